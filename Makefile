@@ -26,7 +26,7 @@ stamps = $(addprefix .tools/stamps/,$(1))
 export HEADGATE_ENVOY ?= $(CURDIR)/$(ENVOY)
 
 .DELETE_ON_ERROR:
-.PHONY: build demo test e2e bench bench-reload fuzz generate lint lint-go lint-proto lint-other clean proto-tools
+.PHONY: build demo test e2e bench bench-reload fuzz generate lint lint-go lint-proto lint-other clean proto-tools suites
 
 build:
 	go build -o bin/headgate ./cmd/headgate
@@ -45,7 +45,7 @@ e2e: build $(ENVOY) $(KAFKA) $(JAVA_CLIENT) $(PYTHON_CLIENT)
 	go test -count=1 -tags e2e -timeout 20m -v $(TESTFLAGS) ./e2e/kafka
 	go test -count=1 -tags e2e -v $(TESTFLAGS) ./e2e/equivalence
 	go test -count=1 -tags e2e -parallel 4 -v $(TESTFLAGS) ./e2e/fleet ./examples
-	$(MAKE) matrix
+	$(MAKE) matrix suites
 
 bench: build $(ENVOY) $(KAFKA)
 	go run ./bench $(BENCHFLAGS)
@@ -115,4 +115,17 @@ $(@D)/bin/pip install --quiet --only-binary :all: $(addprefix --requirement ,$^)
 touch $@
 endef
 
+# $(call conda,NAME=VERSION) is the stamp of a program from conda-forge, which then stands in .tools/conda/NAME/bin.
+conda = $(addprefix .tools/conda/.installed/,$(subst =,@,$(1)))
+
+.tools/conda/.installed/%:
+	rm -rf .tools/conda/$(firstword $(subst @, ,$*))
+	micromamba create --yes --quiet --override-channels --channel conda-forge \
+		--prefix $(CURDIR)/.tools/conda/$(firstword $(subst @, ,$*)) $(subst @,=,$*)
+	mkdir -p $(@D) && touch $@
+
 include e2e/clients/matrix/clients.mk
+# Each of these adds its own targets, and its tests to SUITES.
+include $(wildcard e2e/*/suite.mk)
+
+suites: $(SUITES)
