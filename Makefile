@@ -26,7 +26,7 @@ stamps = $(addprefix .tools/stamps/,$(1))
 export HEADGATE_ENVOY ?= $(CURDIR)/$(ENVOY)
 
 .DELETE_ON_ERROR:
-.PHONY: build demo test e2e bench bench-reload fuzz generate lint lint-go lint-proto lint-other clean proto-tools suites
+.PHONY: build demo test e2e bench bench-reload fuzz generate lint lint-go lint-proto lint-other clean proto-tools suites soak
 
 build:
 	go build -o bin/headgate ./cmd/headgate
@@ -129,3 +129,5 @@ include e2e/clients/matrix/clients.mk
 include $(wildcard e2e/*/suite.mk)
 
 suites: $(SUITES)
+
+soak: $(SOAKS)

@@ -37,8 +37,10 @@ type Config struct {
 	Subscriptions map[string]*Subscription `protobuf:"bytes,4,rep,name=subscriptions,proto3" json:"subscriptions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The issuers of the tokens that credentials name, by name.
 	IdentityProviders map[string]*IdentityProvider `protobuf:"bytes,5,rep,name=identity_providers,json=identityProviders,proto3" json:"identity_providers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// The schema registries, by name.
+	Registries    map[string]*Registry `protobuf:"bytes,6,rep,name=registries,proto3" json:"registries,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Config) Reset() {
@@ -102,6 +104,13 @@ func (x *Config) GetSubscriptions() map[string]*Subscription {
 func (x *Config) GetIdentityProviders() map[string]*IdentityProvider {
 	if x != nil {
 		return x.IdentityProviders
+	}
+	return nil
+}
+
+func (x *Config) GetRegistries() map[string]*Registry {
+	if x != nil {
+		return x.Registries
 	}
 	return nil
 }
@@ -736,13 +745,16 @@ var File_config_proto protoreflect.FileDescriptor
 
 const file_config_proto_rawDesc = "" +
 	"\n" +
-	"\fconfig.proto\x12\vheadgate.v1\x1a\x1bbuf/validate/validate.proto\x1a\rcluster.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0eidentity.proto\x1a\fpolicy.proto\x1a\rrouting.proto\x1a\x0esecurity.proto\"\xca\a\n" +
+	"\fconfig.proto\x12\vheadgate.v1\x1a\x1bbuf/validate/validate.proto\x1a\rcluster.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0eidentity.proto\x1a\fpolicy.proto\x1a\rrouting.proto\x1a\fschema.proto\x1a\x0esecurity.proto\"\x93\t\n" +
 	"\x06Config\x12n\n" +
 	"\bclusters\x18\x01 \x03(\v2!.headgate.v1.Config.ClustersEntryB/\xbaH,\xc8\x01\x01\x9a\x01&\"$r\"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$R\bclusters\x12h\n" +
 	"\x06groups\x18\x02 \x03(\v2\x1f.headgate.v1.Config.GroupsEntryB/\xbaH,\xc8\x01\x01\x9a\x01&\"$r\"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$R\x06groups\x12M\n" +
 	"\x0evirtual_topics\x18\x03 \x03(\v2&.headgate.v1.Config.VirtualTopicsEntryR\rvirtualTopics\x12L\n" +
 	"\rsubscriptions\x18\x04 \x03(\v2&.headgate.v1.Config.SubscriptionsEntryR\rsubscriptions\x12\x87\x01\n" +
-	"\x12identity_providers\x18\x05 \x03(\v2*.headgate.v1.Config.IdentityProvidersEntryB,\xbaH)\x9a\x01&\"$r\"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$R\x11identityProviders\x1aQ\n" +
+	"\x12identity_providers\x18\x05 \x03(\v2*.headgate.v1.Config.IdentityProvidersEntryB,\xbaH)\x9a\x01&\"$r\"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$R\x11identityProviders\x12q\n" +
+	"\n" +
+	"registries\x18\x06 \x03(\v2#.headgate.v1.Config.RegistriesEntryB,\xbaH)\x9a\x01&\"$r\"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$R\n" +
+	"registries\x1aQ\n" +
 	"\rClustersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\v2\x14.headgate.v1.ClusterR\x05value:\x028\x01\x1aM\n" +
@@ -757,7 +769,10 @@ const file_config_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x19.headgate.v1.SubscriptionR\x05value:\x028\x01\x1ac\n" +
 	"\x16IdentityProvidersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x123\n" +
-	"\x05value\x18\x02 \x01(\v2\x1d.headgate.v1.IdentityProviderR\x05value:\x028\x01\"\xd5\x02\n" +
+	"\x05value\x18\x02 \x01(\v2\x1d.headgate.v1.IdentityProviderR\x05value:\x028\x01\x1aT\n" +
+	"\x0fRegistriesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.headgate.v1.RegistryR\x05value:\x028\x01\"\xd5\x02\n" +
 	"\x05Group\x12p\n" +
 	"\tlisteners\x18\x01 \x03(\v2!.headgate.v1.Group.ListenersEntryB/\xbaH,\xc8\x01\x01\x9a\x01&\"$r\"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$R\tlisteners\x121\n" +
 	"\bsecurity\x18\x02 \x01(\v2\x15.headgate.v1.SecurityR\bsecurity\x12(\n" +
@@ -821,7 +836,7 @@ func file_config_proto_rawDescGZIP() []byte {
 	return file_config_proto_rawDescData
 }
 
-var file_config_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_config_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_config_proto_goTypes = []any{
 	(*Config)(nil),                // 0: headgate.v1.Config
 	(*Group)(nil),                 // 1: headgate.v1.Group
@@ -835,22 +850,24 @@ var file_config_proto_goTypes = []any{
 	nil,                           // 9: headgate.v1.Config.VirtualTopicsEntry
 	nil,                           // 10: headgate.v1.Config.SubscriptionsEntry
 	nil,                           // 11: headgate.v1.Config.IdentityProvidersEntry
-	nil,                           // 12: headgate.v1.Group.ListenersEntry
-	(*Security)(nil),              // 13: headgate.v1.Security
-	(*Audit)(nil),                 // 14: headgate.v1.Audit
-	(*Admin)(nil),                 // 15: headgate.v1.Admin
-	(*PortsRouting)(nil),          // 16: headgate.v1.PortsRouting
-	(*SniRouting)(nil),            // 17: headgate.v1.SniRouting
-	(*SidecarRouting)(nil),        // 18: headgate.v1.SidecarRouting
-	(*ProxyProtocol)(nil),         // 19: headgate.v1.ProxyProtocol
-	(*Secret)(nil),                // 20: headgate.v1.Secret
-	(*ProduceControls)(nil),       // 21: headgate.v1.ProduceControls
-	(*ConsumeControls)(nil),       // 22: headgate.v1.ConsumeControls
-	(*TokenHolder)(nil),           // 23: headgate.v1.TokenHolder
-	(*timestamppb.Timestamp)(nil), // 24: google.protobuf.Timestamp
-	(*CertificateName)(nil),       // 25: headgate.v1.CertificateName
-	(*Cluster)(nil),               // 26: headgate.v1.Cluster
-	(*IdentityProvider)(nil),      // 27: headgate.v1.IdentityProvider
+	nil,                           // 12: headgate.v1.Config.RegistriesEntry
+	nil,                           // 13: headgate.v1.Group.ListenersEntry
+	(*Security)(nil),              // 14: headgate.v1.Security
+	(*Audit)(nil),                 // 15: headgate.v1.Audit
+	(*Admin)(nil),                 // 16: headgate.v1.Admin
+	(*PortsRouting)(nil),          // 17: headgate.v1.PortsRouting
+	(*SniRouting)(nil),            // 18: headgate.v1.SniRouting
+	(*SidecarRouting)(nil),        // 19: headgate.v1.SidecarRouting
+	(*ProxyProtocol)(nil),         // 20: headgate.v1.ProxyProtocol
+	(*Secret)(nil),                // 21: headgate.v1.Secret
+	(*ProduceControls)(nil),       // 22: headgate.v1.ProduceControls
+	(*ConsumeControls)(nil),       // 23: headgate.v1.ConsumeControls
+	(*TokenHolder)(nil),           // 24: headgate.v1.TokenHolder
+	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
+	(*CertificateName)(nil),       // 26: headgate.v1.CertificateName
+	(*Cluster)(nil),               // 27: headgate.v1.Cluster
+	(*IdentityProvider)(nil),      // 28: headgate.v1.IdentityProvider
+	(*Registry)(nil),              // 29: headgate.v1.Registry
 }
 var file_config_proto_depIdxs = []int32{
 	7,  // 0: headgate.v1.Config.clusters:type_name -> headgate.v1.Config.ClustersEntry
@@ -858,37 +875,39 @@ var file_config_proto_depIdxs = []int32{
 	9,  // 2: headgate.v1.Config.virtual_topics:type_name -> headgate.v1.Config.VirtualTopicsEntry
 	10, // 3: headgate.v1.Config.subscriptions:type_name -> headgate.v1.Config.SubscriptionsEntry
 	11, // 4: headgate.v1.Config.identity_providers:type_name -> headgate.v1.Config.IdentityProvidersEntry
-	12, // 5: headgate.v1.Group.listeners:type_name -> headgate.v1.Group.ListenersEntry
-	13, // 6: headgate.v1.Group.security:type_name -> headgate.v1.Security
-	14, // 7: headgate.v1.Group.audit:type_name -> headgate.v1.Audit
-	15, // 8: headgate.v1.Group.admin:type_name -> headgate.v1.Admin
-	16, // 9: headgate.v1.Listener.ports:type_name -> headgate.v1.PortsRouting
-	17, // 10: headgate.v1.Listener.sni:type_name -> headgate.v1.SniRouting
-	18, // 11: headgate.v1.Listener.sidecar:type_name -> headgate.v1.SidecarRouting
-	3,  // 12: headgate.v1.Listener.tls:type_name -> headgate.v1.ListenerTls
-	13, // 13: headgate.v1.Listener.security:type_name -> headgate.v1.Security
-	19, // 14: headgate.v1.Listener.proxy_protocol:type_name -> headgate.v1.ProxyProtocol
-	20, // 15: headgate.v1.ListenerTls.cert:type_name -> headgate.v1.Secret
-	20, // 16: headgate.v1.ListenerTls.key:type_name -> headgate.v1.Secret
-	20, // 17: headgate.v1.ListenerTls.client_ca:type_name -> headgate.v1.Secret
-	21, // 18: headgate.v1.VirtualTopic.produce:type_name -> headgate.v1.ProduceControls
-	22, // 19: headgate.v1.VirtualTopic.consume:type_name -> headgate.v1.ConsumeControls
-	6,  // 20: headgate.v1.Subscription.credentials:type_name -> headgate.v1.Credential
-	20, // 21: headgate.v1.Credential.password:type_name -> headgate.v1.Secret
-	23, // 22: headgate.v1.Credential.token:type_name -> headgate.v1.TokenHolder
-	24, // 23: headgate.v1.Credential.expires:type_name -> google.protobuf.Timestamp
-	25, // 24: headgate.v1.Credential.certificate:type_name -> headgate.v1.CertificateName
-	26, // 25: headgate.v1.Config.ClustersEntry.value:type_name -> headgate.v1.Cluster
-	1,  // 26: headgate.v1.Config.GroupsEntry.value:type_name -> headgate.v1.Group
-	4,  // 27: headgate.v1.Config.VirtualTopicsEntry.value:type_name -> headgate.v1.VirtualTopic
-	5,  // 28: headgate.v1.Config.SubscriptionsEntry.value:type_name -> headgate.v1.Subscription
-	27, // 29: headgate.v1.Config.IdentityProvidersEntry.value:type_name -> headgate.v1.IdentityProvider
-	2,  // 30: headgate.v1.Group.ListenersEntry.value:type_name -> headgate.v1.Listener
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	12, // 5: headgate.v1.Config.registries:type_name -> headgate.v1.Config.RegistriesEntry
+	13, // 6: headgate.v1.Group.listeners:type_name -> headgate.v1.Group.ListenersEntry
+	14, // 7: headgate.v1.Group.security:type_name -> headgate.v1.Security
+	15, // 8: headgate.v1.Group.audit:type_name -> headgate.v1.Audit
+	16, // 9: headgate.v1.Group.admin:type_name -> headgate.v1.Admin
+	17, // 10: headgate.v1.Listener.ports:type_name -> headgate.v1.PortsRouting
+	18, // 11: headgate.v1.Listener.sni:type_name -> headgate.v1.SniRouting
+	19, // 12: headgate.v1.Listener.sidecar:type_name -> headgate.v1.SidecarRouting
+	3,  // 13: headgate.v1.Listener.tls:type_name -> headgate.v1.ListenerTls
+	14, // 14: headgate.v1.Listener.security:type_name -> headgate.v1.Security
+	20, // 15: headgate.v1.Listener.proxy_protocol:type_name -> headgate.v1.ProxyProtocol
+	21, // 16: headgate.v1.ListenerTls.cert:type_name -> headgate.v1.Secret
+	21, // 17: headgate.v1.ListenerTls.key:type_name -> headgate.v1.Secret
+	21, // 18: headgate.v1.ListenerTls.client_ca:type_name -> headgate.v1.Secret
+	22, // 19: headgate.v1.VirtualTopic.produce:type_name -> headgate.v1.ProduceControls
+	23, // 20: headgate.v1.VirtualTopic.consume:type_name -> headgate.v1.ConsumeControls
+	6,  // 21: headgate.v1.Subscription.credentials:type_name -> headgate.v1.Credential
+	21, // 22: headgate.v1.Credential.password:type_name -> headgate.v1.Secret
+	24, // 23: headgate.v1.Credential.token:type_name -> headgate.v1.TokenHolder
+	25, // 24: headgate.v1.Credential.expires:type_name -> google.protobuf.Timestamp
+	26, // 25: headgate.v1.Credential.certificate:type_name -> headgate.v1.CertificateName
+	27, // 26: headgate.v1.Config.ClustersEntry.value:type_name -> headgate.v1.Cluster
+	1,  // 27: headgate.v1.Config.GroupsEntry.value:type_name -> headgate.v1.Group
+	4,  // 28: headgate.v1.Config.VirtualTopicsEntry.value:type_name -> headgate.v1.VirtualTopic
+	5,  // 29: headgate.v1.Config.SubscriptionsEntry.value:type_name -> headgate.v1.Subscription
+	28, // 30: headgate.v1.Config.IdentityProvidersEntry.value:type_name -> headgate.v1.IdentityProvider
+	29, // 31: headgate.v1.Config.RegistriesEntry.value:type_name -> headgate.v1.Registry
+	2,  // 32: headgate.v1.Group.ListenersEntry.value:type_name -> headgate.v1.Listener
+	33, // [33:33] is the sub-list for method output_type
+	33, // [33:33] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_config_proto_init() }
@@ -900,6 +919,7 @@ func file_config_proto_init() {
 	file_identity_proto_init()
 	file_policy_proto_init()
 	file_routing_proto_init()
+	file_schema_proto_init()
 	file_security_proto_init()
 	file_config_proto_msgTypes[2].OneofWrappers = []any{
 		(*Listener_Ports)(nil),
@@ -917,7 +937,7 @@ func file_config_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_config_proto_rawDesc), len(file_config_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -63,8 +63,10 @@ type Policy struct {
 	IdentityProviders map[string]*IdentityProvider `protobuf:"bytes,17,rep,name=identity_providers,json=identityProviders,proto3" json:"identity_providers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Refuses a client that has shown no certificate. Envoy does too, but its listener and this policy change at different times.
 	NeedsCertificate bool `protobuf:"varint,18,opt,name=needs_certificate,json=needsCertificate,proto3" json:"needs_certificate,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The registries that its virtual topics name, by name.
+	Registries    map[string]*Registry `protobuf:"bytes,19,rep,name=registries,proto3" json:"registries,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Policy) Reset() {
@@ -236,6 +238,13 @@ func (x *Policy) GetNeedsCertificate() bool {
 	return false
 }
 
+func (x *Policy) GetRegistries() map[string]*Registry {
+	if x != nil {
+		return x.Registries
+	}
+	return nil
+}
+
 type isPolicy_Routing interface {
 	isPolicy_Routing()
 }
@@ -329,7 +338,9 @@ func (x *PolicyTopic) GetConsume() *ConsumeControls {
 type ProduceControls struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The rate at which each subscription may produce.
-	Quota         *Quota `protobuf:"bytes,1,opt,name=quota,proto3" json:"quota,omitempty"`
+	Quota *Quota `protobuf:"bytes,1,opt,name=quota,proto3" json:"quota,omitempty"`
+	// The schema that values must fit.
+	Schema        *Schema `protobuf:"bytes,2,opt,name=schema,proto3" json:"schema,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -371,11 +382,22 @@ func (x *ProduceControls) GetQuota() *Quota {
 	return nil
 }
 
+func (x *ProduceControls) GetSchema() *Schema {
+	if x != nil {
+		return x.Schema
+	}
+	return nil
+}
+
 // The controls on consuming from a virtual topic.
 type ConsumeControls struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The rate at which each subscription may consume.
-	Quota         *Quota `protobuf:"bytes,1,opt,name=quota,proto3" json:"quota,omitempty"`
+	Quota *Quota `protobuf:"bytes,1,opt,name=quota,proto3" json:"quota,omitempty"`
+	// The schema of the stored values. It is needed to decode or redact Avro.
+	Schema *Schema `protobuf:"bytes,2,opt,name=schema,proto3" json:"schema,omitempty"`
+	// What consumers must not see. Without a schema, values are plain JSON.
+	Redact        []*Redaction `protobuf:"bytes,3,rep,name=redact,proto3" json:"redact,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -413,6 +435,20 @@ func (*ConsumeControls) Descriptor() ([]byte, []int) {
 func (x *ConsumeControls) GetQuota() *Quota {
 	if x != nil {
 		return x.Quota
+	}
+	return nil
+}
+
+func (x *ConsumeControls) GetSchema() *Schema {
+	if x != nil {
+		return x.Schema
+	}
+	return nil
+}
+
+func (x *ConsumeControls) GetRedact() []*Redaction {
+	if x != nil {
+		return x.Redact
 	}
 	return nil
 }
@@ -585,7 +621,8 @@ var File_policy_proto protoreflect.FileDescriptor
 
 const file_policy_proto_rawDesc = "" +
 	"\n" +
-	"\fpolicy.proto\x12\vheadgate.v1\x1a\rcluster.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0eidentity.proto\x1a\rrouting.proto\x1a\x0esecurity.proto\"\x8e\t\n" +
+	"\fpolicy.proto\x12\vheadgate.v1\x1a\rcluster.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0eidentity.proto\x1a\rrouting.proto\x1a\fschema.proto\x1a\x0esecurity.proto\"\xa9\n" +
+	"\n" +
 	"\x06Policy\x12\x1a\n" +
 	"\blistener\x18\x01 \x01(\tR\blistener\x12.\n" +
 	"\acluster\x18\x02 \x01(\v2\x14.headgate.v1.ClusterR\acluster\x121\n" +
@@ -605,7 +642,10 @@ const file_policy_proto_rawDesc = "" +
 	"\asign_in\x18\x0f \x01(\tR\x06signIn\x12\"\n" +
 	"\fsubscription\x18\x10 \x01(\tR\fsubscription\x12Y\n" +
 	"\x12identity_providers\x18\x11 \x03(\v2*.headgate.v1.Policy.IdentityProvidersEntryR\x11identityProviders\x12+\n" +
-	"\x11needs_certificate\x18\x12 \x01(\bR\x10needsCertificate\x1aZ\n" +
+	"\x11needs_certificate\x18\x12 \x01(\bR\x10needsCertificate\x12C\n" +
+	"\n" +
+	"registries\x18\x13 \x03(\v2#.headgate.v1.Policy.RegistriesEntryR\n" +
+	"registries\x1aZ\n" +
 	"\x12VirtualTopicsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
 	"\x05value\x18\x02 \x01(\v2\x18.headgate.v1.PolicyTopicR\x05value:\x028\x01\x1aa\n" +
@@ -614,16 +654,22 @@ const file_policy_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x1f.headgate.v1.PolicySubscriptionR\x05value:\x028\x01\x1ac\n" +
 	"\x16IdentityProvidersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x123\n" +
-	"\x05value\x18\x02 \x01(\v2\x1d.headgate.v1.IdentityProviderR\x05value:\x028\x01B\t\n" +
+	"\x05value\x18\x02 \x01(\v2\x1d.headgate.v1.IdentityProviderR\x05value:\x028\x01\x1aT\n" +
+	"\x0fRegistriesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.headgate.v1.RegistryR\x05value:\x028\x01B\t\n" +
 	"\arouting\"\x95\x01\n" +
 	"\vPolicyTopic\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x126\n" +
 	"\aproduce\x18\x02 \x01(\v2\x1c.headgate.v1.ProduceControlsR\aproduce\x126\n" +
-	"\aconsume\x18\x03 \x01(\v2\x1c.headgate.v1.ConsumeControlsR\aconsume\";\n" +
+	"\aconsume\x18\x03 \x01(\v2\x1c.headgate.v1.ConsumeControlsR\aconsume\"h\n" +
 	"\x0fProduceControls\x12(\n" +
-	"\x05quota\x18\x01 \x01(\v2\x12.headgate.v1.QuotaR\x05quota\";\n" +
+	"\x05quota\x18\x01 \x01(\v2\x12.headgate.v1.QuotaR\x05quota\x12+\n" +
+	"\x06schema\x18\x02 \x01(\v2\x13.headgate.v1.SchemaR\x06schema\"\x98\x01\n" +
 	"\x0fConsumeControls\x12(\n" +
-	"\x05quota\x18\x01 \x01(\v2\x12.headgate.v1.QuotaR\x05quota\"\xc3\x01\n" +
+	"\x05quota\x18\x01 \x01(\v2\x12.headgate.v1.QuotaR\x05quota\x12+\n" +
+	"\x06schema\x18\x02 \x01(\v2\x13.headgate.v1.SchemaR\x06schema\x12.\n" +
+	"\x06redact\x18\x03 \x03(\v2\x16.headgate.v1.RedactionR\x06redact\"\xc3\x01\n" +
 	"\x12PolicySubscription\x12?\n" +
 	"\vcredentials\x18\x01 \x03(\v2\x1d.headgate.v1.PolicyCredentialR\vcredentials\x12\x18\n" +
 	"\aproduce\x18\x02 \x03(\tR\aproduce\x12\x18\n" +
@@ -650,7 +696,7 @@ func file_policy_proto_rawDescGZIP() []byte {
 	return file_policy_proto_rawDescData
 }
 
-var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_policy_proto_goTypes = []any{
 	(*Policy)(nil),                // 0: headgate.v1.Policy
 	(*PolicyTopic)(nil),           // 1: headgate.v1.PolicyTopic
@@ -661,48 +707,57 @@ var file_policy_proto_goTypes = []any{
 	nil,                           // 6: headgate.v1.Policy.VirtualTopicsEntry
 	nil,                           // 7: headgate.v1.Policy.SubscriptionsEntry
 	nil,                           // 8: headgate.v1.Policy.IdentityProvidersEntry
-	(*Cluster)(nil),               // 9: headgate.v1.Cluster
-	(*PortsRouting)(nil),          // 10: headgate.v1.PortsRouting
-	(*SniRouting)(nil),            // 11: headgate.v1.SniRouting
-	(*SidecarRouting)(nil),        // 12: headgate.v1.SidecarRouting
-	(*Security)(nil),              // 13: headgate.v1.Security
-	(*ProxyProtocol)(nil),         // 14: headgate.v1.ProxyProtocol
-	(*Audit)(nil),                 // 15: headgate.v1.Audit
-	(*Admin)(nil),                 // 16: headgate.v1.Admin
-	(*Quota)(nil),                 // 17: headgate.v1.Quota
-	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
-	(*CertificateName)(nil),       // 19: headgate.v1.CertificateName
-	(*TokenHolder)(nil),           // 20: headgate.v1.TokenHolder
-	(*IdentityProvider)(nil),      // 21: headgate.v1.IdentityProvider
+	nil,                           // 9: headgate.v1.Policy.RegistriesEntry
+	(*Cluster)(nil),               // 10: headgate.v1.Cluster
+	(*PortsRouting)(nil),          // 11: headgate.v1.PortsRouting
+	(*SniRouting)(nil),            // 12: headgate.v1.SniRouting
+	(*SidecarRouting)(nil),        // 13: headgate.v1.SidecarRouting
+	(*Security)(nil),              // 14: headgate.v1.Security
+	(*ProxyProtocol)(nil),         // 15: headgate.v1.ProxyProtocol
+	(*Audit)(nil),                 // 16: headgate.v1.Audit
+	(*Admin)(nil),                 // 17: headgate.v1.Admin
+	(*Quota)(nil),                 // 18: headgate.v1.Quota
+	(*Schema)(nil),                // 19: headgate.v1.Schema
+	(*Redaction)(nil),             // 20: headgate.v1.Redaction
+	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
+	(*CertificateName)(nil),       // 22: headgate.v1.CertificateName
+	(*TokenHolder)(nil),           // 23: headgate.v1.TokenHolder
+	(*IdentityProvider)(nil),      // 24: headgate.v1.IdentityProvider
+	(*Registry)(nil),              // 25: headgate.v1.Registry
 }
 var file_policy_proto_depIdxs = []int32{
-	9,  // 0: headgate.v1.Policy.cluster:type_name -> headgate.v1.Cluster
-	10, // 1: headgate.v1.Policy.ports:type_name -> headgate.v1.PortsRouting
-	11, // 2: headgate.v1.Policy.sni:type_name -> headgate.v1.SniRouting
-	12, // 3: headgate.v1.Policy.sidecar:type_name -> headgate.v1.SidecarRouting
+	10, // 0: headgate.v1.Policy.cluster:type_name -> headgate.v1.Cluster
+	11, // 1: headgate.v1.Policy.ports:type_name -> headgate.v1.PortsRouting
+	12, // 2: headgate.v1.Policy.sni:type_name -> headgate.v1.SniRouting
+	13, // 3: headgate.v1.Policy.sidecar:type_name -> headgate.v1.SidecarRouting
 	6,  // 4: headgate.v1.Policy.virtual_topics:type_name -> headgate.v1.Policy.VirtualTopicsEntry
 	7,  // 5: headgate.v1.Policy.subscriptions:type_name -> headgate.v1.Policy.SubscriptionsEntry
-	13, // 6: headgate.v1.Policy.security:type_name -> headgate.v1.Security
-	14, // 7: headgate.v1.Policy.proxy_protocol:type_name -> headgate.v1.ProxyProtocol
-	15, // 8: headgate.v1.Policy.audit:type_name -> headgate.v1.Audit
-	16, // 9: headgate.v1.Policy.admin:type_name -> headgate.v1.Admin
+	14, // 6: headgate.v1.Policy.security:type_name -> headgate.v1.Security
+	15, // 7: headgate.v1.Policy.proxy_protocol:type_name -> headgate.v1.ProxyProtocol
+	16, // 8: headgate.v1.Policy.audit:type_name -> headgate.v1.Audit
+	17, // 9: headgate.v1.Policy.admin:type_name -> headgate.v1.Admin
 	8,  // 10: headgate.v1.Policy.identity_providers:type_name -> headgate.v1.Policy.IdentityProvidersEntry
-	2,  // 11: headgate.v1.PolicyTopic.produce:type_name -> headgate.v1.ProduceControls
-	3,  // 12: headgate.v1.PolicyTopic.consume:type_name -> headgate.v1.ConsumeControls
-	17, // 13: headgate.v1.ProduceControls.quota:type_name -> headgate.v1.Quota
-	17, // 14: headgate.v1.ConsumeControls.quota:type_name -> headgate.v1.Quota
-	5,  // 15: headgate.v1.PolicySubscription.credentials:type_name -> headgate.v1.PolicyCredential
-	18, // 16: headgate.v1.PolicyCredential.expires:type_name -> google.protobuf.Timestamp
-	19, // 17: headgate.v1.PolicyCredential.certificate:type_name -> headgate.v1.CertificateName
-	20, // 18: headgate.v1.PolicyCredential.token:type_name -> headgate.v1.TokenHolder
-	1,  // 19: headgate.v1.Policy.VirtualTopicsEntry.value:type_name -> headgate.v1.PolicyTopic
-	4,  // 20: headgate.v1.Policy.SubscriptionsEntry.value:type_name -> headgate.v1.PolicySubscription
-	21, // 21: headgate.v1.Policy.IdentityProvidersEntry.value:type_name -> headgate.v1.IdentityProvider
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	9,  // 11: headgate.v1.Policy.registries:type_name -> headgate.v1.Policy.RegistriesEntry
+	2,  // 12: headgate.v1.PolicyTopic.produce:type_name -> headgate.v1.ProduceControls
+	3,  // 13: headgate.v1.PolicyTopic.consume:type_name -> headgate.v1.ConsumeControls
+	18, // 14: headgate.v1.ProduceControls.quota:type_name -> headgate.v1.Quota
+	19, // 15: headgate.v1.ProduceControls.schema:type_name -> headgate.v1.Schema
+	18, // 16: headgate.v1.ConsumeControls.quota:type_name -> headgate.v1.Quota
+	19, // 17: headgate.v1.ConsumeControls.schema:type_name -> headgate.v1.Schema
+	20, // 18: headgate.v1.ConsumeControls.redact:type_name -> headgate.v1.Redaction
+	5,  // 19: headgate.v1.PolicySubscription.credentials:type_name -> headgate.v1.PolicyCredential
+	21, // 20: headgate.v1.PolicyCredential.expires:type_name -> google.protobuf.Timestamp
+	22, // 21: headgate.v1.PolicyCredential.certificate:type_name -> headgate.v1.CertificateName
+	23, // 22: headgate.v1.PolicyCredential.token:type_name -> headgate.v1.TokenHolder
+	1,  // 23: headgate.v1.Policy.VirtualTopicsEntry.value:type_name -> headgate.v1.PolicyTopic
+	4,  // 24: headgate.v1.Policy.SubscriptionsEntry.value:type_name -> headgate.v1.PolicySubscription
+	24, // 25: headgate.v1.Policy.IdentityProvidersEntry.value:type_name -> headgate.v1.IdentityProvider
+	25, // 26: headgate.v1.Policy.RegistriesEntry.value:type_name -> headgate.v1.Registry
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_policy_proto_init() }
@@ -713,6 +768,7 @@ func file_policy_proto_init() {
 	file_cluster_proto_init()
 	file_identity_proto_init()
 	file_routing_proto_init()
+	file_schema_proto_init()
 	file_security_proto_init()
 	file_policy_proto_msgTypes[0].OneofWrappers = []any{
 		(*Policy_Ports)(nil),
@@ -725,7 +781,7 @@ func file_policy_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_policy_proto_rawDesc), len(file_policy_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
