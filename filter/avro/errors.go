@@ -1,0 +1,102 @@
+package avro
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// ErrTooLarge says that the result would be longer than the caller's limit.
+var ErrTooLarge = errors.New("the result is larger than the limit")
+
+// An Error says what is wrong with a value, without quoting any of it.
+type Error struct {
+	// Path is the place, as in $.cards[2].number. Keys that the value's author chose are clipped and quoted.
+	Path   string
+	Reason string
+}
+
+func (e *Error) Error() string { return e.Path + ": " + e.Reason }
+
+const (
+	reasonTruncated  = "the value ends too soon"
+	reasonTrailing   = "bytes follow the value"
+	reasonVarint     = "a number is longer than its type allows"
+	reasonBoolean    = "a boolean is neither 0 nor 1"
+	reasonRange      = "the number is out of range"
+	reasonLength     = "a length is negative"
+	reasonUTF8       = "the text is not UTF-8"
+	reasonSymbol     = "not a symbol of the enum"
+	reasonBranch     = "not a branch of the union"
+	reasonBlockSize  = "a block's size does not match its items"
+	reasonDepth      = "nested too deeply"
+	reasonEmptyItems = "too many items that take no bytes"
+	reasonUUID       = "not a UUID"
+	reasonPrecision  = "more digits than the decimal's precision"
+	reasonNoDigits   = "a decimal has no bytes"
+	reasonTooLarge   = "too large"
+)
+
+// failed is the position that a walker returns after it has noted a fault.
+const failed = -1
+
+// A fault is why a walk stopped. The place is gathered as the walk unwinds, so that success pays nothing for it.
+type fault struct {
+	reason string
+	trail  []place // Innermost first.
+}
+
+// A place is one step into a value: a field if it has a name, an item if index is not negative, or else a key.
+type place struct {
+	name  string
+	key   []byte
+	index int
+}
+
+func (f *fault) fail(reason string) int {
+	f.reason, f.trail = reason, f.trail[:0]
+	return failed
+}
+
+func (f *fault) inField(name string) int { return f.in(place{name: name}) }
+func (f *fault) inItem(index int) int    { return f.in(place{index: index}) }
+func (f *fault) inKey(key []byte) int    { return f.in(place{key: key, index: -1}) }
+
+func (f *fault) in(p place) int {
+	f.trail = append(f.trail, p)
+	return failed
+}
+
+const (
+	longestKey  = 32  // The bytes of a key that a path shows.
+	longestPath = 256 // The bytes after which a path leaves out its further steps.
+)
+
+func (f *fault) err() error {
+	if f.reason == reasonTooLarge {
+		return ErrTooLarge
+	}
+	var path strings.Builder
+	path.WriteByte('$')
+	for _, p := range slices.Backward(f.trail) {
+		if path.Len() > longestPath {
+			path.WriteString("...")
+			break
+		}
+		path.WriteString(p.String())
+	}
+	return &Error{Path: path.String(), Reason: f.reason}
+}
+
+func (p place) String() string {
+	switch {
+	case p.name != "":
+		return "." + p.name
+	case p.index >= 0:
+		return "[" + strconv.Itoa(p.index) + "]"
+	case len(p.key) > longestKey:
+		return "[" + strconv.QuoteToASCII(strings.ToValidUTF8(string(p.key[:longestKey]), "")+"...") + "]"
+	}
+	return "[" + strconv.QuoteToASCII(string(p.key)) + "]"
+}

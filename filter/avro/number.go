@@ -1,0 +1,191 @@
+package avro
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+	"unsafe"
+)
+
+const (
+	reasonFraction = "not a whole number"
+	reasonRounded  = "the number has more digits than its type keeps"
+)
+
+var powersOfTen = [...]int64{
+	1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18,
+}
+
+// A number is the exact value of a JSON number: digits × 10^exponent.
+type number struct {
+	negative bool
+	digits   []byte // With no zero at either end, so zero has none.
+	exponent int
+}
+
+// hugeExponent stands for every exponent beyond it. No text is long enough for its zeros to cancel it.
+const hugeExponent = 1 << 40
+
+// parseNumber reads a valid JSON number. The result's digits are kept in space.
+func parseNumber(text, space []byte) number {
+	x := number{negative: text[0] == '-', digits: space[:0]}
+	inFraction := false
+	for i, c := range text {
+		if isDigit(c) {
+			if c != '0' || len(x.digits) > 0 {
+				x.digits = append(x.digits, c)
+			}
+			if inFraction {
+				x.exponent--
+			}
+		} else if c == '.' {
+			inFraction = true
+		} else if c != '-' {
+			x.exponent += parseExponent(text[i+1:])
+			break
+		}
+	}
+	for len(x.digits) > 0 && x.digits[len(x.digits)-1] == '0' {
+		x.digits = x.digits[:len(x.digits)-1]
+		x.exponent++
+	}
+	if len(x.digits) == 0 {
+		x.exponent = 0
+	}
+	return x
+}
+
+func parseExponent(text []byte) int {
+	e := 0
+	for _, c := range text {
+		if isDigit(c) {
+			e = min(e*10+int(c-'0'), hugeExponent)
+		}
+	}
+	if text[0] == '-' {
+		return -e
+	}
+	return e
+}
+
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
+// digitsValue returns the value of at most 19 digits.
+func digitsValue(digits []byte) uint64 {
+	var v uint64
+	for _, c := range digits {
+		v = v*10 + uint64(c-'0')
+	}
+	return v
+}
+
+// long returns x, or the reason why it is not a long.
+func (x number) long() (v int64, reason string) {
+	const mostDigits = 19
+	switch {
+	case x.exponent < 0:
+		return 0, reasonFraction
+	case len(x.digits)+x.exponent > mostDigits:
+		return 0, reasonRange
+	}
+	switch u := digitsValue(x.digits) * uint64(powersOfTen[x.exponent]); {
+	case x.negative && u <= -math.MinInt64:
+		return int64(-u), ""
+	case u <= math.MaxInt64:
+		return int64(u), ""
+	}
+	return 0, reasonRange
+}
+
+// float returns the float of the given size that is nearest to x, provided that it reads back as x: printed in its
+// shortest form, or to as many digits as x has, it must give the digits of x.
+func (x number) float(bits int) (f float64, reason string) {
+	const mostDigits = 767 // In the exact value of any double.
+	if len(x.digits) > mostDigits {
+		return 0, reasonRounded
+	}
+	f, certain := x.quickFloat(bits)
+	if !certain {
+		// The digits' spare capacity is scratch space.
+		text := strconv.AppendInt(append(x.digits, 'e'), int64(x.exponent), 10)
+		var err error
+		if f, err = strconv.ParseFloat(unsafe.String(&text[0], len(text)), bits); err != nil || f == 0 {
+			return 0, reasonRange
+		}
+		if !x.isPrintOf(f, -1, bits) && !x.isPrintOf(f, len(x.digits)-1, bits) {
+			return 0, reasonRounded
+		}
+	}
+	if x.negative {
+		f = -f
+	}
+	return f, ""
+}
+
+// quickFloat converts a magnitude whose digits and power of ten are both exact as floats, so that one operation
+// rounds correctly, and whose digits are so few that they always read back.
+func (x number) quickFloat(bits int) (f float64, ok bool) {
+	mostDigits, mostExponent := 15, 18
+	if bits == 32 {
+		mostDigits, mostExponent = 6, 10
+	}
+	e := max(x.exponent, -x.exponent)
+	if len(x.digits) > mostDigits || e > mostExponent {
+		return 0, false
+	}
+	m, p := float64(digitsValue(x.digits)), float64(powersOfTen[e])
+	switch {
+	case bits == 32 && x.exponent < 0:
+		return float64(float32(m) / float32(p)), true
+	case bits == 32:
+		return float64(float32(m) * float32(p)), true
+	case x.exponent < 0:
+		return m / p, true
+	}
+	return m * p, true
+}
+
+func (x number) isPrintOf(f float64, precision, bits int) bool {
+	text := strconv.AppendFloat(x.digits[len(x.digits):], f, 'e', precision, bits)
+	printed := parseNumber(text, text)
+	return printed.exponent == x.exponent && bytes.Equal(printed.digits, x.digits)
+}
+
+// JSON has no numbers for these, so they are strings.
+const (
+	textNaN              = "NaN"
+	textInfinity         = "Infinity"
+	textNegativeInfinity = "-Infinity"
+)
+
+func parseNonFinite(text []byte) (f float64, ok bool) {
+	switch string(text) {
+	case textNaN:
+		return math.Float64frombits(0x7ff8 << 48), true // Java's NaN; math.NaN has a further bit set.
+	case textInfinity:
+		return math.Inf(1), true
+	case textNegativeInfinity:
+		return math.Inf(-1), true
+	}
+	return 0, false
+}
+
+// appendFloatText appends the shortest JSON that reads back as f. It always has a point or an exponent, by which a
+// union tells it from a long.
+func appendFloatText(dst []byte, f float64, bits int) []byte {
+	switch size := math.Abs(f); {
+	case math.IsNaN(f):
+		return append(dst, `"`+textNaN+`"`...)
+	case math.IsInf(f, 1):
+		return append(dst, `"`+textInfinity+`"`...)
+	case math.IsInf(f, -1):
+		return append(dst, `"`+textNegativeInfinity+`"`...)
+	case size != 0 && (size < 1e-6 || size >= 1e16):
+		return strconv.AppendFloat(dst, f, 'e', -1, bits)
+	}
+	dst = strconv.AppendFloat(dst, f, 'f', -1, bits)
+	if f == math.Trunc(f) {
+		dst = append(dst, ".0"...)
+	}
+	return dst
+}

@@ -1,0 +1,112 @@
+// Package avro validates, transcodes and redacts Avro values without building them in memory.
+//
+// [Compile] turns a schema into a [Plan], which every operation walks. Input is untrusted: time is linear in input
+// plus output, and nothing is allocated in the steady state. Everything is safe for concurrent use. A function that
+// appends to dst returns it at its old length with an error. docs/avro.md describes the mapping to JSON.
+package avro
+
+// Limits on schemas.
+const (
+	// MaxSchemaSize is the most bytes in a schema and its references together.
+	MaxSchemaSize = 1 << 20
+	// MaxSchemaDepth is how deeply the objects and arrays of a schema's text may nest.
+	MaxSchemaDepth = 256
+	// MaxDecimalDigits is the greatest precision of a decimal.
+	MaxDecimalDigits = 1000
+)
+
+// Limits on values.
+const (
+	// MaxDepth is how deeply records, arrays, maps and objects may nest.
+	MaxDepth = 128
+	// MaxEmptyItems is the most array items in one value that take no bytes, as those of an array of null do.
+	MaxEmptyItems = 1 << 16
+	// MaxJSONValues is the most values and keys in one JSON text.
+	MaxJSONValues = 1 << 21
+	// MaxWorkPerByte bounds the steps that [Plan.FromJSON] takes for each byte that it reads or writes.
+	// Only a search among the branches of unions comes near it.
+	MaxWorkPerByte = 64
+)
+
+// A Plan is a compiled schema.
+type Plan struct {
+	root *node
+}
+
+// FullName returns the name of the schema's type with its namespace, or "" for a type that has no name.
+func (p *Plan) FullName() string { return p.root.name }
+
+// A kind is an Avro type together with its logical type.
+type kind uint8
+
+const (
+	kindNull kind = iota
+	kindBoolean
+	kindInt
+	kindLong
+	kindFloat
+	kindDouble
+	kindString
+	kindBytes // Also fixed.
+	kindEnum
+	kindDecimal
+	kindUUID // On a string or a fixed.
+	kindDate
+	kindTime
+	kindTimestamp
+	kindLocalTimestamp
+	kindRecord
+	kindArray
+	kindMap
+	kindUnion
+)
+
+// A node is one type of a schema. Recursive types make cycles of nodes.
+type node struct {
+	kind  kind
+	fixed bool // The value is size bytes, with no length before them.
+	empty bool // The type has one value, which takes no bytes.
+	size  int
+
+	min, max int64 // The range of a type that is stored as an int or a long.
+	scale    int   // Digits after the point, in a decimal or in seconds.
+
+	elem     *node   // An array's items or a map's values.
+	branches []*node // A union's.
+	fields   []field
+	stored   []*field // The fields that take bytes.
+	height   int      // How deeply records nest in those that do not.
+
+	symbols []string       // An enum's, quoted.
+	index   map[string]int // The position of a field or a symbol.
+
+	precision int
+	// The first values that a decimal's precision cannot hold, as stored.
+	tooLow, tooHigh []byte
+
+	// The branches of a union that take each kind of JSON value.
+	candidates [tokenKinds][]int
+
+	name    string
+	aliases []string
+	label   string // How a message names the type.
+	misfit  string // The reason for refusing a JSON value of another kind.
+}
+
+type field struct {
+	name    string
+	aliases []string
+	node    *node
+	prefix  string // What precedes the value in JSON: a brace or a comma, the name and a colon.
+
+	optional bool
+	fill     []byte // What is stored when an optional field is left out.
+}
+
+// alternatives returns a union's branches, and any other type alone.
+func (n *node) alternatives() []*node {
+	if n.kind == kindUnion {
+		return n.branches
+	}
+	return []*node{n}
+}
