@@ -59,6 +59,7 @@ fuzz:
 
 generate: proto-tools
 	.tools/bin/buf generate
+	.tools/bin/buf build api -o - | go run ./api/internal/reference .
 
 lint: lint-go lint-proto lint-other lint-matrix
 

@@ -101,7 +101,7 @@ type Secret_File struct {
 }
 
 type Secret_Env struct {
-	// An environment variable.
+	// An environment variable of `headgate` and of Envoy. `run` keeps those that hold only clients' passwords from Envoy.
 	Env string `protobuf:"bytes,2,opt,name=env,proto3,oneof"`
 }
 
@@ -112,9 +112,9 @@ func (*Secret_Env) isSecret_Source() {}
 // A real Kafka cluster, with the gateway's own credentials for it.
 type Cluster struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Brokers to ask first, each as host:port. The gateway finds the others.
+	// Brokers to ask first, each as host:port. The gateway finds the others. Required.
 	Bootstrap []string `protobuf:"bytes,1,rep,name=bootstrap,proto3" json:"bootstrap,omitempty"`
-	// Connect with TLS, and verify each broker's name. Left out: plaintext.
+	// Connect with TLS, and verify each broker's name. `tls: {}` is enough for a public authority. Left out: plaintext.
 	Tls *ClusterTls `protobuf:"bytes,2,opt,name=tls,proto3" json:"tls,omitempty"`
 	// Sign in with SASL. Left out: no SASL.
 	Sasl          *ClusterSasl `protobuf:"bytes,3,opt,name=sasl,proto3" json:"sasl,omitempty"`
@@ -176,11 +176,11 @@ func (x *Cluster) GetSasl() *ClusterSasl {
 // TLS from the gateway to the brokers.
 type ClusterTls struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The authorities that sign the brokers' certificates, in PEM. Left out: the system's.
+	// The authorities that sign the brokers' certificates, in PEM. Left out: the system's, or `SSL_CERT_FILE`.
 	Ca *Secret `protobuf:"bytes,1,opt,name=ca,proto3" json:"ca,omitempty"`
-	// The gateway's certificate chain for mutual TLS, in PEM. It needs key.
+	// The gateway's certificate chain for mutual TLS, in PEM. It needs `key`. Left out: none is shown.
 	Cert *Secret `protobuf:"bytes,2,opt,name=cert,proto3" json:"cert,omitempty"`
-	// The private key of cert, in PEM.
+	// The private key of `cert`, in PEM. Required with `cert`.
 	Key           *Secret `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -240,13 +240,13 @@ func (x *ClusterTls) GetKey() *Secret {
 // The gateway's own Kafka user.
 type ClusterSasl struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER.
+	// `PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512` or `OAUTHBEARER`.
 	Mechanism string `protobuf:"bytes,1,opt,name=mechanism,proto3" json:"mechanism,omitempty"`
-	// The user's name.
+	// The user's name. Required, except with `OAUTHBEARER`.
 	Username string `protobuf:"bytes,2,opt,name=username,proto3" json:"username,omitempty"`
-	// The user's password.
+	// The user's password. Required, except with `OAUTHBEARER`.
 	Password *Secret `protobuf:"bytes,3,opt,name=password,proto3" json:"password,omitempty"`
-	// Where tokens come from. OAUTHBEARER has this in place of a username and password.
+	// Where tokens come from, in place of a username and password. Required with `OAUTHBEARER`.
 	Oauth         *ClientCredentials `protobuf:"bytes,4,opt,name=oauth,proto3" json:"oauth,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -313,17 +313,17 @@ func (x *ClusterSasl) GetOauth() *ClientCredentials {
 // How the gateway gets its own tokens, by OAuth's client credentials grant.
 type ClientCredentials struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The identity provider's token endpoint.
+	// The identity provider's token endpoint. It is https, unless on loopback. Required.
 	TokenUrl string `protobuf:"bytes,1,opt,name=token_url,json=tokenUrl,proto3" json:"token_url,omitempty"`
-	// The gateway's client id there.
+	// The gateway's client id there. Required.
 	ClientId string `protobuf:"bytes,2,opt,name=client_id,json=clientId,proto3" json:"client_id,omitempty"`
-	// Its client secret.
+	// Its client secret. Required.
 	ClientSecret *Secret `protobuf:"bytes,3,opt,name=client_secret,json=clientSecret,proto3" json:"client_secret,omitempty"`
-	// The scopes to ask for, with spaces between them.
+	// The scopes to ask for, with spaces between them. Left out: none.
 	Scope string `protobuf:"bytes,4,opt,name=scope,proto3" json:"scope,omitempty"`
 	// Authorities, in PEM, for the provider's own certificate. Left out: the system's.
 	Ca *Secret `protobuf:"bytes,5,opt,name=ca,proto3" json:"ca,omitempty"`
-	// SASL extensions that go to the broker with each token, such as Confluent Cloud's logicalCluster.
+	// SASL extensions that go to the broker with each token, such as Confluent Cloud's `logicalCluster`. Left out: none.
 	Extensions    map[string]string `protobuf:"bytes,6,rep,name=extensions,proto3" json:"extensions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -23,8 +23,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// A whole configuration file. The rules here and in the files that it imports cover one value each, and error
-// messages quote their examples. What a policy must also obey is checked once, where policies are compiled.
+// A whole configuration file.
 type Config struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The real Kafka clusters, by name.
@@ -120,9 +119,9 @@ type Group struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The group's front doors, by name. Every gateway of the group binds all of them.
 	Listeners map[string]*Listener `protobuf:"bytes,1,rep,name=listeners,proto3" json:"listeners,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// The restrictions on clients, for all of its listeners.
+	// The restrictions on clients, for all of its listeners. Left out: the defaults.
 	Security *Security `protobuf:"bytes,2,opt,name=security,proto3" json:"security,omitempty"`
-	// Present when each gateway keeps an audit log.
+	// The audit log that each gateway keeps. Left out: none.
 	Audit *Audit `protobuf:"bytes,3,opt,name=audit,proto3" json:"audit,omitempty"`
 	// Where each gateway serves metrics, health and the operator's commands. Left out: on loopback.
 	Admin         *Admin `protobuf:"bytes,4,opt,name=admin,proto3" json:"admin,omitempty"`
@@ -193,7 +192,7 @@ type Listener struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the cluster behind it.
 	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// The IP address and port to bind. Clients bootstrap here.
+	// The IP address and port to bind. Clients bootstrap here. `0.0.0.0` is every IPv4 address, and `"[::]"` every address.
 	Bind string `protobuf:"bytes,2,opt,name=bind,proto3" json:"bind,omitempty"`
 	// How the address that a client dials names a broker.
 	//
@@ -203,17 +202,17 @@ type Listener struct {
 	//	*Listener_Sni
 	//	*Listener_Sidecar
 	Routing isListener_Routing `protobuf_oneof:"routing"`
-	// TLS towards clients.
+	// TLS 1.2 and 1.3 towards clients. Left out: plaintext.
 	Tls *ListenerTls `protobuf:"bytes,6,opt,name=tls,proto3" json:"tls,omitempty"`
-	// Allows a listener with no TLS to bind an address beyond loopback.
+	// Allows a listener with no TLS to bind an address beyond loopback. Left out: that is refused.
 	Plaintext bool `protobuf:"varint,7,opt,name=plaintext,proto3" json:"plaintext,omitempty"`
-	// Restrictions that override the group's, field by field.
+	// Restrictions that override the group's, field by field. Left out: the group's.
 	Security *Security `protobuf:"bytes,8,opt,name=security,proto3" json:"security,omitempty"`
-	// Present when TCP proxies stand before the listener.
+	// The TCP proxies that may say who their client is. Left out: none.
 	ProxyProtocol *ProxyProtocol `protobuf:"bytes,9,opt,name=proxy_protocol,json=proxyProtocol,proto3" json:"proxy_protocol,omitempty"`
-	// Who checks clients: gateway, which is the default, broker or none.
+	// Who checks clients: `gateway`, `broker` or `none`. Left out: `gateway`.
 	SignIn string `protobuf:"bytes,10,opt,name=sign_in,json=signIn,proto3" json:"sign_in,omitempty"`
-	// The subscription of every client, unless the gateway signs them in.
+	// The subscription of every client. Required with `signIn: broker` or `none`.
 	Subscription  string `protobuf:"bytes,11,opt,name=subscription,proto3" json:"subscription,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -349,7 +348,7 @@ type Listener_Ports struct {
 }
 
 type Listener_Sni struct {
-	// One TLS server name for each broker. It needs tls.
+	// One TLS server name for each broker. It needs `tls`.
 	Sni *SniRouting `protobuf:"bytes,4,opt,name=sni,proto3,oneof"`
 }
 
@@ -369,9 +368,10 @@ type ListenerTls struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The listener's certificate, then any intermediates, in PEM. It should cover every host that clients dial.
 	Cert *Secret `protobuf:"bytes,1,opt,name=cert,proto3" json:"cert,omitempty"`
-	// The private key of cert, in PEM and not encrypted.
+	// The private key of `cert`, in PEM and not encrypted.
 	Key *Secret `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
 	// Authorities, in PEM. Clients must present a certificate under one of them. It signs them in only if a credential names it.
+	// Left out: none is asked for.
 	ClientCa      *Secret `protobuf:"bytes,3,opt,name=client_ca,json=clientCa,proto3" json:"client_ca,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -433,13 +433,13 @@ type VirtualTopic struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the cluster that holds the source topic.
 	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// The source topic. It ends in a star exactly when the virtual name does.
+	// The source topic. A trailing star, on both the name and the source, publishes every topic with that prefix.
 	Source string `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
 	// The groups that publish it, on each of their listeners for its cluster.
 	Groups []string `protobuf:"bytes,3,rep,name=groups,proto3" json:"groups,omitempty"`
-	// Present when subscriptions may be granted producing.
+	// Lets subscriptions be granted producing; `{}` is enough. Required without `consume`.
 	Produce *ProduceControls `protobuf:"bytes,4,opt,name=produce,proto3" json:"produce,omitempty"`
-	// Present when subscriptions may be granted consuming.
+	// Lets subscriptions be granted consuming; `{}` is enough. Required without `produce`.
 	Consume       *ConsumeControls `protobuf:"bytes,5,opt,name=consume,proto3" json:"consume,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -513,19 +513,20 @@ func (x *VirtualTopic) GetConsume() *ConsumeControls {
 // A client organisation or application.
 type Subscription struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its ways to sign in. Several let one be replaced with no outage; with none, nobody signs in as it.
+	// Its ways to sign in. Several let one be replaced with no outage. Left out: nobody signs in as it.
 	Credentials []*Credential `protobuf:"bytes,1,rep,name=credentials,proto3" json:"credentials,omitempty"`
 	// The listeners that it may use, each as group/listener. Left out: all that publish one of its virtual topics.
 	Listeners []string `protobuf:"bytes,2,rep,name=listeners,proto3" json:"listeners,omitempty"`
-	// The virtual topics that it may produce to.
+	// The virtual topics that it may produce to. Left out: none.
 	Produce []string `protobuf:"bytes,3,rep,name=produce,proto3" json:"produce,omitempty"`
-	// The virtual topics that it may consume from.
+	// The virtual topics that it may consume from. Left out: none.
 	Consume []string `protobuf:"bytes,4,rep,name=consume,proto3" json:"consume,omitempty"`
-	// Consumer group and transactional ids that reach Kafka unprefixed. A trailing star makes one a prefix.
+	// Consumer group and transactional ids that reach Kafka unprefixed. A trailing star makes one a prefix. Left out: none.
 	KeepIds []string `protobuf:"bytes,5,rep,name=keep_ids,json=keepIds,proto3" json:"keep_ids,omitempty"`
-	// The addresses or CIDR ranges from which it may sign in. Left out: any.
+	// The addresses or CIDR ranges from which it may sign in. An empty list is refused. Left out: any.
 	AllowFrom []string `protobuf:"bytes,6,rep,name=allow_from,json=allowFrom,proto3" json:"allow_from,omitempty"`
-	// No listener admits it, and its open connections end. Its usernames and kept ids stay its own.
+	// No listener admits it, and its open connections end. Its usernames, kept ids and offsets stay its own, and its
+	// passwords are not read. Left out: `false`.
 	Suspended     bool `protobuf:"varint,7,opt,name=suspended,proto3" json:"suspended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -613,7 +614,7 @@ func (x *Subscription) GetSuspended() bool {
 // A SASL username with the means to check its password, the holder of tokens, or a certificate.
 type Credential struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The SASL username. It is unique in the file.
+	// The SASL username, of up to 255 bytes. It is unique in the configuration. Required with `password` or `verifier`.
 	Username string `protobuf:"bytes,1,opt,name=username,proto3" json:"username,omitempty"`
 	// What the client proves by SASL.
 	//
@@ -625,7 +626,7 @@ type Credential struct {
 	Proof isCredential_Proof `protobuf_oneof:"proof"`
 	// When it stops working. Left out: never.
 	Expires *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=expires,proto3" json:"expires,omitempty"`
-	// A client certificate: enough by itself, or needed as well as the password or the token.
+	// A client certificate: enough by itself, or needed as well as the password or the token. Left out: none is needed.
 	Certificate   *CertificateName `protobuf:"bytes,6,opt,name=certificate,proto3" json:"certificate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -731,7 +732,7 @@ type Credential_Verifier struct {
 }
 
 type Credential_Token struct {
-	// Whose OAUTHBEARER tokens sign in. It stands without a username.
+	// Whose OAUTHBEARER tokens sign in. It stands without a username and password.
 	Token *TokenHolder `protobuf:"bytes,5,opt,name=token,proto3,oneof"`
 }
 

@@ -21,7 +21,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// A name in a client's certificate, which the listener's clientCa must have signed.
+// A name in a client's certificate, which the listener's `clientCa` must have signed.
 type CertificateName struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Where the name stands.
@@ -105,7 +105,7 @@ type isCertificateName_Name interface {
 }
 
 type CertificateName_Subject struct {
-	// The whole subject, as `openssl x509 -noout -subject -nameopt RFC2253` prints it.
+	// The whole subject, as `openssl x509 -noout -subject -nameopt RFC2253` prints it after `subject=`.
 	Subject string `protobuf:"bytes,1,opt,name=subject,proto3,oneof"`
 }
 
@@ -115,7 +115,7 @@ type CertificateName_Uri struct {
 }
 
 type CertificateName_Dns struct {
-	// A DNS name among them. A star matches only itself.
+	// A DNS name among them, in any case. A star matches only a star.
 	Dns string `protobuf:"bytes,3,opt,name=dns,proto3,oneof"`
 }
 
@@ -128,9 +128,9 @@ func (*CertificateName_Dns) isCertificateName_Name() {}
 // The holder of OAUTHBEARER tokens.
 type TokenHolder struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The name of the identity provider that issues them.
+	// The name of the identity provider that issues them. Required.
 	Provider string `protobuf:"bytes,1,opt,name=provider,proto3" json:"provider,omitempty"`
-	// Their sub claim.
+	// Their `sub` claim. Required.
 	Subject       string `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -183,11 +183,11 @@ func (x *TokenHolder) GetSubject() string {
 // An issuer of signed JSON Web Tokens.
 type IdentityProvider struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The tokens' iss claim. The provider's keys are found under it, by OpenID discovery.
+	// The tokens' `iss` claim, exactly. Required.
 	Issuer string `protobuf:"bytes,1,opt,name=issuer,proto3" json:"issuer,omitempty"`
-	// What their aud claim must hold.
+	// What their `aud` claim must hold. Providers may share an issuer and differ in this. Required.
 	Audience string `protobuf:"bytes,2,opt,name=audience,proto3" json:"audience,omitempty"`
-	// Where the keys are, for a provider without discovery.
+	// Where the keys are. Left out: found under `issuer`, by OpenID discovery.
 	JwksUrl string `protobuf:"bytes,3,opt,name=jwks_url,json=jwksUrl,proto3" json:"jwks_url,omitempty"`
 	// Authorities, in PEM, for the provider's own certificate. Left out: the system's.
 	Ca            *Secret `protobuf:"bytes,4,opt,name=ca,proto3" json:"ca,omitempty"`

@@ -29,9 +29,9 @@ type PortsRouting struct {
 	Host string `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
 	// The port bound for the lowest broker id. The other ids follow in order.
 	First uint32 `protobuf:"varint,2,opt,name=first,proto3" json:"first,omitempty"`
-	// The broker ids that get a port: a range such as 1-12, or one id.
+	// The broker ids that get a port: a range of at most 1,024 such as `1-12`, or one id.
 	BrokerIds string `protobuf:"bytes,3,opt,name=broker_ids,json=brokerIds,proto3" json:"broker_ids,omitempty"`
-	// The port that clients are told for the lowest broker id, where a proxy in front changes it. Left out: first.
+	// The port that clients are told for the lowest broker id, where a proxy in front changes it. Left out: `first`.
 	AdvertisedFirst uint32 `protobuf:"varint,4,opt,name=advertised_first,json=advertisedFirst,proto3" json:"advertised_first,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache

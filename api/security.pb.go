@@ -192,7 +192,7 @@ type AuthenticationSecurity struct {
 	MaxRetries *int64 `protobuf:"varint,1,opt,name=max_retries,json=maxRetries,def=-1" json:"max_retries,omitempty"`
 	// What each consecutive failure adds to the wait for an answer.
 	RetryBackoffMs *int64 `protobuf:"varint,2,opt,name=retry_backoff_ms,json=retryBackoffMs,def=0" json:"retry_backoff_ms,omitempty"`
-	// How many seconds a lock lasts. With -1 or 0 nothing locks.
+	// How many seconds a lock lasts. With -1 or 0 nothing locks, and a `maxRetries` gives a warning.
 	LockoutPeriod *int64 `protobuf:"varint,3,opt,name=lockout_period,json=lockoutPeriod,def=-1" json:"lockout_period,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -391,9 +391,10 @@ func (x *BrokerSecurity) GetMaxTransactionTimeoutMs() int64 {
 // A rate that each subscription gets in total, over all its connections to one gateway. Where both are set, the stricter holds.
 type Quota struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Records in a second.
+	// Records in a second, from 1. Required without `bytesPerSecond`.
 	MessagesPerSecond *int64 `protobuf:"varint,1,opt,name=messages_per_second,json=messagesPerSecond" json:"messages_per_second,omitempty"`
-	// Bytes of record batches in a second, as they travel: compressed, and with their headers.
+	// Bytes of record batches in a second, from 1, as they travel: compressed, and with their headers.
+	// Required without `messagesPerSecond`.
 	BytesPerSecond *int64 `protobuf:"varint,2,opt,name=bytes_per_second,json=bytesPerSecond" json:"bytes_per_second,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
@@ -446,7 +447,7 @@ func (x *Quota) GetBytesPerSecond() int64 {
 // The PROXY protocol, versions 1 and 2, by which a TCP proxy says who its client is.
 type ProxyProtocol struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The addresses or CIDR ranges of the proxies. Any other peer that sends a header is closed.
+	// The addresses or CIDR ranges of the proxies. Any other peer that sends a header is closed. Required.
 	Trusted       []string `protobuf:"bytes,1,rep,name=trusted" json:"trusted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -492,7 +493,7 @@ func (x *ProxyProtocol) GetTrusted() []string {
 // The audit log of a gateway.
 type Audit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The file that JSON lines are appended to.
+	// The file that JSON lines are appended to. Required.
 	File          *string `protobuf:"bytes,1,opt,name=file" json:"file,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -538,11 +539,12 @@ func (x *Audit) GetFile() string {
 // Where a gateway serves its metrics, its health and the operator's commands.
 type Admin struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The IP address and port.
+	// The IP address and port. It has no TLS. Left out: `127.0.0.1:9644`, if that is free.
 	Bind *string `protobuf:"bytes,1,opt,name=bind,def=127.0.0.1:9644" json:"bind,omitempty"`
-	// The path of a Unix socket that only the gateway's user can open. Commands over it need no token.
+	// The path, of up to 107 bytes, of a Unix socket that only the gateway's user can open. Commands over it need no token.
+	// Left out: one under `/tmp/headgate-UID`.
 	Socket *string `protobuf:"bytes,2,opt,name=socket" json:"socket,omitempty"`
-	// The token that commands must bring over TCP.
+	// The token that commands must bring to change something over TCP. Left out: only the socket takes those.
 	Token         *Secret `protobuf:"bytes,3,opt,name=token" json:"token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

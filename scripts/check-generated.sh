@@ -1,14 +1,15 @@
 #!/usr/bin/env bash
-# Fails when the generated code in the tree differs from what `make generate` would write.
+# Fails when the generated files in the tree differ from what `make generate` would write.
 set -euo pipefail
 
 fresh=$(mktemp -d)
 trap 'rm -rf "$fresh"' EXIT
 
 .tools/bin/buf generate --output "$fresh"
+.tools/bin/buf build api -o - | go run ./api/internal/reference "$fresh"
 
 # With the tree's files in the list, one whose .proto is gone shows up too.
-(find api -name '*.pb.go' && cd "$fresh" && find api -type f) | sort -u | while read -r file; do
+(find api -name '*.pb.go' && find deploy/helm/headgate/crds -type f && cd "$fresh" && find -- * -type f) | sort -u | while read -r file; do
 	if ! cmp "$file" "$fresh/$file"; then
 		echo "$file is out of date: run make generate" >&2
 		exit 1

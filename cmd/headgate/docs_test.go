@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -91,29 +90,28 @@ func TestTheEnvoyPageQuotesTheExampleThatIsRun(t *testing.T) {
 	}
 }
 
-// settings lists the fields of a message and of all that it holds, except those of the skipped messages.
-func settings(message protoreflect.MessageDescriptor, skipped ...protoreflect.Name) (names []string) {
-	if message == nil || message.ParentFile().Package() != api.File_config_proto.Package() || slices.Contains(skipped, message.Name()) {
+// settings lists the fields of a message and of all that it holds, except those of messages that are seen already.
+func settings(message protoreflect.MessageDescriptor, seen map[protoreflect.Name]bool) (names []string) {
+	if message == nil || message.ParentFile().Package() != api.File_config_proto.Package() || seen[message.Name()] {
 		return nil
 	}
+	seen[message.Name()] = true
 	for i := range message.Fields().Len() {
 		field := message.Fields().Get(i)
 		if names = append(names, field.JSONName()); field.IsMap() {
 			field = field.MapValue()
 		}
-		names = append(names, settings(field.Message(), skipped...)...)
+		names = append(names, settings(field.Message(), seen)...)
 	}
 	return names
 }
 
 func TestTheManualHasEverySetting(t *testing.T) {
-	for page, names := range map[string][]string{
-		"docs/configuration.md": settings(new(api.Config).ProtoReflect().Descriptor()),
-		// For these, it links to the other page.
-		"docs/envoy.md": settings(new(api.Policy).ProtoReflect().Descriptor(),
-			"Cluster", "PortsRouting", "SniRouting", "SidecarRouting", "Security", "Quota", "ProxyProtocol", "Audit", "Admin",
-			"CertificateName", "TokenHolder", "IdentityProvider"),
-	} {
+	seen := map[protoreflect.Name]bool{}
+	inFile := settings(new(api.Config).ProtoReflect().Descriptor(), seen)
+	// For what a policy shares with the file, its page links to the other.
+	inPolicy := settings(new(api.Policy).ProtoReflect().Descriptor(), seen)
+	for page, names := range map[string][]string{"docs/settings.md": inFile, "docs/envoy.md": inPolicy} {
 		text := repositoryFile(t, page)
 		for _, name := range names {
 			if !regexp.MustCompile("`(\\w+\\.)?" + name + "`").MatchString(text) {
@@ -126,7 +124,7 @@ func TestTheManualHasEverySetting(t *testing.T) {
 func TestTheManualGivesEachRestrictionsDefaultAndVariable(t *testing.T) {
 	for _, setting := range policy.Settings {
 		value, _ := setting.In(nil)
-		rows := map[string]string{"docs/configuration.md": fmt.Sprintf("(?m)^\\| `%s` .* %d \\|$", setting, value)}
+		rows := map[string]string{"docs/settings.md": fmt.Sprintf("(?m)^\\| `%s` .* %d \\|$", setting.Field, value)}
 		if setting.Variable != "" {
 			rows["docs/ibm.md"] = fmt.Sprintf("(?m)^\\| `%s` \\| `%s` \\| %d \\|", setting, setting.Variable, value)
 		}

@@ -1,0 +1,534 @@
+# Written from api/ by `make generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: gatewaygroups.headgate.io
+spec:
+  group: headgate.io
+  names:
+    categories:
+      - headgate
+    kind: GatewayGroup
+    plural: gatewaygroups
+    singular: gatewaygroup
+  scope: Namespaced
+  versions:
+    - additionalPrinterColumns:
+        - jsonPath: .status.conditions[?(@.type=="Accepted")].status
+          name: Accepted
+          type: string
+        - jsonPath: .status.conditions[?(@.type=="ResolvedRefs")].status
+          name: Resolved
+          type: string
+        - jsonPath: .metadata.creationTimestamp
+          name: Age
+          type: date
+        - jsonPath: .status.conditions[?(@.type=="Accepted")].message
+          name: Message
+          priority: 1
+          type: string
+      name: v1alpha1
+      schema:
+        openAPIV3Schema:
+          description: Gateways that share one configuration.
+          properties:
+            spec:
+              description: Gateways that share one configuration.
+              properties:
+                admin:
+                  description: 'Where each gateway serves metrics, health and the operator''s commands. Left out: on loopback.'
+                  properties:
+                    bind:
+                      description: 'The IP address and port. It has no TLS. Left out: `127.0.0.1:9644`, if that is free.'
+                      type: string
+                    socket:
+                      description: 'The path, of up to 107 bytes, of a Unix socket that only the gateway''s user can open. Commands over it need no token. Left out: one under `/tmp/headgate-UID`.'
+                      type: string
+                    token:
+                      description: 'The token that commands must bring to change something over TCP. Left out: only the socket takes those.'
+                      properties:
+                        secretKeyRef:
+                          description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                          properties:
+                            key:
+                              description: The key in its data.
+                              minLength: 1
+                              pattern: ^[A-Za-z0-9._-]{1,253}$
+                              type: string
+                            name:
+                              description: The Secret's name.
+                              minLength: 1
+                              pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                              type: string
+                          required:
+                            - name
+                            - key
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                        - secretKeyRef
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                audit:
+                  description: 'The audit log that each gateway keeps. Left out: none.'
+                  properties:
+                    file:
+                      description: The file that JSON lines are appended to.
+                      type: string
+                  required:
+                    - file
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                listeners:
+                  additionalProperties:
+                    allOf:
+                      - oneOf:
+                          - required:
+                              - ports
+                          - required:
+                              - sni
+                          - required:
+                              - sidecar
+                    description: One front door of a group.
+                    properties:
+                      bind:
+                        description: The IP address and port to bind. Clients bootstrap here. `0.0.0.0` is every IPv4 address, and `"[::]"` every address.
+                        minLength: 1
+                        type: string
+                      cluster:
+                        description: The name of the cluster behind it.
+                        minLength: 1
+                        type: string
+                      plaintext:
+                        description: 'Allows a listener with no TLS to bind an address beyond loopback. Left out: that is refused.'
+                        type: boolean
+                      ports:
+                        description: One port for each broker.
+                        properties:
+                          advertisedFirst:
+                            description: 'The port that clients are told for the lowest broker id, where a proxy in front changes it. Left out: `first`.'
+                            maximum: 4294967295
+                            minimum: 0
+                            type: integer
+                          brokerIds:
+                            description: 'The broker ids that get a port: a range of at most 1,024 such as `1-12`, or one id.'
+                            minLength: 1
+                            x-kubernetes-int-or-string: true
+                          first:
+                            description: The port bound for the lowest broker id. The other ids follow in order.
+                            maximum: 4294967295
+                            minimum: 1
+                            type: integer
+                          host:
+                            description: The host that clients are told to dial.
+                            minLength: 1
+                            type: string
+                        required:
+                          - host
+                          - first
+                          - brokerIds
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      proxyProtocol:
+                        description: 'The TCP proxies that may say who their client is. Left out: none.'
+                        properties:
+                          trusted:
+                            description: The addresses or CIDR ranges of the proxies. Any other peer that sends a header is closed.
+                            items:
+                              type: string
+                            minItems: 1
+                            type: array
+                        required:
+                          - trusted
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      security:
+                        description: 'Restrictions that override the group''s, field by field. Left out: the group''s.'
+                        properties:
+                          authentication:
+                            description: Failed sign-ins.
+                            properties:
+                              lockoutPeriod:
+                                description: 'How many seconds a lock lasts. With -1 or 0 nothing locks, and a `maxRetries` gives a warning. Left out: -1.'
+                                maximum: 2147483647
+                                minimum: -1
+                                type: integer
+                              maxRetries:
+                                description: 'Consecutive failed sign-ins that are allowed. One more locks the username. -1 never locks. Left out: -1.'
+                                maximum: 2147483647
+                                minimum: -1
+                                type: integer
+                              retryBackoffMs:
+                                description: 'What each consecutive failure adds to the wait for an answer. Left out: 0.'
+                                maximum: 600000
+                                minimum: 0
+                                type: integer
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          broker:
+                            description: What one subscription can pile up in the brokers.
+                            properties:
+                              maxConsumerGroups:
+                                description: 'Consumer groups that it may use within a day. -1 is no limit. Left out: 5000.'
+                                maximum: 2147483647
+                                minimum: -1
+                                type: integer
+                              maxTransactionTimeoutMs:
+                                description: 'The longest timeout that a transaction may have. While one is open, every read_committed consumer of its partitions waits. Left out: 300000.'
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              maxTransactionalIds:
+                                description: 'Transactional ids that it may use within a day. -1 is no limit. Left out: 5000.'
+                                maximum: 2147483647
+                                minimum: -1
+                                type: integer
+                              producerIdsPerMinute:
+                                description: 'New producer ids that it may bring in a minute, once it has used ten minutes'' worth. -1 is no limit. Left out: 300.'
+                                maximum: 2147483647
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                type: integer
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          connection:
+                            description: Opening and closing connections.
+                            properties:
+                              churnBudget:
+                                description: 'Short-lived connections that one subscription and address may make before its sign-ins wait. -1 is no limit. Left out: 30.'
+                                maximum: 2147483647
+                                minimum: -1
+                                type: integer
+                              closeDelayMs:
+                                description: 'How long the gateway holds its side open after a client''s fault, or after a client ends a short-lived connection. Left out: 8000.'
+                                maximum: 600000
+                                minimum: 0
+                                type: integer
+                              closeJitterMs:
+                                description: 'The most that is added to that delay, uniformly at random. Left out: 4000.'
+                                maximum: 600000
+                                minimum: 0
+                                type: integer
+                              perAddressLimit:
+                                description: 'Open connections of one subscription from one address. -1 is no limit. Left out: 4096.'
+                                maximum: 2147483647
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                type: integer
+                              perSubLimit:
+                                description: 'Open connections of one subscription. -1 is no limit. Left out: -1.'
+                                maximum: 2147483647
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                type: integer
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          request:
+                            description: Single requests.
+                            properties:
+                              maxSizeBytes:
+                                description: 'The largest request. -1 is Kafka''s own 100 MiB. Left out: -1.'
+                                maximum: 104857600
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                type: integer
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      sidecar:
+                        description: One gateway beside each broker.
+                        properties:
+                          broker:
+                            description: That broker, as IP address and port.
+                            minLength: 1
+                            type: string
+                          brokers:
+                            description: The host:port of each broker's gateway. {host} is the broker's own advertised host, and {id} its id.
+                            minLength: 1
+                            type: string
+                        required:
+                          - broker
+                          - brokers
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      signIn:
+                        description: 'Who checks clients: `gateway`, `broker` or `none`. Left out: `gateway`.'
+                        type: string
+                      sni:
+                        description: One TLS server name for each broker. It needs `tls`.
+                        properties:
+                          brokers:
+                            description: The host:port that clients are told to dial. The host holds {id}, the broker's id, and may hold {zone}, which is "default".
+                            minLength: 1
+                            type: string
+                        required:
+                          - brokers
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      subscription:
+                        description: 'The subscription of every client. Required with `signIn: broker` or `none`.'
+                        type: string
+                      tls:
+                        description: 'TLS 1.2 and 1.3 towards clients. Left out: plaintext.'
+                        properties:
+                          cert:
+                            description: The listener's certificate, then any intermediates, in PEM. It should cover every host that clients dial.
+                            properties:
+                              secretKeyRef:
+                                description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                                properties:
+                                  key:
+                                    description: The key in its data.
+                                    minLength: 1
+                                    pattern: ^[A-Za-z0-9._-]{1,253}$
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    minLength: 1
+                                    pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                                    type: string
+                                required:
+                                  - name
+                                  - key
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            required:
+                              - secretKeyRef
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          clientCa:
+                            description: 'Authorities, in PEM. Clients must present a certificate under one of them. It signs them in only if a credential names it. Left out: none is asked for.'
+                            properties:
+                              secretKeyRef:
+                                description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                                properties:
+                                  key:
+                                    description: The key in its data.
+                                    minLength: 1
+                                    pattern: ^[A-Za-z0-9._-]{1,253}$
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    minLength: 1
+                                    pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                                    type: string
+                                required:
+                                  - name
+                                  - key
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            required:
+                              - secretKeyRef
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          key:
+                            description: The private key of `cert`, in PEM and not encrypted.
+                            properties:
+                              secretKeyRef:
+                                description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                                properties:
+                                  key:
+                                    description: The key in its data.
+                                    minLength: 1
+                                    pattern: ^[A-Za-z0-9._-]{1,253}$
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    minLength: 1
+                                    pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                                    type: string
+                                required:
+                                  - name
+                                  - key
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            required:
+                              - secretKeyRef
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        required:
+                          - cert
+                          - key
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    required:
+                      - cluster
+                      - bind
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  description: The group's front doors, by name. Every gateway of the group binds all of them.
+                  minProperties: 1
+                  type: object
+                name:
+                  description: 'Its name in the configuration, where that cannot be an object''s name. Only in the control plane''s namespace. Left out: the object''s name.'
+                  type: string
+                security:
+                  description: 'The restrictions on clients, for all of its listeners. Left out: the defaults.'
+                  properties:
+                    authentication:
+                      description: Failed sign-ins.
+                      properties:
+                        lockoutPeriod:
+                          description: 'How many seconds a lock lasts. With -1 or 0 nothing locks, and a `maxRetries` gives a warning. Left out: -1.'
+                          maximum: 2147483647
+                          minimum: -1
+                          type: integer
+                        maxRetries:
+                          description: 'Consecutive failed sign-ins that are allowed. One more locks the username. -1 never locks. Left out: -1.'
+                          maximum: 2147483647
+                          minimum: -1
+                          type: integer
+                        retryBackoffMs:
+                          description: 'What each consecutive failure adds to the wait for an answer. Left out: 0.'
+                          maximum: 600000
+                          minimum: 0
+                          type: integer
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    broker:
+                      description: What one subscription can pile up in the brokers.
+                      properties:
+                        maxConsumerGroups:
+                          description: 'Consumer groups that it may use within a day. -1 is no limit. Left out: 5000.'
+                          maximum: 2147483647
+                          minimum: -1
+                          type: integer
+                        maxTransactionTimeoutMs:
+                          description: 'The longest timeout that a transaction may have. While one is open, every read_committed consumer of its partitions waits. Left out: 300000.'
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        maxTransactionalIds:
+                          description: 'Transactional ids that it may use within a day. -1 is no limit. Left out: 5000.'
+                          maximum: 2147483647
+                          minimum: -1
+                          type: integer
+                        producerIdsPerMinute:
+                          description: 'New producer ids that it may bring in a minute, once it has used ten minutes'' worth. -1 is no limit. Left out: 300.'
+                          maximum: 2147483647
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          type: integer
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    connection:
+                      description: Opening and closing connections.
+                      properties:
+                        churnBudget:
+                          description: 'Short-lived connections that one subscription and address may make before its sign-ins wait. -1 is no limit. Left out: 30.'
+                          maximum: 2147483647
+                          minimum: -1
+                          type: integer
+                        closeDelayMs:
+                          description: 'How long the gateway holds its side open after a client''s fault, or after a client ends a short-lived connection. Left out: 8000.'
+                          maximum: 600000
+                          minimum: 0
+                          type: integer
+                        closeJitterMs:
+                          description: 'The most that is added to that delay, uniformly at random. Left out: 4000.'
+                          maximum: 600000
+                          minimum: 0
+                          type: integer
+                        perAddressLimit:
+                          description: 'Open connections of one subscription from one address. -1 is no limit. Left out: 4096.'
+                          maximum: 2147483647
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          type: integer
+                        perSubLimit:
+                          description: 'Open connections of one subscription. -1 is no limit. Left out: -1.'
+                          maximum: 2147483647
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          type: integer
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    request:
+                      description: Single requests.
+                      properties:
+                        maxSizeBytes:
+                          description: 'The largest request. -1 is Kafka''s own 100 MiB. Left out: -1.'
+                          maximum: 104857600
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          type: integer
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+              required:
+                - listeners
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+            status:
+              description: What the control planes make of the resource.
+              properties:
+                conditions:
+                  description: Accepted and ResolvedRefs.
+                  items:
+                    properties:
+                      lastTransitionTime:
+                        format: date-time
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                      reason:
+                        type: string
+                      status:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                      - type
+                      - status
+                    type: object
+                  type: array
+                  x-kubernetes-list-map-keys:
+                    - type
+                  x-kubernetes-list-type: map
+                holds:
+                  description: The credentials and kept ids that are this subscription's, and that no other can take.
+                  items:
+                    type: string
+                  type: array
+                lastAccepted:
+                  description: The last spec without a mistake. It is served while the spec has one.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                observedGeneration:
+                  description: The generation that this status is about.
+                  type: integer
+                warnings:
+                  description: What is allowed but probably not meant.
+                  items:
+                    type: string
+                  type: array
+              type: object
+          required:
+            - spec
+          type: object
+      served: true
+      storage: true
+      subresources:
+        status: {}

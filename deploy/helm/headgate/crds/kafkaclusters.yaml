@@ -1,0 +1,316 @@
+# Written from api/ by `make generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: kafkaclusters.headgate.io
+spec:
+  group: headgate.io
+  names:
+    categories:
+      - headgate
+    kind: KafkaCluster
+    plural: kafkaclusters
+    singular: kafkacluster
+  scope: Namespaced
+  versions:
+    - additionalPrinterColumns:
+        - jsonPath: .status.conditions[?(@.type=="Accepted")].status
+          name: Accepted
+          type: string
+        - jsonPath: .status.conditions[?(@.type=="ResolvedRefs")].status
+          name: Resolved
+          type: string
+        - jsonPath: .metadata.creationTimestamp
+          name: Age
+          type: date
+        - jsonPath: .status.conditions[?(@.type=="Accepted")].message
+          name: Message
+          priority: 1
+          type: string
+      name: v1alpha1
+      schema:
+        openAPIV3Schema:
+          description: A real Kafka cluster, with the gateway's own credentials for it.
+          properties:
+            spec:
+              description: A real Kafka cluster, with the gateway's own credentials for it.
+              properties:
+                allowedKeepIds:
+                  description: 'On a KafkaCluster: what the Subscriptions of each team''s namespace may list in `keepIds`. Left out: nothing.'
+                  items:
+                    description: The consumer group and transactional ids that one team may keep on a cluster.
+                    properties:
+                      ids:
+                        description: The ids. A trailing star makes one a prefix.
+                        items:
+                          type: string
+                        minItems: 1
+                        type: array
+                      namespace:
+                        description: The team's namespace.
+                        minLength: 1
+                        type: string
+                    required:
+                      - namespace
+                      - ids
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  type: array
+                bootstrap:
+                  description: Brokers to ask first, each as host:port. The gateway finds the others.
+                  items:
+                    type: string
+                  minItems: 1
+                  type: array
+                name:
+                  description: 'Its name in the configuration, where that cannot be an object''s name. Only in the control plane''s namespace. Left out: the object''s name.'
+                  type: string
+                sasl:
+                  description: 'Sign in with SASL. Left out: no SASL.'
+                  properties:
+                    mechanism:
+                      description: '`PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512` or `OAUTHBEARER`.'
+                      minLength: 1
+                      type: string
+                    oauth:
+                      description: Where tokens come from, in place of a username and password. Required with `OAUTHBEARER`.
+                      properties:
+                        ca:
+                          description: 'Authorities, in PEM, for the provider''s own certificate. Left out: the system''s.'
+                          properties:
+                            secretKeyRef:
+                              description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                              properties:
+                                key:
+                                  description: The key in its data.
+                                  minLength: 1
+                                  pattern: ^[A-Za-z0-9._-]{1,253}$
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                                  type: string
+                              required:
+                                - name
+                                - key
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                            - secretKeyRef
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        clientId:
+                          description: The gateway's client id there.
+                          type: string
+                        clientSecret:
+                          description: Its client secret.
+                          properties:
+                            secretKeyRef:
+                              description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                              properties:
+                                key:
+                                  description: The key in its data.
+                                  minLength: 1
+                                  pattern: ^[A-Za-z0-9._-]{1,253}$
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                                  type: string
+                              required:
+                                - name
+                                - key
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                            - secretKeyRef
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        extensions:
+                          additionalProperties:
+                            type: string
+                          description: 'SASL extensions that go to the broker with each token, such as Confluent Cloud''s `logicalCluster`. Left out: none.'
+                          type: object
+                        scope:
+                          description: 'The scopes to ask for, with spaces between them. Left out: none.'
+                          type: string
+                        tokenUrl:
+                          description: The identity provider's token endpoint. It is https, unless on loopback.
+                          type: string
+                      required:
+                        - tokenUrl
+                        - clientId
+                        - clientSecret
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    password:
+                      description: The user's password. Required, except with `OAUTHBEARER`.
+                      properties:
+                        secretKeyRef:
+                          description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                          properties:
+                            key:
+                              description: The key in its data.
+                              minLength: 1
+                              pattern: ^[A-Za-z0-9._-]{1,253}$
+                              type: string
+                            name:
+                              description: The Secret's name.
+                              minLength: 1
+                              pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                              type: string
+                          required:
+                            - name
+                            - key
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                        - secretKeyRef
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    username:
+                      description: The user's name. Required, except with `OAUTHBEARER`.
+                      type: string
+                  required:
+                    - mechanism
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                tls:
+                  description: 'Connect with TLS, and verify each broker''s name. `tls: {}` is enough for a public authority. Left out: plaintext.'
+                  properties:
+                    ca:
+                      description: 'The authorities that sign the brokers'' certificates, in PEM. Left out: the system''s, or `SSL_CERT_FILE`.'
+                      properties:
+                        secretKeyRef:
+                          description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                          properties:
+                            key:
+                              description: The key in its data.
+                              minLength: 1
+                              pattern: ^[A-Za-z0-9._-]{1,253}$
+                              type: string
+                            name:
+                              description: The Secret's name.
+                              minLength: 1
+                              pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                              type: string
+                          required:
+                            - name
+                            - key
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                        - secretKeyRef
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    cert:
+                      description: 'The gateway''s certificate chain for mutual TLS, in PEM. It needs `key`. Left out: none is shown.'
+                      properties:
+                        secretKeyRef:
+                          description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                          properties:
+                            key:
+                              description: The key in its data.
+                              minLength: 1
+                              pattern: ^[A-Za-z0-9._-]{1,253}$
+                              type: string
+                            name:
+                              description: The Secret's name.
+                              minLength: 1
+                              pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                              type: string
+                          required:
+                            - name
+                            - key
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                        - secretKeyRef
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    key:
+                      description: The private key of `cert`, in PEM. Required with `cert`.
+                      properties:
+                        secretKeyRef:
+                          description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                          properties:
+                            key:
+                              description: The key in its data.
+                              minLength: 1
+                              pattern: ^[A-Za-z0-9._-]{1,253}$
+                              type: string
+                            name:
+                              description: The Secret's name.
+                              minLength: 1
+                              pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                              type: string
+                          required:
+                            - name
+                            - key
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                        - secretKeyRef
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+              required:
+                - bootstrap
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+            status:
+              description: What the control planes make of the resource.
+              properties:
+                conditions:
+                  description: Accepted and ResolvedRefs.
+                  items:
+                    properties:
+                      lastTransitionTime:
+                        format: date-time
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                      reason:
+                        type: string
+                      status:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                      - type
+                      - status
+                    type: object
+                  type: array
+                  x-kubernetes-list-map-keys:
+                    - type
+                  x-kubernetes-list-type: map
+                holds:
+                  description: The credentials and kept ids that are this subscription's, and that no other can take.
+                  items:
+                    type: string
+                  type: array
+                lastAccepted:
+                  description: The last spec without a mistake. It is served while the spec has one.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                observedGeneration:
+                  description: The generation that this status is about.
+                  type: integer
+                warnings:
+                  description: What is allowed but probably not meant.
+                  items:
+                    type: string
+                  type: array
+              type: object
+          required:
+            - spec
+          type: object
+      served: true
+      storage: true
+      subresources:
+        status: {}

@@ -1,0 +1,176 @@
+# Written from api/ by `make generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: schemaregistries.headgate.io
+spec:
+  group: headgate.io
+  names:
+    categories:
+      - headgate
+    kind: SchemaRegistry
+    plural: schemaregistries
+    singular: schemaregistry
+  scope: Namespaced
+  versions:
+    - additionalPrinterColumns:
+        - jsonPath: .status.conditions[?(@.type=="Accepted")].status
+          name: Accepted
+          type: string
+        - jsonPath: .status.conditions[?(@.type=="ResolvedRefs")].status
+          name: Resolved
+          type: string
+        - jsonPath: .metadata.creationTimestamp
+          name: Age
+          type: date
+        - jsonPath: .status.conditions[?(@.type=="Accepted")].message
+          name: Message
+          priority: 1
+          type: string
+      name: v1alpha1
+      schema:
+        openAPIV3Schema:
+          description: A Confluent-compatible schema registry, with the gateway's own credentials for it.
+          properties:
+            spec:
+              description: A Confluent-compatible schema registry, with the gateway's own credentials for it.
+              properties:
+                apiKey:
+                  description: The user name for HTTP Basic. It needs apiSecret.
+                  properties:
+                    secretKeyRef:
+                      description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                      properties:
+                        key:
+                          description: The key in its data.
+                          minLength: 1
+                          pattern: ^[A-Za-z0-9._-]{1,253}$
+                          type: string
+                        name:
+                          description: The Secret's name.
+                          minLength: 1
+                          pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                          type: string
+                      required:
+                        - name
+                        - key
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                    - secretKeyRef
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                apiSecret:
+                  description: The password for HTTP Basic.
+                  properties:
+                    secretKeyRef:
+                      description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                      properties:
+                        key:
+                          description: The key in its data.
+                          minLength: 1
+                          pattern: ^[A-Za-z0-9._-]{1,253}$
+                          type: string
+                        name:
+                          description: The Secret's name.
+                          minLength: 1
+                          pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                          type: string
+                      required:
+                        - name
+                        - key
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                    - secretKeyRef
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                ca:
+                  description: 'Authorities, in PEM, for the registry''s certificate. Left out: the system''s.'
+                  properties:
+                    secretKeyRef:
+                      description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                      properties:
+                        key:
+                          description: The key in its data.
+                          minLength: 1
+                          pattern: ^[A-Za-z0-9._-]{1,253}$
+                          type: string
+                        name:
+                          description: The Secret's name.
+                          minLength: 1
+                          pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                          type: string
+                      required:
+                        - name
+                        - key
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                    - secretKeyRef
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                name:
+                  description: 'Its name in the configuration, where that cannot be an object''s name. Only in the control plane''s namespace. Left out: the object''s name.'
+                  type: string
+                url:
+                  description: Its address.
+                  minLength: 1
+                  type: string
+              required:
+                - url
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+            status:
+              description: What the control planes make of the resource.
+              properties:
+                conditions:
+                  description: Accepted and ResolvedRefs.
+                  items:
+                    properties:
+                      lastTransitionTime:
+                        format: date-time
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                      reason:
+                        type: string
+                      status:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                      - type
+                      - status
+                    type: object
+                  type: array
+                  x-kubernetes-list-map-keys:
+                    - type
+                  x-kubernetes-list-type: map
+                holds:
+                  description: The credentials and kept ids that are this subscription's, and that no other can take.
+                  items:
+                    type: string
+                  type: array
+                lastAccepted:
+                  description: The last spec without a mistake. It is served while the spec has one.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                observedGeneration:
+                  description: The generation that this status is about.
+                  type: integer
+                warnings:
+                  description: What is allowed but probably not meant.
+                  items:
+                    type: string
+                  type: array
+              type: object
+          required:
+            - spec
+          type: object
+      served: true
+      storage: true
+      subresources:
+        status: {}
