@@ -42,7 +42,9 @@ type Join struct {
 	// The group that the gateway expects to be in. With another group's certificate it gets nothing.
 	Group string `protobuf:"bytes,8,opt,name=group,proto3" json:"group,omitempty"`
 	// The IP address and port of this gateway's health checks and metrics, in place of its group's admin.bind.
-	AdminBind     string `protobuf:"bytes,9,opt,name=admin_bind,json=adminBind,proto3" json:"admin_bind,omitempty"`
+	AdminBind string `protobuf:"bytes,9,opt,name=admin_bind,json=adminBind,proto3" json:"admin_bind,omitempty"`
+	// The host at which its group's gateways check its health, and which {gateway} stands for. Left out: the address that it dials from.
+	Host          string `protobuf:"bytes,10,opt,name=host,proto3" json:"host,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -136,6 +138,13 @@ func (x *Join) GetGroup() string {
 func (x *Join) GetAdminBind() string {
 	if x != nil {
 		return x.AdminBind
+	}
+	return ""
+}
+
+func (x *Join) GetHost() string {
+	if x != nil {
+		return x.Host
 	}
 	return ""
 }
@@ -356,7 +365,9 @@ type GatewayStatus struct {
 	// Its signed-in connections.
 	Connections uint32 `protobuf:"varint,10,opt,name=connections,proto3" json:"connections,omitempty"`
 	// What it refused and why, and what else stands in its way.
-	Problems      []string `protobuf:"bytes,11,rep,name=problems,proto3" json:"problems,omitempty"`
+	Problems []string `protobuf:"bytes,11,rep,name=problems,proto3" json:"problems,omitempty"`
+	// The zones of its group's placement and the health of their gateways, as it sees them. Empty without a placement.
+	Zones         []*ZoneStatus `protobuf:"bytes,15,rep,name=zones,proto3" json:"zones,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -468,11 +479,18 @@ func (x *GatewayStatus) GetProblems() []string {
 	return nil
 }
 
+func (x *GatewayStatus) GetZones() []*ZoneStatus {
+	if x != nil {
+		return x.Zones
+	}
+	return nil
+}
+
 var File_fleet_proto protoreflect.FileDescriptor
 
 const file_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\vfleet.proto\x12\vheadgate.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdc\x01\n" +
+	"\vfleet.proto\x12\vheadgate.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0etopology.proto\"\xf0\x01\n" +
 	"\x04Join\x12%\n" +
 	"\x0econtrol_planes\x18\x01 \x03(\tR\rcontrolPlanes\x12\x12\n" +
 	"\x04cert\x18\x02 \x01(\tR\x04cert\x12\x10\n" +
@@ -485,7 +503,9 @@ const file_fleet_proto_rawDesc = "" +
 	"standalone\x12\x14\n" +
 	"\x05group\x18\b \x01(\tR\x05group\x12\x1d\n" +
 	"\n" +
-	"admin_bind\x18\t \x01(\tR\tadminBind\"%\n" +
+	"admin_bind\x18\t \x01(\tR\tadminBind\x12\x12\n" +
+	"\x04host\x18\n" +
+	" \x01(\tR\x04host\"%\n" +
 	"\rStatusRequest\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\"\x8e\x01\n" +
 	"\x0eStatusResponse\x12D\n" +
@@ -500,7 +520,7 @@ const file_fleet_proto_rawDesc = "" +
 	"\bproblems\x18\x06 \x03(\tR\bproblems\x1a;\n" +
 	"\rVersionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa6\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd5\x02\n" +
 	"\rGatewayStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x12\n" +
@@ -513,7 +533,8 @@ const file_fleet_proto_rawDesc = "" +
 	"\x05ready\x18\t \x01(\bR\x05ready\x12 \n" +
 	"\vconnections\x18\n" +
 	" \x01(\rR\vconnections\x12\x1a\n" +
-	"\bproblems\x18\v \x03(\tR\bproblems2Q\n" +
+	"\bproblems\x18\v \x03(\tR\bproblems\x12-\n" +
+	"\x05zones\x18\x0f \x03(\v2\x17.headgate.v1.ZoneStatusR\x05zones2Q\n" +
 	"\fFleetService\x12A\n" +
 	"\x06Status\x12\x1a.headgate.v1.StatusRequest\x1a\x1b.headgate.v1.StatusResponseB\"Z github.com/headgate/headgate/apib\x06proto3"
 
@@ -538,19 +559,21 @@ var file_fleet_proto_goTypes = []any{
 	(*GatewayStatus)(nil),         // 4: headgate.v1.GatewayStatus
 	nil,                           // 5: headgate.v1.ControlPlaneStatus.VersionsEntry
 	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
+	(*ZoneStatus)(nil),            // 7: headgate.v1.ZoneStatus
 }
 var file_fleet_proto_depIdxs = []int32{
 	3, // 0: headgate.v1.StatusResponse.control_plane:type_name -> headgate.v1.ControlPlaneStatus
 	4, // 1: headgate.v1.StatusResponse.gateways:type_name -> headgate.v1.GatewayStatus
 	6, // 2: headgate.v1.ControlPlaneStatus.loaded:type_name -> google.protobuf.Timestamp
 	5, // 3: headgate.v1.ControlPlaneStatus.versions:type_name -> headgate.v1.ControlPlaneStatus.VersionsEntry
-	1, // 4: headgate.v1.FleetService.Status:input_type -> headgate.v1.StatusRequest
-	2, // 5: headgate.v1.FleetService.Status:output_type -> headgate.v1.StatusResponse
-	5, // [5:6] is the sub-list for method output_type
-	4, // [4:5] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	7, // 4: headgate.v1.GatewayStatus.zones:type_name -> headgate.v1.ZoneStatus
+	1, // 5: headgate.v1.FleetService.Status:input_type -> headgate.v1.StatusRequest
+	2, // 6: headgate.v1.FleetService.Status:output_type -> headgate.v1.StatusResponse
+	6, // [6:7] is the sub-list for method output_type
+	5, // [5:6] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_fleet_proto_init() }
@@ -558,6 +581,7 @@ func file_fleet_proto_init() {
 	if File_fleet_proto != nil {
 		return
 	}
+	file_topology_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -64,7 +64,9 @@ type Policy struct {
 	// Refuses a client that has shown no certificate. Envoy does too, but its listener and this policy change at different times.
 	NeedsCertificate bool `protobuf:"varint,18,opt,name=needs_certificate,json=needsCertificate,proto3" json:"needs_certificate,omitempty"`
 	// The registries that its virtual topics name, by name.
-	Registries    map[string]*Registry `protobuf:"bytes,19,rep,name=registries,proto3" json:"registries,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Registries map[string]*Registry `protobuf:"bytes,19,rep,name=registries,proto3" json:"registries,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The group's zones. It is the same in all of a gateway's policies.
+	Placement     *Placement `protobuf:"bytes,20,opt,name=placement,proto3" json:"placement,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -245,6 +247,13 @@ func (x *Policy) GetRegistries() map[string]*Registry {
 	return nil
 }
 
+func (x *Policy) GetPlacement() *Placement {
+	if x != nil {
+		return x.Placement
+	}
+	return nil
+}
+
 type isPolicy_Routing interface {
 	isPolicy_Routing()
 }
@@ -340,7 +349,9 @@ type ProduceControls struct {
 	// The rate at which each subscription may produce.
 	Quota *Quota `protobuf:"bytes,1,opt,name=quota,proto3" json:"quota,omitempty"`
 	// The schema that values must fit.
-	Schema        *Schema `protobuf:"bytes,2,opt,name=schema,proto3" json:"schema,omitempty"`
+	Schema *Schema `protobuf:"bytes,2,opt,name=schema,proto3" json:"schema,omitempty"`
+	// `all` refuses a write that asks for a weaker acknowledgement. Left out: the producer chooses.
+	Acks          string `protobuf:"bytes,3,opt,name=acks,proto3" json:"acks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -387,6 +398,13 @@ func (x *ProduceControls) GetSchema() *Schema {
 		return x.Schema
 	}
 	return nil
+}
+
+func (x *ProduceControls) GetAcks() string {
+	if x != nil {
+		return x.Acks
+	}
+	return ""
 }
 
 // The controls on consuming from a virtual topic.
@@ -621,7 +639,7 @@ var File_policy_proto protoreflect.FileDescriptor
 
 const file_policy_proto_rawDesc = "" +
 	"\n" +
-	"\fpolicy.proto\x12\vheadgate.v1\x1a\rcluster.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0eidentity.proto\x1a\rrouting.proto\x1a\fschema.proto\x1a\x0esecurity.proto\"\xa9\n" +
+	"\fpolicy.proto\x12\vheadgate.v1\x1a\rcluster.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0eidentity.proto\x1a\x0fplacement.proto\x1a\rrouting.proto\x1a\fschema.proto\x1a\x0esecurity.proto\"\xdf\n" +
 	"\n" +
 	"\x06Policy\x12\x1a\n" +
 	"\blistener\x18\x01 \x01(\tR\blistener\x12.\n" +
@@ -645,7 +663,8 @@ const file_policy_proto_rawDesc = "" +
 	"\x11needs_certificate\x18\x12 \x01(\bR\x10needsCertificate\x12C\n" +
 	"\n" +
 	"registries\x18\x13 \x03(\v2#.headgate.v1.Policy.RegistriesEntryR\n" +
-	"registries\x1aZ\n" +
+	"registries\x124\n" +
+	"\tplacement\x18\x14 \x01(\v2\x16.headgate.v1.PlacementR\tplacement\x1aZ\n" +
 	"\x12VirtualTopicsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
 	"\x05value\x18\x02 \x01(\v2\x18.headgate.v1.PolicyTopicR\x05value:\x028\x01\x1aa\n" +
@@ -662,10 +681,11 @@ const file_policy_proto_rawDesc = "" +
 	"\vPolicyTopic\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x126\n" +
 	"\aproduce\x18\x02 \x01(\v2\x1c.headgate.v1.ProduceControlsR\aproduce\x126\n" +
-	"\aconsume\x18\x03 \x01(\v2\x1c.headgate.v1.ConsumeControlsR\aconsume\"h\n" +
+	"\aconsume\x18\x03 \x01(\v2\x1c.headgate.v1.ConsumeControlsR\aconsume\"|\n" +
 	"\x0fProduceControls\x12(\n" +
 	"\x05quota\x18\x01 \x01(\v2\x12.headgate.v1.QuotaR\x05quota\x12+\n" +
-	"\x06schema\x18\x02 \x01(\v2\x13.headgate.v1.SchemaR\x06schema\"\x98\x01\n" +
+	"\x06schema\x18\x02 \x01(\v2\x13.headgate.v1.SchemaR\x06schema\x12\x12\n" +
+	"\x04acks\x18\x03 \x01(\tR\x04acks\"\x98\x01\n" +
 	"\x0fConsumeControls\x12(\n" +
 	"\x05quota\x18\x01 \x01(\v2\x12.headgate.v1.QuotaR\x05quota\x12+\n" +
 	"\x06schema\x18\x02 \x01(\v2\x13.headgate.v1.SchemaR\x06schema\x12.\n" +
@@ -716,14 +736,15 @@ var file_policy_proto_goTypes = []any{
 	(*ProxyProtocol)(nil),         // 15: headgate.v1.ProxyProtocol
 	(*Audit)(nil),                 // 16: headgate.v1.Audit
 	(*Admin)(nil),                 // 17: headgate.v1.Admin
-	(*Quota)(nil),                 // 18: headgate.v1.Quota
-	(*Schema)(nil),                // 19: headgate.v1.Schema
-	(*Redaction)(nil),             // 20: headgate.v1.Redaction
-	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
-	(*CertificateName)(nil),       // 22: headgate.v1.CertificateName
-	(*TokenHolder)(nil),           // 23: headgate.v1.TokenHolder
-	(*IdentityProvider)(nil),      // 24: headgate.v1.IdentityProvider
-	(*Registry)(nil),              // 25: headgate.v1.Registry
+	(*Placement)(nil),             // 18: headgate.v1.Placement
+	(*Quota)(nil),                 // 19: headgate.v1.Quota
+	(*Schema)(nil),                // 20: headgate.v1.Schema
+	(*Redaction)(nil),             // 21: headgate.v1.Redaction
+	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
+	(*CertificateName)(nil),       // 23: headgate.v1.CertificateName
+	(*TokenHolder)(nil),           // 24: headgate.v1.TokenHolder
+	(*IdentityProvider)(nil),      // 25: headgate.v1.IdentityProvider
+	(*Registry)(nil),              // 26: headgate.v1.Registry
 }
 var file_policy_proto_depIdxs = []int32{
 	10, // 0: headgate.v1.Policy.cluster:type_name -> headgate.v1.Cluster
@@ -738,26 +759,27 @@ var file_policy_proto_depIdxs = []int32{
 	17, // 9: headgate.v1.Policy.admin:type_name -> headgate.v1.Admin
 	8,  // 10: headgate.v1.Policy.identity_providers:type_name -> headgate.v1.Policy.IdentityProvidersEntry
 	9,  // 11: headgate.v1.Policy.registries:type_name -> headgate.v1.Policy.RegistriesEntry
-	2,  // 12: headgate.v1.PolicyTopic.produce:type_name -> headgate.v1.ProduceControls
-	3,  // 13: headgate.v1.PolicyTopic.consume:type_name -> headgate.v1.ConsumeControls
-	18, // 14: headgate.v1.ProduceControls.quota:type_name -> headgate.v1.Quota
-	19, // 15: headgate.v1.ProduceControls.schema:type_name -> headgate.v1.Schema
-	18, // 16: headgate.v1.ConsumeControls.quota:type_name -> headgate.v1.Quota
-	19, // 17: headgate.v1.ConsumeControls.schema:type_name -> headgate.v1.Schema
-	20, // 18: headgate.v1.ConsumeControls.redact:type_name -> headgate.v1.Redaction
-	5,  // 19: headgate.v1.PolicySubscription.credentials:type_name -> headgate.v1.PolicyCredential
-	21, // 20: headgate.v1.PolicyCredential.expires:type_name -> google.protobuf.Timestamp
-	22, // 21: headgate.v1.PolicyCredential.certificate:type_name -> headgate.v1.CertificateName
-	23, // 22: headgate.v1.PolicyCredential.token:type_name -> headgate.v1.TokenHolder
-	1,  // 23: headgate.v1.Policy.VirtualTopicsEntry.value:type_name -> headgate.v1.PolicyTopic
-	4,  // 24: headgate.v1.Policy.SubscriptionsEntry.value:type_name -> headgate.v1.PolicySubscription
-	24, // 25: headgate.v1.Policy.IdentityProvidersEntry.value:type_name -> headgate.v1.IdentityProvider
-	25, // 26: headgate.v1.Policy.RegistriesEntry.value:type_name -> headgate.v1.Registry
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	18, // 12: headgate.v1.Policy.placement:type_name -> headgate.v1.Placement
+	2,  // 13: headgate.v1.PolicyTopic.produce:type_name -> headgate.v1.ProduceControls
+	3,  // 14: headgate.v1.PolicyTopic.consume:type_name -> headgate.v1.ConsumeControls
+	19, // 15: headgate.v1.ProduceControls.quota:type_name -> headgate.v1.Quota
+	20, // 16: headgate.v1.ProduceControls.schema:type_name -> headgate.v1.Schema
+	19, // 17: headgate.v1.ConsumeControls.quota:type_name -> headgate.v1.Quota
+	20, // 18: headgate.v1.ConsumeControls.schema:type_name -> headgate.v1.Schema
+	21, // 19: headgate.v1.ConsumeControls.redact:type_name -> headgate.v1.Redaction
+	5,  // 20: headgate.v1.PolicySubscription.credentials:type_name -> headgate.v1.PolicyCredential
+	22, // 21: headgate.v1.PolicyCredential.expires:type_name -> google.protobuf.Timestamp
+	23, // 22: headgate.v1.PolicyCredential.certificate:type_name -> headgate.v1.CertificateName
+	24, // 23: headgate.v1.PolicyCredential.token:type_name -> headgate.v1.TokenHolder
+	1,  // 24: headgate.v1.Policy.VirtualTopicsEntry.value:type_name -> headgate.v1.PolicyTopic
+	4,  // 25: headgate.v1.Policy.SubscriptionsEntry.value:type_name -> headgate.v1.PolicySubscription
+	25, // 26: headgate.v1.Policy.IdentityProvidersEntry.value:type_name -> headgate.v1.IdentityProvider
+	26, // 27: headgate.v1.Policy.RegistriesEntry.value:type_name -> headgate.v1.Registry
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_policy_proto_init() }
@@ -767,6 +789,7 @@ func file_policy_proto_init() {
 	}
 	file_cluster_proto_init()
 	file_identity_proto_init()
+	file_placement_proto_init()
 	file_routing_proto_init()
 	file_schema_proto_init()
 	file_security_proto_init()

@@ -25,7 +25,7 @@ const (
 // Gives each broker a port of its own. The listener's own port is for bootstrap connections.
 type PortsRouting struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The host that clients are told to dial.
+	// The host that clients are told to dial. With a placement it holds `{zone}`, or is `{gateway}`, the host of one of the zone's gateways.
 	Host string `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
 	// The port bound for the lowest broker id. The other ids follow in order.
 	First uint32 `protobuf:"varint,2,opt,name=first,proto3" json:"first,omitempty"`
@@ -98,7 +98,7 @@ func (x *PortsRouting) GetAdvertisedFirst() uint32 {
 // Gives each broker a TLS server name of its own, all on one port. Any other name is a bootstrap connection.
 type SniRouting struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The host:port that clients are told to dial. The host holds {id}, the broker's id, and may hold {zone}, which is "default".
+	// The host:port that clients are told to dial. The host holds `{id}`, the broker's id. With a placement it holds `{zone}` too, which is otherwise `default`.
 	Brokers       string `protobuf:"bytes,1,opt,name=brokers,proto3" json:"brokers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

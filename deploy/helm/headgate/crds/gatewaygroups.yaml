@@ -122,7 +122,7 @@ spec:
                             minimum: 1
                             type: integer
                           host:
-                            description: The host that clients are told to dial.
+                            description: The host that clients are told to dial. With a placement it holds `{zone}`, or is `{gateway}`, the host of one of the zone's gateways.
                             minLength: 1
                             type: string
                         required:
@@ -269,7 +269,7 @@ spec:
                         description: One TLS server name for each broker. It needs `tls`.
                         properties:
                           brokers:
-                            description: The host:port that clients are told to dial. The host holds {id}, the broker's id, and may hold {zone}, which is "default".
+                            description: The host:port that clients are told to dial. The host holds `{id}`, the broker's id. With a placement it holds `{zone}` too, which is otherwise `default`.
                             minLength: 1
                             type: string
                         required:
@@ -373,6 +373,56 @@ spec:
                 name:
                   description: 'Its name in the configuration, where that cannot be an object''s name. Only in the control plane''s namespace. Left out: the object''s name.'
                   type: string
+                placement:
+                  description: 'The zones that its gateways and brokers are in. Left out: any gateway is named for any broker.'
+                  properties:
+                    brokerSilenceMs:
+                      description: 'How long a broker''s host may take none of what it is sent before its clients'' connections are closed. Left out: 10000.'
+                      type: integer
+                    enforce:
+                      description: 'Refuses a configuration with fewer than `minZones` zones that are not drained. Traffic never stops for it. Left out: a warning.'
+                      type: boolean
+                    healthBind:
+                      description: 'The IP address and port at which gateways check each other''s health. Left out: port 9643, on the address of the group''s first listener by name.'
+                      type: string
+                    holdDownMs:
+                      description: 'How long a zone''s gateways must have been back before its brokers return to them. Left out: 60000.'
+                      type: integer
+                    minZones:
+                      description: 'How many zones should have gateways in service. Left out: 2.'
+                      type: integer
+                    moveBackMs:
+                      description: 'The time over which connections that cross zones needlessly are then closed, each between two requests. Left out: 30000.'
+                      type: integer
+                    zones:
+                      additionalProperties:
+                        description: One availability zone.
+                        properties:
+                          drained:
+                            description: 'Moves its brokers to their standbys, as if its gateways were gone. Left out: `false`.'
+                            type: boolean
+                          gateways:
+                            description: 'The host names or IP addresses of its gateways. One name may lead to several. Left out: those that join a control plane.'
+                            items:
+                              type: string
+                            type: array
+                          location:
+                            description: 'Its place in the tree, as `/region/zone`. Standbys in the same region come first. Left out: `/default/` and its name.'
+                            type: string
+                          racks:
+                            description: 'The values of `broker.rack` in this zone. Left out: its name.'
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: 'The zones, by the name that `{zone}` stands for: a DNS label in lower case.'
+                      minProperties: 1
+                      type: object
+                  required:
+                    - zones
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 security:
                   description: 'The restrictions on clients, for all of its listeners. Left out: the defaults.'
                   properties:

@@ -171,6 +171,9 @@ spec:
                 produce:
                   description: Lets subscriptions be granted producing; `{}` is enough. Required without `consume`.
                   properties:
+                    acks:
+                      description: '`all` refuses a write that asks for a weaker acknowledgement. Left out: the producer chooses.'
+                      type: string
                     quota:
                       description: The rate at which each subscription may produce.
                       properties:
