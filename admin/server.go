@@ -34,6 +34,7 @@ type Server struct {
 	Service Service
 	Process Process
 	Metrics http.Handler
+	Console Console
 	// Token returns what commands must now bring over TCP. With none, TCP changes nothing.
 	Token func() string
 	// Record is told of each command, refused or not.
@@ -43,6 +44,35 @@ type Server struct {
 
 // Serve answers on a TCP listener, or on one from [ListenSocket], until stop is called.
 func (s *Server) Serve(listener net.Listener) (stop func()) {
+	return s.lookout().serve(listener, s.handler)
+}
+
+func (s *Server) lookout() *Lookout {
+	return &Lookout{Ready: s.Process.Ready, Metrics: s.Metrics, Console: s.Console, Token: s.Token, Record: s.Record, Log: s.Log}
+}
+
+func (s *Server) handler(g guard) http.Handler {
+	r := s.lookout().router(g)
+	r.addCommands(s)
+	return r
+}
+
+// Lookout is a [Server] that takes no commands. A control plane has one.
+type Lookout struct {
+	Ready   func() error
+	Metrics http.Handler
+	Console Console
+	Token   func() string
+	Record  func(Command)
+	Log     *slog.Logger
+}
+
+// Serve answers until stop is called.
+func (s *Lookout) Serve(listener net.Listener) (stop func()) {
+	return s.serve(listener, func(g guard) http.Handler { return s.router(g) })
+}
+
+func (s *Lookout) serve(listener net.Listener, handler func(guard) http.Handler) (stop func()) {
 	g := guard{token: s.Token}
 	server := &http.Server{
 		ReadTimeout: readTimeout, MaxHeaderBytes: maxHeader, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
@@ -54,7 +84,7 @@ func (s *Server) Serve(listener net.Listener) (stop func()) {
 		g.loopback, server.WriteTimeout = address.IP.IsLoopback(), writeTimeout
 		listener = netutil.LimitListener(listener, maxConnections)
 	}
-	server.Handler = s.handler(g)
+	server.Handler = handler(g)
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
@@ -68,12 +98,12 @@ func (s *Server) Serve(listener net.Listener) (stop func()) {
 	}
 }
 
-func (s *Server) handler(g guard) http.Handler {
+func (s *Lookout) router(g guard) router {
 	r := router{http.NewServeMux(), g, s.Record}
-	r.addCommands(s)
+	r.addConsole(s.Console)
 	r.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	r.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if err := s.Process.Ready(); err != nil {
+		if err := s.Ready(); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}

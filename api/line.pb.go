@@ -396,6 +396,7 @@ type Question struct {
 	//	*Question_Kick
 	//	*Question_Unlock
 	//	*Question_Report
+	//	*Question_Activity
 	Request       isQuestion_Request `protobuf_oneof:"request"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -495,6 +496,15 @@ func (x *Question) GetReport() *ReportRequest {
 	return nil
 }
 
+func (x *Question) GetActivity() *ActivityRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Question_Activity); ok {
+			return x.Activity
+		}
+	}
+	return nil
+}
+
 type isQuestion_Request interface {
 	isQuestion_Request()
 }
@@ -519,6 +529,11 @@ type Question_Report struct {
 	Report *ReportRequest `protobuf:"bytes,7,opt,name=report,proto3,oneof"`
 }
 
+type Question_Activity struct {
+	// What its clients have been doing.
+	Activity *ActivityRequest `protobuf:"bytes,12,opt,name=activity,proto3,oneof"`
+}
+
 func (*Question_Clients) isQuestion_Request() {}
 
 func (*Question_Kick) isQuestion_Request() {}
@@ -526,6 +541,8 @@ func (*Question_Kick) isQuestion_Request() {}
 func (*Question_Unlock) isQuestion_Request() {}
 
 func (*Question_Report) isQuestion_Request() {}
+
+func (*Question_Activity) isQuestion_Request() {}
 
 // A gateway's answer to a question.
 type Answer struct {
@@ -542,6 +559,7 @@ type Answer struct {
 	//	*Answer_Kick
 	//	*Answer_Unlock
 	//	*Answer_Report
+	//	*Answer_Activity
 	Response      isAnswer_Response `protobuf_oneof:"response"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -645,6 +663,15 @@ func (x *Answer) GetReport() *Report {
 	return nil
 }
 
+func (x *Answer) GetActivity() *Activity {
+	if x != nil {
+		if x, ok := x.Response.(*Answer_Activity); ok {
+			return x.Activity
+		}
+	}
+	return nil
+}
+
 type isAnswer_Response interface {
 	isAnswer_Response()
 }
@@ -679,6 +706,11 @@ type Answer_Report struct {
 	Report *Report `protobuf:"bytes,7,opt,name=report,proto3,oneof"`
 }
 
+type Answer_Activity struct {
+	// What its clients have been doing.
+	Activity *Activity `protobuf:"bytes,12,opt,name=activity,proto3,oneof"`
+}
+
 func (*Answer_Invalid) isAnswer_Response() {}
 
 func (*Answer_Failure) isAnswer_Response() {}
@@ -690,6 +722,8 @@ func (*Answer_Kick) isAnswer_Response() {}
 func (*Answer_Unlock) isAnswer_Response() {}
 
 func (*Answer_Report) isAnswer_Response() {}
+
+func (*Answer_Activity) isAnswer_Response() {}
 
 // Asks how a gateway stands.
 type ReportRequest struct {
@@ -1053,7 +1087,7 @@ var File_line_proto protoreflect.FileDescriptor
 const file_line_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"line.proto\x12\vheadgate.v1\x1a\vadmin.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"|\n" +
+	"line.proto\x12\vheadgate.v1\x1a\x0eactivity.proto\x1a\vadmin.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"|\n" +
 	"\vOpenRequest\x123\n" +
 	"\bgreeting\x18\x01 \x01(\v2\x15.headgate.v1.GreetingH\x00R\bgreeting\x12-\n" +
 	"\x06answer\x18\x02 \x01(\v2\x13.headgate.v1.AnswerH\x00R\x06answerB\t\n" +
@@ -1075,7 +1109,7 @@ const file_line_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x18.headgate.v1.SecretValueR\x05value:\x028\x01\"^\n" +
 	"\vSecretValue\x12\x19\n" +
 	"\x05value\x18\x01 \x01(\fB\x03\x80\x01\x01R\x05value\x124\n" +
-	"\awritten\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\awritten\"\xb8\x02\n" +
+	"\awritten\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\awritten\"\xf4\x02\n" +
 	"\bQuestion\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x1a\n" +
 	"\boperator\x18\x02 \x01(\tR\boperator\x12\x18\n" +
@@ -1083,8 +1117,9 @@ const file_line_proto_rawDesc = "" +
 	"\aclients\x18\x04 \x01(\v2\x1b.headgate.v1.ClientsRequestH\x00R\aclients\x12.\n" +
 	"\x04kick\x18\x05 \x01(\v2\x18.headgate.v1.KickRequestH\x00R\x04kick\x124\n" +
 	"\x06unlock\x18\x06 \x01(\v2\x1a.headgate.v1.UnlockRequestH\x00R\x06unlock\x124\n" +
-	"\x06report\x18\a \x01(\v2\x1a.headgate.v1.ReportRequestH\x00R\x06reportB\t\n" +
-	"\arequest\"\xb5\x02\n" +
+	"\x06report\x18\a \x01(\v2\x1a.headgate.v1.ReportRequestH\x00R\x06report\x12:\n" +
+	"\bactivity\x18\f \x01(\v2\x1c.headgate.v1.ActivityRequestH\x00R\bactivityB\t\n" +
+	"\arequest\"\xea\x02\n" +
 	"\x06Answer\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x1a\n" +
 	"\ainvalid\x18\x02 \x01(\tH\x00R\ainvalid\x12\x1a\n" +
@@ -1092,7 +1127,8 @@ const file_line_proto_rawDesc = "" +
 	"\aclients\x18\x04 \x01(\v2\x1c.headgate.v1.ClientsResponseH\x00R\aclients\x12/\n" +
 	"\x04kick\x18\x05 \x01(\v2\x19.headgate.v1.KickResponseH\x00R\x04kick\x125\n" +
 	"\x06unlock\x18\x06 \x01(\v2\x1b.headgate.v1.UnlockResponseH\x00R\x06unlock\x12-\n" +
-	"\x06report\x18\a \x01(\v2\x13.headgate.v1.ReportH\x00R\x06reportB\n" +
+	"\x06report\x18\a \x01(\v2\x13.headgate.v1.ReportH\x00R\x06report\x123\n" +
+	"\bactivity\x18\f \x01(\v2\x15.headgate.v1.ActivityH\x00R\bactivityB\n" +
 	"\n" +
 	"\bresponse\"\x0f\n" +
 	"\rReportRequest\"\x87\x02\n" +
@@ -1119,10 +1155,11 @@ const file_line_proto_rawDesc = "" +
 	"\x0fRefusedResource\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason2\x91\x01\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason2\xce\x01\n" +
 	"\vLineService\x12?\n" +
 	"\x04Open\x12\x18.headgate.v1.OpenRequest\x1a\x19.headgate.v1.OpenResponse(\x010\x01\x12A\n" +
-	"\x06Locate\x12\x1a.headgate.v1.LocateRequest\x1a\x1b.headgate.v1.LocateResponseB\"Z github.com/headgate/headgate/apib\x06proto3"
+	"\x06Locate\x12\x1a.headgate.v1.LocateRequest\x1a\x1b.headgate.v1.LocateResponse\x12;\n" +
+	"\x04Page\x12\x18.headgate.v1.PageRequest\x1a\x19.headgate.v1.PageResponseB\"Z github.com/headgate/headgate/apib\x06proto3"
 
 var (
 	file_line_proto_rawDescOnce sync.Once
@@ -1157,9 +1194,13 @@ var file_line_proto_goTypes = []any{
 	(*ClientsRequest)(nil),        // 16: headgate.v1.ClientsRequest
 	(*KickRequest)(nil),           // 17: headgate.v1.KickRequest
 	(*UnlockRequest)(nil),         // 18: headgate.v1.UnlockRequest
-	(*ClientsResponse)(nil),       // 19: headgate.v1.ClientsResponse
-	(*KickResponse)(nil),          // 20: headgate.v1.KickResponse
-	(*UnlockResponse)(nil),        // 21: headgate.v1.UnlockResponse
+	(*ActivityRequest)(nil),       // 19: headgate.v1.ActivityRequest
+	(*ClientsResponse)(nil),       // 20: headgate.v1.ClientsResponse
+	(*KickResponse)(nil),          // 21: headgate.v1.KickResponse
+	(*UnlockResponse)(nil),        // 22: headgate.v1.UnlockResponse
+	(*Activity)(nil),              // 23: headgate.v1.Activity
+	(*PageRequest)(nil),           // 24: headgate.v1.PageRequest
+	(*PageResponse)(nil),          // 25: headgate.v1.PageResponse
 }
 var file_line_proto_depIdxs = []int32{
 	2,  // 0: headgate.v1.OpenRequest.greeting:type_name -> headgate.v1.Greeting
@@ -1172,25 +1213,29 @@ var file_line_proto_depIdxs = []int32{
 	17, // 7: headgate.v1.Question.kick:type_name -> headgate.v1.KickRequest
 	18, // 8: headgate.v1.Question.unlock:type_name -> headgate.v1.UnlockRequest
 	7,  // 9: headgate.v1.Question.report:type_name -> headgate.v1.ReportRequest
-	19, // 10: headgate.v1.Answer.clients:type_name -> headgate.v1.ClientsResponse
-	20, // 11: headgate.v1.Answer.kick:type_name -> headgate.v1.KickResponse
-	21, // 12: headgate.v1.Answer.unlock:type_name -> headgate.v1.UnlockResponse
-	8,  // 13: headgate.v1.Answer.report:type_name -> headgate.v1.Report
-	14, // 14: headgate.v1.Report.refusals:type_name -> headgate.v1.Report.RefusalsEntry
-	11, // 15: headgate.v1.Report.envoy:type_name -> headgate.v1.EnvoyState
-	11, // 16: headgate.v1.LocateResponse.envoy:type_name -> headgate.v1.EnvoyState
-	15, // 17: headgate.v1.EnvoyState.since:type_name -> google.protobuf.Timestamp
-	12, // 18: headgate.v1.EnvoyState.refusals:type_name -> headgate.v1.RefusedResource
-	4,  // 19: headgate.v1.Supply.SecretsEntry.value:type_name -> headgate.v1.SecretValue
-	0,  // 20: headgate.v1.LineService.Open:input_type -> headgate.v1.OpenRequest
-	9,  // 21: headgate.v1.LineService.Locate:input_type -> headgate.v1.LocateRequest
-	1,  // 22: headgate.v1.LineService.Open:output_type -> headgate.v1.OpenResponse
-	10, // 23: headgate.v1.LineService.Locate:output_type -> headgate.v1.LocateResponse
-	22, // [22:24] is the sub-list for method output_type
-	20, // [20:22] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	19, // 10: headgate.v1.Question.activity:type_name -> headgate.v1.ActivityRequest
+	20, // 11: headgate.v1.Answer.clients:type_name -> headgate.v1.ClientsResponse
+	21, // 12: headgate.v1.Answer.kick:type_name -> headgate.v1.KickResponse
+	22, // 13: headgate.v1.Answer.unlock:type_name -> headgate.v1.UnlockResponse
+	8,  // 14: headgate.v1.Answer.report:type_name -> headgate.v1.Report
+	23, // 15: headgate.v1.Answer.activity:type_name -> headgate.v1.Activity
+	14, // 16: headgate.v1.Report.refusals:type_name -> headgate.v1.Report.RefusalsEntry
+	11, // 17: headgate.v1.Report.envoy:type_name -> headgate.v1.EnvoyState
+	11, // 18: headgate.v1.LocateResponse.envoy:type_name -> headgate.v1.EnvoyState
+	15, // 19: headgate.v1.EnvoyState.since:type_name -> google.protobuf.Timestamp
+	12, // 20: headgate.v1.EnvoyState.refusals:type_name -> headgate.v1.RefusedResource
+	4,  // 21: headgate.v1.Supply.SecretsEntry.value:type_name -> headgate.v1.SecretValue
+	0,  // 22: headgate.v1.LineService.Open:input_type -> headgate.v1.OpenRequest
+	9,  // 23: headgate.v1.LineService.Locate:input_type -> headgate.v1.LocateRequest
+	24, // 24: headgate.v1.LineService.Page:input_type -> headgate.v1.PageRequest
+	1,  // 25: headgate.v1.LineService.Open:output_type -> headgate.v1.OpenResponse
+	10, // 26: headgate.v1.LineService.Locate:output_type -> headgate.v1.LocateResponse
+	25, // 27: headgate.v1.LineService.Page:output_type -> headgate.v1.PageResponse
+	25, // [25:28] is the sub-list for method output_type
+	22, // [22:25] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_line_proto_init() }
@@ -1198,6 +1243,7 @@ func file_line_proto_init() {
 	if File_line_proto != nil {
 		return
 	}
+	file_activity_proto_init()
 	file_admin_proto_init()
 	file_line_proto_msgTypes[0].OneofWrappers = []any{
 		(*OpenRequest_Greeting)(nil),
@@ -1212,6 +1258,7 @@ func file_line_proto_init() {
 		(*Question_Kick)(nil),
 		(*Question_Unlock)(nil),
 		(*Question_Report)(nil),
+		(*Question_Activity)(nil),
 	}
 	file_line_proto_msgTypes[6].OneofWrappers = []any{
 		(*Answer_Invalid)(nil),
@@ -1220,6 +1267,7 @@ func file_line_proto_init() {
 		(*Answer_Kick)(nil),
 		(*Answer_Unlock)(nil),
 		(*Answer_Report)(nil),
+		(*Answer_Activity)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	LineService_Open_FullMethodName   = "/headgate.v1.LineService/Open"
 	LineService_Locate_FullMethodName = "/headgate.v1.LineService/Locate"
+	LineService_Page_FullMethodName   = "/headgate.v1.LineService/Page"
 )
 
 // LineServiceClient is the client API for LineService service.
@@ -33,6 +34,8 @@ type LineServiceClient interface {
 	Open(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[OpenRequest, OpenResponse], error)
 	// Says how an Envoy of the caller's group stands, if this control plane is the one that feeds it.
 	Locate(ctx context.Context, in *LocateRequest, opts ...grpc.CallOption) (*LocateResponse, error)
+	// Draws a page of the console. Only `headgate run` does, for its one gateway, which has the admin address.
+	Page(ctx context.Context, in *PageRequest, opts ...grpc.CallOption) (*PageResponse, error)
 }
 
 type lineServiceClient struct {
@@ -66,6 +69,16 @@ func (c *lineServiceClient) Locate(ctx context.Context, in *LocateRequest, opts 
 	return out, nil
 }
 
+func (c *lineServiceClient) Page(ctx context.Context, in *PageRequest, opts ...grpc.CallOption) (*PageResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PageResponse)
+	err := c.cc.Invoke(ctx, LineService_Page_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // LineServiceServer is the server API for LineService service.
 // All implementations should embed UnimplementedLineServiceServer
 // for forward compatibility.
@@ -76,6 +89,8 @@ type LineServiceServer interface {
 	Open(grpc.BidiStreamingServer[OpenRequest, OpenResponse]) error
 	// Says how an Envoy of the caller's group stands, if this control plane is the one that feeds it.
 	Locate(context.Context, *LocateRequest) (*LocateResponse, error)
+	// Draws a page of the console. Only `headgate run` does, for its one gateway, which has the admin address.
+	Page(context.Context, *PageRequest) (*PageResponse, error)
 }
 
 // UnimplementedLineServiceServer should be embedded to have
@@ -90,6 +105,9 @@ func (UnimplementedLineServiceServer) Open(grpc.BidiStreamingServer[OpenRequest,
 }
 func (UnimplementedLineServiceServer) Locate(context.Context, *LocateRequest) (*LocateResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Locate not implemented")
+}
+func (UnimplementedLineServiceServer) Page(context.Context, *PageRequest) (*PageResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Page not implemented")
 }
 func (UnimplementedLineServiceServer) testEmbeddedByValue() {}
 
@@ -136,6 +154,24 @@ func _LineService_Locate_Handler(srv interface{}, ctx context.Context, dec func(
 	return interceptor(ctx, in, info, handler)
 }
 
+func _LineService_Page_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PageRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LineServiceServer).Page(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LineService_Page_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LineServiceServer).Page(ctx, req.(*PageRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // LineService_ServiceDesc is the grpc.ServiceDesc for LineService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -146,6 +182,10 @@ var LineService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Locate",
 			Handler:    _LineService_Locate_Handler,
+		},
+		{
+			MethodName: "Page",
+			Handler:    _LineService_Page_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

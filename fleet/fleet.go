@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/config"
 	"github.com/headgate/headgate/internal/certs"
@@ -33,6 +34,7 @@ type Fleet struct {
 	log     *slog.Logger
 	supply  supplier
 	watcher atomic.Pointer[config.Watcher]
+	lent    admin.Console // nil unless gateways may ask for pages
 
 	// gathered is when commands need no longer wait for gateways to dial.
 	gathered time.Time

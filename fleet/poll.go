@@ -45,7 +45,13 @@ func (f *Fleet) poll(ctx context.Context, group string, question *api.Question) 
 		}
 	}
 	question.Operator, question.Address = operator.String(), addressOf(ctx)
-	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, fmt.Errorf("it did not answer within %v", answerTimeout))
+	ask(ctx, replies, question, answerTimeout)
+	return replies, nil
+}
+
+// ask fills in the replies of the gateways that have a line.
+func ask(ctx context.Context, replies []reply, question *api.Question, timeout time.Duration) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it did not answer within %v", timeout))
 	defer cancel()
 	var asking sync.WaitGroup
 	for i := range replies {
@@ -54,7 +60,6 @@ func (f *Fleet) poll(ctx context.Context, group string, question *api.Question) 
 		}
 	}
 	asking.Wait()
-	return replies, nil
 }
 
 // roll lists the gateways that have a line, those that lately had one, and those of which only the Envoy is connected.

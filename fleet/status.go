@@ -29,6 +29,10 @@ func (f *Fleet) Status(ctx context.Context, request *api.StatusRequest) (*api.St
 	if err != nil {
 		return nil, err
 	}
+	return f.statusFrom(replies), nil
+}
+
+func (f *Fleet) statusFrom(replies []reply) *api.StatusResponse {
 	response, claims := &api.StatusResponse{ControlPlane: f.ownStatus()}, map[identity]int{}
 	for _, r := range replies {
 		claims[r.identity]++
@@ -40,7 +44,7 @@ func (f *Fleet) Status(ctx context.Context, request *api.StatusRequest) (*api.St
 		}
 		response.Gateways = append(response.Gateways, gateway)
 	}
-	return response, nil
+	return response
 }
 
 func (f *Fleet) ownStatus() *api.ControlPlaneStatus {

@@ -16,6 +16,7 @@ import (
 	"github.com/headgate/headgate/gateway/directory"
 	"github.com/headgate/headgate/gateway/metrics"
 	"github.com/headgate/headgate/gateway/oidc"
+	"github.com/headgate/headgate/gateway/recent"
 	"github.com/headgate/headgate/internal/secret"
 )
 
@@ -32,6 +33,8 @@ type Gateway struct {
 	limits  *limit.Group
 	metrics *metrics.Metrics
 	audit   atomic.Pointer[audit.Log] // nil when there is none
+	recent  recent.Events
+	rates   recent.Rates
 
 	defaultBind string
 	draining    atomic.Bool

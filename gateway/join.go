@@ -17,6 +17,7 @@ import (
 // membership is what a gateway has for having joined its control planes. The gateway's mutex guards the refusals.
 type membership struct {
 	join     *api.Join
+	lines    *line.Lines
 	supplies *line.Supplies
 	refusals map[string]string // why the last policy was refused, by listener
 }
@@ -35,11 +36,12 @@ func (g *Gateway) Join(join *api.Join, getenv func(string) string) (leave func()
 	}
 	lines, err := line.New(join, line.Gateway{
 		Service: service{g, name}, Supplies: m.supplies, Report: g.reportState, Record: g.recordCommand, Log: g.log,
+		Activity: service{g, name}.activity,
 	})
 	if err != nil {
 		return nil, err
 	}
-	g.membership = m
+	g.membership, m.lines = m, lines
 	g.introduce(name)
 	// A standalone gateway's policy comes at once, and may have another address than the default.
 	if !join.GetStandalone() || join.GetAdminBind() != "" {
@@ -49,6 +51,7 @@ func (g *Gateway) Join(join *api.Join, getenv func(string) string) (leave func()
 		}
 	}
 	g.running.Go(func() { lines.Run(g.ctx) })
+	g.running.Go(g.keepSampling)
 	return lines.Leave, nil
 }
 

@@ -125,7 +125,7 @@ func (g *Gateway) introduce(name string) {
 		o.token.Store(new(""))
 		o.name, o.server = name, &admin.Server{
 			Service: service{g, name}, Process: g, Metrics: g.metrics.Handler(), Record: g.recordCommand, Log: g.log,
-			Token: func() string { return *o.token.Load() },
+			Token: func() string { return *o.token.Load() }, Console: g.page,
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package gateway
 
 import (
+	"time"
+
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/headgate/headgate/admin"
@@ -13,6 +15,7 @@ import (
 func (g *Gateway) report(listener string, event filter.Event) {
 	g.metrics.Count(listener, event)
 	g.events.add(listener, event)
+	g.recent.Add(listener, event, time.Now())
 	if log := g.audit.Load(); log != nil {
 		log.Record(eventEntry(listener, event))
 	}

@@ -18,6 +18,7 @@ func (g *Gateway) keepTidy() {
 			return
 		case <-time.After(tidyEvery):
 			g.tidy()
+			g.recent.Forget(time.Now())
 		}
 	}
 }

@@ -18,6 +18,7 @@ func serveCommand() *cobra.Command {
 	var (
 		file, bind string
 		member     memberFlags
+		lookout    lookoutFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "serve -c FILE",
@@ -53,6 +54,11 @@ Gateways keep serving while no control plane is up.`,
 			if err != nil {
 				return fmt.Errorf("%w; choose another address with --bind", err)
 			}
+			stopLookout, err := lookout.serve(cmd, gateways, log)
+			if err != nil {
+				return err
+			}
+			defer stopLookout()
 			fmt.Fprintf(cmd.ErrOrStderr(), "headgate: the control plane is ready at %s\n", listener.Addr())
 			context.AfterFunc(ctx, server.Stop)
 			return unlessStopped(ctx, server.Serve(listener))
@@ -60,6 +66,7 @@ Gateways keep serving while no control plane is up.`,
 	}
 	cmd.Flags().StringVarP(&file, "config", "c", "", "the configuration `file`")
 	cmd.Flags().StringVar(&bind, "bind", "127.0.0.1:9645", "the `address` and port for gateways and operators")
+	lookout.register(cmd)
 	member.register(cmd, certs.Folder(fleetFolder).CertPath(string(certs.ControlPlane)))
 	cobra.CheckErr(cmd.MarkFlagFilename("config", "yaml", "yml"))
 	cobra.CheckErr(cmd.MarkFlagRequired("config"))

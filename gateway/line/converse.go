@@ -81,6 +81,9 @@ func (l *Lines) answer(ctx context.Context, question *api.Question) *api.Answer 
 	case *api.Question_Report:
 		answer.Response = &api.Answer_Report{Report: l.report(ctx)}
 		return answer
+	case *api.Question_Activity:
+		answer.Response = &api.Answer_Activity{Activity: l.gateway.Activity(asked.Activity)}
+		return answer
 	case *api.Question_Clients:
 		done := &api.Answer_Clients{}
 		done.Clients, err = service.Clients(ctx, asked.Clients)

@@ -32,6 +32,8 @@ type Gateway struct {
 	Supplies *Supplies
 	// Report says how the gateway stands, apart from what the lines know.
 	Report func() *api.Report
+	// Activity says what its clients have been doing.
+	Activity func(*api.ActivityRequest) *api.Activity
 	// Record is told of each command.
 	Record func(admin.Command)
 	Log    *slog.Logger

@@ -45,13 +45,15 @@ func follow(ctx context.Context, file, group string, options Options) (*ads.Serv
 	// With one gateway, its comings and goings are no news.
 	warnings := slog.New(slog.NewTextHandler(options.Log, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	server := ads.NewPrivate(warnings)
-	fleet.Register(server, warnings)
+	gateways := fleet.Register(server, warnings)
+	gateways.LendConsole()
 	// What is wrong at the start is the caller's to tell, and not the log's.
 	var level slog.LevelVar
 	level.Set(slog.LevelError + 1)
 	log := slog.New(slog.NewTextHandler(options.Log, &slog.HandlerOptions{Level: &level}))
 	err := server.Follow(func(onLoad func(*config.Config)) error {
-		_, err := config.WatchGroup(ctx, file, group, log, onLoad)
+		watcher, err := config.WatchGroup(ctx, file, group, log, onLoad)
+		gateways.Watch(watcher)
 		return err
 	})
 	if err != nil {

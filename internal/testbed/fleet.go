@@ -32,7 +32,8 @@ type Fleet struct {
 type ControlPlane struct {
 	*Process
 
-	Address string
+	// Address is for gateways and operators, and Admin for the console and the metrics.
+	Address, Admin string
 }
 
 // Member is a gateway of a fleet. What the configuration binds on 127.0.0.1, it binds on a host of its own.
@@ -55,10 +56,11 @@ func StartFleet(t T, document Object, controlPlanes int) *Fleet {
 		Output(t, CLI(t), "certs", "--dir", f.dir, "--gateway", group)
 	}
 	for i := range controlPlanes {
-		address := Loopback(FreePorts(t, 1))
-		process := Start(t, fmt.Sprint("control plane ", i+1), CLI(t), "serve", "-c", f.file, "--bind", address, "--cert", f.Files("control-plane").Cert)
+		address, admin := Loopback(FreePorts(t, 1)), Loopback(FreePorts(t, 1))
+		process := Start(t, fmt.Sprint("control plane ", i+1),
+			CLI(t), "serve", "-c", f.file, "--bind", address, "--admin-bind", admin, "--cert", f.Files("control-plane").Cert)
 		process.awaitListening(address)
-		f.ControlPlanes = append(f.ControlPlanes, &ControlPlane{Process: process, Address: address})
+		f.ControlPlanes = append(f.ControlPlanes, &ControlPlane{Process: process, Address: address, Admin: admin})
 	}
 	return f
 }
@@ -146,6 +148,9 @@ func (m *Member) At(address string) string {
 	_, port, _ := net.SplitHostPort(address)
 	return net.JoinHostPort(m.host, port)
 }
+
+// Admin returns the gateway's admin address.
+func (m *Member) Admin() string { return m.admin }
 
 // Ready asks the gateway's /readyz.
 func (m *Member) Ready() error { return answersOK("http://" + m.admin + "/readyz") }

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/time/rate"
+
+	"github.com/headgate/headgate/admin"
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/config"
+	"github.com/headgate/headgate/fleet"
+	"github.com/headgate/headgate/internal/secret"
+)
+
+// lookoutFlags describe a control plane's admin address.
+type lookoutFlags struct{ bind, tokenFile string }
+
+func (f *lookoutFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.bind, "admin-bind", "127.0.0.1:9640", "the IP `address` and port of the console, health checks and metrics")
+	cmd.Flags().StringVar(&f.tokenFile, "admin-token-file", "", "the `file` of the console's password, which it needs beyond loopback")
+}
+
+// token reads the file anew, so that the password can be changed with no restart.
+func (f *lookoutFlags) token() (string, error) {
+	if f.tokenFile == "" {
+		return "", nil
+	}
+	token, err := secret.Read(&api.Secret{Source: &api.Secret_File{File: f.tokenFile}})
+	if err == nil {
+		err = config.CheckPassword(token)
+	}
+	if err != nil {
+		return "", fmt.Errorf("--admin-token-file: %w", err)
+	}
+	return token, nil
+}
+
+// serve goes without the address if only the default is taken, so that control planes can share a host.
+func (f *lookoutFlags) serve(cmd *cobra.Command, gateways *fleet.Fleet, log *slog.Logger) (stop func(), err error) {
+	address, err := netip.ParseAddrPort(f.bind)
+	if err != nil {
+		return nil, fmt.Errorf("--admin-bind: %q is not an IP address and port; write it as 127.0.0.1:9640", f.bind)
+	}
+	if _, err := f.token(); err != nil {
+		return nil, err
+	}
+	network := "tcp"
+	if address.Addr().Is4() {
+		network = "tcp4" // or 0.0.0.0 would open IPv6 as well
+	}
+	listener, err := net.Listen(network, f.bind)
+	if err != nil && cmd.Flags().Changed("admin-bind") {
+		return nil, fmt.Errorf("%w; choose another address with --admin-bind", err)
+	} else if err != nil {
+		log.Warn("serving no console; give this control plane an --admin-bind of its own", "error", err)
+		return func() {}, nil
+	}
+	log.Info("serving the console", "url", "http://"+listener.Addr().String())
+	refusals, faults := rate.Sometimes{First: 10, Interval: time.Second}, rate.Sometimes{Interval: time.Minute}
+	lookout := &admin.Lookout{
+		Ready:   func() error { return nil }, // it starts only once a configuration is being served
+		Metrics: gateways.Metrics(), Console: gateways.Console(), Log: log,
+		Token: func() string {
+			token, err := f.token()
+			if err != nil {
+				faults.Do(func() { log.Error("the console takes no password until this is put right", "error", err) })
+			}
+			return token
+		},
+		Record: func(c admin.Command) {
+			refusals.Do(func() { log.Warn("refused the console", "client", c.Caller.Address, "reason", c.Refusal.Reason) })
+		},
+	}
+	return lookout.Serve(listener), nil
+}

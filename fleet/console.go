@@ -1,0 +1,53 @@
+package fleet
+
+import (
+	"context"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/headgate/headgate/admin"
+	"github.com/headgate/headgate/admin/console"
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/config"
+)
+
+// glanceTimeout is how long a gateway can hold up a page. It leaves one that has lost a control plane time to say so.
+const glanceTimeout = 2500 * time.Millisecond
+
+// Console draws the whole fleet. Whoever serves it decides who may look.
+func (f *Fleet) Console() admin.Console { return console.New(view{f}).Page }
+
+// LendConsole lets gateways ask for the console's pages. It is for a control plane that has one gateway, and comes before Serve.
+func (f *Fleet) LendConsole() { f.lent = f.Console() }
+
+func (s lineService) Page(ctx context.Context, request *api.PageRequest) (*api.PageResponse, error) {
+	if s.lent == nil {
+		return nil, status.Error(codes.PermissionDenied, "a fleet's console is only on its control planes")
+	}
+	return s.lent(ctx, request)
+}
+
+// view is the fleet as its console sees it.
+type view struct{ fleet *Fleet }
+
+func (v view) Config() *config.Config {
+	loaded, _ := v.fleet.server.Config()
+	return loaded
+}
+
+func (v view) Status(ctx context.Context) *api.StatusResponse {
+	replies := v.fleet.roll("")
+	ask(ctx, replies, &api.Question{Request: &api.Question_Report{Report: &api.ReportRequest{}}}, glanceTimeout)
+	return v.fleet.statusFrom(replies)
+}
+
+func (v view) Activity(ctx context.Context, request *api.ActivityRequest) (reports []console.Report) {
+	replies := v.fleet.roll("")
+	ask(ctx, replies, &api.Question{Request: &api.Question_Activity{Activity: request}}, glanceTimeout)
+	for _, r := range replies {
+		reports = append(reports, console.Report{Gateway: r.id, Group: r.group, Activity: r.answer.GetActivity()})
+	}
+	return reports
+}
