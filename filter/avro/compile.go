@@ -18,7 +18,7 @@ func Compile(schema string, references ...string) (*Plan, error) {
 	}
 	c := compiler{named: map[string]*node{}, measured: map[*node]bool{}}
 	c.declare(root)
-	plan := &Plan{root: c.compile(root, "")}
+	top := c.compile(root, "")
 	if c.err != nil {
 		return nil, c.err
 	}
@@ -28,7 +28,7 @@ func Compile(schema string, references ...string) (*Plan, error) {
 	if err := c.defaults.encode(); err != nil {
 		return nil, err
 	}
-	return plan, nil
+	return &Plan{root: top, records: c.records}, nil
 }
 
 // parseSchema returns a schema's tree, with the definitions from its references in place.
@@ -198,15 +198,20 @@ func (c *compiler) compileFields(n *node, s *twmb.SchemaNode) {
 	namespace := n.name[:max(strings.LastIndexByte(n.name, '.'), 0)]
 	n.fields = make([]field, len(s.Fields))
 	n.index = make(map[string]int, len(s.Fields))
+	n.answersTo = make(map[string][]*field, len(s.Fields))
 	opening := "{"
 	for i := range s.Fields {
 		from := &s.Fields[i]
 		n.index[from.Name] = i
 		n.fields[i] = field{
-			name:    from.Name,
-			aliases: from.Aliases,
-			node:    c.compile(&from.Type, namespace),
-			prefix:  string(appendString([]byte(opening), []byte(from.Name))) + ":",
+			name:     from.Name,
+			aliases:  from.Aliases,
+			position: i,
+			node:     c.compile(&from.Type, namespace),
+			prefix:   string(appendString([]byte(opening), []byte(from.Name))) + ":",
+		}
+		for _, name := range append([]string{from.Name}, from.Aliases...) {
+			n.answersTo[name] = append(n.answersTo[name], &n.fields[i])
 		}
 		c.defaults.add(&n.fields[i], from)
 		opening = ","

@@ -2,6 +2,7 @@ package avro
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,6 +39,9 @@ const (
 	reasonTooLarge   = "too large"
 )
 
+// ceiling returns the length that dst may reach.
+func ceiling(dst []byte, limit int) int { return len(dst) + min(limit, math.MaxInt-len(dst)) }
+
 // failed is the position that a walker returns after it has noted a fault.
 const failed = -1
 
@@ -66,6 +70,16 @@ func (f *fault) inKey(key []byte) int    { return f.in(place{key: key, index: -1
 func (f *fault) in(p place) int {
 	f.trail = append(f.trail, p)
 	return failed
+}
+
+// hideKeys takes the keys out of the place. They may be part of what a redaction hides, and in a damaged value any
+// bytes may pass for a key.
+func (f *fault) hideKeys() {
+	for i, p := range f.trail {
+		if p.index < 0 {
+			f.trail[i] = place{name: "*"}
+		}
+	}
 }
 
 const (

@@ -3,6 +3,7 @@ package avro
 import (
 	"bytes"
 	"math"
+	"slices"
 	"strconv"
 	"unsafe"
 )
@@ -53,6 +54,24 @@ func parseNumber(text, space []byte) number {
 		x.exponent = 0
 	}
 	return x
+}
+
+// numberSpace returns buffer with room for the digits of text, and for printing a float beside them.
+func numberSpace(buffer *[]byte, text []byte) []byte {
+	*buffer = slices.Grow((*buffer)[:0], 2*len(text)+32)
+	return *buffer
+}
+
+// parseLong returns the value of a valid JSON number, or the reason why it is not a long.
+func parseLong(text []byte, plain bool, buffer *[]byte) (v int64, reason string) {
+	const alwaysFits = 18
+	switch {
+	case !plain || len(text) > alwaysFits:
+		return parseNumber(text, numberSpace(buffer, text)).long()
+	case text[0] == '-':
+		return -int64(digitsValue(text[1:])), ""
+	}
+	return int64(digitsValue(text)), ""
 }
 
 func parseExponent(text []byte) int {

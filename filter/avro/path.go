@@ -3,6 +3,7 @@ package avro
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -21,6 +22,13 @@ type Path struct {
 type step struct {
 	name string
 	all  bool
+}
+
+func (s step) String() string {
+	if s.all {
+		return "record, array or map"
+	}
+	return "field " + strconv.Quote(s.name)
 }
 
 // ParsePath reads a path: $ and then any of .name, ['odd name'], .* and [*]. The last two mean the same.

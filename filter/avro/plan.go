@@ -30,7 +30,8 @@ const (
 
 // A Plan is a compiled schema.
 type Plan struct {
-	root *node
+	root    *node
+	records []*node
 }
 
 // FullName returns the name of the schema's type with its namespace, or "" for a type that has no name.
@@ -71,11 +72,12 @@ type node struct {
 	min, max int64 // The range of a type that is stored as an int or a long.
 	scale    int   // Digits after the point, in a decimal or in seconds.
 
-	elem     *node   // An array's items or a map's values.
-	branches []*node // A union's.
-	fields   []field
-	stored   []*field // The fields that take bytes.
-	height   int      // How deeply records nest in those that do not.
+	elem      *node   // An array's items or a map's values.
+	branches  []*node // A union's.
+	fields    []field
+	answersTo map[string][]*field // The fields with a name or an alias.
+	stored    []*field            // The fields that take bytes.
+	height    int                 // How deeply records nest in those that do not.
 
 	symbols []string       // An enum's, quoted.
 	index   map[string]int // The position of a field or a symbol.
@@ -94,10 +96,11 @@ type node struct {
 }
 
 type field struct {
-	name    string
-	aliases []string
-	node    *node
-	prefix  string // What precedes the value in JSON: a brace or a comma, the name and a colon.
+	name     string
+	aliases  []string
+	node     *node
+	position int
+	prefix   string // What precedes the value in JSON: a brace or a comma, the name and a colon.
 
 	optional bool
 	fill     []byte // What is stored when an optional field is left out.
