@@ -47,10 +47,11 @@ linters:
           allow:
             - github.com/headgate/headgate/api
             - github.com/headgate/headgate/config
+            - github.com/headgate/headgate/filter/placement
             - github.com/headgate/headgate/filter/policy
             - github.com/headgate/headgate/internal
           deny:
-            - {pkg: github.com/headgate/headgate, desc: config may import only api and filter/policy}
+            - {pkg: github.com/headgate/headgate, desc: config may import only api and the policy's own packages}
         gateway:
           files: ["${config-path}/gateway/**", "${config-path}/envoy/**", "!$test"]
           deny:
@@ -63,10 +64,11 @@ linters:
           allow:
             - github.com/headgate/headgate/api
             - github.com/headgate/headgate/config
+            - github.com/headgate/headgate/filter/policy
             - github.com/headgate/headgate/internal/certs
             - github.com/headgate/headgate/xds
           deny:
-            - {pkg: github.com/headgate/headgate, desc: "xds may import only config, api and certs"}
+            - {pkg: github.com/headgate/headgate, desc: "xds may import only config, api, certs and policies"}
   exclusions:
     presets: [std-error-handling]
 issues:

@@ -127,11 +127,15 @@ func (l *loader) checkCoverage(listener *Listener, at *place) {
 			ids = append(ids, int32(id))
 		}
 	}
-	for _, id := range ids {
-		if host, _, ok := routing.Advertise(id, ""); ok && listener.Certificate.VerifyHostname(host) == nil {
+	for _, path := range listener.Paths() {
+		covered := slices.ContainsFunc(ids, func(id int32) bool {
+			host, _, ok := routing.Advertise(id, "", path)
+			return ok && listener.Certificate.VerifyHostname(host) == nil
+		})
+		if !covered {
+			l.warn(at, "clients are told to dial %s and will refuse this certificate, whose names are %q; issue one that covers it",
+				policy.OnPath(listener.BrokerHost(), path), names)
 			return
 		}
 	}
-	l.warn(at, "clients are told to dial %s and will refuse this certificate, whose names are %q; issue one that covers it",
-		listener.BrokerHost(), names)
 }

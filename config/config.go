@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/placement"
 )
 
 // Config is a configuration that gateways can serve.
@@ -40,6 +41,10 @@ type Group struct {
 	Security  *api.Security // as written on the group
 	Audit     *api.Audit    // nil without an audit log
 	Admin     *api.Admin    // nil for the defaults
+	// Placement is as written, and Topology compiled. Both are nil without one, and HealthBind is then invalid.
+	Placement  *api.Placement
+	Topology   *placement.Topology
+	HealthBind netip.AddrPort
 	// PasswordVariables are the environment variables that hold nothing but clients' passwords. No gateway needs them.
 	PasswordVariables []string
 }

@@ -72,6 +72,8 @@ func (d *draft) origin(path []string, root *place) *place {
 	switch {
 	case len(path) == 0:
 		return nil // a missing routing, which the file's own rules report
+	case path[0] == "placement":
+		return nil // its group reports it, once
 	case path[0] == "virtualTopics" || path[0] == "identityProviders":
 		return root.at(path...)
 	case path[0] == "subscriptions":

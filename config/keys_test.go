@@ -8,7 +8,7 @@ func TestAWrongKeyIsReportedWithItsLikelyFix(t *testing.T) {
 		{"other case", "virtualTopics:", "VirtualTopics: #!", `did you mean "virtualTopics"?`},
 		{"snake case", "brokerIds: 0-3}", "broker_ids: 0-3} #!", `did you mean "brokerIds"?`},
 		{"like no other", bootstrapLine, bootstrapLine + "\n    colour: red #!", `unknown key "colour"; use bootstrap, tls or sasl`},
-		{"inside controls", "produce: {}", "produce: {acks: all} #!", `unknown key "acks"; use quota`},
+		{"inside controls", "produce: {}", "produce: {retention: long} #!", `unknown key "retention"; use quota`},
 		{"too far in", "0-3}", "0-3, plaintext: true} #!", `"plaintext" does not belong here but further out, in groups.external.listeners.public`},
 		{"too far out", bindLine, bindLine + inListener + "advertisedFirst: 1 #!", `"advertisedFirst" does not belong here but under ports`},
 		{"no space after the colon", "password: " + passwordRef + "}", "password:" + password + "} #!", `"password" needs a colon and a space`},
@@ -46,7 +46,7 @@ func TestASettingThatIsNotBuiltIsRefused(t *testing.T) {
 		keys          []string
 	}{
 		{lastLine, "\n", []string{"registries"}},
-		{"  external:", "\n    ", []string{"placement", "ledger"}},
+		{"  external:", "\n    ", []string{"ledger"}},
 	} {
 		for _, key := range section.keys {
 			changes = append(changes, change{key, section.after, section.after + section.indent + key + ": {} #!", `does not support "` + key})

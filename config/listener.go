@@ -15,6 +15,7 @@ func (l *loader) buildGroups() {
 	for _, groupName := range sortedNames(l.spec.GetGroups()) {
 		spec, groupAt := l.spec.GetGroups()[groupName], l.root.at("groups", groupName)
 		group := &Group{Name: groupName, Security: spec.GetSecurity(), Audit: spec.GetAudit(), Admin: spec.GetAdmin(), PasswordVariables: passwords}
+		group.Placement = spec.GetPlacement()
 		l.checkSecurity(group.Security, groupAt.at("security"))
 		l.checkAudit(group.Audit, groupAt.at("audit"))
 		bound := l.checkAdmin(group.Admin, groupAt.at("admin"))
@@ -26,7 +27,7 @@ func (l *loader) buildGroups() {
 			l.checkLoops(listener, bindings)
 			bound = append(bound, bindings...)
 		}
-		l.checkClashes(bound)
+		l.checkClashes(append(bound, l.checkPlacement(group, groupAt.at("placement"))...))
 		l.groups = append(l.groups, group)
 	}
 }
@@ -39,6 +40,7 @@ func (l *loader) buildListener(group *Group, spec *api.Listener, at *place) *Lis
 	d.policy.Cluster, _ = l.cluster(spec.GetCluster(), at.at("cluster"))
 	d.policy.ProxyProtocol, d.policy.Audit, d.policy.Admin = spec.GetProxyProtocol(), group.Audit, group.Admin
 	d.policy.SignIn, d.policy.Subscription = spec.GetSignIn(), spec.GetSubscription()
+	d.policy.Placement = group.Placement
 	d.policy.NeedsCertificate = spec.GetTls().GetClientCa() != nil
 	switch routing := spec.GetRouting().(type) {
 	case *api.Listener_Ports:

@@ -28,7 +28,11 @@ func flatten(into map[string]string, prefix string, message protoreflect.Message
 		switch name := prefix + field.JSONName(); {
 		case field.IsMap():
 			for key, entry := range value.Map().Range {
-				into[name+"."+key.String()] = entry.String()
+				if into[name+"."+key.String()] = "set"; field.MapValue().Message() != nil {
+					flatten(into, name+"."+key.String()+".", entry.Message())
+				} else {
+					into[name+"."+key.String()] = entry.String()
+				}
 			}
 		case field.IsList():
 			entries := make([]string, value.List().Len())

@@ -110,6 +110,8 @@ func dns(l *config.Listener) string {
 		return l.BrokerHost() + " must lead to the gateway beside that broker"
 	case net.ParseIP(l.BrokerHost()) != nil:
 		return "none, since clients are told an IP address"
+	case l.Policy.GetPlacement() != nil:
+		return l.BrokerHost() + " must lead only to gateways of its zone, in every zone"
 	case len(names) == 0:
 		return l.BrokerHost() + " must lead to this group's gateways, for every broker"
 	default:

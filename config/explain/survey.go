@@ -13,6 +13,7 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/config"
+	"github.com/headgate/headgate/filter/placement"
 	"github.com/headgate/headgate/filter/policy"
 )
 
@@ -56,6 +57,7 @@ func (s *Survey) take(ctx context.Context, cluster *Cluster, inspect Inspect) {
 	sources := map[string]string{}
 	for _, listener := range cluster.Listeners {
 		s.checkRouting(listener)
+		s.checkRacks(listener)
 		for name, topic := range listener.Policy.GetVirtualTopics() {
 			sources[name] = topic.GetSource()
 		}
@@ -64,15 +66,18 @@ func (s *Survey) take(ctx context.Context, cluster *Cluster, inspect Inspect) {
 }
 
 func (s *Survey) checkRouting(listener *config.Listener) {
-	routing, name := listener.Routing(), listener.Policy.GetListener()
+	routing, paths, name := listener.Routing(), listener.Paths(), listener.Policy.GetListener()
 	var uncovered []string
 	for _, broker := range s.Live.Brokers {
-		switch host, _, ok := routing.Advertise(broker.ID, broker.Host); {
-		case !ok:
+		if _, _, ok := routing.Advertise(broker.ID, broker.Host, placement.Path{}); !ok {
 			s.fault("broker %d is outside brokerIds %s of listener %s, so its partitions are out of reach; widen the range",
 				broker.ID, listener.Policy.GetPorts().GetBrokerIds(), name)
-		case listener.Certificate != nil && listener.Certificate.VerifyHostname(host) != nil:
-			uncovered = append(uncovered, host)
+			continue
+		}
+		for _, path := range paths {
+			if host, _, _ := routing.Advertise(broker.ID, broker.Host, path); listener.Certificate != nil && listener.Certificate.VerifyHostname(host) != nil {
+				uncovered = append(uncovered, host)
+			}
 		}
 	}
 	// A sidecar's certificate needs to cover only the broker beside it.

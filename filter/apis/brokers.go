@@ -14,7 +14,7 @@ import (
 
 // advertise replaces a broker's real address with the listener's. It reports false if the listener cannot reach the broker.
 func (s *Session) advertise(brokerID int32, host *string, port *int32) (ok bool) {
-	*host, *port, ok = s.Catalog.Policy.Routing.Advertise(brokerID, *host)
+	*host, *port, ok = s.Catalog.Advertise(brokerID, *host)
 	return ok
 }
 

@@ -3,6 +3,8 @@ package policy
 import (
 	"maps"
 	"slices"
+
+	"github.com/headgate/headgate/filter/placement"
 )
 
 // Catalog is a policy applied to a cluster at one moment: it turns what clients name into source topics and back.
@@ -13,6 +15,9 @@ type Catalog struct {
 	Cluster *Cluster
 	// Unroutable lists the brokers that the listener has no address for.
 	Unroutable []int32
+	// Paths and Traffic are nil until a catalog whose policy has a topology is [Catalog.Placed].
+	Paths   *placement.Map
+	Traffic *placement.Traffic
 
 	byName     map[topicKey]*Topic
 	nameByID   map[TopicID]string
@@ -52,7 +57,7 @@ func NewCatalog(p *Policy, cluster *Cluster) *Catalog {
 		}
 	}
 	for _, broker := range cluster.Brokers {
-		if _, _, ok := p.Routing.Advertise(broker.ID, broker.Host); !ok {
+		if _, _, ok := p.Routing.Advertise(broker.ID, broker.Host, placement.Path{}); !ok {
 			c.Unroutable = append(c.Unroutable, broker.ID)
 		}
 	}

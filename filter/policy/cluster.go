@@ -17,6 +17,8 @@ type Cluster struct {
 	ID string
 	// Brokers are the live ones, in order of id.
 	Brokers []Broker
+	// Departed are those that it listed before, as it last did.
+	Departed []Broker
 	// Topics gives each topic's id, which is zero before Kafka 2.8.
 	Topics map[string]TopicID
 	// Versions holds, by API key, the versions that every broker accepts.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/placement"
 )
 
 // Policy is all that one listener needs. It never changes once compiled.
@@ -14,6 +15,8 @@ type Policy struct {
 	Listener string
 	// Routing ties the addresses that clients dial to brokers.
 	Routing Routing
+	// Topology is nil for a group with no placement.
+	Topology *placement.Topology
 	// SignIn says who checks clients, and Mechanisms are those that the gateway offers them.
 	SignIn     SignIn
 	Mechanisms []string
@@ -36,6 +39,7 @@ func Compile(spec *api.Policy) (*Policy, error) {
 	p := &Policy{
 		Listener:         spec.GetListener(),
 		Routing:          compileRouting(spec, root),
+		Topology:         compilePlacement(spec.GetPlacement(), root.at("placement")),
 		NeedsCertificate: spec.GetNeedsCertificate(),
 		Security:         compileSecurity(spec.GetSecurity(), root.at("security")),
 		TrustedProxies:   compileProxies(spec.GetProxyProtocol(), root.at("proxyProtocol")),
@@ -45,6 +49,7 @@ func Compile(spec *api.Policy) (*Policy, error) {
 	if p.Listener == "" {
 		root.at("listener").report("the listener needs a name, such as external/public")
 	}
+	checkPlaced(spec, p, root)
 	p.compileSignIn(spec, root)
 	checkCluster(spec.GetCluster(), root.at("cluster"))
 	for _, name := range slices.Sorted(maps.Keys(spec.GetVirtualTopics())) {

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -11,22 +12,33 @@ import (
 	"strings"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/placement"
 )
 
 // AnyBroker is the broker id of a bootstrap connection.
 const AnyBroker int32 = -1
 
+// What stands in an advertised host for the two parts of a broker's path.
 const (
-	// DefaultZone is what {zone} stands for.
-	DefaultZone = "default"
-	// maxBrokerPorts bounds the sockets that one listener binds.
-	maxBrokerPorts = 1024
+	ZonePlaceholder    = "{zone}"
+	GatewayPlaceholder = "{gateway}"
 )
+
+// maxBrokerPorts bounds the sockets that one listener binds.
+const maxBrokerPorts = 1024
+
+// OnPath fills a path into an advertised host. Without a placement the path is empty, and the zone the default one.
+func OnPath(host string, path placement.Path) string {
+	if host == GatewayPlaceholder {
+		return path.Gateway
+	}
+	return strings.ReplaceAll(host, ZonePlaceholder, cmp.Or(path.Zone, placement.DefaultZone))
+}
 
 // Routing ties the addresses that clients dial to brokers.
 type Routing interface {
-	// Advertise gives the address that clients are told for a broker. It reports false if the listener cannot reach it.
-	Advertise(brokerID int32, realHost string) (host string, port int32, ok bool)
+	// Advertise gives the address that clients are told for a broker on a path. It reports false if the listener cannot reach it.
+	Advertise(brokerID int32, realHost string, path placement.Path) (host string, port int32, ok bool)
 	// Route tells which broker a client wants, from the port and the TLS server name that it dialled.
 	Route(port uint16, serverName string) Route
 }
@@ -61,7 +73,7 @@ type portsRouting struct {
 
 func compilePorts(spec *api.PortsRouting, at place) Routing {
 	r := portsRouting{host: strings.Trim(spec.GetHost(), "[]")}
-	if err := checkHost(r.host); err != nil {
+	if err := checkHost(OnPath(r.host, placement.Path{Gateway: "gateway"})); err != nil {
 		at.at("host").report("%v", err)
 	}
 	var err error
@@ -99,11 +111,11 @@ func ParseBrokerIDs(written string) (lowest, highest int32, err error) {
 	return int32(low), int32(high), nil
 }
 
-func (r portsRouting) Advertise(brokerID int32, _ string) (string, int32, bool) {
+func (r portsRouting) Advertise(brokerID int32, _ string, path placement.Path) (string, int32, bool) {
 	if brokerID < r.lowest || brokerID > r.highest {
 		return "", 0, false
 	}
-	return r.host, r.advertisedFirst + (brokerID - r.lowest), true
+	return OnPath(r.host, path), r.advertisedFirst + (brokerID - r.lowest), true
 }
 
 func (r portsRouting) Route(port uint16, _ string) Route {
@@ -127,16 +139,15 @@ func parseTemplate(written, example string, at place) (addressTemplate, bool) {
 		return addressTemplate{}, false
 	}
 	t := addressTemplate{host, int32(number)}
-	if sample, _, _ := t.Advertise(1, "broker"); checkHost(sample) != nil {
+	if sample, _, _ := t.Advertise(1, "broker", placement.Path{}); checkHost(sample) != nil {
 		at.report("%q does not give a host name; write it as %q", written, example)
 		return addressTemplate{}, false
 	}
 	return t, true
 }
 
-func (t addressTemplate) Advertise(brokerID int32, realHost string) (string, int32, bool) {
-	host := strings.ReplaceAll(t.host, "{id}", strconv.Itoa(int(brokerID)))
-	host = strings.ReplaceAll(host, "{zone}", DefaultZone)
+func (t addressTemplate) Advertise(brokerID int32, realHost string, path placement.Path) (string, int32, bool) {
+	host := strings.ReplaceAll(OnPath(t.host, path), "{id}", strconv.Itoa(int(brokerID)))
 	return strings.ReplaceAll(host, "{host}", realHost), t.port, true
 }
 
@@ -152,7 +163,7 @@ func compileSNI(spec *api.SniRouting, at place) Routing {
 	if !ok {
 		return nil
 	}
-	sample, _, _ := t.Advertise(1, "")
+	sample, _, _ := t.Advertise(1, "", placement.Path{})
 	if _, err := netip.ParseAddr(sample); err == nil || strings.Count(t.host, "{id}") != 1 || strings.Contains(t.host, "{host}") {
 		at.report("the host must be a name that holds {id} once and no {host}, as in %q", example)
 		return nil

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"net/netip"
 	"testing"
+
+	"github.com/headgate/headgate/filter/placement"
 )
 
 func advertised(r Routing, brokerID int32) string {
-	host, port, ok := r.Advertise(brokerID, "real.internal")
+	host, port, ok := r.Advertise(brokerID, "real.internal", placement.Path{})
 	if !ok {
 		return "out of reach"
 	}

@@ -27,6 +27,7 @@ type VirtualTopic struct {
 	configured   string
 	offers       [directions]bool
 	quotas       [directions]Quota
+	allAcks      bool
 }
 
 // Name is the name as it is configured, with its star if it has one.
@@ -34,6 +35,9 @@ func (v *VirtualTopic) Name() string { return v.configured }
 
 // Quota is the rate at which each subscription may produce or consume.
 func (v *VirtualTopic) Quota(direction Access) Quota { return v.quotas[direction] }
+
+// NeedsAllAcks says that a write must ask for acks=all.
+func (v *VirtualTopic) NeedsAllAcks() bool { return v.allAcks }
 
 func compileVirtualTopic(name string, spec *api.PolicyTopic, at place) *VirtualTopic {
 	v := &VirtualTopic{
@@ -45,6 +49,10 @@ func compileVirtualTopic(name string, spec *api.PolicyTopic, at place) *VirtualT
 		name:   parsePattern(name),
 		source: parsePattern(spec.GetSource()),
 		offers: [directions]bool{Produce: spec.GetProduce() != nil, Consume: spec.GetConsume() != nil},
+	}
+	acks := spec.GetProduce().GetAcks()
+	if v.allAcks = acks == "all"; !v.allAcks && acks != "" {
+		at.at("produce", "acks").report("%q cannot be demanded; write acks: all, or leave it out", acks)
 	}
 	const rule = "use up to 249 letters, digits, dots, underscores and hyphens, and at most a trailing star"
 	if !legalPattern(v.name) {

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/headgate/headgate/filter/policy"
@@ -32,6 +33,8 @@ type Directory struct {
 	mutex   sync.Mutex
 	waiting []func()
 
+	surveyed atomic.Pointer[time.Time]
+
 	published    *policy.Cluster
 	complaint    string
 	complainedAt time.Time
@@ -56,6 +59,12 @@ func (d *Directory) Refresh(done func()) {
 	case d.wanted <- struct{}{}:
 	default:
 	}
+}
+
+// SurveyedSince reports whether what has been published comes from a survey that began after that moment.
+func (d *Directory) SurveyedSince(moment time.Time) bool {
+	began := d.surveyed.Load()
+	return began != nil && began.After(moment)
 }
 
 // Run surveys until ctx ends.
@@ -92,7 +101,7 @@ func (d *Directory) refresh(ctx context.Context) (rest time.Duration) {
 	case <-d.wanted:
 	default:
 	}
-	waiting := d.takeWaiting()
+	waiting, began := d.takeWaiting(), time.Now()
 	found, err := d.surveyor.survey(ctx)
 	switch {
 	case ctx.Err() != nil:
@@ -110,6 +119,9 @@ func (d *Directory) refresh(ctx context.Context) (rest time.Duration) {
 		if first {
 			waiting = append(waiting, d.takeWaiting()...)
 		}
+	}
+	if err == nil {
+		d.surveyed.Store(&began)
 	}
 	for _, done := range waiting {
 		done()

@@ -153,6 +153,7 @@ func (s *surveyor) ask(ctx context.Context) (survey, error) {
 		s.disconnect() // so that the next survey starts from the bootstrap addresses
 		return survey{}, err
 	}
+	found.cluster.Departed = departed(s.last, found.cluster)
 	s.last = found.cluster
 	return found, nil
 }

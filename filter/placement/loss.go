@@ -1,0 +1,67 @@
+package placement
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/headgate/headgate/api"
+)
+
+// Topic is where a source topic's replicas are.
+type Topic struct {
+	Name string
+	// MinInSync is its min.insync.replicas, or 0 if that is not known.
+	MinInSync  int
+	Partitions []Partition
+}
+
+// Partition lists brokers by id.
+type Partition struct {
+	ID               int32
+	Replicas, InSync []int32
+}
+
+// withoutGateways is the map as the other zones would have it if one zone's gateways were gone.
+func (m *Map) withoutGateways(zone string) *Map {
+	view := View{Zones: map[string]State{}, Peers: m.view.Peers}
+	maps.Copy(view.Zones, m.view.Zones)
+	view.Zones[zone] = Down
+	return NewMap(m.topology, view, m.brokers)
+}
+
+// without is the map if a zone's brokers were gone as well.
+func (m *Map) without(zone string) *Map {
+	left := slices.DeleteFunc(slices.Clone(m.brokers), func(b Broker) bool { return m.paths[b.ID].Home == zone })
+	return NewMap(m.topology, m.withoutGateways(zone).view, left)
+}
+
+// lossOf says what would become of a topic if a zone's brokers were lost, or is nil if it would survive. Kafka counts
+// replicas, and not zones, so nothing else would warn of this.
+func (m *Map) lossOf(topic Topic, zone string) *api.TopicLoss {
+	outside := func(brokers []int32) (count int) {
+		for _, id := range brokers {
+			if m.Path(id).Home != zone {
+				count++
+			}
+		}
+		return count
+	}
+	loss := &api.TopicLoss{Topic: topic.Name, MinInsyncReplicas: uint32(topic.MinInSync), Lagging: true}
+	for _, p := range topic.Partitions {
+		// A leader asks for no more replicas than the partition has.
+		needed := max(1, min(topic.MinInSync, len(p.Replicas)))
+		switch left := outside(p.InSync); {
+		case left >= needed:
+			continue
+		case left == 0:
+			loss.Offline = append(loss.Offline, p.ID)
+		default:
+			loss.Unwritable = append(loss.Unwritable, p.ID)
+		}
+		loss.Lagging = loss.GetLagging() && outside(p.Replicas) >= needed
+	}
+	if len(loss.GetOffline())+len(loss.GetUnwritable()) == 0 {
+		return nil
+	}
+	return loss
+}

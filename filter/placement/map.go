@@ -1,0 +1,117 @@
+package placement
+
+import "slices"
+
+// Broker is what placement needs to know of a broker.
+type Broker struct {
+	ID   int32
+	Rack string
+	// Reached says that it answers this gateway.
+	Reached bool
+	// Departed says that the cluster no longer lists it. Its rack is kept, so that it is well placed the moment it returns.
+	Departed bool
+}
+
+// Path is how clients reach a broker.
+type Path struct {
+	// Home is the zone that the broker is in, and Zone the one through which it is advertised.
+	Home, Zone string
+	// Gateway is the host of one of Zone's gateways, if it has any.
+	Gateway string
+}
+
+// Map is a topology applied to one view and one cluster. It never changes once built.
+type Map struct {
+	topology *Topology
+	view     View
+	brokers  []Broker
+	paths    map[int32]Path
+}
+
+// NewMap places the brokers.
+func NewMap(t *Topology, view View, brokers []Broker) *Map {
+	m := &Map{topology: t, view: view, brokers: brokers, paths: make(map[int32]Path, len(brokers))}
+	for _, broker := range brokers {
+		m.paths[broker.ID] = m.place(broker)
+	}
+	return m
+}
+
+// Path has an answer for any broker. One that is not known yet is placed as if it had no rack.
+func (m *Map) Path(brokerID int32) Path {
+	if path, known := m.paths[brokerID]; known {
+		return path
+	}
+	return m.place(Broker{ID: brokerID, Departed: true})
+}
+
+// place takes the first zone in the broker's order among those in the best state.
+func (m *Map) place(broker Broker) Path {
+	home := m.topology.ZoneOfRack(broker.Rack)
+	order := m.topology.Order(broker.ID, home)
+	rank := func(name string) State {
+		zone := m.topology.Zone(name)
+		switch {
+		case m.view.Trust == CutOff && zone.Drained:
+			return Drained
+		case m.view.Trust == CutOff:
+			return Serving
+		case name == m.view.Own && name != home && !m.canStandIn(broker):
+			return Down
+		}
+		return m.view.StateOf(zone)
+	}
+	best := slices.MinFunc(order, func(a, b string) int { return int(rank(a)) - int(rank(b)) })
+	return Path{Home: home, Zone: best, Gateway: m.view.gatewayFor(broker.ID, best)}
+}
+
+// canStandIn keeps a gateway from calling clients to its zone for a broker that it cannot reach itself.
+func (m *Map) canStandIn(broker Broker) bool {
+	return broker.Reached || broker.Departed && m.view.Trust == Connected
+}
+
+// Local reports whether the broker is in the gateway's own zone.
+func (m *Map) Local(brokerID int32) bool { return m.Path(brokerID).Home == m.view.Own }
+
+// Displaces reports whether a connection from this gateway to the broker has a better way to go. One that would take
+// any broker has, if the zone has a broker of its own.
+func (m *Map) Displaces(brokerID int32, anyBroker bool) bool {
+	own := m.topology.Zone(m.view.Own)
+	switch {
+	case own == nil || m.view.Trust == CutOff:
+		return false
+	case anyBroker:
+		return !m.Local(brokerID) && slices.ContainsFunc(m.brokers, func(b Broker) bool { return b.Reached && m.Local(b.ID) })
+	}
+	return m.Path(brokerID).Zone != own.Name && (own.Drained || !m.Local(brokerID))
+}
+
+// Grade says how well a placement holds.
+type Grade string
+
+// The grades.
+const (
+	// Strict has enough zones in service, and every broker is advertised through its own.
+	Strict Grade = "strict"
+	// Soft has enough zones, and some broker's bytes cross between two, or may.
+	Soft Grade = "soft"
+	// Fail has fewer zones in service than minZones.
+	Fail Grade = "fail"
+)
+
+// Grade judges the map.
+func (m *Map) Grade() Grade {
+	serving := 0
+	for _, zone := range m.topology.Zones {
+		if m.view.StateOf(&zone) == Serving {
+			serving++
+		}
+	}
+	switch {
+	case serving < m.topology.MinZones:
+		return Fail
+	case slices.ContainsFunc(m.brokers, func(b Broker) bool { return !b.Departed && m.paths[b.ID].Zone != m.paths[b.ID].Home }):
+		return Soft
+	}
+	return Strict
+}

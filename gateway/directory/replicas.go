@@ -1,0 +1,88 @@
+package directory
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/headgate/headgate/filter/placement"
+	"github.com/headgate/headgate/filter/policy"
+)
+
+// maxDeparted bounds what is remembered of a cluster whose brokers keep getting new ids.
+const maxDeparted = 1024
+
+// departed lists the brokers that the cluster had before and lacks now, the latest to go first.
+func departed(before, now *policy.Cluster) []policy.Broker {
+	if before == nil || before.ID != now.ID {
+		return nil
+	}
+	gone := slices.DeleteFunc(slices.Concat(before.Brokers, before.Departed), func(b policy.Broker) bool {
+		_, listed := slices.BinarySearchFunc(now.Brokers, b.ID, func(b policy.Broker, id int32) int { return cmp.Compare(b.ID, id) })
+		return listed
+	})
+	if len(gone) == 0 {
+		return nil
+	}
+	return gone[:min(len(gone), maxDeparted)]
+}
+
+// Replicas asks a cluster where the wanted topics' replicas are, and how many must be in sync. The topics come by name.
+// A gateway keeps none of this, since only an operator ever asks.
+func Replicas(ctx context.Context, access *Access, wanted func(topic string) bool) ([]placement.Topic, error) {
+	s := &surveyor{access: access}
+	if err := s.connect(access.Bootstrap); err != nil {
+		return nil, err
+	}
+	defer s.disconnect()
+	// Asking for all topics, unlike naming them, can never create one.
+	metadata, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, s.client)
+	if err != nil {
+		return nil, fmt.Errorf("listing replicas: %w", err)
+	}
+	var topics []placement.Topic
+	for _, listed := range metadata.Topics {
+		if listed.Topic == nil || !wanted(*listed.Topic) {
+			continue
+		}
+		topic := placement.Topic{Name: *listed.Topic}
+		for _, p := range listed.Partitions {
+			topic.Partitions = append(topic.Partitions, placement.Partition{ID: p.Partition, Replicas: p.Replicas, InSync: p.ISR})
+		}
+		slices.SortFunc(topic.Partitions, func(a, b placement.Partition) int { return cmp.Compare(a.ID, b.ID) })
+		topics = append(topics, topic)
+	}
+	slices.SortFunc(topics, func(a, b placement.Topic) int { return cmp.Compare(a.Name, b.Name) })
+	return topics, s.askMinInSync(ctx, topics)
+}
+
+// askMinInSync leaves 0 for a topic whose settings the gateway may not read.
+func (s *surveyor) askMinInSync(ctx context.Context, topics []placement.Topic) error {
+	const setting = "min.insync.replicas"
+	if len(topics) == 0 {
+		return nil
+	}
+	request, byName := kmsg.NewPtrDescribeConfigsRequest(), map[string]*placement.Topic{}
+	for i, topic := range topics {
+		byName[topic.Name] = &topics[i]
+		request.Resources = append(request.Resources, kmsg.DescribeConfigsRequestResource{
+			ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic.Name, ConfigNames: []string{setting},
+		})
+	}
+	response, err := request.RequestWith(ctx, s.client)
+	if err != nil {
+		return fmt.Errorf("reading %s: %w", setting, err)
+	}
+	for _, resource := range response.Resources {
+		for _, config := range resource.Configs {
+			if topic := byName[resource.ResourceName]; topic != nil && config.Name == setting && config.Value != nil {
+				topic.MinInSync, _ = strconv.Atoi(*config.Value) // 0 if it is no number
+			}
+		}
+	}
+	return nil
+}
