@@ -206,7 +206,9 @@ type Greeting struct {
 	// As in Join.
 	Zone string `protobuf:"bytes,3,opt,name=zone,proto3" json:"zone,omitempty"`
 	// The module's release.
-	Release       string `protobuf:"bytes,4,opt,name=release,proto3" json:"release,omitempty"`
+	Release string `protobuf:"bytes,4,opt,name=release,proto3" json:"release,omitempty"`
+	// As in Join.
+	Host          string `protobuf:"bytes,5,opt,name=host,proto3" json:"host,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -265,6 +267,13 @@ func (x *Greeting) GetZone() string {
 func (x *Greeting) GetRelease() string {
 	if x != nil {
 		return x.Release
+	}
+	return ""
+}
+
+func (x *Greeting) GetHost() string {
+	if x != nil {
+		return x.Host
 	}
 	return ""
 }
@@ -397,6 +406,7 @@ type Question struct {
 	//	*Question_Unlock
 	//	*Question_Report
 	//	*Question_Activity
+	//	*Question_Topology
 	Request       isQuestion_Request `protobuf_oneof:"request"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -505,6 +515,15 @@ func (x *Question) GetActivity() *ActivityRequest {
 	return nil
 }
 
+func (x *Question) GetTopology() *TopologyRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Question_Topology); ok {
+			return x.Topology
+		}
+	}
+	return nil
+}
+
 type isQuestion_Request interface {
 	isQuestion_Request()
 }
@@ -534,6 +553,11 @@ type Question_Activity struct {
 	Activity *ActivityRequest `protobuf:"bytes,12,opt,name=activity,proto3,oneof"`
 }
 
+type Question_Topology struct {
+	// How its brokers are placed.
+	Topology *TopologyRequest `protobuf:"bytes,13,opt,name=topology,proto3,oneof"`
+}
+
 func (*Question_Clients) isQuestion_Request() {}
 
 func (*Question_Kick) isQuestion_Request() {}
@@ -543,6 +567,8 @@ func (*Question_Unlock) isQuestion_Request() {}
 func (*Question_Report) isQuestion_Request() {}
 
 func (*Question_Activity) isQuestion_Request() {}
+
+func (*Question_Topology) isQuestion_Request() {}
 
 // A gateway's answer to a question.
 type Answer struct {
@@ -560,6 +586,7 @@ type Answer struct {
 	//	*Answer_Unlock
 	//	*Answer_Report
 	//	*Answer_Activity
+	//	*Answer_Topology
 	Response      isAnswer_Response `protobuf_oneof:"response"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -672,6 +699,15 @@ func (x *Answer) GetActivity() *Activity {
 	return nil
 }
 
+func (x *Answer) GetTopology() *GroupTopology {
+	if x != nil {
+		if x, ok := x.Response.(*Answer_Topology); ok {
+			return x.Topology
+		}
+	}
+	return nil
+}
+
 type isAnswer_Response interface {
 	isAnswer_Response()
 }
@@ -711,6 +747,11 @@ type Answer_Activity struct {
 	Activity *Activity `protobuf:"bytes,12,opt,name=activity,proto3,oneof"`
 }
 
+type Answer_Topology struct {
+	// How its brokers are placed.
+	Topology *GroupTopology `protobuf:"bytes,13,opt,name=topology,proto3,oneof"`
+}
+
 func (*Answer_Invalid) isAnswer_Response() {}
 
 func (*Answer_Failure) isAnswer_Response() {}
@@ -724,6 +765,8 @@ func (*Answer_Unlock) isAnswer_Response() {}
 func (*Answer_Report) isAnswer_Response() {}
 
 func (*Answer_Activity) isAnswer_Response() {}
+
+func (*Answer_Topology) isAnswer_Response() {}
 
 // Asks how a gateway stands.
 type ReportRequest struct {
@@ -774,7 +817,9 @@ type Report struct {
 	// Why the module refused the last policy that it was given, by listener.
 	Refusals map[string]string `protobuf:"bytes,4,rep,name=refusals,proto3" json:"refusals,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// From whichever control plane feeds its Envoy. Left out if none does.
-	Envoy         *EnvoyState `protobuf:"bytes,5,opt,name=envoy,proto3" json:"envoy,omitempty"`
+	Envoy *EnvoyState `protobuf:"bytes,5,opt,name=envoy,proto3" json:"envoy,omitempty"`
+	// Its group's zones as it sees them, if the group has a placement.
+	Zones         []*ZoneStatus `protobuf:"bytes,15,rep,name=zones,proto3" json:"zones,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -840,6 +885,13 @@ func (x *Report) GetRefusals() map[string]string {
 func (x *Report) GetEnvoy() *EnvoyState {
 	if x != nil {
 		return x.Envoy
+	}
+	return nil
+}
+
+func (x *Report) GetZones() []*ZoneStatus {
+	if x != nil {
+		return x.Zones
 	}
 	return nil
 }
@@ -1087,7 +1139,7 @@ var File_line_proto protoreflect.FileDescriptor
 const file_line_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"line.proto\x12\vheadgate.v1\x1a\x0eactivity.proto\x1a\vadmin.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"|\n" +
+	"line.proto\x12\vheadgate.v1\x1a\x0eactivity.proto\x1a\vadmin.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0etopology.proto\"|\n" +
 	"\vOpenRequest\x123\n" +
 	"\bgreeting\x18\x01 \x01(\v2\x15.headgate.v1.GreetingH\x00R\bgreeting\x12-\n" +
 	"\x06answer\x18\x02 \x01(\v2\x13.headgate.v1.AnswerH\x00R\x06answerB\t\n" +
@@ -1095,12 +1147,13 @@ const file_line_proto_rawDesc = "" +
 	"\fOpenResponse\x12-\n" +
 	"\x06supply\x18\x01 \x01(\v2\x13.headgate.v1.SupplyH\x00R\x06supply\x123\n" +
 	"\bquestion\x18\x02 \x01(\v2\x15.headgate.v1.QuestionH\x00R\bquestionB\t\n" +
-	"\amessage\"^\n" +
+	"\amessage\"r\n" +
 	"\bGreeting\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x12\n" +
 	"\x04zone\x18\x03 \x01(\tR\x04zone\x12\x18\n" +
-	"\arelease\x18\x04 \x01(\tR\arelease\"\xb8\x01\n" +
+	"\arelease\x18\x04 \x01(\tR\arelease\x12\x12\n" +
+	"\x04host\x18\x05 \x01(\tR\x04host\"\xb8\x01\n" +
 	"\x06Supply\x12\x1c\n" +
 	"\tlisteners\x18\x01 \x03(\tR\tlisteners\x12:\n" +
 	"\asecrets\x18\x02 \x03(\v2 .headgate.v1.Supply.SecretsEntryR\asecrets\x1aT\n" +
@@ -1109,7 +1162,7 @@ const file_line_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x18.headgate.v1.SecretValueR\x05value:\x028\x01\"^\n" +
 	"\vSecretValue\x12\x19\n" +
 	"\x05value\x18\x01 \x01(\fB\x03\x80\x01\x01R\x05value\x124\n" +
-	"\awritten\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\awritten\"\xf4\x02\n" +
+	"\awritten\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\awritten\"\xb0\x03\n" +
 	"\bQuestion\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x1a\n" +
 	"\boperator\x18\x02 \x01(\tR\boperator\x12\x18\n" +
@@ -1118,8 +1171,9 @@ const file_line_proto_rawDesc = "" +
 	"\x04kick\x18\x05 \x01(\v2\x18.headgate.v1.KickRequestH\x00R\x04kick\x124\n" +
 	"\x06unlock\x18\x06 \x01(\v2\x1a.headgate.v1.UnlockRequestH\x00R\x06unlock\x124\n" +
 	"\x06report\x18\a \x01(\v2\x1a.headgate.v1.ReportRequestH\x00R\x06report\x12:\n" +
-	"\bactivity\x18\f \x01(\v2\x1c.headgate.v1.ActivityRequestH\x00R\bactivityB\t\n" +
-	"\arequest\"\xea\x02\n" +
+	"\bactivity\x18\f \x01(\v2\x1c.headgate.v1.ActivityRequestH\x00R\bactivity\x12:\n" +
+	"\btopology\x18\r \x01(\v2\x1c.headgate.v1.TopologyRequestH\x00R\btopologyB\t\n" +
+	"\arequest\"\xa4\x03\n" +
 	"\x06Answer\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x1a\n" +
 	"\ainvalid\x18\x02 \x01(\tH\x00R\ainvalid\x12\x1a\n" +
@@ -1128,16 +1182,18 @@ const file_line_proto_rawDesc = "" +
 	"\x04kick\x18\x05 \x01(\v2\x19.headgate.v1.KickResponseH\x00R\x04kick\x125\n" +
 	"\x06unlock\x18\x06 \x01(\v2\x1b.headgate.v1.UnlockResponseH\x00R\x06unlock\x12-\n" +
 	"\x06report\x18\a \x01(\v2\x13.headgate.v1.ReportH\x00R\x06report\x123\n" +
-	"\bactivity\x18\f \x01(\v2\x15.headgate.v1.ActivityH\x00R\bactivityB\n" +
+	"\bactivity\x18\f \x01(\v2\x15.headgate.v1.ActivityH\x00R\bactivity\x128\n" +
+	"\btopology\x18\r \x01(\v2\x1a.headgate.v1.GroupTopologyH\x00R\btopologyB\n" +
 	"\n" +
 	"\bresponse\"\x0f\n" +
-	"\rReportRequest\"\x87\x02\n" +
+	"\rReportRequest\"\xb6\x02\n" +
 	"\x06Report\x12\x14\n" +
 	"\x05ready\x18\x01 \x01(\bR\x05ready\x12 \n" +
 	"\vconnections\x18\x02 \x01(\rR\vconnections\x12\x1a\n" +
 	"\bproblems\x18\x03 \x03(\tR\bproblems\x12=\n" +
 	"\brefusals\x18\x04 \x03(\v2!.headgate.v1.Report.RefusalsEntryR\brefusals\x12-\n" +
-	"\x05envoy\x18\x05 \x01(\v2\x17.headgate.v1.EnvoyStateR\x05envoy\x1a;\n" +
+	"\x05envoy\x18\x05 \x01(\v2\x17.headgate.v1.EnvoyStateR\x05envoy\x12-\n" +
+	"\x05zones\x18\x0f \x03(\v2\x17.headgate.v1.ZoneStatusR\x05zones\x1a;\n" +
 	"\rRefusalsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x1f\n" +
@@ -1195,12 +1251,15 @@ var file_line_proto_goTypes = []any{
 	(*KickRequest)(nil),           // 17: headgate.v1.KickRequest
 	(*UnlockRequest)(nil),         // 18: headgate.v1.UnlockRequest
 	(*ActivityRequest)(nil),       // 19: headgate.v1.ActivityRequest
-	(*ClientsResponse)(nil),       // 20: headgate.v1.ClientsResponse
-	(*KickResponse)(nil),          // 21: headgate.v1.KickResponse
-	(*UnlockResponse)(nil),        // 22: headgate.v1.UnlockResponse
-	(*Activity)(nil),              // 23: headgate.v1.Activity
-	(*PageRequest)(nil),           // 24: headgate.v1.PageRequest
-	(*PageResponse)(nil),          // 25: headgate.v1.PageResponse
+	(*TopologyRequest)(nil),       // 20: headgate.v1.TopologyRequest
+	(*ClientsResponse)(nil),       // 21: headgate.v1.ClientsResponse
+	(*KickResponse)(nil),          // 22: headgate.v1.KickResponse
+	(*UnlockResponse)(nil),        // 23: headgate.v1.UnlockResponse
+	(*Activity)(nil),              // 24: headgate.v1.Activity
+	(*GroupTopology)(nil),         // 25: headgate.v1.GroupTopology
+	(*ZoneStatus)(nil),            // 26: headgate.v1.ZoneStatus
+	(*PageRequest)(nil),           // 27: headgate.v1.PageRequest
+	(*PageResponse)(nil),          // 28: headgate.v1.PageResponse
 }
 var file_line_proto_depIdxs = []int32{
 	2,  // 0: headgate.v1.OpenRequest.greeting:type_name -> headgate.v1.Greeting
@@ -1214,28 +1273,31 @@ var file_line_proto_depIdxs = []int32{
 	18, // 8: headgate.v1.Question.unlock:type_name -> headgate.v1.UnlockRequest
 	7,  // 9: headgate.v1.Question.report:type_name -> headgate.v1.ReportRequest
 	19, // 10: headgate.v1.Question.activity:type_name -> headgate.v1.ActivityRequest
-	20, // 11: headgate.v1.Answer.clients:type_name -> headgate.v1.ClientsResponse
-	21, // 12: headgate.v1.Answer.kick:type_name -> headgate.v1.KickResponse
-	22, // 13: headgate.v1.Answer.unlock:type_name -> headgate.v1.UnlockResponse
-	8,  // 14: headgate.v1.Answer.report:type_name -> headgate.v1.Report
-	23, // 15: headgate.v1.Answer.activity:type_name -> headgate.v1.Activity
-	14, // 16: headgate.v1.Report.refusals:type_name -> headgate.v1.Report.RefusalsEntry
-	11, // 17: headgate.v1.Report.envoy:type_name -> headgate.v1.EnvoyState
-	11, // 18: headgate.v1.LocateResponse.envoy:type_name -> headgate.v1.EnvoyState
-	15, // 19: headgate.v1.EnvoyState.since:type_name -> google.protobuf.Timestamp
-	12, // 20: headgate.v1.EnvoyState.refusals:type_name -> headgate.v1.RefusedResource
-	4,  // 21: headgate.v1.Supply.SecretsEntry.value:type_name -> headgate.v1.SecretValue
-	0,  // 22: headgate.v1.LineService.Open:input_type -> headgate.v1.OpenRequest
-	9,  // 23: headgate.v1.LineService.Locate:input_type -> headgate.v1.LocateRequest
-	24, // 24: headgate.v1.LineService.Page:input_type -> headgate.v1.PageRequest
-	1,  // 25: headgate.v1.LineService.Open:output_type -> headgate.v1.OpenResponse
-	10, // 26: headgate.v1.LineService.Locate:output_type -> headgate.v1.LocateResponse
-	25, // 27: headgate.v1.LineService.Page:output_type -> headgate.v1.PageResponse
-	25, // [25:28] is the sub-list for method output_type
-	22, // [22:25] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	20, // 11: headgate.v1.Question.topology:type_name -> headgate.v1.TopologyRequest
+	21, // 12: headgate.v1.Answer.clients:type_name -> headgate.v1.ClientsResponse
+	22, // 13: headgate.v1.Answer.kick:type_name -> headgate.v1.KickResponse
+	23, // 14: headgate.v1.Answer.unlock:type_name -> headgate.v1.UnlockResponse
+	8,  // 15: headgate.v1.Answer.report:type_name -> headgate.v1.Report
+	24, // 16: headgate.v1.Answer.activity:type_name -> headgate.v1.Activity
+	25, // 17: headgate.v1.Answer.topology:type_name -> headgate.v1.GroupTopology
+	14, // 18: headgate.v1.Report.refusals:type_name -> headgate.v1.Report.RefusalsEntry
+	11, // 19: headgate.v1.Report.envoy:type_name -> headgate.v1.EnvoyState
+	26, // 20: headgate.v1.Report.zones:type_name -> headgate.v1.ZoneStatus
+	11, // 21: headgate.v1.LocateResponse.envoy:type_name -> headgate.v1.EnvoyState
+	15, // 22: headgate.v1.EnvoyState.since:type_name -> google.protobuf.Timestamp
+	12, // 23: headgate.v1.EnvoyState.refusals:type_name -> headgate.v1.RefusedResource
+	4,  // 24: headgate.v1.Supply.SecretsEntry.value:type_name -> headgate.v1.SecretValue
+	0,  // 25: headgate.v1.LineService.Open:input_type -> headgate.v1.OpenRequest
+	9,  // 26: headgate.v1.LineService.Locate:input_type -> headgate.v1.LocateRequest
+	27, // 27: headgate.v1.LineService.Page:input_type -> headgate.v1.PageRequest
+	1,  // 28: headgate.v1.LineService.Open:output_type -> headgate.v1.OpenResponse
+	10, // 29: headgate.v1.LineService.Locate:output_type -> headgate.v1.LocateResponse
+	28, // 30: headgate.v1.LineService.Page:output_type -> headgate.v1.PageResponse
+	28, // [28:31] is the sub-list for method output_type
+	25, // [25:28] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_line_proto_init() }
@@ -1245,6 +1307,7 @@ func file_line_proto_init() {
 	}
 	file_activity_proto_init()
 	file_admin_proto_init()
+	file_topology_proto_init()
 	file_line_proto_msgTypes[0].OneofWrappers = []any{
 		(*OpenRequest_Greeting)(nil),
 		(*OpenRequest_Answer)(nil),
@@ -1259,6 +1322,7 @@ func file_line_proto_init() {
 		(*Question_Unlock)(nil),
 		(*Question_Report)(nil),
 		(*Question_Activity)(nil),
+		(*Question_Topology)(nil),
 	}
 	file_line_proto_msgTypes[6].OneofWrappers = []any{
 		(*Answer_Invalid)(nil),
@@ -1268,6 +1332,7 @@ func file_line_proto_init() {
 		(*Answer_Unlock)(nil),
 		(*Answer_Report)(nil),
 		(*Answer_Activity)(nil),
+		(*Answer_Topology)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

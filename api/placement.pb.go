@@ -268,7 +268,9 @@ type Peer struct {
 	// The Envoy cluster that checks it.
 	Cluster string `protobuf:"bytes,3,opt,name=cluster" json:"cluster,omitempty"`
 	// The gateway that joined under this host, if one did.
-	Id            string `protobuf:"bytes,4,opt,name=id" json:"id,omitempty"`
+	Id string `protobuf:"bytes,4,opt,name=id" json:"id,omitempty"`
+	// Keeps the host from clients. It is only where a gateway dials from, and its zone lists others.
+	Hidden        bool `protobuf:"varint,5,opt,name=hidden" json:"hidden,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -331,6 +333,13 @@ func (x *Peer) GetId() string {
 	return ""
 }
 
+func (x *Peer) GetHidden() bool {
+	if x != nil {
+		return x.Hidden
+	}
+	return false
+}
+
 var File_placement_proto protoreflect.FileDescriptor
 
 const file_placement_proto_rawDesc = "" +
@@ -358,12 +367,13 @@ const file_placement_proto_rawDesc = "" +
 	"\adrained\x18\x04 \x01(\bR\adrained\"E\n" +
 	"\x06Roster\x12\x12\n" +
 	"\x04zone\x18\x01 \x01(\tR\x04zone\x12'\n" +
-	"\x05peers\x18\x02 \x03(\v2\x11.headgate.v1.PeerR\x05peers\"X\n" +
+	"\x05peers\x18\x02 \x03(\v2\x11.headgate.v1.PeerR\x05peers\"p\n" +
 	"\x04Peer\x12\x12\n" +
 	"\x04zone\x18\x01 \x01(\tR\x04zone\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x18\n" +
 	"\acluster\x18\x03 \x01(\tR\acluster\x12\x0e\n" +
-	"\x02id\x18\x04 \x01(\tR\x02idB'Z github.com/headgate/headgate/api\x92\x03\x02\b\x02b\beditionsp\xe8\a"
+	"\x02id\x18\x04 \x01(\tR\x02id\x12\x16\n" +
+	"\x06hidden\x18\x05 \x01(\bR\x06hiddenB'Z github.com/headgate/headgate/api\x92\x03\x02\b\x02b\beditionsp\xe8\a"
 
 var (
 	file_placement_proto_rawDescOnce sync.Once

@@ -31,6 +31,8 @@ type Peer struct {
 	Zone, Host string
 	// ID names the gateway that joined under the host, if one did.
 	ID    string
+	// Hidden keeps the host from clients.
+	Hidden bool
 	State State
 }
 
@@ -76,7 +78,7 @@ func (v View) gatewayFor(brokerID int32, zone string) string {
 	rank := func(p *Peer) State { return max(p.State, Returning) }
 	for i := range v.Peers {
 		switch p := &v.Peers[i]; {
-		case p.Zone != zone:
+		case p.Zone != zone || p.Hidden:
 		case best == nil, rank(p) < rank(best), rank(p) == rank(best) && byAffinity(brokerID, p.Host, best.Host) < 0:
 			best = p
 		}

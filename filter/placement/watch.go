@@ -1,6 +1,10 @@
 package placement
 
-import "time"
+import (
+	"time"
+
+	"github.com/headgate/headgate/api"
+)
 
 // grace is the hold-down while no other zone serves, as when a whole group starts. It lets zones that start together
 // see each other before any of them is preferred.
@@ -8,7 +12,7 @@ const grace = 3 * time.Second
 
 // Check is what Envoy's health checks have found behind one host.
 type Check struct {
-	Zone, Host, ID string
+	*api.Peer
 	// Done is false until the first round of checks is over.
 	Done bool
 	// Addresses is how many the host has, of which so many answered that they are serving, or returning.
@@ -53,7 +57,9 @@ type census struct {
 func (w *Watch) Observe(t *Topology, own string, ready bool, checks []Check, now time.Time) (view View, answer State) {
 	view = View{Own: own, Zones: make(map[string]State, len(t.Zones))}
 	for _, check := range checks {
-		view.Peers = append(view.Peers, Peer{Zone: check.Zone, Host: check.Host, ID: check.ID, State: check.state()})
+		view.Peers = append(view.Peers, Peer{
+			Zone: check.GetZone(), Host: check.GetHost(), ID: check.GetId(), Hidden: check.GetHidden(), State: check.state(),
+		})
 		w.sighted = w.sighted || check.state().answers()
 	}
 	c := w.count(t, view, checks)
@@ -87,7 +93,7 @@ func (w *Watch) count(t *Topology, view View, checks []Check) census {
 	for _, zone := range t.Zones {
 		found, populated := Down, false
 		for _, check := range checks {
-			if check.Zone != zone.Name {
+			if check.GetZone() != zone.Name {
 				continue
 			}
 			found, populated = min(found, check.state()), true
