@@ -173,10 +173,10 @@ func (x *Cluster) GetSasl() *ClusterSasl {
 	return nil
 }
 
-// TLS from the gateway to the brokers.
+// TLS from the gateway to the brokers, or to a ledger.
 type ClusterTls struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The authorities that sign the brokers' certificates, in PEM. Left out: the system's, or `SSL_CERT_FILE`.
+	// The authorities that sign their certificates, in PEM. Left out: the system's, or `SSL_CERT_FILE`.
 	Ca *Secret `protobuf:"bytes,1,opt,name=ca,proto3" json:"ca,omitempty"`
 	// The gateway's certificate chain for mutual TLS, in PEM. It needs `key`. Left out: none is shown.
 	Cert *Secret `protobuf:"bytes,2,opt,name=cert,proto3" json:"cert,omitempty"`

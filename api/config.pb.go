@@ -126,7 +126,9 @@ type Group struct {
 	// Where each gateway serves metrics, health and the operator's commands. Left out: on loopback.
 	Admin *Admin `protobuf:"bytes,4,opt,name=admin,proto3" json:"admin,omitempty"`
 	// The zones that its gateways and brokers are in. Left out: any gateway is named for any broker.
-	Placement     *Placement `protobuf:"bytes,5,opt,name=placement,proto3" json:"placement,omitempty"`
+	Placement *Placement `protobuf:"bytes,5,opt,name=placement,proto3" json:"placement,omitempty"`
+	// Makes quotas, `perSubLimit` and locks hold across the whole group. Left out: each gateway counts by itself.
+	Ledger        *Ledger `protobuf:"bytes,6,opt,name=ledger,proto3" json:"ledger,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -192,6 +194,13 @@ func (x *Group) GetAdmin() *Admin {
 func (x *Group) GetPlacement() *Placement {
 	if x != nil {
 		return x.Placement
+	}
+	return nil
+}
+
+func (x *Group) GetLedger() *Ledger {
+	if x != nil {
+		return x.Ledger
 	}
 	return nil
 }
@@ -755,7 +764,7 @@ var File_config_proto protoreflect.FileDescriptor
 
 const file_config_proto_rawDesc = "" +
 	"\n" +
-	"\fconfig.proto\x12\vheadgate.v1\x1a\x1bbuf/validate/validate.proto\x1a\rcluster.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0eidentity.proto\x1a\x0fplacement.proto\x1a\fpolicy.proto\x1a\rrouting.proto\x1a\fschema.proto\x1a\x0esecurity.proto\"\x93\t\n" +
+	"\fconfig.proto\x12\vheadgate.v1\x1a\x1bbuf/validate/validate.proto\x1a\rcluster.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0eidentity.proto\x1a\fledger.proto\x1a\x0fplacement.proto\x1a\fpolicy.proto\x1a\rrouting.proto\x1a\fschema.proto\x1a\x0esecurity.proto\"\x93\t\n" +
 	"\x06Config\x12n\n" +
 	"\bclusters\x18\x01 \x03(\v2!.headgate.v1.Config.ClustersEntryB/\xbaH,\xc8\x01\x01\x9a\x01&\"$r\"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$R\bclusters\x12h\n" +
 	"\x06groups\x18\x02 \x03(\v2\x1f.headgate.v1.Config.GroupsEntryB/\xbaH,\xc8\x01\x01\x9a\x01&\"$r\"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$R\x06groups\x12M\n" +
@@ -782,13 +791,14 @@ const file_config_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x1d.headgate.v1.IdentityProviderR\x05value:\x028\x01\x1aT\n" +
 	"\x0fRegistriesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
-	"\x05value\x18\x02 \x01(\v2\x15.headgate.v1.RegistryR\x05value:\x028\x01\"\x8b\x03\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.headgate.v1.RegistryR\x05value:\x028\x01\"\xb8\x03\n" +
 	"\x05Group\x12p\n" +
 	"\tlisteners\x18\x01 \x03(\v2!.headgate.v1.Group.ListenersEntryB/\xbaH,\xc8\x01\x01\x9a\x01&\"$r\"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$R\tlisteners\x121\n" +
 	"\bsecurity\x18\x02 \x01(\v2\x15.headgate.v1.SecurityR\bsecurity\x12(\n" +
 	"\x05audit\x18\x03 \x01(\v2\x12.headgate.v1.AuditR\x05audit\x12(\n" +
 	"\x05admin\x18\x04 \x01(\v2\x12.headgate.v1.AdminR\x05admin\x124\n" +
-	"\tplacement\x18\x05 \x01(\v2\x16.headgate.v1.PlacementR\tplacement\x1aS\n" +
+	"\tplacement\x18\x05 \x01(\v2\x16.headgate.v1.PlacementR\tplacement\x12+\n" +
+	"\x06ledger\x18\x06 \x01(\v2\x13.headgate.v1.LedgerR\x06ledger\x1aS\n" +
 	"\x0eListenersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.headgate.v1.ListenerR\x05value:\x028\x01\"\x83\x04\n" +
@@ -867,19 +877,20 @@ var file_config_proto_goTypes = []any{
 	(*Audit)(nil),                 // 15: headgate.v1.Audit
 	(*Admin)(nil),                 // 16: headgate.v1.Admin
 	(*Placement)(nil),             // 17: headgate.v1.Placement
-	(*PortsRouting)(nil),          // 18: headgate.v1.PortsRouting
-	(*SniRouting)(nil),            // 19: headgate.v1.SniRouting
-	(*SidecarRouting)(nil),        // 20: headgate.v1.SidecarRouting
-	(*ProxyProtocol)(nil),         // 21: headgate.v1.ProxyProtocol
-	(*Secret)(nil),                // 22: headgate.v1.Secret
-	(*ProduceControls)(nil),       // 23: headgate.v1.ProduceControls
-	(*ConsumeControls)(nil),       // 24: headgate.v1.ConsumeControls
-	(*TokenHolder)(nil),           // 25: headgate.v1.TokenHolder
-	(*timestamppb.Timestamp)(nil), // 26: google.protobuf.Timestamp
-	(*CertificateName)(nil),       // 27: headgate.v1.CertificateName
-	(*Cluster)(nil),               // 28: headgate.v1.Cluster
-	(*IdentityProvider)(nil),      // 29: headgate.v1.IdentityProvider
-	(*Registry)(nil),              // 30: headgate.v1.Registry
+	(*Ledger)(nil),                // 18: headgate.v1.Ledger
+	(*PortsRouting)(nil),          // 19: headgate.v1.PortsRouting
+	(*SniRouting)(nil),            // 20: headgate.v1.SniRouting
+	(*SidecarRouting)(nil),        // 21: headgate.v1.SidecarRouting
+	(*ProxyProtocol)(nil),         // 22: headgate.v1.ProxyProtocol
+	(*Secret)(nil),                // 23: headgate.v1.Secret
+	(*ProduceControls)(nil),       // 24: headgate.v1.ProduceControls
+	(*ConsumeControls)(nil),       // 25: headgate.v1.ConsumeControls
+	(*TokenHolder)(nil),           // 26: headgate.v1.TokenHolder
+	(*timestamppb.Timestamp)(nil), // 27: google.protobuf.Timestamp
+	(*CertificateName)(nil),       // 28: headgate.v1.CertificateName
+	(*Cluster)(nil),               // 29: headgate.v1.Cluster
+	(*IdentityProvider)(nil),      // 30: headgate.v1.IdentityProvider
+	(*Registry)(nil),              // 31: headgate.v1.Registry
 }
 var file_config_proto_depIdxs = []int32{
 	7,  // 0: headgate.v1.Config.clusters:type_name -> headgate.v1.Config.ClustersEntry
@@ -893,34 +904,35 @@ var file_config_proto_depIdxs = []int32{
 	15, // 8: headgate.v1.Group.audit:type_name -> headgate.v1.Audit
 	16, // 9: headgate.v1.Group.admin:type_name -> headgate.v1.Admin
 	17, // 10: headgate.v1.Group.placement:type_name -> headgate.v1.Placement
-	18, // 11: headgate.v1.Listener.ports:type_name -> headgate.v1.PortsRouting
-	19, // 12: headgate.v1.Listener.sni:type_name -> headgate.v1.SniRouting
-	20, // 13: headgate.v1.Listener.sidecar:type_name -> headgate.v1.SidecarRouting
-	3,  // 14: headgate.v1.Listener.tls:type_name -> headgate.v1.ListenerTls
-	14, // 15: headgate.v1.Listener.security:type_name -> headgate.v1.Security
-	21, // 16: headgate.v1.Listener.proxy_protocol:type_name -> headgate.v1.ProxyProtocol
-	22, // 17: headgate.v1.ListenerTls.cert:type_name -> headgate.v1.Secret
-	22, // 18: headgate.v1.ListenerTls.key:type_name -> headgate.v1.Secret
-	22, // 19: headgate.v1.ListenerTls.client_ca:type_name -> headgate.v1.Secret
-	23, // 20: headgate.v1.VirtualTopic.produce:type_name -> headgate.v1.ProduceControls
-	24, // 21: headgate.v1.VirtualTopic.consume:type_name -> headgate.v1.ConsumeControls
-	6,  // 22: headgate.v1.Subscription.credentials:type_name -> headgate.v1.Credential
-	22, // 23: headgate.v1.Credential.password:type_name -> headgate.v1.Secret
-	25, // 24: headgate.v1.Credential.token:type_name -> headgate.v1.TokenHolder
-	26, // 25: headgate.v1.Credential.expires:type_name -> google.protobuf.Timestamp
-	27, // 26: headgate.v1.Credential.certificate:type_name -> headgate.v1.CertificateName
-	28, // 27: headgate.v1.Config.ClustersEntry.value:type_name -> headgate.v1.Cluster
-	1,  // 28: headgate.v1.Config.GroupsEntry.value:type_name -> headgate.v1.Group
-	4,  // 29: headgate.v1.Config.VirtualTopicsEntry.value:type_name -> headgate.v1.VirtualTopic
-	5,  // 30: headgate.v1.Config.SubscriptionsEntry.value:type_name -> headgate.v1.Subscription
-	29, // 31: headgate.v1.Config.IdentityProvidersEntry.value:type_name -> headgate.v1.IdentityProvider
-	30, // 32: headgate.v1.Config.RegistriesEntry.value:type_name -> headgate.v1.Registry
-	2,  // 33: headgate.v1.Group.ListenersEntry.value:type_name -> headgate.v1.Listener
-	34, // [34:34] is the sub-list for method output_type
-	34, // [34:34] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	18, // 11: headgate.v1.Group.ledger:type_name -> headgate.v1.Ledger
+	19, // 12: headgate.v1.Listener.ports:type_name -> headgate.v1.PortsRouting
+	20, // 13: headgate.v1.Listener.sni:type_name -> headgate.v1.SniRouting
+	21, // 14: headgate.v1.Listener.sidecar:type_name -> headgate.v1.SidecarRouting
+	3,  // 15: headgate.v1.Listener.tls:type_name -> headgate.v1.ListenerTls
+	14, // 16: headgate.v1.Listener.security:type_name -> headgate.v1.Security
+	22, // 17: headgate.v1.Listener.proxy_protocol:type_name -> headgate.v1.ProxyProtocol
+	23, // 18: headgate.v1.ListenerTls.cert:type_name -> headgate.v1.Secret
+	23, // 19: headgate.v1.ListenerTls.key:type_name -> headgate.v1.Secret
+	23, // 20: headgate.v1.ListenerTls.client_ca:type_name -> headgate.v1.Secret
+	24, // 21: headgate.v1.VirtualTopic.produce:type_name -> headgate.v1.ProduceControls
+	25, // 22: headgate.v1.VirtualTopic.consume:type_name -> headgate.v1.ConsumeControls
+	6,  // 23: headgate.v1.Subscription.credentials:type_name -> headgate.v1.Credential
+	23, // 24: headgate.v1.Credential.password:type_name -> headgate.v1.Secret
+	26, // 25: headgate.v1.Credential.token:type_name -> headgate.v1.TokenHolder
+	27, // 26: headgate.v1.Credential.expires:type_name -> google.protobuf.Timestamp
+	28, // 27: headgate.v1.Credential.certificate:type_name -> headgate.v1.CertificateName
+	29, // 28: headgate.v1.Config.ClustersEntry.value:type_name -> headgate.v1.Cluster
+	1,  // 29: headgate.v1.Config.GroupsEntry.value:type_name -> headgate.v1.Group
+	4,  // 30: headgate.v1.Config.VirtualTopicsEntry.value:type_name -> headgate.v1.VirtualTopic
+	5,  // 31: headgate.v1.Config.SubscriptionsEntry.value:type_name -> headgate.v1.Subscription
+	30, // 32: headgate.v1.Config.IdentityProvidersEntry.value:type_name -> headgate.v1.IdentityProvider
+	31, // 33: headgate.v1.Config.RegistriesEntry.value:type_name -> headgate.v1.Registry
+	2,  // 34: headgate.v1.Group.ListenersEntry.value:type_name -> headgate.v1.Listener
+	35, // [35:35] is the sub-list for method output_type
+	35, // [35:35] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_config_proto_init() }
@@ -930,6 +942,7 @@ func file_config_proto_init() {
 	}
 	file_cluster_proto_init()
 	file_identity_proto_init()
+	file_ledger_proto_init()
 	file_placement_proto_init()
 	file_policy_proto_init()
 	file_routing_proto_init()

@@ -264,7 +264,9 @@ type ControlPlaneStatus struct {
 	// The subscriptions that gain nothing until their faults are put right.
 	HeldBack []string `protobuf:"bytes,5,rep,name=held_back,json=heldBack,proto3" json:"held_back,omitempty"`
 	// What is wrong with the files as they stand.
-	Problems      []string `protobuf:"bytes,6,rep,name=problems,proto3" json:"problems,omitempty"`
+	Problems []string `protobuf:"bytes,6,rep,name=problems,proto3" json:"problems,omitempty"`
+	// The addresses of each group's ledger, by the group's name. A group with none holds its limits on each gateway.
+	Ledgers       map[string]string `protobuf:"bytes,20,rep,name=ledgers,proto3" json:"ledgers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -337,6 +339,13 @@ func (x *ControlPlaneStatus) GetHeldBack() []string {
 func (x *ControlPlaneStatus) GetProblems() []string {
 	if x != nil {
 		return x.Problems
+	}
+	return nil
+}
+
+func (x *ControlPlaneStatus) GetLedgers() map[string]string {
+	if x != nil {
+		return x.Ledgers
 	}
 	return nil
 }
@@ -510,15 +519,19 @@ const file_fleet_proto_rawDesc = "" +
 	"\x05group\x18\x01 \x01(\tR\x05group\"\x8e\x01\n" +
 	"\x0eStatusResponse\x12D\n" +
 	"\rcontrol_plane\x18\x01 \x01(\v2\x1f.headgate.v1.ControlPlaneStatusR\fcontrolPlane\x126\n" +
-	"\bgateways\x18\x02 \x03(\v2\x1a.headgate.v1.GatewayStatusR\bgateways\"\xbd\x02\n" +
+	"\bgateways\x18\x02 \x03(\v2\x1a.headgate.v1.GatewayStatusR\bgateways\"\xc1\x03\n" +
 	"\x12ControlPlaneStatus\x12\x18\n" +
 	"\arelease\x18\x01 \x01(\tR\arelease\x122\n" +
 	"\x06loaded\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x06loaded\x12I\n" +
 	"\bversions\x18\x03 \x03(\v2-.headgate.v1.ControlPlaneStatus.VersionsEntryR\bversions\x12\x18\n" +
 	"\arefused\x18\x04 \x01(\bR\arefused\x12\x1b\n" +
 	"\theld_back\x18\x05 \x03(\tR\bheldBack\x12\x1a\n" +
-	"\bproblems\x18\x06 \x03(\tR\bproblems\x1a;\n" +
+	"\bproblems\x18\x06 \x03(\tR\bproblems\x12F\n" +
+	"\aledgers\x18\x14 \x03(\v2,.headgate.v1.ControlPlaneStatus.LedgersEntryR\aledgers\x1a;\n" +
 	"\rVersionsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +
+	"\fLedgersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd5\x02\n" +
 	"\rGatewayStatus\x12\x0e\n" +
@@ -550,7 +563,7 @@ func file_fleet_proto_rawDescGZIP() []byte {
 	return file_fleet_proto_rawDescData
 }
 
-var file_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_fleet_proto_goTypes = []any{
 	(*Join)(nil),                  // 0: headgate.v1.Join
 	(*StatusRequest)(nil),         // 1: headgate.v1.StatusRequest
@@ -558,22 +571,24 @@ var file_fleet_proto_goTypes = []any{
 	(*ControlPlaneStatus)(nil),    // 3: headgate.v1.ControlPlaneStatus
 	(*GatewayStatus)(nil),         // 4: headgate.v1.GatewayStatus
 	nil,                           // 5: headgate.v1.ControlPlaneStatus.VersionsEntry
-	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
-	(*ZoneStatus)(nil),            // 7: headgate.v1.ZoneStatus
+	nil,                           // 6: headgate.v1.ControlPlaneStatus.LedgersEntry
+	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
+	(*ZoneStatus)(nil),            // 8: headgate.v1.ZoneStatus
 }
 var file_fleet_proto_depIdxs = []int32{
 	3, // 0: headgate.v1.StatusResponse.control_plane:type_name -> headgate.v1.ControlPlaneStatus
 	4, // 1: headgate.v1.StatusResponse.gateways:type_name -> headgate.v1.GatewayStatus
-	6, // 2: headgate.v1.ControlPlaneStatus.loaded:type_name -> google.protobuf.Timestamp
+	7, // 2: headgate.v1.ControlPlaneStatus.loaded:type_name -> google.protobuf.Timestamp
 	5, // 3: headgate.v1.ControlPlaneStatus.versions:type_name -> headgate.v1.ControlPlaneStatus.VersionsEntry
-	7, // 4: headgate.v1.GatewayStatus.zones:type_name -> headgate.v1.ZoneStatus
-	1, // 5: headgate.v1.FleetService.Status:input_type -> headgate.v1.StatusRequest
-	2, // 6: headgate.v1.FleetService.Status:output_type -> headgate.v1.StatusResponse
-	6, // [6:7] is the sub-list for method output_type
-	5, // [5:6] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	6, // 4: headgate.v1.ControlPlaneStatus.ledgers:type_name -> headgate.v1.ControlPlaneStatus.LedgersEntry
+	8, // 5: headgate.v1.GatewayStatus.zones:type_name -> headgate.v1.ZoneStatus
+	1, // 6: headgate.v1.FleetService.Status:input_type -> headgate.v1.StatusRequest
+	2, // 7: headgate.v1.FleetService.Status:output_type -> headgate.v1.StatusResponse
+	7, // [7:8] is the sub-list for method output_type
+	6, // [6:7] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_fleet_proto_init() }
@@ -588,7 +603,7 @@ func file_fleet_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fleet_proto_rawDesc), len(file_fleet_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

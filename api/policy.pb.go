@@ -66,7 +66,9 @@ type Policy struct {
 	// The registries that its virtual topics name, by name.
 	Registries map[string]*Registry `protobuf:"bytes,19,rep,name=registries,proto3" json:"registries,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The group's zones. It is the same in all of a gateway's policies.
-	Placement     *Placement `protobuf:"bytes,20,opt,name=placement,proto3" json:"placement,omitempty"`
+	Placement *Placement `protobuf:"bytes,20,opt,name=placement,proto3" json:"placement,omitempty"`
+	// The ledger of the gateway's group. It is the same in all of a gateway's policies.
+	Ledger        *Ledger `protobuf:"bytes,21,opt,name=ledger,proto3" json:"ledger,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -250,6 +252,13 @@ func (x *Policy) GetRegistries() map[string]*Registry {
 func (x *Policy) GetPlacement() *Placement {
 	if x != nil {
 		return x.Placement
+	}
+	return nil
+}
+
+func (x *Policy) GetLedger() *Ledger {
+	if x != nil {
+		return x.Ledger
 	}
 	return nil
 }
@@ -639,8 +648,7 @@ var File_policy_proto protoreflect.FileDescriptor
 
 const file_policy_proto_rawDesc = "" +
 	"\n" +
-	"\fpolicy.proto\x12\vheadgate.v1\x1a\rcluster.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0eidentity.proto\x1a\x0fplacement.proto\x1a\rrouting.proto\x1a\fschema.proto\x1a\x0esecurity.proto\"\xdf\n" +
-	"\n" +
+	"\fpolicy.proto\x12\vheadgate.v1\x1a\rcluster.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0eidentity.proto\x1a\fledger.proto\x1a\x0fplacement.proto\x1a\rrouting.proto\x1a\fschema.proto\x1a\x0esecurity.proto\"\x8c\v\n" +
 	"\x06Policy\x12\x1a\n" +
 	"\blistener\x18\x01 \x01(\tR\blistener\x12.\n" +
 	"\acluster\x18\x02 \x01(\v2\x14.headgate.v1.ClusterR\acluster\x121\n" +
@@ -664,7 +672,8 @@ const file_policy_proto_rawDesc = "" +
 	"\n" +
 	"registries\x18\x13 \x03(\v2#.headgate.v1.Policy.RegistriesEntryR\n" +
 	"registries\x124\n" +
-	"\tplacement\x18\x14 \x01(\v2\x16.headgate.v1.PlacementR\tplacement\x1aZ\n" +
+	"\tplacement\x18\x14 \x01(\v2\x16.headgate.v1.PlacementR\tplacement\x12+\n" +
+	"\x06ledger\x18\x15 \x01(\v2\x13.headgate.v1.LedgerR\x06ledger\x1aZ\n" +
 	"\x12VirtualTopicsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
 	"\x05value\x18\x02 \x01(\v2\x18.headgate.v1.PolicyTopicR\x05value:\x028\x01\x1aa\n" +
@@ -737,14 +746,15 @@ var file_policy_proto_goTypes = []any{
 	(*Audit)(nil),                 // 16: headgate.v1.Audit
 	(*Admin)(nil),                 // 17: headgate.v1.Admin
 	(*Placement)(nil),             // 18: headgate.v1.Placement
-	(*Quota)(nil),                 // 19: headgate.v1.Quota
-	(*Schema)(nil),                // 20: headgate.v1.Schema
-	(*Redaction)(nil),             // 21: headgate.v1.Redaction
-	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
-	(*CertificateName)(nil),       // 23: headgate.v1.CertificateName
-	(*TokenHolder)(nil),           // 24: headgate.v1.TokenHolder
-	(*IdentityProvider)(nil),      // 25: headgate.v1.IdentityProvider
-	(*Registry)(nil),              // 26: headgate.v1.Registry
+	(*Ledger)(nil),                // 19: headgate.v1.Ledger
+	(*Quota)(nil),                 // 20: headgate.v1.Quota
+	(*Schema)(nil),                // 21: headgate.v1.Schema
+	(*Redaction)(nil),             // 22: headgate.v1.Redaction
+	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
+	(*CertificateName)(nil),       // 24: headgate.v1.CertificateName
+	(*TokenHolder)(nil),           // 25: headgate.v1.TokenHolder
+	(*IdentityProvider)(nil),      // 26: headgate.v1.IdentityProvider
+	(*Registry)(nil),              // 27: headgate.v1.Registry
 }
 var file_policy_proto_depIdxs = []int32{
 	10, // 0: headgate.v1.Policy.cluster:type_name -> headgate.v1.Cluster
@@ -760,26 +770,27 @@ var file_policy_proto_depIdxs = []int32{
 	8,  // 10: headgate.v1.Policy.identity_providers:type_name -> headgate.v1.Policy.IdentityProvidersEntry
 	9,  // 11: headgate.v1.Policy.registries:type_name -> headgate.v1.Policy.RegistriesEntry
 	18, // 12: headgate.v1.Policy.placement:type_name -> headgate.v1.Placement
-	2,  // 13: headgate.v1.PolicyTopic.produce:type_name -> headgate.v1.ProduceControls
-	3,  // 14: headgate.v1.PolicyTopic.consume:type_name -> headgate.v1.ConsumeControls
-	19, // 15: headgate.v1.ProduceControls.quota:type_name -> headgate.v1.Quota
-	20, // 16: headgate.v1.ProduceControls.schema:type_name -> headgate.v1.Schema
-	19, // 17: headgate.v1.ConsumeControls.quota:type_name -> headgate.v1.Quota
-	20, // 18: headgate.v1.ConsumeControls.schema:type_name -> headgate.v1.Schema
-	21, // 19: headgate.v1.ConsumeControls.redact:type_name -> headgate.v1.Redaction
-	5,  // 20: headgate.v1.PolicySubscription.credentials:type_name -> headgate.v1.PolicyCredential
-	22, // 21: headgate.v1.PolicyCredential.expires:type_name -> google.protobuf.Timestamp
-	23, // 22: headgate.v1.PolicyCredential.certificate:type_name -> headgate.v1.CertificateName
-	24, // 23: headgate.v1.PolicyCredential.token:type_name -> headgate.v1.TokenHolder
-	1,  // 24: headgate.v1.Policy.VirtualTopicsEntry.value:type_name -> headgate.v1.PolicyTopic
-	4,  // 25: headgate.v1.Policy.SubscriptionsEntry.value:type_name -> headgate.v1.PolicySubscription
-	25, // 26: headgate.v1.Policy.IdentityProvidersEntry.value:type_name -> headgate.v1.IdentityProvider
-	26, // 27: headgate.v1.Policy.RegistriesEntry.value:type_name -> headgate.v1.Registry
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	19, // 13: headgate.v1.Policy.ledger:type_name -> headgate.v1.Ledger
+	2,  // 14: headgate.v1.PolicyTopic.produce:type_name -> headgate.v1.ProduceControls
+	3,  // 15: headgate.v1.PolicyTopic.consume:type_name -> headgate.v1.ConsumeControls
+	20, // 16: headgate.v1.ProduceControls.quota:type_name -> headgate.v1.Quota
+	21, // 17: headgate.v1.ProduceControls.schema:type_name -> headgate.v1.Schema
+	20, // 18: headgate.v1.ConsumeControls.quota:type_name -> headgate.v1.Quota
+	21, // 19: headgate.v1.ConsumeControls.schema:type_name -> headgate.v1.Schema
+	22, // 20: headgate.v1.ConsumeControls.redact:type_name -> headgate.v1.Redaction
+	5,  // 21: headgate.v1.PolicySubscription.credentials:type_name -> headgate.v1.PolicyCredential
+	23, // 22: headgate.v1.PolicyCredential.expires:type_name -> google.protobuf.Timestamp
+	24, // 23: headgate.v1.PolicyCredential.certificate:type_name -> headgate.v1.CertificateName
+	25, // 24: headgate.v1.PolicyCredential.token:type_name -> headgate.v1.TokenHolder
+	1,  // 25: headgate.v1.Policy.VirtualTopicsEntry.value:type_name -> headgate.v1.PolicyTopic
+	4,  // 26: headgate.v1.Policy.SubscriptionsEntry.value:type_name -> headgate.v1.PolicySubscription
+	26, // 27: headgate.v1.Policy.IdentityProvidersEntry.value:type_name -> headgate.v1.IdentityProvider
+	27, // 28: headgate.v1.Policy.RegistriesEntry.value:type_name -> headgate.v1.Registry
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_policy_proto_init() }
@@ -789,6 +800,7 @@ func file_policy_proto_init() {
 	}
 	file_cluster_proto_init()
 	file_identity_proto_init()
+	file_ledger_proto_init()
 	file_placement_proto_init()
 	file_routing_proto_init()
 	file_schema_proto_init()

@@ -388,7 +388,7 @@ func (x *BrokerSecurity) GetMaxTransactionTimeoutMs() int64 {
 	return Default_BrokerSecurity_MaxTransactionTimeoutMs
 }
 
-// A rate that each subscription gets in total, over all its connections to one gateway. Where both are set, the stricter holds.
+// A rate that each subscription gets in total, over all its connections to one gateway, or to a group that has a `ledger`. Where both are set, the stricter holds.
 type Quota struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Records in a second, from 1. Required without `bytesPerSecond`.

@@ -81,6 +81,135 @@ spec:
                     - file
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
+                ledger:
+                  description: 'Makes quotas, `perSubLimit` and locks hold across the whole group. Left out: each gateway counts by itself.'
+                  properties:
+                    expectedGateways:
+                      description: 'How many gateways share the limits, as far as one knows that has never reached the ledger. Left out: `1`.'
+                      maximum: 4294967295
+                      minimum: 0
+                      type: integer
+                    password:
+                      description: 'That user''s password. It is also the key that seals what the ledger is told of sign-ins. Left out: none.'
+                      properties:
+                        secretKeyRef:
+                          description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                          properties:
+                            key:
+                              description: The key in its data.
+                              minLength: 1
+                              pattern: ^[A-Za-z0-9._-]{1,253}$
+                              type: string
+                            name:
+                              description: The Secret's name.
+                              minLength: 1
+                              pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                              type: string
+                          required:
+                            - name
+                            - key
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                        - secretKeyRef
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    plaintext:
+                      description: 'Turns TLS off beyond loopback. Left out: `false`.'
+                      type: boolean
+                    tls:
+                      description: 'The authorities to trust, and a certificate for mutual TLS. Left out: plaintext on loopback, and beyond it TLS under the system''s authorities.'
+                      properties:
+                        ca:
+                          description: 'The authorities that sign their certificates, in PEM. Left out: the system''s, or `SSL_CERT_FILE`.'
+                          properties:
+                            secretKeyRef:
+                              description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                              properties:
+                                key:
+                                  description: The key in its data.
+                                  minLength: 1
+                                  pattern: ^[A-Za-z0-9._-]{1,253}$
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                                  type: string
+                              required:
+                                - name
+                                - key
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                            - secretKeyRef
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        cert:
+                          description: 'The gateway''s certificate chain for mutual TLS, in PEM. It needs `key`. Left out: none is shown.'
+                          properties:
+                            secretKeyRef:
+                              description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                              properties:
+                                key:
+                                  description: The key in its data.
+                                  minLength: 1
+                                  pattern: ^[A-Za-z0-9._-]{1,253}$
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                                  type: string
+                              required:
+                                - name
+                                - key
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                            - secretKeyRef
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        key:
+                          description: The private key of `cert`, in PEM. Required with `cert`.
+                          properties:
+                            secretKeyRef:
+                              description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                              properties:
+                                key:
+                                  description: The key in its data.
+                                  minLength: 1
+                                  pattern: ^[A-Za-z0-9._-]{1,253}$
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                                  type: string
+                              required:
+                                - name
+                                - key
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                            - secretKeyRef
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    username:
+                      description: 'The gateways'' user there. It needs `password`. Left out: the default user.'
+                      type: string
+                    valkey:
+                      description: The server, or some nodes of a Valkey Cluster, each as `host:port`.
+                      items:
+                        type: string
+                      minItems: 1
+                      type: array
+                  required:
+                    - valkey
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 listeners:
                   additionalProperties:
                     allOf:

@@ -181,7 +181,7 @@ spec:
                   description: 'Connect with TLS, and verify each broker''s name. `tls: {}` is enough for a public authority. Left out: plaintext.'
                   properties:
                     ca:
-                      description: 'The authorities that sign the brokers'' certificates, in PEM. Left out: the system''s, or `SSL_CERT_FILE`.'
+                      description: 'The authorities that sign their certificates, in PEM. Left out: the system''s, or `SSL_CERT_FILE`.'
                       properties:
                         secretKeyRef:
                           description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
