@@ -18,13 +18,15 @@ type Account struct {
 	User string
 
 	conduct *conductTable
+	pool    *Pool
 
-	mutex  sync.Mutex
-	seats  map[*Seat]struct{}
-	seated map[Address]int
-	meters map[meterKey]*Meter
-	ids    ids
-	work   [len(rations)]leaky
+	mutex   sync.Mutex
+	seats   map[*Seat]struct{}
+	seated  map[Address]int
+	seating seating
+	meters  map[meterKey]*Meter
+	ids     ids
+	work    [len(rations)]leaky
 }
 
 type meterKey struct {
@@ -40,13 +42,13 @@ type Seat struct {
 	// Wake gets the connection a turn. Any goroutine may call it.
 	Wake func()
 
-	account *Account
-	kicked  atomic.Bool
+	account        *Account
+	kicked, ousted atomic.Bool
 }
 
-func newAccount(subscription, user string, conduct *conductTable) *Account {
+func newAccount(subscription, user string, g *Group) *Account {
 	return &Account{
-		Subscription: subscription, User: user, conduct: conduct,
+		Subscription: subscription, User: user, conduct: &g.conduct, pool: g.Pool, seating: seating{tally: tallyOf(Seats, subscription, user)},
 		seats: map[*Seat]struct{}{}, seated: map[Address]int{}, meters: map[meterKey]*Meter{},
 	}
 }
@@ -59,11 +61,12 @@ func (a *Account) Sit(seat *Seat, rules *policy.Security) bool {
 	address := AddressOf(seat.Client.Addr())
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	if len(a.seats) >= rules.PerSubscription || a.seated[address] >= rules.PerAddress {
+	if !a.hasRoom(rules.PerSubscription) || a.seated[address] >= rules.PerAddress {
 		return false
 	}
 	seat.account, a.seats[seat] = a, struct{}{}
 	a.seated[address]++
+	a.noteSat(seat, rules.PerSubscription)
 	a.conduct.noteOpen(visitor{a, address}, a.seated[address], seat.Since)
 	return true
 }
@@ -81,6 +84,7 @@ func (s *Seat) Leave(now time.Time) {
 	}
 	delete(a.seats, s)
 	a.seated[address]--
+	a.pool.reseat(a)
 	a.conduct.noteOpen(visitor{a, address}, a.seated[address], now)
 	if a.seated[address] == 0 {
 		delete(a.seated, address)
@@ -111,7 +115,7 @@ func (a *Account) Meter(topic string, direction policy.Access) *Meter {
 	defer a.mutex.Unlock()
 	key := meterKey{topic, direction}
 	if a.meters[key] == nil {
-		a.meters[key] = &Meter{Topic: topic, Direction: direction}
+		a.meters[key] = &Meter{Topic: topic, Direction: direction, account: a}
 	}
 	return a.meters[key]
 }

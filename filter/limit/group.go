@@ -37,6 +37,7 @@ type Group struct {
 	// Unfinished counts the signed-in connections that are not closed, those with answers still to deliver included.
 	Unfinished atomic.Int64
 	SignIns    *SignIns
+	Pool       *Pool
 
 	conduct  conductTable
 	mutex    sync.Mutex
@@ -45,7 +46,7 @@ type Group struct {
 
 // NewGroup returns a group that has seen no client.
 func NewGroup() *Group {
-	return &Group{
+	g := &Group{
 		Memory:       NewMemory(MemoryBudget, MemoryShare),
 		AnswerMemory: NewMemory(MemoryBudget, MemoryShare),
 		Handshakes:   NewRoom(MaxHandshakes, MaxHandshakesPerAddress),
@@ -54,6 +55,8 @@ func NewGroup() *Group {
 		conduct:      conductTable{table: newTable[visitor, *conduct](TableSize)},
 		accounts:     map[[2]string]*Account{},
 	}
+	g.Pool = newPool(g)
+	return g
 }
 
 // Account returns a subscription's account, which it opens if need be.
@@ -65,7 +68,7 @@ func (g *Group) UserAccount(subscription, user string) *Account {
 	defer g.mutex.Unlock()
 	a := g.accounts[[2]string{subscription, user}]
 	if a == nil {
-		a = newAccount(subscription, user, &g.conduct)
+		a = newAccount(subscription, user, g)
 		g.accounts[[2]string{subscription, user}] = a
 	}
 	return a

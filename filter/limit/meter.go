@@ -3,7 +3,6 @@ package limit
 import (
 	"cmp"
 	"math"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,19 +21,24 @@ const (
 //
 // Traffic is paid for with time. A request goes when all before it are paid for, and books its own likely cost as it
 // joins the line. So connections take turns in order of arrival, and together get the rate. What a request then really
-// costs corrects the booking, as debt or as credit.
+// costs corrects the booking, as debt or as credit. With a ledger that time passes on the meter's own clock, its pace.
 type Meter struct {
 	Topic     string
 	Direction policy.Access
 	// Throttled is how many nanoseconds requests were made, or clients told, to wait.
 	Messages, Bytes, Throttled atomic.Int64
 
+	account   *Account
 	forgotten atomic.Bool
+	pace      atomic.Pointer[pace]
 
 	mutex     sync.Mutex
 	quota     policy.Quota
 	paidUntil time.Time
 	last      sample // that cost anything
+	// The rest is for the meter's stake, if it is enlisted with a ledger: what has happened since that last looked.
+	enlisted, used, spilled bool
+	spent                   time.Duration
 }
 
 // sample is what a request of some size has cost.
@@ -70,9 +74,9 @@ type Lane struct {
 func (m *Meter) NewLane() *Lane { return &Lane{meter: m} }
 
 // charge moves the end of the line. The caller holds the mutex.
-func (m *Meter) charge(cost time.Duration, now time.Time) {
-	if oldest := now.Add(-Burst); m.paidUntil.Before(oldest) {
-		m.paidUntil = oldest
+func (m *Meter) charge(cost time.Duration, reading time.Time) {
+	if oldest := reading.Add(-m.pace.Load().kept()); m.paidUntil.Before(oldest) {
+		m.paidUntil, m.spilled = oldest, true
 	}
 	m.paidUntil = m.paidUntil.Add(cost)
 }
@@ -83,10 +87,10 @@ func (l *Lane) Wait(quota policy.Quota, size int, now time.Time) time.Duration {
 	if l.going || !quota.Limits() {
 		return 0
 	}
-	if quota == l.quota && now.Before(l.turn) {
-		return l.turn.Sub(now)
-	}
 	m := l.meter
+	if p := m.pace.Load(); quota == l.quota && p.clock(now).Before(l.turn) {
+		return p.wait(l.turn.Sub(p.clock(now)))
+	}
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	if quota != m.quota { // debt at another rate would mean another wait
@@ -95,17 +99,20 @@ func (l *Lane) Wait(quota policy.Quota, size int, now time.Time) time.Duration {
 	if quota != l.quota {
 		*l = Lane{meter: m, quota: quota}
 	}
+	m.enlist(now)
+	p := m.pace.Load()
+	reading := p.clock(now)
 	if badGuess := !l.hasCost && m.last.scaled(size) > 2*l.booked; l.turn.IsZero() || badGuess {
 		m.paidUntil = m.paidUntil.Add(-l.booked)
 		if l.size, l.booked = size, l.last.scaled(size); !l.hasCost {
-			l.booked = cmp.Or(m.last.scaled(size), fetchShare)
+			l.booked = cmp.Or(m.last.scaled(size), p.part(fetchShare))
 		}
-		m.charge(l.booked, now)
+		m.charge(l.booked, reading)
 		l.turn = m.paidUntil.Add(-l.booked)
-		l.countWait(l.turn, now)
+		l.countWait(p.foresee(l.turn.Sub(reading)), now)
 	}
-	l.going = !now.Before(l.turn)
-	return max(0, l.turn.Sub(now))
+	l.going = !reading.Before(l.turn)
+	return p.wait(l.turn.Sub(reading))
 }
 
 // Going reports whether the lane's turn has come and is not settled yet.
@@ -113,7 +120,8 @@ func (l *Lane) Going() bool { return l.going }
 
 // FetchSize is how many bytes a Fetch may ask for on a lane that is going. A broker returns one batch however small it is.
 func (l *Lane) FetchSize(now time.Time) int {
-	share := fetchShare + min(max(0, now.Sub(l.turn)), Burst)
+	p := l.meter.pace.Load()
+	share := p.part(fetchShare) + min(max(0, p.clock(now).Sub(l.turn)), p.kept())
 	if l.lastBytes > 0 {
 		return int(min(float64(l.lastBytes)*float64(share)/float64(max(1, l.last.cost)), math.MaxInt32))
 	}
@@ -121,7 +129,7 @@ func (l *Lane) FetchSize(now time.Time) int {
 	if l.quota.Messages > 0 {
 		return 1
 	}
-	return int(min(float64(l.quota.Bytes)*fetchShare.Seconds(), math.MaxInt32))
+	return int(min(float64(l.quota.Bytes)*p.part(fetchShare).Seconds(), math.MaxInt32))
 }
 
 // Carry counts traffic.
@@ -143,9 +151,10 @@ func (l *Lane) Settle(now time.Time) {
 	defer m.mutex.Unlock()
 	if m.quota == l.quota {
 		m.paidUntil = m.paidUntil.Add(-l.booked)
-		m.charge(cost, now)
+		m.charge(cost, m.pace.Load().clock(now))
 		if cost > 0 {
-			m.last = sample{cost, l.size}
+			m.enlist(now)
+			m.last, m.spent = sample{cost, l.size}, m.spent+cost
 		}
 	}
 	*l = Lane{meter: m, quota: l.quota, countedUntil: l.countedUntil, hasCost: true, last: sample{cost, l.size}, lastBytes: l.bytes}
@@ -155,13 +164,15 @@ func (l *Lane) Settle(now time.Time) {
 func (l *Lane) Debt(now time.Time) time.Duration {
 	l.meter.mutex.Lock()
 	defer l.meter.mutex.Unlock()
-	l.countWait(l.meter.paidUntil, now)
-	return max(0, l.meter.paidUntil.Sub(now))
+	p := l.meter.pace.Load()
+	debt := p.foresee(l.meter.paidUntil.Sub(p.clock(now)))
+	l.countWait(debt, now)
+	return debt
 }
 
 // countWait counts time once, whether the client spends it asleep or at the gateway.
-func (l *Lane) countWait(until, now time.Time) {
-	if from := slices.MaxFunc([]time.Time{now, l.countedUntil}, time.Time.Compare); until.After(from) {
+func (l *Lane) countWait(wait time.Duration, now time.Time) {
+	if from, until := latest(now, l.countedUntil), now.Add(wait); until.After(from) {
 		l.meter.Throttled.Add(int64(until.Sub(from)))
 		l.countedUntil = until
 	}

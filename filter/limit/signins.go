@@ -1,6 +1,7 @@
 package limit
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -28,20 +29,16 @@ var guessing = ramp{free: 5, leak: 0.2, step: 200 * time.Millisecond, limit: 2 *
 type SignIns struct {
 	mutex sync.Mutex
 	// Names that do not exist have a table of their own, so that a flood of them cannot push a lock out.
-	users, nobodies *table[string, *user]
+	users, nobodies *table[digest, *user]
 	addresses       *table[Address, *leaky]
-}
 
-type user struct {
-	strangers run
-	known     *table[Address, *run]
-}
-
-// run is a series of consecutive failures.
-type run struct {
-	failures int
-	// answeredAt is when the last of them is answered. No later attempt is answered sooner, on any connection.
-	answeredAt, lockedUntil time.Time
+	// The rest is for a ledger. The gateway is nil without one, and epoch is when that ledger's clock read ledgerEpoch.
+	gateway            *GatewayID
+	untold             [Boards]queue[runKey]
+	epoch, ledgerEpoch time.Time
+	// met is when the gateway first heard from the ledger as it now is.
+	met   time.Time
+	names map[digest]string
 }
 
 // Attempt is one try at signing in.
@@ -75,10 +72,14 @@ const (
 )
 
 func newSignIns() *SignIns {
-	return &SignIns{
-		users: newTable[string, *user](16 * TableSize), nobodies: newTable[string, *user](TableSize),
+	s := &SignIns{
+		users: newTable[digest, *user](16 * TableSize), nobodies: newTable[digest, *user](TableSize),
 		addresses: newTable[Address, *leaky](TableSize),
 	}
+	for board := range s.untold {
+		s.untold[board] = newQueue[runKey](TableSize)
+	}
+	return s
 }
 
 // Pace is how long an attempt waits before its password is looked at.
@@ -89,20 +90,12 @@ func (s *SignIns) Pace(a Attempt, now time.Time) time.Duration {
 	if !failing {
 		return 0
 	}
-	if u, found := s.users.Peek(a.Username); found {
-		if own := u.own(a.Address); own != nil && own.failures == 0 && !now.Before(own.lockedUntil) {
+	if u, found := s.users.Peek(digestOf(a.Username)); found {
+		if own := u.own(a.Address); own != nil && own.failures().count == 0 && !s.clock(now).Before(own.lockedUntil) {
 			return 0
 		}
 	}
 	return guessing.delay(failures, now)
-}
-
-func (u *user) own(address Address) *run {
-	if u.known == nil {
-		return nil
-	}
-	own, _ := u.known.Get(address)
-	return own
 }
 
 // Judge decides an attempt whose password has been checked. Deciding and counting are one step, so parallel guesses
@@ -110,61 +103,72 @@ func (u *user) own(address Address) *run {
 func (s *SignIns) Judge(a Attempt, proved bool, rules *policy.Security, now time.Time) Verdict {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if a.Username == "" {
-		if proved {
-			return Verdict{Outcome: Accepted}
-		}
+	v := Verdict{Outcome: Failed}
+	if a.Username != "" {
+		v = s.judge(a, proved, rules, s.clock(now))
+	} else if proved {
+		v.Outcome = Accepted
+	}
+	if v.Outcome != Accepted {
 		guessing.add(entryOf(s.addresses, a.Address), now)
-		return Verdict{Outcome: Failed}
-	}
-	name, names := strings.Clone(a.Username[:min(len(a.Username), policy.MaxUsername+1)]), s.nobodies
-	if a.Exists || s.users.Contains(name) {
-		names = s.users
-	}
-	u := entryOf(names, name)
-	r := u.own(a.Address)
-	if r == nil {
-		r = &u.strangers
-	}
-	v := r.judge(proved, rules, now)
-	switch {
-	case v.Outcome != Accepted:
-		guessing.add(entryOf(s.addresses, a.Address), now)
-	case u.known == nil:
-		u.known = newTable[Address, *run](MaxKnownAddresses)
-		s.nobodies.Remove(name) // a broker's user is known to exist only now
-		s.users.Add(name, u)
-		fallthrough
-	default:
-		entryOf(u.known, a.Address)
-	}
-	if v.Locks {
-		u.strangers.failures, u.strangers.lockedUntil = 0, r.lockedUntil
 	}
 	return v
 }
 
-func (r *run) judge(proved bool, rules *policy.Security, now time.Time) Verdict {
-	if now.Sub(r.answeredAt) > ForgetFailures {
-		r.failures = 0
+func (s *SignIns) judge(a Attempt, proved bool, rules *policy.Security, now time.Time) Verdict {
+	name := digestOf(a.Username)
+	u, key := s.entry(name, a.Exists), runKey{name, a.Address}
+	r := u.own(a.Address)
+	if r == nil {
+		r, key.address = &u.strangers, Address{}
 	}
-	queued := max(0, r.answeredAt.Sub(now))
-	switch {
-	case now.Before(r.lockedUntil) && rules.MaxRetries != policy.Unlimited:
-		return Verdict{Outcome: Locked, Wait: min(queued, MaxBackoff)}
-	case queued > MaxBackoff:
-		return Verdict{Outcome: Crowded}
-	case proved:
-		r.failures = 0
-		return Verdict{Outcome: Accepted, Wait: queued}
+	began := r.began
+	v := r.judge(proved, rules, now)
+	if v.Locks && r != &u.strangers {
+		u.strangers.lock(now, r.lockedUntil)
 	}
-	r.failures++
-	backoff := time.Duration(min(float64(r.failures)*float64(rules.RetryBackoff), float64(MaxBackoff)))
-	v := Verdict{Outcome: Failed, Wait: queued + backoff, Locks: r.failures > rules.MaxRetries}
-	if r.answeredAt = now.Add(v.Wait); v.Locks {
-		r.failures, r.lockedUntil = 0, r.answeredAt.Add(rules.Lockout)
+	// A broker's user is known to exist only once it has signed in.
+	board := NobodyBoard
+	if v.Outcome == Accepted || s.users.Contains(name) {
+		if board = UserBoard; s.entry(name, true).name == "" {
+			u.name = strings.Clone(clip(a.Username))
+		}
+	}
+	runsMatter := rules.MaxRetries != policy.Unlimited || rules.RetryBackoff > 0
+	if v.Outcome == Accepted {
+		if own := u.admit(a.Address); runsMatter && (own.told.Before(s.met) || now.Sub(own.told) > noticeLife/2) {
+			own.told = now
+			s.tell(AddressBoard, runKey{name, a.Address})
+		}
+	}
+	if runsMatter && (v.Outcome == Failed || !r.began.Equal(began)) {
+		s.tell(board, key)
+	}
+	if v.Locks {
+		s.tell(board, runKey{user: name})
 	}
 	return v
+}
+
+// find returns nil for a username of which nothing is remembered.
+func (s *SignIns) find(name digest) *user {
+	u, found := s.users.Peek(name)
+	if !found {
+		u, _ = s.nobodies.Peek(name)
+	}
+	return u
+}
+
+// entry returns what is remembered of a username. One that has ever existed stays among those that do.
+func (s *SignIns) entry(name digest, exists bool) *user {
+	if !exists && !s.users.Contains(name) {
+		return entryOf(s.nobodies, name)
+	}
+	if u, found := s.nobodies.Peek(name); found {
+		s.nobodies.Remove(name)
+		s.users.Add(name, u)
+	}
+	return entryOf(s.users, name)
 }
 
 // Lock is a username that addresses which have never signed in with it, and those that failed, cannot use.
@@ -173,34 +177,39 @@ type Lock struct {
 	Until    time.Time
 }
 
+// Name says which usernames exist, so that Locks can list those that other gateways have locked.
+func (s *SignIns) Name(usernames []string) {
+	names := make(map[digest]string, len(usernames))
+	for _, name := range usernames {
+		names[digestOf(name)] = name
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.names = names
+}
+
 // Locks lists the locks on usernames that exist, in order of name.
 func (s *SignIns) Locks(now time.Time) (locks []Lock) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	for _, name := range s.users.Keys() {
-		if u, _ := s.users.Peek(name); now.Before(u.strangers.lockedUntil) {
-			locks = append(locks, Lock{name, u.strangers.lockedUntil})
+	for _, key := range s.users.Keys() {
+		u, _ := s.users.Peek(key)
+		if name, left := cmp.Or(u.name, s.names[key]), u.strangers.lockedUntil.Sub(s.clock(now)); name != "" && left > 0 {
+			locks = append(locks, Lock{name, now.Add(left)})
 		}
 	}
 	slices.SortFunc(locks, func(a, b Lock) int { return strings.Compare(a.Username, b.Username) })
 	return locks
 }
 
-// Unlock forgets a username's failures at every address, and reports whether it was locked.
+// Unlock forgets the failures of a username that exists, at every address, and reports whether it was locked.
 func (s *SignIns) Unlock(username string, now time.Time) (wasLocked bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	u, found := s.users.Peek(username)
-	if !found {
-		if u, found = s.nobodies.Peek(username); !found {
-			return false
-		}
-	}
-	wasLocked, u.strangers = now.Before(u.strangers.lockedUntil), run{}
-	if u.known != nil {
-		for _, own := range u.known.Values() {
-			*own = run{}
-		}
-	}
+	name, now := digestOf(username), s.clock(now)
+	u := s.entry(name, true)
+	wasLocked = now.Before(u.strangers.lockedUntil)
+	u.unlock(now)
+	s.tell(UserBoard, runKey{user: name})
 	return wasLocked
 }

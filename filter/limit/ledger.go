@@ -1,0 +1,110 @@
+package limit
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"time"
+)
+
+// This file is what a gateway and its group's ledger say to each other. The ledger only keeps sums and passes notices on.
+
+const (
+	// Interval is the time between one gateway's exchanges.
+	Interval = 250 * time.Millisecond
+	// Lease is how long the ledger keeps a silent gateway's claims. An empty ledger takes as long to hear from them all.
+	Lease = 4 * time.Second
+	// Patience is how long a gateway trusts its grants with no word from the ledger.
+	Patience = Lease / 2
+
+	// ClaimsPerSecond bounds a whole group's claims, and so the ledger's load.
+	ClaimsPerSecond = 40_000
+	// MinClaims and MaxClaims bound the room for claims in one exchange.
+	MinClaims, MaxClaims = 16, 1000
+	// Page is the most notices that one exchange posts to a board, or reads from it.
+	Page = 128
+)
+
+// Kind is what a tally counts.
+type Kind byte
+
+// The kinds of tally.
+const (
+	// Rate counts shares of a quota, in units of 1/Whole.
+	Rate Kind = 'q'
+	// Seats counts connections. The ledger posts each change of its sum on SeatBoard.
+	Seats Kind = 's'
+)
+
+// Tally names something that gateways claim parts of: its kind, then a hash of what it is for.
+type Tally [16]byte
+
+func tallyOf(kind Kind, names ...string) Tally {
+	var text []byte
+	for _, name := range names {
+		text = append(binary.BigEndian.AppendUint32(text, uint32(len(name))), name...)
+	}
+	tally, sum := Tally{byte(kind)}, sha256.Sum256(text)
+	copy(tally[1:], sum[:])
+	return tally
+}
+
+// Claim replaces what the gateway holds of a tally. It is granted as much of Ask as fits under Limit beside what other
+// gateways hold, and at least Keep. A claim that asks for nothing is withdrawn.
+type Claim struct {
+	Tally            Tally
+	Keep, Ask, Limit uint32
+	// Want and Hungry are for the other gateways to size their claims by.
+	Want   uint32
+	Hungry bool
+}
+
+// Grant answers a claim.
+type Grant struct {
+	Granted uint32
+	Others  Sums
+}
+
+// Sums adds up gateways' claims on one tally.
+type Sums struct{ Held, Wanted, Hungry, Holders uint32 }
+
+// Board is a table of notices that every gateway reads. Each is bounded by itself, so a flood of one kind displaces no other.
+type Board uint8
+
+// The boards.
+const (
+	// SeatBoard has each account's connections. The key is the tally and the body the sum, in four bytes.
+	SeatBoard Board = iota
+	// UserBoard and NobodyBoard have the runs of failed sign-ins of usernames that exist, and of those that do not.
+	UserBoard
+	NobodyBoard
+	// AddressBoard has the addresses that have signed in with each username.
+	AddressBoard
+	Boards = iota
+)
+
+// Notice replaces the one with the same key on its board. Only those on SeatBoard are read with their key.
+type Notice struct {
+	Key, Body []byte
+	// Life is how long it is worth keeping.
+	Life time.Duration
+}
+
+// Request is one exchange's question.
+type Request struct {
+	Claims []Claim
+	Posts  [Boards][]Notice
+	// After is how far the gateway has read each board.
+	After [Boards]int64
+}
+
+// Reply is one exchange's answer.
+type Reply struct {
+	// Now is the ledger's clock. Born is when it was last empty, and Joined when it last had none of this gateway's claims.
+	Now, Born, Joined time.Time
+	Gateways          int
+	// Grants has one for each claim.
+	Grants []Grant
+	News   [Boards][]Notice
+	// Read is the next request's After.
+	Read [Boards]int64
+}

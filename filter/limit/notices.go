@@ -1,0 +1,188 @@
+package limit
+
+import (
+	"encoding/binary"
+	"net/netip"
+	"time"
+)
+
+const (
+	// noticeLife is how long the ledger keeps word of an unlock, and of an address that has signed in.
+	noticeLife = 24 * time.Hour
+	// quickExchange is one that says enough about the ledger's clock to correct an earlier reading.
+	quickExchange = 50 * time.Millisecond
+	// maxWitnesses bounds the gateways whose failures one run counts.
+	maxWitnesses = 1024
+)
+
+// GatewayID tells one gateway from the others of its group.
+type GatewayID [8]byte
+
+// runKey names a run. That of a username's strangers has no address.
+type runKey struct {
+	user    digest
+	address Address
+}
+
+// bulletin is one gateway's copy of a run, as a notice holds it. Times are Unix nanoseconds by the ledger's clock, or zero.
+type bulletin struct {
+	User    digest
+	Known   bool
+	Address [16]byte
+	Gateway GatewayID
+
+	Failures                                                     uint32
+	FailedAt, Began, AnsweredAt, LockedAt, LockedUntil, Unlocked int64
+}
+
+// bulletinKey is the length of the fields that say whose bulletin it is.
+const bulletinKey = len(digest{}) + 1 + 16 + len(GatewayID{})
+
+func stamp(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixNano()
+}
+
+func stamped(nanoseconds int64) time.Time {
+	if nanoseconds == 0 {
+		return time.Time{}
+	}
+	return time.Unix(0, nanoseconds)
+}
+
+// share starts telling a ledger of sign-ins as that gateway, or with nil stops.
+func (s *SignIns) share(id *GatewayID) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.gateway = id
+}
+
+// clock returns the ledger's time, in which runs are kept. The caller holds the mutex.
+func (s *SignIns) clock(now time.Time) time.Time {
+	if s.epoch.IsZero() {
+		return now
+	}
+	return s.ledgerEpoch.Add(now.Sub(s.epoch))
+}
+
+// tell queues a run for the ledger. The caller holds the mutex.
+func (s *SignIns) tell(board Board, key runKey) {
+	if s.gateway != nil {
+		s.untold[board].push(key)
+	}
+}
+
+func (s *SignIns) requeue(runs [Boards][]runKey) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for board, keys := range runs {
+		for _, key := range keys {
+			s.tell(Board(board), key)
+		}
+	}
+}
+
+func (s *SignIns) draft(now time.Time) (runs [Boards][]runKey, posts [Boards][]Notice) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	now = s.clock(now)
+	for board := UserBoard; board < Boards; board++ {
+		runs[board] = s.untold[board].pop(Page)
+		for _, key := range runs[board] {
+			if notice := s.notice(board, key, now); notice.Life > 0 {
+				posts[board] = append(posts[board], notice)
+			}
+		}
+	}
+	return runs, posts
+}
+
+// notice has no life if there is nothing to tell.
+func (s *SignIns) notice(board Board, key runKey, now time.Time) Notice {
+	u := s.find(key.user)
+	if u == nil {
+		return Notice{}
+	}
+	b, r := bulletin{User: key.user, Known: key.address.IsValid()}, &u.strangers
+	if b.Known {
+		b.Address, r = key.address.Addr().As16(), u.own(key.address)
+	}
+	if r == nil {
+		return Notice{}
+	}
+	life := noticeLife
+	if board != AddressBoard {
+		b.Gateway, b.Failures, b.FailedAt, b.Unlocked = *s.gateway, uint32(r.own.count), stamp(r.own.last), stamp(u.unlocked)
+		b.Began, b.AnsweredAt, b.LockedAt, b.LockedUntil = stamp(r.began), stamp(r.answeredAt), stamp(r.lockedAt), stamp(r.lockedUntil)
+		life = u.mattersUntil(r).Sub(now)
+	}
+	body, _ := binary.Append(nil, binary.BigEndian, b) // fails only for a type of no fixed size
+	return Notice{Key: body[:bulletinKey], Body: body, Life: life}
+}
+
+// mattersUntil is when another gateway can no longer have any use for a run.
+func (u *user) mattersUntil(r *run) time.Time {
+	return latest(latest(r.answeredAt, r.began).Add(ForgetFailures), latest(r.lockedUntil, u.liftedUntil))
+}
+
+// hear takes the ledger's time and its news. One that is new, or has been emptied, is told all that still matters.
+func (s *SignIns) hear(reply *Reply, sent, now time.Time, reborn bool) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if took := now.Sub(sent); reborn || took < quickExchange {
+		s.epoch, s.ledgerEpoch = sent.Add(took/2), reply.Now
+	}
+	if reborn {
+		s.met = reply.Now
+		s.retell(UserBoard, s.users, reply.Now)
+		s.retell(NobodyBoard, s.nobodies, reply.Now)
+	}
+	for board := UserBoard; board < Boards; board++ {
+		for _, notice := range reply.News[board] {
+			var b bulletin
+			if _, err := binary.Decode(notice.Body, binary.BigEndian, &b); err == nil && b.Gateway != *s.gateway {
+				s.merge(&b, board != NobodyBoard, reply.Now)
+			}
+		}
+	}
+}
+
+func (s *SignIns) retell(board Board, names *table[digest, *user], now time.Time) {
+	for _, name := range names.Keys() {
+		u, _ := names.Peek(name)
+		for address, r := range u.runs() {
+			if u.mattersUntil(r).After(now) {
+				s.tell(board, runKey{name, address})
+			}
+		}
+	}
+}
+
+func (s *SignIns) merge(b *bulletin, exists bool, now time.Time) {
+	u := s.entry(b.User, exists)
+	r := &u.strangers
+	if b.Known {
+		r = u.admit(AddressOf(netip.AddrFrom16(b.Address)))
+		r.told = now
+	}
+	if unlocked := stamped(b.Unlocked); unlocked.After(u.unlocked) {
+		u.lift(unlocked)
+	}
+	r.begin(stamped(b.Began))
+	failed, before := failures{int(b.Failures), stamped(b.FailedAt)}, r.elsewhere[b.Gateway]
+	if failed.last.After(latest(r.began, before.last)) && (before.count > 0 || len(r.elsewhere) < maxWitnesses) {
+		if r.elsewhere == nil {
+			r.elsewhere = map[GatewayID]failures{}
+		}
+		r.elsewhere[b.Gateway] = failed
+	}
+	lockedAt, lockedUntil := stamped(b.LockedAt), stamped(b.LockedUntil)
+	if lockedAt.After(u.unlocked) && lockedUntil.After(r.lockedUntil) {
+		r.lockedAt, r.lockedUntil = lockedAt, lockedUntil
+	}
+	if latest(failed.last, lockedAt).After(u.unlocked) {
+		r.answeredAt = latest(r.answeredAt, stamped(b.AnsweredAt))
+	}
+}

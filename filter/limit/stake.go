@@ -1,0 +1,159 @@
+package limit
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// idleAfter is when a meter that nobody uses gives its share back.
+	idleAfter = 10 * time.Second
+	// calmRenewal is how often a claim is renewed while nobody is short. It is how a gateway learns that another is.
+	calmRenewal = 2 * time.Second
+	// maxLoan bounds the debt for time spent without a grant, which a broken ledger could make long.
+	maxLoan = Lease
+)
+
+// stake is one meter's part in its quota's tally. Only the pool's caller touches it.
+type stake struct {
+	meter *Meter
+	tally Tally
+	demand
+	seen, busy, claimed time.Time
+
+	// granted is zero while the ledger backs none of the share that the meter runs at.
+	granted, share          float64
+	others                  Sums
+	rank                    float64
+	hungry, denied, retired bool
+	// loan is what the meter has used beyond its grant. It becomes a debt with the next grant that is enough.
+	loan time.Duration
+}
+
+// enlist puts a meter that has come into use under its group's ledger, if there is one. The caller holds the mutex.
+func (m *Meter) enlist(now time.Time) {
+	a := m.account
+	if m.used = true; m.enlisted || a.pool.standing.Load() == nil {
+		return
+	}
+	tally := tallyOf(Rate, a.Subscription, a.User, m.Topic, m.Direction.String())
+	if standing := a.pool.arrive(&stake{meter: m, tally: tally, seen: now, busy: now}); standing != nil {
+		m.enlisted, m.spent, m.spilled = true, 0, false
+		m.setPace(standing.ungranted(), now)
+		m.paidUntil = latest(m.paidUntil, m.pace.Load().reading) // what was saved elsewhere is not saved here too
+	}
+}
+
+// observe brings the demand up to date.
+func (s *stake) observe(sharing bool, now time.Time) {
+	m := s.meter
+	m.mutex.Lock()
+	p := m.pace.Load()
+	reading := p.clock(now)
+	m.charge(0, reading)
+	balance := m.paidUntil.Sub(reading)
+	seen := sighting{elapsed: now.Sub(s.seen), spent: m.spent, debt: max(0, balance), short: balance > 0 && s.granted == 0 || !m.spilled && balance > -p.burst/2}
+	if m.used || balance > 0 {
+		s.busy = now
+	}
+	m.used, m.spent, m.spilled = false, 0, false
+	m.mutex.Unlock()
+
+	if s.seen = now; sharing && s.share > s.granted {
+		backed := time.Duration(s.granted * float64(seen.elapsed))
+		s.loan = min(s.loan+max(0, min(seen.spent+seen.debt, p.part(seen.elapsed))-backed), maxLoan)
+	}
+	s.demand.observe(seen, s.share)
+}
+
+func (s *stake) idle() bool { return s.seen.Sub(s.busy) > idleAfter }
+
+// urgency orders the claims that wait for room in an exchange. One below 1 is not due.
+func (s *stake) urgency(now time.Time) float64 {
+	if s.claimed.IsZero() {
+		return math.MaxFloat64
+	}
+	overdue := float64(now.Sub(s.claimed)+Interval/2) / float64(calmRenewal)
+	switch ask, hungry := s.ask(s.others); {
+	case s.denied, hungry != s.hungry, s.shortFor > 0 && ask > s.granted*headroom, ask < s.granted/2:
+		return overdue * 32
+	case hungry || s.others.Hungry > 0:
+		return overdue * float64(calmRenewal/Interval)
+	default:
+		return overdue
+	}
+}
+
+// claim gives up at once what it does not ask for, so that no two gateways ever run on the same share.
+func (s *stake) claim(now time.Time) Claim {
+	if s.idle() {
+		s.granted = 0
+		return Claim{Tally: s.tally}
+	}
+	ask, hungry := s.ask(s.others)
+	claim := Claim{Tally: s.tally, Ask: units(ask), Limit: Whole, Hungry: hungry}
+	if s.hungry = hungry; !hungry {
+		claim.Want = units(min(s.want, ask))
+	}
+	if ask := fraction(claim.Ask); ask < s.granted {
+		s.granted = ask
+		s.run(s.grantedPace(), 0, now)
+	}
+	return claim
+}
+
+// settle takes up a grant. Too small a one means that other gateways have yet to make room, or that one has died with its
+// share. The meter then goes on at no more than the fair share, as a loan.
+func (s *stake) settle(claim Claim, grant Grant, fair float64, now time.Time) {
+	s.granted, s.others = fraction(grant.Granted), grant.Others
+	least := min(fraction(claim.Ask), fair)
+	if s.denied = s.granted < least/2; s.denied {
+		s.run(pace{share: least, outlook: s.others.level()}, 0, now)
+		return
+	}
+	s.run(s.grantedPace(), s.loan, now)
+	s.loan = 0
+}
+
+func (s *stake) grantedPace() pace {
+	return pace{share: s.granted, outlook: s.others.level(), burst: time.Duration(s.granted * float64(Burst))}
+}
+
+// fallBack puts the meter on the fair share.
+func (s *stake) fallBack(standing *standing, now time.Time) {
+	s.granted, s.loan, s.denied = 0, 0, false
+	s.run(standing.ungranted(), 0, now)
+}
+
+func (s *stake) run(p pace, debt time.Duration, now time.Time) {
+	m := s.meter
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.setPace(p, now)
+	s.share, m.paidUntil = p.share, m.paidUntil.Add(debt)
+}
+
+// retire takes the meter off the ledger's books, unless it has come back into use, and reports whether it did.
+func (s *stake) retire() bool {
+	m := s.meter
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.enlisted = m.used
+	return !m.enlisted
+}
+
+// dismiss gives the meter the whole rate.
+func (s *stake) dismiss(now time.Time) {
+	m := s.meter
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.enlisted = false
+	m.setPace(pace{share: 1, burst: Burst}, now)
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
