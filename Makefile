@@ -80,7 +80,7 @@ lint-other: $(LINTERS) $(PYTHON_CLIENT) $(JAVA_CLIENT)
 	.tools/linters/bin/mypy --strict --cache-dir .tools/mypy --python-executable .tools/python-client/bin/python e2e/clients/python
 
 clean:
-	rm -rf bin .tools
+	rm -rf bin dist .tools
 
 proto-tools: $(call stamps,$(BUF) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC))
 	go run ./api/internal/validateproto .tools/proto
@@ -125,7 +125,7 @@ conda = $(addprefix .tools/conda/.installed/,$(subst =,@,$(1)))
 		--prefix $(CURDIR)/.tools/conda/$(firstword $(subst @, ,$*)) $(subst @,=,$*)
 	mkdir -p $(@D) && touch $@
 
-include e2e/clients/matrix/clients.mk
+include deploy/packages.mk e2e/clients/matrix/clients.mk
 # Each of these adds its own targets, and its tests to SUITES.
 include $(wildcard e2e/*/suite.mk)
 

@@ -38,7 +38,12 @@ func Run(ctx context.Context, out io.Writer, options Options) error {
 		fmt.Fprintln(out, "\nThe demo ends here. On a terminal, or with --stay, it stays up so that you can try these lines.")
 		return nil
 	}
-	fmt.Fprintf(out, "\nThe gateway stays up until Ctrl-C. Its configuration, log and audit log are in %s.\n", s.folder)
+	stop, err := s.bustle(ctx)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	fmt.Fprintf(out, "\nThree more partners now keep the console busy.\nThe gateway stays up until Ctrl-C. Its configuration, log and audit log are in %s.\n", s.folder)
 	return s.gateway.Wait()
 }
 

@@ -64,7 +64,7 @@ func launch(ctx context.Context, how envoy.Options, options Options) (*Gateway, 
 		return nil, err
 	}
 	if version.Untested() {
-		fmt.Fprintf(options.Log, "headgate: warning: this is Envoy %s, and the module is tested with %s\n", version, envoy.Tested)
+		fmt.Fprintln(options.Log, "headgate: warning:", version.Warning())
 	}
 	how.Path, how.Workers, how.LogLevel, how.Log = path, options.Workers, options.EnvoyLogLevel, options.Log
 	how.Withheld, how.DrainTimeout = append(how.Withheld, options.Withheld...), options.DrainTimeout
