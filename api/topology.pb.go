@@ -126,8 +126,10 @@ type GroupTopology struct {
 	Zones []*ZoneStatus `protobuf:"bytes,4,rep,name=zones,proto3" json:"zones,omitempty"`
 	// By name.
 	Listeners []*ListenerTopology `protobuf:"bytes,5,rep,name=listeners,proto3" json:"listeners,omitempty"`
-	// What has no zone, what could not be looked up, and where gateways disagree.
-	Problems      []string `protobuf:"bytes,6,rep,name=problems,proto3" json:"problems,omitempty"`
+	// What has no zone, and where gateways disagree.
+	Problems []string `protobuf:"bytes,6,rep,name=problems,proto3" json:"problems,omitempty"`
+	// What could not be looked up. Unless this is empty, the answer is not whole.
+	Failures      []string `protobuf:"bytes,7,rep,name=failures,proto3" json:"failures,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -200,6 +202,13 @@ func (x *GroupTopology) GetListeners() []*ListenerTopology {
 func (x *GroupTopology) GetProblems() []string {
 	if x != nil {
 		return x.Problems
+	}
+	return nil
+}
+
+func (x *GroupTopology) GetFailures() []string {
+	if x != nil {
+		return x.Failures
 	}
 	return nil
 }
@@ -668,14 +677,15 @@ const file_topology_proto_rawDesc = "" +
 	"\x0fTopologyRequest\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\"F\n" +
 	"\x10TopologyResponse\x122\n" +
-	"\x06groups\x18\x01 \x03(\v2\x1a.headgate.v1.GroupTopologyR\x06groups\"\xe3\x01\n" +
+	"\x06groups\x18\x01 \x03(\v2\x1a.headgate.v1.GroupTopologyR\x06groups\"\xff\x01\n" +
 	"\rGroupTopology\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x17\n" +
 	"\aseen_by\x18\x02 \x01(\tR\x06seenBy\x12\x1b\n" +
 	"\tmin_zones\x18\x03 \x01(\rR\bminZones\x12-\n" +
 	"\x05zones\x18\x04 \x03(\v2\x17.headgate.v1.ZoneStatusR\x05zones\x12;\n" +
 	"\tlisteners\x18\x05 \x03(\v2\x1d.headgate.v1.ListenerTopologyR\tlisteners\x12\x1a\n" +
-	"\bproblems\x18\x06 \x03(\tR\bproblems\"\x87\x01\n" +
+	"\bproblems\x18\x06 \x03(\tR\bproblems\x12\x1a\n" +
+	"\bfailures\x18\a \x03(\tR\bfailures\"\x87\x01\n" +
 	"\n" +
 	"ZoneStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
@@ -712,7 +722,9 @@ const file_topology_proto_rawDesc = "" +
 	"unwritable\x18\x03 \x03(\x05R\n" +
 	"unwritable\x12.\n" +
 	"\x13min_insync_replicas\x18\x04 \x01(\rR\x11minInsyncReplicas\x12\x18\n" +
-	"\alagging\x18\x05 \x01(\bR\alaggingB\"Z github.com/headgate/headgate/apib\x06proto3"
+	"\alagging\x18\x05 \x01(\bR\alagging2Z\n" +
+	"\x0fTopologyService\x12G\n" +
+	"\bTopology\x12\x1c.headgate.v1.TopologyRequest\x1a\x1d.headgate.v1.TopologyResponseB\"Z github.com/headgate/headgate/apib\x06proto3"
 
 var (
 	file_topology_proto_rawDescOnce sync.Once
@@ -747,8 +759,10 @@ var file_topology_proto_depIdxs = []int32{
 	7, // 5: headgate.v1.ListenerTopology.losses:type_name -> headgate.v1.ZoneLoss
 	6, // 6: headgate.v1.ZoneLoss.moves:type_name -> headgate.v1.BrokerPath
 	8, // 7: headgate.v1.ZoneLoss.topics:type_name -> headgate.v1.TopicLoss
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
+	0, // 8: headgate.v1.TopologyService.Topology:input_type -> headgate.v1.TopologyRequest
+	1, // 9: headgate.v1.TopologyService.Topology:output_type -> headgate.v1.TopologyResponse
+	9, // [9:10] is the sub-list for method output_type
+	8, // [8:9] is the sub-list for method input_type
 	8, // [8:8] is the sub-list for extension type_name
 	8, // [8:8] is the sub-list for extension extendee
 	0, // [0:8] is the sub-list for field type_name
@@ -767,7 +781,7 @@ func file_topology_proto_init() {
 			NumEnums:      0,
 			NumMessages:   9,
 			NumExtensions: 0,
-			NumServices:   0,
+			NumServices:   1,
 		},
 		GoTypes:           file_topology_proto_goTypes,
 		DependencyIndexes: file_topology_proto_depIdxs,

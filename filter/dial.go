@@ -16,14 +16,15 @@ func (c *Conn) route() policy.Route {
 }
 
 // chooseBroker finds where a route leads.
-func chooseBroker(route policy.Route, cluster *policy.Cluster) (*Dial, error) {
+func chooseBroker(route policy.Route, catalog *policy.Catalog) (dial *Dial, brokerID int32, err error) {
+	cluster := catalog.Cluster
 	if route.Address.IsValid() {
 		// A sidecar knows its broker by address alone, so any of the cluster's names will do.
-		dial := &Dial{Address: route.Address, Names: []string{route.Address.Addr().String()}}
+		dial = &Dial{Address: route.Address, Names: []string{route.Address.Addr().String()}}
 		for _, broker := range cluster.Brokers {
 			dial.Names = append(dial.Names, broker.Host)
 		}
-		return dial, nil
+		return dial, policy.AnyBroker, nil
 	}
 	var candidates []*policy.Broker
 	for i := range cluster.Brokers {
@@ -33,14 +34,15 @@ func chooseBroker(route policy.Route, cluster *policy.Cluster) (*Dial, error) {
 	}
 	switch {
 	case len(candidates) == 0 && route.BrokerID == policy.AnyBroker:
-		return nil, errNoBroker
+		return nil, 0, errNoBroker
 	case len(candidates) == 0:
-		return nil, fmt.Errorf("broker %d is not in the cluster, or does not answer the gateway", route.BrokerID)
+		return nil, 0, fmt.Errorf("broker %d is not in the cluster, or does not answer the gateway", route.BrokerID)
 	}
+	candidates = nearest(candidates, catalog.Paths)
 	broker := candidates[rand.IntN(len(candidates))]
-	dial := &Dial{Address: broker.Address, Names: []string{broker.Host}}
+	dial = &Dial{Address: broker.Address, Names: []string{broker.Host}}
 	if _, err := netip.ParseAddr(broker.Host); err != nil {
 		dial.ServerName = broker.Host // TLS allows no address here
 	}
-	return dial, nil
+	return dial, broker.ID, nil
 }

@@ -37,6 +37,7 @@ type link struct {
 	// spent says that the broker has refused the client, and its close is no news.
 	spent        bool
 	responseSize int
+	crossing     crossing
 }
 
 type linkState uint8
@@ -53,7 +54,7 @@ func (l *link) ready(now time.Time) bool {
 
 // dial reports false if the request in hand has to wait for the directory, or the connection is closing.
 func (c *Conn) dial() bool {
-	dial, err := chooseBroker(c.route(), c.session.Catalog.Cluster)
+	dial, brokerID, err := chooseBroker(c.route(), c.session.Catalog)
 	if err != nil {
 		if !c.awaitDirectory(directoryTimeout) {
 			c.end(BrokerFault, err)
@@ -62,6 +63,7 @@ func (c *Conn) dial() bool {
 	}
 	l := &c.link
 	c.out.Dial, l.state, l.address, l.openBy = dial, linkSigningIn, dial.Address, c.now.Add(BrokerTimeout)
+	l.crossing.broker = brokerID
 	return true
 }
 

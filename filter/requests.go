@@ -137,7 +137,7 @@ func (c *Conn) answer(frame []byte) {
 // watchClient holds the client to its deadlines, and notices when it has no more to say.
 func (c *Conn) watchClient(unread bool) {
 	in := &c.intake
-	if c.closing.started() {
+	if c.followPaths(); c.closing.started() {
 		return
 	}
 	if in.backedUp && in.current == nil && !c.queue.full() && !c.congested {
@@ -150,11 +150,14 @@ func (c *Conn) watchClient(unread bool) {
 	case in.progressBy.IsZero() || in.arrived >= MinProgress || unread:
 		in.progressBy, in.arrived = c.now.Add(ProgressTimeout), 0
 	}
+	between := !halfSent && (in.starved || in.current == nil)
 	switch stalled := c.overdue(in.progressBy); {
 	case c.client.ended && (in.starved || c.waitsInVain()):
 		c.end(Ended, errClientLeft)
-	case !halfSent && (in.starved || in.current == nil) && c.gateway.Draining():
+	case between && c.gateway.Draining():
 		c.end(Ended, errDraining)
+	case between && c.overdue(c.link.crossing.movesAt):
+		c.end(Ended, errDisplaced)
 	case c.signIn != nil:
 		c.watchSignIn()
 	case stalled && in.cramped:

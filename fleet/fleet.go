@@ -62,6 +62,8 @@ func Register(server *ads.Server, log *slog.Logger) *Fleet {
 	api.RegisterLineServiceServer(server, lineService{f})
 	api.RegisterAdminServiceServer(server, f)
 	api.RegisterFleetServiceServer(server, f)
+	api.RegisterTopologyServiceServer(server, f)
+	time.AfterFunc(time.Until(f.gathered), f.tellMembers)
 	return f
 }
 

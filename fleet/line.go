@@ -28,7 +28,7 @@ var errLineEnded = errors.New("its line ended before it answered")
 // member is one gateway. Its group comes from its certificate, and the rest is its own word.
 type member struct {
 	identity
-	zone, release, address string
+	zone, host, release, address string
 }
 
 // line is one gateway's open line.
@@ -51,6 +51,8 @@ func (s lineService) Open(stream api.LineService_OpenServer) error {
 		return err
 	}
 	s.add(l)
+	s.tellMembers()
+	defer s.memberLeft()
 	// Sending has its own goroutine, so that a gateway which does not read is still seen to go.
 	ended := make(chan error, 2)
 	go func() { ended <- l.receive(stream) }()
@@ -73,13 +75,13 @@ func greet(stream api.LineService_OpenServer) (*line, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case greeting == nil || max(len(greeting.GetId()), len(greeting.GetGroup()), len(greeting.GetZone()), len(greeting.GetRelease())) > maxName:
+	case greeting == nil || max(len(greeting.GetId()), len(greeting.GetGroup()), len(greeting.GetZone()), len(greeting.GetHost()), len(greeting.GetRelease())) > maxName:
 		return nil, status.Errorf(codes.InvalidArgument, "a line starts with a greeting, whose names have at most %d bytes", maxName)
 	case greeting.GetGroup() != "" && greeting.GetGroup() != caller.Name:
 		return nil, status.Errorf(codes.PermissionDenied, "the bootstrap is for group %q, and the certificate for %q", greeting.GetGroup(), caller.Name)
 	}
 	return &line{
-		member:    member{identity{caller.Name, greeting.GetId()}, greeting.GetZone(), greeting.GetRelease(), addressOf(stream.Context())},
+		member:    member{identity{caller.Name, greeting.GetId()}, greeting.GetZone(), greeting.GetHost(), greeting.GetRelease(), addressOf(stream.Context())},
 		questions: make(chan *api.Question), ended: stream.Context().Done(), waiting: map[uint64]chan *api.Answer{},
 	}, nil
 }

@@ -79,6 +79,7 @@ func (f *Fleet) statusOf(r reply, version string) *api.GatewayStatus {
 		Id: r.id, Group: r.group, Zone: r.zone, Address: r.address, Release: r.release, EnvoyRelease: envoy.GetRelease(),
 		Version: envoy.GetAccepted(), State: Behind, Ready: report.GetReady(), Connections: report.GetConnections(),
 	}
+	s.Zones = report.GetZones()
 	supply, _ := f.supply.of(r.group)
 	s.Problems = refusalsOf(envoy, report, supply.GetListeners())
 	if len(s.GetProblems()) > 0 && envoy.GetAccepted() == envoy.GetOffered() {

@@ -22,6 +22,9 @@ func Ports(group *config.Group) (ports int) {
 	for _, listener := range group.Listeners {
 		ports += 1 + len(listener.BrokerPorts)
 	}
+	if group.Placement != nil {
+		ports++
+	}
 	return ports
 }
 

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
@@ -14,7 +15,7 @@ import (
 const connectTimeout = 5 * time.Second
 
 // cluster reaches every broker of a Kafka cluster: the filter names the address for each connection.
-func (t *translator) cluster(name string, from *api.Cluster) *clusterv3.Cluster {
+func (t *translator) cluster(name string, from *api.Cluster, placement *api.Placement) *clusterv3.Cluster {
 	cluster := &clusterv3.Cluster{
 		Name:                 name,
 		ClusterDiscoveryType: &clusterv3.Cluster_Type{Type: clusterv3.Cluster_ORIGINAL_DST},
@@ -30,6 +31,21 @@ func (t *translator) cluster(name string, from *api.Cluster) *clusterv3.Cluster 
 	if from.GetTls() != nil {
 		cluster.TransportSocket = t.upstreamTLS(name, from.GetTls())
 	}
+	if placement != nil {
+		giveUpOnSilence(cluster, placement.GetBrokerSilenceMs())
+	}
 	t.check(cluster.ValidateAll())
 	return cluster
+}
+
+// giveUpOnSilence has the kernel end a connection whose broker acknowledges nothing for so long, whether it was sent
+// requests or, while it owes an answer, only keepalives. Left alone, Linux would try for a quarter of an hour.
+func giveUpOnSilence(cluster *clusterv3.Cluster, milliseconds int64) {
+	const tcp, userTimeout = 6, 18 // Linux's IPPROTO_TCP and TCP_USER_TIMEOUT
+	cluster.UpstreamBindConfig = &corev3.BindConfig{SocketOptions: []*corev3.SocketOption{{
+		Description: "TCP_USER_TIMEOUT", Level: tcp, Name: userTimeout, Value: &corev3.SocketOption_IntValue{IntValue: milliseconds},
+	}}}
+	probes := cluster.GetUpstreamConnectionOptions().GetTcpKeepalive()
+	probes.KeepaliveTime = wrapperspb.UInt32(min(probes.GetKeepaliveTime().GetValue(), uint32(milliseconds/2000)))
+	probes.KeepaliveInterval = wrapperspb.UInt32(1)
 }

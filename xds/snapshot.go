@@ -37,7 +37,7 @@ type Resource struct {
 	mutex  sync.Mutex
 	body   *anypb.Any
 	module string                                           // that body names
-	repack func(module, padding string) (*anypb.Any, error) // nil except in a policy
+	repack func(module, padding string) (*anypb.Any, error) // nil unless it names the module
 }
 
 // served is what a translation for a control plane needs and gathers.
@@ -69,6 +69,9 @@ func NewSnapshot(group *config.Group, read func(*api.Secret) string) (*Snapshot,
 		s.Listeners[listener.GetName()] = socket
 		s.Policies[name] = t.policy(name, livePolicy(from.Policy, socket.Version))
 		s.Policies[name].Listener = listener.GetName()
+	}
+	if group.Placement != nil {
+		t.check(s.addHealth(group.HealthBind, Roster(group, nil)))
 	}
 	s.Version = s.version()
 	return s, t.err

@@ -23,9 +23,11 @@ type Options struct {
 	OpenFiles uint64
 	// Workers is the number of Envoy's worker threads.
 	Workers int
+	// Zone is the locality of a gateway that has no control plane.
+	Zone string
 }
 
-// Resources are what Envoy needs to start with, sorted by name.
+// Resources are what Envoy needs to start with, in a fixed order.
 type Resources struct {
 	Listeners []*listenerv3.Listener
 	Clusters  []*clusterv3.Cluster
@@ -42,12 +44,19 @@ func Translate(group *config.Group, options Options) (*Resources, error) {
 	if err != nil {
 		return nil, err
 	}
-	resources, err := (&translator{Options: options}).group(group)
+	t := &translator{Options: options}
+	resources, err := t.group(group)
 	if err != nil {
 		return nil, err
 	}
+	if group.Placement != nil {
+		roster := Roster(group, nil)
+		roster.Zone = options.Zone
+		resources.Listeners = append(resources.Listeners, t.healthListener(group.HealthBind, roster))
+		resources.Clusters = append(resources.Clusters, t.healthClusters(group.HealthBind, roster)...)
+	}
 	resources.MaxClients = maxClients
-	return resources, nil
+	return resources, t.err
 }
 
 func (t *translator) group(group *config.Group) (*Resources, error) {
@@ -56,7 +65,7 @@ func (t *translator) group(group *config.Group) (*Resources, error) {
 	for _, listener := range group.Listeners {
 		name := resourceName(listener.ClusterName)
 		if clusters[name] == nil {
-			clusters[name] = t.cluster(name, listener.Policy.GetCluster())
+			clusters[name] = t.cluster(name, listener.Policy.GetCluster(), group.Placement)
 		}
 		resources.Listeners = append(resources.Listeners, t.listener(listener, name))
 		if t.err != nil {

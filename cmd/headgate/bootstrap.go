@@ -10,6 +10,7 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/envoy"
+	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/certs"
 	"github.com/headgate/headgate/xds"
 )
@@ -19,6 +20,7 @@ func bootstrapCommand() *cobra.Command {
 		join   api.Join
 		member memberFlags
 		host   hostFlags
+		zone   zoneFlag
 		ports  uint16
 	)
 	cmd := &cobra.Command{
@@ -34,9 +36,13 @@ decides the gateway's group. The output holds no secret.`,
 			if bind, err := netip.ParseAddrPort(join.GetAdminBind()); join.GetAdminBind() != "" && (err != nil || bind.Port() == 0) {
 				return fmt.Errorf("--admin-bind %q is not an IP address and a port, such as 127.0.0.1:9644", join.GetAdminBind())
 			}
+			if _, err := policy.GatewayHost(join.GetHost()); join.GetHost() != "" && err != nil {
+				return fmt.Errorf("--host: %w", err)
+			}
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			join.Zone = zone.value()
 			if err := enrol(&join, &member); err != nil {
 				return err
 			}
@@ -60,7 +66,8 @@ decides the gateway's group. The output holds no secret.`,
 	cmd.Flags().StringSliceVar(&join.ControlPlanes, "control-plane", nil, "every control plane, as `host:port`")
 	member.register(cmd, "")
 	cmd.Flags().StringVar(&join.Id, "id", "", "the gateway's `name`, for operators (default: the host's)")
-	cmd.Flags().StringVar(&join.Zone, "zone", "", "the gateway's `zone`")
+	zone.register(cmd)
+	cmd.Flags().StringVar(&join.Host, "host", "", "the `name` or IP address at which its group reaches this gateway (default: the one that it dials from)")
 	cmd.Flags().StringVar(&join.AdminBind, "admin-bind", "", "the IP `address` and port of this gateway's health checks and metrics (default: its group's)")
 	cmd.Flags().Uint16Var(&ports, "ports", 64, "the `number` of ports that the group's listeners may come to bind, which need files too")
 	host.register(cmd)

@@ -75,20 +75,25 @@ func (f *operatorFlags) connect() (admin.Service, error) {
 	if f.socket != "" {
 		return admin.OverSocket(f.socket), nil
 	}
-	outline, err := config.Outline(f.file)
+	socket, err := findSocket(f.file, f.group)
+	return admin.OverSocket(socket), err
+}
+
+// findSocket looks where a gateway that runs a group of that file takes commands.
+func findSocket(file, name string) (string, error) {
+	outline, err := config.Outline(file)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	group, err := outline.Group(f.group)
+	group, err := outline.Group(name)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	var policies []*api.Policy
 	for _, listener := range group.Listeners {
 		policies = append(policies, listener.Policy)
 	}
-	socket, err := admin.FindSocket(policies)
-	return admin.OverSocket(socket), err
+	return admin.FindSocket(policies)
 }
 
 func (f *operatorFlags) token() (string, error) {

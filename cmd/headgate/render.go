@@ -13,6 +13,7 @@ func renderCommand() *cobra.Command {
 	var (
 		flags    gatewayFlags
 		host     hostFlags
+		zone     zoneFlag
 		fragment bool
 	)
 	cmd := &cobra.Command{
@@ -34,6 +35,8 @@ which reads them when Envoy starts.`,
 			if err != nil {
 				return err
 			}
+			options.Zone = zone.value()
+			zone.warn(cmd.ErrOrStderr(), group)
 			resources, err := xds.Translate(group, options)
 			if err != nil {
 				return err
@@ -53,5 +56,6 @@ which reads them when Envoy starts.`,
 	flags.register(cmd)
 	cmd.Flags().BoolVar(&fragment, "fragment", false, "print only the listeners and clusters")
 	host.register(cmd)
+	zone.register(cmd)
 	return cmd
 }

@@ -27,6 +27,7 @@ var envoyLogLevels = []string{"trace", "debug", "info", "warn", "error"}
 func runCommand() *cobra.Command {
 	var (
 		flags     gatewayFlags
+		zone      zoneFlag
 		bootstrap string
 		options   standalone.Options
 		workers   uint16
@@ -57,7 +58,7 @@ fails readiness, drains the connections and stops it. Envoy never outlives this 
 			if cmd.Flags().Changed("bootstrap") {
 				gateway, err = startJoined(ctx, bootstrap, options)
 			} else {
-				gateway, err = startAlone(ctx, flags, options)
+				gateway, err = startAlone(ctx, flags, zone, options)
 			}
 			if err != nil {
 				return unlessStopped(ctx, err)
@@ -66,6 +67,7 @@ fails readiness, drains the connections and stops it. Envoy never outlives this 
 		},
 	}
 	flags.registerOptional(cmd)
+	zone.register(cmd)
 	registerPrograms(cmd, &options)
 	cmd.Flags().StringVar(&bootstrap, "bootstrap", "", "join the control planes of this `file`, from headgate bootstrap")
 	cmd.Flags().DurationVar(&options.DrainTimeout, "drain-timeout", defaultDrainTimeout, "how long connections get to finish when the gateway stops")
@@ -73,19 +75,23 @@ fails readiness, drains the connections and stops it. Envoy never outlives this 
 	cmd.Flags().StringVar(&options.EnvoyLogLevel, "envoy-log-level", "",
 		"Envoy's own log `level`: "+strings.Join(envoyLogLevels, ", ")+" (default: warn)")
 	cmd.MarkFlagsOneRequired("config", "bootstrap")
-	for _, flag := range []string{"config", "group", "module"} {
+	for _, flag := range []string{"config", "group", "module", "zone"} {
 		cmd.MarkFlagsMutuallyExclusive("bootstrap", flag)
 	}
 	return cmd
 }
 
-func startAlone(ctx context.Context, flags gatewayFlags, options standalone.Options) (*standalone.Gateway, error) {
+func startAlone(ctx context.Context, flags gatewayFlags, zone zoneFlag, options standalone.Options) (*standalone.Gateway, error) {
 	// The module reads the variables itself. A bad one is told sooner and more plainly here.
 	overrides, err := policy.Overrides(os.Getenv)
 	if err != nil {
 		return nil, err
 	}
-	options.Loaded = func(loaded *config.Config) { warn(options.Log, loaded, overrides) }
+	options.Zone = zone.value()
+	options.Loaded = func(loaded *config.Config) {
+		warn(options.Log, loaded, overrides)
+		zone.warn(options.Log, loaded.Groups[0])
+	}
 	gateway, err := standalone.Start(ctx, flags.file, flags.group, options)
 	if err == nil {
 		announce(options.Log, gateway)

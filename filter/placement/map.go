@@ -1,6 +1,9 @@
 package placement
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // Broker is what placement needs to know of a broker.
 type Broker struct {
@@ -84,6 +87,27 @@ func (m *Map) Displaces(brokerID int32, anyBroker bool) bool {
 		return !m.Local(brokerID) && slices.ContainsFunc(m.brokers, func(b Broker) bool { return b.Reached && m.Local(b.ID) })
 	}
 	return m.Path(brokerID).Zone != own.Name && (own.Drained || !m.Local(brokerID))
+}
+
+// Same reports whether two maps, of which either may be nil, displace the same connections.
+func (m *Map) Same(other *Map) bool {
+	if m == nil || other == nil {
+		return m == other
+	}
+	return m.view.Own == other.view.Own && m.view.Trust == other.view.Trust && slices.Equal(m.brokers, other.brokers) && maps.Equal(m.paths, other.paths)
+}
+
+// Unmapped lists the brokers that are in no configured zone. A nil map has none.
+func (m *Map) Unmapped() (ids []int32) {
+	if m == nil {
+		return nil
+	}
+	for _, broker := range m.brokers {
+		if !broker.Departed && m.topology.Zone(m.paths[broker.ID].Home) == nil {
+			ids = append(ids, broker.ID)
+		}
+	}
+	return ids
 }
 
 // Grade says how well a placement holds.

@@ -30,10 +30,10 @@ func (s State) answers() bool { return s < Unchecked }
 type Peer struct {
 	Zone, Host string
 	// ID names the gateway that joined under the host, if one did.
-	ID    string
+	ID string
 	// Hidden keeps the host from clients.
 	Hidden bool
-	State State
+	State  State
 }
 
 // Trust is how far a gateway may believe its own health checks.

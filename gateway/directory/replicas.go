@@ -31,6 +31,20 @@ func departed(before, now *policy.Cluster) []policy.Broker {
 	return gone[:min(len(gone), maxDeparted)]
 }
 
+// List asks a cluster for its brokers and topics. Unlike [Inspect], it needs only one broker to answer.
+func List(ctx context.Context, access *Access) (*policy.Cluster, error) {
+	if access.tokens != nil {
+		access.tokens.Fetch(ctx)
+	}
+	s := &surveyor{access: access}
+	if err := s.connect(access.Bootstrap); err != nil {
+		return nil, err
+	}
+	defer s.disconnect()
+	found, err := s.askMetadata(ctx)
+	return found.cluster, err
+}
+
 // Replicas asks a cluster where the wanted topics' replicas are, and how many must be in sync. The topics come by name.
 // A gateway keeps none of this, since only an operator ever asks.
 func Replicas(ctx context.Context, access *Access, wanted func(topic string) bool) ([]placement.Topic, error) {

@@ -43,7 +43,7 @@ func (l *Lines) converse(ctx context.Context, address string, log *slog.Logger) 
 		_ = stream.Send(request)
 	}
 	send(&api.OpenRequest{Message: &api.OpenRequest_Greeting{Greeting: &api.Greeting{
-		Id: l.join.GetId(), Group: l.join.GetGroup(), Zone: l.join.GetZone(), Release: release.Name(),
+		Id: l.join.GetId(), Group: l.join.GetGroup(), Zone: l.join.GetZone(), Host: l.join.GetHost(), Release: release.Name(),
 	}}})
 	running.Go(func() {
 		select {
@@ -83,6 +83,9 @@ func (l *Lines) answer(ctx context.Context, question *api.Question) *api.Answer 
 		return answer
 	case *api.Question_Activity:
 		answer.Response = &api.Answer_Activity{Activity: l.gateway.Activity(asked.Activity)}
+		return answer
+	case *api.Question_Topology:
+		answer.Response = &api.Answer_Topology{Topology: l.gateway.Topology(ctx)}
 		return answer
 	case *api.Question_Clients:
 		done := &api.Answer_Clients{}

@@ -34,6 +34,8 @@ type Gateway struct {
 	Report func() *api.Report
 	// Activity says what its clients have been doing.
 	Activity func(*api.ActivityRequest) *api.Activity
+	// Topology says how it places brokers, or is nil if it does not.
+	Topology func(context.Context) *api.GroupTopology
 	// Record is told of each command.
 	Record func(admin.Command)
 	Log    *slog.Logger

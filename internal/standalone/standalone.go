@@ -20,6 +20,7 @@ type Options struct {
 	Envoy, Module string // Paths. Left empty, each is looked for in its usual places.
 	Workers       int
 	EnvoyLogLevel string
+	Zone          string // of a gateway that is its own control plane
 	Log           io.Writer
 	// Withheld are environment variables to keep from the gateway, besides those that hold clients' passwords.
 	Withheld []string

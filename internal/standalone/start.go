@@ -116,7 +116,7 @@ func join(group *config.Group, options Options) (*xds.Resources, error) {
 	}
 	name, _ := os.Hostname() // The group's name will do without it.
 	return xds.Join(&api.Join{
-		ControlPlanes: []string{"unix:" + envoy.SocketPath}, Id: cmp.Or(name, group.Name), Group: group.Name, Standalone: true,
+		ControlPlanes: []string{"unix:" + envoy.SocketPath}, Id: cmp.Or(name, group.Name), Group: group.Name, Zone: options.Zone, Standalone: true,
 	}, xds.Ports(group), host)
 }
 

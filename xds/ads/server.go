@@ -34,6 +34,8 @@ type Server struct {
 	grpc    *grpc.Server
 	gate    *gate // nil on a private socket
 	current atomic.Pointer[edition]
+	// publishing is held while the next edition is made from the current one.
+	publishing sync.Mutex
 
 	unserved atomic.Pointer[error]
 
@@ -43,9 +45,13 @@ type Server struct {
 
 // edition is one published configuration.
 type edition struct {
-	config    *config.Config // nil before the first
-	snapshots map[string]*xds.Snapshot
-	outdated  chan struct{}
+	config *config.Config // nil before the first
+	// The snapshots are the bare ones with the members added. Both are by group.
+	bare, snapshots map[string]*xds.Snapshot
+	members         map[string][]xds.Member
+	// gathered says that no gateway is still to be heard from.
+	gathered bool
+	outdated chan struct{}
 }
 
 // New returns a server that speaks mutual TLS with these files, and follows their changes.
@@ -66,6 +72,7 @@ func NewPrivate(log *slog.Logger) (s *Server) {
 		loaded, _ := s.Config()
 		return certs.Identity{Role: certs.Gateway, Name: loaded.Groups[0].Name}
 	}})
+	s.current.Load().gathered = true
 	return s
 }
 
@@ -92,16 +99,21 @@ func (s *Server) RegisterService(service *grpc.ServiceDesc, implementation any) 
 
 // Publish replaces what every group is served, or on an error nothing. It waits for no gateway.
 func (s *Server) Publish(loaded *config.Config) error {
-	next := &edition{config: loaded, snapshots: map[string]*xds.Snapshot{}, outdated: make(chan struct{})}
+	next := &edition{config: loaded, bare: map[string]*xds.Snapshot{}}
 	for _, group := range loaded.Groups {
 		snapshot, err := xds.NewSnapshot(group, loaded.Secret)
 		if err != nil {
 			return fmt.Errorf("group %s: %w", group.Name, err)
 		}
-		next.snapshots[group.Name] = snapshot
+		next.bare[group.Name] = snapshot
 	}
-	before := s.current.Swap(next)
-	close(before.outdated)
+	s.publishing.Lock()
+	defer s.publishing.Unlock()
+	before := s.current.Load()
+	next.members, next.gathered = before.members, before.gathered
+	if err := s.replace(next); err != nil {
+		return err
+	}
 	for _, group := range loaded.Groups {
 		if version := next.snapshots[group.Name].Version; version != before.snapshot(group.Name).Version {
 			s.log.Info("serving", "group", group.Name, "version", version)

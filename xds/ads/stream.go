@@ -89,7 +89,7 @@ func (s *stream) run(first *discoveryv3.DeltaDiscoveryRequest) error {
 	for s.take(first); s.failure == nil; {
 		current := s.server.current.Load()
 		// Before the first configuration, any answer would make a running gateway drop its listeners.
-		if current.config != nil {
+		if current.knows(s.envoy.Group) {
 			s.advance(current)
 		}
 		s.server.record(s)

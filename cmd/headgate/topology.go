@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/config"
+	"github.com/headgate/headgate/filter/placement"
+	"github.com/headgate/headgate/gateway"
+	"github.com/headgate/headgate/xds"
+)
+
+type topologyFlags struct {
+	fleetFlags
+	file    string
+	timeout time.Duration
+}
+
+func topologyCommand() *cobra.Command {
+	var flags topologyFlags
+	cmd := &cobra.Command{
+		Use:   "topology (-c FILE | --control-plane HOST:PORT --cert FILE)",
+		Short: "Show each broker's path, and what the loss of each zone would do",
+		Long: `Draw a group's zones with their gateways and brokers, say through which zone each broker is advertised,
+and name the source topics that would not survive the loss of a zone. With --control-plane this is what the
+gateways see now. With -c it asks the clusters itself, and takes every gateway in the file to be serving.
+
+It fails if a listener has fewer zones than minZones, or if something could not be looked up.`,
+		Example: `  headgate topology -c headgate.yaml
+  headgate topology --control-plane localhost:9645 --cert fleet/operator-alice.pem -o json`,
+		Args: fileByFlag,
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			if (flags.file == "") == (flags.controlPlane == "") {
+				return errors.New("give either the configuration, with -c FILE, or a running fleet, with --control-plane HOST:PORT")
+			}
+			if flags.timeout <= 0 {
+				return errors.New("--timeout must be above zero, as in 30s")
+			}
+			return flags.check(cmd)
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, cancel := context.WithTimeout(cmd.Context(), flags.timeout)
+			defer cancel()
+			response, err := flags.ask(ctx)
+			if err != nil {
+				return err
+			}
+			return errors.Join(printAs(cmd, flags.output, response, showTopology), faultsOf(response))
+		},
+	}
+	flags.register(cmd, "only this group's `name`")
+	cmd.Flags().StringVarP(&flags.file, "config", "c", "", "the configuration `file`")
+	cmd.Flags().DurationVar(&flags.timeout, "timeout", commandTimeout, "how long it may take")
+	cobra.CheckErr(cmd.MarkFlagFilename("config", "yaml", "yml"))
+	return cmd
+}
+
+func (f *topologyFlags) ask(ctx context.Context) (*api.TopologyResponse, error) {
+	if f.file != "" {
+		return f.inspect(ctx)
+	}
+	client, err := f.connect()
+	if err != nil {
+		return nil, err
+	}
+	return client.Topology(ctx, &api.TopologyRequest{Group: f.group})
+}
+
+// inspect reads no secret but the clusters' own.
+func (f *topologyFlags) inspect(ctx context.Context) (*api.TopologyResponse, error) {
+	outline, err := config.Outline(f.file)
+	if err != nil {
+		return nil, err
+	}
+	if f.group != "" {
+		if _, err := outline.Group(f.group); err != nil {
+			return nil, err
+		}
+	}
+	response := &api.TopologyResponse{}
+	for _, group := range outline.Groups {
+		if group.Placement == nil || f.group != "" && f.group != group.Name {
+			continue
+		}
+		var policies []*api.Policy
+		for _, listener := range group.Listeners {
+			policies = append(policies, listener.Policy)
+		}
+		topology, err := gateway.InspectTopology(ctx, policies, xds.Roster(group, nil))
+		if err != nil {
+			return nil, err
+		}
+		response.Groups = append(response.Groups, topology)
+	}
+	if len(response.GetGroups()) == 0 {
+		return nil, errors.New("no group that was asked about has a placement")
+	}
+	return response, nil
+}
+
+func faultsOf(response *api.TopologyResponse) (err error) {
+	for _, group := range response.GetGroups() {
+		for _, failure := range group.GetFailures() {
+			err = errors.Join(err, fmt.Errorf("group %s: %s", group.GetGroup(), printable(failure)))
+		}
+		for _, listener := range group.GetListeners() {
+			if listener.GetGrade() == string(placement.Fail) {
+				err = errors.Join(err, fmt.Errorf("listener %s has fewer than %d zones in service", printable(listener.GetListener()), group.GetMinZones()))
+			}
+		}
+	}
+	return err
+}

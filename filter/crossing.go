@@ -1,0 +1,74 @@
+package filter
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/headgate/headgate/filter/placement"
+	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/wire"
+)
+
+var errDisplaced = because("displaced", "the broker now has a better path, which the client finds when it connects again")
+
+// crossing is the link's place among the zones. It stays empty without a placement.
+type crossing struct {
+	broker int32
+	// paths is the map that flow and movesAt follow.
+	paths *placement.Map
+	flow  *placement.Flow
+	// movesAt is set while the connection has a better way to go.
+	movesAt time.Time
+}
+
+// followPaths notes what the current placement means for an open link. Clients keep a connection for as long as it
+// works, so one that a failover has left crossing zones is closed, at a moment of its own within the move back.
+func (c *Conn) followPaths() {
+	catalog, x := c.session.Catalog, &c.link.crossing
+	if catalog.Paths == x.paths || c.link.state == linkClosed {
+		return
+	}
+	if x.paths, x.flow = catalog.Paths, nil; x.paths != nil {
+		x.flow = catalog.Traffic.Flow(x.paths.Path(x.broker).Home)
+	}
+	if !catalog.Displaces(c.route(), x.broker, c.Dialled.ServerName) {
+		x.movesAt = time.Time{}
+	} else if x.movesAt.IsZero() {
+		// Never at once: a client that has just come back by its old address needs time to ask for the new one.
+		spread := catalog.Policy.Topology.MoveBack
+		x.movesAt = c.now.Add(spread/10 + rand.N(spread-spread/10))
+	}
+}
+
+// count adds a turn's bytes. It costs one atomic addition for each direction that had any.
+func (x *crossing) count(toBroker wire.Edit, fromBroker [][]byte) {
+	if x.flow == nil {
+		return
+	}
+	if sent := toBroker.InPlace + total(toBroker.Pieces); sent > 0 {
+		x.flow.ToBroker.Add(int64(sent))
+	}
+	if len(fromBroker) > 0 {
+		x.flow.FromBroker.Add(int64(total(fromBroker)))
+	}
+}
+
+func total(pieces [][]byte) (size int) {
+	for _, piece := range pieces {
+		size += len(piece)
+	}
+	return size
+}
+
+// nearest keeps the brokers of the gateway's own zone, if there are any among the candidates.
+func nearest(candidates []*policy.Broker, paths *placement.Map) (near []*policy.Broker) {
+	for _, broker := range candidates {
+		if paths != nil && paths.Local(broker.ID) {
+			near = append(near, broker)
+		}
+	}
+	if len(near) == 0 {
+		return candidates
+	}
+	return near
+}

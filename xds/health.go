@@ -1,0 +1,128 @@
+package xds
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"time"
+
+	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	endpointv3 "github.com/envoyproxy/go-control-plane/envoy/config/endpoint/v3"
+	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
+	limitv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/connection_limit/v3"
+	"google.golang.org/protobuf/types/known/anypb"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/config"
+	"github.com/headgate/headgate/filter/policy"
+)
+
+// These have a dot, which no group or cluster may.
+const (
+	healthFilter = "headgate.health"
+	selfCluster  = "headgate.self"
+	peerCluster  = "headgate.peer/"
+)
+
+const (
+	// A gateway that has died is missed within two intervals, and one that is silent within two timeouts more.
+	checkInterval, checkTimeout, checkThreshold = 500 * time.Millisecond, time.Second, 2
+	// lookInterval is how often a gateway checks itself. Envoy tells a module its hosts' health only in a connection's
+	// hooks, and this gives it such a connection even when no peer gets through.
+	lookInterval = 250 * time.Millisecond
+	// maxChecks leaves room for each peer's connections under two of its names.
+	maxChecks = 2 * policy.MaxPeers
+)
+
+// healthListener answers the checks of the group's gateways, and gives the module the roster.
+func (t *translator) healthListener(bind netip.AddrPort, roster *api.Roster) *listenerv3.Listener {
+	module := t.module(healthFilter, t.compactJSON(roster))
+	module.TerminalFilter = true
+	limit := &limitv3.ConnectionLimit{StatPrefix: healthFilter, MaxConnections: wrapperspb.UInt64(maxChecks)}
+	listener := &listenerv3.Listener{
+		Name:    healthFilter + "@" + digest(fmt.Append(nil, bind))[:8],
+		Address: address(bind),
+		FilterChains: []*listenerv3.FilterChain{{Filters: []*listenerv3.Filter{
+			t.filter("envoy.filters.network.connection_limit", limit), t.filter(moduleFilter, module),
+		}}},
+		EnableReusePort: wrapperspb.Bool(false),
+	}
+	t.check(listener.ValidateAll())
+	return listener
+}
+
+// healthClusters has one cluster for each host, so that a change of membership disturbs the checks of no other.
+func (t *translator) healthClusters(bind netip.AddrPort, roster *api.Roster) []*clusterv3.Cluster {
+	self := bind.Addr()
+	if self.IsUnspecified() {
+		self = netip.AddrFrom4([4]byte{127, 0, 0, 1}) // [::] takes IPv4 too
+	}
+	clusters := []*clusterv3.Cluster{t.checkedCluster(selfCluster, self.String(), bind.Port(), lookInterval)}
+	for _, peer := range roster.GetPeers() {
+		clusters = append(clusters, t.checkedCluster(peer.GetCluster(), peer.GetHost(), bind.Port(), checkInterval))
+	}
+	return clusters
+}
+
+// checkedCluster carries no traffic. It is there for its health checks.
+func (t *translator) checkedCluster(name, host string, port uint16, interval time.Duration) *clusterv3.Cluster {
+	endpoint := &endpointv3.Endpoint{Address: &corev3.Address{Address: &corev3.Address_SocketAddress{SocketAddress: &corev3.SocketAddress{
+		Address: host, PortSpecifier: &corev3.SocketAddress_PortValue{PortValue: uint32(port)},
+	}}}}
+	cluster := &clusterv3.Cluster{
+		Name:           name,
+		ConnectTimeout: durationpb.New(checkTimeout),
+		LoadAssignment: &endpointv3.ClusterLoadAssignment{ClusterName: name, Endpoints: []*endpointv3.LocalityLbEndpoints{{
+			LbEndpoints: []*endpointv3.LbEndpoint{{HostIdentifier: &endpointv3.LbEndpoint_Endpoint{Endpoint: endpoint}}},
+		}}},
+		HealthChecks: []*corev3.HealthCheck{{
+			Timeout:  durationpb.New(checkTimeout),
+			Interval: durationpb.New(interval),
+			// By default a cluster with no traffic is checked once a minute.
+			NoTrafficInterval:  durationpb.New(interval),
+			UnhealthyThreshold: wrapperspb.UInt32(checkThreshold),
+			HealthyThreshold:   wrapperspb.UInt32(checkThreshold),
+			HealthChecker:      &corev3.HealthCheck_HttpHealthCheck_{HttpHealthCheck: &corev3.HealthCheck_HttpHealthCheck{Path: "/", Host: moduleName}},
+		}},
+		// By default workers hear of a change up to a second late.
+		CommonLbConfig: &clusterv3.Cluster_CommonLbConfig{UpdateMergeWindow: durationpb.New(0)},
+	}
+	if _, notIP := netip.ParseAddr(host); notIP != nil {
+		cluster.ClusterDiscoveryType = &clusterv3.Cluster_Type{Type: clusterv3.Cluster_STRICT_DNS}
+		cluster.DnsLookupFamily = clusterv3.Cluster_V4_PREFERRED
+		cluster.IgnoreHealthOnHostRemoval = true // clients will not find a gateway that has left the name
+	}
+	t.check(cluster.ValidateAll())
+	return cluster
+}
+
+// WithMembers returns the snapshot of a group that these gateways have joined. Its version stays that of the
+// configuration: control planes learn of a gateway at different moments, and that is no disagreement.
+func (s *Snapshot) WithMembers(group *config.Group, members []Member) (*Snapshot, error) {
+	if group.Placement == nil {
+		return s, nil
+	}
+	with := *s
+	with.Clusters, with.Listeners = maps.Clone(s.Clusters), maps.Clone(s.Listeners)
+	return &with, with.addHealth(group.HealthBind, Roster(group, members))
+}
+
+func (s *Snapshot) addHealth(bind netip.AddrPort, roster *api.Roster) error {
+	var t translator
+	for _, cluster := range t.healthClusters(bind, roster) {
+		s.Clusters[cluster.GetName()] = newResource(t.pack(cluster))
+	}
+	listener := t.healthListener(bind, roster)
+	s.Listeners[listener.GetName()] = &Resource{
+		Version: digest(t.pack(listener).GetValue()),
+		repack: func(module, _ string) (*anypb.Any, error) {
+			t := translator{Options: Options{Module: module}}
+			body := t.pack(t.healthListener(bind, roster))
+			return body, t.err
+		},
+	}
+	return t.err
+}
