@@ -25,11 +25,11 @@ const (
 // A Confluent-compatible schema registry, with the gateway's own credentials for it.
 type Registry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its address.
+	// Its address, which must be `https` where there is an `apiKey`, except on loopback.
 	Url string `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
-	// The user name for HTTP Basic. It needs apiSecret.
+	// The user name for HTTP Basic. Required with `apiSecret`.
 	ApiKey *Secret `protobuf:"bytes,2,opt,name=api_key,json=apiKey,proto3" json:"api_key,omitempty"`
-	// The password for HTTP Basic.
+	// The password for HTTP Basic. Required with `apiKey`.
 	ApiSecret *Secret `protobuf:"bytes,3,opt,name=api_secret,json=apiSecret,proto3" json:"api_secret,omitempty"`
 	// Authorities, in PEM, for the registry's certificate. Left out: the system's.
 	Ca            *Secret `protobuf:"bytes,4,opt,name=ca,proto3" json:"ca,omitempty"`
@@ -100,25 +100,25 @@ type Schema struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the registry that holds it.
 	Registry string `protobuf:"bytes,1,opt,name=registry,proto3" json:"registry,omitempty"`
-	// The subject. With a local file, where it is registered. Left out there: the record's full name.
+	// The subject, with `:.context:` before it for one in a context. A local schema is registered under it, or else under its record's full name.
 	Subject string `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
-	// A number, or latest. Left out: latest.
+	// A version of the subject: a number, or `latest`. Left out: `latest`.
 	Version string `protobuf:"bytes,3,opt,name=version,proto3" json:"version,omitempty"`
 	// The schema's id, in place of a subject.
 	Id uint32 `protobuf:"varint,4,opt,name=id,proto3" json:"id,omitempty"`
-	// The folder of local files. Left out: schemas, beside the configuration.
+	// The folder of local files. Left out: `schemas`, beside the configuration.
 	Path string `protobuf:"bytes,5,opt,name=path,proto3" json:"path,omitempty"`
-	// The namespace of the local file's record. Each part of it is a folder under path.
+	// The namespace of the local file's record. Each part of it is a folder under `path`.
 	Namespace string `protobuf:"bytes,6,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	// The name of the local file's record, which is found in <path>/<namespace>/<name>.avsc.
+	// The name of the local file's record, which is found in `<path>/<namespace>/<name>.avsc`.
 	Name string `protobuf:"bytes,7,opt,name=name,proto3" json:"name,omitempty"`
-	// On produce: json, when clients send plain JSON and the gateway encodes it. Left out: avro, which is validated.
+	// Under `produce`, what clients send: `json`, which the gateway encodes, or `avro`, which it validates. Left out: `avro`.
 	From string `protobuf:"bytes,8,opt,name=from,proto3" json:"from,omitempty"`
-	// With from: json, refuses fields that the schema lacks. Left out: they are dropped and counted.
+	// With `from: json`, refuses fields that the schema lacks. Left out: they are dropped and counted.
 	Validate bool `protobuf:"varint,9,opt,name=validate,proto3" json:"validate,omitempty"`
-	// With from: json, stores a record that does not fit as it came, marked by a header, instead of refusing its batch.
+	// With `from: json`, stores a record that does not fit as it came, marked by a header, instead of refusing its batch.
 	FormatAsJsonWhenEncodeFailed bool `protobuf:"varint,10,opt,name=format_as_json_when_encode_failed,json=formatAsJsonWhenEncodeFailed,proto3" json:"format_as_json_when_encode_failed,omitempty"`
-	// On consume: json, when the gateway decodes values. Left out: avro.
+	// Under `consume`, what clients get: `json`, which the gateway decodes, or `avro`. Left out: `avro`.
 	As string `protobuf:"bytes,11,opt,name=as,proto3" json:"as,omitempty"`
 	// The schema itself, in place of a local file. A policy has the file's content here.
 	Definition    string `protobuf:"bytes,12,opt,name=definition,proto3" json:"definition,omitempty"`
@@ -356,12 +356,12 @@ type isRedaction_Target interface {
 }
 
 type Redaction_Path struct {
-	// Fields of the value, as in $.cards[*].number.
+	// Fields of the value, as in `$.cards[*].number`.
 	Path string `protobuf:"bytes,1,opt,name=path,proto3,oneof"`
 }
 
 type Redaction_Key struct {
-	// The record's key.
+	// `true` for the record's key.
 	Key bool `protobuf:"varint,2,opt,name=key,proto3,oneof"`
 }
 
@@ -397,7 +397,7 @@ func (*Redaction_Hash) isRedaction_Replacement() {}
 // HMAC-SHA-256.
 type KeyedHash struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The key.
+	// The key, of 16 bytes or more. One under 8 is refused.
 	Key           *Secret `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -450,9 +450,9 @@ const file_schema_proto_rawDesc = "" +
 	"\aapi_key\x18\x02 \x01(\v2\x13.headgate.v1.SecretR\x06apiKey\x122\n" +
 	"\n" +
 	"api_secret\x18\x03 \x01(\v2\x13.headgate.v1.SecretR\tapiSecret\x12#\n" +
-	"\x02ca\x18\x04 \x01(\v2\x13.headgate.v1.SecretR\x02ca\"\xd7\x02\n" +
-	"\x06Schema\x12\x1a\n" +
-	"\bregistry\x18\x01 \x01(\tR\bregistry\x12\x18\n" +
+	"\x02ca\x18\x04 \x01(\v2\x13.headgate.v1.SecretR\x02ca\"\xed\x02\n" +
+	"\x06Schema\x120\n" +
+	"\bregistry\x18\x01 \x01(\tB\x14\xbaH\x11\xc8\x01\x01r\f\x92\x02\tconfluentR\bregistry\x12\x18\n" +
 	"\asubject\x18\x02 \x01(\tR\asubject\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\tR\aversion\x12\x0e\n" +
 	"\x02id\x18\x04 \x01(\rR\x02id\x12\x12\n" +

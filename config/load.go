@@ -29,7 +29,7 @@ func LoadOnly(path, group string) (*Config, error) {
 }
 
 // Outline is [Load] for the time before the secrets exist. It reads none, so its policies accept none of the passwords
-// that the file refers to, and its listeners have no Certificate.
+// that the file refers to, and its listeners have no Certificate. It lets a local schema's file be missing too.
 func Outline(path string) (*Config, error) {
 	return load(path, func(*loader) {})
 }
@@ -81,6 +81,8 @@ type loader struct {
 	passwords   map[*api.PolicyCredential]string
 	// orphans are where listeners name a subscription of their own that is not there. They admit nobody.
 	orphans []*place
+	// unreadSchemas says why a local schema could not be had.
+	unreadSchemas map[*api.Schema]error
 }
 
 // check does all that needs no secret. It fails at once only when the file cannot be read as YAML.
@@ -115,11 +117,13 @@ func check(read readFunc, path, folder string) (*loader, error) {
 	if err := l.checkRules(); err != nil {
 		return nil, err
 	}
+	l.checkSchemas(folder)
 	l.buildGroups()
 	l.buildPolicies()
 	l.layerSecurity()
 	l.dropSuspended()
 	l.attachProviders()
+	l.attachRegistries()
 	return l, nil
 }
 

@@ -30,6 +30,7 @@ func (l *loader) readAllSecrets() {
 		l.readAdminToken(group)
 	}
 	l.readAuthoritiesOf(l.spec.GetIdentityProviders())
+	readSchemaSecrets(l, l.spec.GetRegistries(), l.spec.GetVirtualTopics())
 	for _, name := range sortedNames(l.spec.GetClusters()) {
 		l.readClusterSecrets(name)
 	}
@@ -45,6 +46,7 @@ func (l *loader) readSecretsOf(group *Group) {
 	for _, listener := range group.Listeners {
 		clusters[listener.ClusterName] = true
 		l.readAuthoritiesOf(listener.Policy.GetIdentityProviders())
+		readSchemaSecrets(l, listener.Policy.GetRegistries(), listener.Policy.GetVirtualTopics())
 		for name, subscription := range listener.Policy.GetSubscriptions() {
 			if len(subscription.GetCredentials()) > 0 {
 				subscriptions[name] = true

@@ -24,6 +24,7 @@ func passwordVariables(spec *api.Config) []string {
 	}
 	needed := variablesIn(&api.Config{
 		Clusters: spec.GetClusters(), Groups: spec.GetGroups(), VirtualTopics: spec.GetVirtualTopics(), IdentityProviders: spec.GetIdentityProviders(),
+		Registries: spec.GetRegistries(),
 	})
 	maps.DeleteFunc(passwords, func(name string, _ bool) bool { return needed[name] })
 	return sortedNames(passwords)

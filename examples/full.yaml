@@ -6,6 +6,12 @@ clusters:
     tls: {ca: {file: tls/kafka-ca.pem}}
     sasl: {mechanism: SCRAM-SHA-512, username: headgate, password: {env: KAFKA_PASSWORD}}
 
+registries:
+  confluent:
+    url: https://registry.internal:8081
+    apiKey: {env: SCHEMA_REGISTRY_API_KEY}
+    apiSecret: {env: SCHEMA_REGISTRY_API_SECRET}
+
 identityProviders:
   partners:
     issuer: https://login.example.com
@@ -61,18 +67,31 @@ virtualTopics:
     groups: [external]
     consume:
       quota: {bytesPerSecond: 52428800}
-  orders-free: # the same source, at another rate
+  orders-free: # the same source, at another rate, as JSON and with parts hidden
     cluster: main
     source: internal.orders.v3
     groups: [external]
     consume:
       quota: {messagesPerSecond: 100, bytesPerSecond: 65536}
+      schema: {registry: confluent, subject: internal.orders.v3-value, as: json}
+      redact:
+        - {path: $.customer.email, hash: {key: {env: REDACTION_KEY}}}
+        - {path: "$.cards[*].number", replace: "****"}
+        - {key: true, hash: {key: {env: REDACTION_KEY}}}
+        - {header: customer-email, replace: ""}
+  addresses: # clients send JSON, and Kafka stores Avro under schemas/demo/test_address2.avsc
+    cluster: main
+    source: topic-test-01
+    groups: [external]
+    produce:
+      schema: {registry: confluent, from: json, namespace: demo, name: test_address2, validate: true}
   payments-in:
     cluster: main
     source: payments
     groups: [external]
     produce:
       quota: {messagesPerSecond: 5000}
+      schema: {registry: confluent, subject: payments-value} # clients send Avro; any version of the subject passes
   "team-a.*": # every topic with this prefix, under its own name
     cluster: main
     source: "team-a.*"
@@ -93,7 +112,7 @@ subscriptions:
       - {username: acme, password: {file: secrets/acme}, certificate: {uri: "spiffe://acme.example/orders"}} # needs both
       - {certificate: {subject: "CN=payments,O=Acme"}} # needs no SASL
     listeners: [external/b2b]
-    produce: [payments-in]
+    produce: [addresses, payments-in]
     consume: [orders]
   trial:
     credentials:

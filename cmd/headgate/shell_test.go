@@ -46,6 +46,7 @@ func newShell(t *testing.T) *shell {
 	s.localize = strings.NewReplacer(swaps...).Replace
 	s.write("examples/minimal.yaml", s.localize(repositoryFile(t, "examples/minimal.yaml")))
 	s.write("examples/full.yaml", repositoryFile(t, "examples/full.yaml"))
+	testbed.Must(t, os.CopyFS(filepath.Join(s.dir, "examples/schemas"), os.DirFS("../../examples/schemas")))
 
 	bin := filepath.Join(s.dir, "bin")
 	testbed.Must(t, os.Mkdir(bin, 0o700))
@@ -86,6 +87,7 @@ func (s *shell) provideSecrets() {
 	s.write("examples/secrets/admin-token", password)
 	s.write("examples/secrets/acme-old", password)
 	s.env = append(s.env, "KAFKA_PASSWORD="+password, "TEAM_A_PASSWORD="+password)
+	s.env = append(s.env, "SCHEMA_REGISTRY_API_KEY=gateway", "SCHEMA_REGISTRY_API_SECRET="+password, "REDACTION_KEY="+password+password)
 }
 
 // job is a command line that has been started.

@@ -116,6 +116,7 @@ func (c *comparison) compareTopics(old, next *config.Listener) {
 	if next == nil {
 		return
 	}
+	c.compareRegistries(policyOf(old), next.Policy)
 	had, has := policyOf(old).GetVirtualTopics(), next.Policy.GetVirtualTopics()
 	for _, name := range namesIn(had, has) {
 		switch before, after, owner := had[name], has[name], "topic "+name+": "; {
@@ -125,8 +126,7 @@ func (c *comparison) compareTopics(old, next *config.Listener) {
 			c.change("topic %s is no longer published", name)
 		default:
 			c.compareSettings(owner, &api.PolicyTopic{Source: before.GetSource()}, &api.PolicyTopic{Source: after.GetSource()})
-			c.compareOptional(owner, "produce", before.GetProduce(), after.GetProduce())
-			c.compareOptional(owner, "consume", before.GetConsume(), after.GetConsume())
+			c.compareControls(name, before, after)
 		}
 	}
 }

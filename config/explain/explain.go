@@ -28,6 +28,7 @@ func Groups(w io.Writer, groups []*config.Group, overrides *api.Security) error 
 	for _, cluster := range Clusters(groups) {
 		p.cluster(cluster)
 	}
+	p.registries(groups)
 	return p.Flush()
 }
 
@@ -150,6 +151,7 @@ func topics(spec *api.Policy) (lines []string) {
 		}
 		lines = append(lines, fmt.Sprintf("%s (source %s), for %s", name, topic.GetSource(), offers))
 		lines = append(lines, quotas(topic)...)
+		lines = append(lines, records(topic)...)
 	}
 	if len(lines) == 0 {
 		return []string{"nothing: no virtual topic of this cluster names this group"}

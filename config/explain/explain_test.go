@@ -52,6 +52,7 @@ func TestAGroupNeedsOnlyTheACLsOfItsOwnGrants(t *testing.T) {
 	want := []string{
 		`Read on topic "internal.orders.v3"`,
 		`Write on topic "payments"`,
+		`Write on topic "topic-test-01"`,
 		`Delete, Read on consumer groups prefixed "hg.acme."`,
 		`Delete, Read on consumer groups prefixed "hg.trial."`,
 		`Write on transactional ids prefixed "hg.acme."`,

@@ -58,7 +58,7 @@ func TestASurveyNamesWhatClientsWouldMeet(t *testing.T) {
 				{ID: 1, Host: "kafka-1.internal", Port: 9093, Address: reached},
 				{ID: 2, Host: "kafka-2.internal", Port: 9093, Address: reached},
 			},
-			Topics: map[string]policy.TopicID{"internal.orders.v3": {}, "payments": {}, "team-a.logs": {}, "team-b.logs": {}},
+			Topics: map[string]policy.TopicID{"internal.orders.v3": {}, "payments": {}, "team-a.logs": {}, "team-b.logs": {}, "topic-test-01": {}},
 		}
 		c.spoil(live)
 		s := explain.Connect(t.Context(), loaded.Groups, func(context.Context, *api.Cluster) (*policy.Cluster, error) { return live, nil })[0]

@@ -36,7 +36,7 @@ spec:
               description: A Confluent-compatible schema registry, with the gateway's own credentials for it.
               properties:
                 apiKey:
-                  description: The user name for HTTP Basic. It needs apiSecret.
+                  description: The user name for HTTP Basic. Required with `apiSecret`.
                   properties:
                     secretKeyRef:
                       description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -61,7 +61,7 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 apiSecret:
-                  description: The password for HTTP Basic.
+                  description: The password for HTTP Basic. Required with `apiKey`.
                   properties:
                     secretKeyRef:
                       description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -114,7 +114,7 @@ spec:
                   description: 'Its name in the configuration, where that cannot be an object''s name. Only in the control plane''s namespace. Left out: the object''s name.'
                   type: string
                 url:
-                  description: Its address.
+                  description: Its address, which must be `https` where there is an `apiKey`, except on loopback.
                   minLength: 1
                   type: string
               required:

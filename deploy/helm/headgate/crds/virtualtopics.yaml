@@ -80,7 +80,7 @@ spec:
                             description: A keyed hash, which is equal for equal values.
                             properties:
                               key:
-                                description: The key.
+                                description: The key, of 16 bytes or more. One under 8 is refused.
                                 properties:
                                   secretKeyRef:
                                     description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -112,10 +112,10 @@ spec:
                             description: The value of every header of this name.
                             type: string
                           key:
-                            description: The record's key.
+                            description: '`true` for the record''s key.'
                             type: boolean
                           path:
-                            description: Fields of the value, as in $.cards[*].number.
+                            description: Fields of the value, as in `$.cards[*].number`.
                             type: string
                           replace:
                             description: A constant.
@@ -127,16 +127,16 @@ spec:
                       description: The schema of the stored values. It is needed to decode or redact Avro.
                       properties:
                         as:
-                          description: 'On consume: json, when the gateway decodes values. Left out: avro.'
+                          description: 'Under `consume`, what clients get: `json`, which the gateway decodes, or `avro`. Left out: `avro`.'
                           type: string
                         definition:
                           description: The schema itself, in place of a local file. A policy has the file's content here.
                           type: string
                         formatAsJsonWhenEncodeFailed:
-                          description: 'With from: json, stores a record that does not fit as it came, marked by a header, instead of refusing its batch.'
+                          description: 'With `from: json`, stores a record that does not fit as it came, marked by a header, instead of refusing its batch.'
                           type: boolean
                         from:
-                          description: 'On produce: json, when clients send plain JSON and the gateway encodes it. Left out: avro, which is validated.'
+                          description: 'Under `produce`, what clients send: `json`, which the gateway encodes, or `avro`, which it validates. Left out: `avro`.'
                           type: string
                         id:
                           description: The schema's id, in place of a subject.
@@ -145,16 +145,19 @@ spec:
                           type: integer
                         registry:
                           description: The name of the registry that holds it.
+                          minLength: 1
                           type: string
                         subject:
-                          description: 'The subject. With a local file, where it is registered. Left out there: the record''s full name.'
+                          description: The subject, with `:.context:` before it for one in a context. A local schema is registered under it, or else under its record's full name.
                           type: string
                         validate:
-                          description: 'With from: json, refuses fields that the schema lacks. Left out: they are dropped and counted.'
+                          description: 'With `from: json`, refuses fields that the schema lacks. Left out: they are dropped and counted.'
                           type: boolean
                         version:
-                          description: 'A number, or latest. Left out: latest.'
+                          description: 'A version of the subject: a number, or `latest`. Left out: `latest`.'
                           x-kubernetes-int-or-string: true
+                      required:
+                        - registry
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                   type: object
@@ -189,16 +192,16 @@ spec:
                       description: The schema that values must fit.
                       properties:
                         as:
-                          description: 'On consume: json, when the gateway decodes values. Left out: avro.'
+                          description: 'Under `consume`, what clients get: `json`, which the gateway decodes, or `avro`. Left out: `avro`.'
                           type: string
                         definition:
                           description: The schema itself, in place of a local file. A policy has the file's content here.
                           type: string
                         formatAsJsonWhenEncodeFailed:
-                          description: 'With from: json, stores a record that does not fit as it came, marked by a header, instead of refusing its batch.'
+                          description: 'With `from: json`, stores a record that does not fit as it came, marked by a header, instead of refusing its batch.'
                           type: boolean
                         from:
-                          description: 'On produce: json, when clients send plain JSON and the gateway encodes it. Left out: avro, which is validated.'
+                          description: 'Under `produce`, what clients send: `json`, which the gateway encodes, or `avro`, which it validates. Left out: `avro`.'
                           type: string
                         id:
                           description: The schema's id, in place of a subject.
@@ -207,16 +210,19 @@ spec:
                           type: integer
                         registry:
                           description: The name of the registry that holds it.
+                          minLength: 1
                           type: string
                         subject:
-                          description: 'The subject. With a local file, where it is registered. Left out there: the record''s full name.'
+                          description: The subject, with `:.context:` before it for one in a context. A local schema is registered under it, or else under its record's full name.
                           type: string
                         validate:
-                          description: 'With from: json, refuses fields that the schema lacks. Left out: they are dropped and counted.'
+                          description: 'With `from: json`, refuses fields that the schema lacks. Left out: they are dropped and counted.'
                           type: boolean
                         version:
-                          description: 'A number, or latest. Left out: latest.'
+                          description: 'A version of the subject: a number, or `latest`. Left out: `latest`.'
                           x-kubernetes-int-or-string: true
+                      required:
+                        - registry
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                   type: object
