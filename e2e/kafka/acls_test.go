@@ -33,10 +33,10 @@ func TestTheACLsThatValidatePrintsAreEnough(t *testing.T) {
 
 	awaitMarkers(t)
 	admin := startJava(t, s.front.Bootstrap(), s.acme)
-	want(t, "the number of brokers", len(admin.mustCall(t, "brokers")), brokers)
-	wantSame(t, "consumer groups", admin.mustCall(t, "groups"), []string{"billing"})
-	wantSame(t, "offsets", admin.mustCall(t, "offsets", "billing"), everyPartition("invoices:%d=2"))
-	admin.mustCall(t, "deleteGroup", "billing")
+	want(t, "the number of brokers", len(admin.MustCall(t, "brokers")), brokers)
+	wantSame(t, "consumer groups", admin.MustCall(t, "groups"), []string{"billing"})
+	wantSame(t, "offsets", admin.MustCall(t, "offsets", "billing"), everyPartition("invoices:%d=2"))
+	admin.MustCall(t, "deleteGroup", "billing")
 }
 
 var aclLine = regexp.MustCompile(`((?:\w+, )*\w+) on (topic|consumer group|transactional id)(s prefixed)? "(.+)"`)

@@ -17,8 +17,8 @@ func TestJavasAdminClientSeesTheGatewayAsTheCluster(t *testing.T) {
 	for id := int32(1); id <= brokers; id++ {
 		advertised = append(advertised, fmt.Sprintf("%d@%s", id, s.front.Broker(id)))
 	}
-	wantSame(t, "brokers", admin.mustCall(t, "brokers"), advertised)
-	wantSame(t, "topics", admin.mustCall(t, "topics"), []string{"orders:3", "invoices:3"})
+	wantSame(t, "brokers", admin.MustCall(t, "brokers"), advertised)
+	wantSame(t, "topics", admin.MustCall(t, "topics"), []string{"orders:3", "invoices:3"})
 }
 
 func TestJavasAdminClientManagesOnlyItsOwnConsumerGroups(t *testing.T) {
@@ -35,16 +35,16 @@ func TestJavasAdminClientManagesOnlyItsOwnConsumerGroups(t *testing.T) {
 	consume(s.globex, "takeover-plans")
 	admin := startJava(t, s.front.Bootstrap(), s.acme)
 
-	wantSame(t, "consumer groups", admin.mustCall(t, "groups"), []string{"readers"})
-	wantSame(t, "assigned partitions", admin.mustCall(t, "assigned", "readers"), everyPartition("orders:%d"))
-	wantSame(t, "offsets", admin.mustCall(t, "offsets", "readers"), everyPartition("orders:%d=2"))
-	wantSame(t, "offsets of another's consumer group", admin.mustCall(t, "offsets", "takeover-plans"), nil)
+	wantSame(t, "consumer groups", admin.MustCall(t, "groups"), []string{"readers"})
+	wantSame(t, "assigned partitions", admin.MustCall(t, "assigned", "readers"), everyPartition("orders:%d"))
+	wantSame(t, "offsets", admin.MustCall(t, "offsets", "readers"), everyPartition("orders:%d=2"))
+	wantSame(t, "offsets of another's consumer group", admin.MustCall(t, "offsets", "takeover-plans"), nil)
 
 	testbed.Must(t, own.leave())
-	admin.mustCall(t, "deleteOffset", "readers", orders, "1")
-	wantSame(t, "offsets after a deletion", admin.mustCall(t, "offsets", "readers"), []string{"orders:0=2", "orders:2=2"})
+	admin.MustCall(t, "deleteOffset", "readers", orders, "1")
+	wantSame(t, "offsets after a deletion", admin.MustCall(t, "offsets", "readers"), []string{"orders:0=2", "orders:2=2"})
 
-	admin.mustCall(t, "deleteGroup", "readers")
-	wantSame(t, "consumer groups after a deletion", admin.mustCall(t, "groups"), nil)
+	admin.MustCall(t, "deleteGroup", "readers")
+	wantSame(t, "consumer groups after a deletion", admin.MustCall(t, "groups"), nil)
 	wantSame(t, "globex's offsets", s.committed(t, s.globex, "readers"), everyPartition("orders:%d=2"))
 }

@@ -3,89 +3,40 @@
 package kafka
 
 import (
-	"bufio"
 	"fmt"
-	"net"
-	"path/filepath"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// A program is the socket of one of the programs under e2e/clients. Each connection to it is one application.
-type program string
-
-// A drivenClient is such an application. It takes a command per line.
-type drivenClient struct {
-	conn    net.Conn
-	answers *bufio.Reader
-}
+// A drivenClient is an application in another language, as a client of these tests.
+type drivenClient struct{ *testbed.Application }
 
 func launchJava(t *testing.T) opener {
 	t.Helper()
-	java := launch(t, testbed.Java(t, "Client")...)
+	java := testbed.Launch(t, testbed.Java(t, "Client")...)
 	return func(t *testing.T, bootstrap string, r role) client {
-		return java.connect(t, javaAccess(bootstrap, r.subscription)...).take(t, r)
+		return take(t, java.Connect(t, testbed.JavaAccess(bootstrap, cluster.Authority, r.subscription)...), r)
 	}
 }
 
 // startJava returns an application with no role, for the admin client's commands.
-func startJava(t *testing.T, bootstrap, subscription string) *drivenClient {
+func startJava(t *testing.T, bootstrap, subscription string) *testbed.Application {
 	t.Helper()
-	return launch(t, testbed.Java(t, "Client")...).connect(t, javaAccess(bootstrap, subscription)...)
-}
-
-func javaAccess(bootstrap, subscription string) []string {
-	return []string{
-		"bootstrap.servers=" + bootstrap,
-		"security.protocol=SASL_SSL",
-		"ssl.truststore.type=PEM",
-		"ssl.truststore.location=" + cluster.Authority.File,
-		"sasl.mechanism=" + testbed.ScramSHA256,
-		fmt.Sprintf("sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required username=%q password=%q;",
-			subscription, testbed.Password(subscription)),
-	}
+	return testbed.Launch(t, testbed.Java(t, "Client")...).Connect(t, testbed.JavaAccess(bootstrap, cluster.Authority, subscription)...)
 }
 
 func launchLibrdkafka(t *testing.T) opener {
 	t.Helper()
-	python := launch(t, testbed.Built(t, ".tools/python-client/bin/python", "e2e"), "../clients/python/client.py")
+	python := testbed.Launch(t, testbed.Librdkafka(t)...)
 	return func(t *testing.T, bootstrap string, r role) client {
-		return python.connect(t,
-			"bootstrap.servers="+bootstrap,
-			"security.protocol=SASL_SSL",
-			"ssl.ca.location="+cluster.Authority.File,
-			"sasl.mechanism="+testbed.Plain,
-			"sasl.username="+r.subscription,
-			"sasl.password="+testbed.Password(r.subscription),
-			"reconnect.backoff.max.ms=1000").take(t, r)
+		settings := append(testbed.LibrdkafkaAccess(bootstrap, cluster.Authority, r.subscription), "reconnect.backoff.max.ms=1000")
+		return take(t, python.Connect(t, settings...), r)
 	}
 }
 
-func launch(t *testing.T, argv ...string) program {
-	t.Helper()
-	socket := testbed.SocketPath(t)
-	testbed.Start(t, filepath.Base(argv[0]), append(argv, socket)...)
-	return program(socket)
-}
-
-func (p program) connect(t *testing.T, settings ...string) *drivenClient {
-	t.Helper()
-	c := &drivenClient{}
-	testbed.Eventually(t, func() (err error) {
-		c.conn, err = net.Dial("unix", string(p))
-		return err
-	})
-	t.Cleanup(func() { _ = c.conn.Close() })
-	c.answers = bufio.NewReader(c.conn)
-	c.mustCall(t, "settings", settings...)
-	return c
-}
-
 // take starts the producer and the consumer of a role. Both libraries know these settings by the same names.
-func (c *drivenClient) take(t *testing.T, r role) client {
+func take(t *testing.T, a *testbed.Application, r role) client {
 	t.Helper()
 	if r.delivery != noProducer {
 		settings := map[delivery][]string{
@@ -97,57 +48,25 @@ func (c *drivenClient) take(t *testing.T, r role) client {
 		if r.batchBytes > 0 {
 			settings = append(settings, fmt.Sprint("batch.size=", r.batchBytes))
 		}
-		c.mustCall(t, "producer", settings...)
+		a.MustCall(t, "producer", settings...)
 	}
 	if r.group != "" {
-		c.mustCall(t, "consumer", r.topic, "group.id="+r.group, "group.protocol=classic", "heartbeat.interval.ms=500",
+		a.MustCall(t, "consumer", r.topic, "group.id="+r.group, "group.protocol=classic", "heartbeat.interval.ms=500",
 			"enable.auto.commit=false", "auto.offset.reset=earliest", "isolation.level=read_committed")
 	}
-	return c
+	return drivenClient{a}
 }
 
-func (c *drivenClient) call(command string, args ...string) ([]string, error) {
-	if err := c.conn.SetDeadline(time.Now().Add(testbed.Patience)); err != nil {
-		return nil, err
-	}
-	if _, err := fmt.Fprintln(c.conn, strings.Join(append([]string{command}, args...), "\t")); err != nil {
-		return nil, fmt.Errorf("%s: %w", command, err)
-	}
-	answer, err := c.answers.ReadString('\n')
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", command, err)
-	}
-	if !strings.HasPrefix(answer, "ok") {
-		return nil, fmt.Errorf("%s %s", command, answer)
-	}
-	return strings.Fields(answer)[1:], nil
-}
+func (c drivenClient) send(topic string, records []string) error { return c.Send(topic, records) }
+func (c drivenClient) poll() ([]string, error)                   { return c.Poll() }
+func (c drivenClient) assignment() ([]string, error)             { return c.Call("assignment") }
+func (c drivenClient) commitOffsets() error                      { return c.Do("commitOffsets") }
+func (c drivenClient) begin() error                              { return c.Do("begin") }
+func (c drivenClient) leave() error                              { return c.Do("leave") }
 
-func (c *drivenClient) mustCall(t *testing.T, command string, args ...string) []string {
-	t.Helper()
-	answer, err := c.call(command, args...)
-	testbed.Must(t, err)
-	return answer
-}
-
-func (c *drivenClient) do(command string, args ...string) error {
-	_, err := c.call(command, args...)
-	return err
-}
-
-func (c *drivenClient) send(topic string, records []string) error {
-	return c.do("send", append([]string{topic}, records...)...)
-}
-
-func (c *drivenClient) poll() ([]string, error)       { return c.call("poll") }
-func (c *drivenClient) assignment() ([]string, error) { return c.call("assignment") }
-func (c *drivenClient) commitOffsets() error          { return c.do("commitOffsets") }
-func (c *drivenClient) begin() error                  { return c.do("begin") }
-func (c *drivenClient) leave() error                  { return c.do("leave") }
-
-func (c *drivenClient) end(commit bool) error {
+func (c drivenClient) end(commit bool) error {
 	if commit {
-		return c.do("end", "commit")
+		return c.Do("end", "commit")
 	}
-	return c.do("end", "abort")
+	return c.Do("end", "abort")
 }

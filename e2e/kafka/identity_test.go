@@ -27,9 +27,9 @@ type entry struct {
 func (e entry) forEach(t *testing.T, authority *testbed.Authority, test func(t *testing.T, open opener)) {
 	t.Helper()
 	driven := func(t *testing.T, settings []string, argv ...string) opener {
-		launched := launch(t, argv...)
+		launched := testbed.Launch(t, argv...)
 		return func(t *testing.T, bootstrap string, r role) client {
-			return launched.connect(t, slices.Concat(settings, []string{"bootstrap.servers=" + bootstrap})...).take(t, r)
+			return take(t, launched.Connect(t, slices.Concat(settings, []string{"bootstrap.servers=" + bootstrap})...), r)
 		}
 	}
 	t.Run("franz-go", func(t *testing.T) {

@@ -55,7 +55,7 @@ func (s *scene) producer(t *testing.T) client {
 func (s *scene) tool(t *testing.T, class string, args ...string) string {
 	t.Helper()
 	settings := filepath.Join(t.TempDir(), "client.properties")
-	testbed.Must(t, os.WriteFile(settings, []byte(strings.Join(javaAccess(s.front.Bootstrap(), s.acme), "\n")), 0o600))
+	testbed.Must(t, os.WriteFile(settings, []byte(strings.Join(testbed.JavaAccess(s.front.Bootstrap(), cluster.Authority, s.acme), "\n")), 0o600))
 	common := []string{"org.apache.kafka.tools." + class, "--bootstrap-server", s.front.Bootstrap(), "--command-config", settings}
 	return testbed.Output(t, testbed.Java(t, append(common, args...)...)...)
 }

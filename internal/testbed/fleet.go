@@ -48,6 +48,12 @@ type Member struct {
 // StartFleet returns when each control plane serves the document.
 func StartFleet(t T, document Object, controlPlanes int) *Fleet {
 	t.Helper()
+	return StartFleetAt(t, "127.0.0.1", document, controlPlanes)
+}
+
+// StartFleetAt is StartFleet with the control planes at another of this machine's addresses.
+func StartFleetAt(t T, host string, document Object, controlPlanes int) *Fleet {
+	t.Helper()
 	f := &Fleet{t: t, dir: t.TempDir(), file: writeYAML(t, document), binder: filepath.Join(t.TempDir(), "bind.so")}
 	Output(t, "cc", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-o", f.binder, writeFile(t, "bind.c", bindSource))
 	Output(t, CLI(t), "certs", "--dir", f.dir, "--control-plane")
@@ -56,7 +62,7 @@ func StartFleet(t T, document Object, controlPlanes int) *Fleet {
 		Output(t, CLI(t), "certs", "--dir", f.dir, "--gateway", group)
 	}
 	for i := range controlPlanes {
-		address, admin := Loopback(FreePorts(t, 1)), Loopback(FreePorts(t, 1))
+		address, admin := net.JoinHostPort(host, strconv.Itoa(FreePorts(t, 1))), Loopback(FreePorts(t, 1))
 		process := Start(t, fmt.Sprint("control plane ", i+1),
 			CLI(t), "serve", "-c", f.file, "--bind", address, "--admin-bind", admin, "--cert", f.Files("control-plane").Cert)
 		process.awaitListening(address)

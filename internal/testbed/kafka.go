@@ -3,9 +3,11 @@ package testbed
 import (
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -51,10 +53,12 @@ type KafkaOptions struct {
 	SignInLifetime time.Duration
 	// Older runs Kafka 3 in place of the current release.
 	Older bool
+	// Machines, unless nil, has one for each broker, which is then in its zone's rack and a controller too.
+	Machines []*Machine
 }
 
-// Kafka is a real KRaft cluster with the standard authorizer. Its brokers are numbered from 1, and broker 1 is also
-// the only controller.
+// Kafka is a real KRaft cluster with the standard authorizer. Its brokers are numbered from 1, and on one machine
+// broker 1 is also the only controller.
 type Kafka struct {
 	// Authority signs the brokers' certificates, and is the one that MutualTLS trusts.
 	Authority *Authority
@@ -95,6 +99,9 @@ func StartKafka(t T, options KafkaOptions) *Kafka {
 
 // Address returns where a broker has a listener.
 func (k *Kafka) Address(id int32, listener KafkaListener) string {
+	if machine := k.machine(id); machine != nil {
+		return net.JoinHostPort(machine.IP, strconv.Itoa(zonedPort+int(listener)))
+	}
 	return brokerAddress(k.brokers[id-1].firstPort + int(listener))
 }
 
@@ -207,7 +214,7 @@ func (k *Kafka) launch() int32 {
 	if k.options.Tuned {
 		serve = append([]string{"-XX:TieredStopAtLevel=4"}, serve...)
 	}
-	broker.Process = start(k.t, fmt.Sprint("broker ", id), nil, k.java(serve)...)
+	broker.Process = start(k.t, fmt.Sprint("broker ", id), nil, k.machine(id).Run(k.java(serve)...)...)
 	return id
 }
 

@@ -55,7 +55,7 @@ log.segment.delete.delay.ms=0
 
 func (k *Kafka) properties(id int32) string {
 	roles, last := "broker", SASLOverTLS
-	if id == 1 {
+	if id == 1 || k.machine(id) != nil {
 		roles, last = "broker,controller", controller
 	}
 	var listeners []string
@@ -88,6 +88,9 @@ func (k *Kafka) properties(id int32) string {
 		set("sasl.oauthbearer.jwks.endpoint.url", provider.Issuer+KeysPath)
 		set("sasl.oauthbearer.expected.issuer", provider.Issuer)
 		set("sasl.oauthbearer.expected.audience", Audience)
+	}
+	if k.machine(id) != nil {
+		k.zonedProperties(id, set)
 	}
 	return text.String()
 }
