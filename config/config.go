@@ -41,6 +41,7 @@ type Group struct {
 	Security  *api.Security // as written on the group
 	Audit     *api.Audit    // nil without an audit log
 	Admin     *api.Admin    // nil for the defaults
+	Ledger    *api.Ledger   // nil if each gateway counts by itself
 	// Placement is as written, and Topology compiled. Both are nil without one, and HealthBind is then invalid.
 	Placement  *api.Placement
 	Topology   *placement.Topology

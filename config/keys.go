@@ -10,7 +10,6 @@ import (
 // unsupported lists, by message, the settings of Headgate's configuration format that this version cannot enforce.
 var unsupported = map[protoreflect.Name][]string{
 	"Config":          {"registries"},
-	"Group":           {"ledger"},
 	"ProduceControls": {"schema", "redact"},
 	"ConsumeControls": {"schema", "redact"},
 }

@@ -46,7 +46,6 @@ func TestASettingThatIsNotBuiltIsRefused(t *testing.T) {
 		keys          []string
 	}{
 		{lastLine, "\n", []string{"registries"}},
-		{"  external:", "\n    ", []string{"ledger"}},
 	} {
 		for _, key := range section.keys {
 			changes = append(changes, change{key, section.after, section.after + section.indent + key + ": {} #!", `does not support "` + key})

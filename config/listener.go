@@ -17,6 +17,8 @@ func (l *loader) buildGroups() {
 		group := &Group{Name: groupName, Security: spec.GetSecurity(), Audit: spec.GetAudit(), Admin: spec.GetAdmin(), PasswordVariables: passwords}
 		group.Placement = spec.GetPlacement()
 		l.checkSecurity(group.Security, groupAt.at("security"))
+		group.Ledger = spec.GetLedger()
+		l.checkLedger(group.Ledger, groupAt.at("ledger"))
 		l.checkAudit(group.Audit, groupAt.at("audit"))
 		bound := l.checkAdmin(group.Admin, groupAt.at("admin"))
 		for _, name := range sortedNames(spec.GetListeners()) {
@@ -39,6 +41,7 @@ func (l *loader) buildListener(group *Group, spec *api.Listener, at *place) *Lis
 	l.listeners[d.policy.GetListener()] = d
 	d.policy.Cluster, _ = l.cluster(spec.GetCluster(), at.at("cluster"))
 	d.policy.ProxyProtocol, d.policy.Audit, d.policy.Admin = spec.GetProxyProtocol(), group.Audit, group.Admin
+	d.policy.Ledger = group.Ledger
 	d.policy.SignIn, d.policy.Subscription = spec.GetSignIn(), spec.GetSubscription()
 	d.policy.Placement = group.Placement
 	d.policy.NeedsCertificate = spec.GetTls().GetClientCa() != nil

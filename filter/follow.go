@@ -41,6 +41,8 @@ func (c *Conn) followPolicy() {
 		c.revoke(errTokenExpired)
 	case c.seat.Kicked():
 		c.revoke(errKicked)
+	case c.seat.Ousted():
+		c.revoke(errNoSeat)
 	}
 }
 

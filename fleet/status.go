@@ -48,10 +48,13 @@ func (f *Fleet) statusFrom(replies []reply) *api.StatusResponse {
 }
 
 func (f *Fleet) ownStatus() *api.ControlPlaneStatus {
-	own := &api.ControlPlaneStatus{Release: release.Name(), Versions: map[string]string{}}
+	own := &api.ControlPlaneStatus{Release: release.Name(), Versions: map[string]string{}, Ledgers: map[string]string{}}
 	if loaded, _ := f.server.Config(); loaded != nil {
 		for _, group := range loaded.Groups {
 			own.Versions[group.Name] = f.server.Version(group.Name)
+			if group.Ledger != nil {
+				own.Ledgers[group.Name] = strings.Join(group.Ledger.GetValkey(), ", ")
+			}
 		}
 	}
 	if watcher := f.watcher.Load(); watcher != nil {

@@ -103,7 +103,11 @@ func showStatus(out io.Writer, response *api.StatusResponse) {
 func showControlPlane(out io.Writer, own *api.ControlPlaneStatus) {
 	fmt.Fprintf(out, "Control plane %s loaded its configuration %s ago.\n", own.GetRelease(), wholeSeconds(time.Since(own.GetLoaded().AsTime())))
 	for _, group := range slices.Sorted(maps.Keys(own.GetVersions())) {
-		fmt.Fprintf(out, "Group %s is at version %s.\n", group, abridge(own.GetVersions()[group]))
+		limits := "on each gateway by itself, since it has no ledger"
+		if ledger := own.GetLedgers()[group]; ledger != "" {
+			limits = "across its gateways, through the ledger at " + printable(ledger)
+		}
+		fmt.Fprintf(out, "Group %s is at version %s. Its limits hold %s.\n", group, abridge(own.GetVersions()[group]), limits)
 	}
 	if own.GetRefused() {
 		fmt.Fprintln(out, "The files have changed since, and cannot be served.")

@@ -55,14 +55,11 @@ func checkCluster(spec *api.Cluster, at place) {
 		at.at("bootstrap").report("the cluster needs a broker to ask first, as in bootstrap: [kafka-1:9092]")
 	}
 	for i, address := range spec.GetBootstrap() {
-		host, port, err := net.SplitHostPort(address)
-		if number, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || number == 0 || checkHost(host) != nil {
+		if !isHostPort(address) {
 			at.at("bootstrap").index(i).report("%q is not a host and port; write one broker to an entry, as kafka-1:9092", address)
 		}
 	}
-	if tls := spec.GetTls(); (tls.GetCert() == nil) != (tls.GetKey() == nil) {
-		at.at("tls").report("mutual TLS needs both cert and key")
-	}
+	checkKeyPair(spec.GetTls(), at.at("tls"))
 	switch sasl := spec.GetSasl(); {
 	case sasl == nil:
 	case sasl.GetMechanism() == OAuthBearer:
@@ -76,6 +73,18 @@ func checkCluster(spec *api.Cluster, at place) {
 		if sasl.GetUsername() == "" || sasl.GetPassword() == nil {
 			at.at("sasl").report("SASL needs a username and a password")
 		}
+	}
+}
+
+func isHostPort(address string) bool {
+	host, port, err := net.SplitHostPort(address)
+	number, portErr := strconv.ParseUint(port, 10, 16)
+	return err == nil && portErr == nil && number != 0 && checkHost(host) == nil
+}
+
+func checkKeyPair(tls *api.ClusterTls, at place) {
+	if (tls.GetCert() == nil) != (tls.GetKey() == nil) {
+		at.report("mutual TLS needs both cert and key")
 	}
 }
 

@@ -3,10 +3,6 @@ package directory
 import (
 	"crypto/sha256"
 	"crypto/tls"
-	"crypto/x509"
-	"errors"
-	"fmt"
-	"hash"
 
 	"github.com/twmb/franz-go/pkg/sasl"
 
@@ -32,20 +28,15 @@ type Access struct {
 // NewAccess reads the secrets that spec refers to.
 func NewAccess(spec *api.Cluster, read secret.Reader) (*Access, error) {
 	a := &Access{Bootstrap: spec.GetBootstrap()}
-	secrets := secretReader{source: read, digest: sha256.New()}
-	fmt.Fprintf(secrets.digest, "%q %t %q %q", a.Bootstrap, spec.GetTls() != nil, spec.GetSasl().GetMechanism(), spec.GetSasl().GetUsername())
-	ca := secrets.read("tls.ca", spec.GetTls().GetCa())
-	cert, key := secrets.read("tls.cert", spec.GetTls().GetCert()), secrets.read("tls.key", spec.GetTls().GetKey())
-	password := secrets.read("sasl.password", spec.GetSasl().GetPassword())
-	oauth := spec.GetSasl().GetOauth()
-	fmt.Fprintf(secrets.digest, "%q %q %q %q", oauth.GetTokenUrl(), oauth.GetClientId(), oauth.GetScope(), oauth.GetExtensions())
-	clientSecret, providerCA := secrets.read("sasl.oauth.clientSecret", oauth.GetClientSecret()), secrets.read("sasl.oauth.ca", oauth.GetCa())
-	secrets.digest.Sum(a.Key[:0])
+	secrets, oauth := secret.NewBundle("the cluster", read), spec.GetSasl().GetOauth()
+	secrets.Note(a.Bootstrap, spec.GetSasl().GetMechanism(), spec.GetSasl().GetUsername())
+	secrets.Note(oauth.GetTokenUrl(), oauth.GetClientId(), oauth.GetScope(), oauth.GetExtensions())
+	a.TLS = secrets.TLS(spec.GetTls())
+	password := secrets.Read("sasl.password", spec.GetSasl().GetPassword())
+	clientSecret, providerCA := secrets.Read("sasl.oauth.clientSecret", oauth.GetClientSecret()), secrets.Read("sasl.oauth.ca", oauth.GetCa())
+	a.Key = secrets.Key()
 
-	err := secrets.err
-	if err == nil && spec.GetTls() != nil {
-		a.TLS, err = newTLS(ca, cert, key)
-	}
+	err := secrets.Err()
 	switch login := spec.GetSasl(); {
 	case err != nil || login == nil:
 	case oauth != nil:
@@ -58,40 +49,4 @@ func NewAccess(spec *api.Cluster, read secret.Reader) (*Access, error) {
 		return nil, err
 	}
 	return a, nil
-}
-
-// secretReader gathers the errors of the secrets that it reads, and a digest of their values.
-type secretReader struct {
-	source secret.Reader
-	digest hash.Hash
-	err    error
-}
-
-func (r *secretReader) read(field string, ref *api.Secret) string {
-	if ref == nil {
-		return ""
-	}
-	value, err := r.source(ref)
-	if err != nil {
-		r.err = errors.Join(r.err, fmt.Errorf("the cluster's %s: %w", field, err))
-	}
-	fmt.Fprintf(r.digest, "%s %q", field, value)
-	return value
-}
-
-func newTLS(ca, cert, key string) (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if ca != "" {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(ca)) {
-			return nil, errors.New("the cluster's tls.ca holds no PEM certificate")
-		}
-	}
-	if cert != "" {
-		pair, err := tls.X509KeyPair([]byte(cert), []byte(key))
-		if err != nil {
-			return nil, fmt.Errorf("the cluster's tls.cert and tls.key: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
 }

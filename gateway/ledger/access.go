@@ -1,0 +1,41 @@
+package ledger
+
+import (
+	"crypto/sha256"
+	"crypto/tls"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/internal/secret"
+)
+
+// Access is how a group's gateways reach their ledger, with its secrets read.
+type Access struct {
+	group, username, password string
+	addresses                 []string
+	tls                       *tls.Config // nil for plaintext
+	expected                  int
+	// key is the same for two accesses exactly when one can stand in for the other.
+	key [sha256.Size]byte
+	// fault says which secrets are missing. Such an access reaches nothing.
+	fault error
+}
+
+// NewAccess reads the secrets that spec refers to. It returns nil for no ledger. Even with an error it returns an access,
+// under which a gateway keeps to its fair share.
+func NewAccess(group string, spec *api.Ledger, read secret.Reader) (*Access, error) {
+	if spec == nil {
+		return nil, nil
+	}
+	a := &Access{group: group, username: spec.GetUsername(), addresses: spec.GetValkey(), expected: int(spec.GetExpectedGateways())}
+	secrets := secret.NewBundle("the ledger", read)
+	secrets.Note(group, a.username, a.addresses, a.expected)
+	a.password = secrets.Read("password", spec.GetPassword())
+	a.tls = secrets.TLS(policy.LedgerTLS(spec))
+	a.key, a.fault = secrets.Key(), secrets.Err()
+	return a, a.fault
+}
+
+func (a *Access) same(other *Access) bool {
+	return a == other || a != nil && other != nil && a.key == other.key
+}

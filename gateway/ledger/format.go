@@ -1,0 +1,106 @@
+package ledger
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/valkey-io/valkey-go"
+
+	"github.com/headgate/headgate/filter/limit"
+)
+
+// layout is the version of the keys and of all that they hold. Gateways with different ones share nothing.
+const layout = "1"
+
+// keySize is that of a notice's key as it is stored.
+const keySize = 16
+
+var boardNames = [limit.Boards]string{
+	limit.SeatBoard: "seats", limit.UserBoard: "users", limit.NobodyBoard: "nobodies", limit.AddressBoard: "addresses",
+}
+
+var errMalformed = errors.New("its answer is malformed")
+
+// keysOf lists a gateway's keys as exchange.lua takes them. The braces put all of a group's in one hash slot.
+func keysOf(group string, id limit.GatewayID) []string {
+	prefix := "headgate:" + layout + ":{" + group + "}:"
+	keys := []string{prefix + "sums", prefix + "gateways", prefix + "claims:" + hex.EncodeToString(id[:])}
+	for _, board := range boardNames {
+		keys = append(keys, prefix+board, prefix+board+":order")
+	}
+	return keys
+}
+
+func encode(request *limit.Request, id limit.GatewayID, seal *seal) []string {
+	args := []string{hex.EncodeToString(id[:]), strconv.FormatInt(limit.Lease.Milliseconds(), 10), strconv.Itoa(limit.Page), string(packClaims(request.Claims))}
+	for board, notices := range request.Posts {
+		var posts []byte
+		for _, notice := range notices {
+			key, body := seal.close(notice)
+			posts = binary.BigEndian.AppendUint64(append(posts, key...), math.Float64bits(float64(notice.Life.Milliseconds())))
+			posts = append(binary.BigEndian.AppendUint16(posts, uint16(len(body))), body...)
+		}
+		args = append(args, string(posts), strconv.FormatInt(request.After[board], 10))
+	}
+	return args
+}
+
+func packClaims(claims []limit.Claim) []byte {
+	packed, _ := binary.Append(nil, binary.BigEndian, claims) // fails only for a type of no fixed size
+	return packed
+}
+
+func decode(fields []valkey.ValkeyMessage, seal *seal) (*limit.Reply, error) {
+	if len(fields) != 5+2*limit.Boards {
+		return nil, errMalformed
+	}
+	sound := true
+	number := func(i int) int64 {
+		sound = sound && fields[i].IsInt64()
+		n, _ := fields[i].ToInt64()
+		return n
+	}
+	text := func(i int) []byte {
+		if sound = sound && fields[i].IsString(); !sound {
+			return nil
+		}
+		s, _ := fields[i].ToString()
+		return []byte(s)
+	}
+	reply := &limit.Reply{Now: time.UnixMicro(number(0)), Born: time.UnixMicro(number(1)), Joined: time.UnixMicro(number(2)), Gateways: int(number(3))}
+	grants := text(4)
+	reply.Grants = make([]limit.Grant, len(grants)/binary.Size(limit.Grant{}))
+	if _, err := binary.Decode(grants, binary.BigEndian, reply.Grants); err != nil {
+		return nil, errMalformed
+	}
+	for board := range limit.Board(limit.Boards) {
+		at := 5 + 2*int(board)
+		reply.Read[board], reply.News[board] = number(at), unpackNews(board, text(at+1), seal)
+	}
+	if !sound {
+		return nil, errMalformed
+	}
+	return reply, nil
+}
+
+// unpackNews leaves out the notices that are not under this seal.
+func unpackNews(board limit.Board, packed []byte, seal *seal) (news []limit.Notice) {
+	const head = keySize + 2
+	for len(packed) >= head {
+		end := head + int(binary.BigEndian.Uint16(packed[keySize:]))
+		if end > len(packed) {
+			break
+		}
+		if key, body := packed[:keySize], packed[head:end]; board == limit.SeatBoard {
+			news = append(news, limit.Notice{Key: key, Body: body})
+		} else if body, ok := seal.open(key, body); ok {
+			news = append(news, limit.Notice{Body: body})
+		}
+		packed = packed[end:]
+	}
+	return news
+}

@@ -1,0 +1,161 @@
+package ledger
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/headgate/headgate/filter/limit"
+)
+
+// redialEvery spares a ledger that refuses them the handshakes of a whole group.
+const redialEvery = time.Second
+
+var errUnreached = errors.New("it has not answered yet")
+
+// Keeper keeps a gateway's pool in touch with whichever ledger its policies name.
+type Keeper struct {
+	pool *limit.Pool
+	log  *slog.Logger
+
+	wanted  atomic.Pointer[Access]
+	changed chan struct{}
+
+	fault               atomic.Pointer[error] // of the last exchange; nil without a ledger
+	exchanges, failures atomic.Int64
+
+	// The rest belongs to Run.
+	access  *Access
+	id      limit.GatewayID
+	client  *Client
+	dialled time.Time
+}
+
+// Status is how a gateway stands with its ledger.
+type Status struct {
+	// Gateways is the last known number in the group.
+	Gateways int
+	// Fault is nil if the last exchange succeeded.
+	Fault               error
+	Exchanges, Failures int64
+}
+
+// NewKeeper returns a keeper that has no ledger.
+func NewKeeper(pool *limit.Pool, log *slog.Logger) *Keeper {
+	return &Keeper{pool: pool, log: log, changed: make(chan struct{}, 1)}
+}
+
+// Follow names the ledger, or with nil says that there is none. It does not wait.
+func (k *Keeper) Follow(a *Access) {
+	if !k.wanted.Swap(a).same(a) {
+		select {
+		case k.changed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Status returns nil if there is no ledger.
+func (k *Keeper) Status() *Status {
+	fault := k.fault.Load()
+	if fault == nil {
+		return nil
+	}
+	gateways, _ := k.pool.Standing()
+	return &Status{Gateways: gateways, Fault: *fault, Exchanges: k.exchanges.Load(), Failures: k.failures.Load()}
+}
+
+// Problem is nil unless there is a ledger and it does not answer.
+func (k *Keeper) Problem() error {
+	if s := k.Status(); s != nil && s.Fault != nil {
+		return fmt.Errorf("without its ledger it keeps to 1/%d of each limit: %w", s.Gateways, s.Fault)
+	}
+	return nil
+}
+
+// Run makes the exchanges, until the context ends.
+func (k *Keeper) Run(ctx context.Context) {
+	defer k.hangUp()
+	for {
+		var next <-chan time.Time
+		if k.access != nil {
+			next = time.After(limit.Interval)
+			k.exchange(ctx)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-k.changed:
+			k.move(k.wanted.Load())
+		case <-next:
+		}
+	}
+}
+
+func (k *Keeper) move(to *Access) {
+	from := k.access
+	k.hangUp()
+	if k.access, k.dialled = to, (time.Time{}); to == nil {
+		k.fault.Store(nil)
+		k.pool.Close(time.Now())
+		return
+	}
+	// Under a new password the gateway's claims are still its own.
+	if from == nil || !slices.Equal(from.addresses, to.addresses) {
+		rand.Read(k.id[:])
+	}
+	k.pool.Open(k.id, to.expected, time.Now())
+	k.fault.Store(&errUnreached)
+}
+
+func (k *Keeper) exchange(ctx context.Context) {
+	before := *k.fault.Load()
+	var err error
+	if k.client == nil {
+		if err = before; time.Since(k.dialled) >= redialEvery {
+			k.dialled = time.Now()
+			k.client, err = Dial(k.access, k.id)
+		}
+	}
+	x := k.pool.Draft(time.Now())
+	var reply *limit.Reply
+	if err == nil {
+		reply, err = k.client.Exchange(ctx, &x.Request)
+	}
+	if err != nil {
+		k.pool.Fail(x, time.Now())
+	} else if !k.pool.Settle(x, reply, time.Now()) {
+		err = errMalformed
+	}
+	if ctx.Err() == nil {
+		k.record(before, err)
+	}
+}
+
+func (k *Keeper) record(before, err error) {
+	k.fault.Store(&err)
+	k.exchanges.Add(1)
+	if err == nil {
+		if before != nil {
+			k.log.Info("reached the ledger", "ledger", k.access.addresses)
+		}
+		return
+	}
+	k.failures.Add(1)
+	k.hangUp() // its name may lead elsewhere now, as after a failover
+	if before == nil || errors.Is(before, errUnreached) {
+		k.log.Warn("the ledger does not answer; until it does, this gateway keeps to its fair share of each limit", "ledger", k.access.addresses, "error", err)
+	}
+}
+
+func (k *Keeper) hangUp() {
+	if k.client != nil {
+		k.client.Close()
+		k.client = nil
+	}
+}

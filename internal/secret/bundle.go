@@ -1,0 +1,72 @@
+package secret
+
+import (
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"hash"
+
+	"github.com/headgate/headgate/api"
+)
+
+// Bundle reads the secrets that lead to one server. It gathers their errors, and a digest of their values.
+type Bundle struct {
+	owner  string
+	source Reader
+	digest hash.Hash
+	err    error
+}
+
+// NewBundle returns a bundle whose errors call the server owner, as in "the cluster".
+func NewBundle(owner string, source Reader) *Bundle {
+	return &Bundle{owner: owner, source: source, digest: sha256.New()}
+}
+
+// Note adds settings that are no secret to the digest.
+func (b *Bundle) Note(settings ...any) { fmt.Fprintf(b.digest, "%#v", settings) }
+
+// Read returns the empty string for no reference.
+func (b *Bundle) Read(field string, ref *api.Secret) string {
+	if ref == nil {
+		return ""
+	}
+	value, err := b.source(ref)
+	if err != nil {
+		b.fail(field, err)
+	}
+	b.Note(field, value)
+	return value
+}
+
+// TLS returns nil for no settings.
+func (b *Bundle) TLS(spec *api.ClusterTls) *tls.Config {
+	if b.Note(spec != nil); spec == nil {
+		return nil
+	}
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if ca := b.Read("tls.ca", spec.GetCa()); ca != "" {
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(ca)) {
+			b.err = errors.Join(b.err, fmt.Errorf("%s's tls.ca holds no PEM certificate", b.owner))
+		}
+	}
+	if cert, key := b.Read("tls.cert", spec.GetCert()), b.Read("tls.key", spec.GetKey()); cert != "" && key != "" {
+		pair, err := tls.X509KeyPair([]byte(cert), []byte(key))
+		if err != nil {
+			b.fail("tls.cert and tls.key", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config
+}
+
+func (b *Bundle) fail(field string, err error) {
+	b.err = errors.Join(b.err, fmt.Errorf("%s's %s: %w", b.owner, field, err))
+}
+
+// Key is the same for two bundles exactly when they have read and noted the same.
+func (b *Bundle) Key() [sha256.Size]byte { return [sha256.Size]byte(b.digest.Sum(nil)) }
+
+// Err says what could not be read or used.
+func (b *Bundle) Err() error { return b.err }
