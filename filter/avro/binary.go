@@ -49,6 +49,18 @@ func (r *reader) integer(n *node, pos int) (int64, int) {
 	return 0, r.fail(reasonRange)
 }
 
+// branch reads the index of a union's branch.
+func (r *reader) branch(n *node, pos int) (int, int) {
+	if pos < len(r.in) && isSmall(r.in[pos]) && int(r.in[pos]>>1) < len(n.branches) {
+		return int(r.in[pos] >> 1), pos + 1
+	}
+	index, pos := r.integer(n, pos)
+	return int(index), pos
+}
+
+// isSmall reports whether b is a whole number from 0 to 63, as most lengths and indexes are.
+func isSmall(b byte) bool { return b&0x81 == 0 }
+
 func (r *reader) boolean(pos int) (bool, int) {
 	switch {
 	case pos >= len(r.in):
@@ -68,8 +80,7 @@ func (r *reader) take(size, pos int) ([]byte, int) {
 
 // bytes reads a length and that many bytes.
 func (r *reader) bytes(pos int) ([]byte, int) {
-	// Most lengths are one byte with neither the sign nor the continuation bit.
-	if pos < len(r.in) && r.in[pos]&0x81 == 0 {
+	if pos < len(r.in) && isSmall(r.in[pos]) {
 		return r.take(int(r.in[pos]>>1), pos+1)
 	}
 	size, pos := r.long(pos)
@@ -84,11 +95,34 @@ func (r *reader) bytes(pos int) ([]byte, int) {
 
 func (r *reader) text(pos int) ([]byte, int) {
 	b, pos := r.bytes(pos)
-	if !utf8.Valid(b) {
+	if pos >= 0 && !isShortASCII(r.in[pos-len(b):], len(b)) && !utf8.Valid(b) {
 		return nil, r.fail(reasonUTF8)
 	}
 	return b, pos
 }
+
+// isShortASCII reports true only if the first size bytes of b are ASCII. It looks at a constant number of bytes
+// and masks off the rest, because a loop over strings of unforeseeable lengths costs more than the reading.
+func isShortASCII(b []byte, size int) bool {
+	if size > shortText || len(b) < shortText {
+		return false
+	}
+	text, mask := (*[shortText]byte)(b), (*[shortText]byte)(shortTextMasks[shortText-size:])
+	word := func(i int) uint64 {
+		return binary.LittleEndian.Uint64(text[i:i+8]) & binary.LittleEndian.Uint64(mask[i:i+8])
+	}
+	return word(0)|word(8)|word(16)|word(24)|word(32)|word(40)|word(48)|word(56) == 0
+}
+
+const shortText = 64
+
+// shortTextMasks has the high bit set in the bytes of its first half.
+var shortTextMasks = func() (masks [2 * shortText]byte) {
+	for i := range shortText {
+		masks[i] = utf8.RuneSelf
+	}
+	return masks
+}()
 
 // binary reads bytes or a fixed, and checks it against its logical type.
 func (r *reader) binary(n *node, pos int) (b []byte, next int) {

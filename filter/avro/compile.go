@@ -25,7 +25,7 @@ func Compile(schema string, references ...string) (*Plan, error) {
 	for _, n := range c.records {
 		c.measure(n)
 	}
-	if err := c.defaults.encode(); err != nil {
+	if err := c.encodeDefaults(); err != nil {
 		return nil, err
 	}
 	return &Plan{root: top, records: c.records}, nil
@@ -33,6 +33,9 @@ func Compile(schema string, references ...string) (*Plan, error) {
 
 // parseSchema returns a schema's tree, with the definitions from its references in place.
 func parseSchema(schema string, references []string) (*twmb.SchemaNode, error) {
+	if len(references) > MaxReferences {
+		return nil, fmt.Errorf("the schema has %d references, and the limit is %d", len(references), MaxReferences)
+	}
 	size := len(schema)
 	for _, text := range references {
 		size += len(text)
@@ -46,7 +49,7 @@ func parseSchema(schema string, references []string) (*twmb.SchemaNode, error) {
 		if !doc.parse([]byte(text), MaxSchemaDepth) {
 			return nil, doc.err()
 		}
-		return cache.Parse(string(doc.text))
+		return cache.Parse(withDefaultsAsText(&doc))
 	}
 	for i, text := range references {
 		if _, err := parse(text); err != nil {
@@ -64,7 +67,7 @@ type compiler struct {
 	named    map[string]*node
 	records  []*node
 	measured map[*node]bool
-	defaults defaults
+	defaults []fieldDefault
 	err      error
 }
 
@@ -213,7 +216,7 @@ func (c *compiler) compileFields(n *node, s *twmb.SchemaNode) {
 		for _, name := range append([]string{from.Name}, from.Aliases...) {
 			n.answersTo[name] = append(n.answersTo[name], &n.fields[i])
 		}
-		c.defaults.add(&n.fields[i], from)
+		c.noteDefault(&n.fields[i], from)
 		opening = ","
 	}
 }

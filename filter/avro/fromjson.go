@@ -33,7 +33,10 @@ type encoder struct {
 	progress
 	start, ceiling int
 	strict         bool
-	work           int
+	// The text is a schema's default. There a logical type is written as the type that carries it, a float may be
+	// rounded, and a union takes the first branch that fits.
+	isDefault bool
+	work      int
 	search
 
 	slots   []uint32 // A stack: for each field of the records that are out of order, the token of its value.
@@ -173,8 +176,8 @@ func (e *encoder) assign(n *node, slots []uint32, done, first, end int) bool {
 
 // fill stores a field that was left out.
 func (e *encoder) fill(f *field, depth int) bool {
-	if !f.optional {
-		return e.refuseField(f, reasonMissing)
+	if f.missing != "" {
+		return e.refuseField(f, f.missing)
 	}
 	// A default may break its logical type, or take the value past a limit.
 	r := reader{in: f.fill, emptyItems: e.emptyItems}
@@ -183,7 +186,7 @@ func (e *encoder) fill(f *field, depth int) bool {
 	}
 	e.out, e.emptyItems = append(e.out, f.fill...), r.emptyItems
 	e.adapted++
-	return true
+	return len(e.out) <= e.ceiling || e.refuse(reasonTooLarge)
 }
 
 func (e *encoder) items(n *node, i, depth int) bool {

@@ -29,6 +29,9 @@ func (e *encoder) scalar(n *node, i int) bool {
 
 // string encodes a JSON string as a type other than string.
 func (e *encoder) string(n *node, text []byte) bool {
+	if e.isDefault && (n.fixed || n.kind == kindDecimal) {
+		return e.bytes(n, text)
+	}
 	switch n.kind {
 	case kindEnum:
 		symbol, ok := n.index[string(text)]
@@ -125,7 +128,7 @@ func (e *encoder) float(n *node, text []byte) bool {
 		bits = 32
 	}
 	f, reason := x.float(bits)
-	if reason != "" {
+	if reason != "" && (reason != reasonRounded || !e.isDefault) {
 		return e.refuse(reason)
 	}
 	if bits == 32 && e.trials > 0 {

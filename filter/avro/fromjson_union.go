@@ -106,7 +106,7 @@ func (e *encoder) choose(n *node, candidates []int, i, depth int) int {
 			return noBranch
 		case fits && (best == noBranch || e.less(least)):
 			best, least = branch, e.loss
-			if e.loss == before.loss || k == len(candidates)-1 {
+			if e.loss == before.loss || e.isDefault || k == len(candidates)-1 {
 				return best
 			}
 		}

@@ -116,29 +116,37 @@ func (x number) long() (v int64, reason string) {
 	return 0, reasonRange
 }
 
-// float returns the float of the given size that is nearest to x, provided that it reads back as x: printed in its
-// shortest form, or to as many digits as x has, it must give the digits of x.
+// float returns the float of the given size that is nearest to x. It comes with reasonRounded unless it reads back
+// as x: printed in its shortest form, or to as many digits as x has, it must give the digits of x.
 func (x number) float(bits int) (f float64, reason string) {
-	const mostDigits = 767 // In the exact value of any double.
-	if len(x.digits) > mostDigits {
-		return 0, reasonRounded
-	}
 	f, certain := x.quickFloat(bits)
 	if !certain {
-		// The digits' spare capacity is scratch space.
-		text := strconv.AppendInt(append(x.digits, 'e'), int64(x.exponent), 10)
-		var err error
-		if f, err = strconv.ParseFloat(unsafe.String(&text[0], len(text)), bits); err != nil || f == 0 {
-			return 0, reasonRange
-		}
-		if !x.isPrintOf(f, -1, bits) && !x.isPrintOf(f, len(x.digits)-1, bits) {
-			return 0, reasonRounded
-		}
+		f, reason = x.slowFloat(bits)
 	}
 	if x.negative {
 		f = -f
 	}
-	return f, ""
+	return f, reason
+}
+
+func (x number) slowFloat(bits int) (f float64, reason string) {
+	const mostDigits = 767 // In the exact value of any double.
+	// The error for an overflow is allocated, and a union may well try a float on a double's value.
+	if bits == 32 && len(x.digits)+x.exponent > 39 {
+		return 0, reasonRange
+	}
+	kept := min(len(x.digits), mostDigits)
+	// The digits' spare capacity is scratch space.
+	text := append(x.digits[len(x.digits):], x.digits[:kept]...)
+	text = strconv.AppendInt(append(text, 'e'), int64(x.exponent+len(x.digits)-kept), 10)
+	f, err := strconv.ParseFloat(unsafe.String(&text[0], len(text)), bits)
+	switch {
+	case err != nil || f == 0:
+		return 0, reasonRange
+	case x.isPrintOf(f, -1, bits) || x.isPrintOf(f, kept-1, bits):
+		return f, ""
+	}
+	return f, reasonRounded
 }
 
 // quickFloat converts a magnitude whose digits and power of ten are both exact as floats, so that one operation

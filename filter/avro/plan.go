@@ -9,6 +9,8 @@ package avro
 const (
 	// MaxSchemaSize is the most bytes in a schema and its references together.
 	MaxSchemaSize = 1 << 20
+	// MaxReferences is the most references of one schema.
+	MaxReferences = 128
 	// MaxSchemaDepth is how deeply the objects and arrays of a schema's text may nest.
 	MaxSchemaDepth = 256
 	// MaxDecimalDigits is the greatest precision of a decimal.
@@ -102,8 +104,8 @@ type field struct {
 	position int
 	prefix   string // What precedes the value in JSON: a brace or a comma, the name and a colon.
 
-	optional bool
-	fill     []byte // What is stored when an optional field is left out.
+	missing string // The reason for refusing a record without the field, or "" if fill is stored.
+	fill    []byte
 }
 
 // alternatives returns a union's branches, and any other type alone.
@@ -112,4 +114,12 @@ func (n *node) alternatives() []*node {
 		return n.branches
 	}
 	return []*node{n}
+}
+
+func (n *node) isInteger() bool {
+	switch n.kind {
+	case kindInt, kindLong, kindDate, kindTime, kindTimestamp, kindLocalTimestamp:
+		return true
+	}
+	return false
 }

@@ -56,8 +56,8 @@ func (s *splicer) value(out []byte, n *node, e *edit, start, depth int) ([]byte,
 		return out, s.skip(n, pos, depth)
 	}
 	if n.kind == kindUnion {
-		var branch int64
-		if branch, pos = s.integer(n, pos); pos < 0 {
+		var branch int
+		if branch, pos = s.branch(n, pos); pos < 0 {
 			return out, failed
 		}
 		n, e = n.branches[branch], e.parts[branch]

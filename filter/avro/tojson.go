@@ -33,11 +33,11 @@ type decoder struct {
 
 func (d *decoder) value(out []byte, n *node, e *edit, pos, depth int) ([]byte, int) {
 	if n.kind == kindUnion {
-		var branch int64
-		if branch, pos = d.integer(n, pos); pos < 0 {
+		var branch int
+		if branch, pos = d.branch(n, pos); pos < 0 {
 			return out, failed
 		}
-		n, e = n.branches[branch], e.part(int(branch))
+		n, e = n.branches[branch], e.part(branch)
 	}
 	switch {
 	case e != nil && e.mask != nil:

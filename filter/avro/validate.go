@@ -27,8 +27,8 @@ func (r *reader) skip(n *node, pos, depth int) int {
 	case kindArray, kindMap:
 		return r.skipCollection(n, pos, depth+1)
 	case kindUnion:
-		var branch int64
-		if branch, pos = r.integer(n, pos); pos >= 0 {
+		var branch int
+		if branch, pos = r.branch(n, pos); pos >= 0 {
 			return r.skip(n.branches[branch], pos, depth)
 		}
 	}
@@ -40,7 +40,12 @@ func (r *reader) skipRecord(n *node, pos, depth int) int {
 		return r.fail(reasonDepth)
 	}
 	for _, f := range n.stored {
-		if pos = r.skip(f.node, pos, depth); pos < 0 {
+		if f.node.kind == kindString { // The commonest type is spared a call.
+			_, pos = r.text(pos)
+		} else {
+			pos = r.skip(f.node, pos, depth)
+		}
+		if pos < 0 {
 			return r.inField(f.name)
 		}
 	}
