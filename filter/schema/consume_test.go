@@ -1,0 +1,181 @@
+package schema_test
+
+import (
+	"bytes"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/records"
+	"github.com/headgate/headgate/filter/records/recordstest"
+	"github.com/headgate/headgate/filter/schema"
+	"github.com/headgate/headgate/filter/schema/schematest"
+)
+
+func TestDecodingKeepsOffsetsGapsEpochsAndControlBatches(t *testing.T) {
+	for _, codec := range recordstest.Codecs {
+		compacted, marker, emptied := recordstest.Of(ada, nil), recordstest.Of([]byte{0, 0, 0, 0, 0, 0}), recordstest.Of()
+		compacted.Header.FirstOffset, compacted.Header.LastOffsetDelta, compacted.Header.PartitionLeaderEpoch = 10, 9, 3
+		compacted.Records[0].OffsetDelta, compacted.Records[1].OffsetDelta = 2, 7
+		marker.Header.FirstOffset, marker.Header.Attributes = 20, 0x30
+		emptied.Header.FirstOffset, emptied.Header.LastOffsetDelta = 21, 4
+		log := func() []byte {
+			return slices.Concat(compacted.Encode(codec), marker.Encode("none"), emptied.Encode("none"))
+		}
+		cutOff := recordstest.Of(ada).Encode("none")
+		part, got := run(t, policy.Consume, consuming(t, newSource(), "json"), append(log(), cutOff[:len(cutOff)-1]...))
+
+		compacted.Records[0].Value = adaJSON
+		want, _ := recordstest.Decode(log())
+		if diff := cmp.Diff(want, got); diff != "" || part.Verdict != schema.Converted {
+			t.Errorf("%s: verdict %d, %s", codec, part.Verdict, diff)
+		}
+	}
+}
+
+func TestAFieldAKeyAndAHeaderHashAlikeInEveryFormat(t *testing.T) {
+	mac := hmac.New(sha256.New, []byte("the key"))
+	mac.Write([]byte("ada@example.com"))
+	hash := hex.EncodeToString(mac.Sum(nil))
+	hashed := &api.Redaction_Hash{Hash: &api.KeyedHash{}}
+	redactions := []*api.Redaction{
+		{Target: &api.Redaction_Path{Path: "$.email"}, Replacement: hashed},
+		{Target: &api.Redaction_Key{Key: true}, Replacement: hashed},
+		{Target: &api.Redaction_Header{Header: "who"}, Replacement: hashed},
+		{Target: &api.Redaction_Header{Header: "what"}, Replacement: &api.Redaction_Replace{}},
+	}
+	asJSON := `{"name":"Ada","email":"` + hash + `"}`
+	for name, c := range map[string]struct {
+		rules  *schema.Rules
+		stored []byte
+		want   string
+	}{
+		"Avro":         {consuming(t, newSource(), "", redactions...), ada, string(ada[:9]) + "\x80\x01" + hash},
+		"Avro as JSON": {consuming(t, newSource(), "json", redactions...), ada, asJSON},
+		"JSON":         {consuming(t, nil, "", redactions...), adaJSON, asJSON},
+	} {
+		batch := recordstest.Of(c.stored, nil)
+		email := []byte("ada@example.com")
+		batch.Records[0].Key, batch.Records[0].Headers = email, []kmsg.Header{{Key: "who", Value: email}, {Key: "what", Value: email}, {Key: "who", Value: email}}
+		_, got := run(t, policy.Consume, c.rules, batch.Encode("snappy"))
+		want := []kmsg.Record{
+			{Key: []byte(hash), Value: []byte(c.want), Headers: []kmsg.Header{{Key: "who", Value: []byte(hash)}, {Key: "what", Value: []byte{}}, {Key: "who", Value: []byte(hash)}}},
+			{OffsetDelta: 1},
+		}
+		if diff := cmp.Diff(want, got[0].Records); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestARecordThatIsInvalidForGoodArrivesEmptyWithTheReason(t *testing.T) {
+	source := &schematest.Source{}
+	source.Register(2, strings.Replace(schematest.Person, `"email"`, `"mail"`, 1))
+	source.Register(1, schematest.Person)
+	source.Look(arrival)
+	var garbled kmsg.RecordBatch
+	_ = garbled.ReadFrom(recordstest.Of(ada).Encode("none"))
+	garbled.Attributes = 1
+	redacting := consuming(t, source, "json", starring("$.email"))
+	for _, c := range []struct {
+		want   string
+		rules  *schema.Rules
+		stored []byte
+	}{
+		{"not_avro", redacting, recordstest.Of(adaJSON).Encode("none")},
+		{"unknown_schema", redacting, recordstest.Of(schematest.Value(9, "", "")).Encode("none")},
+		{"invalid_avro", redacting, recordstest.Of(ada[:12]).Encode("none")},
+		{"not_redactable", redacting, recordstest.Of(schematest.Value(2, "Ada", "ada@example.com")).Encode("none")},
+		{"not_redactable", redacting, withHeader(adaJSON, schema.UnencodedHeader, nil).Encode("none")},
+		{"invalid_json", consuming(t, nil, "", starring("$.email")), recordstest.Of(adaJSON[:30]).Encode("none")},
+		{"bad_batch", redacting, recordstest.Seal(garbled)},
+		{"too_large", redacting, recordstest.Of(make([]byte, schema.MaxExpanded)).Encode("zstd")},
+		{"old_format", redacting, (&kmsg.MessageV1{MessageSize: int32(22 + len(ada)), Magic: 1, Value: ada}).AppendTo(nil)},
+	} {
+		part, got := run(t, policy.Consume, c.rules, c.stored)
+		if r := got[0].Records[0]; r.Value == nil || len(r.Value) > 0 || header(r, "headgate-withheld") != c.want || part.Counts.Withheld != 1 {
+			t.Errorf("%s: %+v, %+v", c.want, r, part.Counts)
+		}
+	}
+}
+
+func TestJSONThatWasStoredAsItCameReachesConsumersOfJSON(t *testing.T) {
+	_, got := run(t, policy.Consume, consuming(t, newSource(), "json"), withHeader([]byte(`[1]`), schema.UnencodedHeader, nil).Encode("none"))
+	if value := got[0].Records[0].Value; string(value) != `[1]` {
+		t.Errorf("%q", value)
+	}
+}
+
+func TestACorruptBatchStaysCorruptAndShowsNothing(t *testing.T) {
+	stored := recordstest.Of(ada).Encode("none")
+	records.Batch(stored).Spoil()
+	job := newJob(policy.Consume, consuming(t, newSource(), "json"), stored)
+	job.Run()
+	if output := job.Output(&job.Parts()[0]); records.Batch(output).Intact() || bytes.Contains(output, []byte("Ada")) {
+		t.Errorf("%q", output)
+	}
+}
+
+func TestAPartitionWaitsAtASchemaThatTheLastLookMayHaveMissed(t *testing.T) {
+	source := newSource()
+	rules, newer := consuming(t, source, "json"), recordstest.Of([]byte("rubbish"), schematest.Value(2, "Bo", ""))
+	newer.Header.FirstOffset = 1
+	stored := slices.Concat(recordstest.Of(ada).Encode("none"), newer.Encode("none"), recordstest.Of(ada).Encode("none"))
+	if part, got := run(t, policy.Consume, rules, stored); part.Verdict != schema.Waiting || part.LeftFrom != 1 || len(got) != 1 || part.Counts.Withheld > 0 {
+		t.Errorf("%+v, %d batches", part, len(got))
+	}
+	if !rules.Stalled("acme") || len(source.Asked) != 1 {
+		t.Error("the rules are not stalled")
+	}
+	source.Register(2, schematest.Person)
+	source.Look(arrival)
+	if part, got := run(t, policy.Consume, rules, stored); part.Verdict != schema.Converted || len(got) != 3 || rules.Stalled("acme") {
+		t.Errorf("after a look: %+v, %d batches", part, len(got))
+	}
+}
+
+func TestAPathThatMatchesNothingStopsTheTopicAndSaysSo(t *testing.T) {
+	rules := consuming(t, newSource(), "json", starring("$.e_mail"))
+	part, got := run(t, policy.Consume, rules, recordstest.Of(ada).Encode("none"))
+	if err := rules.Fault(); part.Verdict != schema.Waiting || len(got) > 0 || err == nil || !strings.Contains(err.Error(), "$.e_mail") {
+		t.Errorf("verdict %d, %d batches, %v", part.Verdict, len(got), err)
+	}
+}
+
+func TestBatchesThatDoNotFitAnAnswerAreLeftForTheNext(t *testing.T) {
+	keyless := consuming(t, nil, "", &api.Redaction{Target: &api.Redaction_Key{Key: true}, Replacement: &api.Redaction_Replace{}})
+	for codec, size := range map[string]int{"zstd": schema.MaxExpanded * 2 / 3, "none": schema.MaxAnswerSize} {
+		first, second := recordstest.Of(make([]byte, size)), recordstest.Of(make([]byte, size))
+		second.Header.FirstOffset = 1
+		part, got := run(t, policy.Consume, keyless, append(first.Encode(codec), second.Encode(codec)...))
+		if part.Verdict != schema.TooLarge || part.LeftFrom != 1 || len(got) != 1 || len(got[0].Records[0].Value) != size {
+			t.Errorf("%s: %+v, %d batches", codec, part, len(got))
+		}
+	}
+}
+
+func FuzzNoStoredValueGetsPastARedaction(f *testing.F) {
+	f.Add(ada, []byte{})
+	f.Add(ada[5:], guidName(1))
+	rules := consuming(f, newSource(), "json", starring("$.email"), starring("$.name"))
+	f.Fuzz(func(t *testing.T, value, named []byte) {
+		batch := recordstest.Of(value)
+		if len(named) > 0 {
+			batch = withHeader(value, "__value_schema_id", named)
+		}
+		_, got := run(t, policy.Consume, rules, batch.Encode("none"))
+		for _, b := range got {
+			if shown := string(b.Records[0].Value); shown != "" && shown != `{"name":"*","email":"*"}` {
+				t.Fatalf("%q", shown)
+			}
+		}
+	})
+}

@@ -1,0 +1,138 @@
+package schema
+
+import (
+	"encoding/json"
+	"errors"
+	"unicode/utf8"
+
+	"github.com/headgate/headgate/filter/avro"
+	"github.com/headgate/headgate/filter/records"
+)
+
+// MaxBlamed is how many bad records of a batch are named. Checking stops there.
+const MaxBlamed = 16
+
+var (
+	errOtherVersion = errors.New("the topic takes one version of its schema, and the value has another")
+	errDeleted      = errors.New("the value's schema has been deleted from the registry")
+)
+
+// produce checks or encodes the one batch that a Produce has for a partition.
+func (w *workspace) produce(p *Part, input []byte) {
+	batch, rest, whole := records.Cut(input)
+	switch {
+	case !whole || len(rest) > 0 || !batch.Current() || batch.Control():
+		p.Verdict = Malformed
+		return
+	case !batch.Intact():
+		p.Verdict = Corrupt
+		return
+	case w.view == nil || p.Rules.json && w.view.Named.Deleted:
+		p.Verdict = Waiting
+		return
+	}
+	err := w.produceRecords(p, batch)
+	switch {
+	case errors.Is(err, records.ErrTooLarge) || errors.Is(err, avro.ErrTooLarge):
+		p.Verdict = TooLarge
+	case errors.Is(err, errAskRegistry):
+		p.Verdict = Waiting
+	case err != nil:
+		p.Verdict = Malformed
+	case len(p.Blamed) > 0:
+		p.Verdict = Invalid
+	case len(w.job.output) > maxGrowth*len(w.job.input)+growthAllowance:
+		p.Verdict, w.job.output = TooLarge, w.job.output[:p.output.start]
+	case p.Rules.json:
+		p.Verdict = Converted
+	}
+	if p.Verdict != Converted {
+		p.Counts = Counts{}
+	}
+}
+
+func (w *workspace) produceRecords(p *Part, batch records.Batch) error {
+	rest, err := w.open(batch)
+	if err != nil {
+		return err
+	}
+	var record records.Record
+	index := 0
+	for ; len(rest) > 0 && len(p.Blamed) < MaxBlamed; index++ {
+		if rest, err = record.Read(rest); err != nil {
+			return err
+		}
+		if p.Rules.json {
+			err = w.encode(p, &record)
+		} else {
+			err = w.validate(&record)
+		}
+		if err == nil {
+			continue
+		}
+		if errors.Is(err, avro.ErrTooLarge) || errors.Is(err, errAskRegistry) {
+			return err
+		}
+		p.Blamed = append(p.Blamed, Blame{index, err})
+	}
+	switch {
+	case len(p.Blamed) > 0:
+		return nil
+	case index != batch.Count():
+		return records.ErrMalformed
+	case p.Rules.json:
+		return w.rebuild(batch)
+	}
+	return nil
+}
+
+func (w *workspace) validate(record *records.Record) error {
+	if record.Value == nil {
+		return nil
+	}
+	writer, payload, err := w.unframe(record)
+	switch {
+	case err != nil:
+		return err
+	case w.view.Pinned && writer.ID != w.view.Named.ID:
+		return errOtherVersion
+	case writer.Deleted && w.viewIsStale():
+		return errAskRegistry // it may have been registered again
+	case writer.Deleted:
+		return errDeleted
+	}
+	return writer.Plan.Validate(payload)
+}
+
+// encode adds a record to those being rebuilt, with its JSON as Avro.
+func (w *workspace) encode(p *Part, record *records.Record) error {
+	if record.Value == nil {
+		return w.keep(record)
+	}
+	encoded, dropped, err := w.view.Named.Plan.FromJSON(appendID(w.value[:0], w.view.Named.ID), record.Value, p.Rules.strict, w.room())
+	if err != nil && (!p.Rules.fallback || errors.Is(err, avro.ErrTooLarge) || !isJSON(record.Value)) {
+		return err
+	}
+	if err != nil || record.Headers.Len() > 0 {
+		w.headers.Reset()
+		for name, value := range record.Headers.All() {
+			// Either would have consumers misread the value.
+			if string(name) != valueSchemaHeader && string(name) != UnencodedHeader {
+				w.headers.Add(name, value)
+			}
+		}
+		if err != nil {
+			w.headers.Add([]byte(UnencodedHeader), []byte(plainJSON))
+		}
+		record.Headers = w.headers
+	}
+	if err != nil {
+		p.Counts.Unencoded++
+	} else {
+		w.value, record.Value = encoded, encoded
+		p.Counts.DroppedFields += dropped
+	}
+	return w.keep(record)
+}
+
+func isJSON(text []byte) bool { return utf8.Valid(text) && json.Valid(text) }

@@ -1,0 +1,156 @@
+package schema_test
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/records/recordstest"
+	"github.com/headgate/headgate/filter/schema"
+	"github.com/headgate/headgate/filter/schema/schematest"
+)
+
+func TestValidationReadsTheWholePayloadUnderTheSchemaThatConsumersWouldUse(t *testing.T) {
+	source := newSource()
+	source.Register(2, `"long"`).Deleted = true
+	source.Register(3, `syntax = "proto3";`)
+	source.Register(4, `"string"`)
+	source.Look(arrival)
+	const byHeader = "__value_schema_id"
+	for name, c := range map[string]struct {
+		batch recordstest.Batch
+		want  schema.Verdict
+	}{
+		"an older version":          {recordstest.Of(ada), schema.Valid},
+		"a tombstone":               {recordstest.Of(nil), schema.Valid},
+		"a GUID in a header":        {withHeader(ada[5:], byHeader, guidName(1)), schema.Valid},
+		"a GUID in the value":       {recordstest.Of(append(guidName(1), ada[5:]...)), schema.Valid},
+		"a header against a prefix": {withHeader(ada, byHeader, guidName(4)), schema.Invalid},
+		"a null header":             {withHeader(ada, byHeader, nil), schema.Invalid},
+		"an empty value":            {recordstest.Of([]byte{}), schema.Invalid},
+		"JSON":                      {recordstest.Of(adaJSON), schema.Invalid},
+		"a cut payload":             {recordstest.Of(ada[:len(ada)-1]), schema.Invalid},
+		"a trailing byte":           {recordstest.Of(append(slices.Clone(ada), 0)), schema.Invalid},
+		"a deleted version":         {recordstest.Of([]byte{0, 0, 0, 0, 2, 0}), schema.Invalid},
+		"a version that is no Avro": {recordstest.Of([]byte{0, 0, 0, 0, 3, 0}), schema.Invalid},
+		"another subject's id":      {recordstest.Of(schematest.Value(9, "", "")), schema.Invalid},
+	} {
+		if part, _ := run(t, policy.Produce, schema.ForProducing(&api.Schema{}, source), c.batch.Encode("none")); part.Verdict != c.want {
+			t.Errorf("%s: verdict %d, %v", name, part.Verdict, part.Blamed)
+		}
+	}
+	source.Pinned = true
+	source.Look(arrival)
+	if part, _ := run(t, policy.Produce, schema.ForProducing(&api.Schema{}, source), recordstest.Of(ada).Encode("none")); part.Verdict != schema.Invalid {
+		t.Errorf("a pinned topic gives another version the verdict %d", part.Verdict)
+	}
+}
+
+func TestOnlyOneWholeIntactBatchOfRecordsIsJudged(t *testing.T) {
+	good := recordstest.Of(ada).Encode("none")
+	var miscounted, control kmsg.RecordBatch
+	_, _ = miscounted.ReadFrom(good), control.ReadFrom(good)
+	miscounted.NumRecords, control.Attributes = 2, 0x20
+	flipped, old := slices.Clone(good), slices.Clone(good)
+	flipped[len(good)-2], old[16] = 'x', 1
+	for name, c := range map[string]struct {
+		records []byte
+		want    schema.Verdict
+	}{
+		"none": {nil, schema.Malformed}, "two": {slices.Concat(good, good), schema.Malformed}, "cut": {good[:70], schema.Malformed},
+		"old": {old, schema.Malformed}, "control": {recordstest.Seal(control), schema.Malformed},
+		"miscounted": {recordstest.Seal(miscounted), schema.Malformed}, "flipped": {flipped, schema.Corrupt},
+	} {
+		if part, _ := run(t, policy.Produce, schema.ForProducing(&api.Schema{}, newSource()), c.records); part.Verdict != c.want {
+			t.Errorf("%s: verdict %d", name, part.Verdict)
+		}
+	}
+}
+
+func TestEncodingChangesValuesAndNothingElse(t *testing.T) {
+	rules := schema.ForProducing(&api.Schema{From: "json"}, newSource())
+	for _, codec := range recordstest.Codecs {
+		sent := recordstest.Of(adaJSON, nil, []byte(`{"email":"ada@example.com","age":36,"name":"Ada"}`))
+		sent.Header.ProducerID, sent.Header.FirstSequence, sent.Header.Attributes, sent.Header.FirstTimestamp = 7, 40, 16, 1e12
+		sent.Records[0].Key, sent.Records[2].TimestampDelta64 = []byte("key"), 5
+		sent.Records[0].Headers = []kmsg.Header{{Key: "trace", Value: []byte("1")}, {Key: "null"}}
+		part, got := run(t, policy.Produce, rules, sent.Encode(codec))
+
+		sent.Records[0].Value, sent.Records[2].Value = ada, ada
+		want, _ := recordstest.Decode(sent.Encode(codec))
+		if diff := cmp.Diff(want, got); diff != "" || part.Counts != (schema.Counts{DroppedFields: 1}) {
+			t.Errorf("%s: %+v %s", codec, part.Counts, diff)
+		}
+	}
+}
+
+func TestAHeaderThatWouldOverrideTheEncodedPrefixIsDropped(t *testing.T) {
+	rules := schema.ForProducing(&api.Schema{From: "json"}, newSource())
+	for _, name := range []string{"__value_schema_id", schema.UnencodedHeader} {
+		if _, got := run(t, policy.Produce, rules, withHeader(adaJSON, name, guidName(9)).Encode("none")); len(got[0].Records[0].Headers) > 0 {
+			t.Errorf("%s was stored", name)
+		}
+	}
+}
+
+func TestBadRecordsAreNamedByIndexAndPathUpToALimit(t *testing.T) {
+	values := append([][]byte{adaJSON, []byte(`{"name":"Ada","email":"","age":36}`)}, slices.Repeat([][]byte{[]byte(`{"name":1}`)}, 100)...)
+	part, stored := run(t, policy.Produce, schema.ForProducing(&api.Schema{From: "json", Validate: true}, newSource()), recordstest.Of(values...).Encode("lz4"))
+	if part.Verdict != schema.Invalid || len(stored) > 0 || len(part.Blamed) != schema.MaxBlamed {
+		t.Fatalf("%+v", part)
+	}
+	for i, path := range []string{"age", "$.name"} {
+		if blame := part.Blamed[i]; blame.Index != i+1 || !strings.Contains(blame.Err.Error(), path) {
+			t.Errorf("record %d: %v", blame.Index, blame.Err)
+		}
+	}
+}
+
+func TestTheFallbackStoresOnlyJSONAndNeverForLackOfARegistry(t *testing.T) {
+	spec, misfit := &api.Schema{From: "json", FormatAsJsonWhenEncodeFailed: true}, []byte(`{"name": 1}`)
+	part, got := run(t, policy.Produce, schema.ForProducing(spec, newSource()), recordstest.Of(misfit, adaJSON).Encode("none"))
+	if first, second := got[0].Records[0], got[0].Records[1]; !bytes.Equal(first.Value, misfit) || header(first, "headgate-unencoded") != "json" ||
+		!bytes.Equal(second.Value, ada) || len(second.Headers) > 0 || part.Counts.Unencoded != 1 {
+		t.Errorf("%+v %+v", part.Counts, got)
+	}
+	if part, _ := run(t, policy.Produce, schema.ForProducing(spec, newSource()), recordstest.Of([]byte("{")).Encode("none")); part.Verdict != schema.Invalid {
+		t.Errorf("what is no JSON has the verdict %d", part.Verdict)
+	}
+	for _, rules := range []*schema.Rules{schema.ForProducing(spec, &schematest.Source{}), nil} {
+		if part, _ := run(t, policy.Produce, rules, recordstest.Of(misfit).Encode("none")); part.Verdict != schema.Waiting {
+			t.Errorf("with no schema the verdict is %d", part.Verdict)
+		}
+	}
+}
+
+func TestOneRequestsBatchesShareTheRoomToExpand(t *testing.T) {
+	source := &schematest.Source{}
+	source.Register(1, `"bytes"`)
+	source.Look(epoch)
+	const size = 1 << 25
+	large := recordstest.Of(append([]byte{0, 0, 0, 0, 1, 0x80, 0x80, 0x80, 0x20}, make([]byte, size)...)).Encode("zstd")
+	job := newJob(policy.Produce, schema.ForProducing(&api.Schema{}, source), large, large, large)
+	if used, finished := job.RunWithin(1 << 16); finished || used > 1<<16 {
+		t.Errorf("within 64 KiB it used %d", used)
+	}
+	job.Run()
+	if parts := job.Parts(); parts[0].Verdict != schema.Valid || parts[1].Verdict != schema.TooLarge || parts[2].Verdict != schema.TooLarge {
+		t.Errorf("%+v", parts)
+	}
+}
+
+func TestARequestThatDefaultsWouldInflateIsTooLarge(t *testing.T) {
+	source := &schematest.Source{}
+	source.Register(1, `{"type":"record","name":"R","fields":[{"name":"f","type":"string","default":"`+strings.Repeat("x", 10_000)+`"}]}`)
+	source.Look(epoch)
+	empty := recordstest.Of(slices.Repeat([][]byte{[]byte("{}")}, 1000)...)
+	if part, stored := run(t, policy.Produce, schema.ForProducing(&api.Schema{From: "json"}, source), empty.Encode("none")); part.Verdict != schema.TooLarge || len(stored) > 0 {
+		t.Errorf("verdict %d", part.Verdict)
+	}
+}

@@ -1,0 +1,169 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/avro"
+)
+
+const plainJSON = "json"
+
+var errNoAnswer = errors.New("the registry has not answered yet")
+
+// Rules are what one virtual topic does to records in one direction. They are safe for concurrent use.
+type Rules struct {
+	source Source // nil without a schema
+	json   bool   // on the client's side
+
+	strict, fallback bool
+
+	paths     []avro.Rule
+	plain     *avro.JSONRedaction // of paths, without a schema
+	key       *replacement
+	headers   map[string]replacement
+	redactors atomic.Pointer[redactors]
+	// stalledSince is the last time at which a record was found that needs a newer look at the registry.
+	stalledSince atomic.Pointer[time.Time]
+}
+
+// replacement is a constant, or with a hasher a keyed hash.
+type replacement struct {
+	constant string
+	hasher   *avro.Hasher
+}
+
+// of builds in room what stands for a value. Null stays null.
+func (r replacement) of(value []byte, room *[]byte) []byte {
+	switch {
+	case value == nil:
+		return nil
+	case r.hasher != nil:
+		*room = r.hasher.Append((*room)[:0], value)
+	default:
+		*room = append((*room)[:0], r.constant...)
+	}
+	return notNull(*room)
+}
+
+func notNull(b []byte) []byte {
+	if b == nil {
+		return []byte{}
+	}
+	return b
+}
+
+// ForProducing returns the rules for a schema on the producing side.
+func ForProducing(spec *api.Schema, source Source) *Rules {
+	return &Rules{source: source, json: spec.GetFrom() == plainJSON, strict: spec.GetValidate(), fallback: spec.GetFormatAsJsonWhenEncodeFailed()}
+}
+
+// ForConsuming returns the rules of the consuming side. The source is nil if that has no schema.
+func ForConsuming(spec *api.ConsumeControls, source Source, read func(*api.Secret) (string, error)) (_ *Rules, err error) {
+	r := &Rules{source: source, json: spec.GetSchema().GetAs() == plainJSON, headers: map[string]replacement{}}
+	for i, redaction := range spec.GetRedact() {
+		if err := r.addRedaction(redaction, read); err != nil {
+			return nil, fmt.Errorf("redact[%d]: %w", i, err)
+		}
+	}
+	if spec.GetSchema() == nil && len(r.paths) > 0 {
+		if r.plain, err = avro.NewJSONRedaction(r.paths); err != nil {
+			return nil, fmt.Errorf("redact: %w", err)
+		}
+	}
+	return r, nil
+}
+
+func (r *Rules) addRedaction(spec *api.Redaction, read func(*api.Secret) (string, error)) error {
+	with := replacement{constant: spec.GetReplace()}
+	if spec.GetHash() != nil {
+		key, err := read(spec.GetHash().GetKey())
+		if err != nil {
+			return err
+		}
+		with.hasher = avro.NewHasher([]byte(key))
+	}
+	switch target := spec.GetTarget().(type) {
+	case *api.Redaction_Key:
+		r.key = &with
+	case *api.Redaction_Header:
+		r.headers[target.Header] = with
+	default:
+		path, err := avro.ParsePath(spec.GetPath())
+		if err != nil {
+			return err
+		}
+		r.paths = append(r.paths, avro.Rule{Path: path, Replace: with.constant, Hasher: with.hasher})
+	}
+	return nil
+}
+
+// Fault says what keeps the rules from following their registry, for the operator. It is nil if nothing does.
+func (r *Rules) Fault() error {
+	if r.source == nil {
+		return nil
+	}
+	if err := r.source.Fault(); err != nil {
+		return err
+	}
+	view := r.source.View()
+	if view == nil {
+		return errNoAnswer
+	}
+	return r.redactorsFor(view).fault
+}
+
+// Stalled reports whether records that are fetched now are likely to wait for the registry. If so it asks for a look.
+func (r *Rules) Stalled(subscription string) bool {
+	if r == nil {
+		return true
+	}
+	if r.source == nil {
+		return false
+	}
+	view, since := r.source.View(), r.stalledSince.Load()
+	stalled := view == nil || since != nil && view.AsOf.Before(*since) || r.redactorsFor(view).fault != nil
+	if stalled {
+		r.source.Refresh(subscription, func() {})
+	}
+	return stalled
+}
+
+// redactors are the paths as they apply to each version, judged by the version that the setting names.
+type redactors struct {
+	paths     []avro.Rule
+	reference *avro.Plan
+	fault     error    // of the paths in the reference
+	byWriter  sync.Map // of *avro.Plan to *avro.Redaction, which is nil if that version cannot be redacted
+}
+
+var noRedactors = &redactors{}
+
+func (r *Rules) redactorsFor(view *View) *redactors {
+	if len(r.paths) == 0 {
+		return noRedactors
+	}
+	current := r.redactors.Load()
+	if reference := view.Named.Plan; current == nil || current.reference != reference {
+		current = &redactors{paths: r.paths, reference: reference}
+		_, current.fault = reference.Redaction(r.paths, reference)
+		r.redactors.Store(current)
+	}
+	return current
+}
+
+func (r *redactors) of(writer *avro.Plan) *avro.Redaction {
+	known, found := r.byWriter.Load(writer)
+	if !found {
+		redaction, err := writer.Redaction(r.paths, r.reference)
+		if err != nil {
+			redaction = nil
+		}
+		known, _ = r.byWriter.LoadOrStore(writer, redaction)
+	}
+	return known.(*avro.Redaction)
+}

@@ -1,0 +1,72 @@
+// Package schematest is a registry's subject for tests that run in simulated time.
+package schematest
+
+import (
+	"encoding/binary"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/headgate/headgate/filter/avro"
+	"github.com/headgate/headgate/filter/schema"
+)
+
+// Person is a schema to test with.
+const Person = `{"type":"record","name":"Person","fields":[{"name":"name","type":"string"},{"name":"email","type":"string"}]}`
+
+// Value is a Person in Confluent's wire format. Each field has under 64 bytes.
+func Value(id int32, name, email string) []byte {
+	return slices.Concat(binary.BigEndian.AppendUint32([]byte{0}, uint32(id)),
+		[]byte{byte(2 * len(name))}, []byte(name), []byte{byte(2 * len(email))}, []byte(email))
+}
+
+// GUID is that of the version with an id.
+func GUID(id int32) schema.GUID { return schema.GUID{15: byte(id)} }
+
+// Source is a [schema.Source] that looks when it is told to.
+type Source struct {
+	Pinned bool
+	Down   error
+	// Asked are the refreshes that await a look.
+	Asked []func()
+
+	next    schema.View
+	current *schema.View
+}
+
+// Register adds a version, which the next look finds as the latest.
+func (s *Source) Register(id int32, text string) *schema.Version {
+	plan, _ := avro.Compile(text) // a version has no plan if it does not compile
+	version := &schema.Version{ID: id, Plan: plan}
+	if s.next.ByID == nil {
+		s.next.ByID, s.next.ByGUID = map[int32]*schema.Version{}, map[schema.GUID]*schema.Version{}
+	}
+	if s.next.ByID[id], s.next.ByGUID[GUID(id)] = version, version; plan != nil {
+		s.next.Named = version
+	}
+	return version
+}
+
+// Look publishes what has been registered, unless the source is down, and ends the refreshes.
+func (s *Source) Look(now time.Time) {
+	if s.Down == nil {
+		s.current = &schema.View{AsOf: now, Named: s.next.Named, Pinned: s.Pinned, ByID: maps.Clone(s.next.ByID), ByGUID: maps.Clone(s.next.ByGUID)}
+	}
+	asked := s.Asked
+	s.Asked = nil
+	for _, done := range asked {
+		done()
+	}
+}
+
+// View implements [schema.Source].
+func (s *Source) View() *schema.View { return s.current }
+
+// Fault implements [schema.Source].
+func (s *Source) Fault() error { return s.Down }
+
+// Refresh implements [schema.Source].
+func (s *Source) Refresh(_ string, done func()) bool {
+	s.Asked = append(s.Asked, done)
+	return true
+}

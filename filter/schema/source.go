@@ -1,0 +1,47 @@
+// Package schema applies a virtual topic's schema and redactions to records.
+package schema
+
+import (
+	"time"
+
+	"github.com/headgate/headgate/filter/avro"
+)
+
+// Source is one configured schema as its registry stands. No method blocks.
+//
+// A source follows whole subjects, so the ids that clients choose never reach a registry.
+type Source interface {
+	// View is nil until the registry has answered once. An outage leaves the last one.
+	View() *View
+	// Refresh asks for a look that begins after this call, and calls done when that has succeeded or failed. It reports
+	// false, and never calls done, if the subscription has asked too often or the registry is being left in peace.
+	Refresh(subscription string, done func()) bool
+	// Fault says why the last look failed, or is nil.
+	Fault() error
+}
+
+// View is what one look at the registry found. It never changes.
+type View struct {
+	// AsOf is when the look began. Whatever had been registered by then is here.
+	AsOf time.Time
+	// Named is the version that the setting names: the pinned one, the local file's or the latest. It has a Plan.
+	Named *Version
+	// Pinned says that producers may use no other version.
+	Pinned bool
+	// ByID and ByGUID hold every version of the subject. For a schema named by id, that is of each subject that has it.
+	// Later views hold the same pointers while a version stays as it is.
+	ByID   map[int32]*Version
+	ByGUID map[GUID]*Version
+}
+
+// GUID names a schema in a record's header.
+type GUID = [16]byte
+
+// Version is one schema of a subject.
+type Version struct {
+	ID int32
+	// Plan is nil if the schema is not Avro or cannot be compiled.
+	Plan *avro.Plan
+	// Deleted versions are still read, but no longer written.
+	Deleted bool
+}

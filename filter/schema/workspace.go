@@ -1,0 +1,82 @@
+package schema
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/headgate/headgate/filter/avro"
+	"github.com/headgate/headgate/filter/records"
+)
+
+// largestKept is the most memory that a job or a workspace keeps for its next use.
+const largestKept = 16 << 20
+
+// errAskRegistry says that a record cannot be judged by what is known so far.
+var errAskRegistry = errors.New("the registry has to be asked")
+
+// workspace is the memory in which one goroutine runs a job.
+type workspace struct {
+	job *Job
+	// view is that of the part in hand.
+	view *View
+	// A batch uses up room by its size uncompressed, before or after, whichever is larger.
+	limit, used int
+	// hadAllRoom says that the batch in hand had as much room as any batch can get.
+	hadAllRoom bool
+	opened     int
+
+	coder                       records.Coder
+	rebuilt, value, key, header []byte
+	headers                     records.Headers
+}
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+func (w *workspace) release() {
+	w.job, w.view = nil, nil
+	if w.coder.Size()+cap(w.rebuilt)+cap(w.value)+w.headers.Size() <= largestKept {
+		workspaces.Put(w)
+	}
+}
+
+// room is how much more the batch in hand may grow.
+func (w *workspace) room() int { return w.limit - w.used - len(w.rebuilt) }
+
+// open starts on a batch. One that does not fit has used all the room.
+func (w *workspace) open(batch records.Batch) ([]byte, error) {
+	w.finishBatch()
+	w.hadAllRoom = w.room() == MaxExpanded
+	opened, err := w.coder.Open(batch, max(0, w.room()))
+	if w.opened = len(opened); errors.Is(err, records.ErrTooLarge) {
+		w.opened = w.room()
+	}
+	return opened, err
+}
+
+func (w *workspace) finishBatch() {
+	w.used += max(w.opened, len(w.rebuilt))
+	w.opened, w.rebuilt = 0, w.rebuilt[:0]
+}
+
+// keep adds a record to the batch that is being rebuilt.
+func (w *workspace) keep(record *records.Record) error {
+	if w.rebuilt = record.AppendTo(w.rebuilt); w.room() < 0 {
+		return avro.ErrTooLarge
+	}
+	return nil
+}
+
+func (w *workspace) rebuild(batch records.Batch) (err error) {
+	w.job.output, err = w.coder.Rebuild(w.job.output, batch, w.rebuilt)
+	return err
+}
+
+// viewIsStale reports whether a schema could have been registered between the last look and the records' arrival.
+func (w *workspace) viewIsStale() bool { return w.view.AsOf.Before(w.job.Since) }
+
+func (w *workspace) unframe(record *records.Record) (writer *Version, payload []byte, err error) {
+	if writer, payload, err = w.view.unframe(record); err != nil && writer == nil && errors.Is(err, errUnknownSchema) && w.viewIsStale() {
+		err = errAskRegistry
+	}
+	return writer, payload, err
+}
