@@ -1,0 +1,113 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/sr"
+)
+
+const (
+	// maxVersions bounds those of one subject, and maxSubjects those that a schema named by id may stand in.
+	maxVersions = 1000
+	maxSubjects = 32
+	// allVersions asks for a compatibility check against whichever versions the subject's level says.
+	allVersions = -2
+)
+
+var errNoSubject = errors.New("the registry has no such subject")
+
+// caller makes the calls of one look. Its errors hold no secret.
+type caller struct {
+	client *sr.Client
+	access *Access
+}
+
+// versions lists a subject's versions in order: all of them, and those that are not soft-deleted.
+func (c caller) versions(ctx context.Context, subject string) (all, live []int, err error) {
+	// In this order, a version that is registered between the two calls is not taken for a deleted one.
+	if all, err = c.client.SubjectVersions(sr.WithParams(ctx, sr.ShowDeleted), subject); err == nil {
+		if live, err = c.client.SubjectVersions(ctx, subject); isMissing(err) {
+			err = nil
+		}
+	}
+	all = slices.Compact(slices.Sorted(slices.Values(slices.Concat(all, live))))
+	switch {
+	case isMissing(err) || err == nil && len(all) == 0:
+		err = errNoSubject
+	case err != nil:
+		err = c.access.explain(err)
+	case len(all) > maxVersions:
+		err = fmt.Errorf("it has more than %d versions, the limit", maxVersions)
+	default:
+		return all, live, nil
+	}
+	return nil, nil, fmt.Errorf("subject %q: %w", subject, err)
+}
+
+func (c caller) fetch(ctx context.Context, at sr.SubjectVersion) (sr.SubjectSchema, error) {
+	found, err := c.client.SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), at.Subject, at.Version)
+	if err == nil && (found.Schema.Schema == "" || found.ID != int(int32(found.ID))) {
+		err = errors.New("the answer holds no schema with a 32-bit id")
+	}
+	if err != nil {
+		return found, fmt.Errorf("version %d of subject %q: %w", at.Version, at.Subject, c.access.explain(err))
+	}
+	return found, nil
+}
+
+// subjectsOf lists the subjects that have a schema.
+func (c caller) subjectsOf(ctx context.Context, id int) (subjects []string, err error) {
+	uses, err := c.client.SchemaVersionsByID(sr.WithParams(ctx, sr.ShowDeleted), id)
+	if err != nil {
+		return nil, fmt.Errorf("id %d: %w", id, c.access.explain(err))
+	}
+	for _, use := range uses {
+		subjects = append(subjects, use.Subject)
+	}
+	if subjects = slices.Compact(slices.Sorted(slices.Values(subjects))); len(subjects) > maxSubjects {
+		return nil, fmt.Errorf("id %d stands in more than %d subjects; name the schema by subject and version", id, maxSubjects)
+	}
+	return subjects, nil
+}
+
+// find returns the id that a schema has in a subject, or 0.
+func (c caller) find(ctx context.Context, subject, definition string) (int, error) {
+	found, err := c.client.LookupSchema(ctx, subject, sr.Schema{Schema: definition})
+	if err != nil && !isMissing(err) {
+		return 0, fmt.Errorf("looking for the local schema in subject %q: %w", subject, c.access.explain(err))
+	}
+	return found.ID, nil
+}
+
+func (c caller) register(ctx context.Context, subject, definition string) (int, error) {
+	id, err := c.client.RegisterSchema(ctx, subject, sr.Schema{Schema: definition}, -1, -1)
+	switch {
+	case hasStatus(err, http.StatusConflict):
+		return 0, incompatible(subject, c.access.explain(err))
+	case err != nil:
+		return 0, fmt.Errorf("registering the local schema in subject %q: %w", subject, c.access.explain(err))
+	}
+	return id, nil
+}
+
+// rehearse fails as register would for an incompatible schema, and writes nothing.
+func (c caller) rehearse(ctx context.Context, subject, definition string) error {
+	verdict, err := c.client.CheckCompatibility(sr.WithParams(ctx, sr.Verbose), subject, allVersions, sr.Schema{Schema: definition})
+	switch {
+	case isMissing(err):
+	case err != nil:
+		return fmt.Errorf("trying the local schema against subject %q: %w", subject, c.access.explain(err))
+	case !verdict.Is:
+		return incompatible(subject, fmt.Errorf("the registry answers %.*q", maxQuoted, c.access.scrub(strings.Join(verdict.Messages, "; "))))
+	}
+	return nil
+}
+
+func incompatible(subject string, why error) error {
+	return fmt.Errorf("the local schema is incompatible with subject %q: %w", subject, why)
+}

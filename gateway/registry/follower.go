@@ -1,0 +1,181 @@
+package registry
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/headgate/headgate/filter/schema"
+)
+
+const (
+	// lookGap is the least time between the starts of two looks at one source, whatever clients send.
+	lookGap = time.Second
+	// maxWaiting bounds the requests that wait for one source's next look.
+	maxWaiting = 4096
+	// repeatComplaint is how often a fault that lasts is logged again.
+	repeatComplaint = time.Minute
+)
+
+// follower keeps the view of one target current.
+type follower struct {
+	registry *registry
+	target   target
+	log      *slog.Logger
+	stop     context.CancelFunc
+	wanted   chan struct{}
+	latest   atomic.Pointer[outcome]
+
+	// The registry's mutex guards these.
+	sources []*Source // the first one's credentials are tried next
+	waiting []func()  // for a look that has yet to begin
+	stopped bool
+
+	complained time.Time
+}
+
+// outcome is how things stood after a look. One that failed has the view of the one before.
+type outcome struct {
+	view  *schema.View
+	fault error
+}
+
+func newFollower(r *registry, t target, log *slog.Logger) *follower {
+	f := &follower{registry: r, target: t, log: log, wanted: make(chan struct{}, 1)}
+	f.latest.Store(&outcome{})
+	return f
+}
+
+// View is nil until the registry has answered once.
+func (f *follower) View() *schema.View { return f.latest.Load().view }
+
+// Fault says why the last look failed, or is nil.
+func (f *follower) Fault() error { return f.latest.Load().fault }
+
+// Refresh asks for a look that begins after this call. Only the request that causes a look is counted against its
+// subscription: others join it for free.
+func (f *follower) Refresh(subscription string, done func()) bool {
+	if _, err := f.registry.gate.shut(); err != nil {
+		return false
+	}
+	f.registry.mutex.Lock()
+	defer f.registry.mutex.Unlock()
+	if f.stopped || len(f.waiting) == maxWaiting || len(f.waiting) == 0 && !f.registry.mayAsk(subscription) {
+		return false
+	}
+	f.waiting = append(f.waiting, done)
+	f.wake()
+	return true
+}
+
+// add puts a source's credentials first, since they may be what mends a fault. The caller holds the mutex.
+func (f *follower) add(s *Source) {
+	if f.sources = slices.Insert(f.sources, 0, s); f.Fault() != nil {
+		f.wake()
+	}
+}
+
+func (f *follower) wake() {
+	select {
+	case f.wanted <- struct{}{}:
+	default:
+	}
+}
+
+func (f *follower) run(ctx context.Context) {
+	defer f.end()
+	known := newMirror(f.target, f.log)
+	for failures := 0; ; {
+		began := time.Now()
+		using, waiting := f.begin()
+		if using == nil {
+			return
+		}
+		view, err := known.look(ctx, using.access, f.registry.gate)
+		if ctx.Err() == nil {
+			f.publish(view, err)
+		}
+		tell(waiting)
+		rest := f.registry.period()
+		if failures++; err == nil {
+			failures = 0
+		} else {
+			f.passOver(using)
+			shutFor, _ := f.registry.gate.shut()
+			rest = max(backoff(failures), shutFor)
+		}
+		if !pause(ctx, rest, f.wanted) || !pause(ctx, lookGap-time.Since(began), nil) {
+			return
+		}
+	}
+}
+
+// begin takes those who wait for this look. It returns no source once the last is closed.
+func (f *follower) begin() (using *Source, waiting []func()) {
+	f.registry.mutex.Lock()
+	defer f.registry.mutex.Unlock()
+	if len(f.sources) == 0 {
+		return nil, nil
+	}
+	select {
+	case <-f.wanted:
+	default:
+	}
+	waiting, f.waiting = f.waiting, nil
+	return f.sources[0], waiting
+}
+
+// passOver gives the next look to another source's credentials, so that one bad set does not fail those who share it.
+func (f *follower) passOver(failed *Source) {
+	f.registry.mutex.Lock()
+	defer f.registry.mutex.Unlock()
+	if len(f.sources) > 0 && f.sources[0] == failed {
+		f.sources = append(f.sources[1:], failed)
+	}
+}
+
+func (f *follower) end() {
+	f.registry.mutex.Lock()
+	waiting := f.waiting
+	f.waiting, f.stopped = nil, true
+	f.registry.mutex.Unlock()
+	tell(waiting)
+}
+
+func (f *follower) publish(view *schema.View, fault error) {
+	before := f.latest.Load()
+	if fault == nil {
+		f.latest.Store(&outcome{view: view})
+		if before.fault != nil || before.view == nil || before.view.Named != view.Named {
+			f.log.Info("read the schema from its registry", "id", view.Named.ID, "deleted", view.Named.Deleted, "versions", len(view.ByID))
+		}
+		return
+	}
+	f.latest.Store(&outcome{before.view, fault})
+	if before.fault != nil && time.Since(f.complained) < repeatComplaint {
+		return
+	}
+	if f.complained = time.Now(); before.view != nil {
+		f.log.Warn("cannot follow the schema; the versions already read stay in use", "error", fault)
+	} else {
+		f.log.Error("cannot read the schema; its topic's clients will wait or retry", "error", fault)
+	}
+}
+
+func tell(waiting []func()) {
+	for _, done := range waiting {
+		done()
+	}
+}
+
+// pause reports false if ctx ended first.
+func pause(ctx context.Context, length time.Duration, orUntil <-chan struct{}) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(length):
+	case <-orUntil:
+	}
+	return ctx.Err() == nil
+}

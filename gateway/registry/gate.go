@@ -1,0 +1,147 @@
+package registry
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+const (
+	// Confluent Cloud allows 75 reads a second to all of a registry's users together.
+	callsPerSecond = 10
+	callBurst      = 50
+
+	callTimeout = 5 * time.Second
+	maxBody     = 4 << 20
+
+	firstBackoff  = time.Second
+	maxBackoff    = 16 * time.Second
+	maxRetryAfter = 5 * time.Minute
+)
+
+// outage is a failure of the whole registry, as opposed to its answer about one subject.
+type outage struct{ error }
+
+// gate paces all of one process's calls to a registry, and stops them for a while after an outage.
+type gate struct {
+	pace *rate.Limiter
+
+	mutex     sync.Mutex
+	failures  int
+	cause     *outage
+	shutUntil time.Time
+}
+
+func newGate() *gate {
+	return &gate{pace: rate.NewLimiter(callsPerSecond, callBurst)}
+}
+
+// shut returns for how much longer the registry is left in peace, and why. The error is nil while calls may pass.
+func (g *gate) shut() (time.Duration, error) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	if left := time.Until(g.shutUntil); left > 0 {
+		return left, g.cause
+	}
+	return 0, nil
+}
+
+func (g *gate) enter(ctx context.Context) error {
+	if _, err := g.shut(); err != nil {
+		return err
+	}
+	if err := g.pace.Wait(ctx); err != nil {
+		return err
+	}
+	_, err := g.shut()
+	return err
+}
+
+func (g *gate) failed(cause error, atLeast time.Duration) error {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	left := time.Until(g.shutUntil)
+	if left <= 0 { // calls that fail together count once
+		g.failures++
+		left = backoff(g.failures)
+	}
+	g.cause, g.shutUntil = &outage{cause}, time.Now().Add(max(left, atLeast))
+	return g.cause
+}
+
+func (g *gate) answered() {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	g.failures = 0
+}
+
+// gated is a transport whose calls pass a gate, and are bounded in time and size.
+type gated struct {
+	gate      *gate
+	transport http.RoundTripper
+}
+
+func (g gated) RoundTrip(request *http.Request) (*http.Response, error) {
+	if err := g.gate.enter(request.Context()); err != nil {
+		return nil, err
+	}
+	response, body, err := g.call(request)
+	switch {
+	case request.Context().Err() != nil:
+		return nil, request.Context().Err()
+	case err != nil:
+		return nil, g.gate.failed(fmt.Errorf("the registry cannot be reached: %w", err), 0)
+	case response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= http.StatusInternalServerError:
+		return nil, g.gate.failed(fmt.Errorf("the registry answers with status %d", response.StatusCode), retryAfter(response.Header))
+	case len(body) > maxBody:
+		return nil, fmt.Errorf("the answer is larger than %d MiB", maxBody>>20)
+	}
+	g.gate.answered()
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return response, nil
+}
+
+func (g gated) call(request *http.Request) (*http.Response, []byte, error) {
+	ctx, cancel := context.WithTimeout(request.Context(), callTimeout)
+	defer cancel()
+	response, err := g.transport.RoundTrip(request.WithContext(ctx))
+	if err != nil {
+		return nil, nil, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxBody+1))
+	return response, body, err
+}
+
+func retryAfter(header http.Header) time.Duration {
+	written := header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(written, 10, 32); err == nil {
+		return min(time.Duration(seconds)*time.Second, maxRetryAfter)
+	}
+	if date, err := http.ParseTime(written); err == nil {
+		return min(time.Until(date), maxRetryAfter)
+	}
+	return 0
+}
+
+// backoff doubles with each failure in a row.
+func backoff(failures int) time.Duration {
+	wait := firstBackoff
+	for ; failures > 1 && wait < maxBackoff; failures-- {
+		wait *= 2
+	}
+	return jitter(wait)
+}
+
+// jitter takes off up to a quarter, so that gateways which started together drift apart.
+func jitter(wait time.Duration) time.Duration {
+	return wait - rand.N(wait/4)
+}

@@ -1,0 +1,171 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/avro"
+	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/schema"
+)
+
+// Inspect looks once, as a gateway would, but writes nothing. A local schema that a gateway would register has id 0.
+func Inspect(ctx context.Context, access *Access, spec *api.Schema, side policy.Access) (*schema.View, error) {
+	named := targetOf(spec, side)
+	if named.duty == register {
+		named.duty = rehearse
+	}
+	return newMirror(named, slog.New(slog.DiscardHandler)).look(ctx, access, newGate())
+}
+
+// mirror is all that has been read for one target. One goroutine uses it.
+type mirror struct {
+	target
+	log      *slog.Logger
+	subjects map[string]*subject
+	// ever holds each schema that the subjects have had, since records outlive a schema's deletion.
+	ever map[int32]*compiled
+	last *schema.View
+
+	local   *schema.Version // the local schema, as the policy has it
+	localID int             // and its id, once the registry has given that
+}
+
+func newMirror(t target, log *slog.Logger) *mirror {
+	return &mirror{target: t, log: log, subjects: map[string]*subject{}, ever: map[int32]*compiled{}, last: &schema.View{}}
+}
+
+func (m *mirror) look(ctx context.Context, access *Access, through *gate) (view *schema.View, err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // what a registry holds must not be able to end Envoy
+			view, err = nil, fmt.Errorf("panic: %v", cause)
+		}
+	}()
+	began := time.Now()
+	client, err := access.client(through)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.update(ctx, caller{client, access}); err != nil {
+		return nil, err
+	}
+	view = m.view(began)
+	if view.Named, err = m.named(view); err != nil {
+		return nil, err
+	}
+	m.last = view
+	return view, nil
+}
+
+func (m *mirror) update(ctx context.Context, c caller) error {
+	if m.definition != "" {
+		if err := m.placeLocal(ctx, c); err != nil {
+			return err
+		}
+	}
+	names := []string{m.subject}
+	if m.id != 0 {
+		var err error
+		if names, err = c.subjectsOf(ctx, m.id); err != nil {
+			return err
+		}
+	}
+	listed := make(map[string]*subject, len(names))
+	for _, name := range names {
+		listed[name] = cmp.Or(m.subjects[name], newSubject(name))
+	}
+	m.subjects = listed
+	for _, name := range names {
+		if err := listed[name].update(ctx, c); errors.Is(err, errNoSubject) {
+			if m.localID = 0; m.duty != rehearse {
+				return err
+			}
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// placeLocal compiles the local schema and, on a producing side, sees that the registry has it.
+func (m *mirror) placeLocal(ctx context.Context, c caller) (err error) {
+	if m.local == nil {
+		plan, err := avro.Compile(m.definition)
+		if err != nil {
+			return fmt.Errorf("the local schema: %w", err)
+		}
+		m.local, m.subject = &schema.Version{Plan: plan}, cmp.Or(m.subject, plan.FullName())
+	}
+	if m.duty == readOnly || m.localID != 0 {
+		return nil
+	}
+	if m.localID, err = c.find(ctx, m.subject, m.definition); err != nil || m.localID != 0 {
+		return err
+	}
+	if m.duty == rehearse {
+		return c.rehearse(ctx, m.subject, m.definition)
+	}
+	if m.localID, err = c.register(ctx, m.subject, m.definition); err == nil {
+		m.log.Info("registered the local schema", "subject", m.subject, "id", m.localID)
+	}
+	return err
+}
+
+func (m *mirror) view(asOf time.Time) *schema.View {
+	live := map[int32]bool{}
+	for _, s := range m.subjects {
+		for number, found := range s.versions {
+			if m.ever[found.id] == nil && found.flaw != nil {
+				m.log.Warn("cannot use a version of the subject; its records count as invalid", "subject", s.name, "version", number, "error", found.flaw)
+			}
+			if known := m.ever[found.id]; known == nil || known.identity != found.identity {
+				m.ever[found.id] = found
+			}
+		}
+		for _, number := range s.live {
+			live[s.versions[number].id] = true
+		}
+	}
+	view := &schema.View{AsOf: asOf, Pinned: m.pinned(), ByID: map[int32]*schema.Version{}, ByGUID: map[schema.GUID]*schema.Version{}}
+	for id, found := range m.ever {
+		version := &schema.Version{ID: id, Plan: found.plan, Deleted: !live[id]}
+		if before := m.last.ByID[id]; before != nil && *before == *version {
+			version = before
+		}
+		if view.ByID[id] = version; found.guid != (schema.GUID{}) {
+			view.ByGUID[found.guid] = version
+		}
+	}
+	return view
+}
+
+// named picks the version that the setting names.
+func (m *mirror) named(view *schema.View) (*schema.Version, error) {
+	id := int32(cmp.Or(m.id, m.localID))
+	switch {
+	case id != 0:
+	case m.local != nil && m.duty != register:
+		return m.local, nil
+	case m.local == nil:
+		s := m.subjects[m.subject]
+		if found := s.versions[cmp.Or(m.version, s.newest())]; found != nil {
+			id = found.id
+		} else if m.last.Named != nil {
+			id = m.last.Named.ID
+		}
+	}
+	switch version := view.ByID[id]; {
+	case version == nil:
+		m.localID = 0
+		return nil, fmt.Errorf("the registry lacks the %s", m.target)
+	case version.Plan == nil:
+		return nil, fmt.Errorf("the %s cannot be used: %w", m.target, m.ever[id].flaw)
+	default:
+		return version, nil
+	}
+}

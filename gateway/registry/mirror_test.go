@@ -1,0 +1,206 @@
+package registry
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/sr"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/schema"
+)
+
+func TestEachWayOfNamingASchemaSeesItsWholeSubject(t *testing.T) {
+	simulate(t, func(r *rig) {
+		first, second := r.register("s", record("A", "int")), r.register("s", record("A", "long"))
+		r.register("other", record("B", "int"))
+		for _, c := range []struct {
+			spec   *api.Schema
+			named  int32
+			pinned bool
+		}{
+			{&api.Schema{Subject: "s"}, second, false},
+			{&api.Schema{Subject: "s", Version: "latest"}, second, false},
+			{&api.Schema{Subject: "s", Version: "1"}, first, true},
+			{&api.Schema{Id: uint32(first)}, first, true},
+			{&api.Schema{Subject: "s", Definition: record("A", "int")}, first, true},
+		} {
+			view := r.wantNamed(r.open(c.spec, policy.Produce), c.named)
+			if view.Pinned != c.pinned || len(view.ByID) != 2 || view.ByID[c.named] != view.Named {
+				r.Errorf("%v: %+v", c.spec, view)
+			}
+		}
+	})
+}
+
+func TestVersionsAreFoundByGUID(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.answer("GET /subjects/s/versions/1", http.StatusOK, `{"id":7,"guid":"00010203-0405-0607-0809-0a0b0c0d0e0f","schema":"\"int\""}`)
+		r.register("s", `"int"`)
+		view := r.wantNamed(r.follow("s"), 7)
+		if view.ByGUID[schema.GUID{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}] != view.Named {
+			r.Errorf("by GUID: %v", view.ByGUID)
+		}
+	})
+}
+
+func TestDeletedVersionsStayKnown(t *testing.T) {
+	simulate(t, func(r *rig) {
+		first, second, third := r.register("s", record("A", "int")), r.register("s", record("A", "long")), r.register("s", record("A", "double"))
+		r.delete("/subjects/s/versions/1")
+		s := r.follow("s")
+		before := r.wantNamed(s, third)
+		r.delete("/subjects/s/versions/3", "/subjects/s/versions/3?permanent=true")
+		r.refresh(s)
+		view := r.wantNamed(s, second)
+		for id, deleted := range map[int32]bool{first: true, second: false, third: true} {
+			if v := view.ByID[id]; v == nil || v.Plan == nil || v.Deleted != deleted {
+				r.Errorf("id %d: %+v, want deleted %t", id, v, deleted)
+			}
+		}
+		if view.ByID[second] != before.ByID[second] || before.ByID[third].Deleted {
+			r.Error("a version that did not change has a new pointer, or the earlier view has changed")
+		}
+		r.delete("/subjects/s")
+		if named := r.refresh(s).Named; named.ID != second || !named.Deleted {
+			r.Errorf("the deleted subject's latest is %+v", named)
+		}
+	})
+}
+
+func TestASubjectThatIsMadeAgainIsReadAgain(t *testing.T) {
+	simulate(t, func(r *rig) {
+		old := r.register("s", record("A", "int"))
+		s := r.follow("s")
+		r.delete("/subjects/s", "/subjects/s?permanent=true")
+		remade := r.register("s", record("A", "string"))
+		r.refresh(s)
+		if view := r.wantNamed(s, remade); !view.ByID[old].Deleted {
+			r.Errorf("the former version is %+v", view.ByID[old])
+		}
+	})
+}
+
+func TestReferencesAreResolvedInTheirSubjectsContext(t *testing.T) {
+	simulate(t, func(r *rig) {
+		leaf, middle := sr.SchemaReference{Name: "Leaf", Subject: "leaf", Version: 1}, sr.SchemaReference{Name: "Middle", Subject: "middle", Version: 1}
+		r.register("leaf", record("Stranger", "int"))
+		r.register(":.eu:leaf", record("Leaf", "int"))
+		r.register(":.eu:middle", record("Middle", "Leaf"), leaf)
+		id := r.register(":.eu:top", record("Top", "Middle"), middle, leaf)
+		r.wantNamed(r.follow(":.eu:top"), id)
+	})
+}
+
+func TestASchemaOfNoUseHasNoPlanAndFailsNoLook(t *testing.T) {
+	for name, answer := range map[string]string{
+		"Protobuf":        `{"id":90,"schemaType":"PROTOBUF","schema":"syntax = \"proto3\";"}`,
+		"an unknown type": `{"id":90,"schema":"\"Nothing\""}`,
+		"a circle":        `{"id":90,"schema":"\"int\"","references":[{"name":"x","subject":"s","version":1}]}`,
+		"endless":         `{"id":90,"schema":"\"int\"","references":[{"name":"x","subject":"chain","version":1}]}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(r *rig) {
+				r.register("s", record("A", "int"))
+				id := r.register("s", record("A", "long"))
+				r.answer("GET /subjects/s/versions/1", http.StatusOK, answer)
+				for link := 2 * maxReferences; link > 0; link-- {
+					r.answer(fmt.Sprint("GET /subjects/chain/versions/", link), http.StatusOK,
+						fmt.Sprintf(`{"id":1,"schema":"\"int\"","references":[{"name":"x","subject":"chain","version":%d}]}`, link+1))
+				}
+				s, pinned := r.follow("s"), r.open(&api.Schema{Subject: "s", Version: "1"}, policy.Produce)
+				r.pass(20 * time.Second)
+				if v := r.wantNamed(s, id).ByID[90]; v == nil || v.Plan != nil {
+					r.Errorf("version %+v, want one with no plan", v)
+				}
+				r.wantFault(pinned.Fault(), "version 1 of subject s cannot be used")
+			})
+		})
+	}
+}
+
+func TestAReferenceThatCannotBeFetchedFailsTheLook(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.register("leaf", record("Leaf", "int"))
+		id := r.register("top", record("Top", "Leaf"), sr.SchemaReference{Name: "Leaf", Subject: "leaf", Version: 1})
+		r.answer("GET /subjects/leaf", http.StatusForbidden, "")
+		s := r.follow("top")
+		if r.wantFault(s.Fault(), `subject "leaf"`); s.View() != nil {
+			r.Fatal("a failed look made a view")
+		}
+		r.fake.ClearInterceptors()
+		r.pass(2 * time.Second)
+		r.wantNamed(s, id)
+	})
+}
+
+func TestWhatTheRegistryLacksIsAFaultThatNamesIt(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.register("s", record("A", "int"))
+		r.wantFault(r.follow("typo").Fault(), `subject "typo": the registry has no such subject`)
+		r.wantFault(r.open(&api.Schema{Subject: "s", Version: "2"}, policy.Consume).Fault(), "lacks the version 2 of subject s")
+		r.wantFault(r.open(&api.Schema{Id: 99}, policy.Consume).Fault(), "id 99")
+	})
+}
+
+func TestALocalSchemaIsRegisteredOnceAndOnlyByProducers(t *testing.T) {
+	simulate(t, func(r *rig) {
+		spec := &api.Schema{Definition: record("demo.A", "int")}
+		reader := r.open(spec, policy.Consume)
+		if r.wantFault(reader.Fault(), `"demo.A"`); r.called("POST") > 0 {
+			r.Fatal("a consuming side posted")
+		}
+		writer := r.open(spec, policy.Produce)
+		r.wantNamed(writer, 1)
+		writer.Close()
+		r.wantNamed(r.open(spec, policy.Produce), 1)
+		r.pass(time.Minute)
+		if posts := r.called("POST /subjects/demo.A/versions"); posts != 1 || reader.View().ByID[1] == nil {
+			r.Errorf("registered %d times; the consuming side has %+v", posts, reader.View())
+		}
+	})
+}
+
+func TestALocalSchemaReturnsToARegistryThatHasLostIt(t *testing.T) {
+	simulate(t, func(r *rig) {
+		s := r.open(&api.Schema{Subject: "s", Definition: record("A", "int")}, policy.Produce)
+		r.fake.Reset()
+		r.register("other", record("B", "int"))
+		r.pass(time.Minute)
+		r.wantNamed(s, 2)
+	})
+}
+
+func TestAnIncompatibleLocalSchemaNamesItsSubject(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.register("s", record("A", "int"))
+		r.answer("POST /subjects/s/versions", http.StatusConflict, `{"error_code":409,"message":"f changed its type"}`)
+		r.answer("POST /compatibility/subjects/s/", http.StatusOK, `{"is_compatible":false,"messages":["f changed its type"]}`)
+		spec := &api.Schema{Subject: "s", Definition: record("A", "string")}
+		const want = `incompatible with subject "s": the registry answers "f changed its type"`
+		r.wantFault(r.open(spec, policy.Produce).Fault(), want)
+		_, err := Inspect(r.Context(), r.access("hunter2"), spec, policy.Produce)
+		r.wantFault(err, want)
+	})
+}
+
+func TestInspectWritesNothing(t *testing.T) {
+	simulate(t, func(r *rig) {
+		id := r.register("old", record("A", "int"))
+		for spec, want := range map[*api.Schema]int32{
+			{Subject: "new", Definition: record("A", "int")}:  0,
+			{Subject: "old", Definition: record("A", "long")}: 0,
+			{Subject: "old", Definition: record("A", "int")}:  id,
+		} {
+			if view, err := Inspect(r.Context(), r.access("hunter2"), spec, policy.Produce); err != nil || view.Named.ID != want || view.Named.Plan == nil {
+				r.Errorf("%v: %+v, %v", spec, view, err)
+			}
+		}
+		if _, added := r.fake.GetSchema("old", 2); added || r.fake.SubjectExists("new") {
+			r.Error("a schema was registered")
+		}
+	})
+}

@@ -1,0 +1,129 @@
+package registry
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/schema"
+)
+
+const (
+	// A subscription may cause this many looks at one registry at once, and then one in each askGap.
+	askBurst = 10
+	askGap   = 2 * time.Second
+
+	// Each source is looked at every minPeriod, or less often where that would make more than one look in each
+	// periodShare. A look that finds nothing new takes three calls.
+	minPeriod   = 30 * time.Second
+	periodShare = 6 * time.Second
+)
+
+// Pool is the schemas that one process follows.
+type Pool struct {
+	ctx     context.Context
+	log     *slog.Logger
+	running sync.WaitGroup
+
+	mutex sync.Mutex
+	// registries go by URL alone, so that new credentials lose nothing that is known.
+	registries map[string]*registry
+}
+
+// NewPool returns a pool that follows schemas until ctx ends.
+func NewPool(ctx context.Context, log *slog.Logger) *Pool {
+	return &Pool{ctx: ctx, log: log, registries: map[string]*registry{}}
+}
+
+// Open follows the schema that one side of a virtual topic names, until the source is closed. It does not block.
+// Sources that name the same schema share what is known of it.
+func (p *Pool) Open(access *Access, spec *api.Schema, side policy.Access) *Source {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	r := p.registries[access.url]
+	if r == nil {
+		r = &registry{gate: newGate(), followers: map[target]*follower{}, askers: map[string]*rate.Limiter{}}
+		p.registries[access.url] = r
+	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	named := targetOf(spec, side)
+	f, known := r.followers[named]
+	if !known {
+		f = newFollower(r, named, p.log.With("registry", access.url, "schema", named.String()))
+		r.followers[named] = f
+	}
+	s := &Source{pool: p, access: access, follower: f}
+	f.add(s)
+	if !known {
+		ctx, stop := context.WithCancel(p.ctx)
+		f.stop = stop
+		p.running.Go(func() { f.run(ctx) })
+	}
+	return s
+}
+
+// Wait returns once every source is closed or the pool's context has ended, and no call is under way.
+func (p *Pool) Wait() { p.running.Wait() }
+
+// registry is what the followers of one registry share.
+type registry struct {
+	gate *gate
+
+	mutex     sync.Mutex // also guards the followers' sources and waiters
+	followers map[target]*follower
+	askers    map[string]*rate.Limiter // by subscription
+}
+
+// mayAsk takes a look from a subscription's allowance. The caller holds the mutex.
+func (r *registry) mayAsk(subscription string) bool {
+	if r.askers[subscription] == nil {
+		r.askers[subscription] = rate.NewLimiter(rate.Every(askGap), askBurst)
+	}
+	return r.askers[subscription].Allow()
+}
+
+// period is the time until a source's next look, if nobody asks for one.
+func (r *registry) period() time.Duration {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return jitter(max(minPeriod, time.Duration(len(r.followers))*periodShare))
+}
+
+// Source is one user's hold on a schema.
+type Source struct {
+	pool   *Pool
+	access *Access
+	*follower
+}
+
+var _ schema.Source = (*Source)(nil)
+
+// Close lets go of the schema. The last view stays readable.
+func (s *Source) Close() {
+	p, r := s.pool, s.registry
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	i := slices.Index(s.sources, s)
+	if i < 0 {
+		return
+	}
+	// Subscriptions come and go with policies, and a full allowance is as good as none.
+	maps.DeleteFunc(r.askers, func(_ string, allowance *rate.Limiter) bool { return allowance.Tokens() >= askBurst })
+	if s.sources = slices.Delete(s.sources, i, i+1); len(s.sources) > 0 {
+		return
+	}
+	s.stop()
+	if delete(r.followers, s.target); len(r.followers) == 0 {
+		delete(p.registries, s.access.url)
+	}
+}

@@ -1,0 +1,184 @@
+package registry
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/sr"
+
+	"github.com/headgate/headgate/filter/avro"
+	"github.com/headgate/headgate/filter/schema"
+)
+
+// maxReferences bounds the schemas that one schema may draw on, directly or not.
+const maxReferences = 100
+
+// compiled is one schema of a registry.
+type compiled struct {
+	identity
+	plan *avro.Plan
+	flaw error // why there is no plan
+}
+
+// identity holds more than the id, since a registry that is started afresh gives known ids to other schemas.
+type identity struct {
+	id     int32
+	guid   schema.GUID // zero from a registry that gives none
+	digest [sha256.Size]byte
+}
+
+func identify(found sr.SubjectSchema) identity {
+	return identity{int32(found.ID), parseGUID(found.GUID), sha256.Sum256([]byte(found.Schema.Schema))}
+}
+
+// subject is what has been read of one subject. What a failed look has read is kept, so the next gets further.
+type subject struct {
+	name       string
+	versions   map[int]*compiled
+	all, live  []int
+	referenced map[sr.SubjectVersion]sr.Schema
+}
+
+func newSubject(name string) *subject {
+	return &subject{name: name, versions: map[int]*compiled{}, referenced: map[sr.SubjectVersion]sr.Schema{}}
+}
+
+// update reads the versions that it lacks.
+func (s *subject) update(ctx context.Context, c caller) (err error) {
+	if s.all, s.live, err = c.versions(ctx, s.name); err != nil {
+		return err
+	}
+	if err := s.forgetIfRemade(ctx, c); err != nil {
+		return err
+	}
+	for _, number := range s.all {
+		if s.versions[number] != nil {
+			continue
+		}
+		found, err := c.fetch(ctx, sr.SubjectVersion{Subject: s.name, Version: number})
+		if err != nil {
+			return err
+		}
+		if s.versions[number], err = s.compile(ctx, c, found); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// forgetIfRemade notices a subject that was deleted for good and made again, which gives old numbers to other schemas.
+func (s *subject) forgetIfRemade(ctx context.Context, c caller) error {
+	for number := range s.versions {
+		if _, listed := slices.BinarySearch(s.all, number); !listed {
+			delete(s.versions, number)
+		}
+	}
+	for _, number := range slices.Backward(s.all) {
+		if known := s.versions[number]; known != nil {
+			found, err := c.fetch(ctx, sr.SubjectVersion{Subject: s.name, Version: number})
+			if err == nil && identify(found) != known.identity {
+				clear(s.versions)
+				clear(s.referenced)
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+// newest is the latest version that is not deleted or, failing that, the latest.
+func (s *subject) newest() int {
+	if len(s.live) > 0 {
+		return slices.Max(s.live)
+	}
+	return slices.Max(s.all)
+}
+
+// compile fails only where a schema could not be fetched. One that is of no use has a flaw instead.
+func (s *subject) compile(ctx context.Context, c caller, found sr.SubjectSchema) (*compiled, error) {
+	result := &compiled{identity: identify(found)}
+	if found.Type != sr.TypeAvro {
+		result.flaw = fmt.Errorf("its type is %s, and only Avro is supported", found.Type)
+		return result, nil
+	}
+	r := resolver{subject: s, caller: c, finished: map[sr.SubjectVersion]bool{}}
+	switch err := r.resolve(ctx, s.name, found.References); {
+	case errors.Is(err, errCycle) || errors.Is(err, errTooManyReferences):
+		result.flaw = err
+	case err != nil:
+		return nil, err
+	default:
+		result.plan, result.flaw = avro.Compile(found.Schema.Schema, r.texts...)
+	}
+	return result, nil
+}
+
+var (
+	errCycle             = errors.New("its references lead in a circle")
+	errTooManyReferences = fmt.Errorf("it draws on more than %d other schemas, the limit", maxReferences)
+)
+
+// resolver gathers the schemas that one draws on, each after those that it needs in turn.
+type resolver struct {
+	subject  *subject
+	caller   caller
+	finished map[sr.SubjectVersion]bool // false while a schema's own references are being gathered
+	texts    []string
+}
+
+func (r *resolver) resolve(ctx context.Context, from string, references []sr.SchemaReference) error {
+	for _, reference := range references {
+		at := sr.SubjectVersion{Subject: inContextOf(from, reference.Subject), Version: reference.Version}
+		switch finished, begun := r.finished[at]; {
+		case finished:
+			continue
+		case begun:
+			return errCycle
+		case len(r.finished) == maxReferences:
+			return errTooManyReferences
+		}
+		r.finished[at] = false
+		found, err := r.fetch(ctx, at)
+		if err != nil {
+			return err
+		}
+		if err := r.resolve(ctx, at.Subject, found.References); err != nil {
+			return err
+		}
+		r.finished[at], r.texts = true, append(r.texts, found.Schema)
+	}
+	return nil
+}
+
+func (r *resolver) fetch(ctx context.Context, at sr.SubjectVersion) (sr.Schema, error) {
+	if known, ok := r.subject.referenced[at]; ok {
+		return known, nil
+	}
+	found, err := r.caller.fetch(ctx, at)
+	if err == nil && at.Version > 0 { // -1 stands for whichever is the latest
+		r.subject.referenced[at] = found.Schema
+	}
+	return found.Schema, err
+}
+
+// inContextOf puts a subject that names no context into that of the subject which refers to it.
+func inContextOf(from, subject string) string {
+	const mark = ":."
+	if rest, ok := strings.CutPrefix(from, mark); ok && !strings.HasPrefix(subject, mark) {
+		name, _, _ := strings.Cut(rest, ":")
+		return mark + name + ":" + subject
+	}
+	return subject
+}
+
+func parseGUID(text string) (guid schema.GUID) {
+	if raw, err := hex.DecodeString(strings.ReplaceAll(text, "-", "")); err == nil && len(raw) == len(guid) {
+		return schema.GUID(raw)
+	}
+	return guid
+}

@@ -1,0 +1,51 @@
+package registry
+
+import (
+	"fmt"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/policy"
+)
+
+// target is the part of a schema's setting that the registry has a say in.
+type target struct {
+	subject    string
+	version    int
+	id         int
+	definition string
+	duty       duty
+}
+
+// duty is what is to be done about a local schema.
+type duty uint8
+
+const (
+	readOnly duty = iota
+	register      // unless the registry has it
+	rehearse      // ask whether registering would succeed
+)
+
+func targetOf(spec *api.Schema, side policy.Access) target {
+	t := target{subject: spec.GetSubject(), version: policy.SchemaVersion(spec), id: int(spec.GetId()), definition: spec.GetDefinition()}
+	if t.definition != "" && side == policy.Produce {
+		t.duty = register
+	}
+	return t
+}
+
+func (t target) pinned() bool {
+	return t.version != policy.Latest || t.id != 0 || t.definition != ""
+}
+
+func (t target) String() string {
+	switch {
+	case t.id != 0:
+		return fmt.Sprintf("schema with id %d", t.id)
+	case t.definition != "":
+		return "local schema for subject " + t.subject
+	case t.version != policy.Latest:
+		return fmt.Sprintf("version %d of subject %s", t.version, t.subject)
+	default:
+		return "latest version of subject " + t.subject
+	}
+}
