@@ -116,6 +116,7 @@ func (c *Conn) leave() {
 }
 
 func (c *Conn) dropAnswers() {
+	c.cancelConversions()
 	c.closing.abandoned, c.queue = true, queue{}
 	c.session = apis.Session{Catalog: c.session.Catalog}
 	c.out.responses.Drop(c.out.responses.Len())
@@ -170,6 +171,7 @@ func (c *Conn) Closed(brokerFailure string, now time.Time) {
 		c.gateway.Limits().Unfinished.Add(-1)
 	}
 	c.leave()
+	c.cancelConversions()
 	c.closing.place.Leave()
 	c.broker.memory.Resize(0)
 	c.usage.release()

@@ -28,6 +28,7 @@ type Conn struct {
 	now       time.Time
 	out       *Output
 	congested bool
+	inlined   int // bytes of records converted
 
 	client, broker side
 	signIn         *signIn // nil once it has succeeded, until it is renewed
@@ -42,6 +43,8 @@ type Conn struct {
 	queue          queue
 	link           link
 	closing        closing
+	// unsent is the size of the converted answers that the proxy may still hold for the client.
+	unsent int
 }
 
 // side is what has come from one end.
@@ -54,6 +57,7 @@ type side struct {
 // NewConn starts a connection, which then needs a first turn. It may call wake, from any goroutine, to ask for another.
 func NewConn(gateway Gateway, peer Peer, wake func(), now time.Time) *Conn {
 	c := &Conn{gateway: gateway, wake: wake, address: peer.Direct}
+	c.session.Schemas = (*schemas)(c)
 	if c.forged = peer.Claimed != peer.Direct; gateway.Catalog().Policy.TrustedProxies.Contains(peer.Direct.Addr()) {
 		c.address, c.forged = peer.Claimed, false
 	}
@@ -67,7 +71,10 @@ func (c *Conn) rules() *policy.Security { return &c.session.Catalog.Policy.Secur
 
 // Turn advances the connection as far as in lets it, and fills out.
 func (c *Conn) Turn(in Input, out *Output) {
-	c.now, c.out, c.congested = in.Now, out, in.Congested
+	c.now, c.out, c.congested, c.inlined = in.Now, out, in.Congested, 0
+	if !in.Congested {
+		c.unsent = 0
+	}
 	c.client.ended = c.client.ended || in.ClientEnded
 	c.broker.ended = c.broker.ended || in.BrokerEnded
 	out.Actions = Actions{}

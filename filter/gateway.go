@@ -7,6 +7,7 @@ import (
 
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/schema"
 )
 
 // Gateway is all that a connection needs of the process around it. No method blocks.
@@ -21,6 +22,12 @@ type Gateway interface {
 	Compute(job func()) bool
 	// CheckToken verifies a bearer token elsewhere, and then calls done. It reports false if too many are waiting.
 	CheckToken(token string, done func(Token)) bool
+	// Rules returns those of a virtual topic of the last catalog, or nil while a secret that they need is missing.
+	Rules(virtualTopic string, direction policy.Access) *schema.Rules
+	// Convert is Compute for records, with fair turns among subscriptions.
+	Convert(subscription string, job func()) bool
+	// Tally counts what schemas have done to records that still went on.
+	Tally(subscription, virtualTopic string, counts schema.Counts)
 	// Limits is what the gateway's connections share.
 	Limits() *limit.Group
 	// Draining says that the listener is going away, so its connections should close between requests.

@@ -18,7 +18,7 @@ const (
 type queue struct {
 	head, tail, spare *entry
 	length, weight    int
-	// lookup keeps the first answer waiting for the directory, and refreshed says that it has had that wait.
+	// lookup keeps the first answer waiting for the directory or a conversion, and refreshed says that it has had the former.
 	lookup    hold
 	refreshed bool
 }
@@ -27,10 +27,11 @@ type entry struct {
 	apis.Exchange
 	// own is set on the gateway's own requests, and consumes the answer.
 	own func(size int) error
-	// metered marks a Fetch that is using its turn under a quota.
-	metered bool
-	weight  int
-	next    *entry
+	// metered marks a Fetch that is using its turn under a quota, or whose answer will be converted.
+	metered    bool
+	conversion conversion
+	weight     int
+	next       *entry
 }
 
 func (q *queue) full() bool { return q.length >= MaxPipelined || q.weight >= maxQueueWeight }
@@ -69,6 +70,6 @@ func (q *queue) pop() {
 
 func (q *queue) recycle(e *entry) {
 	if e.Reset(wire.RequestHeader{}); e.Weight() <= maxSpareWeight {
-		e.own, e.metered, e.next, q.spare = nil, false, q.spare, e
+		e.own, e.metered, e.conversion, e.next, q.spare = nil, false, conversion{}, q.spare, e
 	}
 }

@@ -3,6 +3,7 @@ package filter
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -33,6 +34,16 @@ func (c *Conn) relay(e *entry) error {
 	if in.fetching && e.Fetches() {
 		return errWait
 	}
+	if e.Fetches() && s.Subscription.Converts(policy.Consume) && c.broker.memory.Crowded() {
+		c.hold = hold{until: c.now.Add(memoryRetry)} // an answer could not wait for room
+		return errWait
+	}
+	if done, err := c.convert(e, &c.hold); !done {
+		if err != nil {
+			c.end(Overloaded, err)
+		}
+		return errWait
+	}
 	if s.Waited = 0; !in.throttledSince.IsZero() {
 		s.Waited = c.now.Sub(in.throttledSince)
 	}
@@ -57,6 +68,9 @@ func (c *Conn) relay(e *entry) error {
 		return err
 	case errors.Is(err, apis.ErrThrottled):
 		in.throttledSince, c.hold = c.now.Add(-s.Waited), hold{until: c.now.Add(s.Delay), throttled: true}
+	case errors.Is(err, apis.ErrNeedsConversion):
+		c.startConversion(e)
+		return c.relay(e)
 	case errors.Is(err, apis.ErrNeedsLookup):
 		c.awaitDirectory(directoryTimeout)
 	case errors.Is(err, apis.ErrNeedsBroker):
@@ -76,14 +90,14 @@ func (c *Conn) enqueue(e *entry) {
 	if e.Header.Key == kmsg.Produce.Int16() {
 		c.usage.produced()
 	}
-	if e.Fetches() && len(c.usage.going[policy.Consume]) > 0 {
+	if e.Fetches() && len(c.usage.going[policy.Consume]) > 0 || e.Converts() {
 		e.metered, c.intake.fetching = true, true
 	}
 	refusal := c.session.Refusal
 	if refusal.Reason != "" {
 		c.gateway.Report(Event{
 			Kind: Refused, Reason: refusal.Reason, Client: c.address, Credential: c.credential, Topic: refusal.Topic,
-			Err: fmt.Errorf("%s for %q", kmsg.NameForKey(e.Header.Key), refusal.Asked),
+			Err: errors.New(strings.TrimSuffix(fmt.Sprintf("%s for %q: %s", kmsg.NameForKey(e.Header.Key), refusal.Asked, refusal.Detail), ": ")),
 		})
 	}
 	switch {

@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -8,6 +9,9 @@ import (
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire"
 )
+
+// proxyBuffer is how much Envoy holds for a client before it says that the client is congested.
+const proxyBuffer = 1 << 20
 
 var errOutOfStep = errors.New("the broker sent an answer that no request was waiting for")
 
@@ -18,9 +22,11 @@ func (c *Conn) deliver() {
 	switch {
 	case c.closing.abandoned:
 		responses.Drop(responses.Len())
+	case errors.Is(err, errNoConverter) || errors.Is(err, errNoMemory):
+		c.abandon(Overloaded, err)
 	case err != nil && !errors.Is(err, wire.ErrShort):
 		c.failLink(err)
-	case !c.broker.memory.Resize(responses.Awaited()):
+	case !c.broker.memory.Resize(responses.Awaited() + c.unsent):
 		// A broker cannot be paused half way through a frame, so this one cannot wait for memory.
 		c.abandon(Overloaded, errNoMemory)
 	}
@@ -72,11 +78,20 @@ func (c *Conn) takeResponse(e *entry) error {
 	if e.own != nil {
 		return e.own(c.link.responseSize)
 	}
-	if c.queue.lookup.active() {
-		return wire.ErrShort
+	if done, err := c.convert(e, &c.queue.lookup); !done {
+		return cmp.Or(err, wire.ErrShort)
+	}
+	if size := e.Job.OutputSize(); size > proxyBuffer {
+		if c.unsent += size; !c.broker.memory.Resize(c.unsent) {
+			return errNoMemory
+		}
 	}
 	c.session.MayWait = !c.queue.refreshed
 	err := c.session.Response(&e.Exchange, c.link.responseSize, responses)
+	if errors.Is(err, apis.ErrNeedsConversion) {
+		c.startConversion(e)
+		return c.takeResponse(e)
+	}
 	if errors.Is(err, apis.ErrNeedsLookup) {
 		c.queue.refreshed = true
 		c.gateway.Refresh(c.queue.lookup.start(c.now.Add(directoryTimeout), nil, c.wake))

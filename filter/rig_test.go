@@ -15,6 +15,7 @@ import (
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -55,6 +56,8 @@ type world struct {
 
 	jobs, refreshes []func()
 	events          []Event
+	rules           [2]map[string]*schema.Rules
+	tallies         []schema.Counts
 }
 
 func newWorld(t failer) *world {
@@ -121,6 +124,12 @@ func (w *world) CheckToken(token string, done func(Token)) bool {
 	}
 	return w.Compute(func() { done(verdict) })
 }
+
+func (w *world) Rules(topic string, direction policy.Access) *schema.Rules {
+	return w.rules[direction][topic]
+}
+func (w *world) Convert(_ string, job func()) bool       { return w.Compute(job) }
+func (w *world) Tally(_, _ string, counts schema.Counts) { w.tallies = append(w.tallies, counts) }
 
 func (w *world) Compute(job func()) bool {
 	if !w.busy {

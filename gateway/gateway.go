@@ -17,6 +17,7 @@ import (
 	"github.com/headgate/headgate/gateway/metrics"
 	"github.com/headgate/headgate/gateway/oidc"
 	"github.com/headgate/headgate/gateway/recent"
+	"github.com/headgate/headgate/gateway/registry"
 	"github.com/headgate/headgate/internal/secret"
 )
 
@@ -26,15 +27,17 @@ type Gateway struct {
 	stop    context.CancelFunc
 	running sync.WaitGroup
 
-	log     *slog.Logger
-	events  *eventLog
-	hashers *pool
-	keyring *oidc.Keyring
-	limits  *limit.Group
-	metrics *metrics.Metrics
-	audit   atomic.Pointer[audit.Log] // nil when there is none
-	recent  recent.Events
-	rates   recent.Rates
+	log        *slog.Logger
+	events     *eventLog
+	hashers    *pool
+	converters *converters
+	registries *registry.Pool
+	keyring    *oidc.Keyring
+	limits     *limit.Group
+	metrics    *metrics.Metrics
+	audit      atomic.Pointer[audit.Log] // nil when there is none
+	recent     recent.Events
+	rates      recent.Rates
 
 	defaultBind string
 	draining    atomic.Bool
@@ -48,18 +51,25 @@ type Gateway struct {
 	wasReady   bool
 }
 
-// New starts a gateway with no listeners, which hashes passwords on that many goroutines.
-func New(log *slog.Logger, hashers int) *Gateway {
+// Processors is how many goroutines can be busy at once on a gateway with that many workers, besides those.
+func Processors(workers int) int { return hasherCount(workers) + converterCount(workers) }
+
+func hasherCount(workers int) int { return max(1, workers/2) }
+
+// New starts a gateway with no listeners, for a proxy with that many workers.
+func New(log *slog.Logger, workers int) *Gateway {
 	g := &Gateway{
-		log: log, events: newEventLog(log), hashers: newPool(log), limits: limit.NewGroup(), defaultBind: api.Default_Admin_Bind,
+		log: log, events: newEventLog(log), hashers: newPool(log), converters: newConverters(log, workers),
+		limits: limit.NewGroup(), defaultBind: api.Default_Admin_Bind,
 		listeners: map[string]*Listener{}, clusters: map[[sha256.Size]byte]*cluster{},
 	}
-	g.metrics = metrics.New(metrics.Sources{Limits: g.limits, Ready: g.Ready, AuditFailures: g.auditFailures})
+	g.metrics = metrics.New(metrics.Sources{Limits: g.limits, Ready: g.Ready, AuditFailures: g.auditFailures, Schemas: g.schemaHealth})
 	g.ctx, g.stop = context.WithCancel(context.Background())
 	g.keyring = oidc.NewKeyring(g.ctx, log, g.hashers.submit)
+	g.registries = registry.NewPool(g.ctx, log)
 	g.running.Go(func() { g.events.run(g.ctx) })
 	g.running.Go(g.keepTidy)
-	for range hashers {
+	for range hasherCount(workers) {
 		g.running.Go(func() { g.hashers.run(g.ctx) })
 	}
 	return g
@@ -71,6 +81,7 @@ func (g *Gateway) Close() {
 	g.stop()
 	g.running.Wait()
 	g.keyring.Wait()
+	g.registries.Wait()
 }
 
 // Inspect looks at a cluster once, as a gateway would.

@@ -114,6 +114,7 @@ func (g *Gateway) reportState() *api.Report {
 	unready := g.readiness()
 	faults := []error{unready, g.operations.tokenFault, g.operations.fault}
 	for _, l := range g.serving() {
+		faults = append(faults, l.schemaFaults()...)
 		switch {
 		case l.fault != nil:
 			faults = append(faults, fmt.Errorf("listener %s: %w", l.name, l.fault))

@@ -29,6 +29,7 @@ type Listener struct {
 	compiled *policy.Policy // nil if spec is retired
 	target   *cluster       // nil while its secrets are missing
 	fault    error          // what is wrong with the secrets
+	schemas  *schemas
 	// moveBy is set while the policy waits for another cluster.
 	moveBy time.Time
 }
@@ -37,6 +38,7 @@ type Listener struct {
 type standing struct {
 	catalog *policy.Catalog
 	cluster *cluster // nil if there is no way to one
+	schemas *schemas
 	socket  string
 	// generation grows whenever the connections that are open have to go.
 	generation int

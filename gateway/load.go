@@ -33,14 +33,14 @@ func compile(spec *api.Policy) (*policy.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return compiled, checkOperations(spec)
+	return compiled, errors.Join(checkOperations(spec), checkSchemas(spec))
 }
 
 func checkSecrets(spec *api.Policy) error {
 	_, accessErr := directory.NewAccess(spec.GetCluster(), secret.Read)
 	_, trustErr := oidc.ReadTrust(spec.GetIdentityProviders(), secret.Read)
 	_, tokenErr := readToken(spec.GetAdmin(), secret.Read)
-	return errors.Join(accessErr, trustErr, tokenErr)
+	return errors.Join(accessErr, trustErr, tokenErr, checkSchemaSecrets(spec))
 }
 
 // Load returns the listener that a policy describes. A live policy takes the place of the one that its listener has,
@@ -107,6 +107,7 @@ func (g *Gateway) Release(l *Listener) {
 	}
 	delete(g.listeners, l.name)
 	l.trust(nil)
+	l.bindSchemas(nil)
 	g.settle()
 	g.moveDefaultSocket()
 	if len(g.listeners) == 0 {

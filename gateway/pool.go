@@ -34,15 +34,16 @@ func (p *pool) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case job := <-p.jobs:
-			p.do(job)
+			contain(p.log, job)
 		}
 	}
 }
 
-func (p *pool) do(job func()) {
+// contain runs a job, and keeps its panic from the process.
+func contain(log *slog.Logger, job func()) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			p.log.Error("a job panicked", "panic", cause, "stack", string(debug.Stack()))
+			log.Error("a job panicked", "panic", cause, "stack", string(debug.Stack()))
 		}
 	}()
 	job()

@@ -36,6 +36,7 @@ func (l *Listener) resolve() {
 		trusted, l.fault = append(trusted, one...), errors.Join(l.fault, err)
 	}
 	l.trust(trusted)
+	l.bindSchemas(l.spec)
 }
 
 // settle puts the last policy loaded in force, on the best directory that it may use.
@@ -62,10 +63,10 @@ func (l *Listener) settle() {
 
 func (l *Listener) enforce(before *standing, c *cluster) {
 	l.moveBy = time.Time{}
-	if before != nil && before.catalog.Policy == l.compiled && before.cluster == c && before.catalog.Cluster == c.view() {
+	if before != nil && before.catalog.Policy == l.compiled && before.cluster == c && before.schemas == l.schemas && before.catalog.Cluster == c.view() {
 		return
 	}
-	l.publish(before, &standing{catalog: policy.NewCatalog(l.compiled, c.view()), cluster: c, socket: l.spec.GetSocket()})
+	l.publish(before, &standing{catalog: policy.NewCatalog(l.compiled, c.view()), cluster: c, schemas: l.schemas, socket: l.spec.GetSocket()})
 }
 
 // retire keeps all but the subscriptions and topics, so that connections end as they do when their credential is removed.

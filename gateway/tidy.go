@@ -32,7 +32,7 @@ func (g *Gateway) tidy() {
 		return slices.ContainsFunc(listeners, func(l *Listener) bool { return l.has(subscription, topic) })
 	})
 	g.metrics.Forget(func(listener, subscription, topic string) bool {
-		return slices.ContainsFunc(listeners, func(l *Listener) bool { return l.name == listener && l.has(subscription, topic) })
+		return slices.ContainsFunc(listeners, func(l *Listener) bool { return (listener == "" || l.name == listener) && l.has(subscription, topic) })
 	})
 	if m := g.membership; m != nil {
 		used := map[string]*api.Secret{}

@@ -71,7 +71,7 @@ func (s *Session) boundFetch(maxWait, minBytes, maxBytes int32) (wait, atLeast, 
 	if s.in.soonest > 0 {
 		maxWait = min(maxWait, int32(min(s.in.soonest, maxFetchHold).Milliseconds())+1)
 	}
-	size := int32(s.in.fetchSize)
+	size := int32(min(s.in.fetchSize, cmp.Or(s.in.ceiling, MaxFetchBytes)))
 	return maxWait, min(minBytes, size), min(maxBytes, size)
 }
 
@@ -82,12 +82,14 @@ func (s *Session) mayFetch(t *policy.Topic) bool {
 		return true
 	}
 	if wait := s.Limits.Wait(t, policy.Consume); wait > 0 {
-		w.soonest = min(cmp.Or(w.soonest, wait), wait)
+		w.retryBy(wait)
 		return false
 	}
 	w.fetchSize = min(w.fetchSize, max(1, s.Limits.FetchSize(t)))
 	return true
 }
+
+func (w *walk) retryBy(wait time.Duration) { w.soonest = min(cmp.Or(w.soonest, wait), wait) }
 
 // endFetchRequest keeps nothing of the tail but the client's rack.
 func (s *Session) endFetchRequest(e *wire.Editor, size int) error {

@@ -49,6 +49,8 @@ type Refusal struct {
 	Reason string
 	// Topic is the configured name of the virtual topic, if there is one, and Asked what the client wrote.
 	Topic, Asked string
+	// Detail is what the client was told, if anything.
+	Detail string
 }
 
 // The reasons for a refusal.
@@ -62,11 +64,16 @@ const (
 	TransactionTooLong      = "transaction_too_long"
 	NoProduceGrant          = "no_produce_grant"
 	BadRegex                = "bad_regex"
+	WeakAcks                = "weak_acks"
+	InvalidRecord           = "invalid_record"
+	RecordsTooLarge         = "records_too_large"
+	SchemaUnavailable       = "schema_unavailable"
+	RecordWithheld          = "record_withheld"
 )
 
 func (s *Session) refuse(reason, topic, asked string) {
 	if s.Refusal.Reason == "" {
-		s.Refusal = Refusal{reason, topic, asked[:min(len(asked), policy.MaxTopicName)]}
+		s.Refusal = Refusal{Reason: reason, Topic: topic, Asked: asked[:min(len(asked), policy.MaxTopicName)]}
 	}
 }
 
@@ -92,8 +99,10 @@ func (s *Session) count(w *walk, e *wire.Editor, part wire.Part, direction polic
 		return
 	}
 	if part.Kind == wire.Records {
-		w.batches.Scan(e, part.Size)
-		w.recordBytes += int64(part.Size)
+		if w.topic == nil {
+			w.batches.Scan(e, part.Size)
+			w.recordBytes += int64(part.Size)
+		}
 		return
 	}
 	if w.recordBytes == 0 {

@@ -9,6 +9,9 @@ import (
 
 type produce struct{}
 
+// allAcks has a write wait for every replica that is in sync.
+const allAcks = -1
+
 // maxRepeats is how many oversized requests of one size in a row are told MESSAGE_TOO_LARGE.
 const maxRepeats = 64
 
@@ -42,6 +45,7 @@ func (produce) request(s *Session, x *Exchange, e *wire.Editor) (err error) {
 		x.Outcome, x.Answer = Silent, nil
 	}
 	s.in.streaming = false
+	x.endJob(e)
 	return nil
 }
 
@@ -62,7 +66,7 @@ func (s *Session) startProduce(x *Exchange, e *wire.Editor) error {
 	if len(transactionalID) > MaxIDLength {
 		return errIDTooLong
 	}
-	s.in, x.unacknowledged = walk{}, acks == 0
+	s.in, x.unacknowledged = walk{weakAcks: acks != allAcks}, acks == 0
 	if x.Header.Size-wire.SizeBytes > s.Catalog.Policy.Security.MaxRequestSize {
 		s.in = walk{Cursor: head.topics, streaming: true, discarding: true, refuseAll: s.oversized.codeFor(x.Header.Size)}
 		e.Drop(head.size)
@@ -109,12 +113,12 @@ func (s *Session) streamProduce(x *Exchange, e *wire.Editor, head requestHead, n
 		return err
 	}
 
-	start := walk{Cursor: head.topics, streaming: true}
+	start := walk{Cursor: head.topics, streaming: true, weakAcks: s.in.weakAcks}
 	switch sameLengths := ahead.ByID() || !s.Subscription.ResizesNames(policy.Produce); {
 	case t == nil && ahead.LastTopic():
 		start.discarding = true
 		e.Drop(head.size)
-	case t == nil || !ahead.LastTopic() && !sameLengths:
+	case t == nil || t.Virtual.Converts(policy.Produce), !ahead.LastTopic() && (!sameLengths || s.Subscription.Converts(policy.Produce)):
 		return e.Need(x.Header.Size)
 	case !s.BrokerReady:
 		return ErrNeedsBroker

@@ -15,6 +15,8 @@ type refusedTopic struct {
 	nameOrID   []byte
 	code       int16
 	partitions []int32
+	// answers stand in place of partitions, when each batch has its own.
+	answers []producedPartition
 }
 
 // name gives the topic both ways. kmsg encodes the one that the version uses.
@@ -53,12 +55,14 @@ func (x *Exchange) appendRefusals(dst []byte) []byte {
 
 func refuseProduce(t refusedTopic) kmsg.ProduceResponseTopic {
 	name, id := t.name()
-	return kmsg.ProduceResponseTopic{Topic: name, TopicID: id, Partitions: each(t.partitions,
-		func(partition int32) kmsg.ProduceResponseTopicPartition {
-			p := kmsg.NewProduceResponseTopicPartition()
-			p.Partition, p.ErrorCode, p.BaseOffset = partition, t.code, -1
-			return p
-		})}
+	answers := each(t.partitions, func(partition int32) producedPartition { return refusedPartition(partition, t.code) })
+	return kmsg.ProduceResponseTopic{Topic: name, TopicID: id, Partitions: append(answers, t.answers...)}
+}
+
+func refusedPartition(partition int32, code int16) producedPartition {
+	p := kmsg.NewProduceResponseTopicPartition()
+	p.Partition, p.ErrorCode, p.BaseOffset = partition, code, -1
+	return p
 }
 
 func refuseFetch(t refusedTopic) kmsg.FetchResponseTopic {

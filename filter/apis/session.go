@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -50,6 +51,7 @@ type Session struct {
 	Catalog      *policy.Catalog
 	Subscription *policy.Subscription
 	Limits       Limits
+	Schemas      Schemas
 	// BrokerReady says that requests can be sent on.
 	BrokerReady bool
 	// MayWait lets a request or an answer wait for the directory rather than be told that a topic id is unknown.
@@ -88,10 +90,15 @@ type Exchange struct {
 	Outcome Outcome
 	// Answer is the whole frame, when the gateway made it.
 	Answer []byte
+	// Job converts the records of the request or its answer. Busy says that the answer has other records as well.
+	Job  *schema.Job
+	Busy bool
 
-	handler        handler
-	routes         routes
-	refused        []refusedTopic
+	handler handler
+	routes  routes
+	refused []refusedTopic
+	// faulty are the refused partitions of the topics that went on, by name.
+	faulty         map[string][]producedPartition
 	unacknowledged bool
 	// checkedFor is the subscription under which a Fetch's routes were last found permitted, and revoked says that some
 	// have since been taken out.
@@ -99,6 +106,7 @@ type Exchange struct {
 	revoked    bool
 
 	brokerVersion int16
+	convert       func(kmsg.Response) error
 	finish        func(kmsg.Response)
 }
 
@@ -109,7 +117,7 @@ func (x *Exchange) Reset(header wire.RequestHeader) {
 
 // Refused reports whether any topic of a Produce or a Fetch was refused.
 func (x *Exchange) Refused() bool {
-	return slices.ContainsFunc(x.refused, func(t refusedTopic) bool { return t.code != 0 })
+	return len(x.faulty) > 0 || slices.ContainsFunc(x.refused, func(t refusedTopic) bool { return t.code != 0 })
 }
 
 // Unacknowledged reports whether the request is a write with acks=0.
@@ -118,6 +126,11 @@ func (x *Exchange) Unacknowledged() bool { return x.unacknowledged }
 // Fetches reports whether the request asks for records.
 func (x *Exchange) Fetches() bool {
 	return x.Header.Key == kmsg.Fetch.Int16() || x.Header.Key == kmsg.ShareFetch.Int16()
+}
+
+// Converts reports whether the request is a fetch whose answer a schema or a redaction may apply to.
+func (x *Exchange) Converts() bool {
+	return x.convert != nil || x.Fetches() && slices.ContainsFunc(x.routes, func(t *policy.Topic) bool { return t.Virtual.Converts(policy.Consume) })
 }
 
 func (x *Exchange) direction() policy.Access {
@@ -129,7 +142,7 @@ func (x *Exchange) direction() policy.Access {
 
 // Weight is about how many bytes the exchange holds while it waits.
 func (x *Exchange) Weight() int {
-	if x.finish != nil || len(x.refused) > 0 {
+	if x.finish != nil || len(x.refused) > 0 || len(x.faulty) > 0 {
 		return len(x.Answer) + min(x.Header.Size, MaxRequestSize)
 	}
 	return len(x.Answer) + 8*cap(x.routes)
@@ -141,8 +154,8 @@ func (x *Exchange) AnswerWith(response kmsg.Response) {
 }
 
 // Request consumes the request at the front of e, and sends on what is permitted. After wire.ErrShort, ErrNeedsBroker,
-// ErrNeedsLookup or ErrThrottled it is called again with the same exchange. Any other error ends the connection; the broker
-// has then not been sent a request that it can act on.
+// ErrNeedsLookup, ErrNeedsConversion or ErrThrottled it is called again with the same exchange. Any other error ends the
+// connection; the broker has then not been sent a request that it can act on.
 func (s *Session) Request(x *Exchange, e *wire.Editor) error {
 	h := x.Header
 	if s.idTooLong, s.unknownTopicID = false, false; s.in.streaming {
@@ -172,7 +185,7 @@ func (s *Session) Request(x *Exchange, e *wire.Editor) error {
 }
 
 // Response consumes the broker's answer to x, which has size bytes, and sends on what the client may see.
-// After wire.ErrShort or ErrNeedsLookup it is called again.
+// After wire.ErrShort, ErrNeedsLookup or ErrNeedsConversion it is called again.
 func (s *Session) Response(x *Exchange, size int, e *wire.Editor) error {
 	return x.handler.response(s, x, size, e)
 }
@@ -187,9 +200,19 @@ func (s *Session) MayFinish(x *Exchange, whole bool) bool {
 		!slices.ContainsFunc(x.routes, func(t *policy.Topic) bool { return s.revoked(t, x.direction()) })
 }
 
+// revoked counts a topic that has gained a schema or a redaction too, since its records may be streaming.
 func (s *Session) revoked(t *policy.Topic, direction policy.Access) bool {
+	now := s.current(t, direction)
+	return now == nil || now.Source != t.Source || now.Virtual.Converts(direction) && !t.Virtual.Converts(direction)
+}
+
+// current returns what the subscription now holds under t's name, or nil.
+func (s *Session) current(t *policy.Topic, direction policy.Access) *policy.Topic {
 	now := s.Catalog.ByName(s.Subscription, direction, []byte(t.Name))
-	return !s.transparent() && (now == nil || now.Source != t.Source)
+	if now == nil && s.transparent() {
+		return s.Catalog.Unlisted(s.Subscription, direction, t.Name, t.ID)
+	}
+	return now
 }
 
 // resolve finds the topic that a request names, or the error code that a broker's ACLs would give.
@@ -204,7 +227,7 @@ func (s *Session) resolve(access policy.Access, byID bool, nameOrID []byte) (*po
 	switch {
 	case t != nil:
 		return t, 0
-	case s.transparent():
+	case s.transparent() && (!byID || !s.Subscription.Converts(access) || s.Catalog.Exists(policy.TopicID(nameOrID))):
 		return s.resolveTransparent(access, byID, nameOrID), 0
 	case known:
 		s.refuseTopic(TopicNotGranted, byID, nameOrID)

@@ -67,6 +67,9 @@ func shareFetch(s *Session, request *kmsg.ShareFetchRequest) plan[*kmsg.ShareFet
 		}
 		response.ThrottleMillis = max(response.ThrottleMillis, int32(throttle.Milliseconds()))
 	})
+	if s.in.ceiling != 0 {
+		p.convert = func(x *Exchange, response *kmsg.ShareFetchResponse) error { return s.convertShared(x, response, turn) }
+	}
 	p.sent = func() { s.shareSession = shareSession{who, wanted, turn.fetching} }
 	return p
 }
@@ -99,9 +102,10 @@ func (s *Session) planShareTurn(request *kmsg.ShareFetchRequest, wanted partitio
 		}
 		turn.topics[t.SourceID] = t
 		isWanted := slices.ContainsFunc(partitions, func(p int32) bool { return wanted[partitionKey{id, p}] })
-		going := isWanted && (onlyAcknowledges || s.mayFetch(t))
+		going := isWanted && (onlyAcknowledges || !s.stalled(t) && s.mayFetch(t))
 		if going {
 			turn.going = append(turn.going, t)
+			s.in.heedConversion(t)
 		}
 		for _, p := range partitions {
 			key, source := partitionKey{id, p}, partitionKey{t.SourceID, p}

@@ -33,6 +33,8 @@ type walk struct {
 	refuseAll int16
 	// A Fetch may ask for fetchSize bytes. If it has left topics out for their quotas, the first may go after soonest.
 	fetchSize int
+	// ceiling, unless zero, bounds that further.
+	ceiling int
 	// partitionSize, unless zero, is what each partition of the current topic may ask for.
 	partitionSize int
 	soonest       time.Duration
@@ -44,6 +46,12 @@ type walk struct {
 	rehearsal   bool
 	batches     wire.Batches
 	recordBytes int64
+
+	conversion
+	// explained counts the refused batches.
+	explained int
+	// weakAcks is set by a Produce that does not wait for all replicas.
+	weakAcks bool
 }
 
 // startCounting follows a Topic part that is passed on as t, or with nil one that is not.
@@ -53,8 +61,8 @@ func (w *walk) startCounting(t *policy.Topic) {
 	}
 }
 
-// rename replaces the name or id of a Topic part.
-func (w *walk) rename(e *wire.Editor, part wire.Part, name string, id *policy.TopicID) {
+// rename replaces the name or id of a Topic part, and its count of partitions.
+func (w *walk) rename(e *wire.Editor, part wire.Part, name string, id *policy.TopicID, partitions int) {
 	replacement := e.Draft()
 	if w.ByID() {
 		replacement = append(replacement, id[:]...)
@@ -62,7 +70,11 @@ func (w *walk) rename(e *wire.Editor, part wire.Part, name string, id *policy.To
 		replacement = wire.AppendString(replacement, name, w.Flexible())
 	}
 	e.Replace(part.TopicSize, replacement)
-	e.Pass(part.Size - part.TopicSize)
+	if count := part.Size - part.TopicSize; partitions == part.Partitions {
+		e.Pass(count)
+	} else {
+		e.Replace(count, wire.AppendLength(e.Draft(), partitions, w.Flexible()))
+	}
 	w.topics++
 }
 

@@ -36,9 +36,10 @@ func readRequestHead(r *wire.Reader, layout wire.Layout) (requestHead, error) {
 
 // relayWhole edits a request that is all there. newHead encodes its head, given the count of topics that are left.
 func (s *Session) relayWhole(x *Exchange, e *wire.Editor, head requestHead, newHead func(topics int) []byte) error {
+	gathering := false
 	start := func(rehearsal bool) {
-		s.in = walk{Cursor: head.topics, asReplica: s.in.asReplica, rehearsal: rehearsal}
-		x.routes, x.refused = x.routes[:0], nil
+		s.in = walk{Cursor: head.topics, asReplica: s.in.asReplica, weakAcks: s.in.weakAcks, rehearsal: rehearsal}
+		s.in.gathering, x.routes, x.refused, x.faulty = gathering, x.routes[:0], nil, nil
 	}
 	rehearse := func() error {
 		start(true)
@@ -52,6 +53,9 @@ func (s *Session) relayWhole(x *Exchange, e *wire.Editor, head requestHead, newH
 	switch {
 	case err != nil:
 		return err
+	case s.in.unconverted:
+		gathering = true
+		return s.gather(x, e, rehearse)
 	case s.in.topics == 0:
 		if err := s.throttle(min(s.in.soonest, head.patience-s.Waited)); err != nil {
 			return err
@@ -94,7 +98,11 @@ func (s *Session) walkRequest(x *Exchange, e *wire.Editor) error {
 				refused := &x.refused[len(x.refused)-1]
 				refused.partitions = append(refused.partitions, part.Partition)
 			}
-			w.pass(e, part)
+			if w.topic != nil && !w.dropping {
+				s.convert(w, x, e, part)
+			} else {
+				w.pass(e, part)
+			}
 		}
 	}
 }
@@ -115,6 +123,10 @@ func (s *Session) resolvePart(layout wire.Layout, part wire.Part) (*policy.Topic
 	t, code := s.resolve(access, layout.ByID(), part.Topic)
 	if t == nil && s.needsLookup() {
 		return nil, 0, ErrNeedsLookup
+	}
+	if t != nil && s.in.weakAcks && t.Virtual.NeedsAllAcks() {
+		s.refuse(WeakAcks, t.Virtual.Name(), t.Name)
+		return nil, kerr.InvalidRequiredAcks.Code, nil
 	}
 	return t, code, nil
 }
@@ -139,6 +151,7 @@ func (s *Session) sizeFetch(t *policy.Topic, partitions int) {
 			w.partitionSize = max(1, share/partitions)
 		}
 	}
+	w.heedConversion(t)
 	w.fetchSize = min(w.fetchSize+share, MaxFetchBytes)
 }
 
@@ -174,7 +187,13 @@ func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part wire.Part) error 
 
 	name, id := voidName[:len(part.Topic)], &voidID
 	w.refusing = t == nil
-	w.startCounting(t)
+	if err := s.startTopic(w, x, t, part.Partitions); err != nil {
+		return err
+	}
+	partitions := part.Partitions
+	if len(w.parts) > 0 {
+		partitions -= s.refuseBatches(x, t, part)
+	}
 	if w.refusing {
 		w.refusedSize += 128 + len(part.Topic) + 8*part.Partitions
 		x.refused = append(x.refused, refusedTopic{nameOrID: bytes.Clone(part.Topic), code: code})
@@ -182,7 +201,7 @@ func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part wire.Part) error 
 		name, id = t.Source, &t.SourceID
 	}
 	// Leaving out a topic with no partitions makes the answer's topics foreseeable.
-	if w.dropping = w.discarding || !w.streaming && (w.refusing || part.Partitions == 0); w.dropping {
+	if w.dropping = w.discarding || !w.streaming && (w.refusing || partitions == 0); w.dropping {
 		e.Drop(part.Size)
 		return nil
 	}
@@ -193,6 +212,6 @@ func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part wire.Part) error 
 	if !w.refusing {
 		x.routes = append(x.routes, t)
 	}
-	w.rename(e, part, name, id)
+	w.rename(e, part, name, id, partitions)
 	return nil
 }

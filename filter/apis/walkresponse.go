@@ -19,20 +19,14 @@ func (s *Session) relayResponse(x *Exchange, size int, e *wire.Editor, layout wi
 	headSize, start := r.Used(), walk{Cursor: wire.NewCursor(layout, topics, r.Left())}
 
 	var rest int
-	if growth, foreseen := x.routes.growth(layout, topics); foreseen && !x.revoked && e.Len() < size {
+	if growth, foreseen := x.routes.growth(layout, topics); foreseen && !x.revoked && e.Len() < size && !x.Converts() {
 		start.streaming, start.growth, rest = true, growth, r.Left()+growth
 	} else {
 		if err := e.Need(size); err != nil {
 			return err
 		}
 		var err error
-		rest, err = e.Measure(func() error {
-			s.out = start
-			s.out.rehearsal = true
-			e.Drop(headSize)
-			return s.walkResponse(x, e)
-		})
-		if err != nil {
+		if rest, err = s.rehearseResponse(x, e, start, headSize); err != nil {
 			return err
 		}
 		if topics == 0 {
@@ -48,7 +42,24 @@ func (s *Session) relayResponse(x *Exchange, size int, e *wire.Editor, layout wi
 	head = x.appendRefusals(wire.AppendLength(head, topics+len(x.refused), layout.Flexible()))
 	e.Replace(headSize, wire.SetSize(head, rest))
 	s.out = start
+	defer x.endJob(e)
 	return s.walkResponse(x, e)
+}
+
+// rehearseResponse measures what follows the head of an answer that is all there.
+func (s *Session) rehearseResponse(x *Exchange, e *wire.Editor, start walk, headSize int) (int, error) {
+	start.rehearsal = true
+	rehearse := func() error {
+		s.out = start
+		e.Drop(headSize)
+		return s.walkResponse(x, e)
+	}
+	size, err := e.Measure(rehearse)
+	if err != nil || !s.out.unconverted {
+		return size, err
+	}
+	start.gathering, x.Busy = true, s.out.plainRecords
+	return 0, s.gather(x, e, rehearse)
 }
 
 // growth foresees what virtual names add to a Fetch answer with that many topics. Without a fetch session every topic
@@ -91,12 +102,8 @@ func (s *Session) walkResponse(x *Exchange, e *wire.Editor) error {
 			if w.streaming && (w.dropping || w.LastTopic() && w.growth != 0) {
 				return errSizeMispredicted
 			}
-			if w.dropping {
-				w.startCounting(nil)
-				e.Drop(part.Size)
-			} else {
-				w.startCounting(found[0])
-				w.rename(e, part, found[0].Name, &found[0].ID)
+			if err := s.showTopic(x, e, part, found); err != nil {
+				return err
 			}
 		case part.Kind == wire.Tail:
 			err := s.endResponse(x, e, part.Size)
@@ -104,10 +111,28 @@ func (s *Session) walkResponse(x *Exchange, e *wire.Editor) error {
 			return err
 		case part.Kind == wire.Errors && !w.dropping && !s.transparent():
 			w.clearErrorTexts(e, part.Size)
+		case w.topic != nil:
+			s.convert(w, x, e, part)
 		default:
+			w.plainRecords = w.plainRecords || part.Kind == wire.Records
 			w.pass(e, part)
 		}
 	}
+}
+
+// showTopic passes a Topic part on under the name that it was asked for by, with the partitions that the gateway refused.
+func (s *Session) showTopic(x *Exchange, e *wire.Editor, part wire.Part, found routes) error {
+	w := &s.out
+	if w.dropping {
+		e.Drop(part.Size)
+		return s.startTopic(w, x, nil, 0)
+	}
+	t := found[0]
+	faulty := x.faulty[t.Name]
+	if w.rename(e, part, t.Name, &t.ID, part.Partitions+len(faulty)); len(faulty) > 0 {
+		e.Insert(x.appendPartitions(e.Draft(), faulty))
+	}
+	return s.startTopic(w, x, t, part.Partitions)
 }
 
 // clearErrorTexts keeps which records a broker blames and drops its words, which name source topics.

@@ -53,6 +53,14 @@ func (r *Reservation) Resize(size int) bool {
 	return true
 }
 
+// Crowded reports whether the subscription holds more than half of its share.
+func (r *Reservation) Crowded() bool {
+	m := r.memory
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	return m.usedBy[r.subscription] > m.share/2
+}
+
 func (m *Memory) add(subscription string, bytes int) bool {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()

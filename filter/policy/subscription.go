@@ -30,6 +30,7 @@ type Subscription struct {
 
 	byName, bySource [directions]patternMap[*VirtualTopic]
 	resizesNames     [directions]bool
+	converts         [directions]bool
 	idPrefix         string
 	keptIDs          patternMap[struct{}]
 }
@@ -103,6 +104,7 @@ func (p *Policy) grant(s *Subscription, direction Access, names []string, at pla
 			at.index(i).report("%q is listed twice", name)
 		default:
 			position[v] = i
+			s.converts[direction] = s.converts[direction] || v.converts[direction]
 			s.resizesNames[direction] = s.resizesNames[direction] || len(v.name.stem) != len(v.source.stem)
 			byName = append(byName, patternEntry[*VirtualTopic]{v.name, v})
 			bySource = append(bySource, patternEntry[*VirtualTopic]{v.source, v})

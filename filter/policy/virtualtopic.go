@@ -26,6 +26,7 @@ type VirtualTopic struct {
 	name, source pattern
 	configured   string
 	offers       [directions]bool
+	converts     [directions]bool
 	quotas       [directions]Quota
 	allAcks      bool
 }
@@ -46,9 +47,10 @@ func compileVirtualTopic(name string, spec *api.PolicyTopic, at place) *VirtualT
 			Produce: compileQuota(spec.GetProduce().GetQuota(), at.at("produce", "quota")),
 			Consume: compileQuota(spec.GetConsume().GetQuota(), at.at("consume", "quota")),
 		},
-		name:   parsePattern(name),
-		source: parsePattern(spec.GetSource()),
-		offers: [directions]bool{Produce: spec.GetProduce() != nil, Consume: spec.GetConsume() != nil},
+		converts: [directions]bool{Converts(spec, Produce), Converts(spec, Consume)},
+		name:     parsePattern(name),
+		source:   parsePattern(spec.GetSource()),
+		offers:   [directions]bool{Produce: spec.GetProduce() != nil, Consume: spec.GetConsume() != nil},
 	}
 	acks := spec.GetProduce().GetAcks()
 	if v.allAcks = acks == "all"; !v.allAcks && acks != "" {

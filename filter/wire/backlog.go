@@ -46,7 +46,7 @@ func newBlock(size int) *block {
 	return &block{make([]byte, 0, 1<<class)}
 }
 
-func (b *block) free() {
+func (b *block) Free() {
 	b.bytes = b.bytes[:0]
 	blocks[sizeClass(cap(b.bytes))].Put(b)
 }

@@ -1,19 +1,6 @@
 package wire
 
-import "encoding/binary"
-
-// Where a record batch's header has what the gateway reads. Older message sets share the first two.
-const (
-	batchLengthAt   = 8
-	batchMagicAt    = 16
-	batchProducerAt = 43
-	batchCountAt    = 57
-	batchHeaderSize = 61
-
-	batchPrefixSize = batchLengthAt + 4
-	batchFlagsAt    = 22 // the low byte of the attributes
-	controlFlag     = 0x20
-)
+import "github.com/headgate/headgate/filter/records"
 
 // Batches counts a partition's record batches from their headers, as their bytes go by.
 // A Fetch answer may end in part of a batch, which clients drop and fetch again, so only whole ones count.
@@ -23,7 +10,7 @@ type Batches struct {
 	ProducerID  int64
 	HasProducer bool
 
-	header [batchHeaderSize]byte
+	header [records.HeaderSize]byte
 	// seen counts the current batch's bytes so far. Its size is zero until its length has been seen.
 	seen, size int
 }
@@ -39,17 +26,17 @@ func (b *Batches) Scan(e *Editor, n int) {
 }
 
 // Add counts all of one partition's records.
-func (b *Batches) Add(records []byte) {
+func (b *Batches) Add(partition []byte) {
 	b.seen, b.size = 0, 0
-	b.scan(records)
+	b.scan(partition)
 }
 
 func (b *Batches) scan(chunk []byte) {
 	for len(chunk) > 0 {
-		if b.seen < batchHeaderSize {
+		if b.seen < records.HeaderSize {
 			copied := copy(b.header[b.seen:], chunk)
-			if b.seen+copied >= batchPrefixSize {
-				b.size = batchPrefixSize + int(binary.BigEndian.Uint32(b.header[batchLengthAt:]))
+			if b.seen+copied >= records.PrefixSize {
+				b.size = records.Batch(b.header[:]).Size()
 			}
 		}
 		if b.size == 0 || b.seen+len(chunk) < b.size {
@@ -64,13 +51,13 @@ func (b *Batches) scan(chunk []byte) {
 
 func (b *Batches) count() {
 	b.Bytes += int64(b.size)
-	switch {
-	case b.size < batchHeaderSize || b.header[batchMagicAt] < 2:
+	switch header := records.Batch(b.header[:]); {
+	case !header.Current():
 		b.Messages++
-	case b.header[batchFlagsAt]&controlFlag == 0:
+	case !header.Control():
 		// A broker refuses a batch whose count is not that of its records.
-		b.Messages += int64(max(1, int32(binary.BigEndian.Uint32(b.header[batchCountAt:]))))
-		b.ProducerID = int64(binary.BigEndian.Uint64(b.header[batchProducerAt:]))
+		b.Messages += int64(max(1, header.Count()))
+		b.ProducerID = header.ProducerID()
 		b.HasProducer = b.ProducerID >= 0
 	}
 }

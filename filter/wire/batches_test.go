@@ -13,7 +13,7 @@ func TestOnlyWholeBatchesCountWhereverTheirBytesAreCut(t *testing.T) {
 		return (&kmsg.RecordBatch{Length: 49 + 30, Magic: 2, Attributes: attributes, ProducerID: producer, NumRecords: records, Records: make([]byte, 30)}).AppendTo(nil)
 	}
 	old := (&kmsg.MessageV1{MessageSize: 22, Magic: 1}).AppendTo(nil)
-	whole := slices.Concat(batch(0, -1, 5), old, batch(0, 3, -9), batch(0, 7, 100), batch(controlFlag, 8, 1))
+	whole := slices.Concat(batch(0, -1, 5), old, batch(0, 3, -9), batch(0, 7, 100), batch(0x20, 8, 1))
 	for size := 1; size < len(whole); size++ {
 		var b Batches
 		var e Editor

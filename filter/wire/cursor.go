@@ -71,8 +71,12 @@ type Part struct {
 	Topic      []byte
 	TopicSize  int
 	Partitions int
-	// Partition is a Partition's index.
+	// Partition is the index of the partition that a Partition or Fields belongs to.
 	Partition int32
+	// The last LengthSize bytes of the part that precedes a partition's records say that they have Records bytes.
+	LengthSize, Records int
+	// EndsTopic tells the Tags of a topic from those of its last partition.
+	EndsTopic bool
 	// Unknown says that Tags holds a field that the gateway has not vetted.
 	Unknown bool
 }
@@ -97,6 +101,7 @@ const (
 type Cursor struct {
 	Layout
 	step                                 step
+	partition                            int32
 	left                                 int // bytes of the frame
 	topics, partitions, aborted, records int // yet to come
 }
@@ -156,12 +161,13 @@ func (c *Cursor) read(r *Reader, part *Part) {
 		part.Kind, c.step = Tags, atPartition
 	case c.step == atAborted:
 		part.Kind = Fields
-		c.readAborted(r)
+		part.Partition = c.partition
+		c.readAborted(r, part)
 	case c.step == atAbortedTags:
 		part.Kind, part.Unknown = Tags, r.SkipTags() >= 0
 		c.step = atAborted
 	case c.partitions == 0:
-		part.Kind, part.Unknown = Tags, r.SkipTags() >= 0
+		part.Kind, part.Unknown, part.EndsTopic = Tags, r.SkipTags() >= 0, true
 		c.step = atTopic
 	default:
 		c.readPartition(r, part)
@@ -178,10 +184,11 @@ func (c *Cursor) readTopic(r *Reader, part *Part) {
 
 func (c *Cursor) readPartition(r *Reader, part *Part) {
 	part.Kind, part.Partition = Partition, r.Int32()
+	c.partition = part.Partition
 	c.partitions--
 	switch c.Message {
 	case ProduceRequest:
-		c.startRecords(r)
+		c.startRecords(r, part)
 	case ProduceResponse:
 		r.Take(2 + 8 + 8 + c.Since(5, 8)) // error code, base offset, append time, log start
 		if c.Version >= 8 {
@@ -195,13 +202,13 @@ func (c *Cursor) readPartition(r *Reader, part *Part) {
 		if c.aborted = r.NullableLength(); c.aborted > 0 {
 			c.step = atAborted
 		} else {
-			c.readAborted(r)
+			c.readAborted(r, part)
 		}
 	}
 }
 
 // readAborted reads the next aborted transaction or, when none is left, on to the records.
-func (c *Cursor) readAborted(r *Reader) {
+func (c *Cursor) readAborted(r *Reader, part *Part) {
 	if c.aborted > 0 {
 		r.Take(8 + 8) // producer id, first offset
 		c.aborted--
@@ -209,11 +216,13 @@ func (c *Cursor) readAborted(r *Reader) {
 		return
 	}
 	r.Take(c.Since(11, 4)) // preferred read replica
-	c.startRecords(r)
+	c.startRecords(r, part)
 }
 
-func (c *Cursor) startRecords(r *Reader) {
-	if c.records = r.NullableLength(); c.records > 0 {
+func (c *Cursor) startRecords(r *Reader, part *Part) {
+	before := r.Left()
+	c.records = r.NullableLength()
+	if part.LengthSize, part.Records = before-r.Left(), max(0, c.records); c.records > 0 {
 		c.step = inRecords
 	} else {
 		c.endPartition()
@@ -239,3 +248,6 @@ func ReadErrors(r *Reader, visit func(index int32)) {
 
 // LastTopic reports whether no topic follows the current one.
 func (c *Cursor) LastTopic() bool { return c.topics == 0 }
+
+// Left counts the bytes of the frame that follow the last part.
+func (c *Cursor) Left() int { return c.left }

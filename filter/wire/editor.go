@@ -32,8 +32,11 @@ type Editor struct {
 	measuring bool
 
 	inserted, spill, joined, draft []byte
-	retired                        *block // pieces may point into it until the next turn
+	retired                        []Freer // pieces may point into these until the next turn
 }
+
+// Freer is memory that can be given back.
+type Freer interface{ Free() }
 
 type position struct{ chunk, offset int }
 
@@ -46,10 +49,11 @@ type Edit struct {
 
 // Begin starts a turn.
 func (e *Editor) Begin(backlog *Backlog, arrived [][]byte) {
-	if e.retired != nil {
-		e.retired.free()
-		e.retired = nil
+	for i, memory := range e.retired {
+		memory.Free()
+		e.retired[i] = nil
 	}
+	e.retired = e.retired[:0]
 	clear(e.pieces)
 	e.backlog, e.input, e.pieces = backlog, append(e.input[:0], backlog.bytes()), e.pieces[:0]
 	e.input = append(e.input, arrived...)
@@ -98,6 +102,16 @@ func (e *Editor) Reader(limit int, flexible bool) Reader {
 		beyond: limit - len(chunk), limit: limit, spill: &e.spill,
 	}
 }
+
+// Peek copies the next bytes, which have arrived, until dst is full.
+func (e *Editor) Peek(dst []byte) {
+	for at := e.at; len(dst) > 0; at = (position{chunk: at.chunk + 1}) {
+		dst = dst[copy(dst, e.input[at.chunk][at.offset:]):]
+	}
+}
+
+// FreeLater frees memory once what has been sent in this turn is no longer needed.
+func (e *Editor) FreeLater(memory Freer) { e.retired = append(e.retired, memory) }
 
 // Draft returns an empty slice to build the argument of the next Insert or Replace in.
 func (e *Editor) Draft() []byte { return e.draft[:0] }
@@ -219,8 +233,10 @@ func (e *Editor) keepRemainder() {
 		b.start += e.at.offset
 		remainder = remainder[1:]
 	} else {
-		e.retired, *b = b.block, Backlog{}
-		if e.unread == 0 {
+		if b.block != nil {
+			e.FreeLater(b.block)
+		}
+		if *b = (Backlog{}); e.unread == 0 {
 			return
 		}
 		b.block = newBlock(max(e.unread, min(e.expect, roomAhead*e.unread)))

@@ -36,6 +36,11 @@ var (
 	bytes     = define(counter, "bytes_total", "Bytes of record batches carried.", subscription, virtualTopic, direction)
 	throttled = define(counter, "throttled_seconds_total", "Time that requests waited for a quota.", subscription, virtualTopic, direction)
 
+	droppedFields = define(counter, "dropped_fields_total", "Fields of produced JSON that the schema lacks.", subscription, virtualTopic)
+	unencoded     = define(counter, "unencoded_records_total", "Records that went to Kafka as JSON, because they did not fit the schema.", subscription, virtualTopic)
+	withheld      = define(counter, "withheld_records_total", "Records sent to consumers without their values.", subscription, virtualTopic)
+	schemaUp      = define(gauge, "schema_up", "1 while a topic's schema and redactions follow their registry, else 0.", listener, virtualTopic, direction)
+
 	signIns  = define(counter, "sign_ins_total", "Sign-ins that succeeded.", listener, subscription)
 	failures = define(counter, "sign_in_failures_total", "Sign-ins that failed.", listener, subscription, reason)
 	slowed   = define(counter, "sign_ins_slowed_total", "Sign-ins that were made to wait.", listener, subscription, reason)

@@ -24,6 +24,7 @@ type Sources struct {
 	Limits        *limit.Group
 	Ready         func() error
 	AuditFailures func() int64
+	Schemas       func() []SchemaHealth
 }
 
 // Metrics is one gateway's.
@@ -31,6 +32,8 @@ type Metrics struct {
 	sources Sources
 	// events maps each series to its *atomic.Int64. A CounterVec would make a new series wait for a scrape to end.
 	events sync.Map
+	// tallies maps each tallyKey to its *tally.
+	tallies sync.Map
 }
 
 type series struct {
@@ -63,6 +66,7 @@ func (m *Metrics) Count(listener string, event filter.Event) {
 
 // Forget drops the counts of events that have labels which keep does not want. A label that an event lacks is empty.
 func (m *Metrics) Forget(keep func(listener, subscription, virtualTopic string) bool) {
+	m.forgetTallies(keep)
 	for key := range m.events.Range {
 		if s := key.(series); !keep(s.listener, s.subscription, s.virtualTopic) {
 			m.events.Delete(key)
@@ -92,6 +96,7 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 		return true
 	})
 	to.addAccounts(limits.Accounts())
+	m.collectSchemas(to)
 	to.add(handshakes, float64(limits.Handshakes.Len()))
 	to.add(held, float64(limits.Held.Len()))
 	to.add(locked, float64(len(limits.SignIns.Locks(time.Now()))))

@@ -18,13 +18,17 @@ import (
 	"github.com/headgate/headgate/filter"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/internal/testbed"
 )
 
 // busy returns the metrics of a gateway where everything has happened.
 func busy() *Metrics {
 	limits, now := limit.NewGroup(), time.Now()
-	m := New(Sources{Limits: limits, Ready: func() error { return nil }, AuditFailures: func() int64 { return 7 }})
+	m := New(Sources{Limits: limits, Ready: func() error { return nil }, AuditFailures: func() int64 { return 7 }, Schemas: func() []SchemaHealth {
+		return []SchemaHealth{{Listener: "g/l", VirtualTopic: "orders", Direction: policy.Produce, Up: true}}
+	}})
+	m.Tally("acme", "orders", schema.Counts{DroppedFields: 4, Unencoded: 5, Withheld: 6})
 	credential := &policy.Credential{Username: "acme-1", Subscription: &policy.Subscription{Name: "acme"}}
 	for kind := range filter.Ended + 1 {
 		for _, reason := range []string{"a", "a", "b"} {
@@ -53,6 +57,10 @@ func TestAScrapeShowsEventsAndLimits(t *testing.T) {
 	for want := range strings.Lines(`messages_total{direction="consume",subscription="acme",virtual_topic="orders"} 3
 bytes_total{direction="consume",subscription="acme",virtual_topic="orders"} 400
 throttled_seconds_total{direction="consume",subscription="acme",virtual_topic="orders"} 1.5
+dropped_fields_total{subscription="acme",virtual_topic="orders"} 4
+unencoded_records_total{subscription="acme",virtual_topic="orders"} 5
+withheld_records_total{subscription="acme",virtual_topic="orders"} 6
+schema_up{direction="produce",listener="g/l",virtual_topic="orders"} 1
 sign_ins_total{listener="g/l",subscription="acme"} 3
 sign_in_failures_total{listener="g/l",reason="a",subscription="acme"} 2
 sign_ins_slowed_total{listener="g/l",reason="b",subscription="acme"} 1

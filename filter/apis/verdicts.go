@@ -1,0 +1,117 @@
+package apis
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/records"
+	"github.com/headgate/headgate/filter/schema"
+	"github.com/headgate/headgate/filter/wire"
+)
+
+const (
+	// maxExplained partitions of one request are told why, in at most maxExplanation bytes for each record.
+	maxExplained   = 64
+	maxExplanation = 512
+	// firstRecordErrors is the version of Produce from which an answer can name records.
+	firstRecordErrors = 8
+)
+
+// verdicts says how each batch that is refused is answered. Of the codes that every client retries, NOT_ENOUGH_REPLICAS
+// alone also tells it that nothing was written.
+var verdicts = map[schema.Verdict]struct {
+	err          *kerr.Error
+	reason, text string
+}{
+	schema.Invalid:   {kerr.InvalidRecord, InvalidRecord, ""},
+	schema.Malformed: {kerr.InvalidRecord, InvalidRecord, "a partition's records must be one well-formed batch of message format 2"},
+	schema.Corrupt:   {kerr.CorruptMessage, InvalidRecord, "the batch fails its checksum"},
+	schema.TooLarge:  {kerr.MessageTooLarge, RecordsTooLarge, "the request's records are too large once uncompressed or encoded"},
+	schema.Waiting:   {kerr.NotEnoughReplicas, SchemaUnavailable, "the topic's schema is not available; nothing was written"},
+	schema.Bystander: {kerr.NotEnoughReplicas, "", "another batch of this request was refused; nothing was written"},
+}
+
+type producedPartition = kmsg.ProduceResponseTopicPartition
+
+func refuses(p *schema.Part) bool { return p.Verdict != schema.Valid && p.Verdict != schema.Converted }
+
+// RefuseTogether refuses all of a Produce's batches if one is refused and the client may be an idempotent KafkaJS, which
+// stops at version 7. That rewinds the sequence of every partition in a request that fails, and a broker would take the
+// next batch of a partition that had been written for a duplicate, and lose it.
+func (x *Exchange) RefuseTogether() {
+	parts := x.Job.Parts()
+	if x.Fetches() || x.Header.Version >= firstRecordErrors || !slices.ContainsFunc(parts, func(p schema.Part) bool { return refuses(&p) }) {
+		return
+	}
+	for i := range parts {
+		if p := &parts[i]; !refuses(p) && records.Batch(x.Job.Input(p)).ProducerID() >= 0 {
+			p.Verdict = schema.Bystander
+		}
+	}
+}
+
+// refuseBatches answers for the current topic's refused batches, and counts them.
+func (s *Session) refuseBatches(x *Exchange, t *policy.Topic, topic wire.Part) int {
+	w := &s.in
+	var answers []producedPartition
+	for i := range w.parts {
+		p := &w.parts[i]
+		if !refuses(p) {
+			continue
+		}
+		verdict := verdicts[p.Verdict]
+		answer := refusedPartition(p.Partition, verdict.err.Code)
+		if w.explained++; w.explained <= maxExplained {
+			explain(&answer, p, verdict.text)
+			if verdict.reason != "" && s.Refusal.Reason == "" {
+				s.Refusal = Refusal{Reason: verdict.reason, Topic: t.Virtual.Name(), Asked: t.Name, Detail: *answer.ErrorMessage}
+			}
+		}
+		answers = append(answers, answer)
+	}
+	// Some clients report a request's first error alone.
+	slices.SortStableFunc(answers, func(a, b producedPartition) int { return cmp.Compare(b.ErrorCode, a.ErrorCode) })
+	switch len(answers) {
+	case 0:
+	case topic.Partitions:
+		x.refused = append(x.refused, refusedTopic{nameOrID: slices.Clone(topic.Topic), code: answers[0].ErrorCode, answers: answers})
+	default:
+		if x.faulty == nil {
+			x.faulty = map[string][]producedPartition{}
+		}
+		x.faulty[t.Name] = append(x.faulty[t.Name], answers...)
+	}
+	return len(answers)
+}
+
+func explain(answer *producedPartition, p *schema.Part, text string) {
+	for _, blame := range p.Blamed {
+		why := blame.Err.Error()
+		why = strings.ToValidUTF8(why[:min(len(why), maxExplanation)], "")
+		text = cmp.Or(text, fmt.Sprintf("record %d: %s", blame.Index, why))
+		answer.ErrorRecords = append(answer.ErrorRecords, kmsg.ProduceResponseTopicPartitionErrorRecord{RelativeOffset: int32(blame.Index), ErrorMessage: &why})
+	}
+	answer.ErrorMessage = &text
+}
+
+// appendPartitions encodes the refused partitions as they stand inside an answer's topic.
+func (x *Exchange) appendPartitions(dst []byte, partitions []producedPartition) []byte {
+	encode := func(partitions []producedPartition) []byte {
+		return (&kmsg.ProduceResponse{Version: x.Header.Version, Topics: []kmsg.ProduceResponseTopic{{Partitions: partitions}}}).AppendTo(nil)
+	}
+	layout := wire.Layout{Message: wire.ProduceResponse, Version: x.Header.Version}
+	body := encode(partitions)
+	r, empty := wire.NewReader(body, layout.Flexible()), wire.NewReader(encode(nil), layout.Flexible())
+	for _, r := range []*wire.Reader{&r, &empty} {
+		r.Length()
+		layout.ReadTopic(r)
+		r.Length()
+	}
+	return append(dst, body[r.Used():len(body)-empty.Left()]...)
+}

@@ -1,0 +1,152 @@
+package filter
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/headgate/headgate/filter/schema"
+)
+
+const (
+	// MaxInline is how many bytes of records a turn converts by itself. Below it, another goroutine would cost more than it
+	// spares the worker's other connections.
+	MaxInline = 32 << 10
+	// RegistryPatience is how long records wait for a look at a registry that was well when last asked.
+	RegistryPatience = 3 * time.Second
+	// stuckPause keeps a consumer that can be shown nothing from fetching the same records as fast as it can.
+	stuckPause = 250 * time.Millisecond
+	// conversionTimeout is the request timeout of Kafka's own client.
+	conversionTimeout = 30 * time.Second
+)
+
+var errNoConverter = because("conversion", "the gateway has more records to convert than it can")
+
+// conversion takes an exchange's job through its steps.
+type conversion struct {
+	step conversionStep
+	// asked says that the job has had its look at the registry.
+	asked bool
+	task  *task
+}
+
+type conversionStep uint8
+
+const (
+	converted conversionStep = iota // or there is no job
+	toRun
+	running
+	ran
+	asking
+	pausing
+)
+
+// task is a job on its way to another goroutine. It lets go of the job if the connection closes first.
+type task struct {
+	job      atomic.Pointer[schema.Job]
+	finished atomic.Bool
+}
+
+func (t *task) cancel() {
+	if t != nil {
+		t.job.Store(nil)
+	}
+}
+
+// startConversion follows apis.ErrNeedsConversion.
+func (c *Conn) startConversion(e *entry) {
+	e.conversion = conversion{step: toRun}
+	e.Job.Since = c.now
+}
+
+// convert reports whether e's job is done. If not, it has started h, and is called again when that ends.
+func (c *Conn) convert(e *entry, h *hold) (done bool, err error) {
+	for v := &e.conversion; !h.active(); {
+		switch v.step {
+		case converted:
+			return true, nil
+		case toRun:
+			err = c.runJob(e, h)
+		case running:
+			if v.step = ran; !v.task.finished.Load() {
+				err = errNoConverter
+			}
+		case ran:
+			if v.step = asking; !v.asked {
+				c.askRegistries(e.Job, h)
+			}
+		case asking:
+			if v.step = pausing; !v.asked && e.Job.Answered() {
+				v.step, v.asked = toRun, true
+			}
+		case pausing:
+			if v.step = converted; e.Fetches() && !e.Busy && e.Job.Stuck() {
+				*h = hold{until: c.now.Add(stuckPause)}
+			}
+			e.RefuseTogether()
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
+func (c *Conn) runJob(e *entry, h *hold) error {
+	used, finished := e.Job.RunWithin(MaxInline - c.inlined)
+	if c.inlined = min(c.inlined+used, MaxInline); finished {
+		e.conversion.step = ran
+		return nil
+	}
+	t, wake := &task{}, h.start(c.now.Add(conversionTimeout), nil, c.wake)
+	t.job.Store(e.Job)
+	e.conversion.step, e.conversion.task = running, t
+	if !c.gateway.Convert(c.usage.account.Subscription, func() {
+		defer wake()
+		if job := t.job.Load(); job != nil {
+			job.Run()
+			t.finished.Store(true)
+		}
+	}) {
+		return errNoConverter
+	}
+	return nil
+}
+
+// askRegistries starts h if there is a look worth waiting for.
+func (c *Conn) askRegistries(job *schema.Job, h *hold) {
+	sources := job.Awaited()
+	if len(sources) == 0 {
+		return
+	}
+	var looks atomic.Int32
+	answered, worthIt := h.start(c.now.Add(RegistryPatience), nil, c.wake), false
+	looked := func() {
+		if looks.Add(-1) == 0 {
+			answered()
+		}
+	}
+	looks.Add(1)
+	for _, source := range sources {
+		if source.Fault() != nil {
+			source.Refresh(c.usage.account.Subscription, func() {})
+		} else if looks.Add(1); source.Refresh(c.usage.account.Subscription, looked) {
+			worthIt = true
+		} else {
+			looks.Add(-1)
+		}
+	}
+	if worthIt {
+		looked()
+	} else {
+		*h = hold{}
+	}
+}
+
+// cancelConversions spares the converters the work of a connection that no longer needs it.
+func (c *Conn) cancelConversions() {
+	for _, e := range []*entry{c.intake.current, c.queue.head} {
+		if e != nil {
+			e.conversion.task.cancel()
+		}
+	}
+}

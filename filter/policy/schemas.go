@@ -1,0 +1,19 @@
+package policy
+
+import "github.com/headgate/headgate/api"
+
+// Converts reports whether the gateway reads the topic's records in that direction, for a schema or a redaction.
+func (v *VirtualTopic) Converts(direction Access) bool { return v.converts[direction] }
+
+// Converts reports whether that is so of any topic that the subscription holds.
+func (s *Subscription) Converts(direction Access) bool {
+	return direction != Describe && s.converts[direction]
+}
+
+// Converts is the same for a topic's settings. Consumers need no help with values that they get as they are stored.
+func Converts(spec *api.PolicyTopic, direction Access) bool {
+	if direction == Produce {
+		return spec.GetProduce().GetSchema() != nil
+	}
+	return spec.GetConsume().GetSchema().GetAs() == "json" || len(spec.GetConsume().GetRedact()) > 0
+}

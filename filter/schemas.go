@@ -1,0 +1,33 @@
+package filter
+
+import (
+	"fmt"
+
+	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/schema"
+)
+
+// schemas is a connection as its session's [apis.Schemas].
+type schemas Conn
+
+func (c *schemas) Rules(v *policy.VirtualTopic, direction policy.Access) *schema.Rules {
+	return c.gateway.Rules(v.Name(), direction)
+}
+
+// Converted reports what a consumer is not shown. A Produce that is refused says so itself.
+func (c *schemas) Converted(part *schema.Part, direction policy.Access) {
+	topic := part.Topic.Virtual.Name()
+	if part.Counts != (schema.Counts{}) {
+		c.gateway.Tally(c.usage.account.Subscription, topic, part.Counts)
+	}
+	report := func(reason string, err error) {
+		c.gateway.Report(Event{Kind: Refused, Reason: reason, Client: c.address, Credential: c.credential, Topic: topic, Err: err})
+	}
+	if part.Counts.Withheld > 0 {
+		report(apis.RecordWithheld, fmt.Errorf("%d in partition %d of %q", part.Counts.Withheld, part.Partition, part.Topic.Name))
+	}
+	if direction == policy.Consume && part.Verdict == schema.Waiting {
+		report(apis.SchemaUnavailable, fmt.Errorf("partition %d of %q waits at offset %d", part.Partition, part.Topic.Name, part.LeftFrom))
+	}
+}

@@ -1,0 +1,220 @@
+package gateway
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/schema"
+	"github.com/headgate/headgate/gateway/metrics"
+	"github.com/headgate/headgate/gateway/registry"
+	"github.com/headgate/headgate/internal/secret"
+)
+
+// side is one direction of a virtual topic.
+type side struct {
+	topic     string
+	direction policy.Access
+}
+
+// schemas holds the sides of a policy that have a schema or a redaction. It never changes once built.
+type schemas struct{ sides map[side]*binding }
+
+// binding is a side's rules, with all that they were made from.
+type binding struct {
+	// settings holds that side and its registry alone.
+	settings *api.Policy
+	secrets  map[string]string
+
+	source *registry.Source // nil without a schema
+	rules  *schema.Rules    // nil if there is a fault
+	fault  error
+}
+
+func (s *schemas) find(at side) *binding {
+	if s == nil {
+		return nil
+	}
+	return s.sides[at]
+}
+
+// settingsOf lists the sides that have rules, each as a policy of its own.
+func settingsOf(spec *api.Policy) map[side]*api.Policy {
+	all := map[side]*api.Policy{}
+	for name, topic := range spec.GetVirtualTopics() {
+		for _, direction := range []policy.Access{policy.Produce, policy.Consume} {
+			if !policy.Converts(topic, direction) {
+				continue
+			}
+			own := &api.PolicyTopic{Produce: &api.ProduceControls{Schema: topic.GetProduce().GetSchema()}}
+			if direction == policy.Consume {
+				own = &api.PolicyTopic{Consume: &api.ConsumeControls{Schema: topic.GetConsume().GetSchema(), Redact: topic.GetConsume().GetRedact()}}
+			}
+			settings := &api.Policy{VirtualTopics: map[string]*api.PolicyTopic{name: own}}
+			if from := schemaOf(own).GetRegistry(); schemaOf(own) != nil {
+				settings.Registries = map[string]*api.Registry{from: spec.GetRegistries()[from]}
+			}
+			all[side{name, direction}] = settings
+		}
+	}
+	return all
+}
+
+func schemaOf(oneSide *api.PolicyTopic) *api.Schema {
+	if oneSide.GetProduce() != nil {
+		return oneSide.GetProduce().GetSchema()
+	}
+	return oneSide.GetConsume().GetSchema()
+}
+
+// readAll leaves out the secrets that cannot be read.
+func readAll(settings *api.Policy, read secret.Reader) (map[string]string, error) {
+	references, values := map[string]*api.Secret{}, map[string]string{}
+	secret.Gather(settings, references)
+	var faults []error
+	for _, name := range slices.Sorted(maps.Keys(references)) {
+		if value, err := read(references[name]); err != nil {
+			faults = append(faults, err)
+		} else {
+			values[name] = value
+		}
+	}
+	return values, errors.Join(faults...)
+}
+
+// checkSchemas refuses what a configuration would have been refused for, in a policy that was written by hand.
+func checkSchemas(spec *api.Policy) error {
+	for name, topic := range spec.GetVirtualTopics() {
+		for direction, named := range []*api.Schema{policy.Produce: topic.GetProduce().GetSchema(), policy.Consume: topic.GetConsume().GetSchema()} {
+			at := side{name, policy.Access(direction)}
+			if err := checkSchema(named, spec.GetRegistries()[named.GetRegistry()], at.direction); err != nil {
+				return at.blame(err)
+			}
+		}
+		if _, err := schema.ForConsuming(topic.GetConsume(), nil, func(*api.Secret) (string, error) { return "", nil }); err != nil {
+			return side{name, policy.Consume}.blame(err)
+		}
+	}
+	return nil
+}
+
+func checkSchema(named *api.Schema, from *api.Registry, direction policy.Access) error {
+	switch {
+	case named == nil:
+		return nil
+	case from == nil:
+		return fmt.Errorf("the policy has no registry %q", named.GetRegistry())
+	case named.GetName() != "":
+		return errors.New("a policy cannot name a schema's file; put its content in definition")
+	}
+	if problems := append(policy.CheckRegistry(from), policy.CheckSchema(named, direction)...); len(problems) > 0 {
+		return problems
+	}
+	return nil
+}
+
+func checkSchemaSecrets(spec *api.Policy) error {
+	for at, settings := range settingsOf(spec) {
+		if _, err := readAll(settings, secret.Read); err != nil {
+			return at.blame(err)
+		}
+	}
+	return nil
+}
+
+func (at side) blame(err error) error {
+	return fmt.Errorf("virtual topic %q, %s: %w", at.topic, at.direction, err)
+}
+
+// bindSchemas gives the listener the rules of its last policy. Those that have not changed stay, and with them the work
+// that is under way. The caller holds the gateway's mutex.
+func (l *Listener) bindSchemas(spec *api.Policy) {
+	before, next := l.schemas, &schemas{map[side]*binding{}}
+	for at, settings := range settingsOf(spec) {
+		b := &binding{settings: settings}
+		b.secrets, b.fault = readAll(settings, l.gateway.readSecret)
+		if old := before.find(at); old != nil && proto.Equal(old.settings, settings) && maps.Equal(old.secrets, b.secrets) {
+			b = old
+		} else if b.fault == nil {
+			b.fault = b.open(at, l.gateway.registries)
+		}
+		next.sides[at] = b
+	}
+	if l.schemas = next; before != nil {
+		for at, old := range before.sides {
+			if old.source != nil && next.sides[at] != old {
+				old.source.Close()
+			}
+		}
+	}
+}
+
+func (b *binding) open(at side, registries *registry.Pool) (err error) {
+	read := func(ref *api.Secret) (string, error) { return b.secrets[secret.Name(ref)], nil }
+	topic := b.settings.GetVirtualTopics()[at.topic]
+	var source schema.Source
+	if spec := schemaOf(topic); spec != nil {
+		access, err := registry.NewAccess(b.settings.GetRegistries()[spec.GetRegistry()], read)
+		if err != nil {
+			return err
+		}
+		b.source = registries.Open(access, spec, at.direction)
+		source = b.source
+	}
+	if at.direction == policy.Produce {
+		b.rules = schema.ForProducing(schemaOf(topic), source)
+	} else {
+		b.rules, err = schema.ForConsuming(topic.GetConsume(), source, read)
+	}
+	return err
+}
+
+func (b *binding) trouble() error {
+	if b.fault != nil {
+		return b.fault
+	}
+	return b.rules.Fault()
+}
+
+// schemaFaults says, in order, what keeps the listener's rules from working. The caller holds the gateway's mutex.
+func (l *Listener) schemaFaults() (faults []error) {
+	for at, b := range l.schemas.sides {
+		if err := b.trouble(); err != nil {
+			faults = append(faults, fmt.Errorf("listener %s: %w", l.name, at.blame(err)))
+		}
+	}
+	slices.SortFunc(faults, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
+	return faults
+}
+
+func (g *Gateway) schemaHealth() (all []metrics.SchemaHealth) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	for _, l := range g.serving() {
+		for at, b := range l.schemas.sides {
+			all = append(all, metrics.SchemaHealth{Listener: l.name, VirtualTopic: at.topic, Direction: at.direction, Up: b.trouble() == nil})
+		}
+	}
+	return all
+}
+
+func (v *visit) Rules(virtualTopic string, direction policy.Access) *schema.Rules {
+	if b := v.seen.schemas.find(side{virtualTopic, direction}); b != nil {
+		return b.rules
+	}
+	return nil
+}
+
+func (v *visit) Convert(subscription string, job func()) bool {
+	return v.gateway.converters.submit(subscription, job)
+}
+
+func (v *visit) Tally(subscription, virtualTopic string, counts schema.Counts) {
+	v.gateway.metrics.Tally(subscription, virtualTopic, counts)
+}
