@@ -14,7 +14,7 @@ const (
 	// memory is how long it takes for past traffic to count for 1/e of what it did.
 	memory = time.Second
 	// headroom is what a gateway wants beyond what it uses, and repayment the time in which it would clear a debt.
-	headroom  = 1.05
+	headroom  = 1.03
 	repayment = 4 * time.Second
 	// growth is what a gateway that is still short adds to its share in each exchange.
 	growth = 1.25

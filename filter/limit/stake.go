@@ -10,6 +10,8 @@ const (
 	idleAfter = 10 * time.Second
 	// calmRenewal is how often a claim is renewed while nobody is short. It is how a gateway learns that another is.
 	calmRenewal = 2 * time.Second
+	// busyShare is so much that a gateway which wants it may be in the way of a newcomer.
+	busyShare = 0.25
 	// maxLoan bounds the debt for time spent without a grant, which a broken ledger could make long.
 	maxLoan = Lease
 )
@@ -22,9 +24,10 @@ type stake struct {
 	seen, busy, claimed time.Time
 
 	// granted is zero while the ledger backs none of the share that the meter runs at.
-	granted, share          float64
-	others                  Sums
-	rank                    float64
+	granted, share float64
+	others         Sums
+	// wanted is what the last claim said, and rank its successor's urgency.
+	wanted, rank            float64
 	hungry, denied, retired bool
 	// loan is what the meter has used beyond its grant. It becomes a debt with the next grant that is enough.
 	loan time.Duration
@@ -77,7 +80,7 @@ func (s *stake) urgency(now time.Time) float64 {
 	switch ask, hungry := s.ask(s.others); {
 	case s.denied, hungry != s.hungry, s.shortFor > 0 && ask > s.granted*headroom, ask < s.granted/2:
 		return overdue * 32
-	case hungry || s.others.Hungry > 0:
+	case hungry, s.others.Hungry > 0, s.wanted > busyShare:
 		return overdue * float64(calmRenewal/Interval)
 	default:
 		return overdue
@@ -95,6 +98,7 @@ func (s *stake) claim(now time.Time) Claim {
 	if s.hungry = hungry; !hungry {
 		claim.Want = units(min(s.want, ask))
 	}
+	s.wanted = fraction(claim.Want)
 	if ask := fraction(claim.Ask); ask < s.granted {
 		s.granted = ask
 		s.run(s.grantedPace(), 0, now)

@@ -1,0 +1,82 @@
+package limittest
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/policy"
+)
+
+// Quota is that of every simulated subscription. A message costs a microsecond, so traffic can be told as time.
+var Quota = policy.Quota{Messages: int64(time.Second / time.Microsecond)}
+
+// roundTrip is how long a client takes between an answer and its next request.
+const roundTrip = time.Millisecond
+
+// Client is one connection that produces.
+type Client struct {
+	// Offered is the rate at which its batches come, at random times, as a multiple of the quota. Batch is what each costs.
+	Offered float64
+	Batch   time.Duration
+	// Heeds says that it sleeps for the throttle time that it is told.
+	Heeds bool
+	// Stopped ends it after any request in hand.
+	Stopped bool
+
+	// Carried is the cost of all that it has sent, and Waited the time that its requests have spent at the gateway.
+	Carried, Waited time.Duration
+
+	lane    *limit.Lane
+	waiting bool
+	due     time.Time
+	random  *rand.Rand
+}
+
+// Start connects a client to a gateway. Its first request goes at once.
+func (f *Fleet) Start(g *Gateway, subscription string, c Client) *Client {
+	c.lane, c.due = g.Account(subscription).Meter("orders", policy.Produce).NewLane(), f.Now
+	c.random = rand.New(rand.NewPCG(uint64(len(f.agenda)), uint64(f.Now.UnixNano())))
+	f.repeat(0, func() (time.Duration, bool) {
+		if g.Dead || c.Stopped && !c.waiting {
+			return 0, false
+		}
+		return c.send(f.Now), true
+	})
+	return &c
+}
+
+// send returns the time until the client's next step. It keeps a second's backlog of batches, and drops older ones.
+func (c *Client) send(now time.Time) time.Duration {
+	wait := c.lane.Wait(Quota, 1, now)
+	if c.waiting = wait > 0; c.waiting {
+		c.Waited += wait
+		return wait
+	}
+	c.lane.Carry(c.Batch.Microseconds(), 0)
+	c.lane.Settle(now)
+	c.Carried += c.Batch
+	if oldest := now.Add(-time.Second); c.due.Before(oldest) {
+		c.due = oldest
+	}
+	c.due = c.due.Add(time.Duration(float64(c.Batch) / c.Offered * (0.5 + c.random.Float64())))
+	rest := max(roundTrip, c.due.Sub(now))
+	if c.Heeds {
+		rest = max(rest, c.lane.Debt(now))
+	}
+	return rest
+}
+
+// Rates runs the fleet, and returns the rate that each client got meanwhile and their sum, as multiples of the quota.
+func (f *Fleet) Rates(d time.Duration, clients ...*Client) (each []float64, sum float64) {
+	before := make([]time.Duration, len(clients))
+	for i, c := range clients {
+		before[i] = c.Carried
+	}
+	f.Run(d)
+	for i, c := range clients {
+		each = append(each, float64(c.Carried-before[i])/float64(d))
+		sum += each[i]
+	}
+	return each, sum
+}

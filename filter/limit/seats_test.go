@@ -1,0 +1,109 @@
+package limit_test
+
+import (
+	"net/netip"
+	"testing"
+	"time"
+
+	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/limit/limittest"
+	"github.com/headgate/headgate/filter/policy"
+)
+
+// news is how long it takes for one gateway to hear what another has done.
+const news = 2 * limit.Interval
+
+// sit offers a gateway connections under a perSubLimit of 6, and returns those that it lets in.
+func sit(f *limittest.Fleet, gateway, connections int) (seats []*limit.Seat) {
+	for range connections {
+		seat := &limit.Seat{Client: netip.MustParseAddrPort("192.0.2.1:1"), Since: f.Now, Wake: func() {}}
+		if f.Gateways[gateway].Account("acme").Sit(seat, &policy.Security{PerSubscription: 6, PerAddress: policy.Unlimited}) {
+			seats = append(seats, seat)
+		}
+	}
+	return seats
+}
+
+func wantSeated(t *testing.T, seats []*limit.Seat, want int) {
+	t.Helper()
+	kept := 0
+	for _, seat := range seats {
+		if !seat.Ousted() {
+			kept++
+		}
+	}
+	if kept != want {
+		t.Fatalf("%d connections have a seat, want %d", kept, want)
+	}
+}
+
+func TestPerSubLimitHoldsAcrossGatewaysAndAFreedSeatIsAnyones(t *testing.T) {
+	f := newFleet(3)
+	first := sit(f, 0, 4)
+	f.Run(news)
+	second := sit(f, 1, 4)
+	wantSeated(t, second, 2)
+	f.Run(news)
+	wantSeated(t, sit(f, 2, 1), 0)
+
+	first[0].Leave(f.Now)
+	f.Run(news)
+	third := sit(f, 2, 3)
+	f.Run(news)
+	wantSeated(t, third, 1)
+	wantSeated(t, append(first[1:], second...), 5)
+}
+
+func TestOfConnectionsThatRaceForTheLastSeatsOnlyTheLosersAreOusted(t *testing.T) {
+	f := newFleet(3)
+	old := sit(f, 0, 2)
+	f.Run(news)
+	raced := append(append(sit(f, 0, 3), sit(f, 1, 3)...), sit(f, 2, 3)...)
+	wantSeated(t, raced, 9)
+	f.Run(limit.Interval)
+	wantSeated(t, raced, 4)
+	wantSeated(t, old, 2)
+}
+
+func TestADeadGatewaysSeatsFreeThemselves(t *testing.T) {
+	f := newFleet(2)
+	wantSeated(t, sit(f, 0, 6), 6)
+	f.Run(news)
+	f.Gateways[0].Dead = true
+	f.Run(limit.Lease - news)
+	wantSeated(t, sit(f, 1, 1), 0)
+	f.Run(2 * news)
+	wantSeated(t, sit(f, 1, 9), 6)
+}
+
+func TestAGatewayThatStartsLaterKnowsWhichSeatsAreTaken(t *testing.T) {
+	f := newFleet(1)
+	sit(f, 0, 5)
+	f.Run(time.Hour / 60)
+	f.Add(0)
+	f.Run(news)
+	wantSeated(t, sit(f, 1, 6), 1)
+}
+
+func TestWithoutTheLedgerEachGatewayHasItsShareOfSeatsAndNobodyIsEverOusted(t *testing.T) {
+	f := newFleet(3)
+	seats := sit(f, 0, 5)
+	f.Run(news)
+	f.Ledger = nil
+	f.Run(limit.Patience + news)
+	wantSeated(t, sit(f, 0, 1), 0)
+	seats = append(seats, sit(f, 1, 6)...)
+	wantSeated(t, seats, 7)
+
+	f.Ledger = &limittest.Model{}
+	f.Run(settling)
+	wantSeated(t, seats, 7)
+	wantSeated(t, sit(f, 2, 1), 0)
+}
+
+func TestAShareOfSeatsIsNeverZero(t *testing.T) {
+	f := newFleet(10)
+	f.Ledger = nil
+	f.Run(limit.Patience + news)
+	wantSeated(t, sit(f, 0, 6), 1)
+}
