@@ -7,13 +7,6 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// unsupported lists, by message, the settings of Headgate's configuration format that this version cannot enforce.
-var unsupported = map[protoreflect.Name][]string{
-	"Config":          {"registries"},
-	"ProduceControls": {"schema", "redact"},
-	"ConsumeControls": {"schema", "redact"},
-}
-
 var leadingWord = regexp.MustCompile(`^[\w-]*`)
 
 // unknownKey refuses a key that the message at a place does not have. When it is plainly a slip for a field that the
@@ -24,12 +17,6 @@ func (d *decoder) unknownKey(at *place, unknown entry, siblings []entry) protore
 	word := leadingWord.FindString(unknown.name)
 	refuse := func(format string, args ...any) { d.refuseKey(at, unknown.key, format, args...) }
 
-	if slices.Contains(unsupported[at.message.Name()], unknown.name) {
-		refuse("this version of Headgate does not support %q, and will not run without enforcing it; remove it", word)
-		// What else it lacks is beside the point when this is all that it holds.
-		at.discarded = len(siblings) == 1
-		return nil
-	}
 	if at.message.Name() == "Quota" && word == "megabytesPerSecond" {
 		refuse("rates are in bytes here; write bytesPerSecond, as in 1048576 for 1 MiB")
 		at.discarded = true

@@ -38,23 +38,3 @@ func TestAValueOfTheWrongTypeIsReportedWithTheRightForm(t *testing.T) {
 		{"no proof", ", password: " + passwordRef + "}", "} #!", "add one of password or verifier"},
 	})
 }
-
-func TestASettingThatIsNotBuiltIsRefused(t *testing.T) {
-	var changes []change
-	for _, section := range []struct {
-		after, indent string
-		keys          []string
-	}{
-		{lastLine, "\n", []string{"registries"}},
-	} {
-		for _, key := range section.keys {
-			changes = append(changes, change{key, section.after, section.after + section.indent + key + ": {} #!", `does not support "` + key})
-		}
-	}
-	for _, key := range []string{"schema", "redact"} {
-		for _, direction := range []string{"produce", "consume"} {
-			changes = append(changes, change{direction + " " + key, direction + ": {}", direction + ": {" + key + ": {}} #!", `does not support "` + key})
-		}
-	}
-	newFolder(t).refuses(t, changes)
-}

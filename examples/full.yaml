@@ -23,6 +23,7 @@ groups:
       connection: {perSubLimit: 50}
       authentication: {maxRetries: 5, retryBackoffMs: 500, lockoutPeriod: 300}
       request: {maxSizeBytes: 1048576}
+    ledger: {valkey: [valkey.dmz:6379], password: {env: VALKEY_PASSWORD}} # limits hold across the whole group
     audit: {file: audit.jsonl}
     admin: {bind: 127.0.0.1:9644, token: {file: secrets/admin-token}} # metrics, health and the operator's commands
     listeners:

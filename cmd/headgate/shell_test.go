@@ -86,7 +86,7 @@ func (s *shell) provideSecrets() {
 	s.write("examples/secrets/acme", password)
 	s.write("examples/secrets/admin-token", password)
 	s.write("examples/secrets/acme-old", password)
-	s.env = append(s.env, "KAFKA_PASSWORD="+password, "TEAM_A_PASSWORD="+password)
+	s.env = append(s.env, "KAFKA_PASSWORD="+password, "VALKEY_PASSWORD="+password, "TEAM_A_PASSWORD="+password)
 	s.env = append(s.env, "SCHEMA_REGISTRY_API_KEY=gateway", "SCHEMA_REGISTRY_API_SECRET="+password, "REDACTION_KEY="+password+password)
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/headgate/headgate/config/explain"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway"
+	"github.com/headgate/headgate/gateway/ledger"
 )
 
 type validateFlags struct {
@@ -56,7 +57,7 @@ whom it would cut off and whose offsets it would strand. It reads none of the ol
 	flags.register(cmd)
 	cmd.Flags().Lookup("group").Usage = "describe only the group of this `name`, and read only its secrets"
 	cmd.Flags().StringVar(&flags.against, "against", "", "say what would change from this older `file`")
-	cmd.Flags().BoolVar(&flags.connect, "connect", false, "also try each identity provider and cluster, its brokers and the source topics")
+	cmd.Flags().BoolVar(&flags.connect, "connect", false, "also try each ledger, identity provider and cluster, its brokers and the source topics")
 	cmd.Flags().DurationVar(&flags.timeout, "timeout", 15*time.Second, "how long --connect may take")
 	return cmd
 }
@@ -115,5 +116,5 @@ func (f *validateFlags) tryConnecting(cmd *cobra.Command, groups []*config.Group
 			err = errors.Join(err, fmt.Errorf("cluster %s has faults that clients would meet", survey.Cluster))
 		}
 	}
-	return err
+	return errors.Join(err, explain.TryLedgers(ctx, cmd.OutOrStdout(), groups, ledger.Inspect))
 }

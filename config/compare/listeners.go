@@ -42,6 +42,7 @@ func (c *comparison) compareGroups() {
 		if old, next := c.old.Written.GetGroups()[name], c.next.Written.GetGroups()[name]; old != nil && next != nil {
 			c.compareOptional("group "+name+": ", "audit", old.GetAudit(), next.GetAudit())
 			c.compareOptional("group "+name+": ", "admin", old.GetAdmin(), next.GetAdmin())
+			c.compareOptional("group "+name+": ", "ledger", old.GetLedger(), next.GetLedger())
 		}
 	}
 }

@@ -64,6 +64,7 @@ func (p page) group(g *config.Group) {
 		p.row("Audit log", g.Audit.GetFile())
 	}
 	p.row("Admin", admin(g.Admin)...)
+	p.row("Limits", limits(g.Ledger)...)
 	p.placement(g)
 	fmt.Fprintln(p)
 }

@@ -107,7 +107,6 @@ func TestAClientGainsNothingByMovingBetweenGateways(t *testing.T) {
 			for _, c := range clients {
 				carried += c.Carried
 			}
-			t.Logf("stay %v gateways %d: %v", stay, gateways, carried)
 			if allowed := total + limit.Burst + time.Duration(gateways)*batch; carried > allowed {
 				t.Errorf("moving among %d gateways every %v, it carried %v of the quota in %v", gateways, stay, carried, total)
 			}

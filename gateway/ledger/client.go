@@ -13,7 +13,9 @@ import (
 
 	"github.com/valkey-io/valkey-go"
 
+	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/internal/secret"
 )
 
 // Timeout is the longest that the ledger may take over one step of connecting, or over an exchange.
@@ -85,10 +87,12 @@ func (a *Access) explain(err *error) {
 }
 
 // Inspect makes a real exchange, but under a name that no group can have, so that no gateway's share changes.
-func Inspect(ctx context.Context, a *Access) error {
-	trial := *a
-	trial.group += ".trial"
-	client, err := Dial(&trial, limit.GatewayID{})
+func Inspect(ctx context.Context, group string, spec *api.Ledger) error {
+	access, err := NewAccess(group+".trial", spec, secret.Read)
+	if err != nil {
+		return err
+	}
+	client, err := Dial(access, limit.GatewayID{})
 	if err != nil {
 		return err
 	}
