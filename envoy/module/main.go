@@ -26,10 +26,9 @@ var log = slog.New(slog.NewTextHandler(os.Stderr, nil))
 // process is first called on Envoy's main thread, which alone may ask for the count of workers.
 var process = sync.OnceValue(func() *gateway.Gateway {
 	workers := workerCount()
-	hashers := max(1, workers/2)
 	// So that no hook ever waits for a processor.
-	runtime.GOMAXPROCS(workers + hashers + 2)
-	g := gateway.New(log, hashers)
+	runtime.GOMAXPROCS(workers + gateway.Processors(workers) + 2)
+	g := gateway.New(log, workers)
 	drain.OnRequest(func() {
 		g.Drain()
 		_ = g.AwaitDrained(context.Background()) // the supervisor bounds the wait
