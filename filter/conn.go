@@ -105,6 +105,7 @@ func (c *Conn) Turn(in Input, out *Output) {
 	// What goes on in place leaves after the turn's other actions, and takes an end of stream with it.
 	inPlace := !c.closing.started() && !c.client.ended
 	out.ToBroker, out.ToClient = out.requests.Finish(inPlace), out.responses.Finish(inPlace)
+	c.link.crossing.count(out.ToBroker, in.FromBroker)
 	out.Paused = !c.intake.starved && c.client.backlog.Len()+c.closing.discarded > limit.Unmetered
 	out.wakeBy(c.hold.until)
 	out.wakeBy(c.queue.lookup.until)

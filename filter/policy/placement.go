@@ -135,7 +135,7 @@ func checkPlaced(spec *api.Policy, p *Policy, at place) {
 	case spec.GetSidecar() != nil:
 		at.at("sidecar").report("a sidecar serves only the broker beside it, so it can be no standby; give it a group with no placement")
 	case spec.GetPorts() != nil:
-		if host != GatewayPlaceholder && !strings.Contains(host, ZonePlaceholder) {
+		if !strings.Contains(host, GatewayPlaceholder) && !strings.Contains(host, ZonePlaceholder) {
 			at.at("ports", "host").report(`with a placement the host must say which zone to dial; write it as "{zone}.kafka.example.com", or as "{gateway}"`)
 		}
 	case !strings.Contains(spec.GetSni().GetBrokers(), ZonePlaceholder):

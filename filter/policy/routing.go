@@ -73,7 +73,10 @@ type portsRouting struct {
 
 func compilePorts(spec *api.PortsRouting, at place) Routing {
 	r := portsRouting{host: strings.Trim(spec.GetHost(), "[]")}
-	if err := checkHost(OnPath(r.host, placement.Path{Gateway: "gateway"})); err != nil {
+	switch err := checkHost(OnPath(r.host, placement.Path{Gateway: "gateway"})); {
+	case err != nil && strings.Contains(r.host, GatewayPlaceholder):
+		at.at("host").report("%s stands for a whole host, so nothing may stand beside it", GatewayPlaceholder)
+	case err != nil:
 		at.at("host").report("%v", err)
 	}
 	var err error

@@ -1,0 +1,131 @@
+package filter
+
+import (
+	"testing"
+	"time"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/placement"
+	"github.com/headgate/headgate/filter/policy"
+)
+
+const moveBack = time.Duration(api.Default_Placement_MoveBackMs) * time.Millisecond
+
+// zoned is a gateway of zone b. Broker 1 is in a, and broker 2 in b.
+type zoned struct {
+	*world
+	traffic placement.Traffic
+}
+
+func newZoned(t *testing.T, a placement.State) *zoned {
+	z := &zoned{world: newWorld(t)}
+	z.spec.Placement, z.spec.GetPorts().Host = &api.Placement{Zones: map[string]*api.Zone{"a": {}, "b": {}}}, policy.ZonePlaceholder
+	z.cluster.Brokers[0].Rack, z.cluster.Brokers[1].Rack = "a", "b"
+	z.publish()
+	z.see(a)
+	return z
+}
+
+func (z *zoned) see(a placement.State) {
+	z.catalog = z.catalog.Placed(placement.View{Own: "b", Zones: map[string]placement.State{"a": a}}, true, &z.traffic)
+	for _, s := range z.sockets {
+		if s.closed == StayOpen {
+			s.write(nil)
+		}
+	}
+}
+
+func TestDisplacedConnectionsCloseGraduallyOnceTheirZoneIsBack(t *testing.T) {
+	z := newZoned(t, placement.Down)
+	var displaced []*socket
+	for range 100 {
+		displaced = append(displaced, z.linked())
+	}
+	local := z.connect(firstPort + 1).signIn().link()
+	open := func() (count int) {
+		for _, s := range displaced {
+			if s.closed == StayOpen {
+				count++
+			}
+		}
+		return count
+	}
+	z.see(placement.Returning)
+	if z.pass(2 * moveBack); open() != len(displaced) {
+		t.Errorf("during the hold-down %d are left", open())
+	}
+	z.see(placement.Serving)
+	if z.pass(moveBack / 2); open() < 25 || open() > 85 {
+		t.Errorf("half way, %d are left", open())
+	}
+	if z.pass(moveBack / 2); open() > 0 || z.lastEvent(Ended).Reason != "displaced" {
+		t.Errorf("at the end %d are left, after %+v", open(), z.lastEvent(Ended))
+	}
+	local.expectOpen(true)
+}
+
+func TestAZoneThatFailsAgainCallsOffTheMove(t *testing.T) {
+	z := newZoned(t, placement.Down)
+	s := z.linked()
+	z.see(placement.Serving)
+	z.see(placement.Down)
+	z.pass(2 * moveBack)
+	s.expectOpen(true)
+}
+
+func TestAMoveWaitsForTheRequestInHandAndItsAnswer(t *testing.T) {
+	z := newZoned(t, placement.Serving)
+	s := z.linked()
+	frame := s.frame(produce(1, 1<<20, "orders"))
+	for third := range 3 {
+		s.write(frame[third*100_000 : (third+1)*100_000])
+		z.pass(moveBack / 2)
+	}
+	s.write(frame[300_000:])
+	s.expectOpen(true)
+	s.brokerAnswers(acknowledge)
+	s.answerTo(produce(1, 100))
+	s.expectOpen(false)
+}
+
+func TestAClientThatDialledTheAdvertisedNameIsServedWhereverItArrives(t *testing.T) {
+	z := newZoned(t, placement.Serving)
+	s := z.connect(firstPort)
+	s.conn.Dialled.ServerName = "A"
+	s.signIn().link()
+	z.pass(2 * moveBack)
+	s.expectOpen(true)
+}
+
+func TestABootstrapConnectionTakesTheZonesOwnBrokerWheneverItCan(t *testing.T) {
+	z := newZoned(t, placement.Serving)
+	own := z.cluster.Brokers[1].Address
+	for range 20 {
+		if s := z.connect(bootstrapPort).signIn().link(); s.dial.Address != own {
+			t.Fatalf("it dials %v", s.dial.Address)
+		}
+	}
+	z.cluster.Brokers[1].Address = policy.Broker{}.Address
+	z.see(placement.Serving)
+	s := z.connect(bootstrapPort).signIn().link()
+	z.pass(2 * moveBack)
+	s.expectOpen(true)
+	z.cluster.Brokers[1].Address = own
+	z.see(placement.Serving)
+	z.pass(moveBack)
+	s.expectOpen(false)
+}
+
+func TestEveryByteToAndFromABrokerIsCountedUnderItsZone(t *testing.T) {
+	z := newZoned(t, placement.Down)
+	s, flow := z.linked(), z.traffic.Flow("a")
+	sent, received := flow.ToBroker.Load(), flow.FromBroker.Load()
+	s.send(produce(1, 5000, "orders"))
+	if grown := flow.ToBroker.Load() - sent; grown != int64(len(s.toBroker)) {
+		t.Errorf("%d bytes went, and %d are counted", len(s.toBroker), grown)
+	}
+	s.brokerWrites([]byte{0, 0, 1})
+	if grown := flow.FromBroker.Load() - received; grown != 3 || sent == 0 || z.traffic.Flow("b").ToBroker.Load() != 0 {
+		t.Errorf("3 bytes came, and %d are counted; the gateway's own requests counted %d", grown, sent)
+	}
+}
