@@ -85,6 +85,8 @@ func (d *draft) origin(path []string, root *place) *place {
 			}
 		}
 		return root.at(path...)
+	case path[0] == "ledger":
+		return nil // reported once, for the group
 	case path[0] == "cluster" && d.cluster != nil:
 		return d.cluster.at(path[1:]...)
 	case path[0] == "security" && d.security != nil:

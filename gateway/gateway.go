@@ -14,6 +14,7 @@ import (
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/audit"
 	"github.com/headgate/headgate/gateway/directory"
+	"github.com/headgate/headgate/gateway/ledger"
 	"github.com/headgate/headgate/gateway/metrics"
 	"github.com/headgate/headgate/gateway/oidc"
 	"github.com/headgate/headgate/gateway/recent"
@@ -34,6 +35,7 @@ type Gateway struct {
 	registries *registry.Pool
 	keyring    *oidc.Keyring
 	limits     *limit.Group
+	ledger     *ledger.Keeper
 	metrics    *metrics.Metrics
 	audit      atomic.Pointer[audit.Log] // nil when there is none
 	recent     recent.Events
@@ -48,6 +50,7 @@ type Gateway struct {
 	clusters   map[[sha256.Size]byte]*cluster
 	operations operations
 	membership *membership // nil unless the gateway has joined a control plane
+	lastLoaded *api.Policy // of those that are not retired
 	wasReady   bool
 }
 
@@ -63,12 +66,14 @@ func New(log *slog.Logger, workers int) *Gateway {
 		limits: limit.NewGroup(), defaultBind: api.Default_Admin_Bind,
 		listeners: map[string]*Listener{}, clusters: map[[sha256.Size]byte]*cluster{},
 	}
-	g.metrics = metrics.New(metrics.Sources{Limits: g.limits, Ready: g.Ready, AuditFailures: g.auditFailures, Schemas: g.schemaHealth})
+	g.ledger = ledger.NewKeeper(g.limits.Pool, log)
+	g.metrics = metrics.New(metrics.Sources{Limits: g.limits, Ready: g.Ready, AuditFailures: g.auditFailures, Schemas: g.schemaHealth, Ledger: g.ledger.Status})
 	g.ctx, g.stop = context.WithCancel(context.Background())
 	g.keyring = oidc.NewKeyring(g.ctx, log, g.hashers.submit)
 	g.registries = registry.NewPool(g.ctx, log)
 	g.running.Go(func() { g.events.run(g.ctx) })
 	g.running.Go(g.keepTidy)
+	g.running.Go(func() { g.ledger.Run(g.ctx) })
 	for range hasherCount(workers) {
 		g.running.Go(func() { g.hashers.run(g.ctx) })
 	}

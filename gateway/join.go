@@ -81,6 +81,7 @@ func (g *Gateway) secretsChanged() {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	g.renewToken()
+	g.followLedger()
 	for _, l := range g.listeners {
 		l.resolve()
 	}
@@ -112,7 +113,7 @@ func (g *Gateway) reportState() *api.Report {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	unready := g.readiness()
-	faults := []error{unready, g.operations.tokenFault, g.operations.fault}
+	faults := []error{unready, g.operations.tokenFault, g.operations.fault, g.ledger.Problem()}
 	for _, l := range g.serving() {
 		faults = append(faults, l.schemaFaults()...)
 		switch {

@@ -40,7 +40,8 @@ func checkSecrets(spec *api.Policy) error {
 	_, accessErr := directory.NewAccess(spec.GetCluster(), secret.Read)
 	_, trustErr := oidc.ReadTrust(spec.GetIdentityProviders(), secret.Read)
 	_, tokenErr := readToken(spec.GetAdmin(), secret.Read)
-	return errors.Join(accessErr, trustErr, tokenErr, checkSchemaSecrets(spec))
+	_, ledgerErr := ledgerAccess(spec, secret.Read)
+	return errors.Join(accessErr, trustErr, tokenErr, ledgerErr, checkSchemaSecrets(spec))
 }
 
 // Load returns the listener that a policy describes. A live policy takes the place of the one that its listener has,
@@ -66,6 +67,10 @@ func (g *Gateway) Load(spec *api.Policy) (*Listener, error) {
 	}
 	l.spec, l.compiled = spec, compiled
 	l.loads++
+	if !spec.GetRetired() {
+		g.lastLoaded = spec
+	}
+	g.followLedger()
 	l.resolve()
 	g.settle()
 	g.moveDefaultSocket()

@@ -52,6 +52,7 @@ func Compile(spec *api.Policy) (*Policy, error) {
 	checkPlaced(spec, p, root)
 	p.compileSignIn(spec, root)
 	checkCluster(spec.GetCluster(), root.at("cluster"))
+	checkLedger(spec.GetLedger(), root.at("ledger"))
 	for _, name := range slices.Sorted(maps.Keys(spec.GetVirtualTopics())) {
 		p.topics[name] = compileVirtualTopic(name, spec.GetVirtualTopics()[name], root.at("virtualTopics", name))
 	}

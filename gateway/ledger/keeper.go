@@ -34,6 +34,7 @@ type Keeper struct {
 	id      limit.GatewayID
 	client  *Client
 	dialled time.Time
+	sharing bool
 }
 
 // Status is how a gateway stands with its ledger.
@@ -140,10 +141,11 @@ func (k *Keeper) exchange(ctx context.Context) {
 func (k *Keeper) record(before, err error) {
 	k.fault.Store(&err)
 	k.exchanges.Add(1)
-	if err == nil {
-		if before != nil {
-			k.log.Info("reached the ledger", "ledger", k.access.addresses)
-		}
+	gateways, sharing := k.pool.Standing()
+	if sharing && err == nil && (!k.sharing || before != nil) {
+		k.log.Info("limits hold across the group", "ledger", k.access.addresses, "gateways", gateways)
+	}
+	if k.sharing = sharing; err == nil {
 		return
 	}
 	k.failures.Add(1)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/headgate/headgate/filter"
 	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/gateway/ledger"
 )
 
 // maxScrapes at once bounds what callers can take from the traffic.
@@ -25,6 +26,7 @@ type Sources struct {
 	Ready         func() error
 	AuditFailures func() int64
 	Schemas       func() []SchemaHealth
+	Ledger        func() *ledger.Status
 }
 
 // Metrics is one gateway's.
@@ -102,6 +104,7 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	to.add(locked, float64(len(limits.SignIns.Locks(time.Now()))))
 	to.add(memory, float64(limits.Memory.Used()), "requests")
 	to.add(memory, float64(limits.AnswerMemory.Used()), "answers")
+	to.addLedger(m.sources.Ledger())
 	to.add(auditFailures, float64(m.sources.AuditFailures()))
 	if m.sources.Ready() == nil {
 		to.add(ready, 1)

@@ -19,6 +19,7 @@ import (
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/schema"
+	"github.com/headgate/headgate/gateway/ledger"
 	"github.com/headgate/headgate/internal/testbed"
 )
 
@@ -27,7 +28,7 @@ func busy() *Metrics {
 	limits, now := limit.NewGroup(), time.Now()
 	m := New(Sources{Limits: limits, Ready: func() error { return nil }, AuditFailures: func() int64 { return 7 }, Schemas: func() []SchemaHealth {
 		return []SchemaHealth{{Listener: "g/l", VirtualTopic: "orders", Direction: policy.Produce, Up: true}}
-	}})
+	}, Ledger: func() *ledger.Status { return &ledger.Status{Gateways: 3, Exchanges: 9, Failures: 2} }})
 	m.Tally("acme", "orders", schema.Counts{DroppedFields: 4, Unencoded: 5, Withheld: 6})
 	credential := &policy.Credential{Username: "acme-1", Subscription: &policy.Subscription{Name: "acme"}}
 	for kind := range filter.Ended + 1 {
@@ -75,6 +76,10 @@ frame_memory_bytes{frames="answers"} 100000
 frame_memory_bytes{frames="requests"} 0
 ready 1
 audit_write_failures_total 7
+ledger_up 1
+ledger_gateways 3
+ledger_exchanges_total 9
+ledger_failures_total 2
 `) {
 		if !strings.Contains(text, "\nheadgate_"+want) {
 			t.Errorf("there is no %s", want)

@@ -1,0 +1,31 @@
+package gateway
+
+import (
+	"strings"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/gateway/ledger"
+	"github.com/headgate/headgate/internal/secret"
+)
+
+func ledgerAccess(spec *api.Policy, read secret.Reader) (*ledger.Access, error) {
+	group, _, _ := strings.Cut(spec.GetListener(), "/")
+	return ledger.NewAccess(group, spec.GetLedger(), read)
+}
+
+// followLedger takes up the ledger of the last policy loaded, with its secrets as they are now. The caller holds the mutex.
+func (g *Gateway) followLedger() {
+	access, _ := ledgerAccess(g.lastLoaded, g.readSecret) // the keeper reports what is missing
+	g.ledger.Follow(access)
+	var usernames []string
+	if access != nil {
+		for _, l := range g.serving() {
+			for _, subscription := range l.spec.GetSubscriptions() {
+				for _, credential := range subscription.GetCredentials() {
+					usernames = append(usernames, credential.GetUsername())
+				}
+			}
+		}
+	}
+	g.limits.SignIns.Name(usernames)
+}
