@@ -31,38 +31,6 @@ func Compile(schema string, references ...string) (*Plan, error) {
 	return &Plan{root: top, records: c.records}, nil
 }
 
-// parseSchema returns a schema's tree, with the definitions from its references in place.
-func parseSchema(schema string, references []string) (*twmb.SchemaNode, error) {
-	if len(references) > MaxReferences {
-		return nil, fmt.Errorf("the schema has %d references, and the limit is %d", len(references), MaxReferences)
-	}
-	size := len(schema)
-	for _, text := range references {
-		size += len(text)
-	}
-	if size > MaxSchemaSize {
-		return nil, fmt.Errorf("the schema and its references have %d bytes, and the limit is %d", size, MaxSchemaSize)
-	}
-	var cache twmb.SchemaCache
-	parse := func(text string) (*twmb.Schema, error) {
-		var doc document
-		if !doc.parse([]byte(text), MaxSchemaDepth) {
-			return nil, doc.err()
-		}
-		return cache.Parse(withDefaultsAsText(&doc))
-	}
-	for i, text := range references {
-		if _, err := parse(text); err != nil {
-			return nil, fmt.Errorf("invalid Avro schema in reference %d: %w", i+1, err)
-		}
-	}
-	parsed, err := parse(schema)
-	if err != nil {
-		return nil, fmt.Errorf("invalid Avro schema: %w", err)
-	}
-	return parsed.Root(), nil
-}
-
 type compiler struct {
 	named    map[string]*node
 	records  []*node

@@ -51,6 +51,8 @@ func TestABadSchemaIsRefused(t *testing.T) {
 		{`"int"`, []string{suit, `"Missing"`}, "reference 2"},
 		{`"int"`, []string{strings.Repeat(" ", MaxSchemaSize)}, "the limit is 1048576"},
 		{strings.Repeat(`{"type":"array","items":`, MaxSchemaDepth+1) + `"int"` + strings.Repeat("}", MaxSchemaDepth+1), nil, reasonDepth},
+		{record(strings.Repeat("n", MaxNameLength+1)), nil, "the limit is 1024"},
+		{`{"type":"fixed","name":"Small","size":1,"logicalType":"decimal","precision":3}`, nil, "precision"},
 		{decimalOf(MaxDecimalDigits+1, 0), nil, "the limit is 1000"},
 		{record("Top", doubling...), nil, "defaults are too large"},
 	} {

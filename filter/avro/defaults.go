@@ -6,36 +6,6 @@ import (
 	twmb "github.com/twmb/avro"
 )
 
-// defaultAttribute holds the text of a default while twmb/avro parses the schema. That library must not see
-// defaults: it expands those that include each other without bound, and it refuses a schema for an invalid one,
-// which a registry may well hold.
-const defaultAttribute = "headgate.default"
-
-// withDefaultsAsText returns a schema's text with each default moved to defaultAttribute.
-func withDefaultsAsText(schema *document) string {
-	var out, space []byte
-	copied := uint32(0)
-	var walk func(i int)
-	walk = func(i int) {
-		isObject := schema.tokens[i].kind == tokenObject
-		for inner := i + 1; inner < schema.after(i); inner = schema.after(inner) {
-			key := inner
-			if isObject {
-				inner++
-			}
-			if !isObject || string(schema.unquote(key, &space)) != "default" {
-				walk(inner)
-				continue
-			}
-			out = append(out, schema.text[copied:schema.tokens[key].start]...)
-			out = appendString(append(out, `"`+defaultAttribute+`":`...), schema.raw(inner))
-			copied = schema.tokens[inner].end
-		}
-	}
-	walk(0)
-	return string(append(out, schema.text[copied:]...))
-}
-
 // A fieldDefault waits until every type is complete.
 type fieldDefault struct {
 	field *field

@@ -106,13 +106,32 @@ func TestEveryTruncationIsRefused(t *testing.T) {
 
 func TestDamageThatPassesAlsoPassesTheReference(t *testing.T) {
 	forSpecimens(t, true, func(t *rapid.T, s specimen) {
-		source := rapidSource{t}
-		for range min(len(s.payload), 10) {
-			damaged := slices.Clone(s.payload)
-			damaged[source.IntN(len(damaged))] ^= 1 << source.IntN(8)
+		for _, damaged := range damage(rapidSource{t}, s.payload) {
 			checkPayload(t, s.plan, s.reference, damaged)
 		}
 	})
+}
+
+// damage returns copies of a payload with one bit flipped, and others cut short.
+func damage(source avrotest.Source, payload []byte) (copies [][]byte) {
+	for range min(len(payload), 8) {
+		flipped, place := slices.Clone(payload), source.IntN(len(payload))
+		flipped[place] ^= 1 << source.IntN(8)
+		copies = append(copies, flipped, payload[:place])
+	}
+	return copies
+}
+
+// checkRedactionValidates checks that redacting refuses just what validation does, and reports the bytes' validity.
+func checkRedactionValidates(t failer, p *Plan, r *Redaction, payload []byte) bool {
+	t.Helper()
+	invalid := p.Validate(payload)
+	_, errAvro := r.Avro(nil, payload, noLimit)
+	_, errJSON := r.JSON(nil, payload, noLimit)
+	if (errAvro == nil) != (invalid == nil) || (errJSON == nil) != (invalid == nil) {
+		t.Fatalf("%x: Validate says %v, Avro %v and JSON %v", payload, invalid, errAvro, errJSON)
+	}
+	return invalid == nil
 }
 
 // checkPayload checks that validation, decoding and the reference agree on any bytes, and reports their validity.
@@ -158,6 +177,9 @@ func TestRedactionAgreesWithAModelInAvroAndInJSON(t *testing.T) {
 		wantSameJSON(t, got.json, string(want))
 		wantSameJSON(t, got.plain, string(want))
 		referenceValue(t, s.reference, got.avro)
+		for _, damaged := range damage(source, s.payload) {
+			checkRedactionValidates(t, s.plan, redaction(t, s.plan, s.plan, rules), damaged)
+		}
 		// Hiding the same paths again leaves only what the redaction must not have touched.
 		rest, restWanted := blank(parseJSON(t, toJSON(t, s.plan, got.avro)), paths), blank(parseJSON(t, text), paths)
 		if diff := cmp.Diff(restWanted, rest); diff != "" {

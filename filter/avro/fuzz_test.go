@@ -34,6 +34,7 @@ type fuzzedSchema struct {
 
 // fuzzedSchemas returns the schemas that an input's first argument chooses among, and seeds each with values.
 func fuzzedSchemas(f *testing.F, asJSON bool) []fuzzedSchema {
+	f.Helper()
 	var schemas []fuzzedSchema
 	add := func(schema, text string) {
 		p, seed := compile(f, schema), []byte(text)
@@ -91,13 +92,7 @@ func FuzzRedaction(f *testing.F) {
 	r := redaction(f, p, p, rules)
 	f.Add(fromJSON(f, p, everythingJSON))
 	f.Fuzz(func(t *testing.T, payload []byte) {
-		invalid := p.Validate(payload)
-		_, errAvro := r.Avro(nil, payload, noLimit)
-		_, errJSON := r.JSON(nil, payload, noLimit)
-		if (errAvro == nil) != (invalid == nil) || (errJSON == nil) != (invalid == nil) {
-			t.Fatalf("Validate says %v, Avro %v and JSON %v", invalid, errAvro, errJSON)
-		}
-		if invalid != nil {
+		if !checkRedactionValidates(t, p, r, payload) {
 			return
 		}
 		got := redactEveryWay(t, p, p, rules, payload)

@@ -32,19 +32,17 @@ func parseNumber(text, space []byte) number {
 	x := number{negative: text[0] == '-', digits: space[:0]}
 	inFraction := false
 	for i, c := range text {
-		if isDigit(c) {
-			if c != '0' || len(x.digits) > 0 {
-				x.digits = append(x.digits, c)
-			}
-			if inFraction {
-				x.exponent--
-			}
-		} else if c == '.' {
-			inFraction = true
-		} else if c != '-' {
+		if c == 'e' || c == 'E' {
 			x.exponent += parseExponent(text[i+1:])
 			break
 		}
+		if inFraction {
+			x.exponent--
+		}
+		if isDigit(c) && (c != '0' || len(x.digits) > 0) {
+			x.digits = append(x.digits, c)
+		}
+		inFraction = inFraction || c == '.'
 	}
 	for len(x.digits) > 0 && x.digits[len(x.digits)-1] == '0' {
 		x.digits = x.digits[:len(x.digits)-1]
@@ -136,8 +134,7 @@ func (x number) slowFloat(bits int) (f float64, reason string) {
 		return 0, reasonRange
 	}
 	kept := min(len(x.digits), mostDigits)
-	// The digits' spare capacity is scratch space.
-	text := append(x.digits[len(x.digits):], x.digits[:kept]...)
+	text := append(x.scratch(), x.digits[:kept]...)
 	text = strconv.AppendInt(append(text, 'e'), int64(x.exponent+len(x.digits)-kept), 10)
 	f, err := strconv.ParseFloat(unsafe.String(&text[0], len(text)), bits)
 	switch {
@@ -172,8 +169,11 @@ func (x number) quickFloat(bits int) (f float64, ok bool) {
 	return m * p, true
 }
 
+// scratch returns the room that is left after the digits.
+func (x number) scratch() []byte { return x.digits[len(x.digits):] }
+
 func (x number) isPrintOf(f float64, precision, bits int) bool {
-	text := strconv.AppendFloat(x.digits[len(x.digits):], f, 'e', precision, bits)
+	text := strconv.AppendFloat(x.scratch(), f, 'e', precision, bits)
 	printed := parseNumber(text, text)
 	return printed.exponent == x.exponent && bytes.Equal(printed.digits, x.digits)
 }

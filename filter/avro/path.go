@@ -96,7 +96,7 @@ func cutQuotedName(text string, quote byte) (s step, rest string, err error) {
 			}
 			return step{name: string(name)}, rest, nil
 		case '\\':
-			if i++; i == len(text) || !strings.Contains(`\'"`, text[i:i+1]) {
+			if i++; i == len(text) || strings.IndexByte(`\'"`, text[i]) < 0 {
 				return step{}, "", errors.New("a backslash may only precede a quote or a backslash")
 			}
 		}

@@ -13,6 +13,8 @@ const (
 	MaxReferences = 128
 	// MaxSchemaDepth is how deeply the objects and arrays of a schema's text may nest.
 	MaxSchemaDepth = 256
+	// MaxNameLength is the most bytes in a name or a namespace.
+	MaxNameLength = 1024
 	// MaxDecimalDigits is the greatest precision of a decimal.
 	MaxDecimalDigits = 1000
 )

@@ -100,18 +100,27 @@ func TestRulesGiveTheSameResultInAvroAndInJSON(t *testing.T) {
 		{"the whole value", `"string"`, `"x"`, `"` + hashOf("x") + `"`, []string{"$"}},
 		{"escaped text", `"string"`, `"\u00e9\n"`, `"` + hashOf("é\n") + `"`, []string{"$"}},
 		{"bytes", `"bytes"`, `"\u00e9"`, `"` + hashOf("é") + `"`, []string{"$"}},
-		{"an array", arrayOf(card), `[{"number":"1","year":2},{"number":"3","year":4}]`,
-			`[{"number":"*","year":2},{"number":"*","year":4}]`, []string{"$[*].number=*"}},
+		{
+			"an array", arrayOf(card), `[{"number":"1","year":2},{"number":"3","year":4}]`,
+			`[{"number":"*","year":2},{"number":"*","year":4}]`,
+			[]string{"$[*].number=*"},
+		},
 		{"a map", mapOf(`"string"`), `{"a":"1","b":"2"}`, `{"a":"","b":""}`, []string{"$.*="}},
 		{"a key", mapOf(`"string"`), `{"a b":"1","c":"2"}`, `{"a b":"x","c":"2"}`, []string{"$['a b']=x"}},
 		{"every field", card, `{"number":"1","year":2}`, `{"number":"0","year":0}`, []string{"$.*=0"}},
 		{"null", arrayOf(`["null","string"]`), `[null,"a"]`, `[null,"x"]`, []string{"$[*]=x"}},
-		{"each branch", arrayOf(unionOf(card, mapOf(`"string"`), `"long"`)), `[{"number":"1","year":2},{"number":"3"},4]`,
-			`[{"number":"x","year":2},{"number":"x"},4]`, []string{"$[*].number=x"}},
+		{
+			"each branch", arrayOf(unionOf(card, mapOf(`"string"`), `"long"`)), `[{"number":"1","year":2},{"number":"3"},4]`,
+			`[{"number":"x","year":2},{"number":"x"},4]`,
+			[]string{"$[*].number=x"},
+		},
 		{"into another branch", arrayOf(`["long","string"]`), `[1,"a"]`, `["***","***"]`, []string{"$[*]=***"}},
 		{"into null", `["null","double"]`, `1.5`, `null`, []string{"$=null"}},
-		{"a recursive type", person, `{"name":"a","boss":{"name":"b","boss":{"name":"c","boss":null}}}`,
-			`{"name":"a","boss":{"name":"x","boss":{"name":"c","boss":null}}}`, []string{"$.boss.name=x"}},
+		{
+			"a recursive type", person, `{"name":"a","boss":{"name":"b","boss":{"name":"c","boss":null}}}`,
+			`{"name":"a","boss":{"name":"x","boss":{"name":"c","boss":null}}}`,
+			[]string{"$.boss.name=x"},
+		},
 		{"a boolean", `"boolean"`, `true`, `false`, []string{"$=false"}},
 		{"an enum", suit, `"SPADES"`, `"HEARTS"`, []string{"$=HEARTS"}},
 		{"a date", logicalOn("int", "date"), `"1984-05-06"`, `"1970-01-01"`, []string{"$=1970-01-01"}},
@@ -119,10 +128,15 @@ func TestRulesGiveTheSameResultInAvroAndInJSON(t *testing.T) {
 		{"a whole array", arrayOf(card), `[{"number":"1","year":2}]`, `[]`, []string{"$=[]"}},
 		{"a whole record", card, `{"number":"1","year":2}`, `{"number":"","year":0}`, []string{`$={"number":"","year":0}`}},
 		{"the shorter path", mapOf(arrayOf(`"int"`)), `{"a":[1],"b":[2]}`, `{"a":[],"b":[0]}`, []string{"$.*[*]=0", "$.a=[]"}},
-		{"the earlier rule", mapOf(`"string"`), `{"a":"","b":"","c":""}`, `{"a":"1","b":"2","c":"2"}`,
-			[]string{"$.a=1", "$.*=2", "$.b=3"}},
-		{"a key and a wildcard", mapOf(card), `{"a":{"number":"1","year":2},"b":{"number":"3","year":4}}`,
-			`{"a":{"number":"x","year":0},"b":{"number":"x","year":4}}`, []string{"$.a.year=0", "$.*.number=x"}},
+		{
+			"the earlier rule", mapOf(`"string"`), `{"a":"","b":"","c":""}`, `{"a":"1","b":"2","c":"2"}`,
+			[]string{"$.a=1", "$.*=2", "$.b=3"},
+		},
+		{
+			"a key and a wildcard", mapOf(card), `{"a":{"number":"1","year":2},"b":{"number":"3","year":4}}`,
+			`{"a":{"number":"x","year":0},"b":{"number":"x","year":4}}`,
+			[]string{"$.a.year=0", "$.*.number=x"},
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			p := compile(t, c.schema)

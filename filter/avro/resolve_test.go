@@ -20,14 +20,22 @@ func TestAPathIsFollowedIntoAnotherVersion(t *testing.T) {
 		{"by a shared alias", user(email + `,"aliases":["old"]`), user(`mail "string","aliases":["old"]`), "$.email=x", `{"mail":"s"}`, `{"mail":"x"}`},
 		{"made nullable", user(email), user(`email ["null","string"]`), "$.email=x", `{"email":"s"}`, `{"email":"x"}`},
 		{"widened", user(id), user(`id "double"`), "$.id=0", `{"id":7.5}`, `{"id":0}`},
-		{"in a renamed record", user(`c ` + contact), user(`c ["null",` + record("Other", email) + `]`), "$.c.email=x",
-			`{"c":{"email":"s"}}`, `{"c":{"email":"x"}}`},
-		{"through an alias in an array", user(`list ` + arrayOf(contact)), user(`all ` + arrayOf(contact) + `,"aliases":["list"]`),
-			"$.list[*].email=x", `{"all":[{"email":"s"}]}`, `{"all":[{"email":"x"}]}`},
-		{"added to another branch", unionOf(contact, user(id)), unionOf(contact, user(id, email)), "$.email=x",
-			`{"id":1,"email":"s"}`, `{"id":1,"email":"x"}`},
-		{"past a branch that it never entered", unionOf(contact, user(id), `"long"`), unionOf(contact, user(id, `n "int"`), `"long"`),
-			"$.email=x", `{"id":1,"n":2}`, `{"id":1,"n":2}`},
+		{
+			"in a renamed record", user(`c ` + contact), user(`c ["null",` + record("Other", email) + `]`), "$.c.email=x",
+			`{"c":{"email":"s"}}`, `{"c":{"email":"x"}}`,
+		},
+		{
+			"through an alias in an array", user(`list ` + arrayOf(contact)), user(`all ` + arrayOf(contact) + `,"aliases":["list"]`),
+			"$.list[*].email=x", `{"all":[{"email":"s"}]}`, `{"all":[{"email":"x"}]}`,
+		},
+		{
+			"added to another branch", unionOf(contact, user(id)), unionOf(contact, user(id, email)), "$.email=x",
+			`{"id":1,"email":"s"}`, `{"id":1,"email":"x"}`,
+		},
+		{
+			"past a branch that it never entered", unionOf(contact, user(id), `"long"`), unionOf(contact, user(id, `n "int"`), `"long"`),
+			"$.email=x", `{"id":1,"n":2}`, `{"id":1,"n":2}`,
+		},
 		{"to new fields by a wildcard", user(email), user(email, `phone "string"`), "$.*=x", `{"email":"s","phone":"t"}`, `{"email":"x","phone":"x"}`},
 	} {
 		t.Run(c.name, func(t *testing.T) {

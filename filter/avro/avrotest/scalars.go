@@ -1,6 +1,7 @@
 package avrotest
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"math/big"
@@ -8,6 +9,9 @@ import (
 	"strings"
 	"time"
 )
+
+// bytesForms includes arrays, because fastavro takes bytes for an array of numbers.
+const bytesForms = "sa"
 
 func (g *generator) scalar() Type {
 	return pick(g, []func() Type{
@@ -17,7 +21,7 @@ func (g *generator) scalar() Type {
 		func() Type { return primitive("long", "n", func() Value { return printed(g.long()) }) },
 		func() Type { return primitive("float", "ns", func() Value { return g.float(32) }) },
 		func() Type { return primitive("double", "ns", func() Value { return g.float(64) }) },
-		func() Type { return primitive("bytes", "s", func() Value { return g.bytes(g.IntN(20)) }) },
+		func() Type { return primitive("bytes", bytesForms, func() Value { return g.bytes(g.IntN(20)) }) },
 		g.string, g.string, g.enum, g.fixed, g.decimal, g.uuid, g.date, g.timeOfDay, g.timestamp,
 	})()
 }
@@ -108,23 +112,20 @@ func (g *generator) enum() Type {
 
 func (g *generator) fixed() Type {
 	size := g.IntN(6)
-	return g.asFixed(size, `"unknown"`, "s", func() Value { return g.bytes(size) })
+	return g.asFixed(size, `"unknown"`, bytesForms, func() Value { return g.bytes(size) })
 }
 
 func (g *generator) decimal() Type {
 	precision := 1 + g.IntN(60)
 	scale := g.IntN(precision + 1)
 	value := func() Value {
-		digits := pick(g, []string{"", "-"})
-		nines := g.IntN(5) == 0
-		for range max(1, precision-g.IntN(2)*g.IntN(precision)) {
-			if nines {
-				digits += "9"
-			} else {
-				digits += strconv.Itoa(g.IntN(10))
+		digits := bytes.Repeat([]byte("9"), max(1, precision-g.IntN(2)*g.IntN(precision)))
+		if g.IntN(5) > 0 {
+			for i := range digits {
+				digits[i] -= byte(g.IntN(10))
 			}
 		}
-		r, _ := new(big.Rat).SetString(fmt.Sprintf("%se-%d", digits, scale))
+		r, _ := new(big.Rat).SetString(fmt.Sprintf("%s%se-%d", pick(g, []string{"", "-"}), digits, scale))
 		return Value{r, r.FloatString(scale)}
 	}
 	attributes := fmt.Sprintf(`"decimal","precision":%d,"scale":%d`, precision, scale)
@@ -143,7 +144,7 @@ func (g *generator) uuid() Type {
 	if g.IntN(2) == 0 {
 		return logical("string", `"uuid"`, "s", value)
 	}
-	return g.asFixed(16, `"uuid"`, "s", value)
+	return g.asFixed(16, `"uuid"`, bytesForms, value)
 }
 
 // instant draws a time from the years 1 to 9999 or, for nanoseconds, from those that a long can hold.
