@@ -1,13 +1,12 @@
 package main
 
 import (
-	"context"
-	"fmt"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/internal/testbed/siege"
 )
 
 const (
@@ -20,20 +19,20 @@ const (
 
 // A siegePlan bounds a siege. It has as many sockets open as its bands have clients.
 type siegePlan struct {
-	bands []band
+	bands []siege.Band
 	// The good client is measured alone for quiet. The bad ones arrive over buildUp, and then it is measured for length.
 	quiet, buildUp, length time.Duration
 }
 
 func fullSiege(length time.Duration) siegePlan {
-	return siegePlan{bands: bands(), quiet: 15 * time.Second, buildUp: 10 * time.Second, length: length}
+	return siegePlan{bands: siege.Bands(sinkTopic, subscription), quiet: 15 * time.Second, buildUp: 10 * time.Second, length: length}
 }
 
 type siegeResult struct {
 	siegePlan
 
 	alone, besieged sample
-	tallies         []*tally
+	tallies         []*siege.Tally
 	// seen counts the connections that the broker took from the first bad client's arrival on, whoever made them.
 	seen int
 	// memory is Envoy's resident bytes: before the siege, and then at each sample.
@@ -45,12 +44,12 @@ type siegeResult struct {
 func besiege(t testbed.T, broker string, accepted func() int, plan siegePlan) siegeResult {
 	sockets := 0
 	for _, b := range plan.bands {
-		sockets += b.clients
+		sockets += b.Clients
 	}
 	// A gateway lets in half as many clients as it may have files, and goes on holding some that have left.
 	testbed.AllowOpenFiles(t, uint64(3*sockets+1024))
 	p, config := planProxy(t, broker, plainTransport)
-	config.Subscriptions[intruder] = testbed.Both(sinkTopic)
+	config.Subscriptions[siege.Intruder] = testbed.Both(sinkTopic)
 	p.Gateway, p.filtered = testbed.RunRendered(t, config), true
 	t.Logf("%s: the gateway is process %d", siegeCase, p.PID())
 
@@ -65,7 +64,9 @@ func besiege(t testbed.T, broker string, accepted func() int, plan siegePlan) si
 
 	t.Logf("%s: %d bad clients are arriving", siegeCase, sockets)
 	before := accepted()
-	lift := r.lay(t, leader)
+	laid := siege.Lay(t, siege.Plan{Bands: plan.bands, BuildUp: plan.buildUp, Dial: func(from testbed.Host) (*testbed.Conn, error) {
+		return from.Dial(leader, nil)
+	}})
 	p.measurePaced(t, good, plan.buildUp, func() {})
 	r.besieged = p.measurePaced(t, good, plan.length, func() {
 		for range memorySamples {
@@ -73,30 +74,9 @@ func besiege(t testbed.T, broker string, accepted func() int, plan siegePlan) si
 			r.memory = append(r.memory, p.Memory())
 		}
 	})
-	testbed.Must(t, lift())
-	r.seen = accepted() - before
+	testbed.Must(t, laid.Lift())
+	r.tallies, r.seen = laid.Tallies, accepted()-before
 	return r
-}
-
-// lay starts the bad clients. Each band has addresses of its own.
-func (r *siegeResult) lay(t testbed.T, address string) (lift func() error) {
-	ctx, cancel := context.WithCancel(context.Background())
-	t.Cleanup(cancel)
-	var running errgroup.Group
-	for number, b := range r.bands {
-		tally := &tally{band: b}
-		r.tallies = append(r.tallies, tally)
-		for i := range b.clients {
-			running.Go(func() error {
-				time.Sleep(r.buildUp * time.Duration(i) / time.Duration(b.clients))
-				return tally.run(ctx, testbed.Host(fmt.Sprintf("127.1.%d.%d", number, 1+i%b.hosts)), address)
-			})
-		}
-	}
-	return func() error {
-		cancel()
-		return running.Wait()
-	}
 }
 
 // measurePaced calls meanwhile while the clients run.

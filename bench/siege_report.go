@@ -24,8 +24,8 @@ func reportSiege(out io.Writer, r siegeResult) error {
 	var connections int64
 	fmt.Fprintln(table, "bad clients\tat once\taddresses\tconnections\ttimes done")
 	for _, t := range r.tallies {
-		connections += t.connections.Load()
-		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\n", t.name, t.clients, t.hosts, t.connections.Load(), t.deeds.Load())
+		connections += t.Connections.Load()
+		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\n", t.Name, t.Clients, t.Hosts, t.Connections.Load(), t.Deeds.Load())
 	}
 
 	fmt.Fprintln(table, "\ngood client\trequests/s\tp50 µs\tp99 µs\tEnvoy's cores")

@@ -10,35 +10,36 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/internal/testbed/siege"
 )
 
 func TestInASmallSiegeEveryBandDoesWhatItCameFor(t *testing.T) {
 	t.Parallel()
 	cluster := testbed.StartFake(t, 1, kfake.SeedTopics(partitions, slices.Collect(maps.Values(sources))...))
-	plan := siegePlan{bands: bands(), quiet: 50 * time.Millisecond, length: 6 * time.Second}
+	plan := siegePlan{bands: siege.Bands(sinkTopic, subscription), quiet: 50 * time.Millisecond, length: 6 * time.Second}
 	for i := range plan.bands {
-		plan.bands[i].clients = 1
+		plan.bands[i].Clients = 1
 	}
 
 	r := besiege(t, cluster.ListenAddrs()[0], cluster.Accepted, plan)
 
 	for _, tally := range r.tallies {
-		if tally.deeds.Load() == 0 {
-			t.Errorf("%s: nothing was done on %d connections", tally.name, tally.connections.Load())
+		if tally.Deeds.Load() == 0 {
+			t.Errorf("%s: nothing was done on %d connections", tally.Name, tally.Connections.Load())
 		}
 	}
-	if churned := int(r.tallies[0].deeds.Load()); r.seen < churned || r.besieged.requests == 0 {
+	if churned := int(r.tallies[0].Deeds.Load()); r.seen < churned || r.besieged.requests == 0 {
 		t.Errorf("the broker saw %d connections after %d visits, and the good client made %d requests", r.seen, churned, r.besieged.requests)
 	}
 }
 
 func TestTheSiegeReportJudgesEachTarget(t *testing.T) {
-	churners := &tally{band: band{name: "churners", clients: 2, hosts: 1}}
-	churners.connections.Store(400)
+	churners := &siege.Tally{Band: siege.Band{Name: "churners", Clients: 2, Hosts: 1}}
+	churners.Connections.Store(400)
 	r := siegeResult{
 		alone:    sample{requests: 1000, elapsed: 2 * time.Second, p99: time.Millisecond},
 		besieged: sample{requests: 1900, elapsed: 4 * time.Second, p99: 3 * time.Millisecond},
-		tallies:  []*tally{churners}, seen: 2, memory: []int{100, 90, 120},
+		tallies:  []*siege.Tally{churners}, seen: 2, memory: []int{100, 90, 120},
 	}
 	var out strings.Builder
 
