@@ -2,9 +2,7 @@ package testbed
 
 import (
 	"bytes"
-	"crypto/tls"
 	"io"
-	"net"
 	"slices"
 	"sync"
 )
@@ -34,34 +32,7 @@ func (tap *Tap) ForwardPorts(front, back Ports) {
 // Forward passes connections to front, a loopback address, on to back.
 func (tap *Tap) Forward(front, back string) {
 	tap.t.Helper()
-	listener, err := tls.Listen("tcp", front, tap.authority.TLS("127.0.0.1"))
-	Must(tap.t, err)
-	tap.t.Cleanup(func() { _ = listener.Close() })
-	dialer := &tls.Dialer{Config: tap.authority.TLS()}
-	go func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go tap.relay(client, dialer, back)
-		}
-	}()
-}
-
-func (tap *Tap) relay(client net.Conn, dialer *tls.Dialer, back string) {
-	defer client.Close()
-	server, err := dialer.Dial("tcp", back)
-	if err != nil {
-		return
-	}
-	defer server.Close()
-	go func() {
-		_, _ = io.Copy(server, client)
-		_ = closeWrite(server)
-	}()
-	// Recording comes first, so whatever a client has seen is on record.
-	_, _ = io.Copy(io.MultiWriter(tap.newStream(), client), server)
+	Intercept(tap.t, front, back, tap.authority.TLS("127.0.0.1"), tap.newStream)
 }
 
 // Find returns the first place where a client was sent needle, with the bytes around it, or nil.

@@ -73,6 +73,8 @@ final class Client {
       case "commitOffsets" -> consumer.commitSync();
       case "begin" -> producer.beginTransaction();
       case "end" -> end(args.get(0).equals("commit"));
+      case "commitTransaction" -> producer.commitTransaction();
+      case "abortTransaction" -> producer.abortTransaction();
       case "leave" -> consumer.close();
       case "poll" -> {
         return poll();

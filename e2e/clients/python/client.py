@@ -78,9 +78,15 @@ class Client:
             TIMEOUT_SECONDS,
         )
         if outcome == "commit":
-            self.producer.commit_transaction(TIMEOUT_SECONDS)
+            self.commit_transaction()
         else:
-            self.producer.abort_transaction(TIMEOUT_SECONDS)
+            self.abort_transaction()
+
+    def commit_transaction(self) -> None:
+        self.producer.commit_transaction(TIMEOUT_SECONDS)
+
+    def abort_transaction(self) -> None:
+        self.producer.abort_transaction(TIMEOUT_SECONDS)
 
     def leave(self) -> None:
         self.consumer.close()
@@ -99,6 +105,8 @@ class Application(socketserver.StreamRequestHandler):
             "commitOffsets": client.commit_offsets,
             "begin": client.begin,
             "end": client.end,
+            "commitTransaction": client.commit_transaction,
+            "abortTransaction": client.abort_transaction,
             "leave": client.leave,
         }
         for line in self.rfile:
