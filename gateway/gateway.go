@@ -40,6 +40,7 @@ type Gateway struct {
 	audit      atomic.Pointer[audit.Log] // nil when there is none
 	recent     recent.Events
 	rates      recent.Rates
+	zones      zones
 
 	defaultBind string
 	draining    atomic.Bool
@@ -67,7 +68,7 @@ func New(log *slog.Logger, workers int) *Gateway {
 		listeners: map[string]*Listener{}, clusters: map[[sha256.Size]byte]*cluster{},
 	}
 	g.ledger = ledger.NewKeeper(g.limits.Pool, log)
-	g.metrics = metrics.New(metrics.Sources{Limits: g.limits, Ready: g.Ready, AuditFailures: g.auditFailures, Schemas: g.schemaHealth, Ledger: g.ledger.Status})
+	g.metrics = metrics.New(metrics.Sources{Limits: g.limits, Ready: g.Ready, Placement: g.placementMetrics, AuditFailures: g.auditFailures, Schemas: g.schemaHealth, Ledger: g.ledger.Status})
 	g.ctx, g.stop = context.WithCancel(context.Background())
 	g.keyring = oidc.NewKeyring(g.ctx, log, g.hashers.submit)
 	g.registries = registry.NewPool(g.ctx, log)

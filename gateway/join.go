@@ -36,7 +36,7 @@ func (g *Gateway) Join(join *api.Join, getenv func(string) string) (leave func()
 	}
 	lines, err := line.New(join, line.Gateway{
 		Service: service{g, name}, Supplies: m.supplies, Report: g.reportState, Record: g.recordCommand, Log: g.log,
-		Activity: service{g, name}.activity,
+		Activity: service{g, name}.activity, Topology: g.reportTopology,
 	})
 	if err != nil {
 		return nil, err
@@ -126,6 +126,7 @@ func (g *Gateway) reportState() *api.Report {
 	if err := errors.Join(faults...); err != nil {
 		report.Problems = strings.Split(strings.ToValidUTF8(err.Error(), ""), "\n")
 	}
+	g.reportZones(report)
 	report.Ready, report.Refusals = unready == nil, maps.Clone(g.membership.refusals)
 	return report
 }

@@ -39,6 +39,7 @@ type standing struct {
 	catalog *policy.Catalog
 	cluster *cluster // nil if there is no way to one
 	schemas *schemas
+	outlook outlook
 	socket  string
 	// generation grows whenever the connections that are open have to go.
 	generation int

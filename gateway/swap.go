@@ -63,10 +63,17 @@ func (l *Listener) settle() {
 
 func (l *Listener) enforce(before *standing, c *cluster) {
 	l.moveBy = time.Time{}
-	if before != nil && before.catalog.Policy == l.compiled && before.cluster == c && before.schemas == l.schemas && before.catalog.Cluster == c.view() {
+	next := &standing{cluster: c, schemas: l.schemas, outlook: l.gateway.outlookOn(c), socket: l.spec.GetSocket()}
+	switch {
+	case before == nil || before.catalog.Policy != l.compiled || before.cluster != c || before.schemas != l.schemas || before.catalog.Cluster != c.view():
+		next.catalog = l.gateway.place(policy.NewCatalog(l.compiled, c.view()), next.outlook)
+	case before.outlook != next.outlook:
+		next.catalog = l.gateway.place(before.catalog, next.outlook)
+	default:
 		return
 	}
-	l.publish(before, &standing{catalog: policy.NewCatalog(l.compiled, c.view()), cluster: c, schemas: l.schemas, socket: l.spec.GetSocket()})
+	l.logUnmapped(before, next.catalog)
+	l.publish(before, next)
 }
 
 // retire keeps all but the subscriptions and topics, so that connections end as they do when their credential is removed.
@@ -99,7 +106,7 @@ func (l *Listener) publish(before, next *standing) {
 		next.generation++
 	}
 	l.current.Store(next)
-	if next.catalog.Policy != before.catalog.Policy || next.catalog.ClusterID() != before.catalog.ClusterID() {
+	if next.catalog.Policy != before.catalog.Policy || next.catalog.ClusterID() != before.catalog.ClusterID() || !next.catalog.Paths.Same(before.catalog.Paths) {
 		for _, seat := range l.gateway.seats() {
 			if seat.Listener == l.name {
 				seat.Wake()

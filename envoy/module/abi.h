@@ -31,6 +31,8 @@ WEAK bool envoy_dynamic_module_callback_network_filter_get_ssl_uri_sans(handle f
 WEAK size_t envoy_dynamic_module_callback_network_filter_get_ssl_dns_sans_size(handle filter);
 WEAK bool envoy_dynamic_module_callback_network_filter_get_ssl_dns_sans(handle filter, buffer *names);
 WEAK bool envoy_dynamic_module_callback_network_filter_get_attribute_string(handle filter, int attribute, buffer *value);
+WEAK bool envoy_dynamic_module_callback_network_filter_get_cluster_host_count(handle filter, buffer cluster, uint32_t priority,
+                                                                              size_t *total, size_t *healthy, size_t *degraded);
 WEAK bool envoy_dynamic_module_callback_network_set_filter_state_typed(handle filter, buffer key, buffer value);
 
 WEAK size_t envoy_dynamic_module_callback_network_filter_get_read_buffer_chunks_size(handle filter);

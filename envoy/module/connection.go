@@ -164,6 +164,10 @@ func (c *connection) abort() {
 	c.host.close(closeNoFlush)
 }
 
+func (c *connection) onEnd() { c.onClosed(c.host.brokerFailure()) }
+
+func (c *connection) onDestroy() { c.onClosed("") }
+
 func (c *connection) onClosed(brokerFailure string) {
 	defer contain(nil)
 	if !c.closed {

@@ -38,6 +38,9 @@ func envoy_dynamic_module_on_network_filter_config_destroy(config C.handle) {
 //export envoy_dynamic_module_on_network_filter_new
 func envoy_dynamic_module_on_network_filter_new(config, envoy C.handle) C.handle {
 	defer contain(nil) // Envoy closes a connection that has no filter.
+	if loadingOf(config).health {
+		return C.handle(cgo.NewHandle(newProbe(host(envoy))))
+	}
 	listener := loadingOf(config).listener
 	if listener == nil || listener.Retired() {
 		return 0
@@ -78,20 +81,30 @@ func envoy_dynamic_module_on_network_filter_below_write_buffer_low_watermark(_, 
 
 //export envoy_dynamic_module_on_network_filter_event
 func envoy_dynamic_module_on_network_filter_event(_, filter C.handle, event C.int) {
-	if c := connectionOf(filter); event == eventRemoteClose || event == eventLocalClose {
-		c.onClosed(c.host.brokerFailure())
+	if event == eventRemoteClose || event == eventLocalClose {
+		connectionOf(filter).onEnd()
 	}
 }
 
 //export envoy_dynamic_module_on_network_filter_destroy
 func envoy_dynamic_module_on_network_filter_destroy(filter C.handle) {
-	connectionOf(filter).onClosed("")
+	connectionOf(filter).onDestroy()
 	cgo.Handle(filter).Delete()
 }
 
 func loadingOf(config C.handle) loading { return cgo.Handle(config).Value().(loading) }
 
-func connectionOf(filter C.handle) *connection { return cgo.Handle(filter).Value().(*connection) }
+// hooked is a client's connection, or a health check's.
+type hooked interface {
+	receive(d direction, length int, ended bool) (passOn bool)
+	wakeUp()
+	setCongested(bool)
+	abort()
+	onEnd()
+	onDestroy()
+}
+
+func connectionOf(filter C.handle) hooked { return cgo.Handle(filter).Value().(hooked) }
 
 func status(passOn bool) C.int {
 	if passOn {

@@ -15,10 +15,11 @@ import (
 	"github.com/headgate/headgate/gateway"
 )
 
-// The names under which Envoy gives the module a listener's policy, and the way to its control planes.
+// The names under which Envoy gives the module a listener's policy, the way to its control planes, and its group's roster.
 const (
 	policyFilter = "headgate"
 	joinFilter   = "headgate.join"
+	healthFilter = "headgate.health"
 )
 
 var log = slog.New(slog.NewTextHandler(os.Stderr, nil))
@@ -38,7 +39,8 @@ var process = sync.OnceValue(func() *gateway.Gateway {
 
 // loading is one filter configuration that Envoy holds. It is empty when Envoy is only validating.
 type loading struct {
-	listener *gateway.Listener // nil for a join
+	listener *gateway.Listener // nil but for a policy
+	health   bool
 	release  func()
 }
 
@@ -48,8 +50,10 @@ func load(name string, settings []byte) (loading, error) {
 		return loadPolicy(settings)
 	case joinFilter:
 		return loadJoin(settings)
+	case healthFilter:
+		return loadRoster(settings)
 	}
-	return loading{}, fmt.Errorf("filter_name is %q, and this module's filters are %q and %q", name, policyFilter, joinFilter)
+	return loading{}, fmt.Errorf("filter_name is %q, and this module's filters are %q, %q and %q", name, policyFilter, joinFilter, healthFilter)
 }
 
 func loadPolicy(settings []byte) (loading, error) {
@@ -57,7 +61,7 @@ func loadPolicy(settings []byte) (loading, error) {
 		return loading{}, gateway.CheckText(settings, os.Getenv, log)
 	}
 	listener, err := process().LoadText(settings, os.Getenv)
-	return loading{listener, func() { process().Release(listener) }}, err
+	return loading{listener: listener, release: func() { process().Release(listener) }}, err
 }
 
 func loadJoin(settings []byte) (loading, error) {
@@ -69,8 +73,16 @@ func loadJoin(settings []byte) (loading, error) {
 	return loading{release: leave}, err
 }
 
+func loadRoster(settings []byte) (loading, error) {
+	roster, err := gateway.ReadRoster(settings)
+	if err != nil || validating() {
+		return loading{}, err
+	}
+	return loading{health: true, release: process().LoadRoster(roster)}, nil
+}
+
 // contain is deferred, and keeps a panic from Envoy. It ends the connection, if there is one.
-func contain(c *connection) {
+func contain(c hooked) {
 	if cause := recover(); cause != nil {
 		log.Error("the filter panicked", "panic", cause, "stack", string(debug.Stack()))
 		if c != nil {

@@ -25,8 +25,10 @@ type Sources struct {
 	Limits        *limit.Group
 	Ready         func() error
 	AuditFailures func() int64
-	Schemas       func() []SchemaHealth
-	Ledger        func() *ledger.Status
+	// Placement returns nil for a group that has none.
+	Placement func() *Placement
+	Schemas   func() []SchemaHealth
+	Ledger    func() *ledger.Status
 }
 
 // Metrics is one gateway's.
@@ -98,6 +100,7 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 		return true
 	})
 	to.addAccounts(limits.Accounts())
+	to.addPlacement(m.sources.Placement)
 	m.collectSchemas(to)
 	to.add(handshakes, float64(limits.Handshakes.Len()))
 	to.add(held, float64(limits.Held.Len()))

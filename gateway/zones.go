@@ -1,0 +1,131 @@
+package gateway
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/placement"
+	"github.com/headgate/headgate/filter/policy"
+)
+
+// zones is what a gateway knows of the rest of its group.
+type zones struct {
+	roster  atomic.Pointer[api.Roster]
+	answer  atomic.Pointer[placement.State] // nil before the first look
+	looking atomic.Bool
+	traffic placement.Traffic
+
+	// The gateway's mutex guards the rest. All of this file runs under it, and only observe takes it.
+	rosters []*api.Roster
+	watch   placement.Watch
+	view    *placement.View // nil before the first look
+	// aloneSince is when the view last became that of a gateway which sees no other zone.
+	aloneSince time.Time
+}
+
+// outlook is all that a listener's paths depend on, besides its policy and its cluster.
+type outlook struct {
+	view      *placement.View
+	confirmed bool
+}
+
+func (g *Gateway) outlookOn(c *cluster) outlook {
+	z := &g.zones
+	alone := z.view != nil && z.view.Trust == placement.Alone
+	return outlook{z.view, !alone || c != nil && c.directory.SurveyedSince(z.aloneSince)}
+}
+
+func (g *Gateway) place(catalog *policy.Catalog, o outlook) *policy.Catalog {
+	if topology := catalog.Policy.Topology; topology != nil {
+		return catalog.Placed(g.viewOf(topology), o.confirmed, &g.zones.traffic)
+	}
+	return catalog
+}
+
+// viewOf has every zone serving until the first look.
+func (g *Gateway) viewOf(topology *placement.Topology) placement.View {
+	return *cmp.Or(g.zones.view, &placement.View{Own: topology.ZoneOfGateway(g.locality())})
+}
+
+// locality is the zone that the gateway was told it is in.
+func (g *Gateway) locality() string {
+	if g.membership != nil {
+		return g.membership.join.GetZone()
+	}
+	return g.zones.roster.Load().GetZone()
+}
+
+// topology is nil for a group with no placement.
+func (g *Gateway) topology() *placement.Topology {
+	for _, l := range g.serving() {
+		if l.compiled.Topology != nil {
+			return l.compiled.Topology
+		}
+	}
+	return nil
+}
+
+// observe acts on one round of health checks.
+func (g *Gateway) observe(checks []placement.Check, now time.Time) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	z, topology := &g.zones, g.topology()
+	if topology == nil || len(z.rosters) == 0 {
+		z.answer.Store(nil)
+		return
+	}
+	view, answer := z.watch.Observe(topology, topology.ZoneOfGateway(g.locality()), g.readiness() == nil, checks, now)
+	z.answer.Store(&answer)
+	before := cmp.Or(z.view, &placement.View{})
+	if !view.Equal(*before) {
+		if z.view = &view; view.Trust != before.Trust {
+			z.aloneSince = now
+		}
+		g.logChanges(topology, before)
+	}
+	for _, c := range g.clusters {
+		// Whether the brokers went with their zone's gateways is now worth knowing.
+		if !maps.Equal(view.Zones, before.Zones) || !g.outlookOn(c).confirmed {
+			c.directory.Refresh(nil)
+		}
+	}
+	g.settle()
+}
+
+func (g *Gateway) logChanges(topology *placement.Topology, before *placement.View) {
+	view := g.zones.view
+	for _, zone := range topology.Zones {
+		switch state := view.Zones[zone.Name]; {
+		case state == before.Zones[zone.Name]:
+		case state == placement.Down:
+			g.log.Warn("no gateway of a zone answers", "zone", zone.Name)
+		default:
+			g.log.Info("a zone's gateways answer", "zone", zone.Name, "state", state)
+		}
+	}
+	// A gateway that has just started sees nobody, and that is no news.
+	if view.Trust == placement.CutOff && before.Trust != view.Trust && before.Zones != nil {
+		g.log.Warn(cutOff)
+	}
+	if view.Own != before.Own && topology.Zone(view.Own) == nil {
+		g.log.Warn(g.unmapped())
+	}
+}
+
+const cutOff = "the gateway's health checks do not reach the rest of its group, so it moves no broker; check the way to placement.healthBind"
+
+func (g *Gateway) unmapped() string {
+	return fmt.Sprintf("the gateway's zone, %q, is no zone or rack of its group's placement; give it one with --zone", g.locality())
+}
+
+func (l *Listener) logUnmapped(before *standing, next *policy.Catalog) {
+	if unmapped := next.Paths.Unmapped(); len(unmapped) > 0 && (before == nil || !slices.Equal(before.catalog.Paths.Unmapped(), unmapped)) {
+		l.gateway.log.Warn("brokers whose rack no zone has are in the default zone, and their bytes may cross zones; add their racks",
+			"listener", l.name, "brokers", unmapped)
+	}
+}

@@ -1,0 +1,96 @@
+package gateway
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/placement"
+	"github.com/headgate/headgate/internal/testbed"
+)
+
+// zonedGateway is in zone b, of two. Its cluster's one broker is in a, whose health the test sets.
+type zonedGateway struct {
+	*Gateway
+	listener *Listener
+	aServes  atomic.Bool
+	release  func()
+}
+
+func startZoned(t *testing.T, fake *testbed.Fake) *zonedGateway {
+	z := &zonedGateway{Gateway: start(t)}
+	z.aServes.Store(true)
+	z.release = z.LoadRoster(&api.Roster{Zone: "b", Peers: []*api.Peer{{Zone: "a", Cluster: "a"}, {Zone: "b", Cluster: "b"}}})
+	z.listener = loadReady(t, z.Gateway, edited(listenerSpec("g/l", fake), func(spec *api.Policy) {
+		spec.GetPorts().Host = "{zone}"
+		spec.Placement = &api.Placement{Zones: map[string]*api.Zone{"a": {Racks: []string{"krack"}}, "b": {}}}
+	}))
+	eventually(t, "it serves", func() bool { return z.check() == placement.Serving })
+	return z
+}
+
+func (z *zonedGateway) check() placement.State {
+	return z.Checked(func(cluster string) (addresses, healthy, degraded int, ok bool) {
+		if cluster == "b" || z.aServes.Load() {
+			healthy = 1
+		}
+		return 1, healthy, 0, true
+	})
+}
+
+func (z *zonedGateway) names(zone string) bool {
+	z.check()
+	host, _, _ := z.listener.Catalog().Advertise(0, "")
+	return host == zone
+}
+
+func TestTheLossOfAZoneMovesItsBrokerWakesTheSeatsAndShowsInTheMetrics(t *testing.T) {
+	t.Parallel()
+	z := startZoned(t, testbed.StartFake(t, 1))
+	woken := sitAt(z.Gateway, "g/l")
+	if !z.names("a") {
+		t.Fatal("the broker is not at home")
+	}
+	z.aServes.Store(false)
+	eventually(t, "the broker moves", func() bool { return z.names("b") })
+	<-woken
+	response := httptest.NewRecorder()
+	z.metrics.Handler().ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	for _, want := range []string{
+		`zone_state{state="down",zone="a"} 1`, `placement_grade{grade="fail",listener="g/l"} 1`,
+		`zone_bytes_total{broker_zone="a",direction="to_broker",gateway_zone="b"} 0`,
+	} {
+		if !strings.Contains(response.Body.String(), want) {
+			t.Errorf("the metrics lack %s", want)
+		}
+	}
+	if z.release(); !z.names("a") {
+		t.Error("with no health checks left, the broker has not gone home")
+	}
+}
+
+func TestAGatewayThatSeesNoOtherZoneMovesNothingUntilItHasReachedTheCluster(t *testing.T) {
+	t.Parallel()
+	fake := testbed.StartFake(t, 1)
+	z := startZoned(t, fake)
+	fake.Close()
+	z.aServes.Store(false)
+	eventually(t, "the zone is missed", func() bool { z.check(); return z.placementMetrics().View.Trust == placement.Alone })
+	surveyed := make(chan struct{})
+	z.listener.Accept().Refresh(func() { close(surveyed) })
+	if <-surveyed; !z.names("a") {
+		t.Error("the broker has moved")
+	}
+	fake.Start()
+	eventually(t, "the broker moves", func() bool { return z.names("b") })
+}
+
+func TestADrainingGatewayFailsItsNextHealthCheck(t *testing.T) {
+	z := startZoned(t, testbed.StartFake(t, 1))
+	if z.Drain(); z.check() != placement.Down {
+		t.Errorf("it answers %v", z.check())
+	}
+}
