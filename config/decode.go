@@ -32,6 +32,8 @@ type decoder struct {
 	*report
 	folder string // where relative paths start
 	values int
+	// resolveSecret, if there is one, reads each secret's setting in place of the file's own form.
+	resolveSecret func(at *place, into *api.Secret)
 }
 
 // spend counts a node against maxValues. Once they are used up, the whole file is discarded.
@@ -109,6 +111,10 @@ func (d *decoder) timestamp(at *place, into *timestamppb.Timestamp) {
 }
 
 func (d *decoder) secret(at *place, into *api.Secret) {
+	if d.resolveSecret != nil {
+		d.resolveSecret(at, into)
+		return
+	}
 	if node := unalias(at.value); node.Kind == yaml.ScalarNode && !isNull(node) {
 		d.discard(at, "a secret, key or certificate never stands in this file; %s", secretForm)
 		return

@@ -85,6 +85,21 @@ type loader struct {
 	unreadSchemas map[*api.Schema]error
 }
 
+func newLoader(read readFunc, path string) *loader {
+	return &loader{
+		report:      newReport(),
+		path:        path,
+		readFile:    read,
+		fetched:     map[source]fetched{},
+		secrets:     &secrets{map[source]string{}},
+		spec:        &api.Config{},
+		root:        &place{},
+		listeners:   map[string]*draft{},
+		credentials: map[string][]*api.PolicyCredential{},
+		passwords:   map[*api.PolicyCredential]string{},
+	}
+}
+
 // check does all that needs no secret. It fails at once only when the file cannot be read as YAML.
 func check(read readFunc, path, folder string) (*loader, error) {
 	text, err := readText(read, path)
@@ -95,19 +110,8 @@ func check(read readFunc, path, folder string) (*loader, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &loader{
-		report:       newReport(),
-		path:         path,
-		unterminated: !strings.HasSuffix(text, "\n"),
-		readFile:     read,
-		fetched:      map[source]fetched{},
-		secrets:      &secrets{map[source]string{}},
-		spec:         &api.Config{},
-		root:         &place{},
-		listeners:    map[string]*draft{},
-		credentials:  map[string][]*api.PolicyCredential{},
-		passwords:    map[*api.PolicyCredential]string{},
-	}
+	l := newLoader(read, path)
+	l.unterminated = !strings.HasSuffix(text, "\n")
 	if l.root.value = parse(text, l.report, l.root); l.root.written() {
 		(&decoder{report: l.report, folder: folder}).message(l.root, l.spec.ProtoReflect())
 	}
@@ -117,6 +121,12 @@ func check(read readFunc, path, folder string) (*loader, error) {
 	if err := l.checkRules(); err != nil {
 		return nil, err
 	}
+	l.build(folder)
+	return l, nil
+}
+
+// build turns the decoded settings into groups and their policies.
+func (l *loader) build(folder string) {
 	l.checkSchemas(folder)
 	l.buildGroups()
 	l.buildPolicies()
@@ -124,7 +134,6 @@ func check(read readFunc, path, folder string) (*loader, error) {
 	l.dropSuspended()
 	l.attachProviders()
 	l.attachRegistries()
-	return l, nil
 }
 
 // keepOnly leaves out the other groups, and reads the secrets of this one.

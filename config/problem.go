@@ -10,14 +10,17 @@ import (
 
 // Problem is one mistake in a file, or one warning about it. It never quotes the file's lines, which may hold a secret.
 type Problem struct {
-	File         string
-	Line, Column int
+	File         string // or the Kubernetes resource
+	Line, Column int    // 0 in a resource
 	Setting      string // such as groups.external.listeners.public.bind; empty for the file as a whole
 	Message      string // what is wrong, and the likely fix
 }
 
 func (p Problem) String() string {
 	where := fmt.Sprintf("%s:%d:%d: ", p.File, p.Line, p.Column)
+	if p.Line == 0 {
+		where = p.File + ": "
+	}
 	if p.Setting != "" {
 		where += p.Setting + ": "
 	}

@@ -79,7 +79,7 @@ func (l *loader) readSecret(ref *api.Secret, at *place) (string, bool) {
 	switch err := got.err; {
 	case errors.Is(err, fs.ErrNotExist):
 		l.refuse(at, "there is no file %q; create it, or correct the path, which starts at this file's folder", ref.GetFile())
-	case errors.Is(err, follow.ErrBeingWritten):
+	case errors.Is(err, follow.ErrBeingWritten), errors.As(err, new(explained)):
 		l.refuse(at, "%v", err)
 	case err != nil && ref.GetEnv() != "":
 		l.refuse(at, "%v; export it with the value, or write {file: PATH}", err)

@@ -33,7 +33,7 @@ type Fleet struct {
 	server  *ads.Server
 	log     *slog.Logger
 	supply  supplier
-	watcher atomic.Pointer[config.Watcher]
+	watcher atomic.Pointer[Source]
 	lent    admin.Console // nil unless gateways may ask for pages
 
 	// gathered is when commands need no longer wait for gateways to dial.
@@ -67,8 +67,11 @@ func Register(server *ads.Server, log *slog.Logger) *Fleet {
 	return f
 }
 
+// Source keeps loading a configuration, from a file or from Kubernetes.
+type Source interface{ Status() config.Status }
+
 // Watch has the status say how the watcher's loads go.
-func (f *Fleet) Watch(watcher *config.Watcher) { f.watcher.Store(watcher) }
+func (f *Fleet) Watch(watcher Source) { f.watcher.Store(&watcher) }
 
 // callerIn returns the caller, if it has that role.
 func callerIn(ctx context.Context, role certs.Role) (certs.Identity, error) {

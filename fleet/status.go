@@ -58,7 +58,7 @@ func (f *Fleet) ownStatus() *api.ControlPlaneStatus {
 		}
 	}
 	if watcher := f.watcher.Load(); watcher != nil {
-		file := watcher.Status()
+		file := (*watcher).Status()
 		own.Loaded, own.Refused, own.HeldBack = timestamppb.New(file.Loaded), file.Refused, file.HeldBack
 		for _, problem := range file.Problems {
 			own.Problems = append(own.Problems, strings.ToValidUTF8(problem, "?"))

@@ -16,9 +16,10 @@ import (
 
 func serveCommand() *cobra.Command {
 	var (
-		file, bind string
-		member     memberFlags
-		lookout    lookoutFlags
+		bind    string
+		source  sourceFlags
+		member  memberFlags
+		lookout lookoutFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "serve -c FILE",
@@ -43,12 +44,14 @@ Gateways keep serving while no control plane is up.`,
 			defer stop()
 			gateways := fleet.Register(server, log)
 			err = server.Follow(func(onLoad func(*config.Config)) error {
-				watcher, err := config.Watch(ctx, file, log, onLoad)
-				gateways.Watch(watcher)
+				watcher, err := source.watch(ctx, log, onLoad)
+				if err == nil {
+					gateways.Watch(watcher)
+				}
 				return err
 			})
 			if err != nil {
-				return err
+				return unlessStopped(ctx, err)
 			}
 			listener, err := net.Listen("tcp", bind)
 			if err != nil {
@@ -64,11 +67,9 @@ Gateways keep serving while no control plane is up.`,
 			return unlessStopped(ctx, server.Serve(listener))
 		},
 	}
-	cmd.Flags().StringVarP(&file, "config", "c", "", "the configuration `file`")
+	source.register(cmd)
 	cmd.Flags().StringVar(&bind, "bind", "127.0.0.1:9645", "the `address` and port for gateways and operators")
 	lookout.register(cmd)
 	member.register(cmd, certs.Folder(fleetFolder).CertPath(string(certs.ControlPlane)))
-	cobra.CheckErr(cmd.MarkFlagFilename("config", "yaml", "yml"))
-	cobra.CheckErr(cmd.MarkFlagRequired("config"))
 	return cmd
 }

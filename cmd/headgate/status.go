@@ -57,7 +57,7 @@ refused, and the control plane's own problems with the file. It fails unless the
 // shortfall says why the file is not in force everywhere, if it is not.
 func shortfall(response *api.StatusResponse) error {
 	var faults []string
-	if own := response.GetControlPlane(); own.GetRefused() || len(own.GetHeldBack()) > 0 {
+	if own := response.GetControlPlane(); own.GetRefused() || len(own.GetHeldBack())+len(own.GetProblems()) > 0 {
 		faults = append(faults, "the configuration has problems")
 	}
 	if len(response.GetGateways()) == 0 {

@@ -1,0 +1,101 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/headgate/headgate/config/kinds"
+)
+
+// Assembler makes configurations from Kubernetes resources, one after another, by the rules of a file.
+//
+// Where a file with a mistake is refused whole, a resource with one is set back alone: a Subscription is held back, and
+// any other kind falls back to an earlier spec or is left out.
+type Assembler struct {
+	// Home is the control plane's namespace, which is trusted as the file is. Any other is a team's.
+	Home string
+
+	last       served
+	remembered map[string]memory // by UID
+}
+
+// Assemble returns the configuration to serve, and a verdict for each resource in their order.
+func (a *Assembler) Assemble(resources []*Resource, secrets SecretReader) (*Config, []Verdict, error) {
+	s := &assembly{parts: a.partsOf(resources), secrets: secrets}
+	// A bad secret sets nothing back yet, since what happens then depends on this process's memory.
+	judged, err := s.settle(false)
+	if err != nil {
+		return nil, nil, err
+	}
+	verdicts := make([]Verdict, len(resources))
+	for _, p := range s.parts {
+		verdicts[p.index] = judged.verdict(p)
+	}
+	final := judged
+	if len(judged.faulty()) > 0 {
+		if final, err = s.settle(true); err != nil {
+			return nil, nil, err
+		}
+	}
+	loaded, err := a.serve(final)
+	for i, verdict := range verdicts {
+		if err == nil && resources[i].Kind != kinds.Subscription {
+			for _, problem := range verdict.Problems {
+				loaded.Faults = append(loaded.Faults, Problem{File: resources[i].String(), Message: problem})
+			}
+		}
+	}
+	return loaded, verdicts, err
+}
+
+// serve finishes a trial in which only subscriptions have mistakes.
+func (a *Assembler) serve(t *trial) (*Config, error) {
+	faulty, confined := t.faultySubscriptions()
+	if !confined {
+		return nil, t.refusal()
+	}
+	known := deriveVerifiers(t.passwords, a.last.verifiers)
+	t.holdBack(faulty, a.last)
+	loaded := t.config()
+	loaded.HeldBack, loaded.Faults, loaded.Warnings = sortedNames(faulty), t.problems(t.faults), t.problems(t.cautions)
+	a.last, a.remembered = t.served(known), t.memories()
+	return loaded, nil
+}
+
+// assembly is one set of resources on its way to a [Config].
+type assembly struct {
+	parts   []*part // oldest first
+	secrets SecretReader
+}
+
+// settle sets parts back until only subscriptions have mistakes, and returns that trial.
+func (s *assembly) settle(secretsCount bool) (*trial, error) {
+	// Subscriptions are nearly all of the work, so they join once the rest stands.
+	for withSubscriptions := false; ; {
+		t, err := s.try(withSubscriptions)
+		if err != nil {
+			return nil, fmt.Errorf("assembling the resources: %w", err)
+		}
+		faulty := t.faultySpecs
+		if secretsCount {
+			faulty = t.faulty()
+		}
+		if len(faulty) == 0 && withSubscriptions {
+			return t, nil
+		}
+		withSubscriptions = len(faulty) == 0
+		for _, p := range firstKindOf(faulty) {
+			p.setBack(t.faults[p])
+		}
+	}
+}
+
+// firstKindOf leaves out the parts whose mistakes may only follow from another's.
+func firstKindOf(parts []*part) []*part {
+	for _, kind := range kinds.All {
+		if found := slices.DeleteFunc(slices.Clone(parts), func(p *part) bool { return p.Kind != kind }); len(found) > 0 {
+			return found
+		}
+	}
+	return nil
+}
