@@ -1,0 +1,21 @@
+{{- range without .Values.teams.namespaces .Release.Namespace }}
+{{- $it := dict "root" $ "component" "team" "name" (printf "%s-subscriber" $.Release.Name) "namespace" . }}
+---
+# For the team's people. It leaves out the status, which says whose each username is.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "headgate.metadata" $it | nindent 2 }}
+rules:
+  - apiGroups: [headgate.io]
+    resources: [subscriptions]
+    verbs: [get, list, watch, create, update, patch, delete]
+---
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  {{- include "headgate.metadata" $it | nindent 2 }}
+spec:
+  hard:
+    count/subscriptions.headgate.io: {{ $.Values.teams.maxSubscriptions | int | quote }}
+{{- end }}
