@@ -81,7 +81,7 @@ func (v *visit) diagnosisPage(name, asked string, from netip.Prefix) page {
 		known = filtered(known, func(s sighting) bool { return s.within(places) })
 		barred = append(barred, v.outsideAllowFrom(name, from)...)
 	}
-	theirs := filtered(strangers, func(s sighting) bool { return s.within(places) })
+	theirs := filtered(strangers, func(s sighting) bool { return s.within(places) && !s.followedBySignIn(known) })
 	findings := byUrgency(slices.Concat(
 		barred, locks, v.fullHouses(name, d.Doors, reports), troubles(withoutLockEvents(known, locks), v.now),
 		v.strays(theirs, d.Doors), throttlings(rates),
@@ -116,6 +116,12 @@ func (s sighting) within(networks policy.Networks) bool {
 	return err == nil && networks.Contains(address)
 }
 
+func (s sighting) followedBySignIn(known []sighting) bool {
+	return slices.ContainsFunc(known, func(k sighting) bool {
+		return k.GetEvent() == signedIn && k.GetAddress() == s.GetAddress() && k.at().After(s.at())
+	})
+}
+
 // placesOf is where a subscription may come from, and where it has signed in from.
 func (x *index) placesOf(name string, known []sighting) policy.Networks {
 	places := slices.Clone(x.allowFrom[name])
@@ -133,14 +139,17 @@ func (x *index) outsideAllowFrom(name string, from netip.Prefix) []finding {
 	}
 	return []finding{{
 		Level: bad, Title: networkName(from) + " is outside its allowFrom",
-		Advice: "If the address is the partner's, add it to the subscription's allowFrom.",
+		Advice: "If the address is the partner's, add it to the subscription's `allowFrom`.",
 	}}
 }
 
 // strays are strangers' failures from a subscription's places. They may be a neighbour's, so they are never more than a warning.
 func (v *visit) strays(sightings []sighting, doors []door) (findings []finding) {
 	for _, d := range doors {
-		for _, f := range troubles(filtered(sightings, func(s sighting) bool { return s.GetListener() == d.Listener }), v.now) {
+		here := filtered(sightings, func(s sighting) bool {
+			return s.GetListener() == d.Listener && (d.Shut == "" || s.GetEvent() == signInFailed)
+		})
+		for _, f := range troubles(here, v.now) {
 			if f.Title = "From its address: " + lowerFirst(f.Title); d.Shut != "" {
 				f.Title = "Its address is dialling " + d.Listener + ", which does not admit it"
 				f.Advice = fmt.Sprintf("That is because %s. Point the client at a listener that admits it, or admit it here.", d.Shut)

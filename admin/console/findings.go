@@ -25,7 +25,8 @@ func (l level) rank() int { return slices.Index([]level{bad, warn, past, fine}, 
 // freshFor is how long after its last event a trouble still counts as going on.
 const freshFor = 5 * time.Minute
 
-const signedIn = "signed_in"
+// Events, as the audit log names them.
+const signedIn, signInFailed = "signed_in", "sign_in_failed"
 
 // finding is one thing that stands, or stood, in a client's way.
 type finding struct {
@@ -128,7 +129,7 @@ func lockouts(reports []Report, now time.Time) (findings []finding) {
 			username := lock.GetUsername()
 			if _, seen := places[username]; !seen {
 				places[username], findings = len(findings), append(findings, finding{
-					Level: bad, Subscription: lock.GetSubscription(), Username: printable(username), Command: "headgate unlock " + shellWord(username),
+					Level: bad, Subscription: lock.GetSubscription(), Username: printable(username), Command: "headgate unlock " + printable(shellWord(username)),
 					Advice: "Too many sign-ins failed in a row. Find the client that has the wrong password; then wait, or end the lock:",
 				})
 			}
@@ -160,7 +161,7 @@ func throttlings(rates []*rate) (findings []finding) {
 			findings = append(findings, finding{
 				Level: warn, Title: fmt.Sprintf("Throttled to its %s quota of %s", r.Direction, r.Quota()),
 				Subscription: r.Subscription, Username: r.User, Topic: r.Topic,
-				Advice: fmt.Sprintf("Nothing is lost: its requests wait their turn. To give it more, raise %s.quota of the virtual topic.", r.Direction),
+				Advice: fmt.Sprintf("Nothing is lost: its requests wait their turn. To give it more, raise `%s.quota` of the virtual topic.", r.Direction),
 			})
 		}
 	}

@@ -46,7 +46,7 @@ func (x *index) whyShut(name string, listener *api.Policy) string {
 	case spec.GetSuspended():
 		return "it is suspended"
 	case len(spec.GetListeners()) > 0 && !slices.Contains(spec.GetListeners(), listener.GetListener()):
-		return "it is not among the subscription's listeners"
+		return "the subscription names other listeners"
 	case !ownSignIn && listener.GetSubscription() != name:
 		return "the listener serves only " + listener.GetSubscription()
 	case x.heldBack(name):
@@ -92,7 +92,7 @@ func (v *visit) obstacles(name string) (findings []finding) {
 	if suspended {
 		findings = append(findings, finding{
 			Level: bad, Title: "Suspended",
-			Advice: "No listener admits it, and its clients are told that their password is wrong. To let it back, remove suspended from the subscription.",
+			Advice: "No listener admits it, and its clients are told that their password is wrong. To let it back, remove `suspended` from the subscription.",
 		})
 	}
 	if v.heldBack(name) {

@@ -29,18 +29,18 @@ var reasons = map[string]words{
 	"unknown_username": {"A username that this listener does not know",
 		"It is mistyped, or its subscription is suspended or not admitted on this listener. The name is not kept, since it may be a password.", alone},
 	"wrong_password": {"Wrong password",
-		"The client has an old or mistyped password. Look for a space or a line end that was copied with it, or make a new one with headgate credential.", alone},
+		"The client has an old or mistyped password. Look for a space or a line end that was copied with it, or make a new one with `headgate credential`.", alone},
 	"locked":      {"Turned away while its username was locked", "The lock has ended. Correct the client that has the wrong password, or it will lock again.", alone},
 	"max_retries": {"Its failures locked the username", "Correct the client that has the wrong password.", quoted},
 	"backoff": {"Too many sign-ins are waiting out their backoff",
-		"Many clients keep failing with this username. Correct their password, or lower authentication.retryBackoffMs.", alone},
+		"Many clients keep failing with this username. Correct their password, or lower `authentication.retryBackoffMs`.", alone},
 	"failed_sign_ins":    {"Slowed, since sign-ins from its address keep failing", "Stop or correct the client that fails. The wait shrinks by itself.", alone},
-	"credential_expired": {"The credential has expired", "Give the client a new credential, or move this one's expires.", alone},
+	"credential_expired": {"The credential has expired", "Give the client a new credential, or move this one's `expires`.", alone},
 	"credential_removed": {"The credential was changed or removed", "If that was not meant, put it back. Otherwise give the client the new one.", alone},
 	"address_not_allowed": {"The address is outside allowFrom",
-		"The credential is right. If the address is the partner's, add it to allowFrom; if not, replace the credential. If it is your load balancer's, set proxyProtocol.", alone},
+		"The credential is right. If the address is the partner's, add it to `allowFrom`; if not, replace the credential. If it is your load balancer's, set `proxyProtocol`.", alone},
 	"wrong_certificate": {"The client did not show the certificate that its credential needs",
-		"Have it present a certificate with the name that the credential gives, under the listener's clientCa.", alone},
+		"Have it present a certificate with the name that the credential gives, under the listener's `clientCa`.", alone},
 	"ambiguous_certificate": {"The certificate fits more than one subscription", "Issue a certificate whose names belong to one subscription.", alone},
 	"bad_token":             {"The token is not valid", "Compare its issuer, audience and key with the identity provider's settings.", quoted},
 	"token_expired":         {"The token has expired", "The client must fetch a new one and sign in again in time. Check its clock too.", alone},
@@ -49,42 +49,43 @@ var reasons = map[string]words{
 	"other_principal":       {"The client renewed its sign-in as someone else", "One connection keeps one identity. Check where the client gets its tokens.", alone},
 	"provider_down":         {"The identity provider's keys cannot be had", "Check that gateways can reach the provider. Clients retry by themselves.", quoted},
 	"refused_by_broker":     {"The broker refused the sign-in", "This listener leaves sign-in to Kafka, so check the user there.", alone},
-	"mechanism":             {"A SASL mechanism that this listener does not offer", "Set the client's sasl.mechanism to one that headgate validate lists for the listener.", alone},
-	"not_signed_in":         {"The client does not sign in", "Set its security.protocol to SASL_SSL, or to SASL_PLAINTEXT for a listener without TLS.", quoted},
+	"mechanism":             {"A SASL mechanism that this listener does not offer", "Set the client's `sasl.mechanism` to one that `headgate validate` lists for the listener.", alone},
+	"not_signed_in":         {"The client does not sign in", "Set its `security.protocol` to `SASL_SSL`, or to `SASL_PLAINTEXT` for a listener without TLS.", quoted},
 	"sasl_order":            {"A SASL request came out of order", "The client's library does not follow Kafka's protocol. Try a newer release.", alone},
-	"sign_in_limit":         {"Too much was sent before signing in", "Most often the client speaks TLS, or HTTP, to a plaintext listener. Check its security.protocol and port.", quoted},
-	"sign_in_timeout":       {"The client connected and did not sign in", "A port scan or a health check, or a client that waits for TLS. Check its security.protocol.", alone},
-	"untrusted_proxy":       {"A PROXY header from a peer that is not trusted", "If the peer is your load balancer, add it to the listener's proxyProtocol.trusted.", alone},
+	"sign_in_limit":         {"Too much was sent before signing in", "Most often the client speaks TLS, or HTTP, to a plaintext listener. Check its `security.protocol` and port.", quoted},
+	"sign_in_timeout":       {"The client connected and did not sign in", "A port scan or a health check, or a client that waits for TLS. Check its `security.protocol`.", alone},
+	"untrusted_proxy":       {"A PROXY header from a peer that is not trusted", "If the peer is your load balancer, add it to the listener's `proxyProtocol.trusted`.", alone},
 
 	// Connections.
 	"connection_limit": {"As many connections as it may have",
-		"Each client needs one for each broker. Have the partner close idle ones, or raise connection.perSubLimit or perAddressLimit.", alone},
-	"churn":           {"Slowed for making many short-lived connections", "The client should keep one producer or consumer open, not make one for each record. Or raise connection.churnBudget.", alone},
+		"Each client needs one for each broker. Have the partner close idle ones, or raise `connection.perSubLimit` or `perAddressLimit`.", alone},
+	"churn":           {"Slowed for making many short-lived connections", "The client should keep one producer or consumer open, not make one for each record. Or raise `connection.churnBudget`.", alone},
 	"kicked":          {"An operator ended the connection", "The audit log says who and why. The client may sign in again.", alone},
 	"grant_withdrawn": {"A topic was withdrawn while it was in use", "If that was not meant, grant it again.", alone},
 	"cluster_changed": {"The listener now leads to another cluster", "Clients reconnect by themselves.", alone},
-	"sign_in_changed": {"The listener now signs clients in another way", "Clients need settings for its new signIn.", alone},
+	"sign_in_changed": {"The listener now signs clients in another way", "Clients need settings for its new `signIn`.", alone},
 	"stalled":         {"A request stopped arriving half way", "Look at the network between the client and the gateway.", alone},
-	"malformed":       {"The client sent something that the gateway cannot accept", "Check its port and security.protocol, and try a newer release of its library.", quoted},
+	"malformed":       {"The client sent something that the gateway cannot accept", "Check its port and `security.protocol`, and try a newer release of its library.", quoted},
 	"not_offered":     {"A request that the gateway does not offer", "The client ignores the versions that it is offered. Remove its fixed API version, or upgrade it.", quoted},
 	"request_limit":   {"A request is beyond a fixed limit", "Have the client ask for less at once.", quoted},
-	"refused_acks_0":  {"A write with acks=0 was refused", "Only a close can tell such a client. With acks=1 it would see the error.", alone},
+	"refused_acks_0":  {"A write with acks=0 was refused", "Only a close can tell such a client. With `acks=1` it would see the error.", alone},
 
 	// The gateway and the cluster.
-	"broker":          {"The gateway could not use a broker", "The client is not at fault. Check the cluster, and the gateway's own credentials, with headgate validate --connect.", quoted},
+	"broker":          {"The gateway could not use a broker", "The client is not at fault. Check the cluster, and the gateway's own credentials, with `headgate validate --connect`.", quoted},
 	"handshake_limit": {"Too many connections were waiting to sign in", "The gateway is being flooded, or is too small. Clients retry by themselves.", alone},
 	"hashers_busy":    {"Too many passwords were waiting to be checked", "Add gateways or CPUs. SCRAM costs a gateway less than PLAIN.", alone},
-	"memory":          {"The memory for half-arrived requests was used up", "Lower request.maxSizeBytes, or add gateways.", alone},
+	"memory":          {"The memory for half-arrived requests was used up", "Lower `request.maxSizeBytes`, or add gateways.", alone},
 
 	// Requests.
-	"topic_not_granted":          {"Refused a topic that it does not hold", "Correct the name in the client, or add the virtual topic to the subscription's produce or consume.", quoted},
+	"topic_not_granted":          {"Refused a topic that it does not hold", "Correct the name in the client, or add the virtual topic to the subscription's `produce` or `consume`.", quoted},
 	"unknown_topic_id":           {"Refused a topic id that is not known", "The topic was probably recreated or repointed. Clients recover once they refresh their metadata.", alone},
-	"no_produce_grant":           {"Refused as a producer, since it may only consume", "Add a virtual topic to the subscription's produce.", alone},
+	"no_produce_grant":           {"Refused as a producer, since it may only consume", "Add a virtual topic to the subscription's `produce`.", alone},
 	"api_withheld":               {"Refused a request that clients may not make", "Clients cannot administer the cluster through a gateway. Do it for them, in Kafka.", quoted},
-	"request_too_large":          {"Refused a request that is too large", "Lower the client's max.request.size and batch.size, or raise request.maxSizeBytes.", alone},
-	"too_many_consumer_groups":   {"Refused one more consumer group", "The client should keep its group.id, not make one up at each start. Or raise broker.maxConsumerGroups.", alone},
-	"too_many_transactional_ids": {"Refused one more transactional id", "The client should keep its transactional.id. Or raise broker.maxTransactionalIds.", alone},
-	"transaction_too_long":       {"Refused a transaction timeout that is too long", "Lower the client's transaction.timeout.ms, or raise broker.maxTransactionTimeoutMs.", alone},
+	"request_too_large":          {"Refused a request that is too large", "Lower the client's `max.request.size` and `batch.size`, or raise `request.maxSizeBytes`.", alone},
+	"too_many_consumer_groups":   {"Refused one more consumer group", "The client should keep its `group.id`, not make one up at each start. Or raise `broker.maxConsumerGroups`.", alone},
+	"too_many_transactional_ids": {"Refused one more transactional id", "The client should keep its `transactional.id`. Or raise `broker.maxTransactionalIds`.", alone},
+	"transaction_too_long":       {"Refused a transaction timeout that is too long", "Lower the client's `transaction.timeout.ms`, or raise `broker.maxTransactionTimeoutMs`.", alone},
+	"weak_acks":                  {"Refused a write that does not wait for all replicas", "This virtual topic demands it. Set the client's `acks` to `all`.", alone},
 	"bad_regex":                  {"Refused a topic pattern", "Have the consumer subscribe with a simpler pattern, or by name.", quoted},
 }
 
@@ -92,11 +93,11 @@ var reasons = map[string]words{
 func explain(event, reason string) explanation {
 	w, known := reasons[reason]
 	if !known {
-		w = words{title: strings.ReplaceAll(event+": "+reason, "_", " "), quotes: true}
+		w = words{title: printable(strings.ReplaceAll(event+": "+reason, "_", " ")), quotes: true}
 	}
 	e := explanation{title: w.title, advice: w.advice, quotes: w.quotes, level: warn}
 	switch {
-	case event == "sign_in_failed", event == "revoked", reason == "connection_limit":
+	case event == signInFailed, event == "revoked", reason == "connection_limit":
 		e.level, e.endsAtSignIn = bad, true
 	case event == "broker_fault", event == "overloaded":
 		e.level = bad

@@ -14,17 +14,19 @@ import (
 )
 
 var functions = template.FuncMap{
-	"style":     func() template.CSS { return template.CSS(style) },
-	"script":    func() template.JS { return template.JS(script) },
-	"why":       func(query string) string { return admin.WhyPage + "?q=" + url.QueryEscape(query) },
-	"ago":       func(t time.Time) string { return span(time.Since(t)) + " ago" },
-	"moment":    func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
-	"number":    func(n any) string { return grouped(fmt.Sprint(n)) },
-	"percent":   func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) },
-	"first":     func(most int, names []string) list[string] { return firstOf(names, most) },
-	"history":   func() string { return span(admin.HistorySteps * admin.Step) },
-	"count":     count,
-	"printable": printable,
+	"style":      func() template.CSS { return template.CSS(style) },
+	"script":     func() template.JS { return template.JS(script) },
+	"why":        func(query string) string { return admin.WhyPage + "?q=" + url.QueryEscape(query) },
+	"ago":        func(t time.Time) string { return span(time.Since(t)) + " ago" },
+	"moment":     func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
+	"number":     func(n any) string { return grouped(fmt.Sprint(n)) },
+	"percent":    func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) },
+	"first":      func(most int, names []string) list[string] { return firstOf(names, most) },
+	"history":    func() string { return span(admin.HistorySteps * admin.Step) },
+	"backticked": func(text string) []string { return strings.Split(text, "`") },
+	"odd":        func(n int) bool { return n%2 == 1 },
+	"count":      count,
+	"printable":  printable,
 }
 
 // grouped puts commas between thousands.

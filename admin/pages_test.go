@@ -1,0 +1,51 @@
+package admin
+
+import (
+	"context"
+	"encoding/base64"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/headgate/headgate/api"
+)
+
+func basic(password string) string {
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte("anyone:"+password))
+}
+
+func TestWhoMaySeeTheConsole(t *testing.T) {
+	for name, c := range map[string]struct {
+		loopback           bool
+		token, method, url string
+		authorization      string
+		want               int
+		audited            bool
+	}{
+		"anybody on loopback":          {loopback: true, url: "http://localhost/", want: 200},
+		"not under a rebound name":     {loopback: true, token: token, url: "http://evil.example/why?q=acme", want: 403, audited: true},
+		"a browser is asked":           {token: token, url: "http://gateway/", want: 401},
+		"with the password":            {token: token, url: "http://gateway/gateways", authorization: basic(token), want: 200},
+		"with the bearer token":        {token: token, url: "http://gateway/", authorization: "Bearer " + token, want: 200},
+		"not with a guess":             {token: token, url: "http://gateway/", authorization: basic("guess"), want: 401, audited: true},
+		"nobody, without a token":      {url: "http://gateway/", authorization: basic(""), want: 403, audited: true},
+		"it takes no writes":           {loopback: true, method: "POST", url: "http://localhost/", want: 405},
+		"nor an endless address":       {loopback: true, url: "http://localhost/why?q=" + strings.Repeat("x", maxTarget), want: 414},
+		"its password is no command's": {token: token, method: "POST", url: "http://gateway/v1/kick", authorization: basic(token), want: 401, audited: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, f := newServer(c.token)
+			s.Console = func(context.Context, *api.PageRequest) (*api.PageResponse, error) {
+				f.calls.Add(1)
+				return &api.PageResponse{Status: http.StatusOK}, nil
+			}
+			got := send(s, guard{loopback: c.loopback, token: s.Token}, c.method, c.url, "", "Authorization", c.authorization)
+			if got.Code != c.want || f.calls.Load() > 0 != (c.want == 200) || len(f.recorded) > 0 != c.audited {
+				t.Errorf("got %d %s, with %d calls and %d records", got.Code, got.Body, f.calls.Load(), len(f.recorded))
+			}
+			if challenge := got.Header().Get("WWW-Authenticate"); c.want == 401 && c.method == "" && !strings.HasPrefix(challenge, "Basic ") {
+				t.Errorf("the challenge is %q", challenge)
+			}
+		})
+	}
+}

@@ -1,0 +1,82 @@
+//go:build e2e
+
+package console_test
+
+import (
+	"encoding/base64"
+	"flag"
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/headgate/headgate/admin"
+	"github.com/headgate/headgate/internal/testbed"
+)
+
+var screenshots = flag.String("screenshots", "", "save pictures of the pages in this `folder`")
+
+// picture saves the whole page, in both schemes, if pictures are wanted.
+func (b *browser) picture(name string) {
+	if *screenshots == "" {
+		return
+	}
+	b.resize(1280, int(b.eval(`Math.ceil(document.body.getBoundingClientRect().height)`).(float64)))
+	for _, scheme := range []string{"dark", "light"} {
+		b.prefer(scheme)
+		png, err := base64.StdEncoding.DecodeString(b.call("Page.captureScreenshot", nil)["data"].(string))
+		testbed.Must(b.t, err)
+		testbed.Must(b.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+scheme+".png"), png, 0o644))
+	}
+}
+
+func TestTheDemosConsoleShowsItsTour(t *testing.T) {
+	t.Parallel()
+	demo := testbed.Start(t, "the demo", "env", "TMPDIR="+t.TempDir(), testbed.CLI(t), "demo", "--stay", "--envoy", testbed.Envoy(t))
+	b := openBrowser(t)
+	demo.AwaitLog("until Ctrl-C")
+	origin := regexp.MustCompile(`The console is at (\S+)/ `).FindStringSubmatch(demo.Log())[1]
+
+	b.open(origin + "/")
+	b.write("half-typed")
+	b.await(".tiles", "1 of 1 gateways healthy", "1 locked")
+	b.await(".attention", "rookie Locked for another", "headgate unlock rookie", "rookie Wrong password", "acme Refused a topic that it does not hold",
+		"umbrella Throttled to its produce quota of 100 records/s")
+	b.await(".rates", "globex clicks produce", "of 100 records/s", "initech clicks consume", "of 16 KiB/s")
+	b.eval(`document.querySelector("main").id = "old"`)
+	b.await("main:not(#old)", "Live rates")
+	if typed := b.eval(`document.getElementById("q").value`); typed != "half-typed" {
+		t.Errorf("after a refresh, the search box holds %q", typed)
+	}
+
+	looks := map[any]bool{}
+	for _, scheme := range []string{"dark", "light"} {
+		b.prefer(scheme)
+		looks[b.eval(`getComputedStyle(document.body).backgroundColor`)] = true
+	}
+	if len(looks) != 2 {
+		t.Errorf("light and dark have the backgrounds %v", looks)
+	}
+	b.resize(390, 800)
+	if wide := b.eval(`document.documentElement.scrollWidth`); wide != 390.0 {
+		t.Errorf("on a screen of 390 pixels, the page takes %v", wide)
+	}
+	b.resize(1280, 800)
+	if *screenshots != "" {
+		time.Sleep(admin.HistorySteps * admin.Step / 6) // for the charts to have something to show
+	}
+	b.open(origin + "/")
+	b.picture("overview")
+
+	b.click(`.rates a[href$="globex"]`)
+	b.await(".verdict", "globex is connected Nothing stands in its way")
+	b.picture("connected")
+	b.ask("rookie")
+	b.await(".verdict", "rookie is being turned away Locked for another")
+	b.picture("locked")
+	b.wantSelfContained(origin)
+
+	demo.Stop()
+	b.await("#stale:not([hidden])", "out of date")
+}

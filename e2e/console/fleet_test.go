@@ -1,0 +1,166 @@
+//go:build e2e
+
+package console_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/headgate/headgate/internal/testbed"
+)
+
+// scene is two groups, in which each subscription has another reason not to get through.
+type scene struct {
+	t           *testing.T
+	fleet       *testbed.Fleet
+	document    object
+	east, inner *testbed.Member
+	public      string
+}
+
+func startScene(t *testing.T) *scene {
+	cluster := testbed.StartFake(t, 1, kfake.SeedTopics(1, "internal.orders.v3", "internal.payroll"))
+	public, inside := testbed.NewPorts(t), testbed.NewPorts(t)
+	subscriptions := object{}
+	for name, more := range map[string]object{
+		"busy": nil, "forgetful": nil, "guessed": nil, "crowded": nil, "nosy": nil, "faulty": nil,
+		"suspended":   {"suspended": true},
+		"elsewhere":   {"allowFrom": []string{"198.51.100.0/24"}},
+		"misdirected": {"allowFrom": []string{"127.0.0.0/8"}, "listeners": []string{"internal/inside"}},
+		"lapsed":      nil,
+	} {
+		credential := object{"username": name + "-app", "password": testbed.Secret(t, testbed.Password(name+"-app"))}
+		if name == "lapsed" {
+			credential["expires"] = "2020-01-01T00:00:00Z"
+		}
+		subscriptions[name] = testbed.With(object{"credentials": []object{credential}, "produce": []string{"orders"}}, more)
+	}
+	group := func(listener string, ports testbed.Ports) object {
+		return object{
+			"listeners": object{listener: testbed.With(ports.Listener(), object{"cluster": "main"})},
+			"admin":     object{"bind": testbed.Loopback(testbed.FreePorts(t, 1))},
+			"security": object{
+				"connection":     object{"perSubLimit": 3, "closeDelayMs": 0, "closeJitterMs": 0},
+				"authentication": object{"maxRetries": 1, "lockoutPeriod": 600},
+			},
+		}
+	}
+	s := &scene{t: t, document: object{
+		"clusters": object{"main": cluster.Settings()},
+		"groups":   object{"external": group("public", public), "internal": group("inside", inside)},
+		"virtualTopics": object{"orders": object{
+			"cluster": "main", "source": "internal.orders.v3", "groups": []string{"external", "internal"},
+			"produce": object{"quota": object{"messagesPerSecond": 50}},
+		}},
+		"subscriptions": subscriptions,
+	}}
+	s.fleet = testbed.StartFleet(t, s.document, 1)
+	s.east, s.inner = s.fleet.Join("external", "east"), s.fleet.Join("internal", "inner")
+	s.public = s.east.At(public.Bootstrap())
+	return s
+}
+
+// signIn leaves the connection open, and leaves it to the console to say how that went.
+func (s *scene) signIn(username, password string) *testbed.Conn {
+	conn := testbed.Connect(s.t, s.public, nil)
+	_ = conn.SignIn(testbed.Credential{Mechanism: testbed.Plain, Username: username, Password: password}, 1)
+	return conn
+}
+
+func (s *scene) signInAs(subscription string) *testbed.Conn {
+	return s.signIn(subscription+"-app", testbed.Password(subscription+"-app"))
+}
+
+// flood produces as fast as it may, until the test ends.
+func (s *scene) flood(subscription string) {
+	conn := s.signInAs(subscription)
+	batch := testbed.Batch(make([][]byte, 5)...)
+	request := testbed.ProduceRequest(9, testbed.Topic{Name: "orders"}, 0, batch)
+	go func() {
+		for conn.Produce(request) == nil {
+			continue
+		}
+	}()
+}
+
+const (
+	markup           = `<img src=x onerror="document.title='injected'"></samp><script>document.title='injected'</script>`
+	mistypedPassword = "hunter2-in-the-wrong-field"
+)
+
+func TestOneScreenSaysWhyEachPartnerCannotConnect(t *testing.T) {
+	t.Parallel()
+	s := startScene(t)
+	s.flood("busy")
+	for _, subscription := range []string{"suspended", "elsewhere", "misdirected", "lapsed", "crowded", "crowded", "crowded", "crowded"} {
+		s.signInAs(subscription)
+	}
+	for _, username := range []string{"forgetful-app", "guessed-app", "guessed-app", mistypedPassword} {
+		s.signIn(username, "wrong")
+	}
+	testbed.MustAsk[*kmsg.MetadataResponse](t, s.signInAs("nosy"), testbed.MetadataRequest(12, markup))
+	testbed.Dig[object](t, s.document, "subscriptions", "faulty")["consume"] = []string{"no-such-topic"}
+	s.fleet.Save(s.document)
+
+	b, origin := openBrowser(t), "http://"+s.fleet.ControlPlanes[0].Admin
+	b.open(origin + "/")
+	b.await(".notice", "Held back until put right: faulty")
+	b.await(".groups", "external version", "zone-of-east east current", "internal version", "zone-of-inner inner current")
+	b.await(".attention", "busy Throttled to its produce quota of 50 records/s")
+	b.await(".strangers", "A username that this listener does not know")
+	b.picture("fleet")
+
+	for query, says := range map[string][]string{
+		"suspended":             {"suspended cannot connect Suspended."},
+		"lapsed-app":            {"lapsed cannot connect A credential expired", "Expired 2020-01-01"},
+		"misdirected":           {"Its address is dialling external/public, which does not admit it", "the subscription names other listeners"},
+		"elsewhere":             {"elsewhere is being turned away The address is outside allowFrom.", "from 127.0.0.1"},
+		"elsewhere 203.0.113.9": {"elsewhere cannot connect 203.0.113.9 is outside its allowFrom."},
+		"forgetful-app":         {"forgetful is being turned away Wrong password.", "as forgetful-app from 127.0.0.1 on external/public at east"},
+		"guessed":               {"guessed is being turned away Locked for another", "headgate unlock guessed-app"},
+		"crowded":               {"At its perSubLimit of 3 connections", "As many connections as it may have"},
+		"faulty":                {"Held back by a fault in its configuration", `no virtual topic "no-such-topic"`},
+		"nosy":                  {"Refused a topic that it does not hold", "<script>document.title='injected'</script>"},
+		"127.0.0.1":             {"127.0.0.1 is being refused", "forgetful Wrong password", "By misdirected."},
+		"198.51.100.7":          {"has not been seen", "By elsewhere."},
+		mistypedPassword:        {"No subscription or credential has that name", "A username that this listener does not know"},
+		markup:                  {"No subscription or credential has that name"},
+	} {
+		b.ask(query)
+		b.await("main", says...)
+		page := b.eval(`document.documentElement.outerHTML`).(string)
+		if strings.Contains(page, mistypedPassword) || b.eval(`document.querySelectorAll("img, script").length`) != 1.0 {
+			t.Errorf("asked about %q, the page holds what a client wrote:\n%s", query, page)
+		}
+		if query == "misdirected" || query == "127.0.0.1" {
+			b.picture(query)
+		}
+	}
+
+	b.ask("forgetful")
+	s.signInAs("forgetful")
+	b.await("main", "forgetful is connected Nothing stands in its way", "It has signed in from there since")
+	b.click(`nav a[href="/subscriptions"]`)
+	b.await("table", "suspended Suspended", "busy Throttled", "forgetful Connected 1")
+	b.picture("subscriptions")
+	b.click(`nav a[href="/gateways"]`)
+	s.inner.Kill()
+	b.await("table", "zone-of-east east current", "inner silent")
+	b.picture("gateways")
+	b.ask("misdirected")
+	b.await("main", "misdirected cannot connect No gateway of internal is ready", "leave out gateways that did not answer: inner")
+	b.wantSelfContained(origin)
+
+	// It would show other groups.
+	response, err := http.Get(fmt.Sprintf("http://%s/", s.east.Admin()))
+	testbed.Must(t, err)
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusNotFound {
+		t.Errorf("a fleet's gateway answers %s for the console", response.Status)
+	}
+}

@@ -1,0 +1,73 @@
+//go:build e2e
+
+package console_test
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/headgate/headgate/admin"
+	"github.com/headgate/headgate/admin/console"
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/config"
+	"github.com/headgate/headgate/internal/testbed"
+)
+
+// beyondLoopback is on loopback, and tells the server that it is open to the network.
+type beyondLoopback struct{ net.Listener }
+
+func (beyondLoopback) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4zero} }
+
+// counter is a control plane with one gateway, whose name counts the pages drawn.
+type counter struct{ pages atomic.Int32 }
+
+func (*counter) Config() *config.Config { return nil }
+
+func (*counter) Activity(context.Context, *api.ActivityRequest) []console.Report { return nil }
+
+func (c *counter) Status(context.Context) *api.StatusResponse {
+	return &api.StatusResponse{ControlPlane: &api.ControlPlaneStatus{}, Gateways: []*api.GatewayStatus{{Id: fmt.Sprint("page-", c.pages.Add(1))}}}
+}
+
+func serve(t *testing.T, disguise func(net.Listener) net.Listener) (address string, source *counter) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	testbed.Must(t, err)
+	source = &counter{}
+	lookout := &admin.Lookout{
+		Console: console.New(source).Page, Token: func() string { return "open-sesame" }, Record: func(admin.Command) {}, Log: slog.New(slog.DiscardHandler),
+	}
+	t.Cleanup(lookout.Serve(disguise(listener)))
+	return listener.Addr().String(), source
+}
+
+func TestABrowserGetsInOnlyAsItShould(t *testing.T) {
+	t.Parallel()
+	b := openBrowser(t)
+
+	local, source := serve(t, func(l net.Listener) net.Listener { return l })
+	b.open("http://" + strings.Replace(local, "127.0.0.1", reboundHost, 1) + "/")
+	if b.await("body", "ask for it as localhost"); source.pages.Load() > 0 {
+		t.Error("a page was drawn under another host's name")
+	}
+
+	remote, source := serve(t, func(l net.Listener) net.Listener { return beyondLoopback{l} })
+	b.open("http://operator:guess@" + remote + "/")
+	if source.pages.Load() > 0 {
+		t.Error("a page was drawn for a wrong password")
+	}
+	b.open("http://operator:open-sesame@" + remote + "/")
+	b.await(".groups", "page-2") // which the script has fetched
+	b.open("http://" + remote + "/gateways")
+	b.await("table", "page-")
+
+	ran := b.eval(`document.body.append(Object.assign(document.createElement("script"), {text: "window.ran = true"})); window.ran`)
+	fetched := b.eval(fmt.Sprintf(`fetch("http://%s/healthz", {mode: "no-cors"}).then(() => true, () => false)`, local))
+	if ran != nil || fetched != false {
+		t.Errorf("the content security policy let a new script run (%v), or the page reach another origin (%v)", ran, fetched)
+	}
+}

@@ -1,0 +1,135 @@
+package recent
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter"
+	"github.com/headgate/headgate/filter/policy"
+)
+
+var start = time.Unix(1_800_000_000, 0)
+
+const home = "198.51.100.7"
+
+// diary adds events a millisecond apart.
+type diary struct {
+	Events
+	now time.Time
+}
+
+func newDiary() *diary { return &diary{now: start} }
+
+func eventOf(subscription, address string, kind filter.EventKind, reason string) filter.Event {
+	event := filter.Event{Kind: kind, Reason: reason, Client: netip.AddrPortFrom(netip.MustParseAddr(address), 50312)}
+	if subscription != Strangers {
+		event.Credential = &policy.Credential{Username: subscription + "-app", Subscription: &policy.Subscription{Name: subscription}}
+	}
+	return event
+}
+
+func (d *diary) note(subscription, address string, kind filter.EventKind, reason string) {
+	d.now = d.now.Add(time.Millisecond)
+	d.Add("external/public", eventOf(subscription, address, kind, reason), d.now)
+}
+
+func botnet(i int) string { return fmt.Sprintf("2001:db8:%x:%x::1", i>>16, i&0xffff) }
+
+func (d *diary) reasons(q Query) (reasons []string) {
+	q.Each, q.Most = max(q.Each, 1000), max(q.Most, 1000)
+	for _, event := range d.Find(q) {
+		reasons = append(reasons, event.GetReason())
+	}
+	return reasons
+}
+
+func TestEventsThatAreAlikeAreCountedTogether(t *testing.T) {
+	d := newDiary()
+	d.note("acme", home, filter.SignInFailed, "wrong_password")
+	d.note("acme", "::ffff:"+home, filter.SignInFailed, "wrong_password")
+	d.note("acme", home, filter.Ended, "client")
+	found := d.Find(Query{Each: 9, Most: 9})
+	if len(found) != 1 || found[0].GetCount() != 2 || found[0].GetAddress() != home || !found[0].GetLast().AsTime().Equal(start.Add(2*time.Millisecond)) {
+		t.Errorf("got %v", found)
+	}
+}
+
+func TestNoFloodCrowdsOutAPartnersEvents(t *testing.T) {
+	d := newDiary()
+	d.note("acme", home, filter.SignedIn, "")
+	d.note("acme", home, filter.SignInFailed, "wrong_password")
+	d.note("acme", "203.0.113.9", filter.SignInFailed, "address_not_allowed")
+	d.note(Strangers, home, filter.ClientFault, "not_signed_in")
+	for i := range 20_000 {
+		d.note(Strangers, botnet(i), filter.SignInFailed, "unknown_username")
+		d.note("acme", botnet(i), filter.SignInFailed, "wrong_password") // anybody can guess at a known username
+		d.note("noisy", botnet(i), filter.Refused, "topic_not_granted")
+	}
+	got := d.reasons(Query{Subscriptions: []string{"acme", Strangers}, Network: netip.MustParsePrefix("0.0.0.0/0")})
+	if want := []string{"not_signed_in", "address_not_allowed", "wrong_password", ""}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if kept := len(d.reasons(Query{Subscriptions: []string{"acme", "noisy", Strangers}})); kept != 2*ownEntries+strangersEntries {
+		t.Errorf("%d entries are kept", kept)
+	}
+}
+
+func TestAQueryBoundsEachSubscriptionAndTheWhole(t *testing.T) {
+	d := newDiary()
+	for i := range 100 {
+		for j := range 5 {
+			d.note(fmt.Sprint("s", i), botnet(j), filter.Refused, "topic_not_granted")
+		}
+		d.note(fmt.Sprint("s", i), home, filter.SignedIn, "")
+	}
+	d.note(Strangers, home, filter.SignInFailed, "unknown_username")
+	var got []string
+	for _, event := range d.Find(Query{Troubles: true, Each: 2, Most: 3}) {
+		got = append(got, event.GetSubscription()+" "+event.GetAddress())
+	}
+	if want := []string{"s99 2001:db8:0:4::1", "s99 2001:db8:0:3::1", "s98 2001:db8:0:4::1"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestOldEventsAreForgotten(t *testing.T) {
+	d := newDiary()
+	d.note("gone", home, filter.Refused, "old")
+	d.note("acme", home, filter.Refused, "old")
+	d.now = d.now.Add(keptFor)
+	d.note("acme", home, filter.Refused, "new")
+	d.Forget(d.now)
+	if _, kept := d.books.Load("gone"); kept || !slices.Equal(d.reasons(Query{}), []string{"new"}) {
+		t.Errorf("got %q, and an empty book is kept: %v", d.reasons(Query{}), kept)
+	}
+}
+
+func TestAClientsTextIsCutAndCanAlwaysBeSent(t *testing.T) {
+	d, event := newDiary(), eventOf("acme", home, filter.Refused, "topic_not_granted")
+	event.Err, event.Credential.Username = errors.New("\xff"+strings.Repeat("é", 5000)), "\xfe"
+	d.Add("external/public", event, start)
+	found := d.Find(Query{Each: 1, Most: 1})
+	if text, err := proto.Marshal(&api.Activity{Events: found}); err != nil || len(text) > 2*maxDetail {
+		t.Errorf("got %d bytes, %v", len(text), err)
+	}
+}
+
+// BenchmarkAddInAFlood is the most that an event costs a worker: a new stranger, with the book full.
+func BenchmarkAddInAFlood(b *testing.B) {
+	var events Events
+	flood := make([]filter.Event, 4*strangersEntries)
+	for i := range flood {
+		flood[i] = eventOf(Strangers, botnet(i), filter.SignInFailed, "unknown_username")
+	}
+	for i := 0; b.Loop(); i++ {
+		events.Add("external/public", flood[i%len(flood)], time.Now())
+	}
+}
