@@ -29,9 +29,19 @@ func TestWhereEachGatewayHasTheWholeQuotaTheBusiestIsDrawn(t *testing.T) {
 	f.want("/", "90 records/s of 100 records/s At west, the busiest gateway", "In all: 120 records/s", "quotas hold for each gateway")
 	f.want(why("acme"), "-At its perSubLimit")
 
-	f.loaded.Groups[0].Ledger = &api.Ledger{}
+	f.loaded.Written.Groups["external"].Ledger = &api.Ledger{}
 	f.want("/", "120 records/s of 100 records/s", "-busiest", "quotas hold for the whole group")
 	f.want(why("acme"), "At its perSubLimit of 4 connections")
+}
+
+func TestAPlacementsZonesAreShownWithTheirState(t *testing.T) {
+	f := newFleet(t, "gw-1", "gw-2")
+	f.status.Gateways[0].Zone, f.status.Gateways[1].Zone = "use1-az1", "west"
+	f.status.Gateways[0].Zones = []*api.ZoneStatus{
+		{Name: "east", State: "serving", Gateways: []*api.PeerStatus{{Id: "gw-1"}}}, {Name: "north", State: "down"}, {Name: "west", State: "drained"},
+	}
+	f.want("/", "east gw-1 current north down no gateway west drained gw-2 current", "-use1-az1")
+	f.want("/gateways", "north down No gateway", "west drained gw-2")
 }
 
 func TestATroubleFadesWithTimeOrASignIn(t *testing.T) {

@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/headgate/headgate/api"
@@ -18,8 +19,9 @@ type group struct {
 }
 
 type zone struct {
-	Name     string
-	Gateways []gateway
+	// State is what a placement makes of the zone. It is empty while that is serving, and without one.
+	Name, State string
+	Gateways    []gateway
 }
 
 type gateway struct{ *api.GatewayStatus }
@@ -56,24 +58,41 @@ func (v *visit) groups() (groups []*group) {
 	for _, configured := range v.Groups {
 		named(configured.Name)
 	}
-	byZone := slices.SortedStableFunc(slices.Values(status.GetGateways()), func(a, b *api.GatewayStatus) int {
-		return cmp.Compare(a.GetZone(), b.GetZone())
-	})
-	for _, member := range byZone {
-		named(member.GetGroup()).add(gateway{member})
+	members := map[*group][]*api.GatewayStatus{}
+	for _, member := range status.GetGateways() {
+		g := named(member.GetGroup())
+		members[g] = append(members[g], member)
+	}
+	for g, list := range members {
+		g.place(list)
 	}
 	return groups
 }
 
-func (g *group) add(member gateway) {
-	if len(g.Zones) == 0 || g.Zones[len(g.Zones)-1].Name != member.GetZone() {
-		g.Zones = append(g.Zones, &zone{Name: member.GetZone()})
+// place goes by the first gateway that sees a placement, since a gateway's own word for its zone may be a rack's name.
+func (g *group) place(members []*api.GatewayStatus) {
+	zones, placed := map[string]*zone{}, map[string]string{}
+	if i := slices.IndexFunc(members, func(m *api.GatewayStatus) bool { return len(m.GetZones()) > 0 }); i >= 0 {
+		for _, seen := range members[i].GetZones() {
+			if zones[seen.GetName()] = (&zone{Name: seen.GetName()}); seen.GetState() != "serving" {
+				zones[seen.GetName()].State = seen.GetState()
+			}
+			for _, peer := range seen.GetGateways() {
+				placed[peer.GetId()] = seen.GetName()
+			}
+		}
 	}
-	last := g.Zones[len(g.Zones)-1]
-	last.Gateways = append(last.Gateways, member)
-	if g.Gateways, g.Connections = g.Gateways+1, g.Connections+uint64(member.GetConnections()); member.Level() == fine {
-		g.Healthy++
+	for _, status := range members {
+		name, member := cmp.Or(placed[status.GetId()], status.GetZone()), gateway{status}
+		if zones[name] == nil {
+			zones[name] = &zone{Name: name}
+		}
+		zones[name].Gateways = append(zones[name].Gateways, member)
+		if g.Gateways, g.Connections = g.Gateways+1, g.Connections+uint64(member.GetConnections()); member.Level() == fine {
+			g.Healthy++
+		}
 	}
+	g.Zones = slices.SortedFunc(maps.Values(zones), func(a, b *zone) int { return cmp.Compare(a.Name, b.Name) })
 }
 
 // Crowded says that there are too many gateways to name them all on the overview.

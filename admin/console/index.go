@@ -72,6 +72,11 @@ func (x *index) quota(virtualTopic, direction string) *api.Quota {
 	return topic.GetConsume().GetQuota()
 }
 
+// sharesLimits reports whether a group's gateways hold a subscription to its quotas and limits together, and not each alone.
+func (x *index) sharesLimits(group string) bool {
+	return x.Written.GetGroups()[group].GetLedger() != nil
+}
+
 // usernameOf is what stands for a credential in events and commands.
 func usernameOf(c *api.Credential) string {
 	switch certificate := c.GetCertificate(); {
