@@ -1,0 +1,137 @@
+# Alert rules for Prometheus. alerts_test.yaml shows each one firing and staying quiet.
+groups:
+  - name: headgate-health
+    rules:
+      - alert: HeadgateDown
+        expr: up{job=~".*headgate.*"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer Prometheus"
+          description: Check the process, and that its admin address can be reached.
+      - alert: HeadgateNotReady
+        expr: headgate_ready == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Gateway {{ $labels.instance }} is not ready"
+          description: Its /readyz says why.
+      - alert: HeadgateBrokerFaults
+        expr: sum by (job, instance, listener) (rate(headgate_closes_total{event="broker_fault"}[5m])) > 0.1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Gateway {{ $labels.instance }} cannot use the brokers behind {{ $labels.listener }}"
+          description: Clients are being closed through no fault of theirs. Check the cluster and the gateway's credentials with headgate validate --connect.
+      - alert: HeadgateOverloaded
+        expr: sum by (job, instance, reason) (rate(headgate_closes_total{event="overloaded"}[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Gateway {{ $labels.instance }} keeps closing clients for lack of room ({{ $labels.reason }})"
+          description: The console says what ran out, and what to do.
+      - alert: HeadgateOpenFiles
+        expr: process_open_fds / process_max_fds > 0.8 and on (job, instance) headgate_ready
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Gateway {{ $labels.instance }} has used most of its open files"
+          description: Raise its limit, or add gateways.
+      - alert: HeadgateAuditLogFailing
+        expr: rate(headgate_audit_write_failures_total[5m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Gateway {{ $labels.instance }} cannot write its audit log"
+          description: Events are only being counted until the disk recovers.
+
+  - name: headgate-configuration
+    rules:
+      - alert: HeadgateConfigRefused
+        expr: headgate_config_refused == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Control plane {{ $labels.instance }} cannot serve its latest configuration"
+          description: No change reaches the gateways, revocations included. The console quotes the mistake.
+      - alert: HeadgateSubscriptionsHeldBack
+        expr: headgate_held_back_subscriptions > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A fault holds back {{ $value }} subscriptions at {{ $labels.instance }}"
+          description: They gain nothing until it is put right. The console names them.
+      - alert: HeadgateGatewaysOutOfStep
+        expr: headgate_gateways{state!="current"} > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} gateways of {{ $labels.group }} are {{ $labels.state }}"
+          description: They may lack the current configuration. headgate status says why.
+
+  - name: headgate-partners
+    rules:
+      - alert: HeadgatePartnerCannotSignIn
+        expr: |
+          sum by (subscription) (rate(headgate_sign_in_failures_total{subscription!=""}[5m])) > 0
+          unless on (subscription) headgate_connections
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.subscription }} keeps failing to sign in, and has no connection"
+          description: Ask the console why.
+      - alert: HeadgateUsernamesLocked
+        expr: headgate_locked_usernames > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} usernames stay locked at {{ $labels.instance }}"
+          description: A client has an old password, or somebody is guessing. The console names them.
+      - alert: HeadgateSubscriptionThrottled
+        expr: sum by (subscription, virtual_topic, direction) (rate(headgate_throttled_seconds_total[5m])) > 0.5
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.subscription }} has outgrown its {{ $labels.direction }} quota on {{ $labels.virtual_topic }}"
+          description: Its clients have spent half their time waiting, for half an hour.
+
+  - name: headgate-zones-and-ledger
+    rules:
+      - alert: HeadgateZoneDown
+        expr: max by (job, zone) (headgate_zone_state{state="down"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Zone {{ $labels.zone }} has no gateway in service"
+          description: Its brokers are reached through other zones, at a cost. See headgate topology.
+      - alert: HeadgateTooFewZones
+        expr: max by (job, listener) (headgate_placement_grade{grade="fail"}) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.listener }} is served from fewer than minZones zones"
+          description: The loss of one more may cut its clients off. See headgate topology.
+      - alert: HeadgateLedgerDown
+        expr: headgate_ledger_up == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Gateway {{ $labels.instance }} cannot reach its ledger"
+          description: It holds subscriptions to its own share of their limits until the ledger is back.
+
+  - name: headgate-schemas
+    rules:
+      - alert: HeadgateSchemaNotFollowed
+        expr: headgate_schema_up == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The {{ $labels.direction }} schema of {{ $labels.virtual_topic }} does not follow its registry at {{ $labels.instance }}"
+          description: The gateway's log says why.
+      - alert: HeadgateRecordsWithheld
+        expr: sum by (virtual_topic) (rate(headgate_withheld_records_total[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Consumers of {{ $labels.virtual_topic }} keep getting records without their values"
+          description: The stored values cannot be decoded or redacted. Find who writes them to the source topic.
