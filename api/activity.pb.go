@@ -100,7 +100,7 @@ type Activity struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Closest to their quota first.
 	Flows []*Flow `protobuf:"bytes,1,rep,name=flows,proto3" json:"flows,omitempty"`
-	// Newest first, and subscriptions' before strangers'.
+	// In no order.
 	Events []*RecentEvent `protobuf:"bytes,2,rep,name=events,proto3" json:"events,omitempty"`
 	// The usernames that are locked.
 	Locks []*UsernameLock `protobuf:"bytes,3,rep,name=locks,proto3" json:"locks,omitempty"`

@@ -50,41 +50,58 @@ func (g *Gateway) page(ctx context.Context, request *api.PageRequest) (*api.Page
 }
 
 func (s service) activity(request *api.ActivityRequest) *api.Activity {
-	g, activity := s.gateway, &api.Activity{Connections: map[string]uint32{}}
-	find := func(query recent.Query) { activity.Events = append(activity.Events, g.recent.Find(query)...) }
-	strangers, locks, quota := []string{recent.Strangers}, s.locks(admin.Selector{}), g.quotas()
+	g := s.gateway
 	if network, err := netip.ParsePrefix(request.GetNetwork()); err == nil {
-		find(recent.Query{Network: network, Each: maxEvents, Most: maxEvents})
-		find(recent.Query{Subscriptions: strangers, Network: network, Each: maxEvents, Most: maxEvents})
-		return activity
+		return &api.Activity{Events: append(
+			g.recent.Find(recent.Query{Network: network, Each: maxEvents, Most: maxEvents}), g.strangers(network, maxEvents)...,
+		)}
 	}
 	if request.GetOverview() {
-		find(recent.Query{Troubles: true, Each: troublesEach, Most: latestTroubles})
-		find(recent.Query{Subscriptions: strangers, Each: latestTroubles, Most: latestTroubles})
-		activity.Flows = g.rates.Flows(recent.Choice{Steps: admin.LiveSteps, Most: busiestFlows, Quota: quota})
-		activity.Locks = locks[:min(len(locks), maxLocks)]
-		return activity
+		locks := s.locks(admin.Selector{})
+		return &api.Activity{
+			Events: append(g.troubles(nil, troublesEach, latestTroubles), g.strangers(netip.Prefix{}, latestTroubles)...),
+			Flows:  g.rates.Flows(recent.Choice{Steps: admin.LiveSteps, Most: busiestFlows, Quota: g.quotas()}),
+			Locks:  locks[:min(len(locks), maxLocks)],
+		}
 	}
-	names, chosen := append([]string{}, request.GetSubscriptions()...), map[string]bool{}
+	return s.activityOf(append([]string{}, request.GetSubscriptions()...), request.GetDetailed()) // nil would be all
+}
+
+func (s service) activityOf(names []string, detailed bool) *api.Activity {
+	g, activity, chosen := s.gateway, &api.Activity{Connections: map[string]uint32{}}, map[string]bool{}
 	for _, name := range names {
 		chosen[name] = true
 	}
 	steps := admin.LiveSteps
-	if request.GetDetailed() {
-		steps = admin.HistorySteps
-		find(recent.Query{Subscriptions: names, Each: maxEvents, Most: maxEvents})
-		find(recent.Query{Subscriptions: strangers, Each: maxEvents, Most: maxEvents})
+	if detailed {
+		own := g.recent.Find(recent.Query{Subscriptions: names, Each: maxEvents, Most: maxEvents})
+		steps, activity.Events = admin.HistorySteps, append(own, g.strangers(netip.Prefix{}, maxEvents)...)
 	} else {
-		find(recent.Query{Subscriptions: names, Troubles: true, Each: 1, Most: maxEvents})
+		activity.Events = g.troubles(names, 1, maxEvents)
 	}
-	activity.Flows = g.rates.Flows(recent.Choice{Subscriptions: chosen, Steps: steps, Most: maxFlows, Quota: quota})
-	activity.Locks = slices.DeleteFunc(locks, func(lock *api.UsernameLock) bool { return !chosen[lock.GetSubscription()] })
+	activity.Flows = g.rates.Flows(recent.Choice{Subscriptions: chosen, Steps: steps, Most: maxFlows, Quota: g.quotas()})
+	activity.Locks = slices.DeleteFunc(s.locks(admin.Selector{}), func(lock *api.UsernameLock) bool { return !chosen[lock.GetSubscription()] })
 	for _, account := range g.limits.Accounts() {
 		if chosen[account.Subscription] {
 			activity.Connections[account.Subscription] += uint32(len(account.Seats()))
 		}
 	}
 	return activity
+}
+
+// troubles come with their subscriptions' latest sign-ins, which may show them to be over.
+func (g *Gateway) troubles(subscriptions []string, each, most int) []*api.RecentEvent {
+	events, troubled := g.recent.Find(recent.Query{Subscriptions: subscriptions, Troubles: true, Each: each, Most: most}), []string{}
+	for _, event := range events {
+		if !slices.Contains(troubled, event.GetSubscription()) {
+			troubled = append(troubled, event.GetSubscription())
+		}
+	}
+	return append(events, g.recent.Find(recent.Query{Subscriptions: troubled, SignIns: true, Each: troublesEach, Most: maxEvents})...)
+}
+
+func (g *Gateway) strangers(network netip.Prefix, most int) []*api.RecentEvent {
+	return g.recent.Find(recent.Query{Subscriptions: []string{recent.Strangers}, Network: network, Each: most, Most: most})
 }
 
 // quotas looks them up as they stand now.

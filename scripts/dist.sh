@@ -27,7 +27,8 @@ mkdir "$work/out"
 scripts/install.sh /usr/local "$work/tar"
 mv "$work/tar/usr/local" "$work/$name"
 tar --create --gzip --file "$work/out/$name.tar.gz" --directory "$work" \
-	--sort=name --owner=0 --group=0 --numeric-owner --mtime="@$SOURCE_DATE_EPOCH" "$name"
+	--sort=name --owner=0 --group=0 --numeric-owner --mtime="@$SOURCE_DATE_EPOCH" "$name" &
+tarball=$!
 
 deb=$work/deb
 scripts/install.sh /usr "$deb"
@@ -46,6 +47,7 @@ echo /etc/headgate/headgate.yaml >"$deb/DEBIAN/conffiles"
 } >"$deb/DEBIAN/control"
 dpkg-deb --root-owner-group -Zgzip -z6 --build "$deb" "$work/out/headgate_${debian_version}_$architecture.deb" >/dev/null
 
+wait "$tarball"
 (cd "$work/out" && sha256sum -- *.tar.gz *.deb >SHA256SUMS)
 mkdir -p "$out"
 rm -f "$out"/headgate-*.tar.gz "$out"/headgate_*.deb

@@ -74,10 +74,11 @@ var reasons = map[string]words{
 	"broker":          {"The gateway could not use a broker", "The client is not at fault. Check the cluster, and the gateway's own credentials, with `headgate validate --connect`.", quoted},
 	"handshake_limit": {"Too many connections were waiting to sign in", "The gateway is being flooded, or is too small. Clients retry by themselves.", alone},
 	"hashers_busy":    {"Too many passwords were waiting to be checked", "Add gateways or CPUs. SCRAM costs a gateway less than PLAIN.", alone},
+	"conversion":      {"More records were waiting to be converted than the gateway can take", "Add gateways or CPUs, or set a quota on the topics that have a schema.", alone},
 	"memory":          {"The memory for half-arrived requests was used up", "Lower `request.maxSizeBytes`, or add gateways.", alone},
 
 	// Requests.
-	"topic_not_granted":          {"Refused a topic that it does not hold", "Correct the name in the client, or add the virtual topic to the subscription's `produce` or `consume`.", quoted},
+	"topic_not_granted":          {"Refused a topic that it was not granted", "Correct the name in the client, or add the virtual topic to the subscription's `produce` or `consume`.", quoted},
 	"unknown_topic_id":           {"Refused a topic id that is not known", "The topic was probably recreated or repointed. Clients recover once they refresh their metadata.", alone},
 	"no_produce_grant":           {"Refused as a producer, since it may only consume", "Add a virtual topic to the subscription's `produce`.", alone},
 	"api_withheld":               {"Refused a request that clients may not make", "Clients cannot administer the cluster through a gateway. Do it for them, in Kafka.", quoted},
@@ -87,6 +88,14 @@ var reasons = map[string]words{
 	"transaction_too_long":       {"Refused a transaction timeout that is too long", "Lower the client's `transaction.timeout.ms`, or raise `broker.maxTransactionTimeoutMs`.", alone},
 	"weak_acks":                  {"Refused a write that does not wait for all replicas", "This virtual topic demands it. Set the client's `acks` to `all`.", alone},
 	"bad_regex":                  {"Refused a topic pattern", "Have the consumer subscribe with a simpler pattern, or by name.", quoted},
+
+	// Schemas.
+	"invalid_record":    {"Refused records that do not fit the schema", "No record of such a batch is written. Show the partner this error, or correct the schema in the registry.", quoted},
+	"records_too_large": {"Refused records that are too large to check or convert", "Lower the client's `batch.size` and `max.request.size`.", quoted},
+	"schema_unavailable": {"Held up, since the topic's schema cannot be had",
+		"The client is not at fault, and retries. Check the registry and the subject with `headgate validate --connect`.", quoted},
+	"record_withheld": {"Sent records without their values",
+		"The stored values cannot be decoded or redacted, so they are not shown. Find who writes them to the source topic.", quoted},
 }
 
 // explain makes do with a reason's own words if it comes from a newer gateway.

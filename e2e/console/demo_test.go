@@ -41,7 +41,7 @@ func TestTheDemosConsoleShowsItsTour(t *testing.T) {
 	b.open(origin + "/")
 	b.write("half-typed")
 	b.await(".tiles", "1 of 1 gateways healthy", "1 locked")
-	b.await(".attention", "rookie Locked for another", "headgate unlock rookie", "rookie Wrong password", "acme Refused a topic that it does not hold",
+	b.await(".attention", "rookie Locked for another", "headgate unlock rookie", "rookie Wrong password", "acme Refused a topic that it was not granted",
 		"umbrella Throttled to its produce quota of 100 records/s")
 	b.await(".rates", "globex clicks produce", "of 100 records/s", "initech clicks consume", "of 16 KiB/s")
 	b.eval(`document.querySelector("main").id = "old"`)

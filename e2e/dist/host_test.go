@@ -99,7 +99,7 @@ func (h *host) wantUsable() {
 		t.Errorf("the demo says:\n%s", said)
 	}
 	s := h.configure()
-	gateway := testbed.Start(t, "the gateway", h.asUser("headgate", "run", "-c", s.file, "--workers", "1")...)
+	gateway := testbed.Start(t, "the gateway", h.asUser("headgate", "run", "-c", s.file, "--workers", "1", "--drain-timeout", "1s")...)
 	gateway.AwaitLog("is ready")
 	s.roundTrip(t)
 	testbed.Output(t, h.asUser("headgate", "clients", "-c", s.file)...)

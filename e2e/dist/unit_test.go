@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -59,7 +58,7 @@ func (h *host) trace(argv ...string) traced {
 	file := filepath.Join(h.t.TempDir(), "trace")
 	// Detached, strace leaves the program in its place, to be sent signals.
 	argv = append([]string{"strace", "--daemonize", "--follow-forks", "--quiet=all", "--string-limit=0", "--output=" + file}, h.asUser(argv...)...)
-	return traced{testbed.Start(h.t, argv[len(argv)-1], argv...), file}
+	return traced{testbed.Start(h.t, "a traced program", argv...), file}
 }
 
 func (p traced) reload(t *testing.T) {
@@ -79,7 +78,7 @@ func browse(t *testing.T, address string) {
 
 func (h *host) wantUnitsToPermitTheirPrograms() {
 	t, s := h.t, h.configure()
-	alone := h.trace("headgate", "run", "-c", s.file, "--workers", "1")
+	alone := h.trace("headgate", "run", "-c", s.file, "--workers", "1", "--drain-timeout", "1s")
 	alone.AwaitLog("is ready")
 	s.roundTrip(t)
 	browse(t, s.admin)
@@ -92,8 +91,9 @@ func (h *host) wantUnitsToPermitTheirPrograms() {
 	port := testbed.FreePorts(t, 2)
 	plane := h.trace("headgate", "serve", "-c", s.file, "--bind", testbed.Loopback(port), "--admin-bind", testbed.Loopback(port+1))
 	plane.AwaitLog("is ready")
-	testbed.Output(t, h.asUser("/bin/sh", "-c", "headgate bootstrap --cert fleet/gateway-external.pem --control-plane localhost:"+strconv.Itoa(port)+" >envoy.yaml")...)
-	joined := h.trace("headgate", "run", "--bootstrap", "envoy.yaml", "--workers", "1")
+	testbed.Output(t, h.asUser("/bin/sh", "-c",
+		fmt.Sprintf("headgate bootstrap --cert fleet/gateway-external.pem --control-plane localhost:%d --admin-bind %s >envoy.yaml", port, s.admin))...)
+	joined := h.trace("headgate", "run", "--bootstrap", "envoy.yaml", "--workers", "1", "--drain-timeout", "1s")
 	joined.AwaitLog("reached the cluster")
 	s.roundTrip(t)
 	browse(t, testbed.Loopback(port+1))

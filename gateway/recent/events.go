@@ -163,8 +163,8 @@ type Query struct {
 	Subscriptions []string
 	// Network is any address unless it is valid.
 	Network netip.Prefix
-	// Troubles leaves out sign-ins that succeeded.
-	Troubles bool
+	// Troubles leaves out sign-ins that succeeded, and SignIns all else.
+	Troubles, SignIns bool
 	// Each bounds one subscription's events, and Most all.
 	Each, Most int
 }
@@ -217,7 +217,7 @@ func (b *book) appendMatches(matches []found, subscription string, q Query) []fo
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	for _, e := range b.entries {
-		if (!q.Troubles || e.kind != filter.SignedIn) && (!q.Network.IsValid() || q.Network.Contains(e.address)) {
+		if leftOut := q.Troubles && e.kind == filter.SignedIn || q.SignIns && e.kind != filter.SignedIn; !leftOut && (!q.Network.IsValid() || q.Network.Contains(e.address)) {
 			matches = append(matches, found{e, subscription})
 		}
 	}

@@ -23,6 +23,7 @@ type Options struct {
 func Run(ctx context.Context, out io.Writer, options Options) error {
 	s := &stage{out: out}
 	defer s.close()
+	options.Gateway.Terminal = out
 	if err := s.open(ctx, options.Gateway); err != nil {
 		return err
 	}

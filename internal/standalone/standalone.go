@@ -22,6 +22,8 @@ type Options struct {
 	EnvoyLogLevel string
 	Zone          string // of a gateway that is its own control plane
 	Log           io.Writer
+	// Terminal, if set, gets a warning about the Envoy found in place of Log.
+	Terminal io.Writer
 	// Withheld are environment variables to keep from the gateway, besides those that hold clients' passwords.
 	Withheld []string
 	// DrainTimeout is how long connections get to finish when the gateway stops.
@@ -65,7 +67,7 @@ func launch(ctx context.Context, how envoy.Options, options Options) (*Gateway, 
 		return nil, err
 	}
 	if version.Untested() {
-		fmt.Fprintln(options.Log, "headgate: warning:", version.Warning())
+		fmt.Fprintln(cmp.Or(options.Terminal, options.Log), "headgate: warning:", version.Warning())
 	}
 	how.Path, how.Workers, how.LogLevel, how.Log = path, options.Workers, options.EnvoyLogLevel, options.Log
 	how.Withheld, how.DrainTimeout = append(how.Withheld, options.Withheld...), options.DrainTimeout
