@@ -5,8 +5,8 @@ import (
 	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/headgate/headgate/internal/vitals"
 )
 
 // maxScrapes at once bounds what callers can ask of the gateways, since each scrape asks them all.
@@ -20,9 +20,7 @@ var (
 
 // Metrics serves the control plane's own, with those of the process and of Go.
 func (f *Fleet) Metrics() http.Handler {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collector{view{f}}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
+	return vitals.Handler(collector{view{f}}, maxScrapes)
 }
 
 type collector struct{ view }

@@ -109,13 +109,17 @@ func (p *Process) Stop() {
 
 // Kill ends the program and its children at once.
 func (p *Process) Kill() {
-	if p.running() {
+	if p.Running() {
 		_ = syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL)
 		<-p.exited
 	}
 }
 
-func (p *Process) running() bool {
+// Revive starts a program that has ended. It does not wait.
+func (p *Process) Revive() { p.start() }
+
+// Running reports whether the current run goes on.
+func (p *Process) Running() bool {
 	select {
 	case <-p.exited:
 		return false
@@ -129,7 +133,7 @@ func (p *Process) await(check func() error) {
 	p.t.Helper()
 	Eventually(p.t, func() error {
 		p.t.Helper()
-		if !p.running() {
+		if !p.Running() {
 			p.t.Fatalf("%s has ended: %v", p.argv[0], p.cmd.ProcessState)
 		}
 		return check()

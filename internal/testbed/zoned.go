@@ -37,8 +37,9 @@ func (k *Kafka) zonedProperties(id int32, set func(key string, value any)) {
 	set("replica.selector.class", "org.apache.kafka.common.replica.RackAwareReplicaSelector")
 }
 
-// JoinOn starts a gateway on a machine, with its zone's rack for a locality. It does not wait.
-func (f *Fleet) JoinOn(machine *Machine, group, id string) *Member {
+// JoinOn starts a gateway on a machine, with its zone's rack for a locality, and any further flags of
+// `headgate run`. It does not wait.
+func (f *Fleet) JoinOn(machine *Machine, group, id string, flags ...string) *Member {
 	f.t.Helper()
 	m := &Member{ID: id, host: machine.IP, admin: net.JoinHostPort(machine.IP, "9644")}
 	argv := []string{CLI(f.t), "bootstrap", "--cert", f.Files("gateway-" + group).Cert, "--id", id, "--zone", Rack(machine.Zone), "--admin-bind", m.admin}
@@ -46,7 +47,8 @@ func (f *Fleet) JoinOn(machine *Machine, group, id string) *Member {
 		argv = append(argv, "--control-plane", controlPlane.Address)
 	}
 	bootstrap := writeFile(f.t, "envoy.yaml", Output(f.t, argv...))
-	m.Process = start(f.t, id, nil, machine.Run(CLI(f.t), "run", "--bootstrap", bootstrap, "--envoy", Envoy(f.t), "--workers", "1")...)
+	run := append([]string{CLI(f.t), "run", "--bootstrap", bootstrap, "--envoy", Envoy(f.t), "--workers", "1"}, flags...)
+	m.Process = start(f.t, id, nil, machine.Run(run...)...)
 	return m
 }
 
@@ -65,13 +67,13 @@ func RunOn(t T, machine *Machine, document Object, adminPort int, rendered bool)
 	return m
 }
 
-// Revive starts a gateway that has ended. It does not wait.
-func (m *Member) Revive() { m.start() }
-
 // Metrics returns the gateway's /metrics.
-func (m *Member) Metrics() (string, error) {
+func (m *Member) Metrics() (string, error) { return Scrape(m.Admin()) }
+
+// Scrape returns the /metrics of a gateway's or a control plane's admin address.
+func Scrape(admin string) (string, error) {
 	client := http.Client{Timeout: Patience, Transport: &http.Transport{DisableKeepAlives: true}}
-	response, err := client.Get("http://" + m.Admin() + "/metrics")
+	response, err := client.Get("http://" + admin + "/metrics")
 	if err != nil {
 		return "", err
 	}
