@@ -47,6 +47,7 @@ linters:
           allow:
             - github.com/headgate/headgate/api
             - github.com/headgate/headgate/config
+            - github.com/headgate/headgate/filter/avro
             - github.com/headgate/headgate/filter/placement
             - github.com/headgate/headgate/filter/policy
             - github.com/headgate/headgate/internal

@@ -23,6 +23,12 @@ groups:
       connection: {perSubLimit: 50}
       authentication: {maxRetries: 5, retryBackoffMs: 500, lockoutPeriod: 300}
       request: {maxSizeBytes: 1048576}
+    placement: # each broker is advertised through gateways of its own zone
+      minZones: 2
+      zones:
+        a: {location: /eu-west/a, racks: [euw1-az1], gateways: [a.kafka.example.com]}
+        b: {location: /eu-west/b, racks: [euw1-az2], gateways: [b.kafka.example.com]}
+        c: {location: /eu-west/c, racks: [euw1-az3], gateways: [c.kafka.example.com]}
     ledger: {valkey: [valkey.dmz:6379], password: {env: VALKEY_PASSWORD}} # limits hold across the whole group
     audit: {file: audit.jsonl}
     admin: {bind: 127.0.0.1:9644, token: {file: secrets/admin-token}} # metrics, health and the operator's commands
@@ -30,13 +36,13 @@ groups:
       public:
         cluster: main
         bind: 0.0.0.0:9092
-        sni: {brokers: "b{id}.kafka.example.com:9092"}
+        sni: {brokers: "b{id}.{zone}.kafka.example.com:9092"}
         tls: {cert: {file: tls/public.pem}, key: {file: tls/public.key}}
         proxyProtocol: {trusted: [10.0.0.0/24]} # load balancers, which say who their client is
       b2b: # clients show a certificate
         cluster: main
         bind: 0.0.0.0:9443
-        sni: {brokers: "b{id}.kafka.example.com:9443"}
+        sni: {brokers: "b{id}.{zone}.kafka.example.com:9443"}
         tls: {cert: {file: tls/public.pem}, key: {file: tls/public.key}, clientCa: {file: tls/partners-ca.pem}}
         security: # a listener overrides its group, field by field
           request: {maxSizeBytes: 8388608}

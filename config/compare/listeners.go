@@ -76,7 +76,7 @@ func (c *comparison) compareListener(old, next *config.Listener) {
 }
 
 func ownSettings(p *api.Policy) *api.Policy {
-	return &api.Policy{Routing: p.GetRouting(), Security: p.GetSecurity(), ProxyProtocol: p.GetProxyProtocol()}
+	return &api.Policy{Routing: p.GetRouting(), Security: p.GetSecurity(), ProxyProtocol: p.GetProxyProtocol(), Placement: p.GetPlacement()}
 }
 
 // whyReplaced lists the changes to what Envoy's own listener holds. Envoy cannot make those to one that is open.

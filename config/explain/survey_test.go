@@ -28,7 +28,11 @@ func TestASurveyNamesWhatClientsWouldMeet(t *testing.T) {
 		"broker with no port or name": {
 			spoil:    func(live *policy.Cluster) { live.Brokers[1].ID = 13 },
 			faults:   []string{"broker 13 is outside brokerIds 1-12 of listener internal/inside"},
-			warnings: []string{"listener external/public does not cover b13.kafka.example.com"},
+			warnings: []string{"listener external/public does not cover b13.c.kafka.example.com"},
+		},
+		"broker in no zone": {
+			spoil:    func(live *policy.Cluster) { live.Brokers[1].Rack = "" },
+			warnings: []string{`listener external/b2b has the rack "" of broker 2`, `listener external/public has the rack "" of broker 2`},
 		},
 		"missing source": {
 			spoil:  func(live *policy.Cluster) { delete(live.Topics, "payments") },
@@ -45,7 +49,7 @@ func TestASurveyNamesWhatClientsWouldMeet(t *testing.T) {
 	} {
 		loaded := fullExample(t)
 		for listener, names := range map[string][]string{
-			"external/public": {"b1.kafka.example.com", "b2.kafka.example.com"},
+			"external/public": {"*.a.kafka.example.com", "*.b.kafka.example.com", "b1.c.kafka.example.com", "b2.c.kafka.example.com"},
 			"sidecar/beside":  {"kafka-1.internal"},
 		} {
 			l, err := loaded.Listener(listener)
@@ -55,8 +59,8 @@ func TestASurveyNamesWhatClientsWouldMeet(t *testing.T) {
 		reached := netip.MustParseAddrPort("10.0.0.1:9093")
 		live := &policy.Cluster{
 			Brokers: []policy.Broker{
-				{ID: 1, Host: "kafka-1.internal", Port: 9093, Address: reached},
-				{ID: 2, Host: "kafka-2.internal", Port: 9093, Address: reached},
+				{ID: 1, Host: "kafka-1.internal", Port: 9093, Rack: "euw1-az1", Address: reached},
+				{ID: 2, Host: "kafka-2.internal", Port: 9093, Rack: "euw1-az1", Address: reached},
 			},
 			Topics: map[string]policy.TopicID{"internal.orders.v3": {}, "payments": {}, "team-a.logs": {}, "team-b.logs": {}, "topic-test-01": {}},
 		}
