@@ -28,6 +28,7 @@ func (l *loader) readAllSecrets() {
 	for _, group := range l.groups {
 		l.readCertificates(group)
 		l.readAdminToken(group)
+		l.readLedgerSecrets(group)
 	}
 	l.readAuthoritiesOf(l.spec.GetIdentityProviders())
 	readSchemaSecrets(l, l.spec.GetRegistries(), l.spec.GetVirtualTopics())
@@ -42,6 +43,7 @@ func (l *loader) readAllSecrets() {
 func (l *loader) readSecretsOf(group *Group) {
 	l.readCertificates(group)
 	l.readAdminToken(group)
+	l.readLedgerSecrets(group)
 	clusters, subscriptions := map[string]bool{}, map[string]bool{}
 	for _, listener := range group.Listeners {
 		clusters[listener.ClusterName] = true

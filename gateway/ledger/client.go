@@ -18,51 +18,75 @@ import (
 	"github.com/headgate/headgate/internal/secret"
 )
 
-// Timeout is the longest that the ledger may take over one step of connecting, or over an exchange.
-const Timeout = time.Second
+const (
+	// Timeout is the longest that the ledger may take over one step of connecting, or over an exchange.
+	Timeout = time.Second
+	// redialEvery spares a ledger that refuses them the handshakes of a whole group.
+	redialEvery = time.Second
+)
 
 //go:embed exchange.lua
 var exchangeSource string
 
 var exchangeScript = valkey.NewLuaScript(exchangeSource)
 
-// Client is one gateway's connection to its ledger.
+// Client is one gateway's way to its ledger. A group's keys have one hash slot, so even in a cluster it needs one connection.
 type Client struct {
 	access *Access
 	id     limit.GatewayID
 	keys   []string
 	seal   *seal
-	valkey valkey.Client
+
+	valkey valkey.Client // nil while there is no connection
+	// After a failure the client waits until redial, and then tries the next of the addresses.
+	fault  error
+	redial time.Time
+	next   int
 }
 
-// Dial connects, and finds out whether the ledger is one server or a cluster.
-func Dial(a *Access, id limit.GatewayID) (_ *Client, err error) {
-	defer a.explain(&err)
-	if a.fault != nil {
-		return nil, a.fault
-	}
+// NewClient returns a client that connects when it is first used.
+func NewClient(a *Access, id limit.GatewayID) *Client {
 	c := &Client{access: a, id: id, keys: keysOf(a.group, id)}
-	if c.seal, err = newSeal(a.group, a.password); err != nil {
-		return nil, err
-	}
-	const buffer = 64 << 10
-	c.valkey, err = valkey.NewClient(valkey.ClientOption{
-		InitAddress: a.addresses, TLSConfig: a.tls, Username: a.username, Password: a.password,
-		Dialer: net.Dialer{Timeout: Timeout}, ConnWriteTimeout: Timeout, ClientSetInfo: valkey.DisableClientSetInfo,
-		DisableCache: true, DisableRetry: true, PipelineMultiplex: -1, ReadBufferEachConn: buffer, WriteBufferEachConn: buffer,
-	})
-	if err != nil {
-		if c.valkey != nil {
-			c.Close()
-		}
-		return nil, err
-	}
-	return c, nil
+	c.seal, c.fault = newSeal(a.group, a.password)
+	c.fault = errors.Join(c.fault, a.fault)
+	return c
 }
 
 // Exchange is one round trip, in which the ledger does all that is asked as one step.
-func (c *Client) Exchange(ctx context.Context, request *limit.Request) (_ *limit.Reply, err error) {
+func (c *Client) Exchange(ctx context.Context, request *limit.Request) (*limit.Reply, error) {
+	if c.seal == nil || c.access.fault != nil || c.valkey == nil && time.Now().Before(c.redial) {
+		return nil, c.fault
+	}
+	reply, err := c.try(ctx, c.access.addresses[c.next], request)
+	if owner := movedTo(err); owner != "" {
+		c.Close()
+		reply, err = c.try(ctx, owner, request)
+	}
+	if c.fault = err; err != nil {
+		c.Close() // a name may lead elsewhere now, as after a failover
+		c.next = (c.next + 1) % len(c.access.addresses)
+	}
+	return reply, err
+}
+
+// movedTo returns the address of the node that has the group's slot, if that is what a node of a cluster has answered.
+func movedTo(err error) string {
+	if refusal, ok := valkey.IsValkeyErr(err); ok && strings.Count(refusal.Error(), " ") == 2 { // IsMoved panics on fewer
+		owner, _ := refusal.IsMoved()
+		return owner
+	}
+	return ""
+}
+
+// try dials the address only if there is no connection.
+func (c *Client) try(ctx context.Context, address string, request *limit.Request) (_ *limit.Reply, err error) {
 	defer c.access.explain(&err)
+	if c.valkey == nil {
+		c.redial = time.Now().Add(redialEvery)
+		if c.valkey, err = valkey.NewClient(c.access.options(address)); err != nil {
+			return nil, err
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	fields, err := exchangeScript.Exec(ctx, c.valkey, c.keys, encode(request, c.id, c.seal)).ToArray()
@@ -72,8 +96,23 @@ func (c *Client) Exchange(ctx context.Context, request *limit.Request) (_ *limit
 	return decode(fields, c.seal)
 }
 
-// Close ends the connection. The gateway's claims run out by themselves.
-func (c *Client) Close() { c.valkey.Close() }
+func (a *Access) options(address string) valkey.ClientOption {
+	const buffer = 64 << 10
+	return valkey.ClientOption{
+		InitAddress: []string{address}, TLSConfig: a.tls, Username: a.username, Password: a.password,
+		DialCtxFn: dialGuarded, Dialer: net.Dialer{Timeout: Timeout}, ConnWriteTimeout: Timeout,
+		ForceSingleClient: true, AlwaysRESP2: true, ClientSetInfo: valkey.DisableClientSetInfo, DisableCache: true, DisableRetry: true,
+		PipelineMultiplex: -1, ReadBufferEachConn: buffer, WriteBufferEachConn: buffer,
+	}
+}
+
+// Close ends any connection. The gateway's claims run out by themselves.
+func (c *Client) Close() {
+	if c.valkey != nil {
+		c.valkey.Close()
+		c.valkey = nil
+	}
+}
 
 // explain is deferred. It turns the client library's panic at a malformed answer into an error, and takes the password
 // out of an error, since a server may repeat a command that it does not know.
@@ -92,11 +131,13 @@ func Inspect(ctx context.Context, group string, spec *api.Ledger) error {
 	if err != nil {
 		return err
 	}
-	client, err := Dial(access, limit.GatewayID{})
-	if err != nil {
-		return err
-	}
+	client := NewClient(access, limit.GatewayID{})
 	defer client.Close()
-	_, err = client.Exchange(ctx, &limit.Request{Claims: []limit.Claim{{Tally: limit.Tally{byte(limit.Seats)}, Keep: 1, Ask: 1}}})
+	for range access.addresses {
+		client.redial = time.Time{}
+		if _, err = client.Exchange(ctx, &limit.Request{Claims: []limit.Claim{{Tally: limit.Tally{byte(limit.Seats)}, Keep: 1, Ask: 1}}}); err == nil {
+			break
+		}
+	}
 	return err
 }

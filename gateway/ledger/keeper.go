@@ -13,9 +13,6 @@ import (
 	"github.com/headgate/headgate/filter/limit"
 )
 
-// redialEvery spares a ledger that refuses them the handshakes of a whole group.
-const redialEvery = time.Second
-
 var errUnreached = errors.New("it has not answered yet")
 
 // Keeper keeps a gateway's pool in touch with whichever ledger its policies name.
@@ -33,7 +30,6 @@ type Keeper struct {
 	access  *Access
 	id      limit.GatewayID
 	client  *Client
-	dialled time.Time
 	sharing bool
 }
 
@@ -101,7 +97,7 @@ func (k *Keeper) Run(ctx context.Context) {
 func (k *Keeper) move(to *Access) {
 	from := k.access
 	k.hangUp()
-	if k.access, k.dialled = to, (time.Time{}); to == nil {
+	if k.access = to; to == nil {
 		k.fault.Store(nil)
 		k.pool.Close(time.Now())
 		return
@@ -110,24 +106,15 @@ func (k *Keeper) move(to *Access) {
 	if from == nil || !slices.Equal(from.addresses, to.addresses) {
 		rand.Read(k.id[:])
 	}
+	k.client = NewClient(to, k.id)
 	k.pool.Open(k.id, to.expected, time.Now())
 	k.fault.Store(&errUnreached)
 }
 
 func (k *Keeper) exchange(ctx context.Context) {
 	before := *k.fault.Load()
-	var err error
-	if k.client == nil {
-		if err = before; time.Since(k.dialled) >= redialEvery {
-			k.dialled = time.Now()
-			k.client, err = Dial(k.access, k.id)
-		}
-	}
 	x := k.pool.Draft(time.Now())
-	var reply *limit.Reply
-	if err == nil {
-		reply, err = k.client.Exchange(ctx, &x.Request)
-	}
+	reply, err := k.client.Exchange(ctx, &x.Request)
 	if err != nil {
 		k.pool.Fail(x, time.Now())
 	} else if !k.pool.Settle(x, reply, time.Now()) {
@@ -149,7 +136,6 @@ func (k *Keeper) record(before, err error) {
 		return
 	}
 	k.failures.Add(1)
-	k.hangUp() // its name may lead elsewhere now, as after a failover
 	if before == nil || errors.Is(before, errUnreached) {
 		k.log.Warn("the ledger does not answer; until it does, this gateway keeps to its fair share of each limit", "ledger", k.access.addresses, "error", err)
 	}
@@ -158,6 +144,5 @@ func (k *Keeper) record(before, err error) {
 func (k *Keeper) hangUp() {
 	if k.client != nil {
 		k.client.Close()
-		k.client = nil
 	}
 }

@@ -1,0 +1,85 @@
+//go:build e2e
+
+package ledger
+
+import (
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/internal/testbed"
+)
+
+// adjusting is how long shares take to follow a change in demand.
+const adjusting = 2 * time.Second
+
+func TestAQuotaHoldsAcrossThreeGatewaysWhateverBecomesOfTheLedger(t *testing.T) {
+	t.Parallel()
+	valkey := startServer(t, testbed.ValkeyServer)
+	s := startScene(t, 3, valkey, "even", "skewed")
+	even, skewed := s.offer("even", 2.0/3, 2.0/3, 2.0/3), s.offer("skewed", 1.8, 0.1, 0.1)
+	time.Sleep(adjusting)
+
+	sinceSkewed := skewed.measure()
+	even.wantTotal("with the ledger", 1)
+	each, sum := sinceSkewed("with the ledger")
+	wantWithinATenth(t, "under 90/10 load", sum, 1)
+	wantWithinATenth(t, "the modest gateways", each[1]+each[2], 0.2)
+
+	sinceEven := even.measure()
+	valkey.Kill()
+	s.awaitOutput("without its ledger it keeps to 1/3 of each limit", 3, "status")
+	time.Sleep(limit.Patience)
+	skewed.wantTotal("without the ledger", 1.0/3+0.2)
+	valkey.Revive()
+	s.awaitSharing(2)
+	time.Sleep(adjusting)
+	_, sum = sinceEven("from the kill until after the restart")
+	wantWithinATenth(t, "through a kill and a restart", sum, 1)
+	skewed.wantTotal("after the restart", 1)
+
+	testbed.Must(t, syscall.Kill(valkey.PID(), syscall.SIGSTOP))
+	even.wantTotal("with the ledger frozen", 1)
+}
+
+func TestAKilledGatewaysConnectionsAndSharesFreeThemselves(t *testing.T) {
+	t.Parallel()
+	s := startScene(t, 2, startServer(t, testbed.ValkeyServer), "acme", "globex")
+	load := s.offer("acme", 2, 2)
+	for range perSubLimit {
+		s.mustConnect(1, "globex")
+	}
+	s.awaitRefusal(0, "globex")
+
+	s.gateways[1].Kill()
+	killed := time.Now()
+	s.awaitSeat(0, "globex")
+	t.Logf("its seats were free after %v", time.Since(killed).Round(limit.Interval))
+	time.Sleep(adjusting)
+	load.wantTotal("with one gateway left", 1)
+}
+
+func TestALedgerIsAddedChangedAndRemovedUnderOpenConnections(t *testing.T) {
+	t.Parallel()
+	s := startScene(t, 2, nil, "acme")
+	load := s.offer("acme", 2, 2)
+	s.awaitOutput("Its limits hold on each gateway by itself", 1, "status")
+
+	for i, program := range []string{testbed.ValkeyServer, testbed.RedisServer} {
+		ledger := startServer(t, program)
+		s.group()["ledger"] = ledger.Settings
+		s.Save(s.document)
+		s.awaitSharing(i + 1)
+		s.awaitOutput("through the ledger at "+ledger.Address, 1, "status")
+		time.Sleep(adjusting)
+		load.wantTotal("on "+program, 1)
+	}
+
+	delete(s.group(), "ledger")
+	s.Save(s.document)
+	s.awaitOutput("Its limits hold on each gateway by itself", 1, "status")
+	s.awaitOutput(" current ", 2, "status")
+	time.Sleep(time.Second)
+	load.wantTotal("with no ledger", 2)
+}

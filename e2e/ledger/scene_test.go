@@ -1,0 +1,182 @@
+//go:build e2e
+
+package ledger
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	"github.com/headgate/headgate/internal/testbed"
+)
+
+const (
+	topic = "orders"
+	// quota is in messages a second, and a batch has so many.
+	quota, perBatch = 2000, 40
+	perSubLimit     = 4
+	maxRetries      = 2
+	// version names topics in Produce, and is the last that does.
+	version = 12
+	// sharing is what a gateway logs when the ledger's grants come into force.
+	sharing = "limits hold across the group"
+)
+
+// The clients' machines.
+const home, stranger testbed.Host = "127.0.81.1", "127.0.81.2"
+
+// scene is a control plane and its gateways, in front of one broker.
+type scene struct {
+	*testbed.Fleet
+
+	t        *testing.T
+	document object
+	ports    testbed.Ports
+	gateways []*testbed.Member
+}
+
+// startScene returns when every gateway is ready, and sharing if there is a ledger.
+func startScene(t *testing.T, gateways int, ledger *server, subscriptions ...string) *scene {
+	s, admitted := &scene{t: t, ports: testbed.NewPorts(t)}, object{}
+	for _, name := range subscriptions {
+		admitted[name] = object{"credentials": []object{{"username": name, "password": testbed.Secret(t, testbed.Password(name))}}, "produce": []string{topic}}
+	}
+	s.document = object{
+		"clusters": object{"main": testbed.StartFake(t, 1, kfake.SeedTopics(1, topic)).Settings()},
+		"groups": object{group: object{
+			"listeners": object{"public": testbed.With(s.ports.Listener(), object{"cluster": "main"})},
+			"security": object{
+				"connection":     object{"perSubLimit": perSubLimit, "closeDelayMs": 0, "closeJitterMs": 0},
+				"authentication": object{"maxRetries": maxRetries, "lockoutPeriod": 600},
+			},
+		}},
+		"virtualTopics": object{topic: object{"cluster": "main", "source": topic, "groups": []string{group}, "produce": object{"quota": object{"messagesPerSecond": quota}}}},
+		"subscriptions": admitted,
+	}
+	if ledger != nil {
+		s.group()["ledger"] = ledger.Settings
+	}
+	s.Fleet = testbed.StartFleet(t, s.document, 1)
+	for i := range gateways {
+		s.gateways = append(s.gateways, s.JoinBare(group, fmt.Sprint("gateway-", i)))
+	}
+	for _, g := range s.gateways {
+		testbed.Eventually(t, g.Ready)
+	}
+	if ledger != nil {
+		s.awaitSharing(1)
+	}
+	return s
+}
+
+func (s *scene) group() object { return testbed.Dig[object](s.t, s.document, "groups", group) }
+
+// awaitSharing waits until each gateway has begun to share so many times.
+func (s *scene) awaitSharing(times int) {
+	s.t.Helper()
+	for _, g := range s.gateways {
+		g.AwaitLog(fmt.Sprintf("(?s)(%s.*){%d}", sharing, times))
+	}
+}
+
+// awaitOutput repeats an operator's command until it has printed a text so many times.
+func (s *scene) awaitOutput(text string, times int, command ...string) {
+	s.t.Helper()
+	testbed.Eventually(s.t, func() error {
+		if printed, err := s.Operate(s.ControlPlanes[0], command...); strings.Count(printed, text) != times {
+			time.Sleep(200 * time.Millisecond)
+			return fmt.Errorf("want %q %d times in %s: %w", text, times, printed, err)
+		}
+		return nil
+	})
+}
+
+// connect signs in and writes a batch, which only a connection that has a seat can. It closes a connection that fails.
+func (s *scene) connect(gateway int, from testbed.Host, as testbed.Credential) (*testbed.Conn, error) {
+	conn := from.Connect(s.t, s.gateways[gateway].At(s.ports.Broker(0)), nil)
+	err := conn.SignIn(as, 1)
+	if err == nil {
+		err = produce(conn)
+	}
+	if err != nil {
+		_ = conn.Close()
+	}
+	return conn, err
+}
+
+func (s *scene) mustConnect(gateway int, subscription string) *testbed.Conn {
+	s.t.Helper()
+	conn, err := s.connect(gateway, home, as(subscription))
+	testbed.Must(s.t, err)
+	return conn
+}
+
+func as(subscription string) testbed.Credential { return testbed.As(testbed.Plain, subscription) }
+
+var batch = testbed.Batch(make([][]byte, perBatch)...)
+
+func produce(conn *testbed.Conn) error {
+	return conn.Produce(testbed.ProduceRequest(version, testbed.Topic{Name: topic}, 0, batch))
+}
+
+// load is one subscription's producers, one on each gateway.
+type load struct {
+	t            *testing.T
+	name         string
+	acknowledged []atomic.Int64
+}
+
+// offer has each gateway offered a multiple of the quota, until the test ends or the connection does.
+func (s *scene) offer(subscription string, rates ...float64) *load {
+	l := &load{t: s.t, name: subscription, acknowledged: make([]atomic.Int64, len(rates))}
+	var running sync.WaitGroup
+	s.t.Cleanup(running.Wait) // after the connections have closed
+	for i, rate := range rates {
+		conn, every := s.mustConnect(i, subscription), time.Duration(float64(time.Second)*perBatch/quota/rate)
+		running.Go(func() {
+			for due := time.Now(); produce(conn) == nil; due = due.Add(every) {
+				l.acknowledged[i].Add(perBatch)
+				time.Sleep(time.Until(due))
+			}
+		})
+	}
+	return l
+}
+
+// measure starts counting. Its result logs each gateway's rate since, as a multiple of the quota, and returns them with their sum.
+func (l *load) measure() func(when string) (each []float64, sum float64) {
+	start, before := time.Now(), make([]int64, len(l.acknowledged))
+	for i := range before {
+		before[i] = l.acknowledged[i].Load()
+	}
+	return func(when string) (each []float64, sum float64) {
+		for i := range before {
+			each = append(each, float64(l.acknowledged[i].Load()-before[i])/time.Since(start).Seconds()/quota)
+			sum += each[i]
+		}
+		l.t.Logf("%s, %s: %.3f of the quota, as %.3f", l.name, when, sum, each)
+		return each, sum
+	}
+}
+
+// wantTotal fails unless the gateways together carry a multiple of the quota, within a tenth, for some seconds.
+func (l *load) wantTotal(when string, want float64) {
+	l.t.Helper()
+	since := l.measure()
+	time.Sleep(4 * time.Second)
+	_, sum := since(when)
+	wantWithinATenth(l.t, when, sum, want)
+}
+
+func wantWithinATenth(t *testing.T, what string, got, want float64) {
+	t.Helper()
+	if math.Abs(got-want) > want/10 {
+		t.Errorf("%s: %.3f of the quota, want %.3f", what, got, want)
+	}
+}

@@ -1,0 +1,113 @@
+//go:build e2e
+
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/internal/testbed"
+)
+
+// news is ample time for one gateway to hear what another has done.
+const news = 6 * limit.Interval
+
+// awaitRefusal gives the gateway time to hear that the subscription has no seat left, and tries it once.
+func (s *scene) awaitRefusal(gateway int, subscription string) {
+	s.t.Helper()
+	time.Sleep(news)
+	if _, err := s.connect(gateway, home, as(subscription)); err == nil {
+		s.t.Fatalf("gateway %d has served one connection too many", gateway)
+	}
+}
+
+func (s *scene) awaitSeat(gateway int, subscription string) {
+	s.t.Helper()
+	testbed.Eventually(s.t, func() error {
+		time.Sleep(limit.Interval)
+		_, err := s.connect(gateway, home, as(subscription))
+		return err
+	})
+}
+
+// tell returns what a stranger is told who signs in.
+func (s *scene) tell(gateway int, username, password string) string {
+	conn, err := s.connect(gateway, stranger, testbed.Credential{Mechanism: testbed.Plain, Username: username, Password: password})
+	_ = conn.Close()
+	return fmt.Sprint(err)
+}
+
+func TestPerSubLimitAndLocksHoldOnOtherGateways(t *testing.T) {
+	t.Parallel()
+	valkey := startServer(t, testbed.ValkeyServer)
+	s := startScene(t, 3, valkey, "acme", "globex", "initech")
+
+	var seated []*testbed.Conn
+	for range perSubLimit {
+		seated = append(seated, s.mustConnect(0, "globex"))
+	}
+	s.awaitRefusal(1, "globex")
+	testbed.Must(t, seated[0].Close())
+	s.awaitSeat(2, "globex")
+	s.wantARaceForSeatsSettled("initech")
+
+	testbed.Must(t, s.mustConnect(0, "acme").Close())
+	for gateway := range maxRetries + 1 { // one failure on each
+		if told, nobody := s.tell(gateway, "acme", "a guess"), s.tell(gateway, "hunter2", "a guess"); !strings.Contains(told, "invalid username") || nobody != told {
+			t.Fatalf("a real username is told %q, and another %q", told, nobody)
+		}
+		time.Sleep(news)
+	}
+	if told, nobody := s.tell(0, "acme", testbed.Password("acme")), s.tell(0, "hunter2", "a guess"); !strings.Contains(told, "too many failed") || nobody != told {
+		t.Fatalf("after the lock a real username is told %q, and another %q", told, nobody)
+	}
+	testbed.Must(t, s.mustConnect(1, "acme").Close()) // from where its owner has signed in before
+	s.awaitOutput(`"until"`, 3, "clients", "--username", "acme", "-o", "json")
+
+	s.awaitOutput(`"until"`, 3, "unlock", "acme", "-o", "json")
+	valkey.Kill()
+	valkey.Revive()
+	s.awaitSharing(2)
+	for gateway := range s.gateways {
+		if told, nobody := s.tell(gateway, "acme", testbed.Password("acme")), s.tell(gateway, "hunter2", "a guess"); told != "<nil>" || !strings.Contains(nobody, "too many failed") {
+			t.Errorf("after the unlock and a restart, gateway %d tells the username %q, and one that is still locked %q", gateway, told, nobody)
+		}
+	}
+	s.awaitRefusal(1, "globex")
+	for _, g := range s.gateways {
+		if log := g.Log(); strings.Contains(log, testbed.Password("headgate")) {
+			t.Errorf("the ledger's password is in a log:\n%s", log)
+		}
+	}
+}
+
+// wantARaceForSeatsSettled offers every gateway the whole limit at once.
+func (s *scene) wantARaceForSeatsSettled(subscription string) {
+	results := make(chan *testbed.Conn)
+	for i := range perSubLimit * len(s.gateways) {
+		go func() {
+			conn, _ := s.connect(i%len(s.gateways), home, as(subscription))
+			results <- conn
+		}()
+	}
+	var conns []*testbed.Conn
+	for range perSubLimit * len(s.gateways) {
+		conns = append(conns, <-results)
+	}
+	time.Sleep(news)
+	served, ends := 0, error(nil)
+	for _, conn := range conns {
+		if err := produce(conn); err == nil {
+			served++
+		} else {
+			ends = errors.Join(ends, err)
+		}
+	}
+	if served != perSubLimit {
+		s.t.Fatalf("%d connections are still served, want %d; the others ended with %v", served, perSubLimit, ends)
+	}
+}

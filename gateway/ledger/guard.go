@@ -1,0 +1,97 @@
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"net"
+	"strconv"
+	"sync"
+)
+
+// Bounds on one message. The largest exchange is a fraction of each.
+const (
+	maxLine     = 4 << 10
+	maxElements = 256
+	maxBytes    = 4 << 20
+)
+
+// guard is a connection that lets only well-formed answers through, and no more of them than were asked for. The client
+// library allocates whatever length it is told, and panics on its own goroutines, either of which would end Envoy.
+type guard struct {
+	net.Conn
+
+	mutex           sync.Mutex
+	asked, answered framer
+}
+
+func dialGuarded(ctx context.Context, address string, dialer *net.Dialer, config *tls.Config) (net.Conn, error) {
+	dial := dialer.DialContext
+	if config != nil {
+		dial = (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext
+	}
+	conn, err := dial(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	return &guard{Conn: conn}, nil
+}
+
+func (g *guard) Write(p []byte) (int, error) {
+	g.mutex.Lock()
+	g.asked.scan(p)
+	g.mutex.Unlock()
+	return g.Conn.Write(p)
+}
+
+func (g *guard) Read(p []byte) (int, error) {
+	n, err := g.Conn.Read(p)
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	if g.answered.scan(p[:n]); g.answered.broken || g.answered.messages > g.asked.messages {
+		return 0, errMalformed
+	}
+	return n, err
+}
+
+// framer follows a stream of RESP2, and counts the messages that have begun.
+type framer struct {
+	messages int
+	broken   bool
+
+	line []byte
+	// skip is what is left of a bulk string, and owed counts the values that the message still lacks.
+	skip, owed      int
+	elements, bytes int
+}
+
+func (f *framer) scan(p []byte) {
+	for len(p) > 0 && !f.broken {
+		if skipped := min(f.skip, len(p)); skipped > 0 {
+			f.skip, p = f.skip-skipped, p[skipped:]
+			continue
+		}
+		if f.owed == 0 {
+			f.messages, f.owed, f.elements, f.bytes = f.messages+1, 1, 0, 0
+		}
+		part, rest, ended := bytes.Cut(p, []byte{'\n'})
+		f.line, p = append(f.line, part...), rest
+		f.broken = len(f.line) == 0 || len(f.line) > maxLine || bytes.IndexByte([]byte("+-:$*"), f.line[0]) < 0 || ended && !f.endLine()
+	}
+}
+
+func (f *framer) endLine() (sound bool) {
+	kind := f.line[0]
+	text, sound := bytes.CutSuffix(f.line[1:], []byte{'\r'})
+	f.line, f.owed = f.line[:0], f.owed-1
+	if kind != '$' && kind != '*' || string(text) == "-1" {
+		return sound
+	}
+	length, err := strconv.ParseUint(string(text), 10, 30)
+	if kind == '$' {
+		f.skip, f.bytes = int(length)+len("\r\n"), f.bytes+int(length)
+	} else {
+		f.owed, f.elements = f.owed+int(length), f.elements+int(length)
+	}
+	return sound && err == nil && f.elements <= maxElements && f.bytes <= maxBytes
+}

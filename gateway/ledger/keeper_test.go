@@ -1,0 +1,104 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/internal/testbed"
+)
+
+const password = "hunter2"
+
+// impostor serves a port on loopback by answering whatever arrives with the same text.
+func impostor(t *testing.T, answer string) *api.Ledger {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	testbed.Must(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go func() {
+				defer conn.Close()
+				for buffer := make([]byte, 1<<16); ; {
+					n, err := conn.Read(buffer)
+					if err != nil {
+						return
+					}
+					_, _ = io.WriteString(conn, strings.Repeat(answer, strings.Count("\n"+string(buffer[:n]), "\n*")))
+				}
+			}()
+		}
+	}()
+	return &api.Ledger{Valkey: []string{listener.Addr().String()}, Password: &api.Secret{}, ExpectedGateways: 3}
+}
+
+func startKeeper(t *testing.T) *Keeper {
+	k := NewKeeper(limit.NewGroup().Pool, slog.New(slog.DiscardHandler))
+	ctx, stop := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { k.Run(ctx) })
+	t.Cleanup(func() {
+		stop()
+		running.Wait()
+	})
+	return k
+}
+
+func awaitFailure(t *testing.T, k *Keeper) string {
+	testbed.Eventually(t, func() error {
+		if s := k.Status(); s == nil || s.Failures == 0 {
+			return fmt.Errorf("the status is %+v", s)
+		}
+		return nil
+	})
+	return k.Problem().Error()
+}
+
+func TestAServerThatIsNoLedgerMeansTheFairShareAndLeaksNoPassword(t *testing.T) {
+	for name, answer := range map[string]string{
+		"silent":              "",
+		"a web server":        "HTTP/1.1 400 Bad Request\r\n\r\n",
+		"always agreeing":     "+OK\r\n",
+		"always a list":       "*2\r\n:1\r\n:2\r\n",
+		"saying too much":     "+OK\r\n+OK\r\n",
+		"a huge length":       "*99999999999\r\n",
+		"moved nowhere":       "-MOVED\r\n",
+		"a negative length":   "$-7\r\n",
+		"repeating a command": "-ERR what is " + password + "\r\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			k := startKeeper(t)
+			access, err := NewAccess("external", impostor(t, answer), func(*api.Secret) (string, error) { return password, nil })
+			testbed.Must(t, err)
+			k.Follow(access)
+			if problem := awaitFailure(t, k); !strings.Contains(problem, "1/3 of each limit") || strings.Contains(problem, password) {
+				t.Errorf("the problem is %q", problem)
+			}
+		})
+	}
+}
+
+func TestAMissingPasswordMeansTheFairShareUntilTheLedgerIsRemoved(t *testing.T) {
+	k := startKeeper(t)
+	access, _ := NewAccess("external", impostor(t, ""), func(*api.Secret) (string, error) { return "", errors.New("it has not come") })
+	k.Follow(access)
+	if problem := awaitFailure(t, k); !strings.HasSuffix(problem, "1/3 of each limit: the ledger's password: it has not come") {
+		t.Errorf("the problem is %q", problem)
+	}
+	k.Follow(nil)
+	testbed.Eventually(t, func() error {
+		if gateways, _ := k.pool.Standing(); gateways != 0 {
+			return errors.New("the pool is open")
+		}
+		return k.Problem()
+	})
+}

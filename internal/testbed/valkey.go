@@ -1,0 +1,49 @@
+package testbed
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// The programs that can be a ledger.
+const (
+	ValkeyServer = "valkey-server"
+	RedisServer  = "redis-server"
+)
+
+// Valkey is a ledger with TLS and a password, which keeps nothing over a restart.
+type Valkey struct {
+	*Process
+
+	Address string
+	// Settings are a group's ledger.
+	Settings Object
+}
+
+// StartValkey starts one of those programs, with a certificate from the authority and any further flags.
+// Its user default has [Password] of that name.
+func StartValkey(t T, program string, authority *Authority, flags ...string) *Valkey {
+	t.Helper()
+	port, pair := FreePorts(t, 1), authority.Settings("127.0.0.1")
+	v := &Valkey{Address: Loopback(port)}
+	v.Settings = Object{"valkey": []string{v.Address}, "tls": Object{"ca": authority.Reference()}, "password": Secret(t, Password("default"))}
+	v.Process = Start(t, "the ledger", append([]string{
+		Built(t, fmt.Sprintf(".tools/conda/%s/bin/%[1]s", program), "e2e-ledger"), "--bind", "127.0.0.1", "--dir", t.TempDir(), "--save", "",
+		"--port", "0", "--tls-port", strconv.Itoa(port), "--tls-auth-clients", "no", "--tls-ca-cert-file", authority.File,
+		"--tls-cert-file", Dig[string](t, pair, "cert", "file"), "--tls-key-file", Dig[string](t, pair, "key", "file"),
+		"--requirepass", Password("default"),
+	}, flags...)...)
+	v.AwaitLog(valkeyReady)
+	return v
+}
+
+const valkeyReady = "Ready to accept connections"
+
+// Revive starts a server that has ended, and returns when it serves.
+func (v *Valkey) Revive() {
+	v.t.Helper()
+	starts := strings.Count(v.Log(), valkeyReady)
+	v.start()
+	v.AwaitLog(fmt.Sprintf("(?s)(%s.*){%d}", valkeyReady, starts+1))
+}
