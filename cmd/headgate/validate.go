@@ -57,7 +57,7 @@ whom it would cut off and whose offsets it would strand. It reads none of the ol
 	flags.register(cmd)
 	cmd.Flags().Lookup("group").Usage = "describe only the group of this `name`, and read only its secrets"
 	cmd.Flags().StringVar(&flags.against, "against", "", "say what would change from this older `file`")
-	cmd.Flags().BoolVar(&flags.connect, "connect", false, "also try each ledger, identity provider and cluster, its brokers and the source topics")
+	cmd.Flags().BoolVar(&flags.connect, "connect", false, "also try each ledger, registry, identity provider and cluster, its brokers and the source topics")
 	cmd.Flags().DurationVar(&flags.timeout, "timeout", 15*time.Second, "how long --connect may take")
 	return cmd
 }
@@ -110,6 +110,7 @@ func (f *validateFlags) tryConnecting(cmd *cobra.Command, groups []*config.Group
 			err = errors.Join(err, fmt.Errorf("identity provider %s has a fault that clients would meet", survey.Provider))
 		}
 	}
+	err = errors.Join(err, tryRegistries(ctx, cmd.OutOrStdout(), groups))
 	for _, survey := range explain.Connect(ctx, groups, gateway.Inspect) {
 		survey.Print(cmd.OutOrStdout())
 		if len(survey.Faults) > 0 {

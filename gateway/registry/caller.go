@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,8 +16,8 @@ const (
 	// maxVersions bounds those of one subject, and maxSubjects those that a schema named by id may stand in.
 	maxVersions = 1000
 	maxSubjects = 32
-	// allVersions asks for a compatibility check against whichever versions the subject's level says.
-	allVersions = -2
+	// A compatibility check is against the latest version, or against whichever the subject's level says.
+	latestVersion, allVersions = -1, -2
 )
 
 var errNoSubject = errors.New("the registry has no such subject")
@@ -97,13 +98,18 @@ func (c caller) register(ctx context.Context, subject, definition string) (int, 
 
 // rehearse fails as register would for an incompatible schema, and writes nothing.
 func (c caller) rehearse(ctx context.Context, subject, definition string) error {
-	verdict, err := c.client.CheckCompatibility(sr.WithParams(ctx, sr.Verbose), subject, allVersions, sr.Schema{Schema: definition})
+	ctx = sr.WithParams(ctx, sr.Verbose)
+	verdict, err := c.client.CheckCompatibility(ctx, subject, allVersions, sr.Schema{Schema: definition})
+	if hasStatus(err, http.StatusNotFound) && !isMissing(err) { // Apicurio 2.3 has only the other check
+		verdict, err = c.client.CheckCompatibility(ctx, subject, latestVersion, sr.Schema{Schema: definition})
+	}
 	switch {
 	case isMissing(err):
 	case err != nil:
 		return fmt.Errorf("trying the local schema against subject %q: %w", subject, c.access.explain(err))
 	case !verdict.Is:
-		return incompatible(subject, fmt.Errorf("the registry answers %.*q", maxQuoted, c.access.scrub(strings.Join(verdict.Messages, "; "))))
+		why := cmp.Or(strings.Join(verdict.Messages, "; "), "not compatible")
+		return incompatible(subject, fmt.Errorf("the registry answers %.*q", maxQuoted, c.access.scrub(why)))
 	}
 	return nil
 }

@@ -22,6 +22,9 @@ type Config struct {
 	VirtualTopics map[string]string
 	// Quotas gives the quota of those that have one. It holds for producing and for consuming.
 	Quotas map[string]Object
+	// Produce and Consume give further controls of those that have some, and Registries what their schemas name.
+	Produce, Consume map[string]Object
+	Registries       Object
 	// Subscriptions gives each one's grants. It signs in with its own name and with Password of that name.
 	Subscriptions map[string]Grants
 	// Credentials gives those of the subscriptions that sign in some other way, and IdentityProviders those that they name.
@@ -49,7 +52,10 @@ func (c Config) Write(t T) string {
 		if quota := c.Quotas[name]; quota != nil {
 			controls["quota"] = quota
 		}
-		topics[name] = Object{"cluster": "main", "source": source, "groups": []string{"external"}, "produce": controls, "consume": controls}
+		topics[name] = Object{
+			"cluster": "main", "source": source, "groups": []string{"external"},
+			"produce": With(controls, c.Produce[name]), "consume": With(controls, c.Consume[name]),
+		}
 	}
 	subscriptions := Object{}
 	for name, grants := range c.Subscriptions {
@@ -76,6 +82,7 @@ func (c Config) Write(t T) string {
 		"virtualTopics":     topics,
 		"subscriptions":     subscriptions,
 		"identityProviders": c.IdentityProviders,
+		"registries":        c.Registries,
 	})
 }
 

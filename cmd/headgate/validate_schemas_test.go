@@ -1,0 +1,29 @@
+package main
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/sr"
+	"github.com/twmb/franz-go/pkg/sr/srfake"
+)
+
+func TestConnectHoldsRedactionsToTheRegistrysSchemaAndWritesNothing(t *testing.T) {
+	const connect = "headgate validate -c examples/minimal.yaml --connect"
+	registry := srfake.New()
+	defer registry.Close()
+	registry.SeedSchema("orders", 1, 7, sr.Schema{Schema: `{"type":"record","name":"Order","fields":[{"name":"email","type":"string"}]}`})
+	s := newShell(t)
+	s.edit("groups:", fmt.Sprintf("registries: {sr: {url: %q}}\ngroups:", registry.URL()))
+	s.edit("produce: {}", `produce: {schema: {registry: sr, subject: new, definition: '"int"'}}`)
+	s.edit("consume: {}", "consume: {schema: {registry: sr, subject: orders}, redact: [{path: $.email, replace: x}]}")
+	s.run(connect, exitOK, "orders, to produce: the first gateway will register", "orders, to consume: id 7")
+	if registry.SubjectExists("new") {
+		t.Error("the local schema was registered")
+	}
+	s.edit("$.email", "$.emial")
+	s.run("headgate validate -c examples/minimal.yaml", exitOK, `consumers see "x" in place of $.emial`)
+	s.run(connect, exitFailed, "fault: orders, to consume: ", "registry sr has faults")
+	s.edit("subject: orders", "subject: absent")
+	s.run(connect, exitFailed, `subject "absent": the registry has no such subject`)
+}
