@@ -21,6 +21,8 @@ type check struct {
 	// run returns the cell of a client that passes.
 	run   func(*scene) (cell string, err error)
 	quota testbed.Object
+	// configure, unless nil, adds to the gateway's configuration.
+	configure func(*scene, *testbed.Config)
 }
 
 const yes = "yes"
@@ -59,6 +61,8 @@ func compresses(s *scene) (string, error) {
 
 func producesGzip(s *scene) (string, error) { return yes, wantCodecs(s, "gzip") }
 
+var codecNames = [...]string{"none", "gzip", "snappy", "lz4", "zstd"}
+
 func wantCodecs(s *scene, codecs ...string) error {
 	var sent, arrived []string
 	for _, codec := range codecs {
@@ -70,9 +74,8 @@ func wantCodecs(s *scene, codecs ...string) error {
 			sent = append(sent, codec+" "+value)
 		}
 	}
-	byNumber := [...]string{"none", "gzip", "snappy", "lz4", "zstd"}
 	for _, record := range s.stored(len(sent)) {
-		arrived = append(arrived, byNumber[record.Attrs.CompressionType()]+" "+string(record.Value))
+		arrived = append(arrived, codecNames[record.Attrs.CompressionType()]+" "+string(record.Value))
 	}
 	return wantSame(arrived, sent)
 }

@@ -20,7 +20,7 @@ type table struct {
 
 func TestClientsOnKafka4(t *testing.T) {
 	runTables(t, startCluster(t, false),
-		table{"abilities", []check{plain, scram, codecs, group, throttle}},
+		table{"abilities", []check{plain, scram, codecs, group, throttle, transcode}},
 		table{"errors", []check{refusedWrite, refusedRead, badPassword}})
 }
 
@@ -64,12 +64,12 @@ func result(t *testing.T, cluster *testbed.Kafka, c client, check check) string 
 		}
 		return check.run(s)
 	}
-	cell, err := run(throughGateway(t, cluster, c, check.quota))
+	cell, err := run(throughGateway(t, cluster, c, check))
 	if err == nil {
 		return cell
 	}
-	// The broker has no quota to compare with.
-	if check.quota != nil {
+	// The broker has no quota or schema to compare with.
+	if check.quota != nil || check.configure != nil {
 		t.Fatal(err)
 	}
 	_, direct := run(straight(t, cluster, c))

@@ -68,19 +68,23 @@ func straight(t *testing.T, cluster *testbed.Kafka, c client) *scene {
 }
 
 // throughGateway returns a scene with a gateway of its own, which has the default restrictions.
-func throughGateway(t *testing.T, cluster *testbed.Kafka, c client, quota testbed.Object) *scene {
+func throughGateway(t *testing.T, cluster *testbed.Kafka, c client, check check) *scene {
 	s, ports := straight(t, cluster, c), testbed.NewPorts(t)
 	admin := testbed.Loopback(testbed.FreePorts(t, 1))
 	s.bootstrap, s.topic, s.username = ports.Bootstrap(), "orders", "acme-"+rand.Text()
 	s.groupPrefix = "hg." + s.username + "."
-	testbed.Run(t, testbed.Config{
+	config := testbed.Config{
 		Cluster:       cluster.Settings(testbed.Plaintext),
 		Listener:      testbed.With(ports.Listener(), testbed.Object{"tls": cluster.Authority.Settings("127.0.0.1")}),
 		Group:         testbed.Object{"admin": testbed.Object{"bind": admin}},
 		VirtualTopics: map[string]string{s.topic: s.source},
-		Quotas:        map[string]testbed.Object{s.topic: quota},
+		Quotas:        map[string]testbed.Object{s.topic: check.quota},
 		Subscriptions: map[string]testbed.Grants{s.username: testbed.Both(s.topic)},
-	})
+	}
+	if check.configure != nil {
+		check.configure(s, &config)
+	}
+	testbed.Run(t, config)
 	testbed.Eventually(t, func() error { return ready(admin) })
 	return s
 }

@@ -25,6 +25,8 @@ var scenes = []scene{
 	{"The records land in the source topic, whose name it never learns.", readSource},
 	{"It consumes in a consumer group, which the cluster keeps apart from everyone else's.", consume},
 	{"It cannot write where it was not granted, even knowing the real name.", refusedTopics},
+	{"The partner shop sends plain JSON. Kafka stores Avro, and a bad record is refused.", encode},
+	{"An analyst reads the same records as JSON, with each customer's email and card hidden.", redact},
 	{"Another partner, rookie, floods its topic. It is held to its quota, and loses nothing.", overQuota},
 	{"It sends an oversized record, which no broker sees.", oversized},
 	{"It connects, asks and leaves, again and again. Past a budget, it has to wait.", churn},

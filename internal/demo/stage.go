@@ -50,7 +50,7 @@ var (
 type stage struct {
 	Cluster, Bootstrap, Admin   string
 	FirstBrokerPort, LastBroker int
-	Password                    string
+	Password, Registry          string
 	Limits                      limits
 	Revoked                     bool
 
@@ -61,11 +61,14 @@ type stage struct {
 }
 
 func (s *stage) open(ctx context.Context, options standalone.Options) error {
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(brokers), kfake.SeedTopics(brokers, ordersSource, pricesSource, clicksSource, unpublished))
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(brokers), kfake.SeedTopics(brokers, ordersSource, pricesSource, clicksSource, salesSource, unpublished))
 	if err != nil {
 		return err
 	}
 	s.atClose(cluster.Close)
+	if err := s.openRegistry(); err != nil {
+		return err
+	}
 	port, err := freePorts(1 + brokers + 1)
 	if err != nil {
 		return err

@@ -1,0 +1,95 @@
+//go:build e2e
+
+package schemas
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sr"
+
+	"github.com/headgate/headgate/internal/testbed"
+)
+
+// awaitRefusals returns when the gateway has met the outage twice, and so has had its chance to act on it wrongly.
+func (s *scene) awaitRefusals() {
+	testbed.Eventually(s, func() error {
+		if s.refused.Load() < 2 {
+			return errors.New("the gateway has not asked twice")
+		}
+		return nil
+	})
+}
+
+func TestProducersRetryThroughAnOutageWithNoFallback(t *testing.T) {
+	s := newScene(t)
+	id := s.register(s.subject, person)
+	s.publish(people, s.schema(object{"from": "json", "formatAsJsonWhenEncodeFailed": true}), nil, nil)
+	s.down.Store(true)
+	s.start()
+	producer, outcome := s.client(), make(chan error, 1)
+	producer.Produce(testbed.Context(t), kgo.StringRecord(asJSON("early")), func(_ *kgo.Record, err error) { outcome <- err })
+	if s.awaitRefusals(); len(outcome) > 0 {
+		t.Fatalf("with no schema, the record ends in %v", <-outcome)
+	}
+	s.down.Store(false)
+	testbed.Must(t, <-outcome)
+	s.down.Store(true)
+	testbed.Must(t, s.send(producer, asJSON("cached")))
+	s.want(s.stored(people, 2), "0 "+asAvro(id, "early"), "1 "+asAvro(id, "cached"))
+}
+
+func TestConsumersWaitOutAnOutageAndLoseNothing(t *testing.T) {
+	for name, open := range map[string]func(*scene) *kgo.Client{"Fetch": func(s *scene) *kgo.Client { return s.reader() }, "ShareFetch": (*scene).worker} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			id := s.startTranscoding(nil)
+			consumer := open(s)
+			s.store(asAvro(id, "before"))
+			s.want(s.read(consumer, 1), "0 "+asJSON("before"))
+
+			s.down.Store(true)
+			s.store(asAvro(id, "cached"))
+			s.want(s.read(consumer, 1), "1 "+asJSON("cached"))
+			s.store(asAvro(s.register(s.subject, agedPerson), "new") + "\x02")
+			for waited := time.Now(); s.refused.Load() < 2 && time.Since(waited) < testbed.Patience; {
+				ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+				fetches := consumer.PollFetches(ctx)
+				if cancel(); fetches.NumRecords() > 0 || fetches.Err() != nil && !errors.Is(fetches.Err(), context.DeadlineExceeded) {
+					t.Fatalf("during the outage: %v, %v", fetches.Records(), fetches.Err())
+				}
+			}
+			s.down.Store(false)
+			s.want(s.read(consumer, 1), `2 {"name":"new","age":1}`)
+		})
+	}
+}
+
+func TestReferencesAreResolved(t *testing.T) {
+	s := newScene(t)
+	s.register(s.subject+"-part", person)
+	id := s.register(s.subject, `{"type":"record","name":"Badge","fields":[{"name":"holder","type":"Person"}]}`,
+		sr.SchemaReference{Name: "Person", Subject: s.subject + "-part", Version: 1})
+	s.publish(people, s.schema(object{"from": "json"}), s.schema(object{"as": "json"}), nil)
+	s.start()
+	badge := `{"holder":` + asJSON("ada") + `}`
+	testbed.Must(t, s.send(s.client(), badge))
+	s.want(s.stored(people, 1), "0 "+asAvro(id, "ada"))
+	s.want(s.read(s.reader(), 1), "0 "+badge)
+}
+
+func TestAnIncompatibleLocalSchemaIsAnErrorThatNamesItsSubject(t *testing.T) {
+	s := newScene(t)
+	s.register(s.subject, person)
+	testbed.Must(t, registry.SetCompatibility(testbed.Context(t), sr.SetCompatibility{Level: sr.CompatBackward}, s.subject)[0].Err)
+	s.publish(people, s.schema(object{"definition": strings.Replace(person, "string", "int", 1)}), nil, nil)
+	printed, err := testbed.Command(testbed.CLI(t), "validate", "--connect", "-c", s.config.Write(t)).CombinedOutput()
+	if err == nil || !strings.Contains(string(printed), `incompatible with subject "`+s.subject) {
+		t.Errorf("validate ends in %v, and prints:\n%s", err, printed)
+	}
+	s.start().AwaitLog(`incompatible with subject \W+` + s.subject)
+}
