@@ -27,3 +27,10 @@ func TestConnectHoldsRedactionsToTheRegistrysSchemaAndWritesNothing(t *testing.T
 	s.edit("subject: orders", "subject: absent")
 	s.run(connect, exitFailed, `subject "absent": the registry has no such subject`)
 }
+
+func TestTheExampleOfASchemaAddsToTheMinimalConfiguration(t *testing.T) {
+	s := newShell(t)
+	s.provideSecrets()
+	s.edit("virtualTopics:\n", blocks(t, "docs/schemas.md", "yaml")[0])
+	s.run("headgate validate -c examples/minimal.yaml", exitOK, "producers send JSON", "consumers get JSON", "in place of $.city")
+}
