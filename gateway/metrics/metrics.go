@@ -9,12 +9,11 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/headgate/headgate/filter"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/gateway/ledger"
+	"github.com/headgate/headgate/internal/vitals"
 )
 
 // maxScrapes at once bounds what callers can take from the traffic.
@@ -80,9 +79,7 @@ func (m *Metrics) Forget(keep func(listener, subscription, virtualTopic string) 
 
 // Handler serves the metrics, with those of the process and of Go.
 func (m *Metrics) Handler() http.Handler {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(m, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
+	return vitals.Handler(m, maxScrapes)
 }
 
 // Describe implements [prometheus.Collector].
