@@ -19,8 +19,6 @@ var differences = []difference{
 	{"OPERATION_NOT_ATTEMPTED for the other topics", `^AddPartitionsToTxn .*mixed: Topics\[absent\].*ErrorCode = 3 -> 55$`},
 	{"Sign-in errors have the gateway's own texts", `^SASLAuthenticate .*: ErrorMessage = `},
 	{"every handshake's answer lists the mechanisms", `^SASLHandshake v., signed in: SupportedMechanisms = null -> `},
-	{"leaves out the cluster's authorized operations", `^Metadata v\d+, refused: AuthorizedOperations = 0 -> -2147483648$`},
 	{"A refused topic has no id and no leader", `^AlterShareGroupOffsets .*Topics\[(inbox|payroll|theirs)\]\.TopicID = \w+ -> 0+$`},
 	{"A refused topic has no id and no leader", `^Share(Fetch|Acknowledge) .*Topics\[(inbox|payroll|theirs)\].*CurrentLeader\.\w+ = 0 -> -1$`},
-	{"DescribeShareGroupOffsets needs the consume grant", `^DescribeShareGroupOffsets .*Topics\[inbox\].*(ErrorCode = 0 -> 29|TopicID = inbox -> 0+)$`},
 }

@@ -49,16 +49,10 @@ func written(version int16, names ...string) *kmsg.ProduceResponse {
 
 func expectNoAllocation(t *testing.T, request kmsg.Request, response kmsg.Response) {
 	t.Helper()
-	r, in, out := newRelay(t), newReplay(frameOf(request)), newReplay(wire.ResponseFrame(correlationID, response))
-	r.begin(in.frame)
-	exchange := func() {
-		r.x.Reset(r.x.Header)
-		in.run(t, func(e *wire.Editor) error { return r.Request(&r.x, e) })
-		out.run(t, func(e *wire.Editor) error { return r.Response(&r.x, len(out.frame), e) })
-	}
+	exchange, r := replayOf(t, request, response)
 	exchange()
 	if n := testing.AllocsPerRun(100, exchange); n > 0 || r.x.Outcome != Forwarded || r.x.Refused() {
-		t.Errorf("%v allocations for %d bytes in and %d out, with outcome %d", n, len(in.frame), len(out.frame), r.x.Outcome)
+		t.Errorf("%v allocations for a request of %d bytes, with outcome %d", n, r.x.Header.Size, r.x.Outcome)
 	}
 }
 

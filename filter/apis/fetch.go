@@ -2,7 +2,6 @@ package apis
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -41,7 +40,7 @@ func (fetch) request(s *Session, x *Exchange, e *wire.Editor) error {
 		return nil
 	}
 
-	x.checkedFor, head.patience = s.Subscription, fetchPatience(maxWait)
+	head.patience = fetchPatience(maxWait)
 	return s.relayWhole(x, e, head, func(topics int) []byte {
 		out := x.Header.AppendTo(e.Draft(), clientID, layout.Flexible())
 		if hasReplicaID {
@@ -125,18 +124,7 @@ func (s *Session) endFetchRequest(e *wire.Editor, size int) error {
 
 func (fetch) response(s *Session, x *Exchange, size int, e *wire.Editor) error {
 	layout := wire.Layout{Message: wire.FetchResponse, Version: x.Header.Version}
-	if x.checkedFor != s.Subscription && !s.out.streaming {
-		s.dropRevokedRoutes(x)
-	}
 	return s.relayResponse(x, size, e, layout, fetchResponseFields(layout.Version))
-}
-
-// dropRevokedRoutes applies a policy that came while the Fetch waited at the broker, for as long as its client chose.
-// The answer leaves those topics out, and the next Fetch gets the proper error.
-func (s *Session) dropRevokedRoutes(x *Exchange) {
-	before := len(x.routes)
-	x.routes = slices.DeleteFunc(x.routes, func(t *policy.Topic) bool { return s.revoked(t, policy.Consume) })
-	x.checkedFor, x.revoked = s.Subscription, x.revoked || len(x.routes) < before
 }
 
 // fetchResponseFields is the size of what precedes an answer's topics: throttle time, then error code and session id.

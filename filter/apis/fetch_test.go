@@ -144,16 +144,6 @@ func TestTheRackIsWithheldWhileAFollowerIsOutOfReach(t *testing.T) {
 	expect(t, "rack", r.send(request).(*kmsg.FetchRequest).Rack, "")
 }
 
-func TestAFetchThatOutlivesItsGrantReturnsNoneOfThoseRecords(t *testing.T) {
-	atEachVersion(t, kmsg.Fetch, func(t *testing.T, version int16) {
-		r := newRelay(t)
-		r.send(fetchFrom(version, "orders", "prices"))
-		narrower := newSession(t, nil, []string{"prices"})
-		r.Catalog, r.Subscription, r.split = narrower.Catalog, narrower.Subscription, inTurnsOf(100)
-		expect(t, "topics", outcomes(r.answer(fetched(version, 1000, "orders", "prices"))), map[string]int16{"prices": 0})
-	})
-}
-
 func TestAStreamingAnswerEndsAtATopicThatWasNotAskedFor(t *testing.T) {
 	r := newRelay(t)
 	r.send(fetchFrom(13, "orders"))

@@ -105,16 +105,35 @@ func (s *Session) count(w *walk, e *wire.Editor, part wire.Part, direction polic
 		}
 		return
 	}
+	s.carry(w, direction)
+}
+
+// carry reports the whole partitions that have been counted since it last did.
+func (s *Session) carry(w *walk, direction policy.Access) {
 	if w.recordBytes == 0 {
 		return
 	}
 	if direction == policy.Consume {
 		w.recordBytes = w.batches.Bytes
-	} else if w.batches.HasProducer {
-		s.Limits.NoteProducer(w.batches.ProducerID)
+	} else if id, idempotent := w.batches.Producer(); idempotent {
+		s.Limits.NoteProducer(id)
 	}
 	s.Limits.Carry(w.counting, direction, w.batches.Messages, w.recordBytes)
-	w.batches, w.recordBytes = wire.Batches{}, 0
+	w.batches.Restart()
+	w.recordBytes = 0
+}
+
+// stride passes on the partitions that need no edit, if they come next.
+func (s *Session) stride(w *walk, e *wire.Editor, direction policy.Access) {
+	switch {
+	case w.dropping || w.refusing || w.topic != nil || w.partitionSize > 0 || !w.AtPartition():
+	case w.counting == nil:
+		w.plainRecords = w.Stride(e, nil) > 0 || w.plainRecords
+	default:
+		s.carry(w, direction)
+		w.recordBytes = int64(w.Stride(e, &w.batches))
+		s.carry(w, direction)
+	}
 }
 
 // throttleTime is how long the client should rest after an answer for these topics.

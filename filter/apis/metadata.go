@@ -35,7 +35,7 @@ func metadata(s *Session, request *kmsg.MetadataRequest) plan[*kmsg.MetadataResp
 	needed := len(wanted) > 0 || len(refused) == 0 || s.Catalog.Cluster == nil
 	return forwardIf(needed, func(response *kmsg.MetadataResponse) {
 		if !needed {
-			s.describeFromDirectory(response)
+			s.describeFromDirectory(request, response)
 		}
 		var topics []topicMetadata
 		for _, source := range response.Topics {
@@ -136,7 +136,10 @@ func (s *Session) limitTopicOperations(t *policy.Topic, reported *int32) {
 }
 
 // describeFromDirectory spares the brokers a client that keeps asking for nothing but topics that it may not have.
-func (s *Session) describeFromDirectory(response *kmsg.MetadataResponse) {
+func (s *Session) describeFromDirectory(request *kmsg.MetadataRequest, response *kmsg.MetadataResponse) {
+	if request.IncludeClusterAuthorizedOperations {
+		response.AuthorizedOperations = 0
+	}
 	cluster := s.Catalog.Cluster
 	response.ClusterID = &cluster.ID
 	response.Brokers = each(cluster.Brokers, func(b policy.Broker) kmsg.MetadataResponseBroker {

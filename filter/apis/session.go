@@ -100,10 +100,6 @@ type Exchange struct {
 	// faulty are the refused partitions of the topics that went on, by name.
 	faulty         map[string][]producedPartition
 	unacknowledged bool
-	// checkedFor is the subscription under which a Fetch's routes were last found permitted, and revoked says that some
-	// have since been taken out.
-	checkedFor *policy.Subscription
-	revoked    bool
 
 	brokerVersion int16
 	convert       func(kmsg.Response) error

@@ -24,7 +24,7 @@ func describeShareGroupOffsets(s *Session, request *kmsg.DescribeShareGroupOffse
 		}
 		var topics sifted[asked]
 		if g.Topics != nil {
-			topics = sift(s, policy.Consume, g.Topics, func(t *asked) topicField { return byName(&t.Topic) })
+			topics = sift(s, policy.Describe, g.Topics, func(t *asked) topicField { return byName(&t.Topic) })
 			g.Topics, named[g.GroupID] = topics.permitted, topics
 		}
 		listed[g.GroupID], needed = true, needed || topics.any() || len(topics.refused) == 0

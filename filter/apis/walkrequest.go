@@ -75,6 +75,7 @@ func (s *Session) relayWhole(x *Exchange, e *wire.Editor, head requestHead, newH
 func (s *Session) walkRequest(x *Exchange, e *wire.Editor) error {
 	w := &s.in
 	for {
+		s.stride(w, e, policy.Produce)
 		before := w.Cursor
 		part, err := w.Next(e)
 		if err != nil {
@@ -147,7 +148,7 @@ func (s *Session) sizeFetch(t *policy.Topic, partitions int) {
 	w, share := &s.in, MaxFetchBytes
 	if w.partitionSize = 0; t.Virtual.Quota(policy.Consume).Limits() {
 		share = min(share, max(1, s.Limits.FetchSize(t)))
-		if w.topics > 0 || !w.LastTopic() {
+		if share < MaxFetchBytes && (w.topics > 0 || !w.LastTopic()) {
 			w.partitionSize = max(1, share/partitions)
 		}
 	}

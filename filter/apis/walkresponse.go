@@ -19,7 +19,7 @@ func (s *Session) relayResponse(x *Exchange, size int, e *wire.Editor, layout wi
 	headSize, start := r.Used(), walk{Cursor: wire.NewCursor(layout, topics, r.Left())}
 
 	var rest int
-	if growth, foreseen := x.routes.growth(layout, topics); foreseen && !x.revoked && e.Len() < size && !x.Converts() {
+	if growth, foreseen := x.routes.growth(layout, topics); foreseen && e.Len() < size && !x.Converts() {
 		start.streaming, start.growth, rest = true, growth, r.Left()+growth
 	} else {
 		if err := e.Need(size); err != nil {
@@ -88,6 +88,7 @@ func (r routes) growth(layout wire.Layout, topics int) (total int, foreseen bool
 func (s *Session) walkResponse(x *Exchange, e *wire.Editor) error {
 	w := &s.out
 	for {
+		s.stride(w, e, policy.Consume)
 		part, err := w.Next(e)
 		if err != nil {
 			return err
@@ -109,7 +110,7 @@ func (s *Session) walkResponse(x *Exchange, e *wire.Editor) error {
 			err := s.endResponse(x, e, part.Size)
 			w.streaming = false
 			return err
-		case part.Kind == wire.Errors && !w.dropping && !s.transparent():
+		case part.Texts && !w.dropping && !s.transparent():
 			w.clearErrorTexts(e, part.Size)
 		case w.topic != nil:
 			s.convert(w, x, e, part)

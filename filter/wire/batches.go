@@ -6,23 +6,36 @@ import "github.com/headgate/headgate/filter/records"
 // A Fetch answer may end in part of a batch, which clients drop and fetch again, so only whole ones count.
 type Batches struct {
 	Messages, Bytes int64
-	// ProducerID is that of the last batch, if HasProducer.
-	ProducerID  int64
-	HasProducer bool
+	producer        producer
 
 	header [records.HeaderSize]byte
 	// seen counts the current batch's bytes so far. Its size is zero until its length has been seen.
 	seen, size int
 }
 
+// producer is that of the last batch. The zero value is none.
+type producer struct {
+	id         int64
+	idempotent bool
+}
+
+// Producer returns the id of the last batch's producer, if it has one.
+func (b *Batches) Producer() (id int64, idempotent bool) { return b.producer.id, b.producer.idempotent }
+
+// Restart forgets all but the last producer.
+func (b *Batches) Restart() { b.Messages, b.Bytes, b.seen, b.size = 0, 0, 0, 0 }
+
 // Scan looks at the next n bytes of e, which have arrived, without consuming them.
 func (b *Batches) Scan(e *Editor, n int) {
-	for at := e.at; n > 0; at = (position{chunk: at.chunk + 1}) {
-		chunk := e.input[at.chunk][at.offset:]
-		chunk = chunk[:min(n, len(chunk))]
-		n -= len(chunk)
-		b.scan(chunk)
+	b.scanChunks(e.input[e.at.chunk][e.at.offset:], e.input[e.at.chunk+1:], n)
+}
+
+func (b *Batches) scanChunks(first []byte, later [][]byte, n int) {
+	for n > len(first) {
+		b.scan(first)
+		n, first, later = n-len(first), later[0], later[1:]
 	}
+	b.scan(first[:n])
 }
 
 // Add counts all of one partition's records.
@@ -57,7 +70,6 @@ func (b *Batches) count() {
 	case !header.Control():
 		// A broker refuses a batch whose count is not that of its records.
 		b.Messages += int64(max(1, header.Count()))
-		b.ProducerID = header.ProducerID()
-		b.HasProducer = b.ProducerID >= 0
+		b.producer = producer{header.ProducerID(), header.ProducerID() >= 0}
 	}
 }

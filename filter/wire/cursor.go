@@ -79,6 +79,8 @@ type Part struct {
 	EndsTopic bool
 	// Unknown says that Tags holds a field that the gateway has not vetted.
 	Unknown bool
+	// Texts says that Errors is not empty.
+	Texts bool
 }
 
 // maxTail bounds a Tail, which is held until it is whole.
@@ -150,12 +152,11 @@ func (c *Cursor) read(r *Reader, part *Part) {
 	case c.step == atTopic:
 		c.readTopic(r, part)
 	case c.step == atErrors:
-		part.Kind = Errors
-		ReadErrors(r, func(int32) {})
+		part.Kind, part.Texts = Errors, ReadErrors(r, func(int32) {})
 		c.endPartition()
 	case c.step == atPartitionTags:
-		known := partitionTagSizes[c.Message]
 		r.Tags(func(tag int, value []byte) {
+			known := partitionTagSizes[c.Message]
 			part.Unknown = part.Unknown || tag >= len(known) || len(value) != known[tag]
 		})
 		part.Kind, c.step = Tags, atPartition
@@ -190,15 +191,15 @@ func (c *Cursor) readPartition(r *Reader, part *Part) {
 	case ProduceRequest:
 		c.startRecords(r, part)
 	case ProduceResponse:
-		r.Take(2 + 8 + 8 + c.Since(5, 8)) // error code, base offset, append time, log start
+		r.Skip(2 + 8 + 8 + c.Since(5, 8)) // error code, base offset, append time, log start
 		if c.Version >= 8 {
 			c.step = atErrors
 		}
 	case FetchRequest:
-		r.Take(c.Since(9, 4) + 8 + c.Since(12, 4) + c.Since(5, 8) + 4) // leader epoch, offset, last epoch, log start, max bytes
+		r.Skip(c.Since(9, 4) + 8 + c.Since(12, 4) + c.Since(5, 8) + 4) // leader epoch, offset, last epoch, log start, max bytes
 		c.endPartition()
 	case FetchResponse:
-		r.Take(2 + 8 + 8 + c.Since(5, 8)) // error code, high watermark, last stable offset, log start
+		r.Skip(2 + 8 + 8 + c.Since(5, 8)) // error code, high watermark, last stable offset, log start
 		if c.aborted = r.NullableLength(); c.aborted > 0 {
 			c.step = atAborted
 		} else {
@@ -210,12 +211,12 @@ func (c *Cursor) readPartition(r *Reader, part *Part) {
 // readAborted reads the next aborted transaction or, when none is left, on to the records.
 func (c *Cursor) readAborted(r *Reader, part *Part) {
 	if c.aborted > 0 {
-		r.Take(8 + 8) // producer id, first offset
+		r.Skip(8 + 8) // producer id, first offset
 		c.aborted--
 		c.step = atAbortedTags
 		return
 	}
-	r.Take(c.Since(11, 4)) // preferred read replica
+	r.Skip(c.Since(11, 4)) // preferred read replica
 	c.startRecords(r, part)
 }
 
@@ -236,14 +237,17 @@ func (c *Cursor) endPartition() {
 	}
 }
 
-// ReadErrors reads an Errors part, and calls visit with the index of each record that it blames.
-func ReadErrors(r *Reader, visit func(index int32)) {
-	for n := r.Length(); n > 0 && r.Err() == nil; n-- {
+// ReadErrors reads an Errors part, and calls visit with the index of each record that it blames. It reports false if the
+// part says nothing.
+func ReadErrors(r *Reader, visit func(index int32)) bool {
+	blamed := r.Length()
+	for n := blamed; n > 0 && r.Err() == nil; n-- {
 		visit(r.Int32())
 		r.NullableString()
 		r.SkipTags()
 	}
-	r.NullableString()
+	_, null := r.NullableString()
+	return blamed > 0 || !null
 }
 
 // LastTopic reports whether no topic follows the current one.

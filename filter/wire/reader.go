@@ -74,10 +74,35 @@ func (r *Reader) Take(n int) []byte {
 	return b
 }
 
-func (r *Reader) gather(n int) []byte {
+// Skip is Take for bytes that are not needed, and so not gathered.
+func (r *Reader) Skip(n int) {
+	if uint(n) > uint(len(r.chunk)) {
+		r.skipChunks(n)
+		return
+	}
+	r.chunk = r.chunk[n:]
+}
+
+func (r *Reader) skipChunks(n int) {
+	if r.has(n) {
+		for n > len(r.chunk) {
+			n -= len(r.chunk)
+			r.nextChunk()
+		}
+		r.chunk = r.chunk[n:]
+	}
+}
+
+func (r *Reader) nextChunk() {
+	r.chunk = r.later[0][:min(len(r.later[0]), r.beyond)]
+	r.later, r.beyond = r.later[1:], r.beyond-len(r.chunk)
+}
+
+// has fails the reader unless n more bytes have arrived.
+func (r *Reader) has(n int) bool {
 	if n < 0 || n > r.Left() {
 		r.fail(ErrMalformed)
-		return nil
+		return false
 	}
 	missing := n - len(r.chunk)
 	for i := 0; i < len(r.later) && missing > 0; i++ {
@@ -85,14 +110,19 @@ func (r *Reader) gather(n int) []byte {
 	}
 	if missing > 0 {
 		r.fail(ErrShort)
+	}
+	return missing <= 0
+}
+
+func (r *Reader) gather(n int) []byte {
+	if !r.has(n) {
 		return nil
 	}
 	start := len(*r.spill)
 	for n > len(r.chunk) {
 		*r.spill = append(*r.spill, r.chunk...)
 		n -= len(r.chunk)
-		r.chunk = r.later[0][:min(len(r.later[0]), r.beyond)]
-		r.later, r.beyond = r.later[1:], r.beyond-len(r.chunk)
+		r.nextChunk()
 	}
 	*r.spill = append(*r.spill, r.Take(n)...)
 	return (*r.spill)[start:len(*r.spill):len(*r.spill)]
@@ -116,6 +146,15 @@ func (r *Reader) Int32() int32 {
 
 // Uvarint reads an unsigned varint. It refuses one that a broker would read as negative.
 func (r *Reader) Uvarint() int {
+	if len(r.chunk) == 0 || r.chunk[0] >= 0x80 {
+		return r.longUvarint()
+	}
+	value := r.chunk[0]
+	r.chunk = r.chunk[1:]
+	return int(value)
+}
+
+func (r *Reader) longUvarint() int {
 	var value uint64
 	for shift := 0; shift < 35; shift += 7 {
 		b := r.Take(1)
