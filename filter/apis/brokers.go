@@ -119,30 +119,37 @@ func keepControllerListed(controller *int32, listed []int32) {
 
 // appendEndpointTags rewrites the tagged fields that end a Produce or Fetch answer, which after a leader's move hold its address.
 func (s *Session) appendEndpointTags(dst []byte, r *wire.Reader) ([]byte, error) {
-	var entries []byte
-	var count int
+	var value []byte
 	var err error
-	r.Tags(func(tag int, value []byte) {
-		if tag != 0 {
-			return
+	r.Tags(func(tag int, written []byte) {
+		if tag == 0 {
+			endpoints := wire.NewReader(written, true)
+			value, err = s.appendEndpoints(nil, &endpoints), endpoints.Complete()
 		}
-		endpoints := wire.NewReader(value, true)
-		for range endpoints.Length() {
-			id, host, port := endpoints.Int32(), string(endpoints.String()), endpoints.Int32()
-			rackAt := endpoints.Used()
-			endpoints.NullableString()
-			rackEnd := endpoints.Used()
-			if endpoints.SkipTags(); endpoints.Err() == nil && s.advertise(id, &host, &port) {
-				entries = wire.AppendInt32(wire.AppendString(wire.AppendInt32(entries, id), host, true), port)
-				entries = wire.AppendNoTags(append(entries, value[rackAt:rackEnd]...), true)
-				count++
-			}
-		}
-		err = endpoints.Complete()
 	})
-	if err = cmp.Or(r.Complete(), err); err != nil || count == 0 {
+	if err = cmp.Or(r.Complete(), err); err != nil || len(value) < 2 { // at most a count
 		return wire.AppendNoTags(dst, r.Flexible), err
 	}
-	value := append(wire.AppendLength(nil, count, true), entries...)
 	return append(wire.AppendUvarint(append(dst, 1, 0), len(value)), value...), nil
+}
+
+// appendEndpoints rewrites a list of brokers' addresses.
+func (s *Session) appendEndpoints(dst []byte, r *wire.Reader) []byte {
+	var entries []byte
+	var count int
+	for range r.Length() {
+		id, host, port := r.Int32(), string(r.String()), r.Int32()
+		rack, noRack := r.NullableString()
+		if r.SkipTags(); r.Err() != nil || !s.advertise(id, &host, &port) {
+			continue
+		}
+		if entries = wire.AppendInt32(wire.AppendString(wire.AppendInt32(entries, id), host, true), port); noRack {
+			entries = wire.AppendStringLength(entries, -1, true)
+		} else {
+			entries = wire.AppendString(entries, rack, true)
+		}
+		entries = wire.AppendNoTags(entries, true)
+		count++
+	}
+	return append(wire.AppendLength(dst, count, true), entries...)
 }

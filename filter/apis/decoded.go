@@ -17,14 +17,12 @@ const smallRequest = 4 << 10
 type plan[Response kmsg.Response] struct {
 	// local keeps the request from the broker. The answer then starts out empty.
 	local bool
-	// convert, unless nil, comes before finish. It may ask for the answer again.
-	convert func(*Exchange, Response) error
 	// finish rewrites the answer for the client. It may be nil.
 	finish func(Response)
 	// wait has the request decided again after so long.
 	wait time.Duration
 	// sent is called once the request has gone on. Until then it may be decided again, so the session must not change.
-	sent func()
+	sent func(*Exchange)
 	// err ends the connection.
 	err error
 }
@@ -97,11 +95,8 @@ func (decide decodedHandler[Request, Response]) request(s *Session, x *Exchange,
 			return fmt.Errorf("%w: the request has more than %d bytes under its source names", ErrLimit, maxRewrittenSize)
 		}
 		x.brokerVersion, x.finish = request.GetVersion(), finish
-		if p.convert != nil {
-			x.convert = func(response kmsg.Response) error { return p.convert(x, response.(Response)) }
-		}
 		if e.Send(frame); p.sent != nil {
-			p.sent()
+			p.sent(x)
 		}
 	}
 	e.Drop(x.Header.Size)
@@ -113,12 +108,6 @@ func (decodedHandler[Request, Response]) response(s *Session, x *Exchange, size 
 	response.SetVersion(x.brokerVersion)
 	if err := wire.DecodeResponse(e, size, response); err != nil {
 		return err
-	}
-	if x.convert != nil {
-		if err := x.convert(response); err != nil {
-			return err
-		}
-		defer x.endJob(e)
 	}
 	s.unknownTopicID = false
 	if x.finish(response); s.needsLookup() {

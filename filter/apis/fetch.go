@@ -123,11 +123,5 @@ func (s *Session) endFetchRequest(e *wire.Editor, size int) error {
 }
 
 func (fetch) response(s *Session, x *Exchange, size int, e *wire.Editor) error {
-	layout := wire.Layout{Message: wire.FetchResponse, Version: x.Header.Version}
-	return s.relayResponse(x, size, e, layout, fetchResponseFields(layout.Version))
-}
-
-// fetchResponseFields is the size of what precedes an answer's topics: throttle time, then error code and session id.
-func fetchResponseFields(version int16) int {
-	return 4 + wire.Layout{Version: version}.Since(7, 2+4)
+	return s.relayResponse(x, size, e, wire.Layout{Message: wire.FetchResponse, Version: x.Header.Version})
 }

@@ -64,7 +64,7 @@ func consumerGroupHeartbeat(s *Session, request *kmsg.ConsumerGroupHeartbeatRequ
 			*response = kmsg.ConsumerGroupHeartbeatResponse{ErrorCode: kerr.FencedMemberEpoch.Code}
 		}
 	})
-	p.sent = func() { s.regexMember = last }
+	p.sent = func(*Exchange) { s.regexMember = last }
 	return p
 }
 

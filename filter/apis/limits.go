@@ -155,7 +155,15 @@ func (s *Session) throttleTime(topics routes, direction policy.Access) (debt tim
 
 // appendThrottleTime tells the client the broker's figure, or the gateway's if that is larger.
 func (s *Session) appendThrottleTime(dst []byte, x *Exchange, brokers []byte) []byte {
-	debt := s.throttleTime(x.routes, x.direction())
+	var debt time.Duration
+	switch {
+	case x.share == nil:
+		debt = s.throttleTime(x.routes, x.direction())
+	case len(x.share.going) == 0:
+		debt = x.share.idle
+	default:
+		debt = s.throttleTime(x.share.going, policy.Consume)
+	}
 	if r, own := wire.NewReader(brokers, false), int32(debt.Milliseconds()); own > max(0, r.Int32()) {
 		return wire.AppendInt32(dst, own)
 	}

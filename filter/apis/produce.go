@@ -50,7 +50,7 @@ func (produce) request(s *Session, x *Exchange, e *wire.Editor) (err error) {
 }
 
 func (produce) response(s *Session, x *Exchange, size int, e *wire.Editor) error {
-	return s.relayResponse(x, size, e, wire.Layout{Message: wire.ProduceResponse, Version: x.Header.Version}, 0)
+	return s.relayResponse(x, size, e, wire.Layout{Message: wire.ProduceResponse, Version: x.Header.Version})
 }
 
 func (s *Session) startProduce(x *Exchange, e *wire.Editor) error {

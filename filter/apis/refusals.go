@@ -1,6 +1,7 @@
 package apis
 
 import (
+	"bytes"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -9,7 +10,7 @@ import (
 	"github.com/headgate/headgate/filter/wire"
 )
 
-// refusedTopic is a topic of a Produce or a Fetch that the gateway answers for. Its code is zero if it only waits
+// refusedTopic is a topic of a Produce or a fetch that the gateway answers for. Its code is zero if it only waits
 // for its quota.
 type refusedTopic struct {
 	nameOrID   []byte
@@ -17,6 +18,8 @@ type refusedTopic struct {
 	partitions []int32
 	// answers stand in place of partitions, when each batch has its own.
 	answers []producedPartition
+	// acknowledged holds the partitions for which a ShareFetch also has acknowledgements.
+	acknowledged acknowledgements
 }
 
 // name gives the topic both ways. kmsg encodes the one that the version uses.
@@ -27,8 +30,11 @@ func (t refusedTopic) name() (name string, id policy.TopicID) {
 
 // refusals is the answer that holds the refused topics alone.
 func (x *Exchange) refusals(refused []refusedTopic, throttle time.Duration) kmsg.Response {
-	if x.Header.Key == kmsg.Produce.Int16() {
+	switch kmsg.Key(x.Header.Key) {
+	case kmsg.Produce:
 		return &kmsg.ProduceResponse{Version: x.Header.Version, Topics: each(refused, refuseProduce)}
+	case kmsg.ShareFetch:
+		return &kmsg.ShareFetchResponse{Version: x.Header.Version, Topics: each(refused, refuseShareFetch)}
 	}
 	return &kmsg.FetchResponse{Version: x.Header.Version, Topics: each(refused, refuseFetch), ThrottleMillis: int32((throttle + time.Millisecond - 1).Milliseconds())}
 }
@@ -42,15 +48,19 @@ func (x *Exchange) appendRefusals(dst []byte) []byte {
 	if len(x.refused) == 0 {
 		return dst
 	}
-	response := x.refusals(x.refused, 0)
-	body, empty := response.AppendTo(nil), x.refusals(nil, 0).AppendTo(nil)
-	before := 0
-	if x.Header.Key == kmsg.Fetch.Int16() {
-		before = fetchResponseFields(x.Header.Version)
+	full := x.refusals(x.refused, 0)
+	return append(dst, entriesOf(full, x.refusals(nil, 0), len(x.refused))...)
+}
+
+// entriesOf encodes the count entries that one list of an answer has, and that the same list of another lacks.
+func entriesOf(full, empty kmsg.Response, count int) []byte {
+	with, without := full.AppendTo(nil), empty.AppendTo(nil)
+	some, none := wire.AppendLength(nil, count, full.IsFlexible()), wire.AppendLength(nil, 0, full.IsFlexible())
+	start := 0 // of the count
+	for !bytes.HasPrefix(with[start:], some) || !bytes.HasPrefix(without[start:], none) {
+		start++
 	}
-	after := len(empty) - before - len(wire.AppendLength(nil, 0, response.IsFlexible()))
-	count := len(wire.AppendLength(nil, len(x.refused), response.IsFlexible()))
-	return append(dst, body[before+count:len(body)-after]...)
+	return with[start+len(some) : len(with)-len(without)+start+len(none)]
 }
 
 func refuseProduce(t refusedTopic) kmsg.ProduceResponseTopic {

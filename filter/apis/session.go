@@ -100,9 +100,10 @@ type Exchange struct {
 	// faulty are the refused partitions of the topics that went on, by name.
 	faulty         map[string][]producedPartition
 	unacknowledged bool
+	// share is set for a ShareFetch, whose routes include the topics that it only acknowledges.
+	share *shareTurn
 
 	brokerVersion int16
-	convert       func(kmsg.Response) error
 	finish        func(kmsg.Response)
 }
 
@@ -126,7 +127,7 @@ func (x *Exchange) Fetches() bool {
 
 // Converts reports whether the request is a fetch whose answer a schema or a redaction may apply to.
 func (x *Exchange) Converts() bool {
-	return x.convert != nil || x.Fetches() && slices.ContainsFunc(x.routes, func(t *policy.Topic) bool { return t.Virtual.Converts(policy.Consume) })
+	return x.Fetches() && slices.ContainsFunc(x.routes, func(t *policy.Topic) bool { return t.Virtual.Converts(policy.Consume) })
 }
 
 func (x *Exchange) direction() policy.Access {
@@ -138,7 +139,7 @@ func (x *Exchange) direction() policy.Access {
 
 // Weight is about how many bytes the exchange holds while it waits.
 func (x *Exchange) Weight() int {
-	if x.finish != nil || len(x.refused) > 0 || len(x.faulty) > 0 {
+	if x.finish != nil || x.share != nil || len(x.refused) > 0 || len(x.faulty) > 0 {
 		return len(x.Answer) + min(x.Header.Size, MaxRequestSize)
 	}
 	return len(x.Answer) + 8*cap(x.routes)

@@ -72,7 +72,7 @@ func TestEveryAPIRefusesTopicsAsABrokersACLsWould(t *testing.T) {
 		kmsg.Fetch: {denied, 0}, kmsg.OffsetCommit: {denied, 0}, kmsg.TxnOffsetCommit: {denied, 0}, kmsg.OffsetDelete: {denied, 0},
 		kmsg.Metadata: {}, kmsg.ListOffsets: {}, kmsg.OffsetForLeaderEpoch: {}, kmsg.OffsetFetch: {},
 		kmsg.DescribeConfigs: {}, kmsg.DescribeTopicPartitions: {}, kmsg.ShareFetch: {denied, 0}, kmsg.ShareAcknowledge: {denied, 0},
-		kmsg.DescribeShareGroupOffsets: {denied, 0}, kmsg.AlterShareGroupOffsets: {denied, 0}, kmsg.DeleteShareGroupOffsets: {denied, 0},
+		kmsg.DescribeShareGroupOffsets: {}, kmsg.AlterShareGroupOffsets: {denied, 0}, kmsg.DeleteShareGroupOffsets: {denied, 0},
 	}
 	for _, key := range relayedKeys() {
 		if len(outcomes(sampleRequest(key, table[key].Versions.Min, "orders"))) == 0 || key == kmsg.ConsumerGroupHeartbeat {

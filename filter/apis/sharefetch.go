@@ -3,28 +3,30 @@ package apis
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/wire"
 )
 
 // A ShareFetch or ShareAcknowledge goes to the broker even if all its topics are refused, since each moves the session's
 // epoch on.
 
-type sharedPartition = kmsg.ShareFetchResponseTopicPartition
+const stalledRetry = 250 * time.Millisecond
 
 // shareTurn is what one ShareFetch asks of the broker, under the sources' ids, and what the gateway answers for.
 type shareTurn struct {
-	topics   map[policy.TopicID]*policy.Topic
+	topics   routes
 	fetching partitionSet
 	acks     acknowledgements
-	refused  []kmsg.ShareFetchResponseTopic
+	refused  []refusedTopic
 	// going are the topics that are fetched, rather than only acknowledged.
 	going routes
+	// idle is how long the client should rest if there are none.
+	idle time.Duration
 }
 
 func shareFetch(s *Session, request *kmsg.ShareFetchRequest) plan[*kmsg.ShareFetchResponse] {
@@ -58,20 +60,22 @@ func shareFetch(s *Session, request *kmsg.ShareFetchRequest) plan[*kmsg.ShareFet
 	moveSession(request, session.atBroker, turn.fetching, turn.acks)
 	request.MaxWaitMillis, request.MinBytes, request.MaxBytes = s.boundFetch(request.MaxWaitMillis, request.MinBytes, request.MaxBytes)
 
-	idle := min(s.in.soonest, MaxFetchThrottle)
-	p := forward(func(response *kmsg.ShareFetchResponse) {
-		s.finishShareFetch(response, turn)
-		throttle := idle
-		if len(turn.going) > 0 {
-			throttle = s.throttleTime(turn.going, policy.Consume)
-		}
-		response.ThrottleMillis = max(response.ThrottleMillis, int32(throttle.Milliseconds()))
-	})
-	if s.in.ceiling != 0 {
-		p.convert = func(x *Exchange, response *kmsg.ShareFetchResponse) error { return s.convertShared(x, response, turn) }
+	turn.idle = min(s.in.soonest, MaxFetchThrottle)
+	return plan[*kmsg.ShareFetchResponse]{sent: func(x *Exchange) {
+		s.shareSession = shareSession{who, wanted, turn.fetching}
+		x.share, x.routes, x.refused = turn, turn.topics.seal(true), turn.refused
+	}}
+}
+
+// stalled keeps a share group from acquiring records that it could not be sent. A broker gives up on a record after a
+// few deliveries.
+func (s *Session) stalled(t *policy.Topic) bool {
+	rules, converts := s.rulesOf(t, policy.Consume)
+	if !converts || !rules.Stalled(s.Subscription.Name) {
+		return false
 	}
-	p.sent = func() { s.shareSession = shareSession{who, wanted, turn.fetching} }
-	return p
+	s.in.retryBy(stalledRetry)
+	return true
 }
 
 // planShareTurn decides on every partition that the client wants or acknowledges. It leaves the quotas' say in s.in.
@@ -86,21 +90,14 @@ func (s *Session) planShareTurn(request *kmsg.ShareFetchRequest, wanted partitio
 	}
 	s.in = walk{fetchSize: MaxFetchBytes}
 	onlyAcknowledges := request.ShareSessionEpoch == closingEpoch || request.IsRenewAck
-	turn := &shareTurn{topics: map[policy.TopicID]*policy.Topic{}, fetching: partitionSet{}, acks: acknowledgements{}}
+	turn := &shareTurn{fetching: partitionSet{}, acks: acknowledgements{}}
 	for id, partitions := range all.byTopic() {
 		t, code := s.resolve(policy.Consume, true, id[:])
 		if t == nil {
-			turn.refused = append(turn.refused, kmsg.ShareFetchResponseTopic{TopicID: id, Partitions: each(partitions, func(p int32) sharedPartition {
-				refused := sharedPartition{Partition: p, ErrorCode: code, Records: []byte{}}
-				refused.CurrentLeader.LeaderID, refused.CurrentLeader.LeaderEpoch = -1, -1
-				if acks[partitionKey{id, p}] != nil {
-					refused.AcknowledgeErrorCode = code
-				}
-				return refused
-			})})
+			turn.refused = append(turn.refused, refusedTopic{nameOrID: slices.Clone(id[:]), code: code, partitions: partitions, acknowledged: acks})
 			continue
 		}
-		turn.topics[t.SourceID] = t
+		turn.topics = append(turn.topics, t)
 		isWanted := slices.ContainsFunc(partitions, func(p int32) bool { return wanted[partitionKey{id, p}] })
 		going := isWanted && (onlyAcknowledges || !s.stalled(t) && s.mayFetch(t))
 		if going {
@@ -118,42 +115,6 @@ func (s *Session) planShareTurn(request *kmsg.ShareFetchRequest, wanted partitio
 		}
 	}
 	return turn
-}
-
-func (s *Session) finishShareFetch(response *kmsg.ShareFetchResponse, turn *shareTurn) {
-	hideTexts := !s.transparent()
-	if hideTexts {
-		response.ErrorMessage = nil
-	}
-	response.Topics = keep(response.Topics, func(topic *kmsg.ShareFetchResponseTopic) bool {
-		t := turn.topics[topic.TopicID]
-		if t == nil {
-			return false
-		}
-		revoked := s.revoked(t, policy.Consume) // while the request waited at the broker
-		var batches wire.Batches
-		for i := range topic.Partitions {
-			p := &topic.Partitions[i]
-			if hideTexts {
-				p.ErrorMessage, p.AcknowledgeErrorMessage = nil, nil
-			}
-			if revoked || !turn.fetching[partitionKey{t.SourceID, p.Partition}] || p.Records == nil {
-				p.Records, p.AcquiredRecords = []byte{}, nil
-			}
-			batches.Add(p.Records)
-		}
-		if batches.Bytes > 0 {
-			s.Limits.Carry(t, policy.Consume, batches.Messages, batches.Bytes)
-		}
-		topic.TopicID = t.ID
-		return true
-	})
-	if response.ErrorCode == 0 {
-		response.Topics = append(response.Topics, turn.refused...)
-	}
-	response.NodeEndpoints = keep(response.NodeEndpoints, func(b *kmsg.ShareFetchResponseNodeEndpoint) bool {
-		return s.advertise(b.NodeID, &b.Host, &b.Port)
-	})
 }
 
 func shareAcknowledge(s *Session, request *kmsg.ShareAcknowledgeRequest) plan[*kmsg.ShareAcknowledgeResponse] {

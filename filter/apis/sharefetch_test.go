@@ -1,10 +1,15 @@
 package apis
 
 import (
+	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"pgregory.net/rapid"
+
+	"github.com/headgate/headgate/filter/wire/wiretest"
 )
 
 // shareFetchOf adds partition 0 of each topic to the session.
@@ -49,12 +54,48 @@ func TestAShareFetchIsAnsweredForItsSessionsTopicsAndNoOthers(t *testing.T) {
 	expect(t, "answered", outcomes(got), map[string]int16{"open": 0, "prices": 0})
 }
 
+func TestAShareFetchAnswerKeepsAllButTextsTagsAndRealNamesForAnySplit(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		r, names := newRelay(t), rapid.SliceOfN(rapid.SampledFrom(consumable), 1, 3).Draw(t, "names")
+		r.split = func(frame []byte) []wiretest.Turn { return wiretest.Split(t, frame) }
+		response := r.send(shareFetchOf(0, names...)).ResponseKind().(*kmsg.ShareFetchResponse)
+		wiretest.Draw(t, response, each(names, behind))
+		response.NodeEndpoints = []kmsg.ShareFetchResponseNodeEndpoint{{NodeID: 1, Host: realHost, Port: realPort}}
+		got, want := r.answer(response).(*kmsg.ShareFetchResponse), asDecoded(response)
+		expectNoUnknownTag(t, r.toClient.Sent)
+
+		if want.NodeEndpoints = nil; len(got.NodeEndpoints) > 0 { // an answer that streams leaves them out
+			want.NodeEndpoints = []kmsg.ShareFetchResponseNodeEndpoint{{NodeID: 1, Host: publicHost, Port: firstPublicPort}}
+		}
+		for i, name := range names {
+			want.Topics[i].TopicID = virtual(name).ID
+		}
+		for _, answer := range []*kmsg.ShareFetchResponse{got, want} {
+			tidy(reflect.ValueOf(answer))
+			wiretest.Visit(answer, func(name string, v reflect.Value) {
+				if text, ok := v.Interface().(*string); ok && strings.HasSuffix(name, "Message") && (answer == want || strings.TrimSpace(nameIn(text)) == "") {
+					v.SetZero()
+				}
+			})
+		}
+		expect(t, "the answer", got, want)
+	})
+}
+
+func TestAShareFetchAnswerIsNotCopied(t *testing.T) {
+	r := newRelay(t)
+	r.split = inTurnsOf(socketRead)
+	response := r.send(shareFetchOf(0, "orders")).ResponseKind().(*kmsg.ShareFetchResponse)
+	response.Topics = []kmsg.ShareFetchResponseTopic{{TopicID: behind("orders").ID, Partitions: []kmsg.ShareFetchResponseTopicPartition{{Records: wiretest.Records(bulk)}}}}
+	r.answer(response)
+	expectNoRecordsCopied(t, &r.toClient)
+}
+
 func TestAWithdrawnTopicLeavesTheBrokersSessionUntilItIsGrantedAgain(t *testing.T) {
 	r := newRelay(t)
-	sent := r.send(shareFetchOf(0, "orders"))
+	r.send(shareFetchOf(0, "orders"))
 	r.consumeOnly("prices")
-	waiting := r.answer(sampleResponse(sent)).(*kmsg.ShareFetchResponse).Topics[0].Partitions[0]
-	expect(t, "what a waiting request gets", len(waiting.Records)+len(waiting.AcquiredRecords), 0)
+	expect(t, "whether the request that waits may finish", r.MayFinish(&r.x, true), false)
 
 	_, forgotten, got := r.shareFetch(shareFetchOf(1))
 	expect(t, "forgotten", forgotten, [][16]byte{behind("orders").ID})
@@ -66,7 +107,7 @@ func TestAWithdrawnTopicLeavesTheBrokersSessionUntilItIsGrantedAgain(t *testing.
 	expect(t, "answered", outcomes(got), map[string]int16{"orders": 0})
 }
 
-func TestAPartitionThatIsOnlyAcknowledgedBringsNoRecords(t *testing.T) {
+func TestAPartitionThatIsOnlyAcknowledgedStaysOutOfTheBrokersSession(t *testing.T) {
 	r := newRelay(t)
 	r.shareFetch(shareFetchOf(0))
 	request := shareFetchOf(1, "orders", "theirs")
@@ -78,7 +119,6 @@ func TestAPartitionThatIsOnlyAcknowledgedBringsNoRecords(t *testing.T) {
 	added, forgotten, got := r.shareFetch(request)
 	expect(t, "listed", added, map[string]int16{"secret.orders.v1": 0})
 	expect(t, "forgotten", forgotten, [][16]byte{behind("orders").ID})
-	expect(t, "records", len(got.Topics[0].Partitions[0].Records), 0)
 	expect(t, "refused acknowledgements", valuesOf[int16](got, "AcknowledgeErrorCode"), []int16{kerr.TopicAuthorizationFailed.Code})
 }
 

@@ -63,7 +63,7 @@ var table = index(
 	// Version 0 of the next four was a preview in Kafka 4.0, which later brokers and clients have dropped.
 	relayed(kmsg.ShareGroupHeartbeat, 1, 1, decoded(shareGroupHeartbeat)),
 	relayed(kmsg.ShareGroupDescribe, 1, 1, decoded(shareGroupDescribe)),
-	relayed(kmsg.ShareFetch, 1, 2, decoded(shareFetch)),
+	relayed(kmsg.ShareFetch, 1, 2, shareFetcher{decoded(shareFetch)}),
 	relayed(kmsg.ShareAcknowledge, 1, 2, decoded(shareAcknowledge)),
 	relayed(kmsg.DescribeShareGroupOffsets, 0, 1, decoded(describeShareGroupOffsets)),
 	relayed(kmsg.AlterShareGroupOffsets, 0, 0, decoded(alterShareGroupOffsets)),

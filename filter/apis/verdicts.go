@@ -102,16 +102,8 @@ func explain(answer *producedPartition, p *schema.Part, text string) {
 
 // appendPartitions encodes the refused partitions as they stand inside an answer's topic.
 func (x *Exchange) appendPartitions(dst []byte, partitions []producedPartition) []byte {
-	encode := func(partitions []producedPartition) []byte {
-		return (&kmsg.ProduceResponse{Version: x.Header.Version, Topics: []kmsg.ProduceResponseTopic{{Partitions: partitions}}}).AppendTo(nil)
+	answer := func(partitions []producedPartition) kmsg.Response {
+		return &kmsg.ProduceResponse{Version: x.Header.Version, Topics: []kmsg.ProduceResponseTopic{{Partitions: partitions}}}
 	}
-	layout := wire.Layout{Message: wire.ProduceResponse, Version: x.Header.Version}
-	body := encode(partitions)
-	r, empty := wire.NewReader(body, layout.Flexible()), wire.NewReader(encode(nil), layout.Flexible())
-	for _, r := range []*wire.Reader{&r, &empty} {
-		r.Length()
-		layout.ReadTopic(r)
-		r.Length()
-	}
-	return append(dst, body[r.Used():len(body)-empty.Left()]...)
+	return append(dst, entriesOf(answer(partitions), answer(nil), len(partitions))...)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/headgate/headgate/filter/wire"
 )
 
-// Produce and Fetch are edited where they lie, by walking them with a cursor. A frame starts with its size, so there are
+// Produce, Fetch and the answer to a ShareFetch are edited where they lie, by walking them with a cursor. A frame starts with its size, so there are
 // two ways to do that. A frame that is all there is walked twice: once to measure the result, and once to make it.
 // A frame that is still arriving streams through if its new size can be told from its head, and is held otherwise.
 
@@ -93,20 +93,21 @@ func (w *walk) pass(e *wire.Editor, part wire.Part) {
 		e.Drop(part.Size)
 	case part.Kind == wire.Partition && w.partitionSize > 0:
 		w.capPartition(e, part.Size)
+	case part.Kind == wire.Acquired && (part.Unknown || w.part != nil):
+		w.editAcquired(e, part.Size)
 	case part.Unknown:
-		w.clearTags(e, part.Size)
+		e.Replace(part.Size, w.appendNoTags(e.Draft(), part.Size))
 	default:
 		e.Pass(part.Size)
 	}
 }
 
-// clearTags removes size bytes of tagged fields that are not empty.
-func (w *walk) clearTags(e *wire.Editor, size int) {
-	if w.streaming {
-		e.Replace(size, wire.AppendBlankTags(e.Draft(), size))
-	} else {
-		e.Replace(size, wire.AppendNoTags(e.Draft(), true))
+// appendNoTags stands for tagged fields of size bytes. A streaming frame keeps that size.
+func (w *walk) appendNoTags(dst []byte, size int) []byte {
+	if w.streaming && size > 1 {
+		return wire.AppendBlankTags(dst, size)
 	}
+	return wire.AppendNoTags(dst, true)
 }
 
 // clearLastTags handles a Tail part that is nothing but tagged fields.

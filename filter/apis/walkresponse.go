@@ -5,13 +5,14 @@ import (
 	"github.com/headgate/headgate/filter/wire"
 )
 
-// relayResponse edits the answer to a Produce or a Fetch. Its head has fixed bytes before the count of topics.
-func (s *Session) relayResponse(x *Exchange, size int, e *wire.Editor, layout wire.Layout, fixed int) error {
+// relayResponse edits the answer to a Produce, a Fetch or a ShareFetch.
+func (s *Session) relayResponse(x *Exchange, size int, e *wire.Editor, layout wire.Layout) error {
 	if s.out.streaming {
 		return s.walkResponse(x, e)
 	}
 	r, _ := wire.OpenResponse(e, size, layout.Flexible())
-	fields := r.Take(fixed)
+	var room [16]byte
+	fields := s.readAnswerHead(x, &r, layout, room[:0])
 	topics := r.Length()
 	if r.Err() != nil {
 		return r.Err()
@@ -29,14 +30,14 @@ func (s *Session) relayResponse(x *Exchange, size int, e *wire.Editor, layout wi
 		if rest, err = s.rehearseResponse(x, e, start, headSize); err != nil {
 			return err
 		}
-		if topics == 0 {
+		if topics == 0 && layout.Message != wire.ShareFetchResponse {
 			x.refused = nil // a throttled or failed Fetch has to stay empty for clients to know it as such
 		}
 		topics = s.out.topics
 	}
 
 	head := wire.AppendResponseHeader(e.Draft(), x.Header.CorrelationID, layout.Flexible())
-	if layout.Message == wire.FetchResponse {
+	if x.Fetches() {
 		head = append(s.appendThrottleTime(head, x, fields[:4]), fields[4:]...)
 	}
 	head = x.appendRefusals(wire.AppendLength(head, topics+len(x.refused), layout.Flexible()))
@@ -44,6 +45,18 @@ func (s *Session) relayResponse(x *Exchange, size int, e *wire.Editor, layout wi
 	s.out = start
 	defer x.endJob(e)
 	return s.walkResponse(x, e)
+}
+
+// readAnswerHead appends the fields that precede an answer's topics, as the client is to get them. Those of a fetch start
+// with the broker's throttle time.
+func (s *Session) readAnswerHead(x *Exchange, r *wire.Reader, layout wire.Layout, dst []byte) []byte {
+	switch layout.Message {
+	case wire.FetchResponse:
+		return append(dst, r.Take(4+layout.Since(7, 2+4))...) // then an error code and a session id
+	case wire.ShareFetchResponse:
+		return s.readShareHead(x, r, dst)
+	}
+	return dst
 }
 
 // rehearseResponse measures what follows the head of an answer that is all there.
@@ -65,7 +78,7 @@ func (s *Session) rehearseResponse(x *Exchange, e *wire.Editor, start walk, head
 // growth foresees what virtual names add to a Fetch answer with that many topics. Without a fetch session every topic
 // that was asked for is answered, but one may be listed more than once.
 func (r routes) growth(layout wire.Layout, topics int) (total int, foreseen bool) {
-	if layout.Message != wire.FetchResponse || topics == 0 {
+	if layout.Message == wire.ProduceResponse || topics == 0 {
 		return 0, false
 	}
 	if layout.ByID() {
@@ -94,6 +107,9 @@ func (s *Session) walkResponse(x *Exchange, e *wire.Editor) error {
 			return err
 		}
 		s.count(w, e, part, policy.Consume)
+		if part.Texts && part.Kind == wire.Partition && !w.dropping && !s.transparent() {
+			part = s.clearSharedPartition(e, part)
+		}
 		switch {
 		case part.Kind == wire.Topic:
 			found := x.routes.find(w.ByID(), part.Topic)
@@ -149,6 +165,9 @@ func (w *walk) clearErrorTexts(e *wire.Editor, size int) {
 
 func (s *Session) endResponse(x *Exchange, e *wire.Editor, size int) error {
 	w := &s.out
+	if w.Message == wire.ShareFetchResponse {
+		return s.endShareAnswer(e, size)
+	}
 	if w.streaming {
 		// A new leader's address cannot change length now. Clients that miss it ask Metadata.
 		return w.clearLastTags(e, size)

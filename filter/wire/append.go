@@ -51,9 +51,12 @@ func AppendNoTags(dst []byte, flexible bool) []byte {
 	return dst
 }
 
-// AppendBlankTags appends size bytes, at least three, of tagged fields that say nothing: one tag that Kafka does not
+// AppendBlankTags appends size bytes, at least two, of tagged fields that say nothing: one tag that Kafka does not
 // define, which every reader skips. It blots out fields in a frame whose length can no longer change.
 func AppendBlankTags(dst []byte, size int) []byte {
+	if size == 2 {
+		return append(dst, 0x80, 0) // no tags, spelt long
+	}
 	// A varint grows by two bytes where its value grows by one, so a few sizes need a longer tag.
 	for tag := 1<<7 - 1; ; tag = tag<<7 | tag {
 		room := size - 1 - uvarintSize(tag)

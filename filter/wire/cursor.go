@@ -1,6 +1,6 @@
 package wire
 
-// Message is one of the four messages of the data path. Each is a head, topics that hold partitions, and a tail.
+// Message is one of the messages of the data path. Each is a head, topics that hold partitions, and a tail.
 type Message uint8
 
 // The messages that a Cursor walks.
@@ -9,6 +9,7 @@ const (
 	ProduceResponse
 	FetchRequest
 	FetchResponse
+	ShareFetchResponse
 )
 
 // Layout is one version of a message.
@@ -22,11 +23,11 @@ func (l Layout) Flexible() bool {
 	if l.Message == ProduceRequest || l.Message == ProduceResponse {
 		return l.Version >= 9
 	}
-	return l.Version >= 12
+	return l.Version >= 12 || l.Message == ShareFetchResponse
 }
 
 // ByID reports whether the version names topics by id.
-func (l Layout) ByID() bool { return l.Version >= 13 }
+func (l Layout) ByID() bool { return l.Version >= 13 || l.Message == ShareFetchResponse }
 
 // ReadTopic reads a topic's id or name.
 func (l Layout) ReadTopic(r *Reader) []byte {
@@ -46,7 +47,7 @@ func (l Layout) Since(version int16, size int) int {
 
 // partitionTagSizes lists, by tag, the tagged fields of a partition that may pass. Those of answers say who leads it, and at
 // these sizes hold nothing but numbers. Those of a Fetch request are for replicas.
-var partitionTagSizes = [...][]int{ProduceResponse: {9}, FetchResponse: {13, 9, 13}}
+var partitionTagSizes = [...][]int{ProduceResponse: {9}, FetchResponse: {13, 9, 13}, ShareFetchResponse: nil}
 
 // Kind is what a Part holds.
 type Kind uint8
@@ -58,6 +59,7 @@ const (
 	Fields                // an aborted transaction, or what follows the last one up to the records
 	Records               // as many bytes of record batches as have arrived
 	Errors                // the error texts of a Produce answer's partition
+	Acquired              // the offsets that a ShareFetch has acquired in a partition
 	Tags                  // the tagged fields that end an aborted transaction, a partition or a topic
 	Tail                  // all that follows the topics
 )
@@ -77,9 +79,9 @@ type Part struct {
 	LengthSize, Records int
 	// EndsTopic tells the Tags of a topic from those of its last partition.
 	EndsTopic bool
-	// Unknown says that Tags holds a field that the gateway has not vetted.
+	// Unknown says that Tags or Acquired holds a tagged field that the gateway has not vetted.
 	Unknown bool
-	// Texts says that Errors is not empty.
+	// Texts says that Errors is not empty, or that the Partition of a ShareFetch answer holds a text or a tagged field.
 	Texts bool
 }
 
@@ -95,6 +97,7 @@ const (
 	atAbortedTags
 	inRecords
 	atErrors
+	atAcquired
 	atPartitionTags
 )
 
@@ -125,7 +128,7 @@ func (c *Cursor) Next(e *Editor) (Part, error) {
 			return part, ErrShort
 		}
 		if next.records -= part.Size; next.records == 0 {
-			next.endPartition()
+			next.endRecords()
 		}
 	case c.step == atTopic && c.topics == 0:
 		if c.left > maxTail {
@@ -153,6 +156,10 @@ func (c *Cursor) read(r *Reader, part *Part) {
 		c.readTopic(r, part)
 	case c.step == atErrors:
 		part.Kind, part.Texts = Errors, ReadErrors(r, func(int32) {})
+		c.endPartition()
+	case c.step == atAcquired:
+		ReadAcquisitions(r, func(a Acquisition) { part.Unknown = part.Unknown || a.TagsSize > 1 })
+		part.Kind = Acquired
 		c.endPartition()
 	case c.step == atPartitionTags:
 		r.Tags(func(tag int, value []byte) {
@@ -195,6 +202,10 @@ func (c *Cursor) readPartition(r *Reader, part *Part) {
 		if c.Version >= 8 {
 			c.step = atErrors
 		}
+	case ShareFetchResponse:
+		p := ReadSharedPartition(r)
+		part.Texts = max(p.TextSize, p.AcknowledgedTextSize, p.LeaderTagsSize) > 1
+		c.startRecords(r, part)
 	case FetchRequest:
 		r.Skip(c.Since(9, 4) + 8 + c.Since(12, 4) + c.Since(5, 8) + 4) // leader epoch, offset, last epoch, log start, max bytes
 		c.endPartition()
@@ -226,7 +237,13 @@ func (c *Cursor) startRecords(r *Reader, part *Part) {
 	if part.LengthSize, part.Records = before-r.Left(), max(0, c.records); c.records > 0 {
 		c.step = inRecords
 	} else {
-		c.endPartition()
+		c.endRecords()
+	}
+}
+
+func (c *Cursor) endRecords() {
+	if c.endPartition(); c.Message == ShareFetchResponse {
+		c.step = atAcquired
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/headgate/headgate/filter/wire/wiretest"
 )
 
-// layouts lists every version of the four messages, from the first with today's record batches to the last that kmsg knows.
+// layouts lists every version of the messages, from the first with today's record batches to the last that kmsg knows.
 func layouts() (all []wire.Layout) {
 	for version := int16(3); version <= new(kmsg.ProduceRequest).MaxVersion(); version++ {
 		all = append(all, wire.Layout{Message: wire.ProduceRequest, Version: version}, wire.Layout{Message: wire.ProduceResponse, Version: version})
@@ -24,12 +24,16 @@ func layouts() (all []wire.Layout) {
 	for version := int16(4); version <= new(kmsg.FetchRequest).MaxVersion(); version++ {
 		all = append(all, wire.Layout{Message: wire.FetchRequest, Version: version}, wire.Layout{Message: wire.FetchResponse, Version: version})
 	}
+	for version := int16(1); version <= new(kmsg.ShareFetchRequest).MaxVersion(); version++ {
+		all = append(all, wire.Layout{Message: wire.ShareFetchResponse, Version: version})
+	}
 	return all
 }
 
 func newMessage(l wire.Layout) wiretest.Message {
 	m := [...]wiretest.Message{
 		kmsg.NewPtrProduceRequest(), kmsg.NewPtrProduceResponse(), kmsg.NewPtrFetchRequest(), kmsg.NewPtrFetchResponse(),
+		kmsg.NewPtrShareFetchResponse(),
 	}[l.Message]
 	m.SetVersion(l.Version)
 	return m

@@ -144,6 +144,14 @@ func (r *Reader) Int32() int32 {
 	return 0
 }
 
+// Int64 reads a big-endian integer.
+func (r *Reader) Int64() int64 {
+	if b := r.Take(8); b != nil {
+		return int64(binary.BigEndian.Uint64(b))
+	}
+	return 0
+}
+
 // Uvarint reads an unsigned varint. It refuses one that a broker would read as negative.
 func (r *Reader) Uvarint() int {
 	if len(r.chunk) == 0 || r.chunk[0] >= 0x80 {

@@ -22,7 +22,7 @@ func (c *Cursor) Stride(e *Editor, counted *Batches) (recordBytes int) {
 			if next.step == inRecords {
 				first, later = r.chunk, r.later
 				r.Skip(next.records)
-				next.endPartition()
+				next.endRecords()
 			} else {
 				next.read(&r, &part)
 			}

@@ -83,7 +83,9 @@ func drawSlice(t *rapid.T, name string, v reflect.Value, topics []Topic) {
 	for i := range length {
 		drawValue(t, name, v.Index(i), topics)
 		if name == "Topics" {
-			v.Index(i).FieldByName("Topic").SetString(topics[i].Name)
+			if field := v.Index(i).FieldByName("Topic"); field.IsValid() { // share groups have only ids
+				field.SetString(topics[i].Name)
+			}
 			v.Index(i).FieldByName("TopicID").Set(reflect.ValueOf(topics[i].ID))
 		}
 	}
