@@ -72,6 +72,8 @@ func TestAStrangerCountsAgainstAPartnerOnlyFromItsOwnAddress(t *testing.T) {
 func TestTheConfigurationAloneCanSayWhy(t *testing.T) {
 	f := newFleet(t, "east")
 	f.want(why("idle"), "idle cannot connect No listener admits it", "the listener publishes none of its virtual topics")
+	f.loaded.Written.Groups["elsewhere"] = &api.Group{}
+	f.want(why("idle"), "-cannot connect", "This gateway's group does not admit it")
 	f.want(why("acme-old"), "-cannot connect", "A credential expired", "as acme-old")
 	f.status.Gateways[0].Version = "v1"
 	f.want(why("globex"), "Some gateways of external lack the current configuration")

@@ -105,12 +105,18 @@ func (v *visit) obstacles(name string) (findings []finding) {
 		}
 		findings = append(findings, f)
 	} else if !admitted && !suspended {
-		findings = append(findings, finding{
-			Level: bad, Title: "No listener admits it",
-			Advice: "It needs a credential, and a virtual topic that is published to the group of a listener that it may use.",
-		})
+		findings = append(findings, v.unadmitted())
 	}
 	return append(findings, v.expiries(name)...)
+}
+
+// unadmitted allows for `headgate run`, which loads only one group of its file.
+func (x *index) unadmitted() finding {
+	const needs = "It needs a credential, and a virtual topic that is published to the group of a listener that it may use."
+	if len(x.Written.GetGroups()) > len(x.Groups) {
+		return finding{Level: warn, Title: "This gateway's group does not admit it", Advice: "It may belong to another, which this console cannot see. " + needs}
+	}
+	return finding{Level: bad, Title: "No listener admits it", Advice: needs}
 }
 
 func (v *visit) expiries(name string) (findings []finding) {

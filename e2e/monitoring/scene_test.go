@@ -47,7 +47,10 @@ func startScene(t *testing.T) *scene {
 		"identityProviders": object{"partners": s.provider.Settings()},
 		"groups": object{"external": object{
 			"listeners": object{"public": listener},
-			"security":  object{"authentication": object{"maxRetries": 1, "lockoutPeriod": 600}, "connection": object{"closeDelayMs": 0, "closeJitterMs": 0}},
+			"security": object{
+				"authentication": object{"maxRetries": 1, "lockoutPeriod": 600},
+				"connection":     object{"closeDelayMs": 10, "closeJitterMs": 0, "churnBudget": 1},
+			},
 			"placement": object{"zones": object{"zone-of-east": object{}}, "minZones": 1, "healthBind": free()},
 			"ledger":    object{"valkey": []string{free()}}, // which is down
 		}},
@@ -95,10 +98,15 @@ func (s *scene) play() {
 		return nil
 	})
 
-	// These fail, which the metrics must then show: an overload, a lock, a wait, and last a broker's fault.
+	// The metrics must then show a wait for churn, an overload, a lock, and last a broker's fault.
+	for range 10 {
+		visit, err := s.signIn(acme)
+		testbed.Must(t, errors.Join(err, visit.CloseWrite()))
+		visit.AwaitClose(t)
+	}
 	_, _ = s.signIn(testbed.Bearing(s.provider.Token("acme")))
-	for _, username := range []string{"guessed", "guessed", "a", "b", "c", "d", "e", "f"} {
-		_, _ = s.signIn(testbed.Credential{Mechanism: testbed.Plain, Username: username, Password: "wrong"})
+	for range 2 {
+		_, _ = s.signIn(testbed.Credential{Mechanism: testbed.Plain, Username: "guessed", Password: "wrong"})
 	}
 	_, err = s.signIn(acme) // which stays, with no broker to lose
 	testbed.Must(t, err)
