@@ -1,63 +1,164 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
 
-// The most CPU that a gateway should use, as a multiple of tcp_proxy's.
-const (
-	bulkTarget      = 1.25
-	oneRecordTarget = 1.4
+	"github.com/headgate/headgate/filter/records/recordstest"
 )
 
-// A load is one kind of request, sent again and again.
-type load struct {
-	name   string
-	topic  string
+// The targets. Those for CPU and latency are multiples of tcp_proxy's figure.
+const (
+	bulkTarget      = 1.1
+	oneRecordTarget = 1.2
+	latencyTarget   = 1.15
+	// idleTarget is in KiB more than tcp_proxy needs for a connection.
+	idleTarget = 4
+	// growthTarget is the most that ten times the size may multiply a cost by.
+	growthTarget = 10
+	// The aims are in MB of values for each second of CPU.
+	validatingAim, transcodingAim = 300, 100
+)
+
+// A benchCase is one load on one setup.
+type benchCase struct {
+	name  string
+	table *table
+	// target is in the terms of the table. It is zero if there is none.
 	target float64
-	// prepare returns the exchange for one connection.
-	prepare func(route) exchange
+	setup  setup
+	load   load
+	// tenth names the case that is this one at a tenth of the size.
+	tenth string
 }
 
-var loads = []load{
-	{"bulk-produce", sinkTopic, bulkTarget, bulkProduce},
-	{"bulk-fetch", bulkTopic, bulkTarget, bulkFetch},
-	{"one-record-produce", sinkTopic, oneRecordTarget, oneRecordProduce},
-	{"one-record-fetch", oneRecordTopic, oneRecordTarget, oneRecordFetch},
-}
-
-type transport string
-
-const (
-	plainTransport transport = "plain"
-	tlsTransport   transport = "tls"
-)
-
-// A naming is how requests point at their topic, which their version decides.
-type naming struct {
-	name                         string
-	produceVersion, fetchVersion int16
+// allCases varies one thing at a time. The cases that empty the cluster come last.
+func allCases() []benchCase {
+	return slices.Concat(
+		baseCases(), controlCases(), sizeCases(), codecCases(), setupCases(), latencyCases(), schemaCases(), signInCases(),
+		subscriptionCases(), widthCases(), memoryCases(), connectionCases(), metadataCases(),
+	)
 }
 
 var (
-	byID   = naming{"id", 13, 17}
-	byName = naming{"name", 12, 12}
+	bulkWrite = shape{topics: 1, partitions: 4, batches: 1, batch: batch{records: 256, size: kibibyte, codec: "none"}}
+	bulkRead  = shape{topics: 1, partitions: 4, batches: 4, batch: bulkWrite.batch}
+	oneRecord = shape{topics: 1, partitions: 1, batches: 1, batch: batch{records: 1, size: 100, codec: "none"}}
 )
 
-type benchCase struct {
-	load      load
-	transport transport
-	naming    naming
+func bulkCase(name string, l load) benchCase {
+	return benchCase{name: name, table: bulkTable, target: bulkTarget, load: l}
 }
 
-func (c benchCase) String() string {
-	return fmt.Sprintf("%s/%s/%s", c.load.name, c.transport, c.naming.name)
+func requestCase(name string, l load) benchCase {
+	return benchCase{name: name, table: requestTable, target: oneRecordTarget, load: l}
 }
 
-func allCases() []benchCase {
-	var cases []benchCase
-	for _, load := range loads {
-		for _, transport := range []transport{plainTransport, tlsTransport} {
-			cases = append(cases, benchCase{load, transport, byID}, benchCase{load, transport, byName})
+func baseLoads(n naming) []benchCase {
+	return []benchCase{
+		bulkCase("bulk-produce", bulkWrite.produce(n)),
+		bulkCase("bulk-fetch", bulkRead.fetch(n)),
+		requestCase("one-record-produce", oneRecord.produce(n)),
+		requestCase("one-record-fetch", oneRecord.fetch(n)),
+	}
+}
+
+func baseCases() (cases []benchCase) {
+	for i := range baseLoads(byID) {
+		for _, s := range []setup{{}, {tls: true}} {
+			for _, n := range namings {
+				c := baseLoads(n)[i]
+				c.name, c.setup = fmt.Sprintf("%s/%s/%s", c.name, s.transport(), n.name), s
+				cases = append(cases, c)
+			}
 		}
 	}
 	return cases
+}
+
+// varied returns the base loads on another setup.
+func varied(group string, s setup) []benchCase {
+	cases := baseLoads(byID)
+	for i := range cases {
+		cases[i].name, cases[i].setup = group+"/"+cases[i].name, s
+	}
+	return cases
+}
+
+// controlCases would all give a ratio of 1 if the method had no error.
+func controlCases() []benchCase {
+	control := setup{control: true}
+	cases := append(varied("control", control), benchCase{name: "control/latency", table: latencyTable, setup: control, load: halfLoad(oneRecord.produce(byID))})
+	for i := range cases {
+		cases[i].target = 0
+	}
+	return cases
+}
+
+func setupCases() []benchCase {
+	return slices.Concat(varied("one-worker", setup{oneWorker: true}), varied("unrestricted", setup{unrestricted: true}))
+}
+
+// bulkOf returns the bulk loads with another batch.
+func bulkOf(group string, b batch) []benchCase {
+	write, read := bulkWrite, bulkRead
+	write.batch, read.batch = b, b
+	read.batches = max(1, mebibyte/(b.records*b.size))
+	return []benchCase{bulkCase(group+"/produce", write.produce(byID)), bulkCase(group+"/fetch", read.fetch(byID))}
+}
+
+func sizeCases() []benchCase {
+	return slices.Concat(
+		bulkOf("record-size/100B", batch{records: 2560, size: 100, codec: "none"}),
+		bulkOf("record-size/1MiB", batch{records: 1, size: mebibyte, codec: "none"}),
+	)
+}
+
+func codecCases() (cases []benchCase) {
+	for _, codec := range recordstest.Codecs {
+		if b := bulkWrite.batch; codec != b.codec {
+			b.codec = codec
+			cases = append(cases, bulkOf("codec/"+codec, b)...)
+		}
+	}
+	return cases
+}
+
+// grown returns a case at a tenth of the size and at the size itself. The format makes their names.
+func grown(format string, size int, at func(size int) benchCase) []benchCase {
+	tenth, whole := at(size/10), at(size)
+	tenth.name, whole.name = fmt.Sprintf(format, size/10), fmt.Sprintf(format, size)
+	whole.tenth = tenth.name
+	return []benchCase{tenth, whole}
+}
+
+// widthCases have one record for each of many partitions or topics in a request.
+func widthCases() (cases []benchCase) {
+	for _, direction := range []struct {
+		name string
+		load func(shape, naming) load
+	}{{"produce", shape.produce}, {"fetch", shape.fetch}} {
+		for _, n := range namings {
+			suffix := direction.name + "/" + n.name
+			cases = append(cases, grown("partitions/%d/"+suffix, 1000, func(partitions int) benchCase {
+				wide := oneRecord
+				wide.partitions = partitions
+				return requestCase("", direction.load(wide, n))
+			})...)
+			cases = append(cases, grown("topics/%d/"+suffix, 100, func(topics int) benchCase {
+				wide := oneRecord
+				wide.topics = topics
+				return requestCase("", direction.load(wide, n))
+			})...)
+		}
+	}
+	return cases
+}
+
+func subscriptionCases() []benchCase {
+	return grown("subscriptions/%d", 10_000, func(subscriptions int) benchCase {
+		c := requestCase("", oneRecord.produce(byID))
+		c.setup.idleSubscriptions = subscriptions
+		return c
+	})
 }

@@ -2,137 +2,126 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// A sample is what one proxy did in one turn.
-type sample struct {
-	cpu, elapsed    time.Duration
-	requests, bytes int
-	p50, p99        time.Duration
-}
+// A round is one turn of each proxy. A sample's CPU is that of the whole round, so that it includes what a proxy leaves
+// for the other's turn, such as collecting its garbage.
+type round struct{ gateway, tcpProxy sample }
 
-// A result has one sample of each proxy for each round.
 type result struct {
 	benchCase
 
-	gateway, tcpProxy []sample
+	rounds []round
+	// startCPU is what the gateway had used when it gave its first answer.
+	startCPU time.Duration
+	// resident is the gateway's bytes after the last round.
+	resident int
+	// idle is only for the cases that weigh connections, which have no rounds.
+	idle idleWeight
 }
 
-// compare goes through all cases in every round, so that a slow spell of the machine spoils few samples of any one.
-func compare(t testbed.T, broker string, chosen options) []result {
-	fill(t, broker)
-	pairs := map[transport]pair{}
-	var pids []string
-	results := make([]result, len(chosen.cases))
-	for i, c := range chosen.cases {
-		if _, started := pairs[c.transport]; !started {
-			pairs[c.transport] = startPair(t, broker, c.transport)
-			pids = append(pids, strconv.Itoa(pairs[c.transport].gateway.PID()))
-		}
-		results[i].benchCase = c
+// run gives the case proxies of its own.
+func (c benchCase) run(t testbed.T, kafka *cluster, chosen options) result {
+	if c.load.alone {
+		kafka.keepOnly(t, c.load.topics)
+	}
+	kafka.provide(t, c.load.topics...)
+	gateway, tcpProxy := c.startProxies(t, kafka)
+	r := result{benchCase: c, startCPU: gateway.CPU()}
+	if c.table == memoryTable {
+		r.idle = idleWeight{weigh(t, gateway, c.load), weigh(t, tcpProxy, c.load)}
+		return r
 	}
 
-	t.Logf("warming up")
-	for _, c := range chosen.cases {
-		pairs[c.transport].takeTurns(t, c, chosen, true)
+	sides := contest{enter(t, gateway, c.load, chosen), enter(t, tcpProxy, c.load, chosen)}
+	warmUp := chosen.warmUp
+	if !kafka.warm[c.load.kind] {
+		warmUp, kafka.warm[c.load.kind] = warmUp+chosen.brokerWarmUp, true
+	}
+	sides.play(t, 2, warmUp/4)
+	rounds := chosen.rounds
+	if c.load.pace != nil {
+		unpaced := total(sides.play(t, 2, chosen.warmUp/4)).tcpProxy
+		interval := c.load.pace(unpaced.elapsed * time.Duration(chosen.connections) / time.Duration(unpaced.requests))
+		sides.gateway.interval, sides.tcpProxy.interval, rounds = interval, interval, rounds*roundsForLatency
 	}
 	if chosen.pidFile != "" {
-		testbed.Must(t, os.WriteFile(chosen.pidFile, []byte(strings.Join(pids, ",")+"\n"), 0o644))
+		t.Logf("%s: the gateway is process %d, and tcp_proxy is process %d", c.name, gateway.PID(), tcpProxy.PID())
+		testbed.Must(t, os.WriteFile(chosen.pidFile, fmt.Appendln(nil, gateway.PID()), 0o644))
 	}
-
-	for round := range chosen.rounds {
-		t.Logf("round %d of %d", round+1, chosen.rounds)
-		for i := range results {
-			r := &results[i]
-			// The first turn pays for what the case before it left behind, such as pages to write out.
-			gateway, tcpProxy := pairs[r.transport].takeTurns(t, r.benchCase, chosen, round%2 == 0)
-			r.gateway, r.tcpProxy = append(r.gateway, gateway), append(r.tcpProxy, tcpProxy)
-		}
-	}
-	return results
+	r.rounds, r.resident = sides.play(t, rounds, chosen.turn), gateway.Memory()
+	return r
 }
 
-func (p pair) takeTurns(t testbed.T, c benchCase, chosen options, gatewayFirst bool) (gateway, tcpProxy sample) {
-	if gatewayFirst {
-		return p.gateway.takeTurn(t, c, chosen), p.tcpProxy.takeTurn(t, c, chosen)
+func (c benchCase) startProxies(t testbed.T, kafka *cluster) (gateway, tcpProxy *proxy) {
+	yardstick := func() *proxy {
+		return startYardstick(t, c.setup, testbed.Loopback(testbed.FreePorts(t, 1)), kafka.address)
 	}
-	tcpProxy = p.tcpProxy.takeTurn(t, c, chosen)
-	return p.gateway.takeTurn(t, c, chosen), tcpProxy
+	switch {
+	case c.setup.control:
+		return yardstick(), yardstick()
+	case c.load.published != nil:
+		return startGateway(t, kafka, c.setup, c.load.published), yardstick()
+	default:
+		return startGateway(t, kafka, c.setup, c.load.topics), yardstick()
+	}
 }
 
-// takeTurn measures the steady state: its connections are open, signed in and warm before the clocks start.
-func (p *proxy) takeTurn(t testbed.T, c benchCase, chosen options) sample {
-	topic, leader := p.lookUp(t, c.load.topic)
-	clients := make([]*client, chosen.connections)
-	for i := range clients {
-		clients[i] = &client{conn: p.connect(t, leader), exchange: c.load.prepare(route{topic, c.naming})}
-		defer clients[i].conn.Close()
-		// Under a quota of messages, a connection's first Fetch gets one batch, from which the gateway learns their size.
-		if _, err := clients[i].exchange(clients[i].conn); !errors.Is(err, errShortAnswer) {
-			testbed.Must(t, err)
-		}
+// enter returns a side whose clients are connected, and have each had a right answer.
+func enter(t testbed.T, p *proxy, l load, chosen options) *side {
+	s := &side{proxy: p}
+	open := func(l load) exchange {
+		opened := l.open(t, p, chosen.connections)
+		testbed.Must(t, settle(t, opened))
+		return opened
 	}
-	drive(t, c, clients, chosen.turn/10)
-
-	cpu, start := p.CPU(), time.Now()
-	drive(t, c, clients, chosen.turn)
-	return sampleOf(clients, p.CPU()-cpu, time.Since(start))
-}
-
-func sampleOf(clients []*client, cpu, elapsed time.Duration) sample {
-	s := sample{cpu: cpu, elapsed: elapsed}
-	var latencies []time.Duration
-	for _, client := range clients {
-		latencies = append(latencies, client.latencies...)
-		s.bytes += client.bytes
+	for range chosen.connections {
+		s.clients = append(s.clients, &client{exchange: open(l)})
 	}
-	slices.Sort(latencies)
-	s.requests, s.p50, s.p99 = len(latencies), quantile(latencies, 0.5), quantile(latencies, 0.99)
+	if l.beside != nil {
+		s.beside = &client{exchange: open(*l.beside)}
+	}
 	return s
 }
 
-// A client sends its next request as soon as the last one is answered.
-type client struct {
-	conn     *testbed.Conn
-	exchange exchange
-
-	bytes     int
-	latencies []time.Duration
-}
-
-func drive(t testbed.T, c benchCase, clients []*client, length time.Duration) {
-	var running errgroup.Group
-	end := time.Now().Add(length)
-	for _, client := range clients {
-		running.Go(func() error { return client.runUntil(end) })
-	}
-	if err := running.Wait(); err != nil {
-		t.Fatalf("%s: %v", c, err)
-	}
-}
-
-// runUntil starts the client's counts afresh, and makes at least one request.
-func (c *client) runUntil(end time.Time) error {
-	c.bytes, c.latencies = 0, c.latencies[:0]
-	for {
-		if err := c.request(); err != nil || time.Now().After(end) {
+// settle returns the outcome of the first exchange that is past a gateway's start. Until then it may lack a schema, and
+// under a quota of messages a connection's first Fetch gets one batch, from which the gateway learns their size.
+func settle(t testbed.T, do exchange) (err error) {
+	testbed.Eventually(t, func() error {
+		if _, err = do(); errors.Is(err, errShortAnswer) || errors.Is(err, kerr.NotEnoughReplicas) {
 			return err
 		}
-	}
+		return nil
+	})
+	return err
 }
 
-func (c *client) request() error {
-	sent := time.Now()
-	carried, err := c.exchange(c.conn)
-	c.bytes, c.latencies = c.bytes+carried, append(c.latencies, time.Since(sent))
-	return err
+type contest struct{ gateway, tcpProxy *side }
+
+// play has the two go first by turns, so that a drift in the machine's speed falls on both alike.
+func (c contest) play(t testbed.T, count int, turn time.Duration) []round {
+	rounds := make([]round, count)
+	order := []func(*round){
+		func(r *round) { r.gateway = c.gateway.takeTurn(t, turn) },
+		func(r *round) { r.tcpProxy = c.tcpProxy.takeTurn(t, turn) },
+	}
+	c.gateway.spent()
+	c.tcpProxy.spent()
+	for i := range rounds {
+		r := &rounds[i]
+		for _, takeTurn := range order {
+			takeTurn(r)
+		}
+		r.gateway.cpu, r.tcpProxy.cpu = c.gateway.spent(), c.tcpProxy.spent()
+		slices.Reverse(order)
+	}
+	return rounds
 }

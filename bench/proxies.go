@@ -2,9 +2,9 @@ package main
 
 import (
 	"crypto/tls"
-	"maps"
-	"path/filepath"
-	"slices"
+	"crypto/x509"
+	"errors"
+	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -12,80 +12,102 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-const subscription = "acme"
+// A setup is how the proxies of a case differ from the usual ones: on plaintext, with two workers and every restriction.
+type setup struct {
+	tls, oneWorker bool
+	// control puts a second tcp_proxy in the gateway's place.
+	control bool
+	// unrestricted leaves out quotas and the audit log, and has the default limits.
+	unrestricted bool
+	// mechanism is how clients sign in. Left out, it is PLAIN.
+	mechanism string
+	// fleeting says that clients come and go, so that the gateway should not hold their connections.
+	fleeting          bool
+	idleSubscriptions int
+}
+
+func (s setup) transport() string {
+	if s.tls {
+		return "tls"
+	}
+	return "plain"
+}
+
+func (s setup) workers() int {
+	if s.oneWorker {
+		return 1
+	}
+	return testbed.Workers
+}
 
 // A proxy is one Envoy process in front of the broker.
 type proxy struct {
 	*testbed.Gateway
 
-	ports testbed.Ports
-	// tls is nil for plaintext.
-	tls *tls.Config
-	// filtered says that clients sign in and use the virtual names.
+	// filtered says that it is a gateway: clients sign in and use the virtual names.
 	filtered bool
+	// leader is the address that stands for the broker.
+	leader string
+	// authority and tls are nil for plaintext.
+	authority *testbed.Authority
+	tls       *tls.Config
+	// credential is nil where clients use no SASL.
+	credential *testbed.Credential
 }
 
-// A pair is a gateway and its yardstick.
-type pair struct{ gateway, tcpProxy *proxy }
-
-func startPair(t testbed.T, broker string, transport transport) pair {
-	gateway, config := planProxy(t, broker, transport)
-	restrict(t, &config)
-	gateway.Gateway, gateway.filtered = testbed.RunRendered(t, config), true
-	tcpProxy, config := planProxy(t, broker, transport)
-	tcpProxy.Gateway = testbed.RunWithoutFilter(t, config, broker)
-	t.Logf("%s: the gateway is process %d, and tcp_proxy is process %d", transport, gateway.PID(), tcpProxy.PID())
-	return pair{gateway, tcpProxy}
+// secure returns a listener's TLS settings, and has the proxy's clients fit them.
+func (p *proxy) secure(t testbed.T, s setup) testbed.Object {
+	p.authority = testbed.NewAuthority(t)
+	settings := p.authority.Settings("127.0.0.1")
+	p.tls = p.authority.TLS()
+	if s.mechanism == byCertificate {
+		settings["clientCa"] = p.authority.Reference()
+		p.tls = p.authority.Presenting(x509.Certificate{DNSNames: []string{certificateName}})
+	}
+	return settings
 }
 
-// restrict switches every restriction on, with limits that the load stays under.
-func restrict(t testbed.T, config *testbed.Config) {
-	config.Group = testbed.Object{
-		"security": testbed.Object{
-			// Each turn has connections of its own, which is churn.
-			"connection":     testbed.Object{"perSubLimit": 4096, "churnBudget": 1_000_000},
-			"authentication": testbed.Object{"maxRetries": 5, "retryBackoffMs": 500, "lockoutPeriod": 300},
-			"request":        testbed.Object{"maxSizeBytes": 8 * mebibyte},
-		},
-		"audit": testbed.Object{"file": filepath.Join(t.TempDir(), "audit.jsonl")},
-	}
-	config.Quotas = map[string]testbed.Object{}
-	for topic := range sources {
-		config.Quotas[topic] = testbed.Object{"messagesPerSecond": 1_000_000_000, "bytesPerSecond": 1000 * gibibyte}
-	}
-}
-
-func planProxy(t testbed.T, broker string, transport transport) (*proxy, testbed.Config) {
-	p := &proxy{ports: testbed.NewPorts(t)}
-	listener := p.ports.Listener()
-	if transport == tlsTransport {
-		authority := testbed.NewAuthority(t)
-		listener["tls"], p.tls = authority.Settings("127.0.0.1"), authority.TLS()
-	}
-	return p, testbed.Config{
-		Cluster:       testbed.Object{"bootstrap": []string{broker}},
-		Listener:      listener,
-		VirtualTopics: sources,
-		Subscriptions: map[string]testbed.Grants{subscription: testbed.Both(slices.Sorted(maps.Keys(sources))...)},
-	}
-}
-
-// lookUp returns a topic as this proxy's clients know it, and the address of its leader.
-func (p *proxy) lookUp(t testbed.T, name string) (testbed.Topic, string) {
-	if !p.filtered {
-		name = sources[name]
-	}
-	conn := p.connect(t, p.Address)
-	defer conn.Close()
-	topic := testbed.MustAsk[*kmsg.MetadataResponse](t, conn, testbed.MetadataRequest(12, name)).Topics[0]
-	testbed.Must(t, kerr.ErrorForCode(topic.ErrorCode))
-	return testbed.Topic{Name: name, ID: topic.TopicID}, p.ports.Broker(topic.Partitions[0].Leader)
-}
-
-func (p *proxy) connect(t testbed.T, address string) *testbed.Conn {
-	conn := testbed.Connect(t, address, p.tls)
+// nameOf returns a topic's name as this proxy's clients know it.
+func (p *proxy) nameOf(wanted topic) string {
 	if p.filtered {
-		testbed.Must(t, conn.SignIn(testbed.As(testbed.ScramSHA256, subscription), 1))
+		return wanted.name
 	}
+	return wanted.source()
+}
+
+// lookUp returns the topics as this proxy's clients know them.
+func (p *proxy) lookUp(t testbed.T, conn *testbed.Conn, topics []topic) []testbed.Topic {
+	var names []string
+	for _, wanted := range topics {
+		names = append(names, p.nameOf(wanted))
+	}
+	var found []testbed.Topic
+	for _, listed := range testbed.MustAsk[*kmsg.MetadataResponse](t, conn, testbed.MetadataRequest(12, names...)).Topics {
+		testbed.Must(t, kerr.ErrorForCode(listed.ErrorCode))
+		found = append(found, testbed.Topic{Name: *listed.Topic, ID: listed.TopicID})
+	}
+	if len(found) != len(topics) {
+		t.Fatalf("%d of %d topics are listed", len(found), len(topics))
+	}
+	return found
+}
+
+// dial returns a connection that is signed in.
+func (p *proxy) dial(address string) (*testbed.Conn, error) {
+	conn, err := testbed.Dial(address, p.tls)
+	if err != nil || p.credential == nil {
+		return conn, err
+	}
+	if err := conn.SignIn(*p.credential, 1); err != nil {
+		return nil, errors.Join(fmt.Errorf("signing in: %w", err), conn.Close())
+	}
+	return conn, nil
+}
+
+// connect returns a connection to the broker that lasts as long as the case.
+func (p *proxy) connect(t testbed.T) *testbed.Conn {
+	conn, err := p.dial(p.leader)
+	testbed.Must(t, err)
+	t.Cleanup(func() { _ = conn.Close() })
 	return conn
 }

@@ -4,77 +4,86 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"text/tabwriter"
-	"time"
-
-	"github.com/headgate/headgate/internal/testbed"
+	"slices"
+	"strings"
 )
 
-const (
-	mebibyte = 1 << 20
-	gibibyte = 1 << 30
+// A table shows the cases that are judged alike.
+type table struct {
+	title string
+	// columns follow the case's name.
+	columns []string
+	cells   func(result) []string
+}
+
+var (
+	bulkTable    = cpuTable("Bulk: CPU for each GiB of record batches", "%.0f ms", sample.cpuPerGiB)
+	requestTable = cpuTable("Requests: CPU for each", "%.1f µs", sample.cpuPerRequest)
+
+	schemaTable = &table{
+		"Schemas: uncompressed values for each second of CPU",
+		[]string{"`tcp_proxy`", "Gateway", "CPU ratio", "Interval", "Aim"},
+		func(r result) []string {
+			rate := total(r.rounds).gateway.megabytesPerCore()
+			return slices.Concat(r.both("%.0f MB", sample.megabytesPerCore), r.ratio(sample.cpuPerGiB), r.judge(rate >= r.target))
+		},
+	}
+	latencyTable = &table{
+		"Latency at a steady pace",
+		[]string{"Requests/s", "`tcp_proxy` p50", "Gateway p50", "`tcp_proxy` p99", "Gateway p99", "p99 ratio", "Interval", "Target"},
+		func(r result) []string {
+			sum := total(r.rounds)
+			return slices.Concat([]string{fmt.Sprintf("%.0f", sum.tcpProxy.requestRate())},
+				r.both("%.0f µs", sample.medianLatency), r.both("%.0f µs", sample.tailLatency),
+				r.ratio(sample.tailLatency), r.judge(sum.ratio(sample.tailLatency) <= r.target))
+		},
+	}
+	signInTable = &table{
+		"Sign-ins: a connection, its sign-in and one request",
+		[]string{"`tcp_proxy`", "Gateway", "`tcp_proxy` CPU", "Gateway CPU", "CPU ratio", "Interval"},
+		func(r result) []string {
+			return slices.Concat(r.both("%.0f/s", sample.requestRate), r.both("%.0f µs", sample.cpuPerRequest), r.ratio(sample.cpuPerRequest))
+		},
+	}
+	memoryTable = &table{
+		"Memory for each idle connection",
+		[]string{"`tcp_proxy`", "Gateway", "More", "Target"},
+		func(r result) []string {
+			more := r.idle.gateway - r.idle.tcpProxy
+			weights := []string{fmt.Sprintf("%.1f KiB", r.idle.tcpProxy), fmt.Sprintf("%.1f KiB", r.idle.gateway), fmt.Sprintf("%+.1f KiB", more)}
+			return append(weights, r.judge(more <= r.target)...)
+		},
+	}
+
+	tables = []*table{bulkTable, requestTable, latencyTable, schemaTable, signInTable, memoryTable}
 )
 
-func (s sample) cpuPerGiB() float64     { return s.cpu.Seconds() * 1000 * gibibyte / float64(s.bytes) }
-func (s sample) cpuPerRequest() float64 { return microseconds(s.cpu) / float64(s.requests) }
-func (s sample) byteRate() float64      { return float64(s.bytes) / mebibyte / s.elapsed.Seconds() }
-func (s sample) requestRate() float64   { return float64(s.requests) / s.elapsed.Seconds() }
-func (s sample) medianLatency() float64 { return microseconds(s.p50) }
-func (s sample) tailLatency() float64   { return microseconds(s.p99) }
-
-func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
-
-var columns = []struct {
-	title    string
-	decimals int
-	figure   func(sample) float64
-}{
-	{"CPU ms/GiB", 0, sample.cpuPerGiB},
-	{"CPU µs/request", 1, sample.cpuPerRequest},
-	{"MiB/s", 1, sample.byteRate},
-	{"requests/s", 0, sample.requestRate},
-	{"p50 µs", 0, sample.medianLatency},
-	{"p99 µs", 0, sample.tailLatency},
+func cpuTable(title, format string, cpu figure) *table {
+	return &table{title, []string{"`tcp_proxy`", "Gateway", "Ratio", "Interval", "Target"}, func(r result) []string {
+		return slices.Concat(r.both(format, cpu), r.ratio(cpu), r.judge(total(r.rounds).ratio(cpu) <= r.target))
+	}}
 }
 
-func report(out io.Writer, chosen options, results []result) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "\nRounds: %d of %v. Connections: %d. Envoy workers: %d. Cores: %d.\n",
-		chosen.rounds, chosen.turn, chosen.connections, testbed.Workers, runtime.NumCPU())
-	fmt.Fprint(table, "Each figure is the median of the rounds ± half their interquartile range.\n\n")
-	writeFigures(table, results)
-	fmt.Fprint(table, "\nThe gateway as a multiple of tcp_proxy, round by round:\n\n")
-	writeRatios(table, results)
-	return table.Flush()
+func (r result) both(format string, of figure) []string {
+	sum := total(r.rounds)
+	return []string{fmt.Sprintf(format, of(sum.tcpProxy)), fmt.Sprintf(format, of(sum.gateway))}
 }
 
-func writeFigures(table io.Writer, results []result) {
-	fmt.Fprint(table, "case\tproxy")
-	for _, column := range columns {
-		fmt.Fprint(table, "\t", column.title)
+func (r result) ratio(of figure) []string {
+	cells := []string{fmt.Sprintf("%.2f", total(r.rounds).ratio(of)), ""}
+	// Fewer rounds than this would give an interval that is far too narrow.
+	if len(r.rounds) >= 10 {
+		low, high := interval(r.rounds, of)
+		cells[1] = fmt.Sprintf("%.2f to %.2f", low, high)
 	}
-	fmt.Fprintln(table)
-	row := func(c benchCase, proxy string, samples []sample) {
-		fmt.Fprintf(table, "%s\t%s", c, proxy)
-		for _, column := range columns {
-			fmt.Fprint(table, "\t", spreadOf(samples, column.figure).format(column.decimals))
-		}
-		fmt.Fprintln(table)
-	}
-	for _, r := range results {
-		row(r.benchCase, "tcp_proxy", r.tcpProxy)
-		row(r.benchCase, "gateway", r.gateway)
-	}
+	return cells
 }
 
-// writeRatios compares CPU per byte, so that a proxy gains nothing by giving shorter answers.
-func writeRatios(table io.Writer, results []result) {
-	fmt.Fprintln(table, "case\tCPU\tlowest\thighest\ttarget\tthroughput\tp50 latency")
-	for _, r := range results {
-		cpu := r.ratios(sample.cpuPerGiB)
-		fmt.Fprintf(table, "%s\t%s\t%.2f\t%.2f\t%.2f %s\t%s\t%s\n", r.benchCase, cpu.format(2), cpu[0], cpu[len(cpu)-1],
-			r.load.target, verdict(cpu.median() <= r.load.target), r.ratios(sample.byteRate).format(2), r.ratios(sample.medianLatency).format(2))
+func (r result) judge(met bool) []string {
+	if r.target == 0 {
+		return []string{""}
 	}
+	return []string{fmt.Sprint(r.target, " ", verdict(met))}
 }
 
 func verdict(met bool) string {
@@ -82,4 +91,59 @@ func verdict(met bool) string {
 		return "met"
 	}
 	return "MISSED"
+}
+
+// line is the case's row in its table.
+func (r result) line() string { return row("`"+r.name+"`", r.table.cells(r)) }
+
+func row(first string, cells []string) string {
+	return "| " + first + " | " + strings.Join(cells, " | ") + " |"
+}
+
+// report writes Markdown.
+func report(out io.Writer, chosen options, results []result) error {
+	var text strings.Builder
+	fmt.Fprintf(&text, "\nRounds: %d, with turns of %v. Connections: %d. Cores: %d.\n", chosen.rounds, chosen.turn, chosen.connections, runtime.NumCPU())
+	for _, t := range tables {
+		var rows []string
+		for _, r := range results {
+			if r.table == t {
+				rows = append(rows, r.line())
+			}
+		}
+		writeTable(&text, t.title, t.columns, rows)
+	}
+	writeTable(&text, "Growth: the cost as a multiple of that at a tenth of the size",
+		[]string{"`tcp_proxy` CPU for a request", "Gateway CPU for a request", "Gateway CPU to start", "Gateway memory", "Target"}, growthRows(results))
+	_, err := io.WriteString(out, text.String())
+	return err
+}
+
+func writeTable(text *strings.Builder, title string, columns, rows []string) {
+	if len(rows) > 0 {
+		fmt.Fprintf(text, "\n### %s\n\n%s\n%s|\n%s\n", title, row("Case", columns), strings.Repeat("|---", 1+len(columns)), strings.Join(rows, "\n"))
+	}
+}
+
+func growthRows(results []result) (rows []string) {
+	for _, r := range results {
+		i := slices.IndexFunc(results, func(other result) bool { return other.name == r.tenth })
+		if i < 0 {
+			continue
+		}
+		tenth := results[i]
+		large, small := total(r.rounds), total(tenth.rounds)
+		growths := []float64{
+			large.tcpProxy.cpuPerRequest() / small.tcpProxy.cpuPerRequest(),
+			large.gateway.cpuPerRequest() / small.gateway.cpuPerRequest(),
+			r.startCPU.Seconds() / tenth.startCPU.Seconds(),
+			float64(r.resident) / float64(tenth.resident),
+		}
+		var cells []string
+		for _, growth := range growths {
+			cells = append(cells, fmt.Sprintf("%.1f", growth))
+		}
+		rows = append(rows, row("`"+r.name+"`", append(cells, fmt.Sprint(growthTarget, " ", verdict(slices.Max(growths[1:]) <= growthTarget)))))
+	}
+	return rows
 }

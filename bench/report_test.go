@@ -9,31 +9,59 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-func TestTheReportGivesMediansAndJudgesTheRatiosOfEachRound(t *testing.T) {
-	rounds := func(cpuMillis ...time.Duration) (samples []sample) {
-		for _, cpu := range cpuMillis {
-			samples = append(samples, sample{
-				cpu: cpu * time.Millisecond, elapsed: 2 * time.Second, requests: 1000, bytes: gibibyte / 2,
-				p50: time.Millisecond, p99: 3 * time.Millisecond,
-			})
-		}
-		return samples
+// costing returns rounds of one request and 1 GiB, for which tcp_proxy takes 100 ms and the gateway each of these in turn.
+func costing(count int, gatewayMillis ...time.Duration) (rounds []round) {
+	taking := func(millis time.Duration) sample {
+		took := millis * time.Millisecond
+		return sample{cpu: took, elapsed: time.Second, requests: 1, bytes: gibibyte, latencies: []time.Duration{took}}
 	}
-	// The ratios are 1.5, 1.1 and 1.3, while that of the medians is 1.1.
-	gateway, tcpProxy := rounds(150, 220, 390), rounds(100, 200, 300)
+	for i := range count {
+		rounds = append(rounds, round{gateway: taking(gatewayMillis[i%len(gatewayMillis)]), tcpProxy: taking(100)})
+	}
+	return rounds
+}
+
+func TestTheReportHoldsEachCaseToItsTarget(t *testing.T) {
 	var out strings.Builder
 
 	testbed.Must(t, report(&out, options{}, []result{
-		{benchCase{loads[0], plainTransport, byID}, gateway, tcpProxy},
-		{benchCase{loads[2], tlsTransport, byName}, gateway, tcpProxy},
+		{benchCase: bulkCase("steady", load{}), rounds: costing(10, 105)},
+		{benchCase: bulkCase("seldom slow", load{}), rounds: costing(4, 100, 100, 100, 180)},
+		{benchCase: benchCase{name: "untargeted", table: requestTable}, rounds: costing(1, 300)},
+		{benchCase: benchCase{name: "slow", table: schemaTable, target: validatingAim}, rounds: costing(1, 4000)},
+		{benchCase: benchCase{name: "late", table: latencyTable, target: latencyTarget}, rounds: costing(1, 120)},
+		{benchCase: benchCase{name: "light", table: memoryTable, target: idleTarget}, idle: idleWeight{gateway: 13, tcpProxy: 10}},
 	}))
 
 	wantRows(t, out.String(),
-		"bulk-produce/plain/id tcp_proxy 400 ±25% 200.0 ±25% 256.0 ±0% 500 ±0% 1000 ±0% 3000 ±0%",
-		"bulk-produce/plain/id gateway 440 ±27% 220.0 ±27% 256.0 ±0% 500 ±0% 1000 ±0% 3000 ±0%",
-		"bulk-produce/plain/id 1.30 ±8% 1.10 1.50 1.25 MISSED 1.00 ±0% 1.00 ±0%",
-		"one-record-produce/tls/name 1.30 ±8% 1.10 1.50 1.40 met 1.00 ±0% 1.00 ±0%",
+		"| Case | `tcp_proxy` | Gateway | Ratio | Interval | Target |",
+		"|---|---|---|---|---|---|",
+		"| `steady` | 100 ms | 105 ms | 1.05 | 1.05 to 1.05 | 1.1 met |",
+		"| `seldom slow` | 100 ms | 120 ms | 1.20 | | 1.1 MISSED |",
+		"| `untargeted` | 100000.0 µs | 300000.0 µs | 3.00 | | |",
+		"| `slow` | 10737 MB | 268 MB | 40.00 | | 300 MISSED |",
+		"| `late` | 1 | 100000 µs | 120000 µs | 100000 µs | 120000 µs | 1.20 | | 1.15 MISSED |",
+		"| `light` | 10.0 KiB | 13.0 KiB | +3.0 KiB | 4 met |",
 	)
+}
+
+func TestGrowthIsJudgedByTheCostThatGrowsMost(t *testing.T) {
+	sized := func(name, tenth string, millis, start time.Duration) result {
+		return result{benchCase: benchCase{name: name, tenth: tenth}, rounds: costing(1, millis), startCPU: start, resident: 1}
+	}
+
+	rows := growthRows([]result{sized("small", "", 100, 1), sized("linear", "small", 1000, 2), sized("slow to start", "small", 200, 11)})
+
+	wantRows(t, strings.Join(rows, "\n"), "| `linear` | 1.0 | 10.0 | 2.0 | 1.0 | 10 met |", "| `slow to start` | 1.0 | 2.0 | 11.0 | 1.0 | 10 MISSED |")
+}
+
+func TestTheIntervalHoldsTheRatioAndNarrowsWithMoreRounds(t *testing.T) {
+	low, high := interval(costing(40, 100, 100, 140, 140), sample.cpuPerGiB)
+	nearLow, nearHigh := interval(costing(400, 100, 100, 140, 140), sample.cpuPerGiB)
+
+	if bounds := []float64{1.1, low, nearLow, 1.2, nearHigh, high, 1.3}; !slices.IsSorted(bounds) || nearLow == nearHigh {
+		t.Errorf("%v should rise", bounds)
+	}
 }
 
 // wantRows ignores how columns are padded.

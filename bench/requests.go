@@ -1,9 +1,11 @@
 package main
 
 import (
-	"crypto/rand"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -11,148 +13,117 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// The virtual topics.
-const (
-	sinkTopic      = "sink"
-	bulkTopic      = "bulk"
-	oneRecordTopic = "single"
+// A naming is how requests point at their topic, which their version decides.
+type naming struct {
+	name                         string
+	produceVersion, fetchVersion int16
+}
+
+var (
+	byID    = naming{"id", 13, 17}
+	byName  = naming{"name", 12, 12}
+	namings = []naming{byID, byName}
 )
 
-// sources have longer names than their virtual topics, so that a request by name changes its length.
-var sources = map[string]string{
-	sinkTopic:      "internal.sink.v3",
-	bulkTopic:      "internal.bulk.v3",
-	oneRecordTopic: "internal.single.v3",
+var errShortAnswer = errors.New("the answer is short")
+
+// ask gives each request the whole of the testbed's patience, however old its connection is.
+func ask[R kmsg.Response](conn *testbed.Conn, request kmsg.Request) (R, error) {
+	_ = conn.SetDeadline(time.Now().Add(testbed.Patience)) // fails only on a closed connection, as Ask then does
+	return testbed.Ask[R](conn, request)
 }
 
-const (
-	partitions      = 4
-	bulkRecordSize  = 1024
-	recordsPerBatch = 256
-	oneRecordSize   = 100
-	// A fetch takes 1 MiB from each partition, which is the Java client's default and about this many batches.
-	batchesPerFetch = 4
-	// The bulk topic is small enough to stay in the page cache.
-	storedBatches = 64
-)
-
-// A route is a topic as one proxy's clients know it.
-type route struct {
-	topic  testbed.Topic
-	naming naming
-}
-
-// An exchange sends one request, checks its answer, and returns how many bytes of record batches were carried.
-type exchange func(*testbed.Conn) (int, error)
-
-func bulkProduce(r route) exchange {
-	return produce(r, partitions, randomBatch(recordsPerBatch, bulkRecordSize))
-}
-
-func oneRecordProduce(r route) exchange { return produce(r, 1, randomBatch(1, oneRecordSize)) }
-
-func bulkFetch(r route) exchange {
-	return fetch(r, partitions, recordsPerBatch*bulkRecordSize, func(n int64) int64 {
-		return n * batchesPerFetch % storedBatches * recordsPerBatch
-	})
-}
-
-func oneRecordFetch(r route) exchange {
-	return fetch(r, 1, oneRecordSize, func(int64) int64 { return 0 })
-}
-
-func produce(r route, partitions int32, batch kmsg.RecordBatch) exchange {
-	request := testbed.ProduceRequest(r.naming.produceVersion, r.topic, 0, batch)
-	topic := &request.Topics[0]
-	records := topic.Partitions[0].Records
-	for partition := int32(1); partition < partitions; partition++ {
-		topic.Partitions = append(topic.Partitions, kmsg.ProduceRequestTopicPartition{Partition: partition, Records: records})
+// produce writes one batch to each of the topics' partitions.
+func produce(conn *testbed.Conn, topics []testbed.Topic, partitions int, n naming, records []byte) exchange {
+	request := &kmsg.ProduceRequest{Version: n.produceVersion, Acks: -1, TimeoutMillis: int32(testbed.Patience.Milliseconds())}
+	written := make([]kmsg.ProduceRequestTopicPartition, partitions)
+	for i := range written {
+		written[i] = kmsg.ProduceRequestTopicPartition{Partition: int32(i), Records: records}
 	}
-	return func(conn *testbed.Conn) (int, error) {
-		response, err := testbed.Ask[*kmsg.ProduceResponse](conn, request)
+	for _, topic := range topics {
+		request.Topics = append(request.Topics, kmsg.ProduceRequestTopic{Topic: topic.Name, TopicID: topic.ID, Partitions: written})
+	}
+	return func() (int, error) {
+		response, err := ask[*kmsg.ProduceResponse](conn, request)
 		if err != nil {
 			return 0, err
 		}
-		carried := 0
+		answered := 0
 		for _, topic := range response.Topics {
 			for _, partition := range topic.Partitions {
-				if err := r.check(topic.Topic, topic.TopicID, partition.ErrorCode); err != nil {
+				if err := checkPartition(topics, topic.Topic, topic.TopicID, partition.ErrorCode); err != nil {
 					return 0, err
 				}
-				carried += len(records)
+				answered++
 			}
 		}
-		return carried, atLeast(carried, int(partitions)*len(records))
+		return answered * len(records), checkCount("partitions", answered, len(topics)*partitions)
 	}
 }
 
-// fetch reads at offset(n) in its nth request, and wants at least so many bytes for each partition.
-func fetch(r route, partitions int32, least int, offset func(n int64) int64) exchange {
-	request := testbed.FetchRequest(r.naming.fetchVersion, r.topic, 0, 0)
-	topic := &request.Topics[0]
-	for partition := int32(1); partition < partitions; partition++ {
-		topic.Partitions = append(topic.Partitions, topic.Partitions[0])
-		topic.Partitions[partition].Partition = partition
+// A partitionCheck is given the batches that came for one partition, and returns how many bytes of payload they are.
+type partitionCheck func(partition []byte) (int, error)
+
+// fetch reads all that the topics' partitions hold.
+func fetch(conn *testbed.Conn, topics []testbed.Topic, partitions int, n naming, check partitionCheck) exchange {
+	request := kmsg.NewPtrFetchRequest()
+	request.Version = n.fetchVersion
+	read := make([]kmsg.FetchRequestTopicPartition, partitions)
+	for i := range read {
+		read[i] = kmsg.NewFetchRequestTopicPartition()
+		read[i].Partition, read[i].PartitionMaxBytes = int32(i), 2*mebibyte
 	}
-	var n int64
-	return func(conn *testbed.Conn) (int, error) {
-		for i := range topic.Partitions {
-			topic.Partitions[i].FetchOffset = offset(n)
-		}
-		n++
-		response, err := testbed.Ask[*kmsg.FetchResponse](conn, request)
+	for _, topic := range topics {
+		request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: topic.Name, TopicID: topic.ID, Partitions: read})
+	}
+	return func() (int, error) {
+		response, err := ask[*kmsg.FetchResponse](conn, request)
 		if err != nil {
 			return 0, err
 		}
-		carried := 0
+		answered, carried := 0, 0
 		for _, topic := range response.Topics {
 			for _, partition := range topic.Partitions {
-				if err := r.check(topic.Topic, topic.TopicID, partition.ErrorCode); err != nil {
+				if err := checkPartition(topics, topic.Topic, topic.TopicID, partition.ErrorCode); err != nil {
 					return 0, err
 				}
-				carried += len(partition.RecordBatches)
+				payload, err := check(partition.RecordBatches)
+				if err != nil {
+					return 0, err
+				}
+				answered, carried = answered+1, carried+payload
 			}
 		}
-		return carried, atLeast(carried, int(partitions)*least)
+		return carried, checkCount("partitions", answered, len(topics)*partitions)
 	}
 }
 
-// check keeps a proxy from looking fast because it refuses, or leaves a topic's name as the broker sent it.
-func (r route) check(name string, id [16]byte, code int16) error {
-	if name != r.topic.Name && id != r.topic.ID {
-		return fmt.Errorf("the answer is about %q (id %x), want %q", name, id, r.topic.Name)
+// checkPartition keeps a proxy from looking fast because it refuses, or leaves a topic's name as the broker sent it.
+func checkPartition(asked []testbed.Topic, name string, id [16]byte, code int16) error {
+	if !slices.ContainsFunc(asked, func(topic testbed.Topic) bool { return name == topic.Name || name == "" && id == topic.ID }) {
+		return fmt.Errorf("the answer is about %q (id %x), which was not asked for", name, id)
 	}
 	return kerr.ErrorForCode(code)
 }
 
-var errShortAnswer = errors.New("the answer is short")
-
-func atLeast(carried, least int) error {
-	if carried < least {
-		return fmt.Errorf("%w: it covers %d bytes of records, want at least %d", errShortAnswer, carried, least)
+func checkCount(what string, got, want int) error {
+	if got != want {
+		return fmt.Errorf("%w: it has %d %s, want %d", errShortAnswer, got, what, want)
 	}
 	return nil
 }
 
-func randomBatch(records, size int) kmsg.RecordBatch {
-	values := make([][]byte, records)
-	for i := range values {
-		values[i] = make([]byte, size)
-		rand.Read(values[i])
-	}
-	return testbed.Batch(values...)
-}
-
-// fill writes what the fetch loads read.
-func fill(t testbed.T, broker string) {
-	conn := testbed.Connect(t, broker, nil)
-	write := func(topic string, prepare func(route) exchange, times int) {
-		exchange := prepare(route{testbed.Topic{Name: sources[topic]}, byName})
-		for range times {
-			_, err := exchange(conn)
-			testbed.Must(t, err)
+func countBatches(partition []byte) (batches int, err error) {
+	const lengthAt, lengthCovers = 8, 12
+	for ; len(partition) > 0; batches++ {
+		size := lengthCovers
+		if len(partition) >= size {
+			size += int(binary.BigEndian.Uint32(partition[lengthAt:]))
 		}
+		if len(partition) < size {
+			return 0, fmt.Errorf("%w: a batch is cut off", errShortAnswer)
+		}
+		partition = partition[size:]
 	}
-	write(bulkTopic, bulkProduce, storedBatches)
-	write(oneRecordTopic, oneRecordProduce, 1)
+	return batches, nil
 }

@@ -17,6 +17,9 @@ const (
 	memorySamples = 12
 )
 
+// sinkTopic is the one that the good client writes to.
+var sinkTopic = oneRecord.produce(byID).topics[0].name
+
 // A siegePlan bounds a siege. It has as many sockets open as its bands have clients.
 type siegePlan struct {
 	bands []siege.Band
@@ -41,31 +44,26 @@ type siegeResult struct {
 }
 
 // besiege runs a gateway with the default restrictions. accepted counts the broker's connections.
-func besiege(t testbed.T, broker string, accepted func() int, plan siegePlan) siegeResult {
+func besiege(t testbed.T, kafka *cluster, accepted func() int, plan siegePlan) siegeResult {
 	sockets := 0
 	for _, b := range plan.bands {
 		sockets += b.Clients
 	}
 	// A gateway lets in half as many clients as it may have files, and goes on holding some that have left.
 	testbed.AllowOpenFiles(t, uint64(3*sockets+1024))
-	p, config := planProxy(t, broker, plainTransport)
-	config.Subscriptions[siege.Intruder] = testbed.Both(sinkTopic)
-	p.Gateway, p.filtered = testbed.RunRendered(t, config), true
+	writes := oneRecord.produce(byID)
+	kafka.provide(t, writes.topics...)
+	p := startGateway(t, kafka, setup{unrestricted: true}, writes.topics)
 	t.Logf("%s: the gateway is process %d", siegeCase, p.PID())
 
-	topic, leader := p.lookUp(t, sinkTopic)
-	good := make([]*client, testbed.Workers)
-	for i := range good {
-		good[i] = &client{conn: p.connect(t, leader), exchange: oneRecordProduce(route{topic, byID})}
-		testbed.Must(t, good[i].conn.SetDeadline(time.Now().Add(2*plan.quiet+plan.buildUp+plan.length+testbed.Patience)))
-	}
+	good := enter(t, p, writes, options{connections: testbed.Workers}).clients
 	p.measurePaced(t, good, plan.quiet, func() {}) // warms the broker up
 	r := siegeResult{siegePlan: plan, alone: p.measurePaced(t, good, plan.quiet, func() {}), memoryBefore: p.Memory()}
 
 	t.Logf("%s: %d bad clients are arriving", siegeCase, sockets)
 	before := accepted()
 	laid := siege.Lay(t, siege.Plan{Bands: plan.bands, BuildUp: plan.buildUp, Dial: func(from testbed.Host) (*testbed.Conn, error) {
-		return from.Dial(leader, nil)
+		return from.Dial(p.leader, nil)
 	}})
 	p.measurePaced(t, good, plan.buildUp, func() {})
 	r.besieged = p.measurePaced(t, good, plan.length, func() {
@@ -90,17 +88,18 @@ func (p *proxy) measurePaced(t testbed.T, clients []*client, length time.Duratio
 	if err := running.Wait(); err != nil {
 		t.Fatalf("the good client: %v", err)
 	}
-	return sampleOf(clients, p.CPU()-cpu, time.Since(start))
+	s := collect(clients, time.Since(start))
+	s.cpu = p.CPU() - cpu
+	return s
 }
 
-// paceUntil is runUntil at a steady pace. A request whose time passes while the last is unanswered is not made up for.
+// paceUntil makes requests at a steady pace. A request whose time passes while the last is unanswered is not made up for.
 func (c *client) paceUntil(end time.Time) error {
-	c.bytes, c.latencies = 0, c.latencies[:0]
 	ticks := time.NewTicker(pace)
 	defer ticks.Stop()
 	for {
 		<-ticks.C
-		if err := c.request(); err != nil || time.Now().After(end) {
+		if err := c.request(time.Now()); err != nil || time.Now().After(end) {
 			return err
 		}
 	}

@@ -1,13 +1,9 @@
 package main
 
 import (
-	"maps"
-	"slices"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/headgate/headgate/internal/testbed"
 	"github.com/headgate/headgate/internal/testbed/siege"
@@ -15,13 +11,13 @@ import (
 
 func TestInASmallSiegeEveryBandDoesWhatItCameFor(t *testing.T) {
 	t.Parallel()
-	cluster := testbed.StartFake(t, 1, kfake.SeedTopics(partitions, slices.Collect(maps.Values(sources))...))
+	cluster := testbed.StartFake(t, 1)
 	plan := siegePlan{bands: siege.Bands(sinkTopic, subscription), quiet: 50 * time.Millisecond, length: 6 * time.Second}
 	for i := range plan.bands {
 		plan.bands[i].Clients = 1
 	}
 
-	r := besiege(t, cluster.ListenAddrs()[0], cluster.Accepted, plan)
+	r := besiege(t, newCluster(t, cluster.ListenAddrs()[0]), cluster.Accepted, plan)
 
 	for _, tally := range r.tallies {
 		if tally.Deeds.Load() == 0 {
@@ -37,8 +33,8 @@ func TestTheSiegeReportJudgesEachTarget(t *testing.T) {
 	churners := &siege.Tally{Band: siege.Band{Name: "churners", Clients: 2, Hosts: 1}}
 	churners.Connections.Store(400)
 	r := siegeResult{
-		alone:    sample{requests: 1000, elapsed: 2 * time.Second, p99: time.Millisecond},
-		besieged: sample{requests: 1900, elapsed: 4 * time.Second, p99: 3 * time.Millisecond},
+		alone:    sample{requests: 1000, elapsed: 2 * time.Second, latencies: []time.Duration{time.Millisecond}},
+		besieged: sample{requests: 1900, elapsed: 4 * time.Second, latencies: []time.Duration{3 * time.Millisecond}},
 		tallies:  []*siege.Tally{churners}, seen: 2, memory: []int{100, 90, 120},
 	}
 	var out strings.Builder

@@ -1,7 +1,6 @@
 package testbed
 
 import (
-	"net/netip"
 	"path/filepath"
 	"strconv"
 	"time"
@@ -40,25 +39,17 @@ func RunEdited(t T, config Config, edit func(listener Object)) *Gateway {
 	return RunEnvoy(t, writeYAML(t, renderEdited(t, config, edit)), config.address(t), config.Env...)
 }
 
-// RunWithoutFilter starts the Envoy that RunRendered would, with the same sockets and TLS, but with tcp_proxy as its only
-// filter. It passes every connection to broker, which is an IP address and a port.
-func RunWithoutFilter(t T, config Config, broker string) *Gateway {
+// RunDocument is RunRendered for a whole configuration, and with so many workers. It returns when address is bound.
+func RunDocument(t T, document Object, address string, workers int) *Gateway {
 	t.Helper()
-	bootstrap := renderEdited(t, config, func(listener Object) {
-		proxy := KeepOnlyTCPProxy(t, listener)
-		delete(proxy, "upstream_connect_mode")
-		delete(proxy, "max_early_data_bytes")
-	})
-	target, err := netip.ParseAddrPort(broker)
-	Must(t, err)
-	address := Object{"socket_address": Object{"address": target.Addr().String(), "port_value": target.Port()}}
-	cluster := Dig[Object](t, bootstrap, "static_resources", "clusters", 0)
-	cluster["type"], cluster["lb_policy"] = "STATIC", "ROUND_ROBIN"
-	cluster["load_assignment"] = Object{
-		"cluster_name": cluster["name"],
-		"endpoints":    []Object{{"lb_endpoints": []Object{{"endpoint": Object{"address": address}}}}},
-	}
-	return RunEnvoy(t, writeYAML(t, bootstrap), config.address(t))
+	rendered := Output(t, CLI(t), "render", "-c", writeYAML(t, document))
+	return listening(startWorkers(t, writeFile(t, "envoy.yaml", rendered), nil, workers), address)
+}
+
+// RunBootstrap starts an Envoy with so many workers on a configuration of its own, and returns when address is bound.
+func RunBootstrap(t T, bootstrap Object, address string, workers int) *Gateway {
+	t.Helper()
+	return listening(startWorkers(t, writeYAML(t, bootstrap), nil, workers), address)
 }
 
 // KeepOnlyTCPProxy takes the gateway's filter out of a rendered listener, and returns tcp_proxy's settings.
@@ -100,8 +91,13 @@ func ValidateRendered(t T, config Config) {
 
 func startEnvoy(t T, file string, env []string) *Process {
 	t.Helper()
+	return startWorkers(t, file, env, Workers)
+}
+
+func startWorkers(t T, file string, env []string, workers int) *Process {
+	t.Helper()
 	return start(t, "Envoy", append([]string{"ENVOY_DYNAMIC_MODULES_SEARCH_PATH=" + filepath.Dir(Module(t))}, env...),
-		Envoy(t), "-c", file, "--concurrency", strconv.Itoa(Workers), "--disable-hot-restart", "--log-level", "warn")
+		Envoy(t), "-c", file, "--concurrency", strconv.Itoa(workers), "--disable-hot-restart", "--log-level", "warn")
 }
 
 // Restart stops the gateway and starts it again. It returns as soon as the listener is bound.

@@ -11,13 +11,17 @@ import (
 func TestCasesAreChosenByName(t *testing.T) {
 	chosen, err := parseOptions([]string{"-cases", "bulk.*/tls/id"})
 	testbed.Must(t, err)
-	if got, want := fmt.Sprint(chosen.cases), "[bulk-produce/tls/id bulk-fetch/tls/id]"; got != want {
+	var names []string
+	for _, c := range chosen.cases {
+		names = append(names, c.name)
+	}
+	if got, want := fmt.Sprint(names), "[bulk-produce/tls/id bulk-fetch/tls/id]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
 func TestTheSiegeIsChosenLikeAnyCase(t *testing.T) {
-	for pattern, want := range map[string]string{"": "16 1m0s", "siege": "0 1m0s", "bulk": "8 0s"} {
+	for pattern, want := range map[string]string{"": fmt.Sprint(len(allCases()), " 1m0s"), "siege": "0 1m0s", "^bulk": "8 0s"} {
 		chosen, err := parseOptions([]string{"-cases", pattern})
 		testbed.Must(t, err)
 		if got := fmt.Sprint(len(chosen.cases), chosen.siege); got != want {
@@ -28,7 +32,7 @@ func TestTheSiegeIsChosenLikeAnyCase(t *testing.T) {
 
 func TestOptionsThatCannotBeRunAreRefused(t *testing.T) {
 	for args, want := range map[string]string{
-		"-cases nothing":     "matches none of [bulk-produce/plain/id",
+		"-cases nothing":     "any name that -list prints",
 		"-cases (":           "-cases: error parsing regexp",
 		"-rounds 0":          "at least 1",
 		"-connections 0":     "at least 1",

@@ -1,0 +1,134 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/internal/testbed/siege"
+)
+
+const (
+	subscription = "acme"
+
+	// byCertificate stands beside the SASL mechanisms.
+	byCertificate   = "certificate"
+	certificateName = "orders.acme.test"
+
+	// plenty is a limit that is counted against and never reached.
+	plenty = 1_000_000
+)
+
+// startGateway starts `envoy -c` on a rendered file that publishes the topics.
+func startGateway(t testbed.T, c *cluster, s setup, topics []topic) *proxy {
+	p, ports := &proxy{filtered: true}, testbed.NewPorts(t)
+	listener := testbed.With(ports.Listener(), testbed.Object{"cluster": "main"})
+	if s.tls {
+		listener["tls"] = p.secure(t, s)
+	}
+	published := virtualTopics(t, s, topics)
+	document := testbed.Object{
+		"clusters":      testbed.Object{"main": testbed.Object{"bootstrap": []string{c.address}}},
+		"groups":        testbed.Object{"external": group(t, s, listener)},
+		"virtualTopics": published,
+	}
+	if topics[0].controls != nil {
+		document["registries"] = testbed.Object{registryName: startRegistry(t)}
+	}
+	document["subscriptions"] = subscriptions(t, s, p.chooseCredential(t, s, document), slices.Sorted(maps.Keys(published)))
+	p.Gateway = testbed.RunDocument(t, document, ports.Bootstrap(), s.workers())
+
+	// The first answer waits until the gateway has seen the cluster and the provider's keys.
+	testbed.Eventually(t, func() error {
+		conn, err := p.dial(p.Address)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		metadata, err := testbed.Ask[*kmsg.MetadataResponse](conn, &kmsg.MetadataRequest{Version: 12, Topics: []kmsg.MetadataRequestTopic{}})
+		if err == nil {
+			p.leader = ports.Broker(metadata.Brokers[0].NodeID)
+		}
+		return err
+	})
+	return p
+}
+
+func group(t testbed.T, s setup, listener testbed.Object) testbed.Object {
+	settings := testbed.Object{
+		"listeners": testbed.Object{"public": listener},
+		"admin":     testbed.Object{"bind": testbed.Loopback(testbed.FreePorts(t, 1)), "socket": testbed.SocketPath(t)},
+	}
+	if s.unrestricted {
+		return settings
+	}
+	connection := testbed.Object{"perSubLimit": plenty, "perAddressLimit": plenty, "churnBudget": plenty}
+	if s.fleeting {
+		connection["closeDelayMs"], connection["closeJitterMs"] = 0, 0
+	}
+	settings["security"] = testbed.Object{
+		"connection":     connection,
+		"authentication": testbed.Object{"maxRetries": 5, "retryBackoffMs": 500, "lockoutPeriod": 300},
+		"request":        testbed.Object{"maxSizeBytes": 8 * mebibyte},
+	}
+	settings["audit"] = testbed.Object{"file": filepath.Join(t.TempDir(), "audit.jsonl")}
+	return settings
+}
+
+func virtualTopics(t testbed.T, s setup, topics []topic) testbed.Object {
+	quota := testbed.Object{}
+	if !s.unrestricted {
+		quota["quota"] = testbed.Object{"messagesPerSecond": 1000 * plenty, "bytesPerSecond": 1000 * gibibyte}
+	}
+	published := testbed.Object{}
+	for _, each := range topics {
+		var produce, consume testbed.Object
+		if each.controls != nil {
+			produce, consume = each.controls(t)
+		}
+		published[each.name] = testbed.Object{
+			"cluster": "main", "source": each.source(), "groups": []string{"external"},
+			"produce": testbed.With(quota, produce), "consume": testbed.With(quota, consume),
+		}
+	}
+	return published
+}
+
+// chooseCredential has the proxy's clients sign in as the setup says, and returns what the subscription needs for that.
+func (p *proxy) chooseCredential(t testbed.T, s setup, document testbed.Object) testbed.Object {
+	switch s.mechanism {
+	case byCertificate:
+		return testbed.Object{"certificate": testbed.Object{"dns": certificateName}}
+	case testbed.OAuthBearer:
+		provider := testbed.StartProvider(t, nil, 100*longestTurn)
+		document["identityProviders"] = testbed.Object{"partners": provider.Settings()}
+		p.credential = new(testbed.Bearing(provider.Token(subscription)))
+		return testbed.Object{"token": testbed.Object{"provider": "partners", "subject": subscription}}
+	default:
+		p.credential = new(testbed.As(cmp.Or(s.mechanism, testbed.Plain), subscription))
+		return password(t, subscription)
+	}
+}
+
+func password(t testbed.T, username string) testbed.Object {
+	return testbed.Object{"username": username, "password": testbed.Secret(t, testbed.Password(username))}
+}
+
+func subscriptions(t testbed.T, s setup, credential testbed.Object, topics []string) testbed.Object {
+	granted := func(credential testbed.Object) testbed.Object {
+		return testbed.Object{"credentials": []testbed.Object{credential}, "produce": topics, "consume": topics}
+	}
+	all := testbed.Object{subscription: granted(credential), siege.Intruder: granted(password(t, siege.Intruder))}
+	for n := range s.idleSubscriptions {
+		// A verifier that fits no password takes no time to derive.
+		name := fmt.Sprint("idle-", n)
+		all[name] = granted(testbed.Object{"username": name, "verifier": policy.DecoyVerifier(name).String()})
+	}
+	return all
+}
