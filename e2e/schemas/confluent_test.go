@@ -36,7 +36,9 @@ func TestTheFluentdPluginsSampleGoesBothWaysUnderEachPattern(t *testing.T) {
 		{"demo", "test_address2", sample},
 		{"", "test_address1", `{"state":"ca","city":"santa clara"}`},
 	} {
-		definition, subject := readFile(t, filepath.Join(folder, record.namespace, record.name+".avsc")), s.subject+record.name
+		// Apicurio finds a schema only by its exact text, and the gateway registers one with no spaces.
+		definition := strings.Join(strings.Fields(readFile(t, filepath.Join(folder, record.namespace, record.name+".avsc"))), "")
+		subject := s.subject + record.name
 		id := s.register(subject, definition)
 		for pattern, naming := range map[string]object{
 			"version": {"subject": subject, "version": 1},
@@ -46,9 +48,9 @@ func TestTheFluentdPluginsSampleGoesBothWaysUnderEachPattern(t *testing.T) {
 			topic := record.name + "-by-" + pattern
 			naming["registry"] = "hosted"
 			s.publish(topic, object{"schema": testbed.With(naming, object{"from": "json"})}, object{"schema": testbed.With(naming, object{"as": "json"})}, nil)
-			avro := object{"topic": s.source(topic), "subject": subject, "schema": strings.TrimSpace(definition)}
+			avro := object{"topic": s.source(topic), "subject": subject, "schema": definition}
 			if pattern == "file" { // the gateway has to register this one
-				avro["subject"], avro["schema"] = strings.TrimPrefix(record.namespace+"."+record.name, "."), strings.Join(strings.Fields(definition), "")
+				avro["subject"] = strings.TrimPrefix(record.namespace+"."+record.name, ".")
 			}
 			sendJSON = append(sendJSON, object{"topic": topic, "values": slices.Repeat([]string{sample}, copies)})
 			readAvro = append(readAvro, testbed.With(avro, object{"count": copies}))

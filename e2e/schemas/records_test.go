@@ -154,7 +154,9 @@ func TestCompactionsGapsArePreserved(t *testing.T) {
 func (s *scene) worker() *kgo.Client {
 	response, err := (&kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
 		ResourceType: kmsg.ConfigResourceTypeGroupConfig, ResourceName: "hg." + user + "." + s.subject,
-		Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: "share.auto.offset.reset", Value: new("earliest")}},
+		Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{
+			{Name: "share.auto.offset.reset", Value: new("earliest")}, {Name: "share.record.lock.duration.ms", Value: new("15000")},
+		},
 	}}}).RequestWith(testbed.Context(s), cluster.Client(s))
 	testbed.Must(s, err)
 	testbed.Must(s, kerr.ErrorForCode(response.Resources[0].ErrorCode))
