@@ -66,7 +66,7 @@ func (l *loader) include(fullName string) error {
 		return fmt.Errorf("with %s, the schema has more than %d bytes, the limit", path, avro.MaxSchemaSize)
 	}
 	if defines := root.definedName(""); defines != fullName {
-		return fmt.Errorf("%s must define %s, and defines %.200s; check its name and namespace", path, fullName, cmp.Or(defines, "no named type"))
+		return fmt.Errorf("%s must define %s, but the full name of its type is %.200q; check its name and namespace", path, fullName, defines)
 	}
 	f := &file{loader: l, text: text}
 	err = f.visit(root, "")
