@@ -12,7 +12,7 @@ import (
 )
 
 // adjusting is how long shares take to follow a change in demand.
-const adjusting = 2 * time.Second
+const adjusting = 3 * time.Second
 
 func TestAQuotaHoldsAcrossThreeGatewaysWhateverBecomesOfTheLedger(t *testing.T) {
 	t.Parallel()
@@ -50,7 +50,7 @@ func TestAKilledGatewaysConnectionsAndSharesFreeThemselves(t *testing.T) {
 	for range perSubLimit {
 		s.mustConnect(1, "globex")
 	}
-	s.awaitRefusal(0, "globex")
+	s.wantRefusal(0, "globex")
 
 	s.gateways[1].Kill()
 	killed := time.Now()

@@ -4,10 +4,11 @@ package ledger
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/internal/testbed"
@@ -16,8 +17,8 @@ import (
 // news is ample time for one gateway to hear what another has done.
 const news = 6 * limit.Interval
 
-// awaitRefusal gives the gateway time to hear that the subscription has no seat left, and tries it once.
-func (s *scene) awaitRefusal(gateway int, subscription string) {
+// wantRefusal gives the gateway time to hear that the subscription has no seat left, and tries it once.
+func (s *scene) wantRefusal(gateway int, subscription string) {
 	s.t.Helper()
 	time.Sleep(news)
 	if _, err := s.connect(gateway, home, as(subscription)); err == nil {
@@ -34,11 +35,16 @@ func (s *scene) awaitSeat(gateway int, subscription string) {
 	})
 }
 
-// tell returns what a stranger is told who signs in.
+// tell returns what a stranger is told who signs in, or nothing if it succeeds.
 func (s *scene) tell(gateway int, username, password string) string {
-	conn, err := s.connect(gateway, stranger, testbed.Credential{Mechanism: testbed.Plain, Username: username, Password: password})
-	_ = conn.Close()
-	return fmt.Sprint(err)
+	conn := stranger.Connect(s.t, s.gateways[gateway].At(s.ports.Broker(0)), nil)
+	defer conn.Close()
+	testbed.MustAsk[*kmsg.SASLHandshakeResponse](s.t, conn, &kmsg.SASLHandshakeRequest{Version: 1, Mechanism: testbed.Plain})
+	request := &kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: []byte("\x00" + username + "\x00" + password)}
+	if response := testbed.MustAsk[*kmsg.SASLAuthenticateResponse](s.t, conn, request); response.ErrorCode != 0 {
+		return *response.ErrorMessage
+	}
+	return ""
 }
 
 func TestPerSubLimitAndLocksHoldOnOtherGateways(t *testing.T) {
@@ -50,7 +56,7 @@ func TestPerSubLimitAndLocksHoldOnOtherGateways(t *testing.T) {
 	for range perSubLimit {
 		seated = append(seated, s.mustConnect(0, "globex"))
 	}
-	s.awaitRefusal(1, "globex")
+	s.wantRefusal(1, "globex")
 	testbed.Must(t, seated[0].Close())
 	s.awaitSeat(2, "globex")
 	s.wantARaceForSeatsSettled("initech")
@@ -73,11 +79,11 @@ func TestPerSubLimitAndLocksHoldOnOtherGateways(t *testing.T) {
 	valkey.Revive()
 	s.awaitSharing(2)
 	for gateway := range s.gateways {
-		if told, nobody := s.tell(gateway, "acme", testbed.Password("acme")), s.tell(gateway, "hunter2", "a guess"); told != "<nil>" || !strings.Contains(nobody, "too many failed") {
+		if told, nobody := s.tell(gateway, "acme", testbed.Password("acme")), s.tell(gateway, "hunter2", "a guess"); told != "" || !strings.Contains(nobody, "too many failed") {
 			t.Errorf("after the unlock and a restart, gateway %d tells the username %q, and one that is still locked %q", gateway, told, nobody)
 		}
 	}
-	s.awaitRefusal(1, "globex")
+	s.wantRefusal(1, "globex")
 	for _, g := range s.gateways {
 		if log := g.Log(); strings.Contains(log, testbed.Password("headgate")) {
 			t.Errorf("the ledger's password is in a log:\n%s", log)

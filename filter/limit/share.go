@@ -16,8 +16,9 @@ const (
 	// headroom is what a gateway wants beyond what it uses, and repayment the time in which it would clear a debt.
 	headroom  = 1.03
 	repayment = 4 * time.Second
-	// growth is what a gateway that is still short adds to its share in each exchange.
-	growth = 1.25
+	// A gateway that is short for more sightings than grace wants its share times growth. Past famine it is hungry.
+	grace, famine = 2, 7
+	growth        = 1.25
 )
 
 // sighting is what a meter has done since it was last looked at.
@@ -44,7 +45,7 @@ func (d *demand) observe(s sighting, share float64) {
 	if d.shortFor++; !s.short {
 		d.shortFor = 0
 	}
-	if d.shortFor > 2 {
+	if d.shortFor > grace {
 		d.want = max(d.want, share*growth)
 	}
 	d.want = min(max(d.want, leastShare), 1)
@@ -62,7 +63,7 @@ func (s Sums) level() float64 {
 func (d *demand) ask(others Sums) (share float64, hungry bool) {
 	wanted := fraction(others.Wanted) + d.want
 	switch {
-	case d.shortFor > 0 && (others.Hungry == 0 || d.want >= others.even()):
+	case d.shortFor > famine, d.shortFor > 0 && (others.Hungry == 0 || d.want >= others.even()):
 		return others.level(), true
 	case others.Hungry == 0 && wanted < 1:
 		// Some of the spare rate is for sudden traffic here, and some is left for a gateway that has none yet.

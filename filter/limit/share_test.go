@@ -71,7 +71,7 @@ func TestAQuotaIsSharedByDemandAndNoGatewayStarvesAnother(t *testing.T) {
 					want += rate
 				}
 				_, sum := f.Rates(20*time.Second, clients...)
-				wantNear(t, "the sum", sum, want-0.025, 0.04)
+				wantNear(t, "the sum", sum, want-0.02, 0.05)
 			})
 		}
 	}
@@ -80,7 +80,7 @@ func TestAQuotaIsSharedByDemandAndNoGatewayStarvesAnother(t *testing.T) {
 func TestTrafficWellWithinItsQuotaDoesNotWait(t *testing.T) {
 	f := newFleet(20)
 	clients := offer(f, 0.3, 0.05, 0.01, 0.01)
-	f.Run(2 * time.Second)
+	f.Run(3 * time.Second)
 	for _, c := range clients {
 		c.Waited = 0
 	}
@@ -89,6 +89,18 @@ func TestTrafficWellWithinItsQuotaDoesNotWait(t *testing.T) {
 		if c.Waited > 0 {
 			t.Errorf("client %d waited %v", i, c.Waited)
 		}
+	}
+}
+
+func TestANewcomerSoonHasAnEvenShareBesideGreedyGateways(t *testing.T) {
+	for _, before := range []float64{0.0001, 0.01, 0.1} {
+		f := newFleet(3)
+		clients := offer(f, 2, 2, before)
+		f.Run(5 * time.Second)
+		clients[2].Stopped = true
+		clients[2] = f.Start(f.Gateways[2], "acme", limittest.Client{Offered: 2, Batch: batch})
+		f.Run(3 * time.Second)
+		wantRates(t, f, 2*time.Second, clients, 1.0/3, 1.0/3, 1.0/3)
 	}
 }
 

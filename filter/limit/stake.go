@@ -55,7 +55,10 @@ func (s *stake) observe(sharing bool, now time.Time) {
 	reading := p.clock(now)
 	m.charge(0, reading)
 	balance := m.paidUntil.Sub(reading)
-	seen := sighting{elapsed: now.Sub(s.seen), spent: m.spent, debt: max(0, balance), short: balance > 0 && s.granted == 0 || !m.spilled && balance > -p.burst/2}
+	seen := sighting{elapsed: now.Sub(s.seen), spent: m.spent, debt: max(0, balance), short: !m.spilled && balance > -p.burst/2}
+	if s.granted < s.share { // it may save little or nothing, so some always spills
+		seen.short = balance > 0
+	}
 	if m.used || balance > 0 {
 		s.busy = now
 	}
@@ -111,11 +114,13 @@ func (s *stake) claim(now time.Time) Claim {
 func (s *stake) settle(claim Claim, grant Grant, fair float64, now time.Time) {
 	s.granted, s.others = fraction(grant.Granted), grant.Others
 	least := min(fraction(claim.Ask), fair)
+	p := s.grantedPace()
 	if s.denied = s.granted < least/2; s.denied {
-		s.run(pace{share: least, outlook: s.others.level()}, 0, now)
+		p.share = least
+		s.run(p, 0, now)
 		return
 	}
-	s.run(s.grantedPace(), s.loan, now)
+	s.run(p, s.loan, now)
 	s.loan = 0
 }
 
