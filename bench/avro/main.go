@@ -79,6 +79,10 @@ func (c benchCase) measure(rounds int, turn time.Duration) (row string, err erro
 func (l load) measure(turn time.Duration) (ns, allocations float64, err error) {
 	var before, after runtime.MemStats
 	runtime.GC()
+	// Collections empty the pools, and one record fills them again.
+	if err := l.do(l.records[0]); err != nil {
+		return 0, 0, err
+	}
 	runtime.ReadMemStats(&before)
 	start, count := cpuTime(), 0
 	for cpuTime()-start < turn {

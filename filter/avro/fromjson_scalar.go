@@ -131,8 +131,10 @@ func (e *encoder) float(n *node, text []byte) bool {
 	if reason != "" && (reason != reasonRounded || !e.isDefault) {
 		return e.refuse(reason)
 	}
-	if bits == 32 && e.trials > 0 {
-		if wide, _ := x.float(64); wide != f {
+	if e.trials > 0 {
+		if !x.isPrintOf(f, -1, bits) {
+			e.rounded++
+		} else if wide, _ := x.float(64); wide != f {
 			e.narrowed++
 		}
 	}

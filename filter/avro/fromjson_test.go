@@ -188,6 +188,8 @@ func TestAUnionTakesTheFirstBranchThatLosesLeast(t *testing.T) {
 		{`["double","float"]`, `5`, 0, 0},
 		{`["float","double"]`, `0.5`, 0, 0},
 		{`["float","double"]`, `0.1`, 1, 0},
+		{`["float","double"]`, `0.10000000149011612`, 1, 0},
+		{unionOf(`"double"`, decimalOf(20, 17)), `0.10000000000000001`, 1, 0},
 		{`["double","string"]`, `"NaN"`, 1, 0},
 		{unionOf(`"double"`, decimalOf(30, 1)), `9007199254740993.5`, 1, 0},
 		{unionOf(suit, `"string"`), `"SPADES"`, 0, 0},

@@ -27,12 +27,13 @@ var writtenAs = [kindUnion + 1][]tokenKind{
 // A loss is how far a value is from fitting a type exactly. The fields are in order of gravity.
 type loss struct {
 	dropped  int // Unknown fields.
+	rounded  int // Numbers that would be decoded with other digits.
 	adapted  int // Fields filled in, and values not written as their type is, such as 5 for a double.
 	narrowed int // Floats that a double would hold more closely.
 }
 
 func (l loss) less(other loss) bool {
-	return cmp.Or(l.dropped-other.dropped, l.adapted-other.adapted, l.narrowed-other.narrowed) < 0
+	return cmp.Or(l.dropped-other.dropped, l.rounded-other.rounded, l.adapted-other.adapted, l.narrowed-other.narrowed) < 0
 }
 
 // search is the state of the choice among unions' branches.
