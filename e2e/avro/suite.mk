@@ -10,6 +10,8 @@ lint: lint-avro
 lint-avro: $(LINTERS) $(FASTAVRO)
 	.tools/linters/bin/mypy --strict --cache-dir .tools/mypy --python-executable .tools/python-fastavro/bin/python e2e/avro
 
+# Flags for `make bench` are those of the benchmark through Envoy.
+bench: $(if $(BENCHFLAGS),,bench-avro)
 bench-avro:
 	go run ./bench/avro $(BENCHFLAGS)
 
