@@ -7,6 +7,7 @@ import (
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/placement"
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/wire"
 )
 
 const moveBack = time.Duration(api.Default_Placement_MoveBackMs) * time.Millisecond
@@ -128,4 +129,15 @@ func TestEveryByteToAndFromABrokerIsCountedUnderItsZone(t *testing.T) {
 	if grown := flow.FromBroker.Load() - received; grown != 3 || sent == 0 || z.traffic.Flow("b").ToBroker.Load() != 0 {
 		t.Errorf("3 bytes came, and %d are counted; the gateway's own requests counted %d", grown, sent)
 	}
+}
+
+// A request and its answer take a turn each, and every worker adds to the same count.
+func BenchmarkCountingARequestsBytes(b *testing.B) {
+	x, answer := crossing{flow: &placement.Flow{}}, [][]byte{make([]byte, 60)}
+	b.RunParallel(func(pb *testing.PB) {
+		for pb.Next() {
+			x.count(wire.Edit{InPlace: 200}, nil)
+			x.count(wire.Edit{}, answer)
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"net"
 	"time"
 
@@ -17,20 +18,29 @@ func (f *Fleet) tellMembers() {
 		return
 	}
 	f.forgetOldLosses()
-	members := map[string][]xds.Member{}
-	add := func(m member) {
-		source, _, _ := net.SplitHostPort(m.address) // empty on a Unix socket
-		members[m.group] = append(members[m.group], xds.Member{ID: m.id, Zone: m.zone, Host: m.host, Source: source})
-	}
-	for l := range f.lines {
-		add(l.member)
-	}
-	for _, l := range f.lost {
-		add(l.member)
-	}
-	if err := f.server.SetMembers(members); err != nil {
+	if err := f.server.SetMembers(f.members()); err != nil {
 		f.log.Error("the gateways cannot be told of each other", "error", err)
 	}
+}
+
+// members is by group. The caller holds the mutex.
+func (f *Fleet) members() map[string][]xds.Member {
+	members, inUse := map[string][]xds.Member{}, map[[2]string]bool{}
+	add := func(m member, live bool) {
+		source, _, _ := net.SplitHostPort(m.address) // empty on a Unix socket
+		// A lost gateway's address may have gone to a new one, in another zone.
+		if host := [2]string{m.group, cmp.Or(m.host, source)}; live || !inUse[host] {
+			inUse[host] = live
+			members[m.group] = append(members[m.group], xds.Member{ID: m.id, Zone: m.zone, Host: m.host, Source: source})
+		}
+	}
+	for l := range f.lines {
+		add(l.member, true)
+	}
+	for _, l := range f.lost {
+		add(l.member, false)
+	}
+	return members
 }
 
 // memberLeft tells of it now, and again when it is forgotten.

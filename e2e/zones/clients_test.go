@@ -1,0 +1,106 @@
+//go:build e2e
+
+package zones
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/headgate/headgate/internal/testbed"
+)
+
+// Only a client's own timeouts tell it that its gateway has gone silent. These are the ones that docs/zones.md advises,
+// in place of 20 s and more. All else that bears on recovery is at each library's default.
+const requestTimeout, connectTimeout = 5 * time.Second, 3 * time.Second
+
+// A client is one application. A record is written as partition:value.
+type client interface {
+	Send(topic string, records []string) error
+	Poll() ([]string, error)
+}
+
+// A role is an idempotent producer with acks=all, or with a topic a consumer in a consumer group of its own.
+type role struct{ name, topic, rack string }
+
+type library struct {
+	name string
+	open func(t *testing.T, bootstrap string, r role) client
+}
+
+var libraries = []library{
+	{"Java", func(t *testing.T, bootstrap string, r role) client {
+		// SCRAM's hashing can take a cold JVM on a busy machine longer than it is given to connect.
+		plain := fmt.Sprintf("org.apache.kafka.common.security.plain.PlainLoginModule required username=%q password=%q;", user, testbed.Password(user))
+		access := append(testbed.JavaAccess(bootstrap, authority, user), "sasl.mechanism="+testbed.Plain, "sasl.jaas.config="+plain)
+		return drive(t, java, r, access, "request.timeout.ms")
+	}},
+	{"librdkafka", func(t *testing.T, bootstrap string, r role) client {
+		return drive(t, librdkafka, r, testbed.LibrdkafkaAccess(bootstrap, authority, user), "socket.timeout.ms")
+	}},
+	{"franz-go", openFranz},
+}
+
+func drive(t *testing.T, program testbed.Program, r role, access []string, timeoutSetting string) client {
+	t.Helper()
+	a := program.Connect(t, append(access,
+		fmt.Sprint(timeoutSetting, "=", requestTimeout.Milliseconds()),
+		fmt.Sprint("socket.connection.setup.timeout.ms=", connectTimeout.Milliseconds()))...)
+	if r.topic == "" {
+		a.MustCall(t, "producer", "enable.idempotence=true", "acks=all")
+	} else {
+		a.MustCall(t, "consumer", r.topic, "group.id="+r.name, "auto.offset.reset=earliest", "client.rack="+r.rack)
+	}
+	return a
+}
+
+type franzClient struct{ *kgo.Client }
+
+func openFranz(t *testing.T, bootstrap string, r role) client {
+	t.Helper()
+	options := []kgo.Opt{
+		kgo.SeedBrokers(strings.Split(bootstrap, ",")...), kgo.DialTLSConfig(authority.TLS()), testbed.As(testbed.Plain, user).Option(),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.DialTimeout(connectTimeout),
+		kgo.RequestTimeoutOverhead(requestTimeout / 2), kgo.ProduceRequestTimeout(requestTimeout / 2), kgo.FetchMaxWait(500 * time.Millisecond),
+	}
+	if r.topic != "" {
+		options = append(options, kgo.ConsumeTopics(r.topic), kgo.ConsumerGroup(r.name), kgo.Rack(r.rack))
+	}
+	opened, err := kgo.NewClient(options...)
+	testbed.Must(t, err)
+	t.Cleanup(opened.Close)
+	return franzClient{opened}
+}
+
+func (c franzClient) Send(topic string, records []string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), testbed.Patience)
+	defer cancel()
+	var batch []*kgo.Record
+	for _, record := range records {
+		digits, value, _ := strings.Cut(record, ":")
+		partition, err := strconv.ParseInt(digits, 10, 32)
+		if err != nil {
+			return err
+		}
+		batch = append(batch, &kgo.Record{Topic: topic, Partition: int32(partition), Value: []byte(value)})
+	}
+	return c.ProduceSync(ctx, batch...).FirstErr()
+}
+
+func (c franzClient) Poll() (records []string, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
+	defer cancel()
+	fetches := c.PollFetches(ctx)
+	for _, record := range fetches.Records() {
+		records = append(records, fmt.Sprintf("%d:%s", record.Partition, record.Value))
+	}
+	if ctx.Err() == nil {
+		err = fetches.Err()
+	}
+	return records, err
+}

@@ -1,0 +1,248 @@
+//go:build e2e
+
+package zones
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/headgate/headgate/internal/testbed"
+)
+
+// The bounds that docs/zones.md promises.
+const failOverWithin, recoverFromKillWithin = 5 * time.Second, 10 * time.Second
+
+// extent is how much of a zone is lost.
+type extent string
+
+const (
+	oneGateway  extent = "one gateway"
+	itsGateways extent = "a zone's gateways"
+	wholeZone   extent = "a whole zone"
+)
+
+type fault struct {
+	extent extent
+	zone   string
+	// dropped has packets vanish where otherwise processes are killed.
+	dropped bool
+	// unattended has every control plane stopped first.
+	unattended bool
+	soakOnly   bool
+}
+
+var faults = []fault{
+	{extent: oneGateway, zone: "a"},
+	{extent: oneGateway, zone: "b", dropped: true, soakOnly: true},
+	{extent: itsGateways, zone: "c", soakOnly: true},
+	{extent: itsGateways, zone: "b", unattended: true},
+	{extent: itsGateways, zone: "a", dropped: true},
+	{extent: wholeZone, zone: "a", soakOnly: true},
+	{extent: wholeZone, zone: "c", dropped: true, soakOnly: true},
+}
+
+func (f fault) String() string {
+	name := string(f.extent) + map[bool]string{false: " killed", true: " cut off"}[f.dropped]
+	if f.unattended {
+		name += " with no control plane"
+	}
+	return name
+}
+
+func TestNoRecordIsLostOrDoubledAndNoByteCrossesNeedlessly(t *testing.T) {
+	before := measure(t)
+	l := startLoad(t)
+	l.recovery(t, time.Now())()
+	testbed.Must(t, measure(t).staysLocal(before))
+	for _, f := range faults {
+		if (*soak || !f.soakOnly) && !t.Run(f.String(), func(t *testing.T) { f.try(t, l) }) {
+			t.FailNow()
+		}
+	}
+	l.finish(t)
+}
+
+func (f fault) try(t *testing.T, l *load) {
+	victims, witnesses := f.victims(t), map[*gateway]*testbed.Conn{}
+	for _, g := range gatewaysBut(f.zone) {
+		witnesses[g] = g.bootstrap(t, namesPort)
+	}
+	if f.unattended {
+		for _, plane := range fleet.ControlPlanes {
+			plane.Kill()
+		}
+	}
+	start := time.Now()
+	f.strike(victims)
+	recovered := l.recovery(t, start)
+	if f.extent == itsGateways {
+		moved := timeUntil(t, start, func() error { return agreeOnStandby(witnesses, f.zone) })
+		if t.Logf("every gateway names the same standby after %v", moved); moved > failOverWithin {
+			t.Errorf("that is over %v", failOverWithin)
+		}
+	}
+	took := recovered()
+	t.Log(slowest(took))
+	if longest := slices.Max(slices.Collect(maps.Values(took))); f.extent == itsGateways && !f.dropped && longest > recoverFromKillWithin {
+		t.Errorf("recovery took over %v: %v", recoverFromKillWithin, took)
+	}
+	if f.extent == itsGateways {
+		wantCrossing(t, f.zone)
+	}
+
+	f.mend(victims)
+	if f.extent != oneGateway {
+		wantHoldDown(t, f.zone, witnesses)
+	}
+	awaitWhole(t)
+	if f.extent == wholeZone {
+		restoreLeaders(t)
+	}
+	testbed.Eventually(t, func() error {
+		before := measure(t)
+		l.recovery(t, time.Now())()
+		time.Sleep(moveBack)
+		return measure(t).staysLocal(before)
+	})
+}
+
+// victims makes a single one the gateway that clients are told for the zone's broker.
+func (f fault) victims(t *testing.T) []*gateway {
+	t.Helper()
+	own := gateways[f.zone]
+	if f.extent != oneGateway {
+		return own
+	}
+	hosts, err := advertised(own[0].bootstrap(t, hostsPort))
+	testbed.Must(t, err)
+	i := slices.IndexFunc(own, func(g *gateway) bool { return g.IP == hosts[brokerOf(f.zone)] })
+	if i < 0 {
+		t.Fatalf("the broker of zone %s is at none of its gateways: %v", f.zone, hosts)
+	}
+	return own[i : i+1]
+}
+
+func (f fault) strike(victims []*gateway) {
+	if f.extent == wholeZone && f.dropped {
+		network.Uplink(f.zone).Pull()
+		return
+	}
+	if f.extent == wholeZone {
+		cluster.KillBroker(brokerOf(f.zone))
+	}
+	for _, g := range victims {
+		if f.dropped {
+			g.Pull()
+		} else {
+			g.Kill()
+		}
+	}
+}
+
+func (f fault) mend(victims []*gateway) {
+	if f.unattended {
+		for _, plane := range fleet.ControlPlanes {
+			plane.Revive()
+		}
+	}
+	if f.extent == wholeZone && f.dropped {
+		network.Uplink(f.zone).Plug()
+		return
+	}
+	if f.extent == wholeZone {
+		cluster.StartBroker(brokerOf(f.zone))
+	}
+	for _, g := range victims {
+		if f.dropped {
+			g.Plug()
+		} else {
+			g.Revive()
+		}
+	}
+}
+
+// agreeOnStandby wants only the lost zone's broker moved, and to the same zone everywhere.
+func agreeOnStandby(witnesses map[*gateway]*testbed.Conn, lost string) error {
+	standbys := map[string]bool{}
+	for g, conn := range witnesses {
+		hosts, err := advertised(conn)
+		if err != nil {
+			return err
+		}
+		for _, zone := range zones {
+			if (through(hosts[brokerOf(zone)]) == zone) == (zone == lost) {
+				return fmt.Errorf("%s names %v", g.ID, hosts)
+			}
+		}
+		standbys[through(hosts[brokerOf(lost)])] = true
+	}
+	if len(standbys) != 1 {
+		return fmt.Errorf("the gateways name the standbys %v", standbys)
+	}
+	return nil
+}
+
+// wantCrossing shows that the count of bytes does see a crossing where there is one.
+func wantCrossing(t *testing.T, lost string) {
+	t.Helper()
+	carried := traffic{}
+	for _, g := range gatewaysBut(lost) {
+		metrics, err := g.Metrics()
+		testbed.Must(t, err)
+		carried.add(t, metrics)
+	}
+	if !slices.ContainsFunc(zones, func(zone string) bool { return carried[route{zone, lost}] > 0 }) {
+		t.Errorf("no standby has counted a byte for the broker of %s: %v", lost, carried)
+	}
+}
+
+// wantHoldDown wants a zone that answers again to get no broker yet.
+func wantHoldDown(t *testing.T, zone string, witnesses map[*gateway]*testbed.Conn) {
+	t.Helper()
+	states := []string{"serving", "serving", "serving"}
+	states[brokerOf(zone)-1] = "returning"
+	g := gatewaysBut(zone)[0]
+	testbed.Eventually(t, func() error { return wantStates(g.Member, states...) })
+	hosts, err := advertised(witnesses[g])
+	testbed.Must(t, err)
+	if through(hosts[brokerOf(zone)]) == zone && wantStates(g.Member, states...) == nil {
+		t.Errorf("%s names %v during the hold-down", g.ID, hosts)
+	}
+}
+
+// restoreLeaders gives each broker a partition to lead again, once it is in sync.
+func restoreLeaders(t *testing.T) {
+	t.Helper()
+	ctx := testbed.Context(t)
+	testbed.Eventually(t, func() error {
+		_, refusal := cluster.Admin.ElectLeaders(ctx, kadm.ElectPreferredReplica, nil)
+		topics, err := cluster.Admin.ListTopics(ctx, "orders")
+		for _, p := range topics["orders"].Partitions {
+			if p.Leader != p.Replicas[0] || len(p.ISR) < len(p.Replicas) {
+				return errors.Join(refusal, fmt.Errorf("partition %d is led by %d, with %v in sync", p.Partition, p.Leader, p.ISR))
+			}
+		}
+		return err
+	})
+}
+
+func TestASilentBrokerBecomesAPromptDisconnect(t *testing.T) {
+	g, machine := gateways["c"][0], brokerMachine("c")
+	conn := g.bootstrap(t, namesPort)
+	_, err := advertised(conn)
+	testbed.Must(t, err)
+	machine.Pull()
+	defer machine.Plug()
+	start := time.Now()
+	testbed.Must(t, conn.Send(testbed.MetadataRequest(12, "orders")))
+	conn.AwaitClose(t)
+	if took := time.Since(start); took < brokerSilence || took > 2*brokerSilence {
+		t.Errorf("the connection closed after %v, with brokerSilenceMs at %v", took, brokerSilence)
+	}
+}

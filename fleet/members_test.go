@@ -1,0 +1,54 @@
+package fleet
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/internal/testbed"
+)
+
+func (p *plane) wantMembers(want ...string) func() error {
+	return func() error {
+		p.mutex.Lock()
+		defer p.mutex.Unlock()
+		var got []string
+		for _, m := range p.members()["external"] {
+			got = append(got, fmt.Sprint(m.ID, " in ", m.Zone, " at ", m.Source))
+		}
+		if slices.Sort(got); !slices.Equal(got, want) {
+			return fmt.Errorf("the members are %q, want %q", got, want)
+		}
+		return nil
+	}
+}
+
+func TestEveryControlPlaneHasTheSameMembersUntilOneLeaves(t *testing.T) {
+	r := newRig(t, 2)
+	both := func(want ...string) func() error {
+		return func() error { return errors.Join(r.planes[0].wantMembers(want...)(), r.planes[1].wantMembers(want...)()) }
+	}
+	m := r.join("external", "dmz-1")
+	testbed.Eventually(t, both("dmz-1 in east at 127.0.0.1"))
+	m.leave()
+	testbed.Eventually(t, both())
+}
+
+func TestAGatewayWhoseLineBrokeIsAMemberUntilAnotherHasItsAddress(t *testing.T) {
+	r := newRig(t, 1)
+	r.join("external", "dmz-1").Close()
+	r.awaitStatus(r.planes[0], "dmz-1", func(g *api.GatewayStatus) bool { return g.GetState() == Silent })
+	testbed.Must(t, r.planes[0].wantMembers("dmz-1 in east at 127.0.0.1")())
+	r.open(gatewayOf("external"), &api.Greeting{Id: "dmz-2", Zone: "west"})
+	testbed.Eventually(t, r.planes[0].wantMembers("dmz-2 in west at 127.0.0.1"))
+}
+
+func TestTopologyIsForOperatorsAndForGroupsWithAPlacement(t *testing.T) {
+	r := newRig(t, 1)
+	_, err := r.client(r.planes[0], gatewayOf("external")).Topology(t.Context(), &api.TopologyRequest{})
+	wantError(t, err, "headgate certs --operator")
+	_, err = r.client(r.planes[0], alice).Topology(t.Context(), &api.TopologyRequest{})
+	wantError(t, err, "has a placement")
+}
