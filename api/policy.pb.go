@@ -355,7 +355,7 @@ func (x *PolicyTopic) GetConsume() *ConsumeControls {
 // The controls on producing to a virtual topic.
 type ProduceControls struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The rate at which each subscription may produce.
+	// The rate at which each subscription may produce. Left out: no limit.
 	Quota *Quota `protobuf:"bytes,1,opt,name=quota,proto3" json:"quota,omitempty"`
 	// The schema that values must fit.
 	Schema *Schema `protobuf:"bytes,2,opt,name=schema,proto3" json:"schema,omitempty"`
@@ -419,7 +419,7 @@ func (x *ProduceControls) GetAcks() string {
 // The controls on consuming from a virtual topic.
 type ConsumeControls struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The rate at which each subscription may consume.
+	// The rate at which each subscription may consume. Left out: no limit.
 	Quota *Quota `protobuf:"bytes,1,opt,name=quota,proto3" json:"quota,omitempty"`
 	// The schema of the stored values. It is needed to decode or redact Avro.
 	Schema *Schema `protobuf:"bytes,2,opt,name=schema,proto3" json:"schema,omitempty"`

@@ -48,7 +48,7 @@ spec:
                   description: Lets subscriptions be granted consuming; `{}` is enough. Required without `produce`.
                   properties:
                     quota:
-                      description: The rate at which each subscription may consume.
+                      description: 'The rate at which each subscription may consume. Left out: no limit.'
                       properties:
                         bytesPerSecond:
                           description: 'Bytes of record batches in a second, from 1, as they travel: compressed, and with their headers. Required without `messagesPerSecond`.'
@@ -178,7 +178,7 @@ spec:
                       description: '`all` refuses a write that asks for a weaker acknowledgement. Left out: the producer chooses.'
                       type: string
                     quota:
-                      description: The rate at which each subscription may produce.
+                      description: 'The rate at which each subscription may produce. Left out: no limit.'
                       properties:
                         bytesPerSecond:
                           description: 'Bytes of record batches in a second, from 1, as they travel: compressed, and with their headers. Required without `messagesPerSecond`.'

@@ -89,20 +89,6 @@ spec:
     {{- end }}
 {{- end }}
 
-{{/* Names a zone's gateways to the other zones' gateways, which check their health. */}}
-{{- define "headgate.peerService" -}}
-apiVersion: v1
-kind: Service
-metadata:
-  {{- include "headgate.metadata" (merge (dict "name" (printf "%s-peers" .name)) .) | nindent 2 }}
-spec:
-  clusterIP: None
-  selector:
-    {{- include "headgate.selector" . | nindent 4 }}
-  ports:
-    - {name: health, port: 9643}
-{{- end }}
-
 {{- define "headgate.gatewayPolicy" -}}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

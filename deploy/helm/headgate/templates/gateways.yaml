@@ -16,8 +16,6 @@
 {{ include "headgate.gateways" $zonal }}
 ---
 {{ include "headgate.gatewayService" $zonal }}
----
-{{ include "headgate.peerService" $zonal }}
 {{- else }}
 ---
 {{ include "headgate.gateways" $whole }}
