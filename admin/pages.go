@@ -12,8 +12,10 @@ import (
 const (
 	// Step is the time between two samples of a flow.
 	Step = 2 * time.Second
-	// LiveSteps are the samples that make a live rate, and HistorySteps all that are kept.
-	LiveSteps, HistorySteps = 3, 90
+	// LiveSteps are the samples that make a live rate.
+	LiveSteps = 3
+	// HistorySteps are all the samples that are kept.
+	HistorySteps = 90
 )
 
 // The console's pages.

@@ -75,7 +75,7 @@ func (s service) activityOf(names []string, detailed bool) *api.Activity {
 	steps := admin.LiveSteps
 	if detailed {
 		own := g.recent.Find(recent.Query{Subscriptions: names, Each: maxEvents, Most: maxEvents})
-		steps, activity.Events = admin.HistorySteps, append(own, g.strangers(netip.Prefix{}, maxEvents)...)
+		steps, activity.Events = admin.HistorySteps, slices.Concat(own, g.strangers(netip.Prefix{}, maxEvents))
 	} else {
 		activity.Events = g.troubles(names, 1, maxEvents)
 	}

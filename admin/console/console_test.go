@@ -107,7 +107,7 @@ func TestOthersTextStaysText(t *testing.T) {
 	}
 	for _, target := range []string{"/", "/gateways", "/subscriptions", why("acme"), why("198.51.100.7")} {
 		if page := f.html(target); strings.Contains(page, "<b id=x>") || strings.Contains(page, "\u202e") || !strings.Contains(page, `&lt;b id=x&gt;\u202e`) {
-			t.Errorf("%s:\n%s", target, page[strings.Index(page, "<main>"):])
+			t.Errorf("%s:\n%s", target, page)
 		}
 	}
 }

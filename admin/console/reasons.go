@@ -26,21 +26,31 @@ const (
 // reasons has every reason that the filter gives, which a test holds it to.
 var reasons = map[string]words{
 	// Signing in.
-	"unknown_username": {"A username that this listener does not know",
-		"It is mistyped, or its subscription is suspended or not admitted on this listener. The name is not kept, since it may be a password.", alone},
-	"wrong_password": {"Wrong password",
-		"The client has an old or mistyped password. Look for a space or a line end that was copied with it, or make a new one with `headgate credential`.", alone},
+	"unknown_username": {
+		"A username that this listener does not know",
+		"It is mistyped, or its subscription is suspended or not admitted on this listener. The name is not kept, since it may be a password.", alone,
+	},
+	"wrong_password": {
+		"Wrong password",
+		"The client has an old or mistyped password. Look for a space or a line end that was copied with it, or make a new one with `headgate credential`.", alone,
+	},
 	"locked":      {"Turned away while its username was locked", "The lock has ended. Correct the client that has the wrong password, or it will lock again.", alone},
 	"max_retries": {"Its failures locked the username", "Correct the client that has the wrong password.", quoted},
-	"backoff": {"Too many sign-ins are waiting out their backoff",
-		"Many clients keep failing with this username. Correct their password, or lower `authentication.retryBackoffMs`.", alone},
+	"backoff": {
+		"Too many sign-ins are waiting out their backoff",
+		"Many clients keep failing with this username. Correct their password, or lower `authentication.retryBackoffMs`.", alone,
+	},
 	"failed_sign_ins":    {"Slowed, since sign-ins from its address keep failing", "Stop or correct the client that fails. The wait shrinks by itself.", alone},
 	"credential_expired": {"The credential has expired", "Give the client a new credential, or move this one's `expires`.", alone},
 	"credential_removed": {"The credential was changed or removed", "If that was not meant, put it back. Otherwise give the client the new one.", alone},
-	"address_not_allowed": {"The address is outside allowFrom",
-		"The credential is right. If the address is the partner's, add it to `allowFrom`; if not, replace the credential. If it is your load balancer's, set `proxyProtocol`.", alone},
-	"wrong_certificate": {"The client did not show the certificate that its credential needs",
-		"Have it present a certificate with the name that the credential gives, under the listener's `clientCa`.", alone},
+	"address_not_allowed": {
+		"The address is outside allowFrom",
+		"The credential is right. If the address is the partner's, add it to `allowFrom`; if not, replace the credential. If it is your load balancer's, set `proxyProtocol`.", alone,
+	},
+	"wrong_certificate": {
+		"The client did not show the certificate that its credential needs",
+		"Have it present a certificate with the name that the credential gives, under the listener's `clientCa`.", alone,
+	},
 	"ambiguous_certificate": {"The certificate fits more than one subscription", "Issue a certificate whose names belong to one subscription.", alone},
 	"bad_token":             {"The token is not valid", "Compare its issuer, audience and key with the identity provider's settings.", quoted},
 	"token_expired":         {"The token has expired", "The client must fetch a new one and sign in again in time. Check its clock too.", alone},
@@ -57,8 +67,10 @@ var reasons = map[string]words{
 	"untrusted_proxy":       {"A PROXY header from a peer that is not trusted", "If the peer is your load balancer, add it to the listener's `proxyProtocol.trusted`.", alone},
 
 	// Connections.
-	"connection_limit": {"As many connections as it may have",
-		"Each client needs one for each broker. Have the partner close idle ones, or raise `connection.perSubLimit` or `perAddressLimit`.", alone},
+	"connection_limit": {
+		"As many connections as it may have",
+		"Each client needs one for each broker. Have the partner close idle ones, or raise `connection.perSubLimit` or `perAddressLimit`.", alone,
+	},
 	"churn":           {"Slowed for making many short-lived connections", "The client should keep one producer or consumer open, not make one for each record. Or raise `connection.churnBudget`.", alone},
 	"kicked":          {"An operator ended the connection", "The audit log says who and why. The client may sign in again.", alone},
 	"grant_withdrawn": {"A topic was withdrawn while it was in use", "If that was not meant, grant it again.", alone},
@@ -92,10 +104,14 @@ var reasons = map[string]words{
 	// Schemas.
 	"invalid_record":    {"Refused records that do not fit the schema", "No record of such a batch is written. Show the partner this error, or correct the schema in the registry.", quoted},
 	"records_too_large": {"Refused records that are too large to check or convert", "Lower the client's `batch.size` and `max.request.size`.", quoted},
-	"schema_unavailable": {"Held up, since the topic's schema cannot be had",
-		"The client is not at fault, and retries. Check the registry and the subject with `headgate validate --connect`.", quoted},
-	"record_withheld": {"Sent records without their values",
-		"The stored values cannot be decoded or redacted, so they are not shown. Find who writes them to the source topic.", quoted},
+	"schema_unavailable": {
+		"Held up, since the topic's schema cannot be had",
+		"The client is not at fault, and retries. Check the registry and the subject with `headgate validate --connect`.", quoted,
+	},
+	"record_withheld": {
+		"Sent records without their values",
+		"The stored values cannot be decoded or redacted, so they are not shown. Find who writes them to the source topic.", quoted,
+	},
 }
 
 // explain makes do with a reason's own words if it comes from a newer gateway.

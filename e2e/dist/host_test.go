@@ -26,7 +26,7 @@ type host struct {
 }
 
 func newHost(t *testing.T, prefix string) *host {
-	dir, err := os.MkdirTemp("", "headgate-dist-") // a test's own is private
+	dir, err := os.MkdirTemp("", "headgate-dist-") //nolint:usetesting // No other user can enter a test's own folder.
 	testbed.Must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	h := &host{t: t, root: filepath.Join(dir, "root"), work: filepath.Join(dir, "work"), prefix: prefix}
