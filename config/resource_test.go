@@ -1,11 +1,15 @@
 package config_test
 
 import (
+	"crypto/rand"
 	"fmt"
+	"maps"
+	"path"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"go.yaml.in/yaml/v3"
 	"google.golang.org/protobuf/testing/protocmp"
 
 	"github.com/headgate/headgate/config"
@@ -23,6 +27,48 @@ func TestResourcesGiveThePolicyThatTheSameFileDoes(t *testing.T) {
 	s.reports()
 	if diff := cmp.Diff(newFolder(t).load(t, sound).Groups[0].Listeners[0].Policy, s.policy(), protocmp.Transform()); diff != "" {
 		t.Error(diff)
+	}
+}
+
+// asResource rewrites a file's secrets as keys of Secrets, and its local schemas as definitions.
+func asResource(value any) any {
+	switch value := value.(type) {
+	case []any:
+		for i := range value {
+			value[i] = asResource(value[i])
+		}
+	case map[string]any:
+		if file, _ := value["file"].(string); value["env"] != nil || strings.Contains(file, "/") {
+			return testbed.Object{"secretKeyRef": testbed.Object{"name": "any" + path.Ext(file), "key": "value"}}
+		}
+		if value["registry"] != nil && value["name"] != nil {
+			value["definition"] = fmt.Sprintf(`{"type": "record", "name": %q, "fields": []}`, value["name"])
+			maps.DeleteFunc(value, func(key string, _ any) bool { return key == "path" || key == "namespace" || key == "name" })
+		}
+		for key := range value {
+			value[key] = asResource(value[key])
+		}
+	}
+	return value
+}
+
+func TestEveryEntryOfTheFullExampleWorksAsAResource(t *testing.T) {
+	var file map[string]map[string]map[string]any
+	testbed.Must(t, yaml.Unmarshal([]byte(folder("../examples").read(t, "full.yaml")), &file))
+	s, f := newStore(t), newFolder(t)
+	s.resources = nil
+	s.secrets = map[string]string{"home/any": rand.Text() + rand.Text(), "home/any.pem": f.read(t, "gateway.pem"), "home/any.key": f.read(t, "gateway.key")}
+	for _, kind := range kinds.All {
+		for name, spec := range file[kind.Section] {
+			asResource(spec)
+			spec["name"] = name
+			object := fmt.Sprint(kind.Singular(), len(s.resources))
+			s.resources = append(s.resources, &config.Resource{Kind: kind, Namespace: "home", Name: object, UID: object, Spec: spec})
+		}
+	}
+	s.load()
+	if s.reports(); len(s.loaded.Groups) != len(file["groups"]) || len(s.policy().GetSubscriptions()) == 0 {
+		t.Errorf("the groups are %v", s.loaded.Groups)
 	}
 }
 

@@ -40,6 +40,7 @@ type Watcher struct {
 	assembler  config.Assembler
 	namespaces namespaces
 	statuses   *statusWriter
+	reach      *reach
 	changed    chan struct{}
 	status     atomic.Pointer[config.Status]
 }
@@ -50,7 +51,7 @@ func Watch(ctx context.Context, options Options, log *slog.Logger, onLoad func(*
 	controllerlog.SetLogger(logr.FromSlogHandler(log.Handler()))
 	klog.SetSlogLogger(log)
 	kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), nil)
-	server, err := connect(kubeconfig)
+	server, err := connect(kubeconfig, log)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +59,7 @@ func Watch(ctx context.Context, options Options, log *slog.Logger, onLoad func(*
 	if err != nil {
 		return nil, err
 	}
-	w := &Watcher{log: log, onLoad: onLoad, namespaces: namespaces{}, changed: make(chan struct{}, 1)}
+	w := &Watcher{log: log, onLoad: onLoad, reach: server.reach, namespaces: namespaces{}, changed: make(chan struct{}, 1)}
 	w.assembler.Home = cmp.Or(options.Namespace, usual)
 	w.status.Store(&config.Status{})
 	w.statuses = newStatusWriter(server.client, w.namespaces, log)
@@ -80,7 +81,13 @@ func Watch(ctx context.Context, options Options, log *slog.Logger, onLoad func(*
 }
 
 // Status may be called from any goroutine.
-func (w *Watcher) Status() config.Status { return *w.status.Load() }
+func (w *Watcher) Status() config.Status {
+	status := *w.status.Load()
+	if w.reach.lost.Load() {
+		status.Problems = slices.Concat([]string{outOfReach}, status.Problems)
+	}
+	return status
+}
 
 // open returns when each namespace has been read, or is a team's that the control plane may not read.
 func (w *Watcher) open(ctx context.Context, server *apiServer, names []string) (err error) {
@@ -92,18 +99,30 @@ func (w *Watcher) open(ctx context.Context, server *apiServer, names []string) (
 		}
 	}
 	for _, name := range names {
-		forbidden := w.namespaces[name].forbidden
-		if name == w.assembler.Home {
-			forbidden = nil
-		}
-		select {
-		case <-w.namespaces[name].synced:
-		case <-forbidden:
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := w.awaitRead(ctx, name); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (w *Watcher) awaitRead(ctx context.Context, name string) error {
+	forbidden := w.namespaces[name].forbidden
+	if name == w.assembler.Home {
+		forbidden = nil
+	}
+	for wait := time.Second; ; wait = min(2*wait, time.Minute) {
+		select {
+		case <-w.namespaces[name].synced:
+			return nil
+		case <-forbidden:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(wait):
+			w.log.Info("serving nothing until the API server has sent every resource", "namespace", name)
+		}
+	}
 }
 
 // notice hears of every change. A status that is as this control plane would write it needs no new load.
@@ -125,7 +144,7 @@ func (w *Watcher) follow(ctx context.Context) {
 		}
 		time.Sleep(gatherTime)
 		if err := w.load(ctx); err != nil && ctx.Err() == nil {
-			status := w.Status()
+			status := *w.status.Load()
 			status.Refused, status.Problems = true, []string{err.Error()}
 			w.report(status)
 		}
@@ -167,7 +186,7 @@ func (w *Watcher) load(ctx context.Context) error {
 func (w *Watcher) report(status config.Status) {
 	first := func(s config.Status) []string { return s.Problems[:min(len(s.Problems), maxLogged)] }
 	for _, problem := range first(status) {
-		if !slices.Contains(first(w.Status()), problem) {
+		if !slices.Contains(first(*w.status.Load()), problem) {
 			w.log.Error("not all of the configuration is in force", "problem", problem, "problems", len(status.Problems))
 		}
 	}

@@ -72,7 +72,7 @@ func (all namespaces) list(ctx context.Context) (objects []*object, unread []str
 	for _, kind := range kinds.All {
 		for _, n := range read {
 			var list unstructured.UnstructuredList
-			list.SetGroupVersionKind(versioned(kind).GroupVersion().WithKind(kind.Name + "List"))
+			list.SetGroupVersionKind(listOf(kind))
 			if err := n.cache.List(ctx, &list); err != nil {
 				return nil, nil, err
 			}

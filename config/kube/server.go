@@ -30,6 +30,10 @@ func versioned(kind *kinds.Kind) schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: kinds.Group, Version: kinds.Version, Kind: kind.Name}
 }
 
+func listOf(kind *kinds.Kind) schema.GroupVersionKind {
+	return versioned(kind).GroupVersion().WithKind(kind.Name + "List")
+}
+
 func blank(kind schema.GroupVersionKind) *unstructured.Unstructured {
 	empty := &unstructured.Unstructured{}
 	empty.SetGroupVersionKind(kind)
@@ -40,11 +44,12 @@ func blank(kind schema.GroupVersionKind) *unstructured.Unstructured {
 type apiServer struct {
 	config *rest.Config
 	http   *http.Client
+	reach  *reach
 	mapper meta.RESTMapper
 	client client.Client
 }
 
-func connect(kubeconfig clientcmd.ClientConfig) (*apiServer, error) {
+func connect(kubeconfig clientcmd.ClientConfig, log *slog.Logger) (*apiServer, error) {
 	config, err := kubeconfig.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("there is no Kubernetes API server to ask; run this in a pod with a service account, or set KUBECONFIG")
@@ -52,11 +57,14 @@ func connect(kubeconfig clientcmd.ClientConfig) (*apiServer, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.UserAgent = "headgate"
 	config.QPS = -1 // The server has its own fairness, and only a few requests are ever in flight.
-	s := &apiServer{config: config, mapper: knownKinds()}
-	if s.http, err = rest.HTTPClientFor(config); err != nil {
+	transport, err := rest.TransportFor(config)
+	if err != nil {
 		return nil, err
 	}
+	s := &apiServer{config: config, reach: &reach{next: transport, log: log}, mapper: knownKinds()}
+	s.http = &http.Client{Transport: s.reach}
 	s.client, err = client.New(config, client.Options{HTTPClient: s.http, Mapper: s.mapper})
 	return s, err
 }
@@ -67,7 +75,9 @@ func knownKinds() meta.RESTMapper {
 	mapper.Add(secretKind, meta.RESTScopeNamespace)
 	for _, kind := range kinds.All {
 		version := versioned(kind).GroupVersion()
-		mapper.AddSpecific(versioned(kind), version.WithResource(kind.Plural), version.WithResource(kind.Singular()), meta.RESTScopeNamespace)
+		for _, name := range []schema.GroupVersionKind{listOf(kind), versioned(kind)} {
+			mapper.AddSpecific(name, version.WithResource(kind.Plural), version.WithResource(kind.Singular()), meta.RESTScopeNamespace)
+		}
 	}
 	return mapper
 }
