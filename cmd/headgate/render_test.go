@@ -9,8 +9,9 @@ func TestEnvoyAcceptsEveryGroupOfTheFullExampleAndNoSecretIsRendered(t *testing.
 	s := newShell(t)
 	s.provideSecrets()
 	s.run("headgate render -c examples/full.yaml", exitFailed, "choose one with --group")
+	s.run("headgate render -c examples/full.yaml --group external", exitOK, "give --zone one of: a, b, c")
 	for _, group := range []string{"external", "internal", "sidecar"} {
-		render := "headgate render -c examples/full.yaml --group " + group
+		render := "HEADGATE_ZONE=euw1-az1 headgate render -c examples/full.yaml --group " + group
 		first := s.run(render, exitOK, "headgate/"+group+"/")
 		if strings.Contains(first, password) || strings.Contains(first, "-----BEGIN") || strings.Contains(first, "\nadmin:") {
 			t.Errorf("a secret or an admin interface is in:\n%s", first)

@@ -232,6 +232,29 @@ func restoreLeaders(t *testing.T) {
 	})
 }
 
+func TestAGatewayThatReachesBrokersAndNoPeerSendsNobodyAstray(t *testing.T) {
+	lonely := gateways["a"][0]
+	route := func(verb string) {
+		for _, g := range allGateways()[1:] {
+			testbed.Output(t, lonely.Run("ip", "route", verb, "blackhole", g.IP)...)
+		}
+	}
+	conn := lonely.bootstrap(t, namesPort)
+	route("add")
+	testbed.Eventually(t, func() error { return wantStates(lonely.Member, "returning", "down", "down") })
+	// Long enough for it to have found that every broker answers.
+	for end := time.Now().Add(2 * time.Second); time.Now().Before(end); time.Sleep(pace) {
+		hosts, err := advertised(conn)
+		testbed.Must(t, err)
+		if named := through(hosts[1]) + through(hosts[2]) + through(hosts[3]); named != "abc" {
+			t.Errorf("it names the zones %s", named)
+		}
+	}
+	testbed.Must(t, wantStates(gateways["b"][0].Member, "serving", "serving", "serving"))
+	route("delete")
+	awaitWhole(t)
+}
+
 func TestASilentBrokerBecomesAPromptDisconnect(t *testing.T) {
 	g, machine := gateways["c"][0], brokerMachine("c")
 	conn := g.bootstrap(t, namesPort)

@@ -35,6 +35,8 @@ var (
 	fleet     *testbed.Fleet
 	gateways  = map[string][]*gateway{} // by zone
 	authority *testbed.Authority
+	// served is the control planes' file.
+	served testbed.Object
 	// The programs run applications of Java's client and of librdkafka.
 	java, librdkafka testbed.Program
 )
@@ -74,7 +76,8 @@ func startRig(t testbed.T) {
 	cluster.CreateTopic(t, "clicks", 3, 1)
 	cluster.CreateTopic(t, "racked", 1, 3)
 
-	fleet = testbed.StartFleetAt(t, testbed.Hub, document(t, servedGroup(t), "orders", "racked", "clicks", "demanding"), 2)
+	served = document(t, servedGroup(t), "orders", "racked", "clicks", "demanding")
+	fleet = testbed.StartFleetAt(t, testbed.Hub, served, 2)
 	for _, zone := range zones {
 		for i, machine := range network.Machines[zone][1:] {
 			gateways[zone] = append(gateways[zone], &gateway{fleet.JoinOn(machine, "external", fmt.Sprint(zone, i+1)), machine})

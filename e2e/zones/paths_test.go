@@ -175,3 +175,24 @@ func TestATopicThatDemandsAllAcksRefusesFewerForGood(t *testing.T) {
 		t.Errorf("got %v, want %v", err, kerr.InvalidRequiredAcks)
 	}
 }
+
+func TestADrainedZoneGivesUpItsBrokerAndItsConnections(t *testing.T) {
+	witnesses := map[*gateway]*testbed.Conn{}
+	for _, g := range allGateways() {
+		witnesses[g] = g.bootstrap(t, namesPort)
+	}
+	conn, err := signIn(gateways["b"][0].IP, namesPort, "b2.b."+domain)
+	testbed.Must(t, err)
+	defer conn.Close()
+	_, err = advertised(conn)
+	testbed.Must(t, err)
+
+	zone := testbed.Dig[testbed.Object](t, served, "groups", "external", "placement", "zones", "b")
+	zone["drained"] = true
+	fleet.Save(served)
+	testbed.Eventually(t, func() error { return agreeOnStandby(witnesses, "b") })
+	conn.AwaitClose(t)
+	delete(zone, "drained")
+	fleet.Save(served)
+	awaitWhole(t)
+}
