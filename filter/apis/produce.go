@@ -12,6 +12,9 @@ type produce struct{}
 // allAcks has a write wait for every replica that is in sync.
 const allAcks = -1
 
+// largestPadding is the inverse of the share of a request that may be padding.
+const largestPadding = 32
+
 // maxRepeats is how many oversized requests of one size in a row are told MESSAGE_TOO_LARGE.
 const maxRepeats = 64
 
@@ -114,11 +117,12 @@ func (s *Session) streamProduce(x *Exchange, e *wire.Editor, head requestHead, n
 	}
 
 	start := walk{Cursor: head.topics, streaming: true, weakAcks: s.in.weakAcks}
-	switch sameLengths := ahead.ByID() || !s.Subscription.ResizesNames(policy.Produce); {
+	growth, foreseen := s.boundGrowth(x, ahead.Layout, head.count)
+	switch {
 	case t == nil && ahead.LastTopic():
 		start.discarding = true
 		e.Drop(head.size)
-	case t == nil || t.Virtual.Converts(policy.Produce), !ahead.LastTopic() && (!sameLengths || s.Subscription.Converts(policy.Produce)):
+	case t == nil || t.Virtual.Converts(policy.Produce), !ahead.LastTopic() && (!foreseen || s.Subscription.Converts(policy.Produce)):
 		return e.Need(x.Header.Size)
 	case !s.BrokerReady:
 		return ErrNeedsBroker
@@ -126,11 +130,24 @@ func (s *Session) streamProduce(x *Exchange, e *wire.Editor, head requestHead, n
 		if _, err := s.awaitQuota(t, policy.Produce); err != nil {
 			return err
 		}
-		start.growth = ahead.growthFrom(first, t.Source)
+		if start.growth = growth; ahead.LastTopic() {
+			start.growth = ahead.growthFrom(first, t.Source)
+		}
 		e.Replace(head.size, wire.SetSize(newHead(head.count), x.Header.Size-head.size+start.growth))
 	}
 	s.in, x.routes, x.refused = start, x.routes[:0], nil
 	return s.walkRequest(x, e)
+}
+
+// boundGrowth is the most that source names can add to a request of several topics. What they leave of that is filled with
+// a tagged field, so the version must have those, and it must be a small part of the request.
+func (s *Session) boundGrowth(x *Exchange, layout wire.Layout, topics int) (growth int, foreseen bool) {
+	most, resizes := s.Subscription.NameGrowth()
+	if layout.ByID() || !resizes {
+		return 0, true
+	}
+	growth = topics * (most + 1) // the name's length may take one more byte
+	return growth, layout.Flexible() && growth <= x.Header.Size/largestPadding
 }
 
 // Discarding reports whether the request in hand is a refused write that is still arriving.

@@ -88,6 +88,7 @@ func TestProducePassesPermittedTopicsAndRefusesTheRestForAnySplit(t *testing.T) 
 				}
 				return void
 			})
+			sent.UnknownTags = kmsg.Tags{} // padding
 			expect(t, "the request", sent, asDecoded(&wantSent))
 			expectNoUnknownTag(t, r.toBroker.Sent)
 

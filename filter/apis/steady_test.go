@@ -62,3 +62,16 @@ func TestAFetchAnswerUnderNamesOfOtherLengthsIsNotHeld(t *testing.T) {
 		t.Errorf("the answer stopped after %d bytes", len(r.toClient.Sent))
 	}
 }
+
+func TestAWriteToSeveralTopicsUnderNamesOfOtherLengthsIsNotHeld(t *testing.T) {
+	r, frame := newRelay(t), frameOf(produceTo(9, bulk, bothWays...))
+	r.begin(frame)
+	for _, turn := range wiretest.Every(socketRead, frame) {
+		if _ = r.resume(turn); r.toBroker.Backlog.Len() > 128 {
+			t.Fatalf("%d bytes are held", r.toBroker.Backlog.Len())
+		}
+	}
+	sent, err := r.forwarded()
+	expectError(t, err, nil)
+	expect(t, "topics", valuesOf[string](sent, "Topic"), each(bothWays, func(name string) string { return sourceOf[name] }))
+}

@@ -21,7 +21,7 @@ type walk struct {
 	streaming bool
 	// discarding says that a streaming frame goes nowhere.
 	discarding bool
-	// growth is what the names yet to come add to a streaming frame.
+	// growth is what the names yet to come add to a streaming frame. In a request they may add less.
 	growth int
 	// dropping says that the current topic is being left out, and refusing that its partitions are owed an error.
 	dropping, refusing bool
@@ -110,15 +110,18 @@ func (w *walk) appendNoTags(dst []byte, size int) []byte {
 	return wire.AppendNoTags(dst, true)
 }
 
-// clearLastTags handles a Tail part that is nothing but tagged fields.
+// clearLastTags handles a Tail part that is nothing but tagged fields. They take up the growth that names have left.
 func (w *walk) clearLastTags(e *wire.Editor, size int) error {
 	r := e.Reader(size, w.Flexible())
 	unknown := r.SkipTags() >= 0
 	if err := r.Complete(); err != nil {
 		return err
 	}
-	w.dropping = w.discarding
-	w.pass(e, wire.Part{Size: size, Unknown: unknown})
+	if w.dropping = w.discarding; w.growth > 0 {
+		e.Replace(size, w.appendNoTags(e.Draft(), size+w.growth))
+	} else {
+		w.pass(e, wire.Part{Size: size, Unknown: unknown})
+	}
 	return nil
 }
 

@@ -207,7 +207,7 @@ func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part wire.Part) error 
 		return nil
 	}
 	// A frame that ended early at the broker would have the rest of its records read as requests.
-	if w.growth -= w.growthFrom(part, name); w.streaming && w.growth != 0 {
+	if w.growth -= w.growthFrom(part, name); w.streaming && (w.growth < 0 || w.growth > 0 && !w.Flexible()) {
 		return errSizeMispredicted
 	}
 	if !w.refusing {

@@ -29,7 +29,8 @@ type Subscription struct {
 	AllowFrom Networks
 
 	byName, bySource [directions]patternMap[*VirtualTopic]
-	resizesNames     [directions]bool
+	resizesNames     bool
+	nameGrowth       int
 	converts         [directions]bool
 	idPrefix         string
 	keptIDs          patternMap[struct{}]
@@ -40,10 +41,9 @@ func (s *Subscription) Grants(direction Access) bool {
 	return len(s.byName[direction]) > 0
 }
 
-// ResizesNames reports whether any topic that it holds in that direction has a name of another length than its source.
-func (s *Subscription) ResizesNames(direction Access) bool {
-	return s.resizesNames[direction]
-}
+// NameGrowth is how many bytes a source's name has beyond the name under which the subscription produces to it, at most.
+// It reports false if all have the same length as their sources.
+func (s *Subscription) NameGrowth() (most int, resizes bool) { return s.nameGrowth, s.resizesNames }
 
 // Sources lists the source topics that the subscription holds. It reports false when a prefix makes the list open-ended.
 func (s *Subscription) Sources() (sources []string, complete bool) {
@@ -105,7 +105,9 @@ func (p *Policy) grant(s *Subscription, direction Access, names []string, at pla
 		default:
 			position[v] = i
 			s.converts[direction] = s.converts[direction] || v.converts[direction]
-			s.resizesNames[direction] = s.resizesNames[direction] || len(v.name.stem) != len(v.source.stem)
+			if growth := len(v.source.stem) - len(v.name.stem); direction == Produce && growth != 0 {
+				s.resizesNames, s.nameGrowth = true, max(s.nameGrowth, growth)
+			}
 			byName = append(byName, patternEntry[*VirtualTopic]{v.name, v})
 			bySource = append(bySource, patternEntry[*VirtualTopic]{v.source, v})
 		}
