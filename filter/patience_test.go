@@ -31,3 +31,16 @@ func TestAClientMayUseAnyCorrelationId(t *testing.T) {
 		}
 	}
 }
+
+func TestAClientThatReadsNothingIsClosedAfterTheIdleTimeout(t *testing.T) {
+	w := newWorld(t)
+	stuck, slow := w.linked(), w.linked()
+	for _, congested := range []bool{true, false, true} {
+		stuck.congested, slow.congested = true, congested
+		stuck.turn(Input{})
+		slow.turn(Input{})
+		w.pass(IdleTimeout / 2)
+	}
+	stuck.expectOpen(false)
+	slow.expectOpen(true)
+}

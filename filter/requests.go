@@ -16,7 +16,8 @@ const (
 	// A half-sent request must grow by MinProgress bytes in every ProgressTimeout.
 	MinProgress     = 32 << 10
 	ProgressTimeout = 30 * time.Second
-	// IdleTimeout is for connections that have never needed a broker. It is the default with which brokers end the rest.
+	// IdleTimeout is for connections that have never needed a broker, and for clients that read nothing. It is the default
+	// with which brokers end the rest.
 	IdleTimeout = 10 * time.Minute
 )
 
@@ -33,6 +34,7 @@ var (
 
 	errStalled  = because("stalled", "a request stopped arriving half way")
 	errNoMemory = because("memory", "the memory for half-arrived frames is used up")
+	errUnread   = because("stalled", "the client did not read its answers for %v", IdleTimeout)
 	errIdle     = because("idle", "the client sent nothing for %v", IdleTimeout)
 	errDraining = because("drain", "the listener is going away")
 )
@@ -59,6 +61,7 @@ type intake struct {
 	progressBy  time.Time
 	lastRequest time.Time
 	noLookups   time.Time // until then
+	readBy      time.Time // set while the client is congested
 }
 
 // admit takes requests until one has to wait.
@@ -151,6 +154,11 @@ func (c *Conn) watchClient(unread bool) {
 		in.progressBy, in.arrived = c.now.Add(ProgressTimeout), 0
 	}
 	between := !halfSent && (in.starved || in.current == nil)
+	if !c.congested {
+		in.readBy = time.Time{}
+	} else if in.readBy.IsZero() {
+		in.readBy = c.now.Add(IdleTimeout)
+	}
 	switch stalled := c.overdue(in.progressBy); {
 	case c.client.ended && (in.starved || c.waitsInVain()):
 		c.end(Ended, errClientLeft)
@@ -160,6 +168,8 @@ func (c *Conn) watchClient(unread bool) {
 		c.end(Ended, errDisplaced)
 	case c.signIn != nil:
 		c.watchSignIn()
+	case c.overdue(in.readBy): // the broker is not being read either, so its close would go unseen
+		c.abandon(ClientFault, errUnread)
 	case stalled && in.cramped:
 		c.end(Overloaded, errNoMemory)
 	case stalled:

@@ -4,8 +4,10 @@ import (
 	"fmt"
 
 	bootstrapv3 "github.com/envoyproxy/go-control-plane/envoy/config/bootstrap/v3"
+	metricsv3 "github.com/envoyproxy/go-control-plane/envoy/config/metrics/v3"
 	overloadv3 "github.com/envoyproxy/go-control-plane/envoy/config/overload/v3"
 	connectionsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/resource_monitors/downstream_connections/v3"
+	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
 )
@@ -40,6 +42,7 @@ func (r *Resources) Bootstrap() ([]byte, error) {
 			TypedConfig: t.extension(&connectionsv3.DownstreamConnectionsConfig{MaxActiveDownstreamConnections: r.MaxClients}),
 		},
 	}}}
+	bootstrap.StatsConfig = withoutByteCounts()
 	bootstrap.LayeredRuntime = &bootstrapv3.LayeredRuntime{Layers: []*bootstrapv3.RuntimeLayer{{
 		Name: moduleName,
 		LayerSpecifier: &bootstrapv3.RuntimeLayer_StaticLayer{StaticLayer: &structpb.Struct{
@@ -50,6 +53,14 @@ func (r *Resources) Bootstrap() ([]byte, error) {
 		return nil, t.err
 	}
 	return marshalYAML(bootstrap)
+}
+
+// withoutByteCounts spares every read and write the counters that all workers share. The module has its own.
+func withoutByteCounts() *metricsv3.StatsConfig {
+	counts := &matcherv3.StringMatcher{MatchPattern: &matcherv3.StringMatcher_Contains{Contains: "x_bytes_"}} // rx and tx
+	return &metricsv3.StatsConfig{StatsMatcher: &metricsv3.StatsMatcher{StatsMatcher: &metricsv3.StatsMatcher_ExclusionList{
+		ExclusionList: &matcherv3.ListStringMatcher{Patterns: []*matcherv3.StringMatcher{counts}},
+	}}}
 }
 
 func (r *Resources) static() *bootstrapv3.Bootstrap {

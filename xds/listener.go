@@ -118,6 +118,8 @@ func tcpProxy(name, cluster string) *tcpproxyv3.TcpProxy {
 		ClusterSpecifier:    &tcpproxyv3.TcpProxy_Cluster{Cluster: cluster},
 		UpstreamConnectMode: tcpproxyv3.UpstreamConnectMode_ON_DOWNSTREAM_DATA,
 		MaxEarlyDataBytes:   wrapperspb.UInt32(maxEarlyData),
+		// The filter and the broker have their own deadlines, and this timer would be set anew four times for each request.
+		IdleTimeout: durationpb.New(0),
 	}
 }
 

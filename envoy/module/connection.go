@@ -146,7 +146,10 @@ func (c *connection) send(d direction, pieces [][]byte) {
 
 // setCongested may be called in the middle of a turn, so it only asks for the next.
 func (c *connection) setCongested(congested bool) {
-	if c.congested = congested; !congested {
+	if c.congested = congested; congested {
+		now := time.Now()
+		c.alarm.ringBy(now.Add(time.Minute), now) // in case nothing else happens
+	} else {
 		c.alarm.ring()
 	}
 }

@@ -32,6 +32,7 @@ static_resources:
                 "@type": type.googleapis.com/envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy
                 stat_prefix: headgate/external/public
                 cluster: headgate/main
+                idle_timeout: 0s
                 upstream_connect_mode: ON_DOWNSTREAM_DATA
                 max_early_data_bytes: 1048576
       connection_balance_config:

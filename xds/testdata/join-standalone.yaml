@@ -58,6 +58,11 @@ dynamic_resources:
           retry_policy:
             retry_back_off: {base_interval: "0.100s", max_interval: 2s}
     set_node_on_first_message_only: true
+stats_config:
+  stats_matcher:
+    exclusion_list:
+      patterns:
+        - {contains: x_bytes_}
 layered_runtime:
   layers:
     - name: headgate

@@ -47,6 +47,7 @@ static_resources:
                 "@type": type.googleapis.com/envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy
                 stat_prefix: headgate/external/public
                 cluster: headgate/main
+                idle_timeout: 0s
                 upstream_connect_mode: ON_DOWNSTREAM_DATA
                 max_early_data_bytes: 1048576
       connection_balance_config:
@@ -63,6 +64,11 @@ static_resources:
           - {max_connections: 100000, max_pending_requests: 100000}
       upstream_connection_options:
         tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
+stats_config:
+  stats_matcher:
+    exclusion_list:
+      patterns:
+        - {contains: x_bytes_}
 layered_runtime:
   layers:
     - name: headgate

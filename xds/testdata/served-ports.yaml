@@ -1,4 +1,4 @@
-system_version_info: "72f85dd65426aa96ea9c45c7"
+system_version_info: "076bd6b73fddbdae8cf9b43b"
 resources:
   - name: headgate/main
     version: "2f35d8a66a278cb548c7051a"
@@ -14,7 +14,7 @@ resources:
       upstream_connection_options:
         tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   - name: "headgate/external/public@a9032c2e"
-    version: "5d84e0bb5477a54d89b77a2c"
+    version: "91bca50c0d7984ce9db16e2d"
     resource:
       "@type": type.googleapis.com/envoy.config.listener.v3.Listener
       name: "headgate/external/public@a9032c2e"
@@ -39,6 +39,7 @@ resources:
                 "@type": type.googleapis.com/envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy
                 stat_prefix: headgate/external/public
                 cluster: headgate/main
+                idle_timeout: 0s
                 upstream_connect_mode: ON_DOWNSTREAM_DATA
                 max_early_data_bytes: 1048576
       connection_balance_config:
@@ -46,7 +47,7 @@ resources:
       enable_reuse_port: false
       tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   - name: headgate/external/public
-    version: "01db9c8aa900abaceb100fb0"
+    version: c0d0dbc9373716729b7d6596
     resource:
       "@type": type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig
       name: headgate/external/public
@@ -59,4 +60,4 @@ resources:
         filter_name: headgate
         filter_config:
           "@type": type.googleapis.com/google.protobuf.StringValue
-          value: "{\"listener\":\"external/public\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"]},\"ports\":{\"host\":\"127.0.0.1\",\"first\":9193,\"brokerIds\":\"1-2\"},\"virtualTopics\":{\"orders\":{\"source\":\"internal.orders.v3\",\"produce\":{},\"consume\":{}},\"team-a.*\":{\"source\":\"team-a.*\",\"consume\":{}}},\"subscriptions\":{\"acme\":{\"credentials\":[{\"username\":\"acme\",\"verifier\":\"hg1.tdE34L0wewja0lW0BXdEuEZZLirt0ZWIvqygxxnHqFO5dg23Ky2qSDwVpoMWqaonM7xc_OVsHiKrSP61pcHgDaa1zbUbSTEbmQu37GucmF_BiQ4_ba0j9jtiMeBSVYAqIb40r9mL2TZJoqUq3lt8qbJIJuUgedl88Mh9zyP3VcEPPNf-I_uGO-1CfYSTpbmJwB4Op0xKdUQjXwQ77C4CBJuDcW3zLeFjvdlDIRtrr8gdUpe83cxsJVZjRJ0pVaomttqGqH97ZMHEpAQlQsNf3w\",\"expires\":\"2040-01-01T00:00:00Z\"}],\"produce\":[\"orders\"],\"consume\":[\"orders\",\"team-a.*\"],\"keepIds\":[\"billing\"]}},\"live\":true,\"socket\":\"5d84e0bb5477a54d89b77a2c\"}"
+          value: "{\"listener\":\"external/public\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"]},\"ports\":{\"host\":\"127.0.0.1\",\"first\":9193,\"brokerIds\":\"1-2\"},\"virtualTopics\":{\"orders\":{\"source\":\"internal.orders.v3\",\"produce\":{},\"consume\":{}},\"team-a.*\":{\"source\":\"team-a.*\",\"consume\":{}}},\"subscriptions\":{\"acme\":{\"credentials\":[{\"username\":\"acme\",\"verifier\":\"hg1.tdE34L0wewja0lW0BXdEuEZZLirt0ZWIvqygxxnHqFO5dg23Ky2qSDwVpoMWqaonM7xc_OVsHiKrSP61pcHgDaa1zbUbSTEbmQu37GucmF_BiQ4_ba0j9jtiMeBSVYAqIb40r9mL2TZJoqUq3lt8qbJIJuUgedl88Mh9zyP3VcEPPNf-I_uGO-1CfYSTpbmJwB4Op0xKdUQjXwQ77C4CBJuDcW3zLeFjvdlDIRtrr8gdUpe83cxsJVZjRJ0pVaomttqGqH97ZMHEpAQlQsNf3w\",\"expires\":\"2040-01-01T00:00:00Z\"}],\"produce\":[\"orders\"],\"consume\":[\"orders\",\"team-a.*\"],\"keepIds\":[\"billing\"]}},\"live\":true,\"socket\":\"91bca50c0d7984ce9db16e2d\"}"

@@ -1,4 +1,4 @@
-system_version_info: "4bc367b3e5f4786a5b36f534"
+system_version_info: b2af7cc224c22b42e1181dd1
 resources:
   - name: headgate/main
     version: "86d8ba11be67efe24fc674bd"
@@ -33,7 +33,7 @@ resources:
       upstream_connection_options:
         tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   - name: "headgate/external/b2b@7840b689"
-    version: "107f2741f477aadef33796e8"
+    version: "358635be0fde586592df98df"
     resource:
       "@type": type.googleapis.com/envoy.config.listener.v3.Listener
       name: "headgate/external/b2b@7840b689"
@@ -53,6 +53,7 @@ resources:
                 "@type": type.googleapis.com/envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy
                 stat_prefix: headgate/external/b2b
                 cluster: headgate/main
+                idle_timeout: 0s
                 upstream_connect_mode: ON_DOWNSTREAM_DATA
                 max_early_data_bytes: 1048576
           transport_socket:
@@ -83,7 +84,7 @@ resources:
       enable_reuse_port: false
       tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   - name: "headgate/external/public@a9032c2e"
-    version: ec0904b0ecc42481232ee6b7
+    version: "225a9baa8b343acff5cf6a3f"
     resource:
       "@type": type.googleapis.com/envoy.config.listener.v3.Listener
       name: "headgate/external/public@a9032c2e"
@@ -116,6 +117,7 @@ resources:
                 "@type": type.googleapis.com/envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy
                 stat_prefix: headgate/external/public
                 cluster: headgate/main
+                idle_timeout: 0s
                 upstream_connect_mode: ON_DOWNSTREAM_DATA
                 max_early_data_bytes: 1048576
       listener_filters:
@@ -129,7 +131,7 @@ resources:
       enable_reuse_port: false
       tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   - name: headgate/external/b2b
-    version: "5f53b7fb3c05aa9e987e2432"
+    version: fde45dacf5c0a88e4dbef009
     resource:
       "@type": type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig
       name: headgate/external/b2b
@@ -142,9 +144,9 @@ resources:
         filter_name: headgate
         filter_config:
           "@type": type.googleapis.com/google.protobuf.StringValue
-          value: "{\"listener\":\"external/b2b\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"],\"tls\":{\"ca\":{\"file\":\"/etc/headgate/ca.pem\"},\"cert\":{\"file\":\"/etc/headgate/gateway.pem\"},\"key\":{\"file\":\"/etc/headgate/gateway.key\"}},\"sasl\":{\"mechanism\":\"PLAIN\",\"username\":\"headgate\",\"password\":{\"env\":\"KAFKA_PASSWORD\"}}},\"sni\":{\"brokers\":\"b{id}.kafka.example.com:9092\"},\"security\":{\"connection\":{\"closeDelayMs\":\"0\",\"churnBudget\":\"-1\"}},\"proxyProtocol\":{\"trusted\":[\"10.0.0.0/24\"]},\"live\":true,\"socket\":\"107f2741f477aadef33796e8\"}"
+          value: "{\"listener\":\"external/b2b\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"],\"tls\":{\"ca\":{\"file\":\"/etc/headgate/ca.pem\"},\"cert\":{\"file\":\"/etc/headgate/gateway.pem\"},\"key\":{\"file\":\"/etc/headgate/gateway.key\"}},\"sasl\":{\"mechanism\":\"PLAIN\",\"username\":\"headgate\",\"password\":{\"env\":\"KAFKA_PASSWORD\"}}},\"sni\":{\"brokers\":\"b{id}.kafka.example.com:9092\"},\"security\":{\"connection\":{\"closeDelayMs\":\"0\",\"churnBudget\":\"-1\"}},\"proxyProtocol\":{\"trusted\":[\"10.0.0.0/24\"]},\"live\":true,\"socket\":\"358635be0fde586592df98df\"}"
   - name: headgate/external/public
-    version: "061c70963ae1428ea876489e"
+    version: "75184339060a4b97d76af659"
     resource:
       "@type": type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig
       name: headgate/external/public
@@ -157,7 +159,7 @@ resources:
         filter_name: headgate
         filter_config:
           "@type": type.googleapis.com/google.protobuf.StringValue
-          value: "{\"listener\":\"external/public\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"]},\"ports\":{\"host\":\"127.0.0.1\",\"first\":9193,\"brokerIds\":\"1-2\"},\"security\":{\"connection\":{\"closeDelayMs\":\"0\",\"churnBudget\":\"-1\"}},\"proxyProtocol\":{\"trusted\":[\"10.0.0.0/24\"]},\"live\":true,\"socket\":\"ec0904b0ecc42481232ee6b7\"}"
+          value: "{\"listener\":\"external/public\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"]},\"ports\":{\"host\":\"127.0.0.1\",\"first\":9193,\"brokerIds\":\"1-2\"},\"security\":{\"connection\":{\"closeDelayMs\":\"0\",\"churnBudget\":\"-1\"}},\"proxyProtocol\":{\"trusted\":[\"10.0.0.0/24\"]},\"live\":true,\"socket\":\"225a9baa8b343acff5cf6a3f\"}"
   - name: "headgate/external/b2b:certificate"
     version: "39e5c93ad937a8fc6351bff1"
     resource:

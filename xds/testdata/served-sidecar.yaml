@@ -1,4 +1,4 @@
-system_version_info: d41a5af5a33a5179b23d39b5
+system_version_info: e118093aaefa296afdcbf521
 resources:
   - name: headgate/main
     version: f892442449bc987314c8ad58
@@ -24,7 +24,7 @@ resources:
       upstream_connection_options:
         tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   - name: "headgate/external/beside@7fd1e655"
-    version: "6d0614bc80bdc50543a22a59"
+    version: "5079d2e57ff6053c962e5952"
     resource:
       "@type": type.googleapis.com/envoy.config.listener.v3.Listener
       name: "headgate/external/beside@7fd1e655"
@@ -44,6 +44,7 @@ resources:
                 "@type": type.googleapis.com/envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy
                 stat_prefix: headgate/external/beside
                 cluster: headgate/main
+                idle_timeout: 0s
                 upstream_connect_mode: ON_DOWNSTREAM_DATA
                 max_early_data_bytes: 1048576
       connection_balance_config:
@@ -51,7 +52,7 @@ resources:
       enable_reuse_port: false
       tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   - name: headgate/external/beside
-    version: "56e089a1bd557b5afc8a501a"
+    version: "5b9d51ef3961de12a8d9592d"
     resource:
       "@type": type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig
       name: headgate/external/beside
@@ -64,4 +65,4 @@ resources:
         filter_name: headgate
         filter_config:
           "@type": type.googleapis.com/google.protobuf.StringValue
-          value: "{\"listener\":\"external/beside\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"],\"tls\":{}},\"sidecar\":{\"broker\":\"10.0.0.1:9093\",\"brokers\":\"{host}:9292\"},\"live\":true,\"socket\":\"6d0614bc80bdc50543a22a59\"}"
+          value: "{\"listener\":\"external/beside\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"],\"tls\":{}},\"sidecar\":{\"broker\":\"10.0.0.1:9093\",\"brokers\":\"{host}:9292\"},\"live\":true,\"socket\":\"5079d2e57ff6053c962e5952\"}"
