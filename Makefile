@@ -47,7 +47,7 @@ e2e: build $(ENVOY) $(KAFKA) $(JAVA_CLIENT) $(PYTHON_CLIENT)
 	go test -count=1 -tags e2e -parallel 4 -v $(TESTFLAGS) ./e2e/fleet ./examples
 	$(MAKE) matrix suites
 
-bench: build $(ENVOY) $(KAFKA)
+bench: build $(ENVOY) $(KAFKA) $(JAVA_CLIENT) $(PYTHON_CLIENT)
 	go run ./bench $(BENCHFLAGS)
 	$(if $(BENCHFLAGS),,go run ./bench/reload)
 
@@ -128,6 +128,9 @@ conda = $(addprefix .tools/conda/.installed/,$(subst =,@,$(1)))
 include deploy/packages.mk e2e/clients/matrix/clients.mk
 # Each of these adds its own targets, and its tests to SUITES.
 include $(wildcard e2e/*/suite.mk)
+
+# VALKEY is known only now.
+bench: $(VALKEY)
 
 suites: $(SUITES)
 

@@ -35,8 +35,8 @@ type benchCase struct {
 // allCases varies one thing at a time. The cases that empty the cluster come last.
 func allCases() []benchCase {
 	return slices.Concat(
-		baseCases(), controlCases(), sizeCases(), codecCases(), setupCases(), latencyCases(), schemaCases(), signInCases(),
-		subscriptionCases(), widthCases(), memoryCases(), connectionCases(), metadataCases(),
+		baseCases(), controlCases(), sizeCases(), codecCases(), setupCases(), clientCases(), shareCases(), latencyCases(),
+		schemaCases(), signInCases(), subscriptionCases(), widthCases(), memoryCases(), connectionCases(), metadataCases(),
 	)
 }
 
@@ -96,7 +96,9 @@ func controlCases() []benchCase {
 }
 
 func setupCases() []benchCase {
-	return slices.Concat(varied("one-worker", setup{oneWorker: true}), varied("unrestricted", setup{unrestricted: true}))
+	return slices.Concat(
+		varied("one-worker", setup{oneWorker: true}), varied("unrestricted", setup{unrestricted: true}), varied("ledger", setup{ledger: true}),
+	)
 }
 
 // bulkOf returns the bulk loads with another batch.

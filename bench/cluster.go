@@ -29,6 +29,9 @@ func (t topic) source() string { return sourcePrefix + t.name }
 // A cluster is one broker, which gets each topic when a case first needs it.
 type cluster struct {
 	address string
+	// front is the address that the broker advertises to clients that come in at behindFront.
+	front, behindFront string
+
 	admin   *kadm.Client
 	sources map[string]bool
 	// warm holds the kinds of load that the broker's compiler has seen.
@@ -36,8 +39,11 @@ type cluster struct {
 }
 
 func startCluster(t testbed.T) *cluster {
-	kafka := testbed.StartKafka(t, testbed.KafkaOptions{Brokers: 1, Tuned: true})
-	return newCluster(t, kafka.Address(1, testbed.Plaintext))
+	front := testbed.Loopback(testbed.FreePorts(t, 1))
+	kafka := testbed.StartKafka(t, testbed.KafkaOptions{Brokers: 1, Tuned: true, Front: front})
+	c := newCluster(t, kafka.Address(1, testbed.Plaintext))
+	c.front, c.behindFront = front, kafka.BehindFront
+	return c
 }
 
 func newCluster(t testbed.T, address string) *cluster {

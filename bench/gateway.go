@@ -1,9 +1,13 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
+	"io"
 	"maps"
+	"net/http"
 	"path/filepath"
 	"slices"
 
@@ -27,7 +31,7 @@ const (
 
 // startGateway starts `envoy -c` on a rendered file that publishes the topics.
 func startGateway(t testbed.T, c *cluster, s setup, topics []topic) *proxy {
-	p, ports := &proxy{filtered: true}, testbed.NewPorts(t)
+	p, ports := &proxy{filtered: true, broker: c.address, admin: testbed.Loopback(testbed.FreePorts(t, 1))}, testbed.NewPorts(t)
 	listener := testbed.With(ports.Listener(), testbed.Object{"cluster": "main"})
 	if s.tls {
 		listener["tls"] = p.secure(t, s)
@@ -35,7 +39,7 @@ func startGateway(t testbed.T, c *cluster, s setup, topics []topic) *proxy {
 	published := virtualTopics(t, s, topics)
 	document := testbed.Object{
 		"clusters":      testbed.Object{"main": testbed.Object{"bootstrap": []string{c.address}}},
-		"groups":        testbed.Object{"external": group(t, s, listener)},
+		"groups":        testbed.Object{"external": p.group(t, s, listener)},
 		"virtualTopics": published,
 	}
 	if topics[0].controls != nil {
@@ -57,13 +61,33 @@ func startGateway(t testbed.T, c *cluster, s setup, topics []topic) *proxy {
 		}
 		return err
 	})
+	if s.ledger {
+		testbed.Eventually(t, p.checkLedger)
+	}
 	return p
 }
 
-func group(t testbed.T, s setup, listener testbed.Object) testbed.Object {
+// checkLedger keeps a gateway from looking fast because it has lost its ledger.
+func (p *proxy) checkLedger() error {
+	response, err := http.Get("http://" + p.admin + "/metrics")
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	metrics, err := io.ReadAll(response.Body)
+	if err == nil && !bytes.Contains(metrics, []byte("\nheadgate_ledger_up 1\n")) {
+		return errors.New("the gateway does not reach its ledger")
+	}
+	return err
+}
+
+func (p *proxy) group(t testbed.T, s setup, listener testbed.Object) testbed.Object {
 	settings := testbed.Object{
 		"listeners": testbed.Object{"public": listener},
-		"admin":     testbed.Object{"bind": testbed.Loopback(testbed.FreePorts(t, 1)), "socket": testbed.SocketPath(t)},
+		"admin":     testbed.Object{"bind": p.admin, "socket": testbed.SocketPath(t)},
+	}
+	if s.ledger {
+		settings["ledger"] = testbed.StartValkey(t, testbed.ValkeyServer, testbed.NewAuthority(t)).Settings
 	}
 	if s.unrestricted {
 		return settings

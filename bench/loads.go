@@ -24,6 +24,8 @@ type load struct {
 
 	// published, unless nil, stands for the topics in the gateway's configuration.
 	published []topic
+	// single says that each proxy has one client, whatever the options say.
+	single bool
 	// alone says that the cluster must hold no other topics.
 	alone bool
 	// pace, unless nil, is given the time that a request through tcp_proxy takes, and returns that between a client's requests.

@@ -41,6 +41,9 @@ func (c benchCase) run(t testbed.T, kafka *cluster, chosen options) result {
 		return r
 	}
 
+	if c.load.single {
+		chosen.connections = 1
+	}
 	sides := contest{enter(t, gateway, c.load, chosen), enter(t, tcpProxy, c.load, chosen)}
 	warmUp := chosen.warmUp
 	if !kafka.warm[c.load.kind] {
@@ -58,21 +61,22 @@ func (c benchCase) run(t testbed.T, kafka *cluster, chosen options) result {
 		testbed.Must(t, os.WriteFile(chosen.pidFile, fmt.Appendln(nil, gateway.PID()), 0o644))
 	}
 	r.rounds, r.resident = sides.play(t, rounds, chosen.turn), gateway.Memory()
+	if c.setup.ledger {
+		testbed.Must(t, gateway.checkLedger())
+	}
 	return r
 }
 
 func (c benchCase) startProxies(t testbed.T, kafka *cluster) (gateway, tcpProxy *proxy) {
-	yardstick := func() *proxy {
-		return startYardstick(t, c.setup, testbed.Loopback(testbed.FreePorts(t, 1)), kafka.address)
-	}
 	switch {
 	case c.setup.control:
-		return yardstick(), yardstick()
+		gateway = startYardstick(t, kafka, c.setup)
 	case c.load.published != nil:
-		return startGateway(t, kafka, c.setup, c.load.published), yardstick()
+		gateway = startGateway(t, kafka, c.setup, c.load.published)
 	default:
-		return startGateway(t, kafka, c.setup, c.load.topics), yardstick()
+		gateway = startGateway(t, kafka, c.setup, c.load.topics)
 	}
+	return gateway, startYardstick(t, kafka, c.setup)
 }
 
 // enter returns a side whose clients are connected, and have each had a right answer.

@@ -19,6 +19,9 @@ type setup struct {
 	control bool
 	// unrestricted leaves out quotas and the audit log, and has the default limits.
 	unrestricted bool
+	ledger       bool
+	// advertised has the broker advertise tcp_proxy's address, without which real clients would go round it.
+	advertised bool
 	// mechanism is how clients sign in. Left out, it is PLAIN.
 	mechanism string
 	// fleeting says that clients come and go, so that the gateway should not hold their connections.
@@ -46,8 +49,10 @@ type proxy struct {
 
 	// filtered says that it is a gateway: clients sign in and use the virtual names.
 	filtered bool
-	// leader is the address that stands for the broker.
-	leader string
+	// leader is the address that stands for the broker, and broker the broker's own.
+	leader, broker string
+	// admin is a gateway's admin address.
+	admin string
 	// authority and tls are nil for plaintext.
 	authority *testbed.Authority
 	tls       *tls.Config
@@ -73,6 +78,14 @@ func (p *proxy) nameOf(wanted topic) string {
 		return wanted.name
 	}
 	return wanted.source()
+}
+
+// own returns one of two topics to a gateway, and the other to tcp_proxy.
+func (p *proxy) own(pair []topic) topic {
+	if p.filtered {
+		return pair[0]
+	}
+	return pair[1]
 }
 
 // lookUp returns the topics as this proxy's clients know them.

@@ -8,10 +8,14 @@ import (
 
 const envoyTypes = "type.googleapis.com/envoy.extensions."
 
-// startYardstick starts an Envoy that passes each connection to address on to the broker. It owes nothing to the rendered
-// file: every setting has Envoy's default, but for those that spread connections over the workers and let enough of them in.
-func startYardstick(t testbed.T, s setup, address, broker string) *proxy {
-	p := &proxy{leader: address}
+// startYardstick starts an Envoy that passes each connection on to the broker. It owes nothing to the rendered file:
+// every setting has Envoy's default, but for those that spread connections over the workers and let enough of them in.
+func startYardstick(t testbed.T, c *cluster, s setup) *proxy {
+	address, broker := c.front, c.behindFront
+	if !s.advertised {
+		address, broker = testbed.Loopback(testbed.FreePorts(t, 1)), c.address
+	}
+	p := &proxy{leader: address, broker: c.address}
 	chain := testbed.Object{"filters": []testbed.Object{{
 		"name":         "envoy.filters.network.tcp_proxy",
 		"typed_config": testbed.Object{"@type": envoyTypes + "filters.network.tcp_proxy.v3.TcpProxy", "stat_prefix": "kafka", "cluster": "kafka"},

@@ -53,6 +53,9 @@ type KafkaOptions struct {
 	SignInLifetime time.Duration
 	// Older runs Kafka 3 in place of the current release.
 	Older bool
+	// Front, unless empty, is the address of a TCP proxy before a single broker. The broker advertises it to the
+	// clients that come in at [Kafka.BehindFront].
+	Front string
 	// Machines, unless nil, has one for each broker, which is then in its zone's rack and a controller too.
 	Machines []*Machine
 }
@@ -64,6 +67,8 @@ type Kafka struct {
 	Authority *Authority
 	// Admin talks straight to the cluster.
 	Admin *kadm.Client
+	// BehindFront is the plaintext listener for the proxy at [KafkaOptions.Front].
+	BehindFront string
 
 	t        T
 	options  KafkaOptions
@@ -87,6 +92,9 @@ func StartKafka(t T, options KafkaOptions) *Kafka {
 	k := &Kafka{Authority: NewAuthority(t), t: t, options: options}
 	pair := k.Authority.issue(BrokerHost)
 	k.keystore = writeFile(t, "keystore.pem", slices.Concat(pair.KeyPEM, pair.CertPEM))
+	if options.Front != "" {
+		k.BehindFront = brokerAddress(FreePorts(t, 1))
+	}
 	for range options.Brokers {
 		k.launch()
 	}

@@ -12,7 +12,7 @@ var listenerNames = [kafkaListeners]string{
 const sharedProperties = `
 controller.listener.names=CONTROLLER
 inter.broker.listener.name=OPEN
-listener.security.protocol.map=OPEN:PLAINTEXT,TLS:SSL,MUTUAL:SSL,SASL:SASL_SSL,CONTROLLER:PLAINTEXT
+listener.security.protocol.map=OPEN:PLAINTEXT,TLS:SSL,MUTUAL:SSL,SASL:SASL_SSL,CONTROLLER:PLAINTEXT,FRONTED:PLAINTEXT
 
 ssl.keystore.type=PEM
 ssl.truststore.type=PEM
@@ -68,6 +68,10 @@ func (k *Kafka) properties(id int32) string {
 	set := func(key string, value any) { fmt.Fprintf(&text, "%s=%v\n", key, value) }
 	set("node.id", id)
 	set("process.roles", roles)
+	if k.options.Front != "" {
+		set("advertised.listeners", strings.Join(listeners, ",")+",FRONTED://"+k.options.Front)
+		listeners = append(listeners, "FRONTED://"+k.BehindFront)
+	}
 	set("listeners", strings.Join(listeners, ","))
 	set("controller.quorum.voters", "1@"+k.Address(1, controller))
 	set("log.dirs", k.t.TempDir())
