@@ -17,11 +17,12 @@ const adjusting = 3 * time.Second
 func TestAQuotaHoldsAcrossThreeGatewaysWhateverBecomesOfTheLedger(t *testing.T) {
 	t.Parallel()
 	valkey := startServer(t, testbed.ValkeyServer)
-	s := startScene(t, 3, valkey, "even", "skewed")
+	s := startScene(t, 3, valkey, "even", "skewed", "readers")
 	even, skewed := s.offer("even", 2.0/3, 2.0/3, 2.0/3), s.offer("skewed", 1.8, 0.1, 0.1)
+	readers := s.read("readers")
 	time.Sleep(adjusting)
 
-	sinceSkewed := skewed.measure()
+	sinceSkewed, sinceReaders := skewed.measure(), readers.measure()
 	even.wantTotal("with the ledger", 1)
 	each, sum := sinceSkewed("with the ledger")
 	wantWithinATenth(t, "under 90/10 load", sum, 1)
@@ -38,6 +39,8 @@ func TestAQuotaHoldsAcrossThreeGatewaysWhateverBecomesOfTheLedger(t *testing.T) 
 	_, sum = sinceEven("from the kill until after the restart")
 	wantWithinATenth(t, "through a kill and a restart", sum, 1)
 	skewed.wantTotal("after the restart", 1)
+	_, sum = sinceReaders("through it all")
+	wantWithinATenth(t, "consumers", sum, 1)
 
 	testbed.Must(t, syscall.Kill(valkey.PID(), syscall.SIGSTOP))
 	even.wantTotal("with the ledger frozen", 1)

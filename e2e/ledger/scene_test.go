@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/internal/testbed"
 )
@@ -45,8 +46,9 @@ type scene struct {
 func startScene(t *testing.T, gateways int, ledger *server, subscriptions ...string) *scene {
 	s, admitted := &scene{t: t, ports: testbed.NewPorts(t)}, object{}
 	for _, name := range subscriptions {
-		admitted[name] = object{"credentials": []object{{"username": name, "password": testbed.Secret(t, testbed.Password(name))}}, "produce": []string{topic}}
+		admitted[name] = object{"credentials": []object{{"username": name, "password": testbed.Secret(t, testbed.Password(name))}}, "produce": []string{topic}, "consume": []string{topic}}
 	}
+	controls := object{"quota": object{"messagesPerSecond": quota}}
 	s.document = object{
 		"clusters": object{"main": testbed.StartFake(t, 1, kfake.SeedTopics(1, topic)).Settings()},
 		"groups": object{group: object{
@@ -56,7 +58,7 @@ func startScene(t *testing.T, gateways int, ledger *server, subscriptions ...str
 				"authentication": object{"maxRetries": maxRetries, "lockoutPeriod": 600},
 			},
 		}},
-		"virtualTopics": object{topic: object{"cluster": "main", "source": topic, "groups": []string{group}, "produce": object{"quota": object{"messagesPerSecond": quota}}}},
+		"virtualTopics": object{topic: object{"cluster": "main", "source": topic, "groups": []string{group}, "produce": controls, "consume": controls}},
 		"subscriptions": admitted,
 	}
 	if ledger != nil {
@@ -125,24 +127,58 @@ func produce(conn *testbed.Conn) error {
 	return conn.Produce(testbed.ProduceRequest(version, testbed.Topic{Name: topic}, 0, batch))
 }
 
-// load is one subscription's producers, one on each gateway.
+// consume reads from the start of the topic, heeds the throttle time, and counts the records of whole batches.
+func consume(conn *testbed.Conn) (records int64, err error) {
+	request := testbed.FetchRequest(version, testbed.Topic{Name: topic}, 0, 0)
+	response, err := testbed.Ask[*kmsg.FetchResponse](conn, request)
+	if err != nil {
+		return 0, err
+	}
+	for rest := response.Topics[0].Partitions[0].RecordBatches; len(rest) > 0; {
+		var read kmsg.RecordBatch
+		if read.ReadFrom(rest) != nil {
+			break
+		}
+		records, rest = records+int64(read.NumRecords), rest[len(read.AppendTo(nil)):]
+	}
+	time.Sleep(time.Duration(response.ThrottleMillis) * time.Millisecond)
+	return records, nil
+}
+
+// load is one subscription's clients, one on each gateway.
 type load struct {
-	t            *testing.T
-	name         string
-	acknowledged []atomic.Int64
+	t       *testing.T
+	name    string
+	carried []atomic.Int64
 }
 
 // offer has each gateway offered a multiple of the quota, until the test ends or the connection does.
 func (s *scene) offer(subscription string, rates ...float64) *load {
-	l := &load{t: s.t, name: subscription, acknowledged: make([]atomic.Int64, len(rates))}
+	l := &load{t: s.t, name: subscription, carried: make([]atomic.Int64, len(rates))}
 	var running sync.WaitGroup
 	s.t.Cleanup(running.Wait) // after the connections have closed
 	for i, rate := range rates {
 		conn, every := s.mustConnect(i, subscription), time.Duration(float64(time.Second)*perBatch/quota/rate)
 		running.Go(func() {
 			for due := time.Now(); produce(conn) == nil; due = due.Add(every) {
-				l.acknowledged[i].Add(perBatch)
+				l.carried[i].Add(perBatch)
 				time.Sleep(time.Until(due))
+			}
+		})
+	}
+	return l
+}
+
+// read has a consumer on each gateway take all that it can.
+func (s *scene) read(subscription string) *load {
+	l := &load{t: s.t, name: subscription, carried: make([]atomic.Int64, len(s.gateways))}
+	var running sync.WaitGroup
+	s.t.Cleanup(running.Wait)
+	for i := range s.gateways {
+		conn := s.mustConnect(i, subscription)
+		running.Go(func() {
+			for records, err := consume(conn); err == nil; records, err = consume(conn) {
+				l.carried[i].Add(records)
 			}
 		})
 	}
@@ -151,13 +187,13 @@ func (s *scene) offer(subscription string, rates ...float64) *load {
 
 // measure starts counting. Its result logs each gateway's rate since, as a multiple of the quota, and returns them with their sum.
 func (l *load) measure() func(when string) (each []float64, sum float64) {
-	start, before := time.Now(), make([]int64, len(l.acknowledged))
+	start, before := time.Now(), make([]int64, len(l.carried))
 	for i := range before {
-		before[i] = l.acknowledged[i].Load()
+		before[i] = l.carried[i].Load()
 	}
 	return func(when string) (each []float64, sum float64) {
 		for i := range before {
-			each = append(each, float64(l.acknowledged[i].Load()-before[i])/time.Since(start).Seconds()/quota)
+			each = append(each, float64(l.carried[i].Load()-before[i])/time.Since(start).Seconds()/quota)
 			sum += each[i]
 		}
 		l.t.Logf("%s, %s: %.3f of the quota, as %.3f", l.name, when, sum, each)
