@@ -130,7 +130,7 @@ func TestCompactionsGapsArePreserved(t *testing.T) {
 	// Each batch is a minute younger than the one before, so it starts a new segment and leaves that one to the cleaner.
 	for age, keys := range []string{"abcb", "c", "ac", "z"} {
 		var batch []*kgo.Record
-		for _, key := range strings.Split(keys, "") {
+		for key := range strings.SplitSeq(keys, "") {
 			batch = append(batch, &kgo.Record{Key: []byte(key), Value: []byte(asJSON(key)), Timestamp: time.Now().Add(time.Duration(age-10) * time.Minute)})
 		}
 		testbed.Must(t, producer.ProduceSync(testbed.Context(t), batch...).FirstErr())
