@@ -12,6 +12,21 @@ func (g *Group) Forget(keep func(subscription, topic string) bool) {
 			g.mutex.Unlock()
 		}
 	}
+	g.conduct.forget(func(subscription string) bool { return keep(subscription, "") })
+}
+
+// forget matters beyond the table's own size, since each key holds on to its account and all the ids that that has seen.
+func (t *conductTable) forget(keep func(subscription string) bool) {
+	t.mutex.Lock()
+	visitors := t.table.Keys()
+	t.mutex.Unlock()
+	for _, v := range visitors {
+		if !keep(v.account.Subscription) {
+			t.mutex.Lock()
+			t.table.Remove(v)
+			t.mutex.Unlock()
+		}
+	}
 }
 
 func (a *Account) forgetMeters(keep func(subscription, topic string) bool) (empty bool) {
