@@ -26,7 +26,7 @@ stamps = $(addprefix .tools/stamps/,$(1))
 export HEADGATE_ENVOY ?= $(CURDIR)/$(ENVOY)
 
 .DELETE_ON_ERROR:
-.PHONY: build demo test e2e bench bench-reload fuzz generate lint lint-go lint-proto lint-other clean proto-tools suites soak
+.PHONY: build demo test e2e bench bench-reload fuzz generate lint lint-go lint-proto lint-other clean proto-tools suites
 
 build:
 	go build -o bin/headgate ./cmd/headgate
@@ -133,5 +133,3 @@ include $(wildcard e2e/*/suite.mk)
 bench: $(VALKEY)
 
 suites: $(SUITES)
-
-soak: $(SOAKS)

@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"fmt"
+	"net"
 	"strconv"
 	"strings"
 )
@@ -25,11 +26,17 @@ type Valkey struct {
 // Its user default has [Password] of that name.
 func StartValkey(t T, program string, authority *Authority, flags ...string) *Valkey {
 	t.Helper()
-	port, pair := FreePorts(t, 1), authority.Settings("127.0.0.1")
-	v := &Valkey{Address: Loopback(port)}
+	return StartValkeyAt(t, "127.0.0.1", program, authority, flags...)
+}
+
+// StartValkeyAt is StartValkey at another of this machine's addresses.
+func StartValkeyAt(t T, host, program string, authority *Authority, flags ...string) *Valkey {
+	t.Helper()
+	port, pair := FreePorts(t, 1), authority.Settings(host)
+	v := &Valkey{Address: net.JoinHostPort(host, strconv.Itoa(port))}
 	v.Settings = Object{"valkey": []string{v.Address}, "tls": Object{"ca": authority.Reference()}, "password": Secret(t, Password("default"))}
 	v.Process = Start(t, "the ledger", append([]string{
-		Built(t, fmt.Sprintf(".tools/conda/%s/bin/%[1]s", program), "e2e-ledger"), "--bind", "127.0.0.1", "--dir", t.TempDir(), "--save", "",
+		Built(t, fmt.Sprintf(".tools/conda/%s/bin/%[1]s", program), "e2e-ledger"), "--bind", host, "--dir", t.TempDir(), "--save", "",
 		"--port", "0", "--tls-port", strconv.Itoa(port), "--tls-auth-clients", "no", "--tls-ca-cert-file", authority.File,
 		"--tls-cert-file", Dig[string](t, pair, "cert", "file"), "--tls-key-file", Dig[string](t, pair, "key", "file"),
 		"--requirepass", Password("default"),

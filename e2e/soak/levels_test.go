@@ -1,0 +1,149 @@
+//go:build e2e
+
+package soak
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/headgate/headgate/internal/testbed"
+)
+
+// A level is what one process holds. A gateway's figures cover all of Envoy, except the heap, which is Go's.
+type level struct{ liveHeap, resident, goroutines, descriptors int }
+
+// allowance is how far above its start a process may end. Allocators keep pages for as long as they like, so resident
+// memory has the most room. The gateway's own Kafka client holds connections to more brokers or fewer.
+var allowance = level{liveHeap: mebibyte, resident: 32 * mebibyte, goroutines: 4, descriptors: 4}
+
+func (l level) String() string {
+	return fmt.Sprintf("%.2f MiB of live heap, %d MiB resident, %d goroutines, %d descriptors",
+		float64(l.liveHeap)/mebibyte, l.resident/mebibyte, l.goroutines, l.descriptors)
+}
+
+func (l level) backAt(start level) error {
+	if l.liveHeap > start.liveHeap+allowance.liveHeap || l.resident > start.resident+allowance.resident ||
+		l.goroutines > start.goroutines+allowance.goroutines || l.descriptors > start.descriptors+allowance.descriptors {
+		return fmt.Errorf("it holds %v, and began with %v", l, start)
+	}
+	return nil
+}
+
+const survivingGateway = "the surviving gateway"
+
+// survivors has their admin addresses.
+func (r *rig) survivors() map[string]string {
+	return map[string]string{survivingGateway: r.gateways[0].Admin(), "the surviving control plane": r.fleet.ControlPlanes[0].Admin}
+}
+
+// restingLevels waits for the last client's connection to be gone.
+func (r *rig) restingLevels(t *testing.T) map[string]level {
+	t.Helper()
+	r.awaitRest(t)
+	levels := map[string]level{}
+	for name, admin := range r.survivors() {
+		levels[name] = measure(t, admin)
+	}
+	return levels
+}
+
+func (r *rig) awaitRest(t *testing.T) {
+	t.Helper()
+	testbed.Eventually(t, func() error {
+		m, err := scrape(r.gateways[0].Admin())
+		for _, gauge := range []string{"headgate_connections", "headgate_handshaking_connections", "headgate_held_connections", "headgate_frame_memory_bytes"} {
+			if left := m.sum(gauge, ""); left != 0 {
+				return fmt.Errorf("with no client left, %s is %v", gauge, left)
+			}
+		}
+		return err
+	})
+}
+
+// wantLevelsRaised shows that the check can fail: it must, while the gateway has the load's connections.
+func (r *rig) wantLevelsRaised(t *testing.T, start map[string]level) {
+	t.Helper()
+	testbed.Eventually(t, func() error {
+		if now := measure(t, r.gateways[0].Admin()); now.backAt(start[survivingGateway]) == nil {
+			return fmt.Errorf("under load the gateway holds only %v", now)
+		}
+		return nil
+	})
+}
+
+func (r *rig) wantLevelsBack(t *testing.T, start map[string]level) {
+	r.awaitRest(t)
+	for name, admin := range r.survivors() {
+		t.Run(name, func(t *testing.T) {
+			var end level
+			testbed.Eventually(t, func() error {
+				time.Sleep(time.Second)
+				end = measure(t, admin)
+				return end.backAt(start[name])
+			})
+			t.Logf("start: %v", start[name])
+			t.Logf("end:   %v", end)
+		})
+	}
+}
+
+// measure scrapes until the garbage of that has caused two whole collections, which is what it takes to empty a sync.Pool.
+// Each figure is the lowest that it saw.
+func measure(t *testing.T, admin string) level {
+	t.Helper()
+	const collections = "go_gc_duration_seconds_count"
+	first, err := scrape(admin)
+	testbed.Must(t, err)
+	lowest := first.level()
+	testbed.Eventually(t, func() error {
+		m, err := scrape(admin)
+		if err != nil {
+			return err
+		}
+		now := m.level()
+		lowest = level{min(lowest.liveHeap, now.liveHeap), min(lowest.resident, now.resident), min(lowest.goroutines, now.goroutines), min(lowest.descriptors, now.descriptors)}
+		// The first to end may have begun earlier.
+		if m.sum(collections, "") < first.sum(collections, "")+3 {
+			return errors.New("the process has not collected its garbage")
+		}
+		return nil
+	})
+	if min(lowest.liveHeap, lowest.resident, lowest.goroutines, lowest.descriptors) == 0 {
+		t.Fatalf("a metric is missing: %v", lowest)
+	}
+	return lowest
+}
+
+// metrics has each series' value, by its name and labels as they are written.
+type metrics map[string]float64
+
+func scrape(admin string) (metrics, error) {
+	text, err := testbed.Scrape(admin)
+	m := metrics{}
+	for line := range strings.Lines(text) {
+		if space := strings.LastIndexByte(line, ' '); space > 0 && line[0] != '#' {
+			if m[line[:space]], err = strconv.ParseFloat(strings.TrimSpace(line[space:]), 64); err != nil {
+				break
+			}
+		}
+	}
+	return m, err
+}
+
+// sum adds up the series of a metric whose labels hold some text.
+func (m metrics) sum(metric, text string) (sum float64) {
+	for series, value := range m {
+		if name, labels, _ := strings.Cut(series, "{"); name == metric && strings.Contains(labels, text) {
+			sum += value
+		}
+	}
+	return sum
+}
+
+func (m metrics) level() level {
+	return level{int(m["go_gc_heap_live_bytes"]), int(m["process_resident_memory_bytes"]), int(m["go_goroutines"]), int(m["process_open_fds"])}
+}

@@ -1,0 +1,154 @@
+//go:build e2e
+
+package soak
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/internal/testbed/siege"
+)
+
+const (
+	pace = 250 * time.Millisecond
+	// One transaction in so many is aborted.
+	abortEvery = 5
+	// mostComplaints keeps a client that fails at every step from flooding the report.
+	mostComplaints = 20
+)
+
+// A load is the good clients, the siege and the reloads. Any error that a library hands to its application fails the test.
+type load struct {
+	book      *book
+	producers []string
+	readings  []*reading
+	siege     *siege.Siege
+	reloads   *reloads
+
+	writing, reading *testbed.Crew
+	complaints       atomic.Int64
+}
+
+func startLoad(t *testing.T, r *rig, b *book) *load {
+	l := &load{book: b, reloads: &reloads{rig: r, served: make([]atomic.Int64, len(zones))}, writing: testbed.NewCrew(t), reading: testbed.NewCrew(t)}
+	for _, library := range libraries {
+		open := library.launch(t, r.authority)
+		cast := func(part string) role {
+			return role{name: path.Base(t.Name()) + "-" + library.name + "-" + part, subscription: library.name}
+		}
+		for _, topic := range []string{orders, events} {
+			writer, transactor, reader := cast(topic+"-writer"), cast(topic+"-transactor"), cast(topic+"-reader")
+			transactor.transactional, reader.consumes = true, topic
+			l.addProducer(t, open(writer), writer, topic, asJSON)
+			l.addProducer(t, open(transactor), transactor, topic, asJSON)
+			l.addConsumer(t, open(reader), b.newReading(reader.name, topic, consumedForm[topic]))
+		}
+	}
+	// Only franz-go's driver carries values that are not text.
+	writer := role{name: path.Base(t.Name()) + "-" + avroWriter, subscription: avroWriter}
+	l.addProducer(t, launchFranz(t, r.authority)(writer), writer, avroOrders, asAvro)
+
+	l.siege = besiege(t, r)
+	l.reading.Repeat(reloadEvery, l.reloads.step)
+	// This comes before the clients are closed, which would make them complain.
+	t.Cleanup(func() {
+		l.writing.Stop()
+		l.reading.Stop()
+	})
+	return l
+}
+
+func (l *load) addProducer(t *testing.T, c client, r role, topic string, f form) {
+	l.producers = append(l.producers, r.name)
+	rounds := 0
+	l.writing.Repeat(pace, func() {
+		known := unanswered
+		if rounds++; r.transactional && rounds%abortEvery == 0 {
+			known = aborted
+		}
+		var records []string
+		for _, record := range l.book.issue(r.name, strings.Replace(topic, avroOrders, orders, 1), known) {
+			records = append(records, fmt.Sprintf("%d:%s", record.partition(), f(record)))
+		}
+		send := func() error { return c.Send(topic, records) }
+		var err error
+		if r.transactional {
+			err = transact(c, send, known != aborted)
+		} else {
+			err = send()
+		}
+		if l.complain(t, r.name, err); err == nil && known != aborted {
+			l.book.acknowledge(r.name)
+		}
+	})
+}
+
+func transact(c client, send func() error, commit bool) error {
+	err := c.begin()
+	if err == nil {
+		err = send()
+	}
+	if err == nil {
+		err = c.end(commit)
+	}
+	if err != nil {
+		return errors.Join(err, c.end(false))
+	}
+	return nil
+}
+
+func (l *load) addConsumer(t *testing.T, c client, r *reading) {
+	l.readings = append(l.readings, r)
+	l.reading.Repeat(pace/5, func() {
+		records, err := c.Poll()
+		l.complain(t, r.name, err)
+		for _, record := range records {
+			l.complain(t, r.name, r.take(record))
+		}
+	})
+}
+
+// complain lets the run go on, which may find more.
+func (l *load) complain(t *testing.T, who string, err error) {
+	if err != nil && l.complaints.Add(1) <= mostComplaints {
+		t.Errorf("%s %s: %v", time.Now().Format(time.TimeOnly), who, err)
+	}
+}
+
+// awaitProgress waits until every producer has written a new round to every partition, and every consumer has read that.
+func (l *load) awaitProgress(t *testing.T) {
+	t.Helper()
+	before := l.book.mark()
+	for _, producer := range l.producers {
+		testbed.Eventually(t, func() error { return l.book.wroteSince(before, producer) })
+	}
+	l.awaitAllRead(t)
+}
+
+func (l *load) awaitAllRead(t *testing.T) {
+	t.Helper()
+	written := l.book.mark()
+	for _, r := range l.readings {
+		testbed.Eventually(t, func() error { return r.readUpTo(written) })
+	}
+}
+
+func (l *load) finish(t *testing.T) {
+	t.Helper()
+	l.writing.Stop()
+	l.awaitAllRead(t)
+	l.reading.Stop()
+	repeats := 0
+	for _, r := range l.readings {
+		repeats += r.repeats
+	}
+	t.Logf("%d producers, %d reloads; each of %d consumers has read all of its topic, and %d records were read again",
+		len(l.producers), l.reloads.saves, len(l.readings), repeats)
+	lift(t, l.siege)
+}

@@ -1,0 +1,73 @@
+//go:build e2e
+
+// Package soak runs a fleet with every feature on for a long time, under load, a siege, reloads and kills.
+package soak
+
+import (
+	"context"
+	"flag"
+	"math/rand/v2"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/headgate/headgate/internal/testbed"
+)
+
+var (
+	length = flag.Duration("length", 20*time.Minute, "how long faults go on")
+	seed   = flag.Uint64("seed", rand.Uint64(), "the seed of the schedule of faults")
+)
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	passed := testbed.Scope(context.Background(), func(t testbed.T) {
+		if *registryAddress != "" {
+			serveRegistry(t)
+		}
+		testbed.Isolate(t)
+		if m.Run() != 0 {
+			t.Fatalf("some tests failed")
+		}
+	})
+	if !passed {
+		os.Exit(1)
+	}
+}
+
+func TestAFleetEnduresLoadASiegeReloadsAndKills(t *testing.T) {
+	t.Logf("-length %v -seed %d", *length, *seed)
+	r, records := startRig(t), newBook()
+
+	// Each load has a test of its own, whose end takes its clients and their connections away.
+	warmed := t.Run("warm-up", func(t *testing.T) {
+		load := startLoad(t, r, records)
+		time.Sleep(*length / 20)
+		load.awaitProgress(t)
+		load.finish(t)
+	})
+	if !warmed {
+		return
+	}
+	start := r.restingLevels(t)
+
+	t.Run("faults", func(t *testing.T) {
+		load := startLoad(t, r, records)
+		load.awaitProgress(t)
+		r.wantLevelsRaised(t, start)
+		endure(t, r, load, rand.New(rand.NewPCG(*seed, 0)))
+		r.wantEveryFeatureUsed(t)
+		load.finish(t)
+	})
+
+	t.Run("every acknowledged record is stored once", func(t *testing.T) { wantStoredOnce(t, r.cluster, records) })
+	t.Run("no client was sent a real name", func(t *testing.T) {
+		testbed.Must(t, r.sieve.caught())
+		t.Logf("searched %d MiB that were sent to clients", r.sieve.searched.Load()/mebibyte)
+	})
+	t.Run("the survivors return to their starting level", func(t *testing.T) { r.wantLevelsBack(t, start) })
+	t.Run("nothing crashed", func(t *testing.T) { testbed.Must(t, r.crashes()) })
+
+	t.Run("the search finds each real name when there is no gateway", r.showTheSieveCatches)
+	t.Run("a crash is noticed", r.showACrashIsNoticed)
+}

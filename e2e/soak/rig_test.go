@@ -1,0 +1,173 @@
+//go:build e2e
+
+package soak
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/headgate/headgate/internal/testbed"
+)
+
+const (
+	domain     = "kafka.test"
+	port       = "9443"
+	group      = "external"
+	partitions = 3
+	mebibyte   = 1 << 20
+)
+
+// Each zone has a broker and a gateway, each on a machine of its own. Broker 1 is in the first.
+var zones = []string{"a", "b", "c"}
+
+// A rig is all the servers. Its first gateway and its first control plane are the survivors, which are never killed.
+type rig struct {
+	cluster   *testbed.Kafka
+	fleet     *testbed.Fleet
+	gateways  []*testbed.Member
+	registry  *registry
+	ledger    *testbed.Valkey
+	authority *testbed.Authority
+	config    *configuration
+	sieve     *sieve
+	sources   map[string]testbed.Topic
+}
+
+func startRig(t *testing.T) *rig {
+	r := &rig{authority: testbed.NewAuthority(t), sources: map[string]testbed.Topic{}}
+	network := testbed.NewNetwork(t, zones, 2)
+	testbed.Output(t, "ip", "route", "add", "local", besiegersNetwork, "dev", "lo")
+	options := testbed.KafkaOptions{Brokers: len(zones)}
+	for _, zone := range zones {
+		options.Machines = append(options.Machines, network.Machines[zone][0])
+	}
+	r.cluster = testbed.StartKafka(t, options)
+	for _, topic := range []string{orders, events, sink} {
+		id := r.cluster.CreateTopicWith(t, source(topic), partitions, int16(len(zones)), map[string]*string{"min.insync.replicas": new("2")})
+		r.sources[topic] = testbed.Topic{Name: source(topic), ID: id}
+	}
+	r.registry, r.ledger = startRegistry(t), testbed.StartValkeyAt(t, testbed.Hub, testbed.ValkeyServer, r.authority)
+
+	r.config = newConfiguration(t, r, filepath.Join(t.TempDir(), "audit.jsonl"))
+	r.fleet = testbed.StartFleetAt(t, testbed.Hub, r.config.document, 2)
+	for _, zone := range zones {
+		r.gateways = append(r.gateways, r.fleet.JoinOn(network.Machines[zone][1], group, "gateway-"+zone, "--workers", strconv.Itoa(testbed.Workers)))
+	}
+	r.sieve = newSieve(r.secrets())
+	network.Name(r.tapZones(t))
+	r.awaitWhole(t)
+	return r
+}
+
+// tapZones puts the sieve in front of each zone's gateway, and returns the lines of /etc/hosts that lead there.
+func (r *rig) tapZones(t *testing.T) (hosts []string) {
+	for i, zone := range zones {
+		tap := fmt.Sprint("127.0.1.", i+1)
+		testbed.Intercept(t, net.JoinHostPort(tap, port), r.gateways[i].At(":"+port), r.authority.TLS(certifiedNames()...), r.sieve.newStream)
+		hosts = append(hosts, tap+" "+hostname("bootstrap", zone))
+		for broker := range zones {
+			hosts = append(hosts, tap+" "+hostname(fmt.Sprint("b", broker+1), zone))
+		}
+	}
+	return hosts
+}
+
+func hostname(label, zone string) string { return label + "." + zone + "." + domain }
+
+func certifiedNames() (names []string) {
+	for _, zone := range zones {
+		names = append(names, hostname("*", zone))
+	}
+	return names
+}
+
+func bootstraps() (addresses []string) {
+	for _, zone := range zones {
+		addresses = append(addresses, net.JoinHostPort(hostname("bootstrap", zone), port))
+	}
+	return addresses
+}
+
+// dial goes straight to a gateway, and still has the sieve search what comes back.
+func (r *rig) dial(from testbed.Host, gateway int, label string) (*testbed.Conn, error) {
+	config := r.authority.TLS()
+	config.ServerName = hostname(label, zones[gateway])
+	conn, err := from.Dial(r.gateways[gateway].At(":"+port), config)
+	if err != nil {
+		return nil, err
+	}
+	conn.Conn = r.sieve.watch(conn.Conn)
+	return conn, nil
+}
+
+// awaitWhole waits until every replica is in sync, and every gateway has all the others, the ledger and its schemas.
+func (r *rig) awaitWhole(t *testing.T) {
+	t.Helper()
+	testbed.Eventually(t, func() error { return r.inSync(t) })
+	for _, gateway := range r.gateways {
+		testbed.Eventually(t, func() error {
+			if err := whole(gateway); err != nil {
+				return fmt.Errorf("%s: %w", gateway.ID, err)
+			}
+			return nil
+		})
+	}
+}
+
+func (r *rig) inSync(t *testing.T) error {
+	topics, err := r.cluster.Admin.ListTopicsWithInternal(testbed.Context(t))
+	for _, topic := range topics {
+		for _, partition := range topic.Partitions {
+			if len(partition.ISR) < len(zones) {
+				return fmt.Errorf("%s/%d is in sync on %v only", topic.Topic, partition.Partition, partition.ISR)
+			}
+		}
+	}
+	return err
+}
+
+func whole(gateway *testbed.Member) error {
+	m, err := scrape(gateway.Admin())
+	if err != nil {
+		return err
+	}
+	for _, want := range []struct {
+		metric, label string
+		sum           int
+	}{
+		{"headgate_ready", "", 1},
+		{"headgate_ledger_gateways", "", len(zones)},
+		{"headgate_ledger_up", "", 1},
+		{"headgate_zone_state", `state="serving"`, len(zones)},
+		{"headgate_schema_up", `virtual_topic="` + orders, 3},
+	} {
+		if got := m.sum(want.metric, want.label); got != float64(want.sum) {
+			return fmt.Errorf("%s{%s} adds up to %v, want %d", want.metric, want.label, got, want.sum)
+		}
+	}
+	return nil
+}
+
+// wantEveryFeatureUsed keeps the run from passing because something was switched off.
+func (r *rig) wantEveryFeatureUsed(t *testing.T) {
+	t.Helper()
+	m, err := scrape(r.gateways[0].Admin())
+	testbed.Must(t, err)
+	for _, metric := range []string{
+		"headgate_messages_total", "headgate_throttled_seconds_total", "headgate_sign_ins_total", "headgate_sign_in_failures_total",
+		"headgate_refusals_total", "headgate_ledger_exchanges_total", "headgate_zone_bytes_total",
+	} {
+		if t.Logf("the surviving gateway's %s: %.0f", metric, m.sum(metric, "")); m.sum(metric, "") == 0 {
+			t.Errorf("%s has not moved", metric)
+		}
+	}
+	audit, err := os.Stat(r.config.audit)
+	testbed.Must(t, err)
+	if t.Logf("the audit log has %d KiB", audit.Size()/1024); audit.Size() == 0 {
+		t.Error("nothing was audited")
+	}
+}
