@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,8 +14,6 @@ import (
 	"github.com/headgate/headgate/config/compare"
 	"github.com/headgate/headgate/config/explain"
 	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/gateway"
-	"github.com/headgate/headgate/gateway/ledger"
 )
 
 type validateFlags struct {
@@ -73,7 +70,7 @@ func (f *validateFlags) validate(cmd *cobra.Command) error {
 	}
 	warn(cmd.ErrOrStderr(), loaded, overrides)
 	if f.connect {
-		if err := f.tryConnecting(cmd, loaded.Groups); err != nil {
+		if err := f.tryConnecting(cmd.Context(), cmd.OutOrStdout(), loaded.Groups); err != nil {
 			return err
 		}
 	}
@@ -100,22 +97,4 @@ func (f *validateFlags) describe(w io.Writer, loaded *config.Config, overrides *
 		return err
 	}
 	return compare.Configs(old, loaded, f.group).Print(w, f.against)
-}
-
-func (f *validateFlags) tryConnecting(cmd *cobra.Command, groups []*config.Group) (err error) {
-	ctx, cancel := context.WithTimeout(cmd.Context(), f.timeout)
-	defer cancel()
-	for _, survey := range explain.TryProviders(ctx, groups, gateway.InspectProvider) {
-		if survey.Print(cmd.OutOrStdout()); survey.Fault != "" {
-			err = errors.Join(err, fmt.Errorf("identity provider %s has a fault that clients would meet", survey.Provider))
-		}
-	}
-	err = errors.Join(err, tryRegistries(ctx, cmd.OutOrStdout(), groups))
-	for _, survey := range explain.Connect(ctx, groups, gateway.Inspect) {
-		survey.Print(cmd.OutOrStdout())
-		if len(survey.Faults) > 0 {
-			err = errors.Join(err, fmt.Errorf("cluster %s has faults that clients would meet", survey.Cluster))
-		}
-	}
-	return errors.Join(err, explain.TryLedgers(ctx, cmd.OutOrStdout(), groups, ledger.Inspect))
 }

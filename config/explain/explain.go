@@ -48,6 +48,17 @@ func Suspended(w io.Writer, loaded *config.Config) error {
 	return err
 }
 
+// gather merges one section of all the groups' policies.
+func gather[V any](groups []*config.Group, section func(*api.Policy) map[string]V) map[string]V {
+	all := map[string]V{}
+	for _, group := range groups {
+		for _, listener := range group.Listeners {
+			maps.Copy(all, section(listener.Policy))
+		}
+	}
+	return all
+}
+
 type page struct{ *tabwriter.Writer }
 
 // row writes lines under one label.

@@ -1,13 +1,10 @@
 package explain
 
 import (
-	"context"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/headgate/headgate/api"
@@ -57,49 +54,4 @@ func admission(spec *api.Policy, credentials []*api.PolicyCredential) string {
 		}
 	}
 	return "signing in as " + strings.Join(users, " or ")
-}
-
-// InspectProvider fetches a provider's keys as a gateway would, and counts those that it could use.
-type InspectProvider func(ctx context.Context, name string, spec *api.IdentityProvider) (keys int, err error)
-
-// ProviderSurvey is what came of trying one identity provider.
-type ProviderSurvey struct {
-	Provider string
-	Keys     int
-	Fault    string // what will fail for clients, if anything
-}
-
-// TryProviders surveys all the groups' identity providers at once.
-func TryProviders(ctx context.Context, groups []*config.Group, inspect InspectProvider) []*ProviderSurvey {
-	providers := map[string]*api.IdentityProvider{}
-	for _, group := range groups {
-		for _, listener := range group.Listeners {
-			maps.Copy(providers, listener.Policy.GetIdentityProviders())
-		}
-	}
-	var surveys []*ProviderSurvey
-	var running sync.WaitGroup
-	for _, name := range slices.Sorted(maps.Keys(providers)) {
-		s := &ProviderSurvey{Provider: name}
-		surveys = append(surveys, s)
-		running.Go(func() {
-			var err error
-			if s.Keys, err = inspect(ctx, name, providers[name]); err != nil {
-				s.Fault = fmt.Sprintf("cannot fetch its keys: %v", err)
-			} else if s.Keys == 0 {
-				s.Fault = "it publishes no signing key that a gateway can use: RSA of 2048 bits or more, ECDSA or Ed25519"
-			}
-		})
-	}
-	running.Wait()
-	return surveys
-}
-
-// Print writes the survey for people.
-func (s *ProviderSurvey) Print(w io.Writer) {
-	if s.Fault != "" {
-		fmt.Fprintf(w, "Tried identity provider %s\n  fault: %s\n\n", s.Provider, s.Fault)
-		return
-	}
-	fmt.Fprintf(w, "Reached identity provider %s (keys: %d)\n\n", s.Provider, s.Keys)
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/headgate/headgate/config"
-	"github.com/headgate/headgate/filter/placement"
 )
 
 func (p page) placement(g *config.Group) {
@@ -24,17 +23,4 @@ func (p page) placement(g *config.Group) {
 	}
 	p.row("Zones", lines...)
 	p.row("Health checks", fmt.Sprintf("%s; every gateway must reach port %d of all the others", g.HealthBind, g.HealthBind.Port()))
-}
-
-func (s *Survey) checkRacks(listener *config.Listener) {
-	topology := listener.Topology()
-	if topology == nil {
-		return
-	}
-	for _, broker := range s.Live.Brokers {
-		if topology.Zone(topology.ZoneOfRack(broker.Rack)) == nil {
-			s.warn("no zone of listener %s has the rack %q of broker %d, so it is in the zone %s and its bytes may cross zones",
-				listener.Policy.GetListener(), broker.Rack, broker.ID, placement.DefaultZone)
-		}
-	}
 }

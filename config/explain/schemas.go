@@ -1,16 +1,12 @@
 package explain
 
 import (
-	"context"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/config"
-	"github.com/headgate/headgate/filter/avro"
 	"github.com/headgate/headgate/filter/policy"
 )
 
@@ -81,7 +77,7 @@ func records(topic *api.PolicyTopic) []string {
 }
 
 func (p page) registries(groups []*config.Group) {
-	registries, _ := registriesAndTopics(groups)
+	registries := gather(groups, (*api.Policy).GetRegistries)
 	for _, name := range slices.Sorted(maps.Keys(registries)) {
 		fmt.Fprintf(p, "Registry %s\n", name)
 		p.row("Gateways dial", registries[name].GetUrl())
@@ -92,91 +88,4 @@ func (p page) registries(groups []*config.Group) {
 		}
 		fmt.Fprintln(p)
 	}
-}
-
-func registriesAndTopics(groups []*config.Group) (map[string]*api.Registry, map[string]*api.PolicyTopic) {
-	registries, topics := map[string]*api.Registry{}, map[string]*api.PolicyTopic{}
-	for _, group := range groups {
-		for _, listener := range group.Listeners {
-			maps.Copy(registries, listener.Policy.GetRegistries())
-			maps.Copy(topics, listener.Policy.GetVirtualTopics())
-		}
-	}
-	return registries, topics
-}
-
-// InspectSchema reads a schema as a gateway would, but writes nothing. Its id is 0 if it is local and has none yet.
-type InspectSchema func(context.Context, *api.Registry, *api.Schema, policy.Access) (Found, error)
-
-// Found is the version that a setting names.
-type Found struct {
-	ID      int32
-	Plan    *avro.Plan
-	Deleted bool
-}
-
-// RegistrySurvey is what came of trying the schemas that virtual topics name in one registry.
-type RegistrySurvey struct {
-	Registry string
-	Schemas  []string
-	Faults   []string // what will fail for clients
-}
-
-// TryRegistries surveys all the groups' registries at once, and the schemas of each in turn.
-func TryRegistries(ctx context.Context, groups []*config.Group, inspect InspectSchema) []*RegistrySurvey {
-	registries, topics := registriesAndTopics(groups)
-	var surveys []*RegistrySurvey
-	var running sync.WaitGroup
-	for _, name := range slices.Sorted(maps.Keys(registries)) {
-		s := &RegistrySurvey{Registry: name}
-		surveys = append(surveys, s)
-		running.Go(func() {
-			for _, topic := range slices.Sorted(maps.Keys(topics)) {
-				for side, spec := range config.Schemas(topics[topic]) {
-					if spec.GetRegistry() == name {
-						found, err := inspect(ctx, registries[name], spec, side)
-						s.note(fmt.Sprintf("%s, to %s: ", topic, side), topics[topic], side, found, err)
-					}
-				}
-			}
-		})
-	}
-	running.Wait()
-	return surveys
-}
-
-func (s *RegistrySurvey) note(label string, topic *api.PolicyTopic, side policy.Access, found Found, err error) {
-	switch {
-	case err != nil:
-		s.Faults = append(s.Faults, label+err.Error())
-		return
-	case found.Deleted && side == policy.Produce:
-		s.Faults = append(s.Faults, fmt.Sprintf("%sid %d is deleted, so nothing can be written under it", label, found.ID))
-	case found.ID != 0:
-		s.Schemas = append(s.Schemas, fmt.Sprintf("%sid %d", label, found.ID))
-	case side == policy.Produce:
-		s.Schemas = append(s.Schemas, label+"the first gateway will register the local schema")
-	default:
-		s.Schemas = append(s.Schemas, label+"the local schema's subject is there")
-	}
-	for _, redaction := range topic.GetConsume().GetRedact() {
-		if side != policy.Consume || redaction.GetPath() == "" {
-			continue
-		}
-		if err := config.CheckPath(redaction, found.Plan); err != nil {
-			s.Faults = append(s.Faults, label+err.Error())
-		}
-	}
-}
-
-// Print writes the survey for people.
-func (s *RegistrySurvey) Print(w io.Writer) {
-	fmt.Fprintf(w, "Tried registry %s\n", s.Registry)
-	for _, line := range s.Schemas {
-		fmt.Fprintln(w, " ", line)
-	}
-	for _, fault := range s.Faults {
-		fmt.Fprintln(w, "  fault:", fault)
-	}
-	fmt.Fprintln(w)
 }

@@ -1,102 +1,70 @@
 package explain
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"maps"
-	"net"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/config"
-	"github.com/headgate/headgate/filter/placement"
 	"github.com/headgate/headgate/filter/policy"
 )
 
-// Inspect connects to a cluster as a gateway would.
-type Inspect func(context.Context, *api.Cluster) (*policy.Cluster, error)
-
-// Survey is how one live cluster measures up to the configuration.
-type Survey struct {
-	Cluster  string
-	Live     *policy.Cluster // nil when no connection succeeded
-	Faults   []string        // what will fail for clients
-	Warnings []string        // what may
+// Inspectors each reach one kind of server as a gateway would.
+type Inspectors struct {
+	Cluster func(context.Context, *api.Cluster) (*policy.Cluster, error)
+	// Provider fetches a provider's keys, and counts those that a gateway could use.
+	Provider func(ctx context.Context, name string, spec *api.IdentityProvider) (keys int, err error)
+	// Schema writes nothing. The id that it finds is 0 for a local schema that has none yet.
+	Schema func(context.Context, *api.Registry, *api.Schema, policy.Access) (Found, error)
+	Ledger func(ctx context.Context, group string, spec *api.Ledger) error
 }
 
-// Connect surveys all the groups' clusters at once.
-func Connect(ctx context.Context, groups []*config.Group, inspect Inspect) []*Survey {
-	var surveys []*Survey
+// Survey is how one live server measures up to the configuration.
+type Survey struct {
+	Subject  string   // such as "cluster main"
+	Faults   []string // what will fail for clients
+	Warnings []string // what may
+
+	success string // the heading, if the server was reached
+	notes   []string
+}
+
+// Connect surveys the groups' identity providers, registries, clusters and ledgers. It tries them all at once, so that
+// one which does not answer uses up no other's time.
+func Connect(ctx context.Context, groups []*config.Group, inspect Inspectors) (surveys []*Survey) {
 	var running sync.WaitGroup
-	for _, cluster := range Clusters(groups) {
-		s := &Survey{Cluster: cluster.Name}
+	defer running.Wait()
+	start := func(subject string, try func(*Survey)) {
+		s := &Survey{Subject: subject}
 		surveys = append(surveys, s)
-		running.Go(func() { s.take(ctx, cluster, inspect) })
+		running.Go(func() { try(s) })
 	}
-	running.Wait()
+	providers := gather(groups, (*api.Policy).GetIdentityProviders)
+	for _, name := range slices.Sorted(maps.Keys(providers)) {
+		start("identity provider "+name, func(s *Survey) { s.tryProvider(ctx, name, providers[name], inspect) })
+	}
+	registries, topics := gather(groups, (*api.Policy).GetRegistries), gather(groups, (*api.Policy).GetVirtualTopics)
+	for _, name := range slices.Sorted(maps.Keys(registries)) {
+		start("registry "+name, func(s *Survey) { s.tryRegistry(ctx, name, registries[name], topics, inspect) })
+	}
+	for _, cluster := range Clusters(groups) {
+		start("cluster "+cluster.Name, func(s *Survey) { s.tryCluster(ctx, cluster, inspect) })
+	}
+	for _, group := range groups {
+		if group.Ledger != nil {
+			start("the ledger of group "+group.Name, func(s *Survey) { s.tryLedger(ctx, group, inspect) })
+		}
+	}
 	return surveys
 }
 
-func (s *Survey) take(ctx context.Context, cluster *Cluster, inspect Inspect) {
-	live, err := inspect(ctx, cluster.Settings)
-	if err != nil {
-		s.fault("cannot connect: %v; check its bootstrap, tls and sasl", err)
-		return
-	}
-	s.Live = live
-	for _, broker := range live.Brokers {
-		if !broker.Address.IsValid() {
-			s.fault("broker %d does not answer at %s; check that it is up, and that gateways can reach its advertised address",
-				broker.ID, net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port))))
-		}
-	}
-	sources := map[string]string{}
-	for _, listener := range cluster.Listeners {
-		s.checkRouting(listener)
-		s.checkRacks(listener)
-		for name, topic := range listener.Policy.GetVirtualTopics() {
-			sources[name] = topic.GetSource()
-		}
-	}
-	s.checkSources(sources)
-}
-
-func (s *Survey) checkRouting(listener *config.Listener) {
-	routing, paths, name := listener.Routing(), listener.Paths(), listener.Policy.GetListener()
-	var uncovered []string
-	for _, broker := range s.Live.Brokers {
-		if _, _, ok := routing.Advertise(broker.ID, broker.Host, placement.Path{}); !ok {
-			s.fault("broker %d is outside brokerIds %s of listener %s, so its partitions are out of reach; widen the range",
-				broker.ID, listener.Policy.GetPorts().GetBrokerIds(), name)
-			continue
-		}
-		for _, path := range paths {
-			if host, _, _ := routing.Advertise(broker.ID, broker.Host, path); listener.Certificate != nil && listener.Certificate.VerifyHostname(host) != nil {
-				uncovered = append(uncovered, host)
-			}
-		}
-	}
-	// A sidecar's certificate needs to cover only the broker beside it.
-	if len(uncovered) > 0 && (listener.Policy.GetSidecar() == nil || len(uncovered) == len(s.Live.Brokers)) {
-		s.warn("the certificate of listener %s does not cover %s", name, strings.Join(slices.Compact(uncovered), ", "))
-	}
-}
-
-func (s *Survey) checkSources(sources map[string]string) {
-	topics := slices.Sorted(maps.Keys(s.Live.Topics))
-	for _, name := range slices.Sorted(maps.Keys(sources)) {
-		stem, prefixed := strings.CutSuffix(sources[name], "*")
-		switch next, exists := slices.BinarySearch(topics, stem); {
-		case !prefixed && !exists:
-			s.fault("source topic %q of virtual topic %q is missing; create it, or give the gateway its ACLs if it exists", stem, name)
-		case prefixed && (next == len(topics) || !strings.HasPrefix(topics[next], stem)):
-			s.warn("no topic matches source %q of virtual topic %q yet", sources[name], name)
-		}
-	}
+func (s *Survey) note(format string, args ...any) {
+	s.notes = append(s.notes, fmt.Sprintf(format, args...))
 }
 
 func (s *Survey) fault(format string, args ...any) {
@@ -109,10 +77,9 @@ func (s *Survey) warn(format string, args ...any) {
 
 // Print writes the survey for people.
 func (s *Survey) Print(w io.Writer) {
-	if s.Live == nil {
-		fmt.Fprintf(w, "Tried cluster %s\n", s.Cluster)
-	} else {
-		fmt.Fprintf(w, "Connected to cluster %s (brokers: %d, topics in view: %d)\n", s.Cluster, len(s.Live.Brokers), len(s.Live.Topics))
+	fmt.Fprintln(w, cmp.Or(s.success, "Tried "+s.Subject))
+	for _, note := range s.notes {
+		fmt.Fprintln(w, " ", note)
 	}
 	for _, fault := range s.Faults {
 		fmt.Fprintln(w, "  fault:", fault)

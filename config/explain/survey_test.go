@@ -8,8 +8,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/config"
 	"github.com/headgate/headgate/config/explain"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/testbed"
@@ -65,7 +68,7 @@ func TestASurveyNamesWhatClientsWouldMeet(t *testing.T) {
 			Topics: map[string]policy.TopicID{"internal.orders.v3": {}, "payments": {}, "team-a.logs": {}, "team-b.logs": {}, "topic-test-01": {}},
 		}
 		c.spoil(live)
-		s := explain.Connect(t.Context(), loaded.Groups, func(context.Context, *api.Cluster) (*policy.Cluster, error) { return live, nil })[0]
+		s := surveyCluster(t, loaded, live, nil)
 		if !slices.EqualFunc(s.Faults, c.faults, strings.Contains) || !slices.EqualFunc(s.Warnings, c.warnings, strings.Contains) {
 			t.Errorf("%s: got the faults %q and the warnings %q", name, s.Faults, s.Warnings)
 		}
@@ -73,10 +76,52 @@ func TestASurveyNamesWhatClientsWouldMeet(t *testing.T) {
 }
 
 func TestASurveySaysWhyItCouldNotConnect(t *testing.T) {
-	refuse := func(context.Context, *api.Cluster) (*policy.Cluster, error) { return nil, errors.New("refused") }
 	var got strings.Builder
-	explain.Connect(t.Context(), fullExample(t).Groups, refuse)[0].Print(&got)
+	surveyCluster(t, fullExample(t), nil, errors.New("refused")).Print(&got)
 	if want := "Tried cluster main\n  fault: cannot connect: refused;"; !strings.HasPrefix(got.String(), want) {
 		t.Errorf("got %q", &got)
 	}
+}
+
+func TestAServerThatDoesNotAnswerUsesUpNoOthersTime(t *testing.T) {
+	groups := fullExample(t).Groups
+	for _, silent := range []string{"identity provider", "registry", "cluster", "the ledger"} {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			var late []string
+			for _, s := range explain.Connect(ctx, groups, inspectors(&policy.Cluster{}, func(kind string) error {
+				if kind == silent {
+					<-ctx.Done()
+				}
+				return ctx.Err()
+			})) {
+				if strings.Contains(strings.Join(s.Faults, " "), "deadline exceeded") {
+					late = append(late, s.Subject)
+				}
+			}
+			if len(late) != 1 || !strings.HasPrefix(late[0], silent) {
+				t.Errorf("with a silent %s, these ran out of time: %q", silent, late)
+			}
+		})
+	}
+}
+
+// inspectors find all well, unless reach has an error for that kind of server.
+func inspectors(live *policy.Cluster, reach func(kind string) error) explain.Inspectors {
+	return explain.Inspectors{
+		Cluster: func(context.Context, *api.Cluster) (*policy.Cluster, error) { return live, reach("cluster") },
+		Provider: func(context.Context, string, *api.IdentityProvider) (int, error) {
+			return 1, reach("identity provider")
+		},
+		Ledger: func(context.Context, string, *api.Ledger) error { return reach("the ledger") },
+		Schema: func(context.Context, *api.Registry, *api.Schema, policy.Access) (explain.Found, error) {
+			return explain.Found{ID: 1}, reach("registry")
+		},
+	}
+}
+
+func surveyCluster(t *testing.T, loaded *config.Config, live *policy.Cluster, err error) *explain.Survey {
+	surveys := explain.Connect(t.Context(), loaded.Groups, inspectors(live, func(string) error { return err }))
+	return surveys[slices.IndexFunc(surveys, func(s *explain.Survey) bool { return s.Subject == "cluster main" })]
 }

@@ -10,14 +10,19 @@ import (
 	"github.com/headgate/headgate/config"
 	"github.com/headgate/headgate/config/explain"
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/gateway"
+	"github.com/headgate/headgate/gateway/ledger"
 	"github.com/headgate/headgate/gateway/registry"
 	"github.com/headgate/headgate/internal/secret"
 )
 
-func tryRegistries(ctx context.Context, w io.Writer, groups []*config.Group) (err error) {
-	for _, survey := range explain.TryRegistries(ctx, groups, inspectSchema) {
-		if survey.Print(w); len(survey.Faults) > 0 {
-			err = errors.Join(err, fmt.Errorf("registry %s has faults that clients would meet", survey.Registry))
+func (f *validateFlags) tryConnecting(ctx context.Context, out io.Writer, groups []*config.Group) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, f.timeout)
+	defer cancel()
+	inspect := explain.Inspectors{Cluster: gateway.Inspect, Provider: gateway.InspectProvider, Schema: inspectSchema, Ledger: ledger.Inspect}
+	for _, survey := range explain.Connect(ctx, groups, inspect) {
+		if survey.Print(out); len(survey.Faults) > 0 {
+			err = errors.Join(err, fmt.Errorf("%s has faults that clients would meet", survey.Subject))
 		}
 	}
 	return err

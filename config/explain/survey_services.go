@@ -1,0 +1,81 @@
+package explain
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/config"
+	"github.com/headgate/headgate/filter/avro"
+	"github.com/headgate/headgate/filter/policy"
+)
+
+func (s *Survey) tryProvider(ctx context.Context, name string, spec *api.IdentityProvider, inspect Inspectors) {
+	switch keys, err := inspect.Provider(ctx, name, spec); {
+	case err != nil:
+		s.fault("cannot fetch its keys: %v", err)
+	case keys == 0:
+		s.fault("it publishes no signing key that a gateway can use: RSA of 2048 bits or more, ECDSA or Ed25519")
+	default:
+		s.success = fmt.Sprintf("Reached %s (keys: %d)", s.Subject, keys)
+	}
+}
+
+func (s *Survey) tryLedger(ctx context.Context, group *config.Group, inspect Inspectors) {
+	err := inspect.Ledger(ctx, group.Name, group.Ledger)
+	if err == nil {
+		s.success = "Reached " + s.Subject
+		return
+	}
+	s.fault("%v; check its valkey, password and tls, or its gateways will keep to their fair shares", err)
+	if group.Ledger.GetTls() == nil && policy.LedgerTLS(group.Ledger) != nil {
+		s.warn("beyond loopback it is dialled with TLS; if it has none, add plaintext: true")
+	}
+}
+
+// Found is the version that a schema's setting names.
+type Found struct {
+	ID      int32
+	Plan    *avro.Plan
+	Deleted bool
+}
+
+// tryRegistry reads, in turn, the schemas that the topics name there.
+func (s *Survey) tryRegistry(ctx context.Context, name string, registry *api.Registry, topics map[string]*api.PolicyTopic, inspect Inspectors) {
+	for _, topic := range slices.Sorted(maps.Keys(topics)) {
+		for side, spec := range config.Schemas(topics[topic]) {
+			if spec.GetRegistry() != name {
+				continue
+			}
+			use := fmt.Sprintf("%s, to %s", topic, side)
+			if found, err := inspect.Schema(ctx, registry, spec, side); err != nil {
+				s.fault("%s: %v", use, err)
+			} else {
+				s.checkSchema(use, topics[topic], side, found)
+			}
+		}
+	}
+}
+
+func (s *Survey) checkSchema(use string, topic *api.PolicyTopic, side policy.Access, found Found) {
+	switch {
+	case found.Deleted && side == policy.Produce:
+		s.fault("%s: id %d is deleted, so nothing can be written under it", use, found.ID)
+	case found.ID != 0:
+		s.note("%s: id %d", use, found.ID)
+	case side == policy.Produce:
+		s.note("%s: the first gateway will register the local schema", use)
+	default:
+		s.note("%s: the local schema's subject is there", use)
+	}
+	for _, redaction := range topic.GetConsume().GetRedact() {
+		if side != policy.Consume || redaction.GetPath() == "" {
+			continue
+		}
+		if err := config.CheckPath(redaction, found.Plan); err != nil {
+			s.fault("%s: %v", use, err)
+		}
+	}
+}
