@@ -28,10 +28,14 @@ const (
 
 // Access is how to reach one registry, with its secrets read.
 type Access struct {
-	url         string
-	key, secret string
-	transport   http.RoundTripper
+	tenant
+	secret    string
+	transport http.RoundTripper
 }
+
+// tenant tells registries apart. A host may serve several at one URL, each with ids of its own, and pick one by the key.
+// The secret has no part in it, so that a new one loses nothing that is known.
+type tenant struct{ url, key string }
 
 // NewAccess starts nothing, and uses no network.
 func NewAccess(spec *api.Registry, read secret.Reader) (*Access, error) {
@@ -40,7 +44,7 @@ func NewAccess(spec *api.Registry, read secret.Reader) (*Access, error) {
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	a := &Access{
-		url: strings.TrimRight(spec.GetUrl(), "/"),
+		tenant: tenant{url: strings.TrimRight(spec.GetUrl(), "/")},
 		transport: &http.Transport{
 			Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, TLSHandshakeTimeout: callTimeout,
 			IdleConnTimeout: idleTime, MaxResponseHeaderBytes: maxHeaders,

@@ -32,14 +32,13 @@ type Pool struct {
 	log     *slog.Logger
 	running sync.WaitGroup
 
-	mutex sync.Mutex
-	// registries go by URL alone, so that new credentials lose nothing that is known.
-	registries map[string]*registry
+	mutex      sync.Mutex
+	registries map[tenant]*registry
 }
 
 // NewPool returns a pool that follows schemas until ctx ends.
 func NewPool(ctx context.Context, log *slog.Logger) *Pool {
-	return &Pool{ctx: ctx, log: log, registries: map[string]*registry{}}
+	return &Pool{ctx: ctx, log: log, registries: map[tenant]*registry{}}
 }
 
 // Open follows the schema that one side of a virtual topic names, until the source is closed. It does not block.
@@ -47,10 +46,10 @@ func NewPool(ctx context.Context, log *slog.Logger) *Pool {
 func (p *Pool) Open(access *Access, spec *api.Schema, side policy.Access) *Source {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	r := p.registries[access.url]
+	r := p.registries[access.tenant]
 	if r == nil {
 		r = &registry{gate: newGate(), followers: map[target]*follower{}, askers: map[string]*rate.Limiter{}}
-		p.registries[access.url] = r
+		p.registries[access.tenant] = r
 	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -124,6 +123,6 @@ func (s *Source) Close() {
 	}
 	s.stop()
 	if delete(r.followers, s.target); len(r.followers) == 0 {
-		delete(p.registries, s.access.url)
+		delete(p.registries, s.access.tenant)
 	}
 }

@@ -73,6 +73,20 @@ func TestANewSecretLosesNothingEvenDuringAnOutage(t *testing.T) {
 	})
 }
 
+func TestRegistriesThatShareAURLKeepTheirIDsApart(t *testing.T) {
+	simulate(t, func(r *rig) {
+		other := &rig{T: r.T, fake: srfake.NewRegistry()}
+		other.register("unrelated", record("B", "int"))
+		ours, theirs := r.register("s", record("A", "int")), other.register("s", record("A", "int"))
+		access := other.access("swordfish")
+		access.key = "KEY43"
+		first, second := r.follow("s"), r.pool.Open(access, &api.Schema{Subject: "s"}, policy.Produce)
+		r.pass(0)
+		r.wantNamed(first, ours)
+		r.wantNamed(second, theirs)
+	})
+}
+
 func TestBadCredentialsDoNotFailThoseWhoShareASchema(t *testing.T) {
 	simulate(t, func(r *rig) {
 		r.register("s", record("A", "int"))
