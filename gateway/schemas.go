@@ -88,46 +88,6 @@ func readAll(settings *api.Policy, read secret.Reader) (map[string]string, error
 	return values, errors.Join(faults...)
 }
 
-// checkSchemas refuses what a configuration would have been refused for, in a policy that was written by hand.
-func checkSchemas(spec *api.Policy) error {
-	for name, topic := range spec.GetVirtualTopics() {
-		for direction, named := range []*api.Schema{policy.Produce: topic.GetProduce().GetSchema(), policy.Consume: topic.GetConsume().GetSchema()} {
-			at := side{name, policy.Access(direction)}
-			if err := checkSchema(named, spec.GetRegistries()[named.GetRegistry()], at.direction); err != nil {
-				return at.blame(err)
-			}
-		}
-		if _, err := schema.ForConsuming(topic.GetConsume(), nil, func(*api.Secret) (string, error) { return "", nil }); err != nil {
-			return side{name, policy.Consume}.blame(err)
-		}
-	}
-	return nil
-}
-
-func checkSchema(named *api.Schema, from *api.Registry, direction policy.Access) error {
-	switch {
-	case named == nil:
-		return nil
-	case from == nil:
-		return fmt.Errorf("the policy has no registry %q", named.GetRegistry())
-	case named.GetName() != "":
-		return errors.New("a policy cannot name a schema's file; put its content in definition")
-	}
-	if problems := append(policy.CheckRegistry(from), policy.CheckSchema(named, direction)...); len(problems) > 0 {
-		return problems
-	}
-	return nil
-}
-
-func checkSchemaSecrets(spec *api.Policy) error {
-	for at, settings := range settingsOf(spec) {
-		if _, err := readAll(settings, secret.Read); err != nil {
-			return at.blame(err)
-		}
-	}
-	return nil
-}
-
 func (at side) blame(err error) error {
 	return fmt.Errorf("virtual topic %q, %s: %w", at.topic, at.direction, err)
 }
