@@ -16,6 +16,8 @@ type Error struct {
 	// Path is the place, as in $.cards[2].number. Keys that the value's author chose are clipped and quoted.
 	Path   string
 	Reason string
+	// Discarded is how many bytes of output had been made by then, for callers that bound their work.
+	Discarded int
 }
 
 func (e *Error) Error() string { return e.Path + ": " + e.Reason }
@@ -49,6 +51,8 @@ const failed = -1
 type fault struct {
 	reason string
 	trail  []place // Innermost first.
+	// discarded is set by the walks whose output can be far longer than their input.
+	discarded int
 }
 
 // A place is one step into a value: a field if it has a name, an item if index is not negative, or else a key.
@@ -100,7 +104,7 @@ func (f *fault) err() error {
 		}
 		path.WriteString(p.String())
 	}
-	return &Error{Path: path.String(), Reason: f.reason}
+	return &Error{Path: path.String(), Reason: f.reason, Discarded: f.discarded}
 }
 
 func (p place) String() string {

@@ -20,6 +20,7 @@ func (p *Plan) FromJSON(dst, text []byte, strict bool, limit int) (out []byte, d
 	e := encoders.Get().(*encoder)
 	defer e.recycle()
 	if !e.encode(dst, text, p.root, strict, limit, MaxDepth) {
+		e.discarded = max(len(e.out)-len(dst), e.work) // The branches that a union has given up count as work.
 		return dst, 0, e.err()
 	}
 	return e.out, e.dropped, nil

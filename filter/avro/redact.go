@@ -27,6 +27,7 @@ func (r *Redaction) JSON(dst, payload []byte, limit int) ([]byte, error) {
 func (r *Redaction) Avro(dst, payload []byte, limit int) ([]byte, error) {
 	s := splicer{reader: reader{in: payload}, ceiling: ceiling(dst, limit)}
 	out, pos := s.value(dst, r.root, r.edit, 0, 0)
+	s.discarded = len(out) - len(dst)
 	s.hideKeys()
 	if err := s.finish(pos); err != nil {
 		return dst, err

@@ -16,7 +16,7 @@ func (p *Plan) ToJSON(dst, payload []byte, limit int) ([]byte, error) {
 func decode(dst, payload []byte, root *node, e *edit, limit int) ([]byte, error) {
 	d := decoder{reader: reader{in: payload}, ceiling: ceiling(dst, limit)}
 	out, pos := d.value(dst, root, e, 0, 0)
-	if e != nil {
+	if d.discarded = len(out) - len(dst); e != nil {
 		d.hideKeys()
 	}
 	if err := d.finish(pos); err != nil {

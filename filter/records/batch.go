@@ -55,7 +55,7 @@ func (b Batch) Size() int { return PrefixSize + int(binary.BigEndian.Uint32(b[le
 
 // Current reports whether the batch has the format that Kafka has written since 0.11.
 func (b Batch) Current() bool {
-	return b.Size() >= HeaderSize && len(b) >= HeaderSize && b[magicAt] == currentMagic
+	return len(b) >= HeaderSize && b.Size() >= HeaderSize && b[magicAt] == currentMagic
 }
 
 // BaseOffset is the offset from which the records count theirs.

@@ -26,15 +26,26 @@ var errNoRoom = errors.New("the job has no room left")
 // it could be neither converted nor shown.
 func (w *workspace) consume(p *Part, input []byte) {
 	p.Verdict = Converted
+	var seen sighting
+	if w.view != nil && len(input) > 0 {
+		seen = p.Rules.sightings.of(p, input)
+	}
 	for batch, rest, whole := records.Cut(input); whole; batch, rest, whole = records.Cut(rest) {
-		before := p.Counts
-		if err := w.consumeBatch(p, batch); err != nil {
-			p.Counts, p.Verdict, p.LeftFrom = before, Waiting, batch.BaseOffset()
-			if errors.Is(err, errNoRoom) {
-				p.Verdict = TooLarge
-			}
-			return
+		if w.since = w.job.Since; batch.BaseOffset() < seen.before {
+			w.since = seen.at
 		}
+		before := p.Counts
+		err := w.consumeBatch(p, batch)
+		if err == nil {
+			continue
+		}
+		p.Counts, p.Verdict, p.LeftFrom = before, Waiting, batch.BaseOffset()
+		if errors.Is(err, errNoRoom) {
+			p.Verdict = TooLarge
+		} else if p.Rules != nil {
+			p.Rules.sightings.note(p, input[len(input)-len(rest)-len(batch):], w.job.Since)
+		}
+		return
 	}
 }
 
@@ -191,5 +202,6 @@ func (w *workspace) adopt(record *records.Record, value []byte, err error, inval
 	case errors.Is(err, avro.ErrTooLarge):
 		return "", err
 	}
+	w.chargeFor(err, record)
 	return invalid, nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -139,6 +140,58 @@ func TestAPartitionWaitsAtASchemaThatTheLastLookMayHaveMissed(t *testing.T) {
 	source.Look(arrival)
 	if part, got := run(t, policy.Consume, rules, stored); part.Verdict != schema.Converted || len(got) != 3 || rules.Stalled("acme") {
 		t.Errorf("after a look: %+v, %d batches", part, len(got))
+	}
+}
+
+func TestOneLookSettlesTheBatchesThatWereFetchedBeforeItAndNoOthers(t *testing.T) {
+	source := newSource()
+	rules := consuming(t, source, "json")
+	foreignAt := func(offset int64) []byte {
+		batch := recordstest.Of(schematest.Value(9, "", ""))
+		batch.Header.FirstOffset = offset
+		return batch.Encode("none")
+	}
+	run(t, policy.Consume, rules, slices.Concat(foreignAt(0), foreignAt(1)))
+	source.Look(arrival)
+
+	job := newJob(policy.Consume, rules, slices.Concat(foreignAt(0), foreignAt(1), foreignAt(2)), foreignAt(0))
+	job.Since = arrival.Add(time.Minute)
+	job.Run()
+	if same, other := job.Parts()[0], job.Parts()[1]; same.Counts.Withheld != 2 || same.Verdict != schema.Waiting || other.Counts.Withheld > 0 {
+		t.Errorf("the partition that was fetched again: %+v; another: %+v", same, other)
+	}
+}
+
+func TestHidingOnlyAKeyNeedsNoRegistry(t *testing.T) {
+	rules := consuming(t, &schematest.Source{}, "", &api.Redaction{Target: &api.Redaction_Key{Key: true}, Replacement: &api.Redaction_Replace{}})
+	if _, got := run(t, policy.Consume, rules, recordstest.Of(ada).Encode("none")); len(got) != 1 || !bytes.Equal(got[0].Records[0].Value, ada) {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestValuesThatExpandAndThenFailUseUpRoom(t *testing.T) {
+	source := &schematest.Source{}
+	source.Register(1, `{"type":"record","name":"R","fields":[{"name":"filler","type":"string","default":"`+strings.Repeat("x", 1000)+`"},
+		{"name":"nulls","type":{"type":"array","items":"null"}}]}`)
+	source.Look(arrival)
+	trailing := []byte{0, 0, 0, 0, 1, 0, 0xd0, 0x0f, 0, 0} // 1,000 nulls, and a byte too many
+	long := &api.Redaction{Target: &api.Redaction_Path{Path: "$.filler"}, Replacement: &api.Redaction_Replace{Replace: strings.Repeat("*", 1000)}}
+	for name, c := range map[string]struct {
+		direction policy.Access
+		rules     *schema.Rules
+		value     []byte
+	}{
+		"decoding":  {policy.Consume, consuming(t, source, "json"), trailing},
+		"redacting": {policy.Consume, consuming(t, source, "", long), trailing},
+		"encoding":  {policy.Produce, schema.ForProducing(&api.Schema{From: "json", FormatAsJsonWhenEncodeFailed: true}, source), []byte("{}")},
+	} {
+		job := newJob(c.direction, c.rules, recordstest.Of(slices.Repeat([][]byte{c.value}, 100)...).Encode("none"))
+		if _, finished := job.RunWithin(32 << 10); finished {
+			t.Errorf("%s: 100 KB were written within 32 KiB", name)
+		}
+		if job.Run(); job.Parts()[0].Counts.Withheld+job.Parts()[0].Counts.Unencoded != 100 {
+			t.Errorf("%s: %+v", name, job.Parts()[0])
+		}
 	}
 }
 

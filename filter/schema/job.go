@@ -148,7 +148,7 @@ func (j *Job) RunWithin(limit int) (used int, finished bool) {
 func (j *Job) run(limit int) (used int) {
 	w := workspaces.Get().(*workspace)
 	defer w.release()
-	w.job, w.limit, w.used, j.output = j, limit, 0, j.output[:0]
+	w.job, w.since, w.limit, w.used, j.output = j, j.Since, limit, 0, j.output[:0]
 	for i := range j.parts {
 		p := &j.parts[i]
 		p.Verdict, p.Blamed, p.Counts, p.output.start = Valid, nil, Counts{}, len(j.output)

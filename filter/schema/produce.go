@@ -110,29 +110,34 @@ func (w *workspace) encode(p *Part, record *records.Record) error {
 		return w.keep(record)
 	}
 	encoded, dropped, err := w.view.Named.Plan.FromJSON(appendID(w.value[:0], w.view.Named.ID), record.Value, p.Rules.strict, w.room())
-	if err != nil && (!p.Rules.fallback || errors.Is(err, avro.ErrTooLarge) || !isJSON(record.Value)) {
-		return err
-	}
-	if err != nil || record.Headers.Len() > 0 {
-		w.headers.Reset()
-		for name, value := range record.Headers.All() {
-			// Either would have consumers misread the value.
-			if string(name) != valueSchemaHeader && string(name) != UnencodedHeader {
-				w.headers.Add(name, value)
-			}
-		}
-		if err != nil {
-			w.headers.Add([]byte(UnencodedHeader), []byte(plainJSON))
-		}
-		record.Headers = w.headers
-	}
-	if err != nil {
-		p.Counts.Unencoded++
-	} else {
+	switch {
+	case err == nil:
 		w.value, record.Value = encoded, encoded
 		p.Counts.DroppedFields += dropped
+	case !p.Rules.fallback || errors.Is(err, avro.ErrTooLarge) || !isJSON(record.Value):
+		return err
+	default:
+		w.chargeFor(err, record)
+		p.Counts.Unencoded++
+	}
+	if err != nil || record.Headers.Len() > 0 {
+		w.markFormat(record, err != nil)
 	}
 	return w.keep(record)
+}
+
+// markFormat leaves out the sender's word on the value's format, which would have consumers misread it.
+func (w *workspace) markFormat(record *records.Record, unencoded bool) {
+	w.headers.Reset()
+	for name, value := range record.Headers.All() {
+		if string(name) != valueSchemaHeader && string(name) != UnencodedHeader {
+			w.headers.Add(name, value)
+		}
+	}
+	if unencoded {
+		w.headers.Add([]byte(UnencodedHeader), []byte(plainJSON))
+	}
+	record.Headers = w.headers
 }
 
 func isJSON(text []byte) bool { return utf8.Valid(text) && json.Valid(text) }

@@ -50,7 +50,7 @@ func newJob(direction policy.Access, rules *schema.Rules, partitions ...[]byte) 
 	job := schema.NewJob(direction)
 	job.Since = arrival
 	for i, records := range partitions {
-		copy(job.Add(i, int32(i), nil, rules, len(records)), records)
+		copy(job.Add(i, int32(i), &policy.Topic{}, rules, len(records)), records)
 	}
 	return job
 }

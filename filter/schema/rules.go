@@ -17,7 +17,7 @@ var errNoAnswer = errors.New("the registry has not answered yet")
 
 // Rules are what one virtual topic does to records in one direction. They are safe for concurrent use.
 type Rules struct {
-	source Source // nil without a schema
+	source Source // nil unless values are read by a schema
 	json   bool   // on the client's side
 
 	strict, fallback bool
@@ -29,6 +29,7 @@ type Rules struct {
 	redactors atomic.Pointer[redactors]
 	// stalledSince is the last time at which a record was found that needs a newer look at the registry.
 	stalledSince atomic.Pointer[time.Time]
+	sightings    sightings
 }
 
 // replacement is a constant, or with a hasher a keyed hash.
@@ -69,6 +70,9 @@ func ForConsuming(spec *api.ConsumeControls, source Source, read func(*api.Secre
 		if err := r.addRedaction(redaction, read); err != nil {
 			return nil, fmt.Errorf("redact[%d]: %w", i, err)
 		}
+	}
+	if !r.json && len(r.paths) == 0 {
+		r.source = nil // values pass as they are, so nothing need wait for a registry
 	}
 	if spec.GetSchema() == nil && len(r.paths) > 0 {
 		if r.plain, err = avro.NewJSONRedaction(r.paths); err != nil {

@@ -3,6 +3,7 @@ package schema
 import (
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/headgate/headgate/filter/avro"
 	"github.com/headgate/headgate/filter/records"
@@ -19,6 +20,8 @@ type workspace struct {
 	job *Job
 	// view is that of the part in hand.
 	view *View
+	// since is a time by which the batch in hand had been written.
+	since time.Time
 	// A batch uses up room by its size uncompressed, before or after, whichever is larger.
 	limit, used int
 	// hadAllRoom says that the batch in hand had as much room as any batch can get.
@@ -58,6 +61,14 @@ func (w *workspace) finishBatch() {
 	w.opened, w.rebuilt = 0, w.rebuilt[:0]
 }
 
+// chargeFor uses up room for what was written of a value before it failed, beyond the value's own size. Otherwise records
+// that expand and then fail could take any amount of time.
+func (w *workspace) chargeFor(failure error, record *records.Record) {
+	if invalid, ok := errors.AsType[*avro.Error](failure); ok {
+		w.used += max(0, invalid.Discarded-len(record.Value))
+	}
+}
+
 // keep adds a record to the batch that is being rebuilt.
 func (w *workspace) keep(record *records.Record) error {
 	if w.rebuilt = record.AppendTo(w.rebuilt); w.room() < 0 {
@@ -72,7 +83,7 @@ func (w *workspace) rebuild(batch records.Batch) (err error) {
 }
 
 // viewIsStale reports whether a schema could have been registered between the last look and the records' arrival.
-func (w *workspace) viewIsStale() bool { return w.view.AsOf.Before(w.job.Since) }
+func (w *workspace) viewIsStale() bool { return w.view.AsOf.Before(w.since) }
 
 func (w *workspace) unframe(record *records.Record) (writer *Version, payload []byte, err error) {
 	if writer, payload, err = w.view.unframe(record); err != nil && writer == nil && errors.Is(err, errUnknownSchema) && w.viewIsStale() {
