@@ -154,6 +154,22 @@ func TestAnOldIdempotentProducersRequestIsRefusedWhole(t *testing.T) {
 	}
 }
 
+func TestAnOldIdempotentProducersPlainTopicsAreRefusedTooAndListedLast(t *testing.T) {
+	w := newWorld(t)
+	w.withSchema("avro")
+	batch := recordstest.Of(adaJSON)
+	batch.Header.ProducerID = 5
+	s, request := w.linked(), produceBatches(7, batch.Encode("none"))
+	request.Topics = slices.Insert(request.Topics, 0, kmsg.ProduceRequestTopic{Topic: "fresh", Partitions: request.Topics[0].Partitions})
+	if s.send(request); len(s.toBroker) > 0 {
+		t.Fatal("the other topic was written")
+	}
+	got := receive[*kmsg.ProduceResponse](s, request).Topics
+	if got[0].Partitions[0].ErrorCode != kerr.InvalidRecord.Code || got[1].Topic != "fresh" || got[1].Partitions[0].ErrorCode != kerr.NotEnoughReplicas.Code {
+		t.Errorf("%+v", got)
+	}
+}
+
 func TestARefusedBatchWithoutAcksClosesAfterTheGoodOnesHaveGone(t *testing.T) {
 	w := newWorld(t)
 	w.withSchema("avro")
@@ -311,6 +327,42 @@ func TestDuringAnOutageAPartitionWaitsWithoutSpinningAndKnownSchemasWork(t *test
 	}
 	s.fetchAnsweredWith(append(batchOf(adaAvro, 1), batchOf(newerAvro, 1)...))
 	if got := receive[*kmsg.FetchResponse](s, fetch()).Topics[0].Partitions[0].RecordBatches; !bytes.Equal(got, batchOf(adaJSON, 1)) {
+		t.Errorf("%q", got)
+	}
+}
+
+func TestPartitionsThatWaitLeaveTheFetchsRoomToOthersUntilTheRegistryIsBack(t *testing.T) {
+	w := newWorld(t)
+	source := w.withSchema("json")
+	source.Down = errors.New("down")
+	s, request := w.linked(), fetch()
+	request.Topics[0].Partitions = append(request.Topics[0].Partitions, kmsg.FetchRequestTopicPartition{Partition: 1, PartitionMaxBytes: 500})
+	asksFor := func(stored []byte) [2]int32 {
+		s.send(request)
+		sent, id := s.brokerReads()
+		s.brokerWrites(wire.ResponseFrame(id, fetched(stored)))
+		w.pass(stuckPause)
+		partitions := sent.(*kmsg.FetchRequest).Topics[0].Partitions
+		return [2]int32{partitions[0].PartitionMaxBytes, partitions[1].PartitionMaxBytes}
+	}
+	got := [][2]int32{asksFor(batchOf(newerAvro, 1)), asksFor(nil), asksFor(nil)}
+	source.Down = nil
+	source.Look(w.now)
+	if diff := cmp.Diff([][2]int32{{1 << 20, 500}, {1, 500}, {1, 500}, {1 << 20, 500}}, append(got, asksFor(nil))); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAForeignRecordIsPassedThoughEveryLookTakesLongerThanAFetchWaits(t *testing.T) {
+	w := newWorld(t)
+	source := w.withSchema("json")
+	s, began := w.linked(), w.now
+	s.fetchAnsweredWith(batchOf(newerAvro, 1))
+	w.pass(RegistryPatience + stuckPause)
+	s.answerTo(fetch())
+	source.Look(began)
+	s.fetchAnsweredWith(batchOf(newerAvro, 1))
+	if got := receive[*kmsg.FetchResponse](s, fetch()).Topics[0].Partitions[0].RecordBatches; !bytes.Contains(got, []byte("unknown_schema")) {
 		t.Errorf("%q", got)
 	}
 }

@@ -95,6 +95,9 @@ func (s *Session) convert(w *walk, x *Exchange, e *wire.Editor, part wire.Part) 
 		if !w.rehearsal {
 			s.Schemas.Converted(w.part, x.direction())
 		}
+		if w.Message == wire.FetchResponse {
+			s.waiting.note(w.part, x.Job.Output(w.part))
+		}
 	}
 	switch {
 	case w.gathering && part.LengthSize > 0:

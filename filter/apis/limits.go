@@ -126,7 +126,7 @@ func (s *Session) carry(w *walk, direction policy.Access) {
 // stride passes on the partitions that need no edit, if they come next.
 func (s *Session) stride(w *walk, e *wire.Editor, direction policy.Access) {
 	switch {
-	case w.dropping || w.refusing || w.topic != nil || w.partitionSize > 0 || !w.AtPartition():
+	case w.dropping || w.refusing || w.topic != nil || w.partitionSize > 0 || w.waiting != nil || !w.AtPartition():
 	case w.counting == nil:
 		w.plainRecords = w.Stride(e, nil) > 0 || w.plainRecords
 	default:

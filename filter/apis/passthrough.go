@@ -67,6 +67,17 @@ func (s *Session) resolveTransparent(access policy.Access, byID bool, nameOrID [
 	return s.Catalog.Unlisted(s.Subscription, access, "", policy.TopicID(nameOrID))
 }
 
+// stillUnlisted is nil for a topic that passed by its id alone, if a schema or a redaction may now apply to it.
+func (s *Session) stillUnlisted(t *policy.Topic, direction policy.Access) *policy.Topic {
+	if t.Name == "" && s.Subscription.Converts(direction) {
+		listed, _ := s.Catalog.ByID(s.Subscription, direction, t.ID)
+		if listed != nil && listed.Virtual.Converts(direction) || !s.Catalog.Exists(t.ID) {
+			return nil
+		}
+	}
+	return s.Catalog.Unlisted(s.Subscription, direction, t.Name, t.ID)
+}
+
 type opaque struct{}
 
 func (opaque) request(s *Session, x *Exchange, e *wire.Editor) error {

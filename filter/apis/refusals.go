@@ -2,6 +2,7 @@ package apis
 
 import (
 	"bytes"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -40,6 +41,7 @@ func (x *Exchange) refusals(refused []refusedTopic, throttle time.Duration) kmsg
 }
 
 func (x *Exchange) answerRefusals(throttle time.Duration) {
+	slices.SortStableFunc(x.refused, func(a, b refusedTopic) int { return finalFirst(a.code, b.code) })
 	x.AnswerWith(x.refusals(x.refused, throttle))
 }
 

@@ -67,6 +67,7 @@ type Session struct {
 	oversized    repeats
 	regexMember  regexMember
 	shareSession shareSession
+	waiting      waitingPartitions
 	// These describe the request in hand.
 	idTooLong, unknownTopicID bool
 }
@@ -100,6 +101,8 @@ type Exchange struct {
 	// faulty are the refused partitions of the topics that went on, by name.
 	faulty         map[string][]producedPartition
 	unacknowledged bool
+	// refusedTogether says that the topics which need no converting are refused too.
+	refusedTogether bool
 	// share is set for a ShareFetch, whose routes include the topics that it only acknowledges.
 	share *shareTurn
 
@@ -207,7 +210,7 @@ func (s *Session) revoked(t *policy.Topic, direction policy.Access) bool {
 func (s *Session) current(t *policy.Topic, direction policy.Access) *policy.Topic {
 	now := s.Catalog.ByName(s.Subscription, direction, []byte(t.Name))
 	if now == nil && s.transparent() {
-		return s.Catalog.Unlisted(s.Subscription, direction, t.Name, t.ID)
+		return s.stillUnlisted(t, direction)
 	}
 	return now
 }

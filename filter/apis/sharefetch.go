@@ -67,15 +67,14 @@ func shareFetch(s *Session, request *kmsg.ShareFetchRequest) plan[*kmsg.ShareFet
 	}}
 }
 
-// stalled keeps a share group from acquiring records that it could not be sent. A broker gives up on a record after a
+// mayAcquire keeps a share group from acquiring records that it could not be sent. A broker gives up on a record after a
 // few deliveries.
-func (s *Session) stalled(t *policy.Topic) bool {
-	rules, converts := s.rulesOf(t, policy.Consume)
-	if !converts || !rules.Stalled(s.Subscription.Name) {
+func (s *Session) mayAcquire(t *policy.Topic) bool {
+	if s.stalled(t) {
+		s.in.retryBy(stalledRetry)
 		return false
 	}
-	s.in.retryBy(stalledRetry)
-	return true
+	return s.mayFetch(t)
 }
 
 // planShareTurn decides on every partition that the client wants or acknowledges. It leaves the quotas' say in s.in.
@@ -99,7 +98,7 @@ func (s *Session) planShareTurn(request *kmsg.ShareFetchRequest, wanted partitio
 		}
 		turn.topics = append(turn.topics, t)
 		isWanted := slices.ContainsFunc(partitions, func(p int32) bool { return wanted[partitionKey{id, p}] })
-		going := isWanted && (onlyAcknowledges || !s.stalled(t) && s.mayFetch(t))
+		going := isWanted && (onlyAcknowledges || s.mayAcquire(t))
 		if going {
 			turn.going = append(turn.going, t)
 			s.in.heedConversion(t)

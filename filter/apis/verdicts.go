@@ -23,8 +23,10 @@ const (
 	firstRecordErrors = 8
 )
 
-// verdicts says how each batch that is refused is answered. Of the codes that every client retries, NOT_ENOUGH_REPLICAS
-// alone also tells it that nothing was written.
+// retryLater is the only code that every client retries and that also tells it that nothing was written.
+var retryLater = kerr.NotEnoughReplicas
+
+// verdicts says how each batch that is refused is answered.
 var verdicts = map[schema.Verdict]struct {
 	err          *kerr.Error
 	reason, text string
@@ -33,8 +35,8 @@ var verdicts = map[schema.Verdict]struct {
 	schema.Malformed: {kerr.InvalidRecord, InvalidRecord, "a partition's records must be one well-formed batch of message format 2"},
 	schema.Corrupt:   {kerr.CorruptMessage, InvalidRecord, "the batch fails its checksum"},
 	schema.TooLarge:  {kerr.MessageTooLarge, RecordsTooLarge, "the request's records are too large once uncompressed or encoded"},
-	schema.Waiting:   {kerr.NotEnoughReplicas, SchemaUnavailable, "the topic's schema is not available; nothing was written"},
-	schema.Bystander: {kerr.NotEnoughReplicas, "", "another batch of this request was refused; nothing was written"},
+	schema.Waiting:   {retryLater, SchemaUnavailable, "the topic's schema is not available; nothing was written"},
+	schema.Bystander: {retryLater, "", "another batch of this request was refused; nothing was written"},
 }
 
 type producedPartition = kmsg.ProduceResponseTopicPartition
@@ -46,14 +48,26 @@ func refuses(p *schema.Part) bool { return p.Verdict != schema.Valid && p.Verdic
 // next batch of a partition that had been written for a duplicate, and lose it.
 func (x *Exchange) RefuseTogether() {
 	parts := x.Job.Parts()
-	if x.Fetches() || x.Header.Version >= firstRecordErrors || !slices.ContainsFunc(parts, func(p schema.Part) bool { return refuses(&p) }) {
-		return
-	}
+	x.refusedTogether = !x.Fetches() && x.Header.Version < firstRecordErrors && slices.ContainsFunc(parts, func(p schema.Part) bool {
+		batch := records.Batch(x.Job.Input(&p))
+		return refuses(&p) && batch.Current() && batch.ProducerID() >= 0
+	})
 	for i := range parts {
-		if p := &parts[i]; !refuses(p) && records.Batch(x.Job.Input(p)).ProducerID() >= 0 {
+		if p := &parts[i]; x.refusedTogether && !refuses(p) {
 			p.Verdict = schema.Bystander
 		}
 	}
+}
+
+// finalFirst orders error codes for the clients that report a request's first error alone.
+func finalFirst(a, b int16) int {
+	switch {
+	case (a == retryLater.Code) == (b == retryLater.Code):
+		return 0
+	case a == retryLater.Code:
+		return 1
+	}
+	return -1
 }
 
 // refuseBatches answers for the current topic's refused batches, and counts them.
@@ -75,8 +89,7 @@ func (s *Session) refuseBatches(x *Exchange, t *policy.Topic, topic wire.Part) i
 		}
 		answers = append(answers, answer)
 	}
-	// Some clients report a request's first error alone.
-	slices.SortStableFunc(answers, func(a, b producedPartition) int { return cmp.Compare(b.ErrorCode, a.ErrorCode) })
+	slices.SortStableFunc(answers, func(a, b producedPartition) int { return finalFirst(a.ErrorCode, b.ErrorCode) })
 	switch len(answers) {
 	case 0:
 	case topic.Partitions:

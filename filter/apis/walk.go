@@ -37,6 +37,7 @@ type walk struct {
 	ceiling int
 	// partitionSize, unless zero, is what each partition of the current topic may ask for.
 	partitionSize int
+	waiting       map[int32]bool // of the current topic's partitions
 	soonest       time.Duration
 
 	// refusedSize is about how much memory the refused topics hold.
@@ -91,8 +92,10 @@ func (w *walk) pass(e *wire.Editor, part wire.Part) {
 	switch {
 	case w.dropping:
 		e.Drop(part.Size)
+	case part.Kind == wire.Partition && w.waiting[part.Partition]:
+		capPartition(e, part.Size, 1)
 	case part.Kind == wire.Partition && w.partitionSize > 0:
-		w.capPartition(e, part.Size)
+		capPartition(e, part.Size, w.partitionSize)
 	case part.Kind == wire.Acquired && (part.Unknown || w.part != nil):
 		w.editAcquired(e, part.Size)
 	case part.Unknown:
@@ -126,8 +129,8 @@ func (w *walk) clearLastTags(e *wire.Editor, size int) error {
 }
 
 // capPartition passes a Fetch's Partition part, which ends in the most bytes that it asks for.
-func (w *walk) capPartition(e *wire.Editor, size int) {
+func capPartition(e *wire.Editor, size, most int) {
 	e.Pass(size - 4)
 	r := e.Reader(4, false)
-	e.Replace(4, wire.AppendInt32(e.Draft(), min(r.Int32(), int32(w.partitionSize))))
+	e.Replace(4, wire.AppendInt32(e.Draft(), min(r.Int32(), int32(most))))
 }

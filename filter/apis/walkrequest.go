@@ -153,6 +153,7 @@ func (s *Session) sizeFetch(t *policy.Topic, partitions int) {
 		}
 	}
 	w.heedConversion(t)
+	w.waiting = s.waitingIn(t)
 	w.fetchSize = min(w.fetchSize+share, MaxFetchBytes)
 }
 
@@ -173,6 +174,9 @@ func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part wire.Part) error 
 	if t != nil && w.asReplica {
 		s.refuse(TopicNotGranted, t.Virtual.Name(), t.Name)
 		t, code = nil, kerr.TopicAuthorizationFailed.Code
+	}
+	if t != nil && x.refusedTogether && !t.Virtual.Converts(policy.Produce) {
+		t, code = nil, retryLater.Code
 	}
 	if t != nil && part.Partitions > 0 {
 		if t, err = s.awaitQuota(t, x.direction()); err != nil {

@@ -97,8 +97,18 @@ func (p *Policy) adoptOwn(s *Subscription, at place) {
 			if v := entry.value; v.name != v.source {
 				at.at(direction.String()).report("%q renames its source, and a listener with signIn: broker changes no name", v.Name())
 			}
+			if v, other := entry.value, Produce+Consume-direction; v.converts[other] && !s.convertsAll(v.name, other) {
+				at.at(other.String()).report("list %q here too: a listener with signIn: broker passes what is not listed, so its clients could %s past that topic's schema and redactions",
+					v.Name(), other)
+			}
 		}
 	}
+}
+
+// convertsAll reports whether the subscription has rules for every topic of that name or prefix.
+func (s *Subscription) convertsAll(name pattern, direction Access) bool {
+	held := find(&s.byName, direction, name.stem)
+	return held != nil && held.converts[direction] && (held.name.prefix || !name.prefix)
 }
 
 // unpublished stands for the topics that pass through a transparent listener under no virtual topic.
