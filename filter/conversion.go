@@ -142,6 +142,14 @@ func (c *Conn) askRegistries(job *schema.Job, h *hold) {
 	}
 }
 
+// waitingOutput is the size of the converted records that e keeps while it waits for a registry. A nil entry has none.
+func (e *entry) waitingOutput() int {
+	if e == nil || e.conversion.step != asking {
+		return 0
+	}
+	return e.Job.OutputSize()
+}
+
 // cancelConversions spares the converters the work of a connection that no longer needs it.
 func (c *Conn) cancelConversions() {
 	for _, e := range []*entry{c.intake.current, c.queue.head} {

@@ -360,8 +360,13 @@ func TestAForeignRecordIsPassedThoughEveryLookTakesLongerThanAFetchWaits(t *test
 	s.fetchAnsweredWith(batchOf(newerAvro, 1))
 	w.pass(RegistryPatience + stuckPause)
 	s.answerTo(fetch())
+	s.send(fetch())
+	sent, id := s.brokerReads()
+	if size := sent.(*kmsg.FetchRequest).Topics[0].Partitions[0].PartitionMaxBytes; size != 1<<20 {
+		t.Errorf("with no outage, the partition asks for %d bytes", size)
+	}
 	source.Look(began)
-	s.fetchAnsweredWith(batchOf(newerAvro, 1))
+	s.brokerWrites(wire.ResponseFrame(id, fetched(batchOf(newerAvro, 1))))
 	if got := receive[*kmsg.FetchResponse](s, fetch()).Topics[0].Partitions[0].RecordBatches; !bytes.Contains(got, []byte("unknown_schema")) {
 		t.Errorf("%q", got)
 	}
@@ -402,6 +407,16 @@ func TestAnswersThatAClientDoesNotReadCountAgainstItsMemory(t *testing.T) {
 	w.pass(memoryRetry)
 	if other.brokerReads(); w.limits.AnswerMemory.Used() > 0 {
 		t.Error("the memory is still reserved")
+	}
+}
+
+func TestConvertedRecordsCountAgainstMemoryWhileTheirAnswerWaitsForTheRegistry(t *testing.T) {
+	w := newWorld(t)
+	w.limits.AnswerMemory = limit.NewMemory(16<<20, 8<<20)
+	w.withSchema("json")
+	w.linked().fetchAnsweredWith(append(batchOf(adaAvro, 40_000), batchOf(newerAvro, 1)...))
+	if used, least := int(w.limits.AnswerMemory.Used()), len(batchOf(adaJSON, 40_000)); used < least {
+		t.Errorf("%d bytes are reserved for %d", used, least)
 	}
 }
 

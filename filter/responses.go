@@ -26,7 +26,7 @@ func (c *Conn) deliver() {
 		c.abandon(Overloaded, err)
 	case err != nil && !errors.Is(err, wire.ErrShort):
 		c.failLink(err)
-	case !c.broker.memory.Resize(responses.Awaited() + c.unsent):
+	case !c.broker.memory.Resize(responses.Awaited() + c.unsent + c.queue.head.waitingOutput()):
 		// A broker cannot be paused half way through a frame, so this one cannot wait for memory.
 		c.abandon(Overloaded, errNoMemory)
 	}

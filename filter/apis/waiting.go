@@ -5,9 +5,9 @@ import (
 	"github.com/headgate/headgate/filter/schema"
 )
 
-// waitingPartitions are those that a Fetch had to leave waiting for a registry, by topic. They then ask for as little as
-// they can. A broker fills its answer in the order of the request, and clients put first the partitions that gave them
-// nothing, so a few that wait would otherwise leave no room for any other.
+// waitingPartitions are those that a Fetch had to leave waiting for a registry, by topic. In an outage they then ask for
+// as little as they can. A broker fills its answer in the order of the request, and clients put first the partitions that
+// gave them nothing, so a few that wait would otherwise leave no room for any other.
 type waitingPartitions map[string]map[int32]bool
 
 func (w *waitingPartitions) note(p *schema.Part, shown []byte) {
@@ -26,16 +26,14 @@ func (w *waitingPartitions) note(p *schema.Part, shown []byte) {
 	}
 }
 
-// waitingIn is nil once the topic's registry has answered.
+// waitingIn is nil unless the topic's rules have a fault. A registry that is well soon answers, and one look then settles
+// all that was fetched before it, so the more the better.
 func (s *Session) waitingIn(t *policy.Topic) map[int32]bool {
-	if s.waiting[t.Name] != nil && !s.stalled(t) {
+	if s.waiting[t.Name] == nil {
+		return nil
+	}
+	if rules, converts := s.rulesOf(t, policy.Consume); !converts || rules != nil && rules.Fault() == nil {
 		delete(s.waiting, t.Name)
 	}
 	return s.waiting[t.Name]
-}
-
-// stalled reports whether t's records are likely to wait for the registry. If so it asks for a look.
-func (s *Session) stalled(t *policy.Topic) bool {
-	rules, converts := s.rulesOf(t, policy.Consume)
-	return converts && rules.Stalled(s.Subscription.Name)
 }
