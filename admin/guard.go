@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -18,11 +19,15 @@ var (
 	errToken     = &Refusal{http.StatusUnauthorized, "token", "this command needs the right admin token"}
 )
 
+var proxyHeaders = []string{"Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-Ip"}
+
 // privilege is what a command asks of its caller.
 type privilege uint8
 
 const (
-	reading privilege = iota
+	// browsing is reading that a token, once set, guards on loopback too: a proxy that leads there need not say that it is one.
+	browsing privilege = iota
+	reading
 	changing
 	hostOnly
 )
@@ -60,9 +65,9 @@ func (g guard) admit(r *http.Request, needs privilege) (Caller, error) {
 		return caller, errLocalOnly
 	case proved:
 		return caller, nil
-	case g.rebound(r):
+	case g.rebound(r) && (needs != browsing || token == ""): // behind a proxy, a browser must be asked for the password
 		return caller, errHost
-	case needs == reading && g.loopback:
+	case g.loopback && !forwarded(r) && (needs == reading || needs == browsing && token == ""):
 		return caller, nil
 	case token == "":
 		return caller, errNoToken
@@ -75,6 +80,11 @@ func hasToken(r *http.Request, token string) bool {
 	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	got, want := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(token))
 	return token != "" && strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(got[:], want[:]) == 1
+}
+
+// forwarded reports a request that a proxy says it has brought from elsewhere.
+func forwarded(r *http.Request) bool {
+	return slices.ContainsFunc(proxyHeaders, func(name string) bool { return r.Header.Get(name) != "" })
 }
 
 // rebound reports a request to loopback under another name. A web page can make one, and read the answer, by pointing

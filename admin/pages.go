@@ -30,7 +30,7 @@ const (
 const maxTarget = 2 << 10
 
 var (
-	errNoPassword = &Refusal{http.StatusForbidden, "no_token_set", "beyond loopback the console needs an admin token, and none is set"}
+	errNoPassword = &Refusal{http.StatusForbidden, "no_token_set", "beyond loopback or behind a proxy the console needs an admin token, and none is set"}
 	errPassword   = &Refusal{http.StatusUnauthorized, "token", "the console needs the admin token as its password, with any username"}
 	errTarget     = &Refusal{http.StatusRequestURITooLong, "invalid", "no page of the console has so long an address"}
 )
@@ -72,7 +72,7 @@ func (g guard) admitBrowser(call *http.Request) (Caller, *Refusal) {
 		call = call.Clone(call.Context())
 		call.Header.Set("Authorization", "Bearer "+password)
 	}
-	caller, err := g.admit(call, reading)
+	caller, err := g.admit(call, browsing)
 	switch refusal := RefusalOf(err); refusal {
 	case errToken:
 		return caller, errPassword

@@ -18,12 +18,16 @@ func TestWhoMaySeeTheConsole(t *testing.T) {
 	for name, c := range map[string]struct {
 		loopback           bool
 		token, method, url string
-		authorization      string
+		authorization, via string
 		want               int
 		audited            bool
 	}{
 		"anybody on loopback":          {loopback: true, url: "http://localhost/", want: 200},
-		"not under a rebound name":     {loopback: true, token: token, url: "http://evil.example/why?q=acme", want: 403, audited: true},
+		"not under a rebound name":     {loopback: true, url: "http://evil.example/why?q=acme", want: 403, audited: true},
+		"nor through a proxy":          {loopback: true, url: "http://127.0.0.1/", via: "1.1 proxy", want: 403, audited: true},
+		"a token holds on loopback":    {loopback: true, token: token, url: "http://127.0.0.1/", want: 401},
+		"and under a proxy's name":     {loopback: true, token: token, url: "http://console.example/", want: 401},
+		"where it opens the console":   {loopback: true, token: token, url: "http://console.example/", via: "1.1 proxy", authorization: basic(token), want: 200},
 		"a browser is asked":           {token: token, url: "http://gateway/", want: 401},
 		"with the password":            {token: token, url: "http://gateway/gateways", authorization: basic(token), want: 200},
 		"with the bearer token":        {token: token, url: "http://gateway/", authorization: "Bearer " + token, want: 200},
@@ -39,7 +43,7 @@ func TestWhoMaySeeTheConsole(t *testing.T) {
 				f.calls.Add(1)
 				return &api.PageResponse{Status: http.StatusOK}, nil
 			}
-			got := send(s, guard{loopback: c.loopback, token: s.Token}, c.method, c.url, "", "Authorization", c.authorization)
+			got := send(s, guard{loopback: c.loopback, token: s.Token}, c.method, c.url, "", "Authorization", c.authorization, "Via", c.via)
 			if got.Code != c.want || f.calls.Load() > 0 != (c.want == 200) || len(f.recorded) > 0 != c.audited {
 				t.Errorf("got %d %s, with %d calls and %d records", got.Code, got.Body, f.calls.Load(), len(f.recorded))
 			}

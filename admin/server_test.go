@@ -83,6 +83,8 @@ func TestWhoMayDoWhat(t *testing.T) {
 		"loopback with the token":     {local, "127.0.0.1:9644", right, "clients kick unlock"},
 		"loopback with a wrong token": {local, "127.0.0.1:9644", wrong, "clients"},
 		"an empty token for none":     {guard{loopback: true, token: noToken}, "127.0.0.1:9644", []string{"Authorization", "Bearer "}, "clients"},
+		"loopback through a proxy":    {local, "127.0.0.1:9644", []string{"X-Forwarded-For", "203.0.113.9"}, ""},
+		"a proxy with the token":      {local, "127.0.0.1:9644", append([]string{"Forwarded", "for=203.0.113.9"}, right...), "clients kick unlock"},
 		"afar":                        {remote, "127.0.0.1:9644", nil, ""},
 		"afar with the token":         {remote, "gateway.example", right, "clients kick unlock"},
 		"afar with a wrong token":     {remote, "gateway.example", wrong, ""},

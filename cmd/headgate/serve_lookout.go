@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"net"
@@ -22,7 +23,7 @@ type lookoutFlags struct{ bind, tokenFile string }
 
 func (f *lookoutFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.bind, "admin-bind", "127.0.0.1:9640", "the IP `address` and port of the console, health checks and metrics")
-	cmd.Flags().StringVar(&f.tokenFile, "admin-token-file", "", "the `file` of the console's password, which it needs beyond loopback")
+	cmd.Flags().StringVar(&f.tokenFile, "admin-token-file", "", "the `file` of the console's password, without which it opens only on loopback")
 }
 
 // token reads the file anew, so that the password can be changed with no restart.
@@ -69,6 +70,7 @@ func (f *lookoutFlags) serve(cmd *cobra.Command, gateways *fleet.Fleet, log *slo
 			token, err := f.token()
 			if err != nil {
 				faults.Do(func() { log.Error("the console takes no password until this is put right", "error", err) })
+				return rand.Text() // with none, it would open on loopback
 			}
 			return token
 		},

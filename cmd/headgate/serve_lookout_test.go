@@ -10,12 +10,10 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// browse asks under a proxy's name if there is a password, since loopback otherwise needs none.
 func browse(t *testing.T, address, path, password string) (status int, body string) {
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+address+path, nil)
 	testbed.Must(t, err)
 	if password != "" {
-		request.Host = "console.example"
 		request.SetBasicAuth("operator", password)
 	}
 	response, err := http.DefaultClient.Do(request)
@@ -56,6 +54,7 @@ func TestServeFollowsItsConsolesPasswordAndShowsARefusedFile(t *testing.T) {
 			t.Errorf("with %q, got %d: %s", password, status, testbed.Tail(body))
 		}
 	}
+	opens("", false)
 	opens("first", true)
 	s.write("token", "second\n")
 	opens("first", false)
@@ -63,11 +62,13 @@ func TestServeFollowsItsConsolesPasswordAndShowsARefusedFile(t *testing.T) {
 	j.await("refused the console")
 	s.run("rm token", exitOK)
 	opens("second", false)
+	opens("", false)
+	s.write("token", "third\n")
 
 	awaitPage(t, address, "/readyz", "ok")
 	s.edit("cluster: main", "cluster: other")
 	awaitPage(t, address, "/metrics", "headgate_config_refused 1")
-	awaitPage(t, address, "/", "is not in force")
+	awaitPage(t, "operator:third@"+address, "/", "is not in force")
 }
 
 func TestRunsConsoleKnowsWhatOnlyTheFileSays(t *testing.T) {

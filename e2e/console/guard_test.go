@@ -34,12 +34,12 @@ func (c *counter) Status(context.Context) *api.StatusResponse {
 	return &api.StatusResponse{ControlPlane: &api.ControlPlaneStatus{}, Gateways: []*api.GatewayStatus{{Id: fmt.Sprint("page-", c.pages.Add(1))}}}
 }
 
-func serve(t *testing.T, disguise func(net.Listener) net.Listener) (address string, source *counter) {
+func serve(t *testing.T, token string, disguise func(net.Listener) net.Listener) (address string, source *counter) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	testbed.Must(t, err)
 	source = &counter{}
 	lookout := &admin.Lookout{
-		Console: console.New(source).Page, Token: func() string { return "open-sesame" }, Record: func(admin.Command) {}, Log: slog.New(slog.DiscardHandler),
+		Console: console.New(source).Page, Token: func() string { return token }, Record: func(admin.Command) {}, Log: slog.New(slog.DiscardHandler),
 	}
 	t.Cleanup(lookout.Serve(disguise(listener)))
 	return listener.Addr().String(), source
@@ -49,13 +49,13 @@ func TestABrowserGetsInOnlyAsItShould(t *testing.T) {
 	t.Parallel()
 	b := openBrowser(t)
 
-	local, source := serve(t, func(l net.Listener) net.Listener { return l })
+	local, source := serve(t, "", func(l net.Listener) net.Listener { return l })
 	b.open("http://" + strings.Replace(local, "127.0.0.1", reboundHost, 1) + "/")
 	if b.await("body", "ask for it as localhost"); source.pages.Load() > 0 {
 		t.Error("a page was drawn under another host's name")
 	}
 
-	remote, source := serve(t, func(l net.Listener) net.Listener { return beyondLoopback{l} })
+	remote, source := serve(t, "open-sesame", func(l net.Listener) net.Listener { return beyondLoopback{l} })
 	b.open("http://operator:guess@" + remote + "/")
 	if source.pages.Load() > 0 {
 		t.Error("a page was drawn for a wrong password")
