@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
 	"time"
 
 	"golang.org/x/net/netutil"
@@ -42,7 +43,15 @@ type Server struct {
 	Log    *slog.Logger
 }
 
-// Serve answers on a TCP listener, or on one from [ListenSocket], until stop is called.
+// ListenTCP opens an IP address and port.
+func ListenTCP(address string) (net.Listener, error) {
+	if parsed, _ := netip.ParseAddrPort(address); parsed.Addr().Is4() {
+		return net.Listen("tcp4", address) // or 0.0.0.0 would open IPv6 as well
+	}
+	return net.Listen("tcp", address)
+}
+
+// Serve answers on a listener from [ListenTCP] or [ListenSocket], until stop is called.
 func (s *Server) Serve(listener net.Listener) (stop func()) {
 	return s.lookout().serve(listener, s.handler)
 }

@@ -988,6 +988,89 @@ func (x *LocateResponse) GetEnvoy() *EnvoyState {
 	return nil
 }
 
+// Asks about the configuration.
+type StandingRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StandingRequest) Reset() {
+	*x = StandingRequest{}
+	mi := &file_line_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StandingRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StandingRequest) ProtoMessage() {}
+
+func (x *StandingRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_line_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StandingRequest.ProtoReflect.Descriptor instead.
+func (*StandingRequest) Descriptor() ([]byte, []int) {
+	return file_line_proto_rawDescGZIP(), []int{11}
+}
+
+// Says how it stands.
+type StandingResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As an operator is told.
+	ControlPlane  *ControlPlaneStatus `protobuf:"bytes,1,opt,name=control_plane,json=controlPlane,proto3" json:"control_plane,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StandingResponse) Reset() {
+	*x = StandingResponse{}
+	mi := &file_line_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StandingResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StandingResponse) ProtoMessage() {}
+
+func (x *StandingResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_line_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StandingResponse.ProtoReflect.Descriptor instead.
+func (*StandingResponse) Descriptor() ([]byte, []int) {
+	return file_line_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *StandingResponse) GetControlPlane() *ControlPlaneStatus {
+	if x != nil {
+		return x.ControlPlane
+	}
+	return nil
+}
+
 // An Envoy, as the control plane that feeds it sees it.
 type EnvoyState struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1007,7 +1090,7 @@ type EnvoyState struct {
 
 func (x *EnvoyState) Reset() {
 	*x = EnvoyState{}
-	mi := &file_line_proto_msgTypes[11]
+	mi := &file_line_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1019,7 +1102,7 @@ func (x *EnvoyState) String() string {
 func (*EnvoyState) ProtoMessage() {}
 
 func (x *EnvoyState) ProtoReflect() protoreflect.Message {
-	mi := &file_line_proto_msgTypes[11]
+	mi := &file_line_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1032,7 +1115,7 @@ func (x *EnvoyState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EnvoyState.ProtoReflect.Descriptor instead.
 func (*EnvoyState) Descriptor() ([]byte, []int) {
-	return file_line_proto_rawDescGZIP(), []int{11}
+	return file_line_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *EnvoyState) GetRelease() string {
@@ -1085,7 +1168,7 @@ type RefusedResource struct {
 
 func (x *RefusedResource) Reset() {
 	*x = RefusedResource{}
-	mi := &file_line_proto_msgTypes[12]
+	mi := &file_line_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1097,7 +1180,7 @@ func (x *RefusedResource) String() string {
 func (*RefusedResource) ProtoMessage() {}
 
 func (x *RefusedResource) ProtoReflect() protoreflect.Message {
-	mi := &file_line_proto_msgTypes[12]
+	mi := &file_line_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1110,7 +1193,7 @@ func (x *RefusedResource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefusedResource.ProtoReflect.Descriptor instead.
 func (*RefusedResource) Descriptor() ([]byte, []int) {
-	return file_line_proto_rawDescGZIP(), []int{12}
+	return file_line_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RefusedResource) GetKind() string {
@@ -1139,7 +1222,7 @@ var File_line_proto protoreflect.FileDescriptor
 const file_line_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"line.proto\x12\vheadgate.v1\x1a\x0eactivity.proto\x1a\vadmin.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0etopology.proto\"|\n" +
+	"line.proto\x12\vheadgate.v1\x1a\x0eactivity.proto\x1a\vadmin.proto\x1a\vfleet.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0etopology.proto\"|\n" +
 	"\vOpenRequest\x123\n" +
 	"\bgreeting\x18\x01 \x01(\v2\x15.headgate.v1.GreetingH\x00R\bgreeting\x12-\n" +
 	"\x06answer\x18\x02 \x01(\v2\x13.headgate.v1.AnswerH\x00R\x06answerB\t\n" +
@@ -1200,7 +1283,10 @@ const file_line_proto_rawDesc = "" +
 	"\rLocateRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"?\n" +
 	"\x0eLocateResponse\x12-\n" +
-	"\x05envoy\x18\x01 \x01(\v2\x17.headgate.v1.EnvoyStateR\x05envoy\"\xc8\x01\n" +
+	"\x05envoy\x18\x01 \x01(\v2\x17.headgate.v1.EnvoyStateR\x05envoy\"\x11\n" +
+	"\x0fStandingRequest\"X\n" +
+	"\x10StandingResponse\x12D\n" +
+	"\rcontrol_plane\x18\x01 \x01(\v2\x1f.headgate.v1.ControlPlaneStatusR\fcontrolPlane\"\xc8\x01\n" +
 	"\n" +
 	"EnvoyState\x12\x18\n" +
 	"\arelease\x18\x01 \x01(\tR\arelease\x120\n" +
@@ -1211,11 +1297,12 @@ const file_line_proto_rawDesc = "" +
 	"\x0fRefusedResource\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason2\xce\x01\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason2\x97\x02\n" +
 	"\vLineService\x12?\n" +
 	"\x04Open\x12\x18.headgate.v1.OpenRequest\x1a\x19.headgate.v1.OpenResponse(\x010\x01\x12A\n" +
 	"\x06Locate\x12\x1a.headgate.v1.LocateRequest\x1a\x1b.headgate.v1.LocateResponse\x12;\n" +
-	"\x04Page\x12\x18.headgate.v1.PageRequest\x1a\x19.headgate.v1.PageResponseB\"Z github.com/headgate/headgate/apib\x06proto3"
+	"\x04Page\x12\x18.headgate.v1.PageRequest\x1a\x19.headgate.v1.PageResponse\x12G\n" +
+	"\bStanding\x12\x1c.headgate.v1.StandingRequest\x1a\x1d.headgate.v1.StandingResponseB\"Z github.com/headgate/headgate/apib\x06proto3"
 
 var (
 	file_line_proto_rawDescOnce sync.Once
@@ -1229,7 +1316,7 @@ func file_line_proto_rawDescGZIP() []byte {
 	return file_line_proto_rawDescData
 }
 
-var file_line_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_line_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_line_proto_goTypes = []any{
 	(*OpenRequest)(nil),           // 0: headgate.v1.OpenRequest
 	(*OpenResponse)(nil),          // 1: headgate.v1.OpenResponse
@@ -1242,62 +1329,68 @@ var file_line_proto_goTypes = []any{
 	(*Report)(nil),                // 8: headgate.v1.Report
 	(*LocateRequest)(nil),         // 9: headgate.v1.LocateRequest
 	(*LocateResponse)(nil),        // 10: headgate.v1.LocateResponse
-	(*EnvoyState)(nil),            // 11: headgate.v1.EnvoyState
-	(*RefusedResource)(nil),       // 12: headgate.v1.RefusedResource
-	nil,                           // 13: headgate.v1.Supply.SecretsEntry
-	nil,                           // 14: headgate.v1.Report.RefusalsEntry
-	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
-	(*ClientsRequest)(nil),        // 16: headgate.v1.ClientsRequest
-	(*KickRequest)(nil),           // 17: headgate.v1.KickRequest
-	(*UnlockRequest)(nil),         // 18: headgate.v1.UnlockRequest
-	(*ActivityRequest)(nil),       // 19: headgate.v1.ActivityRequest
-	(*TopologyRequest)(nil),       // 20: headgate.v1.TopologyRequest
-	(*ClientsResponse)(nil),       // 21: headgate.v1.ClientsResponse
-	(*KickResponse)(nil),          // 22: headgate.v1.KickResponse
-	(*UnlockResponse)(nil),        // 23: headgate.v1.UnlockResponse
-	(*Activity)(nil),              // 24: headgate.v1.Activity
-	(*GroupTopology)(nil),         // 25: headgate.v1.GroupTopology
-	(*ZoneStatus)(nil),            // 26: headgate.v1.ZoneStatus
-	(*PageRequest)(nil),           // 27: headgate.v1.PageRequest
-	(*PageResponse)(nil),          // 28: headgate.v1.PageResponse
+	(*StandingRequest)(nil),       // 11: headgate.v1.StandingRequest
+	(*StandingResponse)(nil),      // 12: headgate.v1.StandingResponse
+	(*EnvoyState)(nil),            // 13: headgate.v1.EnvoyState
+	(*RefusedResource)(nil),       // 14: headgate.v1.RefusedResource
+	nil,                           // 15: headgate.v1.Supply.SecretsEntry
+	nil,                           // 16: headgate.v1.Report.RefusalsEntry
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(*ClientsRequest)(nil),        // 18: headgate.v1.ClientsRequest
+	(*KickRequest)(nil),           // 19: headgate.v1.KickRequest
+	(*UnlockRequest)(nil),         // 20: headgate.v1.UnlockRequest
+	(*ActivityRequest)(nil),       // 21: headgate.v1.ActivityRequest
+	(*TopologyRequest)(nil),       // 22: headgate.v1.TopologyRequest
+	(*ClientsResponse)(nil),       // 23: headgate.v1.ClientsResponse
+	(*KickResponse)(nil),          // 24: headgate.v1.KickResponse
+	(*UnlockResponse)(nil),        // 25: headgate.v1.UnlockResponse
+	(*Activity)(nil),              // 26: headgate.v1.Activity
+	(*GroupTopology)(nil),         // 27: headgate.v1.GroupTopology
+	(*ZoneStatus)(nil),            // 28: headgate.v1.ZoneStatus
+	(*ControlPlaneStatus)(nil),    // 29: headgate.v1.ControlPlaneStatus
+	(*PageRequest)(nil),           // 30: headgate.v1.PageRequest
+	(*PageResponse)(nil),          // 31: headgate.v1.PageResponse
 }
 var file_line_proto_depIdxs = []int32{
 	2,  // 0: headgate.v1.OpenRequest.greeting:type_name -> headgate.v1.Greeting
 	6,  // 1: headgate.v1.OpenRequest.answer:type_name -> headgate.v1.Answer
 	3,  // 2: headgate.v1.OpenResponse.supply:type_name -> headgate.v1.Supply
 	5,  // 3: headgate.v1.OpenResponse.question:type_name -> headgate.v1.Question
-	13, // 4: headgate.v1.Supply.secrets:type_name -> headgate.v1.Supply.SecretsEntry
-	15, // 5: headgate.v1.SecretValue.written:type_name -> google.protobuf.Timestamp
-	16, // 6: headgate.v1.Question.clients:type_name -> headgate.v1.ClientsRequest
-	17, // 7: headgate.v1.Question.kick:type_name -> headgate.v1.KickRequest
-	18, // 8: headgate.v1.Question.unlock:type_name -> headgate.v1.UnlockRequest
+	15, // 4: headgate.v1.Supply.secrets:type_name -> headgate.v1.Supply.SecretsEntry
+	17, // 5: headgate.v1.SecretValue.written:type_name -> google.protobuf.Timestamp
+	18, // 6: headgate.v1.Question.clients:type_name -> headgate.v1.ClientsRequest
+	19, // 7: headgate.v1.Question.kick:type_name -> headgate.v1.KickRequest
+	20, // 8: headgate.v1.Question.unlock:type_name -> headgate.v1.UnlockRequest
 	7,  // 9: headgate.v1.Question.report:type_name -> headgate.v1.ReportRequest
-	19, // 10: headgate.v1.Question.activity:type_name -> headgate.v1.ActivityRequest
-	20, // 11: headgate.v1.Question.topology:type_name -> headgate.v1.TopologyRequest
-	21, // 12: headgate.v1.Answer.clients:type_name -> headgate.v1.ClientsResponse
-	22, // 13: headgate.v1.Answer.kick:type_name -> headgate.v1.KickResponse
-	23, // 14: headgate.v1.Answer.unlock:type_name -> headgate.v1.UnlockResponse
+	21, // 10: headgate.v1.Question.activity:type_name -> headgate.v1.ActivityRequest
+	22, // 11: headgate.v1.Question.topology:type_name -> headgate.v1.TopologyRequest
+	23, // 12: headgate.v1.Answer.clients:type_name -> headgate.v1.ClientsResponse
+	24, // 13: headgate.v1.Answer.kick:type_name -> headgate.v1.KickResponse
+	25, // 14: headgate.v1.Answer.unlock:type_name -> headgate.v1.UnlockResponse
 	8,  // 15: headgate.v1.Answer.report:type_name -> headgate.v1.Report
-	24, // 16: headgate.v1.Answer.activity:type_name -> headgate.v1.Activity
-	25, // 17: headgate.v1.Answer.topology:type_name -> headgate.v1.GroupTopology
-	14, // 18: headgate.v1.Report.refusals:type_name -> headgate.v1.Report.RefusalsEntry
-	11, // 19: headgate.v1.Report.envoy:type_name -> headgate.v1.EnvoyState
-	26, // 20: headgate.v1.Report.zones:type_name -> headgate.v1.ZoneStatus
-	11, // 21: headgate.v1.LocateResponse.envoy:type_name -> headgate.v1.EnvoyState
-	15, // 22: headgate.v1.EnvoyState.since:type_name -> google.protobuf.Timestamp
-	12, // 23: headgate.v1.EnvoyState.refusals:type_name -> headgate.v1.RefusedResource
-	4,  // 24: headgate.v1.Supply.SecretsEntry.value:type_name -> headgate.v1.SecretValue
-	0,  // 25: headgate.v1.LineService.Open:input_type -> headgate.v1.OpenRequest
-	9,  // 26: headgate.v1.LineService.Locate:input_type -> headgate.v1.LocateRequest
-	27, // 27: headgate.v1.LineService.Page:input_type -> headgate.v1.PageRequest
-	1,  // 28: headgate.v1.LineService.Open:output_type -> headgate.v1.OpenResponse
-	10, // 29: headgate.v1.LineService.Locate:output_type -> headgate.v1.LocateResponse
-	28, // 30: headgate.v1.LineService.Page:output_type -> headgate.v1.PageResponse
-	28, // [28:31] is the sub-list for method output_type
-	25, // [25:28] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	26, // 16: headgate.v1.Answer.activity:type_name -> headgate.v1.Activity
+	27, // 17: headgate.v1.Answer.topology:type_name -> headgate.v1.GroupTopology
+	16, // 18: headgate.v1.Report.refusals:type_name -> headgate.v1.Report.RefusalsEntry
+	13, // 19: headgate.v1.Report.envoy:type_name -> headgate.v1.EnvoyState
+	28, // 20: headgate.v1.Report.zones:type_name -> headgate.v1.ZoneStatus
+	13, // 21: headgate.v1.LocateResponse.envoy:type_name -> headgate.v1.EnvoyState
+	29, // 22: headgate.v1.StandingResponse.control_plane:type_name -> headgate.v1.ControlPlaneStatus
+	17, // 23: headgate.v1.EnvoyState.since:type_name -> google.protobuf.Timestamp
+	14, // 24: headgate.v1.EnvoyState.refusals:type_name -> headgate.v1.RefusedResource
+	4,  // 25: headgate.v1.Supply.SecretsEntry.value:type_name -> headgate.v1.SecretValue
+	0,  // 26: headgate.v1.LineService.Open:input_type -> headgate.v1.OpenRequest
+	9,  // 27: headgate.v1.LineService.Locate:input_type -> headgate.v1.LocateRequest
+	30, // 28: headgate.v1.LineService.Page:input_type -> headgate.v1.PageRequest
+	11, // 29: headgate.v1.LineService.Standing:input_type -> headgate.v1.StandingRequest
+	1,  // 30: headgate.v1.LineService.Open:output_type -> headgate.v1.OpenResponse
+	10, // 31: headgate.v1.LineService.Locate:output_type -> headgate.v1.LocateResponse
+	31, // 32: headgate.v1.LineService.Page:output_type -> headgate.v1.PageResponse
+	12, // 33: headgate.v1.LineService.Standing:output_type -> headgate.v1.StandingResponse
+	30, // [30:34] is the sub-list for method output_type
+	26, // [26:30] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_line_proto_init() }
@@ -1307,6 +1400,7 @@ func file_line_proto_init() {
 	}
 	file_activity_proto_init()
 	file_admin_proto_init()
+	file_fleet_proto_init()
 	file_topology_proto_init()
 	file_line_proto_msgTypes[0].OneofWrappers = []any{
 		(*OpenRequest_Greeting)(nil),
@@ -1340,7 +1434,7 @@ func file_line_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_line_proto_rawDesc), len(file_line_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,9 +19,10 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	LineService_Open_FullMethodName   = "/headgate.v1.LineService/Open"
-	LineService_Locate_FullMethodName = "/headgate.v1.LineService/Locate"
-	LineService_Page_FullMethodName   = "/headgate.v1.LineService/Page"
+	LineService_Open_FullMethodName     = "/headgate.v1.LineService/Open"
+	LineService_Locate_FullMethodName   = "/headgate.v1.LineService/Locate"
+	LineService_Page_FullMethodName     = "/headgate.v1.LineService/Page"
+	LineService_Standing_FullMethodName = "/headgate.v1.LineService/Standing"
 )
 
 // LineServiceClient is the client API for LineService service.
@@ -36,6 +37,8 @@ type LineServiceClient interface {
 	Locate(ctx context.Context, in *LocateRequest, opts ...grpc.CallOption) (*LocateResponse, error)
 	// Draws a page of the console. Only `headgate run` does, for its one gateway, which has the admin address.
 	Page(ctx context.Context, in *PageRequest, opts ...grpc.CallOption) (*PageResponse, error)
+	// Says how the configuration's files stand. Again only `headgate run` does, for its gateway's metrics.
+	Standing(ctx context.Context, in *StandingRequest, opts ...grpc.CallOption) (*StandingResponse, error)
 }
 
 type lineServiceClient struct {
@@ -79,6 +82,16 @@ func (c *lineServiceClient) Page(ctx context.Context, in *PageRequest, opts ...g
 	return out, nil
 }
 
+func (c *lineServiceClient) Standing(ctx context.Context, in *StandingRequest, opts ...grpc.CallOption) (*StandingResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(StandingResponse)
+	err := c.cc.Invoke(ctx, LineService_Standing_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // LineServiceServer is the server API for LineService service.
 // All implementations should embed UnimplementedLineServiceServer
 // for forward compatibility.
@@ -91,6 +104,8 @@ type LineServiceServer interface {
 	Locate(context.Context, *LocateRequest) (*LocateResponse, error)
 	// Draws a page of the console. Only `headgate run` does, for its one gateway, which has the admin address.
 	Page(context.Context, *PageRequest) (*PageResponse, error)
+	// Says how the configuration's files stand. Again only `headgate run` does, for its gateway's metrics.
+	Standing(context.Context, *StandingRequest) (*StandingResponse, error)
 }
 
 // UnimplementedLineServiceServer should be embedded to have
@@ -108,6 +123,9 @@ func (UnimplementedLineServiceServer) Locate(context.Context, *LocateRequest) (*
 }
 func (UnimplementedLineServiceServer) Page(context.Context, *PageRequest) (*PageResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Page not implemented")
+}
+func (UnimplementedLineServiceServer) Standing(context.Context, *StandingRequest) (*StandingResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Standing not implemented")
 }
 func (UnimplementedLineServiceServer) testEmbeddedByValue() {}
 
@@ -172,6 +190,24 @@ func _LineService_Page_Handler(srv interface{}, ctx context.Context, dec func(in
 	return interceptor(ctx, in, info, handler)
 }
 
+func _LineService_Standing_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(StandingRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LineServiceServer).Standing(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LineService_Standing_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LineServiceServer).Standing(ctx, req.(*StandingRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // LineService_ServiceDesc is the grpc.ServiceDesc for LineService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -186,6 +222,10 @@ var LineService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Page",
 			Handler:    _LineService_Page_Handler,
+		},
+		{
+			MethodName: "Standing",
+			Handler:    _LineService_Standing_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -16,17 +16,27 @@ import (
 // glanceTimeout is how long a gateway can hold up a page. It leaves one that has lost a control plane time to say so.
 const glanceTimeout = 2500 * time.Millisecond
 
+var errNotLent = status.Error(codes.PermissionDenied, "what concerns the whole fleet is only on its control planes")
+
 // Console draws the whole fleet. Whoever serves it decides who may look.
 func (f *Fleet) Console() admin.Console { return console.New(view{f}).Page }
 
-// LendConsole lets gateways ask for the console's pages. It is for a control plane that has one gateway, and comes before Serve.
+// LendConsole lets gateways ask for the console's pages, and how the configuration stands. It is for a control plane that
+// has one gateway, and comes before Serve.
 func (f *Fleet) LendConsole() { f.lent = f.Console() }
 
 func (s lineService) Page(ctx context.Context, request *api.PageRequest) (*api.PageResponse, error) {
 	if s.lent == nil {
-		return nil, status.Error(codes.PermissionDenied, "a fleet's console is only on its control planes")
+		return nil, errNotLent
 	}
 	return s.lent(ctx, request)
+}
+
+func (s lineService) Standing(context.Context, *api.StandingRequest) (*api.StandingResponse, error) {
+	if s.lent == nil {
+		return nil, errNotLent
+	}
+	return &api.StandingResponse{ControlPlane: s.ownStatus()}, nil
 }
 
 // view is the fleet as its console sees it.

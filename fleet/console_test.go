@@ -47,6 +47,8 @@ func TestAFleetsGatewayCannotAskForTheConsole(t *testing.T) {
 	defer conn.Close()
 	_, err = api.NewLineServiceClient(conn).Page(t.Context(), &api.PageRequest{Target: "/why?q=staff"})
 	wantError(t, err, "only on its control planes")
+	_, err = api.NewLineServiceClient(conn).Standing(t.Context(), &api.StandingRequest{})
+	wantError(t, err, "only on its control planes")
 }
 
 func TestTheMetricsCountGatewaysByStateAndAreInTheManual(t *testing.T) {

@@ -49,6 +49,14 @@ func (g *Gateway) page(ctx context.Context, request *api.PageRequest) (*api.Page
 	return nil, errNoConsole
 }
 
+// standing is nil unless the gateway has a control plane of its own, whose metrics nobody else serves.
+func (g *Gateway) standing() *api.ControlPlaneStatus {
+	if m := g.joined(); m != nil && m.join.GetStandalone() {
+		return m.lines.Standing(g.ctx)
+	}
+	return nil
+}
+
 func (s service) activity(request *api.ActivityRequest) *api.Activity {
 	g := s.gateway
 	if network, err := netip.ParsePrefix(request.GetNetwork()); err == nil {

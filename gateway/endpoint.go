@@ -47,11 +47,11 @@ func (g *Gateway) moveTCP(settings *api.Admin) error {
 	if o.tcp.serves(address) || o.tcp.address == address && !asked {
 		return nil
 	}
-	listener, err := listenTCP(address)
+	listener, err := admin.ListenTCP(address)
 	if old := o.tcp.address; errors.Is(err, syscall.EADDRINUSE) && o.tcp.serves(old) && portOf(old) == portOf(address) {
 		o.tcp.close() // 0.0.0.0 cannot have a port that 127.0.0.1 has
-		if listener, err = listenTCP(address); err != nil && asked {
-			back, backErr := listenTCP(old)
+		if listener, err = admin.ListenTCP(address); err != nil && asked {
+			back, backErr := admin.ListenTCP(old)
 			o.tcp.move(o.server, old, back)
 			err = errors.Join(err, backErr)
 		}
@@ -67,13 +67,6 @@ func (g *Gateway) moveTCP(settings *api.Admin) error {
 }
 
 func portOf(address string) uint16 { return netip.MustParseAddrPort(address).Port() }
-
-func listenTCP(address string) (net.Listener, error) {
-	if netip.MustParseAddrPort(address).Addr().Is4() {
-		return net.Listen("tcp4", address) // or 0.0.0.0 would open IPv6 as well
-	}
-	return net.Listen("tcp", address)
-}
 
 // moveDefaultSocket keeps the socket where a command that is given the current configuration looks for it.
 func (g *Gateway) moveDefaultSocket() {

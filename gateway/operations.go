@@ -16,6 +16,7 @@ import (
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/gateway/audit"
 	"github.com/headgate/headgate/internal/secret"
+	"github.com/headgate/headgate/internal/vitals"
 )
 
 // operations is a gateway's admin server and audit log. They follow the last live policy; all others must agree.
@@ -124,7 +125,8 @@ func (g *Gateway) introduce(name string) {
 	if o := &g.operations; o.server == nil {
 		o.token.Store(new(""))
 		o.name, o.server = name, &admin.Server{
-			Service: service{g, name}, Process: g, Metrics: g.metrics.Handler(), Record: g.recordCommand, Log: g.log,
+			Service: service{g, name}, Process: g, Metrics: g.metrics.Handler(vitals.Configuration(g.standing)),
+			Record: g.recordCommand, Log: g.log,
 			Token: func() string { return *o.token.Load() }, Console: g.page,
 		}
 	}

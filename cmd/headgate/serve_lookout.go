@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log/slog"
-	"net"
 	"net/netip"
 	"time"
 
@@ -43,18 +42,13 @@ func (f *lookoutFlags) token() (string, error) {
 
 // serve goes without the address if only the default is taken, so that control planes can share a host.
 func (f *lookoutFlags) serve(cmd *cobra.Command, gateways *fleet.Fleet, log *slog.Logger) (stop func(), err error) {
-	address, err := netip.ParseAddrPort(f.bind)
-	if err != nil {
+	if _, err := netip.ParseAddrPort(f.bind); err != nil {
 		return nil, fmt.Errorf("--admin-bind: %q is not an IP address and port; write it as 127.0.0.1:9640", f.bind)
 	}
 	if _, err := f.token(); err != nil {
 		return nil, err
 	}
-	network := "tcp"
-	if address.Addr().Is4() {
-		network = "tcp4" // or 0.0.0.0 would open IPv6 as well
-	}
-	listener, err := net.Listen(network, f.bind)
+	listener, err := admin.ListenTCP(f.bind)
 	if err != nil && cmd.Flags().Changed("admin-bind") {
 		return nil, fmt.Errorf("%w; choose another address with --admin-bind", err)
 	} else if err != nil {

@@ -71,13 +71,17 @@ func TestServeFollowsItsConsolesPasswordAndShowsARefusedFile(t *testing.T) {
 	awaitPage(t, "operator:third@"+address, "/", "is not in force")
 }
 
-func TestRunsConsoleKnowsWhatOnlyTheFileSays(t *testing.T) {
+func TestRunsConsoleAndMetricsKnowWhatOnlyTheFileSays(t *testing.T) {
 	s := newShell(t)
 	address := testbed.Loopback(testbed.FreePorts(t, 1))
 	s.edit("    listeners:", "    admin: {bind: "+address+"}\n    listeners:")
 	s.start("exec headgate run -c examples/minimal.yaml --workers 1").await("is ready")
 	s.edit("consume: [orders]", "consume: [odrers]")
 	awaitPage(t, address, "/why?q=acme", "Held back by a fault")
+	awaitPage(t, address, "/metrics", "headgate_held_back_subscriptions 1")
 	s.edit("consume: [odrers]", "suspended: true")
 	awaitPage(t, address, "/why?q=acme", "acme cannot connect")
+	awaitPage(t, address, "/metrics", "headgate_config_refused 0")
+	s.edit("cluster: main", "cluster: other")
+	awaitPage(t, address, "/metrics", "headgate_config_refused 1")
 }

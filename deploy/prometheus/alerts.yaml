@@ -52,7 +52,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "Control plane {{ $labels.instance }} cannot serve its latest configuration"
+          summary: "{{ $labels.instance }} cannot serve its latest configuration"
           description: No change reaches the gateways, revocations included. The console quotes the mistake.
       - alert: HeadgateSubscriptionsHeldBack
         expr: headgate_held_back_subscriptions > 0

@@ -77,9 +77,9 @@ func (m *Metrics) Forget(keep func(listener, subscription, virtualTopic string) 
 	}
 }
 
-// Handler serves the metrics, with those of the process and of Go.
-func (m *Metrics) Handler() http.Handler {
-	return vitals.Handler(m, maxScrapes)
+// Handler serves the metrics, with any others and those of the process and of Go.
+func (m *Metrics) Handler(others ...prometheus.Collector) http.Handler {
+	return vitals.Handler(maxScrapes, append(others, m)...)
 }
 
 // Describe implements [prometheus.Collector].

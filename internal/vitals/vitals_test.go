@@ -11,7 +11,7 @@ import (
 
 func TestAScrapeHasOwnMetricsTheUsualOnesAndTheLiveHeap(t *testing.T) {
 	answer := httptest.NewRecorder()
-	Handler(prometheus.NewGauge(prometheus.GaugeOpts{Name: "own"}), 1).ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	Handler(1, prometheus.NewGauge(prometheus.GaugeOpts{Name: "own"})).ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 
 	for _, name := range []string{"own", "process_open_fds", "go_goroutines", "go_gc_heap_live_bytes"} {
 		if !strings.Contains(answer.Body.String(), "\n"+name+" ") {

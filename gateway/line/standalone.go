@@ -15,3 +15,15 @@ func (l *Lines) Page(ctx context.Context, request *api.PageRequest) (*api.PageRe
 	}
 	return up[0].Page(ctx, request)
 }
+
+// Standing asks it how the configuration stands, and is nil without an answer.
+func (l *Lines) Standing(ctx context.Context) *api.ControlPlaneStatus {
+	up, _ := l.survey()
+	if len(up) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, locateTimeout)
+	defer cancel()
+	response, _ := up[0].Standing(ctx, &api.StandingRequest{})
+	return response.GetControlPlane()
+}
