@@ -29,7 +29,7 @@ type ActivityRequest struct {
 	Overview bool `protobuf:"varint,1,opt,name=overview,proto3" json:"overview,omitempty"`
 	// Asks for these subscriptions' flows, connections, locks and latest troubles.
 	Subscriptions []string `protobuf:"bytes,2,rep,name=subscriptions,proto3" json:"subscriptions,omitempty"`
-	// Adds their flows' history and all their events, and strangers' events, some of which may be theirs.
+	// Adds their flows' history, their gaps and all their events, and strangers' events, some of which may be theirs.
 	Detailed bool `protobuf:"varint,3,opt,name=detailed,proto3" json:"detailed,omitempty"`
 	// Asks for anybody's events from this CIDR range.
 	Network       string `protobuf:"bytes,4,opt,name=network,proto3" json:"network,omitempty"`
@@ -105,7 +105,9 @@ type Activity struct {
 	// The usernames that are locked.
 	Locks []*UsernameLock `protobuf:"bytes,3,rep,name=locks,proto3" json:"locks,omitempty"`
 	// Signed-in connections, by subscription.
-	Connections   map[string]uint32 `protobuf:"bytes,4,rep,name=connections,proto3" json:"connections,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Connections map[string]uint32 `protobuf:"bytes,4,rep,name=connections,proto3" json:"connections,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// With details: what the subscriptions have been granted and cannot reach.
+	Gaps          []*ClusterGap `protobuf:"bytes,5,rep,name=gaps,proto3" json:"gaps,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -168,6 +170,77 @@ func (x *Activity) GetConnections() map[string]uint32 {
 	return nil
 }
 
+func (x *Activity) GetGaps() []*ClusterGap {
+	if x != nil {
+		return x.Gaps
+	}
+	return nil
+}
+
+// Where a listener and its cluster do not fit each other.
+type ClusterGap struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The listener, as group/listener.
+	Listener string `protobuf:"bytes,1,opt,name=listener,proto3" json:"listener,omitempty"`
+	// The granted virtual topics whose source the gateway does not see in the cluster.
+	SourcelessTopics []string `protobuf:"bytes,2,rep,name=sourceless_topics,json=sourcelessTopics,proto3" json:"sourceless_topics,omitempty"`
+	// The ids of the brokers that the listener has no address for.
+	UnroutableBrokers []int32 `protobuf:"varint,3,rep,packed,name=unroutable_brokers,json=unroutableBrokers,proto3" json:"unroutable_brokers,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *ClusterGap) Reset() {
+	*x = ClusterGap{}
+	mi := &file_activity_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClusterGap) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClusterGap) ProtoMessage() {}
+
+func (x *ClusterGap) ProtoReflect() protoreflect.Message {
+	mi := &file_activity_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClusterGap.ProtoReflect.Descriptor instead.
+func (*ClusterGap) Descriptor() ([]byte, []int) {
+	return file_activity_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ClusterGap) GetListener() string {
+	if x != nil {
+		return x.Listener
+	}
+	return ""
+}
+
+func (x *ClusterGap) GetSourcelessTopics() []string {
+	if x != nil {
+		return x.SourcelessTopics
+	}
+	return nil
+}
+
+func (x *ClusterGap) GetUnroutableBrokers() []int32 {
+	if x != nil {
+		return x.UnroutableBrokers
+	}
+	return nil
+}
+
 // One subscription's traffic on one virtual topic, in one direction.
 type Flow struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -191,7 +264,7 @@ type Flow struct {
 
 func (x *Flow) Reset() {
 	*x = Flow{}
-	mi := &file_activity_proto_msgTypes[2]
+	mi := &file_activity_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -203,7 +276,7 @@ func (x *Flow) String() string {
 func (*Flow) ProtoMessage() {}
 
 func (x *Flow) ProtoReflect() protoreflect.Message {
-	mi := &file_activity_proto_msgTypes[2]
+	mi := &file_activity_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -216,7 +289,7 @@ func (x *Flow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Flow.ProtoReflect.Descriptor instead.
 func (*Flow) Descriptor() ([]byte, []int) {
-	return file_activity_proto_rawDescGZIP(), []int{2}
+	return file_activity_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Flow) GetSubscription() string {
@@ -297,7 +370,7 @@ type RecentEvent struct {
 
 func (x *RecentEvent) Reset() {
 	*x = RecentEvent{}
-	mi := &file_activity_proto_msgTypes[3]
+	mi := &file_activity_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -309,7 +382,7 @@ func (x *RecentEvent) String() string {
 func (*RecentEvent) ProtoMessage() {}
 
 func (x *RecentEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_activity_proto_msgTypes[3]
+	mi := &file_activity_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -322,7 +395,7 @@ func (x *RecentEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecentEvent.ProtoReflect.Descriptor instead.
 func (*RecentEvent) Descriptor() ([]byte, []int) {
-	return file_activity_proto_rawDescGZIP(), []int{3}
+	return file_activity_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *RecentEvent) GetEvent() string {
@@ -406,7 +479,7 @@ type PageRequest struct {
 
 func (x *PageRequest) Reset() {
 	*x = PageRequest{}
-	mi := &file_activity_proto_msgTypes[4]
+	mi := &file_activity_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -418,7 +491,7 @@ func (x *PageRequest) String() string {
 func (*PageRequest) ProtoMessage() {}
 
 func (x *PageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_activity_proto_msgTypes[4]
+	mi := &file_activity_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -431,7 +504,7 @@ func (x *PageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PageRequest.ProtoReflect.Descriptor instead.
 func (*PageRequest) Descriptor() ([]byte, []int) {
-	return file_activity_proto_rawDescGZIP(), []int{4}
+	return file_activity_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *PageRequest) GetTarget() string {
@@ -456,7 +529,7 @@ type PageResponse struct {
 
 func (x *PageResponse) Reset() {
 	*x = PageResponse{}
-	mi := &file_activity_proto_msgTypes[5]
+	mi := &file_activity_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -468,7 +541,7 @@ func (x *PageResponse) String() string {
 func (*PageResponse) ProtoMessage() {}
 
 func (x *PageResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_activity_proto_msgTypes[5]
+	mi := &file_activity_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -481,7 +554,7 @@ func (x *PageResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PageResponse.ProtoReflect.Descriptor instead.
 func (*PageResponse) Descriptor() ([]byte, []int) {
-	return file_activity_proto_rawDescGZIP(), []int{5}
+	return file_activity_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *PageResponse) GetStatus() uint32 {
@@ -514,15 +587,21 @@ const file_activity_proto_rawDesc = "" +
 	"\boverview\x18\x01 \x01(\bR\boverview\x12$\n" +
 	"\rsubscriptions\x18\x02 \x03(\tR\rsubscriptions\x12\x1a\n" +
 	"\bdetailed\x18\x03 \x01(\bR\bdetailed\x12\x18\n" +
-	"\anetwork\x18\x04 \x01(\tR\anetwork\"\xa0\x02\n" +
+	"\anetwork\x18\x04 \x01(\tR\anetwork\"\xcd\x02\n" +
 	"\bActivity\x12'\n" +
 	"\x05flows\x18\x01 \x03(\v2\x11.headgate.v1.FlowR\x05flows\x120\n" +
 	"\x06events\x18\x02 \x03(\v2\x18.headgate.v1.RecentEventR\x06events\x12/\n" +
 	"\x05locks\x18\x03 \x03(\v2\x19.headgate.v1.UsernameLockR\x05locks\x12H\n" +
-	"\vconnections\x18\x04 \x03(\v2&.headgate.v1.Activity.ConnectionsEntryR\vconnections\x1a>\n" +
+	"\vconnections\x18\x04 \x03(\v2&.headgate.v1.Activity.ConnectionsEntryR\vconnections\x12+\n" +
+	"\x04gaps\x18\x05 \x03(\v2\x17.headgate.v1.ClusterGapR\x04gaps\x1a>\n" +
 	"\x10ConnectionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"\xd1\x01\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"\x84\x01\n" +
+	"\n" +
+	"ClusterGap\x12\x1a\n" +
+	"\blistener\x18\x01 \x01(\tR\blistener\x12+\n" +
+	"\x11sourceless_topics\x18\x02 \x03(\tR\x10sourcelessTopics\x12-\n" +
+	"\x12unroutable_brokers\x18\x03 \x03(\x05R\x11unroutableBrokers\"\xd1\x01\n" +
 	"\x04Flow\x12\"\n" +
 	"\fsubscription\x18\x01 \x01(\tR\fsubscription\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12#\n" +
@@ -565,31 +644,33 @@ func file_activity_proto_rawDescGZIP() []byte {
 	return file_activity_proto_rawDescData
 }
 
-var file_activity_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_activity_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_activity_proto_goTypes = []any{
 	(*ActivityRequest)(nil),       // 0: headgate.v1.ActivityRequest
 	(*Activity)(nil),              // 1: headgate.v1.Activity
-	(*Flow)(nil),                  // 2: headgate.v1.Flow
-	(*RecentEvent)(nil),           // 3: headgate.v1.RecentEvent
-	(*PageRequest)(nil),           // 4: headgate.v1.PageRequest
-	(*PageResponse)(nil),          // 5: headgate.v1.PageResponse
-	nil,                           // 6: headgate.v1.Activity.ConnectionsEntry
-	nil,                           // 7: headgate.v1.PageResponse.HeadersEntry
-	(*UsernameLock)(nil),          // 8: headgate.v1.UsernameLock
-	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
+	(*ClusterGap)(nil),            // 2: headgate.v1.ClusterGap
+	(*Flow)(nil),                  // 3: headgate.v1.Flow
+	(*RecentEvent)(nil),           // 4: headgate.v1.RecentEvent
+	(*PageRequest)(nil),           // 5: headgate.v1.PageRequest
+	(*PageResponse)(nil),          // 6: headgate.v1.PageResponse
+	nil,                           // 7: headgate.v1.Activity.ConnectionsEntry
+	nil,                           // 8: headgate.v1.PageResponse.HeadersEntry
+	(*UsernameLock)(nil),          // 9: headgate.v1.UsernameLock
+	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
 }
 var file_activity_proto_depIdxs = []int32{
-	2, // 0: headgate.v1.Activity.flows:type_name -> headgate.v1.Flow
-	3, // 1: headgate.v1.Activity.events:type_name -> headgate.v1.RecentEvent
-	8, // 2: headgate.v1.Activity.locks:type_name -> headgate.v1.UsernameLock
-	6, // 3: headgate.v1.Activity.connections:type_name -> headgate.v1.Activity.ConnectionsEntry
-	9, // 4: headgate.v1.RecentEvent.last:type_name -> google.protobuf.Timestamp
-	7, // 5: headgate.v1.PageResponse.headers:type_name -> headgate.v1.PageResponse.HeadersEntry
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	3,  // 0: headgate.v1.Activity.flows:type_name -> headgate.v1.Flow
+	4,  // 1: headgate.v1.Activity.events:type_name -> headgate.v1.RecentEvent
+	9,  // 2: headgate.v1.Activity.locks:type_name -> headgate.v1.UsernameLock
+	7,  // 3: headgate.v1.Activity.connections:type_name -> headgate.v1.Activity.ConnectionsEntry
+	2,  // 4: headgate.v1.Activity.gaps:type_name -> headgate.v1.ClusterGap
+	10, // 5: headgate.v1.RecentEvent.last:type_name -> google.protobuf.Timestamp
+	8,  // 6: headgate.v1.PageResponse.headers:type_name -> headgate.v1.PageResponse.HeadersEntry
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_activity_proto_init() }
@@ -604,7 +685,7 @@ func file_activity_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_activity_proto_rawDesc), len(file_activity_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

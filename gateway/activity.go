@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/headgate/headgate/admin"
@@ -84,6 +85,7 @@ func (s service) activityOf(names []string, detailed bool) *api.Activity {
 	if detailed {
 		own := g.recent.Find(recent.Query{Subscriptions: names, Each: maxEvents, Most: maxEvents})
 		steps, activity.Events = admin.HistorySteps, slices.Concat(own, g.strangers(netip.Prefix{}, maxEvents))
+		activity.Gaps = g.gaps(names)
 	} else {
 		activity.Events = g.troubles(names, 1, maxEvents)
 	}
@@ -110,6 +112,30 @@ func (g *Gateway) troubles(subscriptions []string, each, most int) []*api.Recent
 
 func (g *Gateway) strangers(network netip.Prefix, most int) []*api.RecentEvent {
 	return g.recent.Find(recent.Query{Subscriptions: []string{recent.Strangers}, Network: network, Each: most, Most: most})
+}
+
+// gaps are what holds up clients with no event to show for it, since Kafka's own answer is only "try again".
+func (g *Gateway) gaps(subscriptions []string) (gaps []*api.ClusterGap) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	for _, l := range g.serving() {
+		catalog, granted := l.Catalog(), []string{}
+		for _, name := range subscriptions {
+			grants := l.spec.GetSubscriptions()[name]
+			granted = slices.Concat(granted, grants.GetProduce(), grants.GetConsume())
+		}
+		if catalog.Cluster == nil || len(granted) == 0 {
+			continue
+		}
+		slices.Sort(granted)
+		sourceless := slices.DeleteFunc(slices.Compact(granted), func(topic string) bool {
+			source := l.spec.GetVirtualTopics()[topic].GetSource()
+			_, exists := catalog.Cluster.Topics[source]
+			return exists || strings.HasSuffix(source, "*")
+		})
+		gaps = append(gaps, &api.ClusterGap{Listener: l.name, SourcelessTopics: sourceless, UnroutableBrokers: catalog.Unroutable})
+	}
+	return gaps
 }
 
 // quotas looks them up as they stand now.

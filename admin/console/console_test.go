@@ -83,6 +83,19 @@ func TestTheConfigurationAloneCanSayWhy(t *testing.T) {
 	f.want(why("globex"), "is not in force", "headgate.yaml:3:1: a mistake")
 }
 
+func TestAPartnerThatSignsInAndGetsNoFurtherIsNotToldToCheckItsHandshake(t *testing.T) {
+	f := newFleet(t, "east", "west")
+	f.reports[0].Events = []*api.RecentEvent{eventOf("globex", signedIn, "", time.Second)}
+	f.want(why("globex"), "check that it can reach the brokers' names and ports", "-TLS handshake")
+	for _, report := range f.reports {
+		report.Gaps = []*api.ClusterGap{{Listener: "external/public", SourcelessTopics: []string{"orders"}, UnroutableBrokers: []int32{7}}}
+	}
+	f.want(why("globex"), `globex is not connected The cluster shows no source topic "internal.orders.v3".`, "on external/public Broker 7 has no port")
+	if times := strings.Count(f.html(why("globex")), "Broker 7"); times != 1 {
+		t.Errorf("the broker is named %d times", times)
+	}
+}
+
 func TestASearchFindsNamesAndNeverRepeatsOneThatDoesNotExist(t *testing.T) {
 	f := newFleet(t, "east")
 	f.want(why(" globex's 10.0.0.1 "), "globex is not connected", "-Only events from")

@@ -19,6 +19,9 @@ const (
 const unseenAdvice = "A connection that fails in DNS, at a firewall or in the TLS handshake never gets as far as the filter. " +
 	"Check the host and port that the client dials, and that it trusts the listener's certificate."
 
+const arrivedAdvice = "It has signed in lately, so its credential and the bootstrap address work. " +
+	"If it gets no further, check that it can reach the brokers' names and ports too."
+
 // verdict is the one-line answer. Says follows the name.
 type verdict struct {
 	Level         level
@@ -84,9 +87,11 @@ func (v *visit) diagnosisPage(name, asked string, from netip.Prefix) page {
 	theirs := filtered(strangers, func(s sighting) bool { return s.within(places) && !s.followedBySignIn(known) })
 	findings := byUrgency(slices.Concat(
 		barred, locks, v.fullHouses(name, d.Doors, reports), troubles(withoutLockEvents(known, locks), v.now),
-		v.strays(theirs, d.Doors), throttlings(rates),
+		v.gaps(reports), v.strays(theirs, d.Doors), throttlings(rates),
 	))
-	d.Findings, d.SignIns, d.Verdict = firstOf(findings, maxMatches), signInsIn(known), judge(barred, findings, d.Connections)
+	d.Findings, d.SignIns = firstOf(findings, maxMatches), signInsIn(known)
+	arrived := len(d.SignIns.Shown) > 0 && v.now.Sub(d.SignIns.Shown[0].Last) <= freshFor
+	d.Verdict = judge(barred, findings, d.Connections, arrived)
 	if d.Connections == 0 && !from.IsValid() {
 		others := filtered(strangers, func(s sighting) bool { return !s.within(places) })
 		d.Strangers = firstOf(troubles(others, v.now), maxStrangers)
@@ -94,7 +99,8 @@ func (v *visit) diagnosisPage(name, asked string, from netip.Prefix) page {
 	return page{Template: "diagnosis", Title: name, Query: strings.TrimSpace(asked + " " + d.From), Content: d}
 }
 
-func judge(barred, findings []finding, connections uint64) verdict {
+// judge is told whether a client has arrived, which is to have signed in lately.
+func judge(barred, findings []finding, connections uint64, arrived bool) verdict {
 	if i := slices.IndexFunc(barred, func(f finding) bool { return f.Level == bad }); i >= 0 {
 		return verdict{bad, "cannot connect", barred[i].Title + "."}
 	}
@@ -107,6 +113,8 @@ func judge(barred, findings []finding, connections uint64) verdict {
 		return verdict{warn, "is not connected", findings[0].Title + "."}
 	case connections > 0:
 		return verdict{fine, "is connected", "Nothing stands in its way."}
+	case arrived:
+		return verdict{past, "is not connected", "Nothing at the gateways stands in its way. " + arrivedAdvice}
 	}
 	return verdict{past, "is not connected", "Nothing at the gateways stands in its way. " + unseenAdvice}
 }
@@ -157,66 +165,6 @@ func (v *visit) strays(sightings []sighting, doors []door) (findings []finding) 
 			if f.Level == bad {
 				f.Level = warn
 			}
-			findings = append(findings, f)
-		}
-	}
-	return findings
-}
-
-// outages finds the groups that admit a subscription and cannot serve it as configured.
-func (v *visit) outages(doors []door) (findings []finding) {
-	serving := false
-	for _, g := range v.groups() {
-		if !slices.ContainsFunc(doors, func(d door) bool { return d.Group == g.Name && d.Shut == "" }) {
-			continue
-		}
-		ready, stale := 0, finding{
-			Level: warn, Title: "Some gateways of " + g.Name + " lack the current configuration",
-			Advice: "They may not know of the latest change to this subscription. The page of gateways says why.",
-		}
-		for _, z := range g.Zones {
-			for _, member := range z.Gateways {
-				if member.GetReady() {
-					if ready++; member.GetVersion() != g.Version {
-						stale.Gateways = append(stale.Gateways, member.GetId())
-					}
-				}
-			}
-		}
-		if serving = serving || ready > 0; ready == 0 {
-			findings = append(findings, finding{
-				Level: bad, Title: "No gateway of " + g.Name + " is ready", Advice: "Start one, or see on the page of gateways what holds them up.",
-			})
-		} else if len(stale.Gateways) > 0 {
-			findings = append(findings, stale)
-		}
-	}
-	for i := range findings {
-		if serving {
-			findings[i].Level = warn
-		}
-	}
-	return findings
-}
-
-// fullHouses finds where a subscription has as many connections as perSubLimit allows.
-func (x *index) fullHouses(name string, doors []door, reports []Report) (findings []finding) {
-	for _, d := range doors {
-		if d.Shut != "" || d.Limit < 0 {
-			continue
-		}
-		members := filtered(reports, func(r Report) bool { return r.Group == d.Group })
-		f := finding{
-			Level: bad, Title: fmt.Sprintf("At its perSubLimit of %s", count(uint64(d.Limit), "connection")), Listeners: []string{d.Listener},
-			Advice: reasons["connection_limit"].advice,
-		}
-		together := x.sharesLimits(d.Group) && connectionsOf(name, members) >= uint64(d.Limit)
-		for _, member := range members {
-			if own := int64(member.GetConnections()[name]); own > 0 && (together || own >= d.Limit) {
-				f.Gateways = append(f.Gateways, member.Gateway)
-			}
-		}
-		if len(f.Gateways) > 0 {
 			findings = append(findings, f)
 		}
 	}

@@ -111,16 +111,6 @@ func quotesOf(s sighting, why explanation) []string {
 	return []string{printable(s.GetDetail())}
 }
 
-// distinct keeps the order.
-func distinct(names []string) []string {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(names, func(name string) bool {
-		again := seen[name]
-		seen[name] = true
-		return again
-	})
-}
-
 // lockouts has a finding for each username that is locked on any gateway.
 func lockouts(reports []Report, now time.Time) (findings []finding) {
 	places, ends := map[string]int{}, map[string]time.Time{}

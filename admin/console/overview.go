@@ -25,16 +25,6 @@ type overview struct {
 	Groups              []*group
 }
 
-// list is the start of a longer one.
-type list[T any] struct {
-	Shown []T
-	More  int
-}
-
-func firstOf[T any](all []T, most int) list[T] {
-	return list[T]{all[:min(len(all), most)], max(0, len(all)-most)}
-}
-
 func (v *visit) overviewPage() page {
 	reports := v.activity(&api.ActivityRequest{Overview: true})
 	rates := v.rates(reports)

@@ -70,12 +70,3 @@ func connectionsOf(subscription string, reports []Report) (total uint64) {
 	}
 	return total
 }
-
-func filtered[T any](all []T, keep func(T) bool) (kept []T) {
-	for _, one := range all {
-		if keep(one) {
-			kept = append(kept, one)
-		}
-	}
-	return kept
-}
