@@ -13,6 +13,9 @@ type Resource struct {
 	Namespace, Name, UID string
 	Created              time.Time
 	Spec                 map[string]any
+	Generation           int64 // of the spec
+	// Outbid says that this spec has lost a claim, perhaps to a resource that cannot be seen now. It gains none meanwhile.
+	Outbid bool
 	// Record is what an earlier [Verdict] said. Kept in the resource's status, it lets every control plane decide alike.
 	Record
 }
@@ -25,9 +28,11 @@ type Record struct {
 	Holds []string `json:"holds,omitempty"`
 	// LastAccepted is the last spec without a mistake. A Subscription has none.
 	LastAccepted map[string]any `json:"lastAccepted,omitempty"`
+	// LastAcceptedGeneration tells which of two records is the later.
+	LastAcceptedGeneration int64 `json:"lastAcceptedGeneration,omitempty"`
 }
 
-// Verdict is what a load makes of one resource. It depends on the resources and Secrets alone, not on earlier loads.
+// Verdict is what a load makes of one resource. Once its record is in the resource, every control plane reaches it.
 type Verdict struct {
 	Refusal  Refusal  // empty for a spec that is accepted
 	Problems []string // why it is not

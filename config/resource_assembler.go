@@ -7,6 +7,9 @@ import (
 	"github.com/headgate/headgate/config/kinds"
 )
 
+// maxTold bounds what an operator is told of one resource, so that it cannot crowd out the others.
+const maxTold = 10
+
 // Assembler makes configurations from Kubernetes resources, one after another, by the rules of a file.
 //
 // Where a file with a mistake is refused whole, a resource with one is set back alone: a Subscription is held back, and
@@ -17,6 +20,12 @@ type Assembler struct {
 
 	last       served
 	remembered map[string]memory // by UID
+}
+
+// memory is what the last load made of a resource, and the values of the secrets that it was served with.
+type memory struct {
+	Record
+	secrets map[secretKey]fetched
 }
 
 // Assemble returns the configuration to serve, and a verdict for each resource in their order.
@@ -38,14 +47,21 @@ func (a *Assembler) Assemble(resources []*Resource, secrets SecretReader) (*Conf
 		}
 	}
 	loaded, err := a.serve(final)
-	for i, verdict := range verdicts {
-		if err == nil && resources[i].Kind != kinds.Subscription {
-			for _, problem := range verdict.Problems {
-				loaded.Faults = append(loaded.Faults, Problem{File: resources[i].String(), Message: problem})
-			}
+	if err != nil {
+		return nil, nil, err
+	}
+	a.remembered = map[string]memory{}
+	for _, p := range s.parts {
+		problems := p.found.Problems // serve has told of the mistakes that hold a Subscription back
+		if p.Kind != kinds.Subscription {
+			problems = verdicts[p.index].Problems
+			a.remembered[p.UID] = memory{verdicts[p.index].Record, final.used[p]}
+		}
+		for _, problem := range problems[:min(len(problems), maxTold)] {
+			loaded.Faults = append(loaded.Faults, Problem{File: p.String(), Message: problem})
 		}
 	}
-	return loaded, verdicts, err
+	return loaded, verdicts, nil
 }
 
 // serve finishes a trial in which only subscriptions have mistakes.
@@ -58,7 +74,7 @@ func (a *Assembler) serve(t *trial) (*Config, error) {
 	t.holdBack(faulty, a.last)
 	loaded := t.config()
 	loaded.HeldBack, loaded.Faults, loaded.Warnings = sortedNames(faulty), t.problems(t.faults), t.problems(t.cautions)
-	a.last, a.remembered = t.served(known), t.memories()
+	a.last = t.served(known)
 	return loaded, nil
 }
 

@@ -17,12 +17,17 @@ type claim struct {
 	lose func()
 }
 
+func (c claim) isHeld() bool {
+	_, held := slices.BinarySearch(c.by.Holds, c.label)
+	return held
+}
+
 // award settles claims that stand oldest part first. Whoever held a thing keeps it, so that an old resource cannot be
 // edited to take a newer one's. Among the rest, the oldest wins.
 func award(claims []claim, won func(claim)) {
 	for _, incumbents := range []bool{true, false} {
 		for _, c := range claims {
-			if _, held := slices.BinarySearch(c.by.Holds, c.label); held != incumbents {
+			if c.isHeld() != incumbents {
 				continue
 			}
 			if c.take() {
@@ -106,6 +111,10 @@ func (t *trial) awardClaims() {
 		spec := t.spec.GetSubscriptions()[p.name]
 		for i, credential := range spec.GetCredentials() {
 			who, at := CredentialName(credential), t.placeOf(p).at("credentials").index(i)
+			if p.team && i >= maxTeamClaims {
+				deny(p, NotAllowed, at, "a team's Subscription may have %d credentials; split it", maxTeamClaims)
+				continue
+			}
 			claims = append(claims, claim{p, "credential " + who, func() bool { return credentials.take(who, p) }, func() {
 				deny(p, Conflict, at, "%s belongs to another subscription; choose another", who)
 			}})
@@ -114,6 +123,8 @@ func (t *trial) awardClaims() {
 			allowed := t.named[kinds.KafkaCluster][cluster].idsAllowedIn(p.Namespace)
 			for i, id := range spec.GetKeepIds() {
 				switch at := t.placeOf(p).at("keepIds").index(i); {
+				case p.team && i >= maxTeamClaims:
+					deny(p, NotAllowed, at, "a team's Subscription may keep %d ids; use a prefix", maxTeamClaims)
 				case !mayKeep(id): // The loader says why.
 				case p.team && len(NotKept([]string{id}, allowed)) > 0:
 					deny(p, NotAllowed, at, "the allowedKeepIds of KafkaCluster %q do not give namespace %s %q", cluster, p.Namespace, id)
@@ -123,6 +134,11 @@ func (t *trial) awardClaims() {
 					}})
 				}
 			}
+		}
+	}
+	for i, c := range claims {
+		if c.by.Outbid && !c.isHeld() {
+			claims[i].take = func() bool { return false }
 		}
 	}
 	award(claims, func(c claim) { t.holds[c.by] = append(t.holds[c.by], c.label) })

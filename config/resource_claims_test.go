@@ -3,6 +3,7 @@ package config_test
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -26,6 +27,8 @@ func TestATeamGetsNothingThatItWasNotGiven(t *testing.T) {
 		{kinds.Subscription, "team-a/app", granted + ", allowedNamespaces: [team-a]", `unknown key "allowedNamespaces"`},
 		{kinds.Subscription, "team-a/app", granted + ", allowFrom: [" + strings.Repeat("10.0.0.1, ", 1000) + "]", "NotAllowed a team's Subscription may hold"},
 		{kinds.Subscription, "team-a/app", granted + ", keepIds: [" + strings.Repeat("x", 513) + "]", "NotAllowed a team's Subscription may hold"},
+		{kinds.Subscription, "team-a/app", "consume: [orders], " + signsInAs(strings.Split("abcdefghijk", "")...), "NotAllowed spec.credentials[10]"},
+		{kinds.Subscription, "team-a/app", granted + ", keepIds: [a, b, c, d, e, f, g, h, i, j, k]", "may keep 10 ids"},
 		{kinds.Subscription, "team-a/a.dot", granted, "is not a subscription name"},
 		{kinds.VirtualTopic, "team-a/mine", soundTopic, "NotAllowed a VirtualTopic counts only in the control plane's namespace"},
 	} {
@@ -34,6 +37,9 @@ func TestATeamGetsNothingThatItWasNotGiven(t *testing.T) {
 			s.apply(c.kind, c.path, c.spec)
 			s.admits("acme: acme")
 			s.reports(c.path, c.says)
+			if refused := s.verdicts[c.path].Refusal != ""; strings.Contains(s.loaded.Faults.Error(), c.path) != refused {
+				t.Errorf("the operator is told %q", s.loaded.Faults)
+			}
 			if topics := s.policy().GetVirtualTopics(); len(topics) != 1 {
 				t.Errorf("the topics are %v", topics)
 			}
@@ -47,6 +53,44 @@ func TestATeamsSecretsAreThoseOfItsOwnNamespace(t *testing.T) {
 	s.apply(kinds.Subscription, "team-a/acme", signsInAs("app")+", consume: [orders]")
 	s.admits("acme: acme", "team-a_acme:")
 	s.reports("team-a/acme", "Unresolved spec.credentials[0].password: there is no such Secret")
+}
+
+func TestWhatATeamCanMakeALoadDoIsBounded(t *testing.T) {
+	s := newStore(t)
+	s.secrets["team-a/password"] = strings.Repeat("x", 513)
+	s.apply(kinds.Subscription, "team-a/app", signsInAs("app")+", consume: [orders]")
+	s.apply(kinds.Subscription, "team-b/app", "consume: [orders], allowFrom: ["+strings.Repeat("nowhere, ", 900)+"]")
+	s.admits("acme: acme", "team-a_app:")
+	s.reports("team-a/app", "more than the 512 bytes", "team-b/app", "Invalid spec.allowFrom[0]")
+	if len(s.loaded.Faults) != 10 {
+		t.Errorf("the operator is told of %d faults", len(s.loaded.Faults))
+	}
+}
+
+func TestATeamIsNotToldASourceTopicsName(t *testing.T) {
+	s := newStore(t)
+	s.apply(kinds.VirtualTopic, "home/twin", soundTopic)
+	s.apply(kinds.Subscription, "team-a/app", signsInAs("app")+", consume: [orders, twin]")
+	s.load()
+	if s.reports("team-a/app", "both lead to"); strings.Contains(fmt.Sprint(s.verdicts["team-a/app"]), "internal.orders") {
+		t.Errorf("its status says %+v", s.verdicts["team-a/app"])
+	}
+}
+
+func TestAUsernameIsNotFreedWhileItsHolderIsOutOfSight(t *testing.T) {
+	s := newStore(t)
+	s.apply(kinds.Subscription, "team-b/older", signsInAs("b")+", consume: [orders]")
+	rival := s.resources[len(s.resources)-1]
+	s.apply(kinds.Subscription, "team-a/newer", signsInAs("contested")+", consume: [orders]")
+	s.load()
+	s.apply(kinds.Subscription, "team-b/older", signsInAs("b", "contested")+", consume: [orders]")
+	s.load()
+	before := s.verdicts[rival.UID]
+	s.delete("team-a/newer")
+	rival.Outbid = true
+	if s.admits("acme: acme", "team-b_older: b"); !reflect.DeepEqual(before, s.verdicts[rival.UID]) {
+		t.Errorf("its verdict was %+v, and is %+v", before, s.verdicts[rival.UID])
+	}
 }
 
 func TestAUsernameStaysWithItsHolder(t *testing.T) {

@@ -88,24 +88,31 @@ func (t *trial) decodeSecret(d *decoder, p *part, at *place, into *api.Secret) {
 	name := key.String()
 	got, remembered := p.candidates[0].secrets[key]
 	if remembered {
-		name += "@earlier" // Another resource may be using the present value.
-	} else {
-		got = fetchKey(t.readKey, key)
+		name += "@" + p.UID // Another resource may be using another value.
 	}
 	into.Source = &api.Secret_File{File: name}
-	t.fetched[sourceOf(into)] = got
+	if _, done := t.fetched[sourceOf(into)]; !done {
+		if !remembered {
+			got = fetchKey(t.readKey, key, p.team)
+		}
+		t.fetched[sourceOf(into)] = got
+	}
 	if p.Kind != kinds.Subscription {
-		t.used[p][key] = got
+		t.used[p][key] = t.fetched[sourceOf(into)]
 	}
 }
 
 // explained is an error that already says what to do.
 type explained struct{ error }
 
-func fetchKey(read SecretReader, key secretKey) (got fetched) {
+func fetchKey(read SecretReader, key secretKey, team bool) (got fetched) {
 	raw, err := read(key.Namespace, key.Name, key.Key)
-	if err == nil {
-		got.text, err = secret.ReadFrom(bytes.NewReader(raw), fmt.Sprintf("key %q of Secret %q", key.Key, key.Name))
+	switch origin := fmt.Sprintf("key %q of Secret %q", key.Key, key.Name); {
+	case err != nil:
+	case team && len(raw) > maxTeamText:
+		err = fmt.Errorf("%s has more than the %d bytes that a team's password may have", origin, maxTeamText)
+	default:
+		got.text, err = secret.ReadFrom(bytes.NewReader(raw), origin)
 	}
 	if err != nil {
 		return fetched{err: explained{err}}

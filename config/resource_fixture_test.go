@@ -71,6 +71,7 @@ func (s *store) apply(kind *kinds.Kind, path, settings string) {
 		s.resources = append(s.resources, &config.Resource{Kind: kind, Namespace: namespace, Name: name, UID: path, Created: created})
 	}
 	s.resources[at].Spec = nil
+	s.resources[at].Generation++
 	testbed.Must(s.t, yaml.Unmarshal([]byte("{"+settings+"}"), &s.resources[at].Spec))
 }
 

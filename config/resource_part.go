@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 const (
 	maxTeamValues = 1000
 	maxTeamText   = 512
+	maxTeamClaims = 10 // credentials, each of which may need hashing; and as many kept ids
 )
 
 // part is a resource as one assembly treats it.
@@ -26,13 +26,13 @@ type part struct {
 	extras *api.ResourceSettings
 
 	// candidates are what it may be served as. The first is being tried, and with none it is left out.
-	candidates []memory
+	candidates []candidate
 	wasSetBack bool
 	found      Verdict // what is known before the last trial
 }
 
-// memory is a spec, perhaps with the values that its secrets had.
-type memory struct {
+// candidate is a spec, perhaps with the values that its secrets had.
+type candidate struct {
 	spec    map[string]any
 	secrets map[secretKey]fetched
 }
@@ -53,6 +53,12 @@ func (a *Assembler) partsOf(resources []*Resource) []*part {
 
 func (a *Assembler) partOf(resource *Resource) *part {
 	p := &part{Resource: resource, team: resource.Namespace != a.Home}
+	// A spec may be replaced before its status has been written.
+	earlier, latest := a.remembered[p.UID], p.Record
+	if earlier.LastAcceptedGeneration > latest.LastAcceptedGeneration {
+		latest = earlier.Record
+	}
+	p.found.LastAccepted, p.found.LastAcceptedGeneration = latest.LastAccepted, latest.LastAcceptedGeneration
 	switch {
 	case !p.team:
 	case p.Kind != kinds.Subscription:
@@ -69,14 +75,9 @@ func (a *Assembler) partOf(resource *Resource) *part {
 	if p.name = cmp.Or(p.extras.GetName(), p.Name); p.team {
 		p.name = p.Namespace + "_" + p.Name // No object's name has an underscore, so no team can take another's.
 	}
-	p.candidates = []memory{{spec: p.Spec}}
-	if p.Kind == kinds.Subscription {
-		return p
-	}
-	for _, earlier := range []memory{{spec: p.LastAccepted}, a.remembered[p.UID]} {
-		if earlier.spec != nil && fmt.Sprint(earlier.spec["name"]) == fmt.Sprint(p.Spec["name"]) {
-			p.candidates = append(p.candidates, memory{narrowed(earlier.spec, p.Spec), earlier.secrets})
-		}
+	p.candidates = []candidate{{spec: p.Spec}}
+	if left := narrowed(latest.LastAccepted, p.Spec); left != nil && p.Kind != kinds.Subscription {
+		p.candidates = append(p.candidates, candidate{spec: left}, candidate{left, earlier.secrets})
 	}
 	return p
 }
@@ -99,32 +100,6 @@ func weight(value any) int {
 		}
 	}
 	return total
-}
-
-// narrowed is an earlier spec without what the present one has withdrawn, so that a mistake delays no revocation.
-func narrowed(earlier, present map[string]any) map[string]any {
-	left := maps.Clone(earlier)
-	for _, direction := range []string{"produce", "consume"} {
-		if present[direction] == nil {
-			delete(left, direction)
-		}
-	}
-	for _, key := range []string{"groups", "allowedNamespaces"} {
-		if had, ok := earlier[key].([]any); ok {
-			still, _ := present[key].([]any)
-			left[key] = slices.DeleteFunc(slices.Clone(had), func(entry any) bool {
-				name, isText := entry.(string)
-				return !isText || !slices.Contains(still, any(name))
-			})
-		}
-	}
-	if had, ok := earlier["listeners"].(map[string]any); ok {
-		still, _ := present["listeners"].(map[string]any)
-		had = maps.Clone(had)
-		maps.DeleteFunc(had, func(name string, _ any) bool { return still[name] == nil })
-		left["listeners"] = had
-	}
-	return left
 }
 
 // setBack moves on to the next candidate. Only the present spec's mistakes are the resource's problems.

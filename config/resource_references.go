@@ -68,11 +68,7 @@ func (t *trial) dropDanglingReferences() {
 }
 
 func (t *trial) lacksCluster(p *part, cluster string, at *place) bool {
-	lacks := t.dangles(t.spec.GetClusters()[cluster] != nil, p, at.at("cluster"), "no KafkaCluster %q is being served", cluster)
-	if lacks {
-		t.unchecked[p] = true
-	}
-	return lacks
+	return t.dangles(t.spec.GetClusters()[cluster] != nil, p, at.at("cluster"), "no KafkaCluster %q is being served", cluster)
 }
 
 func (t *trial) dropDanglingGrants(p *part, spec *api.Subscription, at *place) {

@@ -176,6 +176,42 @@ func TestWhatABadSpecWithdrawsIsWithdrawnAndWhatItAddsWaits(t *testing.T) {
 	}
 }
 
+func TestABadSpecThatRepointsATopicWithdrawsItsOldSource(t *testing.T) {
+	s := newStore(t)
+	s.admits("acme: acme")
+	s.apply(kinds.VirtualTopic, "home/orders", strings.Replace(soundTopic, "internal.orders", "scrubbed.orders", 1)+", slip: 1")
+	s.admits()
+}
+
+func TestABadSpecKeepsTheRestrictionsThatWereLastInForce(t *testing.T) {
+	const restriction = ", security: {connection: {perSubLimit: 3}}"
+	for name, restrict := range map[string]func(*store){
+		"beside a listener whose cluster is missing": func(s *store) {
+			s.apply(kinds.GatewayGroup, "home/external", strings.Replace(soundGroup, "public:", "early: {cluster: absent, bind: nowhere, sidecar: {broker: b, brokers: b}}, public:", 1)+restriction)
+			s.load()
+			s.restart()
+		},
+		"before their status was written": func(s *store) {
+			s.apply(kinds.GatewayGroup, "home/external", soundGroup+restriction)
+			_, _, err := s.assembler.Assemble(s.resources, s.readSecret)
+			testbed.Must(s.t, err)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newStore(t)
+			s.load()
+			restrict(s)
+			s.apply(kinds.GatewayGroup, "home/external", soundGroup+restriction+", slip: 1")
+			for range 2 {
+				if s.load(); s.policy().GetSecurity().GetConnection().GetPerSubLimit() != 3 {
+					t.Errorf("the restrictions are %v", s.policy().GetSecurity())
+				}
+				s.restart()
+			}
+		})
+	}
+}
+
 func TestAGatewaysOwnSecretThatGoesBadKeepsItsLastValueUntilARestart(t *testing.T) {
 	s, f := newStore(t), newFolder(t)
 	s.secrets["home/cert"], s.secrets["home/key"] = f.read(t, "gateway.pem"), f.read(t, "gateway.key")

@@ -2,9 +2,7 @@ package config
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -28,15 +26,13 @@ type trial struct {
 	faultySpecs []*part
 	refusals    map[*part]Refusal
 	holds       map[*part][]string
-	// unchecked parts have lost a piece that the loader would have checked.
-	unchecked map[*part]bool
 }
 
 func (s *assembly) try(withSubscriptions bool) (*trial, error) {
 	t := &trial{
 		loader: newLoader(func(string, func(io.Reader) error) error { return errNoFiles }, ""), readKey: s.secrets,
 		named: map[*kinds.Kind]map[string]*part{}, used: map[*part]map[secretKey]fetched{}, dangling: map[*part][]remark{},
-		refusals: map[*part]Refusal{}, holds: map[*part][]string{}, unchecked: map[*part]bool{},
+		refusals: map[*part]Refusal{}, holds: map[*part][]string{},
 	}
 	t.root.message, t.root.key = t.spec.ProtoReflect().Descriptor(), nodeOf("", 0)
 	for _, kind := range kinds.All {
@@ -113,8 +109,9 @@ func (t *trial) verdict(p *part) Verdict {
 	if v.Unresolved = spelled(t.dangling[p]); v.Refusal == "" && len(v.Unresolved) == 0 {
 		v.Warnings = spelled(t.cautions[p])
 	}
-	if v.LastAccepted = p.LastAccepted; v.Refusal == "" && p.Kind != kinds.Subscription && !t.unchecked[p] {
-		v.LastAccepted = p.Spec
+	if p.Kind != kinds.Subscription && len(p.candidates) > 0 && !p.wasSetBack && len(t.faults[p]) == 0 {
+		// A listener whose cluster is missing has not been checked, and must not spoil the rest.
+		v.LastAccepted, v.LastAcceptedGeneration = withListeners(p.Spec, t.spec.GetGroups()[p.name].GetListeners()), p.Generation
 	}
 	return v
 }
@@ -126,45 +123,7 @@ func (t *trial) problems(remarks map[*part][]remark) (problems Problems) {
 			problems = append(problems, Problem{File: p.String(), Setting: r.at.setting(), Message: lineNumber.ReplaceAllString(r.message, "")})
 		}
 		slices.SortFunc(problems[first:], func(a, b Problem) int { return strings.Compare(a.String(), b.String()) })
+		problems = problems[:first+min(len(slices.Compact(problems[first:])), maxTold)]
 	}
-	return slices.Compact(problems)
-}
-
-func (t *trial) memories() map[string]memory {
-	memories := map[string]memory{}
-	for p, secrets := range t.used {
-		memories[p.UID] = memory{p.candidates[0].spec, secrets}
-	}
-	return memories
-}
-
-// remark is a mistake or a warning at a place in a resource.
-type remark struct {
-	at      *place
-	message string
-}
-
-var lineNumber = regexp.MustCompile(` \(line \d+\)`)
-
-func (r remark) String() string {
-	return specPath(r.at) + ": " + lineNumber.ReplaceAllString(strings.TrimPrefix(r.message, "warning: "), "")
-}
-
-// specPath spells a place as in spec.credentials[0].password, with each index as the resource has it.
-func specPath(at *place) string {
-	switch {
-	case at.parent == nil || at.parent.parent == nil || at.parent.parent.parent == nil:
-		return "spec"
-	case at.written() && at.key == nil:
-		return fmt.Sprintf("%s[%d]", specPath(at.parent), slices.Index(at.parent.value.Content, at.value))
-	}
-	return specPath(at.parent) + "." + at.step
-}
-
-func spelled(remarks []remark) (lines []string) {
-	for _, r := range remarks {
-		lines = append(lines, r.String())
-	}
-	slices.Sort(lines)
-	return slices.Compact(lines)
+	return problems
 }

@@ -2,16 +2,16 @@
 package kube
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/klog/v2"
 	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -38,9 +38,8 @@ type Watcher struct {
 	log        *slog.Logger
 	onLoad     func(*config.Config)
 	assembler  config.Assembler
-	namespaces namespaces
+	namespaces []*namespace
 	statuses   *statusWriter
-	reach      *reach
 	changed    chan struct{}
 	status     atomic.Pointer[config.Status]
 }
@@ -50,27 +49,26 @@ type Watcher struct {
 func Watch(ctx context.Context, options Options, log *slog.Logger, onLoad func(*config.Config)) (*Watcher, error) {
 	controllerlog.SetLogger(logr.FromSlogHandler(log.Handler()))
 	klog.SetSlogLogger(log)
-	kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), nil)
-	server, err := connect(kubeconfig, log)
+	server, err := connect(options.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	usual, _, err := kubeconfig.Namespace()
-	if err != nil {
-		return nil, err
+	w := &Watcher{log: log, onLoad: onLoad, assembler: config.Assembler{Home: server.home}, changed: make(chan struct{}, 1)}
+	names := append([]string{server.home}, options.Teams...)
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if len(validation.IsDNS1123Label(name)) > 0 { // An empty one would stand for all.
+			return nil, fmt.Errorf("%q is not a namespace's name", name)
+		}
+		w.namespaces = append(w.namespaces, newNamespace(name, server, log, w.notice))
 	}
-	w := &Watcher{log: log, onLoad: onLoad, reach: server.reach, namespaces: namespaces{}, changed: make(chan struct{}, 1)}
-	w.assembler.Home = cmp.Or(options.Namespace, usual)
 	w.status.Store(&config.Status{})
 	w.statuses = newStatusWriter(server.client, w.namespaces, log)
 	context.AfterFunc(ctx, w.statuses.stop)
 
-	log.Info("reading the resources", "server", server.config.Host, "namespace", w.assembler.Home)
-	// Home comes first. An API server that is starting forbids everything, which must not pass for a closed namespace.
-	for _, names := range [][]string{{w.assembler.Home}, options.Teams} {
-		if err := w.open(ctx, server, names); err != nil {
-			return nil, err
-		}
+	log.Info("reading the resources", "server", server.config.Host, "namespace", server.home)
+	if err := w.open(ctx); err != nil {
+		return nil, err
 	}
 	if err := w.load(ctx); err != nil {
 		return nil, err
@@ -83,55 +81,46 @@ func Watch(ctx context.Context, options Options, log *slog.Logger, onLoad func(*
 // Status may be called from any goroutine.
 func (w *Watcher) Status() config.Status {
 	status := *w.status.Load()
-	if w.reach.lost.Load() {
-		status.Problems = slices.Concat([]string{outOfReach}, status.Problems)
+	var stale []string
+	for _, n := range w.namespaces {
+		if n.cache.Load() != nil && n.reach.isLost() {
+			stale = append(stale, n.name)
+		}
+	}
+	if len(stale) > 0 {
+		problem := "the API server is out of reach or refuses, so no change arrives, revocations included, from: " + strings.Join(stale, ", ")
+		status.Problems = append([]string{problem}, status.Problems...)
 	}
 	return status
 }
 
 // open returns when each namespace has been read, or is a team's that the control plane may not read.
-func (w *Watcher) open(ctx context.Context, server *apiServer, names []string) (err error) {
-	for _, name := range names {
-		if w.namespaces[name] == nil {
-			if w.namespaces[name], err = server.watch(ctx, name, w.log, w.notice); err != nil {
-				return fmt.Errorf("watching namespace %s: %w", name, err)
+func (w *Watcher) open(ctx context.Context) error {
+	for _, n := range w.namespaces {
+		go func() {
+			if err := n.follow(ctx); err != nil && ctx.Err() == nil {
+				n.log.Error("has stopped following a namespace", "error", err)
 			}
-		}
+		}()
 	}
-	for _, name := range names {
-		if err := w.awaitRead(ctx, name); err != nil {
-			return err
+	for waiting, wait := w.namespaces, time.Second; len(waiting) > 0; {
+		select {
+		case <-waiting[0].settled:
+			waiting = waiting[1:]
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(wait):
+			waiting[0].log.Info("serving nothing until the API server has sent every resource")
+			wait = min(2*wait, time.Minute)
 		}
 	}
 	return nil
 }
 
-func (w *Watcher) awaitRead(ctx context.Context, name string) error {
-	forbidden := w.namespaces[name].forbidden
-	if name == w.assembler.Home {
-		forbidden = nil
-	}
-	for wait := time.Second; ; wait = min(2*wait, time.Minute) {
-		select {
-		case <-w.namespaces[name].synced:
-			return nil
-		case <-forbidden:
-			return nil
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(wait):
-			w.log.Info("serving nothing until the API server has sent every resource", "namespace", name)
-		}
-	}
-}
-
 // notice hears of every change. A status that is as this control plane would write it needs no new load.
 func (w *Watcher) notice(statusOnly *object) {
 	if statusOnly == nil || w.statuses.differs(statusOnly) {
-		select {
-		case w.changed <- struct{}{}:
-		default:
-		}
+		nudge(w.changed)
 	}
 }
 
@@ -156,22 +145,25 @@ func (w *Watcher) load(ctx context.Context) error {
 	case <-w.changed: // This load sees it.
 	default:
 	}
-	objects, unread, err := w.namespaces.list(ctx)
+	seen := viewOf(w.namespaces)
+	objects, err := seen.objects(ctx)
 	if err != nil {
 		return err
 	}
 	resources := make([]*config.Resource, len(objects))
 	for i, o := range objects {
-		resources[i] = o.resource()
+		resources[i] = o.resource(len(seen) < len(w.namespaces))
 	}
-	loaded, verdicts, err := w.assembler.Assemble(resources, w.namespaces.secrets(ctx))
+	loaded, verdicts, err := w.assembler.Assemble(resources, seen.secrets(ctx))
 	if err != nil {
 		return err
 	}
 	status := config.Status{Loaded: time.Now(), HeldBack: loaded.HeldBack}
-	for _, name := range unread {
-		status.Problems = append(status.Problems, fmt.Sprintf("namespace %s cannot be read, so its Subscriptions are not served; "+
-			"give the control plane its Role there", name))
+	for _, n := range w.namespaces {
+		if seen[n.name] == nil {
+			status.Problems = append(status.Problems, fmt.Sprintf("namespace %s cannot be read, so its Subscriptions are not served; "+
+				"give the control plane its Role there", n.name))
+		}
 	}
 	for _, fault := range loaded.Faults {
 		status.Problems = append(status.Problems, fault.String())

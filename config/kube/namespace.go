@@ -2,114 +2,142 @@ package kube
 
 import (
 	"context"
-	"encoding/base64"
-	"fmt"
-	"maps"
-	"slices"
+	"log/slog"
+	"net/http"
+	"sync"
+	"sync/atomic"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/headgate/headgate/config"
 	"github.com/headgate/headgate/config/kinds"
 )
 
-// namespace has a cache of its own, so that one which cannot be read holds up no other. What it returns is read-only.
+// namespace has a cache of its own, so that one which cannot be read holds up no other.
 type namespace struct {
-	cache             cache.Cache
-	synced, forbidden chan struct{}
+	name   string
+	server *apiServer
+	reach  *reach
+	log    *slog.Logger
+	// notice hears of each change, with the object if only its status may have changed.
+	notice func(statusOnly *object)
+
+	// cache is nil until it is full, and while the namespace is closed to the control plane. What it holds is read-only.
+	cache atomic.Pointer[cache.Cache]
+	// settled closes when the namespace has first been read, or found closed.
+	settled chan struct{}
+	settle  func()
 }
 
-// listen calls changed with an object as it was and as it is, or with neither when one comes or goes.
-func (n *namespace) listen(ctx context.Context, kind schema.GroupVersionKind, changed func(before, after *unstructured.Unstructured)) error {
-	informer, err := n.cache.GetInformer(ctx, blank(kind))
+func newNamespace(name string, server *apiServer, log *slog.Logger, notice func(statusOnly *object)) *namespace {
+	n := &namespace{name: name, server: server, log: log.With("namespace", name), notice: notice, settled: make(chan struct{})}
+	n.reach = &reach{next: server.transport, log: n.log, failing: map[string]bool{}}
+	n.settle = sync.OnceFunc(func() { close(n.settled) })
+	return n
+}
+
+// follow returns when ctx ends. A cache that has been cut off is given up, since it would never hear of a revocation.
+func (n *namespace) follow(ctx context.Context) error {
+	for ctx.Err() == nil {
+		if err := n.followUntilClosed(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n *namespace) followUntilClosed(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	forbidden, full, ended := make(chan struct{}, 1), make(chan struct{}), make(chan error, 1)
+	filling, err := n.newCache(ctx, forbidden)
+	if err != nil {
+		return err
+	}
+	go func() { ended <- filling.Start(ctx) }()
+	go func() {
+		if filling.WaitForCacheSync(ctx) {
+			close(full)
+		}
+	}()
+	for awaited := full; ; {
+		select {
+		case err := <-ended:
+			return err
+		case <-awaited:
+			awaited = nil
+			n.cache.Store(&filling)
+			n.settle()
+			n.notice(nil)
+		case <-forbidden:
+			if !n.server.hasClosed(ctx, n.name) {
+				continue
+			}
+			if n.settle(); n.cache.Swap(nil) != nil {
+				n.notice(nil)
+				return nil
+			}
+		}
+	}
+}
+
+func (n *namespace) newCache(ctx context.Context, forbidden chan<- struct{}) (cache.Cache, error) {
+	made, err := cache.New(n.server.config, cache.Options{
+		HTTPClient: &http.Client{Transport: n.reach}, Mapper: n.server.mapper,
+		DefaultNamespaces:            map[string]cache.Config{n.name: {}},
+		ByObject:                     map[client.Object]cache.ByObject{blank(secretKind): {Label: offered}},
+		DefaultTransform:             cache.TransformStripManagedFields(),
+		DefaultUnsafeDisableDeepCopy: new(true),
+		DefaultWatchErrorHandler: func(_ context.Context, _ *toolscache.Reflector, err error) {
+			if n.log.Warn("cannot follow a namespace", "error", err); apierrors.IsForbidden(err) {
+				nudge(forbidden)
+			}
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := n.listen(ctx, made, secretKind, func(_, _ *unstructured.Unstructured) { n.notice(nil) }); err != nil {
+		return nil, err
+	}
+	for _, kind := range kinds.All {
+		err := n.listen(ctx, made, versioned(kind), func(before, after *unstructured.Unstructured) {
+			if before.GetUID() != after.GetUID() || before.GetGeneration() != after.GetGeneration() || isGoing(after) {
+				n.notice(nil)
+			} else {
+				n.notice(&object{kind, after})
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return made, nil
+}
+
+func (n *namespace) listen(ctx context.Context, to cache.Cache, kind schema.GroupVersionKind, updated func(before, after *unstructured.Unstructured)) error {
+	informer, err := to.GetInformer(ctx, blank(kind))
 	if err != nil {
 		return err
 	}
 	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(any) { changed(nil, nil) },
-		DeleteFunc: func(any) { changed(nil, nil) },
+		AddFunc:    func(any) { n.notice(nil) },
+		DeleteFunc: func(any) { n.notice(nil) },
 		UpdateFunc: func(before, after any) {
-			changed(before.(*unstructured.Unstructured), after.(*unstructured.Unstructured))
+			updated(before.(*unstructured.Unstructured), after.(*unstructured.Unstructured))
 		},
 	})
 	return err
 }
 
-// isGoing reports whether an object has been deleted. A finalizer that keeps it there must not delay a revocation.
-func isGoing(o *unstructured.Unstructured) bool { return o.GetDeletionTimestamp() != nil }
-
-// object is a resource as the API server has it.
-type object struct {
-	kind *kinds.Kind
-	*unstructured.Unstructured
-}
-
-func (o *object) resource() *config.Resource {
-	spec, _ := o.Object["spec"].(map[string]any)
-	return &config.Resource{
-		Kind: o.kind, Namespace: o.GetNamespace(), Name: o.GetName(), UID: string(o.GetUID()), Created: o.GetCreationTimestamp().Time,
-		Spec: spec, Record: o.status().Record,
-	}
-}
-
-type namespaces map[string]*namespace
-
-// list returns the resources, with the kinds in their order, and names the namespaces that have not been read.
-func (all namespaces) list(ctx context.Context) (objects []*object, unread []string, err error) {
-	var read []*namespace
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		select {
-		case <-all[name].synced:
-			read = append(read, all[name])
-		default:
-			unread = append(unread, name)
-		}
-	}
-	for _, kind := range kinds.All {
-		for _, n := range read {
-			var list unstructured.UnstructuredList
-			list.SetGroupVersionKind(listOf(kind))
-			if err := n.cache.List(ctx, &list); err != nil {
-				return nil, nil, err
-			}
-			for i := range list.Items {
-				if item := &list.Items[i]; !isGoing(item) {
-					objects = append(objects, &object{kind, item})
-				}
-			}
-		}
-	}
-	return objects, unread, nil
-}
-
-func (all namespaces) get(ctx context.Context, kind schema.GroupVersionKind, key client.ObjectKey) (*unstructured.Unstructured, error) {
-	found := blank(kind)
-	return found, all[key.Namespace].cache.Get(ctx, key, found)
-}
-
-// secrets reads each Secret once, so that a load gets a certificate and its key from the same version.
-func (all namespaces) secrets(ctx context.Context) config.SecretReader {
-	seen := map[client.ObjectKey]*unstructured.Unstructured{}
-	return func(namespace, name, key string) ([]byte, error) {
-		which := client.ObjectKey{Namespace: namespace, Name: name}
-		secret, done := seen[which]
-		if !done {
-			if found, err := all.get(ctx, secretKind, which); err == nil && !isGoing(found) {
-				secret = found
-			}
-			seen[which] = secret
-		}
-		if secret == nil {
-			return nil, fmt.Errorf("this namespace has no Secret %q with the label %s=true; create it, or label it", name, secretLabel)
-		}
-		encoded, found, _ := unstructured.NestedString(secret.Object, "data", key)
-		if !found {
-			return nil, fmt.Errorf("the Secret %q has no key %q; add it", name, key)
-		}
-		return base64.StdEncoding.DecodeString(encoded)
+// nudge wakes whoever waits on a channel that has room for one.
+func nudge(waiter chan<- struct{}) {
+	select {
+	case waiter <- struct{}{}:
+	default:
 	}
 }

@@ -3,26 +3,47 @@ package kube
 import (
 	"log/slog"
 	"net/http"
-	"sync/atomic"
+	"slices"
+	"sync"
 )
 
-const outOfReach = "the API server is out of reach, so no change arrives, revocations included"
+// cutOff are the answers that end a watch for as long as they last.
+var cutOff = []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusBadGateway, http.StatusServiceUnavailable}
 
-// reach notices an API server that cannot be reached. Kubernetes' client retries that in silence.
+// reach notices the watches of one namespace that fail. Kubernetes' client retries them, some in silence, and does not
+// say when they work again.
 type reach struct {
 	next http.RoundTripper
 	log  *slog.Logger
-	lost atomic.Bool
+
+	mutex   sync.Mutex
+	failing map[string]bool // by path
 }
 
 func (r *reach) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := r.next.RoundTrip(request)
+	if request.Context().Err() != nil {
+		return response, err
+	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	before := len(r.failing)
+	if err != nil || slices.Contains(cutOff, response.StatusCode) {
+		r.failing[request.URL.Path] = true
+	} else {
+		delete(r.failing, request.URL.Path)
+	}
 	switch {
-	case request.Context().Err() != nil:
-	case err != nil && !r.lost.Swap(true):
-		r.log.Error(outOfReach, "error", err)
-	case err == nil && r.lost.Swap(false):
+	case before == 0 && err != nil:
+		r.log.Error("the API server is out of reach", "error", err)
+	case before > 0 && len(r.failing) == 0:
 		r.log.Info("the API server answers again")
 	}
 	return response, err
+}
+
+func (r *reach) isLost() bool {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return len(r.failing) > 0
 }

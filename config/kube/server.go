@@ -1,55 +1,39 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"log/slog"
 	"net/http"
-	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
-	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/clientcmd"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/headgate/headgate/config/kinds"
 )
 
-// secretLabel is how a Secret's owner offers it. No other Secret is read or kept in memory.
-const secretLabel = kinds.Group + "/secret"
+const requestTimeout = 30 * time.Second
 
-var secretKind = schema.GroupVersionKind{Version: "v1", Kind: "Secret"}
-
-func versioned(kind *kinds.Kind) schema.GroupVersionKind {
-	return schema.GroupVersionKind{Group: kinds.Group, Version: kinds.Version, Kind: kind.Name}
-}
-
-func listOf(kind *kinds.Kind) schema.GroupVersionKind {
-	return versioned(kind).GroupVersion().WithKind(kind.Name + "List")
-}
-
-func blank(kind schema.GroupVersionKind) *unstructured.Unstructured {
-	empty := &unstructured.Unstructured{}
-	empty.SetGroupVersionKind(kind)
-	return empty
-}
+var offered = labels.SelectorFromSet(labels.Set{secretLabel: "true"})
 
 // apiServer is the way to the Kubernetes API. Making one sends no request.
 type apiServer struct {
-	config *rest.Config
-	http   *http.Client
-	reach  *reach
-	mapper meta.RESTMapper
-	client client.Client
+	home      string // the control plane's namespace
+	config    *rest.Config
+	transport http.RoundTripper
+	mapper    meta.RESTMapper
+	client    client.Client
 }
 
-func connect(kubeconfig clientcmd.ClientConfig, log *slog.Logger) (*apiServer, error) {
+// connect finds the API server as kubectl does, or from inside a pod. An empty home stands for the namespace given there.
+func connect(home string) (*apiServer, error) {
+	kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{})
 	config, err := kubeconfig.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("there is no Kubernetes API server to ask; run this in a pod with a service account, or set KUBECONFIG")
@@ -57,77 +41,47 @@ func connect(kubeconfig clientcmd.ClientConfig, log *slog.Logger) (*apiServer, e
 	if err != nil {
 		return nil, err
 	}
-	config.UserAgent = "headgate"
-	config.QPS = -1 // The server has its own fairness, and only a few requests are ever in flight.
-	transport, err := rest.TransportFor(config)
+	usual, _, err := kubeconfig.Namespace()
 	if err != nil {
 		return nil, err
 	}
-	s := &apiServer{config: config, reach: &reach{next: transport, log: log}, mapper: knownKinds()}
-	s.http = &http.Client{Transport: s.reach}
-	s.client, err = client.New(config, client.Options{HTTPClient: s.http, Mapper: s.mapper})
+	config.UserAgent = "headgate"
+	config.QPS = -1 // The server has its own fairness, and only a few requests are ever in flight.
+	s := &apiServer{home: cmp.Or(home, usual), config: config, mapper: knownKinds()}
+	if s.transport, err = rest.TransportFor(config); err != nil {
+		return nil, err
+	}
+	s.client, err = client.New(config, client.Options{HTTPClient: &http.Client{Transport: s.transport, Timeout: requestTimeout}, Mapper: s.mapper})
 	return s, err
 }
 
 // knownKinds stands in for discovery, which would fail the start while the server is down.
 func knownKinds() meta.RESTMapper {
 	mapper := meta.NewDefaultRESTMapper(nil)
-	mapper.Add(secretKind, meta.RESTScopeNamespace)
-	for _, kind := range kinds.All {
-		version := versioned(kind).GroupVersion()
-		for _, name := range []schema.GroupVersionKind{listOf(kind), versioned(kind)} {
-			mapper.AddSpecific(name, version.WithResource(kind.Plural), version.WithResource(kind.Singular()), meta.RESTScopeNamespace)
+	add := func(kind schema.GroupVersionKind, plural, singular string) {
+		for _, name := range []schema.GroupVersionKind{blankList(kind).GroupVersionKind(), kind} {
+			mapper.AddSpecific(name, kind.GroupVersion().WithResource(plural), kind.GroupVersion().WithResource(singular), meta.RESTScopeNamespace)
 		}
+	}
+	add(secretKind, "secrets", "secret")
+	for _, kind := range kinds.All {
+		add(versioned(kind), kind.Plural, kind.Singular())
 	}
 	return mapper
 }
 
-// watch starts a namespace's cache. It calls notice at each change, with the object if only its status may have changed.
-func (s *apiServer) watch(ctx context.Context, name string, log *slog.Logger, notice func(statusOnly *object)) (*namespace, error) {
-	n := &namespace{synced: make(chan struct{}), forbidden: make(chan struct{})}
-	forbid := sync.OnceFunc(func() { close(n.forbidden) })
-	var err error
-	n.cache, err = cache.New(s.config, cache.Options{
-		HTTPClient: s.http, Mapper: s.mapper,
-		DefaultNamespaces:            map[string]cache.Config{name: {}},
-		ByObject:                     map[client.Object]cache.ByObject{blank(secretKind): {Label: labels.SelectorFromSet(labels.Set{secretLabel: "true"})}},
-		DefaultTransform:             cache.TransformStripManagedFields(),
-		DefaultUnsafeDisableDeepCopy: new(true),
-		DefaultWatchErrorHandler: func(_ context.Context, _ *toolscache.Reflector, err error) {
-			log.Warn("cannot follow a namespace, so what was last read stays in force", "namespace", name, "error", err)
-			if apierrors.IsForbidden(err) {
-				forbid()
-			}
-		},
-	})
-	if err != nil {
-		return nil, err
-	}
-	if err := n.listen(ctx, secretKind, func(_, _ *unstructured.Unstructured) { notice(nil) }); err != nil {
-		return nil, err
-	}
+// hasClosed reports whether a team's namespace is forbidden to the control plane while its own is not.
+// A server that is starting forbids everything, which must cost no team its Subscriptions.
+func (s *apiServer) hasClosed(ctx context.Context, namespace string) bool {
+	return namespace != s.home && s.sample(ctx, s.home) == nil && apierrors.IsForbidden(s.sample(ctx, namespace))
+}
+
+// sample asks for one object of each kind that a cache needs.
+func (s *apiServer) sample(ctx context.Context, namespace string) error {
 	for _, kind := range kinds.All {
-		err := n.listen(ctx, versioned(kind), func(before, after *unstructured.Unstructured) {
-			if before == nil || before.GetUID() != after.GetUID() || before.GetGeneration() != after.GetGeneration() || isGoing(after) {
-				notice(nil)
-			} else {
-				notice(&object{kind, after})
-			}
-		})
-		if err != nil {
-			return nil, err
+		if err := s.client.List(ctx, blankList(versioned(kind)), client.InNamespace(namespace), client.Limit(1)); err != nil {
+			return err
 		}
 	}
-	go func() {
-		if err := n.cache.Start(ctx); err != nil {
-			log.Error("cannot follow a namespace", "namespace", name, "error", err)
-		}
-	}()
-	go func() {
-		if n.cache.WaitForCacheSync(ctx) {
-			close(n.synced)
-			notice(nil)
-		}
-	}()
-	return n, nil
+	return s.client.List(ctx, blankList(secretKind), client.InNamespace(namespace), client.Limit(1), client.MatchingLabelsSelector{Selector: offered})
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/headgate/headgate/config"
 )
 
+// The types of condition.
+const accepted, resolvedRefs = "Accepted", "ResolvedRefs"
+
 // These keep a status small, whatever the spec holds.
 const (
 	maxLines      = 10
@@ -36,6 +39,11 @@ func (o *object) status() (s status) {
 	return s
 }
 
+func (s status) tellsOfConflict(generation int64) bool {
+	found := meta.FindStatusCondition(s.Conditions, accepted)
+	return found != nil && found.ObservedGeneration == generation && found.Reason == string(config.Conflict)
+}
+
 // after returns the status that a verdict on that generation leads to, and whether it differs.
 func (s status) after(verdict config.Verdict, generation int64) (status, bool) {
 	next := status{generation, slices.Clone(s.Conditions), shortened(verdict.Warnings), verdict.Record}
@@ -46,8 +54,8 @@ func (s status) after(verdict config.Verdict, generation int64) (status, bool) {
 		}
 		meta.SetStatusCondition(&next.Conditions, condition)
 	}
-	set("Accepted", string(verdict.Refusal), verdict.Problems)
-	set("ResolvedRefs", "NotFound", verdict.Unresolved)
+	set(accepted, string(verdict.Refusal), verdict.Problems)
+	set(resolvedRefs, "NotFound", verdict.Unresolved)
 	return next, !reflect.DeepEqual(s, next)
 }
 

@@ -17,8 +17,7 @@ import (
 )
 
 const (
-	writers      = 4
-	writeTimeout = 30 * time.Second
+	writers = 4
 	// Writing the same verdict again waits twice as long each time, in case a control plane of another version disagrees.
 	firstWait, longestWait = 5 * time.Millisecond, time.Minute
 )
@@ -28,7 +27,7 @@ const (
 // Every control plane writes, and none leads: they reach the same verdicts, and a write fails if another came first.
 type statusWriter struct {
 	client     client.Client
-	namespaces namespaces
+	namespaces []*namespace
 	log        *slog.Logger
 	queue      workqueue.TypedRateLimitingInterface[types.UID]
 
@@ -50,7 +49,7 @@ func (j *judgement) dueOn(now *object) (status, bool) {
 	return now.status().after(j.verdict, now.GetGeneration())
 }
 
-func newStatusWriter(writer client.Client, all namespaces, log *slog.Logger) *statusWriter {
+func newStatusWriter(writer client.Client, all []*namespace, log *slog.Logger) *statusWriter {
 	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[types.UID](firstWait, longestWait)
 	return &statusWriter{client: writer, namespaces: all, log: log, queue: workqueue.NewTypedRateLimitingQueue(backoff)}
 }
@@ -113,18 +112,16 @@ func (w *statusWriter) writeNext(ctx context.Context) bool {
 	}
 	if err := client.IgnoreNotFound(w.write(ctx, j)); err != nil && ctx.Err() == nil {
 		if w.queue.AddRateLimited(uid); !apierrors.IsConflict(err) {
-			w.log.Warn("cannot write a status", "resource", j.of.resource().String(), "error", err)
+			w.log.Warn("cannot write a status", "resource", j.of.resource(false).String(), "error", err)
 		}
 	}
 	return true
 }
 
-func (w *statusWriter) write(ctx context.Context, j *judgement) error {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
-	cached, err := w.namespaces.get(ctx, versioned(j.of.kind), client.ObjectKeyFromObject(j.of))
-	if err != nil {
-		return err
+func (w *statusWriter) write(ctx context.Context, j *judgement) (err error) {
+	cached := viewOf(w.namespaces).get(ctx, versioned(j.of.kind), client.ObjectKeyFromObject(j.of))
+	if cached == nil {
+		return nil
 	}
 	next, due := j.dueOn(&object{j.of.kind, cached})
 	if !due {

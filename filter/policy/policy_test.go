@@ -91,7 +91,7 @@ func TestEachMistakeIsReportedOnceAtItsPlace(t *testing.T) {
 		{acme(`"consume": ["order"]`), "subscriptions.acme.consume.0: there is no virtual topic"},
 		{acme(`"produce": ["open"]`), `subscriptions.acme.produce.0: virtual topic "open" does not offer produce`},
 		{acme(`"produce": ["orders", "orders"]`), `subscriptions.acme.produce.1: "orders" is listed twice`},
-		{acme(`"consume": ["orders", "orders-2"]`), `subscriptions.acme.consume.1: "orders" and "orders-2" both lead to source`},
+		{acme(`"consume": ["orders", "orders-2"]`), `subscriptions.acme.consume.1: "orders" and "orders-2" both lead to one source`},
 		{topic("eu", "prod.feed.eu") + "," + acme(`"consume": ["eu", "feed.*"]`), `subscriptions.acme.consume.0: "feed.*" and "eu" both lead`},
 		{topic("feed.eu", "x") + "," + acme(`"consume": ["feed.*", "feed.eu"]`), `subscriptions.acme.consume.1: "feed.*" also covers`},
 		{topic("feed.eu", "x") + "," + acme(`"produce": ["feed.*"], "consume": ["feed.eu"]`), `subscriptions.acme.consume: "feed.*" also covers`},

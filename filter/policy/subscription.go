@@ -115,8 +115,9 @@ func (p *Policy) grant(s *Subscription, direction Access, names []string, at pla
 	reported := map[*VirtualTopic]bool{}
 	s.bySource[direction] = newPatternMap(bySource, func(wide, narrow patternEntry[*VirtualTopic]) {
 		reported[narrow.value] = true
-		at.index(position[narrow.value]).report("%q and %q both lead to source %q; a subscription may %s each source under one name only",
-			wide.value.Name(), narrow.value.Name(), narrow.pattern, direction)
+		// The source goes unnamed, since a team reads this in its Subscription's status.
+		at.index(position[narrow.value]).report("%q and %q both lead to one source; a subscription may %s each source under one name only",
+			wide.value.Name(), narrow.value.Name(), direction)
 	})
 	s.byName[direction] = newPatternMap(byName, func(wide, narrow patternEntry[*VirtualTopic]) {
 		if !reported[narrow.value] {

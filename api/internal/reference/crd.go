@@ -78,7 +78,9 @@ func definition(described protos, kind *kinds.Kind) object {
 
 func statusSchema() object {
 	text := object{"type": "string"}
-	texts := func(description string) object { return object{"type": "array", "items": text, "description": description} }
+	texts := func(description string) object {
+		return object{"type": "array", "items": text, "description": description}
+	}
 	return object{"type": "object", "description": "What the control planes make of the resource.", "properties": object{
 		"observedGeneration": object{"type": "integer", "description": "The generation that this status is about."},
 		"conditions": object{
@@ -90,8 +92,9 @@ func statusSchema() object {
 				"lastTransitionTime": object{"type": "string", "format": "date-time"},
 			}},
 		},
-		"warnings": texts("What is allowed but probably not meant."),
-		"holds":    texts("The credentials and kept ids that are this subscription's, and that no other can take."),
+		"warnings":               texts("What is allowed but probably not meant."),
+		"holds":                  texts("The name, credentials and kept ids that no other resource can take from this one."),
+		"lastAcceptedGeneration": object{"type": "integer", "description": "The generation of lastAccepted."},
 		"lastAccepted": object{
 			"type": "object", keepUnknown: true, "description": "The last spec without a mistake. It is served while the spec has one.",
 		},

@@ -290,7 +290,7 @@ spec:
                     - type
                   x-kubernetes-list-type: map
                 holds:
-                  description: The credentials and kept ids that are this subscription's, and that no other can take.
+                  description: The name, credentials and kept ids that no other resource can take from this one.
                   items:
                     type: string
                   type: array
@@ -298,6 +298,9 @@ spec:
                   description: The last spec without a mistake. It is served while the spec has one.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
+                lastAcceptedGeneration:
+                  description: The generation of lastAccepted.
+                  type: integer
                 observedGeneration:
                   description: The generation that this status is about.
                   type: integer
