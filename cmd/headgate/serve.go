@@ -22,11 +22,11 @@ func serveCommand() *cobra.Command {
 		lookout lookoutFlags
 	)
 	cmd := &cobra.Command{
-		Use:   "serve -c FILE",
+		Use:   "serve (-c FILE | --kubernetes)",
 		Short: "Run a control plane",
 		Long: `Serve each group's listeners, policies and certificates to the gateways that hold that group's
-certificate, until SIGINT or SIGTERM. A change to the file, or to a file that it names, reaches them at once.
-Gateways keep serving while no control plane is up.`,
+certificate, until SIGINT or SIGTERM. A change to the file, or to a file that it names, reaches them at once,
+and with --kubernetes so does a change to a resource or its Secrets. Gateways keep serving while no control plane is up.`,
 		Example: `  headgate certs --control-plane
   headgate serve -c headgate.yaml --bind 0.0.0.0:9645`,
 		Args: fileByFlag,

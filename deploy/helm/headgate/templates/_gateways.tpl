@@ -30,6 +30,7 @@ spec:
             - --control-plane={{ .root.Release.Name }}-control-plane.{{ .root.Release.Namespace }}.svc:9645
             - --admin-bind=0.0.0.0:9644
             - --ports={{ max 64 (add1 (len .ports)) }}
+            - --workers={{ .settings.workers }}
             {{- with .zone }}
             - --zone={{ . }}
             {{- end }}

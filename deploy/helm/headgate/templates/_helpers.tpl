@@ -29,6 +29,11 @@ securityContext:
   runAsGroup: 65532
   fsGroup: 65532
   seccompProfile: {type: RuntimeDefault}
+  {{- $lowest := 1024 }}
+  {{- range .ports }}{{ $lowest = min $lowest . }}{{ end }}
+  {{- if lt $lowest 1024 }}
+  sysctls: [{name: net.ipv4.ip_unprivileged_port_start, value: {{ quote $lowest }}}]
+  {{- end }}
 {{- with .root.Values.image.pullSecrets }}
 imagePullSecrets:
   {{- range . }}
@@ -91,6 +96,9 @@ spec:
 {{- $ports := list }}
 {{- range .ports }}
   {{- $ends := splitList "-" (toString .) }}
+  {{- if gt (atoi (first $ends)) (atoi (last $ends)) }}
+    {{- fail (printf "the range of ports %s runs backwards" .) }}
+  {{- end }}
   {{- $ports = concat $ports (untilStep (atoi (first $ends)) (int (add1 (atoi (last $ends)))) 1) }}
 {{- end }}
 {{- if or (has 9643 $ports) (has 9644 $ports) }}

@@ -1,5 +1,8 @@
 {{- $name := printf "%s-control-plane" .Release.Name }}
-{{- $kinds := list "kafkaclusters" "schemaregistries" "identityproviders" "gatewaygroups" "virtualtopics" "subscriptions" -}}
+{{- $kinds := list }}
+{{- range $path, $_ := .Files.Glob "crds/*.yaml" }}
+  {{- $kinds = append $kinds (base $path | trimSuffix ".yaml") }}
+{{- end -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
