@@ -200,7 +200,9 @@ func TestASubscriptionsLargeRequestsAreRationedAndItsSmallOnesAreNot(t *testing.
 func TestHeldRequestsTakeTurnsWithTheirSubscriptionsMemory(t *testing.T) {
 	w := newWorld(t)
 	first, second := w.linked(), w.linked()
-	frame := first.frame(produce(1, 3<<19, "orders", "orders")) // its size under source names cannot be foreseen
+	request := produce(1, 3<<19, "orders", "orders")
+	request.Version = 8 // which has no padding, so its size under source names cannot be foreseen
+	frame := first.frame(request)
 	first.write(frame[:1<<20])
 	second.write(frame[:1<<20])
 	if first.paused || !second.paused || w.limits.Memory.Used() != len(frame) {
