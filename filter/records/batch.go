@@ -61,9 +61,6 @@ func (b Batch) Current() bool {
 // BaseOffset is the offset from which the records count theirs.
 func (b Batch) BaseOffset() int64 { return int64(binary.BigEndian.Uint64(b)) }
 
-// LastOffset is that of the last record that the batch ever had.
-func (b Batch) LastOffset() int64 { return b.BaseOffset() + int64(b.lastDelta()) }
-
 func (b Batch) lastDelta() int { return int(int32(binary.BigEndian.Uint32(b[lastDeltaAt:]))) }
 
 // Count is how many records the batch claims to hold.
