@@ -3,9 +3,6 @@ package config
 import (
 	"fmt"
 	"slices"
-
-	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/config/kinds"
 )
 
 // claim is a part's wish for something that only one can have.
@@ -90,75 +87,4 @@ func awardNames(parts []*part) {
 		}})
 	}
 	award(claims, func(c claim) { c.by.found.Holds = append(c.by.found.Holds, c.label) })
-}
-
-// awardClaims takes from each subscription the credentials and ids that are not its own, as its mistake alone. Left to the
-// loader, a clash would hold back both sides.
-func (t *trial) awardClaims() {
-	var claims []claim
-	credentials, ids, lost := owners{}, map[string]idOwners{}, map[*place]bool{}
-	for cluster := range t.spec.GetClusters() {
-		ids[cluster] = idOwners{owners{}, owners{}}
-	}
-	deny := func(p *part, refusal Refusal, at *place, format string, args ...any) {
-		t.refuse(at, format, args...)
-		t.refusals[p], lost[at] = refusal, true
-	}
-	for _, p := range t.parts {
-		if p.Kind != kinds.Subscription {
-			continue
-		}
-		spec := t.spec.GetSubscriptions()[p.name]
-		for i, credential := range spec.GetCredentials() {
-			who, at := CredentialName(credential), t.placeOf(p).at("credentials").index(i)
-			if p.team && i >= maxTeamClaims {
-				deny(p, NotAllowed, at, "a team's Subscription may have %d credentials; split it", maxTeamClaims)
-				continue
-			}
-			claims = append(claims, claim{p, "credential " + who, func() bool { return credentials.take(who, p) }, func() {
-				deny(p, Conflict, at, "%s belongs to another subscription; choose another", who)
-			}})
-		}
-		for _, cluster := range t.clustersKeptOn(spec) {
-			allowed := t.named[kinds.KafkaCluster][cluster].idsAllowedIn(p.Namespace)
-			for i, id := range spec.GetKeepIds() {
-				switch at := t.placeOf(p).at("keepIds").index(i); {
-				case p.team && i >= maxTeamClaims:
-					deny(p, NotAllowed, at, "a team's Subscription may keep %d ids; use a prefix", maxTeamClaims)
-				case !mayKeep(id): // The loader says why.
-				case p.team && len(NotKept([]string{id}, allowed)) > 0:
-					deny(p, NotAllowed, at, "the allowedKeepIds of KafkaCluster %q do not give namespace %s %q", cluster, p.Namespace, id)
-				default:
-					claims = append(claims, claim{p, fmt.Sprintf("id %q on %s", id, cluster), func() bool { return ids[cluster].take(id, p) }, func() {
-						deny(p, Conflict, at, "%q overlaps an id that another subscription keeps", id)
-					}})
-				}
-			}
-		}
-	}
-	for i, c := range claims {
-		if c.by.Outbid && !c.isHeld() {
-			claims[i].take = func() bool { return false }
-		}
-	}
-	award(claims, func(c claim) { t.holds[c.by] = append(t.holds[c.by], c.label) })
-	for p := range t.refusals {
-		spec, at := t.spec.GetSubscriptions()[p.name], t.placeOf(p)
-		spec.Credentials = dropEntries(spec.GetCredentials(), at.at("credentials"), func(_ *api.Credential, at *place) bool { return lost[at] })
-		spec.KeepIds = dropEntries(spec.GetKeepIds(), at.at("keepIds"), func(_ string, at *place) bool { return lost[at] })
-	}
-}
-
-// clustersKeptOn lists the clusters on which a subscription's kept ids are its own.
-func (t *trial) clustersKeptOn(spec *api.Subscription) (clusters []string) {
-	if len(spec.GetKeepIds()) == 0 {
-		return nil
-	}
-	for _, name := range slices.Concat(spec.GetProduce(), spec.GetConsume()) {
-		if cluster := t.spec.GetVirtualTopics()[name].GetCluster(); t.spec.GetClusters()[cluster] != nil {
-			clusters = append(clusters, cluster)
-		}
-	}
-	slices.Sort(clusters)
-	return slices.Compact(clusters)
 }

@@ -29,6 +29,7 @@ func TestATeamGetsNothingThatItWasNotGiven(t *testing.T) {
 		{kinds.Subscription, "team-a/app", granted + ", keepIds: [" + strings.Repeat("x", 513) + "]", "NotAllowed a team's Subscription may hold"},
 		{kinds.Subscription, "team-a/app", "consume: [orders], " + signsInAs(strings.Split("abcdefghijk", "")...), "NotAllowed spec.credentials[10]"},
 		{kinds.Subscription, "team-a/app", granted + ", keepIds: [a, b, c, d, e, f, g, h, i, j, k]", "may keep 10 ids"},
+		{kinds.Subscription, "team-a/app", "consume: [orders], credentials: [{certificate: {dns: acme.example.com}}]", "a certificate needs a password"},
 		{kinds.Subscription, "team-a/a.dot", granted, "is not a subscription name"},
 		{kinds.VirtualTopic, "team-a/mine", soundTopic, "NotAllowed a VirtualTopic counts only in the control plane's namespace"},
 	} {
@@ -111,6 +112,21 @@ func TestAUsernameStaysWithItsHolder(t *testing.T) {
 	}
 	s.restart()
 	s.admits("acme: acme", "team-a_newer: a contested")
+}
+
+func TestATokensSubjectStaysInOneNamespaceWhicheverProviderNamesItsIssuer(t *testing.T) {
+	s := newStore(t)
+	holder := func(provider string) string {
+		return "consume: [orders], credentials: [{token: {subject: billing, provider: " + provider + "}}]"
+	}
+	for _, audience := range []string{"one", "two"} {
+		s.apply(kinds.IdentityProvider, "home/"+audience, `issuer: "https://login.example.com", audience: `+audience)
+	}
+	s.apply(kinds.Subscription, "team-a/first", holder("one"))
+	s.apply(kinds.Subscription, "team-b/rival", holder("two"))
+	s.apply(kinds.Subscription, "team-a/second", holder("two"))
+	s.admits("acme: acme", "team-a_first: ", "team-a_second: ")
+	s.reports("team-b/rival", "Conflict spec.credentials[0]")
 }
 
 func TestKeptIDsAreAllowedByTheClusterAndStayWithTheirHolder(t *testing.T) {
