@@ -37,7 +37,7 @@ func offsetFetch(s *Session, request *kmsg.OffsetFetchRequest) plan[*kmsg.Offset
 			q.topics = sift(s, policy.Consume, g.Topics, func(t *offsetsAsked) topicField { return byNameOrID(q.byID, &t.Topic, &t.TopicID) })
 			g.Topics = q.topics.permitted
 		}
-		needed = needed || q.topics.any() || len(q.topics.refused) == 0
+		needed = needed || q.topics.needsBroker()
 		queries = append(queries, q)
 	}
 	if !batched {

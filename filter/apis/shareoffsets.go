@@ -27,7 +27,7 @@ func describeShareGroupOffsets(s *Session, request *kmsg.DescribeShareGroupOffse
 			topics = sift(s, policy.Describe, g.Topics, func(t *asked) topicField { return byName(&t.Topic) })
 			g.Topics, named[g.GroupID] = topics.permitted, topics
 		}
-		listed[g.GroupID], needed = true, needed || topics.any() || len(topics.refused) == 0
+		listed[g.GroupID], needed = true, needed || topics.needsBroker()
 		return true
 	})
 
@@ -70,7 +70,7 @@ func alterShareGroupOffsets(s *Session, request *kmsg.AlterShareGroupOffsetsRequ
 		return refuse(kerr.InvalidGroupID)
 	}
 	topics := sift(s, policy.Consume, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
-	needed := topics.any() || len(topics.refused) == 0
+	needed := topics.needsBroker()
 	if needed && !s.mayUse(limit.ConsumerGroup, request.GroupID) { // the broker creates the share group
 		return refuse(kerr.GroupAuthorizationFailed)
 	}
@@ -104,7 +104,7 @@ func deleteShareGroupOffsets(s *Session, request *kmsg.DeleteShareGroupOffsetsRe
 	request.Topics = topics.permitted
 	s.store(&request.GroupID)
 
-	return forwardIf(topics.any() || len(topics.refused) == 0, func(response *kmsg.DeleteShareGroupOffsetsResponse) {
+	return forwardIf(topics.needsBroker(), func(response *kmsg.DeleteShareGroupOffsetsResponse) {
 		if response.ErrorMessage = nil; response.ErrorCode != 0 {
 			topics.refused = nil // as on a broker, the share group's error stands alone
 		}

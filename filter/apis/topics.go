@@ -141,6 +141,9 @@ func sift[Entry any](s *Session, access policy.Access, entries []Entry, field fu
 
 func (f sifted[Entry]) any() bool { return len(f.permitted) > 0 }
 
+// needsBroker is true of a request that lists no topic too, since the broker may still have something to say of it.
+func (f sifted[Entry]) needsBroker() bool { return f.any() || len(f.refused) == 0 }
+
 // refuseAll leaves nothing permitted.
 func (f *sifted[Entry]) refuseAll(code int16) {
 	for _, entry := range f.routed {

@@ -72,28 +72,3 @@ func endTxn(s *Session, request *kmsg.EndTxnRequest) plan[*kmsg.EndTxnResponse] 
 	s.store(&request.TransactionalID)
 	return forward[*kmsg.EndTxnResponse](nil)
 }
-
-func txnOffsetCommit(s *Session, request *kmsg.TxnOffsetCommitRequest) plan[*kmsg.TxnOffsetCommitResponse] {
-	type (
-		asked    = kmsg.TxnOffsetCommitRequestTopic
-		answered = kmsg.TxnOffsetCommitResponseTopic
-	)
-	byID := request.Version >= 6
-	topics := sift(s, policy.Consume, request.Topics, func(t *asked) topicField { return byNameOrID(byID, &t.Topic, &t.TopicID) })
-	if topics.any() && !s.mayUse(limit.ConsumerGroup, request.Group) {
-		topics.refuseAll(kerr.GroupAuthorizationFailed.Code)
-	}
-	request.Topics = topics.permitted
-	s.store(&request.TransactionalID)
-	s.store(&request.Group)
-
-	return forwardIf(topics.any(), func(response *kmsg.TxnOffsetCommitResponse) {
-		response.Topics = merge(topics, response.Topics, func(t *answered) topicField { return byNameOrID(byID, &t.Topic, &t.TopicID) },
-			func(t asked, code int16) answered {
-				return answered{Topic: t.Topic, TopicID: t.TopicID, Partitions: each(t.Partitions,
-					func(p kmsg.TxnOffsetCommitRequestTopicPartition) kmsg.TxnOffsetCommitResponseTopicPartition {
-						return kmsg.TxnOffsetCommitResponseTopicPartition{Partition: p.Partition, ErrorCode: code}
-					})}
-			})
-	})
-}
