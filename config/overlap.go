@@ -54,11 +54,7 @@ func networksIn(written []string) map[netip.Prefix]bool {
 	}
 	networks := map[netip.Prefix]bool{}
 	for _, text := range written {
-		network, err := netip.ParsePrefix(text)
-		if address, notAddress := netip.ParseAddr(text); notAddress == nil {
-			network, err = netip.PrefixFrom(address, address.BitLen()), nil
-		}
-		if err == nil && network == network.Masked() && !network.Addr().Is4In6() {
+		if network, err := policy.ParseNetwork(text); err == nil {
 			networks[network] = true
 		}
 	}

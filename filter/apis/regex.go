@@ -24,12 +24,8 @@ const (
 	maxRegexSteps      = 1 << 20
 )
 
-const (
-	// never matches no topic's name.
-	never = "#"
-	// internalMark starts the names that no prefix reaches.
-	internalMark = "__"
-)
+// never matches no topic's name.
+const never = "#"
 
 var (
 	errRegexTooLarge = fmt.Errorf("the regex has more than %d bytes, or terms with its repeats written out", MaxRegexSize)
@@ -128,11 +124,11 @@ func (t *translation) add(grant policy.Grant) {
 
 // addPrefix writes stem, followed by whatever the regex still accepts from that position.
 func (t *translation) addPrefix(stem string, at position) {
-	if len(at.states) == 0 || stem == internalMark {
+	if len(at.states) == 0 || stem == policy.InternalMark {
 		return
 	}
 	following := alphabet
-	if strings.HasPrefix(internalMark, stem) { // RE2 cannot look ahead, so an underscore is followed by hand
+	if strings.HasPrefix(policy.InternalMark, stem) { // RE2 cannot look ahead, so an underscore is followed by hand
 		following = strings.ReplaceAll(alphabet, "_", "")
 		t.addPrefix(stem+"_", t.advance(at, '_'))
 	}

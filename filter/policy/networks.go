@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -17,19 +18,28 @@ func (n Networks) Contains(address netip.Addr) bool {
 	return slices.ContainsFunc(n, func(network netip.Prefix) bool { return network.Contains(address) })
 }
 
+// ParseNetwork reads an IP address or a CIDR range.
+func ParseNetwork(text string) (netip.Prefix, error) {
+	network, err := netip.ParsePrefix(text)
+	if !strings.Contains(text, "/") {
+		var address netip.Addr
+		address, err = netip.ParseAddr(text)
+		network = netip.PrefixFrom(address, address.BitLen())
+	}
+	switch {
+	case err != nil || network.Addr().Is4In6():
+		return network, fmt.Errorf("%q is not an IP address or a range; write it as 198.51.100.7 or 198.51.100.0/24", text)
+	case network != network.Masked():
+		return network, fmt.Errorf("%q could mean one address or its range; write %s or %s", text, network.Addr(), network.Masked())
+	}
+	return network, nil
+}
+
 func compileNetworks(written []string, at place) (networks Networks) {
 	for i, text := range written {
-		network, err := netip.ParsePrefix(text)
-		if !strings.Contains(text, "/") {
-			var address netip.Addr
-			address, err = netip.ParseAddr(text)
-			network = netip.PrefixFrom(address, address.BitLen())
-		}
-		switch {
-		case err != nil || network.Addr().Is4In6():
-			at.index(i).report("%q is not an IP address or a range; write it as 198.51.100.7 or 198.51.100.0/24", text)
-		case network != network.Masked():
-			at.index(i).report("%q could mean one address or its range; write %s or %s", text, network.Addr(), network.Masked())
+		network, err := ParseNetwork(text)
+		if err != nil {
+			at.index(i).report("%v", err)
 		}
 		networks = append(networks, network)
 	}

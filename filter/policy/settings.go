@@ -60,6 +60,11 @@ func (s Setting) In(spec *api.Security) (value int64, written bool) {
 	return values.Get(field).Int(), values.Has(field)
 }
 
+// Range returns the values that the setting may have. Where it is switchable, -1 is allowed too and means off.
+func (s Setting) Range() (lowest, highest int64, switchable bool) {
+	return s.lowest, s.highest, s.switchable
+}
+
 func (s Setting) check(value int64) error {
 	switch {
 	case s.lowest <= value && value <= s.highest || s.switchable && value == -1:

@@ -11,8 +11,8 @@ import (
 // MaxTopicName is Kafka's limit on the length of a topic's name.
 const MaxTopicName = 249
 
-// internalMark starts the name of every topic that Kafka keeps for itself, so no prefix reaches such a name.
-const internalMark = "__"
+// InternalMark starts the name of every topic that Kafka keeps for itself, so no prefix reaches such a name.
+const InternalMark = "__"
 
 var internalTopics = []string{
 	"__cluster_metadata", "__consumer_offsets", "__remote_log_metadata", "__share_group_state", "__transaction_state",
@@ -67,8 +67,8 @@ func compileVirtualTopic(name string, spec *api.PolicyTopic, at place) *VirtualT
 		source.report("the name %q and the source %q must both end in a star, or neither", name, spec.GetSource())
 	case slices.Contains(internalTopics, v.source.stem):
 		source.report("%q is one of Kafka's internal topics, which are never published", spec.GetSource())
-	case v.source.prefix && strings.HasPrefix(v.source.stem, internalMark):
-		source.report("a prefix never matches names that start with %q; publish each such topic by its name", internalMark)
+	case v.source.prefix && strings.HasPrefix(v.source.stem, InternalMark):
+		source.report("a prefix never matches names that start with %q; publish each such topic by its name", InternalMark)
 	}
 	if !v.offers[Produce] && !v.offers[Consume] {
 		at.report("virtual topic %q offers nothing; add produce: {}, consume: {} or both", name)
@@ -89,7 +89,7 @@ func (v *VirtualTopic) nameOf(source string) (string, bool) {
 }
 
 func (v *VirtualTopic) publishes(name, source string) bool {
-	return legalTopic(name) && legalTopic(source) && (!v.source.prefix || !strings.HasPrefix(source, internalMark))
+	return legalTopic(name) && legalTopic(source) && (!v.source.prefix || !strings.HasPrefix(source, InternalMark))
 }
 
 // Topic is one topic as clients know it and as the cluster does.
