@@ -50,6 +50,14 @@ type Group struct {
 	PasswordVariables []string
 }
 
+// Policies returns those of the group's listeners.
+func (g *Group) Policies() (policies []*api.Policy) {
+	for _, listener := range g.Listeners {
+		policies = append(policies, listener.Policy)
+	}
+	return policies
+}
+
 // Listener is one front door of a group. Listeners share parts of their policies, so treat them as read-only.
 type Listener struct {
 	Name        string

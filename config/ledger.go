@@ -6,9 +6,7 @@ import (
 )
 
 func (l *loader) checkLedger(spec *api.Ledger, at *place) {
-	for _, problem := range policy.CheckLedger(spec) {
-		l.refuse(at.at(problem.Path...), "%s", problem.Message)
-	}
+	l.refuseAll(at, policy.CheckLedger(spec))
 	switch {
 	case !policy.LedgerIsRemote(spec):
 	case spec.GetPassword() == nil && spec.GetTls().GetCert() == nil:

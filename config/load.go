@@ -13,18 +13,9 @@ func Load(path string) (*Config, error) {
 	return load(path, (*loader).readAllSecrets)
 }
 
-// LoadGroup is [Load] for a gateway's host, which holds the secrets of its own group only. It checks the whole file and
-// reads just those. The empty name stands for the only group.
-func LoadGroup(path, name string) (group *Group, warnings []Problem, err error) {
-	loaded, err := LoadOnly(path, name)
-	if err != nil {
-		return nil, nil, err
-	}
-	return loaded.Groups[0], loaded.Warnings, nil
-}
-
-// LoadOnly is [LoadGroup] for a caller that wants a whole Config, which holds that group alone.
-func LoadOnly(path, group string) (*Config, error) {
+// LoadGroup is [Load] for a gateway's host, which holds the secrets of its own group only. It checks the whole file,
+// reads just those, and returns that group alone. The empty name stands for the only group.
+func LoadGroup(path, group string) (*Config, error) {
 	return load(path, func(l *loader) { l.keepOnly(group) })
 }
 

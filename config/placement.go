@@ -16,10 +16,7 @@ func (l *loader) checkPlacement(group *Group, at *place) []binding {
 		return nil
 	}
 	topology, problems := policy.CompilePlacement(spec)
-	for _, problem := range problems {
-		l.refuse(at.at(problem.Path...), "%s", problem.Message)
-	}
-	if group.Topology = topology; len(problems) == 0 {
+	if group.Topology = topology; l.refuseAll(at, problems) {
 		l.checkMinZones(group, at)
 	}
 	bindAt := at.at("healthBind")

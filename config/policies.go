@@ -168,9 +168,7 @@ func (l *loader) buildCredentials(name string) (credentials []*api.PolicyCredent
 // checkKeptIDs compares all subscriptions of each cluster, since their ids meet there whichever listeners they use.
 func (l *loader) checkKeptIDs() {
 	check := func(together subscriptions) {
-		for _, problem := range policy.CheckKeptIDs(together) {
-			l.refuse(l.root.at(problem.Path...), "%s", problem.Message)
-		}
+		l.refuseAll(l.root, policy.CheckKeptIDs(together))
 	}
 	for name, spec := range l.spec.GetSubscriptions() {
 		if len(spec.GetKeepIds()) > 0 {

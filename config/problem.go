@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/headgate/headgate/filter/policy"
 )
 
 // Problem is one mistake in a file, or one warning about it. It never quotes the file's lines, which may hold a secret.
@@ -78,6 +80,14 @@ func (r *report) refuse(at *place, format string, args ...any) {
 	if at.usable() {
 		r.mistakes.add(at.position(), at, fmt.Sprintf(format, args...))
 	}
+}
+
+// refuseAll records problems whose paths start at a place, and reports whether there were none.
+func (r *report) refuseAll(at *place, problems policy.Problems) (sound bool) {
+	for _, problem := range problems {
+		r.refuse(at.at(problem.Path...), "%s", problem.Message)
+	}
+	return len(problems) == 0
 }
 
 // discard records a mistake that leaves the value at that place unusable.

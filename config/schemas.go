@@ -61,14 +61,6 @@ func (l *loader) checkSchemas(folder string) {
 	}
 }
 
-// refuseAll records problems whose paths start at a place, and reports whether there were none.
-func (l *loader) refuseAll(at *place, problems policy.Problems) (sound bool) {
-	for _, problem := range problems {
-		l.refuse(at.at(problem.Path...), "%s", problem.Message)
-	}
-	return len(problems) == 0
-}
-
 // define compiles a local schema. It returns nil for one that only the registry has, and for one that cannot be had.
 func (l *loader) define(spec *api.Schema, at *place, folder string) *avro.Plan {
 	if spec.GetName() == "" && spec.GetDefinition() == "" {

@@ -155,9 +155,9 @@ func TestAHostNeedsOnlyTheSchemaFilesOfItsOwnGroup(t *testing.T) {
 	f := newFolder(t)
 	path := f.write(t, "headgate.yaml", withRegistry(t, "produce: {}", localOrder, "virtualTopics:",
 		"  other: {listeners: {l: {cluster: main, bind: 127.0.0.1:9292, ports: {host: localhost, first: 9293, brokerIds: 0-3}}}}\nvirtualTopics:"))
-	_, err := config.LoadOnly(path, "other")
+	_, err := config.LoadGroup(path, "other")
 	testbed.Must(t, err)
-	if _, err := config.LoadOnly(path, "external"); err == nil || !strings.Contains(err.Error(), "Order.avsc") {
+	if _, err := config.LoadGroup(path, "external"); err == nil || !strings.Contains(err.Error(), "Order.avsc") {
 		t.Errorf("the group that needs the file: %v", err)
 	}
 }

@@ -26,9 +26,7 @@ func CheckPassword(password string) error {
 
 func (l *loader) readAllSecrets() {
 	for _, group := range l.groups {
-		l.readCertificates(group)
-		l.readAdminToken(group)
-		l.readLedgerSecrets(group)
+		l.readOwnSecrets(group)
 	}
 	l.readAuthoritiesOf(l.spec.GetIdentityProviders())
 	readSchemaSecrets(l, l.spec.GetRegistries(), l.spec.GetVirtualTopics())
@@ -40,10 +38,16 @@ func (l *loader) readAllSecrets() {
 	}
 }
 
-func (l *loader) readSecretsOf(group *Group) {
+// readOwnSecrets reads those that stand under the group itself.
+func (l *loader) readOwnSecrets(group *Group) {
 	l.readCertificates(group)
 	l.readAdminToken(group)
 	l.readLedgerSecrets(group)
+}
+
+// readSecretsOf reads all that the group's gateways need.
+func (l *loader) readSecretsOf(group *Group) {
+	l.readOwnSecrets(group)
 	clusters, subscriptions := map[string]bool{}, map[string]bool{}
 	for _, listener := range group.Listeners {
 		clusters[listener.ClusterName] = true

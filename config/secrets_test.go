@@ -145,9 +145,9 @@ func TestAGroupLoadsWithItsOwnSecretsOnly(t *testing.T) {
 	text := edited(t, portsLine, portsLine+inGroups+"other:\n    listeners:\n      public:"+
 		inListener+"cluster: main"+inListener+bindLine+inListener+portsLine+inListener+"tls: {cert: {file: gateway.pem}, key: {file: absent}}")
 	path := newFolder(t).write(t, "headgate.yaml", text)
-	group, _, err := config.LoadGroup(path, "external")
+	loaded, err := config.LoadGroup(path, "external")
 	testbed.Must(t, err)
-	if !verifierOf(t, &config.Config{Groups: []*config.Group{group}}).Accepts(password) {
+	if !verifierOf(t, loaded).Accepts(password) {
 		t.Error("the group's own password was not read")
 	}
 	for name, says := range map[string]string{
@@ -155,7 +155,7 @@ func TestAGroupLoadsWithItsOwnSecretsOnly(t *testing.T) {
 		"":       "choose one with --group: external, other",
 		"absent": `there is no group "absent"; choose one of: external, other`,
 	} {
-		if group, _, err := config.LoadGroup(path, name); group != nil || err == nil || !strings.Contains(err.Error(), says) {
+		if loaded, err := config.LoadGroup(path, name); loaded != nil || err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("group %q: got %v, want %q", name, err, says)
 		}
 	}

@@ -1,12 +1,8 @@
 package config
 
 import (
-	"maps"
-
-	"google.golang.org/protobuf/reflect/protopath"
-	"google.golang.org/protobuf/reflect/protorange"
-
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/internal/secret"
 )
 
 // passwordVariables lists the environment variables that hold a client's password and none of the gateways' own secrets.
@@ -22,22 +18,13 @@ func passwordVariables(spec *api.Config) []string {
 	if len(passwords) == 0 {
 		return nil
 	}
-	needed := variablesIn(&api.Config{
+	needed := map[string]*api.Secret{}
+	secret.Gather(&api.Config{
 		Clusters: spec.GetClusters(), Groups: spec.GetGroups(), VirtualTopics: spec.GetVirtualTopics(), IdentityProviders: spec.GetIdentityProviders(),
 		Registries: spec.GetRegistries(),
-	})
-	maps.DeleteFunc(passwords, func(name string, _ bool) bool { return needed[name] })
+	}, needed)
+	for _, ref := range needed {
+		delete(passwords, ref.GetEnv())
+	}
 	return sortedNames(passwords)
-}
-
-func variablesIn(part *api.Config) map[string]bool {
-	names := map[string]bool{}
-	// The walk fails only when its visitor does.
-	_ = protorange.Range(part.ProtoReflect(), func(path protopath.Values) error {
-		if last := path.Index(-1); last.Step.Kind() == protopath.FieldAccessStep && last.Step.FieldDescriptor().FullName() == "headgate.v1.Secret.env" {
-			names[last.Value.String()] = true
-		}
-		return nil
-	})
-	return names
 }

@@ -51,7 +51,7 @@ func Watch(ctx context.Context, path string, log *slog.Logger, onLoad func(*Conf
 	return watch(ctx, &Watcher{path: path, log: log, onLoad: onLoad, readSecrets: (*loader).readAllSecrets})
 }
 
-// WatchGroup is [Watch] for one group, as [LoadOnly] loads it. The empty name stands for the only group at the start.
+// WatchGroup is [Watch] for one group, as [LoadGroup] loads it. The empty name stands for the only group at the start.
 func WatchGroup(ctx context.Context, path, group string, log *slog.Logger, onLoad func(*Config)) (*Watcher, error) {
 	return watch(ctx, &Watcher{path: path, log: log, onLoad: onLoad, readSecrets: func(l *loader) {
 		if l.keepOnly(group); l.unchosen == nil {

@@ -37,12 +37,12 @@ func fileByFlag(_ *cobra.Command, args []string) error {
 }
 
 func (f *gatewayFlags) loadGroup(cmd *cobra.Command) (*config.Group, error) {
-	group, warnings, err := config.LoadGroup(f.file, f.group)
+	loaded, err := config.LoadGroup(f.file, f.group)
 	if err != nil {
 		return nil, err
 	}
-	warn(cmd.ErrOrStderr(), &config.Config{Groups: []*config.Group{group}, Warnings: warnings}, nil)
-	return group, nil
+	warn(cmd.ErrOrStderr(), loaded, nil)
+	return loaded.Groups[0], nil
 }
 
 // registerPrograms adds the flags that say where Envoy and the module are.

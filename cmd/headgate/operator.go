@@ -89,11 +89,7 @@ func findSocket(file, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var policies []*api.Policy
-	for _, listener := range group.Listeners {
-		policies = append(policies, listener.Policy)
-	}
-	return admin.FindSocket(policies)
+	return admin.FindSocket(group.Policies())
 }
 
 func (f *operatorFlags) token() (string, error) {

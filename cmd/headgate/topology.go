@@ -87,11 +87,7 @@ func (f *topologyFlags) inspect(ctx context.Context) (*api.TopologyResponse, err
 		if group.Placement == nil || f.group != "" && f.group != group.Name {
 			continue
 		}
-		var policies []*api.Policy
-		for _, listener := range group.Listeners {
-			policies = append(policies, listener.Policy)
-		}
-		topology, err := gateway.InspectTopology(ctx, policies, xds.Roster(group, nil))
+		topology, err := gateway.InspectTopology(ctx, group.Policies(), xds.Roster(group, nil))
 		if err != nil {
 			return nil, err
 		}

@@ -82,7 +82,7 @@ func (f *validateFlags) load() (*config.Config, error) {
 	if f.group == "" {
 		return config.Load(f.file)
 	}
-	return config.LoadOnly(f.file, f.group)
+	return config.LoadGroup(f.file, f.group)
 }
 
 func (f *validateFlags) describe(w io.Writer, loaded *config.Config, overrides *api.Security) error {
