@@ -54,7 +54,7 @@ and clients. The folder's authority signs it, and is made if there is none.`,
 		},
 	}
 	cmd.Flags().StringSliceVar(&names, "name", nil, "DNS `names`, wildcards or IP addresses to cover")
-	cmd.Flags().StringVarP(&file, "config", "c", "", "cover the names that a listener of this configuration `file` advertises")
+	registerConfig(cmd, &file, "cover the names that a listener of this configuration `file` advertises")
 	cmd.Flags().StringVar(&listener, "listener", "", "which `group/listener`, when the configuration has several")
 	cmd.Flags().StringVar(&folder, "dir", "", "the `folder` to write to (default: fleet for a member of one, else tls)")
 	cmd.Flags().StringVar(&out, "out", "", "write `NAME`.pem and NAME.key (default: the member's role and name, else gateway)")

@@ -18,8 +18,9 @@ import (
 )
 
 type credentialFlags struct {
-	file, listener, bootstrap, output string
-	passwordStdin                     bool
+	file, listener, bootstrap string
+	output                    outputFlag
+	passwordStdin             bool
 }
 
 func credentialCommand() *cobra.Command {
@@ -37,12 +38,11 @@ With -c, the settings have the listener's address and protocol. No secret is rea
 		PreRunE: func(_ *cobra.Command, args []string) error { return flags.check(args) },
 		RunE:    func(cmd *cobra.Command, args []string) error { return flags.issue(cmd, args[0]) },
 	}
-	cmd.Flags().StringVarP(&flags.file, "config", "c", "", "the configuration `file` that has the listener")
+	registerConfig(cmd, &flags.file, "the configuration `file` that has the listener")
 	cmd.Flags().StringVar(&flags.listener, "listener", "", "the listener as `group/listener`, when the configuration has several")
 	cmd.Flags().StringVar(&flags.bootstrap, "bootstrap", "", "the `host:port` that clients start from (default: the listener's)")
 	cmd.Flags().BoolVar(&flags.passwordStdin, "password-stdin", false, "read an existing password from standard input")
-	cmd.Flags().StringVarP(&flags.output, "output", "o", "text", "the `format`: text or json")
-	cobra.CheckErr(cmd.MarkFlagFilename("config", "yaml", "yml"))
+	flags.output.register(cmd)
 	return cmd
 }
 
@@ -50,15 +50,12 @@ func (f *credentialFlags) check(args []string) error {
 	if len(args) != 1 {
 		return errors.New("give one username, as in: headgate credential acme")
 	}
-	if f.output != "text" && f.output != "json" {
-		return fmt.Errorf("there is no output format %q; use text or json", f.output)
-	}
 	if f.bootstrap != "" {
 		if _, _, err := net.SplitHostPort(f.bootstrap); err != nil {
 			return fmt.Errorf("--bootstrap takes a host:port: %w", err)
 		}
 	}
-	return checkListenerFlag(f.file, f.listener)
+	return cmp.Or(f.output.check(), checkListenerFlag(f.file, f.listener))
 }
 
 func (f *credentialFlags) issue(cmd *cobra.Command, username string) error {

@@ -24,6 +24,7 @@ func drainCommand() *cobra.Command {
 its connections between two requests. It returns when none is left. Only a restart undoes it.`,
 		Example: `  headgate drain --socket /run/headgate/admin.sock`,
 		Args:    fileByFlag,
+		PreRunE: func(*cobra.Command, []string) error { return checkTimeout(timeout) },
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if socket == "" {
 				if socket, err = findSocket(flags.file, flags.group); err != nil {
@@ -46,5 +47,6 @@ its connections between two requests. It returns when none is left. Only a resta
 	cmd.Flags().DurationVar(&timeout, "timeout", time.Minute, "how long to wait")
 	cmd.MarkFlagsOneRequired("config", "socket")
 	cmd.MarkFlagsMutuallyExclusive("config", "socket")
+	cmd.MarkFlagsMutuallyExclusive("group", "socket")
 	return cmd
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -23,9 +24,20 @@ func (f *gatewayFlags) register(cmd *cobra.Command) {
 }
 
 func (f *gatewayFlags) registerOptional(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&f.file, "config", "c", "", "the configuration `file`")
+	registerConfig(cmd, &f.file, "the configuration `file`")
 	cmd.Flags().StringVar(&f.group, "group", "", "the group's `name`, when the configuration has several")
+}
+
+func registerConfig(cmd *cobra.Command, file *string, usage string) {
+	cmd.Flags().StringVarP(file, "config", "c", "", usage)
 	cobra.CheckErr(cmd.MarkFlagFilename("config", "yaml", "yml"))
+}
+
+func checkTimeout(timeout time.Duration) error {
+	if timeout <= 0 {
+		return errors.New("--timeout must be above zero, as in 30s")
+	}
+	return nil
 }
 
 // fileByFlag refuses an argument, which is most likely the configuration.

@@ -15,6 +15,8 @@ func TestAWrongCommandLineExitsWith2AndPointsToTheHelp(t *testing.T) {
 		"run -c x --workers -1":                   "--workers",
 		"run -c x --envoy-log-level loud":         "use one of trace, debug",
 		"render -c x --module a --module-by-name": "module-by-name",
+		"drain --socket x --timeout 0s":           "--timeout must be",
+		"drain --socket x --group a":              "[group socket]",
 		"credential":                              "give one username",
 		"credential a -o xml":                     "use text or json",
 		"credential a --listener external/public": "add -c FILE",

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -36,11 +34,10 @@ type operatorFlags struct {
 func (f *operatorFlags) register(cmd *cobra.Command) {
 	f.fleetFlags.register(cmd, "the group's `name`: with -c, when the file has several; with --control-plane, in place of all")
 	flags := cmd.Flags()
-	flags.StringVarP(&f.file, "config", "c", "", "the configuration `file` of a gateway that this user runs on this host")
+	registerConfig(cmd, &f.file, "the configuration `file` of a gateway that this user runs on this host")
 	flags.StringVar(&f.socket, "socket", "", "the `path` of the gateway's admin socket")
 	flags.StringVar(&f.address, "admin", "", "the gateway's admin address, as `host:port`")
 	flags.StringVar(&f.tokenFile, "token-file", "", "the `file` that holds the token for --admin (default: $"+tokenVariable+")")
-	cobra.CheckErr(cmd.MarkFlagFilename("config", "yaml", "yml"))
 }
 
 func (f *operatorFlags) check(cmd *cobra.Command) error {
@@ -134,27 +131,6 @@ func silence(gateways []*api.SilentGateway) error {
 		lines = append(lines, fmt.Sprintf("  %s of group %s: %s", printable(g.GetGateway()), g.GetGroup(), printable(g.GetReason())))
 	}
 	return errors.New(strings.Join(lines, "\n"))
-}
-
-// printAs prints a response as JSON, or as text through show.
-func printAs[Response proto.Message](cmd *cobra.Command, format string, response Response, show func(io.Writer, Response)) error {
-	var text bytes.Buffer
-	if format == "text" {
-		show(&text, response)
-	} else if err := writeJSON(&text, response); err != nil {
-		return err
-	}
-	_, err := text.WriteTo(cmd.OutOrStdout())
-	return err
-}
-
-// writeJSON indents by itself, since protojson's spacing changes from build to build.
-func writeJSON(text *bytes.Buffer, response proto.Message) error {
-	compact, err := admin.Marshal(response)
-	if err != nil {
-		return err
-	}
-	return json.Indent(text, append(compact, '\n'), "", "  ")
 }
 
 func registerSelector(cmd *cobra.Command, selector *api.ClientSelector) {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"net"
 	"strings"
 
@@ -13,22 +12,24 @@ import (
 
 // fleetFlags say where a control plane is, who asks it about which group, and how to print the answer.
 type fleetFlags struct {
-	controlPlane, group, output string
-	operator                    memberFlags
+	controlPlane, group string
+	output              outputFlag
+	operator            memberFlags
 }
 
 func (f *fleetFlags) register(cmd *cobra.Command, groupUsage string) {
 	cmd.Flags().StringVar(&f.controlPlane, "control-plane", "", "any one of a fleet's control planes, as `host:port`")
 	cmd.Flags().StringVar(&f.group, "group", "", groupUsage)
-	cmd.Flags().StringVarP(&f.output, "output", "o", "text", "the `format`: text or json")
+	f.output.register(cmd)
 	f.operator.register(cmd, "")
 }
 
 func (f *fleetFlags) check(cmd *cobra.Command) error {
+	if err := f.output.check(); err != nil {
+		return err
+	}
 	host, _, _ := net.SplitHostPort(f.controlPlane) // empty if it fails
 	switch {
-	case f.output != "text" && f.output != "json":
-		return fmt.Errorf("there is no format %q; use text or json", f.output)
 	case f.controlPlane == "" && f.operator != memberFlags{}:
 		return errors.New("--cert, --key and --ca go with --control-plane")
 	case f.controlPlane == "":

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,10 +39,7 @@ It fails if a listener has fewer zones than minZones, or if something could not 
 			if (flags.file == "") == (flags.controlPlane == "") {
 				return errors.New("give either the configuration, with -c FILE, or a running fleet, with --control-plane HOST:PORT")
 			}
-			if flags.timeout <= 0 {
-				return errors.New("--timeout must be above zero, as in 30s")
-			}
-			return flags.check(cmd)
+			return cmp.Or(checkTimeout(flags.timeout), flags.check(cmd))
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, cancel := context.WithTimeout(cmd.Context(), flags.timeout)
@@ -54,9 +52,8 @@ It fails if a listener has fewer zones than minZones, or if something could not 
 		},
 	}
 	flags.register(cmd, "only this group's `name`")
-	cmd.Flags().StringVarP(&flags.file, "config", "c", "", "the configuration `file`")
+	registerConfig(cmd, &flags.file, "the configuration `file`")
 	cmd.Flags().DurationVar(&flags.timeout, "timeout", commandTimeout, "how long it may take")
-	cobra.CheckErr(cmd.MarkFlagFilename("config", "yaml", "yml"))
 	return cmd
 }
 

@@ -44,10 +44,7 @@ whom it would cut off and whose offsets it would strand. It reads none of the ol
 			if cmd.Flags().Changed("against") && flags.against == "" {
 				return errors.New("--against needs the older file")
 			}
-			if flags.timeout <= 0 {
-				return errors.New("--timeout must be above zero, as in 30s")
-			}
-			return nil
+			return checkTimeout(flags.timeout)
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return flags.validate(cmd) },
 	}
