@@ -12,7 +12,6 @@ import (
 
 	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
-	endpointv3 "github.com/envoyproxy/go-control-plane/envoy/config/endpoint/v3"
 	tlsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/tls/v3"
 	httpv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/upstreams/http/v3"
 	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
@@ -51,50 +50,36 @@ func (t *translator) controlPlanes(join *api.Join) *clusterv3.Cluster {
 	if len(join.GetControlPlanes()) == 0 {
 		t.check(errors.New("a gateway needs a control plane"))
 	}
-	discovery := clusterv3.Cluster_STATIC
-	var endpoints []*endpointv3.LbEndpoint
+	var addresses []*corev3.Address
 	for _, text := range join.GetControlPlanes() {
-		address, named, err := controlPlaneAddress(text, join.GetStandalone())
-		if t.check(err); named {
-			discovery = clusterv3.Cluster_STRICT_DNS
-		}
-		endpoints = append(endpoints, &endpointv3.LbEndpoint{
-			HostIdentifier: &endpointv3.LbEndpoint_Endpoint{Endpoint: &endpointv3.Endpoint{Address: address}},
-		})
+		address, err := controlPlaneAddress(text, join.GetStandalone())
+		t.check(err)
+		addresses = append(addresses, address)
 	}
 	cluster := &clusterv3.Cluster{
-		Name:                 controlPlaneCluster,
-		ClusterDiscoveryType: &clusterv3.Cluster_Type{Type: discovery},
-		ConnectTimeout:       durationpb.New(connectTimeout),
-		LoadAssignment: &endpointv3.ClusterLoadAssignment{
-			ClusterName: controlPlaneCluster,
-			Endpoints:   []*endpointv3.LocalityLbEndpoints{{LbEndpoints: endpoints}},
-		},
+		Name:                          controlPlaneCluster,
+		ClusterDiscoveryType:          &clusterv3.Cluster_Type{Type: clusterv3.Cluster_STATIC},
+		ConnectTimeout:                durationpb.New(connectTimeout),
 		TypedExtensionProtocolOptions: map[string]*anypb.Any{"envoy.extensions.upstreams.http.v3.HttpProtocolOptions": t.extension(http2())},
 	}
-	if discovery == clusterv3.Cluster_STRICT_DNS {
-		// By default a name with an IPv6 address is never tried over IPv4.
-		cluster.DnsLookupFamily = clusterv3.Cluster_V4_PREFERRED
-	}
+	assign(cluster, addresses...)
 	if !join.GetStandalone() {
 		cluster.TransportSocket = t.controlPlaneTLS(join)
 	}
 	return cluster
 }
 
-func controlPlaneAddress(text string, standalone bool) (address *corev3.Address, named bool, err error) {
+func controlPlaneAddress(text string, standalone bool) (*corev3.Address, error) {
 	if path, ok := strings.CutPrefix(text, "unix:"); ok && standalone {
-		return &corev3.Address{Address: &corev3.Address_Pipe{Pipe: &corev3.Pipe{Path: path}}}, false, nil
+		return &corev3.Address{Address: &corev3.Address_Pipe{Pipe: &corev3.Pipe{Path: path}}}, nil
 	}
 	host, digits, _ := net.SplitHostPort(text) // A failure leaves no port.
 	port, badPort := strconv.ParseUint(digits, 10, 16)
 	_, notIP := netip.ParseAddr(host)
 	if badPort != nil || port == 0 || notIP != nil && !hostName.MatchString(host) {
-		return nil, false, fmt.Errorf("%q is not a control plane's address; write it as host:port", text)
+		return nil, fmt.Errorf("%q is not a control plane's address; write it as host:port", text)
 	}
-	return &corev3.Address{Address: &corev3.Address_SocketAddress{SocketAddress: &corev3.SocketAddress{
-		Address: host, PortSpecifier: &corev3.SocketAddress_PortValue{PortValue: uint32(port)},
-	}}}, notIP != nil, nil
+	return hostAddress(host, uint16(port)), nil
 }
 
 func http2() *httpv3.HttpProtocolOptions {

@@ -8,7 +8,6 @@ import (
 
 	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
-	endpointv3 "github.com/envoyproxy/go-control-plane/envoy/config/endpoint/v3"
 	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
 	limitv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/connection_limit/v3"
 	"google.golang.org/protobuf/types/known/anypb"
@@ -69,15 +68,9 @@ func (t *translator) healthClusters(bind netip.AddrPort, roster *api.Roster) []*
 
 // checkedCluster carries no traffic. It is there for its health checks.
 func (t *translator) checkedCluster(name, host string, port uint16, interval time.Duration) *clusterv3.Cluster {
-	endpoint := &endpointv3.Endpoint{Address: &corev3.Address{Address: &corev3.Address_SocketAddress{SocketAddress: &corev3.SocketAddress{
-		Address: host, PortSpecifier: &corev3.SocketAddress_PortValue{PortValue: uint32(port)},
-	}}}}
 	cluster := &clusterv3.Cluster{
 		Name:           name,
 		ConnectTimeout: durationpb.New(checkTimeout),
-		LoadAssignment: &endpointv3.ClusterLoadAssignment{ClusterName: name, Endpoints: []*endpointv3.LocalityLbEndpoints{{
-			LbEndpoints: []*endpointv3.LbEndpoint{{HostIdentifier: &endpointv3.LbEndpoint_Endpoint{Endpoint: endpoint}}},
-		}}},
 		HealthChecks: []*corev3.HealthCheck{{
 			Timeout:  durationpb.New(checkTimeout),
 			Interval: durationpb.New(interval),
@@ -90,9 +83,7 @@ func (t *translator) checkedCluster(name, host string, port uint16, interval tim
 		// By default workers hear of a change up to a second late.
 		CommonLbConfig: &clusterv3.Cluster_CommonLbConfig{UpdateMergeWindow: durationpb.New(0)},
 	}
-	if _, notIP := netip.ParseAddr(host); notIP != nil {
-		cluster.ClusterDiscoveryType = &clusterv3.Cluster_Type{Type: clusterv3.Cluster_STRICT_DNS}
-		cluster.DnsLookupFamily = clusterv3.Cluster_V4_PREFERRED
+	if named := assign(cluster, hostAddress(host, port)); named {
 		cluster.IgnoreHealthOnHostRemoval = true // clients will not find a gateway that has left the name
 	}
 	t.check(cluster.ValidateAll())

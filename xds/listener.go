@@ -123,15 +123,6 @@ func tcpProxy(name, cluster string) *tcpproxyv3.TcpProxy {
 	}
 }
 
-func address(bind netip.AddrPort) *corev3.Address {
-	ip := bind.Addr()
-	return &corev3.Address{Address: &corev3.Address_SocketAddress{SocketAddress: &corev3.SocketAddress{
-		Address:       ip.String(),
-		PortSpecifier: &corev3.SocketAddress_PortValue{PortValue: uint32(bind.Port())},
-		Ipv4Compat:    ip == netip.IPv6Unspecified(), // [::] means every address, as it does to a broker.
-	}}}
-}
-
 // keepalive finds a vanished peer in two minutes, and keeps a quiet connection in the tables of NATs on the way.
 func keepalive() *corev3.TcpKeepalive {
 	return &corev3.TcpKeepalive{

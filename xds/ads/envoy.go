@@ -62,6 +62,21 @@ func (s *Server) Envoys() []Envoy {
 	return envoys
 }
 
+// Envoy is [Server.Envoys] for one id in one group. Of several, it returns the last to connect.
+func (s *Server) Envoy(group, id string) (found Envoy, ok bool) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, e := range s.envoys {
+		if e.Group == group && e.ID == id && (!ok || e.Since.After(found.Since)) {
+			found, ok = e, true
+		}
+	}
+	if ok {
+		found = found.against(s.Version(group))
+	}
+	return found, ok
+}
+
 func (s *Server) record(from *stream) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

@@ -2,8 +2,6 @@
 package ads
 
 import (
-	"cmp"
-	"fmt"
 	"log/slog"
 	"net"
 	"sync"
@@ -15,7 +13,6 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
 
-	"github.com/headgate/headgate/config"
 	"github.com/headgate/headgate/internal/certs"
 	"github.com/headgate/headgate/xds"
 )
@@ -41,17 +38,6 @@ type Server struct {
 
 	mutex  sync.Mutex
 	envoys map[*stream]Envoy
-}
-
-// edition is one published configuration.
-type edition struct {
-	config *config.Config // nil before the first
-	// The snapshots are the bare ones with the members added. Both are by group.
-	bare, snapshots map[string]*xds.Snapshot
-	members         map[string][]xds.Member
-	// gathered says that no gateway is still to be heard from.
-	gathered bool
-	outdated chan struct{}
 }
 
 // New returns a server that speaks mutual TLS with these files, and follows their changes.
@@ -95,62 +81,6 @@ func newServer(log *slog.Logger, transport credentials.TransportCredentials) *Se
 // RegisterService adds a service, before Serve. Its methods learn who calls from [PeerFrom], and must check the role.
 func (s *Server) RegisterService(service *grpc.ServiceDesc, implementation any) {
 	s.grpc.RegisterService(service, implementation)
-}
-
-// Publish replaces what every group is served, or on an error nothing. It waits for no gateway.
-func (s *Server) Publish(loaded *config.Config) error {
-	next := &edition{config: loaded, bare: map[string]*xds.Snapshot{}}
-	for _, group := range loaded.Groups {
-		snapshot, err := xds.NewSnapshot(group, loaded.Secret)
-		if err != nil {
-			return fmt.Errorf("group %s: %w", group.Name, err)
-		}
-		next.bare[group.Name] = snapshot
-	}
-	s.publishing.Lock()
-	defer s.publishing.Unlock()
-	before := s.current.Load()
-	next.members, next.gathered = before.members, before.gathered
-	if err := s.replace(next); err != nil {
-		return err
-	}
-	for _, group := range loaded.Groups {
-		if version := next.snapshots[group.Name].Version; version != before.snapshot(group.Name).Version {
-			s.log.Info("serving", "group", group.Name, "version", version)
-		}
-	}
-	return nil
-}
-
-// Follow publishes each configuration that watch hands on. Watch must hand on the first before it returns; an error in
-// that one is returned, and later ones are logged.
-func (s *Server) Follow(watch func(onLoad func(*config.Config)) error) error {
-	var first error
-	err := watch(func(loaded *config.Config) {
-		err := s.Publish(loaded)
-		switch s.unserved.Store(&err); {
-		case err == nil:
-		case s.current.Load().config == nil:
-			first = err
-		default:
-			s.log.Error("the configuration cannot be served, so the last good one stays", "error", err)
-		}
-	})
-	return cmp.Or(err, first)
-}
-
-// snapshot is empty for a group that the configuration lacks, so that the gateways of a removed group stop serving.
-func (e *edition) snapshot(group string) *xds.Snapshot {
-	if snapshot := e.snapshots[group]; snapshot != nil {
-		return snapshot
-	}
-	return &xds.Snapshot{}
-}
-
-// Config returns the published configuration, which is nil before the first, and a channel that closes at the next.
-func (s *Server) Config() (*config.Config, <-chan struct{}) {
-	current := s.current.Load()
-	return current.config, current.outdated
 }
 
 // Serve returns when the listener fails, or with nil after Stop.
