@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/gateway/internal/background"
 )
 
 const (
@@ -19,8 +20,6 @@ const (
 	restPerPartition = 100 * time.Microsecond
 	// With nobody asking, it surveys after this many rests.
 	restsWhenQuiet = 10
-	// repeatComplaint is how often a fault that lasts is logged again.
-	repeatComplaint = time.Minute
 )
 
 // Directory follows one cluster.
@@ -35,9 +34,9 @@ type Directory struct {
 
 	surveyed atomic.Pointer[time.Time]
 
-	published    *policy.Cluster
-	complaint    string
-	complainedAt time.Time
+	published *policy.Cluster
+	// whole is the outage of the cluster, and partial that of some of its brokers.
+	whole, partial background.Outage
 }
 
 // New returns a directory that calls publish whenever it finds the cluster changed. It does nothing until Run.
@@ -78,21 +77,13 @@ func (d *Directory) Run(ctx context.Context) {
 	}
 	for ctx.Err() == nil {
 		rest, wanted := d.refresh(ctx), d.wanted
-		pause(ctx, rest, nil)
+		background.Pause(ctx, rest, nil)
 		if d.published != nil {
-			pause(ctx, (restsWhenQuiet-1)*rest, wanted)
+			background.Pause(ctx, (restsWhenQuiet-1)*rest, wanted)
 		}
 	}
 	for _, done := range d.takeWaiting() { // their listener may have moved to another directory
 		done()
-	}
-}
-
-func pause(ctx context.Context, length time.Duration, orUntil <-chan struct{}) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	case <-orUntil:
 	}
 }
 
@@ -103,15 +94,8 @@ func (d *Directory) refresh(ctx context.Context) (rest time.Duration) {
 	}
 	waiting, began := d.takeWaiting(), time.Now()
 	found, err := d.surveyor.survey(ctx)
-	switch {
-	case ctx.Err() != nil:
-	case err != nil:
-		d.complain(slog.LevelError, "cannot reach or sign in to the cluster; its clients will retry", err)
-	case found.silent != nil:
-		d.complain(slog.LevelWarn, "cannot reach or sign in to some brokers", found.silent)
-	case d.complaint != "" || d.published == nil:
-		d.complaint = ""
-		d.log.Info("reached the cluster", "brokers", len(found.cluster.Brokers))
+	if ctx.Err() == nil {
+		d.tell(found, err)
 	}
 	if first := d.published == nil; err == nil && (first || differs(*d.published, *found.cluster)) {
 		d.published = found.cluster
@@ -129,6 +113,17 @@ func (d *Directory) refresh(ctx context.Context) (rest time.Duration) {
 	return shortestRest + time.Duration(found.partitions)*restPerPartition
 }
 
+func (d *Directory) tell(found survey, err error) {
+	switch whole, partial := d.whole.News(err), d.partial.News(found.silent); {
+	case err != nil && whole:
+		d.log.Error("cannot reach or sign in to the cluster; its clients will retry", "error", err)
+	case found.silent != nil && partial:
+		d.log.Warn("cannot reach or sign in to some brokers", "error", found.silent)
+	case err == nil && found.silent == nil && (whole || partial || d.published == nil):
+		d.log.Info("reached the cluster", "brokers", len(found.cluster.Brokers))
+	}
+}
+
 // differs ignores the features' epoch, which is the offset of the metadata log and so moves all the time.
 func differs(a, b policy.Cluster) bool {
 	a.FeaturesEpoch = b.FeaturesEpoch
@@ -141,11 +136,4 @@ func (d *Directory) takeWaiting() []func() {
 	waiting := d.waiting
 	d.waiting = nil
 	return waiting
-}
-
-func (d *Directory) complain(level slog.Level, complaint string, err error) {
-	if complaint != d.complaint || time.Since(d.complainedAt) >= repeatComplaint {
-		d.complaint, d.complainedAt = complaint, time.Now()
-		d.log.Log(context.Background(), level, complaint, "error", err)
-	}
 }

@@ -49,20 +49,6 @@ type surveyor struct {
 	versions map[int32]*kmsg.ApiVersionsResponse
 }
 
-// Inspect looks at a cluster once. It fails unless every broker answers.
-func Inspect(ctx context.Context, access *Access) (*policy.Cluster, error) {
-	s := &surveyor{access: access}
-	defer s.disconnect()
-	if access.tokens != nil {
-		access.tokens.Fetch(ctx)
-	}
-	found, err := s.survey(ctx)
-	if err = cmp.Or(err, found.silent); err != nil {
-		return nil, err
-	}
-	return found.cluster, nil
-}
-
 func (s *surveyor) connect(seeds []string) (err error) {
 	options := []kgo.Opt{
 		kgo.SeedBrokers(seeds...), kgo.ClientID(filter.ClientID), kgo.Dialer(s.dial), kgo.DisableClientMetrics(),
@@ -156,6 +142,24 @@ func (s *surveyor) ask(ctx context.Context) (survey, error) {
 	found.cluster.Departed = departed(s.last, found.cluster)
 	s.last = found.cluster
 	return found, nil
+}
+
+// maxDeparted bounds what is remembered of a cluster whose brokers keep getting new ids.
+const maxDeparted = 1024
+
+// departed lists the brokers that the cluster had before and lacks now, the latest to go first.
+func departed(before, now *policy.Cluster) []policy.Broker {
+	if before == nil || before.ID != now.ID {
+		return nil
+	}
+	gone := slices.DeleteFunc(slices.Concat(before.Brokers, before.Departed), func(b policy.Broker) bool {
+		_, listed := slices.BinarySearchFunc(now.Brokers, b.ID, func(b policy.Broker, id int32) int { return cmp.Compare(b.ID, id) })
+		return listed
+	})
+	if len(gone) == 0 {
+		return nil
+	}
+	return gone[:min(len(gone), maxDeparted)]
 }
 
 func (s *surveyor) askMetadata(ctx context.Context) (survey, error) {

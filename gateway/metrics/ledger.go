@@ -14,11 +14,7 @@ func (to scrape) addLedger(status *ledger.Status) {
 	if status == nil {
 		return
 	}
-	var up float64
-	if status.Fault == nil {
-		up = 1
-	}
-	to.add(ledgerUp, up)
+	to.add(ledgerUp, oneIf(status.Fault == nil))
 	to.add(ledgerGateways, float64(status.Gateways))
 	to.add(ledgerExchanges, float64(status.Exchanges))
 	to.add(ledgerFailures, float64(status.Failures))

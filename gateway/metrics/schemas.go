@@ -47,10 +47,6 @@ func (m *Metrics) collectSchemas(to scrape) {
 		to.add(withheld, float64(t.withheld.Load()), k.subscription, k.virtualTopic)
 	}
 	for _, health := range m.sources.Schemas() {
-		up := 0.0
-		if health.Up {
-			up = 1
-		}
-		to.add(schemaUp, up, health.Listener, health.VirtualTopic, health.Direction.String())
+		to.add(schemaUp, oneIf(health.Up), health.Listener, health.VirtualTopic, health.Direction.String())
 	}
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/gateway/internal/background"
 )
 
 const (
@@ -77,7 +78,7 @@ func (i *Identity) Fetch(ctx context.Context) {
 // Renew follows a first Fetch, and keeps the token fresh until ctx ends. It fetches at half of a token's life, so there
 // is a new one before any connection renews its sign-in.
 func (i *Identity) Renew(ctx context.Context, log *slog.Logger) {
-	var trouble outage
+	var trouble background.Outage
 	for failures := 0; ; i.Fetch(ctx) {
 		last := i.held.Load()
 		wait := min(max(time.Until(last.expires)/2, shortestRenewal), longestRenewal)
@@ -88,13 +89,13 @@ func (i *Identity) Renew(ctx context.Context, log *slog.Logger) {
 			wait = min(time.Duration(failures)*shortestRenewal, fetchGap)
 		}
 		switch {
-		case ctx.Err() != nil || !trouble.news(last.err):
+		case ctx.Err() != nil || !trouble.News(last.err):
 		case last.err != nil:
 			log.Warn("cannot get a new token for the cluster", "error", last.err)
 		default:
 			log.Info("got a new token for the cluster")
 		}
-		if !pause(ctx, wait, nil) {
+		if !background.Pause(ctx, wait, nil) {
 			return
 		}
 	}

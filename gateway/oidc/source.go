@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
+
+	"github.com/headgate/headgate/gateway/internal/background"
 )
 
 const (
@@ -82,7 +84,7 @@ func (s *source) await(seen outcome, then func()) error {
 
 func (s *source) run(ctx context.Context) {
 	defer s.change(func() { s.stopped = true })
-	var trouble outage
+	var trouble background.Outage
 	for {
 		began := time.Now()
 		s.begin()
@@ -95,11 +97,11 @@ func (s *source) run(ctx context.Context) {
 				s.latest.keys = keys
 			}
 		})
-		s.tell(trouble.news(err), err)
+		s.tell(trouble.News(err), err)
 		if err != nil {
 			lifetime = retryGap
 		}
-		if !pause(ctx, fetchGap-time.Since(began), nil) || !pause(ctx, lifetime-time.Since(began), s.wanted) {
+		if !background.Pause(ctx, fetchGap-time.Since(began), nil) || !background.Pause(ctx, lifetime-time.Since(began), s.wanted) {
 			return
 		}
 	}

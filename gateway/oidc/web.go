@@ -63,33 +63,3 @@ func getJSON(ctx context.Context, client *http.Client, address string, document 
 	}
 	return response.Header, nil
 }
-
-// pause reports false if ctx ended first.
-func pause(ctx context.Context, length time.Duration, orUntil <-chan struct{}) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	case <-orUntil:
-	}
-	return ctx.Err() == nil
-}
-
-// repeatComplaint is how often a fault that lasts is logged again.
-const repeatComplaint = time.Minute
-
-// outage tells which failures, and which success, of a repeated fetch are news.
-type outage struct{ loggedAt time.Time }
-
-func (o *outage) news(err error) bool {
-	switch {
-	case err == nil:
-		over := !o.loggedAt.IsZero()
-		o.loggedAt = time.Time{}
-		return over
-	case time.Since(o.loggedAt) < repeatComplaint:
-		return false
-	default:
-		o.loggedAt = time.Now()
-		return true
-	}
-}

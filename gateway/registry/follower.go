@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/schema"
+	"github.com/headgate/headgate/gateway/internal/background"
 )
 
 const (
@@ -15,8 +16,6 @@ const (
 	lookGap = time.Second
 	// maxWaiting bounds the requests that wait for one source's next look.
 	maxWaiting = 4096
-	// repeatComplaint is how often a fault that lasts is logged again.
-	repeatComplaint = time.Minute
 )
 
 // follower keeps the view of one target current.
@@ -33,7 +32,7 @@ type follower struct {
 	waiting []func()  // for a look that has yet to begin
 	stopped bool
 
-	complained time.Time
+	outage background.Outage
 }
 
 // outcome is how things stood after a look. One that failed has the view of the one before.
@@ -106,7 +105,7 @@ func (f *follower) run(ctx context.Context) {
 			shutFor, _ := f.registry.gate.shut()
 			rest = max(backoff(failures), shutFor)
 		}
-		if !pause(ctx, rest, f.wanted) || !pause(ctx, lookGap-time.Since(began), nil) {
+		if !background.Pause(ctx, rest, f.wanted) || !background.Pause(ctx, lookGap-time.Since(began), nil) {
 			return
 		}
 	}
@@ -145,19 +144,19 @@ func (f *follower) end() {
 }
 
 func (f *follower) publish(view *schema.View, fault error) {
-	before := f.latest.Load()
+	before, news := f.latest.Load(), f.outage.News(fault)
 	if fault == nil {
 		f.latest.Store(&outcome{view: view})
-		if before.fault != nil || before.view == nil || before.view.Named != view.Named {
+		if news || before.view == nil || before.view.Named != view.Named {
 			f.log.Info("read the schema from its registry", "id", view.Named.ID, "deleted", view.Named.Deleted, "versions", len(view.ByID))
 		}
 		return
 	}
 	f.latest.Store(&outcome{before.view, fault})
-	if before.fault != nil && time.Since(f.complained) < repeatComplaint {
+	if !news {
 		return
 	}
-	if f.complained = time.Now(); before.view != nil {
+	if before.view != nil {
 		f.log.Warn("cannot follow the schema; the versions already read stay in use", "error", fault)
 	} else {
 		f.log.Error("cannot read the schema; its topic's clients will wait or retry", "error", fault)
@@ -168,14 +167,4 @@ func tell(waiting []func()) {
 	for _, done := range waiting {
 		done()
 	}
-}
-
-// pause reports false if ctx ended first.
-func pause(ctx context.Context, length time.Duration, orUntil <-chan struct{}) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	case <-orUntil:
-	}
-	return ctx.Err() == nil
 }

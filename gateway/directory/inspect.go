@@ -13,22 +13,18 @@ import (
 	"github.com/headgate/headgate/filter/policy"
 )
 
-// maxDeparted bounds what is remembered of a cluster whose brokers keep getting new ids.
-const maxDeparted = 1024
-
-// departed lists the brokers that the cluster had before and lacks now, the latest to go first.
-func departed(before, now *policy.Cluster) []policy.Broker {
-	if before == nil || before.ID != now.ID {
-		return nil
+// Inspect looks at a cluster once. It fails unless every broker answers.
+func Inspect(ctx context.Context, access *Access) (*policy.Cluster, error) {
+	s := &surveyor{access: access}
+	defer s.disconnect()
+	if access.tokens != nil {
+		access.tokens.Fetch(ctx)
 	}
-	gone := slices.DeleteFunc(slices.Concat(before.Brokers, before.Departed), func(b policy.Broker) bool {
-		_, listed := slices.BinarySearchFunc(now.Brokers, b.ID, func(b policy.Broker, id int32) int { return cmp.Compare(b.ID, id) })
-		return listed
-	})
-	if len(gone) == 0 {
-		return nil
+	found, err := s.survey(ctx)
+	if err = cmp.Or(err, found.silent); err != nil {
+		return nil, err
 	}
-	return gone[:min(len(gone), maxDeparted)]
+	return found.cluster, nil
 }
 
 // List asks a cluster for its brokers and topics. Unlike [Inspect], it needs only one broker to answer.
