@@ -64,6 +64,10 @@ func TestAChangeIsToldByItsEffects(t *testing.T) {
 			lines{"[kafka-1:9092]", "[kafka-1:9092, kafka-2:9092]"},
 			compare.Report{Changes: lines{"cluster main: bootstrap goes from [kafka-1:9092] to [kafka-1:9092, kafka-2:9092]"}},
 		},
+		"a demand for all acks": {lines{"produce: {}", "produce: {acks: all}"}, compare.Report{
+			Changes: lines{"topic orders: produce.acks goes from unset to all"},
+			CutsOff: lines{"producers to orders, unless they use acks=all"},
+		}},
 		"more ports": {lines{"0-3", "0-5"}, compare.Report{
 			Changes: lines{"ports.brokerIds goes from 0-3 to 0-5"},
 			Drains:  lines{"external/public is replaced: the range of brokers' ports goes from 9193-9196 to 9193-9198"},

@@ -28,6 +28,9 @@ func (c *comparison) compareControls(name string, before, after *api.PolicyTopic
 		if c.compareDefinitions(owner, policy.Produce, old, next); next != nil && (old == nil || sendsJSON(old) != sendsJSON(next)) {
 			c.cutOff("producers to %s, unless they send %s that fits its schema", name, format(sendsJSON(next)))
 		}
+		if before.GetProduce().GetAcks() == "" && after.GetProduce().GetAcks() != "" {
+			c.cutOff("producers to %s, unless they use acks=all", name)
+		}
 	}
 	if before.GetConsume() != nil && after.GetConsume() != nil {
 		old, next := before.GetConsume().GetSchema(), after.GetConsume().GetSchema()

@@ -162,6 +162,9 @@ func topics(spec *api.Policy) (lines []string) {
 		}
 		lines = append(lines, fmt.Sprintf("%s (source %s), for %s", name, topic.GetSource(), offers))
 		lines = append(lines, quotas(topic)...)
+		if topic.GetProduce().GetAcks() != "" {
+			lines = append(lines, "  producers must use acks=all")
+		}
 		lines = append(lines, records(topic)...)
 	}
 	if len(lines) == 0 {

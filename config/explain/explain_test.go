@@ -61,3 +61,13 @@ func TestAGroupNeedsOnlyTheACLsOfItsOwnGrants(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestADemandForAllAcksIsExplained(t *testing.T) {
+	loaded, err := config.Outline("../../examples/zones.yaml")
+	testbed.Must(t, err)
+	var got strings.Builder
+	testbed.Must(t, explain.Groups(&got, loaded.Groups, nil))
+	if strings.Count(got.String(), "producers must use acks=all") != 1 {
+		t.Errorf("got:\n%s", &got)
+	}
+}
