@@ -4,7 +4,6 @@ import (
 	_ "embed" // for bindSource
 	"fmt"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -73,7 +72,7 @@ func StartFleetAt(t T, host string, document Object, controlPlanes int) *Fleet {
 
 // Files returns the certificate of control-plane, operator-alice or gateway-GROUP.
 func (f *Fleet) Files(name string) certs.Files {
-	return certs.Files{Cert: filepath.Join(f.dir, name+".pem"), Key: filepath.Join(f.dir, name+".key"), CA: filepath.Join(f.dir, "ca.pem")}
+	return certs.Folder(f.dir).Files(name)
 }
 
 // Save replaces the configuration, and returns the moment just before the new file took its place.
@@ -122,11 +121,17 @@ func (f *Fleet) enrol(group, id string) (m *Member, bootstrap string, env []stri
 	f.members++
 	m = &Member{ID: id, host: fmt.Sprint("127.0.80.", f.members)}
 	m.admin = m.At(Loopback(FreePorts(f.t, 1)))
-	argv := []string{CLI(f.t), "bootstrap", "--cert", f.Files("gateway-" + group).Cert, "--id", id, "--zone", "zone-of-" + id, "--admin-bind", m.admin}
+	return m, f.bootstrap(m, group, "zone-of-"+id), []string{"LD_PRELOAD=" + f.binder, "OWN_HOST=" + m.host}
+}
+
+// bootstrap names every control plane.
+func (f *Fleet) bootstrap(m *Member, group, zone string) string {
+	f.t.Helper()
+	argv := []string{CLI(f.t), "bootstrap", "--cert", f.Files("gateway-" + group).Cert, "--id", m.ID, "--zone", zone, "--admin-bind", m.admin}
 	for _, controlPlane := range f.ControlPlanes {
 		argv = append(argv, "--control-plane", controlPlane.Address)
 	}
-	return m, Output(f.t, argv...), []string{"LD_PRELOAD=" + f.binder, "OWN_HOST=" + m.host}
+	return Output(f.t, argv...)
 }
 
 // Operate runs an operator's command against a control plane. It returns what was printed, and how the command ended.
@@ -159,10 +164,13 @@ func (m *Member) At(address string) string {
 func (m *Member) Admin() string { return m.admin }
 
 // Ready asks the gateway's /readyz.
-func (m *Member) Ready() error { return answersOK("http://" + m.admin + "/readyz") }
+func (m *Member) Ready() error { return answersOK(m.admin, "/readyz") }
 
 // Healthy asks its /healthz.
-func (m *Member) Healthy() error { return answersOK("http://" + m.admin + "/healthz") }
+func (m *Member) Healthy() error { return answersOK(m.admin, "/healthz") }
+
+// Metrics returns the gateway's /metrics.
+func (m *Member) Metrics() (string, error) { return Scrape(m.Admin()) }
 
 // Restart lets the gateway drain and starts it again. It returns when it is ready.
 func (m *Member) Restart() {
@@ -170,17 +178,4 @@ func (m *Member) Restart() {
 	m.Stop()
 	m.start()
 	m.await(m.Ready)
-}
-
-func answersOK(url string) error {
-	client := http.Client{Timeout: Patience, Transport: &http.Transport{DisableKeepAlives: true}}
-	response, err := client.Get(url)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answers %s", url, response.Status)
-	}
-	return nil
 }

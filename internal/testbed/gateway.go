@@ -96,8 +96,12 @@ func startEnvoy(t T, file string, env []string) *Process {
 
 func startWorkers(t T, file string, env []string, workers int) *Process {
 	t.Helper()
-	return start(t, "Envoy", append([]string{"ENVOY_DYNAMIC_MODULES_SEARCH_PATH=" + filepath.Dir(Module(t))}, env...),
-		Envoy(t), "-c", file, "--concurrency", strconv.Itoa(workers), "--disable-hot-restart", "--log-level", "warn")
+	return start(t, "Envoy", append([]string{"ENVOY_DYNAMIC_MODULES_SEARCH_PATH=" + filepath.Dir(Module(t))}, env...), envoyCommand(t, file, workers)...)
+}
+
+func envoyCommand(t T, file string, workers int) []string {
+	t.Helper()
+	return []string{Envoy(t), "-c", file, "--concurrency", strconv.Itoa(workers), "--disable-hot-restart", "--log-level", "warn"}
 }
 
 // Restart stops the gateway and starts it again. It returns as soon as the listener is bound.

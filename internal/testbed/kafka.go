@@ -187,6 +187,9 @@ func (k *Kafka) StopBroker(id int32) {
 	k.brokers[id-1].Stop()
 }
 
+// KillBroker ends a broker at once.
+func (k *Kafka) KillBroker(id int32) { k.brokers[id-1].Kill() }
+
 // StartBroker returns when a stopped broker is serving again.
 func (k *Kafka) StartBroker(id int32) {
 	k.t.Helper()

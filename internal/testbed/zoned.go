@@ -1,18 +1,13 @@
 package testbed
 
 import (
-	"io"
 	"net"
-	"net/http"
 	"slices"
 	"strconv"
 )
 
 // zonedPort is the first port of a broker that has a machine to itself.
 const zonedPort = 19092
-
-// KillBroker ends a broker at once.
-func (k *Kafka) KillBroker(id int32) { k.brokers[id-1].Kill() }
 
 // machine is nil for a broker on the test's own.
 func (k *Kafka) machine(id int32) *Machine {
@@ -42,11 +37,7 @@ func (k *Kafka) zonedProperties(id int32, set func(key string, value any)) {
 func (f *Fleet) JoinOn(machine *Machine, group, id string, flags ...string) *Member {
 	f.t.Helper()
 	m := &Member{ID: id, host: machine.IP, admin: net.JoinHostPort(machine.IP, "9644")}
-	argv := []string{CLI(f.t), "bootstrap", "--cert", f.Files("gateway-" + group).Cert, "--id", id, "--zone", Rack(machine.Zone), "--admin-bind", m.admin}
-	for _, controlPlane := range f.ControlPlanes {
-		argv = append(argv, "--control-plane", controlPlane.Address)
-	}
-	bootstrap := writeFile(f.t, "envoy.yaml", Output(f.t, argv...))
+	bootstrap := writeFile(f.t, "envoy.yaml", f.bootstrap(m, group, Rack(machine.Zone)))
 	run := append([]string{CLI(f.t), "run", "--bootstrap", bootstrap, "--envoy", Envoy(f.t), "--workers", "1"}, flags...)
 	m.Process = start(f.t, id, nil, machine.Run(run...)...)
 	return m
@@ -61,23 +52,8 @@ func RunOn(t T, machine *Machine, document Object, adminPort int, rendered bool)
 	argv := slices.Concat([]string{CLI(t), "run", "--envoy", Envoy(t)}, flags)
 	if rendered {
 		file := writeFile(t, "envoy.yaml", Output(t, slices.Concat([]string{CLI(t), "render"}, flags)...))
-		argv = []string{Envoy(t), "-c", file, "--concurrency", "1", "--disable-hot-restart", "--log-level", "warn"}
+		argv = envoyCommand(t, file, 1)
 	}
 	m.Process = start(t, "the gateway at "+machine.IP, nil, machine.Run(argv...)...)
 	return m
-}
-
-// Metrics returns the gateway's /metrics.
-func (m *Member) Metrics() (string, error) { return Scrape(m.Admin()) }
-
-// Scrape returns the /metrics of a gateway's or a control plane's admin address.
-func Scrape(admin string) (string, error) {
-	client := http.Client{Timeout: Patience, Transport: &http.Transport{DisableKeepAlives: true}}
-	response, err := client.Get("http://" + admin + "/metrics")
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	return string(text), err
 }
