@@ -157,6 +157,26 @@ func TestALedgerThatIsFullOfGarbageStartsAgain(t *testing.T) {
 	}
 }
 
+func TestALateExchangeChangesNothingAndAForgottenOneStartsTheLedgerAgain(t *testing.T) {
+	t.Parallel()
+	l := startServer(t, testbed.ValkeyServer).link(group)
+	claiming := func(serial, answered int64, count uint32) limit.Request {
+		return limit.Request{Serial: serial, Answered: answered, Claims: []limit.Claim{{Tally: seats, Keep: count, Ask: count}}}
+	}
+	born, late := l.must(1, claiming(2, 0, 3)).Born, claiming(1, 0, 5)
+	if _, err := l.Exchange(limit.GatewayID{1}, &late, time.Time{}); err == nil {
+		t.Error("the late exchange was answered")
+	}
+	l.must(1, limit.Request{Serial: 3, Answered: 2})
+	if reply := l.must(2, claiming(1, 0, 0)); !reply.Born.Equal(born) || reply.Grants[0].Others.Held != 3 {
+		t.Errorf("after a late exchange the reply is %+v", reply)
+	}
+	l.must(1, limit.Request{Serial: 5, Answered: 4})
+	if reply := l.must(2, claiming(2, 1, 0)); reply.Born.Equal(born) || reply.Grants[0].Others.Held != 0 {
+		t.Errorf("after a forgotten exchange the reply is %+v", reply)
+	}
+}
+
 func TestADeadGatewaysClaimsAreSweptHoweverManyItHad(t *testing.T) {
 	t.Parallel()
 	s := startServer(t, testbed.ValkeyServer)

@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"time"
+
+	"github.com/headgate/headgate/filter/policy"
 )
 
 // This file is what a gateway and its group's ledger say to each other. The ledger only keeps sums and passes notices on.
@@ -67,6 +69,14 @@ type Grant struct {
 // Sums adds up gateways' claims on one tally.
 type Sums struct{ Held, Wanted, Hungry, Holders uint32 }
 
+// possible reports whether gateways' claims can add up to these.
+func (s Sums) possible(kind Kind) bool {
+	if s.Holders >= policy.MaxGateways || s.Hungry > s.Holders {
+		return false
+	}
+	return kind != Rate || s.Held <= Whole && s.Wanted <= s.Holders*Whole
+}
+
 // Board is a table of notices that every gateway reads. Each is bounded by itself, so a flood of one kind displaces no other.
 type Board uint8
 
@@ -91,6 +101,10 @@ type Notice struct {
 
 // Request is one exchange's question.
 type Request struct {
+	// Serial grows with each request, and Answered is that of the last one answered. A ledger refuses a request that a
+	// later one has overtaken, and starts again if it has forgotten an answer, as a replica or a snapshot may have.
+	Serial, Answered int64
+
 	Claims []Claim
 	Posts  [Boards][]Notice
 	// After is how far the gateway has read each board.
@@ -107,4 +121,18 @@ type Reply struct {
 	News   [Boards][]Notice
 	// Read is the next request's After.
 	Read [Boards]int64
+}
+
+// answers reports whether a sound ledger can have given the reply. Believing any other could stop all traffic.
+func (r *Reply) answers(request *Request, now time.Time) bool {
+	const century = 100 * 365 * 24 * time.Hour
+	if r.Gateways < 1 || r.Gateways > policy.MaxGateways || len(r.Grants) != len(request.Claims) || r.Now.Sub(now).Abs() > century {
+		return false
+	}
+	for i, grant := range r.Grants {
+		if claim := request.Claims[i]; grant.Granted < claim.Keep || grant.Granted > claim.Ask || !grant.Others.possible(Kind(claim.Tally[0])) {
+			return false
+		}
+	}
+	return true
 }

@@ -9,8 +9,6 @@ import (
 const (
 	// noticeLife is how long the ledger keeps word of an unlock, and of an address that has signed in.
 	noticeLife = 24 * time.Hour
-	// quickExchange is one that says enough about the ledger's clock to correct an earlier reading.
-	quickExchange = 50 * time.Millisecond
 	// maxWitnesses bounds the gateways whose failures one run counts.
 	maxWitnesses = 1024
 )
@@ -57,14 +55,6 @@ func (s *SignIns) share(id *GatewayID) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.gateway = id
-}
-
-// clock returns the ledger's time, in which runs are kept. The caller holds the mutex.
-func (s *SignIns) clock(now time.Time) time.Time {
-	if s.epoch.IsZero() {
-		return now
-	}
-	return s.ledgerEpoch.Add(now.Sub(s.epoch))
 }
 
 // tell queues a run for the ledger. The caller holds the mutex.
@@ -131,9 +121,7 @@ func (u *user) mattersUntil(r *run) time.Time {
 func (s *SignIns) hear(reply *Reply, sent, now time.Time, reborn bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if took := now.Sub(sent); reborn || took < quickExchange {
-		s.epoch, s.ledgerEpoch = sent.Add(took/2), reply.Now
-	}
+	s.setClock(reply.Now, sent, now, reborn)
 	if reborn {
 		s.met = reply.Now
 		s.retell(UserBoard, s.users, reply.Now)

@@ -201,3 +201,23 @@ func TestWithNoLocksOrBackoffTheLedgerHearsOfNoSignIn(t *testing.T) {
 		}
 	}
 }
+
+func TestALockKeepsItsLengthWhenTheLedgersClockJumps(t *testing.T) {
+	for _, jump := range []time.Duration{-time.Hour, time.Hour} {
+		f := newFleet(2)
+		lock(f, 0, guesser)
+		f.Ledger = &limittest.Model{Ahead: time.Hour + jump}
+		f.Run(locking.Lockout - time.Second)
+		wantEverywhere(t, f, guesser, limit.Locked)
+		f.Run(time.Second)
+		wantEverywhere(t, f, guesser, limit.Accepted)
+	}
+}
+
+func TestAFailureFromBeforeALedgerWhoseClockIsBehindShutsNobodyOut(t *testing.T) {
+	f := limittest.NewFleet(1, nil)
+	try(f, 0, guesser, wrong)
+	f.Ledger = &limittest.Model{Ahead: -time.Hour}
+	f.Run(news)
+	wantEverywhere(t, f, guesser, limit.Accepted)
+}

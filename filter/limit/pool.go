@@ -27,6 +27,7 @@ type Pool struct {
 	stakes              []*stake
 	heard, born, joined time.Time
 	read                [Boards]int64
+	serial, answered    int64
 }
 
 // standing is how a gateway stands with its ledger.
@@ -124,7 +125,8 @@ func (p *Pool) welcome() {
 // Draft returns the next exchange. When more claims are due than the gateway's part of ClaimsPerSecond, the rest wait:
 // their grants stay good for as long as the gateway is heard from.
 func (p *Pool) Draft(now time.Time) *Exchange {
-	standing, x := p.standing.Load(), &Exchange{Request: Request{After: p.read}, sent: now}
+	p.serial++
+	standing, x := p.standing.Load(), &Exchange{Request: Request{Serial: p.serial, Answered: p.answered, After: p.read}, sent: now}
 	room := min(max(ClaimsPerSecond/int(time.Second/Interval)/standing.gateways, MinClaims), MaxClaims)
 
 	p.mutex.Lock()
@@ -164,11 +166,11 @@ func (p *Pool) due(most int, sharing bool, now time.Time) []*stake {
 
 // Settle takes the ledger's answer. It reports false, having done as Fail does, if that cannot be one to this exchange.
 func (p *Pool) Settle(x *Exchange, reply *Reply, now time.Time) bool {
-	if !x.answeredBy(reply) {
+	if !reply.answers(&x.Request, now) {
 		p.Fail(x, now)
 		return false
 	}
-	p.heard, p.read = x.sent, reply.Read
+	p.heard, p.answered, p.read = x.sent, x.Serial, reply.Read
 	reborn := !reply.Born.Equal(p.born)
 	p.group.SignIns.hear(reply, x.sent, now, reborn)
 	// A young ledger has not heard from every gateway, so its sums and its count may be short.
@@ -189,23 +191,11 @@ func (p *Pool) Settle(x *Exchange, reply *Reply, now time.Time) bool {
 	return true
 }
 
-func (x *Exchange) answeredBy(reply *Reply) bool {
-	if reply.Gateways < 1 || len(reply.Grants) != len(x.Claims) {
-		return false
-	}
-	for i, grant := range reply.Grants {
-		if claim := x.Claims[i]; grant.Granted < claim.Keep || grant.Granted > claim.Ask || int64(grant.Others.Hungry) > int64(grant.Others.Holders) {
-			return false
-		}
-	}
-	return true
-}
-
 func (p *Pool) settleStakes(stakes []*stake, claims []Claim, grants []Grant, standing *standing, now time.Time) {
 	for i, s := range stakes {
 		switch s.claimed = now; {
 		case claims[i].Ask == 0:
-			if s.retired = s.retire(); !s.retired {
+			if s.retired = s.retire(now); !s.retired {
 				s.claimed = time.Time{}
 			}
 		case standing.sharing:

@@ -32,7 +32,11 @@ func (a *Account) hasRoom(limit int) bool {
 	case standing == nil || limit == policy.Unlimited:
 		return len(a.seats) < limit
 	case standing.sharing:
-		return len(a.seats)+max(0, a.pool.seatsTaken(a.seating.tally)-a.seating.posted) < limit
+		room := len(a.seats)+max(0, a.pool.seatsTaken(a.seating.tally)-a.seating.posted) < limit
+		if !room && len(a.seats) < limit {
+			a.pool.reseat(a) // the answer brings the count, should a notice have been missed
+		}
+		return room
 	default:
 		return len(a.seats) < min(limit, max(1, limit/standing.gateways))
 	}
@@ -77,7 +81,7 @@ func (c seatClaim) settle(claim Claim, grant Grant) {
 // Ousted reports whether the seat has turned out to be one more than the group's limit.
 func (s *Seat) Ousted() bool { return s != nil && s.ousted.Load() }
 
-// reseat queues an account whose connections have changed.
+// reseat has the next exchange claim an account's seats.
 func (p *Pool) reseat(a *Account) {
 	if p.standing.Load() != nil {
 		p.mutex.Lock()

@@ -2,6 +2,7 @@ package limit_test
 
 import (
 	"net/netip"
+	"slices"
 	"testing"
 	"time"
 
@@ -106,4 +107,53 @@ func TestAShareOfSeatsIsNeverZero(t *testing.T) {
 	f.Ledger = nil
 	f.Run(limit.Patience + news)
 	wantSeated(t, sit(f, 0, 6), 1)
+}
+
+// replicated is a ledger with a replica, which may lag.
+type replicated struct {
+	primary, replica limittest.Model
+	lagging          bool
+}
+
+func (r *replicated) Exchange(id limit.GatewayID, request *limit.Request, now time.Time) (*limit.Reply, error) {
+	if !r.lagging {
+		_, _ = r.replica.Exchange(id, request, now)
+	}
+	return r.primary.Exchange(id, request, now)
+}
+
+func TestSeatsAreCountedRightAfterAFailoverToAReplicaThatLagged(t *testing.T) {
+	for _, leaving := range []bool{true, false} {
+		ledger := &replicated{}
+		f := limittest.NewFleet(2, ledger)
+		f.Run(settling)
+		seats, free := sit(f, 0, 3), 0
+		f.Run(news)
+		if ledger.lagging = true; leaving {
+			for _, seat := range seats {
+				seat.Leave(f.Now)
+			}
+			free = 6
+		} else {
+			sit(f, 0, 3)
+		}
+		f.Run(news)
+		f.Ledger = &ledger.replica
+		f.Run(settling)
+		late := f.Add(0)
+		f.Run(news)
+		wantSeated(t, sit(f, slices.Index(f.Gateways, late), 9), free)
+	}
+}
+
+func TestAGatewayThatMissedWordOfFreedSeatsAsksOnceItHasRefusedSomeone(t *testing.T) {
+	f := newFleet(2)
+	seats := sit(f, 0, 6)
+	f.Run(news)
+	f.Ledger = ledgerFunc{f.Ledger, func(r *limit.Reply) { r.News[limit.SeatBoard] = nil }}
+	seats[0].Leave(f.Now)
+	f.Run(news)
+	wantSeated(t, sit(f, 1, 1), 0)
+	f.Run(news)
+	wantSeated(t, sit(f, 1, 6), 1)
 }

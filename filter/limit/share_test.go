@@ -191,12 +191,15 @@ func granting(grant limit.Grant) func(*limit.Reply) {
 
 func TestALedgerThatIsGoneOrTalksNonsenseMeansTheFairShare(t *testing.T) {
 	for name, tamper := range map[string]func(*limit.Reply){
-		"gone":               nil,
-		"grants too much":    granting(limit.Grant{Granted: math.MaxUint32}),
-		"grants nothing":     granting(limit.Grant{Others: limit.Sums{Held: limit.Whole, Hungry: 1, Holders: 1}}),
-		"drops grants":       func(r *limit.Reply) { r.Grants = append(r.Grants, limit.Grant{}) },
-		"counts no gateways": func(r *limit.Reply) { r.Gateways = 0 },
-		"is always new":      func(r *limit.Reply) { r.Born, r.Gateways = r.Now, 1 },
+		"gone":                 nil,
+		"grants too much":      granting(limit.Grant{Granted: math.MaxUint32}),
+		"grants nothing":       granting(limit.Grant{Others: limit.Sums{Held: limit.Whole, Hungry: 1, Holders: 1}}),
+		"drops grants":         func(r *limit.Reply) { r.Grants = append(r.Grants, limit.Grant{}) },
+		"counts no gateways":   func(r *limit.Reply) { r.Gateways = 0 },
+		"counts too many":      func(r *limit.Reply) { r.Gateways = math.MaxInt32 },
+		"has too many hungry":  granting(limit.Grant{Others: limit.Sums{Hungry: math.MaxUint32, Holders: math.MaxUint32}}),
+		"has no sense of time": func(r *limit.Reply) { r.Now = time.UnixMicro(math.MaxInt64) },
+		"is always new":        func(r *limit.Reply) { r.Born, r.Gateways = r.Now, 1 },
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFleet(4)
@@ -277,4 +280,14 @@ func TestARequestAllocatesNothingUnderALedger(t *testing.T) {
 	}); allocations > 0 {
 		t.Errorf("it allocates %v times", allocations)
 	}
+}
+
+func TestAMeterThatWasIdleWhenItsLedgerWasRemovedHasTheWholeRate(t *testing.T) {
+	f := newFleet(2)
+	clients := offer(f, 2, 2)
+	f.Run(time.Second)
+	clients[0].Stopped = true
+	f.Run(15 * time.Second)
+	f.Gateways[0].Pool.Close(f.Now)
+	wantRates(t, f, 5*time.Second, offer(f, 2), 1)
 }

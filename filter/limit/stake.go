@@ -47,6 +47,12 @@ func (m *Meter) enlist(now time.Time) {
 	}
 }
 
+// discharge undoes enlist, and leaves the meter the whole rate. The caller holds the mutex.
+func (m *Meter) discharge(now time.Time) {
+	m.enlisted = false
+	m.setPace(pace{share: 1, burst: Burst}, now)
+}
+
 // observe brings the demand up to date.
 func (s *stake) observe(sharing bool, now time.Time) {
 	m := s.meter
@@ -143,21 +149,21 @@ func (s *stake) run(p pace, debt time.Duration, now time.Time) {
 }
 
 // retire takes the meter off the ledger's books, unless it has come back into use, and reports whether it did.
-func (s *stake) retire() bool {
+func (s *stake) retire(now time.Time) bool {
 	m := s.meter
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	m.enlisted = m.used
+	if !m.used {
+		m.discharge(now)
+	}
 	return !m.enlisted
 }
 
-// dismiss gives the meter the whole rate.
 func (s *stake) dismiss(now time.Time) {
 	m := s.meter
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	m.enlisted = false
-	m.setPace(pace{share: 1, burst: Burst}, now)
+	m.discharge(now)
 }
 
 func latest(a, b time.Time) time.Time {

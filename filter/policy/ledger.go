@@ -8,8 +8,8 @@ import (
 	"github.com/headgate/headgate/api"
 )
 
-// maxGateways is as many as a ledger can add up the claims of.
-const maxGateways = 4000
+// MaxGateways is as many as a ledger can add up the claims of.
+const MaxGateways = 4000
 
 // CheckLedger finds the mistakes in a group's ledger, if it has one. Their paths start at the ledger.
 func CheckLedger(spec *api.Ledger) (problems Problems) {
@@ -36,8 +36,8 @@ func checkLedger(spec *api.Ledger, at place) {
 		at.at("plaintext").report("contradicts tls; remove one of them")
 	}
 	checkKeyPair(spec.GetTls(), at.at("tls"))
-	if spec.GetExpectedGateways() > maxGateways {
-		at.at("expectedGateways").report("a ledger serves at most %d gateways", maxGateways)
+	if spec.GetExpectedGateways() > MaxGateways {
+		at.at("expectedGateways").report("a ledger serves at most %d gateways", MaxGateways)
 	}
 }
 
@@ -51,9 +51,12 @@ func LedgerTLS(spec *api.Ledger) *api.ClusterTls {
 
 // LedgerIsRemote reports whether any of the ledger's addresses is beyond loopback.
 func LedgerIsRemote(spec *api.Ledger) bool {
-	return slices.ContainsFunc(spec.GetValkey(), func(address string) bool {
-		host, _, _ := net.SplitHostPort(address)
-		ip, _ := netip.ParseAddr(host)
-		return !ip.IsLoopback() && host != "localhost"
-	})
+	return slices.ContainsFunc(spec.GetValkey(), BeyondLoopback)
+}
+
+// BeyondLoopback takes a host and port.
+func BeyondLoopback(address string) bool {
+	host, _, _ := net.SplitHostPort(address)
+	ip, _ := netip.ParseAddr(host)
+	return !ip.IsLoopback() && host != "localhost"
 }

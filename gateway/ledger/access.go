@@ -3,6 +3,7 @@ package ledger
 import (
 	"crypto/sha256"
 	"crypto/tls"
+	"fmt"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/policy"
@@ -14,7 +15,9 @@ type Access struct {
 	group, username, password string
 	addresses                 []string
 	tls                       *tls.Config // nil for plaintext
-	expected                  int
+	// local keeps a password with no TLS on loopback, wherever a cluster sends the gateway.
+	local    bool
+	expected int
 	// key is the same for two accesses exactly when one can stand in for the other.
 	key [sha256.Size]byte
 	// fault says which secrets are missing. Such an access reaches nothing.
@@ -29,11 +32,20 @@ func NewAccess(group string, spec *api.Ledger, read secret.Reader) (*Access, err
 	}
 	a := &Access{group: group, username: spec.GetUsername(), addresses: spec.GetValkey(), expected: int(spec.GetExpectedGateways())}
 	secrets := secret.NewBundle("the ledger", read)
-	secrets.Note(group, a.username, a.addresses, a.expected)
+	secrets.Note(group, a.username, a.addresses, a.expected, spec.GetPlaintext())
 	a.password = secrets.Read("password", spec.GetPassword())
 	a.tls = secrets.TLS(policy.LedgerTLS(spec))
+	a.local = a.tls == nil && !spec.GetPlaintext()
 	a.key, a.fault = secrets.Key(), secrets.Err()
 	return a, a.fault
+}
+
+// permits checks an address that the ledger itself has named.
+func (a *Access) permits(address string) error {
+	if a.local && policy.BeyondLoopback(address) {
+		return fmt.Errorf("its cluster has the group's keys at %s, beyond loopback; give the ledger tls, or plaintext: true", address)
+	}
+	return nil
 }
 
 func (a *Access) same(other *Access) bool {

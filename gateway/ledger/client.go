@@ -83,6 +83,9 @@ func (c *Client) try(ctx context.Context, address string, request *limit.Request
 	defer c.access.explain(&err)
 	if c.valkey == nil {
 		c.redial = time.Now().Add(redialEvery)
+		if err := c.access.permits(address); err != nil {
+			return nil, err
+		}
 		if c.valkey, err = valkey.NewClient(c.access.options(address)); err != nil {
 			return nil, err
 		}
@@ -120,8 +123,13 @@ func (a *Access) explain(err *error) {
 	if fault := recover(); fault != nil {
 		*err = fmt.Errorf("%w: %v", errMalformed, fault)
 	}
-	if *err != nil && a.password != "" && strings.Contains((*err).Error(), a.password) {
-		*err = errors.New(strings.ReplaceAll((*err).Error(), a.password, "[password]"))
+	if *err == nil || a.password == "" {
+		return
+	}
+	// Valkey and Redis repeat only the start of a long argument.
+	text, _, _ := strings.Cut((*err).Error(), ", with args beginning with")
+	if text = strings.ReplaceAll(text, a.password, "[password]"); text != (*err).Error() {
+		*err = errors.New(text)
 	}
 }
 

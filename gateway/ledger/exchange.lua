@@ -1,10 +1,12 @@
 -- One gateway's exchange with its group's ledger. docs/ledger.md has the layout of the keys, which is a stored format.
 --
 -- KEYS: sums, gateways, this gateway's claims, then each board's notices and their order.
--- ARGV: the gateway's id, the lease in ms, the page size, the claims, then each board's posts and how far it has been read.
+-- ARGV: the gateway's id, the lease in ms, the page size, this exchange's serial number and that of the last one answered,
+-- the claims, then each board's posts and how far it has been read.
 
 local sums, gateways, own = KEYS[1], KEYS[2], KEYS[3]
 local id, lease, page = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
+local serial, answered = tonumber(ARGV[4]), tonumber(ARGV[5])
 
 local BOARDS, SEAT_BOARD, SEATS = 4, 1, string.byte('s')
 local BOARD_SIZE, MAX_NOTICE, SWEEP = 65536, 512, 500
@@ -144,11 +146,11 @@ local function sweep(members)
   end
 end
 
--- join renews the gateway's lease. With no lease running, or no sums, nothing that was claimed can be relied on.
-local function join()
+-- join renews the gateway's lease. With no lease running, no sums, or an answer forgotten, nothing that was claimed can be relied on.
+local function join(forgetful)
   local born, last = tonumber(call('HGET', sums, 'born')), highest(gateways)
   expect(last <= now + 2 * lease and (not born or born > 0 and born <= micros), 'a time is in the future')
-  if not born or last <= now then
+  if not born or last <= now or forgetful then
     born = micros
     call('UNLINK', sums, gateways, noticesOf(SEAT_BOARD), orderOf(SEAT_BOARD))
     call('HSET', sums, 'born', born)
@@ -164,19 +166,23 @@ local function join()
     joined = micros
     call('HSET', own, 'joined', joined)
   end
+  call('HSET', own, 'serial', ARGV[4])
   call('ZADD', gateways, now + lease, id)
   for _, key in ipairs({sums, gateways, own, noticesOf(SEAT_BOARD), orderOf(SEAT_BOARD)}) do call('PEXPIRE', key, IDLE) end
   return born, joined
 end
 
 local function exchange()
-  local born, joined = join()
+  local ends = tonumber(call('ZSCORE', gateways, id))
+  local reached = ends and tonumber(call('HGET', own, 'serial'))
+  if reached and reached > serial and ends > now then return redis.error_reply('ERR a later exchange has overtaken this one') end
+  local born, joined = join(reached and reached < answered)
   local members = call('ZCARD', gateways)
   sweep(members)
-  local reply = {micros, born, joined, call('ZCOUNT', gateways, '(' .. now, '+inf'), draw(own, ARGV[4], members)}
+  local reply = {micros, born, joined, call('ZCOUNT', gateways, '(' .. now, '+inf'), draw(own, ARGV[6], members)}
   for board = 1, BOARDS do
-    postAll(board, ARGV[3 + 2 * board])
-    reply[4 + 2 * board], reply[5 + 2 * board] = news(board, ARGV[4 + 2 * board])
+    postAll(board, ARGV[5 + 2 * board])
+    reply[4 + 2 * board], reply[5 + 2 * board] = news(board, ARGV[6 + 2 * board])
   end
   return reply
 end

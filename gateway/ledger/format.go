@@ -36,7 +36,11 @@ func keysOf(group string, id limit.GatewayID) []string {
 }
 
 func encode(request *limit.Request, id limit.GatewayID, seal *seal) []string {
-	args := []string{hex.EncodeToString(id[:]), strconv.FormatInt(limit.Lease.Milliseconds(), 10), strconv.Itoa(limit.Page), string(packClaims(request.Claims))}
+	decimal := func(n int64) string { return strconv.FormatInt(n, 10) }
+	args := []string{
+		hex.EncodeToString(id[:]), decimal(limit.Lease.Milliseconds()), decimal(limit.Page),
+		decimal(request.Serial), decimal(request.Answered), string(packClaims(request.Claims)),
+	}
 	for board, notices := range request.Posts {
 		var posts []byte
 		for _, notice := range notices {
@@ -44,7 +48,7 @@ func encode(request *limit.Request, id limit.GatewayID, seal *seal) []string {
 			posts = binary.BigEndian.AppendUint64(append(posts, key...), math.Float64bits(float64(notice.Life.Milliseconds())))
 			posts = append(binary.BigEndian.AppendUint16(posts, uint16(len(body))), body...)
 		}
-		args = append(args, string(posts), strconv.FormatInt(request.After[board], 10))
+		args = append(args, string(posts), decimal(request.After[board]))
 	}
 	return args
 }

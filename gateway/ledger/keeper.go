@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -102,8 +101,8 @@ func (k *Keeper) move(to *Access) {
 		k.pool.Close(time.Now())
 		return
 	}
-	// Under a new password the gateway's claims are still its own.
-	if from == nil || !slices.Equal(from.addresses, to.addresses) {
+	// Under a new password or address the gateway's claims and failed sign-ins are still its own, and must not count twice.
+	if from == nil {
 		rand.Read(k.id[:])
 	}
 	k.client = NewClient(to, k.id)

@@ -73,6 +73,7 @@ func TestAServerThatIsNoLedgerMeansTheFairShareAndLeaksNoPassword(t *testing.T) 
 		"moved nowhere":       "-MOVED\r\n",
 		"a negative length":   "$-7\r\n",
 		"repeating a command": "-ERR what is " + password + "\r\n",
+		"repeating its start": "-ERR unknown command 'AUTH', with args beginning with: '" + password[:6] + "'\r\n",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -80,7 +81,7 @@ func TestAServerThatIsNoLedgerMeansTheFairShareAndLeaksNoPassword(t *testing.T) 
 			access, err := NewAccess("external", impostor(t, answer), func(*api.Secret) (string, error) { return password, nil })
 			testbed.Must(t, err)
 			k.Follow(access)
-			if problem := awaitFailure(t, k); !strings.Contains(problem, "1/3 of each limit") || strings.Contains(problem, password) {
+			if problem := awaitFailure(t, k); !strings.Contains(problem, "1/3 of each limit") || strings.Contains(problem, password[:6]) {
 				t.Errorf("the problem is %q", problem)
 			}
 		})
@@ -101,4 +102,19 @@ func TestAMissingPasswordMeansTheFairShareUntilTheLedgerIsRemoved(t *testing.T) 
 		}
 		return k.Problem()
 	})
+}
+
+func TestAClusterCannotSendAPasswordBeyondLoopbackInTheClearUnasked(t *testing.T) {
+	local := []string{"localhost:6379"}
+	for spec, want := range map[*api.Ledger]bool{
+		{Valkey: local}:                         false,
+		{Valkey: local, Plaintext: true}:        true,
+		{Valkey: local, Tls: &api.ClusterTls{}}: true,
+	} {
+		access, err := NewAccess("external", spec, nil)
+		testbed.Must(t, errors.Join(err, access.permits("127.0.0.1:6380")))
+		if err := access.permits("192.0.2.1:6379"); (err == nil) != want {
+			t.Errorf("%v gives %v", spec, err)
+		}
+	}
 }

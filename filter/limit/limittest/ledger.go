@@ -27,6 +27,7 @@ type Model struct {
 
 type member struct {
 	joined, ends time.Time
+	serial       int64
 	claims       map[limit.Tally]limit.Sums
 }
 
@@ -40,14 +41,15 @@ type board struct {
 func (m *Model) Exchange(id limit.GatewayID, request *limit.Request, now time.Time) (*limit.Reply, error) {
 	now = now.Add(m.Ahead)
 	m.sweep(now)
-	if len(m.members) == 0 {
+	if own := m.members[id]; len(m.members) == 0 || own != nil && own.serial < request.Answered {
+		m.boards[limit.SeatBoard] = board{}
 		m.born, m.members, m.sums = now, map[limit.GatewayID]*member{}, map[limit.Tally]limit.Sums{}
 	}
 	if m.members[id] == nil {
 		m.members[id] = &member{joined: now, claims: map[limit.Tally]limit.Sums{}}
 	}
 	own := m.members[id]
-	own.ends = now.Add(limit.Lease)
+	own.ends, own.serial = now.Add(limit.Lease), request.Serial
 	reply := &limit.Reply{Now: now, Born: m.born, Joined: own.joined, Gateways: len(m.members), Grants: make([]limit.Grant, len(request.Claims))}
 	for i, claim := range request.Claims {
 		reply.Grants[i] = m.draw(own, claim)
