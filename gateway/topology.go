@@ -72,7 +72,8 @@ func describeTopology(ctx context.Context, view placement.View, listeners []plac
 				"listener %s: min.insync.replicas is taken to be 1 for %s; allow the gateway DescribeConfigs there", name, strings.Join(unread, ", ")))
 		}
 		if unmapped := l.catalog.Paths.Unmapped(); len(unmapped) > 0 {
-			described.Problems = append(described.Problems, fmt.Sprintf("listener %s: no zone has the racks of brokers %v", name, unmapped))
+			described.Problems = append(described.Problems, fmt.Sprintf(
+				"listener %s: no zone has the racks of brokers %v, so they count as lost with any zone", name, unmapped))
 		}
 	}
 	return described

@@ -36,11 +36,11 @@ func (m *Map) without(zone string) *Map {
 }
 
 // lossOf says what would become of a topic if a zone's brokers were lost, or is nil if it would survive. Kafka counts
-// replicas, and not zones, so nothing else would warn of this.
+// replicas, and not zones, so nothing else would warn of this. A broker in no zone may be in any, and counts as lost.
 func (m *Map) lossOf(topic Topic, zone string) *api.TopicLoss {
 	outside := func(brokers []int32) (count int) {
 		for _, id := range brokers {
-			if m.Path(id).Home != zone {
+			if home := m.Path(id).Home; home != zone && m.topology.Zone(home) != nil {
 				count++
 			}
 		}

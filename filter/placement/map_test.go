@@ -223,7 +223,7 @@ func TestAHiddenHostIsNeverAdvertised(t *testing.T) {
 }
 
 func TestLossNamesThePartitionsThatWouldSuffer(t *testing.T) {
-	m := NewMap(threeZones(), View{}, append(threeBrokers(), Broker{ID: 4, Rack: "rack-a"}))
+	m := NewMap(threeZones(), View{}, append(threeBrokers(), Broker{ID: 4, Rack: "rack-a"}, Broker{ID: 5}))
 	for name, c := range map[string]struct {
 		minInSync        int
 		replicas, inSync []int32
@@ -236,6 +236,7 @@ func TestLossNamesThePartitionsThatWouldSuffer(t *testing.T) {
 		"every replica needed":      {3, []int32{1, 2, 3}, []int32{1, 2, 3}, "[] [7] false"},
 		"a follower behind":         {2, []int32{1, 2, 3}, []int32{1, 2}, "[] [7] true"},
 		"only the leader in sync":   {2, []int32{1, 2, 3}, []int32{1}, "[7] [] true"},
+		"a broker with no rack":     {1, []int32{1, 5}, []int32{1, 5}, "[7] [] false"},
 		"a minimum that is unknown": {0, []int32{1}, []int32{1}, "[7] [] false"},
 	} {
 		loss := m.lossOf(Topic{MinInSync: c.minInSync, Partitions: []Partition{{ID: 7, Replicas: c.replicas, InSync: c.inSync}}}, "a")
