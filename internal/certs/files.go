@@ -1,12 +1,12 @@
 package certs
 
 import (
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"sync"
 	"time"
 )
@@ -31,14 +31,11 @@ func (f Files) Load() (*Member, error) { return f.reload(nil) }
 func (f Files) reload(before *Member) (*Member, error) {
 	m := &Member{roots: x509.NewCertPool()}
 	for i, path := range []string{f.Cert, f.Key, f.CA} {
-		text, err := os.ReadFile(path)
+		text, err := readPEM(path)
 		if err != nil {
 			return nil, err
 		}
-		// Envoy reads a gateway's files too.
-		if m.text[i] = string(text); strings.HasPrefix(m.text[i], "\ufeff") {
-			return nil, fmt.Errorf("%s starts with a byte-order mark; save it as ASCII", path)
-		}
+		m.text[i] = string(text)
 	}
 	if before != nil && m.text == before.text {
 		return before, nil
@@ -57,6 +54,16 @@ func (f Files) reload(before *Member) (*Member, error) {
 		return nil, fmt.Errorf("%s holds no certificate in PEM", f.CA)
 	}
 	return m, nil
+}
+
+// readPEM cannot just drop a byte-order mark, since Envoy reads a gateway's files too. One in the middle, where two files
+// were joined, would hide the certificate after it.
+func readPEM(path string) ([]byte, error) {
+	text, err := os.ReadFile(path)
+	if bytes.Contains(text, []byte("\ufeff")) || bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff")) {
+		return nil, fmt.Errorf("%s has a byte-order mark; save it as ASCII", path)
+	}
+	return text, err
 }
 
 // Verify returns the identity in a peer's chain, if an authority that the member trusts has signed it for that usage.

@@ -74,6 +74,8 @@ func TestAMembersFilesLoadAsSavedOrSayWhyNot(t *testing.T) {
 	for want, save := range map[string]func(string) string{
 		"":                func(text string) string { return strings.ReplaceAll(strings.TrimSpace(text), "\n", "\r\n") },
 		"byte-order mark": func(text string) string { return "\ufeff" + text },
+		"a byte-order":    func(text string) string { return text + "\ufeff" + text },
+		"order mark":      func(text string) string { return "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00" },
 		"in PEM":          func(text string) string { return text[:len(text)/2] },
 	} {
 		for i := range 3 {

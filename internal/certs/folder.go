@@ -82,10 +82,10 @@ func (f Folder) authority(newName string) (Issued, error) {
 		authority, err := NewAuthority(newName)
 		return Issued{Authority: authority, NewAuthority: true}, err
 	}
-	cert, certErr := os.ReadFile(f.CertPath(AuthorityFile))
-	key, keyErr := os.ReadFile(f.KeyPath(AuthorityFile))
+	cert, certErr := readPEM(f.CertPath(AuthorityFile))
+	key, keyErr := readPEM(f.KeyPath(AuthorityFile))
 	if err := errors.Join(certErr, keyErr); err != nil {
-		return Issued{}, fmt.Errorf("the authority in %s is incomplete: %w", f, err)
+		return Issued{}, fmt.Errorf("the authority in %s cannot be used: %w", f, err)
 	}
 	authority, err := ParseAuthority(Pair{CertPEM: cert, KeyPEM: key})
 	if err != nil {

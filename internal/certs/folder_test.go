@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -23,6 +24,18 @@ func TestFolderKeepsItsAuthority(t *testing.T) {
 	}
 	if err := verify(read(folder, "client"), first.Authority, "acme", x509.ExtKeyUsageClientAuth); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestAnAuthorityWithAByteOrderMarkIsNamed(t *testing.T) {
+	folder := Folder(t.TempDir())
+	must(folder.Issue("gateway", []string{"localhost"}, false))
+	path := folder.KeyPath(AuthorityFile)
+	if err := os.WriteFile(path, append([]byte("\ufeff"), read(folder, AuthorityFile).KeyPEM...), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := folder.Issue("client", []string{"acme"}, false); err == nil || !strings.Contains(err.Error(), path+" has a byte-order mark") {
+		t.Errorf("got %v", err)
 	}
 }
 
