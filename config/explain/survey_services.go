@@ -44,16 +44,25 @@ type Found struct {
 
 // tryRegistry reads, in turn, the schemas that the topics name there.
 func (s *Survey) tryRegistry(ctx context.Context, name string, registry *api.Registry, topics map[string]*api.PolicyTopic, inspect Inspectors) {
-	for _, topic := range slices.Sorted(maps.Keys(topics)) {
-		for side, spec := range config.Schemas(topics[topic]) {
-			if spec.GetRegistry() != name {
-				continue
-			}
-			use := fmt.Sprintf("%s, to %s", topic, side)
-			if found, err := inspect.Schema(ctx, registry, spec, side); err != nil {
-				s.fault("%s: %v", use, err)
-			} else {
-				s.checkSchema(use, topics[topic], side, found)
+	unregistered := map[string]Found{} // by subject. The first gateway makes these, so consumers will find them.
+	for _, pass := range []policy.Access{policy.Produce, policy.Consume} {
+		for _, topic := range slices.Sorted(maps.Keys(topics)) {
+			for side, spec := range config.Schemas(topics[topic]) {
+				if side != pass || spec.GetRegistry() != name {
+					continue
+				}
+				use, subject := fmt.Sprintf("%s, to %s", topic, side), config.Subject(spec)
+				found, err := inspect.Schema(ctx, registry, spec, side)
+				if coming, ok := unregistered[subject]; ok && err != nil && side == policy.Consume && policy.SchemaVersion(spec) == policy.Latest {
+					found, err = coming, nil
+				}
+				if err != nil {
+					s.fault("%s: %v", use, err)
+					continue
+				}
+				if s.checkSchema(use, topics[topic], side, found); found.ID == 0 && side == policy.Produce && subject != "" {
+					unregistered[subject] = found
+				}
 			}
 		}
 	}
@@ -68,7 +77,7 @@ func (s *Survey) checkSchema(use string, topic *api.PolicyTopic, side policy.Acc
 	case side == policy.Produce:
 		s.note("%s: the first gateway will register the local schema", use)
 	default:
-		s.note("%s: the local schema's subject is there", use)
+		s.note("%s: the subject is there, or comes with the first gateway", use)
 	}
 	for _, redaction := range topic.GetConsume().GetRedact() {
 		if side != policy.Consume || redaction.GetPath() == "" {
