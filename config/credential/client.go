@@ -102,5 +102,9 @@ func (c Credential) Kcat(e Endpoint) string {
 		}
 		words = append(words, "-X", setting)
 	}
-	return strings.Join(words, " ") + "\n"
+	line := strings.Join(words, " ") + "\n"
+	if !e.Plaintext {
+		line += privateAuthority + " add -X ssl.ca.location=ca.pem\n"
+	}
+	return line
 }

@@ -64,7 +64,7 @@ func TestAUsernameIsQuotedForTheShellAndForJava(t *testing.T) {
 }
 
 func TestKcatIsGivenTheMechanismThatOldOnesSpeak(t *testing.T) {
-	if line := made(t, "acme").Kcat(credential.Endpoint{}); !strings.Contains(line, " -X sasl.mechanism=PLAIN ") {
+	if line := made(t, "acme").Kcat(credential.Endpoint{}); !strings.Contains(line, " -X sasl.mechanism=PLAIN ") || !strings.Contains(line, "add -X ssl.ca.location=") {
 		t.Error(line)
 	}
 }

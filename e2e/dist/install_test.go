@@ -40,7 +40,13 @@ func TestThePackages(t *testing.T) {
 	}
 	t.Run("the tarball works", func(t *testing.T) {
 		t.Parallel()
-		unpack(t).wantUsable()
+		h := unpack(t)
+		h.wantUsable()
+		for file := range strings.FieldsSeq(testbed.Output(t, "git", "-C", checkout, "ls-files", "examples", "docs", ":!*.go")) {
+			if _, err := os.Stat(h.installed("share/doc/headgate/" + file)); err != nil {
+				t.Error(err)
+			}
+		}
 	})
 	t.Run("the units permit all that the programs do", func(t *testing.T) {
 		t.Parallel()
