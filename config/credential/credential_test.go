@@ -77,8 +77,8 @@ func TestClientSettingsFollowTheListener(t *testing.T) {
 		start       string
 		certificate bool
 	}{
-		"external/public": {"bootstrap.kafka.example.com:9092\nsecurity.protocol=SASL_SSL\n", false},
-		"external/b2b":    {"bootstrap.kafka.example.com:9443\nsecurity.protocol=SASL_SSL\n", true},
+		"external/public": {"bootstrap.a.kafka.example.com:9092,bootstrap.b.kafka.example.com:9092,bootstrap.c.kafka.example.com:9092\nsecurity.protocol=SASL_SSL\n", false},
+		"external/b2b":    {"bootstrap.a.kafka.example.com:9443,bootstrap.b.kafka.example.com:9443,bootstrap.c.kafka.example.com:9443\nsecurity.protocol=SASL_SSL\n", true},
 		"internal/inside": {"gateway.internal:9192\nsecurity.protocol=SASL_PLAINTEXT\n", false},
 		"sidecar/beside":  {"BROKER_HOST:9292\nsecurity.protocol=SASL_SSL\n", false},
 	} {
