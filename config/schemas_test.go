@@ -67,7 +67,7 @@ func TestAPolicyHasOnlyTheRegistriesThatItUses(t *testing.T) {
 
 func TestAMistakeInASchemasSettingsIsReportedOnce(t *testing.T) {
 	f := newSchemaFolder(t)
-	f.write(t, "schemas/Bad.avsc", `{"type":"record","name":"Bad","fields":[{"name":"n","type":"int","default":"x"}]}`)
+	f.write(t, "schemas/Bad.avsc", `{"type":"record","name":"Bad","fields":[{"name":"n","type":"int"},{"name":"n","type":"int"}]}`)
 	for _, c := range []struct{ side, settings, says string }{
 		{"produce", "", "names no schema"},
 		{"produce", "version: 1", "names no schema"},
