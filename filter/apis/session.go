@@ -13,7 +13,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -70,87 +69,6 @@ type Session struct {
 	waiting      waitingPartitions
 	// These describe the request in hand.
 	idTooLong, unknownTopicID bool
-}
-
-// Outcome is what became of a request.
-type Outcome uint8
-
-// The outcomes of a request.
-const (
-	// Forwarded requests await the broker's answer.
-	Forwarded Outcome = iota
-	// Answered requests have their Answer.
-	Answered
-	// Silent requests are writes with acks=0, which get no answer.
-	Silent
-)
-
-// Exchange is one request, and what its answer will need.
-type Exchange struct {
-	Header  wire.RequestHeader
-	Outcome Outcome
-	// Answer is the whole frame, when the gateway made it.
-	Answer []byte
-	// Job converts the records of the request or its answer. Busy says that the answer has other records as well.
-	Job  *schema.Job
-	Busy bool
-
-	handler handler
-	routes  routes
-	refused []refusedTopic
-	// faulty are the refused partitions of the topics that went on, by name.
-	faulty         map[string][]producedPartition
-	unacknowledged bool
-	// refusedTogether says that the topics which need no converting are refused too.
-	refusedTogether bool
-	// share is set for a ShareFetch, whose routes include the topics that it only acknowledges.
-	share *shareTurn
-
-	brokerVersion int16
-	finish        func(kmsg.Response)
-}
-
-// Reset prepares the exchange for another request, and keeps the memory that the data path reuses.
-func (x *Exchange) Reset(header wire.RequestHeader) {
-	*x = Exchange{Header: header, routes: x.routes[:0]}
-}
-
-// Refused reports whether any topic of a Produce or a Fetch was refused.
-func (x *Exchange) Refused() bool {
-	return len(x.faulty) > 0 || slices.ContainsFunc(x.refused, func(t refusedTopic) bool { return t.code != 0 })
-}
-
-// Unacknowledged reports whether the request is a write with acks=0.
-func (x *Exchange) Unacknowledged() bool { return x.unacknowledged }
-
-// Fetches reports whether the request asks for records.
-func (x *Exchange) Fetches() bool {
-	return x.Header.Key == kmsg.Fetch.Int16() || x.Header.Key == kmsg.ShareFetch.Int16()
-}
-
-// Converts reports whether the request is a fetch whose answer a schema or a redaction may apply to.
-func (x *Exchange) Converts() bool {
-	return x.Fetches() && slices.ContainsFunc(x.routes, func(t *policy.Topic) bool { return t.Virtual.Converts(policy.Consume) })
-}
-
-func (x *Exchange) direction() policy.Access {
-	if x.Fetches() {
-		return policy.Consume
-	}
-	return policy.Produce
-}
-
-// Weight is about how many bytes the exchange holds while it waits.
-func (x *Exchange) Weight() int {
-	if x.finish != nil || x.share != nil || len(x.refused) > 0 || len(x.faulty) > 0 {
-		return len(x.Answer) + min(x.Header.Size, MaxRequestSize)
-	}
-	return len(x.Answer) + 8*cap(x.routes)
-}
-
-// AnswerWith makes response the answer.
-func (x *Exchange) AnswerWith(response kmsg.Response) {
-	x.Outcome, x.Answer = Answered, wire.ResponseFrame(x.Header.CorrelationID, response)
 }
 
 // Request consumes the request at the front of e, and sends on what is permitted. After wire.ErrShort, ErrNeedsBroker,
@@ -262,15 +180,4 @@ func (s *Session) store(id *string) {
 func (s *Session) unstore(id *string) (own bool) {
 	*id, own = s.Subscription.ClientID(*id)
 	return own
-}
-
-// keep edits each entry in place, and removes those for which edit reports false.
-func keep[T any](entries []T, edit func(*T) bool) []T {
-	kept := entries[:0]
-	for i := range entries {
-		if edit(&entries[i]) {
-			kept = append(kept, entries[i])
-		}
-	}
-	return kept
 }

@@ -169,12 +169,3 @@ func merge[Entry, Answer any](f sifted[Entry], answers []Answer, field func(*Ans
 	}
 	return merged
 }
-
-// each maps a slice.
-func each[From, To any](from []From, convert func(From) To) []To {
-	to := make([]To, len(from))
-	for i := range from {
-		to[i] = convert(from[i])
-	}
-	return to
-}
