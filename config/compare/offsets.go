@@ -6,6 +6,7 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/config"
+	"github.com/headgate/headgate/filter/policy"
 )
 
 // findStranded reads the files rather than the policies, since a suspended subscription has offsets too.
@@ -25,10 +26,10 @@ func (c *comparison) findStranded() {
 				c.strand("%s, whose clients become %s: groups stored as hg.%[1]s.ID are looked for as hg.%[2]s.ID", name, heir)
 			}
 			for _, id := range config.NotKept(had[name].GetKeepIds(), has[heir].GetKeepIds()) {
-				c.strand("%s, which stops keeping %q: groups stored as that are looked for as %q", name, id, "hg."+heir+"."+id)
+				c.strand("%s, which stops keeping %q: groups stored as that are looked for as %q", name, id, policy.IDPrefixOf(heir)+id)
 			}
 			for _, id := range config.NotKept(has[heir].GetKeepIds(), had[name].GetKeepIds()) {
-				c.strand("%s, which starts keeping %q: groups stored as %q are looked for with no prefix", name, id, "hg."+name+"."+id)
+				c.strand("%s, which starts keeping %q: groups stored as %q are looked for with no prefix", name, id, policy.IDPrefixOf(name)+id)
 			}
 			for _, topic := range without(topics, without(topics, has[heir].GetConsume())) {
 				c.compareOrigins(name, topic)

@@ -83,7 +83,7 @@ func (c *Cluster) ACLs() []ACL {
 			continue
 		}
 		for name, subscription := range listener.Policy.GetSubscriptions() {
-			ids := append([]string{"hg." + name + ".*"}, subscription.GetKeepIds()...)
+			ids := append([]string{policy.IDPrefixOf(name) + "*"}, subscription.GetKeepIds()...)
 			for _, topic := range subscription.GetProduce() {
 				need("Write", topicResource, topics[topic].GetSource())
 				need("Write", transactionResource, ids...)

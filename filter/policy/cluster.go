@@ -2,11 +2,9 @@ package policy
 
 import (
 	"maps"
-	"net"
 	"net/netip"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/headgate/headgate/api"
@@ -74,12 +72,6 @@ func checkCluster(spec *api.Cluster, at place) {
 			at.at("sasl").report("SASL needs a username and a password")
 		}
 	}
-}
-
-func isHostPort(address string) bool {
-	host, port, err := net.SplitHostPort(address)
-	number, portErr := strconv.ParseUint(port, 10, 16)
-	return err == nil && portErr == nil && number != 0 && checkHost(host) == nil
 }
 
 func checkKeyPair(tls *api.ClusterTls, at place) {

@@ -12,6 +12,9 @@ import (
 // Committed offsets live under these ids, so their spelling is a stored format.
 const idNamespace = "hg."
 
+// IDPrefixOf starts the stored ids of the subscription with that name, unless it keeps them.
+func IDPrefixOf(subscription string) string { return idNamespace + subscription + "." }
+
 // StoredID is the consumer group or transactional id that Kafka sees when a client of s uses id.
 func (s *Subscription) StoredID(id string) string {
 	return s.IDPrefix([]byte(id)) + id

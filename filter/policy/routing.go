@@ -2,7 +2,6 @@ package policy
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"net"
@@ -202,19 +201,4 @@ func compileSidecar(spec *api.SidecarRouting, at place) Routing {
 
 func (r sidecarRouting) Route(uint16, string) Route {
 	return Route{BrokerID: AnyBroker, Address: r.broker}
-}
-
-func checkHost(host string) error {
-	address, err := netip.ParseAddr(host)
-	switch {
-	case err == nil && address.IsUnspecified():
-		return fmt.Errorf("clients cannot dial %s; give the name or address under which they reach the gateway", host)
-	case err == nil:
-		return nil
-	case host == "":
-		return errors.New("the host is missing; give the name or address under which clients reach the gateway")
-	case len(host) > 253 || !onlyWordCharacters(host, "._-"):
-		return fmt.Errorf("%q is not a host name or an IP address; leave out any scheme and port", host)
-	}
-	return nil
 }

@@ -2,11 +2,7 @@ package policy
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"maps"
-	"net/netip"
-	"net/url"
 	"slices"
 
 	"github.com/headgate/headgate/api"
@@ -67,25 +63,6 @@ func (p *Policy) compileSignIn(spec *api.Policy, root place) {
 	}
 }
 
-// CheckURL insists on TLS for what is fetched, since keys and tokens come back. Loopback is spared.
-func CheckURL(written string) error {
-	address, err := url.Parse(written)
-	if err != nil || address.Hostname() == "" || address.User != nil {
-		return errors.New("this must be a URL with no user or password, such as https://login.example.com")
-	}
-	ip, _ := netip.ParseAddr(address.Hostname())
-	if address.Scheme != "https" && (address.Scheme != "http" || !ip.IsLoopback() && address.Hostname() != "localhost") {
-		return fmt.Errorf("%q must use https", written)
-	}
-	return nil
-}
-
-func checkURL(written string, at place) {
-	if err := CheckURL(written); err != nil {
-		at.report("%v", err)
-	}
-}
-
 // adoptOwn makes s the subscription of all the listener's clients.
 func (p *Policy) adoptOwn(s *Subscription, at place) {
 	if p.own = s; p.SignIn != AtBroker {
@@ -109,23 +86,4 @@ func (p *Policy) adoptOwn(s *Subscription, at place) {
 func (s *Subscription) convertsAll(name pattern, direction Access) bool {
 	held := find(&s.byName, direction, name.stem)
 	return held != nil && held.converts[direction] && (held.name.prefix || !name.prefix)
-}
-
-// unpublished stands for the topics that pass through a transparent listener under no virtual topic.
-var unpublished = &VirtualTopic{}
-
-// Unlisted is a topic of a transparent listener that ByName or ByID does not find. It passes all the same, under the quota
-// of "*" if the subscription holds that.
-func (c *Catalog) Unlisted(s *Subscription, direction Access, name string, id TopicID) *Topic {
-	return &Topic{Name: name, Source: name, ID: id, SourceID: id, Virtual: cmp.Or(find(&s.byName, direction, ""), unpublished)}
-}
-
-// Exists reports whether the directory of a transparent listener knows a topic id.
-func (c *Catalog) Exists(id TopicID) bool { return c.exists[id] }
-
-// HasNamedQuota reports whether the subscription's quota in that direction depends on which topic it uses.
-func (s *Subscription) HasNamedQuota(direction Access) bool {
-	return slices.ContainsFunc(s.byName[direction], func(entry patternEntry[*VirtualTopic]) bool {
-		return entry.stem != "" && entry.value.Quota(direction).Limits()
-	})
 }

@@ -1,0 +1,25 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+)
+
+// unpublished stands for the topics that pass through a transparent listener under no virtual topic.
+var unpublished = &VirtualTopic{}
+
+// Unlisted is a topic of a transparent listener that ByName or ByID does not find. It passes all the same, under the quota
+// of "*" if the subscription holds that.
+func (c *Catalog) Unlisted(s *Subscription, direction Access, name string, id TopicID) *Topic {
+	return &Topic{Name: name, Source: name, ID: id, SourceID: id, Virtual: cmp.Or(find(&s.byName, direction, ""), unpublished)}
+}
+
+// Exists reports whether the directory of a transparent listener knows a topic id.
+func (c *Catalog) Exists(id TopicID) bool { return c.exists[id] }
+
+// HasNamedQuota reports whether the subscription's quota in that direction depends on which topic it uses.
+func (s *Subscription) HasNamedQuota(direction Access) bool {
+	return slices.ContainsFunc(s.byName[direction], func(entry patternEntry[*VirtualTopic]) bool {
+		return entry.stem != "" && entry.value.Quota(direction).Limits()
+	})
+}
