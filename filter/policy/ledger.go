@@ -2,7 +2,6 @@ package policy
 
 import (
 	"net"
-	"net/netip"
 	"slices"
 
 	"github.com/headgate/headgate/api"
@@ -57,6 +56,5 @@ func LedgerIsRemote(spec *api.Ledger) bool {
 // BeyondLoopback takes a host and port.
 func BeyondLoopback(address string) bool {
 	host, _, _ := net.SplitHostPort(address)
-	ip, _ := netip.ParseAddr(host)
-	return !ip.IsLoopback() && host != "localhost"
+	return !isLoopback(host)
 }
