@@ -1,16 +1,13 @@
 package gateway
 
 import (
-	"strings"
-
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/gateway/ledger"
 	"github.com/headgate/headgate/internal/secret"
 )
 
 func ledgerAccess(spec *api.Policy, read secret.Reader) (*ledger.Access, error) {
-	group, _, _ := strings.Cut(spec.GetListener(), "/")
-	return ledger.NewAccess(group, spec.GetLedger(), read)
+	return ledger.NewAccess(groupOf(spec.GetListener()), spec.GetLedger(), read)
 }
 
 // followLedger takes up the ledger of the last policy loaded, with its secrets as they are now. The caller holds the mutex.

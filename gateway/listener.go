@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -32,6 +33,12 @@ type Listener struct {
 	schemas  *schemas
 	// moveBy is set while the policy waits for another cluster.
 	moveBy time.Time
+}
+
+// groupOf takes a listener's name, which is group/listener.
+func groupOf(listener string) string {
+	group, _, _ := strings.Cut(listener, "/")
+	return group
 }
 
 // standing is what is in force on a listener at one moment.

@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"strings"
 	"sync/atomic"
 
 	"google.golang.org/protobuf/proto"
@@ -81,8 +80,7 @@ func (g *Gateway) operate(spec *api.Policy) error {
 	if o.settings != nil && !spec.GetLive() && !proto.Equal(wanted, o.settings) {
 		return fmt.Errorf("listener %q differs from those before it in admin, audit or ledger; a gateway has one of each", spec.GetListener())
 	}
-	group, _, _ := strings.Cut(spec.GetListener(), "/")
-	g.introduce(nameFor(group))
+	g.introduce(nameFor(groupOf(spec.GetListener())))
 	log, socket, path := g.audit.Load(), net.Listener(nil), spec.GetAdmin().GetSocket()
 	var err error
 	if file := spec.GetAudit().GetFile(); file != o.settings.GetAudit().GetFile() {

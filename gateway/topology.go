@@ -55,8 +55,7 @@ func InspectTopology(ctx context.Context, specs []*api.Policy, roster *api.Roste
 // describeTopology leaves out a listener whose cluster has not been reached.
 func describeTopology(ctx context.Context, view placement.View, listeners []placed) *api.GroupTopology {
 	first := listeners[0].catalog.Policy
-	group, _, _ := strings.Cut(first.Listener, "/")
-	described := &api.GroupTopology{Group: group, MinZones: uint32(first.Topology.MinZones), Zones: view.Describe(first.Topology)}
+	described := &api.GroupTopology{Group: groupOf(first.Listener), MinZones: uint32(first.Topology.MinZones), Zones: view.Describe(first.Topology)}
 	for _, l := range listeners {
 		if l.catalog.Cluster == nil {
 			continue
