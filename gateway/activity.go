@@ -1,12 +1,9 @@
 package gateway
 
 import (
-	"context"
-	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
@@ -23,40 +20,6 @@ const (
 	maxEvents    = 256
 	maxLocks     = 100
 )
-
-var errNoConsole = &admin.Refusal{
-	Status: http.StatusNotFound, Reason: "no_console",
-	Message: "this gateway has no console of its own; open the admin address of a control plane, or start it with `headgate run -c`",
-}
-
-func (g *Gateway) keepSampling() {
-	ticker := time.NewTicker(admin.Step)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-g.ctx.Done():
-			return
-		case <-ticker.C:
-			g.rates.Sample(g.limits.Accounts(), time.Now())
-		}
-	}
-}
-
-// page has the gateway's own control plane draw the console, since only that knows the whole file.
-func (g *Gateway) page(ctx context.Context, request *api.PageRequest) (*api.PageResponse, error) {
-	if m := g.joined(); m != nil && m.join.GetStandalone() {
-		return m.lines.Page(ctx, request)
-	}
-	return nil, errNoConsole
-}
-
-// standing is nil unless the gateway has a control plane of its own, whose metrics nobody else serves.
-func (g *Gateway) standing() *api.ControlPlaneStatus {
-	if m := g.joined(); m != nil && m.join.GetStandalone() {
-		return m.lines.Standing(g.ctx)
-	}
-	return nil
-}
 
 func (s service) activity(request *api.ActivityRequest) *api.Activity {
 	g := s.gateway

@@ -8,18 +8,16 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/audit"
-	"github.com/headgate/headgate/gateway/directory"
 	"github.com/headgate/headgate/gateway/ledger"
 	"github.com/headgate/headgate/gateway/metrics"
 	"github.com/headgate/headgate/gateway/oidc"
 	"github.com/headgate/headgate/gateway/recent"
 	"github.com/headgate/headgate/gateway/registry"
-	"github.com/headgate/headgate/internal/secret"
 )
 
 // Gateway is one process's listeners.
@@ -73,12 +71,26 @@ func New(log *slog.Logger, workers int) *Gateway {
 	g.keyring = oidc.NewKeyring(g.ctx, log, g.hashers.submit)
 	g.registries = registry.NewPool(g.ctx, log)
 	g.running.Go(func() { g.events.run(g.ctx) })
-	g.running.Go(g.keepTidy)
+	g.every(tidyEvery, g.tidy)
 	g.running.Go(func() { g.ledger.Run(g.ctx) })
 	for range hasherCount(workers) {
 		g.running.Go(func() { g.hashers.run(g.ctx) })
 	}
 	return g
+}
+
+// every does a chore at that interval until the gateway closes.
+func (g *Gateway) every(interval time.Duration, chore func()) {
+	g.running.Go(func() {
+		for ticks := time.Tick(interval); ; {
+			select {
+			case <-g.ctx.Done():
+				return
+			case <-ticks:
+				chore()
+			}
+		}
+	})
 }
 
 // Close stops all that the gateway has started.
@@ -88,13 +100,4 @@ func (g *Gateway) Close() {
 	g.running.Wait()
 	g.keyring.Wait()
 	g.registries.Wait()
-}
-
-// Inspect looks at a cluster once, as a gateway would.
-func Inspect(ctx context.Context, spec *api.Cluster) (*policy.Cluster, error) {
-	access, err := directory.NewAccess(spec, secret.Read)
-	if err != nil {
-		return nil, err
-	}
-	return directory.Inspect(ctx, access)
 }

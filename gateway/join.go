@@ -7,7 +7,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/line"
@@ -51,7 +53,7 @@ func (g *Gateway) Join(join *api.Join, getenv func(string) string) (leave func()
 		}
 	}
 	g.running.Go(func() { lines.Run(g.ctx) })
-	g.running.Go(g.keepSampling)
+	g.every(admin.Step, func() { g.rates.Sample(g.limits.Accounts(), time.Now()) })
 	return lines.Leave, nil
 }
 

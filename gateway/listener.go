@@ -65,6 +65,16 @@ func (l *Listener) Accept() filter.Gateway {
 	return &visit{Listener: l, seen: now, generation: now.generation}
 }
 
+// trust makes these the providers whose tokens the listener verifies. Keys that it has already are kept.
+func (l *Listener) trust(providers oidc.Trust) {
+	l.verifier.Swap(l.gateway.keyring.Open(providers)).Close()
+}
+
+// CheckToken implements [filter.Gateway].
+func (l *Listener) CheckToken(token string, done func(filter.Token)) bool {
+	return l.verifier.Load().Check(token, done)
+}
+
 // visit belongs to one connection. All that it says goes with the last catalog that it gave, so one cluster's password
 // never reaches another's broker.
 type visit struct {

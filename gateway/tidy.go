@@ -11,20 +11,9 @@ import (
 // tidyEvery leaves a scrape time to see the last counts of what has been removed, most of the time.
 const tidyEvery = time.Minute
 
-func (g *Gateway) keepTidy() {
-	for {
-		select {
-		case <-g.ctx.Done():
-			return
-		case <-time.After(tidyEvery):
-			g.tidy()
-			g.recent.Forget(time.Now())
-		}
-	}
-}
-
-// tidy forgets the accounts, metrics and secrets of what no policy has any more.
+// tidy forgets old events, and the accounts, metrics and secrets of what no policy has any more.
 func (g *Gateway) tidy() {
+	g.recent.Forget(time.Now())
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	listeners := g.serving()

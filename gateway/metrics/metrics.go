@@ -106,11 +106,7 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	to.add(memory, float64(limits.AnswerMemory.Used()), "answers")
 	to.addLedger(m.sources.Ledger())
 	to.add(auditFailures, float64(m.sources.AuditFailures()))
-	if m.sources.Ready() == nil {
-		to.add(ready, 1)
-	} else {
-		to.add(ready, 0)
-	}
+	to.add(ready, oneIf(m.sources.Ready() == nil))
 }
 
 type scrape chan<- prometheus.Metric
@@ -121,6 +117,13 @@ func (to scrape) add(f *family, value float64, labels ...string) {
 		metric = prometheus.NewInvalidMetric(f.desc, err)
 	}
 	to <- metric
+}
+
+func oneIf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
 }
 
 func (to scrape) addEvents(s series, count float64) {

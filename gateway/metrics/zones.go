@@ -41,10 +41,3 @@ func (to scrape) addPlacement(source func() *Placement) {
 		}
 	}
 }
-
-func oneIf(holds bool) float64 {
-	if holds {
-		return 1
-	}
-	return 0
-}

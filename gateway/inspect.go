@@ -4,19 +4,19 @@ import (
 	"context"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter"
+	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/gateway/directory"
 	"github.com/headgate/headgate/gateway/oidc"
 	"github.com/headgate/headgate/internal/secret"
 )
 
-// trust makes these the providers whose tokens the listener verifies. Keys that it has already are kept.
-func (l *Listener) trust(providers oidc.Trust) {
-	l.verifier.Swap(l.gateway.keyring.Open(providers)).Close()
-}
-
-// CheckToken implements [filter.Gateway].
-func (l *Listener) CheckToken(token string, done func(filter.Token)) bool {
-	return l.verifier.Load().Check(token, done)
+// Inspect looks at a cluster once, as a gateway would.
+func Inspect(ctx context.Context, spec *api.Cluster) (*policy.Cluster, error) {
+	access, err := directory.NewAccess(spec, secret.Read)
+	if err != nil {
+		return nil, err
+	}
+	return directory.Inspect(ctx, access)
 }
 
 // InspectProvider fetches a provider's keys once, as a gateway would, and counts those that it could use.

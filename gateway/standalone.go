@@ -1,0 +1,30 @@
+package gateway
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/headgate/headgate/admin"
+	"github.com/headgate/headgate/api"
+)
+
+var errNoConsole = &admin.Refusal{
+	Status: http.StatusNotFound, Reason: "no_console",
+	Message: "this gateway has no console of its own; open the admin address of a control plane, or start it with `headgate run -c`",
+}
+
+// page has the gateway's own control plane draw the console, since only that knows the whole file.
+func (g *Gateway) page(ctx context.Context, request *api.PageRequest) (*api.PageResponse, error) {
+	if m := g.joined(); m != nil && m.join.GetStandalone() {
+		return m.lines.Page(ctx, request)
+	}
+	return nil, errNoConsole
+}
+
+// standing is nil unless the gateway has a control plane of its own, whose metrics nobody else serves.
+func (g *Gateway) standing() *api.ControlPlaneStatus {
+	if m := g.joined(); m != nil && m.join.GetStandalone() {
+		return m.lines.Standing(g.ctx)
+	}
+	return nil
+}
