@@ -4,14 +4,13 @@ package oidc
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"time"
+
+	"github.com/headgate/headgate/internal/secret"
 )
 
 const (
@@ -23,11 +22,9 @@ const (
 
 // newTransport trusts the authorities in ca or, if that is empty, the system's.
 func newTransport(ca string) (http.RoundTripper, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if ca != "" {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(ca)) {
-			return nil, errors.New("it holds no PEM certificate")
-		}
+	config, err := secret.Trusting(ca)
+	if err != nil {
+		return nil, err
 	}
 	// Fetches are minutes apart, so no connection is worth keeping.
 	return &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, DisableKeepAlives: true, MaxResponseHeaderBytes: maxHeaders}, nil

@@ -2,8 +2,6 @@
 package registry
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -42,14 +40,7 @@ func NewAccess(spec *api.Registry, read secret.Reader) (*Access, error) {
 	if problems := policy.CheckRegistry(spec); len(problems) > 0 {
 		return nil, errors.New(problems[0].Message)
 	}
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	a := &Access{
-		tenant: tenant{url: strings.TrimRight(spec.GetUrl(), "/")},
-		transport: &http.Transport{
-			Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, TLSHandshakeTimeout: callTimeout,
-			IdleConnTimeout: idleTime, MaxResponseHeaderBytes: maxHeaders,
-		},
-	}
+	a := &Access{tenant: tenant{url: strings.TrimRight(spec.GetUrl(), "/")}}
 	var err error
 	if spec.GetApiKey() != nil {
 		if a.key, err = read(spec.GetApiKey()); err != nil {
@@ -59,14 +50,19 @@ func NewAccess(spec *api.Registry, read secret.Reader) (*Access, error) {
 			return nil, fmt.Errorf("apiSecret: %w", err)
 		}
 	}
+	var ca string
 	if spec.GetCa() != nil {
-		authorities, err := read(spec.GetCa())
-		if err != nil {
+		if ca, err = read(spec.GetCa()); err != nil {
 			return nil, fmt.Errorf("ca: %w", err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(authorities)) {
-			return nil, errors.New("ca: it holds no PEM certificate")
-		}
+	}
+	config, err := secret.Trusting(ca)
+	if err != nil {
+		return nil, fmt.Errorf("ca: %w", err)
+	}
+	a.transport = &http.Transport{
+		Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, TLSHandshakeTimeout: callTimeout,
+		IdleConnTimeout: idleTime, MaxResponseHeaderBytes: maxHeaders,
 	}
 	return a, nil
 }

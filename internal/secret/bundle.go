@@ -40,16 +40,27 @@ func (b *Bundle) Read(field string, ref *api.Secret) string {
 	return value
 }
 
+// Trusting returns a client's settings that trust the authorities in ca or, if that is empty, the system's. With an
+// error, they trust none.
+func Trusting(ca string) (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if ca == "" {
+		return config, nil
+	}
+	if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(ca)) {
+		return config, errors.New("it holds no PEM certificate")
+	}
+	return config, nil
+}
+
 // TLS returns nil for no settings.
 func (b *Bundle) TLS(spec *api.ClusterTls) *tls.Config {
 	if b.Note(spec != nil); spec == nil {
 		return nil
 	}
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if ca := b.Read("tls.ca", spec.GetCa()); ca != "" {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(ca)) {
-			b.err = errors.Join(b.err, fmt.Errorf("%s's tls.ca holds no PEM certificate", b.owner))
-		}
+	config, err := Trusting(b.Read("tls.ca", spec.GetCa()))
+	if err != nil {
+		b.fail("tls.ca", err)
 	}
 	if cert, key := b.Read("tls.cert", spec.GetCert()), b.Read("tls.key", spec.GetKey()); cert != "" && key != "" {
 		pair, err := tls.X509KeyPair([]byte(cert), []byte(key))
