@@ -35,6 +35,11 @@ func (c *Client) Status(ctx context.Context, request *api.StatusRequest) (*api.S
 	return call(ctx, c, api.NewFleetServiceClient, api.FleetServiceClient.Status, request)
 }
 
+// Topology asks how the fleet's brokers are placed.
+func (c *Client) Topology(ctx context.Context, request *api.TopologyRequest) (*api.TopologyResponse, error) {
+	return call(ctx, c, api.NewTopologyServiceClient, api.TopologyServiceClient.Topology, request)
+}
+
 // Clients implements [admin.Service].
 func (c *Client) Clients(ctx context.Context, request *api.ClientsRequest) (*api.ClientsResponse, error) {
 	return call(ctx, c, api.NewAdminServiceClient, api.AdminServiceClient.Clients, request)

@@ -49,7 +49,7 @@ func (v view) Config() *config.Config {
 
 func (v view) Status(ctx context.Context) *api.StatusResponse {
 	replies := v.fleet.roll("")
-	ask(ctx, replies, &api.Question{Request: &api.Question_Report{Report: &api.ReportRequest{}}}, glanceTimeout)
+	ask(ctx, replies, reportQuestion(), glanceTimeout)
 	return v.fleet.statusFrom(replies)
 }
 

@@ -27,6 +27,11 @@ type reply struct {
 	silence error
 }
 
+// reportQuestion is made anew each time, since poll signs it.
+func reportQuestion() *api.Question {
+	return &api.Question{Request: &api.Question_Report{Report: &api.ReportRequest{}}}
+}
+
 // poll asks every gateway of a group, or of all, in an operator's name. Each that is known has a reply, by group and id.
 func (f *Fleet) poll(ctx context.Context, group string, question *api.Question) ([]reply, error) {
 	operator, err := callerIn(ctx, certs.Operator)

@@ -25,7 +25,7 @@ const (
 
 // Status is of FleetService in api/fleet.proto.
 func (f *Fleet) Status(ctx context.Context, request *api.StatusRequest) (*api.StatusResponse, error) {
-	replies, err := f.poll(ctx, request.GetGroup(), &api.Question{Request: &api.Question_Report{Report: &api.ReportRequest{}}})
+	replies, err := f.poll(ctx, request.GetGroup(), reportQuestion())
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ const topologyTimeout = 15 * time.Second
 
 // Topology is of TopologyService in api/topology.proto.
 func (f *Fleet) Topology(ctx context.Context, request *api.TopologyRequest) (*api.TopologyResponse, error) {
-	replies, err := f.poll(ctx, request.GetGroup(), &api.Question{Request: &api.Question_Report{Report: &api.ReportRequest{}}})
+	replies, err := f.poll(ctx, request.GetGroup(), reportQuestion())
 	if err != nil {
 		return nil, err
 	}
@@ -37,11 +37,6 @@ func (f *Fleet) Topology(ctx context.Context, request *api.TopologyRequest) (*ap
 		return nil, status.Error(codes.FailedPrecondition, "no group that was asked about has a placement")
 	}
 	return response, nil
-}
-
-// Topology asks how the fleet's brokers are placed.
-func (c *Client) Topology(ctx context.Context, request *api.TopologyRequest) (*api.TopologyResponse, error) {
-	return call(ctx, c, api.NewTopologyServiceClient, api.TopologyServiceClient.Topology, request)
 }
 
 // topologyOf asks one of the gateways that hold the commonest view, and names those that hold another.

@@ -21,11 +21,10 @@ type sourceFlags struct {
 }
 
 func (f *sourceFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&f.file, "config", "c", "", "the configuration `file`")
+	registerConfig(cmd, &f.file, "the configuration `file`")
 	cmd.Flags().BoolVar(&f.kubernetes, "kubernetes", false, "take the configuration from Kubernetes resources, in place of a file")
 	cmd.Flags().StringVar(&f.namespaces.Namespace, "namespace", "", "the `namespace` of those resources (default: the pod's, or the kubeconfig's)")
 	cmd.Flags().StringSliceVar(&f.namespaces.Teams, "team-namespace", nil, "a further `namespace` whose Subscriptions count")
-	cobra.CheckErr(cmd.MarkFlagFilename("config", "yaml", "yml"))
 	cmd.MarkFlagsOneRequired("config", "kubernetes")
 	for _, flag := range []string{"kubernetes", "namespace", "team-namespace"} {
 		cmd.MarkFlagsMutuallyExclusive("config", flag)
