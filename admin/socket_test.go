@@ -11,13 +11,6 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-func wantError(t *testing.T, err error, says string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), says) {
-		t.Errorf("got %v, want %q", err, says)
-	}
-}
-
 func TestASocketIsPrivateAndReplacesOnlyADeadOne(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "s")
 	first, err := ListenSocket(path)
@@ -26,7 +19,7 @@ func TestASocketIsPrivateAndReplacesOnlyADeadOne(t *testing.T) {
 		t.Errorf("the socket is %v, %v", info, err)
 	}
 	_, err = ListenSocket(path)
-	wantError(t, err, "in use")
+	testbed.WantError(t, err, "in use")
 
 	first.(*net.UnixListener).SetUnlinkOnClose(false)
 	testbed.Must(t, first.Close())
@@ -36,12 +29,12 @@ func TestASocketIsPrivateAndReplacesOnlyADeadOne(t *testing.T) {
 
 	testbed.Must(t, os.WriteFile(path, nil, 0o600))
 	_, err = ListenSocket(path)
-	wantError(t, err, "is not a socket")
+	testbed.WantError(t, err, "is not a socket")
 }
 
 func TestAPathThatCannotBeAPrivateSocketIsRefused(t *testing.T) {
-	wantError(t, CheckSocketPath("@abstract"), "open to every user")
-	wantError(t, CheckSocketPath("/"+strings.Repeat("x", maxSocketPath)), "may have 107")
+	testbed.WantError(t, CheckSocketPath("@abstract"), "open to every user")
+	testbed.WantError(t, CheckSocketPath("/"+strings.Repeat("x", maxSocketPath)), "may have 107")
 }
 
 func TestTheDefaultFolderMustBePrivate(t *testing.T) {
@@ -50,7 +43,7 @@ func TestTheDefaultFolderMustBePrivate(t *testing.T) {
 	testbed.Must(t, os.Symlink(t.TempDir(), link))
 	for _, folder := range []string{shared, link} {
 		_, err := ListenDefaultSocket(filepath.Join(folder, "s"))
-		wantError(t, err, "only this user")
+		testbed.WantError(t, err, "only this user")
 	}
 }
 
@@ -67,5 +60,5 @@ func TestTheDefaultSocketIsFoundWhicheverListenerLoadedFirst(t *testing.T) {
 		t.Errorf("found %q, %v", found, err)
 	}
 	_, err = FindSocket([]*api.Policy{at("g/b", first+1)})
-	wantError(t, err, "no gateway answers")
+	testbed.WantError(t, err, "no gateway answers")
 }

@@ -3,7 +3,6 @@ package envoy
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/headgate/headgate/internal/testbed"
@@ -14,15 +13,6 @@ func script(t *testing.T, body string) string {
 	path := filepath.Join(t.TempDir(), "envoy")
 	testbed.Must(t, os.WriteFile(path, []byte("#!/bin/sh\n"+body+"\n"), 0o700))
 	return path
-}
-
-func wantError(t *testing.T, err error, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if err == nil || !strings.Contains(err.Error(), phrase) {
-			t.Errorf("want an error that says %q, got: %v", phrase, err)
-		}
-	}
 }
 
 func TestEnvoyIsFoundByFlagThenVariableThenPath(t *testing.T) {
@@ -44,7 +34,7 @@ func TestMissingEnvoyIsNotReplacedByAnother(t *testing.T) {
 	t.Setenv("HEADGATE_ENVOY", script(t, ""))
 	missing := filepath.Join(t.TempDir(), "envoy")
 	_, err := Find(missing)
-	wantError(t, err, missing, "Get Envoy "+Tested)
+	testbed.WantError(t, err, missing, "Get Envoy "+Tested)
 }
 
 func TestModuleIsFoundByFlagThenVariable(t *testing.T) {
@@ -61,7 +51,7 @@ func TestModuleIsFoundByFlagThenVariable(t *testing.T) {
 func TestMissingModuleSaysWhereItWasLookedFor(t *testing.T) {
 	t.Setenv("HEADGATE_MODULE", "")
 	_, err := FindModule("")
-	wantError(t, err, "/lib/libheadgate.so", "make build")
+	testbed.WantError(t, err, "/lib/libheadgate.so", "make build")
 }
 
 func TestSystemBundleFollowsSSLCertFile(t *testing.T) {

@@ -96,24 +96,24 @@ func TestEnvoyOutlivesTheThreadThatCalledStart(t *testing.T) {
 func TestListenerThatBindsButCannotListenFailsTheStart(t *testing.T) {
 	// Both spellings bind, as two gateways that start at the same moment do. Only one can then listen.
 	_, err := Start(t.Context(), listening(t, echoFilter, testbed.FreePorts(t, 1), "127.0.0.1", "::ffff:127.0.0.1"))
-	wantError(t, err, "a listener failed", "Another program has that port")
+	testbed.WantError(t, err, "a listener failed", "Another program has that port")
 }
 
 func TestRefusedPolicyIsReportedWithTheModulesReason(t *testing.T) {
 	filter := moduleFilter(testbed.Module(t), "{listener: external/public}")
 	_, err := Start(t.Context(), listening(t, filter, testbed.FreePorts(t, 1), "127.0.0.1"))
-	wantError(t, err, "needs a routing", "The module refused")
+	testbed.WantError(t, err, "needs a routing", "The module refused")
 }
 
 func TestFileThatIsNoModuleIsReported(t *testing.T) {
 	_, err := Start(t.Context(), listening(t, moduleFilter(script(t, ""), "{}"), testbed.FreePorts(t, 1), "127.0.0.1"))
-	wantError(t, err, "Envoy cannot use that file")
+	testbed.WantError(t, err, "Envoy cannot use that file")
 }
 
 func TestCrashAtStartShowsEnvoysWholeLog(t *testing.T) {
 	crash := script(t, `echo 'level=critical msg="backtrace"`+logMark+`' >&2; kill -KILL $$`)
 	_, err := Start(t.Context(), Options{Path: crash, Log: io.Discard})
-	wantError(t, err, "signal: killed", "backtrace")
+	testbed.WantError(t, err, "signal: killed", "backtrace")
 }
 
 func TestStartGivesUpWhenItsContextEnds(t *testing.T) {

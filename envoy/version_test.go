@@ -32,6 +32,6 @@ func TestWhatCannotLoadTheModuleIsRefused(t *testing.T) {
 		"GLIBC not found":                 script(t, "echo GLIBC not found >&2; exit 1"),
 	} {
 		_, err := CheckVersion(t.Context(), path)
-		wantError(t, err, phrase)
+		testbed.WantError(t, err, phrase)
 	}
 }

@@ -46,9 +46,9 @@ func TestAFleetsGatewayCannotAskForTheConsole(t *testing.T) {
 	testbed.Must(t, err)
 	defer conn.Close()
 	_, err = api.NewLineServiceClient(conn).Page(t.Context(), &api.PageRequest{Target: "/why?q=staff"})
-	wantError(t, err, "only on its control planes")
+	testbed.WantError(t, err, "only on its control planes")
 	_, err = api.NewLineServiceClient(conn).Standing(t.Context(), &api.StandingRequest{})
-	wantError(t, err, "only on its control planes")
+	testbed.WantError(t, err, "only on its control planes")
 }
 
 func TestTheMetricsCountGatewaysByStateAndAreInTheManual(t *testing.T) {

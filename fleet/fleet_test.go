@@ -47,11 +47,11 @@ func TestEachCertificateDoesOnlyItsOwnPart(t *testing.T) {
 	r := newRig(t, 1)
 	seat := r.join("external", "one").sit()
 	_, err := r.open(alice, &api.Greeting{}).Recv()
-	wantError(t, err, "headgate certs --gateway")
+	testbed.WantError(t, err, "headgate certs --gateway")
 	_, err = r.open(gatewayOf("external"), &api.Greeting{Group: "internal"}).Recv()
-	wantError(t, err, `the certificate for "external"`)
+	testbed.WantError(t, err, `the certificate for "external"`)
 	_, err = r.open(gatewayOf("external"), &api.Greeting{Id: strings.Repeat("x", maxName+1)}).Recv()
-	wantError(t, err, "at most")
+	testbed.WantError(t, err, "at most")
 
 	client, refusals := r.client(r.planes[0], gatewayOf("external")), make([]error, 4)
 	_, refusals[0] = client.Status(t.Context(), &api.StatusRequest{})
@@ -59,7 +59,7 @@ func TestEachCertificateDoesOnlyItsOwnPart(t *testing.T) {
 	_, refusals[2] = client.Kick(t.Context(), &api.KickRequest{Selector: &api.ClientSelector{Username: "acme"}})
 	_, refusals[3] = client.Unlock(t.Context(), &api.UnlockRequest{Username: "acme"})
 	for _, err := range refusals {
-		wantError(t, err, "headgate certs --operator")
+		testbed.WantError(t, err, "headgate certs --operator")
 	}
 	if seat.Kicked() {
 		t.Error("a gateway's certificate kicked a client")
@@ -82,9 +82,9 @@ func TestEitherControlPlaneReachesAWholeGroupAndNoOther(t *testing.T) {
 	}
 	client := r.client(r.planes[1], alice)
 	_, err := client.Kick(t.Context(), &api.KickRequest{})
-	wantError(t, err, "say whom")
+	testbed.WantError(t, err, "say whom")
 	_, err = client.Kick(t.Context(), &api.KickRequest{Group: "exterior", Selector: &api.ClientSelector{Username: "acme"}})
-	wantError(t, err, `there is no group "exterior"`)
+	testbed.WantError(t, err, `there is no group "exterior"`)
 	_, err = client.Kick(t.Context(), &api.KickRequest{Group: "external", Selector: &api.ClientSelector{Username: "acme"}, Reason: "stuck"})
 	if err != nil || !seats[0].Kicked() || !seats[1].Kicked() || seats[2].Kicked() {
 		t.Errorf("kicked %v, %v and %v: %v", seats[0].Kicked(), seats[1].Kicked(), seats[2].Kicked(), err)
@@ -99,7 +99,7 @@ func TestAnUnlockNeedsOnlyOneGroupToKnowTheUsername(t *testing.T) {
 	r := newRig(t, 1)
 	client := r.client(r.planes[0], alice)
 	_, err := client.Unlock(t.Context(), &api.UnlockRequest{Username: "acme"})
-	wantError(t, err, "no gateway")
+	testbed.WantError(t, err, "no gateway")
 	signIns := r.join("external", "one").listener.Accept().Limits().SignIns
 	r.join("internal", "inside")
 	signIns.Judge(limit.Attempt{Username: "acme", Exists: true}, false, &policy.Security{Lockout: time.Hour}, time.Now())
@@ -108,7 +108,7 @@ func TestAnUnlockNeedsOnlyOneGroupToKnowTheUsername(t *testing.T) {
 		t.Errorf("got %v, %v", response, err)
 	}
 	_, err = client.Unlock(t.Context(), &api.UnlockRequest{Username: "acne"})
-	wantError(t, err, "no credential has")
+	testbed.WantError(t, err, "no credential has")
 }
 
 func TestAGatewayThatDoesNotAnswerIsNamedUnlessItSaidFarewell(t *testing.T) {
@@ -178,7 +178,7 @@ func TestAControlPlaneKnowsHowAnEnvoyThatAnotherFeedsStands(t *testing.T) {
 	response, err := envoy.Receive()
 	testbed.Must(t, err)
 	_, err = m.LoadText([]byte(`{"listener":"external/public","live":true,"curfew":true}`), os.Getenv)
-	wantError(t, err, "curfew")
+	testbed.WantError(t, err, "curfew")
 	envoy.Refuse(response, "Failed to initialize dynamic module")
 	for _, p := range r.planes {
 		r.awaitStatus(p, "one", isIn(Refused, `unknown field "curfew"`))
@@ -194,7 +194,7 @@ func TestTheModulesRefusalStandsThoughEnvoySaysThatItAccepts(t *testing.T) {
 	r.feed(p, "one")
 	r.awaitStatus(p, "one", isIn(Current, ""))
 	_, err := m.LoadText([]byte(`{"listener":"external/public","live":true,"curfew":true}`), os.Getenv)
-	wantError(t, err, "curfew")
+	testbed.WantError(t, err, "curfew")
 	r.awaitStatus(p, "one", func(g *api.GatewayStatus) bool { return isIn(Refused, "curfew")(g) && g.GetVersion() == "" })
 	_, err = m.LoadText([]byte(`{"listener":"external/public","live":true,"retired":true}`), os.Getenv)
 	testbed.Must(t, err)

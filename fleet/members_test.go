@@ -28,7 +28,9 @@ func (p *plane) wantMembers(want ...string) func() error {
 func TestEveryControlPlaneHasTheSameMembersUntilOneLeaves(t *testing.T) {
 	r := newRig(t, 2)
 	both := func(want ...string) func() error {
-		return func() error { return errors.Join(r.planes[0].wantMembers(want...)(), r.planes[1].wantMembers(want...)()) }
+		return func() error {
+			return errors.Join(r.planes[0].wantMembers(want...)(), r.planes[1].wantMembers(want...)())
+		}
 	}
 	m := r.join("external", "dmz-1")
 	testbed.Eventually(t, both("dmz-1 in east at 127.0.0.1"))
@@ -48,7 +50,7 @@ func TestAGatewayWhoseLineBrokeIsAMemberUntilAnotherHasItsAddress(t *testing.T) 
 func TestTopologyIsForOperatorsAndForGroupsWithAPlacement(t *testing.T) {
 	r := newRig(t, 1)
 	_, err := r.client(r.planes[0], gatewayOf("external")).Topology(t.Context(), &api.TopologyRequest{})
-	wantError(t, err, "headgate certs --operator")
+	testbed.WantError(t, err, "headgate certs --operator")
 	_, err = r.client(r.planes[0], alice).Topology(t.Context(), &api.TopologyRequest{})
-	wantError(t, err, "has a placement")
+	testbed.WantError(t, err, "has a placement")
 }

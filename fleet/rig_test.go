@@ -181,10 +181,3 @@ func (r *rig) open(identity certs.Identity, greeting *api.Greeting) api.LineServ
 	_ = stream.Send(&api.OpenRequest{Message: &api.OpenRequest_Greeting{Greeting: greeting}}) // Recv tells of a refusal
 	return stream
 }
-
-func wantError(t *testing.T, err error, says string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), says) {
-		t.Errorf("got %v, want %q", err, says)
-	}
-}

@@ -42,10 +42,10 @@ func TestAdminAndAuditFollowALivePolicy(t *testing.T) {
 	mustLoad(t, g, second)
 	testbed.Must(t, kickNobody(t, admin.OverSocket(second.GetAdmin().GetSocket()), "after"))
 	testbed.Must(t, kickNobody(t, admin.OverTCP(second.GetAdmin().GetBind(), "correct-horse"), "after"))
-	wantError(t, kickNobody(t, admin.OverSocket(first.GetAdmin().GetSocket()), ""), "no gateway answers")
-	wantError(t, kickNobody(t, admin.OverTCP(first.GetAdmin().GetBind(), ""), ""), "no gateway answers")
+	testbed.WantError(t, kickNobody(t, admin.OverSocket(first.GetAdmin().GetSocket()), ""), "no gateway answers")
+	testbed.WantError(t, kickNobody(t, admin.OverTCP(first.GetAdmin().GetBind(), ""), ""), "no gateway answers")
 	mustLoad(t, g, edited(second, func(p *api.Policy) { p.Admin.Token = nil }))
-	wantError(t, kickNobody(t, admin.OverTCP(second.GetAdmin().GetBind(), "correct-horse"), ""), "there is no admin.token")
+	testbed.WantError(t, kickNobody(t, admin.OverTCP(second.GetAdmin().GetBind(), "correct-horse"), ""), "there is no admin.token")
 	g.Close()
 	for folder, reason := range map[string]string{firstFolder: "before", secondFolder: "after"} {
 		text, err := os.ReadFile(filepath.Join(folder, "audit"))
@@ -68,9 +68,9 @@ func TestALivePolicyWhoseAddressIsTakenIsEnforcedAndMovesNothing(t *testing.T) {
 	if l := mustLoad(t, g, second); l.spec != second {
 		t.Error("the policy is not in force")
 	}
-	wantError(t, g.operations.fault, "admin.bind")
+	testbed.WantError(t, g.operations.fault, "admin.bind")
 	testbed.Must(t, kickNobody(t, admin.OverSocket(first.GetAdmin().GetSocket()), ""))
-	wantError(t, kickNobody(t, admin.OverSocket(second.GetAdmin().GetSocket()), ""), "no gateway answers")
+	testbed.WantError(t, kickNobody(t, admin.OverSocket(second.GetAdmin().GetSocket()), ""), "no gateway answers")
 	if status, _ := get(t, first.GetAdmin().GetBind(), "/healthz"); status != http.StatusOK || g.audit.Load() != log {
 		t.Errorf("health is %d, and the audit log is the same: %v", status, g.audit.Load() == log)
 	}
@@ -86,7 +86,7 @@ func TestTheAddressComesBackWhenItsPortCannotBeHadElsewhere(t *testing.T) {
 	g := start(t)
 	mustLoad(t, g, first)
 	mustLoad(t, g, edited(first, func(p *api.Policy) { p.Admin.Bind = &elsewhere }))
-	wantError(t, g.operations.fault, "admin.bind")
+	testbed.WantError(t, g.operations.fault, "admin.bind")
 	if status, _ := get(t, first.GetAdmin().GetBind(), "/healthz"); status != http.StatusOK {
 		t.Errorf("health is %d", status)
 	}

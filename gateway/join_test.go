@@ -55,9 +55,9 @@ func TestAJoinedGatewayIsHealthyAtOnceAndReadyWithAllItsPolicies(t *testing.T) {
 		t.Errorf("health is %d and readiness %d", health, ready)
 	}
 	mustLoad(t, g, liveSpec(fake))
-	wantError(t, g.Ready(), "no control plane has answered")
+	testbed.WantError(t, g.Ready(), "no control plane has answered")
 	supply(g, "unused", "g/a", "g/b")
-	wantError(t, g.Ready(), "no policy is loaded for g/b")
+	testbed.WantError(t, g.Ready(), "no policy is loaded for g/b")
 	loadReady(t, g, listenerSpec("g/b", fake))
 
 	cut := listenerSpec("g/c", fake)
@@ -133,11 +133,11 @@ func TestTheAdminTokenComesOverTheLine(t *testing.T) {
 	g, spec := startJoined(t), liveSpec(testbed.StartFake(t, 1))
 	spec.Admin = &api.Admin{Token: theSecret}
 	mustLoad(t, g, spec)
-	wantError(t, kickNobody(t, admin.OverTCP(g.defaultBind, ""), ""), "admin.token")
+	testbed.WantError(t, kickNobody(t, admin.OverTCP(g.defaultBind, ""), ""), "admin.token")
 	supply(g, "first")
 	testbed.Must(t, kickNobody(t, admin.OverTCP(g.defaultBind, "first"), ""))
 	supply(g, "second")
-	wantError(t, kickNobody(t, admin.OverTCP(g.defaultBind, "first"), ""), "the right admin token")
+	testbed.WantError(t, kickNobody(t, admin.OverTCP(g.defaultBind, "first"), ""), "the right admin token")
 	testbed.Must(t, kickNobody(t, admin.OverTCP(g.defaultBind, "second"), ""))
 }
 
@@ -172,6 +172,6 @@ func TestABadJoinIsRefused(t *testing.T) {
 		if err == nil {
 			_, err = start(t).Join(join, func(string) string { return "" })
 		}
-		wantError(t, err, says)
+		testbed.WantError(t, err, says)
 	}
 }

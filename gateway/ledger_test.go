@@ -11,10 +11,10 @@ import (
 func TestAPolicysLedgerIsChecked(t *testing.T) {
 	spec, folder := operated(t)
 	spec.Ledger = &api.Ledger{}
-	wantError(t, Check(spec), "ledger.valkey: the ledger needs a server")
+	testbed.WantError(t, Check(spec), "ledger.valkey: the ledger needs a server")
 	spec.Ledger.Valkey = []string{testbed.Loopback(testbed.FreePorts(t, 1))}
 	spec.Ledger.Password = &api.Secret{Source: &api.Secret_File{File: filepath.Join(folder, "absent")}}
-	wantError(t, Check(spec), "the ledger's password")
+	testbed.WantError(t, Check(spec), "the ledger's password")
 }
 
 func TestOneListenerCannotDoWithoutTheLedgerOfTheOthers(t *testing.T) {
@@ -24,5 +24,5 @@ func TestOneListenerCannotDoWithoutTheLedgerOfTheOthers(t *testing.T) {
 	first.Ledger = &api.Ledger{Valkey: []string{testbed.Loopback(testbed.FreePorts(t, 1))}}
 	mustLoad(t, g, first)
 	_, err := g.Load(second)
-	wantError(t, err, "admin, audit or ledger")
+	testbed.WantError(t, err, "admin, audit or ledger")
 }

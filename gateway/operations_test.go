@@ -7,7 +7,6 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -19,13 +18,6 @@ import (
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/testbed"
 )
-
-func wantError(t *testing.T, err error, says string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), says) {
-		t.Errorf("got %v, want %q", err, says)
-	}
-}
 
 // operated returns a policy that asks for everything, with its files in folder.
 func operated(t *testing.T) (spec *api.Policy, folder string) {
@@ -59,7 +51,7 @@ func TestWhatWasAskedForAndCannotBeHadStopsTheStart(t *testing.T) {
 		spec := proto.CloneOf(good)
 		proto.Merge(spec, change)
 		_, err := g.Load(spec)
-		wantError(t, err, says)
+		testbed.WantError(t, err, says)
 	}
 	mustLoad(t, g, good) // so none of those kept the address or the socket
 }
@@ -85,7 +77,7 @@ func TestCheckStartsNothing(t *testing.T) {
 		t.Errorf("made %v, %v", made, err)
 	}
 	spec.Admin.Bind = new("nowhere")
-	wantError(t, Check(spec), "admin.bind")
+	testbed.WantError(t, Check(spec), "admin.bind")
 }
 
 func TestAGatewaysPoliciesMustAgree(t *testing.T) {
@@ -94,7 +86,7 @@ func TestAGatewaysPoliciesMustAgree(t *testing.T) {
 	mustLoad(t, g, spec)
 	other.Listener, other.Audit = "g/b", nil
 	_, err := g.Load(other)
-	wantError(t, err, "one of each")
+	testbed.WantError(t, err, "one of each")
 }
 
 func TestTheSocketIsThereWhileAPolicyIs(t *testing.T) {
@@ -113,13 +105,13 @@ func TestTheSocketIsThereWhileAPolicyIs(t *testing.T) {
 
 func TestReadinessNeedsAPolicyAndEveryCluster(t *testing.T) {
 	g, fake := start(t), testbed.StartFake(t, 1)
-	wantError(t, g.Ready(), "no policy")
+	testbed.WantError(t, g.Ready(), "no policy")
 	mustLoad(t, g, listenerSpec("g/a", fake))
 	testbed.Eventually(t, g.Ready)
 	cut := listenerSpec("g/b", fake)
 	cut.Cluster.Bootstrap = []string{testbed.Loopback(testbed.FreePorts(t, 1))}
 	mustLoad(t, g, cut)
-	wantError(t, g.Ready(), "listener g/b has not reached")
+	testbed.WantError(t, g.Ready(), "listener g/b has not reached")
 }
 
 func TestADrainWakesEverySeatAndEndsWithTheLast(t *testing.T) {
@@ -127,13 +119,13 @@ func TestADrainWakesEverySeatAndEndsWithTheLast(t *testing.T) {
 	before := mustLoad(t, g, listenerSpec("g/a", fake))
 	seat, woken := sit(g, "acme", "acme", "10.0.0.1:1")
 	g.Drain()
-	wantError(t, g.Ready(), "draining")
+	testbed.WantError(t, g.Ready(), "draining")
 	if after := mustLoad(t, g, listenerSpec("g/b", fake)); !before.Accept().Draining() || !after.Accept().Draining() || len(woken) != 1 {
 		t.Errorf("draining: %v and %v, with %d wakes", before.Accept().Draining(), after.Accept().Draining(), len(woken))
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 3*drainPoll)
 	defer cancel()
-	wantError(t, g.AwaitDrained(ctx), "deadline")
+	testbed.WantError(t, g.AwaitDrained(ctx), "deadline")
 	seat.Leave(time.Now())
 	testbed.Must(t, g.AwaitDrained(testbed.Context(t)))
 }
@@ -146,7 +138,7 @@ func TestAKickTakesOnlyThoseThatMatchEveryField(t *testing.T) {
 	sit(g, "other", "one", "10.0.0.1:3")
 	s := service{g, "here"}
 	_, err := s.Kick(t.Context(), &api.KickRequest{})
-	wantError(t, err, "say whom")
+	testbed.WantError(t, err, "say whom")
 	response, err := s.Kick(t.Context(), &api.KickRequest{Selector: &api.ClientSelector{Subscription: "acme", Username: "one", Address: "10.0.0.0/24"}})
 	if rows := response.GetClients(); len(rows) != 1 || rows[0].GetGateway() != "here" || rows[0].GetAddress() != "10.0.0.1:1" {
 		t.Errorf("got %v, %v", response, err)

@@ -109,7 +109,7 @@ func TestARefusedPolicyLeavesTheOldOne(t *testing.T) {
 		`{` + good: "not a policy",
 	} {
 		_, err := g.LoadText([]byte(text), func(string) string { return "" })
-		wantError(t, err, says)
+		testbed.WantError(t, err, says)
 	}
 	if l.Catalog() != before || l.loads != 1 || directories(g) != 1 {
 		t.Error("a refusal changed something")
@@ -144,7 +144,7 @@ func TestARetiredListenerEndsItsConnectionsUntilItComesBack(t *testing.T) {
 	if !l.Retired() || !draining(l.Accept()) || old.Catalog().Policy.Successor(credential) != nil || len(woken) != 1 || directories(g) != 0 {
 		t.Errorf("retired: %v, with %d wakes and %d directories", l.Retired(), len(woken), directories(g))
 	}
-	wantError(t, g.Ready(), "no policy")
+	testbed.WantError(t, g.Ready(), "no policy")
 	if loadReady(t, g, spec); l.Retired() || !admitsAcme(l) || draining(l.Accept()) || !draining(old) {
 		t.Error("it did not come back for new connections alone")
 	}

@@ -5,6 +5,8 @@ package testbed
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 )
 
 // T is the part of testing.TB that the testbed needs. The benchmark, which is not a test, has its own.
@@ -66,5 +68,13 @@ func Must(t T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatalf("%v", err)
+	}
+}
+
+// WantError ends the test unless there is an error that holds every phrase.
+func WantError(t T, err error, phrases ...string) {
+	t.Helper()
+	if err == nil || slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(err.Error(), phrase) }) {
+		t.Fatalf("got %v, want an error that says %q", err, phrases)
 	}
 }
