@@ -1,6 +1,7 @@
 package main
 
 import (
+	"sync"
 	"syscall"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -14,6 +15,7 @@ const (
 	spareFiles = 1024
 	// A proxy is weighed with a first few connections open, and again with many more.
 	firstIdle, weighedIdle = 500, 3000
+	openedAtOnce           = 16
 )
 
 // mostConnections is as near 10,000 as open files allow. Each Envoy, the broker and this process need two for each.
@@ -32,21 +34,34 @@ func connectionCases() []benchCase {
 
 // spread has the clients share so many connections, and use one after another.
 func spread(l load, connections int) load {
-	open := l.open
+	one := l
 	l.alone = true // The broker's partitions take open files too.
 	l.open = func(t testbed.T, p *proxy, clients int) exchange {
-		exchanges := make([]exchange, max(1, connections/clients))
-		for i := range exchanges {
-			exchanges[i] = open(t, p, clients)
-			testbed.Must(t, settle(t, exchanges[i]))
-		}
-		next := 0
+		exchanges, next := openMany(t, p, one, max(1, connections/clients)), 0
 		return func() (int, error) {
 			next = (next + 1) % len(exchanges)
 			return exchanges[next]()
 		}
 	}
 	return l
+}
+
+// openMany returns so many clients, which have each had a right answer.
+func openMany(t testbed.T, p *proxy, l load, count int) []exchange {
+	exchanges := make([]exchange, count)
+	var opening sync.WaitGroup
+	for first := range openedAtOnce {
+		opening.Go(func() {
+			for i := first; i < count && !t.Failed(); i += openedAtOnce {
+				exchanges[i] = l.open(t, p, count)
+				testbed.Must(t, settle(t, exchanges[i]))
+			}
+		})
+	}
+	if opening.Wait(); t.Failed() {
+		t.Fatalf("%d connections could not be opened", count)
+	}
+	return exchanges
 }
 
 func memoryCases() (cases []benchCase) {
@@ -79,9 +94,7 @@ type idleWeight struct{ gateway, tcpProxy float64 }
 // weigh leaves each connection idle after one exchange.
 func weigh(t testbed.T, p *proxy, l load) float64 {
 	residentWith := func(more int) int {
-		for range more {
-			testbed.Must(t, settle(t, l.open(t, p, 1)))
-		}
+		openMany(t, p, l, more)
 		return p.Memory()
 	}
 	before := residentWith(firstIdle)
