@@ -22,13 +22,15 @@ func (c *Conn) deliver() {
 	switch {
 	case c.closing.abandoned:
 		responses.Drop(responses.Len())
+	case err == nil || errors.Is(err, wire.ErrShort):
+		// A broker cannot be paused half way through a frame, so this one cannot wait for memory.
+		if !c.broker.memory.Resize(responses.Awaited() + c.unsent + c.queue.head.waitingOutput()) {
+			c.abandon(Overloaded, errNoMemory)
+		}
 	case errors.Is(err, errNoConverter) || errors.Is(err, errNoMemory):
 		c.abandon(Overloaded, err)
-	case err != nil && !errors.Is(err, wire.ErrShort):
+	default:
 		c.failLink(err)
-	case !c.broker.memory.Resize(responses.Awaited() + c.unsent + c.queue.head.waitingOutput()):
-		// A broker cannot be paused half way through a frame, so this one cannot wait for memory.
-		c.abandon(Overloaded, errNoMemory)
 	}
 }
 
@@ -87,18 +89,17 @@ func (c *Conn) takeResponse(e *entry) error {
 		}
 	}
 	c.session.MayWait = !c.queue.refreshed
-	err := c.session.Response(&e.Exchange, c.link.responseSize, responses)
-	if errors.Is(err, apis.ErrNeedsConversion) {
+	switch err := c.session.Response(&e.Exchange, c.link.responseSize, responses); {
+	case err == nil || errors.Is(err, wire.ErrShort):
+		return err
+	case errors.Is(err, apis.ErrNeedsConversion):
 		c.startConversion(e)
 		return c.takeResponse(e)
-	}
-	if errors.Is(err, apis.ErrNeedsLookup) {
+	case errors.Is(err, apis.ErrNeedsLookup):
 		c.queue.refreshed = true
 		c.gateway.Refresh(c.queue.lookup.start(c.now.Add(directoryTimeout), nil, c.wake))
 		return wire.ErrShort
-	}
-	if err != nil && !errors.Is(err, wire.ErrShort) {
+	default:
 		return fmt.Errorf("the answer to %s: %w", describe(e.Header), err)
 	}
-	return err
 }

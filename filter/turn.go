@@ -17,6 +17,7 @@ type Input struct {
 	// Congested says that the client is not taking what it has already been sent.
 	Congested bool
 	// Unread says that the proxy is leaving the client unread, because the broker is not taking what it has been sent.
+	// Only a turn without bytes needs it.
 	Unread bool
 }
 

@@ -13,6 +13,11 @@ type usage struct {
 	conn    *Conn
 	account *limit.Account
 	lanes   [2]map[string]*limit.Lane // by direction and virtual topic
+	// recent spares the look-up when a topic is asked about several times in a row.
+	recent [2]struct {
+		topic *policy.Topic
+		lane  *limit.Lane
+	}
 	// going holds, by direction, the lanes whose turn the request in progress is using.
 	going [2][]*limit.Lane
 
@@ -25,7 +30,14 @@ type usage struct {
 var _ apis.Limits = (*usage)(nil)
 
 func (u *usage) lane(t *policy.Topic, direction policy.Access) *limit.Lane {
-	name := t.Virtual.Name()
+	recent := &u.recent[direction]
+	if recent.topic != t || recent.lane.Forgotten() {
+		recent.topic, recent.lane = t, u.laneOf(t.Virtual.Name(), direction)
+	}
+	return recent.lane
+}
+
+func (u *usage) laneOf(name string, direction policy.Access) *limit.Lane {
 	lane := u.lanes[direction][name]
 	if lane == nil || lane.Forgotten() {
 		if u.lanes[direction] == nil {

@@ -340,6 +340,22 @@ func TestAQuotaCapsItsOwnTopicsPartitionsAndNotTheRestOfAFetch(t *testing.T) {
 	}
 }
 
+func TestAFetchOfSeveralTopicsAsksForTheSumOfTheirSharesInAnyOrder(t *testing.T) {
+	for _, order := range [][2]int{{0, 1}, {1, 0}} {
+		w := newWorld(t)
+		w.cluster.Topics["fresh"] = policy.TopicID{2}
+		w.spec.VirtualTopics["fresh"].Consume = &api.ConsumeControls{Quota: &api.Quota{MessagesPerSecond: new(int64(500))}}
+		w.spec.Subscriptions["acme"].Consume = []string{"orders", "fresh"}
+		s, both := w.ration(&api.Quota{BytesPerSecond: new(int64(100_000))}).linked(), fetch()
+		topics := append(both.Topics, kmsg.FetchRequestTopic{TopicID: policy.TopicID{2}, Partitions: both.Topics[0].Partitions})
+		both.Topics = []kmsg.FetchRequestTopic{topics[order[0]], topics[order[1]]}
+		s.send(both)
+		if sent := s.brokerAnswers().(*kmsg.FetchRequest); sent.MaxBytes != 10_000+50 {
+			t.Errorf("in the order %v it asked for %d bytes", order, sent.MaxBytes)
+		}
+	}
+}
+
 func TestWhatIsRememberedOfADiscardedWriteCountsAgainstTheBudget(t *testing.T) {
 	s := newWorld(t).linked()
 	frame := s.frame(produce(1, 61, slices.Repeat([]string{"orders"}, 5000)...))

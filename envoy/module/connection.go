@@ -85,13 +85,12 @@ func (c *connection) receive(d direction, length int, ended bool) (passOn bool) 
 func (c *connection) wakeUp() {
 	defer contain(c)
 	if !c.closed {
-		c.act(c.turn(filter.Input{}))
+		c.act(c.turn(filter.Input{Unread: !c.paused && !c.flushing && !c.host.reading()}))
 	}
 }
 
 func (c *connection) turn(in filter.Input) time.Time {
 	in.Now, in.Congested = time.Now(), c.congested
-	in.Unread = len(in.FromClient) == 0 && !c.paused && !c.flushing && !c.host.reading()
 	c.conn.Turn(in, &c.worker.out)
 	return in.Now
 }

@@ -3,7 +3,10 @@ package main
 // #include "abi.h"
 import "C"
 
-import "runtime/cgo"
+import (
+	"runtime/cgo"
+	"unsafe"
+)
 
 // Envoy finds these functions by name. None may let a panic out.
 
@@ -39,72 +42,60 @@ func envoy_dynamic_module_on_network_filter_config_destroy(config C.handle) {
 func envoy_dynamic_module_on_network_filter_new(config, envoy C.handle) C.handle {
 	defer contain(nil) // Envoy closes a connection that has no filter.
 	if loadingOf(config).health {
-		return C.handle(cgo.NewHandle(newProbe(host(envoy))))
+		return pin(newProbe(host(envoy)))
 	}
 	listener := loadingOf(config).listener
 	if listener == nil || listener.Retired() {
 		return 0
 	}
-	return C.handle(cgo.NewHandle(newConnection(listener.Accept(), host(envoy))))
+	return pin(newConnection(listener.Accept(), host(envoy)))
 }
 
 //export envoy_dynamic_module_on_network_filter_new_connection
-func envoy_dynamic_module_on_network_filter_new_connection(_, filter C.handle) C.int {
+func envoy_dynamic_module_on_network_filter_new_connection(_ C.handle, filter unsafe.Pointer) C.int {
 	connectionOf(filter).wakeUp()
 	return statusStop // tcp_proxy starts with the first bytes that it is given
 }
 
 //export envoy_dynamic_module_on_network_filter_read
-func envoy_dynamic_module_on_network_filter_read(_, filter C.handle, length C.size_t, ended C.bool) C.int {
+func envoy_dynamic_module_on_network_filter_read(_ C.handle, filter unsafe.Pointer, length C.size_t, ended C.bool) C.int {
 	return status(connectionOf(filter).receive(toBroker, int(length), bool(ended)))
 }
 
 //export envoy_dynamic_module_on_network_filter_write
-func envoy_dynamic_module_on_network_filter_write(_, filter C.handle, length C.size_t, ended C.bool) C.int {
+func envoy_dynamic_module_on_network_filter_write(_ C.handle, filter unsafe.Pointer, length C.size_t, ended C.bool) C.int {
 	return status(connectionOf(filter).receive(toClient, int(length), bool(ended)))
 }
 
 //export envoy_dynamic_module_on_network_filter_scheduled
-func envoy_dynamic_module_on_network_filter_scheduled(_, filter C.handle, event C.uint64_t) { //nolint:revive // C allows one blank name
+func envoy_dynamic_module_on_network_filter_scheduled(_ C.handle, filter unsafe.Pointer, event C.uint64_t) { //nolint:revive // C allows one blank name
 	connectionOf(filter).wakeUp()
 }
 
 //export envoy_dynamic_module_on_network_filter_above_write_buffer_high_watermark
-func envoy_dynamic_module_on_network_filter_above_write_buffer_high_watermark(_, filter C.handle) {
+func envoy_dynamic_module_on_network_filter_above_write_buffer_high_watermark(_ C.handle, filter unsafe.Pointer) {
 	connectionOf(filter).setCongested(true)
 }
 
 //export envoy_dynamic_module_on_network_filter_below_write_buffer_low_watermark
-func envoy_dynamic_module_on_network_filter_below_write_buffer_low_watermark(_, filter C.handle) {
+func envoy_dynamic_module_on_network_filter_below_write_buffer_low_watermark(_ C.handle, filter unsafe.Pointer) {
 	connectionOf(filter).setCongested(false)
 }
 
 //export envoy_dynamic_module_on_network_filter_event
-func envoy_dynamic_module_on_network_filter_event(_, filter C.handle, event C.int) {
+func envoy_dynamic_module_on_network_filter_event(_ C.handle, filter unsafe.Pointer, event C.int) {
 	if event == eventRemoteClose || event == eventLocalClose {
 		connectionOf(filter).onEnd()
 	}
 }
 
 //export envoy_dynamic_module_on_network_filter_destroy
-func envoy_dynamic_module_on_network_filter_destroy(filter C.handle) {
+func envoy_dynamic_module_on_network_filter_destroy(filter unsafe.Pointer) {
 	connectionOf(filter).onDestroy()
-	cgo.Handle(filter).Delete()
+	connectionOf(filter).unpin()
 }
 
 func loadingOf(config C.handle) loading { return cgo.Handle(config).Value().(loading) }
-
-// hooked is a client's connection, or a health check's.
-type hooked interface {
-	receive(d direction, length int, ended bool) (passOn bool)
-	wakeUp()
-	setCongested(bool)
-	abort()
-	onEnd()
-	onDestroy()
-}
-
-func connectionOf(filter C.handle) hooked { return cgo.Handle(filter).Value().(hooked) }
 
 func status(passOn bool) C.int {
 	if passOn {

@@ -89,7 +89,7 @@ func (s *Session) startTopic(w *walk, x *Exchange, t *policy.Topic, partitions i
 }
 
 // convert handles a part that holds no name, of a topic that has rules.
-func (s *Session) convert(w *walk, x *Exchange, e *wire.Editor, part wire.Part) {
+func (s *Session) convert(w *walk, x *Exchange, e *wire.Editor, part *wire.Part) {
 	if part.Kind == wire.Partition && len(w.parts) > 0 {
 		w.part, w.parts = &w.parts[0], w.parts[1:]
 		if !w.rehearsal {
@@ -120,7 +120,7 @@ func (s *Session) convert(w *walk, x *Exchange, e *wire.Editor, part wire.Part) 
 }
 
 // substitute handles the part that ends in the length of the records. Quotas count those as the client sees them.
-func (w *walk) substitute(job *schema.Job, e *wire.Editor, part wire.Part) {
+func (w *walk) substitute(job *schema.Job, e *wire.Editor, part *wire.Part) {
 	output := job.Output(w.part)
 	if w.part.Verdict == schema.Valid {
 		e.Pass(part.Size)

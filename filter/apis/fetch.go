@@ -74,17 +74,30 @@ func (s *Session) boundFetch(maxWait, minBytes, maxBytes int32) (wait, atLeast, 
 	return maxWait, min(minBytes, size), min(maxBytes, size)
 }
 
-// mayFetch reports whether t's turn has come, and notes what its quota means for the fetch in hand.
-func (s *Session) mayFetch(t *policy.Topic) bool {
-	w := &s.in
+// fetchShare is how many bytes the fetch in hand may ask for on t's behalf. It is zero until t's turn comes.
+func (s *Session) fetchShare(t *policy.Topic) int {
 	if !t.Virtual.Quota(policy.Consume).Limits() {
-		return true
+		return MaxFetchBytes
 	}
 	if wait := s.Limits.Wait(t, policy.Consume); wait > 0 {
-		w.retryBy(wait)
+		s.in.retryBy(wait)
+		return 0
+	}
+	return min(max(1, s.Limits.FetchSize(t)), MaxFetchBytes)
+}
+
+// sizeFetch adds t's share to what a Fetch may ask for, if t's turn has come. Among other topics, its partitions split that share.
+func (s *Session) sizeFetch(t *policy.Topic, partitions int) (going bool) {
+	w, share := &s.in, s.fetchShare(t)
+	if w.partitionSize = 0; share == 0 {
 		return false
 	}
-	w.fetchSize = min(w.fetchSize, max(1, s.Limits.FetchSize(t)))
+	if share < MaxFetchBytes && (w.topics > 0 || !w.LastTopic()) {
+		w.partitionSize = max(1, share/partitions)
+	}
+	w.heedConversion(t)
+	w.waiting = s.waitingIn(t)
+	w.fetchSize = min(w.fetchSize+share, MaxFetchBytes)
 	return true
 }
 

@@ -94,7 +94,7 @@ func (s *Session) throttle(wait time.Duration) error {
 }
 
 // count follows the records of a topic that is being passed on. It sees each part before that is consumed.
-func (s *Session) count(w *walk, e *wire.Editor, part wire.Part, direction policy.Access) {
+func (s *Session) count(w *walk, e *wire.Editor, part *wire.Part, direction policy.Access) {
 	if w.counting == nil {
 		return
 	}

@@ -99,12 +99,10 @@ func (s *Session) startProduce(x *Exchange, e *wire.Editor) error {
 // streamProduce starts on a request that is still arriving, or waits for the rest if its new size cannot be foreseen.
 // A broker acts on whole frames only, so a request that turns out bad later is undone by never finishing it.
 func (s *Session) streamProduce(x *Exchange, e *wire.Editor, head requestHead, newHead func(topics int) []byte) error {
-	var first wire.Part
-	ahead := walk{Cursor: head.topics}
-	if _, err := e.Measure(func() (err error) {
+	first, ahead := new(wire.Part), walk{Cursor: head.topics}
+	if _, err := e.Measure(func() error {
 		e.Drop(head.size)
-		first, err = ahead.Next(e)
-		return err
+		return ahead.Next(e, first)
 	}); err != nil {
 		return err
 	}
@@ -127,7 +125,7 @@ func (s *Session) streamProduce(x *Exchange, e *wire.Editor, head requestHead, n
 	case !s.BrokerReady:
 		return ErrNeedsBroker
 	default:
-		if _, err := s.awaitQuota(t, policy.Produce); err != nil {
+		if err := s.awaitQuota(t); err != nil {
 			return err
 		}
 		if start.growth = growth; ahead.LastTopic() {

@@ -32,16 +32,15 @@ func (s *Session) readShareHead(x *Exchange, r *wire.Reader, dst []byte) []byte 
 	return append(wire.AppendString(dst, text, true), lockTimeout...)
 }
 
-// clearSharedPartition removes the texts and the unknown tags that precede a partition's records, and returns what is left
-// of the part.
-func (s *Session) clearSharedPartition(e *wire.Editor, part wire.Part) wire.Part {
+// clearSharedPartition removes the texts and the unknown tags that precede a partition's records, and leaves the rest of
+// the part.
+func (s *Session) clearSharedPartition(e *wire.Editor, part *wire.Part) {
 	w, r := &s.out, e.Reader(part.Size, true)
 	index, p := r.Int32(), wire.ReadSharedPartition(&r)
 	out := w.appendNoText(append(wire.AppendInt32(e.Draft(), index), p.Outcome...), p.TextSize)
 	out = w.appendNoText(append(out, p.Acknowledged...), p.AcknowledgedTextSize)
 	e.Replace(part.Size-part.LengthSize, w.appendNoTags(append(out, p.Leader...), p.LeaderTagsSize))
 	part.Size, part.Texts = part.LengthSize, false
-	return part
 }
 
 // appendNoText stands for a text that has size bytes with its length. A streaming frame keeps that size, in spaces.

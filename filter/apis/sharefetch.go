@@ -74,7 +74,11 @@ func (s *Session) mayAcquire(t *policy.Topic) bool {
 		s.in.retryBy(stalledRetry)
 		return false
 	}
-	return s.mayFetch(t)
+	share := s.fetchShare(t)
+	if share > 0 { // a ShareFetch has one size for all its partitions, which any of them could use up
+		s.in.fetchSize = min(s.in.fetchSize, share)
+	}
+	return share > 0
 }
 
 // planShareTurn decides on every partition that the client wants or acknowledges. It leaves the quotas' say in s.in.

@@ -71,7 +71,7 @@ func finalFirst(a, b int16) int {
 }
 
 // refuseBatches answers for the current topic's refused batches, and counts them.
-func (s *Session) refuseBatches(x *Exchange, t *policy.Topic, topic wire.Part) int {
+func (s *Session) refuseBatches(x *Exchange, t *policy.Topic, topic *wire.Part) int {
 	w := &s.in
 	var answers []producedPartition
 	for i := range w.parts {

@@ -63,7 +63,7 @@ func (w *walk) startCounting(t *policy.Topic) {
 }
 
 // rename replaces the name or id of a Topic part, and its count of partitions.
-func (w *walk) rename(e *wire.Editor, part wire.Part, name string, id *policy.TopicID, partitions int) {
+func (w *walk) rename(e *wire.Editor, part *wire.Part, name string, id *policy.TopicID, partitions int) {
 	replacement := e.Draft()
 	if w.ByID() {
 		replacement = append(replacement, id[:]...)
@@ -80,7 +80,7 @@ func (w *walk) rename(e *wire.Editor, part wire.Part, name string, id *policy.To
 }
 
 // growthFrom is what rename adds to the frame.
-func (w *walk) growthFrom(part wire.Part, name string) int {
+func (w *walk) growthFrom(part *wire.Part, name string) int {
 	if w.ByID() {
 		return 0
 	}
@@ -88,7 +88,7 @@ func (w *walk) growthFrom(part wire.Part, name string) int {
 }
 
 // pass handles a part that holds no name.
-func (w *walk) pass(e *wire.Editor, part wire.Part) {
+func (w *walk) pass(e *wire.Editor, part *wire.Part) {
 	switch {
 	case w.dropping:
 		e.Drop(part.Size)
@@ -123,7 +123,7 @@ func (w *walk) clearLastTags(e *wire.Editor, size int) error {
 	if w.dropping = w.discarding; w.growth > 0 {
 		e.Replace(size, w.appendNoTags(e.Draft(), size+w.growth))
 	} else {
-		w.pass(e, wire.Part{Size: size, Unknown: unknown})
+		w.pass(e, &wire.Part{Size: size, Unknown: unknown})
 	}
 	return nil
 }

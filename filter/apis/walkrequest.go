@@ -73,12 +73,11 @@ func (s *Session) relayWhole(x *Exchange, e *wire.Editor, head requestHead, newH
 
 // walkRequest edits topics until the request ends or its bytes run out.
 func (s *Session) walkRequest(x *Exchange, e *wire.Editor) error {
-	w := &s.in
+	w, part := &s.in, new(wire.Part)
 	for {
 		s.stride(w, e, policy.Produce)
 		before := w.Cursor
-		part, err := w.Next(e)
-		if err != nil {
+		if err := w.Next(e, part); err != nil {
 			return err
 		}
 		s.count(w, e, part, policy.Produce)
@@ -89,7 +88,9 @@ func (s *Session) walkRequest(x *Exchange, e *wire.Editor) error {
 				return err
 			}
 		case wire.Tail:
-			x.routes = x.routes.seal(w.ByID())
+			if !w.rehearsal {
+				x.routes = x.routes.seal(w.ByID())
+			}
 			if w.Message == wire.FetchRequest {
 				return s.endFetchRequest(e, part.Size)
 			}
@@ -109,7 +110,7 @@ func (s *Session) walkRequest(x *Exchange, e *wire.Editor) error {
 }
 
 // resolvePart finds the topic of a Topic part, or the error code for it.
-func (s *Session) resolvePart(layout wire.Layout, part wire.Part) (*policy.Topic, int16, error) {
+func (s *Session) resolvePart(layout wire.Layout, part *wire.Part) (*policy.Topic, int16, error) {
 	if len(part.Topic) > policy.MaxTopicName {
 		return nil, 0, errNameTooLong
 	}
@@ -132,29 +133,12 @@ func (s *Session) resolvePart(layout wire.Layout, part wire.Part) (*policy.Topic
 	return t, code, nil
 }
 
-// awaitQuota holds up a Produce until t's turn. A Fetch goes on with its other topics, and t is answered with no records.
-func (s *Session) awaitQuota(t *policy.Topic, direction policy.Access) (*policy.Topic, error) {
-	if direction == policy.Produce && t.Virtual.Quota(direction).Limits() {
-		return t, s.throttle(s.Limits.Wait(t, direction))
+// awaitQuota holds up a Produce until t's turn.
+func (s *Session) awaitQuota(t *policy.Topic) error {
+	if !t.Virtual.Quota(policy.Produce).Limits() {
+		return nil
 	}
-	if direction == policy.Consume && !s.mayFetch(t) {
-		return nil, nil
-	}
-	return t, nil
-}
-
-// sizeFetch adds t's share to what a Fetch may ask for. Among other topics, its partitions split that share.
-func (s *Session) sizeFetch(t *policy.Topic, partitions int) {
-	w, share := &s.in, MaxFetchBytes
-	if w.partitionSize = 0; t.Virtual.Quota(policy.Consume).Limits() {
-		share = min(share, max(1, s.Limits.FetchSize(t)))
-		if share < MaxFetchBytes && (w.topics > 0 || !w.LastTopic()) {
-			w.partitionSize = max(1, share/partitions)
-		}
-	}
-	w.heedConversion(t)
-	w.waiting = s.waitingIn(t)
-	w.fetchSize = min(w.fetchSize+share, MaxFetchBytes)
+	return s.throttle(s.Limits.Wait(t, policy.Produce))
 }
 
 // Holding is about how much memory the session keeps for a request that is streaming.
@@ -165,7 +149,7 @@ func (s *Session) Holding() int {
 	return s.in.refusedSize
 }
 
-func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part wire.Part) error {
+func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part *wire.Part) error {
 	w := &s.in
 	t, code, err := s.resolvePart(w.Layout, part)
 	if err != nil {
@@ -178,13 +162,14 @@ func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part wire.Part) error 
 	if t != nil && x.refusedTogether && !t.Virtual.Converts(policy.Produce) {
 		t, code = nil, retryLater.Code
 	}
-	if t != nil && part.Partitions > 0 {
-		if t, err = s.awaitQuota(t, x.direction()); err != nil {
+	switch {
+	case t == nil || part.Partitions == 0:
+	case w.Message == wire.ProduceRequest:
+		if err := s.awaitQuota(t); err != nil {
 			return err
 		}
-		if t != nil && w.Message == wire.FetchRequest {
-			s.sizeFetch(t, part.Partitions)
-		}
+	case !s.sizeFetch(t, part.Partitions):
+		t = nil // answered with no records, while the other topics go on
 	}
 	if w.entries += 1 + part.Partitions; w.entries > MaxEntries {
 		return errTooManyEntries

@@ -99,16 +99,15 @@ func (r routes) growth(layout wire.Layout, topics int) (total int, foreseen bool
 
 // walkResponse edits topics until the answer ends or its bytes run out.
 func (s *Session) walkResponse(x *Exchange, e *wire.Editor) error {
-	w := &s.out
+	w, part := &s.out, new(wire.Part)
 	for {
 		s.stride(w, e, policy.Consume)
-		part, err := w.Next(e)
-		if err != nil {
+		if err := w.Next(e, part); err != nil {
 			return err
 		}
 		s.count(w, e, part, policy.Consume)
 		if part.Texts && part.Kind == wire.Partition && !w.dropping && !s.transparent() {
-			part = s.clearSharedPartition(e, part)
+			s.clearSharedPartition(e, part)
 		}
 		switch {
 		case part.Kind == wire.Topic:
@@ -138,7 +137,7 @@ func (s *Session) walkResponse(x *Exchange, e *wire.Editor) error {
 }
 
 // showTopic passes a Topic part on under the name that it was asked for by, with the partitions that the gateway refused.
-func (s *Session) showTopic(x *Exchange, e *wire.Editor, part wire.Part, found routes) error {
+func (s *Session) showTopic(x *Exchange, e *wire.Editor, part *wire.Part, found routes) error {
 	w := &s.out
 	if w.dropping {
 		e.Drop(part.Size)
@@ -173,7 +172,11 @@ func (s *Session) endResponse(x *Exchange, e *wire.Editor, size int) error {
 		return w.clearLastTags(e, size)
 	}
 	r, out := e.Reader(size, w.Flexible()), e.Draft()
-	if w.Message == wire.ProduceResponse {
+	switch {
+	case w.Message != wire.ProduceResponse:
+	case w.rehearsal:
+		out = append(out, r.Take(4)...)
+	default:
 		out = s.appendThrottleTime(out, x, r.Take(4))
 	}
 	out, err := s.appendEndpointTags(out, &r)

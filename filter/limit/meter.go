@@ -125,11 +125,10 @@ func (l *Lane) FetchSize(now time.Time) int {
 	if l.lastBytes > 0 {
 		return int(min(float64(l.lastBytes)*float64(share)/float64(max(1, l.last.cost)), math.MaxInt32))
 	}
-	// Nothing is known of the records' size, and the lane may be one of many that wait for the same new ones.
-	if l.quota.Messages > 0 {
-		return 1
-	}
-	return int(min(float64(l.quota.Bytes)*p.part(fetchShare).Seconds(), math.MaxInt32))
+	// Nothing is known of the records' size, and the lane may be one of many that wait for the same new ones. However well
+	// they compress, each takes about a byte.
+	rate := cmp.Or(min(l.quota.Messages, l.quota.Bytes), l.quota.Messages, l.quota.Bytes)
+	return int(min(float64(rate)*p.part(fetchShare).Seconds(), math.MaxInt32))
 }
 
 // Carry counts traffic.

@@ -19,8 +19,9 @@ type Catalog struct {
 	Paths   *placement.Map
 	Traffic *placement.Traffic
 
-	byName     map[topicKey]*Topic
-	nameByID   map[TopicID]string
+	byName map[topicKey]*Topic
+	// byID has several topics for one id where virtual topics overlap.
+	byID       map[TopicID][]*Topic
 	sourceByID map[TopicID]string
 	// exists holds all the cluster's topic ids, on a transparent listener.
 	exists map[TopicID]bool
@@ -35,7 +36,7 @@ type topicKey struct {
 func NewCatalog(p *Policy, cluster *Cluster) *Catalog {
 	c := &Catalog{
 		Policy: p, Cluster: cluster,
-		byName: map[topicKey]*Topic{}, nameByID: map[TopicID]string{}, sourceByID: map[TopicID]string{},
+		byName: map[topicKey]*Topic{}, byID: map[TopicID][]*Topic{}, sourceByID: map[TopicID]string{},
 	}
 	if cluster == nil {
 		return c
@@ -81,7 +82,7 @@ func (c *Catalog) add(v *VirtualTopic, source string) {
 	t.ID = t.PublicID(t.SourceID)
 	c.byName[topicKey{v, name}] = t
 	if t.ID != (TopicID{}) {
-		c.nameByID[t.ID] = name
+		c.byID[t.ID] = append(c.byID[t.ID], t)
 		c.sourceByID[t.SourceID] = source
 	}
 }
@@ -106,14 +107,13 @@ func (c *Catalog) ByName(s *Subscription, access Access, name []byte) *Topic {
 // ByID returns the topic that s means by id, or nil if s lacks that access. An id is known when the listener publishes
 // it to anyone, so the ids of other topics, and of renamed sources, cannot be told from ids that nothing has.
 func (c *Catalog) ByID(s *Subscription, access Access, id TopicID) (t *Topic, known bool) {
-	name, known := c.nameByID[id]
-	if !known {
-		return nil, false
+	published := c.byID[id]
+	for _, t := range published {
+		if find(&s.byName, access, t.Name) == t.Virtual {
+			return t, true
+		}
 	}
-	if t := c.byName[topicKey{find(&s.byName, access, name), name}]; t != nil && t.ID == id {
-		return t, true
-	}
-	return nil, true
+	return nil, len(published) > 0
 }
 
 // Published returns the name of the virtual topic that the listener publishes under exactly that name or id, to anyone.
@@ -121,7 +121,11 @@ func (c *Catalog) ByID(s *Subscription, access Access, id TopicID) (t *Topic, kn
 func (c *Catalog) Published(byID bool, nameOrID []byte) string {
 	name := string(nameOrID)
 	if byID {
-		name = c.nameByID[TopicID(nameOrID)]
+		published := c.byID[TopicID(nameOrID)]
+		if len(published) == 0 {
+			return ""
+		}
+		name = published[0].Name
 	}
 	if v := c.Policy.topics[name]; v != nil {
 		return v.Name()

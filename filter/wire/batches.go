@@ -27,10 +27,19 @@ func (b *Batches) Restart() { b.Messages, b.Bytes, b.seen, b.size = 0, 0, 0, 0 }
 
 // Scan looks at the next n bytes of e, which have arrived, without consuming them.
 func (b *Batches) Scan(e *Editor, n int) {
-	b.scanChunks(e.input[e.at.chunk][e.at.offset:], e.input[e.at.chunk+1:], n)
+	b.scanSpan(&span{e.input[e.at.chunk][e.at.offset:], e.input[e.at.chunk+1:], n})
 }
 
-func (b *Batches) scanChunks(first []byte, later [][]byte, n int) {
+// Add counts all of one partition's records.
+func (b *Batches) Add(partition []byte) { b.add(&span{first: partition, size: len(partition)}) }
+
+func (b *Batches) add(partition *span) {
+	b.seen, b.size = 0, 0
+	b.scanSpan(partition)
+}
+
+func (b *Batches) scanSpan(s *span) {
+	n, first, later := s.size, s.first, s.later
 	for n > len(first) {
 		b.scan(first)
 		n, first, later = n-len(first), later[0], later[1:]
@@ -38,14 +47,13 @@ func (b *Batches) scanChunks(first []byte, later [][]byte, n int) {
 	b.scan(first[:n])
 }
 
-// Add counts all of one partition's records.
-func (b *Batches) Add(partition []byte) {
-	b.seen, b.size = 0, 0
-	b.scan(partition)
-}
-
 func (b *Batches) scan(chunk []byte) {
 	for len(chunk) > 0 {
+		if header := records.Batch(chunk); b.seen == 0 && len(chunk) >= records.HeaderSize && header.Size() <= len(chunk) {
+			b.count(header)
+			chunk = chunk[header.Size():]
+			continue
+		}
 		if b.seen < records.HeaderSize {
 			copied := copy(b.header[b.seen:], chunk)
 			if b.seen+copied >= records.PrefixSize {
@@ -57,14 +65,14 @@ func (b *Batches) scan(chunk []byte) {
 			return
 		}
 		chunk = chunk[b.size-b.seen:]
-		b.count()
+		b.count(b.header[:])
 		b.seen, b.size = 0, 0
 	}
 }
 
-func (b *Batches) count() {
-	b.Bytes += int64(b.size)
-	switch header := records.Batch(b.header[:]); {
+func (b *Batches) count(header records.Batch) {
+	b.Bytes += int64(header.Size())
+	switch {
 	case !header.Current():
 		b.Messages++
 	case !header.Control():

@@ -1,54 +1,5 @@
 package wire
 
-// Message is one of the messages of the data path. Each is a head, topics that hold partitions, and a tail.
-type Message uint8
-
-// The messages that a Cursor walks.
-const (
-	ProduceRequest Message = iota
-	ProduceResponse
-	FetchRequest
-	FetchResponse
-	ShareFetchResponse
-)
-
-// Layout is one version of a message.
-type Layout struct {
-	Message Message
-	Version int16
-}
-
-// Flexible reports whether the version uses compact encodings and tagged fields.
-func (l Layout) Flexible() bool {
-	if l.Message == ProduceRequest || l.Message == ProduceResponse {
-		return l.Version >= 9
-	}
-	return l.Version >= 12 || l.Message == ShareFetchResponse
-}
-
-// ByID reports whether the version names topics by id.
-func (l Layout) ByID() bool { return l.Version >= 13 || l.Message == ShareFetchResponse }
-
-// ReadTopic reads a topic's id or name.
-func (l Layout) ReadTopic(r *Reader) []byte {
-	if l.ByID() {
-		return r.Take(16)
-	}
-	return r.String()
-}
-
-// Since is size from that version on, and zero before it.
-func (l Layout) Since(version int16, size int) int {
-	if l.Version >= version {
-		return size
-	}
-	return 0
-}
-
-// partitionTagSizes lists, by tag, the tagged fields of a partition that may pass. Those of answers say who leads it, and at
-// these sizes hold nothing but numbers. Those of a Fetch request are for replicas.
-var partitionTagSizes = [...][]int{ProduceResponse: {9}, FetchResponse: {13, 9, 13}, ShareFetchResponse: nil}
-
 // Kind is what a Part holds.
 type Kind uint8
 
@@ -117,37 +68,34 @@ func NewCursor(layout Layout, topics, left int) Cursor {
 }
 
 // Next describes the part at the front of e and moves past it. After ErrShort it can be called again.
-func (c *Cursor) Next(e *Editor) (Part, error) {
-	next := *c
-	r := e.Reader(c.left, c.Flexible())
-	var part Part
+func (c *Cursor) Next(e *Editor, part *Part) error {
+	*part = Part{}
 	switch {
 	case c.step == inRecords:
-		part = Part{Kind: Records, Size: min(c.records, e.Len())}
-		if part.Size == 0 {
-			return part, ErrShort
+		if part.Kind, part.Size = Records, min(c.records, e.Len()); part.Size == 0 {
+			return ErrShort
 		}
-		if next.records -= part.Size; next.records == 0 {
-			next.endRecords()
+		if c.records -= part.Size; c.records == 0 {
+			c.endRecords()
 		}
 	case c.step == atTopic && c.topics == 0:
 		if c.left > maxTail {
-			return part, ErrMalformed
+			return ErrMalformed
 		}
 		if err := e.Need(c.left); err != nil {
-			return part, err
+			return err
 		}
-		part = Part{Kind: Tail, Size: c.left}
+		part.Kind, part.Size = Tail, c.left
 	default:
-		next.read(&r, &part)
-		if r.Err() != nil {
-			return part, r.Err()
+		before, r := *c, e.Reader(c.left, c.Flexible())
+		if c.read(&r, part); r.Err() != nil {
+			*c = before
+			return r.Err()
 		}
 		part.Size = r.Used()
 	}
-	next.left -= part.Size
-	*c = next
-	return part, nil
+	c.left -= part.Size
+	return nil
 }
 
 func (c *Cursor) read(r *Reader, part *Part) {
@@ -194,11 +142,11 @@ func (c *Cursor) readPartition(r *Reader, part *Part) {
 	part.Kind, part.Partition = Partition, r.Int32()
 	c.partition = part.Partition
 	c.partitions--
+	r.Skip(c.numbers() - 4)
 	switch c.Message {
 	case ProduceRequest:
 		c.startRecords(r, part)
 	case ProduceResponse:
-		r.Skip(2 + 8 + 8 + c.Since(5, 8)) // error code, base offset, append time, log start
 		if c.Version >= 8 {
 			c.step = atErrors
 		}
@@ -207,10 +155,8 @@ func (c *Cursor) readPartition(r *Reader, part *Part) {
 		part.Texts = max(p.TextSize, p.AcknowledgedTextSize, p.LeaderTagsSize) > 1
 		c.startRecords(r, part)
 	case FetchRequest:
-		r.Skip(c.Since(9, 4) + 8 + c.Since(12, 4) + c.Since(5, 8) + 4) // leader epoch, offset, last epoch, log start, max bytes
 		c.endPartition()
 	case FetchResponse:
-		r.Skip(2 + 8 + 8 + c.Since(5, 8)) // error code, high watermark, last stable offset, log start
 		if c.aborted = r.NullableLength(); c.aborted > 0 {
 			c.step = atAborted
 		} else {

@@ -103,7 +103,7 @@ func walk(l wire.Layout, topics, size int, turns []wiretest.Turn) (w walked, err
 		pipe.Turn(turn, func(e *wire.Editor) {
 			for !done {
 				var part wire.Part
-				if part, err = cursor.Next(e); err != nil {
+				if err = cursor.Next(e, &part); err != nil {
 					done = !errors.Is(err, wire.ErrShort)
 					return
 				}

@@ -1,47 +1,96 @@
 package wire
 
+import "bytes"
+
 // AtPartition reports whether a Partition comes next.
 func (c *Cursor) AtPartition() bool { return c.step == atPartition && c.partitions > 0 }
 
 // Stride passes on the current topic's next partitions in one step, as far as they have arrived whole and hold neither an
-// unknown tag nor an error text. That is nearly all partitions, and far cheaper than their parts one by one.
+// unknown tag nor an error text. That is nearly all partitions, and far cheaper than their parts one by one. After the
+// last it also passes the topic's Tags, if those are empty.
 //
 // It adds their batches to counted, unless that is nil, and returns the size of their records. In a Produce it stops after
 // a partition with another producer than the last that counted has seen.
 func (c *Cursor) Stride(e *Editor, counted *Batches) (recordBytes int) {
-	if !c.AtPartition() {
-		return 0
-	}
-	r, next, size := e.Reader(c.left, c.Flexible()), *c, 0
-	var part Part
-	for another := false; next.partitions > 0 && !another; {
-		var first []byte
-		var later [][]byte
-		next.readPartition(&r, &part)
-		for next.step != atPartition {
-			if next.step == inRecords {
-				first, later = r.chunk, r.later
-				r.Skip(next.records)
-				next.endRecords()
-			} else {
-				next.read(&r, &part)
-			}
-			if part.Unknown || part.Texts || r.err != nil {
-				break
-			}
-		}
-		if part.Unknown || part.Texts || r.err != nil {
+	r, size := e.Reader(c.left, c.Flexible()), 0
+	var last shape
+	for another := false; c.AtPartition() && !another; size = r.Used() {
+		var found span
+		if !last.skip(&r, &found) && !c.skipPlain(&r, &found, &last) {
 			break
 		}
-		c.partitions, size, recordBytes = next.partitions, r.Used(), recordBytes+part.Records
-		if counted != nil && part.Records > 0 {
+		c.partitions--
+		if recordBytes += found.size; counted != nil && found.size > 0 {
 			before := counted.producer
-			counted.seen, counted.size = 0, 0
-			counted.scanChunks(first, later, part.Records)
+			counted.add(&found)
 			another = c.Message == ProduceRequest && counted.producer != before
 		}
+	}
+	if c.step == atPartition && c.partitions == 0 && r.SkipTags() < 0 && r.err == nil {
+		c.step, size = atTopic, r.Used()
 	}
 	c.left -= size
 	e.Pass(size)
 	return recordBytes
+}
+
+// span is size bytes that start in one chunk.
+type span struct {
+	first []byte
+	later [][]byte
+	size  int
+}
+
+// skipPlain reads a partition part by part, and reports whether it is whole and plain. If it also lies in one chunk, it
+// becomes the shape that is expected of the next.
+func (c *Cursor) skipPlain(r *Reader, records *span, expected *shape) bool {
+	var part Part
+	var lengthAt, recordsEnd int
+	ahead, chunk, start := *c, r.chunk, r.Used()
+	for ahead.readPartition(r, &part); !part.Unknown && !part.Texts && r.err == nil; ahead.read(r, &part) {
+		if part.LengthSize > 0 && lengthAt == 0 {
+			lengthAt, *records = r.Used()-start-part.LengthSize, span{r.chunk, r.later, part.Records}
+			r.Skip(part.Records)
+			ahead.endRecords()
+			recordsEnd = r.Used() - start
+		}
+		if ahead.step != atPartition {
+			continue
+		}
+		switch size, numbers := r.Used()-start, c.numbers(); {
+		case r.err != nil:
+			return false
+		case size > len(chunk) || c.partitions == 1:
+		case lengthAt == 0:
+			*expected = shape{numbers: numbers, after: chunk[numbers:size]}
+		default:
+			*expected = shape{numbers, chunk[numbers:lengthAt], chunk[recordsEnd:size], true}
+		}
+		return true
+	}
+	return false
+}
+
+// shape is all that a partition holds but for its numbers and its records. Another with the same bytes there is as plain.
+type shape struct {
+	numbers       int
+	before, after []byte
+	hasRecords    bool
+}
+
+// skip reads a partition if it has this shape and lies in one chunk, and otherwise nothing.
+func (s *shape) skip(r *Reader, records *span) bool {
+	if s.numbers == 0 || len(r.chunk) < s.numbers {
+		return false
+	}
+	rest, same := bytes.CutPrefix(r.chunk[s.numbers:], s.before)
+	if same && s.hasRecords {
+		within := NewReader(rest, r.Flexible)
+		records.first = within.Take(max(0, within.NullableLength()))
+		records.size, rest, same = len(records.first), within.chunk, within.err == nil
+	}
+	if same = same && bytes.HasPrefix(rest, s.after); same {
+		r.chunk = rest[len(s.after):]
+	}
+	return same
 }

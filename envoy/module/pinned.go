@@ -1,0 +1,42 @@
+package main
+
+// #include "abi.h"
+import "C"
+
+import (
+	"runtime"
+	"runtime/cgo"
+	"unsafe"
+)
+
+// hooked is a client's connection, or a health check's.
+type hooked interface {
+	receive(d direction, length int, ended bool) (passOn bool)
+	wakeUp()
+	setCongested(bool)
+	abort()
+	onEnd()
+	onDestroy()
+}
+
+// pinned is a connection that Envoy knows by its address. A handle would cost each hook a look-up in a shared map.
+type pinned struct {
+	hooked
+
+	pinner runtime.Pinner
+	alive  cgo.Handle // the collector does not see Envoy's reference
+}
+
+func pin(c hooked) C.handle {
+	p := &pinned{hooked: c}
+	p.pinner.Pin(p)
+	p.alive = cgo.NewHandle(p)
+	return C.handle(uintptr(unsafe.Pointer(p)))
+}
+
+func (p *pinned) unpin() {
+	p.pinner.Unpin()
+	p.alive.Delete()
+}
+
+func connectionOf(filter unsafe.Pointer) *pinned { return (*pinned)(filter) }
