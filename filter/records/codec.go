@@ -31,6 +31,8 @@ const (
 	maxSnappyRatio = 22
 
 	firstRoom = 32 << 10
+	// zstdBlock is the most that one of zstd's blocks holds.
+	zstdBlock = 128 << 10
 )
 
 // Coder opens batches, and rebuilds them under the codec that they came in. It keeps its memory from one batch to the
@@ -130,21 +132,22 @@ func (c *Coder) addSnappyBlock(block []byte, limit int) error {
 }
 
 // openZstd decodes into room that it widens, since a frame need not give its size, and a streaming decoder would
-// allocate whatever window the sender names.
+// allocate whatever window the sender names. The decoder takes a block that does not fit for a broken one, so there
+// is always space for one more.
 func (c *Coder) openZstd(compressed []byte, limit int) (err error) {
 	if c.zstdReader == nil {
 		if c.zstdReader, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true)); err != nil {
 			return err
 		}
 	}
-	for room := min(max(cap(c.opened), firstRoom), limit); ; room = min(4*room, limit) {
-		c.opened = slices.Grow(c.opened, room)
-		opened, err := c.zstdReader.DecodeAll(compressed, c.opened[:0:room])
+	for room := min(max(cap(c.opened)-zstdBlock, firstRoom), limit); ; room = min(4*room, limit) {
+		c.opened = slices.Grow(c.opened, room+zstdBlock)
+		opened, err := c.zstdReader.DecodeAll(compressed, c.opened[:0:room+zstdBlock])
 		switch {
-		case err == nil && len(opened) <= room:
+		case err == nil && len(opened) <= limit:
 			c.opened = append(c.opened, opened...)
 			return nil
-		case err != nil && !errors.Is(err, zstd.ErrDecoderSizeExceeded):
+		case err != nil && len(opened) <= room && !errors.Is(err, zstd.ErrDecoderSizeExceeded):
 			return err
 		case room == limit:
 			return ErrTooLarge
