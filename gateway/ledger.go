@@ -16,13 +16,7 @@ func (g *Gateway) followLedger() {
 	g.ledger.Follow(access)
 	var usernames []string
 	if access != nil {
-		for _, l := range g.serving() {
-			for _, subscription := range l.spec.GetSubscriptions() {
-				for _, credential := range subscription.GetCredentials() {
-					usernames = append(usernames, credential.GetUsername())
-				}
-			}
-		}
+		usernames = g.usernames()
 	}
 	g.limits.SignIns.Name(usernames)
 }

@@ -5,13 +5,14 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/secret"
 )
 
 // tidyEvery leaves a scrape time to see the last counts of what has been removed, most of the time.
 const tidyEvery = time.Minute
 
-// tidy forgets old events, and the accounts, metrics and secrets of what no policy has any more.
+// tidy forgets old events, and the accounts, usernames, metrics and secrets of what no policy has any more.
 func (g *Gateway) tidy() {
 	g.recent.Forget(time.Now())
 	g.mutex.Lock()
@@ -20,6 +21,10 @@ func (g *Gateway) tidy() {
 	g.limits.Forget(func(subscription, topic string) bool {
 		return slices.ContainsFunc(listeners, func(l *Listener) bool { return l.has(subscription, topic) })
 	})
+	// Only the broker knows which of its users exist.
+	if !slices.ContainsFunc(listeners, func(l *Listener) bool { return l.compiled.SignIn == policy.AtBroker }) {
+		g.limits.SignIns.Forget(g.usernames(), time.Now())
+	}
 	g.metrics.Forget(func(listener, subscription, topic string) bool {
 		return slices.ContainsFunc(listeners, func(l *Listener) bool { return (listener == "" || l.name == listener) && l.has(subscription, topic) })
 	})
@@ -30,6 +35,18 @@ func (g *Gateway) tidy() {
 		}
 		m.supplies.Forget(func(name string) bool { return used[name] != nil })
 	}
+}
+
+// usernames lists those of every policy. The caller holds the mutex.
+func (g *Gateway) usernames() (usernames []string) {
+	for _, l := range g.serving() {
+		for _, subscription := range l.spec.GetSubscriptions() {
+			for _, credential := range subscription.GetCredentials() {
+				usernames = append(usernames, credential.GetUsername())
+			}
+		}
+	}
+	return usernames
 }
 
 // has takes an empty name for any.

@@ -1,6 +1,9 @@
 package limit
 
-import "maps"
+import (
+	"maps"
+	"time"
+)
 
 // Forget drops the meters that keep does not want, and the empty accounts of subscriptions that it does not want at all,
 // which it is asked with an empty topic.
@@ -41,3 +44,27 @@ func (a *Account) forgetMeters(keep func(subscription, topic string) bool) (empt
 
 // Forgotten says that the account has dropped the lane's meter. If the topic comes back, it has a new one.
 func (l *Lane) Forgotten() bool { return l.meter.forgotten.Load() }
+
+// Forget drops what is remembered of usernames other than these, once their failures and locks no longer count.
+func (s *SignIns) Forget(usernames []string, now time.Time) {
+	kept := make(map[digest]bool, len(usernames))
+	for _, name := range usernames {
+		kept[digestOf(name)] = true
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, name := range s.users.Keys() {
+		if u, _ := s.users.Peek(name); !kept[name] && !u.matters(s.clock(now)) {
+			s.users.Remove(name)
+		}
+	}
+}
+
+func (u *user) matters(now time.Time) bool {
+	for _, r := range u.runs() {
+		if u.mattersUntil(r).After(now) {
+			return true
+		}
+	}
+	return false
+}

@@ -33,3 +33,26 @@ func TestARemovedSubscriptionsAccountIsFreedAndAnothersConductIsKept(t *testing.
 		t.Error("the other subscription's churn has been forgiven")
 	}
 }
+
+func TestARemovedUsernameIsForgottenOnceNobodyHasFailedWithIt(t *testing.T) {
+	s, now := limit.NewGroup().SignIns, time.Now()
+	rules := &policy.Security{MaxRetries: 0, Lockout: time.Minute}
+	try := func(username, ip string, proved bool) limit.Outcome {
+		return s.Judge(limit.Attempt{Username: username, Exists: true, Address: limit.AddressOf(netip.MustParseAddr(ip))}, proved, rules, now).Outcome
+	}
+	const owner, stranger = "192.0.2.1", "192.0.2.2"
+	// A lock spares only an address that is remembered.
+	want := map[string]limit.Outcome{"kept": limit.Accepted, "removed": limit.Locked, "removed, and guessed at": limit.Accepted}
+	for username := range want {
+		try(username, owner, true)
+	}
+	try("removed, and guessed at", stranger, false)
+
+	s.Forget([]string{"kept"}, now)
+	for username, outcome := range want {
+		try(username, stranger, false)
+		if got := try(username, owner, true); got != outcome {
+			t.Errorf("%s: its owner gets outcome %v, want %v", username, got, outcome)
+		}
+	}
+}

@@ -159,7 +159,7 @@ func (s *SignIns) find(name digest) *user {
 	return u
 }
 
-// entry returns what is remembered of a username. One that has ever existed stays among those that do.
+// entry returns what is remembered of a username. One that has existed stays among those that do, until it is forgotten.
 func (s *SignIns) entry(name digest, exists bool) *user {
 	if !exists && !s.users.Contains(name) {
 		return entryOf(s.nobodies, name)
