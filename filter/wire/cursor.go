@@ -87,7 +87,9 @@ func (c *Cursor) Next(e *Editor, part *Part) error {
 		}
 		part.Kind, part.Size = Tail, c.left
 	default:
-		before, r := *c, e.Reader(c.left, c.Flexible())
+		var r Reader
+		e.aim(&r, c.left, c.Flexible())
+		before := *c
 		if c.read(&r, part); r.Err() != nil {
 			*c = before
 			return r.Err()

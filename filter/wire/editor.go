@@ -91,16 +91,19 @@ func (e *Editor) Awaited() int { return max(e.unread, e.expect) }
 func (e *Editor) MakeNoRoom() { e.expect = 0 }
 
 // Reader looks at the next limit bytes, which need not have arrived.
-func (e *Editor) Reader(limit int, flexible bool) Reader {
+func (e *Editor) Reader(limit int, flexible bool) (r Reader) {
+	e.aim(&r, limit, flexible)
+	return r
+}
+
+// aim sets up a zero reader where it stands. Copying one that has just been written stalls the processor.
+func (e *Editor) aim(r *Reader, limit int, flexible bool) {
 	for e.at.offset == len(e.input[e.at.chunk]) && e.at.chunk+1 < len(e.input) {
 		e.at = position{chunk: e.at.chunk + 1}
 	}
 	chunk := e.input[e.at.chunk][e.at.offset:]
-	chunk = chunk[:min(len(chunk), limit)]
-	return Reader{
-		Flexible: flexible, chunk: chunk, later: e.input[e.at.chunk+1:],
-		beyond: limit - len(chunk), limit: limit, spill: &e.spill,
-	}
+	r.chunk, r.later = chunk[:min(len(chunk), limit)], e.input[e.at.chunk+1:]
+	r.Flexible, r.beyond, r.limit, r.spill = flexible, limit-len(r.chunk), limit, &e.spill
 }
 
 // Peek copies the next bytes, which have arrived, until dst is full.

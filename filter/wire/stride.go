@@ -1,7 +1,5 @@
 package wire
 
-import "bytes"
-
 // AtPartition reports whether a Partition comes next.
 func (c *Cursor) AtPartition() bool { return c.step == atPartition && c.partitions > 0 }
 
@@ -12,8 +10,10 @@ func (c *Cursor) AtPartition() bool { return c.step == atPartition && c.partitio
 // It adds their batches to counted, unless that is nil, and returns the size of their records. In a Produce it stops after
 // a partition with another producer than the last that counted has seen.
 func (c *Cursor) Stride(e *Editor, counted *Batches) (recordBytes int) {
-	r, size := e.Reader(c.left, c.Flexible()), 0
+	var r Reader
 	var last shape
+	var size int
+	e.aim(&r, c.left, c.Flexible())
 	for another := false; c.AtPartition() && !another; size = r.Used() {
 		var found span
 		if !last.skip(&r, &found) && !c.skipPlain(&r, &found, &last) {
@@ -83,14 +83,29 @@ func (s *shape) skip(r *Reader, records *span) bool {
 	if s.numbers == 0 || len(r.chunk) < s.numbers {
 		return false
 	}
-	rest, same := bytes.CutPrefix(r.chunk[s.numbers:], s.before)
+	rest, same := cutPrefix(r.chunk[s.numbers:], s.before)
 	if same && s.hasRecords {
-		within := NewReader(rest, r.Flexible)
+		var within Reader
+		within.Flexible, within.chunk = r.Flexible, rest
 		records.first = within.Take(max(0, within.NullableLength()))
 		records.size, rest, same = len(records.first), within.chunk, within.err == nil
 	}
-	if same = same && bytes.HasPrefix(rest, s.after); same {
-		r.chunk = rest[len(s.after):]
+	if rest, ends := cutPrefix(rest, s.after); same && ends {
+		r.chunk = rest
+		return true
 	}
-	return same
+	return false
+}
+
+// cutPrefix is quicker than bytes.CutPrefix for the few bytes of a shape.
+func cutPrefix(b, prefix []byte) (rest []byte, found bool) {
+	if len(b) < len(prefix) {
+		return nil, false
+	}
+	for i, want := range prefix {
+		if b[i] != want {
+			return nil, false
+		}
+	}
+	return b[len(prefix):], true
 }
