@@ -66,7 +66,10 @@ func New(log *slog.Logger, workers int) *Gateway {
 		listeners: map[string]*Listener{}, clusters: map[[sha256.Size]byte]*cluster{},
 	}
 	g.ledger = ledger.NewKeeper(g.limits.Pool, log)
-	g.metrics = metrics.New(metrics.Sources{Limits: g.limits, Ready: g.Ready, Placement: g.placementMetrics, AuditFailures: g.auditFailures, Schemas: g.schemaHealth, Ledger: g.ledger.Status})
+	g.metrics = metrics.New(metrics.Sources{
+		Limits: g.limits, Ready: g.Ready, CutOff: g.cutOff, Placement: g.placementMetrics,
+		AuditFailures: g.auditFailures, Schemas: g.schemaHealth, Ledger: g.ledger.Status,
+	})
 	g.ctx, g.stop = context.WithCancel(context.Background())
 	g.keyring = oidc.NewKeyring(g.ctx, log, g.hashers.submit)
 	g.registries = registry.NewPool(g.ctx, log)

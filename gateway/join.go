@@ -71,6 +71,12 @@ func (g *Gateway) joined() *membership {
 	return g.membership
 }
 
+// cutOff is for the gateway to say, since its control planes soon forget it.
+func (g *Gateway) cutOff() bool {
+	m := g.joined()
+	return m != nil && m.lines.AllDown()
+}
+
 // readSecret never looks on a joined gateway's own host. The caller holds the gateway's mutex.
 func (g *Gateway) readSecret(ref *api.Secret) (string, error) {
 	if g.membership == nil {

@@ -68,6 +68,15 @@ func TestAJoinedGatewayIsHealthyAtOnceAndReadyWithAllItsPolicies(t *testing.T) {
 	}
 }
 
+func TestAGatewayThatReachesNoControlPlaneSaysSoInItsMetrics(t *testing.T) {
+	if _, text := get(t, startJoined(t).defaultBind, "/metrics"); !strings.Contains(text, "\nheadgate_cut_off 1\n") {
+		t.Error(text)
+	}
+	if start(t).cutOff() {
+		t.Error("a gateway that has no control plane counts as cut off")
+	}
+}
+
 func TestAPolicyMayComeBeforeOrAfterItsSecrets(t *testing.T) {
 	t.Setenv("SECRET", "right") // which a joined gateway must not read
 	spec, early, late := guardedSpec(t, "acme"), startJoined(t), startJoined(t)

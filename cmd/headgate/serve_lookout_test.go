@@ -82,6 +82,7 @@ func TestRunsConsoleAndMetricsKnowWhatOnlyTheFileSays(t *testing.T) {
 	s.edit("consume: [odrers]", "suspended: true")
 	awaitPage(t, address, "/why?q=acme", "acme cannot connect")
 	awaitPage(t, address, "/metrics", "headgate_config_refused 0")
+	awaitPage(t, address, "/metrics", "headgate_cut_off 0")
 	s.edit("cluster: main", "cluster: other")
 	awaitPage(t, address, "/metrics", "headgate_config_refused 1")
 }

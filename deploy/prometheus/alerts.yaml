@@ -68,6 +68,13 @@ groups:
         annotations:
           summary: "{{ $value }} gateways of {{ $labels.group }} are {{ $labels.state }}"
           description: They may lack the current configuration. headgate status says why.
+      - alert: HeadgateGatewayCutOff
+        expr: headgate_cut_off == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Gateway {{ $labels.instance }} reaches no control plane"
+          description: It keeps serving what it has, and no change gets to it, revocations included. Its log says why.
 
   - name: headgate-partners
     rules:

@@ -99,6 +99,16 @@ tests:
       - eval_time: 16m
         expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
         exp_samples: [{labels: '{alertname="HeadgateGatewaysOutOfStep",instance="sick"}', value: 1}]
+  - name: HeadgateGatewayCutOff
+    interval: 1m
+    input_series:
+      - {series: 'headgate_cut_off{job="headgate-external",instance="sick"}', values: 1+0x60}
+      - {series: 'headgate_cut_off{job="headgate-external",instance="well"}', values: 1 1 0+0x60}
+    promql_expr_test:
+      - {eval_time: 4m, expr: 'ALERTS{alertstate="firing"}', exp_samples: []}
+      - eval_time: 11m
+        expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        exp_samples: [{labels: '{alertname="HeadgateGatewayCutOff",instance="sick"}', value: 1}]
   - name: HeadgatePartnerCannotSignIn
     interval: 1m
     input_series:

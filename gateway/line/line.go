@@ -176,6 +176,12 @@ func (l *Lines) hangUp(address string) (forGood bool) {
 	return forGood
 }
 
+// AllDown reports whether no control plane is reached.
+func (l *Lines) AllDown() bool {
+	up, _ := l.survey()
+	return len(up) == 0
+}
+
 // survey returns the lines that are up, and the addresses of those that are down.
 func (l *Lines) survey() (up []api.LineServiceClient, down []string) {
 	l.mutex.Lock()

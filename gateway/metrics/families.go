@@ -54,6 +54,7 @@ var (
 	locked      = define(gauge, "locked_usernames", "Usernames that exist and are locked.")
 	memory      = define(gauge, "frame_memory_bytes", "Memory reserved for frames that are held until whole.", "frames")
 	ready       = define(gauge, "ready", "1 while the gateway is ready, else 0.")
+	cutOff      = define(gauge, "cut_off", "1 while the gateway has control planes and reaches none, else 0.")
 
 	auditFailures = define(counter, "audit_write_failures_total", "Writes to the audit log that failed.")
 )

@@ -23,6 +23,7 @@ const maxScrapes = 4
 type Sources struct {
 	Limits        *limit.Group
 	Ready         func() error
+	CutOff        func() bool
 	AuditFailures func() int64
 	// Placement returns nil for a group that has none.
 	Placement func() *Placement
@@ -107,6 +108,7 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	to.addLedger(m.sources.Ledger())
 	to.add(auditFailures, float64(m.sources.AuditFailures()))
 	to.add(ready, oneIf(m.sources.Ready() == nil))
+	to.add(cutOff, oneIf(m.sources.CutOff()))
 }
 
 type scrape chan<- prometheus.Metric

@@ -26,7 +26,7 @@ import (
 // busy returns the metrics of a gateway where everything has happened.
 func busy() *Metrics {
 	limits, now := limit.NewGroup(), time.Now()
-	m := New(Sources{Limits: limits, Ready: func() error { return nil }, AuditFailures: func() int64 { return 7 }, Schemas: func() []SchemaHealth {
+	m := New(Sources{Limits: limits, Ready: func() error { return nil }, CutOff: func() bool { return false }, AuditFailures: func() int64 { return 7 }, Schemas: func() []SchemaHealth {
 		return []SchemaHealth{{Listener: "g/l", VirtualTopic: "orders", Direction: policy.Produce, Up: true}}
 	}, Ledger: func() *ledger.Status { return &ledger.Status{Gateways: 3, Exchanges: 9, Failures: 2} }})
 	m.Tally("acme", "orders", schema.Counts{DroppedFields: 4, Unencoded: 5, Withheld: 6})
@@ -75,6 +75,7 @@ locked_usernames 1
 frame_memory_bytes{frames="answers"} 100000
 frame_memory_bytes{frames="requests"} 0
 ready 1
+cut_off 0
 audit_write_failures_total 7
 ledger_up 1
 ledger_gateways 3
