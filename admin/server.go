@@ -23,8 +23,6 @@ const (
 
 // Process is the program that a server speaks for.
 type Process interface {
-	// Ready returns nil, or what stands in the way. Anyone who can reach the address may read it.
-	Ready() error
 	// Drain begins to end the work in hand, and AwaitDrained returns nil once none is left.
 	Drain()
 	AwaitDrained(context.Context) error
@@ -32,8 +30,11 @@ type Process interface {
 
 // Server answers the operator over HTTP.
 type Server struct {
+	// Service and Process are nil on a control plane, whose admin address takes no commands.
 	Service Service
 	Process Process
+	// Ready returns nil, or what stands in the way. Anyone who can reach the address may read it.
+	Ready   func() error
 	Metrics http.Handler
 	Console Console
 	// Token returns what commands must now bring over TCP. With none, TCP changes nothing.
@@ -53,35 +54,6 @@ func ListenTCP(address string) (net.Listener, error) {
 
 // Serve answers on a listener from [ListenTCP] or [ListenSocket], until stop is called.
 func (s *Server) Serve(listener net.Listener) (stop func()) {
-	return s.lookout().serve(listener, s.handler)
-}
-
-func (s *Server) lookout() *Lookout {
-	return &Lookout{Ready: s.Process.Ready, Metrics: s.Metrics, Console: s.Console, Token: s.Token, Record: s.Record, Log: s.Log}
-}
-
-func (s *Server) handler(g guard) http.Handler {
-	r := s.lookout().router(g)
-	r.addCommands(s)
-	return r
-}
-
-// Lookout is a [Server] that takes no commands. A control plane has one.
-type Lookout struct {
-	Ready   func() error
-	Metrics http.Handler
-	Console Console
-	Token   func() string
-	Record  func(Command)
-	Log     *slog.Logger
-}
-
-// Serve answers until stop is called.
-func (s *Lookout) Serve(listener net.Listener) (stop func()) {
-	return s.serve(listener, func(g guard) http.Handler { return s.router(g) })
-}
-
-func (s *Lookout) serve(listener net.Listener, handler func(guard) http.Handler) (stop func()) {
 	g := guard{token: s.Token}
 	server := &http.Server{
 		ReadTimeout: readTimeout, MaxHeaderBytes: maxHeader, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
@@ -93,7 +65,7 @@ func (s *Lookout) serve(listener net.Listener, handler func(guard) http.Handler)
 		g.loopback, server.WriteTimeout = address.IP.IsLoopback(), writeTimeout
 		listener = netutil.LimitListener(listener, maxConnections)
 	}
-	server.Handler = handler(g)
+	server.Handler = s.handler(g)
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
@@ -107,9 +79,11 @@ func (s *Lookout) serve(listener net.Listener, handler func(guard) http.Handler)
 	}
 }
 
-func (s *Lookout) router(g guard) router {
+func (s *Server) handler(g guard) http.Handler {
 	r := router{http.NewServeMux(), g, s.Record}
-	r.addConsole(s.Console)
+	if r.addConsole(s.Console); s.Service != nil {
+		r.addCommands(s)
+	}
 	r.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	r.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if err := s.Ready(); err != nil {

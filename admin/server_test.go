@@ -50,7 +50,7 @@ func (f *fake) AwaitDrained(context.Context) error { return nil }
 func newServer(token string) (*Server, *fake) {
 	f := &fake{recorded: make(chan Command, 16)}
 	return &Server{
-		Service: f, Process: f, Token: func() string { return token },
+		Service: f, Process: f, Ready: f.Ready, Token: func() string { return token },
 		Log: slog.New(slog.DiscardHandler), Record: func(c Command) { f.recorded <- c },
 		Metrics: http.HandlerFunc(func(http.ResponseWriter, *http.Request) { f.calls.Add(1) }),
 	}, f

@@ -57,7 +57,7 @@ func (f *lookoutFlags) serve(cmd *cobra.Command, gateways *fleet.Fleet, log *slo
 	}
 	log.Info("serving the console", "url", "http://"+listener.Addr().String())
 	refusals, faults := rate.Sometimes{First: 10, Interval: time.Second}, rate.Sometimes{Interval: time.Minute}
-	lookout := &admin.Lookout{
+	lookout := &admin.Server{
 		Ready:   func() error { return nil }, // it starts only once a configuration is being served
 		Metrics: gateways.Metrics(), Console: gateways.Console(), Log: log,
 		Token: func() string {

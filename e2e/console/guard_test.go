@@ -38,7 +38,7 @@ func serve(t *testing.T, token string, disguise func(net.Listener) net.Listener)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	testbed.Must(t, err)
 	source = &counter{}
-	lookout := &admin.Lookout{
+	lookout := &admin.Server{
 		Console: console.New(source).Page, Token: func() string { return token }, Record: func(admin.Command) {}, Log: slog.New(slog.DiscardHandler),
 	}
 	t.Cleanup(lookout.Serve(disguise(listener)))
