@@ -146,3 +146,12 @@ func FuzzARegexIsRefusedOrMatchesOnlyWhatIsConsumed(f *testing.F) {
 		}
 	})
 }
+
+func TestARegexKeepsItsStoredForm(t *testing.T) {
+	const stored = "#b3JkLio|source"
+	_, subscription := consuming(t, map[string]string{"orders": "source"})
+	translated, _, err := sourceRegex("ord.*", subscription)
+	expectError(t, err, nil)
+	expect(t, "the broker's regex", translated, stored)
+	expect(t, "the client's regex", clientRegex(new(stored)), new("ord.*"))
+}
