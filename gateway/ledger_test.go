@@ -24,5 +24,5 @@ func TestOneListenerCannotDoWithoutTheLedgerOfTheOthers(t *testing.T) {
 	first.Ledger = &api.Ledger{Valkey: []string{testbed.Loopback(testbed.FreePorts(t, 1))}}
 	mustLoad(t, g, first)
 	_, err := g.Load(second)
-	testbed.WantError(t, err, "admin, audit or ledger")
+	testbed.WantError(t, err, "admin, audit, ledger or placement")
 }

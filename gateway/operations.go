@@ -37,7 +37,7 @@ type operations struct {
 
 // operationsOf returns the part of a policy that belongs to its whole gateway.
 func operationsOf(spec *api.Policy) *api.Policy {
-	return &api.Policy{Admin: cmp.Or(spec.GetAdmin(), &api.Admin{}), Audit: spec.GetAudit(), Ledger: spec.GetLedger()}
+	return &api.Policy{Admin: cmp.Or(spec.GetAdmin(), &api.Admin{}), Audit: spec.GetAudit(), Ledger: spec.GetLedger(), Placement: spec.GetPlacement()}
 }
 
 // checkOperations opens nothing.
@@ -78,7 +78,7 @@ func readToken(settings *api.Admin, read secret.Reader) (string, error) {
 func (g *Gateway) operate(spec *api.Policy) error {
 	o, wanted := &g.operations, operationsOf(spec)
 	if o.settings != nil && !spec.GetLive() && !proto.Equal(wanted, o.settings) {
-		return fmt.Errorf("listener %q differs from those before it in admin, audit or ledger; a gateway has one of each", spec.GetListener())
+		return fmt.Errorf("listener %q differs from those before it in admin, audit, ledger or placement; a gateway has one of each", spec.GetListener())
 	}
 	g.introduce(nameFor(groupOf(spec.GetListener())))
 	log, socket, path := g.audit.Load(), net.Listener(nil), spec.GetAdmin().GetSocket()

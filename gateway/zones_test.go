@@ -94,3 +94,9 @@ func TestADrainingGatewayFailsItsNextHealthCheck(t *testing.T) {
 		t.Errorf("it answers %v", z.check())
 	}
 }
+
+func TestAGatewaysPoliciesShareOnePlacement(t *testing.T) {
+	fake := testbed.StartFake(t, 1)
+	_, err := startZoned(t, fake).Load(listenerSpec("g/unplaced", fake))
+	testbed.WantError(t, err, "ledger or placement")
+}
