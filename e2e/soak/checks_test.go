@@ -93,6 +93,14 @@ func TestEachFigureOfALevelFailsJustPastItsAllowance(t *testing.T) {
 	}
 }
 
+func TestOnlyTheSeriesOfAVisitorThatHasLeftIsALeak(t *testing.T) {
+	m := metrics{`headgate_sign_ins_total{subscription="` + visitor(12) + `"}`: 1}
+	testbed.Must(t, m.outlived(object{visitor(12): object{}}))
+	if m.outlived(object{visitor(1): object{}}) == nil {
+		t.Error("it passes")
+	}
+}
+
 func TestAContainedPanicCountsAsDistress(t *testing.T) {
 	for _, line := range []string{`level=ERROR msg="the filter panicked"`, `level=ERROR msg="a job panicked"`, "fatal error: concurrent map writes"} {
 		if got := distress.FindString("before\n" + line + "\nafter\n"); got != line {

@@ -4,6 +4,7 @@ package soak
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -11,6 +12,9 @@ import (
 
 	"github.com/headgate/headgate/internal/testbed"
 )
+
+// transactionTimeout outlasts any fault that the test would wait for.
+const transactionTimeout = 3 * testbed.Patience
 
 // A client is one application. A record is written as partition:value.
 type client interface {
@@ -52,7 +56,7 @@ func launchLibrdkafka(t *testing.T, trusted *testbed.Authority) func(role) clien
 
 type drivenClient struct{ *testbed.Application }
 
-// drive leaves timeouts and retries as each library has them.
+// drive leaves requests' timeouts and retries as each library has them.
 func drive(t *testing.T, a *testbed.Application, r role, codec string) client {
 	t.Helper()
 	switch {
@@ -60,7 +64,7 @@ func drive(t *testing.T, a *testbed.Application, r role, codec string) client {
 		protocol := map[string]string{orders: "classic", events: "consumer"}[r.consumes]
 		a.MustCall(t, "consumer", r.consumes, "group.id="+r.name, "group.protocol="+protocol, "auto.offset.reset=earliest", "isolation.level=read_committed")
 	case r.transactional:
-		a.MustCall(t, "producer", "transactional.id="+r.name)
+		a.MustCall(t, "producer", "transactional.id="+r.name, fmt.Sprint("transaction.timeout.ms=", transactionTimeout.Milliseconds()))
 	default:
 		a.MustCall(t, "producer", "enable.idempotence=true", "compression.type="+codec)
 	}
@@ -88,7 +92,7 @@ func launchFranz(t *testing.T, trusted *testbed.Authority) func(role) client {
 		case r.consumes != "":
 			options = append(options, kgo.ConsumeTopics(r.consumes), kgo.ConsumerGroup(r.name), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
 		case r.transactional:
-			options = append(options, kgo.TransactionalID(r.name))
+			options = append(options, kgo.TransactionalID(r.name), kgo.TransactionTimeout(transactionTimeout))
 		}
 		opened, err := kgo.NewClient(options...)
 		testbed.Must(t, err)

@@ -4,6 +4,7 @@ package soak
 
 import (
 	"fmt"
+	"regexp"
 	"testing"
 
 	"github.com/headgate/headgate/internal/testbed"
@@ -114,6 +115,8 @@ func (c *configuration) subscribe(name string, topics ...string) {
 const visitorsAtOnce = 3
 
 func visitor(generation int) string { return fmt.Sprint("visitor-", generation) }
+
+var visitorName = regexp.MustCompile(`visitor-\d+`)
 
 // advance changes the quotas and replaces the oldest visitor. Now and then it also renews the listener's certificate.
 func (c *configuration) advance() {

@@ -5,8 +5,6 @@ package soak
 import (
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -20,6 +18,9 @@ type level struct{ liveHeap, resident, goroutines, descriptors int }
 // memory has the most room. The gateway's own Kafka client holds connections to more brokers or fewer.
 var allowance = level{liveHeap: mebibyte, resident: 32 * mebibyte, goroutines: 4, descriptors: 4}
 
+// recalledVisitor is the heap for one visitor's events, which a gateway keeps for an hour to show in the console.
+const recalledVisitor = 1 << 10
+
 func (l level) String() string {
 	return fmt.Sprintf("%.2f MiB of live heap, %d MiB resident, %d goroutines, %d descriptors",
 		float64(l.liveHeap)/mebibyte, l.resident/mebibyte, l.goroutines, l.descriptors)
@@ -28,7 +29,7 @@ func (l level) String() string {
 func (l level) backAt(start level) error {
 	if l.liveHeap > start.liveHeap+allowance.liveHeap || l.resident > start.resident+allowance.resident ||
 		l.goroutines > start.goroutines+allowance.goroutines || l.descriptors > start.descriptors+allowance.descriptors {
-		return fmt.Errorf("it holds %v, and began with %v", l, start)
+		return fmt.Errorf("it holds %v, and should be back at %v", l, start)
 	}
 	return nil
 }
@@ -77,18 +78,36 @@ func (r *rig) wantLevelsRaised(t *testing.T, start map[string]level) {
 
 func (r *rig) wantLevelsBack(t *testing.T, start map[string]level) {
 	r.awaitRest(t)
+	testbed.Eventually(t, func() error {
+		time.Sleep(time.Second)
+		m, err := scrape(r.gateways[0].Admin())
+		return errors.Join(err, m.outlived(r.config.at("subscriptions")))
+	})
 	for name, admin := range r.survivors() {
 		t.Run(name, func(t *testing.T) {
 			var end level
+			defer func() { t.Logf("%s\n  began with %v\n  ended with %v", name, start[name], end) }()
+			due := start[name]
+			if name == survivingGateway {
+				due.liveHeap += r.config.generation * recalledVisitor
+			}
 			testbed.Eventually(t, func() error {
 				time.Sleep(time.Second)
 				end = measure(t, admin)
-				return end.backAt(start[name])
+				return end.backAt(due)
 			})
-			t.Logf("start: %v", start[name])
-			t.Logf("end:   %v", end)
 		})
 	}
+}
+
+// outlived finds a series of a visitor that has left.
+func (m metrics) outlived(subscriptions object) error {
+	for series := range m {
+		if name := visitorName.FindString(series); name != "" && subscriptions[name] == nil {
+			return fmt.Errorf("%s has outlived its subscription", series)
+		}
+	}
+	return nil
 }
 
 // measure scrapes until the garbage of that has caused two whole collections, which is what it takes to empty a sync.Pool.
@@ -116,32 +135,6 @@ func measure(t *testing.T, admin string) level {
 		t.Fatalf("a metric is missing: %v", lowest)
 	}
 	return lowest
-}
-
-// metrics has each series' value, by its name and labels as they are written.
-type metrics map[string]float64
-
-func scrape(admin string) (metrics, error) {
-	text, err := testbed.Scrape(admin)
-	m := metrics{}
-	for line := range strings.Lines(text) {
-		if space := strings.LastIndexByte(line, ' '); space > 0 && line[0] != '#' {
-			if m[line[:space]], err = strconv.ParseFloat(strings.TrimSpace(line[space:]), 64); err != nil {
-				break
-			}
-		}
-	}
-	return m, err
-}
-
-// sum adds up the series of a metric whose labels hold some text.
-func (m metrics) sum(metric, text string) (sum float64) {
-	for series, value := range m {
-		if name, labels, _ := strings.Cut(series, "{"); name == metric && strings.Contains(labels, text) {
-			sum += value
-		}
-	}
-	return sum
 }
 
 func (m metrics) level() level {

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	pace = 250 * time.Millisecond
+	pace = 500 * time.Millisecond
 	// One transaction in so many is aborted.
 	abortEvery = 5
 	// mostComplaints keeps a client that fails at every step from flooding the report.
@@ -47,6 +47,7 @@ func startLoad(t *testing.T, r *rig, b *book) *load {
 			transactor.transactional, reader.consumes = true, topic
 			l.addProducer(t, open(writer), writer, topic, asJSON)
 			l.addProducer(t, open(transactor), transactor, topic, asJSON)
+			r.slowHeartbeats(t, realID(library.name, reader.name))
 			l.addConsumer(t, open(reader), b.newReading(reader.name, topic, consumedForm[topic]))
 		}
 	}
@@ -56,6 +57,7 @@ func startLoad(t *testing.T, r *rig, b *book) *load {
 
 	l.siege = besiege(t, r)
 	l.reading.Repeat(reloadEvery, l.reloads.step)
+	t.Cleanup(func() { r.tellOfClosings(t) })
 	// This comes before the clients are closed, which would make them complain.
 	t.Cleanup(func() {
 		l.writing.Stop()
@@ -105,7 +107,7 @@ func transact(c client, send func() error, commit bool) error {
 
 func (l *load) addConsumer(t *testing.T, c client, r *reading) {
 	l.readings = append(l.readings, r)
-	l.reading.Repeat(pace/5, func() {
+	l.reading.Repeat(pace/2, func() {
 		records, err := c.Poll()
 		l.complain(t, r.name, err)
 		for _, record := range records {

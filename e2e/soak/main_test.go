@@ -16,6 +16,7 @@ import (
 
 var (
 	length = flag.Duration("length", 20*time.Minute, "how long faults go on")
+	band   = flag.Int("band", 50, "the most bad clients of each kind")
 	seed   = flag.Uint64("seed", rand.Uint64(), "the seed of the schedule of faults")
 )
 
@@ -40,11 +41,13 @@ func TestAFleetEnduresLoadASiegeReloadsAndKills(t *testing.T) {
 	r, records := startRig(t), newBook()
 
 	// Each load has a test of its own, whose end takes its clients and their connections away.
-	warmed := t.Run("warm-up", func(t *testing.T) {
+	warmed := false
+	t.Run("warm-up", func(t *testing.T) {
 		load := startLoad(t, r, records)
 		time.Sleep(*length / 20)
 		load.awaitProgress(t)
 		load.finish(t)
+		warmed = true
 	})
 	if !warmed {
 		return

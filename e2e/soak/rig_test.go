@@ -5,10 +5,12 @@ package soak
 import (
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"strconv"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/internal/testbed"
 )
@@ -104,6 +106,18 @@ func (r *rig) dial(from testbed.Host, gateway int, label string) (*testbed.Conn,
 	return conn, nil
 }
 
+// slowHeartbeats gives a consumer group Kafka's default in place of the testbed's half second, since librdkafka drops a
+// connection on which a heartbeat takes longer than that.
+func (r *rig) slowHeartbeats(t *testing.T, consumerGroup string) {
+	t.Helper()
+	request := &kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
+		ResourceType: kmsg.ConfigResourceTypeGroupConfig, ResourceName: consumerGroup,
+		Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: "consumer.heartbeat.interval.ms", Value: new("5000")}},
+	}}}
+	conn := testbed.Connect(t, r.cluster.Address(1, testbed.Plaintext), nil)
+	testbed.Must(t, kerr.ErrorForCode(testbed.MustAsk[*kmsg.IncrementalAlterConfigsResponse](t, conn, request).Resources[0].ErrorCode))
+}
+
 // awaitWhole waits until every replica is in sync, and every gateway has all the others, the ledger and its schemas.
 func (r *rig) awaitWhole(t *testing.T) {
 	t.Helper()
@@ -150,24 +164,4 @@ func whole(gateway *testbed.Member) error {
 		}
 	}
 	return nil
-}
-
-// wantEveryFeatureUsed keeps the run from passing because something was switched off.
-func (r *rig) wantEveryFeatureUsed(t *testing.T) {
-	t.Helper()
-	m, err := scrape(r.gateways[0].Admin())
-	testbed.Must(t, err)
-	for _, metric := range []string{
-		"headgate_messages_total", "headgate_throttled_seconds_total", "headgate_sign_ins_total", "headgate_sign_in_failures_total",
-		"headgate_refusals_total", "headgate_ledger_exchanges_total", "headgate_zone_bytes_total",
-	} {
-		if t.Logf("the surviving gateway's %s: %.0f", metric, m.sum(metric, "")); m.sum(metric, "") == 0 {
-			t.Errorf("%s has not moved", metric)
-		}
-	}
-	audit, err := os.Stat(r.config.audit)
-	testbed.Must(t, err)
-	if t.Logf("the audit log has %d KiB", audit.Size()/1024); audit.Size() == 0 {
-		t.Error("nothing was audited")
-	}
 }

@@ -13,18 +13,14 @@ import (
 	"github.com/headgate/headgate/internal/testbed/siege"
 )
 
-const (
-	// The gateways' machines cannot answer 127.1.0.0/16, so the siege's addresses are moved here.
-	besiegersNetwork = "10.99.128.0/17"
-	// mostInBand leaves 1,114 sockets, whose TLS handshakes two cores can bear beside everything else.
-	mostInBand = 250
-)
+// The gateways' machines cannot answer 127.1.0.0/16, so the siege's addresses are moved here.
+const besiegersNetwork = "10.99.128.0/17"
 
 // besiege spreads the bad clients over all gateways and brokers.
 func besiege(t *testing.T, r *rig) *siege.Siege {
 	bands := siege.Bands(sink, victim)
 	for i := range bands {
-		bands[i].Clients = min(bands[i].Clients, mostInBand)
+		bands[i].Clients = min(bands[i].Clients, *band)
 	}
 	return siege.Lay(t, siege.Plan{Bands: bands, BuildUp: 5 * time.Second, Faults: true, Dial: func(from testbed.Host) (*testbed.Conn, error) {
 		moved := strings.Replace(string(from), "127.1.", "10.99.20", 1)

@@ -14,6 +14,7 @@ import (
 
 // wantStoredOnce reads each source topic to its end, with no gateway between.
 func wantStoredOnce(t *testing.T, cluster *testbed.Kafka, b *book) {
+	t.Logf("%d records were acknowledged, %d aborted and %d not answered", b.count(acknowledged), b.count(aborted), b.count(unanswered))
 	for topic, f := range storedForm {
 		ends, err := cluster.Admin.ListEndOffsets(testbed.Context(t), source(topic))
 		testbed.Must(t, errors.Join(err, ends.Error()))
@@ -34,6 +35,11 @@ func wantStoredOnce(t *testing.T, cluster *testbed.Kafka, b *book) {
 			}
 		}
 		testbed.Must(t, stored.readUpTo(b.mark()))
+
+		liar := "liar-" + topic
+		b.issue(liar, topic, acknowledged)
+		if stored.readUpTo(b.mark()) == nil {
+			t.Errorf("a round that was acknowledged and never written to %s is not missed", topic)
+		}
 	}
-	t.Logf("%d records were acknowledged, %d aborted and %d not answered", b.count(acknowledged), b.count(aborted), b.count(unanswered))
 }
