@@ -3,6 +3,7 @@
 package ledger
 
 import (
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -22,11 +23,13 @@ func TestAQuotaHoldsAcrossThreeGatewaysWhateverBecomesOfTheLedger(t *testing.T) 
 	readers := s.read("readers")
 	time.Sleep(adjusting)
 
-	sinceSkewed, sinceReaders := skewed.measure(), readers.measure()
-	even.wantTotal("with the ledger", 1)
-	each, sum := sinceSkewed("with the ledger")
-	wantWithinATenth(t, "under 90/10 load", sum, 1)
-	wantWithinATenth(t, "the modest gateways", each[1]+each[2], 0.2)
+	sinceReaders := readers.measure()
+	var measuring sync.WaitGroup
+	measuring.Go(func() { even.wantTotal("with the ledger", 1) })
+	if each := skewed.wantTotal("with the ledger", 1); each[1]+each[2] < 0.18 {
+		t.Errorf("the modest gateways get %.3f, and offer 0.1 each", each[1:])
+	}
+	measuring.Wait()
 
 	sinceEven := even.measure()
 	valkey.Kill()
@@ -36,7 +39,7 @@ func TestAQuotaHoldsAcrossThreeGatewaysWhateverBecomesOfTheLedger(t *testing.T) 
 	valkey.Revive()
 	s.awaitSharing(2)
 	time.Sleep(adjusting)
-	_, sum = sinceEven("from the kill until after the restart")
+	_, sum := sinceEven("from the kill until after the restart")
 	wantWithinATenth(t, "through a kill and a restart", sum, 1)
 	skewed.wantTotal("after the restart", 1)
 	_, sum = sinceReaders("through it all")

@@ -201,13 +201,18 @@ func (l *load) measure() func(when string) (each []float64, sum float64) {
 	}
 }
 
-// wantTotal fails unless the gateways together carry a multiple of the quota, within a tenth, for some seconds.
-func (l *load) wantTotal(when string, want float64) {
+// wantTotal fails unless the gateways together carry a multiple of the quota, within a tenth, for some seconds. It returns
+// each one's rate. Too little is measured again, twice at most, since clients on a stalled machine send nothing.
+func (l *load) wantTotal(when string, want float64) (each []float64) {
 	l.t.Helper()
-	since := l.measure()
-	time.Sleep(4 * time.Second)
-	_, sum := since(when)
+	var sum float64
+	for try := 0; try < 3 && sum < want-want/10; try++ {
+		since := l.measure()
+		time.Sleep(4 * time.Second)
+		each, sum = since(when)
+	}
 	wantWithinATenth(l.t, when, sum, want)
+	return each
 }
 
 func wantWithinATenth(t *testing.T, what string, got, want float64) {

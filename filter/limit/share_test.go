@@ -77,6 +77,20 @@ func TestAQuotaIsSharedByDemandAndNoGatewayStarvesAnother(t *testing.T) {
 	}
 }
 
+func TestUnevenLoadGetsItsQuotaWithinATenthWhateverTheSizeOfItsBatches(t *testing.T) {
+	for _, size := range []int{50, 100, 200, 500} {
+		for _, heeds := range []bool{false, true} {
+			f := newFleet(3)
+			var clients []*limittest.Client
+			for i, rate := range []float64{1.8, 0.1, 0.1} {
+				clients = append(clients, f.Start(f.Gateways[i], "acme", limittest.Client{Offered: rate, Batch: time.Duration(size) * time.Millisecond, Heeds: heeds}))
+			}
+			_, sum := f.Rates(2*time.Minute, clients...)
+			wantNear(t, fmt.Sprintf("with batches of %d ms the rate", size), sum, 0.95, 0.05)
+		}
+	}
+}
+
 func TestTrafficWellWithinItsQuotaDoesNotWait(t *testing.T) {
 	f := newFleet(20)
 	clients := offer(f, 0.3, 0.05, 0.01, 0.01)

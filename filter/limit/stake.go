@@ -14,6 +14,8 @@ const (
 	busyShare = 0.25
 	// maxLoan bounds the debt for time spent without a grant, which a broken ledger could make long.
 	maxLoan = Lease
+	// maxLump bounds what a meter saves up for one request.
+	maxLump = time.Second
 )
 
 // stake is one meter's part in its quota's tally. Only the pool's caller touches it.
@@ -31,6 +33,8 @@ type stake struct {
 	hungry, denied, retired bool
 	// loan is what the meter has used beyond its grant. It becomes a debt with the next grant that is enough.
 	loan time.Duration
+	// lump is what its last request cost.
+	lump time.Duration
 }
 
 // enlist puts a meter that has come into use under its group's ledger, if there is one. The caller holds the mutex.
@@ -61,7 +65,8 @@ func (s *stake) observe(sharing bool, now time.Time) {
 	reading := p.clock(now)
 	m.charge(0, reading)
 	balance := m.paidUntil.Sub(reading)
-	seen := sighting{elapsed: now.Sub(s.seen), spent: m.spent, debt: max(0, balance), short: !m.spilled && balance > -p.burst/2}
+	seen := sighting{elapsed: now.Sub(s.seen), spent: m.spent, debt: max(0, balance), short: !m.spilled && balance > -p.part(Burst)/2}
+	s.lump = min(m.last.cost, maxLump)
 	if s.granted < s.share { // it may save little or nothing, so some always spills
 		seen.short = balance > 0
 	}
@@ -130,8 +135,10 @@ func (s *stake) settle(claim Claim, grant Grant, fair float64, now time.Time) {
 	s.loan = 0
 }
 
+// grantedPace lets the meter save up for a request. With a small share it would otherwise be in debt after each, ask for
+// more than it needs, and waste what other gateways could use.
 func (s *stake) grantedPace() pace {
-	return pace{share: s.granted, outlook: s.others.level(), burst: time.Duration(s.granted * float64(Burst))}
+	return pace{share: s.granted, outlook: s.others.level(), burst: time.Duration(s.granted*float64(Burst)) + s.lump}
 }
 
 // fallBack puts the meter on the fair share.
