@@ -3,9 +3,7 @@
 package zones
 
 import (
-	"context"
 	"fmt"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -59,8 +57,6 @@ func drive(t *testing.T, program testbed.Program, r role, access []string, timeo
 	return a
 }
 
-type franzClient struct{ *kgo.Client }
-
 func openFranz(t *testing.T, bootstrap string, r role) client {
 	t.Helper()
 	options := []kgo.Opt{
@@ -74,33 +70,5 @@ func openFranz(t *testing.T, bootstrap string, r role) client {
 	opened, err := kgo.NewClient(options...)
 	testbed.Must(t, err)
 	t.Cleanup(opened.Close)
-	return franzClient{opened}
-}
-
-func (c franzClient) Send(topic string, records []string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), testbed.Patience)
-	defer cancel()
-	var batch []*kgo.Record
-	for _, record := range records {
-		digits, value, _ := strings.Cut(record, ":")
-		partition, err := strconv.ParseInt(digits, 10, 32)
-		if err != nil {
-			return err
-		}
-		batch = append(batch, &kgo.Record{Topic: topic, Partition: int32(partition), Value: []byte(value)})
-	}
-	return c.ProduceSync(ctx, batch...).FirstErr()
-}
-
-func (c franzClient) Poll() (records []string, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
-	defer cancel()
-	fetches := c.PollFetches(ctx)
-	for _, record := range fetches.Records() {
-		records = append(records, fmt.Sprintf("%d:%s", record.Partition, record.Value))
-	}
-	if ctx.Err() == nil {
-		err = fetches.Err()
-	}
-	return records, err
+	return testbed.Franz{Client: opened}
 }

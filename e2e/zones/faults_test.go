@@ -37,14 +37,15 @@ type fault struct {
 	soakOnly   bool
 }
 
+// Those that are always tried have every extent, and both kill and dropped packets.
 var faults = []fault{
 	{extent: oneGateway, zone: "a"},
 	{extent: oneGateway, zone: "b", dropped: true, soakOnly: true},
 	{extent: itsGateways, zone: "c", soakOnly: true},
 	{extent: itsGateways, zone: "b", unattended: true},
-	{extent: itsGateways, zone: "a", dropped: true},
+	{extent: itsGateways, zone: "a", dropped: true, soakOnly: true},
 	{extent: wholeZone, zone: "a", soakOnly: true},
-	{extent: wholeZone, zone: "c", dropped: true, soakOnly: true},
+	{extent: wholeZone, zone: "c", dropped: true},
 }
 
 func (f fault) String() string {
@@ -78,14 +79,25 @@ func (f fault) try(t *testing.T, l *load) {
 			plane.Kill()
 		}
 	}
-	start := time.Now()
+	before, start := measure(t), time.Now()
 	f.strike(victims)
 	recovered := l.recovery(t, start)
-	if f.extent == itsGateways {
-		moved := timeUntil(t, start, func() error { return agreeOnStandby(witnesses, f.zone) })
-		if t.Logf("every gateway names the same standby after %v", moved); moved > failOverWithin {
+	wantSoon := func(what string, check func() error) {
+		took := timeUntil(t, start, check)
+		if t.Logf("every gateway %s after %v", what, took); took > failOverWithin {
 			t.Errorf("that is over %v", failOverWithin)
 		}
+	}
+	switch f.extent {
+	case itsGateways:
+		wantSoon("names the same standby", func() error { return agreeOnStandby(witnesses, f.zone) })
+	case wholeZone:
+		wantSoon("sees the zone down", func() (err error) {
+			for g := range witnesses {
+				err = errors.Join(err, wantStates(g.Member, statesWith(f.zone, "down")...))
+			}
+			return err
+		})
 	}
 	took := recovered()
 	t.Log(slowest(took))
@@ -93,7 +105,7 @@ func (f fault) try(t *testing.T, l *load) {
 		t.Errorf("recovery took over %v: %v", recoverFromKillWithin, took)
 	}
 	if f.extent == itsGateways {
-		wantCrossing(t, f.zone)
+		wantCrossing(t, f.zone, before)
 	}
 
 	f.mend(victims)
@@ -189,25 +201,25 @@ func agreeOnStandby(witnesses map[*gateway]*testbed.Conn, lost string) error {
 }
 
 // wantCrossing shows that the count of bytes does see a crossing where there is one.
-func wantCrossing(t *testing.T, lost string) {
+func wantCrossing(t *testing.T, lost string, before traffic) {
 	t.Helper()
-	carried := traffic{}
-	for _, g := range gatewaysBut(lost) {
-		metrics, err := g.Metrics()
-		testbed.Must(t, err)
-		carried.add(t, metrics)
-	}
-	if !slices.ContainsFunc(zones, func(zone string) bool { return carried[route{zone, lost}] > 0 }) {
+	carried := measureOn(t, gatewaysBut(lost))
+	if !slices.ContainsFunc(zones, func(zone string) bool { return carried[route{zone, lost}] > before[route{zone, lost}] }) {
 		t.Errorf("no standby has counted a byte for the broker of %s: %v", lost, carried)
 	}
+}
+
+// statesWith has all zones serving but one.
+func statesWith(zone, state string) []string {
+	states := slices.Repeat([]string{"serving"}, len(zones))
+	states[slices.Index(zones, zone)] = state
+	return states
 }
 
 // wantHoldDown wants a zone that answers again to get no broker yet.
 func wantHoldDown(t *testing.T, zone string, witnesses map[*gateway]*testbed.Conn) {
 	t.Helper()
-	states := []string{"serving", "serving", "serving"}
-	states[brokerOf(zone)-1] = "returning"
-	g := gatewaysBut(zone)[0]
+	g, states := gatewaysBut(zone)[0], statesWith(zone, "returning")
 	testbed.Eventually(t, func() error { return wantStates(g.Member, states...) })
 	hosts, err := advertised(witnesses[g])
 	testbed.Must(t, err)
@@ -222,12 +234,12 @@ func restoreLeaders(t *testing.T) {
 	ctx := testbed.Context(t)
 	testbed.Eventually(t, func() error {
 		_, refusal := cluster.Admin.ElectLeaders(ctx, kadm.ElectPreferredReplica, nil)
-		topics, err := cluster.Admin.ListTopics(ctx, "orders")
-		for _, p := range topics["orders"].Partitions {
+		topics, err := cluster.Admin.ListTopics(ctx)
+		topics.EachPartition(func(p kadm.PartitionDetail) {
 			if p.Leader != p.Replicas[0] || len(p.ISR) < len(p.Replicas) {
-				return errors.Join(refusal, fmt.Errorf("partition %d is led by %d, with %v in sync", p.Partition, p.Leader, p.ISR))
+				err = errors.Join(refusal, fmt.Errorf("partition %d of %s is led by %d, with %v in sync", p.Partition, p.Topic, p.Leader, p.ISR))
 			}
-		}
+		})
 		return err
 	})
 }

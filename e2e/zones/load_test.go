@@ -3,7 +3,6 @@
 package zones
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -23,7 +22,7 @@ const (
 
 // load is a producer and a consumer of each library on each listener. Each producer numbers its records.
 type load struct {
-	stopProducers, stopConsumers func()
+	producers, consumers *testbed.Crew
 
 	mutex sync.Mutex
 	// sent says when each record was handed to its producer, and acknowledged lists those that it has reported written.
@@ -37,38 +36,23 @@ type load struct {
 
 func startLoad(t *testing.T) *load {
 	t.Helper()
-	l := &load{sent: map[string]time.Time{}, progress: map[string]*[partitions]time.Time{}, read: map[string]map[string]bool{}}
-	var producers, consumers []func()
+	l := &load{
+		producers: testbed.NewCrew(t), consumers: testbed.NewCrew(t),
+		sent: map[string]time.Time{}, progress: map[string]*[partitions]time.Time{}, read: map[string]map[string]bool{},
+	}
 	for _, library := range libraries {
 		for listener, bootstrap := range bootstraps() {
 			writer, reader := library.name+"-producer-"+listener, library.name+"-consumer-"+listener
+			l.mutex.Lock()
 			l.progress[writer], l.progress[reader], l.read[reader] = &[partitions]time.Time{}, &[partitions]time.Time{}, map[string]bool{}
+			l.mutex.Unlock()
 			producer, consumer := library.open(t, bootstrap, role{name: writer}), library.open(t, bootstrap, role{name: reader, topic: "orders"})
 			number := 0
-			producers = append(producers, func() { number++; l.produce(writer, producer, number) })
-			consumers = append(consumers, func() { l.consume(reader, consumer) })
+			l.producers.Repeat(pace, func() { number++; l.produce(writer, producer, number) })
+			l.consumers.Repeat(0, func() { l.consume(reader, consumer) })
 		}
 	}
-	l.stopProducers, l.stopConsumers = repeat(t, producers), repeat(t, consumers)
 	return l
-}
-
-// repeat runs each step again and again, until stop is called or the test ends.
-func repeat(t *testing.T, steps []func()) (stop func()) {
-	t.Helper()
-	ctx, cancel := context.WithCancel(t.Context())
-	var running sync.WaitGroup
-	for _, step := range steps {
-		running.Go(func() {
-			for ctx.Err() == nil {
-				step()
-			}
-		})
-	}
-	return func() {
-		cancel()
-		running.Wait()
-	}
 }
 
 // produce writes one record to each partition, so that it needs every broker.
@@ -89,7 +73,6 @@ func (l *load) produce(name string, producer client, number int) {
 		l.advance(name, records)
 	}
 	l.mutex.Unlock()
-	time.Sleep(pace)
 }
 
 // consume ignores errors, as an application does that knows its library to retry. What counts is that all is read.
@@ -138,9 +121,10 @@ func (l *load) recovery(t *testing.T, start time.Time) func() map[string]time.Du
 		}
 		return nil
 	}
-	stop := repeat(t, []func(){func() { _ = look(); time.Sleep(20 * time.Millisecond) }})
+	watcher := testbed.NewCrew(t)
+	watcher.Repeat(20*time.Millisecond, func() { _ = look() })
 	return func() map[string]time.Duration {
-		defer stop()
+		defer watcher.Stop()
 		testbed.Eventually(t, look)
 		return took
 	}
@@ -163,7 +147,7 @@ func slowest(took map[string]time.Duration) (summary string) {
 // finish wants every acknowledged record to be in Kafka once, and every consumer to have read it.
 func (l *load) finish(t *testing.T) {
 	t.Helper()
-	l.stopProducers()
+	l.producers.Stop()
 	testbed.Must(t, l.failure)
 	for _, consumer := range slices.Sorted(maps.Keys(l.read)) {
 		testbed.Eventually(t, func() error {
@@ -175,7 +159,7 @@ func (l *load) finish(t *testing.T) {
 			return nil
 		})
 	}
-	l.stopConsumers()
+	l.consumers.Stop()
 	// Every record was acknowledged and has been read, so any more in the log would be duplicates.
 	ends, err := cluster.Admin.ListEndOffsets(testbed.Context(t), "orders")
 	testbed.Must(t, errors.Join(err, ends.Error()))

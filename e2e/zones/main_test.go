@@ -28,7 +28,7 @@ const (
 // Broker 1 is in the first zone, and so on.
 var zones = []string{"a", "b", "c"}
 
-// One rig serves all tests, one after another, and each leaves it whole.
+// One rig serves all tests. Those that disturb it run one after another, and each leaves it whole.
 var (
 	network   *testbed.Network
 	cluster   *testbed.Kafka

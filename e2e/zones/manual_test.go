@@ -14,6 +14,7 @@ import (
 )
 
 func TestTheManualsTopologyIsThatOfItsExample(t *testing.T) {
+	t.Parallel()
 	var swaps []string
 	for _, zone := range zones {
 		id := string('0' + brokerOf(zone))

@@ -92,22 +92,22 @@ var zoneBytes = regexp.MustCompile(`headgate_zone_bytes_total\{broker_zone="(\w+
 
 func measure(t testbed.T) traffic {
 	t.Helper()
-	carried := traffic{}
-	for _, g := range allGateways() {
-		metrics, err := g.Metrics()
-		testbed.Must(t, err)
-		carried.add(t, metrics)
-	}
-	return carried
+	return measureOn(t, allGateways())
 }
 
-func (c traffic) add(t testbed.T, metrics string) {
+func measureOn(t testbed.T, asked []*gateway) traffic {
 	t.Helper()
-	for _, match := range zoneBytes.FindAllStringSubmatch(metrics, -1) {
-		bytes, err := strconv.ParseFloat(match[3], 64)
+	carried := traffic{}
+	for _, g := range asked {
+		metrics, err := g.Metrics()
 		testbed.Must(t, err)
-		c[route{match[2], match[1]}] += bytes
+		for _, match := range zoneBytes.FindAllStringSubmatch(metrics, -1) {
+			bytes, err := strconv.ParseFloat(match[3], 64)
+			testbed.Must(t, err)
+			carried[route{match[2], match[1]}] += bytes
+		}
 	}
+	return carried
 }
 
 // staysLocal wants every zone to have carried bytes to its own broker since before, and none to another's.

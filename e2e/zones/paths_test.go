@@ -21,6 +21,7 @@ import (
 )
 
 func TestEveryGatewayNamesTheSamePathInEveryAPI(t *testing.T) {
+	t.Parallel()
 	for port, inZone := range map[int]func(zone, host string) bool{
 		namesPort: func(zone, host string) bool { return host == fmt.Sprintf("b%d.%s.%s", brokerOf(zone), zone, domain) },
 		hostsPort: func(zone, host string) bool {
@@ -85,6 +86,7 @@ func everyAddress(t *testing.T, conn *testbed.Conn) map[string]map[int32]string 
 }
 
 func TestBothControlPlanesShowOneTopologyAndTheTopicsAtRisk(t *testing.T) {
+	t.Parallel()
 	ask := func(plane *testbed.ControlPlane) (*api.GroupTopology, error) {
 		text, err := fleet.Operate(plane, "topology", "-o", "json")
 		response := &api.TopologyResponse{}
@@ -157,6 +159,7 @@ func TestAConsumerWithARackFetchesFromTheFollowerThere(t *testing.T) {
 }
 
 func TestATopicThatDemandsAllAcksRefusesFewerForGood(t *testing.T) {
+	t.Parallel()
 	programs := map[testbed.Program][]string{
 		java:       testbed.JavaAccess(bootstraps()["names"], authority, user),
 		librdkafka: testbed.LibrdkafkaAccess(bootstraps()["names"], authority, user),

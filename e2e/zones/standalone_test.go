@@ -14,6 +14,7 @@ import (
 // A second group shares the machines, with one gateway in each zone. Its zones' names lead to both of their machines,
 // so half of the addresses that it checks never answer.
 func TestWithNoControlPlaneAZoneFailsOverWhenItsLastGatewayDrains(t *testing.T) {
+	t.Parallel()
 	const port, adminPort = 9292, 9744
 	sockets, members := map[string]string{}, map[string]*testbed.Member{}
 	for _, zone := range zones {
