@@ -151,7 +151,7 @@ func TestKeptIDsAreAllowedByTheClusterAndStayWithTheirHolder(t *testing.T) {
 
 func TestNothingThatATeamWritesTouchesAnotherResource(t *testing.T) {
 	keys := rapid.SampledFrom([]string{
-		"credentials", "credentails", "username", "password", "verifier", "token", "provider", "subject", "certificate", "dns", "expires",
+		"credentials", "credentialz", "username", "password", "verifier", "token", "provider", "subject", "certificate", "dns", "expires",
 		"secretKeyRef", "name", "key", "file", "listeners", "produce", "consume", "keepIds", "allowFrom", "suspended", "signIn", "groups", "<<", "",
 	})
 	texts := rapid.SampledFrom([]any{"acme", "orders", "password", "billing", "b*", "*", "external/public", "10.0.0.0/8", "", true, int64(7), 1.5, nil})

@@ -100,9 +100,9 @@ func (g *Gateway) observe(checks []placement.Check, now time.Time) {
 func (g *Gateway) logChanges(topology *placement.Topology, before *placement.View) {
 	view := g.zones.view
 	for _, zone := range topology.Zones {
-		switch state := view.Zones[zone.Name]; {
-		case state == before.Zones[zone.Name]:
-		case state == placement.Down:
+		switch state := view.Zones[zone.Name]; state {
+		case before.Zones[zone.Name]:
+		case placement.Down:
 			g.log.Warn("no gateway of a zone answers", "zone", zone.Name)
 		default:
 			g.log.Info("a zone's gateways answer", "zone", zone.Name, "state", state)

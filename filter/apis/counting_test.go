@@ -2,6 +2,7 @@ package apis
 
 import (
 	"maps"
+	"slices"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -42,7 +43,7 @@ func TestEveryBatchAndProducerIsCountedOnceForAnySplit(t *testing.T) {
 			want = [2]int64{want[0] + int64(len(batch.Records)), want[1] + int64(len(records))}
 			write.Topics[0].Partitions = append(write.Topics[0].Partitions, kmsg.ProduceRequestTopicPartition{Records: records})
 			p := kmsg.NewFetchResponseTopicPartition()
-			p.RecordBatches = append(records[:len(records):len(records)], records[:rapid.IntRange(0, len(records)-1).Draw(t, "cut off")]...)
+			p.RecordBatches = slices.Concat(records, records[:rapid.IntRange(0, len(records)-1).Draw(t, "cut off")])
 			answer.Topics[0].Partitions = append(answer.Topics[0].Partitions, p)
 		}
 

@@ -128,7 +128,8 @@ func (t *translation) addPrefix(stem string, at position) {
 		return
 	}
 	following := alphabet
-	if strings.HasPrefix(policy.InternalMark, stem) { // RE2 cannot look ahead, so an underscore is followed by hand
+	if strings.HasPrefix(policy.InternalMark, stem) { //nolint:gocritic // it is the stem that may grow into the mark
+		// RE2 cannot look ahead, so an underscore is followed by hand
 		following = strings.ReplaceAll(alphabet, "_", "")
 		t.addPrefix(stem+"_", t.advance(at, '_'))
 	}

@@ -73,7 +73,7 @@ func TestAShareFetchAnswerKeepsAllButTextsTagsAndRealNamesForAnySplit(t *testing
 		for _, answer := range []*kmsg.ShareFetchResponse{got, want} {
 			tidy(reflect.ValueOf(answer))
 			wiretest.Visit(answer, func(name string, v reflect.Value) {
-				if text, ok := v.Interface().(*string); ok && strings.HasSuffix(name, "Message") && (answer == want || strings.TrimSpace(nameIn(text)) == "") {
+				if text, ok := reflect.TypeAssert[*string](v); ok && strings.HasSuffix(name, "Message") && (answer == want || strings.TrimSpace(nameIn(text)) == "") {
 					v.SetZero()
 				}
 			})

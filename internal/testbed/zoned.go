@@ -4,6 +4,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // zonedPort is the first port of a broker that has a machine to itself.
@@ -22,11 +23,11 @@ func Rack(zone string) string { return "rack-" + zone }
 
 // zonedProperties replace those of a cluster on one machine. Any one broker may be lost, and is missed in the usual time.
 func (k *Kafka) zonedProperties(id int32, set func(key string, value any)) {
-	voters := ""
+	var voters []string
 	for i := range k.options.Machines {
-		voters += "," + strconv.Itoa(i+1) + "@" + k.Address(int32(i+1), controller)
+		voters = append(voters, strconv.Itoa(i+1)+"@"+k.Address(int32(i+1), controller))
 	}
-	set("controller.quorum.voters", voters[1:])
+	set("controller.quorum.voters", strings.Join(voters, ","))
 	set("broker.session.timeout.ms", 9000)
 	set("broker.rack", Rack(k.machine(id).Zone))
 	set("replica.selector.class", "org.apache.kafka.common.replica.RackAwareReplicaSelector")
