@@ -12,7 +12,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// adjusting is how long shares take to follow a change in demand.
+// adjusting is how long shares usually take to follow a change in demand.
 const adjusting = 3 * time.Second
 
 func TestAQuotaHoldsAcrossThreeGatewaysWhateverBecomesOfTheLedger(t *testing.T) {

@@ -202,7 +202,7 @@ func (l *load) measure() func(when string) (each []float64, sum float64) {
 }
 
 // wantTotal fails unless the gateways together carry a multiple of the quota, within a tenth, for some seconds. It returns
-// each one's rate. Too little is measured again, twice at most, since clients on a stalled machine send nothing.
+// each one's rate. Too little is measured again, twice at most, since shares can take that long to settle.
 func (l *load) wantTotal(when string, want float64) (each []float64) {
 	l.t.Helper()
 	var sum float64
