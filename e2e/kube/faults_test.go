@@ -90,7 +90,7 @@ func (s *site) surviveOutage() {
 	restarted.Stop()
 	// Watches that are open go on, so this tells only after the outage.
 	s.delete("/apis/rbac.authorization.k8s.io/v1/namespaces/team-a/rolebindings/headgate-control-plane")
-	s.server.Kill()
+	s.Kill()
 	restarted.start().AwaitLog("serving nothing until")
 	if restarted.ask(restarted.main.StartupProbe) == nil {
 		s.t.Error("a control plane serves before it has read the resources")

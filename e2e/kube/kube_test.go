@@ -49,7 +49,7 @@ func TestThePageFromInstallToOutage(t *testing.T) {
 	kafka.CreateTopic(t, "team-a.logs", 1, 1)
 	s.manual = openManual(t, s.server, "kafka.kafka.svc:9092", kafka.Address(1, testbed.Plaintext), "0.0.0.0:9443", s.listener,
 		"closeDelayMs: 8000, closeJitterMs: 4000", "closeDelayMs: 0, closeJitterMs: 0", "maxRetries: 5, retryBackoffMs: 500", "maxRetries: 5000")
-	s.server.awaitReady()
+	s.awaitReady()
 	for _, step := range []struct {
 		name string
 		take func()
