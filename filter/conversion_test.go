@@ -415,7 +415,7 @@ func TestConvertedRecordsCountAgainstMemoryWhileTheirAnswerWaitsForTheRegistry(t
 	w.limits.AnswerMemory = limit.NewMemory(16<<20, 8<<20)
 	w.withSchema("json")
 	w.linked().fetchAnsweredWith(append(batchOf(adaAvro, 40_000), batchOf(newerAvro, 1)...))
-	if used, least := int(w.limits.AnswerMemory.Used()), len(batchOf(adaJSON, 40_000)); used < least {
+	if used, least := w.limits.AnswerMemory.Used(), len(batchOf(adaJSON, 40_000)); used < least {
 		t.Errorf("%d bytes are reserved for %d", used, least)
 	}
 }

@@ -157,7 +157,8 @@ func (c *Coder) openZstd(compressed []byte, limit int) (err error) {
 
 // Rebuild appends a batch that has these records in place of b's, and is otherwise the same.
 func (c *Coder) Rebuild(dst []byte, b Batch, records []byte) (out []byte, err error) {
-	out = append(dst, b[:HeaderSize]...)
+	out = dst
+	out = append(out, b[:HeaderSize]...)
 	switch codec := b[flagsAt] & codecMask; {
 	case codec == gzipCodec:
 		if c.gzipWriter == nil {

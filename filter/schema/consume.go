@@ -159,12 +159,12 @@ func (w *workspace) decode(r *Rules, record *records.Record) (withheld string, e
 	}
 	writer, payload, err := w.unframe(record)
 	switch {
-	case errors.Is(err, errAskRegistry):
-		return "", err
 	case errors.Is(err, errUnknownSchema):
 		return unknownSchema, nil
-	case err != nil:
+	case errors.Is(err, errUnframed):
 		return judgeUnframed(r, record), nil
+	case err != nil:
+		return "", err
 	case len(r.paths) == 0:
 		value, err := writer.Plan.ToJSON(w.value[:0], payload, w.room())
 		return w.adopt(record, value, err, invalidAvro)
