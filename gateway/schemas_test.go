@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/sr"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
@@ -52,7 +53,7 @@ func TestAReloadReplacesOnlyTheRulesThatItChangesAndForgetsNoSchema(t *testing.T
 	fake.Close()
 
 	mustLoad(t, g, edited(spec, func(spec *api.Policy) { redactionOf(spec).Target = &api.Redaction_Path{Path: "$.name"} }))
-	if now := rulesOf(l, policy.Consume); now == consuming || now.Stalled("acme") || rulesOf(l, policy.Produce) != producing {
+	if now := rulesOf(l, policy.Consume); now == consuming || now.Stalled("acme", time.Now()) || rulesOf(l, policy.Produce) != producing {
 		t.Error("the wrong rules were replaced, or the new ones wait for the registry")
 	}
 	if connection.Rules("orders", policy.Consume) != consuming {

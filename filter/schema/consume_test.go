@@ -133,13 +133,28 @@ func TestAPartitionWaitsAtASchemaThatTheLastLookMayHaveMissed(t *testing.T) {
 	if part, got := run(t, policy.Consume, rules, stored); part.Verdict != schema.Waiting || part.LeftFrom != 1 || len(got) != 1 || part.Counts.Withheld > 0 {
 		t.Errorf("%+v, %d batches", part, len(got))
 	}
-	if !rules.Stalled("acme") || len(source.Asked) != 1 {
+	if !rules.Stalled("acme", arrival) || len(source.Asked) != 1 {
 		t.Error("the rules are not stalled")
 	}
 	source.Register(2, schematest.Person)
 	source.Look(arrival)
-	if part, got := run(t, policy.Consume, rules, stored); part.Verdict != schema.Converted || len(got) != 3 || rules.Stalled("acme") {
+	if part, got := run(t, policy.Consume, rules, stored); part.Verdict != schema.Converted || len(got) != 3 || rules.Stalled("acme", arrival) {
 		t.Errorf("after a look: %+v, %d batches", part, len(got))
+	}
+}
+
+func TestAGatewayThatHasMetNoUnknownSchemaStillStopsAcquiringSoonAfterAnOutageBegins(t *testing.T) {
+	source := newSource()
+	rules := consuming(t, source, "json")
+	source.Look(arrival)
+	for _, step := range []struct {
+		age     time.Duration
+		stalled bool
+		looks   int
+	}{{20 * time.Second, false, 0}, {21 * time.Second, false, 1}, {41 * time.Second, true, 2}} {
+		if stalled := rules.Stalled("acme", arrival.Add(step.age)); stalled != step.stalled || len(source.Asked) != step.looks {
+			t.Errorf("after %v: stalled is %v, and %d looks were asked for", step.age, stalled, len(source.Asked))
+		}
 	}
 }
 

@@ -121,8 +121,12 @@ func (r *Rules) Fault() error {
 	return r.redactorsFor(view).fault
 }
 
-// Stalled reports whether records that are fetched now are likely to wait for the registry. If so it asks for a look.
-func (r *Rules) Stalled(subscription string) bool {
+// A broker gives up on a share group's record after a few deliveries, and each gateway that tried it in an outage would use one.
+// So a gateway acquires only while its view is younger than two of Kafka's default locks, and renews it in good time.
+const renewViewAfter, staleViewAfter = 20 * time.Second, 40 * time.Second
+
+// Stalled reports whether records that are acquired now might have to wait for the registry. It asks for a look if one is due.
+func (r *Rules) Stalled(subscription string, now time.Time) bool {
 	if r == nil {
 		return true
 	}
@@ -130,8 +134,8 @@ func (r *Rules) Stalled(subscription string) bool {
 		return false
 	}
 	view, since := r.source.View(), r.stalledSince.Load()
-	stalled := view == nil || since != nil && view.AsOf.Before(*since) || r.redactorsFor(view).fault != nil
-	if stalled {
+	stalled := view == nil || now.Sub(view.AsOf) > staleViewAfter || since != nil && view.AsOf.Before(*since) || r.redactorsFor(view).fault != nil
+	if stalled || now.Sub(view.AsOf) > renewViewAfter {
 		r.source.Refresh(subscription, func() {})
 	}
 	return stalled
