@@ -100,8 +100,8 @@ func (s *scene) awaitOutput(text string, times int, command ...string) {
 }
 
 // connect signs in and writes a batch, which only a connection that has a seat can. It closes a connection that fails.
-func (s *scene) connect(gateway int, from testbed.Host, as testbed.Credential) (*testbed.Conn, error) {
-	conn := from.Connect(s.t, s.gateways[gateway].At(s.ports.Broker(0)), nil)
+func (s *scene) connect(gateway int, as testbed.Credential) (*testbed.Conn, error) {
+	conn := home.Connect(s.t, s.gateways[gateway].At(s.ports.Broker(0)), nil)
 	err := conn.SignIn(as, 1)
 	if err == nil {
 		err = produce(conn)
@@ -114,7 +114,7 @@ func (s *scene) connect(gateway int, from testbed.Host, as testbed.Credential) (
 
 func (s *scene) mustConnect(gateway int, subscription string) *testbed.Conn {
 	s.t.Helper()
-	conn, err := s.connect(gateway, home, as(subscription))
+	conn, err := s.connect(gateway, as(subscription))
 	testbed.Must(s.t, err)
 	return conn
 }
@@ -134,11 +134,8 @@ func consume(conn *testbed.Conn) (records int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	for rest := response.Topics[0].Partitions[0].RecordBatches; len(rest) > 0; {
-		var read kmsg.RecordBatch
-		if read.ReadFrom(rest) != nil {
-			break
-		}
+	var read kmsg.RecordBatch
+	for rest := response.Topics[0].Partitions[0].RecordBatches; read.ReadFrom(rest) == nil; {
 		records, rest = records+int64(read.NumRecords), rest[len(read.AppendTo(nil)):]
 	}
 	time.Sleep(time.Duration(response.ThrottleMillis) * time.Millisecond)

@@ -21,7 +21,7 @@ const news = 6 * limit.Interval
 func (s *scene) wantRefusal(gateway int, subscription string) {
 	s.t.Helper()
 	time.Sleep(news)
-	if _, err := s.connect(gateway, home, as(subscription)); err == nil {
+	if _, err := s.connect(gateway, as(subscription)); err == nil {
 		s.t.Fatalf("gateway %d has served one connection too many", gateway)
 	}
 }
@@ -30,7 +30,7 @@ func (s *scene) awaitSeat(gateway int, subscription string) {
 	s.t.Helper()
 	testbed.Eventually(s.t, func() error {
 		time.Sleep(limit.Interval)
-		_, err := s.connect(gateway, home, as(subscription))
+		_, err := s.connect(gateway, as(subscription))
 		return err
 	})
 }
@@ -96,7 +96,7 @@ func (s *scene) wantARaceForSeatsSettled(subscription string) {
 	results := make(chan *testbed.Conn)
 	for i := range perSubLimit * len(s.gateways) {
 		go func() {
-			conn, _ := s.connect(i%len(s.gateways), home, as(subscription))
+			conn, _ := s.connect(i%len(s.gateways), as(subscription))
 			results <- conn
 		}()
 	}

@@ -28,13 +28,17 @@ func TestWithNoControlPlaneAZoneFailsOverWhenItsLastGatewayDrains(t *testing.T) 
 			}},
 		}, "orders"), adminPort, zone == "c")
 	}
-	named := func(zone string) (string, error) {
+	// One connection to each, since a client that keeps reconnecting is slowed.
+	conns := map[string]*testbed.Conn{}
+	for _, zone := range zones {
+		testbed.Eventually(t, members[zone].Ready)
 		conn, err := signIn(gateways[zone][0].IP, port, zone+"."+domain)
-		if err != nil {
-			return "", err
-		}
-		defer conn.Close()
-		hosts, err := advertised(conn)
+		testbed.Must(t, err)
+		t.Cleanup(func() { _ = conn.Close() })
+		conns[zone] = conn
+	}
+	named := func(zone string) (string, error) {
+		hosts, err := advertised(conns[zone])
 		return strings.ReplaceAll(hosts[1]+hosts[2]+hosts[3], "."+domain, ""), err
 	}
 	allName := func(want string, asked ...string) func() error {
@@ -46,9 +50,6 @@ func TestWithNoControlPlaneAZoneFailsOverWhenItsLastGatewayDrains(t *testing.T) 
 			}
 			return err
 		}
-	}
-	for _, m := range members {
-		testbed.Eventually(t, m.Ready)
 	}
 	testbed.Eventually(t, func() error {
 		return errors.Join(allName("abc", zones...)(), wantStates(members["c"], "serving", "serving", "serving"))

@@ -20,8 +20,9 @@ const (
 
 	// ClaimsPerSecond bounds a whole group's claims, and so the ledger's load.
 	ClaimsPerSecond = 40_000
-	// MinClaims and MaxClaims bound the room for claims in one exchange.
-	MinClaims, MaxClaims = 16, 1000
+	// MaxClaims and minClaims bound the room for claims in one exchange.
+	MaxClaims = 1000
+	minClaims = 16
 	// Page is the most notices that one exchange posts to a board, or reads from it.
 	Page = 128
 )

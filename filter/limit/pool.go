@@ -127,7 +127,7 @@ func (p *Pool) welcome() {
 func (p *Pool) Draft(now time.Time) *Exchange {
 	p.serial++
 	standing, x := p.standing.Load(), &Exchange{Request: Request{Serial: p.serial, Answered: p.answered, After: p.read}, sent: now}
-	room := min(max(ClaimsPerSecond/int(time.Second/Interval)/standing.gateways, MinClaims), MaxClaims)
+	room := min(max(ClaimsPerSecond/int(time.Second/Interval)/standing.gateways, minClaims), MaxClaims)
 
 	p.mutex.Lock()
 	reseated := p.reseated.pop(room / 2)
