@@ -14,7 +14,7 @@ import (
 )
 
 // distress matches what Go, the module and Envoy log about a panic, a fatal signal or a broken assertion.
-var distress = regexp.MustCompile(`(?m)^.*(panic|fatal error|\[critical\]|envoy bug|assert failure).*$`)
+var distress = regexp.MustCompile(`(?m)^.*(panic|fatal error|level=critical|envoy bug|assert failure).*$`)
 
 // crashes finds a gateway or a control plane that has ended, or that has logged distress in any of its lives.
 // `headgate run` ends when its Envoy does.

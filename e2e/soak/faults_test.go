@@ -72,27 +72,26 @@ func mortal(t *testing.T, name string, p *testbed.Process) casualty {
 // endure causes one fault after another until the time is up and each kind has had its turn.
 func endure(t *testing.T, r *rig, l *load, random *rand.Rand) {
 	times := map[string][]time.Duration{}
-	faults := r.deal(t, random)
-	kinds := len(faults)
-	for end := time.Now().Add(*length); time.Now().Before(end) || len(times) < kinds; faults = faults[1:] {
-		if len(faults) == 0 {
-			faults = r.deal(t, random)
+	end := time.Now().Add(*length)
+	for round := 0; round == 0 || time.Now().Before(end); round++ {
+		for _, f := range r.deal(t, random) {
+			if round > 0 && time.Now().After(end) {
+				break
+			}
+			times[f.kind] = append(times[f.kind], f.suffer(t, l, round%3 == 1, time.Duration(random.Int64N(int64(3*time.Second)))))
+			r.awaitWhole(t)
+			l.reloads.await(t)
+			l.awaitProgress(t)
 		}
-		f := faults[0]
-		times[f.kind] = append(times[f.kind], f.suffer(t, l, random))
-		r.awaitWhole(t)
-		l.reloads.await(t)
-		l.awaitProgress(t)
 	}
 	for _, kind := range slices.Sorted(maps.Keys(times)) {
 		t.Logf("%s: killed %d times; every client had gone on after at most %v", kind, len(times[kind]), slices.Max(times[kind]))
 	}
 }
 
-// suffer returns the time from the kill until every client had gone on. Mostly they must do so while the casualties are
-// down. One time in three those are started again at once, before much has noticed.
-func (f fault) suffer(t *testing.T, l *load, random *rand.Rand) time.Duration {
-	brief, stagger := random.IntN(3) == 0, time.Duration(random.Int64N(int64(3*time.Second)))
+// suffer returns the time from the kill until every client had gone on. They must do so while the casualties are down,
+// unless the fault is brief: then those are started again after a stagger each, before much has noticed.
+func (f fault) suffer(t *testing.T, l *load, brief bool, stagger time.Duration) time.Duration {
 	var names []string
 	for _, c := range f.casualties {
 		names = append(names, c.name)

@@ -5,7 +5,9 @@ package soak
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -131,6 +133,14 @@ func (l *load) awaitProgress(t *testing.T) {
 		testbed.Eventually(t, func() error { return l.book.wroteSince(before, producer) })
 	}
 	l.awaitAllRead(t)
+}
+
+// awaitBulk waits for each producer's first bulky round, with which the gateways' working buffers reach their size.
+func (l *load) awaitBulk(t *testing.T) {
+	t.Helper()
+	for slices.Min(slices.Collect(maps.Values(l.book.mark()))) < bulkyEvery {
+		l.awaitProgress(t)
+	}
 }
 
 func (l *load) awaitAllRead(t *testing.T) {

@@ -45,6 +45,7 @@ func TestAFleetEnduresLoadASiegeReloadsAndKills(t *testing.T) {
 	t.Run("warm-up", func(t *testing.T) {
 		load := startLoad(t, r, records)
 		time.Sleep(*length / 20)
+		load.awaitBulk(t)
 		load.awaitProgress(t)
 		load.finish(t)
 		warmed = true

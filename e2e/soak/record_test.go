@@ -24,7 +24,7 @@ const (
 	// A round is sent at once, and has as many records for each partition.
 	roundSize = 2 * partitions
 	// One round in so many is bulky: it outruns a quota, and is too large to be converted on Envoy's worker.
-	bulkyEvery, bulkyNote = 25, 20 << 10
+	bulkyEvery, bulkyNote = 20, 20 << 10
 )
 
 // A record follows from its producer's name and its number, so that any reader can tell what it should hold.

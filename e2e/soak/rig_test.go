@@ -56,12 +56,15 @@ func startRig(t *testing.T) *rig {
 
 	r.config = newConfiguration(t, r, filepath.Join(t.TempDir(), "audit.jsonl"))
 	r.fleet = testbed.StartFleetAt(t, testbed.Hub, r.config.document, 2)
+	// An Envoy stays with the control plane that it first reaches, and the survivor ends up with them all.
+	r.fleet.ControlPlanes[1].Kill()
 	for _, zone := range zones {
 		r.gateways = append(r.gateways, r.fleet.JoinOn(network.Machines[zone][1], group, "gateway-"+zone, "--workers", strconv.Itoa(testbed.Workers)))
 	}
 	r.sieve = newSieve(r.secrets())
 	network.Name(r.tapZones(t))
 	r.awaitWhole(t)
+	r.fleet.ControlPlanes[1].Revive()
 	return r
 }
 
