@@ -72,6 +72,7 @@ func (c *Conn) rules() *policy.Security { return &c.session.Catalog.Policy.Secur
 // Turn advances the connection as far as in lets it, and fills out.
 func (c *Conn) Turn(in Input, out *Output) {
 	c.now, c.out, c.congested, c.inlined = in.Now, out, in.Congested, 0
+	c.session.Now = in.Now
 	if !in.Congested {
 		c.unsent = 0
 	}

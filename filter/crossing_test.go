@@ -1,8 +1,13 @@
 package filter
 
 import (
+	"math"
+	"slices"
 	"testing"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/placement"
@@ -140,4 +145,54 @@ func BenchmarkCountingARequestsBytes(b *testing.B) {
 			x.count(wire.Edit{}, answer)
 		}
 	})
+}
+
+func TestOnlyLibrdkafkaIsMadeToForgetACoordinatorThatItKeepsAskingFor(t *testing.T) {
+	answers := func(w *world, software string, gap time.Duration, groups ...string) (codes []int16) {
+		s := w.using(software)
+		for _, group := range groups {
+			codes = append(codes, s.findCoordinator(0, group).ErrorCode)
+			w.pass(gap)
+		}
+		return codes
+	}
+	zoned, none := func() *world { return newZoned(t, placement.Down).world }, kerr.CoordinatorNotAvailable.Code
+	for name, c := range map[string]struct{ got, want []int16 }{
+		"librdkafka":          {answers(zoned(), "librdkafka", 6*time.Second, "g", "g", "g", "g", "g", "g"), []int16{0, 0, none, 0, 0, none}},
+		"while it connects":   {answers(zoned(), "librdkafka", time.Second, "g", "g", "g", "g"), []int16{0, 0, 0, 0}},
+		"a wrapper":           {answers(zoned(), "confluent-kafka-python", time.Minute, "g", "g"), []int16{0, none}},
+		"its routine check":   {answers(zoned(), "librdkafka", 10*time.Minute, "g", "g"), []int16{0, 0}},
+		"another group":       {answers(zoned(), "librdkafka", time.Minute, "g", "h"), []int16{0, 0}},
+		"another library":     {answers(zoned(), "kgo", time.Minute, "g", "g"), []int16{0, 0}},
+		"without a placement": {answers(newWorld(t), "librdkafka", time.Minute, "g", "g"), []int16{0, 0}},
+	} {
+		if !slices.Equal(c.got, c.want) {
+			t.Errorf("%s: got codes %v, want %v", name, c.got, c.want)
+		}
+	}
+}
+
+func TestLibrdkafkasStuckTransactionIsSentToMetadataByAnUnlistedBroker(t *testing.T) {
+	z := newZoned(t, placement.Down)
+	s := z.using("librdkafka")
+	for _, want := range []int32{1, math.MaxInt32, 1} {
+		if got := s.findCoordinator(1, "tx"); got.NodeID != want || got.ErrorCode != 0 {
+			t.Errorf("got broker %d and code %d, want broker %d", got.NodeID, got.ErrorCode, want)
+		}
+		z.pass(time.Minute)
+	}
+}
+
+func (w *world) using(software string) *socket {
+	s := w.connect(firstPort)
+	call[*kmsg.ApiVersionsResponse](s, &kmsg.ApiVersionsRequest{Version: 3, ClientSoftwareName: software, ClientSoftwareVersion: "1"})
+	return s.signIn().link()
+}
+
+// findCoordinator has Kafka name broker 1.
+func (s *socket) findCoordinator(kind int8, key string) *kmsg.FindCoordinatorResponse {
+	request := &kmsg.FindCoordinatorRequest{Version: 2, CoordinatorType: kind, CoordinatorKey: key}
+	s.send(request)
+	s.brokerAnswers(func(_ kmsg.Request, response kmsg.Response) { response.(*kmsg.FindCoordinatorResponse).NodeID = 1 })
+	return receive[*kmsg.FindCoordinatorResponse](s, request)
 }

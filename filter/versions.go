@@ -32,6 +32,7 @@ func (c *Conn) answerVersions(header wire.RequestHeader) error {
 	if err := c.consume(header, request); err != nil {
 		return err
 	}
+	c.session.NoteSoftware(request.ClientSoftwareName)
 	if c.transparent() {
 		c.relayVersions(header, request)
 		return nil

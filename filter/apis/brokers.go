@@ -44,6 +44,7 @@ func limitOperations(reported *int32, allowed ...kmsg.ACLOperation) {
 }
 
 func findCoordinator(s *Session, request *kmsg.FindCoordinatorRequest) plan[*kmsg.FindCoordinatorResponse] {
+	const group, transaction = 0, 1
 	type coordinator = kmsg.FindCoordinatorResponseCoordinator
 	none := func(key string, code int16) coordinator {
 		return coordinator{Key: key, NodeID: -1, Port: -1, ErrorCode: code}
@@ -54,7 +55,6 @@ func findCoordinator(s *Session, request *kmsg.FindCoordinatorRequest) plan[*kms
 	}
 	var refused []coordinator
 	request.CoordinatorKeys = keep(request.CoordinatorKeys, func(key *string) bool {
-		const group, transaction = 0, 1
 		switch {
 		case request.CoordinatorType != group && request.CoordinatorType != transaction:
 			refused = append(refused, none(*key, kerr.ClusterAuthorizationFailed.Code))
@@ -79,6 +79,10 @@ func findCoordinator(s *Session, request *kmsg.FindCoordinatorRequest) plan[*kms
 			c.ErrorMessage = nil
 			if c.ErrorCode != 0 || !s.advertise(c.NodeID, &c.Host, &c.Port) {
 				*c = none(c.Key, cmp.Or(c.ErrorCode, kerr.CoordinatorNotAvailable.Code))
+			} else if s.mustForgetCoordinator(c.Key) {
+				if c.NodeID = unlistedBroker; request.CoordinatorType == group {
+					*c = none(c.Key, kerr.CoordinatorNotAvailable.Code)
+				}
 			}
 			return s.unstore(&c.Key)
 		}), refused...)

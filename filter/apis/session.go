@@ -51,6 +51,7 @@ type Session struct {
 	Subscription *policy.Subscription
 	Limits       Limits
 	Schemas      Schemas
+	Now          time.Time
 	// BrokerReady says that requests can be sent on.
 	BrokerReady bool
 	// MayWait lets a request or an answer wait for the directory rather than be told that a topic id is unknown.
@@ -65,6 +66,7 @@ type Session struct {
 	in, out      walk
 	oversized    repeats
 	regexMember  regexMember
+	coordinator  lastCoordinator
 	shareSession shareSession
 	waiting      waitingPartitions
 	// These describe the request in hand.
