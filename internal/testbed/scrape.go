@@ -16,7 +16,8 @@ func answersOK(admin, path string) error {
 
 // get fails unless the answer is 200.
 func get(admin, path string) (string, error) {
-	client := http.Client{Timeout: Patience, Transport: &http.Transport{DisableKeepAlives: true}}
+	// A compressor would stay in the heap that is being measured.
+	client := http.Client{Timeout: Patience, Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true}}
 	response, err := client.Get("http://" + admin + path)
 	if err != nil {
 		return "", err
