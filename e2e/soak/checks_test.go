@@ -84,8 +84,10 @@ func TestTheSieveCatchesASecretWhereverAWriteCutsIt(t *testing.T) {
 func TestEachFigureOfALevelFailsJustPastItsAllowance(t *testing.T) {
 	testbed.Must(t, allowance.backAt(level{}))
 	for _, end := range []level{
-		{liveHeap: allowance.liveHeap + 1}, {resident: allowance.resident + 1},
-		{goroutines: allowance.goroutines + 1}, {descriptors: allowance.descriptors + 1},
+		{liveHeap: allowance.liveHeap + 1},
+		{resident: allowance.resident + 1},
+		{goroutines: allowance.goroutines + 1},
+		{descriptors: allowance.descriptors + 1},
 	} {
 		if end.backAt(level{}) == nil {
 			t.Errorf("%v passes", end)
