@@ -32,7 +32,7 @@ linters:
           deny:
             - {pkg: github.com/headgate/headgate, desc: api imports nothing of ours}
         filter:
-          files: ["${config-path}/filter/**", "!$test"]
+          files: ["${config-path}/filter/**", "!$test", "!**/recordstest/*"]
           list-mode: lax
           allow: [github.com/headgate/headgate/api, github.com/headgate/headgate/filter, net/netip]
           deny:

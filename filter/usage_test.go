@@ -347,7 +347,7 @@ func TestAFetchOfSeveralTopicsAsksForTheSumOfTheirSharesInAnyOrder(t *testing.T)
 		w.spec.VirtualTopics["fresh"].Consume = &api.ConsumeControls{Quota: &api.Quota{MessagesPerSecond: new(int64(500))}}
 		w.spec.Subscriptions["acme"].Consume = []string{"orders", "fresh"}
 		s, both := w.ration(&api.Quota{BytesPerSecond: new(int64(100_000))}).linked(), fetch()
-		topics := append(both.Topics, kmsg.FetchRequestTopic{TopicID: policy.TopicID{2}, Partitions: both.Topics[0].Partitions})
+		topics := []kmsg.FetchRequestTopic{both.Topics[0], {TopicID: policy.TopicID{2}, Partitions: both.Topics[0].Partitions}}
 		both.Topics = []kmsg.FetchRequestTopic{topics[order[0]], topics[order[1]]}
 		s.send(both)
 		if sent := s.brokerAnswers().(*kmsg.FetchRequest); sent.MaxBytes != 10_000+50 {

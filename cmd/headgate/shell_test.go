@@ -77,7 +77,7 @@ func (s *shell) read(name string) string {
 
 // provideSecrets makes every file and variable that the full example names.
 func (s *shell) provideSecrets() {
-	for name, hosts := range map[string]string{"public": "*.a.kafka.example.com *.b.kafka.example.com *.c.kafka.example.com", "broker": "kafka-1.internal"} {
+	for name, hosts := range map[string]string{"public": "*.kafka.example.com *.a.kafka.example.com *.b.kafka.example.com *.c.kafka.example.com", "broker": "kafka-1.internal"} {
 		_, err := certs.Folder(filepath.Join(s.dir, "examples/tls")).Issue(name, strings.Fields(hosts), false)
 		testbed.Must(s.t, err)
 	}

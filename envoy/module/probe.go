@@ -75,6 +75,6 @@ func (p *probe) onDestroy() { p.onEnd() }
 // countHosts is a [gateway.HostCounter]. A worker has no cluster until its first round of health checks is over.
 func (h host) countHosts(cluster string) (addresses, healthy, degraded int, ok bool) {
 	var counts [3]C.size_t
-	found := C.envoy_dynamic_module_callback_network_filter_get_cluster_host_count(C.handle(h), bufferOf([]byte(cluster)), 0, &counts[0], &counts[1], &counts[2]) //nolint:gocritic // it objects to code that cgo generates
+	found := C.envoy_dynamic_module_callback_network_filter_get_cluster_host_count(C.handle(h), bufferOf([]byte(cluster)), 0, &counts[0], &counts[1], &counts[2])
 	return int(counts[0]), int(counts[1]), int(counts[2]), bool(found)
 }
