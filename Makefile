@@ -133,3 +133,5 @@ include $(wildcard e2e/*/suite.mk)
 bench: $(VALKEY)
 
 suites: $(SUITES)
+
+soak: $(SOAKS)

@@ -117,8 +117,8 @@ func (c *Conn) leave() {
 
 func (c *Conn) dropAnswers() {
 	c.cancelConversions()
-	c.closing.abandoned, c.queue = true, queue{}
-	c.session = apis.Session{Catalog: c.session.Catalog}
+	c.closing.abandoned, c.queue = true, queue{spares: c.queue.spares}
+	c.session = apis.Session{Catalog: c.session.Catalog, Room: new(apis.Room)}
 	c.out.responses.Drop(c.out.responses.Len())
 	c.broker.memory.Resize(0)
 	c.usage.release()

@@ -79,6 +79,9 @@ func (c *Conn) Turn(in Input, out *Output) {
 	c.client.ended = c.client.ended || in.ClientEnded
 	c.broker.ended = c.broker.ended || in.BrokerEnded
 	out.Actions = Actions{}
+	if c.queue.spares = &out.entries; c.session.Room == nil {
+		c.session.Room = out.rooms.take()
+	}
 	out.requests.Begin(&c.client.backlog, in.FromClient)
 	out.responses.Begin(&c.broker.backlog, in.FromBroker)
 	c.intake.arrived += out.requests.Len() - c.client.backlog.Len()
@@ -110,6 +113,10 @@ func (c *Conn) Turn(in Input, out *Output) {
 	out.Paused = !c.intake.starved && c.client.backlog.Len()+c.closing.discarded > limit.Unmetered
 	out.wakeBy(c.hold.until)
 	out.wakeBy(c.queue.lookup.until)
+	if room := c.session.Room; !room.Streaming() {
+		*room, c.session.Room = apis.Room{}, nil
+		out.rooms.give(room)
+	}
 }
 
 // overdue reports whether deadline has come, and otherwise asks for a turn when it does. A zero deadline never comes.

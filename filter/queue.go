@@ -16,8 +16,9 @@ const (
 
 // queue holds every request that awaits its answer, in the order in which answers must leave.
 type queue struct {
-	head, tail, spare *entry
-	length, weight    int
+	head, tail     *entry
+	spares         *spares[entry]
+	length, weight int
 	// lookup keeps the first answer waiting for the directory or a conversion, and refreshed says that it has had the former.
 	lookup    hold
 	refreshed bool
@@ -38,11 +39,8 @@ func (q *queue) full() bool { return q.length >= MaxPipelined || q.weight >= max
 
 // newEntry returns an entry that the caller later pushes or recycles.
 func (q *queue) newEntry(header wire.RequestHeader) *entry {
-	e := q.spare
-	if e == nil {
-		e = &entry{}
-	}
-	q.spare, e.next, e.Header = e.next, nil, header
+	e := q.spares.take()
+	e.Header = header
 	return e
 }
 
@@ -70,6 +68,7 @@ func (q *queue) pop() {
 
 func (q *queue) recycle(e *entry) {
 	if e.Reset(wire.RequestHeader{}); e.Weight() <= maxSpareWeight {
-		e.own, e.metered, e.conversion, e.next, q.spare = nil, false, conversion{}, q.spare, e
+		e.own, e.metered, e.conversion, e.next = nil, false, conversion{}, nil
+		q.spares.give(e)
 	}
 }

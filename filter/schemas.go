@@ -15,10 +15,6 @@ func (c *schemas) Rules(v *policy.VirtualTopic, direction policy.Access) *schema
 	return c.gateway.Rules(v.Name(), direction)
 }
 
-func (c *schemas) Stalled(rules *schema.Rules) bool {
-	return rules.Stalled(c.session.Subscription.Name, c.now)
-}
-
 // Converted reports what a consumer is not shown. A Produce that is refused says so itself.
 func (c *schemas) Converted(part *schema.Part, direction policy.Access) {
 	topic := part.Topic.Virtual.Name()

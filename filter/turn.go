@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/headgate/headgate/filter/apis"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -26,6 +27,8 @@ type Output struct {
 	Actions
 
 	requests, responses wire.Editor
+	entries             spares[entry]
+	rooms               spares[apis.Room]
 }
 
 // Actions are carried out in the order in which they stand.

@@ -132,7 +132,8 @@ func TestARegexMatchesVirtualNamesAndTopicsThatAreCreatedLater(t *testing.T) {
 	wantSame(t, "partitions", assigned, append(everyPartition("orders:%d"), everyPartition("drafts.eu:%d")...))
 	want(t, "partitions lost", member.lost.Load(), 0)
 
-	// A gateway that has never seen the member describes it.
+	// A gateway that has never seen the member describes it. A heartbeat that meets the restart sends the member back to its commits.
+	testbed.Must(t, member.client.CommitUncommittedOffsets(testbed.Context(t)))
 	s.gateway.Restart()
 	described, err := (&kmsg.ConsumerGroupDescribeRequest{Groups: []string{"readers"}}).RequestWith(testbed.Context(t), s.franz(t, s.acme))
 	testbed.Must(t, err)

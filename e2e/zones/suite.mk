@@ -1,5 +1,6 @@
 .PHONY: e2e-zones soak-zones
 SUITES += e2e-zones
+SOAKS += soak-zones
 
 # These need ip, unshare and nsenter, and either root or user namespaces.
 e2e-zones: build $(ENVOY) $(KAFKA) $(JAVA_CLIENT) $(PYTHON_CLIENT)

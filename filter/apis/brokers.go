@@ -30,10 +30,11 @@ func (s *Session) noticeBroker(id int32, host string, port int32) {
 	}
 }
 
+const operationsNotAsked = math.MinInt32
+
 // limitOperations narrows the gateway's own rights, as a broker reports them, to those that the client has through it.
 func limitOperations(reported *int32, allowed ...kmsg.ACLOperation) {
-	const notAsked = math.MinInt32
-	if *reported == notAsked {
+	if *reported == operationsNotAsked {
 		return
 	}
 	var mask int32

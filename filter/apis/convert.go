@@ -25,8 +25,6 @@ var (
 type Schemas interface {
 	// Rules is nil while the gateway lacks a secret that they need.
 	Rules(v *policy.VirtualTopic, direction policy.Access) *schema.Rules
-	// Stalled reports whether a share group must not acquire records under those rules now.
-	Stalled(rules *schema.Rules) bool
 	// Converted is told of each part that is not simply passed on.
 	Converted(part *schema.Part, direction policy.Access)
 }

@@ -114,7 +114,7 @@ func (decodedHandler[Request, Response]) response(s *Session, x *Exchange, size 
 		return ErrNeedsLookup
 	}
 	e.Drop(size)
-	e.Send(wire.ResponseFrame(x.Header.CorrelationID, response))
+	e.Send(wire.ResponseFrameIn(make([]byte, 0, size+size/8), x.Header.CorrelationID, response))
 	return nil
 }
 

@@ -41,7 +41,7 @@ func (fetch) request(s *Session, x *Exchange, e *wire.Editor) error {
 	}
 
 	head.patience = fetchPatience(maxWait)
-	return s.relayWhole(x, e, head, func(topics int) []byte {
+	return s.relayWhole(x, e, head, func(topics, rest int) []byte {
 		out := x.Header.AppendTo(e.Draft(), clientID, layout.Flexible())
 		if hasReplicaID {
 			out = wire.AppendInt32(out, consumerID)
@@ -52,7 +52,7 @@ func (fetch) request(s *Session, x *Exchange, e *wire.Editor) error {
 		if hasSession {
 			out = wire.AppendInt32(wire.AppendInt32(out, noSessionID), noSessionEpoch)
 		}
-		return wire.AppendLength(out, topics, layout.Flexible())
+		return wire.SetSize(wire.AppendLength(out, topics, layout.Flexible()), rest)
 	})
 }
 

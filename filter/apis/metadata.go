@@ -93,7 +93,7 @@ func refusedMetadata(name *string, id policy.TopicID, code int16) topicMetadata 
 
 // listTopics answers a request for all topics: each source that exists, under each name by which the subscription holds it.
 func (s *Session) listTopics(sources []topicMetadata) []topicMetadata {
-	var topics []topicMetadata
+	topics := make([]topicMetadata, 0, len(sources))
 	for _, source := range sources {
 		if unlisted(source.ErrorCode) {
 			continue
@@ -125,6 +125,9 @@ func (s *Session) publish(t *policy.Topic, m topicMetadata) topicMetadata {
 }
 
 func (s *Session) limitTopicOperations(t *policy.Topic, reported *int32) {
+	if *reported == operationsNotAsked {
+		return
+	}
 	allowed := []kmsg.ACLOperation{kmsg.ACLOperationDescribe, kmsg.ACLOperationDescribeConfigs}
 	if s.Catalog.ByName(s.Subscription, policy.Produce, []byte(t.Name)) != nil {
 		allowed = append(allowed, kmsg.ACLOperationWrite)

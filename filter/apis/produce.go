@@ -1,6 +1,8 @@
 package apis
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/headgate/headgate/filter/policy"
@@ -14,6 +16,10 @@ const allAcks = -1
 
 // largestPadding is the inverse of the share of a request that may be padding.
 const largestPadding = 32
+
+// On AMD's Zen 3 the kernel copies thirty times more slowly to a place 1 to 31 bytes further into a page than its source. That is
+// where a slightly longer name would put a request's records, so a tagged field in its header takes the shift to 64.
+const slowShift, slowCopySize = 32, 2 << 10
 
 // maxRepeats is how many oversized requests of one size in a row are told MESSAGE_TOO_LARGE.
 const maxRepeats = 64
@@ -79,8 +85,9 @@ func (s *Session) startProduce(x *Exchange, e *wire.Editor) error {
 		return err
 	}
 
-	newHead := func(topics int) []byte {
+	newHead := func(topics, rest int) []byte {
 		out := x.Header.AppendTo(e.Draft(), clientID, flexible)
+		headerSize := len(out)
 		if null {
 			out = wire.AppendStringLength(out, -1, flexible)
 		} else {
@@ -88,7 +95,12 @@ func (s *Session) startProduce(x *Exchange, e *wire.Editor) error {
 			out = wire.AppendStringLength(out, len(prefix)+len(transactionalID), flexible)
 			out = append(append(out, prefix...), transactionalID...)
 		}
-		return wire.AppendLength(wire.AppendInt32(wire.AppendInt16(out, acks), timeout), topics, flexible)
+		out = wire.AppendLength(wire.AppendInt32(wire.AppendInt16(out, acks), timeout), topics, flexible)
+		if shift := len(out) + rest - x.Header.Size; flexible && rest >= slowCopySize && shift > 0 && shift < slowShift {
+			var tags [2 * slowShift]byte
+			out = slices.Replace(out, headerSize-1, headerSize, wire.AppendBlankTags(tags[:0], 1+len(tags)-shift)...)
+		}
+		return wire.SetSize(out, rest)
 	}
 	if e.Len() >= x.Header.Size {
 		return s.relayWhole(x, e, head, newHead)
@@ -98,7 +110,7 @@ func (s *Session) startProduce(x *Exchange, e *wire.Editor) error {
 
 // streamProduce starts on a request that is still arriving, or waits for the rest if its new size cannot be foreseen.
 // A broker acts on whole frames only, so a request that turns out bad later is undone by never finishing it.
-func (s *Session) streamProduce(x *Exchange, e *wire.Editor, head requestHead, newHead func(topics int) []byte) error {
+func (s *Session) streamProduce(x *Exchange, e *wire.Editor, head requestHead, newHead func(topics, rest int) []byte) error {
 	first, ahead := new(wire.Part), walk{Cursor: head.topics}
 	if _, err := e.Measure(func() error {
 		e.Drop(head.size)
@@ -131,7 +143,7 @@ func (s *Session) streamProduce(x *Exchange, e *wire.Editor, head requestHead, n
 		if start.growth = growth; ahead.LastTopic() {
 			start.growth = ahead.growthFrom(first, t.Source)
 		}
-		e.Replace(head.size, wire.SetSize(newHead(head.count), x.Header.Size-head.size+start.growth))
+		e.Replace(head.size, newHead(head.count, x.Header.Size-head.size+start.growth))
 	}
 	s.in, x.routes, x.refused = start, x.routes[:0], nil
 	return s.walkRequest(x, e)

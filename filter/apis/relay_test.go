@@ -97,7 +97,11 @@ func (r *relay) forwarded() (kmsg.Request, error) {
 	id := h.Int32()
 	h.NullableString()
 	h.Flexible = request.IsFlexible()
-	if h.SkipTags() >= 0 || h.Err() != nil || int(size) != len(frame)-wire.SizeBytes || id != r.x.Header.CorrelationID {
+	blank := true
+	h.Tags(func(_ int, value []byte) {
+		blank = blank && request.Key() == kmsg.Produce.Int16() && len(bytes.Trim(value, "\x00")) == 0
+	})
+	if !blank || h.Err() != nil || int(size) != len(frame)-wire.SizeBytes || id != r.x.Header.CorrelationID {
 		return nil, fmt.Errorf("the broker was sent a bad header: %q", frame)
 	}
 	return request, request.ReadFrom(frame[h.Used():])

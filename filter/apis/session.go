@@ -47,6 +47,8 @@ var (
 
 // Session relays the requests of one signed-in connection. The connection keeps its exported fields current.
 type Session struct {
+	*Room
+
 	Catalog      *policy.Catalog
 	Subscription *policy.Subscription
 	Limits       Limits
@@ -63,7 +65,6 @@ type Session struct {
 	// Refusal describes the request that was consumed last.
 	Refusal Refusal
 
-	in, out      walk
 	oversized    repeats
 	regexMember  regexMember
 	coordinator  lastCoordinator

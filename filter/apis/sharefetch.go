@@ -70,7 +70,7 @@ func shareFetch(s *Session, request *kmsg.ShareFetchRequest) plan[*kmsg.ShareFet
 // mayAcquire keeps a share group from acquiring records that it could not be sent. A broker gives up on a record after a
 // few deliveries.
 func (s *Session) mayAcquire(t *policy.Topic) bool {
-	if rules, converts := s.rulesOf(t, policy.Consume); converts && s.Schemas.Stalled(rules) {
+	if rules, converts := s.rulesOf(t, policy.Consume); converts && rules.Stalled(s.Subscription.Name, s.Now) {
 		s.in.retryBy(stalledRetry)
 		return false
 	}

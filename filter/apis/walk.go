@@ -14,6 +14,12 @@ import (
 
 var errSizeMispredicted = errors.New("a topic's name changed the size of a frame that was already on its way")
 
+// Room is a session's working memory. Between turns it holds nothing of worth, unless a frame is streaming.
+type Room struct{ in, out walk }
+
+// Streaming reports whether a request or an answer is half way through.
+func (r *Room) Streaming() bool { return r.in.streaming || r.out.streaming }
+
 // walk is the state of the frame being edited in one direction.
 type walk struct {
 	wire.Cursor

@@ -34,8 +34,8 @@ func readRequestHead(r *wire.Reader, layout wire.Layout) (requestHead, error) {
 	return requestHead{size: r.Used(), count: topics, topics: wire.NewCursor(layout, topics, r.Left())}, r.Err()
 }
 
-// relayWhole edits a request that is all there. newHead encodes its head, given the count of topics that are left.
-func (s *Session) relayWhole(x *Exchange, e *wire.Editor, head requestHead, newHead func(topics int) []byte) error {
+// relayWhole edits a request that is all there. newHead encodes its head, given how many topics are left and the size of all that follows.
+func (s *Session) relayWhole(x *Exchange, e *wire.Editor, head requestHead, newHead func(topics, rest int) []byte) error {
 	gathering := false
 	start := func(rehearsal bool) {
 		s.in = walk{Cursor: head.topics, asReplica: s.in.asReplica, weakAcks: s.in.weakAcks, rehearsal: rehearsal}
@@ -66,7 +66,7 @@ func (s *Session) relayWhole(x *Exchange, e *wire.Editor, head requestHead, newH
 	case !s.BrokerReady:
 		return ErrNeedsBroker
 	}
-	e.Replace(head.size, wire.SetSize(newHead(s.in.topics), size))
+	e.Replace(head.size, newHead(s.in.topics, size))
 	start(false)
 	return s.walkRequest(x, e)
 }

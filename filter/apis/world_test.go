@@ -122,7 +122,7 @@ func sessionUnder(t failer, spec *api.Policy) *Session {
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
-	return &Session{Catalog: policy.NewCatalog(p, newCluster()), Subscription: p.Credential("acme").Subscription, BrokerReady: true, Limits: unlimited{}}
+	return &Session{Room: new(Room), Catalog: policy.NewCatalog(p, newCluster()), Subscription: p.Credential("acme").Subscription, BrokerReady: true, Limits: unlimited{}}
 }
 
 // unlimited lets everything go. Limits are tested on whole connections, in package filter.

@@ -19,7 +19,7 @@ type Catalog struct {
 	Paths   *placement.Map
 	Traffic *placement.Traffic
 
-	byName map[topicKey]*Topic
+	byName, bySource map[topicKey]*Topic
 	// byID has several topics for one id where virtual topics overlap.
 	byID       map[TopicID][]*Topic
 	sourceByID map[TopicID]string
@@ -36,7 +36,7 @@ type topicKey struct {
 func NewCatalog(p *Policy, cluster *Cluster) *Catalog {
 	c := &Catalog{
 		Policy: p, Cluster: cluster,
-		byName: map[topicKey]*Topic{}, byID: map[TopicID][]*Topic{}, sourceByID: map[TopicID]string{},
+		byName: map[topicKey]*Topic{}, bySource: map[topicKey]*Topic{}, byID: map[TopicID][]*Topic{}, sourceByID: map[TopicID]string{},
 	}
 	if cluster == nil {
 		return c
@@ -80,7 +80,7 @@ func (c *Catalog) add(v *VirtualTopic, source string) {
 	}
 	t := &Topic{Name: name, Source: source, SourceID: c.Cluster.Topics[source], Virtual: v}
 	t.ID = t.PublicID(t.SourceID)
-	c.byName[topicKey{v, name}] = t
+	c.byName[topicKey{v, name}], c.bySource[topicKey{v, source}] = t, t
 	if t.ID != (TopicID{}) {
 		c.byID[t.ID] = append(c.byID[t.ID], t)
 		c.sourceByID[t.SourceID] = source
@@ -138,6 +138,9 @@ func (c *Catalog) BySource(s *Subscription, direction Access, source string) *To
 	v := find(&s.bySource, direction, source)
 	if v == nil {
 		return nil
+	}
+	if t := c.bySource[topicKey{v, source}]; t != nil {
+		return t
 	}
 	name, ok := v.nameOf(source)
 	if !ok {

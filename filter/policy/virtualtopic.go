@@ -107,6 +107,9 @@ func (t *Topic) PublicID(sourceID TopicID) TopicID {
 	if t.Name == t.Source || sourceID == (TopicID{}) {
 		return sourceID
 	}
+	if sourceID == t.SourceID && t.ID != (TopicID{}) {
+		return t.ID
+	}
 	sum := sha256.Sum256(slices.Concat([]byte("headgate topic id\x00"), sourceID[:], []byte(t.Name)))
 	id := TopicID(sum[:16])
 	// Kafka's own ids are version 4 UUIDs. Marking ours as version 8 keeps them apart from those and from reserved ones.

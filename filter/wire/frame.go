@@ -92,7 +92,12 @@ func RequestFrame(correlationID int32, clientID []byte, request kmsg.Request) []
 
 // ResponseFrame encodes a whole response.
 func ResponseFrame(correlationID int32, response kmsg.Response) []byte {
-	return SetSize(response.AppendTo(AppendResponseHeader(nil, correlationID, hasHeaderTags(response))), 0)
+	return ResponseFrameIn(nil, correlationID, response)
+}
+
+// ResponseFrameIn is ResponseFrame in an empty slice that has room for it.
+func ResponseFrameIn(room []byte, correlationID int32, response kmsg.Response) []byte {
+	return SetSize(response.AppendTo(AppendResponseHeader(room, correlationID, hasHeaderTags(response))), 0)
 }
 
 // DecodeRequest fills request from the frame at the front of e, once it is whole. Nothing decoded aliases the input.
