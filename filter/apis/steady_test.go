@@ -22,6 +22,19 @@ func expectNoRecordsCopied(t *testing.T, pipe *wiretest.Pipe) {
 	}
 }
 
+func TestALargeWriteNeverGrowsByLessThanThirtyTwoBytesWhereItHasTaggedFields(t *testing.T) {
+	for name, split := range map[string]func([]byte) []wiretest.Turn{"whole": wiretest.Whole, "streaming": inTurnsOf(socketRead)} {
+		for version, want := range map[int16]int{8: 10, 12: 64, 13: 0} {
+			r, request := newRelay(t), produceTo(version, bulk, "orders")
+			r.split = split
+			r.send(request)
+			if growth := len(r.toBroker.Sent) - len(frameOf(request)); growth != want {
+				t.Errorf("%s, version %d: it grew by %d bytes, want %d", name, version, growth, want)
+			}
+		}
+	}
+}
+
 func TestRecordsAreNotCopiedWhereOnlyIdsOrAFramesHeadChange(t *testing.T) {
 	// By name, only the first topic's name may change its length.
 	topicsAt := func(version int16) []string {
