@@ -1,6 +1,5 @@
 # Everything that a target needs beyond Go, make, a C compiler and Python is installed under .tools.
-# `make e2e`, `make bench` and `make lint` also need a JDK and Maven, and the first and last need Node.js.
-# `make e2e` needs nginx and kcat.
+# BUILD.md lists the exceptions.
 
 PYTHON ?= python3
 # How long `make fuzz` runs each fuzz target.
@@ -26,7 +25,7 @@ stamps = $(addprefix .tools/stamps/,$(1))
 export HEADGATE_ENVOY ?= $(CURDIR)/$(ENVOY)
 
 .DELETE_ON_ERROR:
-.PHONY: build demo test e2e bench bench-reload fuzz generate lint lint-go lint-proto lint-other clean proto-tools suites
+.PHONY: build demo test e2e e2e-kafka e2e-fleet bench bench-reload fuzz generate lint lint-go lint-proto lint-other clean proto-tools downloads soak
 
 build:
 	go build -o bin/headgate ./cmd/headgate
@@ -40,12 +39,19 @@ demo: build $(ENVOY)
 test: build $(ENVOY)
 	go test -count=1 -parallel 8 $(TESTFLAGS) ./...
 
-e2e: build $(ENVOY) $(KAFKA) $(JAVA_CLIENT) $(PYTHON_CLIENT)
-	go test -count=1 -parallel 8 -v $(TESTFLAGS) ./e2e/restrictions -nginx
+# Most suites mostly wait, so two run at once. Those that hold the gateway to a time have the machine to themselves.
+e2e:
+	$(MAKE) downloads
+	$(MAKE) --jobs 2 --output-sync=target e2e-kafka matrix $(SUITES) e2e-fleet
+	$(MAKE) $(TIMED_SUITES)
+
+e2e-kafka: build $(ENVOY) $(KAFKA) $(JAVA_CLIENT) $(PYTHON_CLIENT)
 	go test -count=1 -tags e2e -timeout 20m -v $(TESTFLAGS) ./e2e/kafka
 	go test -count=1 -tags e2e -v $(TESTFLAGS) ./e2e/equivalence
+
+e2e-fleet: build $(ENVOY) $(KAFKA)
+	go test -count=1 -parallel 8 -v $(TESTFLAGS) ./e2e/restrictions -nginx
 	go test -count=1 -tags e2e -parallel 4 -v $(TESTFLAGS) ./e2e/fleet ./examples
-	$(MAKE) matrix suites
 
 bench: build $(ENVOY) $(KAFKA) $(JAVA_CLIENT) $(PYTHON_CLIENT)
 	go run ./bench $(BENCHFLAGS)
@@ -126,12 +132,14 @@ conda = $(addprefix .tools/conda/.installed/,$(subst =,@,$(1)))
 	mkdir -p $(@D) && touch $@
 
 include deploy/packages.mk e2e/clients/matrix/clients.mk
-# Each of these adds its own targets, and its tests to SUITES.
+# Each of these adds its own targets, and its tests to SUITES or TIMED_SUITES.
 include $(wildcard e2e/*/suite.mk)
 
 # VALKEY is known only now.
 bench: $(VALKEY)
 
-suites: $(SUITES)
+# All that is fetched rather than compiled. It comes one thing after another, since Maven's repository has no lock.
+downloads: $(ENVOY) $(KAFKA) $(KAFKA3) $(APICURIO) $(LINTERS) $(NODE_MODULES) $(VALKEY) $(REDIS) $(PROMETHEUS) $(KUBERNETES) \
+	$(PYTHON_CLIENT) $(PYTHON_CURRENT) $(PYTHON_OLD) $(PYTHON_CONFLUENT) $(FASTAVRO)
 
-soak: $(SOAKS)
+soak: soak-fleet soak-zones soak-ledger soak-kube

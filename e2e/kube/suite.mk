@@ -9,4 +9,3 @@ soak-kube: build $(KUBERNETES)
 	go test -count=1 -tags e2e -timeout 20m -v -run Loading $(TESTFLAGS) ./e2e/kube -soak
 
 SUITES += e2e-kube
-SOAKS += soak-kube

@@ -1,10 +1,10 @@
 VALKEY := $(call conda,valkey-server=9.1.0)
+REDIS := $(call conda,redis-server=8.8.0)
 
 .PHONY: e2e-ledger soak-ledger
-SUITES += e2e-ledger
-SOAKS += soak-ledger
+TIMED_SUITES += e2e-ledger
 
-e2e-ledger: build $(ENVOY) $(VALKEY) $(call conda,redis-server=8.8.0)
+e2e-ledger: build $(ENVOY) $(VALKEY) $(REDIS)
 	go test -count=1 -tags e2e -parallel 16 -v $(TESTFLAGS) ./e2e/ledger
 
 soak-ledger: $(VALKEY)

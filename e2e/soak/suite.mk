@@ -1,5 +1,4 @@
 .PHONY: soak-fleet
-SOAKS += soak-fleet
 
 # This needs ip, unshare and nsenter, and either root or user namespaces. Every wait in it has a limit of its own.
 soak-fleet: build $(ENVOY) $(KAFKA) $(JAVA_CLIENT) $(PYTHON_CLIENT) $(VALKEY)

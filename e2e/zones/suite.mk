@@ -1,6 +1,5 @@
 .PHONY: e2e-zones soak-zones
-SUITES += e2e-zones
-SOAKS += soak-zones
+TIMED_SUITES += e2e-zones
 
 # These need ip, unshare and nsenter, and either root or user namespaces.
 e2e-zones: build $(ENVOY) $(KAFKA) $(JAVA_CLIENT) $(PYTHON_CLIENT)
