@@ -50,6 +50,7 @@ type Exchange struct {
 
 // Reset prepares the exchange for another request, and keeps the memory that the data path reuses.
 func (x *Exchange) Reset(header wire.RequestHeader) {
+	clear(x.routes[:cap(x.routes)]) // a spare exchange outlives its connection, and these may be names that a client made up
 	*x = Exchange{Header: header, routes: x.routes[:0]}
 }
 
