@@ -49,6 +49,7 @@ func (c *Conn) relay(e *entry) error {
 	}
 	stale, unread := s.Stale, c.out.requests.Len()
 	s.Stale, s.BrokerReady, s.MayWait = false, c.link.ready(c.now), !in.refreshed && !c.now.Before(in.noLookups)
+	c.usage.attempt++
 	err := s.Request(&e.Exchange, &c.out.requests)
 	if s.Stale && in.refreshed {
 		in.noLookups = c.now.Add(lookupRest)

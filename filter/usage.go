@@ -12,12 +12,15 @@ import (
 type usage struct {
 	conn    *Conn
 	account *limit.Account
-	lanes   [2]map[string]*limit.Lane // by direction and virtual topic
+	lanes   [2]map[string]*lane // by direction and virtual topic
 	// recent spares the look-up when a topic is asked about several times in a row.
 	recent [2]struct {
 		topic *policy.Topic
-		lane  *limit.Lane
+		lane  *lane
 	}
+	// attempt counts the calls of Request. One walks a frame twice and must come to the same size, so it is given the same
+	// answers, although another goroutine may meanwhile change a meter's pace or forget it.
+	attempt uint64
 	// going holds, by direction, the lanes whose turn the request in progress is using.
 	going [2][]*limit.Lane
 
@@ -29,44 +32,64 @@ type usage struct {
 
 var _ apis.Limits = (*usage)(nil)
 
-func (u *usage) lane(t *policy.Topic, direction policy.Access) *limit.Lane {
-	recent := &u.recent[direction]
-	if recent.topic != t || recent.lane.Forgotten() {
-		recent.topic, recent.lane = t, u.laneOf(t.Virtual.Name(), direction)
-	}
-	return recent.lane
+// lane is a limit.Lane with what the current attempt has learnt of it.
+type lane struct {
+	*limit.Lane
+
+	attempt    uint64
+	wait       time.Duration
+	partitions int
 }
 
-func (u *usage) laneOf(name string, direction policy.Access) *limit.Lane {
-	lane := u.lanes[direction][name]
-	if lane == nil || lane.Forgotten() {
-		if u.lanes[direction] == nil {
-			u.lanes[direction] = map[string]*limit.Lane{}
-		}
-		lane = u.account.Meter(name, direction).NewLane()
-		u.lanes[direction][name] = lane
+func (u *usage) lane(t *policy.Topic, direction policy.Access) *lane {
+	recent := &u.recent[direction]
+	if recent.topic != t {
+		recent.topic, recent.lane = t, u.laneOf(t.Virtual.Name(), direction)
 	}
-	return lane
+	l := recent.lane
+	if l.attempt != u.attempt {
+		if *l = (lane{Lane: l.Lane, attempt: u.attempt}); l.Forgotten() {
+			l.Lane = u.account.Meter(t.Virtual.Name(), direction).NewLane()
+		}
+	}
+	return l
+}
+
+func (u *usage) laneOf(name string, direction policy.Access) *lane {
+	l := u.lanes[direction][name]
+	if l == nil {
+		if u.lanes[direction] == nil {
+			u.lanes[direction] = map[string]*lane{}
+		}
+		l = &lane{Lane: u.account.Meter(name, direction).NewLane(), attempt: u.attempt}
+		u.lanes[direction][name] = l
+	}
+	return l
 }
 
 func (u *usage) Wait(t *policy.Topic, direction policy.Access) time.Duration {
-	lane := u.lane(t, direction)
-	if lane.Going() {
-		return 0
+	l := u.lane(t, direction)
+	if l.Going() || l.wait > 0 {
+		return l.wait
 	}
 	size := 1
 	if direction == policy.Produce {
 		size = u.conn.intake.current.Header.Size
 	}
-	wait := lane.Wait(t.Virtual.Quota(direction), size, u.conn.now)
-	if lane.Going() {
-		u.going[direction] = append(u.going[direction], lane)
+	if l.wait = l.Wait(t.Virtual.Quota(direction), size, u.conn.now); l.Going() {
+		u.going[direction] = append(u.going[direction], l.Lane)
 	}
-	return wait
+	return l.wait
 }
 
 func (u *usage) FetchSize(t *policy.Topic) int {
 	return u.lane(t, policy.Consume).FetchSize(u.conn.now)
+}
+
+func (u *usage) AddPartitions(t *policy.Topic, more int) int {
+	l := u.lane(t, policy.Consume)
+	l.partitions += more
+	return l.partitions
 }
 
 func (u *usage) Debt(t *policy.Topic, direction policy.Access) time.Duration {

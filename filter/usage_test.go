@@ -2,6 +2,7 @@ package filter
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"math"
 	"slices"
@@ -353,6 +354,67 @@ func TestAFetchOfSeveralTopicsAsksForTheSumOfTheirSharesInAnyOrder(t *testing.T)
 		if sent := s.brokerAnswers().(*kmsg.FetchRequest); sent.MaxBytes != 10_000+50 {
 			t.Errorf("in the order %v it asked for %d bytes", order, sent.MaxBytes)
 		}
+	}
+}
+
+func TestSourcesUnderOneQuotaSplitOneShareOfAFetch(t *testing.T) {
+	const share, whole = 10_000, 1 << 20
+	for name, c := range map[string]struct {
+		ids                 []byte
+		total, perPartition int32
+	}{
+		"several sources":      {[]byte{2, 3, 4, 5}, share, whole},
+		"one source, repeated": {[]byte{2, 2, 2, 2}, share, whole},
+		"beside a free topic":  {[]byte{2, 3, 4, 5, 6}, whole, share / 4},
+	} {
+		w, request := newWorld(t), fetch()
+		for i, source := range []string{"team.a", "team.b", "team.c", "team.d", "fresh"} {
+			w.cluster.Topics[source] = policy.TopicID{byte(2 + i)}
+		}
+		w.spec.VirtualTopics["team.*"] = &api.PolicyTopic{Source: "team.*", Consume: &api.ConsumeControls{Quota: batchesASecond(100)}}
+		w.spec.VirtualTopics["fresh"].Consume, w.spec.Subscriptions["acme"].Consume = &api.ConsumeControls{}, []string{"team.*", "fresh"}
+		w.publish()
+		partitions := request.Topics[0].Partitions
+		request.Topics = nil
+		for _, id := range c.ids {
+			request.Topics = append(request.Topics, kmsg.FetchRequestTopic{TopicID: policy.TopicID{id}, Partitions: partitions})
+		}
+		s := w.linked()
+		s.send(request)
+		sent := s.brokerAnswers().(*kmsg.FetchRequest)
+		for _, topic := range sent.Topics[:4] {
+			if got := topic.Partitions[0].PartitionMaxBytes; sent.MaxBytes != c.total || got != c.perPartition {
+				t.Errorf("%s: it asked for %d bytes, and %d of one partition", name, sent.MaxBytes, got)
+			}
+		}
+	}
+}
+
+// meddled changes the meters after each question, as another goroutine may.
+type meddled struct {
+	apis.Limits
+
+	meddle func()
+}
+
+func (m meddled) Wait(t *policy.Topic, direction policy.Access) time.Duration {
+	defer m.meddle()
+	return m.Limits.Wait(t, direction)
+}
+
+func TestAWaitThatEndsWhileAFetchIsBeingEditedDoesNotChangeItsSize(t *testing.T) {
+	w := newWorld(t)
+	w.cluster.Topics["fresh"] = policy.TopicID{2}
+	w.spec.VirtualTopics["fresh"].Consume, w.spec.Subscriptions["acme"].Consume = &api.ConsumeControls{}, []string{"orders", "fresh"}
+	s, both := inDebt(w.ration(batchesASecond(1))), fetch()
+	both.Topics = append(both.Topics, kmsg.FetchRequestTopic{TopicID: policy.TopicID{2}, Partitions: both.Topics[0].Partitions})
+	s.conn.session.Limits = meddled{s.conn.session.Limits, func() { w.limits.Forget(func(_, _ string) bool { return false }) }}
+	s.send(both)
+	if size := 4 + int(binary.BigEndian.Uint32(s.toBroker)); size != len(s.toBroker) {
+		t.Fatalf("the broker was sent %d bytes as a frame of %d", len(s.toBroker), size)
+	}
+	if sent, _ := s.brokerReads(); len(sent.(*kmsg.FetchRequest).Topics) != 1 {
+		t.Errorf("sent %+v", sent)
 	}
 }
 

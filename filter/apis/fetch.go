@@ -86,18 +86,23 @@ func (s *Session) fetchShare(t *policy.Topic) int {
 	return min(max(1, s.Limits.FetchSize(t)), MaxFetchBytes)
 }
 
-// sizeFetch adds t's share to what a Fetch may ask for, if t's turn has come. Among other topics, its partitions split that share.
+// sizeFetch reports whether t's turn has come. The rehearsal adds each quota's share to what a Fetch may ask for, once
+// however many sources it covers. If the Fetch then asks for more, all that quota's partitions split its share.
 func (s *Session) sizeFetch(t *policy.Topic, partitions int) (going bool) {
 	w, share := &s.in, s.fetchShare(t)
 	if w.partitionSize = 0; share == 0 {
 		return false
 	}
-	if share < MaxFetchBytes && (w.topics > 0 || !w.LastTopic()) {
-		w.partitionSize = max(1, share/partitions)
+	switch {
+	case w.rehearsal:
+		if share == MaxFetchBytes || s.Limits.AddPartitions(t, partitions) == partitions {
+			w.fetchSize = min(w.fetchSize+share, MaxFetchBytes)
+		}
+	case share < w.fetchSize:
+		w.partitionSize = max(1, share/max(partitions, s.Limits.AddPartitions(t, 0)))
 	}
 	w.heedConversion(t)
 	w.waiting = s.waitingIn(t)
-	w.fetchSize = min(w.fetchSize+share, MaxFetchBytes)
 	return true
 }
 

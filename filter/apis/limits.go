@@ -28,6 +28,8 @@ type Limits interface {
 	Wait(t *policy.Topic, direction policy.Access) time.Duration
 	// FetchSize is the most that a Fetch of t, whose wait is over, may ask for.
 	FetchSize(t *policy.Topic) int
+	// AddPartitions counts more partitions under t's quota, and returns how many this call of Request has counted there.
+	AddPartitions(t *policy.Topic, more int) int
 	// Debt is how long the next request for t would wait.
 	Debt(t *policy.Topic, direction policy.Access) time.Duration
 	// Carry counts traffic that has passed.

@@ -38,7 +38,7 @@ func readRequestHead(r *wire.Reader, layout wire.Layout) (requestHead, error) {
 func (s *Session) relayWhole(x *Exchange, e *wire.Editor, head requestHead, newHead func(topics, rest int) []byte) error {
 	gathering := false
 	start := func(rehearsal bool) {
-		s.in = walk{Cursor: head.topics, asReplica: s.in.asReplica, weakAcks: s.in.weakAcks, rehearsal: rehearsal}
+		s.in = walk{Cursor: head.topics, asReplica: s.in.asReplica, weakAcks: s.in.weakAcks, fetchSize: s.in.fetchSize, rehearsal: rehearsal}
 		s.in.gathering, x.routes, x.refused, x.faulty = gathering, x.routes[:0], nil, nil
 	}
 	rehearse := func() error {

@@ -129,6 +129,7 @@ func sessionUnder(t failer, spec *api.Policy) *Session {
 type unlimited struct{}
 
 func (unlimited) Wait(*policy.Topic, policy.Access) time.Duration  { return 0 }
+func (unlimited) AddPartitions(_ *policy.Topic, more int) int      { return more }
 func (unlimited) FetchSize(*policy.Topic) int                      { return MaxFetchBytes }
 func (unlimited) Debt(*policy.Topic, policy.Access) time.Duration  { return 0 }
 func (unlimited) Carry(*policy.Topic, policy.Access, int64, int64) {}
