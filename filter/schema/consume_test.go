@@ -151,7 +151,7 @@ func TestAGatewayThatHasMetNoUnknownSchemaStillStopsAcquiringSoonAfterAnOutageBe
 		age     time.Duration
 		stalled bool
 		looks   int
-	}{{20 * time.Second, false, 0}, {21 * time.Second, false, 1}, {41 * time.Second, true, 2}} {
+	}{{20 * time.Second, false, 0}, {21 * time.Second, false, 1}, {21 * time.Second, false, 1}, {41 * time.Second, true, 2}} {
 		if stalled := rules.Stalled("acme", arrival.Add(step.age)); stalled != step.stalled || len(source.Asked) != step.looks {
 			t.Errorf("after %v: stalled is %v, and %d looks were asked for", step.age, stalled, len(source.Asked))
 		}

@@ -29,7 +29,9 @@ type Rules struct {
 	redactors atomic.Pointer[redactors]
 	// stalledSince is the last time at which a record was found that needs a newer look at the registry.
 	stalledSince atomic.Pointer[time.Time]
-	sightings    sightings
+	// askedAt is the second in which a share group last asked for a look. More would crowd out those who wait for one.
+	askedAt   atomic.Int64
+	sightings sightings
 }
 
 // replacement is a constant, or with a hasher a keyed hash.
@@ -135,7 +137,7 @@ func (r *Rules) Stalled(subscription string, now time.Time) bool {
 	}
 	view, since := r.source.View(), r.stalledSince.Load()
 	stalled := view == nil || now.Sub(view.AsOf) > staleViewAfter || since != nil && view.AsOf.Before(*since) || r.redactorsFor(view).fault != nil
-	if stalled || now.Sub(view.AsOf) > renewViewAfter {
+	if (stalled || now.Sub(view.AsOf) > renewViewAfter) && r.askedAt.Swap(now.Unix()) != now.Unix() {
 		r.source.Refresh(subscription, func() {})
 	}
 	return stalled
