@@ -87,6 +87,7 @@ func launchFranz(t *testing.T, trusted *testbed.Authority) func(role) client {
 		options := []kgo.Opt{
 			kgo.SeedBrokers(bootstraps()...), kgo.DialTLSConfig(trusted.TLS()), testbed.As(testbed.ScramSHA512, r.subscription).Option(),
 			kgo.RecordPartitioner(kgo.ManualPartitioner()),
+			kgo.AlwaysRetryEOF(), // the tap, like a balancer, accepts and closes while its gateway is dead
 		}
 		switch {
 		case r.consumes != "":

@@ -37,6 +37,11 @@ func (r *rig) deal(t *testing.T, random *rand.Rand) []fault {
 	}
 	gateway := func(zone int) casualty { return mortal(t, r.gateways[zone].ID, r.gateways[zone].Process) }
 	controlPlane := mortal(t, "control plane 2", r.fleet.ControlPlanes[1].Process)
+	controlPlane.revive = func() {
+		r.breaking.Lock()
+		defer r.breaking.Unlock()
+		r.fleet.ControlPlanes[1].Revive()
+	}
 	registry, ledger := mortal(t, "the registry", r.registry.Process), mortal(t, "the ledger", r.ledger.Process)
 	// To show leaks it must live on, so it is only frozen.
 	signal := func(s syscall.Signal) func() {

@@ -35,8 +35,10 @@ func (l *reloads) step() {
 		go l.visit(gateway, config.generation)
 	}
 	if l.saves++; l.saves%brokenEvery == 0 {
+		l.rig.breaking.Lock()
+		defer l.rig.breaking.Unlock()
 		l.rig.fleet.SaveText([]byte("groups: ["))
-		return
+		time.Sleep(reloadEvery)
 	}
 	config.advance()
 	l.rig.fleet.Save(config.document)

@@ -7,6 +7,7 @@ import (
 	"net"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -28,6 +29,9 @@ var zones = []string{"a", "b", "c"}
 
 // A rig is all the servers. Its first gateway and its first control plane are the survivors, which are never killed.
 type rig struct {
+	// breaking is held while the file does not load, since a control plane refuses to start on such a one.
+	breaking sync.Mutex
+
 	cluster   *testbed.Kafka
 	fleet     *testbed.Fleet
 	gateways  []*testbed.Member
