@@ -180,12 +180,23 @@ func TestAThrottledFetchIsAnsweredInItsOwnTimeWithItsPartitionsAndNoRecords(t *t
 	}
 }
 
-func TestOneTopicsQuotaDoesNotHoldUpAnotherInTheSameFetch(t *testing.T) {
-	w := newWorld(t)
+// alsoConsumingFresh grants a second topic, under a quota that may be nil. It takes effect with the next ration.
+func (w *world) alsoConsumingFresh(quota *api.Quota) *world {
 	w.cluster.Topics["fresh"] = policy.TopicID{2}
-	w.spec.VirtualTopics["fresh"].Consume, w.spec.Subscriptions["acme"].Consume = &api.ConsumeControls{}, []string{"orders", "fresh"}
-	s, both := inDebt(w.ration(batchesASecond(1))), fetch()
+	w.spec.VirtualTopics["fresh"].Consume = &api.ConsumeControls{Quota: quota}
+	w.spec.Subscriptions["acme"].Consume = []string{"orders", "fresh"}
+	return w
+}
+
+func fetchWithFresh() *kmsg.FetchRequest {
+	both := fetch()
 	both.Topics = append(both.Topics, kmsg.FetchRequestTopic{TopicID: policy.TopicID{2}, Partitions: both.Topics[0].Partitions})
+	return both
+}
+
+func TestOneTopicsQuotaDoesNotHoldUpAnotherInTheSameFetch(t *testing.T) {
+	w := newWorld(t).alsoConsumingFresh(nil)
+	s, both := inDebt(w.ration(batchesASecond(1))), fetchWithFresh()
 	s.send(both)
 	sent := s.brokerAnswers(func(_ kmsg.Request, r kmsg.Response) {
 		answer := r.(*kmsg.FetchResponse)
@@ -329,11 +340,8 @@ func TestANewProducerIdCannotHideBehindAKnownOne(t *testing.T) {
 }
 
 func TestAQuotaCapsItsOwnTopicsPartitionsAndNotTheRestOfAFetch(t *testing.T) {
-	w := newWorld(t)
-	w.cluster.Topics["fresh"] = policy.TopicID{2}
-	w.spec.VirtualTopics["fresh"].Consume, w.spec.Subscriptions["acme"].Consume = &api.ConsumeControls{}, []string{"orders", "fresh"}
-	s, both := w.ration(batchesASecond(1)).linked(), fetch()
-	both.Topics = append(both.Topics, kmsg.FetchRequestTopic{TopicID: policy.TopicID{2}, Partitions: both.Topics[0].Partitions})
+	w := newWorld(t).alsoConsumingFresh(nil)
+	s, both := w.ration(batchesASecond(1)).linked(), fetchWithFresh()
 	s.send(both)
 	sent := s.brokerAnswers().(*kmsg.FetchRequest)
 	if sent.MaxBytes != 1<<20 || sent.Topics[0].Partitions[0].PartitionMaxBytes != batchBytes/10 || sent.Topics[1].Partitions[0].PartitionMaxBytes != 1<<20 {
@@ -343,13 +351,9 @@ func TestAQuotaCapsItsOwnTopicsPartitionsAndNotTheRestOfAFetch(t *testing.T) {
 
 func TestAFetchOfSeveralTopicsAsksForTheSumOfTheirSharesInAnyOrder(t *testing.T) {
 	for _, order := range [][2]int{{0, 1}, {1, 0}} {
-		w := newWorld(t)
-		w.cluster.Topics["fresh"] = policy.TopicID{2}
-		w.spec.VirtualTopics["fresh"].Consume = &api.ConsumeControls{Quota: &api.Quota{MessagesPerSecond: new(int64(500))}}
-		w.spec.Subscriptions["acme"].Consume = []string{"orders", "fresh"}
-		s, both := w.ration(&api.Quota{BytesPerSecond: new(int64(100_000))}).linked(), fetch()
-		topics := []kmsg.FetchRequestTopic{both.Topics[0], {TopicID: policy.TopicID{2}, Partitions: both.Topics[0].Partitions}}
-		both.Topics = []kmsg.FetchRequestTopic{topics[order[0]], topics[order[1]]}
+		w := newWorld(t).alsoConsumingFresh(&api.Quota{MessagesPerSecond: new(int64(500))})
+		s, both := w.ration(&api.Quota{BytesPerSecond: new(int64(100_000))}).linked(), fetchWithFresh()
+		both.Topics = []kmsg.FetchRequestTopic{both.Topics[order[0]], both.Topics[order[1]]}
 		s.send(both)
 		if sent := s.brokerAnswers().(*kmsg.FetchRequest); sent.MaxBytes != 10_000+50 {
 			t.Errorf("in the order %v it asked for %d bytes", order, sent.MaxBytes)
@@ -403,11 +407,8 @@ func (m meddled) Wait(t *policy.Topic, direction policy.Access) time.Duration {
 }
 
 func TestAWaitThatEndsWhileAFetchIsBeingEditedDoesNotChangeItsSize(t *testing.T) {
-	w := newWorld(t)
-	w.cluster.Topics["fresh"] = policy.TopicID{2}
-	w.spec.VirtualTopics["fresh"].Consume, w.spec.Subscriptions["acme"].Consume = &api.ConsumeControls{}, []string{"orders", "fresh"}
-	s, both := inDebt(w.ration(batchesASecond(1))), fetch()
-	both.Topics = append(both.Topics, kmsg.FetchRequestTopic{TopicID: policy.TopicID{2}, Partitions: both.Topics[0].Partitions})
+	w := newWorld(t).alsoConsumingFresh(nil)
+	s, both := inDebt(w.ration(batchesASecond(1))), fetchWithFresh()
 	s.conn.session.Limits = meddled{s.conn.session.Limits, func() { w.limits.Forget(func(_, _ string) bool { return false }) }}
 	s.send(both)
 	if size := 4 + int(binary.BigEndian.Uint32(s.toBroker)); size != len(s.toBroker) {
