@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"errors"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -70,9 +71,15 @@ func (l *Listener) trust(providers oidc.Trust) {
 	l.verifier.Swap(l.gateway.keyring.Open(providers)).Close()
 }
 
-// CheckToken implements [filter.Gateway].
+// CheckToken implements [filter.Gateway]. A token whose providers change while it waits for keys is put to the new ones.
 func (l *Listener) CheckToken(token string, done func(filter.Token)) bool {
-	return l.verifier.Load().Check(token, done)
+	verifier := l.verifier.Load()
+	return verifier.Check(token, func(verdict filter.Token) {
+		overtaken := errors.Is(verdict.Err, filter.ErrProviderDown) && l.verifier.Load() != verifier
+		if !overtaken || !l.CheckToken(token, done) {
+			done(verdict)
+		}
+	})
 }
 
 // visit belongs to one connection. All that it says goes with the last catalog that it gave, so one cluster's password

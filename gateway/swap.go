@@ -2,11 +2,9 @@ package gateway
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
-	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/directory"
 	"github.com/headgate/headgate/gateway/oidc"
@@ -28,13 +26,8 @@ func (l *Listener) resolve() {
 			l.target = g.clusterFor(access)
 		}
 	}
-	// One at a time, so that a provider whose secret is missing holds up no other.
-	var trusted oidc.Trust
-	providers := l.spec.GetIdentityProviders()
-	for _, name := range slices.Sorted(maps.Keys(providers)) {
-		one, err := oidc.ReadTrust(map[string]*api.IdentityProvider{name: providers[name]}, g.readSecret)
-		trusted, l.fault = append(trusted, one...), errors.Join(l.fault, err)
-	}
+	trusted, fault := oidc.ReadTrust(l.spec.GetIdentityProviders(), g.readSecret)
+	l.fault = errors.Join(l.fault, fault)
 	l.trust(trusted)
 	l.bindSchemas(l.spec)
 }

@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter"
 	"github.com/headgate/headgate/internal/testbed"
 )
@@ -143,5 +144,22 @@ func TestKeysOutliveAChangeOfPolicyAndEndWithTheLast(t *testing.T) {
 		time.AfterFunc(time.Second, next.Close)
 		r.expect(next, r.Token("app"), filter.ErrProviderDown)
 		r.keyring.Wait()
+	})
+}
+
+func TestAProviderWhoseAuthorityIsMissingIsDownAndSharesNoKeys(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		missing := errors.New("it has not come")
+		spec := &api.IdentityProvider{Issuer: issuer, Audience: testbed.Audience, Ca: &api.Secret{}}
+		trust, err := ReadTrust(map[string]*api.IdentityProvider{"private": spec}, func(*api.Secret) (string, error) { return "", missing })
+		if !errors.Is(err, missing) {
+			t.Errorf("reading gave %v", err)
+		}
+		r.expect(r.open(), r.Token("app"), nil)
+		v := r.keyring.Open(trust)
+		if took := r.expect(v, r.Token("app"), filter.ErrProviderDown); took > fetchGap+fetchTimeout {
+			t.Errorf("the verdict took %v", took)
+		}
+		r.expect(v, r.Token("app"), missing)
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/internal/secret"
 )
 
 // Trust is a policy's identity providers, with their secrets read.
@@ -22,11 +23,14 @@ type provider struct {
 }
 
 // origin is where keys come from. Providers with the same one share them.
-type origin struct{ issuer, jwksURL, ca string }
+type origin struct {
+	issuer, jwksURL, ca string
+	caMissing           bool
+}
 
-// ReadTrust starts nothing, and uses no network.
-func ReadTrust(specs map[string]*api.IdentityProvider, read func(*api.Secret) (string, error)) (Trust, error) {
-	var trust Trust
+// ReadTrust starts nothing, and uses no network. Even with an error it returns every provider, because a client whose
+// token is refused gives up. One whose ca is missing is like one that does not answer.
+func ReadTrust(specs map[string]*api.IdentityProvider, read secret.Reader) (trust Trust, faults error) {
 	for _, name := range slices.Sorted(maps.Keys(specs)) {
 		spec := specs[name]
 		p := provider{
@@ -41,11 +45,12 @@ func ReadTrust(specs map[string]*api.IdentityProvider, read func(*api.Secret) (s
 			p.transport, err = newTransport(p.origin.ca)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("the ca of identity provider %q: %w", name, err)
+			err = fmt.Errorf("the ca of identity provider %q: %w", name, err)
+			p.origin.caMissing, p.transport = true, unreachable{err}
 		}
-		trust = append(trust, p)
+		trust, faults = append(trust, p), errors.Join(faults, err)
 	}
-	return trust, nil
+	return trust, faults
 }
 
 // Inspect fetches the providers' keys once, as a gateway would, and counts those that it could use.

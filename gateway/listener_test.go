@@ -1,0 +1,45 @@
+package gateway
+
+import (
+	"os"
+	"testing"
+	"time"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter"
+	"github.com/headgate/headgate/internal/testbed"
+)
+
+func checkToken(t *testing.T, l *Listener, token string) <-chan filter.Token {
+	t.Helper()
+	verdicts := make(chan filter.Token, 1)
+	if !l.CheckToken(token, func(verdict filter.Token) { verdicts <- verdict }) {
+		t.Fatal("the gateway is too busy for one token")
+	}
+	return verdicts
+}
+
+// A client that is refused gives up, so a secret that is still on its way must not lead to a refusal.
+func TestATokenWaitsForItsProvidersAuthorityToArrive(t *testing.T) {
+	authority := testbed.NewAuthority(t)
+	private, public := testbed.StartProvider(t, authority, time.Hour), testbed.StartProvider(t, nil, time.Hour)
+	g := startJoined(t)
+	l := mustLoad(t, g, edited(liveSpec(testbed.StartFake(t, 1)), func(p *api.Policy) {
+		p.IdentityProviders = map[string]*api.IdentityProvider{
+			"private": {Issuer: private.Issuer, Audience: testbed.Audience, Ca: theSecret},
+			"public":  {Issuer: public.Issuer, Audience: testbed.Audience},
+		}
+	}))
+
+	// Checks run in order, so the first is waiting once the second has its verdict.
+	waiting := checkToken(t, l, private.Token("app"))
+	if verdict := <-checkToken(t, l, public.Token("app")); verdict.Err != nil {
+		t.Errorf("a provider that lacks nothing is held up: %v", verdict.Err)
+	}
+	ca, err := os.ReadFile(authority.File)
+	testbed.Must(t, err)
+	supply(g, string(ca), "g/a")
+	if verdict := <-waiting; verdict.Err != nil || verdict.Subject != "app" {
+		t.Errorf("got %+v", verdict)
+	}
+}
