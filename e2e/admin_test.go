@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -175,6 +177,40 @@ func TestReadinessAndDrain(t *testing.T) {
 	o.await("/readyz", http.StatusServiceUnavailable, "draining")
 	o.await("/healthz", http.StatusOK)
 	o.awaitAudit(`"command":"drain"`, `"ended","reason":"drain"`)
+}
+
+func TestAFailedTLSHandshakeIsAnEventAndAProbeIsNone(t *testing.T) {
+	t.Parallel()
+	own, strangers := testbed.NewAuthority(t), testbed.NewAuthority(t)
+	o := newOperated(t, startCluster(t, 1).Settings())
+	o.Listener["tls"] = testbed.With(own.Settings("127.0.0.1"), testbed.Object{"clientCa": own.Reference()})
+	gateway := testbed.Run(t, o.Config)
+	o.await("/readyz", http.StatusOK)
+	const balancer testbed.Host = "127.0.0.8"
+	testbed.Must(t, balancer.Connect(t, gateway.Address, nil).Close())
+	reset := balancer.Connect(t, gateway.Address, nil).Conn.(*net.TCPConn)
+	testbed.Must(t, errors.Join(reset.SetLinger(0), reset.Close()))
+
+	foreign := strangers.TLS("acme.example.test")
+	foreign.RootCAs = own.TLS().RootCAs
+	for fault, config := range map[string]*tls.Config{
+		"WRONG_VERSION_NUMBER": nil, "ALERT_BAD_CERTIFICATE": strangers.TLS(),
+		"PEER_DID_NOT_RETURN_A_CERTIFICATE": own.TLS(), "CERTIFICATE_VERIFY_FAILED": foreign,
+	} {
+		conn := testbed.Host("127.0.0.9").Connect(t, gateway.Address, nil)
+		if config != nil {
+			config.ServerName = "127.0.0.1"
+			conn = &testbed.Conn{Conn: tls.Client(conn, config)}
+		}
+		if conn.SignIn(acme, 1) == nil {
+			t.Fatalf("a client signed in, want %s", fault)
+		}
+		o.awaitAudit(`"client_fault","reason":"tls_handshake".*"127\.0\.0\.9".*failed: \w*` + fault)
+	}
+	o.await("/why?q=127.0.0.9", http.StatusOK, "The TLS handshake failed")
+	if text := o.awaitAudit(); strings.Contains(text, string(balancer)) {
+		t.Errorf("a probe is in the audit log:\n%s", text)
+	}
 }
 
 func TestOnlyARealStartOpensTheAuditLog(t *testing.T) {

@@ -82,6 +82,13 @@ func reasonOf(kind EventKind, err error) string {
 	return "malformed"
 }
 
+// FailedHandshake comes just before [Conn.Closed], if the proxy has ended the client's TLS handshake for that fault.
+func (c *Conn) FailedHandshake(fault string) {
+	if !c.closing.started() {
+		c.report(ClientFault, because("tls_handshake", "the TLS handshake failed: %s", fault))
+	}
+}
+
 func (c *Conn) report(kind EventKind, err error) {
 	c.gateway.Report(Event{Kind: kind, Reason: reasonOf(kind, err), Client: c.address, Credential: c.credential, Err: err})
 }

@@ -69,6 +69,14 @@ func TestAStrangerCountsAgainstAPartnerOnlyFromItsOwnAddress(t *testing.T) {
 	f.want(why("globex 203.0.113.9:50312"), "From its address", "Only events from 203.0.113.9 are shown")
 }
 
+func TestAFailedHandshakeFromAPartnersAddressIsOnItsPage(t *testing.T) {
+	f := newFleet(t, "east")
+	failed := eventOf("", "client_fault", "tls_handshake", time.Second)
+	failed.Detail = "TLSV1_ALERT_UNKNOWN_CA"
+	f.reports[0].Events = []*api.RecentEvent{eventOf("globex", signedIn, "", time.Minute), failed}
+	f.want(why("globex"), "globex is not connected From its address: the TLS handshake failed", failed.GetDetail())
+}
+
 func TestTheConfigurationAloneCanSayWhy(t *testing.T) {
 	f := newFleet(t, "east")
 	f.want(why("idle"), "idle cannot connect No listener admits it", "the listener publishes none of its virtual topics")

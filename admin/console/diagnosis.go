@@ -16,7 +16,7 @@ const (
 	maxCharts                = 12
 )
 
-const unseenAdvice = "A connection that fails in DNS, at a firewall or in the TLS handshake never gets as far as the filter. " +
+const unseenAdvice = "A connection that fails in DNS or at a firewall never gets this far, and a failed TLS handshake is known only by its address. " +
 	"Check the host and port that the client dials, and that it trusts the listener's certificate."
 
 const arrivedAdvice = "It has signed in lately, so its credential and the bootstrap address work. " +

@@ -67,6 +67,11 @@ var reasons = map[string]words{
 	"untrusted_proxy":       {"A PROXY header from a peer that is not trusted", "If the peer is your load balancer, add it to the listener's `proxyProtocol.trusted`.", alone},
 
 	// Connections.
+	"tls_handshake": {
+		"The TLS handshake failed",
+		"`WRONG_VERSION_NUMBER` is a client without TLS. An `ALERT` or `DECRYPTION_FAILED` most often means that it does not accept the listener's " +
+			"certificate. With `CERTIFICATE_VERIFY_FAILED` or `PEER_DID_NOT_RETURN_A_CERTIFICATE`, it needs a valid one under `clientCa`.", quoted,
+	},
 	"connection_limit": {
 		"As many connections as it may have",
 		"Each client needs one for each broker. Have the partner close idle ones, or raise `connection.perSubLimit` or `perAddressLimit`.", alone,

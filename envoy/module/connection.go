@@ -166,7 +166,24 @@ func (c *connection) abort() {
 	c.host.close(closeNoFlush)
 }
 
-func (c *connection) onEnd() { c.onClosed(c.host.brokerFailure()) }
+func (c *connection) onEnd() {
+	if !c.heard && !c.closed {
+		c.reportHandshake()
+	}
+	c.onClosed(c.host.attribute(attributeUpstreamFailure))
+}
+
+// reportHandshake takes the TLS library's last complaint from Envoy's list of them. A balancer's probe that sends nothing
+// leaves none, or only the kernel's.
+func (c *connection) reportHandshake() {
+	defer contain(nil)
+	const library = ":SSL routines:"
+	failure := c.host.attribute(attributeDownstreamFailure)
+	if at := strings.LastIndex(failure, library); at >= 0 {
+		_, fault, _ := strings.Cut(failure[at+len(library):], ":") // after the function's name
+		c.conn.FailedHandshake(strings.TrimSuffix(fault, ":TLS_error_end"))
+	}
+}
 
 func (c *connection) onDestroy() { c.onClosed("") }
 

@@ -20,7 +20,8 @@ const (
 	eventRemoteClose = 0
 	eventLocalClose  = 1
 
-	attributeUpstreamFailure = 52
+	attributeDownstreamFailure = 39
+	attributeUpstreamFailure   = 52
 )
 
 // host is Envoy's side of one connection. Only that connection's worker may use it.
@@ -88,10 +89,10 @@ func (h host) serverName() string {
 	return string(bytesOf(name))
 }
 
-func (h host) brokerFailure() string {
-	var reason C.buffer
-	C.envoy_dynamic_module_callback_network_filter_get_attribute_string(C.handle(h), attributeUpstreamFailure, &reason) //nolint:gocritic // it objects to code that cgo generates
-	return string(bytesOf(reason))
+func (h host) attribute(id C.int) string {
+	var value C.buffer
+	C.envoy_dynamic_module_callback_network_filter_get_attribute_string(C.handle(h), id, &value) //nolint:gocritic // it objects to code that cgo generates
+	return string(bytesOf(value))
 }
 
 func (h host) setState(key, value string) bool {
