@@ -96,12 +96,7 @@ func TestABrokerIsReachedStraightAfterARestart(t *testing.T) {
 		gateway, ports := runGateway(t, startCluster(t, 3).Settings())
 		for id := range int32(3) {
 			gateway.Restart()
-			var conn *testbed.Conn
-			testbed.Eventually(t, func() (err error) {
-				conn, err = testbed.Dial(ports.Broker(id), nil)
-				return err
-			})
-			testbed.Must(t, conn.SignIn(acme, 1))
+			conn := signIn(t, ports.Broker(id), nil)
 			testbed.Must(t, produce(conn, id, []byte("first request")))
 			testbed.Must(t, conn.Close())
 		}

@@ -17,26 +17,28 @@ type Gateway struct {
 
 	// Address is the listener's own.
 	Address string
+	// last is the one that Envoy listens on last.
+	last string
 }
 
-// Run starts a gateway with `headgate run`, and returns when its listener is bound.
+// Run starts a gateway with `headgate run`, and returns when its listener has all its ports.
 func Run(t T, config Config) *Gateway {
 	t.Helper()
 	process := start(t, "the gateway", config.Env,
 		CLI(t), "run", "-c", config.Write(t), "--envoy", Envoy(t), "--workers", strconv.Itoa(Workers))
-	return listening(process, config.address(t))
+	return config.listening(process)
 }
 
 // RunRendered starts a gateway with `headgate render` and `envoy -c`, so that the process is Envoy itself.
 func RunRendered(t T, config Config) *Gateway {
 	t.Helper()
-	return RunEnvoy(t, writeFile(t, "envoy.yaml", render(t, config)), config.address(t), config.Env...)
+	return config.listening(startEnvoy(t, writeFile(t, "envoy.yaml", render(t, config)), config.Env))
 }
 
 // RunEdited is RunRendered with a change to the rendered file's listeners, as an operator might make by hand.
 func RunEdited(t T, config Config, edit func(listener Object)) *Gateway {
 	t.Helper()
-	return RunEnvoy(t, writeYAML(t, renderEdited(t, config, edit)), config.address(t), config.Env...)
+	return config.listening(startEnvoy(t, writeYAML(t, renderEdited(t, config, edit)), config.Env))
 }
 
 // RunDocument is RunRendered for a whole configuration, and with so many workers. It returns when address is bound.
@@ -62,9 +64,9 @@ func KeepOnlyTCPProxy(t T, listener Object) Object {
 }
 
 // RunEnvoy starts Envoy on a file of its own configuration, and returns when address is bound.
-func RunEnvoy(t T, file, address string, env ...string) *Gateway {
+func RunEnvoy(t T, file, address string) *Gateway {
 	t.Helper()
-	return listening(startEnvoy(t, file, env), address)
+	return listening(startEnvoy(t, file, nil), address)
 }
 
 // FailRendered is RunRendered for a gateway that must refuse to start. It returns the log.
@@ -109,7 +111,7 @@ func (g *Gateway) Restart() {
 	g.t.Helper()
 	g.Stop()
 	g.start()
-	g.awaitListening(g.Address)
+	g.awaitListening(g.last)
 }
 
 // Dig returns what lies at a path of keys and indexes in a decoded YAML document.
@@ -148,10 +150,19 @@ func renderEdited(t T, config Config, edit func(listener Object)) Object {
 func listening(process *Process, address string) *Gateway {
 	process.t.Helper()
 	process.awaitListening(address)
-	return &Gateway{Process: process, Address: address}
+	return &Gateway{Process: process, Address: address, last: address}
 }
 
-func (c Config) address(t T) string {
+// listening waits for the last broker's port, since Envoy listens on a listener's ports one after another.
+func (c Config) listening(process *Process) *Gateway {
+	t := process.t
 	t.Helper()
-	return Dig[string](t, c.Listener, "bind")
+	address := Dig[string](t, c.Listener, "bind")
+	last := address
+	if routing, byPort := c.Listener["ports"]; byPort {
+		last = Loopback(Dig[int](t, routing, "first") + HighestBrokerID)
+	}
+	gateway := listening(process, last)
+	gateway.Address = address
+	return gateway
 }
