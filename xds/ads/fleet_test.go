@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -78,7 +79,9 @@ func (f *fleet) start() {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	testbed.Must(f.t, err)
 	f.Server, f.address = server, listener.Addr().String()
-	go func() { _ = server.Serve(listener) }()
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = server.Serve(listener) })
+	f.t.Cleanup(serving.Wait) // Its log must not outlive the test.
 	f.t.Cleanup(server.Stop)
 }
 

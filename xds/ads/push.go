@@ -88,7 +88,7 @@ func (s *stream) awaitsListener(policy *xds.Resource) bool {
 		return false
 	}
 	if s.holdUntil.IsZero() {
-		s.holdUntil = s.now.Add(longestHold)
+		s.holdUntil = s.now.Add(s.server.hold)
 	}
 	return s.now.Before(s.holdUntil)
 }

@@ -47,6 +47,7 @@ func TestARenewedCertificateReplacesNoListenerAndNoCluster(t *testing.T) {
 
 func TestANewClusterComesBeforeItsListenerAndTheOldOneGoesLast(t *testing.T) {
 	f := startFleet(t)
+	f.hold = time.Hour
 	g := f.join()
 	f.publish("main", "next")
 	cluster := g.expect("Cluster +next")
@@ -185,6 +186,7 @@ func TestARefusalIsReportedAndRetriedEverMoreSlowly(t *testing.T) {
 
 func TestARefusedListenerKeepsTheOldClusterAndBlocksNoPolicy(t *testing.T) {
 	f := startFleet(t)
+	f.hold = time.Hour
 	g := f.join()
 	f.publish("main", "next")
 	for {

@@ -33,6 +33,8 @@ type Server struct {
 	current atomic.Pointer[edition]
 	// publishing is held while the next edition is made from the current one.
 	publishing sync.Mutex
+	// hold is longestHold, unless a test needs a policy to wait however slow the machine is.
+	hold time.Duration
 
 	unserved atomic.Pointer[error]
 
@@ -63,7 +65,7 @@ func NewPrivate(log *slog.Logger) (s *Server) {
 }
 
 func newServer(log *slog.Logger, transport credentials.TransportCredentials) *Server {
-	s := &Server{log: log, envoys: map[*stream]Envoy{}, grpc: grpc.NewServer(
+	s := &Server{log: log, hold: longestHold, envoys: map[*stream]Envoy{}, grpc: grpc.NewServer(
 		grpc.Creds(transport),
 		grpc.ConnectionTimeout(handshakeTimeout),
 		grpc.MaxRecvMsgSize(maxMessage),
@@ -86,9 +88,11 @@ func (s *Server) RegisterService(service *grpc.ServiceDesc, implementation any) 
 // Serve returns when the listener fails, or with nil after Stop.
 func (s *Server) Serve(listener net.Listener) error {
 	if s.gate != nil {
+		var patrolling sync.WaitGroup
+		defer patrolling.Wait()
 		served := make(chan struct{})
 		defer close(served)
-		go s.gate.patrol(served)
+		patrolling.Go(func() { s.gate.patrol(served) })
 	}
 	return s.grpc.Serve(listener)
 }
