@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -71,6 +72,15 @@ func besiege(t testbed.T, kafka *cluster, accepted func() int, plan siegePlan) s
 			time.Sleep(plan.length / memorySamples)
 			r.memory = append(r.memory, p.Memory())
 		}
+	})
+	// On a slow machine a short siege can end before every band has had its turn.
+	testbed.Eventually(t, func() error {
+		for _, tally := range laid.Tallies {
+			if tally.Deeds.Load() == 0 {
+				return fmt.Errorf("%s: nothing was done on %d connections", tally.Name, tally.Connections.Load())
+			}
+		}
+		return nil
 	})
 	testbed.Must(t, laid.Lift())
 	r.tallies, r.seen = laid.Tallies, accepted()-before

@@ -17,13 +17,8 @@ func TestInASmallSiegeEveryBandDoesWhatItCameFor(t *testing.T) {
 		plan.bands[i].Clients = 1
 	}
 
-	r := besiege(t, newCluster(t, cluster.ListenAddrs()[0]), cluster.Accepted, plan)
+	r := besiege(t, newCluster(t, cluster.ListenAddrs()[0]), cluster.Accepted, plan) // It fails unless each has.
 
-	for _, tally := range r.tallies {
-		if tally.Deeds.Load() == 0 {
-			t.Errorf("%s: nothing was done on %d connections", tally.Name, tally.Connections.Load())
-		}
-	}
 	if churned := int(r.tallies[0].Deeds.Load()); r.seen < churned || r.besieged.requests == 0 {
 		t.Errorf("the broker saw %d connections after %d visits, and the good client made %d requests", r.seen, churned, r.besieged.requests)
 	}

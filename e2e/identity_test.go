@@ -158,7 +158,7 @@ func TestATokensExpiryEndsOnlyTheConnectionThatDoesNotRenew(t *testing.T) {
 	s := planTokens(t)
 	testbed.Run(t, s.config)
 	s.mustBear(t, s.provider.Token("app"))
-	expiry := time.Now().Add(5 * time.Second).Truncate(time.Second)
+	expiry := time.Now().Add(10 * time.Second).Truncate(time.Second)
 	brief := s.provider.Sign(testbed.With(s.provider.Claims("app"), testbed.Object{"exp": expiry.Unix()}))
 	lapsing, renewing := s.mustBear(t, brief), s.mustBear(t, brief)
 

@@ -109,7 +109,7 @@ func TestAListenerWhosePortIsTakenStartsOnceItIsFree(t *testing.T) {
 }
 
 // fetchInFlight has a long poll waiting at the broker of the source's first partition.
-func (s *shell) fetchInFlight(wait time.Duration) (*testbed.Conn, *kmsg.FetchRequest) {
+func (s *shell) fetchInFlight() (*testbed.Conn, *kmsg.FetchRequest) {
 	testbed.Must(s.t, s.cluster.MoveTopicPartition(source, 0, 0))
 	waiting := make(chan struct{})
 	s.cluster.ControlKey(int16(kmsg.Fetch), func(kmsg.Request) (kmsg.Response, error, bool) {
@@ -119,7 +119,7 @@ func (s *shell) fetchInFlight(wait time.Duration) (*testbed.Conn, *kmsg.FetchReq
 	})
 	conn := s.signIn("127.0.0.1:9193", "acme", nil)
 	fetch := testbed.FetchRequest(12, testbed.Topic{Name: "orders"}, 0, 0)
-	fetch.MaxWaitMillis, fetch.MinBytes = int32(wait.Milliseconds()), 1
+	fetch.MaxWaitMillis, fetch.MinBytes = int32(time.Minute.Milliseconds()), 1
 	testbed.Must(s.t, conn.Send(fetch))
 	<-waiting
 	return conn, fetch
@@ -130,7 +130,7 @@ func TestSIGTERMFailsReadinessAndDeliversWhatIsOwedBeforeTheGatewayStops(t *test
 	admin := testbed.Loopback(testbed.FreePorts(t, 1))
 	s.edit("    listeners:", "    admin: {bind: "+admin+"}\n    listeners:")
 	gateway, _ := s.startGateway()
-	conn, fetch := s.fetchInFlight(2 * time.Second)
+	conn, fetch := s.fetchInFlight()
 	gateway.signal(syscall.SIGTERM)
 	gateway.await("draining")
 	response, err := http.Get("http://" + admin + "/readyz")
@@ -139,6 +139,8 @@ func TestSIGTERMFailsReadinessAndDeliversWhatIsOwedBeforeTheGatewayStops(t *test
 	if response.StatusCode != http.StatusServiceUnavailable {
 		t.Errorf("/readyz answers %s", response.Status)
 	}
+	inside := testbed.Connect(t, s.cluster.ListenAddrs()[0], nil)
+	testbed.Must(t, inside.Produce(testbed.ProduceRequest(12, testbed.Topic{Name: source}, 0, testbed.Batch([]byte("ends the poll")))))
 	_, err = testbed.Receive[*kmsg.FetchResponse](conn, fetch)
 	testbed.Must(t, err)
 	conn.AwaitClose(t)
@@ -151,7 +153,7 @@ func TestADrainEndsAtItsTimeout(t *testing.T) {
 	s := newShell(t)
 	gateway := s.start(runMinimal + " --drain-timeout 100ms")
 	gateway.await("is ready")
-	s.fetchInFlight(time.Minute)
+	s.fetchInFlight()
 	gateway.signal(syscall.SIGTERM)
 	gateway.wait(exitOK, "has not drained after 100ms")
 }
@@ -159,7 +161,7 @@ func TestADrainEndsAtItsTimeout(t *testing.T) {
 func TestAnEnvoyThatDiesWhileItDrainsIsReported(t *testing.T) {
 	s := newShell(t)
 	gateway, envoyPID := s.startGateway()
-	s.fetchInFlight(time.Minute)
+	s.fetchInFlight()
 	gateway.signal(syscall.SIGTERM)
 	gateway.await("draining")
 	testbed.Must(t, syscall.Kill(envoyPID, syscall.SIGKILL))

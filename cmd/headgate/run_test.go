@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/internal/testbed"
 )
@@ -81,23 +81,20 @@ func TestMoreClientsThanOpenFilesAreTurnedAwayAndTheGatewayGoesOn(t *testing.T) 
 	s := newShell(t)
 	gateway := s.start(fmt.Sprintf("ulimit -Sn %d; ulimit -Hn %d; %s", softLimit, hardLimit, runMinimal))
 	gateway.await(`(?s)up to 81 client connections.*is ready`)
-	var crowd []net.Conn
-	for range hardLimit + 100 {
-		conn, err := net.Dial("tcp", s.localize("127.0.0.1:9192"))
-		testbed.Must(t, err)
-		crowd = append(crowd, conn)
+	crowd := make([]*testbed.Conn, hardLimit+100)
+	for i := range crowd {
+		crowd[i] = testbed.Connect(t, s.localize("127.0.0.1:9192"), nil)
 	}
-	for i, conn := range crowd {
-		if i == softLimit || i == len(crowd)-1 {
-			testbed.Must(t, conn.SetReadDeadline(time.Now().Add(time.Second)))
-			if _, err := conn.Read(make([]byte, 1)); errors.Is(err, os.ErrDeadlineExceeded) != (i == softLimit) {
-				t.Errorf("connection %d: %v", i, err)
-			}
+	for i, admitted := range map[int]bool{softLimit: true, len(crowd) - 1: false} {
+		_, err := testbed.Ask[*kmsg.ApiVersionsResponse](crowd[i], &kmsg.ApiVersionsRequest{})
+		if (err == nil) != admitted || errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Errorf("connection %d: %v", i, err)
 		}
 	}
 	for _, conn := range crowd {
-		testbed.Must(t, errors.Join(conn.(*net.TCPConn).SetLinger(0), conn.Close()))
+		testbed.Must(t, errors.Join(conn.Conn.(*net.TCPConn).SetLinger(0), conn.Close()))
 	}
+	s.signIn("127.0.0.1:9192", "acme", nil) // Envoy may not have seen them go yet.
 	s.roundTrip("acme", password)
 }
 

@@ -42,6 +42,9 @@ func TestTheFleetsCommandsPrintWhatTheManualShows(t *testing.T) {
 	gateway, client := s.startFleet()
 	for _, step := range regexp.MustCompile(`(?m)^\$ `).Split(s.localize(blocks(t, "docs/operations.md", "shell-session")[0]), -1)[1:] {
 		command, output, _ := strings.Cut(step, "\n")
+		if strings.HasPrefix(command, "headgate status") { // The page shows a fleet that has settled.
+			s.awaitStatus("", exitOK, " current ", " yes ")
+		}
 		s.replay(command, output)
 	}
 	client.AwaitClose(t)

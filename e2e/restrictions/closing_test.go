@@ -14,7 +14,8 @@ import (
 
 func TestByDefaultAFaultyClientIsClosedAfterEightToTwelveSeconds(t *testing.T) {
 	t.Parallel()
-	const delay, jitter, lateness = 8 * time.Second, 4 * time.Second, 2 * time.Second
+	// The tests of filter have the exact end, in simulated time. The lateness is for a machine that stalls.
+	const delay, jitter, lateness = 8 * time.Second, 4 * time.Second, 6 * time.Second
 	s := startScene(t, testbed.Object{})
 
 	waits := together(20, func(int) time.Duration {

@@ -150,18 +150,20 @@ func TestABadDiskHoldsNobodyUpAndLosesNoCount(t *testing.T) {
 }
 
 func TestAClientsTextStaysText(t *testing.T) {
-	const text = "\"}\n{\"event\":\"forged\"}\r\x1b[2J\x7f\u009b\u202e\u2028\U000e0041é"
-	d := &disk{room: roomy}
-	l := startOn(t, d)
-	for _, detail := range []string{text, "\xff" + strings.Repeat("é", 1<<15)} {
-		l.Record(Entry{Detail: errors.New(detail)})
-	}
-	l.Flush()
-	lines, _ := parse(t, d.read())
-	raw := strings.ContainsFunc(d.read(), func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) })
-	if len(lines) != 2 || lines[0].Detail != text || len(lines[1].Detail) > maxDetail+len("...") || raw {
-		t.Errorf("wrote %q", d.read())
-	}
+	synctest.Test(t, func(t *testing.T) {
+		const text = "\"}\n{\"event\":\"forged\"}\r\x1b[2J\x7f\u009b\u202e\u2028\U000e0041é"
+		d := &disk{room: roomy}
+		l := startOn(t, d)
+		for _, detail := range []string{text, "\xff" + strings.Repeat("é", 1<<15)} {
+			l.Record(Entry{Detail: errors.New(detail)})
+		}
+		l.Flush()
+		lines, _ := parse(t, d.read())
+		raw := strings.ContainsFunc(d.read(), func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) })
+		if len(lines) != 2 || lines[0].Detail != text || len(lines[1].Detail) > maxDetail+len("...") || raw {
+			t.Errorf("wrote %q", d.read())
+		}
+	})
 }
 
 func read(t *testing.T, path string) string {
@@ -203,16 +205,18 @@ func TestWritingToAFileThatIsGoneForGoodFails(t *testing.T) {
 }
 
 func TestALineThatACrashCutShortSpoilsNoOther(t *testing.T) {
-	for before, kept := range map[string]string{"": "", "{}\n": "{}\n", `{"ti`: "{\"ti\n"} {
-		path := filepath.Join(t.TempDir(), "audit")
-		testbed.Must(t, os.WriteFile(path, []byte(before), 0o600))
-		l, err := Open(path, "g", quiet)
-		testbed.Must(t, err)
-		l.Record(from("ended", 1))
-		if l.Close(); !strings.HasPrefix(read(t, path), kept+`{"time"`) {
-			t.Errorf("%q became %q", before, read(t, path))
+	synctest.Test(t, func(t *testing.T) {
+		for before, kept := range map[string]string{"": "", "{}\n": "{}\n", `{"ti`: "{\"ti\n"} {
+			path := filepath.Join(t.TempDir(), "audit")
+			testbed.Must(t, os.WriteFile(path, []byte(before), 0o600))
+			l, err := Open(path, "g", quiet)
+			testbed.Must(t, err)
+			l.Record(from("ended", 1))
+			if l.Close(); !strings.HasPrefix(read(t, path), kept+`{"time"`) {
+				t.Errorf("%q became %q", before, read(t, path))
+			}
 		}
-	}
+	})
 }
 
 func TestAPipeThatNobodyReadsIsRefusedAtOnce(t *testing.T) {
