@@ -1,11 +1,9 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -89,8 +87,6 @@ func startDriven(t testbed.T, p *proxy, topic string, argv, access []string) app
 	return app
 }
 
-type franz struct{ *kgo.Client }
-
 func startFranz(t testbed.T, p *proxy, topic string) application {
 	options := []kgo.Opt{kgo.SeedBrokers(p.Address), kgo.DialTLSConfig(p.tls), kgo.ConsumerGroup(topic), kgo.ConsumeTopics(topic)}
 	if p.filtered {
@@ -99,26 +95,5 @@ func startFranz(t testbed.T, p *proxy, topic string) application {
 	client, err := kgo.NewClient(options...)
 	testbed.Must(t, err)
 	t.Cleanup(client.Close)
-	return franz{client}
-}
-
-func (f franz) Send(topic string, records []string) error {
-	var written []*kgo.Record
-	for _, record := range records {
-		_, value, _ := strings.Cut(record, ":")
-		written = append(written, &kgo.Record{Topic: topic, Value: []byte(value)})
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), testbed.Patience)
-	defer cancel()
-	return f.ProduceSync(ctx, written...).FirstErr()
-}
-
-func (f franz) Poll() (records []string, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), testbed.Patience)
-	defer cancel()
-	fetches := f.PollFetches(ctx)
-	for record := range fetches.RecordsAll() {
-		records = append(records, fmt.Sprintf("%d:%s", record.Partition, record.Value))
-	}
-	return records, fetches.Err()
+	return testbed.Franz{Client: client}
 }

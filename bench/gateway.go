@@ -1,15 +1,13 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"net/http"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -69,13 +67,8 @@ func startGateway(t testbed.T, c *cluster, s setup, topics []topic) *proxy {
 
 // checkLedger keeps a gateway from looking fast because it has lost its ledger.
 func (p *proxy) checkLedger() error {
-	response, err := http.Get("http://" + p.admin + "/metrics")
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	metrics, err := io.ReadAll(response.Body)
-	if err == nil && !bytes.Contains(metrics, []byte("\nheadgate_ledger_up 1\n")) {
+	metrics, err := testbed.Scrape(p.admin)
+	if err == nil && !strings.Contains(metrics, "\nheadgate_ledger_up 1\n") {
 		return errors.New("the gateway does not reach its ledger")
 	}
 	return err

@@ -1,13 +1,8 @@
 package main
 
 import (
-	"fmt"
 	"io"
-	"strconv"
-	"strings"
-	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"github.com/headgate/headgate/api"
 )
@@ -27,25 +22,4 @@ func showLocks(out io.Writer, locks []*api.UsernameLock) {
 		rows = append(rows, []string{l.GetGateway(), l.GetSubscription(), l.GetUsername(), wholeSeconds(time.Until(l.GetUntil().AsTime()))})
 	}
 	showTable(out, rows)
-}
-
-func wholeSeconds(d time.Duration) string { return max(0, d).Round(time.Second).String() }
-
-// printable quotes text that a terminal would not show as it is.
-func printable(text string) string {
-	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		return strconv.Quote(text)
-	}
-	return text
-}
-
-func showTable(out io.Writer, rows [][]string) {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = printable(cell)
-		}
-		fmt.Fprintln(table, strings.Join(row, "\t"))
-	}
-	table.Flush()
 }

@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -54,28 +53,4 @@ func quotas(topic *api.PolicyTopic) (lines []string) {
 	add(policy.Produce, topic.GetProduce().GetQuota())
 	add(policy.Consume, topic.GetConsume().GetQuota())
 	return lines
-}
-
-func (p page) group(g *config.Group) {
-	fmt.Fprintf(p, "Group %s\n", g.Name)
-	if g.Audit == nil {
-		p.row("Audit log", "none")
-	} else {
-		p.row("Audit log", g.Audit.GetFile())
-	}
-	p.row("Admin", admin(g.Admin)...)
-	p.row("Limits", limits(g.Ledger)...)
-	p.placement(g)
-	fmt.Fprintln(p)
-}
-
-func admin(spec *api.Admin) []string {
-	commands := "commands that change something are refused there, since it has no token"
-	if spec.GetToken() != nil {
-		commands = "commands that change something need the token"
-	}
-	return []string{
-		spec.GetBind() + " for metrics and health; " + commands,
-		cmp.Or(spec.GetSocket(), "a socket under /tmp") + " for commands by the gateway's own user",
-	}
 }
