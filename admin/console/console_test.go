@@ -69,6 +69,20 @@ func TestAStrangerCountsAgainstAPartnerOnlyFromItsOwnAddress(t *testing.T) {
 	f.want(why("globex 203.0.113.9:50312"), "From its address", "Only events from 203.0.113.9 are shown")
 }
 
+func TestOnlyAnAllowFromThatNamesAPlaceMakesItsStrangersThePartners(t *testing.T) {
+	for network, want := range map[string]string{
+		"198.51.100.0/24": "globex is connected, with trouble From its address",
+		"0.0.0.0/0":       "globex is connected Nothing stands in its way",
+		"198.51.100.1/24": "globex is connected Nothing stands in its way", // a mistake, which admits nobody
+	} {
+		f := newFleet(t, "east")
+		f.loaded.Written.Subscriptions["globex"].AllowFrom = []string{network}
+		f.reports[0].Connections["globex"] = 1
+		f.reports[0].Events = []*api.RecentEvent{eventOf("", "client_fault", "not_signed_in", time.Second)}
+		f.want(why("globex"), want)
+	}
+}
+
 func TestAFailedHandshakeFromAPartnersAddressIsOnItsPage(t *testing.T) {
 	f := newFleet(t, "east")
 	failed := eventOf("", "client_fault", "tls_handshake", time.Second)

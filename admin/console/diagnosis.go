@@ -130,9 +130,9 @@ func (s sighting) followedBySignIn(known []sighting) bool {
 	})
 }
 
-// placesOf is where a subscription may come from, and where it has signed in from.
+// placesOf is where a subscription may come from, unless that is everywhere, and where it has signed in from.
 func (x *index) placesOf(name string, known []sighting) policy.Networks {
-	places := slices.Clone(x.allowFrom[name])
+	places := filtered(x.allowFrom[name], func(network netip.Prefix) bool { return network.Bits() > 0 })
 	for _, s := range signInsIn(known).Shown {
 		if network, ok := parseNetwork(s.Address); ok {
 			places = append(places, network)

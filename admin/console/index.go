@@ -35,7 +35,7 @@ func newIndex(loaded *config.Config) *index {
 			x.owners[usernameOf(credential)] = name
 		}
 		for _, text := range x.subscription(name).GetAllowFrom() {
-			if network, ok := parseNetwork(text); ok {
+			if network, err := policy.ParseNetwork(text); err == nil {
 				x.allowFrom[name] = append(x.allowFrom[name], network)
 			}
 		}
