@@ -30,6 +30,9 @@ func TestNoWriteWithFewerAcksReachesATopicThatDemandsAll(t *testing.T) {
 		}
 		sent := map[string]int16{}
 		if forwarded := r.send(request); forwarded != nil {
+			for _, void := range takeVoid(forwarded.(*kmsg.ProduceRequest)) {
+				response.Topics = append(response.Topics, kmsg.ProduceResponseTopic{Topic: void.Name, TopicID: void.ID})
+			}
 			sent = outcomes(forwarded)
 		}
 		expect(t, "the topics that the broker got", sent, passed)

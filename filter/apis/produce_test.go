@@ -45,6 +45,18 @@ func expectNoUnknownTag(t failer, frame []byte) {
 	}
 }
 
+// takeVoid removes the refused topics that a streaming request could not leave out. A broker answers those too.
+func takeVoid(sent *kmsg.ProduceRequest) (taken []wiretest.Topic) {
+	sent.Topics = slices.DeleteFunc(sent.Topics, func(topic kmsg.ProduceRequestTopic) bool {
+		void := topic.TopicID == voidID || sent.Version < 13 && topic.Topic == voidName[:len(topic.Topic)]
+		if void {
+			taken = append(taken, wiretest.Topic{Name: topic.Topic, ID: topic.TopicID})
+		}
+		return void
+	})
+	return taken
+}
+
 func TestProducePassesPermittedTopicsAndRefusesTheRestForAnySplit(t *testing.T) {
 	atEachVersion(t, kmsg.Produce, func(t *testing.T, version int16) {
 		rapid.Check(t, func(t *rapid.T) {
@@ -80,14 +92,7 @@ func TestProducePassesPermittedTopicsAndRefusesTheRestForAnySplit(t *testing.T) 
 			}
 
 			sent := r.send(request).(*kmsg.ProduceRequest)
-			answered := each(passed, behind)
-			sent.Topics = slices.DeleteFunc(sent.Topics, func(topic kmsg.ProduceRequestTopic) bool {
-				void := topic.TopicID == voidID || version < 13 && topic.Topic == voidName[:len(topic.Topic)]
-				if void {
-					answered = append(answered, wiretest.Topic{Name: topic.Topic, ID: topic.TopicID})
-				}
-				return void
-			})
+			answered := append(each(passed, behind), takeVoid(sent)...)
 			sent.UnknownTags = kmsg.Tags{} // padding
 			expect(t, "the request", sent, asDecoded(&wantSent))
 			expectNoUnknownTag(t, r.toBroker.Sent)
