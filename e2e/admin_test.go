@@ -14,6 +14,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/internal/testbed"
 )
@@ -87,8 +90,18 @@ func TestMetricsAndAudit(t *testing.T) {
 	o.Quotas = map[string]testbed.Object{virtualTopic: {"messagesPerSecond": 2}}
 	gateway := testbed.Run(t, o.Config)
 	conn := signIn(t, o.ports.Broker(0), nil)
+	// They arrive together, so that they exceed the quota on the slowest machine too.
+	write := testbed.ProduceRequest(produceVersion, orders, 0, testbed.Batch([]byte("counted")))
+	var frames []byte
 	for range 3 {
-		testbed.Must(t, produce(conn, 0, []byte("counted")))
+		frames = append(frames, conn.Frame(write)...)
+	}
+	_, err := conn.Write(frames)
+	testbed.Must(t, err)
+	for range 3 {
+		response, err := testbed.Receive[*kmsg.ProduceResponse](conn, write)
+		testbed.Must(t, err)
+		testbed.Must(t, kerr.ErrorForCode(response.Topics[0].Partitions[0].ErrorCode))
 	}
 	const refusals, invented = 15, "invented\"\n{"
 	for range refusals {
