@@ -10,6 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/headgate/headgate/internal/ports"
 )
 
 // A scene prints what really happened, and returns an error when that is not what its title says.
@@ -44,7 +46,7 @@ func signIn(ctx context.Context, s *stage) error {
 			addresses = append(addresses, fmt.Sprintf("%s:%d", broker.Host, broker.Port))
 		}
 		return addresses, err
-	}, loopback(s.FirstBrokerPort), loopback(s.FirstBrokerPort+1), loopback(s.FirstBrokerPort+2))
+	}, ports.Loopback(s.FirstBrokerPort), ports.Loopback(s.FirstBrokerPort+1), ports.Loopback(s.FirstBrokerPort+2))
 }
 
 func listTopics(ctx context.Context, s *stage) error {

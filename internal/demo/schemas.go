@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"github.com/headgate/headgate/filter/avro"
+	"github.com/headgate/headgate/internal/ports"
 )
 
 // These stand in headgate.yaml.tmpl too.
@@ -32,7 +33,7 @@ const (
 var blame = regexp.MustCompile(`(record 0: \$\.cents[^"]*)"`)
 
 func (s *stage) openRegistry() error {
-	listener, err := net.Listen("tcp", loopback(0))
+	listener, err := net.Listen("tcp", ports.Loopback(0))
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/internal/ports"
 	"github.com/headgate/headgate/internal/standalone"
 )
 
@@ -69,18 +70,22 @@ func (s *stage) open(ctx context.Context, options standalone.Options) error {
 	if err := s.openRegistry(); err != nil {
 		return err
 	}
-	port, err := freePorts(1 + brokers + 1)
+	port, release, err := ports.Claim(1 + brokers + 1)
 	if err != nil {
 		return err
 	}
-	s.Cluster, s.Bootstrap = cluster.ListenAddrs()[0], loopback(port)
+	s.atClose(release)
+	s.Cluster, s.Bootstrap = cluster.ListenAddrs()[0], ports.Loopback(port)
 	s.FirstBrokerPort, s.LastBroker = port+1, brokers-1
-	s.Admin, s.Password, s.Limits = loopback(port+1+brokers), rand.Text(), demoLimits
+	s.Admin, s.Password, s.Limits = ports.Loopback(port+1+brokers), rand.Text(), demoLimits
 
 	if s.folder, err = os.MkdirTemp("", "headgate-demo-"); err != nil {
 		return err
 	}
 	s.atClose(func() { _ = os.RemoveAll(s.folder) })
+	if err := os.WriteFile(filepath.Join(s.folder, partner+".password"), []byte(s.Password), 0o600); err != nil {
+		return err
+	}
 	file, err := s.configure()
 	if err != nil {
 		return err
@@ -108,7 +113,6 @@ func (s *stage) configure() (string, error) {
 	path := filepath.Join(s.folder, "headgate.yaml")
 	if err := errors.Join(
 		templates.ExecuteTemplate(&text, "headgate.yaml.tmpl", s),
-		os.WriteFile(filepath.Join(s.folder, partner+".password"), []byte(s.Password), 0o600),
 		os.WriteFile(path, text.Bytes(), 0o600),
 	); err != nil {
 		return "", err

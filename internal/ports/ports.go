@@ -1,0 +1,59 @@
+// Package ports finds loopback ports for a program that will bind them later.
+package ports
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"syscall"
+)
+
+// Ports come from below Linux's ephemeral range, so no outgoing connection takes one while its server is down.
+const lowest, highest = 10000, 32000
+
+// Claim returns the first of n consecutive free TCP ports. Until they are released, no other claim in any process gets them.
+func Claim(n int) (first int, release func(), err error) {
+	for range 1000 {
+		first = lowest + rand.IntN(highest-lowest-n)
+		if release, err = claimFrom(first, n); err == nil {
+			return first, release, nil
+		}
+	}
+	return 0, nil, fmt.Errorf("found no %d free ports in a row: %w", n, err)
+}
+
+// Loopback returns the address of a port on 127.0.0.1.
+func Loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }
+
+// claimFrom holds the UDP ports of the same numbers, which the kernel gives to one process at a time and takes back
+// when that process dies.
+func claimFrom(first, n int) (release func(), err error) {
+	var claims []net.PacketConn
+	release = func() {
+		for _, claim := range claims {
+			_ = claim.Close()
+		}
+	}
+	for port := first; port < first+n; port++ {
+		claim, err := net.ListenPacket("udp", Loopback(port))
+		if err == nil {
+			claims, err = append(claims, claim), probe(port)
+		}
+		if err != nil {
+			release()
+			return nil, err
+		}
+	}
+	return release, nil
+}
+
+func probe(port int) error {
+	// A child that was forked meanwhile would keep the socket listening until it had started its program.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	listener, err := net.Listen("tcp", Loopback(port))
+	if err != nil {
+		return err
+	}
+	return listener.Close()
+}
