@@ -14,8 +14,12 @@ import (
 )
 
 // Only a client's own timeouts tell it that its gateway has gone silent. These are the ones that docs/zones.md advises,
-// in place of 20 s and more. All else that bears on recovery is at each library's default.
+// in place of 20 s and more. All else that bears on recovery, but maxPause, is at each library's default.
 const requestTimeout, connectTimeout = 5 * time.Second, 3 * time.Second
+
+// maxPause bounds a client's wait between two tries. At their defaults librdkafka and franz-go draw waits of up to 10 s and
+// 5 s, which would decide the time to recover. The soak, whose figures the manual gives, leaves them so.
+const maxPause = time.Second
 
 // A client is one application. A record is written as partition:value.
 type client interface {
@@ -39,7 +43,11 @@ var libraries = []library{
 		return drive(t, java, r, access, "request.timeout.ms")
 	}},
 	{"librdkafka", func(t *testing.T, bootstrap string, r role) client {
-		return drive(t, librdkafka, r, testbed.LibrdkafkaAccess(bootstrap, authority, user), "socket.timeout.ms")
+		access := testbed.LibrdkafkaAccess(bootstrap, authority, user)
+		if !*soak {
+			access = append(access, fmt.Sprint("reconnect.backoff.max.ms=", maxPause.Milliseconds()))
+		}
+		return drive(t, librdkafka, r, access, "socket.timeout.ms")
 	}},
 	{"franz-go", openFranz},
 }
@@ -61,8 +69,11 @@ func openFranz(t *testing.T, bootstrap string, r role) client {
 	t.Helper()
 	options := []kgo.Opt{
 		kgo.SeedBrokers(strings.Split(bootstrap, ",")...), kgo.DialTLSConfig(authority.TLS()), testbed.As(testbed.Plain, user).Option(),
-		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.DialTimeout(connectTimeout),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.DialTimeout(connectTimeout), kgo.AlwaysRetryEOF(),
 		kgo.RequestTimeoutOverhead(requestTimeout / 2), kgo.ProduceRequestTimeout(requestTimeout / 2), kgo.FetchMaxWait(500 * time.Millisecond),
+	}
+	if !*soak {
+		options = append(options, kgo.MetadataMinAge(maxPause), kgo.RetryBackoffFn(func(int) time.Duration { return maxPause / 2 }))
 	}
 	if r.topic != "" {
 		options = append(options, kgo.ConsumeTopics(r.topic), kgo.ConsumerGroup(r.name), kgo.Rack(r.rack))

@@ -131,6 +131,7 @@ func TestAConsumerWithARackFetchesFromTheFollowerThere(t *testing.T) {
 	for range records {
 		testbed.Must(t, writer.ProduceSync(testbed.Context(t), &kgo.Record{Topic: "racked", Value: []byte(strings.Repeat("x", size))}).FirstErr())
 	}
+	restoreLeaders(t) // An earlier test's fault may have left the follower out of sync.
 	topics, err := cluster.Admin.ListTopics(testbed.Context(t), "racked")
 	testbed.Must(t, err)
 	leading := zones[topics["racked"].Partitions[0].Leader-1]
