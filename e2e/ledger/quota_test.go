@@ -36,8 +36,7 @@ func TestAQuotaHoldsAcrossThreeGatewaysWhateverBecomesOfTheLedger(t *testing.T) 
 	s.awaitOutput("without its ledger it keeps to 1/3 of each limit", 3, "status")
 	time.Sleep(limit.Patience)
 	skewed.wantTotal("without the ledger", 1.0/3+0.2)
-	valkey.Revive()
-	s.awaitSharing(2)
+	s.awaitSharing(valkey.Revive)
 	time.Sleep(adjusting)
 	_, sum := sinceEven("from the kill until after the restart")
 	wantWithinATenth(t, "through a kill and a restart", sum, 1)
@@ -72,11 +71,10 @@ func TestALedgerIsAddedChangedAndRemovedUnderOpenConnections(t *testing.T) {
 	load := s.offer("acme", 2, 2)
 	s.awaitOutput("Its limits hold on each gateway by itself", 1, "status")
 
-	for i, program := range []string{testbed.ValkeyServer, testbed.RedisServer} {
+	for _, program := range []string{testbed.ValkeyServer, testbed.RedisServer} {
 		ledger := startServer(t, program)
 		s.group()["ledger"] = ledger.Settings
-		s.Save(s.document)
-		s.awaitSharing(i + 1)
+		s.awaitSharing(func() { s.Save(s.document) })
 		s.awaitOutput("through the ledger at "+ledger.Address, 1, "status")
 		time.Sleep(adjusting)
 		load.wantTotal("on "+program, 1)

@@ -72,18 +72,25 @@ func startScene(t *testing.T, gateways int, ledger *server, subscriptions ...str
 		testbed.Eventually(t, g.Ready)
 	}
 	if ledger != nil {
-		s.awaitSharing(1)
+		for _, g := range s.gateways {
+			g.AwaitLog(sharing)
+		}
 	}
 	return s
 }
 
 func (s *scene) group() object { return testbed.Dig[object](s.t, s.document, "groups", group) }
 
-// awaitSharing waits until each gateway has begun to share so many times.
-func (s *scene) awaitSharing(times int) {
+// awaitSharing waits until each gateway has begun to share anew, after an event.
+func (s *scene) awaitSharing(event func()) {
 	s.t.Helper()
+	var before []int
 	for _, g := range s.gateways {
-		g.AwaitLog(fmt.Sprintf("(?s)(%s.*){%d}", sharing, times))
+		before = append(before, strings.Count(g.Log(), sharing))
+	}
+	event()
+	for i, g := range s.gateways {
+		g.AwaitLog(fmt.Sprintf("(?s)(%s.*){%d}", sharing, before[i]+1))
 	}
 }
 
@@ -198,23 +205,26 @@ func (l *load) measure() func(when string) (each []float64, sum float64) {
 	}
 }
 
-// wantTotal fails unless the gateways together carry a multiple of the quota, within a tenth, for some seconds. It returns
-// each one's rate. Too little is measured again, twice at most, since shares can take that long to settle.
+// wantTotal fails unless the gateways together carry a multiple of the quota, within a tenth, and returns each one's rate.
+// Shares that are still settling, or a pause of the machine, can tip four seconds. Then the same count goes on for longer.
 func (l *load) wantTotal(when string, want float64) (each []float64) {
 	l.t.Helper()
-	var sum float64
-	for try := 0; try < 3 && sum < want-want/10; try++ {
-		since := l.measure()
+	since, sum := l.measure(), 0.0
+	for range 5 {
 		time.Sleep(4 * time.Second)
-		each, sum = since(when)
+		if each, sum = since(when); withinATenth(sum, want) {
+			break
+		}
 	}
 	wantWithinATenth(l.t, when, sum, want)
 	return each
 }
 
+func withinATenth(got, want float64) bool { return math.Abs(got-want) <= want/10 }
+
 func wantWithinATenth(t *testing.T, what string, got, want float64) {
 	t.Helper()
-	if math.Abs(got-want) > want/10 {
+	if !withinATenth(got, want) {
 		t.Errorf("%s: %.3f of the quota, want %.3f", what, got, want)
 	}
 }

@@ -19,6 +19,8 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
+// These tests do not run beside those that start gateways, since every exchange here must succeed within the client's timeout.
+
 const prefix = "headgate:1:{" + group + "}:"
 
 var seats = limit.Tally{byte(limit.Seats), 1}
@@ -75,14 +77,12 @@ func wantAsTheModel(t *testing.T, script *link) {
 }
 
 func TestTheScriptDoesWhatItsModelDoes(t *testing.T) {
-	t.Parallel()
 	for _, program := range []string{testbed.ValkeyServer, testbed.RedisServer} {
 		wantAsTheModel(t, startServer(t, program).link(group))
 	}
 }
 
 func TestGroupsSpreadOverAClusterAndShareNothing(t *testing.T) {
-	t.Parallel()
 	nodes := startCluster(t)
 	for _, name := range []string{"a", "b", "c"} { // whose slots are 15495, 3300 and 7365
 		wantAsTheModel(t, nodes[0].link(name))
@@ -95,7 +95,6 @@ func TestGroupsSpreadOverAClusterAndShareNothing(t *testing.T) {
 }
 
 func TestWhatIsStoredKeepsItsLayoutExpiresAndHidesSignIns(t *testing.T) {
-	t.Parallel()
 	s := startServer(t, testbed.ValkeyServer)
 	s.link(group).must(7, everything())
 	keys := s.texts("KEYS", "*")
@@ -123,7 +122,6 @@ func TestWhatIsStoredKeepsItsLayoutExpiresAndHidesSignIns(t *testing.T) {
 }
 
 func TestALedgerThatIsFullOfGarbageStartsAgain(t *testing.T) {
-	t.Parallel()
 	s := startServer(t, testbed.ValkeyServer)
 	l := s.link(group)
 	damage := [][]string{
@@ -158,7 +156,6 @@ func TestALedgerThatIsFullOfGarbageStartsAgain(t *testing.T) {
 }
 
 func TestALateExchangeChangesNothingAndAForgottenOneStartsTheLedgerAgain(t *testing.T) {
-	t.Parallel()
 	l := startServer(t, testbed.ValkeyServer).link(group)
 	claiming := func(serial, answered int64, count uint32) limit.Request {
 		return limit.Request{Serial: serial, Answered: answered, Claims: []limit.Claim{{Tally: seats, Keep: count, Ask: count}}}
@@ -178,7 +175,6 @@ func TestALateExchangeChangesNothingAndAForgottenOneStartsTheLedgerAgain(t *test
 }
 
 func TestADeadGatewaysClaimsAreSweptHoweverManyItHad(t *testing.T) {
-	t.Parallel()
 	s := startServer(t, testbed.ValkeyServer)
 	l := s.link(group)
 	for page := range 3 {
@@ -202,7 +198,6 @@ func TestADeadGatewaysClaimsAreSweptHoweverManyItHad(t *testing.T) {
 }
 
 func TestStrangersCannotFillTheLedgerOrPushALockOut(t *testing.T) {
-	t.Parallel()
 	s := startServer(t, testbed.ValkeyServer)
 	l := s.link(group)
 	l.must(1, everything())

@@ -4,6 +4,8 @@ package ledger
 
 import (
 	"errors"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -14,13 +16,45 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// news is ample time for one gateway to hear what another has done.
-const news = 6 * limit.Interval
+var exchangeCounts = regexp.MustCompile(`(?m)^headgate_ledger_(exchanges|failures)_total (\d+)$`)
 
-// wantRefusal gives the gateway time to hear that the subscription has no seat left, and tries it once.
+// answered counts a gateway's exchanges with the ledger that have succeeded.
+func (s *scene) answered(g *testbed.Member) int {
+	s.t.Helper()
+	metrics, err := g.Metrics()
+	testbed.Must(s.t, err)
+	counts := map[string]int{}
+	for _, match := range exchangeCounts.FindAllStringSubmatch(metrics, -1) {
+		counts[match[1]], err = strconv.Atoi(match[2])
+		testbed.Must(s.t, err)
+	}
+	return counts["exchanges"] - counts["failures"]
+}
+
+// awaitNews returns when every gateway has told the ledger what it has done, and then heard what the others have.
+// Each of those takes two exchanges, since the first may be under way already.
+func (s *scene) awaitNews() {
+	s.t.Helper()
+	for range 2 {
+		var before []int
+		for _, g := range s.gateways {
+			before = append(before, s.answered(g))
+		}
+		for i, g := range s.gateways {
+			testbed.Eventually(s.t, func() error {
+				if s.answered(g) < before[i]+2 {
+					return errors.New("the ledger has not answered " + g.ID)
+				}
+				return nil
+			})
+		}
+	}
+}
+
+// wantRefusal lets the gateway hear that the subscription has no seat left, and tries it once.
 func (s *scene) wantRefusal(gateway int, subscription string) {
 	s.t.Helper()
-	time.Sleep(news)
+	s.awaitNews()
 	if _, err := s.connect(gateway, as(subscription)); err == nil {
 		s.t.Fatalf("gateway %d has served one connection too many", gateway)
 	}
@@ -66,7 +100,7 @@ func TestPerSubLimitAndLocksHoldOnOtherGateways(t *testing.T) {
 		if told, nobody := s.tell(gateway, "acme", "a guess"), s.tell(gateway, "hunter2", "a guess"); !strings.Contains(told, "invalid username") || nobody != told {
 			t.Fatalf("a real username is told %q, and another %q", told, nobody)
 		}
-		time.Sleep(news)
+		s.awaitNews()
 	}
 	if told, nobody := s.tell(0, "acme", testbed.Password("acme")), s.tell(0, "hunter2", "a guess"); !strings.Contains(told, "too many failed") || nobody != told {
 		t.Fatalf("after the lock a real username is told %q, and another %q", told, nobody)
@@ -76,8 +110,7 @@ func TestPerSubLimitAndLocksHoldOnOtherGateways(t *testing.T) {
 
 	s.awaitOutput(`"until"`, 3, "unlock", "acme", "-o", "json")
 	valkey.Kill()
-	valkey.Revive()
-	s.awaitSharing(2)
+	s.awaitSharing(valkey.Revive)
 	for gateway := range s.gateways {
 		if told, nobody := s.tell(gateway, "acme", testbed.Password("acme")), s.tell(gateway, "hunter2", "a guess"); told != "" || !strings.Contains(nobody, "too many failed") {
 			t.Errorf("after the unlock and a restart, gateway %d tells the username %q, and one that is still locked %q", gateway, told, nobody)
@@ -104,7 +137,7 @@ func (s *scene) wantARaceForSeatsSettled(subscription string) {
 	for range perSubLimit * len(s.gateways) {
 		conns = append(conns, <-results)
 	}
-	time.Sleep(news)
+	s.awaitNews()
 	served, ends := 0, error(nil)
 	for _, conn := range conns {
 		if err := produce(conn); err == nil {
