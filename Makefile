@@ -25,7 +25,7 @@ stamps = $(addprefix .tools/stamps/,$(1))
 export HEADGATE_ENVOY ?= $(CURDIR)/$(ENVOY)
 
 .DELETE_ON_ERROR:
-.PHONY: build demo test e2e e2e-kafka e2e-fleet bench bench-reload fuzz generate lint lint-go lint-proto lint-other clean proto-tools downloads soak
+.PHONY: build demo test e2e e2e-kafka e2e-quota e2e-fleet bench bench-reload fuzz generate lint lint-go lint-proto lint-other clean proto-tools downloads soak
 
 build:
 	go build -o bin/headgate ./cmd/headgate
@@ -43,11 +43,18 @@ test: build $(ENVOY)
 e2e:
 	$(MAKE) downloads
 	$(MAKE) --jobs 2 --output-sync=target e2e-kafka matrix $(SUITES) e2e-fleet
-	$(MAKE) $(TIMED_SUITES)
+	$(MAKE) --jobs 1 e2e-quota $(TIMED_SUITES)
 
-e2e-kafka: build $(ENVOY) $(KAFKA) $(JAVA_CLIENT) $(PYTHON_CLIENT)
-	go test -count=1 -tags e2e -timeout 20m -v $(TESTFLAGS) ./e2e/kafka
+QUOTA_TEST := TestQuotasHold
+
+e2e-kafka e2e-quota: build $(ENVOY) $(KAFKA) $(JAVA_CLIENT) $(PYTHON_CLIENT)
+
+e2e-kafka:
+	go test -count=1 -tags e2e -timeout 20m -v -skip $(QUOTA_TEST) $(TESTFLAGS) ./e2e/kafka
 	go test -count=1 -tags e2e -v $(TESTFLAGS) ./e2e/equivalence
+
+e2e-quota:
+	go test -count=1 -tags e2e -v -run $(QUOTA_TEST) $(TESTFLAGS) ./e2e/kafka
 
 e2e-fleet: build $(ENVOY) $(KAFKA)
 	go test -count=1 -parallel 8 -v $(TESTFLAGS) ./e2e/restrictions -nginx
