@@ -33,7 +33,8 @@ type browser struct {
 
 	// complaints are what the page has logged, such as breaches of its content security policy. requested is what it has loaded.
 	complaints, requested []string
-	loaded                bool
+	// navigated tells a page's load from that of the blank one with which the tab opens.
+	navigated, loaded bool
 }
 
 func openBrowser(t *testing.T) *browser {
@@ -107,8 +108,10 @@ func (b *browser) next() (m message) {
 	testbed.Must(b.t, err)
 	testbed.Must(b.t, json.Unmarshal(text[:len(text)-1], &m))
 	switch m.Method {
+	case "Page.frameNavigated":
+		b.navigated = testbed.Dig[string](b.t, m.Params, "frame", "url") != "about:blank"
 	case "Page.loadEventFired":
-		b.loaded = true
+		b.loaded = b.navigated
 	case "Log.entryAdded", "Runtime.exceptionThrown", "Runtime.consoleAPICalled":
 		b.complaints = append(b.complaints, fmt.Sprint(m.Params))
 	case "Network.requestWillBeSent":
@@ -120,7 +123,7 @@ func (b *browser) next() (m message) {
 // navigating returns once what act starts has loaded.
 func (b *browser) navigating(act func()) {
 	b.t.Helper()
-	b.loaded = false
+	b.navigated, b.loaded = false, false
 	for act(); !b.loaded; {
 		b.next()
 	}
@@ -159,6 +162,13 @@ func (b *browser) await(selector string, phrases ...string) {
 		}
 		return nil
 	})
+}
+
+// awaitRefresh waits until the page's script has drawn it again, with all the phrases.
+func (b *browser) awaitRefresh(phrases ...string) {
+	b.t.Helper()
+	b.eval(`document.querySelector("main").id = "old"`)
+	b.await("main:not(#old)", phrases...)
 }
 
 func (b *browser) write(text string) {

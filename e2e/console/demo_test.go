@@ -33,8 +33,8 @@ func (b *browser) picture(name string) {
 
 func TestTheDemosConsoleShowsItsTour(t *testing.T) {
 	t.Parallel()
+	b := openBrowser(t) // first, since the tour's lock lasts only a minute
 	demo := testbed.Start(t, "the demo", "env", "TMPDIR="+t.TempDir(), testbed.CLI(t), "demo", "--stay", "--envoy", testbed.Envoy(t))
-	b := openBrowser(t)
 	demo.AwaitLog("until Ctrl-C")
 	origin := regexp.MustCompile(`The console is at (\S+)/ `).FindStringSubmatch(demo.Log())[1]
 
@@ -44,8 +44,7 @@ func TestTheDemosConsoleShowsItsTour(t *testing.T) {
 	b.await(".attention", "rookie Locked for another", "headgate unlock rookie", "rookie Wrong password", "acme Refused a topic that it was not granted",
 		"umbrella Throttled to its produce quota of 100 records/s")
 	b.await(".rates", "globex clicks produce", "of 100 records/s", "initech clicks consume", "of 16 KiB/s")
-	b.eval(`document.querySelector("main").id = "old"`)
-	b.await("main:not(#old)", "Live rates")
+	b.awaitRefresh("Live rates")
 	if typed := b.eval(`document.getElementById("q").value`); typed != "half-typed" {
 		t.Errorf("after a refresh, the search box holds %q", typed)
 	}

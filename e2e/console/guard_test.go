@@ -61,7 +61,7 @@ func TestABrowserGetsInOnlyAsItShould(t *testing.T) {
 		t.Error("a page was drawn for a wrong password")
 	}
 	b.open("http://operator:open-sesame@" + remote + "/")
-	b.await(".groups", "page-2") // which the script has fetched
+	b.awaitRefresh("page-")
 	b.open("http://" + remote + "/gateways")
 	b.await("table", "page-")
 

@@ -119,8 +119,10 @@ func wantOnlyTheCLibrary(t *testing.T, path string) {
 func TestAnUntestedEnvoyIsNamedWithWhatToGet(t *testing.T) {
 	t.Parallel()
 	for _, version := range []string{"1.20.0", "1.99.0"} {
-		other := filepath.Join(t.TempDir(), "envoy")
-		testbed.Must(t, os.WriteFile(other, fmt.Appendf(nil, "#!/bin/sh\necho 'envoy  version: abc/%s/Clean/RELEASE/BoringSSL'\n", version), 0o700))
+		script, other := filepath.Join(t.TempDir(), "script"), filepath.Join(t.TempDir(), "envoy")
+		testbed.Must(t, os.WriteFile(script, fmt.Appendf(nil, "#!/bin/sh\necho 'envoy  version: abc/%s/Clean/RELEASE/BoringSSL'\n", version), 0o600))
+		// A child that another test has just forked may hold the script open for writing, and then only a copy can run.
+		testbed.Output(t, "install", script, other)
 		for _, args := range [][]string{{"demo"}, {"run", "-c", checkout + "/examples/minimal.yaml"}} {
 			said, _ := testbed.Command(append([]string{"env", "ACME_PASSWORD=choose-one", "HEADGATE_ENVOY=" + other, testbed.CLI(t)}, args...)...).CombinedOutput()
 			if !strings.Contains(string(said), "Envoy "+version) || !strings.Contains(string(said), "Get Envoy "+envoy.Tested) {

@@ -78,6 +78,7 @@ func (l *load) add(username, topic string, gateways ...*gateway) {
 	a := &application{name: username + " at " + gateways[0].ID}
 	l.applications = append(l.applications, a)
 	client := testbed.NewClient(l.t, gateways[0].ports.Bootstrap(), testbed.As(testbed.ScramSHA512, username).Option(),
+		kgo.AlwaysRetryEOF(), // a gateway may stop just after it has accepted
 		kgo.ConsumeTopics(topic), kgo.Dialer(func(ctx context.Context, _, address string) (net.Conn, error) { return l.dial(ctx, address, gateways) }))
 	a.client = client
 	go consume(client, &a.read)

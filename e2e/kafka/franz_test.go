@@ -6,13 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/headgate/headgate/internal/testbed"
@@ -27,7 +24,10 @@ type franzClient struct {
 }
 
 func franzAccess(subscription string) []kgo.Opt {
-	return []kgo.Opt{kgo.DialTLSConfig(cluster.Authority.TLS()), testbed.As(testbed.ScramSHA512, subscription).Option()}
+	return []kgo.Opt{
+		kgo.DialTLSConfig(cluster.Authority.TLS()), testbed.As(testbed.ScramSHA512, subscription).Option(),
+		kgo.AlwaysRetryEOF(), // the tap accepts and closes while its gateway restarts
+	}
 }
 
 func openFranz(t *testing.T, bootstrap string, r role) client {
@@ -77,37 +77,10 @@ func eachPartition(do func(held any)) func(context.Context, *kgo.Client, map[str
 }
 
 func (c *franzClient) send(topic string, records []string) error {
-	var batch []*kgo.Record
-	for _, record := range records {
-		number, value, _ := strings.Cut(record, ":")
-		partition, err := strconv.Atoi(number)
-		if err != nil {
-			return err
-		}
-		batch = append(batch, &kgo.Record{Topic: topic, Partition: int32(partition), Value: []byte(value)})
-	}
-	return c.patiently(func(ctx context.Context) error { return c.client.ProduceSync(ctx, batch...).FirstErr() })
+	return testbed.Franz{Client: c.client}.Send(topic, records)
 }
 
-func (c *franzClient) poll() ([]string, error) {
-	ctx, cancel := context.WithTimeout(c.ctx, 100*time.Millisecond)
-	defer cancel()
-	fetches := c.client.PollFetches(ctx)
-	for _, failure := range fetches.Errors() {
-		// A session that ends with its connection is only news: the client joins again by itself.
-		var session *kgo.ErrGroupSession
-		var refusal *kerr.Error
-		lostConnection := errors.As(failure.Err, &session) && !errors.As(session, &refusal)
-		if !lostConnection && !errors.Is(failure.Err, context.DeadlineExceeded) {
-			return nil, failure.Err
-		}
-	}
-	var records []string
-	for _, record := range fetches.Records() {
-		records = append(records, fmt.Sprintf("%d:%s", record.Partition, record.Value))
-	}
-	return records, nil
-}
+func (c *franzClient) poll() ([]string, error) { return testbed.Franz{Client: c.client}.Poll() }
 
 func (c *franzClient) assignment() ([]string, error) {
 	var assigned []string

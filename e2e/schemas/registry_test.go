@@ -85,7 +85,10 @@ func TestReferencesAreResolved(t *testing.T) {
 func TestAnIncompatibleLocalSchemaIsAnErrorThatNamesItsSubject(t *testing.T) {
 	s := newScene(t)
 	s.register(s.subject, person)
-	testbed.Must(t, registry.SetCompatibility(testbed.Context(t), sr.SetCompatibility{Level: sr.CompatBackward}, s.subject)[0].Err)
+	registering.Lock()
+	set := registry.SetCompatibility(testbed.Context(t), sr.SetCompatibility{Level: sr.CompatBackward}, s.subject)
+	registering.Unlock()
+	testbed.Must(t, set[0].Err)
 	s.publish(people, s.schema(object{"definition": strings.Replace(person, "string", "int", 1)}), nil, nil)
 	printed, err := testbed.Command(testbed.CLI(t), "validate", "--connect", "-c", s.config.Write(t)).CombinedOutput()
 	if err == nil || !strings.Contains(string(printed), `incompatible with subject "`+s.subject) {

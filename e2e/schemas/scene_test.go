@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -70,7 +71,7 @@ func (s *scene) startFront() (settings object) {
 		case s.down.Load():
 			s.refused.Add(1)
 			w.WriteHeader(http.StatusServiceUnavailable)
-		case request.Method == http.MethodPost:
+		case request.Method == http.MethodPost && !strings.HasPrefix(request.URL.Path, "/compatibility/"):
 			registering.Lock()
 			defer registering.Unlock()
 			fallthrough

@@ -178,6 +178,7 @@ func (c *Conn) CloseWrite() error { return closeWrite(c.Conn) }
 // AwaitClose returns what the peer still sends before it closes or resets the connection.
 func (c *Conn) AwaitClose(t T) []byte {
 	t.Helper()
+	_ = c.SetReadDeadline(time.Now().Add(Patience)) // It fails only if the connection is closed already.
 	rest, err := io.ReadAll(c)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Fatalf("the connection is still open")
