@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"time"
 )
@@ -66,19 +67,29 @@ func readPEM(path string) ([]byte, error) {
 	return text, err
 }
 
-// Verify returns the identity in a peer's chain, if an authority that the member trusts has signed it for that usage.
-func (m *Member) Verify(chain []*x509.Certificate, usage x509.ExtKeyUsage) (Identity, error) {
+// Verify says who holds a chain, if an authority that the member trusts has signed it for that usage.
+func (m *Member) Verify(chain []*x509.Certificate, usage x509.ExtKeyUsage) (Peer, error) {
 	if len(chain) == 0 {
-		return Identity{}, errors.New("the peer has no certificate")
+		return Peer{}, errors.New("the peer has no certificate")
 	}
 	options := x509.VerifyOptions{Roots: m.roots, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{usage}}
 	for _, intermediate := range chain[1:] {
 		options.Intermediates.AddCert(intermediate)
 	}
-	if _, err := chain[0].Verify(options); err != nil {
-		return Identity{}, err
+	paths, err := chain[0].Verify(options)
+	if err != nil {
+		return Peer{}, err
 	}
-	return Identify(chain[0])
+	soonest := slices.MinFunc(paths[0], func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
+	identity, err := Identify(chain[0])
+	return Peer{Identity: identity, Until: soonest.NotAfter}, err
+}
+
+// Peer is the holder of a chain that has been verified.
+type Peer struct {
+	Identity
+	// Until is when the first certificate on the way to its authority expires.
+	Until time.Time
 }
 
 // Follower keeps up with files that are replaced while they are in use.

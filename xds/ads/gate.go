@@ -35,6 +35,7 @@ type admission struct {
 	gate    *gate
 	chain   []*x509.Certificate
 	checked *certs.Member // whose authorities last accepted it
+	until   time.Time
 }
 
 func (a *admission) Close() error {
@@ -72,7 +73,6 @@ func (g *gate) member() *certs.Member {
 }
 
 func (g *gate) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	before := g.member()
 	conn, info, err := g.TransportCredentials.ServerHandshake(raw)
 	if err != nil {
 		if !errors.Is(err, io.EOF) { // A health check that only connects.
@@ -80,7 +80,7 @@ func (g *gate) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, er
 		}
 		return nil, nil, err
 	}
-	admitted := &admission{Conn: conn, gate: g, chain: info.(credentials.TLSInfo).State.PeerCertificates, checked: before}
+	admitted := &admission{Conn: conn, gate: g, chain: info.(credentials.TLSInfo).State.PeerCertificates}
 	identity, err := certs.Identify(admitted.chain[0])
 	if err != nil {
 		return nil, nil, errors.Join(err, conn.Close())
@@ -115,11 +115,11 @@ func (g *gate) patrol(stop <-chan struct{}) {
 }
 
 func (a *admission) recheck(member *certs.Member) {
-	if a.checked == member && time.Now().Before(a.chain[0].NotAfter) {
+	if a.checked == member && time.Now().Before(a.until) {
 		return
 	}
-	a.checked = member
-	if _, err := member.Verify(a.chain, x509.ExtKeyUsageClientAuth); err != nil {
+	peer, err := member.Verify(a.chain, x509.ExtKeyUsageClientAuth)
+	if a.checked, a.until = member, peer.Until; err != nil {
 		a.gate.log.Warn("a peer's certificate is no longer good", "peer", a.RemoteAddr(), "error", err)
 		go a.Close() // TLS's farewell can wait seconds for a peer that does not read.
 	}

@@ -3,11 +3,15 @@ package ads
 import (
 	"bytes"
 	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	discoveryv3 "github.com/envoyproxy/go-control-plane/envoy/service/discovery/v3"
@@ -132,6 +136,29 @@ func TestAConnectionEndsWhenItsAuthorityIsNoLongerTrusted(t *testing.T) {
 		t.Errorf("got %v, want the connection to end", err)
 	}
 	renewed.expectNothing()
+}
+
+func TestAConnectionEndsWhenItsAuthorityExpiresBeforeItsOwnCertificate(t *testing.T) {
+	const year = 365 * 24 * time.Hour
+	synctest.Test(t, func(t *testing.T) {
+		folder := certs.Folder(t.TempDir())
+		enrol(t, folder, certs.Identity{Role: certs.Gateway, Name: "first"})
+		time.Sleep(10*year - year/2)
+		member, err := enrol(t, folder, external).Load()
+		testbed.Must(t, err)
+		near, far := net.Pipe()
+		defer far.Close()
+		open := &admission{Conn: near, gate: &gate{log: slog.New(slog.DiscardHandler)}, chain: []*x509.Certificate{member.Certificate.Leaf}}
+		staysAfter := func(wait time.Duration) bool {
+			time.Sleep(wait)
+			open.recheck(member)
+			synctest.Wait()
+			return near.SetDeadline(time.Time{}) == nil
+		}
+		if !staysAfter(year/4) || staysAfter(year/2) {
+			t.Error("it should stay until its authority expires, and no longer")
+		}
+	})
 }
 
 func TestAGatewayThatAsksForTooManyNamesIsCutOff(t *testing.T) {
