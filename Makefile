@@ -7,6 +7,8 @@ FUZZTIME ?= 20s
 # Further flags for `go test` and for the benchmark, such as TESTFLAGS='-run SignIn' or BENCHFLAGS='-rounds 3'.
 TESTFLAGS ?=
 BENCHFLAGS ?=
+# The property tests' inputs are the same on every run, so that a failure comes from a change. With 0 they are new each time.
+export RAPID_SEED ?= 1
 
 BUF := github.com/bufbuild/buf/cmd/buf@v1.75.0
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
