@@ -69,7 +69,7 @@ func startScene(t *testing.T, gateways int, ledger *server, subscriptions ...str
 		s.gateways = append(s.gateways, s.JoinBare(group, fmt.Sprint("gateway-", i)))
 	}
 	for _, g := range s.gateways {
-		testbed.Eventually(t, g.Ready)
+		g.AwaitServing()
 	}
 	if ledger != nil {
 		for _, g := range s.gateways {

@@ -24,6 +24,7 @@ type Fleet struct {
 
 	t                 T
 	dir, file, binder string
+	document          Object
 	members           int
 }
 
@@ -42,6 +43,8 @@ type Member struct {
 	ID    string
 	host  string
 	admin string
+	// listeners are its group's.
+	listeners Object
 }
 
 // StartFleet returns when each control plane serves the document.
@@ -53,7 +56,7 @@ func StartFleet(t T, document Object, controlPlanes int) *Fleet {
 // StartFleetAt is StartFleet with the control planes at another of this machine's addresses.
 func StartFleetAt(t T, host string, document Object, controlPlanes int) *Fleet {
 	t.Helper()
-	f := &Fleet{t: t, dir: t.TempDir(), file: writeYAML(t, document), binder: filepath.Join(t.TempDir(), "bind.so")}
+	f := &Fleet{t: t, document: document, dir: t.TempDir(), file: writeYAML(t, document), binder: filepath.Join(t.TempDir(), "bind.so")}
 	Output(t, "cc", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-o", f.binder, writeFile(t, "bind.c", bindSource))
 	Output(t, CLI(t), "certs", "--dir", f.dir, "--control-plane")
 	Output(t, CLI(t), "certs", "--dir", f.dir, "--operator", "alice")
@@ -80,6 +83,7 @@ func (f *Fleet) Save(document Object) time.Time {
 	f.t.Helper()
 	text, err := yaml.Marshal(document)
 	Must(f.t, err)
+	f.document = document
 	return f.SaveText(text)
 }
 
@@ -103,7 +107,7 @@ func (f *Fleet) Join(group, id string) *Member {
 	f.t.Helper()
 	m, bootstrap, env := f.enrol(group, id)
 	m.Process = start(f.t, id, env, CLI(f.t), "run", "--bootstrap", writeFile(f.t, "envoy.yaml", bootstrap), "--envoy", Envoy(f.t), "--workers", strconv.Itoa(Workers))
-	m.await(m.Ready)
+	m.AwaitServing()
 	return m
 }
 
@@ -119,7 +123,7 @@ func (f *Fleet) JoinBare(group, id string, replacements ...string) *Member {
 func (f *Fleet) enrol(group, id string) (m *Member, bootstrap string, env []string) {
 	f.t.Helper()
 	f.members++
-	m = &Member{ID: id, host: fmt.Sprint("127.0.80.", f.members)}
+	m = &Member{ID: id, host: fmt.Sprint("127.0.80.", f.members), listeners: Dig[Object](f.t, f.document, "groups", group, "listeners")}
 	m.admin = m.At(Loopback(FreePorts(f.t, 1)))
 	return m, f.bootstrap(m, group, "zone-of-"+id), []string{"LD_PRELOAD=" + f.binder, "OWN_HOST=" + m.host}
 }
@@ -166,6 +170,15 @@ func (m *Member) Admin() string { return m.admin }
 // Ready asks the gateway's /readyz.
 func (m *Member) Ready() error { return answersOK(m.admin, "/readyz") }
 
+// AwaitServing returns when the gateway is ready and has all its ports, which can be a moment later.
+func (m *Member) AwaitServing() {
+	m.t.Helper()
+	m.await(m.Ready)
+	for name := range m.listeners {
+		m.awaitListening(m.At(lastAddress(m.t, Dig[Object](m.t, m.listeners, name))))
+	}
+}
+
 // Healthy asks its /healthz.
 func (m *Member) Healthy() error { return answersOK(m.admin, "/healthz") }
 
@@ -177,5 +190,5 @@ func (m *Member) Restart() {
 	m.t.Helper()
 	m.Stop()
 	m.start()
-	m.await(m.Ready)
+	m.AwaitServing()
 }

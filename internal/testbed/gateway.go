@@ -157,12 +157,16 @@ func listening(process *Process, address string) *Gateway {
 func (c Config) listening(process *Process) *Gateway {
 	t := process.t
 	t.Helper()
-	address := Dig[string](t, c.Listener, "bind")
-	last := address
-	if routing, byPort := c.Listener["ports"]; byPort {
-		last = Loopback(Dig[int](t, routing, "first") + HighestBrokerID)
-	}
-	gateway := listening(process, last)
-	gateway.Address = address
+	gateway := listening(process, lastAddress(t, c.Listener))
+	gateway.Address = Dig[string](t, c.Listener, "bind")
 	return gateway
+}
+
+// lastAddress is the one of a listener's that Envoy listens on last.
+func lastAddress(t T, listener Object) string {
+	t.Helper()
+	if routing, byPort := listener["ports"]; byPort {
+		return Loopback(Dig[int](t, routing, "first") + HighestBrokerID)
+	}
+	return Dig[string](t, listener, "bind")
 }
