@@ -83,7 +83,7 @@ func (s *socket) codeOf(request *kmsg.ProduceRequest) int16 {
 func TestEachBatchOfARequestIsEncodedPassedOrRefusedByItself(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := newWorld(t)
-		w.withSchema("json")
+		w.withSchema("json").Look(w.now)
 		s, request := w.linked(), &kmsg.ProduceRequest{Version: rapid.Int16Range(3, 13).Draw(t, "version"), Acks: -1}
 		wantStored, wantCodes := map[string][]byte{}, map[string]int16{}
 		for _, name := range rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"orders", "fresh"}), 1, 2, rapid.ID).Draw(t, "topics") {
@@ -131,7 +131,7 @@ func TestEachBatchOfARequestIsEncodedPassedOrRefusedByItself(t *testing.T) {
 
 func TestARefusalTellsTheClientAndTheOperatorWhichRecordAndField(t *testing.T) {
 	w := newWorld(t)
-	w.withSchema("json")
+	w.withSchema("json").Look(w.now)
 	bad := recordstest.Of(adaJSON, []byte(`{"name":"Ada","email":7}`)).Encode("gzip")
 	p := call[*kmsg.ProduceResponse](w.linked(), produceBatches(9, bad)).Topics[0].Partitions[0]
 	if len(p.ErrorRecords) != 1 || p.ErrorRecords[0].RelativeOffset != 1 || !strings.HasPrefix(*p.ErrorMessage, "record 1: $.email") {
@@ -244,7 +244,8 @@ func TestRecordsAreJudgedAgainIfTheirRulesChangeMeanwhile(t *testing.T) {
 	w.withSchema("avro")
 	s, request := w.linked(), produceBatches(9, batchOf(adaAvro, 5000))
 	s.turn(Input{FromClient: [][]byte{s.frame(request)}})
-	if w.withSchema("json"); s.codeOf(request) != kerr.InvalidRecord.Code {
+	w.withSchema("json")
+	if s.await(); s.codeOf(request) != kerr.InvalidRecord.Code {
 		t.Error("Avro passed as JSON")
 	}
 }
@@ -374,7 +375,7 @@ func TestAForeignRecordIsPassedThoughEveryLookTakesLongerThanAFetchWaits(t *test
 
 func TestQuotasAndMetricsCountRecordsAsTheClientSeesThem(t *testing.T) {
 	w := newWorld(t)
-	w.withSchema("json")
+	w.withSchema("json").Look(w.now)
 	s := w.linked()
 	s.send(produceBatches(9, batchOf(adaJSON, 3), batchOf(adaAvro, 5)))
 	s.brokerAnswers(acknowledgeEach)
@@ -453,5 +454,56 @@ func TestAShareGroupAcquiresNothingThatItCannotBeSentUntilTheRegistryIsBack(t *t
 	source.Down = nil
 	if source.Look(w.now); len(next().Topics) != 1 {
 		t.Error("the partition did not return")
+	}
+}
+
+func TestOnlyTheProducerIsToldWhatARefusedRecordHolds(t *testing.T) {
+	const tagged = `{"type":"record","name":"Tagged","fields":[
+		{"name":"tags","type":{"type":"map","values":"int"},"default":{}},
+		{"name":"kind","type":{"type":"enum","name":"Kind","symbols":["A"]},"default":"A"}]}`
+	for _, c := range []struct{ format, value, producer, operator string }{
+		{"json", `{"tags":{"secret":"secret"}}`, `$.tags["secret"]`, "$.tags.*"},
+		{"json", `{"tags":{"secret":1,"secret":2}}`, `$.tags["secret"]`, "$.tags.*"},
+		{"json", `{"tags":{"secret":4711471147114711}}`, `$.tags["secret"]`, "$.tags.*"},
+		{"json", `{"secret":1}`, `$["secret"]`, "$.*"},
+		{"json", `{"secret":{"secret":secret}}`, `$["secret"]["secret"]`, "$.*.*"},
+		{"json", `{"kind":"secret"}`, "$.kind", "$.kind"},
+		{"avro", "\x00\x00\x00\x00\x02\x02\x0csecret\xff\xff\xff\xff\xff\x01", `$.tags["secret"]`, "$.tags.*"},
+	} {
+		w := newWorld(t)
+		source := w.withSchema(c.format)
+		source.Register(2, tagged)
+		source.Look(w.now)
+		w.rules[policy.Produce]["orders"] = schema.ForProducing(&api.Schema{From: c.format, Validate: true}, source)
+		told := call[*kmsg.ProduceResponse](w.linked(), produceBatches(9, batchOf([]byte(c.value), 1))).Topics[0].Partitions[0].ErrorMessage
+		noted := w.lastEvent(Refused).Err.Error()
+		if !strings.Contains(*told, c.producer+": ") || !strings.Contains(noted, c.operator+": ") || strings.Contains(noted, "secret") || strings.Contains(noted, "4711") {
+			t.Errorf("of %q the producer was told %q, and the operator %q", c.value, *told, noted)
+		}
+	}
+}
+
+func TestJSONIsRefusedByTheLatestVersionOnlyAfterALookForANewerOne(t *testing.T) {
+	const anonymous = `{"type":"record","name":"Person","fields":[{"name":"name","type":["null","string"]}]}`
+	for name, c := range map[string]struct {
+		meanwhile func(*world, *schematest.Source)
+		want      *kerr.Error
+	}{
+		"registered": {func(w *world, s *schematest.Source) { s.Register(2, anonymous); s.Look(w.now) }, nil},
+		"unchanged":  {func(w *world, s *schematest.Source) { s.Look(w.now) }, kerr.InvalidRecord},
+		"down":       {func(w *world, s *schematest.Source) { s.Down = errors.New("down"); s.Look(w.now) }, kerr.InvalidRecord},
+		"silent":     {func(w *world, _ *schematest.Source) { w.pass(RegistryPatience) }, kerr.InvalidRecord},
+	} {
+		w := newWorld(t)
+		source := w.withSchema("json")
+		s, request := w.linked(), produceBatches(9, batchOf([]byte(`{"name":null}`), 1))
+		s.send(request)
+		c.meanwhile(w, source)
+		if w.pass(0); len(s.toBroker) > 0 {
+			s.brokerAnswers(acknowledgeEach)
+		}
+		if got := kerr.TypedErrorForCode(s.codeOf(request)); got != c.want {
+			t.Errorf("%s: got %v", name, got)
+		}
 	}
 }

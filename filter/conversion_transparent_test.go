@@ -42,7 +42,7 @@ func TestSchemasApplyByNameAndByIDOnListenersThatDoNotSignClientsIn(t *testing.T
 	for _, signIn := range []policy.SignIn{policy.AtBroker, policy.NoSignIn} {
 		for _, version := range []int16{12, 13} {
 			w := ownWorld(t, signIn)
-			w.withSchema("json", hideEmail)
+			w.withSchema("json", hideEmail).Look(w.now)
 			s, write := w.entered(), produceBatches(version, batchOf(adaJSON, 1), batchOf(adaAvro, 1))
 			write.Topics[0].TopicID = sourceID
 			s.send(write)

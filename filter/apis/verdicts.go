@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/avro"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/records"
 	"github.com/headgate/headgate/filter/schema"
@@ -84,7 +85,7 @@ func (s *Session) refuseBatches(x *Exchange, t *policy.Topic, topic *wire.Part) 
 		if w.explained++; w.explained <= maxExplained {
 			explain(&answer, p, verdict.text)
 			if verdict.reason != "" && s.Refusal.Reason == "" {
-				s.Refusal = Refusal{Reason: verdict.reason, Topic: t.Virtual.Name(), Asked: t.Name, Detail: *answer.ErrorMessage}
+				s.Refusal = Refusal{Reason: verdict.reason, Topic: t.Virtual.Name(), Asked: t.Name, Detail: cmp.Or(verdict.text, firstBlame(p))}
 			}
 		}
 		answers = append(answers, answer)
@@ -103,9 +104,17 @@ func (s *Session) refuseBatches(x *Exchange, t *policy.Topic, topic *wire.Part) 
 	return len(answers)
 }
 
+// firstBlame is for the operator, and so holds nothing of the record.
+func firstBlame(p *schema.Part) string {
+	if len(p.Blamed) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("record %d: %v", p.Blamed[0].Index, p.Blamed[0].Err)
+}
+
 func explain(answer *producedPartition, p *schema.Part, text string) {
 	for _, blame := range p.Blamed {
-		why := blame.Err.Error()
+		why := avro.ForAuthor(blame.Err)
 		why = strings.ToValidUTF8(why[:min(len(why), maxExplanation)], "")
 		text = cmp.Or(text, fmt.Sprintf("record %d: %s", blame.Index, why))
 		answer.ErrorRecords = append(answer.ErrorRecords, kmsg.ProduceResponseTopicPartitionErrorRecord{RelativeOffset: int32(blame.Index), ErrorMessage: &why})

@@ -11,16 +11,25 @@ import (
 // ErrTooLarge says that the result would be longer than the caller's limit.
 var ErrTooLarge = errors.New("the result is larger than the limit")
 
-// An Error says what is wrong with a value, without quoting any of it.
+// An Error says what is wrong with a value. Its text quotes none of it.
 type Error struct {
-	// Path is the place, as in $.cards[2].number. Keys that the value's author chose are clipped and quoted.
-	Path   string
-	Reason string
+	// Path is the place, as in $.cards[2].number. Keys that the value's author chose are clipped and quoted there, and
+	// are * in keyless.
+	Path, keyless string
+	Reason        string
 	// Discarded is how many bytes of output had been made by then, for callers that bound their work.
 	Discarded int
 }
 
-func (e *Error) Error() string { return e.Path + ": " + e.Reason }
+func (e *Error) Error() string { return e.keyless + ": " + e.Reason }
+
+// ForAuthor is err's text with the value's own keys, which only the one who wrote them may be shown.
+func ForAuthor(err error) string {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Path + ": " + e.Reason
+	}
+	return err.Error()
+}
 
 const (
 	reasonTruncated  = "the value ends too soon"
@@ -78,12 +87,13 @@ func (f *fault) in(p place) int {
 
 // hideKeys takes the keys out of the place. They may be part of what a redaction hides, and in a damaged value any
 // bytes may pass for a key.
-func (f *fault) hideKeys() {
+func (f *fault) hideKeys() (found bool) {
 	for i, p := range f.trail {
 		if p.index < 0 {
-			f.trail[i] = place{name: "*"}
+			f.trail[i], found = place{name: "*"}, true
 		}
 	}
+	return found
 }
 
 const (
@@ -95,6 +105,14 @@ func (f *fault) err() error {
 	if f.reason == reasonTooLarge {
 		return ErrTooLarge
 	}
+	e := &Error{Path: f.path(), Reason: f.reason, Discarded: f.discarded}
+	if e.keyless = e.Path; f.hideKeys() {
+		e.keyless = f.path()
+	}
+	return e
+}
+
+func (f *fault) path() string {
 	var path strings.Builder
 	path.WriteByte('$')
 	for _, p := range slices.Backward(f.trail) {
@@ -104,7 +122,7 @@ func (f *fault) err() error {
 		}
 		path.WriteString(p.String())
 	}
-	return &Error{Path: path.String(), Reason: f.reason, Discarded: f.discarded}
+	return path.String()
 }
 
 func (p place) String() string {

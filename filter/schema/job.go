@@ -52,6 +52,8 @@ type Part struct {
 	// LeftFrom is the first offset that a consumer is not sent, unless the verdict is Converted.
 	LeftFrom int64
 
+	// doubted says that the records are Invalid by the latest version, which may since have had a successor.
+	doubted       bool
 	place         int
 	input, output span
 }
@@ -151,7 +153,7 @@ func (j *Job) run(limit int) (used int) {
 	w.job, w.since, w.limit, w.used, j.output = j, j.Since, limit, 0, j.output[:0]
 	for i := range j.parts {
 		p := &j.parts[i]
-		p.Verdict, p.Blamed, p.Counts, p.output.start = Valid, nil, Counts{}, len(j.output)
+		p.Verdict, p.Blamed, p.doubted, p.Counts, p.output.start = Valid, nil, false, Counts{}, len(j.output)
 		if w.view = nil; p.Rules != nil && p.Rules.source != nil {
 			w.view = p.Rules.source.View()
 		}
@@ -168,10 +170,10 @@ func (j *Job) run(limit int) (used int) {
 	return w.used
 }
 
-// Awaited lists the sources that parts are waiting for.
+// Awaited lists the sources at which a look could change a verdict.
 func (j *Job) Awaited() (sources []Source) {
 	for _, p := range j.parts {
-		if p.Verdict == Waiting && p.Rules != nil && !slices.Contains(sources, p.Rules.source) {
+		if (p.Verdict == Waiting || p.doubted) && p.Rules != nil && !slices.Contains(sources, p.Rules.source) {
 			sources = append(sources, p.Rules.source)
 		}
 	}

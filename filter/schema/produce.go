@@ -40,7 +40,7 @@ func (w *workspace) produce(p *Part, input []byte) {
 	case err != nil:
 		p.Verdict = Malformed
 	case len(p.Blamed) > 0:
-		p.Verdict = Invalid
+		p.Verdict, p.doubted = Invalid, p.Rules.json && !p.Rules.fallback && !w.view.Pinned && w.viewIsStale()
 	case len(w.job.output) > maxGrowth*len(w.job.input)+growthAllowance:
 		p.Verdict, w.job.output = TooLarge, w.job.output[:p.output.start]
 	case p.Rules.json:

@@ -105,7 +105,7 @@ func TestBadRecordsAreNamedByIndexAndPathUpToALimit(t *testing.T) {
 	if part.Verdict != schema.Invalid || len(stored) > 0 || len(part.Blamed) != schema.MaxBlamed {
 		t.Fatalf("%+v", part)
 	}
-	for i, path := range []string{"age", "$.name"} {
+	for i, path := range []string{"$.*", "$.name"} {
 		if blame := part.Blamed[i]; blame.Index != i+1 || !strings.Contains(blame.Err.Error(), path) {
 			t.Errorf("record %d: %v", blame.Index, blame.Err)
 		}
