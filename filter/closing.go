@@ -116,11 +116,17 @@ func (c *Conn) leave() {
 }
 
 func (c *Conn) dropAnswers() {
-	c.cancelConversions()
+	c.dropWork()
 	c.closing.abandoned, c.queue = true, queue{spares: c.queue.spares}
 	c.session = apis.Session{Catalog: c.session.Catalog, Room: new(apis.Room)}
 	c.out.responses.Drop(c.out.responses.Len())
+}
+
+// dropWork ends the exchanges that are under way, and pays for what they have carried.
+func (c *Conn) dropWork() {
+	c.cancelConversions()
 	c.broker.memory.Resize(0)
+	c.session.CutOff()
 	c.usage.release()
 }
 
@@ -171,8 +177,6 @@ func (c *Conn) Closed(brokerFailure string, now time.Time) {
 		c.gateway.Limits().Unfinished.Add(-1)
 	}
 	c.leave()
-	c.cancelConversions()
 	c.closing.place.Leave()
-	c.broker.memory.Resize(0)
-	c.usage.release()
+	c.dropWork()
 }

@@ -90,7 +90,11 @@ func (c *Conn) admit() {
 // awaitBytes reads on if there is memory for what the request will hold.
 func (c *Conn) awaitBytes() {
 	requests := &c.out.requests
-	if c.client.ended || c.client.memory.Resize(requests.Awaited()+c.session.Holding()) {
+	held := requests.Awaited()
+	if e := c.intake.current; e != nil {
+		held += e.Weight()
+	}
+	if c.client.ended || c.client.memory.Resize(held) {
 		c.intake.starved = true
 		return
 	}

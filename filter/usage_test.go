@@ -14,6 +14,7 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire"
 )
@@ -463,5 +464,50 @@ func TestRefusedBytesAreReadNoFasterThanTheirRation(t *testing.T) {
 	}
 	if took := s.now.Sub(epoch); took.Round(time.Second) != 6*time.Second || s.lastEvent(Refused).Reason != apis.RequestTooLarge {
 		t.Errorf("it took %v", took)
+	}
+}
+
+func TestWhatHasPassedOfAFrameIsPaidForHoweverItsConnectionEnds(t *testing.T) {
+	// Thirty whole batches pass, and half of one that is sixty times as large.
+	records := append(bytes.Repeat(batch(batchBytes, 10), 30), batch(60*batchBytes, 600)...)
+	half := func(frame []byte) []byte { return frame[:bytes.Index(frame, records)+60*batchBytes] }
+	for ending, end := range map[string]func(*socket){
+		"reset":      func(*socket) {},
+		"half-close": func(s *socket) { s.turn(Input{ClientEnded: true}) },
+		"by broker":  func(s *socket) { s.turn(Input{BrokerEnded: true}) },
+	} {
+		for direction, begin := range map[string]func(*socket){
+			"produce": func(s *socket) { s.write(half(s.frame(produceBatches(9, records)))) },
+			"fetch": func(s *socket) {
+				s.send(fetch())
+				_, id := s.brokerReads()
+				s.brokerWrites(half(wire.ResponseFrame(id, fetched(records))))
+			},
+		} {
+			for _, quota := range []*api.Quota{batchesASecond(1), {MessagesPerSecond: new(int64(10))}} {
+				w := newWorld(t).ration(quota)
+				s := w.linked()
+				begin(s)
+				end(s)
+				s.conn.Closed("", w.now)
+				meter := w.limits.Account("acme").Meters()[0]
+				if debt := meter.NewLane().Debt(w.now); debt.Round(time.Second) != time.Minute || meter.Bytes.Load() != 60*batchBytes {
+					t.Errorf("%s, %s, %v: %d bytes have left a debt of %v", direction, ending, quota, meter.Bytes.Load(), debt)
+				}
+			}
+		}
+	}
+}
+
+func TestARefusedTopicBehindAGrantedOneIsReadNoFasterThanARefusedWrite(t *testing.T) {
+	s, request := newWorld(t).linked(), produceByID(ordersID)
+	s.cluster.Topics["fresh"], s.spec.Subscriptions["acme"].Produce = freshID, []string{"orders"}
+	s.publish()
+	request.Topics = append(request.Topics, produceByID(freshID).Topics...)
+	request.Topics[1].Partitions[0].Records = batch(1<<20, 1)
+	s.limits.Account("acme").Spend(limit.Discarding, 4*limit.DiscardedPerSecond, s.now)
+	s.write(s.frame(request)[:1<<19])
+	if s.write(make([]byte, 1<<18)); !s.paused || len(s.toBroker) == 0 {
+		t.Errorf("the broker has %d bytes, and paused is %t", len(s.toBroker), s.paused)
 	}
 }

@@ -94,7 +94,8 @@ func (decide decodedHandler[Request, Response]) request(s *Session, x *Exchange,
 		if len(frame) > maxRewrittenSize {
 			return fmt.Errorf("%w: the request has more than %d bytes under its source names", ErrLimit, maxRewrittenSize)
 		}
-		x.brokerVersion, x.finish = request.GetVersion(), finish
+		// A name is kept as the client wrote it and as the broker gets it, and each of those twice.
+		x.brokerVersion, x.finish, x.kept = request.GetVersion(), finish, entries*entryWeight+2*(x.Header.Size+len(frame))
 		if e.Send(frame); p.sent != nil {
 			p.sent(x)
 		}

@@ -23,6 +23,9 @@ const (
 	Silent
 )
 
+// entryWeight is about the most that an exchange keeps for one entry of a request's lists, apart from its text.
+const entryWeight = 256
+
 // Exchange is one request, and what its answer will need.
 type Exchange struct {
 	Header  wire.RequestHeader
@@ -43,6 +46,8 @@ type Exchange struct {
 	refusedTogether bool
 	// share is set for a ShareFetch, whose routes include the topics that it only acknowledges.
 	share *shareTurn
+	// kept is about how many bytes all that holds, with what finish refers to. A request's size says little of it.
+	kept int
 
 	brokerVersion int16
 	finish        func(kmsg.Response)
@@ -53,6 +58,9 @@ func (x *Exchange) Reset(header wire.RequestHeader) {
 	clear(x.routes[:cap(x.routes)]) // a spare exchange outlives its connection, and these may be names that a client made up
 	*x = Exchange{Header: header, routes: x.routes[:0]}
 }
+
+// startOver forgets what an earlier walk of the request has found.
+func (x *Exchange) startOver() { x.routes, x.refused, x.faulty, x.kept = x.routes[:0], nil, nil, 0 }
 
 // Refused reports whether any topic of a Produce or a Fetch was refused.
 func (x *Exchange) Refused() bool {
@@ -80,12 +88,7 @@ func (x *Exchange) direction() policy.Access {
 }
 
 // Weight is about how many bytes the exchange holds while it waits.
-func (x *Exchange) Weight() int {
-	if x.finish != nil || x.share != nil || len(x.refused) > 0 || len(x.faulty) > 0 {
-		return len(x.Answer) + min(x.Header.Size, MaxRequestSize)
-	}
-	return len(x.Answer) + 8*cap(x.routes)
-}
+func (x *Exchange) Weight() int { return cap(x.Answer) + 8*cap(x.routes) + x.kept }
 
 // AnswerWith makes response the answer.
 func (x *Exchange) AnswerWith(response kmsg.Response) {

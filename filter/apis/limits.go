@@ -51,7 +51,7 @@ type Refusal struct {
 	Reason string
 	// Topic is the configured name of the virtual topic, if there is one, and Asked what the client wrote.
 	Topic, Asked string
-	// Detail is what the client was told, if anything.
+	// Detail may say more. It holds nothing of a record.
 	Detail string
 }
 
@@ -123,6 +123,18 @@ func (s *Session) carry(w *walk, direction policy.Access) {
 	s.Limits.Carry(w.counting, direction, w.batches.Messages, w.recordBytes)
 	w.batches.Restart()
 	w.recordBytes = 0
+}
+
+// CutOff reports what has passed of the partitions that a connection's end leaves unfinished. A client can read the
+// records that it has been sent, and the broker has had to take those that it sent.
+func (s *Session) CutOff() {
+	if s.Room == nil {
+		return
+	}
+	s.in.batches.CountUnfinished()
+	s.carry(&s.in, policy.Produce)
+	s.out.batches.CountUnfinished()
+	s.carry(&s.out, policy.Consume)
 }
 
 // stride passes on the partitions that need no edit, if they come next.

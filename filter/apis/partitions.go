@@ -54,6 +54,7 @@ func describeTopicPartitions(s *Session, request *kmsg.DescribeTopicPartitionsRe
 	if wanted[0].Name == from.Topic {
 		request.Cursor = &kmsg.DescribeTopicPartitionsRequestCursor{Topic: wanted[0].Source, Partition: from.Partition}
 	}
+	wanted = slices.Clone(wanted[:min(len(wanted), len(request.Topics)+1)]) // the page, and the start of the next
 	return forward(func(response *kmsg.DescribeTopicPartitionsResponse) {
 		s.publishPage(response, wanted, len(request.Topics))
 		if all {

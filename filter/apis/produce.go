@@ -145,7 +145,8 @@ func (s *Session) streamProduce(x *Exchange, e *wire.Editor, head requestHead, n
 		}
 		e.Replace(head.size, newHead(head.count, x.Header.Size-head.size+start.growth))
 	}
-	s.in, x.routes, x.refused = start, x.routes[:0], nil
+	s.in = start
+	x.startOver()
 	return s.walkRequest(x, e)
 }
 
@@ -160,5 +161,5 @@ func (s *Session) boundGrowth(x *Exchange, layout wire.Layout, topics int) (grow
 	return growth, layout.Flexible() && growth <= x.Header.Size/largestPadding
 }
 
-// Discarding reports whether the request in hand is a refused write that is still arriving.
-func (s *Session) Discarding() bool { return s.in.streaming && s.in.discarding }
+// Discarding reports whether what is arriving is a refused write, or a refused topic of one. No quota counts those.
+func (s *Session) Discarding() bool { return s.in.streaming && (s.in.discarding || s.in.refusing) }

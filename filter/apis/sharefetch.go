@@ -64,6 +64,7 @@ func shareFetch(s *Session, request *kmsg.ShareFetchRequest) plan[*kmsg.ShareFet
 	return plan[*kmsg.ShareFetchResponse]{sent: func(x *Exchange) {
 		s.shareSession = shareSession{who, wanted, turn.fetching}
 		x.share, x.routes, x.refused = turn, turn.topics.seal(true), turn.refused
+		x.kept += len(wanted) * entryWeight // which the request need not have listed
 	}}
 }
 

@@ -89,6 +89,7 @@ func (s *Session) refuseBatches(x *Exchange, t *policy.Topic, topic *wire.Part) 
 			}
 		}
 		answers = append(answers, answer)
+		x.kept += entryWeight + len(answer.ErrorRecords)*(entryWeight+maxExplanation)
 	}
 	slices.SortStableFunc(answers, func(a, b producedPartition) int { return finalFirst(a.ErrorCode, b.ErrorCode) })
 	switch len(answers) {

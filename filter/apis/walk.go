@@ -46,8 +46,6 @@ type walk struct {
 	waiting       map[int32]bool // of the current topic's partitions
 	soonest       time.Duration
 
-	// refusedSize is about how much memory the refused topics hold.
-	refusedSize int
 	// counting is the topic whose records are going by. It stays nil in a rehearsal.
 	counting    *policy.Topic
 	rehearsal   bool

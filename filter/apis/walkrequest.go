@@ -39,7 +39,8 @@ func (s *Session) relayWhole(x *Exchange, e *wire.Editor, head requestHead, newH
 	gathering := false
 	start := func(rehearsal bool) {
 		s.in = walk{Cursor: head.topics, asReplica: s.in.asReplica, weakAcks: s.in.weakAcks, fetchSize: s.in.fetchSize, rehearsal: rehearsal}
-		s.in.gathering, x.routes, x.refused, x.faulty = gathering, x.routes[:0], nil, nil
+		s.in.gathering = gathering
+		x.startOver()
 	}
 	rehearse := func() error {
 		start(true)
@@ -141,14 +142,6 @@ func (s *Session) awaitQuota(t *policy.Topic) error {
 	return s.throttle(s.Limits.Wait(t, policy.Produce))
 }
 
-// Holding is about how much memory the session keeps for a request that is streaming.
-func (s *Session) Holding() int {
-	if !s.in.streaming {
-		return 0
-	}
-	return s.in.refusedSize
-}
-
 func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part *wire.Part) error {
 	w := &s.in
 	t, code, err := s.resolvePart(w.Layout, part)
@@ -185,7 +178,7 @@ func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part *wire.Part) error
 		partitions -= s.refuseBatches(x, t, part)
 	}
 	if w.refusing {
-		w.refusedSize += 128 + len(part.Topic) + 8*part.Partitions
+		x.kept += entryWeight + len(part.Topic) + 8*part.Partitions
 		x.refused = append(x.refused, refusedTopic{nameOrID: bytes.Clone(part.Topic), code: code})
 	} else {
 		name, id = t.Source, &t.SourceID
@@ -200,7 +193,9 @@ func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part *wire.Part) error
 		return errSizeMispredicted
 	}
 	if !w.refusing {
-		x.routes = append(x.routes, t)
+		if x.routes = append(x.routes, t); !t.Indexed {
+			x.kept += entryWeight + len(t.Name) + len(t.Source)
+		}
 	}
 	w.rename(e, part, name, id, partitions)
 	return nil

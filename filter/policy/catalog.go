@@ -78,7 +78,7 @@ func (c *Catalog) add(v *VirtualTopic, source string) {
 	if !ok {
 		return
 	}
-	t := &Topic{Name: name, Source: source, SourceID: c.Cluster.Topics[source], Virtual: v}
+	t := &Topic{Name: name, Source: source, SourceID: c.Cluster.Topics[source], Virtual: v, Indexed: true}
 	t.ID = t.PublicID(t.SourceID)
 	c.byName[topicKey{v, name}], c.bySource[topicKey{v, source}] = t, t
 	if t.ID != (TopicID{}) {

@@ -98,6 +98,8 @@ type Topic struct {
 	// ID and SourceID are zero while the directory does not know the source.
 	ID, SourceID TopicID
 	Virtual      *VirtualTopic
+	// Indexed topics belong to a catalog. Any other was made for one look-up, of a name that a client may have made up.
+	Indexed bool
 }
 
 // PublicID is the id under which clients know the topic when its source has that id.

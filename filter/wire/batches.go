@@ -25,6 +25,16 @@ func (b *Batches) Producer() (id int64, idempotent bool) { return b.producer.id,
 // Restart forgets all but the last producer.
 func (b *Batches) Restart() { b.Messages, b.Bytes, b.seen, b.size = 0, 0, 0, 0 }
 
+// CountUnfinished adds as much of the current batch as has gone by, and that share of its messages.
+func (b *Batches) CountUnfinished() {
+	if b.Bytes += int64(b.seen); b.seen >= records.HeaderSize {
+		var whole Batches
+		whole.count(b.header[:])
+		b.Messages += whole.Messages * int64(b.seen) / whole.Bytes
+	}
+	b.seen, b.size = 0, 0
+}
+
 // Scan looks at the next n bytes of e, which have arrived, without consuming them.
 func (b *Batches) Scan(e *Editor, n int) {
 	b.scanSpan(&span{e.input[e.at.chunk][e.at.offset:], e.input[e.at.chunk+1:], n})
