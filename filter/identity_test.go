@@ -237,3 +237,19 @@ func TestAPolicyThatNeedsACertificateHoldsWhateverTheProxyLetsIn(t *testing.T) {
 		t.Error("a client with no certificate got in")
 	}
 }
+
+func TestATokenWhoseProviderIsRenamedDuringItsCheckIsCheckedAgain(t *testing.T) {
+	w := tokenWorld(t)
+	s, renamed := w.connect(firstPort), w.tokens["first"]
+	call[*kmsg.SASLHandshakeResponse](s, handshake(1, policy.OAuthBearer))
+	request := &kmsg.SASLAuthenticateRequest{Version: 2, SASLAuthBytes: []byte("n,,\x01auth=Bearer first\x01\x01")}
+	s.turn(Input{FromClient: [][]byte{s.frame(request)}})
+
+	renamed.Providers = []policy.Provider{{Name: "renamed", Issuer: partners.Issuer, Audience: partners.Audience}}
+	w.tokens["first"] = renamed
+	w.spec.IdentityProviders = map[string]*api.IdentityProvider{"renamed": w.spec.IdentityProviders[partners.Name]}
+	w.credentials(&api.PolicyCredential{Token: &api.TokenHolder{Provider: "renamed", Subject: "app"}})
+	if s.await(); receive[*kmsg.SASLAuthenticateResponse](s, request).ErrorCode != 0 {
+		t.Errorf("events: %+v", w.events)
+	}
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire"
 )
@@ -190,4 +191,18 @@ func TestAnOpenConnectionEndsWithItsCredential(t *testing.T) {
 			w.lastEvent(Revoked)
 		})
 	}
+}
+
+func TestAPasswordWhoseCredentialMovesDuringItsSignInIsClosedAndNotRefused(t *testing.T) {
+	w := newWorld(t).restrict(locking(0, 300, 0))
+	s := w.connect(firstPort)
+	call[*kmsg.SASLHandshakeResponse](s, handshake(1, policy.Plain))
+	w.spec.Subscriptions = map[string]*api.PolicySubscription{"renamed": w.spec.Subscriptions["acme"]}
+	w.publish()
+	s.send(plainLogin("acme", password))
+	s.await()
+	if s.expectOpen(false); len(s.toClient) > 0 {
+		t.Errorf("the client was told %q", s.toClient)
+	}
+	w.connect(firstPort).signIn()
 }

@@ -38,6 +38,7 @@ func (c *Conn) checkToken(p *proof) {
 		c.judge(p, signin.Step{Done: true, Err: err})
 		return
 	}
+	askedUnder := c.session.Catalog.Policy
 	offload(c, func(done func(Token)) bool { return c.gateway.CheckToken(token, done) }, func(t Token) {
 		step := signin.Step{Done: true}
 		switch {
@@ -55,6 +56,11 @@ func (c *Conn) checkToken(p *proof) {
 			if step.Credential == nil {
 				step.Err = errNoHolder
 			}
+		}
+		// One policy's providers and another's credentials could refuse a token that both accept.
+		if step.Err != nil && c.session.Catalog.Policy != askedUnder && c.now.Sub(p.began) < checkTimeout {
+			c.checkToken(p)
+			return
 		}
 		p.lapses = t.Expires
 		c.judge(p, step)

@@ -76,6 +76,10 @@ func (c *Conn) relayProof(p *proof) {
 		return
 	}
 	askFor(c, &kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: p.message}, func(response *kmsg.SASLAuthenticateResponse) {
+		if c.gateway.Draining() { // a listener that has been removed has no subscription left
+			c.end(Ended, errDraining)
+			return
+		}
 		if lifetime := response.SessionLifetimeMillis; lifetime > 0 {
 			p.lapses = c.now.Add(time.Duration(lifetime) * time.Millisecond)
 		}

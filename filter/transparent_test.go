@@ -222,3 +222,19 @@ func TestControllersAddressesAreNotTakenForBrokersOfTheSameId(t *testing.T) {
 		t.Errorf("the answer became %q", s.toClient)
 	}
 }
+
+func TestAUserWhoseListenerIsRemovedWhileTheBrokerJudgesIsClosedAndNotRefused(t *testing.T) {
+	s := sidecarWorld(t).connect(firstPort)
+	var conversation signin.Conversation
+	s.send(handshake(1, policy.Plain))
+	s.brokerJudges(&conversation)
+	s.answerTo(handshake(1, ""))
+	s.send(plainLogin("alice", password))
+	s.spec.Subscriptions, s.draining = nil, true
+	s.publish()
+	s.brokerJudges(&conversation)
+	s.await()
+	if s.expectOpen(false); len(s.toClient) > 0 || len(s.events) > 0 {
+		t.Errorf("the client was told %q; events: %+v", s.toClient, s.events)
+	}
+}

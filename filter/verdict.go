@@ -61,7 +61,11 @@ func (c *Conn) fault(step signin.Step) error {
 	case step.Credential.Username != c.credential.Username:
 		return errOtherHolder
 	}
-	return c.adopt()
+	if err := c.adopt(); !errors.Is(err, errCredentialGone) {
+		return err
+	}
+	// It was good when the sign-in began, and may be again under the new policy. So welcome closes the client, which retries.
+	return nil
 }
 
 func (c *Conn) turnAway(p *proof, verdict limit.Verdict, why error, told string) {

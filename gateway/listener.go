@@ -20,10 +20,9 @@ const secretsPatience = time.Second
 
 // Listener is one listener, through all the policies that it is given.
 type Listener struct {
-	gateway  *Gateway
-	name     string
-	current  atomic.Pointer[standing]
-	verifier atomic.Pointer[oidc.Verifier]
+	gateway *Gateway
+	name    string
+	current atomic.Pointer[standing]
 
 	// The gateway's mutex guards the rest, which is what the last load asked for.
 	loads    int
@@ -32,6 +31,7 @@ type Listener struct {
 	target   *cluster       // nil while its secrets are missing
 	fault    error          // what is wrong with the secrets
 	schemas  *schemas
+	trust    oidc.Trust
 	// moveBy is set while the policy waits for another cluster.
 	moveBy time.Time
 }
@@ -44,11 +44,12 @@ func groupOf(listener string) string {
 
 // standing is what is in force on a listener at one moment.
 type standing struct {
-	catalog *policy.Catalog
-	cluster *cluster // nil if there is no way to one
-	schemas *schemas
-	outlook outlook
-	socket  string
+	catalog  *policy.Catalog
+	cluster  *cluster // nil if there is no way to one
+	schemas  *schemas
+	verifier *oidc.Verifier
+	outlook  outlook
+	socket   string
 	// generation grows whenever the connections that are open have to go.
 	generation int
 	retired    bool
@@ -66,16 +67,11 @@ func (l *Listener) Accept() filter.Gateway {
 	return &visit{Listener: l, seen: now, generation: now.generation}
 }
 
-// trust makes these the providers whose tokens the listener verifies. Keys that it has already are kept.
-func (l *Listener) trust(providers oidc.Trust) {
-	l.verifier.Swap(l.gateway.keyring.Open(providers)).Close()
-}
-
 // CheckToken implements [filter.Gateway]. A token whose providers change while it waits for keys is put to the new ones.
 func (l *Listener) CheckToken(token string, done func(filter.Token)) bool {
-	verifier := l.verifier.Load()
+	verifier := l.current.Load().verifier
 	return verifier.Check(token, func(verdict filter.Token) {
-		overtaken := errors.Is(verdict.Err, filter.ErrProviderDown) && l.verifier.Load() != verifier
+		overtaken := errors.Is(verdict.Err, oidc.ErrStopped) && l.current.Load().verifier != verifier
 		if !overtaken || !l.CheckToken(token, done) {
 			done(verdict)
 		}

@@ -43,3 +43,22 @@ func TestATokenWaitsForItsProvidersAuthorityToArrive(t *testing.T) {
 		t.Errorf("got %+v", verdict)
 	}
 }
+
+func TestATokenIsJudgedByThePolicyInForceWhileTheNextWaitsForItsCluster(t *testing.T) {
+	t.Parallel()
+	g, provider, other := start(t), testbed.StartProvider(t, nil, time.Hour), testbed.StartFake(t, 1)
+	l := loadReady(t, g, edited(liveSpec(testbed.StartFake(t, 1), "acme"), func(p *api.Policy) {
+		p.IdentityProviders = map[string]*api.IdentityProvider{"public": {Issuer: provider.Issuer, Audience: testbed.Audience}}
+	}))
+	testbed.Must(t, (<-checkToken(t, l, provider.Token("app"))).Err)
+
+	defer other.StopReading()()
+	mustLoad(t, g, liveSpec(other, "other"))
+	if verdict := <-checkToken(t, l, provider.Token("app")); verdict.Err != nil && admitsAcme(l) {
+		t.Errorf("under the policy that has its provider: %v", verdict.Err)
+	}
+	eventually(t, "the next policy is in force", func() bool { return !admitsAcme(l) })
+	if verdict := <-checkToken(t, l, provider.Token("app")); verdict.Err == nil {
+		t.Error("the token has outlived its provider")
+	}
+}

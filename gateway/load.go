@@ -111,7 +111,7 @@ func (g *Gateway) Release(l *Listener) {
 		return
 	}
 	delete(g.listeners, l.name)
-	l.trust(nil)
+	l.current.Load().verifier.Close()
 	l.bindSchemas(nil)
 	g.settle()
 	g.moveDefaultSocket()

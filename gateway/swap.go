@@ -16,7 +16,7 @@ const longestMove = time.Second
 
 // All of this file runs under the gateway's mutex.
 
-// resolve reads the secrets of the last policy loaded.
+// resolve reads the secrets of the last policy loaded. Its new schemas make the next enforce publish.
 func (l *Listener) resolve() {
 	g := l.gateway
 	l.target, l.fault = nil, nil
@@ -27,8 +27,7 @@ func (l *Listener) resolve() {
 		}
 	}
 	trusted, fault := oidc.ReadTrust(l.spec.GetIdentityProviders(), g.readSecret)
-	l.fault = errors.Join(l.fault, fault)
-	l.trust(trusted)
+	l.trust, l.fault = trusted, errors.Join(l.fault, fault)
 	l.bindSchemas(l.spec)
 }
 
@@ -91,10 +90,12 @@ func (l *Listener) publish(before, next *standing) {
 		l.gateway.log.Error("brokers outside the listener's brokerIds have no port, so clients cannot use the partitions that they lead; widen brokerIds",
 			"listener", l.name, "brokers", unroutable)
 	}
+	next.verifier = l.gateway.keyring.Open(l.trust)
 	if before == nil {
 		l.current.Store(next)
 		return
 	}
+	defer before.verifier.Close()
 	if next.generation = before.generation; next.socket != before.socket || next.retired {
 		next.generation++
 	}

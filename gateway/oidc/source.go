@@ -26,7 +26,8 @@ const (
 var (
 	errCrowded   = errors.New("too many tokens are waiting for them")
 	errOvertaken = errors.New("there is a newer outcome already")
-	errStopped   = errors.New("the policy no longer has this provider")
+	// ErrStopped is wrapped by the verdict on a token whose provider was replaced before it could be judged.
+	ErrStopped = errors.New("the policy no longer has this provider")
 )
 
 // source keeps one origin's keys current.
@@ -66,7 +67,7 @@ func (s *source) await(seen outcome, then func()) error {
 	defer s.mutex.Unlock()
 	switch {
 	case s.stopped:
-		return errStopped
+		return ErrStopped
 	case s.latest.fetch != seen.fetch:
 		return errOvertaken
 	case len(s.waiting) == maxWaiting:
