@@ -74,7 +74,7 @@ func (g *Group) UserAccount(subscription, user string) *Account {
 	return a
 }
 
-// Accounts lists the subscriptions that have signed in at any time, in order of name.
+// Accounts lists those that have been opened and not forgotten, in order of name.
 func (g *Group) Accounts() []*Account {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
