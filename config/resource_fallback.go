@@ -30,6 +30,8 @@ func narrowed(earlier, present map[string]any) map[string]any {
 		}
 	}
 	still, _ := present["listeners"].(map[string]any)
+	still = maps.Clone(still)
+	maps.DeleteFunc(still, func(_ string, listener any) bool { return listener == nil })
 	return withListeners(left, still)
 }
 

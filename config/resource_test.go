@@ -162,6 +162,16 @@ func TestABadResourceFallsBackAndBlocksNoRevocation(t *testing.T) {
 	}
 }
 
+func TestAListenerWithNoValueIsWithdrawn(t *testing.T) {
+	s := newStore(t)
+	s.admits("acme: acme")
+	s.apply(kinds.GatewayGroup, "home/external", "listeners: {public: null}")
+	s.load()
+	if s.policy() != nil || s.verdicts["home/external"].Refusal != config.Invalid {
+		t.Errorf("the verdict is %+v, and the policy %v", s.verdicts["home/external"], s.policy())
+	}
+}
+
 func TestWhatABadSpecWithdrawsIsWithdrawnAndWhatItAddsWaits(t *testing.T) {
 	s := newStore(t)
 	s.apply(kinds.VirtualTopic, "home/orders", strings.Replace(soundTopic, ", team-b", "", 1))

@@ -90,7 +90,7 @@ func (n *namespace) newCache(ctx context.Context, forbidden chan<- struct{}) (ca
 		HTTPClient: &http.Client{Transport: n.reach}, Mapper: n.server.mapper,
 		DefaultNamespaces:            map[string]cache.Config{n.name: {}},
 		ByObject:                     map[client.Object]cache.ByObject{blank(secretKind): {Label: offered}},
-		DefaultTransform:             cache.TransformStripManagedFields(),
+		DefaultTransform:             prepare,
 		DefaultUnsafeDisableDeepCopy: new(true),
 		DefaultWatchErrorHandler: func(_ context.Context, _ *toolscache.Reflector, err error) {
 			if n.log.Warn("cannot follow a namespace", "error", err); apierrors.IsForbidden(err) {
@@ -106,7 +106,7 @@ func (n *namespace) newCache(ctx context.Context, forbidden chan<- struct{}) (ca
 	}
 	for _, kind := range kinds.All {
 		err := n.listen(ctx, made, versioned(kind), func(before, after *unstructured.Unstructured) {
-			if before.GetUID() != after.GetUID() || before.GetGeneration() != after.GetGeneration() || isGoing(after) {
+			if !sameSpec(before, after) || isGoing(after) {
 				n.notice(nil)
 			} else {
 				n.notice(&object{kind, after})
@@ -117,6 +117,15 @@ func (n *namespace) newCache(ctx context.Context, forbidden chan<- struct{}) (ca
 		}
 	}
 	return made, nil
+}
+
+// prepare runs once for each version of an object, as it enters a cache.
+func prepare(arrived any) (any, error) {
+	if o, ok := arrived.(*unstructured.Unstructured); ok {
+		o.SetManagedFields(nil)
+		restoreBareKeys(o)
+	}
+	return arrived, nil
 }
 
 func (n *namespace) listen(ctx context.Context, to cache.Cache, kind schema.GroupVersionKind, updated func(before, after *unstructured.Unstructured)) error {

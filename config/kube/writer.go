@@ -43,7 +43,7 @@ type judgement struct {
 
 // dueOn returns the status that the resource should now be given, if any.
 func (j *judgement) dueOn(now *object) (status, bool) {
-	if j == nil || now.GetUID() != j.of.GetUID() || now.GetGeneration() != j.of.GetGeneration() {
+	if j == nil || !sameSpec(now.Unstructured, j.of.Unstructured) {
 		return status{}, false // A load is on its way.
 	}
 	return now.status().after(j.verdict, now.GetGeneration())

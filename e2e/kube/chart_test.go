@@ -40,6 +40,7 @@ networkPolicy: {monitors: [{namespaceSelector: {}}], members: [{ipBlock: {cidr: 
 	s.run(other + ` >other.yaml; grep -q kafka-9204 other.yaml; grep -q 'ip_unprivileged_port_start, value: "443"' other.yaml
 		kubectl create --dry-run=server --warnings-as-errors -f other.yaml`)
 	s.fails(other+" --set groups.internal.zone=a", "zone")
+	s.fails(other+" --set networkPolicy.enabled=null", "enabled")
 	s.fails(other+" --set 'groups.internal.ports={9640-9650}'", "must not be exposed")
 	s.fails(other+" --set 'groups.internal.ports={9192,9204-9193}'", "runs backwards")
 }

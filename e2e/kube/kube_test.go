@@ -58,6 +58,7 @@ func TestThePageFromInstallToOutage(t *testing.T) {
 		{"its containers serve the resources to a client", s.serveResources},
 		{"each role allows no more than it must", s.checkRoles},
 		{"the API server applies the protos' rules", s.checkDefinitions},
+		{"a key with no value is refused, by whichever tool it comes", s.refuseBareKeys},
 		{"a quota changes under an open connection", s.changeQuota},
 		{"Secrets are followed", s.rotateSecrets},
 		{"bad resources block nothing, before a restart or after", s.surviveBadResources},

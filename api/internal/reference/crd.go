@@ -39,8 +39,18 @@ func (openAPI) text(s setting) object {
 	return object{"type": "string"}
 }
 
-// annotate gives no default: the API server would write it into a listener, where it would override the group's value.
-func (openAPI) annotate(object, setting) {}
+// annotate has the API server keep a key with no value, so that the control plane refuses it. Dropped, a bare allowFrom
+// would allow any address. A required one may be dropped, since the server then refuses the resource itself.
+//
+// It gives no default: the API server would write it into a listener, where it would override the group's value.
+func (openAPI) annotate(schema object, s setting) {
+	if !s.required {
+		schema["nullable"] = true
+	}
+	if entry, isMap := schema["additionalProperties"].(object); isMap {
+		entry["nullable"] = true
+	}
+}
 
 // definition is the CustomResourceDefinition of a kind.
 func definition(described protos, kind *kinds.Kind) object {

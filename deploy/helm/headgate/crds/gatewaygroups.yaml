@@ -37,15 +37,19 @@ spec:
               properties:
                 admin:
                   description: 'Where each gateway serves metrics, health and the operator''s commands. Left out: on loopback.'
+                  nullable: true
                   properties:
                     bind:
                       description: 'The IP address and port. It has no TLS. Left out: `127.0.0.1:9644`, if that is free.'
+                      nullable: true
                       type: string
                     socket:
                       description: 'The path, of up to 107 bytes, of a Unix socket that only the gateway''s user can open. Commands over it need no token. Left out: one under `/tmp/headgate-UID`.'
+                      nullable: true
                       type: string
                     token:
                       description: 'The token that commands must bring to change something over TCP. Left out: only the socket takes those.'
+                      nullable: true
                       properties:
                         secretKeyRef:
                           description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -73,6 +77,7 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 audit:
                   description: 'The audit log that each gateway keeps. Left out: none.'
+                  nullable: true
                   properties:
                     file:
                       description: The file that JSON lines are appended to.
@@ -83,14 +88,17 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 ledger:
                   description: 'Makes quotas, `perSubLimit` and locks hold across the whole group. Left out: each gateway counts by itself.'
+                  nullable: true
                   properties:
                     expectedGateways:
                       description: 'How many gateways share the limits, as far as one knows that has never reached the ledger. Left out: `1`.'
                       maximum: 4294967295
                       minimum: 0
+                      nullable: true
                       type: integer
                     password:
                       description: 'That user''s password. It is also the key that seals what the ledger is told of sign-ins. Left out: none.'
+                      nullable: true
                       properties:
                         secretKeyRef:
                           description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -116,12 +124,15 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     plaintext:
                       description: 'Turns TLS off beyond loopback. Left out: `false`.'
+                      nullable: true
                       type: boolean
                     tls:
                       description: 'The authorities to trust, and a certificate for mutual TLS. Left out: plaintext on loopback, and beyond it TLS under the system''s authorities.'
+                      nullable: true
                       properties:
                         ca:
                           description: 'The authorities that sign their certificates, in PEM. Left out: the system''s, or `SSL_CERT_FILE`.'
+                          nullable: true
                           properties:
                             secretKeyRef:
                               description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -147,6 +158,7 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                         cert:
                           description: 'The gateway''s certificate chain for mutual TLS, in PEM. It needs `key`. Left out: none is shown.'
+                          nullable: true
                           properties:
                             secretKeyRef:
                               description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -172,6 +184,7 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                         key:
                           description: The private key of `cert`, in PEM. Required with `cert`.
+                          nullable: true
                           properties:
                             secretKeyRef:
                               description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -199,6 +212,7 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     username:
                       description: 'The gateways'' user there. It needs `password`. Left out: the default user.'
+                      nullable: true
                       type: string
                     valkey:
                       description: The server, or some nodes of a Valkey Cluster, each as `host:port`.
@@ -221,6 +235,7 @@ spec:
                           - required:
                               - sidecar
                     description: One front door of a group.
+                    nullable: true
                     properties:
                       bind:
                         description: The IP address and port to bind. Clients bootstrap here. `0.0.0.0` is every IPv4 address, and `"[::]"` every address.
@@ -232,14 +247,17 @@ spec:
                         type: string
                       plaintext:
                         description: 'Allows a listener with no TLS to bind an address beyond loopback. Left out: that is refused.'
+                        nullable: true
                         type: boolean
                       ports:
                         description: One port for each broker.
+                        nullable: true
                         properties:
                           advertisedFirst:
                             description: 'The port that clients are told for the lowest broker id, where a proxy in front changes it. Left out: `first`.'
                             maximum: 4294967295
                             minimum: 0
+                            nullable: true
                             type: integer
                           brokerIds:
                             description: 'The broker ids that get a port: a range of at most 1,024 such as `1-12`, or one id.'
@@ -262,6 +280,7 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       proxyProtocol:
                         description: 'The TCP proxies that may say who their client is. Left out: none.'
+                        nullable: true
                         properties:
                           trusted:
                             description: The addresses or CIDR ranges of the proxies. Any other peer that sends a header is closed.
@@ -275,44 +294,53 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       security:
                         description: 'Restrictions that override the group''s, field by field. Left out: the group''s.'
+                        nullable: true
                         properties:
                           authentication:
                             description: Failed sign-ins.
+                            nullable: true
                             properties:
                               lockoutPeriod:
                                 description: 'How many seconds a lock lasts. With -1 or 0 nothing locks, and a `maxRetries` gives a warning. Left out: -1.'
                                 maximum: 2147483647
                                 minimum: -1
+                                nullable: true
                                 type: integer
                               maxRetries:
                                 description: 'Consecutive failed sign-ins that are allowed. One more locks the username. -1 never locks. Left out: -1.'
                                 maximum: 2147483647
                                 minimum: -1
+                                nullable: true
                                 type: integer
                               retryBackoffMs:
                                 description: 'What each consecutive failure adds to the wait for an answer. Left out: 0.'
                                 maximum: 600000
                                 minimum: 0
+                                nullable: true
                                 type: integer
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           broker:
                             description: What one subscription can pile up in the brokers.
+                            nullable: true
                             properties:
                               maxConsumerGroups:
                                 description: 'Consumer groups that it may use within a day. -1 is no limit. Left out: 5000.'
                                 maximum: 2147483647
                                 minimum: -1
+                                nullable: true
                                 type: integer
                               maxTransactionTimeoutMs:
                                 description: 'The longest timeout that a transaction may have. While one is open, every read_committed consumer of its partitions waits. Left out: 300000.'
                                 maximum: 2147483647
                                 minimum: 1
+                                nullable: true
                                 type: integer
                               maxTransactionalIds:
                                 description: 'Transactional ids that it may use within a day. -1 is no limit. Left out: 5000.'
                                 maximum: 2147483647
                                 minimum: -1
+                                nullable: true
                                 type: integer
                               producerIdsPerMinute:
                                 description: 'New producer ids that it may bring in a minute, once it has used ten minutes'' worth. -1 is no limit. Left out: 300.'
@@ -321,26 +349,31 @@ spec:
                                 not:
                                   maximum: 0
                                   minimum: 0
+                                nullable: true
                                 type: integer
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           connection:
                             description: Opening and closing connections.
+                            nullable: true
                             properties:
                               churnBudget:
                                 description: 'Short-lived connections that one subscription and address may make before its sign-ins wait. -1 is no limit. Left out: 30.'
                                 maximum: 2147483647
                                 minimum: -1
+                                nullable: true
                                 type: integer
                               closeDelayMs:
                                 description: 'How long the gateway holds its side open after a client''s fault, or after a client ends a short-lived connection. Left out: 8000.'
                                 maximum: 600000
                                 minimum: 0
+                                nullable: true
                                 type: integer
                               closeJitterMs:
                                 description: 'The most that is added to that delay, uniformly at random. Left out: 4000.'
                                 maximum: 600000
                                 minimum: 0
+                                nullable: true
                                 type: integer
                               perAddressLimit:
                                 description: 'Open connections of one subscription from one address. -1 is no limit. Left out: 4096.'
@@ -349,6 +382,7 @@ spec:
                                 not:
                                   maximum: 0
                                   minimum: 0
+                                nullable: true
                                 type: integer
                               perSubLimit:
                                 description: 'Open connections of one subscription. -1 is no limit. Left out: -1.'
@@ -357,11 +391,13 @@ spec:
                                 not:
                                   maximum: 0
                                   minimum: 0
+                                nullable: true
                                 type: integer
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           request:
                             description: Single requests.
+                            nullable: true
                             properties:
                               maxSizeBytes:
                                 description: 'The largest request. -1 is Kafka''s own 100 MiB. Left out: -1.'
@@ -370,6 +406,7 @@ spec:
                                 not:
                                   maximum: 0
                                   minimum: 0
+                                nullable: true
                                 type: integer
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
@@ -377,6 +414,7 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       sidecar:
                         description: One gateway beside each broker.
+                        nullable: true
                         properties:
                           broker:
                             description: That broker, as IP address and port.
@@ -393,9 +431,11 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       signIn:
                         description: 'Who checks clients: `gateway`, `broker` or `none`. Left out: `gateway`.'
+                        nullable: true
                         type: string
                       sni:
                         description: One TLS server name for each broker. It needs `tls`.
+                        nullable: true
                         properties:
                           brokers:
                             description: The host:port that clients are told to dial. The host holds `{id}`, the broker's id. With a placement it holds `{zone}` too, which is otherwise `default`.
@@ -407,9 +447,11 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       subscription:
                         description: 'The subscription of every client. Required with `signIn: broker` or `none`.'
+                        nullable: true
                         type: string
                       tls:
                         description: 'TLS 1.2 and 1.3 towards clients. Left out: plaintext.'
+                        nullable: true
                         properties:
                           cert:
                             description: The listener's certificate, then any intermediates, in PEM. It should cover every host that clients dial.
@@ -438,6 +480,7 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                           clientCa:
                             description: 'Authorities, in PEM. Clients must present a certificate under one of them. It signs them in only if a credential names it. Left out: none is asked for.'
+                            nullable: true
                             properties:
                               secretKeyRef:
                                 description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -501,47 +544,60 @@ spec:
                   type: object
                 name:
                   description: 'Its name in the configuration, where that cannot be an object''s name. Only in the control plane''s namespace. Left out: the object''s name.'
+                  nullable: true
                   type: string
                 placement:
                   description: 'The zones that its gateways and brokers are in. Left out: any gateway is named for any broker.'
+                  nullable: true
                   properties:
                     brokerSilenceMs:
                       description: 'How long a broker''s host may take none of what it is sent before its clients'' connections are closed. Left out: 10000.'
+                      nullable: true
                       type: integer
                     enforce:
                       description: 'Refuses a configuration with fewer than `minZones` zones that are not drained. Traffic never stops for it. Left out: a warning.'
+                      nullable: true
                       type: boolean
                     healthBind:
                       description: 'The IP address and port at which gateways check each other''s health. Left out: port 9643, on the address of the group''s first listener by name.'
+                      nullable: true
                       type: string
                     holdDownMs:
                       description: 'How long a zone''s gateways must have been back before its brokers return to them. Left out: 60000.'
+                      nullable: true
                       type: integer
                     minZones:
                       description: 'How many zones should have gateways in service. Left out: 2.'
+                      nullable: true
                       type: integer
                     moveBackMs:
                       description: 'The time over which connections that cross zones needlessly are then closed, each between two requests. Left out: 30000.'
+                      nullable: true
                       type: integer
                     zones:
                       additionalProperties:
                         description: One availability zone.
+                        nullable: true
                         properties:
                           drained:
                             description: 'Moves its brokers to their standbys, as if its gateways were gone. Left out: `false`.'
+                            nullable: true
                             type: boolean
                           gateways:
                             description: 'The host names or IP addresses of its gateways. One name may lead to several. Left out: those that join a control plane.'
                             items:
                               type: string
+                            nullable: true
                             type: array
                           location:
                             description: 'Its place in the tree, as `/region/zone`. Standbys in the same region come first. Left out: `/default/` and its name.'
+                            nullable: true
                             type: string
                           racks:
                             description: 'The values of `broker.rack` in this zone. Left out: its name.'
                             items:
                               type: string
+                            nullable: true
                             type: array
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
@@ -554,44 +610,53 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 security:
                   description: 'The restrictions on clients, for all of its listeners. Left out: the defaults.'
+                  nullable: true
                   properties:
                     authentication:
                       description: Failed sign-ins.
+                      nullable: true
                       properties:
                         lockoutPeriod:
                           description: 'How many seconds a lock lasts. With -1 or 0 nothing locks, and a `maxRetries` gives a warning. Left out: -1.'
                           maximum: 2147483647
                           minimum: -1
+                          nullable: true
                           type: integer
                         maxRetries:
                           description: 'Consecutive failed sign-ins that are allowed. One more locks the username. -1 never locks. Left out: -1.'
                           maximum: 2147483647
                           minimum: -1
+                          nullable: true
                           type: integer
                         retryBackoffMs:
                           description: 'What each consecutive failure adds to the wait for an answer. Left out: 0.'
                           maximum: 600000
                           minimum: 0
+                          nullable: true
                           type: integer
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     broker:
                       description: What one subscription can pile up in the brokers.
+                      nullable: true
                       properties:
                         maxConsumerGroups:
                           description: 'Consumer groups that it may use within a day. -1 is no limit. Left out: 5000.'
                           maximum: 2147483647
                           minimum: -1
+                          nullable: true
                           type: integer
                         maxTransactionTimeoutMs:
                           description: 'The longest timeout that a transaction may have. While one is open, every read_committed consumer of its partitions waits. Left out: 300000.'
                           maximum: 2147483647
                           minimum: 1
+                          nullable: true
                           type: integer
                         maxTransactionalIds:
                           description: 'Transactional ids that it may use within a day. -1 is no limit. Left out: 5000.'
                           maximum: 2147483647
                           minimum: -1
+                          nullable: true
                           type: integer
                         producerIdsPerMinute:
                           description: 'New producer ids that it may bring in a minute, once it has used ten minutes'' worth. -1 is no limit. Left out: 300.'
@@ -600,26 +665,31 @@ spec:
                           not:
                             maximum: 0
                             minimum: 0
+                          nullable: true
                           type: integer
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     connection:
                       description: Opening and closing connections.
+                      nullable: true
                       properties:
                         churnBudget:
                           description: 'Short-lived connections that one subscription and address may make before its sign-ins wait. -1 is no limit. Left out: 30.'
                           maximum: 2147483647
                           minimum: -1
+                          nullable: true
                           type: integer
                         closeDelayMs:
                           description: 'How long the gateway holds its side open after a client''s fault, or after a client ends a short-lived connection. Left out: 8000.'
                           maximum: 600000
                           minimum: 0
+                          nullable: true
                           type: integer
                         closeJitterMs:
                           description: 'The most that is added to that delay, uniformly at random. Left out: 4000.'
                           maximum: 600000
                           minimum: 0
+                          nullable: true
                           type: integer
                         perAddressLimit:
                           description: 'Open connections of one subscription from one address. -1 is no limit. Left out: 4096.'
@@ -628,6 +698,7 @@ spec:
                           not:
                             maximum: 0
                             minimum: 0
+                          nullable: true
                           type: integer
                         perSubLimit:
                           description: 'Open connections of one subscription. -1 is no limit. Left out: -1.'
@@ -636,11 +707,13 @@ spec:
                           not:
                             maximum: 0
                             minimum: 0
+                          nullable: true
                           type: integer
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     request:
                       description: Single requests.
+                      nullable: true
                       properties:
                         maxSizeBytes:
                           description: 'The largest request. -1 is Kafka''s own 100 MiB. Left out: -1.'
@@ -649,6 +722,7 @@ spec:
                           not:
                             maximum: 0
                             minimum: 0
+                          nullable: true
                           type: integer
                       type: object
                       x-kubernetes-preserve-unknown-fields: true

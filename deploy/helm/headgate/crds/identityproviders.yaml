@@ -40,6 +40,7 @@ spec:
                   type: string
                 ca:
                   description: 'Authorities, in PEM, for the provider''s own certificate. Left out: the system''s.'
+                  nullable: true
                   properties:
                     secretKeyRef:
                       description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -68,9 +69,11 @@ spec:
                   type: string
                 jwksUrl:
                   description: 'Where the keys are. Left out: found under `issuer`, by OpenID discovery.'
+                  nullable: true
                   type: string
                 name:
                   description: 'Its name in the configuration, where that cannot be an object''s name. Only in the control plane''s namespace. Left out: the object''s name.'
+                  nullable: true
                   type: string
               required:
                 - issuer

@@ -55,6 +55,7 @@ spec:
                       - ids
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  nullable: true
                   type: array
                 bootstrap:
                   description: Brokers to ask first, each as host:port. The gateway finds the others.
@@ -64,9 +65,11 @@ spec:
                   type: array
                 name:
                   description: 'Its name in the configuration, where that cannot be an object''s name. Only in the control plane''s namespace. Left out: the object''s name.'
+                  nullable: true
                   type: string
                 sasl:
                   description: 'Sign in with SASL. Left out: no SASL.'
+                  nullable: true
                   properties:
                     mechanism:
                       description: '`PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512` or `OAUTHBEARER`.'
@@ -74,9 +77,11 @@ spec:
                       type: string
                     oauth:
                       description: Where tokens come from, in place of a username and password. Required with `OAUTHBEARER`.
+                      nullable: true
                       properties:
                         ca:
                           description: 'Authorities, in PEM, for the provider''s own certificate. Left out: the system''s.'
+                          nullable: true
                           properties:
                             secretKeyRef:
                               description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -130,11 +135,14 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                         extensions:
                           additionalProperties:
+                            nullable: true
                             type: string
                           description: 'SASL extensions that go to the broker with each token, such as Confluent Cloud''s `logicalCluster`. Left out: none.'
+                          nullable: true
                           type: object
                         scope:
                           description: 'The scopes to ask for, with spaces between them. Left out: none.'
+                          nullable: true
                           type: string
                         tokenUrl:
                           description: The identity provider's token endpoint. It is https, unless on loopback.
@@ -147,6 +155,7 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     password:
                       description: The user's password. Required, except with `OAUTHBEARER`.
+                      nullable: true
                       properties:
                         secretKeyRef:
                           description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -172,6 +181,7 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     username:
                       description: The user's name. Required, except with `OAUTHBEARER`.
+                      nullable: true
                       type: string
                   required:
                     - mechanism
@@ -179,9 +189,11 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 tls:
                   description: 'Connect with TLS, and verify each broker''s name. `tls: {}` is enough for a public authority. Left out: plaintext.'
+                  nullable: true
                   properties:
                     ca:
                       description: 'The authorities that sign their certificates, in PEM. Left out: the system''s, or `SSL_CERT_FILE`.'
+                      nullable: true
                       properties:
                         secretKeyRef:
                           description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -207,6 +219,7 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     cert:
                       description: 'The gateway''s certificate chain for mutual TLS, in PEM. It needs `key`. Left out: none is shown.'
+                      nullable: true
                       properties:
                         secretKeyRef:
                           description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -232,6 +245,7 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     key:
                       description: The private key of `cert`, in PEM. Required with `cert`.
+                      nullable: true
                       properties:
                         secretKeyRef:
                           description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'

@@ -37,6 +37,7 @@ spec:
               properties:
                 apiKey:
                   description: The user name for HTTP Basic. Required with `apiSecret`.
+                  nullable: true
                   properties:
                     secretKeyRef:
                       description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -62,6 +63,7 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 apiSecret:
                   description: The password for HTTP Basic. Required with `apiKey`.
+                  nullable: true
                   properties:
                     secretKeyRef:
                       description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -87,6 +89,7 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 ca:
                   description: 'Authorities, in PEM, for the registry''s certificate. Left out: the system''s.'
+                  nullable: true
                   properties:
                     secretKeyRef:
                       description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -112,6 +115,7 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 name:
                   description: 'Its name in the configuration, where that cannot be an object''s name. Only in the control plane''s namespace. Left out: the object''s name.'
+                  nullable: true
                   type: string
                 url:
                   description: Its address, which must be `https` where there is an `apiKey`, except on loopback.

@@ -39,11 +39,13 @@ spec:
                   description: 'The addresses or CIDR ranges from which it may sign in. An empty list is refused. Left out: any.'
                   items:
                     type: string
+                  nullable: true
                   type: array
                 consume:
                   description: 'The virtual topics that it may consume from. Left out: none.'
                   items:
                     type: string
+                  nullable: true
                   type: array
                 credentials:
                   description: 'Its ways to sign in. Several let one be replaced with no outage. Left out: nobody signs in as it.'
@@ -84,24 +86,30 @@ spec:
                                     - required:
                                         - dns
                         description: 'A client certificate: enough by itself, or needed as well as the password or the token. Left out: none is needed.'
+                        nullable: true
                         properties:
                           dns:
                             description: A DNS name among them, in any case. A star matches only a star.
+                            nullable: true
                             type: string
                           subject:
                             description: The whole subject, as `openssl x509 -noout -subject -nameopt RFC2253` prints it after `subject=`.
+                            nullable: true
                             type: string
                           uri:
                             description: A URI among the subject's alternative names.
+                            nullable: true
                             type: string
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       expires:
                         description: 'When it stops working. Left out: never.'
                         format: date-time
+                        nullable: true
                         type: string
                       password:
                         description: Where the password is kept. It becomes a verifier as the file loads.
+                        nullable: true
                         properties:
                           secretKeyRef:
                             description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -127,6 +135,7 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       token:
                         description: Whose OAUTHBEARER tokens sign in. It stands without a username and password.
+                        nullable: true
                         properties:
                           provider:
                             description: The name of the identity provider that issues them.
@@ -141,33 +150,41 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       username:
                         description: The SASL username, of up to 255 bytes. It is unique in the configuration. Required with `password` or `verifier`.
+                        nullable: true
                         type: string
                       verifier:
                         description: The salted verifier that `headgate credential` prints for this username.
+                        nullable: true
                         type: string
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  nullable: true
                   type: array
                 keepIds:
                   description: 'Consumer group and transactional ids that reach Kafka unprefixed. A trailing star makes one a prefix. Left out: none.'
                   items:
                     type: string
+                  nullable: true
                   type: array
                 listeners:
                   description: 'The listeners that it may use, each as group/listener. Left out: all that publish one of its virtual topics.'
                   items:
                     type: string
+                  nullable: true
                   type: array
                 name:
                   description: 'Its name in the configuration, where that cannot be an object''s name. Only in the control plane''s namespace. Left out: the object''s name.'
+                  nullable: true
                   type: string
                 produce:
                   description: 'The virtual topics that it may produce to. Left out: none.'
                   items:
                     type: string
+                  nullable: true
                   type: array
                 suspended:
                   description: 'No listener admits it, and its open connections end. Its usernames, kept ids and offsets stay its own, and its passwords are not read. Left out: `false`.'
+                  nullable: true
                   type: boolean
               type: object
               x-kubernetes-preserve-unknown-fields: true

@@ -39,6 +39,7 @@ spec:
                   description: 'On a VirtualTopic: the teams'' namespaces whose Subscriptions may be granted it. Left out: no team''s.'
                   items:
                     type: string
+                  nullable: true
                   type: array
                 cluster:
                   description: The name of the cluster that holds the source topic.
@@ -46,15 +47,19 @@ spec:
                   type: string
                 consume:
                   description: Lets subscriptions be granted consuming; `{}` is enough. Required without `produce`.
+                  nullable: true
                   properties:
                     quota:
                       description: 'The rate at which each subscription may consume. Left out: no limit.'
+                      nullable: true
                       properties:
                         bytesPerSecond:
                           description: 'Bytes of record batches in a second, from 1, as they travel: compressed, and with their headers. Required without `messagesPerSecond`.'
+                          nullable: true
                           type: integer
                         messagesPerSecond:
                           description: Records in a second, from 1. Required without `bytesPerSecond`.
+                          nullable: true
                           type: integer
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -78,6 +83,7 @@ spec:
                         properties:
                           hash:
                             description: A keyed hash, which is equal for equal values.
+                            nullable: true
                             properties:
                               key:
                                 description: The key, of 16 bytes or more. One under 8 is refused.
@@ -110,38 +116,49 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                           header:
                             description: The value of every header of this name.
+                            nullable: true
                             type: string
                           key:
                             description: '`true` for the record''s key.'
+                            nullable: true
                             type: boolean
                           path:
                             description: Fields of the value, as in `$.cards[*].number`.
+                            nullable: true
                             type: string
                           replace:
                             description: A constant.
+                            nullable: true
                             x-kubernetes-int-or-string: true
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
+                      nullable: true
                       type: array
                     schema:
                       description: The schema of the stored values. It is needed to decode or redact Avro.
+                      nullable: true
                       properties:
                         as:
                           description: 'Under `consume`, what clients get: `json`, which the gateway decodes, or `avro`. Left out: `avro`.'
+                          nullable: true
                           type: string
                         definition:
                           description: The schema itself, in place of a local file. A policy has the file's content here.
+                          nullable: true
                           type: string
                         formatAsJsonWhenEncodeFailed:
                           description: 'With `from: json`, stores a record that does not fit as it came, marked by a header, instead of refusing its batch.'
+                          nullable: true
                           type: boolean
                         from:
                           description: 'Under `produce`, what clients send: `json`, which the gateway encodes, or `avro`, which it validates. Left out: `avro`.'
+                          nullable: true
                           type: string
                         id:
                           description: The schema's id, in place of a subject.
                           maximum: 4294967295
                           minimum: 0
+                          nullable: true
                           type: integer
                         registry:
                           description: The name of the registry that holds it.
@@ -149,12 +166,15 @@ spec:
                           type: string
                         subject:
                           description: The subject, with `:.context:` before it for one in a context. A local schema is registered under it, or else under its record's full name.
+                          nullable: true
                           type: string
                         validate:
                           description: 'With `from: json`, refuses fields that the schema lacks. Left out: they are dropped and counted.'
+                          nullable: true
                           type: boolean
                         version:
                           description: 'A version of the subject: a number, or `latest`. Left out: `latest`.'
+                          nullable: true
                           x-kubernetes-int-or-string: true
                       required:
                         - registry
@@ -170,43 +190,55 @@ spec:
                   type: array
                 name:
                   description: 'Its name in the configuration, where that cannot be an object''s name. Only in the control plane''s namespace. Left out: the object''s name.'
+                  nullable: true
                   type: string
                 produce:
                   description: Lets subscriptions be granted producing; `{}` is enough. Required without `consume`.
+                  nullable: true
                   properties:
                     acks:
                       description: '`all` refuses a write that asks for a weaker acknowledgement. Left out: the producer chooses.'
+                      nullable: true
                       type: string
                     quota:
                       description: 'The rate at which each subscription may produce. Left out: no limit.'
+                      nullable: true
                       properties:
                         bytesPerSecond:
                           description: 'Bytes of record batches in a second, from 1, as they travel: compressed, and with their headers. Required without `messagesPerSecond`.'
+                          nullable: true
                           type: integer
                         messagesPerSecond:
                           description: Records in a second, from 1. Required without `bytesPerSecond`.
+                          nullable: true
                           type: integer
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     schema:
                       description: The schema that values must fit.
+                      nullable: true
                       properties:
                         as:
                           description: 'Under `consume`, what clients get: `json`, which the gateway decodes, or `avro`. Left out: `avro`.'
+                          nullable: true
                           type: string
                         definition:
                           description: The schema itself, in place of a local file. A policy has the file's content here.
+                          nullable: true
                           type: string
                         formatAsJsonWhenEncodeFailed:
                           description: 'With `from: json`, stores a record that does not fit as it came, marked by a header, instead of refusing its batch.'
+                          nullable: true
                           type: boolean
                         from:
                           description: 'Under `produce`, what clients send: `json`, which the gateway encodes, or `avro`, which it validates. Left out: `avro`.'
+                          nullable: true
                           type: string
                         id:
                           description: The schema's id, in place of a subject.
                           maximum: 4294967295
                           minimum: 0
+                          nullable: true
                           type: integer
                         registry:
                           description: The name of the registry that holds it.
@@ -214,12 +246,15 @@ spec:
                           type: string
                         subject:
                           description: The subject, with `:.context:` before it for one in a context. A local schema is registered under it, or else under its record's full name.
+                          nullable: true
                           type: string
                         validate:
                           description: 'With `from: json`, refuses fields that the schema lacks. Left out: they are dropped and counted.'
+                          nullable: true
                           type: boolean
                         version:
                           description: 'A version of the subject: a number, or `latest`. Left out: `latest`.'
+                          nullable: true
                           x-kubernetes-int-or-string: true
                       required:
                         - registry
