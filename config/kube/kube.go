@@ -154,7 +154,7 @@ func (w *Watcher) load(ctx context.Context) error {
 	for i, o := range objects {
 		resources[i] = o.resource(len(seen) < len(w.namespaces))
 	}
-	loaded, verdicts, err := w.assembler.Assemble(resources, seen.secrets(ctx))
+	loaded, verdicts, err := w.assembler.Assemble(resources, seen.secrets(ctx, w.assembler.Home))
 	if err != nil {
 		return err
 	}

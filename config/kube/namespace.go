@@ -89,7 +89,7 @@ func (n *namespace) newCache(ctx context.Context, forbidden chan<- struct{}) (ca
 	made, err := cache.New(n.server.config, cache.Options{
 		HTTPClient: &http.Client{Transport: n.reach}, Mapper: n.server.mapper,
 		DefaultNamespaces:            map[string]cache.Config{n.name: {}},
-		ByObject:                     map[client.Object]cache.ByObject{blank(secretKind): {Label: offered}},
+		ByObject:                     map[client.Object]cache.ByObject{blank(secretKind): {Label: offered, Field: n.server.secretsIn(n.name)}},
 		DefaultTransform:             prepare,
 		DefaultUnsafeDisableDeepCopy: new(true),
 		DefaultWatchErrorHandler: func(_ context.Context, _ *toolscache.Reflector, err error) {

@@ -11,6 +11,9 @@ import (
 // secretLabel is how a Secret's owner offers it. No other Secret is read or kept in memory.
 const secretLabel = kinds.Group + "/secret"
 
+// teamSecret is the only Secret that is read in a team's namespace. RBAC can confine a watch to a name, but not to a label.
+const teamSecret = "headgate-passwords" //nolint:gosec // a name
+
 var secretKind = schema.GroupVersionKind{Version: "v1", Kind: "Secret"}
 
 func versioned(kind *kinds.Kind) schema.GroupVersionKind {

@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
@@ -83,5 +84,13 @@ func (s *apiServer) sample(ctx context.Context, namespace string) error {
 			return err
 		}
 	}
-	return s.client.List(ctx, blankList(secretKind), client.InNamespace(namespace), client.Limit(1), client.MatchingLabelsSelector{Selector: offered})
+	return s.client.List(ctx, blankList(secretKind), &client.ListOptions{Namespace: namespace, Limit: 1, LabelSelector: offered, FieldSelector: s.secretsIn(namespace)})
+}
+
+// secretsIn selects the Secrets that the control plane's Role in a namespace lets it see.
+func (s *apiServer) secretsIn(namespace string) fields.Selector {
+	if namespace == s.home {
+		return fields.Everything()
+	}
+	return fields.OneTermEqualSelector("metadata.name", teamSecret)
 }

@@ -54,9 +54,12 @@ func (v view) get(ctx context.Context, kind schema.GroupVersionKind, key client.
 }
 
 // secrets reads each Secret once, so that a load gets a certificate and its key from the same version.
-func (v view) secrets(ctx context.Context) config.SecretReader {
+func (v view) secrets(ctx context.Context, home string) config.SecretReader {
 	seen := map[client.ObjectKey]*unstructured.Unstructured{}
 	return func(namespace, name, key string) ([]byte, error) {
+		if namespace != home && name != teamSecret {
+			return nil, fmt.Errorf("the control plane may read only the Secret %q in a team's namespace; keep the password under a key of that one", teamSecret)
+		}
 		which := client.ObjectKey{Namespace: namespace, Name: name}
 		if _, done := seen[which]; !done {
 			seen[which] = v.get(ctx, secretKind, which)

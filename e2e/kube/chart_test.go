@@ -55,7 +55,9 @@ func (s *site) checkRoles() {
 		{"member", "update", "team-a", "headgate.io", "subscriptions", "", true},
 		{"member", "update", "team-a", "headgate.io", "subscriptions", "status", false},
 		{"member", "create", "headgate", "headgate.io", "subscriptions", "", false},
-		{controlPlane, "list", "team-a", "", "secrets", "", true},
+		{controlPlane, "list", "headgate", "", "secrets", "", true},
+		{controlPlane, "list", "team-a", "", "secrets", "", false},
+		{controlPlane, "watch", "team-a", "", "secrets", "", false},
 		{controlPlane, "list", "kube-system", "", "secrets", "", false},
 		{controlPlane, "update", "headgate", "", "secrets", "", false},
 		{controlPlane, "update", "headgate", "headgate.io", "virtualtopics", "", false},
@@ -72,6 +74,9 @@ func (s *site) checkRoles() {
 			return nil
 		})
 	}
+	s.run("kubectl -n team-a create secret generic database; kubectl -n team-a label secret database headgate.io/secret=true")
+	s.fails("kubectl -n team-a get secret database --as "+controlPlane, "Forbidden")
+	s.fails("kubectl -n team-a get secrets --field-selector metadata.name=database --as "+controlPlane, "Forbidden")
 }
 
 func (s *site) checkDefinitions() {

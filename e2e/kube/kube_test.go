@@ -20,7 +20,7 @@ import (
 
 const (
 	billing       = "team-a/subscriptions/billing"
-	billingSecret = "/api/v1/namespaces/team-a/secrets/billing"
+	billingSecret = "/api/v1/namespaces/team-a/secrets/headgate-passwords"
 	external      = "headgate/gatewaygroups/external"
 	orders        = "headgate/virtualtopics/orders"
 	rival         = "headgate/subscriptions/rival"
@@ -145,16 +145,20 @@ func (s *site) rotateSecrets() {
 	old := testbed.As(testbed.Plain, "billing")
 	renewed := testbed.Credential{Mechanism: testbed.Plain, Username: "billing", Password: "renewed"}
 	open := s.awaitAdmitted(old)
-	s.patch(billingSecret, `{"stringData": {"password": "renewed\r\n"}}`)
+	s.patch(billingSecret, `{"stringData": {"billing": "renewed\r\n"}}`)
 	open.AwaitClose(s.t)
 	open = s.awaitAdmitted(renewed)
 	s.refuses(old)
 
 	s.patch(billingSecret, `{"metadata": {"labels": null}}`)
 	open.AwaitClose(s.t)
-	s.awaitStatus(billing, `ResolvedRefs=False NotFound spec.credentials[0].password: this namespace has no Secret "billing" with the label`)
-	s.patch(billingSecret, fmt.Sprintf(`{"metadata": {"labels": {"headgate.io/secret": "true"}}, "stringData": {"password": %q}}`, old.Password))
+	s.awaitStatus(billing, `ResolvedRefs=False NotFound spec.credentials[0].password: this namespace has no Secret "headgate-passwords" with the label`)
+	s.patch(billingSecret, fmt.Sprintf(`{"metadata": {"labels": {"headgate.io/secret": "true"}}, "stringData": {"billing": %q}}`, old.Password))
 	open = s.awaitAdmitted(old)
+
+	testbed.Must(s.t, s.create("team-a/subscriptions", "Subscription", "apart",
+		"consume: [orders], credentials: [{username: apart, password: {secretKeyRef: {name: database, key: password}}}]"))
+	s.awaitStatus("team-a/subscriptions/apart", `ResolvedRefs=False NotFound spec.credentials[0].password: the control plane may read only the Secret "headgate-passwords"`)
 
 	const public = "/api/v1/namespaces/headgate/secrets/public"
 	s.run("headgate certs --name '*.kafka.example.com,renewed.example.com' --out public --force")

@@ -24,9 +24,11 @@ rules:
       - {{ . }}/status
       {{- end }}
     verbs: [update]
-  # It asks only for Secrets with its label, which RBAC has no way to say.
   - apiGroups: [""]
     resources: [secrets]
+    {{- if ne . $.Release.Namespace }}
+    resourceNames: [headgate-passwords]
+    {{- end }}
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
