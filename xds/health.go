@@ -32,7 +32,7 @@ const (
 	// lookInterval is how often a gateway checks itself. Envoy tells a module its hosts' health only in a connection's
 	// hooks, and this gives it such a connection even when no peer gets through.
 	lookInterval = 250 * time.Millisecond
-	// maxChecks leaves room for each peer's connections under two of its names.
+	// maxChecks is twice what the module keeps open. The rest is for those that it has told to close and that have yet to.
 	maxChecks = 2 * policy.MaxPeers
 )
 
@@ -48,6 +48,8 @@ func (t *translator) healthListener(bind netip.AddrPort, roster *api.Roster) *li
 			t.filter("envoy.filters.network.connection_limit", limit), t.filter(moduleFilter, module),
 		}}},
 		EnableReusePort: wrapperspb.Bool(false),
+		// By default a worker accepts a whole backlog before it closes any.
+		MaxConnectionsToAcceptPerSocketEvent: wrapperspb.UInt32(1),
 	}
 	t.check(listener.ValidateAll())
 	return listener

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/testbed"
 )
 
@@ -43,6 +44,7 @@ func TestTopologyDrawsTheFileAndFailsWhereItIsNotWhole(t *testing.T) {
 
 func TestAPlacementAddedLiveIsCheckedUntilTheGatewayDrains(t *testing.T) {
 	t.Parallel()
+	testbed.AllowOpenFiles(t, 4096)
 	s := newShell(t)
 	s.start("exec headgate run -c examples/minimal.yaml --zone here --workers 1").await("is ready")
 	health := s.place()
@@ -75,6 +77,15 @@ func TestAPlacementAddedLiveIsCheckedUntilTheGatewayDrains(t *testing.T) {
 	if testbed.Must(t, err); len(babbler.AwaitClose(t)) > 0 {
 		t.Error("what was no health check got an answer")
 	}
+
+	// With a request now and then, each of these could keep its place for ever.
+	const crowd = 2*policy.MaxPeers + 50
+	for range crowd {
+		_, err := fmt.Fprint(testbed.Connect(t, health, nil), "GET / HTTP/1.1\r\n\r\n")
+		testbed.Must(t, err)
+	}
+	testbed.Must(t, answers(http.StatusOK)())
+
 	s.run("headgate drain -c examples/minimal.yaml", exitOK, "has drained")
 	testbed.Must(t, answers(http.StatusServiceUnavailable)())
 }

@@ -4,13 +4,17 @@ package main
 import "C"
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/headgate/headgate/filter/placement"
+	"github.com/headgate/headgate/filter/policy"
 )
 
 // probePatience is how long a connection to the health address may go without a whole request.
 const probePatience = 10 * time.Second
+
+var probes = placement.Crowd{Room: policy.MaxPeers}
 
 // probe is a connection over which a gateway checks this one's health.
 type probe struct {
@@ -20,10 +24,17 @@ type probe struct {
 	alarm   alarm
 	closeBy time.Time
 	closed  bool
+	evicted atomic.Bool
+	leave   func()
 }
 
 func newProbe(h host) *probe {
-	return &probe{host: h, worker: workerOf(h), alarm: alarm{scheduler: h.newScheduler()}, closeBy: time.Now().Add(probePatience)}
+	p := &probe{host: h, worker: workerOf(h), alarm: alarm{scheduler: h.newScheduler()}, closeBy: time.Now().Add(probePatience)}
+	p.leave = probes.Enter(func() {
+		p.evicted.Store(true)
+		p.alarm.ring()
+	})
+	return p
 }
 
 func (p *probe) receive(d direction, length int, ended bool) (passOn bool) {
@@ -45,7 +56,7 @@ func (p *probe) receive(d direction, length int, ended bool) (passOn bool) {
 
 func (p *probe) wakeUp() {
 	defer contain(p)
-	if now := time.Now(); !now.Before(p.closeBy) {
+	if now := time.Now(); p.evicted.Load() || !now.Before(p.closeBy) {
 		p.abort()
 	} else if !p.closed {
 		p.alarm.ringBy(p.closeBy, now)
@@ -67,6 +78,7 @@ func (p *probe) abort() {
 
 func (p *probe) onEnd() {
 	p.closed = true
+	p.leave()
 	p.alarm.stop()
 }
 

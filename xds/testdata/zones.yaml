@@ -71,6 +71,7 @@ static_resources:
                   value: "{\"zone\":\"a\",\"peers\":[{\"zone\":\"a\",\"host\":\"a.example\",\"cluster\":\"headgate.peer/a.example\"}]}"
                 terminal_filter: true
       enable_reuse_port: false
+      max_connections_to_accept_per_socket_event: 1
   clusters:
     - name: headgate/main
       type: ORIGINAL_DST
