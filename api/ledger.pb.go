@@ -34,7 +34,7 @@ type Ledger struct {
 	Tls *ClusterTls `protobuf:"bytes,4,opt,name=tls,proto3" json:"tls,omitempty"`
 	// Turns TLS off beyond loopback. Left out: `false`.
 	Plaintext bool `protobuf:"varint,5,opt,name=plaintext,proto3" json:"plaintext,omitempty"`
-	// How many gateways share the limits, as far as one knows that has never reached the ledger. Left out: `1`.
+	// The fewest gateways that share the limits, for one that has never reached the ledger. Left out: as many as a control plane or the placement's health checks show, or else `1`.
 	ExpectedGateways uint32 `protobuf:"varint,6,opt,name=expected_gateways,json=expectedGateways,proto3" json:"expected_gateways,omitempty"`
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache

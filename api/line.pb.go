@@ -284,7 +284,9 @@ type Supply struct {
 	// The group's listeners, as group/listener.
 	Listeners []string `protobuf:"bytes,1,rep,name=listeners,proto3" json:"listeners,omitempty"`
 	// Every secret that their policies refer to, by "file " and its path or "env " and its name.
-	Secrets       map[string]*SecretValue `protobuf:"bytes,2,rep,name=secrets,proto3" json:"secrets,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Secrets map[string]*SecretValue `protobuf:"bytes,2,rep,name=secrets,proto3" json:"secrets,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// How many of the group's gateways have a line to this control plane. Only for a group that has a ledger.
+	Gateways      uint32 `protobuf:"varint,3,opt,name=gateways,proto3" json:"gateways,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -331,6 +333,13 @@ func (x *Supply) GetSecrets() map[string]*SecretValue {
 		return x.Secrets
 	}
 	return nil
+}
+
+func (x *Supply) GetGateways() uint32 {
+	if x != nil {
+		return x.Gateways
+	}
+	return 0
 }
 
 // The value of a secret.
@@ -1236,10 +1245,11 @@ const file_line_proto_rawDesc = "" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x12\n" +
 	"\x04zone\x18\x03 \x01(\tR\x04zone\x12\x18\n" +
 	"\arelease\x18\x04 \x01(\tR\arelease\x12\x12\n" +
-	"\x04host\x18\x05 \x01(\tR\x04host\"\xb8\x01\n" +
+	"\x04host\x18\x05 \x01(\tR\x04host\"\xd4\x01\n" +
 	"\x06Supply\x12\x1c\n" +
 	"\tlisteners\x18\x01 \x03(\tR\tlisteners\x12:\n" +
-	"\asecrets\x18\x02 \x03(\v2 .headgate.v1.Supply.SecretsEntryR\asecrets\x1aT\n" +
+	"\asecrets\x18\x02 \x03(\v2 .headgate.v1.Supply.SecretsEntryR\asecrets\x12\x1a\n" +
+	"\bgateways\x18\x03 \x01(\rR\bgateways\x1aT\n" +
 	"\fSecretsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
 	"\x05value\x18\x02 \x01(\v2\x18.headgate.v1.SecretValueR\x05value:\x028\x01\"^\n" +

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -36,6 +37,9 @@ type line struct {
 	member
 	questions chan *api.Question
 	ended     <-chan struct{}
+	// gateways is the size of its group, and resized tells of a change.
+	gateways atomic.Uint32
+	resized  chan struct{}
 
 	mutex   sync.Mutex
 	asked   uint64
@@ -82,7 +86,7 @@ func greet(stream api.LineService_OpenServer) (*line, error) {
 	}
 	return &line{
 		member:    member{identity{caller.Name, greeting.GetId()}, greeting.GetZone(), greeting.GetHost(), greeting.GetRelease(), addressOf(stream.Context())},
-		questions: make(chan *api.Question), ended: stream.Context().Done(), waiting: map[uint64]chan *api.Answer{},
+		questions: make(chan *api.Question), ended: stream.Context().Done(), resized: make(chan struct{}, 1), waiting: map[uint64]chan *api.Answer{},
 	}, nil
 }
 
@@ -98,12 +102,14 @@ func (f *Fleet) add(l *line) {
 	defer f.mutex.Unlock()
 	f.lines[l] = struct{}{}
 	delete(f.lost, l.identity)
+	f.recount(l.group)
 }
 
 func (f *Fleet) remove(l *line, farewell bool) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	delete(f.lines, l)
+	f.recount(l.group)
 	f.forgetOldLosses()
 	for other := range f.lines {
 		if other.identity == l.identity {
@@ -122,13 +128,14 @@ func (f *Fleet) forgetOldLosses() {
 func (f *Fleet) send(l *line, stream api.LineService_OpenServer) (err error) {
 	var sent *api.Supply
 	for err == nil {
-		supply, outdated := f.supply.of(l.group)
-		if !proto.Equal(supply, sent) {
+		due, outdated := f.supply.of(l.group)
+		if supply := due.sized(l.gateways.Load()); !proto.Equal(supply, sent) {
 			sent, err = supply, stream.Send(&api.OpenResponse{Message: &api.OpenResponse_Supply{Supply: supply}})
 			continue
 		}
 		select {
 		case <-outdated:
+		case <-l.resized:
 		case question := <-l.questions:
 			err = stream.Send(&api.OpenResponse{Message: &api.OpenResponse_Question{Question: question}})
 		case <-l.ended:

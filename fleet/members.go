@@ -43,6 +43,24 @@ func (f *Fleet) members() map[string][]xds.Member {
 	return members
 }
 
+// recount tells a group's lines how many gateways it has. One of them may have several lines. The caller holds the mutex.
+func (f *Fleet) recount(group string) {
+	var lines []*line
+	ids := map[string]bool{}
+	for l := range f.lines {
+		if l.group == group {
+			lines, ids[l.id] = append(lines, l), true
+		}
+	}
+	for _, l := range lines {
+		l.gateways.Store(uint32(len(ids)))
+		select {
+		case l.resized <- struct{}{}:
+		default:
+		}
+	}
+}
+
 // memberLeft tells of it now, and again when it is forgotten.
 func (f *Fleet) memberLeft() {
 	f.tellMembers()

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/headgate/headgate/api"
@@ -36,6 +37,29 @@ func TestEveryControlPlaneHasTheSameMembersUntilOneLeaves(t *testing.T) {
 	testbed.Eventually(t, both("dmz-1 in east at 127.0.0.1"))
 	m.leave()
 	testbed.Eventually(t, both())
+}
+
+func TestAGroupWithALedgerIsToldHowManyGatewaysItHas(t *testing.T) {
+	r := newRig(t, 1)
+	r.text = strings.Replace(r.text, "audit: {file: audit}", "ledger: {valkey: [127.0.0.1:6379]}", 1)
+	r.publish(r.planes[0])
+	next := func(stream api.LineService_OpenClient, want uint32) api.LineService_OpenClient {
+		t.Helper()
+		if message, err := stream.Recv(); err != nil || message.GetSupply().GetGateways() != want {
+			t.Fatalf("it is told of %d gateways, want %d: %v", message.GetSupply().GetGateways(), want, err)
+		}
+		return stream
+	}
+	open := func(group, id string) api.LineService_OpenClient {
+		return r.open(gatewayOf(group), &api.Greeting{Id: id})
+	}
+	first := next(open("external", "first"), 1)
+	next(open("internal", "of another group"), 0)
+	next(open("external", "first"), 1)
+	second := next(open("external", "second"), 2)
+	next(first, 2)
+	testbed.Must(t, second.CloseSend())
+	next(first, 1)
 }
 
 func TestAGatewayWhoseLineBrokeIsAMemberUntilAnotherHasItsAddress(t *testing.T) {

@@ -83,8 +83,8 @@ func (f *Fleet) statusOf(r reply, version string) *api.GatewayStatus {
 		Version: envoy.GetAccepted(), State: Behind, Ready: report.GetReady(), Connections: report.GetConnections(),
 	}
 	s.Zones = report.GetZones()
-	supply, _ := f.supply.of(r.group)
-	s.Problems = refusalsOf(envoy, report, supply.GetListeners())
+	sent, _ := f.supply.of(r.group)
+	s.Problems = refusalsOf(envoy, report, sent.supply.GetListeners())
 	if len(s.GetProblems()) > 0 && envoy.GetAccepted() == envoy.GetOffered() {
 		s.Version = "" // Envoy is mistaken
 	}

@@ -25,23 +25,34 @@ type supplied struct {
 	// outdated stands for the configuration, and keeps none of it in memory.
 	outdated <-chan struct{}
 	supply   *api.Supply
+	ledger   bool
 }
 
-// of returns only what the group's own policies refer to, or nil before the first configuration, and a channel that
+// sized adds the number of gateways, by which they split the limits while their ledger is down.
+func (s supplied) sized(gateways uint32) *api.Supply {
+	if !s.ledger {
+		return s.supply
+	}
+	return &api.Supply{Listeners: s.supply.GetListeners(), Secrets: s.supply.GetSecrets(), Gateways: gateways}
+}
+
+// of returns only what the group's own policies refer to, or nothing before the first configuration, and a channel that
 // closes at the next.
-func (s *supplier) of(group string) (*api.Supply, <-chan struct{}) {
+func (s *supplier) of(group string) (supplied, <-chan struct{}) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	before := s.groups[group]
 	loaded, outdated := s.server.Config()
 	if loaded == nil || before.outdated == outdated {
-		return before.supply, outdated
+		return before, outdated
 	}
 	supply, refs := &api.Supply{Secrets: map[string]*api.SecretValue{}}, map[string]*api.Secret{}
+	next := supplied{outdated: outdated, supply: supply}
 	if found, err := loaded.Group(group); err == nil {
 		for _, listener := range found.Listeners {
 			supply.Listeners = append(supply.Listeners, listener.Policy.GetListener())
 			secret.Gather(listener.Policy, refs)
+			next.ledger = listener.Policy.GetLedger() != nil
 		}
 	}
 	for name, ref := range refs {
@@ -52,8 +63,8 @@ func (s *supplier) of(group string) (*api.Supply, <-chan struct{}) {
 			supply.Secrets[name] = &api.SecretValue{Value: []byte(value), Written: timestamppb.New(s.written(ref))}
 		}
 	}
-	s.groups[group] = supplied{outdated, supply}
-	return supply, outdated
+	s.groups[group] = next
+	return next, outdated
 }
 
 func (s *supplier) written(ref *api.Secret) time.Time {

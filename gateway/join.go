@@ -38,7 +38,7 @@ func (g *Gateway) Join(join *api.Join, getenv func(string) string) (leave func()
 	}
 	lines, err := line.New(join, line.Gateway{
 		Service: service{g, name}, Supplies: m.supplies, Report: g.reportState, Record: g.recordCommand, Log: g.log,
-		Activity: service{g, name}.activity, Topology: g.reportTopology,
+		Activity: service{g, name}.activity, Topology: g.reportTopology, Count: g.limits.Pool.Count,
 	})
 	if err != nil {
 		return nil, err

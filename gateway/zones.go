@@ -81,6 +81,7 @@ func (g *Gateway) observe(checks []placement.Check, now time.Time) {
 	}
 	view, answer := z.watch.Observe(topology, topology.ZoneOfGateway(g.locality()), g.readiness() == nil, checks, now)
 	z.answer.Store(&answer)
+	g.countPeers(checks)
 	before := cmp.Or(z.view, &placement.View{})
 	if !view.Equal(*before) {
 		if z.view = &view; view.Trust != before.Trust {
@@ -95,6 +96,18 @@ func (g *Gateway) observe(checks []placement.Check, now time.Time) {
 		}
 	}
 	g.settle()
+}
+
+// countPeers sizes a group that has no control plane to do that. In a fleet, one gateway may be checked under two names.
+func (g *Gateway) countPeers(checks []placement.Check) {
+	if g.membership != nil && !g.membership.join.GetStandalone() {
+		return
+	}
+	answering := 0
+	for _, check := range checks {
+		answering += check.Serving + check.Returning
+	}
+	g.limits.Pool.Count(answering)
 }
 
 func (g *Gateway) logChanges(topology *placement.Topology, before *placement.View) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/placement"
+	"github.com/headgate/headgate/gateway/ledger"
 	"github.com/headgate/headgate/internal/testbed"
 )
 
@@ -70,6 +71,18 @@ func TestTheLossOfAZoneMovesItsBrokerWakesTheSeatsAndShowsInTheMetrics(t *testin
 	if z.release(); !z.names("a") {
 		t.Error("with no health checks left, the broker has not gone home")
 	}
+}
+
+func TestWithoutItsLedgerAGatewayCountsThoseThatPassItsChecks(t *testing.T) {
+	t.Parallel()
+	z := startZoned(t, testbed.StartFake(t, 1))
+	access, err := ledger.NewAccess("g", &api.Ledger{Valkey: []string{testbed.Loopback(testbed.FreePorts(t, 1))}}, nil)
+	testbed.Must(t, err)
+	eventually(t, "it counts two", func() bool {
+		z.ledger.Follow(access)
+		gateways, _ := z.limits.Pool.Standing()
+		return gateways == 2
+	})
 }
 
 func TestAGatewayThatSeesNoOtherZoneMovesNothingUntilItHasReachedTheCluster(t *testing.T) {

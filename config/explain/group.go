@@ -45,10 +45,14 @@ func limits(spec *api.Ledger) []string {
 	} else if tls != nil {
 		transport = "TLS under the system's authorities"
 	}
+	fewest := "; with neither, set expectedGateways"
+	if expected := spec.GetExpectedGateways(); expected > 0 {
+		fewest = fmt.Sprintf(", and at first among %d or more", expected)
+	}
 	return []string{
 		"quotas, perSubLimit and locks hold across the whole group",
 		fmt.Sprintf("its ledger is at %s, over %s", strings.Join(spec.GetValkey(), ", "), transport),
-		fmt.Sprintf("a gateway that has never reached it keeps to 1/%d of each limit", max(1, spec.GetExpectedGateways())),
+		"while it is down, each limit is split among the gateways that a control plane or health checks count" + fewest,
 	}
 }
 

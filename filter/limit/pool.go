@@ -17,6 +17,8 @@ type Pool struct {
 	group *Group
 	// standing is nil while the group has no ledger.
 	standing atomic.Pointer[standing]
+	// counted is the size of the group by another word than the ledger's.
+	counted atomic.Int64
 
 	// The mutex guards what connections touch. No other is taken under it.
 	mutex    sync.Mutex
@@ -69,6 +71,10 @@ func (p *Pool) Open(id GatewayID, expected int, now time.Time) {
 	p.stand(standing{gateways: max(gateways, expected, 1)}, now)
 	p.group.SignIns.share(&id)
 }
+
+// Count says how many gateways the group is seen to have. While the ledger's grants are not in force, that can make the fair
+// share smaller, and never larger: a gateway that is out of sight may still be serving. Any goroutine may call it.
+func (p *Pool) Count(gateways int) { p.counted.Store(int64(min(gateways, policy.MaxGateways))) }
 
 // Close gives the gateway every limit to itself again.
 func (p *Pool) Close(now time.Time) {
@@ -125,6 +131,9 @@ func (p *Pool) welcome() {
 // Draft returns the next exchange. When more claims are due than the gateway's part of ClaimsPerSecond, the rest wait:
 // their grants stay good for as long as the gateway is heard from.
 func (p *Pool) Draft(now time.Time) *Exchange {
+	if known, sharing := p.Standing(); !sharing {
+		p.stand(standing{gateways: max(known, int(p.counted.Load()))}, now)
+	}
 	p.serial++
 	standing, x := p.standing.Load(), &Exchange{Request: Request{Serial: p.serial, Answered: p.answered, After: p.read}, sent: now}
 	room := min(max(ClaimsPerSecond/int(time.Second/Interval)/standing.gateways, minClaims), MaxClaims)

@@ -256,6 +256,25 @@ func TestAGatewayThatHasNeverReachedItsLedgerTakesTheExpectedShare(t *testing.T)
 	wantRates(t, f, 10*time.Second, offer(f, 3), 0.2)
 }
 
+func TestWithoutItsLedgerAGatewayGoesByTheMostGatewaysThatItHasBeenToldOf(t *testing.T) {
+	f := limittest.NewFleet(1, nil)
+	pool, clients := f.Gateways[0].Pool, offer(f, 3)
+	for _, step := range []struct {
+		counted int
+		want    float64
+	}{{2, 0.5}, {5, 0.2}, {1, 0.2}} {
+		pool.Count(step.counted)
+		f.Run(time.Second)
+		wantRates(t, f, 10*time.Second, clients, step.want)
+	}
+	pool.Count(5)
+	f.Ledger = &limittest.Model{}
+	f.Run(settling)
+	if gateways, sharing := pool.Standing(); gateways != 1 || !sharing {
+		t.Errorf("with the ledger in force it counts %d gateways, and shares: %v", gateways, sharing)
+	}
+}
+
 func TestALedgerCanBeAddedAndRemovedUnderTraffic(t *testing.T) {
 	f := newFleet(2)
 	clients := offer(f, 3, 3)

@@ -64,7 +64,9 @@ func (l *Lines) converse(ctx context.Context, address string, log *slog.Logger) 
 			log.Info("opened the line to a control plane")
 		}
 		if supply := message.GetSupply(); supply != nil {
-			l.gateway.Supplies.Take(address, supply)
+			if l.gateway.Supplies.Take(address, supply); !l.join.GetStandalone() {
+				l.gateway.Count(l.gateway.Supplies.Gateways())
+			}
 		}
 		if question := message.GetQuestion(); question != nil {
 			running.Go(func() { send(&api.OpenRequest{Message: &api.OpenRequest_Answer{Answer: l.answer(ctx, question)}}) })

@@ -36,6 +36,8 @@ type Gateway struct {
 	Activity func(*api.ActivityRequest) *api.Activity
 	// Topology says how it places brokers, or is nil if it does not.
 	Topology func(context.Context) *api.GroupTopology
+	// Count is told the size of the group, where a fleet's control planes give it.
+	Count func(gateways int)
 	// Record is told of each command.
 	Record func(admin.Command)
 	Log    *slog.Logger

@@ -80,6 +80,18 @@ func (s *Supplies) Listeners() (lists [][]string) {
 	return lists
 }
 
+// Gateways is the size of the group by the connected control plane that knows the most of it.
+func (s *Supplies) Gateways() (most int) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, p := range s.planes {
+		if p.connected {
+			most = max(most, int(p.supply.GetGateways()))
+		}
+	}
+	return most
+}
+
 // Forget drops the secrets that are neither used nor offered any more.
 func (s *Supplies) Forget(used func(name string) bool) {
 	s.mutex.Lock()

@@ -91,7 +91,7 @@ spec:
                   nullable: true
                   properties:
                     expectedGateways:
-                      description: 'How many gateways share the limits, as far as one knows that has never reached the ledger. Left out: `1`.'
+                      description: 'The fewest gateways that share the limits, for one that has never reached the ledger. Left out: as many as a control plane or the placement''s health checks show, or else `1`.'
                       maximum: 4294967295
                       minimum: 0
                       nullable: true
