@@ -101,7 +101,8 @@ func TestQuotasHoldWithinFivePercentOverThirtySeconds(t *testing.T) {
 }
 
 func planQuotaCases() (cases []*quotaCase) {
-	for _, library := range []string{"Java", "franz-go", "kafka-go", "librdkafka"} {
+	// kafka-go starts last. It gives a heartbeat 5 s, which on a busy machine another library's handshakes can outlast.
+	for _, library := range []string{"Java", "franz-go", "librdkafka", "kafka-go"} {
 		for _, consuming := range []bool{false, true} {
 			for _, measure := range []string{byMessages, byBytes} {
 				for _, connections := range []int{1, 12} {
