@@ -1,12 +1,17 @@
 package gateway
 
 import (
+	"errors"
+	"log/slog"
 	"os"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter"
+	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/gateway/oidc"
 	"github.com/headgate/headgate/internal/testbed"
 )
 
@@ -42,6 +47,31 @@ func TestATokenWaitsForItsProvidersAuthorityToArrive(t *testing.T) {
 	if verdict := <-waiting; verdict.Err != nil || verdict.Subject != "app" {
 		t.Errorf("got %+v", verdict)
 	}
+}
+
+func TestReloadsKeepNoTokenWaitingForAProviderThatIsDown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, provider := New(slog.New(slog.DiscardHandler), 1), testbed.NewProvider(t, "https://issuer.example.test", time.Hour)
+		defer g.Close()
+		// With its ca missing it is never dialled, and a listener that is not loaded has no cluster or admin address.
+		spec := &api.IdentityProvider{Issuer: provider.Issuer, Audience: testbed.Audience, Ca: theSecret}
+		l := &Listener{gateway: g}
+		l.trust, _ = oidc.ReadTrust(map[string]*api.IdentityProvider{"private": spec}, func(*api.Secret) (string, error) { return "", os.ErrNotExist })
+		reload := func() { l.publish(l.current.Load(), &standing{catalog: &policy.Catalog{Policy: &policy.Policy{}}}) }
+		reload()
+
+		verdicts := checkToken(t, l, provider.Token("app"))
+		for range 10 {
+			time.Sleep(time.Second)
+			reload()
+		}
+		if len(verdicts) == 0 {
+			t.Fatal("the token is still waiting")
+		}
+		if err := (<-verdicts).Err; !errors.Is(err, filter.ErrProviderDown) || !errors.Is(err, os.ErrNotExist) {
+			t.Errorf("got %v, want the failure of a fetch", err)
+		}
+	})
 }
 
 func TestATokenIsJudgedByThePolicyInForceWhileTheNextWaitsForItsCluster(t *testing.T) {

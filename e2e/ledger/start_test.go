@@ -15,7 +15,7 @@ func TestGatewaysThatStartWhileTheLedgerIsDownKeepToTheirFairShare(t *testing.T)
 	s := startScene(t, 0, valkey, "acme")
 	s.gateways = []*testbed.Member{s.JoinBare(group, "first"), s.JoinBare(group, "second")}
 	for _, g := range s.gateways {
-		testbed.Eventually(t, g.Ready)
+		g.AwaitServing()
 	}
 	s.awaitOutput("without its ledger it keeps to 1/2 of each limit", 2, "status")
 	for range perSubLimit / 2 {
