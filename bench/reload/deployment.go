@@ -81,15 +81,7 @@ func randomVerifier(username string) policy.Verifier {
 func (d *deployment) start() {
 	d.Fleet = testbed.StartFleet(d.t, d.document, 1)
 	d.envoy = d.JoinBare(group, "real")
-	testbed.Eventually(d.t, d.envoy.Ready)
-	// The module can be ready a moment before Envoy listens.
-	testbed.Eventually(d.t, func() error {
-		conn, err := testbed.Dial(d.address(), nil)
-		if err != nil {
-			return err
-		}
-		return conn.Close()
-	})
+	d.envoy.AwaitServing()
 	ctx, cancel := context.WithCancel(context.Background())
 	d.t.Cleanup(cancel)
 	for n := range d.size.gateways - 1 {
@@ -139,10 +131,8 @@ func (d *deployment) setQuota(subscription, messagesPerSecond int) {
 	testbed.Dig[testbed.Object](d.t, d.document, "virtualTopics", d.topicOf(subscription), "produce", "quota")["messagesPerSecond"] = messagesPerSecond
 }
 
-func (d *deployment) address() string { return d.envoy.At(d.ports.Broker(broker)) }
-
 func (d *deployment) signIn(subscription int) *testbed.Conn {
-	conn := testbed.Connect(d.t, d.address(), nil)
+	conn := testbed.Connect(d.t, d.envoy.At(d.ports.Broker(broker)), nil)
 	testbed.Must(d.t, conn.SignIn(testbed.As(testbed.ScramSHA256, subscriptionName(subscription)), 1))
 	return conn
 }
