@@ -253,3 +253,25 @@ func TestATokenWhoseProviderIsRenamedDuringItsCheckIsCheckedAgain(t *testing.T) 
 		t.Errorf("events: %+v", w.events)
 	}
 }
+
+func TestABadTokenIsRefusedThoughThePolicyChangesDuringEveryCheck(t *testing.T) {
+	w := tokenWorld(t)
+	s, began := w.connect(firstPort), w.now
+	call[*kmsg.SASLHandshakeResponse](s, handshake(1, policy.OAuthBearer))
+	request := &kmsg.SASLAuthenticateRequest{Version: 2, SASLAuthBytes: []byte("n,,\x01auth=Bearer forged\x01\x01")}
+	s.turn(Input{FromClient: [][]byte{s.frame(request)}})
+
+	for len(w.jobs) > 0 {
+		if w.now.Sub(began) > checkTimeout {
+			t.Fatal("it is still being checked")
+		}
+		check := w.jobs[0]
+		w.jobs, w.now = nil, w.now.Add(time.Second)
+		w.publish()
+		check()
+		s.turn(Input{})
+	}
+	if s.await(); receive[*kmsg.SASLAuthenticateResponse](s, request).ErrorCode == 0 || w.now.Sub(began) < checkTimeout {
+		t.Errorf("after %v; events: %+v", w.now.Sub(began), w.events)
+	}
+}

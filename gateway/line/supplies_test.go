@@ -76,3 +76,13 @@ func TestASecretIsKeptWhileItIsUsedOrOffered(t *testing.T) {
 		t.Errorf("kept when offered: %v, when used: %v, when neither: %v", offered, used, neither)
 	}
 }
+
+func TestAGroupIsAsLargeAsTheBestInformedConnectedControlPlaneSays(t *testing.T) {
+	s := NewSupplies(func() {})
+	s.Take("older", &api.Supply{Gateways: 5})
+	s.Take("just started", &api.Supply{Gateways: 2})
+	both := s.Gateways()
+	if s.lose("older", false); both != 5 || s.Gateways() != 2 {
+		t.Errorf("it has %d gateways by both, and %d once the older is down", both, s.Gateways())
+	}
+}
