@@ -64,12 +64,13 @@ func withPassword(username string) entry {
 // withTokens has Java and librdkafka fetch their own, as they do from any provider.
 func withTokens(provider *testbed.Provider, subject string) entry {
 	endpoint, secret := provider.Issuer+testbed.TokenPath, testbed.Password(subject)
-	common := []string{"security.protocol=SASL_SSL", "sasl.mechanism=" + testbed.OAuthBearer, "sasl.oauthbearer.token.endpoint.url=" + endpoint}
+	common := []string{"security.protocol=SASL_SSL", "sasl.mechanism=" + testbed.OAuthBearer}
 	const oauthbearer = "org.apache.kafka.common.security.oauthbearer."
 	return entry{
 		franz: []kgo.Opt{provider.Option(subject)},
 		jvm:   []string{testbed.AllowProviderURL(endpoint)},
 		java: slices.Concat(common, []string{
+			"sasl.oauthbearer.token.endpoint.url=" + endpoint,
 			"sasl.jaas.config=" + oauthbearer + "OAuthBearerLoginModule required;",
 			"sasl.login.callback.handler.class=" + oauthbearer + "OAuthBearerLoginCallbackHandler",
 			"sasl.oauthbearer.client.credentials.client.id=" + subject, "sasl.oauthbearer.client.credentials.client.secret=" + secret,
@@ -77,6 +78,9 @@ func withTokens(provider *testbed.Provider, subject string) entry {
 			"sasl.login.refresh.min.period.seconds=0", "sasl.login.refresh.buffer.seconds=0", "sasl.login.refresh.window.factor=0.5",
 		}),
 		librdkafka: slices.Concat(common, []string{
+			// It may sign in again before it has its next token, and then once more when nine tenths of the rest have passed.
+			// With a shorter lifetime that is within a second, which both Kafka and the gateway refuse.
+			"sasl.oauthbearer.token.endpoint.url=" + endpoint + "?lifetime=15s",
 			"sasl.oauthbearer.method=oidc", "sasl.oauthbearer.client.id=" + subject, "sasl.oauthbearer.client.secret=" + secret,
 		}),
 	}

@@ -34,7 +34,7 @@ type Provider struct {
 	requests map[string]int
 }
 
-// The paths of a provider's keys and tokens.
+// The paths of a provider's keys and tokens. A query such as ?lifetime=15s asks for a token that lasts so long.
 const (
 	KeysPath  = "/keys"
 	TokenPath = "/token"
@@ -159,7 +159,11 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		// It repeats the secret, as a careless provider might.
 		status, answer = http.StatusUnauthorized, Object{"error": "invalid_client", "error_description": secret + r.FormValue("client_secret")}
 	default:
-		answer = Object{"access_token": p.Token(client), "token_type": "Bearer", "expires_in": int(p.lifetime.Seconds())}
+		claims, lifetime := p.Claims(client), p.lifetime
+		if asked, err := time.ParseDuration(r.FormValue("lifetime")); err == nil {
+			claims["exp"], lifetime = time.Now().Add(asked).Unix(), asked
+		}
+		answer = Object{"access_token": p.Sign(claims), "token_type": "Bearer", "expires_in": int(lifetime.Seconds())}
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
