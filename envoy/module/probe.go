@@ -4,9 +4,9 @@ package main
 import "C"
 
 import (
-	"sync/atomic"
 	"time"
 
+	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/placement"
 	"github.com/headgate/headgate/filter/policy"
 )
@@ -14,7 +14,9 @@ import (
 // probePatience is how long a connection to the health address may go without a whole request.
 const probePatience = 10 * time.Second
 
-var probes = placement.Crowd{Room: policy.MaxPeers}
+// probes bounds the connections to the health address, which anyone may be able to reach, whatever their addresses.
+// Envoy takes the close of an idle one for no failure, and dials again for its next check.
+var probes = limit.NewRoom(policy.MaxPeers, policy.MaxPeers)
 
 // probe is a connection over which a gateway checks this one's health.
 type probe struct {
@@ -24,16 +26,12 @@ type probe struct {
 	alarm   alarm
 	closeBy time.Time
 	closed  bool
-	evicted atomic.Bool
-	leave   func()
+	place   *limit.Place
 }
 
 func newProbe(h host) *probe {
 	p := &probe{host: h, worker: workerOf(h), alarm: alarm{scheduler: h.newScheduler()}, closeBy: time.Now().Add(probePatience)}
-	p.leave = probes.Enter(func() {
-		p.evicted.Store(true)
-		p.alarm.ring()
-	})
+	p.place = probes.Enter(limit.Address{}, p.alarm.ring)
 	return p
 }
 
@@ -56,7 +54,7 @@ func (p *probe) receive(d direction, length int, ended bool) (passOn bool) {
 
 func (p *probe) wakeUp() {
 	defer contain(p)
-	if now := time.Now(); p.evicted.Load() || !now.Before(p.closeBy) {
+	if now := time.Now(); p.place.Lost() || !now.Before(p.closeBy) {
 		p.abort()
 	} else if !p.closed {
 		p.alarm.ringBy(p.closeBy, now)
@@ -78,7 +76,7 @@ func (p *probe) abort() {
 
 func (p *probe) onEnd() {
 	p.closed = true
-	p.leave()
+	p.place.Leave()
 	p.alarm.stop()
 }
 
