@@ -49,10 +49,10 @@ func (s *supplier) of(group string) (supplied, <-chan struct{}) {
 	supply, refs := &api.Supply{Secrets: map[string]*api.SecretValue{}}, map[string]*api.Secret{}
 	next := supplied{outdated: outdated, supply: supply}
 	if found, err := loaded.Group(group); err == nil {
+		next.ledger = found.Ledger != nil
 		for _, listener := range found.Listeners {
 			supply.Listeners = append(supply.Listeners, listener.Policy.GetListener())
 			secret.Gather(listener.Policy, refs)
-			next.ledger = listener.Policy.GetLedger() != nil
 		}
 	}
 	for name, ref := range refs {
