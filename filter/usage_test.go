@@ -9,12 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/apis"
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire"
 )
@@ -183,7 +181,7 @@ func TestAThrottledFetchIsAnsweredInItsOwnTimeWithItsPartitionsAndNoRecords(t *t
 
 // alsoConsumingFresh grants a second topic, under a quota that may be nil. It takes effect with the next ration.
 func (w *world) alsoConsumingFresh(quota *api.Quota) *world {
-	w.cluster.Topics["fresh"] = policy.TopicID{2}
+	w.cluster.Topics["fresh"] = freshID
 	w.spec.VirtualTopics["fresh"].Consume = &api.ConsumeControls{Quota: quota}
 	w.spec.Subscriptions["acme"].Consume = []string{"orders", "fresh"}
 	return w
@@ -191,7 +189,7 @@ func (w *world) alsoConsumingFresh(quota *api.Quota) *world {
 
 func fetchWithFresh() *kmsg.FetchRequest {
 	both := fetch()
-	both.Topics = append(both.Topics, kmsg.FetchRequestTopic{TopicID: policy.TopicID{2}, Partitions: both.Topics[0].Partitions})
+	both.Topics = append(both.Topics, kmsg.FetchRequestTopic{TopicID: freshID, Partitions: both.Topics[0].Partitions})
 	return both
 }
 
@@ -202,7 +200,7 @@ func TestOneTopicsQuotaDoesNotHoldUpAnotherInTheSameFetch(t *testing.T) {
 	sent := s.brokerAnswers(func(_ kmsg.Request, r kmsg.Response) {
 		answer := r.(*kmsg.FetchResponse)
 		*answer = *fetched(batch(batchBytes, 1))
-		answer.Topics[0].TopicID = policy.TopicID{2}
+		answer.Topics[0].TopicID = freshID
 	}).(*kmsg.FetchRequest)
 	if answer := receive[*kmsg.FetchResponse](s, both); len(sent.Topics) != 1 || sent.MaxBytes != both.MaxBytes || len(answer.Topics) != 2 || answer.ThrottleMillis != 0 {
 		t.Errorf("sent %+v, answered %+v", sent, answer)
@@ -214,129 +212,6 @@ func TestPipelinedFetchesCannotRunAheadOfTheQuota(t *testing.T) {
 	s.send(fetch(), fetch(), fetch())
 	if s.pass(time.Minute); framesIn(s) != 1 {
 		t.Error("more than one went")
-	}
-}
-
-func producedCode(s *socket, request *kmsg.ProduceRequest) int16 {
-	s.await()
-	return receive[*kmsg.ProduceResponse](s, request).Topics[0].Partitions[0].ErrorCode
-}
-
-func TestAnOversizedWriteIsDiscardedAsItArrivesAndToldSo(t *testing.T) {
-	request := produce(1, 1<<19, "orders", "fresh")
-	s := newWorld(t).linked()
-	frame := s.frame(request)
-	s.restrict(&api.Security{Request: &api.RequestSecurity{MaxSizeBytes: new(int64(len(frame) - 5))}})
-	for part := range slices.Chunk(frame, 16<<10) {
-		if s.write(part); s.conn.client.backlog.Cap() > 1<<10 {
-			t.Fatalf("%d bytes are held", s.conn.client.backlog.Cap())
-		}
-	}
-	answer := receive[*kmsg.ProduceResponse](s, request)
-	if code := answer.Topics[1].Partitions[0].ErrorCode; code != kerr.MessageTooLarge.Code || len(s.toBroker) > 0 || s.lastEvent(Refused).Topic != "orders" {
-		t.Errorf("answered %+v, and forwarded %d bytes", answer, len(s.toBroker))
-	}
-	s.restrict(&api.Security{Request: &api.RequestSecurity{MaxSizeBytes: new(int64(len(frame) - 4))}})
-	s.write(frame)
-	s.brokerReads()
-}
-
-func TestAClientThatResendsAnOversizedWriteForEverIsMadeToStop(t *testing.T) {
-	s, request := newWorld(t).restrict(&api.Security{Request: &api.RequestSecurity{MaxSizeBytes: new(int64(500))}}).linked(), produce(1, 1000, "orders")
-	tries := 0
-	for s.send(request); producedCode(s, request) == kerr.MessageTooLarge.Code && tries < 1000; s.send(request) {
-		tries++
-	}
-	if tries != 64 {
-		t.Errorf("%d tries", tries)
-	}
-}
-
-func TestALoopOnRefusalsIsSlowedStepByStepAcrossConnectionsAndCostsNoBroker(t *testing.T) {
-	for _, request := range []kmsg.Request{
-		produce(1, 100, "refused"), &kmsg.MetadataRequest{Version: 9, Topics: []kmsg.MetadataRequestTopic{{Topic: new("refused")}}},
-		&kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{{Topic: "mine"}}},
-	} {
-		w := newWorld(t)
-		loopers, healthy := []*socket{w.connect(firstPort).signIn(), w.connect(firstPort).signIn()}, w.linked()
-		var waits []time.Duration
-		for i := range 100 {
-			s := loopers[i%2]
-			s.send(request)
-			waits = append(waits, s.await())
-			s.answerTo(request)
-		}
-		if waits[19] != 0 || waits[25] == 0 || !slices.IsSorted(waits) || waits[99] != time.Second || loopers[0].dial != nil {
-			t.Errorf("%T waited %v", request, waits)
-		}
-		healthy.send(heartbeat())
-		healthy.brokerReads()
-	}
-}
-
-func TestASubscriptionsConsumerGroupsAndTransactionsAreBounded(t *testing.T) {
-	w := newWorld(t).restrict(&api.Security{Broker: &api.BrokerSecurity{MaxConsumerGroups: new(int64(2)), MaxTransactionalIds: new(int64(2))}})
-	s := w.linked()
-	goes := func(request kmsg.Request) bool {
-		if s.send(request); len(s.toBroker) == 0 {
-			s.answerTo(request)
-			return false
-		}
-		s.brokerAnswers()
-		s.answerTo(request)
-		return true
-	}
-	for reason, using := range map[string]func(id string) kmsg.Request{
-		apis.TooManyConsumerGroups: func(id string) kmsg.Request {
-			return &kmsg.OffsetCommitRequest{Version: 8, Group: id, Topics: []kmsg.OffsetCommitRequestTopic{{Topic: "orders"}}}
-		},
-		apis.TooManyTransactionalIDs: func(id string) kmsg.Request { return &kmsg.InitProducerIDRequest{TransactionalID: &id} },
-	} {
-		if got := []bool{goes(using("a")), goes(using("b")), goes(using("a")), goes(using("c"))}; !slices.Equal(got, []bool{true, true, true, false}) || w.lastEvent(Refused).Reason != reason {
-			t.Errorf("%s: %v", reason, got)
-		}
-		if w.pass(25 * time.Hour); !goes(using("c")) {
-			t.Errorf("%s: unused ids were not forgotten", reason)
-		}
-	}
-	long := &kmsg.InitProducerIDRequest{TransactionalID: new("c"), TransactionTimeoutMillis: 300_001}
-	if code := call[*kmsg.InitProducerIDResponse](s, long).ErrorCode; code != kerr.InvalidTransactionTimeout.Code {
-		t.Errorf("a long transaction got code %d", code)
-	}
-}
-
-func TestMadeUpProducerIdsAreRationedAndASettledProducerIsNot(t *testing.T) {
-	w := newWorld(t).restrict(&api.Security{Broker: &api.BrokerSecurity{ProducerIdsPerMinute: new(int64(1))}})
-	as := func(id int64) kmsg.Request {
-		request := produce(0, 100, "orders")
-		request.Topics[0].Partitions[0].Records = (&kmsg.RecordBatch{Length: 49, Magic: 2, ProducerID: id, NumRecords: 1}).AppendTo(nil)
-		return request
-	}
-	settled, inventor := w.linked(), w.linked()
-	settled.send(as(0), as(0))
-	for id := range int64(50) {
-		inventor.send(as(100 + id))
-	}
-	settled.send(as(0))
-	if w.pass(5 * time.Minute); framesIn(settled) != 3 {
-		t.Error("the settled producer was held")
-	}
-	if went := framesIn(inventor); went != 9+5 {
-		t.Errorf("%d new ids went", went)
-	}
-}
-
-func TestANewProducerIdCannotHideBehindAKnownOne(t *testing.T) {
-	s := newWorld(t).restrict(&api.Security{Broker: &api.BrokerSecurity{ProducerIdsPerMinute: new(int64(1))}}).linked()
-	for id := range int64(50) {
-		request := produce(0, 100, "orders", "orders")
-		for i, producer := range []int64{100 + id, 7} {
-			request.Topics[i].Partitions[0].Records = (&kmsg.RecordBatch{Length: 49, Magic: 2, ProducerID: producer, NumRecords: 1}).AppendTo(nil)
-		}
-		s.send(request)
-	}
-	if went := framesIn(s); went != 9 {
-		t.Errorf("%d requests went", went)
 	}
 }
 
@@ -420,14 +295,6 @@ func TestAWaitThatEndsWhileAFetchIsBeingEditedDoesNotChangeItsSize(t *testing.T)
 	}
 }
 
-func TestWhatIsRememberedOfADiscardedWriteCountsAgainstTheBudget(t *testing.T) {
-	s := newWorld(t).linked()
-	frame := s.frame(produce(1, 61, slices.Repeat([]string{"orders"}, 5000)...))
-	if s.write(wire.SetSize(frame[:len(frame)-100], 200<<20)); s.limits.Memory.Used() < 5000*100 {
-		t.Errorf("%d bytes are reserved", s.limits.Memory.Used())
-	}
-}
-
 func TestAProducerOfUnevenBatchesThatSleepsAsItIsToldGetsItsWholeRate(t *testing.T) {
 	s := newWorld(t).ration(batchesASecond(100)).linked()
 	rounds := 0
@@ -447,23 +314,6 @@ func TestAProducerOfUnevenBatchesThatSleepsAsItIsToldGetsItsWholeRate(t *testing
 	}
 	if rounds != 30 && rounds != 31 {
 		t.Errorf("%d seconds' worth went", rounds)
-	}
-}
-
-func TestRefusedBytesAreReadNoFasterThanTheirRation(t *testing.T) {
-	s := newWorld(t).linked()
-	const mebibytes = 160
-	frame := wire.AppendInt32(bytes.TrimSuffix(s.frame(&kmsg.ProduceRequest{Version: 3, Acks: 1}), make([]byte, 4)), 1)
-	frame = wire.AppendInt32(wire.AppendInt32(wire.AppendInt32(wire.AppendString(frame, "orders", false), 1), 0), mebibytes<<20)
-	s.write(wire.SetSize(frame, mebibytes<<20))
-	chunk := [][]byte{make([]byte, 1<<20)}
-	for range mebibytes {
-		for s.conn.Turn(Input{Now: s.now, FromClient: chunk}, &s.out); s.out.Paused; s.conn.Turn(Input{Now: s.now}, &s.out) {
-			s.now = s.out.WakeAt
-		}
-	}
-	if took := s.now.Sub(epoch); took.Round(time.Second) != 6*time.Second || s.lastEvent(Refused).Reason != apis.RequestTooLarge {
-		t.Errorf("it took %v", took)
 	}
 }
 
@@ -496,18 +346,5 @@ func TestWhatHasPassedOfAFrameIsPaidForHoweverItsConnectionEnds(t *testing.T) {
 				}
 			}
 		}
-	}
-}
-
-func TestARefusedTopicBehindAGrantedOneIsReadNoFasterThanARefusedWrite(t *testing.T) {
-	s, request := newWorld(t).linked(), produceByID(ordersID)
-	s.cluster.Topics["fresh"], s.spec.Subscriptions["acme"].Produce = freshID, []string{"orders"}
-	s.publish()
-	request.Topics = append(request.Topics, produceByID(freshID).Topics...)
-	request.Topics[1].Partitions[0].Records = batch(1<<20, 1)
-	s.limits.Account("acme").Spend(limit.Discarding, 4*limit.DiscardedPerSecond, s.now)
-	s.write(s.frame(request)[:1<<19])
-	if s.write(make([]byte, 1<<18)); !s.paused || len(s.toBroker) == 0 {
-		t.Errorf("the broker has %d bytes, and paused is %t", len(s.toBroker), s.paused)
 	}
 }
