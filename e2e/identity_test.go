@@ -53,10 +53,6 @@ func TestACertificateSignsInByItselfOrIsNeededBesideSASL(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			presenting := authority.Presenting(template)
 			testbed.RoundTrip(t, testbed.NewClient(t, ports.Bootstrap(), kgo.DialTLSConfig(presenting)), virtualTopic, partitions)
-			presenting.ClientSessionCache = tls.NewLRUClientSessionCache(1)
-			for range 2 { // the second may resume the first's session, and then shows no certificate
-				testbed.Must(t, produce(testbed.Connect(t, ports.Broker(0), presenting), 0, []byte(name)))
-			}
 		})
 	}
 	for name, presenting := range map[string]*tls.Config{
@@ -81,6 +77,40 @@ func TestACertificateSignsInByItselfOrIsNeededBesideSASL(t *testing.T) {
 		testbed.Must(t, both.SignIn(credential, 1))
 		testbed.Must(t, produce(both, 0, []byte("both")))
 		wantRefused(t, "another certificate", testbed.Connect(t, ports.Broker(0), authority.TLS("stranger.acme.test")).SignIn(credential, 1))
+	}
+}
+
+func TestNoTLSSessionOutlivesItsClientCertificate(t *testing.T) {
+	t.Parallel()
+	authority, ports := testbed.NewAuthority(t), testbed.NewPorts(t)
+	config := publish(startCluster(t, 1).Settings(), testbed.With(ports.Listener(), testbed.Object{
+		"tls": testbed.With(authority.Settings("127.0.0.1"), testbed.Object{"clientCa": authority.Reference()}),
+	}))
+	config.Credentials = map[string][]testbed.Object{acme.Username: {{"certificate": testbed.Object{"dns": "orders.acme.test"}}}}
+	testbed.Run(t, config)
+	write := func(client *tls.Config) error {
+		conn, err := testbed.Dial(ports.Broker(0), client)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		return produce(conn, 0, []byte("a record"))
+	}
+	testbed.Must(t, write(authority.TLS("orders.acme.test")))
+
+	expiry := time.Now().Add(4 * time.Second)
+	var clients []*tls.Config
+	for _, version := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {
+		client := authority.Presenting(x509.Certificate{DNSNames: []string{"orders.acme.test"}, NotAfter: expiry})
+		client.MaxVersion, client.ClientSessionCache = version, tls.NewLRUClientSessionCache(1)
+		testbed.Must(t, write(client))
+		clients = append(clients, client)
+	}
+	time.Sleep(time.Until(expiry) + time.Second)
+	for _, client := range clients {
+		if write(client) == nil {
+			t.Errorf("an expired certificate has authenticated with %s", tls.VersionName(client.MaxVersion))
+		}
 	}
 }
 

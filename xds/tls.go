@@ -18,6 +18,9 @@ func (t *translator) downstreamTLS(owner string, from *api.ListenerTls) *corev3.
 	if ca := from.GetClientCa(); ca != nil {
 		t.trust(context.CommonTlsContext, owner, ca)
 		context.RequireClientCertificate = wrapperspb.Bool(true)
+		// Envoy does not verify the certificate of a resumed session, which would outlive it.
+		context.DisableStatefulSessionResumption = true
+		context.SessionTicketKeysType = &tlsv3.DownstreamTlsContext_DisableStatelessSessionResumption{DisableStatelessSessionResumption: true}
 	}
 	return t.tlsSocket(context)
 }

@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -57,7 +58,7 @@ func (a *Authority) Presenting(template x509.Certificate) *tls.Config {
 	Must(a.t, err)
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	Must(a.t, err)
-	template.NotBefore, template.NotAfter = issuer.Leaf.NotBefore, issuer.Leaf.NotAfter
+	template.NotBefore, template.NotAfter = issuer.Leaf.NotBefore, cmp.Or(template.NotAfter, issuer.Leaf.NotAfter)
 	signed, err := x509.CreateCertificate(rand.Reader, &template, issuer.Leaf, key.Public(), issuer.PrivateKey)
 	Must(a.t, err)
 	config := a.TLS()

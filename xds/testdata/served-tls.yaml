@@ -1,4 +1,4 @@
-system_version_info: fdde0ab7088cdab298b5d873
+system_version_info: fa9599525acc50ec6a702fcc
 resources:
   - name: headgate/main
     version: "86d8ba11be67efe24fc674bd"
@@ -33,7 +33,7 @@ resources:
       upstream_connection_options:
         tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   - name: "headgate/external/b2b@7840b689"
-    version: a92b1d612727d921e5c2b8ad
+    version: "9e326abbb7aa94a2bf856b03"
     resource:
       "@type": type.googleapis.com/envoy.config.listener.v3.Listener
       name: "headgate/external/b2b@7840b689"
@@ -75,6 +75,8 @@ resources:
                     ads: {}
                     initial_fetch_timeout: 0s
               require_client_certificate: true
+              disable_stateless_session_resumption: true
+              disable_stateful_session_resumption: true
           transport_socket_connect_timeout: 10s
       listener_filters:
         - name: envoy.filters.listener.tls_inspector
@@ -133,7 +135,7 @@ resources:
       enable_reuse_port: false
       tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   - name: headgate/external/b2b
-    version: "67781228e415a4c07571e601"
+    version: "00b351e58ff5caa8f2909f02"
     resource:
       "@type": type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig
       name: headgate/external/b2b
@@ -146,7 +148,7 @@ resources:
         filter_name: headgate
         filter_config:
           "@type": type.googleapis.com/google.protobuf.StringValue
-          value: "{\"listener\":\"external/b2b\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"],\"tls\":{\"ca\":{\"file\":\"/etc/headgate/ca.pem\"},\"cert\":{\"file\":\"/etc/headgate/gateway.pem\"},\"key\":{\"file\":\"/etc/headgate/gateway.key\"}},\"sasl\":{\"mechanism\":\"PLAIN\",\"username\":\"headgate\",\"password\":{\"env\":\"KAFKA_PASSWORD\"}}},\"sni\":{\"brokers\":\"b{id}.kafka.example.com:9092\"},\"live\":true,\"socket\":\"a92b1d612727d921e5c2b8ad\"}"
+          value: "{\"listener\":\"external/b2b\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"],\"tls\":{\"ca\":{\"file\":\"/etc/headgate/ca.pem\"},\"cert\":{\"file\":\"/etc/headgate/gateway.pem\"},\"key\":{\"file\":\"/etc/headgate/gateway.key\"}},\"sasl\":{\"mechanism\":\"PLAIN\",\"username\":\"headgate\",\"password\":{\"env\":\"KAFKA_PASSWORD\"}}},\"sni\":{\"brokers\":\"b{id}.kafka.example.com:9092\"},\"live\":true,\"socket\":\"9e326abbb7aa94a2bf856b03\"}"
   - name: headgate/external/public
     version: a9f91612b71e4d64136c14e1
     resource:

@@ -50,6 +50,8 @@ static_resources:
                 validation_context:
                   trusted_ca: {filename: /etc/headgate/ca.pem}
               require_client_certificate: true
+              disable_stateless_session_resumption: true
+              disable_stateful_session_resumption: true
           transport_socket_connect_timeout: 10s
       listener_filters:
         - name: envoy.filters.listener.tls_inspector
