@@ -31,7 +31,11 @@ type Security struct {
 	// Single requests.
 	Request *RequestSecurity `protobuf:"bytes,3,opt,name=request" json:"request,omitempty"`
 	// What one subscription can pile up in the brokers.
-	Broker        *BrokerSecurity `protobuf:"bytes,4,opt,name=broker" json:"broker,omitempty"`
+	Broker *BrokerSecurity `protobuf:"bytes,4,opt,name=broker" json:"broker,omitempty"`
+	// What one subscription may cost the brokers and each gateway.
+	Budget *Budget `protobuf:"bytes,5,opt,name=budget" json:"budget,omitempty"`
+	// What all of one gateway's subscriptions may cost together. They share each amount fairly.
+	TotalBudget   *TotalBudget `protobuf:"bytes,6,opt,name=total_budget,json=totalBudget" json:"total_budget,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -94,6 +98,20 @@ func (x *Security) GetBroker() *BrokerSecurity {
 	return nil
 }
 
+func (x *Security) GetBudget() *Budget {
+	if x != nil {
+		return x.Budget
+	}
+	return nil
+}
+
+func (x *Security) GetTotalBudget() *TotalBudget {
+	if x != nil {
+		return x.TotalBudget
+	}
+	return nil
+}
+
 // Restrictions on connections.
 type ConnectionSecurity struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -106,18 +124,24 @@ type ConnectionSecurity struct {
 	// Open connections of one subscription from one address. -1 is no limit.
 	PerAddressLimit *int64 `protobuf:"varint,4,opt,name=per_address_limit,json=perAddressLimit,def=4096" json:"per_address_limit,omitempty"`
 	// Short-lived connections that one subscription and address may make before its sign-ins wait. -1 is no limit.
-	ChurnBudget   *int64 `protobuf:"varint,5,opt,name=churn_budget,json=churnBudget,def=30" json:"churn_budget,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	ChurnBudget *int64 `protobuf:"varint,5,opt,name=churn_budget,json=churnBudget,def=30" json:"churn_budget,omitempty"`
+	// Open connections of one gateway. -1 is as many as its open-file limit leaves room for.
+	TotalLimit *int64 `protobuf:"varint,6,opt,name=total_limit,json=totalLimit,def=-1" json:"total_limit,omitempty"`
+	// Broker connections of clients that have yet to authenticate, under `signIn: broker`. -1 is no limit.
+	UnauthenticatedBrokerLimit *int64 `protobuf:"varint,7,opt,name=unauthenticated_broker_limit,json=unauthenticatedBrokerLimit,def=512" json:"unauthenticated_broker_limit,omitempty"`
+	unknownFields              protoimpl.UnknownFields
+	sizeCache                  protoimpl.SizeCache
 }
 
 // Default values for ConnectionSecurity fields.
 const (
-	Default_ConnectionSecurity_CloseDelayMs    = int64(8000)
-	Default_ConnectionSecurity_CloseJitterMs   = int64(4000)
-	Default_ConnectionSecurity_PerSubLimit     = int64(-1)
-	Default_ConnectionSecurity_PerAddressLimit = int64(4096)
-	Default_ConnectionSecurity_ChurnBudget     = int64(30)
+	Default_ConnectionSecurity_CloseDelayMs               = int64(8000)
+	Default_ConnectionSecurity_CloseJitterMs              = int64(4000)
+	Default_ConnectionSecurity_PerSubLimit                = int64(-1)
+	Default_ConnectionSecurity_PerAddressLimit            = int64(4096)
+	Default_ConnectionSecurity_ChurnBudget                = int64(30)
+	Default_ConnectionSecurity_TotalLimit                 = int64(-1)
+	Default_ConnectionSecurity_UnauthenticatedBrokerLimit = int64(512)
 )
 
 func (x *ConnectionSecurity) Reset() {
@@ -183,6 +207,20 @@ func (x *ConnectionSecurity) GetChurnBudget() int64 {
 		return *x.ChurnBudget
 	}
 	return Default_ConnectionSecurity_ChurnBudget
+}
+
+func (x *ConnectionSecurity) GetTotalLimit() int64 {
+	if x != nil && x.TotalLimit != nil {
+		return *x.TotalLimit
+	}
+	return Default_ConnectionSecurity_TotalLimit
+}
+
+func (x *ConnectionSecurity) GetUnauthenticatedBrokerLimit() int64 {
+	if x != nil && x.UnauthenticatedBrokerLimit != nil {
+		return *x.UnauthenticatedBrokerLimit
+	}
+	return Default_ConnectionSecurity_UnauthenticatedBrokerLimit
 }
 
 // Restrictions on signing in.
@@ -260,14 +298,23 @@ func (x *AuthenticationSecurity) GetLockoutPeriod() int64 {
 type RequestSecurity struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The largest request. -1 is Kafka's own 100 MiB.
-	MaxSizeBytes  *int64 `protobuf:"varint,1,opt,name=max_size_bytes,json=maxSizeBytes,def=-1" json:"max_size_bytes,omitempty"`
+	MaxSizeBytes *int64 `protobuf:"varint,1,opt,name=max_size_bytes,json=maxSizeBytes,def=-1" json:"max_size_bytes,omitempty"`
+	// The longest that a broker may wait before it answers a fetch. A longer `max_wait_ms` is lowered. -1 is no limit.
+	MaxWaitMs *int64 `protobuf:"varint,2,opt,name=max_wait_ms,json=maxWaitMs,def=10000" json:"max_wait_ms,omitempty"`
+	// The size to which a compressed batch may always expand. A large one may reach 24 times its own size, up to 64 MiB. -1 is no limit.
+	MaxExpandedBytes *int64 `protobuf:"varint,3,opt,name=max_expanded_bytes,json=maxExpandedBytes,def=16777216" json:"max_expanded_bytes,omitempty"`
+	// One produced batch in so many has its records compared with its header. With 1 all have, and with -1 none.
+	InspectOneIn  *int64 `protobuf:"varint,4,opt,name=inspect_one_in,json=inspectOneIn,def=256" json:"inspect_one_in,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 // Default values for RequestSecurity fields.
 const (
-	Default_RequestSecurity_MaxSizeBytes = int64(-1)
+	Default_RequestSecurity_MaxSizeBytes     = int64(-1)
+	Default_RequestSecurity_MaxWaitMs        = int64(10000)
+	Default_RequestSecurity_MaxExpandedBytes = int64(16777216)
+	Default_RequestSecurity_InspectOneIn     = int64(256)
 )
 
 func (x *RequestSecurity) Reset() {
@@ -307,6 +354,27 @@ func (x *RequestSecurity) GetMaxSizeBytes() int64 {
 	return Default_RequestSecurity_MaxSizeBytes
 }
 
+func (x *RequestSecurity) GetMaxWaitMs() int64 {
+	if x != nil && x.MaxWaitMs != nil {
+		return *x.MaxWaitMs
+	}
+	return Default_RequestSecurity_MaxWaitMs
+}
+
+func (x *RequestSecurity) GetMaxExpandedBytes() int64 {
+	if x != nil && x.MaxExpandedBytes != nil {
+		return *x.MaxExpandedBytes
+	}
+	return Default_RequestSecurity_MaxExpandedBytes
+}
+
+func (x *RequestSecurity) GetInspectOneIn() int64 {
+	if x != nil && x.InspectOneIn != nil {
+		return *x.InspectOneIn
+	}
+	return Default_RequestSecurity_InspectOneIn
+}
+
 // Bounds on the state that one subscription makes brokers keep.
 type BrokerSecurity struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -318,8 +386,10 @@ type BrokerSecurity struct {
 	ProducerIdsPerMinute *int64 `protobuf:"varint,3,opt,name=producer_ids_per_minute,json=producerIdsPerMinute,def=300" json:"producer_ids_per_minute,omitempty"`
 	// The longest timeout that a transaction may have. While one is open, every read_committed consumer of its partitions waits.
 	MaxTransactionTimeoutMs *int64 `protobuf:"varint,4,opt,name=max_transaction_timeout_ms,json=maxTransactionTimeoutMs,def=300000" json:"max_transaction_timeout_ms,omitempty"`
-	unknownFields           protoimpl.UnknownFields
-	sizeCache               protoimpl.SizeCache
+	// The shortest `segment.ms` of the source topics, by which `logSegments` is counted.
+	SegmentMs     *int64 `protobuf:"varint,5,opt,name=segment_ms,json=segmentMs,def=604800000" json:"segment_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 // Default values for BrokerSecurity fields.
@@ -328,6 +398,7 @@ const (
 	Default_BrokerSecurity_MaxTransactionalIds     = int64(5000)
 	Default_BrokerSecurity_ProducerIdsPerMinute    = int64(300)
 	Default_BrokerSecurity_MaxTransactionTimeoutMs = int64(300000)
+	Default_BrokerSecurity_SegmentMs               = int64(604800000)
 )
 
 func (x *BrokerSecurity) Reset() {
@@ -388,6 +459,355 @@ func (x *BrokerSecurity) GetMaxTransactionTimeoutMs() int64 {
 	return Default_BrokerSecurity_MaxTransactionTimeoutMs
 }
 
+func (x *BrokerSecurity) GetSegmentMs() int64 {
+	if x != nil && x.SegmentMs != nil {
+		return *x.SegmentMs
+	}
+	return Default_BrokerSecurity_SegmentMs
+}
+
+// What one subscription may cost. Each gateway counts by itself.
+type Budget struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Milliseconds of one broker's time in each second, for requests that move no records. -1 is no limit.
+	BrokerWorkMsPerSecond *int64 `protobuf:"varint,1,opt,name=broker_work_ms_per_second,json=brokerWorkMsPerSecond,def=100" json:"broker_work_ms_per_second,omitempty"`
+	// Milliseconds of the gateway's own time in each second, for the same requests. -1 is no limit.
+	GatewayWorkMsPerSecond *int64 `protobuf:"varint,2,opt,name=gateway_work_ms_per_second,json=gatewayWorkMsPerSecond,def=100" json:"gateway_work_ms_per_second,omitempty"`
+	// Fetches in a second that wait at one broker and get no records. -1 is no limit.
+	IdleFetchesPerSecond *int64 `protobuf:"varint,3,opt,name=idle_fetches_per_second,json=idleFetchesPerSecond,def=1200" json:"idle_fetches_per_second,omitempty"`
+	// Bytes in a second that commits, rebalances and transactions add to Kafka's internal topics. -1 is no limit.
+	StateBytesPerSecond *int64 `protobuf:"varint,4,opt,name=state_bytes_per_second,json=stateBytesPerSecond,def=1048576" json:"state_bytes_per_second,omitempty"`
+	// Memory that one broker allocates for requests that it has yet to answer. -1 is no limit.
+	InFlightBytes *int64 `protobuf:"varint,5,opt,name=in_flight_bytes,json=inFlightBytes,def=67108864" json:"in_flight_bytes,omitempty"`
+	// Records in writes that one broker has yet to answer. One Produce can have no more. -1 is no limit.
+	InFlightRecords *int64 `protobuf:"varint,6,opt,name=in_flight_records,json=inFlightRecords,def=250000" json:"in_flight_records,omitempty"`
+	// Connections to one broker, with those that it keeps for a client that has left. -1 is no limit.
+	BrokerConnections *int64 `protobuf:"varint,7,opt,name=broker_connections,json=brokerConnections,def=10000" json:"broker_connections,omitempty"`
+	// Share sessions at one broker. -1 is no limit.
+	ShareSessions *int64 `protobuf:"varint,8,opt,name=share_sessions,json=shareSessions,def=1000" json:"share_sessions,omitempty"`
+	// The gateway's memory for requests that it keeps until they are whole. -1 is no limit.
+	RequestMemoryBytes *int64 `protobuf:"varint,9,opt,name=request_memory_bytes,json=requestMemoryBytes,def=67108864" json:"request_memory_bytes,omitempty"`
+	// The gateway's memory for answers that clients have yet to read. -1 is no limit.
+	AnswerMemoryBytes *int64 `protobuf:"varint,10,opt,name=answer_memory_bytes,json=answerMemoryBytes,def=67108864" json:"answer_memory_bytes,omitempty"`
+	// Memory in which brokers keep committed offsets, members of groups and transactional ids. -1 is no limit.
+	StateBytes *int64 `protobuf:"varint,11,opt,name=state_bytes,json=stateBytes,def=33554432" json:"state_bytes,omitempty"`
+	// Pairs of a producer id and a partition that one broker has been sent within a day. -1 is no limit.
+	ProducerStates *int64 `protobuf:"varint,12,opt,name=producer_states,json=producerStates,def=200000" json:"producer_states,omitempty"`
+	// Log segments that old or future timestamps can have started on one broker within a week. -1 is no limit.
+	LogSegments   *int64 `protobuf:"varint,13,opt,name=log_segments,json=logSegments,def=4000" json:"log_segments,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+// Default values for Budget fields.
+const (
+	Default_Budget_BrokerWorkMsPerSecond  = int64(100)
+	Default_Budget_GatewayWorkMsPerSecond = int64(100)
+	Default_Budget_IdleFetchesPerSecond   = int64(1200)
+	Default_Budget_StateBytesPerSecond    = int64(1048576)
+	Default_Budget_InFlightBytes          = int64(67108864)
+	Default_Budget_InFlightRecords        = int64(250000)
+	Default_Budget_BrokerConnections      = int64(10000)
+	Default_Budget_ShareSessions          = int64(1000)
+	Default_Budget_RequestMemoryBytes     = int64(67108864)
+	Default_Budget_AnswerMemoryBytes      = int64(67108864)
+	Default_Budget_StateBytes             = int64(33554432)
+	Default_Budget_ProducerStates         = int64(200000)
+	Default_Budget_LogSegments            = int64(4000)
+)
+
+func (x *Budget) Reset() {
+	*x = Budget{}
+	mi := &file_security_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Budget) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Budget) ProtoMessage() {}
+
+func (x *Budget) ProtoReflect() protoreflect.Message {
+	mi := &file_security_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Budget.ProtoReflect.Descriptor instead.
+func (*Budget) Descriptor() ([]byte, []int) {
+	return file_security_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Budget) GetBrokerWorkMsPerSecond() int64 {
+	if x != nil && x.BrokerWorkMsPerSecond != nil {
+		return *x.BrokerWorkMsPerSecond
+	}
+	return Default_Budget_BrokerWorkMsPerSecond
+}
+
+func (x *Budget) GetGatewayWorkMsPerSecond() int64 {
+	if x != nil && x.GatewayWorkMsPerSecond != nil {
+		return *x.GatewayWorkMsPerSecond
+	}
+	return Default_Budget_GatewayWorkMsPerSecond
+}
+
+func (x *Budget) GetIdleFetchesPerSecond() int64 {
+	if x != nil && x.IdleFetchesPerSecond != nil {
+		return *x.IdleFetchesPerSecond
+	}
+	return Default_Budget_IdleFetchesPerSecond
+}
+
+func (x *Budget) GetStateBytesPerSecond() int64 {
+	if x != nil && x.StateBytesPerSecond != nil {
+		return *x.StateBytesPerSecond
+	}
+	return Default_Budget_StateBytesPerSecond
+}
+
+func (x *Budget) GetInFlightBytes() int64 {
+	if x != nil && x.InFlightBytes != nil {
+		return *x.InFlightBytes
+	}
+	return Default_Budget_InFlightBytes
+}
+
+func (x *Budget) GetInFlightRecords() int64 {
+	if x != nil && x.InFlightRecords != nil {
+		return *x.InFlightRecords
+	}
+	return Default_Budget_InFlightRecords
+}
+
+func (x *Budget) GetBrokerConnections() int64 {
+	if x != nil && x.BrokerConnections != nil {
+		return *x.BrokerConnections
+	}
+	return Default_Budget_BrokerConnections
+}
+
+func (x *Budget) GetShareSessions() int64 {
+	if x != nil && x.ShareSessions != nil {
+		return *x.ShareSessions
+	}
+	return Default_Budget_ShareSessions
+}
+
+func (x *Budget) GetRequestMemoryBytes() int64 {
+	if x != nil && x.RequestMemoryBytes != nil {
+		return *x.RequestMemoryBytes
+	}
+	return Default_Budget_RequestMemoryBytes
+}
+
+func (x *Budget) GetAnswerMemoryBytes() int64 {
+	if x != nil && x.AnswerMemoryBytes != nil {
+		return *x.AnswerMemoryBytes
+	}
+	return Default_Budget_AnswerMemoryBytes
+}
+
+func (x *Budget) GetStateBytes() int64 {
+	if x != nil && x.StateBytes != nil {
+		return *x.StateBytes
+	}
+	return Default_Budget_StateBytes
+}
+
+func (x *Budget) GetProducerStates() int64 {
+	if x != nil && x.ProducerStates != nil {
+		return *x.ProducerStates
+	}
+	return Default_Budget_ProducerStates
+}
+
+func (x *Budget) GetLogSegments() int64 {
+	if x != nil && x.LogSegments != nil {
+		return *x.LogSegments
+	}
+	return Default_Budget_LogSegments
+}
+
+// What all of one gateway's subscriptions may cost together. The defaults suit a broker with a heap of 512 MiB.
+type TotalBudget struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Milliseconds of one broker's time in each second, for requests that move no records. -1 is no limit.
+	BrokerWorkMsPerSecond *int64 `protobuf:"varint,1,opt,name=broker_work_ms_per_second,json=brokerWorkMsPerSecond,def=120" json:"broker_work_ms_per_second,omitempty"`
+	// Milliseconds of the gateway's own time in each second and for each worker, for the same requests. -1 is no limit.
+	GatewayWorkMsPerSecond *int64 `protobuf:"varint,2,opt,name=gateway_work_ms_per_second,json=gatewayWorkMsPerSecond,def=200" json:"gateway_work_ms_per_second,omitempty"`
+	// Fetches in a second that wait at one broker and get no records. -1 is no limit.
+	IdleFetchesPerSecond *int64 `protobuf:"varint,3,opt,name=idle_fetches_per_second,json=idleFetchesPerSecond,def=1500" json:"idle_fetches_per_second,omitempty"`
+	// Bytes in a second that commits, rebalances and transactions add to Kafka's internal topics. -1 is no limit.
+	StateBytesPerSecond *int64 `protobuf:"varint,4,opt,name=state_bytes_per_second,json=stateBytesPerSecond,def=2097152" json:"state_bytes_per_second,omitempty"`
+	// Memory that one broker allocates for requests that it has yet to answer. -1 is no limit.
+	InFlightBytes *int64 `protobuf:"varint,5,opt,name=in_flight_bytes,json=inFlightBytes,def=134217728" json:"in_flight_bytes,omitempty"`
+	// Records in writes that one broker has yet to answer. -1 is no limit.
+	InFlightRecords *int64 `protobuf:"varint,6,opt,name=in_flight_records,json=inFlightRecords,def=300000" json:"in_flight_records,omitempty"`
+	// Connections to one broker, with those that it keeps for a client that has left. -1 is no limit.
+	BrokerConnections *int64 `protobuf:"varint,7,opt,name=broker_connections,json=brokerConnections,def=12000" json:"broker_connections,omitempty"`
+	// Share sessions at one broker. -1 is no limit.
+	ShareSessions *int64 `protobuf:"varint,8,opt,name=share_sessions,json=shareSessions,def=1500" json:"share_sessions,omitempty"`
+	// The gateway's memory for requests that it keeps until they are whole. -1 is no limit.
+	RequestMemoryBytes *int64 `protobuf:"varint,9,opt,name=request_memory_bytes,json=requestMemoryBytes,def=134217728" json:"request_memory_bytes,omitempty"`
+	// The gateway's memory for answers that clients have yet to read. -1 is no limit.
+	AnswerMemoryBytes *int64 `protobuf:"varint,10,opt,name=answer_memory_bytes,json=answerMemoryBytes,def=134217728" json:"answer_memory_bytes,omitempty"`
+	// Memory in which brokers keep committed offsets, members of groups and transactional ids. -1 is no limit.
+	StateBytes *int64 `protobuf:"varint,11,opt,name=state_bytes,json=stateBytes,def=67108864" json:"state_bytes,omitempty"`
+	// Pairs of a producer id and a partition that one broker has been sent within a day. -1 is no limit.
+	ProducerStates *int64 `protobuf:"varint,12,opt,name=producer_states,json=producerStates,def=250000" json:"producer_states,omitempty"`
+	// Log segments that old or future timestamps can have started on one broker within a week. -1 is no limit.
+	LogSegments   *int64 `protobuf:"varint,13,opt,name=log_segments,json=logSegments,def=5000" json:"log_segments,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+// Default values for TotalBudget fields.
+const (
+	Default_TotalBudget_BrokerWorkMsPerSecond  = int64(120)
+	Default_TotalBudget_GatewayWorkMsPerSecond = int64(200)
+	Default_TotalBudget_IdleFetchesPerSecond   = int64(1500)
+	Default_TotalBudget_StateBytesPerSecond    = int64(2097152)
+	Default_TotalBudget_InFlightBytes          = int64(134217728)
+	Default_TotalBudget_InFlightRecords        = int64(300000)
+	Default_TotalBudget_BrokerConnections      = int64(12000)
+	Default_TotalBudget_ShareSessions          = int64(1500)
+	Default_TotalBudget_RequestMemoryBytes     = int64(134217728)
+	Default_TotalBudget_AnswerMemoryBytes      = int64(134217728)
+	Default_TotalBudget_StateBytes             = int64(67108864)
+	Default_TotalBudget_ProducerStates         = int64(250000)
+	Default_TotalBudget_LogSegments            = int64(5000)
+)
+
+func (x *TotalBudget) Reset() {
+	*x = TotalBudget{}
+	mi := &file_security_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TotalBudget) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TotalBudget) ProtoMessage() {}
+
+func (x *TotalBudget) ProtoReflect() protoreflect.Message {
+	mi := &file_security_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TotalBudget.ProtoReflect.Descriptor instead.
+func (*TotalBudget) Descriptor() ([]byte, []int) {
+	return file_security_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *TotalBudget) GetBrokerWorkMsPerSecond() int64 {
+	if x != nil && x.BrokerWorkMsPerSecond != nil {
+		return *x.BrokerWorkMsPerSecond
+	}
+	return Default_TotalBudget_BrokerWorkMsPerSecond
+}
+
+func (x *TotalBudget) GetGatewayWorkMsPerSecond() int64 {
+	if x != nil && x.GatewayWorkMsPerSecond != nil {
+		return *x.GatewayWorkMsPerSecond
+	}
+	return Default_TotalBudget_GatewayWorkMsPerSecond
+}
+
+func (x *TotalBudget) GetIdleFetchesPerSecond() int64 {
+	if x != nil && x.IdleFetchesPerSecond != nil {
+		return *x.IdleFetchesPerSecond
+	}
+	return Default_TotalBudget_IdleFetchesPerSecond
+}
+
+func (x *TotalBudget) GetStateBytesPerSecond() int64 {
+	if x != nil && x.StateBytesPerSecond != nil {
+		return *x.StateBytesPerSecond
+	}
+	return Default_TotalBudget_StateBytesPerSecond
+}
+
+func (x *TotalBudget) GetInFlightBytes() int64 {
+	if x != nil && x.InFlightBytes != nil {
+		return *x.InFlightBytes
+	}
+	return Default_TotalBudget_InFlightBytes
+}
+
+func (x *TotalBudget) GetInFlightRecords() int64 {
+	if x != nil && x.InFlightRecords != nil {
+		return *x.InFlightRecords
+	}
+	return Default_TotalBudget_InFlightRecords
+}
+
+func (x *TotalBudget) GetBrokerConnections() int64 {
+	if x != nil && x.BrokerConnections != nil {
+		return *x.BrokerConnections
+	}
+	return Default_TotalBudget_BrokerConnections
+}
+
+func (x *TotalBudget) GetShareSessions() int64 {
+	if x != nil && x.ShareSessions != nil {
+		return *x.ShareSessions
+	}
+	return Default_TotalBudget_ShareSessions
+}
+
+func (x *TotalBudget) GetRequestMemoryBytes() int64 {
+	if x != nil && x.RequestMemoryBytes != nil {
+		return *x.RequestMemoryBytes
+	}
+	return Default_TotalBudget_RequestMemoryBytes
+}
+
+func (x *TotalBudget) GetAnswerMemoryBytes() int64 {
+	if x != nil && x.AnswerMemoryBytes != nil {
+		return *x.AnswerMemoryBytes
+	}
+	return Default_TotalBudget_AnswerMemoryBytes
+}
+
+func (x *TotalBudget) GetStateBytes() int64 {
+	if x != nil && x.StateBytes != nil {
+		return *x.StateBytes
+	}
+	return Default_TotalBudget_StateBytes
+}
+
+func (x *TotalBudget) GetProducerStates() int64 {
+	if x != nil && x.ProducerStates != nil {
+		return *x.ProducerStates
+	}
+	return Default_TotalBudget_ProducerStates
+}
+
+func (x *TotalBudget) GetLogSegments() int64 {
+	if x != nil && x.LogSegments != nil {
+		return *x.LogSegments
+	}
+	return Default_TotalBudget_LogSegments
+}
+
 // A rate that each subscription gets in total, over all its connections to one gateway, or to a group that has a `ledger`. Where both are set, the stricter holds.
 type Quota struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -402,7 +822,7 @@ type Quota struct {
 
 func (x *Quota) Reset() {
 	*x = Quota{}
-	mi := &file_security_proto_msgTypes[5]
+	mi := &file_security_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -414,7 +834,7 @@ func (x *Quota) String() string {
 func (*Quota) ProtoMessage() {}
 
 func (x *Quota) ProtoReflect() protoreflect.Message {
-	mi := &file_security_proto_msgTypes[5]
+	mi := &file_security_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -427,7 +847,7 @@ func (x *Quota) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quota.ProtoReflect.Descriptor instead.
 func (*Quota) Descriptor() ([]byte, []int) {
-	return file_security_proto_rawDescGZIP(), []int{5}
+	return file_security_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Quota) GetMessagesPerSecond() int64 {
@@ -455,7 +875,7 @@ type ProxyProtocol struct {
 
 func (x *ProxyProtocol) Reset() {
 	*x = ProxyProtocol{}
-	mi := &file_security_proto_msgTypes[6]
+	mi := &file_security_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -467,7 +887,7 @@ func (x *ProxyProtocol) String() string {
 func (*ProxyProtocol) ProtoMessage() {}
 
 func (x *ProxyProtocol) ProtoReflect() protoreflect.Message {
-	mi := &file_security_proto_msgTypes[6]
+	mi := &file_security_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -480,7 +900,7 @@ func (x *ProxyProtocol) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProxyProtocol.ProtoReflect.Descriptor instead.
 func (*ProxyProtocol) Descriptor() ([]byte, []int) {
-	return file_security_proto_rawDescGZIP(), []int{6}
+	return file_security_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ProxyProtocol) GetTrusted() []string {
@@ -501,7 +921,7 @@ type Audit struct {
 
 func (x *Audit) Reset() {
 	*x = Audit{}
-	mi := &file_security_proto_msgTypes[7]
+	mi := &file_security_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -513,7 +933,7 @@ func (x *Audit) String() string {
 func (*Audit) ProtoMessage() {}
 
 func (x *Audit) ProtoReflect() protoreflect.Message {
-	mi := &file_security_proto_msgTypes[7]
+	mi := &file_security_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -526,7 +946,7 @@ func (x *Audit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Audit.ProtoReflect.Descriptor instead.
 func (*Audit) Descriptor() ([]byte, []int) {
-	return file_security_proto_rawDescGZIP(), []int{7}
+	return file_security_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Audit) GetFile() string {
@@ -557,7 +977,7 @@ const (
 
 func (x *Admin) Reset() {
 	*x = Admin{}
-	mi := &file_security_proto_msgTypes[8]
+	mi := &file_security_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -569,7 +989,7 @@ func (x *Admin) String() string {
 func (*Admin) ProtoMessage() {}
 
 func (x *Admin) ProtoReflect() protoreflect.Message {
-	mi := &file_security_proto_msgTypes[8]
+	mi := &file_security_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -582,7 +1002,7 @@ func (x *Admin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Admin.ProtoReflect.Descriptor instead.
 func (*Admin) Descriptor() ([]byte, []int) {
-	return file_security_proto_rawDescGZIP(), []int{8}
+	return file_security_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Admin) GetBind() string {
@@ -610,32 +1030,74 @@ var File_security_proto protoreflect.FileDescriptor
 
 const file_security_proto_rawDesc = "" +
 	"\n" +
-	"\x0esecurity.proto\x12\vheadgate.v1\x1a\rcluster.proto\"\x85\x02\n" +
+	"\x0esecurity.proto\x12\vheadgate.v1\x1a\rcluster.proto\"\xef\x02\n" +
 	"\bSecurity\x12?\n" +
 	"\n" +
 	"connection\x18\x01 \x01(\v2\x1f.headgate.v1.ConnectionSecurityR\n" +
 	"connection\x12K\n" +
 	"\x0eauthentication\x18\x02 \x01(\v2#.headgate.v1.AuthenticationSecurityR\x0eauthentication\x126\n" +
 	"\arequest\x18\x03 \x01(\v2\x1c.headgate.v1.RequestSecurityR\arequest\x123\n" +
-	"\x06broker\x18\x04 \x01(\v2\x1b.headgate.v1.BrokerSecurityR\x06broker\"\xef\x01\n" +
+	"\x06broker\x18\x04 \x01(\v2\x1b.headgate.v1.BrokerSecurityR\x06broker\x12+\n" +
+	"\x06budget\x18\x05 \x01(\v2\x13.headgate.v1.BudgetR\x06budget\x12;\n" +
+	"\ftotal_budget\x18\x06 \x01(\v2\x18.headgate.v1.TotalBudgetR\vtotalBudget\"\xdb\x02\n" +
 	"\x12ConnectionSecurity\x12*\n" +
 	"\x0eclose_delay_ms\x18\x01 \x01(\x03:\x048000R\fcloseDelayMs\x12,\n" +
 	"\x0fclose_jitter_ms\x18\x02 \x01(\x03:\x044000R\rcloseJitterMs\x12&\n" +
 	"\rper_sub_limit\x18\x03 \x01(\x03:\x02-1R\vperSubLimit\x120\n" +
 	"\x11per_address_limit\x18\x04 \x01(\x03:\x044096R\x0fperAddressLimit\x12%\n" +
-	"\fchurn_budget\x18\x05 \x01(\x03:\x0230R\vchurnBudget\"\x95\x01\n" +
+	"\fchurn_budget\x18\x05 \x01(\x03:\x0230R\vchurnBudget\x12#\n" +
+	"\vtotal_limit\x18\x06 \x01(\x03:\x02-1R\n" +
+	"totalLimit\x12E\n" +
+	"\x1cunauthenticated_broker_limit\x18\a \x01(\x03:\x03512R\x1aunauthenticatedBrokerLimit\"\x95\x01\n" +
 	"\x16AuthenticationSecurity\x12#\n" +
 	"\vmax_retries\x18\x01 \x01(\x03:\x02-1R\n" +
 	"maxRetries\x12+\n" +
 	"\x10retry_backoff_ms\x18\x02 \x01(\x03:\x010R\x0eretryBackoffMs\x12)\n" +
-	"\x0elockout_period\x18\x03 \x01(\x03:\x02-1R\rlockoutPeriod\";\n" +
+	"\x0elockout_period\x18\x03 \x01(\x03:\x02-1R\rlockoutPeriod\"\xc5\x01\n" +
 	"\x0fRequestSecurity\x12(\n" +
-	"\x0emax_size_bytes\x18\x01 \x01(\x03:\x02-1R\fmaxSizeBytes\"\x81\x02\n" +
+	"\x0emax_size_bytes\x18\x01 \x01(\x03:\x02-1R\fmaxSizeBytes\x12%\n" +
+	"\vmax_wait_ms\x18\x02 \x01(\x03:\x0510000R\tmaxWaitMs\x126\n" +
+	"\x12max_expanded_bytes\x18\x03 \x01(\x03:\b16777216R\x10maxExpandedBytes\x12)\n" +
+	"\x0einspect_one_in\x18\x04 \x01(\x03:\x03256R\finspectOneIn\"\xab\x02\n" +
 	"\x0eBrokerSecurity\x124\n" +
 	"\x13max_consumer_groups\x18\x01 \x01(\x03:\x045000R\x11maxConsumerGroups\x128\n" +
 	"\x15max_transactional_ids\x18\x02 \x01(\x03:\x045000R\x13maxTransactionalIds\x12:\n" +
 	"\x17producer_ids_per_minute\x18\x03 \x01(\x03:\x03300R\x14producerIdsPerMinute\x12C\n" +
-	"\x1amax_transaction_timeout_ms\x18\x04 \x01(\x03:\x06300000R\x17maxTransactionTimeoutMs\"a\n" +
+	"\x1amax_transaction_timeout_ms\x18\x04 \x01(\x03:\x06300000R\x17maxTransactionTimeoutMs\x12(\n" +
+	"\n" +
+	"segment_ms\x18\x05 \x01(\x03:\t604800000R\tsegmentMs\"\xc7\x05\n" +
+	"\x06Budget\x12=\n" +
+	"\x19broker_work_ms_per_second\x18\x01 \x01(\x03:\x03100R\x15brokerWorkMsPerSecond\x12?\n" +
+	"\x1agateway_work_ms_per_second\x18\x02 \x01(\x03:\x03100R\x16gatewayWorkMsPerSecond\x12;\n" +
+	"\x17idle_fetches_per_second\x18\x03 \x01(\x03:\x041200R\x14idleFetchesPerSecond\x12<\n" +
+	"\x16state_bytes_per_second\x18\x04 \x01(\x03:\a1048576R\x13stateBytesPerSecond\x120\n" +
+	"\x0fin_flight_bytes\x18\x05 \x01(\x03:\b67108864R\rinFlightBytes\x122\n" +
+	"\x11in_flight_records\x18\x06 \x01(\x03:\x06250000R\x0finFlightRecords\x124\n" +
+	"\x12broker_connections\x18\a \x01(\x03:\x0510000R\x11brokerConnections\x12+\n" +
+	"\x0eshare_sessions\x18\b \x01(\x03:\x041000R\rshareSessions\x12:\n" +
+	"\x14request_memory_bytes\x18\t \x01(\x03:\b67108864R\x12requestMemoryBytes\x128\n" +
+	"\x13answer_memory_bytes\x18\n" +
+	" \x01(\x03:\b67108864R\x11answerMemoryBytes\x12)\n" +
+	"\vstate_bytes\x18\v \x01(\x03:\b33554432R\n" +
+	"stateBytes\x12/\n" +
+	"\x0fproducer_states\x18\f \x01(\x03:\x06200000R\x0eproducerStates\x12'\n" +
+	"\flog_segments\x18\r \x01(\x03:\x044000R\vlogSegments\"\xcf\x05\n" +
+	"\vTotalBudget\x12=\n" +
+	"\x19broker_work_ms_per_second\x18\x01 \x01(\x03:\x03120R\x15brokerWorkMsPerSecond\x12?\n" +
+	"\x1agateway_work_ms_per_second\x18\x02 \x01(\x03:\x03200R\x16gatewayWorkMsPerSecond\x12;\n" +
+	"\x17idle_fetches_per_second\x18\x03 \x01(\x03:\x041500R\x14idleFetchesPerSecond\x12<\n" +
+	"\x16state_bytes_per_second\x18\x04 \x01(\x03:\a2097152R\x13stateBytesPerSecond\x121\n" +
+	"\x0fin_flight_bytes\x18\x05 \x01(\x03:\t134217728R\rinFlightBytes\x122\n" +
+	"\x11in_flight_records\x18\x06 \x01(\x03:\x06300000R\x0finFlightRecords\x124\n" +
+	"\x12broker_connections\x18\a \x01(\x03:\x0512000R\x11brokerConnections\x12+\n" +
+	"\x0eshare_sessions\x18\b \x01(\x03:\x041500R\rshareSessions\x12;\n" +
+	"\x14request_memory_bytes\x18\t \x01(\x03:\t134217728R\x12requestMemoryBytes\x129\n" +
+	"\x13answer_memory_bytes\x18\n" +
+	" \x01(\x03:\t134217728R\x11answerMemoryBytes\x12)\n" +
+	"\vstate_bytes\x18\v \x01(\x03:\b67108864R\n" +
+	"stateBytes\x12/\n" +
+	"\x0fproducer_states\x18\f \x01(\x03:\x06250000R\x0eproducerStates\x12'\n" +
+	"\flog_segments\x18\r \x01(\x03:\x045000R\vlogSegments\"a\n" +
 	"\x05Quota\x12.\n" +
 	"\x13messages_per_second\x18\x01 \x01(\x03R\x11messagesPerSecond\x12(\n" +
 	"\x10bytes_per_second\x18\x02 \x01(\x03R\x0ebytesPerSecond\")\n" +
@@ -660,30 +1122,34 @@ func file_security_proto_rawDescGZIP() []byte {
 	return file_security_proto_rawDescData
 }
 
-var file_security_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_security_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_security_proto_goTypes = []any{
 	(*Security)(nil),               // 0: headgate.v1.Security
 	(*ConnectionSecurity)(nil),     // 1: headgate.v1.ConnectionSecurity
 	(*AuthenticationSecurity)(nil), // 2: headgate.v1.AuthenticationSecurity
 	(*RequestSecurity)(nil),        // 3: headgate.v1.RequestSecurity
 	(*BrokerSecurity)(nil),         // 4: headgate.v1.BrokerSecurity
-	(*Quota)(nil),                  // 5: headgate.v1.Quota
-	(*ProxyProtocol)(nil),          // 6: headgate.v1.ProxyProtocol
-	(*Audit)(nil),                  // 7: headgate.v1.Audit
-	(*Admin)(nil),                  // 8: headgate.v1.Admin
-	(*Secret)(nil),                 // 9: headgate.v1.Secret
+	(*Budget)(nil),                 // 5: headgate.v1.Budget
+	(*TotalBudget)(nil),            // 6: headgate.v1.TotalBudget
+	(*Quota)(nil),                  // 7: headgate.v1.Quota
+	(*ProxyProtocol)(nil),          // 8: headgate.v1.ProxyProtocol
+	(*Audit)(nil),                  // 9: headgate.v1.Audit
+	(*Admin)(nil),                  // 10: headgate.v1.Admin
+	(*Secret)(nil),                 // 11: headgate.v1.Secret
 }
 var file_security_proto_depIdxs = []int32{
-	1, // 0: headgate.v1.Security.connection:type_name -> headgate.v1.ConnectionSecurity
-	2, // 1: headgate.v1.Security.authentication:type_name -> headgate.v1.AuthenticationSecurity
-	3, // 2: headgate.v1.Security.request:type_name -> headgate.v1.RequestSecurity
-	4, // 3: headgate.v1.Security.broker:type_name -> headgate.v1.BrokerSecurity
-	9, // 4: headgate.v1.Admin.token:type_name -> headgate.v1.Secret
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	1,  // 0: headgate.v1.Security.connection:type_name -> headgate.v1.ConnectionSecurity
+	2,  // 1: headgate.v1.Security.authentication:type_name -> headgate.v1.AuthenticationSecurity
+	3,  // 2: headgate.v1.Security.request:type_name -> headgate.v1.RequestSecurity
+	4,  // 3: headgate.v1.Security.broker:type_name -> headgate.v1.BrokerSecurity
+	5,  // 4: headgate.v1.Security.budget:type_name -> headgate.v1.Budget
+	6,  // 5: headgate.v1.Security.total_budget:type_name -> headgate.v1.TotalBudget
+	11, // 6: headgate.v1.Admin.token:type_name -> headgate.v1.Secret
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_security_proto_init() }
@@ -698,7 +1164,7 @@ func file_security_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_security_proto_rawDesc), len(file_security_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

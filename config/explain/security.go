@@ -9,7 +9,8 @@ import (
 	"github.com/headgate/headgate/filter/policy"
 )
 
-// security gives each setting's value in force, and the layer that has the last word on it.
+// security gives each setting's value in force, and the layer that has the last word on it. Of the many budgets
+// it gives only those that are written.
 func security(group *config.Group, listener *config.Listener, overrides *api.Security) (lines []string) {
 	for _, setting := range policy.Settings {
 		value, _ := setting.In(nil)
@@ -22,9 +23,11 @@ func security(group *config.Group, listener *config.Listener, overrides *api.Sec
 				value, origin = written, layer.name
 			}
 		}
-		lines = append(lines, fmt.Sprintf("%s\t%d\t%s", setting, value, origin))
+		if !setting.IsBudget() || origin != "default" {
+			lines = append(lines, fmt.Sprintf("%s\t%d\t%s", setting, value, origin))
+		}
 	}
-	return lines
+	return append(lines, "each budget that is not listed has its default")
 }
 
 func proxies(spec *api.ProxyProtocol) string {

@@ -15,17 +15,21 @@ const Unlimited = math.MaxInt32
 
 // Security is a listener's restrictions. api/security.proto says what each means.
 type Security struct {
-	CloseDelay, CloseJitter                  time.Duration
-	PerSubscription, PerAddress, ChurnBudget int
+	CloseDelay, CloseJitter                   time.Duration
+	PerSubscription, PerAddress, ChurnBudget  int
+	TotalConnections, UnauthenticatedAtBroker int
 
 	// MaxRetries is Unlimited when nothing locks.
 	MaxRetries            int
 	RetryBackoff, Lockout time.Duration
 
-	MaxRequestSize int
+	MaxRequestSize, MaxExpanded, InspectOneIn int
+	MaxWait                                   time.Duration
 
 	MaxConsumerGroups, MaxTransactionalIDs, ProducerIDsPerMinute int
-	MaxTransactionTimeout                                        time.Duration
+	MaxTransactionTimeout, SegmentSpan                           time.Duration
+
+	Budgets [Resources]Budget
 }
 
 func compileSecurity(spec *api.Security, at place) Security {
@@ -44,18 +48,25 @@ func compileSecurity(spec *api.Security, at place) Security {
 	milliseconds := func(value int64) time.Duration { return time.Duration(value) * time.Millisecond }
 	connection, authentication, broker := spec.GetConnection(), spec.GetAuthentication(), spec.GetBroker()
 	s := Security{
-		CloseDelay:            milliseconds(connection.GetCloseDelayMs()),
-		CloseJitter:           milliseconds(connection.GetCloseJitterMs()),
-		PerSubscription:       count(connection.GetPerSubLimit()),
-		PerAddress:            count(connection.GetPerAddressLimit()),
-		ChurnBudget:           count(connection.GetChurnBudget()),
-		MaxRetries:            Unlimited,
-		RetryBackoff:          milliseconds(authentication.GetRetryBackoffMs()),
-		MaxRequestSize:        min(count(spec.GetRequest().GetMaxSizeBytes()), MaxRequestSize),
-		MaxConsumerGroups:     count(broker.GetMaxConsumerGroups()),
-		MaxTransactionalIDs:   count(broker.GetMaxTransactionalIds()),
-		ProducerIDsPerMinute:  count(broker.GetProducerIdsPerMinute()),
-		MaxTransactionTimeout: milliseconds(broker.GetMaxTransactionTimeoutMs()),
+		CloseDelay:              milliseconds(connection.GetCloseDelayMs()),
+		CloseJitter:             milliseconds(connection.GetCloseJitterMs()),
+		PerSubscription:         count(connection.GetPerSubLimit()),
+		PerAddress:              count(connection.GetPerAddressLimit()),
+		ChurnBudget:             count(connection.GetChurnBudget()),
+		TotalConnections:        count(connection.GetTotalLimit()),
+		UnauthenticatedAtBroker: count(connection.GetUnauthenticatedBrokerLimit()),
+		MaxRetries:              Unlimited,
+		RetryBackoff:            milliseconds(authentication.GetRetryBackoffMs()),
+		MaxRequestSize:          min(count(spec.GetRequest().GetMaxSizeBytes()), MaxRequestSize),
+		MaxExpanded:             count(spec.GetRequest().GetMaxExpandedBytes()),
+		InspectOneIn:            count(spec.GetRequest().GetInspectOneIn()),
+		MaxWait:                 milliseconds(int64(count(spec.GetRequest().GetMaxWaitMs()))),
+		MaxConsumerGroups:       count(broker.GetMaxConsumerGroups()),
+		MaxTransactionalIDs:     count(broker.GetMaxTransactionalIds()),
+		ProducerIDsPerMinute:    count(broker.GetProducerIdsPerMinute()),
+		MaxTransactionTimeout:   milliseconds(broker.GetMaxTransactionTimeoutMs()),
+		SegmentSpan:             milliseconds(broker.GetSegmentMs()),
+		Budgets:                 compileBudgets(spec),
 	}
 	if period := authentication.GetLockoutPeriod(); period > 0 {
 		s.MaxRetries, s.Lockout = count(authentication.GetMaxRetries()), time.Duration(period)*time.Second

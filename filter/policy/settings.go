@@ -27,24 +27,32 @@ type Setting struct {
 const (
 	tenMinutesMs = 600_000
 	anyCount     = math.MaxInt32
+	// anyAmount is for bytes and milliseconds, and leaves room to add them up.
+	anyAmount = 1 << 40
 )
 
 // Settings lists them all.
-var Settings = []Setting{
+var Settings = append([]Setting{
 	{"connection", "closeDelayMs", "CONNECTION_CLOSE_DELAY_MS", 0, tenMinutesMs, false},
 	{"connection", "closeJitterMs", "CONNECTION_CLOSE_JITTER_MS", 0, tenMinutesMs, false},
 	{"connection", "perSubLimit", "MAX_CONNECTIONS_PER_SUBSCRIPTION", 1, anyCount, true},
 	{"connection", "perAddressLimit", "", 1, anyCount, true},
 	{"connection", "churnBudget", "", 0, anyCount, true},
+	{"connection", "totalLimit", "", 1, anyCount, true},
+	{"connection", "unauthenticatedBrokerLimit", "", 1, anyCount, true},
 	{"authentication", "maxRetries", "AUTHN_MAX_RETRIES", 0, anyCount, true},
 	{"authentication", "retryBackoffMs", "AUTHN_BACKOFF_DELAY_INCREMENT_MILLIS", 0, tenMinutesMs, false},
 	{"authentication", "lockoutPeriod", "AUTHN_LOCKOUT_PERIOD_SECONDS", 0, anyCount, true},
 	{"request", "maxSizeBytes", "KAFKA_MAX_MESSAGE_LENGTH", 1, MaxRequestSize, true},
+	{"request", "maxWaitMs", "", 1, anyCount, true},
+	{"request", "maxExpandedBytes", "", 1 << 20, anyCount, true},
+	{"request", "inspectOneIn", "", 1, anyCount, true},
 	{"broker", "maxConsumerGroups", "", 0, anyCount, true},
 	{"broker", "maxTransactionalIds", "", 0, anyCount, true},
 	{"broker", "producerIdsPerMinute", "", 1, anyCount, true},
 	{"broker", "maxTransactionTimeoutMs", "", 1, anyCount, false},
-}
+	{"broker", "segmentMs", "", 1000, anyAmount, false},
+}, budgetSettings()...)
 
 func (s Setting) String() string { return s.Section + "." + s.Field }
 

@@ -91,7 +91,8 @@ func (s setting) isWhole() bool {
 // restriction finds a setting under security among those whose range the policy compiler checks.
 func (s setting) restriction() (policy.Setting, bool) {
 	for _, restriction := range policy.Settings {
-		if restriction.Field == s.JSONName() && strings.EqualFold(restriction.Section+"Security", string(s.Parent().Name())) {
+		section := strings.TrimSuffix(string(s.Parent().Name()), "Security")
+		if restriction.Field == s.JSONName() && strings.EqualFold(restriction.Section, section) {
 			return restriction, true
 		}
 	}

@@ -351,6 +351,135 @@ spec:
                                   minimum: 0
                                 nullable: true
                                 type: integer
+                              segmentMs:
+                                description: 'The shortest `segment.ms` of the source topics, by which `logSegments` is counted. Left out: 604800000.'
+                                maximum: 1099511627776
+                                minimum: 1000
+                                nullable: true
+                                type: integer
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          budget:
+                            description: What one subscription may cost the brokers and each gateway.
+                            nullable: true
+                            properties:
+                              answerMemoryBytes:
+                                description: 'The gateway''s memory for answers that clients have yet to read. -1 is no limit. Left out: 67108864.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              brokerConnections:
+                                description: 'Connections to one broker, with those that it keeps for a client that has left. -1 is no limit. Left out: 10000.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              brokerWorkMsPerSecond:
+                                description: 'Milliseconds of one broker''s time in each second, for requests that move no records. -1 is no limit. Left out: 100.'
+                                maximum: 1099511
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              gatewayWorkMsPerSecond:
+                                description: 'Milliseconds of the gateway''s own time in each second, for the same requests. -1 is no limit. Left out: 100.'
+                                maximum: 1099511
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              idleFetchesPerSecond:
+                                description: 'Fetches in a second that wait at one broker and get no records. -1 is no limit. Left out: 1200.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              inFlightBytes:
+                                description: 'Memory that one broker allocates for requests that it has yet to answer. -1 is no limit. Left out: 67108864.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              inFlightRecords:
+                                description: 'Records in writes that one broker has yet to answer. One Produce can have no more. -1 is no limit. Left out: 250000.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              logSegments:
+                                description: 'Log segments that old or future timestamps can have started on one broker within a week. -1 is no limit. Left out: 4000.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              producerStates:
+                                description: 'Pairs of a producer id and a partition that one broker has been sent within a day. -1 is no limit. Left out: 200000.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              requestMemoryBytes:
+                                description: 'The gateway''s memory for requests that it keeps until they are whole. -1 is no limit. Left out: 67108864.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              shareSessions:
+                                description: 'Share sessions at one broker. -1 is no limit. Left out: 1000.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              stateBytes:
+                                description: 'Memory in which brokers keep committed offsets, members of groups and transactional ids. -1 is no limit. Left out: 33554432.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              stateBytesPerSecond:
+                                description: 'Bytes in a second that commits, rebalances and transactions add to Kafka''s internal topics. -1 is no limit. Left out: 1048576.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           connection:
@@ -393,15 +522,183 @@ spec:
                                   minimum: 0
                                 nullable: true
                                 type: integer
+                              totalLimit:
+                                description: 'Open connections of one gateway. -1 is as many as its open-file limit leaves room for. Left out: -1.'
+                                maximum: 2147483647
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              unauthenticatedBrokerLimit:
+                                description: 'Broker connections of clients that have yet to authenticate, under `signIn: broker`. -1 is no limit. Left out: 512.'
+                                maximum: 2147483647
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           request:
                             description: Single requests.
                             nullable: true
                             properties:
+                              inspectOneIn:
+                                description: 'One produced batch in so many has its records compared with its header. With 1 all have, and with -1 none. Left out: 256.'
+                                maximum: 2147483647
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              maxExpandedBytes:
+                                description: 'The size to which a compressed batch may always expand. A large one may reach 24 times its own size, up to 64 MiB. -1 is no limit. Left out: 16777216.'
+                                maximum: 2147483647
+                                minimum: -1
+                                not:
+                                  maximum: 1048575
+                                  minimum: 0
+                                nullable: true
+                                type: integer
                               maxSizeBytes:
                                 description: 'The largest request. -1 is Kafka''s own 100 MiB. Left out: -1.'
                                 maximum: 104857600
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              maxWaitMs:
+                                description: 'The longest that a broker may wait before it answers a fetch. A longer `max_wait_ms` is lowered. -1 is no limit. Left out: 10000.'
+                                maximum: 2147483647
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          totalBudget:
+                            description: What all of one gateway's subscriptions may cost together. They share each amount fairly.
+                            nullable: true
+                            properties:
+                              answerMemoryBytes:
+                                description: 'The gateway''s memory for answers that clients have yet to read. -1 is no limit. Left out: 134217728.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              brokerConnections:
+                                description: 'Connections to one broker, with those that it keeps for a client that has left. -1 is no limit. Left out: 12000.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              brokerWorkMsPerSecond:
+                                description: 'Milliseconds of one broker''s time in each second, for requests that move no records. -1 is no limit. Left out: 120.'
+                                maximum: 1099511
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              gatewayWorkMsPerSecond:
+                                description: 'Milliseconds of the gateway''s own time in each second and for each worker, for the same requests. -1 is no limit. Left out: 200.'
+                                maximum: 1099511
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              idleFetchesPerSecond:
+                                description: 'Fetches in a second that wait at one broker and get no records. -1 is no limit. Left out: 1500.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              inFlightBytes:
+                                description: 'Memory that one broker allocates for requests that it has yet to answer. -1 is no limit. Left out: 134217728.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              inFlightRecords:
+                                description: 'Records in writes that one broker has yet to answer. -1 is no limit. Left out: 300000.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              logSegments:
+                                description: 'Log segments that old or future timestamps can have started on one broker within a week. -1 is no limit. Left out: 5000.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              producerStates:
+                                description: 'Pairs of a producer id and a partition that one broker has been sent within a day. -1 is no limit. Left out: 250000.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              requestMemoryBytes:
+                                description: 'The gateway''s memory for requests that it keeps until they are whole. -1 is no limit. Left out: 134217728.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              shareSessions:
+                                description: 'Share sessions at one broker. -1 is no limit. Left out: 1500.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              stateBytes:
+                                description: 'Memory in which brokers keep committed offsets, members of groups and transactional ids. -1 is no limit. Left out: 67108864.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              stateBytesPerSecond:
+                                description: 'Bytes in a second that commits, rebalances and transactions add to Kafka''s internal topics. -1 is no limit. Left out: 2097152.'
+                                maximum: 1099511627776
                                 minimum: -1
                                 not:
                                   maximum: 0
@@ -667,6 +964,135 @@ spec:
                             minimum: 0
                           nullable: true
                           type: integer
+                        segmentMs:
+                          description: 'The shortest `segment.ms` of the source topics, by which `logSegments` is counted. Left out: 604800000.'
+                          maximum: 1099511627776
+                          minimum: 1000
+                          nullable: true
+                          type: integer
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    budget:
+                      description: What one subscription may cost the brokers and each gateway.
+                      nullable: true
+                      properties:
+                        answerMemoryBytes:
+                          description: 'The gateway''s memory for answers that clients have yet to read. -1 is no limit. Left out: 67108864.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        brokerConnections:
+                          description: 'Connections to one broker, with those that it keeps for a client that has left. -1 is no limit. Left out: 10000.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        brokerWorkMsPerSecond:
+                          description: 'Milliseconds of one broker''s time in each second, for requests that move no records. -1 is no limit. Left out: 100.'
+                          maximum: 1099511
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        gatewayWorkMsPerSecond:
+                          description: 'Milliseconds of the gateway''s own time in each second, for the same requests. -1 is no limit. Left out: 100.'
+                          maximum: 1099511
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        idleFetchesPerSecond:
+                          description: 'Fetches in a second that wait at one broker and get no records. -1 is no limit. Left out: 1200.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        inFlightBytes:
+                          description: 'Memory that one broker allocates for requests that it has yet to answer. -1 is no limit. Left out: 67108864.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        inFlightRecords:
+                          description: 'Records in writes that one broker has yet to answer. One Produce can have no more. -1 is no limit. Left out: 250000.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        logSegments:
+                          description: 'Log segments that old or future timestamps can have started on one broker within a week. -1 is no limit. Left out: 4000.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        producerStates:
+                          description: 'Pairs of a producer id and a partition that one broker has been sent within a day. -1 is no limit. Left out: 200000.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        requestMemoryBytes:
+                          description: 'The gateway''s memory for requests that it keeps until they are whole. -1 is no limit. Left out: 67108864.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        shareSessions:
+                          description: 'Share sessions at one broker. -1 is no limit. Left out: 1000.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        stateBytes:
+                          description: 'Memory in which brokers keep committed offsets, members of groups and transactional ids. -1 is no limit. Left out: 33554432.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        stateBytesPerSecond:
+                          description: 'Bytes in a second that commits, rebalances and transactions add to Kafka''s internal topics. -1 is no limit. Left out: 1048576.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     connection:
@@ -709,15 +1135,183 @@ spec:
                             minimum: 0
                           nullable: true
                           type: integer
+                        totalLimit:
+                          description: 'Open connections of one gateway. -1 is as many as its open-file limit leaves room for. Left out: -1.'
+                          maximum: 2147483647
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        unauthenticatedBrokerLimit:
+                          description: 'Broker connections of clients that have yet to authenticate, under `signIn: broker`. -1 is no limit. Left out: 512.'
+                          maximum: 2147483647
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     request:
                       description: Single requests.
                       nullable: true
                       properties:
+                        inspectOneIn:
+                          description: 'One produced batch in so many has its records compared with its header. With 1 all have, and with -1 none. Left out: 256.'
+                          maximum: 2147483647
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        maxExpandedBytes:
+                          description: 'The size to which a compressed batch may always expand. A large one may reach 24 times its own size, up to 64 MiB. -1 is no limit. Left out: 16777216.'
+                          maximum: 2147483647
+                          minimum: -1
+                          not:
+                            maximum: 1048575
+                            minimum: 0
+                          nullable: true
+                          type: integer
                         maxSizeBytes:
                           description: 'The largest request. -1 is Kafka''s own 100 MiB. Left out: -1.'
                           maximum: 104857600
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        maxWaitMs:
+                          description: 'The longest that a broker may wait before it answers a fetch. A longer `max_wait_ms` is lowered. -1 is no limit. Left out: 10000.'
+                          maximum: 2147483647
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    totalBudget:
+                      description: What all of one gateway's subscriptions may cost together. They share each amount fairly.
+                      nullable: true
+                      properties:
+                        answerMemoryBytes:
+                          description: 'The gateway''s memory for answers that clients have yet to read. -1 is no limit. Left out: 134217728.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        brokerConnections:
+                          description: 'Connections to one broker, with those that it keeps for a client that has left. -1 is no limit. Left out: 12000.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        brokerWorkMsPerSecond:
+                          description: 'Milliseconds of one broker''s time in each second, for requests that move no records. -1 is no limit. Left out: 120.'
+                          maximum: 1099511
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        gatewayWorkMsPerSecond:
+                          description: 'Milliseconds of the gateway''s own time in each second and for each worker, for the same requests. -1 is no limit. Left out: 200.'
+                          maximum: 1099511
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        idleFetchesPerSecond:
+                          description: 'Fetches in a second that wait at one broker and get no records. -1 is no limit. Left out: 1500.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        inFlightBytes:
+                          description: 'Memory that one broker allocates for requests that it has yet to answer. -1 is no limit. Left out: 134217728.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        inFlightRecords:
+                          description: 'Records in writes that one broker has yet to answer. -1 is no limit. Left out: 300000.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        logSegments:
+                          description: 'Log segments that old or future timestamps can have started on one broker within a week. -1 is no limit. Left out: 5000.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        producerStates:
+                          description: 'Pairs of a producer id and a partition that one broker has been sent within a day. -1 is no limit. Left out: 250000.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        requestMemoryBytes:
+                          description: 'The gateway''s memory for requests that it keeps until they are whole. -1 is no limit. Left out: 134217728.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        shareSessions:
+                          description: 'Share sessions at one broker. -1 is no limit. Left out: 1500.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        stateBytes:
+                          description: 'Memory in which brokers keep committed offsets, members of groups and transactional ids. -1 is no limit. Left out: 67108864.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        stateBytesPerSecond:
+                          description: 'Bytes in a second that commits, rebalances and transactions add to Kafka''s internal topics. -1 is no limit. Left out: 2097152.'
+                          maximum: 1099511627776
                           minimum: -1
                           not:
                             maximum: 0
