@@ -32,9 +32,12 @@ type Registry struct {
 	// The password for HTTP Basic. Required with `apiKey`.
 	ApiSecret *Secret `protobuf:"bytes,3,opt,name=api_secret,json=apiSecret,proto3" json:"api_secret,omitempty"`
 	// Authorities, in PEM, for the registry's certificate. Left out: the system's.
-	Ca            *Secret `protobuf:"bytes,4,opt,name=ca,proto3" json:"ca,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Ca *Secret `protobuf:"bytes,4,opt,name=ca,proto3" json:"ca,omitempty"`
+	// How far its replicas may lag, up to 10000. A schema counts as unknown only if it is still missing that long after
+	// its record came. Left out: 3000.
+	ReplicationLagMs *uint32 `protobuf:"varint,5,opt,name=replication_lag_ms,json=replicationLagMs,proto3,oneof" json:"replication_lag_ms,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Registry) Reset() {
@@ -93,6 +96,13 @@ func (x *Registry) GetCa() *Secret {
 		return x.Ca
 	}
 	return nil
+}
+
+func (x *Registry) GetReplicationLagMs() uint32 {
+	if x != nil && x.ReplicationLagMs != nil {
+		return *x.ReplicationLagMs
+	}
+	return 0
 }
 
 // The Avro schema of a virtual topic's values, named by subject, by id or by a local file.
@@ -444,13 +454,15 @@ var File_schema_proto protoreflect.FileDescriptor
 
 const file_schema_proto_rawDesc = "" +
 	"\n" +
-	"\fschema.proto\x12\vheadgate.v1\x1a\x1bbuf/validate/validate.proto\x1a\rcluster.proto\"\xce\x01\n" +
+	"\fschema.proto\x12\vheadgate.v1\x1a\x1bbuf/validate/validate.proto\x1a\rcluster.proto\"\x98\x02\n" +
 	"\bRegistry\x12;\n" +
 	"\x03url\x18\x01 \x01(\tB)\xbaH&\xc8\x01\x01r!\x92\x02\x1ehttps://registry.internal:8081R\x03url\x12,\n" +
 	"\aapi_key\x18\x02 \x01(\v2\x13.headgate.v1.SecretR\x06apiKey\x122\n" +
 	"\n" +
 	"api_secret\x18\x03 \x01(\v2\x13.headgate.v1.SecretR\tapiSecret\x12#\n" +
-	"\x02ca\x18\x04 \x01(\v2\x13.headgate.v1.SecretR\x02ca\"\xed\x02\n" +
+	"\x02ca\x18\x04 \x01(\v2\x13.headgate.v1.SecretR\x02ca\x121\n" +
+	"\x12replication_lag_ms\x18\x05 \x01(\rH\x00R\x10replicationLagMs\x88\x01\x01B\x15\n" +
+	"\x13_replication_lag_ms\"\xed\x02\n" +
 	"\x06Schema\x120\n" +
 	"\bregistry\x18\x01 \x01(\tB\x14\xbaH\x11\xc8\x01\x01r\f\x92\x02\tconfluentR\bregistry\x12\x18\n" +
 	"\asubject\x18\x02 \x01(\tR\asubject\x12\x18\n" +
@@ -517,6 +529,7 @@ func file_schema_proto_init() {
 		return
 	}
 	file_cluster_proto_init()
+	file_schema_proto_msgTypes[0].OneofWrappers = []any{}
 	file_schema_proto_msgTypes[2].OneofWrappers = []any{
 		(*Redaction_Path)(nil),
 		(*Redaction_Key)(nil),

@@ -4,6 +4,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/headgate/headgate/filter/schema"
 )
 
@@ -11,7 +13,7 @@ const (
 	// MaxInline is how many bytes of records a turn converts by itself. Below it, another goroutine would cost more than it
 	// spares the worker's other connections.
 	MaxInline = 32 << 10
-	// RegistryPatience is how long records wait for a look at a registry that was well when last asked.
+	// RegistryPatience is how long records wait for a registry that was well when last asked, beyond its replicas' lag.
 	RegistryPatience = 3 * time.Second
 	// stuckPause keeps a consumer that can be shown nothing from fetching the same records as fast as it can.
 	stuckPause = 250 * time.Millisecond
@@ -24,9 +26,9 @@ var errNoConverter = because("conversion", "the gateway has more records to conv
 // conversion takes an exchange's job through its steps.
 type conversion struct {
 	step conversionStep
-	// asked says that the job has had its look at the registry.
-	asked bool
-	task  *task
+	// deadline ends the wait for registries.
+	deadline time.Time
+	task     *task
 }
 
 type conversionStep uint8
@@ -37,6 +39,7 @@ const (
 	running
 	ran
 	asking
+	asked
 	pausing
 )
 
@@ -71,16 +74,16 @@ func (c *Conn) convert(e *entry, h *hold) (done bool, err error) {
 				err = errNoConverter
 			}
 		case ran:
-			if v.step = asking; !v.asked {
-				c.askRegistries(e.Job, h)
-			}
+			v.step, v.deadline = asking, e.Job.Since.Add(e.patience())
 		case asking:
-			if v.step = pausing; !v.asked && e.Job.Answered() {
-				v.step, v.asked = toRun, true
-			}
+			v.step = asked
+			c.askRegistries(e, h)
+		case asked:
+			c.awaitRegistries(e, h)
 		case pausing:
-			if v.step = converted; e.Fetches() && !e.Busy && e.Job.Stuck() {
-				*h = hold{until: c.now.Add(stuckPause)}
+			v.step = converted
+			if until := e.Job.Since.Add(stuckPause); e.showsNothing() && c.now.Before(until) {
+				*h = hold{until: until}
 			}
 			e.RefuseTogether()
 		}
@@ -112,14 +115,28 @@ func (c *Conn) runJob(e *entry, h *hold) error {
 	return nil
 }
 
-// askRegistries starts h if there is a look worth waiting for.
-func (c *Conn) askRegistries(job *schema.Job, h *hold) {
-	sources := job.Awaited()
+func (e *entry) showsNothing() bool { return e.Fetches() && !e.Busy && e.Job.Stuck() }
+
+// patience is how long e may wait for registries. A Fetch hardly does, since its consumer asks again for what was left
+// out, and has other partitions. A producer's retry would start the wait afresh, and a share group's costs a delivery.
+func (e *entry) patience() time.Duration {
+	switch {
+	case e.Header.Key != kmsg.Fetch.Int16():
+		return RegistryPatience + e.Job.Lag()
+	case e.showsNothing():
+		return stuckPause
+	}
+	return 0
+}
+
+// askRegistries asks for the refreshes that are due, and starts h if one is worth waiting for.
+func (c *Conn) askRegistries(e *entry, h *hold) {
+	sources := e.Job.Due(c.now)
 	if len(sources) == 0 {
 		return
 	}
 	var looks atomic.Int32
-	answered, worthIt := h.start(c.now.Add(RegistryPatience), nil, c.wake), false
+	answered, worthIt := h.start(e.conversion.deadline, nil, c.wake), false
 	looked := func() {
 		if looks.Add(-1) == 0 {
 			answered()
@@ -129,22 +146,43 @@ func (c *Conn) askRegistries(job *schema.Job, h *hold) {
 	for _, source := range sources {
 		if source.Fault() != nil {
 			source.Refresh(c.usage.account.Subscription, func() {})
-		} else if looks.Add(1); source.Refresh(c.usage.account.Subscription, looked) {
+			continue
+		}
+		looks.Add(1)
+		accepted := source.Refresh(c.usage.account.Subscription, looked)
+		if accepted {
 			worthIt = true
 		} else {
 			looks.Add(-1)
 		}
 	}
-	if worthIt {
+	if worthIt && c.now.Before(e.conversion.deadline) {
 		looked()
 	} else {
 		*h = hold{}
 	}
 }
 
+// awaitRegistries runs the job again if a refresh has come, and otherwise waits until it may ask for the next.
+func (c *Conn) awaitRegistries(e *entry, h *hold) {
+	v := &e.conversion
+	next, found := e.Job.NextDue()
+	if !next.After(c.now) {
+		next = c.now.Add(stuckPause) // the refresh was refused
+	}
+	switch {
+	case e.Job.Answered():
+		v.step = toRun
+	case found && next.Before(v.deadline):
+		v.step, *h = asking, hold{until: next}
+	default:
+		v.step = pausing
+	}
+}
+
 // waitingOutput is the size of the converted records that e keeps while it waits for a registry. A nil entry has none.
 func (e *entry) waitingOutput() int {
-	if e == nil || e.conversion.step != asking {
+	if e == nil || e.conversion.step != asking && e.conversion.step != asked {
 		return 0
 	}
 	return e.Job.OutputSize()

@@ -60,6 +60,26 @@ func (s *socket) fetchAnsweredWith(records []byte) {
 	s.brokerWrites(wire.ResponseFrame(id, fetched(records)))
 }
 
+// shareFetchAnsweredWith acquires the records up to an offset.
+func (s *socket) shareFetchAnsweredWith(records []byte, last int64) *kmsg.ShareFetchRequest {
+	request := &kmsg.ShareFetchRequest{Version: 1, GroupID: new("g"), MemberID: new("m"), MaxBytes: 1 << 20, Topics: []kmsg.ShareFetchRequestTopic{
+		{TopicID: ordersID, Partitions: []kmsg.ShareFetchRequestTopicPartition{{}}},
+	}}
+	s.send(request)
+	s.brokerAnswers(func(_ kmsg.Request, response kmsg.Response) {
+		response.(*kmsg.ShareFetchResponse).Topics = []kmsg.ShareFetchResponseTopic{{TopicID: sourceID, Partitions: []kmsg.ShareFetchResponseTopicPartition{{
+			Records: records, AcquiredRecords: []kmsg.ShareFetchResponseTopicPartitionAcquiredRecord{{LastOffset: last}},
+		}}}}
+	})
+	return request
+}
+
+func batchAt(offset int64, value []byte) []byte {
+	batch := recordstest.Of(value)
+	batch.Header.FirstOffset = offset
+	return batch.Encode("none")
+}
+
 func TestDuringAnOutageAPartitionWaitsWithoutSpinningAndKnownSchemasWork(t *testing.T) {
 	w := newWorld(t)
 	source := w.withSchema("json")
@@ -146,7 +166,7 @@ func TestConvertedRecordsCountAgainstMemoryWhileTheirAnswerWaitsForTheRegistry(t
 	w := newWorld(t)
 	w.limits.AnswerMemory = limit.NewMemory(16<<20, 8<<20)
 	w.withSchema("json")
-	w.linked().fetchAnsweredWith(append(batchOf(adaAvro, 40_000), batchOf(newerAvro, 1)...))
+	w.linked().shareFetchAnsweredWith(append(batchOf(adaAvro, 40_000), batchAt(40_000, newerAvro)...), 40_000)
 	if used, least := w.limits.AnswerMemory.Used(), len(batchOf(adaJSON, 40_000)); used < least {
 		t.Errorf("%d bytes are reserved for %d", used, least)
 	}
@@ -157,18 +177,7 @@ func TestAShareGroupAcquiresNothingThatItCannotBeSentUntilTheRegistryIsBack(t *t
 	source := w.withSchema("json")
 	source.Down = errors.New("down")
 	s := w.linked()
-	request := &kmsg.ShareFetchRequest{Version: 1, GroupID: new("g"), MemberID: new("m"), MaxBytes: 1 << 20, Topics: []kmsg.ShareFetchRequestTopic{
-		{TopicID: ordersID, Partitions: []kmsg.ShareFetchRequestTopicPartition{{}}},
-	}}
-	newer := recordstest.Of(newerAvro)
-	newer.Header.FirstOffset = 2
-	s.send(request)
-	s.brokerAnswers(func(_ kmsg.Request, response kmsg.Response) {
-		response.(*kmsg.ShareFetchResponse).Topics = []kmsg.ShareFetchResponseTopic{{TopicID: sourceID, Partitions: []kmsg.ShareFetchResponseTopicPartition{{
-			Records:         append(batchOf(adaAvro, 2), newer.Encode("none")...),
-			AcquiredRecords: []kmsg.ShareFetchResponseTopicPartitionAcquiredRecord{{FirstOffset: 0, LastOffset: 2}},
-		}}}}
-	})
+	request := s.shareFetchAnsweredWith(append(batchOf(adaAvro, 2), batchAt(2, newerAvro)...), 2)
 	if p := receive[*kmsg.ShareFetchResponse](s, request).Topics[0].Partitions[0]; !bytes.Equal(p.Records, batchOf(adaJSON, 2)) || p.AcquiredRecords[0].LastOffset != 1 {
 		t.Errorf("%+v", p)
 	}

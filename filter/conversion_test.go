@@ -31,7 +31,7 @@ func (w *world) withSchema(format string, redactions ...*api.Redaction) *schemat
 	source.Register(1, schematest.Person)
 	source.Look(w.now.Add(-time.Second))
 	topic.Produce.Schema, topic.Consume.Schema, topic.Consume.Redact = &api.Schema{From: format}, &api.Schema{As: format}, redactions
-	consuming, err := schema.ForConsuming(topic.Consume, source, nil)
+	consuming, err := schema.ForConsuming(topic.Consume, source, source.ReadEnds, nil)
 	if err != nil {
 		w.t.Fatalf("%v", err)
 	}

@@ -102,7 +102,7 @@ func (l *Listener) bindSchemas(spec *api.Policy) {
 		if old := before.find(at); old != nil && proto.Equal(old.settings, settings) && maps.Equal(old.secrets, b.secrets) {
 			b = old
 		} else if b.fault == nil {
-			b.fault = b.open(at, l.gateway.registries)
+			b.fault = b.open(at, l)
 		}
 		next.sides[at] = b
 	}
@@ -115,7 +115,7 @@ func (l *Listener) bindSchemas(spec *api.Policy) {
 	}
 }
 
-func (b *binding) open(at side, registries *registry.Pool) (err error) {
+func (b *binding) open(at side, l *Listener) (err error) {
 	read := func(ref *api.Secret) (string, error) { return b.secrets[secret.Name(ref)], nil }
 	topic := b.settings.GetVirtualTopics()[at.topic]
 	var source schema.Source
@@ -124,13 +124,13 @@ func (b *binding) open(at side, registries *registry.Pool) (err error) {
 		if err != nil {
 			return err
 		}
-		b.source = registries.Open(access, spec, at.direction)
+		b.source = l.gateway.registries.Open(access, spec, at.direction)
 		source = b.source
 	}
 	if at.direction == policy.Produce {
 		b.rules = schema.ForProducing(schemaOf(topic), source)
 	} else {
-		b.rules, err = schema.ForConsuming(topic.GetConsume(), source, read)
+		b.rules, err = schema.ForConsuming(topic.GetConsume(), source, newEndReader(l).read, read)
 	}
 	return err
 }

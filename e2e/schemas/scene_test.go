@@ -45,6 +45,8 @@ type scene struct {
 
 	down    atomic.Bool
 	refused atomic.Int32 // calls that came while it was down
+	// intercept is set before the gateway starts, and reports whether it has answered a call in the registry's place.
+	intercept func(http.ResponseWriter, *http.Request) bool
 }
 
 func newScene(t *testing.T) *scene {
@@ -71,6 +73,7 @@ func (s *scene) startFront() (settings object) {
 		case s.down.Load():
 			s.refused.Add(1)
 			w.WriteHeader(http.StatusServiceUnavailable)
+		case s.intercept != nil && s.intercept(w, request):
 		case request.Method == http.MethodPost && !strings.HasPrefix(request.URL.Path, "/compatibility/"):
 			registering.Lock()
 			defer registering.Unlock()

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/headgate/headgate/api"
@@ -20,12 +21,28 @@ func SchemaVersion(spec *api.Schema) int {
 	return version
 }
 
+// MaxReplicationLag keeps a share group's wait for the registry within the shortest lock that Kafka allows, of 15 s.
+const MaxReplicationLag = 10 * time.Second
+
+const defaultReplicationLag = 3 * time.Second
+
+// ReplicationLag is how long after its registration a schema may still be missing from a registry's answers.
+func ReplicationLag(spec *api.Registry) time.Duration {
+	if spec.ReplicationLagMs == nil {
+		return defaultReplicationLag
+	}
+	return time.Duration(spec.GetReplicationLagMs()) * time.Millisecond
+}
+
 // CheckRegistry finds the mistakes in a registry's settings. Their paths start at the registry.
 func CheckRegistry(spec *api.Registry) (problems Problems) {
 	at := place{problems: &problems}
 	signsIn := spec.GetApiKey() != nil || spec.GetApiSecret() != nil
 	if signsIn && (spec.GetApiKey() == nil || spec.GetApiSecret() == nil) {
 		at.report("apiKey and apiSecret go together; add the other")
+	}
+	if ReplicationLag(spec) > MaxReplicationLag {
+		at.at("replicationLagMs").report("this can be at most %d", MaxReplicationLag.Milliseconds())
 	}
 	// The URL is not quoted, since a mistaken one may hold a password.
 	switch address, err := url.Parse(spec.GetUrl()); {

@@ -26,14 +26,8 @@ var errNoRoom = errors.New("the job has no room left")
 // it could be neither converted nor shown.
 func (w *workspace) consume(p *Part, input []byte) {
 	p.Verdict = Converted
-	var seen sighting
-	if w.view != nil && len(input) > 0 {
-		seen = p.Rules.sightings.of(p, input)
-	}
 	for batch, rest, whole := records.Cut(input); whole; batch, rest, whole = records.Cut(rest) {
-		if w.since = w.job.Since; batch.BaseOffset() < seen.before {
-			w.since = seen.at
-		}
+		w.since, w.undated = w.job.Since, batch
 		before := p.Counts
 		err := w.consumeBatch(p, batch)
 		if err == nil {
@@ -43,9 +37,22 @@ func (w *workspace) consume(p *Part, input []byte) {
 		if errors.Is(err, errNoRoom) {
 			p.Verdict = TooLarge
 		} else if p.Rules != nil {
-			p.Rules.sightings.note(p, input[len(input)-len(rest)-len(batch):], w.job.Since)
+			w.noteWait(p, input)
 		}
 		return
+	}
+}
+
+// noteWait learns how far the partition has been written, so that the refresh which it waits for decides all that.
+func (w *workspace) noteWait(p *Part, input []byte) {
+	r := p.Rules
+	r.stalledSince.Store(new(w.since))
+	if p.awaited.IsZero() {
+		return
+	}
+	r.ends.addFetched(p.source(), input, w.job.Since)
+	if r.readEnds != nil && r.source.Fault() == nil {
+		r.readEnds(p.Topic.Source, r.ends.add)
 	}
 }
 
@@ -53,6 +60,7 @@ func (w *workspace) consumeBatch(p *Part, batch records.Batch) error {
 	before := p.Counts
 	switch {
 	case p.Rules == nil || p.Rules.source != nil && (w.view == nil || p.Rules.redactorsFor(w.view).fault != nil):
+		w.await(p, w.job.Since)
 		return errAskRegistry
 	case w.room() <= 0 || len(w.job.output) >= MaxAnswerSize:
 		return errNoRoom
@@ -115,7 +123,7 @@ func (w *workspace) consumeRecords(p *Part, batch records.Batch) error {
 // show adds a record to those being rebuilt, as consumers may see it.
 func (w *workspace) show(p *Part, record *records.Record) error {
 	r := p.Rules
-	withheld, err := w.decode(r, record)
+	withheld, err := w.decode(p, record)
 	if err != nil {
 		return err
 	}
@@ -149,7 +157,8 @@ func (w *workspace) show(p *Part, record *records.Record) error {
 }
 
 // decode changes a record's value, or says why it is to be withheld.
-func (w *workspace) decode(r *Rules, record *records.Record) (withheld string, err error) {
+func (w *workspace) decode(p *Part, record *records.Record) (withheld string, err error) {
+	r := p.Rules
 	switch {
 	case record.Value == nil || !r.json && len(r.paths) == 0:
 		return "", nil
@@ -157,7 +166,7 @@ func (w *workspace) decode(r *Rules, record *records.Record) (withheld string, e
 		value, err := r.plain.Apply(w.value[:0], record.Value, w.room())
 		return w.adopt(record, value, err, invalidJSON)
 	}
-	writer, payload, err := w.unframe(record)
+	writer, payload, err := w.unframe(p, record)
 	switch {
 	case errors.Is(err, errUnknownSchema):
 		return unknownSchema, nil

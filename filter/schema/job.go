@@ -52,8 +52,8 @@ type Part struct {
 	// LeftFrom is the first offset that a consumer is not sent, unless the verdict is Converted.
 	LeftFrom int64
 
-	// doubted says that the records are Invalid by the latest version, which may since have had a successor.
-	doubted       bool
+	// awaited is the time from which a view could change the verdict, or is zero.
+	awaited       time.Time
 	place         int
 	input, output span
 }
@@ -75,6 +75,7 @@ type Job struct {
 	Since time.Time
 
 	direction     policy.Access
+	lag           time.Duration
 	parts         []Part
 	input, output []byte
 }
@@ -150,12 +151,13 @@ func (j *Job) RunWithin(limit int) (used int, finished bool) {
 func (j *Job) run(limit int) (used int) {
 	w := workspaces.Get().(*workspace)
 	defer w.release()
-	w.job, w.since, w.limit, w.used, j.output = j, j.Since, limit, 0, j.output[:0]
+	w.job, w.limit, w.used, j.output = j, limit, 0, j.output[:0]
 	for i := range j.parts {
 		p := &j.parts[i]
-		p.Verdict, p.Blamed, p.doubted, p.Counts, p.output.start = Valid, nil, false, Counts{}, len(j.output)
-		if w.view = nil; p.Rules != nil && p.Rules.source != nil {
-			w.view = p.Rules.source.View()
+		p.Verdict, p.Blamed, p.awaited, p.Counts, p.output.start = Valid, nil, time.Time{}, Counts{}, len(j.output)
+		w.view, w.since = p.Rules.view(), j.Since
+		if w.view != nil {
+			j.lag = max(j.lag, w.view.Lag)
 		}
 		if j.direction == policy.Produce {
 			w.produce(p, j.Input(p))
@@ -163,29 +165,7 @@ func (j *Job) run(limit int) (used int) {
 			w.consume(p, j.Input(p))
 		}
 		w.finishBatch()
-		if p.output.end = len(j.output); p.Verdict == Waiting && p.Rules != nil {
-			p.Rules.stalledSince.Store(new(j.Since))
-		}
+		p.output.end = len(j.output)
 	}
 	return w.used
-}
-
-// Awaited lists the sources at which a look could change a verdict.
-func (j *Job) Awaited() (sources []Source) {
-	for _, p := range j.parts {
-		if (p.Verdict == Waiting || p.doubted) && p.Rules != nil && !slices.Contains(sources, p.Rules.source) {
-			sources = append(sources, p.Rules.source)
-		}
-	}
-	return sources
-}
-
-// Answered reports whether one of those has had a look since the records came.
-func (j *Job) Answered() bool {
-	return slices.ContainsFunc(j.Awaited(), func(s Source) bool { return s.View() != nil && !s.View().AsOf.Before(j.Since) })
-}
-
-// Stuck reports whether parts are waiting, and none has anything to show.
-func (j *Job) Stuck() bool {
-	return len(j.output) == 0 && slices.ContainsFunc(j.parts, func(p Part) bool { return p.Verdict == Waiting })
 }

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"unicode/utf8"
@@ -29,6 +30,7 @@ func (w *workspace) produce(p *Part, input []byte) {
 		return
 	case w.view == nil || p.Rules.json && w.view.Named.Deleted:
 		p.Verdict = Waiting
+		w.await(p, w.since)
 		return
 	}
 	err := w.produceRecords(p, batch)
@@ -40,7 +42,10 @@ func (w *workspace) produce(p *Part, input []byte) {
 	case err != nil:
 		p.Verdict = Malformed
 	case len(p.Blamed) > 0:
-		p.Verdict, p.doubted = Invalid, p.Rules.json && !p.Rules.fallback && !w.view.Pinned && w.viewIsStale()
+		p.Verdict = Invalid
+		if p.Rules.json && !p.Rules.fallback && !w.view.Pinned {
+			w.await(p, w.since) // the latest version may have had a successor
+		}
 	case len(w.job.output) > maxGrowth*len(w.job.input)+growthAllowance:
 		p.Verdict, w.job.output = TooLarge, w.job.output[:p.output.start]
 	case p.Rules.json:
@@ -65,7 +70,7 @@ func (w *workspace) produceRecords(p *Part, batch records.Batch) error {
 		if p.Rules.json {
 			err = w.encode(p, &record)
 		} else {
-			err = w.validate(&record)
+			err = w.validate(p, &record)
 		}
 		if err == nil {
 			continue
@@ -86,22 +91,20 @@ func (w *workspace) produceRecords(p *Part, batch records.Batch) error {
 	return nil
 }
 
-func (w *workspace) validate(record *records.Record) error {
+func (w *workspace) validate(p *Part, record *records.Record) error {
 	if record.Value == nil {
 		return nil
 	}
-	writer, payload, err := w.unframe(record)
+	writer, payload, err := w.unframe(p, record)
 	switch {
 	case err != nil:
 		return err
 	case w.view.Pinned && writer.ID != w.view.Named.ID:
 		return errOtherVersion
-	case writer.Deleted && w.viewIsStale():
-		return errAskRegistry // it may have been registered again
-	case writer.Deleted:
-		return errDeleted
+	case !writer.Deleted:
+		return writer.Plan.Validate(payload)
 	}
-	return writer.Plan.Validate(payload)
+	return cmp.Or(w.awaitSchemas(p, w.since), errDeleted) // it may have been registered again
 }
 
 // encode adds a record to those being rebuilt, with its JSON as Avro.

@@ -35,7 +35,7 @@ func consuming(t testing.TB, source schema.Source, as string, redactions ...*api
 	if source != nil {
 		spec.Schema = &api.Schema{As: as}
 	}
-	rules, err := schema.ForConsuming(spec, source, func(*api.Secret) (string, error) { return "the key", nil })
+	rules, err := schema.ForConsuming(spec, source, nil, func(*api.Secret) (string, error) { return "the key", nil })
 	if err != nil {
 		t.Fatal(err)
 	}

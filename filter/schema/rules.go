@@ -27,11 +27,12 @@ type Rules struct {
 	key       *replacement
 	headers   map[string]replacement
 	redactors atomic.Pointer[redactors]
-	// stalledSince is the last time at which a record was found that needs a newer look at the registry.
+	// stalledSince is the last time by which a record had been written that needs a newer look at the registry.
 	stalledSince atomic.Pointer[time.Time]
 	// askedAt is the second in which a share group last asked for a look. More would crowd out those who wait for one.
-	askedAt   atomic.Int64
-	sightings sightings
+	askedAt  atomic.Int64
+	ends     ends
+	readEnds EndReader // nil if there is no cluster to ask
 }
 
 // replacement is a constant, or with a hasher a keyed hash.
@@ -66,8 +67,8 @@ func ForProducing(spec *api.Schema, source Source) *Rules {
 }
 
 // ForConsuming returns the rules of the consuming side. The source is nil if that has no schema.
-func ForConsuming(spec *api.ConsumeControls, source Source, read func(*api.Secret) (string, error)) (_ *Rules, err error) {
-	r := &Rules{source: source, json: spec.GetSchema().GetAs() == plainJSON, headers: map[string]replacement{}}
+func ForConsuming(spec *api.ConsumeControls, source Source, readEnds EndReader, read func(*api.Secret) (string, error)) (_ *Rules, err error) {
+	r := &Rules{source: source, readEnds: readEnds, json: spec.GetSchema().GetAs() == plainJSON, headers: map[string]replacement{}}
 	for i, redaction := range spec.GetRedact() {
 		if err := r.addRedaction(redaction, read); err != nil {
 			return nil, fmt.Errorf("redact[%d]: %w", i, err)
@@ -106,6 +107,14 @@ func (r *Rules) addRedaction(spec *api.Redaction, read func(*api.Secret) (string
 		r.paths = append(r.paths, avro.Rule{Path: path, Replace: with.constant, Hasher: with.hasher})
 	}
 	return nil
+}
+
+// view is nil for no rules, for those that need no registry, and until that has answered.
+func (r *Rules) view() *View {
+	if r == nil || r.source == nil {
+		return nil
+	}
+	return r.source.View()
 }
 
 // Fault says what keeps the rules from following their registry, for the operator. It is nil if nothing does.

@@ -22,8 +22,10 @@ type Source interface {
 
 // View is what one look at the registry found. It never changes.
 type View struct {
-	// AsOf is when the look began. Whatever had been registered by then is here.
+	// AsOf is when the look began. Whatever had been registered Lag before that is here.
 	AsOf time.Time
+	// Lag is how far behind the replica that answered may have been.
+	Lag time.Duration
 	// Named is the version that the setting names: the pinned one, the local file's or the latest. It has a Plan.
 	Named *Version
 	// Pinned says that producers may use no other version.

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 	"time"
@@ -22,6 +23,8 @@ type workspace struct {
 	view *View
 	// since is a time by which the batch in hand had been written.
 	since time.Time
+	// undated is that batch, if it was fetched and has yet to be held against its partition's ends for an earlier time.
+	undated records.Batch
 	// A batch uses up room by its size uncompressed, before or after, whichever is larger.
 	limit, used int
 	// hadAllRoom says that the batch in hand had as much room as any batch can get.
@@ -36,7 +39,7 @@ type workspace struct {
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 func (w *workspace) release() {
-	w.job, w.view = nil, nil
+	w.job, w.view, w.undated = nil, nil, nil
 	if w.coder.Size()+cap(w.rebuilt)+cap(w.value)+w.headers.Size() <= largestKept {
 		workspaces.Put(w)
 	}
@@ -82,12 +85,14 @@ func (w *workspace) rebuild(batch records.Batch) (err error) {
 	return err
 }
 
-// viewIsStale reports whether a schema could have been registered between the last look and the records' arrival.
-func (w *workspace) viewIsStale() bool { return w.view.AsOf.Before(w.since) }
-
-func (w *workspace) unframe(record *records.Record) (writer *Version, payload []byte, err error) {
-	if writer, payload, err = w.view.unframe(record); err != nil && writer == nil && errors.Is(err, errUnknownSchema) && w.viewIsStale() {
-		err = errAskRegistry
+// unframe takes a schema for unknown only if the registry cannot have had it when the batch in hand was written.
+func (w *workspace) unframe(p *Part, record *records.Record) (writer *Version, payload []byte, err error) {
+	writer, payload, err = w.view.unframe(record)
+	if writer != nil || !errors.Is(err, errUnknownSchema) {
+		return writer, payload, err
 	}
-	return writer, payload, err
+	if w.undated != nil {
+		w.since, w.undated = p.Rules.ends.writtenBy(p.source(), w.undated, w.since), nil
+	}
+	return nil, nil, cmp.Or(w.awaitSchemas(p, w.since), err)
 }

@@ -28,6 +28,7 @@ const (
 type Access struct {
 	tenant
 	secret    string
+	lag       time.Duration
 	transport http.RoundTripper
 }
 
@@ -40,7 +41,7 @@ func NewAccess(spec *api.Registry, read secret.Reader) (*Access, error) {
 	if problems := policy.CheckRegistry(spec); len(problems) > 0 {
 		return nil, errors.New(problems[0].Message)
 	}
-	a := &Access{tenant: tenant{url: strings.TrimRight(spec.GetUrl(), "/")}}
+	a := &Access{tenant: tenant{url: strings.TrimRight(spec.GetUrl(), "/")}, lag: policy.ReplicationLag(spec)}
 	var err error
 	if spec.GetApiKey() != nil {
 		if a.key, err = read(spec.GetApiKey()); err != nil {

@@ -55,6 +55,7 @@ func (m *mirror) look(ctx context.Context, access *Access, through *gate) (view 
 		return nil, err
 	}
 	view = m.view(began)
+	view.Lag = access.lag
 	if view.Named, err = m.named(view); err != nil {
 		return nil, err
 	}

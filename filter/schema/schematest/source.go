@@ -26,9 +26,12 @@ func GUID(id int32) schema.GUID { return schema.GUID{15: byte(id)} }
 // Source is a [schema.Source] that looks when it is told to.
 type Source struct {
 	Pinned bool
+	Lag    time.Duration
 	Down   error
 	// Asked are the refreshes that await a look.
 	Asked []func()
+	// Ends are what the cluster says of the source's partitions when it is asked.
+	Ends map[schema.Partition]schema.End
 
 	next    schema.View
 	current *schema.View
@@ -50,12 +53,19 @@ func (s *Source) Register(id int32, text string) *schema.Version {
 // Look publishes what has been registered, unless the source is down, and ends the refreshes.
 func (s *Source) Look(now time.Time) {
 	if s.Down == nil {
-		s.current = &schema.View{AsOf: now, Named: s.next.Named, Pinned: s.Pinned, ByID: maps.Clone(s.next.ByID), ByGUID: maps.Clone(s.next.ByGUID)}
+		s.current = &schema.View{AsOf: now, Lag: s.Lag, Named: s.next.Named, Pinned: s.Pinned, ByID: maps.Clone(s.next.ByID), ByGUID: maps.Clone(s.next.ByGUID)}
 	}
 	asked := s.Asked
 	s.Asked = nil
 	for _, done := range asked {
 		done()
+	}
+}
+
+// ReadEnds is a [schema.EndReader].
+func (s *Source) ReadEnds(_ string, found func(schema.Partition, schema.End)) {
+	for partition, end := range s.Ends {
+		found(partition, end)
 	}
 }
 

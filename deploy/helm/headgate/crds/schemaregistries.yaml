@@ -117,6 +117,12 @@ spec:
                   description: 'Its name in the configuration, where that cannot be an object''s name. Only in the control plane''s namespace. Left out: the object''s name.'
                   nullable: true
                   type: string
+                replicationLagMs:
+                  description: 'How far its replicas may lag, up to 10000. A schema counts as unknown only if it is still missing that long after its record came. Left out: 3000.'
+                  maximum: 4294967295
+                  minimum: 0
+                  nullable: true
+                  type: integer
                 url:
                   description: Its address, which must be `https` where there is an `apiKey`, except on loopback.
                   minLength: 1

@@ -1,0 +1,121 @@
+//go:build e2e
+
+package schemas
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/headgate/headgate/internal/testbed"
+)
+
+const (
+	// One record in madeUpEvery has a made-up id, and nothing after it.
+	madeUpEvery = 450
+	// longestDelay leaves room for a busy machine. A refresh for each fetch would take several times as long.
+	longestDelay = 15 * time.Second
+)
+
+// storeAmongMadeUpIDs writes records of about 500 bytes straight to the source of people.
+func (s *scene) storeAmongMadeUpIDs(writer *kgo.Client, id, first, count int) {
+	values := make([]string, count)
+	for i := range values {
+		values[i] = asAvro(id, strings.Repeat("x", 500))
+		if (first+i)%madeUpEvery == 0 {
+			values[i] = asAvro(1<<20+first+i, "")[:5]
+		}
+	}
+	testbed.Must(s, s.send(writer, values...))
+}
+
+func (s *scene) uncompressedWriter() *kgo.Client {
+	return cluster.Client(s, kgo.DefaultProduceTopic(s.source(people)), kgo.ProducerBatchCompression(kgo.NoCompression()))
+}
+
+func (s *scene) wantOnlyMadeUpIDsWithheld(records []*kgo.Record) {
+	for i, record := range records {
+		if record.Offset != int64(i) || (len(record.Value) == 0) != (i%madeUpEvery == 0) {
+			s.Fatalf("record %d has offset %d, %d bytes and the headers %v", i, record.Offset, len(record.Value), record.Headers)
+		}
+	}
+}
+
+func TestMadeUpIDsCostAConsumerThatCatchesUpOneWait(t *testing.T) {
+	const count = 90_000
+	s := newScene(t)
+	s.storeAmongMadeUpIDs(s.uncompressedWriter(), s.startTranscoding(nil), 0, count)
+	began := time.Now()
+	records := s.read(s.reader(), count)
+	took := time.Since(began)
+	s.wantOnlyMadeUpIDsWithheld(records)
+	t.Logf("%d records in %v", count, took)
+	if took > longestDelay {
+		t.Errorf("that is more than %v", longestDelay)
+	}
+}
+
+func TestMadeUpIDsDoNotMakeAConsumerAtTheEndFallBehind(t *testing.T) {
+	const rounds, each, pause = 100, 2 * madeUpEvery, 100 * time.Millisecond
+	s := newScene(t)
+	id, writer, reader := s.startTranscoding(nil), s.uncompressedWriter(), s.reader()
+	var records []*kgo.Record
+	var longest time.Duration
+	caughtUp := make(chan struct{})
+	go func() {
+		defer close(caughtUp)
+		for ctx := testbed.Context(t); len(records) < rounds*each && ctx.Err() == nil; {
+			for _, record := range reader.PollFetches(ctx).Records() {
+				records, longest = append(records, record), max(longest, time.Since(record.Timestamp))
+			}
+		}
+	}()
+	for round := range rounds {
+		if round == rounds/2 { // a new schema among the made-up ones
+			id = s.register(s.subject, strings.Replace(person, `"fields"`, `"doc":"later","fields"`, 1))
+		}
+		s.storeAmongMadeUpIDs(writer, id, round*each, each)
+		time.Sleep(pause)
+	}
+	<-caughtUp
+	s.wantOnlyMadeUpIDsWithheld(records)
+	t.Logf("%d records, each within %v", len(records), longest)
+	if len(records) < rounds*each || longest > longestDelay {
+		t.Errorf("want %d, each within %v", rounds*each, longestDelay)
+	}
+}
+
+func TestANewIDIsNeitherWithheldNorRefusedWhileAReplicaLags(t *testing.T) {
+	s := newScene(t)
+	var lagging atomic.Bool
+	var staleAnswers atomic.Int32
+	s.intercept = func(w http.ResponseWriter, request *http.Request) bool {
+		if !lagging.Load() || !strings.HasSuffix(request.URL.Path, "/versions") {
+			return false
+		}
+		staleAnswers.Add(1)
+		fmt.Fprint(w, "[1]")
+		return true
+	}
+	first := s.register(s.subject, person)
+	s.publish(people, s.schema(nil), s.schema(object{"as": "json"}), nil)
+	s.start()
+	producer, consumer := s.client(), s.reader()
+	testbed.Must(t, s.send(producer, asAvro(first, "ada")))
+	s.want(s.read(consumer, 1), "0 "+asJSON("ada"))
+
+	lagging.Store(true)
+	newer := asAvro(s.register(s.subject, agedPerson), "bob") + "\x02"
+	time.AfterFunc(2500*time.Millisecond, func() { lagging.Store(false) })
+	s.store(newer)
+	testbed.Must(t, s.send(producer, newer))
+	s.want(s.read(consumer, 2), `1 {"name":"bob","age":1}`, `2 {"name":"bob","age":1}`)
+	if staleAnswers.Load() == 0 {
+		t.Error("the gateway never met the lag")
+	}
+}

@@ -1,0 +1,81 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/headgate/headgate/filter/schema"
+	"github.com/headgate/headgate/gateway/directory"
+	"github.com/headgate/headgate/gateway/internal/background"
+)
+
+const (
+	// One virtual topic reads the ends of at most maxEndReads sources at a time, with a pause of endsGap after each.
+	maxEndReads = 4
+	endsGap     = time.Second
+	endsTimeout = 5 * time.Second
+)
+
+// endReader asks a listener's cluster where source topics end, for one virtual topic's rules.
+type endReader struct {
+	listener *Listener
+
+	mutex   sync.Mutex
+	reading map[string]bool
+}
+
+func newEndReader(l *Listener) *endReader { return &endReader{listener: l, reading: map[string]bool{}} }
+
+// read is a [schema.EndReader]. A failure only makes consumers wait for the registry at each fetch.
+func (r *endReader) read(topic string, found func(schema.Partition, schema.End)) {
+	g, from := r.listener.gateway, r.listener.current.Load().cluster
+	if from == nil {
+		return
+	}
+	started := r.start(topic)
+	if !started {
+		return
+	}
+	go func() {
+		defer r.finish(topic)
+		err := readEnds(g.ctx, from.access, topic, found)
+		if err != nil {
+			g.log.Debug("cannot read where a source topic ends", "topic", topic, "error", err)
+		}
+		background.Pause(g.ctx, endsGap, nil)
+	}()
+}
+
+func readEnds(ctx context.Context, access *directory.Access, topic string, found func(schema.Partition, schema.End)) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // what a broker answers must not be able to end Envoy
+			err = fmt.Errorf("panic: %v", cause)
+		}
+	}()
+	ctx, cancel := context.WithTimeout(ctx, endsTimeout)
+	defer cancel()
+	id, ends, err := directory.Ends(ctx, access, topic)
+	now := time.Now()
+	for _, end := range ends {
+		found(schema.Partition{Topic: topic, TopicID: id, Index: end.Partition}, schema.End{At: now, Offset: end.Offset, LeaderEpoch: end.LeaderEpoch})
+	}
+	return err
+}
+
+func (r *endReader) start(topic string) bool {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.reading[topic] || len(r.reading) == maxEndReads {
+		return false
+	}
+	r.reading[topic] = true
+	return true
+}
+
+func (r *endReader) finish(topic string) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	delete(r.reading, topic)
+}
