@@ -96,9 +96,9 @@ func TestEachFigureOfALevelFailsJustPastItsAllowance(t *testing.T) {
 }
 
 func TestOnlyTheSeriesOfAVisitorThatHasLeftIsALeak(t *testing.T) {
-	m := metrics{`headgate_sign_ins_total{subscription="` + visitor(12) + `"}`: 1}
-	testbed.Must(t, m.outlived(object{visitor(12): object{}}))
-	if m.outlived(object{visitor(1): object{}}) == nil {
+	m := testbed.Metrics{`headgate_sign_ins_total{subscription="` + visitor(12) + `"}`: 1}
+	testbed.Must(t, outlived(m, object{visitor(12): object{}}))
+	if outlived(m, object{visitor(1): object{}}) == nil {
 		t.Error("it passes")
 	}
 }

@@ -55,9 +55,9 @@ func (r *rig) restingLevels(t *testing.T) map[string]level {
 func (r *rig) awaitRest(t *testing.T) {
 	t.Helper()
 	testbed.Eventually(t, func() error {
-		m, err := scrape(r.gateways[0].Admin())
+		m, err := testbed.ReadMetrics(r.gateways[0].Admin())
 		for _, gauge := range []string{"headgate_connections", "headgate_handshaking_connections", "headgate_held_connections", "headgate_frame_memory_bytes"} {
-			if left := m.sum(gauge, ""); left != 0 {
+			if left := m.Sum(gauge, ""); left != 0 {
 				return fmt.Errorf("with no client left, %s is %v", gauge, left)
 			}
 		}
@@ -80,8 +80,8 @@ func (r *rig) wantLevelsBack(t *testing.T, start map[string]level) {
 	r.awaitRest(t)
 	testbed.Eventually(t, func() error {
 		time.Sleep(time.Second)
-		m, err := scrape(r.gateways[0].Admin())
-		return errors.Join(err, m.outlived(r.config.at("subscriptions")))
+		m, err := testbed.ReadMetrics(r.gateways[0].Admin())
+		return errors.Join(err, outlived(m, r.config.at("subscriptions")))
 	})
 	for name, admin := range r.survivors() {
 		t.Run(name, func(t *testing.T) {
@@ -101,7 +101,7 @@ func (r *rig) wantLevelsBack(t *testing.T, start map[string]level) {
 }
 
 // outlived finds a series of a visitor that has left.
-func (m metrics) outlived(subscriptions object) error {
+func outlived(m testbed.Metrics, subscriptions object) error {
 	for series := range m {
 		if name := visitorName.FindString(series); name != "" && subscriptions[name] == nil {
 			return fmt.Errorf("%s has outlived its subscription", series)
@@ -115,18 +115,18 @@ func (m metrics) outlived(subscriptions object) error {
 func measure(t *testing.T, admin string) level {
 	t.Helper()
 	const collections = "go_gc_duration_seconds_count"
-	first, err := scrape(admin)
+	first, err := testbed.ReadMetrics(admin)
 	testbed.Must(t, err)
-	lowest := first.level()
+	lowest := levelOf(first)
 	testbed.Eventually(t, func() error {
-		m, err := scrape(admin)
+		m, err := testbed.ReadMetrics(admin)
 		if err != nil {
 			return err
 		}
-		now := m.level()
+		now := levelOf(m)
 		lowest = level{min(lowest.liveHeap, now.liveHeap), min(lowest.resident, now.resident), min(lowest.goroutines, now.goroutines), min(lowest.descriptors, now.descriptors)}
 		// The first to end may have begun earlier.
-		if m.sum(collections, "") < first.sum(collections, "")+3 {
+		if m.Sum(collections, "") < first.Sum(collections, "")+3 {
 			return errors.New("the process has not collected its garbage")
 		}
 		return nil
@@ -137,6 +137,6 @@ func measure(t *testing.T, admin string) level {
 	return lowest
 }
 
-func (m metrics) level() level {
+func levelOf(m testbed.Metrics) level {
 	return level{int(m["go_gc_heap_live_bytes"]), int(m["process_resident_memory_bytes"]), int(m["go_goroutines"]), int(m["process_open_fds"])}
 }

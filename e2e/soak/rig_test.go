@@ -152,7 +152,7 @@ func (r *rig) inSync(t *testing.T) error {
 }
 
 func whole(gateway *testbed.Member) error {
-	m, err := scrape(gateway.Admin())
+	m, err := testbed.ReadMetrics(gateway.Admin())
 	if err != nil {
 		return err
 	}
@@ -166,7 +166,7 @@ func whole(gateway *testbed.Member) error {
 		{"headgate_zone_state", `state="serving"`, len(zones)},
 		{"headgate_schema_up", `virtual_topic="` + orders, 3},
 	} {
-		if got := m.sum(want.metric, want.label); got != float64(want.sum) {
+		if got := m.Sum(want.metric, want.label); got != float64(want.sum) {
 			return fmt.Errorf("%s{%s} adds up to %v, want %d", want.metric, want.label, got, want.sum)
 		}
 	}

@@ -46,6 +46,12 @@ func Password(username string) string { return "open-sesame-for-" + username }
 // Write saves the configuration and returns its path.
 func (c Config) Write(t T) string {
 	t.Helper()
+	return writeYAML(t, c.Document(t))
+}
+
+// Document returns the configuration as its file has it. The group is named external.
+func (c Config) Document(t T) Object {
+	t.Helper()
 	topics := Object{}
 	for name, source := range c.VirtualTopics {
 		controls := Object{}
@@ -76,14 +82,14 @@ func (c Config) Write(t T) string {
 		"listeners": Object{"public": With(c.Listener, Object{"cluster": "main"})},
 		"admin":     Object{"bind": Loopback(FreePorts(t, 1)), "socket": SocketPath(t)},
 	}
-	return writeYAML(t, Object{
+	return Object{
 		"clusters":          Object{"main": c.Cluster},
 		"groups":            Object{"external": With(group, c.Group)},
 		"virtualTopics":     topics,
 		"subscriptions":     subscriptions,
 		"identityProviders": c.IdentityProviders,
 		"registries":        c.Registries,
-	})
+	}
 }
 
 // Listener returns the settings of a listener that is bound to these ports, and that clients dial there.

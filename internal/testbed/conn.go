@@ -41,6 +41,18 @@ func (h Host) Dial(address string, config *tls.Config) (*Conn, error) {
 	return &Conn{Conn: conn}, conn.SetDeadline(time.Now().Add(Patience))
 }
 
+// DialAs connects without TLS, and authenticates with PLAIN and the user's right password.
+func DialAs(address, username string) (*Conn, error) {
+	conn, err := Dial(address, nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := conn.SignIn(As(Plain, username), 1); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return conn, nil
+}
+
 // Connect is Dial for a connection that has to succeed and lasts as long as the test.
 func Connect(t T, address string, config *tls.Config) *Conn {
 	t.Helper()
@@ -163,13 +175,29 @@ func (c *Conn) exchangeBare(token []byte) ([]byte, error) {
 }
 
 func (c *Conn) readFrame() ([]byte, error) {
-	var size [4]byte
-	if _, err := io.ReadFull(c, size[:]); err != nil {
+	size, err := c.readSize()
+	if err != nil {
 		return nil, err
 	}
-	frame := make([]byte, binary.BigEndian.Uint32(size[:]))
-	_, err := io.ReadFull(c, frame)
+	frame := make([]byte, size)
+	_, err = io.ReadFull(c, frame)
 	return frame, err
+}
+
+// Discard reads the next answer without keeping it, and returns its size.
+func (c *Conn) Discard() (int64, error) {
+	size, err := c.readSize()
+	if err != nil {
+		return 0, err
+	}
+	c.answered++
+	return io.CopyN(io.Discard, c, size)
+}
+
+func (c *Conn) readSize() (int64, error) {
+	var size [4]byte
+	_, err := io.ReadFull(c, size[:])
+	return int64(binary.BigEndian.Uint32(size[:])), err
 }
 
 // CloseWrite ends the client's half of the connection.

@@ -58,6 +58,8 @@ type KafkaOptions struct {
 	Front string
 	// Machines, unless nil, has one for each broker, which is then in its zone's rack and a controller too.
 	Machines []*Machine
+	// Properties are laid over the testbed's own, each as key=value.
+	Properties []string
 }
 
 // Kafka is a real KRaft cluster with the standard authorizer. Its brokers are numbered from 1, and on one machine
@@ -81,6 +83,7 @@ type kafkaBroker struct {
 
 	id        int32
 	firstPort int
+	logDir    string
 }
 
 // KafkaClusterID is the id of every real cluster.
@@ -139,6 +142,12 @@ func (k *Kafka) Accepted() int {
 
 // Log returns what a broker has logged so far.
 func (k *Kafka) Log(id int32) string { return k.brokers[id-1].Log() }
+
+// Broker returns a broker's process.
+func (k *Kafka) Broker(id int32) *Process { return k.brokers[id-1].Process }
+
+// LogDir returns the folder in which a broker keeps its partitions.
+func (k *Kafka) LogDir(id int32) string { return k.brokers[id-1].logDir }
 
 // CreateTopic returns the new topic's id when every broker knows the topic and each partition's leader serves it.
 func (k *Kafka) CreateTopic(t T, name string, partitions int32, replicas int16) [16]byte {
@@ -200,7 +209,7 @@ func (k *Kafka) StartBroker(id int32) {
 func (k *Kafka) launch() int32 {
 	k.t.Helper()
 	id := int32(len(k.brokers) + 1)
-	broker := &kafkaBroker{id: id, firstPort: FreePorts(k.t, int(kafkaListeners))}
+	broker := &kafkaBroker{id: id, firstPort: FreePorts(k.t, int(kafkaListeners)), logDir: k.t.TempDir()}
 	k.brokers = append(k.brokers, broker)
 	properties := writeFile(k.t, "server.properties", k.properties(id))
 
@@ -223,7 +232,8 @@ func (k *Kafka) launch() int32 {
 		serve = append([]string{AllowProviderURL(provider.Issuer + KeysPath)}, serve...)
 	}
 	if k.options.Tuned {
-		serve = append([]string{"-XX:TieredStopAtLevel=4"}, serve...)
+		// A compiler's thread that ended would take its share of the CPU out of [Kafka.CPU]'s sight.
+		serve = append([]string{"-XX:TieredStopAtLevel=4", "-XX:-UseDynamicNumberOfCompilerThreads"}, serve...)
 	}
 	broker.Process = start(k.t, fmt.Sprint("broker ", id), nil, k.machine(id).Run(k.java(serve)...)...)
 	return id

@@ -74,7 +74,7 @@ func (k *Kafka) properties(id int32) string {
 	}
 	set("listeners", strings.Join(listeners, ","))
 	set("controller.quorum.voters", "1@"+k.Address(1, controller))
-	set("log.dirs", k.t.TempDir())
+	set("log.dirs", k.LogDir(id))
 	set("offsets.topic.replication.factor", k.options.Brokers)
 	set("transaction.state.log.replication.factor", k.options.Brokers)
 	set("share.coordinator.state.topic.replication.factor", k.options.Brokers)
@@ -96,5 +96,5 @@ func (k *Kafka) properties(id int32) string {
 	if k.machine(id) != nil {
 		k.zonedProperties(id, set)
 	}
-	return text.String()
+	return text.String() + strings.Join(k.options.Properties, "\n")
 }

@@ -199,3 +199,15 @@ func (p *Process) Memory() int {
 	Must(p.t, err)
 	return resident * os.Getpagesize()
 }
+
+// PeakMemory returns the most resident bytes that the current run has had.
+func (p *Process) PeakMemory() int {
+	p.t.Helper()
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+	Must(p.t, err)
+	_, line, _ := strings.Cut(string(status), "VmHWM:")
+	var kibibytes int
+	_, err = fmt.Sscan(line, &kibibytes)
+	Must(p.t, err)
+	return kibibytes << 10
+}

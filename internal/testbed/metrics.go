@@ -1,0 +1,61 @@
+package testbed
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Metrics has each series' value, by its name and labels as they are written.
+type Metrics map[string]float64
+
+// ReadMetrics scrapes an admin address.
+func ReadMetrics(admin string) (Metrics, error) {
+	text, err := Scrape(admin)
+	m := Metrics{}
+	for line := range strings.Lines(text) {
+		if space := strings.LastIndexByte(line, ' '); space > 0 && line[0] != '#' {
+			if m[line[:space]], err = strconv.ParseFloat(strings.TrimSpace(line[space:]), 64); err != nil {
+				break
+			}
+		}
+	}
+	return m, err
+}
+
+// Sum adds up the series of a metric whose labels hold some text.
+func (m Metrics) Sum(metric, text string) (sum float64) {
+	for series, value := range m {
+		if name, labels, _ := strings.Cut(series, "{"); name == metric && strings.Contains(labels, text) {
+			sum += value
+		}
+	}
+	return sum
+}
+
+// limitMetrics gives the word for what each counter counts.
+var limitMetrics = map[string]string{
+	"headgate_throttled_requests_total": "throttled",
+	"headgate_refusals_total":           "refused",
+	"headgate_closes_total":             "closed",
+}
+
+// LimitsMet lists why the gateway has throttled, refused or closed any of the subscriptions, as in "refused:too_large".
+func (m Metrics) LimitsMet(subscriptions ...string) []string {
+	met := map[string]bool{}
+	for series, value := range m {
+		name, _, _ := strings.Cut(series, "{")
+		if word, counts := limitMetrics[name]; counts && value > 0 && slices.Contains(subscriptions, label(series, "subscription")) {
+			met[fmt.Sprint(word, ":", label(series, "reason"))] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(met))
+}
+
+func label(series, name string) string {
+	_, rest, _ := strings.Cut(series, name+`="`)
+	value, _, _ := strings.Cut(rest, `"`)
+	return value
+}
