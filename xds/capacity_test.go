@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/headgate/headgate/config"
+	"github.com/headgate/headgate/filter/policy"
 )
 
 func TestClientsAreCappedByTheFilesLeftAfterEachWorkersSockets(t *testing.T) {
@@ -15,7 +16,7 @@ func TestClientsAreCappedByTheFilesLeftAfterEachWorkersSockets(t *testing.T) {
 	}{
 		{Options{OpenFiles: 1024, Workers: 1}, 245},
 		{Options{OpenFiles: 1024, Workers: 31}, 80},
-		{Options{OpenFiles: 1<<64 - 1, Workers: 1}, maxConnections},
+		{Options{OpenFiles: 1<<64 - 1, Workers: 1}, policy.MaxConnections},
 	} {
 		if got := translate(t, c.options, listener).MaxClients; got != c.want {
 			t.Errorf("%+v: got %d, want %d", c.options, got, c.want)

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/policy"
 )
 
 // connectTimeout is under the 10 s that Kafka's clients give a connection, so they hear of a dead broker from us.
@@ -23,8 +24,8 @@ func (t *translator) cluster(name string, from *api.Cluster, placement *api.Plac
 		ConnectTimeout:       durationpb.New(connectTimeout),
 		// Envoy's defaults would reset connection 1,025.
 		CircuitBreakers: &clusterv3.CircuitBreakers{Thresholds: []*clusterv3.CircuitBreakers_Thresholds{{
-			MaxConnections:     wrapperspb.UInt32(maxConnections),
-			MaxPendingRequests: wrapperspb.UInt32(maxConnections),
+			MaxConnections:     wrapperspb.UInt32(policy.MaxConnections),
+			MaxPendingRequests: wrapperspb.UInt32(policy.MaxConnections),
 		}}},
 		UpstreamConnectionOptions: &clusterv3.UpstreamConnectionOptions{TcpKeepalive: keepalive()},
 	}

@@ -69,7 +69,7 @@ decides the gateway's group. The output holds no secret.`,
 	zone.register(cmd)
 	cmd.Flags().StringVar(&join.Host, "host", "", "the `name` or IP address at which its group reaches this gateway (default: the one that it dials from)")
 	cmd.Flags().StringVar(&join.AdminBind, "admin-bind", "", "the IP `address` and port of this gateway's health checks and metrics (default: its group's)")
-	cmd.Flags().Uint16Var(&ports, "ports", 64, "the `number` of ports that the group's listeners may come to bind, which need files too")
+	cmd.Flags().Uint16Var(&ports, "ports", policy.DefaultPorts, "the `number` of ports that the group's listeners may come to bind, which need files too")
 	host.register(cmd)
 	cobra.CheckErr(cmd.MarkFlagRequired("control-plane"))
 	cobra.CheckErr(cmd.MarkFlagRequired("cert"))
