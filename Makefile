@@ -58,8 +58,8 @@ e2e-kafka:
 e2e-quota:
 	go test -count=1 -tags e2e -v -run $(QUOTA_TEST) $(TESTFLAGS) ./e2e/kafka
 
-e2e-fleet: build $(ENVOY) $(KAFKA)
-	go test -count=1 -parallel 8 -v $(TESTFLAGS) ./e2e/restrictions -nginx
+e2e-fleet: build $(ENVOY) $(KAFKA) $(PYTHON_CLIENT)
+	go test -count=1 -tags e2e -parallel 8 -v $(TESTFLAGS) ./e2e/restrictions -nginx
 	go test -count=1 -tags e2e -parallel 4 -v $(TESTFLAGS) ./e2e/fleet ./examples
 
 bench: build $(ENVOY) $(KAFKA) $(JAVA_CLIENT) $(PYTHON_CLIENT)

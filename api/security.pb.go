@@ -125,7 +125,7 @@ type ConnectionSecurity struct {
 	PerAddressLimit *int64 `protobuf:"varint,4,opt,name=per_address_limit,json=perAddressLimit,def=4096" json:"per_address_limit,omitempty"`
 	// Short-lived connections that one subscription and address may make before its sign-ins wait. -1 is no limit.
 	ChurnBudget *int64 `protobuf:"varint,5,opt,name=churn_budget,json=churnBudget,def=30" json:"churn_budget,omitempty"`
-	// Open connections of one gateway. -1 is as many as its open-file limit leaves room for.
+	// Authenticated connections of one gateway, which subscriptions share fairly. -1 is as many as its open-file limit leaves room for.
 	TotalLimit *int64 `protobuf:"varint,6,opt,name=total_limit,json=totalLimit,def=-1" json:"total_limit,omitempty"`
 	// Broker connections of clients that have yet to authenticate, under `signIn: broker`. -1 is no limit.
 	UnauthenticatedBrokerLimit *int64 `protobuf:"varint,7,opt,name=unauthenticated_broker_limit,json=unauthenticatedBrokerLimit,def=512" json:"unauthenticated_broker_limit,omitempty"`

@@ -40,9 +40,14 @@ type closing struct {
 	// abandoned says that no more answers will be delivered, and revoked that only those of Produce will.
 	abandoned, revoked bool
 	// blamed says that the client is the cause, so no long poll keeps its broker connection.
-	blamed                bool
-	endedBroker, flushing bool
-	discarded             int
+	blamed bool
+	// urgent says that the client must see the close soon, so it gets no close delay and only the answers to Produce.
+	urgent bool
+	// evicted says that its slot has gone to another connection, and delaying that it has only the close delay left.
+	evicted, delaying bool
+
+	endedBroker, endedClient, flushing bool
+	discard                            discard
 }
 
 func (c *closing) started() bool { return !c.deadline.IsZero() }
@@ -89,7 +94,7 @@ func (c *Conn) revoke(why error) {
 
 // owes reports whether the answer at the head of the queue is still to be delivered.
 func (c *closing) owes(e *entry) bool {
-	return e.Header.Key == kmsg.Produce.Int16() || !c.revoked && (!c.blamed || !e.Fetches())
+	return e.Header.Key == kmsg.Produce.Int16() || !c.revoked && !c.urgent && (!c.blamed || !e.Fetches())
 }
 
 func (c *Conn) startClosing(delay bool) {
@@ -103,7 +108,8 @@ func (c *Conn) startClosing(delay bool) {
 	}
 	s.deadline, c.hold, c.intake.starved = c.now.Add(timeout), hold{}, false
 	c.leave()
-	if wait := c.closeDelay(); delay && wait > 0 {
+	c.startDiscarding()
+	if wait := c.closeDelay(); delay && wait > 0 && !s.urgent {
 		s.heldUntil, s.place = c.now.Add(wait), c.gateway.Limits().Held.Enter(c.countedAddress(), c.wake)
 	}
 }
@@ -136,8 +142,11 @@ func (c *Conn) windDown() {
 	if !s.started() {
 		return
 	}
-	s.discarded += c.out.requests.Len()
-	c.out.requests.Drop(c.out.requests.Len())
+	unnoticed := c.discardRequests()
+	if unnoticed && !s.urgent && !c.client.ended {
+		s.urgent = true
+		c.deliver()
+	}
 	if s.flushing {
 		if c.overdue(s.deadline) {
 			c.out.Close = Abort
@@ -151,14 +160,42 @@ func (c *Conn) windDown() {
 	answered := c.queue.head == nil
 	// A close would discard writes that the broker has not taken yet. It closes its own side when it has read them all.
 	writing := c.link.unconfirmed && !c.broker.ended && !late
-	if c.out.Held = s.place != nil && !s.place.Lost() && !c.overdue(s.heldUntil); answered && !writing && !c.out.Held {
-		c.dropAnswers()
-		s.place.Leave()
-		s.flushing, s.deadline, c.out.Close = true, c.now.Add(FlushTimeout), Flush
-		c.out.wakeBy(s.deadline)
-	} else if (answered || c.client.ended) && !s.endedBroker && c.link.state != linkClosed {
+	c.out.Held = c.delaysClose()
+	if answered && !writing && !c.out.Held {
+		c.flush()
+		return
+	}
+	if (answered || c.client.ended) && !s.endedBroker && c.link.state != linkClosed {
 		s.endedBroker, c.out.EndBroker = true, true
 	}
+	switch {
+	case !answered:
+	case !writing && !s.delaying:
+		s.delaying = true
+		c.slot.Delay()
+	case writing && s.urgent && !s.endedClient && !c.client.ended:
+		s.endedClient, c.out.EndClient = true, true
+	}
+}
+
+// delaysClose reports whether the close delay still runs.
+func (c *Conn) delaysClose() bool {
+	s := &c.closing
+	// A client that has sent so much is left unread, so its writes would go unseen.
+	unread := s.discard.bytes > limit.Unmetered && c.looksAuthenticated()
+	return s.place != nil && !s.place.Lost() && !s.urgent && !unread && !c.overdue(s.heldUntil)
+}
+
+// flush closes once the client has taken what it was sent.
+func (c *Conn) flush() {
+	s, timeout := &c.closing, FlushTimeout
+	if s.evicted {
+		timeout = RevokeTimeout
+	}
+	c.dropAnswers()
+	s.place.Leave()
+	s.flushing, s.deadline, c.out.Close = true, c.now.Add(timeout), Flush
+	c.out.wakeBy(s.deadline)
 }
 
 // Closed tells the connection that the proxy has closed it, and gives the proxy's reason if the broker was at fault.
@@ -178,5 +215,6 @@ func (c *Conn) Closed(brokerFailure string, now time.Time) {
 	}
 	c.leave()
 	c.closing.place.Leave()
+	c.slot.Release()
 	c.dropWork()
 }

@@ -34,6 +34,7 @@ type Conn struct {
 	signIn         *signIn // nil once it has succeeded, until it is renewed
 	renewal        renewal
 	credential     *policy.Credential
+	slot           *limit.Slot
 	seat           *limit.Seat
 	usage          usage
 	clusterID      string
@@ -62,6 +63,7 @@ func NewConn(gateway Gateway, peer Peer, wake func(), now time.Time) *Conn {
 		c.address, c.forged = peer.Claimed, false
 	}
 	c.signIn = &signIn{deadline: now.Add(SignInTimeout), place: gateway.Limits().Handshakes.Enter(c.countedAddress(), wake)}
+	c.slot = gateway.Limits().Slots.Take(c.countedAddress(), wake)
 	return c
 }
 
@@ -89,7 +91,9 @@ func (c *Conn) Turn(in Input, out *Output) {
 	// The hold is looked at first, so that the catalog is at least as new as a refresh that it waited for.
 	resume := c.hold.release(c.now)
 	c.queue.lookup.release(c.now)
-	if c.followPolicy(); c.forged {
+	c.followPolicy()
+	c.followSlot()
+	if c.forged {
 		c.end(ClientFault, errUntrustedProxy)
 	}
 	if resume != nil && !c.closing.started() {
@@ -110,7 +114,7 @@ func (c *Conn) Turn(in Input, out *Output) {
 	inPlace := !c.closing.started() && !c.client.ended
 	out.ToBroker, out.ToClient = out.requests.Finish(inPlace), out.responses.Finish(inPlace)
 	c.link.crossing.count(out.ToBroker, in.FromBroker)
-	out.Paused = !c.intake.starved && c.client.backlog.Len()+c.closing.discarded > limit.Unmetered
+	out.Paused = !c.intake.starved && c.client.backlog.Len()+c.closing.discard.bytes > limit.Unmetered
 	out.wakeBy(c.hold.until)
 	out.wakeBy(c.queue.lookup.until)
 	if room := c.session.Room; !room.Streaming() {

@@ -26,7 +26,7 @@ func TestAConnectionCountsOnTheNewMeterOfATopicThatWasForgotten(t *testing.T) {
 		s.brokerAnswers(acknowledge)
 	}
 	write()
-	w.limits.Forget(func(_, topic string) bool { return topic == "" })
+	w.limits.Forget(func(_, topic string) bool { return topic == "" }, w.now)
 	write()
 	if meters := w.limits.Account("acme").Meters(); len(meters) != 1 || meters[0].Bytes.Load() == 0 {
 		t.Errorf("the account has %d meters", len(meters))

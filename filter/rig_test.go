@@ -182,6 +182,7 @@ type socket struct {
 	dial                *Dial
 	toBroker, toClient  []byte
 	paused, brokerEnded bool
+	clientEnded         bool
 	closed              Close
 	closedAt            time.Time
 }
@@ -211,6 +212,7 @@ func (s *socket) turn(in Input) {
 	}
 	s.toBroker, s.toClient = apply(s.toBroker, out.ToBroker, in.FromClient), apply(s.toClient, out.ToClient, in.FromBroker)
 	s.paused, s.brokerEnded = out.Paused, s.brokerEnded || out.EndBroker
+	s.clientEnded = s.clientEnded || out.EndClient
 	if s.dial == nil && (len(s.toBroker) > 0 || s.brokerEnded) {
 		s.t.Fatalf("something went upstream before a broker was chosen")
 	}

@@ -46,6 +46,9 @@ type signIn struct {
 	// bare says that SASL messages come as frames of their own, as they do after version 0 of the handshake.
 	bare  bool
 	place *limit.Place
+	// atBroker is its place among those with a broker's socket, for which it waits until brokerBy at most.
+	atBroker *limit.Place
+	brokerBy time.Time
 	// paced says that it waits for its address's failures.
 	paced bool
 	// needless tells a hasher that nobody waits for its result.
@@ -57,7 +60,9 @@ func (s *signIn) end() {
 	if s == nil {
 		return
 	}
-	if s.place.Leave(); s.needless != nil {
+	s.place.Leave()
+	s.atBroker.Leave()
+	if s.needless != nil {
 		s.needless.Store(true)
 	}
 }

@@ -27,7 +27,7 @@ func (c *Conn) reachBroker() error {
 		c.needDirectory()
 		return errWait
 	}
-	if c.link.state == linkClosed && !c.dial() {
+	if c.link.state == linkClosed && (!c.reserveBrokerSocket() || !c.dial()) {
 		return errWait
 	}
 	return nil

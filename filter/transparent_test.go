@@ -43,6 +43,11 @@ func (s *socket) brokerJudges(conversation *signin.Conversation) {
 }
 
 func (s *socket) viaBroker(username, password string) string {
+	s.proveToBroker(username, password)
+	return s.outcome()
+}
+
+func (s *socket) proveToBroker(username, password string) {
 	var conversation signin.Conversation
 	s.send(handshake(1, policy.Plain))
 	s.brokerJudges(&conversation)
@@ -54,7 +59,6 @@ func (s *socket) viaBroker(username, password string) string {
 	if s.brokerJudges(&conversation); s.conn.link.spent {
 		s.turn(Input{BrokerEnded: true})
 	}
-	return s.outcome()
 }
 
 func TestTheBrokersVerdictIsRelayedForEveryMechanismAndHandshake(t *testing.T) {
@@ -113,7 +117,7 @@ func TestEachOfABrokersUsersHasTheLimitsToItself(t *testing.T) {
 			t.Errorf("%d of %s's writes went", went, user)
 		}
 	}
-	w.connect(firstPort).viaBroker("alice", password)
+	w.connect(firstPort).proveToBroker("alice", password)
 	w.lastEvent(ClientFault)
 }
 

@@ -40,6 +40,8 @@ type Actions struct {
 	ToBroker, ToClient wire.Edit
 	// EndBroker passes an end of stream to the broker.
 	EndBroker bool
+	// EndClient passes an end of stream to the client, while the broker is still taking its writes.
+	EndClient bool
 	// Paused says whether to leave the client unread from now on.
 	Paused bool
 	Close  Close

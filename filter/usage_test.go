@@ -285,7 +285,7 @@ func (m meddled) Wait(t *policy.Topic, direction policy.Access) time.Duration {
 func TestAWaitThatEndsWhileAFetchIsBeingEditedDoesNotChangeItsSize(t *testing.T) {
 	w := newWorld(t).alsoConsumingFresh(nil)
 	s, both := inDebt(w.ration(batchesASecond(1))), fetchWithFresh()
-	s.conn.session.Limits = meddled{s.conn.session.Limits, func() { w.limits.Forget(func(_, _ string) bool { return false }) }}
+	s.conn.session.Limits = meddled{s.conn.session.Limits, func() { w.limits.Forget(func(_, _ string) bool { return false }, w.now) }}
 	s.send(both)
 	if size := 4 + int(binary.BigEndian.Uint32(s.toBroker)); size != len(s.toBroker) {
 		t.Fatalf("the broker was sent %d bytes as a frame of %d", len(s.toBroker), size)

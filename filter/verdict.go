@@ -101,32 +101,39 @@ func (c *Conn) closeDelay() time.Duration {
 	return c.rules().CloseDelay + rand.N(c.rules().CloseJitter+1)
 }
 
-// welcome tells the client that it has signed in. One that is over a connection limit is told so too, and then closed:
-// clients retry after a close, and give up after a refused password.
+// welcome tells the client that it has authenticated, unless it is over a connection limit.
 func (c *Conn) welcome(p *proof, reply []byte) {
 	if err := c.adopt(); err != nil { // the policy may have changed during a wait
 		c.end(Revoked, err)
 		return
 	}
-	if c.replySASL(p, reply); c.seat == nil && !c.takeSeat() {
-		c.end(ClientFault, errNoSeat)
-		return
+	if c.seat == nil {
+		err := c.takeSeat()
+		if err != nil {
+			c.refuseSlot(p, reply, err)
+			return
+		}
 	}
+	c.replySASL(p, reply)
 	c.signIn.end()
 	c.renewal.mechanism, c.renewal.lapses, c.signIn = c.signIn.mechanism, p.lapses, nil
 	c.out.wakeBy(p.lapses)
 	c.out.wakeBy(c.credential.Expires())
 }
 
-func (c *Conn) takeSeat() bool {
+func (c *Conn) takeSeat() error {
 	limits, account := c.gateway.Limits(), c.account()
 	seat := &limit.Seat{Listener: c.session.Catalog.Policy.Listener, Username: c.credential.Username, Client: c.address, Since: c.now, Wake: c.wake}
 	if !account.Sit(seat, c.rules()) {
-		return false
+		return errNoSeat
+	}
+	if !c.slot.Authenticate(account, c.rules().TotalConnections) {
+		seat.Leave(c.now)
+		return errTotalLimit
 	}
 	limits.Unfinished.Add(1)
 	c.seat, c.usage, c.intake.lastRequest = seat, usage{conn: c, account: account}, c.now
 	c.session.Limits, c.client.memory, c.broker.memory = &c.usage, limits.Memory.For(account.Name()), limits.AnswerMemory.For(account.Name())
 	c.report(SignedIn, nil)
-	return true
+	return nil
 }

@@ -217,13 +217,12 @@ func TestAProxyHeaderIsBelievedOnlyFromATrustedPeer(t *testing.T) {
 	}
 }
 
-func TestOneConnectionTooManyIsClosedAfterASignInThatDoesNotFail(t *testing.T) {
+func TestOneConnectionTooManyGetsNoVerdictAndIsClosedAfterTheDelay(t *testing.T) {
 	for name, limits := range map[string]*api.ConnectionSecurity{"perSubLimit": {PerSubLimit: new(int64(2))}, "perAddressLimit": {PerAddressLimit: new(int64(2))}} {
 		w := newWorld(t).restrict(policy.Layer(locking(0, 300, 0), &api.Security{Connection: limits}))
-		first, _, extra := w.linked(), w.linked(), w.connect(firstPort).signIn()
-		extra.send(heartbeat())
-		if w.lastEvent(ClientFault).Reason != "connection_limit" || extra.dial != nil {
-			t.Errorf("%s: events %+v", name, w.events)
+		first, _, extra := w.linked(), w.linked(), w.try("198.51.100.7", "acme", password)
+		if wait := extra.await(); w.lastEvent(ClientFault).Reason != "connection_limit" || len(extra.toClient) > 0 || wait < 8*time.Second {
+			t.Errorf("%s: told %q after %v; events %+v", name, extra.toClient, wait, w.events)
 		}
 		first.turn(Input{ClientEnded: true})
 		w.linked()

@@ -20,7 +20,7 @@ func (g *Gateway) tidy() {
 	listeners := g.serving()
 	g.limits.Forget(func(subscription, topic string) bool {
 		return slices.ContainsFunc(listeners, func(l *Listener) bool { return l.has(subscription, topic) })
-	})
+	}, time.Now())
 	// Only the broker knows which of its users exist.
 	if !slices.ContainsFunc(listeners, func(l *Listener) bool { return l.compiled.SignIn == policy.AtBroker }) {
 		g.limits.SignIns.Forget(g.usernames(), time.Now())

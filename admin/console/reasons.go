@@ -90,9 +90,25 @@ var reasons = map[string]words{
 	// The gateway and the cluster.
 	"broker":          {"The gateway could not use a broker", "The client is not at fault. Check the cluster, and the gateway's own credentials, with `headgate validate --connect`.", quoted},
 	"handshake_limit": {"Too many connections were waiting to sign in", "The gateway is being flooded, or is too small. Clients retry by themselves.", alone},
-	"hashers_busy":    {"Too many passwords were waiting to be checked", "Add gateways or CPUs. SCRAM costs a gateway less than PLAIN.", alone},
-	"conversion":      {"More records were waiting to be converted than the gateway can take", "Add gateways or CPUs, or set a quota on the topics that have a schema.", alone},
-	"memory":          {"The memory for half-arrived requests was used up", "Lower `request.maxSizeBytes`, or add gateways.", alone},
+	"capacity": {
+		"Closed before it authenticated, since the gateway is near its capacity",
+		"The gateway is being flooded, or is too small. Clients retry by themselves. For more capacity, raise its limit on open files or add gateways.", alone,
+	},
+	"total_limit": {
+		"Refused a connection, since the gateway is full and the subscription has its fair share",
+		"Have the partner close idle connections, or raise `connection.totalLimit`. If that is not set, raise the gateway's limit on open files or add gateways.", alone,
+	},
+	"fair_share": {
+		"Closed to make room for a subscription with fewer connections",
+		"The gateway is full, and this subscription has most. Raise `connection.totalLimit`. If that is not set, raise the gateway's limit on open files or add gateways.", alone,
+	},
+	"unauthenticated_broker_limit": {
+		"Too many connections were waiting to authenticate to a broker",
+		"The listener is being flooded, or its brokers are slow. Clients retry by themselves. Raise `connection.unauthenticatedBrokerLimit`.", alone,
+	},
+	"hashers_busy": {"Too many passwords were waiting to be checked", "Add gateways or CPUs. SCRAM costs a gateway less than PLAIN.", alone},
+	"conversion":   {"More records were waiting to be converted than the gateway can take", "Add gateways or CPUs, or set a quota on the topics that have a schema.", alone},
+	"memory":       {"The memory for half-arrived requests was used up", "Lower `request.maxSizeBytes`, or add gateways.", alone},
 
 	// Requests.
 	"topic_not_granted":          {"Refused a topic that it was not granted", "Correct the name in the client, or add the virtual topic to the subscription's `produce` or `consume`.", quoted},

@@ -76,7 +76,7 @@ func TestRunSaysWhichProgramIsMissing(t *testing.T) {
 	s.run(runMinimal+" --module absent.so", exitFailed, "found no module at absent.so", "make build")
 }
 
-func TestMoreClientsThanOpenFilesAreTurnedAwayAndTheGatewayGoesOn(t *testing.T) {
+func TestMoreClientsThanOpenFilesDisplaceTheOldestAndTheGatewayGoesOn(t *testing.T) {
 	const softLimit, hardLimit = 64, 700
 	s := newShell(t)
 	gateway := s.start(fmt.Sprintf("ulimit -Sn %d; ulimit -Hn %d; %s", softLimit, hardLimit, runMinimal))
@@ -85,11 +85,20 @@ func TestMoreClientsThanOpenFilesAreTurnedAwayAndTheGatewayGoesOn(t *testing.T) 
 	for i := range crowd {
 		crowd[i] = testbed.Connect(t, s.localize("127.0.0.1:9192"), nil)
 	}
-	for i, admitted := range map[int]bool{softLimit: true, len(crowd) - 1: false} {
-		_, err := testbed.Ask[*kmsg.ApiVersionsResponse](crowd[i], &kmsg.ApiVersionsRequest{})
-		if (err == nil) != admitted || errors.Is(err, os.ErrDeadlineExceeded) {
-			t.Errorf("connection %d: %v", i, err)
+	crowd[0].AwaitClose(t)
+	s.roundTrip("acme", password)
+	served := 0
+	for _, conn := range crowd {
+		_, err := testbed.Ask[*kmsg.ApiVersionsResponse](conn, &kmsg.ApiVersionsRequest{})
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Fatal(err)
 		}
+		if err == nil {
+			served++
+		}
+	}
+	if served <= softLimit || served > 81 {
+		t.Errorf("%d connections are served", served)
 	}
 	for _, conn := range crowd {
 		testbed.Must(t, errors.Join(conn.Conn.(*net.TCPConn).SetLinger(0), conn.Close()))

@@ -122,3 +122,39 @@ func TestAClientThatEndsALongLivedConnectionIsNotHeld(t *testing.T) {
 	testbed.Must(t, conn.CloseWrite())
 	conn.AwaitClose(t)
 }
+
+func TestAWriteWithNoAcksEndsTheCloseDelay(t *testing.T) {
+	t.Parallel()
+	conn := startScene(t, closingAfter(forever)).signIn(t, acme)
+	testbed.Must(t, endings["a malformed frame"](conn))
+	wantHeld(t, conn)
+
+	request := writeTo(virtualTopic)
+	request.Acks = 0
+	testbed.Must(t, conn.Send(request))
+	conn.AwaitClose(t)
+}
+
+func TestAWriterWithNoAcksSeesTheCloseBeforeASlowBrokerHasTakenItsWrites(t *testing.T) {
+	t.Parallel()
+	const writes = 10
+	s := startScene(t, closingAfter(forever))
+	conn := s.signIn(t, acme)
+	testbed.Must(t, produce(conn))
+	resume := s.cluster.StopReading()
+	request := writeTo(virtualTopic)
+	request.Acks = 0
+	for range writes {
+		testbed.Must(t, conn.Send(request))
+	}
+
+	start := time.Now()
+	testbed.Must(t, endings["a malformed frame"](conn))
+	conn.AwaitClose(t)
+	if took := time.Since(start); took > 10*time.Second {
+		t.Errorf("the close took %v", took)
+	}
+	testbed.Must(t, conn.Close())
+	resume()
+	s.awaitStored(t, 1+writes)
+}

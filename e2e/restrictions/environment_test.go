@@ -1,6 +1,7 @@
 package restrictions
 
 import (
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -37,9 +38,7 @@ func TestEachEnvironmentVariableOverridesTheFileUnderEnvoyC(t *testing.T) {
 		testbed.Must(t, produce(s.signIn(t, globex)))
 	}
 	start = time.Now()
-	if rest := s.signIn(t, globex).AwaitClose(t); len(rest) > 0 {
-		t.Errorf("one connection too many got %q", rest)
-	}
+	wantError(t, "one connection too many", s.connect(t, home).SignIn(globex, 1), io.EOF)
 	wantAtLeast(t, "its close", start, delay)
 }
 

@@ -65,7 +65,7 @@ func (c *connection) receive(d direction, length int, ended bool) (passOn bool) 
 		in.FromBroker, in.BrokerEnded, edit = chunks, ended, &out.ToClient
 	}
 	now, head := c.turn(in), c.worker.head[:0]
-	if len(edit.Pieces) == 1 && len(edit.Pieces[0]) <= maxHead && out.Dial == nil && out.Close == filter.StayOpen && !out.EndBroker && !c.ended {
+	if len(edit.Pieces) == 1 && len(edit.Pieces[0]) <= maxHead && out.Dial == nil && out.Close == filter.StayOpen && !out.EndBroker && !out.EndClient && !c.ended {
 		// Putting a new head in the old one's place spares a second pass through tcp_proxy.
 		head, edit.Pieces = append(head, edit.Pieces[0]...), nil
 		c.worker.head = head
@@ -109,6 +109,10 @@ func (c *connection) act(now time.Time) {
 	c.send(toClient, out.ToClient.Pieces)
 	if out.EndBroker && !c.closed {
 		c.host.inject(toBroker, nil, true)
+	}
+	if out.EndClient && !c.closed {
+		c.hold(false)
+		c.host.inject(toClient, nil, true)
 	}
 	if out.Paused != c.paused && !c.closed && !c.flushing {
 		c.paused = out.Paused

@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"sync"
 
+	"github.com/headgate/headgate/envoy/capacity"
 	"github.com/headgate/headgate/envoy/drain"
 	"github.com/headgate/headgate/gateway"
 )
@@ -30,6 +31,12 @@ var process = sync.OnceValue(func() *gateway.Gateway {
 	// So that no hook ever waits for a processor.
 	runtime.GOMAXPROCS(workers + gateway.Processors(workers) + 2)
 	g := gateway.New(log, workers)
+	connections, err := capacity.OfThisProcess(workers)
+	if err != nil {
+		log.Warn("estimating the capacity from the limit on open files; a lower limit in Envoy would let a flood keep clients out",
+			"connections", connections, "reason", err)
+	}
+	g.SetCapacity(connections)
 	drain.OnRequest(func() {
 		g.Drain()
 		_ = g.AwaitDrained(context.Background()) // the supervisor bounds the wait

@@ -27,11 +27,13 @@ type probe struct {
 	closeBy time.Time
 	closed  bool
 	place   *limit.Place
+	slot    *limit.Slot
 }
 
 func newProbe(h host) *probe {
 	p := &probe{host: h, worker: workerOf(h), alarm: alarm{scheduler: h.newScheduler()}, closeBy: time.Now().Add(probePatience)}
 	p.place = probes.Enter(limit.Address{}, p.alarm.ring)
+	p.slot = process().TakeSlot(h.directAddress().Addr(), p.alarm.ring)
 	return p
 }
 
@@ -54,7 +56,7 @@ func (p *probe) receive(d direction, length int, ended bool) (passOn bool) {
 
 func (p *probe) wakeUp() {
 	defer contain(p)
-	if now := time.Now(); p.place.Lost() || !now.Before(p.closeBy) {
+	if now := time.Now(); p.place.Lost() || p.slot.Lost() || !now.Before(p.closeBy) {
 		p.abort()
 	} else if !p.closed {
 		p.alarm.ringBy(p.closeBy, now)
@@ -77,6 +79,7 @@ func (p *probe) abort() {
 func (p *probe) onEnd() {
 	p.closed = true
 	p.place.Leave()
+	p.slot.Release()
 	p.alarm.stop()
 }
 

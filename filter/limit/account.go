@@ -20,6 +20,12 @@ type Account struct {
 	conduct *conductTable
 	pool    *Pool
 
+	// The group's mutex guards these. lookedUp says that the account has been asked for since the last Forget, and
+	// usedAt is when a Forget last found it in use.
+	lookedUp bool
+	usedAt   time.Time
+	dropped  atomic.Bool
+
 	mutex   sync.Mutex
 	seats   map[*Seat]struct{}
 	seated  map[Address]int

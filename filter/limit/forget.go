@@ -5,26 +5,60 @@ import (
 	"time"
 )
 
-// Forget drops the meters that keep does not want, and the empty accounts of subscriptions that it does not want at all,
-// which it is asked with an empty topic.
-func (g *Group) Forget(keep func(subscription, topic string) bool) {
-	for _, a := range g.Accounts() {
-		if empty := a.forgetMeters(keep); empty && !keep(a.Subscription, "") {
-			g.mutex.Lock()
-			delete(g.accounts, [2]string{a.Subscription, a.User})
-			g.mutex.Unlock()
-		}
+// IdleUser is how long the account of a broker's user outlasts its connections. By then its debts are paid.
+const IdleUser = (producerIDBurst + producerIDDebt) * time.Minute
+
+// Forget drops the meters that keep does not want, and the accounts that are no longer needed. It asks keep about a whole
+// subscription with an empty topic.
+func (g *Group) Forget(keep func(subscription, topic string) bool, now time.Time) {
+	for _, a := range g.unsortedAccounts() {
+		a.forgetMeters(keep)
+		g.dropIfUnneeded(a, keep(a.Subscription, ""), now)
 	}
-	g.conduct.forget(func(subscription string) bool { return keep(subscription, "") })
+	g.conduct.forget()
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	maps.DeleteFunc(g.dropped, func(flow Flow, _ Traffic) bool { return !keep(flow.Subscription, flow.Topic) })
+}
+
+func (g *Group) dropIfUnneeded(a *Account, configured bool, now time.Time) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	if a.lookedUp || len(a.seats) > 0 {
+		a.lookedUp, a.usedAt = false, now
+	}
+	if !a.canBeDropped(configured, now) {
+		return
+	}
+	delete(g.accounts, [2]string{a.Subscription, a.User})
+	a.dropped.Store(true)
+	for _, m := range a.meters {
+		addTraffic(g.dropped, m)
+	}
+}
+
+// canBeDropped needs both the group's mutex and the account's. configured says that a policy has its subscription.
+func (a *Account) canBeDropped(configured bool, now time.Time) bool {
+	switch {
+	case len(a.seats) > 0:
+		return false
+	case !configured:
+		return true
+	default:
+		// Only the broker knows which of its users still exist.
+		return a.User != "" && now.Sub(a.usedAt) >= IdleUser
+	}
 }
 
 // forget matters beyond the table's own size, since each key holds on to its account and all the ids that that has seen.
-func (t *conductTable) forget(keep func(subscription string) bool) {
+func (t *conductTable) forget() {
 	t.mutex.Lock()
 	visitors := t.table.Keys()
 	t.mutex.Unlock()
 	for _, v := range visitors {
-		if !keep(v.account.Subscription) {
+		if v.account.dropped.Load() {
 			t.mutex.Lock()
 			t.table.Remove(v)
 			t.mutex.Unlock()
@@ -32,14 +66,13 @@ func (t *conductTable) forget(keep func(subscription string) bool) {
 	}
 }
 
-func (a *Account) forgetMeters(keep func(subscription, topic string) bool) (empty bool) {
+func (a *Account) forgetMeters(keep func(subscription, topic string) bool) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	maps.DeleteFunc(a.meters, func(_ meterKey, m *Meter) bool {
 		m.forgotten.Store(!keep(a.Subscription, m.Topic))
 		return m.forgotten.Load()
 	})
-	return len(a.seats) == 0
 }
 
 // Forgotten says that the account has dropped the lane's meter. If the topic comes back, it has a new one.

@@ -25,7 +25,7 @@ func TestARemovedSubscriptionsAccountIsFreedAndAnothersConductIsKept(t *testing.
 	}
 	removed := weak.Make(g.Account("removed"))
 
-	g.Forget(func(subscription, _ string) bool { return subscription == "kept" })
+	g.Forget(func(subscription, _ string) bool { return subscription == "kept" }, now)
 	if runtime.GC(); removed.Value() != nil {
 		t.Error("the removed subscription's account is still in memory")
 	}
@@ -54,5 +54,34 @@ func TestARemovedUsernameIsForgottenOnceNobodyHasFailedWithIt(t *testing.T) {
 		if got := try(username, owner, true); got != outcome {
 			t.Errorf("%s: its owner gets outcome %v, want %v", username, got, outcome)
 		}
+	}
+}
+
+func TestABrokersUserIsForgottenOnceIdleAndItsTrafficStillCounts(t *testing.T) {
+	g, now := limit.NewGroup(), time.Now()
+	keepAll := func(string, string) bool { return true }
+	for _, user := range []string{"", "idle", "connected", "returning"} {
+		g.UserAccount("staff", user).Meter("orders", policy.Produce).Bytes.Add(10)
+	}
+	g.UserAccount("staff", "connected").Sit(&limit.Seat{}, &policy.Security{PerSubscription: 1, PerAddress: 1})
+	g.UserAccount("staff", "idle").NoteRefusal(limit.Address{}, now)
+	idle := weak.Make(g.UserAccount("staff", "idle"))
+
+	g.Forget(keepAll, now)
+	g.Forget(keepAll, now.Add(limit.IdleUser-1))
+	if len(g.Accounts()) != 4 {
+		t.Fatal("an account was dropped too soon")
+	}
+	g.UserAccount("staff", "returning")
+	g.Forget(keepAll, now.Add(limit.IdleUser))
+	if runtime.GC(); idle.Value() != nil || len(g.Accounts()) != 3 {
+		t.Errorf("%d accounts remain, and the idle one is in memory: %t", len(g.Accounts()), idle.Value() != nil)
+	}
+	if sum := g.Traffic()[limit.Flow{Subscription: "staff", Topic: "orders", Direction: policy.Produce}]; sum.Bytes != 40 {
+		t.Errorf("the subscription has carried %d bytes, want 40", sum.Bytes)
+	}
+	g.Forget(func(string, string) bool { return false }, now)
+	if flows := g.Traffic(); len(flows) > 0 {
+		t.Errorf("a removed subscription still has %v", flows)
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/headgate/headgate/filter/policy"
 )
 
 // Bounds on one gateway.
@@ -33,7 +35,10 @@ const (
 type Group struct {
 	// Memory is for requests. Answers cannot wait for room, so they have their own.
 	Memory, AnswerMemory *Memory
+	Slots                *Slots
 	Handshakes, Held     *Room
+	// AtBroker holds the connections that have a broker's socket and have not authenticated.
+	AtBroker *Room
 	// Unfinished counts the signed-in connections that are not closed, those with answers still to deliver included.
 	Unfinished atomic.Int64
 	SignIns    *SignIns
@@ -42,6 +47,8 @@ type Group struct {
 	conduct  conductTable
 	mutex    sync.Mutex
 	accounts map[[2]string]*Account // by subscription and user
+	// dropped is the traffic of brokers' users whose accounts are gone, so that their subscription's counters never fall.
+	dropped map[Flow]Traffic
 }
 
 // NewGroup returns a group that has seen no client.
@@ -51,9 +58,12 @@ func NewGroup() *Group {
 		AnswerMemory: NewMemory(MemoryBudget, MemoryShare),
 		Handshakes:   NewRoom(MaxHandshakes, MaxHandshakesPerAddress),
 		Held:         NewRoom(MaxHeld, MaxHeldPerAddress),
+		Slots:        NewSlots(policy.MaxConnections),
+		AtBroker:     NewRoom(policy.Unlimited, policy.Unlimited),
 		SignIns:      newSignIns(),
 		conduct:      conductTable{table: newTable[visitor, *conduct](TableSize)},
 		accounts:     map[[2]string]*Account{},
+		dropped:      map[Flow]Traffic{},
 	}
 	g.Pool = newPool(g)
 	return g
@@ -71,14 +81,28 @@ func (g *Group) UserAccount(subscription, user string) *Account {
 		a = newAccount(subscription, user, g)
 		g.accounts[[2]string{subscription, user}] = a
 	}
+	a.lookedUp = true
 	return a
 }
 
 // Accounts lists those that have been opened and not forgotten, in order of name.
 func (g *Group) Accounts() []*Account {
+	accounts := g.unsortedAccounts() // each authentication takes the mutex, so the sort stays outside it
+	slices.SortFunc(accounts, func(a, b *Account) int {
+		return cmp.Or(cmp.Compare(a.Subscription, b.Subscription), cmp.Compare(a.User, b.User))
+	})
+	return accounts
+}
+
+func (g *Group) unsortedAccounts() []*Account {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	return slices.SortedFunc(maps.Values(g.accounts), func(a, b *Account) int { return cmp.Compare(a.Name(), b.Name()) })
+	return g.listAccounts()
+}
+
+// listAccounts needs the mutex.
+func (g *Group) listAccounts() []*Account {
+	return slices.AppendSeq(make([]*Account, 0, len(g.accounts)), maps.Values(g.accounts))
 }
 
 // Address is a client's address as limits count it: an IPv4 address, or the /64 that one IPv6 host can fill.

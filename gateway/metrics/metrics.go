@@ -97,11 +97,15 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 		to.addEvents(s.(series), float64(count.(*atomic.Int64).Load()))
 		return true
 	})
+	to.addTraffic(limits.Traffic())
 	to.addAccounts(limits.Accounts())
 	to.addPlacement(m.sources.Placement)
 	m.collectSchemas(to)
 	to.add(handshakes, float64(limits.Handshakes.Len()))
 	to.add(held, float64(limits.Held.Len()))
+	taken, capacity := limits.Slots.Usage()
+	to.add(slotsTaken, float64(taken))
+	to.add(slotCapacity, float64(capacity))
 	to.add(locked, float64(len(limits.SignIns.Locks(time.Now()))))
 	to.add(memory, float64(limits.Memory.Used()), "requests")
 	to.add(memory, float64(limits.AnswerMemory.Used()), "answers")
@@ -145,24 +149,22 @@ func (to scrape) addEvents(s series, count float64) {
 	}
 }
 
+func (to scrape) addTraffic(flows map[limit.Flow]limit.Traffic) {
+	for flow, sum := range flows {
+		labels := []string{flow.Subscription, flow.Topic, flow.Direction.String()}
+		to.add(messages, float64(sum.Messages), labels...)
+		to.add(bytes, float64(sum.Bytes), labels...)
+		to.add(throttled, sum.Throttled.Seconds(), labels...)
+	}
+}
+
 // addAccounts sums them, since each user of a listener that signs in at the broker has an account of its own.
 func (to scrape) addAccounts(accounts []*limit.Account) {
-	type traffic struct{ messages, bytes, throttled int64 }
-	carried, seated := map[[3]string]traffic{}, map[[2]string]float64{}
+	seated := map[[2]string]float64{}
 	for _, account := range accounts {
-		for _, meter := range account.Meters() {
-			labels := [3]string{account.Subscription, meter.Topic, meter.Direction.String()}
-			sum := carried[labels]
-			carried[labels] = traffic{sum.messages + meter.Messages.Load(), sum.bytes + meter.Bytes.Load(), sum.throttled + meter.Throttled.Load()}
-		}
 		for _, seat := range account.Seats() {
 			seated[[2]string{seat.Listener, account.Subscription}]++
 		}
-	}
-	for labels, sum := range carried {
-		to.add(messages, float64(sum.messages), labels[:]...)
-		to.add(bytes, float64(sum.bytes), labels[:]...)
-		to.add(throttled, time.Duration(sum.throttled).Seconds(), labels[:]...)
 	}
 	for labels, count := range seated {
 		to.add(connections, count, labels[:]...)

@@ -71,6 +71,8 @@ closes_total{event="revoked",listener="g/l",reason="b",subscription="acme"} 1
 connections{listener="g/l",subscription="acme"} 2
 handshaking_connections 2
 held_connections 1
+open_connections 0
+connection_capacity 100000
 locked_usernames 1
 frame_memory_bytes{frames="answers"} 100000
 frame_memory_bytes{frames="requests"} 0

@@ -82,7 +82,7 @@ func TestAStillFlowLeavesTheLiveOnesAndThenMemory(t *testing.T) {
 	if s.tracks[meter].ring != nil {
 		t.Error("its samples are kept")
 	}
-	s.limits.Forget(func(string, string) bool { return false })
+	s.limits.Forget(func(string, string) bool { return false }, s.now)
 	if s.pass(admin.Step); len(s.tracks) > 0 {
 		t.Error("a removed subscription is still tracked")
 	}

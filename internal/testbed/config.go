@@ -32,6 +32,8 @@ type Config struct {
 	IdentityProviders Object
 	// Env is added to the gateway's environment, as NAME=value.
 	Env []string
+	// OpenFiles is the gateway's limit on open files under Run and RunRendered. With 0 it has this process's.
+	OpenFiles int
 }
 
 // Grants lists the virtual topics that a subscription may use, and the networks that it may come from if not all.

@@ -24,15 +24,23 @@ type Gateway struct {
 // Run starts a gateway with `headgate run`, and returns when its listener has all its ports.
 func Run(t T, config Config) *Gateway {
 	t.Helper()
-	process := start(t, "the gateway", config.Env,
-		CLI(t), "run", "-c", config.Write(t), "--envoy", Envoy(t), "--workers", strconv.Itoa(Workers))
-	return config.listening(process)
+	argv := config.limited(CLI(t), "run", "-c", config.Write(t), "--envoy", Envoy(t), "--workers", strconv.Itoa(Workers))
+	return config.listening(start(t, "the gateway", config.Env, argv...))
+}
+
+// limited has a command run under the configuration's limit on open files.
+func (c Config) limited(argv ...string) []string {
+	if c.OpenFiles == 0 {
+		return argv
+	}
+	return append([]string{"sh", "-c", `ulimit -n "$0" && exec "$@"`, strconv.Itoa(c.OpenFiles)}, argv...)
 }
 
 // RunRendered starts a gateway with `headgate render` and `envoy -c`, so that the process is Envoy itself.
 func RunRendered(t T, config Config) *Gateway {
 	t.Helper()
-	return config.listening(startEnvoy(t, writeFile(t, "envoy.yaml", render(t, config)), config.Env))
+	argv := config.limited(envoyCommand(t, writeFile(t, "envoy.yaml", render(t, config)), Workers)...)
+	return config.listening(start(t, "Envoy", withModule(t, config.Env), argv...))
 }
 
 // RunEdited is RunRendered with a change to the rendered file's listeners, as an operator might make by hand.
@@ -98,7 +106,12 @@ func startEnvoy(t T, file string, env []string) *Process {
 
 func startWorkers(t T, file string, env []string, workers int) *Process {
 	t.Helper()
-	return start(t, "Envoy", append([]string{"ENVOY_DYNAMIC_MODULES_SEARCH_PATH=" + filepath.Dir(Module(t))}, env...), envoyCommand(t, file, workers)...)
+	return start(t, "Envoy", withModule(t, env), envoyCommand(t, file, workers)...)
+}
+
+func withModule(t T, env []string) []string {
+	t.Helper()
+	return append([]string{"ENVOY_DYNAMIC_MODULES_SEARCH_PATH=" + filepath.Dir(Module(t))}, env...)
 }
 
 func envoyCommand(t T, file string, workers int) []string {
@@ -134,7 +147,7 @@ func Dig[V any](t T, node any, path ...any) V {
 
 func render(t T, config Config) string {
 	t.Helper()
-	return Output(t, CLI(t), "render", "-c", config.Write(t))
+	return Output(t, config.limited(CLI(t), "render", "-c", config.Write(t))...)
 }
 
 func renderEdited(t T, config Config, edit func(listener Object)) Object {

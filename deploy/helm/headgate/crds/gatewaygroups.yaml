@@ -523,7 +523,7 @@ spec:
                                 nullable: true
                                 type: integer
                               totalLimit:
-                                description: 'Open connections of one gateway. -1 is as many as its open-file limit leaves room for. Left out: -1.'
+                                description: 'Authenticated connections of one gateway, which subscriptions share fairly. -1 is as many as its open-file limit leaves room for. Left out: -1.'
                                 maximum: 2147483647
                                 minimum: -1
                                 not:
@@ -1136,7 +1136,7 @@ spec:
                           nullable: true
                           type: integer
                         totalLimit:
-                          description: 'Open connections of one gateway. -1 is as many as its open-file limit leaves room for. Left out: -1.'
+                          description: 'Authenticated connections of one gateway, which subscriptions share fairly. -1 is as many as its open-file limit leaves room for. Left out: -1.'
                           maximum: 2147483647
                           minimum: -1
                           not:

@@ -1,0 +1,44 @@
+package limit
+
+import (
+	"maps"
+	"time"
+
+	"github.com/headgate/headgate/filter/policy"
+)
+
+// Flow is one subscription's use of one virtual topic in one direction.
+type Flow struct {
+	Subscription, Topic string
+	Direction           policy.Access
+}
+
+// Traffic is what the meters of a flow have counted.
+type Traffic struct {
+	Messages, Bytes int64
+	Throttled       time.Duration
+}
+
+// Traffic sums each flow over its accounts, since each of a broker's users has its own. Dropped ones still count.
+func (g *Group) Traffic() map[Flow]Traffic {
+	accounts, sums := g.accountsAndDropped()
+	for _, a := range accounts {
+		for _, m := range a.Meters() {
+			addTraffic(sums, m)
+		}
+	}
+	return sums
+}
+
+// accountsAndDropped takes both at one moment, so that no account is in both or in neither.
+func (g *Group) accountsAndDropped() ([]*Account, map[Flow]Traffic) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	return g.listAccounts(), maps.Clone(g.dropped)
+}
+
+func addTraffic(sums map[Flow]Traffic, m *Meter) {
+	flow := Flow{m.account.Subscription, m.Topic, m.Direction}
+	sum := sums[flow]
+	sums[flow] = Traffic{sum.Messages + m.Messages.Load(), sum.Bytes + m.Bytes.Load(), sum.Throttled + time.Duration(m.Throttled.Load())}
+}
