@@ -105,7 +105,7 @@ type isCertificateName_Name interface {
 }
 
 type CertificateName_Subject struct {
-	// The whole subject, as `openssl x509 -noout -subject -nameopt RFC2253` prints it after `subject=`.
+	// The whole subject, in the order in which `openssl x509 -noout -subject -nameopt RFC2253` or `keytool` prints it. Values match in their exact case.
 	Subject string `protobuf:"bytes,1,opt,name=subject,proto3,oneof"`
 }
 

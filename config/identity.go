@@ -37,7 +37,7 @@ func CertificateName(name *api.CertificateName) string {
 	case name.GetDns() != "":
 		return fmt.Sprintf("certificate dns %q", strings.ToLower(name.GetDns()))
 	default:
-		return fmt.Sprintf("certificate subject %q", name.GetSubject())
+		return fmt.Sprintf("certificate subject %q", policy.Certificate{Subject: name.GetSubject()}.CanonicalSubject())
 	}
 }
 

@@ -17,6 +17,8 @@ type Event struct {
 	Client netip.AddrPort
 	// Credential is nil unless the client has named one that exists. Any other name could be a mistyped password.
 	Credential *policy.Credential
+	// Certificate is the one that the client has shown, if any.
+	Certificate policy.Certificate
 	// Topic is the configured name of the virtual topic concerned, if there is one.
 	Topic string
 	// Err has the details, which may quote the client.
@@ -90,5 +92,5 @@ func (c *Conn) FailedHandshake(fault string) {
 }
 
 func (c *Conn) report(kind EventKind, err error) {
-	c.gateway.Report(Event{Kind: kind, Reason: reasonOf(kind, err), Client: c.address, Credential: c.credential, Err: err})
+	c.gateway.Report(Event{Kind: kind, Reason: reasonOf(kind, err), Client: c.address, Credential: c.credential, Certificate: c.Dialled.Certificate, Err: err})
 }

@@ -85,6 +85,9 @@ func (l *eventLog) write(ctx context.Context, event loggedEvent) {
 	if c := event.Credential; c != nil {
 		attributes = append(attributes, "subscription", c.Subscription.Name, "username", c.Username)
 	}
+	if event.Certificate.Subject != "" {
+		attributes = append(attributes, "certificateSubject", event.Certificate.CanonicalSubject())
+	}
 	if event.Err != nil {
 		attributes = append(attributes, "reason", event.Err)
 	}

@@ -1,7 +1,7 @@
 package policy
 
 import (
-	"regexp"
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -50,6 +50,7 @@ const (
 
 // Certificate is the names in a client's certificate, which the proxy has verified.
 type Certificate struct {
+	// Subject is as RFC 2253 has it, in any of its spellings.
 	Subject        string
 	URIs, DNSNames []string
 }
@@ -57,9 +58,15 @@ type Certificate struct {
 // Shown reports whether there is a certificate at all.
 func (c Certificate) Shown() bool { return len(c.proofs()) > 0 }
 
+// CanonicalSubject is what credentials are compared with. A subject that does not parse comes as it is, and matches none.
+func (c Certificate) CanonicalSubject() string {
+	canonical, _ := CanonicalSubject(c.Subject)
+	return cmp.Or(canonical, c.Subject)
+}
+
 func (c Certificate) proofs() (proofs []proof) {
 	if c.Subject != "" {
-		proofs = append(proofs, proof{kind: bySubject, name: c.Subject})
+		proofs = append(proofs, proof{kind: bySubject, name: c.CanonicalSubject()})
 	}
 	for _, uri := range c.URIs {
 		proofs = append(proofs, proof{kind: byURI, name: uri})
@@ -140,7 +147,7 @@ func (p *Policy) addCredential(s *Subscription, spec *api.PolicyCredential, prov
 		c.trust = Provider{token.GetProvider(), provider.GetIssuer(), provider.GetAudience()}
 	case spec.GetCertificate() != nil && !hasPassword:
 		at = at.at("certificate")
-		c.Username, c.proof = c.certificate.name, c.certificate
+		c.Username, c.proof = cmp.Or(spec.GetCertificate().GetSubject(), c.certificate.name), c.certificate
 	default:
 		c.Username, c.proof = spec.GetUsername(), proof{kind: byPassword, name: spec.GetUsername()}
 		var err error
@@ -160,9 +167,6 @@ func (p *Policy) addCredential(s *Subscription, spec *api.PolicyCredential, prov
 	p.credentials[c.proof] = c
 }
 
-// looseSubject finds the spaces and slashes of OpenSSL's other ways to print a subject.
-var looseSubject = regexp.MustCompile(`^/|[^\\], +\w+ *=|(^|,)\w+ +=|^subject=`)
-
 func compileCertificate(spec *api.CertificateName, at place) proof {
 	switch subject := spec.GetSubject(); {
 	case spec == nil:
@@ -172,10 +176,12 @@ func compileCertificate(spec *api.CertificateName, at place) proof {
 		return proof{kind: byDNS, name: strings.ToLower(spec.GetDns())}
 	case subject == "":
 		at.report("name the certificate by its subject, uri or dns")
-	case !strings.Contains(subject, "=") || looseSubject.MatchString(subject):
-		at.at("subject").report("%q would match no certificate; write the whole subject as RFC 2253 has it, such as CN=orders,O=Acme", subject)
 	default:
-		return proof{kind: bySubject, name: subject}
+		canonical, err := CanonicalSubject(subject)
+		if err == nil {
+			return proof{kind: bySubject, name: canonical}
+		}
+		at.at("subject").report("%q would match no certificate, as %v; write the whole subject as RFC 2253 has it, such as CN=orders,O=Acme", subject, err)
 	}
 	return proof{}
 }

@@ -93,7 +93,7 @@ spec:
                             nullable: true
                             type: string
                           subject:
-                            description: The whole subject, as `openssl x509 -noout -subject -nameopt RFC2253` prints it after `subject=`.
+                            description: The whole subject, in the order in which `openssl x509 -noout -subject -nameopt RFC2253` or `keytool` prints it. Values match in their exact case.
                             nullable: true
                             type: string
                           uri:
