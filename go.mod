@@ -2,6 +2,9 @@ module github.com/headgate/headgate
 
 go 1.26.0
 
+// Some authorities' certificates have a negative serial number, which Envoy, Java and OpenSSL all take.
+godebug x509negativeserial=1
+
 require (
 	buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go v1.36.12-20260825204119-511051f7f437.2
 	buf.build/go/protovalidate v1.4.1

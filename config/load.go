@@ -19,6 +19,14 @@ func LoadGroup(path, group string) (*Config, error) {
 	return load(path, func(l *loader) { l.keepOnly(group) })
 }
 
+// LoadToRender is [LoadGroup] for an Envoy that will read the certificates and keys itself.
+func LoadToRender(path, group string) (*Config, error) {
+	return load(path, func(l *loader) {
+		l.rendering = true
+		l.keepOnly(group)
+	})
+}
+
 // Outline is [Load] for the time before the secrets exist. It reads none, so its policies accept none of the passwords
 // that the file refers to, and its listeners have no Certificate. It lets a local schema's file be missing too.
 func Outline(path string) (*Config, error) {
@@ -61,6 +69,7 @@ type loader struct {
 	root         *place
 	unterminated bool  // the last line has no line end
 	unchosen     error // why the group that was asked for is not there
+	rendering    bool  // see LoadToRender
 
 	readFile readFunc
 	fetched  map[source]fetched

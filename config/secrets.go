@@ -103,6 +103,7 @@ func (l *loader) readClusterSecrets(name string) {
 	l.readChain(cluster.GetSasl().GetOauth().GetCa(), at.at("sasl", "oauth", "ca"))
 	l.readChain(cluster.GetTls().GetCa(), at.at("tls", "ca"))
 	l.readKeyPair(cluster.GetTls().GetCert(), cluster.GetTls().GetKey(), at.at("tls"))
+	l.checkRenderable(at.at("tls"), map[string]*api.Secret{"ca": cluster.GetTls().GetCa(), "cert": cluster.GetTls().GetCert(), "key": cluster.GetTls().GetKey()})
 }
 
 func (l *loader) readPasswords(name string) {

@@ -57,8 +57,7 @@ func TestACertificateThatEnvoyCouldNotUseIsRefused(t *testing.T) {
 	f := newFolder(t)
 	cert, key := f.read(t, "gateway.pem"), f.read(t, "gateway.key")
 	f.write(t, "short.pem", cert+cert[:len(cert)/2])
-	f.write(t, "marked.pem", "\ufeff"+cert)
-	f.write(t, "marked.key", "\ufeff"+key)
+	f.write(t, "damaged.key", key[:40]+key[44:])
 	f.write(t, "encrypted.key", strings.ReplaceAll(key, "PRIVATE", "ENCRYPTED PRIVATE"))
 	shortRSA, err := rsa.GenerateKey(rand.Reader, 1024)
 	testbed.Must(t, err)
@@ -77,8 +76,7 @@ func TestACertificateThatEnvoyCouldNotUseIsRefused(t *testing.T) {
 		with("RSA 1024", "rsa.pem", "rsa.key", "too short for Envoy"),
 		with("P-224", "curve.pem", "curve.key", "too short for Envoy"),
 		with("chain cut short", "short.pem", "gateway.key", "cut short or damaged"),
-		with("byte-order mark on the certificate", "marked.pem", "gateway.key", "tls.cert: it starts with a byte-order mark"),
-		with("byte-order mark on the key", "gateway.pem", "marked.key", "tls.key: it starts with a byte-order mark"),
+		with("damaged key", "gateway.pem", "damaged.key", "tls.key: the key is damaged"),
 		with("PEM for the path", "gateway.pem", `"-----BEGIN `+password+`"`, "the path of a file, not its contents"),
 		{"no key", bindLine, bindLine + inListener + "tls: {cert: {file: gateway.pem}} #!", "tls.key: is missing"},
 		{"clients' authority", bindLine, bindLine + inListener + strings.TrimSuffix(gatewayTLS, "}") + ", clientCa: {file: ca.key}} #!", "clientCa: holds no certificate"},

@@ -41,22 +41,6 @@ func FindModule(given string) (string, error) {
 	return filepath.Abs(path)
 }
 
-// FindSystemCA returns the path of the host's bundle of authorities, or "" when it has none.
-// Envoy trusts only what it is given, so this looks where Go's TLS does, and the module and Envoy agree.
-func FindSystemCA() string {
-	if path := os.Getenv("SSL_CERT_FILE"); path != "" {
-		return path
-	}
-	return firstFile([]string{
-		"/etc/ssl/certs/ca-certificates.crt",
-		"/etc/pki/tls/certs/ca-bundle.crt",
-		"/etc/ssl/ca-bundle.pem",
-		"/etc/pki/tls/cacert.pem",
-		"/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
-		"/etc/ssl/cert.pem",
-	})
-}
-
 func firstFile(paths []string) string {
 	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {

@@ -53,10 +53,3 @@ func TestMissingModuleSaysWhereItWasLookedFor(t *testing.T) {
 	_, err := FindModule("")
 	testbed.WantError(t, err, "/lib/libheadgate.so", "make build")
 }
-
-func TestSystemBundleFollowsSSLCertFile(t *testing.T) {
-	t.Setenv("SSL_CERT_FILE", "/srv/roots.pem")
-	if got := FindSystemCA(); got != "/srv/roots.pem" {
-		t.Errorf("got %q", got)
-	}
-}

@@ -202,11 +202,11 @@ func (c *Conn) flush() {
 // It is the last call, and may come while the actions of a turn are being carried out.
 func (c *Conn) Closed(brokerFailure string, now time.Time) {
 	switch c.now = now; {
-	case c.closing.started() || c.seat == nil:
+	case c.closing.started():
 	case brokerFailure != "" && c.link.state == linkSigningIn:
 		c.gateway.Refresh(nil)
 		c.report(BrokerFault, c.link.blame(errors.New(brokerFailure)))
-	default:
+	case c.seat != nil:
 		c.report(Ended, errSocketLost)
 		c.noteIfShortLived() // or a churner would only have to reset its connections
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
+	"slices"
+	"strings"
 
 	"github.com/headgate/headgate/filter/policy"
 )
@@ -19,11 +21,9 @@ func (c *Conn) route() policy.Route {
 func chooseBroker(route policy.Route, catalog *policy.Catalog) (dial *Dial, brokerID int32, err error) {
 	cluster := catalog.Cluster
 	if route.Address.IsValid() {
-		// A sidecar knows its broker by address alone, so any of the cluster's names will do.
+		// A sidecar knows its broker by address alone, so any of the cluster's certificates will do.
 		dial = &Dial{Address: route.Address, Names: []string{route.Address.Addr().String()}}
-		for _, broker := range cluster.Brokers {
-			dial.Names = append(dial.Names, broker.Host)
-		}
+		dial.expect(cluster.Brokers...)
 		return dial, policy.AnyBroker, nil
 	}
 	var candidates []*policy.Broker
@@ -40,9 +40,34 @@ func chooseBroker(route policy.Route, catalog *policy.Catalog) (dial *Dial, brok
 	}
 	candidates = nearest(candidates, catalog.Paths)
 	broker := candidates[rand.IntN(len(candidates))]
-	dial = &Dial{Address: broker.Address, Names: []string{broker.Host}}
+	dial = &Dial{Address: broker.Address}
+	dial.expect(*broker)
 	if _, err := netip.ParseAddr(broker.Host); err != nil {
-		dial.ServerName = broker.Host // TLS allows no address here
+		dial.ServerName = strings.TrimSuffix(broker.Host, ".") // TLS allows no address here, and no final dot
 	}
 	return dial, broker.ID, nil
+}
+
+// expect has the connection accept the certificate of any of the brokers.
+func (d *Dial) expect(brokers ...policy.Broker) {
+	if !slices.ContainsFunc(brokers, func(b policy.Broker) bool { return b.Certificate.Pinned }) {
+		for _, broker := range brokers {
+			d.Names = append(d.Names, spellings(broker.Host)...)
+		}
+		return
+	}
+	d.Names = nil
+	for _, broker := range brokers {
+		if broker.Certificate.Digest != "" {
+			d.Digests = append(d.Digests, broker.Certificate.Digest)
+		}
+	}
+}
+
+// spellings are those under which a certificate may hold a host. Envoy compares them as text.
+func spellings(host string) []string {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return []string{address.String()}
+	}
+	return slices.Compact([]string{strings.TrimSuffix(host, "."), host})
 }

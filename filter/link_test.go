@@ -3,6 +3,7 @@ package filter
 import (
 	"net/netip"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -25,8 +26,8 @@ func dialFor(w *world, port uint16) *Dial {
 func TestTheDialledPortChoosesTheBrokerAndTheNameToVerify(t *testing.T) {
 	w := newWorld(t)
 	for port, want := range map[uint16]*Dial{
-		firstPort:     {netip.MustParseAddrPort("192.0.2.1:9092"), "kafka-1", []string{"kafka-1"}},
-		firstPort + 1: {netip.MustParseAddrPort("192.0.2.2:9092"), "", []string{"192.0.2.2"}},
+		firstPort:     {netip.MustParseAddrPort("192.0.2.1:9092"), "kafka-1", []string{"kafka-1"}, nil},
+		firstPort + 1: {netip.MustParseAddrPort("192.0.2.2:9092"), "", []string{"192.0.2.2"}, nil},
 	} {
 		if got := dialFor(w, port); !reflect.DeepEqual(got, want) {
 			t.Errorf("port %d dials %+v, want %+v", port, got, want)
@@ -38,7 +39,7 @@ func TestASidecarDialsItsOwnBrokerUnderAnyOfTheClustersNames(t *testing.T) {
 	w := newWorld(t)
 	w.spec.Routing = &api.Policy_Sidecar{Sidecar: &api.SidecarRouting{Broker: "127.0.0.1:9093", Brokers: "{host}:9292"}}
 	w.publish()
-	want := &Dial{netip.MustParseAddrPort("127.0.0.1:9093"), "", []string{"127.0.0.1", "kafka-1", "192.0.2.2"}}
+	want := &Dial{netip.MustParseAddrPort("127.0.0.1:9093"), "", []string{"127.0.0.1", "kafka-1", "192.0.2.2"}, nil}
 	if got := dialFor(w, 9292); !reflect.DeepEqual(got, want) {
 		t.Errorf("dials %+v", got)
 	}
@@ -170,5 +171,23 @@ func TestTheProxysReasonForAFailedConnectionIsReported(t *testing.T) {
 	s.conn.Closed("connection refused", epoch)
 	if why := s.lastEvent(BrokerFault).Err.Error(); !strings.Contains(why, "connection refused") || len(s.refreshes) != 1 {
 		t.Errorf("reported %q, with %d refreshes", why, len(s.refreshes))
+	}
+}
+
+func TestADialNamesItsBrokerAsEnvoyMatchesItOrElsePinsItsCertificate(t *testing.T) {
+	plain := policy.Broker{Host: "b1.kafka.test.", Certificate: policy.BrokerCertificate{Digest: "01"}}
+	pinned := policy.Broker{Host: "b2.kafka.test", Certificate: policy.BrokerCertificate{Digest: "02", Pinned: true}}
+	for _, c := range []struct {
+		brokers        []policy.Broker
+		names, digests []string
+	}{
+		{[]policy.Broker{plain, {Host: "2001:DB8:0:0:0:0:0:1"}}, []string{"b1.kafka.test", "b1.kafka.test.", "2001:db8::1"}, nil},
+		{[]policy.Broker{plain, pinned, {Host: "silent.kafka.test"}}, nil, []string{"01", "02"}},
+	} {
+		var dial Dial
+		dial.expect(c.brokers...)
+		if !slices.Equal(dial.Names, c.names) || !slices.Equal(dial.Digests, c.digests) {
+			t.Errorf("got %+v, want %q and %q", dial, c.names, c.digests)
+		}
 	}
 }

@@ -52,9 +52,10 @@ type Actions struct {
 // Dial says which broker to connect to.
 type Dial struct {
 	Address netip.AddrPort
-	// ServerName is sent in a TLS handshake unless it is empty. The broker's certificate must hold one of Names.
-	ServerName string
-	Names      []string
+	// ServerName is sent in a TLS handshake unless it is empty. The broker's certificate must hold one of Names or, if
+	// there are Digests instead, have one of those.
+	ServerName     string
+	Names, Digests []string
 }
 
 // Close says whether and how to close both sides.

@@ -115,4 +115,9 @@ func (v *visit) Compute(job func()) bool { return v.gateway.hashers.submit(job) 
 
 func (v *visit) Limits() *limit.Group { return v.gateway.limits }
 
-func (v *visit) Report(event filter.Event) { v.gateway.report(v.name, event) }
+func (v *visit) Report(event filter.Event) {
+	if event.Kind == filter.BrokerFault && v.seen.cluster != nil {
+		v.seen.cluster.directory.Redial()
+	}
+	v.gateway.report(v.name, event)
+}

@@ -102,7 +102,7 @@ func (t *translator) controlPlaneTLS(join *api.Join) *corev3.TransportSocket {
 		Matcher: &matcherv3.StringMatcher{MatchPattern: &matcherv3.StringMatcher_Exact{Exact: certs.Identity{Role: certs.ControlPlane}.String()}},
 	}}
 	return t.tlsSocket(&tlsv3.UpstreamTlsContext{CommonTlsContext: &tlsv3.CommonTlsContext{
-		TlsParams:             tlsVersions(),
+		TlsParams:             tlsParameters(),
 		TlsCertificates:       []*tlsv3.TlsCertificate{{CertificateChain: fileSource(join.GetCert()), PrivateKey: fileSource(join.GetKey())}},
 		ValidationContextType: trustInline(validation),
 		AlpnProtocols:         []string{"h2"},

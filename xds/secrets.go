@@ -8,6 +8,7 @@ import (
 	tlsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/tls/v3"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/internal/certs"
 )
 
 var (
@@ -18,7 +19,7 @@ var (
 // serveCertificate names the secret after its owner and not its files, so that moving those replaces nothing else.
 func (t *translator) serveCertificate(owner string, cert, key *api.Secret) *tlsv3.SdsSecretConfig {
 	return t.serveSecret(&tlsv3.Secret{Name: owner + ":certificate", Type: &tlsv3.Secret_TlsCertificate{
-		TlsCertificate: &tlsv3.TlsCertificate{CertificateChain: t.publicPEM(cert), PrivateKey: inlinePEM(t.served.read(key))},
+		TlsCertificate: &tlsv3.TlsCertificate{CertificateChain: t.publicPEM(cert), PrivateKey: inlinePEM(t.readPEM(key))},
 	}})
 }
 
@@ -34,10 +35,12 @@ func (t *translator) serveSecret(secret *tlsv3.Secret) *tlsv3.SdsSecretConfig {
 	return &tlsv3.SdsSecretConfig{Name: secret.GetName(), SdsConfig: fromControlPlane()}
 }
 
+func (t *translator) readPEM(ref *api.Secret) string { return certs.NormalizePEM(t.served.read(ref)) }
+
 // publicPEM leaves out a key that shares a certificate's file. Envoy's config dump would show it, and an authority's key
 // must not reach a gateway at all.
 func (t *translator) publicPEM(ref *api.Secret) *corev3.DataSource {
-	text := privateKeyPEM.ReplaceAllLiteralString(t.served.read(ref), "")
+	text := privateKeyPEM.ReplaceAllLiteralString(t.readPEM(ref), "")
 	if text == "" {
 		t.check(errNoCertificate) // Given no authority, Envoy would accept any certificate.
 	}

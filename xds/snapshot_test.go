@@ -75,7 +75,9 @@ func TestEachGatewayIsToldItsOwnPathToTheModule(t *testing.T) {
 func TestAKeyInACertificatesFileIsServedOnlyAsAKey(t *testing.T) {
 	authority, err := certs.NewAuthority("partners")
 	testbed.Must(t, err)
-	both := func(*api.Secret) string { return string(authority.KeyPEM) + string(authority.CertPEM) }
+	both := func(*api.Secret) string {
+		return strings.ReplaceAll(string(authority.KeyPEM), "\n", `\n`) + string(authority.CertPEM)
+	}
 	secrets := snapshot(t, both, goldenHost.sni("b2b", 9443, goldenHost.file("ca.pem"))).Secrets
 	for name, keys := range map[string]int{"headgate/external/b2b:certificate": 1, "headgate/external/b2b:ca": 0} {
 		served := body(t, secrets[name], "")

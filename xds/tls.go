@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/internal/certs"
 )
 
 // ErrNoSystemCA means that a cluster's TLS names no authority, and Options.SystemCA names none either.
@@ -53,16 +54,18 @@ func (t *translator) tlsSocket(context validated) *corev3.TransportSocket {
 	}
 }
 
-func tlsVersions() *tlsv3.TlsParameters {
+func tlsParameters() *tlsv3.TlsParameters {
 	return &tlsv3.TlsParameters{
 		TlsMinimumProtocolVersion: tlsv3.TlsParameters_TLSv1_2,
 		TlsMaximumProtocolVersion: tlsv3.TlsParameters_TLSv1_3,
+		EcdhCurves:                certs.CurveNames,
+		SignatureAlgorithms:       certs.SignatureAlgorithms,
 	}
 }
 
 // commonTLS presents cert, which may be nil, for the listener or cluster named owner.
 func (t *translator) commonTLS(owner string, cert, key *api.Secret) *tlsv3.CommonTlsContext {
-	common := &tlsv3.CommonTlsContext{TlsParams: tlsVersions()}
+	common := &tlsv3.CommonTlsContext{TlsParams: tlsParameters()}
 	switch {
 	case cert == nil:
 	case t.served != nil:

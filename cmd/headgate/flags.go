@@ -48,8 +48,8 @@ func fileByFlag(_ *cobra.Command, args []string) error {
 	return nil
 }
 
-func (f *gatewayFlags) loadGroup(cmd *cobra.Command) (*config.Group, error) {
-	loaded, err := config.LoadGroup(f.file, f.group)
+func (f *gatewayFlags) loadToRender(cmd *cobra.Command) (*config.Group, error) {
+	loaded, err := config.LoadToRender(f.file, f.group)
 	if err != nil {
 		return nil, err
 	}

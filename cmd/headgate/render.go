@@ -27,7 +27,7 @@ which reads them when Envoy starts.`,
   envoy -c envoy.yaml`,
 		Args: fileByFlag,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			group, err := flags.loadGroup(cmd)
+			group, err := flags.loadToRender(cmd)
 			if err != nil {
 				return err
 			}

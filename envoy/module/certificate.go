@@ -4,6 +4,7 @@ package main
 import "C"
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/headgate/headgate/filter/policy"
@@ -29,4 +30,14 @@ func stringsOf(buffers []C.buffer) (texts []string) {
 		texts = append(texts, string(bytesOf(b)))
 	}
 	return texts
+}
+
+// checkBrokerCertificate comes before the filter sees the broker's first answer. Until then it has sent only ApiVersions
+// or SaslHandshake, and so no credential and no record.
+func (c *connection) checkBrokerCertificate() {
+	expected := slices.Contains(c.digests, c.host.attribute(attributeUpstreamDigest))
+	c.digests = nil
+	if !expected {
+		c.abortFor("its certificate is not the one that the directory last verified")
+	}
 }

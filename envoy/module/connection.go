@@ -27,6 +27,8 @@ type connection struct {
 	worker *worker
 	conn   *filter.Conn
 	alarm  alarm
+	// digests are those of [filter.Dial], until the broker's certificate has been checked.
+	digests []string
 
 	heard, ended, congested, paused, held, flushing, closed bool
 }
@@ -48,6 +50,9 @@ func (c *connection) dialled() filter.Dialled {
 // receive handles Envoy's buffer for one direction, and reports whether what is left in it should go on.
 func (c *connection) receive(d direction, length int, ended bool) (passOn bool) {
 	defer contain(c)
+	if d == toClient && c.digests != nil {
+		c.checkBrokerCertificate()
+	}
 	if c.closed {
 		c.host.drain(d, length)
 		return false
@@ -134,8 +139,9 @@ func (c *connection) act(now time.Time) {
 
 // aim must succeed before tcp_proxy sees a byte, or it would connect to wherever the client seemed to be going.
 func (c *connection) aim(dial *filter.Dial) bool {
+	c.digests = dial.Digests
 	return c.host.setState(stateAddress, dial.Address.String()) &&
-		c.host.setState(stateAltNames, strings.Join(dial.Names, ",")) &&
+		(dial.Digests != nil || c.host.setState(stateAltNames, strings.Join(dial.Names, ","))) &&
 		(dial.ServerName == "" || c.host.setState(stateServerName, dial.ServerName))
 }
 
@@ -164,9 +170,11 @@ func (c *connection) hold(held bool) {
 	}
 }
 
-func (c *connection) abort() {
+func (c *connection) abort() { c.abortFor("") }
+
+func (c *connection) abortFor(brokerFailure string) {
 	c.hold(false)
-	c.onClosed("")
+	c.onClosed(brokerFailure)
 	c.host.close(closeNoFlush)
 }
 

@@ -21,6 +21,7 @@ const (
 	eventLocalClose  = 1
 
 	attributeDownstreamFailure = 39
+	attributeUpstreamDigest    = 50
 	attributeUpstreamFailure   = 52
 )
 

@@ -34,6 +34,17 @@ type Broker struct {
 	Rack string
 	// Address is where the gateway last reached it. It is invalid while the broker does not answer.
 	Address netip.AddrPort
+	// Certificate is the one that it showed there. It is zero without TLS.
+	Certificate BrokerCertificate
+}
+
+// BrokerCertificate is a certificate that the directory has verified.
+type BrokerCertificate struct {
+	// Digest is its SHA-256, in hex.
+	Digest string
+	// Pinned says that it holds the broker's name in a form that Envoy may not match, such as the common name. A client's
+	// connection then checks the digest in place of the name.
+	Pinned bool
 }
 
 // VersionRange is an inclusive range of one API's versions.

@@ -2,7 +2,6 @@ package directory
 
 import (
 	"crypto/sha256"
-	"crypto/tls"
 
 	"github.com/twmb/franz-go/pkg/sasl"
 
@@ -15,8 +14,8 @@ import (
 // Access is how the gateway reaches a cluster, with its secrets read.
 type Access struct {
 	Bootstrap []string
-	// TLS and Identity are nil where the cluster does without.
-	TLS      *tls.Config
+	// Identity and tls are nil where the cluster does without.
+	tls      *brokerTLS
 	Identity sasl.Mechanism
 	// Key is the same for two accesses exactly when one can stand in for the other.
 	Key [sha256.Size]byte
@@ -31,12 +30,15 @@ func NewAccess(spec *api.Cluster, read secret.Reader) (*Access, error) {
 	secrets, oauth := secret.NewBundle("the cluster", read), spec.GetSasl().GetOauth()
 	secrets.Note(a.Bootstrap, spec.GetSasl().GetMechanism(), spec.GetSasl().GetUsername())
 	secrets.Note(oauth.GetTokenUrl(), oauth.GetClientId(), oauth.GetScope(), oauth.GetExtensions())
-	a.TLS = secrets.TLS(spec.GetTls())
+	tlsConfig := secrets.TLS(spec.GetTls())
 	password := secrets.Read("sasl.password", spec.GetSasl().GetPassword())
 	clientSecret, providerCA := secrets.Read("sasl.oauth.clientSecret", oauth.GetClientSecret()), secrets.Read("sasl.oauth.ca", oauth.GetCa())
 	a.Key = secrets.Key()
 
 	err := secrets.Err()
+	if err == nil && tlsConfig != nil {
+		a.tls, err = newBrokerTLS(spec.GetTls(), tlsConfig, read)
+	}
 	switch login := spec.GetSasl(); {
 	case err != nil || login == nil:
 	case oauth != nil:

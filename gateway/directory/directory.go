@@ -60,6 +60,12 @@ func (d *Directory) Refresh(done func()) {
 	}
 }
 
+// Redial asks for a refresh that tries a new connection to each broker. It is for when a client's connection has failed.
+func (d *Directory) Redial() {
+	d.surveyor.redial.Store(true)
+	d.Refresh(nil)
+}
+
 // SurveyedSince reports whether what has been published comes from a survey that began after that moment.
 func (d *Directory) SurveyedSince(moment time.Time) bool {
 	began := d.surveyed.Load()

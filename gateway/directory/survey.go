@@ -3,15 +3,14 @@ package directory
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net"
-	"net/netip"
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -42,14 +41,16 @@ type surveyor struct {
 	access *Access
 	client *kgo.Client
 	last   *policy.Cluster
-	// reached maps the host:port of a broker to the address at which it accepted the gateway. Envoy needs an IP address,
-	// and of those that a name has, this is one that works.
-	reached sync.Map
+	dialer dialer
+	// redial has the next refresh try a new connection to each broker, since those that are open may hide a fault.
+	redial atomic.Bool
 	// versions are each broker's last answer, so that an old broker still counts while it is silent.
 	versions map[int32]*kmsg.ApiVersionsResponse
 }
 
 func (s *surveyor) connect(seeds []string) (err error) {
+	s.dialer.forget()
+	s.redial.Store(false)
 	options := []kgo.Opt{
 		kgo.SeedBrokers(seeds...), kgo.ClientID(filter.ClientID), kgo.Dialer(s.dial), kgo.DisableClientMetrics(),
 		kgo.RequestRetries(len(seeds)), kgo.RetryBackoffFn(func(int) time.Duration { return 0 }),
@@ -69,19 +70,8 @@ func (s *surveyor) disconnect() {
 	}
 }
 
-func (s *surveyor) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	plain := &net.Dialer{Timeout: brokerTimeout}
-	dial := plain.DialContext
-	if s.access.TLS != nil {
-		dial = (&tls.Dialer{NetDialer: plain, Config: s.access.TLS}).DialContext
-	}
-	conn, err := dial(ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	remote := conn.RemoteAddr().(*net.TCPAddr).AddrPort()
-	s.reached.Store(address, netip.AddrPortFrom(remote.Addr().Unmap(), remote.Port()))
-	return conn, nil
+func (s *surveyor) dial(ctx context.Context, _, address string) (net.Conn, error) {
+	return s.dialer.dial(ctx, address, s.access.tls)
 }
 
 func (s *surveyor) survey(ctx context.Context) (found survey, err error) {
@@ -90,6 +80,9 @@ func (s *surveyor) survey(ctx context.Context) (found survey, err error) {
 			err = fmt.Errorf("the survey panicked: %v", cause)
 		}
 	}()
+	if s.client != nil && s.dialer.moved(ctx) {
+		s.disconnect()
+	}
 	if s.client != nil {
 		// A failure here may say no more than that the connections have died since the last survey.
 		if found, err = s.ask(ctx); err == nil {
@@ -195,9 +188,10 @@ func (s *surveyor) askBrokers(ctx context.Context, cluster *policy.Cluster) erro
 	ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
 	defer cancel()
 	answers, errs := make([]*kmsg.ApiVersionsResponse, len(cluster.Brokers)), make([]error, len(cluster.Brokers))
+	redial := s.redial.Swap(false)
 	var asking sync.WaitGroup
 	for i := range cluster.Brokers {
-		asking.Go(func() { answers[i], errs[i] = s.askBroker(ctx, &cluster.Brokers[i]) })
+		asking.Go(func() { answers[i], errs[i] = s.askBroker(ctx, &cluster.Brokers[i], redial) })
 	}
 	asking.Wait()
 
@@ -212,7 +206,7 @@ func (s *surveyor) askBrokers(ctx context.Context, cluster *policy.Cluster) erro
 	return errors.Join(errs...)
 }
 
-func (s *surveyor) askBroker(ctx context.Context, broker *policy.Broker) (*kmsg.ApiVersionsResponse, error) {
+func (s *surveyor) askBroker(ctx context.Context, broker *policy.Broker, redial bool) (*kmsg.ApiVersionsResponse, error) {
 	address := hostPort(broker)
 	request := kmsg.NewPtrApiVersionsRequest()
 	request.ClientSoftwareName, request.ClientSoftwareVersion = filter.ClientID, "1"
@@ -220,12 +214,26 @@ func (s *surveyor) askBroker(ctx context.Context, broker *policy.Broker) (*kmsg.
 	if err == nil {
 		err = kerr.ErrorForCode(answer.ErrorCode)
 	}
+	if err == nil && redial {
+		err = s.tryNewConnection(ctx, address)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("broker %d at %s: %w", broker.ID, address, err)
 	}
-	reached, _ := s.reached.Load(address)
-	broker.Address, _ = reached.(netip.AddrPort)
+	reached := s.dialer.endpoint(address)
+	broker.Address, broker.Certificate = reached.address, reached.certificate
 	return answer, nil
+}
+
+// tryNewConnection has the next refresh try again if it fails.
+func (s *surveyor) tryNewConnection(ctx context.Context, address string) error {
+	conn, err := s.dial(ctx, "tcp", address)
+	if err != nil {
+		s.redial.Store(true)
+		return err
+	}
+	_ = conn.Close() // it has shown what it was for
+	return nil
 }
 
 // narrow leaves in cluster the versions that one more broker accepts too, and the newest view of the features.

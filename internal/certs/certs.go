@@ -1,4 +1,4 @@
-// Package certs makes certificates for trials and for the members of a fleet, and checks those of a fleet.
+// Package certs makes certificates for trials and for the members of a fleet, and reads and checks certificates.
 package certs
 
 import (

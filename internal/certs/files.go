@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -69,18 +68,11 @@ func readPEM(path string) ([]byte, error) {
 
 // Verify says who holds a chain, if an authority that the member trusts has signed it for that usage.
 func (m *Member) Verify(chain []*x509.Certificate, usage x509.ExtKeyUsage) (Peer, error) {
-	if len(chain) == 0 {
-		return Peer{}, errors.New("the peer has no certificate")
-	}
-	options := x509.VerifyOptions{Roots: m.roots, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{usage}}
-	for _, intermediate := range chain[1:] {
-		options.Intermediates.AddCert(intermediate)
-	}
-	paths, err := chain[0].Verify(options)
+	path, err := VerifyChain(chain, m.roots, usage)
 	if err != nil {
 		return Peer{}, err
 	}
-	soonest := slices.MinFunc(paths[0], func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
+	soonest := slices.MinFunc(path, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
 	identity, err := Identify(chain[0])
 	return Peer{Identity: identity, Until: soonest.NotAfter}, err
 }

@@ -9,6 +9,7 @@ import (
 	"hash"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/internal/certs"
 )
 
 // Bundle reads the secrets that lead to one server. It gathers their errors, and a digest of their values.
@@ -47,7 +48,7 @@ func Trusting(ca string) (*tls.Config, error) {
 	if ca == "" {
 		return config, nil
 	}
-	if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(ca)) {
+	if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(certs.NormalizePEM(ca))) {
 		return config, errors.New("it holds no PEM certificate")
 	}
 	return config, nil
@@ -63,7 +64,7 @@ func (b *Bundle) TLS(spec *api.ClusterTls) *tls.Config {
 		b.fail("tls.ca", err)
 	}
 	if cert, key := b.Read("tls.cert", spec.GetCert()), b.Read("tls.key", spec.GetKey()); cert != "" && key != "" {
-		pair, err := tls.X509KeyPair([]byte(cert), []byte(key))
+		pair, err := tls.X509KeyPair([]byte(certs.NormalizePEM(cert)), []byte(certs.NormalizePEM(key)))
 		if err != nil {
 			b.fail("tls.cert and tls.key", err)
 		}

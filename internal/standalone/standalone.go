@@ -12,6 +12,7 @@ import (
 
 	"github.com/headgate/headgate/config"
 	"github.com/headgate/headgate/envoy"
+	"github.com/headgate/headgate/internal/certs"
 	"github.com/headgate/headgate/xds"
 )
 
@@ -48,7 +49,7 @@ func ThisHost(workers int) (xds.Options, error) {
 		return xds.Options{}, fmt.Errorf("reading the limit on open files: %w", err)
 	}
 	// Envoy raises its soft limit to the hard one as it starts.
-	return xds.Options{SystemCA: envoy.FindSystemCA(), OpenFiles: limit.Max, Workers: cmp.Or(workers, runtime.NumCPU())}, nil
+	return xds.Options{SystemCA: certs.FindSystemCA(), OpenFiles: limit.Max, Workers: cmp.Or(workers, runtime.NumCPU())}, nil
 }
 
 // Join starts the gateway of a bootstrap. It does not wait for a control plane, which may be down for long.

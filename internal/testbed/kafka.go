@@ -60,6 +60,16 @@ type KafkaOptions struct {
 	Machines []*Machine
 	// Properties are laid over the testbed's own, each as key=value.
 	Properties []string
+	// ExtraListeners are further ones of a single broker.
+	ExtraListeners []ExtraListener
+}
+
+// ExtraListener is bound to a port of [BrokerHost], and advertised with Host.
+type ExtraListener struct {
+	Protocol, Host string
+	Port           int
+	// Properties are the broker's, for this listener alone.
+	Properties map[string]string
 }
 
 // Kafka is a real KRaft cluster with the standard authorizer. Its brokers are numbered from 1, and on one machine

@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -12,7 +13,6 @@ var listenerNames = [kafkaListeners]string{
 const sharedProperties = `
 controller.listener.names=CONTROLLER
 inter.broker.listener.name=OPEN
-listener.security.protocol.map=OPEN:PLAINTEXT,TLS:SSL,MUTUAL:SSL,SASL:SASL_SSL,CONTROLLER:PLAINTEXT,FRONTED:PLAINTEXT
 
 ssl.keystore.type=PEM
 ssl.truststore.type=PEM
@@ -68,10 +68,23 @@ func (k *Kafka) properties(id int32) string {
 	set := func(key string, value any) { fmt.Fprintf(&text, "%s=%v\n", key, value) }
 	set("node.id", id)
 	set("process.roles", roles)
+	advertised, protocols := slices.Clone(listeners), "OPEN:PLAINTEXT,TLS:SSL,MUTUAL:SSL,SASL:SASL_SSL,CONTROLLER:PLAINTEXT,FRONTED:PLAINTEXT"
 	if k.options.Front != "" {
-		set("advertised.listeners", strings.Join(listeners, ",")+",FRONTED://"+k.options.Front)
-		listeners = append(listeners, "FRONTED://"+k.BehindFront)
+		advertised, listeners = append(advertised, "FRONTED://"+k.options.Front), append(listeners, "FRONTED://"+k.BehindFront)
 	}
+	for i, extra := range k.options.ExtraListeners {
+		name := fmt.Sprint("EXTRA", i)
+		advertised = append(advertised, fmt.Sprintf("%s://%s:%d", name, extra.Host, extra.Port))
+		listeners = append(listeners, name+"://"+brokerAddress(extra.Port))
+		protocols += "," + name + ":" + extra.Protocol
+		for key, value := range extra.Properties {
+			set("listener.name."+strings.ToLower(name)+"."+key, value)
+		}
+	}
+	if len(listeners) > int(last)+1 {
+		set("advertised.listeners", strings.Join(advertised, ","))
+	}
+	set("listener.security.protocol.map", protocols)
 	set("listeners", strings.Join(listeners, ","))
 	set("controller.quorum.voters", "1@"+k.Address(1, controller))
 	set("log.dirs", k.LogDir(id))

@@ -9,6 +9,9 @@ import (
 // Scrape returns the /metrics of a gateway's or a control plane's admin address.
 func Scrape(admin string) (string, error) { return get(admin, "/metrics") }
 
+// Ready fails unless the gateway with that admin address is ready.
+func Ready(admin string) error { return answersOK(admin, "/readyz") }
+
 func answersOK(admin, path string) error {
 	_, err := get(admin, path)
 	return err

@@ -48,6 +48,18 @@ static_resources:
                 tls_params:
                   tls_minimum_protocol_version: TLSv1_2
                   tls_maximum_protocol_version: TLSv1_3
+                  ecdh_curves: [X25519, P-256, P-384, P-521]
+                  signature_algorithms:
+                    - ecdsa_secp256r1_sha256
+                    - rsa_pss_rsae_sha256
+                    - rsa_pkcs1_sha256
+                    - ecdsa_secp384r1_sha384
+                    - rsa_pss_rsae_sha384
+                    - rsa_pkcs1_sha384
+                    - ecdsa_secp521r1_sha512
+                    - rsa_pss_rsae_sha512
+                    - rsa_pkcs1_sha512
+                    - ed25519
                 tls_certificates:
                   - certificate_chain: {filename: /etc/headgate/gateway.pem}
                     private_key: {environment_variable: GATEWAY_KEY}
@@ -136,6 +148,18 @@ static_resources:
             tls_params:
               tls_minimum_protocol_version: TLSv1_2
               tls_maximum_protocol_version: TLSv1_3
+              ecdh_curves: [X25519, P-256, P-384, P-521]
+              signature_algorithms:
+                - ecdsa_secp256r1_sha256
+                - rsa_pss_rsae_sha256
+                - rsa_pkcs1_sha256
+                - ecdsa_secp384r1_sha384
+                - rsa_pss_rsae_sha384
+                - rsa_pkcs1_sha384
+                - ecdsa_secp521r1_sha512
+                - rsa_pss_rsae_sha512
+                - rsa_pkcs1_sha512
+                - ed25519
             tls_certificates:
               - certificate_chain: {filename: /etc/headgate/gateway.pem}
                 private_key: {filename: /etc/headgate/gateway.key}

@@ -1,7 +1,7 @@
-system_version_info: b2af7cc224c22b42e1181dd1
+system_version_info: dcce9e0dd0eadd6301d68df5
 resources:
   - name: headgate/main
-    version: "86d8ba11be67efe24fc674bd"
+    version: cc376763460682b43db25996
     resource:
       "@type": type.googleapis.com/envoy.config.cluster.v3.Cluster
       name: headgate/main
@@ -19,6 +19,18 @@ resources:
             tls_params:
               tls_minimum_protocol_version: TLSv1_2
               tls_maximum_protocol_version: TLSv1_3
+              ecdh_curves: [X25519, P-256, P-384, P-521]
+              signature_algorithms:
+                - ecdsa_secp256r1_sha256
+                - rsa_pss_rsae_sha256
+                - rsa_pkcs1_sha256
+                - ecdsa_secp384r1_sha384
+                - rsa_pss_rsae_sha384
+                - rsa_pkcs1_sha384
+                - ecdsa_secp521r1_sha512
+                - rsa_pss_rsae_sha512
+                - rsa_pkcs1_sha512
+                - ed25519
             tls_certificate_sds_secret_configs:
               - name: "headgate/main:certificate"
                 sds_config:
@@ -33,7 +45,7 @@ resources:
       upstream_connection_options:
         tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   - name: "headgate/external/b2b@7840b689"
-    version: "358635be0fde586592df98df"
+    version: ed388248abac5891c30ae574
     resource:
       "@type": type.googleapis.com/envoy.config.listener.v3.Listener
       name: "headgate/external/b2b@7840b689"
@@ -64,6 +76,18 @@ resources:
                 tls_params:
                   tls_minimum_protocol_version: TLSv1_2
                   tls_maximum_protocol_version: TLSv1_3
+                  ecdh_curves: [X25519, P-256, P-384, P-521]
+                  signature_algorithms:
+                    - ecdsa_secp256r1_sha256
+                    - rsa_pss_rsae_sha256
+                    - rsa_pkcs1_sha256
+                    - ecdsa_secp384r1_sha384
+                    - rsa_pss_rsae_sha384
+                    - rsa_pkcs1_sha384
+                    - ecdsa_secp521r1_sha512
+                    - rsa_pss_rsae_sha512
+                    - rsa_pkcs1_sha512
+                    - ed25519
                 tls_certificate_sds_secret_configs:
                   - name: "headgate/external/b2b:certificate"
                     sds_config:
@@ -131,7 +155,7 @@ resources:
       enable_reuse_port: false
       tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   - name: headgate/external/b2b
-    version: fde45dacf5c0a88e4dbef009
+    version: bb15aacdfc14e1950c25684a
     resource:
       "@type": type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig
       name: headgate/external/b2b
@@ -144,7 +168,7 @@ resources:
         filter_name: headgate
         filter_config:
           "@type": type.googleapis.com/google.protobuf.StringValue
-          value: "{\"listener\":\"external/b2b\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"],\"tls\":{\"ca\":{\"file\":\"/etc/headgate/ca.pem\"},\"cert\":{\"file\":\"/etc/headgate/gateway.pem\"},\"key\":{\"file\":\"/etc/headgate/gateway.key\"}},\"sasl\":{\"mechanism\":\"PLAIN\",\"username\":\"headgate\",\"password\":{\"env\":\"KAFKA_PASSWORD\"}}},\"sni\":{\"brokers\":\"b{id}.kafka.example.com:9092\"},\"security\":{\"connection\":{\"closeDelayMs\":\"0\",\"churnBudget\":\"-1\"}},\"proxyProtocol\":{\"trusted\":[\"10.0.0.0/24\"]},\"live\":true,\"socket\":\"358635be0fde586592df98df\"}"
+          value: "{\"listener\":\"external/b2b\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"],\"tls\":{\"ca\":{\"file\":\"/etc/headgate/ca.pem\"},\"cert\":{\"file\":\"/etc/headgate/gateway.pem\"},\"key\":{\"file\":\"/etc/headgate/gateway.key\"}},\"sasl\":{\"mechanism\":\"PLAIN\",\"username\":\"headgate\",\"password\":{\"env\":\"KAFKA_PASSWORD\"}}},\"sni\":{\"brokers\":\"b{id}.kafka.example.com:9092\"},\"security\":{\"connection\":{\"closeDelayMs\":\"0\",\"churnBudget\":\"-1\"}},\"proxyProtocol\":{\"trusted\":[\"10.0.0.0/24\"]},\"live\":true,\"socket\":\"ed388248abac5891c30ae574\"}"
   - name: headgate/external/public
     version: "75184339060a4b97d76af659"
     resource:

@@ -1,7 +1,7 @@
-system_version_info: e118093aaefa296afdcbf521
+system_version_info: "1f6c6e75a51a5aa897c0148b"
 resources:
   - name: headgate/main
-    version: f892442449bc987314c8ad58
+    version: ed6d48fa52417177e45574f7
     resource:
       "@type": type.googleapis.com/envoy.config.cluster.v3.Cluster
       name: headgate/main
@@ -19,6 +19,18 @@ resources:
             tls_params:
               tls_minimum_protocol_version: TLSv1_2
               tls_maximum_protocol_version: TLSv1_3
+              ecdh_curves: [X25519, P-256, P-384, P-521]
+              signature_algorithms:
+                - ecdsa_secp256r1_sha256
+                - rsa_pss_rsae_sha256
+                - rsa_pkcs1_sha256
+                - ecdsa_secp384r1_sha384
+                - rsa_pss_rsae_sha384
+                - rsa_pkcs1_sha384
+                - ecdsa_secp521r1_sha512
+                - rsa_pss_rsae_sha512
+                - rsa_pkcs1_sha512
+                - ed25519
             validation_context_sds_secret_config: {name: headgate.system-ca}
           max_session_keys: 0
       upstream_connection_options:

@@ -1,7 +1,7 @@
-system_version_info: fa9599525acc50ec6a702fcc
+system_version_info: "82f8b463438d47d9c4cb430f"
 resources:
   - name: headgate/main
-    version: "86d8ba11be67efe24fc674bd"
+    version: cc376763460682b43db25996
     resource:
       "@type": type.googleapis.com/envoy.config.cluster.v3.Cluster
       name: headgate/main
@@ -19,6 +19,18 @@ resources:
             tls_params:
               tls_minimum_protocol_version: TLSv1_2
               tls_maximum_protocol_version: TLSv1_3
+              ecdh_curves: [X25519, P-256, P-384, P-521]
+              signature_algorithms:
+                - ecdsa_secp256r1_sha256
+                - rsa_pss_rsae_sha256
+                - rsa_pkcs1_sha256
+                - ecdsa_secp384r1_sha384
+                - rsa_pss_rsae_sha384
+                - rsa_pkcs1_sha384
+                - ecdsa_secp521r1_sha512
+                - rsa_pss_rsae_sha512
+                - rsa_pkcs1_sha512
+                - ed25519
             tls_certificate_sds_secret_configs:
               - name: "headgate/main:certificate"
                 sds_config:
@@ -33,7 +45,7 @@ resources:
       upstream_connection_options:
         tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   - name: "headgate/external/b2b@7840b689"
-    version: "9e326abbb7aa94a2bf856b03"
+    version: "906f36b41243654ecabb0402"
     resource:
       "@type": type.googleapis.com/envoy.config.listener.v3.Listener
       name: "headgate/external/b2b@7840b689"
@@ -64,6 +76,18 @@ resources:
                 tls_params:
                   tls_minimum_protocol_version: TLSv1_2
                   tls_maximum_protocol_version: TLSv1_3
+                  ecdh_curves: [X25519, P-256, P-384, P-521]
+                  signature_algorithms:
+                    - ecdsa_secp256r1_sha256
+                    - rsa_pss_rsae_sha256
+                    - rsa_pkcs1_sha256
+                    - ecdsa_secp384r1_sha384
+                    - rsa_pss_rsae_sha384
+                    - rsa_pkcs1_sha384
+                    - ecdsa_secp521r1_sha512
+                    - rsa_pss_rsae_sha512
+                    - rsa_pkcs1_sha512
+                    - ed25519
                 tls_certificate_sds_secret_configs:
                   - name: "headgate/external/b2b:certificate"
                     sds_config:
@@ -88,7 +112,7 @@ resources:
       enable_reuse_port: false
       tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   - name: "headgate/external/public@14dadcfa"
-    version: "9a3b2dab0a27bb96d4144561"
+    version: "26d9b858e7cb5041f092a652"
     resource:
       "@type": type.googleapis.com/envoy.config.listener.v3.Listener
       name: "headgate/external/public@14dadcfa"
@@ -119,6 +143,18 @@ resources:
                 tls_params:
                   tls_minimum_protocol_version: TLSv1_2
                   tls_maximum_protocol_version: TLSv1_3
+                  ecdh_curves: [X25519, P-256, P-384, P-521]
+                  signature_algorithms:
+                    - ecdsa_secp256r1_sha256
+                    - rsa_pss_rsae_sha256
+                    - rsa_pkcs1_sha256
+                    - ecdsa_secp384r1_sha384
+                    - rsa_pss_rsae_sha384
+                    - rsa_pkcs1_sha384
+                    - ecdsa_secp521r1_sha512
+                    - rsa_pss_rsae_sha512
+                    - rsa_pkcs1_sha512
+                    - ed25519
                 tls_certificate_sds_secret_configs:
                   - name: "headgate/external/public:certificate"
                     sds_config:
@@ -135,7 +171,7 @@ resources:
       enable_reuse_port: false
       tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   - name: headgate/external/b2b
-    version: "00b351e58ff5caa8f2909f02"
+    version: "27a95e54deeaab8e7aca16fb"
     resource:
       "@type": type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig
       name: headgate/external/b2b
@@ -148,9 +184,9 @@ resources:
         filter_name: headgate
         filter_config:
           "@type": type.googleapis.com/google.protobuf.StringValue
-          value: "{\"listener\":\"external/b2b\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"],\"tls\":{\"ca\":{\"file\":\"/etc/headgate/ca.pem\"},\"cert\":{\"file\":\"/etc/headgate/gateway.pem\"},\"key\":{\"file\":\"/etc/headgate/gateway.key\"}},\"sasl\":{\"mechanism\":\"PLAIN\",\"username\":\"headgate\",\"password\":{\"env\":\"KAFKA_PASSWORD\"}}},\"sni\":{\"brokers\":\"b{id}.kafka.example.com:9092\"},\"live\":true,\"socket\":\"9e326abbb7aa94a2bf856b03\"}"
+          value: "{\"listener\":\"external/b2b\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"],\"tls\":{\"ca\":{\"file\":\"/etc/headgate/ca.pem\"},\"cert\":{\"file\":\"/etc/headgate/gateway.pem\"},\"key\":{\"file\":\"/etc/headgate/gateway.key\"}},\"sasl\":{\"mechanism\":\"PLAIN\",\"username\":\"headgate\",\"password\":{\"env\":\"KAFKA_PASSWORD\"}}},\"sni\":{\"brokers\":\"b{id}.kafka.example.com:9092\"},\"live\":true,\"socket\":\"906f36b41243654ecabb0402\"}"
   - name: headgate/external/public
-    version: a9f91612b71e4d64136c14e1
+    version: "7846a904c43cf9b2d6bdd424"
     resource:
       "@type": type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig
       name: headgate/external/public
@@ -163,7 +199,7 @@ resources:
         filter_name: headgate
         filter_config:
           "@type": type.googleapis.com/google.protobuf.StringValue
-          value: "{\"listener\":\"external/public\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"],\"tls\":{\"ca\":{\"file\":\"/etc/headgate/ca.pem\"},\"cert\":{\"file\":\"/etc/headgate/gateway.pem\"},\"key\":{\"file\":\"/etc/headgate/gateway.key\"}},\"sasl\":{\"mechanism\":\"PLAIN\",\"username\":\"headgate\",\"password\":{\"env\":\"KAFKA_PASSWORD\"}}},\"sni\":{\"brokers\":\"b{id}.kafka.example.com:9092\"},\"live\":true,\"socket\":\"9a3b2dab0a27bb96d4144561\"}"
+          value: "{\"listener\":\"external/public\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"],\"tls\":{\"ca\":{\"file\":\"/etc/headgate/ca.pem\"},\"cert\":{\"file\":\"/etc/headgate/gateway.pem\"},\"key\":{\"file\":\"/etc/headgate/gateway.key\"}},\"sasl\":{\"mechanism\":\"PLAIN\",\"username\":\"headgate\",\"password\":{\"env\":\"KAFKA_PASSWORD\"}}},\"sni\":{\"brokers\":\"b{id}.kafka.example.com:9092\"},\"live\":true,\"socket\":\"26d9b858e7cb5041f092a652\"}"
   - name: "headgate/external/b2b:ca"
     version: "07f4b69befc14d3d3b99b0f8"
     resource:

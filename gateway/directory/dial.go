@@ -1,0 +1,99 @@
+package directory
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/tls"
+	"encoding/hex"
+	"maps"
+	"net"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/headgate/headgate/filter/policy"
+)
+
+// lookupTimeout is all that DNS may add to a refresh.
+const lookupTimeout = time.Second
+
+// dialer connects to brokers, and keeps what Envoy needs in order to do the same: of the addresses that a name has, one
+// that works.
+type dialer struct {
+	mutex sync.Mutex
+	// reached is by host:port.
+	reached map[string]endpoint
+}
+
+// endpoint is what the last new connection to a host and port found.
+type endpoint struct {
+	host        string
+	address     netip.AddrPort
+	certificate policy.BrokerCertificate
+}
+
+// dial uses TLS unless secure is nil.
+func (d *dialer) dial(ctx context.Context, address string, secure *brokerTLS) (net.Conn, error) {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	plain := &net.Dialer{Timeout: brokerTimeout}
+	dial := plain.DialContext
+	if secure != nil {
+		dial = (&tls.Dialer{NetDialer: plain, Config: secure.configFor(host)}).DialContext
+	}
+	conn, err := dial(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	remote := conn.RemoteAddr().(*net.TCPAddr).AddrPort()
+	found := endpoint{host: host, address: netip.AddrPortFrom(remote.Addr().Unmap(), remote.Port())}
+	if secured, ok := conn.(*tls.Conn); ok {
+		leaf := secured.ConnectionState().PeerCertificates[0]
+		digest := sha256.Sum256(leaf.Raw)
+		found.certificate = policy.BrokerCertificate{Digest: hex.EncodeToString(digest[:]), Pinned: leaf.VerifyHostname(host) != nil}
+	}
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if d.reached == nil {
+		d.reached = map[string]endpoint{}
+	}
+	d.reached[address] = found
+	return conn, nil
+}
+
+func (d *dialer) endpoint(address string) endpoint {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return d.reached[address]
+}
+
+func (d *dialer) endpoints() map[string]endpoint {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return maps.Clone(d.reached)
+}
+
+func (d *dialer) forget() {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	clear(d.reached)
+}
+
+// moved reports whether a name no longer has the address at which it was reached. One that DNS cannot give keeps it.
+func (d *dialer) moved(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	for _, last := range d.endpoints() {
+		if _, err := netip.ParseAddr(last.host); err == nil {
+			continue
+		}
+		addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip", last.host)
+		if err == nil && !slices.ContainsFunc(addresses, func(a netip.Addr) bool { return a.Unmap() == last.address.Addr() }) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,132 @@
+package directory
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/internal/certs"
+	"github.com/headgate/headgate/internal/secret"
+)
+
+// brokerTLS refuses what Envoy would. Go's own checks allow more, and would call a cluster good that no client can reach.
+type brokerTLS struct {
+	*authorities
+
+	// own is the gateway's certificate, which may be empty.
+	own tls.Certificate
+}
+
+// authorities are a bundle as Envoy uses it.
+type authorities struct {
+	roots           *x509.CertPool
+	revocationLists []*x509.RevocationList
+}
+
+// systemAuthorities are those of the one file that Envoy is given. Go would add those of several folders.
+var systemAuthorities = sync.OnceValues(func() (*authorities, error) {
+	path := certs.FindSystemCA()
+	if path == "" {
+		return &authorities{}, nil
+	}
+	return readAuthorities(&api.Secret{Source: &api.Secret_File{File: path}}, secret.Read)
+})
+
+func readAuthorities(ref *api.Secret, read secret.Reader) (*authorities, error) {
+	text, err := read(ref)
+	if err != nil {
+		return nil, err
+	}
+	config, err := secret.Trusting(text)
+	if err != nil {
+		return nil, err
+	}
+	a := &authorities{roots: config.RootCAs}
+	for _, block := range certs.Blocks(certs.NormalizePEM(text)) {
+		if block.Type != "X509 CRL" {
+			continue
+		}
+		list, err := x509.ParseRevocationList(block.Bytes)
+		if err != nil {
+			return nil, fmt.Errorf("a revocation list in it does not parse: %w", err)
+		}
+		a.revocationLists = append(a.revocationLists, list)
+	}
+	return a, nil
+}
+
+// newBrokerTLS takes the gateway's certificate from config, which is what spec has been read into.
+func newBrokerTLS(spec *api.ClusterTls, config *tls.Config, read secret.Reader) (b *brokerTLS, err error) {
+	b = &brokerTLS{}
+	if len(config.Certificates) > 0 {
+		b.own = config.Certificates[0]
+	}
+	if spec.GetCa() == nil {
+		b.authorities, err = systemAuthorities()
+	} else {
+		b.authorities, err = readAuthorities(spec.GetCa(), read)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the cluster's authorities: %w", err)
+	}
+	return b, nil
+}
+
+func (b *brokerTLS) configFor(host string) *tls.Config {
+	return &tls.Config{
+		ServerName: host, MinVersion: tls.VersionTLS12, CurvePreferences: certs.Curves, CipherSuites: certs.CipherSuites,
+		// Envoy shows its certificate whichever authorities the broker asks for.
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &b.own, nil },
+		// VerifyConnection replaces Go's check, which takes fewer forms of a name.
+		InsecureSkipVerify: true,
+		VerifyConnection:   func(state tls.ConnectionState) error { return b.verify(state.PeerCertificates, host) },
+	}
+}
+
+func (b *brokerTLS) verify(chain []*x509.Certificate, host string) error {
+	path, err := certs.VerifyChain(chain, b.roots, x509.ExtKeyUsageServerAuth)
+	if err != nil {
+		return err
+	}
+	return errors.Join(certs.VerifyBrokerName(path[0], host), checkUsage(path), b.checkRevocation(path))
+}
+
+func checkUsage(path []*x509.Certificate) error {
+	if !certs.MaySign(path[0]) {
+		return errors.New("the certificate's key usage lacks digitalSignature, which Envoy requires")
+	}
+	for _, certificate := range path[:max(1, len(path)-1)] { // the root's own is not looked at
+		if len(certificate.ExtKeyUsage) > 0 && !slices.Contains(certificate.ExtKeyUsage, x509.ExtKeyUsageServerAuth) {
+			return fmt.Errorf("the extended key usage of certificate %q lacks serverAuth, which Envoy requires", certificate.Subject)
+		}
+	}
+	return nil
+}
+
+// checkRevocation follows Envoy: once a bundle has any revocation list, it needs a current one from every authority on the path.
+func (a *authorities) checkRevocation(path []*x509.Certificate) error {
+	if len(a.revocationLists) == 0 {
+		return nil
+	}
+	now := time.Now()
+	for i, certificate := range path {
+		issuer := path[min(i+1, len(path)-1)]
+		current := slices.IndexFunc(a.revocationLists, func(list *x509.RevocationList) bool {
+			return list.CheckSignatureFrom(issuer) == nil && !now.Before(list.ThisUpdate) && (list.NextUpdate.IsZero() || now.Before(list.NextUpdate))
+		})
+		if current < 0 {
+			return fmt.Errorf("the bundle has revocation lists, so Envoy needs a current one from the issuer of certificate %q", certificate.Subject)
+		}
+		for _, entry := range a.revocationLists[current].RevokedCertificateEntries {
+			if entry.SerialNumber.Cmp(certificate.SerialNumber) == 0 {
+				return fmt.Errorf("certificate %q is revoked", certificate.Subject)
+			}
+		}
+	}
+	return nil
+}
