@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/net/netutil"
+
+	"github.com/headgate/headgate/internal/safe"
 )
 
 // The server shares its process's descriptors and memory with the traffic, so callers get little of either.
@@ -67,12 +69,12 @@ func (s *Server) Serve(listener net.Listener) (stop func()) {
 	}
 	server.Handler = s.handler(g)
 	stopped := make(chan struct{})
-	go func() {
+	safe.Go(func() {
 		defer close(stopped)
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			s.Log.Error("the admin server has stopped", "address", listener.Addr(), "error", err)
 		}
-	}()
+	})
 	return func() {
 		_ = server.Close() // fails only for a listener that is closed already
 		<-stopped

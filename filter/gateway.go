@@ -18,10 +18,10 @@ type Gateway interface {
 	Identity() sasl.Mechanism
 	// Refresh has the directory ask the cluster again. It calls done, unless nil, when that has succeeded or failed.
 	Refresh(done func())
-	// Compute runs job on another goroutine. It reports false if too many are waiting.
-	Compute(job func()) bool
-	// CheckToken verifies a bearer token elsewhere, and then calls done. It reports false if too many are waiting.
-	CheckToken(token string, done func(Token)) bool
+	// Compute runs job on another goroutine, with fair turns among addresses. It reports false if too many are waiting.
+	Compute(from limit.Address, job func()) bool
+	// CheckToken verifies a bearer token as Compute would, and then calls done. It reports false if too many are waiting.
+	CheckToken(from limit.Address, token string, done func(Token)) bool
 	// Rules returns those of a virtual topic of the last catalog, or nil while a secret that they need is missing.
 	Rules(virtualTopic string, direction policy.Access) *schema.Rules
 	// Convert is Compute for records, with fair turns among subscriptions.

@@ -82,7 +82,7 @@ func (c *Conn) check(p *proof) {
 		conversation, needless := s.conversation, new(atomic.Bool)
 		s.needless = needless
 		offload(c, func(done func(signin.Step)) bool {
-			return c.gateway.Compute(func() {
+			return c.gateway.Compute(c.countedAddress(), func() {
 				if !needless.Load() {
 					done(conversation.Step(p.message))
 				}

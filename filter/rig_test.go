@@ -117,21 +117,21 @@ func (w *world) Limits() *limit.Group     { return w.limits }
 func (w *world) Draining() bool           { return w.draining }
 func (w *world) Report(event Event)       { w.events = append(w.events, event) }
 
-func (w *world) CheckToken(token string, done func(Token)) bool {
+func (w *world) CheckToken(from limit.Address, token string, done func(Token)) bool {
 	verdict, known := w.tokens[token]
 	if !known {
 		verdict.Err = errors.New("bad signature")
 	}
-	return w.Compute(func() { done(verdict) })
+	return w.Compute(from, func() { done(verdict) })
 }
 
 func (w *world) Rules(topic string, direction policy.Access) *schema.Rules {
 	return w.rules[direction][topic]
 }
-func (w *world) Convert(_ string, job func()) bool       { return w.Compute(job) }
+func (w *world) Convert(_ string, job func()) bool       { return w.Compute(limit.Address{}, job) }
 func (w *world) Tally(_, _ string, counts schema.Counts) { w.tallies = append(w.tallies, counts) }
 
-func (w *world) Compute(job func()) bool {
+func (w *world) Compute(_ limit.Address, job func()) bool {
 	if !w.busy {
 		w.jobs = append(w.jobs, job)
 	}

@@ -39,7 +39,7 @@ func (c *Conn) checkToken(p *proof) {
 		return
 	}
 	askedUnder := c.session.Catalog.Policy
-	offload(c, func(done func(Token)) bool { return c.gateway.CheckToken(token, done) }, func(t Token) {
+	offload(c, func(done func(Token)) bool { return c.gateway.CheckToken(c.countedAddress(), token, done) }, func(t Token) {
 		step := signin.Step{Done: true}
 		switch {
 		case errors.Is(t.Err, ErrProviderDown):

@@ -18,18 +18,19 @@ import (
 	"github.com/headgate/headgate/gateway/oidc"
 	"github.com/headgate/headgate/gateway/recent"
 	"github.com/headgate/headgate/gateway/registry"
+	"github.com/headgate/headgate/internal/safe"
 )
 
 // Gateway is one process's listeners.
 type Gateway struct {
 	ctx     context.Context
 	stop    context.CancelFunc
-	running sync.WaitGroup
+	running safe.Group
 
 	log        *slog.Logger
 	events     *eventLog
-	hashers    *pool
-	converters *converters
+	hashers    *fairQueue[limit.Address]
+	converters *fairQueue[string]
 	registries *registry.Pool
 	keyring    *oidc.Keyring
 	limits     *limit.Group
@@ -56,12 +57,10 @@ type Gateway struct {
 // Processors is how many goroutines can be busy at once on a gateway with that many workers, besides those.
 func Processors(workers int) int { return hasherCount(workers) + converterCount(workers) }
 
-func hasherCount(workers int) int { return max(1, workers/2) }
-
 // New starts a gateway with no listeners, for a proxy with that many workers.
 func New(log *slog.Logger, workers int) *Gateway {
 	g := &Gateway{
-		log: log, events: newEventLog(log), hashers: newPool(log), converters: newConverters(log, workers),
+		log: log, events: newEventLog(log), hashers: newHashers(workers), converters: newConverters(workers),
 		limits: limit.NewGroup(), defaultBind: api.Default_Admin_Bind,
 		listeners: map[string]*Listener{}, clusters: map[[sha256.Size]byte]*cluster{},
 	}
@@ -71,20 +70,17 @@ func New(log *slog.Logger, workers int) *Gateway {
 		AuditFailures: g.auditFailures, Schemas: g.schemaHealth, Ledger: g.ledger.Status,
 	})
 	g.ctx, g.stop = context.WithCancel(context.Background())
-	g.keyring = oidc.NewKeyring(g.ctx, log, g.hashers.submit)
+	g.keyring = oidc.NewKeyring(g.ctx, log)
 	g.registries = registry.NewPool(g.ctx, log)
-	g.running.Go(func() { g.events.run(g.ctx) })
+	g.running.Loop(g.ctx, func() { g.events.run(g.ctx) })
 	g.every(tidyEvery, g.tidy)
-	g.running.Go(func() { g.ledger.Run(g.ctx) })
-	for range hasherCount(workers) {
-		g.running.Go(func() { g.hashers.run(g.ctx) })
-	}
+	g.running.Loop(g.ctx, func() { g.ledger.Run(g.ctx) })
 	return g
 }
 
 // every does a chore at that interval until the gateway closes.
 func (g *Gateway) every(interval time.Duration, chore func()) {
-	g.running.Go(func() {
+	g.running.Loop(g.ctx, func() {
 		for ticks := time.Tick(interval); ; {
 			select {
 			case <-g.ctx.Done():

@@ -69,11 +69,3 @@ func TestCheckNamesAMissingSecret(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
-
-func TestAPanickingJobDoesNotStopTheHashers(t *testing.T) {
-	g, done := start(t), make(chan struct{})
-	if !g.hashers.submit(func() { panic("bad job") }) || !g.hashers.submit(func() { close(done) }) {
-		t.Fatal("a job was refused")
-	}
-	<-done
-}

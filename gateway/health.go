@@ -9,6 +9,7 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/placement"
+	"github.com/headgate/headgate/internal/safe"
 )
 
 // lookRest is the least time between two looks at the peers' health, however often the gateway is checked.
@@ -61,10 +62,10 @@ func (g *Gateway) Checked(count HostCounter) placement.State {
 			c.Peer = peer
 			c.Addresses, c.Serving, c.Returning, c.Done = count(peer.GetCluster())
 		}
-		go func() {
+		safe.Go(func() {
+			defer safe.AfterFunc(lookRest, func() { z.looking.Store(false) })
 			g.observe(checks, time.Now())
-			time.AfterFunc(lookRest, func() { z.looking.Store(false) })
-		}()
+		})
 	}
 	if answer := z.answer.Load(); answer != nil && !g.draining.Load() {
 		return *answer

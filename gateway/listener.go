@@ -13,6 +13,7 @@ import (
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/oidc"
+	"github.com/headgate/headgate/internal/safe"
 )
 
 // secretsPatience is how long a request waits for a listener that has no directory, for lack of its secrets.
@@ -68,11 +69,12 @@ func (l *Listener) Accept() filter.Gateway {
 }
 
 // CheckToken implements [filter.Gateway]. A token whose providers change while it waits for keys is put to the new ones.
-func (l *Listener) CheckToken(token string, done func(filter.Token)) bool {
+func (l *Listener) CheckToken(from limit.Address, token string, done func(filter.Token)) bool {
 	verifier := l.current.Load().verifier
-	return verifier.Check(token, func(verdict filter.Token) {
+	compute := func(job func()) bool { return l.gateway.hashers.submit(from, job) }
+	return verifier.Check(token, compute, func(verdict filter.Token) {
 		overtaken := errors.Is(verdict.Err, oidc.ErrStopped) && l.current.Load().verifier != verifier
-		if !overtaken || !l.CheckToken(token, done) {
+		if !overtaken || !l.CheckToken(from, token, done) {
 			done(verdict)
 		}
 	})
@@ -103,7 +105,7 @@ func (v *visit) Refresh(done func()) {
 	case v.seen.cluster != nil:
 		v.seen.cluster.directory.Refresh(done)
 	case done != nil:
-		time.AfterFunc(secretsPatience, done)
+		safe.AfterFunc(secretsPatience, done)
 	}
 }
 
@@ -111,7 +113,9 @@ func (v *visit) Draining() bool {
 	return v.seen.generation != v.generation || v.seen.retired || v.gateway.draining.Load()
 }
 
-func (v *visit) Compute(job func()) bool { return v.gateway.hashers.submit(job) }
+func (v *visit) Compute(from limit.Address, job func()) bool {
+	return v.gateway.hashers.submit(from, job)
+}
 
 func (v *visit) Limits() *limit.Group { return v.gateway.limits }
 

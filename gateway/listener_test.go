@@ -10,6 +10,7 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter"
+	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/oidc"
 	"github.com/headgate/headgate/internal/testbed"
@@ -18,7 +19,7 @@ import (
 func checkToken(t *testing.T, l *Listener, token string) <-chan filter.Token {
 	t.Helper()
 	verdicts := make(chan filter.Token, 1)
-	if !l.CheckToken(token, func(verdict filter.Token) { verdicts <- verdict }) {
+	if !l.CheckToken(limit.Address{}, token, func(verdict filter.Token) { verdicts <- verdict }) {
 		t.Fatal("the gateway is too busy for one token")
 	}
 	return verdicts

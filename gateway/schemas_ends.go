@@ -2,13 +2,13 @@ package gateway
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
 	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/gateway/directory"
 	"github.com/headgate/headgate/gateway/internal/background"
+	"github.com/headgate/headgate/internal/safe"
 )
 
 const (
@@ -38,22 +38,17 @@ func (r *endReader) read(topic string, found func(schema.Partition, schema.End))
 	if !started {
 		return
 	}
-	go func() {
+	safe.Go(func() {
 		defer r.finish(topic)
+		defer background.Pause(g.ctx, endsGap, nil)
 		err := readEnds(g.ctx, from.access, topic, found)
 		if err != nil {
 			g.log.Debug("cannot read where a source topic ends", "topic", topic, "error", err)
 		}
-		background.Pause(g.ctx, endsGap, nil)
-	}()
+	})
 }
 
-func readEnds(ctx context.Context, access *directory.Access, topic string, found func(schema.Partition, schema.End)) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil { // what a broker answers must not be able to end Envoy
-			err = fmt.Errorf("panic: %v", cause)
-		}
-	}()
+func readEnds(ctx context.Context, access *directory.Access, topic string, found func(schema.Partition, schema.End)) error {
 	ctx, cancel := context.WithTimeout(ctx, endsTimeout)
 	defer cancel()
 	id, ends, err := directory.Ends(ctx, access, topic)

@@ -8,6 +8,7 @@ import (
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/directory"
 	"github.com/headgate/headgate/gateway/oidc"
+	"github.com/headgate/headgate/internal/safe"
 )
 
 // longestMove is how long a policy with all new bootstrap addresses waits for them to answer. They may lead to the same
@@ -43,7 +44,7 @@ func (l *Listener) settle() {
 		l.enforce(before, before.cluster) // the old password serves until the new one is seen to work
 	case l.moveBy.IsZero():
 		l.moveBy = time.Now().Add(longestMove)
-		time.AfterFunc(longestMove, func() {
+		safe.AfterFunc(longestMove, func() {
 			l.gateway.mutex.Lock()
 			defer l.gateway.mutex.Unlock()
 			l.gateway.settle()

@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/placement"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/directory"
+	"github.com/headgate/headgate/internal/safe"
 	"github.com/headgate/headgate/internal/secret"
 )
 
@@ -27,7 +27,7 @@ func InspectTopology(ctx context.Context, specs []*api.Policy, roster *api.Roste
 		view.Peers = append(view.Peers, placement.Peer{Zone: peer.GetZone(), Host: peer.GetHost(), State: placement.Unchecked})
 	}
 	listeners, failures := make([]placed, len(specs)), make([]error, len(specs))
-	var asking sync.WaitGroup
+	var asking safe.Group
 	defer asking.Wait()
 	for i, spec := range specs {
 		compiled, err := policy.Compile(spec)

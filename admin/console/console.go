@@ -18,6 +18,7 @@ import (
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/config"
+	"github.com/headgate/headgate/internal/safe"
 )
 
 // maxDrawing pages at once bounds what readers can ask of the gateways. The rest wait.
@@ -129,10 +130,10 @@ func (c *Console) compose(ctx context.Context, target *url.URL) (p page, err err
 		gathered = make(chan struct{})
 		unheard  []string
 	)
-	go func() {
+	safe.Go(func() {
 		defer close(gathered)
 		status = c.source.Status(ctx)
-	}()
+	})
 	v := &visit{index: c.currentIndex(), now: time.Now()}
 	v.status = func() *api.StatusResponse {
 		<-gathered

@@ -9,6 +9,8 @@ import (
 	"os"
 	"strconv"
 	"syscall"
+
+	"github.com/headgate/headgate/internal/safe"
 )
 
 // Variable names the environment variable that holds the descriptor of the module's end.
@@ -37,7 +39,7 @@ func NewPair() (*Pair, error) {
 
 // Request returns nil once the gateway has drained.
 func (p *Pair) Request(ctx context.Context) error {
-	defer context.AfterFunc(ctx, p.Close)()
+	defer safe.OnDone(ctx, p.Close)()
 	_, err := p.supervisor.Write([]byte{1})
 	if err == nil {
 		_, err = io.ReadFull(p.supervisor, make([]byte, 1))
@@ -59,11 +61,11 @@ func OnRequest(drain func()) {
 	if err != nil {
 		return
 	}
-	go func() {
+	safe.Go(func() {
 		end, message := os.NewFile(uintptr(fd), "drain"), make([]byte, 1)
 		if _, err := end.Read(message); err == nil {
 			drain()
 			_, _ = end.Write(message) // The supervisor may have stopped waiting.
 		}
-	}()
+	})
 }

@@ -3,6 +3,8 @@ package main
 import (
 	"sync"
 	"time"
+
+	"github.com/headgate/headgate/internal/safe"
 )
 
 // alarm gets a connection a turn on its worker: now, for any goroutine, or at a time.
@@ -30,7 +32,7 @@ func (a *alarm) ringBy(deadline, now time.Time) {
 	}
 	a.due = deadline
 	if a.timer == nil {
-		a.timer = time.AfterFunc(deadline.Sub(now), a.ring)
+		a.timer = safe.AfterFunc(deadline.Sub(now), a.ring)
 	} else {
 		a.timer.Reset(deadline.Sub(now))
 	}

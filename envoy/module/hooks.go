@@ -74,16 +74,19 @@ func envoy_dynamic_module_on_network_filter_scheduled(_ C.handle, filter unsafe.
 
 //export envoy_dynamic_module_on_network_filter_above_write_buffer_high_watermark
 func envoy_dynamic_module_on_network_filter_above_write_buffer_high_watermark(_ C.handle, filter unsafe.Pointer) {
+	defer contain(nil)
 	connectionOf(filter).setCongested(true)
 }
 
 //export envoy_dynamic_module_on_network_filter_below_write_buffer_low_watermark
 func envoy_dynamic_module_on_network_filter_below_write_buffer_low_watermark(_ C.handle, filter unsafe.Pointer) {
+	defer contain(nil)
 	connectionOf(filter).setCongested(false)
 }
 
 //export envoy_dynamic_module_on_network_filter_event
 func envoy_dynamic_module_on_network_filter_event(_ C.handle, filter unsafe.Pointer, event C.int) {
+	defer contain(nil)
 	if event == eventRemoteClose || event == eventLocalClose {
 		connectionOf(filter).onEnd()
 	}
@@ -91,8 +94,9 @@ func envoy_dynamic_module_on_network_filter_event(_ C.handle, filter unsafe.Poin
 
 //export envoy_dynamic_module_on_network_filter_destroy
 func envoy_dynamic_module_on_network_filter_destroy(filter unsafe.Pointer) {
+	defer contain(nil)
+	defer connectionOf(filter).unpin()
 	connectionOf(filter).onDestroy()
-	connectionOf(filter).unpin()
 }
 
 func loadingOf(config C.handle) loading { return cgo.Handle(config).Value().(loading) }

@@ -8,12 +8,12 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"sync"
 
 	"github.com/headgate/headgate/envoy/capacity"
 	"github.com/headgate/headgate/envoy/drain"
 	"github.com/headgate/headgate/gateway"
+	"github.com/headgate/headgate/internal/safe"
 )
 
 // The names under which Envoy gives the module a listener's policy, the way to its control planes, and its group's roster.
@@ -27,6 +27,7 @@ var log = slog.New(slog.NewTextHandler(os.Stderr, nil))
 
 // process is first called on Envoy's main thread, which alone may ask for the count of workers.
 var process = sync.OnceValue(func() *gateway.Gateway {
+	slog.SetDefault(log)
 	workers := workerCount()
 	// So that no hook ever waits for a processor.
 	runtime.GOMAXPROCS(workers + gateway.Processors(workers) + 2)
@@ -91,7 +92,7 @@ func loadRoster(settings []byte) (loading, error) {
 // contain is deferred, and keeps a panic from Envoy. It ends the connection, if there is one.
 func contain(c hooked) {
 	if cause := recover(); cause != nil {
-		log.Error("the filter panicked", "panic", cause, "stack", string(debug.Stack()))
+		safe.Report(cause)
 		if c != nil {
 			c.abort()
 		}

@@ -108,11 +108,15 @@ func (s *Seat) Kicked() bool { return s != nil && s.kicked.Load() }
 
 // Seats lists the open connections, oldest first.
 func (a *Account) Seats() []*Seat {
-	a.mutex.Lock()
-	seats := slices.Collect(maps.Keys(a.seats))
-	a.mutex.Unlock()
+	seats := a.unsortedSeats()
 	slices.SortFunc(seats, func(a, b *Seat) int { return a.Since.Compare(b.Since) })
 	return seats
+}
+
+func (a *Account) unsortedSeats() []*Seat {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	return slices.Collect(maps.Keys(a.seats))
 }
 
 // Meter returns the meter of a virtual topic, by its configured name.

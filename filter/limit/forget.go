@@ -54,16 +54,23 @@ func (a *Account) canBeDropped(configured bool, now time.Time) bool {
 
 // forget matters beyond the table's own size, since each key holds on to its account and all the ids that that has seen.
 func (t *conductTable) forget() {
-	t.mutex.Lock()
-	visitors := t.table.Keys()
-	t.mutex.Unlock()
-	for _, v := range visitors {
+	for _, v := range t.visitors() {
 		if v.account.dropped.Load() {
-			t.mutex.Lock()
-			t.table.Remove(v)
-			t.mutex.Unlock()
+			t.remove(v)
 		}
 	}
+}
+
+func (t *conductTable) visitors() []visitor {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return t.table.Keys()
+}
+
+func (t *conductTable) remove(v visitor) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.table.Remove(v)
 }
 
 func (a *Account) forgetMeters(keep func(subscription, topic string) bool) {

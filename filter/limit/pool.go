@@ -138,9 +138,7 @@ func (p *Pool) Draft(now time.Time) *Exchange {
 	standing, x := p.standing.Load(), &Exchange{Request: Request{Serial: p.serial, Answered: p.answered, After: p.read}, sent: now}
 	room := min(max(ClaimsPerSecond/int(time.Second/Interval)/standing.gateways, minClaims), MaxClaims)
 
-	p.mutex.Lock()
-	reseated := p.reseated.pop(room / 2)
-	p.mutex.Unlock()
+	reseated := p.takeReseated(room / 2)
 	for _, account := range reseated {
 		claim, waiting := account.claimSeats(standing.sharing)
 		x.Claims, x.seats = append(x.Claims, claim), append(x.seats, waiting)
@@ -219,19 +217,13 @@ func (p *Pool) settleStakes(stakes []*stake, claims []Claim, grants []Grant, sta
 // startOver tells everything again to a ledger that has lost this gateway's claims, and forgets what it had said.
 func (p *Pool) startOver(standing *standing, now time.Time) {
 	p.read = [Boards]int64{}
-	p.mutex.Lock()
-	p.seats.Purge()
-	p.mutex.Unlock()
+	p.forgetSeats()
 	for _, s := range p.stakes {
 		s.fallBack(standing, now)
 		s.claimed = time.Time{}
 	}
 	for _, a := range p.group.Accounts() {
-		a.mutex.Lock()
-		if a.seating.posted = 0; len(a.seats) > 0 {
-			p.reseat(a)
-		}
-		a.mutex.Unlock()
+		a.repostSeats()
 	}
 }
 

@@ -66,15 +66,29 @@ func (a *Account) claimSeats(sharing bool) (Claim, seatClaim) {
 }
 
 func (c seatClaim) settle(claim Claim, grant Grant) {
-	a := c.account
-	a.mutex.Lock()
-	a.seating.posted = int(grant.Granted)
-	a.pool.noteSeats(claim.Tally, int(grant.Granted)+int(grant.Others.Held))
-	a.seating.unconfirmed = slices.Delete(a.seating.unconfirmed, 0, len(c.waiting))
-	a.mutex.Unlock()
+	c.confirm(claim, grant)
 	for _, seat := range c.waiting[grant.Granted-claim.Keep:] {
 		seat.ousted.Store(true)
 		seat.Wake()
+	}
+}
+
+func (c seatClaim) confirm(claim Claim, grant Grant) {
+	a := c.account
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	a.seating.posted = int(grant.Granted)
+	a.pool.noteSeats(claim.Tally, int(grant.Granted)+int(grant.Others.Held))
+	a.seating.unconfirmed = slices.Delete(a.seating.unconfirmed, 0, len(c.waiting))
+}
+
+// repostSeats has a ledger that has lost them told of them again.
+func (a *Account) repostSeats() {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	a.seating.posted = 0
+	if len(a.seats) > 0 {
+		a.pool.reseat(a)
 	}
 }
 
@@ -88,6 +102,18 @@ func (p *Pool) reseat(a *Account) {
 		defer p.mutex.Unlock()
 		p.reseated.push(a)
 	}
+}
+
+func (p *Pool) takeReseated(most int) []*Account {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return p.reseated.pop(most)
+}
+
+func (p *Pool) forgetSeats() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.seats.Purge()
 }
 
 func (p *Pool) seatsTaken(tally Tally) int {

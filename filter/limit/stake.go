@@ -59,8 +59,20 @@ func (m *Meter) discharge(now time.Time) {
 
 // observe brings the demand up to date.
 func (s *stake) observe(sharing bool, now time.Time) {
+	seen, p := s.readMeter(now)
+	s.seen = now
+	if sharing && s.share > s.granted {
+		backed := time.Duration(s.granted * float64(seen.elapsed))
+		s.loan = min(s.loan+max(0, min(seen.spent+seen.debt, p.part(seen.elapsed))-backed), maxLoan)
+	}
+	s.demand.observe(seen, s.share)
+}
+
+// readMeter takes what has happened since the last call.
+func (s *stake) readMeter(now time.Time) (sighting, *pace) {
 	m := s.meter
 	m.mutex.Lock()
+	defer m.mutex.Unlock()
 	p := m.pace.Load()
 	reading := p.clock(now)
 	m.charge(0, reading)
@@ -74,13 +86,7 @@ func (s *stake) observe(sharing bool, now time.Time) {
 		s.busy = now
 	}
 	m.used, m.spent, m.spilled = false, 0, false
-	m.mutex.Unlock()
-
-	if s.seen = now; sharing && s.share > s.granted {
-		backed := time.Duration(s.granted * float64(seen.elapsed))
-		s.loan = min(s.loan+max(0, min(seen.spent+seen.debt, p.part(seen.elapsed))-backed), maxLoan)
-	}
-	s.demand.observe(seen, s.share)
+	return seen, p
 }
 
 func (s *stake) idle() bool { return s.seen.Sub(s.busy) > idleAfter }

@@ -3,11 +3,14 @@
 package audit
 
 import (
+	"context"
 	"io"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/headgate/headgate/internal/safe"
 )
 
 const (
@@ -50,7 +53,10 @@ func start(out io.WriteCloser, first []byte, gateway string, log *slog.Logger) *
 		gateway: gateway, log: log, out: out, unwritten: first, window: newWindow(time.Now()),
 		flushes: make(chan chan struct{}), closed: make(chan struct{}),
 	}
-	go l.run()
+	safe.Go(func() {
+		defer l.out.Close()
+		safe.Loop(context.Background(), l.run)
+	})
 	return l
 }
 
@@ -90,7 +96,6 @@ func (l *Log) Close() {
 }
 
 func (l *Log) run() {
-	defer l.out.Close()
 	ticker := time.NewTicker(writeEvery)
 	defer ticker.Stop()
 	for {

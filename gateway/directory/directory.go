@@ -12,6 +12,7 @@ import (
 
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/internal/background"
+	"github.com/headgate/headgate/internal/safe"
 )
 
 const (
@@ -50,9 +51,7 @@ func New(access *Access, log *slog.Logger, publish func(*policy.Cluster)) *Direc
 // Refresh asks for a survey. It calls done, unless nil, when one that started later has ended, or the first has succeeded.
 func (d *Directory) Refresh(done func()) {
 	if done != nil {
-		d.mutex.Lock()
-		d.waiting = append(d.waiting, done)
-		d.mutex.Unlock()
+		d.addWaiting(done)
 	}
 	select {
 	case d.wanted <- struct{}{}:
@@ -76,20 +75,24 @@ func (d *Directory) SurveyedSince(moment time.Time) bool {
 func (d *Directory) Run(ctx context.Context) {
 	defer d.surveyor.disconnect()
 	if tokens := d.surveyor.access.tokens; tokens != nil {
-		var renewing sync.WaitGroup
+		var renewing safe.Group
 		defer renewing.Wait()
-		tokens.Fetch(ctx)
-		renewing.Go(func() { tokens.Renew(ctx, d.log) })
+		safe.Loop(ctx, func() { tokens.Fetch(ctx) })
+		renewing.Loop(ctx, func() { tokens.Renew(ctx, d.log) })
 	}
+	safe.Loop(ctx, func() { d.follow(ctx) })
+	for _, done := range d.takeWaiting() { // their listener may have moved to another directory
+		done()
+	}
+}
+
+func (d *Directory) follow(ctx context.Context) {
 	for ctx.Err() == nil {
 		rest, wanted := d.refresh(ctx), d.wanted
 		background.Pause(ctx, rest, nil)
 		if d.published != nil {
 			background.Pause(ctx, (restsWhenQuiet-1)*rest, wanted)
 		}
-	}
-	for _, done := range d.takeWaiting() { // their listener may have moved to another directory
-		done()
 	}
 }
 
@@ -104,8 +107,8 @@ func (d *Directory) refresh(ctx context.Context) (rest time.Duration) {
 		d.tell(found, err)
 	}
 	if first := d.published == nil; err == nil && (first || differs(*d.published, *found.cluster)) {
-		d.published = found.cluster
 		d.publish(found.cluster)
+		d.published = found.cluster
 		if first {
 			waiting = append(waiting, d.takeWaiting()...)
 		}
@@ -134,6 +137,12 @@ func (d *Directory) tell(found survey, err error) {
 func differs(a, b policy.Cluster) bool {
 	a.FeaturesEpoch = b.FeaturesEpoch
 	return !reflect.DeepEqual(a, b)
+}
+
+func (d *Directory) addWaiting(done func()) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.waiting = append(d.waiting, done)
 }
 
 func (d *Directory) takeWaiting() []func() {

@@ -9,7 +9,6 @@ import (
 	"net"
 	"slices"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +19,7 @@ import (
 	"github.com/headgate/headgate/filter"
 	"github.com/headgate/headgate/filter/apis"
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/internal/safe"
 )
 
 const (
@@ -189,7 +189,7 @@ func (s *surveyor) askBrokers(ctx context.Context, cluster *policy.Cluster) erro
 	defer cancel()
 	answers, errs := make([]*kmsg.ApiVersionsResponse, len(cluster.Brokers)), make([]error, len(cluster.Brokers))
 	redial := s.redial.Swap(false)
-	var asking sync.WaitGroup
+	var asking safe.Group
 	for i := range cluster.Brokers {
 		asking.Go(func() { answers[i], errs[i] = s.askBroker(ctx, &cluster.Brokers[i], redial) })
 	}

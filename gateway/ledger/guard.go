@@ -38,10 +38,14 @@ func dialGuarded(ctx context.Context, address string, dialer *net.Dialer, config
 }
 
 func (g *guard) Write(p []byte) (int, error) {
-	g.mutex.Lock()
-	g.asked.scan(p)
-	g.mutex.Unlock()
+	g.noteAsked(p)
 	return g.Conn.Write(p)
+}
+
+func (g *guard) noteAsked(p []byte) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	g.asked.scan(p)
 }
 
 func (g *guard) Read(p []byte) (int, error) {

@@ -10,9 +10,13 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/internal/safe"
 )
 
-var errUnreached = errors.New("it has not answered yet")
+var (
+	errUnreached = errors.New("it has not answered yet")
+	errPanicked  = errors.New("the exchange ended in a panic")
+)
 
 // Keeper keeps a gateway's pool in touch with whichever ledger its policies name.
 type Keeper struct {
@@ -81,7 +85,7 @@ func (k *Keeper) Run(ctx context.Context) {
 		var next <-chan time.Time
 		if k.access != nil {
 			next = time.After(limit.Interval)
-			k.exchange(ctx)
+			k.tryExchange(ctx)
 		}
 		select {
 		case <-ctx.Done():
@@ -108,6 +112,15 @@ func (k *Keeper) move(to *Access) {
 	k.client = NewClient(to, k.id)
 	k.pool.Open(k.id, to.expected, time.Now())
 	k.fault.Store(&errUnreached)
+}
+
+// tryExchange takes a panic for a failure, so that one which repeats leaves the gateway at its fair share and not on old grants.
+func (k *Keeper) tryExchange(ctx context.Context) {
+	returned := safe.Do(func() { k.exchange(ctx) })
+	if !returned {
+		k.pool.Fail(&limit.Exchange{}, time.Now())
+		k.record(*k.fault.Load(), errPanicked)
+	}
 }
 
 func (k *Keeper) exchange(ctx context.Context) {

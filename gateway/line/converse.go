@@ -12,6 +12,7 @@ import (
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/internal/release"
+	"github.com/headgate/headgate/internal/safe"
 )
 
 // locateTimeout is well within the time that a control plane waits for a report.
@@ -25,7 +26,7 @@ func (l *Lines) converse(ctx context.Context, address string, log *slog.Logger) 
 	}
 	defer conn.Close()
 	var (
-		running sync.WaitGroup
+		running safe.Group
 		sending sync.Mutex
 	)
 	defer running.Wait()
@@ -127,10 +128,11 @@ func (l *Lines) report(ctx context.Context) *api.Report {
 	report.Problems = append(report.Problems, l.gateway.Supplies.disputes()...)
 	found := make(chan *api.EnvoyState, len(up))
 	for _, client := range up {
-		go func() {
-			response, _ := client.Locate(ctx, &api.LocateRequest{Id: l.join.GetId()}) // one that fails knows nothing
-			found <- response.GetEnvoy()
-		}()
+		safe.Go(func() {
+			var response *api.LocateResponse
+			defer func() { found <- response.GetEnvoy() }()
+			response, _ = client.Locate(ctx, &api.LocateRequest{Id: l.join.GetId()}) // one that fails knows nothing
+		})
 	}
 	for range up {
 		if envoy := <-found; report.Envoy == nil || envoy.GetSince().AsTime().After(report.Envoy.GetSince().AsTime()) {

@@ -15,6 +15,7 @@ import (
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/internal/certs"
+	"github.com/headgate/headgate/internal/safe"
 )
 
 const (
@@ -84,9 +85,9 @@ func New(join *api.Join, gateway Gateway) (*Lines, error) {
 // Run returns when ctx ends, or after Leave.
 func (l *Lines) Run(ctx context.Context) {
 	defer close(l.left)
-	var running sync.WaitGroup
+	var running safe.Group
 	for _, name := range l.join.GetControlPlanes() {
-		running.Go(func() { l.follow(ctx, name, &running) })
+		running.Loop(ctx, func() { l.follow(ctx, name, &running) })
 	}
 	running.Wait()
 }
@@ -112,7 +113,7 @@ func (l *Lines) pause(ctx context.Context, length time.Duration) bool {
 }
 
 // follow starts a line to each address that a name comes to have.
-func (l *Lines) follow(ctx context.Context, name string, running *sync.WaitGroup) {
+func (l *Lines) follow(ctx context.Context, name string, running *safe.Group) {
 	for failing, more := false, true; more; more = l.pause(ctx, lookUpEvery) {
 		addresses, err := resolve(ctx, name)
 		if err != nil && !failing && ctx.Err() == nil {
@@ -122,7 +123,7 @@ func (l *Lines) follow(ctx context.Context, name string, running *sync.WaitGroup
 			continue
 		}
 		for _, address := range l.unkept(name, addresses) {
-			running.Go(func() { l.keep(ctx, address) })
+			running.Loop(ctx, func() { l.keep(ctx, address) })
 		}
 	}
 }

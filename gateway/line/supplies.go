@@ -108,20 +108,25 @@ func (s *Supplies) Forget(used func(name string) bool) {
 
 // Take notes what the control plane at an address now says.
 func (s *Supplies) Take(address string, supply *api.Supply) {
+	changed := s.take(address, supply)
+	if changed {
+		s.changed()
+	}
+}
+
+func (s *Supplies) take(address string, supply *api.Supply) (changed bool) {
 	s.mutex.Lock()
+	defer s.mutex.Unlock()
 	before := s.planes[address]
 	if before == nil {
 		before = &plane{}
 	}
 	s.planes[address] = &plane{supply: supply, connected: true}
-	changed := !slices.Equal(before.supply.GetListeners(), supply.GetListeners())
+	changed = !slices.Equal(before.supply.GetListeners(), supply.GetListeners())
 	for name, offer := range supply.GetSecrets() {
 		changed = s.weigh(name, offer, before) || changed
 	}
-	s.mutex.Unlock()
-	if changed {
-		s.changed()
-	}
+	return changed
 }
 
 // weigh takes a value that is new and was written later. Any other, such as one that is being rolled back to, has to

@@ -58,5 +58,6 @@ var (
 	ready        = define(gauge, "ready", "1 while the gateway is ready, else 0.")
 	cutOff       = define(gauge, "cut_off", "1 while the gateway has control planes and reaches none, else 0.")
 
+	panics        = define(counter, "panics_total", "Panics that the gateway has recovered from.")
 	auditFailures = define(counter, "audit_write_failures_total", "Writes to the audit log that failed.")
 )

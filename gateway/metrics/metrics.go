@@ -13,6 +13,7 @@ import (
 	"github.com/headgate/headgate/filter"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/gateway/ledger"
+	"github.com/headgate/headgate/internal/safe"
 	"github.com/headgate/headgate/internal/vitals"
 )
 
@@ -111,6 +112,7 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	to.add(memory, float64(limits.AnswerMemory.Used()), "answers")
 	to.addLedger(m.sources.Ledger())
 	to.add(auditFailures, float64(m.sources.AuditFailures()))
+	to.add(panics, float64(safe.Panics()))
 	to.add(ready, oneIf(m.sources.Ready() == nil))
 	to.add(cutOff, oneIf(m.sources.CutOff()))
 }

@@ -79,6 +79,7 @@ frame_memory_bytes{frames="requests"} 0
 ready 1
 cut_off 0
 audit_write_failures_total 7
+panics_total 0
 ledger_up 1
 ledger_gateways 3
 ledger_exchanges_total 9

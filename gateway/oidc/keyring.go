@@ -4,23 +4,23 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+
+	"github.com/headgate/headgate/internal/safe"
 )
 
 // Keyring holds the keys of every provider that an open [Verifier] trusts, with one goroutine for each origin.
 type Keyring struct {
 	ctx     context.Context
 	log     *slog.Logger
-	compute func(job func()) bool
-	running sync.WaitGroup
+	running safe.Group
 
 	mutex   sync.Mutex
 	sources map[origin]*source
 }
 
-// NewKeyring returns a keyring that fetches until ctx ends. Signatures are checked in jobs for compute, which reports
-// false when it has too many.
-func NewKeyring(ctx context.Context, log *slog.Logger, compute func(job func()) bool) *Keyring {
-	return &Keyring{ctx: ctx, log: log, compute: compute, sources: map[origin]*source{}}
+// NewKeyring returns a keyring that fetches until ctx ends.
+func NewKeyring(ctx context.Context, log *slog.Logger) *Keyring {
+	return &Keyring{ctx: ctx, log: log, sources: map[origin]*source{}}
 }
 
 // Wait returns when the keyring's goroutines have ended, which they do with its context.

@@ -36,10 +36,7 @@ func simulateAlone(t *testing.T, test func(*testing.T, *rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
 		r := &rig{Provider: testbed.NewProvider(t, issuer, 24*time.Hour), t: t}
-		r.keyring = NewKeyring(ctx, slog.New(slog.DiscardHandler), func(job func()) bool {
-			job()
-			return true
-		})
+		r.keyring = NewKeyring(ctx, slog.New(slog.DiscardHandler))
 		defer r.keyring.Wait()
 		defer stop()
 		test(t, r)
@@ -86,9 +83,14 @@ func (r *rig) serve(path, body string) {
 	}
 }
 
+func atOnce(job func()) bool {
+	job()
+	return true
+}
+
 func verdict(v *Verifier, token string) filter.Token {
 	verdicts := make(chan filter.Token, 1)
-	v.Check(token, func(t filter.Token) { verdicts <- t })
+	v.Check(token, atOnce, func(t filter.Token) { verdicts <- t })
 	return <-verdicts
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/go-jose/go-jose/v4"
 
 	"github.com/headgate/headgate/gateway/internal/background"
+	"github.com/headgate/headgate/internal/safe"
 )
 
 const (
@@ -85,6 +86,10 @@ func (s *source) await(seen outcome, then func()) error {
 
 func (s *source) run(ctx context.Context) {
 	defer s.change(func() { s.stopped = true })
+	safe.Loop(ctx, func() { s.follow(ctx) })
+}
+
+func (s *source) follow(ctx context.Context) {
 	var trouble background.Outage
 	for {
 		began := time.Now()
@@ -120,11 +125,7 @@ func (s *source) begin() {
 
 // change makes a change, and then tells those that wait.
 func (s *source) change(apply func()) {
-	s.mutex.Lock()
-	apply()
-	waiting := s.waiting
-	s.waiting = nil
-	s.mutex.Unlock()
+	waiting := s.applyLocked(apply)
 	for _, then := range waiting {
 		then()
 	}
@@ -140,4 +141,12 @@ func (s *source) tell(news bool, err error) {
 	default:
 		s.log.Error("cannot fetch the identity provider's keys; its clients will retry", "error", err)
 	}
+}
+
+func (s *source) applyLocked(apply func()) (waiting []func()) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	apply()
+	waiting, s.waiting = s.waiting, nil
+	return waiting
 }

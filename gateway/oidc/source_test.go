@@ -52,7 +52,7 @@ func TestAFloodOfUnknownKeysCostsFewFetchesAndHoldsUpNoKnownOne(t *testing.T) {
 		var refused, turnedAway atomic.Int32
 		for range rounds {
 			for range flood {
-				v.Check(forged, func(got filter.Token) {
+				v.Check(forged, atOnce, func(got filter.Token) {
 					if errors.Is(got.Err, errSignature) {
 						refused.Add(1)
 					} else if errors.Is(got.Err, filter.ErrProviderDown) {

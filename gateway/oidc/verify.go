@@ -44,15 +44,15 @@ type trusted struct {
 	source *source
 }
 
-// Check implements the CheckToken of [filter.Gateway].
-func (v *Verifier) Check(token string, done func(filter.Token)) bool {
-	return v.keyring.compute(func() {
+// Check implements the CheckToken of [filter.Gateway]. The work is done in jobs for compute, which reports false when it has too many.
+func (v *Verifier) Check(token string, compute func(job func()) bool, done func(filter.Token)) bool {
+	return compute(func() {
 		c, err := v.read(token)
 		if err != nil {
 			done(filter.Token{Err: err})
 			return
 		}
-		c.done = done
+		c.compute, c.done = compute, done
 		c.settle()
 	})
 }
@@ -71,7 +71,7 @@ type check struct {
 // read looks at the claims before the signature, so that a token that would fail anyway sets off no fetch.
 func (v *Verifier) read(token string) (*check, error) {
 	parsed, err := jwt.ParseSigned(token, algorithms)
-	c := &check{compute: v.keyring.compute, token: parsed}
+	c := &check{token: parsed}
 	if err != nil || parsed.UnsafeClaimsWithoutVerification(&c.claims) != nil {
 		return nil, errUnreadable
 	}

@@ -141,19 +141,22 @@ func (b *book) leastMissed() *entry {
 // Forget drops what is old, and the books of subscriptions that have nothing left.
 func (e *Events) Forget(now time.Time) {
 	for subscription, found := range e.books.Range {
-		b := found.(*book)
-		b.mutex.Lock()
-		b.entries = slices.DeleteFunc(b.entries, func(e entry) bool {
-			old := now.Sub(e.last) > keptFor
-			if old {
-				e.crowd.size--
-			}
-			return old
-		})
-		if len(b.entries) == 0 {
-			e.books.Delete(subscription)
+		e.forgetIn(subscription, found.(*book), now)
+	}
+}
+
+func (e *Events) forgetIn(subscription any, b *book, now time.Time) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.entries = slices.DeleteFunc(b.entries, func(e entry) bool {
+		old := now.Sub(e.last) > keptFor
+		if old {
+			e.crowd.size--
 		}
-		b.mutex.Unlock()
+		return old
+	})
+	if len(b.entries) == 0 {
+		e.books.Delete(subscription)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/gateway/internal/background"
+	"github.com/headgate/headgate/internal/safe"
 )
 
 const (
@@ -84,7 +85,11 @@ func (f *follower) wake() {
 }
 
 func (f *follower) run(ctx context.Context) {
-	defer f.end()
+	defer func() { tell(f.end()) }()
+	safe.Loop(ctx, func() { f.follow(ctx) })
+}
+
+func (f *follower) follow(ctx context.Context) {
 	known := newMirror(f.target, f.log)
 	for failures := 0; ; {
 		began := time.Now()
@@ -135,12 +140,12 @@ func (f *follower) passOver(failed *Source) {
 	}
 }
 
-func (f *follower) end() {
+// end returns those who still wait.
+func (f *follower) end() (waiting []func()) {
 	f.registry.mutex.Lock()
-	waiting := f.waiting
-	f.waiting, f.stopped = nil, true
-	f.registry.mutex.Unlock()
-	tell(waiting)
+	defer f.registry.mutex.Unlock()
+	waiting, f.waiting, f.stopped = f.waiting, nil, true
+	return waiting
 }
 
 func (f *follower) publish(view *schema.View, fault error) {

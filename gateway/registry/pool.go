@@ -13,6 +13,7 @@ import (
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/schema"
+	"github.com/headgate/headgate/internal/safe"
 )
 
 const (
@@ -30,7 +31,7 @@ const (
 type Pool struct {
 	ctx     context.Context
 	log     *slog.Logger
-	running sync.WaitGroup
+	running safe.Group
 
 	mutex      sync.Mutex
 	registries map[tenant]*registry

@@ -1,15 +1,17 @@
 package gateway
 
 import (
-	"log/slog"
+	"net/netip"
 	"slices"
 	"testing"
 	"testing/synctest"
+
+	"github.com/headgate/headgate/filter/limit"
 )
 
 func TestOneSubscriptionsHeavyBatchesKeepNoOtherWaiting(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, finish := newConverters(slog.New(slog.DiscardHandler), 1), make(chan struct{})
+		c, finish := newConverters(1), make(chan struct{})
 		for range 100 {
 			c.submit("heavy", func() { <-finish })
 		}
@@ -27,7 +29,7 @@ func TestOneSubscriptionsHeavyBatchesKeepNoOtherWaiting(t *testing.T) {
 
 func TestSubscriptionsTakeTurnsWhenEveryConverterIsBusy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, finish := newConverters(slog.New(slog.DiscardHandler), 1), make(chan struct{})
+		c, finish := newConverters(1), make(chan struct{})
 		for _, subscription := range []string{"x", "x", "y"} {
 			c.submit(subscription, func() { <-finish })
 		}
@@ -45,5 +47,38 @@ func TestSubscriptionsTakeTurnsWhenEveryConverterIsBusy(t *testing.T) {
 			t.Error(order)
 		}
 		close(finish)
+	})
+}
+
+func TestACrowdThatFillsTheHashersNeitherKeepsOutNorDelaysANewcomer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		hashers, finish, hashed := newHashers(1), make(chan struct{}), 0
+		address := func(last byte) limit.Address { return limit.AddressOf(netip.AddrFrom4([4]byte{192, 0, 2, last})) }
+		const crowds = 4
+		taken := 0
+		for i := range 2 * maxWaitingHashes {
+			accepted := hashers.submit(address(byte(i%crowds)), func() {
+				<-finish
+				hashed++
+			})
+			if accepted {
+				taken++
+			}
+		}
+		if taken > maxWaitingHashes+crowds {
+			t.Errorf("the queue took %d jobs", taken)
+		}
+
+		ahead := -1
+		for range 2 {
+			if !hashers.submit(address(crowds), func() { ahead = hashed }) {
+				t.Error("the newcomer was refused")
+			}
+		}
+		close(finish)
+		synctest.Wait()
+		if ahead < 0 || ahead > 2*crowds+1 {
+			t.Errorf("the newcomer waited for %d passwords", ahead)
+		}
 	})
 }
