@@ -134,10 +134,13 @@ endef
 # $(call conda,NAME=VERSION) is the stamp of a program from conda-forge, which then stands in .tools/conda/NAME/bin.
 conda = $(addprefix .tools/conda/.installed/,$(subst =,@,$(1)))
 
+# A second version of a program sets this for its own stamp.
+conda-folder = $(firstword $(subst @, ,$*))
+
 .tools/conda/.installed/%:
-	rm -rf .tools/conda/$(firstword $(subst @, ,$*))
+	rm -rf .tools/conda/$(conda-folder)
 	micromamba create --yes --quiet --override-channels --channel conda-forge \
-		--prefix $(CURDIR)/.tools/conda/$(firstword $(subst @, ,$*)) $(subst @,=,$*)
+		--prefix $(CURDIR)/.tools/conda/$(conda-folder) $(subst @,=,$*)
 	mkdir -p $(@D) && touch $@
 
 include deploy/packages.mk e2e/clients/matrix/clients.mk

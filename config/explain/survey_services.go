@@ -29,7 +29,7 @@ func (s *Survey) tryLedger(ctx context.Context, group *config.Group, inspect Ins
 		s.success = "Reached " + s.Subject
 		return
 	}
-	s.fault("%v; check its valkey, password and tls, or its gateways will keep to their fair shares", err)
+	s.fault("%v; check its valkey, password and tls, and that it is Valkey or Redis 6.2 or later, or its gateways will keep to their fair shares", err)
 	if group.Ledger.GetTls() == nil && policy.LedgerTLS(group.Ledger) != nil {
 		s.warn("beyond loopback it is dialled with TLS; if it has none, add plaintext: true")
 	}

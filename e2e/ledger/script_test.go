@@ -83,7 +83,7 @@ func TestTheScriptDoesWhatItsModelDoes(t *testing.T) {
 }
 
 func TestGroupsSpreadOverAClusterAndShareNothing(t *testing.T) {
-	nodes := startCluster(t)
+	nodes := startCluster(t, "127.0.0.1")
 	for _, name := range []string{"a", "b", "c"} { // whose slots are 15495, 3300 and 7365
 		wantAsTheModel(t, nodes[0].link(name))
 	}

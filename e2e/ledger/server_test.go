@@ -5,7 +5,6 @@ package ledger
 
 import (
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -34,17 +33,17 @@ const group = "external"
 type server struct {
 	*testbed.Valkey
 
-	t   *testing.T
-	tls *tls.Config
+	t         *testing.T
+	authority *testbed.Authority
 }
 
 func startServer(t *testing.T, program string) *server {
-	return startServerWith(t, program, testbed.NewAuthority(t))
+	return startServerWith(t, "127.0.0.1", program, testbed.NewAuthority(t))
 }
 
-func startServerWith(t *testing.T, program string, authority *testbed.Authority, flags ...string) *server {
+func startServerWith(t *testing.T, host, program string, authority *testbed.Authority, flags ...string) *server {
 	user := strings.Fields("--" + strings.Replace(manual(t, "text", "user "), "PASSWORD", testbed.Password("headgate"), 1))
-	s := &server{testbed.StartValkey(t, program, authority, append(flags, user...)...), t, authority.TLS()}
+	s := &server{testbed.StartValkeyAt(t, host, program, authority, append(flags, user...)...), t, authority}
 	s.Settings["username"], s.Settings["password"] = "headgate", testbed.Secret(t, testbed.Password("headgate"))
 	return s
 }
@@ -64,7 +63,7 @@ func manual(t *testing.T, language, start string) string {
 func (s *server) do(command ...string) valkey.ValkeyMessage {
 	s.t.Helper()
 	client, err := valkey.NewClient(valkey.ClientOption{
-		InitAddress: []string{s.Address}, TLSConfig: s.tls, Password: testbed.Password("default"), ForceSingleClient: true, DisableCache: true,
+		InitAddress: []string{s.Address}, TLSConfig: s.authority.TLS(), Password: testbed.Password("default"), ForceSingleClient: true, DisableCache: true,
 	})
 	testbed.Must(s.t, err)
 	defer client.Close()
@@ -102,16 +101,18 @@ func (s *server) info(section, name string) string {
 	return value
 }
 
-// startCluster returns three nodes that each have a third of the hash slots.
-func startCluster(t *testing.T) (nodes []*server) {
+// startCluster returns three nodes that each have a third of the hash slots. Their certificates hold only host, and they
+// redirect to 127.0.0.1.
+func startCluster(t *testing.T, host string, flags ...string) (nodes []*server) {
 	const size, slots = 3, 16384
 	authority := testbed.NewAuthority(t)
 	for i := range size {
 		bus := strconv.Itoa(testbed.FreePorts(t, 1))
-		node := startServerWith(t, testbed.ValkeyServer, authority, "--cluster-enabled", "yes", "--cluster-port", bus, "--cluster-announce-ip", "127.0.0.1")
+		node := startServerWith(t, host, testbed.ValkeyServer, authority,
+			append(flags, "--cluster-enabled", "yes", "--cluster-port", bus, "--cluster-announce-ip", "127.0.0.1")...)
 		nodes = append(nodes, node)
 		node.do("CLUSTER", "ADDSLOTSRANGE", strconv.Itoa(i*slots/size), strconv.Itoa((i+1)*slots/size-1))
-		nodes[0].do("CLUSTER", "MEET", "127.0.0.1", strings.TrimPrefix(node.Address, "127.0.0.1:"), bus)
+		nodes[0].do("CLUSTER", "MEET", "127.0.0.1", strings.TrimPrefix(node.Address, host+":"), bus)
 	}
 	for _, node := range nodes {
 		testbed.Eventually(t, func() error {

@@ -83,8 +83,8 @@ func TestValidateTriesTheLedgerAndSaysWhatIsWrong(t *testing.T) {
 		"unknown authority":                    {"tls": object{"ca": testbed.NewAuthority(t).Reference()}},
 		"connection refused":                   {"valkey": []string{testbed.Loopback(testbed.FreePorts(t, 1))}},
 	} {
-		printed, err := testbed.Command(testbed.CLI(t), "validate", "--connect", "-c", standalone(t, testbed.With(documented, change)).Write(t)).CombinedOutput()
-		if text := string(printed); !strings.Contains(text, want) || !strings.Contains(text, "hold across the whole group") || (err == nil) != (len(change) == 0) {
+		printed, err := validate(t, standalone(t, testbed.With(documented, change)))
+		if !strings.Contains(printed, want) || !strings.Contains(printed, "hold across the whole group") || (err == nil) != (len(change) == 0) {
 			t.Errorf("want %q, and it ended with %v after:\n%s", want, err, printed)
 		}
 	}

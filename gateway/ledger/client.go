@@ -57,10 +57,11 @@ func (c *Client) Exchange(ctx context.Context, request *limit.Request) (*limit.R
 	if c.seal == nil || c.access.fault != nil || c.valkey == nil && time.Now().Before(c.redial) {
 		return nil, c.fault
 	}
-	reply, err := c.try(ctx, c.access.addresses[c.next], request)
+	seed := c.access.addresses[c.next]
+	reply, err := c.try(ctx, node{seed, c.access.tls}, request)
 	if owner := movedTo(err); owner != "" {
 		c.Close()
-		reply, err = c.try(ctx, owner, request)
+		reply, err = c.try(ctx, c.access.redirected(seed, owner), request)
 	}
 	if c.fault = err; err != nil {
 		c.Close() // a name may lead elsewhere now, as after a failover
@@ -69,24 +70,15 @@ func (c *Client) Exchange(ctx context.Context, request *limit.Request) (*limit.R
 	return reply, err
 }
 
-// movedTo returns the address of the node that has the group's slot, if that is what a node of a cluster has answered.
-func movedTo(err error) string {
-	if refusal, ok := valkey.IsValkeyErr(err); ok && strings.Count(refusal.Error(), " ") == 2 { // IsMoved panics on fewer
-		owner, _ := refusal.IsMoved()
-		return owner
-	}
-	return ""
-}
-
-// try dials the address only if there is no connection.
-func (c *Client) try(ctx context.Context, address string, request *limit.Request) (_ *limit.Reply, err error) {
+// try dials the node only if there is no connection.
+func (c *Client) try(ctx context.Context, to node, request *limit.Request) (_ *limit.Reply, err error) {
 	defer c.access.explain(&err)
 	if c.valkey == nil {
 		c.redial = time.Now().Add(redialEvery)
-		if err := c.access.permits(address); err != nil {
+		if err := c.access.permits(to.address); err != nil {
 			return nil, err
 		}
-		if c.valkey, err = valkey.NewClient(c.access.options(address)); err != nil {
+		if c.valkey, err = valkey.NewClient(c.access.options(to)); err != nil {
 			return nil, err
 		}
 	}
@@ -99,10 +91,10 @@ func (c *Client) try(ctx context.Context, address string, request *limit.Request
 	return decode(fields, c.seal)
 }
 
-func (a *Access) options(address string) valkey.ClientOption {
+func (a *Access) options(to node) valkey.ClientOption {
 	const buffer = 64 << 10
 	return valkey.ClientOption{
-		InitAddress: []string{address}, TLSConfig: a.tls, Username: a.username, Password: a.password,
+		InitAddress: []string{to.address}, TLSConfig: to.tls, Username: a.username, Password: a.password,
 		DialCtxFn: dialGuarded, Dialer: net.Dialer{Timeout: Timeout}, ConnWriteTimeout: Timeout,
 		ForceSingleClient: true, AlwaysRESP2: true, ClientSetInfo: valkey.DisableClientSetInfo, DisableCache: true, DisableRetry: true,
 		PipelineMultiplex: -1, ReadBufferEachConn: buffer, WriteBufferEachConn: buffer,
