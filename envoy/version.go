@@ -39,7 +39,7 @@ func CheckVersion(ctx context.Context, path string) (Version, error) {
 	return version, nil
 }
 
-// Untested reports a release after the tested one. Envoy keeps its interface for modules for only one more.
+// Untested reports a release after the tested one. Envoy keeps its interface for modules for at least four more.
 func (v Version) Untested() bool {
 	return v.compareToTested() > 0
 }
