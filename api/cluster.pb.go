@@ -246,8 +246,10 @@ type ClusterSasl struct {
 	Username string `protobuf:"bytes,2,opt,name=username,proto3" json:"username,omitempty"`
 	// The user's password. Required, except with `OAUTHBEARER`.
 	Password *Secret `protobuf:"bytes,3,opt,name=password,proto3" json:"password,omitempty"`
-	// Where tokens come from, in place of a username and password. Required with `OAUTHBEARER`.
-	Oauth         *ClientCredentials `protobuf:"bytes,4,opt,name=oauth,proto3" json:"oauth,omitempty"`
+	// Where tokens come from, in place of a username and password. `OAUTHBEARER` needs this or `aws`. Left out: none.
+	Oauth *ClientCredentials `protobuf:"bytes,4,opt,name=oauth,proto3" json:"oauth,omitempty"`
+	// Tokens for Amazon MSK with IAM, in place of `oauth`. It needs the cluster's `tls`. Left out: none.
+	Aws           *AwsIam `protobuf:"bytes,5,opt,name=aws,proto3" json:"aws,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -310,6 +312,59 @@ func (x *ClusterSasl) GetOauth() *ClientCredentials {
 	return nil
 }
 
+func (x *ClusterSasl) GetAws() *AwsIam {
+	if x != nil {
+		return x.Aws
+	}
+	return nil
+}
+
+// How the gateway authenticates to Amazon MSK. Its credentials are those that AWS's SDK finds on the gateway's host.
+type AwsIam struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cluster's region, such as `eu-west-1`. Required.
+	Region        string `protobuf:"bytes,1,opt,name=region,proto3" json:"region,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AwsIam) Reset() {
+	*x = AwsIam{}
+	mi := &file_cluster_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AwsIam) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AwsIam) ProtoMessage() {}
+
+func (x *AwsIam) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AwsIam.ProtoReflect.Descriptor instead.
+func (*AwsIam) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *AwsIam) GetRegion() string {
+	if x != nil {
+		return x.Region
+	}
+	return ""
+}
+
 // How the gateway gets its own tokens, by OAuth's client credentials grant.
 type ClientCredentials struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -324,14 +379,16 @@ type ClientCredentials struct {
 	// Authorities, in PEM, for the provider's own certificate. Left out: the system's.
 	Ca *Secret `protobuf:"bytes,5,opt,name=ca,proto3" json:"ca,omitempty"`
 	// SASL extensions that go to the broker with each token, such as Confluent Cloud's `logicalCluster`. Left out: none.
-	Extensions    map[string]string `protobuf:"bytes,6,rep,name=extensions,proto3" json:"extensions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Extensions map[string]string `protobuf:"bytes,6,rep,name=extensions,proto3" json:"extensions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The `audience` to ask for, which Auth0 requires. Left out: none.
+	Audience      string `protobuf:"bytes,7,opt,name=audience,proto3" json:"audience,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ClientCredentials) Reset() {
 	*x = ClientCredentials{}
-	mi := &file_cluster_proto_msgTypes[4]
+	mi := &file_cluster_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -343,7 +400,7 @@ func (x *ClientCredentials) String() string {
 func (*ClientCredentials) ProtoMessage() {}
 
 func (x *ClientCredentials) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[4]
+	mi := &file_cluster_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -356,7 +413,7 @@ func (x *ClientCredentials) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClientCredentials.ProtoReflect.Descriptor instead.
 func (*ClientCredentials) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{4}
+	return file_cluster_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ClientCredentials) GetTokenUrl() string {
@@ -401,6 +458,13 @@ func (x *ClientCredentials) GetExtensions() map[string]string {
 	return nil
 }
 
+func (x *ClientCredentials) GetAudience() string {
+	if x != nil {
+		return x.Audience
+	}
+	return ""
+}
+
 var File_cluster_proto protoreflect.FileDescriptor
 
 const file_cluster_proto_rawDesc = "" +
@@ -421,12 +485,15 @@ const file_cluster_proto_rawDesc = "" +
 	"ClusterTls\x12#\n" +
 	"\x02ca\x18\x01 \x01(\v2\x13.headgate.v1.SecretR\x02ca\x12'\n" +
 	"\x04cert\x18\x02 \x01(\v2\x13.headgate.v1.SecretR\x04cert\x12%\n" +
-	"\x03key\x18\x03 \x01(\v2\x13.headgate.v1.SecretR\x03key\"\xc8\x01\n" +
+	"\x03key\x18\x03 \x01(\v2\x13.headgate.v1.SecretR\x03key\"\xef\x01\n" +
 	"\vClusterSasl\x126\n" +
 	"\tmechanism\x18\x01 \x01(\tB\x18\xbaH\x15\xc8\x01\x01r\x10\x92\x02\rSCRAM-SHA-512R\tmechanism\x12\x1a\n" +
 	"\busername\x18\x02 \x01(\tR\busername\x12/\n" +
 	"\bpassword\x18\x03 \x01(\v2\x13.headgate.v1.SecretR\bpassword\x124\n" +
-	"\x05oauth\x18\x04 \x01(\v2\x1e.headgate.v1.ClientCredentialsR\x05oauth\"\xd1\x02\n" +
+	"\x05oauth\x18\x04 \x01(\v2\x1e.headgate.v1.ClientCredentialsR\x05oauth\x12%\n" +
+	"\x03aws\x18\x05 \x01(\v2\x13.headgate.v1.AwsIamR\x03aws\" \n" +
+	"\x06AwsIam\x12\x16\n" +
+	"\x06region\x18\x01 \x01(\tR\x06region\"\xed\x02\n" +
 	"\x11ClientCredentials\x12\x1b\n" +
 	"\ttoken_url\x18\x01 \x01(\tR\btokenUrl\x12\x1b\n" +
 	"\tclient_id\x18\x02 \x01(\tR\bclientId\x128\n" +
@@ -435,7 +502,8 @@ const file_cluster_proto_rawDesc = "" +
 	"\x02ca\x18\x05 \x01(\v2\x13.headgate.v1.SecretR\x02ca\x12N\n" +
 	"\n" +
 	"extensions\x18\x06 \x03(\v2..headgate.v1.ClientCredentials.ExtensionsEntryR\n" +
-	"extensions\x1a=\n" +
+	"extensions\x12\x1a\n" +
+	"\baudience\x18\a \x01(\tR\baudience\x1a=\n" +
 	"\x0fExtensionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\"Z github.com/headgate/headgate/apib\x06proto3"
@@ -452,14 +520,15 @@ func file_cluster_proto_rawDescGZIP() []byte {
 	return file_cluster_proto_rawDescData
 }
 
-var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_cluster_proto_goTypes = []any{
 	(*Secret)(nil),            // 0: headgate.v1.Secret
 	(*Cluster)(nil),           // 1: headgate.v1.Cluster
 	(*ClusterTls)(nil),        // 2: headgate.v1.ClusterTls
 	(*ClusterSasl)(nil),       // 3: headgate.v1.ClusterSasl
-	(*ClientCredentials)(nil), // 4: headgate.v1.ClientCredentials
-	nil,                       // 5: headgate.v1.ClientCredentials.ExtensionsEntry
+	(*AwsIam)(nil),            // 4: headgate.v1.AwsIam
+	(*ClientCredentials)(nil), // 5: headgate.v1.ClientCredentials
+	nil,                       // 6: headgate.v1.ClientCredentials.ExtensionsEntry
 }
 var file_cluster_proto_depIdxs = []int32{
 	2,  // 0: headgate.v1.Cluster.tls:type_name -> headgate.v1.ClusterTls
@@ -468,15 +537,16 @@ var file_cluster_proto_depIdxs = []int32{
 	0,  // 3: headgate.v1.ClusterTls.cert:type_name -> headgate.v1.Secret
 	0,  // 4: headgate.v1.ClusterTls.key:type_name -> headgate.v1.Secret
 	0,  // 5: headgate.v1.ClusterSasl.password:type_name -> headgate.v1.Secret
-	4,  // 6: headgate.v1.ClusterSasl.oauth:type_name -> headgate.v1.ClientCredentials
-	0,  // 7: headgate.v1.ClientCredentials.client_secret:type_name -> headgate.v1.Secret
-	0,  // 8: headgate.v1.ClientCredentials.ca:type_name -> headgate.v1.Secret
-	5,  // 9: headgate.v1.ClientCredentials.extensions:type_name -> headgate.v1.ClientCredentials.ExtensionsEntry
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	5,  // 6: headgate.v1.ClusterSasl.oauth:type_name -> headgate.v1.ClientCredentials
+	4,  // 7: headgate.v1.ClusterSasl.aws:type_name -> headgate.v1.AwsIam
+	0,  // 8: headgate.v1.ClientCredentials.client_secret:type_name -> headgate.v1.Secret
+	0,  // 9: headgate.v1.ClientCredentials.ca:type_name -> headgate.v1.Secret
+	6,  // 10: headgate.v1.ClientCredentials.extensions:type_name -> headgate.v1.ClientCredentials.ExtensionsEntry
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_cluster_proto_init() }
@@ -494,7 +564,7 @@ func file_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_cluster_proto_rawDesc), len(file_cluster_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

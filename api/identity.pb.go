@@ -130,7 +130,7 @@ type TokenHolder struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the identity provider that issues them. Required.
 	Provider string `protobuf:"bytes,1,opt,name=provider,proto3" json:"provider,omitempty"`
-	// Their `sub` claim. Required.
+	// Their `sub` claim, or the provider's `subjectClaim`. Required.
 	Subject       string `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -185,12 +185,16 @@ type IdentityProvider struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The tokens' `iss` claim, exactly. Required.
 	Issuer string `protobuf:"bytes,1,opt,name=issuer,proto3" json:"issuer,omitempty"`
-	// What their `aud` claim must hold. Providers may share an issuer and differ in this. Required.
+	// What their `aud` claim, or the `audienceClaim`, must hold. Providers may share an issuer and differ in this. Required.
 	Audience string `protobuf:"bytes,2,opt,name=audience,proto3" json:"audience,omitempty"`
 	// Where the keys are. Left out: found under `issuer`, by OpenID discovery.
 	JwksUrl string `protobuf:"bytes,3,opt,name=jwks_url,json=jwksUrl,proto3" json:"jwks_url,omitempty"`
 	// Authorities, in PEM, for the provider's own certificate. Left out: the system's.
-	Ca            *Secret `protobuf:"bytes,4,opt,name=ca,proto3" json:"ca,omitempty"`
+	Ca *Secret `protobuf:"bytes,4,opt,name=ca,proto3" json:"ca,omitempty"`
+	// The claim that must hold `audience`. It is a string or a list; `scope` and `scp` may have spaces between their values. Left out: `aud`.
+	AudienceClaim string `protobuf:"bytes,5,opt,name=audience_claim,json=audienceClaim,proto3" json:"audience_claim,omitempty"`
+	// The claim, a string, that names a token's holder, such as `client_id`. Left out: `sub`.
+	SubjectClaim  string `protobuf:"bytes,6,opt,name=subject_claim,json=subjectClaim,proto3" json:"subject_claim,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -253,6 +257,20 @@ func (x *IdentityProvider) GetCa() *Secret {
 	return nil
 }
 
+func (x *IdentityProvider) GetAudienceClaim() string {
+	if x != nil {
+		return x.AudienceClaim
+	}
+	return ""
+}
+
+func (x *IdentityProvider) GetSubjectClaim() string {
+	if x != nil {
+		return x.SubjectClaim
+	}
+	return ""
+}
+
 var File_identity_proto protoreflect.FileDescriptor
 
 const file_identity_proto_rawDesc = "" +
@@ -265,12 +283,14 @@ const file_identity_proto_rawDesc = "" +
 	"\x04name\"C\n" +
 	"\vTokenHolder\x12\x1a\n" +
 	"\bprovider\x18\x01 \x01(\tR\bprovider\x12\x18\n" +
-	"\asubject\x18\x02 \x01(\tR\asubject\"\x86\x01\n" +
+	"\asubject\x18\x02 \x01(\tR\asubject\"\xd2\x01\n" +
 	"\x10IdentityProvider\x12\x16\n" +
 	"\x06issuer\x18\x01 \x01(\tR\x06issuer\x12\x1a\n" +
 	"\baudience\x18\x02 \x01(\tR\baudience\x12\x19\n" +
 	"\bjwks_url\x18\x03 \x01(\tR\ajwksUrl\x12#\n" +
-	"\x02ca\x18\x04 \x01(\v2\x13.headgate.v1.SecretR\x02caB\"Z github.com/headgate/headgate/apib\x06proto3"
+	"\x02ca\x18\x04 \x01(\v2\x13.headgate.v1.SecretR\x02ca\x12%\n" +
+	"\x0eaudience_claim\x18\x05 \x01(\tR\raudienceClaim\x12#\n" +
+	"\rsubject_claim\x18\x06 \x01(\tR\fsubjectClaimB\"Z github.com/headgate/headgate/apib\x06proto3"
 
 var (
 	file_identity_proto_rawDescOnce sync.Once

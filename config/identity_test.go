@@ -40,6 +40,10 @@ func TestProvidersAndSignInsThatWouldBeUnsafeAreRefused(t *testing.T) {
 	const client = "clientId: headgate, clientSecret: " + passwordRef
 	newFolder(t).refuses(t, []change{
 		{"no audience", "groups:", provider(`issuer: "https://a.example"`), "add the audience"},
+		{"the issuer for an audience", "groups:", provider(`issuer: "https://a.example", audience: a, audienceClaim: iss`), "has the same iss"},
+		{"IAM in the clear", bootstrapLine, oauth("mechanism: OAUTHBEARER, aws: {region: eu-west-1}"), "only over TLS"},
+		{"IAM with no region", bootstrapLine, oauth("mechanism: OAUTHBEARER, aws: {}") + "\n    tls: {}", "add the cluster's region"},
+		{"IAM with PLAIN", bootstrapLine, oauth("mechanism: PLAIN, aws: {region: eu-west-1}") + "\n    tls: {}", "only with mechanism: OAUTHBEARER"},
 		{"an issuer in the clear", "groups:", provider(`issuer: "http://a.example", audience: kafka`), "must use https"},
 		{"keys in the clear", "groups:", provider(`issuer: a, audience: kafka, jwksUrl: "http://a.example/keys"`), "must use https"},
 		{"a password in a URL", "groups:", provider(`issuer: "https://me:` + password + `@a.example", audience: kafka`), "no user or password"},

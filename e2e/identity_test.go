@@ -161,6 +161,42 @@ func TestOnlyAGoodTokenOfANamedHolderSignsInAndNoneIsLogged(t *testing.T) {
 	}
 }
 
+func TestTokensOfManagedProvidersAuthenticateByTheClaimsThatAreNamed(t *testing.T) {
+	t.Parallel()
+	s := planTokens(t)
+	shapes := map[string]struct{ settings, claims testbed.Object }{
+		"cognito": {
+			testbed.Object{"audienceClaim": "scope", "audience": "kafka/connect"},
+			testbed.Object{"sub": "app", "client_id": "app", "token_use": "access", "scope": "orders/read kafka/connect"},
+		},
+		"cognito-client": {
+			testbed.Object{"audienceClaim": "client_id", "audience": "web"},
+			testbed.Object{"sub": "app", "client_id": "web", "token_use": "access", "scope": "openid"},
+		},
+		"duende": {
+			testbed.Object{"audienceClaim": "scope", "audience": "kafka", "subjectClaim": "client_id"},
+			testbed.Object{"client_id": "app", "scope": []string{"orders", "kafka"}},
+		},
+		"auth0": {
+			testbed.Object{"audience": "https://kafka.example.com", "subjectClaim": "azp"},
+			testbed.Object{"sub": "app@clients", "azp": "app", "aud": "https://kafka.example.com", "gty": "client-credentials"},
+		},
+	}
+	usual := testbed.Dig[testbed.Object](t, s.config.IdentityProviders, "partners")
+	for name, shape := range shapes {
+		s.config.IdentityProviders[name] = testbed.With(usual, shape.settings)
+		holder := testbed.Object{"token": testbed.Object{"provider": name, "subject": "app"}}
+		s.config.Credentials[acme.Username] = append(s.config.Credentials[acme.Username], holder)
+	}
+	testbed.Run(t, s.config)
+	issued := testbed.Object{"iss": s.provider.Issuer, "exp": time.Now().Add(time.Hour).Unix()}
+	for _, shape := range shapes {
+		s.mustBear(t, s.provider.Sign(testbed.With(issued, shape.claims)))
+	}
+	_, err := s.bear(t, s.provider.Sign(testbed.With(issued, testbed.Object{"sub": "app", "client_id": "app", "scope": "orders/read"})))
+	wantRefused(t, "a token for another service", err)
+}
+
 func TestKeysAreFollowedAndAnOutageDropsNobody(t *testing.T) {
 	t.Parallel()
 	s := planTokens(t)

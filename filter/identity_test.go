@@ -86,13 +86,20 @@ func TestWithNoSignInEveryClientIsTheListenersSubscriptionWhileThatLasts(t *test
 	}
 }
 
-var partners = policy.Provider{Name: "partners", Issuer: "https://login.example.com", Audience: "kafka"}
+var partners = policy.ProviderOf("partners", &api.IdentityProvider{Issuer: "https://login.example.com", Audience: "kafka"})
+
+func heldBy(subject string, providers ...policy.Provider) (holders []policy.TokenHolder) {
+	for _, provider := range providers {
+		holders = append(holders, policy.TokenHolder{Provider: provider, Subject: subject})
+	}
+	return holders
+}
 
 func tokenWorld(t *testing.T) *world {
 	w := newWorld(t)
 	w.spec.IdentityProviders = map[string]*api.IdentityProvider{partners.Name: {Issuer: partners.Issuer, Audience: partners.Audience}}
 	valid := func(subject string, life time.Duration) Token {
-		return Token{Providers: []policy.Provider{partners}, Subject: subject, Expires: epoch.Add(life)}
+		return Token{Holders: heldBy(subject, partners), Expires: epoch.Add(life)}
 	}
 	w.tokens = map[string]Token{
 		"first": valid("app", time.Hour), "second": valid("app", 2*time.Hour), "old": valid("app", 0),
@@ -131,7 +138,7 @@ func TestATokenSignsInOnlyThroughAProviderAsItStandsAndAsOneSubscription(t *test
 		{"app", "ambiguous_token", []policy.Provider{staff, partners}},
 		{"app", "unknown_token_holder", []policy.Provider{former}},
 	} {
-		w.tokens["offered"] = Token{Providers: c.providers, Subject: c.subject, Expires: epoch.Add(time.Hour)}
+		w.tokens["offered"] = Token{Holders: heldBy(c.subject, c.providers...), Expires: epoch.Add(time.Hour)}
 		code := w.connect(firstPort).bear("", "offered").ErrorCode
 		if (code == 0) != (c.refusal == "") || code != 0 && w.lastEvent(SignInFailed).Reason != c.refusal {
 			t.Errorf("%+v: code %d", c, code)
@@ -245,7 +252,7 @@ func TestATokenWhoseProviderIsRenamedDuringItsCheckIsCheckedAgain(t *testing.T) 
 	request := &kmsg.SASLAuthenticateRequest{Version: 2, SASLAuthBytes: []byte("n,,\x01auth=Bearer first\x01\x01")}
 	s.turn(Input{FromClient: [][]byte{s.frame(request)}})
 
-	renamed.Providers = []policy.Provider{{Name: "renamed", Issuer: partners.Issuer, Audience: partners.Audience}}
+	renamed.Holders = heldBy("app", policy.ProviderOf("renamed", w.spec.IdentityProviders[partners.Name]))
 	w.tokens["first"] = renamed
 	w.spec.IdentityProviders = map[string]*api.IdentityProvider{"renamed": w.spec.IdentityProviders[partners.Name]}
 	w.credentials(&api.PolicyCredential{Token: &api.TokenHolder{Provider: "renamed", Subject: "app"}})

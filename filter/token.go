@@ -2,6 +2,7 @@ package filter
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/headgate/headgate/filter/policy"
@@ -23,10 +24,9 @@ var (
 
 // Token is what the gateway has made of a bearer token.
 type Token struct {
-	// Providers vouch for Subject. There are several when the token holds the audience of each.
-	Providers []policy.Provider
-	Subject   string
-	Expires   time.Time
+	// Holders has one for each provider that vouches for the token. There are several when it holds the audience of each.
+	Holders []policy.TokenHolder
+	Expires time.Time
 	// Err never quotes the token.
 	Err error
 }
@@ -41,6 +41,7 @@ func (c *Conn) checkToken(p *proof) {
 	askedUnder := c.session.Catalog.Policy
 	offload(c, func(done func(Token)) bool { return c.gateway.CheckToken(c.countedAddress(), token, done) }, func(t Token) {
 		step := signin.Step{Done: true}
+		holders := slices.DeleteFunc(slices.Clone(t.Holders), func(h policy.TokenHolder) bool { return authorizationID != "" && authorizationID != h.Subject })
 		switch {
 		case errors.Is(t.Err, ErrProviderDown):
 			c.end(Overloaded, &cause{"provider_down", t.Err})
@@ -49,10 +50,10 @@ func (c *Conn) checkToken(p *proof) {
 			step.Err = &cause{"bad_token", t.Err}
 		case !c.now.Before(t.Expires):
 			step.Err = errTokenExpired
-		case authorizationID != "" && authorizationID != t.Subject:
+		case len(holders) == 0:
 			step.Err = signin.ErrImpersonation
 		default:
-			step = choose(c.session.Catalog.Policy.TokenCredentials(t.Providers, t.Subject), errAmbiguousToken)
+			step = choose(c.session.Catalog.Policy.TokenCredentials(holders), errAmbiguousToken)
 			if step.Credential == nil {
 				step.Err = errNoHolder
 			}

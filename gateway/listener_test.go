@@ -45,7 +45,7 @@ func TestATokenWaitsForItsProvidersAuthorityToArrive(t *testing.T) {
 	ca, err := os.ReadFile(authority.File)
 	testbed.Must(t, err)
 	supply(g, string(ca), "g/a")
-	if verdict := <-waiting; verdict.Err != nil || verdict.Subject != "app" {
+	if verdict := <-waiting; verdict.Err != nil || verdict.Holders[0].Subject != "app" {
 		t.Errorf("got %+v", verdict)
 	}
 }

@@ -61,7 +61,7 @@ func TestTheManualsCommandsPrintWhatItShows(t *testing.T) {
 func TestEachExampleOfASettingAddsToTheMinimalConfiguration(t *testing.T) {
 	s := newShell(t)
 	s.provideSecrets()
-	for _, block := range blocks(t, "docs/configuration.md", "yaml") {
+	for _, block := range append(blocks(t, "docs/configuration.md", "yaml"), blocks(t, "docs/services.md", "yaml")...) {
 		var whole, part map[string]testbed.Object
 		testbed.Must(t, yaml.Unmarshal([]byte(s.read("examples/minimal.yaml")), &whole))
 		testbed.Must(t, yaml.Unmarshal([]byte(block), &part))

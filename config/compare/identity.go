@@ -28,8 +28,8 @@ func (c *comparison) compareSignIn(old, next *api.Policy) {
 			continue // the credentials that name it have come or gone, which is said of them
 		}
 		c.compareSettings("identity provider "+name+": ", before, after)
-		if before.GetIssuer() != after.GetIssuer() || before.GetAudience() != after.GetAudience() {
-			c.cutOff("clients with tokens of %s for the old issuer and audience", name)
+		if policy.ProviderOf(name, before) != policy.ProviderOf(name, after) {
+			c.cutOff("clients with tokens of %s for the old issuer, audience and claims", name)
 		}
 	}
 }

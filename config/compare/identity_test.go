@@ -29,7 +29,7 @@ func TestAChangeOfIdentitiesIsToldByItsEffects(t *testing.T) {
 		}},
 		"another audience": {lines{"audience: kafka", "audience: events"}, compare.Report{
 			Changes: lines{"identity provider partners: audience goes from kafka to events"},
-			CutsOff: lines{"clients with tokens of partners for the old issuer and audience"},
+			CutsOff: lines{"clients with tokens of partners for the old issuer, audience and claims"},
 		}},
 		"a certificate as well": {lines{"username: f", `username: f, certificate: {uri: "urn:f"}`}, compare.Report{
 			CutsOff: lines{`feed signing in as "f" without certificate uri "urn:f"`},

@@ -214,6 +214,8 @@ func (p page) cluster(c *Cluster) {
 		p.row("Transport", "TLS, verifying each broker's name under tls.ca")
 	}
 	switch {
+	case sasl.GetAws() != nil:
+		p.row("Sign-in", fmt.Sprintf("SASL %s with AWS IAM in %s, so the IAM policy must allow what these ACLs do", sasl.GetMechanism(), sasl.GetAws().GetRegion()))
 	case sasl.GetOauth() != nil:
 		p.row("Sign-in", fmt.Sprintf("SASL %s as client %q of %s", sasl.GetMechanism(), sasl.GetOauth().GetClientId(), sasl.GetOauth().GetTokenUrl()))
 	case sasl != nil:

@@ -22,8 +22,9 @@ func waysIn(spec *api.Policy) []string {
 	}
 	lines := []string{"SASL " + strings.Join(policy.Mechanisms, ", ")}
 	for _, name := range slices.Sorted(maps.Keys(spec.GetIdentityProviders())) {
-		provider := spec.GetIdentityProviders()[name]
-		lines = append(lines, fmt.Sprintf("SASL %s with tokens of %s: issuer %q, audience %q", policy.OAuthBearer, name, provider.GetIssuer(), provider.GetAudience()))
+		provider := policy.ProviderOf(name, spec.GetIdentityProviders()[name])
+		lines = append(lines, fmt.Sprintf("SASL %s with tokens of %s: issuer %q, audience %q in %s, holder in %s",
+			policy.OAuthBearer, name, provider.Issuer, provider.Audience, provider.AudienceClaim, provider.SubjectClaim))
 	}
 	for _, subscription := range spec.GetSubscriptions() {
 		if slices.ContainsFunc(subscription.GetCredentials(), func(c *api.PolicyCredential) bool { return config.IsCertificateAlone(c) }) {

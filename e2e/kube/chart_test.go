@@ -34,11 +34,16 @@ func (s *site) installChart() {
 	write(s.t, filepath.Join(s.dir, "rest.yaml"), `
 image: {repository: headgate, pullSecrets: [pull]}
 controlPlane: {consoleSecret: console}
-groups: {internal: {ports: [443, 9193-9204], serviceType: NodePort, serviceAnnotations: {a: b}}}
+groups: {internal: {ports: [443, 9193-9204], serviceType: NodePort, serviceAccountName: msk, serviceAnnotations: {a: b}}}
 networkPolicy: {monitors: [{namespaceSelector: {}}], members: [{ipBlock: {cidr: 192.0.2.0/24}}]}`)
 	const other = "helm template other deploy/helm/headgate -n headgate -f rest.yaml"
 	s.run(other + ` >other.yaml; grep -q kafka-9204 other.yaml; grep -q 'ip_unprivileged_port_start, value: "443"' other.yaml
 		kubectl create --dry-run=server --warnings-as-errors -f other.yaml`)
+	s.run(`grep -q 'serviceAccountName: "msk"' other.yaml; grep -q 'runAsUser: 65532' other.yaml`)
+	for _, openshift := range []string{" --api-versions security.openshift.io/v1", " --set openshift=true"} {
+		s.run(other + openshift + ` >openshift.yaml; test "$(grep -cE 'runAsUser|runAsGroup|fsGroup' openshift.yaml)" = 0
+			kubectl create --dry-run=server --warnings-as-errors -f openshift.yaml`)
+	}
 	s.fails(other+" --set groups.internal.zone=a", "zone")
 	s.fails(other+" --set networkPolicy.enabled=null", "enabled")
 	s.fails(other+" --set 'groups.internal.ports={9640-9650}'", "must not be exposed")

@@ -71,6 +71,8 @@ func checkCluster(spec *api.Cluster, at place) {
 	checkKeyPair(spec.GetTls(), at.at("tls"))
 	switch sasl := spec.GetSasl(); {
 	case sasl == nil:
+	case sasl.GetAws() != nil:
+		checkAWS(spec, at.at("sasl", "aws"))
 	case sasl.GetMechanism() == OAuthBearer:
 		checkClientCredentials(sasl, at.at("sasl"))
 	case sasl.GetOauth() != nil:
@@ -91,13 +93,28 @@ func checkKeyPair(tls *api.ClusterTls, at place) {
 	}
 }
 
+var awsRegion = regexp.MustCompile(`^[a-z]+(-[a-z]+)+-\d+$`)
+
+func checkAWS(spec *api.Cluster, at place) {
+	sasl := spec.GetSasl()
+	if sasl.GetMechanism() != OAuthBearer || sasl.GetUsername() != "" || sasl.GetPassword() != nil || sasl.GetOauth() != nil {
+		at.report("this goes only with mechanism: %s, and with no username, password or oauth", OAuthBearer)
+	}
+	if !awsRegion.MatchString(sasl.GetAws().GetRegion()) {
+		at.report("add the cluster's region, as in region: eu-west-1")
+	}
+	if spec.GetTls() == nil {
+		at.report("MSK takes IAM only over TLS, and whoever saw the token could use it; add tls: {} to the cluster")
+	}
+}
+
 // The forms of a SASL extension (RFC 7628, section 3.1).
 var extensionName, extensionValue = regexp.MustCompile(`^[A-Za-z]+$`), regexp.MustCompile(`^[ -~]+$`)
 
 func checkClientCredentials(sasl *api.ClusterSasl, at place) {
 	oauth := sasl.GetOauth()
 	if sasl.GetUsername() != "" || sasl.GetPassword() != nil || oauth.GetTokenUrl() == "" || oauth.GetClientId() == "" || oauth.GetClientSecret() == nil {
-		at.report("%s needs oauth with a tokenUrl, a clientId and a clientSecret, and takes no username or password", OAuthBearer)
+		at.report("%s needs oauth with a tokenUrl, a clientId and a clientSecret, or else aws, and takes no username or password", OAuthBearer)
 	}
 	if oauth.GetTokenUrl() != "" {
 		checkURL(oauth.GetTokenUrl(), at.at("oauth", "tokenUrl"))

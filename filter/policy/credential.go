@@ -29,7 +29,18 @@ type Credential struct {
 }
 
 // Provider is an identity provider as a policy names it.
-type Provider struct{ Name, Issuer, Audience string }
+type Provider struct{ Name, Issuer, Audience, AudienceClaim, SubjectClaim string }
+
+// ProviderOf fills in the defaults.
+func ProviderOf(name string, spec *api.IdentityProvider) Provider {
+	return Provider{name, spec.GetIssuer(), spec.GetAudience(), cmp.Or(spec.GetAudienceClaim(), "aud"), cmp.Or(spec.GetSubjectClaim(), "sub")}
+}
+
+// TokenHolder is whom a verified token stands for, by one provider's claims.
+type TokenHolder struct {
+	Provider Provider
+	Subject  string
+}
 
 // proof is what a client shows. It finds the credential.
 type proof struct {
@@ -96,9 +107,9 @@ func (p *Policy) Credential(username string) *Credential {
 }
 
 // TokenCredentials returns those of a verified token. A provider whose name has come to mean another counts for nothing.
-func (p *Policy) TokenCredentials(providers []Provider, subject string) (credentials []*Credential) {
-	for _, provider := range providers {
-		if c := p.credentials[proof{byToken, provider.Name, subject}]; c != nil && c.trust == provider {
+func (p *Policy) TokenCredentials(holders []TokenHolder) (credentials []*Credential) {
+	for _, holder := range holders {
+		if c := p.credentials[proof{byToken, holder.Provider.Name, holder.Subject}]; c != nil && c.trust == holder.Provider {
 			credentials = append(credentials, c)
 		}
 	}
@@ -144,7 +155,7 @@ func (p *Policy) addCredential(s *Subscription, spec *api.PolicyCredential, prov
 			at.report("a token needs its subject, and stands without a username and password")
 		}
 		c.Username, c.proof = token.GetProvider()+":"+token.GetSubject(), proof{byToken, token.GetProvider(), token.GetSubject()}
-		c.trust = Provider{token.GetProvider(), provider.GetIssuer(), provider.GetAudience()}
+		c.trust = ProviderOf(token.GetProvider(), provider)
 	case spec.GetCertificate() != nil && !hasPassword:
 		at = at.at("certificate")
 		c.Username, c.proof = cmp.Or(spec.GetCertificate().GetSubject(), c.certificate.name), c.certificate

@@ -60,6 +60,9 @@ func (p *Policy) compileSignIn(spec *api.Policy, root place) {
 		if provider.GetAudience() == "" {
 			at.report("add the audience, or tokens meant for any other service of this issuer would be accepted")
 		}
+		if provider.GetAudienceClaim() == "iss" {
+			at.at("audienceClaim").report("every token of this issuer has the same iss; name a claim that says what the token is for")
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/signin"
+	"github.com/headgate/headgate/gateway/msk"
 	"github.com/headgate/headgate/gateway/oidc"
 	"github.com/headgate/headgate/internal/secret"
 )
@@ -28,8 +29,9 @@ type Access struct {
 func NewAccess(spec *api.Cluster, read secret.Reader) (*Access, error) {
 	a := &Access{Bootstrap: spec.GetBootstrap()}
 	secrets, oauth := secret.NewBundle("the cluster", read), spec.GetSasl().GetOauth()
+	region := msk.Region(spec.GetSasl().GetAws().GetRegion())
 	secrets.Note(a.Bootstrap, spec.GetSasl().GetMechanism(), spec.GetSasl().GetUsername())
-	secrets.Note(oauth.GetTokenUrl(), oauth.GetClientId(), oauth.GetScope(), oauth.GetExtensions())
+	secrets.Note(oauth.GetTokenUrl(), oauth.GetClientId(), oauth.GetScope(), oauth.GetAudience(), oauth.GetExtensions(), region)
 	tlsConfig := secrets.TLS(spec.GetTls())
 	password := secrets.Read("sasl.password", spec.GetSasl().GetPassword())
 	clientSecret, providerCA := secrets.Read("sasl.oauth.clientSecret", oauth.GetClientSecret()), secrets.Read("sasl.oauth.ca", oauth.GetCa())
@@ -42,7 +44,12 @@ func NewAccess(spec *api.Cluster, read secret.Reader) (*Access, error) {
 	switch login := spec.GetSasl(); {
 	case err != nil || login == nil:
 	case oauth != nil:
-		a.tokens, err = oidc.NewIdentity(oauth, clientSecret, providerCA)
+		var grant *oidc.Grant
+		grant, err = oidc.NewGrant(oauth, clientSecret, providerCA)
+		a.tokens = oidc.NewIdentity(grant, oauth.GetExtensions())
+		a.Identity = a.tokens
+	case region != "":
+		a.tokens = oidc.NewIdentity(region, nil)
 		a.Identity = a.tokens
 	default:
 		a.Identity, err = signin.NewIdentity(login.GetMechanism(), login.GetUsername(), password)

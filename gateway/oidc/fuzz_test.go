@@ -27,7 +27,7 @@ func FuzzATokenThatItsProviderDidNotSignIsRefusedWithinABudget(f *testing.F) {
 			runtime.ReadMemStats(&before)
 			got := verdict(v, token)
 			runtime.ReadMemStats(&after)
-			if allocated := int(after.TotalAlloc - before.TotalAlloc); got.Err == nil || got.Providers != nil || allocated > fixedBudget+budgetPerByte*len(token) {
+			if allocated := int(after.TotalAlloc - before.TotalAlloc); got.Err == nil || got.Holders != nil || allocated > fixedBudget+budgetPerByte*len(token) {
 				t.Errorf("got %+v, with %d bytes allocated", got, allocated)
 			}
 		})

@@ -7,35 +7,31 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
-	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/go-jose/go-jose/v4/jwt"
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
-	"golang.org/x/oauth2"
-	"golang.org/x/oauth2/clientcredentials"
 
-	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/internal/background"
 )
 
 const (
-	// unknownLifetime is taken for a token that does not say when it expires.
-	unknownLifetime = 2 * time.Minute
 	// The wait before the next fetch is half of what the token has left, within these bounds.
 	shortestRenewal = time.Second
 	longestRenewal  = time.Hour
 )
 
+// TokenSource gets the gateway a new token. Its errors hold no secret.
+type TokenSource interface {
+	Token(context.Context) (token string, expires time.Time, err error)
+}
+
 // Identity is the gateway's own sign-in to a cluster by OAUTHBEARER. As a [sasl.Mechanism] it never blocks: it hands
 // out the token that [Identity.Fetch] or [Identity.Renew] last got.
 type Identity struct {
-	grant      clientcredentials.Config
-	client     *http.Client
+	source     TokenSource
 	extensions map[string]string
 	held       atomic.Pointer[held]
 }
@@ -47,30 +43,22 @@ type held struct {
 	err     error
 }
 
-// NewIdentity takes the values of spec's secrets. It starts nothing.
-func NewIdentity(spec *api.ClientCredentials, clientSecret, ca string) (*Identity, error) {
-	transport, err := newTransport(ca)
-	if err != nil {
-		return nil, fmt.Errorf("the cluster's sasl.oauth.ca: %w", err)
-	}
-	i := &Identity{
-		grant: clientcredentials.Config{
-			TokenURL: spec.GetTokenUrl(), ClientID: spec.GetClientId(), ClientSecret: clientSecret, Scopes: strings.Fields(spec.GetScope()),
-		},
-		client: newClient(transport), extensions: spec.GetExtensions(),
-	}
+// NewIdentity starts nothing.
+func NewIdentity(source TokenSource, extensions map[string]string) *Identity {
+	i := &Identity{source: source, extensions: extensions}
 	i.held.Store(&held{err: errors.New("none has been asked for yet")})
-	return i, nil
+	return i
 }
 
 // Fetch asks for a new token. If that fails the last one stays in use until it expires.
 func (i *Identity) Fetch(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithValue(ctx, oauth2.HTTPClient, i.client), fetchTimeout)
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	next := *i.held.Load()
-	token, err := i.grant.Token(ctx)
-	if next.err = i.withoutBody(err); err == nil {
-		next.token, next.expires = token.AccessToken, expiryOf(token)
+	token, expires, err := i.source.Token(ctx)
+	next.err = err
+	if err == nil {
+		next.token, next.expires = token, expires
 	}
 	i.held.Store(&next)
 }
@@ -99,28 +87,6 @@ func (i *Identity) Renew(ctx context.Context, log *slog.Logger) {
 			return
 		}
 	}
-}
-
-// withoutBody drops what the provider answered, where it may have repeated the secret.
-func (i *Identity) withoutBody(err error) error {
-	var refusal *oauth2.RetrieveError
-	if !errors.As(err, &refusal) {
-		return err
-	}
-	code := strings.ReplaceAll(refusal.ErrorCode, i.grant.ClientSecret, "")
-	return fmt.Errorf("%s answers with status %d and error %.40q", i.grant.TokenURL, refusal.Response.StatusCode, code)
-}
-
-// expiryOf prefers the provider's count of seconds, which no difference between clocks upsets.
-func expiryOf(token *oauth2.Token) time.Time {
-	if !token.Expiry.IsZero() {
-		return token.Expiry
-	}
-	var claims jwt.Claims
-	if parsed, err := jwt.ParseSigned(token.AccessToken, algorithms); err == nil && parsed.UnsafeClaimsWithoutVerification(&claims) == nil && claims.Expiry != nil {
-		return claims.Expiry.Time()
-	}
-	return time.Now().Add(unknownLifetime)
 }
 
 // Name implements [sasl.Mechanism].

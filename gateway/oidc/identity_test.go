@@ -15,10 +15,11 @@ import (
 )
 
 func (r *rig) identity(secret string) *Identity {
-	spec := &api.ClientCredentials{TokenUrl: issuer + testbed.TokenPath, ClientId: "gateway", Extensions: map[string]string{"pool": "one"}}
-	identity, err := NewIdentity(spec, secret, "")
+	spec := &api.ClientCredentials{TokenUrl: issuer + testbed.TokenPath, ClientId: "gateway"}
+	grant, err := NewGrant(spec, secret, "")
 	testbed.Must(r.t, err)
-	identity.client.Transport = r
+	grant.client.Transport = r
+	identity := NewIdentity(grant, map[string]string{"pool": "one"})
 	identity.Fetch(r.t.Context())
 	go identity.Renew(r.t.Context(), slog.New(slog.DiscardHandler))
 	return identity

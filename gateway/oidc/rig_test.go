@@ -98,7 +98,7 @@ func verdict(v *Verifier, token string) filter.Token {
 func (r *rig) expect(v *Verifier, token string, want error) time.Duration {
 	r.t.Helper()
 	start := time.Now()
-	if got := verdict(v, token); !errors.Is(got.Err, want) || (got.Err == nil) == (got.Providers == nil) {
+	if got := verdict(v, token); !errors.Is(got.Err, want) || (got.Err == nil) == (got.Holders == nil) {
 		r.t.Errorf("got %+v, want the error %v", got, want)
 	}
 	return time.Since(start)

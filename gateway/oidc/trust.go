@@ -34,7 +34,7 @@ func ReadTrust(specs map[string]*api.IdentityProvider, read secret.Reader) (trus
 	for _, name := range slices.Sorted(maps.Keys(specs)) {
 		spec := specs[name]
 		p := provider{
-			Provider: policy.Provider{Name: name, Issuer: spec.GetIssuer(), Audience: spec.GetAudience()},
+			Provider: policy.ProviderOf(name, spec),
 			origin:   origin{issuer: spec.GetIssuer(), jwksURL: spec.GetJwksUrl()},
 		}
 		var err error

@@ -25,8 +25,8 @@ var algorithms = []jose.SignatureAlgorithm{
 var (
 	errUnreadable = errors.New("the token is not a JSON Web Token signed with RSA, ECDSA or EdDSA")
 	errIssuer     = errors.New("the token's issuer is no identity provider of this listener")
-	errAudience   = errors.New("the token is meant for another audience")
-	errNoSubject  = errors.New("the token has no subject")
+	errAudience   = errors.New("the token is meant for another audience, or has it in another claim than the audienceClaim")
+	errNoSubject  = errors.New("the token has no subject, or has it in another claim than the subjectClaim")
 	errNoExpiry   = errors.New("the token has no expiry")
 	errExpired    = errors.New("the token has expired")
 	errEarly      = errors.New("the token is not valid yet")
@@ -63,6 +63,7 @@ type check struct {
 	done    func(filter.Token)
 	token   *jwt.JSONWebToken
 	claims  jwt.Claims
+	named   claims
 	// providers are those that it claims to be from, and begun how many fetches each one's source had started by then.
 	providers []trusted
 	begun     []int
@@ -72,11 +73,16 @@ type check struct {
 func (v *Verifier) read(token string) (*check, error) {
 	parsed, err := jwt.ParseSigned(token, algorithms)
 	c := &check{token: parsed}
-	if err != nil || parsed.UnsafeClaimsWithoutVerification(&c.claims) != nil {
+	if err != nil || parsed.UnsafeClaimsWithoutVerification(&c.claims, &c.named) != nil {
 		return nil, errUnreadable
 	}
+	addressed := false
 	for _, p := range v.byIssuer[c.claims.Issuer] {
-		if c.claims.Audience.Contains(p.Audience) {
+		if !c.named.holds(p.AudienceClaim, p.Audience) {
+			continue
+		}
+		addressed = true
+		if c.named.text(p.SubjectClaim) != "" {
 			_, begun := p.source.state()
 			c.providers, c.begun = append(c.providers, p), append(c.begun, begun)
 		}
@@ -84,9 +90,9 @@ func (v *Verifier) read(token string) (*check, error) {
 	switch now := time.Now(); {
 	case v.byIssuer[c.claims.Issuer] == nil:
 		return nil, errIssuer
-	case c.providers == nil:
+	case !addressed:
 		return nil, errAudience
-	case c.claims.Subject == "":
+	case c.providers == nil:
 		return nil, errNoSubject
 	case c.claims.Expiry == nil:
 		return nil, errNoExpiry
@@ -101,7 +107,7 @@ func (v *Verifier) read(token string) (*check, error) {
 // settle gives the verdict, unless a fetch could change it. A key that is unknown may only be new, and clients give up
 // when they are refused, so it takes keys fetched after the token came to refuse it for that.
 func (c *check) settle() {
-	verdict, refusal := filter.Token{Subject: c.claims.Subject, Expires: c.claims.Expiry.Time()}, errSignature
+	verdict, refusal := filter.Token{Expires: c.claims.Expiry.Time()}, errSignature
 	header := &c.token.Headers[0]
 	var wait func() error
 	for i, p := range c.providers {
@@ -109,7 +115,7 @@ func (c *check) settle() {
 		keys := candidates(latest.keys, header)
 		switch {
 		case slices.ContainsFunc(keys, func(key jose.JSONWebKey) bool { return c.token.Claims(key.Key) == nil }):
-			verdict.Providers = append(verdict.Providers, p.Provider)
+			verdict.Holders = append(verdict.Holders, policy.TokenHolder{Provider: p.Provider, Subject: c.named.text(p.SubjectClaim)})
 		case header.KeyID != "" && len(keys) > 0:
 		case latest.fetch <= c.begun[i]:
 			wait = func() error { return p.source.await(latest, c.resume) }
@@ -118,7 +124,7 @@ func (c *check) settle() {
 		}
 	}
 	switch {
-	case verdict.Providers != nil:
+	case verdict.Holders != nil:
 		c.done(verdict)
 	case wait == nil:
 		c.done(filter.Token{Err: refusal})

@@ -8,6 +8,7 @@ import (
 	"crypto/rsa"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -20,7 +21,7 @@ import (
 func TestATokenNeedsItsIssuerAudienceSubjectAndTime(t *testing.T) {
 	simulate(t, func(t *testing.T, r *rig) {
 		v, now := r.open(), time.Now().Unix()
-		if got := verdict(v, r.Token("app")); got.Subject != "app" || time.Until(got.Expires) != 24*time.Hour || got.Providers[0].Issuer != issuer {
+		if got := verdict(v, r.Token("app")); got.Holders[0].Subject != "app" || time.Until(got.Expires) != 24*time.Hour || got.Holders[0].Provider.Issuer != issuer {
 			t.Errorf("got %+v", got)
 		}
 		for _, c := range []struct {
@@ -114,8 +115,8 @@ func TestProvidersOfOneIssuerShareKeysAndEachVouchesForItsOwnAudience(t *testing
 		v := r.keyring.Open(r.trust("orders", "billing"))
 		for _, audiences := range []string{"orders", "billing", "billing orders"} {
 			var names []string
-			for _, p := range verdict(v, r.Sign(testbed.With(r.Claims("app"), testbed.Object{"aud": strings.Fields(audiences)}))).Providers {
-				names = append(names, p.Name)
+			for _, p := range verdict(v, r.Sign(testbed.With(r.Claims("app"), testbed.Object{"aud": strings.Fields(audiences)}))).Holders {
+				names = append(names, p.Provider.Name)
 			}
 			if strings.Join(names, " ") != audiences {
 				t.Errorf("%q vouch for a token for %s", names, audiences)
@@ -123,6 +124,38 @@ func TestProvidersOfOneIssuerShareKeysAndEachVouchesForItsOwnAudience(t *testing
 		}
 		if fetches := r.Requests(testbed.KeysPath); fetches != 1 {
 			t.Errorf("%d fetches", fetches)
+		}
+	})
+}
+
+func TestEachProviderReadsTheClaimsThatItNames(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		trust := r.trust("clients", "people")
+		trust[0].AudienceClaim, trust[0].SubjectClaim = "scope", "client_id"
+		v := r.keyring.Open(trust)
+		for _, c := range []struct {
+			claims  testbed.Object
+			holders string
+			err     error
+		}{
+			{testbed.Object{"scope": "read clients", "client_id": "app"}, "clients:app", nil},
+			{testbed.Object{"scope": []any{1, testbed.Object{}, "clients"}, "client_id": "app"}, "clients:app", nil},
+			{testbed.Object{"scope": "clients", "client_id": "app", "aud": "people", "sub": "ann"}, "clients:app people:ann", nil},
+			{testbed.Object{"scope": "clients", "aud": "people", "sub": "ann"}, "people:ann", nil},
+			{testbed.Object{"scope": "clients", "sub": "app"}, "", errNoSubject},
+			{testbed.Object{"scope": "clients", "client_id": []string{"app"}}, "", errNoSubject},
+			{testbed.Object{"scope": "clients.read", "client_id": "app"}, "", errAudience},
+			{testbed.Object{"aud": "clients", "client_id": "app"}, "", errAudience},
+			{testbed.Object{"aud": "other people", "sub": "ann"}, "", errAudience},
+		} {
+			got := verdict(v, r.Sign(testbed.With(c.claims, testbed.Object{"iss": issuer, "exp": time.Now().Add(time.Hour).Unix()})))
+			var holders []string
+			for _, holder := range got.Holders {
+				holders = append(holders, holder.Provider.Name+":"+holder.Subject)
+			}
+			if strings.Join(holders, " ") != c.holders || !errors.Is(got.Err, c.err) {
+				t.Errorf("%v: got %q, %v", c.claims, holders, got.Err)
+			}
 		}
 	})
 }

@@ -32,6 +32,8 @@ type Provider struct {
 	keys     []jose.JSONWebKey
 	down     bool
 	requests map[string]int
+	// wantsAudience refuses a request for a token that names none.
+	wantsAudience bool
 }
 
 // The paths of a provider's keys and tokens. A query such as ?lifetime=15s asks for a token that lasts so long.
@@ -102,6 +104,13 @@ func (p *Provider) SetDown(down bool) {
 	p.down = down
 }
 
+// RequireAudience has the provider refuse a request for a token that does not name [Audience], as Auth0 does.
+func (p *Provider) RequireAudience() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.wantsAudience = true
+}
+
 // Requests counts those for a path or, if that is empty, all.
 func (p *Provider) Requests(path string) int {
 	p.mutex.Lock()
@@ -140,7 +149,7 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.mutex.Lock()
 	p.requests[""]++
 	p.requests[r.URL.Path]++
-	down, published := p.down, jose.JSONWebKeySet{Keys: []jose.JSONWebKey{}}
+	down, wantsAudience, published := p.down, p.wantsAudience, jose.JSONWebKeySet{Keys: []jose.JSONWebKey{}}
 	for _, key := range p.keys {
 		published.Keys = append(published.Keys, key.Public())
 	}
@@ -158,6 +167,8 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case secret != Password(client) || r.FormValue("grant_type") != "client_credentials":
 		// It repeats the secret, as a careless provider might.
 		status, answer = http.StatusUnauthorized, Object{"error": "invalid_client", "error_description": secret + r.FormValue("client_secret")}
+	case wantsAudience && r.PostFormValue("audience") != Audience:
+		status, answer = http.StatusForbidden, Object{"error": "access_denied"}
 	default:
 		claims, lifetime := p.Claims(client), p.lifetime
 		if asked, err := time.ParseDuration(r.FormValue("lifetime")); err == nil {

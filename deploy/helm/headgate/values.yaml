@@ -7,6 +7,9 @@ image:
   tag: ""
   pullSecrets: []
 
+# Leaves the pods' user and group ids to OpenShift. It is needed only where Helm cannot see the cluster, as with `helm template`.
+openshift: false
+
 controlPlane:
   replicas: 2
   # A Secret whose key `token` is the console's password.
@@ -35,6 +38,8 @@ groupDefaults:
   workers: 2
   # How long connections get to finish when a gateway stops.
   drainSeconds: 25
+  # An existing ServiceAccount for the gateways, such as one with an IAM role for Amazon MSK. Left out: the namespace's default.
+  serviceAccountName: ""
   serviceType: ClusterIP
   serviceAnnotations: {}
   resources:

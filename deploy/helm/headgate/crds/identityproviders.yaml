@@ -36,7 +36,11 @@ spec:
               description: An issuer of signed JSON Web Tokens.
               properties:
                 audience:
-                  description: What their `aud` claim must hold. Providers may share an issuer and differ in this.
+                  description: What their `aud` claim, or the `audienceClaim`, must hold. Providers may share an issuer and differ in this.
+                  type: string
+                audienceClaim:
+                  description: 'The claim that must hold `audience`. It is a string or a list; `scope` and `scp` may have spaces between their values. Left out: `aud`.'
+                  nullable: true
                   type: string
                 ca:
                   description: 'Authorities, in PEM, for the provider''s own certificate. Left out: the system''s.'
@@ -73,6 +77,10 @@ spec:
                   type: string
                 name:
                   description: 'Its name in the configuration, where that cannot be an object''s name. Only in the control plane''s namespace. Left out: the object''s name.'
+                  nullable: true
+                  type: string
+                subjectClaim:
+                  description: 'The claim, a string, that names a token''s holder, such as `client_id`. Left out: `sub`.'
                   nullable: true
                   type: string
               required:

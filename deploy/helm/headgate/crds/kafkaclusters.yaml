@@ -71,14 +71,29 @@ spec:
                   description: 'Sign in with SASL. Left out: no SASL.'
                   nullable: true
                   properties:
+                    aws:
+                      description: 'Tokens for Amazon MSK with IAM, in place of `oauth`. It needs the cluster''s `tls`. Left out: none.'
+                      nullable: true
+                      properties:
+                        region:
+                          description: The cluster's region, such as `eu-west-1`.
+                          type: string
+                      required:
+                        - region
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     mechanism:
                       description: '`PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512` or `OAUTHBEARER`.'
                       minLength: 1
                       type: string
                     oauth:
-                      description: Where tokens come from, in place of a username and password. Required with `OAUTHBEARER`.
+                      description: 'Where tokens come from, in place of a username and password. `OAUTHBEARER` needs this or `aws`. Left out: none.'
                       nullable: true
                       properties:
+                        audience:
+                          description: 'The `audience` to ask for, which Auth0 requires. Left out: none.'
+                          nullable: true
+                          type: string
                         ca:
                           description: 'Authorities, in PEM, for the provider''s own certificate. Left out: the system''s.'
                           nullable: true

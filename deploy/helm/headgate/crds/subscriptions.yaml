@@ -141,7 +141,7 @@ spec:
                             description: The name of the identity provider that issues them.
                             type: string
                           subject:
-                            description: Their `sub` claim.
+                            description: Their `sub` claim, or the provider's `subjectClaim`.
                             type: string
                         required:
                           - provider

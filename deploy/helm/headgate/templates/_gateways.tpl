@@ -15,6 +15,9 @@ spec:
       labels:
         {{- include "headgate.selector" . | nindent 8 }}
     spec:
+      {{- with .settings.serviceAccountName }}
+      serviceAccountName: {{ . | quote }}
+      {{- end }}
       automountServiceAccountToken: false
       # The preStop hook's sleep, the drain, and time for Envoy to exit.
       terminationGracePeriodSeconds: {{ add 5 .settings.drainSeconds 5 }}

@@ -25,9 +25,12 @@ labels:
 enableServiceLinks: false
 securityContext:
   runAsNonRoot: true
+  {{- /* OpenShift fills these in from the namespace's own range, and refuses any others. */}}
+  {{- if not (or .root.Values.openshift (.root.Capabilities.APIVersions.Has "security.openshift.io/v1")) }}
   runAsUser: 65532
   runAsGroup: 65532
   fsGroup: 65532
+  {{- end }}
   seccompProfile: {type: RuntimeDefault}
   {{- $lowest := 1024 }}
   {{- range .ports }}{{ $lowest = min $lowest . }}{{ end }}
