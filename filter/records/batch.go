@@ -17,6 +17,7 @@ const (
 	flagsAt         = 22 // the low byte of the attributes
 	lastDeltaAt     = 23
 	baseTimestampAt = 27
+	maxTimestampAt  = 35
 	producerAt      = 43
 	countAt         = 57
 
@@ -24,9 +25,10 @@ const (
 	PrefixSize = 12
 	HeaderSize = 61
 
-	currentMagic = 2
-	codecMask    = 0x07
-	controlFlag  = 0x20
+	currentMagic      = 2
+	codecMask         = 0x07
+	transactionalFlag = 0x10
+	controlFlag       = 0x20
 )
 
 var (
@@ -68,6 +70,19 @@ func (b Batch) Count() int { return int(int32(binary.BigEndian.Uint32(b[countAt:
 
 // Control reports whether the batch marks the end of a transaction.
 func (b Batch) Control() bool { return b[flagsAt]&controlFlag != 0 }
+
+// Transactional reports whether the batch belongs to a transaction.
+func (b Batch) Transactional() bool { return b[flagsAt]&transactionalFlag != 0 }
+
+// Compressed reports whether the records are.
+func (b Batch) Compressed() bool { return b[flagsAt]&codecMask != uncompressed }
+
+func (b Batch) baseTimestamp() int64 { return int64(binary.BigEndian.Uint64(b[baseTimestampAt:])) }
+
+// Latest is the latest timestamp that the header claims. Some producers leave the field for it empty.
+func (b Batch) Latest() int64 {
+	return max(b.baseTimestamp(), int64(binary.BigEndian.Uint64(b[maxTimestampAt:])))
+}
 
 // ProducerID is negative unless the producer is idempotent.
 func (b Batch) ProducerID() int64 { return int64(binary.BigEndian.Uint64(b[producerAt:])) }
