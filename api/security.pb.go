@@ -494,9 +494,11 @@ type Budget struct {
 	// Pairs of a producer id and a partition that one broker has been sent within a day. -1 is no limit.
 	ProducerStates *int64 `protobuf:"varint,12,opt,name=producer_states,json=producerStates,def=200000" json:"producer_states,omitempty"`
 	// Log segments that old or future timestamps can have started on one broker within a week. -1 is no limit.
-	LogSegments   *int64 `protobuf:"varint,13,opt,name=log_segments,json=logSegments,def=4000" json:"log_segments,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	LogSegments *int64 `protobuf:"varint,13,opt,name=log_segments,json=logSegments,def=4000" json:"log_segments,omitempty"`
+	// The gateway's memory for what it has read of requests that have to wait. -1 is no limit.
+	WaitingRequestBytes *int64 `protobuf:"varint,14,opt,name=waiting_request_bytes,json=waitingRequestBytes,def=50331648" json:"waiting_request_bytes,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 // Default values for Budget fields.
@@ -514,6 +516,7 @@ const (
 	Default_Budget_StateBytes             = int64(33554432)
 	Default_Budget_ProducerStates         = int64(200000)
 	Default_Budget_LogSegments            = int64(4000)
+	Default_Budget_WaitingRequestBytes    = int64(50331648)
 )
 
 func (x *Budget) Reset() {
@@ -637,6 +640,13 @@ func (x *Budget) GetLogSegments() int64 {
 	return Default_Budget_LogSegments
 }
 
+func (x *Budget) GetWaitingRequestBytes() int64 {
+	if x != nil && x.WaitingRequestBytes != nil {
+		return *x.WaitingRequestBytes
+	}
+	return Default_Budget_WaitingRequestBytes
+}
+
 // What all of one gateway's subscriptions may cost together. The defaults suit a broker with a heap of 512 MiB.
 type TotalBudget struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -665,9 +675,11 @@ type TotalBudget struct {
 	// Pairs of a producer id and a partition that one broker has been sent within a day. -1 is no limit.
 	ProducerStates *int64 `protobuf:"varint,12,opt,name=producer_states,json=producerStates,def=250000" json:"producer_states,omitempty"`
 	// Log segments that old or future timestamps can have started on one broker within a week. -1 is no limit.
-	LogSegments   *int64 `protobuf:"varint,13,opt,name=log_segments,json=logSegments,def=5000" json:"log_segments,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	LogSegments *int64 `protobuf:"varint,13,opt,name=log_segments,json=logSegments,def=5000" json:"log_segments,omitempty"`
+	// The gateway's memory for what it has read of requests that have to wait. -1 is no limit.
+	WaitingRequestBytes *int64 `protobuf:"varint,14,opt,name=waiting_request_bytes,json=waitingRequestBytes,def=67108864" json:"waiting_request_bytes,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 // Default values for TotalBudget fields.
@@ -685,6 +697,7 @@ const (
 	Default_TotalBudget_StateBytes             = int64(67108864)
 	Default_TotalBudget_ProducerStates         = int64(250000)
 	Default_TotalBudget_LogSegments            = int64(5000)
+	Default_TotalBudget_WaitingRequestBytes    = int64(67108864)
 )
 
 func (x *TotalBudget) Reset() {
@@ -806,6 +819,13 @@ func (x *TotalBudget) GetLogSegments() int64 {
 		return *x.LogSegments
 	}
 	return Default_TotalBudget_LogSegments
+}
+
+func (x *TotalBudget) GetWaitingRequestBytes() int64 {
+	if x != nil && x.WaitingRequestBytes != nil {
+		return *x.WaitingRequestBytes
+	}
+	return Default_TotalBudget_WaitingRequestBytes
 }
 
 // A rate that each subscription gets in total, over all its connections to one gateway, or to a group that has a `ledger`. Where both are set, the stricter holds.
@@ -1065,7 +1085,7 @@ const file_security_proto_rawDesc = "" +
 	"\x17producer_ids_per_minute\x18\x03 \x01(\x03:\x03300R\x14producerIdsPerMinute\x12C\n" +
 	"\x1amax_transaction_timeout_ms\x18\x04 \x01(\x03:\x06300000R\x17maxTransactionTimeoutMs\x12(\n" +
 	"\n" +
-	"segment_ms\x18\x05 \x01(\x03:\t604800000R\tsegmentMs\"\xc7\x05\n" +
+	"segment_ms\x18\x05 \x01(\x03:\t604800000R\tsegmentMs\"\x85\x06\n" +
 	"\x06Budget\x12=\n" +
 	"\x19broker_work_ms_per_second\x18\x01 \x01(\x03:\x03100R\x15brokerWorkMsPerSecond\x12?\n" +
 	"\x1agateway_work_ms_per_second\x18\x02 \x01(\x03:\x03100R\x16gatewayWorkMsPerSecond\x12;\n" +
@@ -1081,7 +1101,8 @@ const file_security_proto_rawDesc = "" +
 	"\vstate_bytes\x18\v \x01(\x03:\b33554432R\n" +
 	"stateBytes\x12/\n" +
 	"\x0fproducer_states\x18\f \x01(\x03:\x06200000R\x0eproducerStates\x12'\n" +
-	"\flog_segments\x18\r \x01(\x03:\x044000R\vlogSegments\"\xcf\x05\n" +
+	"\flog_segments\x18\r \x01(\x03:\x044000R\vlogSegments\x12<\n" +
+	"\x15waiting_request_bytes\x18\x0e \x01(\x03:\b50331648R\x13waitingRequestBytes\"\x8d\x06\n" +
 	"\vTotalBudget\x12=\n" +
 	"\x19broker_work_ms_per_second\x18\x01 \x01(\x03:\x03120R\x15brokerWorkMsPerSecond\x12?\n" +
 	"\x1agateway_work_ms_per_second\x18\x02 \x01(\x03:\x03200R\x16gatewayWorkMsPerSecond\x12;\n" +
@@ -1097,7 +1118,8 @@ const file_security_proto_rawDesc = "" +
 	"\vstate_bytes\x18\v \x01(\x03:\b67108864R\n" +
 	"stateBytes\x12/\n" +
 	"\x0fproducer_states\x18\f \x01(\x03:\x06250000R\x0eproducerStates\x12'\n" +
-	"\flog_segments\x18\r \x01(\x03:\x045000R\vlogSegments\"a\n" +
+	"\flog_segments\x18\r \x01(\x03:\x045000R\vlogSegments\x12<\n" +
+	"\x15waiting_request_bytes\x18\x0e \x01(\x03:\b67108864R\x13waitingRequestBytes\"a\n" +
 	"\x05Quota\x12.\n" +
 	"\x13messages_per_second\x18\x01 \x01(\x03R\x11messagesPerSecond\x12(\n" +
 	"\x10bytes_per_second\x18\x02 \x01(\x03R\x0ebytesPerSecond\")\n" +

@@ -118,7 +118,10 @@ func (c *Conn) startClosing(delay bool) {
 func (c *Conn) leave() {
 	c.signIn.end()
 	c.seat.Leave(c.now)
-	c.client.memory.Resize(0)
+	c.memory.reserved, c.intake.cramped = 0, false
+	if c.charges != nil {
+		c.charges.Abandon()
+	}
 }
 
 func (c *Conn) dropAnswers() {
@@ -131,7 +134,9 @@ func (c *Conn) dropAnswers() {
 // dropWork ends the exchanges that are under way, and pays for what they have carried.
 func (c *Conn) dropWork() {
 	c.cancelConversions()
-	c.broker.memory.Resize(0)
+	c.cancelInspection()
+	c.noteAbandoned()
+	c.memory.answers = 0
 	c.session.CutOff()
 	c.usage.release()
 }
@@ -141,6 +146,9 @@ func (c *Conn) windDown() {
 	s := &c.closing
 	if !s.started() {
 		return
+	}
+	if c.broker.ended && c.charges != nil {
+		c.charges.LeaveBroker(c.now)
 	}
 	unnoticed := c.discardRequests()
 	if unnoticed && !s.urgent && !c.client.ended {
@@ -217,4 +225,8 @@ func (c *Conn) Closed(brokerFailure string, now time.Time) {
 	c.closing.place.Leave()
 	c.slot.Release()
 	c.dropWork()
+	if c.charges != nil {
+		c.charges.Now = now
+		c.charges.Close(c.link.noticedAt)
+	}
 }

@@ -44,14 +44,14 @@ type Conn struct {
 	queue          queue
 	link           link
 	closing        closing
-	// unsent is the size of the converted answers that the proxy may still hold for the client.
-	unsent int
+	memory         memory
+	// charges is nil until the client has signed in.
+	charges *limit.Charges
 }
 
 // side is what has come from one end.
 type side struct {
 	backlog wire.Backlog
-	memory  limit.Reservation
 	ended   bool
 }
 
@@ -75,9 +75,6 @@ func (c *Conn) rules() *policy.Security { return &c.session.Catalog.Policy.Secur
 func (c *Conn) Turn(in Input, out *Output) {
 	c.now, c.out, c.congested, c.inlined = in.Now, out, in.Congested, 0
 	c.session.Now = in.Now
-	if !in.Congested {
-		c.unsent = 0
-	}
 	c.client.ended = c.client.ended || in.ClientEnded
 	c.broker.ended = c.broker.ended || in.BrokerEnded
 	out.Actions = Actions{}
@@ -92,7 +89,12 @@ func (c *Conn) Turn(in Input, out *Output) {
 	resume := c.hold.release(c.now)
 	c.queue.lookup.release(c.now)
 	c.followPolicy()
+	if c.charges != nil {
+		c.charges.Rules, c.charges.Now = c.rules(), c.now
+	}
+	c.noteReading(&in)
 	c.followSlot()
+	c.followReservations()
 	if c.forged {
 		c.end(ClientFault, errUntrustedProxy)
 	}
@@ -112,7 +114,9 @@ func (c *Conn) Turn(in Input, out *Output) {
 
 	// What goes on in place leaves after the turn's other actions, and takes an end of stream with it.
 	inPlace := !c.closing.started() && !c.client.ended
+	missing := c.missingBytes()
 	out.ToBroker, out.ToClient = out.requests.Finish(inPlace), out.responses.Finish(inPlace)
+	c.chargeMemory(missing)
 	c.link.crossing.count(out.ToBroker, in.FromBroker)
 	out.Paused = !c.intake.starved && c.client.backlog.Len()+c.closing.discard.bytes > limit.Unmetered
 	out.wakeBy(c.hold.until)

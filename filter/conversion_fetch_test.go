@@ -11,8 +11,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
+	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/apis"
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/records/recordstest"
 	"github.com/headgate/headgate/filter/wire"
 )
@@ -144,7 +145,7 @@ func TestAForeignRecordIsPassedThoughEveryLookTakesLongerThanAFetchWaits(t *test
 
 func TestAnswersThatAClientDoesNotReadCountAgainstItsMemory(t *testing.T) {
 	w := newWorld(t)
-	w.limits.AnswerMemory = limit.NewMemory(16<<20, 3<<20)
+	w.restrict(&api.Security{Budget: &api.Budget{AnswerMemoryBytes: new(int64(3 << 20))}})
 	w.withSchema("json")
 	slow, other := w.linked(), w.linked()
 	slow.send(fetch())
@@ -157,17 +158,17 @@ func TestAnswersThatAClientDoesNotReadCountAgainstItsMemory(t *testing.T) {
 	slow.congested = false
 	slow.turn(Input{})
 	w.pass(memoryRetry)
-	if other.brokerReads(); w.limits.AnswerMemory.Used() > 0 {
+	if other.brokerReads(); w.held(policy.AnswerMemory) > 0 {
 		t.Error("the memory is still reserved")
 	}
 }
 
 func TestConvertedRecordsCountAgainstMemoryWhileTheirAnswerWaitsForTheRegistry(t *testing.T) {
 	w := newWorld(t)
-	w.limits.AnswerMemory = limit.NewMemory(16<<20, 8<<20)
+	w.restrict(&api.Security{Budget: &api.Budget{AnswerMemoryBytes: new(int64(8 << 20))}})
 	w.withSchema("json")
 	w.linked().shareFetchAnsweredWith(append(batchOf(adaAvro, 40_000), batchAt(40_000, newerAvro)...), 40_000)
-	if used, least := w.limits.AnswerMemory.Used(), len(batchOf(adaJSON, 40_000)); used < least {
+	if used, least := w.held(policy.AnswerMemory), len(batchOf(adaJSON, 40_000)); used < least {
 		t.Errorf("%d bytes are reserved for %d", used, least)
 	}
 }

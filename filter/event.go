@@ -38,6 +38,8 @@ const (
 	Slowed
 	// Refused is a request that the gateway answered with an error, in whole or in part.
 	Refused
+	// Throttled is a request that waits for a budget.
+	Throttled
 	// ClientFault is a client that broke the protocol, a limit or a deadline.
 	ClientFault
 	// BrokerFault is a broker that could not be reached, signed in to or understood.
@@ -52,7 +54,7 @@ const (
 
 func (k EventKind) String() string {
 	return [...]string{
-		SignedIn: "signed_in", SignInFailed: "sign_in_failed", Locked: "locked", Slowed: "slowed", Refused: "refused",
+		SignedIn: "signed_in", SignInFailed: "sign_in_failed", Locked: "locked", Slowed: "slowed", Refused: "refused", Throttled: "throttled",
 		ClientFault: "client_fault", BrokerFault: "broker_fault", Overloaded: "overloaded", Revoked: "revoked", Ended: "ended",
 	}[k]
 }

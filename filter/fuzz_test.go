@@ -87,8 +87,8 @@ func (s *socket) endure(data []byte, cut int) {
 		}
 		s.pass(time.Hour)
 	})
-	if s.expectOpen(false); s.limits.Memory.Used() != 0 || allocated > fixedBudget+budgetPerByte*len(data) {
-		s.t.Fatalf("%d bytes allocated and %d still reserved, for %q", allocated, s.limits.Memory.Used(), data)
+	if s.expectOpen(false); s.held(policy.RequestMemory) != 0 || allocated > fixedBudget+budgetPerByte*len(data) {
+		s.t.Fatalf("%d bytes allocated and %d still reserved, for %q", allocated, s.held(policy.RequestMemory), data)
 	}
 }
 

@@ -28,6 +28,8 @@ type Gateway interface {
 	Convert(subscription string, job func()) bool
 	// Tally counts what schemas have done to records that still went on.
 	Tally(subscription, virtualTopic string, counts schema.Counts)
+	// DescribeTransaction asks the coordinator for a transactional id's producer id, which is -1 if it has none, and then calls done.
+	DescribeTransaction(id string, done func(producerID int64, err error))
 	// Limits is what the gateway's connections share.
 	Limits() *limit.Group
 	// Draining says that the listener is going away, so its connections should close between requests.

@@ -12,6 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl"
 
+	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -34,6 +36,13 @@ type link struct {
 	openBy, renewAt time.Time
 	// unconfirmed says that writes have gone that no answer will confirm.
 	unconfirmed bool
+	// unanswered is reserved for those writes, and confirming says that a request is on its way to confirm earlier ones.
+	unanswered limit.InFlight
+	confirming bool
+	// chosen says that the connection knows which broker's budgets it uses, and booked that it has been charged for the link.
+	chosen, booked bool
+	// noticedAt is when the broker will have noticed the connection's end.
+	noticedAt time.Time
 	// spent says that the broker has refused the client, and its close is no news.
 	spent        bool
 	responseSize int
@@ -52,18 +61,49 @@ func (l *link) ready(now time.Time) bool {
 	return l.state == linkOpen && (l.renewAt.IsZero() || now.Before(l.renewAt))
 }
 
-// dial reports false if the request in hand has to wait for the directory, or the connection is closing.
-func (c *Conn) dial() bool {
-	dial, brokerID, err := chooseBroker(c.route(), c.session.Catalog)
-	if err != nil {
-		if !c.awaitDirectory(directoryTimeout) {
-			c.end(BrokerFault, err)
+// choose finds the connection's broker, and keeps to an earlier choice while that broker answers. It returns nil if the
+// request in hand has to wait for the directory, or the connection is closing.
+func (c *Conn) choose() *Dial {
+	route, catalog := c.route(), c.session.Catalog
+	if c.link.chosen {
+		dial, _, err := chooseBroker(policy.Route{Address: route.Address, BrokerID: c.link.crossing.broker}, catalog)
+		if err == nil {
+			return dial
 		}
+	}
+	dial, brokerID, err := chooseBroker(route, catalog)
+	switch {
+	case err == nil:
+		c.chargeTo(brokerID)
+	case !c.awaitDirectory(directoryTimeout):
+		c.end(BrokerFault, err)
+	}
+	return dial
+}
+
+// chooseBudgets says whose budgets the first request is charged to. If no broker answers, it may yet be refused without one.
+func (c *Conn) chooseBudgets() {
+	route := c.route()
+	_, brokerID, err := chooseBroker(route, c.session.Catalog)
+	if err != nil {
+		brokerID = policy.AnyBroker // a route may name any number, and each would leave its counters behind
+	}
+	c.chargeTo(brokerID)
+	c.link.chosen = err == nil
+}
+
+// dial reports false if the request in hand has to wait, or the connection is closing.
+func (c *Conn) dial() bool {
+	dial := c.choose()
+	if dial == nil {
+		return false
+	}
+	if c.charges != nil && !c.mayDial() {
+		c.awaitBudget(c.intake.current)
 		return false
 	}
 	l := &c.link
 	c.out.Dial, l.state, l.address, l.openBy = dial, linkSigningIn, dial.Address, c.now.Add(BrokerTimeout)
-	l.crossing.broker = brokerID
 	return true
 }
 
@@ -141,7 +181,7 @@ func ask[Response kmsg.Response](c *Conn, request kmsg.Request, answered func(Re
 		c.out.responses.Drop(size)
 		return answered(response.(Response))
 	}
-	c.queue.push(e)
+	c.queue.push(e, c.now)
 	c.out.requests.Send(wire.RequestFrame(header.CorrelationID, []byte(ClientID), request))
 }
 

@@ -1,7 +1,12 @@
 package filter
 
 import (
+	"sync/atomic"
+	"time"
+
 	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/records"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -31,8 +36,11 @@ type entry struct {
 	// metered marks a Fetch that is using its turn under a quota, or whose answer will be converted.
 	metered    bool
 	conversion conversion
-	weight     int
-	next       *entry
+	inspecting *atomic.Pointer[records.Inspection]
+	// reserved is what the broker holds for it, and for the writes with acks=0 before it.
+	reserved limit.InFlight
+	weight   int
+	next     *entry
 }
 
 func (q *queue) full() bool { return q.length >= MaxPipelined || q.weight >= maxQueueWeight }
@@ -44,9 +52,9 @@ func (q *queue) newEntry(header wire.RequestHeader) *entry {
 	return e
 }
 
-func (q *queue) push(e *entry) {
+func (q *queue) push(e *entry, now time.Time) {
 	if q.head == nil {
-		q.head = e
+		q.head, e.Started = e, now
 	} else {
 		q.tail.next = e
 	}
@@ -55,10 +63,13 @@ func (q *queue) push(e *entry) {
 	q.weight += e.weight
 }
 
-func (q *queue) pop() {
+func (q *queue) pop(now time.Time) {
 	e := q.head
-	if q.head = e.next; q.head == nil {
+	q.head = e.next
+	if q.head == nil {
 		q.tail = nil
+	} else {
+		q.head.Started = now
 	}
 	q.lookup, q.refreshed = hold{}, false
 	q.length--
@@ -69,6 +80,7 @@ func (q *queue) pop() {
 func (q *queue) recycle(e *entry) {
 	if e.Reset(wire.RequestHeader{}); e.Weight() <= maxSpareWeight {
 		e.own, e.metered, e.conversion, e.next = nil, false, conversion{}, nil
+		e.inspecting, e.reserved = nil, limit.InFlight{}
 		q.spares.give(e)
 	}
 }

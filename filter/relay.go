@@ -8,7 +8,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/apis"
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire"
 )
@@ -34,7 +33,15 @@ func (c *Conn) relay(e *entry) error {
 	if in.fetching && e.Fetches() {
 		return errWait
 	}
-	if e.Fetches() && s.Subscription.Converts(policy.Consume) && c.broker.memory.Crowded() {
+	if !c.link.chosen {
+		c.chooseBudgets()
+	}
+	if in.budget.active && c.charges.Queued() {
+		c.awaitBudget(e)
+		return errWait
+	}
+	in.budget.active = false
+	if e.Fetches() && s.Subscription.Converts(policy.Consume) && c.charges.Crowded(policy.AnswerMemory) {
 		c.hold = hold{until: c.now.Add(memoryRetry)} // an answer could not wait for room
 		return errWait
 	}
@@ -47,7 +54,7 @@ func (c *Conn) relay(e *entry) error {
 	if s.Waited = 0; !in.throttledSince.IsZero() {
 		s.Waited = c.now.Sub(in.throttledSince)
 	}
-	stale, unread := s.Stale, c.out.requests.Len()
+	stale := s.Stale
 	s.Stale, s.BrokerReady, s.MayWait = false, c.link.ready(c.now), !in.refreshed && !c.now.Before(in.noLookups)
 	c.usage.attempt++
 	err := s.Request(&e.Exchange, &c.out.requests)
@@ -60,18 +67,20 @@ func (c *Conn) relay(e *entry) error {
 		c.enqueue(e)
 		return nil
 	case errors.Is(err, wire.ErrShort):
-		if s.Discarding() && unread > c.out.requests.Len() {
-			if wait := c.usage.account.Spend(limit.Discarding, unread-c.out.requests.Len(), c.now); wait > 0 {
-				c.hold = hold{until: c.now.Add(wait)}
-				return errWait
-			}
-		}
 		return err
 	case errors.Is(err, apis.ErrThrottled):
 		in.throttledSince, c.hold = c.now.Add(-s.Waited), hold{until: c.now.Add(s.Delay), throttled: true}
 	case errors.Is(err, apis.ErrNeedsConversion):
 		c.startConversion(e)
 		return c.relay(e)
+	case errors.Is(err, apis.ErrOverBudget):
+		c.awaitBudget(e)
+	case errors.Is(err, apis.ErrNeedsInspection):
+		if c.inspect(e) {
+			return c.relay(e)
+		}
+	case errors.Is(err, apis.ErrNeedsCoordinator):
+		c.askCoordinator(e)
 	case errors.Is(err, apis.ErrNeedsLookup):
 		c.awaitDirectory(directoryTimeout)
 	case errors.Is(err, apis.ErrNeedsBroker):
@@ -87,7 +96,9 @@ func (c *Conn) relay(e *entry) error {
 // enqueue gives a request that has been consumed its place.
 func (c *Conn) enqueue(e *entry) {
 	c.intake.current = nil
-	c.client.memory.Resize(0)
+	c.memory.reserved = 0
+	c.memory.prompt++
+	c.keepReservation(e)
 	if e.Header.Key == kmsg.Produce.Int16() {
 		c.usage.produced()
 	}
@@ -110,11 +121,11 @@ func (c *Conn) enqueue(e *entry) {
 		c.queue.recycle(e)
 	case e.Outcome == apis.Answered && refusal.Reason != "":
 		if wait := c.usage.account.NoteRefusal(c.countedAddress(), c.now); wait > 0 {
-			c.hold = hold{until: c.now.Add(wait), then: func() { c.queue.push(e) }}
+			c.hold = hold{until: c.now.Add(wait), then: func() { c.queue.push(e, c.now) }}
 			return
 		}
 		fallthrough
 	default:
-		c.queue.push(e)
+		c.queue.push(e, c.now)
 	}
 }

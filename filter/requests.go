@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -33,7 +34,7 @@ var (
 	errWait = errors.New("waiting")
 
 	errStalled  = because("stalled", "a request stopped arriving half way")
-	errNoMemory = because("memory", "the memory for half-arrived frames is used up")
+	errNoMemory = because("memory", "the memory for requests that are kept until they are whole is used up")
 	errUnread   = because("stalled", "the client did not read its answers for %v", IdleTimeout)
 	errIdle     = because("idle", "the client sent nothing for %v", IdleTimeout)
 	errDraining = because("drain", "the listener is going away")
@@ -49,6 +50,7 @@ type intake struct {
 	starved, cramped bool
 	// throttledSince is when it first had to wait for a quota.
 	throttledSince time.Time
+	budget         budgetWait
 	// fetching says that a Fetch under a quota awaits its answer. The next must wait to know the cost.
 	fetching bool
 	// asking says that the broker has yet to answer what the gateway asked on the client's behalf.
@@ -70,12 +72,14 @@ func (c *Conn) admit() {
 	in.starved, in.backedUp = false, false
 	for !c.closing.started() && !c.hold.active() && !in.asking {
 		in.cramped = false
+		c.confirmWrites()
 		if in.backedUp = c.queue.full() || c.congested; in.backedUp && in.current == nil {
 			return
 		}
 		switch err := c.takeRequest(); {
 		case err == nil:
 			in.refreshed, in.progressBy, in.throttledSince, in.lastRequest = false, time.Time{}, time.Time{}, c.now
+			in.budget = budgetWait{}
 		case errors.Is(err, wire.ErrShort):
 			c.awaitBytes()
 			return
@@ -94,12 +98,24 @@ func (c *Conn) awaitBytes() {
 	if e := c.intake.current; e != nil {
 		held += e.Weight()
 	}
-	if c.client.ended || c.client.memory.Resize(held) {
+	if c.client.ended || c.reserveRequest(held) {
 		c.intake.starved = true
 		return
 	}
 	requests.MakeNoRoom()
-	c.intake.cramped, c.hold = true, hold{until: c.now.Add(memoryRetry)}
+	c.intake.cramped = true
+	c.out.wakeBy(c.now.Add(reservationRetry))
+	if by := c.intake.progressBy; !by.IsZero() && ProgressTimeout-by.Sub(c.now) >= usualQueueing {
+		c.reportThrottled(policy.RequestMemory, usualQueueing)
+	}
+}
+
+// missingBytes is how much of the request in hand the connection is waiting to read, as far as it has room for that.
+func (c *Conn) missingBytes() int {
+	if !c.intake.starved {
+		return 0
+	}
+	return max(c.out.requests.Awaited(), c.session.Incoming()) - c.out.requests.Len()
 }
 
 func (c *Conn) takeRequest() error {
@@ -120,6 +136,9 @@ func (c *Conn) takeRequest() error {
 		}
 		if key := kmsg.Key(header.Key); key == kmsg.ApiVersions || key == kmsg.SASLHandshake || key == kmsg.SASLAuthenticate {
 			err := c.answerOwn(header)
+			if err == nil {
+				c.session.ChargeOwn(size)
+			}
 			if err == nil && key == kmsg.ApiVersions {
 				c.noteVersions()
 			}
@@ -138,7 +157,7 @@ func describe(header wire.RequestHeader) string {
 func (c *Conn) answer(frame []byte) {
 	e := c.queue.newEntry(wire.RequestHeader{Key: kmsg.ApiVersions.Int16()}) // any key but that of Produce
 	e.Outcome, e.Answer = apis.Answered, frame
-	c.queue.push(e)
+	c.queue.push(e, c.now)
 }
 
 // watchClient holds the client to its deadlines, and notices when it has no more to say.
@@ -188,6 +207,9 @@ func (c *Conn) watchClient(unread bool) {
 func (c *Conn) waitsInVain() bool {
 	if c.signIn != nil {
 		return c.out.requests.Len() == 0
+	}
+	if e := c.intake.current; c.intake.budget.active && e != nil {
+		return e.Header.Key != kmsg.Produce.Int16()
 	}
 	return c.hold.throttled && !c.intake.current.Unacknowledged()
 }

@@ -177,24 +177,9 @@ func TestMemoryIsReleasedWithTheRequestThatNeededIt(t *testing.T) {
 	frame := s.frame(produce(1, 1<<20, "orders", "orders"))
 	s.write(frame[:100])
 	s.congested = true
-	if s.write(frame[100:]); s.limits.Memory.Used() != 0 {
-		t.Errorf("%d bytes are still reserved", s.limits.Memory.Used())
+	if s.write(frame[100:]); s.held(policy.RequestMemory) != 0 {
+		t.Errorf("%d bytes are still reserved", s.held(policy.RequestMemory))
 	}
-}
-
-func TestASubscriptionsLargeRequestsAreRationedAndItsSmallOnesAreNot(t *testing.T) {
-	w := newWorld(t)
-	large := &kmsg.DeleteGroupsRequest{Groups: make([]string, limit.DecodedPerSecond*6/10)}
-	sockets := []*socket{w.linked(), w.linked(), w.linked(), w.linked()}
-	for _, s := range sockets[:3] {
-		s.send(large)
-	}
-	sockets[3].send(heartbeat())
-	if sockets[3].brokerReads(); len(sockets[2].toBroker) > 0 {
-		t.Fatal("the third large request went at once")
-	}
-	w.pass(time.Second)
-	sockets[2].brokerReads()
 }
 
 func TestHeldRequestsTakeTurnsWithTheirSubscriptionsMemory(t *testing.T) {
@@ -205,8 +190,8 @@ func TestHeldRequestsTakeTurnsWithTheirSubscriptionsMemory(t *testing.T) {
 	frame := first.frame(request)
 	first.write(frame[:1<<20])
 	second.write(frame[:1<<20])
-	if first.paused || !second.paused || w.limits.Memory.Used() != len(frame) {
-		t.Fatalf("paused: %t, %t; %d bytes reserved", first.paused, second.paused, w.limits.Memory.Used())
+	if first.paused || !second.paused || w.held(policy.RequestMemory) != len(frame) {
+		t.Fatalf("paused: %t, %t; %d bytes reserved", first.paused, second.paused, w.held(policy.RequestMemory))
 	}
 	first.write(frame[1<<20:])
 	w.pass(memoryRetry)
@@ -214,8 +199,8 @@ func TestHeldRequestsTakeTurnsWithTheirSubscriptionsMemory(t *testing.T) {
 		t.Fatal("the second is still paused")
 	}
 	second.conn.Closed("", epoch)
-	if first.brokerReads(); w.limits.Memory.Used() != 0 {
-		t.Errorf("%d bytes are still reserved", w.limits.Memory.Used())
+	if first.brokerReads(); w.held(policy.RequestMemory) != 0 {
+		t.Errorf("%d bytes are still reserved", w.held(policy.RequestMemory))
 	}
 }
 
@@ -268,8 +253,8 @@ func FuzzAnyBytesEndInAnAnswerOrACloseAndLeakNothing(f *testing.F) {
 		s.write(data)
 		s.turn(Input{ClientEnded: true})
 		w.pass(time.Hour)
-		if s.expectOpen(false); w.limits.Memory.Used() != 0 || !signedIn && s.dial != nil {
-			t.Errorf("%d bytes reserved, dial %v", w.limits.Memory.Used(), s.dial)
+		if s.expectOpen(false); w.held(policy.RequestMemory) != 0 || !signedIn && s.dial != nil {
+			t.Errorf("%d bytes reserved, dial %v", w.held(policy.RequestMemory), s.dial)
 		}
 	})
 }

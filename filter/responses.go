@@ -6,12 +6,10 @@ import (
 	"fmt"
 
 	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire"
 )
-
-// proxyBuffer is how much Envoy holds for a client before it says that the client is congested.
-const proxyBuffer = 1 << 20
 
 var errOutOfStep = errors.New("the broker sent an answer that no request was waiting for")
 
@@ -23,11 +21,8 @@ func (c *Conn) deliver() {
 	case c.closing.abandoned:
 		responses.Drop(responses.Len())
 	case err == nil || errors.Is(err, wire.ErrShort):
-		// A broker cannot be paused half way through a frame, so this one cannot wait for memory.
-		if !c.broker.memory.Resize(responses.Awaited() + c.unsent + c.queue.head.waitingOutput()) {
-			c.abandon(Overloaded, errNoMemory)
-		}
-	case errors.Is(err, errNoConverter) || errors.Is(err, errNoMemory):
+		c.memory.answers = responses.Awaited() + c.queue.weight + c.queue.head.waitingOutput()
+	case errors.Is(err, errNoConverter):
 		c.abandon(Overloaded, err)
 	default:
 		c.failLink(err)
@@ -50,7 +45,10 @@ func (c *Conn) deliverReady() error {
 			c.intake.fetching = false
 			c.usage.settle(policy.Consume)
 		}
-		c.queue.pop()
+		if e.reserved != (limit.InFlight{}) {
+			c.charges.Release(e.reserved)
+		}
+		c.queue.pop(c.now)
 	}
 	if responses.Len() > 0 {
 		return errOutOfStep
@@ -82,11 +80,6 @@ func (c *Conn) takeResponse(e *entry) error {
 	}
 	if done, err := c.convert(e, &c.queue.lookup); !done {
 		return cmp.Or(err, wire.ErrShort)
-	}
-	if size := e.Job.OutputSize(); size > proxyBuffer {
-		if c.unsent += size; !c.broker.memory.Resize(c.unsent) {
-			return errNoMemory
-		}
 	}
 	c.session.MayWait = !c.queue.refreshed
 	switch err := c.session.Response(&e.Exchange, c.link.responseSize, responses); {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/limit"
@@ -32,6 +33,13 @@ var (
 	verifier = sync.OnceValue(func() string { return policy.NewVerifier("acme", password).String() })
 )
 
+// testSecurity takes no random sample of batches, and has memory for few requests.
+var testSecurity = &api.Security{
+	Request:     &api.RequestSecurity{InspectOneIn: new(int64(-1))},
+	Budget:      &api.Budget{RequestMemoryBytes: new(int64(4 << 20))},
+	TotalBudget: &api.TotalBudget{RequestMemoryBytes: new(int64(8 << 20))},
+}
+
 // failer is what *testing.T and *rapid.T have in common.
 type failer interface {
 	Helper()
@@ -51,8 +59,11 @@ type world struct {
 	identity sasl.Mechanism
 	limits   *limit.Group
 	tokens   map[string]Token
-	draining bool
-	busy     bool
+	// producers is what the coordinator says of each transactional id. It is nil while that cannot be reached.
+	producers map[string]int64
+	lookups   int
+	draining  bool
+	busy      bool
 
 	jobs, refreshes []func()
 	events          []Event
@@ -74,7 +85,6 @@ func newWorld(t failer) *world {
 			Produce:     []string{"orders", "fresh"}, Consume: []string{"orders"},
 		}},
 	}}
-	w.limits.Memory = limit.NewMemory(8<<20, 4<<20)
 	w.publish()
 	return w
 }
@@ -95,7 +105,9 @@ func newCluster() *policy.Cluster {
 
 // publish puts the spec and the cluster into force, and ends the refreshes that were asked for.
 func (w *world) publish() {
-	compiled, err := policy.Compile(w.spec)
+	spec := proto.CloneOf(w.spec)
+	spec.Security = policy.Layer(testSecurity, w.spec.GetSecurity())
+	compiled, err := policy.Compile(spec)
 	if err != nil {
 		w.t.Fatalf("%v", err)
 	}
@@ -124,6 +136,33 @@ func (w *world) CheckToken(from limit.Address, token string, done func(Token)) b
 	}
 	return w.Compute(from, func() { done(verdict) })
 }
+
+func (w *world) DescribeTransaction(id string, done func(int64, error)) {
+	w.lookups++
+	w.Compute(limit.Address{}, func() {
+		switch producerID, known := w.producers[id]; {
+		case w.producers == nil:
+			done(0, errors.New("no coordinator"))
+		case known:
+			done(producerID, nil)
+		default:
+			done(-1, nil)
+		}
+	})
+}
+
+// useUp spends all of acme's burst of one of the rates at broker 1.
+func (w *world) useUp(r policy.Resource) {
+	budget := w.catalog.Policy.Security.Budgets[r]
+	w.scope().Rates[r].Spend("acme.", budget.Own*int(limit.BurstWindow.Seconds()), budget, w.now)
+}
+
+func (w *world) scope() *limit.Scope {
+	return w.limits.Budgets.At(limit.Broker{Cluster: "cluster", ID: 1})
+}
+
+// held is how much of a capacity is in use, in the gateway or at broker 1.
+func (w *world) held(r policy.Resource) int { return w.scope().Capacities[r].Used() }
 
 func (w *world) Rules(topic string, direction policy.Access) *schema.Rules {
 	return w.rules[direction][topic]
@@ -177,7 +216,10 @@ type socket struct {
 	conn              *Conn
 	wakeAt            time.Time
 	congested, unread bool
-	requests          int32
+	// unreadAnswers says that the proxy holds some answers, though not enough to be congested.
+	unreadAnswers bool
+	bufferLimit   int
+	requests      int32
 
 	dial                *Dial
 	toBroker, toClient  []byte
@@ -205,6 +247,7 @@ func (w *world) connectAs(peer Peer, port uint16) *socket {
 
 func (s *socket) turn(in Input) {
 	in.Now, in.Congested, in.Unread, s.wakeAt = s.now, s.congested, s.unread, time.Time{}
+	in.Drained = !s.congested && !s.unreadAnswers && in.FromBroker == nil
 	out := &s.out
 	s.conn.Turn(in, out)
 	if out.Dial != nil {
@@ -213,6 +256,7 @@ func (s *socket) turn(in Input) {
 	s.toBroker, s.toClient = apply(s.toBroker, out.ToBroker, in.FromClient), apply(s.toClient, out.ToClient, in.FromBroker)
 	s.paused, s.brokerEnded = out.Paused, s.brokerEnded || out.EndBroker
 	s.clientEnded = s.clientEnded || out.EndClient
+	s.bufferLimit = out.BufferLimit
 	if s.dial == nil && (len(s.toBroker) > 0 || s.brokerEnded) {
 		s.t.Fatalf("something went upstream before a broker was chosen")
 	}

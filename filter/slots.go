@@ -40,6 +40,11 @@ func (c *Conn) followSlot() {
 	default:
 		c.abandon(Overloaded, ErrAtCapacity)
 	}
+	c.evict()
+}
+
+// evict hurries a connection that is closing.
+func (c *Conn) evict() {
 	if s := &c.closing; !s.evicted {
 		s.evicted, s.urgent, s.deadline = true, true, c.now.Add(RevokeTimeout)
 	}

@@ -17,6 +17,8 @@ type Input struct {
 	ClientEnded, BrokerEnded bool
 	// Congested says that the client is not taking what it has already been sent.
 	Congested bool
+	// Drained says that the proxy holds no more than SmallBuffer for the client. It answers WatchUnsent, in turns without FromBroker.
+	Drained bool
 	// Unread says that the proxy is leaving the client unread, because the broker is not taking what it has been sent.
 	// Only a turn without bytes needs it.
 	Unread bool
@@ -44,7 +46,11 @@ type Actions struct {
 	EndClient bool
 	// Paused says whether to leave the client unread from now on.
 	Paused bool
-	Close  Close
+	// BufferLimit, unless zero, is how much the proxy may read from the client at once, and hold for it uncongested.
+	BufferLimit int
+	// WatchUnsent asks for Drained in the turns that follow.
+	WatchUnsent bool
+	Close       Close
 	// WakeAt is when the connection needs a turn even if nothing has happened. It may be zero.
 	WakeAt time.Time
 }

@@ -24,6 +24,8 @@ type usage struct {
 	// going holds, by direction, the lanes whose turn the request in progress is using.
 	going [2][]*limit.Lane
 
+	transaction lastTransaction
+
 	lastProducer *int64
 	// newProducer says that the request in hand has brought a new producer id, and settledProducer that the last Produce did
 	// not, so that the next need not ask whether it may.
@@ -144,7 +146,3 @@ func (u *usage) MayUse(kind limit.IDKind, id string) bool {
 	}
 	return u.account.MayUse(kind, id, most, u.conn.now)
 }
-
-func (u *usage) NoteDecoded(entries int) { u.account.Spend(limit.Decoding, entries, u.conn.now) }
-
-func (u *usage) DecodeWait() time.Duration { return u.account.Spend(limit.Decoding, 0, u.conn.now) }

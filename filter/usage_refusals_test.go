@@ -11,7 +11,7 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/apis"
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -75,13 +75,16 @@ func TestALoopOnRefusalsIsSlowedStepByStepAcrossConnectionsAndCostsNoBroker(t *t
 func TestWhatIsRememberedOfADiscardedWriteCountsAgainstTheBudget(t *testing.T) {
 	s := newWorld(t).linked()
 	frame := s.frame(produce(1, 61, slices.Repeat([]string{"orders"}, 5000)...))
-	if s.write(wire.SetSize(frame[:len(frame)-100], 200<<20)); s.limits.Memory.Used() < 5000*100 {
-		t.Errorf("%d bytes are reserved", s.limits.Memory.Used())
+	if s.write(wire.SetSize(frame[:len(frame)-100], 200<<20)); s.held(policy.RequestMemory) < 5000*100 {
+		t.Errorf("%d bytes are reserved", s.held(policy.RequestMemory))
 	}
 }
 
-func TestRefusedBytesAreReadNoFasterThanTheirRation(t *testing.T) {
-	s := newWorld(t).linked()
+// slowDiscards has the gateway's budget pay for 2.5 MB of refused writes a second, after 75 MB at once.
+var slowDiscards = &api.Security{Budget: &api.Budget{GatewayWorkMsPerSecond: new(int64(10))}}
+
+func TestRefusedBytesAreReadNoFasterThanTheBudgetAllows(t *testing.T) {
+	s := newWorld(t).restrict(slowDiscards).linked()
 	const mebibytes = 160
 	frame := wire.AppendInt32(bytes.TrimSuffix(s.frame(&kmsg.ProduceRequest{Version: 3, Acks: 1}), make([]byte, 4)), 1)
 	frame = wire.AppendInt32(wire.AppendInt32(wire.AppendInt32(wire.AppendString(frame, "orders", false), 1), 0), mebibytes<<20)
@@ -92,7 +95,7 @@ func TestRefusedBytesAreReadNoFasterThanTheirRation(t *testing.T) {
 			s.now = s.out.WakeAt
 		}
 	}
-	if took := s.now.Sub(epoch); took.Round(time.Second) != 6*time.Second || s.lastEvent(Refused).Reason != apis.RequestTooLarge {
+	if took := s.now.Sub(epoch); took.Round(time.Second) != 37*time.Second || s.lastEvent(Refused).Reason != apis.RequestTooLarge {
 		t.Errorf("it took %v", took)
 	}
 }
@@ -103,7 +106,7 @@ func TestARefusedTopicBehindAGrantedOneIsReadNoFasterThanARefusedWrite(t *testin
 	s.publish()
 	request.Topics = append(request.Topics, produceByID(freshID).Topics...)
 	request.Topics[1].Partitions[0].Records = batch(1<<20, 1)
-	s.limits.Account("acme").Spend(limit.Discarding, 4*limit.DiscardedPerSecond, s.now)
+	s.useUp(policy.GatewayWork)
 	s.write(s.frame(request)[:1<<19])
 	if s.write(make([]byte, 1<<18)); !s.paused || len(s.toBroker) == 0 {
 		t.Errorf("the broker has %d bytes, and paused is %t", len(s.toBroker), s.paused)

@@ -102,9 +102,12 @@ func TestAQuotaHoldsWithinFivePercentAndIsSharedFairly(t *testing.T) {
 	}
 }
 
+// framesIn counts the client's requests that have reached the broker.
 func framesIn(s *socket) (frames int) {
-	for ; len(s.toBroker) > 0; frames++ {
-		s.brokerReads()
+	for len(s.toBroker) > 0 {
+		if request, _ := s.brokerReads(); request.Key() != kmsg.ApiVersions.Int16() {
+			frames++
+		}
 	}
 	return frames
 }

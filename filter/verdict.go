@@ -133,7 +133,8 @@ func (c *Conn) takeSeat() error {
 	}
 	limits.Unfinished.Add(1)
 	c.seat, c.usage, c.intake.lastRequest = seat, usage{conn: c, account: account}, c.now
-	c.session.Limits, c.client.memory, c.broker.memory = &c.usage, limits.Memory.For(account.Name()), limits.AnswerMemory.For(account.Name())
+	c.session.Limits = &c.usage
+	c.openCharges(account)
 	c.report(SignedIn, nil)
 	return nil
 }

@@ -3,6 +3,9 @@ package gateway
 import (
 	"context"
 	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/directory"
@@ -13,6 +16,9 @@ type cluster struct {
 	access    *directory.Access
 	directory *directory.Directory
 	stop      context.CancelFunc
+	// complaints paces the log lines about its coordinators.
+	coordinators *directory.Coordinators
+	complaints   rate.Sometimes
 	// found is nil until the cluster has been reached. The gateway's mutex guards it.
 	found *policy.Cluster
 }
@@ -36,7 +42,7 @@ func (g *Gateway) clusterFor(access *directory.Access) *cluster {
 		return c
 	}
 	ctx, stop := context.WithCancel(g.ctx)
-	c = &cluster{access: access, stop: stop}
+	c = &cluster{access: access, stop: stop, coordinators: directory.NewCoordinators(access), complaints: rate.Sometimes{Interval: time.Minute}}
 	c.directory = directory.New(access, g.log, func(found *policy.Cluster) {
 		g.mutex.Lock()
 		defer g.mutex.Unlock()
@@ -44,7 +50,10 @@ func (g *Gateway) clusterFor(access *directory.Access) *cluster {
 		g.settle()
 	})
 	g.clusters[access.Key] = c
-	g.running.Go(func() { c.directory.Run(ctx) })
+	g.running.Go(func() {
+		defer c.coordinators.Close()
+		c.directory.Run(ctx)
+	})
 	return c
 }
 

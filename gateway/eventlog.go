@@ -46,6 +46,7 @@ func newEventLog(log *slog.Logger) *eventLog {
 		filter.Locked:       kind(slog.LevelWarn, "locked a username"),
 		filter.Slowed:       kind(slog.LevelDebug, "slowed a sign-in"),
 		filter.Refused:      kind(slog.LevelDebug, "refused a request"),
+		filter.Throttled:    kind(slog.LevelDebug, "a request waits for a budget"),
 		filter.Ended:        kind(slog.LevelDebug, "a connection ended"),
 		filter.ClientFault:  kind(slog.LevelInfo, "closed a client for its own fault"),
 		filter.BrokerFault:  kind(slog.LevelWarn, "closed a client for its broker's fault"),

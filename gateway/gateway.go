@@ -64,6 +64,7 @@ func New(log *slog.Logger, workers int) *Gateway {
 		limits: limit.NewGroup(), defaultBind: api.Default_Admin_Bind,
 		listeners: map[string]*Listener{}, clusters: map[[sha256.Size]byte]*cluster{},
 	}
+	g.limits.Budgets.Workers = workers
 	g.ledger = ledger.NewKeeper(g.limits.Pool, log)
 	g.metrics = metrics.New(metrics.Sources{
 		Limits: g.limits, Ready: g.Ready, CutOff: g.cutOff, Placement: g.placementMetrics,
@@ -74,6 +75,7 @@ func New(log *slog.Logger, workers int) *Gateway {
 	g.registries = registry.NewPool(g.ctx, log)
 	g.running.Loop(g.ctx, func() { g.events.run(g.ctx) })
 	g.every(tidyEvery, g.tidy)
+	g.every(abortEvery, (&aborter{gateway: g}).run)
 	g.running.Loop(g.ctx, func() { g.ledger.Run(g.ctx) })
 	return g
 }

@@ -15,6 +15,7 @@ const tidyEvery = time.Minute
 // tidy forgets old events, and the accounts, usernames, metrics and secrets of what no policy has any more.
 func (g *Gateway) tidy() {
 	g.recent.Forget(time.Now())
+	g.limits.Budgets.Expire(time.Now())
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	listeners := g.serving()

@@ -108,7 +108,7 @@ var reasons = map[string]words{
 	},
 	"hashers_busy": {"Too many passwords were waiting to be checked", "Add gateways or CPUs. SCRAM costs a gateway less than PLAIN.", alone},
 	"conversion":   {"More records were waiting to be converted than the gateway can take", "Add gateways or CPUs, or set a quota on the topics that have a schema.", alone},
-	"memory":       {"The memory for half-arrived requests was used up", "Lower `request.maxSizeBytes`, or add gateways.", alone},
+	"memory":       {"The memory for half-arrived requests was used up", "Lower `request.maxSizeBytes`, or raise `requestMemoryBytes` under `budget` and `totalBudget`.", alone},
 
 	// Requests.
 	"topic_not_granted":          {"Refused a topic that it was not granted", "Correct the name in the client, or add the virtual topic to the subscription's `produce` or `consume`.", quoted},
@@ -121,6 +121,17 @@ var reasons = map[string]words{
 	"transaction_too_long":       {"Refused a transaction timeout that is too long", "Lower the client's `transaction.timeout.ms`, or raise `broker.maxTransactionTimeoutMs`.", alone},
 	"weak_acks":                  {"Refused a write that does not wait for all replicas", "This virtual topic demands it. Set the client's `acks` to `all`.", alone},
 	"bad_regex":                  {"Refused a topic pattern", "Have the consumer subscribe with a simpler pattern, or by name.", quoted},
+
+	"batch_too_large": {"Refused a batch that expands too far", "Lower the client's `batch.size`, or raise `request.maxExpandedBytes`.", quoted},
+	"bad_batch":       {"Refused a compressed batch that cannot be read", "The client's library writes batches that brokers could misread. Try a newer release, or another codec.", quoted},
+	"foreign_producer_id": {
+		"Refused a write under a producer id that is not its transaction's",
+		"A client's library does not do this, unless its transactional id has expired. It may be an attempt on another writer.", quoted,
+	},
+	"coordinator_unavailable": {
+		"Held up, since the transaction's coordinator cannot be asked",
+		"The client is not at fault, and retries. The gateway's log says why. Brokers must be Kafka 3.0 or later.", alone,
+	},
 
 	// Schemas.
 	"invalid_record":    {"Refused records that do not fit the schema", "No record of such a batch is written. Show the partner this error, or correct the schema in the registry.", quoted},
@@ -137,7 +148,7 @@ var reasons = map[string]words{
 
 // explain makes do with a reason's own words if it comes from a newer gateway.
 func explain(event, reason string) explanation {
-	w, known := reasons[reason]
+	w, known := wordsFor(reason)
 	if !known {
 		w = words{title: printable(strings.ReplaceAll(event+": "+reason, "_", " ")), quotes: true}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/testbed"
 )
 
@@ -45,6 +46,14 @@ func TestEveryReasonOfTheFilterHasItsWords(t *testing.T) {
 	for reason := range reasons {
 		if !slices.Contains(given, reason) {
 			t.Errorf("the filter never gives the reason %s", reason)
+		}
+	}
+}
+
+func TestEveryBudgetHasItsWordsAndNamesItsSetting(t *testing.T) {
+	for r := range policy.Resources {
+		if e := explain("throttled", r.String()); budgets[r].title == "" || e.title != budgets[r].title || !strings.Contains(e.advice, r.Setting()) {
+			t.Errorf("%s is explained as %+v", r, e)
 		}
 	}
 }

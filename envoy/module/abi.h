@@ -49,6 +49,8 @@ WEAK void envoy_dynamic_module_callback_network_filter_inject_write_data(handle 
 
 WEAK bool envoy_dynamic_module_callback_network_filter_read_enabled(handle filter);
 WEAK int envoy_dynamic_module_callback_network_filter_read_disable(handle filter, bool disable);
+WEAK uint32_t envoy_dynamic_module_callback_network_filter_get_buffer_limit(handle filter);
+WEAK void envoy_dynamic_module_callback_network_filter_set_buffer_limits(handle filter, uint32_t limit);
 WEAK void envoy_dynamic_module_callback_network_filter_disable_close(handle filter, bool disable);
 WEAK void envoy_dynamic_module_callback_network_filter_close(handle filter, int how);
 

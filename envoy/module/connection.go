@@ -23,10 +23,11 @@ const maxHead = 2 << 10
 
 // connection joins one of Envoy's connections to a [filter.Conn].
 type connection struct {
-	host   host
-	worker *worker
-	conn   *filter.Conn
-	alarm  alarm
+	host    host
+	worker  *worker
+	conn    *filter.Conn
+	alarm   alarm
+	buffers buffers
 	// digests are those of [filter.Dial], until the broker's certificate has been checked.
 	digests []string
 
@@ -35,6 +36,8 @@ type connection struct {
 
 func newConnection(listener filter.Gateway, h host) *connection {
 	c := &connection{host: h, worker: workerOf(h), alarm: alarm{scheduler: h.newScheduler()}}
+	c.buffers.usual = h.bufferLimit()
+	c.buffers.current = c.buffers.usual
 	c.conn = filter.NewConn(listener, filter.Peer{Direct: h.directAddress(), Claimed: h.remoteAddress()}, c.alarm.ring, time.Now())
 	return c
 }
@@ -95,6 +98,7 @@ func (c *connection) wakeUp() {
 }
 
 func (c *connection) turn(in filter.Input) time.Time {
+	in.Drained = in.FromBroker == nil && c.drained()
 	in.Now, in.Congested = time.Now(), c.congested
 	c.conn.Turn(in, &c.worker.out)
 	return in.Now
@@ -122,6 +126,10 @@ func (c *connection) act(now time.Time) {
 	if out.Paused != c.paused && !c.closed && !c.flushing {
 		c.paused = out.Paused
 		c.host.pauseReads(c.paused)
+	}
+	c.buffers.watched = out.WatchUnsent
+	if !c.closed && !c.flushing {
+		c.limitBuffers(out.BufferLimit)
 	}
 	switch {
 	case c.closed:
@@ -155,10 +163,13 @@ func (c *connection) send(d direction, pieces [][]byte) {
 
 // setCongested may be called in the middle of a turn, so it only asks for the next.
 func (c *connection) setCongested(congested bool) {
-	if c.congested = congested; congested {
+	c.congested = congested
+	switch {
+	case c.buffers.probing:
+	case congested:
 		now := time.Now()
 		c.alarm.ringBy(now.Add(time.Minute), now) // in case nothing else happens
-	} else {
+	default:
 		c.alarm.ring()
 	}
 }

@@ -166,6 +166,15 @@ func (h host) reading() bool {
 	return bool(C.envoy_dynamic_module_callback_network_filter_read_enabled(C.handle(h)))
 }
 
+func (h host) bufferLimit() int {
+	return int(C.envoy_dynamic_module_callback_network_filter_get_buffer_limit(C.handle(h)))
+}
+
+// setBufferLimit sets the high watermark of both of the client's buffers. The watermarks' hooks may run before it returns.
+func (h host) setBufferLimit(limit int) {
+	C.envoy_dynamic_module_callback_network_filter_set_buffer_limits(C.handle(h), C.uint32_t(limit))
+}
+
 // holdOpen keeps tcp_proxy from closing the client's side.
 func (h host) holdOpen(held bool) {
 	C.envoy_dynamic_module_callback_network_filter_disable_close(C.handle(h), C.bool(held))

@@ -8,15 +8,38 @@ import (
 	"github.com/headgate/headgate/filter/policy"
 )
 
-// admitCommit rewrites a commit's consumer group, and leaves it the topics that may go on. A commit makes the broker
-// remember its group, so none may if the subscription has no room for that.
-func admitCommit[Entry any](s *Session, group *string, entries *[]Entry, field func(*Entry) topicField) sifted[Entry] {
+// commit is the offsets that one request stores.
+type commit struct {
+	items []limit.Item
+	// written is the size of their records in __consumer_offsets, but for the group's name.
+	written int
+}
+
+func (c *commit) add(topic topicField, partition int32, metadata *string) {
+	source := topic.get()
+	key := limit.KeyOf(partitionOf{limit.KeyOfBytes(source), partition})
+	c.items = append(c.items, limit.Item{Key: key, Size: offsetSize + 2*len(nameIn(metadata))})
+	c.written += recordSize + len(source) + len(nameIn(metadata))
+}
+
+// admitCommit leaves a commit the topics that may go on. A commit makes the broker remember its group and its offsets,
+// so none may if the subscription has no room for that. A transaction keeps its own copy of them until it ends.
+func admitCommit[Entry any](s *Session, group string, transactionalID *string, entries *[]Entry, field func(*Entry) topicField, add func(*commit, *Entry)) sifted[Entry] {
 	topics := sift(s, policy.Consume, *entries, field)
-	if topics.any() && !s.mayUse(limit.ConsumerGroup, *group) {
+	var offsets commit
+	for i := range topics.permitted {
+		add(&offsets, &topics.permitted[i])
+	}
+	s.declared.written = offsets.written + len(offsets.items)*len(group)
+	fits := !topics.any() || s.mayUse(limit.ConsumerGroup, group) && s.mayStore(group, groupOwner(group), append(offsets.items, itself(group))...)
+	if fits && transactionalID != nil {
+		pending := limit.Owner{Key: limit.KeyOf([2]string{*transactionalID, group}), Lifetime: s.Catalog.Policy.Security.MaxTransactionTimeout}
+		fits = s.mayStore(group, pending, offsets.items...)
+	}
+	if !fits {
 		topics.refuseAll(kerr.GroupAuthorizationFailed.Code)
 	}
 	*entries = topics.permitted
-	s.store(group)
 	return topics
 }
 
@@ -26,7 +49,13 @@ func offsetCommit(s *Session, request *kmsg.OffsetCommitRequest) plan[*kmsg.Offs
 		answered = kmsg.OffsetCommitResponseTopic
 	)
 	byID := request.Version >= 10
-	topics := admitCommit(s, &request.Group, &request.Topics, func(t *asked) topicField { return byNameOrID(byID, &t.Topic, &t.TopicID) })
+	field := func(t *asked) topicField { return byNameOrID(byID, &t.Topic, &t.TopicID) }
+	topics := admitCommit(s, request.Group, nil, &request.Topics, field, func(c *commit, t *asked) {
+		for _, p := range t.Partitions {
+			c.add(field(t), p.Partition, p.Metadata)
+		}
+	})
+	s.store(&request.Group)
 
 	return forwardIf(topics.any(), func(response *kmsg.OffsetCommitResponse) {
 		response.Topics = merge(topics, response.Topics, func(t *answered) topicField { return byNameOrID(byID, &t.Topic, &t.TopicID) },
@@ -45,8 +74,23 @@ func txnOffsetCommit(s *Session, request *kmsg.TxnOffsetCommitRequest) plan[*kms
 		answered = kmsg.TxnOffsetCommitResponseTopic
 	)
 	byID := request.Version >= 6
-	topics := admitCommit(s, &request.Group, &request.Topics, func(t *asked) topicField { return byNameOrID(byID, &t.Topic, &t.TopicID) })
+	field := func(t *asked) topicField { return byNameOrID(byID, &t.Topic, &t.TopicID) }
+	topics := admitCommit(s, request.Group, &request.TransactionalID, &request.Topics, field, func(c *commit, t *asked) {
+		for _, p := range t.Partitions {
+			c.add(field(t), p.Partition, p.Metadata)
+		}
+	})
+	s.store(&request.Group)
 	s.store(&request.TransactionalID)
+	if topics.any() && !s.idTooLong {
+		code, err := s.judgeCommitter(request.TransactionalID, request.ProducerID)
+		if err != nil {
+			return plan[*kmsg.TxnOffsetCommitResponse]{err: err}
+		}
+		if code != 0 {
+			topics.refuseAll(code)
+		}
+	}
 
 	return forwardIf(topics.any(), func(response *kmsg.TxnOffsetCommitResponse) {
 		response.Topics = merge(topics, response.Topics, func(t *answered) topicField { return byNameOrID(byID, &t.Topic, &t.TopicID) },

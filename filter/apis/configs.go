@@ -22,11 +22,12 @@ func describeConfigs(s *Session, request *kmsg.DescribeConfigsRequest) plan[*kms
 		answered = kmsg.DescribeConfigsResponseResource
 	)
 	var others []refusedEntry[asked]
+	first := firstTime[string]()
 	request.Resources = keep(request.Resources, func(r *asked) bool {
 		code := kerr.ClusterAuthorizationFailed.Code
 		switch r.ResourceType {
 		case kmsg.ConfigResourceTypeTopic:
-			return true
+			return first(r.ResourceName)
 		case kmsg.ConfigResourceTypeGroupConfig:
 			code = kerr.GroupAuthorizationFailed.Code
 		}

@@ -33,11 +33,11 @@ func TestEveryBatchAndProducerIsCountedOnceForAnySplit(t *testing.T) {
 		answer := fetched(read.Version, 0, "orders")
 		write.Topics[0].Partitions, answer.Topics[0].Partitions = nil, nil
 		var want [2]int64
-		producers := map[int64]bool{}
+		r, producers := newRelay(t), map[int64]bool{}
 		for range rapid.IntRange(1, 8).Draw(t, "partitions") {
 			batch := recordstest.Of(make([][]byte, rapid.IntRange(1, 5).Draw(t, "records"))...)
 			if batch.Header.ProducerID = rapid.Int64Range(-1, 2).Draw(t, "producer"); batch.Header.ProducerID >= 0 {
-				producers[batch.Header.ProducerID] = true
+				producers[r.Subscription.ProducerID(batch.Header.ProducerID)] = true
 			}
 			records := batch.Encode("none")
 			want = [2]int64{want[0] + int64(len(batch.Records)), want[1] + int64(len(records))}
@@ -47,7 +47,7 @@ func TestEveryBatchAndProducerIsCountedOnceForAnySplit(t *testing.T) {
 			answer.Topics[0].Partitions = append(answer.Topics[0].Partitions, p)
 		}
 
-		r, limits := newRelay(t), &tally{producers: map[int64]bool{}}
+		limits := &tally{producers: map[int64]bool{}}
 		r.Limits, r.split = limits, func(frame []byte) []wiretest.Turn { return wiretest.Split(t, frame) }
 		r.send(write)
 		r.send(read)

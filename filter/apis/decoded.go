@@ -10,9 +10,6 @@ import (
 	"github.com/headgate/headgate/filter/wire"
 )
 
-// smallRequest is the size up to which decoding a request is too quick to be worth rationing.
-const smallRequest = 4 << 10
-
 // plan is a handler's decision on a request that it has rewritten in place.
 type plan[Response kmsg.Response] struct {
 	// local keeps the request from the broker. The answer then starts out empty.
@@ -23,7 +20,7 @@ type plan[Response kmsg.Response] struct {
 	wait time.Duration
 	// sent is called once the request has gone on. Until then it may be decided again, so the session must not change.
 	sent func(*Exchange)
-	// err ends the connection.
+	// err ends the connection, unless it says what the request needs.
 	err error
 }
 
@@ -48,31 +45,23 @@ func decoded[Request kmsg.Request, Response kmsg.Response](decide func(*Session,
 }
 
 func (decide decodedHandler[Request, Response]) request(s *Session, x *Exchange, e *wire.Editor) error {
-	large := x.Header.Size > smallRequest
-	if large {
-		if err := s.throttle(s.Limits.DecodeWait()); err != nil {
-			return err
-		}
-	}
 	request := kmsg.RequestForKey(x.Header.Key).(Request)
 	clientID, err := wire.DecodeRequest(e, x.Header, request)
 	if err != nil {
 		return err
 	}
 	entries := tidy(reflect.ValueOf(request))
-	if large {
-		s.Limits.NoteDecoded(entries)
-	}
+	s.noteDecoded(x, entries)
 	if entries > MaxEntries {
 		return errTooManyEntries
 	}
 	p := decide(s, request)
-	finish := func(response kmsg.Response) {
+	finish := func(response kmsg.Response) (entries int) {
 		if p.finish != nil {
 			p.finish(response.(Response))
 		}
 		response.SetVersion(x.Header.Version)
-		tidy(reflect.ValueOf(response))
+		return tidy(reflect.ValueOf(response))
 	}
 	switch {
 	case p.err != nil:
@@ -83,7 +72,8 @@ func (decide decodedHandler[Request, Response]) request(s *Session, x *Exchange,
 		return ErrNeedsLookup
 	case p.local:
 		response := request.ResponseKind()
-		finish(response)
+		s.spend(0, gatewayWork(0, finish(response)))
+		s.addThrottleTime(x, response)
 		x.AnswerWith(response)
 	case p.wait > 0:
 		return s.throttle(p.wait)
@@ -93,6 +83,9 @@ func (decide decodedHandler[Request, Response]) request(s *Session, x *Exchange,
 		frame := wire.RequestFrame(x.Header.CorrelationID, clientID, request)
 		if len(frame) > maxRewrittenSize {
 			return fmt.Errorf("%w: the request has more than %d bytes under its source names", ErrLimit, maxRewrittenSize)
+		}
+		if err := s.admit(x, len(frame), max(entries, x.moved.partitions)); err != nil {
+			return err
 		}
 		// A name is kept as the client wrote it and as the broker gets it, and each of those twice.
 		x.brokerVersion, x.finish, x.kept = request.GetVersion(), finish, entries*entryWeight+2*(x.Header.Size+len(frame))
@@ -111,17 +104,32 @@ func (decodedHandler[Request, Response]) response(s *Session, x *Exchange, size 
 		return err
 	}
 	s.unknownTopicID = false
-	if x.finish(response); s.needsLookup() {
+	entries := x.finish(response)
+	if s.needsLookup() {
 		return ErrNeedsLookup
 	}
+	s.chargeAnswer(x, size, max(entries, size/unreadEntrySize)) // finish may have left out most of them
+	s.addThrottleTime(x, response)
 	e.Drop(size)
 	e.Send(wire.ResponseFrameIn(make([]byte, 0, size+size/8), x.Header.CorrelationID, response))
 	return nil
 }
 
+// addThrottleTime tells the client the broker's figure, or that of the budgets if it is larger.
+func (s *Session) addThrottleTime(x *Exchange, response kmsg.Response) {
+	throttled, ok := response.(interface {
+		kmsg.ThrottleResponse
+		kmsg.SetThrottleResponse
+	})
+	if own := s.budgetThrottle(x); ok && own > 0 {
+		brokers, _ := throttled.Throttle()
+		throttled.SetThrottle(max(brokers, int32(own.Milliseconds()), 1))
+	}
+}
+
 var tagsType = reflect.TypeFor[kmsg.Tags]()
 
-// tidy counts the entries of a message's lists, and clears the tagged fields that kmsg would pass on unread. Kafka adds
+// tidy counts a message's entries, and clears the tagged fields that kmsg would pass on unread, which count too. Kafka adds
 // such fields without a new version, and one could carry a name, an address or a privilege.
 func tidy(v reflect.Value) (entries int) {
 	switch v.Kind() {
@@ -137,8 +145,9 @@ func tidy(v reflect.Value) (entries int) {
 		}
 	case reflect.Struct:
 		if v.Type() == tagsType {
+			entries = v.Addr().Interface().(*kmsg.Tags).Len()
 			v.SetZero()
-			return 0
+			return entries
 		}
 		for i := range v.NumField() { //nolint:modernize // Fields would also build each field's description
 			entries += tidy(v.Field(i))

@@ -1,11 +1,14 @@
 package apis
 
 import (
+	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/records"
 	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/filter/wire"
 )
@@ -26,6 +29,9 @@ const (
 // entryWeight is about the most that an exchange keeps for one entry of a request's lists, apart from its text.
 const entryWeight = 256
 
+// spoiledWeight is what it keeps for a batch that the gateway has spoiled.
+const spoiledWeight = 48
+
 // Exchange is one request, and what its answer will need.
 type Exchange struct {
 	Header  wire.RequestHeader
@@ -36,7 +42,24 @@ type Exchange struct {
 	Job  *schema.Job
 	Busy bool
 
+	// Inspection is that of the batch which a Produce is waiting at.
+	Inspection  *records.Inspection
+	Inspected   bool
+	Transaction Transaction
+	// Throttled is how long the request has waited for budgets, and Waits how long the broker may keep it.
+	Throttled, Waits time.Duration
+	// Started is when the broker could start on it: it had been sent, and those before it had been answered.
+	Started time.Time
+
 	handler handler
+	cost    cost
+	charged charged
+	moved   moved
+	check   batchCheck
+	// batchRefusal outlasts the attempt in which the check came to it.
+	batchRefusal Refusal
+	number       int64
+
 	routes  routes
 	refused []refusedTopic
 	// faulty are the refused partitions of the topics that went on, by name.
@@ -50,21 +73,32 @@ type Exchange struct {
 	kept int
 
 	brokerVersion int16
-	finish        func(kmsg.Response)
+	finish        func(kmsg.Response) (entries int)
 }
 
 // Reset prepares the exchange for another request, and keeps the memory that the data path reuses.
 func (x *Exchange) Reset(header wire.RequestHeader) {
 	clear(x.routes[:cap(x.routes)]) // a spare exchange outlives its connection, and these may be names that a client made up
-	*x = Exchange{Header: header, routes: x.routes[:0]}
+	*x = Exchange{Header: header, routes: x.routes[:0], Transaction: Transaction{ID: x.Transaction.ID[:0]}}
 }
 
 // startOver forgets what an earlier walk of the request has found.
-func (x *Exchange) startOver() { x.routes, x.refused, x.faulty, x.kept = x.routes[:0], nil, nil, 0 }
+func (x *Exchange) startOver() {
+	x.routes, x.refused, x.faulty, x.kept = x.routes[:0], nil, nil, 0
+	x.moved.entries, x.moved.partitions, x.moved.discarded = 0, 0, 0
+}
 
-// Refused reports whether any topic of a Produce or a Fetch was refused.
+// serial tells the request from all others, and is the same in each attempt at it.
+func (x *Exchange) serial() int64 {
+	if x.number == 0 {
+		x.number = rand.Int64()
+	}
+	return x.number
+}
+
+// Refused reports whether any topic or batch of a Produce or a Fetch was refused.
 func (x *Exchange) Refused() bool {
-	return len(x.faulty) > 0 || slices.ContainsFunc(x.refused, func(t refusedTopic) bool { return t.code != 0 })
+	return len(x.faulty) > 0 || len(x.check.spoiled) > 0 || slices.ContainsFunc(x.refused, func(t refusedTopic) bool { return t.code != 0 })
 }
 
 // Unacknowledged reports whether the request is a write with acks=0.
@@ -88,7 +122,9 @@ func (x *Exchange) direction() policy.Access {
 }
 
 // Weight is about how many bytes the exchange holds while it waits.
-func (x *Exchange) Weight() int { return cap(x.Answer) + 8*cap(x.routes) + x.kept }
+func (x *Exchange) Weight() int {
+	return cap(x.Answer) + 8*cap(x.routes) + x.kept + spoiledWeight*len(x.check.spoiled)
+}
 
 // AnswerWith makes response the answer.
 func (x *Exchange) AnswerWith(response kmsg.Response) {

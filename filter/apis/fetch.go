@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire"
 )
@@ -61,7 +62,7 @@ func fetchPatience(maxWait int32) time.Duration {
 	return min(max(time.Duration(maxWait)*time.Millisecond, minFetchHold), maxFetchHold)
 }
 
-// boundFetch lowers what a fetch asks for to what its quotas allow. The client waits no longer in all than it chose to,
+// boundFetch lowers what a fetch asks for to what its quotas and the memory for answers allow. The client waits no longer in all than it chose to,
 // nor past the turn of a topic that was left out.
 func (s *Session) boundFetch(maxWait, minBytes, maxBytes int32) (wait, atLeast, atMost int32) {
 	if s.Waited > 0 {
@@ -70,7 +71,12 @@ func (s *Session) boundFetch(maxWait, minBytes, maxBytes int32) (wait, atLeast, 
 	if s.in.soonest > 0 {
 		maxWait = min(maxWait, int32(min(s.in.soonest, maxFetchHold).Milliseconds())+1)
 	}
+	maxWait = int32(min(int64(maxWait), s.Catalog.Policy.Security.MaxWait.Milliseconds()))
+	s.declared.waits = time.Duration(maxWait) * time.Millisecond
 	size := int32(min(s.in.fetchSize, cmp.Or(s.in.ceiling, MaxFetchBytes)))
+	if s.SlowReader && s.Charges.Crowded(policy.AnswerMemory) {
+		size = min(size, limit.Unmetered)
+	}
 	return maxWait, min(minBytes, size), min(maxBytes, size)
 }
 

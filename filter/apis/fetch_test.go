@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
+	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/filter/wire/wiretest"
 )
@@ -45,6 +46,7 @@ func TestFetchPassesPermittedTopicsAndRefusesTheRestForAnySplit(t *testing.T) {
 
 			wantSent, want := fetchFrom(version), kmsg.FetchResponse{Version: version}
 			wantSent.MaxWaitMillis, wantSent.IsolationLevel, wantSent.Rack = request.MaxWaitMillis, request.IsolationLevel, request.Rack
+			wantSent.MaxWaitMillis = min(request.MaxWaitMillis, int32(api.Default_RequestSecurity_MaxWaitMs))
 			wantSent.MinBytes, wantSent.MaxBytes = min(request.MinBytes, MaxFetchBytes), min(request.MaxBytes, MaxFetchBytes)
 			wantSent.SessionID, wantSent.SessionEpoch = 0, -1
 			var passed []string

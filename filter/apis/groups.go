@@ -1,14 +1,20 @@
 package apis
 
 import (
+	"time"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/policy"
 )
 
 // consumerProtocol is the only protocol type whose opaque bytes the gateway can read, and so the only one that it lets join.
 const consumerProtocol = "consumer"
+
+// allGroupsAnswer is what ListGroups is expected to draw from a broker, which lists everybody's groups.
+const allGroupsAnswer = 1 << 20
 
 func joinGroup(s *Session, request *kmsg.JoinGroupRequest) plan[*kmsg.JoinGroupResponse] {
 	refuse := func(err *kerr.Error) plan[*kmsg.JoinGroupResponse] {
@@ -28,12 +34,26 @@ func joinGroup(s *Session, request *kmsg.JoinGroupRequest) plan[*kmsg.JoinGroupR
 	if !readable {
 		return refuse(kerr.InconsistentGroupProtocol)
 	}
-	if !s.mayUse(limit.ConsumerGroup, request.Group) {
+	// A member that waits for a rebalance needs no heartbeat, and the longest timeout in the group holds for all.
+	session := time.Duration(max(request.SessionTimeoutMillis, 0)) * time.Millisecond
+	rebalance := max(session, time.Duration(request.RebalanceTimeoutMillis)*time.Millisecond)
+	members := membersOwner(request.Group, rebalance+session)
+	size := s.inHand.Header.Size + len(request.Protocols)*recordSize
+	joined := limit.Item{Key: s.joiningKey(request.MemberID, request.InstanceID), Size: memberSize + 2*size}
+	if !s.mayUse(limit.ConsumerGroup, request.Group) || !s.mayStore(request.Group, members, joined) {
 		return refuse(kerr.GroupAuthorizationFailed)
 	}
+	s.declared.written, s.declared.waits = size, longestJoin
 	s.store(&request.Group)
 
 	return forward(func(response *kmsg.JoinGroupResponse) {
+		if response.MemberID != "" {
+			s.renameMember(members, joined, memberKey(response.MemberID, request.InstanceID))
+		}
+		if request.InstanceID != nil && request.MemberID == "" && response.ErrorCode == 0 {
+			// A static member that comes back makes the broker write the whole group again. Its items count far more than that.
+			s.Charges.Spend(policy.StateWrites, s.Charges.Size(members.Key)/8)
+		}
 		for i := range response.Members {
 			m := &response.Members[i]
 			m.ProtocolMetadata = renameInSubscription(m.ProtocolMetadata, nameIn(response.Protocol), s.memberTopicToClient)
@@ -48,31 +68,55 @@ func syncGroup(s *Session, request *kmsg.SyncGroupRequest) plan[*kmsg.SyncGroupR
 			return answer(func(response *kmsg.SyncGroupResponse) { response.ErrorCode = kerr.InconsistentGroupProtocol.Code })
 		}
 	}
+	s.declared.waits = longestJoin // for the leader
+	if len(request.GroupAssignment) > 0 {
+		s.declared.written = s.inHand.Header.Size
+		assignment := limit.Item{Key: keyOf(assignmentItem, ""), Size: 2 * s.inHand.Header.Size}
+		if !s.mayStore(request.Group, membersOwner(request.Group, longestJoin), assignment) {
+			return answer(func(response *kmsg.SyncGroupResponse) { response.ErrorCode = kerr.GroupAuthorizationFailed.Code })
+		}
+	}
+	s.touchMember(request.Group, memberKey(request.MemberID, request.InstanceID))
 	s.store(&request.Group)
-
 	return forward(func(response *kmsg.SyncGroupResponse) {
 		response.MemberAssignment = renameInAssignment(response.MemberAssignment, s.memberTopicToClient)
 	})
 }
 
 func heartbeat(s *Session, request *kmsg.HeartbeatRequest) plan[*kmsg.HeartbeatResponse] {
+	s.touchMember(request.Group, memberKey(request.MemberID, request.InstanceID))
 	s.store(&request.Group)
 	return forward[*kmsg.HeartbeatResponse](nil)
 }
 
 func leaveGroup(s *Session, request *kmsg.LeaveGroupRequest) plan[*kmsg.LeaveGroupResponse] {
+	members := keyOf(membersState, request.Group)
 	s.store(&request.Group)
-	return forward[*kmsg.LeaveGroupResponse](nil)
+	return forward(func(response *kmsg.LeaveGroupResponse) {
+		if response.ErrorCode != 0 {
+			return
+		}
+		if request.Version < 3 {
+			s.Charges.Remove(members, memberKey(request.MemberID, nil))
+		}
+		for _, m := range response.Members {
+			if m.ErrorCode == 0 {
+				s.Charges.Remove(members, memberKey(m.MemberID, m.InstanceID))
+			}
+		}
+	})
 }
 
-// storeOnce rewrites a list of groups and drops repeats. A broker would describe a large group as often as it is listed.
+// storeOnce rewrites a list of groups to describe, and drops repeats.
 func (s *Session) storeOnce(groups []string) []string {
-	seen := map[string]bool{}
+	first := firstTime[string]()
 	return keep(groups, func(group *string) bool {
+		if !first(*group) {
+			return false
+		}
+		s.declared.answer += s.Charges.Size(keyOf(membersState, *group)) / 2
 		s.store(group)
-		repeated := seen[*group]
-		seen[*group] = true
-		return !repeated
+		return true
 	})
 }
 
@@ -101,6 +145,7 @@ func describeGroups(s *Session, request *kmsg.DescribeGroupsRequest) plan[*kmsg.
 }
 
 func listGroups(s *Session, _ *kmsg.ListGroupsRequest) plan[*kmsg.ListGroupsResponse] {
+	s.declared.answer = allGroupsAnswer
 	return forward(func(response *kmsg.ListGroupsResponse) {
 		response.Groups = keep(response.Groups, func(g *kmsg.ListGroupsResponseGroup) bool { return s.unstore(&g.Group) })
 	})
@@ -113,7 +158,11 @@ func deleteGroups(s *Session, request *kmsg.DeleteGroupsRequest) plan[*kmsg.Dele
 	return forward(func(response *kmsg.DeleteGroupsResponse) {
 		response.Groups = keep(response.Groups, func(g *kmsg.DeleteGroupsResponseGroup) bool {
 			g.ErrorMessage = nil
-			return s.unstore(&g.Group)
+			own := s.unstore(&g.Group)
+			if own && g.ErrorCode == 0 {
+				s.forgetGroup(g.Group)
+			}
+			return own
 		})
 	})
 }

@@ -1,6 +1,8 @@
 package apis
 
 import (
+	"time"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -12,9 +14,10 @@ import (
 // A null field means that it has not changed, so null and empty are kept apart throughout.
 
 const (
-	joiningEpoch = 0
-	// stepsPerEntry is about how many steps of a regex's translation take as long as decoding one list entry.
-	stepsPerEntry = 8
+	joiningEpoch, leavingEpoch = 0, -1
+	// regexStep is the gateway's time for one step of a regex's translation, and regexMatch a broker's for each byte of
+	// the result and each topic of the cluster.
+	regexStep, regexMatch = 125 * time.Nanosecond, 20 * time.Nanosecond
 )
 
 // member is one member of a consumer group or share group, as its client names it.
@@ -27,6 +30,31 @@ type regexMember struct {
 	translatedFor *policy.Subscription
 }
 
+// translatedRegex is the last translation, which spares the later attempts at a request another.
+type translatedRegex struct {
+	regex, source string
+	subscription  *policy.Subscription
+	err           error
+}
+
+// translate waits for all that the subscription owes, since a few bytes of regex can take a tenth of a second.
+func (s *Session) translate(regex string) (translatedRegex, error) {
+	if t := s.translated; t.regex == regex && t.subscription == s.Subscription {
+		return t, nil
+	}
+	s.Charges.AwaitDebt(policy.GatewayWork)
+	if err := s.awaitCharges(); err != nil {
+		return translatedRegex{}, err
+	}
+	source, steps, err := sourceRegex(regex, s.Subscription)
+	s.spend(0, times(regexStep, steps))
+	if len(regex) > MaxRegexSize { // too large to keep
+		return translatedRegex{err: err}, nil
+	}
+	s.translated = translatedRegex{regex, source, s.Subscription, err}
+	return s.translated, nil
+}
+
 func consumerGroupHeartbeat(s *Session, request *kmsg.ConsumerGroupHeartbeatRequest) plan[*kmsg.ConsumerGroupHeartbeatResponse] {
 	refuse := func(code int16, why *string) plan[*kmsg.ConsumerGroupHeartbeatResponse] {
 		return answer(func(response *kmsg.ConsumerGroupHeartbeatResponse) {
@@ -34,9 +62,12 @@ func consumerGroupHeartbeat(s *Session, request *kmsg.ConsumerGroupHeartbeatRequ
 		})
 	}
 	who, last := member{request.Group, request.MemberID}, s.regexMember
-	if code := s.admitMember(&request.Group, request.MemberEpoch, &request.SubscribedTopicNames); code != 0 {
+	joined, code := s.admitMember(who, request.MemberEpoch, &request.SubscribedTopicNames, assignedSize)
+	if code != 0 {
 		return refuse(code, nil)
 	}
+	s.store(&request.Group)
+
 	switch {
 	case request.MemberEpoch < joiningEpoch:
 		request.SubscribedTopicRegex = nil
@@ -44,21 +75,32 @@ func consumerGroupHeartbeat(s *Session, request *kmsg.ConsumerGroupHeartbeatRequ
 		request.SubscribedTopicRegex = new(last.regex) // it may match other topics now
 	}
 	if regex := request.SubscribedTopicRegex; regex != nil {
-		if wait := s.Limits.DecodeWait(); wait > 0 {
-			return plan[*kmsg.ConsumerGroupHeartbeatResponse]{wait: wait}
+		t, err := s.translate(*regex)
+		if err != nil {
+			return plan[*kmsg.ConsumerGroupHeartbeatResponse]{err: err}
 		}
-		source, steps, err := sourceRegex(*regex, s.Subscription)
-		if s.Limits.NoteDecoded(steps / stepsPerEntry); err != nil {
+		if t.err != nil {
 			s.refuse(BadRegex, "", *regex)
-			return refuse(kerr.InvalidRegularExpression.Code, new(err.Error()))
+			return refuse(kerr.InvalidRegularExpression.Code, new(t.err.Error()))
+		}
+		if !s.mayStoreRegex(who.group, joined, t.source) {
+			return refuse(kerr.GroupAuthorizationFailed.Code, nil)
 		}
 		s.idTooLong = s.idTooLong || len(who.id) > MaxIDLength
-		last, request.SubscribedTopicRegex = regexMember{who, *regex, s.Subscription}, &source
+		last, request.SubscribedTopicRegex = regexMember{who, *regex, s.Subscription}, &t.source
 	}
 	request.Topics = keep(request.Topics, func(owned *kmsg.ConsumerGroupHeartbeatRequestTopic) bool { return s.ownedToBroker(&owned.TopicID) })
 
 	p := forward(func(response *kmsg.ConsumerGroupHeartbeatResponse) {
 		response.ErrorMessage = nil
+		if response.ErrorCode == 0 {
+			s.followMember(who.group, joined, request.MemberEpoch, response.MemberID)
+		}
+		if response.Assignment != nil {
+			for _, t := range response.Assignment.Topics {
+				s.noteAssigned(who.group, t.TopicID, len(t.Partitions))
+			}
+		}
 		id := func(t *kmsg.ConsumerGroupHeartbeatResponseAssignmentTopic) *policy.TopicID { return &t.TopicID }
 		if response.Assignment != nil && !assignToClient(s, &response.Assignment.Topics, id) {
 			*response = kmsg.ConsumerGroupHeartbeatResponse{ErrorCode: kerr.FencedMemberEpoch.Code}
@@ -69,11 +111,17 @@ func consumerGroupHeartbeat(s *Session, request *kmsg.ConsumerGroupHeartbeatRequ
 }
 
 func shareGroupHeartbeat(s *Session, request *kmsg.ShareGroupHeartbeatRequest) plan[*kmsg.ShareGroupHeartbeatResponse] {
-	if code := s.admitMember(&request.GroupID, request.MemberEpoch, &request.SubscribedTopicNames); code != 0 {
+	who := member{request.GroupID, request.MemberID}
+	joined, code := s.admitMember(who, request.MemberEpoch, &request.SubscribedTopicNames, sharedSize)
+	if code != 0 {
 		return answer(func(response *kmsg.ShareGroupHeartbeatResponse) { response.ErrorCode = code })
 	}
+	s.store(&request.GroupID)
 	return forward(func(response *kmsg.ShareGroupHeartbeatResponse) {
 		response.ErrorMessage = nil
+		if response.ErrorCode == 0 {
+			s.followMember(who.group, joined, request.MemberEpoch, response.MemberID)
+		}
 		id := func(t *kmsg.ShareGroupHeartbeatResponseAssignmentTopicPartition) *policy.TopicID { return &t.TopicID }
 		if response.Assignment != nil && !assignToClient(s, &response.Assignment.TopicPartitions, id) {
 			*response = kmsg.ShareGroupHeartbeatResponse{ErrorCode: kerr.FencedMemberEpoch.Code}
@@ -81,11 +129,11 @@ func shareGroupHeartbeat(s *Session, request *kmsg.ShareGroupHeartbeatRequest) p
 	})
 }
 
-// admitMember rewrites a heartbeat's group and topics, or gives the error code for it. As on a broker, one refused topic
-// refuses the whole heartbeat.
-func (s *Session) admitMember(group *string, epoch int32, subscribed *[]string) int16 {
-	if *group == "" { // a prefix would hide this from the broker
-		return kerr.InvalidRequest.Code
+// admitMember rewrites a heartbeat's topics and returns its member's item, or gives the error code for it. As on a broker,
+// one refused topic refuses the whole heartbeat. The group keeps partitionSize bytes for each partition of those topics.
+func (s *Session) admitMember(who member, epoch int32, subscribed *[]string, partitionSize int) (joined limit.Item, code int16) {
+	if who.group == "" { // a prefix would hide this from the broker
+		return joined, kerr.InvalidRequest.Code
 	}
 	if epoch < joiningEpoch { // a member may always leave
 		*subscribed = nil
@@ -93,15 +141,20 @@ func (s *Session) admitMember(group *string, epoch int32, subscribed *[]string) 
 	for i, name := range *subscribed {
 		t, code := s.resolve(policy.Consume, false, []byte(name))
 		if t == nil {
-			return code
+			return joined, code
 		}
 		(*subscribed)[i] = t.Source
 	}
-	if epoch == joiningEpoch && !s.mayUse(limit.ConsumerGroup, *group) {
-		return kerr.GroupAuthorizationFailed.Code
+	joined = limit.Item{Key: s.joiningKey(who.id, nil), Size: memberSize + 2*s.inHand.Header.Size}
+	s.touchMember(who.group, joined.Key)
+	if epoch == joiningEpoch && !s.mayUse(limit.ConsumerGroup, who.group) {
+		return joined, kerr.GroupAuthorizationFailed.Code
 	}
-	s.store(group)
-	return 0
+	changes := epoch == joiningEpoch || *subscribed != nil || epoch > joiningEpoch && s.inHand.Header.Size > steadyHeartbeat
+	if changes && !s.mayStoreMember(who.group, joined, *subscribed, partitionSize) {
+		return joined, kerr.GroupAuthorizationFailed.Code
+	}
+	return joined, 0
 }
 
 // ownedToBroker rewrites the id of a topic of which a member holds partitions. It reports false for one that has been

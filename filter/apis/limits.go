@@ -38,9 +38,13 @@ type Limits interface {
 	NoteProducer(id int64)
 	// ProducerWait is how long a request that is asking for a producer id waits, or a Produce that could bring a new one.
 	ProducerWait(asking bool) time.Duration
-	// NoteDecoded counts the list entries of a large request, and DecodeWait is how long the next such request waits.
-	NoteDecoded(entries int)
-	DecodeWait() time.Duration
+	// ShouldInspect says whether to read the next batch's records. After InspectAll it says so of every batch, for a long time.
+	ShouldInspect() bool
+	InspectAll()
+	// LearnTransaction takes the coordinator's word on a transactional id's producer id. UseTransaction reports whether
+	// that is the id which a write has. Both take the transactional id as Kafka has it.
+	LearnTransaction(id string, producerID int64)
+	UseTransaction(id []byte, producerID int64) bool
 	// MayUse reports whether the subscription has room for a consumer group or transactional id.
 	MayUse(kind limit.IDKind, id string) bool
 }
@@ -55,7 +59,7 @@ type Refusal struct {
 	Detail string
 }
 
-// The reasons for a refusal.
+// The reasons for a refusal, beside the name of each policy.Resource.
 const (
 	TopicNotGranted         = "topic_not_granted"
 	UnknownTopicID          = "unknown_topic_id"
@@ -71,6 +75,10 @@ const (
 	RecordsTooLarge         = "records_too_large"
 	SchemaUnavailable       = "schema_unavailable"
 	RecordWithheld          = "record_withheld"
+	BatchTooLarge           = "batch_too_large"
+	BadBatch                = "bad_batch"
+	ForeignProducerID       = "foreign_producer_id"
+	CoordinatorUnavailable  = "coordinator_unavailable"
 )
 
 func (s *Session) refuse(reason, topic, asked string) {
@@ -117,8 +125,7 @@ func (s *Session) carry(w *walk, direction policy.Access) {
 	}
 	if direction == policy.Consume {
 		w.recordBytes = w.batches.Bytes
-	} else if id, idempotent := w.batches.Producer(); idempotent {
-		s.Limits.NoteProducer(id)
+		w.fetched = w.fetched || w.recordBytes > 0
 	}
 	s.Limits.Carry(w.counting, direction, w.batches.Messages, w.recordBytes)
 	w.batches.Restart()
@@ -178,6 +185,7 @@ func (s *Session) appendThrottleTime(dst []byte, x *Exchange, brokers []byte) []
 	default:
 		debt = s.throttleTime(x.share.going, policy.Consume)
 	}
+	debt = max(debt, s.budgetThrottle(x))
 	if r, own := wire.NewReader(brokers, false), int32(debt.Milliseconds()); own > max(0, r.Int32()) {
 		return wire.AppendInt32(dst, own)
 	}

@@ -19,3 +19,14 @@ func keep[T any](entries []T, edit func(*T) bool) []T {
 	}
 	return kept
 }
+
+// firstTime returns a function that reports whether it is given a key for the first time.
+// A broker answers an entry as often as it is listed, and an answer can be a thousand times the size of its entry.
+func firstTime[Key comparable]() func(Key) bool {
+	seen := map[Key]bool{}
+	return func(key Key) bool {
+		repeated := seen[key]
+		seen[key] = true
+		return !repeated
+	}
+}

@@ -1,13 +1,26 @@
 package apis
 
 import (
+	"time"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/schema"
 )
 
 // consumerID is the replica id of an ordinary client. Any other would see past the high watermark.
 const consumerID = -1
+
+// declareSearch declares the cost of finding an offset by time, for which a broker reads and expands one batch at a time.
+func (s *Session) declareSearch(timestamp int64) {
+	const latest, earliest, search = -1, -2, 50 * time.Microsecond
+	if timestamp != latest && timestamp != earliest {
+		s.declared.work += search
+		s.declared.memory = min(s.Catalog.Policy.Security.MaxExpanded, schema.MaxExpanded)
+		s.declared.timed = true
+	}
+}
 
 func listOffsets(s *Session, request *kmsg.ListOffsetsRequest) plan[*kmsg.ListOffsetsResponse] {
 	type (
@@ -16,6 +29,11 @@ func listOffsets(s *Session, request *kmsg.ListOffsetsRequest) plan[*kmsg.ListOf
 	)
 	topics := sift(s, policy.Describe, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
 	request.ReplicaID, request.Topics = consumerID, topics.permitted
+	for _, t := range request.Topics {
+		for _, p := range t.Partitions {
+			s.declareSearch(p.Timestamp)
+		}
+	}
 
 	return forwardIf(topics.any(), func(response *kmsg.ListOffsetsResponse) {
 		response.Topics = merge(topics, response.Topics, func(t *answered) topicField { return byName(&t.Topic) },

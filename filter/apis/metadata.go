@@ -24,6 +24,7 @@ func metadata(s *Session, request *kmsg.MetadataRequest) plan[*kmsg.MetadataResp
 		if sources, complete := s.Subscription.Sources(); complete {
 			request.Topics = askFor(sources)
 		}
+		s.expectPartitions(request.Topics)
 		return forward(func(response *kmsg.MetadataResponse) {
 			response.Topics = s.listTopics(response.Topics)
 			s.finishMetadata(response)
@@ -32,6 +33,7 @@ func metadata(s *Session, request *kmsg.MetadataRequest) plan[*kmsg.MetadataResp
 
 	wanted, refused := s.siftMetadata(request.Topics, byID)
 	request.Topics = askFor(slices.Compact(each(wanted, func(t *policy.Topic) string { return t.Source })))
+	s.expectPartitions(request.Topics)
 	needed := len(wanted) > 0 || len(refused) == 0 || s.Catalog.Cluster == nil
 	return forwardIf(needed, func(response *kmsg.MetadataResponse) {
 		if !needed {
@@ -72,6 +74,24 @@ func (s *Session) siftMetadata(asked []kmsg.MetadataRequestTopic, byID bool) (wa
 		}
 	}
 	return wanted.seal(false), refused
+}
+
+// partitionAnswer is about the size of a partition in Metadata, with three replicas.
+const partitionAnswer = 48
+
+// expectPartitions declares an answer that describes these sources, or with nil the whole cluster.
+func (s *Session) expectPartitions(sources []kmsg.MetadataRequestTopic) {
+	cluster := s.Catalog.Cluster
+	if cluster == nil {
+		return
+	}
+	if sources == nil {
+		s.declared.answer = cluster.AllPartitions * partitionAnswer
+	}
+	for _, source := range sources {
+		s.declared.answer += cluster.Partitions[*source.Topic] * partitionAnswer
+	}
+	s.declared.work += times(lookup.entry, len(sources)) // which the client need not have listed
 }
 
 func nameIn(name *string) string {

@@ -2,6 +2,7 @@ package apis
 
 import (
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -27,6 +28,7 @@ func offsetFetch(s *Session, request *kmsg.OffsetFetchRequest) plan[*kmsg.Offset
 	if !batched {
 		request.Groups = []kmsg.OffsetFetchRequestGroup{asBatchedRequest(request)}
 	}
+	request.Groups = s.askOnce(request.Groups)
 	var queries []offsetQuery
 	needed := false
 	for i := range request.Groups {
@@ -68,6 +70,35 @@ func offsetFetch(s *Session, request *kmsg.OffsetFetchRequest) plan[*kmsg.Offset
 		if !batched {
 			unbatchResponse(response)
 		}
+	})
+}
+
+// askOnce drops the partitions that are listed again, and a second request for all of a group's. It declares the answer
+// to the rest, which the size of the group's offsets bounds.
+func (s *Session) askOnce(groups []kmsg.OffsetFetchRequestGroup) []kmsg.OffsetFetchRequestGroup {
+	const maxMetadata, perGroup = 4096, 8 * time.Microsecond
+	type offset struct {
+		group, topic string
+		id           policy.TopicID
+		partition    int32
+	}
+	firstWhole, firstOffset := firstTime[string](), firstTime[offset]()
+	return keep(groups, func(g *kmsg.OffsetFetchRequestGroup) bool {
+		if g.Topics == nil && !firstWhole(g.Group) {
+			return false
+		}
+		answer, asked := s.Charges.Size(keyOf(groupState, g.Group))/2, 0
+		for i := range g.Topics {
+			t := &g.Topics[i]
+			t.Partitions = keep(t.Partitions, func(p *int32) bool { return firstOffset(offset{g.Group, t.Topic, t.TopicID, *p}) })
+			asked += len(t.Partitions)
+		}
+		if g.Topics != nil {
+			answer = min(answer, asked*maxMetadata)
+		}
+		s.declared.answer += answer
+		s.declared.work += perGroup
+		return true
 	})
 }
 

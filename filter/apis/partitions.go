@@ -28,6 +28,7 @@ func describeTopicPartitions(s *Session, request *kmsg.DescribeTopicPartitionsRe
 	if all {
 		names = s.heldNames(request.Cursor == nil)
 	}
+	s.inHand.charged.deferred += times(decodedEntry, len(names))
 	slices.Sort(names)
 	first, _ := slices.BinarySearch(names, from.Topic)
 	var wanted []*policy.Topic
@@ -54,6 +55,7 @@ func describeTopicPartitions(s *Session, request *kmsg.DescribeTopicPartitionsRe
 	if wanted[0].Name == from.Topic {
 		request.Cursor = &kmsg.DescribeTopicPartitionsRequestCursor{Topic: wanted[0].Source, Partition: from.Partition}
 	}
+	s.expectPartitions(askFor(each(request.Topics, func(t asked) string { return t.Topic })))
 	wanted = slices.Clone(wanted[:min(len(wanted), len(request.Topics)+1)]) // the page, and the start of the next
 	return forward(func(response *kmsg.DescribeTopicPartitionsResponse) {
 		s.publishPage(response, wanted, len(request.Topics))
@@ -69,6 +71,7 @@ func (s *Session) heldNames(fresh bool) (names []string) {
 	sources, complete := s.Subscription.Sources()
 	if !complete {
 		s.unknownTopicID = fresh
+		s.inHand.charged.deferred += times(gatewayEntry, len(s.Catalog.Cluster.Topics))
 		for source := range s.Catalog.Cluster.Topics {
 			sources = append(sources, source)
 		}

@@ -78,6 +78,9 @@ func (s *Session) stillUnlisted(t *policy.Topic, direction policy.Access) *polic
 	return s.Catalog.Unlisted(s.Subscription, direction, t.Name, t.ID)
 }
 
+// unreadEntrySize turns the size of a frame that is not decoded into its entries.
+const unreadEntrySize = 64
+
 type opaque struct{}
 
 func (opaque) request(s *Session, x *Exchange, e *wire.Editor) error {
@@ -87,13 +90,23 @@ func (opaque) request(s *Session, x *Exchange, e *wire.Editor) error {
 	if !s.BrokerReady {
 		return ErrNeedsBroker
 	}
+	if !x.charged.decoded {
+		s.noteDecoded(x, 0)
+	}
+	if x.Header.Key == kmsg.JoinGroup.Int16() || x.Header.Key == kmsg.SyncGroup.Int16() {
+		s.declared.waits = longestJoin
+	}
+	if err := s.admit(x, x.Header.Size, min(x.Header.Size/unreadEntrySize, MaxEntries)); err != nil {
+		return err
+	}
 	e.Pass(x.Header.Size)
 	return nil
 }
 
-func (opaque) response(_ *Session, _ *Exchange, size int, e *wire.Editor) error {
+func (opaque) response(s *Session, x *Exchange, size int, e *wire.Editor) error {
 	err := e.Need(size)
 	if err == nil {
+		s.chargeAnswer(x, size, size/unreadEntrySize)
 		e.Pass(size)
 	}
 	return err
@@ -112,7 +125,8 @@ func (readdressed) response(s *Session, x *Exchange, size int, e *wire.Editor) e
 	} else {
 		s.readdress(reflect.ValueOf(response).Elem())
 	}
-	tidy(reflect.ValueOf(response))
+	s.chargeAnswer(x, size, tidy(reflect.ValueOf(response)))
+	s.addThrottleTime(x, response)
 	e.Drop(size)
 	e.Send(wire.ResponseFrame(x.Header.CorrelationID, response))
 	return nil

@@ -1,6 +1,7 @@
 package apis
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -21,6 +22,9 @@ const largestPadding = 32
 // where a slightly longer name would put a request's records, so a tagged field in its header takes the shift to 64.
 const slowShift, slowCopySize = 32, 2 << 10
 
+// streamedEntrySize turns the size of a request that is still arriving into its partitions.
+const streamedEntrySize = 4 << 10
+
 // maxRepeats is how many oversized requests of one size in a row are told MESSAGE_TOO_LARGE.
 const maxRepeats = 64
 
@@ -39,10 +43,16 @@ func (r *repeats) codeFor(size int) int16 {
 }
 
 func (produce) request(s *Session, x *Exchange, e *wire.Editor) (err error) {
-	if s.in.streaming {
-		err = s.walkRequest(x, e)
-	} else {
+	switch {
+	case s.in.streaming:
+		err = s.streamRequest(x, e)
+	case x.check.started:
+		err = s.resumeProduce(x, e)
+	default:
 		err = s.startProduce(x, e)
+	}
+	if err == nil || s.in.streaming {
+		s.chargeDiscarded(x)
 	}
 	if err != nil {
 		return err
@@ -60,6 +70,38 @@ func (produce) request(s *Session, x *Exchange, e *wire.Editor) (err error) {
 
 func (produce) response(s *Session, x *Exchange, size int, e *wire.Editor) error {
 	return s.relayResponse(x, size, e, wire.Layout{Message: wire.ProduceResponse, Version: x.Header.Version})
+}
+
+// resumeProduce finishes the check of a whole request before it walks the request again.
+func (s *Session) resumeProduce(x *Exchange, e *wire.Editor) error {
+	if err := s.checkBatches(x, e, x.Header.Size); err != nil {
+		return err
+	}
+	return s.startProduce(x, e)
+}
+
+// streamRequest passes on as much of a streaming request as has arrived and has been checked.
+func (s *Session) streamRequest(x *Exchange, e *wire.Editor) error {
+	w := &s.in
+	if w.discarding || w.refusing {
+		if err := s.awaitCharges(); err != nil {
+			return err
+		}
+	}
+	if w.discarding {
+		return s.walkRequest(x, e)
+	}
+	unchecked := s.checkBatches(x, e, w.Left())
+	e.MakeNoRoom() // the walk is about to move the front
+	w.Withheld = x.check.unchecked()
+	err := s.walkRequest(x, e)
+	switch {
+	case unchecked == nil || !errors.Is(err, wire.ErrShort):
+		return err
+	case x.check.inspect && errors.Is(unchecked, wire.ErrShort):
+		return e.Need(w.Left() - x.check.batchEnd)
+	}
+	return unchecked
 }
 
 func (s *Session) startProduce(x *Exchange, e *wire.Editor) error {
@@ -81,8 +123,13 @@ func (s *Session) startProduce(x *Exchange, e *wire.Editor) error {
 		e.Drop(head.size)
 		return s.walkRequest(x, e)
 	}
-	if err := s.throttle(s.Limits.ProducerWait(false)); err != nil {
-		return err
+	if !x.check.started {
+		if err := s.throttle(s.Limits.ProducerWait(false)); err != nil {
+			return err
+		}
+	}
+	if !null {
+		x.Transaction.ID = append(append(x.Transaction.ID[:0], s.Subscription.IDPrefix(transactionalID)...), transactionalID...)
 	}
 
 	newHead := func(topics, rest int) []byte {
@@ -91,9 +138,7 @@ func (s *Session) startProduce(x *Exchange, e *wire.Editor) error {
 		if null {
 			out = wire.AppendStringLength(out, -1, flexible)
 		} else {
-			prefix := s.Subscription.IDPrefix(transactionalID)
-			out = wire.AppendStringLength(out, len(prefix)+len(transactionalID), flexible)
-			out = append(append(out, prefix...), transactionalID...)
+			out = wire.AppendString(out, x.Transaction.ID, flexible)
 		}
 		out = wire.AppendLength(wire.AppendInt32(wire.AppendInt16(out, acks), timeout), topics, flexible)
 		if shift := len(out) + rest - x.Header.Size; flexible && rest >= slowCopySize && shift > 0 && shift < slowShift {
@@ -143,11 +188,15 @@ func (s *Session) streamProduce(x *Exchange, e *wire.Editor, head requestHead, n
 		if start.growth = growth; ahead.LastTopic() {
 			start.growth = ahead.growthFrom(first, t.Source)
 		}
+		if err := s.admit(x, x.Header.Size, min(x.Header.Size/streamedEntrySize, MaxEntries)); err != nil {
+			return err
+		}
 		e.Replace(head.size, newHead(head.count, x.Header.Size-head.size+start.growth))
+		x.check.start(head)
 	}
 	s.in = start
 	x.startOver()
-	return s.walkRequest(x, e)
+	return s.streamRequest(x, e)
 }
 
 // boundGrowth is the most that source names can add to a request of several topics. What they leave of that is filled with
@@ -160,6 +209,3 @@ func (s *Session) boundGrowth(x *Exchange, layout wire.Layout, topics int) (grow
 	growth = topics * (most + 1) // the name's length may take one more byte
 	return growth, layout.Flexible() && growth <= x.Header.Size/largestPadding
 }
-
-// Discarding reports whether what is arriving is a refused write, or a refused topic of one. No quota counts those.
-func (s *Session) Discarding() bool { return s.in.streaming && (s.in.discarding || s.in.refusing) }

@@ -3,6 +3,7 @@
 package apis
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire"
 )
@@ -52,12 +54,15 @@ type Session struct {
 	Catalog      *policy.Catalog
 	Subscription *policy.Subscription
 	Limits       Limits
+	Charges      *limit.Charges
 	Schemas      Schemas
 	Now          time.Time
 	// BrokerReady says that requests can be sent on.
 	BrokerReady bool
 	// MayWait lets a request or an answer wait for the directory rather than be told that a topic id is unknown.
 	MayWait bool
+	// SlowReader says that the client may be slow to read its answers.
+	SlowReader bool
 	// Stale is set when a request or an answer suggests that the directory is behind the cluster.
 	Stale bool
 	// Waited is how long the request in hand has been throttled, and Delay what ErrThrottled asks for now.
@@ -67,48 +72,77 @@ type Session struct {
 
 	oversized    repeats
 	regexMember  regexMember
+	translated   translatedRegex
 	coordinator  lastCoordinator
 	shareSession shareSession
 	waiting      waitingPartitions
 	// These describe the request in hand.
+	inHand                    *Exchange
+	declared                  declared
 	idTooLong, unknownTopicID bool
 }
 
-// Request consumes the request at the front of e, and sends on what is permitted. After wire.ErrShort, ErrNeedsBroker,
-// ErrNeedsLookup, ErrNeedsConversion or ErrThrottled it is called again with the same exchange. Any other error ends the
-// connection; the broker has then not been sent a request that it can act on.
+// Request consumes the request at the front of e, and sends on what is permitted. After wire.ErrShort, ErrThrottled,
+// ErrOverBudget or an error that says what the request needs, it is called again with the same exchange. Any other error
+// ends the connection; the broker has then not been sent a request that it can act on.
 func (s *Session) Request(x *Exchange, e *wire.Editor) error {
+	s.inHand, s.declared, s.idTooLong, s.unknownTopicID = x, declared{}, false, false
+	if !s.in.streaming {
+		if err := s.startRequest(x); err != nil {
+			return err
+		}
+	}
+	if err := x.handler.request(s, x, e); err != nil {
+		return err
+	}
+	s.Refusal = cmp.Or(s.Refusal, x.batchRefusal)
+	s.spend(0, x.charged.deferred)
+	if x.cost.movesRecords {
+		s.chargeRequest(x)
+	}
+	return nil
+}
+
+// startRequest finds the request's handler and cost.
+func (s *Session) startRequest(x *Exchange) error {
 	h := x.Header
-	if s.idTooLong, s.unknownTopicID = false, false; s.in.streaming {
-		return x.handler.request(s, x, e)
-	}
 	s.Refusal = Refusal{}
-	limit := min(s.Catalog.Policy.Security.MaxRequestSize, MaxRequestSize)
+	most := min(s.Catalog.Policy.Security.MaxRequestSize, MaxRequestSize)
 	if h.Key == kmsg.Produce.Int16() {
-		limit = MaxDiscardedSize
-	} else if s.transparent() { // nothing is decoded
-		limit = s.Catalog.Policy.Security.MaxRequestSize
+		most = MaxDiscardedSize
+	} else if s.transparent() && !x.Fetches() { // nothing is decoded
+		most = s.Catalog.Policy.Security.MaxRequestSize
 	}
-	if h.Size-wire.SizeBytes > limit {
-		return fmt.Errorf("%w: the request has more than %d bytes", ErrLimit, limit)
+	if h.Size-wire.SizeBytes > most {
+		return fmt.Errorf("%w: the request has more than %d bytes", ErrLimit, most)
 	}
 	switch {
 	case s.transparent():
-		if x.handler = transparentHandler(h.Key, h.Version); x.handler == nil {
+		x.handler = transparentHandler(h.Key, h.Version)
+		if x.handler == nil {
 			return ErrNotOffered
 		}
+		x.cost = cmp.Or(table[h.Key].cost, fannedOut)
 	case !Offers(s.Catalog.Cluster, h.Key, h.Version):
-		return s.refuseWithheld(x, e)
+		x.handler = withheldHandler{}
 	default:
-		x.handler = table[h.Key].handler
+		x.handler, x.cost = table[h.Key].handler, table[h.Key].cost
 	}
-	return x.handler.request(s, x, e)
+	return s.begin(x)
 }
 
 // Response consumes the broker's answer to x, which has size bytes, and sends on what the client may see.
 // After wire.ErrShort, ErrNeedsLookup or ErrNeedsConversion it is called again.
 func (s *Session) Response(x *Exchange, size int, e *wire.Editor) error {
 	return x.handler.response(s, x, size, e)
+}
+
+// Incoming is how much of a request that is passing through has yet to pass. It is zero if none is.
+func (s *Session) Incoming() int {
+	if !s.in.streaming {
+		return 0
+	}
+	return max(1, s.in.Left())
 }
 
 // StreamingResponse reports whether the answer in progress is passing through rather than being held.

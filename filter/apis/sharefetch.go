@@ -52,6 +52,14 @@ func shareFetch(s *Session, request *kmsg.ShareFetchRequest) plan[*kmsg.ShareFet
 		return plan[*kmsg.ShareFetchResponse]{err: errShareSessionTooLarge}
 	}
 	turn := s.planShareTurn(request, wanted)
+	switch {
+	case len(request.Topics) > 0 && !s.transparent() && !s.mayShare(who.group, turn.topics):
+		return refuse(kerr.GroupAuthorizationFailed)
+	case opening && !s.mayOpenShareSession(who.group):
+		return refuse(kerr.ShareSessionLimitReached)
+	}
+	s.inHand.moved.partitions, s.inHand.moved.entries = len(turn.fetching), len(wanted)
+	s.inHand.moved.decoding += times(decodedEntry, len(wanted))
 	// Acknowledgements never wait, or their records' locks could run out.
 	if wait := min(s.in.soonest, fetchPatience(request.MaxWaitMillis)-s.Waited); wait > 0 && len(turn.going) == 0 && len(turn.acks) == 0 {
 		return plan[*kmsg.ShareFetchResponse]{wait: wait}
@@ -66,6 +74,16 @@ func shareFetch(s *Session, request *kmsg.ShareFetchRequest) plan[*kmsg.ShareFet
 		x.share, x.routes, x.refused = turn, turn.topics.seal(true), turn.refused
 		x.kept += len(wanted) * entryWeight // which the request need not have listed
 	}}
+}
+
+// mayOpenShareSession takes one of the broker's few share sessions, for as long as the connection lasts.
+func (s *Session) mayOpenShareSession(group string) bool {
+	if s.Charges.Reserve(policy.ShareSessions, 1) {
+		return true
+	}
+	s.Charges.Shrink(policy.ShareSessions, 0)
+	s.refuse(policy.ShareSessions.String(), "", group)
+	return false
 }
 
 // mayAcquire keeps a share group from acquiring records that it could not be sent. A broker gives up on a record after a
@@ -131,7 +149,7 @@ func shareAcknowledge(s *Session, request *kmsg.ShareAcknowledgeRequest) plan[*k
 		return answer(func(response *kmsg.ShareAcknowledgeResponse) { response.ErrorCode = kerr.InvalidRequest.Code })
 	}
 	topics := sift(s, policy.Consume, request.Topics, func(t *asked) topicField { return topicField{id: &t.TopicID} })
-	request.Topics = topics.permitted
+	request.Topics, s.declared.written = topics.permitted, s.inHand.Header.Size
 	s.store(request.GroupID)
 
 	return forward(func(response *kmsg.ShareAcknowledgeResponse) {

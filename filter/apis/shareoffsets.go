@@ -19,8 +19,14 @@ func describeShareGroupOffsets(s *Session, request *kmsg.DescribeShareGroupOffse
 	listed, named := map[string]bool{}, map[string]sifted[asked]{}
 	needed := len(request.Groups) == 0
 	request.Groups = keep(request.Groups, func(g *kmsg.DescribeShareGroupOffsetsRequestGroup) bool {
-		if s.store(&g.GroupID); listed[g.GroupID] {
+		shared := s.Charges.Size(keyOf(groupState, g.GroupID)) / sharedSize
+		s.store(&g.GroupID)
+		if listed[g.GroupID] {
 			return false
+		}
+		s.declared.work += fannedOut.request
+		if g.Topics == nil {
+			s.declared.work += times(fannedOut.entry, shared)
 		}
 		var topics sifted[asked]
 		if g.Topics != nil {
@@ -71,8 +77,11 @@ func alterShareGroupOffsets(s *Session, request *kmsg.AlterShareGroupOffsetsRequ
 	}
 	topics := sift(s, policy.Consume, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
 	needed := topics.needsBroker()
-	if needed && !s.mayUse(limit.ConsumerGroup, request.GroupID) { // the broker creates the share group
+	if needed && (!s.mayUse(limit.ConsumerGroup, request.GroupID) || !s.mayShare(request.GroupID, topics.routes)) { // the broker creates the share group
 		return refuse(kerr.GroupAuthorizationFailed)
+	}
+	for _, t := range topics.permitted {
+		s.declared.written += len(t.Partitions) * (2*recordSize + len(request.GroupID))
 	}
 	request.Topics = topics.permitted
 	s.store(&request.GroupID)
@@ -102,6 +111,9 @@ func deleteShareGroupOffsets(s *Session, request *kmsg.DeleteShareGroupOffsetsRe
 	)
 	topics := sift(s, policy.Consume, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
 	request.Topics = topics.permitted
+	for _, t := range topics.routes {
+		s.declared.work += times(fannedOut.entry, s.Catalog.Cluster.Partitions[t.Source])
+	}
 	s.store(&request.GroupID)
 
 	return forwardIf(topics.needsBroker(), func(response *kmsg.DeleteShareGroupOffsetsResponse) {

@@ -16,6 +16,7 @@ type API struct {
 
 	own     bool // the connection answers it itself
 	handler handler
+	cost    cost
 }
 
 // handler relays one API. Both methods consume their frame, or return an error.
@@ -32,42 +33,42 @@ const (
 	streams        = "belongs to the group protocol of Kafka Streams"
 )
 
-// table has a row for every key that kmsg knows. ApiVersions, enforcement and the manual all come from it.
+// table has a row for every key that kmsg knows. ApiVersions, enforcement, costs and the manual all come from it.
 var table = index(
-	relayed(kmsg.Produce, 3, 13, produce{}),
-	relayed(kmsg.Fetch, 4, 18, fetch{}),
-	relayed(kmsg.ListOffsets, 0, 11, decoded(listOffsets)),
-	relayed(kmsg.Metadata, 0, 13, decoded(metadata)),
-	relayed(kmsg.OffsetCommit, 0, 10, decoded(offsetCommit)),
-	relayed(kmsg.OffsetFetch, 0, 10, decoded(offsetFetch)),
-	relayed(kmsg.FindCoordinator, 0, 6, decoded(findCoordinator)),
-	relayed(kmsg.JoinGroup, 0, 9, decoded(joinGroup)),
-	relayed(kmsg.Heartbeat, 0, 4, decoded(heartbeat)),
-	relayed(kmsg.LeaveGroup, 0, 5, decoded(leaveGroup)),
-	relayed(kmsg.SyncGroup, 0, 5, decoded(syncGroup)),
-	relayed(kmsg.DescribeGroups, 0, 6, decoded(describeGroups)),
-	relayed(kmsg.ListGroups, 0, 5, decoded(listGroups)),
-	relayed(kmsg.InitProducerID, 0, 5, decoded(initProducerID)),
-	relayed(kmsg.OffsetForLeaderEpoch, 0, 4, decoded(offsetForLeaderEpoch)),
-	withholdNewer(relayed(kmsg.AddPartitionsToTxn, 0, 3, decoded(addPartitionsToTxn)), forBrokers),
-	relayed(kmsg.AddOffsetsToTxn, 0, 4, decoded(addOffsetsToTxn)),
-	relayed(kmsg.EndTxn, 0, 5, decoded(endTxn)),
-	relayed(kmsg.TxnOffsetCommit, 0, 6, decoded(txnOffsetCommit)),
-	relayed(kmsg.DeleteGroups, 0, 3, decoded(deleteGroups)),
-	relayed(kmsg.OffsetDelete, 0, 0, decoded(offsetDelete)),
-	relayed(kmsg.DescribeCluster, 0, 2, decoded(describeCluster)),
-	relayed(kmsg.DescribeConfigs, 0, 4, decoded(describeConfigs)),
-	relayed(kmsg.DescribeTopicPartitions, 0, 0, decoded(describeTopicPartitions)),
-	relayed(kmsg.ConsumerGroupHeartbeat, 0, 1, decoded(consumerGroupHeartbeat)),
-	relayed(kmsg.ConsumerGroupDescribe, 0, 1, decoded(consumerGroupDescribe)),
+	relayed(kmsg.Produce, 3, 13, recordPath, produce{}),
+	relayed(kmsg.Fetch, 4, 18, recordPath, fetch{}),
+	relayed(kmsg.ListOffsets, 0, 11, lookup, decoded(listOffsets)),
+	relayed(kmsg.Metadata, 0, 13, lookup, decoded(metadata)),
+	relayed(kmsg.OffsetCommit, 0, 10, logged, decoded(offsetCommit)),
+	relayed(kmsg.OffsetFetch, 0, 10, coordinated, decoded(offsetFetch)),
+	relayed(kmsg.FindCoordinator, 0, 6, lookup, decoded(findCoordinator)),
+	relayed(kmsg.JoinGroup, 0, 9, coordinated, decoded(joinGroup)),
+	relayed(kmsg.Heartbeat, 0, 4, coordinated, decoded(heartbeat)),
+	relayed(kmsg.LeaveGroup, 0, 5, logged, decoded(leaveGroup)),
+	relayed(kmsg.SyncGroup, 0, 5, coordinated, decoded(syncGroup)),
+	relayed(kmsg.DescribeGroups, 0, 6, coordinated, decoded(describeGroups)),
+	relayed(kmsg.ListGroups, 0, 5, fannedOut, decoded(listGroups)),
+	relayed(kmsg.InitProducerID, 0, 5, logged, decoded(initProducerID)),
+	relayed(kmsg.OffsetForLeaderEpoch, 0, 4, lookup, decoded(offsetForLeaderEpoch)),
+	withholdNewer(relayed(kmsg.AddPartitionsToTxn, 0, 3, logged, decoded(addPartitionsToTxn)), forBrokers),
+	relayed(kmsg.AddOffsetsToTxn, 0, 4, logged, decoded(addOffsetsToTxn)),
+	relayed(kmsg.EndTxn, 0, 5, logged, decoded(endTxn)),
+	relayed(kmsg.TxnOffsetCommit, 0, 6, logged, decoded(txnOffsetCommit)),
+	relayed(kmsg.DeleteGroups, 0, 3, logged, decoded(deleteGroups)),
+	relayed(kmsg.OffsetDelete, 0, 0, logged, decoded(offsetDelete)),
+	relayed(kmsg.DescribeCluster, 0, 2, lookup, decoded(describeCluster)),
+	relayed(kmsg.DescribeConfigs, 0, 4, fannedOut, decoded(describeConfigs)),
+	relayed(kmsg.DescribeTopicPartitions, 0, 0, lookup, decoded(describeTopicPartitions)),
+	relayed(kmsg.ConsumerGroupHeartbeat, 0, 1, coordinated, decoded(consumerGroupHeartbeat)),
+	relayed(kmsg.ConsumerGroupDescribe, 0, 1, coordinated, decoded(consumerGroupDescribe)),
 	// Version 0 of the next four was a preview in Kafka 4.0, which later brokers and clients have dropped.
-	relayed(kmsg.ShareGroupHeartbeat, 1, 1, decoded(shareGroupHeartbeat)),
-	relayed(kmsg.ShareGroupDescribe, 1, 1, decoded(shareGroupDescribe)),
-	relayed(kmsg.ShareFetch, 1, 2, shareFetcher{decoded(shareFetch)}),
-	relayed(kmsg.ShareAcknowledge, 1, 2, decoded(shareAcknowledge)),
-	relayed(kmsg.DescribeShareGroupOffsets, 0, 1, decoded(describeShareGroupOffsets)),
-	relayed(kmsg.AlterShareGroupOffsets, 0, 0, decoded(alterShareGroupOffsets)),
-	relayed(kmsg.DeleteShareGroupOffsets, 0, 0, decoded(deleteShareGroupOffsets)),
+	relayed(kmsg.ShareGroupHeartbeat, 1, 1, coordinated, decoded(shareGroupHeartbeat)),
+	relayed(kmsg.ShareGroupDescribe, 1, 1, coordinated, decoded(shareGroupDescribe)),
+	relayed(kmsg.ShareFetch, 1, 2, recordPath, shareFetcher{decoded(shareFetch)}),
+	relayed(kmsg.ShareAcknowledge, 1, 2, logged, decoded(shareAcknowledge)),
+	relayed(kmsg.DescribeShareGroupOffsets, 0, 1, fannedOut, decoded(describeShareGroupOffsets)),
+	relayed(kmsg.AlterShareGroupOffsets, 0, 0, fannedOut, decoded(alterShareGroupOffsets)),
+	relayed(kmsg.DeleteShareGroupOffsets, 0, 0, fannedOut, decoded(deleteShareGroupOffsets)),
 
 	own(kmsg.SASLHandshake, 0, 1),
 	own(kmsg.ApiVersions, 0, 5),
@@ -92,8 +93,8 @@ var table = index(
 	withheld(streams, kmsg.StreamsGroupHeartbeat, kmsg.StreamsGroupDescribe, kmsg.StreamsGroupTopologyDescriptionUpdate),
 )
 
-func relayed(key kmsg.Key, lowest, highest int16, h handler) []API {
-	return []API{{Key: key, Versions: policy.VersionRange{Min: lowest, Max: highest}, handler: h}}
+func relayed(key kmsg.Key, lowest, highest int16, c cost, h handler) []API {
+	return []API{{Key: key, Versions: policy.VersionRange{Min: lowest, Max: highest}, handler: h, cost: c}}
 }
 
 func own(key kmsg.Key, lowest, highest int16) []API {

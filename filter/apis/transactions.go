@@ -1,6 +1,8 @@
 package apis
 
 import (
+	"time"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -23,15 +25,22 @@ func initProducerID(s *Session, request *kmsg.InitProducerIDRequest) plan[*kmsg.
 	case id != nil && int64(request.TransactionTimeoutMillis) > s.Catalog.Policy.Security.MaxTransactionTimeout.Milliseconds():
 		s.refuse(TransactionTooLong, "", *id)
 		return refuse(kerr.InvalidTransactionTimeout)
-	case id != nil && !s.mayUse(limit.TransactionalID, *id):
+	case id != nil && (!s.mayUse(limit.TransactionalID, *id) || !s.mayStore(*id, transactionOwner(*id), itself(*id))):
 		return refuse(kerr.TransactionalIDAuthorizationFailed)
 	case id != nil:
+		s.declared.written = recordSize + len(*id)
 		s.store(id)
 	}
 	p := forward(func(response *kmsg.InitProducerIDResponse) {
-		if response.ErrorCode == 0 {
-			s.Limits.NoteProducer(response.ProducerID)
+		if response.ErrorCode != 0 {
+			return
 		}
+		if request.TransactionalID == nil {
+			response.ProducerID = s.Subscription.ProducerID(response.ProducerID) // its batches then need no change
+		} else {
+			s.Limits.LearnTransaction(*request.TransactionalID, response.ProducerID)
+		}
+		s.Limits.NoteProducer(response.ProducerID)
 	})
 	p.wait = s.Limits.ProducerWait(true)
 	return p
@@ -49,6 +58,9 @@ func addPartitionsToTxn(s *Session, request *kmsg.AddPartitionsToTxnRequest) pla
 		})}
 	}
 	topics := sift(s, policy.Produce, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
+	if len(topics.refused) == 0 && !s.mayAddPartitions(request.TransactionalID, topics.permitted) {
+		topics.refuseAll(kerr.TransactionalIDAuthorizationFailed.Code)
+	}
 	request.Topics = topics.permitted
 	s.store(&request.TransactionalID)
 
@@ -62,13 +74,42 @@ func addPartitionsToTxn(s *Session, request *kmsg.AddPartitionsToTxnRequest) pla
 	})
 }
 
+// mayAddPartitions counts the partitions of a transaction. The coordinator writes them all whenever one is added, and at
+// the end a marker to each, which leaves the producer's state there.
+func (s *Session) mayAddPartitions(id string, topics []kmsg.AddPartitionsToTxnRequestTopic) bool {
+	const marker, bytesWritten = 20 * time.Microsecond, 4
+	var items []limit.Item
+	for _, t := range topics {
+		topic := limit.KeyOfBytes([]byte(t.Topic))
+		for _, partition := range t.Partitions {
+			items = append(items, limit.Item{Key: limit.KeyOf(partitionOf{topic, partition}), Size: transactionPartitionSize})
+		}
+	}
+	owner := transactionOwner(id)
+	s.declared.work = times(marker, len(items))
+	s.declared.written = recordSize + len(id) + s.Charges.Size(owner.Key)/transactionPartitionSize*bytesWritten + len(items)*recordSize
+	return s.mayStore(id, owner, items...)
+}
+
 func addOffsetsToTxn(s *Session, request *kmsg.AddOffsetsToTxnRequest) plan[*kmsg.AddOffsetsToTxnResponse] {
+	s.touchTransaction(request.TransactionalID)
 	s.store(&request.TransactionalID)
 	s.store(&request.Group)
 	return forward[*kmsg.AddOffsetsToTxnResponse](nil)
 }
 
 func endTxn(s *Session, request *kmsg.EndTxnRequest) plan[*kmsg.EndTxnResponse] {
+	s.touchTransaction(request.TransactionalID)
 	s.store(&request.TransactionalID)
-	return forward[*kmsg.EndTxnResponse](nil)
+	return forward(func(response *kmsg.EndTxnResponse) {
+		if response.ErrorCode == 0 && request.Version >= 5 && response.ProducerID >= 0 { // the id changes when the epochs run out
+			s.Limits.LearnTransaction(request.TransactionalID, response.ProducerID)
+		}
+	})
+}
+
+// touchTransaction notes a request for which the coordinator writes the transaction's state.
+func (s *Session) touchTransaction(id string) {
+	s.Charges.Touch(transactionOwner(id).Key)
+	s.declared.written = 2 * (recordSize + len(id))
 }

@@ -81,8 +81,11 @@ func (s *Session) refuseBatches(x *Exchange, t *policy.Topic, topic *wire.Part) 
 			continue
 		}
 		verdict := verdicts[p.Verdict]
-		answer := refusedPartition(p.Partition, verdict.err.Code)
-		if w.explained++; w.explained <= maxExplained {
+		code, spoiled := x.trueCode(t, p.Partition, verdict.err.Code)
+		answer := refusedPartition(p.Partition, code)
+		x.moved.discarded += wastedBytes(p, x.Job.Input(p))
+		w.explained++
+		if w.explained <= maxExplained && !spoiled {
 			explain(&answer, p, verdict.text)
 			if verdict.reason != "" && s.Refusal.Reason == "" {
 				s.Refusal = Refusal{Reason: verdict.reason, Topic: t.Virtual.Name(), Asked: t.Name, Detail: cmp.Or(verdict.text, firstBlame(p))}
@@ -103,6 +106,14 @@ func (s *Session) refuseBatches(x *Exchange, t *policy.Topic, topic *wire.Part) 
 		x.faulty[t.Name] = append(x.faulty[t.Name], answers...)
 	}
 	return len(answers)
+}
+
+// wastedBytes is about how many bytes the gateway has read for a batch that it refuses.
+func wastedBytes(p *schema.Part, batch records.Batch) int {
+	if p.Verdict != schema.Waiting && batch.Current() && batch.Compressed() {
+		return invalidExpansion * len(batch)
+	}
+	return len(batch)
 }
 
 // firstBlame is for the operator, and so holds nothing of the record.

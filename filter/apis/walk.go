@@ -31,8 +31,12 @@ type walk struct {
 	growth int
 	// dropping says that the current topic is being left out, and refusing that its partitions are owed an error.
 	dropping, refusing bool
-	// topics counts those sent on, and entries all topics and partitions seen.
-	topics, entries int
+	// topics counts those sent on.
+	topics int
+	// fetched says that an answer has brought a whole batch.
+	fetched bool
+	// answering is the current topic of an answer.
+	answering *policy.Topic
 	// asReplica is set by a Fetch that claims a follower's rights.
 	asReplica bool
 	// refuseAll is the error code for every topic of a Produce that is too large.

@@ -51,6 +51,10 @@ func (s *Session) relayWhole(x *Exchange, e *wire.Editor, head requestHead, newH
 	if err == nil && s.in.asReplica && s.in.topics > 0 { // the claim stood in the tail
 		size, err = e.Measure(rehearse)
 	}
+	if err == nil && head.topics.Message == wire.ProduceRequest && (s.in.topics > 0 || s.in.unconverted) {
+		x.check.start(head)
+		err = s.checkBatches(x, e, x.Header.Size)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -67,7 +71,11 @@ func (s *Session) relayWhole(x *Exchange, e *wire.Editor, head requestHead, newH
 	case !s.BrokerReady:
 		return ErrNeedsBroker
 	}
-	e.Replace(head.size, newHead(s.in.topics, size))
+	replacement := newHead(s.in.topics, size)
+	if err := s.admit(x, len(replacement)+size, x.moved.partitions); err != nil {
+		return err
+	}
+	e.Replace(head.size, replacement)
 	start(false)
 	return s.walkRequest(x, e)
 }
@@ -97,6 +105,9 @@ func (s *Session) walkRequest(x *Exchange, e *wire.Editor) error {
 			}
 			return w.clearLastTags(e, part.Size)
 		default:
+			if w.refusing {
+				x.moved.discarded += part.Size
+			}
 			if part.Kind == wire.Partition && w.refusing {
 				refused := &x.refused[len(x.refused)-1]
 				refused.partitions = append(refused.partitions, part.Partition)
@@ -164,7 +175,8 @@ func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part *wire.Part) error
 	case !s.sizeFetch(t, part.Partitions):
 		t = nil // answered with no records, while the other topics go on
 	}
-	if w.entries += 1 + part.Partitions; w.entries > MaxEntries {
+	x.moved.entries += 1 + part.Partitions
+	if x.moved.entries > MaxEntries {
 		return errTooManyEntries
 	}
 
@@ -197,6 +209,7 @@ func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part *wire.Part) error
 			x.kept += entryWeight + len(t.Name) + len(t.Source)
 		}
 	}
+	x.moved.partitions += partitions
 	w.rename(e, part, name, id, partitions)
 	return nil
 }

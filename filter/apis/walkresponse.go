@@ -42,7 +42,7 @@ func (s *Session) relayResponse(x *Exchange, size int, e *wire.Editor, layout wi
 	}
 	head = x.appendRefusals(wire.AppendLength(head, topics+len(x.refused), layout.Flexible()))
 	e.Replace(headSize, wire.SetSize(head, rest))
-	s.out = start
+	s.out, x.moved.answerSize = start, size
 	defer x.endJob(e)
 	return s.walkResponse(x, e)
 }
@@ -106,6 +106,9 @@ func (s *Session) walkResponse(x *Exchange, e *wire.Editor) error {
 			return err
 		}
 		s.count(w, e, part, policy.Consume)
+		if part.Code != 0 && !w.rehearsal && !w.dropping {
+			s.noteFailure(x, e, part)
+		}
 		if part.Texts && part.Kind == wire.Partition && !w.dropping && !s.transparent() {
 			s.clearSharedPartition(e, part)
 		}
@@ -122,6 +125,9 @@ func (s *Session) walkResponse(x *Exchange, e *wire.Editor) error {
 				return err
 			}
 		case part.Kind == wire.Tail:
+			if !w.rehearsal {
+				s.chargeMoved(x, w.fetched)
+			}
 			err := s.endResponse(x, e, part.Size)
 			w.streaming = false
 			return err
@@ -136,6 +142,15 @@ func (s *Session) walkResponse(x *Exchange, e *wire.Editor) error {
 	}
 }
 
+// noteFailure counts a Partition part that has an error code, and corrects that of a batch which the gateway has spoiled.
+func (s *Session) noteFailure(x *Exchange, e *wire.Editor, part *wire.Part) {
+	const codeAt = 4 // after the index
+	x.moved.noteFailure(part.Code)
+	if code, spoiled := x.trueCode(s.out.answering, part.Partition, part.Code); spoiled {
+		e.Overwrite(codeAt, wire.AppendInt16(e.Draft(), code))
+	}
+}
+
 // showTopic passes a Topic part on under the name that it was asked for by, with the partitions that the gateway refused.
 func (s *Session) showTopic(x *Exchange, e *wire.Editor, part *wire.Part, found routes) error {
 	w := &s.out
@@ -144,6 +159,10 @@ func (s *Session) showTopic(x *Exchange, e *wire.Editor, part *wire.Part, found 
 		return s.startTopic(w, x, nil, 0)
 	}
 	t := found[0]
+	w.answering = t
+	if !w.rehearsal {
+		x.moved.answered += part.Partitions
+	}
 	faulty := x.faulty[t.Name]
 	if w.rename(e, part, t.Name, &t.ID, part.Partitions+len(faulty)); len(faulty) > 0 {
 		e.Insert(x.appendPartitions(e.Draft(), faulty))

@@ -18,9 +18,11 @@ const maxWithheldSize, maxWithheldEntries = 64 << 10, 256
 // ErrNotOffered is for a request that the gateway can neither relay nor answer with an error.
 var ErrNotOffered = errors.New("not offered")
 
-// refuseWithheld answers an API that never reaches a broker as a broker would answer a user with no rights, so that its
+// withheldHandler answers an API that never reaches a broker as a broker would answer a user with no rights, so that its
 // client stops rather than reconnects. A version that is not offered of an API that is gets a close, as from a broker.
-func (s *Session) refuseWithheld(x *Exchange, e *wire.Editor) error {
+type withheldHandler struct{ opaque }
+
+func (withheldHandler) request(s *Session, x *Exchange, e *wire.Editor) error {
 	h := x.Header
 	request := kmsg.RequestForKey(h.Key)
 	if request == nil || table[h.Key].handler != nil || h.Version < 0 || h.Version > request.MaxVersion() || h.Size > maxWithheldSize {

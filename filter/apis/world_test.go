@@ -122,7 +122,22 @@ func sessionUnder(t failer, spec *api.Policy) *Session {
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
-	return &Session{Room: new(Room), Catalog: policy.NewCatalog(p, newCluster()), Subscription: p.Credential("acme").Subscription, BrokerReady: true, Limits: unlimited{}}
+	return &Session{
+		Room: new(Room), Catalog: policy.NewCatalog(p, newCluster()), Subscription: p.Credential("acme").Subscription, BrokerReady: true,
+		Limits: unlimited{}, Charges: freeCharges(),
+	}
+}
+
+// freeCharges have every budget switched off.
+func freeCharges() *limit.Charges {
+	budgets := limit.NewGroup().Budgets
+	charges := budgets.NewCharges("acme.", func() {})
+	charges.Rules, charges.Now = &policy.Security{PerSubscription: policy.Unlimited}, time.Unix(0, 0)
+	for r := range policy.Resources {
+		charges.Rules.Budgets[r] = policy.Budget{Own: policy.NoBudget, Total: policy.NoBudget}
+	}
+	charges.MoveTo(budgets.At(limit.Broker{}))
+	return charges
 }
 
 // unlimited lets everything go. Limits are tested on whole connections, in package filter.
@@ -136,5 +151,7 @@ func (unlimited) Carry(*policy.Topic, policy.Access, int64, int64) {}
 func (unlimited) NoteProducer(int64)                               {}
 func (unlimited) ProducerWait(bool) time.Duration                  { return 0 }
 func (unlimited) MayUse(limit.IDKind, string) bool                 { return true }
-func (unlimited) NoteDecoded(int)                                  {}
-func (unlimited) DecodeWait() time.Duration                        { return 0 }
+func (unlimited) ShouldInspect() bool                              { return false }
+func (unlimited) InspectAll()                                      {}
+func (unlimited) LearnTransaction(string, int64)                   {}
+func (unlimited) UseTransaction([]byte, int64) bool                { return true }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -32,7 +33,8 @@ type Account struct {
 	seating seating
 	meters  map[meterKey]*Meter
 	ids     ids
-	work    [len(rations)]leaky
+
+	inspectUntil atomic.Int64 // in Unix time
 }
 
 type meterKey struct {
@@ -61,6 +63,12 @@ func newAccount(subscription, user string, g *Group) *Account {
 
 // Name is unique among accounts, since a subscription's name holds no dot.
 func (a *Account) Name() string { return a.Subscription + "." + a.User }
+
+// SubscriptionOf takes an account's Name.
+func SubscriptionOf(account string) string {
+	subscription, _, _ := strings.Cut(account, ".")
+	return subscription
+}
 
 // Sit adds a connection, unless the subscription has as many as the rules allow, in all or from that address.
 func (a *Account) Sit(seat *Seat, rules *policy.Security) bool {

@@ -48,7 +48,7 @@ func (a *Account) canBeDropped(configured bool, now time.Time) bool {
 		return true
 	default:
 		// Only the broker knows which of its users still exist.
-		return a.User != "" && now.Sub(a.usedAt) >= IdleUser
+		return a.User != "" && now.Sub(a.usedAt) >= IdleUser && !a.InspectsAll(now)
 	}
 }
 

@@ -18,9 +18,6 @@ import (
 
 // Bounds on one gateway.
 const (
-	// MemoryBudget is for frames that are held until whole, in each direction. One subscription's share fits the largest request.
-	MemoryBudget = 512 << 20
-	MemoryShare  = 128 << 20
 	// MaxHandshakes counts connections that have not signed in yet.
 	MaxHandshakes           = 16384
 	MaxHandshakesPerAddress = 2048
@@ -33,10 +30,10 @@ const (
 
 // Group is all the shared state of one gateway.
 type Group struct {
-	// Memory is for requests. Answers cannot wait for room, so they have their own.
-	Memory, AnswerMemory *Memory
-	Slots                *Slots
-	Handshakes, Held     *Room
+	Budgets          *Budgets
+	Transactions     Transactions
+	Slots            *Slots
+	Handshakes, Held *Room
 	// AtBroker holds the connections that have a broker's socket and have not authenticated.
 	AtBroker *Room
 	// Unfinished counts the signed-in connections that are not closed, those with answers still to deliver included.
@@ -54,16 +51,15 @@ type Group struct {
 // NewGroup returns a group that has seen no client.
 func NewGroup() *Group {
 	g := &Group{
-		Memory:       NewMemory(MemoryBudget, MemoryShare),
-		AnswerMemory: NewMemory(MemoryBudget, MemoryShare),
-		Handshakes:   NewRoom(MaxHandshakes, MaxHandshakesPerAddress),
-		Held:         NewRoom(MaxHeld, MaxHeldPerAddress),
-		Slots:        NewSlots(policy.MaxConnections),
-		AtBroker:     NewRoom(policy.Unlimited, policy.Unlimited),
-		SignIns:      newSignIns(),
-		conduct:      conductTable{table: newTable[visitor, *conduct](TableSize)},
-		accounts:     map[[2]string]*Account{},
-		dropped:      map[Flow]Traffic{},
+		Budgets:    newBudgets(),
+		Handshakes: NewRoom(MaxHandshakes, MaxHandshakesPerAddress),
+		Held:       NewRoom(MaxHeld, MaxHeldPerAddress),
+		Slots:      NewSlots(policy.MaxConnections),
+		AtBroker:   NewRoom(policy.Unlimited, policy.Unlimited),
+		SignIns:    newSignIns(),
+		conduct:    conductTable{table: newTable[visitor, *conduct](TableSize)},
+		accounts:   map[[2]string]*Account{},
+		dropped:    map[Flow]Traffic{},
 	}
 	g.Pool = newPool(g)
 	return g

@@ -23,6 +23,7 @@ const (
 	BrokerConnections
 	ShareSessions
 	RequestMemory
+	WaitingRequests
 	AnswerMemory
 
 	// These are stored until they expire.
@@ -49,6 +50,7 @@ var resources = [Resources]struct {
 	BrokerConnections: {"brokerConnections", "broker_connections", 1, true},
 	ShareSessions:     {"shareSessions", "share_sessions", 1, true},
 	RequestMemory:     {"requestMemoryBytes", "request_memory", 1, false},
+	WaitingRequests:   {"waitingRequestBytes", "waiting_requests", 1, false},
 	AnswerMemory:      {"answerMemoryBytes", "answer_memory", 1, false},
 	StateBytes:        {"stateBytes", "state_bytes", 1, false},
 	ProducerStates:    {"producerStates", "producer_states", 1, true},

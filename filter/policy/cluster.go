@@ -19,6 +19,9 @@ type Cluster struct {
 	Departed []Broker
 	// Topics gives each topic's id, which is zero before Kafka 2.8.
 	Topics map[string]TopicID
+	// Partitions counts each topic's, and AllPartitions those of the whole cluster.
+	Partitions    map[string]int
+	AllPartitions int
 	// Versions holds, by API key, the versions that every broker accepts.
 	Versions map[int16]VersionRange
 	// TransactionVersion is the finalized level of the feature transaction.version, as of FeaturesEpoch.

@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"crypto/sha256"
+	"encoding/binary"
 	"maps"
 	"slices"
 	"strings"
@@ -32,6 +34,16 @@ func (s *Subscription) IDPrefix(id []byte) string {
 func (s *Subscription) ClientID(stored string) (string, bool) {
 	id := strings.TrimPrefix(stored, s.idPrefix)
 	return id, s.StoredID(id) == stored
+}
+
+// ProducerID is the id under which an idempotent producer of s writes, whatever id it was given or has made up. It keeps
+// the low 32 bits, above which stand 30 bits of the subscription's own and a bit that no coordinator's ids reach.
+// Brokers recognise a retry by this id, so it is a stored format.
+func (s *Subscription) ProducerID(id int64) int64 { return s.producerRange | int64(uint32(id)) }
+
+func producerRangeOf(subscription string) int64 {
+	sum := sha256.Sum256([]byte("headgate producer id\x00" + subscription))
+	return 1<<62 | int64(binary.BigEndian.Uint32(sum[:])>>2)<<32
 }
 
 func compileKeptIDs(written []string) patternMap[struct{}] {

@@ -33,6 +33,7 @@ type Subscription struct {
 	nameGrowth       int
 	converts         [directions]bool
 	idPrefix         string
+	producerRange    int64
 	keptIDs          patternMap[struct{}]
 }
 
@@ -77,7 +78,7 @@ func (p *Policy) addSubscription(name string, whole *api.Policy, at place) {
 		at.report("%q is not a subscription name: use up to %d letters, digits, underscores and hyphens, and no dot",
 			name, maxSubscriptionName)
 	}
-	s := &Subscription{Name: name, idPrefix: IDPrefixOf(name), keptIDs: compileKeptIDs(spec.GetKeepIds())}
+	s := &Subscription{Name: name, idPrefix: IDPrefixOf(name), producerRange: producerRangeOf(name), keptIDs: compileKeptIDs(spec.GetKeepIds())}
 	s.AllowFrom = compileNetworks(spec.GetAllowFrom(), at.at("allowFrom"))
 	p.grant(s, Produce, spec.GetProduce(), at.at("produce"))
 	p.grant(s, Consume, spec.GetConsume(), at.at("consume"))

@@ -6,23 +6,13 @@ import "github.com/headgate/headgate/filter/records"
 // A Fetch answer may end in part of a batch, which clients drop and fetch again, so only whole ones count.
 type Batches struct {
 	Messages, Bytes int64
-	producer        producer
 
 	header [records.HeaderSize]byte
 	// seen counts the current batch's bytes so far. Its size is zero until its length has been seen.
 	seen, size int
 }
 
-// producer is that of the last batch. The zero value is none.
-type producer struct {
-	id         int64
-	idempotent bool
-}
-
-// Producer returns the id of the last batch's producer, if it has one.
-func (b *Batches) Producer() (id int64, idempotent bool) { return b.producer.id, b.producer.idempotent }
-
-// Restart forgets all but the last producer.
+// Restart forgets what has been counted.
 func (b *Batches) Restart() { b.Messages, b.Bytes, b.seen, b.size = 0, 0, 0, 0 }
 
 // CountUnfinished adds as much of the current batch as has gone by, and that share of its messages.
@@ -88,6 +78,5 @@ func (b *Batches) count(header records.Batch) {
 	case !header.Control():
 		// A broker refuses a batch whose count is not that of its records.
 		b.Messages += int64(max(1, header.Count()))
-		b.producer = producer{header.ProducerID(), header.ProducerID() >= 0}
 	}
 }

@@ -23,8 +23,8 @@ func TestOnlyWholeBatchesCountWhereverTheirBytesAreCut(t *testing.T) {
 			b.Scan(&e, n)
 			e.Pass(n)
 		}
-		if id, idempotent := b.Producer(); b.Messages != 5+1+1+100 || b.Bytes != int64(len(whole)) || id != 7 || !idempotent {
-			t.Fatalf("in chunks of %d: %d messages, %d bytes, producer %d", size, b.Messages, b.Bytes, id)
+		if b.Messages != 5+1+1+100 || b.Bytes != int64(len(whole)) {
+			t.Fatalf("in chunks of %d: %d messages, %d bytes", size, b.Messages, b.Bytes)
 		}
 	}
 }

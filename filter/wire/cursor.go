@@ -26,6 +26,8 @@ type Part struct {
 	Partitions int
 	// Partition is the index of the partition that a Partition or Fields belongs to.
 	Partition int32
+	// Code is the error code of an answer's Partition.
+	Code int16
 	// The last LengthSize bytes of the part that precedes a partition's records say that they have Records bytes.
 	LengthSize, Records int
 	// EndsTopic tells the Tags of a topic from those of its last partition.
@@ -56,6 +58,9 @@ const (
 // and a copy of it marks a place to come back to.
 type Cursor struct {
 	Layout
+	// Withheld counts the bytes at the frame's end that are treated as if they had not arrived.
+	Withheld int
+
 	step                                 step
 	partition                            int32
 	left                                 int // bytes of the frame
@@ -72,7 +77,8 @@ func (c *Cursor) Next(e *Editor, part *Part) error {
 	*part = Part{}
 	switch {
 	case c.step == inRecords:
-		if part.Kind, part.Size = Records, min(c.records, e.Len()); part.Size == 0 {
+		part.Kind, part.Size = Records, min(c.records, e.Len(), c.left-c.Withheld)
+		if part.Size == 0 {
 			return ErrShort
 		}
 		if c.records -= part.Size; c.records == 0 {
@@ -81,6 +87,9 @@ func (c *Cursor) Next(e *Editor, part *Part) error {
 	case c.step == atTopic && c.topics == 0:
 		if c.left > maxTail {
 			return ErrMalformed
+		}
+		if c.Withheld > 0 {
+			return ErrShort
 		}
 		if err := e.Need(c.left); err != nil {
 			return err
@@ -93,6 +102,10 @@ func (c *Cursor) Next(e *Editor, part *Part) error {
 		if c.read(&r, part); r.Err() != nil {
 			*c = before
 			return r.Err()
+		}
+		if r.Left() < c.Withheld {
+			*c = before
+			return ErrShort
 		}
 		part.Size = r.Used()
 	}
@@ -144,7 +157,12 @@ func (c *Cursor) readPartition(r *Reader, part *Part) {
 	part.Kind, part.Partition = Partition, r.Int32()
 	c.partition = part.Partition
 	c.partitions--
-	r.Skip(c.numbers() - 4)
+	if c.hasCode() {
+		part.Code = r.Int16()
+		r.Skip(c.numbers() - 4 - 2)
+	} else {
+		r.Skip(c.numbers() - 4)
+	}
 	switch c.Message {
 	case ProduceRequest:
 		c.startRecords(r, part)
@@ -154,6 +172,8 @@ func (c *Cursor) readPartition(r *Reader, part *Part) {
 		}
 	case ShareFetchResponse:
 		p := ReadSharedPartition(r)
+		outcome := NewReader(p.Outcome, true)
+		part.Code = outcome.Int16()
 		part.Texts = max(p.TextSize, p.AcknowledgedTextSize, p.LeaderTagsSize) > 1
 		c.startRecords(r, part)
 	case FetchRequest:

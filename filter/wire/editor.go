@@ -47,6 +47,15 @@ type Edit struct {
 	InPlace int
 }
 
+// Len counts the bytes that it sends.
+func (e Edit) Len() int {
+	size := e.InPlace
+	for _, piece := range e.Pieces {
+		size += len(piece)
+	}
+	return size
+}
+
 // Begin starts a turn.
 func (e *Editor) Begin(backlog *Backlog, arrived [][]byte) {
 	for i, memory := range e.retired {
@@ -107,10 +116,29 @@ func (e *Editor) aim(r *Reader, limit int, flexible bool) {
 }
 
 // Peek copies the next bytes, which have arrived, until dst is full.
-func (e *Editor) Peek(dst []byte) {
-	for at := e.at; len(dst) > 0; at = (position{chunk: at.chunk + 1}) {
+func (e *Editor) Peek(dst []byte) { e.PeekAt(0, dst) }
+
+// PeekAt is Peek for the bytes that start at an offset from the front.
+func (e *Editor) PeekAt(offset int, dst []byte) {
+	for at := e.seek(offset); len(dst) > 0; at = (position{chunk: at.chunk + 1}) {
 		dst = dst[copy(dst, e.input[at.chunk][at.offset:]):]
 	}
+}
+
+// Overwrite changes bytes that have arrived, from an offset from the front, and consumes none.
+func (e *Editor) Overwrite(offset int, b []byte) {
+	for at := e.seek(offset); len(b) > 0; at = (position{chunk: at.chunk + 1}) {
+		b = b[copy(e.input[at.chunk][at.offset:], b):]
+	}
+}
+
+// seek finds the byte at an offset from the front.
+func (e *Editor) seek(offset int) position {
+	at := position{e.at.chunk, e.at.offset + offset}
+	for at.offset > len(e.input[at.chunk]) {
+		at = position{at.chunk + 1, at.offset - len(e.input[at.chunk])}
+	}
+	return at
 }
 
 // FreeLater frees memory once what has been sent in this turn is no longer needed.
@@ -160,9 +188,7 @@ func (e *Editor) Replace(n int, b []byte) {
 		return
 	}
 	e.keepDraft(b)
-	for at := e.at; len(b) > 0; at = (position{chunk: at.chunk + 1}) {
-		b = b[copy(e.input[at.chunk][at.offset:], b):]
-	}
+	e.Overwrite(0, b)
 	e.Pass(n)
 }
 
@@ -186,10 +212,7 @@ func (e *Editor) Measure(edit func() error) (int, error) {
 
 func (e *Editor) consume(n int) {
 	e.unread -= n
-	for n += e.at.offset; n > len(e.input[e.at.chunk]); e.at.chunk++ {
-		n -= len(e.input[e.at.chunk])
-	}
-	e.at.offset = n
+	e.at = e.seek(n)
 }
 
 // endRun makes pieces of the bytes passed so far.

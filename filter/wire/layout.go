@@ -56,6 +56,9 @@ func (l Layout) numbers() int {
 	return 4
 }
 
+// hasCode reports whether an error code is the second of those numbers.
+func (l Layout) hasCode() bool { return l.Message == ProduceResponse || l.Message == FetchResponse }
+
 // partitionTagSizes lists, by tag, the tagged fields of a partition that may pass. Those of answers say who leads it, and at
 // these sizes hold nothing but numbers. Those of a Fetch request are for replicas.
 var partitionTagSizes = [...][]int{ProduceResponse: {9}, FetchResponse: {13, 9, 13}, ShareFetchResponse: nil}

@@ -4,26 +4,23 @@ package wire
 func (c *Cursor) AtPartition() bool { return c.step == atPartition && c.partitions > 0 }
 
 // Stride passes on the current topic's next partitions in one step, as far as they have arrived whole and hold neither an
-// unknown tag nor an error text. That is nearly all partitions, and far cheaper than their parts one by one. After the
+// unknown tag nor an error. That is nearly all partitions, and far cheaper than their parts one by one. After the
 // last it also passes the topic's Tags, if those are empty.
 //
-// It adds their batches to counted, unless that is nil, and returns the size of their records. In a Produce it stops after
-// a partition with another producer than the last that counted has seen.
+// It adds their batches to counted, unless that is nil, and returns the size of their records.
 func (c *Cursor) Stride(e *Editor, counted *Batches) (recordBytes int) {
 	var r Reader
 	var last shape
 	var size int
-	e.aim(&r, c.left, c.Flexible())
-	for another := false; c.AtPartition() && !another; size = r.Used() {
+	e.aim(&r, c.left-c.Withheld, c.Flexible())
+	for ; c.AtPartition(); size = r.Used() {
 		var found span
 		if !last.skip(&r, &found) && !c.skipPlain(&r, &found, &last) {
 			break
 		}
 		c.partitions--
 		if recordBytes += found.size; counted != nil && found.size > 0 {
-			before := counted.producer
 			counted.add(&found)
-			another = c.Message == ProduceRequest && counted.producer != before
 		}
 	}
 	if c.step == atPartition && c.partitions == 0 && r.SkipTags() < 0 && r.err == nil {
@@ -47,7 +44,7 @@ func (c *Cursor) skipPlain(r *Reader, records *span, expected *shape) bool {
 	var part Part
 	var lengthAt, recordsEnd int
 	ahead, chunk, start := *c, r.chunk, r.Used()
-	for ahead.readPartition(r, &part); !part.Unknown && !part.Texts && r.err == nil; ahead.read(r, &part) {
+	for ahead.readPartition(r, &part); !part.Unknown && !part.Texts && part.Code == 0 && r.err == nil; ahead.read(r, &part) {
 		if part.LengthSize > 0 && lengthAt == 0 {
 			lengthAt, *records = r.Used()-start-part.LengthSize, span{r.chunk, r.later, part.Records}
 			r.Skip(part.Records)
@@ -62,9 +59,9 @@ func (c *Cursor) skipPlain(r *Reader, records *span, expected *shape) bool {
 			return false
 		case size > len(chunk) || c.partitions == 1:
 		case lengthAt == 0:
-			*expected = shape{numbers: numbers, after: chunk[numbers:size]}
+			*expected = shape{numbers: numbers, after: chunk[numbers:size], hasCode: c.hasCode()}
 		default:
-			*expected = shape{numbers, chunk[numbers:lengthAt], chunk[recordsEnd:size], true}
+			*expected = shape{numbers, chunk[numbers:lengthAt], chunk[recordsEnd:size], true, c.hasCode()}
 		}
 		return true
 	}
@@ -76,11 +73,13 @@ type shape struct {
 	numbers       int
 	before, after []byte
 	hasRecords    bool
+	// hasCode says that an error code follows the index, among the numbers.
+	hasCode bool
 }
 
 // skip reads a partition if it has this shape and lies in one chunk, and otherwise nothing.
 func (s *shape) skip(r *Reader, records *span) bool {
-	if s.numbers == 0 || len(r.chunk) < s.numbers {
+	if s.numbers == 0 || len(r.chunk) < s.numbers || s.hasCode && r.chunk[4]|r.chunk[5] != 0 {
 		return false
 	}
 	rest, same := cutPrefix(r.chunk[s.numbers:], s.before)

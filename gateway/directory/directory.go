@@ -119,7 +119,10 @@ func (d *Directory) refresh(ctx context.Context) (rest time.Duration) {
 	for _, done := range waiting {
 		done()
 	}
-	return shortestRest + time.Duration(found.partitions)*restPerPartition
+	if err != nil {
+		return shortestRest
+	}
+	return shortestRest + time.Duration(found.cluster.AllPartitions)*restPerPartition
 }
 
 func (d *Directory) tell(found survey, err error) {

@@ -30,8 +30,7 @@ const (
 
 // survey is what one look at a cluster found.
 type survey struct {
-	cluster    *policy.Cluster
-	partitions int
+	cluster *policy.Cluster
 	// silent says why each broker that did not answer did not.
 	silent error
 }
@@ -162,14 +161,15 @@ func (s *surveyor) askMetadata(ctx context.Context) (survey, error) {
 	if err != nil {
 		return survey{}, err
 	}
-	found := survey{cluster: &policy.Cluster{Topics: make(map[string]policy.TopicID, len(metadata.Topics))}}
+	found := survey{cluster: &policy.Cluster{Topics: make(map[string]policy.TopicID, len(metadata.Topics)), Partitions: map[string]int{}}}
 	if metadata.ClusterID != nil {
 		found.cluster.ID = *metadata.ClusterID
 	}
 	for _, topic := range metadata.Topics {
 		if topic.Topic != nil {
 			found.cluster.Topics[*topic.Topic] = topic.TopicID
-			found.partitions += len(topic.Partitions)
+			found.cluster.Partitions[*topic.Topic] = len(topic.Partitions)
+			found.cluster.AllPartitions += len(topic.Partitions)
 		}
 	}
 	for _, listed := range metadata.Brokers {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/headgate/headgate/filter"
 	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/ledger"
 	"github.com/headgate/headgate/internal/safe"
 	"github.com/headgate/headgate/internal/vitals"
@@ -108,8 +109,7 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	to.add(slotsTaken, float64(taken))
 	to.add(slotCapacity, float64(capacity))
 	to.add(locked, float64(len(limits.SignIns.Locks(time.Now()))))
-	to.add(memory, float64(limits.Memory.Used()), "requests")
-	to.add(memory, float64(limits.AnswerMemory.Used()), "answers")
+	to.addBudgets(limits.Budgets)
 	to.addLedger(m.sources.Ledger())
 	to.add(auditFailures, float64(m.sources.AuditFailures()))
 	to.add(panics, float64(safe.Panics()))
@@ -144,6 +144,8 @@ func (to scrape) addEvents(s series, count float64) {
 		to.add(slowed, count, s.listener, s.subscription, s.reason)
 	case filter.Locked:
 		to.add(locks, count, s.listener, s.subscription)
+	case filter.Throttled:
+		to.add(throttledRequests, count, s.listener, s.subscription, s.reason)
 	case filter.Refused:
 		to.add(refusals, count, s.listener, s.subscription, s.virtualTopic, s.reason)
 	default:
@@ -170,5 +172,20 @@ func (to scrape) addAccounts(accounts []*limit.Account) {
 	}
 	for labels, count := range seated {
 		to.add(connections, count, labels[:]...)
+	}
+}
+
+// addBudgets gives a subscription the highest figure of its accounts.
+func (to scrape) addBudgets(budgets *limit.Budgets) {
+	used := func(r policy.Resource) float64 { return float64(budgets.Gateway.Capacities[r].Used()) }
+	to.add(memory, used(policy.RequestMemory)+used(policy.WaitingRequests), "requests")
+	to.add(memory, used(policy.AnswerMemory), "answers")
+	ratios := map[[2]string]float64{}
+	budgets.VisitStored(func(account string, r policy.Resource, ratio float64) {
+		labels := [2]string{limit.SubscriptionOf(account), r.String()}
+		ratios[labels] = max(ratios[labels], ratio)
+	})
+	for labels, ratio := range ratios {
+		to.add(stored, ratio, labels[:]...)
 	}
 }

@@ -43,8 +43,11 @@ func busy() *Metrics {
 	}
 	limits.Held.Enter(limit.Address{}, nil)
 	limits.SignIns.Judge(limit.Attempt{Username: "acme-1", Exists: true}, false, rules, now)
-	reservation := limits.AnswerMemory.For("acme")
-	reservation.Resize(100_000)
+	charges := limits.Budgets.NewCharges(account.Name(), nil)
+	charges.Rules, charges.Now = new(policy.Security), now
+	charges.Rules.Budgets[policy.StateBytes] = policy.Budget{Own: 1000, Total: 2000}
+	charges.Set(policy.AnswerMemory, 100_000)
+	charges.Store(policy.StateBytes, limit.Owner{}, limit.Item{Size: 250})
 	meter := account.Meter("orders", policy.Consume)
 	meter.NewLane().Carry(3, 400)
 	meter.Throttled.Add(int64(1500 * time.Millisecond))
@@ -76,6 +79,7 @@ connection_capacity 100000
 locked_usernames 1
 frame_memory_bytes{frames="answers"} 100000
 frame_memory_bytes{frames="requests"} 0
+stored_ratio{budget="state_bytes",subscription="acme"} 0.25
 ready 1
 cut_off 0
 audit_write_failures_total 7

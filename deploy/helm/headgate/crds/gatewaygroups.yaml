@@ -480,6 +480,15 @@ spec:
                                   minimum: 0
                                 nullable: true
                                 type: integer
+                              waitingRequestBytes:
+                                description: 'The gateway''s memory for what it has read of requests that have to wait. -1 is no limit. Left out: 50331648.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           connection:
@@ -698,6 +707,15 @@ spec:
                                 type: integer
                               stateBytesPerSecond:
                                 description: 'Bytes in a second that commits, rebalances and transactions add to Kafka''s internal topics. -1 is no limit. Left out: 2097152.'
+                                maximum: 1099511627776
+                                minimum: -1
+                                not:
+                                  maximum: 0
+                                  minimum: 0
+                                nullable: true
+                                type: integer
+                              waitingRequestBytes:
+                                description: 'The gateway''s memory for what it has read of requests that have to wait. -1 is no limit. Left out: 67108864.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -1093,6 +1111,15 @@ spec:
                             minimum: 0
                           nullable: true
                           type: integer
+                        waitingRequestBytes:
+                          description: 'The gateway''s memory for what it has read of requests that have to wait. -1 is no limit. Left out: 50331648.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     connection:
@@ -1311,6 +1338,15 @@ spec:
                           type: integer
                         stateBytesPerSecond:
                           description: 'Bytes in a second that commits, rebalances and transactions add to Kafka''s internal topics. -1 is no limit. Left out: 2097152.'
+                          maximum: 1099511627776
+                          minimum: -1
+                          not:
+                            maximum: 0
+                            minimum: 0
+                          nullable: true
+                          type: integer
+                        waitingRequestBytes:
+                          description: 'The gateway''s memory for what it has read of requests that have to wait. -1 is no limit. Left out: 67108864.'
                           maximum: 1099511627776
                           minimum: -1
                           not:

@@ -1,0 +1,209 @@
+package apis
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/records"
+	"github.com/headgate/headgate/filter/schema"
+	"github.com/headgate/headgate/filter/wire"
+)
+
+const (
+	// LargeExpansion is how many times its own size a large batch may expand to, which is more than snappy can reach.
+	LargeExpansion = 24
+	// A batch's codec may have freeBlocks, and one more for each freeBlockBytes of the batch.
+	freeBlocks, freeBlockBytes = 16, 1 << 10
+)
+
+// ErrNeedsInspection asks for the same request again once the exchange's Inspection has been run and Inspected set.
+var ErrNeedsInspection = errors.New("a batch has yet to be inspected")
+
+var (
+	// producerStates last for Kafka's default producer.id.expiration.ms.
+	producerStates = limit.Owner{Lifetime: 24 * time.Hour}
+	// logSegments are counted for Kafka's default retention.
+	logSegments = limit.Owner{Lifetime: 7 * 24 * time.Hour}
+)
+
+// maxExpanded is the size to which a batch of that size may expand.
+func (s *Session) maxExpanded(size int) int {
+	return max(s.Catalog.Policy.Security.MaxExpanded, size, min(LargeExpansion*size, schema.MaxExpanded))
+}
+
+// judgeBatch sets the code of the batch whose header lies at that offset from the front of e. It changes nothing until
+// it no longer has to wait.
+func (s *Session) judgeBatch(x *Exchange, e *wire.Editor, header records.Batch, offset int) (err error) {
+	c := &x.check
+	c.code, err = s.judgeTransaction(x, header)
+	if err != nil || c.code != 0 {
+		return err
+	}
+	latest, err := s.inspect(x, e, header, offset)
+	if err != nil || c.code != 0 {
+		return err
+	}
+	count, most := max(0, header.Count()), s.Charges.Budget(policy.InFlightRecords).Own
+	switch {
+	case count > most:
+		c.code = s.refuseBatch(x, policy.InFlightRecords.String(), kerr.MessageTooLarge, "the batch has %d records", count)
+	case c.records+count > most: // the client sends the batch again, in a request with fewer others
+		c.code = s.refuseBatch(x, policy.InFlightRecords.String(), retryLater, "the request has more than %d records", most)
+	case !s.storeSegment(c.target, latest):
+		c.code = s.refuseBatch(x, policy.LogSegments.String(), kerr.PolicyViolation, "the batch is dated %s", time.UnixMilli(latest).UTC().Format(time.DateOnly))
+	case !s.admitProducer(c.target, e, header, offset):
+		c.code = s.refuseBatch(x, policy.ProducerStates.String(), kerr.PolicyViolation, "the producer is new to the partition")
+	default:
+		c.records += count
+	}
+	return nil
+}
+
+func (s *Session) refuseBatch(x *Exchange, reason string, err *kerr.Error, format string, args ...any) int16 {
+	if x.batchRefusal.Reason == "" {
+		x.batchRefusal = Refusal{Reason: reason, Asked: fmt.Sprint("partition ", x.check.target.partition), Detail: fmt.Sprintf(format, args...)}
+	}
+	return err.Code
+}
+
+// inspect returns the latest timestamp of a batch's records. It reads them if the batch is a sample, or if nothing else
+// can tell how far it expands. Otherwise it takes the header's word.
+func (s *Session) inspect(x *Exchange, e *wire.Editor, header records.Batch, offset int) (latest int64, err error) {
+	c, most := &x.check, s.maxExpanded(x.check.size)
+	c.inspect = c.inspect || c.framing.Bound > most || s.Limits.ShouldInspect()
+	switch {
+	case !c.inspect:
+		return header.Latest(), nil
+	case x.Inspected:
+		return s.takeInspection(x, header), nil
+	case x.Inspection != nil:
+		return 0, ErrNeedsInspection
+	case e.Len() < offset+c.size:
+		return 0, e.Need(offset + c.size)
+	}
+	x.Inspection = records.NewInspection(c.size, most)
+	e.PeekAt(offset, x.Inspection.Batch)
+	return 0, ErrNeedsInspection
+}
+
+// takeInspection sets the batch's code. A batch that would have done harm unseen has all that follow it inspected.
+func (s *Session) takeInspection(x *Exchange, header records.Batch) (latest int64) {
+	c, found := &x.check, x.Inspection
+	defer found.Free()
+	c.inspect, x.Inspection, x.Inspected = false, nil, false
+	work := expansionWork(c.size, found.Expanded)
+	s.spend(work, work)
+	x.moved.decoding += times(expandedByte, found.Expanded)
+	switch {
+	case errors.Is(found.Err, records.ErrTooLarge):
+		c.code = s.refuseBatch(x, BatchTooLarge, kerr.MessageTooLarge, "it expands to more than %d bytes", found.Limit)
+	case found.Err != nil && !header.Compressed(): // a broker finds that out at no cost
+		return header.Latest()
+	case found.Err != nil:
+		c.code = s.refuseBatch(x, BadBatch, kerr.InvalidRecord, "its records cannot be read")
+	}
+	segment, counted := s.segmentOf(found.Latest)
+	claimed, _ := s.segmentOf(header.Latest())
+	unseenExpansion := work > 0 && c.framing.Left == 0
+	if c.code == kerr.InvalidRecord.Code || unseenExpansion || c.code == 0 && counted && segment != claimed {
+		s.Limits.InspectAll()
+	}
+	c.framing = records.Framing{}
+	return found.Latest
+}
+
+// judgeFraming gives the code for a batch whose codec's headers have all been read.
+func (s *Session) judgeFraming(x *Exchange) int16 {
+	c, most := &x.check, s.maxExpanded(x.check.size)
+	s.spend(0, times(gatewayEntry, max(0, c.blocks-freeBlocks-c.size/freeBlockBytes)))
+	switch {
+	case c.framing.Malformed:
+		return s.refuseBatch(x, BadBatch, kerr.InvalidRecord, "its compressed blocks cannot be read")
+	case c.framing.Bound > most:
+		return s.refuseBatch(x, BatchTooLarge, kerr.MessageTooLarge, "it can expand to %d bytes", c.framing.Bound)
+	}
+	work := expansionWork(c.size, c.framing.Least())
+	s.spend(work, 0)
+	if s.Subscription.Converts(policy.Produce) {
+		s.spend(0, work)
+	}
+	return 0
+}
+
+// A broker starts a new segment when a batch is later than the segment's first by more than segment.ms. So a partition
+// gets at most one for each such span of time that its batches fall in.
+//
+// segmentOf returns that span. It is not counted if it is recent, since those come with time whatever a client does.
+func (s *Session) segmentOf(timestamp int64) (segment int64, counted bool) {
+	span, now := s.Catalog.Policy.Security.SegmentSpan.Milliseconds(), s.Now.UnixMilli()
+	if timestamp < 0 || now-span <= timestamp && timestamp <= now+span {
+		return -1, false
+	}
+	return timestamp / span, true
+}
+
+// partitionItem is something that a broker keeps for a partition.
+type partitionItem struct {
+	partitionOf
+	id int64
+}
+
+func (s *Session) storeSegment(target partitionOf, latest int64) bool {
+	segment, counted := s.segmentOf(latest)
+	if !counted {
+		return true
+	}
+	_, ok := s.Charges.Store(policy.LogSegments, logSegments, limit.Item{Key: limit.KeyOf(partitionItem{target, segment}), Size: 1})
+	return ok
+}
+
+// admitProducer counts a batch's producer, and moves its id into the subscription's range unless it is a transaction's.
+func (s *Session) admitProducer(target partitionOf, e *wire.Editor, header records.Batch, offset int) bool {
+	id := header.ProducerID()
+	if id < 0 {
+		return true
+	}
+	if own := s.Subscription.ProducerID(id); own != id && !header.Transactional() && !s.transparent() {
+		id = own
+		header.SetProducerID(id)
+		e.Overwrite(offset, header) // which may be a copy
+	}
+	s.Limits.NoteProducer(id)
+	_, ok := s.Charges.Store(policy.ProducerStates, producerStates, limit.Item{Key: limit.KeyOf(partitionItem{target, id}), Size: 1})
+	return ok
+}
+
+// judgeTransaction gives the code for a batch that claims a transaction's producer id.
+func (s *Session) judgeTransaction(x *Exchange, header records.Batch) (int16, error) {
+	if !header.Transactional() || len(x.Transaction.ID) == 0 { // a broker refuses such a batch with no transactional id
+		return 0, nil
+	}
+	switch ownership, err := s.ownership(x, header.ProducerID()); {
+	case err != nil || ownership == owned:
+		return 0, err
+	case ownership == unknownOwner:
+		return s.refuseBatch(x, CoordinatorUnavailable, retryLater, "nothing was written"), nil
+	}
+	return s.refuseBatch(x, ForeignProducerID, kerr.InvalidProducerIDMapping, "the producer id is %d", header.ProducerID()), nil
+}
+
+// trueCode replaces the error for a batch that the gateway has spoiled.
+func (x *Exchange) trueCode(t *policy.Topic, partition int32, code int16) (replaced int16, spoiled bool) {
+	if code != kerr.CorruptMessage.Code || x.check.spoiled == nil {
+		return code, false
+	}
+	topic := []byte(t.Name)
+	if x.check.layout.ByID() {
+		topic = t.ID[:]
+	}
+	replaced, spoiled = x.check.spoiled[partitionOf{limit.KeyOfBytes(topic), partition}]
+	if !spoiled {
+		return code, false
+	}
+	return replaced, true
+}

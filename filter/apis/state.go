@@ -1,0 +1,142 @@
+package apis
+
+import (
+	"time"
+
+	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/policy"
+)
+
+// These estimate what coordinators keep in memory, beside names and opaque bytes. Each of those is counted twice, since
+// Java may keep a character in two bytes.
+const (
+	ownerSize, memberSize, offsetSize = 1 << 10, 512, 256
+	// A group of the newer protocols keeps something for every partition that it subscribes to.
+	assignedSize, sharedSize = 128, 1 << 10
+	transactionPartitionSize = 192
+	// recordSize is that of a record in an internal topic, beside its names.
+	recordSize = 64
+)
+
+// These are Kafka's defaults, or above them.
+const (
+	offsetsRetention, transactionalIDExpiry = 7 * 24 * time.Hour, 7 * 24 * time.Hour
+	// longestSession is for the protocols in which the broker chooses it.
+	longestSession = 10 * time.Minute
+	// longestJoin is how long a broker keeps a new member waiting for a rebalance.
+	longestJoin = 5 * time.Minute
+)
+
+// stateName names an owner or an item, as the client does.
+type stateName struct {
+	kind   stateKind
+	name   string
+	number int64
+}
+
+type stateKind uint8
+
+const (
+	// A consumer group's offsets and partitions outlast its members.
+	groupState stateKind = iota
+	membersState
+	transactionState
+
+	ownItem
+	topicItem
+	regexItem
+	memberItem
+	staticMemberItem
+	newMemberItem
+	subscriptionItem
+	assignmentItem
+)
+
+func keyOf(kind stateKind, name string) limit.Key {
+	return limit.KeyOf(stateName{kind: kind, name: name})
+}
+
+func groupOwner(group string) limit.Owner {
+	return limit.Owner{Key: keyOf(groupState, group), Lifetime: offsetsRetention, Together: true}
+}
+
+func membersOwner(group string, lifetime time.Duration) limit.Owner {
+	return limit.Owner{Key: keyOf(membersState, group), Lifetime: min(lifetime, offsetsRetention)}
+}
+
+func transactionOwner(id string) limit.Owner {
+	return limit.Owner{Key: keyOf(transactionState, id), Lifetime: transactionalIDExpiry, Together: true}
+}
+
+// itself is the item for a group or a transactional id, however little else it has.
+func itself(id string) limit.Item {
+	return limit.Item{Key: keyOf(ownItem, ""), Size: ownerSize + 2*len(id)}
+}
+
+// memberKey names a static member by its instance id, since its member id changes when it restarts.
+func memberKey(memberID string, instanceID *string) limit.Key {
+	if instanceID != nil {
+		return keyOf(staticMemberItem, *instanceID)
+	}
+	return keyOf(memberItem, memberID)
+}
+
+// joiningKey is memberKey for a member that may have no id yet. The broker makes a new member for each such request.
+func (s *Session) joiningKey(memberID string, instanceID *string) limit.Key {
+	if memberID == "" && instanceID == nil {
+		return limit.KeyOf(stateName{kind: newMemberItem, number: s.inHand.serial()})
+	}
+	return memberKey(memberID, instanceID)
+}
+
+// renameMember moves a new member to the id that the broker has given it.
+func (s *Session) renameMember(owner limit.Owner, joined limit.Item, given limit.Key) {
+	if given != joined.Key {
+		s.Charges.Remove(owner.Key, joined.Key)
+		s.Charges.Store(policy.StateBytes, owner, limit.Item{Key: given, Size: joined.Size})
+	}
+}
+
+// mayStore reports whether the subscription has room for what a request makes a coordinator keep under that id.
+func (s *Session) mayStore(id string, under limit.Owner, items ...limit.Item) bool {
+	_, ok := s.storeState(id, under, items...)
+	return ok
+}
+
+// storeState is mayStore, and also says how much of that is new.
+func (s *Session) storeState(id string, under limit.Owner, items ...limit.Item) (grown int, ok bool) {
+	grown, ok = s.Charges.Store(policy.StateBytes, under, items...)
+	if !ok {
+		s.refuse(policy.StateBytes.String(), "", id)
+	}
+	return grown, ok
+}
+
+// partitionsItem is what a group keeps for the partitions of a source topic, at so many bytes each.
+func (s *Session) partitionsItem(source string, each, atLeast int) limit.Item {
+	return limit.Item{Key: keyOf(topicItem, source), Size: each * max(atLeast, s.Catalog.Cluster.Partitions[source])}
+}
+
+// mayShare counts the state that a share group has for every partition of these topics.
+func (s *Session) mayShare(group string, topics routes) bool {
+	items := each(topics, func(t *policy.Topic) limit.Item { return s.partitionsItem(t.Source, sharedSize, 1) })
+	return s.mayStore(group, groupOwner(group), append(items, itself(group))...)
+}
+
+// touchMember notes that a member is alive, and with it its group.
+func (s *Session) touchMember(group string, member limit.Key) {
+	s.Charges.Touch(keyOf(groupState, group))
+	s.Charges.Touch(keyOf(membersState, group), member, partKey(member, subscriptionItem), partKey(member, regexItem), keyOf(assignmentItem, ""))
+}
+
+// partKey names a part of a member that a heartbeat can change by itself.
+func partKey(member limit.Key, part stateKind) limit.Key {
+	return limit.KeyOf(stateName{kind: part, number: int64(member)})
+}
+
+// forgetGroup follows the deletion of a group, for which the broker writes a tombstone for each of its offsets.
+func (s *Session) forgetGroup(group string) {
+	s.Charges.Spend(policy.StateWrites, s.Charges.Size(keyOf(groupState, group))/offsetSize*recordSize)
+	s.Charges.RemoveOwner(keyOf(groupState, group))
+	s.Charges.RemoveOwner(keyOf(membersState, group))
+}

@@ -1,0 +1,152 @@
+package filter
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/policy"
+)
+
+const (
+	// ReservationTimeout is how long a request may wait for room. It is the request timeout of Kafka's own client.
+	ReservationTimeout = 30 * time.Second
+	// reservationRetry is how often it asks again, which lets the room of others expire or be revoked.
+	reservationRetry = 250 * time.Millisecond
+	// usualQueueing is a wait for room that is not reported: the request would have stood in the broker's own queue.
+	usualQueueing = time.Second
+)
+
+// budgetWait is the wait of the request in hand for budgets. It is zero until that has had one.
+type budgetWait struct {
+	// active says that the request is waiting now, and reservingSince since when it has waited for room.
+	active         bool
+	reservingSince time.Time
+	reported       bool
+}
+
+// overBudget is the error about a resource, whose reason is the resource's name.
+func overBudget(r policy.Resource, what string) error {
+	return &cause{r.String(), fmt.Errorf("%s; the setting is %s, under security.budget and security.totalBudget", what, r.Setting())}
+}
+
+// openCharges follows a sign-in. On a transparent listener, the connection has its broker by then.
+func (c *Conn) openCharges(account *limit.Account) {
+	c.charges = c.gateway.Limits().Budgets.NewCharges(account.Name(), c.wake)
+	c.charges.Rules, c.charges.Now, c.session.Charges = c.rules(), c.now, c.charges
+	if c.link.state != linkClosed {
+		c.chargeTo(c.link.crossing.broker)
+		c.charges.Set(policy.BrokerConnections, 1)
+	}
+}
+
+// chargeTo has the connection use the budgets of one broker.
+func (c *Conn) chargeTo(brokerID int32) {
+	c.link.chosen, c.link.crossing.broker = true, brokerID
+	if c.charges != nil {
+		c.charges.MoveTo(c.gateway.Limits().Budgets.At(limit.Broker{Cluster: c.clusterID, ID: brokerID}))
+	}
+}
+
+// awaitBudget keeps the request in hand waiting until its charges are paid, or else until it has room.
+func (c *Conn) awaitBudget(e *entry) {
+	w := &c.intake.budget
+	w.active = true
+	if owed, rate := c.charges.Owed(); owed > 0 {
+		e.Throttled += owed
+		c.hold = hold{until: c.now.Add(owed)}
+		c.reportThrottled(rate, owed)
+		return
+	}
+	if w.reservingSince.IsZero() {
+		w.reservingSince = c.now
+	}
+	capacity, waited := c.charges.Awaited(), c.now.Sub(w.reservingSince)
+	if waited >= usualQueueing {
+		e.Throttled = max(e.Throttled, waited)
+		c.reportThrottled(capacity, waited)
+	}
+	if waited >= ReservationTimeout {
+		c.end(Overloaded, overBudget(capacity, fmt.Sprintf("a request has found no room for %v", ReservationTimeout)))
+		return
+	}
+	c.out.wakeBy(c.now.Add(reservationRetry))
+}
+
+// reportThrottled reports each request once.
+func (c *Conn) reportThrottled(r policy.Resource, wait time.Duration) {
+	if w := &c.intake.budget; !w.reported {
+		w.reported = true
+		c.report(Throttled, overBudget(r, fmt.Sprint("a request waits ", wait.Round(time.Millisecond))))
+	}
+}
+
+// mayDial reports whether the subscription has paid for a broker connection, and has room for it.
+func (c *Conn) mayDial() bool {
+	if !c.link.booked {
+		c.link.booked = true
+		c.charges.Book(policy.BrokerWork, int(apis.BrokerConnection))
+	}
+	owed, _ := c.charges.Owed()
+	return owed == 0 && c.charges.Reserve(policy.BrokerConnections, 1)
+}
+
+// keepReservation leaves what is reserved for a request with the entry whose answer shows that the broker is done with it.
+func (c *Conn) keepReservation(e *entry) {
+	l := &c.link
+	l.unanswered = l.unanswered.Add(c.charges.Consumed(e.Outcome != apis.Answered))
+	if e.Outcome == apis.Forwarded {
+		e.reserved, l.unanswered = l.unanswered, limit.InFlight{}
+	}
+}
+
+// confirmWrites sends a request behind writes with acks=0, since nothing else would say when the broker has freed them.
+func (c *Conn) confirmWrites() {
+	l := &c.link
+	switch {
+	case !l.unanswered.Metered() || l.confirming || c.session.Incoming() > 0:
+	case !l.ready(c.now):
+		c.openLink()
+	default:
+		l.confirming = true
+		ask(c, &kmsg.ApiVersionsRequest{}, func(*kmsg.ApiVersionsResponse) error {
+			l.confirming = false
+			return nil
+		})
+		c.queue.tail.reserved, l.unanswered = l.unanswered, limit.InFlight{}
+	}
+}
+
+// noteAbandoned works out when the broker will notice a close. It reads nothing while it has a request, such as a long
+// poll, and may have taken the next before it learns that the first answer went nowhere.
+func (c *Conn) noteAbandoned() {
+	head := c.queue.head
+	if head == nil || c.broker.ended {
+		return
+	}
+	var next time.Duration
+	for e := head.next; e != nil; e = e.next {
+		next = max(next, e.Waits)
+	}
+	c.link.noticedAt = head.Started.Add(head.Waits + next)
+}
+
+// followReservations closes a connection whose room has gone to another.
+func (c *Conn) followReservations() {
+	if c.charges == nil {
+		return
+	}
+	r, revoked := c.charges.Revoked()
+	if !revoked || r == policy.AnswerMemory && c.mayStillRead() {
+		return
+	}
+	if r == policy.AnswerMemory {
+		c.abandon(Overloaded, overBudget(r, "the client has left its answers unread while others need the memory"))
+	} else {
+		c.end(Overloaded, overBudget(r, "the connection's room has gone to another"))
+	}
+	c.evict()
+}
