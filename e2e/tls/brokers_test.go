@@ -103,6 +103,8 @@ func brokerCases(t *testing.T, ca pair) []brokerCase {
 		{name: "bundle with an unknown curve", shows: usual, trusts: pair{}.issue(t, authorityRequest("brainpool", brainpool, "")).cert + ca.cert},
 		{name: "bundle with a mark in the middle", shows: usual, trusts: other.cert + "\ufeff" + ca.cert},
 		{name: "bundle with a revocation list", shows: usual, trusts: ca.cert + ca.revoke(t, later, rsa)},
+		{name: "bundle with a list of version 1", shows: usual, trusts: ca.cert + ca.emptyList(t)},
+		{name: "bundle with a newer list that revokes nobody", shows: usual, trusts: ca.cert + ca.revoke(t, later, usual) + ca.emptyList(t)},
 		{name: "bundle that revokes the broker", shows: usual, trusts: ca.cert + ca.revoke(t, later, usual), refusal: "is revoked"},
 		{name: "bundle with an expired list", shows: usual, trusts: ca.cert + ca.revoke(t, time.Now().Add(-time.Hour)), refusal: "needs a current one"},
 		{name: "bundle with another authority's list", shows: usual, trusts: ca.cert + other.cert + other.revoke(t, later), refusal: "needs a current one"},

@@ -105,6 +105,12 @@ func (p pair) revoke(t *testing.T, until time.Time, revoked ...pair) string {
 	return string(pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: der}))
 }
 
+// emptyList returns a revocation list of version 1, as OpenSSL makes it unless it is told to number its lists.
+func (p pair) emptyList(t *testing.T) string {
+	config := save(t, "[ca]\ndefault_ca = own\n[own]\ndefault_md = sha256\ndatabase = "+save(t, ""))
+	return openssl(t, "ca", "-gencrl", "-crldays", "1", "-config", config, "-cert", save(t, p.cert), "-keyfile", save(t, p.key))
+}
+
 // forms are what editors and configuration tools make of PEM.
 var forms = map[string]func(string) string{
 	"with a byte-order mark": func(text string) string { return "\ufeff" + text },

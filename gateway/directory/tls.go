@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/internal/certs"
@@ -25,7 +24,7 @@ type brokerTLS struct {
 // authorities are a bundle as Envoy uses it.
 type authorities struct {
 	roots           *x509.CertPool
-	revocationLists []*x509.RevocationList
+	revocationLists revocationLists
 }
 
 // systemAuthorities are those of the one file that Envoy is given. Go would add those of several folders.
@@ -46,18 +45,8 @@ func readAuthorities(ref *api.Secret, read secret.Reader) (*authorities, error) 
 	if err != nil {
 		return nil, err
 	}
-	a := &authorities{roots: config.RootCAs}
-	for _, block := range certs.Blocks(certs.NormalizePEM(text)) {
-		if block.Type != "X509 CRL" {
-			continue
-		}
-		list, err := x509.ParseRevocationList(block.Bytes)
-		if err != nil {
-			return nil, fmt.Errorf("a revocation list in it does not parse: %w", err)
-		}
-		a.revocationLists = append(a.revocationLists, list)
-	}
-	return a, nil
+	lists, err := parseRevocationLists(text)
+	return &authorities{config.RootCAs, lists}, err
 }
 
 // newBrokerTLS takes the gateway's certificate from config, which is what spec has been read into.
@@ -93,7 +82,7 @@ func (b *brokerTLS) verify(chain []*x509.Certificate, host string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(certs.VerifyBrokerName(path[0], host), checkUsage(path), b.checkRevocation(path))
+	return errors.Join(certs.VerifyBrokerName(path[0], host), checkUsage(path), b.revocationLists.check(path))
 }
 
 func checkUsage(path []*x509.Certificate) error {
@@ -103,29 +92,6 @@ func checkUsage(path []*x509.Certificate) error {
 	for _, certificate := range path[:max(1, len(path)-1)] { // the root's own is not looked at
 		if len(certificate.ExtKeyUsage) > 0 && !slices.Contains(certificate.ExtKeyUsage, x509.ExtKeyUsageServerAuth) {
 			return fmt.Errorf("the extended key usage of certificate %q lacks serverAuth, which Envoy requires", certificate.Subject)
-		}
-	}
-	return nil
-}
-
-// checkRevocation follows Envoy: once a bundle has any revocation list, it needs a current one from every authority on the path.
-func (a *authorities) checkRevocation(path []*x509.Certificate) error {
-	if len(a.revocationLists) == 0 {
-		return nil
-	}
-	now := time.Now()
-	for i, certificate := range path {
-		issuer := path[min(i+1, len(path)-1)]
-		current := slices.IndexFunc(a.revocationLists, func(list *x509.RevocationList) bool {
-			return list.CheckSignatureFrom(issuer) == nil && !now.Before(list.ThisUpdate) && (list.NextUpdate.IsZero() || now.Before(list.NextUpdate))
-		})
-		if current < 0 {
-			return fmt.Errorf("the bundle has revocation lists, so Envoy needs a current one from the issuer of certificate %q", certificate.Subject)
-		}
-		for _, entry := range a.revocationLists[current].RevokedCertificateEntries {
-			if entry.SerialNumber.Cmp(certificate.SerialNumber) == 0 {
-				return fmt.Errorf("certificate %q is revoked", certificate.Subject)
-			}
 		}
 	}
 	return nil
