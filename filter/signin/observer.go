@@ -36,15 +36,26 @@ func (o *Observer) Sent(message []byte) (guess bool) {
 		o.Username = claimedSubject(token)
 	case policy.ScramHash(o.Mechanism) != nil && o.messages == 1:
 		_, rest, _ := strings.Cut(string(message), ",n=")
-		name, _, _ := strings.Cut(rest, ",")
+		name, attributes, _ := strings.Cut(rest, ",")
 		// A user can make any number of delegation tokens, so their ids are not users.
-		if !strings.Contains(strings.ToLower(rest), ",tokenauth=") {
+		if !usesDelegationToken(attributes) {
 			o.Username = unescapeName.Replace(name)
 		}
 	case policy.ScramHash(o.Mechanism) != nil:
 		return true
 	}
 	return false
+}
+
+// usesDelegationToken reads the attributes of SCRAM's first message as Kafka does: the key is in lower case, its last
+// value counts, and that is true in any case of letters.
+func usesDelegationToken(attributes string) (uses bool) {
+	for attribute := range strings.SplitSeq(attributes, ",") {
+		if value, found := strings.CutPrefix(attribute, "tokenauth="); found {
+			uses = strings.EqualFold(value, "true")
+		}
+	}
+	return uses
 }
 
 // Accepted reports whether a broker's reply, which came with no error, ends the conversation.

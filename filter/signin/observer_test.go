@@ -15,3 +15,27 @@ func TestABrokersChallengeToABadTokenIsNotASignIn(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyWhatKafkaTakesForADelegationTokenHidesTheUsername(t *testing.T) {
+	for extensions, want := range map[string]string{
+		"":                                "ada",
+		",tokenauth=true":                 "",
+		",other=1,tokenauth=TRUE":         "",
+		",tokenauth=false,tokenauth=True": "",
+		",tokenauth=false":                "ada",
+		",tokenauth=1":                    "ada",
+		",tokenauth=true ":                "ada",
+		",tokenauth=true=":                "ada",
+		",TokenAuth=true":                 "ada",
+		",tokenauth=true,tokenauth=false": "ada",
+		",tokenauth=true,TOKENAUTH=false": "",
+		",xtokenauth=true":                "ada",
+		",other=tokenauth=true":           "ada",
+	} {
+		observer := Observer{Mechanism: "SCRAM-SHA-256"}
+		observer.Sent([]byte("n,,n=ada,r=nonce" + extensions))
+		if observer.Username != want {
+			t.Errorf("with %q the username is %q, want %q", extensions, observer.Username, want)
+		}
+	}
+}
