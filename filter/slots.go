@@ -15,9 +15,7 @@ const (
 )
 
 var (
-	// ErrAtCapacity is why a connection that has not authenticated is evicted.
-	ErrAtCapacity = because("capacity", "the gateway is near its capacity, and closed a connection that had not authenticated")
-
+	errAtCapacity    = because("capacity", "the gateway is near its capacity, and closed a connection that had not authenticated")
 	errFairShare     = because("fair_share", "the gateway is full, and a subscription with fewer connections needed this one's slot")
 	errTotalLimit    = because("total_limit", "the gateway is full, and the subscription has its fair share of the connections")
 	errBrokerSockets = because("unauthenticated_broker_limit", "too many newer connections are waiting to authenticate to a broker")
@@ -35,10 +33,11 @@ func (c *Conn) followSlot() {
 	case s.paced && !c.closing.started():
 		// The gateway made it wait, so it is not made to pay for that.
 		s.paced, c.hold.until = false, c.now
+		c.slot.Release()
 		c.slot = c.gateway.Limits().Slots.Take(c.countedAddress(), c.wake)
 		return
 	default:
-		c.abandon(Overloaded, ErrAtCapacity)
+		c.abandon(Overloaded, errAtCapacity)
 	}
 	c.evict()
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
 )
 
@@ -56,10 +57,10 @@ func TestNearCapacityHeldConnectionsGoFirstAndThenThoseOfTheLargestAddress(t *te
 	}
 	held.expectOpen(false)
 
-	for range 100 {
+	for range capacity {
 		w.connectAs(from(stranger), firstPort)
 	}
-	if w.open() != usable || w.eventsFor("capacity") != 100 {
+	if w.open() != usable || w.eventsFor("capacity") != capacity {
 		t.Errorf("%d are open, and %d were reported", w.open(), w.eventsFor("capacity"))
 	}
 	authenticated.expectOpen(true)
@@ -178,5 +179,25 @@ func TestClientsThatStartTogetherTakeTurnsAtTheBroker(t *testing.T) {
 	}
 	if seats := len(w.limits.UserAccount("direct", "ada").Seats()); seats != 20 {
 		t.Errorf("%d of 20 got in; events: %+v", seats, w.events)
+	}
+}
+
+func TestASocketThatHasNoConnYetCountsAndIsEvicted(t *testing.T) {
+	for reason, restrict := range map[string]func(*limit.Group){
+		"capacity":        func(g *limit.Group) { g.Slots.SetCapacity(2) },
+		"handshake_limit": func(g *limit.Group) { g.Handshakes = limit.NewRoom(2, 2) },
+	} {
+		w, woken := newWorld(t), false
+		restrict(w.limits)
+		oldest := Accept(w.limits, from(stranger).Direct, func() { woken = true })
+		Accept(w.limits, from(stranger).Direct, nil).End()
+		w.connect(firstPort)
+		if _, evicted := oldest.Eviction(); evicted {
+			t.Errorf("%s: it was evicted while there was room", reason)
+		}
+		w.connect(firstPort)
+		if event, evicted := oldest.Eviction(); !evicted || !woken || event.Reason != reason {
+			t.Errorf("%s: evicted %t, woken %t, with %+v", reason, evicted, woken, event)
+		}
 	}
 }

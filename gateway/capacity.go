@@ -3,13 +3,22 @@ package gateway
 import (
 	"net/netip"
 
+	"github.com/headgate/headgate/filter"
 	"github.com/headgate/headgate/filter/limit"
 )
 
 // SetCapacity says how many client connections the proxy takes at most. It comes before the first of them.
 func (g *Gateway) SetCapacity(connections int) { g.limits.Slots.SetCapacity(connections) }
 
-// TakeSlot counts a socket that has no [filter.Conn] against the capacity, as one that has not authenticated.
+// TakeSlot counts a health check's connection against the capacity, as one that has not authenticated.
 func (g *Gateway) TakeSlot(peer netip.Addr, wake func()) *limit.Slot {
 	return g.limits.Slots.Take(limit.AddressOf(peer), wake)
 }
+
+// Accept is [filter.Accept] on this gateway.
+func (g *Gateway) Accept(peer netip.AddrPort, wake func()) *filter.Accepted {
+	return filter.Accept(g.limits, peer, wake)
+}
+
+// Report tells the operator of a socket that never got a [filter.Conn].
+func (g *Gateway) Report(listener string, event filter.Event) { g.report(listener, event) }

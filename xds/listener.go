@@ -8,6 +8,7 @@ import (
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
 	modulev3 "github.com/envoyproxy/go-control-plane/envoy/extensions/dynamic_modules/v3"
+	modulelistenerv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/listener/dynamic_modules/v3"
 	inspectorv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/listener/tls_inspector/v3"
 	modulefilterv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/dynamic_modules/v3"
 	tcpproxyv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/tcp_proxy/v3"
@@ -29,6 +30,11 @@ const (
 	maxEarlyData = 1 << 20
 	// handshakeTimeout ends a client that stalls before the filter, with its own deadline, has seen a byte.
 	handshakeTimeout = 10 * time.Second
+	// acceptsPerEvent lets a worker close the sockets that a burst has evicted before it accepts more. By default it would
+	// accept the whole backlog first, and so overrun the margin that the module keeps free.
+	acceptsPerEvent = 8
+	// unacknowledgedTimeout is as long as keepalive takes.
+	unacknowledgedTimeout = 2 * time.Minute
 )
 
 func (t *translator) listener(from *config.Listener, cluster string) *listenerv3.Listener {
@@ -56,7 +62,9 @@ func (t *translator) listener(from *config.Listener, cluster string) *listenerv3
 				ExactBalance: &listenerv3.Listener_ConnectionBalanceConfig_ExactBalance{},
 			},
 		},
-		TcpKeepalive: keepalive(),
+		TcpKeepalive:                         keepalive(),
+		SocketOptions:                        []*corev3.SocketOption{userTimeout()},
+		MaxConnectionsToAcceptPerSocketEvent: wrapperspb.UInt32(acceptsPerEvent),
 	}
 	for _, port := range from.BrokerPorts {
 		listener.AdditionalAddresses = append(listener.AdditionalAddresses,
@@ -69,6 +77,7 @@ func (t *translator) listener(from *config.Listener, cluster string) *listenerv3
 		listener.ListenerFilters = append(listener.ListenerFilters, t.listenerFilter("envoy.filters.listener.tls_inspector", &inspectorv3.TlsInspector{}))
 	}
 	if len(listener.ListenerFilters) > 0 {
+		listener.ListenerFilters = slices.Insert(listener.ListenerFilters, 0, t.acceptFilter(from.Policy.GetListener()))
 		listener.ListenerFiltersTimeout = durationpb.New(handshakeTimeout)
 	}
 	t.check(listener.ValidateAll())
@@ -81,6 +90,15 @@ func (t *translator) filter(name string, settings validated) *listenerv3.Filter 
 
 func (t *translator) listenerFilter(name string, settings validated) *listenerv3.ListenerFilter {
 	return &listenerv3.ListenerFilter{Name: name, ConfigType: &listenerv3.ListenerFilter_TypedConfig{TypedConfig: t.extension(settings)}}
+}
+
+// acceptFilter lets the module count and evict the sockets that wait in the listener filters after it.
+func (t *translator) acceptFilter(listener string) *listenerv3.ListenerFilter {
+	return t.listenerFilter("envoy.filters.listener.dynamic_modules", &modulelistenerv3.DynamicModuleListenerFilter{
+		DynamicModuleConfig: t.library(),
+		FilterName:          "headgate.accept",
+		FilterConfig:        t.pack(wrapperspb.String(listener)),
+	})
 }
 
 // policyFilter holds the policy itself in a file. Served, it only names it, so a new policy replaces no listener.
@@ -97,15 +115,19 @@ func (t *translator) policyFilter(name string, policy *api.Policy) *listenerv3.F
 	return t.filter(moduleFilter, t.module(moduleName, settings))
 }
 
-func (t *translator) module(filter string, settings proto.Message) *modulefilterv3.DynamicModuleNetworkFilter {
+func (t *translator) library() *modulev3.DynamicModuleConfig {
 	library := &modulev3.DynamicModuleConfig{DoNotClose: true} // Go's runtime cannot be unloaded.
 	if t.Module == "" {
 		library.Name = moduleName
 	} else {
 		library.Module = &corev3.AsyncDataSource{Specifier: &corev3.AsyncDataSource_Local{Local: fileSource(t.Module)}}
 	}
+	return library
+}
+
+func (t *translator) module(filter string, settings proto.Message) *modulefilterv3.DynamicModuleNetworkFilter {
 	return &modulefilterv3.DynamicModuleNetworkFilter{
-		DynamicModuleConfig: library,
+		DynamicModuleConfig: t.library(),
 		FilterName:          filter,
 		FilterConfig:        t.pack(settings),
 	}
@@ -129,5 +151,15 @@ func keepalive() *corev3.TcpKeepalive {
 		KeepaliveTime:     wrapperspb.UInt32(60),
 		KeepaliveInterval: wrapperspb.UInt32(15),
 		KeepaliveProbes:   wrapperspb.UInt32(4),
+	}
+}
+
+// userTimeout finds a peer that vanishes while data is unacknowledged, during which Linux sends no keepalive.
+// Accepted sockets inherit it.
+func userTimeout() *corev3.SocketOption {
+	const tcp, tcpUserTimeout = 6, 18 // Linux's numbers, whatever system renders the file
+	return &corev3.SocketOption{
+		Description: "TCP_USER_TIMEOUT", Level: tcp, Name: tcpUserTimeout, State: corev3.SocketOption_STATE_LISTENING,
+		Value: &corev3.SocketOption_IntValue{IntValue: unacknowledgedTimeout.Milliseconds()},
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/anypb"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -63,9 +65,10 @@ func NewSnapshot(group *config.Group, read func(*api.Secret) string) (*Snapshot,
 	}
 	for i, listener := range resources.Listeners {
 		from, name := group.Listeners[i], listener.GetName()
-		// Envoy cannot move a listener to ports that overlap its own. Under a new name, the old one can go first.
-		listener.Name += "@" + digest(fmt.Append(nil, from.Bind, from.BrokerPorts))[:8]
-		socket := newResource(t.pack(listener))
+		// Envoy cannot move a listener to ports that overlap its own, nor change its sockets' options.
+		// Under a new name, the old one can go first.
+		listener.Name += "@" + digest(fmt.Append(nil, from.Bind, from.BrokerPorts, unacknowledgedTimeout))[:8]
+		socket := t.socket(listener, from.Policy.GetListener())
 		s.Listeners[listener.GetName()] = socket
 		s.Policies[name] = t.policy(name, livePolicy(from.Policy, socket.Version))
 		s.Policies[name].Listener = listener.GetName()
@@ -75,6 +78,20 @@ func NewSnapshot(group *config.Group, read func(*api.Secret) string) (*Snapshot,
 	}
 	s.Version = s.version()
 	return s, t.err
+}
+
+// socket is a listener's own resource. If it has listener filters, the first of them names the module.
+func (t *translator) socket(listener *listenerv3.Listener, name string) *Resource {
+	resource := newResource(t.pack(listener))
+	if len(listener.GetListenerFilters()) > 0 {
+		resource.repack = func(module, _ string) (*anypb.Any, error) {
+			t, own := translator{Options: Options{Module: module}}, proto.CloneOf(listener)
+			own.ListenerFilters[0] = t.acceptFilter(name)
+			body := t.pack(own)
+			return body, t.err
+		}
+	}
+	return resource
 }
 
 func (s *Snapshot) version() string {

@@ -1,10 +1,14 @@
 package restrictions
 
 import (
+	"crypto/tls"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -37,6 +41,17 @@ func (s *scene) awaitCloses(t *testing.T, reason string, least int) {
 	})
 }
 
+// wantInSoon lets a newcomer try again, as clients do, for less time than the crowd has before its own timeout.
+// Envoy refuses sockets while it has accepted a burst for a worker that is left without a processor.
+func wantInSoon(t *testing.T, visit func() error) {
+	t.Helper()
+	err := visit()
+	for end := time.Now().Add(2 * time.Second); err != nil && time.Now().Before(end); time.Sleep(100 * time.Millisecond) {
+		err = visit()
+	}
+	testbed.Must(t, err)
+}
+
 func planSmallScene(t *testing.T) *scene {
 	t.Helper()
 	testbed.AllowOpenFiles(t, 4*openFiles)
@@ -54,15 +69,83 @@ func TestSilentSocketsCannotKeepOutANewcomer(t *testing.T) {
 				s.connect(t, stranger)
 			}
 
-			testbed.Must(t, s.visit(home, globex))
-			testbed.Must(t, s.visit(stranger, globex))
-			testbed.Must(t, produce(steady))
 			s.awaitCloses(t, "capacity", 1)
+			wantInSoon(t, func() error { return s.visit(home, globex) })
+			wantInSoon(t, func() error { return s.visit(stranger, globex) })
+			testbed.Must(t, produce(steady))
 			if capacity := s.metric(t, "connection_capacity", ""); capacity < 1500 || capacity > 1780 {
 				t.Errorf("the capacity is %d", capacity)
 			}
 		})
 	}
+}
+
+func TestSocketsThatWaitInListenerFiltersCannotKeepOutANewcomer(t *testing.T) {
+	authority := testbed.NewAuthority(t)
+	for name, c := range map[string]struct {
+		listener func(*scene) testbed.Object
+		tls      *tls.Config
+		// start is what half of the crowd sends before it stalls.
+		start string
+	}{
+		"for a PROXY header": {listener: func(s *scene) testbed.Object { return testbed.With(s.back.Listener(), testbed.TrustProxy()) }, start: "PROXY TCP4"},
+		"for a server name": {
+			listener: func(s *scene) testbed.Object {
+				routing := testbed.Object{"brokers": "broker-{id}.kafka.test:9092"}
+				return testbed.Object{"bind": s.back.Bootstrap(), "sni": routing, "tls": authority.Settings("*.kafka.test")}
+			},
+			tls:   &tls.Config{RootCAs: authority.TLS().RootCAs, ServerName: "broker-0.kafka.test"},
+			start: "\x16\x03\x01\x02\x00",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := planSmallScene(t)
+			s.config.Listener = c.listener(s)
+			s.start(t, testbed.Run)
+			crowd := make([]*testbed.Conn, 2040)
+			for i := range crowd {
+				crowd[i] = stranger.Connect(t, s.back.Bootstrap(), nil)
+				_, _ = crowd[i].Write([]byte(c.start[:i%2*len(c.start)])) // it may have been evicted already
+			}
+
+			s.awaitCloses(t, "capacity", 1)
+			wantInSoon(t, func() error {
+				newcomer, err := stranger.Dial(s.back.Bootstrap(), c.tls)
+				if err != nil {
+					return err
+				}
+				defer newcomer.Close()
+				return errors.Join(newcomer.SignIn(acme, 1), produce(newcomer))
+			})
+
+			for _, conn := range crowd {
+				testbed.Must(t, conn.Close())
+			}
+			testbed.Eventually(t, func() error {
+				if open := s.metric(t, "open_connections", ""); open > 1 {
+					return fmt.Errorf("%d connections still count", open)
+				}
+				return nil
+			})
+		})
+	}
+}
+
+// While Envoy is stopped, the burst and then the newcomer wait in the kernel's backlog.
+func TestABurstDoesNotOverrunTheMargin(t *testing.T) {
+	s := planSmallScene(t)
+	s.config.Workers = 1 // a second could be left without a processor, and so with its evicted sockets
+	s.start(t, testbed.RunRendered)
+	steady := s.signIn(t, acme)
+	testbed.Must(t, syscall.Kill(s.gateway.PID(), syscall.SIGSTOP))
+	for range 2040 {
+		stranger.Connect(t, s.back.Broker(0), nil)
+	}
+	newcomer := home.Connect(t, s.back.Broker(0), nil)
+	testbed.Must(t, syscall.Kill(s.gateway.PID(), syscall.SIGCONT))
+
+	testbed.Must(t, newcomer.SignIn(globex, 1))
+	testbed.Must(t, produce(steady))
 }
 
 func TestAuthenticatedCrowdsCannotKeepOutANewcomer(t *testing.T) {

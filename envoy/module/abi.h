@@ -57,3 +57,6 @@ WEAK void envoy_dynamic_module_callback_network_filter_close(handle filter, int 
 WEAK handle envoy_dynamic_module_callback_network_filter_scheduler_new(handle filter);
 WEAK void envoy_dynamic_module_callback_network_filter_scheduler_commit(handle scheduler, uint64_t event);
 WEAK void envoy_dynamic_module_callback_network_filter_scheduler_delete(handle scheduler);
+
+WEAK bool envoy_dynamic_module_callback_listener_filter_get_direct_remote_address(handle filter, buffer *ip, uint32_t *port);
+WEAK int64_t envoy_dynamic_module_callback_listener_filter_get_socket_fd(handle filter);

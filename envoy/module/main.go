@@ -23,6 +23,9 @@ const (
 	healthFilter = "headgate.health"
 )
 
+// acceptFilter names the listener filter, whose setting is its listener's name.
+const acceptFilter = "headgate.accept"
+
 var log = slog.New(slog.NewTextHandler(os.Stderr, nil))
 
 // process is first called on Envoy's main thread, which alone may ask for the count of workers.

@@ -11,6 +11,9 @@ const (
 	maxMargin     = 256
 )
 
+// maxClosing is how many evicted connections may be waiting for their threads before one of those is taken to be stalled.
+const maxClosing = 32
+
 // Slots shares out the client connections that the proxy can hold. The proxy refuses whoever comes when it is full,
 // so Slots keeps it from filling.
 //
@@ -19,6 +22,8 @@ const (
 type Slots struct {
 	mutex    sync.Mutex
 	capacity int
+	// closing counts the slots that are lost and not yet released, whose sockets the proxy still has.
+	closing int
 
 	delayed, unauthenticated ranking[Address, *Slot]
 	authenticated            ranking[*Account, *Slot]
@@ -30,8 +35,9 @@ type Slot struct {
 	address Address
 	wake    func()
 	// remove takes it out of its ranking. It is nil once the slot is released or lost.
-	remove func()
-	lost   atomic.Bool
+	remove  func()
+	lost    atomic.Bool
+	closing bool
 }
 
 // NewSlots returns slots that are all free.
@@ -64,16 +70,27 @@ func (s *Slots) margin() int { return min(s.capacity/marginDivisor, maxMargin) }
 func (s *Slots) Take(address Address, wake func()) *Slot {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	switch usable := s.capacity - s.margin(); {
+	case s.closing > maxClosing && s.taken()+s.closing >= usable && s.delayed.len+s.unauthenticated.len > s.margin():
+		// Evicting a stalled thread's connections frees nothing yet, so those of the other threads make up for it.
+		// A margin's worth stays, or newcomers would have no time to authenticate.
+		s.makeRoom()
+		s.makeRoom()
+	case s.taken() >= usable:
+		s.makeRoom()
+	}
+	slot := &Slot{slots: s, address: address, wake: wake}
+	moveSlot(slot, &s.unauthenticated, address)
+	return slot
+}
+
+func (s *Slots) makeRoom() {
 	switch {
-	case s.taken() < s.capacity-s.margin():
 	case s.delayed.len > 0:
 		s.delayed.largest().oldest().value.evict()
 	case s.unauthenticated.len > 0:
 		s.unauthenticated.largest().oldest().value.evict()
 	}
-	slot := &Slot{slots: s, address: address, wake: wake}
-	moveSlot(slot, &s.unauthenticated, address)
-	return slot
 }
 
 // Authenticate counts the slot as the account's. When authenticated connections have all that they may, or totalLimit,
@@ -109,6 +126,10 @@ func (slot *Slot) Release() {
 	slot.slots.mutex.Lock()
 	defer slot.slots.mutex.Unlock()
 	slot.leaveRanking()
+	if slot.closing {
+		slot.closing = false
+		slot.slots.closing--
+	}
 }
 
 // Lost reports whether the connection has been evicted.
@@ -116,6 +137,8 @@ func (slot *Slot) Lost() bool { return slot.lost.Load() }
 
 func (slot *Slot) evict() {
 	slot.leaveRanking()
+	slot.closing = true
+	slot.slots.closing++
 	slot.lost.Store(true)
 	slot.wake()
 }

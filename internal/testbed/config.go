@@ -34,6 +34,8 @@ type Config struct {
 	Env []string
 	// OpenFiles is the gateway's limit on open files under Run and RunRendered. With 0 it has this process's.
 	OpenFiles int
+	// Workers replaces the constant of that name under RunRendered, unless it is 0.
+	Workers int
 }
 
 // Grants lists the virtual topics that a subscription may use, and the networks that it may come from if not all.

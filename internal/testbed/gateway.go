@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"cmp"
 	"path/filepath"
 	"strconv"
 	"time"
@@ -39,7 +40,7 @@ func (c Config) limited(argv ...string) []string {
 // RunRendered starts a gateway with `headgate render` and `envoy -c`, so that the process is Envoy itself.
 func RunRendered(t T, config Config) *Gateway {
 	t.Helper()
-	argv := config.limited(envoyCommand(t, writeFile(t, "envoy.yaml", render(t, config)), Workers)...)
+	argv := config.limited(envoyCommand(t, writeFile(t, "envoy.yaml", render(t, config)), cmp.Or(config.Workers, Workers))...)
 	return config.listening(start(t, "Envoy", withModule(t, config.Env), argv...))
 }
 

@@ -65,6 +65,17 @@ static_resources:
                     private_key: {environment_variable: GATEWAY_KEY}
           transport_socket_connect_timeout: 10s
       listener_filters:
+        - name: envoy.filters.listener.dynamic_modules
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.listener.dynamic_modules.v3.DynamicModuleListenerFilter
+            dynamic_module_config:
+              do_not_close: true
+              module:
+                local: {filename: /usr/lib/libheadgate.so}
+            filter_name: headgate.accept
+            filter_config:
+              "@type": type.googleapis.com/google.protobuf.StringValue
+              value: external/b2b
         - name: envoy.filters.listener.proxy_protocol
           typed_config:
             "@type": type.googleapis.com/envoy.extensions.filters.listener.proxy_protocol.v3.ProxyProtocol
@@ -73,9 +84,16 @@ static_resources:
           typed_config:
             "@type": type.googleapis.com/envoy.extensions.filters.listener.tls_inspector.v3.TlsInspector
       listener_filters_timeout: 10s
+      socket_options:
+        - description: TCP_USER_TIMEOUT
+          level: 6
+          name: 18
+          int_value: 120000
+          state: STATE_LISTENING
       connection_balance_config:
         exact_balance: {}
       enable_reuse_port: false
+      max_connections_to_accept_per_socket_event: 8
       tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
     - name: headgate/external/public
       address:
@@ -123,14 +141,32 @@ static_resources:
                 upstream_connect_mode: ON_DOWNSTREAM_DATA
                 max_early_data_bytes: 1048576
       listener_filters:
+        - name: envoy.filters.listener.dynamic_modules
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.listener.dynamic_modules.v3.DynamicModuleListenerFilter
+            dynamic_module_config:
+              do_not_close: true
+              module:
+                local: {filename: /usr/lib/libheadgate.so}
+            filter_name: headgate.accept
+            filter_config:
+              "@type": type.googleapis.com/google.protobuf.StringValue
+              value: external/public
         - name: envoy.filters.listener.proxy_protocol
           typed_config:
             "@type": type.googleapis.com/envoy.extensions.filters.listener.proxy_protocol.v3.ProxyProtocol
             allow_requests_without_proxy_protocol: true
       listener_filters_timeout: 10s
+      socket_options:
+        - description: TCP_USER_TIMEOUT
+          level: 6
+          name: 18
+          int_value: 120000
+          state: STATE_LISTENING
       connection_balance_config:
         exact_balance: {}
       enable_reuse_port: false
+      max_connections_to_accept_per_socket_event: 8
       tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   clusters:
     - name: headgate/main

@@ -1,4 +1,4 @@
-system_version_info: "076bd6b73fddbdae8cf9b43b"
+system_version_info: "991b66eabe54370a10a560f5"
 resources:
   - name: headgate/main
     version: "2f35d8a66a278cb548c7051a"
@@ -13,11 +13,11 @@ resources:
           - {max_connections: 100000, max_pending_requests: 100000}
       upstream_connection_options:
         tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
-  - name: "headgate/external/public@a9032c2e"
-    version: "91bca50c0d7984ce9db16e2d"
+  - name: "headgate/external/public@9c71f177"
+    version: "178f71230ca6644ced8062fb"
     resource:
       "@type": type.googleapis.com/envoy.config.listener.v3.Listener
-      name: "headgate/external/public@a9032c2e"
+      name: "headgate/external/public@9c71f177"
       address:
         socket_address: {address: 127.0.0.1, port_value: 9192}
       additional_addresses:
@@ -42,12 +42,19 @@ resources:
                 idle_timeout: 0s
                 upstream_connect_mode: ON_DOWNSTREAM_DATA
                 max_early_data_bytes: 1048576
+      socket_options:
+        - description: TCP_USER_TIMEOUT
+          level: 6
+          name: 18
+          int_value: 120000
+          state: STATE_LISTENING
       connection_balance_config:
         exact_balance: {}
       enable_reuse_port: false
+      max_connections_to_accept_per_socket_event: 8
       tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   - name: headgate/external/public
-    version: c0d0dbc9373716729b7d6596
+    version: "9b32842ab884a1c05241a425"
     resource:
       "@type": type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig
       name: headgate/external/public
@@ -60,4 +67,4 @@ resources:
         filter_name: headgate
         filter_config:
           "@type": type.googleapis.com/google.protobuf.StringValue
-          value: "{\"listener\":\"external/public\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"]},\"ports\":{\"host\":\"127.0.0.1\",\"first\":9193,\"brokerIds\":\"1-2\"},\"virtualTopics\":{\"orders\":{\"source\":\"internal.orders.v3\",\"produce\":{},\"consume\":{}},\"team-a.*\":{\"source\":\"team-a.*\",\"consume\":{}}},\"subscriptions\":{\"acme\":{\"credentials\":[{\"username\":\"acme\",\"verifier\":\"hg1.tdE34L0wewja0lW0BXdEuEZZLirt0ZWIvqygxxnHqFO5dg23Ky2qSDwVpoMWqaonM7xc_OVsHiKrSP61pcHgDaa1zbUbSTEbmQu37GucmF_BiQ4_ba0j9jtiMeBSVYAqIb40r9mL2TZJoqUq3lt8qbJIJuUgedl88Mh9zyP3VcEPPNf-I_uGO-1CfYSTpbmJwB4Op0xKdUQjXwQ77C4CBJuDcW3zLeFjvdlDIRtrr8gdUpe83cxsJVZjRJ0pVaomttqGqH97ZMHEpAQlQsNf3w\",\"expires\":\"2040-01-01T00:00:00Z\"}],\"produce\":[\"orders\"],\"consume\":[\"orders\",\"team-a.*\"],\"keepIds\":[\"billing\"]}},\"live\":true,\"socket\":\"91bca50c0d7984ce9db16e2d\"}"
+          value: "{\"listener\":\"external/public\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"]},\"ports\":{\"host\":\"127.0.0.1\",\"first\":9193,\"brokerIds\":\"1-2\"},\"virtualTopics\":{\"orders\":{\"source\":\"internal.orders.v3\",\"produce\":{},\"consume\":{}},\"team-a.*\":{\"source\":\"team-a.*\",\"consume\":{}}},\"subscriptions\":{\"acme\":{\"credentials\":[{\"username\":\"acme\",\"verifier\":\"hg1.tdE34L0wewja0lW0BXdEuEZZLirt0ZWIvqygxxnHqFO5dg23Ky2qSDwVpoMWqaonM7xc_OVsHiKrSP61pcHgDaa1zbUbSTEbmQu37GucmF_BiQ4_ba0j9jtiMeBSVYAqIb40r9mL2TZJoqUq3lt8qbJIJuUgedl88Mh9zyP3VcEPPNf-I_uGO-1CfYSTpbmJwB4Op0xKdUQjXwQ77C4CBJuDcW3zLeFjvdlDIRtrr8gdUpe83cxsJVZjRJ0pVaomttqGqH97ZMHEpAQlQsNf3w\",\"expires\":\"2040-01-01T00:00:00Z\"}],\"produce\":[\"orders\"],\"consume\":[\"orders\",\"team-a.*\"],\"keepIds\":[\"billing\"]}},\"live\":true,\"socket\":\"178f71230ca6644ced8062fb\"}"

@@ -1,4 +1,4 @@
-system_version_info: dcce9e0dd0eadd6301d68df5
+system_version_info: "849b0236dbfcaff7a8d07003"
 resources:
   - name: headgate/main
     version: cc376763460682b43db25996
@@ -44,11 +44,11 @@ resources:
           max_session_keys: 0
       upstream_connection_options:
         tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
-  - name: "headgate/external/b2b@7840b689"
-    version: ed388248abac5891c30ae574
+  - name: "headgate/external/b2b@febdd6cc"
+    version: a4ef6454f768715a8fb8aff2
     resource:
       "@type": type.googleapis.com/envoy.config.listener.v3.Listener
-      name: "headgate/external/b2b@7840b689"
+      name: "headgate/external/b2b@febdd6cc"
       address:
         socket_address: {address: "::", port_value: 9443, ipv4_compat: true}
       filter_chains:
@@ -95,6 +95,17 @@ resources:
                       initial_fetch_timeout: 0s
           transport_socket_connect_timeout: 10s
       listener_filters:
+        - name: envoy.filters.listener.dynamic_modules
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.listener.dynamic_modules.v3.DynamicModuleListenerFilter
+            dynamic_module_config:
+              do_not_close: true
+              module:
+                local: {filename: /usr/lib/libheadgate.so}
+            filter_name: headgate.accept
+            filter_config:
+              "@type": type.googleapis.com/google.protobuf.StringValue
+              value: external/b2b
         - name: envoy.filters.listener.proxy_protocol
           typed_config:
             "@type": type.googleapis.com/envoy.extensions.filters.listener.proxy_protocol.v3.ProxyProtocol
@@ -103,15 +114,22 @@ resources:
           typed_config:
             "@type": type.googleapis.com/envoy.extensions.filters.listener.tls_inspector.v3.TlsInspector
       listener_filters_timeout: 10s
+      socket_options:
+        - description: TCP_USER_TIMEOUT
+          level: 6
+          name: 18
+          int_value: 120000
+          state: STATE_LISTENING
       connection_balance_config:
         exact_balance: {}
       enable_reuse_port: false
+      max_connections_to_accept_per_socket_event: 8
       tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
-  - name: "headgate/external/public@a9032c2e"
-    version: "225a9baa8b343acff5cf6a3f"
+  - name: "headgate/external/public@9c71f177"
+    version: e34ff17600eb58521ccec339
     resource:
       "@type": type.googleapis.com/envoy.config.listener.v3.Listener
-      name: "headgate/external/public@a9032c2e"
+      name: "headgate/external/public@9c71f177"
       address:
         socket_address: {address: 127.0.0.1, port_value: 9192}
       additional_addresses:
@@ -145,17 +163,35 @@ resources:
                 upstream_connect_mode: ON_DOWNSTREAM_DATA
                 max_early_data_bytes: 1048576
       listener_filters:
+        - name: envoy.filters.listener.dynamic_modules
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.listener.dynamic_modules.v3.DynamicModuleListenerFilter
+            dynamic_module_config:
+              do_not_close: true
+              module:
+                local: {filename: /usr/lib/libheadgate.so}
+            filter_name: headgate.accept
+            filter_config:
+              "@type": type.googleapis.com/google.protobuf.StringValue
+              value: external/public
         - name: envoy.filters.listener.proxy_protocol
           typed_config:
             "@type": type.googleapis.com/envoy.extensions.filters.listener.proxy_protocol.v3.ProxyProtocol
             allow_requests_without_proxy_protocol: true
       listener_filters_timeout: 10s
+      socket_options:
+        - description: TCP_USER_TIMEOUT
+          level: 6
+          name: 18
+          int_value: 120000
+          state: STATE_LISTENING
       connection_balance_config:
         exact_balance: {}
       enable_reuse_port: false
+      max_connections_to_accept_per_socket_event: 8
       tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   - name: headgate/external/b2b
-    version: bb15aacdfc14e1950c25684a
+    version: c176f9b82c19b9ed11646f98
     resource:
       "@type": type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig
       name: headgate/external/b2b
@@ -168,9 +204,9 @@ resources:
         filter_name: headgate
         filter_config:
           "@type": type.googleapis.com/google.protobuf.StringValue
-          value: "{\"listener\":\"external/b2b\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"],\"tls\":{\"ca\":{\"file\":\"/etc/headgate/ca.pem\"},\"cert\":{\"file\":\"/etc/headgate/gateway.pem\"},\"key\":{\"file\":\"/etc/headgate/gateway.key\"}},\"sasl\":{\"mechanism\":\"PLAIN\",\"username\":\"headgate\",\"password\":{\"env\":\"KAFKA_PASSWORD\"}}},\"sni\":{\"brokers\":\"b{id}.kafka.example.com:9092\"},\"security\":{\"connection\":{\"closeDelayMs\":\"0\",\"churnBudget\":\"-1\"}},\"proxyProtocol\":{\"trusted\":[\"10.0.0.0/24\"]},\"live\":true,\"socket\":\"ed388248abac5891c30ae574\"}"
+          value: "{\"listener\":\"external/b2b\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"],\"tls\":{\"ca\":{\"file\":\"/etc/headgate/ca.pem\"},\"cert\":{\"file\":\"/etc/headgate/gateway.pem\"},\"key\":{\"file\":\"/etc/headgate/gateway.key\"}},\"sasl\":{\"mechanism\":\"PLAIN\",\"username\":\"headgate\",\"password\":{\"env\":\"KAFKA_PASSWORD\"}}},\"sni\":{\"brokers\":\"b{id}.kafka.example.com:9092\"},\"security\":{\"connection\":{\"closeDelayMs\":\"0\",\"churnBudget\":\"-1\"}},\"proxyProtocol\":{\"trusted\":[\"10.0.0.0/24\"]},\"live\":true,\"socket\":\"a4ef6454f768715a8fb8aff2\"}"
   - name: headgate/external/public
-    version: "75184339060a4b97d76af659"
+    version: "1639759417af8facd03254f3"
     resource:
       "@type": type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig
       name: headgate/external/public
@@ -183,7 +219,7 @@ resources:
         filter_name: headgate
         filter_config:
           "@type": type.googleapis.com/google.protobuf.StringValue
-          value: "{\"listener\":\"external/public\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"]},\"ports\":{\"host\":\"127.0.0.1\",\"first\":9193,\"brokerIds\":\"1-2\"},\"security\":{\"connection\":{\"closeDelayMs\":\"0\",\"churnBudget\":\"-1\"}},\"proxyProtocol\":{\"trusted\":[\"10.0.0.0/24\"]},\"live\":true,\"socket\":\"225a9baa8b343acff5cf6a3f\"}"
+          value: "{\"listener\":\"external/public\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"]},\"ports\":{\"host\":\"127.0.0.1\",\"first\":9193,\"brokerIds\":\"1-2\"},\"security\":{\"connection\":{\"closeDelayMs\":\"0\",\"churnBudget\":\"-1\"}},\"proxyProtocol\":{\"trusted\":[\"10.0.0.0/24\"]},\"live\":true,\"socket\":\"e34ff17600eb58521ccec339\"}"
   - name: "headgate/external/b2b:certificate"
     version: "39e5c93ad937a8fc6351bff1"
     resource:

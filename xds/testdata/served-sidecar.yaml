@@ -1,4 +1,4 @@
-system_version_info: "1f6c6e75a51a5aa897c0148b"
+system_version_info: "2f0c3efa73d4961d4f2327a3"
 resources:
   - name: headgate/main
     version: ed6d48fa52417177e45574f7
@@ -35,11 +35,11 @@ resources:
           max_session_keys: 0
       upstream_connection_options:
         tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
-  - name: "headgate/external/beside@7fd1e655"
-    version: "5079d2e57ff6053c962e5952"
+  - name: "headgate/external/beside@49e0a1c8"
+    version: "30c55f4f1be8a964fcc6fdb7"
     resource:
       "@type": type.googleapis.com/envoy.config.listener.v3.Listener
-      name: "headgate/external/beside@7fd1e655"
+      name: "headgate/external/beside@49e0a1c8"
       address:
         socket_address: {address: "::1", port_value: 9292}
       filter_chains:
@@ -59,12 +59,19 @@ resources:
                 idle_timeout: 0s
                 upstream_connect_mode: ON_DOWNSTREAM_DATA
                 max_early_data_bytes: 1048576
+      socket_options:
+        - description: TCP_USER_TIMEOUT
+          level: 6
+          name: 18
+          int_value: 120000
+          state: STATE_LISTENING
       connection_balance_config:
         exact_balance: {}
       enable_reuse_port: false
+      max_connections_to_accept_per_socket_event: 8
       tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   - name: headgate/external/beside
-    version: "5b9d51ef3961de12a8d9592d"
+    version: "233143ffb078bffd33d59e16"
     resource:
       "@type": type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig
       name: headgate/external/beside
@@ -77,4 +84,4 @@ resources:
         filter_name: headgate
         filter_config:
           "@type": type.googleapis.com/google.protobuf.StringValue
-          value: "{\"listener\":\"external/beside\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"],\"tls\":{}},\"sidecar\":{\"broker\":\"10.0.0.1:9093\",\"brokers\":\"{host}:9292\"},\"live\":true,\"socket\":\"5079d2e57ff6053c962e5952\"}"
+          value: "{\"listener\":\"external/beside\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"],\"tls\":{}},\"sidecar\":{\"broker\":\"10.0.0.1:9093\",\"brokers\":\"{host}:9292\"},\"live\":true,\"socket\":\"30c55f4f1be8a964fcc6fdb7\"}"

@@ -1,4 +1,4 @@
-system_version_info: "82f8b463438d47d9c4cb430f"
+system_version_info: "39f0f2214f3c0fceb32262a6"
 resources:
   - name: headgate/main
     version: cc376763460682b43db25996
@@ -44,11 +44,11 @@ resources:
           max_session_keys: 0
       upstream_connection_options:
         tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
-  - name: "headgate/external/b2b@7840b689"
-    version: "906f36b41243654ecabb0402"
+  - name: "headgate/external/b2b@febdd6cc"
+    version: "03c6d77bb2988104cb1bfc80"
     resource:
       "@type": type.googleapis.com/envoy.config.listener.v3.Listener
-      name: "headgate/external/b2b@7840b689"
+      name: "headgate/external/b2b@febdd6cc"
       address:
         socket_address: {address: "::", port_value: 9443, ipv4_compat: true}
       filter_chains:
@@ -103,19 +103,37 @@ resources:
               disable_stateful_session_resumption: true
           transport_socket_connect_timeout: 10s
       listener_filters:
+        - name: envoy.filters.listener.dynamic_modules
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.listener.dynamic_modules.v3.DynamicModuleListenerFilter
+            dynamic_module_config:
+              do_not_close: true
+              module:
+                local: {filename: /usr/lib/libheadgate.so}
+            filter_name: headgate.accept
+            filter_config:
+              "@type": type.googleapis.com/google.protobuf.StringValue
+              value: external/b2b
         - name: envoy.filters.listener.tls_inspector
           typed_config:
             "@type": type.googleapis.com/envoy.extensions.filters.listener.tls_inspector.v3.TlsInspector
       listener_filters_timeout: 10s
+      socket_options:
+        - description: TCP_USER_TIMEOUT
+          level: 6
+          name: 18
+          int_value: 120000
+          state: STATE_LISTENING
       connection_balance_config:
         exact_balance: {}
       enable_reuse_port: false
+      max_connections_to_accept_per_socket_event: 8
       tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
-  - name: "headgate/external/public@14dadcfa"
-    version: "26d9b858e7cb5041f092a652"
+  - name: "headgate/external/public@93710a01"
+    version: dd9d6c69de31a8e70bdab923
     resource:
       "@type": type.googleapis.com/envoy.config.listener.v3.Listener
-      name: "headgate/external/public@14dadcfa"
+      name: "headgate/external/public@93710a01"
       address:
         socket_address: {address: "::", port_value: 9092, ipv4_compat: true}
       filter_chains:
@@ -162,16 +180,34 @@ resources:
                       initial_fetch_timeout: 0s
           transport_socket_connect_timeout: 10s
       listener_filters:
+        - name: envoy.filters.listener.dynamic_modules
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.listener.dynamic_modules.v3.DynamicModuleListenerFilter
+            dynamic_module_config:
+              do_not_close: true
+              module:
+                local: {filename: /usr/lib/libheadgate.so}
+            filter_name: headgate.accept
+            filter_config:
+              "@type": type.googleapis.com/google.protobuf.StringValue
+              value: external/public
         - name: envoy.filters.listener.tls_inspector
           typed_config:
             "@type": type.googleapis.com/envoy.extensions.filters.listener.tls_inspector.v3.TlsInspector
       listener_filters_timeout: 10s
+      socket_options:
+        - description: TCP_USER_TIMEOUT
+          level: 6
+          name: 18
+          int_value: 120000
+          state: STATE_LISTENING
       connection_balance_config:
         exact_balance: {}
       enable_reuse_port: false
+      max_connections_to_accept_per_socket_event: 8
       tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   - name: headgate/external/b2b
-    version: "27a95e54deeaab8e7aca16fb"
+    version: d2ad3c4ee2c16f45161f7477
     resource:
       "@type": type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig
       name: headgate/external/b2b
@@ -184,9 +220,9 @@ resources:
         filter_name: headgate
         filter_config:
           "@type": type.googleapis.com/google.protobuf.StringValue
-          value: "{\"listener\":\"external/b2b\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"],\"tls\":{\"ca\":{\"file\":\"/etc/headgate/ca.pem\"},\"cert\":{\"file\":\"/etc/headgate/gateway.pem\"},\"key\":{\"file\":\"/etc/headgate/gateway.key\"}},\"sasl\":{\"mechanism\":\"PLAIN\",\"username\":\"headgate\",\"password\":{\"env\":\"KAFKA_PASSWORD\"}}},\"sni\":{\"brokers\":\"b{id}.kafka.example.com:9092\"},\"live\":true,\"socket\":\"906f36b41243654ecabb0402\"}"
+          value: "{\"listener\":\"external/b2b\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"],\"tls\":{\"ca\":{\"file\":\"/etc/headgate/ca.pem\"},\"cert\":{\"file\":\"/etc/headgate/gateway.pem\"},\"key\":{\"file\":\"/etc/headgate/gateway.key\"}},\"sasl\":{\"mechanism\":\"PLAIN\",\"username\":\"headgate\",\"password\":{\"env\":\"KAFKA_PASSWORD\"}}},\"sni\":{\"brokers\":\"b{id}.kafka.example.com:9092\"},\"live\":true,\"socket\":\"03c6d77bb2988104cb1bfc80\"}"
   - name: headgate/external/public
-    version: "7846a904c43cf9b2d6bdd424"
+    version: "783a8d0ee37e77ff59d0f68f"
     resource:
       "@type": type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig
       name: headgate/external/public
@@ -199,7 +235,7 @@ resources:
         filter_name: headgate
         filter_config:
           "@type": type.googleapis.com/google.protobuf.StringValue
-          value: "{\"listener\":\"external/public\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"],\"tls\":{\"ca\":{\"file\":\"/etc/headgate/ca.pem\"},\"cert\":{\"file\":\"/etc/headgate/gateway.pem\"},\"key\":{\"file\":\"/etc/headgate/gateway.key\"}},\"sasl\":{\"mechanism\":\"PLAIN\",\"username\":\"headgate\",\"password\":{\"env\":\"KAFKA_PASSWORD\"}}},\"sni\":{\"brokers\":\"b{id}.kafka.example.com:9092\"},\"live\":true,\"socket\":\"26d9b858e7cb5041f092a652\"}"
+          value: "{\"listener\":\"external/public\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"],\"tls\":{\"ca\":{\"file\":\"/etc/headgate/ca.pem\"},\"cert\":{\"file\":\"/etc/headgate/gateway.pem\"},\"key\":{\"file\":\"/etc/headgate/gateway.key\"}},\"sasl\":{\"mechanism\":\"PLAIN\",\"username\":\"headgate\",\"password\":{\"env\":\"KAFKA_PASSWORD\"}}},\"sni\":{\"brokers\":\"b{id}.kafka.example.com:9092\"},\"live\":true,\"socket\":\"dd9d6c69de31a8e70bdab923\"}"
   - name: "headgate/external/b2b:ca"
     version: "07f4b69befc14d3d3b99b0f8"
     resource:

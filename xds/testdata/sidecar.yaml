@@ -29,9 +29,16 @@ static_resources:
                 idle_timeout: 0s
                 upstream_connect_mode: ON_DOWNSTREAM_DATA
                 max_early_data_bytes: 1048576
+      socket_options:
+        - description: TCP_USER_TIMEOUT
+          level: 6
+          name: 18
+          int_value: 120000
+          state: STATE_LISTENING
       connection_balance_config:
         exact_balance: {}
       enable_reuse_port: false
+      max_connections_to_accept_per_socket_event: 8
       tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   clusters:
     - name: headgate/main

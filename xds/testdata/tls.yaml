@@ -66,13 +66,31 @@ static_resources:
               disable_stateful_session_resumption: true
           transport_socket_connect_timeout: 10s
       listener_filters:
+        - name: envoy.filters.listener.dynamic_modules
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.listener.dynamic_modules.v3.DynamicModuleListenerFilter
+            dynamic_module_config:
+              do_not_close: true
+              module:
+                local: {filename: /usr/lib/libheadgate.so}
+            filter_name: headgate.accept
+            filter_config:
+              "@type": type.googleapis.com/google.protobuf.StringValue
+              value: external/b2b
         - name: envoy.filters.listener.tls_inspector
           typed_config:
             "@type": type.googleapis.com/envoy.extensions.filters.listener.tls_inspector.v3.TlsInspector
       listener_filters_timeout: 10s
+      socket_options:
+        - description: TCP_USER_TIMEOUT
+          level: 6
+          name: 18
+          int_value: 120000
+          state: STATE_LISTENING
       connection_balance_config:
         exact_balance: {}
       enable_reuse_port: false
+      max_connections_to_accept_per_socket_event: 8
       tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
     - name: headgate/external/public
       address:
@@ -135,13 +153,31 @@ static_resources:
                     private_key: {environment_variable: GATEWAY_KEY}
           transport_socket_connect_timeout: 10s
       listener_filters:
+        - name: envoy.filters.listener.dynamic_modules
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.listener.dynamic_modules.v3.DynamicModuleListenerFilter
+            dynamic_module_config:
+              do_not_close: true
+              module:
+                local: {filename: /usr/lib/libheadgate.so}
+            filter_name: headgate.accept
+            filter_config:
+              "@type": type.googleapis.com/google.protobuf.StringValue
+              value: external/public
         - name: envoy.filters.listener.tls_inspector
           typed_config:
             "@type": type.googleapis.com/envoy.extensions.filters.listener.tls_inspector.v3.TlsInspector
       listener_filters_timeout: 10s
+      socket_options:
+        - description: TCP_USER_TIMEOUT
+          level: 6
+          name: 18
+          int_value: 120000
+          state: STATE_LISTENING
       connection_balance_config:
         exact_balance: {}
       enable_reuse_port: false
+      max_connections_to_accept_per_socket_event: 8
       tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   clusters:
     - name: headgate/main
