@@ -1,5 +1,5 @@
 // Command bench compares a gateway with a plain Envoy that runs only tcp_proxy, in front of one real Kafka broker.
-// Then it lays siege to a gateway, and measures what a good client notices.
+// Then it lays siege to a gateway, with bad connections and with dear requests, and measures what a good client notices.
 // docs/performance.md explains the cases and the figures.
 package main
 
@@ -35,6 +35,9 @@ func main() {
 	passed := len(chosen.cases) == 0 || runCases(ctx, chosen)
 	if chosen.siege > 0 && ctx.Err() == nil {
 		passed = runSiege(ctx, chosen.siege) && passed
+	}
+	if chosen.shield != nil && ctx.Err() == nil {
+		passed = runShield(ctx, chosen.shield) && passed
 	}
 	stop()
 	if !passed {

@@ -5,9 +5,11 @@ import (
 	"flag"
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/internal/testbed/hostile"
 )
 
 const (
@@ -26,6 +28,8 @@ type options struct {
 	warmUp, brokerWarmUp time.Duration
 	// siege is how long the siege is measured. It is zero if that case is not chosen.
 	siege time.Duration
+	// shield has the loads of that case, and none if it is not chosen.
+	shield []hostile.Load
 }
 
 func parseOptions(args []string) (options, error) {
@@ -34,6 +38,7 @@ func parseOptions(args []string) (options, error) {
 	pattern := flags.String("cases", "", "run only the cases whose names match this `regexp`, such as ^schema/validate")
 	seconds := flags.Float64("seconds", 0.025, "the length of one proxy's turn")
 	siegeSeconds := flags.Int("siege-seconds", 60, "how long the siege is measured")
+	loads := flags.String("loads", "", "in the case shield, run only the loads whose names match this `regexp`")
 	flags.BoolVar(&chosen.list, "list", false, "print the names of the chosen cases, and run none")
 	flags.IntVar(&chosen.rounds, "rounds", 40, "how many turns each proxy gets at each case")
 	flags.IntVar(&chosen.connections, "connections", testbed.Workers, "how many connections there are, each with one request in flight")
@@ -65,8 +70,32 @@ func parseOptions(args []string) (options, error) {
 	}
 	if wanted.MatchString(siegeCase) {
 		chosen.siege = siege
-	} else if len(chosen.cases) == 0 {
-		return options{}, fmt.Errorf("-cases matches neither %s nor any name that -list prints", siegeCase)
+	}
+	if wanted.MatchString(shieldCase) {
+		if chosen.shield, err = chooseLoads(*loads); err != nil {
+			return options{}, fmt.Errorf("-loads: %w", err)
+		}
+	}
+	if len(chosen.cases) == 0 && chosen.siege == 0 && chosen.shield == nil {
+		return options{}, fmt.Errorf("-cases matches neither %s, %s nor any name that -list prints", siegeCase, shieldCase)
 	}
 	return chosen, nil
+}
+
+func chooseLoads(pattern string) (loads []hostile.Load, err error) {
+	wanted, err := regexp.Compile(pattern)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, load := range hostile.Loads() {
+		names = append(names, load.Name)
+		if wanted.MatchString(load.Name) {
+			loads = append(loads, load)
+		}
+	}
+	if loads == nil {
+		return nil, fmt.Errorf("it matches none of %s", strings.Join(names, ", "))
+	}
+	return loads, nil
 }

@@ -34,6 +34,7 @@ func TestOptionsThatCannotBeRunAreRefused(t *testing.T) {
 	for args, want := range map[string]string{
 		"-cases nothing":     "any name that -list prints",
 		"-cases (":           "-cases: error parsing regexp",
+		"-loads nothing":     "-loads: it matches none of announced",
 		"-rounds 0":          "at least 1",
 		"-connections 0":     "at least 1",
 		"-seconds 0":         "above 0",

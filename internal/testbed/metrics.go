@@ -42,12 +42,14 @@ var limitMetrics = map[string]string{
 	"headgate_closes_total":             "closed",
 }
 
-// LimitsMet lists why the gateway has throttled, refused or closed any of the subscriptions, as in "refused:too_large".
+// LimitsMet lists why the gateway has throttled, refused or closed any of the subscriptions, as in "refused:state_bytes".
+// A connection that has merely ended does not count.
 func (m Metrics) LimitsMet(subscriptions ...string) []string {
 	met := map[string]bool{}
 	for series, value := range m {
 		name, _, _ := strings.Cut(series, "{")
-		if word, counts := limitMetrics[name]; counts && value > 0 && slices.Contains(subscriptions, label(series, "subscription")) {
+		word, counts := limitMetrics[name]
+		if counts && value > 0 && label(series, "event") != "ended" && slices.Contains(subscriptions, label(series, "subscription")) {
 			met[fmt.Sprint(word, ":", label(series, "reason"))] = true
 		}
 	}

@@ -1,0 +1,72 @@
+package hostile
+
+import (
+	"encoding/binary"
+	"slices"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/sr"
+	"github.com/twmb/franz-go/pkg/sr/srfake"
+
+	"github.com/headgate/headgate/internal/testbed"
+)
+
+const (
+	registryName, subject, schemaID = "registry", "notes", 1
+	schema                          = `{"type": "record", "name": "Note", "fields": [{"name": "text", "type": "string"}]}`
+
+	// MadeUpSchemaBatches is how many the load made-up-schema-ids writes, each with one such id among its records.
+	MadeUpSchemaBatches, MadeUpSchemaBatchSize = 200, 450
+)
+
+var schemaLoads = []Load{
+	underSchema("expanding-under-schema", notes(58)),
+	underSchema("largest-under-schema", largestNotes),
+	{
+		Name: "made-up-schema-ids", Connections: 1,
+		topic: &topic{partitions: 1, consume: withSchema(testbed.Object{"as": "json"})},
+		send:  writeMadeUpSchemaIDs,
+	},
+}
+
+func startRegistry(t testbed.T) string {
+	registry := srfake.New()
+	t.Cleanup(registry.Close)
+	registry.SeedSchema(subject, 1, schemaID, sr.Schema{Schema: schema})
+	return registry.URL()
+}
+
+func withSchema(more testbed.Object) testbed.Object {
+	return testbed.Object{"schema": testbed.With(testbed.Object{"registry": registryName, "subject": subject}, more)}
+}
+
+func schemaPrefix(id uint32) []byte { return binary.BigEndian.AppendUint32([]byte{0}, id) }
+
+func note(text []byte) []byte {
+	return append(binary.AppendVarint(schemaPrefix(schemaID), int64(len(text))), text...)
+}
+
+// notes is a few kilobytes that expand to so many megabytes of valid values.
+func notes(megabytes int) func() []byte {
+	return sync.OnceValue(func() []byte {
+		return Batch(slices.Repeat([][]byte{note(zeros[:1_000_000])}, megabytes)...).Encode("zstd")
+	})
+}
+
+// largestNotes is within the default request.maxExpandedBytes.
+var largestNotes = notes(12)
+
+func underSchema(name string, batch func() []byte) Load {
+	return Load{Name: name, Connections: 8, topic: &topic{partitions: 1, produce: withSchema(nil)}, send: func(c *client) error {
+		return c.flood(Produce(c.topic, 1, batch()))
+	}}
+}
+
+func writeMadeUpSchemaIDs(c *client) (err error) {
+	values := slices.Repeat([][]byte{note([]byte("valid"))}, MadeUpSchemaBatchSize)
+	for n := c.next(); n < MadeUpSchemaBatches && err == nil; n = c.next() {
+		values[0] = schemaPrefix(uint32(1000 + n))
+		err = c.ask(Produce(c.topic, 1, Batch(values...).Encode("none")))
+	}
+	return err
+}

@@ -1,0 +1,89 @@
+package hostile
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// A Tally is what the clients of one load have done.
+type Tally struct {
+	// Connections counts attempts. Sent counts requests, of which some loads send only the start.
+	Connections, Authenticated, Sent, Answered atomic.Int64
+
+	// serial numbers what must differ from one request to the next.
+	serial atomic.Int64
+
+	mu       sync.Mutex
+	outcomes map[error]int
+}
+
+// Outcomes counts the decoded answers whose first error was this one, or with nil those that had none.
+// A flood decodes only the first answer on each connection.
+func (t *Tally) Outcomes(outcome error) int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.outcomes[outcome]
+}
+
+func (t *Tally) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	named := map[string]int{}
+	for outcome, count := range t.outcomes {
+		named[ErrorName(outcome)] = count
+	}
+	text := fmt.Sprintf("%d connections, %d sent, %d answered", t.Authenticated.Load(), t.Sent.Load(), t.Answered.Load())
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		text += fmt.Sprintf(", %d %s", named[name], name)
+	}
+	return text
+}
+
+func (t *Tally) record(response kmsg.Response) {
+	outcome := FirstError(response)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.outcomes == nil {
+		t.outcomes = map[error]int{}
+	}
+	t.outcomes[outcome]++
+}
+
+// ErrorName shortens one of Kafka's errors to its name.
+func ErrorName(err error) string {
+	if err == nil {
+		return "no error"
+	}
+	name, _, _ := strings.Cut(err.Error(), ":")
+	return name
+}
+
+// FirstError returns the error of the first code in any answer that is not zero.
+func FirstError(response kmsg.Response) error {
+	return kerr.ErrorForCode(firstCode(reflect.ValueOf(response).Elem()))
+}
+
+func firstCode(v reflect.Value) (code int16) {
+	switch {
+	case v.Kind() == reflect.Struct:
+		if field := v.FieldByName("ErrorCode"); field.IsValid() {
+			code = int16(field.Int())
+		}
+		for i := 0; code == 0 && i < v.NumField(); i++ {
+			code = firstCode(v.Field(i))
+		}
+	case v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Struct:
+		for i := 0; code == 0 && i < v.Len(); i++ {
+			code = firstCode(v.Index(i))
+		}
+	}
+	return code
+}
