@@ -58,7 +58,7 @@ func (s schemaSample) values(asJSON bool, size int) (values [][]byte) {
 	for size > 0 && err == nil {
 		value := s.JSON(len(values))
 		if !asJSON {
-			value, _, err = plan.FromJSON(binary.BigEndian.AppendUint32([]byte{0}, uint32(s.id)), value, true, mebibyte)
+			value, err = plan.FromJSON(binary.BigEndian.AppendUint32([]byte{0}, uint32(s.id)), value, nil, mebibyte)
 		}
 		values, size = append(values, value), size-len(value)
 	}

@@ -101,6 +101,7 @@ func (l *loader) compileLocal(spec *api.Schema, folder string) (*avro.Plan, erro
 	if err != nil {
 		return nil, fmt.Errorf("%s, in %s: %w", name, path, err)
 	}
+	spec.Subject = cmp.Or(spec.GetSubject(), name)
 	spec.Definition, spec.Namespace, spec.Name = definition, "", ""
 	return plan, nil
 }

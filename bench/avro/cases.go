@@ -32,7 +32,7 @@ type corpus struct{ binary, plain, theirs [][]byte }
 func newCorpus(sample avrotest.Sample, plan *avro.Plan, schema *twmb.Schema) (c corpus, err error) {
 	for i, size := 0, 0; size < corpusSize; i++ {
 		plain := sample.JSON(i)
-		binary, _, err := plan.FromJSON(nil, plain, true, limit)
+		binary, err := plan.FromJSON(nil, plain, nil, limit)
 		if err != nil {
 			return c, err
 		}
@@ -74,7 +74,7 @@ func casesOf(sample avrotest.Sample) ([]benchCase, error) {
 	}, {
 		name: "JSON to Avro", target: 2.5,
 		ours: load{c.plain, func(b []byte) error {
-			_, _, err := plan.FromJSON(buffer, b, true, limit)
+			_, err := plan.FromJSON(buffer, b, nil, limit)
 			return err
 		}},
 		theirs: load{c.theirs, func(b []byte) error {

@@ -15,8 +15,8 @@ import (
 )
 
 var (
-	// legalName also keeps a name from leading out of the folder.
-	legalName  = regexp.MustCompile(`^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$`)
+	// legalName keeps a name from leading out of the folder.
+	legalName  = regexp.MustCompile(`^[^./\\\pC]+(\.[^./\\\pC]+)*$`)
 	primitives = []string{"null", "boolean", "int", "long", "float", "double", "bytes", "string"}
 	namedKinds = []string{"record", "error", "enum", "fixed"}
 )
@@ -30,7 +30,8 @@ func FullName(namespace, name string) string {
 }
 
 // Load returns the type a.b.C, from a/b/C.avsc under folder, as one compact definition. A type that it names and has
-// not defined is taken from its own file by the same rule, and stands where it is first used.
+// not defined is taken from its own file by the same rule, and stands where it is first used. The first file may
+// also hold a type that has no name, such as an array or a union.
 func Load(folder, fullName string, read func(path string) (string, error)) (string, error) {
 	l := &loader{folder: folder, read: read, defined: map[string]bool{}}
 	if err := l.include(fullName); err != nil {
@@ -49,7 +50,7 @@ type loader struct {
 
 func (l *loader) include(fullName string) error {
 	if !legalName.MatchString(fullName) {
-		return fmt.Errorf("%.200q is not an Avro name, which is letters, digits and underscores, with dots between its parts", fullName)
+		return fmt.Errorf("%.200q is not an Avro name, which has single dots between its parts, and no slashes", fullName)
 	}
 	path := filepath.Join(l.folder, strings.ReplaceAll(fullName, ".", "/")+".avsc")
 	text, err := l.read(path)
@@ -65,9 +66,13 @@ func (l *loader) include(fullName string) error {
 	if l.size += len(text); l.size > avro.MaxSchemaSize {
 		return fmt.Errorf("with %s, the schema has more than %d bytes, the limit", path, avro.MaxSchemaSize)
 	}
-	if defines := root.definedName(""); defines != fullName {
+	switch defines := root.definedName(""); {
+	case defines == "" && len(l.defined) > 0:
+		return fmt.Errorf("%s holds no record, enum or fixed, so another file cannot use it by name; write its type in that file", path)
+	case defines != "" && defines != fullName:
 		return fmt.Errorf("%s must define %s, but the full name of its type is %.200q; check its name and namespace", path, fullName, defines)
 	}
+	l.defined[fullName] = true // so that a file which only names itself is read once
 	f := &file{loader: l, text: text}
 	err = f.visit(root, "")
 	l.out.WriteString(text[f.copied:])
@@ -103,7 +108,7 @@ func (f *file) visit(t *value, namespace string) error {
 				inner = append(inner, field.field("type"))
 			}
 		}
-	case !f.defined[FullName(namespace, kind)] && kind != "array" && kind != "map" && !slices.Contains(namedKinds, kind):
+	case !f.defined[FullName(namespace, kind)] && !f.defined[kind] && kind != "array" && kind != "map" && !slices.Contains(namedKinds, kind):
 		f.out.WriteString(f.text[f.copied:t.start])
 		f.copied = t.end
 		return f.include(FullName(namespace, kind))
@@ -122,7 +127,7 @@ func (v *value) definedName(namespace string) string {
 	if name == "" || !slices.Contains(namedKinds, v.field("type").textOrEmpty()) {
 		return ""
 	}
-	if own := v.field("namespace"); own != nil {
+	if own := v.field("namespace"); own != nil && own.isString {
 		namespace = own.text
 	}
 	return FullName(namespace, name)

@@ -42,6 +42,17 @@ func TestANamedTypeStandsWhereItIsFirstUsed(t *testing.T) {
 	}
 }
 
+func TestAFileMayHoldWhatJavaTakes(t *testing.T) {
+	const row = `{"type":"enum","name":"shop-eu.Größe","doc":"// kept","symbols":["S"]}`
+	got, err := avsc.Load("in", "Rows", files{
+		"in/Rows.avsc":          "/* licence\n*/ {\"type\": \"array\", // of\n\"items\": \"shop-eu.Größe\"}",
+		"in/shop-eu/Größe.avsc": row,
+	}.read)
+	if want := `{"type":"array","items":` + row + `}`; err != nil || got != want {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
 func TestAMistakeNamesItsFile(t *testing.T) {
 	uses := func(name string) string {
 		return `{"type":"record","name":"A","fields":[{"name":"f","type":"` + name + `"}]}`
@@ -53,12 +64,12 @@ func TestAMistakeNamesItsFile(t *testing.T) {
 		uses("caf\xe9"):   "in/A.avsc: it is not UTF-8",
 		uses(strings.Repeat("x", avro.MaxSchemaSize)): "the limit",
 		`{"type":"fixed","name":"x.A","size":1}`:      `in/A.avsc must define A, but the full name of its type is "x.A"`,
-		`"int"`:                                       `its type is ""`,
+		uses("List"):                                  "in/List.avsc holds no record, enum or fixed",
 		"{\n\"type\": \"enum\",\n}":                   "in/A.avsc: line 3 is not valid JSON",
 		"":                                            "line 1 is not valid JSON",
 		`{"name":"A","name":"B"}`:                     `the key "name" twice`,
 	} {
-		if _, err := avsc.Load("in", "A", files{"in/A.avsc": text}.read); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := avsc.Load("in", "A", files{"in/A.avsc": text, "in/List.avsc": `["null","A"]`}.read); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error %v, want one with %q", err, want)
 		}
 	}

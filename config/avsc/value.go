@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/headgate/headgate/filter/avro"
 )
 
 // value is a JSON value that knows its place in the text. Splicing text keeps the order of keys and the spelling of
@@ -14,6 +16,7 @@ import (
 type value struct {
 	start, end int
 	text       string
+	isString   bool
 	items      []*value
 	fields     map[string]*value
 }
@@ -27,13 +30,14 @@ func (v *value) textOrEmpty() string {
 	return v.text
 }
 
-// parse returns a text without its spaces, and the value in that.
+// parse returns a text without its spaces and comments, and the value in that.
 func parse(written string) (string, *value, error) {
 	if !utf8.ValidString(written) {
 		return "", nil, errors.New("it is not UTF-8; save it as plain UTF-8 text")
 	}
 	var raw json.RawMessage
-	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(written), &raw)); ok {
+	err := json.Unmarshal(avro.StrictJSON(written), &raw)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return "", nil, fmt.Errorf("line %d is not valid JSON: %w", 1+strings.Count(written[:max(0, syntax.Offset-1)], "\n"), syntax)
 	}
 	var compact bytes.Buffer
@@ -60,7 +64,7 @@ func (p parser) value() (*value, error) {
 	if opening, ok := token.(json.Delim); ok {
 		err = p.contents(v, opening == '{')
 	}
-	v.text, _ = token.(string)
+	v.text, v.isString = token.(string)
 	v.end = int(p.InputOffset())
 	return v, err
 }

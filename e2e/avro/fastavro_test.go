@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package avro_test checks filter/avro against fastavro, an implementation that shares nothing with it.
+// Package avro_test checks filter/avro against fastavro and Java's Avro library, which share nothing with it.
 package avro_test
 
 import (
@@ -38,7 +38,7 @@ func TestFastavroReadsWhatWeWriteAndWeReadWhatItWrites(t *testing.T) {
 	add := func(schema, text string) {
 		plan, err := avro.Compile(schema)
 		testbed.Must(t, err)
-		payload, _, err := plan.FromJSON(nil, []byte(text), true, limit)
+		payload, err := plan.FromJSON(nil, []byte(text), nil, limit)
 		testbed.Must(t, err)
 		questions = append(questions, question{schema, hex.EncodeToString(payload), text, plan})
 	}
@@ -55,7 +55,7 @@ func TestFastavroReadsWhatWeWriteAndWeReadWhatItWrites(t *testing.T) {
 		}
 	}
 
-	for i, a := range ask(t, questions) {
+	for i, a := range askFastavro(t, questions) {
 		q := questions[i]
 		if !a.Agrees {
 			t.Fatalf("under %s\nfastavro reads %s\nfor %s", q.Schema, a.Value, q.JSON)
@@ -75,20 +75,25 @@ func decode(t *testing.T, plan *avro.Plan, payloadInHex string) string {
 	return string(text)
 }
 
-func ask(t *testing.T, questions []question) []answer {
+func askFastavro(t *testing.T, questions []question) []answer {
+	python := testbed.Built(t, ".tools/python-fastavro/bin/python", "e2e-avro")
+	return ask[answer](t, questions, python, "-B", "-X", "utf8", "crosscheck.py")
+}
+
+// ask runs a program that answers each line of JSON with another.
+func ask[Answer, Question any](t *testing.T, questions []Question, program string, args ...string) []Answer {
 	var input, complaints bytes.Buffer
 	for _, q := range questions {
 		testbed.Must(t, json.NewEncoder(&input).Encode(q))
 	}
-	python := testbed.Built(t, ".tools/python-fastavro/bin/python", "e2e-avro")
-	command := exec.CommandContext(t.Context(), python, "-B", "-X", "utf8", "crosscheck.py")
+	command := exec.CommandContext(t.Context(), program, args...)
 	command.Stdin, command.Stderr = &input, &complaints
 	output, err := command.Output()
 	if err != nil {
 		stopped := questions[min(bytes.Count(output, []byte("\n")), len(questions)-1)]
-		t.Fatalf("%v at %s\nunder %s\n%s", err, stopped.JSON, stopped.Schema, &complaints)
+		t.Fatalf("%v at %+v\n%s", err, stopped, &complaints)
 	}
-	answers, decoder := make([]answer, len(questions)), json.NewDecoder(bytes.NewReader(output))
+	answers, decoder := make([]Answer, len(questions)), json.NewDecoder(bytes.NewReader(output))
 	for i := range answers {
 		testbed.Must(t, decoder.Decode(&answers[i]))
 	}

@@ -15,7 +15,7 @@ func TestNothingIsAllocatedInTheSteadyState(t *testing.T) {
 	for name, operation := range map[string]func() ([]byte, error){
 		"Validate": func() ([]byte, error) { return nil, p.Validate(payload) },
 		"FromJSON": func() ([]byte, error) {
-			out, _, err := p.FromJSON(buffer, text, false, noLimit)
+			out, err := p.FromJSON(buffer, text, func([]byte) {}, noLimit)
 			return out, err
 		},
 		"ToJSON":         func() ([]byte, error) { return p.ToJSON(buffer, payload, noLimit) },

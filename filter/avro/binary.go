@@ -10,6 +10,8 @@ import (
 type reader struct {
 	in         []byte
 	emptyItems int64
+	// lenient takes a value that breaks only its logical type. Java writes those, unless it is told to convert.
+	lenient bool
 	fault
 }
 
@@ -45,6 +47,8 @@ func (r *reader) integer(n *node, pos int) (int64, int) {
 		return 0, r.fail(reasonSymbol)
 	case n.kind == kindUnion:
 		return 0, r.fail(reasonBranch)
+	case n.kind == kindTime && r.lenient && (n.tag == "long" || v == int64(int32(v))):
+		return v, next
 	}
 	return 0, r.fail(reasonRange)
 }
@@ -126,18 +130,21 @@ var shortTextMasks = func() (masks [2 * shortText]byte) {
 
 // binary reads bytes or a fixed, and checks it against its logical type.
 func (r *reader) binary(n *node, pos int) (b []byte, next int) {
-	if n.fixed {
+	switch {
+	case n.fixed:
 		b, next = r.take(n.size, pos)
-	} else {
+	case n.bare:
+		b, next = r.in[pos:], len(r.in)
+	default:
 		b, next = r.bytes(pos)
 	}
 	switch {
 	case next < 0:
-	case n.kind == kindUUID && !n.fixed && !isUUID(b):
+	case n.kind == kindUUID && !n.fixed && !isUUID(b) && (!r.lenient || !utf8.Valid(b)):
 		return nil, r.fail(reasonUUID)
 	case n.kind == kindDecimal && len(b) == 0:
 		return nil, r.fail(reasonNoDigits)
-	case n.kind == kindDecimal && !n.holdsDecimal(b):
+	case n.kind == kindDecimal && !n.holdsDecimal(b) && (!r.lenient || len(trimSign(b)) > maxDecimalSize):
 		return nil, r.fail(reasonPrecision)
 	}
 	return b, next
@@ -191,6 +198,16 @@ func (r *reader) finish(pos int) error {
 func appendLong(dst []byte, v int64) []byte { return binary.AppendVarint(dst, v) }
 
 func appendBytes(dst, b []byte) []byte { return append(appendLong(dst, int64(len(b))), b...) }
+
+// appendBytes appends a value of n, which is no fixed.
+func (n *node) appendBytes(dst, b []byte) []byte { return append(n.appendLength(dst, len(b)), b...) }
+
+func (n *node) appendLength(dst []byte, size int) []byte {
+	if n.bare {
+		return dst
+	}
+	return appendLong(dst, int64(size))
+}
 
 func appendBoolean(dst []byte, v bool) []byte {
 	if v {

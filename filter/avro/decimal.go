@@ -3,6 +3,7 @@ package avro
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"math/big"
 	"slices"
 	"strconv"
@@ -16,16 +17,17 @@ const maxDecimalSize = MaxDecimalDigits*10/3/8 + 2
 
 // makeDecimal turns bytes or a fixed into a decimal, unless the fixed is too small for one.
 func (n *node) makeDecimal(precision, scale int) {
-	bound := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(precision)), nil)
-	high := append([]byte{0}, bound.Bytes()...)
-	if n.fixed && n.size < len(trimSign(high)) {
+	if n.fixed && float64(precision) > math.Floor(math.Log10(2)*float64(8*n.size-1)) {
 		return
 	}
+	n.label = fmt.Sprintf("decimal(%d, %d)", precision, scale)
+	precision = min(precision, MaxDecimalDigits)
+	bound := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(precision)), nil)
+	high := append([]byte{0}, bound.Bytes()...)
 	low := slices.Clone(high)
 	negate(low)
 	n.kind, n.precision, n.scale = kindDecimal, precision, scale
 	n.tooLow, n.tooHigh = trimSign(low), trimSign(high)
-	n.label = fmt.Sprintf("decimal(%d, %d)", precision, scale)
 }
 
 // holdsDecimal reports whether a stored decimal, which has at least one byte, is within the precision.
@@ -134,7 +136,7 @@ func appendDecimal(dst []byte, n *node, x number) (out []byte, reason string) {
 	}
 	b = trimSign(b)
 	if !n.fixed {
-		return appendBytes(dst, b), ""
+		return n.appendBytes(dst, b), ""
 	}
 	for range n.size - len(b) {
 		dst = append(dst, signByte(b))

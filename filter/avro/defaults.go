@@ -2,21 +2,14 @@ package avro
 
 import (
 	"fmt"
-
-	twmb "github.com/twmb/avro"
+	"strings"
 )
 
-// A fieldDefault waits until every type is complete.
-type fieldDefault struct {
-	field *field
-	text  string
-}
-
 // noteDefault settles what becomes of f when a sender leaves it out, or else leaves that to encodeDefaults.
-func (c *compiler) noteDefault(f *field, from *twmb.SchemaField) {
-	if text, ok := from.Props[defaultAttribute].(string); ok {
+func (c *compiler) noteDefault(f *field) {
+	if f.givenDefault != "" {
 		f.missing = reasonBadDefault
-		c.defaults = append(c.defaults, fieldDefault{f, text})
+		c.defaults = append(c.defaults, f)
 		return
 	}
 	switch nulls := f.node.candidates[tokenNull]; {
@@ -31,14 +24,24 @@ func (c *compiler) noteDefault(f *field, from *twmb.SchemaField) {
 func (c *compiler) encodeDefaults() error {
 	e := encoder{isDefault: true}
 	budget := 8 * MaxSchemaSize
-	for _, d := range c.defaults {
+	for _, f := range c.defaults {
 		e.forget()
-		if e.encode(nil, []byte(d.text), d.field.node, false, budget, MaxDepth) {
-			d.field.fill, d.field.missing = e.out, ""
+		fits := e.encode(nil, f.defaultText(), f.node, false, budget, MaxDepth)
+		if fits {
+			f.fill, f.missing = e.out, ""
 		}
 		if budget -= len(e.out) + e.work; budget < 0 {
-			return fmt.Errorf("the schema's defaults are too large, at the field %s", d.field.name)
+			return fmt.Errorf("the schema's defaults are too large, at the field %s", f.name)
 		}
 	}
 	return nil
+}
+
+// defaultText takes the quotes off a number for a float or a double, as Java does.
+func (f *field) defaultText() []byte {
+	bare := []byte(strings.Trim(f.givenDefault, `"`))
+	if end, _ := scanNumber(bare, 0); end == len(bare) && (f.node.kind == kindFloat || f.node.kind == kindDouble) {
+		return bare
+	}
+	return []byte(f.givenDefault)
 }

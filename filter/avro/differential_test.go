@@ -82,7 +82,7 @@ func TestJSONEncodesToWhatTheReferenceWrites(t *testing.T) {
 			t.Fatalf("(-want +got):\n%s", diff)
 		}
 		wantExactLimit(t, payload, func(dst []byte, limit int) ([]byte, error) {
-			out, _, err := s.plan.FromJSON(dst, []byte(s.JSON), true, limit)
+			out, err := s.plan.FromJSON(dst, []byte(s.JSON), nil, limit)
 			return out, err
 		})
 	})
@@ -122,10 +122,16 @@ func damage(source avrotest.Source, payload []byte) (copies [][]byte) {
 	return copies
 }
 
+// unreadable is Validate, but for values that break only their logical types.
+func unreadable(p *Plan, payload []byte) error {
+	r := reader{in: payload, lenient: true}
+	return r.finish(r.skip(p.root, 0, 0))
+}
+
 // checkRedactionValidates checks that redacting refuses just what validation does, and reports the bytes' validity.
 func checkRedactionValidates(t failer, p *Plan, r *Redaction, payload []byte) bool {
 	t.Helper()
-	invalid := p.Validate(payload)
+	invalid := unreadable(p, payload)
 	_, errAvro := r.Avro(nil, payload, noLimit)
 	_, errJSON := r.JSON(nil, payload, noLimit)
 	if (errAvro == nil) != (invalid == nil) || (errJSON == nil) != (invalid == nil) {
@@ -137,15 +143,17 @@ func checkRedactionValidates(t failer, p *Plan, r *Redaction, payload []byte) bo
 // checkPayload checks that validation, decoding and the reference agree on any bytes, and reports their validity.
 func checkPayload(t failer, p *Plan, reference *twmb.Schema, payload []byte) bool {
 	t.Helper()
-	invalid := p.Validate(payload)
+	invalid := unreadable(p, payload)
 	text, err := p.ToJSON(nil, payload, noLimit)
 	if (invalid == nil) != (err == nil) {
 		t.Fatalf("%x: Validate says %v, and ToJSON %v", payload, invalid, err)
 	}
-	if invalid != nil {
+	if invalid == nil {
+		parseJSON(t, string(text))
+	}
+	if p.Validate(payload) != nil {
 		return false
 	}
-	parseJSON(t, string(text))
 	var v any
 	// The reference takes fewer items of no bytes.
 	if rest, err := reference.Decode(payload, &v); len(text) < 4096 && (err != nil || len(rest) > 0) {

@@ -13,17 +13,21 @@ const (
 	reasonWork       = "fitting the value to the schema takes too much work"
 )
 
-// FromJSON appends the Avro encoding of a plain JSON text. It refuses fields that the schema lacks if strict is set,
-// and otherwise counts them in dropped.
+// FromJSON appends the Avro encoding of a JSON text. It refuses fields that the schema lacks if drop is nil. Otherwise it
+// leaves them out, and on success calls drop with the key of each, as it is written.
 // The error is an [*Error], or [ErrTooLarge] if it would append more than limit bytes.
-func (p *Plan) FromJSON(dst, text []byte, strict bool, limit int) (out []byte, dropped int, err error) {
+func (p *Plan) FromJSON(dst, text []byte, drop func(key []byte), limit int) ([]byte, error) {
 	e := encoders.Get().(*encoder)
 	defer e.recycle()
-	if !e.encode(dst, text, p.root, strict, limit, MaxDepth) {
+	fits := e.encode(dst, text, p.root, drop == nil, limit, MaxDepth)
+	if !fits {
 		e.discarded = max(len(e.out)-len(dst), e.work) // The branches that a union has given up count as work.
-		return dst, 0, e.err()
+		return dst, e.err()
 	}
-	return e.out, e.dropped, nil
+	for _, key := range e.unknown[:e.dropped] {
+		drop(e.quoted(int(key)))
+	}
+	return e.out, nil
 }
 
 var encoders = sync.Pool{New: func() any { return new(encoder) }}
@@ -34,13 +38,14 @@ type encoder struct {
 	progress
 	start, ceiling int
 	strict         bool
-	// The text is a schema's default. There a logical type is written as the type that carries it, a float may be
-	// rounded, and a union takes the first branch that fits.
+	// The text is a schema's default. There a logical type is written as the type that carries it, and a union
+	// takes the first branch that fits, with no wrapper.
 	isDefault bool
 	work      int
 	search
 
 	slots   []uint32 // A stack: for each field of the records that are out of order, the token of its value.
+	unknown []uint32 // The keys of the fields that are dropped. Any past that count were of a branch given up.
 	keys    keySet
 	space   []byte // An unescaped string.
 	scratch []byte // A number's digits, or a string's bytes.
@@ -62,6 +67,9 @@ func (e *encoder) encode(dst, text []byte, root *node, strict bool, limit, maxDe
 func (e *encoder) recycle() {
 	e.out = nil
 	e.release()
+	if e.tokens == nil {
+		e.unknown = nil // It may be as outsize as they were.
+	}
 	e.forget()
 	encoders.Put(e)
 }
@@ -164,6 +172,8 @@ func (e *encoder) assign(n *node, slots []uint32, done, first, end int) bool {
 		case !known && e.strict:
 			return e.refuseKey(key, reasonUnknown)
 		case !known:
+			e.unknown = append(e.unknown[:e.dropped], uint32(key))
+			e.dropped++
 			unknown++
 		case k < done || slots[k] != 0:
 			return e.refuseField(&n.fields[k], reasonDuplicate)
@@ -171,7 +181,6 @@ func (e *encoder) assign(n *node, slots []uint32, done, first, end int) bool {
 			slots[k] = uint32(key + 1)
 		}
 	}
-	e.dropped += unknown
 	return unknown < 2 || e.distinct(first, end, members)
 }
 

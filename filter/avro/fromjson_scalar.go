@@ -38,6 +38,7 @@ func (e *encoder) string(n *node, text []byte) bool {
 		e.out = appendLong(e.out, int64(symbol))
 		return ok || e.refuse(reasonSymbol)
 	case kindBytes:
+		e.asBytes++
 		return e.bytes(n, text)
 	case kindUUID:
 		return e.uuid(n, text)
@@ -66,7 +67,7 @@ func (e *encoder) bytes(n *node, text []byte) bool {
 	case !ok:
 		return e.refuse(reasonCodePoint)
 	case !n.fixed:
-		e.out = appendBytes(e.out, e.scratch)
+		e.out = n.appendBytes(e.out, e.scratch)
 	case len(e.scratch) != n.size:
 		return e.refuse(reasonFixedSize)
 	default:
@@ -128,11 +129,11 @@ func (e *encoder) float(n *node, text []byte) bool {
 		bits = 32
 	}
 	f, reason := x.float(bits)
-	if reason != "" && (reason != reasonRounded || !e.isDefault) {
+	if reason != "" {
 		return e.refuse(reason)
 	}
 	if e.trials > 0 {
-		if !x.isPrintOf(f, -1, bits) {
+		if !x.isPrintOf(f, bits) {
 			e.rounded++
 		} else if wide, _ := x.float(64); wide != f {
 			e.narrowed++

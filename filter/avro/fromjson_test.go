@@ -33,6 +33,11 @@ func TestJSONIsTakenAsPeopleWriteIt(t *testing.T) {
 		{`"double"`, `"-Infinity"`, `"-Infinity"`},
 		{`"float"`, `0.1`, `0.1`},
 		{`"float"`, `0.10000000149011612`, `0.1`},
+		{`"float"`, `51.5073219`, `51.50732`},
+		{`"float"`, `16777217`, `16777216.0`},
+		{`"double"`, `9007199254740993`, `9007199254740992.0`},
+		{`"double"`, `9007199254740993.` + strings.Repeat("0", 800) + `1`, `9007199254740994.0`},
+		{`"double"`, `-1e-400`, `-0.0`},
 		{`"float"`, `"NaN"`, `"NaN"`},
 		{`"string"`, `"\ud83d\ude00\/\u0000\t"`, `"😀/\u0000\t"`},
 		{`"bytes"`, `"\u00ff\u0000a"`, `"ÿ\u0000a"`},
@@ -67,6 +72,8 @@ func TestDefaultsFillFieldsThatAreLeftOut(t *testing.T) {
 		{`"long"`, `9007199254740993`, `9007199254740993`},
 		{`"float"`, `3.141592653589793`, `3.1415927`},
 		{`["double","long"]`, `1`, `1.0`},
+		{`"double"`, `"1.5"`, `1.5`},
+		{unionOf(`"string"`, mapOf(`"string"`)), `{"string":"a"}`, `{"string":"a"}`},
 		{mapOf(`"int"`), `{"default":1}`, `{"default":1}`},
 		{`["double","null"]`, `0.5`, `0.5`},
 		{`["null","int","long"]`, `4294967296`, `4294967296`},
@@ -92,7 +99,11 @@ func TestJSONThatDoesNotFitIsRefusedWithItsPlace(t *testing.T) {
 	for _, c := range []struct{ schema, text, path, reason string }{
 		{cards, `{"cards":[null,null,{"number":4}]}`, "$.cards[2].number", "expected string"},
 		{cards, `{"cards":[7]}`, "$.cards[0]", "fits no branch of union [null, record Card]"},
-		{`["null","string"]`, `{"string":"tagged"}`, "$", "fits no branch of union [null, string]"},
+		{`["null","string"]`, `{"int":1}`, "$", "fits no branch of union [null, string]"},
+		{`["null","string"]`, `{"string":1}`, "$", "expected string"},
+		{unionOf(`"string"`, mapOf(`"string"`)), `{"string":"a"}`, "$", reasonAmbiguous},
+		{unionOf(`"int"`, record("R", `int "int"`)), `{"int":1}`, "$", reasonAmbiguous},
+		{unionOf(`"null"`, decimalOf(4, 2)), `{"bytes":"1"}`, "$", reasonWrappedDecimal},
 		{ab, `{"a":1}`, "$.b", reasonMissing},
 		{ab, `{"a":1,"b":null}`, "$.b", "expected int"},
 		{ab, `{"a":1,"b":2,"c d":3}`, `$["c d"]`, reasonUnknown},
@@ -108,14 +119,8 @@ func TestJSONThatDoesNotFitIsRefusedWithItsPlace(t *testing.T) {
 		{`"long"`, `-9223372036854775809`, "$", reasonRange},
 		{`"long"`, `18446744073709551617`, "$", reasonRange},
 		{`"long"`, `1e18446744073709551617`, "$", reasonRange},
-		{`"double"`, `9007199254740993`, "$", reasonRounded},
-		{`"double"`, `0.12345678901234567890`, "$", reasonRounded},
-		{`"double"`, `1.23456e-322`, "$", reasonRounded},
 		{`"double"`, `1e400`, "$", reasonRange},
-		{`"double"`, `1e-400`, "$", reasonRange},
 		{`"double"`, `"1.5"`, "$", "expected double"},
-		{`"float"`, `16777217`, "$", reasonRounded},
-		{`"float"`, `3.141592653589793`, "$", reasonRounded},
 		{`"float"`, `1e39`, "$", reasonRange},
 		{decimalOf(5, 2), `1.005`, "$", reasonScale},
 		{decimalOf(5, 2), `1000`, "$", reasonPrecision},
@@ -153,7 +158,7 @@ func TestJSONThatDoesNotFitIsRefusedWithItsPlace(t *testing.T) {
 		{arrayOf(`"int"`), `[1,]`, "$[1]", reasonSyntax},
 	} {
 		t.Run(c.text, func(t *testing.T) {
-			out, _, err := compile(t, c.schema).FromJSON([]byte("kept"), []byte(c.text), true, noLimit)
+			out, err := compile(t, c.schema).FromJSON([]byte("kept"), []byte(c.text), nil, noLimit)
 			wantError(t, err, c.path, c.reason)
 			if string(out) != "kept" {
 				t.Errorf("the output is %q", out)
@@ -164,18 +169,20 @@ func TestJSONThatDoesNotFitIsRefusedWithItsPlace(t *testing.T) {
 
 func TestUnknownFieldsAreDroppedAndCountedAtAnyDepth(t *testing.T) {
 	p := compile(t, record("R", `list `+arrayOf(record("In", `a "int"`))))
-	payload, dropped, err := p.FromJSON(nil, []byte(`{"x":{"y":1,"z":2},"list":[{"a":1,"b":2},{"c":[],"d":0,"a":2}]}`), false, noLimit)
+	dropped := 0
+	payload, err := p.FromJSON(nil, []byte(`{"x":{"y":1,"z":2},"list":[{"a":1,"b":2},{"c":[],"d":0,"a":2}]}`), func([]byte) { dropped++ }, noLimit)
 	if err != nil || dropped != 4 {
 		t.Fatalf("dropped %d: %v", dropped, err)
 	}
 	wantSameJSON(t, toJSON(t, p, payload), `{"list":[{"a":1},{"a":2}]}`)
 
-	_, _, err = p.FromJSON(nil, []byte(`{"x":1,"list":[],"x":2}`), false, noLimit)
+	_, err = p.FromJSON(nil, []byte(`{"x":1,"list":[],"x":2}`), func([]byte) {}, noLimit)
 	wantError(t, err, `$["x"]`, reasonDuplicate)
 }
 
 func TestAUnionTakesTheFirstBranchThatLosesLeast(t *testing.T) {
 	a, ab := record("A", `a "int"`), record("AB", `a "int"`, `b "int"`)
+	made, gone := record("x.Made", `id "string","default":""`), record("x.Gone", `why "string","default":""`)
 	abDefault := record("ABDefault", `a "int"`, `b "int","default":0`)
 	for _, c := range []struct {
 		union, text     string
@@ -201,11 +208,28 @@ func TestAUnionTakesTheFirstBranchThatLosesLeast(t *testing.T) {
 		{unionOf(a, ab), `{"a":1,"b":"two"}`, 0, 1},
 		{unionOf(abDefault, a), `{"a":1}`, 1, 0},
 		{unionOf(a, mapOf(`"int"`)), `{"a":1,"z":2}`, 1, 0},
+		{`["bytes","null","string"]`, `"café"`, 2, 0},
+		{unionOf(pair, suit, `"string"`), `"ab"`, 2, 0},
+		{unionOf(record("Raw", `a "bytes"`), record("Text", `a "string"`)), `{"a":"é"}`, 1, 0},
+		{`["bytes","string"]`, `{"bytes":"café"}`, 0, 0},
+		{`["int","long"]`, `{"long":1}`, 1, 0},
+		{unionOf(`"null"`, date), `{"int":3}`, 1, 0},
+		{unionOf(made, gone), `{"x.Gone":{"why":"fraud"}}`, 1, 0},
+		{unionOf(made, gone), `{"Gone":{"why":"fraud","when":1}}`, 1, 1},
+		{unionOf(`"string"`, mapOf(`"int"`)), `{"string":1}`, 1, 0},
+		{unionOf(`"string"`, mapOf(`"string"`)), `{"map":{"string":"a"}}`, 1, 0},
 	} {
 		p := compile(t, c.union)
-		payload, dropped, err := p.FromJSON(nil, []byte(c.text), false, noLimit)
+		dropped := 0
+		payload, err := p.FromJSON(nil, []byte(c.text), func([]byte) { dropped++ }, noLimit)
 		if err != nil || int(payload[0]/2) != c.branch || dropped != c.dropped || p.Validate(payload) != nil {
 			t.Errorf("%s as %s: got %x with %d dropped, %v", c.text, c.union, payload, dropped, err)
 		}
 	}
+}
+
+func TestAWrapperThatDoesNotFitIsNotDroppedAsAnUnknownField(t *testing.T) {
+	p := compile(t, unionOf(record("Made", `id "string","default":""`), record("Gone", `why "string"`)))
+	_, err := p.FromJSON(nil, []byte(`{"Gone":{"why":7}}`), func([]byte) {}, noLimit)
+	wantError(t, err, "$.why", "expected string")
 }

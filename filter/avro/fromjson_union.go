@@ -30,10 +30,12 @@ type loss struct {
 	rounded  int // Numbers that would be decoded with other digits.
 	adapted  int // Fields filled in, and values not written as their type is, such as 5 for a double.
 	narrowed int // Floats that a double would hold more closely.
+	asBytes  int // Strings that are stored as bytes, which no reader takes for text.
 }
 
 func (l loss) less(other loss) bool {
-	return cmp.Or(l.dropped-other.dropped, l.rounded-other.rounded, l.adapted-other.adapted, l.narrowed-other.narrowed) < 0
+	return cmp.Or(l.dropped-other.dropped, l.rounded-other.rounded, l.adapted-other.adapted, l.narrowed-other.narrowed,
+		l.asBytes-other.asBytes) < 0
 }
 
 // search is the state of the choice among unions' branches.
@@ -68,6 +70,11 @@ func (s *search) forget() {
 func (e *encoder) union(n *node, i, depth int) bool {
 	kind := e.tokens[i].kind
 	candidates := n.candidates[kind]
+	if kind == tokenObject && !e.isDefault {
+		if branch, named := e.namedBranch(n, i); named {
+			return e.wrapper(n, branch, i, depth)
+		}
+	}
 	if len(candidates) == 1 {
 		return e.branch(n, candidates[0], i, depth)
 	}
@@ -111,10 +118,7 @@ func (e *encoder) choose(n *node, candidates []int, i, depth int) int {
 				return best
 			}
 		}
-		wasted := len(e.out) - len(before.out)
-		before.out = e.out[:len(before.out)] // Keeps the buffer if it has grown.
-		e.progress = before
-		if !e.spend(1 + wasted) {
+		if !e.giveUp(before) {
 			return noBranch
 		}
 	}
@@ -124,7 +128,15 @@ func (e *encoder) choose(n *node, candidates []int, i, depth int) int {
 	return best
 }
 
+// giveUp undoes a trial, and counts what it wrote as work.
+func (e *encoder) giveUp(before progress) bool {
+	wasted := len(e.out) - len(before.out)
+	before.out = e.out[:len(before.out)] // Keeps the buffer if it has grown.
+	e.progress = before
+	return e.spend(1 + wasted)
+}
+
 // isFinal reports whether the fault stands whichever branch is taken.
 func (e *encoder) isFinal() bool {
-	return e.reason == reasonWork || e.reason == reasonTooLarge || e.reason == reasonDuplicate
+	return e.reason == reasonWork || e.reason == reasonTooLarge || e.reason == reasonDuplicate || e.reason == reasonAmbiguous
 }

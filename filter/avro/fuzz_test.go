@@ -60,7 +60,7 @@ func FuzzValidateAndToJSON(f *testing.F) {
 			return
 		}
 		// Only a map that repeats a key cannot go back.
-		_, _, err := s.plan.FromJSON(nil, []byte(toJSON(t, s.plan, payload)), true, noLimit)
+		_, err := s.plan.FromJSON(nil, []byte(toJSON(t, s.plan, payload)), nil, noLimit)
 		if err != nil {
 			wantError(t, err, "", reasonDuplicate)
 		}
@@ -71,8 +71,9 @@ func FuzzFromJSON(f *testing.F) {
 	schemas := fuzzedSchemas(f, true)
 	f.Fuzz(func(t *testing.T, which uint8, text []byte) {
 		s := schemas[int(which)%len(schemas)]
-		payload, dropped, err := s.plan.FromJSON(nil, text, false, noLimit)
-		_, _, strictErr := s.plan.FromJSON(nil, text, true, noLimit)
+		dropped := 0
+		payload, err := s.plan.FromJSON(nil, text, func([]byte) { dropped++ }, noLimit)
+		_, strictErr := s.plan.FromJSON(nil, text, nil, noLimit)
 		if (strictErr == nil) != (err == nil && dropped == 0) && !strings.Contains(errors.Join(err, strictErr).Error(), reasonDuplicate) {
 			t.Fatalf("strictly %v, but otherwise %v with %d dropped", strictErr, err, dropped)
 		}
@@ -140,7 +141,7 @@ func FuzzCompile(f *testing.F) {
 		if err != nil {
 			return
 		}
-		payload, _, err := p.FromJSON(nil, text, false, 1<<16)
+		payload, err := p.FromJSON(nil, text, func([]byte) {}, 1<<16)
 		if err != nil {
 			return
 		}

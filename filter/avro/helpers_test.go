@@ -32,7 +32,7 @@ func compile(t failer, schema string, references ...string) *Plan {
 
 func fromJSON(t failer, p *Plan, text string) []byte {
 	t.Helper()
-	payload, _, err := p.FromJSON(nil, []byte(text), true, noLimit)
+	payload, err := p.FromJSON(nil, []byte(text), nil, noLimit)
 	if err != nil {
 		t.Fatalf("encoding %.300s: %v", text, err)
 	}

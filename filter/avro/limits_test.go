@@ -16,7 +16,7 @@ func TestNestingIsBoundedAlikeInBothEncodings(t *testing.T) {
 		t.Errorf("the deepest value does not go there and back: %s", got)
 	}
 	for _, depth := range []int{MaxDepth + 1, 1 << 20} {
-		_, _, errFrom := p.FromJSON(nil, []byte(text(depth)), true, noLimit)
+		_, errFrom := p.FromJSON(nil, []byte(text(depth)), nil, noLimit)
 		_, errTo := p.ToJSON(nil, payload(depth), noLimit)
 		_, errPlain := jsonRedaction(t, nil).Apply(nil, []byte(text(depth)), noLimit)
 		for _, err := range []error{errFrom, errTo, errPlain, p.Validate(payload(depth))} {
@@ -31,7 +31,7 @@ func TestNestingIsBoundedAlikeInBothEncodings(t *testing.T) {
 func TestADefaultCannotTakeAValuePastTheDepth(t *testing.T) {
 	p := compile(t, record("Link", `next ["null","Link"]`, `list `+arrayOf(`"int"`)+`,"default":[]`))
 	text := strings.Repeat(`{"next":`, MaxDepth) + "null" + strings.Repeat("}", MaxDepth)
-	_, _, err := p.FromJSON(nil, []byte(text), true, noLimit)
+	_, err := p.FromJSON(nil, []byte(text), nil, noLimit)
 	wantError(t, err, "", reasonBadDefault)
 }
 
@@ -58,10 +58,10 @@ func TestCountsInJSONAreBounded(t *testing.T) {
 	if err := nulls.Validate(fromJSON(t, nulls, string(list("null", MaxEmptyItems)))); err != nil {
 		t.Error(err)
 	}
-	_, _, err := nulls.FromJSON(nil, list("null", MaxEmptyItems+1), true, noLimit)
+	_, err := nulls.FromJSON(nil, list("null", MaxEmptyItems+1), nil, noLimit)
 	wantError(t, err, "$", reasonEmptyItems)
 
-	_, _, err = compile(t, arrayOf(`"int"`)).FromJSON(nil, list("0", MaxJSONValues), true, noLimit)
+	_, err = compile(t, arrayOf(`"int"`)).FromJSON(nil, list("0", MaxJSONValues), nil, noLimit)
 	wantError(t, err, "", reasonValues)
 }
 
@@ -78,7 +78,7 @@ func TestNestedUnionsAreNotSearchedExponentially(t *testing.T) {
 	text := lateChoices(60, "null")
 	wantSameJSON(t, toJSON(t, p, fromJSON(t, p, text)), text)
 
-	_, _, err := p.FromJSON(nil, []byte(lateChoices(MaxDepth, "true")), true, noLimit)
+	_, err := p.FromJSON(nil, []byte(lateChoices(MaxDepth, "true")), nil, noLimit)
 	wantError(t, err, "$", p.root.misfit)
 }
 
@@ -92,7 +92,7 @@ func TestASearchThatTakesTooLongIsRefused(t *testing.T) {
 		unionOf(branches...):                   `{"text":"` + strings.Repeat("x", 1<<16) + `","tag":false}`,
 		arrayOf(record("Wide", nullFields...)): "[" + strings.Repeat("{},", 1<<12) + "{}]",
 	} {
-		_, _, err := compile(t, schema).FromJSON(nil, []byte(text), true, noLimit)
+		_, err := compile(t, schema).FromJSON(nil, []byte(text), nil, noLimit)
 		wantError(t, err, "", reasonWork)
 	}
 }

@@ -1,11 +1,5 @@
 package avro
 
-import (
-	"fmt"
-
-	twmb "github.com/twmb/avro"
-)
-
 // temporalTypes are the logical types of dates and times, with the types that carry them.
 var temporalTypes = map[string]struct {
 	on    string
@@ -23,26 +17,35 @@ var temporalTypes = map[string]struct {
 	"local-timestamp-nanos":  {"long", kindLocalTimestamp, 9},
 }
 
-// applyLogicalType refines n. As the specification asks, a logical type that is unknown or misplaced is ignored.
-func (n *node) applyLogicalType(s *twmb.SchemaNode) error {
-	temporal, isTemporal := temporalTypes[s.LogicalType]
+// A logicalType is what a type's attributes say of one.
+type logicalType struct {
+	name             string
+	precision, scale int
+}
+
+func (p *parser) logicalType(i int) (l logicalType) {
+	l.name, _ = p.stringAttribute(i, "logicalType")
+	precision, hasPrecision := p.intAttribute(i, "precision")
+	scale, hasScale := p.intAttribute(i, "scale")
+	if hasPrecision && (hasScale || p.attribute(i, "scale") == absent) {
+		l.precision, l.scale = precision, scale
+	}
+	return l
+}
+
+// applyLogicalType refines n, which is of the type on. As the specification asks, a logical type that is unknown,
+// misplaced or invalid is ignored.
+func (n *node) applyLogicalType(on string, l logicalType) {
+	temporal, isTemporal := temporalTypes[l.name]
 	switch {
-	case isTemporal && temporal.on == s.Type:
-		n.kind, n.scale = temporal.kind, temporal.scale
+	case isTemporal && temporal.on == on:
+		n.kind, n.scale, n.label = temporal.kind, temporal.scale, l.name
 		if n.kind == kindTime {
 			n.min, n.max = 0, secondsPerDay*powersOfTen[n.scale]-1
 		}
-	case s.LogicalType == "uuid" && (n.kind == kindString || n.fixed && n.size == uuidSize):
-		n.kind = kindUUID
-	case s.LogicalType == "decimal" && n.kind == kindBytes && s.Precision > 0 && 0 <= s.Scale && s.Scale <= s.Precision:
-		if s.Precision > MaxDecimalDigits {
-			return fmt.Errorf("a decimal has a precision of %d, and the limit is %d", s.Precision, MaxDecimalDigits)
-		}
-		n.makeDecimal(s.Precision, s.Scale)
-		return nil
-	default:
-		return nil
+	case l.name == "uuid" && (n.kind == kindString || n.fixed && n.size == uuidSize):
+		n.kind, n.label = kindUUID, l.name
+	case l.name == "decimal" && n.kind == kindBytes && l.precision > 0 && 0 <= l.scale && l.scale <= min(l.precision, MaxDecimalDigits):
+		n.makeDecimal(l.precision, l.scale)
 	}
-	n.label = s.LogicalType
-	return nil
 }

@@ -33,7 +33,7 @@ func TestTheManualsNumbersBehaveAsItSays(t *testing.T) {
 	}
 	for _, row := range manualRows(t, "| Type | Sent | Read back |") {
 		p, got := compile(t, schemas[strings.Trim(row[0], "`")]), "Refused"
-		if payload, _, err := p.FromJSON(nil, []byte(strings.Trim(row[1], "`")), true, noLimit); err == nil {
+		if payload, err := p.FromJSON(nil, []byte(strings.Trim(row[1], "`")), nil, noLimit); err == nil {
 			got = "`" + toJSON(t, p, payload) + "`"
 		}
 		if got != row[2] {

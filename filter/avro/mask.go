@@ -89,5 +89,5 @@ func appendHash(dst []byte, n *node, sum digest) []byte {
 	case n.kind == kindUUID:
 		return appendUUIDText(appendLong(dst, uuidTextSize), sum[:])
 	}
-	return hex.AppendEncode(appendLong(dst, 2*int64(len(sum))), sum[:])
+	return hex.AppendEncode(n.appendLength(dst, 2*len(sum)), sum[:])
 }

@@ -8,10 +8,7 @@ import (
 	"unsafe"
 )
 
-const (
-	reasonFraction = "not a whole number"
-	reasonRounded  = "the number has more digits than its type keeps"
-)
+const reasonFraction = "not a whole number"
 
 var powersOfTen = [...]int64{
 	1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18,
@@ -114,8 +111,7 @@ func (x number) long() (v int64, reason string) {
 	return 0, reasonRange
 }
 
-// float returns the float of the given size that is nearest to x. It comes with reasonRounded unless it reads back
-// as x: printed in its shortest form, or to as many digits as x has, it must give the digits of x.
+// float returns the float of the given size that is nearest to x. The only reason to refuse x is an overflow.
 func (x number) float(bits int) (f float64, reason string) {
 	f, certain := x.quickFloat(bits)
 	if !certain {
@@ -128,26 +124,27 @@ func (x number) float(bits int) (f float64, reason string) {
 }
 
 func (x number) slowFloat(bits int) (f float64, reason string) {
-	const mostDigits = 767 // In the exact value of any double.
+	const mostDigits = 768 // In the exact value of any number half way between two doubles.
 	// The error for an overflow is allocated, and a union may well try a float on a double's value.
 	if bits == 32 && len(x.digits)+x.exponent > 39 {
 		return 0, reasonRange
 	}
 	kept := min(len(x.digits), mostDigits)
 	text := append(x.scratch(), x.digits[:kept]...)
-	text = strconv.AppendInt(append(text, 'e'), int64(x.exponent+len(x.digits)-kept), 10)
-	f, err := strconv.ParseFloat(unsafe.String(&text[0], len(text)), bits)
-	switch {
-	case err != nil || f == 0:
-		return 0, reasonRange
-	case x.isPrintOf(f, -1, bits) || x.isPrintOf(f, kept-1, bits):
-		return f, ""
+	if kept < len(x.digits) {
+		text = append(text, '1') // The rest are not all zeros, which is all that rounding asks of them.
 	}
-	return f, reasonRounded
+	exponent := x.exponent + len(x.digits) - len(text)
+	text = strconv.AppendInt(append(text, 'e'), int64(exponent), 10)
+	f, err := strconv.ParseFloat(unsafe.String(&text[0], len(text)), bits)
+	if err != nil {
+		return 0, reasonRange
+	}
+	return f, ""
 }
 
 // quickFloat converts a magnitude whose digits and power of ten are both exact as floats, so that one operation
-// rounds correctly, and whose digits are so few that they always read back.
+// rounds correctly.
 func (x number) quickFloat(bits int) (f float64, ok bool) {
 	mostDigits, mostExponent := 15, 18
 	if bits == 32 {
@@ -172,8 +169,8 @@ func (x number) quickFloat(bits int) (f float64, ok bool) {
 // scratch returns the room that is left after the digits.
 func (x number) scratch() []byte { return x.digits[len(x.digits):] }
 
-func (x number) isPrintOf(f float64, precision, bits int) bool {
-	text := strconv.AppendFloat(x.scratch(), f, 'e', precision, bits)
+func (x number) isPrintOf(f float64, bits int) bool {
+	text := strconv.AppendFloat(x.scratch(), f, 'e', -1, bits)
 	printed := parseNumber(text, text)
 	return printed.exponent == x.exponent && bytes.Equal(printed.digits, x.digits)
 }

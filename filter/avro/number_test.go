@@ -22,7 +22,7 @@ func TestAnAcceptedNumberIsTheOneThatWasWritten(t *testing.T) {
 				long:    exact.IsInt() && exact.Num().IsInt64(),
 				decimal: scaled.IsInt() && len(new(big.Int).Abs(scaled.Num()).String()) <= 30,
 			} {
-				payload, _, err := p.FromJSON(nil, []byte(text), true, noLimit)
+				payload, err := p.FromJSON(nil, []byte(text), nil, noLimit)
 				if (err == nil) != fits {
 					t.Fatalf("%s as %s: %v", text, p.root.label, err)
 				}
@@ -31,9 +31,9 @@ func TestAnAcceptedNumberIsTheOneThatWasWritten(t *testing.T) {
 				}
 			}
 			for bits, p := range floats {
-				nearest, _ := strconv.ParseFloat(text, bits)
-				payload, _, err := p.FromJSON(nil, []byte(text), true, noLimit)
-				if err == nil && string(payload) != string(appendFloat(nil, p.root, nearest)) {
+				nearest, overflow := strconv.ParseFloat(text, bits)
+				payload, err := p.FromJSON(nil, []byte(text), nil, noLimit)
+				if (err == nil) != (overflow == nil) || err == nil && string(payload) != string(appendFloat(nil, p.root, nearest)) {
 					t.Fatalf("%s as %s: got %x, want %v", text, p.root.label, payload, nearest)
 				}
 			}

@@ -1,91 +1,168 @@
 package avro
 
 import (
+	"errors"
 	"fmt"
-
-	twmb "github.com/twmb/avro"
+	"math"
+	"strings"
+	"unicode"
 )
 
-// parseSchema returns a schema's tree, with the definitions from its references in place.
-func parseSchema(schema string, references []string) (*twmb.SchemaNode, error) {
-	if len(references) > MaxReferences {
-		return nil, fmt.Errorf("the schema has %d references, and the limit is %d", len(references), MaxReferences)
+// A parser reads schemas into nodes, by the rules of Java's Avro library as Confluent's registry sets it up for the
+// schemas that it already holds: any namespace, alias or default will do. Later texts may use the types of earlier ones.
+type parser struct {
+	document
+	// named has each type by its full name. One that is used before it is defined has no tag until then.
+	named map[string]*node
+	// Of the text in hand: the types that it has used before defining them, and those that it has defined again.
+	early, repeated []*node
+}
+
+var primitives = map[string]kind{
+	"null": kindNull, "boolean": kindBoolean, "int": kindInt, "long": kindLong, "float": kindFloat,
+	"double": kindDouble, "string": kindString, "bytes": kindBytes,
+}
+
+func (p *parser) schema(text string) (*node, error) {
+	p.early, p.repeated = nil, nil
+	parsed := p.parse(StrictJSON(text), MaxSchemaDepth)
+	if !parsed {
+		return nil, p.err()
 	}
-	size := len(schema)
-	for _, text := range references {
-		size += len(text)
+	root, err := p.node(0, "")
+	if err != nil {
+		return nil, err
 	}
-	if size > MaxSchemaSize {
-		return nil, fmt.Errorf("the schema and its references have %d bytes, and the limit is %d", size, MaxSchemaSize)
+	for _, n := range p.early {
+		if n.tag == "" {
+			return nil, unknownType(n.name)
+		}
 	}
-	var cache twmb.SchemaCache
-	parse := func(text string) (*twmb.Schema, error) {
-		text, err := prepareSchema(text)
+	for _, n := range p.repeated {
+		if !n.sameDefinition(p.named[n.name]) {
+			return nil, fmt.Errorf("%s is defined twice, in different ways", n.name)
+		}
+	}
+	return root, nil
+}
+
+func unknownType(name string) error {
+	switch short := shortName(name); short {
+	case "record", "enum", "fixed", "array", "map":
+		return fmt.Errorf(`unknown type %q; a field's %s needs an object of its own, as in "type": {"type": %[2]q, ...}`, name, short)
+	}
+	return fmt.Errorf("unknown type %q", name)
+}
+
+// node reads the type at token i, which stands within a namespace.
+func (p *parser) node(i int, namespace string) (*node, error) {
+	if p.tokens[i].kind == tokenArray {
+		return p.union(i, namespace)
+	}
+	if name, ok := p.stringAt(i); ok {
+		return p.use(name, namespace)
+	}
+	name, ok := p.stringAttribute(i, "type")
+	if !ok {
+		return nil, errors.New(`a type must be a name, an array of branches, or an object whose "type" is a name`)
+	}
+	switch name {
+	case "record", "error", "enum", "fixed":
+		return p.define(i, name, namespace)
+	case "array":
+		return p.collection(i, &node{kind: kindArray, tag: name, label: name}, "items", namespace)
+	case "map":
+		return p.collection(i, &node{kind: kindMap, tag: name, label: name}, "values", namespace)
+	}
+	n, err := p.use(name, namespace)
+	if err == nil && n.name == "" {
+		n.applyLogicalType(name, p.logicalType(i))
+	}
+	return n, err
+}
+
+// use returns the type that a name stands for.
+func (p *parser) use(name, namespace string) (*node, error) {
+	if k, ok := primitives[name]; ok {
+		return newPrimitive(name, k), nil
+	}
+	if err := checkName(name); err != nil {
+		return nil, err
+	}
+	full := qualify(name, namespace)
+	for _, candidate := range []string{full, name} {
+		if n := p.named[candidate]; n != nil && n.tag != "" {
+			return n, nil
+		}
+	}
+	if p.named[full] == nil {
+		p.named[full] = &node{name: full}
+		p.early = append(p.early, p.named[full])
+	}
+	return p.named[full], nil
+}
+
+func newPrimitive(name string, k kind) *node {
+	n := &node{kind: k, tag: name, label: name, empty: k == kindNull}
+	switch k {
+	case kindInt:
+		n.min, n.max = math.MinInt32, math.MaxInt32
+	case kindLong:
+		n.min, n.max = math.MinInt64, math.MaxInt64
+	}
+	return n
+}
+
+func (p *parser) union(i int, namespace string) (*node, error) {
+	n := &node{kind: kindUnion, tag: "union"}
+	seen := map[string]bool{}
+	for _, item := range p.itemsOf(i) {
+		branch, err := p.node(item, namespace)
 		if err != nil {
 			return nil, err
 		}
-		return cache.Parse(text)
-	}
-	for i, text := range references {
-		if _, err := parse(text); err != nil {
-			return nil, fmt.Errorf("invalid Avro schema in reference %d: %w", i+1, err)
+		name := branch.name
+		if name == "" {
+			name = branch.tag
 		}
-	}
-	parsed, err := parse(schema)
-	if err != nil {
-		return nil, fmt.Errorf("invalid Avro schema: %w", err)
-	}
-	return parsed.Root(), nil
-}
-
-// defaultAttribute holds the text of a default while twmb/avro parses the schema. That library must not see
-// defaults: it expands those that include each other without bound, and it refuses a schema for an invalid one,
-// which a registry may well hold.
-const defaultAttribute = "headgate.default"
-
-// prepareSchema checks a schema's text against the limits, and moves each default to defaultAttribute.
-func prepareSchema(text string) (string, error) {
-	var p preparer
-	if !p.parse([]byte(text), MaxSchemaDepth) {
-		return "", p.err()
-	}
-	p.value(0)
-	// A namespace is copied into the full name of each type inside it.
-	if p.longestName > MaxNameLength {
-		return "", fmt.Errorf("a name has %d bytes, and the limit is %d", p.longestName, MaxNameLength)
-	}
-	return string(append(p.out, p.text[p.copied:]...)), nil
-}
-
-type preparer struct {
-	document
-	out, space  []byte
-	copied      uint32
-	longestName int
-}
-
-func (p *preparer) value(i int) {
-	switch p.tokens[i].kind {
-	case tokenArray:
-		for item := i + 1; item < p.after(i); item = p.after(item) {
-			p.value(item)
+		switch {
+		case branch.kind == kindUnion:
+			return nil, errors.New("a union has a union for a branch")
+		case seen[name]:
+			return nil, fmt.Errorf("a union has a duplicate branch %s", name)
 		}
-	case tokenObject:
-		for key := i + 1; key < p.after(i); key = p.after(key + 1) {
-			p.member(key, key+1)
-		}
+		seen[name], n.branches = true, append(n.branches, branch)
 	}
+	return n, nil
 }
 
-func (p *preparer) member(key, value int) {
-	switch name := string(p.unquote(key, &p.space)); {
-	case name == "default":
-		p.out = append(p.out, p.text[p.copied:p.tokens[key].start]...)
-		p.out = appendString(append(p.out, `"`+defaultAttribute+`":`...), p.raw(value))
-		p.copied = p.tokens[value].end
-	case (name == "name" || name == "namespace") && p.tokens[value].kind == tokenString:
-		p.longestName = max(p.longestName, len(p.quoted(value)))
-	default:
-		p.value(value)
+func (p *parser) collection(i int, n *node, attribute, namespace string) (_ *node, err error) {
+	inside := p.attribute(i, attribute)
+	if inside == absent {
+		return nil, fmt.Errorf("the %s has no %s", n.label, attribute)
 	}
+	n.elem, err = p.node(inside, namespace)
+	return n, err
 }
+
+// checkName leaves the choice of letters to the registry. It refuses what would not read as itself in a key or a message.
+func checkName(name string) error {
+	switch {
+	case len(name) > MaxNameLength: // A namespace is copied into the full name of each type inside it.
+		return fmt.Errorf("a name has %d bytes, and the limit is %d", len(name), MaxNameLength)
+	case name == "" || strings.Contains(name, `\`) || strings.ContainsFunc(name, unicode.IsControl):
+		return fmt.Errorf("%q cannot be a name", name)
+	}
+	return nil
+}
+
+func qualify(name, namespace string) string {
+	if namespace == "" || strings.Contains(name, ".") {
+		return strings.TrimPrefix(name, ".")
+	}
+	return namespace + "." + name
+}
+
+func shortName(full string) string { return full[strings.LastIndexByte(full, '.')+1:] }
+
+func namespaceOf(full string) string { return full[:max(strings.LastIndexByte(full, '.'), 0)] }

@@ -15,7 +15,7 @@ const (
 	MaxSchemaDepth = 256
 	// MaxNameLength is the most bytes in a name or a namespace.
 	MaxNameLength = 1024
-	// MaxDecimalDigits is the greatest precision of a decimal.
+	// MaxDecimalDigits is the most digits in a decimal, whatever its precision.
 	MaxDecimalDigits = 1000
 )
 
@@ -40,6 +40,17 @@ type Plan struct {
 
 // FullName returns the name of the schema's type with its namespace, or "" for a type that has no name.
 func (p *Plan) FullName() string { return p.root.name }
+
+// WithBareBytes returns the plan for Confluent's serializers. They write a value whose whole schema is bytes as it is,
+// with no length before it. Any other schema's plan is p.
+func (p *Plan) WithBareBytes() *Plan {
+	if p.root.name != "" || p.root.tag != "bytes" {
+		return p
+	}
+	root := *p.root
+	root.bare = true
+	return &Plan{root: &root}
+}
 
 // A kind is an Avro type together with its logical type.
 type kind uint8
@@ -70,6 +81,7 @@ const (
 type node struct {
 	kind  kind
 	fixed bool // The value is size bytes, with no length before them.
+	bare  bool // The value is the whole payload, with no length before it.
 	empty bool // The type has one value, which takes no bytes.
 	size  int
 
@@ -84,7 +96,7 @@ type node struct {
 	height    int                 // How deeply records nest in those that do not.
 
 	symbols []string       // An enum's, quoted.
-	index   map[string]int // The position of a field or a symbol.
+	index   map[string]int // The position of a field, a symbol, or the branch that a wrapper's key names.
 
 	precision int
 	// The first values that a decimal's precision cannot hold, as stored.
@@ -94,6 +106,7 @@ type node struct {
 	candidates [tokenKinds][]int
 
 	name    string
+	tag     string // How Avro's own JSON names the type in a union: its full name, or else the type that carries it.
 	aliases []string
 	label   string // How a message names the type.
 	misfit  string // The reason for refusing a JSON value of another kind.
@@ -106,8 +119,9 @@ type field struct {
 	position int
 	prefix   string // What precedes the value in JSON: a brace or a comma, the name and a colon.
 
-	missing string // The reason for refusing a record without the field, or "" if fill is stored.
-	fill    []byte
+	givenDefault string // The default's JSON, or "".
+	missing      string // The reason for refusing a record without the field, or "" if fill is stored.
+	fill         []byte
 }
 
 // alternatives returns a union's branches, and any other type alone.

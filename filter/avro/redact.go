@@ -22,10 +22,10 @@ func (r *Redaction) JSON(dst, payload []byte, limit int) ([]byte, error) {
 	return decode(dst, payload, r.root, r.edit, limit)
 }
 
-// Avro validates payload and appends it redacted, still valid under its schema.
+// Avro checks payload as [Plan.ToJSON] does, and appends it redacted under the same schema.
 // The error is an [*Error] that shows no key from the payload, or [ErrTooLarge].
 func (r *Redaction) Avro(dst, payload []byte, limit int) ([]byte, error) {
-	s := splicer{reader: reader{in: payload}, ceiling: ceiling(dst, limit)}
+	s := splicer{reader: reader{in: payload, lenient: true}, ceiling: ceiling(dst, limit)}
 	out, pos := s.value(dst, r.root, r.edit, 0, 0)
 	s.discarded = len(out) - len(dst)
 	s.hideKeys()

@@ -3,7 +3,6 @@ package avro
 import (
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // A resolver follows one rule's path through two versions of a schema side by side: the reference, which the path
@@ -21,6 +20,9 @@ type visit struct {
 	reference, writer *node
 	taken             int
 }
+
+// Has reports whether a path selects anything in the schema.
+func (p *Plan) Has(path Path) bool { return newReach(path.steps).from(p.root, 0) }
 
 func resolve(rule Rule, reference, writer *Plan, m merger) (*edit, error) {
 	steps := rule.Path.steps
@@ -185,7 +187,7 @@ func (n *node) sharesName(other *node) bool {
 func (n *node) shortNames() []string {
 	names := append([]string{n.name}, n.aliases...)
 	for i, name := range names {
-		names[i] = name[strings.LastIndexByte(name, '.')+1:]
+		names[i] = shortName(name)
 	}
 	return names
 }

@@ -28,7 +28,7 @@ func appendTemporalText(dst []byte, n *node, v int64) []byte {
 	if n.kind == kindDate {
 		day = v
 	}
-	if day < firstDay || day > lastDay {
+	if day < firstDay || day > lastDay || n.kind == kindTime && day != 0 {
 		return strconv.AppendInt(dst, v, 10)
 	}
 	dst = append(dst, '"')

@@ -7,14 +7,15 @@ import (
 	"strconv"
 )
 
-// ToJSON appends payload as plain JSON, and checks it as [Plan.Validate] does.
+// ToJSON appends payload as plain JSON, and checks it as [Plan.Validate] does. But a value that breaks only its logical
+// type, such as an empty uuid, is shown as it is.
 // The error is an [*Error], or [ErrTooLarge] if it would append more than limit bytes.
 func (p *Plan) ToJSON(dst, payload []byte, limit int) ([]byte, error) {
 	return decode(dst, payload, p.root, nil, limit)
 }
 
 func decode(dst, payload []byte, root *node, e *edit, limit int) ([]byte, error) {
-	d := decoder{reader: reader{in: payload}, ceiling: ceiling(dst, limit)}
+	d := decoder{reader: reader{in: payload, lenient: true}, ceiling: ceiling(dst, limit)}
 	out, pos := d.value(dst, root, e, 0, 0)
 	if d.discarded = len(out) - len(dst); e != nil {
 		d.hideKeys()
@@ -116,7 +117,7 @@ func appendBinaryText(out []byte, n *node, b []byte) []byte {
 	case n.fixed:
 		return append(appendUUIDText(append(out, '"'), b), '"')
 	}
-	return append(append(append(out, '"'), b...), '"')
+	return appendString(out, b)
 }
 
 func (d *decoder) record(out []byte, n *node, e *edit, pos, depth int) ([]byte, int) {

@@ -38,10 +38,9 @@ func TestInvalidAvroIsRefusedWithItsPlace(t *testing.T) {
 		{"the least count", arrayOf(`"long"`), wire(math.MinInt64, 0, 0), "$", reasonTruncated},
 		{"endless nulls", arrayOf(`"null"`), wire(math.MaxInt64, 0), "$", reasonEmptyItems},
 		{"nulls over several arrays", arrayOf(arrayOf(`"null"`)), wire(2, MaxEmptyItems, 0, 1, 0, 0), "$[1]", reasonEmptyItems},
-		{"a bad UUID", logicalOn("string", "uuid"), wire(someUUID[:35] + "g"), "$", reasonUUID},
-		{"a time past midnight", logicalOn("int", "time-millis"), wire(86_400_000), "$", reasonRange},
-		{"100 in two digits", decimalOf(2, 0), wire("\x64"), "$", reasonPrecision},
-		{"-100 in two digits", decimalOf(2, 0), wire("\xff\x9c"), "$", reasonPrecision},
+		{"a uuid that is not UTF-8", logicalOn("string", "uuid"), wire("\xff"), "$", reasonUUID},
+		{"a time past an int", logicalOn("int", "time-millis"), wire(math.MaxInt32 + 1), "$", reasonRange},
+		{"a vast decimal", decimalOf(2, 0), wire(strings.Repeat("a", maxDecimalSize+1)), "$", reasonPrecision},
 		{"an empty decimal", decimalOf(2, 0), wire(""), "$", reasonNoDigits},
 		{"a record inside itself", record("R", `r "R"`), nil, "", reasonDepth},
 		{"an odd key", mapOf(`"boolean"`), wire(1, "a\"\né", 1, 0), `$["a\"\n\u00e9"]`, reasonBoolean},
@@ -101,6 +100,27 @@ func TestUnusualAvroDecodes(t *testing.T) {
 		}
 		if got := toJSON(t, p, c.payload); got != c.want || toJSON(t, p, fromJSON(t, p, got)) != c.want {
 			t.Errorf("got %s, want %s there and back", got, c.want)
+		}
+	}
+}
+
+func TestWhatBreaksOnlyItsLogicalTypeIsInvalidButIsStillRead(t *testing.T) {
+	for _, c := range []struct {
+		schema       string
+		payload      []byte
+		reason, want string
+	}{
+		{logicalOn("string", "uuid"), wire(someUUID[:35] + `"`), reasonUUID, `"` + someUUID[:35] + `\""`},
+		{logicalOn("int", "time-millis"), wire(86_400_000), reasonRange, `86400000`},
+		{logicalOn("long", "time-micros"), wire(-1), reasonRange, `-1`},
+		{decimalOf(2, 0), wire("\x64"), reasonPrecision, `100`},
+		{decimalOf(2, 1), wire("\xff\x9c"), reasonPrecision, `-10.0`},
+	} {
+		p := compile(t, c.schema)
+		wantError(t, p.Validate(c.payload), "$", c.reason)
+		redacted, err := redaction(t, p, p, nil).Avro(nil, c.payload, noLimit)
+		if got := toJSON(t, p, c.payload); got != c.want || !bytes.Equal(redacted, c.payload) {
+			t.Errorf("%s: got %s, and redacted %x, %v", c.schema, got, redacted, err)
 		}
 	}
 }

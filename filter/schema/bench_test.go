@@ -21,7 +21,7 @@ func BenchmarkJob(b *testing.B) {
 		var texts, values [][]byte
 		for size := 0; size < 256<<10; size += len(texts[len(texts)-1]) {
 			text := sample.JSON(len(texts))
-			value, _, err := plan.FromJSON([]byte{0, 0, 0, 0, 1}, text, true, schema.MaxExpanded)
+			value, err := plan.FromJSON([]byte{0, 0, 0, 0, 1}, text, nil, schema.MaxExpanded)
 			if err != nil {
 				b.Fatal(err)
 			}

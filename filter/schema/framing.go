@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 
+	"github.com/headgate/headgate/filter/avro"
 	"github.com/headgate/headgate/filter/records"
 )
 
@@ -29,6 +30,15 @@ var (
 	// errUnknownSchema is final only once the registry has been asked.
 	errUnknownSchema = errors.New("the value's schema is not one of this topic's")
 )
+
+// Compile returns the plan for the values that Confluent's serializers write under a schema.
+func Compile(definition string, references ...string) (*avro.Plan, error) {
+	plan, err := avro.Compile(definition, references...)
+	if err != nil {
+		return nil, err
+	}
+	return plan.WithBareBytes(), nil
+}
 
 func appendID(dst []byte, id int32) []byte {
 	return binary.BigEndian.AppendUint32(append(dst, idMark), uint32(id))

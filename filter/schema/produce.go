@@ -112,11 +112,14 @@ func (w *workspace) encode(p *Part, record *records.Record) error {
 	if record.Value == nil {
 		return w.keep(record)
 	}
-	encoded, dropped, err := w.view.Named.Plan.FromJSON(appendID(w.value[:0], w.view.Named.ID), record.Value, p.Rules.strict, w.room())
+	var drop func([]byte)
+	if !p.Rules.strict {
+		drop = func([]byte) { p.Counts.DroppedFields++ }
+	}
+	encoded, err := w.view.Named.Plan.FromJSON(appendID(w.value[:0], w.view.Named.ID), record.Value, drop, w.room())
 	switch {
 	case err == nil:
 		w.value, record.Value = encoded, encoded
-		p.Counts.DroppedFields += dropped
 	case !p.Rules.fallback || errors.Is(err, avro.ErrTooLarge) || !isJSON(record.Value):
 		return err
 	default:

@@ -134,7 +134,7 @@ func TestOneRequestsBatchesShareTheRoomToExpand(t *testing.T) {
 	source.Register(1, `"bytes"`)
 	source.Look(epoch)
 	const size = 1 << 25
-	large := recordstest.Of(append([]byte{0, 0, 0, 0, 1, 0x80, 0x80, 0x80, 0x20}, make([]byte, size)...)).Encode("zstd")
+	large := recordstest.Of(append([]byte{0, 0, 0, 0, 1}, make([]byte, size)...)).Encode("zstd")
 	job := newJob(policy.Produce, schema.ForProducing(&api.Schema{}, source), large, large, large)
 	if used, finished := job.RunWithin(1 << 16); finished || used > 1<<16 {
 		t.Errorf("within 64 KiB it used %d", used)

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/avro"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/schema"
 )
@@ -96,7 +95,7 @@ func (m *mirror) update(ctx context.Context, c caller) error {
 // placeLocal compiles the local schema and, on a producing side, sees that the registry has it.
 func (m *mirror) placeLocal(ctx context.Context, c caller) (err error) {
 	if m.local == nil {
-		plan, err := avro.Compile(m.definition)
+		plan, err := schema.Compile(m.definition)
 		if err != nil {
 			return fmt.Errorf("the local schema: %w", err)
 		}

@@ -113,7 +113,7 @@ func (s *subject) compile(ctx context.Context, c caller, found sr.SubjectSchema)
 	case err != nil:
 		return nil, err
 	default:
-		result.plan, result.flaw = avro.Compile(found.Schema.Schema, r.texts...)
+		result.plan, result.flaw = schema.Compile(found.Schema.Schema, r.texts...)
 	}
 	return result, nil
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headgate/headgate/filter/avro"
 	"github.com/headgate/headgate/filter/schema"
 )
 
@@ -39,7 +38,7 @@ type Source struct {
 
 // Register adds a version, which the next look finds as the latest.
 func (s *Source) Register(id int32, text string) *schema.Version {
-	plan, _ := avro.Compile(text) // a version has no plan if it does not compile
+	plan, _ := schema.Compile(text) // a version has no plan if it does not compile
 	version := &schema.Version{ID: id, Plan: plan}
 	if s.next.ByID == nil {
 		s.next.ByID, s.next.ByGUID = map[int32]*schema.Version{}, map[schema.GUID]*schema.Version{}
