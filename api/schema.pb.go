@@ -25,7 +25,7 @@ const (
 // A Confluent-compatible schema registry, with the gateway's own credentials for it.
 type Registry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its address, which must be `https` where there is an `apiKey`, except on loopback.
+	// Its address, which must be `https` where there are credentials, except on loopback.
 	Url string `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
 	// The user name for HTTP Basic. Required with `apiSecret`.
 	ApiKey *Secret `protobuf:"bytes,2,opt,name=api_key,json=apiKey,proto3" json:"api_key,omitempty"`
@@ -36,8 +36,20 @@ type Registry struct {
 	// How far its replicas may lag, up to 10000. A schema counts as unknown only if it is still missing that long after
 	// its record came. Left out: 3000.
 	ReplicationLagMs *uint32 `protobuf:"varint,5,opt,name=replication_lag_ms,json=replicationLagMs,proto3,oneof" json:"replication_lag_ms,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// A token that is sent as it is, in place of `apiKey`. A file is read again when it changes.
+	BearerToken *Secret `protobuf:"bytes,6,opt,name=bearer_token,json=bearerToken,proto3" json:"bearer_token,omitempty"`
+	// Where the gateway gets its tokens, in place of `apiKey` or `bearerToken`. It takes no `extensions`.
+	Oauth *ClientCredentials `protobuf:"bytes,7,opt,name=oauth,proto3" json:"oauth,omitempty"`
+	// With a token, Confluent Cloud's id of the registry, which starts with `lsrc-`.
+	LogicalCluster string `protobuf:"bytes,8,opt,name=logical_cluster,json=logicalCluster,proto3" json:"logical_cluster,omitempty"`
+	// With a token, Confluent Cloud's identity pool.
+	IdentityPoolId string `protobuf:"bytes,9,opt,name=identity_pool_id,json=identityPoolId,proto3" json:"identity_pool_id,omitempty"`
+	// The gateway's certificate chain for mutual TLS, in PEM. Left out: none is shown.
+	Cert *Secret `protobuf:"bytes,10,opt,name=cert,proto3" json:"cert,omitempty"`
+	// The private key of `cert`, in PEM. Required with `cert`.
+	Key           *Secret `protobuf:"bytes,11,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Registry) Reset() {
@@ -105,6 +117,48 @@ func (x *Registry) GetReplicationLagMs() uint32 {
 	return 0
 }
 
+func (x *Registry) GetBearerToken() *Secret {
+	if x != nil {
+		return x.BearerToken
+	}
+	return nil
+}
+
+func (x *Registry) GetOauth() *ClientCredentials {
+	if x != nil {
+		return x.Oauth
+	}
+	return nil
+}
+
+func (x *Registry) GetLogicalCluster() string {
+	if x != nil {
+		return x.LogicalCluster
+	}
+	return ""
+}
+
+func (x *Registry) GetIdentityPoolId() string {
+	if x != nil {
+		return x.IdentityPoolId
+	}
+	return ""
+}
+
+func (x *Registry) GetCert() *Secret {
+	if x != nil {
+		return x.Cert
+	}
+	return nil
+}
+
+func (x *Registry) GetKey() *Secret {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
 // The Avro schema of a virtual topic's values, named by subject, by id or by a local file.
 type Schema struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -124,14 +178,16 @@ type Schema struct {
 	Name string `protobuf:"bytes,7,opt,name=name,proto3" json:"name,omitempty"`
 	// Under `produce`, what clients send: `json`, which the gateway encodes, or `avro`, which it validates. Left out: `avro`.
 	From string `protobuf:"bytes,8,opt,name=from,proto3" json:"from,omitempty"`
-	// With `from: json`, refuses fields that the schema lacks. Left out: they are dropped and counted.
-	Validate bool `protobuf:"varint,9,opt,name=validate,proto3" json:"validate,omitempty"`
+	// With `from: json`, `false` drops and counts the fields that the schema lacks. Left out: `true`, which refuses them.
+	Validate *bool `protobuf:"varint,9,opt,name=validate,proto3,oneof" json:"validate,omitempty"`
 	// With `from: json`, stores a record that does not fit as it came, marked by a header, instead of refusing its batch.
 	FormatAsJsonWhenEncodeFailed bool `protobuf:"varint,10,opt,name=format_as_json_when_encode_failed,json=formatAsJsonWhenEncodeFailed,proto3" json:"format_as_json_when_encode_failed,omitempty"`
 	// Under `consume`, what clients get: `json`, which the gateway decodes, or `avro`. Left out: `avro`.
 	As string `protobuf:"bytes,11,opt,name=as,proto3" json:"as,omitempty"`
 	// The schema itself, in place of a local file. A policy has the file's content here.
-	Definition    string `protobuf:"bytes,12,opt,name=definition,proto3" json:"definition,omitempty"`
+	Definition string `protobuf:"bytes,12,opt,name=definition,proto3" json:"definition,omitempty"`
+	// Up to 32 subjects, in place of `subject`, for a topic with several record types. It does not go with `from: json`.
+	Subjects      []string `protobuf:"bytes,13,rep,name=subjects,proto3" json:"subjects,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -223,8 +279,8 @@ func (x *Schema) GetFrom() string {
 }
 
 func (x *Schema) GetValidate() bool {
-	if x != nil {
-		return x.Validate
+	if x != nil && x.Validate != nil {
+		return *x.Validate
 	}
 	return false
 }
@@ -248,6 +304,13 @@ func (x *Schema) GetDefinition() string {
 		return x.Definition
 	}
 	return ""
+}
+
+func (x *Schema) GetSubjects() []string {
+	if x != nil {
+		return x.Subjects
+	}
+	return nil
 }
 
 // One thing that consumers must not see.
@@ -454,15 +517,22 @@ var File_schema_proto protoreflect.FileDescriptor
 
 const file_schema_proto_rawDesc = "" +
 	"\n" +
-	"\fschema.proto\x12\vheadgate.v1\x1a\x1bbuf/validate/validate.proto\x1a\rcluster.proto\"\x98\x02\n" +
+	"\fschema.proto\x12\vheadgate.v1\x1a\x1bbuf/validate/validate.proto\x1a\rcluster.proto\"\xa9\x04\n" +
 	"\bRegistry\x12;\n" +
 	"\x03url\x18\x01 \x01(\tB)\xbaH&\xc8\x01\x01r!\x92\x02\x1ehttps://registry.internal:8081R\x03url\x12,\n" +
 	"\aapi_key\x18\x02 \x01(\v2\x13.headgate.v1.SecretR\x06apiKey\x122\n" +
 	"\n" +
 	"api_secret\x18\x03 \x01(\v2\x13.headgate.v1.SecretR\tapiSecret\x12#\n" +
 	"\x02ca\x18\x04 \x01(\v2\x13.headgate.v1.SecretR\x02ca\x121\n" +
-	"\x12replication_lag_ms\x18\x05 \x01(\rH\x00R\x10replicationLagMs\x88\x01\x01B\x15\n" +
-	"\x13_replication_lag_ms\"\xed\x02\n" +
+	"\x12replication_lag_ms\x18\x05 \x01(\rH\x00R\x10replicationLagMs\x88\x01\x01\x126\n" +
+	"\fbearer_token\x18\x06 \x01(\v2\x13.headgate.v1.SecretR\vbearerToken\x124\n" +
+	"\x05oauth\x18\a \x01(\v2\x1e.headgate.v1.ClientCredentialsR\x05oauth\x12'\n" +
+	"\x0flogical_cluster\x18\b \x01(\tR\x0elogicalCluster\x12(\n" +
+	"\x10identity_pool_id\x18\t \x01(\tR\x0eidentityPoolId\x12'\n" +
+	"\x04cert\x18\n" +
+	" \x01(\v2\x13.headgate.v1.SecretR\x04cert\x12%\n" +
+	"\x03key\x18\v \x01(\v2\x13.headgate.v1.SecretR\x03keyB\x15\n" +
+	"\x13_replication_lag_ms\"\x9b\x03\n" +
 	"\x06Schema\x120\n" +
 	"\bregistry\x18\x01 \x01(\tB\x14\xbaH\x11\xc8\x01\x01r\f\x92\x02\tconfluentR\bregistry\x12\x18\n" +
 	"\asubject\x18\x02 \x01(\tR\asubject\x12\x18\n" +
@@ -471,14 +541,16 @@ const file_schema_proto_rawDesc = "" +
 	"\x04path\x18\x05 \x01(\tR\x04path\x12\x1c\n" +
 	"\tnamespace\x18\x06 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\a \x01(\tR\x04name\x12\x12\n" +
-	"\x04from\x18\b \x01(\tR\x04from\x12\x1a\n" +
-	"\bvalidate\x18\t \x01(\bR\bvalidate\x12G\n" +
+	"\x04from\x18\b \x01(\tR\x04from\x12\x1f\n" +
+	"\bvalidate\x18\t \x01(\bH\x00R\bvalidate\x88\x01\x01\x12G\n" +
 	"!format_as_json_when_encode_failed\x18\n" +
 	" \x01(\bR\x1cformatAsJsonWhenEncodeFailed\x12\x0e\n" +
 	"\x02as\x18\v \x01(\tR\x02as\x12\x1e\n" +
 	"\n" +
 	"definition\x18\f \x01(\tR\n" +
-	"definition\"\xc0\x01\n" +
+	"definition\x12\x1a\n" +
+	"\bsubjects\x18\r \x03(\tR\bsubjectsB\v\n" +
+	"\t_validate\"\xc0\x01\n" +
 	"\tRedaction\x12\x14\n" +
 	"\x04path\x18\x01 \x01(\tH\x00R\x04path\x12\x12\n" +
 	"\x03key\x18\x02 \x01(\bH\x00R\x03key\x12\x18\n" +
@@ -504,23 +576,28 @@ func file_schema_proto_rawDescGZIP() []byte {
 
 var file_schema_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_schema_proto_goTypes = []any{
-	(*Registry)(nil),  // 0: headgate.v1.Registry
-	(*Schema)(nil),    // 1: headgate.v1.Schema
-	(*Redaction)(nil), // 2: headgate.v1.Redaction
-	(*KeyedHash)(nil), // 3: headgate.v1.KeyedHash
-	(*Secret)(nil),    // 4: headgate.v1.Secret
+	(*Registry)(nil),          // 0: headgate.v1.Registry
+	(*Schema)(nil),            // 1: headgate.v1.Schema
+	(*Redaction)(nil),         // 2: headgate.v1.Redaction
+	(*KeyedHash)(nil),         // 3: headgate.v1.KeyedHash
+	(*Secret)(nil),            // 4: headgate.v1.Secret
+	(*ClientCredentials)(nil), // 5: headgate.v1.ClientCredentials
 }
 var file_schema_proto_depIdxs = []int32{
 	4, // 0: headgate.v1.Registry.api_key:type_name -> headgate.v1.Secret
 	4, // 1: headgate.v1.Registry.api_secret:type_name -> headgate.v1.Secret
 	4, // 2: headgate.v1.Registry.ca:type_name -> headgate.v1.Secret
-	3, // 3: headgate.v1.Redaction.hash:type_name -> headgate.v1.KeyedHash
-	4, // 4: headgate.v1.KeyedHash.key:type_name -> headgate.v1.Secret
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	4, // 3: headgate.v1.Registry.bearer_token:type_name -> headgate.v1.Secret
+	5, // 4: headgate.v1.Registry.oauth:type_name -> headgate.v1.ClientCredentials
+	4, // 5: headgate.v1.Registry.cert:type_name -> headgate.v1.Secret
+	4, // 6: headgate.v1.Registry.key:type_name -> headgate.v1.Secret
+	3, // 7: headgate.v1.Redaction.hash:type_name -> headgate.v1.KeyedHash
+	4, // 8: headgate.v1.KeyedHash.key:type_name -> headgate.v1.Secret
+	9, // [9:9] is the sub-list for method output_type
+	9, // [9:9] is the sub-list for method input_type
+	9, // [9:9] is the sub-list for extension type_name
+	9, // [9:9] is the sub-list for extension extendee
+	0, // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_schema_proto_init() }
@@ -530,6 +607,7 @@ func file_schema_proto_init() {
 	}
 	file_cluster_proto_init()
 	file_schema_proto_msgTypes[0].OneofWrappers = []any{}
+	file_schema_proto_msgTypes[1].OneofWrappers = []any{}
 	file_schema_proto_msgTypes[2].OneofWrappers = []any{
 		(*Redaction_Path)(nil),
 		(*Redaction_Key)(nil),

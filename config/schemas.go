@@ -126,7 +126,11 @@ func readSchemaSecrets[T Sides](l *loader, registries map[string]*api.Registry, 
 		at := l.root.at("registries", name)
 		l.read(spec.GetApiKey(), at.at("apiKey"))
 		l.read(spec.GetApiSecret(), at.at("apiSecret"))
+		l.read(spec.GetBearerToken(), at.at("bearerToken"))
+		l.read(spec.GetOauth().GetClientSecret(), at.at("oauth", "clientSecret"))
+		l.readChain(spec.GetOauth().GetCa(), at.at("oauth", "ca"))
 		l.readChain(spec.GetCa(), at.at("ca"))
+		l.readKeyPair(spec.GetCert(), spec.GetKey(), at)
 	}
 	for _, name := range sortedNames(topics) {
 		at := l.root.at("virtualTopics", name)

@@ -11,6 +11,8 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/config"
+	"github.com/headgate/headgate/config/kinds"
+	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/testbed"
 )
 
@@ -55,6 +57,15 @@ func TestALocalSchemaTravelsInThePolicyHoweverItWasSaved(t *testing.T) {
 	}
 }
 
+func TestDroppingFieldsHasToBeWrittenOut(t *testing.T) {
+	for settings, want := range map[string]bool{"": false, ", validate: true": false, ", validate: false": true} {
+		loaded := newSchemaFolder(t).load(t, withRegistry(t, "produce: {}", "produce: {schema: {registry: sr, subject: s, from: json"+settings+"}}"))
+		if policy.DropsUnknownFields(producedSchema(loaded)) != want {
+			t.Errorf("%q: want %t", settings, want)
+		}
+	}
+}
+
 func TestAPolicyHasOnlyTheRegistriesThatItUses(t *testing.T) {
 	text := withRegistry(t, "produce: {}", localOrder, registryLine, registryLine+"\n  spare: {url: http://spare.example} #!")
 	loaded := newSchemaFolder(t).load(t, text)
@@ -88,6 +99,9 @@ func TestAMistakeInASchemasSettingsIsReportedOnce(t *testing.T) {
 		{"produce", "subject: s, as: json", "write from: json"},
 		{"produce", "subject: s, validate: true", "this needs from: json"},
 		{"produce", "subject: s, from: json, format_as_json_when_encode_failed: true", `did you mean "formatAsJsonWhenEncodeFailed"?`},
+		{"produce", "subjects: [a, b], from: json", "JSON does not say which"},
+		{"consume", "subjects: [a, b], subject: c", "name the schemas by themselves"},
+		{"consume", "subjects: [a, a]", "listed twice"},
 		{"consume", "subject: s, from: json", "write as: json"},
 		{"consume", "subject: s, formatAsJsonWhenEncodeFailed: true", "this is for producing"},
 	} {
@@ -106,13 +120,18 @@ func TestAMistakeInARegistryIsReportedWithNoSecret(t *testing.T) {
 	const keys = ", apiKey: {file: acme.password}, apiSecret: {file: acme.password}"
 	f := newSchemaFolder(t)
 	for settings, says := range map[string]string{
-		"url: http://registry.example" + keys:                     "would cross the network unencrypted",
-		"url: https://me:" + password + "@registry.example":       "credentials go in apiKey and apiSecret",
-		"url: registry.example:8081":                              "this must be one URL",
-		"url: https://r.example, apiKey: {file: acme.password}":   "go together",
-		"url: http://r.example, ca: {file: ca.pem}":               "no effect unless the URL uses https",
-		"url: https://r.example, ca: {file: acme.password}":       "certificate",
-		"url: https://r.example, ca: {env: HEADGATE_TEST_ABSENT}": "is not set",
+		"url: http://registry.example" + keys:                               "would cross the network unencrypted",
+		"url: https://me:" + password + "@registry.example":                 "credentials go in apiKey and apiSecret",
+		"url: http://r.example, bearerToken: {file: acme.password}":         "cross the network unencrypted",
+		"url: https://r.example, bearerToken: {file: acme.password}" + keys: "keep one",
+		"url: https://r.example, oauth: {clientId: gateway}":                "needs a tokenUrl",
+		"url: https://r.example, logicalCluster: lsrc-1":                    "go with a token",
+		"url: https://r.example, replicationLagMs: 10001":                   "at most 10000",
+		"url: registry.example:8081":                                        "this must be one URL",
+		"url: https://r.example, apiKey: {file: acme.password}":             "go together",
+		"url: http://r.example, ca: {file: ca.pem}":                         "no effect unless the URL uses https",
+		"url: https://r.example, ca: {file: acme.password}":                 "certificate",
+		"url: https://r.example, ca: {env: HEADGATE_TEST_ABSENT}":           "is not set",
 	} {
 		t.Run(says, func(t *testing.T) {
 			text := withRegistry(t, "produce: {}", localOrder, registryLine, "  sr: {"+settings+"} #!")
@@ -178,4 +197,24 @@ func TestAChangeToANeighbouringSchemaFileIsLoaded(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestResourcesHaveARegistrysTokensAndASchemasSubjects(t *testing.T) {
+	s := newStore(t)
+	s.secrets["home/token"] = password
+	s.apply(kinds.SchemaRegistry, "home/fixed", `url: "https://a.example", replicationLagMs: 0, bearerToken: `+fromSecret("token"))
+	s.apply(kinds.SchemaRegistry, "home/granted",
+		`url: "https://b.example", logicalCluster: lsrc-1, oauth: {tokenUrl: "https://login.example", clientId: gateway, clientSecret: `+fromSecret("token")+"}")
+	s.apply(kinds.VirtualTopic, "home/mixed", "cluster: main, source: s, groups: [external], "+
+		"produce: {schema: {registry: fixed, subject: a, from: json, validate: false}}, consume: {schema: {registry: granted, subjects: [a, b], as: json}}")
+	s.load()
+	s.reports()
+	topic, registries := s.policy().GetVirtualTopics()["mixed"], s.policy().GetRegistries()
+	if !policy.DropsUnknownFields(topic.GetProduce().GetSchema()) || len(topic.GetConsume().GetSchema().GetSubjects()) != 2 {
+		t.Errorf("the topic is %v", topic)
+	}
+	if s.loaded.Secret(registries["fixed"].GetBearerToken()) != password || s.loaded.Secret(registries["granted"].GetOauth().GetClientSecret()) != password ||
+		policy.ReplicationLag(registries["fixed"]) != 0 {
+		t.Errorf("the registries are %v", registries)
+	}
 }

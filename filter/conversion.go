@@ -135,29 +135,29 @@ func (c *Conn) askRegistries(e *entry, h *hold) {
 	if len(sources) == 0 {
 		return
 	}
-	var looks atomic.Int32
+	var pending atomic.Int32
 	answered, worthIt := h.start(e.conversion.deadline, nil, c.wake), false
-	looked := func() {
-		if looks.Add(-1) == 0 {
+	refreshed := func() {
+		if pending.Add(-1) == 0 {
 			answered()
 		}
 	}
-	looks.Add(1)
+	pending.Add(1)
 	for _, source := range sources {
 		if source.Fault() != nil {
 			source.Refresh(c.usage.account.Subscription, func() {})
 			continue
 		}
-		looks.Add(1)
-		accepted := source.Refresh(c.usage.account.Subscription, looked)
+		pending.Add(1)
+		accepted := source.Refresh(c.usage.account.Subscription, refreshed)
 		if accepted {
 			worthIt = true
 		} else {
-			looks.Add(-1)
+			pending.Add(-1)
 		}
 	}
 	if worthIt && c.now.Before(e.conversion.deadline) {
-		looked()
+		refreshed()
 	} else {
 		*h = hold{}
 	}

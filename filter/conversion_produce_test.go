@@ -168,7 +168,7 @@ func TestOnlyTheProducerIsToldWhatARefusedRecordHolds(t *testing.T) {
 		source := w.withSchema(c.format)
 		source.Register(2, tagged)
 		source.Look(w.now)
-		w.rules[policy.Produce]["orders"] = schema.ForProducing(&api.Schema{From: c.format, Validate: true}, source)
+		w.rules[policy.Produce]["orders"] = schema.ForProducing(&api.Schema{From: c.format, Validate: new(true)}, source)
 		told := call[*kmsg.ProduceResponse](w.linked(), produceBatches(9, batchOf([]byte(c.value), 1))).Topics[0].Partitions[0].ErrorMessage
 		noted := w.lastEvent(Refused).Err.Error()
 		if !strings.Contains(*told, c.producer+": ") || !strings.Contains(noted, c.operator+": ") || strings.Contains(noted, "secret") || strings.Contains(noted, "4711") {

@@ -19,7 +19,7 @@ func checkSchemas(spec *api.Policy) error {
 				return at.blame(err)
 			}
 		}
-		if _, err := schema.ForConsuming(topic.GetConsume(), nil, nil, func(*api.Secret) (string, error) { return "", nil }); err != nil {
+		if _, err := schema.ForConsuming(topic.GetConsume(), nil, nil, noSecret); err != nil {
 			return side{name, policy.Consume}.blame(err)
 		}
 	}

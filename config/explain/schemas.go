@@ -1,9 +1,11 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/config"
@@ -35,9 +37,9 @@ func produced(spec *api.Schema) []string {
 	if spec.GetFrom() != "json" {
 		return []string{"producers send Avro, which must be valid under " + writable(spec, "any version")}
 	}
-	unknown, unfit := "dropped", "refuses its batch"
-	if spec.GetValidate() {
-		unknown = "a mistake"
+	unknown, unfit := "a mistake", "refuses its batch"
+	if policy.DropsUnknownFields(spec) {
+		unknown = "dropped"
 	}
 	if spec.GetFormatAsJsonWhenEncodeFailed() {
 		unfit = "is stored as it came"
@@ -65,6 +67,9 @@ func readable(spec *api.Schema) string {
 	if spec.GetId() != 0 {
 		return fmt.Sprintf("the subjects that have id %d in registry %s", spec.GetId(), spec.GetRegistry())
 	}
+	if len(spec.GetSubjects()) > 0 {
+		return fmt.Sprintf("subjects %q of registry %s", spec.GetSubjects(), spec.GetRegistry())
+	}
 	return fmt.Sprintf("subject %q of registry %s", config.Subject(spec), spec.GetRegistry())
 }
 
@@ -81,11 +86,23 @@ func (p page) registries(groups []*config.Group) {
 	for _, name := range slices.Sorted(maps.Keys(registries)) {
 		fmt.Fprintf(p, "Registry %s\n", name)
 		p.row("Gateways dial", registries[name].GetUrl())
-		if registries[name].GetApiKey() != nil {
-			p.row("Sign-in", "HTTP Basic, with apiKey and apiSecret")
-		} else {
-			p.row("Sign-in", "none")
-		}
+		p.row("Sign-in", registryCredentials(registries[name]))
 		fmt.Fprintln(p)
 	}
+}
+
+func registryCredentials(spec *api.Registry) string {
+	var ways []string
+	switch grant := spec.GetOauth(); {
+	case spec.GetApiKey() != nil:
+		ways = append(ways, "HTTP Basic, with apiKey and apiSecret")
+	case spec.GetBearerToken() != nil:
+		ways = append(ways, "a bearer token")
+	case grant != nil:
+		ways = append(ways, fmt.Sprintf("a bearer token, as client %q of %s", grant.GetClientId(), grant.GetTokenUrl()))
+	}
+	if spec.GetCert() != nil {
+		ways = append(ways, "a client certificate")
+	}
+	return cmp.Or(strings.Join(ways, "; "), "none")
 }

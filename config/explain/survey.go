@@ -20,8 +20,10 @@ type Inspectors struct {
 	// Provider fetches a provider's keys, and counts those that a gateway could use.
 	Provider func(ctx context.Context, name string, spec *api.IdentityProvider) (keys int, err error)
 	// Schema writes nothing. The id that it finds is 0 for a local schema that has none yet.
-	Schema func(context.Context, *api.Registry, *api.Schema, policy.Access) (Found, error)
-	Ledger func(ctx context.Context, group string, spec *api.Ledger) error
+	Schema func(context.Context, *api.Registry, *api.PolicyTopic, policy.Access) (Found, error)
+	// Records reads a source's latest, and counts by reason those that a virtual topic's consumers would not be shown.
+	Records func(ctx context.Context, spec *api.Policy, virtualTopic, source string) (read int, withheld map[string]int, err error)
+	Ledger  func(ctx context.Context, group string, spec *api.Ledger) error
 }
 
 // Survey is how one live server measures up to the configuration.

@@ -36,6 +36,7 @@ func (s *Survey) tryCluster(ctx context.Context, cluster *Cluster, inspect Inspe
 		}
 	}
 	s.checkSources(live, sources)
+	s.tryRecords(ctx, live, cluster, inspect)
 }
 
 func (s *Survey) checkRouting(live *policy.Cluster, listener *config.Listener) {

@@ -40,6 +40,8 @@ type Found struct {
 	ID      int32
 	Plan    *avro.Plan
 	Deleted bool
+	// Faults are what clients would meet, under this version or any other.
+	Faults []error
 }
 
 // tryRegistry reads, in turn, the schemas that the topics name there.
@@ -52,15 +54,16 @@ func (s *Survey) tryRegistry(ctx context.Context, name string, registry *api.Reg
 					continue
 				}
 				use, subject := fmt.Sprintf("%s, to %s", topic, side), config.Subject(spec)
-				found, err := inspect.Schema(ctx, registry, spec, side)
+				found, err := inspect.Schema(ctx, registry, topics[topic], side)
 				if coming, ok := unregistered[subject]; ok && err != nil && side == policy.Consume && policy.SchemaVersion(spec) == policy.Latest {
-					found, err = coming, nil
+					found, err = Found{Faults: pathFaults(topics[topic], coming.Plan)}, nil
 				}
 				if err != nil {
 					s.fault("%s: %v", use, err)
 					continue
 				}
-				if s.checkSchema(use, topics[topic], side, found); found.ID == 0 && side == policy.Produce && subject != "" {
+				s.checkSchema(use, side, found)
+				if found.ID == 0 && side == policy.Produce && subject != "" {
 					unregistered[subject] = found
 				}
 			}
@@ -68,8 +71,12 @@ func (s *Survey) tryRegistry(ctx context.Context, name string, registry *api.Reg
 	}
 }
 
-func (s *Survey) checkSchema(use string, topic *api.PolicyTopic, side policy.Access, found Found) {
+func (s *Survey) checkSchema(use string, side policy.Access, found Found) {
 	switch {
+	case len(found.Faults) > 0:
+		for _, fault := range found.Faults {
+			s.fault("%s: %v", use, fault)
+		}
 	case found.Deleted && side == policy.Produce:
 		s.fault("%s: id %d is deleted, so nothing can be written under it", use, found.ID)
 	case found.ID != 0:
@@ -79,12 +86,16 @@ func (s *Survey) checkSchema(use string, topic *api.PolicyTopic, side policy.Acc
 	default:
 		s.note("%s: the subject is there, or comes with the first gateway", use)
 	}
+}
+
+func pathFaults(topic *api.PolicyTopic, plan *avro.Plan) (faults []error) {
 	for _, redaction := range topic.GetConsume().GetRedact() {
-		if side != policy.Consume || redaction.GetPath() == "" {
+		if redaction.GetPath() == "" {
 			continue
 		}
-		if err := config.CheckPath(redaction, found.Plan); err != nil {
-			s.fault("%s: %v", use, err)
+		if err := config.CheckPath(redaction, plan); err != nil {
+			faults = append(faults, err)
 		}
 	}
+	return faults
 }

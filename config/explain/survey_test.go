@@ -114,8 +114,9 @@ func inspectors(live *policy.Cluster, reach func(kind string) error) explain.Ins
 		Provider: func(context.Context, string, *api.IdentityProvider) (int, error) {
 			return 1, reach("identity provider")
 		},
-		Ledger: func(context.Context, string, *api.Ledger) error { return reach("the ledger") },
-		Schema: func(context.Context, *api.Registry, *api.Schema, policy.Access) (explain.Found, error) {
+		Records: func(context.Context, *api.Policy, string, string) (int, map[string]int, error) { return 0, nil, nil },
+		Ledger:  func(context.Context, string, *api.Ledger) error { return reach("the ledger") },
+		Schema: func(context.Context, *api.Registry, *api.PolicyTopic, policy.Access) (explain.Found, error) {
 			return explain.Found{ID: 1}, reach("registry")
 		},
 	}

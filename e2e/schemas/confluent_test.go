@@ -47,7 +47,7 @@ func TestTheFluentdPluginsSampleGoesBothWaysUnderEachPattern(t *testing.T) {
 		} {
 			topic := record.name + "-by-" + pattern
 			naming["registry"] = "hosted"
-			s.publish(topic, object{"schema": testbed.With(naming, object{"from": "json"})}, object{"schema": testbed.With(naming, object{"as": "json"})}, nil)
+			s.publish(topic, object{"schema": testbed.With(naming, object{"from": "json", "validate": false})}, object{"schema": testbed.With(naming, object{"as": "json"})}, nil)
 			avro := object{"topic": s.source(topic), "subject": subject, "schema": definition}
 			if pattern == "file" { // the gateway has to register this one
 				avro["subject"] = strings.TrimPrefix(record.namespace+"."+record.name, ".")

@@ -63,8 +63,11 @@ func TestSchemasThatJavaAndTheRegistriesTakeCompile(t *testing.T) {
 
 func TestBareBytesHaveNoLength(t *testing.T) {
 	for _, c := range []struct{ schema, text, payload string }{
-		{`"bytes"`, `"\u0006ab"`, "\x06ab"}, {`{"type":"bytes"}`, `""`, ""}, {decimalOf(4, 2), `2.58`, "\x01\x02"},
-		{`["bytes"]`, `"a"`, "\x00\x02a"}, {`"string"`, `"a"`, "\x02a"},
+		{`"bytes"`, `"\u0006ab"`, "\x06ab"},
+		{`{"type":"bytes"}`, `""`, ""},
+		{decimalOf(4, 2), `2.58`, "\x01\x02"},
+		{`["bytes"]`, `"a"`, "\x00\x02a"},
+		{`"string"`, `"a"`, "\x02a"},
 	} {
 		p := compile(t, c.schema).WithBareBytes()
 		if payload := fromJSON(t, p, c.text); string(payload) != c.payload || p.Validate(payload) != nil || toJSON(t, p, payload) != c.text {

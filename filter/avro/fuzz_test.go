@@ -59,9 +59,9 @@ func FuzzValidateAndToJSON(f *testing.F) {
 		if !checkPayload(t, s.plan, s.reference, payload) {
 			return
 		}
-		// Only a map that repeats a key cannot go back.
+		// Only a map that repeats a key, or whose one key names a union's branch, cannot go back.
 		_, err := s.plan.FromJSON(nil, []byte(toJSON(t, s.plan, payload)), nil, noLimit)
-		if err != nil {
+		if err != nil && !strings.HasSuffix(err.Error(), reasonAmbiguous) {
 			wantError(t, err, "", reasonDuplicate)
 		}
 	})

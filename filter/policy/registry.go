@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -37,10 +38,7 @@ func ReplicationLag(spec *api.Registry) time.Duration {
 // CheckRegistry finds the mistakes in a registry's settings. Their paths start at the registry.
 func CheckRegistry(spec *api.Registry) (problems Problems) {
 	at := place{problems: &problems}
-	signsIn := spec.GetApiKey() != nil || spec.GetApiSecret() != nil
-	if signsIn && (spec.GetApiKey() == nil || spec.GetApiSecret() == nil) {
-		at.report("apiKey and apiSecret go together; add the other")
-	}
+	authenticates := checkRegistryCredentials(spec, at)
 	if ReplicationLag(spec) > MaxReplicationLag {
 		at.at("replicationLagMs").report("this can be at most %d", MaxReplicationLag.Milliseconds())
 	}
@@ -50,18 +48,54 @@ func CheckRegistry(spec *api.Registry) (problems Problems) {
 		at.at("url").report("this must be one URL, such as https://registry.internal:8081")
 	case address.User != nil || address.RawQuery != "" || address.Fragment != "":
 		at.at("url").report("the URL can hold no user, password, query or fragment; credentials go in apiKey and apiSecret")
-	case signsIn && CheckURL(spec.GetUrl()) != nil:
-		at.at("url").report("the API secret would cross the network unencrypted; use https")
+	case authenticates && CheckURL(spec.GetUrl()) != nil:
+		at.at("url").report("the credentials would cross the network unencrypted; use https")
 	case spec.GetCa() != nil && address.Scheme != "https":
 		at.at("ca").report("this has no effect unless the URL uses https")
+	case spec.GetCert() != nil && address.Scheme != "https":
+		at.at("cert").report("this has no effect unless the URL uses https")
 	}
 	return problems
 }
 
+// checkRegistryCredentials reports whether calls carry any in their headers.
+func checkRegistryCredentials(spec *api.Registry, at place) bool {
+	hasKey, grant := spec.GetApiKey() != nil || spec.GetApiSecret() != nil, spec.GetOauth()
+	hasToken := spec.GetBearerToken() != nil || grant != nil
+	switch {
+	case hasKey && hasToken || spec.GetBearerToken() != nil && grant != nil:
+		at.report("apiKey, bearerToken and oauth each authenticate the gateway; keep one")
+	case hasKey && (spec.GetApiKey() == nil || spec.GetApiSecret() == nil):
+		at.report("apiKey and apiSecret go together; add the other")
+	case !hasToken && spec.GetLogicalCluster()+spec.GetIdentityPoolId() != "":
+		at.report("logicalCluster and identityPoolId go with a token; add oauth or bearerToken, or remove them")
+	case strings.ContainsFunc(spec.GetLogicalCluster()+spec.GetIdentityPoolId(), unicode.IsControl):
+		at.report("logicalCluster and identityPoolId can hold no control character")
+	case grant == nil:
+	case grant.GetTokenUrl() == "" || grant.GetClientId() == "" || grant.GetClientSecret() == nil:
+		at.at("oauth").report("this needs a tokenUrl, a clientId and a clientSecret")
+	case len(grant.GetExtensions()) > 0:
+		at.at("oauth", "extensions").report("these are for SASL; give the registry's logicalCluster and identityPoolId instead")
+	default:
+		checkURL(grant.GetTokenUrl(), at.at("oauth", "tokenUrl"))
+	}
+	if (spec.GetCert() == nil) != (spec.GetKey() == nil) {
+		at.report("mutual TLS needs both cert and key")
+	}
+	return hasKey || hasToken
+}
+
+// DropsUnknownFields reports whether JSON may lose the fields that its schema lacks. That has to be written out.
+func DropsUnknownFields(spec *api.Schema) bool { return spec.Validate != nil && !spec.GetValidate() }
+
 // CheckSchema finds the mistakes in how one side of a virtual topic names its schema. Their paths start at the schema.
 func CheckSchema(spec *api.Schema, side Access) (problems Problems) {
 	at := place{problems: &problems}
-	checkSchemaName(spec, at)
+	if len(spec.GetSubjects()) > 0 {
+		checkSubjects(spec, at.at("subjects"))
+	} else {
+		checkSchemaName(spec, at)
+	}
 	checkSubject(spec.GetSubject(), at.at("subject"))
 	if side == Produce {
 		checkEncoding(spec, at)
@@ -90,6 +124,26 @@ func checkSchemaName(spec *api.Schema, at place) {
 		if number, err := strconv.ParseUint(spec.GetVersion(), 10, 31); err != nil || number == 0 {
 			at.at("version").report("%q is not a version; write a number from 1, or latest", spec.GetVersion())
 		}
+	}
+}
+
+// MaxSubjects bounds those that one side of a virtual topic follows.
+const MaxSubjects = 32
+
+func checkSubjects(spec *api.Schema, at place) {
+	subjects := spec.GetSubjects()
+	switch {
+	case spec.GetId() != 0 || cmp.Or(spec.GetSubject(), spec.GetVersion(), spec.GetName(), spec.GetNamespace(), spec.GetPath(), spec.GetDefinition()) != "":
+		at.report("these name the schemas by themselves; remove them, or the subject, version, id or local file")
+	case spec.GetFrom() == "json":
+		at.report("JSON does not say which of them it is of; give each type a virtual topic of its own, with a subject")
+	case len(subjects) > MaxSubjects:
+		at.report("there are %d, and the limit is %d", len(subjects), MaxSubjects)
+	case slices.Contains(subjects, "") || len(slices.Compact(slices.Sorted(slices.Values(subjects)))) < len(subjects):
+		at.report("one of them is empty, or is listed twice")
+	}
+	for _, subject := range subjects {
+		checkSubject(subject, at)
 	}
 }
 

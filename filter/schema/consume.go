@@ -51,7 +51,7 @@ func (w *workspace) noteWait(p *Part, input []byte) {
 		return
 	}
 	r.ends.addFetched(p.source(), input, w.job.Since)
-	if r.readEnds != nil && r.source.Fault() == nil {
+	if r.readEnds != nil && r.Fault() == nil {
 		r.readEnds(p.Topic.Source, r.ends.add)
 	}
 }
@@ -59,7 +59,7 @@ func (w *workspace) noteWait(p *Part, input []byte) {
 func (w *workspace) consumeBatch(p *Part, batch records.Batch) error {
 	before := p.Counts
 	switch {
-	case p.Rules == nil || p.Rules.source != nil && (w.view == nil || p.Rules.redactorsFor(w.view).fault != nil):
+	case p.Rules == nil || p.Rules.source != nil && p.Rules.viewFault(w.view) != nil:
 		w.await(p, w.job.Since)
 		return errAskRegistry
 	case w.room() <= 0 || len(w.job.output) >= MaxAnswerSize:
@@ -96,6 +96,7 @@ func (w *workspace) standIn(p *Part, batch records.Batch, why string) records.Ba
 	w.job.output = records.AppendStandIn(w.job.output, batch, w.headers)
 	made := records.Batch(w.job.output[start:])
 	p.Counts.Withheld += made.Count()
+	p.withheldFor = why
 	return made
 }
 
@@ -130,6 +131,7 @@ func (w *workspace) show(p *Part, record *records.Record) error {
 	if withheld != "" {
 		record.Value = []byte{}
 		p.Counts.Withheld++
+		p.withheldFor = withheld
 	}
 	if r.key != nil {
 		record.Key = r.key.of(record.Key, &w.key)
@@ -138,8 +140,13 @@ func (w *workspace) show(p *Part, record *records.Record) error {
 		return w.keep(record)
 	}
 	w.headers.Reset()
+	var readBy []byte
+	if r.source != nil {
+		readBy, _ = record.Headers.Last(valueSchemaHeader)
+	}
 	for name, value := range record.Headers.All() {
-		if string(name) == valueSchemaHeader && (r.json || withheld != "") || string(name) == keySchemaHeader && r.key != nil {
+		if string(name) == valueSchemaHeader && (r.json || withheld != "" || r.source != nil && !sameHeader(value, readBy)) ||
+			string(name) == keySchemaHeader && r.key != nil {
 			continue // it is no longer true
 		}
 		if with, redacted := r.headers[string(name)]; redacted {
@@ -174,13 +181,18 @@ func (w *workspace) decode(p *Part, record *records.Record) (withheld string, er
 		return judgeUnframed(r, record), nil
 	case err != nil:
 		return "", err
-	case len(r.paths) == 0:
-		value, err := writer.Plan.ToJSON(w.value[:0], payload, w.room())
-		return w.adopt(record, value, err, invalidAvro)
 	}
 	var value []byte
-	switch redaction := r.redactorsFor(w.view).of(writer.Plan); {
-	case redaction == nil:
+	switch redaction := r.redactorOf(w.view, writer); {
+	case redaction.fault != nil && !writer.Purged:
+		r.blockedBy.Store(&writer.ID)
+		w.await(p, w.job.Since)
+		return "", errAskRegistry
+	case writer.Plan == nil:
+		return unknownSchema, nil
+	case len(r.paths) == 0:
+		value, err = writer.Plan.ToJSON(w.value[:0], payload, w.room())
+	case redaction.Redaction == nil:
 		return notRedactable, nil
 	case r.json:
 		value, err = redaction.JSON(w.value[:0], payload, w.room())

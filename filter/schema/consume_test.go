@@ -79,7 +79,8 @@ func TestAFieldAKeyAndAHeaderHashAlikeInEveryFormat(t *testing.T) {
 
 func TestARecordThatIsInvalidForGoodArrivesEmptyWithTheReason(t *testing.T) {
 	source := &schematest.Source{}
-	source.Register(2, strings.Replace(schematest.Person, `"email"`, `"mail"`, 1))
+	source.Register(2, strings.Replace(schematest.Person, `"email"`, `"mail"`, 1)).Purged = true
+	source.Register(3, `syntax = "proto3";`).Purged = true
 	source.Register(1, schematest.Person)
 	source.Look(arrival)
 	var garbled kmsg.RecordBatch
@@ -93,6 +94,7 @@ func TestARecordThatIsInvalidForGoodArrivesEmptyWithTheReason(t *testing.T) {
 	}{
 		{"not_avro", redacting, recordstest.Of(adaJSON).Encode("none")},
 		{"unknown_schema", redacting, recordstest.Of(schematest.Value(9, "", "")).Encode("none")},
+		{"unknown_schema", redacting, recordstest.Of(schematest.Value(3, "", "")).Encode("none")},
 		{"invalid_avro", redacting, recordstest.Of(ada[:12]).Encode("none")},
 		{"not_redactable", redacting, recordstest.Of(schematest.Value(2, "Ada", "ada@example.com")).Encode("none")},
 		{"not_redactable", redacting, withHeader(adaJSON, schema.UnencodedHeader, nil).Encode("none")},
@@ -105,6 +107,64 @@ func TestARecordThatIsInvalidForGoodArrivesEmptyWithTheReason(t *testing.T) {
 		if r := got[0].Records[0]; r.Value == nil || len(r.Value) > 0 || header(r, "headgate-withheld") != c.want || part.Counts.Withheld != 1 {
 			t.Errorf("%s: %+v, %+v", c.want, r, part.Counts)
 		}
+	}
+}
+
+func TestAPartitionWaitsAtAVersionThatTheGatewayCannotUseAndTheOperatorIsTold(t *testing.T) {
+	for want, definition := range map[string]string{
+		"unknown type":       `"Nothing"`,
+		"cannot be redacted": strings.Replace(schematest.Person, `"email"`, `"mail"`, 1),
+	} {
+		source := &schematest.Source{}
+		source.Register(2, definition)
+		source.Register(1, schematest.Person)
+		source.Look(arrival.Add(time.Hour))
+		rules := consuming(t, source, "json", starring("$.email"))
+		if faults := rules.Faults(); rules.Fault() != nil || len(faults) != 1 || !strings.Contains(faults[0].Error(), want) {
+			t.Errorf("before any record: %v, and of all versions %v", rules.Fault(), faults)
+		}
+		stored := slices.Concat(recordstest.Of(ada).Encode("none"), recordstest.Of(schematest.Value(2, "", "")).Encode("none"))
+		part, got := run(t, policy.Consume, rules, stored)
+		if err := rules.Fault(); part.Verdict != schema.Waiting || len(got) != 1 || err == nil || !strings.Contains(err.Error(), want) || !rules.Stalled("acme", arrival) {
+			t.Errorf("%s: verdict %d, %d batches, %v", want, part.Verdict, len(got), err)
+		}
+		source.Register(2, definition).Purged = true
+		source.Register(1, schematest.Person)
+		source.Look(arrival.Add(time.Hour))
+		if part, _ := run(t, policy.Consume, rules, stored); part.Counts.Withheld != 1 || rules.Fault() != nil {
+			t.Errorf("%s, once it is deleted for good: %+v, %v", want, part, rules.Fault())
+		}
+	}
+}
+
+func TestAmongSeveralSubjectsAPathAppliesToThoseThatHaveEverHadIt(t *testing.T) {
+	version := func(id int32, subject, field string) *schema.Version {
+		plan, err := schema.Compile(strings.Replace(schematest.Person, "email", field, 1))
+		return &schema.Version{ID: id, Subject: subject, Plan: plan, Flaw: err}
+	}
+	person, pet, renamed := version(1, "person", "email"), version(2, "pet", "breed"), version(3, "person", "mail")
+	view := &schema.View{AsOf: arrival, Named: pet, Latest: map[string]*schema.Version{"person": person, "pet": pet}, ByID: map[int32]*schema.Version{1: person, 2: pet}}
+	rules := consuming(t, schema.Snapshot{Found: view}, "json", starring("$.email"))
+	_, got := run(t, policy.Consume, rules, recordstest.Of(ada, schematest.Value(2, "Rex", "pug")).Encode("none"))
+	if r := got[0].Records; string(r[0].Value) != `{"name":"Ada","email":"*"}` || string(r[1].Value) != `{"name":"Rex","breed":"pug"}` {
+		t.Errorf("%+v", r)
+	}
+	if consuming(t, schema.Snapshot{Found: view}, "json", starring("$.phone")).Fault() == nil {
+		t.Error("a path that no subject has is no fault")
+	}
+	view.Latest["person"], view.ByID[3] = renamed, renamed
+	view.Latest["staff"], view.ByID[4] = version(4, "staff", "email"), version(4, "staff", "email")
+	if err := consuming(t, schema.Snapshot{Found: view}, "json", starring("$.email")).Fault(); err == nil || !strings.Contains(err.Error(), `subject "person"`) {
+		t.Errorf("when one subject renames the field: %v", err)
+	}
+}
+
+func TestStoredHeadersThatDifferAreReadByTheLastWhichAloneGoesOn(t *testing.T) {
+	stored := recordstest.Of(ada[5:])
+	stored.Records[0].Headers = []kmsg.Header{{Key: "__value_schema_id", Value: guidName(9)}, {Key: "__value_schema_id", Value: guidName(1)}}
+	_, got := run(t, policy.Consume, consuming(t, newSource(), "", starring("$.email")), stored.Encode("none"))
+	if r := got[0].Records[0]; string(r.Value) != "\x06Ada\x02*" || !cmp.Equal(r.Headers, stored.Records[0].Headers[1:]) {
+		t.Errorf("%+v", r)
 	}
 }
 

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 
@@ -44,16 +45,34 @@ func appendID(dst []byte, id int32) []byte {
 	return binary.BigEndian.AppendUint32(append(dst, idMark), uint32(id))
 }
 
-// unframe finds the schema that a record's value was written with. A header overrides a prefix, as it does for consumers.
+// unframe finds the schema that a record's value was written with, as Java's deserializer does. The last header
+// overrides a prefix, unless it is null.
 func (v *View) unframe(record *records.Record) (writer *Version, payload []byte, err error) {
 	if record.Headers.Len() > 0 {
-		if name, found := record.Headers.Last(valueSchemaHeader); found {
+		if name, _ := record.Headers.Last(valueSchemaHeader); name != nil {
 			writer, _, err = v.cutName(name)
 			return writer, record.Value, err
 		}
 	}
 	return v.cutName(record.Value)
 }
+
+// hasRivalHeaders reports whether readers would differ on a value's schema. Java's takes the last header, and Python's
+// and Go's the first.
+func hasRivalHeaders(record *records.Record) bool {
+	if record.Headers.Len() < 2 {
+		return false
+	}
+	last, _ := record.Headers.Last(valueSchemaHeader)
+	for name, value := range record.Headers.All() {
+		if string(name) == valueSchemaHeader && !sameHeader(value, last) {
+			return true
+		}
+	}
+	return false
+}
+
+func sameHeader(a, b []byte) bool { return bytes.Equal(a, b) && (a == nil) == (b == nil) }
 
 func (v *View) cutName(b []byte) (named *Version, rest []byte, err error) {
 	switch {
@@ -67,8 +86,8 @@ func (v *View) cutName(b []byte) (named *Version, rest []byte, err error) {
 	default:
 		return nil, nil, errUnframed
 	}
-	if named == nil || named.Plan == nil {
-		return named, nil, errUnknownSchema
+	if named == nil {
+		return nil, nil, errUnknownSchema
 	}
 	return named, rest, nil
 }

@@ -52,6 +52,8 @@ type Part struct {
 	// LeftFrom is the first offset that a consumer is not sent, unless the verdict is Converted.
 	LeftFrom int64
 
+	// withheldFor is the reason for the last record that was withheld.
+	withheldFor string
 	// awaited is the time from which a view could change the verdict, or is zero.
 	awaited       time.Time
 	place         int

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"time"
 	"unicode/utf8"
 
 	"github.com/headgate/headgate/filter/avro"
@@ -16,6 +17,8 @@ const MaxBlamed = 16
 var (
 	errOtherVersion = errors.New("the topic takes one version of its schema, and the value has another")
 	errDeleted      = errors.New("the value's schema has been deleted from the registry")
+	errUnusable     = errors.New("the gateway cannot check values of this version of the schema; its operator can see why")
+	errRivalHeaders = errors.New("the record has " + valueSchemaHeader + " headers that differ")
 )
 
 // produce checks or encodes the one batch that a Produce has for a partition.
@@ -28,7 +31,7 @@ func (w *workspace) produce(p *Part, input []byte) {
 	case !batch.Intact():
 		p.Verdict = Corrupt
 		return
-	case w.view == nil || p.Rules.json && w.view.Named.Deleted:
+	case w.view == nil || p.Rules.viewFault(w.view) != nil:
 		p.Verdict = Waiting
 		w.await(p, w.since)
 		return
@@ -63,6 +66,7 @@ func (w *workspace) produceRecords(p *Part, batch records.Batch) error {
 	}
 	var record records.Record
 	index := 0
+	w.newestMisfit = time.Time{}
 	for ; len(rest) > 0 && len(p.Blamed) < MaxBlamed; index++ {
 		if rest, err = record.Read(rest); err != nil {
 			return err
@@ -85,15 +89,21 @@ func (w *workspace) produceRecords(p *Part, batch records.Batch) error {
 		return nil
 	case index != batch.Count():
 		return records.ErrMalformed
-	case p.Rules.json:
-		return w.rebuild(batch)
+	case !p.Rules.json:
+		return nil
 	}
-	return nil
+	if err := w.awaitLatest(p); err != nil {
+		return err
+	}
+	return w.rebuild(batch)
 }
 
 func (w *workspace) validate(p *Part, record *records.Record) error {
 	if record.Value == nil {
 		return nil
+	}
+	if hasRivalHeaders(record) {
+		return errRivalHeaders
 	}
 	writer, payload, err := w.unframe(p, record)
 	switch {
@@ -101,6 +111,8 @@ func (w *workspace) validate(p *Part, record *records.Record) error {
 		return err
 	case w.view.Pinned && writer.ID != w.view.Named.ID:
 		return errOtherVersion
+	case writer.Plan == nil:
+		return errUnusable
 	case !writer.Deleted:
 		return writer.Plan.Validate(payload)
 	}
@@ -114,7 +126,10 @@ func (w *workspace) encode(p *Part, record *records.Record) error {
 	}
 	var drop func([]byte)
 	if !p.Rules.strict {
-		drop = func([]byte) { p.Counts.DroppedFields++ }
+		drop = func(key []byte) {
+			p.Counts.DroppedFields++
+			w.meetMisfit(p, key)
+		}
 	}
 	encoded, err := w.view.Named.Plan.FromJSON(appendID(w.value[:0], w.view.Named.ID), record.Value, drop, w.room())
 	switch {
@@ -125,6 +140,7 @@ func (w *workspace) encode(p *Part, record *records.Record) error {
 	default:
 		w.chargeFor(err, record)
 		p.Counts.Unencoded++
+		w.meetMisfit(p, []byte(avro.ForAuthor(err)))
 	}
 	if err != nil || record.Headers.Len() > 0 {
 		w.markFormat(record, err != nil)

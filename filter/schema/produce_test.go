@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -23,6 +24,11 @@ func TestValidationReadsTheWholePayloadUnderTheSchemaThatConsumersWouldUse(t *te
 	source.Register(4, `"string"`)
 	source.Look(arrival)
 	const byHeader = "__value_schema_id"
+	withHeaders := func(value, first, last []byte) recordstest.Batch {
+		b := withHeader(value, byHeader, first)
+		b.Records[0].Headers = append(b.Records[0].Headers, kmsg.Header{Key: byHeader, Value: last})
+		return b
+	}
 	for name, c := range map[string]struct {
 		batch recordstest.Batch
 		want  schema.Verdict
@@ -32,7 +38,10 @@ func TestValidationReadsTheWholePayloadUnderTheSchemaThatConsumersWouldUse(t *te
 		"a GUID in a header":        {withHeader(ada[5:], byHeader, guidName(1)), schema.Valid},
 		"a GUID in the value":       {recordstest.Of(append(guidName(1), ada[5:]...)), schema.Valid},
 		"a header against a prefix": {withHeader(ada, byHeader, guidName(4)), schema.Invalid},
-		"a null header":             {withHeader(ada, byHeader, nil), schema.Invalid},
+		"a null header":             {withHeader(ada, byHeader, nil), schema.Valid},
+		"a header twice":            {withHeaders(ada[5:], guidName(1), guidName(1)), schema.Valid},
+		"headers that differ":       {withHeaders(ada[5:], guidName(4), guidName(1)), schema.Invalid},
+		"a header and a null one":   {withHeaders(ada, guidName(4), nil), schema.Invalid},
 		"an empty value":            {recordstest.Of([]byte{}), schema.Invalid},
 		"JSON":                      {recordstest.Of(adaJSON), schema.Invalid},
 		"a cut payload":             {recordstest.Of(ada[:len(ada)-1]), schema.Invalid},
@@ -74,7 +83,9 @@ func TestOnlyOneWholeIntactBatchOfRecordsIsJudged(t *testing.T) {
 }
 
 func TestEncodingChangesValuesAndNothingElse(t *testing.T) {
-	rules := schema.ForProducing(&api.Schema{From: "json"}, newSource())
+	source := newSource()
+	source.Look(arrival)
+	rules := schema.ForProducing(&api.Schema{From: "json", Validate: new(false)}, source)
 	for _, codec := range recordstest.Codecs {
 		sent := recordstest.Of(adaJSON, nil, []byte(`{"email":"ada@example.com","age":36,"name":"Ada"}`))
 		sent.Header.ProducerID, sent.Header.FirstSequence, sent.Header.Attributes, sent.Header.FirstTimestamp = 7, 40, 16, 1e12
@@ -101,7 +112,7 @@ func TestAHeaderThatWouldOverrideTheEncodedPrefixIsDropped(t *testing.T) {
 
 func TestBadRecordsAreNamedByIndexAndPathUpToALimit(t *testing.T) {
 	values := append([][]byte{adaJSON, []byte(`{"name":"Ada","email":"","age":36}`)}, slices.Repeat([][]byte{[]byte(`{"name":1}`)}, 100)...)
-	part, stored := run(t, policy.Produce, schema.ForProducing(&api.Schema{From: "json", Validate: true}, newSource()), recordstest.Of(values...).Encode("lz4"))
+	part, stored := run(t, policy.Produce, schema.ForProducing(&api.Schema{From: "json"}, newSource()), recordstest.Of(values...).Encode("lz4"))
 	if part.Verdict != schema.Invalid || len(stored) > 0 || len(part.Blamed) != schema.MaxBlamed {
 		t.Fatalf("%+v", part)
 	}
@@ -114,7 +125,9 @@ func TestBadRecordsAreNamedByIndexAndPathUpToALimit(t *testing.T) {
 
 func TestTheFallbackStoresOnlyJSONAndNeverForLackOfARegistry(t *testing.T) {
 	spec, misfit := &api.Schema{From: "json", FormatAsJsonWhenEncodeFailed: true}, []byte(`{"name": 1}`)
-	part, got := run(t, policy.Produce, schema.ForProducing(spec, newSource()), recordstest.Of(misfit, adaJSON).Encode("none"))
+	source := newSource()
+	source.Look(arrival)
+	part, got := run(t, policy.Produce, schema.ForProducing(spec, source), recordstest.Of(misfit, adaJSON).Encode("none"))
 	if first, second := got[0].Records[0], got[0].Records[1]; !bytes.Equal(first.Value, misfit) || header(first, "headgate-unencoded") != "json" ||
 		!bytes.Equal(second.Value, ada) || len(second.Headers) > 0 || part.Counts.Unencoded != 1 {
 		t.Errorf("%+v %+v", part.Counts, got)
@@ -152,5 +165,46 @@ func TestARequestThatDefaultsWouldInflateIsTooLarge(t *testing.T) {
 	empty := recordstest.Of(slices.Repeat([][]byte{[]byte("{}")}, 1000)...)
 	if part, stored := run(t, policy.Produce, schema.ForProducing(&api.Schema{From: "json"}, source), empty.Encode("none")); part.Verdict != schema.TooLarge || len(stored) > 0 {
 		t.Errorf("verdict %d", part.Verdict)
+	}
+}
+
+func TestJSONLosesAFieldOrItsEncodingOnlyAfterARefresh(t *testing.T) {
+	for _, spec := range []*api.Schema{{From: "json", Validate: new(false)}, {From: "json", FormatAsJsonWhenEncodeFailed: true}} {
+		source := newSource()
+		source.Lag = time.Second
+		rules := schema.ForProducing(spec, source)
+		for _, step := range []struct {
+			name, field     string
+			refreshed, sent time.Duration
+			want            schema.Verdict
+			asksForARefresh bool
+		}{
+			{"a new field", "age", -time.Second, 0, schema.Waiting, true},
+			{"while a replica may lag", "age", 0, time.Second, schema.Waiting, true},
+			{"after that", "age", time.Second, 2 * time.Second, schema.Converted, false},
+			{"another field", "height", time.Second, 2 * time.Second, schema.Waiting, true},
+			{"the first, by an old view", "age", time.Second, 7 * time.Second, schema.Converted, true},
+		} {
+			source.Look(arrival.Add(step.refreshed))
+			job := newJob(policy.Produce, rules, recordstest.Of([]byte(`{"name":"","email":"","`+step.field+`":1}`)).Encode("none"))
+			job.Since = arrival.Add(step.sent)
+			job.Run()
+			if got := job.Parts()[0].Verdict; got != step.want || len(job.Due(job.Since)) > 0 != step.asksForARefresh {
+				t.Errorf("%v, %s: verdict %d, and %d refreshes are due", spec, step.name, got, len(job.Due(job.Since)))
+			}
+		}
+	}
+}
+
+func TestNoJSONIsStoredUnderARuleThatTheGatewayDoesNotRun(t *testing.T) {
+	source := &schematest.Source{}
+	source.Register(1, schematest.Person).WriteRule = "encrypt"
+	source.Look(arrival)
+	encoding := schema.ForProducing(&api.Schema{From: "json", FormatAsJsonWhenEncodeFailed: true}, source)
+	if part, _ := run(t, policy.Produce, encoding, recordstest.Of(adaJSON, []byte("{}")).Encode("none")); part.Verdict != schema.Waiting || encoding.Fault() == nil {
+		t.Errorf("verdict %d, fault %v", part.Verdict, encoding.Fault())
+	}
+	if part, _ := run(t, policy.Produce, schema.ForProducing(&api.Schema{}, source), recordstest.Of(ada).Encode("none")); part.Verdict != schema.Valid {
+		t.Errorf("what a serializer wrote has the verdict %d", part.Verdict)
 	}
 }

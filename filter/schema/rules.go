@@ -1,32 +1,32 @@
 package schema
 
 import (
-	"errors"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/avro"
+	"github.com/headgate/headgate/filter/policy"
 )
 
 const plainJSON = "json"
-
-var errNoAnswer = errors.New("the registry has not answered yet")
 
 // Rules are what one virtual topic does to records in one direction. They are safe for concurrent use.
 type Rules struct {
 	source Source // nil unless values are read by a schema
 	json   bool   // on the client's side
 
-	strict, fallback bool
+	producing, strict, fallback bool
+	misfits                     misfits
 
 	paths     []avro.Rule
 	plain     *avro.JSONRedaction // of paths, without a schema
 	key       *replacement
 	headers   map[string]replacement
 	redactors atomic.Pointer[redactors]
+	// blockedBy is the id of the last version that a partition has waited at, because the rules cannot use it.
+	blockedBy atomic.Pointer[int32]
 	// stalledSince is the last time by which a record had been written that needs a newer look at the registry.
 	stalledSince atomic.Pointer[time.Time]
 	// askedAt is the second in which a share group last asked for a look. More would crowd out those who wait for one.
@@ -63,7 +63,10 @@ func notNull(b []byte) []byte {
 
 // ForProducing returns the rules for a schema on the producing side.
 func ForProducing(spec *api.Schema, source Source) *Rules {
-	return &Rules{source: source, json: spec.GetFrom() == plainJSON, strict: spec.GetValidate(), fallback: spec.GetFormatAsJsonWhenEncodeFailed()}
+	return &Rules{
+		source: source, producing: true, json: spec.GetFrom() == plainJSON,
+		strict: !policy.DropsUnknownFields(spec), fallback: spec.GetFormatAsJsonWhenEncodeFailed(),
+	}
 }
 
 // ForConsuming returns the rules of the consuming side. The source is nil if that has no schema.
@@ -117,21 +120,6 @@ func (r *Rules) view() *View {
 	return r.source.View()
 }
 
-// Fault says what keeps the rules from following their registry, for the operator. It is nil if nothing does.
-func (r *Rules) Fault() error {
-	if r.source == nil {
-		return nil
-	}
-	if err := r.source.Fault(); err != nil {
-		return err
-	}
-	view := r.source.View()
-	if view == nil {
-		return errNoAnswer
-	}
-	return r.redactorsFor(view).fault
-}
-
 // A broker gives up on a share group's record after a few deliveries, and each gateway that tried it in an outage would use one.
 // So a gateway acquires only while its view is younger than two of Kafka's default locks, and renews it in good time.
 const renewViewAfter, staleViewAfter = 20 * time.Second, 40 * time.Second
@@ -145,44 +133,9 @@ func (r *Rules) Stalled(subscription string, now time.Time) bool {
 		return false
 	}
 	view, since := r.source.View(), r.stalledSince.Load()
-	stalled := view == nil || now.Sub(view.AsOf) > staleViewAfter || since != nil && view.AsOf.Before(*since) || r.redactorsFor(view).fault != nil
+	stalled := r.viewFault(view) != nil || r.blockage(view) != nil || now.Sub(view.AsOf) > staleViewAfter || since != nil && view.AsOf.Before(*since)
 	if (stalled || now.Sub(view.AsOf) > renewViewAfter) && r.askedAt.Swap(now.Unix()) != now.Unix() {
 		r.source.Refresh(subscription, func() {})
 	}
 	return stalled
-}
-
-// redactors are the paths as they apply to each version, judged by the version that the setting names.
-type redactors struct {
-	paths     []avro.Rule
-	reference *avro.Plan
-	fault     error    // of the paths in the reference
-	byWriter  sync.Map // of *avro.Plan to *avro.Redaction, which is nil if that version cannot be redacted
-}
-
-var noRedactors = &redactors{}
-
-func (r *Rules) redactorsFor(view *View) *redactors {
-	if len(r.paths) == 0 {
-		return noRedactors
-	}
-	current := r.redactors.Load()
-	if reference := view.Named.Plan; current == nil || current.reference != reference {
-		current = &redactors{paths: r.paths, reference: reference}
-		_, current.fault = reference.Redaction(r.paths, reference)
-		r.redactors.Store(current)
-	}
-	return current
-}
-
-func (r *redactors) of(writer *avro.Plan) *avro.Redaction {
-	known, found := r.byWriter.Load(writer)
-	if !found {
-		redaction, err := writer.Redaction(r.paths, r.reference)
-		if err != nil {
-			redaction = nil
-		}
-		known, _ = r.byWriter.LoadOrStore(writer, redaction)
-	}
-	return known.(*avro.Redaction)
 }

@@ -2,6 +2,8 @@
 package schema
 
 import (
+	"fmt"
+	"maps"
 	"time"
 
 	"github.com/headgate/headgate/filter/avro"
@@ -26,8 +28,10 @@ type View struct {
 	AsOf time.Time
 	// Lag is how far behind the replica that answered may have been.
 	Lag time.Duration
-	// Named is the version that the setting names: the pinned one, the local file's or the latest. It has a Plan.
+	// Named is the version that the setting names: the pinned one, the local file's or the latest.
 	Named *Version
+	// Latest is nil unless the setting lists subjects. Then it has each one's latest version, and Named is the first's.
+	Latest map[string]*Version
 	// Pinned says that producers may use no other version.
 	Pinned bool
 	// ByID and ByGUID hold every version of the subject. For a schema named by id, that is of each subject that has it.
@@ -36,14 +40,25 @@ type View struct {
 	ByGUID map[GUID]*Version
 }
 
+func (v *View) sameVersions(other *View) bool {
+	return v.Named == other.Named && maps.Equal(v.Latest, other.Latest) && maps.Equal(v.ByID, other.ByID)
+}
+
 // GUID names a schema in a record's header.
 type GUID = [16]byte
 
 // Version is one schema of a subject.
 type Version struct {
 	ID int32
-	// Plan is nil if the schema is not Avro or cannot be compiled.
+	// Subject is the first that has it.
+	Subject string
+	// Plan is nil if the gateway cannot read the schema's values, and Flaw then says why.
 	Plan *avro.Plan
-	// Deleted versions are still read, but no longer written.
-	Deleted bool
+	Flaw error
+	// WriteRule names a rule that serializers run on its values, such as one that encrypts a field. It is empty for none.
+	WriteRule string
+	// Deleted versions are still read, but no longer written. Purged ones are also gone from the registry.
+	Deleted, Purged bool
 }
+
+func (v *Version) String() string { return fmt.Sprintf("id %d of subject %q", v.ID, v.Subject) }

@@ -25,6 +25,8 @@ type workspace struct {
 	since time.Time
 	// undated is that batch, if it was fetched and has yet to be held against its partition's ends for an earlier time.
 	undated records.Batch
+	// newestMisfit is when the batch's newest one was first met.
+	newestMisfit time.Time
 	// A batch uses up room by its size uncompressed, before or after, whichever is larger.
 	limit, used int
 	// hadAllRoom says that the batch in hand had as much room as any batch can get.
@@ -88,7 +90,7 @@ func (w *workspace) rebuild(batch records.Batch) (err error) {
 // unframe takes a schema for unknown only if the registry cannot have had it when the batch in hand was written.
 func (w *workspace) unframe(p *Part, record *records.Record) (writer *Version, payload []byte, err error) {
 	writer, payload, err = w.view.unframe(record)
-	if writer != nil || !errors.Is(err, errUnknownSchema) {
+	if !errors.Is(err, errUnknownSchema) {
 		return writer, payload, err
 	}
 	if w.undated != nil {

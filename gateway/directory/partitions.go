@@ -10,8 +10,8 @@ import (
 	"github.com/headgate/headgate/filter/policy"
 )
 
-// The timestamp with which ListOffsets asks for a partition's end.
-const latestOffset = -1
+// The timestamps with which ListOffsets asks for a partition's end and its start.
+const latestOffset, earliestOffset = -1, -2
 
 // End is a partition's high watermark, and its leader's epoch then.
 type End struct {

@@ -2,7 +2,8 @@
 package registry
 
 import (
-	"encoding/base64"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -27,70 +28,60 @@ const (
 // Access is how to reach one registry, with its secrets read.
 type Access struct {
 	tenant
-	secret    string
+	*credentials
 	lag       time.Duration
 	transport http.RoundTripper
 }
 
-// tenant tells registries apart. A host may serve several at one URL, each with ids of its own, and pick one by the key.
-// The secret has no part in it, so that a new one loses nothing that is known.
-type tenant struct{ url, key string }
+// tenant tells registries apart. A host may serve several at one URL, each with ids of its own, and pick one by who
+// calls. Secrets that rotate have no part in it, so that a new one loses nothing that is known.
+type tenant struct{ url, caller string }
 
 // NewAccess starts nothing, and uses no network.
 func NewAccess(spec *api.Registry, read secret.Reader) (*Access, error) {
 	if problems := policy.CheckRegistry(spec); len(problems) > 0 {
 		return nil, errors.New(problems[0].Message)
 	}
-	a := &Access{tenant: tenant{url: strings.TrimRight(spec.GetUrl(), "/")}, lag: policy.ReplicationLag(spec)}
-	var err error
-	if spec.GetApiKey() != nil {
-		if a.key, err = read(spec.GetApiKey()); err != nil {
-			return nil, fmt.Errorf("apiKey: %w", err)
-		}
-		if a.secret, err = read(spec.GetApiSecret()); err != nil {
-			return nil, fmt.Errorf("apiSecret: %w", err)
-		}
+	secrets := secret.NewBundle("the registry", read)
+	config := secrets.TLS(&api.ClusterTls{Ca: spec.GetCa(), Cert: spec.GetCert(), Key: spec.GetKey()})
+	c, err := readCredentials(spec, secrets)
+	if err := cmp.Or(secrets.Err(), err); err != nil {
+		return nil, err
 	}
-	var ca string
-	if spec.GetCa() != nil {
-		if ca, err = read(spec.GetCa()); err != nil {
-			return nil, fmt.Errorf("ca: %w", err)
+	caller := []string{c.key, c.logicalCluster, spec.GetOauth().GetTokenUrl(), spec.GetOauth().GetClientId(), spec.GetOauth().GetAudience()}
+	for _, rotating := range []*api.Secret{spec.GetBearerToken(), spec.GetCert()} {
+		if rotating != nil {
+			caller = append(caller, secret.Name(rotating))
 		}
 	}
-	config, err := secret.Trusting(ca)
-	if err != nil {
-		return nil, fmt.Errorf("ca: %w", err)
-	}
-	a.transport = &http.Transport{
-		Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, TLSHandshakeTimeout: callTimeout,
-		IdleConnTimeout: idleTime, MaxResponseHeaderBytes: maxHeaders,
-	}
-	return a, nil
+	return &Access{
+		tenant: tenant{strings.TrimRight(spec.GetUrl(), "/"), fmt.Sprintf("%q", caller)}, credentials: c, lag: policy.ReplicationLag(spec),
+		transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, TLSHandshakeTimeout: callTimeout,
+			IdleConnTimeout: idleTime, MaxResponseHeaderBytes: maxHeaders,
+		},
+	}, nil
 }
 
 // String keeps the credentials out of whatever prints an Access.
 func (a *Access) String() string { return a.url }
 
 // client follows no redirect, which could lead the credentials to an address that nobody checked.
-func (a *Access) client(through *gate) (*sr.Client, error) {
-	options := []sr.ClientOpt{sr.URLs(a.url), sr.UserAgent("headgate"), sr.HTTPClient(&http.Client{
+func (a *Access) client(ctx context.Context, through *gate) (*sr.Client, error) {
+	if err := a.renew(ctx); err != nil {
+		return nil, err
+	}
+	return sr.NewClient(sr.URLs(a.url), sr.UserAgent("headgate"), sr.PreReq(a.prepare), sr.HTTPClient(&http.Client{
 		Transport:     gated{through, a.transport},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	})}
-	if a.key != "" {
-		options = append(options, sr.BasicAuth(a.key, a.secret))
-	}
-	return sr.NewClient(options...)
+	}))
 }
 
-// scrub removes the credentials from a text, since a server may repeat what it was sent.
-func (a *Access) scrub(text string) string {
-	if a.key == "" {
-		return text
-	}
-	const hidden = "[hidden]"
-	basic := base64.StdEncoding.EncodeToString([]byte(a.key + ":" + a.secret))
-	return strings.NewReplacer(basic, hidden, a.secret, hidden, a.key, hidden).Replace(text)
+func (a *Access) prepare(request *http.Request) error {
+	// Confluent Cloud gives a schema's GUID only to clients that say this, as Confluent's own do.
+	request.Header.Set("Confluent-Accept-Unknown-Properties", "true")
+	a.addTo(request)
+	return nil
 }
 
 // explain puts a failed call into words that hold no secret.
@@ -103,7 +94,7 @@ func (a *Access) explain(err error) error {
 	case !ok:
 		return errors.New(a.scrub(err.Error()))
 	case refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden:
-		return fmt.Errorf("the registry denies the gateway, with status %d; check apiKey and apiSecret, and what they may do", refusal.StatusCode)
+		return fmt.Errorf("the registry denies the gateway, with status %d; check %s, and what the gateway may do there", refusal.StatusCode, a.settings())
 	case refusal.StatusCode < http.StatusBadRequest:
 		return errors.New("the registry redirects, which the gateway does not follow; give its final address as url")
 	case refusal.ErrorCode == 0:

@@ -6,16 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/sr"
+
+	"github.com/headgate/headgate/filter/policy"
 )
 
 const (
-	// maxVersions bounds those of one subject, and maxSubjects those that a schema named by id may stand in.
+	// maxVersions bounds those of one subject.
 	maxVersions = 1000
-	maxSubjects = 32
 	// A compatibility check is against the latest version, or against whichever the subject's level says.
 	latestVersion, allVersions = -1, -2
 )
@@ -50,9 +53,13 @@ func (c caller) versions(ctx context.Context, subject string) (all, live []int, 
 	return nil, nil, fmt.Errorf("subject %q: %w", subject, err)
 }
 
-func (c caller) fetch(ctx context.Context, at sr.SubjectVersion) (sr.SubjectSchema, error) {
-	found, err := c.client.SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), at.Subject, at.Version)
-	if err == nil && (found.Schema.Schema == "" || found.ID != int(int32(found.ID))) {
+func (c caller) fetch(ctx context.Context, at sr.SubjectVersion) (found registered, err error) {
+	version := strconv.Itoa(at.Version)
+	if at.Version == latestVersion {
+		version = "latest"
+	}
+	err = c.client.Do(sr.WithParams(ctx, sr.ShowDeleted), http.MethodGet, "/subjects/"+url.PathEscape(at.Subject)+"/versions/"+version, nil, &found)
+	if err == nil && (found.Schema == "" || found.ID != int(int32(found.ID))) {
 		err = errors.New("the answer holds no schema with a 32-bit id")
 	}
 	if err != nil {
@@ -70,8 +77,8 @@ func (c caller) subjectsOf(ctx context.Context, id int) (subjects []string, err 
 	for _, use := range uses {
 		subjects = append(subjects, use.Subject)
 	}
-	if subjects = slices.Compact(slices.Sorted(slices.Values(subjects))); len(subjects) > maxSubjects {
-		return nil, fmt.Errorf("id %d stands in more than %d subjects; name the schema by subject and version", id, maxSubjects)
+	if subjects = slices.Compact(slices.Sorted(slices.Values(subjects))); len(subjects) > policy.MaxSubjects {
+		return nil, fmt.Errorf("id %d stands in more than %d subjects; name the schema by subject and version", id, policy.MaxSubjects)
 	}
 	return subjects, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/headgate/headgate/api"
@@ -26,7 +27,7 @@ func Inspect(ctx context.Context, access *Access, spec *api.Schema, side policy.
 type mirror struct {
 	target
 	log      *slog.Logger
-	subjects map[string]*subject
+	followed []*subject
 	// ever holds each schema that the subjects have had, since records outlive a schema's deletion.
 	ever map[int32]*compiled
 	last *schema.View
@@ -36,7 +37,7 @@ type mirror struct {
 }
 
 func newMirror(t target, log *slog.Logger) *mirror {
-	return &mirror{target: t, log: log, subjects: map[string]*subject{}, ever: map[int32]*compiled{}, last: &schema.View{}}
+	return &mirror{target: t, log: log, ever: map[int32]*compiled{}, last: &schema.View{}}
 }
 
 func (m *mirror) look(ctx context.Context, access *Access, through *gate) (view *schema.View, err error) {
@@ -46,7 +47,7 @@ func (m *mirror) look(ctx context.Context, access *Access, through *gate) (view 
 		}
 	}()
 	began := time.Now()
-	client, err := access.client(through)
+	client, err := access.client(ctx, through)
 	if err != nil {
 		return nil, err
 	}
@@ -68,28 +69,37 @@ func (m *mirror) update(ctx context.Context, c caller) error {
 			return err
 		}
 	}
-	names := []string{m.subject}
+	names := m.subjectNames()
 	if m.id != 0 {
 		var err error
 		if names, err = c.subjectsOf(ctx, m.id); err != nil {
 			return err
 		}
 	}
-	listed := make(map[string]*subject, len(names))
-	for _, name := range names {
-		listed[name] = cmp.Or(m.subjects[name], newSubject(name))
-	}
-	m.subjects = listed
-	for _, name := range names {
-		if err := listed[name].update(ctx, c); errors.Is(err, errNoSubject) {
-			if m.localID = 0; m.duty != rehearse {
-				return err
-			}
-		} else if err != nil {
+	m.follow(names)
+	for _, s := range m.followed {
+		err := s.update(ctx, c)
+		missing := errors.Is(err, errNoSubject)
+		if missing {
+			m.localID = 0
+		}
+		if err != nil && (!missing || m.duty != rehearse) {
 			return err
 		}
 	}
 	return nil
+}
+
+// follow keeps what has been read of the subjects that stay.
+func (m *mirror) follow(names []string) {
+	before := m.followed
+	m.followed = make([]*subject, len(names))
+	for i, name := range names {
+		m.followed[i] = newSubject(name)
+		if known := slices.IndexFunc(before, func(s *subject) bool { return s.name == name }); known >= 0 {
+			m.followed[i] = before[known]
+		}
+	}
 }
 
 // placeLocal compiles the local schema and, on a producing side, sees that the registry has it.
@@ -117,15 +127,11 @@ func (m *mirror) placeLocal(ctx context.Context, c caller) (err error) {
 }
 
 func (m *mirror) view(asOf time.Time) *schema.View {
-	live := map[int32]bool{}
-	for _, s := range m.subjects {
-		for number, found := range s.versions {
-			if m.ever[found.id] == nil && found.flaw != nil {
-				m.log.Warn("cannot use a version of the subject; its records count as invalid", "subject", s.name, "version", number, "error", found.flaw)
-			}
-			if known := m.ever[found.id]; known == nil || known.identity != found.identity {
-				m.ever[found.id] = found
-			}
+	listed, live := map[int32]bool{}, map[int32]bool{}
+	for _, s := range m.followed {
+		for _, found := range s.versions {
+			listed[found.id] = true
+			m.remember(found)
 		}
 		for _, number := range s.live {
 			live[s.versions[number].id] = true
@@ -133,7 +139,9 @@ func (m *mirror) view(asOf time.Time) *schema.View {
 	}
 	view := &schema.View{AsOf: asOf, Pinned: m.pinned(), ByID: map[int32]*schema.Version{}, ByGUID: map[schema.GUID]*schema.Version{}}
 	for id, found := range m.ever {
-		version := &schema.Version{ID: id, Plan: found.plan, Deleted: !live[id]}
+		version := &schema.Version{
+			ID: id, Subject: found.subject, Plan: found.plan, Flaw: found.flaw, WriteRule: found.writeRule, Deleted: !live[id], Purged: !listed[id],
+		}
 		if before := m.last.ByID[id]; before != nil && *before == *version {
 			version = before
 		}
@@ -141,7 +149,26 @@ func (m *mirror) view(asOf time.Time) *schema.View {
 			view.ByGUID[found.guid] = version
 		}
 	}
+	if m.subjects != "" {
+		view.Latest = map[string]*schema.Version{}
+		for _, s := range m.followed {
+			view.Latest[s.name] = view.ByID[s.versions[s.newest()].id]
+		}
+	}
 	return view
+}
+
+func (m *mirror) remember(found *compiled) {
+	if known := m.ever[found.id]; known != nil && known.identity == found.identity {
+		return
+	}
+	m.ever[found.id] = found
+	switch {
+	case found.flaw != nil:
+		m.log.Error("cannot use a version; consumers will wait at its records, and producers cannot write them", "id", found.id, "error", found.flaw)
+	case found.writeRule != "":
+		m.log.Warn("a version has a rule that the gateway does not run; it encodes no JSON under it", "id", found.id, "rule", found.writeRule)
+	}
 }
 
 // named picks the version that the setting names.
@@ -152,20 +179,16 @@ func (m *mirror) named(view *schema.View) (*schema.Version, error) {
 	case m.local != nil && m.duty != register:
 		return m.local, nil
 	case m.local == nil:
-		s := m.subjects[m.subject]
+		s := m.followed[0]
 		if found := s.versions[cmp.Or(m.version, s.newest())]; found != nil {
 			id = found.id
 		} else if m.last.Named != nil {
 			id = m.last.Named.ID
 		}
 	}
-	switch version := view.ByID[id]; {
-	case version == nil:
+	if view.ByID[id] == nil {
 		m.localID = 0
 		return nil, fmt.Errorf("the registry lacks the %s", m.target)
-	case version.Plan == nil:
-		return nil, fmt.Errorf("the %s cannot be used: %w", m.target, m.ever[id].flaw)
-	default:
-		return version, nil
 	}
+	return view.ByID[id], nil
 }

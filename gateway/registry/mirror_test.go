@@ -57,7 +57,7 @@ func TestDeletedVersionsStayKnown(t *testing.T) {
 		r.refresh(s)
 		view := r.wantNamed(s, second)
 		for id, deleted := range map[int32]bool{first: true, second: false, third: true} {
-			if v := view.ByID[id]; v == nil || v.Plan == nil || v.Deleted != deleted {
+			if v := view.ByID[id]; v == nil || v.Plan == nil || v.Deleted != deleted || v.Purged != (id == third) {
 				r.Errorf("id %d: %+v, want deleted %t", id, v, deleted)
 			}
 		}
@@ -99,6 +99,7 @@ func TestASchemaOfNoUseHasNoPlanAndFailsNoLook(t *testing.T) {
 	for name, answer := range map[string]string{
 		"Protobuf":        `{"id":90,"schemaType":"PROTOBUF","schema":"syntax = \"proto3\";"}`,
 		"an unknown type": `{"id":90,"schema":"\"Nothing\""}`,
+		"encrypted whole": `{"id":90,"schema":"\"int\"","ruleSet":{"encodingRules":[{"name":"all","type":"ENCRYPT_PAYLOAD","mode":"WRITEREAD"}]}}`,
 		"a circle":        `{"id":90,"schema":"\"int\"","references":[{"name":"x","subject":"s","version":1}]}`,
 		"endless":         `{"id":90,"schema":"\"int\"","references":[{"name":"x","subject":"chain","version":1}]}`,
 	} {
@@ -111,12 +112,13 @@ func TestASchemaOfNoUseHasNoPlanAndFailsNoLook(t *testing.T) {
 					r.answer(fmt.Sprint("GET /subjects/chain/versions/", link), http.StatusOK,
 						fmt.Sprintf(`{"id":1,"schema":"\"int\"","references":[{"name":"x","subject":"chain","version":%d}]}`, link+1))
 				}
-				s, pinned := r.follow("s"), r.open(&api.Schema{Subject: "s", Version: "1"}, policy.Produce)
+				s := r.follow("s")
 				r.pass(20 * time.Second)
-				if v := r.wantNamed(s, id).ByID[90]; v == nil || v.Plan != nil {
-					r.Errorf("version %+v, want one with no plan", v)
+				v := r.wantNamed(s, id).ByID[90]
+				if v == nil || v.Plan != nil {
+					r.Fatalf("version %+v, want one with no plan", v)
 				}
-				r.wantFault(pinned.Fault(), "version 1 of subject s cannot be used")
+				r.wantFault(v.Flaw, `version 1 of subject "s" cannot be used`)
 			})
 		})
 	}
@@ -203,4 +205,32 @@ func TestInspectWritesNothing(t *testing.T) {
 			r.Error("a schema was registered")
 		}
 	})
+}
+
+func TestSeveralSubjectsAreFollowedTogether(t *testing.T) {
+	simulate(t, func(r *rig) {
+		old, latest := r.register("a", record("A", "int")), r.register("a", record("A", "long"))
+		r.fake.SeedSchema("b", 1, 70, sr.Schema{Schema: record("B", "int")})
+		view := r.wantNamed(r.open(&api.Schema{Subjects: []string{"a", "b"}}, policy.Consume), latest)
+		if view.Pinned || view.ByID[old].Subject != "a" || view.ByID[70].Subject != "b" || view.Latest["b"] != view.ByID[70] {
+			r.Errorf("%+v", view)
+		}
+	})
+}
+
+func TestOnlyRulesThatSerializersRunCountAsWriteRules(t *testing.T) {
+	for rules, want := range map[string]string{
+		`"domainRules":[{"name":"a","mode":"READ"},{"name":"b","type":"ENCRYPT","mode":"WRITEREAD"}]`: `"b" of type "ENCRYPT"`,
+		`"domainRules":[{"name":"c","type":"CEL","kind":"NEW","mode":"WRITE"}]`:                       `"c" of type "CEL"`,
+		`"domainRules":[{"name":"d","mode":"WRITE","disabled":true}]`:                                 "",
+		`"migrationRules":[{"name":"e","mode":"UPGRADE"}]`:                                            "",
+	} {
+		simulate(t, func(r *rig) {
+			r.register("s", `"int"`)
+			r.answer("GET /subjects/s/versions/1", http.StatusOK, `{"id":7,"schema":"\"int\"","ruleSet":{`+rules+`}}`)
+			if got := r.wantNamed(r.follow("s"), 7).Named.WriteRule; got != want {
+				r.Errorf("%s: got %s", rules, got)
+			}
+		})
+	}
 }

@@ -21,8 +21,8 @@ const (
 	askBurst = 10
 	askGap   = 2 * time.Second
 
-	// Each source is looked at every minPeriod, or less often where that would make more than one look in each
-	// periodShare. A look that finds nothing new takes three calls.
+	// Each source is looked at every minPeriod, or less often where that would make more than one subject in each
+	// periodShare. One that has nothing new takes three calls.
 	minPeriod   = 30 * time.Second
 	periodShare = 6 * time.Second
 )
@@ -94,7 +94,11 @@ func (r *registry) mayAsk(subscription string) bool {
 func (r *registry) period() time.Duration {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	return jitter(max(minPeriod, time.Duration(len(r.followers))*periodShare))
+	subjects := 0
+	for t := range r.followers {
+		subjects += len(t.subjectNames())
+	}
+	return jitter(max(minPeriod, time.Duration(subjects)*periodShare))
 }
 
 // Source is one user's hold on a schema.

@@ -79,7 +79,7 @@ func TestRegistriesThatShareAURLKeepTheirIDsApart(t *testing.T) {
 		other.register("unrelated", record("B", "int"))
 		ours, theirs := r.register("s", record("A", "int")), other.register("s", record("A", "int"))
 		access := other.access("swordfish")
-		access.key = "KEY43"
+		access.caller, access.key = "KEY43", "KEY43"
 		first, second := r.follow("s"), r.pool.Open(access, &api.Schema{Subject: "s"}, policy.Produce)
 		r.pass(0)
 		r.wantNamed(first, ours)

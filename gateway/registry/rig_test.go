@@ -65,7 +65,7 @@ func (r *rig) called(prefix string) (count int) {
 }
 
 func (r *rig) access(secret string) *Access {
-	return &Access{tenant: tenant{"https://registry.test", "KEY42"}, secret: secret, transport: r}
+	return &Access{tenant: tenant{"https://registry.test", "KEY42"}, credentials: &credentials{key: "KEY42", secret: secret}, transport: r}
 }
 
 // open returns a source whose first look has gone as far as it can at once.

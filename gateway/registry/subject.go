@@ -21,8 +21,10 @@ const maxReferences = 100
 // compiled is one schema of a registry.
 type compiled struct {
 	identity
-	plan *avro.Plan
-	flaw error // why there is no plan
+	subject   string
+	plan      *avro.Plan
+	flaw      error // why there is no plan
+	writeRule string
 }
 
 // identity holds more than the id, since a registry that is started afresh gives known ids to other schemas.
@@ -32,8 +34,8 @@ type identity struct {
 	digest [sha256.Size]byte
 }
 
-func identify(found sr.SubjectSchema) identity {
-	return identity{int32(found.ID), parseGUID(found.GUID), sha256.Sum256([]byte(found.Schema.Schema))}
+func identify(found registered) identity {
+	return identity{int32(found.ID), parseGUID(found.GUID), sha256.Sum256([]byte(found.Schema))}
 }
 
 // subject is what has been read of one subject. What a failed look has read is kept, so the next gets further.
@@ -41,11 +43,11 @@ type subject struct {
 	name       string
 	versions   map[int]*compiled
 	all, live  []int
-	referenced map[sr.SubjectVersion]sr.Schema
+	referenced map[sr.SubjectVersion]registered
 }
 
 func newSubject(name string) *subject {
-	return &subject{name: name, versions: map[int]*compiled{}, referenced: map[sr.SubjectVersion]sr.Schema{}}
+	return &subject{name: name, versions: map[int]*compiled{}, referenced: map[sr.SubjectVersion]registered{}}
 }
 
 // update reads the versions that it lacks.
@@ -64,9 +66,14 @@ func (s *subject) update(ctx context.Context, c caller) (err error) {
 		if err != nil {
 			return err
 		}
-		if s.versions[number], err = s.compile(ctx, c, found); err != nil {
+		result, err := s.compile(ctx, c, found)
+		if err != nil {
 			return err
 		}
+		if result.flaw != nil {
+			result.flaw = fmt.Errorf("version %d of subject %q cannot be used: %s", number, s.name, c.access.scrub(result.flaw.Error()))
+		}
+		s.versions[number] = result
 	}
 	return nil
 }
@@ -100,10 +107,14 @@ func (s *subject) newest() int {
 }
 
 // compile fails only where a schema could not be fetched. One that is of no use has a flaw instead.
-func (s *subject) compile(ctx context.Context, c caller, found sr.SubjectSchema) (*compiled, error) {
-	result := &compiled{identity: identify(found)}
-	if found.Type != sr.TypeAvro {
-		result.flaw = fmt.Errorf("its type is %s, and only Avro is supported", found.Type)
+func (s *subject) compile(ctx context.Context, c caller, found registered) (*compiled, error) {
+	result := &compiled{identity: identify(found), subject: s.name, writeRule: firstWriteRule(found.RuleSet.DomainRules)}
+	if found.SchemaType != "" && !strings.EqualFold(found.SchemaType, "AVRO") {
+		result.flaw = fmt.Errorf("its type is %.40q, and only Avro is supported", found.SchemaType)
+		return result, nil
+	}
+	if encoding := firstWriteRule(found.RuleSet.EncodingRules); encoding != "" {
+		result.flaw = fmt.Errorf("its rule %s changes whole values, and the gateway does not run rules", encoding)
 		return result, nil
 	}
 	r := resolver{subject: s, caller: c, finished: map[sr.SubjectVersion]bool{}}
@@ -113,7 +124,7 @@ func (s *subject) compile(ctx context.Context, c caller, found sr.SubjectSchema)
 	case err != nil:
 		return nil, err
 	default:
-		result.plan, result.flaw = schema.Compile(found.Schema.Schema, r.texts...)
+		result.plan, result.flaw = schema.Compile(found.Schema, r.texts...)
 	}
 	return result, nil
 }
@@ -155,15 +166,15 @@ func (r *resolver) resolve(ctx context.Context, from string, references []sr.Sch
 	return nil
 }
 
-func (r *resolver) fetch(ctx context.Context, at sr.SubjectVersion) (sr.Schema, error) {
+func (r *resolver) fetch(ctx context.Context, at sr.SubjectVersion) (registered, error) {
 	if known, ok := r.subject.referenced[at]; ok {
 		return known, nil
 	}
 	found, err := r.caller.fetch(ctx, at)
 	if err == nil && at.Version > 0 { // -1 stands for whichever is the latest
-		r.subject.referenced[at] = found.Schema
+		r.subject.referenced[at] = found
 	}
-	return found.Schema, err
+	return found, err
 }
 
 // inContextOf puts a subject that names no context into that of the subject which refers to it.

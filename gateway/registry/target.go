@@ -1,7 +1,9 @@
 package registry
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/policy"
@@ -9,7 +11,9 @@ import (
 
 // target is the part of a schema's setting that the registry has a say in.
 type target struct {
-	subject    string
+	subject string
+	// subjects has a line for each, since a target is a map's key.
+	subjects   string
 	version    int
 	id         int
 	definition string
@@ -27,11 +31,15 @@ const (
 
 func targetOf(spec *api.Schema, side policy.Access) target {
 	t := target{subject: spec.GetSubject(), version: policy.SchemaVersion(spec), id: int(spec.GetId()), definition: spec.GetDefinition()}
+	t.subjects = strings.Join(spec.GetSubjects(), "\n")
 	if t.definition != "" && side == policy.Produce {
 		t.duty = register
 	}
 	return t
 }
+
+// subjectNames lists those that the setting names. For an id, only the registry knows them.
+func (t target) subjectNames() []string { return strings.Split(cmp.Or(t.subjects, t.subject), "\n") }
 
 func (t target) pinned() bool {
 	return t.version != policy.Latest || t.id != 0 || t.definition != ""
@@ -41,6 +49,8 @@ func (t target) String() string {
 	switch {
 	case t.id != 0:
 		return fmt.Sprintf("schema with id %d", t.id)
+	case t.subjects != "":
+		return "subjects " + strings.Join(t.subjectNames(), ", ")
 	case t.definition != "":
 		return "local schema for subject " + t.subject
 	case t.version != policy.Latest:

@@ -38,8 +38,8 @@ type Source struct {
 
 // Register adds a version, which the next look finds as the latest.
 func (s *Source) Register(id int32, text string) *schema.Version {
-	plan, _ := schema.Compile(text) // a version has no plan if it does not compile
-	version := &schema.Version{ID: id, Plan: plan}
+	plan, flaw := schema.Compile(text)
+	version := &schema.Version{ID: id, Plan: plan, Flaw: flaw}
 	if s.next.ByID == nil {
 		s.next.ByID, s.next.ByGUID = map[int32]*schema.Version{}, map[schema.GUID]*schema.Version{}
 	}

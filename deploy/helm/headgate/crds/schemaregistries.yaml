@@ -87,6 +87,32 @@ spec:
                     - secretKeyRef
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
+                bearerToken:
+                  description: A token that is sent as it is, in place of `apiKey`. A file is read again when it changes.
+                  nullable: true
+                  properties:
+                    secretKeyRef:
+                      description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                      properties:
+                        key:
+                          description: The key in its data.
+                          minLength: 1
+                          pattern: ^[A-Za-z0-9._-]{1,253}$
+                          type: string
+                        name:
+                          description: The Secret's name.
+                          minLength: 1
+                          pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                          type: string
+                      required:
+                        - name
+                        - key
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                    - secretKeyRef
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 ca:
                   description: 'Authorities, in PEM, for the registry''s certificate. Left out: the system''s.'
                   nullable: true
@@ -113,10 +139,152 @@ spec:
                     - secretKeyRef
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
+                cert:
+                  description: 'The gateway''s certificate chain for mutual TLS, in PEM. Left out: none is shown.'
+                  nullable: true
+                  properties:
+                    secretKeyRef:
+                      description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                      properties:
+                        key:
+                          description: The key in its data.
+                          minLength: 1
+                          pattern: ^[A-Za-z0-9._-]{1,253}$
+                          type: string
+                        name:
+                          description: The Secret's name.
+                          minLength: 1
+                          pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                          type: string
+                      required:
+                        - name
+                        - key
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                    - secretKeyRef
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                identityPoolId:
+                  description: With a token, Confluent Cloud's identity pool.
+                  nullable: true
+                  type: string
+                key:
+                  description: The private key of `cert`, in PEM. Required with `cert`.
+                  nullable: true
+                  properties:
+                    secretKeyRef:
+                      description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                      properties:
+                        key:
+                          description: The key in its data.
+                          minLength: 1
+                          pattern: ^[A-Za-z0-9._-]{1,253}$
+                          type: string
+                        name:
+                          description: The Secret's name.
+                          minLength: 1
+                          pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                          type: string
+                      required:
+                        - name
+                        - key
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                    - secretKeyRef
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                logicalCluster:
+                  description: With a token, Confluent Cloud's id of the registry, which starts with `lsrc-`.
+                  nullable: true
+                  type: string
                 name:
                   description: 'Its name in the configuration, where that cannot be an object''s name. Only in the control plane''s namespace. Left out: the object''s name.'
                   nullable: true
                   type: string
+                oauth:
+                  description: Where the gateway gets its tokens, in place of `apiKey` or `bearerToken`. It takes no `extensions`.
+                  nullable: true
+                  properties:
+                    audience:
+                      description: 'The `audience` to ask for, which Auth0 requires. Left out: none.'
+                      nullable: true
+                      type: string
+                    ca:
+                      description: 'Authorities, in PEM, for the provider''s own certificate. Left out: the system''s.'
+                      nullable: true
+                      properties:
+                        secretKeyRef:
+                          description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                          properties:
+                            key:
+                              description: The key in its data.
+                              minLength: 1
+                              pattern: ^[A-Za-z0-9._-]{1,253}$
+                              type: string
+                            name:
+                              description: The Secret's name.
+                              minLength: 1
+                              pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                              type: string
+                          required:
+                            - name
+                            - key
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                        - secretKeyRef
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    clientId:
+                      description: The gateway's client id there.
+                      type: string
+                    clientSecret:
+                      description: Its client secret.
+                      properties:
+                        secretKeyRef:
+                          description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
+                          properties:
+                            key:
+                              description: The key in its data.
+                              minLength: 1
+                              pattern: ^[A-Za-z0-9._-]{1,253}$
+                              type: string
+                            name:
+                              description: The Secret's name.
+                              minLength: 1
+                              pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                              type: string
+                          required:
+                            - name
+                            - key
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                        - secretKeyRef
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    extensions:
+                      additionalProperties:
+                        nullable: true
+                        type: string
+                      description: 'SASL extensions that go to the broker with each token, such as Confluent Cloud''s `logicalCluster`. Left out: none.'
+                      nullable: true
+                      type: object
+                    scope:
+                      description: 'The scopes to ask for, with spaces between them. Left out: none.'
+                      nullable: true
+                      type: string
+                    tokenUrl:
+                      description: The identity provider's token endpoint. It is https, unless on loopback.
+                      type: string
+                  required:
+                    - tokenUrl
+                    - clientId
+                    - clientSecret
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 replicationLagMs:
                   description: 'How far its replicas may lag, up to 10000. A schema counts as unknown only if it is still missing that long after its record came. Left out: 3000.'
                   maximum: 4294967295
@@ -124,7 +292,7 @@ spec:
                   nullable: true
                   type: integer
                 url:
-                  description: Its address, which must be `https` where there is an `apiKey`, except on loopback.
+                  description: Its address, which must be `https` where there are credentials, except on loopback.
                   minLength: 1
                   type: string
               required:

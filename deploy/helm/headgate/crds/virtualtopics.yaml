@@ -168,8 +168,14 @@ spec:
                           description: The subject, with `:.context:` before it for one in a context. A local schema is registered under it, or else under its record's full name.
                           nullable: true
                           type: string
+                        subjects:
+                          description: 'Up to 32 subjects, in place of `subject`, for a topic with several record types. It does not go with `from: json`.'
+                          items:
+                            type: string
+                          nullable: true
+                          type: array
                         validate:
-                          description: 'With `from: json`, refuses fields that the schema lacks. Left out: they are dropped and counted.'
+                          description: 'With `from: json`, `false` drops and counts the fields that the schema lacks. Left out: `true`, which refuses them.'
                           nullable: true
                           type: boolean
                         version:
@@ -248,8 +254,14 @@ spec:
                           description: The subject, with `:.context:` before it for one in a context. A local schema is registered under it, or else under its record's full name.
                           nullable: true
                           type: string
+                        subjects:
+                          description: 'Up to 32 subjects, in place of `subject`, for a topic with several record types. It does not go with `from: json`.'
+                          items:
+                            type: string
+                          nullable: true
+                          type: array
                         validate:
-                          description: 'With `from: json`, refuses fields that the schema lacks. Left out: they are dropped and counted.'
+                          description: 'With `from: json`, `false` drops and counts the fields that the schema lacks. Left out: `true`, which refuses them.'
                           nullable: true
                           type: boolean
                         version:
