@@ -90,9 +90,6 @@ func TestAnIncompatibleLocalSchemaIsAnErrorThatNamesItsSubject(t *testing.T) {
 	registering.Unlock()
 	testbed.Must(t, set[0].Err)
 	s.publish(people, s.schema(object{"definition": strings.Replace(person, "string", "int", 1)}), nil, nil)
-	printed, err := testbed.Command(testbed.CLI(t), "validate", "--connect", "-c", s.config.Write(t)).CombinedOutput()
-	if err == nil || !strings.Contains(string(printed), `incompatible with subject "`+s.subject) {
-		t.Errorf("validate ends in %v, and prints:\n%s", err, printed)
-	}
+	s.wantFaults(`incompatible with subject "` + s.subject)
 	s.start().AwaitLog(`incompatible with subject \W+` + s.subject)
 }

@@ -4,6 +4,7 @@ package schemas
 
 import (
 	"crypto/rand"
+	"crypto/tls"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -47,11 +48,17 @@ type scene struct {
 	refused atomic.Int32 // calls that came while it was down
 	// intercept is set before the gateway starts, and reports whether it has answered a call in the registry's place.
 	intercept func(http.ResponseWriter, *http.Request) bool
+	// admits is the front's check of a caller.
+	admits func(*http.Request) bool
 }
 
 func newScene(t *testing.T) *scene {
 	t.Parallel()
 	s := &scene{T: t, ports: testbed.NewPorts(t), subject: "private." + rand.Text()}
+	s.admits = func(request *http.Request) bool {
+		key, secret, _ := request.BasicAuth()
+		return key == "gateway" && secret == testbed.Password(key)
+	}
 	s.config = testbed.Config{
 		Cluster:       cluster.Settings(testbed.Plaintext),
 		Listener:      testbed.With(s.ports.Listener(), object{"tls": cluster.Authority.Settings("127.0.0.1")}),
@@ -67,8 +74,8 @@ func (s *scene) startFront() (settings object) {
 	testbed.Must(s, err)
 	proxy := httputil.NewSingleHostReverseProxy(behind)
 	front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		switch key, secret, _ := request.BasicAuth(); {
-		case key != "gateway" || secret != testbed.Password(key):
+		switch {
+		case !s.admits(request):
 			w.WriteHeader(http.StatusUnauthorized)
 		case s.down.Load():
 			s.refused.Add(1)
@@ -83,6 +90,7 @@ func (s *scene) startFront() (settings object) {
 		}
 	}))
 	front.TLS = cluster.Authority.TLS("127.0.0.1")
+	front.TLS.ClientAuth = tls.VerifyClientCertIfGiven
 	front.StartTLS()
 	s.Cleanup(front.Close)
 	return object{
@@ -202,5 +210,7 @@ func asJSON(name string) string { return fmt.Sprintf(`{"name":%q}`, name) }
 
 // asAvro is a person in Confluent's wire format.
 func asAvro(id int, name string) string {
-	return string(binary.AppendVarint(binary.BigEndian.AppendUint32([]byte{0}, uint32(id)), int64(len(name)))) + name
+	return prefix(id) + string(binary.AppendVarint(nil, int64(len(name)))) + name
 }
+
+func prefix(id int) string { return string(binary.BigEndian.AppendUint32([]byte{0}, uint32(id))) }

@@ -28,7 +28,7 @@ func (s *scene) storeAmongMadeUpIDs(writer *kgo.Client, id, first, count int) {
 	for i := range values {
 		values[i] = asAvro(id, strings.Repeat("x", 500))
 		if (first+i)%madeUpEvery == 0 {
-			values[i] = asAvro(1<<20+first+i, "")[:5]
+			values[i] = prefix(1<<20 + first + i)
 		}
 	}
 	testbed.Must(s, s.send(writer, values...))
@@ -48,15 +48,19 @@ func (s *scene) wantOnlyMadeUpIDsWithheld(records []*kgo.Record) {
 
 func TestMadeUpIDsCostAConsumerThatCatchesUpOneWait(t *testing.T) {
 	const count = 90_000
-	s := newScene(t)
-	s.storeAmongMadeUpIDs(s.uncompressedWriter(), s.startTranscoding(nil), 0, count)
-	began := time.Now()
-	records := s.read(s.reader(), count)
-	took := time.Since(began)
-	s.wantOnlyMadeUpIDsWithheld(records)
-	t.Logf("%d records in %v", count, took)
-	if took > longestDelay {
-		t.Errorf("that is more than %v", longestDelay)
+	for name, open := range map[string]func(*scene) *kgo.Client{"Fetch": func(s *scene) *kgo.Client { return s.reader() }, "ShareFetch": (*scene).worker} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			s.storeAmongMadeUpIDs(s.uncompressedWriter(), s.startTranscoding(nil), 0, count)
+			consumer, began := open(s), time.Now()
+			records := s.read(consumer, count)
+			took := time.Since(began)
+			s.wantOnlyMadeUpIDsWithheld(records)
+			t.Logf("%d records in %v", count, took)
+			if took > longestDelay {
+				t.Errorf("that is more than %v", longestDelay)
+			}
+		})
 	}
 }
 
