@@ -153,6 +153,7 @@ func (w *world) DescribeTransaction(id string, done func(int64, error)) {
 
 // useUp spends all of acme's burst of one of the rates at broker 1.
 func (w *world) useUp(r policy.Resource) {
+	w.pass(limit.BurstWindow)
 	budget := w.catalog.Policy.Security.Budgets[r]
 	w.scope().Rates[r].Spend("acme.", budget.Own*int(limit.BurstWindow.Seconds()), budget, w.now)
 }

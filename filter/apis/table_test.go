@@ -103,3 +103,11 @@ func limitRows() string {
 `, policy.MaxRequestSize>>20, MaxDiscardedSize>>20, MaxRequestSize>>20, maxRewrittenSize>>20, MaxEntries, MaxIDLength, policy.MaxTopicName, MaxFetchBytes>>20,
 		MaxRegexSize, maxSourceRegexSize>>10, MaxSharePartitions)
 }
+
+func TestEveryRowThatReachesABrokerHasACost(t *testing.T) {
+	for _, row := range table {
+		if c := row.cost; row.handler != nil && (c.request <= 0 || c.entry <= 0 || c.entryMemory <= 0) {
+			t.Errorf("%s has no cost: say what a request and each of its entries take of a broker's time and memory", row.Key.Name())
+		}
+	}
+}

@@ -100,3 +100,11 @@ func TestABadVerifierIsExplainedWithoutBeingShown(t *testing.T) {
 		}
 	}
 }
+
+func TestProducerIDsKeepTheirValues(t *testing.T) {
+	const first = 7632593567201886208
+	s := compile(t, `"subscriptions": {"acme": {}}`).Credential("acme").Subscription
+	for given, stored := range map[int64]int64{0: first, 4007: first + 4007, 1<<32 + 5: first + 5, first + 9: first + 9} {
+		expect(t, "producer id", s.ProducerID(given), stored)
+	}
+}

@@ -1,0 +1,183 @@
+package filter
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/wire"
+	"github.com/headgate/headgate/filter/wire/wiretest"
+)
+
+// stateWorld has room for a megabyte of state, and an orders of 100 partitions.
+func stateWorld(t *testing.T) *world {
+	w := newWorld(t)
+	w.cluster.Partitions = map[string]int{"internal.orders": 100}
+	return w.restrict(&api.Security{Budget: &api.Budget{StateBytes: new(int64(1 << 20))}})
+}
+
+// passes reports whether a request reaches the broker, which then answers it.
+func (s *socket) passes(request kmsg.Request, fill ...func(kmsg.Request, kmsg.Response)) bool {
+	s.send(request)
+	for len(s.toBroker)+len(s.toClient) == 0 {
+		s.expectOpen(true)
+		s.pass(s.wakeAt.Sub(s.now))
+	}
+	passed := len(s.toBroker) > 0
+	if passed {
+		s.brokerAnswers(fill...)
+		s.toClient = nil
+	}
+	return passed
+}
+
+func commit(group string, partitions, metadata int) *kmsg.OffsetCommitRequest {
+	return &kmsg.OffsetCommitRequest{Version: 8, Group: group, Topics: []kmsg.OffsetCommitRequestTopic{{
+		Topic: "orders", Partitions: listOf(partitions, func(i int) kmsg.OffsetCommitRequestTopicPartition {
+			return kmsg.OffsetCommitRequestTopicPartition{Partition: int32(i), Metadata: new(strings.Repeat("m", metadata))}
+		}),
+	}}}
+}
+
+func join(group, member string, userData int) *kmsg.JoinGroupRequest {
+	subscription := kmsg.ConsumerMemberMetadata{Topics: []string{"orders"}, UserData: make([]byte, userData)}
+	return &kmsg.JoinGroupRequest{
+		Version: 7, Group: group, MemberID: member, ProtocolType: "consumer", SessionTimeoutMillis: 45_000, RebalanceTimeoutMillis: 300_000,
+		Protocols: []kmsg.JoinGroupRequestProtocol{{Name: "range", Metadata: subscription.AppendTo(nil)}},
+	}
+}
+
+func TestEveryKindOfGroupStateStopsAtTheBudget(t *testing.T) {
+	for name, c := range map[string]struct {
+		request func(id string) kmsg.Request
+		most    int
+	}{
+		"offsets":     {func(id string) kmsg.Request { return commit(id, 10, 4000) }, 13},
+		"members":     {func(id string) kmsg.Request { return join("g", id, 50_000) }, 11},
+		"new members": {func(string) kmsg.Request { return join("g", "", 50_000) }, 11},
+		"assignments": {func(id string) kmsg.Request {
+			assignment := kmsg.ConsumerMemberAssignment{UserData: make([]byte, 50_000)}
+			return &kmsg.SyncGroupRequest{Group: id, GroupAssignment: []kmsg.SyncGroupRequestGroupAssignment{{MemberAssignment: assignment.AppendTo(nil)}}}
+		}, 11},
+		"members that the broker assigns to": {func(id string) kmsg.Request {
+			return &kmsg.ConsumerGroupHeartbeatRequest{Version: 1, Group: "g", MemberID: id, RackID: new(strings.Repeat("r", 30_000))}
+		}, 18},
+		"groups that the broker assigns in": {func(id string) kmsg.Request {
+			return &kmsg.ConsumerGroupHeartbeatRequest{Version: 1, Group: id, MemberID: "m", SubscribedTopicNames: []string{"orders"}}
+		}, 82},
+		"share groups": {func(id string) kmsg.Request {
+			return &kmsg.ShareGroupHeartbeatRequest{Version: 1, GroupID: id, MemberID: "m", SubscribedTopicNames: []string{"orders"}}
+		}, 11},
+		"share offsets": {func(id string) kmsg.Request {
+			return &kmsg.AlterShareGroupOffsetsRequest{GroupID: id, Topics: []kmsg.AlterShareGroupOffsetsRequestTopic{{Topic: "orders"}}}
+		}, 11},
+		"transactional ids": {func(id string) kmsg.Request {
+			return &kmsg.InitProducerIDRequest{TransactionalID: new(id + strings.Repeat("t", 1000))}
+		}, 350},
+		"partitions of transactions": {func(id string) kmsg.Request {
+			return &kmsg.AddPartitionsToTxnRequest{TransactionalID: id, Topics: []kmsg.AddPartitionsToTxnRequestTopic{{
+				Topic: "orders", Partitions: listOf(500, func(i int) int32 { return int32(i) }),
+			}}}
+		}, 11},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, passed := stateWorld(t).linked(), 0
+			for passed <= c.most && s.passes(c.request(fmt.Sprint(passed))) {
+				passed++
+			}
+			if passed > c.most || passed < c.most*3/4 || s.lastEvent(Refused).Reason != policy.StateBytes.String() {
+				t.Fatalf("%d passed", passed)
+			}
+			answer, _ := s.answerTo(c.request(""))
+			var codes []int16
+			wiretest.Visit(answer, func(field string, v reflect.Value) {
+				if field == "ErrorCode" && v.Int() != 0 {
+					codes = append(codes, int16(v.Int()))
+				}
+			})
+			if len(codes) == 0 || codes[0] != kerr.GroupAuthorizationFailed.Code && codes[0] != kerr.TransactionalIDAuthorizationFailed.Code {
+				t.Errorf("the client is told %v", codes)
+			}
+		})
+	}
+}
+
+func TestAFullSubscriptionStillCommitsItsOffsetsAndGetsRoomByDeletingAGroup(t *testing.T) {
+	s := stateWorld(t).linked()
+	if !s.passes(commit("large", 120, 4000)) || s.passes(commit("second", 10, 4000)) {
+		t.Fatal("the first must fit, and the second must not")
+	}
+	s.toClient = nil
+	if !s.passes(commit("large", 120, 4000)) {
+		t.Fatal("offsets that are stored already are refused")
+	}
+	s.passes(&kmsg.DeleteGroupsRequest{Groups: []string{"large"}}, func(_ kmsg.Request, response kmsg.Response) {
+		response.(*kmsg.DeleteGroupsResponse).Groups = []kmsg.DeleteGroupsResponseGroup{{Group: "hg.acme.large"}}
+	})
+	if !s.passes(commit("second", 10, 4000)) {
+		t.Error("the deleted group still counts")
+	}
+}
+
+func TestAMemberCountsForAsLongAsItSendsHeartbeatsAndHasNotLeft(t *testing.T) {
+	given := func(_ kmsg.Request, response kmsg.Response) { response.(*kmsg.JoinGroupResponse).MemberID = "given" }
+	for name, c := range map[string]struct {
+		then  kmsg.Request
+		freed bool
+	}{
+		"silent": {&kmsg.HeartbeatRequest{Group: "g", MemberID: "another"}, true},
+		"alive":  {&kmsg.HeartbeatRequest{Group: "g", MemberID: "given"}, false},
+		"left":   {&kmsg.LeaveGroupRequest{Group: "g", MemberID: "given"}, true},
+	} {
+		s := stateWorld(t).linked()
+		s.passes(join("g", "", 400_000), given)
+		s.pass(5 * time.Minute)
+		s.passes(c.then)
+		if name != "left" {
+			s.pass(time.Minute)
+		}
+		if freed := s.passes(join("other", "", 400_000)); freed != c.freed {
+			t.Errorf("%s: freed is %t", name, freed)
+		}
+	}
+}
+
+func TestCommitsInALoopAreHeldToTheRateOfWrites(t *testing.T) {
+	s := newWorld(t).linked()
+	if rate := s.loop(commit("g", 25, 4000)); rate > 11 || s.eventsFor(policy.StateWrites.String()) == 0 {
+		t.Errorf("%d commits of 100 KB a second", rate)
+	}
+}
+
+func TestABrokerIsAskedOnceForWhatARequestRepeats(t *testing.T) {
+	s := newWorld(t).linked()
+	topic := kmsg.OffsetFetchRequestGroupTopic{Topic: "orders", Partitions: make([]int32, 1000)}
+	named, whole := kmsg.OffsetFetchRequestGroup{Group: "g", Topics: []kmsg.OffsetFetchRequestGroupTopic{topic, topic}}, kmsg.OffsetFetchRequestGroup{Group: "g"}
+	s.send(&kmsg.OffsetFetchRequest{Version: 8, Groups: []kmsg.OffsetFetchRequestGroup{named, whole, named, whole, whole}})
+	config := kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: "orders"}
+	s.send(&kmsg.DescribeConfigsRequest{Resources: listOf(1000, func(int) kmsg.DescribeConfigsRequestResource { return config })})
+	for range 2 {
+		if sent := s.brokerAnswers(); len(wire.RequestFrame(0, nil, sent)) > 150 {
+			t.Errorf("the broker got %+v", sent)
+		}
+	}
+}
+
+func TestASubscriptionGetsOnlyItsShareSessions(t *testing.T) {
+	w := newWorld(t).restrict(&api.Security{Budget: &api.Budget{ShareSessions: new(int64(1))}})
+	opening := &kmsg.ShareFetchRequest{Version: 1, GroupID: new("g"), MemberID: new("m")}
+	first, second := w.linked(), w.linked()
+	if !first.passes(opening) || second.passes(opening) || receive[*kmsg.ShareFetchResponse](second, opening).ErrorCode != kerr.ShareSessionLimitReached.Code {
+		t.Fatal("the second session was not refused")
+	}
+	if first.conn.Closed("", w.now); !second.passes(opening) {
+		t.Error("the first still counts")
+	}
+}
