@@ -31,6 +31,8 @@ var scenes = []scene{
 	{"An analyst reads the same records as JSON, with each customer's email and card hidden.", redact},
 	{"Another partner, rookie, floods its topic. It is held to its quota, and loses nothing.", overQuota},
 	{"It sends an oversized record, which no broker sees.", oversized},
+	{"It sends a few kilobytes that would expand to 64 MiB in a broker's memory. They are refused.", expanding},
+	{"It floods the cluster with requests that move no records. Past its budget, it is throttled.", flooding},
 	{"It connects, asks and leaves, again and again. Past a budget, it has to wait.", churn},
 	{"It keeps trying a wrong password, and is locked out.", lockout},
 	{"One of acme's credentials has leaked. It is revoked while in use, with no restart.", revoke},
