@@ -46,6 +46,15 @@ func NewFraming(header Batch) Framing {
 	return Framing{Malformed: true}
 }
 
+// FramingOf reads all the framing of a batch that is whole.
+func FramingOf(b Batch) Framing {
+	f := NewFraming(b)
+	for rest := b[HeaderSize:]; f.Left > 0; {
+		rest = rest[f.Advance(rest[:min(FramingPeek, len(rest))]):]
+	}
+	return f
+}
+
 // Advance reads the header at the start of next, and returns how many bytes lie before the one after it.
 func (f *Framing) Advance(next []byte) (size int) {
 	switch {

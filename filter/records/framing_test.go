@@ -4,24 +4,17 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"runtime"
 	"slices"
 	"testing"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
 	"github.com/headgate/headgate/filter/records/recordstest"
 )
-
-// frame reads all of a batch's framing, as one that streams by is read.
-func frame(b Batch) Framing {
-	f := NewFraming(b)
-	for rest := b[HeaderSize:]; f.Left > 0; {
-		rest = rest[f.Advance(rest[:min(FramingPeek, len(rest))]):]
-	}
-	return f
-}
 
 func compressedAs(codec int16, records []byte) Batch {
 	return recordstest.Seal(kmsg.RecordBatch{Attributes: codec, NumRecords: 1, Records: records})
@@ -33,7 +26,7 @@ func TestFramingBoundsWhatEveryCodecsBatchExpandsTo(t *testing.T) {
 		codec := rapid.SampledFrom(recordstest.Codecs).Draw(t, "codec")
 		batch := Batch(recordstest.Of(values...).Encode(codec))
 		opened, err := new(Coder).Open(batch, 1<<30)
-		f := frame(batch)
+		f := FramingOf(batch)
 		if err != nil || f.Malformed || f.Bound < len(opened) || f.Least() > 2*len(opened) {
 			t.Fatalf("%d bytes, %v: %+v", len(opened), err, f)
 		}
@@ -53,7 +46,7 @@ func TestFramingCountsEveryFrameAndBelievesNoStatedSize(t *testing.T) {
 	binary.LittleEndian.PutUint32(understated[6:], 1) // after the magic, the flags and the window
 	skippable := []byte{0x50, 0x2a, 0x4d, 0x18, 1, 0, 0, 0, 9}
 	for name, records := range map[string][]byte{"second": slices.Concat(small, skippable, large, small), "understated": understated} {
-		if f := frame(compressedAs(zstdCodec, records)); f.Malformed || f.Bound < 20<<20 {
+		if f := FramingOf(compressedAs(zstdCodec, records)); f.Malformed || f.Bound < 20<<20 {
 			t.Errorf("%s: %+v", name, f)
 		}
 	}
@@ -68,7 +61,7 @@ func TestFramingThatWouldMakeABrokerAllocateForNothingIsMalformed(t *testing.T) 
 		"lz4 with bytes after its frame":  compressedAs(lz4Codec, append(recordstest.Of(nil).Encode("lz4")[HeaderSize:], 1)),
 		"a codec that does not exist":     compressedAs(7, []byte{1}),
 	} {
-		if !frame(batch).Malformed {
+		if !FramingOf(batch).Malformed {
 			t.Errorf("%s passes", name)
 		}
 	}
@@ -81,7 +74,7 @@ func FuzzFramingBoundsWhatADecoderMakes(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, codec byte, records []byte) {
 		batch := compressedAs(int16(codec&codecMask), records)
-		framing := frame(batch)
+		framing := FramingOf(batch)
 		opened, err := new(Coder).Open(batch, 1<<24)
 		if err == nil && !framing.Malformed && len(opened) > framing.Bound {
 			t.Fatalf("%d bytes under a bound of %d", len(opened), framing.Bound)
@@ -118,4 +111,23 @@ func TestANewProducerIDKeepsTheChecksumRightOrWrong(t *testing.T) {
 			t.Fatalf("the patched batch differs, or the spoiled one is intact")
 		}
 	})
+}
+
+func TestAnInspectionOfGzipTakesNoMemoryForWhatItExpandsTo(t *testing.T) {
+	i := Inspection{Batch: recordstest.Of(make([]byte, 15<<20)).Encode("gzip"), Limit: 16 << 20}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	i.Run(i.Limit)
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; i.Err != nil || i.Expanded < 15<<20 || allocated > 1<<20 {
+		t.Errorf("%v, with %d bytes allocated for %d", i.Err, allocated, i.Expanded)
+	}
+}
+
+func TestARecordThatClaimsMoreThanItsBatchHasIsMalformed(t *testing.T) {
+	i := Inspection{Batch: compressedAs(snappyCodec, s2.EncodeSnappy(nil, append(binary.AppendVarint(nil, 1<<30), 0, 0, 0))), Limit: 1 << 20}
+	i.Run(i.Limit)
+	if !errors.Is(i.Err, ErrMalformed) {
+		t.Error(i.Err)
+	}
 }
