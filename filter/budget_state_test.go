@@ -3,6 +3,7 @@ package filter
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -83,9 +84,9 @@ func TestEveryKindOfGroupStateStopsAtTheBudget(t *testing.T) {
 		}, 350},
 		"partitions of transactions": {func(id string) kmsg.Request {
 			return &kmsg.AddPartitionsToTxnRequest{TransactionalID: id, Topics: []kmsg.AddPartitionsToTxnRequestTopic{{
-				Topic: "orders", Partitions: listOf(500, func(i int) int32 { return int32(i) }),
+				Topic: "orders", Partitions: listOf(100, func(i int) int32 { return int32(i) }),
 			}}}
-		}, 11},
+		}, 55},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, passed := stateWorld(t).linked(), 0
@@ -179,5 +180,51 @@ func TestASubscriptionGetsOnlyItsShareSessions(t *testing.T) {
 	}
 	if first.conn.Closed("", w.now); !second.passes(opening) {
 		t.Error("the first still counts")
+	}
+}
+
+func TestAListThatABrokerHashesHasFewKeysOfTheClientsChoosing(t *testing.T) {
+	numbers := func(count, step int) []int32 { return listOf(count, func(i int) int32 { return int32(i * step) }) }
+	adding := func(partitions []int32) kmsg.Request {
+		return &kmsg.AddPartitionsToTxnRequest{TransactionalID: "tx", Topics: []kmsg.AddPartitionsToTxnRequestTopic{{Topic: "orders", Partitions: partitions}}}
+	}
+	acknowledging := &kmsg.ShareAcknowledgeRequest{Version: 1, GroupID: new("g"), Topics: listOf(100, func(int) kmsg.ShareAcknowledgeRequestTopic {
+		return kmsg.ShareAcknowledgeRequestTopic{TopicID: ordersID}
+	})}
+	joining := join("g", "", 0)
+	joining.Protocols = slices.Repeat(joining.Protocols, 100)
+	for name, c := range map[string]struct {
+		request kmsg.Request
+		passes  bool
+	}{
+		"partitions that exist":  {adding(numbers(100, 1)), true},
+		"partitions that do not": {adding(numbers(100, 201)), false},
+		"a repeated partition":   {adding(numbers(100, 0)), false},
+		"a repeated topic":       {acknowledging, false},
+		"assignors":              {joining, false},
+		"a few repeated writes":  {produce(1, 100, slices.Repeat([]string{"orders"}, 10)...), true},
+		"many repeated writes":   {produce(1, 100, slices.Repeat([]string{"orders"}, 100)...), false},
+		"too much work": {&kmsg.DescribeShareGroupOffsetsRequest{Groups: listOf(2000, func(i int) kmsg.DescribeShareGroupOffsetsRequestGroup {
+			return kmsg.DescribeShareGroupOffsetsRequestGroup{GroupID: fmt.Sprint(i)}
+		})}, false},
+	} {
+		s := stateWorld(t).linked()
+		s.send(c.request)
+		s.pass(directoryTimeout)
+		if passed := len(s.toBroker) > 0; passed != c.passes || !passed && s.lastEvent(ClientFault).Reason != "request_limit" {
+			t.Errorf("%s: passed is %t", name, passed)
+		}
+	}
+}
+
+func TestAStreamingWriteThatRepeatsATopicIsNeverFinished(t *testing.T) {
+	s, request := newWorld(t).linked(), produceByID(ordersID)
+	request.Topics = slices.Repeat(request.Topics, 100)
+	frame := s.frame(request)
+	s.write(frame[:200])
+	s.write(frame[200:])
+	s.pass(directoryTimeout)
+	if len(s.toBroker) == 0 || len(s.toBroker) >= len(frame) || s.lastEvent(ClientFault).Reason != "request_limit" {
+		t.Errorf("the broker has %d of %d bytes", len(s.toBroker), len(frame))
 	}
 }

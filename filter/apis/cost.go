@@ -2,6 +2,7 @@ package apis
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/headgate/headgate/filter/policy"
@@ -17,6 +18,13 @@ type cost struct {
 	entryMemory int
 	// movesRecords says that a request is charged afterwards, and only for what moved no records.
 	movesRecords bool
+	// hashesKeys says that the broker's time for a list grows far faster than the list, if the client chooses its keys.
+	hashesKeys bool
+}
+
+func keyed(c cost) cost {
+	c.hashesKeys = true
+	return c
 }
 
 // The costs that several APIs have.
@@ -36,8 +44,6 @@ const (
 	brokerByte, brokerAnswerEntry = 5 * time.Nanosecond, 150 * time.Nanosecond
 	// A broker holds a request or an answer as it travels, and decoded, in which a string may take two bytes for each.
 	brokerCopies = 3
-	// usualLatency is the part of an answer's time that is taken to be the network's and the queues'.
-	usualLatency = 10 * time.Millisecond
 	// BrokerConnection is for a handshake and the gateway's authentication.
 	BrokerConnection = 500 * time.Microsecond
 
@@ -50,6 +56,12 @@ const (
 
 // MaxBudgetThrottle caps the throttle time that a budget causes. The gateway makes the next request wait in any case.
 const MaxBudgetThrottle = time.Second
+
+// MaxRequestWork is the most of a broker's time that one request may take, since other clients wait behind it.
+// A subscription whose budget is above the default may take five seconds' worth of that.
+const MaxRequestWork = 500 * time.Millisecond
+
+var errTooMuchWork = fmt.Errorf("%w: the request would take more than %v of a broker's time", ErrLimit, MaxRequestWork)
 
 // ErrOverBudget asks for the same request again once the connection's charges are paid and its reservations granted.
 var ErrOverBudget = errors.New("the request waits for a budget")
@@ -141,8 +153,11 @@ func (s *Session) admit(x *Exchange, size, entries int) error {
 	if !x.charged.admitted && !c.movesRecords {
 		x.charged.admitted, x.charged.expected = true, d.answer
 		expectedEntries := d.answer / expectedEntrySize
-		work := c.request + times(c.entry, entries) + times(brokerByte, size) + d.work + answerWork(d.answer, expectedEntries)
-		s.Charges.Book(policy.BrokerWork, int(work))
+		work := c.request + times(c.entry, entries) + times(brokerByte, size) + d.work
+		if !s.transparent() && work > max(MaxRequestWork, time.Duration(5*s.Charges.Budget(policy.BrokerWork).Own)) {
+			return errTooMuchWork
+		}
+		s.Charges.Book(policy.BrokerWork, int(work+answerWork(d.answer, expectedEntries)))
 		s.Charges.Book(policy.GatewayWork, int(gatewayWork(d.answer, expectedEntries)))
 		s.Charges.Book(policy.StateWrites, d.written)
 	}
@@ -166,7 +181,7 @@ func (s *Session) chargeAnswer(x *Exchange, size, entries int) {
 	size, entries = size-expected, entries-expected/expectedEntrySize
 	s.spend(answerWork(size, entries), gatewayWork(size, entries))
 	if x.charged.timed {
-		s.spend(max(0, s.Now.Sub(x.Started)-usualLatency), 0)
+		s.spend(s.Now.Sub(x.Started), 0)
 	}
 }
 

@@ -84,6 +84,11 @@ func (decide decodedHandler[Request, Response]) request(s *Session, x *Exchange,
 		if len(frame) > maxRewrittenSize {
 			return fmt.Errorf("%w: the request has more than %d bytes under its source names", ErrLimit, maxRewrittenSize)
 		}
+		if x.cost.hashesKeys && max(entries, x.moved.entries) > MaxChosenKeys {
+			if err := s.checkChosen(s.chosenKeys(reflect.ValueOf(request).Elem())); err != nil {
+				return err
+			}
+		}
 		if err := s.admit(x, len(frame), max(entries, x.moved.partitions)); err != nil {
 			return err
 		}

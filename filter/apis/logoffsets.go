@@ -14,7 +14,7 @@ const consumerID = -1
 
 // declareSearch declares the cost of finding an offset by time, for which a broker reads and expands one batch at a time.
 func (s *Session) declareSearch(timestamp int64) {
-	const latest, earliest, search = -1, -2, 50 * time.Microsecond
+	const latest, earliest, search = -1, -2, 30 * time.Microsecond
 	if timestamp != latest && timestamp != earliest {
 		s.declared.work += search
 		s.declared.memory = min(s.Catalog.Policy.Security.MaxExpanded, schema.MaxExpanded)

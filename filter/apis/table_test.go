@@ -93,6 +93,8 @@ func limitRows() string {
 | A Produce request | %d MiB, or maxSizeBytes | MESSAGE_TOO_LARGE; past %d MiB the connection closes |
 | Any other request | %d MiB, and %d MiB under its source names | The connection closes |
 | Topics, partitions and other list entries in one request | %d | The connection closes |
+| Repeated or missing topics and partitions, in a Produce, a transaction, a share group, OffsetDelete or OffsetForLeaderEpoch; a member's assignors | %d | The connection closes |
+| The [estimate](budgets.md#costs) of a broker's time for one request | %v, or five seconds of a larger budget | The connection closes |
 | A consumer group or transactional id | %d bytes | INVALID_REQUEST from FindCoordinator; elsewhere the connection closes |
 | A topic's name | %d bytes | Produce and Fetch close the connection; elsewhere it is refused |
 | What one Fetch asks for | %d MiB | It is lowered. The broker still returns a first batch that is larger |
@@ -100,7 +102,8 @@ func limitRows() string {
 | A regex under its source names | %d KiB, which holds about a thousand matching virtual topics | INVALID_REGULAR_EXPRESSION |
 | Partitions in one share session | %d | The connection closes |
 | Share group members on one connection | 1 | The connection closes |
-`, policy.MaxRequestSize>>20, MaxDiscardedSize>>20, MaxRequestSize>>20, maxRewrittenSize>>20, MaxEntries, MaxIDLength, policy.MaxTopicName, MaxFetchBytes>>20,
+`, policy.MaxRequestSize>>20, MaxDiscardedSize>>20, MaxRequestSize>>20, maxRewrittenSize>>20, MaxEntries,
+		MaxChosenKeys, MaxRequestWork, MaxIDLength, policy.MaxTopicName, MaxFetchBytes>>20,
 		MaxRegexSize, maxSourceRegexSize>>10, MaxSharePartitions)
 }
 

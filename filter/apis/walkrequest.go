@@ -175,6 +175,11 @@ func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part *wire.Part) error
 	case !s.sizeFetch(t, part.Partitions):
 		t = nil // answered with no records, while the other topics go on
 	}
+	if w.Message == wire.ProduceRequest && w.LastTopic() && (w.rehearsal || w.streaming) {
+		if err := s.checkProducedKeys(x, w.topics); err != nil {
+			return err
+		}
+	}
 	x.moved.entries += 1 + part.Partitions
 	if x.moved.entries > MaxEntries {
 		return errTooManyEntries

@@ -69,7 +69,7 @@ func virtual(name string) wiretest.Topic {
 func behind(name string) wiretest.Topic { return source(sourceOf[name]) }
 
 func newCluster() *policy.Cluster {
-	cluster := &policy.Cluster{ID: "cluster", Topics: map[string]policy.TopicID{}, Brokers: []policy.Broker{
+	cluster := &policy.Cluster{ID: "cluster", Topics: map[string]policy.TopicID{}, Partitions: map[string]int{}, Brokers: []policy.Broker{
 		{ID: 1, Host: realHost, Port: realPort, Rack: "rack"}, {ID: 2, Host: realHost, Port: realPort},
 	}}
 	cluster.Versions = map[int16]policy.VersionRange{}
@@ -77,7 +77,7 @@ func newCluster() *policy.Cluster {
 		cluster.Versions[row.Key.Int16()] = row.Versions
 	}
 	for _, name := range allSources {
-		cluster.Topics[name] = source(name).ID
+		cluster.Topics[name], cluster.Partitions[name] = source(name).ID, MaxSharePartitions
 	}
 	return cluster
 }

@@ -21,10 +21,9 @@ type Catalog struct {
 
 	byName, bySource map[topicKey]*Topic
 	// byID has several topics for one id where virtual topics overlap.
-	byID       map[TopicID][]*Topic
+	byID map[TopicID][]*Topic
+	// sourceByID has the published sources, and on a transparent listener all the cluster's topics.
 	sourceByID map[TopicID]string
-	// exists holds all the cluster's topic ids, on a transparent listener.
-	exists map[TopicID]bool
 }
 
 type topicKey struct {
@@ -42,9 +41,8 @@ func NewCatalog(p *Policy, cluster *Cluster) *Catalog {
 		return c
 	}
 	if p.SignIn == AtBroker {
-		c.exists = make(map[TopicID]bool, len(cluster.Topics))
-		for _, id := range cluster.Topics {
-			c.exists[id] = true
+		for source, id := range cluster.Topics {
+			c.sourceByID[id] = source
 		}
 	}
 	sources := slices.Sorted(maps.Keys(cluster.Topics))
@@ -156,4 +154,13 @@ func (c *Catalog) BySourceID(s *Subscription, direction Access, id TopicID) *Top
 		return nil
 	}
 	return c.BySource(s, direction, source)
+}
+
+// Partitions counts those of the source with that name, or with no name of the one with that id.
+func (c *Catalog) Partitions(source string, id TopicID) (count int, exists bool) {
+	if source == "" {
+		source = c.sourceByID[id]
+	}
+	_, exists = c.Cluster.Topics[source]
+	return c.Cluster.Partitions[source], exists
 }

@@ -15,7 +15,7 @@ func (c *Catalog) Unlisted(s *Subscription, direction Access, name string, id To
 }
 
 // Exists reports whether the directory of a transparent listener knows a topic id.
-func (c *Catalog) Exists(id TopicID) bool { return c.exists[id] }
+func (c *Catalog) Exists(id TopicID) bool { return c.sourceByID[id] != "" }
 
 // HasNamedQuota reports whether the subscription's quota in that direction depends on which topic it uses.
 func (s *Subscription) HasNamedQuota(direction Access) bool {
