@@ -140,10 +140,17 @@ func (c *Conn) followReservations() {
 		return
 	}
 	r, revoked := c.charges.Revoked()
-	if !revoked || r == policy.AnswerMemory && c.mayStillRead() {
+	if revoked && r == policy.AnswerMemory && c.memory.expected > 0 {
+		c.memory.expected = 0
+		c.chargeAnswers()
+		r, revoked = c.charges.Revoked()
+	}
+	if !revoked || c.closing.evicted || r == policy.AnswerMemory && c.mayStillRead() {
 		return
 	}
 	if r == policy.AnswerMemory {
+		// The broker has sent records in vain, and the client may be about to ask for them again.
+		c.charges.Spend(policy.BrokerWork, int(apis.UnreadAnswer))
 		c.abandon(Overloaded, overBudget(r, "the client has left its answers unread while others need the memory"))
 	} else {
 		c.end(Overloaded, overBudget(r, "the connection's room has gone to another"))

@@ -282,3 +282,17 @@ func TestWhatHasBeenReadOfWaitingRequestsIsBounded(t *testing.T) {
 		t.Errorf("%d bytes are counted, after %d closes", held, w.eventsFor(policy.WaitingRequests.String()))
 	}
 }
+
+func TestAWaveOfFetchesFromNewConnectionsIsMadeSmallBeforeAnyIsAnswered(t *testing.T) {
+	w, large := newWorld(t), 0
+	for range 100 {
+		s := w.linked()
+		s.send(fetch())
+		if sent, _ := s.brokerReads(); sent.(*kmsg.FetchRequest).MaxBytes > limit.Unmetered {
+			large++
+		}
+	}
+	if large != 17 || w.open() != 100 {
+		t.Errorf("%d are large, and %d open", large, w.open())
+	}
+}

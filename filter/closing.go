@@ -136,7 +136,7 @@ func (c *Conn) dropWork() {
 	c.cancelConversions()
 	c.cancelInspection()
 	c.noteAbandoned()
-	c.memory.answers = 0
+	c.memory.answers, c.memory.expected = 0, 0
 	c.session.CutOff()
 	c.usage.release()
 }

@@ -26,7 +26,9 @@ type memory struct {
 	// unsent is the most that the proxy can be holding for the client, which has not been seen to have read all since unsentSince.
 	unsent      int
 	unsentSince time.Time
-	prompt      int
+	// expected is set aside for the answer to a fetch, for a client that may be slow to read it.
+	expected int
+	prompt   int
 }
 
 // careful says that the proxy's buffers are kept small.
@@ -57,7 +59,14 @@ func (c *Conn) mayStillRead() bool {
 
 func (c *Conn) chargeAnswers() {
 	if c.charges != nil {
-		c.charges.Set(policy.AnswerMemory, c.memory.answers+c.memory.unsent)
+		c.charges.Set(policy.AnswerMemory, c.memory.answers+c.memory.unsent+c.memory.expected)
+	}
+}
+
+// expectAnswer sets memory aside for a fetch, so that a wave of them is made small before any is answered.
+func (c *Conn) expectAnswer(e *entry) {
+	if m := &c.memory; m.careful() && e.Asked > limit.Unmetered && c.charges.Plentiful(policy.AnswerMemory) {
+		m.expected = min(e.Asked, proxyBuffer)
 	}
 }
 
@@ -109,7 +118,7 @@ func (c *Conn) chargeRequests() {
 	}
 	waiting := c.client.backlog.Len() - m.reserved
 	c.charges.Set(policy.WaitingRequests, waiting)
-	if waiting > limit.Unmetered && (m.careful() || c.charges.Crowded(policy.WaitingRequests)) {
+	if waiting > limit.Unmetered && (m.careful() || c.charges.Pressure(policy.WaitingRequests) >= limit.Tight) {
 		m.prompt = 0
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire"
 )
@@ -41,7 +42,8 @@ func (c *Conn) relay(e *entry) error {
 		return errWait
 	}
 	in.budget.active = false
-	if e.Fetches() && s.Subscription.Converts(policy.Consume) && c.charges.Crowded(policy.AnswerMemory) {
+	if e.Fetches() && s.Subscription.Converts(policy.Consume) && c.charges.Pressure(policy.AnswerMemory) == limit.Short {
+		c.reportThrottled(policy.AnswerMemory, memoryRetry)
 		c.hold = hold{until: c.now.Add(memoryRetry)} // an answer could not wait for room
 		return errWait
 	}
@@ -99,6 +101,7 @@ func (c *Conn) enqueue(e *entry) {
 	c.memory.reserved = 0
 	c.memory.prompt++
 	c.keepReservation(e)
+	c.expectAnswer(e)
 	if e.Header.Key == kmsg.Produce.Int16() {
 		c.usage.produced()
 	}

@@ -45,6 +45,9 @@ func (c *Conn) deliverReady() error {
 			c.intake.fetching = false
 			c.usage.settle(policy.Consume)
 		}
+		if e.Fetches() {
+			c.memory.expected = 0
+		}
 		if e.reserved != (limit.InFlight{}) {
 			c.charges.Release(e.reserved)
 		}

@@ -93,7 +93,7 @@ func newWorld(t failer) *world {
 func newCluster() *policy.Cluster {
 	cluster := &policy.Cluster{
 		ID: "cluster", Topics: map[string]policy.TopicID{"internal.orders": sourceID}, Versions: map[int16]policy.VersionRange{},
-		Partitions: map[string]int{"internal.orders": apis.MaxSharePartitions},
+		Partitions: map[string]int{"internal.orders": apis.MaxSharePartitions, "fresh": 500},
 		Brokers: []policy.Broker{
 			{ID: 1, Host: "kafka-1", Port: 9092, Address: netip.MustParseAddrPort("192.0.2.1:9092")},
 			{ID: 2, Host: "192.0.2.2", Port: 9092, Address: netip.MustParseAddrPort("192.0.2.2:9092")},

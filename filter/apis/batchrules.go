@@ -17,6 +17,8 @@ import (
 const (
 	// LargeExpansion is how many times its own size a large batch may expand to, which is more than snappy can reach.
 	LargeExpansion = 24
+	// newSegment is a broker's time for flushing one segment and creating the files of the next.
+	newSegment = 4 * time.Millisecond
 	// A batch's codec may have freeBlocks, and one more for each freeBlockBytes of the batch.
 	freeBlocks, freeBlockBytes = 16, 1 << 10
 )
@@ -158,7 +160,8 @@ func (s *Session) storeSegment(target partitionOf, latest int64) bool {
 	if !counted {
 		return true
 	}
-	_, ok := s.Charges.Store(policy.LogSegments, logSegments, limit.Item{Key: limit.KeyOf(partitionItem{target, segment}), Size: 1})
+	added, ok := s.Charges.Store(policy.LogSegments, logSegments, limit.Item{Key: limit.KeyOf(partitionItem{target, segment}), Size: 1})
+	s.spend(times(newSegment, added), 0)
 	return ok
 }
 

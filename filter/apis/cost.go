@@ -46,6 +46,8 @@ const (
 	brokerCopies = 3
 	// BrokerConnection is for a handshake and the gateway's authentication.
 	BrokerConnection = 500 * time.Microsecond
+	// UnreadAnswer is for filling the buffers on the way to a client that does not read.
+	UnreadAnswer = 10 * time.Millisecond
 
 	gatewayRequest, gatewayEntry, gatewayByte = 40 * time.Microsecond, 250 * time.Nanosecond, 4 * time.Nanosecond
 	// An entry of a request that is decoded takes longer, and one may be nothing but tagged fields of two bytes each.

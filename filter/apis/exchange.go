@@ -48,6 +48,8 @@ type Exchange struct {
 	Transaction Transaction
 	// Throttled is how long the request has waited for budgets, and Waits how long the broker may keep it.
 	Throttled, Waits time.Duration
+	// Asked is how many bytes of records a fetch asks the broker for.
+	Asked int
 	// Started is when the broker could start on it: it had been sent, and those before it had been answered.
 	Started time.Time
 

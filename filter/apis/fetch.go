@@ -74,9 +74,10 @@ func (s *Session) boundFetch(maxWait, minBytes, maxBytes int32) (wait, atLeast, 
 	maxWait = int32(min(int64(maxWait), s.Catalog.Policy.Security.MaxWait.Milliseconds()))
 	s.declared.waits = time.Duration(maxWait) * time.Millisecond
 	size := int32(min(s.in.fetchSize, cmp.Or(s.in.ceiling, MaxFetchBytes)))
-	if s.SlowReader && s.Charges.Crowded(policy.AnswerMemory) {
+	if s.SlowReader && s.Charges.Pressure(policy.AnswerMemory) >= limit.Tight {
 		size = min(size, limit.Unmetered)
 	}
+	s.inHand.Asked = int(min(maxBytes, size))
 	return maxWait, min(minBytes, size), min(maxBytes, size)
 }
 

@@ -56,15 +56,35 @@ func newCapacity() *Capacity { return &Capacity{holders: map[string]*holder{}} }
 // Used is the amount that all accounts hold.
 func (c *Capacity) Used() int { return int(c.inUse.Load()) }
 
-// Crowded reports whether an account holds over a quarter of its budget, or more than a little while half the total is in use.
-func (c *Capacity) Crowded(account string, budget policy.Budget) bool {
+// Pressure is how full a capacity is for one account.
+type Pressure uint8
+
+// It is tight once the account holds a quarter of its budget, and short once it holds half. For one that holds more
+// than a little it is so too, once half or three quarters of the total is in use.
+const (
+	Roomy Pressure = iota
+	Tight
+	Short
+)
+
+// Pressure says that of an account.
+func (c *Capacity) Pressure(account string, budget policy.Budget) Pressure {
 	if c.Used() <= min(budget.Own/4, budget.Total/2) {
-		return false
+		return Roomy
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	h := c.holders[account]
-	return h != nil && (h.held > budget.Own/4 || c.used > budget.Total/2 && h.held > budget.Total/smallPart)
+	held, used := c.holderOf(account).held, c.used
+	if held <= budget.Total/smallPart {
+		used = 0
+	}
+	switch {
+	case held > budget.Own/2 || used > budget.Total/4*3:
+		return Short
+	case held > budget.Own/4 || used > budget.Total/2:
+		return Tight
+	}
+	return Roomy
 }
 
 // The caller of each method below holds the mutex.

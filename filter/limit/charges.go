@@ -158,9 +158,14 @@ func (c *Charges) Set(r policy.Resource, size int) {
 	}
 }
 
-// Crowded reports whether the account holds much of a capacity, or the gateway is short of it.
-func (c *Charges) Crowded(r policy.Resource) bool {
-	return c.scope.Capacities[r].Crowded(c.account, c.Budget(r))
+// Pressure says how full a capacity is for the connection's account.
+func (c *Charges) Pressure(r policy.Resource) Pressure {
+	return c.scope.Capacities[r].Pressure(c.account, c.Budget(r))
+}
+
+// Plentiful reports whether less than half of a capacity's total is in use.
+func (c *Charges) Plentiful(r policy.Resource) bool {
+	return c.scope.Capacities[r].Used() < c.Budget(r).Total/2
 }
 
 // Revoked returns a capacity that the connection must release.

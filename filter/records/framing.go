@@ -134,13 +134,18 @@ func (f *Framing) lz4Block(next []byte) int {
 	return header + size + f.blockChecksum
 }
 
-// zstdFrame ignores the size that a frame may state, which a streaming decoder finds false only at the frame's end.
+// zstdFrame takes no bound on the whole from the size that a frame may state, which a streaming decoder finds false only at the frame's end.
 func (f *Framing) zstdFrame(next []byte) int {
 	var header zstd.Header
 	if header.Decode(next) != nil {
 		return 0
 	}
 	f.inFrame, f.frameChecksum = !header.Skippable, 0
+	window := header.WindowSize
+	if header.SingleSegment {
+		window = header.FrameContentSize
+	}
+	f.blockSize = int(min(max(window, zstd.MinWindowSize), zstdBlock)) // which decoders check of each block
 	if header.HasCheckSum {
 		f.frameChecksum = 4
 	}
@@ -161,7 +166,7 @@ func (f *Framing) zstdBlock(next []byte) int {
 		f.Bound += size
 		size = 1
 	case compressed:
-		f.Bound += zstdBlock
+		f.Bound += f.blockSize
 	default:
 		return 0
 	}
