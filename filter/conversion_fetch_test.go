@@ -102,25 +102,27 @@ func TestDuringAnOutageAPartitionWaitsWithoutSpinningAndKnownSchemasWork(t *test
 	}
 }
 
-func TestPartitionsThatWaitLeaveTheFetchsRoomToOthersUntilTheRegistryIsBack(t *testing.T) {
-	w := newWorld(t)
-	source := w.withSchema("json")
-	source.Down = errors.New("down")
-	s, request := w.linked(), fetch()
-	request.Topics[0].Partitions = append(request.Topics[0].Partitions, kmsg.FetchRequestTopicPartition{Partition: 1, PartitionMaxBytes: 500})
-	asksFor := func(stored []byte) [2]int32 {
-		s.send(request)
-		sent, id := s.brokerReads()
-		s.brokerWrites(wire.ResponseFrame(id, fetched(stored)))
-		w.pass(stuckPause)
-		partitions := sent.(*kmsg.FetchRequest).Topics[0].Partitions
-		return [2]int32{partitions[0].PartitionMaxBytes, partitions[1].PartitionMaxBytes}
-	}
-	got := [][2]int32{asksFor(batchOf(newerAvro, 1)), asksFor(nil), asksFor(nil)}
-	source.Down = nil
-	source.Look(w.now)
-	if diff := cmp.Diff([][2]int32{{1 << 20, 500}, {1, 500}, {1, 500}, {1 << 20, 500}}, append(got, asksFor(nil))); diff != "" {
-		t.Error(diff)
+func TestPartitionsThatWaitLeaveTheFetchsRoomToOthersUntilTheNextRefresh(t *testing.T) {
+	for _, outage := range []error{errors.New("down"), nil} {
+		w := newWorld(t)
+		source := w.withSchema("json")
+		source.Down = outage
+		s, request := w.linked(), fetch()
+		request.Topics[0].Partitions = append(request.Topics[0].Partitions, kmsg.FetchRequestTopicPartition{Partition: 1, PartitionMaxBytes: 500})
+		asksFor := func(stored []byte) [2]int32 {
+			s.send(request)
+			sent, id := s.brokerReads()
+			s.brokerWrites(wire.ResponseFrame(id, fetched(stored)))
+			w.pass(stuckPause)
+			partitions := sent.(*kmsg.FetchRequest).Topics[0].Partitions
+			return [2]int32{partitions[0].PartitionMaxBytes, partitions[1].PartitionMaxBytes}
+		}
+		got := [][2]int32{asksFor(batchOf(newerAvro, 1)), asksFor(nil), asksFor(nil)}
+		source.Down = nil
+		source.Look(w.now)
+		if diff := cmp.Diff([][2]int32{{1 << 20, 500}, {1, 500}, {1, 500}, {1 << 20, 500}}, append(got, asksFor(nil))); diff != "" {
+			t.Errorf("with the outage %v: %s", outage, diff)
+		}
 	}
 }
 
@@ -132,10 +134,7 @@ func TestAForeignRecordIsPassedThoughEveryLookTakesLongerThanAFetchWaits(t *test
 	w.pass(RegistryPatience + stuckPause)
 	s.answerTo(fetch())
 	s.send(fetch())
-	sent, id := s.brokerReads()
-	if size := sent.(*kmsg.FetchRequest).Topics[0].Partitions[0].PartitionMaxBytes; size != 1<<20 {
-		t.Errorf("with no outage, the partition asks for %d bytes", size)
-	}
+	_, id := s.brokerReads()
 	source.Look(began)
 	s.brokerWrites(wire.ResponseFrame(id, fetched(batchOf(newerAvro, 1))))
 	if got := receive[*kmsg.FetchResponse](s, fetch()).Topics[0].Partitions[0].RecordBatches; !bytes.Contains(got, []byte("unknown_schema")) {

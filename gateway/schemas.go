@@ -139,7 +139,7 @@ func (b *binding) trouble() error {
 	if b.fault != nil {
 		return b.fault
 	}
-	return b.rules.Fault()
+	return b.rules.Health()
 }
 
 // schemaFaults says, in order, what keeps the listener's rules from working. The caller holds the gateway's mutex.

@@ -57,7 +57,8 @@ func startScene(t *testing.T) *scene {
 		"virtualTopics": object{"orders": object{
 			"cluster": "main", "source": "source", "groups": []string{"external"},
 			"produce": object{"quota": object{"messagesPerSecond": 10}, "schema": object{
-				"registry": "main", "subject": "orders-value", "definition": orderSchema, "from": "json", "formatAsJsonWhenEncodeFailed": true,
+				"registry": "main", "subject": "orders-value", "definition": orderSchema, "from": "json",
+				"validate": false, "formatAsJsonWhenEncodeFailed": true,
 			}},
 			"consume": object{"schema": object{"registry": "main", "subject": "orders-value", "as": "json"}},
 		}},

@@ -3,9 +3,12 @@
 package schemas
 
 import (
+	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -92,6 +95,44 @@ func TestMadeUpIDsDoNotMakeAConsumerAtTheEndFallBehind(t *testing.T) {
 	if len(records) < rounds*each || longest > longestDelay {
 		t.Errorf("want %d, each within %v", rounds*each, longestDelay)
 	}
+}
+
+func TestMadeUpIDsInSomeTopicsLeaveAConsumersFetchesToItsOthers(t *testing.T) {
+	const count = 180_000
+	s := newScene(t)
+	good, noisy := asAvro(s.register(s.subject, person), strings.Repeat("x", 500)), []string{"a", "b", "c"}
+	for _, topic := range append(noisy, people) {
+		s.publish(topic, nil, s.schema(object{"as": "json"}), nil)
+	}
+	s.start()
+	writer := s.uncompressedWriter()
+	testbed.Must(t, s.send(writer, slices.Repeat([]string{good}, count)...))
+	ctx, cancel := context.WithTimeout(t.Context(), longestDelay)
+	var writing sync.WaitGroup
+	defer writing.Wait()
+	defer cancel()
+	writing.Go(func() { // more than a fetch holds is always waiting
+		for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
+			for _, topic := range noisy {
+				for _, value := range append(slices.Repeat([]string{good}, 200), prefix(1<<20)) {
+					writer.Produce(ctx, &kgo.Record{Topic: s.source(topic), Value: []byte(value)}, nil)
+				}
+			}
+		}
+	})
+	time.Sleep(2 * time.Second)
+	reader, began := s.client(kgo.ConsumeTopics(append(noisy, people)...)), time.Now()
+	for read := 0; read < count; {
+		for _, record := range reader.PollFetches(ctx).Records() {
+			if record.Topic == people {
+				read++
+			}
+		}
+		if ctx.Err() != nil {
+			t.Fatalf("only %d records of %d came in time", read, count)
+		}
+	}
+	t.Logf("%d records in %v", count, time.Since(began))
 }
 
 func TestANewIDIsNeitherWithheldNorRefusedWhileAReplicaLags(t *testing.T) {

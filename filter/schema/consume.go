@@ -47,11 +47,12 @@ func (w *workspace) consume(p *Part, input []byte) {
 func (w *workspace) noteWait(p *Part, input []byte) {
 	r := p.Rules
 	r.stalledSince.Store(new(w.since))
+	r.waitedIn.Store(w.view)
 	if p.awaited.IsZero() {
 		return
 	}
 	r.ends.addFetched(p.source(), input, w.job.Since)
-	if r.readEnds != nil && r.Fault() == nil {
+	if r.readEnds != nil && r.Health() == nil {
 		r.readEnds(p.Topic.Source, r.ends.add)
 	}
 }

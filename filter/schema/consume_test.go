@@ -120,19 +120,19 @@ func TestAPartitionWaitsAtAVersionThatTheGatewayCannotUseAndTheOperatorIsTold(t 
 		source.Register(1, schematest.Person)
 		source.Look(arrival.Add(time.Hour))
 		rules := consuming(t, source, "json", starring("$.email"))
-		if faults := rules.Faults(); rules.Fault() != nil || len(faults) != 1 || !strings.Contains(faults[0].Error(), want) {
-			t.Errorf("before any record: %v, and of all versions %v", rules.Fault(), faults)
+		if faults := rules.Faults(); rules.Health() != nil || len(faults) != 1 || !strings.Contains(faults[0].Error(), want) {
+			t.Errorf("before any record: %v, and of all versions %v", rules.Health(), faults)
 		}
 		stored := slices.Concat(recordstest.Of(ada).Encode("none"), recordstest.Of(schematest.Value(2, "", "")).Encode("none"))
 		part, got := run(t, policy.Consume, rules, stored)
-		if err := rules.Fault(); part.Verdict != schema.Waiting || len(got) != 1 || err == nil || !strings.Contains(err.Error(), want) || !rules.Stalled("acme", arrival) {
+		if err := rules.Health(); part.Verdict != schema.Waiting || len(got) != 1 || err == nil || !strings.Contains(err.Error(), want) || !rules.Stalled("acme", arrival) {
 			t.Errorf("%s: verdict %d, %d batches, %v", want, part.Verdict, len(got), err)
 		}
 		source.Register(2, definition).Purged = true
 		source.Register(1, schematest.Person)
 		source.Look(arrival.Add(time.Hour))
-		if part, _ := run(t, policy.Consume, rules, stored); part.Counts.Withheld != 1 || rules.Fault() != nil {
-			t.Errorf("%s, once it is deleted for good: %+v, %v", want, part, rules.Fault())
+		if part, _ := run(t, policy.Consume, rules, stored); part.Counts.Withheld != 1 || rules.Health() != nil {
+			t.Errorf("%s, once it is deleted for good: %+v, %v", want, part, rules.Health())
 		}
 	}
 }
@@ -149,12 +149,12 @@ func TestAmongSeveralSubjectsAPathAppliesToThoseThatHaveEverHadIt(t *testing.T) 
 	if r := got[0].Records; string(r[0].Value) != `{"name":"Ada","email":"*"}` || string(r[1].Value) != `{"name":"Rex","breed":"pug"}` {
 		t.Errorf("%+v", r)
 	}
-	if consuming(t, schema.Snapshot{Found: view}, "json", starring("$.phone")).Fault() == nil {
+	if consuming(t, schema.Snapshot{Found: view}, "json", starring("$.phone")).Health() == nil {
 		t.Error("a path that no subject has is no fault")
 	}
 	view.Latest["person"], view.ByID[3] = renamed, renamed
 	view.Latest["staff"], view.ByID[4] = version(4, "staff", "email"), version(4, "staff", "email")
-	if err := consuming(t, schema.Snapshot{Found: view}, "json", starring("$.email")).Fault(); err == nil || !strings.Contains(err.Error(), `subject "person"`) {
+	if err := consuming(t, schema.Snapshot{Found: view}, "json", starring("$.email")).Health(); err == nil || !strings.Contains(err.Error(), `subject "person"`) {
 		t.Errorf("when one subject renames the field: %v", err)
 	}
 }
@@ -193,8 +193,8 @@ func TestAPartitionWaitsAtASchemaThatTheLastLookMayHaveMissed(t *testing.T) {
 	if part, got := run(t, policy.Consume, rules, stored); part.Verdict != schema.Waiting || part.LeftFrom != 1 || len(got) != 1 || part.Counts.Withheld > 0 {
 		t.Errorf("%+v, %d batches", part, len(got))
 	}
-	if !rules.Stalled("acme", arrival) || len(source.Asked) != 1 {
-		t.Error("the rules are not stalled")
+	if !rules.Stalled("acme", arrival) || len(source.Asked) != 1 || rules.Health() != nil {
+		t.Errorf("the rules are not stalled, or the operator is alarmed by %v", rules.Health())
 	}
 	source.Register(2, schematest.Person)
 	source.Look(arrival)
@@ -273,7 +273,7 @@ func TestValuesThatExpandAndThenFailUseUpRoom(t *testing.T) {
 func TestAPathThatMatchesNothingStopsTheTopicAndSaysSo(t *testing.T) {
 	rules := consuming(t, newSource(), "json", starring("$.e_mail"))
 	part, got := run(t, policy.Consume, rules, recordstest.Of(ada).Encode("none"))
-	if err := rules.Fault(); part.Verdict != schema.Waiting || len(got) > 0 || err == nil || !strings.Contains(err.Error(), "$.e_mail") {
+	if err := rules.Health(); part.Verdict != schema.Waiting || len(got) > 0 || err == nil || !strings.Contains(err.Error(), "$.e_mail") {
 		t.Errorf("verdict %d, %d batches, %v", part.Verdict, len(got), err)
 	}
 }

@@ -8,11 +8,23 @@ import (
 	"slices"
 )
 
-var errNoAnswer = errors.New("the registry has not answered yet")
+var (
+	errNoAnswer  = errors.New("the registry has not answered yet")
+	errUndecided = errors.New("an unknown id waits for the next refresh")
+)
 
-// Fault says, for the operator, what keeps the rules from following their registry or records from passing. It is nil
-// if nothing does.
+// Fault says why a partition that had to wait would still have to, and so need not take up a fetch's room. It is nil
+// once it is worth fetching in full again.
 func (r *Rules) Fault() error {
+	if view := r.view(); view != nil && view == r.waitedIn.Load() {
+		return cmp.Or(r.Health(), errUndecided)
+	}
+	return r.Health()
+}
+
+// Health says, for the operator, what keeps the rules from following their registry or records from passing. It is nil
+// if nothing does.
+func (r *Rules) Health() error {
 	if r.source == nil {
 		return nil
 	}

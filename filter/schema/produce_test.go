@@ -201,8 +201,8 @@ func TestNoJSONIsStoredUnderARuleThatTheGatewayDoesNotRun(t *testing.T) {
 	source.Register(1, schematest.Person).WriteRule = "encrypt"
 	source.Look(arrival)
 	encoding := schema.ForProducing(&api.Schema{From: "json", FormatAsJsonWhenEncodeFailed: true}, source)
-	if part, _ := run(t, policy.Produce, encoding, recordstest.Of(adaJSON, []byte("{}")).Encode("none")); part.Verdict != schema.Waiting || encoding.Fault() == nil {
-		t.Errorf("verdict %d, fault %v", part.Verdict, encoding.Fault())
+	if part, _ := run(t, policy.Produce, encoding, recordstest.Of(adaJSON, []byte("{}")).Encode("none")); part.Verdict != schema.Waiting || encoding.Health() == nil {
+		t.Errorf("verdict %d, fault %v", part.Verdict, encoding.Health())
 	}
 	if part, _ := run(t, policy.Produce, schema.ForProducing(&api.Schema{}, source), recordstest.Of(ada).Encode("none")); part.Verdict != schema.Valid {
 		t.Errorf("what a serializer wrote has the verdict %d", part.Verdict)

@@ -27,6 +27,8 @@ type Rules struct {
 	redactors atomic.Pointer[redactors]
 	// blockedBy is the id of the last version that a partition has waited at, because the rules cannot use it.
 	blockedBy atomic.Pointer[int32]
+	// waitedIn is the last view under which a partition has had to wait.
+	waitedIn atomic.Pointer[View]
 	// stalledSince is the last time by which a record had been written that needs a newer look at the registry.
 	stalledSince atomic.Pointer[time.Time]
 	// askedAt is the second in which a share group last asked for a look. More would crowd out those who wait for one.
