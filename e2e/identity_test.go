@@ -248,6 +248,23 @@ func TestATokensExpiryEndsOnlyTheConnectionThatDoesNotRenew(t *testing.T) {
 	testbed.Must(t, produce(renewing, 0, []byte("after the expiry")))
 }
 
+func TestAWriteThatWaitsOnItsBrokerAsItsTokenExpiresIsAnswered(t *testing.T) {
+	t.Parallel()
+	s, cluster := planTokens(t), startCluster(t, 1)
+	s.config.Cluster = cluster.Settings()
+	gateway := testbed.Run(t, s.config)
+	s.mustBear(t, s.provider.Token("app"))
+	conn := s.mustBear(t, s.provider.Sign(testbed.With(s.provider.Claims("app"), testbed.Object{"exp": time.Now().Add(4 * time.Second).Unix()})))
+	cluster.ControlKey(kmsg.Produce.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.DropControl()
+		cluster.SleepControl(func() { time.Sleep(5 * time.Second) })
+		return nil, nil, false
+	})
+	testbed.Must(t, produce(conn, 0, []byte("under way")))
+	conn.AwaitClose(t)
+	gateway.AwaitLog("the token has expired")
+}
+
 func TestValidateCallsAProviderOnlyWhenToldToConnect(t *testing.T) {
 	t.Parallel()
 	s := planTokens(t)

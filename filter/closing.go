@@ -41,6 +41,8 @@ type closing struct {
 	abandoned, revoked bool
 	// blamed says that the client is the cause, so no long poll keeps its broker connection.
 	blamed bool
+	// expired says that the credential has run out, so the client is owed every answer but those with records.
+	expired bool
 	// urgent says that the client must see the close soon, so it gets no close delay and only the answers to Produce.
 	urgent bool
 	// evicted says that its slot has gone to another connection, and delaying that it has only the close delay left.
@@ -92,9 +94,15 @@ func (c *Conn) revoke(why error) {
 	}
 }
 
+// expire answers the requests that were taken in time, as a broker does, unless they would bring records.
+func (c *Conn) expire(why error) {
+	c.end(Revoked, why)
+	c.closing.expired = true
+}
+
 // owes reports whether the answer at the head of the queue is still to be delivered.
 func (c *closing) owes(e *entry) bool {
-	return e.Header.Key == kmsg.Produce.Int16() || !c.revoked && !c.urgent && (!c.blamed || !e.Fetches())
+	return e.Header.Key == kmsg.Produce.Int16() || !c.revoked && !c.urgent && (!c.blamed && !c.expired || !e.Fetches())
 }
 
 func (c *Conn) startClosing(delay bool) {

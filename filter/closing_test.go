@@ -168,6 +168,32 @@ func TestAnIdleConnectionEndsWhenItsCredentialExpires(t *testing.T) {
 	s.expectOpen(false)
 }
 
+func TestWhatWasTakenBeforeAnExpiryIsAnsweredButForFetches(t *testing.T) {
+	w := newWorld(t)
+	w.spec.Subscriptions["acme"].Credentials[0].Expires = timestamppb.New(epoch.Add(time.Second))
+	w.publish()
+	writer, reader, stuck := w.linked(), w.linked(), w.linked()
+	writer.send(heartbeat(), produce(1, 100, "orders"))
+	reader.send(fetch())
+	stuck.send(produce(1, 100, "orders"))
+	w.pass(time.Second)
+	reader.expectOpen(false)
+
+	writer.send(produce(1, 100, "orders"))
+	w.publish()
+	w.pass(DrainTimeout - 1)
+	writer.brokerAnswers()
+	writer.answerTo(heartbeat())
+	writer.brokerAnswers(acknowledge)
+	writer.answerTo(produce(1, 100))
+	writer.expectOpen(false)
+	if len(writer.toBroker) > 0 {
+		t.Error("a write went on after the expiry")
+	}
+	w.pass(1)
+	stuck.expectOpen(false)
+}
+
 func TestAWithdrawnGrantStopsHalfSentFramesAndLongPollsAndNothingElse(t *testing.T) {
 	w := newWorld(t)
 	writer, reader, polling, idle := w.linked(), w.linked(), w.linked(), w.linked()

@@ -1,5 +1,7 @@
 package filter
 
+import "errors"
+
 var (
 	errCredentialGone   = because("credential_removed", "the credential has been changed or removed")
 	errExpired          = because("credential_expired", "the credential has expired")
@@ -33,16 +35,16 @@ func (c *Conn) followPolicy() {
 		err = c.changePolicy()
 	}
 	switch {
-	case err != nil:
+	case err != nil && !errors.Is(err, errExpired):
 		c.revoke(err)
-	case c.overdue(c.credential.Expires()):
-		c.revoke(errExpired)
-	case c.tokenLapsed():
-		c.revoke(errTokenExpired)
 	case c.seat.Kicked():
 		c.revoke(errKicked)
 	case c.seat.Ousted():
 		c.revoke(errNoSeat)
+	case err != nil, c.overdue(c.credential.Expires()):
+		c.expire(errExpired)
+	case c.tokenLapsed():
+		c.expire(errTokenExpired)
 	}
 }
 

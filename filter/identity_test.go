@@ -187,7 +187,7 @@ func TestATokensExpiryEndsItsConnectionUnlessItIsRenewed(t *testing.T) {
 	idle.expectOpen(false)
 	w.pass(time.Hour - 1)
 	renewing.send(heartbeat())
-	renewing.brokerReads()
+	renewing.brokerAnswers()
 	if seats := w.limits.Account("acme").Seats(); len(seats) != 1 {
 		t.Errorf("%d seats", len(seats))
 	}
