@@ -43,6 +43,8 @@ type closing struct {
 	blamed bool
 	// expired says that the credential has run out, so the client is owed every answer but those with records.
 	expired bool
+	// retriable says that the client should try again just as it did.
+	retriable bool
 	// urgent says that the client must see the close soon, so it gets no close delay and only the answers to Produce.
 	urgent bool
 	// evicted says that its slot has gone to another connection, and delaying that it has only the close delay left.
@@ -67,7 +69,7 @@ func (c *Conn) end(kind EventKind, why error) {
 	if errors.Is(why, errBrokerLeft) && c.link.unconfirmed {
 		c.noteIfShortLived() // a bad write with acks=0 makes the broker close
 	}
-	c.closing.blamed = blamed
+	c.closing.blamed, c.closing.retriable = blamed, !blamed
 	// Where the close is itself the message, it must not wait.
 	c.startClosing((kind == ClientFault || young) && !errors.Is(why, errSilentRefusal))
 }
@@ -211,6 +213,11 @@ func (c *Conn) flush() {
 	c.dropAnswers()
 	s.place.Leave()
 	s.flushing, s.deadline, c.out.Close = true, c.now.Add(timeout), Flush
+	// With no SASL, franz-go takes an end of stream before its first answer for a listener that wants some, and gives up.
+	noSASL := c.looksAuthenticated() && c.renewal.mechanism == ""
+	if s.retriable && noSASL && !c.answered && !c.link.unconfirmed {
+		c.out.Close = Reset
+	}
 	c.out.wakeBy(s.deadline)
 }
 

@@ -236,3 +236,24 @@ func TestALongPollDoesNotKeepTheBrokerForAClientAtFault(t *testing.T) {
 		t.Error("the broker was not released")
 	}
 }
+
+func TestOnlyAClientWithNoSASLAndNoAnswerYetIsResetAndOnlyIfItShouldRetry(t *testing.T) {
+	withSASL := newWorld(t).connect(firstPort).signIn()
+	w := newWorld(t)
+	w.spec.SignIn, w.spec.Subscription = "none", "acme"
+	w.publish()
+	fresh, answered, faulty := w.connect(firstPort), w.connect(firstPort).link(), w.connect(firstPort)
+	call[*kmsg.ApiVersionsResponse](fresh, &kmsg.ApiVersionsRequest{})
+	faulty.write([]byte{0, 0, 0, 1, 0})
+	for s, want := range map[*socket]Close{fresh: Reset, withSASL: Flush, answered: Flush} {
+		s.send(heartbeat())
+		s.turn(Input{BrokerEnded: true})
+		if s.closed != want {
+			t.Errorf("closed as %d, want %d: %+v", s.closed, want, s.events)
+		}
+	}
+	faulty.await()
+	if faulty.closed != Flush {
+		t.Errorf("a client at fault is closed as %d", faulty.closed)
+	}
+}

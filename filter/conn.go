@@ -44,7 +44,9 @@ type Conn struct {
 	queue          queue
 	link           link
 	closing        closing
-	memory         memory
+	// answered says that the client has had an answer other than to ApiVersions.
+	answered bool
+	memory   memory
 	// charges is nil until the client has signed in.
 	charges *limit.Charges
 }

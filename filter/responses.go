@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/headgate/headgate/filter/apis"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
@@ -51,6 +53,7 @@ func (c *Conn) deliverReady() error {
 		if e.reserved != (limit.InFlight{}) {
 			c.charges.Release(e.reserved)
 		}
+		c.answered = c.answered || e.own == nil && e.Header.Key != kmsg.ApiVersions.Int16()
 		c.queue.pop(c.now)
 	}
 	if responses.Len() > 0 {

@@ -83,5 +83,6 @@ func (c *Conn) refuseSlot(p *proof, reply []byte, why error) {
 		kind = ClientFault
 	}
 	c.report(kind, why)
+	c.closing.retriable = true
 	c.startClosing(delayed)
 }

@@ -74,6 +74,8 @@ const (
 	Flush
 	// Abort closes at once.
 	Abort
+	// Reset closes at once, with a TCP reset.
+	Reset
 )
 
 // wakeBy makes sure of a turn no later than deadline, unless that is zero.

@@ -19,6 +19,7 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/config"
+	"github.com/headgate/headgate/filter/policy"
 )
 
 const (
@@ -41,7 +42,7 @@ func (t *translator) listener(from *config.Listener, cluster string) *listenerv3
 	name := resourceName(from.Policy.GetListener())
 	chain := &listenerv3.FilterChain{Filters: []*listenerv3.Filter{
 		t.policyFilter(name, from.Policy),
-		t.filter("envoy.filters.network.tcp_proxy", tcpProxy(name, cluster)),
+		t.filter("envoy.filters.network.tcp_proxy", tcpProxy(name, cluster, from.Policy)),
 	}}
 	if from.Policy.GetProxyProtocol() != nil && from.Policy.GetPorts() != nil {
 		chain.Filters = slices.Insert(chain.Filters, 0, t.filter("envoy.filters.network.set_filter_state", keepPort()))
@@ -134,8 +135,8 @@ func (t *translator) module(filter string, settings proto.Message) *modulefilter
 }
 
 // tcpProxy connects only when the filter passes it bytes, which is after sign-in.
-func tcpProxy(name, cluster string) *tcpproxyv3.TcpProxy {
-	return &tcpproxyv3.TcpProxy{
+func tcpProxy(name, cluster string, spec *api.Policy) *tcpproxyv3.TcpProxy {
+	proxy := &tcpproxyv3.TcpProxy{
 		StatPrefix:          name,
 		ClusterSpecifier:    &tcpproxyv3.TcpProxy_Cluster{Cluster: cluster},
 		UpstreamConnectMode: tcpproxyv3.UpstreamConnectMode_ON_DOWNSTREAM_DATA,
@@ -143,6 +144,12 @@ func tcpProxy(name, cluster string) *tcpproxyv3.TcpProxy {
 		// The filter and the broker have their own deadlines, and this timer would be set anew four times for each request.
 		IdleTimeout: durationpb.New(0),
 	}
+	if spec.GetNeedsCertificate() || config.SignInOf(spec) == policy.NoSignIn {
+		// While Envoy waits to try a broker again, the module resets the client, which may have no SASL.
+		proxy.MaxConnectAttempts = wrapperspb.UInt32(10)
+		proxy.BackoffOptions = &corev3.BackoffStrategy{BaseInterval: durationpb.New(time.Second)}
+	}
+	return proxy
 }
 
 // keepalive finds a vanished peer in two minutes, and keeps a quiet connection in the tables of NATs on the way.

@@ -35,9 +35,7 @@ func stringsOf(buffers []C.buffer) (texts []string) {
 // checkBrokerCertificate comes before the filter sees the broker's first answer. Until then it has sent only ApiVersions
 // or SaslHandshake, and so no credential and no record.
 func (c *connection) checkBrokerCertificate() {
-	expected := slices.Contains(c.digests, c.host.attribute(attributeUpstreamDigest))
-	c.digests = nil
-	if !expected {
-		c.abortFor("its certificate is not the one that the directory last verified")
+	if c.digests != nil && !slices.Contains(c.digests, c.host.attribute(attributeUpstreamDigest)) {
+		c.reset("its certificate is not the one that the directory last verified")
 	}
 }

@@ -21,6 +21,9 @@ const statePort = "headgate.port"
 // maxHead is the largest piece that is worth copying twice.
 const maxHead = 2 << 10
 
+// firstDialCheck is how soon after a dial the module looks for its failure. Each later wait is twice as long.
+const firstDialCheck = 50 * time.Millisecond
+
 // connection joins one of Envoy's connections to a [filter.Conn].
 type connection struct {
 	host    host
@@ -28,8 +31,10 @@ type connection struct {
 	conn    *filter.Conn
 	alarm   alarm
 	buffers buffers
-	// digests are those of [filter.Dial], until the broker's certificate has been checked.
+	// digests are those of [filter.Dial].
 	digests []string
+	// dialledAt is set from the dial until the broker's first bytes.
+	dialledAt time.Time
 
 	heard, ended, congested, paused, held, flushing, closed bool
 }
@@ -53,7 +58,8 @@ func (c *connection) dialled() filter.Dialled {
 // receive handles Envoy's buffer for one direction, and reports whether what is left in it should go on.
 func (c *connection) receive(d direction, length int, ended bool) (passOn bool) {
 	defer contain(c)
-	if d == toClient && c.digests != nil {
+	if d == toClient && !c.dialledAt.IsZero() {
+		c.dialledAt = time.Time{}
 		c.checkBrokerCertificate()
 	}
 	if c.closed {
@@ -92,6 +98,9 @@ func (c *connection) receive(d direction, length int, ended bool) (passOn bool) 
 
 func (c *connection) wakeUp() {
 	defer contain(c)
+	if !c.closed && !c.dialledAt.IsZero() {
+		c.checkDial()
+	}
 	if !c.closed {
 		c.act(c.turn(filter.Input{Unread: !c.paused && !c.flushing && !c.host.reading()}))
 	}
@@ -110,6 +119,10 @@ func (c *connection) act(now time.Time) {
 	if out.Dial != nil && !c.aim(out.Dial) {
 		log.Error("Envoy did not take the broker's address; was it built without its original_dst and TLS extensions?")
 		c.abort()
+	}
+	if out.Dial != nil {
+		c.dialledAt = now
+		c.alarm.ringBy(now.Add(firstDialCheck), now)
 	}
 	if out.Held {
 		c.hold(true)
@@ -139,6 +152,8 @@ func (c *connection) act(now time.Time) {
 		c.host.close(closeFlushWrite)
 	case out.Close == filter.Abort:
 		c.abort()
+	case out.Close == filter.Reset:
+		c.reset("")
 	}
 	if !c.closed {
 		c.alarm.ringBy(out.WakeAt, now)
@@ -181,12 +196,27 @@ func (c *connection) hold(held bool) {
 	}
 }
 
-func (c *connection) abort() { c.abortFor("") }
-
-func (c *connection) abortFor(brokerFailure string) {
+func (c *connection) abort() {
 	c.hold(false)
-	c.onClosed(brokerFailure)
+	c.onClosed("")
 	c.host.close(closeNoFlush)
+}
+
+// reset overrides a hold. Releasing that first could let tcp_proxy's own close go ahead.
+func (c *connection) reset(brokerFailure string) {
+	c.onClosed(brokerFailure)
+	c.host.close(closeReset)
+}
+
+// checkDial resets a client whose broker Envoy has failed to reach and is about to try again. Envoy calls no hook for
+// that, and when it gives up it sends an end of stream, which a client with no SASL may not retry.
+func (c *connection) checkDial() {
+	if failure := c.host.attribute(attributeUpstreamFailure); failure != "" {
+		c.reset(failure)
+		return
+	}
+	now := time.Now()
+	c.alarm.ringBy(now.Add(max(firstDialCheck, now.Sub(c.dialledAt))), now)
 }
 
 func (c *connection) onEnd() {

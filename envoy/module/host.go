@@ -16,6 +16,7 @@ const (
 
 	closeFlushWrite = 0
 	closeNoFlush    = 1
+	closeReset      = 4
 
 	eventRemoteClose = 0
 	eventLocalClose  = 1
