@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
@@ -179,6 +180,42 @@ func TestAThrottledFetchIsAnsweredInItsOwnTimeWithItsPartitionsAndNoRecords(t *t
 	}
 	if len(s.events) != 1 {
 		t.Errorf("events: %+v", s.events)
+	}
+}
+
+func TestAThrottledFetchRepeatsTheOffsetsThatTheBrokerLastGave(t *testing.T) {
+	const asked = 1100
+	request, given := fetch(), fetched(batch(600*batchBytes, 1))
+	template := given.Topics[0].Partitions[0]
+	request.Topics[0].Partitions, given.Topics[0].Partitions = make([]kmsg.FetchRequestTopicPartition, asked), nil
+	for i := range int32(asked) {
+		p := template
+		p.Partition, p.HighWatermark, p.LastStableOffset, p.LogStartOffset = i, 300+int64(i), 200+int64(i), 100+int64(i)
+		request.Topics[0].Partitions[i].Partition, given.Topics[0].Partitions = i, append(given.Topics[0].Partitions, p)
+		template.RecordBatches = []byte{}
+	}
+	given.Topics[0].Partitions[1].ErrorCode = kerr.NotLeaderForPartition.Code
+
+	for _, piece := range []int{math.MaxInt, 31} { // whole, and with no partition whole
+		s := newWorld(t).ration(batchesASecond(1)).linked()
+		s.send(request)
+		_, id := s.brokerReads()
+		frame := wire.ResponseFrame(id, given)
+		for part := range slices.Chunk(frame, min(piece, len(frame))) {
+			s.brokerWrites(part)
+		}
+		s.answerTo(request)
+		s.send(request)
+		s.await()
+		for i, p := range receive[*kmsg.FetchResponse](s, request).Topics[0].Partitions {
+			want := [3]int64{300 + int64(i), 200 + int64(i), 100 + int64(i)}
+			if i == 1 || i > 1024 { // an error's offsets are not kept, nor more than so many
+				want = [3]int64{-1, -1, -1}
+			}
+			if got := [3]int64{p.HighWatermark, p.LastStableOffset, p.LogStartOffset}; got != want {
+				t.Fatalf("partition %d has %d, want %d", i, got, want)
+			}
+		}
 	}
 }
 

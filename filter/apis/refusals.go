@@ -17,6 +17,8 @@ type refusedTopic struct {
 	nameOrID   []byte
 	code       int16
 	partitions []int32
+	// offsets is set for a topic of a Fetch that waits for its quota, if any are known.
+	offsets *topicOffsets
 	// answers stand in place of partitions, when each batch has its own.
 	answers []producedPartition
 	// acknowledged holds the partitions for which a ShareFetch also has acknowledgements.
@@ -83,7 +85,9 @@ func refuseFetch(t refusedTopic) kmsg.FetchResponseTopic {
 		func(partition int32) kmsg.FetchResponseTopicPartition {
 			p := kmsg.NewFetchResponseTopicPartition()
 			// librdkafka cannot read null records.
-			p.Partition, p.ErrorCode, p.HighWatermark, p.RecordBatches = partition, t.code, -1, []byte{}
+			p.Partition, p.ErrorCode, p.RecordBatches = partition, t.code, []byte{}
+			offsets := t.offsets.of(partition)
+			p.HighWatermark, p.LastStableOffset, p.LogStartOffset = offsets.HighWatermark, offsets.LastStable, offsets.LogStart
 			return p
 		})}
 }

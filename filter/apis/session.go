@@ -76,6 +76,7 @@ type Session struct {
 	coordinator  lastCoordinator
 	shareSession shareSession
 	waiting      waitingPartitions
+	offsets      notedOffsets
 	// These describe the request in hand.
 	inHand                    *Exchange
 	declared                  declared

@@ -166,6 +166,7 @@ func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part *wire.Part) error
 	if t != nil && x.refusedTogether && !t.Virtual.Converts(policy.Produce) {
 		t, code = nil, retryLater.Code
 	}
+	var offsets *topicOffsets
 	switch {
 	case t == nil || part.Partitions == 0:
 	case w.Message == wire.ProduceRequest:
@@ -173,7 +174,7 @@ func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part *wire.Part) error
 			return err
 		}
 	case !s.sizeFetch(t, part.Partitions):
-		t = nil // answered with no records, while the other topics go on
+		t, offsets = nil, s.offsets.find(t) // answered with no records, while the other topics go on
 	}
 	if w.Message == wire.ProduceRequest && w.LastTopic() && (w.rehearsal || w.streaming) {
 		if err := s.checkProducedKeys(x, w.topics); err != nil {
@@ -196,7 +197,7 @@ func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part *wire.Part) error
 	}
 	if w.refusing {
 		x.kept += entryWeight + len(part.Topic) + 8*part.Partitions
-		x.refused = append(x.refused, refusedTopic{nameOrID: bytes.Clone(part.Topic), code: code})
+		x.refused = append(x.refused, refusedTopic{nameOrID: bytes.Clone(part.Topic), code: code, offsets: offsets})
 	} else {
 		name, id = t.Source, &t.SourceID
 	}

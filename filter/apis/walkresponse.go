@@ -106,6 +106,9 @@ func (s *Session) walkResponse(x *Exchange, e *wire.Editor) error {
 			return err
 		}
 		s.count(w, e, part, policy.Consume)
+		if part.Kind == wire.Partition && w.Noter != nil {
+			w.NoteOffsets(e.Reader(part.Size, w.Flexible()))
+		}
 		if part.Code != 0 && !w.rehearsal && !w.dropping {
 			s.noteFailure(x, e, part)
 		}
@@ -154,6 +157,7 @@ func (s *Session) noteFailure(x *Exchange, e *wire.Editor, part *wire.Part) {
 // showTopic passes a Topic part on under the name that it was asked for by, with the partitions that the gateway refused.
 func (s *Session) showTopic(x *Exchange, e *wire.Editor, part *wire.Part, found routes) error {
 	w := &s.out
+	w.Noter = nil
 	if w.dropping {
 		e.Drop(part.Size)
 		return s.startTopic(w, x, nil, 0)
@@ -162,6 +166,9 @@ func (s *Session) showTopic(x *Exchange, e *wire.Editor, part *wire.Part, found 
 	w.answering = t
 	if !w.rehearsal {
 		x.moved.answered += part.Partitions
+	}
+	if !w.rehearsal && w.Message == wire.FetchResponse {
+		w.Noter = s.offsets.noter(t)
 	}
 	faulty := x.faulty[t.Name]
 	if w.rename(e, part, t.Name, &t.ID, part.Partitions+len(faulty)); len(faulty) > 0 {

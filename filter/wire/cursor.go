@@ -58,6 +58,9 @@ const (
 // and a copy of it marks a place to come back to.
 type Cursor struct {
 	Layout
+	// Noter, unless nil, is told of the partitions that Stride passes in a Fetch answer.
+	Noter OffsetsNoter
+
 	// Withheld counts the bytes at the frame's end that are treated as if they had not arrived.
 	Withheld int
 

@@ -14,6 +14,9 @@ func (c *Cursor) Stride(e *Editor, counted *Batches) (recordBytes int) {
 	var size int
 	e.aim(&r, c.left-c.Withheld, c.Flexible())
 	for ; c.AtPartition(); size = r.Used() {
+		if c.Noter != nil {
+			c.NoteOffsets(r)
+		}
 		var found span
 		if !last.skip(&r, &found) && !c.skipPlain(&r, &found, &last) {
 			break

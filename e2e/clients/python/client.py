@@ -65,6 +65,13 @@ class Client:
     def assignment(self) -> list[str]:
         return [f"{held.topic}:{held.partition}" for held in self.consumer.assignment()]
 
+    def watermarks(self) -> list[str]:
+        """Each partition's high watermark, as the last Fetch answer gave them."""
+        return [
+            f"{held.partition}:{self.consumer.get_watermark_offsets(held, cached=True)[1]}"
+            for held in self.consumer.assignment()
+        ]
+
     def commit_offsets(self) -> None:
         self.consumer.commit(asynchronous=False)
 
@@ -102,6 +109,7 @@ class Application(socketserver.StreamRequestHandler):
             "send": client.send,
             "poll": client.poll,
             "assignment": client.assignment,
+            "watermarks": client.watermarks,
             "commitOffsets": client.commit_offsets,
             "begin": client.begin,
             "end": client.end,
