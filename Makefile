@@ -27,7 +27,7 @@ stamps = $(addprefix .tools/stamps/,$(1))
 export HEADGATE_ENVOY ?= $(CURDIR)/$(ENVOY)
 
 .DELETE_ON_ERROR:
-.PHONY: build demo test e2e e2e-kafka e2e-quota e2e-fleet bench bench-reload fuzz generate lint lint-go lint-proto lint-other clean proto-tools downloads soak
+.PHONY: build demo test test-race e2e e2e-kafka e2e-quota e2e-fleet bench bench-reload fuzz generate lint lint-go lint-proto lint-other clean proto-tools downloads soak
 
 build:
 	go build -o bin/headgate ./cmd/headgate
@@ -40,6 +40,13 @@ demo: build $(ENVOY)
 # -parallel, because the tests of whole gateways spend most of their time waiting.
 test: build $(ENVOY)
 	go test -count=1 -parallel 8 $(TESTFLAGS) ./...
+
+# The packages whose goroutines share memory. The rest are sequential, or import Kubernetes, and would double the time.
+RACE_PACKAGES ?= ./admin/... ./config ./config/follow ./envoy/... ./filter ./filter/limit ./filter/schema ./fleet ./gateway/... \
+	./internal/... ./xds/ads
+
+test-race: build $(ENVOY)
+	go test -race -count=1 -parallel 8 $(TESTFLAGS) $(RACE_PACKAGES)
 
 # Most suites mostly wait, so two run at once. Those that hold the gateway to a time have the machine to themselves.
 e2e:

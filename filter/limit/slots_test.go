@@ -1,6 +1,9 @@
 package limit
 
-import "testing"
+import (
+	"sync"
+	"testing"
+)
 
 func TestAFloodDoesNotFillTheProxyWhileOneOfTwoThreadsIsStalled(t *testing.T) {
 	const capacity = 1775
@@ -27,5 +30,30 @@ func TestAFloodDoesNotFillTheProxyWhileOneOfTwoThreadsIsStalled(t *testing.T) {
 			slot.Release()
 		}
 		open, evicted = open-len(evicted), nil
+	}
+}
+
+func TestSlotsThatThreadsTakeFromEachOtherAllComeBack(t *testing.T) {
+	slots := NewSlots(16)
+	var threads sync.WaitGroup
+	for range 4 {
+		threads.Go(func() {
+			account, own := &Account{}, make([]*Slot, 20)
+			for range 100 {
+				for i := range own {
+					own[i] = slots.Take(Address{}, func() {})
+					if i%2 == 0 && !own[i].Authenticate(account, 8) {
+						own[i].Delay()
+					}
+				}
+				for _, slot := range own {
+					slot.Release()
+				}
+			}
+		})
+	}
+	threads.Wait()
+	if taken, _ := slots.Usage(); taken != 0 || slots.closing != 0 {
+		t.Errorf("%d are still taken, and %d closing", taken, slots.closing)
 	}
 }
