@@ -24,7 +24,7 @@ func TestOnlyWhatKafkaTakesForADelegationTokenHidesTheUsername(t *testing.T) {
 		",tokenauth=false,tokenauth=True": "",
 		",tokenauth=false":                "ada",
 		",tokenauth=1":                    "ada",
-		",tokenauth=true ":                "ada",
+		",tokenauth= true":                "ada",
 		",tokenauth=true=":                "ada",
 		",TokenAuth=true":                 "ada",
 		",tokenauth=true,tokenauth=false": "ada",
