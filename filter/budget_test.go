@@ -85,8 +85,10 @@ func TestRequestsThatMoveRecordsNeverWaitWhateverTheSubscriptionOwes(t *testing.
 	producer, consumer, flooder := w.linked(), w.linked(), w.linked()
 	w.useUp(policy.BrokerWork)
 	flooder.send(&kmsg.DeleteGroupsRequest{Groups: make([]string, 60_000)})
+	write := produce(1, 100, "orders")
+	write.Topics[0].Partitions[0].Records = dated(w.now, w.now)
 	for range 5000 {
-		producer.send(produce(1, 100, "orders"))
+		producer.send(write)
 		producer.brokerAnswers(acknowledge)
 		consumer.send(fetch())
 		consumer.brokerAnswers(fetching(batch(100, 1)))
@@ -292,7 +294,7 @@ func TestAWaveOfFetchesFromNewConnectionsIsMadeSmallBeforeAnyIsAnswered(t *testi
 			large++
 		}
 	}
-	if large != 17 || w.open() != 100 {
+	if large != 16 || w.open() != 100 {
 		t.Errorf("%d are large, and %d open", large, w.open())
 	}
 }

@@ -157,7 +157,7 @@ func TestAnswersThatAClientDoesNotReadCountAgainstItsMemory(t *testing.T) {
 	slow.congested = false
 	slow.turn(Input{})
 	w.pass(memoryRetry)
-	if other.brokerReads(); w.held(policy.AnswerMemory) > 0 {
+	if other.brokerAnswers(); w.held(policy.AnswerMemory) > 0 {
 		t.Error("the memory is still reserved")
 	}
 }

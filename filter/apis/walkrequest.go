@@ -59,6 +59,9 @@ func (s *Session) relayWhole(x *Exchange, e *wire.Editor, head requestHead, newH
 	case err != nil:
 		return err
 	case s.in.unconverted:
+		if err := s.awaitCharges(); err != nil { // for the batches' expansion
+			return err
+		}
 		gathering = true
 		return s.gather(x, e, rehearse)
 	case s.in.topics == 0:

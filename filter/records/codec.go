@@ -30,7 +30,6 @@ const (
 	// maxSnappyRatio is above what the format can reach, which is 64 bytes from 3.
 	maxSnappyRatio = 22
 
-	firstRoom = 32 << 10
 	// zstdBlock is the most that one of zstd's blocks holds.
 	zstdBlock = 128 << 10
 )
@@ -50,9 +49,6 @@ type Coder struct {
 	zstdWriter *zstd.Encoder
 }
 
-// Size is about how much memory the coder's buffers hold.
-func (c *Coder) Size() int { return cap(c.opened) + cap(c.scratch) }
-
 // Open returns a current batch's records, uncompressed, unless they have more than limit bytes.
 // They are valid until the next call.
 func (c *Coder) Open(b Batch, limit int) (records []byte, err error) {
@@ -66,18 +62,22 @@ func (c *Coder) Open(b Batch, limit int) (records []byte, err error) {
 		return records, nil
 	case gzipCodec:
 		if err = c.gzipReader.Reset(&c.source); err == nil {
+			// The trailer's size is only a hint, which spares the steps of growing.
+			c.opened = slices.Grow(c.opened, min(int(binary.LittleEndian.Uint32(b[len(b)-4:])), limit, len(b)*maxGzipRatio)+bytes.MinRead)
 			err = c.readAll(&c.gzipReader, limit)
 		}
 	case snappyCodec:
+		c.makeRoom(b, limit, 0)
 		err = c.openSnappy(records, limit)
 	case lz4Codec:
 		if c.lz4Reader == nil {
 			c.lz4Reader = lz4.NewReader(nil)
 		}
 		c.lz4Reader.Reset(&c.source)
+		c.makeRoom(b, limit, bytes.MinRead)
 		err = c.readAll(c.lz4Reader, limit)
 	case zstdCodec:
-		err = c.openZstd(records, limit)
+		err = c.openZstd(b, limit)
 	default:
 		err = ErrMalformed
 	}
@@ -131,28 +131,31 @@ func (c *Coder) addSnappyBlock(block []byte, limit int) error {
 	return err
 }
 
-// openZstd decodes into room that it widens, since a frame need not give its size, and a streaming decoder would
-// allocate whatever window the sender names. The decoder takes a block that does not fit for a broken one, so there
-// is always space for one more.
-func (c *Coder) openZstd(compressed []byte, limit int) (err error) {
+// openZstd decodes into room for all that the framing allows, since a streaming decoder would allocate whatever window
+// the sender names. The decoder takes a block that does not fit for a broken one, so there is always space for one more.
+func (c *Coder) openZstd(b Batch, limit int) (err error) {
 	if c.zstdReader == nil {
 		if c.zstdReader, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true)); err != nil {
 			return err
 		}
 	}
-	for room := min(max(cap(c.opened)-zstdBlock, firstRoom), limit); ; room = min(4*room, limit) {
-		c.opened = slices.Grow(c.opened, room+zstdBlock)
-		opened, err := c.zstdReader.DecodeAll(compressed, c.opened[:0:room+zstdBlock])
-		switch {
-		case err == nil && len(opened) <= limit:
-			c.opened = append(c.opened, opened...)
-			return nil
-		case err != nil && len(opened) <= room && !errors.Is(err, zstd.ErrDecoderSizeExceeded):
-			return err
-		case room == limit:
-			return ErrTooLarge
-		}
+	room := c.makeRoom(b, limit, zstdBlock)
+	opened, err := c.zstdReader.DecodeAll(b[HeaderSize:], c.opened[:0:room+zstdBlock])
+	switch {
+	case len(opened) > limit || errors.Is(err, zstd.ErrDecoderSizeExceeded) && room == limit:
+		return ErrTooLarge
+	case err == nil:
+		c.opened = opened
 	}
+	return err
+}
+
+// makeRoom allocates once for a batch, where growing in steps would leave as much again as garbage. It returns how
+// much the batch can need within the limit.
+func (c *Coder) makeRoom(b Batch, limit, spare int) (room int) {
+	room = min(FramingOf(b).Bound, limit)
+	c.opened = slices.Grow(c.opened, room+spare)
+	return room
 }
 
 // Rebuild appends a batch that has these records in place of b's, and is otherwise the same.

@@ -35,7 +35,7 @@ func TestAZstdFrameThatDoesNotGiveItsSizeOpensUpToTheLimit(t *testing.T) {
 	for i := 0; len(text) < 1<<20; i++ {
 		text = fmt.Appendf(text, `{"id":%d,"email":"customer%d@example.com"}`, i, i*i)
 	}
-	for _, size := range []int{1000, firstRoom + 1, 40_000, 128 << 10, 200_000, 256 << 10, 300_000, 1 << 20} {
+	for _, size := range []int{1000, 32<<10 + 1, 40_000, 128 << 10, 200_000, 256 << 10, 300_000, 1 << 20} {
 		frame := streamed(t, text[:size])
 		for _, limit := range []int{size, 4 << 20} {
 			if opened, err := open(frame, limit); err != nil || !bytes.Equal(opened, text[:size]) {

@@ -96,8 +96,6 @@ func (in *inspector) open(b Batch, limit int) (io.Reader, error) {
 		return nil, ErrMalformed
 	case framing.Bound > max(limit, zstdBlock): // a single block's bound says little
 		return nil, ErrTooLarge
-	case b.Compressed():
-		in.coder.opened = slices.Grow(in.coder.opened[:0], min(framing.Bound, limit)+zstdBlock+bytes.MinRead)
 	}
 	records, err := in.coder.Open(b, limit)
 	in.opened.Reset(records)

@@ -10,7 +10,8 @@ import (
 	"github.com/headgate/headgate/filter/records"
 )
 
-// largestKept is the most memory that a job or a workspace keeps for its next use.
+// largestKept is the most memory that a job or a workspace keeps for its next use. The buffer for decompression is
+// always kept: a small batch can need a large one, and would otherwise leave that as garbage each time.
 const largestKept = 16 << 20
 
 // errAskRegistry says that a record cannot be judged by what is known so far.
@@ -42,7 +43,7 @@ var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 func (w *workspace) release() {
 	w.job, w.view, w.undated = nil, nil, nil
-	if w.coder.Size()+cap(w.rebuilt)+cap(w.value)+w.headers.Size() <= largestKept {
+	if cap(w.rebuilt)+cap(w.value)+w.headers.Size() <= largestKept {
 		workspaces.Put(w)
 	}
 }
