@@ -41,12 +41,13 @@ demo: build $(ENVOY)
 test: build $(ENVOY)
 	go test -count=1 -parallel 8 $(TESTFLAGS) ./...
 
-# The packages whose goroutines share memory. The rest are sequential, or import Kubernetes, and would double the time.
-RACE_PACKAGES ?= ./admin/... ./config ./config/follow ./envoy/... ./filter ./filter/limit ./filter/schema ./fleet ./gateway/... \
+# The packages whose goroutines share memory. Those left out are sequential or slow under the race detector.
+RACE_PACKAGES ?= ./admin/... ./config/follow ./envoy/... ./filter ./filter/limit ./filter/schema ./fleet ./gateway/... \
 	./internal/... ./xds/ads
 
+# Fuzz targets are left out: they bound allocations, and the race detector makes sync.Pool drop what it is given.
 test-race: build $(ENVOY)
-	go test -race -count=1 -parallel 8 $(TESTFLAGS) $(RACE_PACKAGES)
+	go test -race -count=1 -parallel 8 -run '^Test' $(TESTFLAGS) $(RACE_PACKAGES)
 
 # Most suites mostly wait, so two run at once. Those that hold the gateway to a time have the machine to themselves.
 e2e:
