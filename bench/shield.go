@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/headgate/headgate/internal/testbed"
@@ -35,7 +34,7 @@ func (r trial) isFlood() bool { return r.name != allLoads && r.loads[0].Flood }
 func shieldTrials(loads []hostile.Load) (trials []trial) {
 	for _, subscriptions := range []int{1, 10} {
 		for _, load := range loads {
-			single := trial{load.Name, []hostile.Load{load}, subscriptions, time.Second / 2, 2 * time.Second, 3 * time.Second / 2}
+			single := trial{load.Name, []hostile.Load{load}, subscriptions, time.Second / 2, 5 * time.Second, 3 * time.Second / 2}
 			if load.Flood {
 				single.burst, single.steady = 10*time.Second, 5*time.Second/2
 			}
@@ -119,7 +118,7 @@ func (r trial) run(t testbed.T, kafka *hostile.Cluster) trialResult {
 	result := trialResult{trial: r, alone: phase(func() { time.Sleep(r.quiet) })}
 	memory := scene.Gateway.Memory()
 	running := scene.Start()
-	result.bursting = phase(func() { r.awaitBurst(scene) })
+	result.bursting = phase(func() { r.awaitBurst(scene, running) })
 	result.steadily = phase(func() { time.Sleep(r.steady) })
 	result.growth, result.limits = scene.Gateway.PeakMemory()-memory, scene.Metrics().LimitsMet(scene.Hostile...)
 	if result.fault = kafka.Fault(); result.fault != nil {
@@ -141,14 +140,18 @@ func (r trial) run(t testbed.T, kafka *hostile.Cluster) trialResult {
 	return result
 }
 
-// awaitBurst ends early for one load, once that is held to a rate of work or is refused.
-func (r trial) awaitBurst(scene *hostile.Scene) {
-	spent := func(limit string) bool {
-		return r.name != allLoads && (limit == "throttled:broker_work" || limit == "throttled:gateway_work" || !r.isFlood() && strings.HasPrefix(limit, "refused:"))
+// awaitBurst ends early for one load: once it is held to a rate of work, or has nothing more to send.
+func (r trial) awaitBurst(scene *hostile.Scene, running *hostile.Run) {
+	tally, single := running.Tallies[r.name]
+	if !single {
+		time.Sleep(r.burst)
+		return
 	}
 	for end := time.Now().Add(r.burst); time.Now().Before(end); {
-		time.Sleep(250 * time.Millisecond)
-		if slices.ContainsFunc(scene.Metrics().LimitsMet(scene.Hostile...), spent) {
+		before := tally.Progress()
+		time.Sleep(time.Second / 2)
+		met := scene.Metrics().LimitsMet(scene.Hostile...)
+		if before > 0 && tally.Progress() == before || slices.Contains(met, "throttled:broker_work") || slices.Contains(met, "throttled:gateway_work") {
 			return
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/headgate/headgate/filter/policy"
 )
 
 // Metrics has each series' value, by its name and labels as they are written.
@@ -54,6 +56,18 @@ func (m Metrics) LimitsMet(subscriptions ...string) []string {
 		}
 	}
 	return slices.Sorted(maps.Keys(met))
+}
+
+// BudgetsMet is those of LimitsMet that are about what requests cost, and not about grants or faults.
+func (m Metrics) BudgetsMet(subscriptions ...string) []string {
+	reasons := []string{"batch_too_large", "bad_batch", "foreign_producer_id", "request_limit", "total_limit", "fair_share"}
+	for resource := range policy.Resources {
+		reasons = append(reasons, resource.String())
+	}
+	return slices.DeleteFunc(m.LimitsMet(subscriptions...), func(limit string) bool {
+		_, reason, _ := strings.Cut(limit, ":")
+		return !slices.Contains(reasons, reason)
+	})
 }
 
 func label(series, name string) string {

@@ -20,7 +20,7 @@ const (
 )
 
 var schemaLoads = []Load{
-	underSchema("expanding-under-schema", notes(58)),
+	underSchema("expanding-under-schema", notes(58, "zstd")),
 	underSchema("largest-under-schema", largestNotes),
 	{
 		Name: "made-up-schema-ids", Connections: 1,
@@ -47,14 +47,14 @@ func note(text []byte) []byte {
 }
 
 // notes is a few kilobytes that expand to so many megabytes of valid values.
-func notes(megabytes int) func() []byte {
+func notes(megabytes int, codec string) func() []byte {
 	return sync.OnceValue(func() []byte {
-		return Batch(slices.Repeat([][]byte{note(zeros[:1_000_000])}, megabytes)...).Encode("zstd")
+		return Batch(slices.Repeat([][]byte{note(zeros[:1_000_000])}, megabytes)...).Encode(codec)
 	})
 }
 
-// largestNotes is within the default request.maxExpandedBytes.
-var largestNotes = notes(12)
+// largestNotes is just within the default request.maxExpandedBytes.
+var largestNotes = notes(16, "gzip")
 
 func underSchema(name string, batch func() []byte) Load {
 	return Load{Name: name, Connections: 8, topic: &topic{partitions: 1, produce: withSchema(nil)}, send: func(c *client) error {

@@ -33,6 +33,9 @@ func (t *Tally) Outcomes(outcome error) int {
 	return t.outcomes[outcome]
 }
 
+// Progress grows for as long as the load gets anywhere.
+func (t *Tally) Progress() int64 { return t.Authenticated.Load() + t.Sent.Load() }
+
 func (t *Tally) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
