@@ -67,7 +67,7 @@ func straight(t *testing.T, cluster *testbed.Kafka, c client) *scene {
 	}
 }
 
-// throughGateway returns a scene with a gateway of its own, which has the default restrictions.
+// throughGateway returns a scene with a gateway of its own, which has the default restrictions. The client must meet no budget.
 func throughGateway(t *testing.T, cluster *testbed.Kafka, c client, check check) *scene {
 	s, ports := straight(t, cluster, c), testbed.NewPorts(t)
 	admin := testbed.Loopback(testbed.FreePorts(t, 1))
@@ -86,6 +86,13 @@ func throughGateway(t *testing.T, cluster *testbed.Kafka, c client, check check)
 	}
 	testbed.Run(t, config)
 	testbed.Eventually(t, func() error { return ready(admin) })
+	t.Cleanup(func() {
+		metrics, err := testbed.ReadMetrics(admin)
+		testbed.Must(t, err)
+		if met := metrics.BudgetsMet(s.username); len(met) > 0 {
+			t.Errorf("the client met %v", met)
+		}
+	})
 	return s
 }
 

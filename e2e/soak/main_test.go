@@ -64,6 +64,7 @@ func TestAFleetEnduresLoadASiegeReloadsAndKills(t *testing.T) {
 		load.finish(t)
 	})
 
+	t.Run("no honest client met a budget", r.wantNoBudgetMet)
 	t.Run("every acknowledged record is stored once", func(t *testing.T) { wantStoredOnce(t, r.cluster, records) })
 	t.Run("no client was sent a real name", func(t *testing.T) {
 		testbed.Must(t, r.sieve.caught())

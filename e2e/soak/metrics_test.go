@@ -32,6 +32,22 @@ func (r *rig) wantEveryFeatureUsed(t *testing.T) {
 	}
 }
 
+// wantNoBudgetMet covers each gateway's time since its last start, which for the survivor is the whole run.
+func (r *rig) wantNoBudgetMet(t *testing.T) {
+	t.Helper()
+	honest := []string{avroWriter}
+	for _, library := range libraries {
+		honest = append(honest, library.name)
+	}
+	for _, gateway := range r.gateways {
+		m, err := testbed.ReadMetrics(gateway.Admin())
+		testbed.Must(t, err)
+		if met := m.BudgetsMet(honest...); len(met) > 0 {
+			t.Errorf("at %s, honest clients met %v", gateway.ID, met)
+		}
+	}
+}
+
 var goodClientsTrouble = regexp.MustCompile(`^headgate_(closes|refusals|sign_ins_slowed|sign_in_failures)_total.*subscription="(franz-go|java|librdkafka|avro-writer)"`)
 
 // tellOfClosings explains a failure, since the ends of the gateways' logs are all about the siege.

@@ -18,8 +18,10 @@ const (
 	// BrokerID is that of a cluster's one broker.
 	BrokerID = 1
 
-	// WideTopic has 200 partitions, which stay empty.
-	WideTopic, WidePartitions = "wide", 200
+	// WideTopic stays empty.
+	WideTopic = "wide"
+	// WidePartitions is how many it has.
+	WidePartitions = 200
 	// storedTopic has records to fetch.
 	storedTopic, storedMebibytes = "stored", 8
 	sourcePrefix                 = "internal."
@@ -101,10 +103,10 @@ func (c *Cluster) Restart(t testbed.T) error {
 	c.KillBroker(BrokerID)
 	c.Broker(BrokerID).Revive()
 	testbed.Eventually(t, func() error {
-		if c.Fault() != nil {
-			return nil
+		if c.Fault() == nil {
+			return c.checkCoordinators()
 		}
-		return c.checkCoordinators()
+		return nil
 	})
 	return c.Fault()
 }

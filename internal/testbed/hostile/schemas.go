@@ -16,7 +16,9 @@ const (
 	schema                          = `{"type": "record", "name": "Note", "fields": [{"name": "text", "type": "string"}]}`
 
 	// MadeUpSchemaBatches is how many the load made-up-schema-ids writes, each with one such id among its records.
-	MadeUpSchemaBatches, MadeUpSchemaBatchSize = 200, 450
+	MadeUpSchemaBatches = 200
+	// MadeUpSchemaBatchSize is the number of records in each.
+	MadeUpSchemaBatchSize = 450
 )
 
 var schemaLoads = []Load{

@@ -43,11 +43,11 @@ func (t *Tally) String() string {
 	for outcome, count := range t.outcomes {
 		named[ErrorName(outcome)] = count
 	}
-	text := fmt.Sprintf("%d connections, %d sent, %d answered", t.Authenticated.Load(), t.Sent.Load(), t.Answered.Load())
+	counts := []string{fmt.Sprintf("%d connections, %d sent, %d answered", t.Authenticated.Load(), t.Sent.Load(), t.Answered.Load())}
 	for _, name := range slices.Sorted(maps.Keys(named)) {
-		text += fmt.Sprintf(", %d %s", named[name], name)
+		counts = append(counts, fmt.Sprint(named[name], " ", name))
 	}
-	return text
+	return strings.Join(counts, ", ")
 }
 
 func (t *Tally) record(response kmsg.Response) {

@@ -1,0 +1,102 @@
+//go:build e2e
+
+package costs
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/internal/testbed/hostile"
+)
+
+// answerTime is longer than a gateway lets a fetch wait.
+const answerTime = 20 * time.Second
+
+var latestOnly = flag.Bool("latest", false, "search only the latest version of each API")
+
+func lowestSearched(api kmsg.ApiVersionsResponseApiKey) int16 {
+	switch {
+	case *latestOnly:
+		return api.MaxVersion
+	case api.ApiKey == kmsg.Produce.Int16():
+		return 3 // The older ones are listed, and not served.
+	default:
+		return api.MinVersion
+	}
+}
+
+func TestNoRequestStandsOut(t *testing.T) {
+	var all findings
+	cluster := startCluster(t)
+	for _, api := range newRig(t, cluster, 0).offered {
+		key := kmsg.Key(api.ApiKey)
+		passed := t.Run(key.Name(), func(t *testing.T) {
+			for version := api.MaxVersion; version >= lowestSearched(api) && !t.Failed(); version-- {
+				t.Run(fmt.Sprint("v", version), func(t *testing.T) { all.search(t, newRig(t, cluster, 1), key, version) })
+			}
+		})
+		if !passed {
+			cluster.KillBroker(hostile.BrokerID)
+			cluster = startCluster(t)
+		}
+	}
+	testbed.Must(t, all.rank(os.Stdout))
+}
+
+func (f *findings) search(t *testing.T, r *rig, key kmsg.Key, version int16) {
+	name, heap := fmt.Sprintf("%s v%d", key.Name(), version), r.cluster.Heap(hostile.BrokerID)
+	for _, each := range shapesOf(key) {
+		r.dearest(t, key, version, each, func(found finding) {
+			found.request = name + " " + found.request
+			f.add(t, found)
+			if fault := r.cluster.Fault(); fault != nil {
+				t.Fatalf("%s: the broker: %v", found.request, fault)
+			}
+		})
+	}
+	f.add(t, finding{request: name + ", all its requests", heapKept: r.cluster.Heap(hostile.BrokerID) - heap})
+}
+
+// dearest reports each size of a shape that it tries. It starts from the most that could be read, and goes down until
+// the gateway answers without having met a limit.
+func (r *rig) dearest(t *testing.T, key kmsg.Key, version int16, tried shape, report func(finding)) {
+	for {
+		s := r.newSession(t, r.Hostile[0], key, hostile.LongestMetadata)
+		g := generator{tried, s.values, r.topics}
+		if !g.hasEffect(key, version) {
+			return
+		}
+		before := r.limitsMet()
+		report(r.try(s, g.request(key, version), tried.String()))
+		if tried.size /= 4; tried.size == 0 || r.limitsMet() == before {
+			return
+		}
+	}
+}
+
+func (r *rig) limitsMet() float64 {
+	metrics := r.Metrics()
+	return metrics.Sum("headgate_closes_total", `event="client_fault"`) + metrics.Sum("headgate_refusals_total", "")
+}
+
+// try uses the session up.
+func (r *rig) try(s *session, request kmsg.Request, name string) finding {
+	defer s.conn.Close()
+	found, frame := finding{request: name}, s.frame(request)
+	testbed.Must(s.t, s.conn.SetDeadline(time.Now().Add(answerTime)))
+	var err error
+	found.usage = r.measure(func() {
+		if _, err = s.conn.Write(frame); err == nil {
+			found.answerBytes, err = s.conn.Discard()
+		}
+	})
+	found.unanswered = errors.Is(err, os.ErrDeadlineExceeded)
+	return found
+}
