@@ -39,10 +39,11 @@ func (s *socket) passes(request kmsg.Request, fill ...func(kmsg.Request, kmsg.Re
 	return passed
 }
 
-func commit(group string, partitions, metadata int) *kmsg.OffsetCommitRequest {
+// commit has 4,000 bytes of metadata for each partition.
+func commit(group string, partitions int) *kmsg.OffsetCommitRequest {
 	return &kmsg.OffsetCommitRequest{Version: 8, Group: group, Topics: []kmsg.OffsetCommitRequestTopic{{
 		Topic: "orders", Partitions: listOf(partitions, func(i int) kmsg.OffsetCommitRequestTopicPartition {
-			return kmsg.OffsetCommitRequestTopicPartition{Partition: int32(i), Metadata: new(strings.Repeat("m", metadata))}
+			return kmsg.OffsetCommitRequestTopicPartition{Partition: int32(i), Metadata: new(strings.Repeat("m", 4000))}
 		}),
 	}}}
 }
@@ -60,7 +61,7 @@ func TestEveryKindOfGroupStateStopsAtTheBudget(t *testing.T) {
 		request func(id string) kmsg.Request
 		most    int
 	}{
-		"offsets":     {func(id string) kmsg.Request { return commit(id, 10, 4000) }, 13},
+		"offsets":     {func(id string) kmsg.Request { return commit(id, 10) }, 13},
 		"members":     {func(id string) kmsg.Request { return join("g", id, 50_000) }, 11},
 		"new members": {func(string) kmsg.Request { return join("g", "", 50_000) }, 11},
 		"assignments": {func(id string) kmsg.Request {
@@ -112,17 +113,17 @@ func TestEveryKindOfGroupStateStopsAtTheBudget(t *testing.T) {
 
 func TestAFullSubscriptionStillCommitsItsOffsetsAndGetsRoomByDeletingAGroup(t *testing.T) {
 	s := stateWorld(t).linked()
-	if !s.passes(commit("large", 120, 4000)) || s.passes(commit("second", 10, 4000)) {
+	if !s.passes(commit("large", 120)) || s.passes(commit("second", 10)) {
 		t.Fatal("the first must fit, and the second must not")
 	}
 	s.toClient = nil
-	if !s.passes(commit("large", 120, 4000)) {
+	if !s.passes(commit("large", 120)) {
 		t.Fatal("offsets that are stored already are refused")
 	}
 	s.passes(&kmsg.DeleteGroupsRequest{Groups: []string{"large"}}, func(_ kmsg.Request, response kmsg.Response) {
 		response.(*kmsg.DeleteGroupsResponse).Groups = []kmsg.DeleteGroupsResponseGroup{{Group: "hg.acme.large"}}
 	})
-	if !s.passes(commit("second", 10, 4000)) {
+	if !s.passes(commit("second", 10)) {
 		t.Error("the deleted group still counts")
 	}
 }
@@ -152,7 +153,7 @@ func TestAMemberCountsForAsLongAsItSendsHeartbeatsAndHasNotLeft(t *testing.T) {
 
 func TestCommitsInALoopAreHeldToTheRateOfWrites(t *testing.T) {
 	s := newWorld(t).linked()
-	if rate := s.loop(commit("g", 25, 4000)); rate > 11 || s.eventsFor(policy.StateWrites.String()) == 0 {
+	if rate := s.loop(commit("g", 25)); rate > 11 || s.eventsFor(policy.StateWrites.String()) == 0 {
 		t.Errorf("%d commits of 100 KB a second", rate)
 	}
 }

@@ -2,8 +2,11 @@ package policy
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"crypto/subtle"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode"
 
@@ -26,6 +29,22 @@ type Credential struct {
 	// trust is what a token's provider was, since its name could later mean another.
 	trust   Provider
 	expires time.Time
+	// accepted is a digest of the password that Verifier last accepted.
+	accepted atomic.Pointer[[sha256.Size]byte]
+}
+
+// Accepts reports whether password is the right one. Only wrong passwords are limited in rate, so the right one is hashed
+// in full just once: a client that keeps connecting would otherwise take a millisecond each time.
+func (c *Credential) Accepts(password string) bool {
+	digest := sha256.Sum256(slices.Concat(c.Verifier[:], []byte(password)))
+	if known := c.accepted.Load(); known != nil && subtle.ConstantTimeCompare(known[:], digest[:]) == 1 {
+		return true
+	}
+	if !c.Verifier.Accepts(password) {
+		return false
+	}
+	c.accepted.Store(&digest)
+	return true
 }
 
 // Provider is an identity provider as a policy names it.

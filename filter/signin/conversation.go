@@ -66,6 +66,13 @@ func (c claim) verifier() policy.Verifier {
 	return c.credential.Verifier
 }
 
+func (c claim) accepts(password string) bool {
+	if c.credential == nil {
+		return c.verifier().Accepts(password)
+	}
+	return c.credential.Accepts(password)
+}
+
 func (c claim) judge(proved bool, authorizationID string, reply []byte) Step {
 	switch {
 	case c.credential == nil:

@@ -18,7 +18,7 @@ func (p plainConversation) Step(message []byte) Step {
 		return claim{}.fail(ErrMalformed)
 	}
 	who := claim{username, p.lookup(username)}
-	return who.judge(who.verifier().Accepts(password), authorizationID, nil)
+	return who.judge(who.accepts(password), authorizationID, nil)
 }
 
 func parsePlain(message []byte) (authorizationID, username, password string) {
