@@ -13,6 +13,7 @@ import (
 	"github.com/headgate/headgate/envoy/capacity"
 	"github.com/headgate/headgate/envoy/drain"
 	"github.com/headgate/headgate/gateway"
+	"github.com/headgate/headgate/internal/garbage"
 	"github.com/headgate/headgate/internal/safe"
 )
 
@@ -34,6 +35,9 @@ var process = sync.OnceValue(func() *gateway.Gateway {
 	workers := workerCount()
 	// So that no hook ever waits for a processor.
 	runtime.GOMAXPROCS(workers + gateway.Processors(workers) + 2)
+	if os.Getenv("GOGC") == "" {
+		garbage.Limit()
+	}
 	g := gateway.New(log, workers)
 	connections, err := capacity.OfThisProcess(workers)
 	if err != nil {

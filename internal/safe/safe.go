@@ -5,6 +5,7 @@ package safe
 import (
 	"context"
 	"log/slog"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -79,3 +80,8 @@ func (g *Group) Loop(ctx context.Context, loop func()) { g.running.Go(func() { L
 
 // Wait returns when they have all ended.
 func (g *Group) Wait() { g.running.Wait() }
+
+// AfterCollection runs job once the garbage collector has next finished.
+func AfterCollection(job func()) {
+	runtime.AddCleanup(new(*int), func(job func()) { Do(job) }, job)
+}
