@@ -101,6 +101,20 @@ groups:
         annotations:
           summary: "{{ $labels.subscription }} has outgrown its {{ $labels.direction }} quota on {{ $labels.virtual_topic }}"
           description: Its clients have spent half their time waiting, for half an hour.
+      - alert: HeadgateBudgetExceeded
+        expr: sum by (subscription, reason) (rate(headgate_throttled_requests_total[5m])) > 0
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "Requests of {{ $labels.subscription }} keep waiting for the budget {{ $labels.reason }}"
+          description: Its clients cost more than they may. The console names the setting to raise.
+      - alert: HeadgateStoredStateNearlyFull
+        expr: max by (subscription, budget) (headgate_stored_ratio) > 0.8
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.subscription }} has used most of the budget {{ $labels.budget }}"
+          description: When it is full, what would add to it is refused. Raise it under security.budget, or delete unused groups.
 
   - name: headgate-zones-and-ledger
     rules:

@@ -141,6 +141,26 @@ tests:
       - eval_time: 36m
         expr: count by (alertname, subscription) (ALERTS{alertstate="firing"})
         exp_samples: [{labels: '{alertname="HeadgateSubscriptionThrottled",subscription="sick"}', value: 1}]
+  - name: HeadgateBudgetExceeded
+    interval: 1m
+    input_series:
+      - {series: 'headgate_throttled_requests_total{subscription="sick"}', values: 0+50x60}
+      - {series: 'headgate_throttled_requests_total{subscription="well"}', values: 0+50x3 150+0x57}
+    promql_expr_test:
+      - {eval_time: 14m, expr: 'ALERTS{alertstate="firing"}', exp_samples: []}
+      - eval_time: 21m
+        expr: count by (alertname, subscription) (ALERTS{alertstate="firing"})
+        exp_samples: [{labels: '{alertname="HeadgateBudgetExceeded",subscription="sick"}', value: 1}]
+  - name: HeadgateStoredStateNearlyFull
+    interval: 1m
+    input_series:
+      - {series: 'headgate_stored_ratio{subscription="sick"}', values: 0.9+0x60}
+      - {series: 'headgate_stored_ratio{subscription="well"}', values: 0.5+0x60}
+    promql_expr_test:
+      - {eval_time: 4m, expr: 'ALERTS{alertstate="firing"}', exp_samples: []}
+      - eval_time: 11m
+        expr: count by (alertname, subscription) (ALERTS{alertstate="firing"})
+        exp_samples: [{labels: '{alertname="HeadgateStoredStateNearlyFull",subscription="sick"}', value: 1}]
   - name: HeadgateZoneDown
     interval: 1m
     input_series:

@@ -4,6 +4,7 @@ package monitoring_test
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -50,6 +51,7 @@ func startScene(t *testing.T) *scene {
 			"security": object{
 				"authentication": object{"maxRetries": 1, "lockoutPeriod": 600},
 				"connection":     object{"closeDelayMs": 10, "closeJitterMs": 0, "churnBudget": 1},
+				"budget":         object{"stateBytesPerSecond": 100},
 			},
 			"placement": object{"zones": object{"zone-of-east": object{}}, "minZones": 1, "healthBind": free()},
 			"ledger":    object{"valkey": []string{free()}}, // which is down
@@ -97,6 +99,13 @@ func (s *scene) play() {
 			return errors.New("the fetch has no records")
 		}
 		return nil
+	})
+
+	// A commit stores state, and this one has to wait for its budget.
+	testbed.MustAsk[*kmsg.OffsetCommitResponse](t, conn, &kmsg.OffsetCommitRequest{
+		Version: 8, Group: "billing", Generation: -1, Topics: []kmsg.OffsetCommitRequestTopic{{
+			Topic: "orders", Partitions: []kmsg.OffsetCommitRequestTopicPartition{{Metadata: new(strings.Repeat("m", 3000))}},
+		}},
 	})
 
 	// The metrics must then show a wait for churn, an overload, a lock, and last a broker's fault.
