@@ -26,7 +26,23 @@ func (l *loader) layerSecurity() {
 			if warning := policy.LockoutWarning(listener.Policy.GetSecurity()); warning != "" {
 				l.warn(l.lockoutPlace(group, listener), "%s", warning)
 			}
+			l.warnOfLowTotals(group, listener)
 		}
+	}
+}
+
+func (l *loader) warnOfLowTotals(group *Group, listener *Listener) {
+	groupAt := l.root.at("groups", group.Name)
+	for r := range policy.Resources {
+		warning := r.TotalWarning(listener.Policy.GetSecurity())
+		if warning == "" {
+			continue
+		}
+		at := groupAt.at("listeners", listener.Name, "security", "budget", r.Setting())
+		if !at.written() {
+			at = groupAt.at("security", "budget", r.Setting())
+		}
+		l.warn(at, "%s", warning)
 	}
 }
 

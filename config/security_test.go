@@ -90,7 +90,7 @@ func TestAGroupsMistakeIsReportedOnceEvenWhereListenersOverrideIt(t *testing.T) 
 	expect(t, text, newFolder(t).mistakes(t, text), "maxSizeBytes must be from 1")
 }
 
-func TestARestrictionThatDoesNotProtectGivesAWarning(t *testing.T) {
+func TestASettingThatDoesNotDoWhatItSeemsToGivesAWarning(t *testing.T) {
 	const retries, period = "security: {authentication: {maxRetries: 5}}", "security: {authentication: {lockoutPeriod: 60}}"
 	f := newFolder(t)
 	for _, c := range []struct {
@@ -100,6 +100,9 @@ func TestARestrictionThatDoesNotProtectGivesAWarning(t *testing.T) {
 		{edited(t, groupLine, onGroup+retries+" #!", portsLine, portsLine+secondListener), []string{"nothing locks"}},
 		{edited(t, bindLine, onListener+retries+" #!"), []string{"nothing locks"}},
 		{edited(t, groupLine, onGroup+retries, bindLine, onListener+period), nil},
+		{edited(t, groupLine, onGroup+"security: {budget: {brokerWorkMsPerSecond: 500}} #!"), []string{"totalBudget.brokerWorkMsPerSecond is 120"}},
+		{edited(t, bindLine, onListener+"security: {budget: {logSegments: -1}} #!"), []string{"totalBudget.logSegments is 5000"}},
+		{edited(t, groupLine, onGroup+"security: {budget: {logSegments: 9000}, totalBudget: {logSegments: -1}}"), nil},
 		{edited(t, bindLine, onListener+"proxyProtocol: {trusted: [0.0.0.0/0]} #!"), []string{"can claim any address"}},
 		{edited(t, groupLine, onGroup+"admin: {bind: 0.0.0.0:9644, token: "+passwordRef+"} #!"), []string{"in the clear"}},
 	} {

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/headgate/headgate/api"
@@ -80,6 +81,17 @@ func (s Setting) IsBudget() bool { return s.Section == ownSection || s.Section =
 
 func (r Resource) settingIn(section string) Setting {
 	return Setting{Section: section, Field: r.Setting(), lowest: 1, highest: anyAmount / int64(resources[r].unit), switchable: true}
+}
+
+// TotalWarning is not empty when a subscription's budget has been raised in vain, since the total is lower.
+// The total of the gateway's work is for each worker, so the two cannot be compared.
+func (r Resource) TotalWarning(spec *api.Security) string {
+	own, written := r.settingIn(ownSection).In(spec)
+	total, _ := r.settingIn(totalSection).In(spec)
+	if r == GatewayWork || !written || total < 0 || 0 <= own && own <= total {
+		return ""
+	}
+	return fmt.Sprintf("%s is %d, which limits each subscription too; raise it as well", r.settingIn(totalSection), total)
 }
 
 func budgetSettings() (settings []Setting) {
