@@ -84,7 +84,7 @@ func TestRequestsThatMoveRecordsNeverWaitWhateverTheSubscriptionOwes(t *testing.
 	w := modestWorld(t)
 	producer, consumer, flooder := w.linked(), w.linked(), w.linked()
 	w.useUp(policy.BrokerWork)
-	flooder.send(&kmsg.DeleteGroupsRequest{Groups: make([]string, 60_000)})
+	flooder.send(&kmsg.DeleteGroupsRequest{Groups: make([]string, 7500)})
 	write := produce(1, 100, "orders")
 	write.Topics[0].Partitions[0].Records = dated(w.now, w.now)
 	for range 5000 {
@@ -130,7 +130,7 @@ func TestARequestWhoseClientLeavesIsRefunded(t *testing.T) {
 	w := modestWorld(t)
 	first, second := w.linked(), w.linked()
 	w.useUp(policy.BrokerWork)
-	first.send(&kmsg.DeleteGroupsRequest{Groups: make([]string, 60_000)})
+	first.send(&kmsg.DeleteGroupsRequest{Groups: make([]string, 7500)})
 	first.turn(Input{ClientEnded: true})
 	second.send(heartbeat())
 	w.pass(20 * time.Millisecond)

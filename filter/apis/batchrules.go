@@ -99,7 +99,7 @@ func (s *Session) takeInspection(x *Exchange, header records.Batch) (latest int6
 	defer found.Free()
 	c.inspect, x.Inspection, x.Inspected = false, nil, false
 	work := expansionWork(c.size, found.Expanded)
-	s.spend(work, work)
+	s.spend(work, work+s.conversionWork(work))
 	x.moved.decoding += times(expandedByte, found.Expanded)
 	switch {
 	case errors.Is(found.Err, records.ErrTooLarge):
@@ -130,10 +130,7 @@ func (s *Session) judgeFraming(x *Exchange) int16 {
 		return s.refuseBatch(x, BatchTooLarge, kerr.MessageTooLarge, "it can expand to %d bytes", c.framing.Bound)
 	}
 	work := expansionWork(c.size, c.framing.Least())
-	s.spend(work, 0)
-	if s.Subscription.Converts(policy.Produce) {
-		s.spend(0, work)
-	}
+	s.spend(work, s.conversionWork(work))
 	return 0
 }
 

@@ -35,6 +35,8 @@ var (
 	coordinated = cost{request: 100 * time.Microsecond, entry: 2 * time.Microsecond, entryMemory: 512}
 	// A logged request waits for the coordinator's write to an internal topic.
 	logged = cost{request: 200 * time.Microsecond, entry: 2 * time.Microsecond, entryMemory: 512}
+	// A deletion is a write for each entry.
+	deletion = cost{request: 200 * time.Microsecond, entry: 16 * time.Microsecond, entryMemory: 512}
 	// A fannedOut request makes the broker start a task or a request of its own for each entry.
 	fannedOut = cost{request: 500 * time.Microsecond, entry: 40 * time.Microsecond, entryMemory: 4 << 10}
 )

@@ -130,3 +130,12 @@ func (s *Session) chargeFetch(x *Exchange, fetched bool) {
 func expansionWork(size, expanded int) time.Duration {
 	return times(expandedByte, max(0, expanded-freeExpansion*size))
 }
+
+// conversionWork is the gateway's further work for that expansion, if a schema may apply to the batch.
+func (s *Session) conversionWork(expansion time.Duration) time.Duration {
+	const timesAsLong = 4
+	if s.Subscription.Converts(policy.Produce) {
+		return timesAsLong * expansion
+	}
+	return 0
+}

@@ -54,7 +54,7 @@ var table = index(
 	relayed(kmsg.AddOffsetsToTxn, 0, 4, logged, decoded(addOffsetsToTxn)),
 	relayed(kmsg.EndTxn, 0, 5, logged, decoded(endTxn)),
 	relayed(kmsg.TxnOffsetCommit, 0, 6, logged, decoded(txnOffsetCommit)),
-	relayed(kmsg.DeleteGroups, 0, 3, logged, decoded(deleteGroups)),
+	relayed(kmsg.DeleteGroups, 0, 3, deletion, decoded(deleteGroups)),
 	relayed(kmsg.OffsetDelete, 0, 0, keyed(logged), decoded(offsetDelete)),
 	relayed(kmsg.DescribeCluster, 0, 2, lookup, decoded(describeCluster)),
 	relayed(kmsg.DescribeConfigs, 0, 4, fannedOut, decoded(describeConfigs)),
