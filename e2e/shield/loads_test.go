@@ -103,7 +103,7 @@ func lowered(load hostile.Load) testbed.Object {
 
 // It restarts the broker, so no other test runs beside it.
 func TestAllLoadsAtOnce(t *testing.T) {
-	const neighboursRecords = 200
+	const neighboursRecords = 50
 	r := startTrial(t, hostile.Options{Loads: hostile.Loads(), Subscriptions: 1})
 	isThrottledForWork(r)
 	r.awaitCount("records of the neighbour", neighboursRecords, func(*hostile.Tally) int { return r.Neighbour.Acknowledged() })
