@@ -3,6 +3,8 @@ package directory
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/asn1"
 	"errors"
 	"fmt"
 	"slices"
@@ -82,7 +84,26 @@ func (b *brokerTLS) verify(chain []*x509.Certificate, host string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(certs.VerifyBrokerName(path[0], host), checkUsage(path), b.revocationLists.check(path))
+	return errors.Join(checkName(path, host), checkUsage(path), b.revocationLists.check(path))
+}
+
+var nameConstraints = asn1.ObjectIdentifier{2, 5, 29, 30}
+
+// checkName takes a common name or a star in part of a label only where no authority has name constraints. Verifying the
+// chain holds neither against those, so an authority for one domain could otherwise vouch for a broker in any.
+func checkName(path []*x509.Certificate, host string) error {
+	if path[0].VerifyHostname(host) == nil {
+		return nil
+	}
+	if err := certs.VerifyBrokerName(path[0], host); err != nil {
+		return err
+	}
+	for _, authority := range path[1:] {
+		if slices.ContainsFunc(authority.Extensions, func(e pkix.Extension) bool { return e.Id.Equal(nameConstraints) }) {
+			return fmt.Errorf("authority %q has name constraints, so the certificate needs %s among its DNS names", authority.Subject, host)
+		}
+	}
+	return nil
 }
 
 func checkUsage(path []*x509.Certificate) error {
