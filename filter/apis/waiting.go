@@ -5,7 +5,7 @@ import (
 	"github.com/headgate/headgate/filter/schema"
 )
 
-// waitingPartitions are those that a Fetch had to leave waiting for a registry, by topic. In an outage they then ask for
+// waitingPartitions are those that a Fetch had to leave waiting for a registry, by topic. While they wait they ask for
 // as little as they can. A broker fills its answer in the order of the request, and clients put first the partitions that
 // gave them nothing, so a few that wait would otherwise leave no room for any other.
 type waitingPartitions map[string]map[int32]bool
@@ -26,8 +26,8 @@ func (w *waitingPartitions) note(p *schema.Part, shown []byte) {
 	}
 }
 
-// waitingIn is nil unless the topic's rules have a fault. A registry that is well soon answers, and one look then settles
-// all that was fetched before it, so the more the better.
+// waitingIn returns the topic's partitions that would only wait again: while its rules have a fault, or the registry has
+// not been read since they waited. After that it forgets them, and they are fetched in full.
 func (s *Session) waitingIn(t *policy.Topic) map[int32]bool {
 	if s.waiting[t.Name] == nil {
 		return nil
