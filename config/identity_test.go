@@ -43,6 +43,8 @@ func TestProvidersAndSignInsThatWouldBeUnsafeAreRefused(t *testing.T) {
 		{"the issuer for an audience", "groups:", provider(`issuer: "https://a.example", audience: a, audienceClaim: iss`), "has the same iss"},
 		{"IAM in the clear", bootstrapLine, oauth("mechanism: OAUTHBEARER, aws: {region: eu-west-1}"), "only over TLS"},
 		{"IAM with no region", bootstrapLine, oauth("mechanism: OAUTHBEARER, aws: {}") + "\n    tls: {}", "add the cluster's region"},
+		{"IAM with a zone", bootstrapLine, oauth("mechanism: OAUTHBEARER, aws: {region: eu-west-1a}") + "\n    tls: {}", `"eu-west-1a" is not a region`},
+		{"IAM as Java names it", bootstrapLine, oauth("mechanism: AWS_MSK_IAM") + "\n    tls: {}", "write mechanism: OAUTHBEARER and aws"},
 		{"IAM with PLAIN", bootstrapLine, oauth("mechanism: PLAIN, aws: {region: eu-west-1}") + "\n    tls: {}", "only with mechanism: OAUTHBEARER"},
 		{"an issuer in the clear", "groups:", provider(`issuer: "http://a.example", audience: kafka`), "must use https"},
 		{"keys in the clear", "groups:", provider(`issuer: a, audience: kafka, jwksUrl: "http://a.example/keys"`), "must use https"},

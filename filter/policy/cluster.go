@@ -76,6 +76,8 @@ func checkCluster(spec *api.Cluster, at place) {
 	case sasl == nil:
 	case sasl.GetAws() != nil:
 		checkAWS(spec, at.at("sasl", "aws"))
+	case sasl.GetMechanism() == "AWS_MSK_IAM": // as in a Java client's properties
+		at.at("sasl", "mechanism").report("for Amazon MSK with IAM, write mechanism: %s and aws: {region: REGION}", OAuthBearer)
 	case sasl.GetMechanism() == OAuthBearer:
 		checkClientCredentials(sasl, at.at("sasl"))
 	case sasl.GetOauth() != nil:
@@ -103,8 +105,11 @@ func checkAWS(spec *api.Cluster, at place) {
 	if sasl.GetMechanism() != OAuthBearer || sasl.GetUsername() != "" || sasl.GetPassword() != nil || sasl.GetOauth() != nil {
 		at.report("this goes only with mechanism: %s, and with no username, password or oauth", OAuthBearer)
 	}
-	if !awsRegion.MatchString(sasl.GetAws().GetRegion()) {
+	switch region := sasl.GetAws().GetRegion(); {
+	case region == "":
 		at.report("add the cluster's region, as in region: eu-west-1")
+	case !awsRegion.MatchString(region):
+		at.at("region").report("%q is not a region; write one such as eu-west-1, with no letter for a zone", region)
 	}
 	if spec.GetTls() == nil {
 		at.report("MSK takes IAM only over TLS, and whoever saw the token could use it; add tls: {} to the cluster")
