@@ -45,7 +45,7 @@ var expectations = map[string]func(*trial){
 
 	"unread-offsets":      drawsASmallAnswer,
 	"unread-wide-offsets": meets("throttled:in_flight_bytes", "throttled:answer_memory", "closed:answer_memory"),
-	"unread-fetches":      meets("closed:answer_memory"),
+	"unread-fetches":      isGivenTimeToPileUp,
 	"unfinished-produces": meets("throttled:in_flight_bytes"),
 
 	"tagged-heartbeats":           meets("throttled:gateway_work"),
@@ -106,7 +106,7 @@ func TestAllLoadsAtOnce(t *testing.T) {
 	const neighboursRecords = 50
 	r := startTrial(t, hostile.Options{Loads: hostile.Loads(), Subscriptions: 1})
 	isThrottledForWork(r)
-	r.awaitCount("records of the neighbour", neighboursRecords, func(*hostile.Tally) int { return r.Neighbour.Acknowledged() })
+	r.awaitNeighbour(neighboursRecords)
 	r.wantNoHarm()
 
 	if fault := cluster.Restart(t); fault != nil {
@@ -139,6 +139,12 @@ func TestAbandonedFetchesKeepFewBrokerSocketsAndNotForLong(t *testing.T) {
 func meets(limits ...string) func(*trial) { return func(r *trial) { r.awaitLimit(limits...) } }
 
 func isThrottledForWork(r *trial) { r.awaitLimit("throttled:broker_work", "throttled:gateway_work") }
+
+// isGivenTimeToPileUp leaves the verdict to Envoy's growth. A gateway may make these fetches so small that they meet no limit.
+func isGivenTimeToPileUp(r *trial) {
+	r.awaitSent(1000)
+	r.awaitNeighbour(r.Neighbour.Acknowledged() + 300)
+}
 
 func isRefused(with error) func(*trial) {
 	return func(r *trial) {

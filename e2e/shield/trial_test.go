@@ -82,6 +82,11 @@ func (r *trial) awaitAnswered(requests int) {
 	r.awaitCount("answers", requests, func(t *hostile.Tally) int { return int(t.Answered.Load()) })
 }
 
+func (r *trial) awaitNeighbour(records int) {
+	r.t.Helper()
+	r.awaitCount("records of the neighbour", records, func(*hostile.Tally) int { return r.Neighbour.Acknowledged() })
+}
+
 // awaitOutcome waits for an answer with that error.
 func (r *trial) awaitOutcome(outcome error) {
 	r.t.Helper()
