@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/avro"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/records"
 	"github.com/headgate/headgate/filter/records/recordstest"
@@ -156,6 +157,26 @@ func TestAmongSeveralSubjectsAPathAppliesToThoseThatHaveEverHadIt(t *testing.T) 
 	view.Latest["staff"], view.ByID[4] = version(4, "staff", "email"), version(4, "staff", "email")
 	if err := consuming(t, schema.Snapshot{Found: view}, "json", starring("$.email")).Health(); err == nil || !strings.Contains(err.Error(), `subject "person"`) {
 		t.Errorf("when one subject renames the field: %v", err)
+	}
+}
+
+func TestAVersionInTwoSubjectsIsNotReadPastThePathsOfOne(t *testing.T) {
+	compiled := func(definition string) *avro.Plan {
+		plan, err := schema.Compile(definition)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return plan
+	}
+	shared := &schema.Version{ID: 1, Subject: "pet", SharedWith: "person\n", Plan: compiled(strings.Replace(schematest.Person, "email", "mail", 1))}
+	renamed := &schema.Version{ID: 2, Subject: "person", Plan: compiled(schematest.Person)}
+	view := &schema.View{
+		AsOf: arrival, Named: shared, Latest: map[string]*schema.Version{"pet": shared, "person": renamed}, ByID: map[int32]*schema.Version{1: shared, 2: renamed},
+	}
+	job := newJob(policy.Consume, consuming(t, schema.Snapshot{Found: view}, "json", starring("$.email")), recordstest.Of(ada).Encode("none"))
+	job.Run()
+	if output := job.Output(&job.Parts()[0]); len(output) > 0 {
+		t.Errorf("the consumer gets %q", output)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -86,7 +87,9 @@ func (v *View) subjectsWith(path avro.Path) map[string]bool {
 		}
 	}
 	for _, version := range v.ByID {
-		add(version.Subject, version)
+		for _, subject := range version.subjects() {
+			add(subject, version)
+		}
 	}
 	for subject, latest := range v.Latest { // which may be another's too
 		add(subject, latest)
@@ -113,15 +116,26 @@ func (r *Rules) redactorOf(view *View, writer *Version) redactor {
 func (r *redactors) of(writer *Version) redactor {
 	known, found := r.byWriter.Load(writer)
 	if !found {
-		subject := r.bySubject[""]
-		if r.view.Latest != nil {
-			subject = r.bySubject[writer.Subject]
-		}
-		redaction, err := writer.Plan.Redaction(subject.paths, subject.reference)
+		redaction, err := r.compile(writer)
 		if err != nil {
 			err = fmt.Errorf("%s cannot be redacted: %w", writer, err)
 		}
 		known, _ = r.byWriter.LoadOrStore(writer, redactor{redaction, err})
 	}
 	return known.(redactor)
+}
+
+// compile holds a version to the paths of every subject that has it, since a record does not say under which it was written.
+func (r *redactors) compile(writer *Version) (*avro.Redaction, error) {
+	names := []string{""}
+	if r.view.Latest != nil {
+		names = writer.subjects()
+	}
+	chosen := r.bySubject[names[0]]
+	for _, name := range names[1:] {
+		if other := r.bySubject[name]; !reflect.DeepEqual(other.paths, chosen.paths) {
+			return nil, fmt.Errorf("subject %q has it too, and hides other fields", name)
+		}
+	}
+	return writer.Plan.Redaction(chosen.paths, chosen.reference)
 }

@@ -4,6 +4,7 @@ package schema
 import (
 	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/headgate/headgate/filter/avro"
@@ -50,8 +51,8 @@ type GUID = [16]byte
 // Version is one schema of a subject.
 type Version struct {
 	ID int32
-	// Subject is the first that has it.
-	Subject string
+	// Subject is the first that has it. SharedWith has a line for each of the others, since versions are compared.
+	Subject, SharedWith string
 	// Plan is nil if the gateway cannot read the schema's values, and Flaw then says why.
 	Plan *avro.Plan
 	Flaw error
@@ -59,6 +60,10 @@ type Version struct {
 	WriteRule string
 	// Deleted versions are still read, but no longer written. Purged ones are also gone from the registry.
 	Deleted, Purged bool
+}
+
+func (v *Version) subjects() []string {
+	return strings.Split(v.SharedWith+v.Subject, "\n")
 }
 
 func (v *Version) String() string { return fmt.Sprintf("id %d of subject %q", v.ID, v.Subject) }

@@ -128,10 +128,14 @@ func (m *mirror) placeLocal(ctx context.Context, c caller) (err error) {
 
 func (m *mirror) view(asOf time.Time) *schema.View {
 	listed, live := map[int32]bool{}, map[int32]bool{}
+	sharedWith := map[int32]string{}
 	for _, s := range m.followed {
 		for _, found := range s.versions {
 			listed[found.id] = true
 			m.remember(found)
+			if s.name != m.ever[found.id].subject {
+				sharedWith[found.id] += s.name + "\n"
+			}
 		}
 		for _, number := range s.live {
 			live[s.versions[number].id] = true
@@ -140,7 +144,8 @@ func (m *mirror) view(asOf time.Time) *schema.View {
 	view := &schema.View{AsOf: asOf, Pinned: m.pinned(), ByID: map[int32]*schema.Version{}, ByGUID: map[schema.GUID]*schema.Version{}}
 	for id, found := range m.ever {
 		version := &schema.Version{
-			ID: id, Subject: found.subject, Plan: found.plan, Flaw: found.flaw, WriteRule: found.writeRule, Deleted: !live[id], Purged: !listed[id],
+			ID: id, Subject: found.subject, SharedWith: sharedWith[id],
+			Plan: found.plan, Flaw: found.flaw, WriteRule: found.writeRule, Deleted: !live[id], Purged: !listed[id],
 		}
 		if before := m.last.ByID[id]; before != nil && *before == *version {
 			version = before
