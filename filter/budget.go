@@ -18,6 +18,8 @@ const (
 	reservationRetry = 250 * time.Millisecond
 	// usualQueueing is a wait for room that is not reported: the request would have stood in the broker's own queue.
 	usualQueueing = time.Second
+	// abandonedWork is how long a broker is taken to go on with a large request whose client has left.
+	abandonedWork = 2 * time.Second
 )
 
 // budgetWait is the wait of the request in hand for budgets. It is zero until that has had one.
@@ -80,7 +82,7 @@ func (c *Conn) awaitBudget(e *entry) {
 func (c *Conn) reportThrottled(r policy.Resource, wait time.Duration) {
 	if w := &c.intake.budget; !w.reported {
 		w.reported = true
-		c.report(Throttled, overBudget(r, fmt.Sprint("a request waits ", wait.Round(time.Millisecond))))
+		c.report(Throttled, overBudget(r, fmt.Sprint("a request waits ", max(wait, time.Millisecond).Round(time.Millisecond))))
 	}
 }
 
@@ -104,18 +106,15 @@ func (c *Conn) keepReservation(e *entry) {
 }
 
 // confirmWrites sends a request behind writes with acks=0, since nothing else would say when the broker has freed them.
+// It goes at once: none can be sent while the next write streams, which may have to wait for their room.
 func (c *Conn) confirmWrites() {
 	l := &c.link
 	switch {
-	case !l.unanswered.Metered() || l.confirming || c.session.Incoming() > 0:
+	case !l.unanswered.Metered() || c.session.Incoming() > 0:
 	case !l.ready(c.now):
 		c.openLink()
 	default:
-		l.confirming = true
-		ask(c, &kmsg.ApiVersionsRequest{}, func(*kmsg.ApiVersionsResponse) error {
-			l.confirming = false
-			return nil
-		})
+		ask(c, &kmsg.ApiVersionsRequest{}, func(*kmsg.ApiVersionsResponse) error { return nil })
 		c.queue.tail.reserved, l.unanswered = l.unanswered, limit.InFlight{}
 	}
 }
@@ -132,6 +131,11 @@ func (c *Conn) noteAbandoned() {
 		next = max(next, e.Waits)
 	}
 	c.link.noticedAt = head.Started.Add(head.Waits + next)
+	for e := head; e != nil; e = e.next {
+		if done := c.now.Add(abandonedWork); e.reserved.Metered() && done.After(c.link.noticedAt) {
+			c.link.noticedAt = done
+		}
+	}
 }
 
 // followReservations closes a connection whose room has gone to another.

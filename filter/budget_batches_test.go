@@ -237,15 +237,19 @@ func TestATransactionalBatchNeedsTheProducerIDOfItsOwnTransactionalID(t *testing
 		request.TransactionID = new("tx")
 		s.send(request)
 		sent, codes := s.outcomes(request)
-		if sent[0].ProducerID() != producerID {
-			t.Errorf("the id has become %d", sent[0].ProducerID())
+		if passed := sent[0].ProducerID(); passed != producerID && codes[0] == 0 || passed != -1 && codes[0] != 0 {
+			t.Errorf("the broker got the id %d, and the client error %d", passed, codes[0])
 		}
 		return codes[0]
 	}
-	unreachable := write(5)
+	s, request := w.linked(), produceBatches(9, byProducer(5, transactional))
+	request.TransactionID = new("tx")
+	if s.send(request); len(s.toBroker) > 0 || w.open() > 0 || w.eventsFor(apis.CoordinatorUnavailable) != 1 {
+		t.Errorf("with no coordinator the broker got %d bytes, and the events are %+v", len(s.toBroker), w.events)
+	}
 	w.producers = map[string]int64{"hg.acme.tx": 5, "hg.rival.tx": 6}
-	got := []int16{unreachable, write(5), write(5), write(6)}
-	if want := []int16{kerr.NotEnoughReplicas.Code, 0, 0, kerr.InvalidProducerIDMapping.Code}; !slices.Equal(got, want) || w.lookups != 3 {
+	got := []int16{write(5), write(5), write(6)}
+	if want := []int16{0, 0, kerr.InvalidProducerIDMapping.Code}; !slices.Equal(got, want) || w.lookups != 3 {
 		t.Errorf("got %v, not %v, after %d lookups", got, want, w.lookups)
 	}
 	if open := w.limits.Transactions.MaybeOpen(w.limits.Transactions.Writers()[0], w.now); !slices.Equal(open, []string{"hg.acme.tx"}) {

@@ -36,9 +36,8 @@ type link struct {
 	openBy, renewAt time.Time
 	// unconfirmed says that writes have gone that no answer will confirm.
 	unconfirmed bool
-	// unanswered is reserved for those writes, and confirming says that a request is on its way to confirm earlier ones.
+	// unanswered is reserved for those writes.
 	unanswered limit.InFlight
-	confirming bool
 	// chosen says that the connection knows which broker's budgets it uses, and booked that it has been charged for the link.
 	chosen, booked bool
 	// noticedAt is when the broker will have noticed the connection's end.

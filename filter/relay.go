@@ -83,6 +83,8 @@ func (c *Conn) relay(e *entry) error {
 		}
 	case errors.Is(err, apis.ErrNeedsCoordinator):
 		c.askCoordinator(e)
+	case errors.Is(err, apis.ErrNoCoordinator):
+		c.end(BrokerFault, &cause{apis.CoordinatorUnavailable, err})
 	case errors.Is(err, apis.ErrNeedsLookup):
 		c.awaitDirectory(directoryTimeout)
 	case errors.Is(err, apis.ErrNeedsBroker):

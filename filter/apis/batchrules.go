@@ -42,7 +42,7 @@ func (s *Session) maxExpanded(size int) int {
 // it no longer has to wait.
 func (s *Session) judgeBatch(x *Exchange, e *wire.Editor, header records.Batch, offset int) (err error) {
 	c := &x.check
-	c.code, err = s.judgeTransaction(x, header)
+	c.code, err = s.judgeTransaction(x, e, header, offset)
 	if err != nil || c.code != 0 {
 		return err
 	}
@@ -68,9 +68,34 @@ func (s *Session) judgeBatch(x *Exchange, e *wire.Editor, header records.Batch, 
 
 func (s *Session) refuseBatch(x *Exchange, reason string, err *kerr.Error, format string, args ...any) int16 {
 	if x.batchRefusal.Reason == "" {
-		x.batchRefusal = Refusal{Reason: reason, Asked: fmt.Sprint("partition ", x.check.target.partition), Detail: fmt.Sprintf(format, args...)}
+		x.batchRefusal = batchRefusal{x.check.target, Refusal{Reason: reason, Detail: fmt.Sprintf(format, args...)}}
 	}
 	return err.Code
+}
+
+type batchRefusal struct {
+	at partitionOf
+	Refusal
+}
+
+// nameBatchRefusal adds the topic, once the walk has come to it.
+func (x *Exchange) nameBatchRefusal() Refusal {
+	refusal := x.batchRefusal.Refusal
+	refusal.Detail = fmt.Sprintf("partition %d: %s", x.batchRefusal.at.partition, refusal.Detail)
+	for _, t := range x.routes {
+		if x.check.keyOf(t) == x.batchRefusal.at.topic {
+			refusal.Topic, refusal.Asked = t.Virtual.Name(), t.Name
+		}
+	}
+	return refusal
+}
+
+// keyOf is that of a topic as the client wrote it.
+func (c *batchCheck) keyOf(t *policy.Topic) limit.Key {
+	if c.layout.ByID() {
+		return limit.KeyOfBytes(t.ID[:])
+	}
+	return limit.KeyOfBytes([]byte(t.Name))
 }
 
 // inspect returns the latest timestamp of a batch's records. It reads them if the batch is a sample, or if nothing else
@@ -179,17 +204,21 @@ func (s *Session) admitProducer(target partitionOf, e *wire.Editor, header recor
 }
 
 // judgeTransaction gives the code for a batch that claims a transaction's producer id.
-func (s *Session) judgeTransaction(x *Exchange, header records.Batch) (int16, error) {
+func (s *Session) judgeTransaction(x *Exchange, e *wire.Editor, header records.Batch, offset int) (int16, error) {
 	if !header.Transactional() || len(x.Transaction.ID) == 0 { // a broker refuses such a batch with no transactional id
 		return 0, nil
 	}
 	switch ownership, err := s.ownership(x, header.ProducerID()); {
 	case err != nil || ownership == owned:
 		return 0, err
-	case ownership == unknownOwner:
-		return s.refuseBatch(x, CoordinatorUnavailable, retryLater, "nothing was written"), nil
+	case ownership == unknownOwner: // a refusal would let the producer's next batch pass this one
+		return 0, ErrNoCoordinator
 	}
-	return s.refuseBatch(x, ForeignProducerID, kerr.InvalidProducerIDMapping, "the producer id is %d", header.ProducerID()), nil
+	claimed := header.ProducerID()
+	// A broker starts to verify the transaction of that id before it looks at the checksum.
+	header.SetProducerID(-1)
+	e.Overwrite(offset, header)
+	return s.refuseBatch(x, ForeignProducerID, kerr.InvalidProducerIDMapping, "the producer id is %d", claimed), nil
 }
 
 // trueCode replaces the error for a batch that the gateway has spoiled.
@@ -197,11 +226,7 @@ func (x *Exchange) trueCode(t *policy.Topic, partition int32, code int16) (repla
 	if code != kerr.CorruptMessage.Code || x.check.spoiled == nil {
 		return code, false
 	}
-	topic := []byte(t.Name)
-	if x.check.layout.ByID() {
-		topic = t.ID[:]
-	}
-	replaced, spoiled = x.check.spoiled[partitionOf{limit.KeyOfBytes(topic), partition}]
+	replaced, spoiled = x.check.spoiled[partitionOf{x.check.keyOf(t), partition}]
 	if !spoiled {
 		return code, false
 	}

@@ -125,7 +125,7 @@ func (s *Session) checkNext(x *Exchange, e *wire.Editor, r *wire.Reader) error {
 		s.endBatch(x, e, r.Used())
 	case c.step == afterBatch:
 		c.passTags(r, atPartition)
-	case !s.Charges.ReserveRecords(c.records):
+	case s.in.streaming && !s.Charges.ReserveRecords(c.records): // a whole request has yet to reserve its bytes
 		return ErrOverBudget
 	default:
 		c.step = checked

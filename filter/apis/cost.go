@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/headgate/headgate/filter/policy"
 )
 
@@ -137,9 +139,9 @@ func (s *Session) begin(x *Exchange) error {
 // ChargeOwn charges for a request that the connection has answered itself.
 func (s *Session) ChargeOwn(size int) { s.spend(0, gatewayRequest+worstDecoding(size)) }
 
-// noteDecoded corrects that booking.
-func (s *Session) noteDecoded(x *Exchange, entries int) {
-	work := times(gatewayByte, x.Header.Size) + times(decodedEntry, entries)
+// noteDecoded corrects that booking. dropped counts the bytes that decoding has left no trace of.
+func (s *Session) noteDecoded(x *Exchange, entries, dropped int) {
+	work := times(gatewayByte, x.Header.Size) + times(decodedEntry, entries) + times(taggedByte, dropped)
 	switch {
 	case x.cost.movesRecords:
 		x.moved.decoding += work
@@ -147,8 +149,17 @@ func (s *Session) noteDecoded(x *Exchange, entries int) {
 		x.charged.deferred += work
 	default:
 		s.spend(0, work-worstDecoding(x.Header.Size))
+		s.Charges.Confirm(policy.GatewayWork)
 	}
 	x.charged.decoded = true
+}
+
+// droppedBytes finds those of a large request, as when it repeats one tagged field.
+func droppedBytes(x *Exchange, request kmsg.Request) int {
+	if x.Header.Size <= freeBytes || x.cost.movesRecords {
+		return 0
+	}
+	return max(0, x.Header.Size-freeBytes-len(request.AppendTo(make([]byte, 0, x.Header.Size))))
 }
 
 // admit is the last step before a request goes to the broker. It books the broker's work and reserves its memory.
@@ -172,7 +183,7 @@ func (s *Session) admit(x *Exchange, size, entries int) error {
 	if !c.movesRecords { // records are not decoded
 		memory += (brokerCopies - 1) * size
 	}
-	if !s.Charges.ReserveBytes(memory) {
+	if !s.Charges.ReserveBytes(memory) || x.check.step == checked && !s.Charges.ReserveRecords(x.check.records) {
 		return ErrOverBudget
 	}
 	x.charged.timed, x.Waits = d.timed, d.waits

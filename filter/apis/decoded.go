@@ -51,7 +51,7 @@ func (decide decodedHandler[Request, Response]) request(s *Session, x *Exchange,
 		return err
 	}
 	entries := tidy(reflect.ValueOf(request))
-	s.noteDecoded(x, entries)
+	s.noteDecoded(x, entries, droppedBytes(x, request))
 	if entries > MaxEntries {
 		return errTooManyEntries
 	}

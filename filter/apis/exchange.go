@@ -59,7 +59,7 @@ type Exchange struct {
 	moved   moved
 	check   batchCheck
 	// batchRefusal outlasts the attempt in which the check came to it.
-	batchRefusal Refusal
+	batchRefusal batchRefusal
 	number       int64
 
 	routes  routes

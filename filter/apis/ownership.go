@@ -12,6 +12,9 @@ import (
 // ErrNeedsCoordinator asks for the same request again once its Transaction's coordinator has been asked.
 var ErrNeedsCoordinator = errors.New("the gateway does not know the transaction's producer id")
 
+// ErrNoCoordinator ends the connection of a write whose transaction's coordinator has not answered. The client tries again.
+var ErrNoCoordinator = errors.New("the transaction's coordinator has not said which producer id it has")
+
 // Transaction is the transactional id of a request.
 type Transaction struct {
 	// ID is as Kafka has it. It is empty for a request that has none.

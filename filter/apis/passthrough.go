@@ -91,7 +91,7 @@ func (opaque) request(s *Session, x *Exchange, e *wire.Editor) error {
 		return ErrNeedsBroker
 	}
 	if !x.charged.decoded {
-		s.noteDecoded(x, 0)
+		s.noteDecoded(x, 0, 0)
 	}
 	if x.Header.Key == kmsg.JoinGroup.Int16() || x.Header.Key == kmsg.SyncGroup.Int16() {
 		s.declared.waits = longestJoin

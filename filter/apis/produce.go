@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire"
 )
@@ -178,6 +179,9 @@ func (s *Session) streamProduce(x *Exchange, e *wire.Editor, head requestHead, n
 		start.discarding = true
 		e.Drop(head.size)
 	case t == nil || t.Virtual.Converts(policy.Produce), !ahead.LastTopic() && (!foreseen || s.Subscription.Converts(policy.Produce)):
+		return e.Need(x.Header.Size)
+	case s.Charges.Pressure(policy.RequestMemory) == limit.Short:
+		// It could otherwise hold the broker's room while it waits for the memory of requests that wait for that room.
 		return e.Need(x.Header.Size)
 	case !s.BrokerReady:
 		return ErrNeedsBroker

@@ -96,7 +96,9 @@ func (s *Session) Request(x *Exchange, e *wire.Editor) error {
 	if err := x.handler.request(s, x, e); err != nil {
 		return err
 	}
-	s.Refusal = cmp.Or(s.Refusal, x.batchRefusal)
+	if s.Refusal.Reason == "" && x.batchRefusal.Reason != "" {
+		s.Refusal = x.nameBatchRefusal()
+	}
 	s.spend(0, x.charged.deferred)
 	if x.cost.movesRecords {
 		s.chargeRequest(x)

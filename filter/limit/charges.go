@@ -37,6 +37,8 @@ type Charges struct {
 	wanted  int
 	// sent is reserved for the requests that the broker has yet to answer, and inHand for the one that is about to join them.
 	sent, inHand InFlight
+	// refused says that the request in hand has asked for more than that, which may be granted at any time.
+	refused bool
 }
 
 // InFlight is what a broker holds for requests until it has answered them.
@@ -95,6 +97,9 @@ func (c *Charges) Book(r policy.Resource, amount int) {
 		c.booked[r] += c.spend(r, amount)
 	}
 }
+
+// Confirm says that the work which was booked has been done, so it is not refunded.
+func (c *Charges) Confirm(r policy.Resource) { c.booked[r] = 0 }
 
 // AwaitDebt has the connection wait for all that its account owes to a rate.
 func (c *Charges) AwaitDebt(r policy.Resource) { c.spend(r, 0) }
@@ -180,23 +185,27 @@ func (c *Charges) Revoked() (r policy.Resource, revoked bool) {
 
 // ReserveBytes is Reserve for what the broker will allocate for the request in hand.
 func (c *Charges) ReserveBytes(size int) bool {
-	c.inHand.Bytes = size
-	return c.reserveInFlight(policy.InFlightBytes, c.sent.Bytes, size)
+	return c.reserveInFlight(policy.InFlightBytes, c.sent.Bytes, size, &c.inHand.Bytes)
 }
 
-// ReserveRecords is Reserve for the records of the request in hand.
+// ReserveRecords is Reserve for the records of the request in hand. It comes after ReserveBytes, or two requests could
+// each wait for what the other holds.
 func (c *Charges) ReserveRecords(count int) bool {
-	c.inHand.Records = count
-	return c.reserveInFlight(policy.InFlightRecords, c.sent.Records, count)
+	return c.reserveInFlight(policy.InFlightRecords, c.sent.Records, count, &c.inHand.Records)
 }
 
 // reserveInFlight lets one request be larger than the budget, but not several together. Those wait for an answer.
-func (c *Charges) reserveInFlight(r policy.Resource, sent, more int) bool {
+func (c *Charges) reserveInFlight(r policy.Resource, sent, more int, inHand *int) bool {
 	if sent > unmetered[r] && sent+more > c.Budget(r).Own {
 		c.awaited, c.wanted = r, 0
 		return false
 	}
-	return c.Reserve(r, sent+more)
+	if !c.Reserve(r, sent+more) {
+		c.refused = true
+		return false
+	}
+	*inHand = more
+	return true
 }
 
 // Consumed ends the request in hand. If that went to the broker, the result is for Release.
@@ -204,6 +213,11 @@ func (c *Charges) Consumed(forwarded bool) (reserved InFlight) {
 	reserved, c.inHand = c.inHand, InFlight{}
 	clear(c.booked[:])
 	c.sent = c.sent.Add(reserved)
+	if c.refused {
+		c.refused = false
+		c.Shrink(policy.InFlightBytes, c.sent.Bytes)
+		c.Shrink(policy.InFlightRecords, c.sent.Records)
+	}
 	if !forwarded {
 		c.Release(reserved)
 		return InFlight{}

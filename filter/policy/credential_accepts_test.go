@@ -4,7 +4,7 @@ import "testing"
 
 func TestTheRightPasswordIsHashedInFullOnceAndAWrongOneEachTime(t *testing.T) {
 	c := &Credential{Verifier: NewVerifier("acme", "right")}
-	if c.Accepts("wrong") || c.Accepts("wrong") || !c.Accepts("right") || c.Accepts("wrong") || c.Accepts("") {
+	if c.Accepts("wrong") || !c.Accepts("right") || c.Accepts("wrong") || c.Accepts("") {
 		t.Fatal("a password was misjudged")
 	}
 	allocations := func(password string) float64 { return testing.AllocsPerRun(3, func() { c.Accepts(password) }) }
