@@ -21,7 +21,7 @@ var budgets = [policy.Resources]struct{ title, advice string }{
 	policy.AnswerMemory:      {"Its clients leave too many answers unread", "Have slow consumers lower `fetch.max.bytes`."},
 	policy.StateBytes:        {"Refused more offsets, members or transactional ids", "Have the partner delete the consumer groups that it no longer uses."},
 	policy.ProducerStates:    {"Refused one more producer on a partition", "The client should keep one producer open, not make a new one for each task."},
-	policy.LogSegments:       {"Refused records whose timestamps would start too many log segments", "A backfill can start one for each partition and week."},
+	policy.LogSegments:       {"Refused records whose timestamps would start too many log segments", "Have the partner write its old records to fewer partitions, since each week of each counts."},
 }
 
 // wordsFor finds the words for any reason.

@@ -42,7 +42,7 @@ var reasons = map[string]words{
 	},
 	"failed_sign_ins":    {"Slowed, since sign-ins from its address keep failing", "Stop or correct the client that fails. The wait shrinks by itself.", alone},
 	"credential_expired": {"The credential has expired", "Give the client a new credential, or move this one's `expires`.", alone},
-	"credential_removed": {"The credential was changed or removed", "If that was not meant, put it back. Otherwise give the client the new one.", alone},
+	"credential_removed": {"The credential was changed, removed or suspended", "If that was not meant, put it back. If it was replaced, give the client the new one.", alone},
 	"address_not_allowed": {
 		"The address is outside allowFrom",
 		"The credential is right. If the address is the partner's, add it to `allowFrom`; if not, replace the credential. If it is your load balancer's, set `proxyProtocol`.", alone,

@@ -114,7 +114,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.subscription }} has used most of the budget {{ $labels.budget }}"
-          description: When it is full, what would add to it is refused. Raise it under security.budget, or delete unused groups.
+          description: When it is full, what would add to it is refused. Raise it under security.budget and security.totalBudget, or delete unused groups.
 
   - name: headgate-zones-and-ledger
     rules:

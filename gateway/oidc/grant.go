@@ -29,7 +29,7 @@ type Grant struct {
 func NewGrant(spec *api.ClientCredentials, clientSecret, ca string) (*Grant, error) {
 	transport, err := newTransport(ca)
 	if err != nil {
-		return nil, fmt.Errorf("the cluster's sasl.oauth.ca: %w", err)
+		return nil, fmt.Errorf("oauth.ca: %w", err)
 	}
 	config := clientcredentials.Config{
 		TokenURL: spec.GetTokenUrl(), ClientID: spec.GetClientId(), ClientSecret: clientSecret, Scopes: strings.Fields(spec.GetScope()),

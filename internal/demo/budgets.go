@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/limit"
 )
 
 // These scenes run under the default budgets.
@@ -22,7 +23,7 @@ func expanding(ctx context.Context, s *stage) error {
 		return err
 	}
 	defer client.Close()
-	s.show("the limit", "%d MiB for a batch, once expanded", api.Default_RequestSecurity_MaxExpandedBytes>>20)
+	s.show("maxExpandedBytes", "%d MiB for a batch, once expanded", api.Default_RequestSecurity_MaxExpandedBytes>>20)
 	err = client.ProduceSync(ctx, &kgo.Record{Topic: clicks, Value: make([]byte, size)}).FirstErr()
 	return s.showRefusal(fmt.Sprintf("%d MiB of zeros, in zstd", size>>20), err, kerr.MessageTooLarge)
 }
@@ -40,7 +41,7 @@ func flooding(ctx context.Context, s *stage) error {
 	for range partitions {
 		request.Topics[0].Partitions = append(request.Topics[0].Partitions, latest)
 	}
-	s.show("the budget", "%d ms of a broker's time in each second", api.Default_Budget_BrokerWorkMsPerSecond)
+	s.show("brokerWorkMsPerSecond", "%d, of which %v can be used at once", api.Default_Budget_BrokerWorkMsPerSecond, limit.BurstWindow)
 	for sent, began := 1, time.Now(); ; sent++ {
 		answer, err := request.RequestWith(ctx, client.Broker(0))
 		if err != nil {
