@@ -151,6 +151,54 @@ func TestAMemberCountsForAsLongAsItSendsHeartbeatsAndHasNotLeft(t *testing.T) {
 	}
 }
 
+// joinedAs answers a JoinGroup.
+func joinedAs(member string, code int16) func(kmsg.Request, kmsg.Response) {
+	return func(_ kmsg.Request, response kmsg.Response) {
+		joined := response.(*kmsg.JoinGroupResponse)
+		joined.MemberID, joined.ErrorCode = member, code
+	}
+}
+
+func staticJoin() *kmsg.JoinGroupRequest {
+	request := join("g", "", 400_000)
+	request.InstanceID = new("instance")
+	return request
+}
+
+func TestAClassicMemberCountsHoweverItRenewsItsSession(t *testing.T) {
+	committing := commit("g", 1)
+	committing.MemberID = "given"
+	for name, renewal := range map[string]kmsg.Request{
+		"a commit":       committing,
+		"no instance id": &kmsg.HeartbeatRequest{Version: 4, Group: "g", MemberID: "given"},
+	} {
+		s := stateWorld(t).linked()
+		s.passes(staticJoin(), joinedAs("given", 0))
+		s.pass(5 * time.Minute)
+		s.passes(renewal)
+		s.pass(time.Minute)
+		if s.passes(join("other", "", 400_000)) {
+			t.Errorf("%s: the member no longer counts", name)
+		}
+	}
+}
+
+func TestAStaticMemberCountsOnceThroughRestartsUntilItsInstanceIsRemoved(t *testing.T) {
+	s := stateWorld(t).linked()
+	for _, answer := range []func(kmsg.Request, kmsg.Response){joinedAs("a", 0), joinedAs("b", 0), joinedAs("", kerr.NotCoordinator.Code)} {
+		if !s.passes(staticJoin(), answer) || s.passes(join("other", "", 400_000)) {
+			t.Fatal("it must count exactly once")
+		}
+		s.toClient = nil
+	}
+	s.passes(&kmsg.LeaveGroupRequest{Version: 4, Group: "g"}, func(_ kmsg.Request, response kmsg.Response) {
+		response.(*kmsg.LeaveGroupResponse).Members = []kmsg.LeaveGroupResponseMember{{InstanceID: new("instance")}}
+	})
+	if !s.passes(join("other", "", 400_000)) {
+		t.Error("it still counts")
+	}
+}
+
 func TestCommitsInALoopAreHeldToTheRateOfWrites(t *testing.T) {
 	s := newWorld(t).linked()
 	if rate := s.loop(commit("g", 25)); rate > 11 || s.eventsFor(policy.StateWrites.String()) == 0 {

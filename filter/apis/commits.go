@@ -55,6 +55,7 @@ func offsetCommit(s *Session, request *kmsg.OffsetCommitRequest) plan[*kmsg.Offs
 			c.add(field(t), p.Partition, p.Metadata)
 		}
 	})
+	s.touchClassicMember(request.Group, request.MemberID, request.InstanceID)
 	s.store(&request.Group)
 
 	return forwardIf(topics.any(), func(response *kmsg.OffsetCommitResponse) {
@@ -80,6 +81,7 @@ func txnOffsetCommit(s *Session, request *kmsg.TxnOffsetCommitRequest) plan[*kms
 			c.add(field(t), p.Partition, p.Metadata)
 		}
 	})
+	s.touchClassicMember(request.Group, request.MemberID, request.InstanceID)
 	s.store(&request.Group)
 	s.store(&request.TransactionalID)
 	if topics.any() && !s.idTooLong {

@@ -39,16 +39,22 @@ func joinGroup(s *Session, request *kmsg.JoinGroupRequest) plan[*kmsg.JoinGroupR
 	rebalance := max(session, time.Duration(request.RebalanceTimeoutMillis)*time.Millisecond)
 	members := membersOwner(request.Group, rebalance+session)
 	size := s.inHand.Header.Size + len(request.Protocols)*recordSize
-	joined := limit.Item{Key: s.joiningKey(request.MemberID, request.InstanceID), Size: memberSize + 2*size}
+	joined := limit.Item{Key: s.findMember(request.Group, request.MemberID, request.InstanceID), Size: memberSize + 2*size}
 	if !s.mayUse(limit.ConsumerGroup, request.Group) || !s.mayStore(request.Group, members, joined) {
 		return refuse(kerr.GroupAuthorizationFailed)
 	}
 	s.declared.written, s.declared.waits = size, longestJoin
+	s.touchMember(request.Group, joined.Key)
 	s.store(&request.Group)
 
 	return forward(func(response *kmsg.JoinGroupResponse) {
-		if response.MemberID != "" {
-			s.renameMember(members, joined, memberKey(response.MemberID, request.InstanceID))
+		isNew := request.MemberID == "" && request.InstanceID == nil
+		switch given := memberKey(response.MemberID); {
+		case response.MemberID != "" && (isNew || response.ErrorCode == 0):
+			s.renameMember(members, joined, given)
+			if request.InstanceID != nil {
+				s.Charges.Alias(members.Key, instanceKey(*request.InstanceID), given)
+			}
 		}
 		if request.InstanceID != nil && request.MemberID == "" && response.ErrorCode == 0 {
 			// A static member that comes back makes the broker write the whole group again. Its items count far more than that.
@@ -76,7 +82,7 @@ func syncGroup(s *Session, request *kmsg.SyncGroupRequest) plan[*kmsg.SyncGroupR
 			return answer(func(response *kmsg.SyncGroupResponse) { response.ErrorCode = kerr.GroupAuthorizationFailed.Code })
 		}
 	}
-	s.touchMember(request.Group, memberKey(request.MemberID, request.InstanceID))
+	s.touchClassicMember(request.Group, request.MemberID, request.InstanceID)
 	s.store(&request.Group)
 	return forward(func(response *kmsg.SyncGroupResponse) {
 		response.MemberAssignment = renameInAssignment(response.MemberAssignment, s.memberTopicToClient)
@@ -84,24 +90,24 @@ func syncGroup(s *Session, request *kmsg.SyncGroupRequest) plan[*kmsg.SyncGroupR
 }
 
 func heartbeat(s *Session, request *kmsg.HeartbeatRequest) plan[*kmsg.HeartbeatResponse] {
-	s.touchMember(request.Group, memberKey(request.MemberID, request.InstanceID))
+	s.touchClassicMember(request.Group, request.MemberID, request.InstanceID)
 	s.store(&request.Group)
 	return forward[*kmsg.HeartbeatResponse](nil)
 }
 
 func leaveGroup(s *Session, request *kmsg.LeaveGroupRequest) plan[*kmsg.LeaveGroupResponse] {
-	members := keyOf(membersState, request.Group)
+	group, members := request.Group, keyOf(membersState, request.Group)
 	s.store(&request.Group)
 	return forward(func(response *kmsg.LeaveGroupResponse) {
 		if response.ErrorCode != 0 {
 			return
 		}
 		if request.Version < 3 {
-			s.Charges.Remove(members, memberKey(request.MemberID, nil))
+			s.Charges.Remove(members, memberKey(request.MemberID))
 		}
 		for _, m := range response.Members {
 			if m.ErrorCode == 0 {
-				s.Charges.Remove(members, memberKey(m.MemberID, m.InstanceID))
+				s.Charges.Remove(members, s.findMember(group, m.MemberID, m.InstanceID))
 			}
 		}
 	})

@@ -145,7 +145,7 @@ func (s *Session) admitMember(who member, epoch int32, subscribed *[]string, par
 		}
 		(*subscribed)[i] = t.Source
 	}
-	joined = limit.Item{Key: s.joiningKey(who.id, nil), Size: memberSize + 2*s.inHand.Header.Size}
+	joined = limit.Item{Key: s.findMember(who.group, who.id, nil), Size: memberSize + 2*s.inHand.Header.Size}
 	s.touchMember(who.group, joined.Key)
 	if epoch == joiningEpoch && !s.mayUse(limit.ConsumerGroup, who.group) {
 		return joined, kerr.GroupAuthorizationFailed.Code

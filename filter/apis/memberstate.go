@@ -55,7 +55,7 @@ func (s *Session) followMember(group string, joined limit.Item, epoch int32, giv
 	case epoch == leavingEpoch:
 		s.Charges.Remove(keyOf(membersState, group), joined.Key, partKey(joined.Key, subscriptionItem), partKey(joined.Key, regexItem))
 	case epoch == joiningEpoch && givenID != nil:
-		s.renameMember(membersOwner(group, longestSession), joined, memberKey(*givenID, nil))
+		s.renameMember(membersOwner(group, longestSession), joined, memberKey(*givenID))
 	}
 }
 

@@ -73,27 +73,29 @@ func itself(id string) limit.Item {
 	return limit.Item{Key: keyOf(ownItem, ""), Size: ownerSize + 2*len(id)}
 }
 
-// memberKey names a static member by its instance id, since its member id changes when it restarts.
-func memberKey(memberID string, instanceID *string) limit.Key {
-	if instanceID != nil {
-		return keyOf(staticMemberItem, *instanceID)
+// memberKey names a static member too, since a broker lets that leave its instance id out.
+func memberKey(memberID string) limit.Key { return keyOf(memberItem, memberID) }
+
+// instanceKey is a static member's key until the broker has given it a member id, and from then on its alias.
+func instanceKey(instanceID string) limit.Key { return keyOf(staticMemberItem, instanceID) }
+
+// findMember is memberKey for a request that may have no member id. The broker makes a new member for each that has no
+// instance id either.
+func (s *Session) findMember(group, memberID string, instanceID *string) limit.Key {
+	switch {
+	case memberID != "":
+		return memberKey(memberID)
+	case instanceID != nil:
+		return s.Charges.Resolve(keyOf(membersState, group), instanceKey(*instanceID))
 	}
-	return keyOf(memberItem, memberID)
+	return limit.KeyOf(stateName{kind: newMemberItem, number: s.inHand.serial()})
 }
 
-// joiningKey is memberKey for a member that may have no id yet. The broker makes a new member for each such request.
-func (s *Session) joiningKey(memberID string, instanceID *string) limit.Key {
-	if memberID == "" && instanceID == nil {
-		return limit.KeyOf(stateName{kind: newMemberItem, number: s.inHand.serial()})
-	}
-	return memberKey(memberID, instanceID)
-}
-
-// renameMember moves a new member to the id that the broker has given it.
+// renameMember moves a member to the id that the broker has given it.
 func (s *Session) renameMember(owner limit.Owner, joined limit.Item, given limit.Key) {
 	if given != joined.Key {
-		s.Charges.Remove(owner.Key, joined.Key)
-		s.Charges.Store(policy.StateBytes, owner, limit.Item{Key: given, Size: joined.Size})
+		s.Charges.Rename(owner.Key, joined.Key, given)
+		s.Charges.Store(policy.StateBytes, owner, limit.Item{Key: given, Size: joined.Size}) // it may have expired meanwhile
 	}
 }
 
@@ -127,6 +129,14 @@ func (s *Session) mayShare(group string, topics routes) bool {
 func (s *Session) touchMember(group string, member limit.Key) {
 	s.Charges.Touch(keyOf(groupState, group))
 	s.Charges.Touch(keyOf(membersState, group), member, partKey(member, subscriptionItem), partKey(member, regexItem), keyOf(assignmentItem, ""))
+}
+
+// touchClassicMember is touchMember for the requests that renew a classic member's session.
+func (s *Session) touchClassicMember(group, memberID string, instanceID *string) {
+	s.touchMember(group, memberKey(memberID))
+	if instanceID != nil { // the gateway may not have seen the answer to its JoinGroup
+		s.Charges.Touch(keyOf(membersState, group), instanceKey(*instanceID))
+	}
 }
 
 // partKey names a part of a member that a heartbeat can change by itself.

@@ -52,6 +52,8 @@ type stored struct {
 	owners map[Key]*owner
 	// items are in one map for all owners, since most of those have only a few.
 	items map[itemKey]item
+	// aliases are second names of items, and go with them.
+	aliases map[itemKey]Key
 }
 
 type itemKey struct {
@@ -94,7 +96,7 @@ func (s *Storage) Store(account string, under Owner, items []Item, budget policy
 	}
 	a := s.accounts[account]
 	if a == nil {
-		a = &stored{owners: map[Key]*owner{}, items: map[itemKey]item{}}
+		a = &stored{owners: map[Key]*owner{}, items: map[itemKey]item{}, aliases: map[itemKey]Key{}}
 		s.accounts[account] = a
 	}
 	o := a.owners[under.Key]
@@ -196,6 +198,43 @@ func (s *Storage) Remove(account string, under Key, items []Key) {
 	}
 }
 
+// Rename moves an item to another key, however full the account is.
+func (s *Storage) Rename(account string, under, from, to Key) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	a, o := s.find(account, under)
+	if o == nil || from == to {
+		return
+	}
+	if moved, found := a.items[itemKey{o, from}]; found {
+		there := a.items[itemKey{o, to}]
+		s.shrink(a, o, int(min(moved.size, there.size)))
+		a.items[itemKey{o, to}] = item{max(moved.size, there.size), max(moved.usedAt, there.usedAt)}
+		delete(a.items, itemKey{o, from})
+	}
+}
+
+// Alias gives an item a second name, for Resolve.
+func (s *Storage) Alias(account string, under, alias, key Key) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if a, o := s.find(account, under); o != nil {
+		a.aliases[itemKey{o, alias}] = key
+	}
+}
+
+// Resolve returns the key that has this alias, or else the alias itself.
+func (s *Storage) Resolve(account string, under, alias Key) Key {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if a, o := s.find(account, under); o != nil {
+		if key, found := a.aliases[itemKey{o, alias}]; found {
+			return key
+		}
+	}
+	return alias
+}
+
 // RemoveOwner drops an owner with all its items.
 func (s *Storage) RemoveOwner(account string, under Key, now time.Time) {
 	s.mutex.Lock()
@@ -235,6 +274,11 @@ func (s *Storage) sweep(now time.Time) {
 			case i.usedAt.olderThan(o.lifetime, now):
 				s.shrink(a, o, int(i.size))
 				delete(a.items, key)
+			}
+		}
+		for alias, key := range a.aliases {
+			if _, found := a.items[itemKey{alias.owner, key}]; !found {
+				delete(a.aliases, alias)
 			}
 		}
 		for key, o := range a.owners {

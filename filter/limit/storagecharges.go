@@ -1,0 +1,15 @@
+package limit
+
+import "github.com/headgate/headgate/filter/policy"
+
+// state has what coordinators keep.
+func (c *Charges) state() *Storage { return c.scope.Storage[policy.StateBytes] }
+
+// Rename is [Storage.Rename] for the state that coordinators keep.
+func (c *Charges) Rename(under, from, to Key) { c.state().Rename(c.account, under, from, to) }
+
+// Alias is [Storage.Alias] for that state.
+func (c *Charges) Alias(under, alias, key Key) { c.state().Alias(c.account, under, alias, key) }
+
+// Resolve is [Storage.Resolve] for that state.
+func (c *Charges) Resolve(under, alias Key) Key { return c.state().Resolve(c.account, under, alias) }
