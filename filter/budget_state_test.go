@@ -199,6 +199,15 @@ func TestAStaticMemberCountsOnceThroughRestartsUntilItsInstanceIsRemoved(t *test
 	}
 }
 
+func TestAJoinThatMakesNoMemberDoesNotCount(t *testing.T) {
+	s := stateWorld(t).linked()
+	for attempt := range 3 {
+		if !s.passes(join("g", "", 400_000), joinedAs("", kerr.CoordinatorLoadInProgress.Code)) {
+			t.Fatalf("attempt %d is refused", attempt)
+		}
+	}
+}
+
 func TestCommitsInALoopAreHeldToTheRateOfWrites(t *testing.T) {
 	s := newWorld(t).linked()
 	if rate := s.loop(commit("g", 25)); rate > 11 || s.eventsFor(policy.StateWrites.String()) == 0 {

@@ -55,6 +55,8 @@ func joinGroup(s *Session, request *kmsg.JoinGroupRequest) plan[*kmsg.JoinGroupR
 			if request.InstanceID != nil {
 				s.Charges.Alias(members.Key, instanceKey(*request.InstanceID), given)
 			}
+		case isNew && response.ErrorCode != 0: // the broker has kept nothing, and the client tries again
+			s.Charges.Remove(members.Key, joined.Key)
 		}
 		if request.InstanceID != nil && request.MemberID == "" && response.ErrorCode == 0 {
 			// A static member that comes back makes the broker write the whole group again. Its items count far more than that.
