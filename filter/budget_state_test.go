@@ -208,6 +208,38 @@ func TestAJoinThatMakesNoMemberDoesNotCount(t *testing.T) {
 	}
 }
 
+// addHundred adds the nth hundred partitions to a transaction.
+func addHundred(id string, n int) kmsg.Request {
+	return &kmsg.AddPartitionsToTxnRequest{Version: 3, TransactionalID: id, Topics: []kmsg.AddPartitionsToTxnRequestTopic{{
+		Topic: "orders", Partitions: listOf(100, func(i int) int32 { return int32(100*n + i) }),
+	}}}
+}
+
+func TestATransactionalIDCountsForItsLargestTransaction(t *testing.T) {
+	w := newWorld(t).restrict(&api.Security{Budget: &api.Budget{StateBytes: new(int64(1 << 20))}})
+	s, ending := w.linked(), &kmsg.EndTxnRequest{Version: 3, TransactionalID: "tx", Commit: true}
+	s.passes(addHundred("tx", 0))
+	for i := range 60 { // more than fit
+		s.toClient = nil
+		s.passes(addHundred(fmt.Sprint(i), 0))
+	}
+	s.toClient = nil
+	for n := 1; n < 5; n++ {
+		s.passes(ending)
+		for range 2 { // a retry adds nothing
+			if !s.passes(addHundred("tx", n)) {
+				t.Fatalf("transaction %d is refused", n)
+			}
+		}
+	}
+	s.passes(ending, func(_ kmsg.Request, response kmsg.Response) {
+		response.(*kmsg.EndTxnResponse).ErrorCode = kerr.InvalidProducerEpoch.Code
+	})
+	if s.passes(addHundred("tx", 0)) {
+		t.Error("a transaction that has not ended grows past the budget")
+	}
+}
+
 func TestCommitsInALoopAreHeldToTheRateOfWrites(t *testing.T) {
 	s := newWorld(t).linked()
 	if rate := s.loop(commit("g", 25)); rate > 11 || s.eventsFor(policy.StateWrites.String()) == 0 {

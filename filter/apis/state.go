@@ -41,6 +41,7 @@ const (
 	groupState stateKind = iota
 	membersState
 	transactionState
+	openTransactionState
 
 	ownItem
 	topicItem
@@ -50,6 +51,7 @@ const (
 	newMemberItem
 	subscriptionItem
 	assignmentItem
+	largestTransactionItem
 )
 
 func keyOf(kind stateKind, name string) limit.Key {

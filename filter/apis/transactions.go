@@ -76,19 +76,27 @@ func addPartitionsToTxn(s *Session, request *kmsg.AddPartitionsToTxnRequest) pla
 
 // mayAddPartitions counts the partitions of a transaction. The coordinator writes them all whenever one is added, and at
 // the end a marker to each, which leaves the producer's state there.
+//
+// An id counts for its largest transaction, so that a full subscription can go on with others of that size. The partitions
+// of the open one are noted at a byte each, to tell how many they are.
 func (s *Session) mayAddPartitions(id string, topics []kmsg.AddPartitionsToTxnRequestTopic) bool {
 	const marker, bytesWritten = 20 * time.Microsecond, 4
 	var items []limit.Item
 	for _, t := range topics {
 		topic := limit.KeyOfBytes([]byte(t.Topic))
 		for _, partition := range t.Partitions {
-			items = append(items, limit.Item{Key: limit.KeyOf(partitionOf{topic, partition}), Size: transactionPartitionSize})
+			items = append(items, limit.Item{Key: limit.KeyOf(partitionOf{topic, partition}), Size: 1})
 		}
 	}
-	owner := transactionOwner(id)
+	open := limit.Owner{Key: keyOf(openTransactionState, id), Lifetime: s.Catalog.Policy.Security.MaxTransactionTimeout}
+	count := s.Charges.SizeWith(open.Key, items...)
 	s.declared.work = times(marker, len(items))
-	s.declared.written = recordSize + len(id) + s.Charges.Size(owner.Key)/transactionPartitionSize*bytesWritten + len(items)*recordSize
-	return s.mayStore(id, owner, items...)
+	s.declared.written = recordSize + len(id) + count*bytesWritten + len(items)*recordSize
+	if !s.mayStore(id, transactionOwner(id), limit.Item{Key: keyOf(largestTransactionItem, ""), Size: count * transactionPartitionSize}) {
+		return false
+	}
+	s.Charges.Note(open, items...)
+	return true
 }
 
 func addOffsetsToTxn(s *Session, request *kmsg.AddOffsetsToTxnRequest) plan[*kmsg.AddOffsetsToTxnResponse] {
@@ -100,8 +108,13 @@ func addOffsetsToTxn(s *Session, request *kmsg.AddOffsetsToTxnRequest) plan[*kms
 
 func endTxn(s *Session, request *kmsg.EndTxnRequest) plan[*kmsg.EndTxnResponse] {
 	s.touchTransaction(request.TransactionalID)
+	open := keyOf(openTransactionState, request.TransactionalID)
+	revision := s.Charges.Revision(open)
 	s.store(&request.TransactionalID)
 	return forward(func(response *kmsg.EndTxnResponse) {
+		if response.ErrorCode == 0 && revision != 0 && s.Charges.Revision(open) == revision { // or the next one has begun
+			s.Charges.RemoveOwner(open)
+		}
 		if response.ErrorCode == 0 && request.Version >= 5 && response.ProducerID >= 0 { // the id changes when the epochs run out
 			s.Limits.LearnTransaction(request.TransactionalID, response.ProducerID)
 		}

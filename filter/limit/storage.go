@@ -43,6 +43,8 @@ type Storage struct {
 	// shared is the part of all accounts' sizes that counts against the total.
 	shared  int
 	sweptAt time.Time
+	// revision counts the times that something has been stored.
+	revision uint64
 }
 
 type stored struct {
@@ -66,6 +68,7 @@ type owner struct {
 	usedAt            second
 	together, deleted bool
 	size              int
+	revision          uint64
 }
 
 type item struct {
@@ -94,6 +97,17 @@ func (s *Storage) Store(account string, under Owner, items []Item, budget policy
 			return 0, false
 		}
 	}
+	return s.add(account, under, items, budget, now), true
+}
+
+// Note is Store for items that are paid for in another way, and so are never refused.
+func (s *Storage) Note(account string, under Owner, items []Item, budget policy.Budget, now time.Time) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.add(account, under, items, budget, now)
+}
+
+func (s *Storage) add(account string, under Owner, items []Item, budget policy.Budget, now time.Time) (grown int) {
 	a := s.accounts[account]
 	if a == nil {
 		a = &stored{owners: map[Key]*owner{}, items: map[itemKey]item{}, aliases: map[itemKey]Key{}}
@@ -104,7 +118,8 @@ func (s *Storage) Store(account string, under Owner, items []Item, budget policy
 		o = &owner{together: under.Together}
 		a.owners[under.Key] = o
 	}
-	o.lifetime, o.usedAt = max(o.lifetime, under.Lifetime), secondOf(now)
+	s.revision++
+	o.lifetime, o.usedAt, o.revision = max(o.lifetime, under.Lifetime), secondOf(now), s.revision
 	for _, next := range items {
 		key := itemKey{o, next.Key}
 		before := a.items[key]
@@ -117,7 +132,7 @@ func (s *Storage) Store(account string, under Owner, items []Item, budget policy
 	o.size += grown
 	a.size, a.budget = a.size+grown, budget
 	s.share(a, max(0, a.size-int(guaranteed(budget))))
-	return grown, true
+	return grown
 }
 
 // most is how much an account may store. It never gets all that the others have left of the total.
@@ -131,11 +146,15 @@ func (s *Storage) fits(account string, under Owner, items []Item, budget policy.
 	if a == nil {
 		a = new(stored)
 	}
-	o, more := a.owners[under.Key], 0
+	more := a.growth(a.owners[under.Key], items)
+	return more == 0 || a.size+more <= s.most(a, budget)
+}
+
+func (a *stored) growth(o *owner, items []Item) (more int) {
 	for _, next := range items {
 		more += max(0, next.Size-int(a.items[itemKey{o, next.Key}].size))
 	}
-	return more == 0 || a.size+more <= s.most(a, budget)
+	return more
 }
 
 func (s *Storage) share(a *stored, shared int) {
@@ -180,6 +199,26 @@ func (s *Storage) Size(account string, under Key) int {
 	defer s.mutex.Unlock()
 	if _, o := s.find(account, under); o != nil {
 		return o.size
+	}
+	return 0
+}
+
+// SizeWith is what Size would be with these items too.
+func (s *Storage) SizeWith(account string, under Key, items []Item) int {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if a, o := s.find(account, under); o != nil {
+		return o.size + a.growth(o, items)
+	}
+	return new(stored).growth(nil, items)
+}
+
+// Revision changes whenever something is stored under the owner.
+func (s *Storage) Revision(account string, under Key) uint64 {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if _, o := s.find(account, under); o != nil {
+		return o.revision
 	}
 	return 0
 }

@@ -13,3 +13,18 @@ func (c *Charges) Alias(under, alias, key Key) { c.state().Alias(c.account, unde
 
 // Resolve is [Storage.Resolve] for that state.
 func (c *Charges) Resolve(under, alias Key) Key { return c.state().Resolve(c.account, under, alias) }
+
+// SizeWith is [Storage.SizeWith] for that state.
+func (c *Charges) SizeWith(under Key, items ...Item) int {
+	return c.state().SizeWith(c.account, under, items)
+}
+
+// Revision is [Storage.Revision] for that state.
+func (c *Charges) Revision(under Key) uint64 { return c.state().Revision(c.account, under) }
+
+// Note is [Storage.Note] for that state.
+func (c *Charges) Note(under Owner, items ...Item) {
+	if budget := c.Budget(policy.StateBytes); budget.Own != policy.NoBudget || budget.Total != policy.NoBudget {
+		c.state().Note(c.account, under, items, budget, c.Now)
+	}
+}
