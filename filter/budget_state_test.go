@@ -240,6 +240,18 @@ func TestATransactionalIDCountsForItsLargestTransaction(t *testing.T) {
 	}
 }
 
+func TestACommitCannotAskToBeKeptForLongerThanItCounts(t *testing.T) {
+	s := newWorld(t).linked()
+	for asked, want := range map[int64]int64{-1: -1, 60_000: 60_000, 8 * 24 * 3_600_000: -1} {
+		request := commit("g", 1)
+		request.Version, request.RetentionTimeMillis = 4, asked
+		s.send(request)
+		if got := s.brokerAnswers().(*kmsg.OffsetCommitRequest).RetentionTimeMillis; got != want {
+			t.Errorf("%d reaches the broker as %d", asked, got)
+		}
+	}
+}
+
 func TestCommitsInALoopAreHeldToTheRateOfWrites(t *testing.T) {
 	s := newWorld(t).linked()
 	if rate := s.loop(commit("g", 25)); rate > 11 || s.eventsFor(policy.StateWrites.String()) == 0 {

@@ -8,6 +8,9 @@ import (
 	"github.com/headgate/headgate/filter/policy"
 )
 
+// brokersRetention leaves it to the broker how long offsets are kept. Only versions 2 to 4 of OffsetCommit can choose.
+const brokersRetention = -1
+
 // commit is the offsets that one request stores.
 type commit struct {
 	items []limit.Item
@@ -48,6 +51,9 @@ func offsetCommit(s *Session, request *kmsg.OffsetCommitRequest) plan[*kmsg.Offs
 		asked    = kmsg.OffsetCommitRequestTopic
 		answered = kmsg.OffsetCommitResponseTopic
 	)
+	if request.RetentionTimeMillis > offsetsRetention.Milliseconds() { // the offsets would outlast their count
+		request.RetentionTimeMillis = brokersRetention
+	}
 	byID := request.Version >= 10
 	field := func(t *asked) topicField { return byNameOrID(byID, &t.Topic, &t.TopicID) }
 	topics := admitCommit(s, request.Group, nil, &request.Topics, field, func(c *commit, t *asked) {
