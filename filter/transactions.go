@@ -38,7 +38,7 @@ func (u *usage) UseTransaction(id []byte, producerID int64) bool {
 		return true
 	}
 	used := lastTransaction{string(id), producerID, c.now.Add(transactionCache)}
-	owned := c.gateway.Limits().Transactions.Use(c.writer(), used.id, producerID, used.until.Add(c.rules().MaxTransactionTimeout))
+	owned := c.gateway.Limits().Transactions.Use(c.writer(), used.id, producerID, used.until, c.rules().MaxTransactionTimeout)
 	if owned {
 		*last = used
 	}

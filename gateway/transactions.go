@@ -14,6 +14,9 @@ import (
 // second time that it finds them, since a subscription that moves between listeners is missing for a moment.
 const abortEvery = time.Second
 
+// startSlack allows for a coordinator's clock, and for a transaction that begins only when its first write arrives.
+const startSlack = time.Second
+
 var errNoCluster = errors.New("the listener has no cluster")
 
 // DescribeTransaction implements [filter.Gateway].
@@ -101,7 +104,8 @@ func (a *aborter) abort(w limit.Writer) {
 	count := 0
 	var failure error
 	for _, id := range ids {
-		aborted, err := coordinators.Abort(g.ctx, id)
+		// One that began later has not written here. Its subscription may have moved to other gateways.
+		aborted, err := coordinators.Abort(g.ctx, id, g.limits.Transactions.UsedUntil(w, id).Add(startSlack))
 		if aborted {
 			count++
 		}

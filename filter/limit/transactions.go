@@ -16,8 +16,9 @@ type Writer struct{ Cluster, Subscription string }
 
 type transaction struct {
 	producerID int64
-	// openUntil is the latest time at which a transaction that has written through this gateway can still be open.
-	openUntil time.Time
+	// usedUntil is the latest time at which it may have written through this gateway, and openUntil that at which such a
+	// transaction can still be open.
+	usedUntil, openUntil time.Time
 }
 
 // Learn takes the coordinator's word on a transactional id, as Kafka has it.
@@ -31,12 +32,12 @@ func (t *Transactions) Learn(w Writer, id string, producerID int64) {
 		t.writers[w] = newTable[string, transaction](TableSize)
 	}
 	before, _ := t.writers[w].Get(id)
-	t.writers[w].Add(id, transaction{producerID, before.openUntil})
+	t.writers[w].Add(id, transaction{producerID, before.usedUntil, before.openUntil})
 }
 
-// Use reports whether the producer id is known to be that of the transactional id. If so, it notes how long a
-// transaction that writes now can stay open.
-func (t *Transactions) Use(w Writer, id string, producerID int64, openUntil time.Time) bool {
+// Use reports whether the producer id is known to be that of the transactional id. If so, it notes that
+// a transaction with at most that timeout may write until then.
+func (t *Transactions) Use(w Writer, id string, producerID int64, until time.Time, timeout time.Duration) bool {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	if t.writers[w] == nil {
@@ -46,7 +47,7 @@ func (t *Transactions) Use(w Writer, id string, producerID int64, openUntil time
 	if !found || known.producerID != producerID {
 		return false
 	}
-	t.writers[w].Add(id, transaction{producerID, openUntil})
+	t.writers[w].Add(id, transaction{producerID, until, until.Add(timeout)})
 	return true
 }
 
@@ -73,6 +74,17 @@ func (t *Transactions) MaybeOpen(w Writer, now time.Time) (ids []string) {
 		}
 	}
 	return ids
+}
+
+// UsedUntil is the latest time at which the transactional id may have written through this gateway.
+func (t *Transactions) UsedUntil(w Writer, id string) time.Time {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.writers[w] == nil {
+		return time.Time{}
+	}
+	known, _ := t.writers[w].Peek(id)
+	return known.usedUntil
 }
 
 // Forget drops all that is remembered of a writer.

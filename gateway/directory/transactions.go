@@ -83,9 +83,10 @@ func (c *Coordinators) ProducerID(ctx context.Context, id string) (int64, error)
 	return state.ProducerID, err
 }
 
-// Abort ends a transactional id's open transaction, and reports whether it had one. It fences the producer, as a timeout
-// does. A plain abort would let a producer that comes back commit the rest of its transaction as if that were all.
-func (c *Coordinators) Abort(ctx context.Context, id string) (aborted bool, err error) {
+// Abort ends a transactional id's open transaction if that had begun by then, and reports whether it did.
+// It fences the producer, as a timeout does. A plain abort would let a producer that comes back commit the rest of its
+// transaction as if that were all.
+func (c *Coordinators) Abort(ctx context.Context, id string, begunBy time.Time) (aborted bool, err error) {
 	client, err := c.connect()
 	if err != nil {
 		return false, err
@@ -93,7 +94,7 @@ func (c *Coordinators) Abort(ctx context.Context, id string) (aborted bool, err 
 	ctx, cancel := context.WithTimeout(ctx, coordinatorTimeout)
 	defer cancel()
 	state, err := describe(ctx, client, id)
-	if err != nil || state.State != "Ongoing" {
+	if err != nil || state.State != "Ongoing" || state.StartTimestamp > begunBy.UnixMilli() {
 		return false, err
 	}
 	// With the producer's own id and epoch, this fails rather than fence one that has taken over meanwhile.
