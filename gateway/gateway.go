@@ -12,6 +12,7 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/audit"
 	"github.com/headgate/headgate/gateway/ledger"
 	"github.com/headgate/headgate/gateway/metrics"
@@ -68,7 +69,7 @@ func New(log *slog.Logger, workers int) *Gateway {
 	g.ledger = ledger.NewKeeper(g.limits.Pool, log)
 	g.metrics = metrics.New(metrics.Sources{
 		Limits: g.limits, Ready: g.Ready, CutOff: g.cutOff, Placement: g.placementMetrics,
-		AuditFailures: g.auditFailures, Schemas: g.schemaHealth, Ledger: g.ledger.Status,
+		AuditFailures: g.auditFailures, Schemas: g.schemaHealth, Ledger: g.ledger.Status, Rules: g.rulesBySubscription,
 	})
 	g.ctx, g.stop = context.WithCancel(context.Background())
 	g.keyring = oidc.NewKeyring(g.ctx, log)
@@ -78,6 +79,19 @@ func New(log *slog.Logger, workers int) *Gateway {
 	g.every(abortEvery, (&aborter{gateway: g}).run)
 	g.running.Loop(g.ctx, func() { g.ledger.Run(g.ctx) })
 	return g
+}
+
+// rulesBySubscription has those of each listener that serves the subscription.
+func (g *Gateway) rulesBySubscription() map[string][]*policy.Security {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	rules := map[string][]*policy.Security{}
+	for _, l := range g.serving() {
+		for name := range l.spec.GetSubscriptions() {
+			rules[name] = append(rules[name], &l.compiled.Security)
+		}
+	}
+	return rules
 }
 
 // every does a chore at that interval until the gateway closes.

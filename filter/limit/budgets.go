@@ -75,14 +75,25 @@ func (b *Budgets) scopes() []*Scope {
 }
 
 // VisitStored says how much of each budget for stored state each account has used, once for each broker where that matters.
-// visit must not use the budgets.
-func (b *Budgets) VisitStored(visit func(account string, r policy.Resource, ratio float64)) {
+// rules has those in force for each subscription. visit must not use the budgets.
+func (b *Budgets) VisitStored(rules map[string][]*policy.Security, visit func(account string, r policy.Resource, ratio float64)) {
 	for _, scope := range b.scopes() {
 		for r := policy.StateBytes; r < policy.Resources; r++ {
 			if scope.owns(r, b) {
-				scope.Storage[r].visit(func(account string, ratio float64) { visit(account, r, ratio) })
+				scope.Storage[r].visit(tightest(rules, r), func(account string, ratio float64) { visit(account, r, ratio) })
 			}
 		}
+	}
+}
+
+// tightest finds an account's lowest budget, since its subscription may be on several listeners.
+func tightest(rules map[string][]*policy.Security, r policy.Resource) func(account string) (policy.Budget, bool) {
+	return func(account string) (policy.Budget, bool) {
+		budget, all := policy.Budget{Own: policy.NoBudget, Total: policy.NoBudget}, rules[SubscriptionOf(account)]
+		for _, security := range all {
+			budget = policy.Budget{Own: min(budget.Own, security.Budgets[r].Own), Total: min(budget.Total, security.Budgets[r].Total)}
+		}
+		return budget, len(all) > 0
 	}
 }
 

@@ -49,7 +49,7 @@ type Storage struct {
 
 type stored struct {
 	size, shared int
-	// budget is the one under which it last stored something.
+	// budget is the one under which it last stored something, for when no other is known.
 	budget policy.Budget
 	owners map[Key]*owner
 	// items are in one map for all owners, since most of those have only a few.
@@ -287,11 +287,15 @@ func (s *Storage) RemoveOwner(account string, under Key, now time.Time) {
 }
 
 // visit says how near each account is to a refusal, under its own budget or under the total.
-func (s *Storage) visit(visit func(account string, ratio float64)) {
+func (s *Storage) visit(budgetOf func(account string) (policy.Budget, bool), visit func(account string, ratio float64)) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for account, a := range s.accounts {
-		visit(account, float64(a.size)/float64(max(1, s.most(a, a.budget))))
+		budget, known := budgetOf(account)
+		if !known {
+			budget = a.budget
+		}
+		visit(account, float64(a.size)/float64(max(1, s.most(a, budget))))
 	}
 }
 

@@ -31,6 +31,8 @@ type Sources struct {
 	Placement func() *Placement
 	Schemas   func() []SchemaHealth
 	Ledger    func() *ledger.Status
+	// Rules has, for each subscription, those of the listeners that serve it.
+	Rules func() map[string][]*policy.Security
 }
 
 // Metrics is one gateway's.
@@ -109,7 +111,7 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	to.add(slotsTaken, float64(taken))
 	to.add(slotCapacity, float64(capacity))
 	to.add(locked, float64(len(limits.SignIns.Locks(time.Now()))))
-	to.addBudgets(limits.Budgets)
+	to.addBudgets(limits.Budgets, m.sources.Rules())
 	to.addLedger(m.sources.Ledger())
 	to.add(auditFailures, float64(m.sources.AuditFailures()))
 	to.add(panics, float64(safe.Panics()))
@@ -176,12 +178,12 @@ func (to scrape) addAccounts(accounts []*limit.Account) {
 }
 
 // addBudgets gives a subscription the highest figure of its accounts.
-func (to scrape) addBudgets(budgets *limit.Budgets) {
+func (to scrape) addBudgets(budgets *limit.Budgets, rules map[string][]*policy.Security) {
 	used := func(r policy.Resource) float64 { return float64(budgets.Gateway.Capacities[r].Used()) }
 	to.add(memory, used(policy.RequestMemory)+used(policy.WaitingRequests), "requests")
 	to.add(memory, used(policy.AnswerMemory), "answers")
 	ratios := map[[2]string]float64{}
-	budgets.VisitStored(func(account string, r policy.Resource, ratio float64) {
+	budgets.VisitStored(rules, func(account string, r policy.Resource, ratio float64) {
 		labels := [2]string{limit.SubscriptionOf(account), r.String()}
 		ratios[labels] = max(ratios[labels], ratio)
 	})

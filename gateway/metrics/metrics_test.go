@@ -28,7 +28,7 @@ func busy() *Metrics {
 	limits, now := limit.NewGroup(), time.Now()
 	m := New(Sources{Limits: limits, Ready: func() error { return nil }, CutOff: func() bool { return false }, AuditFailures: func() int64 { return 7 }, Schemas: func() []SchemaHealth {
 		return []SchemaHealth{{Listener: "g/l", VirtualTopic: "orders", Direction: policy.Produce, Up: true}}
-	}, Ledger: func() *ledger.Status { return &ledger.Status{Gateways: 3, Exchanges: 9, Failures: 2} }})
+	}, Ledger: func() *ledger.Status { return &ledger.Status{Gateways: 3, Exchanges: 9, Failures: 2} }, Rules: func() map[string][]*policy.Security { return nil }})
 	m.Tally("acme", "orders", schema.Counts{DroppedFields: 4, Unencoded: 5, Withheld: 6})
 	credential := &policy.Credential{Username: "acme-1", Subscription: &policy.Subscription{Name: "acme"}}
 	for kind := range filter.Ended + 1 {
@@ -52,6 +52,16 @@ func busy() *Metrics {
 	meter.NewLane().Carry(3, 400)
 	meter.Throttled.Add(int64(1500 * time.Millisecond))
 	return m
+}
+
+func TestTheStoredRatioFollowsABudgetThatHasChanged(t *testing.T) {
+	m, lowered, response := busy(), new(policy.Security), httptest.NewRecorder()
+	lowered.Budgets[policy.StateBytes] = policy.Budget{Own: 100, Total: 2000}
+	m.sources.Rules = func() map[string][]*policy.Security { return map[string][]*policy.Security{"acme": {lowered}} }
+	m.Handler().ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	if want := `stored_ratio{budget="state_bytes",subscription="acme"} 2.5`; !strings.Contains(response.Body.String(), want) {
+		t.Errorf("no %s", want)
+	}
 }
 
 func TestAScrapeShowsEventsAndLimits(t *testing.T) {
