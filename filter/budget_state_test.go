@@ -252,6 +252,23 @@ func TestACommitCannotAskToBeKeptForLongerThanItCounts(t *testing.T) {
 	}
 }
 
+func TestARefusalSaysWhichBudgetIsFull(t *testing.T) {
+	megabyte := &api.Budget{StateBytes: new(int64(1 << 20))}
+	for want, security := range map[string]*api.Security{
+		"budget.stateBytes allows it 1048576": {Budget: megabyte},
+		"totalBudget.stateBytes of 1048576":   {TotalBudget: &api.TotalBudget{StateBytes: megabyte.StateBytes}},
+	} {
+		s := newWorld(t).restrict(security).linked()
+		for i := range 6 { // more than fit
+			s.toClient = nil
+			s.passes(commit(fmt.Sprint(i), 100))
+		}
+		if got := s.lastEvent(Refused).Err.Error(); !strings.Contains(got, want) {
+			t.Errorf("%q lacks %q", got, want)
+		}
+	}
+}
+
 func TestCommitsInALoopAreHeldToTheRateOfWrites(t *testing.T) {
 	s := newWorld(t).linked()
 	if rate := s.loop(commit("g", 25)); rate > 11 || s.eventsFor(policy.StateWrites.String()) == 0 {

@@ -110,8 +110,9 @@ func (s *Session) mayStore(id string, under limit.Owner, items ...limit.Item) bo
 // storeState is mayStore, and also says how much of that is new.
 func (s *Session) storeState(id string, under limit.Owner, items ...limit.Item) (grown int, ok bool) {
 	grown, ok = s.Charges.Store(policy.StateBytes, under, items...)
-	if !ok {
+	if !ok && s.Refusal.Reason == "" {
 		s.refuse(policy.StateBytes.String(), "", id)
+		s.Refusal.Detail = s.Charges.Shortage(policy.StateBytes)
 	}
 	return grown, ok
 }

@@ -1,6 +1,7 @@
 package limit
 
 import (
+	"fmt"
 	"hash/maphash"
 	"sync"
 	"time"
@@ -284,6 +285,20 @@ func (s *Storage) RemoveOwner(account string, under Key, now time.Time) {
 		delete(a.owners, under)
 		s.sweep(now)
 	}
+}
+
+// Shortage says, after a refusal, which budget for the resource leaves the account no room.
+func (s *Storage) Shortage(account string, r policy.Resource, budget policy.Budget) string {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	a := s.accounts[account]
+	if a == nil {
+		a = new(stored)
+	}
+	if most := s.most(a, budget); most < budget.Own {
+		return fmt.Sprintf("the subscription has %d, and totalBudget.%s of %d allows it %d", a.size, r.Setting(), budget.Total, most)
+	}
+	return fmt.Sprintf("the subscription has %d, and budget.%s allows it %d", a.size, r.Setting(), budget.Own)
 }
 
 // visit says how near each account is to a refusal, under its own budget or under the total.

@@ -28,3 +28,8 @@ func (c *Charges) Note(under Owner, items ...Item) {
 		c.state().Note(c.account, under, items, budget, c.Now)
 	}
 }
+
+// Shortage is [Storage.Shortage] for the connection's account.
+func (c *Charges) Shortage(r policy.Resource) string {
+	return c.scope.Storage[r].Shortage(c.account, r, c.Budget(r))
+}
