@@ -25,7 +25,7 @@ const (
 
 // TestCostOfEachAPI prints what the costs in the API table are calibrated against.
 func TestCostOfEachAPI(t *testing.T) {
-	r := newRig(t, startCluster(t), 1)
+	r := newRig(t, startCluster(t), 1, noLimit)
 	idle := r.measure(func() { time.Sleep(4 * turn) })
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "API\trequest\tbroker µs\tfor each entry\tgateway µs\tfor each entry\tanswer bytes\tlast answer")

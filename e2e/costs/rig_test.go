@@ -46,16 +46,25 @@ type rig struct {
 	cluster *hostile.Cluster
 	topics  []testbed.Topic
 	offered []kmsg.ApiVersionsResponseApiKey
+	turn    int
 }
 
-func newRig(t *testing.T, cluster *hostile.Cluster, subscriptions int) *rig {
-	noRates := testbed.Object{"brokerWorkMsPerSecond": -1, "gatewayWorkMsPerSecond": -1, "idleFetchesPerSecond": -1, "stateBytesPerSecond": -1}
+// noLimit is a setting's value for off.
+const noLimit = -1
+
+// newRig takes each subscription's brokerWorkMsPerSecond, which also limits what one request may cost.
+func newRig(t *testing.T, cluster *hostile.Cluster, subscriptions int, brokerWork int64) *rig {
+	rates := func(brokerWork int64) testbed.Object {
+		return testbed.Object{
+			"brokerWorkMsPerSecond": brokerWork, "gatewayWorkMsPerSecond": noLimit, "idleFetchesPerSecond": noLimit, "stateBytesPerSecond": noLimit,
+		}
+	}
 	r := &rig{cluster: cluster, Scene: cluster.NewScene(t, hostile.Options{
 		Subscriptions: subscriptions, VirtualTopics: map[string]string{"narrow.*": "internal.narrow.*"},
 		Security: testbed.Object{
 			"connection": testbed.Object{"closeDelayMs": 0, "closeJitterMs": 0, "churnBudget": -1},
 			"broker":     testbed.Object{"producerIdsPerMinute": -1},
-			"budget":     noRates, "totalBudget": noRates,
+			"budget":     rates(brokerWork), "totalBudget": rates(noLimit),
 		},
 	})}
 	testbed.Must(t, r.Neighbour.Stop())
@@ -81,6 +90,12 @@ func newRig(t *testing.T, cluster *hostile.Cluster, subscriptions int) *rig {
 		}
 	}
 	return r
+}
+
+// nextSubscription has them take turns, so that none uses up its budget.
+func (r *rig) nextSubscription() string {
+	r.turn++
+	return r.Hostile[r.turn%len(r.Hostile)]
 }
 
 // A usage is processor time.

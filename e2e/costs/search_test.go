@@ -12,34 +12,40 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/internal/testbed"
 	"github.com/headgate/headgate/internal/testbed/hostile"
 )
 
-// answerTime is longer than a gateway lets a fetch wait.
-const answerTime = 20 * time.Second
+// answerTime is longer than a gateway lets a fetch wait, and than a broker looks for a share partition that does not exist.
+const answerTime = 45 * time.Second
+
+// searchers is how many subscriptions send the requests.
+const searchers = 16
 
 var latestOnly = flag.Bool("latest", false, "search only the latest version of each API")
 
-func lowestSearched(api kmsg.ApiVersionsResponseApiKey) int16 {
+func lowestSearched(offered kmsg.ApiVersionsResponseApiKey) int16 {
 	switch {
 	case *latestOnly:
-		return api.MaxVersion
-	case api.ApiKey == kmsg.Produce.Int16():
+		return offered.MaxVersion
+	case offered.ApiKey == kmsg.Produce.Int16():
 		return 3 // The older ones are listed, and not served.
 	default:
-		return api.MinVersion
+		return offered.MinVersion
 	}
 }
 
 func TestNoRequestStandsOut(t *testing.T) {
 	var all findings
 	cluster := startCluster(t)
-	for _, api := range newRig(t, cluster, 0).offered {
-		key := kmsg.Key(api.ApiKey)
+	for _, offered := range newRig(t, cluster, 0, noLimit).offered {
+		key := kmsg.Key(offered.ApiKey)
 		passed := t.Run(key.Name(), func(t *testing.T) {
-			for version := api.MaxVersion; version >= lowestSearched(api) && !t.Failed(); version-- {
-				t.Run(fmt.Sprint("v", version), func(t *testing.T) { all.search(t, newRig(t, cluster, 1), key, version) })
+			for version := offered.MaxVersion; version >= lowestSearched(offered) && !t.Failed(); version-- {
+				t.Run(fmt.Sprint("v", version), func(t *testing.T) {
+					all.search(t, newRig(t, cluster, searchers, api.Default_Budget_BrokerWorkMsPerSecond), key, version)
+				})
 			}
 		})
 		if !passed {
@@ -68,7 +74,7 @@ func (f *findings) search(t *testing.T, r *rig, key kmsg.Key, version int16) {
 // the gateway answers without having met a limit.
 func (r *rig) dearest(t *testing.T, key kmsg.Key, version int16, tried shape, report func(finding)) {
 	for {
-		s := r.newSession(t, r.Hostile[0], key, hostile.LongestMetadata)
+		s := r.newSession(t, r.nextSubscription(), key, hostile.LongestMetadata)
 		g := generator{tried, s.values, r.topics}
 		if !g.hasEffect(key, version) {
 			return

@@ -1,6 +1,9 @@
 package apis
 
 import (
+	"reflect"
+	"time"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -32,6 +35,7 @@ func describeShareGroupOffsets(s *Session, request *kmsg.DescribeShareGroupOffse
 		if g.Topics != nil {
 			topics = sift(s, policy.Describe, g.Topics, func(t *asked) topicField { return byName(&t.Topic) })
 			g.Topics, named[g.GroupID] = topics.permitted, topics
+			s.declareMissingShares(s.chosenTopics(reflect.ValueOf(g.Topics)))
 		}
 		listed[g.GroupID], needed = true, needed || topics.needsBroker()
 		return true
@@ -61,6 +65,15 @@ func describeShareGroupOffsets(s *Session, request *kmsg.DescribeShareGroupOffse
 			return s.unstore(&g.GroupID)
 		})
 	})
+}
+
+// declareMissingShares is for partitions that do not exist. A broker asks its share coordinator for each several times, with
+// a backoff, and logs every failure.
+func (s *Session) declareMissingShares(count int) {
+	const work, waits = 5 * time.Millisecond, 40 * time.Second
+	if count > 0 {
+		s.declared.work, s.declared.waits = s.declared.work+times(work, count), waits
+	}
 }
 
 func alterShareGroupOffsets(s *Session, request *kmsg.AlterShareGroupOffsetsRequest) plan[*kmsg.AlterShareGroupOffsetsResponse] {
