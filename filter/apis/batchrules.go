@@ -57,9 +57,10 @@ func (s *Session) judgeBatch(x *Exchange, e *wire.Editor, header records.Batch, 
 	case c.records+count > most: // the client sends the batch again, in a request with fewer others
 		c.code = s.refuseBatch(x, policy.InFlightRecords.String(), retryLater, "the request has more than %d records", most)
 	case !s.storeSegment(c.target, latest):
-		c.code = s.refuseBatch(x, policy.LogSegments.String(), kerr.PolicyViolation, "the batch is dated %s", time.UnixMilli(latest).UTC().Format(time.DateOnly))
+		c.code = s.refuseBatch(x, policy.LogSegments.String(), kerr.PolicyViolation, "the batch is dated %s; %s",
+			time.UnixMilli(latest).UTC().Format(time.DateOnly), s.Charges.Shortage(policy.LogSegments))
 	case !s.admitProducer(c.target, e, header, offset):
-		c.code = s.refuseBatch(x, policy.ProducerStates.String(), kerr.PolicyViolation, "the producer is new to the partition")
+		c.code = s.refuseBatch(x, policy.ProducerStates.String(), kerr.PolicyViolation, "the producer is new to it; %s", s.Charges.Shortage(policy.ProducerStates))
 	default:
 		c.records += count
 	}
