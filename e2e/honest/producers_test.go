@@ -37,7 +37,8 @@ func TestAProduceOfFiftyMegabytes(t *testing.T) {
 }
 
 func TestFiveHundredClientsRestartTogether(t *testing.T) {
-	const clients, partitions, starts = 500, 12, 3
+	// A third start within a few seconds is a crash loop, which the budget is meant to slow.
+	const clients, partitions, starts = 500, 12, 2
 	s := newScene(t, partitions)
 	for range starts {
 		var running errgroup.Group
