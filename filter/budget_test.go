@@ -61,7 +61,11 @@ func TestEveryFloodThatMovesNoRecordsIsHeldToTheBudgetAndReported(t *testing.T) 
 		fill    func(kmsg.Request, kmsg.Response)
 		most    int
 	}{
-		"heartbeats":                      {heartbeat(), acknowledge, 100},
+		"heartbeats": {heartbeat(), acknowledge, 100},
+		"invalid records": {counted(1, 1000, 10_000), func(request kmsg.Request, response kmsg.Response) {
+			acknowledge(request, response)
+			response.(*kmsg.ProduceResponse).Topics[0].Partitions[0].ErrorCode = kerr.InvalidRecord.Code
+		}, 2},
 		"long lists":                      {&kmsg.DeleteGroupsRequest{Groups: make([]string, 1000)}, acknowledge, 5},
 		"empty fetches":                   {fetch(), fetching(nil), 100},
 		"corrupt writes":                  {produce(1, 100, "orders"), failWith(kerr.CorruptMessage.Code), 25},

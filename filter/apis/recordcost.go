@@ -20,6 +20,8 @@ const (
 	idleAfter, idlePartitions = 50 * time.Millisecond, 16
 	// rejectedBatch is for a batch that a broker has read, refused, and logged with a stack trace.
 	rejectedBatch = 300 * time.Microsecond
+	// invalidRecord is for each record of a request in which a broker has found invalid ones. It words an error for each.
+	invalidRecord = 2 * time.Microsecond
 	// A batch may expand to freeExpansion times its size, which is all that snappy and lz4 can reach.
 	freeExpansion, expandedByte = 256, 2 * time.Nanosecond
 	// invalidExpansion is what a compressed batch that does not fit its schema is taken to have expanded by.
@@ -36,11 +38,13 @@ type moved struct {
 	decoding time.Duration
 	// These describe the answer. A failed partition has an error code, and a rejected one is a failed one that is the client's fault.
 	answerSize, answered, failed, rejected int
+	invalidRecords                         bool
 }
 
 // noteFailure counts a partition's error code.
 func (m *moved) noteFailure(code int16) {
 	m.failed++
+	m.invalidRecords = m.invalidRecords || code == kerr.InvalidRecord.Code || code == kerr.InvalidTimestamp.Code
 	if code == kerr.CorruptMessage.Code || !kerr.IsRetriable(kerr.ErrorForCode(code)) {
 		m.rejected++
 	}
@@ -101,6 +105,9 @@ func (s *Session) chargeWrite(x *Exchange) {
 	bytes := x.check.bytes*unwritten/m.partitions + m.answerSize
 	broker := times(x.cost.entry, unwritten) + times(rejectedBatch, m.rejected) + times(brokerByte, bytes)
 	gateway := gatewayWork(bytes, unwritten) + m.decoding*time.Duration(unwritten)/time.Duration(m.partitions)
+	if m.invalidRecords {
+		broker += times(invalidRecord, x.check.records)
+	}
 	if written == 0 {
 		broker, gateway = broker+x.cost.request, gateway+gatewayRequest
 	}
