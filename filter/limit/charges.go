@@ -267,32 +267,3 @@ func (c *Charges) Close(noticedAt time.Time) {
 		l.Shrink(0, c.Now)
 	}
 }
-
-// Store is [Storage.Store] for the connection's account.
-func (c *Charges) Store(r policy.Resource, under Owner, items ...Item) (grown int, ok bool) {
-	budget := c.Budget(r)
-	if budget.Own == policy.NoBudget && budget.Total == policy.NoBudget {
-		return 0, true
-	}
-	return c.scope.Storage[r].Store(c.account, under, items, budget, c.Now)
-}
-
-// Touch is [Storage.Touch] for the state that coordinators keep.
-func (c *Charges) Touch(under Key, items ...Key) {
-	c.scope.Storage[policy.StateBytes].Touch(c.account, under, items, c.Now)
-}
-
-// Size is [Storage.Size] for that state.
-func (c *Charges) Size(under Key) int {
-	return c.scope.Storage[policy.StateBytes].Size(c.account, under)
-}
-
-// Remove is [Storage.Remove] for that state.
-func (c *Charges) Remove(under Key, items ...Key) {
-	c.scope.Storage[policy.StateBytes].Remove(c.account, under, items)
-}
-
-// RemoveOwner is [Storage.RemoveOwner] for that state.
-func (c *Charges) RemoveOwner(under Key) {
-	c.scope.Storage[policy.StateBytes].RemoveOwner(c.account, under, c.Now)
-}
