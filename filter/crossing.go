@@ -45,19 +45,12 @@ func (x *crossing) count(toBroker wire.Edit, fromBroker [][]byte) {
 	if x.flow == nil {
 		return
 	}
-	if sent := toBroker.InPlace + total(toBroker.Pieces); sent > 0 {
+	if sent := toBroker.Len(); sent > 0 {
 		x.flow.ToBroker.Add(int64(sent))
 	}
 	if len(fromBroker) > 0 {
-		x.flow.FromBroker.Add(int64(total(fromBroker)))
+		x.flow.FromBroker.Add(int64(wire.Edit{Pieces: fromBroker}.Len()))
 	}
-}
-
-func total(pieces [][]byte) (size int) {
-	for _, piece := range pieces {
-		size += len(piece)
-	}
-	return size
 }
 
 // nearest keeps the brokers of the gateway's own zone, if there are any among the candidates.
