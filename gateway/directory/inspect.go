@@ -29,11 +29,8 @@ func Inspect(ctx context.Context, access *Access) (*policy.Cluster, error) {
 
 // List asks a cluster for its brokers and topics. Unlike [Inspect], it needs only one broker to answer.
 func List(ctx context.Context, access *Access) (*policy.Cluster, error) {
-	if access.tokens != nil {
-		access.tokens.Fetch(ctx)
-	}
-	s := &surveyor{access: access}
-	if err := s.connect(access.Bootstrap); err != nil {
+	s, err := connectOnce(ctx, access)
+	if err != nil {
 		return nil, err
 	}
 	defer s.disconnect()
@@ -95,4 +92,13 @@ func (s *surveyor) askMinInSync(ctx context.Context, topics []placement.Topic) e
 		}
 	}
 	return nil
+}
+
+// connectOnce is for a single question, which has no loop that refreshes its token. The caller disconnects.
+func connectOnce(ctx context.Context, access *Access) (*surveyor, error) {
+	if access.tokens != nil {
+		access.tokens.Fetch(ctx)
+	}
+	s := &surveyor{access: access}
+	return s, s.connect(access.Bootstrap)
 }

@@ -19,11 +19,8 @@ const (
 
 // Latest returns the last batches of some of a topic's partitions that have any. It joins no consumer group.
 func Latest(ctx context.Context, access *Access, topic string) (partitions [][]byte, err error) {
-	if access.tokens != nil {
-		access.tokens.Fetch(ctx)
-	}
-	s := &surveyor{access: access}
-	if err := s.connect(access.Bootstrap); err != nil {
+	s, err := connectOnce(ctx, access)
+	if err != nil {
 		return nil, err
 	}
 	defer s.disconnect()
