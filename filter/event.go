@@ -6,6 +6,7 @@ import (
 	"net/netip"
 
 	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
 )
 
@@ -19,6 +20,7 @@ type Event struct {
 	Credential *policy.Credential
 	// Certificate is the one that the client has shown, if any.
 	Certificate policy.Certificate
+	limit.Software
 	// Topic is the configured name of the virtual topic concerned, if there is one.
 	Topic string
 	// Err has the details, which may quote the client.

@@ -8,6 +8,7 @@ import (
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/schema"
+	"github.com/headgate/headgate/filter/trace"
 )
 
 // Gateway is all that a connection needs of the process around it. No method blocks.
@@ -34,6 +35,8 @@ type Gateway interface {
 	Limits() *limit.Group
 	// Draining says that the listener is going away, so its connections should close between requests.
 	Draining() bool
+	// Traces holds the requests that operators follow.
+	Traces() *trace.Recorder
 	// Report tells the operator.
 	Report(Event)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/schema"
+	"github.com/headgate/headgate/filter/trace"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -60,6 +61,7 @@ type world struct {
 	identity sasl.Mechanism
 	limits   *limit.Group
 	tokens   map[string]Token
+	traces   trace.Recorder
 	// producers is what the coordinator says of each transactional id. It is nil while that cannot be reached.
 	producers map[string]int64
 	lookups   int
@@ -128,6 +130,7 @@ func (w *world) Catalog() *policy.Catalog { return w.catalog }
 func (w *world) Identity() sasl.Mechanism { return w.identity }
 func (w *world) Refresh(done func())      { w.refreshes = append(w.refreshes, done) }
 func (w *world) Limits() *limit.Group     { return w.limits }
+func (w *world) Traces() *trace.Recorder  { return &w.traces }
 func (w *world) Draining() bool           { return w.draining }
 func (w *world) Report(event Event)       { w.events = append(w.events, event) }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/trace"
 	"github.com/headgate/headgate/gateway/audit"
 	"github.com/headgate/headgate/gateway/ledger"
 	"github.com/headgate/headgate/gateway/metrics"
@@ -40,6 +41,7 @@ type Gateway struct {
 	audit      atomic.Pointer[audit.Log] // nil when there is none
 	recent     recent.Events
 	rates      recent.Rates
+	traces     trace.Recorder
 	zones      zones
 
 	defaultBind string

@@ -12,6 +12,7 @@ import (
 	"github.com/headgate/headgate/filter"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/trace"
 	"github.com/headgate/headgate/gateway/oidc"
 	"github.com/headgate/headgate/internal/safe"
 )
@@ -116,6 +117,8 @@ func (v *visit) Draining() bool {
 func (v *visit) Compute(from limit.Address, job func()) bool {
 	return v.gateway.hashers.submit(from, job)
 }
+
+func (v *visit) Traces() *trace.Recorder { return &v.gateway.traces }
 
 func (v *visit) Limits() *limit.Group { return v.gateway.limits }
 

@@ -52,6 +52,7 @@ type Seat struct {
 
 	account        *Account
 	kicked, ousted atomic.Bool
+	software       atomic.Pointer[Software]
 }
 
 func newAccount(subscription, user string, g *Group) *Account {
