@@ -25,13 +25,14 @@ const (
 // Asks a gateway what its clients have been doing. The answer is bounded, however many subscriptions there are.
 type ActivityRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Asks for the busiest flows, the locks, and the latest troubles of subscriptions and of strangers.
+	// Asks for the busiest flows, the latest events of strangers, and the names of the subscriptions that may be in trouble.
 	Overview bool `protobuf:"varint,1,opt,name=overview,proto3" json:"overview,omitempty"`
-	// Asks for these subscriptions' flows, connections, locks and latest troubles.
+	// Asks for all that is known of these subscriptions, at most 100, and for strangers' events, some of which may be theirs.
+	// What is said of one does not depend on which others are named.
 	Subscriptions []string `protobuf:"bytes,2,rep,name=subscriptions,proto3" json:"subscriptions,omitempty"`
-	// Adds their flows' history, their gaps and all their events, and strangers' events, some of which may be theirs.
+	// Adds their flows' history, and nothing else.
 	Detailed bool `protobuf:"varint,3,opt,name=detailed,proto3" json:"detailed,omitempty"`
-	// Asks for anybody's events from this CIDR range.
+	// Alone, asks for anybody's events and connections from this CIDR range. With subscriptions, narrows `connected` to it.
 	Network       string `protobuf:"bytes,4,opt,name=network,proto3" json:"network,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -104,10 +105,16 @@ type Activity struct {
 	Events []*RecentEvent `protobuf:"bytes,2,rep,name=events,proto3" json:"events,omitempty"`
 	// The usernames that are locked.
 	Locks []*UsernameLock `protobuf:"bytes,3,rep,name=locks,proto3" json:"locks,omitempty"`
-	// Signed-in connections, by subscription.
+	// Authenticated connections, by subscription.
 	Connections map[string]uint32 `protobuf:"bytes,4,rep,name=connections,proto3" json:"connections,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	// With details: what the subscriptions have been granted and cannot reach.
-	Gaps          []*ClusterGap `protobuf:"bytes,5,rep,name=gaps,proto3" json:"gaps,omitempty"`
+	// What the subscriptions have been granted and cannot reach.
+	Gaps []*ClusterGap `protobuf:"bytes,5,rep,name=gaps,proto3" json:"gaps,omitempty"`
+	// The connections that are open now, newest first. At most 32 entries for a subscription, or 256 for a range alone.
+	Connected []*ConnectedClient `protobuf:"bytes,6,rep,name=connected,proto3" json:"connected,omitempty"`
+	// The subscriptions that wait for a budget now.
+	BudgetWaits []*BudgetWait `protobuf:"bytes,7,rep,name=budget_waits,json=budgetWaits,proto3" json:"budget_waits,omitempty"`
+	// For the overview: every subscription with a lock, a wait, a gap, or an event in the last hour that is not a success. Sorted.
+	Troubled      []string `protobuf:"bytes,8,rep,name=troubled,proto3" json:"troubled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -177,6 +184,209 @@ func (x *Activity) GetGaps() []*ClusterGap {
 	return nil
 }
 
+func (x *Activity) GetConnected() []*ConnectedClient {
+	if x != nil {
+		return x.Connected
+	}
+	return nil
+}
+
+func (x *Activity) GetBudgetWaits() []*BudgetWait {
+	if x != nil {
+		return x.BudgetWaits
+	}
+	return nil
+}
+
+func (x *Activity) GetTroubled() []string {
+	if x != nil {
+		return x.Troubled
+	}
+	return nil
+}
+
+// Open connections that are alike, and from one address.
+type ConnectedClient struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The subscription.
+	Subscription string `protobuf:"bytes,1,opt,name=subscription,proto3" json:"subscription,omitempty"`
+	// The username that they authenticated with.
+	Username string `protobuf:"bytes,2,opt,name=username,proto3" json:"username,omitempty"`
+	// The client's IP address.
+	Address string `protobuf:"bytes,3,opt,name=address,proto3" json:"address,omitempty"`
+	// The listener, as group/listener.
+	Listener string `protobuf:"bytes,4,opt,name=listener,proto3" json:"listener,omitempty"`
+	// The client's `client.id`, in its own words.
+	ClientId string `protobuf:"bytes,5,opt,name=client_id,json=clientId,proto3" json:"client_id,omitempty"`
+	// The name and version of its library, in its own words.
+	Library string `protobuf:"bytes,6,opt,name=library,proto3" json:"library,omitempty"`
+	// How many there are.
+	Count uint32 `protobuf:"varint,7,opt,name=count,proto3" json:"count,omitempty"`
+	// When the newest authenticated.
+	Newest *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=newest,proto3" json:"newest,omitempty"`
+	// When the oldest did.
+	Oldest        *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=oldest,proto3" json:"oldest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConnectedClient) Reset() {
+	*x = ConnectedClient{}
+	mi := &file_activity_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConnectedClient) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConnectedClient) ProtoMessage() {}
+
+func (x *ConnectedClient) ProtoReflect() protoreflect.Message {
+	mi := &file_activity_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConnectedClient.ProtoReflect.Descriptor instead.
+func (*ConnectedClient) Descriptor() ([]byte, []int) {
+	return file_activity_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ConnectedClient) GetSubscription() string {
+	if x != nil {
+		return x.Subscription
+	}
+	return ""
+}
+
+func (x *ConnectedClient) GetUsername() string {
+	if x != nil {
+		return x.Username
+	}
+	return ""
+}
+
+func (x *ConnectedClient) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *ConnectedClient) GetListener() string {
+	if x != nil {
+		return x.Listener
+	}
+	return ""
+}
+
+func (x *ConnectedClient) GetClientId() string {
+	if x != nil {
+		return x.ClientId
+	}
+	return ""
+}
+
+func (x *ConnectedClient) GetLibrary() string {
+	if x != nil {
+		return x.Library
+	}
+	return ""
+}
+
+func (x *ConnectedClient) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *ConnectedClient) GetNewest() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Newest
+	}
+	return nil
+}
+
+func (x *ConnectedClient) GetOldest() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Oldest
+	}
+	return nil
+}
+
+// A subscription whose requests wait for a budget.
+type BudgetWait struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The subscription.
+	Subscription string `protobuf:"bytes,1,opt,name=subscription,proto3" json:"subscription,omitempty"`
+	// On a listener that authenticates at the broker, the user.
+	User string `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
+	// The reason of the throttled event for that budget.
+	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BudgetWait) Reset() {
+	*x = BudgetWait{}
+	mi := &file_activity_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BudgetWait) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BudgetWait) ProtoMessage() {}
+
+func (x *BudgetWait) ProtoReflect() protoreflect.Message {
+	mi := &file_activity_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BudgetWait.ProtoReflect.Descriptor instead.
+func (*BudgetWait) Descriptor() ([]byte, []int) {
+	return file_activity_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *BudgetWait) GetSubscription() string {
+	if x != nil {
+		return x.Subscription
+	}
+	return ""
+}
+
+func (x *BudgetWait) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *BudgetWait) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 // Where a listener and its cluster do not fit each other.
 type ClusterGap struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -192,7 +402,7 @@ type ClusterGap struct {
 
 func (x *ClusterGap) Reset() {
 	*x = ClusterGap{}
-	mi := &file_activity_proto_msgTypes[2]
+	mi := &file_activity_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -204,7 +414,7 @@ func (x *ClusterGap) String() string {
 func (*ClusterGap) ProtoMessage() {}
 
 func (x *ClusterGap) ProtoReflect() protoreflect.Message {
-	mi := &file_activity_proto_msgTypes[2]
+	mi := &file_activity_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -217,7 +427,7 @@ func (x *ClusterGap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterGap.ProtoReflect.Descriptor instead.
 func (*ClusterGap) Descriptor() ([]byte, []int) {
-	return file_activity_proto_rawDescGZIP(), []int{2}
+	return file_activity_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ClusterGap) GetListener() string {
@@ -252,11 +462,11 @@ type Flow struct {
 	VirtualTopic string `protobuf:"bytes,3,opt,name=virtual_topic,json=virtualTopic,proto3" json:"virtual_topic,omitempty"`
 	// Either produce or consume.
 	Direction string `protobuf:"bytes,4,opt,name=direction,proto3" json:"direction,omitempty"`
-	// Records in a second, for each step of time. The last is the newest.
+	// Records in a second, for each step of time. The last is the newest. A batch counts over the time that its quota takes to allow it.
 	Messages []float32 `protobuf:"fixed32,5,rep,packed,name=messages,proto3" json:"messages,omitempty"`
 	// Bytes in a second, likewise.
 	Bytes []float32 `protobuf:"fixed32,6,rep,packed,name=bytes,proto3" json:"bytes,omitempty"`
-	// Whether it has just been made to wait for its quota.
+	// Whether a client is waiting for the quota, or has been within the last few seconds.
 	Throttled     bool `protobuf:"varint,7,opt,name=throttled,proto3" json:"throttled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -264,7 +474,7 @@ type Flow struct {
 
 func (x *Flow) Reset() {
 	*x = Flow{}
-	mi := &file_activity_proto_msgTypes[3]
+	mi := &file_activity_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -276,7 +486,7 @@ func (x *Flow) String() string {
 func (*Flow) ProtoMessage() {}
 
 func (x *Flow) ProtoReflect() protoreflect.Message {
-	mi := &file_activity_proto_msgTypes[3]
+	mi := &file_activity_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -289,7 +499,7 @@ func (x *Flow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Flow.ProtoReflect.Descriptor instead.
 func (*Flow) Descriptor() ([]byte, []int) {
-	return file_activity_proto_rawDescGZIP(), []int{3}
+	return file_activity_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Flow) GetSubscription() string {
@@ -341,7 +551,8 @@ func (x *Flow) GetThrottled() bool {
 	return false
 }
 
-// Events that were alike, and from one address.
+// Events that were alike, and from one address. They are kept for an hour, and a subscription's last authentication with
+// each outcome for 30 days.
 type RecentEvent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As in the audit log.
@@ -363,14 +574,22 @@ type RecentEvent struct {
 	// How many there were.
 	Count uint64 `protobuf:"varint,9,opt,name=count,proto3" json:"count,omitempty"`
 	// When the last was.
-	Last          *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=last,proto3" json:"last,omitempty"`
+	Last *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=last,proto3" json:"last,omitempty"`
+	// When the first was.
+	First *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=first,proto3" json:"first,omitempty"`
+	// The last one's `client.id`, in the client's own words.
+	ClientId string `protobuf:"bytes,12,opt,name=client_id,json=clientId,proto3" json:"client_id,omitempty"`
+	// The name and version of the last one's library, in the client's own words.
+	Library string `protobuf:"bytes,13,opt,name=library,proto3" json:"library,omitempty"`
+	// For a refusal, the topic as the client named it. Refusals of different topics are never alike.
+	Topic         string `protobuf:"bytes,14,opt,name=topic,proto3" json:"topic,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RecentEvent) Reset() {
 	*x = RecentEvent{}
-	mi := &file_activity_proto_msgTypes[4]
+	mi := &file_activity_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -382,7 +601,7 @@ func (x *RecentEvent) String() string {
 func (*RecentEvent) ProtoMessage() {}
 
 func (x *RecentEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_activity_proto_msgTypes[4]
+	mi := &file_activity_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -395,7 +614,7 @@ func (x *RecentEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecentEvent.ProtoReflect.Descriptor instead.
 func (*RecentEvent) Descriptor() ([]byte, []int) {
-	return file_activity_proto_rawDescGZIP(), []int{4}
+	return file_activity_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RecentEvent) GetEvent() string {
@@ -468,6 +687,34 @@ func (x *RecentEvent) GetLast() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *RecentEvent) GetFirst() *timestamppb.Timestamp {
+	if x != nil {
+		return x.First
+	}
+	return nil
+}
+
+func (x *RecentEvent) GetClientId() string {
+	if x != nil {
+		return x.ClientId
+	}
+	return ""
+}
+
+func (x *RecentEvent) GetLibrary() string {
+	if x != nil {
+		return x.Library
+	}
+	return ""
+}
+
+func (x *RecentEvent) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
 // Asks for a page of the console.
 type PageRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -479,7 +726,7 @@ type PageRequest struct {
 
 func (x *PageRequest) Reset() {
 	*x = PageRequest{}
-	mi := &file_activity_proto_msgTypes[5]
+	mi := &file_activity_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -491,7 +738,7 @@ func (x *PageRequest) String() string {
 func (*PageRequest) ProtoMessage() {}
 
 func (x *PageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_activity_proto_msgTypes[5]
+	mi := &file_activity_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -504,7 +751,7 @@ func (x *PageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PageRequest.ProtoReflect.Descriptor instead.
 func (*PageRequest) Descriptor() ([]byte, []int) {
-	return file_activity_proto_rawDescGZIP(), []int{5}
+	return file_activity_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *PageRequest) GetTarget() string {
@@ -529,7 +776,7 @@ type PageResponse struct {
 
 func (x *PageResponse) Reset() {
 	*x = PageResponse{}
-	mi := &file_activity_proto_msgTypes[6]
+	mi := &file_activity_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -541,7 +788,7 @@ func (x *PageResponse) String() string {
 func (*PageResponse) ProtoMessage() {}
 
 func (x *PageResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_activity_proto_msgTypes[6]
+	mi := &file_activity_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -554,7 +801,7 @@ func (x *PageResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PageResponse.ProtoReflect.Descriptor instead.
 func (*PageResponse) Descriptor() ([]byte, []int) {
-	return file_activity_proto_rawDescGZIP(), []int{6}
+	return file_activity_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *PageResponse) GetStatus() uint32 {
@@ -587,16 +834,34 @@ const file_activity_proto_rawDesc = "" +
 	"\boverview\x18\x01 \x01(\bR\boverview\x12$\n" +
 	"\rsubscriptions\x18\x02 \x03(\tR\rsubscriptions\x12\x1a\n" +
 	"\bdetailed\x18\x03 \x01(\bR\bdetailed\x12\x18\n" +
-	"\anetwork\x18\x04 \x01(\tR\anetwork\"\xcd\x02\n" +
+	"\anetwork\x18\x04 \x01(\tR\anetwork\"\xe1\x03\n" +
 	"\bActivity\x12'\n" +
 	"\x05flows\x18\x01 \x03(\v2\x11.headgate.v1.FlowR\x05flows\x120\n" +
 	"\x06events\x18\x02 \x03(\v2\x18.headgate.v1.RecentEventR\x06events\x12/\n" +
 	"\x05locks\x18\x03 \x03(\v2\x19.headgate.v1.UsernameLockR\x05locks\x12H\n" +
 	"\vconnections\x18\x04 \x03(\v2&.headgate.v1.Activity.ConnectionsEntryR\vconnections\x12+\n" +
-	"\x04gaps\x18\x05 \x03(\v2\x17.headgate.v1.ClusterGapR\x04gaps\x1a>\n" +
+	"\x04gaps\x18\x05 \x03(\v2\x17.headgate.v1.ClusterGapR\x04gaps\x12:\n" +
+	"\tconnected\x18\x06 \x03(\v2\x1c.headgate.v1.ConnectedClientR\tconnected\x12:\n" +
+	"\fbudget_waits\x18\a \x03(\v2\x17.headgate.v1.BudgetWaitR\vbudgetWaits\x12\x1a\n" +
+	"\btroubled\x18\b \x03(\tR\btroubled\x1a>\n" +
 	"\x10ConnectionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"\x84\x01\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"\xbc\x02\n" +
+	"\x0fConnectedClient\x12\"\n" +
+	"\fsubscription\x18\x01 \x01(\tR\fsubscription\x12\x1a\n" +
+	"\busername\x18\x02 \x01(\tR\busername\x12\x18\n" +
+	"\aaddress\x18\x03 \x01(\tR\aaddress\x12\x1a\n" +
+	"\blistener\x18\x04 \x01(\tR\blistener\x12\x1b\n" +
+	"\tclient_id\x18\x05 \x01(\tR\bclientId\x12\x18\n" +
+	"\alibrary\x18\x06 \x01(\tR\alibrary\x12\x14\n" +
+	"\x05count\x18\a \x01(\rR\x05count\x122\n" +
+	"\x06newest\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\x06newest\x122\n" +
+	"\x06oldest\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\x06oldest\"\\\n" +
+	"\n" +
+	"BudgetWait\x12\"\n" +
+	"\fsubscription\x18\x01 \x01(\tR\fsubscription\x12\x12\n" +
+	"\x04user\x18\x02 \x01(\tR\x04user\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"\x84\x01\n" +
 	"\n" +
 	"ClusterGap\x12\x1a\n" +
 	"\blistener\x18\x01 \x01(\tR\blistener\x12+\n" +
@@ -609,7 +874,7 @@ const file_activity_proto_rawDesc = "" +
 	"\tdirection\x18\x04 \x01(\tR\tdirection\x12\x1a\n" +
 	"\bmessages\x18\x05 \x03(\x02R\bmessages\x12\x14\n" +
 	"\x05bytes\x18\x06 \x03(\x02R\x05bytes\x12\x1c\n" +
-	"\tthrottled\x18\a \x01(\bR\tthrottled\"\xb4\x02\n" +
+	"\tthrottled\x18\a \x01(\bR\tthrottled\"\xb3\x03\n" +
 	"\vRecentEvent\x12\x14\n" +
 	"\x05event\x18\x01 \x01(\tR\x05event\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1a\n" +
@@ -621,7 +886,11 @@ const file_activity_proto_rawDesc = "" +
 	"\x06detail\x18\b \x01(\tR\x06detail\x12\x14\n" +
 	"\x05count\x18\t \x01(\x04R\x05count\x12.\n" +
 	"\x04last\x18\n" +
-	" \x01(\v2\x1a.google.protobuf.TimestampR\x04last\"%\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\x04last\x120\n" +
+	"\x05first\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\x05first\x12\x1b\n" +
+	"\tclient_id\x18\f \x01(\tR\bclientId\x12\x18\n" +
+	"\alibrary\x18\r \x01(\tR\alibrary\x12\x14\n" +
+	"\x05topic\x18\x0e \x01(\tR\x05topic\"%\n" +
 	"\vPageRequest\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\tR\x06target\"\xb8\x01\n" +
 	"\fPageResponse\x12\x16\n" +
@@ -644,33 +913,40 @@ func file_activity_proto_rawDescGZIP() []byte {
 	return file_activity_proto_rawDescData
 }
 
-var file_activity_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_activity_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_activity_proto_goTypes = []any{
 	(*ActivityRequest)(nil),       // 0: headgate.v1.ActivityRequest
 	(*Activity)(nil),              // 1: headgate.v1.Activity
-	(*ClusterGap)(nil),            // 2: headgate.v1.ClusterGap
-	(*Flow)(nil),                  // 3: headgate.v1.Flow
-	(*RecentEvent)(nil),           // 4: headgate.v1.RecentEvent
-	(*PageRequest)(nil),           // 5: headgate.v1.PageRequest
-	(*PageResponse)(nil),          // 6: headgate.v1.PageResponse
-	nil,                           // 7: headgate.v1.Activity.ConnectionsEntry
-	nil,                           // 8: headgate.v1.PageResponse.HeadersEntry
-	(*UsernameLock)(nil),          // 9: headgate.v1.UsernameLock
-	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
+	(*ConnectedClient)(nil),       // 2: headgate.v1.ConnectedClient
+	(*BudgetWait)(nil),            // 3: headgate.v1.BudgetWait
+	(*ClusterGap)(nil),            // 4: headgate.v1.ClusterGap
+	(*Flow)(nil),                  // 5: headgate.v1.Flow
+	(*RecentEvent)(nil),           // 6: headgate.v1.RecentEvent
+	(*PageRequest)(nil),           // 7: headgate.v1.PageRequest
+	(*PageResponse)(nil),          // 8: headgate.v1.PageResponse
+	nil,                           // 9: headgate.v1.Activity.ConnectionsEntry
+	nil,                           // 10: headgate.v1.PageResponse.HeadersEntry
+	(*UsernameLock)(nil),          // 11: headgate.v1.UsernameLock
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
 }
 var file_activity_proto_depIdxs = []int32{
-	3,  // 0: headgate.v1.Activity.flows:type_name -> headgate.v1.Flow
-	4,  // 1: headgate.v1.Activity.events:type_name -> headgate.v1.RecentEvent
-	9,  // 2: headgate.v1.Activity.locks:type_name -> headgate.v1.UsernameLock
-	7,  // 3: headgate.v1.Activity.connections:type_name -> headgate.v1.Activity.ConnectionsEntry
-	2,  // 4: headgate.v1.Activity.gaps:type_name -> headgate.v1.ClusterGap
-	10, // 5: headgate.v1.RecentEvent.last:type_name -> google.protobuf.Timestamp
-	8,  // 6: headgate.v1.PageResponse.headers:type_name -> headgate.v1.PageResponse.HeadersEntry
-	7,  // [7:7] is the sub-list for method output_type
-	7,  // [7:7] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	5,  // 0: headgate.v1.Activity.flows:type_name -> headgate.v1.Flow
+	6,  // 1: headgate.v1.Activity.events:type_name -> headgate.v1.RecentEvent
+	11, // 2: headgate.v1.Activity.locks:type_name -> headgate.v1.UsernameLock
+	9,  // 3: headgate.v1.Activity.connections:type_name -> headgate.v1.Activity.ConnectionsEntry
+	4,  // 4: headgate.v1.Activity.gaps:type_name -> headgate.v1.ClusterGap
+	2,  // 5: headgate.v1.Activity.connected:type_name -> headgate.v1.ConnectedClient
+	3,  // 6: headgate.v1.Activity.budget_waits:type_name -> headgate.v1.BudgetWait
+	12, // 7: headgate.v1.ConnectedClient.newest:type_name -> google.protobuf.Timestamp
+	12, // 8: headgate.v1.ConnectedClient.oldest:type_name -> google.protobuf.Timestamp
+	12, // 9: headgate.v1.RecentEvent.last:type_name -> google.protobuf.Timestamp
+	12, // 10: headgate.v1.RecentEvent.first:type_name -> google.protobuf.Timestamp
+	10, // 11: headgate.v1.PageResponse.headers:type_name -> headgate.v1.PageResponse.HeadersEntry
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_activity_proto_init() }
@@ -685,7 +961,7 @@ func file_activity_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_activity_proto_rawDesc), len(file_activity_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

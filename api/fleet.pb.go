@@ -367,7 +367,7 @@ type GatewayStatus struct {
 	EnvoyRelease string `protobuf:"bytes,6,opt,name=envoy_release,json=envoyRelease,proto3" json:"envoy_release,omitempty"`
 	// The last version of its group's configuration that it accepted whole.
 	Version string `protobuf:"bytes,7,opt,name=version,proto3" json:"version,omitempty"`
-	// One of current, behind, refused and silent.
+	// One of current, behind, refused, silent and gone.
 	State string `protobuf:"bytes,8,opt,name=state,proto3" json:"state,omitempty"`
 	// Whether its /readyz passes.
 	Ready bool `protobuf:"varint,9,opt,name=ready,proto3" json:"ready,omitempty"`
@@ -376,7 +376,11 @@ type GatewayStatus struct {
 	// What it refused and why, and what else stands in its way.
 	Problems []string `protobuf:"bytes,11,rep,name=problems,proto3" json:"problems,omitempty"`
 	// The zones of its group's placement and the health of their gateways, as it sees them. Empty without a placement.
-	Zones         []*ZoneStatus `protobuf:"bytes,15,rep,name=zones,proto3" json:"zones,omitempty"`
+	Zones []*ZoneStatus `protobuf:"bytes,15,rep,name=zones,proto3" json:"zones,omitempty"`
+	// Set if its control stream has ended. It is gone at once if it stopped on purpose, and otherwise silent for 5 minutes first.
+	Departure *Departure `protobuf:"bytes,16,opt,name=departure,proto3" json:"departure,omitempty"`
+	// Whether it reaches each cluster of its listeners. Empty if it is silent or gone.
+	Clusters      []*ClusterStatus `protobuf:"bytes,17,rep,name=clusters,proto3" json:"clusters,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -495,6 +499,258 @@ func (x *GatewayStatus) GetZones() []*ZoneStatus {
 	return nil
 }
 
+func (x *GatewayStatus) GetDeparture() *Departure {
+	if x != nil {
+		return x.Departure
+	}
+	return nil
+}
+
+func (x *GatewayStatus) GetClusters() []*ClusterStatus {
+	if x != nil {
+		return x.Clusters
+	}
+	return nil
+}
+
+// The end of a gateway's control stream.
+type Departure struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// When it ended.
+	Time *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
+	// Says that the gateway stopped on purpose, as after SIGTERM. Otherwise it died or was cut off.
+	Stopped       bool `protobuf:"varint,2,opt,name=stopped,proto3" json:"stopped,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Departure) Reset() {
+	*x = Departure{}
+	mi := &file_fleet_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Departure) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Departure) ProtoMessage() {}
+
+func (x *Departure) ProtoReflect() protoreflect.Message {
+	mi := &file_fleet_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Departure.ProtoReflect.Descriptor instead.
+func (*Departure) Descriptor() ([]byte, []int) {
+	return file_fleet_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Departure) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *Departure) GetStopped() bool {
+	if x != nil {
+		return x.Stopped
+	}
+	return false
+}
+
+// Whether one gateway reaches one cluster.
+type ClusterStatus struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cluster's bootstrap addresses, joined with commas.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The listeners that lead to it, as group/listener.
+	Listeners []string `protobuf:"bytes,2,rep,name=listeners,proto3" json:"listeners,omitempty"`
+	// Whether it answered the gateway's last request. False before the first answer.
+	Reachable bool `protobuf:"varint,3,opt,name=reachable,proto3" json:"reachable,omitempty"`
+	// When that last changed.
+	Since *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=since,proto3" json:"since,omitempty"`
+	// Why it cannot be reached. If it can, why some of its brokers cannot, or empty when all answer.
+	Cause         string `protobuf:"bytes,5,opt,name=cause,proto3" json:"cause,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClusterStatus) Reset() {
+	*x = ClusterStatus{}
+	mi := &file_fleet_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClusterStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClusterStatus) ProtoMessage() {}
+
+func (x *ClusterStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_fleet_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClusterStatus.ProtoReflect.Descriptor instead.
+func (*ClusterStatus) Descriptor() ([]byte, []int) {
+	return file_fleet_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *ClusterStatus) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *ClusterStatus) GetListeners() []string {
+	if x != nil {
+		return x.Listeners
+	}
+	return nil
+}
+
+func (x *ClusterStatus) GetReachable() bool {
+	if x != nil {
+		return x.Reachable
+	}
+	return false
+}
+
+func (x *ClusterStatus) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *ClusterStatus) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+// Asks to forget gateways that are no longer connected.
+type ForgetRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The gateway's name. Left out: every one that is gone.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Only in this group. Left out: in all.
+	Group         string `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForgetRequest) Reset() {
+	*x = ForgetRequest{}
+	mi := &file_fleet_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForgetRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForgetRequest) ProtoMessage() {}
+
+func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fleet_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForgetRequest.ProtoReflect.Descriptor instead.
+func (*ForgetRequest) Descriptor() ([]byte, []int) {
+	return file_fleet_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ForgetRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ForgetRequest) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+// Says which were forgotten.
+type ForgetResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As they last stood, by group and id.
+	Gateways      []*GatewayStatus `protobuf:"bytes,1,rep,name=gateways,proto3" json:"gateways,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForgetResponse) Reset() {
+	*x = ForgetResponse{}
+	mi := &file_fleet_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForgetResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForgetResponse) ProtoMessage() {}
+
+func (x *ForgetResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fleet_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForgetResponse.ProtoReflect.Descriptor instead.
+func (*ForgetResponse) Descriptor() ([]byte, []int) {
+	return file_fleet_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ForgetResponse) GetGateways() []*GatewayStatus {
+	if x != nil {
+		return x.Gateways
+	}
+	return nil
+}
+
 var File_fleet_proto protoreflect.FileDescriptor
 
 const file_fleet_proto_rawDesc = "" +
@@ -533,7 +789,7 @@ const file_fleet_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +
 	"\fLedgersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd5\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc3\x03\n" +
 	"\rGatewayStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x12\n" +
@@ -547,9 +803,26 @@ const file_fleet_proto_rawDesc = "" +
 	"\vconnections\x18\n" +
 	" \x01(\rR\vconnections\x12\x1a\n" +
 	"\bproblems\x18\v \x03(\tR\bproblems\x12-\n" +
-	"\x05zones\x18\x0f \x03(\v2\x17.headgate.v1.ZoneStatusR\x05zones2Q\n" +
+	"\x05zones\x18\x0f \x03(\v2\x17.headgate.v1.ZoneStatusR\x05zones\x124\n" +
+	"\tdeparture\x18\x10 \x01(\v2\x16.headgate.v1.DepartureR\tdeparture\x126\n" +
+	"\bclusters\x18\x11 \x03(\v2\x1a.headgate.v1.ClusterStatusR\bclusters\"U\n" +
+	"\tDeparture\x12.\n" +
+	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n" +
+	"\astopped\x18\x02 \x01(\bR\astopped\"\xad\x01\n" +
+	"\rClusterStatus\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
+	"\tlisteners\x18\x02 \x03(\tR\tlisteners\x12\x1c\n" +
+	"\treachable\x18\x03 \x01(\bR\treachable\x120\n" +
+	"\x05since\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x14\n" +
+	"\x05cause\x18\x05 \x01(\tR\x05cause\"5\n" +
+	"\rForgetRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
+	"\x05group\x18\x02 \x01(\tR\x05group\"H\n" +
+	"\x0eForgetResponse\x126\n" +
+	"\bgateways\x18\x01 \x03(\v2\x1a.headgate.v1.GatewayStatusR\bgateways2\x94\x01\n" +
 	"\fFleetService\x12A\n" +
-	"\x06Status\x12\x1a.headgate.v1.StatusRequest\x1a\x1b.headgate.v1.StatusResponseB\"Z github.com/headgate/headgate/apib\x06proto3"
+	"\x06Status\x12\x1a.headgate.v1.StatusRequest\x1a\x1b.headgate.v1.StatusResponse\x12A\n" +
+	"\x06Forget\x12\x1a.headgate.v1.ForgetRequest\x1a\x1b.headgate.v1.ForgetResponseB\"Z github.com/headgate/headgate/apib\x06proto3"
 
 var (
 	file_fleet_proto_rawDescOnce sync.Once
@@ -563,32 +836,43 @@ func file_fleet_proto_rawDescGZIP() []byte {
 	return file_fleet_proto_rawDescData
 }
 
-var file_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_fleet_proto_goTypes = []any{
 	(*Join)(nil),                  // 0: headgate.v1.Join
 	(*StatusRequest)(nil),         // 1: headgate.v1.StatusRequest
 	(*StatusResponse)(nil),        // 2: headgate.v1.StatusResponse
 	(*ControlPlaneStatus)(nil),    // 3: headgate.v1.ControlPlaneStatus
 	(*GatewayStatus)(nil),         // 4: headgate.v1.GatewayStatus
-	nil,                           // 5: headgate.v1.ControlPlaneStatus.VersionsEntry
-	nil,                           // 6: headgate.v1.ControlPlaneStatus.LedgersEntry
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
-	(*ZoneStatus)(nil),            // 8: headgate.v1.ZoneStatus
+	(*Departure)(nil),             // 5: headgate.v1.Departure
+	(*ClusterStatus)(nil),         // 6: headgate.v1.ClusterStatus
+	(*ForgetRequest)(nil),         // 7: headgate.v1.ForgetRequest
+	(*ForgetResponse)(nil),        // 8: headgate.v1.ForgetResponse
+	nil,                           // 9: headgate.v1.ControlPlaneStatus.VersionsEntry
+	nil,                           // 10: headgate.v1.ControlPlaneStatus.LedgersEntry
+	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	(*ZoneStatus)(nil),            // 12: headgate.v1.ZoneStatus
 }
 var file_fleet_proto_depIdxs = []int32{
-	3, // 0: headgate.v1.StatusResponse.control_plane:type_name -> headgate.v1.ControlPlaneStatus
-	4, // 1: headgate.v1.StatusResponse.gateways:type_name -> headgate.v1.GatewayStatus
-	7, // 2: headgate.v1.ControlPlaneStatus.loaded:type_name -> google.protobuf.Timestamp
-	5, // 3: headgate.v1.ControlPlaneStatus.versions:type_name -> headgate.v1.ControlPlaneStatus.VersionsEntry
-	6, // 4: headgate.v1.ControlPlaneStatus.ledgers:type_name -> headgate.v1.ControlPlaneStatus.LedgersEntry
-	8, // 5: headgate.v1.GatewayStatus.zones:type_name -> headgate.v1.ZoneStatus
-	1, // 6: headgate.v1.FleetService.Status:input_type -> headgate.v1.StatusRequest
-	2, // 7: headgate.v1.FleetService.Status:output_type -> headgate.v1.StatusResponse
-	7, // [7:8] is the sub-list for method output_type
-	6, // [6:7] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	3,  // 0: headgate.v1.StatusResponse.control_plane:type_name -> headgate.v1.ControlPlaneStatus
+	4,  // 1: headgate.v1.StatusResponse.gateways:type_name -> headgate.v1.GatewayStatus
+	11, // 2: headgate.v1.ControlPlaneStatus.loaded:type_name -> google.protobuf.Timestamp
+	9,  // 3: headgate.v1.ControlPlaneStatus.versions:type_name -> headgate.v1.ControlPlaneStatus.VersionsEntry
+	10, // 4: headgate.v1.ControlPlaneStatus.ledgers:type_name -> headgate.v1.ControlPlaneStatus.LedgersEntry
+	12, // 5: headgate.v1.GatewayStatus.zones:type_name -> headgate.v1.ZoneStatus
+	5,  // 6: headgate.v1.GatewayStatus.departure:type_name -> headgate.v1.Departure
+	6,  // 7: headgate.v1.GatewayStatus.clusters:type_name -> headgate.v1.ClusterStatus
+	11, // 8: headgate.v1.Departure.time:type_name -> google.protobuf.Timestamp
+	11, // 9: headgate.v1.ClusterStatus.since:type_name -> google.protobuf.Timestamp
+	4,  // 10: headgate.v1.ForgetResponse.gateways:type_name -> headgate.v1.GatewayStatus
+	1,  // 11: headgate.v1.FleetService.Status:input_type -> headgate.v1.StatusRequest
+	7,  // 12: headgate.v1.FleetService.Forget:input_type -> headgate.v1.ForgetRequest
+	2,  // 13: headgate.v1.FleetService.Status:output_type -> headgate.v1.StatusResponse
+	8,  // 14: headgate.v1.FleetService.Forget:output_type -> headgate.v1.ForgetResponse
+	13, // [13:15] is the sub-list for method output_type
+	11, // [11:13] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_fleet_proto_init() }
@@ -603,7 +887,7 @@ func file_fleet_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fleet_proto_rawDesc), len(file_fleet_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

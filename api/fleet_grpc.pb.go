@@ -20,6 +20,7 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	FleetService_Status_FullMethodName = "/headgate.v1.FleetService/Status"
+	FleetService_Forget_FullMethodName = "/headgate.v1.FleetService/Forget"
 )
 
 // FleetServiceClient is the client API for FleetService service.
@@ -30,6 +31,8 @@ const (
 type FleetServiceClient interface {
 	// Lists the gateways, and says whether each has the current configuration.
 	Status(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (*StatusResponse, error)
+	// Drops a gateway that is no longer connected from this control plane's list.
+	Forget(ctx context.Context, in *ForgetRequest, opts ...grpc.CallOption) (*ForgetResponse, error)
 }
 
 type fleetServiceClient struct {
@@ -50,6 +53,16 @@ func (c *fleetServiceClient) Status(ctx context.Context, in *StatusRequest, opts
 	return out, nil
 }
 
+func (c *fleetServiceClient) Forget(ctx context.Context, in *ForgetRequest, opts ...grpc.CallOption) (*ForgetResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ForgetResponse)
+	err := c.cc.Invoke(ctx, FleetService_Forget_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // FleetServiceServer is the server API for FleetService service.
 // All implementations should embed UnimplementedFleetServiceServer
 // for forward compatibility.
@@ -58,6 +71,8 @@ func (c *fleetServiceClient) Status(ctx context.Context, in *StatusRequest, opts
 type FleetServiceServer interface {
 	// Lists the gateways, and says whether each has the current configuration.
 	Status(context.Context, *StatusRequest) (*StatusResponse, error)
+	// Drops a gateway that is no longer connected from this control plane's list.
+	Forget(context.Context, *ForgetRequest) (*ForgetResponse, error)
 }
 
 // UnimplementedFleetServiceServer should be embedded to have
@@ -69,6 +84,9 @@ type UnimplementedFleetServiceServer struct{}
 
 func (UnimplementedFleetServiceServer) Status(context.Context, *StatusRequest) (*StatusResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Status not implemented")
+}
+func (UnimplementedFleetServiceServer) Forget(context.Context, *ForgetRequest) (*ForgetResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Forget not implemented")
 }
 func (UnimplementedFleetServiceServer) testEmbeddedByValue() {}
 
@@ -108,6 +126,24 @@ func _FleetService_Status_Handler(srv interface{}, ctx context.Context, dec func
 	return interceptor(ctx, in, info, handler)
 }
 
+func _FleetService_Forget_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ForgetRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FleetServiceServer).Forget(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FleetService_Forget_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FleetServiceServer).Forget(ctx, req.(*ForgetRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // FleetService_ServiceDesc is the grpc.ServiceDesc for FleetService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -118,6 +154,10 @@ var FleetService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Status",
 			Handler:    _FleetService_Status_Handler,
+		},
+		{
+			MethodName: "Forget",
+			Handler:    _FleetService_Forget_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

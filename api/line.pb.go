@@ -9,6 +9,7 @@ package api
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -208,7 +209,9 @@ type Greeting struct {
 	// The module's release.
 	Release string `protobuf:"bytes,4,opt,name=release,proto3" json:"release,omitempty"`
 	// As in Join.
-	Host          string `protobuf:"bytes,5,opt,name=host,proto3" json:"host,omitempty"`
+	Host string `protobuf:"bytes,5,opt,name=host,proto3" json:"host,omitempty"`
+	// How long the gateway has been running.
+	Uptime        *durationpb.Duration `protobuf:"bytes,6,opt,name=uptime,proto3" json:"uptime,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -276,6 +279,13 @@ func (x *Greeting) GetHost() string {
 		return x.Host
 	}
 	return ""
+}
+
+func (x *Greeting) GetUptime() *durationpb.Duration {
+	if x != nil {
+		return x.Uptime
+	}
+	return nil
 }
 
 // What a group's gateways need besides their policies.
@@ -828,7 +838,9 @@ type Report struct {
 	// From whichever control plane feeds its Envoy. Left out if none does.
 	Envoy *EnvoyState `protobuf:"bytes,5,opt,name=envoy,proto3" json:"envoy,omitempty"`
 	// Its group's zones as it sees them, if the group has a placement.
-	Zones         []*ZoneStatus `protobuf:"bytes,15,rep,name=zones,proto3" json:"zones,omitempty"`
+	Zones []*ZoneStatus `protobuf:"bytes,15,rep,name=zones,proto3" json:"zones,omitempty"`
+	// Whether it reaches each cluster of its listeners.
+	Clusters      []*ClusterStatus `protobuf:"bytes,16,rep,name=clusters,proto3" json:"clusters,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -901,6 +913,13 @@ func (x *Report) GetEnvoy() *EnvoyState {
 func (x *Report) GetZones() []*ZoneStatus {
 	if x != nil {
 		return x.Zones
+	}
+	return nil
+}
+
+func (x *Report) GetClusters() []*ClusterStatus {
+	if x != nil {
+		return x.Clusters
 	}
 	return nil
 }
@@ -1231,7 +1250,7 @@ var File_line_proto protoreflect.FileDescriptor
 const file_line_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"line.proto\x12\vheadgate.v1\x1a\x0eactivity.proto\x1a\vadmin.proto\x1a\vfleet.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0etopology.proto\"|\n" +
+	"line.proto\x12\vheadgate.v1\x1a\x0eactivity.proto\x1a\vadmin.proto\x1a\vfleet.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0etopology.proto\"|\n" +
 	"\vOpenRequest\x123\n" +
 	"\bgreeting\x18\x01 \x01(\v2\x15.headgate.v1.GreetingH\x00R\bgreeting\x12-\n" +
 	"\x06answer\x18\x02 \x01(\v2\x13.headgate.v1.AnswerH\x00R\x06answerB\t\n" +
@@ -1239,13 +1258,14 @@ const file_line_proto_rawDesc = "" +
 	"\fOpenResponse\x12-\n" +
 	"\x06supply\x18\x01 \x01(\v2\x13.headgate.v1.SupplyH\x00R\x06supply\x123\n" +
 	"\bquestion\x18\x02 \x01(\v2\x15.headgate.v1.QuestionH\x00R\bquestionB\t\n" +
-	"\amessage\"r\n" +
+	"\amessage\"\xa5\x01\n" +
 	"\bGreeting\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x12\n" +
 	"\x04zone\x18\x03 \x01(\tR\x04zone\x12\x18\n" +
 	"\arelease\x18\x04 \x01(\tR\arelease\x12\x12\n" +
-	"\x04host\x18\x05 \x01(\tR\x04host\"\xd4\x01\n" +
+	"\x04host\x18\x05 \x01(\tR\x04host\x121\n" +
+	"\x06uptime\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x06uptime\"\xd4\x01\n" +
 	"\x06Supply\x12\x1c\n" +
 	"\tlisteners\x18\x01 \x03(\tR\tlisteners\x12:\n" +
 	"\asecrets\x18\x02 \x03(\v2 .headgate.v1.Supply.SecretsEntryR\asecrets\x12\x1a\n" +
@@ -1279,14 +1299,15 @@ const file_line_proto_rawDesc = "" +
 	"\btopology\x18\r \x01(\v2\x1a.headgate.v1.GroupTopologyH\x00R\btopologyB\n" +
 	"\n" +
 	"\bresponse\"\x0f\n" +
-	"\rReportRequest\"\xb6\x02\n" +
+	"\rReportRequest\"\xee\x02\n" +
 	"\x06Report\x12\x14\n" +
 	"\x05ready\x18\x01 \x01(\bR\x05ready\x12 \n" +
 	"\vconnections\x18\x02 \x01(\rR\vconnections\x12\x1a\n" +
 	"\bproblems\x18\x03 \x03(\tR\bproblems\x12=\n" +
 	"\brefusals\x18\x04 \x03(\v2!.headgate.v1.Report.RefusalsEntryR\brefusals\x12-\n" +
 	"\x05envoy\x18\x05 \x01(\v2\x17.headgate.v1.EnvoyStateR\x05envoy\x12-\n" +
-	"\x05zones\x18\x0f \x03(\v2\x17.headgate.v1.ZoneStatusR\x05zones\x1a;\n" +
+	"\x05zones\x18\x0f \x03(\v2\x17.headgate.v1.ZoneStatusR\x05zones\x126\n" +
+	"\bclusters\x18\x10 \x03(\v2\x1a.headgate.v1.ClusterStatusR\bclusters\x1a;\n" +
 	"\rRefusalsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x1f\n" +
@@ -1345,62 +1366,66 @@ var file_line_proto_goTypes = []any{
 	(*RefusedResource)(nil),       // 14: headgate.v1.RefusedResource
 	nil,                           // 15: headgate.v1.Supply.SecretsEntry
 	nil,                           // 16: headgate.v1.Report.RefusalsEntry
-	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
-	(*ClientsRequest)(nil),        // 18: headgate.v1.ClientsRequest
-	(*KickRequest)(nil),           // 19: headgate.v1.KickRequest
-	(*UnlockRequest)(nil),         // 20: headgate.v1.UnlockRequest
-	(*ActivityRequest)(nil),       // 21: headgate.v1.ActivityRequest
-	(*TopologyRequest)(nil),       // 22: headgate.v1.TopologyRequest
-	(*ClientsResponse)(nil),       // 23: headgate.v1.ClientsResponse
-	(*KickResponse)(nil),          // 24: headgate.v1.KickResponse
-	(*UnlockResponse)(nil),        // 25: headgate.v1.UnlockResponse
-	(*Activity)(nil),              // 26: headgate.v1.Activity
-	(*GroupTopology)(nil),         // 27: headgate.v1.GroupTopology
-	(*ZoneStatus)(nil),            // 28: headgate.v1.ZoneStatus
-	(*ControlPlaneStatus)(nil),    // 29: headgate.v1.ControlPlaneStatus
-	(*PageRequest)(nil),           // 30: headgate.v1.PageRequest
-	(*PageResponse)(nil),          // 31: headgate.v1.PageResponse
+	(*durationpb.Duration)(nil),   // 17: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
+	(*ClientsRequest)(nil),        // 19: headgate.v1.ClientsRequest
+	(*KickRequest)(nil),           // 20: headgate.v1.KickRequest
+	(*UnlockRequest)(nil),         // 21: headgate.v1.UnlockRequest
+	(*ActivityRequest)(nil),       // 22: headgate.v1.ActivityRequest
+	(*TopologyRequest)(nil),       // 23: headgate.v1.TopologyRequest
+	(*ClientsResponse)(nil),       // 24: headgate.v1.ClientsResponse
+	(*KickResponse)(nil),          // 25: headgate.v1.KickResponse
+	(*UnlockResponse)(nil),        // 26: headgate.v1.UnlockResponse
+	(*Activity)(nil),              // 27: headgate.v1.Activity
+	(*GroupTopology)(nil),         // 28: headgate.v1.GroupTopology
+	(*ZoneStatus)(nil),            // 29: headgate.v1.ZoneStatus
+	(*ClusterStatus)(nil),         // 30: headgate.v1.ClusterStatus
+	(*ControlPlaneStatus)(nil),    // 31: headgate.v1.ControlPlaneStatus
+	(*PageRequest)(nil),           // 32: headgate.v1.PageRequest
+	(*PageResponse)(nil),          // 33: headgate.v1.PageResponse
 }
 var file_line_proto_depIdxs = []int32{
 	2,  // 0: headgate.v1.OpenRequest.greeting:type_name -> headgate.v1.Greeting
 	6,  // 1: headgate.v1.OpenRequest.answer:type_name -> headgate.v1.Answer
 	3,  // 2: headgate.v1.OpenResponse.supply:type_name -> headgate.v1.Supply
 	5,  // 3: headgate.v1.OpenResponse.question:type_name -> headgate.v1.Question
-	15, // 4: headgate.v1.Supply.secrets:type_name -> headgate.v1.Supply.SecretsEntry
-	17, // 5: headgate.v1.SecretValue.written:type_name -> google.protobuf.Timestamp
-	18, // 6: headgate.v1.Question.clients:type_name -> headgate.v1.ClientsRequest
-	19, // 7: headgate.v1.Question.kick:type_name -> headgate.v1.KickRequest
-	20, // 8: headgate.v1.Question.unlock:type_name -> headgate.v1.UnlockRequest
-	7,  // 9: headgate.v1.Question.report:type_name -> headgate.v1.ReportRequest
-	21, // 10: headgate.v1.Question.activity:type_name -> headgate.v1.ActivityRequest
-	22, // 11: headgate.v1.Question.topology:type_name -> headgate.v1.TopologyRequest
-	23, // 12: headgate.v1.Answer.clients:type_name -> headgate.v1.ClientsResponse
-	24, // 13: headgate.v1.Answer.kick:type_name -> headgate.v1.KickResponse
-	25, // 14: headgate.v1.Answer.unlock:type_name -> headgate.v1.UnlockResponse
-	8,  // 15: headgate.v1.Answer.report:type_name -> headgate.v1.Report
-	26, // 16: headgate.v1.Answer.activity:type_name -> headgate.v1.Activity
-	27, // 17: headgate.v1.Answer.topology:type_name -> headgate.v1.GroupTopology
-	16, // 18: headgate.v1.Report.refusals:type_name -> headgate.v1.Report.RefusalsEntry
-	13, // 19: headgate.v1.Report.envoy:type_name -> headgate.v1.EnvoyState
-	28, // 20: headgate.v1.Report.zones:type_name -> headgate.v1.ZoneStatus
-	13, // 21: headgate.v1.LocateResponse.envoy:type_name -> headgate.v1.EnvoyState
-	29, // 22: headgate.v1.StandingResponse.control_plane:type_name -> headgate.v1.ControlPlaneStatus
-	17, // 23: headgate.v1.EnvoyState.since:type_name -> google.protobuf.Timestamp
-	14, // 24: headgate.v1.EnvoyState.refusals:type_name -> headgate.v1.RefusedResource
-	4,  // 25: headgate.v1.Supply.SecretsEntry.value:type_name -> headgate.v1.SecretValue
-	0,  // 26: headgate.v1.LineService.Open:input_type -> headgate.v1.OpenRequest
-	9,  // 27: headgate.v1.LineService.Locate:input_type -> headgate.v1.LocateRequest
-	30, // 28: headgate.v1.LineService.Page:input_type -> headgate.v1.PageRequest
-	11, // 29: headgate.v1.LineService.Standing:input_type -> headgate.v1.StandingRequest
-	1,  // 30: headgate.v1.LineService.Open:output_type -> headgate.v1.OpenResponse
-	10, // 31: headgate.v1.LineService.Locate:output_type -> headgate.v1.LocateResponse
-	31, // 32: headgate.v1.LineService.Page:output_type -> headgate.v1.PageResponse
-	12, // 33: headgate.v1.LineService.Standing:output_type -> headgate.v1.StandingResponse
-	30, // [30:34] is the sub-list for method output_type
-	26, // [26:30] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	17, // 4: headgate.v1.Greeting.uptime:type_name -> google.protobuf.Duration
+	15, // 5: headgate.v1.Supply.secrets:type_name -> headgate.v1.Supply.SecretsEntry
+	18, // 6: headgate.v1.SecretValue.written:type_name -> google.protobuf.Timestamp
+	19, // 7: headgate.v1.Question.clients:type_name -> headgate.v1.ClientsRequest
+	20, // 8: headgate.v1.Question.kick:type_name -> headgate.v1.KickRequest
+	21, // 9: headgate.v1.Question.unlock:type_name -> headgate.v1.UnlockRequest
+	7,  // 10: headgate.v1.Question.report:type_name -> headgate.v1.ReportRequest
+	22, // 11: headgate.v1.Question.activity:type_name -> headgate.v1.ActivityRequest
+	23, // 12: headgate.v1.Question.topology:type_name -> headgate.v1.TopologyRequest
+	24, // 13: headgate.v1.Answer.clients:type_name -> headgate.v1.ClientsResponse
+	25, // 14: headgate.v1.Answer.kick:type_name -> headgate.v1.KickResponse
+	26, // 15: headgate.v1.Answer.unlock:type_name -> headgate.v1.UnlockResponse
+	8,  // 16: headgate.v1.Answer.report:type_name -> headgate.v1.Report
+	27, // 17: headgate.v1.Answer.activity:type_name -> headgate.v1.Activity
+	28, // 18: headgate.v1.Answer.topology:type_name -> headgate.v1.GroupTopology
+	16, // 19: headgate.v1.Report.refusals:type_name -> headgate.v1.Report.RefusalsEntry
+	13, // 20: headgate.v1.Report.envoy:type_name -> headgate.v1.EnvoyState
+	29, // 21: headgate.v1.Report.zones:type_name -> headgate.v1.ZoneStatus
+	30, // 22: headgate.v1.Report.clusters:type_name -> headgate.v1.ClusterStatus
+	13, // 23: headgate.v1.LocateResponse.envoy:type_name -> headgate.v1.EnvoyState
+	31, // 24: headgate.v1.StandingResponse.control_plane:type_name -> headgate.v1.ControlPlaneStatus
+	18, // 25: headgate.v1.EnvoyState.since:type_name -> google.protobuf.Timestamp
+	14, // 26: headgate.v1.EnvoyState.refusals:type_name -> headgate.v1.RefusedResource
+	4,  // 27: headgate.v1.Supply.SecretsEntry.value:type_name -> headgate.v1.SecretValue
+	0,  // 28: headgate.v1.LineService.Open:input_type -> headgate.v1.OpenRequest
+	9,  // 29: headgate.v1.LineService.Locate:input_type -> headgate.v1.LocateRequest
+	32, // 30: headgate.v1.LineService.Page:input_type -> headgate.v1.PageRequest
+	11, // 31: headgate.v1.LineService.Standing:input_type -> headgate.v1.StandingRequest
+	1,  // 32: headgate.v1.LineService.Open:output_type -> headgate.v1.OpenResponse
+	10, // 33: headgate.v1.LineService.Locate:output_type -> headgate.v1.LocateResponse
+	33, // 34: headgate.v1.LineService.Page:output_type -> headgate.v1.PageResponse
+	12, // 35: headgate.v1.LineService.Standing:output_type -> headgate.v1.StandingResponse
+	32, // [32:36] is the sub-list for method output_type
+	28, // [28:32] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_line_proto_init() }

@@ -48,7 +48,7 @@ func (v view) Config() *config.Config {
 }
 
 func (v view) Status(ctx context.Context) *api.StatusResponse {
-	replies := v.fleet.roll("")
+	replies := v.fleet.rollWithGone("")
 	ask(ctx, replies, reportQuestion(), glanceTimeout)
 	return v.fleet.statusFrom(replies)
 }

@@ -39,25 +39,19 @@ type Fleet struct {
 	// gathered is when commands need no longer wait for gateways to dial.
 	gathered time.Time
 
-	mutex sync.Mutex
-	lines map[*line]struct{}
-	lost  map[identity]loss
+	mutex      sync.Mutex
+	lines      map[*line]struct{}
+	departures departures
 }
 
 // identity is how a gateway is known from one connection to the next.
 type identity struct{ group, id string }
 
-// loss is a line that ended with no farewell.
-type loss struct {
-	member
-	at time.Time
-}
-
 // Register adds the gateways' line and the operators' services to a server that is not serving yet.
 func Register(server *ads.Server, log *slog.Logger) *Fleet {
 	f := &Fleet{
 		server: server, log: log, supply: supplier{server: server, started: time.Now(), groups: map[string]supplied{}},
-		gathered: time.Now().Add(gatherTime), lines: map[*line]struct{}{}, lost: map[identity]loss{},
+		gathered: time.Now().Add(gatherTime), lines: map[*line]struct{}{}, departures: newDepartures(),
 	}
 	api.RegisterLineServiceServer(server, lineService{f})
 	api.RegisterAdminServiceServer(server, f)

@@ -121,13 +121,13 @@ func TestAGatewayThatDoesNotAnswerIsNamedUnlessItSaidFarewell(t *testing.T) {
 	r.join("external", "back")
 	r.feed(p, "lineless")
 	r.awaitStatus(p, "left", func(g *api.GatewayStatus) bool { return g == nil })
-	r.awaitStatus(p, "died", isIn(Silent, "its line broke"))
+	r.awaitStatus(p, "died", isIn(Silent, "its control stream broke"))
 	_, err := r.open(gatewayOf("external"), &api.Greeting{Id: "stuck"}).Recv()
 	testbed.Must(t, err)
 
 	response, err := r.client(p, alice).Kick(t.Context(), &api.KickRequest{Selector: &api.ClientSelector{Username: "acme"}})
 	testbed.Must(t, err)
-	want := map[string]string{"died": "its line broke", "lineless": "has no line", "stuck": "did not answer within"}
+	want := map[string]string{"died": "its control stream broke", "lineless": "has no line", "stuck": "did not answer within"}
 	for _, silent := range response.GetSilent() {
 		if says, ok := want[silent.GetGateway()]; !ok || !strings.Contains(silent.GetReason(), says) {
 			t.Errorf("got %v", silent)
@@ -138,7 +138,7 @@ func TestAGatewayThatDoesNotAnswerIsNamedUnlessItSaidFarewell(t *testing.T) {
 	}
 
 	p.mutex.Lock()
-	p.lost[identity{"external", "died"}] = loss{member{identity: identity{"external", "died"}}, time.Now().Add(-missedFor)}
+	p.departures.left[identity{"external", "died"}].at = time.Now().Add(-missedFor)
 	p.mutex.Unlock()
 	if slices.ContainsFunc(p.roll(""), func(r reply) bool { return r.id == "died" }) {
 		t.Error("a gateway is missed for ever")

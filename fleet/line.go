@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"maps"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -30,6 +29,8 @@ var errLineEnded = errors.New("its line ended before it answered")
 type member struct {
 	identity
 	zone, host, release, address string
+	// started is on this control plane's clock.
+	started time.Time
 }
 
 // line is one gateway's open line.
@@ -85,7 +86,10 @@ func greet(stream api.LineService_OpenServer) (*line, error) {
 		return nil, status.Errorf(codes.PermissionDenied, "the bootstrap is for group %q, and the certificate for %q", greeting.GetGroup(), caller.Name)
 	}
 	return &line{
-		member:    member{identity{caller.Name, greeting.GetId()}, greeting.GetZone(), greeting.GetHost(), greeting.GetRelease(), addressOf(stream.Context())},
+		member: member{
+			identity: identity{caller.Name, greeting.GetId()}, zone: greeting.GetZone(), host: greeting.GetHost(), release: greeting.GetRelease(),
+			address: addressOf(stream.Context()), started: time.Now().Add(-greeting.GetUptime().AsDuration()),
+		},
 		questions: make(chan *api.Question), ended: stream.Context().Done(), resized: make(chan struct{}, 1), waiting: map[uint64]chan *api.Answer{},
 	}, nil
 }
@@ -100,8 +104,10 @@ func addressOf(ctx context.Context) string {
 func (f *Fleet) add(l *line) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
+	if !f.connected(l.identity) {
+		f.departures.arrive(l.member, time.Now())
+	}
 	f.lines[l] = struct{}{}
-	delete(f.lost, l.identity)
 	f.recount(l.group)
 }
 
@@ -110,19 +116,19 @@ func (f *Fleet) remove(l *line, farewell bool) {
 	defer f.mutex.Unlock()
 	delete(f.lines, l)
 	f.recount(l.group)
-	f.forgetOldLosses()
-	for other := range f.lines {
-		if other.identity == l.identity {
-			return // it came back before its old line was seen to be dead
-		}
-	}
-	if !farewell {
-		f.lost[l.identity] = loss{l.member, time.Now()}
+	if !f.connected(l.identity) { // it may have come back before its old stream was seen to be dead
+		f.departures.leave(l.member, farewell, time.Now())
 	}
 }
 
-func (f *Fleet) forgetOldLosses() {
-	maps.DeleteFunc(f.lost, func(_ identity, l loss) bool { return time.Since(l.at) > missedFor })
+// connected reports whether a gateway has a control stream. The caller holds the mutex.
+func (f *Fleet) connected(gateway identity) bool {
+	for l := range f.lines {
+		if l.identity == gateway {
+			return true
+		}
+	}
+	return false
 }
 
 func (f *Fleet) send(l *line, stream api.LineService_OpenServer) (err error) {

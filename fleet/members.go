@@ -17,7 +17,6 @@ func (f *Fleet) tellMembers() {
 	if time.Now().Before(f.gathered) {
 		return
 	}
-	f.forgetOldLosses()
 	if err := f.server.SetMembers(f.members()); err != nil {
 		f.log.Error("the gateways cannot be told of each other", "error", err)
 	}
@@ -37,8 +36,11 @@ func (f *Fleet) members() map[string][]xds.Member {
 	for l := range f.lines {
 		add(l.member, true)
 	}
-	for _, l := range f.lost {
-		add(l.member, false)
+	now := time.Now()
+	for _, d := range f.departures.current("", now) {
+		if !d.gone(now) {
+			add(d.member, false)
+		}
 	}
 	return members
 }
@@ -61,7 +63,7 @@ func (f *Fleet) recount(group string) {
 	}
 }
 
-// memberLeft tells of it now, and again when it is forgotten.
+// memberLeft tells of it now, and again when it counts as gone.
 func (f *Fleet) memberLeft() {
 	f.tellMembers()
 	time.AfterFunc(missedFor+time.Second, f.tellMembers)

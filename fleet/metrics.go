@@ -29,7 +29,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		counts[[2]string{gateway.GetGroup(), gateway.GetState()}]++
 	}
 	for group := range status.GetControlPlane().GetVersions() {
-		for _, state := range []string{Current, Behind, Refused, Silent} {
+		for _, state := range []string{Current, Behind, Refused, Silent, Gone} {
 			out <- prometheus.MustNewConstMetric(gatewaysMetric, prometheus.GaugeValue, counts[[2]string{group, state}], group, state)
 		}
 	}

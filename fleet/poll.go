@@ -23,6 +23,8 @@ type reply struct {
 	member
 	line   *line // nil if it has none
 	answer *api.Answer
+	// departure is nil unless its control stream has ended.
+	departure *departure
 	// silence says why there is no answer.
 	silence error
 }
@@ -34,6 +36,11 @@ func reportQuestion() *api.Question {
 
 // poll asks every gateway of a group, or of all, in an operator's name. Each that is known has a reply, by group and id.
 func (f *Fleet) poll(ctx context.Context, group string, question *api.Question) ([]reply, error) {
+	replies, err := f.pollWithGone(ctx, group, question)
+	return slices.DeleteFunc(replies, reply.gone), err
+}
+
+func (f *Fleet) pollWithGone(ctx context.Context, group string, question *api.Question) ([]reply, error) {
 	operator, err := callerIn(ctx, certs.Operator)
 	if err != nil {
 		return nil, err
@@ -43,7 +50,7 @@ func (f *Fleet) poll(ctx context.Context, group string, question *api.Question) 
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	replies := f.roll(group)
+	replies := f.rollWithGone(group)
 	if loaded, _ := f.server.Config(); loaded != nil && group != "" && len(replies) == 0 {
 		if _, err := loaded.Group(group); err != nil {
 			return nil, status.Error(codes.InvalidArgument, err.Error())
@@ -68,7 +75,14 @@ func ask(ctx context.Context, replies []reply, question *api.Question, timeout t
 }
 
 // roll lists the gateways that have a line, those that lately had one, and those of which only the Envoy is connected.
-func (f *Fleet) roll(group string) (replies []reply) {
+func (f *Fleet) roll(group string) []reply {
+	return slices.DeleteFunc(f.rollWithGone(group), reply.gone)
+}
+
+func (r reply) gone() bool { return r.departure != nil && r.departure.gone(time.Now()) }
+
+// rollWithGone is for the status alone. No command fails for a gateway that is gone.
+func (f *Fleet) rollWithGone(group string) (replies []reply) {
 	envoys, known := f.server.Envoys(), map[identity]bool{}
 	add := func(r reply) {
 		if known[r.identity] = true; group == "" || r.group == group {
@@ -77,20 +91,24 @@ func (f *Fleet) roll(group string) (replies []reply) {
 	}
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	f.forgetOldLosses()
 	for l := range f.lines {
 		add(reply{member: l.member, line: l})
 	}
-	for _, l := range f.lost {
-		add(reply{member: l.member, silence: fmt.Errorf("its line broke %v ago; it is forgotten after %v", time.Since(l.at).Round(time.Second), missedFor)})
+	now := time.Now()
+	for _, d := range f.departures.current("", now) {
+		add(d.reply(now))
 	}
 	for _, e := range envoys {
 		if id := (identity{e.Group, e.ID}); !known[id] {
 			add(reply{member: member{identity: id, zone: e.Zone, address: e.Address}, silence: errNoLine})
 		}
 	}
+	sortReplies(replies)
+	return replies
+}
+
+func sortReplies(replies []reply) {
 	slices.SortFunc(replies, func(a, b reply) int {
 		return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.id, b.id), cmp.Compare(a.address, b.address))
 	})
-	return replies
 }

@@ -21,11 +21,13 @@ const (
 	Refused = "refused"
 	// Silent does not answer on its line.
 	Silent = "silent"
+	// Gone has stopped, or has been without a control stream for [missedFor].
+	Gone = "gone"
 )
 
 // Status is of FleetService in api/fleet.proto.
 func (f *Fleet) Status(ctx context.Context, request *api.StatusRequest) (*api.StatusResponse, error) {
-	replies, err := f.poll(ctx, request.GetGroup(), reportQuestion())
+	replies, err := f.pollWithGone(ctx, request.GetGroup(), reportQuestion())
 	if err != nil {
 		return nil, err
 	}
@@ -82,13 +84,18 @@ func (f *Fleet) statusOf(r reply, version string) *api.GatewayStatus {
 		Id: r.id, Group: r.group, Zone: r.zone, Address: r.address, Release: r.release, EnvoyRelease: envoy.GetRelease(),
 		Version: envoy.GetAccepted(), State: Behind, Ready: report.GetReady(), Connections: report.GetConnections(),
 	}
-	s.Zones = report.GetZones()
+	s.Zones, s.Clusters = report.GetZones(), report.GetClusters()
+	if d := r.departure; d != nil {
+		s.Departure = &api.Departure{Time: timestamppb.New(d.at), Stopped: d.stopped}
+	}
 	sent, _ := f.supply.of(r.group)
 	s.Problems = refusalsOf(envoy, report, sent.supply.GetListeners())
 	if len(s.GetProblems()) > 0 && envoy.GetAccepted() == envoy.GetOffered() {
 		s.Version = "" // Envoy is mistaken
 	}
 	switch {
+	case r.gone():
+		s.State, s.Problems = Gone, []string{r.whySilent()}
 	case report == nil:
 		s.State, s.Problems = Silent, append(s.Problems, r.whySilent())
 	case len(s.GetProblems()) > 0:
