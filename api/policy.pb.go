@@ -68,7 +68,9 @@ type Policy struct {
 	// The group's zones. It is the same in all of a gateway's policies.
 	Placement *Placement `protobuf:"bytes,20,opt,name=placement,proto3" json:"placement,omitempty"`
 	// The ledger of the gateway's group. It is the same in all of a gateway's policies.
-	Ledger        *Ledger `protobuf:"bytes,21,opt,name=ledger,proto3" json:"ledger,omitempty"`
+	Ledger *Ledger `protobuf:"bytes,21,opt,name=ledger,proto3" json:"ledger,omitempty"`
+	// The suspended subscriptions, by name, with only the names in their credentials. They admit nobody, and say whom a refusal concerns.
+	Suspended     map[string]*PolicySubscription `protobuf:"bytes,22,rep,name=suspended,proto3" json:"suspended,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -259,6 +261,13 @@ func (x *Policy) GetPlacement() *Placement {
 func (x *Policy) GetLedger() *Ledger {
 	if x != nil {
 		return x.Ledger
+	}
+	return nil
+}
+
+func (x *Policy) GetSuspended() map[string]*PolicySubscription {
+	if x != nil {
+		return x.Suspended
 	}
 	return nil
 }
@@ -648,7 +657,7 @@ var File_policy_proto protoreflect.FileDescriptor
 
 const file_policy_proto_rawDesc = "" +
 	"\n" +
-	"\fpolicy.proto\x12\vheadgate.v1\x1a\rcluster.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0eidentity.proto\x1a\fledger.proto\x1a\x0fplacement.proto\x1a\rrouting.proto\x1a\fschema.proto\x1a\x0esecurity.proto\"\x8c\v\n" +
+	"\fpolicy.proto\x12\vheadgate.v1\x1a\rcluster.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0eidentity.proto\x1a\fledger.proto\x1a\x0fplacement.proto\x1a\rrouting.proto\x1a\fschema.proto\x1a\x0esecurity.proto\"\xad\f\n" +
 	"\x06Policy\x12\x1a\n" +
 	"\blistener\x18\x01 \x01(\tR\blistener\x12.\n" +
 	"\acluster\x18\x02 \x01(\v2\x14.headgate.v1.ClusterR\acluster\x121\n" +
@@ -673,7 +682,8 @@ const file_policy_proto_rawDesc = "" +
 	"registries\x18\x13 \x03(\v2#.headgate.v1.Policy.RegistriesEntryR\n" +
 	"registries\x124\n" +
 	"\tplacement\x18\x14 \x01(\v2\x16.headgate.v1.PlacementR\tplacement\x12+\n" +
-	"\x06ledger\x18\x15 \x01(\v2\x13.headgate.v1.LedgerR\x06ledger\x1aZ\n" +
+	"\x06ledger\x18\x15 \x01(\v2\x13.headgate.v1.LedgerR\x06ledger\x12@\n" +
+	"\tsuspended\x18\x16 \x03(\v2\".headgate.v1.Policy.SuspendedEntryR\tsuspended\x1aZ\n" +
 	"\x12VirtualTopicsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
 	"\x05value\x18\x02 \x01(\v2\x18.headgate.v1.PolicyTopicR\x05value:\x028\x01\x1aa\n" +
@@ -685,7 +695,10 @@ const file_policy_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x1d.headgate.v1.IdentityProviderR\x05value:\x028\x01\x1aT\n" +
 	"\x0fRegistriesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
-	"\x05value\x18\x02 \x01(\v2\x15.headgate.v1.RegistryR\x05value:\x028\x01B\t\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.headgate.v1.RegistryR\x05value:\x028\x01\x1a]\n" +
+	"\x0eSuspendedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x125\n" +
+	"\x05value\x18\x02 \x01(\v2\x1f.headgate.v1.PolicySubscriptionR\x05value:\x028\x01B\t\n" +
 	"\arouting\"\x95\x01\n" +
 	"\vPolicyTopic\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x126\n" +
@@ -725,7 +738,7 @@ func file_policy_proto_rawDescGZIP() []byte {
 	return file_policy_proto_rawDescData
 }
 
-var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_policy_proto_goTypes = []any{
 	(*Policy)(nil),                // 0: headgate.v1.Policy
 	(*PolicyTopic)(nil),           // 1: headgate.v1.PolicyTopic
@@ -737,60 +750,63 @@ var file_policy_proto_goTypes = []any{
 	nil,                           // 7: headgate.v1.Policy.SubscriptionsEntry
 	nil,                           // 8: headgate.v1.Policy.IdentityProvidersEntry
 	nil,                           // 9: headgate.v1.Policy.RegistriesEntry
-	(*Cluster)(nil),               // 10: headgate.v1.Cluster
-	(*PortsRouting)(nil),          // 11: headgate.v1.PortsRouting
-	(*SniRouting)(nil),            // 12: headgate.v1.SniRouting
-	(*SidecarRouting)(nil),        // 13: headgate.v1.SidecarRouting
-	(*Security)(nil),              // 14: headgate.v1.Security
-	(*ProxyProtocol)(nil),         // 15: headgate.v1.ProxyProtocol
-	(*Audit)(nil),                 // 16: headgate.v1.Audit
-	(*Admin)(nil),                 // 17: headgate.v1.Admin
-	(*Placement)(nil),             // 18: headgate.v1.Placement
-	(*Ledger)(nil),                // 19: headgate.v1.Ledger
-	(*Quota)(nil),                 // 20: headgate.v1.Quota
-	(*Schema)(nil),                // 21: headgate.v1.Schema
-	(*Redaction)(nil),             // 22: headgate.v1.Redaction
-	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
-	(*CertificateName)(nil),       // 24: headgate.v1.CertificateName
-	(*TokenHolder)(nil),           // 25: headgate.v1.TokenHolder
-	(*IdentityProvider)(nil),      // 26: headgate.v1.IdentityProvider
-	(*Registry)(nil),              // 27: headgate.v1.Registry
+	nil,                           // 10: headgate.v1.Policy.SuspendedEntry
+	(*Cluster)(nil),               // 11: headgate.v1.Cluster
+	(*PortsRouting)(nil),          // 12: headgate.v1.PortsRouting
+	(*SniRouting)(nil),            // 13: headgate.v1.SniRouting
+	(*SidecarRouting)(nil),        // 14: headgate.v1.SidecarRouting
+	(*Security)(nil),              // 15: headgate.v1.Security
+	(*ProxyProtocol)(nil),         // 16: headgate.v1.ProxyProtocol
+	(*Audit)(nil),                 // 17: headgate.v1.Audit
+	(*Admin)(nil),                 // 18: headgate.v1.Admin
+	(*Placement)(nil),             // 19: headgate.v1.Placement
+	(*Ledger)(nil),                // 20: headgate.v1.Ledger
+	(*Quota)(nil),                 // 21: headgate.v1.Quota
+	(*Schema)(nil),                // 22: headgate.v1.Schema
+	(*Redaction)(nil),             // 23: headgate.v1.Redaction
+	(*timestamppb.Timestamp)(nil), // 24: google.protobuf.Timestamp
+	(*CertificateName)(nil),       // 25: headgate.v1.CertificateName
+	(*TokenHolder)(nil),           // 26: headgate.v1.TokenHolder
+	(*IdentityProvider)(nil),      // 27: headgate.v1.IdentityProvider
+	(*Registry)(nil),              // 28: headgate.v1.Registry
 }
 var file_policy_proto_depIdxs = []int32{
-	10, // 0: headgate.v1.Policy.cluster:type_name -> headgate.v1.Cluster
-	11, // 1: headgate.v1.Policy.ports:type_name -> headgate.v1.PortsRouting
-	12, // 2: headgate.v1.Policy.sni:type_name -> headgate.v1.SniRouting
-	13, // 3: headgate.v1.Policy.sidecar:type_name -> headgate.v1.SidecarRouting
+	11, // 0: headgate.v1.Policy.cluster:type_name -> headgate.v1.Cluster
+	12, // 1: headgate.v1.Policy.ports:type_name -> headgate.v1.PortsRouting
+	13, // 2: headgate.v1.Policy.sni:type_name -> headgate.v1.SniRouting
+	14, // 3: headgate.v1.Policy.sidecar:type_name -> headgate.v1.SidecarRouting
 	6,  // 4: headgate.v1.Policy.virtual_topics:type_name -> headgate.v1.Policy.VirtualTopicsEntry
 	7,  // 5: headgate.v1.Policy.subscriptions:type_name -> headgate.v1.Policy.SubscriptionsEntry
-	14, // 6: headgate.v1.Policy.security:type_name -> headgate.v1.Security
-	15, // 7: headgate.v1.Policy.proxy_protocol:type_name -> headgate.v1.ProxyProtocol
-	16, // 8: headgate.v1.Policy.audit:type_name -> headgate.v1.Audit
-	17, // 9: headgate.v1.Policy.admin:type_name -> headgate.v1.Admin
+	15, // 6: headgate.v1.Policy.security:type_name -> headgate.v1.Security
+	16, // 7: headgate.v1.Policy.proxy_protocol:type_name -> headgate.v1.ProxyProtocol
+	17, // 8: headgate.v1.Policy.audit:type_name -> headgate.v1.Audit
+	18, // 9: headgate.v1.Policy.admin:type_name -> headgate.v1.Admin
 	8,  // 10: headgate.v1.Policy.identity_providers:type_name -> headgate.v1.Policy.IdentityProvidersEntry
 	9,  // 11: headgate.v1.Policy.registries:type_name -> headgate.v1.Policy.RegistriesEntry
-	18, // 12: headgate.v1.Policy.placement:type_name -> headgate.v1.Placement
-	19, // 13: headgate.v1.Policy.ledger:type_name -> headgate.v1.Ledger
-	2,  // 14: headgate.v1.PolicyTopic.produce:type_name -> headgate.v1.ProduceControls
-	3,  // 15: headgate.v1.PolicyTopic.consume:type_name -> headgate.v1.ConsumeControls
-	20, // 16: headgate.v1.ProduceControls.quota:type_name -> headgate.v1.Quota
-	21, // 17: headgate.v1.ProduceControls.schema:type_name -> headgate.v1.Schema
-	20, // 18: headgate.v1.ConsumeControls.quota:type_name -> headgate.v1.Quota
-	21, // 19: headgate.v1.ConsumeControls.schema:type_name -> headgate.v1.Schema
-	22, // 20: headgate.v1.ConsumeControls.redact:type_name -> headgate.v1.Redaction
-	5,  // 21: headgate.v1.PolicySubscription.credentials:type_name -> headgate.v1.PolicyCredential
-	23, // 22: headgate.v1.PolicyCredential.expires:type_name -> google.protobuf.Timestamp
-	24, // 23: headgate.v1.PolicyCredential.certificate:type_name -> headgate.v1.CertificateName
-	25, // 24: headgate.v1.PolicyCredential.token:type_name -> headgate.v1.TokenHolder
-	1,  // 25: headgate.v1.Policy.VirtualTopicsEntry.value:type_name -> headgate.v1.PolicyTopic
-	4,  // 26: headgate.v1.Policy.SubscriptionsEntry.value:type_name -> headgate.v1.PolicySubscription
-	26, // 27: headgate.v1.Policy.IdentityProvidersEntry.value:type_name -> headgate.v1.IdentityProvider
-	27, // 28: headgate.v1.Policy.RegistriesEntry.value:type_name -> headgate.v1.Registry
-	29, // [29:29] is the sub-list for method output_type
-	29, // [29:29] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	19, // 12: headgate.v1.Policy.placement:type_name -> headgate.v1.Placement
+	20, // 13: headgate.v1.Policy.ledger:type_name -> headgate.v1.Ledger
+	10, // 14: headgate.v1.Policy.suspended:type_name -> headgate.v1.Policy.SuspendedEntry
+	2,  // 15: headgate.v1.PolicyTopic.produce:type_name -> headgate.v1.ProduceControls
+	3,  // 16: headgate.v1.PolicyTopic.consume:type_name -> headgate.v1.ConsumeControls
+	21, // 17: headgate.v1.ProduceControls.quota:type_name -> headgate.v1.Quota
+	22, // 18: headgate.v1.ProduceControls.schema:type_name -> headgate.v1.Schema
+	21, // 19: headgate.v1.ConsumeControls.quota:type_name -> headgate.v1.Quota
+	22, // 20: headgate.v1.ConsumeControls.schema:type_name -> headgate.v1.Schema
+	23, // 21: headgate.v1.ConsumeControls.redact:type_name -> headgate.v1.Redaction
+	5,  // 22: headgate.v1.PolicySubscription.credentials:type_name -> headgate.v1.PolicyCredential
+	24, // 23: headgate.v1.PolicyCredential.expires:type_name -> google.protobuf.Timestamp
+	25, // 24: headgate.v1.PolicyCredential.certificate:type_name -> headgate.v1.CertificateName
+	26, // 25: headgate.v1.PolicyCredential.token:type_name -> headgate.v1.TokenHolder
+	1,  // 26: headgate.v1.Policy.VirtualTopicsEntry.value:type_name -> headgate.v1.PolicyTopic
+	4,  // 27: headgate.v1.Policy.SubscriptionsEntry.value:type_name -> headgate.v1.PolicySubscription
+	27, // 28: headgate.v1.Policy.IdentityProvidersEntry.value:type_name -> headgate.v1.IdentityProvider
+	28, // 29: headgate.v1.Policy.RegistriesEntry.value:type_name -> headgate.v1.Registry
+	4,  // 30: headgate.v1.Policy.SuspendedEntry.value:type_name -> headgate.v1.PolicySubscription
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_policy_proto_init() }
@@ -816,7 +832,7 @@ func file_policy_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_policy_proto_rawDesc), len(file_policy_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

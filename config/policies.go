@@ -1,7 +1,6 @@
 package config
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -204,8 +203,24 @@ func (l *loader) keptIDsByCluster() map[string]subscriptions {
 // dropSuspended comes after all checks, so that lifting a suspension cannot bring a clash to light.
 func (l *loader) dropSuspended() {
 	for _, d := range l.listeners {
-		maps.DeleteFunc(d.policy.GetSubscriptions(), func(name string, _ *api.PolicySubscription) bool {
-			return l.spec.GetSubscriptions()[name].GetSuspended()
-		})
+		for name, subscription := range d.policy.GetSubscriptions() {
+			if !l.spec.GetSubscriptions()[name].GetSuspended() {
+				continue
+			}
+			if d.policy.Suspended == nil {
+				d.policy.Suspended = subscriptions{}
+			}
+			d.policy.Suspended[name] = namesOnly(subscription)
+			delete(d.policy.GetSubscriptions(), name)
+		}
 	}
+}
+
+// namesOnly keeps what identifies a subscription's clients, and nothing that could admit them.
+func namesOnly(subscription *api.PolicySubscription) *api.PolicySubscription {
+	names := &api.PolicySubscription{}
+	for _, c := range subscription.GetCredentials() {
+		names.Credentials = append(names.Credentials, &api.PolicyCredential{Username: c.GetUsername(), Token: c.GetToken(), Certificate: c.GetCertificate()})
+	}
+	return names
 }

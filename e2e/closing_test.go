@@ -3,6 +3,7 @@ package e2e
 import (
 	"crypto/tls"
 	"errors"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -53,5 +54,33 @@ func TestAClientWithNoSASLIsResetWhenItsBrokerIsDownAndFranzGoRetries(t *testing
 			cluster.Start()
 			testbed.Must(t, <-outcome)
 		})
+	}
+}
+
+func TestAStopDoesNotWaitOutTheCloseDelayOfAClientThatHasLeft(t *testing.T) {
+	t.Parallel()
+	ports := testbed.NewPorts(t)
+	config := publish(startCluster(t, 1).Settings(), ports.Listener())
+	// With the delay at a minute, a stop that waited for it would reach its drain timeout and say so.
+	config.Group = testbed.Object{"security": testbed.Object{"connection": testbed.Object{"closeDelayMs": time.Minute.Milliseconds()}}}
+	admin := testbed.Loopback(testbed.FreePorts(t, 1))
+	config.Group["admin"] = testbed.Object{"bind": admin, "socket": testbed.SocketPath(t)}
+	gateway := testbed.Run(t, config)
+	conn := signIn(t, ports.Broker(0), nil)
+	askMetadata(t, conn)
+	testbed.Must(t, conn.Close())
+	testbed.Eventually(t, func() error {
+		metrics, err := testbed.ReadMetrics(admin)
+		if err == nil && metrics.Sum("headgate_closes_total", "") == 0 {
+			return errors.New("the gateway has not seen the client leave")
+		}
+		return err
+	})
+
+	began := time.Now()
+	gateway.Stop()
+	t.Logf("the stop took %v", time.Since(began))
+	if strings.Contains(gateway.Log(), "has not drained") {
+		t.Errorf("the stop waited:\n%s", gateway.Log())
 	}
 }

@@ -217,6 +217,8 @@ func TestKeysAreFollowedAndAnOutageDropsNobody(t *testing.T) {
 	s.mustBear(t, s.provider.Token("app"))
 	_, err := s.bear(t, old)
 	wantRefused(t, "a withdrawn key", err)
+	open.AwaitClose(t)
+	gateway.AwaitLog("no longer publishes the key that signed the token")
 }
 
 func TestATokensExpiryEndsOnlyTheConnectionThatDoesNotRenew(t *testing.T) {

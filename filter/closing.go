@@ -143,6 +143,7 @@ func (c *Conn) dropAnswers() {
 
 // dropWork ends the exchanges that are under way, and pays for what they have carried.
 func (c *Conn) dropWork() {
+	c.traceUnanswered()
 	c.cancelConversions()
 	c.cancelInspection()
 	c.noteAbandoned()
@@ -161,7 +162,8 @@ func (c *Conn) windDown() {
 		c.charges.LeaveBroker(c.now)
 	}
 	unnoticed := c.discardRequests()
-	if unnoticed && !s.urgent && !c.client.ended {
+	// A gateway that is stopping waits for no client that has left.
+	if !s.urgent && (unnoticed && !c.client.ended || c.client.ended && c.gateway.Draining()) {
 		s.urgent = true
 		c.deliver()
 	}
@@ -201,7 +203,7 @@ func (c *Conn) delaysClose() bool {
 	s := &c.closing
 	// A client that has sent so much is left unread, so its writes would go unseen.
 	unread := s.discard.bytes > limit.Unmetered && c.looksAuthenticated()
-	return s.place != nil && !s.place.Lost() && !s.urgent && !unread && !c.overdue(s.heldUntil)
+	return s.place != nil && !s.place.Lost() && !s.urgent && !unread && !c.gateway.Draining() && !c.overdue(s.heldUntil)
 }
 
 // flush closes once the client has taken what it was sent.

@@ -257,3 +257,18 @@ func TestOnlyAClientWithNoSASLAndNoAnswerYetIsResetAndOnlyIfItShouldRetry(t *tes
 		t.Errorf("a client at fault is closed as %d", faulty.closed)
 	}
 }
+
+func TestADrainWaitsForNoClientThatHasLeft(t *testing.T) {
+	w := newWorld(t)
+	shortLived, joining := w.connect(firstPort).signIn(), w.linked()
+	joining.send(&kmsg.JoinGroupRequest{Version: 5, Group: "readers", SessionTimeoutMillis: 10000, RebalanceTimeoutMillis: 60000})
+	for _, s := range []*socket{shortLived, joining} {
+		s.turn(Input{ClientEnded: true})
+		s.expectOpen(true)
+	}
+	w.draining = true
+	w.limits.Slots.WakeAuthenticated()
+	w.pass(0)
+	shortLived.expectOpen(false)
+	joining.expectOpen(false)
+}

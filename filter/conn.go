@@ -9,6 +9,7 @@ import (
 	"github.com/headgate/headgate/filter/apis"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/trace"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -19,10 +20,12 @@ type Conn struct {
 	// Dialled must be set before the first bytes. Under TLS it is not known sooner.
 	Dialled Dialled
 
-	address netip.AddrPort
-	forged  bool // a PROXY header
-	gateway Gateway
-	wake    func()
+	address  netip.AddrPort
+	forged   bool // a PROXY header
+	gateway  Gateway
+	wake     func()
+	traces   *trace.Recorder
+	software limit.Software
 
 	// These stand for the length of a turn.
 	now       time.Time
@@ -59,7 +62,7 @@ type side struct {
 
 // NewConn starts a connection, which then needs a first turn. It may call wake, from any goroutine, to ask for another.
 func NewConn(gateway Gateway, peer Peer, wake func(), now time.Time) *Conn {
-	c := &Conn{gateway: gateway, wake: wake, address: peer.Direct}
+	c := &Conn{gateway: gateway, wake: wake, traces: gateway.Traces(), address: peer.Direct}
 	c.session.Schemas = (*schemas)(c)
 	if c.forged = peer.Claimed != peer.Direct; gateway.Catalog().Policy.TrustedProxies.Contains(peer.Direct.Addr()) {
 		c.address, c.forged = peer.Claimed, false

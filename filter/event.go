@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/netip"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/headgate/headgate/filter/apis"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
@@ -96,5 +98,28 @@ func (c *Conn) FailedHandshake(fault string) {
 }
 
 func (c *Conn) report(kind EventKind, err error) {
-	c.gateway.Report(Event{Kind: kind, Reason: reasonOf(kind, err), Client: c.address, Credential: c.credential, Certificate: c.Dialled.Certificate, Err: err})
+	c.reportEvent(Event{Kind: kind, Reason: reasonOf(kind, err), Err: err})
+}
+
+// reportEvent adds who the client is.
+func (c *Conn) reportEvent(event Event) {
+	event.Client, event.Credential, event.Certificate, event.Software = c.address, c.credential, c.Dialled.Certificate, c.software
+	c.gateway.Report(event)
+	c.traceEvent(event)
+}
+
+// reportRefusal tells of a request that the gateway or the broker has refused, in whole or in part.
+func (c *Conn) reportRefusal(e *entry, refusal apis.Refusal) {
+	if refusal.Reason == "" {
+		return
+	}
+	e.refusalReason = refusal.Reason
+	text := kmsg.NameForKey(e.Header.Key)
+	if refusal.Reason != apis.BrokerACL {
+		text += fmt.Sprintf(" for %q", refusal.Asked)
+	}
+	if refusal.Detail != "" {
+		text += ": " + refusal.Detail
+	}
+	c.reportEvent(Event{Kind: Refused, Reason: refusal.Reason, Topic: refusal.Topic, Err: errors.New(text)})
 }

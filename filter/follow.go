@@ -37,6 +37,8 @@ func (c *Conn) followPolicy() {
 	switch {
 	case err != nil && !errors.Is(err, errExpired):
 		c.revoke(err)
+	case c.keyWithdrawn(c.renewal.key):
+		c.revoke(errKeyWithdrawn)
 	case c.seat.Kicked():
 		c.revoke(errKicked)
 	case c.seat.Ousted():

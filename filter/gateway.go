@@ -23,6 +23,8 @@ type Gateway interface {
 	Compute(from limit.Address, job func()) bool
 	// CheckToken verifies a bearer token as Compute would, and then calls done. It reports false if too many are waiting.
 	CheckToken(from limit.Address, token string, done func(Token)) bool
+	// KeyWithdrawn reports whether a provider has stopped publishing a key. The gateway wakes its connections when one has.
+	KeyWithdrawn(policy.Provider, SigningKey) bool
 	// Rules returns those of a virtual topic of the last catalog, or nil while a secret that they need is missing.
 	Rules(virtualTopic string, direction policy.Access) *schema.Rules
 	// Convert is Compute for records, with fair turns among subscriptions.

@@ -282,3 +282,27 @@ func TestABadTokenIsRefusedThoughThePolicyChangesDuringEveryCheck(t *testing.T) 
 		t.Errorf("after %v; events: %+v", w.now.Sub(began), w.events)
 	}
 }
+
+func TestAWithdrawnSigningKeyEndsOnlyTheConnectionsMadeWithIt(t *testing.T) {
+	w := tokenWorld(t)
+	for name, key := range map[string]SigningKey{"first": {1}, "second": {2}} {
+		token := w.tokens[name]
+		token.Key = key
+		w.tokens[name] = token
+	}
+	old, current, renewed := w.connect(firstPort), w.connect(firstPort), w.connect(firstPort)
+	old.bear("", "first")
+	current.bear("", "second")
+	renewed.bear("", "first")
+	renewed.bear("", "second")
+
+	w.withdrawn = SigningKey{1}
+	w.limits.Slots.WakeAuthenticated()
+	w.pass(RevokeTimeout)
+	old.expectOpen(false)
+	current.expectOpen(true)
+	renewed.expectOpen(true)
+	if reason := w.lastEvent(Revoked).Reason; reason != "key_withdrawn" {
+		t.Errorf("the reason is %q", reason)
+	}
+}

@@ -26,6 +26,9 @@ type proof struct {
 	implicit bool
 	// username is set when the message is a guess at that user's password.
 	username string
+	// holders and key are set for a token whose signature is good.
+	holders []policy.TokenHolder
+	key     SigningKey
 	// began is when the gateway started to look at it, and lapses when the sign-in will need renewing.
 	began, lapses time.Time
 }

@@ -39,8 +39,13 @@ type entry struct {
 	inspecting *atomic.Pointer[records.Inspection]
 	// reserved is what the broker holds for it, and for the writes with acks=0 before it.
 	reserved limit.InFlight
-	weight   int
-	next     *entry
+	// These are for a trace.
+	arrived        time.Time
+	refusalReason  string
+	waitedForQuota bool
+
+	weight int
+	next   *entry
 }
 
 func (q *queue) full() bool { return q.length >= MaxPipelined || q.weight >= maxQueueWeight }
@@ -81,6 +86,7 @@ func (q *queue) recycle(e *entry) {
 	if e.Reset(wire.RequestHeader{}); e.Weight() <= maxSpareWeight {
 		e.own, e.metered, e.conversion, e.next = nil, false, conversion{}, nil
 		e.inspecting, e.reserved = nil, limit.InFlight{}
+		e.refusalReason, e.waitedForQuota = "", false
 		q.spares.give(e)
 	}
 }

@@ -3,7 +3,6 @@ package filter
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -111,15 +110,12 @@ func (c *Conn) enqueue(e *entry) {
 		e.metered, c.intake.fetching = true, true
 	}
 	refusal := c.session.Refusal
-	if refusal.Reason != "" {
-		c.gateway.Report(Event{
-			Kind: Refused, Reason: refusal.Reason, Client: c.address, Credential: c.credential, Topic: refusal.Topic,
-			Err: errors.New(strings.TrimSuffix(fmt.Sprintf("%s for %q: %s", kmsg.NameForKey(e.Header.Key), refusal.Asked, refusal.Detail), ": ")),
-		})
-	}
+	c.reportRefusal(e, refusal)
+	e.waitedForQuota = c.session.Waited > 0
 	switch {
 	case e.Outcome == apis.Silent:
 		c.link.unconfirmed = c.link.state != linkClosed
+		c.traceExchange(e)
 		if e.Refused() {
 			c.end(ClientFault, errSilentRefusal)
 		}

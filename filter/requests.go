@@ -135,6 +135,7 @@ func (c *Conn) takeRequest() error {
 			return err
 		}
 		if key := kmsg.Key(header.Key); key == kmsg.ApiVersions || key == kmsg.SASLHandshake || key == kmsg.SASLAuthenticate {
+			c.peekSoftware(size)
 			err := c.answerOwn(header)
 			if err == nil {
 				c.session.ChargeOwn(size)
@@ -144,7 +145,9 @@ func (c *Conn) takeRequest() error {
 			}
 			return err
 		}
-		c.intake.current = c.queue.newEntry(header)
+		e := c.queue.newEntry(header)
+		e.arrived, e.Traced = c.now, c.traced()
+		c.intake.current = e
 	}
 	return c.relay(c.intake.current)
 }

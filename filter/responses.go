@@ -43,6 +43,8 @@ func (c *Conn) deliverReady() error {
 		} else if err := c.takeResponse(e); err != nil {
 			return err
 		}
+		c.reportRefusal(e, e.Denial)
+		c.traceExchange(e)
 		if e.metered {
 			c.intake.fetching = false
 			c.usage.settle(policy.Consume)

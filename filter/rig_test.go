@@ -55,13 +55,14 @@ type world struct {
 	out     Output
 	sockets []*socket
 
-	spec     *api.Policy
-	cluster  *policy.Cluster
-	catalog  *policy.Catalog
-	identity sasl.Mechanism
-	limits   *limit.Group
-	tokens   map[string]Token
-	traces   trace.Recorder
+	spec      *api.Policy
+	cluster   *policy.Cluster
+	catalog   *policy.Catalog
+	identity  sasl.Mechanism
+	limits    *limit.Group
+	tokens    map[string]Token
+	withdrawn SigningKey
+	traces    trace.Recorder
 	// producers is what the coordinator says of each transactional id. It is nil while that cannot be reached.
 	producers map[string]int64
 	lookups   int
@@ -126,13 +127,14 @@ func (w *world) publish() {
 	w.pass(0)
 }
 
-func (w *world) Catalog() *policy.Catalog { return w.catalog }
-func (w *world) Identity() sasl.Mechanism { return w.identity }
-func (w *world) Refresh(done func())      { w.refreshes = append(w.refreshes, done) }
-func (w *world) Limits() *limit.Group     { return w.limits }
-func (w *world) Traces() *trace.Recorder  { return &w.traces }
-func (w *world) Draining() bool           { return w.draining }
-func (w *world) Report(event Event)       { w.events = append(w.events, event) }
+func (w *world) Catalog() *policy.Catalog                            { return w.catalog }
+func (w *world) Identity() sasl.Mechanism                            { return w.identity }
+func (w *world) Refresh(done func())                                 { w.refreshes = append(w.refreshes, done) }
+func (w *world) Limits() *limit.Group                                { return w.limits }
+func (w *world) KeyWithdrawn(_ policy.Provider, key SigningKey) bool { return key == w.withdrawn }
+func (w *world) Traces() *trace.Recorder                             { return &w.traces }
+func (w *world) Draining() bool                                      { return w.draining }
+func (w *world) Report(event Event)                                  { w.events = append(w.events, event) }
 
 func (w *world) CheckToken(from limit.Address, token string, done func(Token)) bool {
 	verdict, known := w.tokens[token]

@@ -84,6 +84,12 @@ func (c *Conn) watchSignIn() {
 
 func (c *Conn) takeSignInFrame(size int) error {
 	s, requests := c.signIn, &c.out.requests
+	if size <= MaxSignInFrame && requests.Len() < min(size, softwareBytes) {
+		return requests.Need(size)
+	}
+	if !s.bare {
+		c.peekSoftware(size)
+	}
 	if s.frames == 0 && c.seat == nil && c.signInImplicitly() {
 		return nil
 	}
@@ -127,6 +133,9 @@ func (c *Conn) answerOwn(header wire.RequestHeader) error {
 	case kmsg.SASLAuthenticate:
 		return c.answerAuthenticate(header)
 	default:
+		if c.nameSuspended(c.session.Catalog.Policy.Suspended().CertificateCredentials(c.Dialled.Certificate)...) {
+			return errSuspended
+		}
 		return because("not_signed_in", "%s came before sign-in; is the client set up for SASL?", describe(header))
 	}
 }

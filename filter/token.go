@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"crypto/sha256"
 	"errors"
 	"slices"
 	"time"
@@ -17,16 +18,21 @@ var (
 	ErrProviderDown = errors.New("the identity provider's keys cannot be had")
 
 	errTokenExpired   = because("token_expired", "the token has expired, and the client has not renewed it")
+	errKeyWithdrawn   = because("key_withdrawn", "the identity provider no longer publishes the key that signed the token")
 	errNoHolder       = because("unknown_token_holder", "the token is valid, and no credential names its subject")
 	errAmbiguousToken = because("ambiguous_token", "the token's audiences match credentials of more than one subscription")
 	errOtherHolder    = because("other_principal", "the client renewed its sign-in as someone else")
 )
+
+// SigningKey identifies the key that signed a token.
+type SigningKey [sha256.Size]byte
 
 // Token is what the gateway has made of a bearer token.
 type Token struct {
 	// Holders has one for each provider that vouches for the token. There are several when it holds the audience of each.
 	Holders []policy.TokenHolder
 	Expires time.Time
+	Key     SigningKey
 	// Err never quotes the token.
 	Err error
 }
@@ -63,7 +69,7 @@ func (c *Conn) checkToken(p *proof) {
 			c.checkToken(p)
 			return
 		}
-		p.lapses = t.Expires
+		p.lapses, p.holders, p.key = t.Expires, holders, t.Key
 		c.judge(p, step)
 	})
 }
@@ -90,9 +96,15 @@ func later(a, b time.Time) time.Time {
 type renewal struct {
 	mechanism         string
 	lapses, notBefore time.Time
+	// key is zero unless the client has shown a token.
+	key SigningKey
 }
 
 // tokenLapsed leaves a transparent listener's clients to their broker.
 func (c *Conn) tokenLapsed() bool {
 	return c.signIn == nil && !c.transparent() && c.overdue(c.renewal.lapses)
+}
+
+func (c *Conn) keyWithdrawn(key SigningKey) bool {
+	return key != SigningKey{} && c.gateway.KeyWithdrawn(c.credential.Provider(), key)
 }

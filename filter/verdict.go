@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"cmp"
 	"errors"
 	"math/rand/v2"
 	"time"
@@ -16,10 +17,11 @@ import (
 const FailureDelay = 100 * time.Millisecond
 
 var (
-	errLocked   = because("locked", "the username is locked")
-	errCrowded  = because("backoff", "too many sign-ins with this username are waiting out their backoff")
-	errChurning = because("churn", "the subscription has made too many short-lived connections from this address")
-	errNoSeat   = because("connection_limit", "the subscription has as many connections as it may, in all or from this address")
+	errLocked    = because("locked", "the username is locked")
+	errCrowded   = because("backoff", "too many sign-ins with this username are waiting out their backoff")
+	errSuspended = because("suspended", "the subscription is suspended")
+	errChurning  = because("churn", "the subscription has made too many short-lived connections from this address")
+	errNoSeat    = because("connection_limit", "the subscription has as many connections as it may, in all or from this address")
 )
 
 func (c *Conn) judge(p *proof, step signin.Step) {
@@ -27,7 +29,7 @@ func (c *Conn) judge(p *proof, step signin.Step) {
 		c.replySASL(p, step.Reply)
 		return
 	}
-	err := c.fault(step)
+	err := c.fault(p, step)
 	verdict := c.gateway.Limits().SignIns.Judge(c.attempt(p), err == nil, c.rules(), c.now)
 	switch told := "Authentication failed: invalid username or password"; verdict.Outcome {
 	case limit.Accepted:
@@ -45,9 +47,12 @@ func (c *Conn) judge(p *proof, step signin.Step) {
 }
 
 // fault says what is wrong with a finished conversation. The client is told the same whatever it is.
-func (c *Conn) fault(step signin.Step) error {
+func (c *Conn) fault(p *proof, step signin.Step) error {
 	if c.seat == nil {
 		c.credential = step.Credential
+	}
+	if step.Credential == nil && c.nameSuspended(c.suspendedCredentials(p)...) {
+		return errSuspended
 	}
 	switch {
 	case errors.Is(step.Err, signin.ErrUnknownUser):
@@ -66,6 +71,22 @@ func (c *Conn) fault(step signin.Step) error {
 	}
 	// It was good when the sign-in began, and may be again under the new policy. So welcome closes the client, which retries.
 	return nil
+}
+
+// suspendedCredentials are those of suspended subscriptions that a client has named.
+func (c *Conn) suspendedCredentials(p *proof) []*policy.Credential {
+	suspended := c.session.Catalog.Policy.Suspended()
+	return append(suspended.TokenCredentials(p.holders), suspended.Credential(p.username), suspended.ListenerCredential(""))
+}
+
+// nameSuspended has the events of a client that is being refused name the first of those credentials. It reports whether there is one.
+func (c *Conn) nameSuspended(credentials ...*policy.Credential) bool {
+	named := cmp.Or(credentials...)
+	if named == nil || c.seat != nil {
+		return false
+	}
+	c.credential = named
+	return true
 }
 
 func (c *Conn) turnAway(p *proof, verdict limit.Verdict, why error, told string) {
@@ -107,6 +128,10 @@ func (c *Conn) welcome(p *proof, reply []byte) {
 		c.end(Revoked, err)
 		return
 	}
+	if c.keyWithdrawn(p.key) {
+		c.end(Revoked, errKeyWithdrawn)
+		return
+	}
 	if c.seat == nil {
 		err := c.takeSeat()
 		if err != nil {
@@ -116,6 +141,7 @@ func (c *Conn) welcome(p *proof, reply []byte) {
 	}
 	c.replySASL(p, reply)
 	c.signIn.end()
+	c.renewal.key = p.key
 	c.renewal.mechanism, c.renewal.lapses, c.signIn = c.signIn.mechanism, p.lapses, nil
 	c.out.wakeBy(p.lapses)
 	c.out.wakeBy(c.credential.Expires())
@@ -124,6 +150,7 @@ func (c *Conn) welcome(p *proof, reply []byte) {
 func (c *Conn) takeSeat() error {
 	limits, account := c.gateway.Limits(), c.account()
 	seat := &limit.Seat{Listener: c.session.Catalog.Policy.Listener, Username: c.credential.Username, Client: c.address, Since: c.now, Wake: c.wake}
+	seat.SetSoftware(c.software)
 	if !account.Sit(seat, c.rules()) {
 		return errNoSeat
 	}

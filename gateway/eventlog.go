@@ -8,6 +8,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/headgate/headgate/filter"
+	"github.com/headgate/headgate/filter/apis"
 )
 
 // Each kind of event may log a burst, and then so many lines a second. The next line counts those that were left out.
@@ -21,7 +22,9 @@ const (
 type eventLog struct {
 	log   *slog.Logger
 	kinds map[filter.EventKind]*eventKind
-	ahead chan loggedEvent
+	// brokerACL stands apart from other refusals, since only the operator can put it right.
+	brokerACL *eventKind
+	ahead     chan loggedEvent
 }
 
 type eventKind struct {
@@ -40,7 +43,8 @@ func newEventLog(log *slog.Logger) *eventLog {
 	kind := func(level slog.Level, message string) *eventKind {
 		return &eventKind{level: level, message: message, limiter: rate.NewLimiter(eventsASecond, eventBurst)}
 	}
-	return &eventLog{log: log, ahead: make(chan loggedEvent, maxEventsAhead), kinds: map[filter.EventKind]*eventKind{
+	brokerACL := kind(slog.LevelWarn, "a broker refused the gateway's own user; add the ACL")
+	return &eventLog{log: log, brokerACL: brokerACL, ahead: make(chan loggedEvent, maxEventsAhead), kinds: map[filter.EventKind]*eventKind{
 		filter.SignedIn:     kind(slog.LevelDebug, "a client signed in"),
 		filter.SignInFailed: kind(slog.LevelInfo, "refused a client's credentials"),
 		filter.Locked:       kind(slog.LevelWarn, "locked a username"),
@@ -55,8 +59,15 @@ func newEventLog(log *slog.Logger) *eventLog {
 	}}
 }
 
+func (l *eventLog) kindOf(event filter.Event) *eventKind {
+	if event.Reason == apis.BrokerACL {
+		return l.brokerACL
+	}
+	return l.kinds[event.Kind]
+}
+
 func (l *eventLog) add(listener string, event filter.Event) {
-	kind := l.kinds[event.Kind]
+	kind := l.kindOf(event)
 	if !l.log.Enabled(context.Background(), kind.level) {
 		return
 	}
@@ -82,7 +93,7 @@ func (l *eventLog) run(ctx context.Context) {
 }
 
 func (l *eventLog) write(ctx context.Context, event loggedEvent) {
-	kind, attributes := l.kinds[event.Kind], []any{"listener", event.listener, "client", event.Client}
+	kind, attributes := l.kindOf(event.Event), []any{"listener", event.listener, "client", event.Client}
 	if c := event.Credential; c != nil {
 		attributes = append(attributes, "subscription", c.Subscription.Name, "username", c.Username)
 	}

@@ -75,6 +75,7 @@ func New(log *slog.Logger, workers int) *Gateway {
 	})
 	g.ctx, g.stop = context.WithCancel(context.Background())
 	g.keyring = oidc.NewKeyring(g.ctx, log)
+	g.keyring.OnWithdrawal = g.limits.Slots.WakeAuthenticated
 	g.registries = registry.NewPool(g.ctx, log)
 	g.running.Loop(g.ctx, func() { g.events.run(g.ctx) })
 	g.every(tidyEvery, g.tidy)

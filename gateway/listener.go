@@ -118,6 +118,10 @@ func (v *visit) Compute(from limit.Address, job func()) bool {
 	return v.gateway.hashers.submit(from, job)
 }
 
+func (v *visit) KeyWithdrawn(provider policy.Provider, key filter.SigningKey) bool {
+	return v.seen.verifier.Withdrawn(provider, key)
+}
+
 func (v *visit) Traces() *trace.Recorder { return &v.gateway.traces }
 
 func (v *visit) Limits() *limit.Group { return v.gateway.limits }

@@ -51,9 +51,7 @@ func (g *Gateway) Drain() {
 	if !g.draining.Swap(true) {
 		g.log.Info("draining")
 	}
-	for _, seat := range g.seats() {
-		seat.Wake()
-	}
+	g.limits.Slots.WakeAuthenticated()
 }
 
 // AwaitDrained returns nil once every signed-in connection has closed, with its last answers delivered.

@@ -40,7 +40,7 @@ func (g *Gateway) auditFailures() int64 {
 func eventEntry(listener string, event filter.Event) audit.Entry {
 	entry := audit.Entry{
 		Subject: audit.Subject{Event: event.Kind.String(), Reason: event.Reason, Listener: listener, VirtualTopic: event.Topic},
-		From:    event.Client, Detail: event.Err,
+		From:    event.Client, ClientID: event.ClientID, Library: event.Library, Detail: event.Err,
 	}
 	if c := event.Credential; c != nil {
 		entry.Subscription, entry.Username = c.Subscription.Name, c.Username

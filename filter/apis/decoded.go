@@ -74,6 +74,7 @@ func (decide decodedHandler[Request, Response]) request(s *Session, x *Exchange,
 		response := request.ResponseKind()
 		s.spend(0, gatewayWork(0, finish(response)))
 		s.addThrottleTime(x, response)
+		s.summarize(x, response)
 		x.AnswerWith(response)
 	case p.wait > 0:
 		return s.throttle(p.wait)
@@ -94,7 +95,9 @@ func (decide decodedHandler[Request, Response]) request(s *Session, x *Exchange,
 		}
 		// A name is kept as the client wrote it and as the broker gets it, and each of those twice.
 		x.brokerVersion, x.finish, x.kept = request.GetVersion(), finish, entries*entryWeight+2*(x.Header.Size+len(frame))
-		if e.Send(frame); p.sent != nil {
+		x.request = request
+		e.Send(frame)
+		if p.sent != nil {
 			p.sent(x)
 		}
 	}
@@ -108,6 +111,7 @@ func (decodedHandler[Request, Response]) response(s *Session, x *Exchange, size 
 	if err := wire.DecodeResponse(e, size, response); err != nil {
 		return err
 	}
+	s.noteBrokerCodes(x, response)
 	s.unknownTopicID = false
 	entries := x.finish(response)
 	if s.needsLookup() {
@@ -115,6 +119,7 @@ func (decodedHandler[Request, Response]) response(s *Session, x *Exchange, size 
 	}
 	s.chargeAnswer(x, size, max(entries, size/unreadEntrySize)) // finish may have left out most of them
 	s.addThrottleTime(x, response)
+	s.summarize(x, response)
 	e.Drop(size)
 	e.Send(wire.ResponseFrameIn(make([]byte, 0, size+size/8), x.Header.CorrelationID, response))
 	return nil

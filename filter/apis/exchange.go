@@ -53,6 +53,14 @@ type Exchange struct {
 	// Started is when the broker could start on it: it had been sent, and those before it had been answered.
 	Started time.Time
 
+	// Denial is set once the broker has refused the gateway's own user some part of the request.
+	Denial Refusal
+	// Traced asks for a Summary.
+	Traced bool
+
+	summary summary
+	// request is set for one that was decoded and sent on.
+	request kmsg.Request
 	handler handler
 	cost    cost
 	charged charged

@@ -127,6 +127,7 @@ func (readdressed) response(s *Session, x *Exchange, size int, e *wire.Editor) e
 	}
 	s.chargeAnswer(x, size, tidy(reflect.ValueOf(response)))
 	s.addThrottleTime(x, response)
+	s.summarize(x, response)
 	e.Drop(size)
 	e.Send(wire.ResponseFrame(x.Header.CorrelationID, response))
 	return nil

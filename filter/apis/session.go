@@ -4,7 +4,6 @@ package apis
 
 import (
 	"cmp"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
@@ -99,6 +98,7 @@ func (s *Session) Request(x *Exchange, e *wire.Editor) error {
 	if s.Refusal.Reason == "" && x.batchRefusal.Reason != "" {
 		s.Refusal = x.nameBatchRefusal()
 	}
+	s.summarizeRefused(x)
 	s.spend(0, x.charged.deferred)
 	if x.cost.movesRecords {
 		s.chargeRequest(x)
@@ -203,7 +203,7 @@ func (s *Session) refuseTopic(reason string, byID bool, nameOrID []byte) {
 	}
 	asked := string(nameOrID)
 	if byID {
-		asked = base64.RawURLEncoding.EncodeToString(nameOrID) // as Kafka's tools write ids
+		asked = s.Catalog.NameOf(policy.TopicID(nameOrID))
 	}
 	s.refuse(reason, s.Catalog.Published(byID, nameOrID), asked)
 }

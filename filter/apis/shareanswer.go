@@ -24,6 +24,8 @@ func (s *Session) readShareHead(x *Exchange, r *wire.Reader, dst []byte) []byte 
 	text, null := r.NullableString()
 	lockTimeout := r.Take(4)
 	if code != 0 {
+		x.summary.noteCode(code)
+		s.noteBrokerCode(x, subject{}, code)
 		x.refused = nil // as on a broker, the session's error stands alone
 	}
 	if dst = wire.AppendInt16(append(dst, throttle...), code); null || !s.transparent() {

@@ -149,6 +149,8 @@ func (s *Session) walkResponse(x *Exchange, e *wire.Editor) error {
 func (s *Session) noteFailure(x *Exchange, e *wire.Editor, part *wire.Part) {
 	const codeAt = 4 // after the index
 	x.moved.noteFailure(part.Code)
+	x.summary.noteCode(part.Code)
+	s.noteBrokerCode(x, subject{topic: s.out.answering.Source}, part.Code)
 	if code, spoiled := x.trueCode(s.out.answering, part.Partition, part.Code); spoiled {
 		e.Overwrite(codeAt, wire.AppendInt16(e.Draft(), code))
 	}

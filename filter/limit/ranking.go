@@ -78,6 +78,14 @@ func (r *ranking[K, V]) count(key K) int {
 	return 0
 }
 
+func (r *ranking[K, V]) each(visit func(V)) {
+	for _, own := range r.heap {
+		for e := own.items.Front(); e != nil; e = e.Next() {
+			visit(e.Value.(*ranked[K, V]).value)
+		}
+	}
+}
+
 // largest needs a ranking that is not empty.
 func (r *ranking[K, V]) largest() *rank[K, V] { return r.heap[0] }
 

@@ -54,6 +54,16 @@ func (s *Slots) SetCapacity(capacity int) {
 	s.capacity = capacity
 }
 
+// WakeAuthenticated wakes every authenticated connection, closing or not, and all that wait out the close delay.
+// It leaves out the rest, since a socket that still awaits its TLS server name takes a wake for its eviction.
+func (s *Slots) WakeAuthenticated() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	wake := func(slot *Slot) { slot.wake() }
+	s.delayed.each(wake)
+	s.authenticated.each(wake)
+}
+
 // Usage gives the number of slots that are taken, and the capacity.
 func (s *Slots) Usage() (taken, capacity int) {
 	s.mutex.Lock()

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"encoding/base64"
 	"maps"
 	"slices"
 
@@ -129,6 +130,14 @@ func (c *Catalog) Published(byID bool, nameOrID []byte) string {
 		return v.Name()
 	}
 	return ""
+}
+
+// NameOf gives the name under which the listener publishes a topic id, or else the id as Kafka's tools write it.
+func (c *Catalog) NameOf(id TopicID) string {
+	if published := c.byID[id]; len(published) > 0 {
+		return published[0].Name
+	}
+	return base64.RawURLEncoding.EncodeToString(id[:])
 }
 
 // BySource returns the topic under which s produces to or consumes a source, or nil.

@@ -107,6 +107,9 @@ func (c Certificate) proofs() (proofs []proof) {
 	return proofs
 }
 
+// Provider is zero unless the credential is for tokens.
+func (c *Credential) Provider() Provider { return c.trust }
+
 // Expires is zero for a credential that never does.
 func (c *Credential) Expires() time.Time { return c.expires }
 

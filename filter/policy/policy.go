@@ -30,6 +30,7 @@ type Policy struct {
 	topics      map[string]*VirtualTopic
 	credentials map[proof]*Credential
 	own         *Subscription
+	suspended   *Policy
 }
 
 // Compile checks spec and builds its policy. The error, if any, is [Problems].
@@ -59,6 +60,7 @@ func Compile(spec *api.Policy) (*Policy, error) {
 	for _, name := range slices.Sorted(maps.Keys(spec.GetSubscriptions())) {
 		p.addSubscription(name, spec, root.at("subscriptions", name))
 	}
+	p.suspended = compileSuspended(spec, p.SignIn)
 	problems = append(problems, CheckKeptIDs(spec.GetSubscriptions())...)
 	if len(problems) > 0 {
 		return nil, problems

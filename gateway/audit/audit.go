@@ -67,7 +67,7 @@ func (l *Log) Record(e Entry) {
 	if now := time.Now(); l.window.admit(&e, now) {
 		l.lines = append(l.lines, line{
 			Time: moment(now), Subject: e.Subject, Address: e.From.Addr().Unmap(), Port: e.From.Port(),
-			Detail: clip(e.Detail), Change: e.Change, Count: 1,
+			ClientID: e.ClientID, Library: e.Library, Detail: clip(e.Detail), Change: e.Change, Count: 1,
 		})
 	}
 }

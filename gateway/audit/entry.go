@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// maxDetail bounds the only text that a client has a say in.
+	// maxDetail bounds a text that may quote a client.
 	maxDetail  = 512
 	timeFormat = "2006-01-02T15:04:05.000Z"
 )
@@ -33,6 +33,8 @@ type Subject struct {
 type Entry struct {
 	Subject
 	From netip.AddrPort
+	// ClientID and Library are the client's own text, so they do not make events differ.
+	ClientID, Library string
 	// Detail may quote a client. It is an error so that no text is made for an event that is only counted.
 	Detail error
 	// Change is set for an operator's command that changed something. Those are told one by one, however alike.
@@ -50,9 +52,11 @@ type line struct {
 	Time    moment `json:"time"`
 	Gateway string `json:"gateway"`
 	Subject
-	Address netip.Addr `json:"address,omitzero"`
-	Port    uint16     `json:"port,omitzero"`
-	Detail  string     `json:"detail,omitempty"`
+	Address  netip.Addr `json:"address,omitzero"`
+	Port     uint16     `json:"port,omitzero"`
+	ClientID string     `json:"clientId,omitempty"`
+	Library  string     `json:"library,omitempty"`
+	Detail   string     `json:"detail,omitempty"`
 	*Change
 	Count int64  `json:"count"`
 	Since moment `json:"since,omitzero"`

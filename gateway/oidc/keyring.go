@@ -13,6 +13,8 @@ type Keyring struct {
 	ctx     context.Context
 	log     *slog.Logger
 	running safe.Group
+	// OnWithdrawal is called when a provider may have withdrawn a key. Set it before Open.
+	OnWithdrawal func()
 
 	mutex   sync.Mutex
 	sources map[origin]*source
@@ -20,7 +22,7 @@ type Keyring struct {
 
 // NewKeyring returns a keyring that fetches until ctx ends.
 func NewKeyring(ctx context.Context, log *slog.Logger) *Keyring {
-	return &Keyring{ctx: ctx, log: log, sources: map[origin]*source{}}
+	return &Keyring{ctx: ctx, log: log, OnWithdrawal: func() {}, sources: map[origin]*source{}}
 }
 
 // Wait returns when the keyring's goroutines have ended, which they do with its context.
@@ -37,6 +39,7 @@ func (k *Keyring) Open(trust Trust) *Verifier {
 		if s == nil {
 			ctx, stop := context.WithCancel(k.ctx)
 			s = &source{origin: p.origin, client: newClient(p.transport), log: k.log.With("issuer", p.Issuer), wanted: make(chan struct{}, 1), stop: stop}
+			s.onWithdrawal = k.OnWithdrawal
 			k.sources[p.origin] = s
 			k.running.Go(func() { s.run(ctx) })
 		}

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
@@ -37,6 +38,9 @@ type source struct {
 	client *http.Client
 	log    *slog.Logger
 	wanted chan struct{}
+	// published is nil until a fetch has succeeded.
+	published    atomic.Pointer[keySet]
+	onWithdrawal func()
 
 	// The keyring's mutex guards these.
 	users int
@@ -97,6 +101,9 @@ func (s *source) follow(ctx context.Context) {
 		keys, lifetime, err := s.origin.fetch(ctx, s.client)
 		if ctx.Err() != nil {
 			return
+		}
+		if err == nil && s.publish(keys) {
+			s.onWithdrawal()
 		}
 		s.change(func() {
 			if s.latest.fetch, s.latest.err = s.begun, err; err == nil {

@@ -113,8 +113,10 @@ func (c *check) settle() {
 	for i, p := range c.providers {
 		latest, _ := p.source.state()
 		keys := candidates(latest.keys, header)
+		signer := slices.IndexFunc(keys, func(key jose.JSONWebKey) bool { return c.token.Claims(key.Key) == nil })
 		switch {
-		case slices.ContainsFunc(keys, func(key jose.JSONWebKey) bool { return c.token.Claims(key.Key) == nil }):
+		case signer >= 0:
+			verdict.Key = signingKeyOf(&keys[signer])
 			verdict.Holders = append(verdict.Holders, policy.TokenHolder{Provider: p.Provider, Subject: c.named.text(p.SubjectClaim)})
 		case header.KeyID != "" && len(keys) > 0:
 		case latest.fetch <= c.begun[i]:
