@@ -266,9 +266,14 @@ type ControlPlaneStatus struct {
 	// What is wrong with the files as they stand.
 	Problems []string `protobuf:"bytes,6,rep,name=problems,proto3" json:"problems,omitempty"`
 	// The addresses of each group's ledger, by the group's name. A group with none holds its limits on each gateway.
-	Ledgers       map[string]string `protobuf:"bytes,20,rep,name=ledgers,proto3" json:"ledgers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Ledgers map[string]string `protobuf:"bytes,20,rep,name=ledgers,proto3" json:"ledgers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// What has expired or soon will, in the configuration and in the control plane's own files, soonest first. Of each
+	// kind, at most 20 that have expired and 20 that will.
+	Expiries []*Expiry `protobuf:"bytes,30,rep,name=expiries,proto3" json:"expiries,omitempty"`
+	// The totals of each kind.
+	ExpirySummaries []*ExpirySummary `protobuf:"bytes,31,rep,name=expiry_summaries,json=expirySummaries,proto3" json:"expiry_summaries,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *ControlPlaneStatus) Reset() {
@@ -350,6 +355,20 @@ func (x *ControlPlaneStatus) GetLedgers() map[string]string {
 	return nil
 }
 
+func (x *ControlPlaneStatus) GetExpiries() []*Expiry {
+	if x != nil {
+		return x.Expiries
+	}
+	return nil
+}
+
+func (x *ControlPlaneStatus) GetExpirySummaries() []*ExpirySummary {
+	if x != nil {
+		return x.ExpirySummaries
+	}
+	return nil
+}
+
 // One gateway of a fleet.
 type GatewayStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -380,9 +399,15 @@ type GatewayStatus struct {
 	// Set if its control stream has ended. It is gone at once if it stopped on purpose, and otherwise silent for 5 minutes first.
 	Departure *Departure `protobuf:"bytes,16,opt,name=departure,proto3" json:"departure,omitempty"`
 	// Whether it reaches each cluster of its listeners. Empty if it is silent or gone.
-	Clusters      []*ClusterStatus `protobuf:"bytes,17,rep,name=clusters,proto3" json:"clusters,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Clusters []*ClusterStatus `protobuf:"bytes,17,rep,name=clusters,proto3" json:"clusters,omitempty"`
+	// Its certificate, if that has expired or soon will.
+	Expiries []*Expiry `protobuf:"bytes,30,rep,name=expiries,proto3" json:"expiries,omitempty"`
+	// When its certificate expires, however far off.
+	ExpirySummaries []*ExpirySummary `protobuf:"bytes,31,rep,name=expiry_summaries,json=expirySummaries,proto3" json:"expiry_summaries,omitempty"`
+	// The serial number of its certificate, in hexadecimal, as `headgate certs --revoke` takes it.
+	CertificateSerial string `protobuf:"bytes,32,opt,name=certificate_serial,json=certificateSerial,proto3" json:"certificate_serial,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *GatewayStatus) Reset() {
@@ -511,6 +536,27 @@ func (x *GatewayStatus) GetClusters() []*ClusterStatus {
 		return x.Clusters
 	}
 	return nil
+}
+
+func (x *GatewayStatus) GetExpiries() []*Expiry {
+	if x != nil {
+		return x.Expiries
+	}
+	return nil
+}
+
+func (x *GatewayStatus) GetExpirySummaries() []*ExpirySummary {
+	if x != nil {
+		return x.ExpirySummaries
+	}
+	return nil
+}
+
+func (x *GatewayStatus) GetCertificateSerial() string {
+	if x != nil {
+		return x.CertificateSerial
+	}
+	return ""
 }
 
 // The end of a gateway's control stream.
@@ -755,7 +801,7 @@ var File_fleet_proto protoreflect.FileDescriptor
 
 const file_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\vfleet.proto\x12\vheadgate.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0etopology.proto\"\xf0\x01\n" +
+	"\vfleet.proto\x12\vheadgate.v1\x1a\fexpiry.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0etopology.proto\"\xf0\x01\n" +
 	"\x04Join\x12%\n" +
 	"\x0econtrol_planes\x18\x01 \x03(\tR\rcontrolPlanes\x12\x12\n" +
 	"\x04cert\x18\x02 \x01(\tR\x04cert\x12\x10\n" +
@@ -775,7 +821,7 @@ const file_fleet_proto_rawDesc = "" +
 	"\x05group\x18\x01 \x01(\tR\x05group\"\x8e\x01\n" +
 	"\x0eStatusResponse\x12D\n" +
 	"\rcontrol_plane\x18\x01 \x01(\v2\x1f.headgate.v1.ControlPlaneStatusR\fcontrolPlane\x126\n" +
-	"\bgateways\x18\x02 \x03(\v2\x1a.headgate.v1.GatewayStatusR\bgateways\"\xc1\x03\n" +
+	"\bgateways\x18\x02 \x03(\v2\x1a.headgate.v1.GatewayStatusR\bgateways\"\xb9\x04\n" +
 	"\x12ControlPlaneStatus\x12\x18\n" +
 	"\arelease\x18\x01 \x01(\tR\arelease\x122\n" +
 	"\x06loaded\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x06loaded\x12I\n" +
@@ -783,13 +829,15 @@ const file_fleet_proto_rawDesc = "" +
 	"\arefused\x18\x04 \x01(\bR\arefused\x12\x1b\n" +
 	"\theld_back\x18\x05 \x03(\tR\bheldBack\x12\x1a\n" +
 	"\bproblems\x18\x06 \x03(\tR\bproblems\x12F\n" +
-	"\aledgers\x18\x14 \x03(\v2,.headgate.v1.ControlPlaneStatus.LedgersEntryR\aledgers\x1a;\n" +
+	"\aledgers\x18\x14 \x03(\v2,.headgate.v1.ControlPlaneStatus.LedgersEntryR\aledgers\x12/\n" +
+	"\bexpiries\x18\x1e \x03(\v2\x13.headgate.v1.ExpiryR\bexpiries\x12E\n" +
+	"\x10expiry_summaries\x18\x1f \x03(\v2\x1a.headgate.v1.ExpirySummaryR\x0fexpirySummaries\x1a;\n" +
 	"\rVersionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +
 	"\fLedgersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc3\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xea\x04\n" +
 	"\rGatewayStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x12\n" +
@@ -805,7 +853,10 @@ const file_fleet_proto_rawDesc = "" +
 	"\bproblems\x18\v \x03(\tR\bproblems\x12-\n" +
 	"\x05zones\x18\x0f \x03(\v2\x17.headgate.v1.ZoneStatusR\x05zones\x124\n" +
 	"\tdeparture\x18\x10 \x01(\v2\x16.headgate.v1.DepartureR\tdeparture\x126\n" +
-	"\bclusters\x18\x11 \x03(\v2\x1a.headgate.v1.ClusterStatusR\bclusters\"U\n" +
+	"\bclusters\x18\x11 \x03(\v2\x1a.headgate.v1.ClusterStatusR\bclusters\x12/\n" +
+	"\bexpiries\x18\x1e \x03(\v2\x13.headgate.v1.ExpiryR\bexpiries\x12E\n" +
+	"\x10expiry_summaries\x18\x1f \x03(\v2\x1a.headgate.v1.ExpirySummaryR\x0fexpirySummaries\x12-\n" +
+	"\x12certificate_serial\x18  \x01(\tR\x11certificateSerial\"U\n" +
 	"\tDeparture\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n" +
 	"\astopped\x18\x02 \x01(\bR\astopped\"\xad\x01\n" +
@@ -850,7 +901,9 @@ var file_fleet_proto_goTypes = []any{
 	nil,                           // 9: headgate.v1.ControlPlaneStatus.VersionsEntry
 	nil,                           // 10: headgate.v1.ControlPlaneStatus.LedgersEntry
 	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
-	(*ZoneStatus)(nil),            // 12: headgate.v1.ZoneStatus
+	(*Expiry)(nil),                // 12: headgate.v1.Expiry
+	(*ExpirySummary)(nil),         // 13: headgate.v1.ExpirySummary
+	(*ZoneStatus)(nil),            // 14: headgate.v1.ZoneStatus
 }
 var file_fleet_proto_depIdxs = []int32{
 	3,  // 0: headgate.v1.StatusResponse.control_plane:type_name -> headgate.v1.ControlPlaneStatus
@@ -858,21 +911,25 @@ var file_fleet_proto_depIdxs = []int32{
 	11, // 2: headgate.v1.ControlPlaneStatus.loaded:type_name -> google.protobuf.Timestamp
 	9,  // 3: headgate.v1.ControlPlaneStatus.versions:type_name -> headgate.v1.ControlPlaneStatus.VersionsEntry
 	10, // 4: headgate.v1.ControlPlaneStatus.ledgers:type_name -> headgate.v1.ControlPlaneStatus.LedgersEntry
-	12, // 5: headgate.v1.GatewayStatus.zones:type_name -> headgate.v1.ZoneStatus
-	5,  // 6: headgate.v1.GatewayStatus.departure:type_name -> headgate.v1.Departure
-	6,  // 7: headgate.v1.GatewayStatus.clusters:type_name -> headgate.v1.ClusterStatus
-	11, // 8: headgate.v1.Departure.time:type_name -> google.protobuf.Timestamp
-	11, // 9: headgate.v1.ClusterStatus.since:type_name -> google.protobuf.Timestamp
-	4,  // 10: headgate.v1.ForgetResponse.gateways:type_name -> headgate.v1.GatewayStatus
-	1,  // 11: headgate.v1.FleetService.Status:input_type -> headgate.v1.StatusRequest
-	7,  // 12: headgate.v1.FleetService.Forget:input_type -> headgate.v1.ForgetRequest
-	2,  // 13: headgate.v1.FleetService.Status:output_type -> headgate.v1.StatusResponse
-	8,  // 14: headgate.v1.FleetService.Forget:output_type -> headgate.v1.ForgetResponse
-	13, // [13:15] is the sub-list for method output_type
-	11, // [11:13] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	12, // 5: headgate.v1.ControlPlaneStatus.expiries:type_name -> headgate.v1.Expiry
+	13, // 6: headgate.v1.ControlPlaneStatus.expiry_summaries:type_name -> headgate.v1.ExpirySummary
+	14, // 7: headgate.v1.GatewayStatus.zones:type_name -> headgate.v1.ZoneStatus
+	5,  // 8: headgate.v1.GatewayStatus.departure:type_name -> headgate.v1.Departure
+	6,  // 9: headgate.v1.GatewayStatus.clusters:type_name -> headgate.v1.ClusterStatus
+	12, // 10: headgate.v1.GatewayStatus.expiries:type_name -> headgate.v1.Expiry
+	13, // 11: headgate.v1.GatewayStatus.expiry_summaries:type_name -> headgate.v1.ExpirySummary
+	11, // 12: headgate.v1.Departure.time:type_name -> google.protobuf.Timestamp
+	11, // 13: headgate.v1.ClusterStatus.since:type_name -> google.protobuf.Timestamp
+	4,  // 14: headgate.v1.ForgetResponse.gateways:type_name -> headgate.v1.GatewayStatus
+	1,  // 15: headgate.v1.FleetService.Status:input_type -> headgate.v1.StatusRequest
+	7,  // 16: headgate.v1.FleetService.Forget:input_type -> headgate.v1.ForgetRequest
+	2,  // 17: headgate.v1.FleetService.Status:output_type -> headgate.v1.StatusResponse
+	8,  // 18: headgate.v1.FleetService.Forget:output_type -> headgate.v1.ForgetResponse
+	17, // [17:19] is the sub-list for method output_type
+	15, // [15:17] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_fleet_proto_init() }
@@ -880,6 +937,7 @@ func file_fleet_proto_init() {
 	if File_fleet_proto != nil {
 		return
 	}
+	file_expiry_proto_init()
 	file_topology_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

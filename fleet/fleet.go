@@ -30,11 +30,12 @@ const (
 
 // Fleet is the gateways that one control plane knows.
 type Fleet struct {
-	server  *ads.Server
-	log     *slog.Logger
-	supply  supplier
-	watcher atomic.Pointer[Source]
-	lent    admin.Console // nil unless gateways may ask for pages
+	server   *ads.Server
+	log      *slog.Logger
+	supply   supplier
+	expiries expiryCache
+	watcher  atomic.Pointer[Source]
+	lent     admin.Console // nil unless gateways may ask for pages
 
 	// gathered is when commands need no longer wait for gateways to dial.
 	gathered time.Time

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"io"
 	"strings"
@@ -29,6 +30,7 @@ var errLineEnded = errors.New("its line ended before it answered")
 type member struct {
 	identity
 	zone, host, release, address string
+	chain                        []*x509.Certificate
 	// started is on this control plane's clock.
 	started time.Time
 }
@@ -88,7 +90,7 @@ func greet(stream api.LineService_OpenServer) (*line, error) {
 	return &line{
 		member: member{
 			identity: identity{caller.Name, greeting.GetId()}, zone: greeting.GetZone(), host: greeting.GetHost(), release: greeting.GetRelease(),
-			address: addressOf(stream.Context()), started: time.Now().Add(-greeting.GetUptime().AsDuration()),
+			address: addressOf(stream.Context()), chain: ads.ChainFrom(stream.Context()), started: time.Now().Add(-greeting.GetUptime().AsDuration()),
 		},
 		questions: make(chan *api.Question), ended: stream.Context().Done(), resized: make(chan struct{}, 1), waiting: map[uint64]chan *api.Answer{},
 	}, nil

@@ -69,6 +69,7 @@ func (f *Fleet) ownStatus() *api.ControlPlaneStatus {
 	if err := f.server.Unserved(); err != nil {
 		own.Refused, own.Problems = true, append(own.Problems, strings.ToValidUTF8(err.Error(), "?"))
 	}
+	f.addExpiries(own)
 	return own
 }
 
@@ -83,6 +84,9 @@ func (f *Fleet) statusOf(r reply, version string) *api.GatewayStatus {
 	s := &api.GatewayStatus{
 		Id: r.id, Group: r.group, Zone: r.zone, Address: r.address, Release: r.release, EnvoyRelease: envoy.GetRelease(),
 		Version: envoy.GetAccepted(), State: Behind, Ready: report.GetReady(), Connections: report.GetConnections(),
+	}
+	if !r.gone() {
+		addCertificate(s, r.chain)
 	}
 	s.Zones, s.Clusters = report.GetZones(), report.GetClusters()
 	if d := r.departure; d != nil {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/headgate/headgate/internal/expiry"
 )
 
 // Files are the paths of a fleet member's certificate, its key and the authorities that it trusts, all in PEM.
@@ -21,6 +23,7 @@ type Member struct {
 	Identity
 	Certificate tls.Certificate
 	roots       *x509.CertPool
+	authorities []*x509.Certificate
 	text        [3]string
 }
 
@@ -47,13 +50,23 @@ func (f Files) reload(before *Member) (*Member, error) {
 	if m.Identity, err = Identify(m.Certificate.Leaf); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Cert, err)
 	}
-	if expiry := m.Certificate.Leaf.NotAfter; time.Now().After(expiry) {
-		return nil, fmt.Errorf("%s expired at %s; renew it with `headgate certs --force`", f.Cert, expiry.Format(time.RFC3339))
+	if end := m.Certificate.Leaf.NotAfter; time.Now().After(end) {
+		return nil, fmt.Errorf("%s expired at %s; renew it with `headgate certs --force`", f.Cert, end.Format(time.RFC3339))
 	}
 	if !m.roots.AppendCertsFromPEM([]byte(m.text[2])) {
 		return nil, fmt.Errorf("%s holds no certificate in PEM", f.CA)
 	}
+	m.authorities = Parse(m.text[2])
 	return m, nil
+}
+
+// Expiries lists the certificate of a control plane or a gateway, and the authorities that it trusts.
+func (m *Member) Expiries() []expiry.Item {
+	kind, name := expiry.GatewayCertificate, "the gateway's certificate"
+	if m.Role == ControlPlane {
+		kind, name = expiry.ControlPlaneCertificate, "the control plane's certificate"
+	}
+	return append(expiry.OfChain(kind, name, Parse(m.text[0])), expiry.OfBundle(expiry.FleetAuthority, "the fleet", m.authorities)...)
 }
 
 // readPEM cannot just drop a byte-order mark, since Envoy reads a gateway's files too. One in the middle, where two files

@@ -1,6 +1,7 @@
 package certs
 
 import (
+	"crypto/x509"
 	"encoding/base64"
 	"encoding/pem"
 	"regexp"
@@ -36,4 +37,14 @@ func Blocks(text string) (blocks []*pem.Block) {
 		blocks = append(blocks, block)
 	}
 	return blocks
+}
+
+// Parse returns the certificates in text, without those that do not parse.
+func Parse(text string) (certificates []*x509.Certificate) {
+	for _, block := range Blocks(text) {
+		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
+			certificates = append(certificates, certificate)
+		}
+	}
+	return certificates
 }

@@ -86,7 +86,7 @@ func (g *gate) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, er
 		return nil, nil, errors.Join(err, conn.Close())
 	}
 	g.admitted.Store(admitted, nil)
-	return admitted, identified{identity}, nil
+	return admitted, identified{identity, admitted.chain}, nil
 }
 
 // patrol ends the connections that would no longer be let in. They last for months, and carry every new key.

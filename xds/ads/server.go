@@ -80,6 +80,14 @@ func newServer(log *slog.Logger, transport credentials.TransportCredentials) *Se
 	return s
 }
 
+// Member returns the control plane's own certificates. A private socket has none.
+func (s *Server) Member() *certs.Member {
+	if s.gate == nil {
+		return nil
+	}
+	return s.gate.member()
+}
+
 // RegisterService adds a service, before Serve. Its methods learn who calls from [PeerFrom], and must check the role.
 func (s *Server) RegisterService(service *grpc.ServiceDesc, implementation any) {
 	s.grpc.RegisterService(service, implementation)

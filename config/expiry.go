@@ -1,0 +1,100 @@
+package config
+
+import (
+	"crypto/x509"
+	"fmt"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/internal/certs"
+	"github.com/headgate/headgate/internal/expiry"
+)
+
+// Expiries lists, once each, everything with an expiry that the groups' gateways use, however far off that is.
+func (c *Config) Expiries() []expiry.Item {
+	list := expiryList{config: c, listed: map[[2]string]bool{}}
+	for _, group := range c.Groups {
+		list.addClientTLS("the ledger of group "+group.Name, group.Ledger.GetTls())
+		for _, listener := range group.Listeners {
+			list.addListener(listener)
+			list.addCredentials(listener.Policy)
+		}
+	}
+	return list.items
+}
+
+type expiryList struct {
+	config *Config
+	items  []expiry.Item
+	listed map[[2]string]bool // by kind and owner, since listeners share clusters, registries, providers and credentials
+}
+
+// claim reports whether this is the first call for that kind and owner.
+func (e *expiryList) claim(kind, owner string) bool {
+	key := [2]string{kind, owner}
+	first := !e.listed[key]
+	e.listed[key] = true
+	return first
+}
+
+func (e *expiryList) addListener(listener *Listener) {
+	policy := listener.Policy
+	e.addChain(expiry.ListenerCertificate, "the certificate of listener "+policy.GetListener(), listener.TLS.GetCert())
+	e.addBundle("the clients of listener "+policy.GetListener(), listener.TLS.GetClientCa())
+	e.addClientTLS("cluster "+listener.ClusterName, policy.GetCluster().GetTls())
+	e.addBundle("the token endpoint of cluster "+listener.ClusterName, policy.GetCluster().GetSasl().GetOauth().GetCa())
+	for _, name := range sortedNames(policy.GetIdentityProviders()) {
+		e.addBundle("identity provider "+name, policy.GetIdentityProviders()[name].GetCa())
+	}
+	for _, name := range sortedNames(policy.GetRegistries()) {
+		registry := policy.GetRegistries()[name]
+		e.addClientTLS("registry "+name, registry)
+		e.addBundle("the token endpoint of registry "+name, registry.GetOauth().GetCa())
+	}
+}
+
+func (e *expiryList) addCredentials(policy *api.Policy) {
+	for _, subscription := range sortedNames(policy.GetSubscriptions()) {
+		for _, credential := range policy.GetSubscriptions()[subscription].GetCredentials() {
+			if credential.GetExpires() == nil {
+				continue
+			}
+			name := fmt.Sprintf("the credential %s of subscription %s", CredentialName(credential), subscription)
+			first := e.claim(expiry.Credential, name)
+			if first {
+				e.items = append(e.items, expiry.Item{
+					Kind: expiry.Credential, Name: name, Subscription: subscription,
+					Expires: credential.GetExpires().AsTime(), WarningPeriod: expiry.CredentialWarningPeriod,
+				})
+			}
+		}
+	}
+}
+
+// clientTLS is the settings with which gateways connect to a server.
+type clientTLS interface {
+	GetCa() *api.Secret
+	GetCert() *api.Secret
+}
+
+func (e *expiryList) addClientTLS(server string, settings clientTLS) {
+	e.addBundle(server, settings.GetCa())
+	e.addChain(expiry.ClientCertificate, "the gateways' certificate for "+server, settings.GetCert())
+}
+
+func (e *expiryList) addChain(kind, name string, ref *api.Secret) {
+	first := e.claim(kind, name)
+	if first {
+		e.items = append(e.items, expiry.OfChain(kind, name, e.certificates(ref))...)
+	}
+}
+
+func (e *expiryList) addBundle(owner string, ref *api.Secret) {
+	first := e.claim(expiry.Authority, owner)
+	if first {
+		e.items = append(e.items, expiry.OfBundle(expiry.Authority, owner, e.certificates(ref))...)
+	}
+}
+
+func (e *expiryList) certificates(ref *api.Secret) []*x509.Certificate {
+	return certs.Parse(certs.NormalizePEM(e.config.Secret(ref)))
+}
