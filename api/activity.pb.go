@@ -25,9 +25,9 @@ const (
 // Asks a gateway what its clients have been doing. The answer is bounded, however many subscriptions there are.
 type ActivityRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Asks for the busiest flows, the latest events of strangers, and the names of the subscriptions that may be in trouble.
+	// Asks for the busiest flows, strangers' events, everyone's number of connections, and the names of the subscriptions that may be in trouble.
 	Overview bool `protobuf:"varint,1,opt,name=overview,proto3" json:"overview,omitempty"`
-	// Asks for all that is known of these subscriptions, at most 100, and for strangers' events, some of which may be theirs.
+	// Asks for all that is known of these subscriptions, at most 200, and for strangers' events, some of which may be theirs.
 	// What is said of one does not depend on which others are named.
 	Subscriptions []string `protobuf:"bytes,2,rep,name=subscriptions,proto3" json:"subscriptions,omitempty"`
 	// Adds their flows' history, and nothing else.
@@ -107,13 +107,14 @@ type Activity struct {
 	Locks []*UsernameLock `protobuf:"bytes,3,rep,name=locks,proto3" json:"locks,omitempty"`
 	// Authenticated connections, by subscription.
 	Connections map[string]uint32 `protobuf:"bytes,4,rep,name=connections,proto3" json:"connections,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	// What the subscriptions have been granted and cannot reach.
+	// What each listener publishes and cannot reach.
 	Gaps []*ClusterGap `protobuf:"bytes,5,rep,name=gaps,proto3" json:"gaps,omitempty"`
 	// The connections that are open now, newest first. At most 32 entries for a subscription, or 256 for a range alone.
 	Connected []*ConnectedClient `protobuf:"bytes,6,rep,name=connected,proto3" json:"connected,omitempty"`
 	// The subscriptions that wait for a budget now.
 	BudgetWaits []*BudgetWait `protobuf:"bytes,7,rep,name=budget_waits,json=budgetWaits,proto3" json:"budget_waits,omitempty"`
-	// For the overview: every subscription with a lock, a wait, a gap, or an event in the last hour that is not a success. Sorted.
+	// For the overview: every subscription that is locked, throttled or at its perSubLimit, or has had an event other than
+	// a success in the last 10 minutes. Sorted.
 	Troubled      []string `protobuf:"bytes,8,rep,name=troubled,proto3" json:"troubled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -392,7 +393,7 @@ type ClusterGap struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The listener, as group/listener.
 	Listener string `protobuf:"bytes,1,opt,name=listener,proto3" json:"listener,omitempty"`
-	// The granted virtual topics whose source the gateway does not see in the cluster.
+	// The virtual topics whose source the gateway does not see in the cluster.
 	SourcelessTopics []string `protobuf:"bytes,2,rep,name=sourceless_topics,json=sourcelessTopics,proto3" json:"sourceless_topics,omitempty"`
 	// The ids of the brokers that the listener has no address for.
 	UnroutableBrokers []int32 `protobuf:"varint,3,rep,packed,name=unroutable_brokers,json=unroutableBrokers,proto3" json:"unroutable_brokers,omitempty"`

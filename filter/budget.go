@@ -78,8 +78,19 @@ func (c *Conn) awaitBudget(e *entry) {
 	c.out.wakeBy(c.now.Add(reservationRetry))
 }
 
+// noteDebt tells the account how long the client must wait for a rate, which it may do asleep and with no request here.
+func (c *Conn) noteDebt() {
+	if c.charges == nil {
+		return
+	}
+	if owed, rate := c.charges.Owed(); owed > 0 {
+		c.usage.account.NoteBudgetWait(rate, c.now.Add(owed))
+	}
+}
+
 // reportThrottled reports each request once.
 func (c *Conn) reportThrottled(r policy.Resource, wait time.Duration) {
+	c.usage.account.NoteBudgetWait(r, c.now)
 	if w := &c.intake.budget; !w.reported {
 		w.reported = true
 		c.report(Throttled, overBudget(r, fmt.Sprint("a request waits ", max(wait, time.Millisecond).Round(time.Millisecond))))

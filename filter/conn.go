@@ -109,6 +109,7 @@ func (c *Conn) Turn(in Input, out *Output) {
 	c.deliver()
 	c.admit()
 	c.deliver()
+	c.noteDebt()
 	if c.session.Stale {
 		c.session.Stale = false
 		c.gateway.Refresh(nil)

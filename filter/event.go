@@ -25,6 +25,8 @@ type Event struct {
 	limit.Software
 	// Topic is the configured name of the virtual topic concerned, if there is one.
 	Topic string
+	// Asked is what a refused request named, in the client's own words.
+	Asked string
 	// Err has the details, which may quote the client.
 	Err error
 }
@@ -121,5 +123,5 @@ func (c *Conn) reportRefusal(e *entry, refusal apis.Refusal) {
 	if refusal.Detail != "" {
 		text += ": " + refusal.Detail
 	}
-	c.reportEvent(Event{Kind: Refused, Reason: refusal.Reason, Topic: refusal.Topic, Err: errors.New(text)})
+	c.reportEvent(Event{Kind: Refused, Reason: refusal.Reason, Topic: refusal.Topic, Asked: refusal.Asked, Err: errors.New(text)})
 }

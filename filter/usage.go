@@ -114,7 +114,7 @@ func (u *usage) settle(direction policy.Access) {
 func (u *usage) release() {
 	for _, lanes := range u.lanes {
 		for _, lane := range lanes {
-			lane.Settle(u.conn.now)
+			lane.Close(u.conn.now)
 		}
 	}
 }

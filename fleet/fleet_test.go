@@ -111,16 +111,17 @@ func TestAnUnlockNeedsOnlyOneGroupToKnowTheUsername(t *testing.T) {
 	testbed.WantError(t, err, "no credential has")
 }
 
-func TestAGatewayThatDoesNotAnswerIsNamedUnlessItSaidFarewell(t *testing.T) {
+func TestAGatewayThatDoesNotAnswerFailsACommandUntilItIsGone(t *testing.T) {
 	r := newRig(t, 1)
 	p := r.planes[0]
 	seat := r.join("external", "well").sit()
-	r.join("external", "left").leave()
-	r.join("external", "died").Close()
+	left, died := r.join("external", "left"), r.join("external", "died")
 	r.join("external", "back").Close()
 	r.join("external", "back")
+	left.leave()
+	died.Close()
 	r.feed(p, "lineless")
-	r.awaitStatus(p, "left", func(g *api.GatewayStatus) bool { return g == nil })
+	r.awaitStatus(p, "left", isIn(Gone, "it stopped"))
 	r.awaitStatus(p, "died", isIn(Silent, "its control stream broke"))
 	_, err := r.open(gatewayOf("external"), &api.Greeting{Id: "stuck"}).Recv()
 	testbed.Must(t, err)

@@ -1,102 +1,161 @@
 package gateway
 
 import (
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/recent"
 )
 
-// What one answer to the console holds at most.
+// What one answer to the console holds at most. No bound is shared by the subscriptions that are asked for by name, so
+// what is said of one does not depend on the others.
 const (
-	busiestFlows, maxFlows = 20, 1000
-	latestTroubles         = 40
-	// troublesEach keeps one noisy subscription from filling a page.
-	troublesEach = 3
-	maxEvents    = 256
-	maxLocks     = 100
+	maxNames, maxTroubled   = 200, 10_000
+	busiestFlows, flowsEach = 20, 200
+	clientsEach, maxClients = 32, 256
+	maxEvents               = 256
 )
 
+// troubledFor is longer than the console takes an event for a present trouble.
+const troubledFor = 10 * time.Minute
+
 func (s service) activity(request *api.ActivityRequest) *api.Activity {
-	g := s.gateway
-	if network, err := netip.ParsePrefix(request.GetNetwork()); err == nil {
-		return &api.Activity{Events: append(
-			g.recent.Find(recent.Query{Network: network, Each: maxEvents, Most: maxEvents}), g.strangers(network, maxEvents)...,
-		)}
+	var activity *api.Activity
+	network, _ := netip.ParsePrefix(request.GetNetwork()) // any, unless it is valid
+	switch names := request.GetSubscriptions(); {
+	case request.GetOverview():
+		activity = s.overview()
+	case network.IsValid() && len(names) == 0:
+		activity = s.activityFrom(network)
+	default:
+		activity = s.activityOf(names[:min(len(names), maxNames)], network, request.GetDetailed())
 	}
-	if request.GetOverview() {
-		locks := s.locks(admin.Selector{})
-		return &api.Activity{
-			Events: append(g.troubles(nil, troublesEach, latestTroubles), g.strangers(netip.Prefix{}, latestTroubles)...),
-			Flows:  g.rates.Flows(recent.Choice{Steps: admin.LiveSteps, Most: busiestFlows, Quota: g.quotas()}),
-			Locks:  locks[:min(len(locks), maxLocks)],
-		}
-	}
-	return s.activityOf(append([]string{}, request.GetSubscriptions()...), request.GetDetailed()) // nil would be all
+	activity.Gaps = s.gateway.gaps()
+	return activity
 }
 
-func (s service) activityOf(names []string, detailed bool) *api.Activity {
-	g, activity, chosen := s.gateway, &api.Activity{Connections: map[string]uint32{}}, map[string]bool{}
+func (s service) overview() *api.Activity {
+	g := s.gateway
+	accounts := g.limits.Accounts()
+	troubled := slices.Concat(g.recent.Troubled(time.Now().Add(-troubledFor)), g.rates.Throttled())
+	for _, lock := range s.locks(admin.Selector{}) {
+		troubled = append(troubled, lock.GetSubscription())
+	}
+	for _, wait := range budgetWaits(accounts) {
+		troubled = append(troubled, wait.GetSubscription())
+	}
+	connections := connectionCounts(accounts)
+	for name, rules := range g.rulesBySubscription() {
+		full := func(r *policy.Security) bool {
+			return connections[name] > 0 && int(connections[name]) >= r.PerSubscription
+		}
+		if slices.ContainsFunc(rules, full) {
+			troubled = append(troubled, name)
+		}
+	}
+	slices.Sort(troubled)
+	troubled = slices.DeleteFunc(slices.Compact(troubled), func(name string) bool { return name == "" })
+	return &api.Activity{
+		Troubled: troubled[:min(len(troubled), maxTroubled)], Connections: connections, Events: g.strangers(netip.Prefix{}),
+		Flows: g.rates.Flows(recent.Choice{Steps: admin.LiveSteps, Each: busiestFlows, Most: busiestFlows, Quota: g.quotas()}),
+	}
+}
+
+// activityFrom is of anybody in a network.
+func (s service) activityFrom(network netip.Prefix) *api.Activity {
+	g, named := s.gateway, map[string]bool{}
+	events := g.recent.Find(recent.Query{Network: network, Most: maxEvents})
+	clients := recent.Connected(g.limits.Accounts(), network, maxClients)
+	for _, event := range events {
+		named[event.GetSubscription()] = true
+	}
+	for _, client := range clients {
+		named[client.GetSubscription()] = true
+	}
+	return &api.Activity{Events: append(events, g.strangers(network)...), Connected: clients, Locks: s.locksOf(named)}
+}
+
+// activityOf is all that is known of some subscriptions. The network narrows only the list of their connections.
+func (s service) activityOf(names []string, network netip.Prefix, detailed bool) *api.Activity {
+	g, chosen, steps := s.gateway, map[string]bool{}, admin.LiveSteps
 	for _, name := range names {
 		chosen[name] = true
 	}
-	steps := admin.LiveSteps
+	delete(chosen, recent.Strangers)
 	if detailed {
-		own := g.recent.Find(recent.Query{Subscriptions: names, Each: maxEvents, Most: maxEvents})
-		steps, activity.Events = admin.HistorySteps, slices.Concat(own, g.strangers(netip.Prefix{}, maxEvents))
-		activity.Gaps = g.gaps(names)
-	} else {
-		activity.Events = g.troubles(names, 1, maxEvents)
+		steps = admin.HistorySteps
 	}
-	activity.Flows = g.rates.Flows(recent.Choice{Subscriptions: chosen, Steps: steps, Most: maxFlows, Quota: g.quotas()})
-	activity.Locks = slices.DeleteFunc(s.locks(admin.Selector{}), func(lock *api.UsernameLock) bool { return !chosen[lock.GetSubscription()] })
-	for _, account := range g.limits.Accounts() {
-		if chosen[account.Subscription] {
-			activity.Connections[account.Subscription] += uint32(len(account.Seats()))
-		}
+	accounts := slices.DeleteFunc(g.limits.Accounts(), func(a *limit.Account) bool { return !chosen[a.Subscription] })
+	activity := &api.Activity{
+		Events: g.strangers(netip.Prefix{}), Locks: s.locksOf(chosen), Connections: connectionCounts(accounts), BudgetWaits: budgetWaits(accounts),
+		Flows: g.rates.Flows(recent.Choice{Subscriptions: chosen, Steps: steps, Each: flowsEach, Most: maxNames * flowsEach, Quota: g.quotas()}),
+	}
+	own := map[string][]*limit.Account{}
+	for _, account := range accounts {
+		own[account.Subscription] = append(own[account.Subscription], account)
+	}
+	for _, name := range slices.Sorted(maps.Keys(chosen)) {
+		activity.Events = append(activity.Events, g.recent.Find(recent.Query{Subscriptions: []string{name}})...)
+		activity.Connected = append(activity.Connected, recent.Connected(own[name], network, clientsEach)...)
 	}
 	return activity
 }
 
-// troubles come with their subscriptions' latest sign-ins, which may show them to be over.
-func (g *Gateway) troubles(subscriptions []string, each, most int) []*api.RecentEvent {
-	events, troubled := g.recent.Find(recent.Query{Subscriptions: subscriptions, Troubles: true, Each: each, Most: most}), []string{}
-	for _, event := range events {
-		if !slices.Contains(troubled, event.GetSubscription()) {
-			troubled = append(troubled, event.GetSubscription())
-		}
-	}
-	return append(events, g.recent.Find(recent.Query{Subscriptions: troubled, SignIns: true, Each: troublesEach, Most: maxEvents})...)
+func (s service) locksOf(subscriptions map[string]bool) []*api.UsernameLock {
+	return slices.DeleteFunc(s.locks(admin.Selector{}), func(lock *api.UsernameLock) bool { return !subscriptions[lock.GetSubscription()] })
 }
 
-func (g *Gateway) strangers(network netip.Prefix, most int) []*api.RecentEvent {
-	return g.recent.Find(recent.Query{Subscriptions: []string{recent.Strangers}, Network: network, Each: most, Most: most})
+func connectionCounts(accounts []*limit.Account) map[string]uint32 {
+	counts := map[string]uint32{}
+	for _, account := range accounts {
+		if open := account.Connections(); open > 0 {
+			counts[account.Subscription] += uint32(open)
+		}
+	}
+	return counts
+}
+
+func budgetWaits(accounts []*limit.Account) (waits []*api.BudgetWait) {
+	since := time.Now().Add(-recent.ThrottleGrace)
+	for _, account := range accounts {
+		if account.Connections() == 0 {
+			continue
+		}
+		for _, resource := range account.BudgetWaits(since) {
+			waits = append(waits, &api.BudgetWait{Subscription: account.Subscription, User: strings.ToValidUTF8(account.User, "\uFFFD"), Reason: resource.String()})
+		}
+	}
+	return waits
+}
+
+func (g *Gateway) strangers(network netip.Prefix) []*api.RecentEvent {
+	return g.recent.Find(recent.Query{Subscriptions: []string{recent.Strangers}, Network: network})
 }
 
 // gaps are what holds up clients with no event to show for it, since Kafka's own answer is only "try again".
-func (g *Gateway) gaps(subscriptions []string) (gaps []*api.ClusterGap) {
+func (g *Gateway) gaps() (gaps []*api.ClusterGap) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	for _, l := range g.serving() {
-		catalog, granted := l.Catalog(), []string{}
-		for _, name := range subscriptions {
-			grants := l.spec.GetSubscriptions()[name]
-			granted = slices.Concat(granted, grants.GetProduce(), grants.GetConsume())
-		}
-		if catalog.Cluster == nil || len(granted) == 0 {
+		catalog := l.Catalog()
+		if catalog.Cluster == nil {
 			continue
 		}
-		slices.Sort(granted)
-		sourceless := slices.DeleteFunc(slices.Compact(granted), func(topic string) bool {
-			source := l.spec.GetVirtualTopics()[topic].GetSource()
-			_, exists := catalog.Cluster.Topics[source]
-			return exists || strings.HasSuffix(source, "*")
-		})
-		gaps = append(gaps, &api.ClusterGap{Listener: l.name, SourcelessTopics: sourceless, UnroutableBrokers: catalog.Unroutable})
+		gap := &api.ClusterGap{Listener: l.name, UnroutableBrokers: catalog.Unroutable}
+		for name, topic := range l.spec.GetVirtualTopics() {
+			if _, exists := catalog.Cluster.Topics[topic.GetSource()]; !exists && !strings.HasSuffix(topic.GetSource(), "*") {
+				gap.SourcelessTopics = append(gap.SourcelessTopics, name)
+			}
+		}
+		slices.Sort(gap.SourcelessTopics)
+		gaps = append(gaps, gap)
 	}
 	return gaps
 }

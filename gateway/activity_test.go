@@ -11,7 +11,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-func TestASubscriptionsDetailsNameItsMissingSourcesAndBrokersOutOfReach(t *testing.T) {
+func TestTheActivityNamesMissingSourcesAndBrokersOutOfReach(t *testing.T) {
 	g, spec := start(t), listenerSpec("g/a", testbed.StartFake(t, 2, kfake.SeedTopics(1, "internal.orders")))
 	spec.GetPorts().BrokerIds = "0-0"
 	spec.VirtualTopics = map[string]*api.PolicyTopic{}
@@ -22,9 +22,9 @@ func TestASubscriptionsDetailsNameItsMissingSourcesAndBrokersOutOfReach(t *testi
 		"acme": {Produce: []string{"orders", "prices", "logs.*"}, Consume: []string{"prices"}}, "staff": {Consume: []string{"payroll"}},
 	}
 	mustLoad(t, g, spec)
-	want := &api.Activity{Gaps: []*api.ClusterGap{{Listener: "g/a", SourcelessTopics: []string{"prices"}, UnroutableBrokers: []int32{1}}}}
+	want := &api.Activity{Gaps: []*api.ClusterGap{{Listener: "g/a", SourcelessTopics: []string{"payroll", "prices"}, UnroutableBrokers: []int32{1}}}}
 	testbed.Eventually(t, func() error {
-		if got := (service{gateway: g}).activityOf([]string{"acme"}, true); !proto.Equal(got, want) {
+		if got := (service{gateway: g}).activity(&api.ActivityRequest{Overview: true}); !proto.Equal(got, want) {
 			return fmt.Errorf("got %v", got)
 		}
 		return nil

@@ -135,6 +135,7 @@ func (g *Gateway) reportState() *api.Report {
 		report.Problems = strings.Split(strings.ToValidUTF8(err.Error(), ""), "\n")
 	}
 	g.reportZones(report)
+	report.Clusters = g.reportClusters()
 	report.Ready, report.Refusals = unready == nil, maps.Clone(g.membership.refusals)
 	return report
 }

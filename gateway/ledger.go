@@ -14,9 +14,4 @@ func ledgerAccess(spec *api.Policy, read secret.Reader) (*ledger.Access, error) 
 func (g *Gateway) followLedger() {
 	access, _ := ledgerAccess(g.lastLoaded, g.readSecret) // the keeper reports what is missing
 	g.ledger.Follow(access)
-	var usernames []string
-	if access != nil {
-		usernames = g.usernames()
-	}
-	g.limits.SignIns.Name(usernames)
 }

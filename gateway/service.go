@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"time"
@@ -78,7 +79,8 @@ func (s service) locks(selector admin.Selector) (locks []*api.UsernameLock) {
 
 func subscriptionOf(username string, listeners []*Listener) string {
 	for _, l := range listeners {
-		if credential := l.Catalog().Policy.Credential(username); credential != nil {
+		rules := l.Catalog().Policy
+		if credential := cmp.Or(rules.Credential(username), rules.Suspended().Credential(username)); credential != nil {
 			return credential.Subscription.Name
 		}
 	}

@@ -38,12 +38,14 @@ func (g *Gateway) tidy() {
 	}
 }
 
-// usernames lists those of every policy. The caller holds the mutex.
+// usernames lists those of every policy, suspended or not. The caller holds the mutex.
 func (g *Gateway) usernames() (usernames []string) {
 	for _, l := range g.serving() {
-		for _, subscription := range l.spec.GetSubscriptions() {
-			for _, credential := range subscription.GetCredentials() {
-				usernames = append(usernames, credential.GetUsername())
+		for _, subscriptions := range []map[string]*api.PolicySubscription{l.spec.GetSubscriptions(), l.spec.GetSuspended()} {
+			for _, subscription := range subscriptions {
+				for _, credential := range subscription.GetCredentials() {
+					usernames = append(usernames, credential.GetUsername())
+				}
 			}
 		}
 	}

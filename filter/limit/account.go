@@ -35,6 +35,8 @@ type Account struct {
 	ids     ids
 
 	inspectUntil atomic.Int64 // in Unix time
+	// budgetWaits has, for each resource, when the last wait for it ends, in Unix nanoseconds.
+	budgetWaits [policy.Resources]atomic.Int64
 }
 
 type meterKey struct {
@@ -144,4 +146,28 @@ func (a *Account) Meters() []*Meter {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	return slices.Collect(maps.Values(a.meters))
+}
+
+// NoteBudgetWait records that a request waits for a budget, at least until then. It may be called on nil.
+func (a *Account) NoteBudgetWait(r policy.Resource, until time.Time) {
+	if a != nil && until.UnixNano() > a.budgetWaits[r].Load() {
+		a.budgetWaits[r].Store(until.UnixNano())
+	}
+}
+
+// BudgetWaits lists the resources for which a request has waited, or will wait, after that moment.
+func (a *Account) BudgetWaits(after time.Time) (resources []policy.Resource) {
+	for r := range policy.Resources {
+		if a.budgetWaits[r].Load() > after.UnixNano() {
+			resources = append(resources, r)
+		}
+	}
+	return resources
+}
+
+// Connections counts those that are open.
+func (a *Account) Connections() int {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	return len(a.seats)
 }

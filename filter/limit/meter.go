@@ -31,11 +31,17 @@ type Meter struct {
 	account   *Account
 	forgotten atomic.Bool
 	pace      atomic.Pointer[pace]
+	// These are the part of Messages and Bytes whose cost Settle has yet to charge.
+	unsettledMessages, unsettledBytes atomic.Int64
 
 	mutex     sync.Mutex
 	quota     policy.Quota
 	paidUntil time.Time
 	last      sample // that cost anything
+	// These are for Progress.
+	waiting      map[*Lane]time.Time
+	settledCost  time.Duration
+	settledUntil time.Time
 	// The rest is for the meter's stake, if it is enlisted with a ledger: what has happened since that last looked.
 	enlisted, used, spilled bool
 	spent                   time.Duration
@@ -95,6 +101,7 @@ func (l *Lane) Wait(quota policy.Quota, size int, now time.Time) time.Duration {
 	defer m.mutex.Unlock()
 	if quota != m.quota { // debt at another rate would mean another wait
 		m.quota, m.paidUntil, m.last = quota, time.Time{}, sample{}
+		m.settledUntil, m.waiting = time.Time{}, nil
 	}
 	if quota != l.quota {
 		*l = Lane{meter: m, quota: quota}
@@ -110,6 +117,7 @@ func (l *Lane) Wait(quota policy.Quota, size int, now time.Time) time.Duration {
 		m.charge(l.booked, reading)
 		l.turn = m.paidUntil.Add(-l.booked)
 		l.countWait(p.foresee(l.turn.Sub(reading)), now)
+		m.noteWait(l, l.turn, reading)
 	}
 	l.going = !reading.Before(l.turn)
 	return p.wait(l.turn.Sub(reading))
@@ -133,11 +141,13 @@ func (l *Lane) FetchSize(now time.Time) int {
 
 // Carry counts traffic.
 func (l *Lane) Carry(messages, bytes int64) {
-	l.meter.Messages.Add(messages)
-	l.meter.Bytes.Add(bytes)
 	if l.going {
 		l.messages, l.bytes = l.messages+messages, l.bytes+bytes
+		l.meter.unsettledMessages.Add(messages)
+		l.meter.unsettledBytes.Add(bytes)
 	}
+	l.meter.Messages.Add(messages)
+	l.meter.Bytes.Add(bytes)
 }
 
 // Settle gives up the lane's place, and pays for what it has carried since its turn came.
@@ -148,9 +158,13 @@ func (l *Lane) Settle(now time.Time) {
 	m, cost := l.meter, l.quota.Cost(l.messages, l.bytes)
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
+	m.unsettledMessages.Add(-l.messages)
+	m.unsettledBytes.Add(-l.bytes)
 	if m.quota == l.quota {
+		reading := m.pace.Load().clock(now)
 		m.paidUntil = m.paidUntil.Add(-l.booked)
-		m.charge(cost, m.pace.Load().clock(now))
+		m.charge(cost, reading)
+		m.noteCost(cost, reading)
 		if cost > 0 {
 			m.enlist(now)
 			m.last, m.spent = sample{cost, l.size}, m.spent+cost
@@ -166,6 +180,7 @@ func (l *Lane) Debt(now time.Time) time.Duration {
 	p := l.meter.pace.Load()
 	debt := p.foresee(l.meter.paidUntil.Sub(p.clock(now)))
 	l.countWait(debt, now)
+	l.meter.noteWait(l, l.meter.paidUntil, p.clock(now))
 	return debt
 }
 

@@ -177,7 +177,8 @@ type Lock struct {
 	Until    time.Time
 }
 
-// Name says which usernames exist, so that Locks can list those that other gateways have locked.
+// Name says which usernames exist, so that Locks can list those that other gateways have locked, and those that were
+// locked while they were suspended or not configured yet.
 func (s *SignIns) Name(usernames []string) {
 	names := make(map[digest]string, len(usernames))
 	for _, name := range usernames {
@@ -192,10 +193,18 @@ func (s *SignIns) Name(usernames []string) {
 func (s *SignIns) Locks(now time.Time) (locks []Lock) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	add := func(name string, u *user) {
+		if left := u.strangers.lockedUntil.Sub(s.clock(now)); name != "" && left > 0 {
+			locks = append(locks, Lock{name, now.Add(left)})
+		}
+	}
 	for _, key := range s.users.Keys() {
 		u, _ := s.users.Peek(key)
-		if name, left := cmp.Or(u.name, s.names[key]), u.strangers.lockedUntil.Sub(s.clock(now)); name != "" && left > 0 {
-			locks = append(locks, Lock{name, now.Add(left)})
+		add(cmp.Or(u.name, s.names[key]), u)
+	}
+	for key, name := range s.names {
+		if u, found := s.nobodies.Peek(key); found {
+			add(name, u)
 		}
 	}
 	slices.SortFunc(locks, func(a, b Lock) int { return strings.Compare(a.Username, b.Username) })

@@ -35,6 +35,8 @@ type Directory struct {
 
 	surveyed atomic.Pointer[time.Time]
 
+	contact contact
+
 	published *policy.Cluster
 	// whole is the outage of the cluster, and partial that of some of its brokers.
 	whole, partial background.Outage
@@ -43,6 +45,7 @@ type Directory struct {
 // New returns a directory that calls publish whenever it finds the cluster changed. It does nothing until Run.
 func New(access *Access, log *slog.Logger, publish func(*policy.Cluster)) *Directory {
 	return &Directory{
+		contact:  contact{status: Reachability{Since: time.Now(), Cause: errNotYet}},
 		surveyor: surveyor{access: access}, log: log.With("cluster", strings.Join(access.Bootstrap, ",")),
 		publish: publish, wanted: make(chan struct{}, 1),
 	}
@@ -88,10 +91,10 @@ func (d *Directory) Run(ctx context.Context) {
 
 func (d *Directory) follow(ctx context.Context) {
 	for ctx.Err() == nil {
-		rest, wanted := d.refresh(ctx), d.wanted
+		rest := d.refresh(ctx)
 		background.Pause(ctx, rest, nil)
 		if d.published != nil {
-			background.Pause(ctx, (restsWhenQuiet-1)*rest, wanted)
+			d.idle(ctx, (restsWhenQuiet-1)*rest)
 		}
 	}
 }
@@ -102,7 +105,9 @@ func (d *Directory) refresh(ctx context.Context) (rest time.Duration) {
 	default:
 	}
 	waiting, began := d.takeWaiting(), time.Now()
+	d.contact.begin(began)
 	found, err := d.surveyor.survey(ctx)
+	d.contact.end(found.silent, err, time.Now())
 	if ctx.Err() == nil {
 		d.tell(found, err)
 	}

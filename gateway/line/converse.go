@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/protobuf/types/known/durationpb"
+
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/internal/release"
@@ -45,6 +47,7 @@ func (l *Lines) converse(ctx context.Context, address string, log *slog.Logger) 
 	}
 	send(&api.OpenRequest{Message: &api.OpenRequest_Greeting{Greeting: &api.Greeting{
 		Id: l.join.GetId(), Group: l.join.GetGroup(), Zone: l.join.GetZone(), Host: l.join.GetHost(), Release: release.Name(),
+		Uptime: durationpb.New(time.Since(l.started)),
 	}}})
 	running.Go(func() {
 		select {

@@ -49,6 +49,7 @@ type Lines struct {
 	gateway Gateway
 	join    *api.Join
 	tls     *tls.Config // nil on a private socket
+	started time.Time
 
 	leaving   chan struct{}
 	leaveOnce sync.Once
@@ -67,7 +68,7 @@ type state struct {
 // New checks the gateway's certificate, and dials nothing until Run.
 func New(join *api.Join, gateway Gateway) (*Lines, error) {
 	l := &Lines{
-		gateway: gateway, join: join, leaving: make(chan struct{}), left: make(chan struct{}),
+		gateway: gateway, join: join, started: time.Now(), leaving: make(chan struct{}), left: make(chan struct{}),
 		names: map[string][]string{}, kept: map[string]*state{},
 	}
 	for _, name := range join.GetControlPlanes() {

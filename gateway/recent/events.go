@@ -2,6 +2,7 @@
 package recent
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strings"
@@ -12,15 +13,17 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter"
+	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/limit"
 )
 
 const (
 	// Each subscription has a book of its own, and strangers share one. So nobody's events take another's room.
 	ownEntries, strangersEntries = 32, 256
-	// maxDetail bounds the only text that a client has a say in.
-	maxDetail = 200
-	// keptFor is how long an entry outlasts its last event.
-	keptFor = time.Hour
+	// maxDetail and maxName bound the text that a client has a say in.
+	maxDetail, maxName = 200, 255
+	// keptFor is how long an entry outlasts its last event, and attemptsKeptFor one that is among a subscription's last attempts.
+	keptFor, attemptsKeptFor = time.Hour, 30 * 24 * time.Hour
 )
 
 // Strangers stands for the subscription of clients that have named no credential.
@@ -36,14 +39,23 @@ type subject struct {
 	address                           netip.Addr
 	kind                              filter.EventKind
 	reason, listener, username, topic string
+	// asked is the topic of a refusal, as the client named it.
+	asked string
 }
 
 type entry struct {
 	subject
-	crowd  *crowd
-	count  uint64
-	last   time.Time
-	detail string
+	crowd *crowd
+	count uint64
+	first time.Time
+	occurrence
+}
+
+// occurrence is what an entry keeps of its last event.
+type occurrence struct {
+	last     time.Time
+	detail   string
+	software limit.Software
 }
 
 // crowd counts the entries of one cause. Those from addresses that have signed in are a crowd apart, since anybody can
@@ -70,7 +82,7 @@ func (e *Events) Add(listener string, event filter.Event, now time.Time) {
 	if event.Kind == filter.Ended {
 		return
 	}
-	s := subject{address: event.Client.Addr().Unmap().WithZone(""), kind: event.Kind, reason: event.Reason, listener: listener, topic: event.Topic}
+	s := subject{address: plainAddress(event.Client), kind: event.Kind, reason: event.Reason, listener: listener, topic: event.Topic, asked: askedTopic(event)}
 	subscription, room := Strangers, strangersEntries
 	if c := event.Credential; c != nil {
 		subscription, s.username, room = c.Subscription.Name, c.Username, ownEntries
@@ -79,7 +91,15 @@ func (e *Events) Add(listener string, event filter.Event, now time.Time) {
 	if !ok {
 		found, _ = e.books.LoadOrStore(subscription, &book{})
 	}
-	found.(*book).add(s, clip(event.Err), room, now)
+	found.(*book).add(s, occurrence{now, clip(event.Err), event.Software}, room)
+}
+
+// askedTopic is empty where the client asked for something else, such as a consumer group.
+func askedTopic(event filter.Event) string {
+	if event.Topic == "" && event.Reason != apis.TopicNotGranted && event.Reason != apis.UnknownTopicID {
+		return ""
+	}
+	return event.Asked[:min(len(event.Asked), maxName)]
 }
 
 func clip(err error) string {
@@ -93,7 +113,7 @@ func clip(err error) string {
 	return text
 }
 
-func (b *book) add(s subject, detail string, room int, now time.Time) {
+func (b *book) add(s subject, o occurrence, room int) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	familiar := false
@@ -101,13 +121,14 @@ func (b *book) add(s subject, detail string, room int, now time.Time) {
 		switch e := &b.entries[i]; {
 		case e.address != s.address:
 		case e.subject == s:
-			e.count, e.last, e.detail = e.count+1, now, detail
+			e.count, e.occurrence = e.count+1, o
 			return
 		case e.kind == filter.SignedIn:
 			familiar = true
 		}
 	}
-	fresh := entry{subject: s, crowd: b.crowdOf(cause{s.kind, s.reason, familiar}), count: 1, last: now, detail: detail}
+	s.asked = strings.Clone(s.asked) // it may be part of a longer text
+	fresh := entry{subject: s, crowd: b.crowdOf(cause{s.kind, s.reason, familiar}), count: 1, first: o.last, occurrence: o}
 	if fresh.crowd.size++; len(b.entries) < room {
 		b.entries = append(b.entries, fresh)
 		return
@@ -148,8 +169,13 @@ func (e *Events) Forget(now time.Time) {
 func (e *Events) forgetIn(subscription any, b *book, now time.Time) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
+	lastAttempts := b.lastAttempts()
 	b.entries = slices.DeleteFunc(b.entries, func(e entry) bool {
-		old := now.Sub(e.last) > keptFor
+		life := keptFor
+		if subscription != Strangers && lastAttempts[outcome{e.kind, e.reason}].Equal(e.last) {
+			life = attemptsKeptFor
+		}
+		old := now.Sub(e.last) > life
 		if old {
 			e.crowd.size--
 		}
@@ -160,16 +186,47 @@ func (e *Events) forgetIn(subscription any, b *book, now time.Time) {
 	}
 }
 
+// outcome is how an attempt to authenticate ended.
+type outcome struct {
+	kind   filter.EventKind
+	reason string
+}
+
+// lastAttempts says when each outcome was last seen. The caller holds the mutex.
+func (b *book) lastAttempts() map[outcome]time.Time {
+	last := map[outcome]time.Time{}
+	for _, e := range b.entries {
+		if o := (outcome{e.kind, e.reason}); (e.kind == filter.SignedIn || e.kind == filter.SignInFailed) && e.last.After(last[o]) {
+			last[o] = e.last
+		}
+	}
+	return last
+}
+
+// Troubled lists, in no order, the subscriptions that have had any event but a success since that moment.
+func (e *Events) Troubled(since time.Time) (subscriptions []string) {
+	for subscription, b := range e.books.Range {
+		if subscription != Strangers && b.(*book).troubled(since) {
+			subscriptions = append(subscriptions, subscription.(string))
+		}
+	}
+	return subscriptions
+}
+
+func (b *book) troubled(since time.Time) bool {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	return slices.ContainsFunc(b.entries, func(e entry) bool { return e.kind != filter.SignedIn && e.last.After(since) })
+}
+
 // Query chooses events.
 type Query struct {
 	// Subscriptions may hold [Strangers]. Nil is every subscription, without strangers.
 	Subscriptions []string
 	// Network is any address unless it is valid.
 	Network netip.Prefix
-	// Troubles leaves out sign-ins that succeeded, and SignIns all else.
-	Troubles, SignIns bool
-	// Each bounds one subscription's events, and Most all.
-	Each, Most int
+	// Most bounds the events, unless it is 0.
+	Most int
 }
 
 // found is an entry outside its book.
@@ -180,17 +237,18 @@ type found struct {
 
 func newestFirst(a, b found) int { return b.last.Compare(a.last) }
 
+// newest keeps all if most is 0.
 func newest(all []found, most int) []found {
 	slices.SortFunc(all, newestFirst)
-	return all[:min(len(all), most)]
+	return all[:min(len(all), cmp.Or(most, len(all)))]
 }
 
 // Find returns the newest events that match, newest first.
 func (e *Events) Find(q Query) []*api.RecentEvent {
-	var all, own []found
+	var all []found
 	read := func(subscription string, b *book) {
-		own = b.appendMatches(own[:0], subscription, q)
-		if all = append(all, newest(own, q.Each)...); len(all) > 4*q.Most {
+		all = b.appendMatches(all, subscription, q)
+		if q.Most > 0 && len(all) > 4*q.Most {
 			all = newest(all, q.Most)
 		}
 	}
@@ -211,6 +269,7 @@ func (e *Events) Find(q Query) []*api.RecentEvent {
 		events = append(events, &api.RecentEvent{
 			Event: f.kind.String(), Reason: f.reason, Listener: f.listener, Subscription: f.subscription, Username: valid(f.username),
 			VirtualTopic: f.topic, Address: f.address.String(), Detail: valid(f.detail), Count: f.count, Last: timestamppb.New(f.last),
+			First: timestamppb.New(f.first), Topic: valid(f.asked), ClientId: valid(f.software.ClientID), Library: valid(f.software.Library),
 		})
 	}
 	return events
@@ -220,7 +279,7 @@ func (b *book) appendMatches(matches []found, subscription string, q Query) []fo
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	for _, e := range b.entries {
-		if leftOut := q.Troubles && e.kind == filter.SignedIn || q.SignIns && e.kind != filter.SignedIn; !leftOut && (!q.Network.IsValid() || q.Network.Contains(e.address)) {
+		if !q.Network.IsValid() || q.Network.Contains(e.address) {
 			matches = append(matches, found{e, subscription})
 		}
 	}

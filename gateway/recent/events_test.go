@@ -44,7 +44,6 @@ func (d *diary) note(subscription, address string, kind filter.EventKind, reason
 func botnet(i int) string { return fmt.Sprintf("2001:db8:%x:%x::1", i>>16, i&0xffff) }
 
 func (d *diary) reasons(q Query) (reasons []string) {
-	q.Each, q.Most = max(q.Each, 1000), max(q.Most, 1000)
 	for _, event := range d.Find(q) {
 		reasons = append(reasons, event.GetReason())
 	}
@@ -56,7 +55,7 @@ func TestEventsThatAreAlikeAreCountedTogether(t *testing.T) {
 	d.note("acme", home, filter.SignInFailed, "wrong_password")
 	d.note("acme", "::ffff:"+home, filter.SignInFailed, "wrong_password")
 	d.note("acme", home, filter.Ended, "client")
-	found := d.Find(Query{Each: 9, Most: 9})
+	found := d.Find(Query{})
 	if len(found) != 1 || found[0].GetCount() != 2 || found[0].GetAddress() != home || !found[0].GetLast().AsTime().Equal(start.Add(2*time.Millisecond)) {
 		t.Errorf("got %v", found)
 	}
@@ -82,21 +81,51 @@ func TestNoFloodCrowdsOutAPartnersEvents(t *testing.T) {
 	}
 }
 
-func TestAQueryBoundsEachSubscriptionAndTheWhole(t *testing.T) {
+func TestABoundedQueryKeepsTheNewest(t *testing.T) {
 	d := newDiary()
 	for i := range 100 {
-		for j := range 5 {
-			d.note(fmt.Sprint("s", i), botnet(j), filter.Refused, "topic_not_granted")
-		}
-		d.note(fmt.Sprint("s", i), home, filter.SignedIn, "")
+		d.note(fmt.Sprint("s", i), home, filter.Refused, fmt.Sprint("reason ", i))
 	}
 	d.note(Strangers, home, filter.SignInFailed, "unknown_username")
-	var got []string
-	for _, event := range d.Find(Query{Troubles: true, Each: 2, Most: 3}) {
-		got = append(got, event.GetSubscription()+" "+event.GetAddress())
-	}
-	if want := []string{"s99 2001:db8:0:4::1", "s99 2001:db8:0:3::1", "s98 2001:db8:0:4::1"}; !slices.Equal(got, want) {
+	if got, want := d.reasons(Query{Most: 2}), []string{"reason 99", "reason 98"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestRefusalsOfDifferentTopicsStayApart(t *testing.T) {
+	d := newDiary()
+	for i, topic := range []string{"a", "b", "c", "a"} {
+		event := eventOf("acme", home, filter.Refused, "topic_not_granted")
+		event.Asked, event.ClientID, event.Library = topic, "billing", "librdkafka 2.0.2"
+		d.Add("external/public", event, start.Add(time.Duration(i)*time.Second))
+	}
+	var got []string
+	for _, e := range d.Find(Query{}) {
+		got = append(got, fmt.Sprint(e.GetTopic(), " ", e.GetCount(), " ", e.GetFirst().AsTime().Sub(start), " ", e.GetClientId(), " ", e.GetLibrary()))
+	}
+	if want := []string{"a 2 0s billing librdkafka 2.0.2", "c 1 2s billing librdkafka 2.0.2", "b 1 1s billing librdkafka 2.0.2"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestTheLastAttemptWithEachOutcomeOutlastsTheRest(t *testing.T) {
+	d := newDiary()
+	d.note(Strangers, home, filter.SignInFailed, "unknown_username")
+	d.note("acme", home, filter.SignedIn, "")
+	d.note("acme", home, filter.Refused, "topic_not_granted")
+	d.note("acme", botnet(0), filter.SignInFailed, "suspended")
+	d.note("acme", home, filter.SignInFailed, "suspended")
+	for i := range 1000 {
+		d.note("acme", botnet(i), filter.SignInFailed, "locked")
+	}
+	everyone := Query{Subscriptions: []string{"acme", Strangers}}
+	d.Forget(d.now.Add(24 * time.Hour))
+	if got, want := d.reasons(everyone), []string{"locked", "suspended", ""}; !slices.Equal(got, want) {
+		t.Errorf("after a day: got %q, want %q", got, want)
+	}
+	d.Forget(d.now.Add(attemptsKeptFor + time.Second))
+	if got := d.reasons(everyone); len(got) > 0 {
+		t.Errorf("kept for ever: %q", got)
 	}
 }
 
@@ -116,7 +145,7 @@ func TestAClientsTextIsCutAndCanAlwaysBeSent(t *testing.T) {
 	d, event := newDiary(), eventOf("acme", home, filter.Refused, "topic_not_granted")
 	event.Err, event.Credential.Username = errors.New("\xff"+strings.Repeat("é", 5000)), "\xfe"
 	d.Add("external/public", event, start)
-	found := d.Find(Query{Each: 1, Most: 1})
+	found := d.Find(Query{})
 	if text, err := proto.Marshal(&api.Activity{Events: found}); err != nil || len(text) > 2*maxDetail {
 		t.Errorf("got %d bytes, %v", len(text), err)
 	}

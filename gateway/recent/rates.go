@@ -20,14 +20,18 @@ type Rates struct {
 	tracks  map[*limit.Meter]*track
 }
 
-type totals struct{ messages, bytes, throttled int64 }
+// ThrottleGrace is how long a client counts as throttled after a wait. It spans the gaps between one wait and the next.
+const ThrottleGrace = admin.LiveSteps * admin.Step
 
 type sample struct{ messages, bytes float32 }
 
 // track is one meter through time.
 type track struct {
-	account *limit.Account
-	totals  totals
+	account  *limit.Account
+	progress limit.Progress
+	waited   int64
+	// shownMessages and shownBytes are the part of the progress that has gone into samples.
+	shownMessages, shownBytes float64
 	// Each of these is the last step in which it happened.
 	seen, moved int
 	// throttledUntil is when its last wait for the quota stops counting as news.
@@ -52,7 +56,7 @@ func (r *Rates) Sample(accounts []*limit.Account, now time.Time) {
 				t = &track{account: account}
 				r.tracks[meter] = t
 			}
-			t.advance(totals{meter.Messages.Load(), meter.Bytes.Load(), meter.Throttled.Load()}, r.steps, elapsed, now)
+			t.advance(meter, r.steps, elapsed, now)
 		}
 	}
 	for meter, t := range r.tracks {
@@ -62,23 +66,51 @@ func (r *Rates) Sample(accounts []*limit.Account, now time.Time) {
 	}
 }
 
-func (t *track) advance(to totals, step int, elapsed time.Duration, now time.Time) {
-	from := t.totals
-	if t.totals, t.seen = to, step; to != from {
-		if t.moved = step; t.ring == nil {
+func (t *track) advance(meter *limit.Meter, step int, elapsed time.Duration, now time.Time) {
+	progress, waited := meter.Progress(now), meter.Throttled.Load()
+	throttled := progress.Waiting || waited > t.waited
+	messages, bytes := t.release(progress)
+	t.waited, t.seen = waited, step
+	if throttled {
+		t.throttledUntil = now.Add(ThrottleGrace)
+	}
+	if throttled || messages > 0 || bytes > 0 {
+		t.moved = step
+		if t.ring == nil {
 			t.ring = new([admin.HistorySteps]sample)
 		}
-	}
-	if to.throttled > from.throttled {
-		t.throttledUntil = now.Add(admin.LiveSteps * admin.Step)
 	}
 	if step-t.moved >= admin.HistorySteps {
 		t.ring = nil
 	}
 	if t.ring != nil {
-		perSecond := func(count int64) float32 { return float32(float64(count) / elapsed.Seconds()) }
-		t.ring[step%admin.HistorySteps] = sample{perSecond(to.messages - from.messages), perSecond(to.bytes - from.bytes)}
+		t.ring[step%admin.HistorySteps] = sample{float32(messages / elapsed.Seconds()), float32(bytes / elapsed.Seconds())}
 	}
+}
+
+// release returns the traffic that the quota has allowed since the last step. A batch passes whole and its client then
+// waits, so counting it as it passes would give one spike and many zeros.
+func (t *track) release(to limit.Progress) (messages, bytes float64) {
+	allowed := 1.0
+	if due := t.progress.Unpaid + to.Cost - t.progress.Cost; to.Unpaid > 0 && due > 0 {
+		allowed = max(0, 1-float64(to.Unpaid)/float64(due))
+	}
+	messages = allowed * max(0, float64(to.Messages)-t.shownMessages)
+	bytes = allowed * max(0, float64(to.Bytes)-t.shownBytes)
+	t.progress, t.shownMessages, t.shownBytes = to, t.shownMessages+messages, t.shownBytes+bytes
+	return messages, bytes
+}
+
+// Throttled lists the subscriptions that have a throttled flow, in no order and some more than once.
+func (r *Rates) Throttled() (subscriptions []string) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	for _, t := range r.tracks {
+		if r.sampled.Before(t.throttledUntil) {
+			subscriptions = append(subscriptions, t.account.Subscription)
+		}
+	}
+	return subscriptions
 }
 
 // last yields so many samples up to a step, oldest first.
@@ -94,8 +126,9 @@ type Choice struct {
 	Subscriptions map[string]bool
 	// Steps is how far back each flow goes. One that has been still for so long is left out.
 	Steps int
-	Most  int
-	Quota func(virtualTopic string, direction policy.Access) policy.Quota
+	// Each bounds one subscription's flows, and Most all.
+	Each, Most int
+	Quota      func(virtualTopic string, direction policy.Access) policy.Quota
 }
 
 // Flows returns the chosen flows that are closest to their quotas, and then those with most bytes.
@@ -123,7 +156,12 @@ func (r *Rates) Flows(choice Choice) []*api.Flow {
 	}
 	slices.SortFunc(chosen, func(a, b ranked) int { return cmp.Or(cmp.Compare(b.cost, a.cost), cmp.Compare(b.bytes, a.bytes)) })
 	var flows []*api.Flow
-	for _, c := range chosen[:min(len(chosen), choice.Most)] {
+	counts := map[string]int{}
+	for _, c := range chosen {
+		counts[c.account.Subscription]++
+		if len(flows) == choice.Most || counts[c.account.Subscription] > choice.Each {
+			continue
+		}
 		flow := &api.Flow{
 			Subscription: c.account.Subscription, User: valid(c.account.User), VirtualTopic: c.meter.Topic, Direction: c.meter.Direction.String(),
 			Throttled: r.sampled.Before(c.throttledUntil),

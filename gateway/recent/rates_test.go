@@ -32,7 +32,7 @@ func (s *sampler) pass(d time.Duration) {
 }
 
 func (s *sampler) flows(steps, most int) []*api.Flow {
-	return s.Flows(Choice{Steps: steps, Most: most, Quota: func(topic string, _ policy.Access) policy.Quota {
+	return s.Flows(Choice{Steps: steps, Each: most, Most: most, Quota: func(topic string, _ policy.Access) policy.Quota {
 		return policy.Quota{Messages: map[string]int64{"tight": 10, "loose": 1000}[topic]}
 	}})
 }
@@ -99,5 +99,60 @@ func BenchmarkSample(b *testing.B) {
 				s.pass(admin.Step)
 			}
 		})
+	}
+}
+
+// batchClient sends one batch after another, each as soon as the quota lets it.
+type batchClient struct {
+	*limit.Lane
+	quota policy.Quota
+	batch int64
+}
+
+func (c batchClient) run(from, until time.Time) {
+	for now := from; now.Before(until); now = now.Add(10 * time.Millisecond) {
+		if c.Wait(c.quota, 1, now) == 0 {
+			c.Carry(c.batch, 10*c.batch)
+			c.Settle(now)
+			c.Debt(now)
+		}
+	}
+}
+
+func TestAFlowOfLargeBatchesStaysThrottledAtTheRateOfItsQuota(t *testing.T) {
+	s := newSampler()
+	meter := s.limits.Account("acme").Meter("orders", policy.Produce)
+	client := batchClient{meter.NewLane(), policy.Quota{Messages: 50}, 3400}
+	for step := range 200 {
+		client.run(s.now, s.now.Add(admin.Step))
+		s.pass(admin.Step)
+		flows := s.flows(1, 1)
+		if len(flows) != 1 || !flows[0].GetThrottled() || flows[0].GetMessages()[0] < 49 || flows[0].GetMessages()[0] > 57 {
+			t.Fatalf("at step %d: %v", step, flows)
+		}
+	}
+	client.Close(s.now)
+	for range admin.LiveSteps {
+		s.pass(admin.Step)
+	}
+	if throttled := s.Throttled(); len(throttled) > 0 {
+		t.Errorf("with its client gone, %q is throttled", throttled)
+	}
+	for range admin.HistorySteps {
+		s.pass(admin.Step)
+	}
+	if shown := s.tracks[meter].shownMessages; int64(shown+0.5) != meter.Messages.Load() {
+		t.Errorf("the samples add up to %v of %d records", shown, meter.Messages.Load())
+	}
+}
+
+func TestABatchIsNotShownBeforeItsCostIsKnown(t *testing.T) {
+	s := newSampler()
+	lane := s.limits.Account("acme").Meter("orders", policy.Consume).NewLane()
+	lane.Wait(policy.Quota{Messages: 50}, 1, s.now)
+	lane.Carry(3400, 34000)
+	s.pass(admin.Step)
+	if flows := s.flows(1, 1); len(flows) > 0 {
+		t.Errorf("got %v", flows)
 	}
 }

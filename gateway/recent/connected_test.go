@@ -1,0 +1,41 @@
+package recent
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/policy"
+)
+
+func TestOpenConnectionsAreCountedByAddressAndFoundBeyondTheBound(t *testing.T) {
+	limits, now := limit.NewGroup(), start
+	connect := func(address string) *limit.Seat {
+		now = now.Add(time.Hour)
+		seat := &limit.Seat{Username: "acme-app", Client: netip.AddrPortFrom(netip.MustParseAddr(address), 50312), Since: now}
+		seat.SetSoftware(limit.Software{ClientID: "billing", Library: "librdkafka 2.0.2"})
+		limits.Account("acme").Sit(seat, &policy.Security{PerSubscription: 99, PerAddress: 99})
+		return seat
+	}
+	connect(home)
+	connect("::ffff:" + home)
+	for i := range 3 {
+		connect(botnet(i))
+	}
+	connect(home).Leave(now)
+	list := func(network netip.Prefix) (got []string) {
+		for _, c := range Connected(limits.Accounts(), network, 2) {
+			got = append(got, fmt.Sprint(c.GetAddress(), " ", c.GetCount(), " ", c.GetNewest().AsTime().Sub(c.GetOldest().AsTime()), " ", c.GetClientId()))
+		}
+		return got
+	}
+	if got, want := list(netip.Prefix{}), []string{botnet(2) + " 1 0s billing", botnet(1) + " 1 0s billing"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if got, want := list(netip.MustParsePrefix(home+"/32")), []string{home + " 2 1h0m0s billing"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
