@@ -67,9 +67,10 @@ linters:
             - github.com/headgate/headgate/config
             - github.com/headgate/headgate/filter/policy
             - github.com/headgate/headgate/internal/certs
+            - github.com/headgate/headgate/internal/privatesocket
             - github.com/headgate/headgate/xds
           deny:
-            - {pkg: github.com/headgate/headgate, desc: "xds may import only config, api, certs and policies"}
+            - {pkg: github.com/headgate/headgate, desc: "xds may import only config, api, certs, privatesocket and policies"}
   exclusions:
     presets: [std-error-handling]
 issues:

@@ -44,7 +44,10 @@ type Join struct {
 	// The IP address and port of this gateway's health checks and metrics, in place of its group's admin.bind.
 	AdminBind string `protobuf:"bytes,9,opt,name=admin_bind,json=adminBind,proto3" json:"admin_bind,omitempty"`
 	// The host at which its group's gateways check its health, and which {gateway} stands for. Left out: the address that it dials from.
-	Host          string `protobuf:"bytes,10,opt,name=host,proto3" json:"host,omitempty"`
+	Host string `protobuf:"bytes,10,opt,name=host,proto3" json:"host,omitempty"`
+	// Envoy dials /proc/self/fd/ and this number for ADS, and the module carries that connection to a control plane over TLS.
+	// Left out: Envoy dials the control planes itself.
+	AdsDescriptor uint32 `protobuf:"varint,11,opt,name=ads_descriptor,json=adsDescriptor,proto3" json:"ads_descriptor,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -147,6 +150,13 @@ func (x *Join) GetHost() string {
 		return x.Host
 	}
 	return ""
+}
+
+func (x *Join) GetAdsDescriptor() uint32 {
+	if x != nil {
+		return x.AdsDescriptor
+	}
+	return 0
 }
 
 // Asks about every gateway.
@@ -801,7 +811,7 @@ var File_fleet_proto protoreflect.FileDescriptor
 
 const file_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\vfleet.proto\x12\vheadgate.v1\x1a\fexpiry.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0etopology.proto\"\xf0\x01\n" +
+	"\vfleet.proto\x12\vheadgate.v1\x1a\fexpiry.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0etopology.proto\"\x97\x02\n" +
 	"\x04Join\x12%\n" +
 	"\x0econtrol_planes\x18\x01 \x03(\tR\rcontrolPlanes\x12\x12\n" +
 	"\x04cert\x18\x02 \x01(\tR\x04cert\x12\x10\n" +
@@ -816,7 +826,8 @@ const file_fleet_proto_rawDesc = "" +
 	"\n" +
 	"admin_bind\x18\t \x01(\tR\tadminBind\x12\x12\n" +
 	"\x04host\x18\n" +
-	" \x01(\tR\x04host\"%\n" +
+	" \x01(\tR\x04host\x12%\n" +
+	"\x0eads_descriptor\x18\v \x01(\rR\radsDescriptor\"%\n" +
 	"\rStatusRequest\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\"\x8e\x01\n" +
 	"\x0eStatusResponse\x12D\n" +

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"crypto/x509"
 	"slices"
 	"sync"
 	"time"
@@ -28,25 +27,41 @@ func (c *expiryCache) of(loaded *config.Config) []expiry.Item {
 	return c.items
 }
 
-// addExpiries covers the configuration and the control plane's own files.
-func (f *Fleet) addExpiries(own *api.ControlPlaneStatus) {
-	var items []expiry.Item
+// ownExpiries covers the configuration and the control plane's own files. The result is read-only.
+func (f *Fleet) ownExpiries() (items []expiry.Item) {
 	if loaded, _ := f.server.Config(); loaded != nil {
 		items = f.expiries.of(loaded)
 	}
 	if member := f.server.Member(); member != nil {
-		items = slices.Concat(items, member.Expiries())
+		items = slices.Concat(items, member.CertificateExpiry(), member.AuthorityExpiries())
 	}
-	now := time.Now()
+	return items
+}
+
+func (f *Fleet) addExpiries(own *api.ControlPlaneStatus) {
+	items, now := f.ownExpiries(), time.Now()
 	own.Expiries, own.ExpirySummaries = expiry.Warnings(items, now), expiry.Summarize(items, now)
 }
 
-// addCertificate describes the chain with which a gateway opened its control stream. A standalone gateway has none.
-func addCertificate(gateway *api.GatewayStatus, chain []*x509.Certificate) {
-	if len(chain) == 0 {
+// certificateExpiry is of the chain with which the gateway opened its control stream. A standalone gateway has none.
+func (m member) certificateExpiry() []expiry.Item {
+	return expiry.OfChain(expiry.GatewayCertificate, "the certificate of gateway "+m.id, m.chain)
+}
+
+func addCertificate(gateway *api.GatewayStatus, m member) {
+	if len(m.chain) == 0 {
 		return
 	}
-	items, now := expiry.OfChain(expiry.GatewayCertificate, "the certificate of gateway "+gateway.GetId(), chain), time.Now()
-	gateway.CertificateSerial = certs.FormatSerial(chain[0].SerialNumber)
+	items, now := m.certificateExpiry(), time.Now()
+	gateway.CertificateSerial = certs.FormatSerial(m.chain[0].SerialNumber)
 	gateway.Expiries, gateway.ExpirySummaries = expiry.Warnings(items, now), expiry.Summarize(items, now)
+}
+
+// summarizeExpiries counts the gateways' certificates too.
+func (f *Fleet) summarizeExpiries() []*api.ExpirySummary {
+	items := slices.Clone(f.ownExpiries())
+	for _, r := range f.roll("") {
+		items = append(items, r.certificateExpiry()...)
+	}
+	return expiry.Summarize(items, time.Now())
 }

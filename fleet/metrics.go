@@ -16,7 +16,7 @@ var gatewaysMetric = prometheus.NewDesc("headgate_gateways", "Gateways that this
 
 // Metrics serves the control plane's own, with those of the process and of Go.
 func (f *Fleet) Metrics() http.Handler {
-	return vitals.Handler(maxScrapes, collector{view{f}}, vitals.Configuration(f.ownStatus))
+	return vitals.Handler(maxScrapes, collector{view{f}}, vitals.Configuration(f.ownStatus), vitals.Expiries(f.summarizeExpiries))
 }
 
 type collector struct{ view }

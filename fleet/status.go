@@ -69,6 +69,9 @@ func (f *Fleet) ownStatus() *api.ControlPlaneStatus {
 	if err := f.server.Unserved(); err != nil {
 		own.Refused, own.Problems = true, append(own.Problems, strings.ToValidUTF8(err.Error(), "?"))
 	}
+	if err := f.server.RevocationFault(); err != nil {
+		own.Problems = append(own.Problems, strings.ToValidUTF8(err.Error(), "?"))
+	}
 	f.addExpiries(own)
 	return own
 }
@@ -86,7 +89,7 @@ func (f *Fleet) statusOf(r reply, version string) *api.GatewayStatus {
 		Version: envoy.GetAccepted(), State: Behind, Ready: report.GetReady(), Connections: report.GetConnections(),
 	}
 	if !r.gone() {
-		addCertificate(s, r.chain)
+		addCertificate(s, r.member)
 	}
 	s.Zones, s.Clusters = report.GetZones(), report.GetClusters()
 	if d := r.departure; d != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/line"
+	"github.com/headgate/headgate/internal/expiry"
 	"github.com/headgate/headgate/internal/secret"
 )
 
@@ -42,6 +43,13 @@ func (g *Gateway) Join(join *api.Join, getenv func(string) string) (leave func()
 	})
 	if err != nil {
 		return nil, err
+	}
+	if join.GetAdsDescriptor() != 0 {
+		relay, err := lines.NewRelay()
+		if err != nil {
+			return nil, err
+		}
+		g.running.Go(func() { relay.Run(g.ctx) })
 	}
 	g.membership, m.lines = m, lines
 	g.introduce(name)
@@ -75,6 +83,14 @@ func (g *Gateway) joined() *membership {
 func (g *Gateway) cutOff() bool {
 	m := g.joined()
 	return m != nil && m.lines.AllDown()
+}
+
+// expirySummaries counts what this gateway knows of. In a fleet, the configuration's are for the control planes to count.
+func (g *Gateway) expirySummaries() []*api.ExpirySummary {
+	if m := g.joined(); m != nil && !m.join.GetStandalone() {
+		return expiry.Summarize(m.lines.Expiries(), time.Now())
+	}
+	return g.standing().GetExpirySummaries()
 }
 
 // readSecret never looks on a joined gateway's own host. The caller holds the gateway's mutex.

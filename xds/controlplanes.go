@@ -12,14 +12,13 @@ import (
 
 	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
-	tlsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/tls/v3"
 	httpv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/upstreams/http/v3"
-	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
 	"google.golang.org/protobuf/types/known/anypb"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/internal/certs"
+	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/internal/privatesocket"
 )
 
 const (
@@ -28,6 +27,8 @@ const (
 
 	// A gateway that has lost its control plane tries the next after a random delay, which grows between these.
 	firstRedial, longestRedial = 100 * time.Millisecond, 2 * time.Second
+	// usualFileLimit is the lowest limit on open files that systems give by default.
+	usualFileLimit = 1024
 )
 
 var hostName = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*\.?$`)
@@ -45,16 +46,18 @@ func deltaADS() *corev3.ApiConfigSource {
 	}
 }
 
-// controlPlanes is one cluster for them all. Each attempt goes to the next in turn, which is the failover.
+// controlPlanes leads to a private socket: that of `headgate run -c`, or the module's, which adds TLS and fails over.
 func (t *translator) controlPlanes(join *api.Join) *clusterv3.Cluster {
+	path := privatesocket.Path(int(join.GetAdsDescriptor()))
+	for _, text := range join.GetControlPlanes() {
+		if socket, ok := strings.CutPrefix(text, "unix:"); ok && join.GetStandalone() {
+			path = socket
+		} else {
+			t.check(checkControlPlaneAddress(text))
+		}
+	}
 	if len(join.GetControlPlanes()) == 0 {
 		t.check(errors.New("a gateway needs a control plane"))
-	}
-	var addresses []*corev3.Address
-	for _, text := range join.GetControlPlanes() {
-		address, err := controlPlaneAddress(text, join.GetStandalone())
-		t.check(err)
-		addresses = append(addresses, address)
 	}
 	cluster := &clusterv3.Cluster{
 		Name:                          controlPlaneCluster,
@@ -62,24 +65,27 @@ func (t *translator) controlPlanes(join *api.Join) *clusterv3.Cluster {
 		ConnectTimeout:                durationpb.New(connectTimeout),
 		TypedExtensionProtocolOptions: map[string]*anypb.Any{"envoy.extensions.upstreams.http.v3.HttpProtocolOptions": t.extension(http2())},
 	}
-	assign(cluster, addresses...)
-	if !join.GetStandalone() {
-		cluster.TransportSocket = t.controlPlaneTLS(join)
-	}
+	assign(cluster, &corev3.Address{Address: &corev3.Address_Pipe{Pipe: &corev3.Pipe{Path: path}}})
 	return cluster
 }
 
-func controlPlaneAddress(text string, standalone bool) (*corev3.Address, error) {
-	if path, ok := strings.CutPrefix(text, "unix:"); ok && standalone {
-		return &corev3.Address{Address: &corev3.Address_Pipe{Pipe: &corev3.Pipe{Path: path}}}, nil
+// adsDescriptor is above every file that Envoy has open when it loads the module, and within the limit on open files.
+func adsDescriptor(options Options) uint32 {
+	descriptor := max(usualFileLimit-1, policy.ReservedFiles(options.Workers, 0))
+	if options.OpenFiles > 0 {
+		descriptor = min(descriptor, options.OpenFiles-1)
 	}
+	return uint32(descriptor)
+}
+
+func checkControlPlaneAddress(text string) error {
 	host, digits, _ := net.SplitHostPort(text) // A failure leaves no port.
 	port, badPort := strconv.ParseUint(digits, 10, 16)
 	_, notIP := netip.ParseAddr(host)
 	if badPort != nil || port == 0 || notIP != nil && !hostName.MatchString(host) {
-		return nil, fmt.Errorf("%q is not a control plane's address; write it as host:port", text)
+		return fmt.Errorf("%q is not a control plane's address; write it as host:port", text)
 	}
-	return hostAddress(host, uint16(port)), nil
+	return nil
 }
 
 func http2() *httpv3.HttpProtocolOptions {
@@ -92,19 +98,4 @@ func http2() *httpv3.HttpProtocolOptions {
 			},
 		},
 	}}
-}
-
-// controlPlaneTLS accepts only a control plane's certificate, so no gateway or operator of the fleet can pose as one.
-func (t *translator) controlPlaneTLS(join *api.Join) *corev3.TransportSocket {
-	validation := authorities(fileSource(join.GetCa()))
-	validation.MatchTypedSubjectAltNames = []*tlsv3.SubjectAltNameMatcher{{
-		SanType: tlsv3.SubjectAltNameMatcher_URI,
-		Matcher: &matcherv3.StringMatcher{MatchPattern: &matcherv3.StringMatcher_Exact{Exact: certs.Identity{Role: certs.ControlPlane}.String()}},
-	}}
-	return t.tlsSocket(&tlsv3.UpstreamTlsContext{CommonTlsContext: &tlsv3.CommonTlsContext{
-		TlsParams:             tlsParameters(),
-		TlsCertificates:       []*tlsv3.TlsCertificate{{CertificateChain: fileSource(join.GetCert()), PrivateKey: fileSource(join.GetKey())}},
-		ValidationContextType: trustInline(validation),
-		AlpnProtocols:         []string{"h2"},
-	}})
 }

@@ -8,6 +8,7 @@ import (
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
 	tlsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/tls/v3"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
@@ -30,6 +31,10 @@ func Join(join *api.Join, ports int, options Options) (*Resources, error) {
 	maxClients, err := capacity(options, ports)
 	if err != nil {
 		return nil, err
+	}
+	if !join.GetStandalone() {
+		join = proto.CloneOf(join)
+		join.AdsDescriptor = adsDescriptor(options)
 	}
 	t := &translator{Options: options}
 	joined := &bootstrapv3.Bootstrap{

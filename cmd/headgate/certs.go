@@ -16,31 +16,34 @@ import (
 
 func certsCommand() *cobra.Command {
 	var (
-		file, listener, folder, out string
-		names                       []string
-		force                       bool
-		fleet                       identityFlags
+		file, listener, folder, out, revoked string
+		names                                []string
+		force                                bool
+		fleet                                identityFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "certs",
 		Short: "Make a certificate for a fleet or for trials, with an authority that signs it",
 		Long: `Write a certificate and its key for a member of a fleet: a control plane, a group's gateways or an
 operator. Or, for trials, write one for the given names or those that a listener advertises, which suits servers
-and clients. The folder's authority signs it, and is made if there is none.`,
+and clients. The folder's authority signs it, and is made if there is none.
+With --revoke, add a gateway's or an operator's certificate to the list that control planes refuse.`,
 		Example: `  headgate certs --control-plane
   headgate certs --gateway external
+  headgate certs --gateway external --out dmz-1
   headgate certs --operator alice
+  headgate certs --revoke fleet/dmz-1.pem
   headgate certs --name localhost,127.0.0.1
   headgate certs -c headgate.yaml --listener external/public --out public
   headgate certs --name acme --out acme`,
 		Args:    cobra.NoArgs,
 		PreRunE: func(*cobra.Command, []string) error { return checkListenerFlag(file, listener) },
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if cmd.Flags().Changed("revoke") {
+				return revoke(cmd.OutOrStdout(), certs.Folder(cmp.Or(folder, fleetFolder)), revoked)
+			}
 			if identity, ok := fleet.identity(cmd); ok {
-				into := certs.Folder(cmp.Or(folder, fleetFolder))
-				out = cmp.Or(out, identity.FileName())
-				issued, err := into.Enrol(out, identity, force)
-				return reportIssued(cmd.OutOrStdout(), into, out, identity.String(), issued, err)
+				return issueToMember(cmd.OutOrStdout(), certs.Folder(cmp.Or(folder, fleetFolder)), cmp.Or(out, identity.FileName()), identity, force)
 			}
 			if file != "" {
 				if names, err = advertisedNames(file, listener, names); err != nil {
@@ -59,11 +62,14 @@ and clients. The folder's authority signs it, and is made if there is none.`,
 	cmd.Flags().StringVar(&folder, "dir", "", "the `folder` to write to (default: fleet for a member of one, else tls)")
 	cmd.Flags().StringVar(&out, "out", "", "write `NAME`.pem and NAME.key (default: the member's role and name, else gateway)")
 	cmd.Flags().BoolVar(&force, "force", false, "replace that certificate if it exists; the authority always stays")
+	cmd.Flags().StringVar(&revoked, "revoke", "", "revoke the `certificate` in this file, or the one with this serial number")
 	fleet.register(cmd)
-	cmd.MarkFlagsOneRequired("name", "config", "control-plane", "gateway", "operator")
+	cmd.MarkFlagsOneRequired("name", "config", "control-plane", "gateway", "operator", "revoke")
 	for _, trial := range []string{"name", "config"} {
-		cmd.MarkFlagsMutuallyExclusive(trial, "control-plane", "gateway", "operator")
+		cmd.MarkFlagsMutuallyExclusive(trial, "control-plane", "gateway", "operator", "revoke")
 	}
+	cmd.MarkFlagsMutuallyExclusive("revoke", "out")
+	cmd.MarkFlagsMutuallyExclusive("revoke", "force")
 	return cmd
 }
 

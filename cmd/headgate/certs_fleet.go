@@ -1,6 +1,9 @@
 package main
 
 import (
+	"fmt"
+	"io"
+
 	"github.com/spf13/cobra"
 
 	"github.com/headgate/headgate/internal/certs"
@@ -29,4 +32,20 @@ func (f *identityFlags) identity(cmd *cobra.Command) (certs.Identity, bool) {
 		return certs.Identity{Role: certs.Operator, Name: f.operator}, true
 	}
 	return certs.Identity{Role: certs.ControlPlane}, f.controlPlane
+}
+
+// issueToMember prints the serial numbers too, since a certificate whose file is gone can be revoked only by that.
+func issueToMember(w io.Writer, folder certs.Folder, name string, identity certs.Identity, force bool) error {
+	replaced := serialIn(folder.CertPath(name))
+	issued, err := folder.Enrol(name, identity, force)
+	err = reportIssued(w, folder, name, identity.String(), issued, err)
+	if err != nil || identity.Role == certs.ControlPlane {
+		return err
+	}
+	text := fmt.Sprintf("Its serial number is %s.\n", serialIn(folder.CertPath(name)))
+	if replaced != "" {
+		text += fmt.Sprintf("The one that it replaces, %s, works until it expires or is revoked with --revoke.\n", replaced)
+	}
+	_, err = io.WriteString(w, text)
+	return err
 }

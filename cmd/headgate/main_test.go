@@ -21,7 +21,7 @@ func TestAWrongCommandLineExitsWith2AndPointsToTheHelp(t *testing.T) {
 		"credential a -o xml":                     "use text or json",
 		"credential a --listener external/public": "add -c FILE",
 		"credential a --bootstrap nowhere":        "takes a host:port",
-		"certs":                                   "[name config control-plane gateway operator]",
+		"certs":                                   "[name config control-plane gateway operator revoke]",
 		"certs --name a --listener x":             "add -c FILE",
 	} {
 		s.run("headgate "+line, exitUsage, says, "--help`")

@@ -31,7 +31,7 @@ func (f *memberFlags) files() (certs.Files, error) {
 	beside := certs.Folder(filepath.Dir(cert)).Files(strings.TrimSuffix(filepath.Base(cert), filepath.Ext(cert)))
 	key, keyErr := filepath.Abs(cmp.Or(f.Key, beside.Key))
 	ca, caErr := filepath.Abs(cmp.Or(f.CA, beside.CA))
-	return certs.Files{Cert: cert, Key: key, CA: ca}, errors.Join(keyErr, caErr)
+	return certs.Files{Cert: cert, Key: key, CA: ca, Revoked: f.Revoked}, errors.Join(keyErr, caErr)
 }
 
 // withCertsAdvice says how to make a member's files, if one is missing.

@@ -71,5 +71,6 @@ and with --kubernetes so does a change to a resource or its Secrets. Gateways ke
 	cmd.Flags().StringVar(&bind, "bind", "127.0.0.1:9645", "the `address` and port for gateways and operators")
 	lookout.register(cmd)
 	member.register(cmd, certs.Folder(fleetFolder).CertPath(string(certs.ControlPlane)))
+	cmd.Flags().StringVar(&member.Revoked, "revoked", "", "the `file` of revoked certificates, which must exist (default: revoked.txt beside the authorities, if there is one)")
 	return cmd
 }

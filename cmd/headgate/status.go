@@ -75,6 +75,7 @@ func shortfall(response *api.StatusResponse) error {
 }
 
 func showStatus(out io.Writer, response *api.StatusResponse) {
+	defer showCertificates(out, response)
 	showControlPlane(out, response.GetControlPlane())
 	if len(response.GetGateways()) == 0 {
 		return

@@ -5,10 +5,12 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/config"
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/internal/expiry"
 )
 
 // warn prints the file's warnings as they stand once the variables, which may be nil, have overridden it.
@@ -30,4 +32,8 @@ func warn(out io.Writer, loaded *config.Config, overrides *api.Security) {
 	for _, warning := range warnings {
 		fmt.Fprintln(out, warning)
 	}
+	now := time.Now()
+	// A credential that has expired is among the warnings above, with its line.
+	items := slices.DeleteFunc(loaded.Expiries(), func(item expiry.Item) bool { return item.Kind == expiry.Credential && item.Expired(now) })
+	warnOfExpiries(out, expiry.Warnings(items, now), expiry.Summarize(items, now), now)
 }

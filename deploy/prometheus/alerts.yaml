@@ -156,3 +156,27 @@ groups:
         annotations:
           summary: "Consumers of {{ $labels.virtual_topic }} keep getting records without their values"
           description: The stored values cannot be decoded or redacted. Find who writes them to the source topic.
+
+  - name: headgate-expiry
+    rules:
+      - alert: HeadgateCertificateExpiring
+        expr: headgate_expiries{kind!="credential",state="expiring"} > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} of kind {{ $labels.kind }} will soon expire at {{ $labels.instance }}"
+          description: Renew them; no restart is needed. headgate status and the console name them.
+      - alert: HeadgateCertificateExpired
+        expr: headgate_expiries{kind!="credential",state="expired"} > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} of kind {{ $labels.kind }} have expired at {{ $labels.instance }}"
+          description: New connections that depend on them fail. Renew them, or take an authority that is no longer used out of its file.
+      - alert: HeadgateCredentialExpiring
+        expr: headgate_expiries{kind="credential",state="expiring"} > 0
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $value }} credentials expire within 14 days at {{ $labels.instance }}"
+          description: Their clients will be cut off. headgate status and the console name them.

@@ -213,3 +213,36 @@ tests:
       - eval_time: 16m
         expr: count by (alertname, virtual_topic) (ALERTS{alertstate="firing"})
         exp_samples: [{labels: '{alertname="HeadgateRecordsWithheld",virtual_topic="sick"}', value: 1}]
+  - name: HeadgateCertificateExpiring
+    interval: 1m
+    input_series:
+      - {series: 'headgate_expiries{instance="sick",kind="listener_certificate",state="expiring"}', values: 1+0x60}
+      - {series: 'headgate_expiries{instance="well",kind="listener_certificate",state="expiring"}', values: 0+0x60}
+      - {series: 'headgate_expiries{instance="well",kind="credential",state="expired"}', values: 3+0x60}
+    promql_expr_test:
+      - {eval_time: 4m, expr: 'ALERTS{alertstate="firing"}', exp_samples: []}
+      - eval_time: 21m
+        expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        exp_samples: [{labels: '{alertname="HeadgateCertificateExpiring",instance="sick"}', value: 1}]
+  - name: HeadgateCertificateExpired
+    interval: 1m
+    input_series:
+      - {series: 'headgate_expiries{instance="sick",kind="gateway_certificate",state="expired"}', values: 1+0x60}
+      - {series: 'headgate_expiries{instance="well",kind="gateway_certificate",state="expired"}', values: 0+0x60}
+      - {series: 'headgate_expiries{instance="well",kind="credential",state="expired"}', values: 3+0x60}
+    promql_expr_test:
+      - {eval_time: 1m, expr: 'ALERTS{alertstate="firing"}', exp_samples: []}
+      - eval_time: 21m
+        expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        exp_samples: [{labels: '{alertname="HeadgateCertificateExpired",instance="sick"}', value: 1}]
+  - name: HeadgateCredentialExpiring
+    interval: 1m
+    input_series:
+      - {series: 'headgate_expiries{instance="sick",kind="credential",state="expiring"}', values: 1+0x60}
+      - {series: 'headgate_expiries{instance="well",kind="credential",state="expiring"}', values: 0+0x60}
+      - {series: 'headgate_expiries{instance="well",kind="credential",state="expired"}', values: 3+0x60}
+    promql_expr_test:
+      - {eval_time: 14m, expr: 'ALERTS{alertstate="firing"}', exp_samples: []}
+      - eval_time: 21m
+        expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        exp_samples: [{labels: '{alertname="HeadgateCredentialExpiring",instance="sick"}', value: 1}]

@@ -33,13 +33,15 @@ func (s *site) installChart() {
 	}
 	write(s.t, filepath.Join(s.dir, "rest.yaml"), `
 image: {repository: headgate, pullSecrets: [pull]}
-controlPlane: {consoleSecret: console}
-groups: {internal: {ports: [443, 9193-9204], serviceType: NodePort, serviceAccountName: msk, serviceAnnotations: {a: b}}}
+controlPlane: {consoleSecret: console, revoked: ["0123", "AB:CD"]}
+groups: {internal: {ports: [443, 9193-9204], serviceType: NodePort, serviceAccountName: msk, serviceAnnotations: {a: b},
+  certificateVolume: {csi: {driver: csi.cert-manager.io, readOnly: true}}}}
 networkPolicy: {monitors: [{namespaceSelector: {}}], members: [{ipBlock: {cidr: 192.0.2.0/24}}]}`)
 	const other = "helm template other deploy/helm/headgate -n headgate -f rest.yaml"
 	s.run(other + ` >other.yaml; grep -q kafka-9204 other.yaml; grep -q 'ip_unprivileged_port_start, value: "443"' other.yaml
 		kubectl create --dry-run=server --warnings-as-errors -f other.yaml`)
 	s.run(`grep -q 'serviceAccountName: "msk"' other.yaml; grep -q 'runAsUser: 65532' other.yaml`)
+	s.run(`grep -qF 'revoked.txt: "0123\nAB:CD"' other.yaml; grep -q 'driver: csi.cert-manager.io' other.yaml`)
 	for _, openshift := range []string{" --api-versions security.openshift.io/v1", " --set openshift=true"} {
 		s.run(other + openshift + ` >openshift.yaml; test "$(grep -cE 'runAsUser|runAsGroup|fsGroup' openshift.yaml)" = 0
 			kubectl create --dry-run=server --warnings-as-errors -f openshift.yaml`)

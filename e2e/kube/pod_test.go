@@ -23,8 +23,9 @@ type podSpec struct {
 	SecurityContext            struct{ RunAsUser, RunAsGroup int }
 	InitContainers, Containers []container
 	Volumes                    []struct {
-		Name   string
-		Secret struct{ SecretName string }
+		Name      string
+		Secret    struct{ SecretName string }
+		ConfigMap struct{ Name string }
 	}
 }
 
@@ -73,7 +74,13 @@ func newPod(m *manual, s *server, deployment string, replacements ...string) *po
 	}
 	folders := map[string]string{}
 	for _, volume := range spec.Volumes {
-		if folders[volume.Name] = t.TempDir(); volume.Secret.SecretName == "" {
+		folders[volume.Name] = t.TempDir()
+		if name := volume.ConfigMap.Name; name != "" {
+			for key, value := range testbed.Dig[object](t, s.get("/api/v1/namespaces/headgate/configmaps/"+name), "data") {
+				write(t, filepath.Join(folders[volume.Name], key), value.(string))
+			}
+		}
+		if volume.Secret.SecretName == "" {
 			continue
 		}
 		for key, encoded := range testbed.Dig[object](t, s.get("/api/v1/namespaces/headgate/secrets/"+volume.Secret.SecretName), "data") {

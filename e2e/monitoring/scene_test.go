@@ -65,7 +65,7 @@ func startScene(t *testing.T) *scene {
 			"consume": object{"schema": object{"registry": "main", "subject": "orders-value", "as": "json"}},
 		}},
 		"subscriptions": object{"acme": object{
-			"credentials": []object{password("acme"), password("guessed"), {"token": object{"provider": "partners", "subject": "acme"}}},
+			"credentials": []object{password("acme"), testbed.With(password("guessed"), object{"expires": "2999-01-01T00:00:00Z"}), {"token": object{"provider": "partners", "subject": "acme"}}},
 			"produce":     []string{"orders"}, "consume": []string{"orders"},
 		}},
 	}, 1)

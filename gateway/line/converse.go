@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,7 +23,8 @@ const locateTimeout = 2 * time.Second
 
 // converse lasts as long as one connection. It reports whether the control plane said anything.
 func (l *Lines) converse(ctx context.Context, address string, log *slog.Logger) (heard bool, err error) {
-	conn, err := Dial(address, l.tls)
+	certificate := l.certificate.Load()
+	conn, err := Dial(address, certificate.tls)
 	if err != nil {
 		return false, err
 	}
@@ -34,6 +36,7 @@ func (l *Lines) converse(ctx context.Context, address string, log *slog.Logger) 
 	defer running.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	defer safe.OnDone(certificate.inUse, cancel)()
 	client := api.NewLineServiceClient(conn)
 	stream, err := client.Open(ctx)
 	if err != nil {
@@ -60,6 +63,9 @@ func (l *Lines) converse(ctx context.Context, address string, log *slog.Logger) 
 	})
 	for ; ; heard = true {
 		message, err := stream.Recv()
+		if err != nil && certificate.inUse.Err() != nil {
+			return heard, errRenewed
+		}
 		if err != nil {
 			return heard, err
 		}
@@ -128,7 +134,7 @@ func (l *Lines) report(ctx context.Context) *api.Report {
 	for _, address := range down {
 		report.Problems = append(report.Problems, "the line to the control plane at "+address+" is down")
 	}
-	report.Problems = append(report.Problems, l.gateway.Supplies.disputes()...)
+	report.Problems = slices.Concat(report.Problems, l.gateway.Supplies.disputes(), l.certificateProblems())
 	found := make(chan *api.EnvoyState, len(up))
 	for _, client := range up {
 		safe.Go(func() {

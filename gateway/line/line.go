@@ -4,13 +4,17 @@ package line
 
 import (
 	"context"
-	"crypto/tls"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
@@ -48,8 +52,12 @@ type Gateway struct {
 type Lines struct {
 	gateway Gateway
 	join    *api.Join
-	tls     *tls.Config // nil on a private socket
 	started time.Time
+
+	files        *certs.Follower // nil on a private socket
+	first        *certs.Member   // what the files held at the start
+	certificate  atomic.Pointer[certificate]
+	renewalFault atomic.Pointer[string]
 
 	leaving   chan struct{}
 	leaveOnce sync.Once
@@ -76,11 +84,7 @@ func New(join *api.Join, gateway Gateway) (*Lines, error) {
 			return nil, fmt.Errorf("%q: a standalone gateway's control plane is at unix:PATH, and any other's at host:port", name)
 		}
 	}
-	var err error
-	if !join.GetStandalone() {
-		l.tls, err = certs.Files{Cert: join.GetCert(), Key: join.GetKey(), CA: join.GetCa()}.ClientTLS()
-	}
-	return l, err
+	return l, l.loadCertificate()
 }
 
 // Run returns when ctx ends, or after Leave.
@@ -89,6 +93,9 @@ func (l *Lines) Run(ctx context.Context) {
 	var running safe.Group
 	for _, name := range l.join.GetControlPlanes() {
 		running.Loop(ctx, func() { l.follow(ctx, name, &running) })
+	}
+	if l.files != nil {
+		running.Loop(ctx, func() { l.followCertificate(ctx) })
 	}
 	running.Wait()
 }
@@ -145,16 +152,21 @@ func (l *Lines) unkept(name string, addresses []string) (fresh []string) {
 // keep dials again and again, until the line is down and no name leads to its address.
 func (l *Lines) keep(ctx context.Context, address string) {
 	log := l.gateway.Log.With("controlPlane", address)
+	refused := false
 	for delay, failing := firstRedial, false; ; delay = min(2*delay, longestRedial) {
 		began := time.Now()
 		heard, err := l.converse(ctx, address, log)
-		if heard && time.Since(began) > longestRedial {
+		renewed := errors.Is(err, errRenewed)
+		if renewed || heard && time.Since(began) > longestRedial {
 			delay = firstRedial
 		}
 		if l.hangUp(address) || !l.pause(ctx, delay/2+rand.N(delay/2)) {
 			return
 		}
-		if heard || !failing {
+		// A refusal is news even while the stream is known to be down.
+		wasRefused := refused
+		refused = status.Code(err) == codes.PermissionDenied
+		if !renewed && (heard || !failing || refused && !wasRefused) {
 			log.Warn("the line to a control plane is down; the gateway keeps what it has, and dials again", "error", err)
 		}
 		failing = true
@@ -184,6 +196,20 @@ func (l *Lines) hangUp(address string) (forGood bool) {
 func (l *Lines) AllDown() bool {
 	up, _ := l.survey()
 	return len(up) == 0
+}
+
+// addresses returns those of the control planes whose streams are up, and those of the others.
+func (l *Lines) addresses() (up, down []string) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	for address, line := range l.kept {
+		if line.client != nil {
+			up = append(up, address)
+		} else {
+			down = append(down, address)
+		}
+	}
+	return up, down
 }
 
 // survey returns the lines that are up, and the addresses of those that are down.

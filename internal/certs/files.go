@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,6 +17,8 @@ import (
 // Files are the paths of a fleet member's certificate, its key and the authorities that it trusts, all in PEM.
 type Files struct {
 	Cert, Key, CA string
+	// Revoked is a control plane's list of revoked certificates. See [Files.FollowRevocations].
+	Revoked string
 }
 
 // Member is what [Files] held at one moment.
@@ -23,7 +26,6 @@ type Member struct {
 	Identity
 	Certificate tls.Certificate
 	roots       *x509.CertPool
-	authorities []*x509.Certificate
 	text        [3]string
 }
 
@@ -56,17 +58,45 @@ func (f Files) reload(before *Member) (*Member, error) {
 	if !m.roots.AppendCertsFromPEM([]byte(m.text[2])) {
 		return nil, fmt.Errorf("%s holds no certificate in PEM", f.CA)
 	}
-	m.authorities = Parse(m.text[2])
+	if before != nil {
+		return m, f.checkReplacement(before, m)
+	}
 	return m, nil
 }
 
-// Expiries lists the certificate of a control plane or a gateway, and the authorities that it trusts.
-func (m *Member) Expiries() []expiry.Item {
-	kind, name := expiry.GatewayCertificate, "the gateway's certificate"
-	if m.Role == ControlPlane {
-		kind, name = expiry.ControlPlaneCertificate, "the control plane's certificate"
+// checkReplacement refuses files that load, and yet would not work in place of those before.
+func (f Files) checkReplacement(before, next *Member) error {
+	switch start := next.Certificate.Leaf.NotBefore; {
+	case next.Role != before.Role:
+		return fmt.Errorf("%s is now the certificate of %s, and was that of %s", f.Cert, next.Identity, before.Identity)
+	case time.Now().Before(start):
+		return fmt.Errorf("%s is not valid until %s", f.Cert, start.Format(time.RFC3339))
+	case next.text[0] != before.text[0] && isCutShort(next.text[0]):
+		return fmt.Errorf("%s is cut short", f.Cert)
+	case next.text[2] != before.text[2] && isCutShort(next.text[2]):
+		return fmt.Errorf("%s is cut short", f.CA)
 	}
-	return append(expiry.OfChain(kind, name, Parse(m.text[0])), expiry.OfBundle(expiry.FleetAuthority, "the fleet", m.authorities)...)
+	return nil
+}
+
+func isCutShort(text string) bool { return strings.Count(text, "-----BEGIN ") > len(Blocks(text)) }
+
+// SameChain reports whether both present the same certificates.
+func (m *Member) SameChain(other *Member) bool {
+	return slices.EqualFunc(m.Certificate.Certificate, other.Certificate.Certificate, bytes.Equal)
+}
+
+// CertificateExpiry says when the certificate of a control plane or a gateway expires.
+func (m *Member) CertificateExpiry() []expiry.Item {
+	if m.Role == ControlPlane {
+		return expiry.OfChain(expiry.ControlPlaneCertificate, "the control plane's certificate", Parse(m.text[0]))
+	}
+	return expiry.OfChain(expiry.GatewayCertificate, "the gateway's certificate", Parse(m.text[0]))
+}
+
+// AuthorityExpiries says when the authorities that the member trusts expire.
+func (m *Member) AuthorityExpiries() []expiry.Item {
+	return expiry.OfBundle(expiry.FleetAuthority, "the fleet", Parse(m.text[2]))
 }
 
 // readPEM cannot just drop a byte-order mark, since Envoy reads a gateway's files too. One in the middle, where two files
@@ -132,21 +162,26 @@ func (f Files) ClientTLS() (*tls.Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	return follower.ClientTLS(func() *tls.Certificate {
+		member, _ := follower.Current() // The last good one may still be accepted.
+		return &member.Certificate
+	}), nil
+}
+
+// ClientTLS is for dialling control planes with a certificate of the caller's choice, and the authorities as they then are.
+func (f *Follower) ClientTLS(certificate func() *tls.Certificate) *tls.Config {
 	return &tls.Config{
-		MinVersion: tls.VersionTLS13,
-		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-			member, _ := follower.Current() // The last good one may still be accepted.
-			return &member.Certificate, nil
-		},
+		MinVersion:           tls.VersionTLS13,
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return certificate(), nil },
 		// A control plane is known by its role and not by its host's name, so VerifyConnection replaces Go's check.
 		InsecureSkipVerify: true,
 		VerifyConnection: func(state tls.ConnectionState) error {
-			member, _ := follower.Current()
+			member, _ := f.Current()
 			peer, err := member.Verify(state.PeerCertificates, x509.ExtKeyUsageServerAuth)
 			if err == nil && peer.Role != ControlPlane {
 				return fmt.Errorf("the peer is %s, and not a control plane", peer)
 			}
 			return err
 		},
-	}, nil
+	}
 }

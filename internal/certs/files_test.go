@@ -94,3 +94,27 @@ func TestAMembersFilesLoadAsSavedOrSayWhyNot(t *testing.T) {
 		}
 	}
 }
+
+func TestFilesThatLoadButWouldNotWorkReplaceNothing(t *testing.T) {
+	for want, spoil := range map[string]func(Folder, Files) error{
+		"cut short": func(_ Folder, files Files) error {
+			text, err := os.ReadFile(files.CA)
+			check(t, err)
+			return os.WriteFile(files.CA, append(text, text[:100]...), 0o600)
+		},
+		"is now the certificate of": func(folder Folder, _ Files) error {
+			_, err := folder.Enrol("control-plane", Identity{Operator, "alice"}, true)
+			return err
+		},
+	} {
+		folder := Folder(t.TempDir())
+		files := enrolled(t, folder, Identity{Role: ControlPlane})
+		follower, err := files.Follow()
+		check(t, err)
+		before, _ := follower.Current()
+		check(t, spoil(folder, files))
+		if after, err := follower.Current(); after != before || err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q and the former files", err, want)
+		}
+	}
+}

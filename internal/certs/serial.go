@@ -11,7 +11,7 @@ import (
 var serialPattern = regexp.MustCompile(`^[0-9A-Fa-f]{1,42}$`)
 
 // FormatSerial writes a serial number as `openssl x509 -serial` does.
-func FormatSerial(serial *big.Int) string { return fmt.Sprintf("%X", serial.Bytes()) }
+func FormatSerial(serial *big.Int) string { return fmt.Sprintf("%02X", serial.Bytes()) }
 
 // ParseSerial reads a serial number in hexadecimal, with or without colons.
 func ParseSerial(text string) (*big.Int, bool) {

@@ -17,7 +17,7 @@ import (
 	"github.com/headgate/headgate/internal/certs"
 )
 
-// patrolInterval is how soon a connection ends once its certificate has expired or its authority is no longer trusted.
+// patrolInterval is how soon a connection ends once its certificate has expired or been revoked, or its authority is no longer trusted.
 const patrolInterval = time.Second
 
 // gate lets in the holders of a fleet's certificates, for as long as those stay good.
@@ -25,6 +25,7 @@ type gate struct {
 	credentials.TransportCredentials
 	log      *slog.Logger
 	files    *certs.Follower
+	revoked  *certs.RevocationList
 	refusals rate.Sometimes // Anyone can cause these, so few are logged.
 	admitted sync.Map       // of *admission
 }
@@ -48,7 +49,11 @@ func newGate(log *slog.Logger, files certs.Files) (*gate, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &gate{log: log, files: follower, refusals: rate.Sometimes{First: 10, Interval: time.Second}}
+	revoked, err := files.FollowRevocations()
+	if err != nil {
+		return nil, err
+	}
+	g := &gate{log: log, files: follower, revoked: revoked, refusals: rate.Sometimes{First: 10, Interval: time.Second}}
 	if own := g.member().Identity; own.Role != certs.ControlPlane {
 		return nil, fmt.Errorf("%s is the certificate of %s; make a control plane's with `headgate certs --control-plane`", files.Cert, own)
 	}
@@ -85,6 +90,9 @@ func (g *gate) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, er
 	if err != nil {
 		return nil, nil, errors.Join(err, conn.Close())
 	}
+	if identity.Role == certs.Operator { // A gateway's is logged with its name.
+		g.log.Info("an operator has connected", "identity", identity, "serial", certs.FormatSerial(admitted.chain[0].SerialNumber), "address", raw.RemoteAddr())
+	}
 	g.admitted.Store(admitted, nil)
 	return admitted, identified{identity, admitted.chain}, nil
 }
@@ -92,6 +100,7 @@ func (g *gate) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, er
 // patrol ends the connections that would no longer be let in. They last for months, and carry every new key.
 func (g *gate) patrol(stop <-chan struct{}) {
 	known, reported := g.member(), ""
+	var revocations revocationLog
 	for {
 		select {
 		case <-stop:
@@ -108,6 +117,7 @@ func (g *gate) patrol(stop <-chan struct{}) {
 			known = member
 			g.log.Info("the control plane's certificates have changed", "expires", member.Certificate.Leaf.NotAfter)
 		}
+		g.refreshRevocations(&revocations)
 		for admitted := range g.admitted.Range {
 			admitted.(*admission).recheck(member)
 		}
@@ -115,12 +125,14 @@ func (g *gate) patrol(stop <-chan struct{}) {
 }
 
 func (a *admission) recheck(member *certs.Member) {
-	if a.checked == member && time.Now().Before(a.until) {
-		return
+	err := a.gate.revoked.Check(a.chain)
+	if err == nil && (a.checked != member || !time.Now().Before(a.until)) {
+		var peer certs.Peer
+		peer, err = member.Verify(a.chain, x509.ExtKeyUsageClientAuth)
+		a.checked, a.until = member, peer.Until
 	}
-	peer, err := member.Verify(a.chain, x509.ExtKeyUsageClientAuth)
-	if a.checked, a.until = member, peer.Until; err != nil {
-		a.gate.log.Warn("a peer's certificate is no longer good", "peer", a.RemoteAddr(), "error", err)
+	if err != nil {
+		a.gate.refusals.Do(func() { a.gate.log.Warn("a peer's certificate is no longer good", "peer", a.RemoteAddr(), "error", err) })
 		go a.Close() // TLS's farewell can wait seconds for a peer that does not read.
 	}
 }

@@ -148,7 +148,7 @@ func TestAConnectionEndsWhenItsAuthorityExpiresBeforeItsOwnCertificate(t *testin
 		testbed.Must(t, err)
 		near, far := net.Pipe()
 		defer far.Close()
-		open := &admission{Conn: near, gate: &gate{log: slog.New(slog.DiscardHandler)}, chain: []*x509.Certificate{member.Certificate.Leaf}}
+		open := &admission{Conn: near, gate: &gate{log: slog.New(slog.DiscardHandler), revoked: &certs.RevocationList{}}, chain: []*x509.Certificate{member.Certificate.Leaf}}
 		staysAfter := func(wait time.Duration) bool {
 			time.Sleep(wait)
 			open.recheck(member)

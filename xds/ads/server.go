@@ -48,7 +48,7 @@ func New(log *slog.Logger, files certs.Files) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := newServer(log, gate)
+	s := newServer(log, gate, grpc.InTapHandle(gate.refuseRevoked))
 	s.gate = gate
 	return s, nil
 }
@@ -64,8 +64,8 @@ func NewPrivate(log *slog.Logger) (s *Server) {
 	return s
 }
 
-func newServer(log *slog.Logger, transport credentials.TransportCredentials) *Server {
-	s := &Server{log: log, hold: longestHold, envoys: map[*stream]Envoy{}, grpc: grpc.NewServer(
+func newServer(log *slog.Logger, transport credentials.TransportCredentials, options ...grpc.ServerOption) *Server {
+	s := &Server{log: log, hold: longestHold, envoys: map[*stream]Envoy{}, grpc: grpc.NewServer(append(options,
 		grpc.Creds(transport),
 		grpc.ConnectionTimeout(handshakeTimeout),
 		grpc.MaxRecvMsgSize(maxMessage),
@@ -74,7 +74,7 @@ func newServer(log *slog.Logger, transport credentials.TransportCredentials) *Se
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: xds.PingInterval, Timeout: xds.PingInterval}),
 		// By default gRPC hangs up on a peer that pings more than once in five minutes.
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: xds.PingInterval / 2, PermitWithoutStream: true}),
-	)}
+	)...)}
 	s.current.Store(&edition{outdated: make(chan struct{})})
 	discoveryv3.RegisterAggregatedDiscoveryServiceServer(s.grpc, discovery{server: s})
 	return s

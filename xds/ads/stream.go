@@ -57,7 +57,11 @@ func (d discovery) DeltaAggregatedResources(grpc deltaStream) error {
 		s.log.Warn("a gateway has another group's certificate", "expects", expected)
 		return status.Errorf(codes.PermissionDenied, "the bootstrap is for group %q, and the certificate for %q", expected, caller.Name)
 	}
-	s.log.Info("a gateway has connected", "address", s.envoy.Address)
+	serial := ""
+	if chain := ChainFrom(grpc.Context()); len(chain) > 0 {
+		serial = certs.FormatSerial(chain[0].SerialNumber)
+	}
+	s.log.Info("a gateway has connected", "address", s.envoy.Address, "serial", serial)
 	defer d.server.forget(s)
 	err = s.run(first)
 	if errors.Is(err, io.EOF) || status.Code(err) == codes.Canceled {

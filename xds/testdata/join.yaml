@@ -20,12 +20,12 @@ static_resources:
                 filter_name: headgate.join
                 filter_config:
                   "@type": type.googleapis.com/google.protobuf.StringValue
-                  value: "{\"controlPlanes\":[\"localhost:9645\",\"[::1]:9645\"],\"cert\":\"/etc/headgate/gateway-external.pem\",\"key\":\"/etc/headgate/gateway-external.key\",\"ca\":\"/etc/headgate/ca.pem\",\"id\":\"dmz-1\",\"zone\":\"a\",\"group\":\"external\"}"
+                  value: "{\"controlPlanes\":[\"localhost:9645\",\"[::1]:9645\"],\"cert\":\"/etc/headgate/gateway-external.pem\",\"key\":\"/etc/headgate/gateway-external.key\",\"ca\":\"/etc/headgate/ca.pem\",\"id\":\"dmz-1\",\"zone\":\"a\",\"group\":\"external\",\"adsDescriptor\":1023}"
                 terminal_filter: true
       bind_to_port: false
   clusters:
     - name: headgate.control-plane
-      type: STRICT_DNS
+      type: STATIC
       connect_timeout: 5s
       load_assignment:
         cluster_name: headgate.control-plane
@@ -33,46 +33,13 @@ static_resources:
           - lb_endpoints:
               - endpoint:
                   address:
-                    socket_address: {address: localhost, port_value: 9645}
-              - endpoint:
-                  address:
-                    socket_address: {address: "::1", port_value: 9645}
+                    pipe: {path: /proc/self/fd/1023}
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
           explicit_http_config:
             http2_protocol_options:
               connection_keepalive: {interval: 10s, timeout: 10s}
-      dns_lookup_family: V4_PREFERRED
-      transport_socket:
-        name: envoy.transport_sockets.tls
-        typed_config:
-          "@type": type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.UpstreamTlsContext
-          common_tls_context:
-            tls_params:
-              tls_minimum_protocol_version: TLSv1_2
-              tls_maximum_protocol_version: TLSv1_3
-              ecdh_curves: [X25519, P-256, P-384, P-521]
-              signature_algorithms:
-                - ecdsa_secp256r1_sha256
-                - rsa_pss_rsae_sha256
-                - rsa_pkcs1_sha256
-                - ecdsa_secp384r1_sha384
-                - rsa_pss_rsae_sha384
-                - rsa_pkcs1_sha384
-                - ecdsa_secp521r1_sha512
-                - rsa_pss_rsae_sha512
-                - rsa_pkcs1_sha512
-                - ed25519
-            tls_certificates:
-              - certificate_chain: {filename: /etc/headgate/gateway-external.pem}
-                private_key: {filename: /etc/headgate/gateway-external.key}
-            validation_context:
-              trusted_ca: {filename: /etc/headgate/ca.pem}
-              match_typed_subject_alt_names:
-                - san_type: URI
-                  matcher: {exact: "headgate://control-plane"}
-            alpn_protocols: [h2]
   secrets:
     - name: headgate.system-ca
       validation_context:

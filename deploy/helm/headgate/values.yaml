@@ -14,6 +14,8 @@ controlPlane:
   replicas: 2
   # A Secret whose key `token` is the console's password.
   consoleSecret: ""
+  # The serial numbers, in hexadecimal and quoted, of gateways' and operators' certificates that are revoked.
+  revoked: []
   resources:
     requests: {cpu: 100m, memory: 256Mi}
 
@@ -40,6 +42,9 @@ groupDefaults:
   drainSeconds: 25
   # An existing ServiceAccount for the gateways, such as one with an IAM role for Amazon MSK. Left out: the namespace's default.
   serviceAccountName: ""
+  # A volume with tls.crt, tls.key and ca.crt that gives each pod its own certificate, such as {csi: {driver: csi.cert-manager.io, ...}}.
+  # Left out: the group's Secret.
+  certificateVolume: {}
   serviceType: ClusterIP
   serviceAnnotations: {}
   resources:

@@ -60,7 +60,11 @@ spec:
           {{- include "headgate.gatewayNeeds" . | nindent 10 }}
       volumes:
         - name: fleet
+          {{- if .settings.certificateVolume }}
+          {{- toYaml .settings.certificateVolume | nindent 10 }}
+          {{- else }}
           secret: {secretName: {{ .secret | default .name }}, defaultMode: 288} # 0440
+          {{- end }}
         - name: tmp
           emptyDir: {}
 {{- end }}

@@ -28,6 +28,7 @@ spec:
             {{- range .Values.teams.namespaces }}
             - --team-namespace={{ . }}
             {{- end }}
+            - --revoked=/etc/headgate/revoked/revoked.txt
             - --bind=0.0.0.0:9645
             - --admin-bind=0.0.0.0:9640
             {{- if .Values.controlPlane.consoleSecret }}
@@ -47,16 +48,27 @@ spec:
             {{- toYaml .Values.controlPlane.resources | nindent 12 }}
           volumeMounts:
             - {name: fleet, mountPath: /etc/headgate/fleet, readOnly: true}
+            - {name: revoked, mountPath: /etc/headgate/revoked, readOnly: true}
             {{- if .Values.controlPlane.consoleSecret }}
             - {name: console, mountPath: /etc/headgate/console, readOnly: true}
             {{- end }}
       volumes:
         - name: fleet
           secret: {secretName: {{ $name }}, defaultMode: 288} # 0440
+        - name: revoked
+          configMap: {name: {{ .Release.Name }}-revoked}
         {{- with .Values.controlPlane.consoleSecret }}
         - name: console
           secret: {secretName: {{ . | quote }}, defaultMode: 288}
         {{- end }}
+---
+# Apart from the certificate's Secret, which cert-manager may own.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "headgate.metadata" (merge (dict "name" (printf "%s-revoked" .Release.Name)) $it) | nindent 2 }}
+data:
+  revoked.txt: {{ join "\n" .Values.controlPlane.revoked | quote }}
 ---
 # Headless, since each gateway keeps a line to every control plane.
 apiVersion: v1

@@ -1,0 +1,51 @@
+package ads
+
+import (
+	"context"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/grpc/tap"
+)
+
+// refuseRevoked runs as each call or stream starts, before any of its messages is read. Unlike a failed handshake, it can
+// tell the caller why.
+func (g *gate) refuseRevoked(ctx context.Context, _ *tap.Info) (context.Context, error) {
+	_ = g.revoked.Refresh() // The periodic check reports a faulty list.
+	err := g.revoked.Check(ChainFrom(ctx))
+	if err != nil {
+		g.refusals.Do(func() { g.log.Warn("refused a revoked certificate", "identity", PeerFrom(ctx), "error", err) })
+		return ctx, status.Error(codes.PermissionDenied, err.Error())
+	}
+	return ctx, nil
+}
+
+// RevocationFault says why the list of revoked certificates does not load whole, if it does not.
+func (s *Server) RevocationFault() error {
+	if s.gate == nil {
+		return nil
+	}
+	return s.gate.revoked.Refresh()
+}
+
+// revocationLog says each thing about the list once.
+type revocationLog struct {
+	fault   string
+	revoked int
+}
+
+func (g *gate) refreshRevocations(logged *revocationLog) {
+	err := g.revoked.Refresh()
+	now := revocationLog{revoked: g.revoked.Len()}
+	if err != nil {
+		now.fault = err.Error()
+	}
+	switch {
+	case now == *logged:
+	case err != nil:
+		g.log.Error("the list of revoked certificates does not load; all that it ever named stay revoked", "error", err)
+	default:
+		g.log.Info("loaded the list of revoked certificates", "revoked", now.revoked)
+	}
+	*logged = now
+}
