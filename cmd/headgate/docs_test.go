@@ -45,7 +45,7 @@ func (s *shell) replay(command, output string) {
 }
 
 func TestTheManualsCommandsPrintWhatItShows(t *testing.T) {
-	for _, page := range []string{"docs/cli.md", "docs/configuration.md", "docs/envoy.md", "docs/ibm.md"} {
+	for _, page := range []string{"docs/acls.md", "docs/cli.md", "docs/configuration.md", "docs/envoy.md", "docs/ibm.md"} {
 		t.Run(page, func(t *testing.T) {
 			s := newShell(t)
 			for _, block := range blocks(t, page, "console") {

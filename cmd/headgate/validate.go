@@ -18,6 +18,7 @@ import (
 
 type validateFlags struct {
 	gatewayFlags
+	acls    aclFlags
 	against string
 	connect bool
 	timeout time.Duration
@@ -34,24 +35,31 @@ Each security setting is shown with its origin: the default, the group, the list
 
 It uses no network unless --connect is given. With --group it reads only that group's secrets.
 
+With -o it prints only the ACLs, as JSON or as kafka-acls commands for a shell.
+
 With --against it says instead what moving from an older file would do: which listeners would drain,
 whom it would cut off and whose offsets it would strand. It reads none of the older file's secrets.`,
 		Example: `  headgate validate -c headgate.yaml
   headgate validate -c headgate.yaml --group external --connect
+  headgate validate -c headgate.yaml -o kafka-acls --kafka-acls 'kafka-acls.sh --command-config admin.properties' | sh -e
   headgate validate -c proposed.yaml --against headgate.yaml`,
 		Args: fileByFlag,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("against") && flags.against == "" {
 				return errors.New("--against needs the older file")
 			}
-			return checkTimeout(flags.timeout)
+			if flags.against != "" && flags.acls.wanted() {
+				return errors.New("--against prints only text")
+			}
+			return errors.Join(flags.acls.check(), checkTimeout(flags.timeout))
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return flags.validate(cmd) },
 	}
 	flags.register(cmd)
+	flags.acls.register(cmd)
 	cmd.Flags().Lookup("group").Usage = "describe only the group of this `name`, and read only its secrets"
 	cmd.Flags().StringVar(&flags.against, "against", "", "say what would change from this older `file`")
-	cmd.Flags().BoolVar(&flags.connect, "connect", false, "also try each ledger, registry, identity provider and cluster, its brokers and the source topics")
+	cmd.Flags().BoolVar(&flags.connect, "connect", false, "also try each ledger, registry, identity provider and cluster, its brokers, source topics and ACLs")
 	cmd.Flags().DurationVar(&flags.timeout, "timeout", 15*time.Second, "how long --connect may take")
 	return cmd
 }
@@ -62,16 +70,23 @@ func (f *validateFlags) validate(cmd *cobra.Command) error {
 	if err := errors.Join(err, badVariables); err != nil {
 		return err
 	}
-	if err := f.describe(cmd.OutOrStdout(), loaded, overrides); err != nil {
+	report := cmd.OutOrStdout()
+	if f.acls.wanted() {
+		report = cmd.ErrOrStderr() // standard output is for a program
+		err = f.acls.print(cmd, loaded)
+	} else {
+		err = f.describe(report, loaded, overrides)
+	}
+	if err != nil {
 		return err
 	}
 	warn(cmd.ErrOrStderr(), loaded, overrides)
 	if f.connect {
-		if err := f.tryConnecting(cmd.Context(), cmd.OutOrStdout(), loaded.Groups); err != nil {
+		if err := f.tryConnecting(cmd.Context(), report, loaded); err != nil {
 			return err
 		}
 	}
-	_, err = fmt.Fprintln(cmd.OutOrStdout(), f.file, "is valid.")
+	_, err = fmt.Fprintln(report, f.file, "is valid.")
 	return err
 }
 
@@ -84,7 +99,7 @@ func (f *validateFlags) load() (*config.Config, error) {
 
 func (f *validateFlags) describe(w io.Writer, loaded *config.Config, overrides *api.Security) error {
 	if f.against == "" {
-		if err := explain.Groups(w, loaded.Groups, overrides); err != nil {
+		if err := explain.Groups(w, loaded, overrides); err != nil {
 			return err
 		}
 		return explain.Suspended(w, loaded)

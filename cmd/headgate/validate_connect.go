@@ -14,13 +14,14 @@ import (
 	"github.com/headgate/headgate/gateway/ledger"
 )
 
-func (f *validateFlags) tryConnecting(ctx context.Context, out io.Writer, groups []*config.Group) (err error) {
+func (f *validateFlags) tryConnecting(ctx context.Context, out io.Writer, loaded *config.Config) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, f.timeout)
 	defer cancel()
 	inspect := explain.Inspectors{
-		Cluster: gateway.Inspect, Provider: gateway.InspectProvider, Schema: inspectSchema, Records: gateway.InspectRecords, Ledger: ledger.Inspect,
+		Cluster: gateway.Inspect, ACLs: gateway.InspectACLs, Provider: gateway.InspectProvider,
+		Schema: inspectSchema, Records: gateway.InspectRecords, Ledger: ledger.Inspect,
 	}
-	for _, survey := range explain.Connect(ctx, groups, inspect) {
+	for _, survey := range explain.Connect(ctx, loaded, inspect) {
 		if survey.Print(out); len(survey.Faults) > 0 {
 			err = errors.Join(err, fmt.Errorf("%s has faults that clients would meet", survey.Subject))
 		}

@@ -3,13 +3,13 @@ package credential
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf16"
 
 	"github.com/headgate/headgate/config"
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/internal/shell"
 )
 
 // passwordPlaceholder stands in client settings for a password that its owner already has.
@@ -90,17 +90,12 @@ func (c Credential) Librdkafka(e Endpoint) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-var shellSafe = regexp.MustCompile(`^[\w.:=@/-]+$`)
-
 // Kcat is a shell command that signs in and lists the subscription's topics. It uses PLAIN, because the librdkafka in
 // distributions' kcat repeats its nonce in SCRAM, which Kafka 4 refuses too.
 func (c Credential) Kcat(e Endpoint) string {
 	words := []string{"kcat", "-L"}
 	for _, setting := range c.librdkafka(e, policy.Plain) {
-		if !shellSafe.MatchString(setting) {
-			setting = "'" + strings.ReplaceAll(setting, "'", `'\''`) + "'"
-		}
-		words = append(words, "-X", setting)
+		words = append(words, "-X", shell.Quote(setting))
 	}
 	line := strings.Join(words, " ") + "\n"
 	if !e.Plaintext {

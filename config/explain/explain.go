@@ -13,22 +13,23 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/config"
+	"github.com/headgate/headgate/config/acl"
 )
 
 // Groups describes each group and its listeners, then what the gateways need of each cluster. The overrides are the
 // environment's, and may be nil.
-func Groups(w io.Writer, groups []*config.Group, overrides *api.Security) error {
+func Groups(w io.Writer, loaded *config.Config, overrides *api.Security) error {
 	p := page{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
-	for _, group := range groups {
+	for _, group := range loaded.Groups {
 		p.group(group)
 		for _, listener := range group.Listeners {
 			p.listener(listener, security(group, listener, overrides))
 		}
 	}
-	for _, cluster := range Clusters(groups) {
+	for _, cluster := range Clusters(loaded) {
 		p.cluster(cluster)
 	}
-	p.registries(groups)
+	p.registries(loaded.Groups)
 	return p.Flush()
 }
 
@@ -223,12 +224,24 @@ func (p page) cluster(c *Cluster) {
 	case tls.GetCert() != nil:
 		p.row("Sign-in", "the certificate in tls.cert")
 	default:
-		p.row("Sign-in", "none, so Kafka sees User:ANONYMOUS")
+		p.row("Sign-in", "none")
 	}
+	p.row("Principal", principal(c))
 	var lines []string
-	for _, acl := range c.ACLs() {
-		lines = append(lines, acl.String())
+	for _, needed := range acl.Needed(c.Listeners) {
+		lines = append(lines, needed.String())
 	}
 	p.row("Kafka ACLs", lines...)
 	fmt.Fprintln(p)
+}
+
+func principal(c *Cluster) string {
+	switch {
+	case c.Principal == "":
+		return "the one that the broker takes from the token or the certificate"
+	case c.Principal != acl.Anonymous && c.Settings.GetSasl() == nil:
+		return c.Principal + ", unless the broker's ssl.principal.mapping.rules change it"
+	default:
+		return c.Principal
+	}
 }

@@ -28,7 +28,7 @@ func TestTheFullExampleIsExplainedAsInItsGoldenFile(t *testing.T) {
 	var page strings.Builder
 	overrides, err := policy.Overrides(func(name string) string { return map[string]string{"CONNECTION_CLOSE_JITTER_MS": "250"}[name] })
 	testbed.Must(t, err)
-	testbed.Must(t, explain.Groups(&page, fullExample(t).Groups, overrides))
+	testbed.Must(t, explain.Groups(&page, fullExample(t), overrides))
 	folder, err := filepath.Abs("../../examples")
 	testbed.Must(t, err)
 	got := strings.ReplaceAll(page.String(), folder, "/etc/headgate")
@@ -42,31 +42,11 @@ func TestTheFullExampleIsExplainedAsInItsGoldenFile(t *testing.T) {
 	}
 }
 
-func TestAGroupNeedsOnlyTheACLsOfItsOwnGrants(t *testing.T) {
-	external, err := fullExample(t).Group("external")
-	testbed.Must(t, err)
-	var got []string
-	for _, acl := range explain.Clusters([]*config.Group{external})[0].ACLs() {
-		got = append(got, acl.String())
-	}
-	want := []string{
-		`Read on topic "internal.orders.v3"`,
-		`Write on topic "payments"`,
-		`Write on topic "topic-test-01"`,
-		`Delete, Read on consumer groups prefixed "hg.acme."`,
-		`Delete, Read on consumer groups prefixed "hg.trial."`,
-		`Write on transactional ids prefixed "hg.acme."`,
-	}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
-	}
-}
-
 func TestADemandForAllAcksIsExplained(t *testing.T) {
 	loaded, err := config.Outline("../../examples/zones.yaml")
 	testbed.Must(t, err)
 	var got strings.Builder
-	testbed.Must(t, explain.Groups(&got, loaded.Groups, nil))
+	testbed.Must(t, explain.Groups(&got, loaded, nil))
 	if strings.Count(got.String(), "producers must use acks=all") != 1 {
 		t.Errorf("got:\n%s", &got)
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/config"
 	"github.com/headgate/headgate/filter/policy"
@@ -17,6 +19,8 @@ import (
 // Inspectors each reach one kind of server as a gateway would.
 type Inspectors struct {
 	Cluster func(context.Context, *api.Cluster) (*policy.Cluster, error)
+	// ACLs gives the operations that the gateway's user may do on each resource of which the cluster tells.
+	ACLs func(context.Context, *api.Cluster, map[kmsg.ACLResourceType][]string) (map[kmsg.ACLResourceType]map[string][]kmsg.ACLOperation, error)
 	// Provider fetches a provider's keys, and counts those that a gateway could use.
 	Provider func(ctx context.Context, name string, spec *api.IdentityProvider) (keys int, err error)
 	// Schema writes nothing. The id that it finds is 0 for a local schema that has none yet.
@@ -38,7 +42,8 @@ type Survey struct {
 
 // Connect surveys the groups' identity providers, registries, clusters and ledgers. It tries them all at once, so that
 // one which does not answer uses up no other's time.
-func Connect(ctx context.Context, groups []*config.Group, inspect Inspectors) (surveys []*Survey) {
+func Connect(ctx context.Context, loaded *config.Config, inspect Inspectors) (surveys []*Survey) {
+	groups := loaded.Groups
 	var running sync.WaitGroup
 	defer running.Wait()
 	start := func(subject string, try func(*Survey)) {
@@ -54,7 +59,7 @@ func Connect(ctx context.Context, groups []*config.Group, inspect Inspectors) (s
 	for _, name := range slices.Sorted(maps.Keys(registries)) {
 		start("registry "+name, func(s *Survey) { s.tryRegistry(ctx, name, registries[name], topics, inspect) })
 	}
-	for _, cluster := range Clusters(groups) {
+	for _, cluster := range Clusters(loaded) {
 		start("cluster "+cluster.Name, func(s *Survey) { s.tryCluster(ctx, cluster, inspect) })
 	}
 	for _, group := range groups {

@@ -36,6 +36,7 @@ func (s *Survey) tryCluster(ctx context.Context, cluster *Cluster, inspect Inspe
 		}
 	}
 	s.checkSources(live, sources)
+	s.checkACLs(ctx, cluster, inspect)
 	s.tryRecords(ctx, live, cluster, inspect)
 }
 

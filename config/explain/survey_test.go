@@ -11,6 +11,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/config"
 	"github.com/headgate/headgate/config/explain"
@@ -84,13 +86,13 @@ func TestASurveySaysWhyItCouldNotConnect(t *testing.T) {
 }
 
 func TestAServerThatDoesNotAnswerUsesUpNoOthersTime(t *testing.T) {
-	groups := fullExample(t).Groups
+	loaded := fullExample(t)
 	for _, silent := range []string{"identity provider", "registry", "cluster", "the ledger"} {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
 			var late []string
-			for _, s := range explain.Connect(ctx, groups, inspectors(&policy.Cluster{}, func(kind string) error {
+			for _, s := range explain.Connect(ctx, loaded, inspectors(&policy.Cluster{}, func(kind string) error {
 				if kind == silent {
 					<-ctx.Done()
 				}
@@ -111,6 +113,9 @@ func TestAServerThatDoesNotAnswerUsesUpNoOthersTime(t *testing.T) {
 func inspectors(live *policy.Cluster, reach func(kind string) error) explain.Inspectors {
 	return explain.Inspectors{
 		Cluster: func(context.Context, *api.Cluster) (*policy.Cluster, error) { return live, reach("cluster") },
+		ACLs: func(context.Context, *api.Cluster, map[kmsg.ACLResourceType][]string) (map[kmsg.ACLResourceType]map[string][]kmsg.ACLOperation, error) {
+			return nil, nil
+		},
 		Provider: func(context.Context, string, *api.IdentityProvider) (int, error) {
 			return 1, reach("identity provider")
 		},
@@ -123,6 +128,6 @@ func inspectors(live *policy.Cluster, reach func(kind string) error) explain.Ins
 }
 
 func surveyCluster(t *testing.T, loaded *config.Config, live *policy.Cluster, err error) *explain.Survey {
-	surveys := explain.Connect(t.Context(), loaded.Groups, inspectors(live, func(string) error { return err }))
+	surveys := explain.Connect(t.Context(), loaded, inspectors(live, func(string) error { return err }))
 	return surveys[slices.IndexFunc(surveys, func(s *explain.Survey) bool { return s.Subject == "cluster main" })]
 }

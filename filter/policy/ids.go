@@ -10,12 +10,12 @@ import (
 	"github.com/headgate/headgate/api"
 )
 
-// idNamespace starts every consumer group and transactional id that the gateway has prefixed.
+// IDNamespace starts every consumer group and transactional id that the gateway has prefixed.
 // Committed offsets live under these ids, so their spelling is a stored format.
-const idNamespace = "hg."
+const IDNamespace = "hg."
 
 // IDPrefixOf starts the stored ids of the subscription with that name, unless it keeps them.
-func IDPrefixOf(subscription string) string { return idNamespace + subscription + "." }
+func IDPrefixOf(subscription string) string { return IDNamespace + subscription + "." }
 
 // StoredID is the consumer group or transactional id that Kafka sees when a client of s uses id.
 func (s *Subscription) StoredID(id string) string {
@@ -69,8 +69,8 @@ func CheckKeptIDs(subscriptions map[string]*api.PolicySubscription) Problems {
 			switch p := parsePattern(id); {
 			case id == "" || strings.Contains(p.stem, "*"):
 				at.report("%q is not an id, nor a prefix with one trailing star", id)
-			case matches(p, idNamespace) || strings.HasPrefix(p.stem, idNamespace):
-				at.report("%q reaches into %q, where other subscriptions' ids are kept; use a narrower prefix", id, idNamespace)
+			case matches(p, IDNamespace) || strings.HasPrefix(p.stem, IDNamespace):
+				at.report("%q reaches into %q, where other subscriptions' ids are kept; use a narrower prefix", id, IDNamespace)
 			default:
 				entries = append(entries, patternEntry[owner]{p, owner{name, at}})
 			}
