@@ -125,7 +125,7 @@ func TestEveryLibrarySignsInWithACertificateAloneOrOnTopOfSASL(t *testing.T) {
 			"certificate": testbed.Object{"dns": "globex.test"}, "username": s.globex, "password": testbed.Secret(t, testbed.Password(s.globex)),
 		}},
 	}
-	testbed.Run(t, s.config)
+	s.run(t)
 	t.Run("alone", func(t *testing.T) {
 		s.wantEveryLibraryServed(t, withoutSASL().presenting(t, "acme.test"), orders, s.acme)
 	})
@@ -137,7 +137,7 @@ func TestEveryLibrarySignsInWithACertificateAloneOrOnTopOfSASL(t *testing.T) {
 func TestEveryLibraryIsTheListenersSubscriptionWhereThereIsNoSignIn(t *testing.T) {
 	s := planScene(t)
 	s.config.Listener = testbed.With(s.back.Listener(), testbed.Object{"tls": s.config.Listener["tls"], "signIn": "none", "subscription": s.globex})
-	testbed.Run(t, s.config)
+	s.run(t)
 	s.wantEveryLibraryServed(t, withoutSASL(), orders, s.globex)
 }
 

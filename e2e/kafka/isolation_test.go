@@ -15,7 +15,7 @@ import (
 )
 
 func TestTwoSubscriptionsUseTheSameIdsWithoutMeeting(t *testing.T) {
-	s := startScene(t)
+	s := startSuperuserScene(t)
 	open := func(r role) client { return openFranz(t, s.front.Bootstrap(), r) }
 	input := sendNew(t, open(role{subscription: s.acme, delivery: idempotent}), invoices, 2)
 
@@ -45,7 +45,7 @@ func TestTwoSubscriptionsUseTheSameIdsWithoutMeeting(t *testing.T) {
 }
 
 func TestNoTopicIsCreated(t *testing.T) {
-	s := startScene(t)
+	s := startSuperuserScene(t)
 	conn := s.signIn(t, s.front.Bootstrap())
 	// Below version 4 the request has no such flag, and a broker takes it as set.
 	create := func(conn *testbed.Conn, version int16, topic string) error {
@@ -78,7 +78,7 @@ func TestNoTopicIsCreated(t *testing.T) {
 
 // A client that has somehow learnt real names and ids gains nothing. It goes round the tap, since answers repeat them.
 func TestRealNamesAndIdsAreRefusedWhileTheRestOfTheRequestGoesThrough(t *testing.T) {
-	s := startScene(t)
+	s := startSuperuserScene(t)
 	granted, leader := s.lookUp(t, orders)
 	conn := s.signIn(t, s.back.Broker(leader))
 	topics := []testbed.Topic{s.sources[orders], granted, hidden}

@@ -47,7 +47,7 @@ func (s *scene) wantNothingLeaked(t *testing.T) {
 }
 
 func TestTheSearchFindsEverySecretWhenThereIsNoGateway(t *testing.T) {
-	s := planScene(t)
+	s := planSuperuserScene(t)
 	// No request makes a broker print topic ids at will, so they go into a record.
 	ids := &kgo.Record{Topic: hidden.Name, Value: []byte(idText(s.sources[orders]) + idText(s.sources[invoices]))}
 	testbed.Must(t, cluster.Client(t).ProduceSync(testbed.Context(t), ids).FirstErr())

@@ -22,7 +22,7 @@ var (
 
 func TestMain(m *testing.M) {
 	passed := testbed.Scope(context.Background(), func(t testbed.T) {
-		cluster = testbed.StartKafka(t, testbed.KafkaOptions{Brokers: brokers})
+		cluster = testbed.StartKafka(t, testbed.KafkaOptions{Brokers: brokers, Properties: []string{principalMapping}})
 		hidden.ID = cluster.CreateTopic(t, hidden.Name, 1, 1)
 		if m.Run() != 0 {
 			t.Fatalf("some tests failed")

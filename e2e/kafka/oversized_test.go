@@ -25,7 +25,7 @@ func TestAnOversizedRecordFailsInTheApplicationAndTheNextGoesThrough(t *testing.
 				s.config.Listener = testbed.With(s.config.Listener, testbed.TrustProxy())
 				testbed.StartNginx(t, s.front, s.back, "proxy_protocol on;")
 			}
-			testbed.Run(t, s.config)
+			s.run(t)
 
 			var sent []string
 			for _, library := range libraries {

@@ -14,7 +14,7 @@ import (
 // In these tests the gateway is a superuser to Kafka, so every refusal is the gateway's own.
 
 func TestProducingAndConsumingAreGrantedSeparately(t *testing.T) {
-	s := planScene(t)
+	s := planSuperuserScene(t)
 	s.config.Subscriptions[s.acme] = testbed.Grants{Produce: []string{orders}, Consume: []string{invoices}}
 	s.start(t)
 
@@ -32,7 +32,7 @@ func TestProducingAndConsumingAreGrantedSeparately(t *testing.T) {
 }
 
 func TestAPrefixDoesNotReachInternalTopics(t *testing.T) {
-	s := planScene(t)
+	s := planSuperuserScene(t)
 	s.config.VirtualTopics["_*"] = "_*"
 	s.config.Subscriptions[s.acme] = testbed.Both(orders, "_*")
 	cluster.CreateTopic(t, "_ordinary", 1, 1)
@@ -52,7 +52,7 @@ func TestAPrefixDoesNotReachInternalTopics(t *testing.T) {
 }
 
 func TestAClientCannotFetchAsAReplica(t *testing.T) {
-	s := startScene(t)
+	s := startSuperuserScene(t)
 	topic, leader := s.lookUp(t, orders)
 	conn, follower := s.signIn(t, s.front.Broker(leader)), leader%brokers+1
 
@@ -69,7 +69,7 @@ func TestAClientCannotFetchAsAReplica(t *testing.T) {
 }
 
 func TestAClientCanNeitherUseNorCloseAnothersFetchSession(t *testing.T) {
-	s := startScene(t)
+	s := startSuperuserScene(t)
 	topic, leader := s.lookUp(t, orders)
 	owner, client := testbed.Connect(t, cluster.Address(leader, testbed.Plaintext), nil), s.signIn(t, s.front.Broker(leader))
 	inSession := func(conn *testbed.Conn, topic testbed.Topic, id, epoch int32) *kmsg.FetchResponse {

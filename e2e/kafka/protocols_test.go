@@ -116,7 +116,7 @@ func TestMembersOfTheNewConsumerProtocolShareATopicAndResumeFromTheirCommits(t *
 }
 
 func TestARegexMatchesVirtualNamesAndTopicsThatAreCreatedLater(t *testing.T) {
-	s := startScene(t)
+	s := startSuperuserScene(t)
 	// Untranslated, the last two alternatives would match every source and the hidden topic.
 	const regex = `^(orders|drafts\.e[^s]|private.*|pay.*)$`
 	producer, member := s.producer(t), s.join(t, kgo.ConsumeTopics(regex), kgo.ConsumeRegex())
@@ -142,7 +142,7 @@ func TestARegexMatchesVirtualNamesAndTopicsThatAreCreatedLater(t *testing.T) {
 }
 
 func TestKafkaTakesTheTranslationOfEveryKindOfRegex(t *testing.T) {
-	s := &sweep{scene: startScene(t)}
+	s := &sweep{scene: startSuperuserScene(t)}
 	cluster.CreateTopic(t, s.sourcePrefix+"drafts.eu-1", 1, 1)
 	s.topic, s.leader = s.lookUp(t, "drafts.eu-1")
 	join := func(regex string) (*group, *kmsg.ConsumerGroupHeartbeatRequest) {

@@ -70,7 +70,6 @@ func planScene(t *testing.T) *scene {
 	}
 	grants := testbed.Both(orders, invoices, drafts)
 	s.config = testbed.Config{
-		Cluster:       cluster.Settings(testbed.Plaintext),
 		Listener:      testbed.With(s.back.ListenerBehind(s.front), testbed.Object{"tls": cluster.Authority.Settings("127.0.0.1")}),
 		VirtualTopics: map[string]string{orders: s.sourcePrefix + orders, invoices: s.sourcePrefix + invoices, drafts: s.sourcePrefix + drafts},
 		Subscriptions: map[string]testbed.Grants{s.acme: grants, s.globex: grants},
@@ -78,9 +77,34 @@ func planScene(t *testing.T) *scene {
 	return s
 }
 
+// planSuperuserScene is for tests of what the gateway itself refuses or hides, where the broker's ACLs must not help.
+func planSuperuserScene(t *testing.T) *scene {
+	t.Helper()
+	s := planScene(t)
+	s.config.Cluster = cluster.Settings(testbed.Plaintext)
+	return s
+}
+
+func startSuperuserScene(t *testing.T) *scene {
+	t.Helper()
+	s := planSuperuserScene(t)
+	s.start(t)
+	return s
+}
+
+// run starts the gateway with no tap. Unless the test has chosen its Kafka user, that has exactly the ACLs that
+// `headgate validate` prints.
+func (s *scene) run(t *testing.T) {
+	t.Helper()
+	if s.config.Cluster == nil {
+		s.config = cluster.WithPrintedACLs(t, s.config)
+	}
+	s.gateway = testbed.Run(t, s.config)
+}
+
 func (s *scene) start(t *testing.T) {
 	t.Helper()
-	s.gateway = testbed.Run(t, s.config)
+	s.run(t)
 	s.tap = testbed.NewTap(t, cluster.Authority)
 	s.tap.ForwardPorts(s.front, s.back)
 	t.Cleanup(func() { s.wantNothingLeaked(t) })

@@ -58,7 +58,12 @@ var checks = map[kmsg.Key]func(s *sweep, t *testing.T, version int16){
 type versions struct{ Min, Max int16 }
 
 func TestEveryAdvertisedAPIWorksAtEveryAdvertisedVersion(t *testing.T) {
-	s := &sweep{scene: planScene(t)}
+	t.Run("as a superuser", func(t *testing.T) { sweepEveryAPI(t, planSuperuserScene(t)) })
+	t.Run("with the printed ACLs", func(t *testing.T) { sweepEveryAPI(t, planScene(t)) })
+}
+
+func sweepEveryAPI(t *testing.T, planned *scene) {
+	s := &sweep{scene: planned}
 	// Each version has connections of its own, which is churn.
 	s.config.Group = testbed.Object{"security": testbed.Object{"connection": testbed.Object{"churnBudget": -1}}}
 	s.start(t)

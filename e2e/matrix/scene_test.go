@@ -68,13 +68,13 @@ func straight(t *testing.T, cluster *testbed.Kafka, c client) *scene {
 }
 
 // throughGateway returns a scene with a gateway of its own, which has the default restrictions. The client must meet no budget.
+// The gateway's Kafka user has exactly the ACLs that `headgate validate` prints.
 func throughGateway(t *testing.T, cluster *testbed.Kafka, c client, check check) *scene {
 	s, ports := straight(t, cluster, c), testbed.NewPorts(t)
 	admin := testbed.Loopback(testbed.FreePorts(t, 1))
 	s.bootstrap, s.topic, s.username = ports.Bootstrap(), "orders", "acme-"+rand.Text()
 	s.groupPrefix = "hg." + s.username + "."
 	config := testbed.Config{
-		Cluster:       cluster.Settings(testbed.Plaintext),
 		Listener:      testbed.With(ports.Listener(), testbed.Object{"tls": cluster.Authority.Settings("127.0.0.1")}),
 		Group:         testbed.Object{"admin": testbed.Object{"bind": admin}},
 		VirtualTopics: map[string]string{s.topic: s.source},
@@ -84,7 +84,7 @@ func throughGateway(t *testing.T, cluster *testbed.Kafka, c client, check check)
 	if check.configure != nil {
 		check.configure(s, &config)
 	}
-	testbed.Run(t, config)
+	testbed.Run(t, cluster.WithPrintedACLs(t, config))
 	testbed.Eventually(t, func() error { return ready(admin) })
 	t.Cleanup(func() {
 		metrics, err := testbed.ReadMetrics(admin)

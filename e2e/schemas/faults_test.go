@@ -66,6 +66,7 @@ func TestValidateFindsLatestRecordsThatWouldBeWithheld(t *testing.T) {
 	s := newScene(t)
 	id, hidden := s.register(s.subject, person), object{"redact": []object{{"path": "$.name", "replace": "someone"}}}
 	s.publish(people, nil, hidden, nil)
+	s.config = cluster.WithPrintedACLs(s, s.config)
 	s.wantFaults()
 	s.store(asAvro(id, "ada"), asAvro(id, "bob"))
 	s.wantFaults("2 of the latest 2 records", "withheld as invalid_json")

@@ -113,7 +113,11 @@ func (s *scene) publish(topic string, produce, consume object, settings map[stri
 	s.config.Subscriptions[user] = testbed.Both(append(s.config.Subscriptions[user].Produce, topic)...)
 }
 
-func (s *scene) start() *testbed.Gateway { return testbed.Run(s, s.config) }
+// start gives the gateway's Kafka user exactly the ACLs that `headgate validate` prints.
+func (s *scene) start() *testbed.Gateway {
+	s.config = cluster.WithPrintedACLs(s, s.config)
+	return testbed.Run(s, s.config)
+}
 
 // startTranscoding serves people as JSON on both sides, and returns the id of person.
 func (s *scene) startTranscoding(settings map[string]*string) int {
