@@ -1,5 +1,5 @@
-// Package console draws the operator's read-only pages: the gateways, each subscription's rate against its quota, and
-// who is being turned away and why. It opens no socket; package admin decides who may look.
+// Package console renders the operator's read-only pages: the gateways, each subscription's rate against its quota, and
+// who is being refused and why. Package diagnosis decides every state that they show, and package admin who may see them.
 package console
 
 import (
@@ -16,13 +16,13 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/admin"
+	"github.com/headgate/headgate/admin/diagnosis"
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/config"
-	"github.com/headgate/headgate/internal/safe"
 )
 
-// maxDrawing pages at once bounds what readers can ask of the gateways. The rest wait.
-const maxDrawing = 4
+// maxRendering pages at once bounds what readers can ask of the gateways. The rest wait.
+const maxRendering = 4
 
 var (
 	//go:embed pages/*.html
@@ -61,22 +61,27 @@ type Source interface {
 	Activity(context.Context, *api.ActivityRequest) []Report
 }
 
-// Report is one gateway's answer. Activity is nil if it gave none.
-type Report struct {
-	Gateway, Group string
-	*api.Activity
-}
+// Report is one gateway's answer.
+type Report = diagnosis.Report
 
-// Console draws pages.
+// Console renders pages.
 type Console struct {
-	source  Source
-	drawing chan struct{}
-	index   atomic.Pointer[index]
+	source    Source
+	flags     []string
+	now       func() time.Time
+	rendering chan struct{}
+	index     atomic.Pointer[cachedIndex]
 }
 
-// New returns the console of a source.
-func New(source Source) *Console {
-	return &Console{source: source, drawing: make(chan struct{}, maxDrawing)}
+// cachedIndex is the index of one configuration.
+type cachedIndex struct {
+	*diagnosis.Index
+	of *config.Config
+}
+
+// New returns the console of a source. The flags are those with which a command of headgate reaches its gateways.
+func New(source Source, flags ...string) *Console {
+	return &Console{source: source, flags: flags, now: time.Now, rendering: make(chan struct{}, maxRendering)}
 }
 
 // page is what the frame around every page needs.
@@ -86,18 +91,12 @@ type page struct {
 	// Query goes back into the search box, and so holds only names that exist.
 	Query   string
 	Content any
-	Status  *api.StatusResponse
-	// Unheard are the gateways whose figures are missing.
-	Unheard []string
-	Drawn   time.Time
-}
 
-// visit is the drawing of one page.
-type visit struct {
-	*index
-	now      time.Time
-	activity func(*api.ActivityRequest) []Report
-	status   func() *api.StatusResponse
+	ControlPlane *api.ControlPlaneStatus
+	HeldBack     list[string]
+	// Silent are the gateways whose figures are missing.
+	Silent   list[string]
+	Rendered time.Time
 }
 
 // Page is an [admin.Console].
@@ -107,8 +106,8 @@ func (c *Console) Page(ctx context.Context, request *api.PageRequest) (*api.Page
 		return nil, admin.Invalid("that is not the address of a page")
 	}
 	select {
-	case c.drawing <- struct{}{}:
-		defer func() { <-c.drawing }()
+	case c.rendering <- struct{}{}:
+		defer func() { <-c.rendering }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -124,56 +123,31 @@ func (c *Console) Page(ctx context.Context, request *api.PageRequest) (*api.Page
 }
 
 func (c *Console) compose(ctx context.Context, target *url.URL) (p page, err error) {
-	// The status is gathered meanwhile, so that a silent gateway is waited for once less.
-	var (
-		status   *api.StatusResponse
-		gathered = make(chan struct{})
-		unheard  []string
-	)
-	safe.Go(func() {
-		defer close(gathered)
-		status = c.source.Status(ctx)
-	})
-	v := &visit{index: c.currentIndex(), now: time.Now()}
-	v.status = func() *api.StatusResponse {
-		<-gathered
-		return status
-	}
-	v.activity = func(request *api.ActivityRequest) []Report {
-		reports := c.source.Activity(ctx, request)
-		unheard = unheardIn(reports)
-		return reports
-	}
-	switch query := target.Query(); target.Path {
+	query := target.Query()
+	r := c.newRequest(ctx, query.Has("all"))
+	switch target.Path {
 	case admin.OverviewPage:
-		p = v.overviewPage()
+		p = r.overviewPage()
 	case admin.GatewaysPage:
-		p = page{Template: "gateways", Title: "Gateways", Content: v.groups()}
+		p = r.gatewaysPage()
 	case admin.SubscriptionsPage:
-		p = v.subscriptionsPage(query.Get("page"))
+		p = r.subscriptionsPage(query.Get("show"), query.Get("page"))
 	case admin.WhyPage:
-		p = v.whyPage(query.Get("q"))
+		p = r.searchPage(query.Get("q"))
 	default:
-		err = admin.Invalid("the console has no such page")
+		return page{}, admin.Invalid("the console has no such page")
 	}
-	p.Status, p.Unheard, p.Drawn = v.status(), unheard, v.now
-	return p, err
+	p.ControlPlane, p.Rendered = r.status().GetControlPlane(), r.now
+	p.HeldBack = firstOf(p.ControlPlane.GetHeldBack(), maxNames, filterLink("configuration"))
+	p.Silent = firstOf(r.silent, maxNames, admin.GatewaysPage)
+	return p, nil
 }
 
-func unheardIn(reports []Report) (gateways []string) {
-	for _, r := range reports {
-		if r.Activity == nil {
-			gateways = append(gateways, r.Gateway)
-		}
+func (c *Console) currentIndex() *diagnosis.Index {
+	loaded, cached := c.source.Config(), c.index.Load()
+	if cached == nil || cached.of != loaded {
+		cached = &cachedIndex{diagnosis.NewIndex(loaded), loaded}
+		c.index.Store(cached)
 	}
-	return gateways
-}
-
-func (c *Console) currentIndex() *index {
-	loaded, known := c.source.Config(), c.index.Load()
-	if known == nil || known.of != loaded {
-		known = newIndex(loaded)
-		c.index.Store(known)
-	}
-	return known
+	return cached.Index
 }

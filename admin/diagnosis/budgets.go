@@ -1,4 +1,4 @@
-package console
+package diagnosis
 
 import (
 	"fmt"
@@ -24,14 +24,12 @@ var budgets = [policy.Resources]struct{ title, advice string }{
 	policy.LogSegments:       {"Refused records whose timestamps would start too many log segments", "Have the partner write its old records to fewer partitions, since each week of each counts."},
 }
 
-// wordsFor finds the words for any reason.
-func wordsFor(reason string) (w words, known bool) {
+func explainBudget(reason string) (e explanation, known bool) {
 	for r := range policy.Resources {
 		if r.String() == reason {
 			advice := fmt.Sprintf("%s Or raise `%s` under `budget` and `totalBudget`.", budgets[r].advice, r.Setting())
-			return words{budgets[r].title, advice, alone}, true
+			return explanation{budgets[r].title, advice, noDetail}, true
 		}
 	}
-	w, known = reasons[reason]
-	return w, known
+	return explanation{}, false
 }

@@ -1,4 +1,4 @@
-package console
+package diagnosis
 
 import (
 	"io/fs"

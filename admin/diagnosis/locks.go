@@ -1,0 +1,77 @@
+package diagnosis
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+func (e evidence) isLocked(username string) bool {
+	return slices.ContainsFunc(e.locks, func(l lock) bool { return l.GetUsername() == username })
+}
+
+// lockCause is the last failure of a username before its lock. All later ones have the reason "locked".
+func (e evidence) lockCause(username string) (cause event, found bool) {
+	i := slices.IndexFunc(e.events, func(one event) bool {
+		return one.GetEvent() == eventAuthenticationFailed && one.GetUsername() == username && one.GetReason() != "locked"
+	})
+	if i < 0 {
+		return event{}, false
+	}
+	return e.events[i], true
+}
+
+// causedLock reports a failure that counts for as long as its lock lasts, since the lock keeps it from recurring.
+func (e evidence) causedLock(one event) bool {
+	if one.GetEvent() != eventAuthenticationFailed || !e.isLocked(one.GetUsername()) {
+		return false
+	}
+	cause, found := e.lockCause(one.GetUsername())
+	return found && cause.GetReason() == one.GetReason() && cause.last.Sub(one.last) <= FreshFor
+}
+
+// locksOfSeenUsernames keeps the locks that concern a range's events and clients. With none of those, any lock may.
+func locksOfSeenUsernames(e evidence) []lock {
+	usernames := map[string]bool{}
+	for _, one := range e.events {
+		usernames[one.GetUsername()] = true
+	}
+	for _, one := range e.clients {
+		usernames[one.GetUsername()] = true
+	}
+	return filter(e.locks, func(l lock) bool { return len(usernames) == 0 || usernames[l.GetUsername()] })
+}
+
+// lockFindings has one for each username that is locked on any gateway.
+func (s *Snapshot) lockFindings(e evidence) (findings []Finding) {
+	locks := slices.SortedStableFunc(slices.Values(e.locks), func(a, b lock) int {
+		return cmp.Or(strings.Compare(a.GetUsername(), b.GetUsername()), b.GetUntil().AsTime().Compare(a.GetUntil().AsTime()))
+	})
+	for i, l := range locks {
+		if i == 0 || l.GetUsername() != locks[i-1].GetUsername() {
+			findings = append(findings, Finding{
+				Level: Bad, Kind: Locked, Title: "Locked for another " + Span(l.GetUntil().AsTime().Sub(s.Now)), Username: l.GetUsername(),
+				Advice: s.lockAdvice(l.GetUsername(), e), Command: &Command{Name: "unlock", Argument: l.GetUsername()},
+			})
+		}
+		f := &findings[len(findings)-1]
+		f.Gateways = append(f.Gateways, l.gateway)
+	}
+	return findings
+}
+
+func (s *Snapshot) lockAdvice(username string, e evidence) string {
+	const begin = "Too many attempts to authenticate failed in a row"
+	cause, found := e.lockCause(username)
+	switch {
+	case !found:
+		return begin + ". Find the client that fails; then wait, or end the lock:"
+	case cause.GetReason() == "wrong_password":
+		return begin + ". Find the client that has the wrong password; then wait, or end the lock:"
+	}
+	because := begin + " (" + lowerFirst(explain(cause.GetEvent(), cause.GetReason()).title) + "). "
+	if s.resolution(cause, e) != "" {
+		return because + "That has been corrected. Wait, or end the lock:"
+	}
+	return because + "Correct that first; then wait, or end the lock:"
+}

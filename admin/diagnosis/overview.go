@@ -1,0 +1,78 @@
+package diagnosis
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// Suspects lists the subscriptions that the gateways, asked for an overview, say may be in trouble. Only an answer about
+// them by name can tell. Those that are throttled come first, and then those that most gateways name.
+func (s *Snapshot) Suspects() []string {
+	mentions := map[string]int{}
+	for _, report := range s.reports {
+		for _, name := range filter(report.GetTroubled(), s.Exists) {
+			mentions[name]++
+		}
+	}
+	throttled := func(name string) bool {
+		return slices.ContainsFunc(s.evidenceOf(name).rates, func(r *Rate) bool { return r.Throttled })
+	}
+	return slices.SortedFunc(maps.Keys(mentions), func(a, b string) int {
+		return cmp.Or(trueFirst(throttled(a), throttled(b)), cmp.Compare(mentions[b], mentions[a]), cmp.Compare(a, b))
+	})
+}
+
+// CompareStates puts first what is most urgent. Within a level, what an operator has configured comes after what is
+// happening to clients now, and a cause that many share comes last.
+func CompareStates(a, b State) int {
+	configured := func(s State) bool { return s.Level.Trouble() && s.Findings[0].Kind == Configuration }
+	return cmp.Or(
+		cmp.Compare(a.Level.rank(), b.Level.rank()), trueFirst(!a.Shared(), !b.Shared()), trueFirst(!configured(a), !configured(b)),
+		cmp.Compare(a.Name, b.Name),
+	)
+}
+
+// Overall is the state of everything, given the subscriptions that are in trouble and how many could not be examined.
+func (s *Snapshot) Overall(troubled []State, unexamined int) (level Level, headline string) {
+	findings := s.Infrastructure()
+	if s.Status.GetControlPlane().GetRefused() {
+		findings = append(findings, Finding{Level: Bad, Title: "Not all of the configuration is in force"})
+	}
+	if len(troubled) > 0 {
+		verb := " need attention"
+		if len(troubled) == 1 {
+			verb = " needs attention"
+		}
+		findings = append(findings, Finding{Level: slices.MinFunc(troubled, CompareStates).Level, Title: Count(uint64(len(troubled)), "subscription") + verb})
+	}
+	if unexamined > 0 {
+		findings = append(findings, Finding{Level: Warn, Title: "Too many subscriptions have had failures to examine them all"})
+	}
+	findings = append(findings, s.certificateExpiries()...)
+	switch {
+	case len(findings) > 0:
+		worst := slices.MinFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Level.rank(), b.Level.rank()) })
+		return worst.Level, worst.Title
+	case len(s.Groups) == 0:
+		return Idle, "No configuration has been loaded"
+	}
+	return Fine, "Every gateway is healthy, and no subscription is in trouble"
+}
+
+// GatewaysLevel is the worst of the gateways' levels, and Bad if a group has none.
+func (s *Snapshot) GatewaysLevel() Level {
+	levels := []Level{Fine}
+	if len(s.Groups) == 0 {
+		levels = append(levels, Idle)
+	}
+	for _, group := range s.Groups {
+		if len(group.Gateways) == 0 {
+			levels = append(levels, Bad)
+		}
+		for _, gateway := range group.Gateways {
+			levels = append(levels, gateway.Level)
+		}
+	}
+	return slices.MinFunc(levels, func(a, b Level) int { return cmp.Compare(a.rank(), b.rank()) })
+}
