@@ -18,12 +18,12 @@ const glanceTimeout = 2500 * time.Millisecond
 
 var errNotLent = status.Error(codes.PermissionDenied, "what concerns the whole fleet is only on its control planes")
 
-// Console draws the whole fleet. Whoever serves it decides who may look.
-func (f *Fleet) Console() admin.Console { return console.New(view{f}).Page }
+// Console draws the whole fleet. Whoever serves it decides who may look. The flags go into the commands that it shows.
+func (f *Fleet) Console(flags ...string) admin.Console { return console.New(view{f}, flags...).Page }
 
 // LendConsole lets gateways ask for the console's pages, and how the configuration stands. It is for a control plane that
 // has one gateway, and comes before Serve.
-func (f *Fleet) LendConsole() { f.lent = f.Console() }
+func (f *Fleet) LendConsole(flags ...string) { f.lent = f.Console(flags...) }
 
 func (s lineService) Page(ctx context.Context, request *api.PageRequest) (*api.PageResponse, error) {
 	if s.lent == nil {
