@@ -57,6 +57,26 @@ func (c *Client) Unlock(ctx context.Context, request *api.UnlockRequest) (*api.U
 	return call[api.UnlockResponse](ctx, c, Unlock, request)
 }
 
+// Trace implements [Service].
+func (c *Client) Trace(ctx context.Context, request *api.TraceRequest) (*api.TraceResponse, error) {
+	return call[api.TraceResponse](ctx, c, Trace, request)
+}
+
+// Status implements [Inspector].
+func (c *Client) Status(ctx context.Context, request *api.StatusRequest) (*api.StatusResponse, error) {
+	return call[api.StatusResponse](ctx, c, Status, request)
+}
+
+// Topology implements [Inspector].
+func (c *Client) Topology(ctx context.Context, request *api.TopologyRequest) (*api.TopologyResponse, error) {
+	return call[api.TopologyResponse](ctx, c, Topology, request)
+}
+
+// Link asks for a link to the console.
+func (c *Client) Link(ctx context.Context, request *api.LinkRequest) (*api.LinkResponse, error) {
+	return call[api.LinkResponse](ctx, c, ConsoleLink, request)
+}
+
 // Drain returns once the gateway has no signed-in connection left. If ctx ends first, the drain goes on.
 func (c *Client) Drain(ctx context.Context) error {
 	_, err := call[api.DrainResponse](ctx, c, Drain, &api.DrainRequest{})

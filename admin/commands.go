@@ -20,6 +20,10 @@ const (
 	maxRequest = 4 << 10
 )
 
+var errControlPlane = &Refusal{
+	http.StatusNotFound, "control_plane", "this is a control plane's admin address; send commands to its --bind address, with --control-plane HOST:PORT --cert FILE",
+}
+
 // Command is one call, for the audit log.
 type Command struct {
 	Name   string
@@ -37,6 +41,14 @@ type router struct {
 }
 
 func (r router) addCommands(s *Server) {
+	route(r, ConsoleLink, reading, s.Link, nil)
+	if s.Service == nil {
+		r.HandleFunc("POST "+commandPath, func(w http.ResponseWriter, _ *http.Request) { answer(w, Command{Refusal: errControlPlane}) })
+		return
+	}
+	route(r, Status, reading, s.Inspector.Status, nil)
+	route(r, Topology, reading, s.Inspector.Topology, nil)
+	route(r, Trace, reading, s.Service.Trace, nil)
 	route(r, Clients, reading, s.Service.Clients, nil)
 	route(r, Kick, changing, s.Service.Kick, nil)
 	route(r, Unlock, changing, s.Service.Unlock, nil)

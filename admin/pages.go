@@ -29,24 +29,23 @@ const (
 // maxTarget bounds a page's path and query.
 const maxTarget = 2 << 10
 
-var (
-	errNoPassword = &Refusal{http.StatusForbidden, "no_token_set", "beyond loopback or behind a proxy the console needs an admin token, and none is set"}
-	errPassword   = &Refusal{http.StatusUnauthorized, "token", "the console needs the admin token as its password, with any username"}
-	errTarget     = &Refusal{http.StatusRequestURITooLong, "invalid", "no page of the console has so long an address"}
-)
+var errTarget = &Refusal{http.StatusRequestURITooLong, "invalid", "no page of the console has so long an address"}
 
 // Console draws a page.
 type Console func(context.Context, *api.PageRequest) (*api.PageResponse, error)
 
 func (r router) addConsole(console Console) {
 	serve := func(w http.ResponseWriter, call *http.Request) {
-		caller, refusal := r.guard.admitBrowser(call)
-		if refusal != nil && (refusal != errPassword || call.Header.Get("Authorization") != "") { // a browser first asks with none
-			r.record(Command{Name: "console", Caller: caller, Refusal: refusal})
+		refusal := r.guard.admitBrowser(call)
+		if refusal != nil && offersToken(call) { // a browser first asks with none
+			r.record(Command{Name: ConsoleLink, Caller: tcpCaller(call, anonymous), Refusal: refusal})
 		}
-		target := call.URL.RequestURI()
-		if refusal == nil && len(target) > maxTarget {
+		if refusal == nil && len(call.URL.RequestURI()) > maxTarget {
 			refusal = errTarget
+		}
+		if refusal == nil && call.URL.Query().Has(tokenParameter) {
+			r.guard.exchangeLink(w, call)
+			return
 		}
 		var page *api.PageResponse
 		if refusal == nil {
@@ -66,26 +65,12 @@ func asciiTarget(call *http.Request) string {
 	return call.URL.Path + "?" + call.URL.Query().Encode()
 }
 
-// admitBrowser also takes the token as HTTP Basic's password. A browser then sends it whichever page asks, so commands never do.
-func (g guard) admitBrowser(call *http.Request) (Caller, *Refusal) {
-	if _, password, ok := call.BasicAuth(); ok {
-		call = call.Clone(call.Context())
-		call.Header.Set("Authorization", "Bearer "+password)
-	}
-	caller, err := g.admit(call, browsing)
-	switch refusal := RefusalOf(err); refusal {
-	case errToken:
-		return caller, errPassword
-	case errNoToken:
-		return caller, errNoPassword
-	default:
-		return caller, refusal
-	}
-}
-
 func writePage(w http.ResponseWriter, page *api.PageResponse, refusal *Refusal) {
-	if refusal == errPassword {
+	switch refusal {
+	case errPassword:
 		w.Header().Set("WWW-Authenticate", `Basic realm="Headgate", charset="UTF-8"`)
+	case errNoLink: // a browser shows the message, and asks for no password
+		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
 	if refusal != nil {
 		http.Error(w, refusal.Message, refusal.Status)

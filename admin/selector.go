@@ -30,9 +30,18 @@ func NewSelector(spec *api.ClientSelector) (Selector, error) {
 
 // NewKickSelector also refuses to choose everyone, which an unset variable in a script would otherwise do.
 func NewKickSelector(spec *api.ClientSelector) (Selector, error) {
+	return newNarrowSelector(spec, Kick)
+}
+
+// NewTraceSelector refuses that too, since each traced request costs the gateway a little.
+func NewTraceSelector(spec *api.ClientSelector) (Selector, error) {
+	return newNarrowSelector(spec, Trace)
+}
+
+func newNarrowSelector(spec *api.ClientSelector, command string) (Selector, error) {
 	s, err := NewSelector(spec)
 	if err == nil && s == (Selector{}) {
-		err = Invalid("say whom to kick: a subscription, a username or an address")
+		err = Invalid("say whom to %s: a subscription, a username or an address", command)
 	}
 	return s, err
 }

@@ -2,16 +2,19 @@ package admin
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"net/netip"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/netutil"
 
+	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/internal/safe"
 )
 
@@ -32,18 +35,56 @@ type Process interface {
 
 // Server answers the operator over HTTP.
 type Server struct {
-	// Service and Process are nil on a control plane, whose admin address takes no commands.
-	Service Service
-	Process Process
+	// Service, Inspector and Process are nil on a control plane, whose admin address takes no commands.
+	Service   Service
+	Inspector Inspector
+	Process   Process
 	// Ready returns nil, or what stands in the way. Anyone who can reach the address may read it.
 	Ready   func() error
 	Metrics http.Handler
 	Console Console
-	// Token returns what commands must now bring over TCP. With none, TCP changes nothing.
+	// CheckConsole, if set, says why there is no console.
+	CheckConsole func() error
+	// Token returns the admin token as it is now. With none, TCP changes nothing.
 	Token func() string
 	// Record is told of each command, refused or not.
 	Record func(Command)
 	Log    *slog.Logger
+
+	// link is nil while no TCP address is served.
+	link atomic.Pointer[api.LinkResponse]
+}
+
+var errNoAddress = &Refusal{http.StatusNotFound, "no_console", "there is no console, since the default admin address was taken; set admin.bind or --admin-bind"}
+
+// Link is of ConsoleService in api/admin.proto.
+func (s *Server) Link(context.Context, *api.LinkRequest) (*api.LinkResponse, error) {
+	if s.CheckConsole != nil {
+		if err := s.CheckConsole(); err != nil {
+			return nil, err
+		}
+	}
+	link := s.link.Load()
+	switch {
+	case link == nil:
+		return nil, errNoAddress
+	case s.Token() != "":
+		return &api.LinkResponse{Address: link.GetAddress()}, nil
+	}
+	return link, nil
+}
+
+// publishToken lets this user's commands find the generated token of an address, until withdraw is called.
+func (s *Server) publishToken(address, token string) (withdraw func()) {
+	link := &api.LinkResponse{Address: address, Token: token}
+	s.link.Store(link)
+	if err := saveToken(address, token); err != nil {
+		s.Log.Warn("cannot save the generated token, so commands with --admin need an admin token", "error", err)
+	}
+	return func() {
+		s.link.CompareAndSwap(link, nil)
+		removeToken(address)
+	}
 }
 
 // ListenTCP opens an IP address and port.
@@ -56,7 +97,7 @@ func ListenTCP(address string) (net.Listener, error) {
 
 // Serve answers on a listener from [ListenTCP] or [ListenSocket], until stop is called.
 func (s *Server) Serve(listener net.Listener) (stop func()) {
-	g := guard{token: s.Token}
+	g, withdraw := guard{token: s.Token}, func() {}
 	server := &http.Server{
 		ReadTimeout: readTimeout, MaxHeaderBytes: maxHeader, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
 	}
@@ -65,6 +106,8 @@ func (s *Server) Serve(listener net.Listener) (stop func()) {
 		g.socket, server.ConnContext = true, withPeerUser // and no time limit on answers, since a drain is slow
 	case *net.TCPAddr:
 		g.loopback, server.WriteTimeout = address.IP.IsLoopback(), writeTimeout
+		g.generated = rand.Text()
+		withdraw = s.publishToken(address.String(), g.generated)
 		listener = netutil.LimitListener(listener, maxConnections)
 	}
 	server.Handler = s.handler(g)
@@ -76,6 +119,7 @@ func (s *Server) Serve(listener net.Listener) (stop func()) {
 		}
 	})
 	return func() {
+		withdraw()         // first, since the next owner of the port writes the same files
 		_ = server.Close() // fails only for a listener that is closed already
 		<-stopped
 	}
@@ -83,9 +127,8 @@ func (s *Server) Serve(listener net.Listener) (stop func()) {
 
 func (s *Server) handler(g guard) http.Handler {
 	r := router{http.NewServeMux(), g, s.Record}
-	if r.addConsole(s.Console); s.Service != nil {
-		r.addCommands(s)
-	}
+	r.addConsole(s.Console)
+	r.addCommands(s)
 	r.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	r.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if err := s.Ready(); err != nil {

@@ -19,7 +19,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-const token = "correct-horse"
+const token, generated = "correct-horse", "battery-staple"
 
 // fake counts the commands that reach it.
 type fake struct {
@@ -43,6 +43,21 @@ func (f *fake) Unlock(context.Context, *api.UnlockRequest) (*api.UnlockResponse,
 	return &api.UnlockResponse{}, nil
 }
 
+func (f *fake) Trace(context.Context, *api.TraceRequest) (*api.TraceResponse, error) {
+	f.calls.Add(1)
+	return &api.TraceResponse{}, nil
+}
+
+func (f *fake) Status(context.Context, *api.StatusRequest) (*api.StatusResponse, error) {
+	f.calls.Add(1)
+	return &api.StatusResponse{}, nil
+}
+
+func (f *fake) Topology(context.Context, *api.TopologyRequest) (*api.TopologyResponse, error) {
+	f.calls.Add(1)
+	return &api.TopologyResponse{}, nil
+}
+
 func (f *fake) Ready() error                       { return f.unready }
 func (f *fake) Drain()                             { f.calls.Add(1) }
 func (f *fake) AwaitDrained(context.Context) error { return nil }
@@ -50,7 +65,7 @@ func (f *fake) AwaitDrained(context.Context) error { return nil }
 func newServer(token string) (*Server, *fake) {
 	f := &fake{recorded: make(chan Command, 16)}
 	return &Server{
-		Service: f, Process: f, Ready: f.Ready, Token: func() string { return token },
+		Service: f, Inspector: f, Process: f, Ready: f.Ready, Token: func() string { return token },
 		Log: slog.New(slog.DiscardHandler), Record: func(c Command) { f.recorded <- c },
 		Metrics: http.HandlerFunc(func(http.ResponseWriter, *http.Request) { f.calls.Add(1) }),
 	}, f
@@ -68,32 +83,36 @@ func send(s *Server, g guard, method, url, body string, headers ...string) *http
 }
 
 func TestWhoMayDoWhat(t *testing.T) {
-	local, remote := guard{loopback: true, token: given}, guard{token: given}
+	local, remote, unset := guard{loopback: true, token: given, generated: generated}, guard{token: given}, guard{loopback: true, token: noToken, generated: generated}
 	right, wrong := []string{"Authorization", "Bearer " + token}, []string{"Authorization", "Bearer " + token + "x"}
+	own := []string{"Authorization", "Bearer " + generated}
+	const read = "clients trace status topology "
 	for name, c := range map[string]struct {
 		guard   guard
 		host    string
 		headers []string
 		may     string
 	}{
-		"the socket":                  {guard{socket: true}, "any", nil, "clients kick unlock drain"},
-		"loopback":                    {local, "127.0.0.1:9644", nil, "clients"},
-		"loopback by name":            {local, "localhost:9644", nil, "clients"},
-		"loopback over IPv6":          {local, "[::1]:9644", nil, "clients"},
-		"loopback with the token":     {local, "127.0.0.1:9644", right, "clients kick unlock"},
-		"loopback with a wrong token": {local, "127.0.0.1:9644", wrong, "clients"},
-		"an empty token for none":     {guard{loopback: true, token: noToken}, "127.0.0.1:9644", []string{"Authorization", "Bearer "}, "clients"},
-		"loopback through a proxy":    {local, "127.0.0.1:9644", []string{"X-Forwarded-For", "203.0.113.9"}, ""},
-		"a proxy with the token":      {local, "127.0.0.1:9644", append([]string{"Forwarded", "for=203.0.113.9"}, right...), "clients kick unlock"},
-		"afar":                        {remote, "127.0.0.1:9644", nil, ""},
-		"afar with the token":         {remote, "gateway.example", right, "clients kick unlock"},
-		"afar with a wrong token":     {remote, "gateway.example", wrong, ""},
-		"afar when there is no token": {guard{token: noToken}, "gateway.example", right, ""},
-		"a web page":                  {local, "127.0.0.1:9644", append([]string{"Origin", "null"}, right...), ""},
-		"a form":                      {local, "127.0.0.1:9644", append([]string{"Content-Type", "text/plain"}, right...), ""},
-		"a name pointed at loopback":  {local, "localhost.example:9644", nil, ""},
+		"the socket":                     {guard{socket: true}, "any", nil, read + "kick unlock drain"},
+		"loopback":                       {local, "127.0.0.1:9644", nil, ""},
+		"loopback with no token set":     {unset, "localhost:9644", nil, ""},
+		"the generated token":            {unset, "127.0.0.1:9644", own, read},
+		"the same beside an admin token": {local, "127.0.0.1:9644", own, read},
+		"the console's cookie":           {unset, "127.0.0.1:9644", []string{"Cookie", "headgate9644=" + unset.cookieValue()}, ""},
+		"its value as a token":           {unset, "127.0.0.1:9644", []string{"Authorization", "Bearer " + unset.cookieValue()}, ""},
+		"loopback with the token":        {local, "127.0.0.1:9644", right, read + "kick unlock"},
+		"loopback with a wrong token":    {local, "127.0.0.1:9644", wrong, ""},
+		"an empty token for none":        {guard{loopback: true, token: noToken}, "127.0.0.1:9644", []string{"Authorization", "Bearer "}, ""},
+		"a proxy with the token":         {local, "127.0.0.1:9644", append([]string{"Forwarded", "for=203.0.113.9"}, right...), read + "kick unlock"},
+		"afar":                           {remote, "127.0.0.1:9644", nil, ""},
+		"afar with the token":            {remote, "gateway.example", right, read + "kick unlock"},
+		"afar with a wrong token":        {remote, "gateway.example", wrong, ""},
+		"afar when there is no token":    {guard{token: noToken}, "gateway.example", right, ""},
+		"a web page":                     {local, "127.0.0.1:9644", append([]string{"Origin", "null"}, right...), ""},
+		"a form":                         {local, "127.0.0.1:9644", append([]string{"Content-Type", "text/plain"}, right...), ""},
+		"a name pointed at loopback":     {local, "localhost.example:9644", nil, ""},
 	} {
-		for _, command := range []string{Clients, Kick, Unlock, Drain} {
+		for _, command := range []string{Clients, Trace, Status, Topology, Kick, Unlock, Drain} {
 			s, f := newServer(token)
 			status := send(s, c.guard, http.MethodPost, "http://"+c.host+commandPath+command, "{}", c.headers...).Code
 			may, recorded := strings.Contains(c.may, command), <-f.recorded

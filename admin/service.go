@@ -15,14 +15,33 @@ type Service interface {
 	Clients(context.Context, *api.ClientsRequest) (*api.ClientsResponse, error)
 	Kick(context.Context, *api.KickRequest) (*api.KickResponse, error)
 	Unlock(context.Context, *api.UnlockRequest) (*api.UnlockResponse, error)
+	Trace(context.Context, *api.TraceRequest) (*api.TraceResponse, error)
+}
+
+// Inspector says how a gateway or a fleet stands.
+type Inspector interface {
+	Status(context.Context, *api.StatusRequest) (*api.StatusResponse, error)
+	Topology(context.Context, *api.TopologyRequest) (*api.TopologyResponse, error)
 }
 
 // The commands' names, in paths and in the audit log.
 const (
-	Clients = "clients"
-	Kick    = "kick"
-	Unlock  = "unlock"
-	Drain   = "drain"
+	Clients     = "clients"
+	Kick        = "kick"
+	Unlock      = "unlock"
+	Drain       = "drain"
+	Trace       = "trace"
+	Status      = "status"
+	Topology    = "topology"
+	ConsoleLink = "console"
+)
+
+// The states of a gateway that no control plane has judged.
+const (
+	// StateStatic runs from a rendered file.
+	StateStatic = "static"
+	// StateUnknown has control planes, and none answers it.
+	StateUnknown = "unknown"
 )
 
 const commandPath = "/v1/"

@@ -20,23 +20,30 @@ const maxSocketPath = 107
 // DefaultSocket is where a gateway whose first policy this is takes commands, unless admin.socket says otherwise.
 //
 // It goes by the listener's name and the addresses that clients are told, which differ between the gateways of one host
-// and survive most edits. It ignores TMPDIR, which a service and a shell seldom share.
+// and survive most edits.
 func DefaultSocket(p *api.Policy) string {
 	// Protobuf's encodings may change between builds, so the fields are spelled out.
 	identity := fmt.Sprintln(p.GetListener(), p.GetPorts().GetHost(), p.GetPorts().GetFirst(), p.GetSni().GetBrokers(), p.GetSidecar().GetBroker())
 	sum := sha256.Sum256([]byte(identity))
-	return fmt.Sprintf("/tmp/headgate-%d/%x.sock", os.Geteuid(), sum[:8])
+	return fmt.Sprintf("%s/%x.sock", privateFolder(), sum[:8])
 }
+
+// privateFolder ignores TMPDIR, which a service and a shell seldom share.
+func privateFolder() string { return fmt.Sprint("/tmp/headgate-", os.Geteuid()) }
 
 // ListenDefaultSocket is [ListenSocket] for a path from [DefaultSocket], whose folder it makes.
 func ListenDefaultSocket(path string) (net.Listener, error) {
-	if err := os.Mkdir(filepath.Dir(path), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, err
-	}
-	if err := checkPrivate(filepath.Dir(path)); err != nil {
+	if err := makePrivate(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
 	return ListenSocket(path)
+}
+
+func makePrivate(folder string) error {
+	if err := os.Mkdir(folder, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return checkPrivate(folder)
 }
 
 // checkPrivate refuses a folder that someone else has put in our place.

@@ -9,6 +9,7 @@ package api
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -100,7 +101,11 @@ type ClientConnection struct {
 	// The client's IP address and port.
 	Address string `protobuf:"bytes,5,opt,name=address,proto3" json:"address,omitempty"`
 	// When it signed in.
-	Since         *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=since,proto3" json:"since,omitempty"`
+	Since *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=since,proto3" json:"since,omitempty"`
+	// The client.id of its requests. The client chooses this text.
+	ClientId string `protobuf:"bytes,7,opt,name=client_id,json=clientId,proto3" json:"client_id,omitempty"`
+	// The name and version of its Kafka library, if it gave them. The client chooses this text.
+	Library       string `protobuf:"bytes,8,opt,name=library,proto3" json:"library,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -175,6 +180,20 @@ func (x *ClientConnection) GetSince() *timestamppb.Timestamp {
 		return x.Since
 	}
 	return nil
+}
+
+func (x *ClientConnection) GetClientId() string {
+	if x != nil {
+		return x.ClientId
+	}
+	return ""
+}
+
+func (x *ClientConnection) GetLibrary() string {
+	if x != nil {
+		return x.Library
+	}
+	return ""
 }
 
 // A username that failed sign-ins have locked.
@@ -745,22 +764,434 @@ func (*DrainResponse) Descriptor() ([]byte, []int) {
 	return file_admin_proto_rawDescGZIP(), []int{11}
 }
 
+// Polls a trace. A trace ends 5 seconds after its last poll.
+type TraceRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Random text of up to 64 bytes, the same in each poll.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// At least one of its fields must be set. The first poll's holds for the whole trace.
+	Selector *ClientSelector `protobuf:"bytes,2,opt,name=selector,proto3" json:"selector,omitempty"`
+	// On a control plane, only this group. Left out: all.
+	Group string `protobuf:"bytes,3,opt,name=group,proto3" json:"group,omitempty"`
+	// Ends the trace at once, and returns nothing.
+	Stop          bool `protobuf:"varint,4,opt,name=stop,proto3" json:"stop,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TraceRequest) Reset() {
+	*x = TraceRequest{}
+	mi := &file_admin_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TraceRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TraceRequest) ProtoMessage() {}
+
+func (x *TraceRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TraceRequest.ProtoReflect.Descriptor instead.
+func (*TraceRequest) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *TraceRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *TraceRequest) GetSelector() *ClientSelector {
+	if x != nil {
+		return x.Selector
+	}
+	return nil
+}
+
+func (x *TraceRequest) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *TraceRequest) GetStop() bool {
+	if x != nil {
+		return x.Stop
+	}
+	return false
+}
+
+// What a trace has gathered since its last poll.
+type TraceResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Oldest first.
+	Requests []*TracedRequest `protobuf:"bytes,1,rep,name=requests,proto3" json:"requests,omitempty"`
+	// How many more there were, for which the gateways had no room.
+	Dropped uint64 `protobuf:"varint,2,opt,name=dropped,proto3" json:"dropped,omitempty"`
+	// The gateways on which this poll started the trace.
+	Started []string `protobuf:"bytes,3,rep,name=started,proto3" json:"started,omitempty"`
+	// Says that one of those serves the selector's subscription, or that it names none.
+	SubscriptionServed bool `protobuf:"varint,4,opt,name=subscription_served,json=subscriptionServed,proto3" json:"subscription_served,omitempty"`
+	// The gateways of a fleet that did not answer.
+	Silent        []*SilentGateway `protobuf:"bytes,5,rep,name=silent,proto3" json:"silent,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TraceResponse) Reset() {
+	*x = TraceResponse{}
+	mi := &file_admin_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TraceResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TraceResponse) ProtoMessage() {}
+
+func (x *TraceResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TraceResponse.ProtoReflect.Descriptor instead.
+func (*TraceResponse) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *TraceResponse) GetRequests() []*TracedRequest {
+	if x != nil {
+		return x.Requests
+	}
+	return nil
+}
+
+func (x *TraceResponse) GetDropped() uint64 {
+	if x != nil {
+		return x.Dropped
+	}
+	return 0
+}
+
+func (x *TraceResponse) GetStarted() []string {
+	if x != nil {
+		return x.Started
+	}
+	return nil
+}
+
+func (x *TraceResponse) GetSubscriptionServed() bool {
+	if x != nil {
+		return x.SubscriptionServed
+	}
+	return false
+}
+
+func (x *TraceResponse) GetSilent() []*SilentGateway {
+	if x != nil {
+		return x.Silent
+	}
+	return nil
+}
+
+// One request of a client, and its outcome. It holds no record and no secret.
+type TracedRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// When it began to arrive.
+	Time *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
+	// The gateway that took it.
+	Gateway string `protobuf:"bytes,2,opt,name=gateway,proto3" json:"gateway,omitempty"`
+	// Its listener, as group/listener.
+	Listener string `protobuf:"bytes,3,opt,name=listener,proto3" json:"listener,omitempty"`
+	// Empty until the client has named a credential.
+	Subscription string `protobuf:"bytes,4,opt,name=subscription,proto3" json:"subscription,omitempty"`
+	// Empty until the client has named a credential.
+	Username string `protobuf:"bytes,5,opt,name=username,proto3" json:"username,omitempty"`
+	// The client's IP address and port.
+	Address string `protobuf:"bytes,6,opt,name=address,proto3" json:"address,omitempty"`
+	// As in ClientConnection.
+	ClientId string `protobuf:"bytes,7,opt,name=client_id,json=clientId,proto3" json:"client_id,omitempty"`
+	// As in ClientConnection.
+	Library string `protobuf:"bytes,8,opt,name=library,proto3" json:"library,omitempty"`
+	// The Kafka API, such as Produce.
+	Api string `protobuf:"bytes,9,opt,name=api,proto3" json:"api,omitempty"`
+	// The version of that API.
+	Version int32 `protobuf:"varint,10,opt,name=version,proto3" json:"version,omitempty"`
+	// Up to 8 of its topics, as the client names them.
+	Topics []string `protobuf:"bytes,11,rep,name=topics,proto3" json:"topics,omitempty"`
+	// How many more topics it has.
+	MoreTopics uint32 `protobuf:"varint,12,opt,name=more_topics,json=moreTopics,proto3" json:"more_topics,omitempty"`
+	// "ok", a Kafka error, or an audit event and its reason.
+	Outcome string `protobuf:"bytes,13,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	// How long it took until it was answered.
+	Duration      *durationpb.Duration `protobuf:"bytes,14,opt,name=duration,proto3" json:"duration,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TracedRequest) Reset() {
+	*x = TracedRequest{}
+	mi := &file_admin_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TracedRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TracedRequest) ProtoMessage() {}
+
+func (x *TracedRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TracedRequest.ProtoReflect.Descriptor instead.
+func (*TracedRequest) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *TracedRequest) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *TracedRequest) GetGateway() string {
+	if x != nil {
+		return x.Gateway
+	}
+	return ""
+}
+
+func (x *TracedRequest) GetListener() string {
+	if x != nil {
+		return x.Listener
+	}
+	return ""
+}
+
+func (x *TracedRequest) GetSubscription() string {
+	if x != nil {
+		return x.Subscription
+	}
+	return ""
+}
+
+func (x *TracedRequest) GetUsername() string {
+	if x != nil {
+		return x.Username
+	}
+	return ""
+}
+
+func (x *TracedRequest) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *TracedRequest) GetClientId() string {
+	if x != nil {
+		return x.ClientId
+	}
+	return ""
+}
+
+func (x *TracedRequest) GetLibrary() string {
+	if x != nil {
+		return x.Library
+	}
+	return ""
+}
+
+func (x *TracedRequest) GetApi() string {
+	if x != nil {
+		return x.Api
+	}
+	return ""
+}
+
+func (x *TracedRequest) GetVersion() int32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *TracedRequest) GetTopics() []string {
+	if x != nil {
+		return x.Topics
+	}
+	return nil
+}
+
+func (x *TracedRequest) GetMoreTopics() uint32 {
+	if x != nil {
+		return x.MoreTopics
+	}
+	return 0
+}
+
+func (x *TracedRequest) GetOutcome() string {
+	if x != nil {
+		return x.Outcome
+	}
+	return ""
+}
+
+func (x *TracedRequest) GetDuration() *durationpb.Duration {
+	if x != nil {
+		return x.Duration
+	}
+	return nil
+}
+
+// Asks for a link to the console.
+type LinkRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LinkRequest) Reset() {
+	*x = LinkRequest{}
+	mi := &file_admin_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LinkRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LinkRequest) ProtoMessage() {}
+
+func (x *LinkRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LinkRequest.ProtoReflect.Descriptor instead.
+func (*LinkRequest) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{15}
+}
+
+// A link to the console.
+type LinkResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The IP address and port that the console listens on.
+	Address string `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	// The token for the link's query. Empty if an admin token is set, which the browser then asks for.
+	Token         string `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LinkResponse) Reset() {
+	*x = LinkResponse{}
+	mi := &file_admin_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LinkResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LinkResponse) ProtoMessage() {}
+
+func (x *LinkResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LinkResponse.ProtoReflect.Descriptor instead.
+func (*LinkResponse) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *LinkResponse) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *LinkResponse) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
 var File_admin_proto protoreflect.FileDescriptor
 
 const file_admin_proto_rawDesc = "" +
 	"\n" +
-	"\vadmin.proto\x12\vheadgate.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"j\n" +
+	"\vadmin.proto\x12\vheadgate.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"j\n" +
 	"\x0eClientSelector\x12\"\n" +
 	"\fsubscription\x18\x01 \x01(\tR\fsubscription\x12\x1a\n" +
 	"\busername\x18\x02 \x01(\tR\busername\x12\x18\n" +
-	"\aaddress\x18\x03 \x01(\tR\aaddress\"\xd4\x01\n" +
+	"\aaddress\x18\x03 \x01(\tR\aaddress\"\x8b\x02\n" +
 	"\x10ClientConnection\x12\x18\n" +
 	"\agateway\x18\x01 \x01(\tR\agateway\x12\x1a\n" +
 	"\blistener\x18\x02 \x01(\tR\blistener\x12\"\n" +
 	"\fsubscription\x18\x03 \x01(\tR\fsubscription\x12\x1a\n" +
 	"\busername\x18\x04 \x01(\tR\busername\x12\x18\n" +
 	"\aaddress\x18\x05 \x01(\tR\aaddress\x120\n" +
-	"\x05since\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\"\x9a\x01\n" +
+	"\x05since\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x1b\n" +
+	"\tclient_id\x18\a \x01(\tR\bclientId\x12\x18\n" +
+	"\alibrary\x18\b \x01(\tR\alibrary\"\x9a\x01\n" +
 	"\fUsernameLock\x12\x18\n" +
 	"\agateway\x18\x01 \x01(\tR\agateway\x12\"\n" +
 	"\fsubscription\x18\x02 \x01(\tR\fsubscription\x12\x1a\n" +
@@ -792,11 +1223,46 @@ const file_admin_proto_rawDesc = "" +
 	"\x05locks\x18\x01 \x03(\v2\x19.headgate.v1.UsernameLockR\x05locks\x122\n" +
 	"\x06silent\x18\x02 \x03(\v2\x1a.headgate.v1.SilentGatewayR\x06silent\"\x0e\n" +
 	"\fDrainRequest\"\x0f\n" +
-	"\rDrainResponse2\xd4\x01\n" +
+	"\rDrainResponse\"\x81\x01\n" +
+	"\fTraceRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x127\n" +
+	"\bselector\x18\x02 \x01(\v2\x1b.headgate.v1.ClientSelectorR\bselector\x12\x14\n" +
+	"\x05group\x18\x03 \x01(\tR\x05group\x12\x12\n" +
+	"\x04stop\x18\x04 \x01(\bR\x04stop\"\xe0\x01\n" +
+	"\rTraceResponse\x126\n" +
+	"\brequests\x18\x01 \x03(\v2\x1a.headgate.v1.TracedRequestR\brequests\x12\x18\n" +
+	"\adropped\x18\x02 \x01(\x04R\adropped\x12\x18\n" +
+	"\astarted\x18\x03 \x03(\tR\astarted\x12/\n" +
+	"\x13subscription_served\x18\x04 \x01(\bR\x12subscriptionServed\x122\n" +
+	"\x06silent\x18\x05 \x03(\v2\x1a.headgate.v1.SilentGatewayR\x06silent\"\xbc\x03\n" +
+	"\rTracedRequest\x12.\n" +
+	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n" +
+	"\agateway\x18\x02 \x01(\tR\agateway\x12\x1a\n" +
+	"\blistener\x18\x03 \x01(\tR\blistener\x12\"\n" +
+	"\fsubscription\x18\x04 \x01(\tR\fsubscription\x12\x1a\n" +
+	"\busername\x18\x05 \x01(\tR\busername\x12\x18\n" +
+	"\aaddress\x18\x06 \x01(\tR\aaddress\x12\x1b\n" +
+	"\tclient_id\x18\a \x01(\tR\bclientId\x12\x18\n" +
+	"\alibrary\x18\b \x01(\tR\alibrary\x12\x10\n" +
+	"\x03api\x18\t \x01(\tR\x03api\x12\x18\n" +
+	"\aversion\x18\n" +
+	" \x01(\x05R\aversion\x12\x16\n" +
+	"\x06topics\x18\v \x03(\tR\x06topics\x12\x1f\n" +
+	"\vmore_topics\x18\f \x01(\rR\n" +
+	"moreTopics\x12\x18\n" +
+	"\aoutcome\x18\r \x01(\tR\aoutcome\x125\n" +
+	"\bduration\x18\x0e \x01(\v2\x19.google.protobuf.DurationR\bduration\"\r\n" +
+	"\vLinkRequest\"C\n" +
+	"\fLinkResponse\x12\x18\n" +
+	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x19\n" +
+	"\x05token\x18\x02 \x01(\tB\x03\x80\x01\x01R\x05token2\x94\x02\n" +
 	"\fAdminService\x12D\n" +
 	"\aClients\x12\x1b.headgate.v1.ClientsRequest\x1a\x1c.headgate.v1.ClientsResponse\x12;\n" +
 	"\x04Kick\x12\x18.headgate.v1.KickRequest\x1a\x19.headgate.v1.KickResponse\x12A\n" +
-	"\x06Unlock\x12\x1a.headgate.v1.UnlockRequest\x1a\x1b.headgate.v1.UnlockResponse2N\n" +
+	"\x06Unlock\x12\x1a.headgate.v1.UnlockRequest\x1a\x1b.headgate.v1.UnlockResponse\x12>\n" +
+	"\x05Trace\x12\x19.headgate.v1.TraceRequest\x1a\x1a.headgate.v1.TraceResponse2M\n" +
+	"\x0eConsoleService\x12;\n" +
+	"\x04Link\x12\x18.headgate.v1.LinkRequest\x1a\x19.headgate.v1.LinkResponse2N\n" +
 	"\fLocalService\x12>\n" +
 	"\x05Drain\x12\x19.headgate.v1.DrainRequest\x1a\x1a.headgate.v1.DrainResponseB\"Z github.com/headgate/headgate/apib\x06proto3"
 
@@ -812,7 +1278,7 @@ func file_admin_proto_rawDescGZIP() []byte {
 	return file_admin_proto_rawDescData
 }
 
-var file_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_admin_proto_goTypes = []any{
 	(*ClientSelector)(nil),        // 0: headgate.v1.ClientSelector
 	(*ClientConnection)(nil),      // 1: headgate.v1.ClientConnection
@@ -826,11 +1292,17 @@ var file_admin_proto_goTypes = []any{
 	(*UnlockResponse)(nil),        // 9: headgate.v1.UnlockResponse
 	(*DrainRequest)(nil),          // 10: headgate.v1.DrainRequest
 	(*DrainResponse)(nil),         // 11: headgate.v1.DrainResponse
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(*TraceRequest)(nil),          // 12: headgate.v1.TraceRequest
+	(*TraceResponse)(nil),         // 13: headgate.v1.TraceResponse
+	(*TracedRequest)(nil),         // 14: headgate.v1.TracedRequest
+	(*LinkRequest)(nil),           // 15: headgate.v1.LinkRequest
+	(*LinkResponse)(nil),          // 16: headgate.v1.LinkResponse
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 18: google.protobuf.Duration
 }
 var file_admin_proto_depIdxs = []int32{
-	12, // 0: headgate.v1.ClientConnection.since:type_name -> google.protobuf.Timestamp
-	12, // 1: headgate.v1.UsernameLock.until:type_name -> google.protobuf.Timestamp
+	17, // 0: headgate.v1.ClientConnection.since:type_name -> google.protobuf.Timestamp
+	17, // 1: headgate.v1.UsernameLock.until:type_name -> google.protobuf.Timestamp
 	0,  // 2: headgate.v1.ClientsRequest.selector:type_name -> headgate.v1.ClientSelector
 	1,  // 3: headgate.v1.ClientsResponse.clients:type_name -> headgate.v1.ClientConnection
 	2,  // 4: headgate.v1.ClientsResponse.locks:type_name -> headgate.v1.UsernameLock
@@ -840,19 +1312,28 @@ var file_admin_proto_depIdxs = []int32{
 	3,  // 8: headgate.v1.KickResponse.silent:type_name -> headgate.v1.SilentGateway
 	2,  // 9: headgate.v1.UnlockResponse.locks:type_name -> headgate.v1.UsernameLock
 	3,  // 10: headgate.v1.UnlockResponse.silent:type_name -> headgate.v1.SilentGateway
-	4,  // 11: headgate.v1.AdminService.Clients:input_type -> headgate.v1.ClientsRequest
-	6,  // 12: headgate.v1.AdminService.Kick:input_type -> headgate.v1.KickRequest
-	8,  // 13: headgate.v1.AdminService.Unlock:input_type -> headgate.v1.UnlockRequest
-	10, // 14: headgate.v1.LocalService.Drain:input_type -> headgate.v1.DrainRequest
-	5,  // 15: headgate.v1.AdminService.Clients:output_type -> headgate.v1.ClientsResponse
-	7,  // 16: headgate.v1.AdminService.Kick:output_type -> headgate.v1.KickResponse
-	9,  // 17: headgate.v1.AdminService.Unlock:output_type -> headgate.v1.UnlockResponse
-	11, // 18: headgate.v1.LocalService.Drain:output_type -> headgate.v1.DrainResponse
-	15, // [15:19] is the sub-list for method output_type
-	11, // [11:15] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	0,  // 11: headgate.v1.TraceRequest.selector:type_name -> headgate.v1.ClientSelector
+	14, // 12: headgate.v1.TraceResponse.requests:type_name -> headgate.v1.TracedRequest
+	3,  // 13: headgate.v1.TraceResponse.silent:type_name -> headgate.v1.SilentGateway
+	17, // 14: headgate.v1.TracedRequest.time:type_name -> google.protobuf.Timestamp
+	18, // 15: headgate.v1.TracedRequest.duration:type_name -> google.protobuf.Duration
+	4,  // 16: headgate.v1.AdminService.Clients:input_type -> headgate.v1.ClientsRequest
+	6,  // 17: headgate.v1.AdminService.Kick:input_type -> headgate.v1.KickRequest
+	8,  // 18: headgate.v1.AdminService.Unlock:input_type -> headgate.v1.UnlockRequest
+	12, // 19: headgate.v1.AdminService.Trace:input_type -> headgate.v1.TraceRequest
+	15, // 20: headgate.v1.ConsoleService.Link:input_type -> headgate.v1.LinkRequest
+	10, // 21: headgate.v1.LocalService.Drain:input_type -> headgate.v1.DrainRequest
+	5,  // 22: headgate.v1.AdminService.Clients:output_type -> headgate.v1.ClientsResponse
+	7,  // 23: headgate.v1.AdminService.Kick:output_type -> headgate.v1.KickResponse
+	9,  // 24: headgate.v1.AdminService.Unlock:output_type -> headgate.v1.UnlockResponse
+	13, // 25: headgate.v1.AdminService.Trace:output_type -> headgate.v1.TraceResponse
+	16, // 26: headgate.v1.ConsoleService.Link:output_type -> headgate.v1.LinkResponse
+	11, // 27: headgate.v1.LocalService.Drain:output_type -> headgate.v1.DrainResponse
+	22, // [22:28] is the sub-list for method output_type
+	16, // [16:22] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_admin_proto_init() }
@@ -866,9 +1347,9 @@ func file_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_admin_proto_rawDesc), len(file_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   17,
 			NumExtensions: 0,
-			NumServices:   2,
+			NumServices:   3,
 		},
 		GoTypes:           file_admin_proto_goTypes,
 		DependencyIndexes: file_admin_proto_depIdxs,

@@ -426,6 +426,7 @@ type Question struct {
 	//	*Question_Report
 	//	*Question_Activity
 	//	*Question_Topology
+	//	*Question_Trace
 	Request       isQuestion_Request `protobuf_oneof:"request"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -543,6 +544,15 @@ func (x *Question) GetTopology() *TopologyRequest {
 	return nil
 }
 
+func (x *Question) GetTrace() *TraceRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Question_Trace); ok {
+			return x.Trace
+		}
+	}
+	return nil
+}
+
 type isQuestion_Request interface {
 	isQuestion_Request()
 }
@@ -577,6 +587,11 @@ type Question_Topology struct {
 	Topology *TopologyRequest `protobuf:"bytes,13,opt,name=topology,proto3,oneof"`
 }
 
+type Question_Trace struct {
+	// See AdminService.
+	Trace *TraceRequest `protobuf:"bytes,14,opt,name=trace,proto3,oneof"`
+}
+
 func (*Question_Clients) isQuestion_Request() {}
 
 func (*Question_Kick) isQuestion_Request() {}
@@ -588,6 +603,8 @@ func (*Question_Report) isQuestion_Request() {}
 func (*Question_Activity) isQuestion_Request() {}
 
 func (*Question_Topology) isQuestion_Request() {}
+
+func (*Question_Trace) isQuestion_Request() {}
 
 // A gateway's answer to a question.
 type Answer struct {
@@ -606,6 +623,7 @@ type Answer struct {
 	//	*Answer_Report
 	//	*Answer_Activity
 	//	*Answer_Topology
+	//	*Answer_Trace
 	Response      isAnswer_Response `protobuf_oneof:"response"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -727,6 +745,15 @@ func (x *Answer) GetTopology() *GroupTopology {
 	return nil
 }
 
+func (x *Answer) GetTrace() *TraceResponse {
+	if x != nil {
+		if x, ok := x.Response.(*Answer_Trace); ok {
+			return x.Trace
+		}
+	}
+	return nil
+}
+
 type isAnswer_Response interface {
 	isAnswer_Response()
 }
@@ -771,6 +798,11 @@ type Answer_Topology struct {
 	Topology *GroupTopology `protobuf:"bytes,13,opt,name=topology,proto3,oneof"`
 }
 
+type Answer_Trace struct {
+	// See AdminService.
+	Trace *TraceResponse `protobuf:"bytes,14,opt,name=trace,proto3,oneof"`
+}
+
 func (*Answer_Invalid) isAnswer_Response() {}
 
 func (*Answer_Failure) isAnswer_Response() {}
@@ -786,6 +818,8 @@ func (*Answer_Report) isAnswer_Response() {}
 func (*Answer_Activity) isAnswer_Response() {}
 
 func (*Answer_Topology) isAnswer_Response() {}
+
+func (*Answer_Trace) isAnswer_Response() {}
 
 // Asks how a gateway stands.
 type ReportRequest struct {
@@ -1099,6 +1133,98 @@ func (x *StandingResponse) GetControlPlane() *ControlPlaneStatus {
 	return nil
 }
 
+// Asks for the status of one gateway.
+type OwnStatusRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in Join.
+	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OwnStatusRequest) Reset() {
+	*x = OwnStatusRequest{}
+	mi := &file_line_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OwnStatusRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OwnStatusRequest) ProtoMessage() {}
+
+func (x *OwnStatusRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_line_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OwnStatusRequest.ProtoReflect.Descriptor instead.
+func (*OwnStatusRequest) Descriptor() ([]byte, []int) {
+	return file_line_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *OwnStatusRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+// The status of one gateway.
+type OwnStatusResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only `headgate run` includes the control plane, whose problems may concern other groups.
+	Status        *StatusResponse `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OwnStatusResponse) Reset() {
+	*x = OwnStatusResponse{}
+	mi := &file_line_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OwnStatusResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OwnStatusResponse) ProtoMessage() {}
+
+func (x *OwnStatusResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_line_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OwnStatusResponse.ProtoReflect.Descriptor instead.
+func (*OwnStatusResponse) Descriptor() ([]byte, []int) {
+	return file_line_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *OwnStatusResponse) GetStatus() *StatusResponse {
+	if x != nil {
+		return x.Status
+	}
+	return nil
+}
+
 // An Envoy, as the control plane that feeds it sees it.
 type EnvoyState struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1118,7 +1244,7 @@ type EnvoyState struct {
 
 func (x *EnvoyState) Reset() {
 	*x = EnvoyState{}
-	mi := &file_line_proto_msgTypes[13]
+	mi := &file_line_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1130,7 +1256,7 @@ func (x *EnvoyState) String() string {
 func (*EnvoyState) ProtoMessage() {}
 
 func (x *EnvoyState) ProtoReflect() protoreflect.Message {
-	mi := &file_line_proto_msgTypes[13]
+	mi := &file_line_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1143,7 +1269,7 @@ func (x *EnvoyState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EnvoyState.ProtoReflect.Descriptor instead.
 func (*EnvoyState) Descriptor() ([]byte, []int) {
-	return file_line_proto_rawDescGZIP(), []int{13}
+	return file_line_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *EnvoyState) GetRelease() string {
@@ -1196,7 +1322,7 @@ type RefusedResource struct {
 
 func (x *RefusedResource) Reset() {
 	*x = RefusedResource{}
-	mi := &file_line_proto_msgTypes[14]
+	mi := &file_line_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1208,7 +1334,7 @@ func (x *RefusedResource) String() string {
 func (*RefusedResource) ProtoMessage() {}
 
 func (x *RefusedResource) ProtoReflect() protoreflect.Message {
-	mi := &file_line_proto_msgTypes[14]
+	mi := &file_line_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1221,7 +1347,7 @@ func (x *RefusedResource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefusedResource.ProtoReflect.Descriptor instead.
 func (*RefusedResource) Descriptor() ([]byte, []int) {
-	return file_line_proto_rawDescGZIP(), []int{14}
+	return file_line_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RefusedResource) GetKind() string {
@@ -1275,7 +1401,7 @@ const file_line_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x18.headgate.v1.SecretValueR\x05value:\x028\x01\"^\n" +
 	"\vSecretValue\x12\x19\n" +
 	"\x05value\x18\x01 \x01(\fB\x03\x80\x01\x01R\x05value\x124\n" +
-	"\awritten\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\awritten\"\xb0\x03\n" +
+	"\awritten\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\awritten\"\xe3\x03\n" +
 	"\bQuestion\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x1a\n" +
 	"\boperator\x18\x02 \x01(\tR\boperator\x12\x18\n" +
@@ -1285,8 +1411,9 @@ const file_line_proto_rawDesc = "" +
 	"\x06unlock\x18\x06 \x01(\v2\x1a.headgate.v1.UnlockRequestH\x00R\x06unlock\x124\n" +
 	"\x06report\x18\a \x01(\v2\x1a.headgate.v1.ReportRequestH\x00R\x06report\x12:\n" +
 	"\bactivity\x18\f \x01(\v2\x1c.headgate.v1.ActivityRequestH\x00R\bactivity\x12:\n" +
-	"\btopology\x18\r \x01(\v2\x1c.headgate.v1.TopologyRequestH\x00R\btopologyB\t\n" +
-	"\arequest\"\xa4\x03\n" +
+	"\btopology\x18\r \x01(\v2\x1c.headgate.v1.TopologyRequestH\x00R\btopology\x121\n" +
+	"\x05trace\x18\x0e \x01(\v2\x19.headgate.v1.TraceRequestH\x00R\x05traceB\t\n" +
+	"\arequest\"\xd8\x03\n" +
 	"\x06Answer\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x1a\n" +
 	"\ainvalid\x18\x02 \x01(\tH\x00R\ainvalid\x12\x1a\n" +
@@ -1296,7 +1423,8 @@ const file_line_proto_rawDesc = "" +
 	"\x06unlock\x18\x06 \x01(\v2\x1b.headgate.v1.UnlockResponseH\x00R\x06unlock\x12-\n" +
 	"\x06report\x18\a \x01(\v2\x13.headgate.v1.ReportH\x00R\x06report\x123\n" +
 	"\bactivity\x18\f \x01(\v2\x15.headgate.v1.ActivityH\x00R\bactivity\x128\n" +
-	"\btopology\x18\r \x01(\v2\x1a.headgate.v1.GroupTopologyH\x00R\btopologyB\n" +
+	"\btopology\x18\r \x01(\v2\x1a.headgate.v1.GroupTopologyH\x00R\btopology\x122\n" +
+	"\x05trace\x18\x0e \x01(\v2\x1a.headgate.v1.TraceResponseH\x00R\x05traceB\n" +
 	"\n" +
 	"\bresponse\"\x0f\n" +
 	"\rReportRequest\"\xee\x02\n" +
@@ -1317,7 +1445,11 @@ const file_line_proto_rawDesc = "" +
 	"\x05envoy\x18\x01 \x01(\v2\x17.headgate.v1.EnvoyStateR\x05envoy\"\x11\n" +
 	"\x0fStandingRequest\"X\n" +
 	"\x10StandingResponse\x12D\n" +
-	"\rcontrol_plane\x18\x01 \x01(\v2\x1f.headgate.v1.ControlPlaneStatusR\fcontrolPlane\"\xc8\x01\n" +
+	"\rcontrol_plane\x18\x01 \x01(\v2\x1f.headgate.v1.ControlPlaneStatusR\fcontrolPlane\"\"\n" +
+	"\x10OwnStatusRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"H\n" +
+	"\x11OwnStatusResponse\x123\n" +
+	"\x06status\x18\x01 \x01(\v2\x1b.headgate.v1.StatusResponseR\x06status\"\xc8\x01\n" +
 	"\n" +
 	"EnvoyState\x12\x18\n" +
 	"\arelease\x18\x01 \x01(\tR\arelease\x120\n" +
@@ -1328,12 +1460,13 @@ const file_line_proto_rawDesc = "" +
 	"\x0fRefusedResource\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason2\x97\x02\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason2\xe3\x02\n" +
 	"\vLineService\x12?\n" +
 	"\x04Open\x12\x18.headgate.v1.OpenRequest\x1a\x19.headgate.v1.OpenResponse(\x010\x01\x12A\n" +
 	"\x06Locate\x12\x1a.headgate.v1.LocateRequest\x1a\x1b.headgate.v1.LocateResponse\x12;\n" +
 	"\x04Page\x12\x18.headgate.v1.PageRequest\x1a\x19.headgate.v1.PageResponse\x12G\n" +
-	"\bStanding\x12\x1c.headgate.v1.StandingRequest\x1a\x1d.headgate.v1.StandingResponseB\"Z github.com/headgate/headgate/apib\x06proto3"
+	"\bStanding\x12\x1c.headgate.v1.StandingRequest\x1a\x1d.headgate.v1.StandingResponse\x12J\n" +
+	"\tOwnStatus\x12\x1d.headgate.v1.OwnStatusRequest\x1a\x1e.headgate.v1.OwnStatusResponseB\"Z github.com/headgate/headgate/apib\x06proto3"
 
 var (
 	file_line_proto_rawDescOnce sync.Once
@@ -1347,7 +1480,7 @@ func file_line_proto_rawDescGZIP() []byte {
 	return file_line_proto_rawDescData
 }
 
-var file_line_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_line_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_line_proto_goTypes = []any{
 	(*OpenRequest)(nil),           // 0: headgate.v1.OpenRequest
 	(*OpenResponse)(nil),          // 1: headgate.v1.OpenResponse
@@ -1362,70 +1495,80 @@ var file_line_proto_goTypes = []any{
 	(*LocateResponse)(nil),        // 10: headgate.v1.LocateResponse
 	(*StandingRequest)(nil),       // 11: headgate.v1.StandingRequest
 	(*StandingResponse)(nil),      // 12: headgate.v1.StandingResponse
-	(*EnvoyState)(nil),            // 13: headgate.v1.EnvoyState
-	(*RefusedResource)(nil),       // 14: headgate.v1.RefusedResource
-	nil,                           // 15: headgate.v1.Supply.SecretsEntry
-	nil,                           // 16: headgate.v1.Report.RefusalsEntry
-	(*durationpb.Duration)(nil),   // 17: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
-	(*ClientsRequest)(nil),        // 19: headgate.v1.ClientsRequest
-	(*KickRequest)(nil),           // 20: headgate.v1.KickRequest
-	(*UnlockRequest)(nil),         // 21: headgate.v1.UnlockRequest
-	(*ActivityRequest)(nil),       // 22: headgate.v1.ActivityRequest
-	(*TopologyRequest)(nil),       // 23: headgate.v1.TopologyRequest
-	(*ClientsResponse)(nil),       // 24: headgate.v1.ClientsResponse
-	(*KickResponse)(nil),          // 25: headgate.v1.KickResponse
-	(*UnlockResponse)(nil),        // 26: headgate.v1.UnlockResponse
-	(*Activity)(nil),              // 27: headgate.v1.Activity
-	(*GroupTopology)(nil),         // 28: headgate.v1.GroupTopology
-	(*ZoneStatus)(nil),            // 29: headgate.v1.ZoneStatus
-	(*ClusterStatus)(nil),         // 30: headgate.v1.ClusterStatus
-	(*ControlPlaneStatus)(nil),    // 31: headgate.v1.ControlPlaneStatus
-	(*PageRequest)(nil),           // 32: headgate.v1.PageRequest
-	(*PageResponse)(nil),          // 33: headgate.v1.PageResponse
+	(*OwnStatusRequest)(nil),      // 13: headgate.v1.OwnStatusRequest
+	(*OwnStatusResponse)(nil),     // 14: headgate.v1.OwnStatusResponse
+	(*EnvoyState)(nil),            // 15: headgate.v1.EnvoyState
+	(*RefusedResource)(nil),       // 16: headgate.v1.RefusedResource
+	nil,                           // 17: headgate.v1.Supply.SecretsEntry
+	nil,                           // 18: headgate.v1.Report.RefusalsEntry
+	(*durationpb.Duration)(nil),   // 19: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
+	(*ClientsRequest)(nil),        // 21: headgate.v1.ClientsRequest
+	(*KickRequest)(nil),           // 22: headgate.v1.KickRequest
+	(*UnlockRequest)(nil),         // 23: headgate.v1.UnlockRequest
+	(*ActivityRequest)(nil),       // 24: headgate.v1.ActivityRequest
+	(*TopologyRequest)(nil),       // 25: headgate.v1.TopologyRequest
+	(*TraceRequest)(nil),          // 26: headgate.v1.TraceRequest
+	(*ClientsResponse)(nil),       // 27: headgate.v1.ClientsResponse
+	(*KickResponse)(nil),          // 28: headgate.v1.KickResponse
+	(*UnlockResponse)(nil),        // 29: headgate.v1.UnlockResponse
+	(*Activity)(nil),              // 30: headgate.v1.Activity
+	(*GroupTopology)(nil),         // 31: headgate.v1.GroupTopology
+	(*TraceResponse)(nil),         // 32: headgate.v1.TraceResponse
+	(*ZoneStatus)(nil),            // 33: headgate.v1.ZoneStatus
+	(*ClusterStatus)(nil),         // 34: headgate.v1.ClusterStatus
+	(*ControlPlaneStatus)(nil),    // 35: headgate.v1.ControlPlaneStatus
+	(*StatusResponse)(nil),        // 36: headgate.v1.StatusResponse
+	(*PageRequest)(nil),           // 37: headgate.v1.PageRequest
+	(*PageResponse)(nil),          // 38: headgate.v1.PageResponse
 }
 var file_line_proto_depIdxs = []int32{
 	2,  // 0: headgate.v1.OpenRequest.greeting:type_name -> headgate.v1.Greeting
 	6,  // 1: headgate.v1.OpenRequest.answer:type_name -> headgate.v1.Answer
 	3,  // 2: headgate.v1.OpenResponse.supply:type_name -> headgate.v1.Supply
 	5,  // 3: headgate.v1.OpenResponse.question:type_name -> headgate.v1.Question
-	17, // 4: headgate.v1.Greeting.uptime:type_name -> google.protobuf.Duration
-	15, // 5: headgate.v1.Supply.secrets:type_name -> headgate.v1.Supply.SecretsEntry
-	18, // 6: headgate.v1.SecretValue.written:type_name -> google.protobuf.Timestamp
-	19, // 7: headgate.v1.Question.clients:type_name -> headgate.v1.ClientsRequest
-	20, // 8: headgate.v1.Question.kick:type_name -> headgate.v1.KickRequest
-	21, // 9: headgate.v1.Question.unlock:type_name -> headgate.v1.UnlockRequest
+	19, // 4: headgate.v1.Greeting.uptime:type_name -> google.protobuf.Duration
+	17, // 5: headgate.v1.Supply.secrets:type_name -> headgate.v1.Supply.SecretsEntry
+	20, // 6: headgate.v1.SecretValue.written:type_name -> google.protobuf.Timestamp
+	21, // 7: headgate.v1.Question.clients:type_name -> headgate.v1.ClientsRequest
+	22, // 8: headgate.v1.Question.kick:type_name -> headgate.v1.KickRequest
+	23, // 9: headgate.v1.Question.unlock:type_name -> headgate.v1.UnlockRequest
 	7,  // 10: headgate.v1.Question.report:type_name -> headgate.v1.ReportRequest
-	22, // 11: headgate.v1.Question.activity:type_name -> headgate.v1.ActivityRequest
-	23, // 12: headgate.v1.Question.topology:type_name -> headgate.v1.TopologyRequest
-	24, // 13: headgate.v1.Answer.clients:type_name -> headgate.v1.ClientsResponse
-	25, // 14: headgate.v1.Answer.kick:type_name -> headgate.v1.KickResponse
-	26, // 15: headgate.v1.Answer.unlock:type_name -> headgate.v1.UnlockResponse
-	8,  // 16: headgate.v1.Answer.report:type_name -> headgate.v1.Report
-	27, // 17: headgate.v1.Answer.activity:type_name -> headgate.v1.Activity
-	28, // 18: headgate.v1.Answer.topology:type_name -> headgate.v1.GroupTopology
-	16, // 19: headgate.v1.Report.refusals:type_name -> headgate.v1.Report.RefusalsEntry
-	13, // 20: headgate.v1.Report.envoy:type_name -> headgate.v1.EnvoyState
-	29, // 21: headgate.v1.Report.zones:type_name -> headgate.v1.ZoneStatus
-	30, // 22: headgate.v1.Report.clusters:type_name -> headgate.v1.ClusterStatus
-	13, // 23: headgate.v1.LocateResponse.envoy:type_name -> headgate.v1.EnvoyState
-	31, // 24: headgate.v1.StandingResponse.control_plane:type_name -> headgate.v1.ControlPlaneStatus
-	18, // 25: headgate.v1.EnvoyState.since:type_name -> google.protobuf.Timestamp
-	14, // 26: headgate.v1.EnvoyState.refusals:type_name -> headgate.v1.RefusedResource
-	4,  // 27: headgate.v1.Supply.SecretsEntry.value:type_name -> headgate.v1.SecretValue
-	0,  // 28: headgate.v1.LineService.Open:input_type -> headgate.v1.OpenRequest
-	9,  // 29: headgate.v1.LineService.Locate:input_type -> headgate.v1.LocateRequest
-	32, // 30: headgate.v1.LineService.Page:input_type -> headgate.v1.PageRequest
-	11, // 31: headgate.v1.LineService.Standing:input_type -> headgate.v1.StandingRequest
-	1,  // 32: headgate.v1.LineService.Open:output_type -> headgate.v1.OpenResponse
-	10, // 33: headgate.v1.LineService.Locate:output_type -> headgate.v1.LocateResponse
-	33, // 34: headgate.v1.LineService.Page:output_type -> headgate.v1.PageResponse
-	12, // 35: headgate.v1.LineService.Standing:output_type -> headgate.v1.StandingResponse
-	32, // [32:36] is the sub-list for method output_type
-	28, // [28:32] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	24, // 11: headgate.v1.Question.activity:type_name -> headgate.v1.ActivityRequest
+	25, // 12: headgate.v1.Question.topology:type_name -> headgate.v1.TopologyRequest
+	26, // 13: headgate.v1.Question.trace:type_name -> headgate.v1.TraceRequest
+	27, // 14: headgate.v1.Answer.clients:type_name -> headgate.v1.ClientsResponse
+	28, // 15: headgate.v1.Answer.kick:type_name -> headgate.v1.KickResponse
+	29, // 16: headgate.v1.Answer.unlock:type_name -> headgate.v1.UnlockResponse
+	8,  // 17: headgate.v1.Answer.report:type_name -> headgate.v1.Report
+	30, // 18: headgate.v1.Answer.activity:type_name -> headgate.v1.Activity
+	31, // 19: headgate.v1.Answer.topology:type_name -> headgate.v1.GroupTopology
+	32, // 20: headgate.v1.Answer.trace:type_name -> headgate.v1.TraceResponse
+	18, // 21: headgate.v1.Report.refusals:type_name -> headgate.v1.Report.RefusalsEntry
+	15, // 22: headgate.v1.Report.envoy:type_name -> headgate.v1.EnvoyState
+	33, // 23: headgate.v1.Report.zones:type_name -> headgate.v1.ZoneStatus
+	34, // 24: headgate.v1.Report.clusters:type_name -> headgate.v1.ClusterStatus
+	15, // 25: headgate.v1.LocateResponse.envoy:type_name -> headgate.v1.EnvoyState
+	35, // 26: headgate.v1.StandingResponse.control_plane:type_name -> headgate.v1.ControlPlaneStatus
+	36, // 27: headgate.v1.OwnStatusResponse.status:type_name -> headgate.v1.StatusResponse
+	20, // 28: headgate.v1.EnvoyState.since:type_name -> google.protobuf.Timestamp
+	16, // 29: headgate.v1.EnvoyState.refusals:type_name -> headgate.v1.RefusedResource
+	4,  // 30: headgate.v1.Supply.SecretsEntry.value:type_name -> headgate.v1.SecretValue
+	0,  // 31: headgate.v1.LineService.Open:input_type -> headgate.v1.OpenRequest
+	9,  // 32: headgate.v1.LineService.Locate:input_type -> headgate.v1.LocateRequest
+	37, // 33: headgate.v1.LineService.Page:input_type -> headgate.v1.PageRequest
+	11, // 34: headgate.v1.LineService.Standing:input_type -> headgate.v1.StandingRequest
+	13, // 35: headgate.v1.LineService.OwnStatus:input_type -> headgate.v1.OwnStatusRequest
+	1,  // 36: headgate.v1.LineService.Open:output_type -> headgate.v1.OpenResponse
+	10, // 37: headgate.v1.LineService.Locate:output_type -> headgate.v1.LocateResponse
+	38, // 38: headgate.v1.LineService.Page:output_type -> headgate.v1.PageResponse
+	12, // 39: headgate.v1.LineService.Standing:output_type -> headgate.v1.StandingResponse
+	14, // 40: headgate.v1.LineService.OwnStatus:output_type -> headgate.v1.OwnStatusResponse
+	36, // [36:41] is the sub-list for method output_type
+	31, // [31:36] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_line_proto_init() }
@@ -1452,6 +1595,7 @@ func file_line_proto_init() {
 		(*Question_Report)(nil),
 		(*Question_Activity)(nil),
 		(*Question_Topology)(nil),
+		(*Question_Trace)(nil),
 	}
 	file_line_proto_msgTypes[6].OneofWrappers = []any{
 		(*Answer_Invalid)(nil),
@@ -1462,6 +1606,7 @@ func file_line_proto_init() {
 		(*Answer_Report)(nil),
 		(*Answer_Activity)(nil),
 		(*Answer_Topology)(nil),
+		(*Answer_Trace)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1469,7 +1614,7 @@ func file_line_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_line_proto_rawDesc), len(file_line_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,10 +19,11 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	LineService_Open_FullMethodName     = "/headgate.v1.LineService/Open"
-	LineService_Locate_FullMethodName   = "/headgate.v1.LineService/Locate"
-	LineService_Page_FullMethodName     = "/headgate.v1.LineService/Page"
-	LineService_Standing_FullMethodName = "/headgate.v1.LineService/Standing"
+	LineService_Open_FullMethodName      = "/headgate.v1.LineService/Open"
+	LineService_Locate_FullMethodName    = "/headgate.v1.LineService/Locate"
+	LineService_Page_FullMethodName      = "/headgate.v1.LineService/Page"
+	LineService_Standing_FullMethodName  = "/headgate.v1.LineService/Standing"
+	LineService_OwnStatus_FullMethodName = "/headgate.v1.LineService/OwnStatus"
 )
 
 // LineServiceClient is the client API for LineService service.
@@ -39,6 +40,8 @@ type LineServiceClient interface {
 	Page(ctx context.Context, in *PageRequest, opts ...grpc.CallOption) (*PageResponse, error)
 	// Says how the configuration's files stand. Again only `headgate run` does, for its gateway's metrics.
 	Standing(ctx context.Context, in *StandingRequest, opts ...grpc.CallOption) (*StandingResponse, error)
+	// Gives one gateway of the caller's group its own part of the fleet's status.
+	OwnStatus(ctx context.Context, in *OwnStatusRequest, opts ...grpc.CallOption) (*OwnStatusResponse, error)
 }
 
 type lineServiceClient struct {
@@ -92,6 +95,16 @@ func (c *lineServiceClient) Standing(ctx context.Context, in *StandingRequest, o
 	return out, nil
 }
 
+func (c *lineServiceClient) OwnStatus(ctx context.Context, in *OwnStatusRequest, opts ...grpc.CallOption) (*OwnStatusResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(OwnStatusResponse)
+	err := c.cc.Invoke(ctx, LineService_OwnStatus_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // LineServiceServer is the server API for LineService service.
 // All implementations should embed UnimplementedLineServiceServer
 // for forward compatibility.
@@ -106,6 +119,8 @@ type LineServiceServer interface {
 	Page(context.Context, *PageRequest) (*PageResponse, error)
 	// Says how the configuration's files stand. Again only `headgate run` does, for its gateway's metrics.
 	Standing(context.Context, *StandingRequest) (*StandingResponse, error)
+	// Gives one gateway of the caller's group its own part of the fleet's status.
+	OwnStatus(context.Context, *OwnStatusRequest) (*OwnStatusResponse, error)
 }
 
 // UnimplementedLineServiceServer should be embedded to have
@@ -126,6 +141,9 @@ func (UnimplementedLineServiceServer) Page(context.Context, *PageRequest) (*Page
 }
 func (UnimplementedLineServiceServer) Standing(context.Context, *StandingRequest) (*StandingResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Standing not implemented")
+}
+func (UnimplementedLineServiceServer) OwnStatus(context.Context, *OwnStatusRequest) (*OwnStatusResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method OwnStatus not implemented")
 }
 func (UnimplementedLineServiceServer) testEmbeddedByValue() {}
 
@@ -208,6 +226,24 @@ func _LineService_Standing_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _LineService_OwnStatus_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(OwnStatusRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LineServiceServer).OwnStatus(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LineService_OwnStatus_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LineServiceServer).OwnStatus(ctx, req.(*OwnStatusRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // LineService_ServiceDesc is the grpc.ServiceDesc for LineService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -226,6 +262,10 @@ var LineService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Standing",
 			Handler:    _LineService_Standing_Handler,
+		},
+		{
+			MethodName: "OwnStatus",
+			Handler:    _LineService_OwnStatus_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

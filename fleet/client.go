@@ -16,6 +16,9 @@ import (
 	"github.com/headgate/headgate/internal/certs"
 )
 
+// ErrNotFound says that the control plane does not know what a request names.
+var ErrNotFound = errors.New("not found")
+
 // Client is an operator's way to a control plane. Each call makes its own connection.
 type Client struct {
 	address string
@@ -55,6 +58,21 @@ func (c *Client) Unlock(ctx context.Context, request *api.UnlockRequest) (*api.U
 	return call(ctx, c, api.NewAdminServiceClient, api.AdminServiceClient.Unlock, request)
 }
 
+// Trace implements [admin.Service].
+func (c *Client) Trace(ctx context.Context, request *api.TraceRequest) (*api.TraceResponse, error) {
+	return call(ctx, c, api.NewAdminServiceClient, api.AdminServiceClient.Trace, request)
+}
+
+// Forget has this control plane drop gateways that are no longer connected.
+func (c *Client) Forget(ctx context.Context, request *api.ForgetRequest) (*api.ForgetResponse, error) {
+	return call(ctx, c, api.NewFleetServiceClient, api.FleetServiceClient.Forget, request)
+}
+
+// Link asks for a link to this control plane's console.
+func (c *Client) Link(ctx context.Context, request *api.LinkRequest) (*api.LinkResponse, error) {
+	return call(ctx, c, api.NewConsoleServiceClient, api.ConsoleServiceClient.Link, request)
+}
+
 func call[Service, Request, M any](
 	ctx context.Context, c *Client, open func(grpc.ClientConnInterface) Service,
 	method func(Service, context.Context, Request, ...grpc.CallOption) (*M, error), request Request,
@@ -70,6 +88,8 @@ func call[Service, Request, M any](
 		return response, nil
 	case codes.Unavailable, codes.DeadlineExceeded:
 		return nil, fmt.Errorf("no control plane answers at %s: %s\nIs it running, and is the certificate from its authority? Any other control plane will do", c.address, outcome.Message())
+	case codes.NotFound:
+		return nil, fmt.Errorf("%w: %s", ErrNotFound, outcome.Message())
 	default:
 		return nil, errors.New(outcome.Message())
 	}

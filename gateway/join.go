@@ -152,6 +152,9 @@ func (g *Gateway) reportState() *api.Report {
 	}
 	g.reportZones(report)
 	report.Clusters = g.reportClusters()
-	report.Ready, report.Refusals = unready == nil, maps.Clone(g.membership.refusals)
+	report.Ready = unready == nil
+	if g.membership != nil {
+		report.Refusals = maps.Clone(g.membership.refusals)
+	}
 	return report
 }

@@ -123,9 +123,10 @@ func (g *Gateway) introduce(name string) {
 	if o := &g.operations; o.server == nil {
 		o.token.Store(new(""))
 		o.name, o.server = name, &admin.Server{
-			Service: service{g, name}, Process: g, Ready: g.Ready, Metrics: g.metrics.Handler(vitals.Configuration(g.standing), vitals.Expiries(g.expirySummaries)),
-			Record: g.recordCommand, Log: g.log,
-			Token: func() string { return *o.token.Load() }, Console: g.page,
+			Service: service{g, name}, Inspector: service{g, name}, Process: g, Ready: g.Ready,
+			Metrics: g.metrics.Handler(vitals.Configuration(g.standing), vitals.Expiries(g.expirySummaries)),
+			Record:  g.recordCommand, Log: g.log,
+			Token: func() string { return *o.token.Load() }, Console: g.page, CheckConsole: g.checkConsole,
 		}
 	}
 }

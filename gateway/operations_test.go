@@ -63,7 +63,7 @@ func TestASecondGatewayStartsThoughTheDefaultsAreTaken(t *testing.T) {
 	mustLoad(t, second, spec)
 	second.Close()
 	sit(first, "acme", "acme", "10.0.0.1:1")
-	for _, client := range []*admin.Client{admin.OverTCP(first.defaultBind, ""), admin.OverSocket(admin.DefaultSocket(spec))} {
+	for _, client := range []*admin.Client{admin.OverTCP(admin.FindToken(t.Context(), first.defaultBind)), admin.OverSocket(admin.DefaultSocket(spec))} {
 		if response, err := client.Clients(t.Context(), &api.ClientsRequest{}); len(response.GetClients()) != 1 {
 			t.Errorf("got %v, %v", response, err)
 		}

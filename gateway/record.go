@@ -22,6 +22,9 @@ func (g *Gateway) report(listener string, event filter.Event) {
 }
 
 func (g *Gateway) recordCommand(command admin.Command) {
+	if poll, ok := command.Response.(*api.TraceResponse); ok && len(poll.GetStarted()) == 0 {
+		return // a trace is recorded once, as it starts
+	}
 	if log := g.audit.Load(); log != nil {
 		log.Record(commandEntry(command))
 	}
@@ -54,7 +57,10 @@ func commandEntry(c admin.Command) audit.Entry {
 	switch {
 	case c.Refusal != nil:
 		entry.Event, entry.Reason, entry.Detail = "command_refused", c.Refusal.Reason, c.Refusal
-	case c.Name == admin.Clients:
+	case c.Name == admin.Trace:
+		entry.Event, entry.Change = "query", &audit.Change{}
+		entry.Change.Request, entry.Detail = protojson.Marshal(&api.TraceRequest{Selector: c.Request.(*api.TraceRequest).GetSelector()})
+	case c.Name == admin.Clients, c.Name == admin.Status, c.Name == admin.Topology, c.Name == admin.ConsoleLink:
 		entry.Event = "query"
 	default:
 		entry.Event, entry.Change = "command", &audit.Change{}

@@ -56,13 +56,18 @@ func (s service) visit(selector admin.Selector, act func(*limit.Seat)) (clients 
 	for subscription, seat := range s.gateway.seats() {
 		if selector.MatchesUser(subscription, seat.Username) && selector.MatchesAddress(seat.Client) {
 			act(seat)
+			software := seat.Software()
 			clients = append(clients, &api.ClientConnection{
 				Gateway: s.name, Listener: seat.Listener, Subscription: subscription, Username: seat.Username,
-				Address: netip.AddrPortFrom(seat.Client.Addr().Unmap(), seat.Client.Port()).String(), Since: timestamppb.New(seat.Since),
+				Address: clientAddress(seat.Client), Since: timestamppb.New(seat.Since), ClientId: software.ClientID, Library: software.Library,
 			})
 		}
 	}
 	return clients
+}
+
+func clientAddress(client netip.AddrPort) string {
+	return netip.AddrPortFrom(client.Addr().Unmap(), client.Port()).String()
 }
 
 func (s service) locks(selector admin.Selector) (locks []*api.UsernameLock) {

@@ -15,10 +15,17 @@ var errNoConsole = &admin.Refusal{
 
 // page has the gateway's own control plane draw the console, since only that knows the whole file.
 func (g *Gateway) page(ctx context.Context, request *api.PageRequest) (*api.PageResponse, error) {
-	if m := g.joined(); m != nil && m.join.GetStandalone() {
-		return m.lines.Page(ctx, request)
+	if err := g.checkConsole(); err != nil {
+		return nil, err
 	}
-	return nil, errNoConsole
+	return g.joined().lines.Page(ctx, request)
+}
+
+func (g *Gateway) checkConsole() error {
+	if m := g.joined(); m == nil || !m.join.GetStandalone() {
+		return errNoConsole
+	}
+	return nil
 }
 
 // standing is nil unless the gateway has a control plane of its own, whose metrics nobody else serves.

@@ -15,7 +15,7 @@ func clientsCommand() *cobra.Command {
 	var flags operatorFlags
 	request := &api.ClientsRequest{Selector: &api.ClientSelector{}}
 	cmd := &cobra.Command{
-		Use:   "clients -c FILE",
+		Use:   "clients " + targetUsage,
 		Short: "List the clients of a gateway or a fleet",
 		Long:  "List the connections that have signed in to a running gateway or fleet, and the usernames that are locked.",
 		Example: `  headgate clients -c headgate.yaml
@@ -28,7 +28,7 @@ func clientsCommand() *cobra.Command {
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			request.Group = flags.group
-			return ask(cmd, &flags, admin.Service.Clients, request, showClients)
+			return ask(cmd, &flags, target.Clients, request, showClients)
 		},
 	}
 	flags.register(cmd)

@@ -1,20 +1,21 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/headgate/headgate/admin"
+	"github.com/headgate/headgate/api"
 )
 
 func drainCommand() *cobra.Command {
 	var (
-		flags   gatewayFlags
-		socket  string
+		flags   operatorFlags
 		timeout time.Duration
 	)
 	cmd := &cobra.Command{
@@ -24,29 +25,31 @@ func drainCommand() *cobra.Command {
 its connections between two requests. It returns when none is left. Only a restart undoes it.`,
 		Example: `  headgate drain --socket /run/headgate/admin.sock`,
 		Args:    fileByFlag,
-		PreRunE: func(*cobra.Command, []string) error { return checkTimeout(timeout) },
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if socket == "" {
-				if socket, err = findSocket(flags.file, flags.group); err != nil {
-					return err
-				}
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			if flags.address != "" || flags.controlPlane != "" {
+				return errors.New("only a restart undoes a drain, so it is taken only on the gateway's own host; use -c FILE or --socket PATH there")
 			}
+			return cmp.Or(checkTimeout(timeout), flags.check(cmd))
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
 			defer cancel()
-			if err := admin.OverSocket(socket).Drain(ctx); errors.Is(err, context.DeadlineExceeded) {
+			gateway, err := flags.connectGateway(ctx)
+			if err != nil {
+				return err
+			}
+			err = gateway.Drain(ctx)
+			if errors.Is(err, context.DeadlineExceeded) {
 				return fmt.Errorf("the gateway still has connections after %v; the drain goes on", timeout)
 			} else if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), "The gateway has drained.")
-			return err
+			return printAs(cmd, flags.output, &api.DrainResponse{}, func(out io.Writer, _ *api.DrainResponse) {
+				fmt.Fprintln(out, "The gateway has drained.")
+			})
 		},
 	}
-	flags.registerOptional(cmd)
-	cmd.Flags().StringVar(&socket, "socket", "", "the `path` of the gateway's admin socket")
+	flags.register(cmd)
 	cmd.Flags().DurationVar(&timeout, "timeout", time.Minute, "how long to wait")
-	cmd.MarkFlagsOneRequired("config", "socket")
-	cmd.MarkFlagsMutuallyExclusive("config", "socket")
-	cmd.MarkFlagsMutuallyExclusive("group", "socket")
 	return cmd
 }

@@ -15,7 +15,7 @@ func kickCommand() *cobra.Command {
 	var flags operatorFlags
 	request := &api.KickRequest{Selector: &api.ClientSelector{}}
 	cmd := &cobra.Command{
-		Use:   "kick -c FILE --subscription NAME",
+		Use:   "kick --subscription NAME " + targetUsage,
 		Short: "End clients' connections",
 		Long: `End the connections that match all of --subscription, --username and --address; give at least one.
 Their clients may sign in again. To keep one out, remove its credential.`,
@@ -27,7 +27,7 @@ Their clients may sign in again. To keep one out, remove its credential.`,
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			request.Group = flags.group
-			return ask(cmd, &flags, admin.Service.Kick, request, showKicked)
+			return ask(cmd, &flags, target.Kick, request, showKicked)
 		},
 	}
 	flags.register(cmd)

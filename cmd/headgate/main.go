@@ -49,19 +49,23 @@ Exit codes: 0 done, or stopped by a signal; 1 failed; 2 wrong command line; 3 a 
 		bootstrapCommand(),
 		certsCommand(),
 		clientsCommand(),
+		consoleCommand(),
 		credentialCommand(),
 		demoCommand(),
 		drainCommand(),
+		forgetCommand(),
 		kickCommand(),
 		renderCommand(),
 		runCommand(),
 		serveCommand(),
 		statusCommand(),
 		topologyCommand(),
+		traceCommand(),
 		unlockCommand(),
 		validateCommand(),
 		versionCommand(),
 	)
+	refuseRepeatedFlags(root)
 	return root
 }
 

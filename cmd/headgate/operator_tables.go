@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"io"
 	"time"
 
@@ -8,10 +9,13 @@ import (
 )
 
 func showConnections(out io.Writer, clients []*api.ClientConnection) {
-	rows := [][]string{{"GATEWAY", "LISTENER", "SUBSCRIPTION", "USERNAME", "ADDRESS", "AGE"}}
+	rows := [][]string{{"GATEWAY", "LISTENER", "SUBSCRIPTION", "USERNAME", "ADDRESS", "AGE", "CLIENT ID", "LIBRARY"}}
 	for _, c := range clients {
 		age := time.Since(c.GetSince().AsTime())
-		rows = append(rows, []string{c.GetGateway(), c.GetListener(), c.GetSubscription(), c.GetUsername(), c.GetAddress(), wholeSeconds(age)})
+		rows = append(rows, []string{
+			c.GetGateway(), c.GetListener(), c.GetSubscription(), c.GetUsername(), c.GetAddress(), wholeSeconds(age),
+			word(c.GetClientId()), cmp.Or(c.GetLibrary(), "-"),
+		})
 	}
 	showTable(out, rows)
 }

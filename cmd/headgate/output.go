@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/headgate/headgate/admin"
+	"github.com/headgate/headgate/gateway/audit"
 )
 
 // outputFlag is the format in which a command prints its result.
@@ -40,9 +41,22 @@ func printAs[Response proto.Message](cmd *cobra.Command, format outputFlag, resp
 
 // writeJSON indents by itself, since protojson's spacing changes from build to build.
 func writeJSON(text *bytes.Buffer, response proto.Message) error {
-	compact, err := admin.Marshal(response)
+	line, err := jsonLine(response)
 	if err != nil {
 		return err
 	}
-	return json.Indent(text, append(compact, '\n'), "", "  ")
+	return json.Indent(text, line, "", "  ")
+}
+
+// jsonLine is safe on a terminal, whatever a client has put into the message.
+func jsonLine(message proto.Message) ([]byte, error) {
+	spaced, err := admin.Marshal(message)
+	if err != nil {
+		return nil, err
+	}
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, spaced); err != nil {
+		return nil, err
+	}
+	return append(audit.AppendPrintable(nil, compact.Bytes()), '\n'), nil
 }

@@ -94,6 +94,7 @@ func startAlone(ctx context.Context, flags gatewayFlags, zone zoneFlag, options 
 	}
 	gateway, err := standalone.Start(ctx, flags.file, flags.group, options)
 	if err == nil {
+		announceGatewayConsole(ctx, options.Log, gateway)
 		announce(options.Log, gateway)
 	}
 	return gateway, err

@@ -22,7 +22,7 @@ type lookoutFlags struct{ bind, tokenFile string }
 
 func (f *lookoutFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.bind, "admin-bind", "127.0.0.1:9640", "the IP `address` and port of the console, health checks and metrics")
-	cmd.Flags().StringVar(&f.tokenFile, "admin-token-file", "", "the `file` of the console's password, without which it opens only on loopback")
+	cmd.Flags().StringVar(&f.tokenFile, "admin-token-file", "", "the `file` of the console's password, in place of a generated link")
 }
 
 // token reads the file anew, so that the password can be changed with no restart.
@@ -48,14 +48,6 @@ func (f *lookoutFlags) serve(cmd *cobra.Command, gateways *fleet.Fleet, log *slo
 	if _, err := f.token(); err != nil {
 		return nil, err
 	}
-	listener, err := admin.ListenTCP(f.bind)
-	if err != nil && cmd.Flags().Changed("admin-bind") {
-		return nil, fmt.Errorf("%w; choose another address with --admin-bind", err)
-	} else if err != nil {
-		log.Warn("serving no console; give this control plane an --admin-bind of its own", "error", err)
-		return func() {}, nil
-	}
-	log.Info("serving the console", "url", "http://"+listener.Addr().String())
 	refusals, faults := rate.Sometimes{First: 10, Interval: time.Second}, rate.Sometimes{Interval: time.Minute}
 	lookout := &admin.Server{
 		Ready:   func() error { return nil }, // it starts only once a configuration is being served
@@ -64,13 +56,26 @@ func (f *lookoutFlags) serve(cmd *cobra.Command, gateways *fleet.Fleet, log *slo
 			token, err := f.token()
 			if err != nil {
 				faults.Do(func() { log.Error("the console takes no password until this is put right", "error", err) })
-				return rand.Text() // with none, it would open on loopback
+				return rand.Text() // with none, the generated token would open it
 			}
 			return token
 		},
 		Record: func(c admin.Command) {
-			refusals.Do(func() { log.Warn("refused the console", "client", c.Caller.Address, "reason", c.Refusal.Reason) })
+			if c.Refusal != nil {
+				refusals.Do(func() { log.Warn("refused the console", "client", c.Caller.Address, "reason", c.Refusal.Reason) })
+			}
 		},
 	}
-	return lookout.Serve(listener), nil
+	gateways.ServeLink(lookout)
+	listener, err := admin.ListenTCP(f.bind)
+	if err != nil && cmd.Flags().Changed("admin-bind") {
+		return nil, fmt.Errorf("%w; choose another address with --admin-bind", err)
+	} else if err != nil {
+		log.Warn("serving no console; give this control plane an --admin-bind of its own", "error", err)
+		return func() {}, nil
+	}
+	stop = lookout.Serve(listener)
+	link, _ := lookout.Link(cmd.Context(), &api.LinkRequest{}) // it fails only with no address
+	announceConsole(cmd.ErrOrStderr(), link)
+	return stop, nil
 }

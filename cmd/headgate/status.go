@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/fleet"
 )
@@ -21,50 +22,42 @@ import (
 const shortVersion = 8
 
 func statusCommand() *cobra.Command {
-	var flags fleetFlags
+	var flags operatorFlags
 	cmd := &cobra.Command{
-		Use:   "status --control-plane HOST:PORT --cert FILE",
-		Short: "Show whether a fleet has the current configuration",
-		Long: `List a fleet's gateways, each with the version of the configuration that it has accepted or why it
-refused, and the control plane's own problems with the file. It fails unless the whole file is in force on every gateway.`,
-		Example: `  headgate certs --operator alice
+		Use:   "status " + targetUsage,
+		Short: "Show whether a gateway or a fleet has the current configuration",
+		Long: `List a fleet's gateways, or one gateway, with the version of the configuration that each has accepted or why it
+refused, and the control plane's own problems with the file. It fails unless the whole file is in force on every gateway
+that is not gone.`,
+		Example: `  headgate status -c headgate.yaml
   headgate status --control-plane localhost:9645 --cert fleet/operator-alice.pem`,
-		Args: cobra.NoArgs,
-		PreRunE: func(cmd *cobra.Command, _ []string) error {
-			if flags.controlPlane == "" {
-				return errors.New("say where a control plane is with --control-plane HOST:PORT")
-			}
-			return flags.check(cmd)
-		},
+		Args:    fileByFlag,
+		PreRunE: func(cmd *cobra.Command, _ []string) error { return flags.check(cmd) },
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			client, err := flags.connect()
-			if err != nil {
-				return err
-			}
 			ctx, cancel := context.WithTimeout(cmd.Context(), commandTimeout)
 			defer cancel()
-			response, err := client.Status(ctx, &api.StatusRequest{Group: flags.group})
+			response, err := call(ctx, &flags, target.Status, &api.StatusRequest{Group: flags.group})
 			if err != nil {
 				return err
 			}
 			return errors.Join(printAs(cmd, flags.output, response, showStatus), shortfall(response))
 		},
 	}
-	flags.register(cmd, "only this group's `name`")
+	flags.register(cmd)
 	return cmd
 }
 
-// shortfall says why the file is not in force everywhere, if it is not.
+// shortfall says why the file is not in force everywhere, if it is not. A gateway that is gone would hold up a script for ever.
 func shortfall(response *api.StatusResponse) error {
 	var faults []string
 	if own := response.GetControlPlane(); own.GetRefused() || len(own.GetHeldBack())+len(own.GetProblems()) > 0 {
 		faults = append(faults, "the configuration has problems")
 	}
-	if len(response.GetGateways()) == 0 {
+	if !slices.ContainsFunc(response.GetGateways(), func(g *api.GatewayStatus) bool { return g.GetState() != fleet.Gone }) {
 		faults = append(faults, "no gateway is connected")
 	}
 	for _, g := range response.GetGateways() {
-		if g.GetState() != fleet.Current {
+		if !slices.Contains([]string{fleet.Current, fleet.Gone, admin.StateStatic}, g.GetState()) {
 			faults = append(faults, fmt.Sprintf("%s: %s", printable(g.GetId()), g.GetState()))
 		}
 	}
@@ -76,14 +69,18 @@ func shortfall(response *api.StatusResponse) error {
 
 func showStatus(out io.Writer, response *api.StatusResponse) {
 	defer showCertificates(out, response)
-	showControlPlane(out, response.GetControlPlane())
+	if own := response.GetControlPlane(); own != nil {
+		showControlPlane(out, own)
+	} else {
+		fmt.Fprintln(out, "This is one gateway's own status. It does not know whether the configuration's files have problems.")
+	}
 	if len(response.GetGateways()) == 0 {
 		return
 	}
 	rows, problems := [][]string{{"GATEWAY", "GROUP", "ZONE", "STATE", "VERSION", "READY", "CLIENTS", "ENVOY", "HEADGATE"}}, []string{}
 	for _, g := range response.GetGateways() {
 		ready, clients := map[bool]string{true: "yes", false: "no"}[g.GetReady()], fmt.Sprint(g.GetConnections())
-		if g.GetState() == fleet.Silent {
+		if g.GetState() == fleet.Silent || g.GetState() == fleet.Gone {
 			ready, clients = "", ""
 		}
 		row := []string{g.GetId(), g.GetGroup(), g.GetZone(), g.GetState(), abridge(g.GetVersion()), ready, clients, g.GetEnvoyRelease(), g.GetRelease()}
@@ -91,14 +88,31 @@ func showStatus(out io.Writer, response *api.StatusResponse) {
 			row[i] = cmp.Or(row[i], "-")
 		}
 		rows = append(rows, row)
-		for _, problem := range g.GetProblems() {
+		for _, problem := range problemsOf(g) {
 			problems = append(problems, printable(g.GetId())+": "+printable(problem))
 		}
 	}
 	fmt.Fprintln(out)
-	if showTable(out, rows); len(problems) > 0 {
+	showTable(out, rows)
+	if len(problems) > 0 {
 		fmt.Fprintf(out, "\n%s\n", strings.Join(problems, "\n"))
 	}
+}
+
+func problemsOf(g *api.GatewayStatus) []string {
+	problems := slices.Clone(g.GetProblems())
+	if g.GetState() == fleet.Gone {
+		problems = append(problems, "it is listed until it returns or is replaced, or until `headgate forget`")
+	}
+	for _, cluster := range g.GetClusters() {
+		switch {
+		case !cluster.GetReachable():
+			problems = append(problems, fmt.Sprintf("cannot reach the cluster at %s: %s", cluster.GetCluster(), cmp.Or(cluster.GetCause(), "no answer yet")))
+		case cluster.GetCause() != "":
+			problems = append(problems, fmt.Sprintf("reaches only part of the cluster at %s: %s", cluster.GetCluster(), cluster.GetCause()))
+		}
+	}
+	return problems
 }
 
 func showControlPlane(out io.Writer, own *api.ControlPlaneStatus) {

@@ -20,6 +20,17 @@ func printable(text string) string {
 	return text
 }
 
+// word makes one field of a client's text, so that it cannot pass for the fields or lines that follow.
+func word(text string) string {
+	switch {
+	case text == "":
+		return "-"
+	case strings.ContainsAny(text, ` ",`):
+		return strconv.Quote(text)
+	}
+	return printable(text)
+}
+
 func showTable(out io.Writer, rows [][]string) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {

@@ -17,28 +17,25 @@ import (
 )
 
 type topologyFlags struct {
-	fleetFlags
-	file    string
+	operatorFlags
 	timeout time.Duration
 }
 
 func topologyCommand() *cobra.Command {
 	var flags topologyFlags
 	cmd := &cobra.Command{
-		Use:   "topology (-c FILE | --control-plane HOST:PORT --cert FILE)",
+		Use:   "topology " + targetUsage,
 		Short: "Show each broker's path, and what the loss of each zone would do",
 		Long: `Draw a group's zones with their gateways and brokers, say through which zone each broker is advertised,
 and name the source topics that would not survive the loss of a zone. With --control-plane this is what the
-gateways see now. With -c it asks the clusters itself, and takes every gateway in the file to be serving.
+gateways see now, and with --socket or --admin what that gateway sees. With -c it needs no running gateway:
+it asks the clusters itself, and takes every gateway in the file to be serving.
 
 It fails if a listener has fewer zones than minZones, or if something could not be looked up.`,
 		Example: `  headgate topology -c headgate.yaml
   headgate topology --control-plane localhost:9645 --cert fleet/operator-alice.pem -o json`,
 		Args: fileByFlag,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
-			if (flags.file == "") == (flags.controlPlane == "") {
-				return errors.New("give either the configuration, with -c FILE, or a running fleet, with --control-plane HOST:PORT")
-			}
 			return cmp.Or(checkTimeout(flags.timeout), flags.check(cmd))
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -51,8 +48,8 @@ It fails if a listener has fewer zones than minZones, or if something could not 
 			return errors.Join(printAs(cmd, flags.output, response, showTopology), faultsOf(response))
 		},
 	}
-	flags.register(cmd, "only this group's `name`")
-	registerConfig(cmd, &flags.file, "the configuration `file`")
+	flags.register(cmd)
+	cmd.Flag("config").Usage = "the configuration `file`"
 	cmd.Flags().DurationVar(&flags.timeout, "timeout", commandTimeout, "how long it may take")
 	return cmd
 }
@@ -61,11 +58,7 @@ func (f *topologyFlags) ask(ctx context.Context) (*api.TopologyResponse, error) 
 	if f.file != "" {
 		return f.inspect(ctx)
 	}
-	client, err := f.connect()
-	if err != nil {
-		return nil, err
-	}
-	return client.Topology(ctx, &api.TopologyRequest{Group: f.group})
+	return call(ctx, &f.operatorFlags, target.Topology, &api.TopologyRequest{Group: f.group})
 }
 
 // inspect reads no secret but the clusters' own.

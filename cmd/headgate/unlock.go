@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
 )
 
@@ -15,7 +14,7 @@ func unlockCommand() *cobra.Command {
 	var flags operatorFlags
 	request := &api.UnlockRequest{}
 	cmd := &cobra.Command{
-		Use:     "unlock USERNAME -c FILE",
+		Use:     "unlock USERNAME " + targetUsage,
 		Short:   "End a username's lock",
 		Long:    "End the lock that failed sign-ins have put on a username, and forget those failures at every address.",
 		Example: "  headgate unlock acme -c headgate.yaml",
@@ -28,7 +27,7 @@ func unlockCommand() *cobra.Command {
 		PreRunE: func(cmd *cobra.Command, _ []string) error { return flags.check(cmd) },
 		RunE: func(cmd *cobra.Command, args []string) error {
 			request.Username, request.Group = args[0], flags.group
-			return ask(cmd, &flags, admin.Service.Unlock, request, func(out io.Writer, response *api.UnlockResponse) {
+			return ask(cmd, &flags, target.Unlock, request, func(out io.Writer, response *api.UnlockResponse) {
 				if len(response.GetLocks()) == 0 {
 					fmt.Fprintf(out, "%q was not locked. Its failed sign-ins are forgotten.\n", request.GetUsername())
 					return

@@ -79,12 +79,17 @@ func clip(detail error) string {
 	return text
 }
 
-// appendTo also escapes what JSON allows and a terminal would act on, such as C1 controls and changes of direction.
 func (l *line) appendTo(out []byte) ([]byte, error) {
 	text, err := json.Marshal(l)
 	if err != nil {
 		return out, err
 	}
+	return append(AppendPrintable(out, text), '\n'), nil
+}
+
+// AppendPrintable appends compact JSON, and escapes what JSON allows and a terminal would act on, such as C1 controls and
+// changes of direction.
+func AppendPrintable(out, text []byte) []byte {
 	for _, r := range string(text) {
 		if unicode.IsPrint(r) {
 			out = append(out, string(r)...)
@@ -94,5 +99,5 @@ func (l *line) appendTo(out []byte) ([]byte, error) {
 			out = fmt.Appendf(out, `\u%04x`, unit)
 		}
 	}
-	return append(out, '\n'), nil
+	return out
 }

@@ -111,6 +111,10 @@ func (l *Lines) answer(ctx context.Context, question *api.Question) *api.Answer 
 		done := &api.Answer_Unlock{}
 		done.Unlock, err = service.Unlock(ctx, asked.Unlock)
 		command.Name, command.Request, command.Response, answer.Response = admin.Unlock, asked.Unlock, done.Unlock, done
+	case *api.Question_Trace:
+		done := &api.Answer_Trace{}
+		done.Trace, err = service.Trace(ctx, asked.Trace)
+		command.Name, command.Request, command.Response, answer.Response = admin.Trace, asked.Trace, done.Trace, done
 	default:
 		err = errors.New("the gateway's release does not know this command")
 	}

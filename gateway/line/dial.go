@@ -43,8 +43,8 @@ func Dial(address string, config *tls.Config) (*grpc.ClientConn, error) {
 
 func socketPath(address string) (string, bool) { return strings.CutPrefix(address, "unix:") }
 
-// resolve returns every address behind a name, since each may be another control plane. Like Envoy, it prefers IPv4.
-func resolve(ctx context.Context, name string) (addresses []string, err error) {
+// Resolve returns every address behind a name, since each may be another control plane. Like Envoy, it prefers IPv4.
+func Resolve(ctx context.Context, name string) (addresses []string, err error) {
 	if _, private := socketPath(name); private {
 		return []string{name}, nil
 	}

@@ -123,7 +123,7 @@ func (l *Lines) pause(ctx context.Context, length time.Duration) bool {
 // follow starts a line to each address that a name comes to have.
 func (l *Lines) follow(ctx context.Context, name string, running *safe.Group) {
 	for failing, more := false, true; more; more = l.pause(ctx, lookUpEvery) {
-		addresses, err := resolve(ctx, name)
+		addresses, err := Resolve(ctx, name)
 		if err != nil && !failing && ctx.Err() == nil {
 			l.gateway.Log.Warn("cannot look up a control plane", "name", name, "error", err)
 		}

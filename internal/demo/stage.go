@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
+	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/ports"
 	"github.com/headgate/headgate/internal/standalone"
@@ -49,6 +50,7 @@ var (
 
 // stage is the cluster and the gateway that the scenes play on. Its exported fields fill the templates.
 type stage struct {
+	Console                     string
 	Cluster, Bootstrap, Admin   string
 	FirstBrokerPort, LastBroker int
 	Password, Registry          string
@@ -104,6 +106,11 @@ func (s *stage) open(ctx context.Context, options standalone.Options) error {
 		return err
 	}
 	s.atClose(s.gateway.Stop)
+	link, err := s.gateway.Link(ctx)
+	if err != nil {
+		return fmt.Errorf("asking for the console's link: %w", err)
+	}
+	s.Console = admin.Link(link.GetAddress(), link.GetToken())
 	return nil
 }
 

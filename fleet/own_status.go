@@ -1,0 +1,24 @@
+package fleet
+
+import (
+	"context"
+	"slices"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/internal/certs"
+)
+
+// OwnStatus is for `headgate status` on a gateway's own socket or admin address.
+func (s lineService) OwnStatus(ctx context.Context, request *api.OwnStatusRequest) (*api.OwnStatusResponse, error) {
+	caller, err := callerIn(ctx, certs.Gateway)
+	if err != nil {
+		return nil, err
+	}
+	replies := slices.DeleteFunc(s.roll(caller.Name), func(r reply) bool { return r.id != request.GetId() })
+	ask(ctx, replies, reportQuestion(), answerTimeout)
+	status := s.statusFrom(replies)
+	if s.lent == nil {
+		status.ControlPlane = nil
+	}
+	return &api.OwnStatusResponse{Status: status}, nil
+}

@@ -1,0 +1,41 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/trace"
+)
+
+// traceTimeout is short, or the other gateways would end the trace while a silent one is waited for.
+const traceTimeout = trace.Timeout / 2
+
+var errTraceTimeout = fmt.Errorf("it did not answer within %v", traceTimeout)
+
+// Trace implements [admin.Service].
+func (f *Fleet) Trace(ctx context.Context, request *api.TraceRequest) (*api.TraceResponse, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, max(0, time.Until(f.gathered))+traceTimeout, errTraceTimeout)
+	defer cancel()
+	question := &api.Question{Request: &api.Question_Trace{Trace: request}}
+	parts, silent, err := command(ctx, f, request.GetGroup(), question, (*api.Answer).GetTrace)
+	if err != nil {
+		return nil, err
+	}
+	response := &api.TraceResponse{Silent: silent}
+	for _, p := range parts {
+		for _, traced := range p.response.GetRequests() {
+			traced.Gateway = p.gateway
+			response.Requests = append(response.Requests, traced)
+		}
+		if len(p.response.GetStarted()) > 0 {
+			response.Started = append(response.Started, p.gateway)
+		}
+		response.Dropped += p.response.GetDropped()
+		response.SubscriptionServed = response.GetSubscriptionServed() || p.response.GetSubscriptionServed()
+	}
+	slices.SortStableFunc(response.GetRequests(), func(a, b *api.TracedRequest) int { return a.GetTime().AsTime().Compare(b.GetTime().AsTime()) })
+	return response, nil
+}

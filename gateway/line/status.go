@@ -1,0 +1,26 @@
+package line
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/headgate/headgate/api"
+)
+
+// statusTimeout covers the time for which the control plane waits for this gateway's report.
+const statusTimeout = 6 * time.Second
+
+// Status returns this gateway's status, from the first control plane that answers.
+func (l *Lines) Status(ctx context.Context) (*api.StatusResponse, error) {
+	up, _ := l.survey()
+	for _, client := range up {
+		ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+		response, err := client.OwnStatus(ctx, &api.OwnStatusRequest{Id: l.join.GetId()})
+		cancel()
+		if err == nil && len(response.GetStatus().GetGateways()) > 0 {
+			return response.GetStatus(), nil
+		}
+	}
+	return nil, errors.New("no control plane answers it")
+}
