@@ -45,7 +45,13 @@ func newOperated(t *testing.T, cluster testbed.Object) *operated {
 func (o *operated) await(path string, status int, patterns ...string) (page string) {
 	o.t.Helper()
 	testbed.Eventually(o.t, func() error {
-		response, err := http.Get("http://" + o.address + path)
+		request, err := http.NewRequestWithContext(o.t.Context(), http.MethodGet, "http://"+o.address+path, nil)
+		testbed.Must(o.t, err)
+		if strings.HasPrefix(path, admin.WhyPage) {
+			_, token := admin.FindToken(o.t.Context(), o.address)
+			request.SetBasicAuth("", token)
+		}
+		response, err := http.DefaultClient.Do(request)
 		if err != nil {
 			return err
 		}

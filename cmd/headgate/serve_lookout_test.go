@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/internal/testbed"
 )
 
@@ -27,7 +28,8 @@ func browse(t *testing.T, address, path, password string) (status int, body stri
 func awaitPage(t *testing.T, address, path, phrase string) {
 	t.Helper()
 	testbed.Eventually(t, func() error {
-		if _, body := browse(t, address, path, ""); !strings.Contains(body, phrase) {
+		_, token := admin.FindToken(t.Context(), address)
+		if _, body := browse(t, address, path, token); !strings.Contains(body, phrase) {
 			return fmt.Errorf("%s lacks %q:\n%s", path, phrase, testbed.Tail(body))
 		}
 		return nil

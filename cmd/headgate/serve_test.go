@@ -126,7 +126,7 @@ func TestACertificateInTheWrongRoleIsRefusedWithTheRemedy(t *testing.T) {
 	s.run(bootstrapBoth, exitFailed, "headgate certs --gateway GROUP")
 	s.enrol()
 	s.run(s.localize(serveMinimal+"9645 --cert fleet/gateway-external.pem"), exitFailed, "headgate certs --control-plane")
-	s.run(bootstrapBoth+" --cert fleet/control-plane.pem", exitFailed, "headgate certs --gateway GROUP")
+	s.run(strings.Replace(bootstrapBoth, "gateway-external", "control-plane", 1), exitFailed, "headgate certs --gateway GROUP")
 	s.run(bootstrapBoth+" --admin-bind localhost", exitUsage, "an IP address and a port")
 	s.run("headgate certs --gateway 'a b'", exitFailed, "letters, digits")
 	s.run("headgate certs --gateway external --operator alice", exitUsage)

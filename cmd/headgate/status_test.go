@@ -25,8 +25,14 @@ func (s *shell) startFleet() (gateway *job, client *testbed.Conn) {
 // awaitStatus repeats the command until it prints each text and ends with that code.
 func (s *shell) awaitStatus(flags string, code int, texts ...string) {
 	s.t.Helper()
+	s.awaitCommand("headgate status"+asAlice+" "+flags, code, texts...)
+}
+
+// awaitCommand is the same for any command line.
+func (s *shell) awaitCommand(line string, code int, texts ...string) {
+	s.t.Helper()
 	testbed.Eventually(s.t, func() error {
-		printed := s.run(s.localize("headgate status"+asAlice+" "+flags)+"; echo exit $?", exitOK)
+		printed := s.run(s.localize(line)+"; echo exit $?", exitOK)
 		for _, text := range append(texts, fmt.Sprint("exit ", code)) {
 			if !strings.Contains(printed, text) {
 				return errors.New(printed)
@@ -48,8 +54,8 @@ func TestTheFleetsCommandsPrintWhatTheManualShows(t *testing.T) {
 		s.replay(command, output)
 	}
 	client.AwaitClose(t)
-	s.awaitStatus("--control-plane 127.0.0.1:9646 -o json", exitOK, `"state": "current"`, `"zone": "east"`)
-	s.run(s.localize("headgate clients"+asAlice+" --cert fleet/gateway-external.pem"), exitFailed, "headgate certs --operator")
+	s.awaitCommand("headgate status --cert fleet/operator-alice.pem --control-plane 127.0.0.1:9646 -o json", exitOK, `"state": "current"`, `"zone": "east"`)
+	s.run(s.localize("headgate clients --control-plane localhost:9645 --cert fleet/gateway-external.pem"), exitFailed, "headgate certs --operator")
 	gateway.signal(syscall.SIGTERM)
 	gateway.wait(exitOK)
 	s.awaitStatus("", exitFailed, "no gateway is connected")
@@ -66,7 +72,7 @@ func TestStatusSaysWhatKeepsTheFileFromBeingInForce(t *testing.T) {
 
 	s.edit("    listeners:", "    admin: {socket: absent/admin.sock}\n    listeners:")
 	for _, port := range []string{"9645", "9646"} {
-		s.awaitStatus("--control-plane 127.0.0.1:"+port, exitOK, "dmz-1: admin.socket:")
+		s.awaitCommand("headgate status --cert fleet/operator-alice.pem --control-plane 127.0.0.1:"+port, exitOK, "dmz-1: admin.socket:")
 	}
 	s.wantOpen(client)
 	s.edit("absent/admin.sock", "admin.sock")

@@ -5,6 +5,7 @@ package dist_test
 import (
 	"fmt"
 	"net/http"
+	"net/http/cookiejar"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -66,12 +67,16 @@ func (p traced) reload(t *testing.T) {
 	p.AwaitLog("reloaded the configuration")
 }
 
-func browse(t *testing.T, address string) {
-	for _, path := range []string{"/", "/metrics"} {
-		response, err := http.Get("http://" + address + path)
+func (h *host) browse(address string) {
+	t := h.t
+	link := strings.TrimSpace(testbed.Output(t, h.asUser("headgate", "console", "--admin", address)...))
+	jar, err := cookiejar.New(nil)
+	testbed.Must(t, err)
+	for _, url := range []string{link, "http://" + address + "/metrics"} {
+		response, err := (&http.Client{Jar: jar}).Get(url)
 		testbed.Must(t, err)
 		if _ = response.Body.Close(); response.StatusCode != http.StatusOK {
-			t.Errorf("%s answers %s", path, response.Status)
+			t.Errorf("%s answers %s", url, response.Status)
 		}
 	}
 }
@@ -81,7 +86,7 @@ func (h *host) wantUnitsToPermitTheirPrograms() {
 	alone := h.trace("headgate", "run", "-c", s.file, "--workers", "1", "--drain-timeout", "1s")
 	alone.AwaitLog("is ready")
 	s.roundTrip(t)
-	browse(t, s.admin)
+	h.browse(s.admin)
 	alone.reload(t)
 	alone.Stop()
 	h.wantPermitted(gatewayUnit, alone)
@@ -96,7 +101,7 @@ func (h *host) wantUnitsToPermitTheirPrograms() {
 	joined := h.trace("headgate", "run", "--bootstrap", "envoy.yaml", "--workers", "1", "--drain-timeout", "1s")
 	joined.AwaitLog("reached the cluster")
 	s.roundTrip(t)
-	browse(t, testbed.Loopback(port+1))
+	h.browse(testbed.Loopback(port + 1))
 	plane.reload(t)
 	joined.Stop()
 	plane.Stop()

@@ -39,7 +39,10 @@ func (f *Fleet) JoinOn(machine *Machine, group, id string, flags ...string) *Mem
 	f.t.Helper()
 	m := &Member{ID: id, host: machine.IP, admin: net.JoinHostPort(machine.IP, "9644")}
 	bootstrap := writeFile(f.t, "envoy.yaml", f.bootstrap(m, group, Rack(machine.Zone)))
-	run := append([]string{CLI(f.t), "run", "--bootstrap", bootstrap, "--envoy", Envoy(f.t), "--workers", "1"}, flags...)
+	run := append([]string{CLI(f.t), "run", "--bootstrap", bootstrap, "--envoy", Envoy(f.t)}, flags...)
+	if !slices.Contains(flags, "--workers") {
+		run = append(run, "--workers", "1")
+	}
 	m.Process = start(f.t, id, nil, machine.Run(run...)...)
 	return m
 }

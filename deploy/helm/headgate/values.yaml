@@ -12,7 +12,7 @@ openshift: false
 
 controlPlane:
   replicas: 2
-  # A Secret whose key `token` is the console's password.
+  # A Secret whose key `token` is the console's password. Left out: each pod makes a link, which `headgate console` prints.
   consoleSecret: ""
   # The serial numbers, in hexadecimal and quoted, of gateways' and operators' certificates that are revoked.
   revoked: []

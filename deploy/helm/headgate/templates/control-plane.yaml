@@ -49,6 +49,7 @@ spec:
           volumeMounts:
             - {name: fleet, mountPath: /etc/headgate/fleet, readOnly: true}
             - {name: revoked, mountPath: /etc/headgate/revoked, readOnly: true}
+            - {name: tmp, mountPath: /tmp} # for the console's generated token
             {{- if .Values.controlPlane.consoleSecret }}
             - {name: console, mountPath: /etc/headgate/console, readOnly: true}
             {{- end }}
@@ -57,6 +58,8 @@ spec:
           secret: {secretName: {{ $name }}, defaultMode: 288} # 0440
         - name: revoked
           configMap: {name: {{ .Release.Name }}-revoked}
+        - name: tmp
+          emptyDir: {}
         {{- with .Values.controlPlane.consoleSecret }}
         - name: console
           secret: {secretName: {{ . | quote }}, defaultMode: 288}
