@@ -45,6 +45,9 @@ func TestTheManualsSettings(t *testing.T) {
 	s.serve()
 	s.run("headgate clients -c examples/minimal.yaml", exitOK, "acme")
 	s.run("headgate clients --socket examples/admin.sock", exitOK, "acme")
+	s.run("headgate clients --admin "+address, exitOK, "acme")
+	s.run("headgate topology --admin "+address, exitFailed, "has no placement")
+	s.run("headgate console --admin "+address, exitOK, address+"/\n")
 	s.run("headgate kick --username acme --admin "+address, exitFailed, "--token-file")
 	s.run("headgate kick --username acme --token-file examples/secrets/admin-token --admin "+address, exitOK, "Kicked:")
 	s.run("HEADGATE_ADMIN_TOKEN=correct-horse headgate kick --username nobody --admin "+address, exitOK, "No connection matches.")
@@ -69,6 +72,14 @@ func TestAWrongOperatorsCommandLineReachesNoGateway(t *testing.T) {
 		"clients --socket x --cert y":                               "go with --control-plane",
 		"status":                                                    "--control-plane",
 		"status --control-plane x --cert y":                         "takes a host:port",
+		"status -c x --admin y:1":                                   "say where the gateway is",
+		"topology --socket x --admin y:1":                           "say where the gateway is",
+		"drain --admin x:1":                                         "only on the gateway's own host",
+		"drain --control-plane x:1 --cert y":                        "only on the gateway's own host",
+		"forget west -c x":                                          "only a fleet's control planes",
+		"forget --control-plane x:1 --cert y":                       "or --all",
+		"forget '' --control-plane x:1 --cert y":                    "or --all",
+		"trace -c x":                                                "say whom to trace",
 		"unlock -c x":                                               "give one username",
 	} {
 		s.run("headgate "+line, exitUsage, says)

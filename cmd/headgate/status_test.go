@@ -8,6 +8,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/fleet"
 	"github.com/headgate/headgate/internal/testbed"
 )
 
@@ -58,7 +60,10 @@ func TestTheFleetsCommandsPrintWhatTheManualShows(t *testing.T) {
 	s.run(s.localize("headgate clients --control-plane localhost:9645 --cert fleet/gateway-external.pem"), exitFailed, "headgate certs --operator")
 	gateway.signal(syscall.SIGTERM)
 	gateway.wait(exitOK)
-	s.awaitStatus("", exitFailed, "no gateway is connected")
+	s.awaitStatus("", exitFailed, "no gateway is connected", " gone ")
+	s.run(s.localize("headgate forget dmz-2"+asAlice), exitFailed, `no gateway "dmz-2"`)
+	s.run(s.localize("headgate forget dmz-1"+asAlice), exitOK, "Forgot dmz-1 of group external.")
+	s.run(s.localize("headgate forget --all"+asAlice), exitOK, "No gateway is gone.")
 }
 
 func TestStatusSaysWhatKeepsTheFileFromBeingInForce(t *testing.T) {
@@ -78,8 +83,45 @@ func TestStatusSaysWhatKeepsTheFileFromBeingInForce(t *testing.T) {
 	s.edit("absent/admin.sock", "admin.sock")
 	gateway.await(`serving the operator.*examples/admin\.sock`)
 	s.run("headgate clients --socket examples/admin.sock", exitOK, "dmz-1")
+	s.awaitCommand("headgate status --socket examples/admin.sock", exitOK, "one gateway's own status", "dmz-1", " current ")
+	s.run("headgate console --socket examples/admin.sock", exitFailed, "no console of its own")
+
+	trace := s.start(s.localize("exec headgate trace --subscription acme" + asAlice))
+	trace.await("tracing on dmz-1")
+	s.roundTrip("acme", password)
+	trace.await(`dmz-1 .* Produce +\d+ +orders .* ok`)
 
 	gateway.signal(syscall.SIGKILL)
 	s.awaitStatus("", exitFailed, "dmz-1: silent")
+	trace.await("the requests on dmz-1 are missing")
+	trace.signal(syscall.SIGINT)
+	trace.wait(exitOK)
 	s.run(s.localize("headgate kick --username acme"+asAlice), exitFailed, "did not reach every gateway", "dmz-1 of group external")
+}
+
+func TestAGatewayThatIsGoneDoesNotFailTheStatus(t *testing.T) {
+	testbed.Must(t, shortfall(&api.StatusResponse{Gateways: []*api.GatewayStatus{{State: fleet.Current}, {State: fleet.Gone}}}))
+}
+
+func TestStatusOfARunningGatewayKnowsItsFileAndItsCluster(t *testing.T) {
+	t.Parallel()
+	s, status := newShell(t), "headgate status -c examples/minimal.yaml"
+	s.serve()
+	s.edit("consume: [orders]", "consume: [odrers]")
+	s.awaitCommand(status, exitFailed, "held back: acme")
+	s.edit("consume: [odrers]", "consume: [orders]")
+	s.cluster.Close()
+	s.awaitCommand(status, exitOK, "cannot reach the cluster at")
+}
+
+func TestAGatewayWithNoControlPlaneSaysWhatItKnows(t *testing.T) {
+	t.Parallel()
+	s, address := newFleetShell(t), testbed.Loopback(testbed.FreePorts(t, 1))
+	s.run("headgate certs --gateway external && "+s.localize(bootstrapBoth)+" --admin-bind "+address+" > joined.yaml", exitOK)
+	s.start("exec headgate run --bootstrap joined.yaml --workers 1")
+	s.awaitCommand("headgate status --admin "+address, exitFailed, " unknown ", "no control plane answers it")
+
+	s.run("headgate render -c examples/minimal.yaml --module-by-name > rendered.yaml", exitOK)
+	s.start("ENVOY_DYNAMIC_MODULES_SEARCH_PATH=bin exec envoy -c rendered.yaml --concurrency 1 --disable-hot-restart")
+	s.awaitCommand("headgate status -c examples/minimal.yaml", exitOK, " static ", " yes ")
 }
