@@ -46,7 +46,9 @@ func TestAPlacementAddedLiveIsCheckedUntilTheGatewayDrains(t *testing.T) {
 	t.Parallel()
 	testbed.AllowOpenFiles(t, 4096)
 	s := newShell(t)
-	s.start("exec headgate run -c examples/minimal.yaml --zone here --workers 1").await("is ready")
+	gateway := s.start("exec headgate run -c examples/minimal.yaml --zone here --workers 1")
+	gateway.await("is ready")
+	socket := gateway.await(`serving the operator" unix=(\S+)`)[1]
 	health := s.place()
 	answers := func(want int) func() error {
 		return func() error {
@@ -71,6 +73,7 @@ func TestAPlacementAddedLiveIsCheckedUntilTheGatewayDrains(t *testing.T) {
 	}
 	testbed.Eventually(t, answers(http.StatusOK))
 	s.roundTrip("acme", password)
+	s.awaitCommand("headgate topology -o json --socket "+socket+" || true", exitOK, `"seenBy"`, `"through": "here"`)
 
 	babbler := testbed.Connect(t, health, nil)
 	_, err := fmt.Fprint(babbler, strings.Repeat("x", 5000))
