@@ -46,9 +46,8 @@ func TestAPlacementAddedLiveIsCheckedUntilTheGatewayDrains(t *testing.T) {
 	t.Parallel()
 	testbed.AllowOpenFiles(t, 4096)
 	s := newShell(t)
-	gateway := s.start("exec headgate run -c examples/minimal.yaml --zone here --workers 1")
-	gateway.await("is ready")
-	socket := gateway.await(`serving the operator" unix=(\S+)`)[1]
+	s.edit("    listeners:", "    admin: {socket: admin.sock}\n    listeners:")
+	s.start("exec headgate run -c examples/minimal.yaml --zone here --workers 1").await("is ready")
 	health := s.place()
 	answers := func(want int) func() error {
 		return func() error {
@@ -73,7 +72,7 @@ func TestAPlacementAddedLiveIsCheckedUntilTheGatewayDrains(t *testing.T) {
 	}
 	testbed.Eventually(t, answers(http.StatusOK))
 	s.roundTrip("acme", password)
-	s.awaitCommand("headgate topology -o json --socket "+socket+" || true", exitOK, `"seenBy"`, `"through": "here"`)
+	s.awaitCommand("headgate topology -o json --socket examples/admin.sock || true", exitOK, `"seenBy"`, `"through": "here"`)
 
 	babbler := testbed.Connect(t, health, nil)
 	_, err := fmt.Fprint(babbler, strings.Repeat("x", 5000))

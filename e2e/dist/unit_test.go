@@ -131,8 +131,8 @@ func (h *host) wantPermitted(name string, p traced) {
 		refused[family[1]] = !slices.Contains(values(unit, "RestrictAddressFamilies"), family[1])
 	}
 	for _, path := range written.FindAllStringSubmatch(trace, -1) {
-		// The working folder stands for the unit's own two, and for its private /tmp.
-		refused[path[0]] = !slices.ContainsFunc([]string{h.work, "/dev/null", "/proc/self/"}, func(open string) bool { return strings.HasPrefix(path[1]+path[2], open) })
+		// The working folder stands for the unit's own two. Its /tmp is private.
+		refused[path[0]] = !slices.ContainsFunc([]string{h.work, "/tmp/headgate-", "/dev/null", "/proc/self/"}, func(open string) bool { return strings.HasPrefix(path[1]+path[2], open) })
 	}
 	for _, call := range append(writableCode.FindAllString(trace, -1), restricted.FindAllString(trace, -1)...) {
 		refused[call] = true
