@@ -123,7 +123,7 @@ func (f *fleet) checkOverview(t failer, troubled map[string]shownState) {
 		if _, named := listed[name]; !named && !(strings.Contains(text, state.headline) && strings.Contains(text, "affects")) {
 			t.Fatalf("the overview does not say that %s is %v", name, state)
 		}
-		if level := verdictLevel(page); level != "bad" && level != state.level {
+		if level := verdictLevel(page); level == "fine" || state.headline != "Suspended" && level != "bad" && level != state.level {
 			t.Fatalf("the overview is %s while %s is %v", level, name, state)
 		}
 	}

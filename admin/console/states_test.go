@@ -129,6 +129,21 @@ func TestALocksFirstCauseLeadsUntilItIsCorrected(t *testing.T) {
 	}
 }
 
+func TestAnOldFailureElsewhereIsNotTakenForALocksCause(t *testing.T) {
+	f := healthyFleet(t)
+	f.record(0, "initech", authenticationFailed, "address_not_allowed", 48*time.Hour).Address = "203.0.113.5"
+	f.record(0, "initech", authenticationFailed, "wrong_password", time.Minute)
+	f.lock(0, "initech", "initech-app")
+	f.want(why("203.0.113.5"), "has the wrong password", "-Correct that first")
+}
+
+func TestASuspensionRaisesNoAlarm(t *testing.T) {
+	f := healthyFleet(t)
+	f.loaded.Written.Subscriptions["initech"].Suspended = true
+	f.wantState("initech", "bad", "Suspended")
+	f.want("/", "nothing is wrong but for 1 suspended subscription")
+}
+
 func TestOneHostsRecoveryDoesNotHideAnothersFailure(t *testing.T) {
 	f := healthyFleet(t)
 	f.record(0, "globex", authenticationFailed, "wrong_password", 3*time.Minute).Address = "203.0.113.5"

@@ -25,7 +25,7 @@ var filters = []filter{
 	{"throttled", "Throttled", []diagnosis.Kind{diagnosis.Throttled}},
 	{"locked", "Locked", []diagnosis.Kind{diagnosis.Locked}},
 	{"refused", "Refused", []diagnosis.Kind{diagnosis.Refused, diagnosis.LockCause, diagnosis.ConnectionLimit}},
-	{"configuration", "Configuration", []diagnosis.Kind{diagnosis.Configuration, diagnosis.MissingSource, diagnosis.Expiry}},
+	{"configuration", "Configuration", []diagnosis.Kind{diagnosis.Suspended, diagnosis.Configuration, diagnosis.MissingSource, diagnosis.Expiry}},
 }
 
 func findFilter(name string) filter {

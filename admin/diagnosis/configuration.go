@@ -105,7 +105,7 @@ func (s *Snapshot) configurationFindings(name string, admitted bool) (findings [
 	suspended := s.Spec(name).GetSuspended()
 	if suspended {
 		findings = append(findings, Finding{
-			Level: Bad, Kind: Configuration, Title: "Suspended", blocks: true,
+			Level: Bad, Kind: Suspended, Title: "Suspended", blocks: true,
 			Advice: "No listener admits it, and its clients are told that their password is wrong. To let it back, remove `suspended` from the subscription.",
 		})
 	}

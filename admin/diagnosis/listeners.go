@@ -120,12 +120,13 @@ func (s *Snapshot) listenerFindings(name string, admitting []Listener) (findings
 
 // Infrastructure has each finding about a gateway, a cluster or a source topic once, most urgent first.
 func (s *Snapshot) Infrastructure() (findings []Finding) {
+	missingSources := map[string]Finding{}
 	for _, l := range s.listenerList {
-		state := s.listeners[l.Name]
-		findings = appendNew(findings, state.findings...)
-		for _, topic := range slices.Sorted(maps.Keys(state.missingSources)) {
-			findings = appendNew(findings, state.missingSources[topic])
-		}
+		findings = appendNew(findings, s.listeners[l.Name].findings...)
+		maps.Copy(missingSources, s.listeners[l.Name].missingSources)
+	}
+	for _, topic := range slices.Sorted(maps.Keys(missingSources)) {
+		findings = append(findings, missingSources[topic])
 	}
 	for _, g := range s.Groups {
 		if g.Version == "" && len(g.Gateways) > 0 { // it has no listeners

@@ -10,24 +10,21 @@ func (e evidence) isLocked(username string) bool {
 	return slices.ContainsFunc(e.locks, func(l lock) bool { return l.GetUsername() == username })
 }
 
-// lockCause is the last failure of a username before its lock. All later ones have the reason "locked".
-func (e evidence) lockCause(username string) (cause event, found bool) {
-	i := slices.IndexFunc(e.events, func(one event) bool {
-		return one.GetEvent() == eventAuthenticationFailed && one.GetUsername() == username && one.GetReason() != "locked"
-	})
-	if i < 0 {
-		return event{}, false
+// findLockCauses finds each locked username's last failure before its lock. All later ones have the reason "locked".
+func (e evidence) findLockCauses() map[string]event {
+	causes := map[string]event{}
+	for _, one := range slices.Backward(e.events) {
+		if one.GetEvent() == eventAuthenticationFailed && one.GetReason() != "locked" && e.isLocked(one.GetUsername()) {
+			causes[one.GetUsername()] = one
+		}
 	}
-	return e.events[i], true
+	return causes
 }
 
 // causedLock reports a failure that counts for as long as its lock lasts, since the lock keeps it from recurring.
 func (e evidence) causedLock(one event) bool {
-	if one.GetEvent() != eventAuthenticationFailed || !e.isLocked(one.GetUsername()) {
-		return false
-	}
-	cause, found := e.lockCause(one.GetUsername())
-	return found && cause.GetReason() == one.GetReason() && cause.last.Sub(one.last) <= FreshFor
+	cause, found := e.lockCauses[one.GetUsername()]
+	return found && one.GetEvent() == eventAuthenticationFailed && cause.GetReason() == one.GetReason() && cause.last.Sub(one.last) <= FreshFor
 }
 
 // locksOfSeenUsernames keeps the locks that concern a range's events and clients. With none of those, any lock may.
@@ -62,7 +59,7 @@ func (s *Snapshot) lockFindings(e evidence) (findings []Finding) {
 
 func (s *Snapshot) lockAdvice(username string, e evidence) string {
 	const begin = "Too many attempts to authenticate failed in a row"
-	cause, found := e.lockCause(username)
+	cause, found := e.lockCauses[username]
 	switch {
 	case !found:
 		return begin + ". Find the client that fails; then wait, or end the lock:"

@@ -26,7 +26,7 @@ func (s *Snapshot) Suspects() []string {
 // CompareStates puts first what is most urgent. Within a level, what an operator has configured comes after what is
 // happening to clients now, and a cause that many share comes last.
 func CompareStates(a, b State) int {
-	configured := func(s State) bool { return s.Level.Trouble() && s.Findings[0].Kind == Configuration }
+	configured := func(s State) bool { return s.Level.Trouble() && s.Findings[0].Kind <= Configuration }
 	return cmp.Or(
 		cmp.Compare(a.Level.rank(), b.Level.rank()), trueFirst(!a.Shared(), !b.Shared()), trueFirst(!configured(a), !configured(b)),
 		cmp.Compare(a.Name, b.Name),
@@ -39,6 +39,8 @@ func (s *Snapshot) Overall(troubled []State, unexamined int) (level Level, headl
 	if s.Status.GetControlPlane().GetRefused() {
 		findings = append(findings, Finding{Level: Bad, Title: "Not all of the configuration is in force"})
 	}
+	suspended := len(filter(troubled, func(state State) bool { return state.Has(Suspended) }))
+	troubled = filter(troubled, func(state State) bool { return !state.Has(Suspended) })
 	if len(troubled) > 0 {
 		verb := " need attention"
 		if len(troubled) == 1 {
@@ -56,6 +58,8 @@ func (s *Snapshot) Overall(troubled []State, unexamined int) (level Level, headl
 		return worst.Level, worst.Title
 	case len(s.Groups) == 0:
 		return Idle, "No configuration has been loaded"
+	case suspended > 0: // an operator meant that, so it raises no alarm
+		return Idle, "Every gateway is healthy, and nothing is wrong but for " + Count(uint64(suspended), "suspended subscription")
 	}
 	return Fine, "Every gateway is healthy, and no subscription is in trouble"
 }

@@ -37,6 +37,8 @@ type evidence struct {
 	clients []client
 	waits   []*api.BudgetWait
 	rates   []*Rate
+	// lockCauses is by username. It stays whole when the events are narrowed to a range.
+	lockCauses map[string]event
 	// connections has an entry for each gateway that has any.
 	connections []connectionCount
 }
@@ -61,6 +63,7 @@ func NewSnapshot(index *Index, status *api.StatusResponse, reports []Report, now
 	}
 	for _, e := range s.evidence {
 		slices.SortStableFunc(e.events, newestFirst)
+		e.lockCauses = e.findLockCauses()
 	}
 	s.rates = index.mergeRates(reports)
 	for _, rate := range s.rates {

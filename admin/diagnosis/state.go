@@ -34,8 +34,9 @@ type Kind uint8
 
 // The kinds of finding.
 const (
-	// Configuration is what the configuration itself denies.
-	Configuration Kind = iota
+	Suspended Kind = iota
+	// Configuration is whatever else the configuration itself denies.
+	Configuration
 	// Outage is a group or a cluster that serves nobody.
 	Outage
 	// MissingSource is a source topic or a broker that a listener cannot reach.

@@ -57,7 +57,7 @@ and with --kubernetes so does a change to a resource or its Secrets. Gateways ke
 			if err != nil {
 				return fmt.Errorf("%w; choose another address with --bind", err)
 			}
-			stopLookout, err := lookout.serve(cmd, gateways, log)
+			stopLookout, err := lookout.serve(cmd, gateways, operatorFlagsFor(listener.Addr(), files), log)
 			if err != nil {
 				return err
 			}

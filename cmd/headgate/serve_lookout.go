@@ -41,7 +41,7 @@ func (f *lookoutFlags) token() (string, error) {
 }
 
 // serve goes without the address if only the default is taken, so that control planes can share a host.
-func (f *lookoutFlags) serve(cmd *cobra.Command, gateways *fleet.Fleet, log *slog.Logger) (stop func(), err error) {
+func (f *lookoutFlags) serve(cmd *cobra.Command, gateways *fleet.Fleet, commandFlags []string, log *slog.Logger) (stop func(), err error) {
 	if _, err := netip.ParseAddrPort(f.bind); err != nil {
 		return nil, fmt.Errorf("--admin-bind: %q is not an IP address and port; write it as 127.0.0.1:9640", f.bind)
 	}
@@ -51,7 +51,7 @@ func (f *lookoutFlags) serve(cmd *cobra.Command, gateways *fleet.Fleet, log *slo
 	refusals, faults := rate.Sometimes{First: 10, Interval: time.Second}, rate.Sometimes{Interval: time.Minute}
 	lookout := &admin.Server{
 		Ready:   func() error { return nil }, // it starts only once a configuration is being served
-		Metrics: gateways.Metrics(), Console: gateways.Console(), Log: log,
+		Metrics: gateways.Metrics(), Console: gateways.Console(commandFlags...), Log: log,
 		Token: func() string {
 			token, err := f.token()
 			if err != nil {
