@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"strings"
+	"time"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/placement"
@@ -18,9 +19,15 @@ type Config struct {
 
 	// Written is the whole file, with suspended subscriptions and other groups. What is in force is in the policies.
 	Written *api.Config
-	// HeldBack names, in order, the subscriptions that have Faults. The policies give these no more than they had before.
+	// HeldBack names, in order, the subscriptions that have Faults. The policies give these no more than they had before,
+	// unless a revoked password is their only fault.
 	HeldBack []string
-	Faults   Problems
+	// Faults has their mistakes, and what is wrong with certificates and with secrets that grant access.
+	Faults Problems
+	// Partial says that a certificate, clients' authorities or an admin token is not served as its file has it.
+	Partial bool
+	// RecheckAt is when time alone next changes what a load gives, as when a certificate expires. It may be zero.
+	RecheckAt time.Time
 
 	secrets *secrets
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"maps"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -12,34 +13,37 @@ import (
 type served struct {
 	listeners     map[string]*Listener // by group/listener
 	subscriptions map[string]*api.Subscription
-	lines         map[string]int // where each subscription started
-	hadTopics     bool
 	verifiers     verifiers
+	secrets       *secrets
+	keyPairs      map[string]keyPair // by setting
+	accessSecrets map[source]accessSecret
 }
 
 func (l *loader) served(known verifiers) served {
 	s := served{
-		listeners: map[string]*Listener{}, subscriptions: l.spec.GetSubscriptions(), lines: map[string]int{},
-		hadTopics: len(l.spec.GetVirtualTopics()) > 0, verifiers: known,
+		listeners: map[string]*Listener{}, subscriptions: l.spec.GetSubscriptions(), verifiers: known,
+		secrets: l.secrets, keyPairs: l.tolerance.keyPairs, accessSecrets: l.tolerance.accessSecrets,
 	}
 	for _, group := range l.groups {
 		for _, listener := range group.Listeners {
-			s.listeners[listener.Policy.GetListener()] = listener
+			p := listener.Policy
+			s.listeners[p.GetListener()] = &Listener{ClusterName: listener.ClusterName, Policy: &api.Policy{
+				SignIn: p.GetSignIn(), VirtualTopics: p.GetVirtualTopics(), Subscriptions: maps.Clone(p.GetSubscriptions()),
+			}}
 		}
-	}
-	for name := range s.subscriptions {
-		s.lines[name] = l.root.at("subscriptions", name).position().line
 	}
 	return s
 }
 
 // holdBack leaves each faulty subscription, on each listener, only what it had there and the file still plainly gives it.
+// A revoked password leaves no doubt about the rest of its subscription, so it costs only its own credential.
 func (l *loader) holdBack(faulty map[string]bool, last served) {
+	spared := l.lackingOnlyPasswords()
 	for _, group := range l.groups {
 		for _, listener := range group.Listeners {
 			subscriptions := listener.Policy.GetSubscriptions()
 			for name := range faulty {
-				if subscriptions[name] == nil {
+				if subscriptions[name] == nil || spared[name] {
 					continue
 				}
 				if subscriptions[name] = l.remainder(name, listener, last); subscriptions[name] == nil {

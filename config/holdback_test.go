@@ -2,7 +2,6 @@ package config_test
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -130,26 +129,6 @@ func TestAFaultySubscriptionGainsNothingAndLosesWhatIsTakenAway(t *testing.T) {
 	}
 }
 
-func TestAMissingPasswordDropsNobodyAndBlocksNoRevocation(t *testing.T) {
-	t.Parallel()
-	w := watchShared(t)
-	w.loads(func() { testbed.Must(t, os.Remove(w.path("one"))) })
-	w.loads(w.save(strings.Replace(shared, omega, "", 1)))
-	w.holdsBack("beta")
-	w.gives("beta", asItWas)
-	w.gives("omega", nowhere)
-	if log := w.read(t, "log"); strings.Count(log, "there is no file") != 1 {
-		t.Errorf("want the fault logged once, got:\n%s", log)
-	}
-
-	w.loads(func() { w.replace(t, "two", "replaced") })
-	w.gives("beta", "one [] [orders prices] [beta-*] [10.0.0.0/16]")
-
-	w.loads(func() { w.replace(t, "one", password) })
-	w.holdsBack()
-	w.gives("beta", strings.Replace(asItWas, "two", "two(other password)", 1))
-}
-
 func TestBothSidesOfAClashAreHeldBack(t *testing.T) {
 	t.Parallel()
 	for _, grab := range []string{"keepIds: [b*], credentials: [", "keepIds: [beta-1], credentials: [", "credentials: [{username: one, password: {file: two}}, "} {
@@ -171,7 +150,7 @@ func TestAFaultThatAnAliasSharesHoldsBackEveryoneWhoHasIt(t *testing.T) {
 
 func TestASubscriptionThatIsFaultyFromTheStartIsNotAdmitted(t *testing.T) {
 	t.Parallel()
-	w := newFolder(t).watch(t, shared)
+	w := newFolder(t).watch(t, strings.Replace(shared, inBeta, inBeta+"    colour: red\n", 1))
 	w.holdsBack("beta")
 	w.gives("beta", nowhere)
 	w.gives("acme", acmeWas)

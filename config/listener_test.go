@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+
+	"github.com/headgate/headgate/internal/certs"
+	"github.com/headgate/headgate/internal/testbed"
 )
 
 func sidecar(name, bind string) string {
@@ -58,6 +61,8 @@ func TestPortsThatNeverMeetDoNotClash(t *testing.T) {
 
 func TestAListenerKnowsWhatClientsDialAndItsCertificateNeeds(t *testing.T) {
 	f := newFolder(t)
+	_, err := certs.Folder(f).Issue("gateway", []string{"localhost", "::1", "*.default.example", "kafka.b0.example"}, true)
+	testbed.Must(t, err)
 	for _, c := range []struct {
 		routing, bootstrap string
 		names              []string

@@ -2,7 +2,7 @@ package config
 
 import (
 	"path/filepath"
-	"strings"
+	"time"
 
 	"github.com/headgate/headgate/api"
 )
@@ -64,12 +64,14 @@ func load(path string, readSecrets func(*loader)) (*Config, error) {
 // loader holds one file on its way to a [Config].
 type loader struct {
 	*report
-	path         string
-	spec         *api.Config
-	root         *place
-	unterminated bool  // the last line has no line end
-	unchosen     error // why the group that was asked for is not there
-	rendering    bool  // see LoadToRender
+	path      string
+	spec      *api.Config
+	root      *place
+	text      string
+	now       time.Time
+	tolerance *tolerance // nil for a load that only checks
+	unchosen  error      // why the group that was asked for is not there
+	rendering bool       // see LoadToRender
 
 	readFile readFunc
 	fetched  map[source]fetched
@@ -88,6 +90,7 @@ type loader struct {
 func newLoader(read readFunc, path string) *loader {
 	return &loader{
 		report:      newReport(),
+		now:         time.Now(),
 		path:        path,
 		readFile:    read,
 		fetched:     map[source]fetched{},
@@ -111,7 +114,7 @@ func check(read readFunc, path, folder string) (*loader, error) {
 		return nil, err
 	}
 	l := newLoader(read, path)
-	l.unterminated = !strings.HasSuffix(text, "\n")
+	l.text = text
 	if l.root.value = parse(text, l.report, l.root); l.root.written() {
 		(&decoder{report: l.report, folder: folder}).message(l.root, l.spec.ProtoReflect())
 	}

@@ -34,12 +34,3 @@ func (l *loader) checkAdmin(spec *api.Admin, at *place) []binding {
 	}
 	return []binding{{bind.Addr(), bind.Port(), bind.Port(), at.at("bind")}}
 }
-
-func (l *loader) readAdminToken(group *Group) {
-	at := l.root.at("groups", group.Name, "admin", "token")
-	if token, ok := l.read(group.Admin.GetToken(), at); ok {
-		if err := CheckPassword(token); err != nil {
-			l.refuse(at, "%v", err)
-		}
-	}
-}

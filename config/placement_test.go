@@ -65,11 +65,13 @@ func TestEveryZoneNeedsItsNamesInTheCertificate(t *testing.T) {
 	_, err := certs.Folder(f).Issue("gateway", []string{"*.a.example"}, true)
 	testbed.Must(t, err)
 	text := placed(t, zonedHost, zonedSNI+inListener+gatewayTLS+" #!")
-	expect(t, text, config.Problems(f.load(t, text).Warnings), "b{id}.b.example")
+	expect(t, text, f.mistakes(t, text), "b{id}.b.example")
 }
 
 func TestClientsBootstrapFromEveryZone(t *testing.T) {
 	f := newFolder(t)
+	_, err := certs.Folder(f).Issue("gateway", []string{"*.a.example", "*.b.example"}, true)
+	testbed.Must(t, err)
 	for routing, want := range map[string]struct {
 		bootstrap string
 		names     []string

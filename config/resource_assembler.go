@@ -30,7 +30,7 @@ type memory struct {
 
 // Assemble returns the configuration to serve, and a verdict for each resource in their order.
 func (a *Assembler) Assemble(resources []*Resource, secrets SecretReader) (*Config, []Verdict, error) {
-	s := &assembly{parts: a.partsOf(resources), secrets: secrets}
+	s := &assembly{parts: a.partsOf(resources), secrets: secrets, last: a.last}
 	// A bad secret sets nothing back yet, since what happens then depends on this process's memory.
 	judged, err := s.settle(false)
 	if err != nil {
@@ -70,11 +70,10 @@ func (a *Assembler) serve(t *trial) (*Config, error) {
 	if !confined {
 		return nil, t.refusal()
 	}
-	known := deriveVerifiers(t.passwords, a.last.verifiers)
-	t.holdBack(faulty, a.last)
-	loaded := t.config()
-	loaded.HeldBack, loaded.Faults, loaded.Warnings = sortedNames(faulty), t.problems(t.faults), t.problems(t.cautions)
-	a.last = t.served(known)
+	var loaded *Config
+	loaded, a.last = t.serve(faulty)
+	loaded.Faults = append(t.problems(t.faults), t.problems(t.byPart(t.tolerance.outcomes))...)
+	loaded.Warnings = t.problems(t.cautions)
 	return loaded, nil
 }
 
@@ -82,6 +81,7 @@ func (a *Assembler) serve(t *trial) (*Config, error) {
 type assembly struct {
 	parts   []*part // oldest first
 	secrets SecretReader
+	last    served
 }
 
 // settle sets parts back until only subscriptions have mistakes, and returns that trial.

@@ -87,6 +87,9 @@ func (t *trial) decodeSecret(d *decoder, p *part, at *place, into *api.Secret) {
 	key := secretKey{p.Namespace, written.GetSecretKeyRef().GetName(), written.GetSecretKeyRef().GetKey()}
 	name := key.String()
 	got, remembered := p.candidates[0].secrets[key]
+	if p.Kind == kinds.GatewayGroup && (at.step == "clientCa" || at.step == "token") {
+		remembered = false // These grant access, so deleting them must revoke it.
+	}
 	if remembered {
 		name += "@" + p.UID // Another resource may be using another value.
 	}

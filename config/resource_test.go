@@ -15,6 +15,7 @@ import (
 	"github.com/headgate/headgate/config"
 	"github.com/headgate/headgate/config/kinds"
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/internal/certs"
 	"github.com/headgate/headgate/internal/testbed"
 )
 
@@ -56,6 +57,8 @@ func TestEveryEntryOfTheFullExampleWorksAsAResource(t *testing.T) {
 	var file map[string]map[string]map[string]any
 	testbed.Must(t, yaml.Unmarshal([]byte(folder("../examples").read(t, "full.yaml")), &file))
 	s, f := newStore(t), newFolder(t)
+	_, err := certs.Folder(f).Issue("gateway", []string{"*.a.kafka.example.com", "*.b.kafka.example.com", "*.c.kafka.example.com"}, true)
+	testbed.Must(t, err)
 	s.resources = nil
 	s.secrets = map[string]string{"home/any": rand.Text() + rand.Text(), "home/any.pem": f.read(t, "gateway.pem"), "home/any.key": f.read(t, "gateway.key")}
 	for _, kind := range kinds.All {

@@ -21,7 +21,7 @@ type trial struct {
 	named   map[*kinds.Kind]map[string]*part
 	used    map[*part]map[secretKey]fetched
 
-	faults, cautions, dangling map[*part][]remark
+	faults, tolerated, cautions, dangling map[*part][]remark
 	// faultySpecs are the parts other than subscriptions that had a mistake before any secret was looked at.
 	faultySpecs []*part
 	refusals    map[*part]Refusal
@@ -60,7 +60,10 @@ func (s *assembly) try(withSubscriptions bool) (*trial, error) {
 	t.closeUnguardedListeners()
 	t.faults = t.byPart(t.mistakes)
 	t.faultySpecs = t.faulty()
+	// A spec that was once accepted has no mistyped Secret.
+	t.tolerance = newTolerance(s.last, func(at *place) bool { return t.parts[at.position().line-1].wasSetBack })
 	t.readAllSecrets()
+	t.tolerated = t.byPart(t.tolerance.tolerated)
 	t.faults, t.cautions = t.byPart(t.mistakes), t.byPart(t.warnings)
 	return t, nil
 }
@@ -103,13 +106,13 @@ func (t *trial) verdict(p *part) Verdict {
 		if !singled {
 			refusal = Invalid
 		}
-		v.refuse(refusal, spelled(t.faults[p])...)
+		v.refuse(refusal, spelled(slices.Concat(t.faults[p], t.tolerated[p]))...)
 	}
 	// Warnings about what is left of a spec would mislead.
 	if v.Unresolved = spelled(t.dangling[p]); v.Refusal == "" && len(v.Unresolved) == 0 {
 		v.Warnings = spelled(t.cautions[p])
 	}
-	if p.Kind != kinds.Subscription && len(p.candidates) > 0 && !p.wasSetBack && len(t.faults[p]) == 0 {
+	if p.Kind != kinds.Subscription && len(p.candidates) > 0 && !p.wasSetBack && len(t.faults[p])+len(t.tolerated[p]) == 0 {
 		// A listener whose cluster is missing has not been checked, and must not spoil the rest.
 		v.LastAccepted, v.LastAcceptedGeneration = withListeners(p.Spec, t.spec.GetGroups()[p.name].GetListeners()), p.Generation
 	}

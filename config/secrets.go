@@ -117,6 +117,7 @@ func (l *loader) readPasswords(name string) {
 		}
 		at := l.root.at("subscriptions", name, "credentials").index(i).at("password")
 		password, ok := l.readSecret(spec.GetPassword(), at)
+		l.trackPassword(name, spec, at)
 		if !ok {
 			continue
 		}

@@ -84,20 +84,6 @@ func TestACertificateThatEnvoyCouldNotUseIsRefused(t *testing.T) {
 	})
 }
 
-func TestACertificateThatClientsWouldRefuseGivesAWarning(t *testing.T) {
-	f := newFolder(t)
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	testbed.Must(t, err)
-	f.selfSign(t, "expired", key, time.Unix(1, 0))
-
-	for name, says := range map[string]string{"other": "clients are told to dial localhost", "expired": "renew it"} {
-		text := edited(t, bindLine, bindLine+inListener+strings.ReplaceAll(gatewayTLS, "gateway", name)+" #!")
-		expect(t, text, f.load(t, text).Warnings, says)
-	}
-	text := edited(t, bindLine, bindLine+inListener+gatewayTLS)
-	expect(t, text, f.load(t, text).Warnings)
-}
-
 func verifierOf(t *testing.T, loaded *config.Config) policy.Verifier {
 	compiled, err := policy.Compile(loaded.Groups[0].Listeners[0].Policy)
 	testbed.Must(t, err)

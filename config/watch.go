@@ -2,11 +2,10 @@ package config
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"os"
 	"os/signal"
-	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -25,43 +24,43 @@ const (
 // Status is how the latest load went.
 type Status struct {
 	Loaded   time.Time // when the configuration in force was loaded
-	Refused  bool      // the files have changed since, and cannot be served
+	Refused  bool      // the files cannot be served as they stand, whether in whole or in part, subscriptions aside
 	HeldBack []string  // the subscriptions that the configuration in force holds back
 	Problems []string  // what is wrong with the files as they stand, a line each
 }
 
 // Watcher keeps loading a configuration as its files change.
 type Watcher struct {
-	path        string
-	log         *slog.Logger
-	onLoad      func(*Config)
-	readSecrets func(*loader)
-	files       *follow.Files
+	reloader
+	log    *slog.Logger
+	onLoad func(*Config)
 
-	last   served
-	status atomic.Pointer[Status]
-	warned map[string]bool
-	done   chan struct{}
+	inForce *Config
+	status  atomic.Pointer[Status]
+	logged  map[string]bool // the problems of the load before
+	warned  map[string]bool
+	done    chan struct{}
 }
 
 // Watch loads a configuration, and then again whenever it or a secret that it names changes, and on SIGHUP, until ctx
 // ends. It gives onLoad each one that can be served: the first before it returns, and the others one at a time.
 // It logs what is wrong with the rest. A mistake inside a subscription refuses no load: see [Config.HeldBack].
 func Watch(ctx context.Context, path string, log *slog.Logger, onLoad func(*Config)) (*Watcher, error) {
-	return watch(ctx, &Watcher{path: path, log: log, onLoad: onLoad, readSecrets: (*loader).readAllSecrets})
+	return watch(ctx, reloader{path: path, readSecrets: (*loader).readAllSecrets}, log, onLoad)
 }
 
 // WatchGroup is [Watch] for one group, as [LoadGroup] loads it. The empty name stands for the only group at the start.
 func WatchGroup(ctx context.Context, path, group string, log *slog.Logger, onLoad func(*Config)) (*Watcher, error) {
-	return watch(ctx, &Watcher{path: path, log: log, onLoad: onLoad, readSecrets: func(l *loader) {
+	return watch(ctx, reloader{path: path, readSecrets: func(l *loader) {
 		if l.keepOnly(group); l.unchosen == nil {
 			group = l.groups[0].Name
 		}
-	}})
+	}}, log, onLoad)
 }
 
-func watch(ctx context.Context, w *Watcher) (*Watcher, error) {
-	w.files, w.done = follow.New(), make(chan struct{})
+func watch(ctx context.Context, r reloader, log *slog.Logger, onLoad func(*Config)) (*Watcher, error) {
+	r.files = follow.New()
+	w := &Watcher{reloader: r, log: log, onLoad: onLoad, done: make(chan struct{})}
 	w.status.Store(&Status{})
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
@@ -78,7 +77,7 @@ func watch(ctx context.Context, w *Watcher) (*Watcher, error) {
 	w.accept(first)
 	go func() {
 		defer stop()
-		for w.files.Await(ctx, hangups) == nil {
+		for w.await(ctx, hangups) == nil {
 			if loaded, err := w.load(); err != nil {
 				w.refuse(err)
 			} else {
@@ -100,54 +99,77 @@ func (w *Watcher) loadFirst(ctx context.Context) (*Config, error) {
 	ctx, cancel := context.WithTimeout(ctx, startPatience)
 	defer cancel()
 	for {
-		if loaded, err := w.load(); !w.files.Unfinished() || w.files.Await(ctx, nil) != nil {
+		attempt := w.reloader // Only the one that is served counts as in force.
+		loaded, err := attempt.load()
+		if !w.files.Unfinished() || w.files.Await(ctx, nil) != nil {
+			w.reloader = attempt
 			return loaded, err
 		}
 	}
 }
 
-func (w *Watcher) load() (*Config, error) {
-	w.files.Begin()
-	l, err := check(w.files.Read, w.path, filepath.Dir(w.path))
-	if err != nil {
-		return nil, err
+// await returns nil when it is time for another load.
+func (w *Watcher) await(ctx context.Context, hangups <-chan os.Signal) error {
+	waiting := ctx
+	if moment := w.inForce.RecheckAt; !moment.IsZero() {
+		var cancel context.CancelFunc
+		waiting, cancel = context.WithDeadline(ctx, moment)
+		defer cancel()
 	}
-	l.checkWhole(w.last)
-	w.readSecrets(l)
-	faulty, confined := l.faultySubscriptions()
-	if !confined || l.unchosen != nil {
-		return nil, l.refusal()
-	}
-	known := deriveVerifiers(l.passwords, w.last.verifiers)
-	l.holdBack(faulty, w.last)
-	loaded := l.config()
-	loaded.HeldBack, loaded.Faults = sortedNames(faulty), l.mistakes.sorted(l.path)
-	w.last = l.served(known)
-	w.files.Prune()
-	return loaded, nil
+	_ = w.files.Await(waiting, hangups) // It fails only when one of the contexts has ended.
+	return ctx.Err()
 }
 
 func (w *Watcher) accept(loaded *Config) {
-	status := Status{Loaded: time.Now(), HeldBack: loaded.HeldBack}
-	for _, fault := range loaded.Faults {
-		status.Problems = append(status.Problems, fault.String())
-	}
-	w.report(status, "holding back a subscription: it gains nothing until this is put right")
+	w.inForce = loaded
+	w.report(time.Now(), nil)
 	w.onLoad(loaded)
 	w.warn(loaded.Warnings)
 }
 
-func (w *Watcher) refuse(err error) {
-	status := w.Status()
-	status.Refused, status.Problems = true, strings.Split(err.Error(), "\n")
-	w.report(status, "keeping the last good configuration")
+// refuse keeps the file in force, and goes on following the secrets that it names.
+func (w *Watcher) refuse(why error) {
+	before := w.inForce
+	former, err := w.loadFormer()
+	if err != nil {
+		why = errors.Join(why, err)
+		retry := *before
+		retry.RecheckAt = time.Now().Add(revokeAfter)
+		former = &retry
+	}
+	w.inForce = former
+	w.report(w.Status().Loaded, strings.Split(why.Error(), "\n"))
+	if !former.servesLike(before) {
+		w.onLoad(former)
+	}
 }
 
-// report logs the problems, unless they are those of the load before.
-func (w *Watcher) report(status Status, outcome string) {
-	if before := w.Status(); before.Refused != status.Refused || !slices.Equal(before.Problems, status.Problems) {
-		for _, problem := range status.Problems[:min(len(status.Problems), maxLogged)] {
-			w.log.Error(outcome, "problem", problem, "problems", len(status.Problems))
+// report sets the status, and logs the problems that the load before did not have.
+func (w *Watcher) report(loaded time.Time, refusals []string) {
+	status := Status{Loaded: loaded, Refused: len(refusals) > 0 || w.inForce.Partial, HeldBack: w.inForce.HeldBack}
+	before, logged := w.logged, 0
+	w.logged = map[string]bool{}
+	listed := map[string]bool{}
+	add := func(outcome, problem string) {
+		if listed[problem] {
+			return
+		}
+		listed[problem], w.logged[outcome+problem] = true, true
+		status.Problems = append(status.Problems, problem)
+		if !before[outcome+problem] && logged < maxLogged {
+			w.log.Error(outcome, "problem", problem)
+			logged++
+		}
+	}
+	for _, refusal := range refusals {
+		add("keeping the last good configuration", refusal)
+	}
+	logged = 0
+	for _, fault := range w.inForce.Faults {
+		if strings.HasPrefix(fault.Setting, "subscriptions.") {
+			add("holding back a subscription, in whole or in part", fault.String())
+		} else {
+			add("not all of the configuration is in force", fault.String())
 		}
 	}
 	w.status.Store(&status)

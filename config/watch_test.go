@@ -127,19 +127,6 @@ func TestAFileThatParsesIsNotLoadedWhileItsWriterHasItOpen(t *testing.T) {
 	}
 }
 
-func TestAFileThatEndsInTheMiddleOfASubscriptionIsNotTakenForARemoval(t *testing.T) {
-	t.Parallel()
-	whole := sound + "  zeta: {consume: [orders]}\n"
-	for _, end := range []string{"\n  acme:\n", "\n    credent", "\n    credentials:\n", "\n    produce:"} {
-		w := newFolder(t).watch(t, whole)
-		w.refuses("seems cut short", w.save(whole[:strings.LastIndex(whole, end)+len(end)]))
-	}
-	_, subscriptions, _ := strings.Cut(whole, "subscriptions:")
-	w := newFolder(t).watch(t, whole)
-	w.refuses("seems cut short", w.save(upTo(sound, "- {")+"- username: acme\n"))
-	w.refuses("virtualTopics: is missing", w.save(upTo(whole, "virtualTopics:")+"subscriptions:"+subscriptions))
-}
-
 func TestACertificateWaitsForItsKey(t *testing.T) {
 	t.Parallel()
 	w := newFolder(t).watch(t, edited(t, bindLine, bindLine+inListener+gatewayTLS))
@@ -151,7 +138,12 @@ func TestACertificateWaitsForItsKey(t *testing.T) {
 		}
 	}
 	holds("gateway")
-	w.refuses("is not the key of the first certificate", func() { w.replace(t, "gateway.pem", w.read(t, "other.pem")) })
+	w.write(t, "former.pem", w.read(t, "gateway.pem"))
+	w.write(t, "former.key", w.read(t, "gateway.key"))
+	w.issue(t, "other", nil)
+	w.loads(func() { w.replace(t, "gateway.pem", w.read(t, "other.pem")) })
+	w.says("is not the key of the first certificate")
+	holds("former")
 	w.loads(func() { w.replace(t, "gateway.key", w.read(t, "other.key")) })
 	holds("other")
 }

@@ -167,7 +167,3 @@ func TestAnEnvoyThatDiesWhileItDrainsIsReported(t *testing.T) {
 	testbed.Must(t, syscall.Kill(envoyPID, syscall.SIGKILL))
 	gateway.wait(exitDied, "Envoy died")
 }
-
-func TestRunDoesNotStartWithAFaultySubscription(t *testing.T) {
-	newShell(t).run("unset ACME_PASSWORD; "+runMinimal, exitFailed, "ACME_PASSWORD is not set")
-}

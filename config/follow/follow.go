@@ -34,6 +34,11 @@ type Files struct {
 	seen       map[string]stamp // by path, as of this round's reading
 	unfinished map[string]entry // those of them that had a writer
 	folders    map[string]string
+
+	// saves and formerSaves are by path, for this round and the one before.
+	saves, formerSaves map[string]save
+	// signalled says that a signal has asked for the next round, and confirmed that one asked for this.
+	signalled, confirmed bool
 }
 
 // New follows no file yet.
@@ -52,6 +57,8 @@ func (f *Files) Close() {
 // Begin starts a round of reading.
 func (f *Files) Begin() {
 	f.seen, f.unfinished, f.folders = map[string]stamp{}, map[string]entry{}, map[string]string{}
+	f.saves, f.formerSaves = map[string]save{}, f.saves
+	f.confirmed, f.signalled = f.signalled, false
 	f.notifier.begin()
 }
 
@@ -76,12 +83,14 @@ func (f *Files) Read(path string, consume func(io.Reader) error) error {
 		name = f.notifier.want(path, "", contentEvents)
 	}
 	f.seen[path] = stampOf(os.Stat(path))
+	arrived := f.notifier.takeArrival(name)
 	file, err := open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	opened := stampOf(file.Stat())
+	defer f.noteSave(path, name, opened, arrived)
 	if !f.writing(file, name) {
 		err := consume(file)
 		if !f.writing(file, name) && opened.content == stampOf(file.Stat()).content {
@@ -123,6 +132,7 @@ func (f *Files) Await(ctx context.Context, signals <-chan os.Signal) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-signals:
+			f.signalled = true
 			return nil
 		case <-f.notifier.changed:
 		case <-askWriters:

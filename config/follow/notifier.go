@@ -35,16 +35,17 @@ type notifier struct {
 	fd      int
 	reader  sync.WaitGroup
 
-	mu      sync.Mutex
-	round   int
-	wanted  map[entry]int // the last round that wanted it
-	written map[entry]bool
-	moving  uint32 // the cookie of a file that was renamed while it was being written
-	buffer  [16 << 10]byte
+	mu       sync.Mutex
+	round    int
+	wanted   map[entry]int // the last round that wanted it
+	written  map[entry]bool
+	arrivals map[entry]arrival // of the wanted names, since each was last read
+	moving   uint32            // the cookie of a file that was renamed while it was being written
+	buffer   [16 << 10]byte
 }
 
 func newNotifier() *notifier {
-	n := &notifier{changed: make(chan struct{}, 1), wanted: map[entry]int{}, written: map[entry]bool{}}
+	n := &notifier{changed: make(chan struct{}, 1), wanted: map[entry]int{}, written: map[entry]bool{}, arrivals: map[entry]arrival{}}
 	var err error
 	if n.fd, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); err != nil {
 		n.failure = fmt.Errorf("cannot start inotify: %w", err)
@@ -109,6 +110,7 @@ func (n *notifier) prune() {
 	}
 	maps.DeleteFunc(n.wanted, func(_ entry, round int) bool { return round != n.round })
 	maps.DeleteFunc(n.written, func(e entry, _ bool) bool { return !needed[e.watch] })
+	maps.DeleteFunc(n.arrivals, func(e entry, _ arrival) bool { return n.wanted[e] == 0 })
 	for watch, keep := range needed {
 		if !keep {
 			_, _ = unix.InotifyRmWatch(n.fd, uint32(watch)) // it has gone already if its folder has
@@ -146,9 +148,13 @@ func (n *notifier) drain() (found bool) {
 
 func (n *notifier) note(event unix.InotifyEvent, e entry) {
 	_, announce := n.wanted[e]
+	if announce {
+		n.noteArrival(event.Mask, e)
+	}
 	switch has := func(mask uint32) bool { return event.Mask&mask != 0 }; {
 	case has(unix.IN_Q_OVERFLOW):
 		clear(n.written)
+		clear(n.arrivals)
 		announce = true
 	case has(unix.IN_MODIFY):
 		announce = announce && !n.written[e] // its further writes are no news

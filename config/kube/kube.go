@@ -41,6 +41,7 @@ type Watcher struct {
 	namespaces []*namespace
 	statuses   *statusWriter
 	changed    chan struct{}
+	recheck    <-chan time.Time // nil unless time alone will change the configuration
 	status     atomic.Pointer[config.Status]
 }
 
@@ -130,6 +131,7 @@ func (w *Watcher) follow(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-w.changed:
+		case <-w.recheck:
 		}
 		time.Sleep(gatherTime)
 		if err := w.load(ctx); err != nil && ctx.Err() == nil {
@@ -158,7 +160,11 @@ func (w *Watcher) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	status := config.Status{Loaded: time.Now(), HeldBack: loaded.HeldBack}
+	w.recheck = nil
+	if !loaded.RecheckAt.IsZero() {
+		w.recheck = time.After(time.Until(loaded.RecheckAt))
+	}
+	status := config.Status{Loaded: time.Now(), Refused: loaded.Partial, HeldBack: loaded.HeldBack}
 	for _, n := range w.namespaces {
 		if seen[n.name] == nil {
 			status.Problems = append(status.Problems, fmt.Sprintf("namespace %s cannot be read, so its Subscriptions are not served; "+

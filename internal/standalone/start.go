@@ -47,9 +47,9 @@ func follow(ctx context.Context, file, group string, options Options) (*ads.Serv
 	server := ads.NewPrivate(warnings)
 	gateways := fleet.Register(server, warnings)
 	gateways.LendConsole()
-	// What is wrong at the start is the caller's to tell, and not the log's.
+	// The warnings at the start are the caller's to tell, and not the log's.
 	var level slog.LevelVar
-	level.Set(slog.LevelError + 1)
+	level.Set(slog.LevelError)
 	log := slog.New(slog.NewTextHandler(options.Log, &slog.HandlerOptions{Level: &level}))
 	err := server.Follow(func(onLoad func(*config.Config)) error {
 		watcher, err := config.WatchGroup(ctx, file, group, log, onLoad)
@@ -61,9 +61,6 @@ func follow(ctx context.Context, file, group string, options Options) (*ads.Serv
 	}
 	level.Set(slog.LevelInfo)
 	loaded, _ := server.Config()
-	if len(loaded.Faults) > 0 {
-		return nil, loaded.Faults
-	}
 	if options.Loaded != nil {
 		options.Loaded(loaded)
 	}
