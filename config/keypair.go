@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/x509"
 	"fmt"
 	"regexp"
@@ -53,7 +54,7 @@ func (l *loader) chooseKeyPair(certRef, keyRef *api.Secret, at *place, whyRefuse
 	found := l.collect(func() { offered = l.parseKeyPair(certRef, keyRef, at) })
 	loadable := len(found) == 0
 	if loadable && offered.leaf() != nil {
-		switch why := whyRefused(offered); {
+		switch why := cmp.Or(whyRefused(offered), whySomeRefuse(offered)); {
 		case why == "":
 		case l.rendering: // Envoy reads the file when it starts, by when it may have been replaced.
 			l.warn(at.at("cert"), "%s", why)
@@ -68,8 +69,11 @@ func (l *loader) chooseKeyPair(certRef, keyRef *api.Secret, at *place, whyRefuse
 	}
 
 	former, known := t.last.keyPairs[at.setting()]
+	formerIsBetter := func() bool {
+		return !loadable || whyRefused(former) == "" && (whyRefused(offered) != "" || whySomeRefuse(former) == "")
+	}
 	switch {
-	case len(found) > 0 && known && (!loadable || whyRefused(former) == ""):
+	case len(found) > 0 && known && formerIsBetter():
 		t.tolerated.merge(found)
 		t.tell(at.at("cert"), "the former certificate stays in use")
 		l.substitute(certRef, at.at("cert"), former.certPEM)
@@ -107,13 +111,19 @@ func (l *loader) whyRefused(p keyPair, usage x509.ExtKeyUsage) string {
 		return fmt.Sprintf("it is valid only %s, so peers will refuse it; renew it", validity(leaf))
 	case len(issuers) > 0 && !slices.ContainsFunc(issuers, isValid):
 		return fmt.Sprintf("its issuer's certificate is valid only %s, so peers will refuse it; replace that one", validity(issuers[0]))
-	case !certs.MaySign(leaf):
-		return "its key usage lacks digitalSignature, so peers will refuse it; issue one that has it"
 	case !allowsUsage(leaf, usage):
 		name := map[x509.ExtKeyUsage]string{x509.ExtKeyUsageServerAuth: "serverAuth", x509.ExtKeyUsageClientAuth: "clientAuth"}[usage]
 		return fmt.Sprintf("its extended key usage lacks %s, so peers will refuse it; issue one that has it", name)
 	}
 	return ""
+}
+
+// whySomeRefuse names a fault that Go and librdkafka let pass, so it leaves a listener in use.
+func whySomeRefuse(p keyPair) string {
+	if certs.MaySign(p.leaf()) {
+		return ""
+	}
+	return "its key usage lacks digitalSignature, so some peers will refuse it; issue one that has it"
 }
 
 // recheckValidity asks for a load when a certificate becomes valid or expires.

@@ -15,10 +15,8 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/internal/certs"
+	"github.com/headgate/headgate/internal/secret"
 )
-
-// revokeAfter is how long a secret that grants access outlives its file. It covers an editor's or a kubelet's swap.
-const revokeAfter = 5 * time.Second
 
 // accessSecret is what is remembered of a secret that grants access: a password, an admin token or clients' authorities.
 type accessSecret struct {
@@ -45,11 +43,11 @@ func (l *loader) noteLost(from source) (value string, revoked bool) {
 	state, known := t.last.accessSecrets[from]
 	switch {
 	case !known:
-		state.lostSince = l.now.Add(-revokeAfter)
+		state.lostSince = l.now.Add(-secret.RevokeAfter)
 	case state.lostSince.IsZero():
 		state.lostSince = l.now
 	}
-	deadline := state.lostSince.Add(revokeAfter)
+	deadline := state.lostSince.Add(secret.RevokeAfter)
 	revoked = !l.now.Before(deadline)
 	if revoked {
 		state.value = ""
@@ -57,7 +55,7 @@ func (l *loader) noteLost(from source) (value string, revoked bool) {
 		t.recheck(deadline)
 	}
 	if mayPass(l.fetched[from].err) {
-		t.recheck(l.now.Add(revokeAfter))
+		t.recheck(l.now.Add(secret.RevokeAfter))
 	}
 	t.accessSecrets[from] = state
 	return state.value, revoked

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/config/follow"
+	"github.com/headgate/headgate/internal/secret"
 )
 
 const (
@@ -134,7 +135,7 @@ func (w *Watcher) refuse(why error) {
 	if err != nil {
 		why = errors.Join(why, err)
 		retry := *before
-		retry.RecheckAt = time.Now().Add(revokeAfter)
+		retry.RecheckAt = time.Now().Add(secret.RevokeAfter)
 		former = &retry
 	}
 	w.inForce = former

@@ -79,6 +79,7 @@ func New(log *slog.Logger, workers int) *Gateway {
 	g.registries = registry.NewPool(g.ctx, log)
 	g.running.Loop(g.ctx, func() { g.events.run(g.ctx) })
 	g.every(tidyEvery, g.tidy)
+	g.every(tokenPoll, (&tokenFile{gateway: g}).refresh)
 	g.every(abortEvery, (&aborter{gateway: g}).run)
 	g.running.Loop(g.ctx, func() { g.ledger.Run(g.ctx) })
 	return g

@@ -26,12 +26,15 @@ func (g *Gateway) Ready() error {
 // readiness is called after each change too, so that it notes the first moment at which a joined gateway is ready.
 func (g *Gateway) readiness() error {
 	listeners := g.serving()
+	unusable := allUnusable(listeners)
 	switch {
 	case g.draining.Load():
 		return errors.New("the gateway is draining")
 	case len(listeners) == 0:
 		g.wasReady = false
 		return errors.New("no policy is loaded")
+	case unusable != nil:
+		return unusable
 	case g.wasReady:
 		return nil
 	}

@@ -4,7 +4,6 @@ package fleet
 
 import (
 	"errors"
-	"os"
 	"syscall"
 	"testing"
 	"time"
@@ -244,7 +243,7 @@ func TestABrokenFileChangesNothingAndAFaultySubscriptionBlocksNoRevocation(t *te
 		s.awaitStatus(s.ControlPlanes[0], true)
 	}
 
-	testbed.Must(t, os.Remove(s.passwordFile("other")))
+	s.at("subscriptions", "other")["colour"] = "red"
 	s.at("subscriptions", "acme")["suspended"] = true
 	s.save()
 	acme.wantCut()

@@ -48,7 +48,7 @@ func clientCases(t *testing.T, ca, gateway pair) []clientCase {
 		{name: "listener key DSA", gateway: serving(dsa), refusal: "no key of its type"},
 		{name: "listener key RSA-PSS", gateway: serving(rsaPSS), refusal: "no key of its type"},
 		{name: "listener key on an unknown curve", gateway: serving(brainpool), refusal: "no key of its type"},
-		{name: "listener key RSA without digitalSignature", gateway: serving(rsa2048, "keyUsage=keyEncipherment")},
+		{name: "listener key RSA without digitalSignature", gateway: serving(rsa2048, "keyUsage=keyEncipherment"), refusal: "lacks digitalSignature"},
 		{name: "listener key P-256 without digitalSignature", gateway: serving(p256, "keyUsage=keyAgreement"), refusal: "lacks digitalSignature"},
 
 		{name: "client key RSA", shows: client(rsa2048)},

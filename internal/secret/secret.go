@@ -7,12 +7,16 @@ import (
 	"io"
 	"os"
 	"strings"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/headgate/headgate/api"
 )
+
+// RevokeAfter is how long a secret that grants access outlives its file. It covers an editor's or a kubelet's swap.
+const RevokeAfter = 5 * time.Second
 
 // maxSize has room for the largest bundles of authorities.
 const maxSize = 4 << 20
