@@ -33,6 +33,7 @@ func (s *shell) awaitAnswer(address, path, token string, want int) {
 		request, err := http.NewRequestWithContext(s.t.Context(), method, "http://"+address+path, strings.NewReader("{}"))
 		testbed.Must(s.t, err)
 		request.Header.Set("Authorization", "Bearer "+token)
+		request.Header.Set("Content-Type", "application/json")
 		request.Header.Set("Via", "1.1 proxy") // Nothing passes for being on loopback.
 		response, err := http.DefaultClient.Do(request)
 		if err != nil {

@@ -125,7 +125,7 @@ func showControlPlane(out io.Writer, own *api.ControlPlaneStatus) {
 		fmt.Fprintf(out, "Group %s is at version %s. Its limits hold %s.\n", group, abridge(own.GetVersions()[group]), limits)
 	}
 	if own.GetRefused() {
-		fmt.Fprintln(out, "The files have changed since, and cannot be served.")
+		fmt.Fprintln(out, "The files cannot be served as they stand, in whole or in part.")
 	}
 	if held := own.GetHeldBack(); len(held) > 0 {
 		fmt.Fprintf(out, "Subscriptions held back: %s.\n", printable(strings.Join(held, ", ")))

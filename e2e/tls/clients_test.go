@@ -48,7 +48,6 @@ func clientCases(t *testing.T, ca, gateway pair) []clientCase {
 		{name: "listener key DSA", gateway: serving(dsa), refusal: "no key of its type"},
 		{name: "listener key RSA-PSS", gateway: serving(rsaPSS), refusal: "no key of its type"},
 		{name: "listener key on an unknown curve", gateway: serving(brainpool), refusal: "no key of its type"},
-		{name: "listener key RSA without digitalSignature", gateway: serving(rsa2048, "keyUsage=keyEncipherment"), refusal: "lacks digitalSignature"},
 		{name: "listener key P-256 without digitalSignature", gateway: serving(p256, "keyUsage=keyAgreement"), refusal: "lacks digitalSignature"},
 
 		{name: "client key RSA", shows: client(rsa2048)},
@@ -83,6 +82,17 @@ func certified(t *testing.T, gateway pair, clientCA, subject string) scene {
 	s.Listener["tls"] = testbed.With(gateway.settings(t), object{"clientCa": testbed.Secret(t, clientCA)})
 	s.Credentials = map[string][]object{acme.Username: {{"certificate": object{"subject": subject}}}}
 	return s
+}
+
+func TestAnRSAKeyThatMayNotSignFailsValidateAndStillServesTheClientsThatTakeIt(t *testing.T) {
+	t.Parallel()
+	ca := newAuthority(t, "usual")
+	s := plan(t, testbed.StartFake(t, 1, kfake.SeedTopics(1, topic)).Settings())
+	s.Listener["tls"] = ca.issue(t, named(rsa2048, gatewayNames, "keyUsage=keyEncipherment")).settings(t)
+	testbed.WantError(t, s.command(t, "validate"), "lacks digitalSignature")
+	testbed.Run(t, s.Config)
+	testbed.Must(t, s.write(t, testbed.Patience, kgo.DialTLSConfig(&tls.Config{RootCAs: ca.pool()}), acme.Option()))
+	testbed.Must(t, testbed.Ready(s.admin))
 }
 
 func TestValidateAndAClientAgreeOnAListenersTLS(t *testing.T) {
