@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 
@@ -46,7 +47,7 @@ func follow(ctx context.Context, file, group string, options Options) (*ads.Serv
 	warnings := slog.New(slog.NewTextHandler(options.Log, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	server := ads.NewPrivate(warnings)
 	gateways := fleet.Register(server, warnings)
-	gateways.LendConsole()
+	gateways.LendConsole(operatorFlags(file, group)...)
 	// The warnings at the start are the caller's to tell, and not the log's.
 	var level slog.LevelVar
 	level.Set(slog.LevelError)
@@ -65,6 +66,18 @@ func follow(ctx context.Context, file, group string, options Options) (*ads.Serv
 		options.Loaded(loaded)
 	}
 	return server, nil
+}
+
+// operatorFlags are those with which a command reaches this gateway from any directory, for the console to show.
+func operatorFlags(file, group string) []string {
+	flags := []string{"-c", file}
+	if absolute, err := filepath.Abs(file); err == nil {
+		flags[1] = absolute
+	}
+	if group != "" {
+		flags = append(flags, "--group", group)
+	}
+	return flags
 }
 
 func startEnvoy(ctx context.Context, server *ads.Server, options Options) (*Gateway, error) {
