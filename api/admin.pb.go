@@ -938,7 +938,7 @@ type TracedRequest struct {
 	ClientId string `protobuf:"bytes,7,opt,name=client_id,json=clientId,proto3" json:"client_id,omitempty"`
 	// As in ClientConnection.
 	Library string `protobuf:"bytes,8,opt,name=library,proto3" json:"library,omitempty"`
-	// The Kafka API, such as Produce.
+	// The Kafka API, such as Produce. Empty for an event, such as an authentication or a close.
 	Api string `protobuf:"bytes,9,opt,name=api,proto3" json:"api,omitempty"`
 	// The version of that API.
 	Version int32 `protobuf:"varint,10,opt,name=version,proto3" json:"version,omitempty"`

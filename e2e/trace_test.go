@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/trace"
@@ -37,7 +39,7 @@ func TestTracesFollowRequestsAndShowNoRecordOrSecret(t *testing.T) {
 	late := testbed.Host("127.0.0.9").Connect(t, o.ports.Broker(0), nil)
 	testbed.Must(t, late.SignIn(acme, 1))
 	testbed.Must(t, produce(late, 0, []byte("confidential")))
-	awaitLines(t, lines, `^\{.*"api":"SASLAuthenticate".*\}$`, `^\{.*"subscription":"acme".*"api":"Produce".*"topics":\["orders"\].*"outcome":"ok","duration":"[\d.]+s"\}$`)
+	awaitLines(t, lines, `^\{.*"outcome":"signed_in".*\}$`, `^\{.*"subscription":"acme".*"api":"Produce".*"topics":\["orders"\].*"outcome":"ok","duration":"[\d.]+s"\}$`)
 
 	for _, process := range []*testbed.Process{text, lines, nobody} {
 		process.Stop()
@@ -49,6 +51,9 @@ func TestTracesFollowRequestsAndShowNoRecordOrSecret(t *testing.T) {
 	if strings.Contains(lines.Log(), "127.0.0.1:") {
 		t.Errorf("the trace of one address shows another:\n%s", lines.Log())
 	}
+	named := testbed.NewClient(t, o.ports.Bootstrap(), acme.Option(), kgo.ClientID("bill\x1bing"), kgo.SoftwareNameAndVersion("shop", "1.2"))
+	testbed.Must(t, named.Ping(t.Context()))
+	o.command(`"bill\\x1bing" +shop.1\.2$`, "clients")
 	o.command("Kicked", "kick", "--subscription", "acme")
 	audit := o.awaitAudit(`"command":"kick"`, `"query","command":"trace","operator":"generated token".*"address":"127\.0\.0\.9"`)
 	if count := strings.Count(audit, `"command":"trace"`); count != 3 {

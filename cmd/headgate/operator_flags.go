@@ -118,7 +118,9 @@ func (f *operatorFlags) connectGateway(ctx context.Context) (*admin.Client, erro
 func findSocket(file, name string) (string, error) {
 	// A gateway runs with mistakes inside subscriptions, so those must not keep commands from it.
 	outline, err := config.Former(file, file)
-	if err != nil {
+	if problems, ok := errors.AsType[config.Problems](err); ok {
+		return "", errors.New("the file has mistakes, so it cannot say where its gateway is; use --socket or --admin\n" + problems.Error())
+	} else if err != nil {
 		return "", err
 	}
 	group, err := outline.Group(name)

@@ -110,6 +110,9 @@ func TestStatusOfARunningGatewayKnowsItsFileAndItsCluster(t *testing.T) {
 	s.edit("consume: [orders]", "consume: [odrers]")
 	s.awaitCommand(status, exitFailed, "held back: acme")
 	s.edit("consume: [odrers]", "consume: [orders]")
+	s.edit("cluster: main", "cluster: other")
+	s.run(status, exitFailed, "use --socket or --admin", "examples/minimal.yaml:")
+	s.edit("cluster: other", "cluster: main")
 	s.cluster.Close()
 	s.awaitCommand(status, exitOK, "cannot reach the cluster at")
 }

@@ -88,10 +88,13 @@ func (p *tracePrinter) note(format string, args ...any) {
 }
 
 func (p *tracePrinter) writeRequest(text *bytes.Buffer, r *api.TracedRequest) {
+	version, duration := fmt.Sprint(r.GetVersion()), fmt.Sprintf("%.1fms", float64(r.GetDuration().AsDuration())/float64(time.Millisecond))
+	if r.GetApi() == "" { // an event, such as an authentication
+		version, duration = "-", "-"
+	}
 	cells := []string{
 		r.GetTime().AsTime().Local().Format("15:04:05.000"), word(r.GetGateway()), word(r.GetAddress()), word(r.GetClientId()), word(r.GetApi()),
-		fmt.Sprint(r.GetVersion()), topicsOf(r), fmt.Sprintf("%.1fms", float64(r.GetDuration().AsDuration())/float64(time.Millisecond)),
-		printable(r.GetOutcome()),
+		version, topicsOf(r), duration, printable(r.GetOutcome()),
 	}
 	if p.widths == nil {
 		var titles []string
