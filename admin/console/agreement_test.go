@@ -120,7 +120,9 @@ func (f *fleet) checkOverview(t failer, troubled map[string]shownState) {
 	page := f.parse(t, "/")
 	listed, text := statesIn(t, page, "data-subscription", "headline"), textOf(page)
 	for name, state := range troubled {
-		if _, named := listed[name]; !named && !(strings.Contains(text, state.headline) && strings.Contains(text, "affects")) {
+		_, named := listed[name]
+		counted := strings.Contains(text, state.headline) && strings.Contains(text, "affects")
+		if !named && !counted {
 			t.Fatalf("the overview does not say that %s is %v", name, state)
 		}
 		if level := verdictLevel(page); level == "fine" || state.headline != "Suspended" && level != "bad" && level != state.level {
@@ -143,10 +145,20 @@ var (
 	someNames     = []string{"globex", "globex", "initech", "initech", "acme", "paused"}
 	someAges      = []time.Duration{time.Second, time.Minute, 4 * time.Minute, 6 * time.Minute, 50 * time.Minute}
 	someEvents    = [][2]string{
-		{authenticated, ""}, {authenticated, ""}, {authenticationFailed, "wrong_password"}, {authenticationFailed, "locked"},
-		{authenticationFailed, "address_not_allowed"}, {authenticationFailed, "suspended"}, {authenticationFailed, "credential_expired"},
-		{"locked", "max_retries"}, {"refused", "topic_not_granted"}, {"refused", "broker_acl"}, {"broker_fault", "broker"},
-		{"throttled", policy.IdleFetches.String()}, {"revoked", "kicked"}, {"client_fault", "connection_limit"},
+		{authenticated, ""},
+		{authenticated, ""},
+		{authenticationFailed, "wrong_password"},
+		{authenticationFailed, "locked"},
+		{authenticationFailed, "address_not_allowed"},
+		{authenticationFailed, "suspended"},
+		{authenticationFailed, "credential_expired"},
+		{"locked", "max_retries"},
+		{"refused", "topic_not_granted"},
+		{"refused", "broker_acl"},
+		{"broker_fault", "broker"},
+		{"throttled", policy.IdleFetches.String()},
+		{"revoked", "kicked"},
+		{"client_fault", "connection_limit"},
 	}
 )
 

@@ -68,6 +68,12 @@ func TestAnUnreachableClusterIsNeverGreen(t *testing.T) {
 	f.wantState("globex", "fine", "Connected")
 }
 
+func TestAListenerThatNoClientCanUseIsNeverGreen(t *testing.T) {
+	f := healthyFleet(t)
+	f.loaded.Groups[0].Listeners[0].Policy.Unusable = "clients refuse its certificate"
+	f.wantState("globex", "bad", "No client can use listener external/public, since clients refuse its certificate")
+}
+
 func TestAPartnerIsThrottledForAsLongAsItWaits(t *testing.T) {
 	f := healthyFleet(t)
 	flow := flowOf("initech", 100, 1)

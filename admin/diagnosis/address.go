@@ -28,7 +28,8 @@ func (s *Snapshot) SeenFrom(network netip.Prefix) []string {
 
 // Address diagnoses a range: it has every finding of the subscriptions that were seen there, and those of its
 // unidentified clients. The gateways must have been asked about the range and those subscriptions, but for the unexamined.
-func (s *Snapshot) Address(network netip.Prefix, unexamined int) (state State, hint string) {
+// It also returns a hint, as [Snapshot.Hint] does.
+func (s *Snapshot) Address(network netip.Prefix, unexamined int) (State, string) {
 	var (
 		findings    []Finding
 		connections uint64
@@ -54,17 +55,11 @@ func (s *Snapshot) Address(network netip.Prefix, unexamined int) (state State, h
 	if unexamined > 0 {
 		findings = append(findings, Finding{Level: Warn, Kind: Degraded, Title: "Too many subscriptions are there to examine them all", Advice: "Search a smaller range."})
 	}
-	state = conclude(NetworkName(network), findings, connections, events, s.Now)
-	switch {
-	case state.Level == Fine:
-		hint = "Nothing stands in its way."
-	case state.Level == Idle:
-		hint = idleHint(events, s.Now)
-	}
+	state := conclude(NetworkName(network), findings, connections, events, s.Now)
 	if len(events) == 0 && connections == 0 {
 		state.Summary = "has not been seen in the last hour"
 	}
-	return state, hint
+	return state, hint(state.Level, events, s.Now)
 }
 
 // Unidentified are the failures of clients that named no known credential, most urgent first.

@@ -204,10 +204,14 @@ func lastFailedAttempt(events []event, now time.Time) string {
 	return fmt.Sprintf("%s %s ago: %s", outcome, Span(now.Sub(last.last)), lowerFirst(explain(last.GetEvent(), last.GetReason()).title))
 }
 
-// idleHint blames the network only if no attempt has reached a gateway.
-func idleHint(events []event, now time.Time) string {
+// hint blames the network only if no attempt has reached a gateway.
+func hint(level Level, events []event, now time.Time) string {
 	last, found := lastAttempt(events)
 	switch {
+	case level.Trouble():
+		return ""
+	case level == Fine:
+		return "Nothing stands in its way."
 	case !found:
 		return "No gateway has seen an attempt. A connection that fails in DNS or at a firewall never gets this far, and a failed TLS " +
 			"handshake is known only by its address. Check the host and port that the client dials, and that it trusts the listener's certificate."

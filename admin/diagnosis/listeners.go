@@ -11,7 +11,7 @@ import (
 
 // listenerState is what all of a listener's subscriptions have in common.
 type listenerState struct {
-	// serving says that a ready gateway reaches the listener's cluster.
+	// serving says that clients can use the listener, and a ready gateway reaches its cluster.
 	serving bool
 	// findings are about its gateways and its cluster.
 	findings []Finding
@@ -26,7 +26,10 @@ func (s *Snapshot) diagnoseListeners() map[string]*listenerState {
 		groupFindings := group.findings()
 		for _, l := range configured.Listeners {
 			cluster, serving := clusterFindings(group, l)
-			listeners[l.Policy.GetListener()] = &listenerState{serving, slices.Concat(groupFindings, cluster), map[string]Finding{}}
+			unusable := unusableFindings(l.Policy)
+			listeners[l.Policy.GetListener()] = &listenerState{
+				serving: serving && len(unusable) == 0, findings: slices.Concat(unusable, groupFindings, cluster), missingSources: map[string]Finding{},
+			}
 		}
 	}
 	for _, report := range s.reports {
@@ -37,6 +40,16 @@ func (s *Snapshot) diagnoseListeners() map[string]*listenerState {
 		}
 	}
 	return listeners
+}
+
+func unusableFindings(listener *api.Policy) []Finding {
+	if listener.GetUnusable() == "" {
+		return nil
+	}
+	return []Finding{{
+		Level: Bad, Kind: Outage, Title: "No client can use listener " + listener.GetListener() + ", since " + listener.GetUnusable(),
+		Advice: "Replace the file. `headgate validate` says what is wrong with it.",
+	}}
 }
 
 func clusterFindings(group *Group, l *config.Listener) (findings []Finding, serving bool) {

@@ -37,7 +37,7 @@ const (
 	Suspended Kind = iota
 	// Configuration is whatever else the configuration itself denies.
 	Configuration
-	// Outage is a group or a cluster that serves nobody.
+	// Outage is a group, a listener or a cluster that serves nobody.
 	Outage
 	// MissingSource is a source topic or a broker that a listener cannot reach.
 	MissingSource

@@ -99,13 +99,8 @@ func (s *Snapshot) Hint(state State, network netip.Prefix) string {
 		e = e.from(network)
 	}
 	own, _ := s.UnidentifiedAround(state.Name, network)
-	switch {
-	case state.Level.Trouble():
-		return ""
-	case len(own) > 0 && own[0].Level.Trouble():
+	if !state.Level.Trouble() && len(own) > 0 && own[0].Level.Trouble() {
 		return "From its address: " + lowerFirst(own[0].Title) + "."
-	case state.Level == Fine:
-		return "Nothing stands in its way."
 	}
-	return idleHint(e.events, s.Now)
+	return hint(state.Level, e.events, s.Now)
 }

@@ -10,7 +10,9 @@ const timeoutMs = 15000;
  * @returns {string}
  */
 function keyOf(node) {
-  return node instanceof Element ? [node.nodeName, node.getAttribute("data-key"), node.getAttribute("href")].join(" ") : node.nodeName;
+  return node instanceof Element
+    ? [node.nodeName, node.getAttribute("data-key"), node.getAttribute("href")].join(" ")
+    : node.nodeName;
 }
 
 /**
@@ -50,7 +52,9 @@ function patchAttributes(element, fresh) {
  */
 function inUse(node) {
   const selection = getSelection();
-  return node.contains(document.activeElement) || (selection?.isCollapsed === false && selection.containsNode(node, true));
+  return (
+    node.contains(document.activeElement) || (selection?.isCollapsed === false && selection.containsNode(node, true))
+  );
 }
 
 /**
@@ -59,7 +63,10 @@ function inUse(node) {
  * @returns {boolean}
  */
 function follows(node, sibling) {
-  return node.parentNode === sibling?.parentNode && sibling.compareDocumentPosition(node) === Node.DOCUMENT_POSITION_FOLLOWING;
+  return (
+    node.parentNode === sibling?.parentNode &&
+    sibling.compareDocumentPosition(node) === Node.DOCUMENT_POSITION_FOLLOWING
+  );
 }
 
 /**
@@ -111,7 +118,9 @@ async function refresh() {
   if (response.status === 401) {
     return "The console no longer accepts this browser's credential (401). Reload the page, or open the link that “headgate console” prints.";
   }
-  const fresh = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main[data-rendered]");
+  const fresh = new DOMParser()
+    .parseFromString(await response.text(), "text/html")
+    .querySelector("main[data-rendered]");
   const main = document.querySelector("main");
   if (!response.ok || fresh === null || main === null) {
     return `The console's address answers with status ${response.status}, and not with this page.`;
