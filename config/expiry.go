@@ -12,20 +12,23 @@ import (
 // Expiries lists, once each, everything with an expiry that the groups' gateways use, however far off that is.
 func (c *Config) Expiries() []expiry.Item {
 	list := expiryList{config: c, listed: map[[2]string]bool{}}
+	var policies []*api.Policy
 	for _, group := range c.Groups {
+		policies = append(policies, group.Policies()...)
 		list.addClientTLS("the ledger of group "+group.Name, group.Ledger.GetTls())
 		for _, listener := range group.Listeners {
 			list.addListener(listener)
-			list.addCredentials(listener.Policy)
 		}
 	}
-	return list.items
+	return append(list.items, expiry.OfCredentials(policies, func(subscription string, credential *api.PolicyCredential) string {
+		return fmt.Sprintf("the credential %s of subscription %s", CredentialName(credential), subscription)
+	})...)
 }
 
 type expiryList struct {
 	config *Config
 	items  []expiry.Item
-	listed map[[2]string]bool // by kind and owner, since listeners share clusters, registries, providers and credentials
+	listed map[[2]string]bool // by kind and owner, since listeners share clusters, registries and providers
 }
 
 // claim reports whether this is the first call for that kind and owner.
@@ -49,24 +52,6 @@ func (e *expiryList) addListener(listener *Listener) {
 		registry := policy.GetRegistries()[name]
 		e.addClientTLS("registry "+name, registry)
 		e.addBundle("the token endpoint of registry "+name, registry.GetOauth().GetCa())
-	}
-}
-
-func (e *expiryList) addCredentials(policy *api.Policy) {
-	for _, subscription := range sortedNames(policy.GetSubscriptions()) {
-		for _, credential := range policy.GetSubscriptions()[subscription].GetCredentials() {
-			if credential.GetExpires() == nil {
-				continue
-			}
-			name := fmt.Sprintf("the credential %s of subscription %s", CredentialName(credential), subscription)
-			first := e.claim(expiry.Credential, name)
-			if first {
-				e.items = append(e.items, expiry.Item{
-					Kind: expiry.Credential, Name: name, Subscription: subscription,
-					Expires: credential.GetExpires().AsTime(), WarningPeriod: expiry.CredentialWarningPeriod,
-				})
-			}
-		}
 	}
 }
 

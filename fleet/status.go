@@ -69,7 +69,7 @@ func (f *Fleet) ownStatus() *api.ControlPlaneStatus {
 	if err := f.server.Unserved(); err != nil {
 		own.Refused, own.Problems = true, append(own.Problems, strings.ToValidUTF8(err.Error(), "?"))
 	}
-	if err := f.server.RevocationFault(); err != nil {
+	for _, err := range f.server.FileFaults() {
 		own.Problems = append(own.Problems, strings.ToValidUTF8(err.Error(), "?"))
 	}
 	f.addExpiries(own)

@@ -13,7 +13,6 @@ import (
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/line"
-	"github.com/headgate/headgate/internal/expiry"
 	"github.com/headgate/headgate/internal/secret"
 )
 
@@ -83,14 +82,6 @@ func (g *Gateway) joined() *membership {
 func (g *Gateway) cutOff() bool {
 	m := g.joined()
 	return m != nil && m.lines.AllDown()
-}
-
-// expirySummaries counts what this gateway knows of. In a fleet, the configuration's are for the control planes to count.
-func (g *Gateway) expirySummaries() []*api.ExpirySummary {
-	if m := g.joined(); m != nil && !m.join.GetStandalone() {
-		return expiry.Summarize(m.lines.Expiries(), time.Now())
-	}
-	return g.standing().GetExpirySummaries()
 }
 
 // readSecret never looks on a joined gateway's own host. The caller holds the gateway's mutex.

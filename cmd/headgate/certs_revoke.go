@@ -27,7 +27,8 @@ func revoke(out io.Writer, folder certs.Folder, target string) error {
 		_, err = fmt.Fprintf(out, "Serial number %s is in %s already.\n", certs.FormatSerial(serial), folder.RevokedPath())
 		return err
 	}
-	_, err = fmt.Fprintf(out, "Added serial number %s to %s.\nEvery control plane needs that file beside its ca.pem, and follows it with no restart.\n",
+	_, err = fmt.Fprintf(out, "Added serial number %s to %s.\nEvery control plane needs that file beside its ca.pem, and follows it with no restart.\n"+
+		"Start them with --revoked FILE, so that none starts without it.\n",
 		certs.FormatSerial(serial), folder.RevokedPath())
 	return err
 }

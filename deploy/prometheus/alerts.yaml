@@ -62,7 +62,7 @@ groups:
           summary: "A fault holds back {{ $value }} subscriptions at {{ $labels.instance }}"
           description: They gain nothing until it is put right. The console names them.
       - alert: HeadgateGatewaysOutOfStep
-        expr: headgate_gateways{state!="current"} > 0
+        expr: headgate_gateways{state!~"current|gone"} > 0
         for: 10m
         labels: {severity: warning}
         annotations:

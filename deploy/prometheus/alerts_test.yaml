@@ -94,6 +94,7 @@ tests:
       - {series: 'headgate_gateways{job="headgate-external",instance="sick",state="refused"}', values: 1+0x60}
       - {series: 'headgate_gateways{job="headgate-external",instance="well",state="refused"}', values: 0+0x60}
       - {series: 'headgate_gateways{job="headgate-external",instance="well",state="current"}', values: 3+0x60}
+      - {series: 'headgate_gateways{job="headgate-external",instance="well",state="gone"}', values: 1+0x60}
     promql_expr_test:
       - {eval_time: 9m, expr: 'ALERTS{alertstate="firing"}', exp_samples: []}
       - eval_time: 16m

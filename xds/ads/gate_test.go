@@ -115,6 +115,9 @@ func TestTheServersCertificateIsRereadAndABrokenOneIsNotUsed(t *testing.T) {
 	if third := serial(); second == first || third != second {
 		t.Errorf("it presented %s, then %s once renewed, then %s once broken", first, second, third)
 	}
+	if faults := f.FileFaults(); len(faults) != 1 {
+		t.Errorf("got the faults %v, want the broken key", faults)
+	}
 	g.expectNothing()
 }
 

@@ -20,14 +20,6 @@ func (g *gate) refuseRevoked(ctx context.Context, _ *tap.Info) (context.Context,
 	return ctx, nil
 }
 
-// RevocationFault says why the list of revoked certificates does not load whole, if it does not.
-func (s *Server) RevocationFault() error {
-	if s.gate == nil {
-		return nil
-	}
-	return s.gate.revoked.Refresh()
-}
-
 // revocationLog says each thing about the list once.
 type revocationLog struct {
 	fault   string

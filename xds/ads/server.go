@@ -2,6 +2,7 @@
 package ads
 
 import (
+	"fmt"
 	"log/slog"
 	"net"
 	"sync"
@@ -86,6 +87,22 @@ func (s *Server) Member() *certs.Member {
 		return nil
 	}
 	return s.gate.member()
+}
+
+// FileFaults says why the control plane's certificates, or its list of revoked ones, do not load as they now stand.
+func (s *Server) FileFaults() (faults []error) {
+	if s.gate == nil {
+		return nil
+	}
+	_, err := s.gate.files.Current()
+	if err != nil {
+		faults = append(faults, fmt.Errorf("the control plane keeps its former certificates: %w", err))
+	}
+	err = s.gate.revoked.Refresh()
+	if err != nil {
+		faults = append(faults, err)
+	}
+	return faults
 }
 
 // RegisterService adds a service, before Serve. Its methods learn who calls from [PeerFrom], and must check the role.
