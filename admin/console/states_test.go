@@ -226,7 +226,10 @@ func TestUnidentifiedClientsAreShownWithThePartnerWhoseAddressTheyHave(t *testin
 	for _, name := range []string{"globex", "initech"} {
 		f.want(why(name), name+" is not connected Not connected. From its address: the TLS handshake failed", failure.GetDetail())
 	}
-	failure.Address = "203.0.113.9"
+	success := f.record(0, "globex", authenticated, "", 0)
+	f.want(why("globex"), "-From its address")
+	f.want(why(usualAddress), "The TLS handshake failed.") // as on the overview, since it may be another client's
+	success.Last, failure.Address = timestamppb.New(f.now.Add(-time.Minute)), "203.0.113.9"
 	f.loaded.Written.Subscriptions["globex"].AllowFrom = []string{"0.0.0.0/0"}
 	f.want(why("globex"), "-From its address", "They named no known credential The TLS handshake failed")
 	f.want(why("globex 203.0.113.9:50312"), "From its address")

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/headgate/headgate/filter/policy"
 )
@@ -31,11 +32,12 @@ func (s *Snapshot) SeenFrom(network netip.Prefix) []string {
 // It also returns a hint, as [Snapshot.Hint] does.
 func (s *Snapshot) Address(network netip.Prefix, unexamined int) (State, string) {
 	var (
-		findings    []Finding
-		connections uint64
-		events      = s.evidenceOf("").from(network).events
-		seen        = s.SeenFrom(network)
-		blocked     = 0
+		findings     []Finding
+		connections  uint64
+		unidentified = s.evidenceOf("").from(network).events
+		events       = slices.Clone(unidentified)
+		seen         = s.SeenFrom(network)
+		blocked      = 0
 	)
 	for _, name := range seen {
 		own := s.SubscriptionFrom(name, network)
@@ -51,7 +53,7 @@ func (s *Snapshot) Address(network netip.Prefix, unexamined int) (State, string)
 		findings[i].blocks = findings[i].blocks && blocked == len(seen)
 	}
 	slices.SortStableFunc(events, newestFirst)
-	findings = append(findings, s.unidentifiedFindings(events)...)
+	findings = append(findings, s.unidentifiedFindings(unidentified)...)
 	if unexamined > 0 {
 		findings = append(findings, Finding{Level: Warn, Kind: Degraded, Title: "Too many subscriptions are there to examine them all", Advice: "Search a smaller range."})
 	}
@@ -65,15 +67,15 @@ func (s *Snapshot) Address(network netip.Prefix, unexamined int) (State, string)
 // Unidentified are the failures of clients that named no known credential, most urgent first.
 func (s *Snapshot) Unidentified() []Finding { return s.unidentifiedFindings(s.evidenceOf("").events) }
 
-// unidentifiedFindings takes anybody's events, since an authentication ends the failures from its address.
 func (s *Snapshot) unidentifiedFindings(events []event) []Finding {
-	findings := s.eventFindings(evidence{events: filter(events, func(e event) bool { return e.GetSubscription() == "" || e.succeeded() })})
+	findings := s.eventFindings(evidence{events: events})
 	slices.SortStableFunc(findings, compareFindings)
 	return findings
 }
 
 // UnidentifiedAround splits unidentified clients into those at a subscription's addresses, or in the range if it is
-// valid, and the others. They may be a neighbour's, so they are no part of the subscription's state.
+// valid, since it last authenticated from there, and the others.
+// They may be a neighbour's, so they are no part of the subscription's state.
 func (s *Snapshot) UnidentifiedAround(name string, network netip.Prefix) (own, others []Finding) {
 	e := s.evidenceOf(name)
 	networks := policy.Networks{network}
@@ -84,11 +86,15 @@ func (s *Snapshot) UnidentifiedAround(name string, network netip.Prefix) (own, o
 	for _, l := range s.Listeners(name) {
 		listeners[l.Name] = l
 	}
-	near, far := filter(e.events, event.succeeded), []event{}
+	lastAuthenticated := map[netip.Addr]time.Time{}
+	for _, one := range slices.Backward(filter(e.events, event.succeeded)) {
+		lastAuthenticated[one.address] = one.last
+	}
+	var near, far []event
 	misdirected := map[string][]event{}
 	for _, one := range s.evidenceOf("").events {
 		switch {
-		case !networks.Contains(one.address):
+		case !networks.Contains(one.address), one.last.Before(lastAuthenticated[one.address]):
 			far = append(far, one)
 		case listeners[one.GetListener()].Refusal == "":
 			near = append(near, one)
@@ -103,7 +109,6 @@ func (s *Snapshot) UnidentifiedAround(name string, network netip.Prefix) (own, o
 			own = append(own, f)
 		}
 	}
-	slices.SortStableFunc(near, newestFirst)
 	own = append(own, s.unidentifiedFindings(near)...)
 	slices.SortStableFunc(own, func(a, b Finding) int { return cmp.Compare(a.Level.rank(), b.Level.rank()) })
 	return own, s.unidentifiedFindings(far)

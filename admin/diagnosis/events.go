@@ -76,14 +76,14 @@ func (s *Snapshot) eventFindings(e evidence) (findings []Finding) {
 	authenticated, positions := map[host]bool{}, map[cause]int{}
 	for _, one := range e.events {
 		if one.succeeded() {
-			authenticated[host{one.GetUsername(), one.address}], authenticated[host{"", one.address}] = true, true
+			authenticated[host{one.GetUsername(), one.address}] = true
 			continue
 		}
 		if e.restatesCurrentState(one) {
 			continue
 		}
 		resolution := s.resolution(one, e)
-		if authenticated[host{one.GetUsername(), one.address}] && (one.keepsOut() || one.GetSubscription() == "") {
+		if authenticated[host{one.GetUsername(), one.address}] && one.keepsOut() {
 			resolution = "A client has authenticated from there since."
 		}
 		causedLock := e.causedLock(one)
