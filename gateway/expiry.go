@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -8,16 +9,20 @@ import (
 	"github.com/headgate/headgate/internal/expiry"
 )
 
-// expirySummaries counts what no control plane's metrics do. Without one, only Envoy reads the listeners' certificates.
+// expirySummaries counts what no control plane's metrics do.
 func (g *Gateway) expirySummaries() []*api.ExpirySummary {
-	switch m := g.joined(); {
-	case m == nil:
-		return expiry.Summarize(expiry.OfCredentials(g.servedPolicies(), credentialKey), time.Now())
-	case m.join.GetStandalone():
+	if m := g.joined(); m != nil && m.join.GetStandalone() {
 		return g.standing().GetExpirySummaries()
-	default:
-		return expiry.Summarize(m.lines.Expiries(), time.Now())
 	}
+	return expiry.Summarize(g.ownExpiries(), time.Now())
+}
+
+// ownExpiries is what the gateway knows without asking a control plane. Only Envoy reads the listeners' certificates.
+func (g *Gateway) ownExpiries() []expiry.Item {
+	if m := g.joined(); m != nil {
+		return m.lines.Expiries()
+	}
+	return expiry.OfCredentials(g.servedPolicies(), credentialName)
 }
 
 func (g *Gateway) servedPolicies() (policies []*api.Policy) {
@@ -29,6 +34,8 @@ func (g *Gateway) servedPolicies() (policies []*api.Policy) {
 	return policies
 }
 
-func credentialKey(subscription string, credential *api.PolicyCredential) string {
-	return fmt.Sprintf("%q %q %v %v", subscription, credential.GetUsername(), credential.GetToken(), credential.GetCertificate())
+func credentialName(subscription string, credential *api.PolicyCredential) string {
+	certificate := credential.GetCertificate()
+	holder := cmp.Or(credential.GetUsername(), credential.GetToken().GetSubject(), certificate.GetDns(), certificate.GetSubject(), certificate.GetUri())
+	return fmt.Sprintf("the credential %q of subscription %s", holder, subscription)
 }

@@ -23,4 +23,9 @@ func TestAGatewayWithNoControlPlaneCountsEachExpiringCredentialOnce(t *testing.T
 	if _, text := get(t, g.defaultBind, "/metrics"); !strings.Contains(text, `headgate_expiries{kind="credential",state="expiring"} 1`+"\n") {
 		t.Error(text)
 	}
+	status, err := service{gateway: g}.Status(t.Context(), nil)
+	testbed.Must(t, err)
+	if listed := status.GetGateways()[0].GetExpiries(); len(listed) != 1 || listed[0].GetName() != `the credential "acme" of subscription acme` {
+		t.Errorf("its status lists %v", listed)
+	}
 }

@@ -4,9 +4,11 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/internal/expiry"
 	"github.com/headgate/headgate/internal/release"
 )
 
@@ -35,6 +37,8 @@ func (s service) localStatus(state string) *api.StatusResponse {
 		Id: s.name, State: state, Release: release.Name(), Ready: report.GetReady(), Connections: report.GetConnections(),
 		Problems: report.GetProblems(), Zones: report.GetZones(), Clusters: report.GetClusters(),
 	}
+	items, now := s.gateway.ownExpiries(), time.Now()
+	own.Expiries, own.ExpirySummaries = expiry.Warnings(items, now), expiry.Summarize(items, now)
 	for _, listener := range slices.Sorted(maps.Keys(report.GetRefusals())) {
 		if reason := report.GetRefusals()[listener]; reason != "" {
 			own.Problems = append(own.Problems, "refused policy "+listener+": "+reason)

@@ -68,12 +68,16 @@ func shortfall(response *api.StatusResponse) error {
 }
 
 func showStatus(out io.Writer, response *api.StatusResponse) {
-	defer showCertificates(out, response)
 	if own := response.GetControlPlane(); own != nil {
 		showControlPlane(out, own)
 	} else {
 		fmt.Fprintln(out, "This is one gateway's own status. It does not know whether the configuration's files have problems.")
 	}
+	showGateways(out, response)
+	showCertificates(out, response)
+}
+
+func showGateways(out io.Writer, response *api.StatusResponse) {
 	if len(response.GetGateways()) == 0 {
 		return
 	}
