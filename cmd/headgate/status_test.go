@@ -25,9 +25,9 @@ func (s *shell) startFleet() (gateway *job, client *testbed.Conn) {
 }
 
 // awaitStatus repeats the command until it prints each text and ends with that code.
-func (s *shell) awaitStatus(flags string, code int, texts ...string) {
+func (s *shell) awaitStatus(code int, texts ...string) {
 	s.t.Helper()
-	s.awaitCommand("headgate status"+asAlice+" "+flags, code, texts...)
+	s.awaitCommand("headgate status"+asAlice, code, texts...)
 }
 
 // awaitCommand is the same for any command line.
@@ -51,7 +51,7 @@ func TestTheFleetsCommandsPrintWhatTheManualShows(t *testing.T) {
 	for _, step := range regexp.MustCompile(`(?m)^\$ `).Split(s.localize(blocks(t, "docs/operations.md", "shell-session")[0]), -1)[1:] {
 		command, output, _ := strings.Cut(step, "\n")
 		if strings.HasPrefix(command, "headgate status") { // The page shows a fleet that has settled.
-			s.awaitStatus("", exitOK, " current ", " yes ")
+			s.awaitStatus(exitOK, " current ", " yes ")
 		}
 		s.replay(command, output)
 	}
@@ -60,7 +60,7 @@ func TestTheFleetsCommandsPrintWhatTheManualShows(t *testing.T) {
 	s.run(s.localize("headgate clients --control-plane localhost:9645 --cert fleet/gateway-external.pem"), exitFailed, "headgate certs --operator")
 	gateway.signal(syscall.SIGTERM)
 	gateway.wait(exitOK)
-	s.awaitStatus("", exitFailed, "no gateway is connected", " gone ")
+	s.awaitStatus(exitFailed, "no gateway is connected", " gone ")
 	s.run(s.localize("headgate forget dmz-2"+asAlice), exitFailed, `no gateway "dmz-2"`)
 	s.run(s.localize("headgate forget dmz-1"+asAlice), exitOK, "Forgot dmz-1 of group external.")
 	s.run(s.localize("headgate forget --all"+asAlice), exitOK, "No gateway is gone.")
@@ -72,7 +72,7 @@ func TestStatusSaysWhatKeepsTheFileFromBeingInForce(t *testing.T) {
 	gateway, client := s.startFleet()
 	s.run("headgate certs --operator alice", exitOK)
 	s.edit("cluster: main", "cluster: other")
-	s.awaitStatus("", exitFailed, "cannot be served", "examples/minimal.yaml:", "current")
+	s.awaitStatus(exitFailed, "cannot be served", "examples/minimal.yaml:", "current")
 	s.edit("cluster: other", "cluster: main")
 
 	s.edit("    listeners:", "    admin: {socket: absent/admin.sock}\n    listeners:")
@@ -92,7 +92,7 @@ func TestStatusSaysWhatKeepsTheFileFromBeingInForce(t *testing.T) {
 	trace.await(`dmz-1 .* Produce +\d+ +orders .* ok`)
 
 	gateway.signal(syscall.SIGKILL)
-	s.awaitStatus("", exitFailed, "dmz-1: silent")
+	s.awaitStatus(exitFailed, "dmz-1: silent")
 	trace.await("the requests on dmz-1 are missing")
 	trace.signal(syscall.SIGINT)
 	trace.wait(exitOK)
