@@ -45,21 +45,20 @@ func (f *lookoutFlags) serve(cmd *cobra.Command, gateways *fleet.Fleet, commandF
 	if _, err := netip.ParseAddrPort(f.bind); err != nil {
 		return nil, fmt.Errorf("--admin-bind: %q is not an IP address and port; write it as 127.0.0.1:9640", f.bind)
 	}
-	if _, err := f.token(); err != nil {
-		return nil, err
-	}
 	refusals, faults := rate.Sometimes{First: 10, Interval: time.Second}, rate.Sometimes{Interval: time.Minute}
+	token := func() string {
+		token, err := f.token()
+		if err != nil {
+			faults.Do(func() { log.Error("the console takes no password until this is put right", "error", err) })
+			return rand.Text() // with none, the generated token would open it
+		}
+		return token
+	}
+	token() // A fault is logged now, and stops no start: gateways need their control plane more than a console.
 	lookout := &admin.Server{
 		Ready:   func() error { return nil }, // it starts only once a configuration is being served
 		Metrics: gateways.Metrics(), Console: gateways.Console(commandFlags...), Log: log,
-		Token: func() string {
-			token, err := f.token()
-			if err != nil {
-				faults.Do(func() { log.Error("the console takes no password until this is put right", "error", err) })
-				return rand.Text() // with none, the generated token would open it
-			}
-			return token
-		},
+		Token: token,
 		Record: func(c admin.Command) {
 			if c.Refusal != nil {
 				refusals.Do(func() { log.Warn("refused the console", "client", c.Caller.Address, "reason", c.Refusal.Reason) })

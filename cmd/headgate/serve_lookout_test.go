@@ -43,11 +43,9 @@ func TestServeFollowsItsConsolesPasswordAndShowsARefusedFile(t *testing.T) {
 	serve := func(port string) string {
 		return s.localize(serveMinimal+port) + " --admin-token-file token --admin-bind "
 	}
-	s.run(serve("9645")+address, exitFailed, "--admin-token-file", "no such file")
-	s.write("token", "\ufefffirst\r\n")
 	s.run(serve("9645")+"localhost", exitFailed, "an IP address and port")
 	j := s.start(serve("9645") + address)
-	j.await("is ready")
+	j.await("(?s)--admin-token-file.*no such file.*is ready")
 	s.run(serve("9646")+address, exitFailed, "choose another address with --admin-bind")
 
 	opens := func(password string, want bool) {
@@ -57,6 +55,7 @@ func TestServeFollowsItsConsolesPasswordAndShowsARefusedFile(t *testing.T) {
 		}
 	}
 	opens("", false)
+	s.write("token", "\ufefffirst\r\n")
 	opens("first", true)
 	s.write("token", "second\n")
 	opens("first", false)

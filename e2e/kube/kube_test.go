@@ -61,6 +61,7 @@ func TestThePageFromInstallToOutage(t *testing.T) {
 		{"a key with no value is refused, by whichever tool it comes", s.refuseBareKeys},
 		{"a quota changes under an open connection", s.changeQuota},
 		{"Secrets are followed", s.rotateSecrets},
+		{"an emptied Secret revokes the admin token", s.revokeAdminToken},
 		{"bad resources block nothing, before a restart or after", s.surviveBadResources},
 		{"an API server that is down changes nothing", s.surviveOutage},
 		{"a namespace that is closed loses its Subscriptions, and no other takes their names", s.loseNamespace},
@@ -175,6 +176,20 @@ func (s *site) rotateSecrets() {
 		return conn.Close()
 	})
 	s.answers(open)
+}
+
+func (s *site) revokeAdminToken() {
+	const public = "/api/v1/namespaces/headgate/secrets/public"
+	s.patch(public, `{"stringData": {"token": "admin-secret"}}`)
+	s.patch(pathOf(external), `{"spec": {"admin": {"token": {"secretKeyRef": {"name": "public", "key": "token"}}}}}`)
+	s.awaitStatus(external, sound)
+	s.patch(public, `{"stringData": {"token": ""}}`)
+	s.awaitStatus(external, "Accepted=False Invalid spec.admin.token")
+	for _, controlPlane := range s.controlPlanes {
+		controlPlane.AwaitLog("the admin token is revoked")
+	}
+	s.patch(pathOf(external), `{"spec": {"admin": {"token": null}}}`)
+	s.awaitStatus(external, sound)
 }
 
 func (s *site) searchForSecrets() {
