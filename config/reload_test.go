@@ -129,7 +129,8 @@ func TestNoCutOfASaveInPlaceWidensAccessAndThoseThatNarrowItApply(t *testing.T) 
 		topicsSection:        clustersSection + groupsSection + subscriptionsSection,
 		groupsSection:        clustersSection + subscriptionsSection + topicsSection,
 	} {
-		t.Run(last[:strings.Index(last, ":")]+" last", func(t *testing.T) {
+		section, _, _ := strings.Cut(last, ":")
+		t.Run(section+" last", func(t *testing.T) {
 			t.Parallel()
 			whole, folder := head+last, t.TempDir()
 			write := func(name, text string) {

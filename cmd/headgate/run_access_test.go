@@ -100,11 +100,11 @@ func TestEmptiedAuthoritiesEndTheirClientsConnections(t *testing.T) {
 	bundle, err := os.ReadFile(authority.File)
 	testbed.Must(t, err)
 	s.write("examples/partners.pem", string(bundle))
-	s.run("headgate certs --name 127.0.0.1 --dir examples/tls", exitOK)
-	s.edit("        bind:", "        tls: {cert: {file: tls/gateway.pem}, key: {file: tls/gateway.key}, clientCa: {file: partners.pem}}\n        bind:")
+	s.run("headgate certs --name 127.0.0.1 --dir examples", exitOK)
+	s.edit("        bind:", "        tls: {cert: {file: gateway.pem}, key: {file: gateway.key}, clientCa: {file: partners.pem}}\n        bind:")
 	admin := s.withAdmin("")
 	s.startGateway()
-	client := s.trusting("examples/tls/ca.pem")
+	client := s.trusting("examples/ca.pem")
 	client.Certificates = authority.TLS("acme.example").Certificates
 	conn := s.signIn("127.0.0.1:9192", "acme", client)
 

@@ -53,7 +53,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot serve its latest configuration"
-          description: No change reaches the gateways, revocations included. The console quotes the mistake.
+          description: Changes may not reach the gateways, revocations included. The console quotes the mistake.
       - alert: HeadgateSubscriptionsHeldBack
         expr: headgate_held_back_subscriptions > 0
         for: 15m

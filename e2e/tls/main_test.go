@@ -94,12 +94,16 @@ func (s scene) agree(t *testing.T, refusal string, options ...kgo.Opt) {
 		return
 	}
 	testbed.WantError(t, verdict, refusal)
-	if s.command(t, "validate") != nil {
+	mistake := s.command(t, "validate")
+	heldBack := mistake != nil && strings.Contains(mistake.Error(), ": subscriptions.")
+	if mistake != nil && !heldBack {
 		testbed.WantError(t, s.command(t, "run", "--envoy", testbed.Envoy(t)), refusal)
 		return
 	}
 	testbed.Run(t, s.Config).AwaitLog("level=ERROR.*" + refusal)
-	testbed.WantError(t, testbed.Ready(s.admin), "503")
+	if !heldBack {
+		testbed.WantError(t, testbed.Ready(s.admin), "503")
+	}
 	if s.write(t, refusalTime, options...) == nil {
 		t.Error("a client has written")
 	}
