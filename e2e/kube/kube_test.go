@@ -162,7 +162,7 @@ func (s *site) rotateSecrets() {
 	s.awaitStatus("team-a/subscriptions/apart", `ResolvedRefs=False NotFound spec.credentials[0].password: the control plane may read only the Secret "headgate-passwords"`)
 
 	const public = "/api/v1/namespaces/headgate/secrets/public"
-	s.run("headgate certs --name '*.kafka.example.com,renewed.example.com' --out public --force")
+	s.run("headgate certs --name '*.kafka.example.com,renewed.example.com,*.eu-west-1a.kafka.example.com,*.eu-west-1b.kafka.example.com' --out public --force")
 	s.patch(public, fmt.Sprintf(`{"stringData": {"tls.crt": %q}}`, read(s.t, filepath.Join(s.dir, "tls/public.pem"))))
 	s.awaitStatus(external, "Accepted=False Invalid spec.listeners.public.tls.key: is not the key")
 	s.awaitAdmitted(old)
