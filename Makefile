@@ -166,4 +166,4 @@ bench: $(VALKEY)
 downloads: $(ENVOY) $(KAFKA) $(KAFKA3) $(APICURIO) $(LINTERS) $(NODE_MODULES) $(VALKEY) $(REDIS) $(PROMETHEUS) $(KUBERNETES) \
 	$(PYTHON_CLIENT) $(PYTHON_CURRENT) $(PYTHON_OLD) $(PYTHON_CONFLUENT) $(FASTAVRO) $(JAVA_AVRO)
 
-soak: soak-fleet soak-zones soak-ledger soak-kube soak-costs soak-honest
+soak: soak-fleet soak-zones soak-ledger soak-kube soak-costs soak-honest soak-console

@@ -17,8 +17,8 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// reboundHost is a name that this browser alone resolves to loopback. It resolves no other.
-const reboundHost = "rebound.example"
+// These are the names that this browser alone resolves to loopback. It resolves no other.
+const reboundHost, proxyHost = "rebound.example", "console.example"
 
 type object = map[string]any
 
@@ -42,7 +42,8 @@ func openBrowser(t *testing.T) *browser {
 	argv := []string{
 		cmp.Or(os.Getenv("CHROMIUM"), "chromium"), "--headless", "--remote-debugging-pipe", "--user-data-dir=" + t.TempDir(),
 		"--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync",
-		"--no-proxy-server", "--hide-scrollbars", "--host-resolver-rules=MAP " + reboundHost + " 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+		"--no-proxy-server", "--hide-scrollbars",
+		"--host-resolver-rules=MAP " + reboundHost + " 127.0.0.1, MAP " + proxyHost + " 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 	}
 	if os.Geteuid() == 0 {
 		argv = append(argv, "--no-sandbox") // without which it refuses root
@@ -167,8 +168,9 @@ func (b *browser) await(selector string, phrases ...string) {
 // awaitRefresh waits until the page's script has drawn it again, with all the phrases.
 func (b *browser) awaitRefresh(phrases ...string) {
 	b.t.Helper()
-	b.eval(`document.querySelector("main").id = "old"`)
-	b.await("main:not(#old)", phrases...)
+	before := b.eval(`document.querySelector("main").dataset.rendered`)
+	fresh := fmt.Sprintf(`main:not([data-rendered=%q])`, before)
+	b.await(fresh, append(phrases, "Headgate")...) // the footer, which shows that there is such an element
 }
 
 func (b *browser) write(text string) {

@@ -36,13 +36,15 @@ func TestTheDemosConsoleShowsItsTour(t *testing.T) {
 	b := openBrowser(t) // first, since the tour's lock lasts only a minute
 	demo := testbed.Start(t, "the demo", "env", "TMPDIR="+t.TempDir(), testbed.CLI(t), "demo", "--stay", "--envoy", testbed.Envoy(t))
 	demo.AwaitLog("until Ctrl-C")
-	origin := regexp.MustCompile(`The console is at (\S+)/ `).FindStringSubmatch(demo.Log())[1]
+	printed := regexp.MustCompile(`The console is at ((\S+)/\?token=\S+)`).FindStringSubmatch(demo.Log())
+	link, origin := printed[1], printed[2]
 
-	b.open(origin + "/")
+	b.open(link)
 	b.write("half-typed")
 	b.await(".tiles", "1 of 1 gateways healthy", "1 locked")
-	b.await(".attention", "rookie Locked for another", "headgate unlock rookie", "rookie Wrong password", "acme Refused a topic that it was not granted",
-		"umbrella Throttled to its produce quota of 100 records/s")
+	b.await(`[data-subscription="rookie"]`, "Locked for another", "headgate unlock -c ", "Wrong password")
+	b.await(`[data-subscription="acme"]`, "Refused a topic that it was not granted")
+	b.await(`[data-subscription="umbrella"]`, "Throttled to its produce quota of 100 records/s")
 	b.await(".rates", "globex clicks produce", "of 100 records/s", "initech clicks consume", "of 16 KiB/s")
 	b.awaitRefresh("Live rates")
 	if typed := b.eval(`document.getElementById("q").value`); typed != "half-typed" {
@@ -69,10 +71,10 @@ func TestTheDemosConsoleShowsItsTour(t *testing.T) {
 	b.picture("overview")
 
 	b.click(`.rates a[href$="globex"]`)
-	b.await(".verdict", "globex is connected Nothing stands in its way")
+	b.await(".verdict", "globex is connected Connected. Nothing stands in its way")
 	b.picture("connected")
 	b.ask("rookie")
-	b.await(".verdict", "rookie is being turned away Locked for another")
+	b.await(".verdict", "rookie is being refused Locked for another")
 	b.picture("locked")
 	b.wantSelfContained(origin)
 

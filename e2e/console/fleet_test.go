@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/internal/testbed"
 )
 
@@ -108,25 +109,25 @@ func TestOneScreenSaysWhyEachPartnerCannotConnect(t *testing.T) {
 	s.fleet.Save(s.document)
 
 	b, origin := openBrowser(t), "http://"+s.fleet.ControlPlanes[0].Admin
-	b.open(origin + "/")
+	b.logIn(origin, s.fleet.ControlPlanes[0].Admin)
 	b.await(".notice", "Held back until put right: faulty")
 	b.await(".groups", "external version", "zone-of-east east current", "internal version", "zone-of-inner inner current")
 	b.await(".attention", "busy Throttled to its produce quota of 50 records/s")
-	b.await(".strangers", "A username that this listener does not know")
+	b.await(".unidentified", "A username that this listener does not know")
 	b.picture("fleet")
 
 	for query, says := range map[string][]string{
 		"suspended":             {"suspended cannot connect Suspended."},
 		"lapsed-app":            {"lapsed cannot connect A credential expired", "Expired 2020-01-01"},
-		"misdirected":           {"Its address is dialling external/public, which does not admit it", "the subscription names other listeners"},
-		"elsewhere":             {"elsewhere is being turned away The address is outside allowFrom.", "from 127.0.0.1"},
-		"elsewhere 203.0.113.9": {"elsewhere cannot connect 203.0.113.9 is outside its allowFrom."},
-		"forgetful-app":         {"forgetful is being turned away Wrong password.", "as forgetful-app from 127.0.0.1 on external/public at gateway east"},
-		"guessed":               {"guessed is being turned away Locked for another", "headgate unlock guessed-app"},
+		"misdirected":           {"A client is dialling external/public, which does not admit it", "the subscription names other listeners"},
+		"elsewhere":             {"elsewhere is being refused The address is outside allowFrom.", "from 127.0.0.1"},
+		"elsewhere 203.0.113.9": {"elsewhere from 203.0.113.9 cannot connect 203.0.113.9 is outside its allowFrom."},
+		"forgetful-app":         {"forgetful is being refused Wrong password.", "as forgetful-app from 127.0.0.1 on external/public at gateway east"},
+		"guessed":               {"guessed is being refused Locked for another", "headgate unlock --control-plane", "guessed-app"},
 		"crowded":               {"At its perSubLimit of 3 connections", "As many connections as it may have"},
 		"faulty":                {"Held back by a fault in its configuration", `no virtual topic "no-such-topic"`},
 		"nosy":                  {"Refused a topic that it was not granted", "<script>document.title='injected'</script>"},
-		"127.0.0.1":             {"127.0.0.1 is being refused", "forgetful Wrong password", "By misdirected."},
+		"127.0.0.1":             {"127.0.0.1 is connected, with trouble", "forgetful Wrong password", "By misdirected."},
 		"198.51.100.7":          {"has not been seen", "By elsewhere."},
 		mistypedPassword:        {"No subscription or credential has that name", "A username that this listener does not know"},
 		markup:                  {"No subscription or credential has that name"},
@@ -144,20 +145,24 @@ func TestOneScreenSaysWhyEachPartnerCannotConnect(t *testing.T) {
 
 	b.ask("forgetful")
 	s.signInAs("forgetful")
-	b.await("main", "forgetful is connected Nothing stands in its way", "It has signed in from there since")
+	b.await("main", "forgetful is connected Connected. Nothing stands in its way", "has authenticated from there since")
 	b.click(`nav a[href="/subscriptions"]`)
 	b.await("table", "suspended Suspended", "busy Throttled", "forgetful Connected 1")
 	b.picture("subscriptions")
 	b.click(`nav a[href="/gateways"]`)
 	s.inner.Kill()
-	b.await("table", "zone-of-east east current", "inner silent")
+	b.await("table", "east zone-of-east current", "inner zone-of-inner silent")
 	b.picture("gateways")
 	b.ask("misdirected")
-	b.await("main", "misdirected cannot connect No gateway of internal is ready", "leave out gateways that did not answer: inner")
+	b.await("main", "misdirected cannot connect No gateway of internal is ready", "Gateway inner is silent")
 	b.wantSelfContained(origin)
 
 	// It would show other groups.
-	response, err := http.Get(fmt.Sprintf("http://%s/", s.east.Admin()))
+	address, token := admin.FindToken(t.Context(), s.east.Admin())
+	request, err := http.NewRequest(http.MethodGet, fmt.Sprintf("http://%s/", address), nil)
+	testbed.Must(t, err)
+	request.Header.Set("Authorization", "Bearer "+token)
+	response, err := http.DefaultClient.Do(request)
 	testbed.Must(t, err)
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusNotFound {

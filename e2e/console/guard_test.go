@@ -51,7 +51,7 @@ func TestABrowserGetsInOnlyAsItShould(t *testing.T) {
 
 	local, source := serve(t, "", func(l net.Listener) net.Listener { return l })
 	b.open("http://" + strings.Replace(local, "127.0.0.1", reboundHost, 1) + "/")
-	if b.await("body", "ask for it as localhost"); source.pages.Load() > 0 {
+	if b.await("body", "headgate console"); source.pages.Load() > 0 {
 		t.Error("a page was drawn under another host's name")
 	}
 

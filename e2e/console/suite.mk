@@ -1,9 +1,12 @@
-.PHONY: e2e-console lint-console
+.PHONY: e2e-console soak-console lint-console
 
 SUITES += e2e-console
 
-e2e-console: build $(ENVOY)
+e2e-console: build $(ENVOY) $(KAFKA)
 	go test -count=1 -tags e2e -parallel 4 -v ./e2e/console $(TESTFLAGS)
+
+soak-console: build $(ENVOY) $(KAFKA)
+	go test -count=1 -tags e2e -timeout 20m -v -run AfterSixMinutes $(TESTFLAGS) ./e2e/console -soak
 
 # The console's one script has its types in comments, so that it needs no build.
 lint: lint-console
