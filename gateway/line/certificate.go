@@ -47,6 +47,7 @@ func (l *Lines) loadCertificate() (err error) {
 		return err
 	}
 	l.first, _ = l.files.Current()
+	l.trusted = l.first
 	l.certificate.Store(newCertificate(l.files, l.first))
 	return nil
 }
@@ -67,8 +68,9 @@ func (l *Lines) followCertificate(ctx context.Context) {
 }
 
 func (l *Lines) renew(ctx context.Context) error {
-	current := l.certificate.Load()
 	member, err := l.files.Current()
+	l.trust(member)
+	current := l.certificate.Load()
 	switch {
 	case err != nil:
 		return err
@@ -82,11 +84,20 @@ func (l *Lines) renew(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.certificate.Store(next)
-	current.retire()
+	l.certificate.Swap(next).retire()
 	leaf := member.Certificate.Leaf
 	l.gateway.Log.Info("the gateway uses its renewed certificate", "serial", certs.FormatSerial(leaf.SerialNumber), "expires", leaf.NotAfter)
 	return nil
+}
+
+// trust ends every connection once an authority is taken out, since only a handshake checks a control plane's certificate.
+func (l *Lines) trust(member *certs.Member) {
+	before := l.trusted
+	l.trusted = member
+	if member.DropsAuthorityOf(before) {
+		l.certificate.Swap(newCertificate(l.files, l.certificate.Load().member)).retire()
+		l.gateway.Log.Info("an authority is no longer trusted, so the gateway connects to its control planes again")
+	}
 }
 
 // tryCertificate asks the control planes, since only they know whom they trust. All that are connected must accept it.

@@ -56,6 +56,7 @@ type Lines struct {
 
 	files        *certs.Follower // nil on a private socket
 	first        *certs.Member   // what the files held at the start
+	trusted      *certs.Member   // what they held at the last check, which alone uses it
 	certificate  atomic.Pointer[certificate]
 	renewalFault atomic.Pointer[string]
 

@@ -86,6 +86,17 @@ func (m *Member) SameChain(other *Member) bool {
 	return slices.EqualFunc(m.Certificate.Certificate, other.Certificate.Certificate, bytes.Equal)
 }
 
+// DropsAuthorityOf reports whether the other trusts an authority that this one does not.
+func (m *Member) DropsAuthorityOf(other *Member) bool {
+	if m.text[2] == other.text[2] {
+		return false
+	}
+	trusted := Parse(m.text[2])
+	return slices.ContainsFunc(Parse(other.text[2]), func(authority *x509.Certificate) bool {
+		return !slices.ContainsFunc(trusted, authority.Equal)
+	})
+}
+
 // CertificateExpiry says when the certificate of a control plane or a gateway expires.
 func (m *Member) CertificateExpiry() []expiry.Item {
 	if m.Role == ControlPlane {
