@@ -86,6 +86,7 @@ func (f *Files) Read(path string, consume func(io.Reader) error) error {
 	arrived := f.notifier.takeArrival(name)
 	file, err := open(path)
 	if err != nil {
+		f.keepSave(path, arrived)
 		return err
 	}
 	defer file.Close()

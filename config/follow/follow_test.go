@@ -195,3 +195,20 @@ func TestAFileThatIsRewrittenDuringTheReadIsNotTrusted(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestASaveInPlaceIsStillOneAfterTheFileWasOutOfReach(t *testing.T) {
+	r := newRig(t)
+	r.write("etc/file", "whole")
+	r.holds("etc/file", "whole")
+	r.write("etc/file", "wh")
+	r.notices("etc/file", "wh")
+
+	r.rename("etc", "away")
+	_, err := r.read("etc/file")
+	testbed.WantError(t, err, "no such file")
+	r.rename("away", "etc")
+	r.holds("etc/file", "wh")
+	if !r.WrittenInPlace(r.path("etc/file")) {
+		t.Error("it counts as renamed into place")
+	}
+}

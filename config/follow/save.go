@@ -40,6 +40,15 @@ func (f *Files) noteSave(path string, name entry, opened stamp, arrived arrival)
 	f.saves[path] = save{opened, inPlace}
 }
 
+// keepSave remembers a file that cannot be opened now, so that a passing error does not confirm a save in place.
+func (f *Files) keepSave(path string, arrived arrival) {
+	kept := f.formerSaves[path]
+	if arrived != unannounced {
+		kept = save{f.seen[path], arrived == byWrite}
+	}
+	f.saves[path] = kept
+}
+
 // noteArrival runs under the mutex.
 func (n *notifier) noteArrival(mask uint32, e entry) {
 	switch {
