@@ -78,12 +78,28 @@ func (s *Server) Link(context.Context, *api.LinkRequest) (*api.LinkResponse, err
 func (s *Server) publishToken(address, token string) (withdraw func()) {
 	link := &api.LinkResponse{Address: address, Token: token}
 	s.link.Store(link)
-	if err := saveToken(address, token); err != nil {
-		s.Log.Warn("cannot save the generated token, so commands with --admin need an admin token", "error", err)
-	}
+	s.SaveTokenFiles()
 	return func() {
 		s.link.CompareAndSwap(link, nil)
 		removeToken(address)
+	}
+}
+
+// SaveTokenFiles writes the files of the generated token, as [Server.Serve] does.
+func (s *Server) SaveTokenFiles() {
+	link := s.link.Load()
+	if link == nil {
+		return
+	}
+	if err := saveToken(link.GetAddress(), link.GetToken()); err != nil {
+		s.Log.Warn("cannot save the generated token, so commands with --admin need an admin token", "error", err)
+	}
+}
+
+// RemoveTokenFiles is for a process that may end without stopping its server.
+func (s *Server) RemoveTokenFiles() {
+	if link := s.link.Load(); link != nil {
+		removeToken(link.GetAddress())
 	}
 }
 

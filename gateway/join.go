@@ -61,7 +61,11 @@ func (g *Gateway) Join(join *api.Join, getenv func(string) string) (leave func()
 	}
 	g.running.Go(func() { lines.Run(g.ctx) })
 	g.every(admin.Step, func() { g.rates.Sample(g.limits.Accounts(), time.Now()) })
-	return lines.Leave, nil
+	server := g.operations.server
+	return func() {
+		server.RemoveTokenFiles()
+		lines.Leave()
+	}, nil
 }
 
 func (g *Gateway) warnOfVariables(getenv func(string) string) {

@@ -106,6 +106,9 @@ func (g *Gateway) operate(spec *api.Policy) error {
 	if socket != nil {
 		o.socket.move(o.server, path, socket)
 	}
+	if g.membership == nil && o.settings != nil && len(g.listeners) == 0 { // undoes rest
+		o.server.SaveTokenFiles()
+	}
 	o.settings = wanted
 	g.renewToken()
 	g.swapAudit(log)
@@ -160,6 +163,9 @@ func (g *Gateway) swapAudit(log *audit.Log) {
 // rest leaves nothing that the end of the process would lose or strand.
 func (g *Gateway) rest() {
 	g.operations.socket.close()
+	if g.membership == nil && g.operations.server != nil { // A joined gateway takes commands until it leaves.
+		g.operations.server.RemoveTokenFiles()
+	}
 	if log := g.audit.Load(); log != nil {
 		log.Flush()
 	}

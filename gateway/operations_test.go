@@ -103,6 +103,39 @@ func TestTheSocketIsThereWhileAPolicyIs(t *testing.T) {
 	}
 }
 
+func wantTokenFiles(t *testing.T, address string, want bool) {
+	t.Helper()
+	for _, path := range []string{admin.TokenFile(address), admin.LinkFile(address)} {
+		if _, err := os.Stat(path); (err == nil) != want {
+			t.Errorf("%s should exist: %t; got %v", path, want, err)
+		}
+	}
+}
+
+func TestTheGeneratedTokensFilesAreThereWhileAPolicyIs(t *testing.T) {
+	spec, _ := operated(t)
+	g, address := start(t), spec.GetAdmin().GetBind()
+	for range 2 {
+		l := mustLoad(t, g, spec)
+		wantTokenFiles(t, address, true)
+		_, err := admin.OverTCP(admin.FindToken(t.Context(), address)).Clients(t.Context(), &api.ClientsRequest{})
+		testbed.Must(t, err)
+		g.Release(l)
+		wantTokenFiles(t, address, false)
+	}
+}
+
+func TestAJoinedGatewayKeepsTheGeneratedTokensFilesUntilItLeaves(t *testing.T) {
+	spec, folder := operated(t)
+	g, address := start(t), spec.GetAdmin().GetBind()
+	leave, err := g.Join(&api.Join{Standalone: true, ControlPlanes: []string{"unix:" + folder + "/absent"}}, os.Getenv)
+	testbed.Must(t, err)
+	g.Release(mustLoad(t, g, spec))
+	wantTokenFiles(t, address, true)
+	leave()
+	wantTokenFiles(t, address, false)
+}
+
 func TestReadinessNeedsAPolicyAndEveryCluster(t *testing.T) {
 	g, fake := start(t), testbed.StartFake(t, 1)
 	testbed.WantError(t, g.Ready(), "no policy")
