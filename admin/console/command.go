@@ -1,12 +1,11 @@
 package console
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/headgate/headgate/admin/diagnosis"
+	"github.com/headgate/headgate/internal/shell"
 )
 
 // OperatorCertificate stands in a command's flags for the one thing that a control plane cannot know.
@@ -32,27 +31,7 @@ func (r *request) command(c *diagnosis.Command) command {
 	}
 	words = append(words, c.Argument)
 	for i, word := range words {
-		words[i] = shellQuote(word)
+		words[i] = shell.QuoteVisibly(word)
 	}
 	return command{strings.Join(words, " "), slices.Contains(r.flags, OperatorCertificate)}
-}
-
-// shellQuote makes any text one word, and writes as escapes what a page or a terminal would hide or act on.
-func shellQuote(word string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.@:/"
-	switch {
-	case word != "" && strings.Trim(word, plain) == "":
-		return word
-	case !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsPrint(r) }):
-		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	var escaped strings.Builder
-	for _, b := range []byte(word) {
-		if strings.IndexByte(plain, b) >= 0 {
-			escaped.WriteByte(b)
-		} else {
-			fmt.Fprintf(&escaped, `\%03o`, b)
-		}
-	}
-	return "$'" + escaped.String() + "'"
 }
