@@ -90,7 +90,8 @@ func (g *gate) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, er
 	if err != nil {
 		return nil, nil, errors.Join(err, conn.Close())
 	}
-	if identity.Role == certs.Operator { // A gateway's is logged with its name.
+	// A gateway's is logged with its name, and a revoked one's only among the refusals, so that it cannot flood the log.
+	if identity.Role == certs.Operator && g.revoked.Check(admitted.chain) == nil {
 		g.log.Info("an operator has connected", "identity", identity, "serial", certs.FormatSerial(admitted.chain[0].SerialNumber), "address", raw.RemoteAddr())
 	}
 	g.admitted.Store(admitted, nil)

@@ -1,6 +1,10 @@
 package ads
 
 import (
+	"crypto/tls"
+	"io"
+	"log/slog"
+	"net"
 	"os"
 	"strings"
 	"testing"
@@ -40,4 +44,30 @@ func TestRevocationEndsOneGatewaysStreamAndRefusesItsNext(t *testing.T) {
 		t.Errorf("got %v, want a refusal that says why", err)
 	}
 	other.expectNothing()
+}
+
+func TestARevokedOperatorIsNotLoggedAsConnected(t *testing.T) {
+	authority := certs.Folder(t.TempDir())
+	var log strings.Builder
+	g, err := newGate(slog.New(slog.NewTextHandler(&log, nil)), enrol(t, authority, controlPlane))
+	testbed.Must(t, err)
+	files := enrol(t, authority, certs.Identity{Role: certs.Operator, Name: "alice"})
+	settings, err := files.ClientTLS()
+	testbed.Must(t, err)
+	settings.NextProtos = []string{"h2"}
+	connect := func() {
+		near, far := net.Pipe()
+		defer near.Close()
+		go func() { _, _ = io.Copy(io.Discard, tls.Client(far, settings)) }()
+		_, _, err := g.ServerHandshake(near)
+		testbed.Must(t, err)
+	}
+	connect()
+	_, err = authority.Revoke(certs.Parse(string(read(t, files.Cert)))[0].SerialNumber, "")
+	testbed.Must(t, err)
+	testbed.Must(t, g.revoked.Refresh())
+	connect()
+	if strings.Count(log.String(), "an operator has connected") != 1 {
+		t.Errorf("want only the first connection, got:\n%s", &log)
+	}
 }
