@@ -151,6 +151,10 @@ func TestADrainWakesEverySeatAndEndsWithTheLast(t *testing.T) {
 	g, fake := start(t), testbed.StartFake(t, 1)
 	before := mustLoad(t, g, listenerSpec("g/a", fake))
 	seat, woken := sit(g, "acme", "acme", "10.0.0.1:1")
+	g.SetCapacity(16)
+	if !g.limits.Slots.Take(limit.Address{}, seat.Wake).Authenticate(g.limits.Account("acme"), 9) {
+		t.Fatal("the connection got no slot")
+	}
 	g.Drain()
 	testbed.WantError(t, g.Ready(), "draining")
 	if after := mustLoad(t, g, listenerSpec("g/b", fake)); !before.Accept().Draining() || !after.Accept().Draining() || len(woken) != 1 {
