@@ -42,6 +42,9 @@ func newClient(network, address, host, token string) *Client {
 	}}
 }
 
+// Close releases the client's connections.
+func (c *Client) Close() { c.transport.CloseIdleConnections() }
+
 // Clients implements [Service].
 func (c *Client) Clients(ctx context.Context, request *api.ClientsRequest) (*api.ClientsResponse, error) {
 	return call[api.ClientsResponse](ctx, c, Clients, request)

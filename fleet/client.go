@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 
@@ -19,10 +18,10 @@ import (
 // ErrNotFound says that the control plane does not know what a request names.
 var ErrNotFound = errors.New("not found")
 
-// Client is an operator's way to a control plane. Each call makes its own connection.
+// Client is an operator's way to a control plane. Its calls share one connection, which the first of them makes.
 type Client struct {
 	address string
-	tls     *tls.Config
+	conn    *grpc.ClientConn
 }
 
 var _ admin.Service = (*Client)(nil)
@@ -30,8 +29,18 @@ var _ admin.Service = (*Client)(nil)
 // NewClient returns a client of the control plane at host:port.
 func NewClient(address string, operator certs.Files) (*Client, error) {
 	config, err := operator.ClientTLS()
-	return &Client{address, config}, err
+	if err != nil {
+		return nil, err
+	}
+	conn, err := gatewayline.Dial(address, config)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{address, conn}, nil
 }
+
+// Close ends the connection.
+func (c *Client) Close() { _ = c.conn.Close() }
 
 // Status asks how the fleet stands.
 func (c *Client) Status(ctx context.Context, request *api.StatusRequest) (*api.StatusResponse, error) {
@@ -77,12 +86,7 @@ func call[Service, Request, M any](
 	ctx context.Context, c *Client, open func(grpc.ClientConnInterface) Service,
 	method func(Service, context.Context, Request, ...grpc.CallOption) (*M, error), request Request,
 ) (*M, error) {
-	conn, err := gatewayline.Dial(c.address, c.tls)
-	if err != nil {
-		return nil, err
-	}
-	defer conn.Close()
-	response, err := method(open(conn), ctx, request)
+	response, err := method(open(c.conn), ctx, request)
 	switch outcome := status.Convert(err); outcome.Code() {
 	case codes.OK:
 		return response, nil

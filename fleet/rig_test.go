@@ -108,6 +108,7 @@ func gatewayOf(group string) certs.Identity { return certs.Identity{Role: certs.
 func (r *rig) client(p *plane, identity certs.Identity) *Client {
 	client, err := NewClient(p.address, r.files(identity))
 	testbed.Must(r.t, err)
+	r.t.Cleanup(client.Close)
 	return client
 }
 

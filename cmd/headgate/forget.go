@@ -71,6 +71,7 @@ func forget(ctx context.Context, flags *operatorFlags, request *api.ForgetReques
 			return nil, err
 		}
 		response, err := client.Forget(ctx, request)
+		client.Close()
 		if errors.Is(err, fleet.ErrNotFound) { // it may have started after the gateway left
 			unknown = err
 		} else if err != nil {

@@ -32,6 +32,7 @@ func call[Request, Response any](
 	if err != nil {
 		return response, err
 	}
+	defer service.Close()
 	response, err = method(service, ctx, request)
 	return response, withTokenAdvice(err)
 }

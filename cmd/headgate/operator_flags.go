@@ -28,6 +28,7 @@ type target interface {
 	admin.Service
 	admin.Inspector
 	api.ConsoleServiceServer
+	Close()
 }
 
 // operatorFlags say where a running gateway or fleet is, and how to print its answer. Every operator's command has them.

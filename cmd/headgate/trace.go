@@ -40,6 +40,7 @@ or a secret. Notices, such as how many requests were dropped, go to stderr.`,
 			if err != nil {
 				return err
 			}
+			defer service.Close()
 			request.Id, request.Group = rand.Text(), flags.group
 			printer := newTracePrinter(cmd.OutOrStdout(), cmd.ErrOrStderr(), flags.output, request.GetSelector().GetSubscription())
 			err = followTrace(ctx, service, request, printer.print)
