@@ -43,7 +43,7 @@ func issueToMember(w io.Writer, folder certs.Folder, name string, identity certs
 		return err
 	}
 	text := fmt.Sprintf("Its serial number is %s.\n", serialIn(folder.CertPath(name)))
-	if replaced != "" {
+	if replaced != "" && !folder.IsRevoked(replaced) {
 		text += fmt.Sprintf("The one that it replaces, %s, works until it expires or is revoked with --revoke.\n", replaced)
 	}
 	_, err = io.WriteString(w, text)

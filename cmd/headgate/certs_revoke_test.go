@@ -14,6 +14,9 @@ func TestACertificateIsRevokedByItsFileOrByTheSerialNumberThatWasPrinted(t *test
 	s.run("headgate certs --revoke "+strings.ToLower(first), exitOK, "Added serial number "+first)
 	s.run("headgate certs --revoke fleet/operator-bob.pem", exitOK, "Added")
 	s.run("headgate certs --revoke fleet/operator-bob.pem", exitOK, "already")
+	if printed := s.run("headgate certs --operator bob --force", exitOK); strings.Contains(printed, "works until") {
+		t.Errorf("it says that a revoked certificate works:\n%s", printed)
+	}
 	if list := s.read("fleet/revoked.txt"); strings.Count(list, "\n") != 2 || !strings.Contains(list, "headgate://operator/bob") {
 		t.Errorf("the list is %q", list)
 	}

@@ -137,6 +137,13 @@ func parseCRL(text string) ([]x509.RevocationListEntry, error) {
 // RevokedPath is where the folder keeps its list of revoked certificates.
 func (f Folder) RevokedPath() string { return filepath.Join(string(f), RevokedFile) }
 
+// IsRevoked reports whether the folder's list can be read and has a serial number, in the form of [FormatSerial].
+func (f Folder) IsRevoked(serial string) bool {
+	text, _ := os.ReadFile(f.RevokedPath())
+	serials, _ := parseRevoked(f.RevokedPath(), text)
+	return slices.Contains(serials, serial)
+}
+
 // Revoke adds a serial number to the folder's list, with a note for people. It reports false if it was there already.
 func (f Folder) Revoke(serial *big.Int, holder string) (added bool, err error) {
 	file, err := os.OpenFile(f.RevokedPath(), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o644) //nolint:gosec // It holds no secret, and a service's user reads it.
