@@ -44,7 +44,7 @@ func (d *departure) describe(now time.Time) error {
 	case d.gone(now):
 		return fmt.Errorf("its control stream broke %v ago, and it has not come back", ago)
 	}
-	return fmt.Errorf("its control stream broke %v ago; it counts as gone after %v", ago, missedFor)
+	return fmt.Errorf("its control stream broke %v ago; it counts as gone after %.0f minutes", ago, missedFor.Minutes())
 }
 
 // departures remembers each gateway that has left until it returns, is replaced or is forgotten. The fleet's mutex guards it.
@@ -118,8 +118,13 @@ func (ds departures) current(group string, now time.Time) []*departure {
 	return ds.of(group)
 }
 
-func (d *departure) reply(now time.Time) reply {
-	return reply{member: d.member, departure: new(*d), silence: d.describe(now)}
+// replyFor stands in for the answer of a gateway that has left. A revoked one looks like a dead one, but goes on admitting clients.
+func (f *Fleet) replyFor(d *departure, now time.Time) reply {
+	silence, revoked := d.describe(now), f.server.CheckRevoked(d.chain)
+	if revoked != nil && !d.stopped {
+		silence = fmt.Errorf("%w, so no change reaches it, but it may still serve clients; stop it, or give it a new certificate", revoked)
+	}
+	return reply{member: d.member, departure: new(*d), silence: silence}
 }
 
 // Forget is of FleetService in api/fleet.proto.
@@ -150,7 +155,7 @@ func (f *Fleet) forget(group, id string) (forgotten []reply) {
 	for _, d := range f.departures.current(group, now) {
 		if id == "" && d.gone(now) || id != "" && d.id == id {
 			delete(f.departures.left, d.identity)
-			forgotten = append(forgotten, d.reply(now))
+			forgotten = append(forgotten, f.replyFor(d, now))
 		}
 	}
 	sortReplies(forgotten)

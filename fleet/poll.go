@@ -96,7 +96,7 @@ func (f *Fleet) rollWithGone(group string) (replies []reply) {
 	}
 	now := time.Now()
 	for _, d := range f.departures.current("", now) {
-		add(d.reply(now))
+		add(f.replyFor(d, now))
 	}
 	for _, e := range envoys {
 		if id := (identity{e.Group, e.ID}); !known[id] {

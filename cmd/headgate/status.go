@@ -40,7 +40,11 @@ that is not gone.`,
 			if err != nil {
 				return err
 			}
-			return errors.Join(printAs(cmd, flags.output, response, showStatus), shortfall(response))
+			err = printAs(cmd, flags.output, response, showStatus)
+			if flags.controlPlane != "" {
+				warnOfEmptyGroups(cmd.ErrOrStderr(), response, flags.group)
+			}
+			return errors.Join(err, shortfall(response))
 		},
 	}
 	flags.register(cmd)
@@ -65,6 +69,18 @@ func shortfall(response *api.StatusResponse) error {
 		return nil
 	}
 	return errors.New(strings.Join(faults, "; "))
+}
+
+// warnOfEmptyGroups names the groups that were asked about and serve nobody. A table of healthy gateways would hide them.
+func warnOfEmptyGroups(out io.Writer, response *api.StatusResponse, only string) {
+	for _, group := range slices.Sorted(maps.Keys(response.GetControlPlane().GetVersions())) {
+		served := slices.ContainsFunc(response.GetGateways(), func(g *api.GatewayStatus) bool {
+			return g.GetGroup() == group && g.GetState() != fleet.Gone
+		})
+		if !served && (only == "" || only == group) {
+			fmt.Fprintf(out, "warning: group %s has no gateway\n", group)
+		}
+	}
 }
 
 func showStatus(out io.Writer, response *api.StatusResponse) {

@@ -128,3 +128,40 @@ func TestAGatewayWithNoControlPlaneSaysWhatItKnows(t *testing.T) {
 	s.start("ENVOY_DYNAMIC_MODULES_SEARCH_PATH=bin exec envoy -c rendered.yaml --concurrency 1 --disable-hot-restart")
 	s.awaitCommand("headgate status -c examples/minimal.yaml", exitOK, " static ", " yes ")
 }
+
+func TestStatusNamesAGroupWithNoGateway(t *testing.T) {
+	t.Parallel()
+	s := newFleetShell(t)
+	s.enrol()
+	s.run("headgate certs --operator alice", exitOK)
+	s.startControlPlane("9645")
+	s.awaitStatus(exitFailed, "warning: group external has no gateway")
+}
+
+func TestAGroupIsEmptyIfAllItsGatewaysAreGoneAndItWasAskedAbout(t *testing.T) {
+	response := &api.StatusResponse{
+		ControlPlane: &api.ControlPlaneStatus{Versions: map[string]string{"served": "1", "left": "2"}},
+		Gateways:     []*api.GatewayStatus{{Group: "served", State: fleet.Current}, {Group: "left", State: fleet.Gone}},
+	}
+	for only, want := range map[string]string{"": "warning: group left has no gateway\n", "served": ""} {
+		var out strings.Builder
+		warnOfEmptyGroups(&out, response, only)
+		if out.String() != want {
+			t.Errorf("with --group %q it printed %q, want %q", only, out.String(), want)
+		}
+	}
+}
+
+func TestStatusSaysThatAGatewayIsCutOffByItsRevokedCertificate(t *testing.T) {
+	t.Parallel()
+	s, address := newFleetShell(t), testbed.Loopback(testbed.FreePorts(t, 1))
+	s.run("headgate certs --control-plane && headgate certs --gateway external && headgate certs --operator alice", exitOK)
+	s.run(s.localize(bootstrapBoth)+" --id dmz-1 --admin-bind "+address+" > envoy.yaml", exitOK)
+	s.startControlPlane("9645")
+	s.join()
+	s.awaitStatus(exitOK, " current ")
+
+	s.run("headgate certs --revoke fleet/gateway-external.pem", exitOK)
+	s.awaitStatus(exitFailed, "dmz-1: the certificate with serial number", "has been revoked", "may still serve clients")
+	s.awaitCommand("headgate status --admin "+address, exitFailed, "no control plane answers it", "has been revoked")
+}

@@ -72,6 +72,7 @@ type Lines struct {
 // state is how one line stands.
 type state struct {
 	client api.LineServiceClient // nil while it is down
+	cause  error                 // why it last ended or failed
 }
 
 // New checks the gateway's certificate, and dials nothing until Run.
@@ -161,7 +162,7 @@ func (l *Lines) keep(ctx context.Context, address string) {
 		if renewed || heard && time.Since(began) > longestRedial {
 			delay = firstRedial
 		}
-		if l.hangUp(address) || !l.pause(ctx, delay/2+rand.N(delay/2)) {
+		if l.hangUp(address, err) || !l.pause(ctx, delay/2+rand.N(delay/2)) {
 			return
 		}
 		// A refusal is news even while the stream is known to be down.
@@ -177,13 +178,13 @@ func (l *Lines) keep(ctx context.Context, address string) {
 func (l *Lines) pickUp(address string, client api.LineServiceClient) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	l.kept[address].client = client
+	*l.kept[address] = state{client: client}
 }
 
-func (l *Lines) hangUp(address string) (forGood bool) {
+func (l *Lines) hangUp(address string, cause error) (forGood bool) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	l.kept[address].client, forGood = nil, true
+	*l.kept[address], forGood = state{cause: cause}, true
 	for _, addresses := range l.names {
 		forGood = forGood && !slices.Contains(addresses, address)
 	}

@@ -3,7 +3,11 @@ package line
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"time"
+
+	"google.golang.org/grpc/status"
 
 	"github.com/headgate/headgate/api"
 )
@@ -22,5 +26,18 @@ func (l *Lines) Status(ctx context.Context) (*api.StatusResponse, error) {
 			return response.GetStatus(), nil
 		}
 	}
-	return nil, errors.New("no control plane answers it")
+	return nil, errors.New(strings.Join(append([]string{"no control plane answers it"}, l.causes()...), "; "))
+}
+
+// causes says why each control stream that is down last failed.
+func (l *Lines) causes() (causes []string) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	for address, stream := range l.kept {
+		if stream.cause != nil {
+			causes = append(causes, strings.ToValidUTF8(address+": "+status.Convert(stream.cause).Message(), "?"))
+		}
+	}
+	slices.Sort(causes)
+	return causes
 }

@@ -2,6 +2,7 @@ package ads
 
 import (
 	"context"
+	"crypto/x509"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -18,6 +19,14 @@ func (g *gate) refuseRevoked(ctx context.Context, _ *tap.Info) (context.Context,
 		return ctx, status.Error(codes.PermissionDenied, err.Error())
 	}
 	return ctx, nil
+}
+
+// CheckRevoked fails if a certificate of the chain is on this control plane's list of revoked ones.
+func (s *Server) CheckRevoked(chain []*x509.Certificate) error {
+	if s.gate == nil {
+		return nil
+	}
+	return s.gate.revoked.Check(chain)
 }
 
 // revocationLog says each thing about the list once.
