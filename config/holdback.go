@@ -17,6 +17,7 @@ type served struct {
 	secrets       *secrets
 	keyPairs      map[string]keyPair // by setting
 	accessSecrets map[source]accessSecret
+	kept          map[source]string // the last good values of faulty secrets that grant no access
 }
 
 func (l *loader) served(known verifiers) served {

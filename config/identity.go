@@ -163,6 +163,6 @@ func (l *loader) attachProviders() {
 
 func (l *loader) readAuthoritiesOf(providers map[string]*api.IdentityProvider) {
 	for _, name := range sortedNames(providers) {
-		l.readChain(providers[name].GetCa(), l.root.at("identityProviders", name, "ca"))
+		l.readServerAuthorities(providers[name].GetCa(), l.root.at("identityProviders", name, "ca"))
 	}
 }

@@ -18,7 +18,7 @@ func (l *loader) checkLedger(spec *api.Ledger, at *place) {
 
 func (l *loader) readLedgerSecrets(group *Group) {
 	at, tls := l.root.at("groups", group.Name, "ledger"), group.Ledger.GetTls()
-	l.read(group.Ledger.GetPassword(), at.at("password"))
-	l.readChain(tls.GetCa(), at.at("tls", "ca"))
+	l.readCredential(group.Ledger.GetPassword(), at.at("password"))
+	l.readServerAuthorities(tls.GetCa(), at.at("tls", "ca"))
 	l.readKeyPair(tls.GetCert(), tls.GetKey(), at.at("tls"))
 }

@@ -56,16 +56,20 @@ func (l *loader) checkRedactions(redactions []*api.Redaction, plan *avro.Plan, a
 }
 
 func (l *loader) readHashKeys(redactions []*api.Redaction, at *place) {
-	const advice = "make one with: openssl rand -hex 32"
 	for i, redaction := range redactions {
-		at := at.index(i).at("hash", "key")
-		switch key, ok := l.read(redaction.GetHash().GetKey(), at); {
-		case !ok:
-		case len(key) < shortestHashKey:
-			l.refuse(at, "a key of fewer than %d bytes is soon guessed, and hides nothing; %s", shortestHashKey, advice)
-		case len(key) < soundHashKey:
-			l.warn(at, "a key of fewer than %d bytes may be guessed; %s", soundHashKey, advice)
-		}
+		ref, at := redaction.GetHash().GetKey(), at.index(i).at("hash", "key")
+		l.readOrKeep(ref, at, func() { l.readHashKey(ref, at) })
+	}
+}
+
+func (l *loader) readHashKey(ref *api.Secret, at *place) {
+	const advice = "make one with: openssl rand -hex 32"
+	switch key, ok := l.read(ref, at); {
+	case !ok:
+	case len(key) < shortestHashKey:
+		l.refuse(at, "a key of fewer than %d bytes is soon guessed, and hides nothing; %s", shortestHashKey, advice)
+	case len(key) < soundHashKey:
+		l.warn(at, "a key of fewer than %d bytes may be guessed; %s", soundHashKey, advice)
 	}
 }
 

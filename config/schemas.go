@@ -124,12 +124,12 @@ func (l *loader) attachRegistries() {
 func readSchemaSecrets[T Sides](l *loader, registries map[string]*api.Registry, topics map[string]T) {
 	for name, spec := range registries {
 		at := l.root.at("registries", name)
-		l.read(spec.GetApiKey(), at.at("apiKey"))
-		l.read(spec.GetApiSecret(), at.at("apiSecret"))
-		l.read(spec.GetBearerToken(), at.at("bearerToken"))
-		l.read(spec.GetOauth().GetClientSecret(), at.at("oauth", "clientSecret"))
-		l.readChain(spec.GetOauth().GetCa(), at.at("oauth", "ca"))
-		l.readChain(spec.GetCa(), at.at("ca"))
+		l.readCredential(spec.GetApiKey(), at.at("apiKey"))
+		l.readCredential(spec.GetApiSecret(), at.at("apiSecret"))
+		l.readCredential(spec.GetBearerToken(), at.at("bearerToken"))
+		l.readCredential(spec.GetOauth().GetClientSecret(), at.at("oauth", "clientSecret"))
+		l.readServerAuthorities(spec.GetOauth().GetCa(), at.at("oauth", "ca"))
+		l.readServerAuthorities(spec.GetCa(), at.at("ca"))
 		l.readKeyPair(spec.GetCert(), spec.GetKey(), at)
 	}
 	for _, name := range sortedNames(topics) {

@@ -97,11 +97,10 @@ func (l *loader) readSecret(ref *api.Secret, at *place) (string, bool) {
 
 func (l *loader) readClusterSecrets(name string) {
 	cluster, at := l.spec.GetClusters()[name], l.root.at("clusters", name)
-	// The cluster chose this password, so its form is not ours to judge.
-	l.read(cluster.GetSasl().GetPassword(), at.at("sasl", "password"))
-	l.read(cluster.GetSasl().GetOauth().GetClientSecret(), at.at("sasl", "oauth", "clientSecret"))
-	l.readChain(cluster.GetSasl().GetOauth().GetCa(), at.at("sasl", "oauth", "ca"))
-	l.readChain(cluster.GetTls().GetCa(), at.at("tls", "ca"))
+	l.readCredential(cluster.GetSasl().GetPassword(), at.at("sasl", "password"))
+	l.readCredential(cluster.GetSasl().GetOauth().GetClientSecret(), at.at("sasl", "oauth", "clientSecret"))
+	l.readServerAuthorities(cluster.GetSasl().GetOauth().GetCa(), at.at("sasl", "oauth", "ca"))
+	l.readServerAuthorities(cluster.GetTls().GetCa(), at.at("tls", "ca"))
 	l.readKeyPair(cluster.GetTls().GetCert(), cluster.GetTls().GetKey(), at.at("tls"))
 	l.checkRenderable(at.at("tls"), map[string]*api.Secret{"ca": cluster.GetTls().GetCa(), "cert": cluster.GetTls().GetCert(), "key": cluster.GetTls().GetKey()})
 }

@@ -24,6 +24,7 @@ type tolerance struct {
 	chosen        map[source]string
 	keyPairs      map[string]keyPair // by setting
 	accessSecrets map[source]accessSecret
+	kept          []keptSecret
 	// revoked are the usernames whose passwords are lost, by subscription.
 	revoked   map[string][]string
 	revokedAt map[*place]bool // where those passwords stand
@@ -87,10 +88,12 @@ func (l *loader) keepOtherSecrets() {
 // serve finishes a load in which only subscriptions have mistakes, and returns what the next must know of it.
 func (l *loader) serve(faulty map[string]bool) (*Config, served) {
 	t := l.tolerance
+	kept := l.serveKeptSecrets()
 	known := deriveVerifiers(l.passwords, t.last.verifiers)
 	l.holdBack(faulty, t.last)
 	// What is revoked is remembered, so that it can come back with its file.
 	remembered := l.served(known)
+	remembered.kept = kept
 	l.revoke()
 	loaded := l.config()
 	loaded.HeldBack, loaded.Partial, loaded.RecheckAt = sortedNames(faulty), len(t.tolerated) > 0, t.recheckAt
