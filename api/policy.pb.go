@@ -71,6 +71,8 @@ type Policy struct {
 	Ledger *Ledger `protobuf:"bytes,21,opt,name=ledger,proto3" json:"ledger,omitempty"`
 	// Why no client can use the listener, such as an expired certificate. A gateway with only such listeners is not ready.
 	Unusable string `protobuf:"bytes,30,opt,name=unusable,proto3" json:"unusable,omitempty"`
+	// Stands for each authority in the listener's `clientCa`. When one goes, open connections drain. A control plane sets it.
+	ClientAuthorities []string `protobuf:"bytes,31,rep,name=client_authorities,json=clientAuthorities,proto3" json:"client_authorities,omitempty"`
 	// The suspended subscriptions, by name, with only the names in their credentials. They admit nobody, and say whom a refusal concerns.
 	Suspended     map[string]*PolicySubscription `protobuf:"bytes,22,rep,name=suspended,proto3" json:"suspended,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
@@ -272,6 +274,13 @@ func (x *Policy) GetUnusable() string {
 		return x.Unusable
 	}
 	return ""
+}
+
+func (x *Policy) GetClientAuthorities() []string {
+	if x != nil {
+		return x.ClientAuthorities
+	}
+	return nil
 }
 
 func (x *Policy) GetSuspended() map[string]*PolicySubscription {
@@ -666,7 +675,7 @@ var File_policy_proto protoreflect.FileDescriptor
 
 const file_policy_proto_rawDesc = "" +
 	"\n" +
-	"\fpolicy.proto\x12\vheadgate.v1\x1a\rcluster.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0eidentity.proto\x1a\fledger.proto\x1a\x0fplacement.proto\x1a\rrouting.proto\x1a\fschema.proto\x1a\x0esecurity.proto\"\xc9\f\n" +
+	"\fpolicy.proto\x12\vheadgate.v1\x1a\rcluster.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0eidentity.proto\x1a\fledger.proto\x1a\x0fplacement.proto\x1a\rrouting.proto\x1a\fschema.proto\x1a\x0esecurity.proto\"\xf8\f\n" +
 	"\x06Policy\x12\x1a\n" +
 	"\blistener\x18\x01 \x01(\tR\blistener\x12.\n" +
 	"\acluster\x18\x02 \x01(\v2\x14.headgate.v1.ClusterR\acluster\x121\n" +
@@ -692,7 +701,8 @@ const file_policy_proto_rawDesc = "" +
 	"registries\x124\n" +
 	"\tplacement\x18\x14 \x01(\v2\x16.headgate.v1.PlacementR\tplacement\x12+\n" +
 	"\x06ledger\x18\x15 \x01(\v2\x13.headgate.v1.LedgerR\x06ledger\x12\x1a\n" +
-	"\bunusable\x18\x1e \x01(\tR\bunusable\x12@\n" +
+	"\bunusable\x18\x1e \x01(\tR\bunusable\x12-\n" +
+	"\x12client_authorities\x18\x1f \x03(\tR\x11clientAuthorities\x12@\n" +
 	"\tsuspended\x18\x16 \x03(\v2\".headgate.v1.Policy.SuspendedEntryR\tsuspended\x1aZ\n" +
 	"\x12VirtualTopicsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +

@@ -22,9 +22,9 @@ type Config struct {
 	// HeldBack names, in order, the subscriptions that have Faults. The policies give these no more than they had before,
 	// unless a revoked password is their only fault.
 	HeldBack []string
-	// Faults has their mistakes, and what is wrong with certificates and with secrets that grant access.
+	// Faults has their mistakes, and what is wrong with certificates and other secrets.
 	Faults Problems
-	// Partial says that a certificate, clients' authorities or an admin token is not served as its file has it.
+	// Partial says that a certificate or another of the gateways' own secrets is not served as its file has it.
 	Partial bool
 	// RecheckAt is when time alone next changes what a load gives, as when a certificate expires. It may be zero.
 	RecheckAt time.Time
@@ -75,6 +75,8 @@ type Listener struct {
 	Certificate *x509.Certificate // the first one in TLS.Cert
 	Security    *api.Security     // as written on the listener; Policy has the group's too
 	Policy      *api.Policy
+	// CertificateFaulty says that some or all clients would refuse Certificate, and that no better one is known.
+	CertificateFaulty bool
 }
 
 // Group returns the group of that name. The empty name stands for the only group.

@@ -15,6 +15,9 @@ import (
 	"github.com/headgate/headgate/internal/certs"
 )
 
+// CertificateRefused is why a listener is unusable, when its certificate is the only reason.
+const CertificateRefused = "clients refuse its certificate"
+
 // keyPair is a certificate that a gateway presents, with its key.
 type keyPair struct {
 	certPEM, keyPEM string
@@ -42,8 +45,13 @@ func (l *loader) readListenerKeyPair(listener *Listener, at *place) {
 	}
 	pair := l.chooseKeyPair(listener.TLS.GetCert(), listener.TLS.GetKey(), at, whyRefused)
 	listener.Certificate = pair.leaf()
-	if l.tolerance != nil && pair.leaf() != nil && whyRefused(pair) != "" {
-		listener.Policy.Unusable = "clients refuse its certificate"
+	if l.tolerance == nil || pair.leaf() == nil {
+		return
+	}
+	refused := whyRefused(pair) != ""
+	listener.CertificateFaulty = refused || whySomeRefuse(pair) != ""
+	if refused && listener.Policy.GetUnusable() == "" {
+		listener.Policy.Unusable = CertificateRefused
 	}
 }
 
@@ -85,7 +93,7 @@ func (l *loader) chooseKeyPair(certRef, keyRef *api.Secret, at *place, whyRefuse
 		return offered
 	case len(found) > 0:
 		t.tolerated.merge(found)
-		t.tell(at.at("cert"), "it is in use all the same, since there is no former certificate that works")
+		t.tell(at.at("cert"), "it is in use all the same, since there is no former certificate that works; a gateway that still has one for a listener keeps it")
 	}
 	l.choose(certRef, offered.certPEM)
 	l.choose(keyRef, offered.keyPEM)

@@ -97,7 +97,12 @@ func (l *Listener) publish(before, next *standing) {
 		return
 	}
 	defer before.verifier.Close()
-	if next.generation = before.generation; next.socket != before.socket || next.retired {
+	// Envoy does not say which authority a connection was admitted under, so all must show their certificates again.
+	lostAuthority := slices.ContainsFunc(before.catalog.Policy.ClientAuthorities, func(id string) bool {
+		return !slices.Contains(next.catalog.Policy.ClientAuthorities, id)
+	})
+	next.generation = before.generation
+	if next.socket != before.socket || lostAuthority || next.retired {
 		next.generation++
 	}
 	l.current.Store(next)

@@ -3,6 +3,7 @@ package xds
 import (
 	"errors"
 	"regexp"
+	"slices"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	tlsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/tls/v3"
@@ -16,9 +17,11 @@ var (
 	errNoCertificate = errors.New("a certificate that it names has not been read")
 )
 
+func certificateName(owner string) string { return owner + ":certificate" }
+
 // serveCertificate names the secret after its owner and not its files, so that moving those replaces nothing else.
 func (t *translator) serveCertificate(owner string, cert, key *api.Secret) *tlsv3.SdsSecretConfig {
-	return t.serveSecret(&tlsv3.Secret{Name: owner + ":certificate", Type: &tlsv3.Secret_TlsCertificate{
+	return t.serveSecret(&tlsv3.Secret{Name: certificateName(owner), Type: &tlsv3.Secret_TlsCertificate{
 		TlsCertificate: &tlsv3.TlsCertificate{CertificateChain: t.publicPEM(cert), PrivateKey: inlinePEM(t.readPEM(key))},
 	}})
 }
@@ -28,6 +31,18 @@ func (t *translator) serveAuthorities(owner string, ca *api.Secret) *tlsv3.SdsSe
 		Name: owner + ":ca",
 		Type: &tlsv3.Secret_ValidationContext{ValidationContext: authorities(t.publicPEM(ca))},
 	})
+}
+
+// authorityIDs tells a bundle's authorities by name and key, so that renewing one's certificate removes none.
+func (t *translator) authorityIDs(ca *api.Secret) (ids []string) {
+	if ca == nil {
+		return nil
+	}
+	for _, authority := range certs.Parse(t.readPEM(ca)) {
+		ids = append(ids, digest(slices.Concat(authority.RawSubject, authority.RawSubjectPublicKeyInfo)))
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
 func (t *translator) serveSecret(secret *tlsv3.Secret) *tlsv3.SdsSecretConfig {

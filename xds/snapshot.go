@@ -27,11 +27,13 @@ type Snapshot struct {
 	// Version stands for the whole. Control planes that have the same configuration agree on it.
 	Version                                string
 	Clusters, Listeners, Policies, Secrets map[string]*Resource
+
+	faulty []faultyCertificate
 }
 
 // Resource is one marshalled resource.
 type Resource struct {
-	// Version is a hash of the content.
+	// Version is a hash of the content. That of a listener's certificate also says until when it works.
 	Version string
 	// Listener is the name of the listener that a policy is for, unless the policy is retired.
 	Listener string
@@ -70,8 +72,11 @@ func NewSnapshot(group *config.Group, read func(*api.Secret) string) (*Snapshot,
 		listener.Name += "@" + digest(fmt.Append(nil, from.Bind, from.BrokerPorts, unacknowledgedTimeout))[:8]
 		socket := t.socket(listener, from.Policy.GetListener())
 		s.Listeners[listener.GetName()] = socket
-		s.Policies[name] = t.policy(name, livePolicy(from.Policy, socket.Version))
+		live := livePolicy(from.Policy, socket.Version)
+		live.ClientAuthorities = t.authorityIDs(from.TLS.GetClientCa())
+		s.Policies[name] = t.policy(name, live)
 		s.Policies[name].Listener = listener.GetName()
+		t.noteCertificate(s, name, from, live)
 	}
 	if group.Placement != nil {
 		t.check(s.addHealth(group.HealthBind, Roster(group, nil)))

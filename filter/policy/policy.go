@@ -22,6 +22,8 @@ type Policy struct {
 	Mechanisms []string
 	// NeedsCertificate says that every client must have shown one.
 	NeedsCertificate bool
+	// ClientAuthorities stand for those that may have signed it.
+	ClientAuthorities []string
 	// Security holds the restrictions on clients.
 	Security Security
 	// TrustedProxies are the peers whose PROXY header is believed.
@@ -38,14 +40,15 @@ func Compile(spec *api.Policy) (*Policy, error) {
 	var problems Problems
 	root := place{problems: &problems}
 	p := &Policy{
-		Listener:         spec.GetListener(),
-		Routing:          compileRouting(spec, root),
-		Topology:         compilePlacement(spec.GetPlacement(), root.at("placement")),
-		NeedsCertificate: spec.GetNeedsCertificate(),
-		Security:         compileSecurity(spec.GetSecurity(), root.at("security")),
-		TrustedProxies:   compileProxies(spec.GetProxyProtocol(), root.at("proxyProtocol")),
-		topics:           make(map[string]*VirtualTopic, len(spec.GetVirtualTopics())),
-		credentials:      make(map[proof]*Credential, len(spec.GetSubscriptions())),
+		Listener:          spec.GetListener(),
+		Routing:           compileRouting(spec, root),
+		Topology:          compilePlacement(spec.GetPlacement(), root.at("placement")),
+		NeedsCertificate:  spec.GetNeedsCertificate(),
+		ClientAuthorities: spec.GetClientAuthorities(),
+		Security:          compileSecurity(spec.GetSecurity(), root.at("security")),
+		TrustedProxies:    compileProxies(spec.GetProxyProtocol(), root.at("proxyProtocol")),
+		topics:            make(map[string]*VirtualTopic, len(spec.GetVirtualTopics())),
+		credentials:       make(map[proof]*Credential, len(spec.GetSubscriptions())),
 	}
 	if p.Listener == "" {
 		root.at("listener").report("the listener needs a name, such as external/public")

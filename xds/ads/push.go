@@ -95,6 +95,10 @@ func (s *stream) awaitsListener(policy *xds.Resource) bool {
 
 // warming reports a certificate that Envoy has asked for and does not have yet. A new listener waits for those.
 func (s *stream) warming() bool {
+	// An Envoy that reconnects may name its policies before its secrets, on which they depend.
+	if !s.secrets.opened {
+		return len(s.snapshot.Secrets) > 0
+	}
 	return slices.ContainsFunc(sortedNames(s.snapshot.Secrets), func(name string) bool {
 		return s.secrets.held[name] != nil && !s.secrets.answered(name, s.snapshot.Secrets[name])
 	})

@@ -38,6 +38,7 @@ type stream struct {
 	snapshot  *xds.Snapshot
 	now       time.Time
 	holdUntil time.Time // when the policies that wait for their listeners go anyway
+	keptUntil time.Time // when a certificate that Envoy keeps in place of a faulty one expires
 	responses int
 	failure   error
 }
@@ -140,7 +141,8 @@ func (s *stream) take(request *discoveryv3.DeltaDiscoveryRequest) {
 
 func (s *stream) advance(current *edition) {
 	first := s.now.IsZero()
-	s.now, s.snapshot = time.Now(), current.snapshot(s.envoy.Group)
+	s.now = time.Now()
+	s.snapshot, s.keptUntil = current.snapshot(s.envoy.Group).KeepingCertificates(s.secrets.heldVersion, s.now)
 	if s.snapshot.Version == "" && (first || s.envoy.Version != "") {
 		s.log.Warn("the configuration has no such group, so the gateway gets no listener")
 	}
@@ -172,7 +174,7 @@ func (s *stream) kinds() iter.Seq2[*subscription, map[string]*xds.Resource] {
 	}
 }
 
-// alarm rings when a refused resource or a waiting policy next falls due. It is nil when none will.
+// alarm rings when a refused resource, a waiting policy or a faulty certificate next falls due. It is nil when none will.
 func (s *stream) alarm() <-chan time.Time {
 	var next time.Time
 	consider := func(at time.Time) {
@@ -181,6 +183,7 @@ func (s *stream) alarm() <-chan time.Time {
 		}
 	}
 	consider(s.holdUntil)
+	consider(s.keptUntil)
 	for subscription := range s.kinds() {
 		for _, h := range subscription.held {
 			consider(h.retryAt)

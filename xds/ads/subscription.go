@@ -116,6 +116,15 @@ func (s *subscription) sent(name string, resource *xds.Resource) {
 	s.held[name].inFlight = true
 }
 
+// heldVersion is empty unless Envoy has the resource, or has it coming.
+func (s *subscription) heldVersion(name string) string {
+	h := s.held[name]
+	if h == nil || h.version == absent || h.refusal != "" {
+		return ""
+	}
+	return h.version
+}
+
 // answered reports whether Envoy has said yes or no to the resource.
 func (s *subscription) answered(name string, resource *xds.Resource) bool {
 	h := s.held[name]
