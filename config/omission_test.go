@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	waits     = "was saved in place without its former end"
+	waits     = "was saved in place and may be cut short"
 	suspended = "    suspended: true\n"
 )
 
@@ -87,7 +87,7 @@ func TestWhatCountsAsLeavingOutTheEnd(t *testing.T) {
 			if c.lost == "" {
 				w.loads(w.overwrite(c.after))
 			} else {
-				w.refuses(c.lost+`", which may widen access`, w.overwrite(c.after))
+				w.refuses(c.lost+`" is missing from its end`, w.overwrite(c.after))
 			}
 		})
 	}

@@ -97,8 +97,8 @@ func (r *reloader) checkEnd(l *loader) error {
 	}
 	for _, former := range formers {
 		if setting, found := l.wideningOmission(former); found {
-			return Problems{{File: r.path, Message: fmt.Sprintf("it was saved in place without its former end, %q, which may widen access; "+
-				"the save waits: if it is meant, send SIGHUP or rename a new file into place", setting)}}
+			return Problems{{File: r.path, Message: fmt.Sprintf("it was saved in place and may be cut short: %q is missing from its end, which may widen access, "+
+				"so the save waits; if the change is meant, send SIGHUP or rename a new file into place", setting)}}
 		}
 	}
 	return nil

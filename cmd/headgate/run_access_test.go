@@ -123,7 +123,7 @@ func TestASaveInPlaceThatDropsASuspensionWaitsForSIGHUP(t *testing.T) {
 	s.write("examples/minimal.yaml", whole+"    suspended: true\n")
 	gateway, _ := s.startGateway()
 	s.write("examples/minimal.yaml", whole)
-	gateway.await("saved in place without its former end")
+	gateway.await("saved in place and may be cut short")
 	status := s.start("headgate status -c examples/minimal.yaml")
 	<-status.ended
 	if !strings.Contains(status.printed(), "send SIGHUP") {
