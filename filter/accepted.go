@@ -27,7 +27,7 @@ func (a *Accepted) Eviction() (Event, bool) {
 	case a.slot.Lost():
 		why = errAtCapacity
 	case a.place.Lost():
-		why = errTurnedOut
+		why = errHandshakeLimit
 	}
 	return Event{Kind: Overloaded, Reason: reasonOf(Overloaded, why), Client: a.peer, Err: why}, why != nil
 }

@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -9,6 +10,8 @@ import (
 	"github.com/headgate/headgate/filter/apis"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/reason"
+	"github.com/headgate/headgate/filter/wait"
 )
 
 const (
@@ -22,24 +25,17 @@ const (
 	abandonedWork = 2 * time.Second
 )
 
-// budgetWait is the wait of the request in hand for budgets. It is zero until that has had one.
-type budgetWait struct {
-	// active says that the request is waiting now, and reservingSince since when it has waited for room.
-	active         bool
-	reservingSince time.Time
-	reported       bool
-}
-
 // overBudget is the error about a resource, whose reason is the resource's name.
 func overBudget(r policy.Resource, what string) error {
-	return &cause{r.String(), fmt.Errorf("%s; the setting is %s, under security.budget and security.totalBudget", what, r.Setting())}
+	return reason.Errorf(r.String(), "%s; the setting is %s, under security.budget and security.totalBudget", what, r.Setting())
 }
 
-// openCharges follows a sign-in. On a transparent listener, the connection has its broker by then.
+// openCharges follows authentication. On a transparent listener, the connection has its broker by then.
 func (c *Conn) openCharges(account *limit.Account) {
 	c.charges = c.gateway.Limits().Budgets.NewCharges(account.Name(), c.wake)
-	c.charges.Rules, c.charges.Now, c.session.Charges = c.rules(), c.now, c.charges
-	if c.link.state != linkClosed {
+	c.charges.Rules, c.charges.Now = c.rules(), c.now
+	c.session.Charges, c.memory.charges = c.charges, c.charges
+	if c.link.dialled() {
 		c.chargeTo(c.link.crossing.broker)
 		c.charges.Set(policy.BrokerConnections, 1)
 	}
@@ -47,35 +43,30 @@ func (c *Conn) openCharges(account *limit.Account) {
 
 // chargeTo has the connection use the budgets of one broker.
 func (c *Conn) chargeTo(brokerID int32) {
-	c.link.chosen, c.link.crossing.broker = true, brokerID
+	c.link.crossing.broker = brokerID
 	if c.charges != nil {
 		c.charges.MoveTo(c.gateway.Limits().Budgets.At(limit.Broker{Cluster: c.clusterID, ID: brokerID}))
 	}
 }
 
-// awaitBudget keeps the request in hand waiting until its charges are paid, or else until it has room.
-func (c *Conn) awaitBudget(e *entry) {
-	w := &c.intake.budget
-	w.active = true
+// awaitBudget has the current request wait until its charges are paid, or else until there is room for it.
+func (c *Conn) awaitBudget(e *entry) (waiting, error) {
 	if owed, rate := c.charges.Owed(); owed > 0 {
 		e.Throttled += owed
-		c.hold = hold{until: c.now.Add(owed)}
 		c.reportThrottled(rate, owed)
-		return
+		return waitUntil(wait.Budget, c.now.Add(owed)), nil
 	}
-	if w.reservingSince.IsZero() {
-		w.reservingSince = c.now
-	}
-	capacity, waited := c.charges.Awaited(), c.now.Sub(w.reservingSince)
+	c.request.reservingSince = cmp.Or(c.request.reservingSince, c.now)
+	capacity, waited := c.charges.Awaited(), c.now.Sub(c.request.reservingSince)
 	if waited >= usualQueueing {
 		e.Throttled = max(e.Throttled, waited)
 		c.reportThrottled(capacity, waited)
 	}
 	if waited >= ReservationTimeout {
-		c.end(Overloaded, overBudget(capacity, fmt.Sprintf("a request has found no room for %v", ReservationTimeout)))
-		return
+		return waiting{}, &fault{Overloaded, overBudget(capacity, fmt.Sprintf("a request has found no room for %v", ReservationTimeout))}
 	}
-	c.out.wakeBy(c.now.Add(reservationRetry))
+	c.wakeBy(c.now.Add(reservationRetry))
+	return waitFor(wait.Budget), nil
 }
 
 // noteDebt tells the account how long the client must wait for a rate, which it may do asleep and with no request here.
@@ -89,18 +80,18 @@ func (c *Conn) noteDebt() {
 }
 
 // reportThrottled reports each request once.
-func (c *Conn) reportThrottled(r policy.Resource, wait time.Duration) {
+func (c *Conn) reportThrottled(r policy.Resource, delay time.Duration) {
 	c.usage.account.NoteBudgetWait(r, c.now)
-	if w := &c.intake.budget; !w.reported {
-		w.reported = true
-		c.report(Throttled, overBudget(r, fmt.Sprint("a request waits ", max(wait, time.Millisecond).Round(time.Millisecond))))
+	if !c.request.throttleReported {
+		c.request.throttleReported = true
+		c.events.report(Throttled, overBudget(r, fmt.Sprint("a request waits ", max(delay, time.Millisecond).Round(time.Millisecond))))
 	}
 }
 
-// mayDial reports whether the subscription has paid for a broker connection, and has room for it.
-func (c *Conn) mayDial() bool {
-	if !c.link.booked {
-		c.link.booked = true
+// chargeForDial charges once for a broker connection, and reports whether the subscription has paid for it and has room for it.
+func (c *Conn) chargeForDial() bool {
+	if c.link.state < linkCharged {
+		c.link.state = linkCharged
 		c.charges.Book(policy.BrokerWork, int(apis.BrokerConnection))
 	}
 	owed, _ := c.charges.Owed()
@@ -121,9 +112,9 @@ func (c *Conn) keepReservation(e *entry) {
 func (c *Conn) confirmWrites() {
 	l := &c.link
 	switch {
-	case !l.unanswered.Metered() || c.session.Incoming() > 0:
+	case !l.unanswered.Metered() || c.session.Incoming() > 0 || l.state == linkAuthenticating:
 	case !l.ready(c.now):
-		c.openLink()
+		c.authenticateToBroker()
 	default:
 		ask(c, &kmsg.ApiVersionsRequest{}, func(*kmsg.ApiVersionsResponse) error { return nil })
 		c.queue.tail.reserved, l.unanswered = l.unanswered, limit.InFlight{}
@@ -157,10 +148,10 @@ func (c *Conn) followReservations() {
 	r, revoked := c.charges.Revoked()
 	if revoked && r == policy.AnswerMemory && c.memory.expected > 0 {
 		c.memory.expected = 0
-		c.chargeAnswers()
+		c.memory.chargeAnswers()
 		r, revoked = c.charges.Revoked()
 	}
-	if !revoked || c.closing.evicted || r == policy.AnswerMemory && c.mayStillRead() {
+	if !revoked || c.ending.urgency == evicted || r == policy.AnswerMemory && c.memory.mayStillRead() {
 		return
 	}
 	if r == policy.AnswerMemory {
@@ -170,5 +161,5 @@ func (c *Conn) followReservations() {
 	} else {
 		c.end(Overloaded, overBudget(r, "the connection's room has gone to another"))
 	}
-	c.evict()
+	c.ending.evict(c.now)
 }

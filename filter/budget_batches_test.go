@@ -93,7 +93,7 @@ func TestBatchesThatExpandTooFarAreRefusedAndTheirNeighboursStoredForAnySplit(t 
 		request := produceBatches(rapid.Int16Range(3, 13).Draw(t, "version"), batches...)
 		request.Topics[0].TopicID = ordersID
 		for _, turn := range wiretest.Split(t, s.frame(request)) {
-			s.turn(Input{FromClient: turn})
+			s.turn(input{FromClient: turn})
 			s.pass(0)
 		}
 		sent, codes := s.outcomes(request)

@@ -135,7 +135,7 @@ func TestARequestWhoseClientLeavesIsRefunded(t *testing.T) {
 	first, second := w.linked(), w.linked()
 	w.useUp(policy.BrokerWork)
 	first.send(&kmsg.DeleteGroupsRequest{Groups: make([]string, 7500)})
-	first.turn(Input{ClientEnded: true})
+	first.turn(input{ClientEnded: true})
 	second.send(heartbeat())
 	w.pass(20 * time.Millisecond)
 	if second.brokerReads(); len(first.toBroker) > 0 {

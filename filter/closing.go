@@ -8,78 +8,57 @@ import (
 
 	"github.com/headgate/headgate/filter/apis"
 	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/reason"
 )
 
 const (
-	// DrainTimeout is how long a closing connection waits for the answers that it owes, and for the broker to take its
+	// DrainTimeout is how long a closing connection waits for the answers that it owes, and for the broker to read its
 	// last writes. It is the request timeout of Kafka's own client.
 	DrainTimeout = 30 * time.Second
 	// RevokeTimeout replaces it for a connection that is no longer allowed, which is owed only its Produce answers.
 	RevokeTimeout = 200 * time.Millisecond
 	// leftTimeout replaces it when the client has ended its side, and so is most likely gone.
 	leftTimeout = 5 * time.Second
-	// FlushTimeout is how long the client then has to take what it was sent.
+	// FlushTimeout is how long the client then has to read what it was sent.
 	FlushTimeout = 10 * time.Second
 )
 
 var (
-	errClientLeft = because("client", "the client closed the connection")
-	errBrokerLeft = because("broker", "the broker closed the connection")
-	errSocketLost = because("reset", "the connection was lost")
+	errClientLeft = reason.Errorf("client", "the client closed the connection")
+	errBrokerLeft = reason.Errorf("broker", "the broker closed the connection")
+	errSocketLost = reason.Errorf("reset", "the connection was lost")
 )
 
-// delayed has a close wait out the close delay.
-const delayed = true
-
-// closing is the state of a connection that takes no more requests.
-type closing struct {
-	deadline time.Time
-	// heldUntil is the end of the close delay, for as long as the connection keeps its place among those held.
-	heldUntil time.Time
-	place     *limit.Place
-	// abandoned says that no more answers will be delivered, and revoked that only those of Produce will.
-	abandoned, revoked bool
-	// blamed says that the client is the cause, so no long poll keeps its broker connection.
-	blamed bool
-	// expired says that the credential has run out, so the client is owed every answer but those with records.
-	expired bool
-	// retriable says that the client should try again just as it did.
-	retriable bool
-	// urgent says that the client must see the close soon, so it gets no close delay and only the answers to Produce.
-	urgent bool
-	// evicted says that its slot has gone to another connection, and delaying that it has only the close delay left.
-	evicted, delaying bool
-
-	endedBroker, endedClient, flushing bool
-	discard                            discard
-}
-
-func (c *closing) started() bool { return !c.deadline.IsZero() }
+const withCloseDelay = true
 
 // end closes once the requests already taken have been answered.
 func (c *Conn) end(kind EventKind, why error) {
-	if c.closing.started() {
+	if c.phase >= closing {
 		return
 	}
 	if kind != Ended || c.seat != nil {
-		c.report(kind, why)
+		c.events.report(kind, why)
 	}
-	blamed := kind == ClientFault || errors.Is(why, errClientLeft)
-	young := blamed && c.noteIfShortLived()
-	if errors.Is(why, errBrokerLeft) && c.link.unconfirmed {
-		c.noteIfShortLived() // a bad write with acks=0 makes the broker close
+	clientsDoing := kind == ClientFault || errors.Is(why, errClientLeft)
+	shortLived := clientsDoing && c.isShortLived()
+	if clientsDoing || errors.Is(why, errBrokerLeft) && c.link.unconfirmed { // a bad write with acks=0 makes the broker close
+		c.countChurn()
 	}
-	c.closing.blamed, c.closing.retriable = blamed, !blamed
+	if clientsDoing {
+		c.ending.oweAtMost(noFetches)
+	}
+	c.ending.retriable = !clientsDoing
 	// Where the close is itself the message, it must not wait.
-	c.startClosing((kind == ClientFault || young) && !errors.Is(why, errSilentRefusal))
+	c.startClosing((kind == ClientFault || shortLived) && !errors.Is(why, errRefusedNoAcks))
 }
 
-func (c *Conn) noteIfShortLived() bool {
-	young := c.seat != nil && c.now.Sub(c.seat.Since) < limit.ShortLived
-	if young {
-		c.usage.account.NoteShortLived(c.countedAddress(), c.rules(), c.now)
+// endFor is end for the error of a request, which is the client's fault unless it is a [fault].
+func (c *Conn) endFor(err error) {
+	kind := ClientFault
+	if f, found := errors.AsType[*fault](err); found {
+		kind = f.kind
 	}
-	return young
+	c.end(kind, err)
 }
 
 // abandon closes without those answers.
@@ -88,47 +67,62 @@ func (c *Conn) abandon(kind EventKind, why error) {
 	c.dropAnswers()
 }
 
-// revoke lets the client learn which of its writes the broker has taken, and nothing else.
+// revoke closes a client that is no longer allowed.
 func (c *Conn) revoke(why error) {
 	c.end(Revoked, why)
-	if s := &c.closing; !s.revoked && !s.flushing {
-		s.revoked, s.deadline = true, c.now.Add(RevokeTimeout)
+	c.ending.oweAtMost(onlyProduce)
+	if soon := c.now.Add(RevokeTimeout); soon.Before(c.ending.deadline) {
+		c.ending.deadline = soon
 	}
 }
 
 // expire answers the requests that were taken in time, as a broker does, unless they would bring records.
 func (c *Conn) expire(why error) {
 	c.end(Revoked, why)
-	c.closing.expired = true
+	c.ending.oweAtMost(noFetches)
 }
 
-// owes reports whether the answer at the head of the queue is still to be delivered.
-func (c *closing) owes(e *entry) bool {
-	return e.Header.Key == kmsg.Produce.Int16() || !c.revoked && !c.urgent && (!c.blamed && !c.expired || !e.Fetches())
+func (c *Conn) isShortLived() bool {
+	return c.seat != nil && c.now.Sub(c.seat.Since) < limit.ShortLived
 }
 
-func (c *Conn) startClosing(delay bool) {
-	s := &c.closing
-	if s.started() {
+func (c *Conn) countChurn() {
+	if c.isShortLived() {
+		c.usage.account.NoteShortLived(c.countedAddress(), c.rules(), c.now)
+	}
+}
+
+func (c *Conn) startClosing(delayed bool) {
+	if c.phase >= closing {
 		return
 	}
-	timeout := DrainTimeout
+	e, timeout := &c.ending, DrainTimeout
 	if c.client.ended && !c.link.unconfirmed {
 		timeout = leftTimeout
 	}
-	s.deadline, c.hold, c.intake.starved = c.now.Add(timeout), hold{}, false
-	c.leave()
-	c.startDiscarding()
-	if wait := c.closeDelay(); delay && wait > 0 && !s.urgent {
-		s.heldUntil, s.place = c.now.Add(wait), c.gateway.Limits().Held.Enter(c.countedAddress(), c.wake)
+	c.phase, c.wait, e.deadline = closing, waiting{}, c.now.Add(timeout)
+	c.releaseLimits()
+
+	current := c.request.entry
+	if current != nil {
+		e.discard.takeOver(min(current.Header.Size, c.out.requests.Len()))
+	}
+	// A writer's next write would be discarded, so it must see the close before it sends one.
+	writer := c.link.unconfirmed || current != nil && current.Header.Key == kmsg.Produce.Int16()
+	if writer && !c.client.ended {
+		e.hurry()
+	}
+	if delay := closeDelay(c.rules()); delayed && delay > 0 && e.urgency == ordinary {
+		e.delayUntil = c.now.Add(delay)
+		e.delayPlace = c.gateway.Limits().Held.Enter(c.countedAddress(), c.wake)
 	}
 }
 
-// leave gives back what counts against the client's limits.
-func (c *Conn) leave() {
-	c.signIn.end()
+// releaseLimits gives back what counts against the client's limits.
+func (c *Conn) releaseLimits() {
+	c.authentication.release()
 	c.seat.Leave(c.now)
-	c.memory.reserved, c.intake.cramped = 0, false
+	c.memory.reserved = 0
 	if c.charges != nil {
 		c.charges.Abandon()
 	}
@@ -136,110 +130,126 @@ func (c *Conn) leave() {
 
 func (c *Conn) dropAnswers() {
 	c.dropWork()
-	c.closing.abandoned, c.queue = true, queue{spares: c.queue.spares}
+	c.ending.owed, c.queue = noAnswers, queue{spares: c.queue.spares}
 	c.session = apis.Session{Catalog: c.session.Catalog, Room: new(apis.Room)}
 	c.out.responses.Drop(c.out.responses.Len())
 }
 
-// dropWork ends the exchanges that are under way, and pays for what they have carried.
+// dropWork ends the exchanges that are under way, and charges for what they have carried.
 func (c *Conn) dropWork() {
-	c.traceUnanswered()
-	c.cancelConversions()
-	c.cancelInspection()
+	for e := c.queue.head; e != nil; e = e.next {
+		c.events.traceUnanswered(e)
+		e.conversion.task.cancel()
+	}
+	if e := c.request.entry; e != nil {
+		c.events.traceUnanswered(e)
+		e.conversion.task.cancel()
+	}
+	c.request.inspection.cancel()
 	c.noteAbandoned()
 	c.memory.answers, c.memory.expected = 0, 0
 	c.session.CutOff()
 	c.usage.release()
 }
 
-// windDown takes a closing connection through its last steps.
-func (c *Conn) windDown() {
-	s := &c.closing
-	if !s.started() {
-		return
-	}
+// advanceClose takes a closing connection through its last phases.
+func (c *Conn) advanceClose() {
+	e := &c.ending
 	if c.broker.ended && c.charges != nil {
 		c.charges.LeaveBroker(c.now)
 	}
-	unnoticed := c.discardRequests()
-	// A gateway that is stopping waits for no client that has left.
-	if !s.urgent && (unnoticed && !c.client.ended || c.client.ended && c.gateway.Draining()) {
-		s.urgent = true
-		c.deliver()
+	lostWrites := e.discard.requests(&c.out.requests, c.looksAuthenticated())
+	// A gateway that is stopping does not wait for a client that has left.
+	if e.urgency == ordinary && (lostWrites && !c.client.ended || c.client.ended && c.gateway.Draining()) {
+		e.hurry()
+		c.deliverAnswers()
 	}
-	if s.flushing {
-		if c.overdue(s.deadline) {
+	late := c.overdue(e.deadline)
+	if c.phase == flushing {
+		if late {
 			c.out.Close = Abort
 		}
 		return
 	}
-	late := c.overdue(s.deadline)
 	if late {
 		c.dropAnswers()
 	}
+
 	answered := c.queue.head == nil
-	// A close would discard writes that the broker has not taken yet. It closes its own side when it has read them all.
+	// A close would discard writes that the broker has not read yet. It closes its own side when it has read them all.
 	writing := c.link.unconfirmed && !c.broker.ended && !late
-	c.out.Held = c.delaysClose()
-	if answered && !writing && !c.out.Held {
+	c.out.KeepOpen = c.closeDelayRuns()
+	if answered && !writing && !c.out.KeepOpen {
 		c.flush()
 		return
 	}
-	if (answered || c.client.ended) && !s.endedBroker && c.link.state != linkClosed {
-		s.endedBroker, c.out.EndBroker = true, true
+	if (answered || c.client.ended) && !c.broker.endSent && c.link.dialled() {
+		c.broker.endSent, c.out.EndBroker = true, true
 	}
 	switch {
 	case !answered:
-	case !writing && !s.delaying:
-		s.delaying = true
+	case !writing && c.phase == closing:
+		c.phase = delayingClose
 		c.slot.Delay()
-	case writing && s.urgent && !s.endedClient && !c.client.ended:
-		s.endedClient, c.out.EndClient = true, true
+	case writing && e.urgency >= urgent && !c.client.endSent && !c.client.ended:
+		c.client.endSent, c.out.EndClient = true, true
 	}
 }
 
-// delaysClose reports whether the close delay still runs.
-func (c *Conn) delaysClose() bool {
-	s := &c.closing
-	// A client that has sent so much is left unread, so its writes would go unseen.
-	unread := s.discard.bytes > limit.Unmetered && c.looksAuthenticated()
-	return s.place != nil && !s.place.Lost() && !s.urgent && !unread && !c.gateway.Draining() && !c.overdue(s.heldUntil)
+// looksAuthenticated reports whether the client has reason to think that its requests are being taken.
+func (c *Conn) looksAuthenticated() bool {
+	return c.seat != nil || c.authentication.framing == noMessages
 }
 
-// flush closes once the client has taken what it was sent.
+func (c *Conn) closeDelayRuns() bool {
+	e := &c.ending
+	// The proxy has stopped reading from a client that has sent so much, so its writes with acks=0 would go unseen.
+	unread := e.discard.bytes > limit.Unmetered && c.looksAuthenticated()
+	return e.delayPlace != nil && !e.delayPlace.Lost() && e.urgency == ordinary && !unread && !c.gateway.Draining() && !c.overdue(e.delayUntil)
+}
+
+// flush closes once the client has read what it was sent.
 func (c *Conn) flush() {
-	s, timeout := &c.closing, FlushTimeout
-	if s.evicted {
+	e, timeout := &c.ending, FlushTimeout
+	if e.urgency == evicted {
 		timeout = RevokeTimeout
 	}
 	c.dropAnswers()
-	s.place.Leave()
-	s.flushing, s.deadline, c.out.Close = true, c.now.Add(timeout), Flush
+	e.delayPlace.Leave()
+	c.phase, e.deadline, c.out.Close = flushing, c.now.Add(timeout), Flush
 	// With no SASL, franz-go takes an end of stream before its first answer for a listener that wants some, and gives up.
-	noSASL := c.looksAuthenticated() && c.renewal.mechanism == ""
-	if s.retriable && noSASL && !c.answered && !c.link.unconfirmed {
+	noSASL := c.looksAuthenticated() && c.principal.Mechanism == ""
+	if e.retriable && noSASL && !e.answered && !c.link.unconfirmed {
 		c.out.Close = Reset
 	}
-	c.out.wakeBy(s.deadline)
+	c.wakeBy(e.deadline)
+}
+
+// FailedHandshake comes just before [Conn.Closed], if the proxy has ended the client's TLS handshake for that fault.
+func (c *Conn) FailedHandshake(fault string) {
+	if c.phase < closing {
+		c.events.report(ClientFault, reason.Errorf("tls_handshake", "the TLS handshake failed: %s", fault))
+	}
 }
 
 // Closed tells the connection that the proxy has closed it, and gives the proxy's reason if the broker was at fault.
-// It is the last call, and may come while the actions of a turn are being carried out.
+// It is the last call, and may come while the actions of another are being carried out.
 func (c *Conn) Closed(brokerFailure string, now time.Time) {
-	switch c.now = now; {
-	case c.closing.started():
-	case brokerFailure != "" && c.link.state == linkSigningIn:
+	c.now = now
+	switch {
+	case c.phase >= closing:
+	case brokerFailure != "" && c.link.state == linkAuthenticating:
 		c.gateway.Refresh(nil)
-		c.report(BrokerFault, c.link.blame(errors.New(brokerFailure)))
+		c.events.report(BrokerFault, c.link.blame(errors.New(brokerFailure)))
 	case c.seat != nil:
-		c.report(Ended, errSocketLost)
-		c.noteIfShortLived() // or a churner would only have to reset its connections
+		c.events.report(Ended, errSocketLost)
+		c.countChurn() // or a client could avoid the limit by resetting its connections
 	}
 	if c.seat != nil {
 		c.gateway.Limits().Unfinished.Add(-1)
 	}
-	c.leave()
-	c.closing.place.Leave()
+	c.releaseLimits()
+	c.ending.delayPlace.Leave()
 	c.slot.Release()
 	c.dropWork()
 	if c.charges != nil {

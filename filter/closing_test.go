@@ -27,14 +27,14 @@ func TestAnswersOwedAreDeliveredBeforeTheGatewayCloses(t *testing.T) {
 func TestWritesOfAClientThatHasLeftStillReachTheBroker(t *testing.T) {
 	s := newWorld(t).connect(firstPort).signIn()
 	s.send(produce(0, 100, "orders"), produce(0, 100, "orders"))
-	s.turn(Input{ClientEnded: true})
+	s.turn(input{ClientEnded: true})
 	s.brokerAnswers()
 	s.brokerReads()
 	s.brokerReads()
 	if s.expectOpen(true); !s.brokerEnded {
 		t.Fatal("the broker was not told that nothing follows")
 	}
-	s.turn(Input{BrokerEnded: true})
+	s.turn(input{BrokerEnded: true})
 	s.pass(DrainTimeout)
 	s.expectOpen(false)
 }
@@ -53,7 +53,7 @@ func TestAWriteThatTheBrokerNeverAnsweredIsNeverAcknowledged(t *testing.T) {
 	request, id := s.brokerReads()
 	response := request.ResponseKind()
 	acknowledge(request, response)
-	s.turn(Input{FromBroker: [][]byte{wire.ResponseFrame(id, response)}, BrokerEnded: true})
+	s.turn(input{FromBroker: [][]byte{wire.ResponseFrame(id, response)}, BrokerEnded: true})
 	s.answerTo(request)
 	if s.expectOpen(false); len(s.toClient) > 0 {
 		t.Errorf("also sent %q", s.toClient)
@@ -72,7 +72,7 @@ func TestNeitherASilentBrokerNorADeafClientKeepsAClosingConnection(t *testing.T)
 	s := newWorld(t).linked()
 	s.pass(limit.ShortLived)
 	s.send(heartbeat())
-	s.turn(Input{ClientEnded: true})
+	s.turn(input{ClientEnded: true})
 	s.pass(leftTimeout)
 	if s.closed != Flush {
 		t.Fatalf("close is %d", s.closed)
@@ -88,10 +88,11 @@ func TestAFaultIsAnsweredAndTheBrokerReleasedAtOnceAndTheClientHeld(t *testing.T
 	for range 200 {
 		s := w.connectAs(from(fmt.Sprint("198.51.100.", len(sockets))), firstPort).signIn().link()
 		s.send(handshake(1, "PLAIN"))
-		if s.answerTo(handshake(1, "")); !s.brokerEnded || !w.out.Held {
-			t.Fatalf("broker released: %t, client held: %t", s.brokerEnded, w.out.Held)
+		if s.answerTo(handshake(1, "")); !s.brokerEnded || !w.out.KeepOpen {
+			t.Fatalf("broker released: %t, client held: %t", s.brokerEnded, w.out.KeepOpen)
 		}
-		s.turn(Input{BrokerEnded: true, ClientEnded: true})
+		s.turn(input{ClientEnded: true})
+		s.turn(input{BrokerEnded: true})
 		sockets = append(sockets, s)
 	}
 	w.pass(8*time.Second - 1)
@@ -118,7 +119,7 @@ func TestOnlyAShortLivedConnectionIsHeldWhenItsClientEndsIt(t *testing.T) {
 	w.pass(limit.ShortLived)
 	young, probe := w.linked(), w.connect(firstPort)
 	for _, s := range []*socket{old, young, probe} {
-		s.turn(Input{ClientEnded: true})
+		s.turn(input{ClientEnded: true})
 		s.expectOpen(s == young)
 	}
 }
@@ -247,7 +248,7 @@ func TestOnlyAClientWithNoSASLAndNoAnswerYetIsResetAndOnlyIfItShouldRetry(t *tes
 	faulty.write([]byte{0, 0, 0, 1, 0})
 	for s, want := range map[*socket]Close{fresh: Reset, withSASL: Flush, answered: Flush} {
 		s.send(heartbeat())
-		s.turn(Input{BrokerEnded: true})
+		s.turn(input{BrokerEnded: true})
 		if s.closed != want {
 			t.Errorf("closed as %d, want %d: %+v", s.closed, want, s.events)
 		}
@@ -263,7 +264,7 @@ func TestADrainWaitsForNoClientThatHasLeft(t *testing.T) {
 	shortLived, joining := w.connect(firstPort).signIn(), w.linked()
 	joining.send(&kmsg.JoinGroupRequest{Version: 5, Group: "readers", SessionTimeoutMillis: 10000, RebalanceTimeoutMillis: 60000})
 	for _, s := range []*socket{shortLived, joining} {
-		s.turn(Input{ClientEnded: true})
+		s.turn(input{ClientEnded: true})
 		s.expectOpen(true)
 	}
 	w.draining = true

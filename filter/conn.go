@@ -1,143 +1,213 @@
-// Package filter is one client's connection through the gateway, as a state machine with no sockets and no clock.
-// It is given bytes and the time, and says what to send, when to wake it and when to close.
 package filter
 
 import (
-	"net/netip"
+	"sync/atomic"
 	"time"
 
 	"github.com/headgate/headgate/filter/apis"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/trace"
+	"github.com/headgate/headgate/filter/reason"
+	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
 )
 
-var errUntrustedProxy = because("untrusted_proxy", "a peer that is not a trusted proxy sent a PROXY header")
+var errUntrustedProxy = reason.Errorf("untrusted_proxy", "a peer that is not a trusted proxy sent a PROXY header")
+
+// phase is how far a connection has come.
+type phase uint8
+
+const (
+	// authenticating: the client may send only ApiVersions and SASL.
+	authenticating phase = iota
+	// relaying: requests go to the broker.
+	relaying
+	// reauthenticating: the client may send only SASL, and still gets its earlier answers. It then returns to relaying.
+	reauthenticating
+	// closing: requests are discarded, and the client gets the answers that it is owed.
+	closing
+	// delayingClose: only the close delay is left.
+	delayingClose
+	// flushing: the proxy closes once the client has read what it was sent.
+	flushing
+)
 
 // Conn is one client's connection. It is not safe for concurrent use.
 type Conn struct {
-	// Dialled must be set before the first bytes. Under TLS it is not known sooner.
-	Dialled Dialled
+	identity
+	clock
 
-	address  netip.AddrPort
-	forged   bool // a PROXY header
-	gateway  Gateway
-	wake     func()
-	traces   *trace.Recorder
-	software limit.Software
+	gateway Gateway
+	events  reporter
+	// wake sets woken, and asks the proxy to call [Conn.Wake].
+	wake  func()
+	woken atomic.Bool
 
-	// These stand for the length of a turn.
-	now       time.Time
+	// These hold for the length of one call.
 	out       *Output
 	congested bool
 	inlined   int // bytes of records converted
 
+	phase phase
+	// wait is why the next request is not being taken.
+	wait           waiting
 	client, broker side
-	signIn         *signIn // nil once it has succeeded, until it is renewed
-	renewal        renewal
-	credential     *policy.Credential
-	slot           *limit.Slot
-	seat           *limit.Seat
-	usage          usage
-	clusterID      string
-	session        apis.Session
-	intake         intake
-	hold           hold
+	request        request
+	timeouts       clientTimeouts
 	queue          queue
 	link           link
-	closing        closing
-	// answered says that the client has had an answer other than to ApiVersions.
-	answered bool
-	memory   memory
-	// charges is nil until the client has signed in.
+	memory         memory
+	session        apis.Session
+	clusterID      string
+	slot           *limit.Slot
+
+	// authentication is nil while the connection is relaying.
+	authentication *authentication
+	// These are set once the client has authenticated.
+	seat    *limit.Seat
 	charges *limit.Charges
+	usage   usage
+
+	ending ending
 }
 
-// side is what has come from one end.
+// side is one end of the connection.
 type side struct {
+	// backlog is what has arrived from it and has not been consumed.
 	backlog wire.Backlog
-	ended   bool
+	// ended says that its stream has ended, and endSent that it has been sent an end of stream.
+	ended, endSent bool
 }
 
-// NewConn starts a connection, which then needs a first turn. It may call wake, from any goroutine, to ask for another.
+// NewConn starts a connection, on which the proxy then calls [Conn.Wake]. The connection may call wake, from any
+// goroutine, to ask for that again.
 func NewConn(gateway Gateway, peer Peer, wake func(), now time.Time) *Conn {
-	c := &Conn{gateway: gateway, wake: wake, traces: gateway.Traces(), address: peer.Direct}
-	c.session.Schemas = (*schemas)(c)
-	if c.forged = peer.Claimed != peer.Direct; gateway.Catalog().Policy.TrustedProxies.Contains(peer.Direct.Addr()) {
-		c.address, c.forged = peer.Claimed, false
+	c := &Conn{gateway: gateway, clock: clock{now: now}}
+	c.wake = func() {
+		c.woken.Store(true)
+		wake()
 	}
-	c.signIn = &signIn{deadline: now.Add(SignInTimeout), place: gateway.Limits().Handshakes.Enter(c.countedAddress(), wake)}
-	c.slot = gateway.Limits().Slots.Take(c.countedAddress(), wake)
+	c.session.Catalog, c.session.Schemas = gateway.Catalog(), (*schemas)(c)
+	c.clusterID = c.session.Catalog.ClusterID()
+	c.events = reporter{&c.identity, &c.clock, gateway, gateway.Traces(), c.policy().Listener}
+	c.memory.clock = &c.clock
+
+	c.address = peer.Direct
+	if c.policy().TrustedProxies.Contains(peer.Direct.Addr()) {
+		c.address = peer.Claimed
+	}
+	c.authentication = newAuthentication(c, now.Add(SignInTimeout))
+	c.authentication.place = gateway.Limits().Handshakes.Enter(c.countedAddress(), c.wake)
+	c.slot = gateway.Limits().Slots.Take(c.countedAddress(), c.wake)
+	if c.address != peer.Claimed {
+		c.end(ClientFault, errUntrustedProxy)
+	}
 	return c
 }
 
-func (c *Conn) countedAddress() limit.Address { return limit.AddressOf(c.address.Addr()) }
+func (c *Conn) policy() *policy.Policy { return c.session.Catalog.Policy }
 
-func (c *Conn) rules() *policy.Security { return &c.session.Catalog.Policy.Security }
+func (c *Conn) rules() *policy.Security { return &c.policy().Security }
 
-// Turn advances the connection as far as in lets it, and fills out.
-func (c *Conn) Turn(in Input, out *Output) {
-	c.now, c.out, c.congested, c.inlined = in.Now, out, in.Congested, 0
-	c.session.Now = in.Now
-	c.client.ended = c.client.ended || in.ClientEnded
-	c.broker.ended = c.broker.ended || in.BrokerEnded
+// ClientBytes takes what the client has sent, and fills out.
+func (c *Conn) ClientBytes(in Input, out *Output) {
+	c.client.ended = c.client.ended || in.Ended
+	c.begin(&in, out, in.Bytes, nil)
+	c.timeouts.arrived += out.requests.Len() - c.client.backlog.Len()
+	if c.changed() {
+		c.followChanges()
+	}
+	c.takeRequests()
+	c.deliverAnswers()
+	c.finish(&in, nil)
+}
+
+// BrokerBytes takes what the broker has sent, and fills out.
+func (c *Conn) BrokerBytes(in Input, out *Output) {
+	c.broker.ended = c.broker.ended || in.Ended
+	c.begin(&in, out, nil, in.Bytes)
+	if c.changed() {
+		c.followChanges()
+	}
+	c.deliverAnswers()
+	if !c.betweenRequests() { // the next request may have been waiting for one of those answers
+		c.takeRequests()
+		c.deliverAnswers()
+	}
+	c.finish(&in, in.Bytes)
+}
+
+// Wake is for a call with no bytes: at [Actions.WakeAt], after the connection has asked for it, or when the client has
+// stopped being congested. It fills out.
+func (c *Conn) Wake(in Input, out *Output) {
+	c.begin(&in, out, nil, nil)
+	c.followChanges()
+	c.takeRequests()
+	c.deliverAnswers()
+	c.finish(&in, nil)
+}
+
+func (c *Conn) begin(in *Input, out *Output, fromClient, fromBroker [][]byte) {
+	c.now, c.session.Now = in.Now, in.Now
+	c.out, c.congested, c.inlined = out, in.Congested, 0
+	if c.charges != nil {
+		c.charges.Now = in.Now
+	}
 	out.Actions = Actions{}
-	if c.queue.spares = &out.entries; c.session.Room == nil {
+	out.requests.Begin(&c.client.backlog, fromClient)
+	out.responses.Begin(&c.broker.backlog, fromBroker)
+	c.queue.spares = &out.entries
+	if c.session.Room == nil {
 		c.session.Room = out.rooms.take()
 	}
-	out.requests.Begin(&c.client.backlog, in.FromClient)
-	out.responses.Begin(&c.broker.backlog, in.FromBroker)
-	c.intake.arrived += out.requests.Len() - c.client.backlog.Len()
+	c.memory.noteReading(in, len(fromBroker) > 0)
+}
 
-	// The hold is looked at first, so that the catalog is at least as new as a refresh that it waited for.
-	resume := c.hold.release(c.now)
-	c.queue.lookup.release(c.now)
+// changed reports whether anything but the arrival of bytes has happened since the last followChanges.
+func (c *Conn) changed() bool {
+	return c.woken.Load() || c.deadlineReached() || c.gateway.Catalog() != c.session.Catalog
+}
+
+// followChanges acts on deadlines, on a new policy, and on what other goroutines have done.
+func (c *Conn) followChanges() {
+	c.woken.Store(false)
+	c.nextDeadline = time.Time{} // the rest of this call names each deadline that still stands
+	// The waits come first, so that the catalog is at least as new as a refresh that one of them waited for.
+	c.wait.expire(c.now)
+	c.queue.wait.expire(c.now)
 	c.followPolicy()
-	if c.charges != nil {
-		c.charges.Rules, c.charges.Now = c.rules(), c.now
-	}
-	c.noteReading(&in)
 	c.followSlot()
 	c.followReservations()
-	if c.forged {
-		c.end(ClientFault, errUntrustedProxy)
-	}
-	if resume != nil && !c.closing.started() {
-		resume()
-	}
-	c.deliver()
-	c.admit()
-	c.deliver()
+	c.deliverAnswers()
+}
+
+// finish applies the timeouts, moves a close forward, and completes the output.
+func (c *Conn) finish(in *Input, fromBroker [][]byte) {
 	c.noteDebt()
-	if c.session.Stale {
-		c.session.Stale = false
-		c.gateway.Refresh(nil)
-	}
+	c.followPaths()
 	c.watchClient(in.Unread)
 	c.watchBroker()
-	c.windDown()
+	if c.phase >= closing {
+		c.advanceClose()
+	}
 
-	// What goes on in place leaves after the turn's other actions, and takes an end of stream with it.
-	inPlace := !c.closing.started() && !c.client.ended
+	out := c.out
+	// Bytes that stay in the proxy's buffer leave after the other actions, and would take an end of stream with them.
+	inPlace := c.phase < closing && !c.client.ended
 	missing := c.missingBytes()
-	out.ToBroker, out.ToClient = out.requests.Finish(inPlace), out.responses.Finish(inPlace)
-	c.chargeMemory(missing)
-	c.link.crossing.count(out.ToBroker, in.FromBroker)
-	out.Paused = !c.intake.starved && c.client.backlog.Len()+c.closing.discard.bytes > limit.Unmetered
-	out.wakeBy(c.hold.until)
-	out.wakeBy(c.queue.lookup.until)
+	out.ToBroker = out.requests.Finish(inPlace)
+	out.ToClient = out.responses.Finish(inPlace)
+	c.memory.noteSent(&out.Actions, c.congested)
+	c.memory.chargeRequests(c.client.backlog.Len(), c.wait.Reason == wait.RequestMemory)
+	out.BufferLimit = c.memory.bufferLimit(missing)
+	c.link.crossing.count(out.ToBroker, fromBroker)
+	out.Paused = c.wait.Reason != wait.MoreData && c.client.backlog.Len()+c.ending.discard.bytes > limit.Unmetered
+
+	c.wakeBy(c.wait.Until)
+	c.wakeBy(c.queue.wait.Until)
+	out.WakeAt = c.nextDeadline
 	if room := c.session.Room; !room.Streaming() {
 		*room, c.session.Room = apis.Room{}, nil
 		out.rooms.give(room)
 	}
-}
-
-// overdue reports whether deadline has come, and otherwise asks for a turn when it does. A zero deadline never comes.
-func (c *Conn) overdue(deadline time.Time) bool {
-	if !deadline.IsZero() && !c.now.Before(deadline) {
-		return true
-	}
-	c.out.wakeBy(deadline)
-	return false
 }

@@ -131,7 +131,7 @@ func TestAForeignRecordIsPassedThoughEveryLookTakesLongerThanAFetchWaits(t *test
 	source := w.withSchema("json")
 	s, began := w.linked(), w.now
 	s.fetchAnsweredWith(batchOf(newerAvro, 1))
-	w.pass(RegistryPatience + stuckPause)
+	w.pass(RegistryTimeout + stuckPause)
 	s.answerTo(fetch())
 	s.send(fetch())
 	_, id := s.brokerReads()
@@ -155,7 +155,7 @@ func TestAnswersThatAClientDoesNotReadCountAgainstItsMemory(t *testing.T) {
 		t.Fatal("another fetch went on")
 	}
 	slow.congested = false
-	slow.turn(Input{})
+	slow.turn(input{})
 	w.pass(memoryRetry)
 	if other.brokerAnswers(); w.held(policy.AnswerMemory) > 0 {
 		t.Error("the memory is still reserved")

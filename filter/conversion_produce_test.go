@@ -130,7 +130,7 @@ func TestAnUnknownIDIsRefusedOnlyByALookThatBeganAfterItCame(t *testing.T) {
 		"registered": {func(w *world, s *schematest.Source) { s.Register(2, schematest.Person); s.Look(w.now) }, nil},
 		"foreign":    {func(w *world, s *schematest.Source) { s.Look(w.now) }, kerr.InvalidRecord},
 		"down":       {func(w *world, s *schematest.Source) { s.Down = errors.New("down"); s.Look(w.now) }, kerr.NotEnoughReplicas},
-		"silent":     {func(w *world, _ *schematest.Source) { w.pass(RegistryPatience) }, kerr.NotEnoughReplicas},
+		"silent":     {func(w *world, _ *schematest.Source) { w.pass(RegistryTimeout) }, kerr.NotEnoughReplicas},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -186,7 +186,7 @@ func TestJSONIsRefusedByTheLatestVersionOnlyAfterALookForANewerOne(t *testing.T)
 		"registered": {func(w *world, s *schematest.Source) { s.Register(2, anonymous); s.Look(w.now) }, nil},
 		"unchanged":  {func(w *world, s *schematest.Source) { s.Look(w.now) }, kerr.InvalidRecord},
 		"down":       {func(w *world, s *schematest.Source) { s.Down = errors.New("down"); s.Look(w.now) }, kerr.InvalidRecord},
-		"silent":     {func(w *world, _ *schematest.Source) { w.pass(RegistryPatience) }, kerr.InvalidRecord},
+		"silent":     {func(w *world, _ *schematest.Source) { w.pass(RegistryTimeout) }, kerr.InvalidRecord},
 	} {
 		w := newWorld(t)
 		source := w.withSchema("json")

@@ -83,7 +83,7 @@ func TestAWorkerConvertsLittleInATurnAndLeavesTheRestToOthers(t *testing.T) {
 		w := newWorld(t)
 		w.withSchema("avro")
 		s, request := w.linked(), produceBatches(9, c.batch)
-		s.turn(Input{FromClient: [][]byte{bytes.Repeat(s.frame(request), c.requests)}})
+		s.turn(input{FromClient: [][]byte{bytes.Repeat(s.frame(request), c.requests)}})
 		if got := s.conn.queue.length; got != c.inline {
 			t.Errorf("%s: the turn itself sent %d", name, got)
 		}
@@ -107,7 +107,7 @@ func TestRecordsAreJudgedAgainIfTheirRulesChangeMeanwhile(t *testing.T) {
 	w := newWorld(t)
 	w.withSchema("avro")
 	s, request := w.linked(), produceBatches(9, batchOf(adaAvro, 5000))
-	s.turn(Input{FromClient: [][]byte{s.frame(request)}})
+	s.turn(input{FromClient: [][]byte{s.frame(request)}})
 	w.withSchema("json")
 	if s.await(); s.codeOf(request) != kerr.InvalidRecord.Code {
 		t.Error("Avro passed as JSON")

@@ -6,10 +6,11 @@ import (
 
 	"github.com/headgate/headgate/filter/placement"
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/filter/wire"
 )
 
-var errDisplaced = because("displaced", "the broker now has a better path, which the client finds when it connects again")
+var errDisplaced = reason.Errorf("displaced", "the broker now has a better path, which the client finds when it connects again")
 
 // crossing is the link's place among the zones. It stays empty without a placement.
 type crossing struct {
@@ -25,7 +26,7 @@ type crossing struct {
 // works, so one that a failover has left crossing zones is closed, at a moment of its own within the move back.
 func (c *Conn) followPaths() {
 	catalog, x := c.session.Catalog, &c.link.crossing
-	if catalog.Paths == x.paths || c.link.state == linkClosed {
+	if catalog.Paths == x.paths || !c.link.dialled() {
 		return
 	}
 	if x.paths, x.flow = catalog.Paths, nil; x.paths != nil {
@@ -40,7 +41,7 @@ func (c *Conn) followPaths() {
 	}
 }
 
-// count adds a turn's bytes. It costs one atomic addition for each direction that had any.
+// count adds the bytes of one call. It costs one atomic addition for each direction that had any.
 func (x *crossing) count(toBroker wire.Edit, fromBroker [][]byte) {
 	if x.flow == nil {
 		return

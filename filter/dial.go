@@ -14,7 +14,50 @@ import (
 var errNoBroker = errors.New("no broker answers the gateway")
 
 func (c *Conn) route() policy.Route {
-	return c.session.Catalog.Policy.Routing.Route(c.Dialled.Port, c.Dialled.ServerName)
+	return c.policy().Routing.Route(c.Dialled.Port, c.Dialled.ServerName)
+}
+
+// dial has the proxy connect to the connection's broker, unless the current request has to wait first.
+func (c *Conn) dial() (waiting, error) {
+	dial, err := c.choose()
+	if err != nil {
+		return c.refreshOrFail(err)
+	}
+	if c.charges != nil && !c.chargeForDial() {
+		return c.awaitBudget(c.request.entry)
+	}
+	c.out.Dial = dial
+	c.link.state, c.link.address, c.link.openBy = linkAuthenticating, dial.Address, c.now.Add(BrokerTimeout)
+	return waiting{}, nil
+}
+
+// choose finds the connection's broker, and keeps to an earlier choice while that broker answers.
+func (c *Conn) choose() (*Dial, error) {
+	route, catalog := c.route(), c.session.Catalog
+	if c.link.state != linkUnchosen {
+		dial, _, err := chooseBroker(policy.Route{Address: route.Address, BrokerID: c.link.crossing.broker}, catalog)
+		if err == nil {
+			return dial, nil
+		}
+	}
+	dial, brokerID, err := chooseBroker(route, catalog)
+	if err != nil {
+		return nil, err
+	}
+	c.link.state = max(c.link.state, linkChosen)
+	c.chargeTo(brokerID)
+	return dial, nil
+}
+
+// chooseBudgets says whose budgets the first request is charged to. If no broker answers, it may yet be refused without one.
+func (c *Conn) chooseBudgets() {
+	_, brokerID, err := chooseBroker(c.route(), c.session.Catalog)
+	if err != nil {
+		c.chargeTo(policy.AnyBroker) // a route may name any number, and each would leave its counters behind
+		return
+	}
+	c.link.state = linkChosen
+	c.chargeTo(brokerID)
 }
 
 // chooseBroker finds where a route leads.

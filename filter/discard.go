@@ -19,24 +19,15 @@ type discard struct {
 	unframed bool
 }
 
-// startDiscarding takes over the request that was being read, of which the broker may have a part.
-func (c *Conn) startDiscarding() {
-	s, e := &c.closing, c.intake.current
-	if e != nil {
-		s.discard.rest, s.discard.unframed = min(e.Header.Size, c.out.requests.Len()), true
-	}
-	// Its next write would be dropped, so it is better off knowing before.
-	writer := c.link.unconfirmed || e != nil && e.Header.Key == kmsg.Produce.Int16()
-	s.urgent = s.urgent || writer && !c.client.ended
-}
+// takeOver starts in the middle of a request, of which the broker may have a part, and rest bytes have arrived.
+func (d *discard) takeOver(rest int) { d.rest, d.unframed = rest, true }
 
-// discardRequests drops what the client has sent, and reports whether it may take some of that for delivered.
-func (c *Conn) discardRequests() (unnoticed bool) {
-	d, requests := &c.closing.discard, &c.out.requests
+// requests drops what the client has sent, and reports whether it may take some of that for delivered.
+func (d *discard) requests(requests *wire.Editor, looksAuthenticated bool) (lostWrites bool) {
 	for requests.Len() > 0 {
 		if d.rest == 0 && d.unframed {
 			d.rest = requests.Len()
-			unnoticed = unnoticed || c.looksAuthenticated()
+			lostWrites = lostWrites || looksAuthenticated
 		}
 		if d.rest == 0 {
 			size, unacknowledged, err := peekRequest(requests)
@@ -44,7 +35,7 @@ func (c *Conn) discardRequests() (unnoticed bool) {
 				requests.MakeNoRoom()
 				break
 			}
-			unnoticed = unnoticed || unacknowledged
+			lostWrites = lostWrites || unacknowledged
 			d.rest = size
 			if err != nil {
 				d.rest, d.unframed = requests.Len(), true
@@ -55,11 +46,8 @@ func (c *Conn) discardRequests() (unnoticed bool) {
 		d.rest -= dropped
 		d.bytes += dropped
 	}
-	return unnoticed
+	return lostWrites
 }
-
-// looksAuthenticated reports whether the client has reason to think that its requests are being taken.
-func (c *Conn) looksAuthenticated() bool { return c.seat != nil || c.signIn.implicit }
 
 // peekRequest gives the size of the next request, and whether it is a Produce with acks=0.
 func peekRequest(requests *wire.Editor) (size int, unacknowledged bool, err error) {

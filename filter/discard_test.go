@@ -74,7 +74,7 @@ func TestAWriterWithNoAcksSeesTheCloseWhileTheBrokerTakesItsLastWrites(t *testin
 		if s.expectOpen(true); !s.clientEnded || !s.brokerEnded {
 			t.Errorf("after %s, the client was told: %t, and the broker: %t", name, s.clientEnded, s.brokerEnded)
 		}
-		s.turn(Input{BrokerEnded: true})
+		s.turn(input{BrokerEnded: true})
 		s.expectOpen(false)
 	}
 }

@@ -2,14 +2,12 @@ package filter
 
 import (
 	"errors"
-	"fmt"
 	"net/netip"
-
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/apis"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/reason"
 )
 
 // Event is something that the operator may want to know of a connection.
@@ -65,63 +63,15 @@ func (k EventKind) String() string {
 	}[k]
 }
 
-// cause is an error that knows its event's reason.
-type cause struct {
-	reason string
-	error
-}
-
-func (c *cause) Unwrap() error { return c.error }
-
-func because(reason, format string, args ...any) error {
-	return &cause{reason, fmt.Errorf(format, args...)}
-}
-
 func reasonOf(kind EventKind, err error) string {
-	if c, ok := errors.AsType[*cause](err); ok {
-		return c.reason
+	if given := reason.Of(err); given != "" || err == nil {
+		return given
 	}
 	switch {
-	case err == nil:
-		return ""
 	case kind == BrokerFault:
 		return "broker"
 	case errors.Is(err, apis.ErrLimit):
 		return "request_limit"
 	}
 	return "malformed"
-}
-
-// FailedHandshake comes just before [Conn.Closed], if the proxy has ended the client's TLS handshake for that fault.
-func (c *Conn) FailedHandshake(fault string) {
-	if !c.closing.started() {
-		c.report(ClientFault, because("tls_handshake", "the TLS handshake failed: %s", fault))
-	}
-}
-
-func (c *Conn) report(kind EventKind, err error) {
-	c.reportEvent(Event{Kind: kind, Reason: reasonOf(kind, err), Err: err})
-}
-
-// reportEvent adds who the client is.
-func (c *Conn) reportEvent(event Event) {
-	event.Client, event.Credential, event.Certificate, event.Software = c.address, c.credential, c.Dialled.Certificate, c.software
-	c.gateway.Report(event)
-	c.traceEvent(event)
-}
-
-// reportRefusal tells of a request that the gateway or the broker has refused, in whole or in part.
-func (c *Conn) reportRefusal(e *entry, refusal apis.Refusal) {
-	if refusal.Reason == "" {
-		return
-	}
-	e.refusalReason = refusal.Reason
-	text := kmsg.NameForKey(e.Header.Key)
-	if refusal.Reason != apis.BrokerACL {
-		text += fmt.Sprintf(" for %q", refusal.Asked)
-	}
-	if refusal.Detail != "" {
-		text += ": " + refusal.Detail
-	}
-	c.reportEvent(Event{Kind: Refused, Reason: refusal.Reason, Topic: refusal.Topic, Asked: refusal.Asked, Err: errors.New(text)})
 }

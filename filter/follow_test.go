@@ -11,7 +11,7 @@ func TestAConnectionEndsWhenItsListenerLeadsToAClusterNotYetReached(t *testing.T
 	s.send(fetch())
 	w.cluster = nil
 	w.publish()
-	s.turn(Input{})
+	s.turn(input{})
 	s.expectOpen(false)
 	if err := w.lastEvent(Revoked).Err; !errors.Is(err, errOtherCluster) {
 		t.Errorf("got %v", err)

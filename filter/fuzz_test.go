@@ -10,8 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/auth"
 	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/signin"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -60,7 +60,7 @@ func stages() []stage {
 			}, func(t *testing.T) *socket {
 				s := sidecarWorld(t).connect(firstPort)
 				s.send(handshake(version, mechanism))
-				s.brokerJudges(new(signin.Conversation))
+				s.brokerJudges(new(auth.Conversation))
 				return s
 			})
 		}
@@ -81,7 +81,7 @@ func (s *socket) endure(data []byte, cut int) {
 	allocated := allocatedBy(func() {
 		for _, part := range [][]byte{data[:cut], data[cut:], nil} {
 			if s.closed == StayOpen {
-				s.turn(Input{FromClient: [][]byte{bytes.Clone(part)}, ClientEnded: part == nil})
+				s.turn(input{FromClient: [][]byte{bytes.Clone(part)}, ClientEnded: part == nil})
 				s.pass(0)
 			}
 		}

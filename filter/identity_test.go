@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate/headgate/filter/auth"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -98,13 +100,13 @@ func heldBy(subject string, providers ...policy.Provider) (holders []policy.Toke
 func tokenWorld(t *testing.T) *world {
 	w := newWorld(t)
 	w.spec.IdentityProviders = map[string]*api.IdentityProvider{partners.Name: {Issuer: partners.Issuer, Audience: partners.Audience}}
-	valid := func(subject string, life time.Duration) Token {
-		return Token{Holders: heldBy(subject, partners), Expires: epoch.Add(life)}
+	valid := func(subject string, life time.Duration) auth.Token {
+		return auth.Token{Holders: heldBy(subject, partners), Expires: epoch.Add(life)}
 	}
-	w.tokens = map[string]Token{
+	w.tokens = map[string]auth.Token{
 		"first": valid("app", time.Hour), "second": valid("app", 2*time.Hour), "old": valid("app", 0),
 		"sibling": valid("other-app", 2*time.Hour), "stranger": valid("nobody", time.Hour),
-		"unjudged": {Err: fmt.Errorf("%w: timeout", ErrProviderDown)},
+		"unjudged": {Err: fmt.Errorf("%w: timeout", auth.ErrProviderDown)},
 	}
 	holder := func(subject string) *api.PolicyCredential {
 		return &api.PolicyCredential{Token: &api.TokenHolder{Provider: "partners", Subject: subject}}
@@ -138,7 +140,7 @@ func TestATokenSignsInOnlyThroughAProviderAsItStandsAndAsOneSubscription(t *test
 		{"app", "ambiguous_token", []policy.Provider{staff, partners}},
 		{"app", "unknown_token_holder", []policy.Provider{former}},
 	} {
-		w.tokens["offered"] = Token{Holders: heldBy(c.subject, c.providers...), Expires: epoch.Add(time.Hour)}
+		w.tokens["offered"] = auth.Token{Holders: heldBy(c.subject, c.providers...), Expires: epoch.Add(time.Hour)}
 		code := w.connect(firstPort).bear("", "offered").ErrorCode
 		if (code == 0) != (c.refusal == "") || code != 0 && w.lastEvent(SignInFailed).Reason != c.refusal {
 			t.Errorf("%+v: code %d", c, code)
@@ -250,7 +252,7 @@ func TestATokenWhoseProviderIsRenamedDuringItsCheckIsCheckedAgain(t *testing.T) 
 	s, renamed := w.connect(firstPort), w.tokens["first"]
 	call[*kmsg.SASLHandshakeResponse](s, handshake(1, policy.OAuthBearer))
 	request := &kmsg.SASLAuthenticateRequest{Version: 2, SASLAuthBytes: []byte("n,,\x01auth=Bearer first\x01\x01")}
-	s.turn(Input{FromClient: [][]byte{s.frame(request)}})
+	s.turn(input{FromClient: [][]byte{s.frame(request)}})
 
 	renamed.Holders = heldBy("app", policy.ProviderOf("renamed", w.spec.IdentityProviders[partners.Name]))
 	w.tokens["first"] = renamed
@@ -266,26 +268,26 @@ func TestABadTokenIsRefusedThoughThePolicyChangesDuringEveryCheck(t *testing.T) 
 	s, began := w.connect(firstPort), w.now
 	call[*kmsg.SASLHandshakeResponse](s, handshake(1, policy.OAuthBearer))
 	request := &kmsg.SASLAuthenticateRequest{Version: 2, SASLAuthBytes: []byte("n,,\x01auth=Bearer forged\x01\x01")}
-	s.turn(Input{FromClient: [][]byte{s.frame(request)}})
+	s.turn(input{FromClient: [][]byte{s.frame(request)}})
 
 	for len(w.jobs) > 0 {
-		if w.now.Sub(began) > checkTimeout {
+		if w.now.Sub(began) > auth.CheckTimeout {
 			t.Fatal("it is still being checked")
 		}
 		check := w.jobs[0]
 		w.jobs, w.now = nil, w.now.Add(time.Second)
 		w.publish()
 		check()
-		s.turn(Input{})
+		s.turn(input{})
 	}
-	if s.await(); receive[*kmsg.SASLAuthenticateResponse](s, request).ErrorCode == 0 || w.now.Sub(began) < checkTimeout {
+	if s.await(); receive[*kmsg.SASLAuthenticateResponse](s, request).ErrorCode == 0 || w.now.Sub(began) < auth.CheckTimeout {
 		t.Errorf("after %v; events: %+v", w.now.Sub(began), w.events)
 	}
 }
 
 func TestAWithdrawnSigningKeyEndsOnlyTheConnectionsMadeWithIt(t *testing.T) {
 	w := tokenWorld(t)
-	for name, key := range map[string]SigningKey{"first": {1}, "second": {2}} {
+	for name, key := range map[string]auth.SigningKey{"first": {1}, "second": {2}} {
 		token := w.tokens[name]
 		token.Key = key
 		w.tokens[name] = token
@@ -296,7 +298,7 @@ func TestAWithdrawnSigningKeyEndsOnlyTheConnectionsMadeWithIt(t *testing.T) {
 	renewed.bear("", "first")
 	renewed.bear("", "second")
 
-	w.withdrawn = SigningKey{1}
+	w.withdrawn = auth.SigningKey{1}
 	w.limits.Slots.WakeAuthenticated()
 	w.pass(RevokeTimeout)
 	old.expectOpen(false)

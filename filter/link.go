@@ -13,133 +13,106 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
 )
 
 // ClientID is the id under which the gateway makes its own requests.
 const ClientID = "headgate"
 
-// BrokerTimeout is how long the gateway has to connect and sign in to a broker.
+// BrokerTimeout is how long the gateway has to connect and authenticate to a broker.
 const BrokerTimeout = 10 * time.Second
 
 // ErrBrokerHungUp is all that some brokers say of a wrong password, or of the wrong protocol for their listener.
-var ErrBrokerHungUp = errors.New("the broker hung up on the gateway's sign-in; check the cluster's tls, sasl and password")
+var ErrBrokerHungUp = errors.New("the broker closed the connection while the gateway was authenticating; check the cluster's tls, sasl and password")
 
-var errBrokerTimeout = fmt.Errorf("no sign-in within %v", BrokerTimeout)
+var errBrokerTimeout = fmt.Errorf("the gateway could not connect and authenticate within %v", BrokerTimeout)
 
 // link is the connection to the broker. It is opened by the first request that needs it.
 type link struct {
 	state   linkState
 	address netip.AddrPort
-	// openBy is set until the first sign-in is over, and renewAt when the broker limits how long one lasts.
-	openBy, renewAt time.Time
-	// unconfirmed says that writes have gone that no answer will confirm.
+	// openBy is set until the first authentication is over, and reauthenticateAt when the broker limits how long one lasts.
+	openBy, reauthenticateAt time.Time
+	// unconfirmed says that writes with acks=0 have been sent, and unanswered is what is reserved for them.
 	unconfirmed bool
-	// unanswered is reserved for those writes.
-	unanswered limit.InFlight
-	// chosen says that the connection knows which broker's budgets it uses, and booked that it has been charged for the link.
-	chosen, booked bool
+	unanswered  limit.InFlight
 	// noticedAt is when the broker will have noticed the connection's end.
 	noticedAt time.Time
-	// spent says that the broker has refused the client, and its close is no news.
-	spent        bool
-	responseSize int
-	crossing     crossing
+	crossing  crossing
 }
 
 type linkState uint8
 
 const (
-	linkClosed linkState = iota
-	linkSigningIn
+	linkUnchosen linkState = iota
+	// linkChosen: the connection knows which broker's budgets it uses.
+	linkChosen
+	// linkCharged: the subscription has been charged for connecting.
+	linkCharged
+	linkAuthenticating
 	linkOpen
+	// linkRefused: the broker has refused the client's own credentials, so its close is expected.
+	linkRefused
 )
 
+func (l *link) dialled() bool { return l.state >= linkAuthenticating }
+
 func (l *link) ready(now time.Time) bool {
-	return l.state == linkOpen && (l.renewAt.IsZero() || now.Before(l.renewAt))
+	return l.state == linkOpen && (l.reauthenticateAt.IsZero() || now.Before(l.reauthenticateAt))
 }
 
-// choose finds the connection's broker, and keeps to an earlier choice while that broker answers. It returns nil if the
-// request in hand has to wait for the directory, or the connection is closing.
-func (c *Conn) choose() *Dial {
-	route, catalog := c.route(), c.session.Catalog
-	if c.link.chosen {
-		dial, _, err := chooseBroker(policy.Route{Address: route.Address, BrokerID: c.link.crossing.broker}, catalog)
-		if err == nil {
-			return dial
+func (l *link) opened(now time.Time, lifetime time.Duration) {
+	l.state, l.openBy, l.reauthenticateAt = linkOpen, time.Time{}, time.Time{}
+	if lifetime > 0 {
+		// Early, since a request may wait behind a long poll before the broker reads it.
+		l.reauthenticateAt = now.Add(lifetime / 4 * 3)
+	}
+}
+
+func (l *link) blame(err error) error { return fmt.Errorf("broker at %v: %w", l.address, err) }
+
+// openLink starts whatever stands between the link and being ready, and returns the wait for that.
+func (c *Conn) openLink() (waiting, error) {
+	if c.link.state == linkAuthenticating {
+		return waitFor(wait.BrokerConnection), nil
+	}
+	if !c.link.dialled() {
+		w, err := c.dial()
+		if err != nil || w.Pending() {
+			return w, err
 		}
 	}
-	dial, brokerID, err := chooseBroker(route, catalog)
-	switch {
-	case err == nil:
-		c.chargeTo(brokerID)
-	case !c.awaitDirectory(directoryTimeout):
-		c.end(BrokerFault, err)
-	}
-	return dial
+	c.authenticateToBroker()
+	return waitFor(wait.BrokerConnection), nil
 }
 
-// chooseBudgets says whose budgets the first request is charged to. If no broker answers, it may yet be refused without one.
-func (c *Conn) chooseBudgets() {
-	route := c.route()
-	_, brokerID, err := chooseBroker(route, c.session.Catalog)
-	if err != nil {
-		brokerID = policy.AnyBroker // a route may name any number, and each would leave its counters behind
-	}
-	c.chargeTo(brokerID)
-	c.link.chosen = err == nil
-}
-
-// dial reports false if the request in hand has to wait, or the connection is closing.
-func (c *Conn) dial() bool {
-	dial := c.choose()
-	if dial == nil {
-		return false
-	}
-	if c.charges != nil && !c.mayDial() {
-		c.awaitBudget(c.intake.current)
-		return false
-	}
-	l := &c.link
-	c.out.Dial, l.state, l.address, l.openBy = dial, linkSigningIn, dial.Address, c.now.Add(BrokerTimeout)
-	return true
-}
-
-// openLink starts whatever stands between the link and being ready.
-func (c *Conn) openLink() {
-	l := &c.link
-	if l.state == linkSigningIn {
-		return
-	}
-	if l.state == linkClosed && !c.dial() {
-		return
-	}
-	l.state = linkSigningIn
+func (c *Conn) authenticateToBroker() {
+	c.link.state = linkAuthenticating
 	identity := c.gateway.Identity()
 	if identity == nil {
-		// Envoy takes only so much before it has connected. An answer is the sign that it has.
+		// Envoy takes only so many bytes before it has connected. An answer is the sign that it has.
 		ask(c, &kmsg.ApiVersionsRequest{}, func(*kmsg.ApiVersionsResponse) error {
-			c.linkOpened(0)
+			c.link.opened(c.now, 0)
 			return nil
 		})
 		return
 	}
 	ask(c, &kmsg.SASLHandshakeRequest{Version: 1, Mechanism: identity.Name()}, func(r *kmsg.SASLHandshakeResponse) error {
 		if err := kerr.ErrorForCode(r.ErrorCode); err != nil {
-			return fmt.Errorf("the gateway's sign-in with %s failed, as the broker offers %v: %w", identity.Name(), r.SupportedMechanisms, err)
+			return fmt.Errorf("the gateway's authentication with %s failed, as the broker offers %v: %w", identity.Name(), r.SupportedMechanisms, err)
 		}
-		session, first, err := identity.Authenticate(context.Background(), l.address.String())
+		session, first, err := identity.Authenticate(context.Background(), c.link.address.String())
 		if err != nil {
-			return fmt.Errorf("the gateway's sign-in failed: %w", err)
+			return fmt.Errorf("the gateway's authentication failed: %w", err)
 		}
-		c.authenticate(session, first)
+		c.sendSASLToBroker(session, first)
 		return nil
 	})
 }
 
-func (c *Conn) authenticate(session sasl.Session, message []byte) {
-	// Version 1, from Kafka 2.2, is the first to say how long a sign-in lasts.
+func (c *Conn) sendSASLToBroker(session sasl.Session, message []byte) {
+	// Version 1, from Kafka 2.2, is the first to say how long an authentication lasts.
 	ask(c, &kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: message}, func(r *kmsg.SASLAuthenticateResponse) error {
 		var done bool
 		var reply []byte
@@ -149,26 +122,17 @@ func (c *Conn) authenticate(session sasl.Session, message []byte) {
 		}
 		switch {
 		case err != nil:
-			return fmt.Errorf("the gateway's sign-in failed: %w", err)
+			return fmt.Errorf("the gateway's authentication failed: %w", err)
 		case done:
-			c.linkOpened(time.Duration(r.SessionLifetimeMillis) * time.Millisecond)
+			c.link.opened(c.now, time.Duration(r.SessionLifetimeMillis)*time.Millisecond)
 		default:
-			c.authenticate(session, reply)
+			c.sendSASLToBroker(session, reply)
 		}
 		return nil
 	})
 }
 
-func (c *Conn) linkOpened(lifetime time.Duration) {
-	l := &c.link
-	l.state, l.openBy, l.renewAt = linkOpen, time.Time{}, time.Time{}
-	if lifetime > 0 {
-		// Early, since a request may wait behind a long poll before the broker reads it.
-		l.renewAt = c.now.Add(lifetime / 4 * 3)
-	}
-}
-
-// ask sends a request of the gateway's own, which takes its place in the queue like any other.
+// ask sends a request of the gateway's own, which joins the queue like any other.
 func ask[Response kmsg.Response](c *Conn, request kmsg.Request, answered func(Response) error) {
 	header := wire.RequestHeader{Key: request.Key(), Version: request.GetVersion(), CorrelationID: math.MaxInt32}
 	e := c.queue.newEntry(header)
@@ -186,8 +150,8 @@ func ask[Response kmsg.Response](c *Conn, request kmsg.Request, answered func(Re
 
 func (c *Conn) watchBroker() {
 	switch {
-	case c.closing.abandoned || c.link.spent:
-	case c.broker.ended && c.link.state == linkSigningIn:
+	case c.ending.owed == noAnswers || c.link.state == linkRefused:
+	case c.broker.ended && c.link.state == linkAuthenticating:
 		c.failLink(ErrBrokerHungUp)
 	case c.broker.ended:
 		c.abandon(Ended, errBrokerLeft)
@@ -201,5 +165,3 @@ func (c *Conn) failLink(err error) {
 	c.gateway.Refresh(nil)
 	c.abandon(BrokerFault, c.link.blame(err))
 }
-
-func (l *link) blame(err error) error { return fmt.Errorf("broker at %v: %w", l.address, err) }

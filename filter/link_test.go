@@ -12,8 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/auth"
 	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/signin"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -75,14 +75,14 @@ func TestAnUnknownBrokerIsLookedForOnceAndNeverReplacedByAnother(t *testing.T) {
 // acceptGateway plays a broker's side of one sign-in, and checks that nothing else is sent meanwhile.
 func acceptGateway(t *testing.T, s *socket, lifetime time.Duration) {
 	credential := &policy.Credential{Verifier: policy.NewVerifier("gateway", "own secret")}
-	var conversation signin.Conversation
+	var conversation auth.Conversation
 	for done := false; !done; {
 		s.brokerAnswers(func(request kmsg.Request, response kmsg.Response) {
 			if len(s.toBroker) > 0 {
 				t.Fatalf("%d bytes followed %T", len(s.toBroker), request)
 			}
 			if conversation == nil {
-				conversation = signin.Start(request.(*kmsg.SASLHandshakeRequest).Mechanism, func(string) *policy.Credential { return credential })
+				conversation = auth.Start(request.(*kmsg.SASLHandshakeRequest).Mechanism, func(string) *policy.Credential { return credential })
 				return
 			}
 			step := conversation.Step(request.(*kmsg.SASLAuthenticateRequest).SASLAuthBytes)
@@ -98,7 +98,7 @@ func acceptGateway(t *testing.T, s *socket, lifetime time.Duration) {
 func withIdentity(t *testing.T, mechanism string) *socket {
 	w := newWorld(t)
 	var err error
-	if w.identity, err = signin.NewIdentity(mechanism, "gateway", "own secret"); err != nil {
+	if w.identity, err = auth.NewIdentity(mechanism, "gateway", "own secret"); err != nil {
 		t.Fatal(err)
 	}
 	s := w.connect(firstPort).signIn()
@@ -136,9 +136,9 @@ func TestABrokersFaultIsExplainedToTheOperatorAndIsOnlyACloseToTheClient(t *test
 				r.(*kmsg.SASLAuthenticateResponse).ErrorCode = kerr.SaslAuthenticationFailed.Code
 			})
 		},
-		"hung up":           func(s *socket) { s.turn(Input{BrokerEnded: true}) },
-		"no sign-in within": func(s *socket) { s.pass(BrokerTimeout) },
-		"no request":        func(s *socket) { s.brokerWrites(wire.ResponseFrame(7, &kmsg.SASLHandshakeResponse{})) },
+		"closed the connection": func(s *socket) { s.turn(input{BrokerEnded: true}) },
+		"authenticate within":   func(s *socket) { s.pass(BrokerTimeout) },
+		"no request":            func(s *socket) { s.brokerWrites(wire.ResponseFrame(7, &kmsg.SASLHandshakeResponse{})) },
 	} {
 		t.Run(want, func(t *testing.T) {
 			s := withIdentity(t, policy.Plain)
@@ -154,7 +154,7 @@ func TestABrokersFaultIsExplainedToTheOperatorAndIsOnlyACloseToTheClient(t *test
 func TestABrokerThatCannotProveItKnowsTheGatewaysPasswordGetsNoTraffic(t *testing.T) {
 	s := withIdentity(t, policy.ScramSHA256)
 	s.brokerAnswers()
-	impostor := signin.Start(policy.ScramSHA256, func(string) *policy.Credential { return nil })
+	impostor := auth.Start(policy.ScramSHA256, func(string) *policy.Credential { return nil })
 	s.brokerAnswers(func(request kmsg.Request, response kmsg.Response) {
 		response.(*kmsg.SASLAuthenticateResponse).SASLAuthBytes = impostor.Step(request.(*kmsg.SASLAuthenticateRequest).SASLAuthBytes).Reply
 	})

@@ -10,115 +10,117 @@ import (
 const (
 	// proxyBuffer is how much Envoy reads from a client at once, and holds for one before it says that the client is congested.
 	proxyBuffer = 1 << 20
-	// SmallBuffer takes its place for a client whose requests may have to wait, or that may be slow to read.
+	// SmallBuffer replaces it for a client whose requests may have to wait, or that may be slow to read.
 	SmallBuffer = 16 << 10
 	// A connection is given the full buffer after so many requests in a row for which it was neither.
 	promptRequests = 16
-
 	// A client is slow if it has not read an answer within slowAfter. It is then checked at slowInterval.
 	slowAfter, slowInterval = 50 * time.Millisecond, time.Second
 )
 
-// memory is what the gateway and the proxy hold for a connection.
+// memory accounts for what the gateway and the proxy hold for a connection.
 type memory struct {
-	// reserved is for the request in hand, and answers is what the gateway itself holds of those.
+	*clock
+	// charges is nil until the client has authenticated.
+	charges *limit.Charges
+
+	// reserved is for the current request, and answers is what the gateway itself holds of answers.
 	reserved, answers int
 	// unsent is the most that the proxy can be holding for the client, which has not been seen to have read all since unsentSince.
 	unsent      int
 	unsentSince time.Time
 	// expected is set aside for the answer to a fetch, for a client that may be slow to read it.
 	expected int
-	prompt   int
+	// prompt counts the requests since the client last waited or was slow.
+	prompt int
 }
 
-// careful says that the proxy's buffers are kept small.
-func (m *memory) careful() bool { return m.prompt < promptRequests }
+func (m *memory) smallBuffers() bool { return m.prompt < promptRequests }
 
 // noteReading takes what the proxy knows of the client's reading.
-func (c *Conn) noteReading(in *Input) {
-	m := &c.memory
+func (m *memory) noteReading(in *Input, fromBroker bool) {
 	switch {
 	case m.unsent <= limit.Unmetered:
 	case in.Drained:
 		m.unsent, m.unsentSince = 0, time.Time{}
-		c.chargeAnswers()
-	case len(in.FromBroker) == 0 && c.now.Sub(m.unsentSince) >= slowAfter:
+		m.chargeAnswers()
+	case !fromBroker && m.now.Sub(m.unsentSince) >= slowAfter:
 		m.prompt = 0
 	}
 	if !in.Congested {
 		m.unsent = min(m.unsent, proxyBuffer)
 	}
-	c.session.SlowReader = m.careful()
 }
 
 // mayStillRead reports whether the client's answers are all with the proxy, and so new that it may be reading them now.
-func (c *Conn) mayStillRead() bool {
-	m := &c.memory
-	return m.answers <= limit.Unmetered && !c.overdue(m.unsentSince.Add(slowAfter))
+func (m *memory) mayStillRead() bool {
+	return m.answers <= limit.Unmetered && !m.overdue(m.unsentSince.Add(slowAfter))
 }
 
-func (c *Conn) chargeAnswers() {
-	if c.charges != nil {
-		c.charges.Set(policy.AnswerMemory, c.memory.answers+c.memory.unsent+c.memory.expected)
+func (m *memory) chargeAnswers() {
+	if m.charges != nil {
+		m.charges.Set(policy.AnswerMemory, m.answers+m.unsent+m.expected)
 	}
 }
 
-// expectAnswer sets memory aside for a fetch, so that a wave of them is made small before any is answered.
-func (c *Conn) expectAnswer(e *entry) {
-	if m := &c.memory; m.careful() && e.Asked > limit.Unmetered && c.charges.Plentiful(policy.AnswerMemory) {
-		m.expected = min(e.Asked, proxyBuffer)
-	}
-}
-
-// reserveRequest reports whether there is memory for what the request in hand will hold.
-func (c *Conn) reserveRequest(size int) bool {
-	if c.charges == nil {
+// reserveRequest reports whether there is memory for what the current request will hold.
+func (m *memory) reserveRequest(size int) bool {
+	if m.charges == nil {
 		return size <= limit.Unmetered
 	}
-	granted := c.charges.Reserve(policy.RequestMemory, size)
+	granted := m.charges.Reserve(policy.RequestMemory, size)
 	if granted {
-		c.memory.reserved = size
+		m.reserved = size
 	}
 	return granted
 }
 
-// chargeMemory ends a turn. missing is how much of the request in hand has yet to arrive, if the connection is reading it.
-func (c *Conn) chargeMemory(missing int) {
-	m, out := &c.memory, c.out
-	m.unsent += out.ToClient.Len()
-	out.WatchUnsent = m.unsent > limit.Unmetered
-	if out.WatchUnsent {
-		c.watchUnsent()
-	}
-	if c.charges != nil {
-		c.chargeAnswers()
-		c.chargeRequests()
-	}
-	if m.careful() {
-		out.BufferLimit = min(max(missing, SmallBuffer), proxyBuffer)
+// noteRequest follows a request that has been consumed. It sets memory aside for a fetch, so that when many come at once
+// the later ones are made small before any is answered.
+func (m *memory) noteRequest(e *entry) {
+	m.reserved = 0
+	m.prompt++
+	if m.smallBuffers() && e.Asked > limit.Unmetered && m.charges.Plentiful(policy.AnswerMemory) {
+		m.expected = min(e.Asked, proxyBuffer)
 	}
 }
 
-func (c *Conn) watchUnsent() {
-	m := &c.memory
+// noteSent counts what a call sends to the client, and asks the proxy to say when the client has read it.
+func (m *memory) noteSent(actions *Actions, congested bool) {
+	m.unsent += actions.ToClient.Len()
+	m.chargeAnswers()
+	if m.unsent <= limit.Unmetered {
+		return
+	}
+	actions.WatchUnsent = true
 	if m.unsentSince.IsZero() {
-		m.unsentSince = c.now
+		m.unsentSince = m.now
 	}
-	if c.overdue(m.unsentSince.Add(slowAfter)) && !c.congested { // the proxy says when congestion ends
-		c.out.wakeBy(c.now.Add(slowInterval))
+	if m.overdue(m.unsentSince.Add(slowAfter)) && !congested { // the proxy says when congestion ends
+		m.wakeBy(m.now.Add(slowInterval))
 	}
 }
 
-// chargeRequests counts what has been read beyond the reservation. That cannot wait for room, so when there is little left
+// chargeRequests counts what has been read beyond the reservation. That cannot wait for memory, so when there is little left
 // the connection reads less at a time.
-func (c *Conn) chargeRequests() {
-	m := &c.memory
-	if !c.intake.cramped {
-		c.charges.Shrink(policy.RequestMemory, m.reserved)
+func (m *memory) chargeRequests(backlog int, waitingForMemory bool) {
+	if m.charges == nil {
+		return
 	}
-	waiting := c.client.backlog.Len() - m.reserved
-	c.charges.Set(policy.WaitingRequests, waiting)
-	if waiting > limit.Unmetered && (m.careful() || c.charges.Pressure(policy.WaitingRequests) >= limit.Tight) {
+	if !waitingForMemory {
+		m.charges.Shrink(policy.RequestMemory, m.reserved)
+	}
+	unreserved := backlog - m.reserved
+	m.charges.Set(policy.WaitingRequests, unreserved)
+	if unreserved > limit.Unmetered && (m.smallBuffers() || m.charges.Pressure(policy.WaitingRequests) >= limit.Tight) {
 		m.prompt = 0
 	}
+}
+
+// bufferLimit is zero for the proxy's own limit. missing is how much of the current request has yet to arrive.
+func (m *memory) bufferLimit(missing int) int {
+	if !m.smallBuffers() {
+		return 0
+	}
+	return min(max(missing, SmallBuffer), proxyBuffer)
 }

@@ -1,12 +1,10 @@
 package filter
 
 import (
-	"sync/atomic"
 	"time"
 
 	"github.com/headgate/headgate/filter/apis"
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/records"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -24,21 +22,27 @@ type queue struct {
 	head, tail     *entry
 	spares         *spares[entry]
 	length, weight int
-	// lookup keeps the first answer waiting for the directory or a conversion, and refreshed says that it has had the former.
-	lookup    hold
-	refreshed bool
+
+	// These describe the answer to the head: why it is not being delivered, whether it has waited for the directory, and its size.
+	wait       waiting
+	refreshed  bool
+	answerSize int
+
+	// meteredFetch is a fetch that is under a quota, or whose answer will be converted. The next fetch waits for it.
+	meteredFetch *entry
+	// delayed is a refused request that joins the queue after a [wait.RefusalDelay].
+	delayed *entry
 }
 
+// entry is one request.
 type entry struct {
 	apis.Exchange
 	// own is set on the gateway's own requests, and consumes the answer.
-	own func(size int) error
-	// metered marks a Fetch that is using its turn under a quota, or whose answer will be converted.
-	metered    bool
+	own        func(size int) error
 	conversion conversion
-	inspecting *atomic.Pointer[records.Inspection]
 	// reserved is what the broker holds for it, and for the writes with acks=0 before it.
 	reserved limit.InFlight
+
 	// These are for a trace.
 	arrived        time.Time
 	refusalReason  string
@@ -68,6 +72,13 @@ func (q *queue) push(e *entry, now time.Time) {
 	q.weight += e.weight
 }
 
+func (q *queue) pushDelayed(now time.Time) {
+	if q.delayed != nil {
+		q.push(q.delayed, now)
+		q.delayed = nil
+	}
+}
+
 func (q *queue) pop(now time.Time) {
 	e := q.head
 	q.head = e.next
@@ -76,17 +87,18 @@ func (q *queue) pop(now time.Time) {
 	} else {
 		q.head.Started = now
 	}
-	q.lookup, q.refreshed = hold{}, false
+	q.wait, q.refreshed = waiting{}, false
 	q.length--
 	q.weight -= e.weight
 	q.recycle(e)
 }
 
 func (q *queue) recycle(e *entry) {
-	if e.Reset(wire.RequestHeader{}); e.Weight() <= maxSpareWeight {
-		e.own, e.metered, e.conversion, e.next = nil, false, conversion{}, nil
-		e.inspecting, e.reserved = nil, limit.InFlight{}
-		e.refusalReason, e.waitedForQuota = "", false
-		q.spares.give(e)
+	e.Reset(wire.RequestHeader{})
+	if e.Weight() > maxSpareWeight {
+		return
 	}
+	e.own, e.conversion, e.reserved, e.next = nil, conversion{}, limit.InFlight{}, nil
+	e.refusalReason, e.waitedForQuota = "", false
+	q.spares.give(e)
 }

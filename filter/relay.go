@@ -1,132 +1,170 @@
 package filter
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/apis"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/reason"
+	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
+)
+
+const (
+	// refreshPause keeps a client that repeats an unknown topic id from waiting for the directory each time.
+	refreshPause = 10 * time.Second
+	memoryRetry  = 50 * time.Millisecond
 )
 
 var (
 	errNoDirectory   = errors.New("the gateway has not reached the cluster yet")
-	errSilentRefusal = because("refused_acks_0", "a write with acks=0 was refused, which only a close can tell the client")
+	errRefusedNoAcks = reason.Errorf("refused_acks_0", "a write with acks=0 was refused, which only a close can tell the client")
 )
 
-func (c *Conn) needDirectory() {
-	if !c.awaitDirectory(directoryTimeout) {
-		c.end(BrokerFault, errNoDirectory)
+// relay has the session work on the current request, and starts whatever the request then has to wait for.
+func (c *Conn) relay(e *entry, previous wait.Reason) (waiting, error) {
+	w, err := c.prepare(e, previous)
+	if err != nil || w.Pending() {
+		return w, err
 	}
+	step, err := c.attempt(e)
+	if err != nil {
+		return waiting{}, requestError(e.Header, err)
+	}
+
+	switch step.Reason {
+	case wait.None:
+		return c.enqueue(e, &step.Refusal), nil
+	case wait.Quota:
+		c.request.throttledSince = cmp.Or(c.request.throttledSince, c.now)
+	case wait.Budget:
+		return c.awaitBudget(e)
+	case wait.BrokerConnection:
+		return c.openLink()
+	case wait.Directory:
+		return c.refreshOnce(directoryTimeout), nil
+	case wait.Coordinator:
+		return c.askCoordinator(e), nil
+	case wait.Conversion:
+		e.startConversion(c.now)
+		return c.relay(e, wait.None)
+	case wait.Inspection:
+		c.request.inspection, w, err = c.offloader().inspect(e)
+		return w, err // with no wait, the next step tries the request again
+	}
+	return waiting{Wait: step.Wait}, nil
 }
 
-// relay has the session work on the current request, and arranges what that waits for.
-func (c *Conn) relay(e *entry) error {
-	s, in := &c.session, &c.intake
-	if s.Catalog.Cluster == nil {
-		c.needDirectory()
-		return errWait
+// prepare picks up the result of the previous wait, and returns what must still come before an attempt.
+func (c *Conn) prepare(e *entry, previous wait.Reason) (waiting, error) {
+	switch previous {
+	case wait.Coordinator:
+		c.takeCoordinatorAnswer(e)
+	case wait.Inspection:
+		e.Inspected = c.request.inspection.finished.Load()
+		if !e.Inspected {
+			return waiting{}, errNoConverter
+		}
 	}
-	if in.fetching && e.Fetches() {
-		return errWait
+	if c.session.Catalog.Cluster == nil {
+		return c.refreshOrFail(errNoDirectory)
 	}
-	if !c.link.chosen {
+	if c.queue.meteredFetch != nil && e.Fetches() {
+		return waitFor(wait.PreviousFetch), nil
+	}
+	if c.link.state == linkUnchosen {
 		c.chooseBudgets()
 	}
-	if in.budget.active && c.charges.Queued() {
-		c.awaitBudget(e)
-		return errWait
+	if previous == wait.Budget && c.charges.Queued() {
+		return c.awaitBudget(e)
 	}
-	in.budget.active = false
-	if e.Fetches() && s.Subscription.Converts(policy.Consume) && c.charges.Pressure(policy.AnswerMemory) == limit.Short {
+	// An answer that must be converted cannot wait for memory, so its request does.
+	if e.Fetches() && c.session.Subscription.Converts(policy.Consume) && c.charges.Pressure(policy.AnswerMemory) == limit.Short {
 		c.reportThrottled(policy.AnswerMemory, memoryRetry)
-		c.hold = hold{until: c.now.Add(memoryRetry)} // an answer could not wait for room
-		return errWait
+		return waitUntil(wait.AnswerMemory, c.now.Add(memoryRetry)), nil
 	}
-	if done, err := c.convert(e, &c.hold); !done {
-		if err != nil {
-			c.end(Overloaded, err)
-		}
-		return errWait
+	if e.conversion.step != converted {
+		return c.offloader().convert(e)
 	}
-	if s.Waited = 0; !in.throttledSince.IsZero() {
-		s.Waited = c.now.Sub(in.throttledSince)
-	}
-	stale := s.Stale
-	s.Stale, s.BrokerReady, s.MayWait = false, c.link.ready(c.now), !in.refreshed && !c.now.Before(in.noLookups)
-	c.usage.attempt++
-	err := s.Request(&e.Exchange, &c.out.requests)
-	if s.Stale && in.refreshed {
-		in.noLookups = c.now.Add(lookupRest)
-	}
-	s.Stale = stale // a request that finds the directory behind waits for it, or is resting
-	switch {
-	case err == nil:
-		c.enqueue(e)
-		return nil
-	case errors.Is(err, wire.ErrShort):
-		return err
-	case errors.Is(err, apis.ErrThrottled):
-		in.throttledSince, c.hold = c.now.Add(-s.Waited), hold{until: c.now.Add(s.Delay), throttled: true}
-	case errors.Is(err, apis.ErrNeedsConversion):
-		c.startConversion(e)
-		return c.relay(e)
-	case errors.Is(err, apis.ErrOverBudget):
-		c.awaitBudget(e)
-	case errors.Is(err, apis.ErrNeedsInspection):
-		if c.inspect(e) {
-			return c.relay(e)
-		}
-	case errors.Is(err, apis.ErrNeedsCoordinator):
-		c.askCoordinator(e)
-	case errors.Is(err, apis.ErrNoCoordinator):
-		c.end(BrokerFault, &cause{apis.CoordinatorUnavailable, err})
-	case errors.Is(err, apis.ErrNeedsLookup):
-		c.awaitDirectory(directoryTimeout)
-	case errors.Is(err, apis.ErrNeedsBroker):
-		c.openLink()
-	case errors.Is(err, apis.ErrNotOffered):
-		return because("not_offered", "%s is not offered", describe(e.Header))
-	default:
-		return fmt.Errorf("%s: %w", describe(e.Header), err)
-	}
-	return errWait
+	return waiting{}, nil
 }
 
-// enqueue gives a request that has been consumed its place.
-func (c *Conn) enqueue(e *entry) {
-	c.intake.current = nil
-	c.memory.reserved = 0
-	c.memory.prompt++
+func (c *Conn) attempt(e *entry) (apis.Step, error) {
+	conditions := apis.Conditions{
+		BrokerReady: c.link.ready(c.now), SlowReader: c.memory.smallBuffers(),
+		MayRefresh: !c.request.refreshed && !c.now.Before(c.timeouts.refreshFrom),
+	}
+	if since := c.request.throttledSince; !since.IsZero() {
+		conditions.Throttled = c.now.Sub(since)
+	}
+	e.waitedForQuota = conditions.Throttled > 0
+	c.usage.attempt++
+	step, err := c.session.TakeRequest(&e.Exchange, &c.out.requests, conditions)
+	if step.StaleDirectory && c.request.refreshed {
+		c.timeouts.refreshFrom = c.now.Add(refreshPause)
+	}
+	return step, err
+}
+
+func requestError(header wire.RequestHeader, err error) error {
+	switch {
+	case errors.Is(err, apis.ErrNoCoordinator):
+		return &fault{BrokerFault, reason.Wrap(apis.CoordinatorUnavailable, err)}
+	case errors.Is(err, apis.ErrNotOffered):
+		return notOffered(header)
+	}
+	return fmt.Errorf("%s: %w", describe(header), err)
+}
+
+// enqueue has a request that has been consumed await its answer.
+func (c *Conn) enqueue(e *entry, refusal *apis.Refusal) waiting {
+	c.endRequest()
+	c.memory.noteRequest(e)
 	c.keepReservation(e)
-	c.expectAnswer(e)
 	if e.Header.Key == kmsg.Produce.Int16() {
 		c.usage.produced()
 	}
 	if e.Fetches() && len(c.usage.going[policy.Consume]) > 0 || e.Converts() {
-		e.metered, c.intake.fetching = true, true
+		c.queue.meteredFetch = e
 	}
-	refusal := c.session.Refusal
-	c.reportRefusal(e, refusal)
-	e.waitedForQuota = c.session.Waited > 0
-	switch {
-	case e.Outcome == apis.Silent:
-		c.link.unconfirmed = c.link.state != linkClosed
-		c.traceExchange(e)
-		if e.Refused() {
-			c.end(ClientFault, errSilentRefusal)
-		}
-		c.queue.recycle(e)
-	case e.Outcome == apis.Answered && refusal.Reason != "":
-		if wait := c.usage.account.NoteRefusal(c.countedAddress(), c.now); wait > 0 {
-			c.hold = hold{until: c.now.Add(wait), then: func() { c.queue.push(e, c.now) }}
-			return
-		}
-		fallthrough
-	default:
-		c.queue.push(e, c.now)
+	c.events.reportRefusal(e, refusal)
+
+	if e.Outcome == apis.Silent {
+		c.finishUnacknowledged(e)
+		return waiting{}
 	}
+	if e.Outcome == apis.Answered && refusal.Reason != "" {
+		w := c.refusalDelay()
+		if w.Pending() {
+			c.queue.delayed = e
+			return w
+		}
+	}
+	c.queue.push(e, c.now)
+	return waiting{}
+}
+
+// finishUnacknowledged ends a write with acks=0, which gets no answer.
+func (c *Conn) finishUnacknowledged(e *entry) {
+	c.link.unconfirmed = c.link.dialled()
+	c.events.traceExchange(e)
+	if e.Refused() {
+		c.end(ClientFault, errRefusedNoAcks)
+	}
+	c.queue.recycle(e)
+}
+
+// refusalDelay counts a request that no broker has seen, and returns a wait if the client has made many.
+func (c *Conn) refusalDelay() waiting {
+	delay := c.usage.account.NoteRefusal(c.countedAddress(), c.now)
+	if delay <= 0 {
+		return waiting{}
+	}
+	return waitUntil(wait.RefusalDelay, c.now.Add(delay))
 }

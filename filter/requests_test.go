@@ -30,14 +30,14 @@ func TestAnswersLeaveInTheOrderOfTheirRequestsHoweverTheBytesArrive(t *testing.T
 			stream = append(stream, s.frame(request)...)
 		}
 		for _, turn := range wiretest.Split(t, stream) {
-			s.turn(Input{FromClient: turn})
+			s.turn(input{FromClient: turn})
 		}
 		for len(s.toBroker) > 0 {
 			if request, id := s.brokerReads(); !silent(request) {
 				response := request.ResponseKind()
 				acknowledge(request, response)
 				for _, turn := range wiretest.Split(t, wire.ResponseFrame(id, response)) {
-					s.turn(Input{FromBroker: turn})
+					s.turn(input{FromBroker: turn})
 				}
 			}
 		}
@@ -225,11 +225,11 @@ func TestTheSteadyPathAllocatesNothingAndLeavesRecordsInPlace(t *testing.T) {
 	allocations := testing.AllocsPerRun(100, func() {
 		for i, frame := range frames {
 			chunks[0] = append(room, frame...)
-			in, edit := Input{Now: s.now, FromClient: chunks}, &s.out.ToBroker
+			in, edit := input{Now: s.now, FromClient: chunks}, &s.out.ToBroker
 			if i%2 == 1 {
-				in, edit = Input{Now: s.now, FromBroker: chunks}, &s.out.ToClient
+				in, edit = input{Now: s.now, FromBroker: chunks}, &s.out.ToClient
 			}
-			if s.conn.Turn(in, &s.out); edit.InPlace != len(frame) {
+			if s.call(in); edit.InPlace != len(frame) {
 				t.Fatalf("frame %d: %d of %d bytes stayed in place", i, edit.InPlace, len(frame))
 			}
 		}
@@ -251,7 +251,7 @@ func FuzzAnyBytesEndInAnAnswerOrACloseAndLeakNothing(f *testing.F) {
 			s = w.linked()
 		}
 		s.write(data)
-		s.turn(Input{ClientEnded: true})
+		s.turn(input{ClientEnded: true})
 		w.pass(time.Hour)
 		if s.expectOpen(false); w.held(policy.RequestMemory) != 0 || !signedIn && s.dial != nil {
 			t.Errorf("%d bytes reserved, dial %v", w.held(policy.RequestMemory), s.dial)

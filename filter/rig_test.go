@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/headgate/headgate/filter/auth"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl"
 	"google.golang.org/protobuf/proto"
@@ -60,8 +62,8 @@ type world struct {
 	catalog   *policy.Catalog
 	identity  sasl.Mechanism
 	limits    *limit.Group
-	tokens    map[string]Token
-	withdrawn SigningKey
+	tokens    map[string]auth.Token
+	withdrawn auth.SigningKey
 	traces    trace.Recorder
 	// producers is what the coordinator says of each transactional id. It is nil while that cannot be reached.
 	producers map[string]int64
@@ -127,16 +129,16 @@ func (w *world) publish() {
 	w.pass(0)
 }
 
-func (w *world) Catalog() *policy.Catalog                            { return w.catalog }
-func (w *world) Identity() sasl.Mechanism                            { return w.identity }
-func (w *world) Refresh(done func())                                 { w.refreshes = append(w.refreshes, done) }
-func (w *world) Limits() *limit.Group                                { return w.limits }
-func (w *world) KeyWithdrawn(_ policy.Provider, key SigningKey) bool { return key == w.withdrawn }
-func (w *world) Traces() *trace.Recorder                             { return &w.traces }
-func (w *world) Draining() bool                                      { return w.draining }
-func (w *world) Report(event Event)                                  { w.events = append(w.events, event) }
+func (w *world) Catalog() *policy.Catalog                                 { return w.catalog }
+func (w *world) Identity() sasl.Mechanism                                 { return w.identity }
+func (w *world) Refresh(done func())                                      { w.refreshes = append(w.refreshes, done) }
+func (w *world) Limits() *limit.Group                                     { return w.limits }
+func (w *world) KeyWithdrawn(_ policy.Provider, key auth.SigningKey) bool { return key == w.withdrawn }
+func (w *world) Traces() *trace.Recorder                                  { return &w.traces }
+func (w *world) Draining() bool                                           { return w.draining }
+func (w *world) Report(event Event)                                       { w.events = append(w.events, event) }
 
-func (w *world) CheckToken(from limit.Address, token string, done func(Token)) bool {
+func (w *world) CheckToken(from limit.Address, token string, done func(auth.Token)) bool {
 	verdict, known := w.tokens[token]
 	if !known {
 		verdict.Err = errors.New("bad signature")
@@ -206,7 +208,7 @@ func (w *world) pass(length time.Duration) {
 		if next.wakeAt.After(w.now) {
 			w.now = next.wakeAt
 		}
-		next.turn(Input{})
+		next.turn(input{})
 	}
 }
 
@@ -249,15 +251,38 @@ func (w *world) connectAs(peer Peer, port uint16) *socket {
 	s.conn = NewConn(w, peer, func() { s.wakeAt = w.now }, w.now)
 	s.conn.Dialled.Port = port
 	w.sockets = append(w.sockets, s)
-	s.turn(Input{})
+	s.turn(input{})
 	return s
 }
 
-func (s *socket) turn(in Input) {
+// input is what happens on a socket at one moment.
+type input struct {
+	Now                        time.Time
+	FromClient, FromBroker     [][]byte
+	ClientEnded, BrokerEnded   bool
+	Congested, Drained, Unread bool
+}
+
+// call gives the connection what has happened on one of its sides, or else wakes it.
+func (s *socket) call(in input) {
+	proxy := Input{Now: in.Now, Congested: in.Congested, Drained: in.Drained, Unread: in.Unread}
+	switch {
+	case in.FromClient != nil || in.ClientEnded:
+		proxy.Bytes, proxy.Ended = in.FromClient, in.ClientEnded
+		s.conn.ClientBytes(proxy, &s.out)
+	case in.FromBroker != nil || in.BrokerEnded:
+		proxy.Bytes, proxy.Ended = in.FromBroker, in.BrokerEnded
+		s.conn.BrokerBytes(proxy, &s.out)
+	default:
+		s.conn.Wake(proxy, &s.out)
+	}
+}
+
+func (s *socket) turn(in input) {
 	in.Now, in.Congested, in.Unread, s.wakeAt = s.now, s.congested, s.unread, time.Time{}
 	in.Drained = !s.congested && !s.unreadAnswers && in.FromBroker == nil
 	out := &s.out
-	s.conn.Turn(in, out)
+	s.call(in)
 	if out.Dial != nil {
 		s.dial = out.Dial
 	}
@@ -282,7 +307,7 @@ func apply(sent []byte, edit wire.Edit, arrived [][]byte) []byte {
 }
 
 func (s *socket) write(data []byte) {
-	s.turn(Input{FromClient: [][]byte{bytes.Clone(data)}})
+	s.turn(input{FromClient: [][]byte{bytes.Clone(data)}})
 	s.pass(0)
 }
 
@@ -352,7 +377,7 @@ func (s *socket) brokerReads() (kmsg.Request, int32) {
 }
 
 func (s *socket) brokerWrites(data []byte) {
-	s.turn(Input{FromBroker: [][]byte{bytes.Clone(data)}})
+	s.turn(input{FromBroker: [][]byte{bytes.Clone(data)}})
 	s.pass(0)
 }
 

@@ -22,7 +22,7 @@ func (c *schemas) Converted(part *schema.Part, direction policy.Access) {
 		c.gateway.Tally(c.usage.account.Subscription, topic, part.Counts)
 	}
 	report := func(reason string, err error) {
-		(*Conn)(c).reportEvent(Event{Kind: Refused, Reason: reason, Topic: topic, Err: err})
+		c.events.reportEvent(Event{Kind: Refused, Reason: reason, Topic: topic, Err: err})
 	}
 	if part.Counts.Withheld > 0 {
 		report(apis.RecordWithheld, fmt.Errorf("%d in partition %d of %q", part.Counts.Withheld, part.Partition, part.Topic.Name))

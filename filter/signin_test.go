@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate/headgate/filter/auth"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -74,7 +76,7 @@ func TestEveryFailedSignInLooksAndTakesTheSame(t *testing.T) {
 			if converse(t, s, version, mechanism) {
 				t.Fatalf("case %d signed in", i)
 			}
-			w.pass(FailureDelay - 1)
+			w.pass(auth.FailureDelay - 1)
 			if len(s.toClient) > 0 {
 				t.Fatalf("case %d was answered early", i)
 			}
@@ -163,7 +165,7 @@ func TestBusyHashersCloseTheClientWithoutBlamingItsPassword(t *testing.T) {
 	s := w.connect(firstPort)
 	call[*kmsg.SASLHandshakeResponse](s, handshake(1, policy.Plain))
 	s.send(plainLogin("acme", password))
-	if s.expectOpen(false); len(s.toClient) > 0 || !errors.Is(w.lastEvent(Overloaded).Err, errHashersBusy) {
+	if s.expectOpen(false); len(s.toClient) > 0 || !errors.Is(w.lastEvent(Overloaded).Err, auth.ErrHashersBusy) {
 		t.Errorf("the client was told %q", s.toClient)
 	}
 }

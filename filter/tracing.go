@@ -13,27 +13,28 @@ import (
 )
 
 // traced reports whether an operator is following this connection.
-func (c *Conn) traced() bool {
-	if !c.traces.Active() {
+func (r *reporter) traced() bool {
+	if !r.traces.Active() {
 		return false
 	}
-	subscription, username := c.names()
-	return c.traces.Follows(subscription, username, c.address, c.now)
+	subscription, username := r.names()
+	return r.traces.Follows(subscription, username, r.address, r.now)
 }
 
-func (c *Conn) names() (subscription, username string) {
-	if c.credential == nil {
+func (r *reporter) names() (subscription, username string) {
+	credential := r.credential()
+	if credential == nil {
 		return "", ""
 	}
-	return c.credential.Subscription.Name, c.credential.Username
+	return credential.Subscription.Name, credential.Username
 }
 
-func (c *Conn) trace(request trace.Request) {
-	request.Listener, request.Client = c.session.Catalog.Policy.Listener, c.address
-	request.Subscription, request.Username = c.names()
-	request.ClientID, request.Library = c.software.ClientID, c.software.Library
-	request.Duration = c.now.Sub(request.Time)
-	c.traces.Record(request)
+func (r *reporter) trace(request trace.Request) {
+	request.Listener, request.Client = r.listener, r.address
+	request.Subscription, request.Username = r.names()
+	request.ClientID, request.Library = r.software.ClientID, r.software.Library
+	request.Duration = r.now.Sub(request.Time)
+	r.traces.Record(request)
 }
 
 func tracedRequest(header wire.RequestHeader, arrived time.Time) trace.Request {
@@ -41,7 +42,7 @@ func tracedRequest(header wire.RequestHeader, arrived time.Time) trace.Request {
 }
 
 // traceExchange records a request that has had its answer, or needs none.
-func (c *Conn) traceExchange(e *entry) {
+func (r *reporter) traceExchange(e *entry) {
 	if !e.Traced {
 		return
 	}
@@ -63,33 +64,28 @@ func (c *Conn) traceExchange(e *entry) {
 	if throttled || e.waitedForQuota {
 		request.Outcome += ", throttled"
 	}
-	c.trace(request)
+	r.trace(request)
 }
 
-// traceUnanswered records the requests that a closing connection gives up on.
-func (c *Conn) traceUnanswered() {
-	unanswered := func(e *entry) {
-		if e != nil && e.Traced {
-			e.Traced = false
-			request := tracedRequest(e.Header, e.arrived)
-			request.Outcome = "closed before its answer"
-			c.trace(request)
-		}
+// traceUnanswered records a request that a closing connection gives up on.
+func (r *reporter) traceUnanswered(e *entry) {
+	if !e.Traced {
+		return
 	}
-	for e := c.queue.head; e != nil; e = e.next {
-		unanswered(e)
-	}
-	unanswered(c.intake.current)
+	e.Traced = false
+	request := tracedRequest(e.Header, e.arrived)
+	request.Outcome = "closed before its answer"
+	r.trace(request)
 }
 
 // traceEvent records an authentication or a close. Refusals and throttling are told with their requests.
-func (c *Conn) traceEvent(event Event) {
-	if event.Kind == Refused || event.Kind == Throttled || !c.traced() {
+func (r *reporter) traceEvent(event Event) {
+	if event.Kind == Refused || event.Kind == Throttled || !r.traced() {
 		return
 	}
 	outcome := event.Kind.String()
 	if event.Reason != "" {
 		outcome += ": " + event.Reason
 	}
-	c.trace(trace.Request{Time: c.now, Outcome: outcome})
+	r.trace(trace.Request{Time: r.now, Outcome: outcome})
 }

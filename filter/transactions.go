@@ -6,6 +6,7 @@ import (
 
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/filter/wait"
 )
 
 const (
@@ -45,23 +46,25 @@ func (u *usage) UseTransaction(id []byte, producerID int64) bool {
 	return owned
 }
 
-// askCoordinator follows apis.ErrNeedsCoordinator. That is for a producer which got its id through another gateway, or
-// before this one started.
-func (c *Conn) askCoordinator(e *entry) {
-	id, found := string(e.Transaction.ID), new(atomic.Pointer[int64])
-	e.Transaction.Asked = true
+// askCoordinator asks for the producer id of a transaction that got it through another gateway, or before this one started.
+func (c *Conn) askCoordinator(e *entry) waiting {
+	found := new(atomic.Pointer[int64])
+	c.request.producerID, e.Transaction.Asked = found, true
 	c.charges.Spend(policy.BrokerWork, int(coordinatorWork))
-	resume := c.holdFor(coordinatorTimeout, func() {
-		producerID := found.Load()
-		e.Transaction.Answered = producerID != nil
-		if producerID != nil && *producerID >= 0 {
-			c.usage.LearnTransaction(id, *producerID)
-		}
-	})
-	c.gateway.DescribeTransaction(id, func(producerID int64, err error) {
+	w, signal := waitForSignal(wait.Coordinator, c.now.Add(coordinatorTimeout), c.wake)
+	c.gateway.DescribeTransaction(string(e.Transaction.ID), func(producerID int64, err error) {
 		if err == nil {
 			found.Store(&producerID)
 		}
-		resume()
+		signal()
 	})
+	return w
+}
+
+func (c *Conn) takeCoordinatorAnswer(e *entry) {
+	producerID := c.request.producerID.Load()
+	e.Transaction.Answered = producerID != nil
+	if producerID != nil && *producerID >= 0 {
+		c.usage.LearnTransaction(string(e.Transaction.ID), *producerID)
+	}
 }

@@ -7,101 +7,120 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/auth"
 	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/signin"
+	"github.com/headgate/headgate/filter/reason"
+	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
 )
 
-// On a listener with signIn: broker, the client signs in to the broker and the gateway watches.
+// A listener with signIn: broker is transparent: the client authenticates to the broker, and the gateway relays the messages.
 
-var (
-	errBrokerRefused = because("refused_by_broker", "the broker refused the sign-in")
-	errBareMechanism = because("mechanism", "this SASL mechanism needs version 1 of the handshake")
+const (
+	// brokerGrace is how long a client has to authenticate to a broker before a newcomer can take its socket. It is also
+	// the longest that a newcomer waits for one. So clients that start together all get through, and a flood delays nobody for long.
+	brokerGrace = 2 * time.Second
+	brokerRetry = 50 * time.Millisecond
 )
 
-func (c *Conn) transparent() bool { return c.session.Catalog.Policy.SignIn == policy.AtBroker }
+var (
+	errBareMechanism = reason.Errorf("mechanism", "this SASL mechanism needs version 1 of the handshake")
+	errBrokerSockets = reason.Errorf("unauthenticated_broker_limit", "too many newer connections are waiting to authenticate to a broker")
+)
 
-// reachBroker is called before a request that the broker must answer is consumed.
-func (c *Conn) reachBroker() error {
+func (c *Conn) transparent() bool { return c.policy().SignIn == policy.AtBroker }
+
+// reachBroker dials the broker for a request that the gateway is about to make for the client.
+func (c *Conn) reachBroker() (waiting, error) {
 	if c.session.Catalog.Cluster == nil {
-		c.needDirectory()
-		return errWait
+		return c.refreshOrFail(errNoDirectory)
 	}
-	if c.link.state == linkClosed && (!c.reserveBrokerSocket() || !c.dial()) {
-		return errWait
+	if c.link.dialled() {
+		return waiting{}, nil
 	}
-	return nil
+	if c.phase == authenticating {
+		w := c.authentication.reserveBrokerSocket()
+		if w.Pending() {
+			return w, nil
+		}
+	}
+	return c.dial()
 }
 
-// askFor makes a request on the client's behalf, and takes no other from it until that is answered.
-func askFor[Response kmsg.Response](c *Conn, request kmsg.Request, answered func(Response)) {
-	c.intake.asking = true
+// reserveBrokerSocket counts the client among those that have a broker's socket and have not authenticated.
+func (a *authentication) reserveBrokerSocket() waiting {
+	c := a.conn
+	if a.brokerPlace != nil {
+		return waiting{}
+	}
+	if a.brokerPlaceBy.IsZero() {
+		a.brokerPlaceBy = c.now.Add(brokerGrace)
+	}
+	grace := brokerGrace
+	if !c.now.Before(a.brokerPlaceBy) {
+		grace = 0
+	}
+	a.brokerPlace = c.gateway.Limits().AtBroker.EnterWithin(c.rules().UnauthenticatedAtBroker, grace, c.countedAddress(), c.wake, c.now)
+	if a.brokerPlace == nil {
+		return a.delay(wait.BrokerSocket, c.now.Add(brokerRetry))
+	}
+	return waiting{}
+}
+
+// askForClient makes a request for the client. Its next request waits for the answer, and then for what answered returns.
+func askForClient[Response kmsg.Response](c *Conn, request kmsg.Request, answered func(Response) waiting) waiting {
 	request.SetVersion(min(request.GetVersion(), c.session.Catalog.Cluster.Versions[request.Key()].Max))
 	ask(c, request, func(response Response) error {
-		c.linkOpened(0)
-		if c.intake.asking = false; !c.closing.started() {
-			answered(response)
+		c.link.opened(c.now, 0)
+		if c.phase < closing {
+			c.setWait(answered(response))
 		}
 		return nil
 	})
+	return waitFor(wait.BrokerAnswer)
 }
 
-func (c *Conn) relayVersions(header wire.RequestHeader, request *kmsg.ApiVersionsRequest) {
-	askFor(c, request, func(response *kmsg.ApiVersionsResponse) {
+func (c *Conn) relayVersions(header wire.RequestHeader, request *kmsg.ApiVersionsRequest) waiting {
+	return askForClient(c, request, func(response *kmsg.ApiVersionsResponse) waiting {
 		response.Version, response.ApiKeys = header.Version, apis.NarrowTransparent(response.ApiKeys)
-		c.answer(wire.ResponseFrame(header.CorrelationID, response))
+		c.answer(header, response)
+		return c.slowRepeatedVersions()
 	})
 }
 
-func (c *Conn) relayHandshake(header wire.RequestHeader, mechanism string) error {
-	s := c.signIn
-	if s.observer = (&signin.Observer{Mechanism: mechanism}); s.bare && !s.observer.Readable() {
-		return errBareMechanism
+func (a *authentication) relayHandshake(header wire.RequestHeader) (waiting, error) {
+	c := a.conn
+	if a.framing == bareFrames && !a.machine.Readable() {
+		return waiting{}, errBareMechanism
 	}
 	// Always version 1, after which a failure has an error code rather than only a close.
-	askFor(c, &kmsg.SASLHandshakeRequest{Version: 1, Mechanism: mechanism}, func(response *kmsg.SASLHandshakeResponse) {
+	request := &kmsg.SASLHandshakeRequest{Version: 1, Mechanism: a.machine.Mechanism()}
+	return askForClient(c, request, func(response *kmsg.SASLHandshakeResponse) waiting {
 		response.Version = header.Version
-		if c.answer(wire.ResponseFrame(header.CorrelationID, response)); response.ErrorCode != 0 {
-			c.link.spent = true
-			c.end(ClientFault, &cause{"mechanism", kerr.ErrorForCode(response.ErrorCode)})
+		c.answer(header, response)
+		if response.ErrorCode != 0 {
+			c.link.state = linkRefused
+			c.end(ClientFault, reason.Wrap("mechanism", kerr.ErrorForCode(response.ErrorCode)))
 		}
-	})
-	return nil
+		return waiting{}
+	}), nil
 }
 
-func (c *Conn) relayProof(p *proof) {
-	observer := c.signIn.observer
-	if observer.Err != nil {
-		c.judge(p, signin.Step{Done: true, Err: observer.Err})
-		return
-	}
-	askFor(c, &kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: p.message}, func(response *kmsg.SASLAuthenticateResponse) {
+func (a *authentication) relayMessage(message []byte) waiting {
+	c := a.conn
+	request := &kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: message}
+	return askForClient(c, request, func(response *kmsg.SASLAuthenticateResponse) waiting {
 		if c.gateway.Draining() { // a listener that has been removed has no subscription left
 			c.end(Ended, errDraining)
-			return
+			return waiting{}
 		}
-		if lifetime := response.SessionLifetimeMillis; lifetime > 0 {
-			p.lapses = c.now.Add(time.Duration(lifetime) * time.Millisecond)
+		answer := auth.BrokerAnswer{
+			Reply: response.SASLAuthBytes, Refused: response.ErrorCode != 0,
+			Lifetime: time.Duration(response.SessionLifetimeMillis) * time.Millisecond,
 		}
-		c.signIn.lapses = p.lapses
-		step := signin.Step{Reply: response.SASLAuthBytes, Done: response.ErrorCode != 0 || observer.Accepted(response.SASLAuthBytes)}
-		if response.ErrorCode != 0 {
-			c.link.spent, step.Err = true, errBrokerRefused
-		} else if step.Done {
-			step.Credential = c.session.Catalog.Policy.ListenerCredential(observer.Username)
+		if answer.Refused {
+			c.link.state = linkRefused
 		}
-		c.judge(p, step)
+		return a.follow(a.machine.BrokerAnswered(answer, c.conditions()))
 	})
-}
-
-// assumeAccepted ends a sign-in whose messages the gateway cannot read, when the client moves on. If the broker has not
-// accepted it, the broker closes the connection.
-func (c *Conn) assumeAccepted() bool {
-	observer := c.signIn.observer
-	if observer == nil || observer.Readable() || !observer.Begun() {
-		return false
-	}
-	c.signIn.implicit = true
-	c.judge(&proof{implicit: true, began: c.now, lapses: c.signIn.lapses}, signin.Step{Done: true, Credential: c.session.Catalog.Policy.ListenerCredential("")})
-	return true
 }

@@ -9,14 +9,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/auth"
 	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/signin"
 	"github.com/headgate/headgate/filter/wire"
 )
 
 func sidecarWorld(t *testing.T) *world {
 	w := newWorld(t)
-	w.identity, _ = signin.NewIdentity(policy.Plain, "gateway", "must never be used here")
+	w.identity, _ = auth.NewIdentity(policy.Plain, "gateway", "must never be used here")
 	w.spec.SignIn, w.spec.Subscription = "broker", "direct"
 	w.spec.VirtualTopics = map[string]*api.PolicyTopic{"*": {Source: "*", Produce: &api.ProduceControls{Quota: batchesASecond(1)}}}
 	w.spec.Subscriptions = map[string]*api.PolicySubscription{"direct": {Produce: []string{"*"}}}
@@ -25,11 +25,11 @@ func sidecarWorld(t *testing.T) *world {
 }
 
 // brokerJudges plays a broker whose users all have the same password, until the gateway has no more to ask.
-func (s *socket) brokerJudges(conversation *signin.Conversation) {
+func (s *socket) brokerJudges(conversation *auth.Conversation) {
 	for len(s.toBroker) > 0 {
 		s.brokerAnswers(func(request kmsg.Request, response kmsg.Response) {
 			if hello, ok := request.(*kmsg.SASLHandshakeRequest); ok {
-				*conversation = signin.Start(hello.Mechanism, func(name string) *policy.Credential {
+				*conversation = auth.Start(hello.Mechanism, func(name string) *policy.Credential {
 					return &policy.Credential{Verifier: policy.NewVerifier(name, password)}
 				})
 				return
@@ -48,7 +48,7 @@ func (s *socket) viaBroker(username, password string) string {
 }
 
 func (s *socket) proveToBroker(username, password string) {
-	var conversation signin.Conversation
+	var conversation auth.Conversation
 	s.send(handshake(1, policy.Plain))
 	s.brokerJudges(&conversation)
 	s.answerTo(handshake(1, ""))
@@ -56,8 +56,8 @@ func (s *socket) proveToBroker(username, password string) {
 	for len(s.toBroker) == 0 {
 		s.pass(10 * time.Millisecond)
 	}
-	if s.brokerJudges(&conversation); s.conn.link.spent {
-		s.turn(Input{BrokerEnded: true})
+	if s.brokerJudges(&conversation); s.conn.link.state == linkRefused {
+		s.turn(input{BrokerEnded: true})
 	}
 }
 
@@ -65,7 +65,7 @@ func TestTheBrokersVerdictIsRelayedForEveryMechanismAndHandshake(t *testing.T) {
 	for version := range int16(2) {
 		for _, mechanism := range mechanisms("a,b", password) {
 			s := sidecarWorld(t).connect(firstPort)
-			var conversation signin.Conversation
+			var conversation auth.Conversation
 			s.send(handshake(version, mechanism.Name()))
 			s.brokerJudges(&conversation)
 			s.answerTo(handshake(version, ""))
@@ -208,7 +208,7 @@ func TestATokenThatTheBrokerWouldReadAsAnothersIsNotRelayed(t *testing.T) {
 }
 
 func TestDelegationTokensDoNotMultiplyAUsersLimits(t *testing.T) {
-	observer := signin.Observer{Mechanism: policy.ScramSHA256}
+	observer := auth.Observer{Mechanism: policy.ScramSHA256}
 	if observer.Sent([]byte("n,,n=token-id,r=nonce,tokenauth=true")); observer.Username != "" {
 		t.Errorf("it counts as %q", observer.Username)
 	}
@@ -229,7 +229,7 @@ func TestControllersAddressesAreNotTakenForBrokersOfTheSameId(t *testing.T) {
 
 func TestAUserWhoseListenerIsRemovedWhileTheBrokerJudgesIsClosedAndNotRefused(t *testing.T) {
 	s := sidecarWorld(t).connect(firstPort)
-	var conversation signin.Conversation
+	var conversation auth.Conversation
 	s.send(handshake(1, policy.Plain))
 	s.brokerJudges(&conversation)
 	s.answerTo(handshake(1, ""))

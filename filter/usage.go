@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"math/rand/v2"
 	"time"
 
 	"github.com/headgate/headgate/filter/apis"
@@ -27,7 +28,7 @@ type usage struct {
 	transaction lastTransaction
 
 	lastProducer *int64
-	// newProducer says that the request in hand has brought a new producer id, and settledProducer that the last Produce did
+	// newProducer says that the current request has brought a new producer id, and settledProducer that the last Produce did
 	// not, so that the next need not ask whether it may.
 	newProducer, settledProducer bool
 }
@@ -76,7 +77,7 @@ func (u *usage) Wait(t *policy.Topic, direction policy.Access) time.Duration {
 	}
 	size := 1
 	if direction == policy.Produce {
-		size = u.conn.intake.current.Header.Size
+		size = u.conn.request.entry.Header.Size
 	}
 	if l.wait = l.Wait(t.Virtual.Quota(direction), size, u.conn.now); l.Going() {
 		u.going[direction] = append(u.going[direction], l.Lane)
@@ -146,3 +147,10 @@ func (u *usage) MayUse(kind limit.IDKind, id string) bool {
 	}
 	return u.account.MayUse(kind, id, most, u.conn.now)
 }
+
+func (u *usage) ShouldInspect() bool {
+	oneIn := u.conn.rules().InspectOneIn
+	return oneIn != policy.Unlimited && (rand.IntN(oneIn) == 0 || u.account.InspectsAll(u.conn.now))
+}
+
+func (u *usage) InspectAll() { u.account.InspectAll(u.conn.now) }

@@ -91,7 +91,7 @@ func TestRefusedBytesAreReadNoFasterThanTheBudgetAllows(t *testing.T) {
 	s.write(wire.SetSize(frame, mebibytes<<20))
 	chunk := [][]byte{make([]byte, 1<<20)}
 	for range mebibytes {
-		for s.conn.Turn(Input{Now: s.now, FromClient: chunk}, &s.out); s.out.Paused; s.conn.Turn(Input{Now: s.now}, &s.out) {
+		for s.call(input{Now: s.now, FromClient: chunk}); s.out.Paused; s.call(input{Now: s.now}) {
 			s.now = s.out.WakeAt
 		}
 	}

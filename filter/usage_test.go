@@ -121,7 +121,7 @@ func TestWritesWithNoAcksAreHeldToTheRateAndAllArriveAfterTheClientHasLeft(t *te
 	if early != 21 || !s.paused {
 		t.Fatalf("%d went in 10 s; paused: %t", early, s.paused)
 	}
-	s.turn(Input{ClientEnded: true})
+	s.turn(input{ClientEnded: true})
 	if s.pass(100 * time.Second); early+framesIn(s) != 200 {
 		t.Error("writes were lost")
 	}
@@ -145,7 +145,7 @@ func TestANewConnectionInheritsTheDebt(t *testing.T) {
 func TestAThrottledWriteWhoseClientGaveUpIsNotWritten(t *testing.T) {
 	s := newWorld(t).ration(batchesASecond(1)).linked()
 	s.send(produce(0, 60*batchBytes, "orders"), produce(1, batchBytes, "orders"))
-	s.turn(Input{ClientEnded: true})
+	s.turn(input{ClientEnded: true})
 	if s.pass(time.Hour); framesIn(s) != 1 {
 		t.Error("the client's retry would be a duplicate")
 	}
@@ -363,8 +363,8 @@ func TestWhatHasPassedOfAFrameIsPaidForHoweverItsConnectionEnds(t *testing.T) {
 	half := func(frame []byte) []byte { return frame[:bytes.Index(frame, records)+60*batchBytes] }
 	for ending, end := range map[string]func(*socket){
 		"reset":      func(*socket) {},
-		"half-close": func(s *socket) { s.turn(Input{ClientEnded: true}) },
-		"by broker":  func(s *socket) { s.turn(Input{BrokerEnded: true}) },
+		"half-close": func(s *socket) { s.turn(input{ClientEnded: true}) },
+		"by broker":  func(s *socket) { s.turn(input{BrokerEnded: true}) },
 	} {
 		for direction, begin := range map[string]func(*socket){
 			"produce": func(s *socket) { s.write(half(s.frame(produceBatches(9, records)))) },

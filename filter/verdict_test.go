@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate/headgate/filter/auth"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
@@ -149,7 +151,7 @@ func TestParallelGuessesWaitAsIfTheyCameInTurn(t *testing.T) {
 	if len(guesses[3].toClient) > 0 {
 		t.Error("the right password jumped the line, so silence would mark the wrong ones")
 	}
-	if guesses[2].await(); w.now.Sub(epoch) != 6*time.Second+FailureDelay || guesses[3].outcome() != "in" {
+	if guesses[2].await(); w.now.Sub(epoch) != 6*time.Second+auth.FailureDelay || guesses[3].outcome() != "in" {
 		t.Errorf("three failures took %v", w.now.Sub(epoch))
 	}
 }
@@ -174,7 +176,7 @@ func TestAFailingAddressIsSlowedByDefaultButItsGoodClientsGetIn(t *testing.T) {
 	for i := range 30 {
 		waits = append(waits, w.try(home, fmt.Sprint("user", i), "guess").await())
 	}
-	if waits[4] != FailureDelay || waits[29] < 1500*time.Millisecond || !slices.IsSorted(waits[:15]) {
+	if waits[4] != auth.FailureDelay || waits[29] < 1500*time.Millisecond || !slices.IsSorted(waits[:15]) {
 		t.Errorf("waits: %v", waits)
 	}
 	if returning, elsewhere := w.try(home, "acme", password), w.try(office, "acme", password); returning.await()+elsewhere.await() != 0 {
@@ -187,7 +189,7 @@ func TestAddressesInOneIPv6NetworkCountAsOne(t *testing.T) {
 	for i := range 20 {
 		w.fail(1, fmt.Sprintf("2001:db8::%x", i+1), "nobody")
 	}
-	if near, far := w.try("2001:db8::ffff", "x", "y").await(), w.try("2001:db8:0:1::1", "x", "y").await(); near < time.Second || far != FailureDelay {
+	if near, far := w.try("2001:db8::ffff", "x", "y").await(), w.try("2001:db8:0:1::1", "x", "y").await(); near < time.Second || far != auth.FailureDelay {
 		t.Errorf("waited %v and %v", near, far)
 	}
 }
@@ -224,7 +226,7 @@ func TestOneConnectionTooManyGetsNoVerdictAndIsClosedAfterTheDelay(t *testing.T)
 		if wait := extra.await(); w.lastEvent(ClientFault).Reason != "connection_limit" || len(extra.toClient) > 0 || wait < 8*time.Second {
 			t.Errorf("%s: told %q after %v; events %+v", name, extra.toClient, wait, w.events)
 		}
-		first.turn(Input{ClientEnded: true})
+		first.turn(input{ClientEnded: true})
 		w.linked()
 	}
 }
@@ -245,7 +247,7 @@ func TestIdleSocketsCannotKeepOutAClientThatSharesTheirAddress(t *testing.T) {
 
 func TestAChurnerWaitsForTheCloseDelayAndNobodyElseDoes(t *testing.T) {
 	for name, leave := range map[string]func(*socket){
-		"closing":   func(s *socket) { s.turn(Input{ClientEnded: true}) },
+		"closing":   func(s *socket) { s.turn(input{ClientEnded: true}) },
 		"resetting": func(s *socket) { s.conn.Closed("", s.now); s.wakeAt = time.Time{} },
 	} {
 		w := newWorld(t)
@@ -269,7 +271,7 @@ func TestFiveHundredHealthyClientsThatStartTogetherAreNotSlowed(t *testing.T) {
 			bootstraps = append(bootstraps, w.connect(bootstrapPort).signIn())
 		}
 		for _, s := range bootstraps {
-			s.turn(Input{ClientEnded: true})
+			s.turn(input{ClientEnded: true})
 		}
 	}
 	if w.connect(firstPort).signIn(); w.now != epoch {
@@ -296,7 +298,7 @@ func TestMakingTheBrokerCloseIsChurnToo(t *testing.T) {
 	for range 33 {
 		s := w.linked()
 		s.send(produce(0, 100, "orders"))
-		s.turn(Input{BrokerEnded: true})
+		s.turn(input{BrokerEnded: true})
 	}
 	if wait := w.try("198.51.100.7", "acme", password).await(); wait < 8*time.Second {
 		t.Errorf("it waited %v", wait)

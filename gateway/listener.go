@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/headgate/headgate/filter/auth"
+
 	"github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/headgate/headgate/api"
@@ -70,10 +72,10 @@ func (l *Listener) Accept() filter.Gateway {
 }
 
 // CheckToken implements [filter.Gateway]. A token whose providers change while it waits for keys is put to the new ones.
-func (l *Listener) CheckToken(from limit.Address, token string, done func(filter.Token)) bool {
+func (l *Listener) CheckToken(from limit.Address, token string, done func(auth.Token)) bool {
 	verifier := l.current.Load().verifier
 	compute := func(job func()) bool { return l.gateway.hashers.submit(from, job) }
-	return verifier.Check(token, compute, func(verdict filter.Token) {
+	return verifier.Check(token, compute, func(verdict auth.Token) {
 		overtaken := errors.Is(verdict.Err, oidc.ErrStopped) && l.current.Load().verifier != verifier
 		if !overtaken || !l.CheckToken(from, token, done) {
 			done(verdict)
@@ -118,7 +120,7 @@ func (v *visit) Compute(from limit.Address, job func()) bool {
 	return v.gateway.hashers.submit(from, job)
 }
 
-func (v *visit) KeyWithdrawn(provider policy.Provider, key filter.SigningKey) bool {
+func (v *visit) KeyWithdrawn(provider policy.Provider, key auth.SigningKey) bool {
 	return v.seen.verifier.Withdrawn(provider, key)
 }
 

@@ -8,18 +8,19 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/headgate/headgate/filter/auth"
+
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/oidc"
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-func checkToken(t *testing.T, l *Listener, token string) <-chan filter.Token {
+func checkToken(t *testing.T, l *Listener, token string) <-chan auth.Token {
 	t.Helper()
-	verdicts := make(chan filter.Token, 1)
-	if !l.CheckToken(limit.Address{}, token, func(verdict filter.Token) { verdicts <- verdict }) {
+	verdicts := make(chan auth.Token, 1)
+	if !l.CheckToken(limit.Address{}, token, func(verdict auth.Token) { verdicts <- verdict }) {
 		t.Fatal("the gateway is too busy for one token")
 	}
 	return verdicts
@@ -69,7 +70,7 @@ func TestReloadsKeepNoTokenWaitingForAProviderThatIsDown(t *testing.T) {
 		if len(verdicts) == 0 {
 			t.Fatal("the token is still waiting")
 		}
-		if err := (<-verdicts).Err; !errors.Is(err, filter.ErrProviderDown) || !errors.Is(err, os.ErrNotExist) {
+		if err := (<-verdicts).Err; !errors.Is(err, auth.ErrProviderDown) || !errors.Is(err, os.ErrNotExist) {
 			t.Errorf("got %v, want the failure of a fetch", err)
 		}
 	})

@@ -70,15 +70,21 @@ func (c *connection) receive(d direction, length int, ended bool) (passOn bool) 
 		c.heard, c.conn.Dialled = true, c.dialled()
 	}
 	c.ended = c.ended || ended // Envoy would pass an end of stream on with whatever it is given back
-	var in filter.Input
-	out, chunks := &c.worker.out, c.host.chunks(d, &c.worker.chunks)
+	now := time.Now()
+	in := filter.Input{Now: now, Bytes: c.host.chunks(d, &c.worker.chunks), Ended: ended}
+	out := &c.worker.out
 	edit := &out.ToBroker
 	if d == toBroker {
-		in.FromClient, in.ClientEnded = chunks, ended
+		in.Drained = c.drained()
+		in.Congested = c.congested
+		c.conn.ClientBytes(in, out)
 	} else {
-		in.FromBroker, in.BrokerEnded, edit = chunks, ended, &out.ToClient
+		in.Congested = c.congested
+		c.conn.BrokerBytes(in, out)
+		edit = &out.ToClient
 	}
-	now, head := c.turn(in), c.worker.head[:0]
+
+	head := c.worker.head[:0]
 	if len(edit.Pieces) == 1 && len(edit.Pieces[0]) <= maxHead && out.Dial == nil && out.Close == filter.StayOpen && !out.EndBroker && !out.EndClient && !c.ended {
 		// Putting a new head in the old one's place spares a second pass through tcp_proxy.
 		head, edit.Pieces = append(head, edit.Pieces[0]...), nil
@@ -101,16 +107,14 @@ func (c *connection) wakeUp() {
 	if !c.closed && !c.dialledAt.IsZero() {
 		c.checkDial()
 	}
-	if !c.closed {
-		c.act(c.turn(filter.Input{Unread: !c.paused && !c.flushing && !c.host.reading()}))
+	if c.closed {
+		return
 	}
-}
-
-func (c *connection) turn(in filter.Input) time.Time {
-	in.Drained = in.FromBroker == nil && c.drained()
-	in.Now, in.Congested = time.Now(), c.congested
-	c.conn.Turn(in, &c.worker.out)
-	return in.Now
+	in := filter.Input{Now: time.Now(), Unread: !c.paused && !c.flushing && !c.host.reading()}
+	in.Drained = c.drained()
+	in.Congested = c.congested
+	c.conn.Wake(in, &c.worker.out)
+	c.act(in.Now)
 }
 
 // act carries out a turn's actions. Any call into Envoy may close the connection.
@@ -124,7 +128,7 @@ func (c *connection) act(now time.Time) {
 		c.dialledAt = now
 		c.alarm.ringBy(now.Add(firstDialCheck), now)
 	}
-	if out.Held {
+	if out.KeepOpen {
 		c.hold(true)
 	}
 	c.send(toBroker, out.ToBroker.Pieces)

@@ -6,7 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/signin"
+	"github.com/headgate/headgate/filter/auth"
 	"github.com/headgate/headgate/gateway/msk"
 	"github.com/headgate/headgate/gateway/oidc"
 	"github.com/headgate/headgate/internal/secret"
@@ -52,7 +52,7 @@ func NewAccess(spec *api.Cluster, read secret.Reader) (*Access, error) {
 		a.tokens = oidc.NewIdentity(region, nil)
 		a.Identity = a.tokens
 	default:
-		a.Identity, err = signin.NewIdentity(login.GetMechanism(), login.GetUsername(), password)
+		a.Identity, err = auth.NewIdentity(login.GetMechanism(), login.GetUsername(), password)
 	}
 	if err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/signin"
+	"github.com/headgate/headgate/filter/auth"
 	"github.com/headgate/headgate/internal/testbed"
 )
 
@@ -31,7 +31,7 @@ func (r *rig) left(identity *Identity, v *Verifier) time.Duration {
 	synctest.Wait()
 	_, message, err := identity.Authenticate(r.t.Context(), "")
 	testbed.Must(r.t, err)
-	_, token, err := signin.ParseBearer(message)
+	_, token, err := auth.ParseBearer(message)
 	if err != nil || !strings.Contains(string(message), "\x01pool=one\x01") {
 		r.t.Fatalf("the message is %q", message)
 	}

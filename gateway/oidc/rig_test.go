@@ -10,8 +10,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/headgate/headgate/filter/auth"
+
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter"
 	"github.com/headgate/headgate/internal/testbed"
 )
 
@@ -88,9 +89,9 @@ func atOnce(job func()) bool {
 	return true
 }
 
-func verdict(v *Verifier, token string) filter.Token {
-	verdicts := make(chan filter.Token, 1)
-	v.Check(token, atOnce, func(t filter.Token) { verdicts <- t })
+func verdict(v *Verifier, token string) auth.Token {
+	verdicts := make(chan auth.Token, 1)
+	v.Check(token, atOnce, func(t auth.Token) { verdicts <- t })
 	return <-verdicts
 }
 

@@ -9,6 +9,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/headgate/headgate/filter/auth"
+
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter"
 	"github.com/headgate/headgate/internal/testbed"
@@ -52,10 +54,10 @@ func TestAFloodOfUnknownKeysCostsFewFetchesAndHoldsUpNoKnownOne(t *testing.T) {
 		var refused, turnedAway atomic.Int32
 		for range rounds {
 			for range flood {
-				v.Check(forged, atOnce, func(got filter.Token) {
+				v.Check(forged, atOnce, func(got auth.Token) {
 					if errors.Is(got.Err, errSignature) {
 						refused.Add(1)
-					} else if errors.Is(got.Err, filter.ErrProviderDown) {
+					} else if errors.Is(got.Err, auth.ErrProviderDown) {
 						turnedAway.Add(1)
 					}
 				})
@@ -80,7 +82,7 @@ func TestInAnOutageKnownKeysServeAndOtherTokensAreNotJudged(t *testing.T) {
 		r.Rotate()
 		time.Sleep(12 * time.Hour)
 		r.expect(v, old, nil)
-		r.expect(v, r.Token("app"), filter.ErrProviderDown)
+		r.expect(v, r.Token("app"), auth.ErrProviderDown)
 		r.SetDown(false)
 		r.expect(v, r.Token("app"), nil)
 	})
@@ -94,7 +96,7 @@ func TestAProviderThatHangsIsGivenUpBeforeAConnectionWould(t *testing.T) {
 		}
 		v := r.open()
 		synctest.Wait()
-		if took := r.expect(v, r.Token("app"), filter.ErrProviderDown); took >= filter.SignInTimeout {
+		if took := r.expect(v, r.Token("app"), auth.ErrProviderDown); took >= filter.SignInTimeout {
 			t.Errorf("it took %v", took)
 		}
 	})
@@ -142,7 +144,7 @@ func TestKeysOutliveAChangeOfPolicyAndEndWithTheLast(t *testing.T) {
 
 		r.Rotate()
 		time.AfterFunc(time.Second, next.Close)
-		r.expect(next, r.Token("app"), filter.ErrProviderDown)
+		r.expect(next, r.Token("app"), auth.ErrProviderDown)
 		r.keyring.Wait()
 	})
 }
@@ -157,7 +159,7 @@ func TestAProviderWhoseAuthorityIsMissingIsDownAndSharesNoKeys(t *testing.T) {
 		}
 		r.expect(r.open(), r.Token("app"), nil)
 		v := r.keyring.Open(trust)
-		if took := r.expect(v, r.Token("app"), filter.ErrProviderDown); took > fetchGap+fetchTimeout {
+		if took := r.expect(v, r.Token("app"), auth.ErrProviderDown); took > fetchGap+fetchTimeout {
 			t.Errorf("the verdict took %v", took)
 		}
 		r.expect(v, r.Token("app"), missing)

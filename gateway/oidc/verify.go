@@ -6,10 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/headgate/headgate/filter/auth"
+
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
 
-	"github.com/headgate/headgate/filter"
 	"github.com/headgate/headgate/filter/policy"
 )
 
@@ -45,11 +46,11 @@ type trusted struct {
 }
 
 // Check implements the CheckToken of [filter.Gateway]. The work is done in jobs for compute, which reports false when it has too many.
-func (v *Verifier) Check(token string, compute func(job func()) bool, done func(filter.Token)) bool {
+func (v *Verifier) Check(token string, compute func(job func()) bool, done func(auth.Token)) bool {
 	return compute(func() {
 		c, err := v.read(token)
 		if err != nil {
-			done(filter.Token{Err: err})
+			done(auth.Token{Err: err})
 			return
 		}
 		c.compute, c.done = compute, done
@@ -60,7 +61,7 @@ func (v *Verifier) Check(token string, compute func(job func()) bool, done func(
 // check is a token whose claims would do, on its way to a verdict on its signature.
 type check struct {
 	compute func(job func()) bool
-	done    func(filter.Token)
+	done    func(auth.Token)
 	token   *jwt.JSONWebToken
 	claims  jwt.Claims
 	named   claims
@@ -107,7 +108,7 @@ func (v *Verifier) read(token string) (*check, error) {
 // settle gives the verdict, unless a fetch could change it. A key that is unknown may only be new, and clients give up
 // when they are refused, so it takes keys fetched after the token came to refuse it for that.
 func (c *check) settle() {
-	verdict, refusal := filter.Token{Expires: c.claims.Expiry.Time()}, errSignature
+	verdict, refusal := auth.Token{Expires: c.claims.Expiry.Time()}, errSignature
 	header := &c.token.Headers[0]
 	var wait func() error
 	for i, p := range c.providers {
@@ -129,20 +130,20 @@ func (c *check) settle() {
 	case verdict.Holders != nil:
 		c.done(verdict)
 	case wait == nil:
-		c.done(filter.Token{Err: refusal})
+		c.done(auth.Token{Err: refusal})
 	default:
 		if err := wait(); errors.Is(err, errOvertaken) {
 			c.settle()
 		} else if err != nil {
-			c.done(filter.Token{Err: providerDown(err)})
+			c.done(auth.Token{Err: providerDown(err)})
 		}
 	}
 }
 
 func (c *check) resume() {
 	if !c.compute(c.settle) {
-		c.done(filter.Token{Err: providerDown(errCrowded)})
+		c.done(auth.Token{Err: providerDown(errCrowded)})
 	}
 }
 
-func providerDown(why error) error { return fmt.Errorf("%w: %w", filter.ErrProviderDown, why) }
+func providerDown(why error) error { return fmt.Errorf("%w: %w", auth.ErrProviderDown, why) }

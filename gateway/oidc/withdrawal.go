@@ -3,17 +3,18 @@ package oidc
 import (
 	"crypto"
 
+	"github.com/headgate/headgate/filter/auth"
+
 	"github.com/go-jose/go-jose/v4"
 
-	"github.com/headgate/headgate/filter"
 	"github.com/headgate/headgate/filter/policy"
 )
 
 // keySet holds the keys of a provider's last answer.
-type keySet map[filter.SigningKey]struct{}
+type keySet map[auth.SigningKey]struct{}
 
 // signingKeyOf is the key's thumbprint (RFC 7638), since a provider may give a new key an old one's id.
-func signingKeyOf(key *jose.JSONWebKey) (thumbprint filter.SigningKey) {
+func signingKeyOf(key *jose.JSONWebKey) (thumbprint auth.SigningKey) {
 	digest, _ := key.Thumbprint(crypto.SHA256) // it fails only for kinds of key that verify nothing
 	copy(thumbprint[:], digest)
 	return thumbprint
@@ -38,7 +39,7 @@ func (s *source) publish(keys []jose.JSONWebKey) (withdrawn bool) {
 }
 
 // Withdrawn reports whether the provider has answered without that key. It takes no lock.
-func (v *Verifier) Withdrawn(provider policy.Provider, key filter.SigningKey) bool {
+func (v *Verifier) Withdrawn(provider policy.Provider, key auth.SigningKey) bool {
 	if v == nil {
 		return false
 	}

@@ -85,7 +85,7 @@ func lockout(ctx context.Context, s *stage) error {
 			return err
 		}
 	}
-	const locked = "too many failed sign-ins"
+	const locked = "too many failed attempts"
 	if _, err := s.visit(ctx, rookie, s.Password); !errors.Is(err, kerr.SaslAuthenticationFailed) || !strings.Contains(err.Error(), locked) {
 		return fmt.Errorf("want a locked username, got %q", fmt.Sprint(err))
 	}

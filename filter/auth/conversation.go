@@ -1,5 +1,4 @@
-// Package signin holds the SASL mechanisms: the gateway's side towards clients, and its own identity towards brokers.
-package signin
+package auth
 
 import (
 	"errors"

@@ -1,4 +1,4 @@
-package signin
+package auth
 
 import (
 	"encoding/base64"
