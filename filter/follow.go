@@ -1,7 +1,9 @@
 package filter
 
 import (
+	"cmp"
 	"errors"
+	"time"
 
 	"github.com/headgate/headgate/filter/auth"
 	"github.com/headgate/headgate/filter/policy"
@@ -9,7 +11,12 @@ import (
 	"github.com/headgate/headgate/filter/wait"
 )
 
+// authorityGrace is how long a client may take to finish its request when the listener has lost a certificate authority.
+// The gateway drains the listener then, but a client that always has a request half sent would outlast a drain.
+const authorityGrace = 5 * time.Second
+
 var (
+	errAuthorityRemoved      = reason.Errorf("wrong_certificate", "an authority was removed from clientCa, so the client must show its certificate again")
 	errGrantWithdrawn        = reason.Errorf("grant_withdrawn", "a topic was withdrawn while it was being written or fetched")
 	errOtherCluster          = reason.Errorf("cluster_changed", "the listener now leads to another cluster")
 	errAuthenticationChanged = reason.Errorf("sign_in_changed", "the listener now authenticates clients in another way")
@@ -27,11 +34,16 @@ func (c *Conn) followPolicy() {
 	if c.policy() != before {
 		err = c.recheck()
 	}
+	if c.policy() != before && c.policy().LacksAuthorityOf(before) {
+		c.timeouts.certificateBy = cmp.Or(c.timeouts.certificateBy, c.now.Add(authorityGrace))
+	}
 	switch {
 	case err != nil && !errors.Is(err, auth.ErrCredentialExpired):
 		c.revoke(err)
 	case c.principal.KeyWithdrawn(c.gateway):
 		c.revoke(auth.ErrKeyWithdrawn)
+	case c.overdue(c.timeouts.certificateBy):
+		c.revoke(errAuthorityRemoved)
 	case c.seat.Kicked():
 		c.revoke(errKicked)
 	case c.seat.Ousted():

@@ -32,3 +32,18 @@ func TestAConnectionCountsOnTheNewMeterOfATopicThatWasForgotten(t *testing.T) {
 		t.Errorf("the account has %d meters", len(meters))
 	}
 }
+
+func TestAHalfSentRequestDoesNotOutlastTheRemovalOfAnAuthority(t *testing.T) {
+	w := newWorld(t)
+	w.spec.ClientAuthorities = []string{"stays", "goes"}
+	w.publish()
+	s := w.linked()
+	s.write(s.frame(heartbeat())[:6])
+	w.spec.ClientAuthorities, w.draining = []string{"stays"}, true
+	w.publish()
+	s.turn(input{})
+	s.expectOpen(true)
+	w.pass(authorityGrace)
+	s.expectOpen(false)
+	w.lastEvent(Revoked)
+}

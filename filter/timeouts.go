@@ -35,6 +35,8 @@ type clientTimeouts struct {
 	arrived    int
 	// readBy is set while the client is congested.
 	readBy time.Time
+	// certificateBy is set once the listener has lost an authority, which may be that of the client's certificate.
+	certificateBy time.Time
 
 	// Before refreshFrom, an unknown topic id does not wait for the directory.
 	refreshFrom        time.Time

@@ -98,9 +98,7 @@ func (l *Listener) publish(before, next *standing) {
 	}
 	defer before.verifier.Close()
 	// Envoy does not say which authority a connection was admitted under, so all must show their certificates again.
-	lostAuthority := slices.ContainsFunc(before.catalog.Policy.ClientAuthorities, func(id string) bool {
-		return !slices.Contains(next.catalog.Policy.ClientAuthorities, id)
-	})
+	lostAuthority := next.catalog.Policy.LacksAuthorityOf(before.catalog.Policy)
 	next.generation = before.generation
 	if next.socket != before.socket || lostAuthority || next.retired {
 		next.generation++

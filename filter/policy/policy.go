@@ -70,3 +70,8 @@ func Compile(spec *api.Policy) (*Policy, error) {
 	}
 	return p, nil
 }
+
+// LacksAuthorityOf reports whether an earlier policy trusted an authority for client certificates that this one does not.
+func (p *Policy) LacksAuthorityOf(earlier *Policy) bool {
+	return slices.ContainsFunc(earlier.ClientAuthorities, func(id string) bool { return !slices.Contains(p.ClientAuthorities, id) })
+}
