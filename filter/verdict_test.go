@@ -304,3 +304,14 @@ func TestMakingTheBrokerCloseIsChurnToo(t *testing.T) {
 		t.Errorf("it waited %v", wait)
 	}
 }
+
+func TestABackoffIsReportedUnderTheUsernameThatWasNamed(t *testing.T) {
+	w := newWorld(t)
+	for !slices.ContainsFunc(w.events, func(e Event) bool { return e.Kind == Slowed }) {
+		w.try(home, "acme", "guess")
+	}
+	slowed := w.events[slices.IndexFunc(w.events, func(e Event) bool { return e.Kind == Slowed })]
+	if slowed.Credential == nil || slowed.Credential.Username != "acme" {
+		t.Errorf("got %+v", slowed)
+	}
+}

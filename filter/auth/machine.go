@@ -142,7 +142,7 @@ func (m *Machine) Receive(message []byte, c Conditions) Result {
 	m.proof.username = username
 	backoff := m.lockouts.Pace(m.attempt(c), c.Now)
 	if backoff > 0 {
-		return Result{Outcome: Backoff, Until: c.Now.Add(backoff), Err: errFailingAddress}
+		return Result{Outcome: Backoff, Until: c.Now.Add(backoff), Named: c.Policy.Credential(username), Err: errFailingAddress}
 	}
 	return m.startCheck(c)
 }
