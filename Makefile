@@ -42,7 +42,8 @@ test: build $(ENVOY)
 	go test -count=1 -parallel 8 $(TESTFLAGS) ./...
 
 # The packages whose goroutines share memory. Those left out are sequential or slow under the race detector.
-RACE_PACKAGES ?= ./admin/... ./config/follow ./envoy/... ./filter ./filter/limit ./filter/schema ./fleet ./gateway/... \
+RACE_PACKAGES ?= ./admin/... ./controlplane/config/follow ./controlplane/console ./controlplane/fleet ./cmd/headgate/internal/supervisor \
+	./cmd/headgate/internal/demo ./envoy/... ./filter ./filter/limit ./payload ./gateway/... \
 	./internal/... ./xds/ads
 
 # Fuzz targets are left out: they bound allocations, and the race detector makes sync.Pool drop what it is given.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/testbed"
 	"github.com/headgate/headgate/internal/testbed/siege"
+	"github.com/headgate/headgate/policy"
 )
 
 const (

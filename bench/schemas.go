@@ -13,10 +13,10 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
-	"github.com/headgate/headgate/filter/avro"
-	"github.com/headgate/headgate/filter/avro/avrotest"
 	"github.com/headgate/headgate/filter/records/recordstest"
 	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/payload/avro"
+	"github.com/headgate/headgate/payload/avro/avrotest"
 )
 
 const (

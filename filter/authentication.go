@@ -10,10 +10,10 @@ import (
 
 	"github.com/headgate/headgate/filter/auth"
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
+	"github.com/headgate/headgate/policy"
 )
 
 // SignInTimeout is how long a client has to authenticate, apart from the time that the gateway makes it wait.

@@ -13,10 +13,10 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/apis"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/records"
 	"github.com/headgate/headgate/filter/records/recordstest"
 	"github.com/headgate/headgate/filter/wire/wiretest"
+	"github.com/headgate/headgate/policy"
 )
 
 const week = 7 * 24 * time.Hour

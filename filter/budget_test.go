@@ -10,8 +10,8 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire"
+	"github.com/headgate/headgate/policy"
 )
 
 // loop sends a request as fast as the gateway passes it, and counts how many the broker gets in a second once any burst is spent.

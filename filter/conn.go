@@ -6,10 +6,10 @@ import (
 
 	"github.com/headgate/headgate/filter/apis"
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
+	"github.com/headgate/headgate/policy"
 )
 
 var errUntrustedProxy = reason.Errorf("untrusted_proxy", "a peer that is not a trusted proxy sent a PROXY header")

@@ -6,8 +6,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/filter/wait"
+	"github.com/headgate/headgate/payload"
 )
 
 const (
@@ -22,7 +22,7 @@ type conversion struct {
 	step conversionStep
 	// deadline ends the wait for registries.
 	deadline time.Time
-	task     *task[schema.Job]
+	task     *task[payload.Job]
 }
 
 type conversionStep uint8
@@ -72,7 +72,7 @@ func (o *offloader) runJob(e *entry) (w waiting, err error) {
 		return waiting{}, nil
 	}
 	e.conversion.step = running
-	e.conversion.task, w, err = submit(o, wait.Conversion, e.Job, (*schema.Job).Run)
+	e.conversion.task, w, err = submit(o, wait.Conversion, e.Job, (*payload.Job).Run)
 	return w, err
 }
 

@@ -15,10 +15,10 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/apis"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/records/recordstest"
-	"github.com/headgate/headgate/filter/schema"
-	"github.com/headgate/headgate/filter/schema/schematest"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/payload/payloadtest"
+	"github.com/headgate/headgate/policy"
 )
 
 func TestEachBatchOfARequestIsEncodedPassedOrRefusedByItself(t *testing.T) {
@@ -124,13 +124,13 @@ func TestARefusedBatchWithoutAcksClosesAfterTheGoodOnesHaveGone(t *testing.T) {
 
 func TestAnUnknownIDIsRefusedOnlyByALookThatBeganAfterItCame(t *testing.T) {
 	for name, c := range map[string]struct {
-		meanwhile func(*world, *schematest.Source)
+		meanwhile func(*world, *payloadtest.Source)
 		want      *kerr.Error
 	}{
-		"registered": {func(w *world, s *schematest.Source) { s.Register(2, schematest.Person); s.Look(w.now) }, nil},
-		"foreign":    {func(w *world, s *schematest.Source) { s.Look(w.now) }, kerr.InvalidRecord},
-		"down":       {func(w *world, s *schematest.Source) { s.Down = errors.New("down"); s.Look(w.now) }, kerr.NotEnoughReplicas},
-		"silent":     {func(w *world, _ *schematest.Source) { w.pass(RegistryTimeout) }, kerr.NotEnoughReplicas},
+		"registered": {func(w *world, s *payloadtest.Source) { s.Register(2, payloadtest.Person); s.Look(w.now) }, nil},
+		"foreign":    {func(w *world, s *payloadtest.Source) { s.Look(w.now) }, kerr.InvalidRecord},
+		"down":       {func(w *world, s *payloadtest.Source) { s.Down = errors.New("down"); s.Look(w.now) }, kerr.NotEnoughReplicas},
+		"silent":     {func(w *world, _ *payloadtest.Source) { w.pass(RegistryTimeout) }, kerr.NotEnoughReplicas},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -168,7 +168,7 @@ func TestOnlyTheProducerIsToldWhatARefusedRecordHolds(t *testing.T) {
 		source := w.withSchema(c.format)
 		source.Register(2, tagged)
 		source.Look(w.now)
-		w.rules[policy.Produce]["orders"] = schema.ForProducing(&api.Schema{From: c.format, Validate: new(true)}, source)
+		w.rules[policy.Produce]["orders"] = payload.ForProducing(&api.Schema{From: c.format, Validate: new(true)}, source)
 		told := call[*kmsg.ProduceResponse](w.linked(), produceBatches(9, batchOf([]byte(c.value), 1))).Topics[0].Partitions[0].ErrorMessage
 		noted := w.lastEvent(Refused).Err.Error()
 		if !strings.Contains(*told, c.producer+": ") || !strings.Contains(noted, c.operator+": ") || strings.Contains(noted, "secret") || strings.Contains(noted, "4711") {
@@ -180,13 +180,13 @@ func TestOnlyTheProducerIsToldWhatARefusedRecordHolds(t *testing.T) {
 func TestJSONIsRefusedByTheLatestVersionOnlyAfterALookForANewerOne(t *testing.T) {
 	const anonymous = `{"type":"record","name":"Person","fields":[{"name":"name","type":["null","string"]}]}`
 	for name, c := range map[string]struct {
-		meanwhile func(*world, *schematest.Source)
+		meanwhile func(*world, *payloadtest.Source)
 		want      *kerr.Error
 	}{
-		"registered": {func(w *world, s *schematest.Source) { s.Register(2, anonymous); s.Look(w.now) }, nil},
-		"unchanged":  {func(w *world, s *schematest.Source) { s.Look(w.now) }, kerr.InvalidRecord},
-		"down":       {func(w *world, s *schematest.Source) { s.Down = errors.New("down"); s.Look(w.now) }, kerr.InvalidRecord},
-		"silent":     {func(w *world, _ *schematest.Source) { w.pass(RegistryTimeout) }, kerr.InvalidRecord},
+		"registered": {func(w *world, s *payloadtest.Source) { s.Register(2, anonymous); s.Look(w.now) }, nil},
+		"unchanged":  {func(w *world, s *payloadtest.Source) { s.Look(w.now) }, kerr.InvalidRecord},
+		"down":       {func(w *world, s *payloadtest.Source) { s.Down = errors.New("down"); s.Look(w.now) }, kerr.InvalidRecord},
+		"silent":     {func(w *world, _ *payloadtest.Source) { w.pass(RegistryTimeout) }, kerr.InvalidRecord},
 	} {
 		w := newWorld(t)
 		source := w.withSchema("json")

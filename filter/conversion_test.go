@@ -12,30 +12,30 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/apis"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/records/recordstest"
-	"github.com/headgate/headgate/filter/schema"
-	"github.com/headgate/headgate/filter/schema/schematest"
 	"github.com/headgate/headgate/filter/wire"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/payload/payloadtest"
+	"github.com/headgate/headgate/policy"
 )
 
 var (
-	adaAvro, adaJSON = schematest.Value(1, "Ada", "ada@example.com"), []byte(`{"name":"Ada","email":"ada@example.com"}`)
-	newerAvro        = schematest.Value(2, "Ada", "ada@example.com")
+	adaAvro, adaJSON = payloadtest.Value(1, "Ada", "ada@example.com"), []byte(`{"name":"Ada","email":"ada@example.com"}`)
+	newerAvro        = payloadtest.Value(2, "Ada", "ada@example.com")
 	freshID          = policy.TopicID{2}
 )
 
 // withSchema gives orders a schema on both sides, in the client's format, and returns its source.
-func (w *world) withSchema(format string, redactions ...*api.Redaction) *schematest.Source {
-	source, topic := &schematest.Source{}, w.spec.VirtualTopics["orders"]
-	source.Register(1, schematest.Person)
+func (w *world) withSchema(format string, redactions ...*api.Redaction) *payloadtest.Source {
+	source, topic := &payloadtest.Source{}, w.spec.VirtualTopics["orders"]
+	source.Register(1, payloadtest.Person)
 	source.Look(w.now.Add(-time.Second))
 	topic.Produce.Schema, topic.Consume.Schema, topic.Consume.Redact = &api.Schema{From: format}, &api.Schema{As: format}, redactions
-	consuming, err := schema.ForConsuming(topic.Consume, source, source.ReadEnds, nil)
+	consuming, err := payload.ForConsuming(topic.Consume, source, source.ReadEnds, nil)
 	if err != nil {
 		w.t.Fatalf("%v", err)
 	}
-	w.rules = [2]map[string]*schema.Rules{{"orders": schema.ForProducing(topic.Produce.Schema, source)}, {"orders": consuming}}
+	w.rules = [2]map[string]*payload.Rules{{"orders": payload.ForProducing(topic.Produce.Schema, source)}, {"orders": consuming}}
 	w.cluster.Topics["fresh"] = freshID
 	w.publish()
 	return source
@@ -145,7 +145,7 @@ func TestQuotasAndMetricsCountRecordsAsTheClientSeesThem(t *testing.T) {
 		}
 	}
 	s.fetchAnsweredWith(batchOf(adaJSON, 2))
-	if diff := cmp.Diff([]schema.Counts{{Withheld: 2}}, w.tallies); diff != "" || w.lastEvent(Refused).Reason != apis.RecordWithheld {
+	if diff := cmp.Diff([]payload.Counts{{Withheld: 2}}, w.tallies); diff != "" || w.lastEvent(Refused).Reason != apis.RecordWithheld {
 		t.Error(diff)
 	}
 }

@@ -9,14 +9,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/schema"
-	"github.com/headgate/headgate/filter/schema/schematest"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/payload/payloadtest"
 )
 
 const replicationLag = 3 * time.Second
 
 // withLaggingRegistry is withSchema, for a registry with replicas.
-func (w *world) withLaggingRegistry(format string) *schematest.Source {
+func (w *world) withLaggingRegistry(format string) *payloadtest.Source {
 	source := w.withSchema(format)
 	source.Lag = replicationLag
 	source.Look(w.now.Add(-time.Second))
@@ -24,7 +24,7 @@ func (w *world) withLaggingRegistry(format string) *schematest.Source {
 }
 
 // answerFor lets time pass with a registry that answers at once, until the client has an answer.
-func (s *socket) answerFor(w *world, source *schematest.Source) {
+func (s *socket) answerFor(w *world, source *payloadtest.Source) {
 	for len(s.toClient) == 0 && len(s.toBroker) == 0 {
 		if len(source.Asked) > 0 {
 			source.Look(w.now)
@@ -46,10 +46,10 @@ func TestMadeUpIDsDelayAConsumerByTheLagAndDoNotSetItsPace(t *testing.T) {
 			if due := writtenBy(w.now.Sub(began) - behind); w.now.Sub(began) > behind && offset < due {
 				t.Fatalf("%s: after %v the consumer is at %d, and not at %d", name, w.now.Sub(began), offset, due)
 			}
-			source.Ends = map[schema.Partition]schema.End{
+			source.Ends = map[payload.Partition]payload.End{
 				{Topic: "internal.orders", TopicID: sourceID}: {At: w.now, Offset: writtenBy(w.now.Sub(began))},
 			}
-			s.fetchAnsweredWith(batchAt(offset, schematest.Value(int32(100+offset), "", "")))
+			s.fetchAnsweredWith(batchAt(offset, payloadtest.Value(int32(100+offset), "", "")))
 			s.answerFor(w, source)
 			if got := receive[*kmsg.FetchResponse](s, fetch()).Topics[0].Partitions[0].RecordBatches; bytes.Contains(got, []byte("unknown_schema")) {
 				offset++
@@ -80,7 +80,7 @@ func TestAProducerAndAShareGroupWaitForALaggingReplica(t *testing.T) {
 		source.Look(w.now)
 		w.pass(replicationLag - time.Millisecond)
 		if registered {
-			source.Register(2, schematest.Person)
+			source.Register(2, payloadtest.Person)
 		}
 		producer.answerFor(w, source)
 		if registered {
@@ -97,7 +97,7 @@ func TestAProducerAndAShareGroupWaitForALaggingReplica(t *testing.T) {
 		source.Look(w.now)
 		w.pass(replicationLag - time.Millisecond)
 		if registered {
-			source.Register(2, schematest.Person)
+			source.Register(2, payloadtest.Person)
 		}
 		worker.answerFor(w, source)
 		got := receive[*kmsg.ShareFetchResponse](worker, read).Topics[0].Partitions[0].Records

@@ -4,10 +4,10 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/headgate/headgate/filter/placement"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/filter/wire"
+	"github.com/headgate/headgate/policy"
+	"github.com/headgate/headgate/policy/placement"
 )
 
 var errDisplaced = reason.Errorf("displaced", "the broker now has a better path, which the client finds when it connects again")

@@ -8,7 +8,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 // owed says which of the answers in its queue a client still gets.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/headgate/headgate/filter/apis"
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/reason"
+	"github.com/headgate/headgate/policy"
 )
 
 // Event is something that the operator may want to know of a connection.

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/auth"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/filter/wait"
+	"github.com/headgate/headgate/policy"
 )
 
 // authorityGrace is how long a client may take to finish its request when the listener has lost a certificate authority.

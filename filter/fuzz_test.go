@@ -11,8 +11,8 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/auth"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire"
+	"github.com/headgate/headgate/policy"
 )
 
 // A connection may allocate so much in all, and so much more for each byte that it is sent. A decoded list entry can

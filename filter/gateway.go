@@ -5,9 +5,9 @@ import (
 
 	"github.com/headgate/headgate/filter/auth"
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/filter/trace"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/policy"
 )
 
 // Gateway is all that a connection needs of the process around it. No method blocks.
@@ -20,11 +20,11 @@ type Gateway interface {
 	// Refresh has the directory ask the cluster again. It calls done, unless nil, when that has succeeded or failed.
 	Refresh(done func())
 	// Rules returns those of a virtual topic of the last catalog, or nil while a secret that they need is missing.
-	Rules(virtualTopic string, direction policy.Access) *schema.Rules
+	Rules(virtualTopic string, direction policy.Access) *payload.Rules
 	// Convert runs a job on records, and shares the goroutines fairly among subscriptions. It reports false if too many are waiting.
 	Convert(subscription string, job func()) bool
 	// Tally counts what schemas have done to the records that were sent on.
-	Tally(subscription, virtualTopic string, counts schema.Counts)
+	Tally(subscription, virtualTopic string, counts payload.Counts)
 	// DescribeTransaction asks the coordinator for a transactional id's producer id, which is -1 if it has none, and then calls done.
 	DescribeTransaction(id string, done func(producerID int64, err error))
 	// Limits is what the gateway's connections share.

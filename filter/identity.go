@@ -9,8 +9,8 @@ import (
 
 	"github.com/headgate/headgate/filter/auth"
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire"
+	"github.com/headgate/headgate/policy"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 var orders = policy.Certificate{Subject: "CN=orders,O=Acme", URIs: []string{"spiffe://acme/orders"}, DNSNames: []string{"Orders.acme.example"}}

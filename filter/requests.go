@@ -8,11 +8,11 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/filter/records"
 	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
+	"github.com/headgate/headgate/policy"
 )
 
 // request is the state of the request at the front of the client's bytes.

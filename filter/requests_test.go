@@ -12,9 +12,9 @@ import (
 
 	"github.com/headgate/headgate/filter/apis"
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/filter/wire/wiretest"
+	"github.com/headgate/headgate/policy"
 )
 
 func TestAnswersLeaveInTheOrderOfTheirRequestsHoweverTheBytesArrive(t *testing.T) {

@@ -18,10 +18,10 @@ import (
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/apis"
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/filter/trace"
 	"github.com/headgate/headgate/filter/wire"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/policy"
 )
 
 const (
@@ -73,8 +73,8 @@ type world struct {
 
 	jobs, refreshes []func()
 	events          []Event
-	rules           [2]map[string]*schema.Rules
-	tallies         []schema.Counts
+	rules           [2]map[string]*payload.Rules
+	tallies         []payload.Counts
 }
 
 func newWorld(t failer) *world {
@@ -174,11 +174,11 @@ func (w *world) scope() *limit.Scope {
 // held is how much of a capacity is in use, in the gateway or at broker 1.
 func (w *world) held(r policy.Resource) int { return w.scope().Capacities[r].Used() }
 
-func (w *world) Rules(topic string, direction policy.Access) *schema.Rules {
+func (w *world) Rules(topic string, direction policy.Access) *payload.Rules {
 	return w.rules[direction][topic]
 }
-func (w *world) Convert(_ string, job func()) bool       { return w.Compute(limit.Address{}, job) }
-func (w *world) Tally(_, _ string, counts schema.Counts) { w.tallies = append(w.tallies, counts) }
+func (w *world) Convert(_ string, job func()) bool        { return w.Compute(limit.Address{}, job) }
+func (w *world) Tally(_, _ string, counts payload.Counts) { w.tallies = append(w.tallies, counts) }
 
 func (w *world) Compute(_ limit.Address, job func()) bool {
 	if !w.busy {

@@ -4,21 +4,21 @@ import (
 	"fmt"
 
 	"github.com/headgate/headgate/filter/apis"
-	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/schema"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/policy"
 )
 
 // schemas is a connection as its session's [apis.Schemas].
 type schemas Conn
 
-func (c *schemas) Rules(v *policy.VirtualTopic, direction policy.Access) *schema.Rules {
+func (c *schemas) Rules(v *policy.VirtualTopic, direction policy.Access) *payload.Rules {
 	return c.gateway.Rules(v.Name(), direction)
 }
 
 // Converted reports what a consumer is not shown. A Produce that is refused says so itself.
-func (c *schemas) Converted(part *schema.Part, direction policy.Access) {
+func (c *schemas) Converted(part *payload.Part, direction policy.Access) {
 	topic := part.Topic.Virtual.Name()
-	if part.Counts != (schema.Counts{}) {
+	if part.Counts != (payload.Counts{}) {
 		c.gateway.Tally(c.usage.account.Subscription, topic, part.Counts)
 	}
 	report := func(reason string, err error) {
@@ -27,7 +27,7 @@ func (c *schemas) Converted(part *schema.Part, direction policy.Access) {
 	if part.Counts.Withheld > 0 {
 		report(apis.RecordWithheld, fmt.Errorf("%d in partition %d of %q", part.Counts.Withheld, part.Partition, part.Topic.Name))
 	}
-	if direction == policy.Consume && part.Verdict == schema.Waiting {
+	if direction == policy.Consume && part.Verdict == payload.Waiting {
 		report(apis.SchemaUnavailable, fmt.Errorf("partition %d of %q waits at offset %d", part.Partition, part.Topic.Name, part.LeftFrom))
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"weak"
 
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 func TestASpareEntryKeepsNoTopicOfTheRequestThatUsedItAlive(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wait"
+	"github.com/headgate/headgate/policy"
 )
 
 const (

@@ -8,10 +8,10 @@ import (
 
 	"github.com/headgate/headgate/filter/apis"
 	"github.com/headgate/headgate/filter/auth"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
+	"github.com/headgate/headgate/policy"
 )
 
 // A listener with signIn: broker is transparent: the client authenticates to the broker, and the gateway relays the messages.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 const home, office, stranger = "198.51.100.1", "198.51.100.2", "203.0.113.9"

@@ -10,8 +10,8 @@ import (
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/recent"
+	"github.com/headgate/headgate/policy"
 )
 
 // What one answer to the console holds at most. No bound is shared by the subscriptions that are asked for by name, so

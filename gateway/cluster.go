@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/directory"
+	"github.com/headgate/headgate/policy"
 )
 
 // cluster is one directory, which the listeners with the same access share.

@@ -8,8 +8,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/policy"
 )
 
 func TestAGatewayWithNoControlPlaneCountsEachExpiringCredentialOnce(t *testing.T) {

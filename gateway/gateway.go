@@ -12,7 +12,6 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/trace"
 	"github.com/headgate/headgate/gateway/audit"
 	"github.com/headgate/headgate/gateway/ledger"
@@ -21,6 +20,7 @@ import (
 	"github.com/headgate/headgate/gateway/recent"
 	"github.com/headgate/headgate/gateway/registry"
 	"github.com/headgate/headgate/internal/safe"
+	"github.com/headgate/headgate/policy"
 )
 
 // Gateway is one process's listeners.

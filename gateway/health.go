@@ -8,8 +8,8 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/placement"
 	"github.com/headgate/headgate/internal/safe"
+	"github.com/headgate/headgate/policy/placement"
 )
 
 // lookRest is the least time between two looks at the peers' health, however often the gateway is checked.

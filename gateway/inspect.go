@@ -4,10 +4,10 @@ import (
 	"context"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/directory"
 	"github.com/headgate/headgate/gateway/oidc"
 	"github.com/headgate/headgate/internal/secret"
+	"github.com/headgate/headgate/policy"
 )
 
 // Inspect looks at a cluster once, as a gateway would.

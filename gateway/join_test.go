@@ -13,9 +13,9 @@ import (
 
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/certs"
 	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/policy"
 )
 
 // fleetJoin names a control plane that is not there, so a test says what the line would have brought.

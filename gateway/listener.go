@@ -13,10 +13,10 @@ import (
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter"
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/trace"
 	"github.com/headgate/headgate/gateway/oidc"
 	"github.com/headgate/headgate/internal/safe"
+	"github.com/headgate/headgate/policy"
 )
 
 // secretsPatience is how long a request waits for a listener that has no directory, for lack of its secrets.

@@ -7,10 +7,10 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/directory"
 	"github.com/headgate/headgate/gateway/oidc"
 	"github.com/headgate/headgate/internal/secret"
+	"github.com/headgate/headgate/policy"
 )
 
 // Check reports whether a policy would load on a gateway that reads its own secrets. It starts nothing.

@@ -10,11 +10,11 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/gateway/metrics"
 	"github.com/headgate/headgate/gateway/registry"
 	"github.com/headgate/headgate/internal/secret"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/policy"
 )
 
 // side is one direction of a virtual topic.
@@ -33,7 +33,7 @@ type binding struct {
 	secrets  map[string]string
 
 	source *registry.Source // nil without a schema
-	rules  *schema.Rules    // nil if there is a fault
+	rules  *payload.Rules   // nil if there is a fault
 	fault  error
 }
 
@@ -118,7 +118,7 @@ func (l *Listener) bindSchemas(spec *api.Policy) {
 func (b *binding) open(at side, l *Listener) (err error) {
 	read := func(ref *api.Secret) (string, error) { return b.secrets[secret.Name(ref)], nil }
 	topic := b.settings.GetVirtualTopics()[at.topic]
-	var source schema.Source
+	var source payload.Source
 	if spec := schemaOf(topic); spec != nil {
 		access, err := registry.NewAccess(b.settings.GetRegistries()[spec.GetRegistry()], read)
 		if err != nil {
@@ -128,9 +128,9 @@ func (b *binding) open(at side, l *Listener) (err error) {
 		source = b.source
 	}
 	if at.direction == policy.Produce {
-		b.rules = schema.ForProducing(schemaOf(topic), source)
+		b.rules = payload.ForProducing(schemaOf(topic), source)
 	} else {
-		b.rules, err = schema.ForConsuming(topic.GetConsume(), source, newEndReader(l).read, read)
+		b.rules, err = payload.ForConsuming(topic.GetConsume(), source, newEndReader(l).read, read)
 	}
 	return err
 }
@@ -164,7 +164,7 @@ func (g *Gateway) schemaHealth() (all []metrics.SchemaHealth) {
 	return all
 }
 
-func (v *visit) Rules(virtualTopic string, direction policy.Access) *schema.Rules {
+func (v *visit) Rules(virtualTopic string, direction policy.Access) *payload.Rules {
 	if b := v.seen.schemas.find(side{virtualTopic, direction}); b != nil {
 		return b.rules
 	}
@@ -175,6 +175,6 @@ func (v *visit) Convert(subscription string, job func()) bool {
 	return v.gateway.converters.submit(subscription, job)
 }
 
-func (v *visit) Tally(subscription, virtualTopic string, counts schema.Counts) {
+func (v *visit) Tally(subscription, virtualTopic string, counts payload.Counts) {
 	v.gateway.metrics.Tally(subscription, virtualTopic, counts)
 }

@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/internal/secret"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/policy"
 )
 
 // checkSchemas refuses what a configuration would have been refused for, in a policy that was written by hand.
@@ -19,7 +19,7 @@ func checkSchemas(spec *api.Policy) error {
 				return at.blame(err)
 			}
 		}
-		if _, err := schema.ForConsuming(topic.GetConsume(), nil, nil, noSecret); err != nil {
+		if _, err := payload.ForConsuming(topic.GetConsume(), nil, nil, noSecret); err != nil {
 			return side{name, policy.Consume}.blame(err)
 		}
 	}

@@ -5,10 +5,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/gateway/directory"
 	"github.com/headgate/headgate/gateway/internal/background"
 	"github.com/headgate/headgate/internal/safe"
+	"github.com/headgate/headgate/payload"
 )
 
 const (
@@ -28,8 +28,8 @@ type endReader struct {
 
 func newEndReader(l *Listener) *endReader { return &endReader{listener: l, reading: map[string]bool{}} }
 
-// read is a [schema.EndReader]. A failure only makes consumers wait for the registry at each fetch.
-func (r *endReader) read(topic string, found func(schema.Partition, schema.End)) {
+// read is a [payload.EndReader]. A failure only makes consumers wait for the registry at each fetch.
+func (r *endReader) read(topic string, found func(payload.Partition, payload.End)) {
 	g, from := r.listener.gateway, r.listener.current.Load().cluster
 	if from == nil {
 		return
@@ -48,13 +48,13 @@ func (r *endReader) read(topic string, found func(schema.Partition, schema.End))
 	})
 }
 
-func readEnds(ctx context.Context, access *directory.Access, topic string, found func(schema.Partition, schema.End)) error {
+func readEnds(ctx context.Context, access *directory.Access, topic string, found func(payload.Partition, payload.End)) error {
 	ctx, cancel := context.WithTimeout(ctx, endsTimeout)
 	defer cancel()
 	id, ends, err := directory.Ends(ctx, access, topic)
 	now := time.Now()
 	for _, end := range ends {
-		found(schema.Partition{Topic: topic, TopicID: id, Index: end.Partition}, schema.End{At: now, Offset: end.Offset, LeaderEpoch: end.LeaderEpoch})
+		found(payload.Partition{Topic: topic, TopicID: id, Index: end.Partition}, payload.End{At: now, Offset: end.Offset, LeaderEpoch: end.LeaderEpoch})
 	}
 	return err
 }

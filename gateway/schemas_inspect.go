@@ -5,17 +5,17 @@ import (
 	"fmt"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/records"
-	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/gateway/directory"
 	"github.com/headgate/headgate/gateway/registry"
 	"github.com/headgate/headgate/internal/secret"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/policy"
 )
 
 // InspectSchema reads one side's schema once, as a gateway would, but writes nothing. It returns the version that the
 // side names, and the faults that clients would meet under any version.
-func InspectSchema(ctx context.Context, from *api.Registry, topic *api.PolicyTopic, direction policy.Access) (*schema.Version, []error, error) {
+func InspectSchema(ctx context.Context, from *api.Registry, topic *api.PolicyTopic, direction policy.Access) (*payload.Version, []error, error) {
 	spec := topic.GetConsume().GetSchema()
 	if direction == policy.Produce {
 		spec = topic.GetProduce().GetSchema()
@@ -25,9 +25,9 @@ func InspectSchema(ctx context.Context, from *api.Registry, topic *api.PolicyTop
 		return nil, nil, err
 	}
 	if direction == policy.Produce {
-		return source.View().Named, schema.ForProducing(spec, source).Faults(), nil
+		return source.View().Named, payload.ForProducing(spec, source).Faults(), nil
 	}
-	rules, err := schema.ForConsuming(topic.GetConsume(), source, nil, noSecret)
+	rules, err := payload.ForConsuming(topic.GetConsume(), source, nil, noSecret)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -38,7 +38,7 @@ func InspectSchema(ctx context.Context, from *api.Registry, topic *api.PolicyTop
 func noSecret(*api.Secret) (string, error) { return "", nil }
 
 // snapshot is nil for no schema.
-func snapshot(ctx context.Context, from *api.Registry, spec *api.Schema, direction policy.Access) (schema.Source, error) {
+func snapshot(ctx context.Context, from *api.Registry, spec *api.Schema, direction policy.Access) (payload.Source, error) {
 	if spec == nil {
 		return nil, nil
 	}
@@ -47,7 +47,7 @@ func snapshot(ctx context.Context, from *api.Registry, spec *api.Schema, directi
 		return nil, err
 	}
 	view, err := registry.Inspect(ctx, access, spec, direction)
-	return schema.Snapshot{Found: view}, err
+	return payload.Snapshot{Found: view}, err
 }
 
 // InspectRecords converts a source topic's latest records as a virtual topic's consumers would get them. It returns how
@@ -66,7 +66,7 @@ func InspectRecords(ctx context.Context, spec *api.Policy, virtualTopic, source 
 	if err != nil {
 		return 0, nil, fmt.Errorf("reading their schema: %w", err)
 	}
-	rules, err := schema.ForConsuming(consume, versions, nil, noSecret)
+	rules, err := payload.ForConsuming(consume, versions, nil, noSecret)
 	if err != nil {
 		return 0, nil, err
 	}

@@ -11,17 +11,17 @@ import (
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/schema"
-	"github.com/headgate/headgate/filter/schema/schematest"
 	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/payload/payloadtest"
+	"github.com/headgate/headgate/policy"
 )
 
 // schemaSpec gives orders a schema on both sides, and hides a field from its consumers.
 func schemaSpec(t *testing.T) (*api.Policy, *srfake.Registry) {
 	fake := srfake.New()
 	t.Cleanup(fake.Close)
-	fake.SeedSchema("people", 1, 1, sr.Schema{Schema: schematest.Person})
+	fake.SeedSchema("people", 1, 1, sr.Schema{Schema: payloadtest.Person})
 	spec := liveSpec(testbed.StartFake(t, 1), "acme")
 	spec.Registries = map[string]*api.Registry{"main": {Url: fake.URL()}}
 	spec.VirtualTopics["orders"].Produce = &api.ProduceControls{Schema: &api.Schema{Registry: "main", Subject: "people"}}
@@ -40,7 +40,7 @@ func hashedBy(path string) *api.Redaction_Hash {
 	return &api.Redaction_Hash{Hash: &api.KeyedHash{Key: &api.Secret{Source: &api.Secret_File{File: path}}}}
 }
 
-func rulesOf(l *Listener, direction policy.Access) *schema.Rules {
+func rulesOf(l *Listener, direction policy.Access) *payload.Rules {
 	return l.Accept().Rules("orders", direction)
 }
 

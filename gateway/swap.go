@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/directory"
 	"github.com/headgate/headgate/gateway/oidc"
 	"github.com/headgate/headgate/internal/safe"
+	"github.com/headgate/headgate/policy"
 )
 
 // longestMove is how long a policy with all new bootstrap addresses waits for them to answer. They may lead to the same

@@ -14,8 +14,8 @@ import (
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter"
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/policy"
 )
 
 // liveSpec publishes the topic orders to subscriptions that each have a username of their own name.

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/secret"
+	"github.com/headgate/headgate/policy"
 )
 
 // tidyEvery leaves a scrape time to see the last counts of what has been removed, most of the time.

@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/placement"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/directory"
 	"github.com/headgate/headgate/internal/safe"
 	"github.com/headgate/headgate/internal/secret"
+	"github.com/headgate/headgate/policy"
+	"github.com/headgate/headgate/policy/placement"
 )
 
 // placed is a listener's catalog, with the way to its cluster.

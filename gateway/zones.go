@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/placement"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
+	"github.com/headgate/headgate/policy/placement"
 )
 
 // zones is what a gateway knows of the rest of its group.

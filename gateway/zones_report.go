@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/placement"
 	"github.com/headgate/headgate/gateway/metrics"
+	"github.com/headgate/headgate/policy/placement"
 )
 
 // replicasTimeout is within the time that a control plane waits for a topology.

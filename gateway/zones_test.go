@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/placement"
 	"github.com/headgate/headgate/gateway/ledger"
 	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/policy/placement"
 )
 
 // zonedGateway is in zone b, of two. Its cluster's one broker is in a, whose health the test sets.

@@ -3,8 +3,8 @@ package xds
 import (
 	"fmt"
 
-	"github.com/headgate/headgate/config"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/controlplane/config"
+	"github.com/headgate/headgate/policy"
 )
 
 // Ports is how many ports a group's listeners bind.

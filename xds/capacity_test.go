@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/headgate/headgate/config"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/controlplane/config"
+	"github.com/headgate/headgate/policy"
 )
 
 func TestClientsAreCappedByTheFilesLeftAfterEachWorkersSockets(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/config"
+	"github.com/headgate/headgate/controlplane/config"
 )
 
 // faultyCertificate is a listener's certificate that clients would refuse.

@@ -18,8 +18,8 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/config"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/controlplane/config"
+	"github.com/headgate/headgate/policy"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/config"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/controlplane/config"
+	"github.com/headgate/headgate/policy"
 )
 
 // Member is a gateway that has joined a control plane. All but Source is its own word.

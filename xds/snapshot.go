@@ -19,7 +19,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/config"
+	"github.com/headgate/headgate/controlplane/config"
 )
 
 // Snapshot is all that a control plane serves to one group, by name. It is marshalled once and never changes.

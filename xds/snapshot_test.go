@@ -11,7 +11,7 @@ import (
 	discoveryv3 "github.com/envoyproxy/go-control-plane/envoy/service/discovery/v3"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/config"
+	"github.com/headgate/headgate/controlplane/config"
 	"github.com/headgate/headgate/internal/certs"
 	"github.com/headgate/headgate/internal/testbed"
 )

@@ -10,7 +10,7 @@ import (
 	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
 	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
 
-	"github.com/headgate/headgate/config"
+	"github.com/headgate/headgate/controlplane/config"
 )
 
 // Options are the facts about a gateway's host that a configuration does not hold.

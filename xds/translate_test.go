@@ -14,7 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/config"
+	"github.com/headgate/headgate/controlplane/config"
 	"github.com/headgate/headgate/internal/testbed"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	twmb "github.com/twmb/avro"
 
-	"github.com/headgate/headgate/filter/avro"
-	"github.com/headgate/headgate/filter/avro/avrotest"
+	"github.com/headgate/headgate/payload/avro"
+	"github.com/headgate/headgate/payload/avro/avrotest"
 )
 
 const (

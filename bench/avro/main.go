@@ -1,4 +1,4 @@
-// Command avro measures filter/avro beside twmb/avro's generic path, on the same records in the same run.
+// Command avro measures payload/avro beside twmb/avro's generic path, on the same records in the same run.
 // docs/performance.md explains the figures.
 package main
 
@@ -14,7 +14,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/headgate/headgate/filter/avro/avrotest"
+	"github.com/headgate/headgate/payload/avro/avrotest"
 )
 
 func main() {

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/avro/avrotest"
+	"github.com/headgate/headgate/payload/avro/avrotest"
 )
 
 func TestEveryCaseRunsOnBothLibraries(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/policy"
 	"github.com/headgate/headgate/xds/adstest"
 )
 

@@ -6,12 +6,13 @@ import (
 	"net/netip"
 	"os"
 
+	"github.com/headgate/headgate/internal/release"
+
 	"github.com/spf13/cobra"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/envoy"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/certs"
+	"github.com/headgate/headgate/policy"
 	"github.com/headgate/headgate/xds"
 )
 
@@ -59,7 +60,7 @@ decides the gateway's group. The output holds no secret.`,
 				return err
 			}
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "# Gateway %q of group %q, from headgate bootstrap, for Envoy %s.\n"+
-				"# Run it with headgate run --bootstrap, which drains it on SIGTERM, or with envoy -c.\n%s", join.GetId(), join.GetGroup(), envoy.Tested, text)
+				"# Run it with headgate run --bootstrap, which drains it on SIGTERM, or with envoy -c.\n%s", join.GetId(), join.GetGroup(), release.Envoy, text)
 			return err
 		},
 	}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/internal/standalone"
+	"github.com/headgate/headgate/cmd/headgate/internal/standalone"
 )
 
 func consoleCommand() *cobra.Command {

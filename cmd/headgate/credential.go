@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/headgate/headgate/config/credential"
+	"github.com/headgate/headgate/cmd/headgate/internal/credential"
 	"github.com/headgate/headgate/internal/secret"
 )
 

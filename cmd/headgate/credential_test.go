@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/headgate/headgate/config/credential"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/cmd/headgate/internal/credential"
 	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/policy"
 )
 
 func (s *shell) credential(line string) (made credential.Credential) {

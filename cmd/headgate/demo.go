@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/headgate/headgate/internal/demo"
+	"github.com/headgate/headgate/cmd/headgate/internal/demo"
 )
 
 func demoCommand() *cobra.Command {

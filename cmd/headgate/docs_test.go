@@ -13,8 +13,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/policy"
 )
 
 // blocks returns a page's fenced blocks in one language, of which there must be some.

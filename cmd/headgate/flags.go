@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/headgate/headgate/config"
-	"github.com/headgate/headgate/internal/standalone"
+	"github.com/headgate/headgate/cmd/headgate/internal/standalone"
+	"github.com/headgate/headgate/controlplane/config"
 )
 
 const moduleUsage = "`path` of libheadgate.so (default: $HEADGATE_MODULE, else beside headgate or in ../lib)"

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/fleet"
-	"github.com/headgate/headgate/gateway/line"
+	"github.com/headgate/headgate/controlplane/fleet"
+	"github.com/headgate/headgate/gateway/controlstream"
 )
 
 func forgetCommand() *cobra.Command {
@@ -59,7 +59,7 @@ list, so this tells every address behind the name in --control-plane. Repeat it 
 
 // forget goes on after a control plane that fails, and lists each gateway once.
 func forget(ctx context.Context, flags *operatorFlags, request *api.ForgetRequest) (*api.ForgetResponse, error) {
-	addresses, err := line.Resolve(ctx, flags.controlPlane)
+	addresses, err := controlstream.Resolve(ctx, flags.controlPlane)
 	if err != nil {
 		return nil, err
 	}

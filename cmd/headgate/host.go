@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/headgate/headgate/envoy"
-	"github.com/headgate/headgate/internal/standalone"
+	"github.com/headgate/headgate/cmd/headgate/internal/standalone"
+	"github.com/headgate/headgate/cmd/headgate/internal/supervisor"
 	"github.com/headgate/headgate/xds"
 )
 
@@ -33,7 +33,7 @@ func (f *hostFlags) options() (xds.Options, error) {
 	}
 	options.OpenFiles = cmp.Or(f.openFiles, options.OpenFiles)
 	if !f.byName {
-		options.Module, err = envoy.FindModule(f.module)
+		options.Module, err = supervisor.FindModule(f.module)
 	}
 	return options, err
 }

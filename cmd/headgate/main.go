@@ -13,8 +13,8 @@ import (
 
 	"github.com/headgate/headgate/internal/release"
 
-	"github.com/headgate/headgate/config"
-	"github.com/headgate/headgate/envoy"
+	"github.com/headgate/headgate/cmd/headgate/internal/supervisor"
+	"github.com/headgate/headgate/controlplane/config"
 )
 
 // Scripts and service managers depend on these.
@@ -95,7 +95,7 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	case !started:
 		fmt.Fprintf(root.ErrOrStderr(), "See `%s --help`.\n", command.CommandPath())
 		return exitUsage
-	case errors.Is(err, envoy.ErrDied):
+	case errors.Is(err, supervisor.ErrDied):
 		return exitDied
 	default:
 		return exitFailed

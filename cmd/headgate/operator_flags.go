@@ -12,8 +12,8 @@ import (
 
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/config"
-	"github.com/headgate/headgate/fleet"
+	"github.com/headgate/headgate/controlplane/config"
+	"github.com/headgate/headgate/controlplane/fleet"
 	"github.com/headgate/headgate/internal/secret"
 )
 

@@ -3,9 +3,10 @@ package main
 import (
 	"fmt"
 
+	"github.com/headgate/headgate/internal/release"
+
 	"github.com/spf13/cobra"
 
-	"github.com/headgate/headgate/envoy"
 	"github.com/headgate/headgate/xds"
 )
 
@@ -49,7 +50,7 @@ which reads them when Envoy starts.`,
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "# Group %q, from headgate render, for Envoy %s.\n# %s\n%s", group.Name, envoy.Tested, use, text)
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "# Group %q, from headgate render, for Envoy %s.\n# %s\n%s", group.Name, release.Envoy, use, text)
 			return err
 		},
 	}

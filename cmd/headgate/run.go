@@ -14,9 +14,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/headgate/headgate/config"
-	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/internal/standalone"
+	"github.com/headgate/headgate/cmd/headgate/internal/standalone"
+	"github.com/headgate/headgate/controlplane/config"
+	"github.com/headgate/headgate/policy"
 )
 
 // defaultDrainTimeout ends within the 30 s that Kubernetes gives a pod.

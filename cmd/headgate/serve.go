@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/headgate/headgate/config"
-	"github.com/headgate/headgate/fleet"
+	"github.com/headgate/headgate/controlplane/config"
+	"github.com/headgate/headgate/controlplane/fleet"
 	"github.com/headgate/headgate/internal/certs"
 	"github.com/headgate/headgate/xds/ads"
 )

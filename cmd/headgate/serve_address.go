@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/headgate/headgate/admin/console"
+	"github.com/headgate/headgate/controlplane/console"
 	"github.com/headgate/headgate/internal/certs"
 )
 

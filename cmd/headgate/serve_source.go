@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/headgate/headgate/config"
-	"github.com/headgate/headgate/config/kube"
-	"github.com/headgate/headgate/fleet"
+	"github.com/headgate/headgate/controlplane/config"
+	"github.com/headgate/headgate/controlplane/config/kube"
+	"github.com/headgate/headgate/controlplane/fleet"
 )
 
 // sourceFlags say where a control plane's configuration is kept.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/fleet"
+	"github.com/headgate/headgate/controlplane/fleet"
 )
 
 // shortVersion is as much of a version as a table shows.

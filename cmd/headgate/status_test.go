@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/fleet"
+	"github.com/headgate/headgate/controlplane/fleet"
 	"github.com/headgate/headgate/internal/testbed"
 )
 

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/config"
-	"github.com/headgate/headgate/filter/placement"
+	"github.com/headgate/headgate/controlplane/config"
 	"github.com/headgate/headgate/gateway"
+	"github.com/headgate/headgate/policy/placement"
 	"github.com/headgate/headgate/xds"
 )
 

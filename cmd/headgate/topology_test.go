@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/policy"
 )
 
 // place gives the minimal example a zone with this host's gateway and the cluster's brokers, and a second with neither.

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/config"
-	"github.com/headgate/headgate/config/compare"
-	"github.com/headgate/headgate/config/explain"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/cmd/headgate/internal/compare"
+	"github.com/headgate/headgate/cmd/headgate/internal/explain"
+	"github.com/headgate/headgate/controlplane/config"
+	"github.com/headgate/headgate/policy"
 )
 
 type validateFlags struct {

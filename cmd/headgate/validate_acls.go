@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/headgate/headgate/config"
-	"github.com/headgate/headgate/config/acl"
-	"github.com/headgate/headgate/config/explain"
+	"github.com/headgate/headgate/cmd/headgate/internal/acl"
+	"github.com/headgate/headgate/cmd/headgate/internal/explain"
+	"github.com/headgate/headgate/controlplane/config"
 )
 
 // aclFlags have validate print only the Kafka ACLs, in a form for programs.

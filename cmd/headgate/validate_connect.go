@@ -7,11 +7,11 @@ import (
 	"io"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/config"
-	"github.com/headgate/headgate/config/explain"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/cmd/headgate/internal/explain"
+	"github.com/headgate/headgate/controlplane/config"
 	"github.com/headgate/headgate/gateway"
 	"github.com/headgate/headgate/gateway/ledger"
+	"github.com/headgate/headgate/policy"
 )
 
 func (f *validateFlags) tryConnecting(ctx context.Context, out io.Writer, loaded *config.Config) (err error) {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/headgate/headgate/envoy"
 	"github.com/headgate/headgate/internal/release"
 )
 
@@ -17,7 +16,7 @@ func versionCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := fmt.Fprintf(cmd.OutOrStdout(), "headgate %s, for Envoy %s (%s, %s/%s)\n",
-				release.Name(), envoy.Tested, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+				release.Name(), release.Envoy, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 			return err
 		},
 	}

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/config"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/controlplane/config"
 	"github.com/headgate/headgate/internal/expiry"
+	"github.com/headgate/headgate/policy"
 )
 
 // warn prints the file's warnings as they stand once the variables, which may be nil, have overridden it.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/headgate/headgate/config"
+	"github.com/headgate/headgate/controlplane/config"
 )
 
 const zoneVariable = "HEADGATE_ZONE"

@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package avro_test checks filter/avro against fastavro and Java's Avro library, which share nothing with it.
+// Package avro_test checks payload/avro against fastavro and Java's Avro library, which share nothing with it.
 package avro_test
 
 import (
@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/headgate/headgate/filter/avro"
-	"github.com/headgate/headgate/filter/avro/avrotest"
 	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/payload/avro"
+	"github.com/headgate/headgate/payload/avro/avrotest"
 )
 
 const limit = 1 << 24

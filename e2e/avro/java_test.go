@@ -13,8 +13,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/headgate/headgate/filter/avro"
 	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/payload/avro"
 )
 
 type javaAnswer struct {

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Names the jars of Java's Avro library, which `make e2e-avro` compares filter/avro with. -->
+<!-- Names the jars of Java's Avro library, which `make e2e-avro` compares payload/avro with. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>headgate</groupId>

@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"github.com/headgate/headgate/admin"
-	"github.com/headgate/headgate/admin/console"
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/config"
+	"github.com/headgate/headgate/controlplane/config"
+	"github.com/headgate/headgate/controlplane/console"
 	"github.com/headgate/headgate/internal/testbed"
 )
 

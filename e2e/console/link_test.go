@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/headgate/headgate/admin"
-	"github.com/headgate/headgate/admin/console"
+	"github.com/headgate/headgate/controlplane/console"
 	"github.com/headgate/headgate/internal/testbed"
 )
 

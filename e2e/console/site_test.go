@@ -14,7 +14,7 @@ import (
 
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/fleet"
+	"github.com/headgate/headgate/controlplane/fleet"
 	"github.com/headgate/headgate/internal/testbed"
 )
 

@@ -11,5 +11,5 @@ soak-console: build $(ENVOY) $(KAFKA)
 # The console's one script has its types in comments, so that it needs no build.
 lint: lint-console
 lint-console: $(NODE_MODULES)
-	.tools/node/node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --target es2022 --lib es2022,dom admin/console/pages/refresh.js
-	.tools/node/node_modules/.bin/biome check --error-on-warnings --indent-style=space --line-width=120 admin/console/pages/refresh.js
+	.tools/node/node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --target es2022 --lib es2022,dom controlplane/console/pages/refresh.js
+	.tools/node/node_modules/.bin/biome check --error-on-warnings --indent-style=space --line-width=120 controlplane/console/pages/refresh.js

@@ -5,8 +5,8 @@ package kube
 import (
 	"fmt"
 
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/policy"
 )
 
 func (s *site) subscribe(namespace, name, username, more string) testbed.Credential {

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/policy"
 )
 
 var soak = flag.Bool("soak", false, "load 1,000 and 10,000 Subscriptions, in place of 100")

@@ -10,9 +10,9 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/headgate/headgate/envoy/capacity"
-	"github.com/headgate/headgate/envoy/drain"
 	"github.com/headgate/headgate/gateway"
+	"github.com/headgate/headgate/gateway/capacity"
+	"github.com/headgate/headgate/internal/drain"
 	"github.com/headgate/headgate/internal/garbage"
 	"github.com/headgate/headgate/internal/safe"
 )

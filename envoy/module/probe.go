@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/placement"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
+	"github.com/headgate/headgate/policy/placement"
 )
 
 // probePatience is how long a connection to the health address may go without a whole request.

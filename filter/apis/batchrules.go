@@ -8,10 +8,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/records"
-	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/filter/wire"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/policy"
 )
 
 const (
@@ -35,7 +35,7 @@ var (
 
 // maxExpanded is the size to which a batch of that size may expand.
 func (s *Session) maxExpanded(size int) int {
-	return max(s.Catalog.Policy.Security.MaxExpanded, size, min(LargeExpansion*size, schema.MaxExpanded))
+	return max(s.Catalog.Policy.Security.MaxExpanded, size, min(LargeExpansion*size, payload.MaxExpanded))
 }
 
 // judgeBatch sets the code of the batch whose header lies at that offset from the front of e. It changes nothing until

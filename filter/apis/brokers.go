@@ -8,8 +8,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire"
+	"github.com/headgate/headgate/policy"
 )
 
 // advertise replaces a broker's real address with the listener's. It reports false if the listener cannot reach the broker.

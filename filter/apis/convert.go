@@ -3,9 +3,9 @@ package apis
 import (
 	"errors"
 
-	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/filter/wire"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/policy"
 )
 
 // A frame with records that a schema or a redaction applies to is held whole. One rehearsal copies those records into a
@@ -24,9 +24,9 @@ var (
 // Schemas gives a session its topics' rules, and is told what came of them.
 type Schemas interface {
 	// Rules is nil while the gateway lacks a secret that they need.
-	Rules(v *policy.VirtualTopic, direction policy.Access) *schema.Rules
+	Rules(v *policy.VirtualTopic, direction policy.Access) *payload.Rules
 	// Converted is told of each part that is not simply passed on.
-	Converted(part *schema.Part, direction policy.Access)
+	Converted(part *payload.Part, direction policy.Access)
 }
 
 // conversion is the state of a walk that concerns a job.
@@ -38,11 +38,11 @@ type conversion struct {
 
 	// topic is the current one, if it has rules, and place where it starts in the frame.
 	topic *policy.Topic
-	rules *schema.Rules
+	rules *payload.Rules
 	place int
 	// part is the current partition's, and parts are those of the topic's other partitions.
-	part  *schema.Part
-	parts []schema.Part
+	part  *payload.Part
+	parts []payload.Part
 	room  []byte // for the records that are being gathered
 }
 
@@ -54,7 +54,7 @@ func (w *walk) heedConversion(t *policy.Topic) {
 }
 
 // rulesOf follows the policy of this moment, which may be newer than t.
-func (s *Session) rulesOf(t *policy.Topic, direction policy.Access) (rules *schema.Rules, converts bool) {
+func (s *Session) rulesOf(t *policy.Topic, direction policy.Access) (rules *payload.Rules, converts bool) {
 	if !t.Virtual.Converts(direction) {
 		return nil, false
 	}
@@ -112,7 +112,7 @@ func (s *Session) convert(w *walk, x *Exchange, e *wire.Editor, part *wire.Part)
 		e.Drop(part.Size)
 	case part.Records > 0:
 		w.substitute(x.Job, e, part)
-	case part.Kind == wire.Records && w.part.Verdict != schema.Valid:
+	case part.Kind == wire.Records && w.part.Verdict != payload.Valid:
 		e.Drop(part.Size)
 	default:
 		w.pass(e, part)
@@ -120,9 +120,9 @@ func (s *Session) convert(w *walk, x *Exchange, e *wire.Editor, part *wire.Part)
 }
 
 // substitute handles the part that ends in the length of the records. Quotas count those as the client sees them.
-func (w *walk) substitute(job *schema.Job, e *wire.Editor, part *wire.Part) {
+func (w *walk) substitute(job *payload.Job, e *wire.Editor, part *wire.Part) {
 	output := job.Output(w.part)
-	if w.part.Verdict == schema.Valid {
+	if w.part.Verdict == payload.Valid {
 		e.Pass(part.Size)
 	} else {
 		e.Pass(part.Size - part.LengthSize)
@@ -151,7 +151,7 @@ func (x *Exchange) startJob() {
 	if x.Job != nil {
 		x.Job.Free()
 	}
-	x.Job = schema.NewJob(x.direction())
+	x.Job = payload.NewJob(x.direction())
 }
 
 // endJob keeps the job's output for as long as e refers to it.

@@ -8,9 +8,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/records/recordstest"
 	"github.com/headgate/headgate/filter/wire/wiretest"
+	"github.com/headgate/headgate/policy"
 )
 
 // tally is limits that remember what they are told.

@@ -3,7 +3,7 @@ package apis
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 func consumerGroupDescribe(s *Session, request *kmsg.ConsumerGroupDescribeRequest) plan[*kmsg.ConsumerGroupDescribeResponse] {

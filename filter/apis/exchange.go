@@ -7,10 +7,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/records"
-	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/filter/wire"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/policy"
 )
 
 // Outcome is what became of a request.
@@ -39,7 +39,7 @@ type Exchange struct {
 	// Answer is the whole frame, when the gateway made it.
 	Answer []byte
 	// Job converts the records of the request or its answer. Busy says that the answer has other records as well.
-	Job  *schema.Job
+	Job  *payload.Job
 	Busy bool
 
 	// Inspection is that of the batch which a Produce is waiting at.

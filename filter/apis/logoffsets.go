@@ -5,8 +5,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/schema"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/policy"
 )
 
 // consumerID is the replica id of an ordinary client. Any other would see past the high watermark.
@@ -17,7 +17,7 @@ func (s *Session) declareSearch(timestamp int64) {
 	const latest, earliest, search = -1, -2, 30 * time.Microsecond
 	if timestamp != latest && timestamp != earliest {
 		s.declared.work += search
-		s.declared.memory = min(s.Catalog.Policy.Security.MaxExpanded, schema.MaxExpanded)
+		s.declared.memory = min(s.Catalog.Policy.Security.MaxExpanded, payload.MaxExpanded)
 		s.declared.timed = true
 	}
 }

@@ -3,8 +3,8 @@ package apis
 import (
 	"strings"
 
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire"
+	"github.com/headgate/headgate/policy"
 )
 
 // The classic consumer protocol keeps topic names inside bytes that look opaque. The broker reads them, to learn which

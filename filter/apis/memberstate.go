@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 // This is what a broker keeps, writes and computes for the members of the groups in which it assigns the partitions.

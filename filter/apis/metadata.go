@@ -6,7 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 type topicMetadata = kmsg.MetadataResponseTopic

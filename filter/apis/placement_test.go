@@ -7,8 +7,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/placement"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
+	"github.com/headgate/headgate/policy/placement"
 )
 
 // The samples are filled by reflection, so an address that Kafka adds to any answer is covered at once.

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 // consuming gives a subscription that consumes these sources, by virtual name.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/filter/wire"
+	"github.com/headgate/headgate/payload"
 )
 
 // shareFetcher decodes a ShareFetch, and walks its answer like that of a Fetch.
@@ -61,7 +61,7 @@ func (w *walk) appendNoText(dst []byte, size int) []byte {
 // acknowledge those as gaps, whereas one that it is not told of comes again.
 func (w *walk) editAcquired(e *wire.Editor, size int) {
 	last := int64(math.MaxInt64)
-	if w.part != nil && w.part.Verdict != schema.Converted {
+	if w.part != nil && w.part.Verdict != payload.Converted {
 		last = w.part.LeftFrom - 1
 	}
 	var entries []byte

@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 func describeShareGroupOffsets(s *Session, request *kmsg.DescribeShareGroupOffsetsRequest) plan[*kmsg.DescribeShareGroupOffsetsResponse] {

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 // These estimate what coordinators keep in memory, beside names and opaque bytes. Each of those is counted twice, since

@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 func initProducerID(s *Session, request *kmsg.InitProducerIDRequest) plan[*kmsg.InitProducerIDResponse] {

@@ -9,11 +9,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/avro"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/records"
-	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/filter/wire"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/payload/avro"
+	"github.com/headgate/headgate/policy"
 )
 
 const (
@@ -28,34 +28,36 @@ const (
 var retryLater = kerr.NotEnoughReplicas
 
 // verdicts says how each batch that is refused is answered.
-var verdicts = map[schema.Verdict]struct {
+var verdicts = map[payload.Verdict]struct {
 	err          *kerr.Error
 	reason, text string
 }{
-	schema.Invalid:   {kerr.InvalidRecord, InvalidRecord, ""},
-	schema.Malformed: {kerr.InvalidRecord, InvalidRecord, "a partition's records must be one well-formed batch of message format 2"},
-	schema.Corrupt:   {kerr.CorruptMessage, InvalidRecord, "the batch fails its checksum"},
-	schema.TooLarge:  {kerr.MessageTooLarge, RecordsTooLarge, "the request's records are too large once uncompressed or encoded"},
-	schema.Waiting:   {retryLater, SchemaUnavailable, "the topic's schema is not available; nothing was written"},
-	schema.Bystander: {retryLater, "", "another batch of this request was refused; nothing was written"},
+	payload.Invalid:   {kerr.InvalidRecord, InvalidRecord, ""},
+	payload.Malformed: {kerr.InvalidRecord, InvalidRecord, "a partition's records must be one well-formed batch of message format 2"},
+	payload.Corrupt:   {kerr.CorruptMessage, InvalidRecord, "the batch fails its checksum"},
+	payload.TooLarge:  {kerr.MessageTooLarge, RecordsTooLarge, "the request's records are too large once uncompressed or encoded"},
+	payload.Waiting:   {retryLater, SchemaUnavailable, "the topic's schema is not available; nothing was written"},
+	payload.Bystander: {retryLater, "", "another batch of this request was refused; nothing was written"},
 }
 
 type producedPartition = kmsg.ProduceResponseTopicPartition
 
-func refuses(p *schema.Part) bool { return p.Verdict != schema.Valid && p.Verdict != schema.Converted }
+func refuses(p *payload.Part) bool {
+	return p.Verdict != payload.Valid && p.Verdict != payload.Converted
+}
 
 // RefuseTogether refuses all of a Produce's batches if one is refused and the client may be an idempotent KafkaJS, which
 // stops at version 7. That rewinds the sequence of every partition in a request that fails, and a broker would take the
 // next batch of a partition that had been written for a duplicate, and lose it.
 func (x *Exchange) RefuseTogether() {
 	parts := x.Job.Parts()
-	x.refusedTogether = !x.Fetches() && x.Header.Version < firstRecordErrors && slices.ContainsFunc(parts, func(p schema.Part) bool {
+	x.refusedTogether = !x.Fetches() && x.Header.Version < firstRecordErrors && slices.ContainsFunc(parts, func(p payload.Part) bool {
 		batch := records.Batch(x.Job.Input(&p))
 		return refuses(&p) && batch.Current() && batch.ProducerID() >= 0
 	})
 	for i := range parts {
 		if p := &parts[i]; x.refusedTogether && !refuses(p) {
-			p.Verdict = schema.Bystander
+			p.Verdict = payload.Bystander
 		}
 	}
 }
@@ -109,22 +111,22 @@ func (s *Session) refuseBatches(x *Exchange, t *policy.Topic, topic *wire.Part) 
 }
 
 // wastedBytes is about how many bytes the gateway has read for a batch that it refuses.
-func wastedBytes(p *schema.Part, batch records.Batch) int {
-	if p.Verdict != schema.Waiting && batch.Current() && batch.Compressed() {
+func wastedBytes(p *payload.Part, batch records.Batch) int {
+	if p.Verdict != payload.Waiting && batch.Current() && batch.Compressed() {
 		return invalidExpansion * len(batch)
 	}
 	return len(batch)
 }
 
 // firstBlame is for the operator, and so holds nothing of the record.
-func firstBlame(p *schema.Part) string {
+func firstBlame(p *payload.Part) string {
 	if len(p.Blamed) == 0 {
 		return ""
 	}
 	return fmt.Sprintf("record %d: %v", p.Blamed[0].Index, p.Blamed[0].Err)
 }
 
-func explain(answer *producedPartition, p *schema.Part, text string) {
+func explain(answer *producedPartition, p *payload.Part, text string) {
 	for _, blame := range p.Blamed {
 		why := avro.ForAuthor(blame.Err)
 		why = strings.ToValidUTF8(why[:min(len(why), maxExplanation)], "")

@@ -1,8 +1,8 @@
 package apis
 
 import (
-	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/schema"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/policy"
 )
 
 // waitingPartitions are those that a Fetch had to leave waiting for a registry, by topic. While they wait they ask for
@@ -10,10 +10,10 @@ import (
 // gave them nothing, so a few that wait would otherwise leave no room for any other.
 type waitingPartitions map[string]map[int32]bool
 
-func (w *waitingPartitions) note(p *schema.Part, shown []byte) {
+func (w *waitingPartitions) note(p *payload.Part, shown []byte) {
 	name := p.Topic.Name
 	switch {
-	case p.Verdict == schema.Waiting:
+	case p.Verdict == payload.Waiting:
 		if *w == nil {
 			*w = waitingPartitions{}
 		}

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire"
+	"github.com/headgate/headgate/policy"
 )
 
 // Produce, Fetch and the answer to a ShareFetch are edited where they lie, by walking them with a cursor. A frame starts with its size, so there are

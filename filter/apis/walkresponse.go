@@ -1,8 +1,8 @@
 package apis
 
 import (
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire"
+	"github.com/headgate/headgate/policy"
 )
 
 // relayResponse edits the answer to a Produce, a Fetch or a ShareFetch.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/wire/wiretest"
+	"github.com/headgate/headgate/policy"
 )
 
 // In this world every real name, id and host that a client must not learn holds the word "secret".

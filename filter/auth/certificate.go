@@ -3,8 +3,8 @@ package auth
 import (
 	"cmp"
 
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/reason"
+	"github.com/headgate/headgate/policy"
 )
 
 var errAmbiguousCertificate = reason.Errorf("ambiguous_certificate", "the certificate matches credentials of more than one subscription")

@@ -3,7 +3,7 @@ package auth
 import (
 	"errors"
 
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 // Why a sign-in failed. These are for the operator: a client is told the same whichever it was.

@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/xdg-go/scram"
 
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 // NewIdentity returns the gateway's own credentials for a cluster.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/reason"
+	"github.com/headgate/headgate/policy"
 )
 
 // CheckTimeout is how long a password or a token may wait to be checked.

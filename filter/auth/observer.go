@@ -3,7 +3,7 @@ package auth
 import (
 	"strings"
 
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 // Observer follows a sign-in between a client and a broker, to learn whose it is and when it is over.

@@ -3,7 +3,7 @@ package auth
 import (
 	"testing"
 
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 func TestABrokersChallengeToABadTokenIsNotASignIn(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/reason"
+	"github.com/headgate/headgate/policy"
 )
 
 // Why a credential that was valid no longer is.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/filter/reason"
+	"github.com/headgate/headgate/policy"
 )
 
 // FailureDelay is the least that a failed authentication takes, whatever the cause. It is Kafka's own default.

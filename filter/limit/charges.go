@@ -3,7 +3,7 @@ package limit
 import (
 	"time"
 
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 // unmetered is how much of each capacity any connection may hold without a reservation.

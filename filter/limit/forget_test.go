@@ -8,7 +8,7 @@ import (
 	"weak"
 
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 func TestARemovedSubscriptionsAccountIsFreedAndAnothersConductIsKept(t *testing.T) {

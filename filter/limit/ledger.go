@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"time"
 
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 // This file is what a gateway and its group's ledger say to each other. The ledger only keeps sums and passes notices on.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/limit/limittest"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 // The simulations have one goroutine. This is what the race detector sees of a pool.

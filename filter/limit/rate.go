@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 const (

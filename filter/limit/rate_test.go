@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 var began = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)

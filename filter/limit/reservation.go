@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 // Reservation is what one connection holds of a capacity. Only that connection calls its methods. A nil reservation holds nothing.

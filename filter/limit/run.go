@@ -4,7 +4,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 // run is a series of consecutive failures.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/limit/limittest"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 // news is how long it takes for one gateway to hear what another has done.

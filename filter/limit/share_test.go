@@ -8,7 +8,7 @@ import (
 
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/limit/limittest"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 const (

@@ -1,6 +1,6 @@
 package limit
 
-import "github.com/headgate/headgate/filter/policy"
+import "github.com/headgate/headgate/policy"
 
 // state has what coordinators keep.
 func (c *Charges) state() *Storage { return c.scope.Storage[policy.StateBytes] }

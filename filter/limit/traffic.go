@@ -4,7 +4,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 // Flow is one subscription's use of one virtual topic in one direction.

@@ -5,7 +5,7 @@ import (
 	"iter"
 	"time"
 
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 // digest stands for a username. What a client sends as one may be a password in the wrong field, so it is never shared.

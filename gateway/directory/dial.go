@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 // lookupTimeout is all that DNS may add to a refresh.

@@ -10,9 +10,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/internal/background"
 	"github.com/headgate/headgate/internal/safe"
+	"github.com/headgate/headgate/policy"
 )
 
 const (

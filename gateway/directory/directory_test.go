@@ -15,9 +15,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/secret"
 	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/policy"
 )
 
 func follow(t *testing.T, fake *testbed.Fake) (*Directory, chan *policy.Cluster) {

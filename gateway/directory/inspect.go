@@ -9,8 +9,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/placement"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
+	"github.com/headgate/headgate/policy/placement"
 )
 
 // Inspect looks at a cluster once. It fails unless every broker answers.

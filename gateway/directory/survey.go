@@ -18,8 +18,8 @@ import (
 
 	"github.com/headgate/headgate/filter"
 	"github.com/headgate/headgate/filter/apis"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/safe"
+	"github.com/headgate/headgate/policy"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/secret"
+	"github.com/headgate/headgate/policy"
 )
 
 // Access is how a group's gateways reach their ledger, with its secrets read.

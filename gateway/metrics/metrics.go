@@ -12,10 +12,10 @@ import (
 
 	"github.com/headgate/headgate/filter"
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/ledger"
 	"github.com/headgate/headgate/internal/safe"
 	"github.com/headgate/headgate/internal/vitals"
+	"github.com/headgate/headgate/policy"
 )
 
 // maxScrapes at once bounds what callers can take from the traffic.

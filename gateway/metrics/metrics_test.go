@@ -17,10 +17,10 @@ import (
 
 	"github.com/headgate/headgate/filter"
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/gateway/ledger"
 	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/policy"
 )
 
 // busy returns the metrics of a gateway where everything has happened.
@@ -29,7 +29,7 @@ func busy() *Metrics {
 	m := New(Sources{Limits: limits, Ready: func() error { return nil }, CutOff: func() bool { return false }, AuditFailures: func() int64 { return 7 }, Schemas: func() []SchemaHealth {
 		return []SchemaHealth{{Listener: "g/l", VirtualTopic: "orders", Direction: policy.Produce, Up: true}}
 	}, Ledger: func() *ledger.Status { return &ledger.Status{Gateways: 3, Exchanges: 9, Failures: 2} }, Rules: func() map[string][]*policy.Security { return nil }})
-	m.Tally("acme", "orders", schema.Counts{DroppedFields: 4, Unencoded: 5, Withheld: 6})
+	m.Tally("acme", "orders", payload.Counts{DroppedFields: 4, Unencoded: 5, Withheld: 6})
 	credential := &policy.Credential{Username: "acme-1", Subscription: &policy.Subscription{Name: "acme"}}
 	for kind := range filter.Ended + 1 {
 		for _, reason := range []string{"a", "a", "b"} {

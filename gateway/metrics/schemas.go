@@ -3,8 +3,8 @@ package metrics
 import (
 	"sync/atomic"
 
-	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/schema"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/policy"
 )
 
 // SchemaHealth says whether one side of a virtual topic can follow its schema and redactions.
@@ -19,7 +19,7 @@ type tallyKey struct{ subscription, virtualTopic string }
 type tally struct{ droppedFields, unencoded, withheld atomic.Int64 }
 
 // Tally may be called from any goroutine, and never waits for a scrape.
-func (m *Metrics) Tally(subscription, virtualTopic string, counts schema.Counts) {
+func (m *Metrics) Tally(subscription, virtualTopic string, counts payload.Counts) {
 	key := tallyKey{subscription, virtualTopic}
 	found, ok := m.tallies.Load(key)
 	if !ok {

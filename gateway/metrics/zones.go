@@ -1,6 +1,6 @@
 package metrics
 
-import "github.com/headgate/headgate/filter/placement"
+import "github.com/headgate/headgate/policy/placement"
 
 var (
 	zoneBytes = define(counter, "zone_bytes_total", "Bytes of clients' connections to brokers.", "gateway_zone", "broker_zone", direction)

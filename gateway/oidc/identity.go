@@ -13,8 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
 
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/gateway/internal/background"
+	"github.com/headgate/headgate/policy"
 )
 
 const (

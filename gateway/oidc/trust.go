@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/policy"
 	"github.com/headgate/headgate/internal/secret"
+	"github.com/headgate/headgate/policy"
 )
 
 // Trust is a policy's identity providers, with their secrets read.

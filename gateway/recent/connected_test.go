@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 func TestOpenConnectionsAreCountedByAddressAndFoundBeyondTheBound(t *testing.T) {

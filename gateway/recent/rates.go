@@ -9,7 +9,7 @@ import (
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 // Rates turns the counters that meters keep anyway into rates, so traffic pays nothing for them. Its zero value is ready.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 const (

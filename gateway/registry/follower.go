@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/gateway/internal/background"
 	"github.com/headgate/headgate/internal/safe"
+	"github.com/headgate/headgate/payload"
 )
 
 const (
@@ -38,7 +38,7 @@ type follower struct {
 
 // outcome is how things stood after a look. One that failed has the view of the one before.
 type outcome struct {
-	view  *schema.View
+	view  *payload.View
 	fault error
 }
 
@@ -49,7 +49,7 @@ func newFollower(r *registry, t target, log *slog.Logger) *follower {
 }
 
 // View is nil until the registry has answered once.
-func (f *follower) View() *schema.View { return f.latest.Load().view }
+func (f *follower) View() *payload.View { return f.latest.Load().view }
 
 // Fault says why the last look failed, or is nil.
 func (f *follower) Fault() error { return f.latest.Load().fault }
@@ -148,7 +148,7 @@ func (f *follower) end() (waiting []func()) {
 	return waiting
 }
 
-func (f *follower) publish(view *schema.View, fault error) {
+func (f *follower) publish(view *payload.View, fault error) {
 	before, news := f.latest.Load(), f.outage.News(fault)
 	if fault == nil {
 		f.latest.Store(&outcome{view: view})

@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/schema"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/policy"
 )
 
 // Inspect looks once, as a gateway would, but writes nothing. A local schema that a gateway would register has id 0.
-func Inspect(ctx context.Context, access *Access, spec *api.Schema, side policy.Access) (*schema.View, error) {
+func Inspect(ctx context.Context, access *Access, spec *api.Schema, side policy.Access) (*payload.View, error) {
 	named := targetOf(spec, side)
 	if named.duty == register {
 		named.duty = rehearse
@@ -30,17 +30,17 @@ type mirror struct {
 	followed []*subject
 	// ever holds each schema that the subjects have had, since records outlive a schema's deletion.
 	ever map[int32]*compiled
-	last *schema.View
+	last *payload.View
 
-	local   *schema.Version // the local schema, as the policy has it
-	localID int             // and its id, once the registry has given that
+	local   *payload.Version // the local schema, as the policy has it
+	localID int              // and its id, once the registry has given that
 }
 
 func newMirror(t target, log *slog.Logger) *mirror {
-	return &mirror{target: t, log: log, ever: map[int32]*compiled{}, last: &schema.View{}}
+	return &mirror{target: t, log: log, ever: map[int32]*compiled{}, last: &payload.View{}}
 }
 
-func (m *mirror) look(ctx context.Context, access *Access, through *gate) (view *schema.View, err error) {
+func (m *mirror) look(ctx context.Context, access *Access, through *gate) (view *payload.View, err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // what a registry holds must not be able to end Envoy
 			view, err = nil, fmt.Errorf("panic: %v", cause)
@@ -105,11 +105,11 @@ func (m *mirror) follow(names []string) {
 // placeLocal compiles the local schema and, on a producing side, sees that the registry has it.
 func (m *mirror) placeLocal(ctx context.Context, c caller) (err error) {
 	if m.local == nil {
-		plan, err := schema.Compile(m.definition)
+		plan, err := payload.Compile(m.definition)
 		if err != nil {
 			return fmt.Errorf("the local schema: %w", err)
 		}
-		m.local, m.subject = &schema.Version{Plan: plan}, cmp.Or(m.subject, plan.FullName())
+		m.local, m.subject = &payload.Version{Plan: plan}, cmp.Or(m.subject, plan.FullName())
 	}
 	if m.duty == readOnly || m.localID != 0 {
 		return nil
@@ -126,7 +126,7 @@ func (m *mirror) placeLocal(ctx context.Context, c caller) (err error) {
 	return err
 }
 
-func (m *mirror) view(asOf time.Time) *schema.View {
+func (m *mirror) view(asOf time.Time) *payload.View {
 	listed, live := map[int32]bool{}, map[int32]bool{}
 	sharedWith := map[int32]string{}
 	for _, s := range m.followed {
@@ -141,21 +141,21 @@ func (m *mirror) view(asOf time.Time) *schema.View {
 			live[s.versions[number].id] = true
 		}
 	}
-	view := &schema.View{AsOf: asOf, Pinned: m.pinned(), ByID: map[int32]*schema.Version{}, ByGUID: map[schema.GUID]*schema.Version{}}
+	view := &payload.View{AsOf: asOf, Pinned: m.pinned(), ByID: map[int32]*payload.Version{}, ByGUID: map[payload.GUID]*payload.Version{}}
 	for id, found := range m.ever {
-		version := &schema.Version{
+		version := &payload.Version{
 			ID: id, Subject: found.subject, SharedWith: sharedWith[id],
 			Plan: found.plan, Flaw: found.flaw, WriteRule: found.writeRule, Deleted: !live[id], Purged: !listed[id],
 		}
 		if before := m.last.ByID[id]; before != nil && *before == *version {
 			version = before
 		}
-		if view.ByID[id] = version; found.guid != (schema.GUID{}) {
+		if view.ByID[id] = version; found.guid != (payload.GUID{}) {
 			view.ByGUID[found.guid] = version
 		}
 	}
 	if m.subjects != "" {
-		view.Latest = map[string]*schema.Version{}
+		view.Latest = map[string]*payload.Version{}
 		for _, s := range m.followed {
 			view.Latest[s.name] = view.ByID[s.versions[s.newest()].id]
 		}
@@ -177,7 +177,7 @@ func (m *mirror) remember(found *compiled) {
 }
 
 // named picks the version that the setting names.
-func (m *mirror) named(view *schema.View) (*schema.Version, error) {
+func (m *mirror) named(view *payload.View) (*payload.Version, error) {
 	id := int32(cmp.Or(m.id, m.localID))
 	switch {
 	case id != 0:

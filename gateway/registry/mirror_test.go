@@ -9,8 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/schema"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/policy"
 )
 
 func TestEachWayOfNamingASchemaSeesItsWholeSubject(t *testing.T) {
@@ -41,7 +41,7 @@ func TestVersionsAreFoundByGUID(t *testing.T) {
 		r.answer("GET /subjects/s/versions/1", http.StatusOK, `{"id":7,"guid":"00010203-0405-0607-0809-0a0b0c0d0e0f","schema":"\"int\""}`)
 		r.register("s", `"int"`)
 		view := r.wantNamed(r.follow("s"), 7)
-		if view.ByGUID[schema.GUID{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}] != view.Named {
+		if view.ByGUID[payload.GUID{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}] != view.Named {
 			r.Errorf("by GUID: %v", view.ByGUID)
 		}
 	})

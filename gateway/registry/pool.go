@@ -11,9 +11,9 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/schema"
 	"github.com/headgate/headgate/internal/safe"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/policy"
 )
 
 const (
@@ -108,7 +108,7 @@ type Source struct {
 	*follower
 }
 
-var _ schema.Source = (*Source)(nil)
+var _ payload.Source = (*Source)(nil)
 
 // Close lets go of the schema. The last view stays readable.
 func (s *Source) Close() {

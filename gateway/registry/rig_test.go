@@ -16,8 +16,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/policy"
-	"github.com/headgate/headgate/filter/schema"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/policy"
 )
 
 // rig is a pool and a registry in one bubble of simulated time.
@@ -85,7 +85,7 @@ func (r *rig) pass(d time.Duration) {
 }
 
 // refresh returns the view after a look that it has asked for.
-func (r *rig) refresh(s *Source) *schema.View {
+func (r *rig) refresh(s *Source) *payload.View {
 	r.Helper()
 	done := make(chan struct{})
 	if !s.Refresh("acme", func() { close(done) }) {
@@ -129,7 +129,7 @@ func (r *rig) answer(prefix string, status int, body string, headers ...string) 
 	})
 }
 
-func (r *rig) wantNamed(s *Source, id int32) *schema.View {
+func (r *rig) wantNamed(s *Source, id int32) *payload.View {
 	r.Helper()
 	view := s.View()
 	if s.Fault() != nil || view == nil || view.Named.ID != id || view.Named.Plan == nil {

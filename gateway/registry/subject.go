@@ -11,8 +11,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 
-	"github.com/headgate/headgate/filter/avro"
-	"github.com/headgate/headgate/filter/schema"
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/payload/avro"
 )
 
 // maxReferences bounds the schemas that one schema may draw on, directly or not.
@@ -30,7 +30,7 @@ type compiled struct {
 // identity holds more than the id, since a registry that is started afresh gives known ids to other schemas.
 type identity struct {
 	id     int32
-	guid   schema.GUID // zero from a registry that gives none
+	guid   payload.GUID // zero from a registry that gives none
 	digest [sha256.Size]byte
 }
 
@@ -124,7 +124,7 @@ func (s *subject) compile(ctx context.Context, c caller, found registered) (*com
 	case err != nil:
 		return nil, err
 	default:
-		result.plan, result.flaw = schema.Compile(found.Schema, r.texts...)
+		result.plan, result.flaw = payload.Compile(found.Schema, r.texts...)
 	}
 	return result, nil
 }
@@ -187,9 +187,9 @@ func inContextOf(from, subject string) string {
 	return subject
 }
 
-func parseGUID(text string) (guid schema.GUID) {
+func parseGUID(text string) (guid payload.GUID) {
 	if raw, err := hex.DecodeString(strings.ReplaceAll(text, "-", "")); err == nil && len(raw) == len(guid) {
-		return schema.GUID(raw)
+		return payload.GUID(raw)
 	}
 	return guid
 }

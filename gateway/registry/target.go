@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 // target is the part of a schema's setting that the registry has a say in.

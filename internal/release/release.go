@@ -10,3 +10,6 @@ func Name() string {
 	}
 	return "(devel)"
 }
+
+// Envoy is the minor release of Envoy that this one is tested with.
+const Envoy = "1.40"

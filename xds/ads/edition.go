@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/headgate/headgate/config"
+	"github.com/headgate/headgate/controlplane/config"
 	"github.com/headgate/headgate/xds"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/headgate/headgate/config"
+	"github.com/headgate/headgate/controlplane/config"
 	"github.com/headgate/headgate/internal/certs"
 	"github.com/headgate/headgate/internal/testbed"
 	"github.com/headgate/headgate/xds/adstest"

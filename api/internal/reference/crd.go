@@ -5,7 +5,7 @@ import (
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/headgate/headgate/config/kinds"
+	"github.com/headgate/headgate/controlplane/config/kinds"
 )
 
 // keepUnknown stops the API server from dropping a key that it does not know. A misspelt restriction must reach the

@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/headgate/headgate/config/kinds"
+	"github.com/headgate/headgate/controlplane/config/kinds"
 )
 
 // shape is the part of a schema that decides what the API server does with a null.

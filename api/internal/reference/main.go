@@ -17,7 +17,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/descriptorpb"
 
-	"github.com/headgate/headgate/config/kinds"
+	"github.com/headgate/headgate/controlplane/config/kinds"
 )
 
 const notice = "Written from api/ by `make generate`. Do not edit."

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 // setting is what the protos say of one field.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/limit"
-	"github.com/headgate/headgate/filter/policy"
+	"github.com/headgate/headgate/policy"
 )
 
 // Quota is that of every simulated subscription. A message costs a microsecond, so traffic can be told as time.

@@ -1,0 +1,64 @@
+package compare
+
+import (
+	"google.golang.org/protobuf/proto"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/controlplane/config"
+	"github.com/headgate/headgate/policy"
+)
+
+func (c *comparison) compareSignIn(old, next *api.Policy) {
+	switch from, to := config.SignInOf(old), config.SignInOf(next); {
+	case from != to:
+		c.cutOff("every client, since signIn goes from %s to %s", from, to)
+		if from == policy.AtBroker || to == policy.AtBroker {
+			c.strand("consumers on %s, unless their ids are kept: only signIn: broker stores groups with no prefix", c.listener)
+		}
+	case old.GetSubscription() != next.GetSubscription():
+		c.change("every client becomes %s", next.GetSubscription())
+		if to == policy.NoSignIn {
+			c.strand("%s, whose clients become %s: groups stored as hg.%[1]s.ID are looked for as hg.%[2]s.ID", old.GetSubscription(), next.GetSubscription())
+		}
+	}
+	had, has := old.GetIdentityProviders(), next.GetIdentityProviders()
+	for _, name := range namesIn(had, has) {
+		before, after := had[name], has[name]
+		if before == nil || after == nil {
+			continue // the credentials that name it have come or gone, which is said of them
+		}
+		c.compareSettings("identity provider "+name+": ", before, after)
+		if policy.ProviderOf(name, before) != policy.ProviderOf(name, after) {
+			c.cutOff("clients with tokens of %s for the old issuer, audience and claims", name)
+		}
+	}
+}
+
+// compareCertificates looks at the certificate that a password or a token needs beside it.
+func (c *comparison) compareCertificates(name string, old, next *api.Credential) {
+	switch who := config.CredentialName(old); {
+	case config.IsCertificateAlone(old) || proto.Equal(old.GetCertificate(), next.GetCertificate()):
+	case next.GetCertificate() == nil:
+		c.change("%s signing in as %s no longer needs a certificate", name, who)
+	default:
+		c.cutOff("%s signing in as %s without %s", name, who, config.CertificateName(next.GetCertificate()))
+	}
+}
+
+// compareChecked finds the credentials that are still in the file, and that this listener can no longer check.
+func (c *comparison) compareChecked(name string, before, after *api.PolicySubscription) {
+	written, checked := byName(c.next.Written.GetSubscriptions()[name].GetCredentials()), byName(after.GetCredentials())
+	for _, credential := range before.GetCredentials() {
+		if who := config.CredentialName(credential); written[who].GetCertificate() != nil && checked[who] == nil {
+			c.cutOff("%s signing in as %s, where no certificate is checked", name, who)
+		}
+	}
+}
+
+func byName[C config.Credential](credentials []C) map[string]C {
+	named := make(map[string]C, len(credentials))
+	for _, credential := range credentials {
+		named[config.CredentialName(credential)] = credential
+	}
+	return named
+}

@@ -1,0 +1,21 @@
+package demo
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/headgate/headgate/cmd/headgate/internal/standalone"
+	"github.com/headgate/headgate/internal/testbed"
+)
+
+func TestSceneFailsWhenItsOutcomeIsNotTheOneItTellsOf(t *testing.T) {
+	s := &stage{out: new(strings.Builder)}
+	defer s.close()
+	testbed.Must(t, s.open(t.Context(), standalone.Options{Envoy: testbed.Envoy(t), Module: testbed.Module(t), Workers: 1}))
+
+	s.Password = "stale"
+	err := s.perform(t.Context(), scenes)
+	if err == nil || !strings.Contains(err.Error(), "scene 1 failed") {
+		t.Errorf("with a stale password, got %v", err)
+	}
+}

@@ -1,0 +1,58 @@
+package explain
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/controlplane/config"
+	"github.com/headgate/headgate/policy"
+)
+
+// waysIn says how a listener's clients sign in.
+func waysIn(spec *api.Policy) []string {
+	switch config.SignInOf(spec) {
+	case policy.AtBroker:
+		return []string{"at the broker, whose own users and ACLs decide; names and ids are unchanged, and admin requests pass"}
+	case policy.NoSignIn:
+		return []string{"none: every client is " + spec.GetSubscription()}
+	}
+	lines := []string{"SASL " + strings.Join(policy.Mechanisms, ", ")}
+	for _, name := range slices.Sorted(maps.Keys(spec.GetIdentityProviders())) {
+		provider := policy.ProviderOf(name, spec.GetIdentityProviders()[name])
+		lines = append(lines, fmt.Sprintf("SASL %s with tokens of %s: issuer %q, audience %q in %s, holder in %s",
+			policy.OAuthBearer, name, provider.Issuer, provider.Audience, provider.AudienceClaim, provider.SubjectClaim))
+	}
+	for _, subscription := range spec.GetSubscriptions() {
+		if slices.ContainsFunc(subscription.GetCredentials(), func(c *api.PolicyCredential) bool { return config.IsCertificateAlone(c) }) {
+			return append(lines, "no SASL for a certificate that is a credential by itself")
+		}
+	}
+	return lines
+}
+
+// admission says as whom a subscription's clients get in.
+func admission(spec *api.Policy, credentials []*api.PolicyCredential) string {
+	switch {
+	case config.SignInOf(spec) == policy.AtBroker:
+		return "whose limits and quotas each of the broker's users gets"
+	case config.SignInOf(spec) == policy.NoSignIn:
+		return "with no sign-in"
+	case len(credentials) == 0:
+		return "which has no credentials for this listener and so cannot sign in"
+	}
+	users := make([]string, len(credentials))
+	for i, credential := range credentials {
+		users[i] = config.CredentialName(credential)
+		if credential.GetCertificate() != nil && !config.IsCertificateAlone(credential) {
+			users[i] += " with " + config.CertificateName(credential.GetCertificate())
+		}
+		if expires := credential.GetExpires(); expires != nil {
+			users[i] += " until " + expires.AsTime().Format(time.RFC3339)
+		}
+	}
+	return "signing in as " + strings.Join(users, " or ")
+}

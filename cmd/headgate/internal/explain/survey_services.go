@@ -1,0 +1,101 @@
+package explain
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/controlplane/config"
+	"github.com/headgate/headgate/payload/avro"
+	"github.com/headgate/headgate/policy"
+)
+
+func (s *Survey) tryProvider(ctx context.Context, name string, spec *api.IdentityProvider, inspect Inspectors) {
+	switch keys, err := inspect.Provider(ctx, name, spec); {
+	case err != nil:
+		s.fault("cannot fetch its keys: %v", err)
+	case keys == 0:
+		s.fault("it publishes no signing key that a gateway can use: RSA of 2048 bits or more, ECDSA or Ed25519")
+	default:
+		s.success = fmt.Sprintf("Reached %s (keys: %d)", s.Subject, keys)
+	}
+}
+
+func (s *Survey) tryLedger(ctx context.Context, group *config.Group, inspect Inspectors) {
+	err := inspect.Ledger(ctx, group.Name, group.Ledger)
+	if err == nil {
+		s.success = "Reached " + s.Subject
+		return
+	}
+	s.fault("%v; check its valkey, password and tls, and that it is Valkey or Redis 6.2 or later, or its gateways will keep to their fair shares", err)
+	if group.Ledger.GetTls() == nil && policy.LedgerTLS(group.Ledger) != nil {
+		s.warn("beyond loopback it is dialled with TLS; if it has none, add plaintext: true")
+	}
+}
+
+// Found is the version that a schema's setting names.
+type Found struct {
+	ID      int32
+	Plan    *avro.Plan
+	Deleted bool
+	// Faults are what clients would meet, under this version or any other.
+	Faults []error
+}
+
+// tryRegistry reads, in turn, the schemas that the topics name there.
+func (s *Survey) tryRegistry(ctx context.Context, name string, registry *api.Registry, topics map[string]*api.PolicyTopic, inspect Inspectors) {
+	unregistered := map[string]Found{} // by subject. The first gateway makes these, so consumers will find them.
+	for _, pass := range []policy.Access{policy.Produce, policy.Consume} {
+		for _, topic := range slices.Sorted(maps.Keys(topics)) {
+			for side, spec := range config.Schemas(topics[topic]) {
+				if side != pass || spec.GetRegistry() != name {
+					continue
+				}
+				use, subject := fmt.Sprintf("%s, to %s", topic, side), config.Subject(spec)
+				found, err := inspect.Schema(ctx, registry, topics[topic], side)
+				if coming, ok := unregistered[subject]; ok && err != nil && side == policy.Consume && policy.SchemaVersion(spec) == policy.Latest {
+					found, err = Found{Faults: pathFaults(topics[topic], coming.Plan)}, nil
+				}
+				if err != nil {
+					s.fault("%s: %v", use, err)
+					continue
+				}
+				s.checkSchema(use, side, found)
+				if found.ID == 0 && side == policy.Produce && subject != "" {
+					unregistered[subject] = found
+				}
+			}
+		}
+	}
+}
+
+func (s *Survey) checkSchema(use string, side policy.Access, found Found) {
+	switch {
+	case len(found.Faults) > 0:
+		for _, fault := range found.Faults {
+			s.fault("%s: %v", use, fault)
+		}
+	case found.Deleted && side == policy.Produce:
+		s.fault("%s: id %d is deleted, so nothing can be written under it", use, found.ID)
+	case found.ID != 0:
+		s.note("%s: id %d", use, found.ID)
+	case side == policy.Produce:
+		s.note("%s: the first gateway will register the local schema", use)
+	default:
+		s.note("%s: the subject is there, or comes with the first gateway", use)
+	}
+}
+
+func pathFaults(topic *api.PolicyTopic, plan *avro.Plan) (faults []error) {
+	for _, redaction := range topic.GetConsume().GetRedact() {
+		if redaction.GetPath() == "" {
+			continue
+		}
+		if err := config.CheckPath(redaction, plan); err != nil {
+			faults = append(faults, err)
+		}
+	}
+	return faults
+}

@@ -1,0 +1,74 @@
+package console
+
+import (
+	"slices"
+
+	"github.com/headgate/headgate/admin"
+	"github.com/headgate/headgate/controlplane/diagnosis"
+)
+
+// What the overview shows at most, so that it stays about one screen for any fleet.
+const (
+	overviewRates          = 10
+	overviewSubscriptions  = 10
+	overviewFindingsEach   = 3
+	overviewInfrastructure = 6
+	overviewExpiries       = 5
+	// overviewNamedGateways is the size of a group beyond which its healthy gateways are shown without names.
+	overviewNamedGateways = 9
+)
+
+type overview struct {
+	Level    diagnosis.Level
+	Headline string
+
+	Gateways, Healthy, Subscriptions int
+	GatewaysLevel                    diagnosis.Level
+	Connections                      uint64
+	// These count subscriptions. Affected have no worse trouble than a gateway's or a cluster's.
+	Throttled, Locked, Refused, Affected, Unexamined int
+
+	Infrastructure, Expiries, Unidentified list[finding]
+	Troubled                               list[troubled]
+	Rates                                  []*diagnosis.Rate
+	Groups                                 []groupSummary
+}
+
+// troubled is a subscription and its own troubles. The first is its headline.
+type troubled struct {
+	diagnosis.State
+	Findings list[finding]
+}
+
+type groupSummary struct {
+	*diagnosis.Group
+	Crowded bool
+}
+
+func (r *request) overviewPage() page {
+	s, b := r.survey(), r.boundsOf(admin.OverviewPage+"?")
+	own := filtered(s.troubled, func(state diagnosis.State) bool { return !state.Shared() })
+	count := func(show string) int { return len(filtered(s.troubled, findFilter(show).matches)) }
+	// Each gateway named only its own busiest, so the sums come from the second answer.
+	rates := filtered(s.examined.Rates(), func(rate *diagnosis.Rate) bool { return slices.Contains(s.busiest, rate.Subscription) })
+	o := overview{
+		Subscriptions: len(r.Names), Throttled: count("throttled"), Locked: count("locked"), Refused: count("refused"),
+		Affected: len(s.troubled) - len(own), Unexamined: len(s.unexamined),
+		Infrastructure: r.findings(b, s.overview.Infrastructure(), overviewInfrastructure),
+		Expiries:       r.findings(b, s.overview.Expiries(), overviewExpiries),
+		Unidentified:   r.findings(b, s.overview.Unidentified(), maxUnidentified),
+		Troubled:       convert(firstOf(own, overviewSubscriptions, filterLink("trouble")), r.troubled),
+		Rates:          firstOf(rates, overviewRates, "").Shown, GatewaysLevel: s.overview.GatewaysLevel(),
+	}
+	o.Level, o.Headline = s.overview.Overall(s.troubled, len(s.unexamined))
+	for _, g := range s.overview.Groups {
+		o.Groups = append(o.Groups, groupSummary{g, len(g.Gateways) > overviewNamedGateways})
+		o.Gateways, o.Healthy, o.Connections = o.Gateways+len(g.Gateways), o.Healthy+g.Healthy, o.Connections+g.Connections
+	}
+	return page{Template: "overview", Title: "Overview", Content: o}
+}
+
+func (r *request) troubled(state diagnosis.State) troubled {
+	own := filtered(state.Troubles(), func(f diagnosis.Finding) bool { return !f.Kind.Shared() })
+	return troubled{state, r.findings(bounds{1, searchLink(state.Name) + "&all"}, own, overviewFindingsEach)}
+}

@@ -1,0 +1,212 @@
+package fleet
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/policy"
+	"github.com/headgate/headgate/xds/adstest"
+)
+
+func TestAGatewayIsSentItsOwnGroupsSecretsAndEachChange(t *testing.T) {
+	r := newRig(t, 1)
+	next := func(stream api.LineService_OpenClient, want ...string) {
+		t.Helper()
+		message, err := stream.Recv()
+		testbed.Must(t, err)
+		got := message.GetSupply().GetListeners()
+		for _, name := range slices.Sorted(maps.Keys(message.GetSupply().GetSecrets())) {
+			got = append(got, string(message.GetSupply().GetSecrets()[name].GetValue()))
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Error(diff)
+		}
+	}
+	outside := r.open(gatewayOf("external"), &api.Greeting{Id: "one"})
+	next(outside, "external/public", "dmz-secret")
+	next(r.open(gatewayOf("internal"), &api.Greeting{Id: "one"}), "internal/inside", "core-secret", "token-secret")
+	next(r.open(gatewayOf("unknown"), &api.Greeting{Id: "one"}))
+	for _, name := range []string{"core", "dmz"} { // of which the first is no news outside
+		r.write(name, "rotated")
+		r.publish(r.planes[0])
+	}
+	next(outside, "external/public", "rotated")
+}
+
+func TestEachCertificateDoesOnlyItsOwnPart(t *testing.T) {
+	r := newRig(t, 1)
+	seat := r.join("external", "one").sit()
+	_, err := r.open(alice, &api.Greeting{}).Recv()
+	testbed.WantError(t, err, "headgate certs --gateway")
+	_, err = r.open(gatewayOf("external"), &api.Greeting{Group: "internal"}).Recv()
+	testbed.WantError(t, err, `the certificate for "external"`)
+	_, err = r.open(gatewayOf("external"), &api.Greeting{Id: strings.Repeat("x", maxName+1)}).Recv()
+	testbed.WantError(t, err, "at most")
+
+	client, refusals := r.client(r.planes[0], gatewayOf("external")), make([]error, 4)
+	_, refusals[0] = client.Status(t.Context(), &api.StatusRequest{})
+	_, refusals[1] = client.Clients(t.Context(), &api.ClientsRequest{})
+	_, refusals[2] = client.Kick(t.Context(), &api.KickRequest{Selector: &api.ClientSelector{Username: "acme"}})
+	_, refusals[3] = client.Unlock(t.Context(), &api.UnlockRequest{Username: "acme"})
+	for _, err := range refusals {
+		testbed.WantError(t, err, "headgate certs --operator")
+	}
+	if seat.Kicked() {
+		t.Error("a gateway's certificate kicked a client")
+	}
+}
+
+func TestEitherControlPlaneReachesAWholeGroupAndNoOther(t *testing.T) {
+	r := newRig(t, 2)
+	one, two, inside := r.join("external", "one"), r.join("external", "two"), r.join("internal", "inside")
+	seats := []*limit.Seat{one.sit(), two.sit(), inside.sit()}
+	for _, p := range r.planes {
+		response, err := r.client(p, alice).Clients(t.Context(), &api.ClientsRequest{})
+		var names []string
+		for _, client := range response.GetClients() {
+			names = append(names, client.GetGateway())
+		}
+		if !slices.Equal(names, []string{"one", "two", "inside"}) || len(response.GetSilent()) > 0 {
+			t.Errorf("got %v, %v", response, err)
+		}
+	}
+	client := r.client(r.planes[1], alice)
+	_, err := client.Kick(t.Context(), &api.KickRequest{})
+	testbed.WantError(t, err, "say whom")
+	_, err = client.Kick(t.Context(), &api.KickRequest{Group: "exterior", Selector: &api.ClientSelector{Username: "acme"}})
+	testbed.WantError(t, err, `there is no group "exterior"`)
+	_, err = client.Kick(t.Context(), &api.KickRequest{Group: "external", Selector: &api.ClientSelector{Username: "acme"}, Reason: "stuck"})
+	if err != nil || !seats[0].Kicked() || !seats[1].Kicked() || seats[2].Kicked() {
+		t.Errorf("kicked %v, %v and %v: %v", seats[0].Kicked(), seats[1].Kicked(), seats[2].Kicked(), err)
+	}
+	one.Close()
+	if text, err := os.ReadFile(filepath.Join(r.dir, "audit")); !strings.Contains(string(text), alice.String()) || !strings.Contains(string(text), "stuck") {
+		t.Errorf("the audit log has %s, %v", text, err)
+	}
+}
+
+func TestAnUnlockNeedsOnlyOneGroupToKnowTheUsername(t *testing.T) {
+	r := newRig(t, 1)
+	client := r.client(r.planes[0], alice)
+	_, err := client.Unlock(t.Context(), &api.UnlockRequest{Username: "acme"})
+	testbed.WantError(t, err, "no gateway")
+	signIns := r.join("external", "one").listener.Accept().Limits().SignIns
+	r.join("internal", "inside")
+	signIns.Judge(limit.Attempt{Username: "acme", Exists: true}, false, &policy.Security{Lockout: time.Hour}, time.Now())
+	response, err := client.Unlock(t.Context(), &api.UnlockRequest{Username: "acme"})
+	if len(response.GetLocks()) != 1 || len(response.GetSilent()) > 0 || len(signIns.Locks(time.Now())) > 0 {
+		t.Errorf("got %v, %v", response, err)
+	}
+	_, err = client.Unlock(t.Context(), &api.UnlockRequest{Username: "acne"})
+	testbed.WantError(t, err, "no credential has")
+}
+
+func TestAGatewayThatDoesNotAnswerFailsACommandUntilItIsGone(t *testing.T) {
+	r := newRig(t, 1)
+	p := r.planes[0]
+	seat := r.join("external", "well").sit()
+	left, died := r.join("external", "left"), r.join("external", "died")
+	r.join("external", "back").Close()
+	r.join("external", "back")
+	left.leave()
+	died.Close()
+	r.feed(p, "lineless")
+	r.awaitStatus(p, "left", isIn(Gone, "it stopped"))
+	r.awaitStatus(p, "died", isIn(Silent, "its control stream broke"))
+	_, err := r.open(gatewayOf("external"), &api.Greeting{Id: "stuck"}).Recv()
+	testbed.Must(t, err)
+
+	response, err := r.client(p, alice).Kick(t.Context(), &api.KickRequest{Selector: &api.ClientSelector{Username: "acme"}})
+	testbed.Must(t, err)
+	want := map[string]string{"died": "its control stream broke", "lineless": "has no line", "stuck": "did not answer within"}
+	for _, silent := range response.GetSilent() {
+		if says, ok := want[silent.GetGateway()]; !ok || !strings.Contains(silent.GetReason(), says) {
+			t.Errorf("got %v", silent)
+		}
+	}
+	if len(response.GetSilent()) != len(want) || !seat.Kicked() {
+		t.Errorf("got %v", response)
+	}
+
+	p.mutex.Lock()
+	p.departures.left[identity{"external", "died"}].at = time.Now().Add(-missedFor)
+	p.mutex.Unlock()
+	if slices.ContainsFunc(p.roll(""), func(r reply) bool { return r.id == "died" }) {
+		t.Error("a gateway is missed for ever")
+	}
+}
+
+// feed connects a simulated Envoy of the external group, which accepts all that it is first sent.
+func (r *rig) feed(p *plane, id string) *adstest.Envoy {
+	envoy := adstest.New(id)
+	testbed.Must(r.t, envoy.Connect(testbed.Context(r.t), p.address, r.files(gatewayOf("external"))))
+	testbed.Must(r.t, envoy.AcceptUntil(func(*adstest.Response) bool { return envoy.Warm() }))
+	return envoy
+}
+
+func isIn(state, problem string) func(*api.GatewayStatus) bool {
+	return func(g *api.GatewayStatus) bool {
+		return g.GetState() == state && strings.Contains(strings.Join(g.GetProblems(), "\n"), problem)
+	}
+}
+
+func TestAControlPlaneKnowsHowAnEnvoyThatAnotherFeedsStands(t *testing.T) {
+	r := newRig(t, 2)
+	feeder, other, m := r.planes[0], r.planes[1], r.join("external", "one")
+	r.awaitStatus(other, "one", isIn(Behind, "no control plane feeds"))
+	envoy := r.feed(feeder, "one")
+	for _, p := range r.planes {
+		r.awaitStatus(p, "one", func(g *api.GatewayStatus) bool {
+			return g.GetState() == Current && g.GetVersion() == p.server.Version("external") && g.GetZone() == "east" && g.GetRelease() != ""
+		})
+	}
+
+	r.text = strings.Replace(r.text, "username: acme", "username: acme-2", 1)
+	r.publish(other)
+	r.awaitStatus(other, "one", isIn(Behind, "has another configuration"))
+
+	r.publish(feeder)
+	response, err := envoy.Receive()
+	testbed.Must(t, err)
+	_, err = m.LoadText([]byte(`{"listener":"external/public","live":true,"curfew":true}`), os.Getenv)
+	testbed.WantError(t, err, "curfew")
+	envoy.Refuse(response, "Failed to initialize dynamic module")
+	for _, p := range r.planes {
+		r.awaitStatus(p, "one", isIn(Refused, `unknown field "curfew"`))
+	}
+
+	feeder.server.Stop()
+	r.awaitStatus(other, "one", isIn(Refused, feeder.address+" is down"))
+}
+
+func TestTheModulesRefusalStandsThoughEnvoySaysThatItAccepts(t *testing.T) {
+	r := newRig(t, 1)
+	p, m := r.planes[0], r.join("external", "one")
+	r.feed(p, "one")
+	r.awaitStatus(p, "one", isIn(Current, ""))
+	_, err := m.LoadText([]byte(`{"listener":"external/public","live":true,"curfew":true}`), os.Getenv)
+	testbed.WantError(t, err, "curfew")
+	r.awaitStatus(p, "one", func(g *api.GatewayStatus) bool { return isIn(Refused, "curfew")(g) && g.GetVersion() == "" })
+	_, err = m.LoadText([]byte(`{"listener":"external/public","live":true,"retired":true}`), os.Getenv)
+	testbed.Must(t, err)
+	r.awaitStatus(p, "one", isIn(Current, ""))
+}
+
+func TestStatusNamesAControlPlaneWithAnOldSecret(t *testing.T) {
+	r := newRig(t, 2)
+	r.join("external", "one")
+	r.write("dmz", "rotated")
+	testbed.Must(t, os.Chtimes(filepath.Join(r.dir, "dmz"), time.Time{}, time.Now().Add(time.Minute)))
+	r.publish(r.planes[0])
+	r.awaitStatus(r.planes[0], "one", isIn(Behind, r.planes[1].address+" has another value of file"))
+}

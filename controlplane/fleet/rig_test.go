@@ -1,0 +1,184 @@
+package fleet
+
+import (
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/controlplane/config"
+	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/gateway"
+	gatewayline "github.com/headgate/headgate/gateway/controlstream"
+	"github.com/headgate/headgate/internal/certs"
+	"github.com/headgate/headgate/internal/testbed"
+	"github.com/headgate/headgate/policy"
+	"github.com/headgate/headgate/xds/ads"
+)
+
+const twoGroups = `
+clusters:
+  dmz: {bootstrap: [CLUSTER], sasl: {mechanism: PLAIN, username: gateway, password: {file: dmz}}}
+  core: {bootstrap: [CLUSTER], sasl: {mechanism: PLAIN, username: gateway, password: {file: core}}}
+groups:
+  external:
+    audit: {file: audit}
+    listeners:
+      public: {cluster: dmz, bind: 127.0.0.1:9192, ports: {host: HOST, first: 9193, brokerIds: 0-1}}
+  internal:
+    admin: {token: {file: token}}
+    listeners:
+      inside: {cluster: core, bind: 127.0.0.1:9292, ports: {host: HOST, first: 9293, brokerIds: 0-1}}
+virtualTopics:
+  orders: {cluster: dmz, source: orders, groups: [external], consume: {}}
+  payroll: {cluster: core, source: payroll, groups: [internal], consume: {}}
+subscriptions:
+  acme: {credentials: [{username: acme, password: {file: client}}], consume: [orders]}
+  staff: {credentials: [{username: staff, password: {file: client}}], consume: [payroll]}
+`
+
+var alice = certs.Identity{Role: certs.Operator, Name: "alice"}
+
+// rig is a configuration's folder and a fleet's authority. Its cluster is not there.
+type rig struct {
+	t         *testing.T
+	dir, text string
+	authority certs.Folder
+	planes    []*plane
+}
+
+type plane struct {
+	*Fleet
+	address string
+}
+
+// newRig starts that many control planes, which all have the configuration.
+func newRig(t *testing.T, planes int) *rig {
+	t.Parallel()
+	port := testbed.FreePorts(t, 1)
+	r := &rig{t: t, dir: t.TempDir(), authority: certs.Folder(t.TempDir())}
+	// The host makes the gateways' default sockets this test's own.
+	r.text = strings.NewReplacer("CLUSTER", testbed.Loopback(port), "HOST", fmt.Sprintf("h%d.example", port)).Replace(twoGroups)
+	for _, name := range []string{"dmz", "core", "token", "client"} {
+		r.write(name, name+"-secret")
+	}
+	for range planes {
+		log := slog.New(slog.DiscardHandler)
+		server, err := ads.New(log, r.files(certs.Identity{Role: certs.ControlPlane}))
+		testbed.Must(t, err)
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		testbed.Must(t, err)
+		p := &plane{Register(server, log), listener.Addr().String()}
+		p.gathered = time.Now()
+		r.publish(p)
+		go func() { _ = server.Serve(listener) }()
+		t.Cleanup(server.Stop)
+		r.planes = append(r.planes, p)
+	}
+	return r
+}
+
+func (r *rig) write(name, text string) {
+	testbed.Must(r.t, os.WriteFile(filepath.Join(r.dir, name), []byte(text), 0o600))
+}
+
+func (r *rig) publish(p *plane) {
+	r.write("headgate.yaml", r.text)
+	loaded, err := config.Load(filepath.Join(r.dir, "headgate.yaml"))
+	testbed.Must(r.t, err)
+	testbed.Must(r.t, p.server.Publish(loaded))
+}
+
+func (r *rig) files(identity certs.Identity) certs.Files {
+	files := r.authority.Files(identity.FileName())
+	if _, err := files.Load(); err != nil {
+		_, err = r.authority.Enrol(identity.FileName(), identity, false)
+		testbed.Must(r.t, err)
+	}
+	return files
+}
+
+func gatewayOf(group string) certs.Identity { return certs.Identity{Role: certs.Gateway, Name: group} }
+
+func (r *rig) client(p *plane, identity certs.Identity) *Client {
+	client, err := NewClient(p.address, r.files(identity))
+	testbed.Must(r.t, err)
+	r.t.Cleanup(client.Close)
+	return client
+}
+
+// module is a real gateway, with its group's policy and no Envoy.
+type module struct {
+	*gateway.Gateway
+	listener *gateway.Listener
+	leave    func()
+}
+
+// join returns once the gateway has a line to every control plane.
+func (r *rig) join(group, id string) *module {
+	files := r.files(gatewayOf(group))
+	join := &api.Join{
+		Cert: files.Cert, Key: files.Key, Ca: files.CA, Id: id, Group: group, Zone: "east", AdminBind: testbed.Loopback(testbed.FreePorts(r.t, 1)),
+	}
+	for _, p := range r.planes {
+		join.ControlPlanes = append(join.ControlPlanes, strings.Replace(p.address, "127.0.0.1", "localhost", 1))
+	}
+	m := &module{Gateway: gateway.New(slog.New(slog.DiscardHandler), 1)}
+	r.t.Cleanup(m.Close)
+	var err error
+	m.leave, err = m.Join(join, func(string) string { return "" })
+	testbed.Must(r.t, err)
+	loaded, _ := r.planes[0].server.Config()
+	found, err := loaded.Group(group)
+	testbed.Must(r.t, err)
+	m.listener, err = m.Load(found.Listeners[0].Policy)
+	testbed.Must(r.t, err)
+	for _, p := range r.planes {
+		r.awaitStatus(p, id, func(g *api.GatewayStatus) bool { return g != nil && g.GetState() != Silent })
+	}
+	return m
+}
+
+func (m *module) sit() *limit.Seat {
+	seat := &limit.Seat{Username: "acme", Since: time.Now(), Wake: func() {}}
+	m.listener.Accept().Limits().Account("acme").Sit(seat, &policy.Security{PerSubscription: 9, PerAddress: 9})
+	return seat
+}
+
+// awaitStatus gives holds nil while no gateway has that id.
+func (r *rig) awaitStatus(p *plane, id string, holds func(*api.GatewayStatus) bool) {
+	r.t.Helper()
+	client := r.client(p, alice)
+	testbed.Eventually(r.t, func() error {
+		response, err := client.Status(r.t.Context(), &api.StatusRequest{})
+		testbed.Must(r.t, err)
+		var found *api.GatewayStatus
+		for _, g := range response.GetGateways() {
+			if g.GetId() == id {
+				found = g
+			}
+		}
+		if !holds(found) {
+			return fmt.Errorf("the status is %v", response)
+		}
+		return nil
+	})
+}
+
+// open is a bare line, which answers nothing.
+func (r *rig) open(identity certs.Identity, greeting *api.Greeting) api.LineService_OpenClient {
+	config, err := r.files(identity).ClientTLS()
+	testbed.Must(r.t, err)
+	conn, err := gatewayline.Dial(r.planes[0].address, config)
+	testbed.Must(r.t, err)
+	r.t.Cleanup(func() { _ = conn.Close() })
+	stream, err := api.NewLineServiceClient(conn).Open(testbed.Context(r.t))
+	testbed.Must(r.t, err)
+	_ = stream.Send(&api.OpenRequest{Message: &api.OpenRequest_Greeting{Greeting: greeting}}) // Recv tells of a refusal
+	return stream
+}

@@ -1,0 +1,156 @@
+package controlstream
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/headgate/headgate/admin"
+	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/internal/release"
+	"github.com/headgate/headgate/internal/safe"
+)
+
+// locateTimeout is well within the time that a control plane waits for a report.
+const locateTimeout = 2 * time.Second
+
+// converse lasts as long as one connection. It reports whether the control plane said anything.
+func (l *Lines) converse(ctx context.Context, address string, log *slog.Logger) (heard bool, err error) {
+	certificate := l.certificate.Load()
+	conn, err := Dial(address, certificate.tls)
+	if err != nil {
+		return false, err
+	}
+	defer conn.Close()
+	var (
+		running safe.Group
+		sending sync.Mutex
+	)
+	defer running.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer safe.OnDone(certificate.inUse, cancel)()
+	client := api.NewLineServiceClient(conn)
+	stream, err := client.Open(ctx)
+	if err != nil {
+		return false, err
+	}
+	// If a send fails, so does Recv, and that says why.
+	send := func(request *api.OpenRequest) {
+		sending.Lock()
+		defer sending.Unlock()
+		_ = stream.Send(request)
+	}
+	send(&api.OpenRequest{Message: &api.OpenRequest_Greeting{Greeting: &api.Greeting{
+		Id: l.join.GetId(), Group: l.join.GetGroup(), Zone: l.join.GetZone(), Host: l.join.GetHost(), Release: release.Name(),
+		Uptime: durationpb.New(time.Since(l.started)),
+	}}})
+	running.Go(func() {
+		select {
+		case <-ctx.Done():
+		case <-l.leaving:
+			sending.Lock()
+			defer sending.Unlock()
+			_ = stream.CloseSend()
+		}
+	})
+	for ; ; heard = true {
+		message, err := stream.Recv()
+		if err != nil && certificate.inUse.Err() != nil {
+			return heard, errRenewed
+		}
+		if err != nil {
+			return heard, err
+		}
+		if !heard {
+			l.pickUp(address, client)
+			log.Info("opened the line to a control plane")
+		}
+		if supply := message.GetSupply(); supply != nil {
+			if l.gateway.Supplies.Take(address, supply); !l.join.GetStandalone() {
+				l.gateway.Count(l.gateway.Supplies.Gateways())
+			}
+		}
+		if question := message.GetQuestion(); question != nil {
+			running.Go(func() { send(&api.OpenRequest{Message: &api.OpenRequest_Answer{Answer: l.answer(ctx, question)}}) })
+		}
+	}
+}
+
+func (l *Lines) answer(ctx context.Context, question *api.Question) *api.Answer {
+	answer, service := &api.Answer{Number: question.GetNumber()}, l.gateway.Service
+	command := admin.Command{Caller: admin.Caller{Name: question.GetOperator()}}
+	command.Caller.Address, _ = netip.ParseAddrPort(question.GetAddress()) // left invalid if there is none
+	var err error
+	switch asked := question.GetRequest().(type) {
+	case *api.Question_Report:
+		answer.Response = &api.Answer_Report{Report: l.report(ctx)}
+		return answer
+	case *api.Question_Activity:
+		answer.Response = &api.Answer_Activity{Activity: l.gateway.Activity(asked.Activity)}
+		return answer
+	case *api.Question_Topology:
+		answer.Response = &api.Answer_Topology{Topology: l.gateway.Topology(ctx)}
+		return answer
+	case *api.Question_Clients:
+		done := &api.Answer_Clients{}
+		done.Clients, err = service.Clients(ctx, asked.Clients)
+		command.Name, command.Request, command.Response, answer.Response = admin.Clients, asked.Clients, done.Clients, done
+	case *api.Question_Kick:
+		done := &api.Answer_Kick{}
+		done.Kick, err = service.Kick(ctx, asked.Kick)
+		command.Name, command.Request, command.Response, answer.Response = admin.Kick, asked.Kick, done.Kick, done
+	case *api.Question_Unlock:
+		done := &api.Answer_Unlock{}
+		done.Unlock, err = service.Unlock(ctx, asked.Unlock)
+		command.Name, command.Request, command.Response, answer.Response = admin.Unlock, asked.Unlock, done.Unlock, done
+	case *api.Question_Trace:
+		done := &api.Answer_Trace{}
+		done.Trace, err = service.Trace(ctx, asked.Trace)
+		command.Name, command.Request, command.Response, answer.Response = admin.Trace, asked.Trace, done.Trace, done
+	default:
+		err = errors.New("the gateway's release does not know this command")
+	}
+	if command.Refusal = admin.RefusalOf(err); err != nil {
+		command.Response, answer.Response = nil, &api.Answer_Failure{Failure: err.Error()}
+		if command.Refusal.Status == http.StatusBadRequest {
+			answer.Response = &api.Answer_Invalid{Invalid: err.Error()}
+		}
+	}
+	l.gateway.Record(command)
+	return answer
+}
+
+// report asks every control plane about this gateway's Envoy. Only the one that feeds it knows, and that may not be the
+// one that wants the report.
+func (l *Lines) report(ctx context.Context) *api.Report {
+	ctx, cancel := context.WithTimeout(ctx, locateTimeout)
+	defer cancel()
+	report := l.gateway.Report()
+	up, down := l.survey()
+	for _, address := range down {
+		report.Problems = append(report.Problems, "the line to the control plane at "+address+" is down")
+	}
+	report.Problems = slices.Concat(report.Problems, l.gateway.Supplies.disputes(), l.certificateProblems())
+	found := make(chan *api.EnvoyState, len(up))
+	for _, client := range up {
+		safe.Go(func() {
+			var response *api.LocateResponse
+			defer func() { found <- response.GetEnvoy() }()
+			response, _ = client.Locate(ctx, &api.LocateRequest{Id: l.join.GetId()}) // one that fails knows nothing
+		})
+	}
+	for range up {
+		if envoy := <-found; report.Envoy == nil || envoy.GetSince().AsTime().After(report.Envoy.GetSince().AsTime()) {
+			report.Envoy = envoy
+		}
+	}
+	return report
+}

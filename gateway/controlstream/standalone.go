@@ -1,0 +1,29 @@
+package controlstream
+
+import (
+	"context"
+	"errors"
+
+	"github.com/headgate/headgate/api"
+)
+
+// Page asks a standalone gateway's control plane for a page of the console.
+func (l *Lines) Page(ctx context.Context, request *api.PageRequest) (*api.PageResponse, error) {
+	up, _ := l.survey()
+	if len(up) == 0 {
+		return nil, errors.New("the line to `headgate run` is down; try again")
+	}
+	return up[0].Page(ctx, request)
+}
+
+// Standing asks it how the configuration stands, and is nil without an answer.
+func (l *Lines) Standing(ctx context.Context) *api.ControlPlaneStatus {
+	up, _ := l.survey()
+	if len(up) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, locateTimeout)
+	defer cancel()
+	response, _ := up[0].Standing(ctx, &api.StandingRequest{})
+	return response.GetControlPlane()
+}

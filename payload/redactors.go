@@ -1,0 +1,141 @@
+package payload
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/headgate/headgate/payload/avro"
+)
+
+// redactors are the paths as they apply to each version of a view.
+type redactors struct {
+	view      *View
+	bySubject map[string]subjectPaths
+	fault     error     // of the paths in the versions that they describe
+	byWriter  *sync.Map // of *Version to redactor
+}
+
+// subjectPaths are the paths that apply to a subject, and the version that they describe.
+type subjectPaths struct {
+	paths     []avro.Rule
+	reference *avro.Plan
+}
+
+type redactor struct {
+	*avro.Redaction
+	fault error
+}
+
+var noRedactors = &redactors{}
+
+func (r *Rules) redactorsFor(view *View) *redactors {
+	if len(r.paths) == 0 {
+		return noRedactors
+	}
+	current := r.redactors.Load()
+	switch {
+	case current != nil && current.view == view:
+		return current
+	case current != nil && current.view.sameVersions(view):
+		current = &redactors{view, current.bySubject, current.fault, current.byWriter}
+	default:
+		current = &redactors{view: view, byWriter: new(sync.Map)}
+		current.bySubject, current.fault = pathsBySubject(r.paths, view)
+	}
+	r.redactors.Store(current)
+	return current
+}
+
+// pathsBySubject gives each of several subjects the paths that any of its versions has. So one that renames a hidden
+// field is a fault, even though another still has that field.
+func pathsBySubject(paths []avro.Rule, view *View) (map[string]subjectPaths, error) {
+	if view.Latest == nil {
+		only, err := describedBy(view.Named, paths)
+		return map[string]subjectPaths{"": only}, err
+	}
+	found := map[string][]avro.Rule{}
+	for _, rule := range paths {
+		subjects := view.subjectsWith(rule.Path)
+		if len(subjects) == 0 {
+			return nil, fmt.Errorf("path %s matches nothing in any of the subjects", rule.Path)
+		}
+		for subject := range subjects {
+			found[subject] = append(found[subject], rule)
+		}
+	}
+	bySubject := map[string]subjectPaths{}
+	var faults []error
+	for _, subject := range slices.Sorted(maps.Keys(view.Latest)) {
+		described, err := describedBy(view.Latest[subject], found[subject])
+		if err != nil {
+			faults = append(faults, fmt.Errorf("subject %q: %w", subject, err))
+		}
+		bySubject[subject] = described
+	}
+	return bySubject, errors.Join(faults...)
+}
+
+func (v *View) subjectsWith(path avro.Path) map[string]bool {
+	subjects := map[string]bool{}
+	add := func(subject string, version *Version) {
+		if version.Plan != nil && version.Plan.Has(path) {
+			subjects[subject] = true
+		}
+	}
+	for _, version := range v.ByID {
+		for _, subject := range version.subjects() {
+			add(subject, version)
+		}
+	}
+	for subject, latest := range v.Latest { // which may be another's too
+		add(subject, latest)
+	}
+	return subjects
+}
+
+func describedBy(reference *Version, paths []avro.Rule) (subjectPaths, error) {
+	if reference.Plan == nil {
+		return subjectPaths{}, reference.Flaw
+	}
+	_, err := reference.Plan.Redaction(paths, reference.Plan)
+	return subjectPaths{paths, reference.Plan}, err
+}
+
+// redactorOf is for a view that has no fault. The result's says why the rules cannot use the version.
+func (r *Rules) redactorOf(view *View, writer *Version) redactor {
+	if writer.Flaw != nil || len(r.paths) == 0 {
+		return redactor{fault: writer.Flaw}
+	}
+	return r.redactorsFor(view).of(writer)
+}
+
+func (r *redactors) of(writer *Version) redactor {
+	known, found := r.byWriter.Load(writer)
+	if !found {
+		redaction, err := r.compile(writer)
+		if err != nil {
+			err = fmt.Errorf("%s cannot be redacted: %w", writer, err)
+		}
+		known, _ = r.byWriter.LoadOrStore(writer, redactor{redaction, err})
+	}
+	return known.(redactor)
+}
+
+// compile holds a version to the paths of every subject that has it, since a record does not say under which it was written.
+func (r *redactors) compile(writer *Version) (*avro.Redaction, error) {
+	names := []string{""}
+	if r.view.Latest != nil {
+		names = writer.subjects()
+	}
+	chosen := r.bySubject[names[0]]
+	for _, name := range names[1:] {
+		if other := r.bySubject[name]; !reflect.DeepEqual(other.paths, chosen.paths) {
+			return nil, fmt.Errorf("subject %q has it too, and hides other fields", name)
+		}
+	}
+	return writer.Plan.Redaction(chosen.paths, chosen.reference)
+}
