@@ -102,7 +102,8 @@ func call[M any, Response message[M]](ctx context.Context, c *Client, name strin
 }
 
 func (c *Client) post(ctx context.Context, name string, request proto.Message) (status int, body []byte, err error) {
-	if body, err = protojson.Marshal(request); err != nil {
+	body, err = protojson.Marshal(request)
+	if err != nil {
 		return 0, nil, err
 	}
 	post, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+c.host+commandPath+name, bytes.NewReader(body))

@@ -70,7 +70,8 @@ func route[M any, Request message[M], Response proto.Message](
 	r router, name string, needs privilege, run func(context.Context, Request) (Response, error), settle func(context.Context) error,
 ) {
 	carryOut := func(call *http.Request, c *Command) (err error) {
-		if c.Caller, err = r.guard.admit(call, needs); err != nil {
+		c.Caller, err = r.guard.admit(call, needs)
+		if err != nil {
 			return err
 		}
 		request := Request(new(M))

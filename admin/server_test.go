@@ -128,7 +128,8 @@ func TestAWebPageCannotReadMetricsOnLoopback(t *testing.T) {
 	if status := send(s, guard{loopback: true, token: noToken}, http.MethodGet, "http://page.example/metrics", "").Code; status != http.StatusForbidden || f.calls.Load() != 0 {
 		t.Errorf("status %d", status)
 	}
-	if send(s, guard{token: noToken}, http.MethodGet, "http://gateway.example/metrics", ""); f.calls.Load() != 1 {
+	send(s, guard{token: noToken}, http.MethodGet, "http://gateway.example/metrics", "")
+	if f.calls.Load() != 1 {
 		t.Error("an address beyond loopback cannot be scraped by name")
 	}
 }

@@ -95,11 +95,13 @@ func ListenSocket(path string) (net.Listener, error) {
 // FindSocket returns the socket of the running gateway that has these policies.
 func FindSocket(policies []*api.Policy) (path string, err error) {
 	for _, p := range policies {
-		if path = p.GetAdmin().GetSocket(); path != "" {
+		path = p.GetAdmin().GetSocket()
+		if path != "" {
 			return path, nil
 		}
 		path = DefaultSocket(p)
-		if err = checkPrivate(filepath.Dir(path)); err == nil {
+		err = checkPrivate(filepath.Dir(path))
+		if err == nil {
 			err = probe(path)
 		}
 		if err == nil {

@@ -58,7 +58,8 @@ func openMany(t testbed.T, p *proxy, l load, count int) []exchange {
 			}
 		})
 	}
-	if opening.Wait(); t.Failed() {
+	opening.Wait()
+	if t.Failed() {
 		t.Fatalf("%d connections could not be opened", count)
 	}
 	return exchanges

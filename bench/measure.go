@@ -100,7 +100,8 @@ func enter(t testbed.T, p *proxy, l load, chosen options) *side {
 // under a quota of messages a connection's first Fetch gets one batch, from which the gateway learns their size.
 func settle(t testbed.T, do exchange) (err error) {
 	testbed.Eventually(t, func() error {
-		if _, err = do(); errors.Is(err, errShortAnswer) || errors.Is(err, kerr.NotEnoughReplicas) {
+		_, err = do()
+		if errors.Is(err, errShortAnswer) || errors.Is(err, kerr.NotEnoughReplicas) {
 			return err
 		}
 		return nil

@@ -72,7 +72,8 @@ func parseOptions(args []string) (options, error) {
 		chosen.siege = siege
 	}
 	if wanted.MatchString(shieldCase) {
-		if chosen.shield, err = chooseLoads(*loads); err != nil {
+		chosen.shield, err = chooseLoads(*loads)
+		if err != nil {
 			return options{}, fmt.Errorf("-loads: %w", err)
 		}
 	}

@@ -62,7 +62,8 @@ func joinShareGroup(t testbed.T, p *proxy, wanted topic) *shareMember {
 		if err := kerr.ErrorForCode(response.ErrorCode); err != nil {
 			return err
 		}
-		if heartbeat.MemberEpoch = response.MemberEpoch; response.Assignment == nil || len(response.Assignment.TopicPartitions) == 0 {
+		heartbeat.MemberEpoch = response.MemberEpoch
+		if response.Assignment == nil || len(response.Assignment.TopicPartitions) == 0 {
 			return errors.New("the member has no partition")
 		}
 		return nil

@@ -121,14 +121,16 @@ func (r trial) run(t testbed.T, kafka *hostile.Cluster) trialResult {
 	result.bursting = phase(func() { r.awaitBurst(scene, running) })
 	result.steadily = phase(func() { time.Sleep(r.steady) })
 	result.growth, result.limits = scene.Gateway.PeakMemory()-memory, scene.Metrics().LimitsMet(scene.Hostile...)
-	if result.fault = kafka.Fault(); result.fault != nil {
+	result.fault = kafka.Fault()
+	if result.fault != nil {
 		return result
 	}
 
 	visited := scene.Neighbour.Visit()
 	running.Stop()
 	result.failure = errors.Join(visited, scene.Neighbour.Stop())
-	if result.restarted = r.name == allLoads; result.restarted {
+	result.restarted = r.name == allLoads
+	if result.restarted {
 		result.fault = kafka.Restart(t)
 	} else {
 		result.fault = kafka.Fault()

@@ -72,7 +72,8 @@ func (c *client) run(due, end time.Time, interval time.Duration) error {
 		if err := c.request(since); err != nil {
 			return err
 		}
-		if due = due.Add(interval); interval == 0 {
+		due = due.Add(interval)
+		if interval == 0 {
 			due = time.Now()
 		}
 		if due.After(end) {

@@ -57,7 +57,8 @@ func (o *operated) await(path string, status int, patterns ...string) (page stri
 		}
 		defer response.Body.Close()
 		body, err := io.ReadAll(response.Body)
-		if page = string(body); response.StatusCode != status {
+		page = string(body)
+		if response.StatusCode != status {
 			return fmt.Errorf("status %d: %s", response.StatusCode, page)
 		}
 		return errors.Join(err, matchAll(page, patterns))
@@ -136,7 +137,8 @@ func TestMetricsAndAudit(t *testing.T) {
 			Event string
 			Count int
 		}
-		if testbed.Must(t, json.Unmarshal([]byte(raw), &line)); line.Event == "refused" {
+		testbed.Must(t, json.Unmarshal([]byte(raw), &line))
+		if line.Event == "refused" {
 			counted += line.Count
 		}
 	}

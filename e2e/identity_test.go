@@ -244,7 +244,8 @@ func TestATokensExpiryEndsOnlyTheConnectionThatDoesNotRenew(t *testing.T) {
 		t.Errorf("the renewal gave %+v", renewed)
 	}
 
-	if lapsing.AwaitClose(t); time.Now().Before(expiry) {
+	lapsing.AwaitClose(t)
+	if time.Now().Before(expiry) {
 		t.Errorf("it was closed %v early", time.Until(expiry))
 	}
 	testbed.Must(t, produce(renewing, 0, []byte("after the expiry")))

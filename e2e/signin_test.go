@@ -65,7 +65,8 @@ func wantNoBrokerConnection(t *testing.T, cluster *testbed.Fake, ports testbed.P
 		visit(ports.Bootstrap())
 		visit(ports.Broker(0))
 		testbed.Must(t, produce(signIn(t, ports.Broker(0), nil), 0, []byte("signed in")))
-		if opened = cluster.Accepted() - before; opened == 1 {
+		opened = cluster.Accepted() - before
+		if opened == 1 {
 			return
 		}
 	}

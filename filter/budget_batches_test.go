@@ -136,7 +136,8 @@ func TestExtremeExpansionIsChargedAsWork(t *testing.T) {
 func TestARefusedBatchWithNoAcksClosesTheConnection(t *testing.T) {
 	s, request := newWorld(t).linked(), produceBatches(9, recordstest.Of(make([]byte, 20<<20)).Encode("zstd"))
 	request.Acks = 0
-	if s.send(request); s.lastEvent(ClientFault).Reason != "refused_acks_0" {
+	s.send(request)
+	if s.lastEvent(ClientFault).Reason != "refused_acks_0" {
 		t.Error(s.events)
 	}
 }
@@ -244,7 +245,8 @@ func TestATransactionalBatchNeedsTheProducerIDOfItsOwnTransactionalID(t *testing
 	}
 	s, request := w.linked(), produceBatches(9, byProducer(5, transactional))
 	request.TransactionID = new("tx")
-	if s.send(request); len(s.toBroker) > 0 || w.open() > 0 || w.eventsFor(apis.CoordinatorUnavailable) != 1 {
+	s.send(request)
+	if len(s.toBroker) > 0 || w.open() > 0 || w.eventsFor(apis.CoordinatorUnavailable) != 1 {
 		t.Errorf("with no coordinator the broker got %d bytes, and the events are %+v", len(s.toBroker), w.events)
 	}
 	w.producers = map[string]int64{"hg.acme.tx": 5, "hg.rival.tx": 6}

@@ -108,7 +108,8 @@ func TestAWriteStaysReservedAfterItsClientHasReset(t *testing.T) {
 	first.wakeAt = time.Time{}
 	second.send(counted(1, 1000, 250_000))
 	early := len(second.toBroker)
-	if w.pass(abandonedWork + reservationRetry); early > 0 || len(second.toBroker) == 0 {
+	w.pass(abandonedWork + reservationRetry)
+	if early > 0 || len(second.toBroker) == 0 {
 		t.Errorf("the broker got %d bytes at once, and %d later", early, len(second.toBroker))
 	}
 }

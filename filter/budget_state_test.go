@@ -297,7 +297,8 @@ func TestASubscriptionGetsOnlyItsShareSessions(t *testing.T) {
 	if !first.passes(opening) || second.passes(opening) || receive[*kmsg.ShareFetchResponse](second, opening).ErrorCode != kerr.ShareSessionLimitReached.Code {
 		t.Fatal("the second session was not refused")
 	}
-	if first.conn.Closed("", w.now); !second.passes(opening) {
+	first.conn.Closed("", w.now)
+	if !second.passes(opening) {
 		t.Error("the first still counts")
 	}
 }

@@ -138,7 +138,8 @@ func TestARequestWhoseClientLeavesIsRefunded(t *testing.T) {
 	first.turn(input{ClientEnded: true})
 	second.send(heartbeat())
 	w.pass(20 * time.Millisecond)
-	if second.brokerReads(); len(first.toBroker) > 0 {
+	second.brokerReads()
+	if len(first.toBroker) > 0 {
 		t.Error("the request of the client that left has gone on")
 	}
 }
@@ -153,7 +154,8 @@ func TestLongPollsAreCountedAndNotChargedAsWork(t *testing.T) {
 	if rate < 10 || w.eventsFor(policy.BrokerWork.String()) > 0 {
 		t.Errorf("%d a second, with the events %+v", rate, w.events)
 	}
-	if s.loop(fetch(), func(kmsg.Request, kmsg.Response) { w.now = w.now.Add(60 * time.Millisecond) }); w.eventsFor(policy.IdleFetches.String()) == 0 {
+	s.loop(fetch(), func(kmsg.Request, kmsg.Response) { w.now = w.now.Add(60 * time.Millisecond) })
+	if w.eventsFor(policy.IdleFetches.String()) == 0 {
 		t.Error("they are not counted")
 	}
 }
@@ -176,10 +178,12 @@ func TestABrokerHearsOfNoMoreAnnouncedBytesThanTheBudget(t *testing.T) {
 		t.Fatalf("the broker has heard of %d", heard())
 	}
 	sockets[0].conn.Closed("", w.now)
-	if w.pass(0); heard() != 4 {
+	w.pass(0)
+	if heard() != 4 {
 		t.Fatalf("after a close, of %d", heard())
 	}
-	if w.pass(2 * time.Second); w.eventsFor(policy.InFlightBytes.String()) != 12 {
+	w.pass(2 * time.Second)
+	if w.eventsFor(policy.InFlightBytes.String()) != 12 {
 		t.Errorf("%d waits were reported", w.eventsFor(policy.InFlightBytes.String()))
 	}
 }
@@ -210,10 +214,12 @@ func TestALongPollIsCappedAndItsSocketCountsUntilItEnds(t *testing.T) {
 	first.conn.Closed("", w.now)
 	second := w.connect(firstPort).signIn()
 	second.send(heartbeat())
-	if w.pass(9 * time.Second); second.dial != nil {
+	w.pass(9 * time.Second)
+	if second.dial != nil {
 		t.Fatal("a second socket was opened beside the first")
 	}
-	if w.pass(time.Second + reservationRetry); second.dial == nil {
+	w.pass(time.Second + reservationRetry)
+	if second.dial == nil {
 		t.Error("no socket was opened after the first had ended")
 	}
 }
@@ -237,7 +243,8 @@ func TestAnswersLeftUnreadAreCountedAndTheOldestClientsClosedPastTheBudget(t *te
 	}
 	w.pass(slowAfter + RevokeTimeout)
 	for i, s := range sockets {
-		if s.expectOpen(i >= 6); s.closed == Abort {
+		s.expectOpen(i >= 6)
+		if s.closed == Abort {
 			s.conn.Closed("", w.now)
 		}
 	}
@@ -258,7 +265,8 @@ func TestClientsThatReadTheirAnswersAreNeverClosedForThem(t *testing.T) {
 		s.leaveUnread(900 << 10)
 		s.unreadAnswers = false
 	}
-	if w.pass(time.Second); w.open() != 10 || w.held(policy.AnswerMemory) != 0 {
+	w.pass(time.Second)
+	if w.open() != 10 || w.held(policy.AnswerMemory) != 0 {
 		t.Errorf("%d are open, and %d bytes counted", w.open(), w.held(policy.AnswerMemory))
 	}
 }
@@ -273,7 +281,8 @@ func TestAConnectionReadsLittleAtATimeUntilItsRequestsHaveGoneWithoutWaiting(t *
 	for range promptRequests {
 		s.send(heartbeat())
 	}
-	if limits = append(limits, s.bufferLimit); !slices.Equal(limits, []int{SmallBuffer, len(frame) - 100<<10, 0}) {
+	limits = append(limits, s.bufferLimit)
+	if !slices.Equal(limits, []int{SmallBuffer, len(frame) - 100<<10, 0}) {
 		t.Error(limits)
 	}
 }

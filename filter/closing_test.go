@@ -19,7 +19,8 @@ func TestAnswersOwedAreDeliveredBeforeTheGatewayCloses(t *testing.T) {
 	s.brokerAnswers(acknowledge)
 	s.answerTo(produce(1, 100))
 	s.pass(DrainTimeout)
-	if s.expectOpen(false); len(s.toBroker) > 0 {
+	s.expectOpen(false)
+	if len(s.toBroker) > 0 {
 		t.Error("a request behind the bad one was forwarded")
 	}
 }
@@ -31,7 +32,8 @@ func TestWritesOfAClientThatHasLeftStillReachTheBroker(t *testing.T) {
 	s.brokerAnswers()
 	s.brokerReads()
 	s.brokerReads()
-	if s.expectOpen(true); !s.brokerEnded {
+	s.expectOpen(true)
+	if !s.brokerEnded {
 		t.Fatal("the broker was not told that nothing follows")
 	}
 	s.turn(input{BrokerEnded: true})
@@ -42,7 +44,8 @@ func TestWritesOfAClientThatHasLeftStillReachTheBroker(t *testing.T) {
 func TestARefusedWriteWithNoAcksClosesAtOnce(t *testing.T) {
 	s := newWorld(t).connect(firstPort).signIn()
 	s.send(produce(0, 100, "refused"))
-	if s.expectOpen(false); len(s.toClient) > 0 || s.dial != nil {
+	s.expectOpen(false)
+	if len(s.toClient) > 0 || s.dial != nil {
 		t.Errorf("sent %q, dial %v", s.toClient, s.dial)
 	}
 }
@@ -55,7 +58,8 @@ func TestAWriteThatTheBrokerNeverAnsweredIsNeverAcknowledged(t *testing.T) {
 	acknowledge(request, response)
 	s.turn(input{FromBroker: [][]byte{wire.ResponseFrame(id, response)}, BrokerEnded: true})
 	s.answerTo(request)
-	if s.expectOpen(false); len(s.toClient) > 0 {
+	s.expectOpen(false)
+	if len(s.toClient) > 0 {
 		t.Errorf("also sent %q", s.toClient)
 	}
 }
@@ -63,7 +67,8 @@ func TestAWriteThatTheBrokerNeverAnsweredIsNeverAcknowledged(t *testing.T) {
 func TestBytesThatNoRequestAskedForNeverReachTheClient(t *testing.T) {
 	s := newWorld(t).linked()
 	s.brokerWrites(wire.ResponseFrame(s.requests, fetched(batch(100, 1))))
-	if s.expectOpen(false); len(s.toClient) > 0 {
+	s.expectOpen(false)
+	if len(s.toClient) > 0 {
 		t.Errorf("sent %q", s.toClient)
 	}
 }
@@ -77,7 +82,8 @@ func TestNeitherASilentBrokerNorADeafClientKeepsAClosingConnection(t *testing.T)
 	if s.closed != Flush {
 		t.Fatalf("close is %d", s.closed)
 	}
-	if s.pass(FlushTimeout); s.closed != Abort {
+	s.pass(FlushTimeout)
+	if s.closed != Abort {
 		t.Errorf("close is %d", s.closed)
 	}
 }
@@ -88,7 +94,8 @@ func TestAFaultIsAnsweredAndTheBrokerReleasedAtOnceAndTheClientHeld(t *testing.T
 	for range 200 {
 		s := w.connectAs(from(fmt.Sprint("198.51.100.", len(sockets))), firstPort).signIn().link()
 		s.send(handshake(1, "PLAIN"))
-		if s.answerTo(handshake(1, "")); !s.brokerEnded || !w.out.KeepOpen {
+		s.answerTo(handshake(1, ""))
+		if !s.brokerEnded || !w.out.KeepOpen {
 			t.Fatalf("broker released: %t, client held: %t", s.brokerEnded, w.out.KeepOpen)
 		}
 		s.turn(input{ClientEnded: true})
@@ -137,7 +144,8 @@ func TestTooManyHeldConnectionsReleaseTheOldest(t *testing.T) {
 func TestAHeldClientThatKeepsSendingIsLeftUnreadAndHoldsNoMemory(t *testing.T) {
 	s := newWorld(t).connect(firstPort)
 	s.send(heartbeat())
-	if s.write(make([]byte, 1<<20)); !s.paused || s.conn.client.backlog.Len() > 0 {
+	s.write(make([]byte, 1<<20))
+	if !s.paused || s.conn.client.backlog.Len() > 0 {
 		t.Errorf("paused %t, with %d bytes held", s.paused, s.conn.client.backlog.Len())
 	}
 }
@@ -213,7 +221,8 @@ func TestAWithdrawnGrantStopsHalfSentFramesAndLongPollsAndNothingElse(t *testing
 	polling.write(nil)
 	polling.expectOpen(false)
 	idle.brokerAnswers(acknowledge)
-	if idle.expectOpen(true); len(writer.toBroker) > 2000 || len(reader.toClient) > 2000 {
+	idle.expectOpen(true)
+	if len(writer.toBroker) > 2000 || len(reader.toClient) > 2000 {
 		t.Errorf("%d bytes were written and %d read", len(writer.toBroker), len(reader.toClient))
 	}
 }
@@ -233,7 +242,8 @@ func TestADrainClosesBetweenRequests(t *testing.T) {
 
 func TestALongPollDoesNotKeepTheBrokerForAClientAtFault(t *testing.T) {
 	s := newWorld(t).linked()
-	if s.send(fetch(), handshake(1, "PLAIN")); !s.brokerEnded {
+	s.send(fetch(), handshake(1, "PLAIN"))
+	if !s.brokerEnded {
 		t.Error("the broker was not released")
 	}
 }

@@ -33,7 +33,8 @@ func TestAFetchIsConvertedAtEveryVersionHoweverItArrives(t *testing.T) {
 		var want [][]byte
 		for i, count := range rapid.SliceOfN(rapid.SampledFrom([]int{0, 1, 2000}), 1, 3).Draw(t, "counts") {
 			p, shown := kmsg.NewFetchResponseTopicPartition(), []byte{}
-			if p.Partition, p.RecordBatches = int32(i), []byte{}; count > 0 {
+			p.Partition, p.RecordBatches = int32(i), []byte{}
+			if count > 0 {
 				p.RecordBatches, shown = batchOf(adaAvro, count), batchOf([]byte(`{"name":"Ada","email":"*"}`), count)
 			}
 			p.AbortedTransactions = make([]kmsg.FetchResponseTopicPartitionAbortedTransaction, rapid.IntRange(0, 2).Draw(t, "aborted"))
@@ -86,7 +87,8 @@ func TestDuringAnOutageAPartitionWaitsWithoutSpinningAndKnownSchemasWork(t *test
 	source := w.withSchema("json")
 	source.Down = errors.New("down")
 	s := w.linked()
-	if s.fetchAnsweredWith(batchOf(newerAvro, 1)); len(s.toClient) > 0 {
+	s.fetchAnsweredWith(batchOf(newerAvro, 1))
+	if len(s.toClient) > 0 {
 		t.Fatal("the empty answer left at once")
 	}
 	w.pass(stuckPause)
@@ -151,13 +153,15 @@ func TestAnswersThatAClientDoesNotReadCountAgainstItsMemory(t *testing.T) {
 	_, id := slow.brokerReads()
 	slow.congested = true
 	slow.brokerWrites(wire.ResponseFrame(id, fetched(batchOf(adaAvro, 40_000))))
-	if other.send(fetch()); len(other.toBroker) > 0 {
+	other.send(fetch())
+	if len(other.toBroker) > 0 {
 		t.Fatal("another fetch went on")
 	}
 	slow.congested = false
 	slow.turn(input{})
 	w.pass(memoryRetry)
-	if other.brokerAnswers(); w.held(policy.AnswerMemory) > 0 {
+	other.brokerAnswers()
+	if w.held(policy.AnswerMemory) > 0 {
 		t.Error("the memory is still reserved")
 	}
 }
@@ -192,7 +196,8 @@ func TestAShareGroupAcquiresNothingThatItCannotBeSentUntilTheRegistryIsBack(t *t
 		t.Errorf("during the outage: %+v", sent)
 	}
 	source.Down = nil
-	if source.Look(w.now); len(next().Topics) != 1 {
+	source.Look(w.now)
+	if len(next().Topics) != 1 {
 		t.Error("the partition did not return")
 	}
 }

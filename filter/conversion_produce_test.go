@@ -32,8 +32,10 @@ func TestEachBatchOfARequestIsEncodedPassedOrRefusedByItself(t *testing.T) {
 			for p := range rapid.Int32Range(1, 3).Draw(t, "partitions") {
 				key, count := fmt.Sprint(name, p), rapid.SampledFrom([]int{1, 3, 1000}).Draw(t, "records")
 				records := batchOf(adaJSON, count)
-				if wantCodes[key], wantStored[key] = 0, records; name == "orders" {
-					if wantStored[key] = batchOf(adaAvro, count); rapid.Bool().Draw(t, "bad") {
+				wantCodes[key], wantStored[key] = 0, records
+				if name == "orders" {
+					wantStored[key] = batchOf(adaAvro, count)
+					if rapid.Bool().Draw(t, "bad") {
 						records, wantCodes[key] = batchOf([]byte("{}"), count), kerr.InvalidRecord.Code
 						delete(wantStored, key)
 					}
@@ -102,7 +104,8 @@ func TestAnOldIdempotentProducersPlainTopicsAreRefusedTooAndListedLast(t *testin
 	batch.Header.ProducerID = 5
 	s, request := w.linked(), produceBatches(7, batch.Encode("none"))
 	request.Topics = slices.Insert(request.Topics, 0, kmsg.ProduceRequestTopic{Topic: "fresh", Partitions: request.Topics[0].Partitions})
-	if s.send(request); len(s.toBroker) > 0 {
+	s.send(request)
+	if len(s.toBroker) > 0 {
 		t.Fatal("the other topic was written")
 	}
 	got := receive[*kmsg.ProduceResponse](s, request).Topics
@@ -136,7 +139,8 @@ func TestAnUnknownIDIsRefusedOnlyByALookThatBeganAfterItCame(t *testing.T) {
 			w := newWorld(t)
 			source := w.withSchema("avro")
 			s, unknown, known := w.linked(), produceBatches(9, batchOf(newerAvro, 1)), produceBatches(9, batchOf(adaAvro, 1))
-			if s.send(unknown, known); len(s.toBroker)+len(s.toClient) > 0 || len(source.Asked) != 1 {
+			s.send(unknown, known)
+			if len(s.toBroker)+len(s.toClient) > 0 || len(source.Asked) != 1 {
 				t.Fatal("the requests did not wait for one look")
 			}
 			c.meanwhile(w, source)
@@ -193,7 +197,8 @@ func TestJSONIsRefusedByTheLatestVersionOnlyAfterALookForANewerOne(t *testing.T)
 		s, request := w.linked(), produceBatches(9, batchOf([]byte(`{"name":null}`), 1))
 		s.send(request)
 		c.meanwhile(w, source)
-		if w.pass(0); len(s.toBroker) > 0 {
+		w.pass(0)
+		if len(s.toBroker) > 0 {
 			s.brokerAnswers(acknowledgeEach)
 		}
 		if got := kerr.TypedErrorForCode(s.codeOf(request)); got != c.want {

@@ -87,7 +87,8 @@ func TestAWorkerConvertsLittleInATurnAndLeavesTheRestToOthers(t *testing.T) {
 		if got := s.conn.queue.length; got != c.inline {
 			t.Errorf("%s: the turn itself sent %d", name, got)
 		}
-		if w.pass(0); s.conn.queue.length != c.requests {
+		w.pass(0)
+		if s.conn.queue.length != c.requests {
 			t.Errorf("%s: %d went in all", name, s.conn.queue.length)
 		}
 	}
@@ -98,7 +99,8 @@ func TestAConnectionClosesWhenItsRecordsCannotBeConverted(t *testing.T) {
 	w.withSchema("avro")
 	s := w.linked()
 	w.busy = true
-	if s.send(produceBatches(9, batchOf(adaAvro, 5000))); w.lastEvent(Overloaded).Reason != "conversion" || len(s.toBroker) > 0 {
+	s.send(produceBatches(9, batchOf(adaAvro, 5000)))
+	if w.lastEvent(Overloaded).Reason != "conversion" || len(s.toBroker) > 0 {
 		t.Error("the records went on")
 	}
 }
@@ -109,7 +111,8 @@ func TestRecordsAreJudgedAgainIfTheirRulesChangeMeanwhile(t *testing.T) {
 	s, request := w.linked(), produceBatches(9, batchOf(adaAvro, 5000))
 	s.turn(input{FromClient: [][]byte{s.frame(request)}})
 	w.withSchema("json")
-	if s.await(); s.codeOf(request) != kerr.InvalidRecord.Code {
+	s.await()
+	if s.codeOf(request) != kerr.InvalidRecord.Code {
 		t.Error("Avro passed as JSON")
 	}
 }

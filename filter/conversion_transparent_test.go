@@ -87,7 +87,8 @@ func TestAFetchOfAnUnlistedTopicEndsWhenThatGainsARedaction(t *testing.T) {
 
 		w.spec.Subscriptions["acme"].Consume = []string{"orders"}
 		w.withSchema("json", hideEmail)
-		if s.brokerWrites(wire.ResponseFrame(id, answer)); bytes.Contains(s.toClient, []byte("ada@example.com")) {
+		s.brokerWrites(wire.ResponseFrame(id, answer))
+		if bytes.Contains(s.toClient, []byte("ada@example.com")) {
 			t.Errorf("version %d was not redacted", version)
 		}
 	}

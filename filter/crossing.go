@@ -29,7 +29,8 @@ func (c *Conn) followPaths() {
 	if catalog.Paths == x.paths || !c.link.dialled() {
 		return
 	}
-	if x.paths, x.flow = catalog.Paths, nil; x.paths != nil {
+	x.paths, x.flow = catalog.Paths, nil
+	if x.paths != nil {
 		x.flow = catalog.Traffic.Flow(x.paths.Path(x.broker).Home)
 	}
 	if !catalog.Displaces(c.route(), x.broker, c.Dialled.ServerName) {

@@ -57,14 +57,17 @@ func TestDisplacedConnectionsCloseGraduallyOnceTheirZoneIsBack(t *testing.T) {
 		return count
 	}
 	z.see(placement.Returning)
-	if z.pass(2 * moveBack); open() != len(displaced) {
+	z.pass(2 * moveBack)
+	if open() != len(displaced) {
 		t.Errorf("during the hold-down %d are left", open())
 	}
 	z.see(placement.Serving)
-	if z.pass(moveBack / 2); open() < 25 || open() > 85 {
+	z.pass(moveBack / 2)
+	if open() < 25 || open() > 85 {
 		t.Errorf("half way, %d are left", open())
 	}
-	if z.pass(moveBack / 2); open() > 0 || z.lastEvent(Ended).Reason != "displaced" {
+	z.pass(moveBack / 2)
+	if open() > 0 || z.lastEvent(Ended).Reason != "displaced" {
 		t.Errorf("at the end %d are left, after %+v", open(), z.lastEvent(Ended))
 	}
 	local.expectOpen(true)

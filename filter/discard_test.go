@@ -71,7 +71,8 @@ func TestAWriterWithNoAcksSeesTheCloseWhileTheBrokerTakesItsLastWrites(t *testin
 		s.send(produce(0, 100, "orders"))
 		start(s)
 		s.write(nil)
-		if s.expectOpen(true); !s.clientEnded || !s.brokerEnded {
+		s.expectOpen(true)
+		if !s.clientEnded || !s.brokerEnded {
 			t.Errorf("after %s, the client was told: %t, and the broker: %t", name, s.clientEnded, s.brokerEnded)
 		}
 		s.turn(input{BrokerEnded: true})
@@ -86,7 +87,8 @@ func TestAClientOverALimitThatNeedsNoSASLIsHeldOnlyUntilItWrites(t *testing.T) {
 	w.connect(firstPort).send(versions())
 	extra := w.connect(firstPort)
 	extra.send(versions())
-	if extra.expectOpen(true); len(extra.toClient) > 0 {
+	extra.expectOpen(true)
+	if len(extra.toClient) > 0 {
 		t.Errorf("it was told %q", extra.toClient)
 	}
 	extra.send(produce(0, 100, "orders"))

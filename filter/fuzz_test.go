@@ -87,7 +87,8 @@ func (s *socket) endure(data []byte, cut int) {
 		}
 		s.pass(time.Hour)
 	})
-	if s.expectOpen(false); s.held(policy.RequestMemory) != 0 || allocated > fixedBudget+budgetPerByte*len(data) {
+	s.expectOpen(false)
+	if s.held(policy.RequestMemory) != 0 || allocated > fixedBudget+budgetPerByte*len(data) {
 		s.t.Fatalf("%d bytes allocated and %d still reserved, for %q", allocated, s.held(policy.RequestMemory), data)
 	}
 }
@@ -145,7 +146,8 @@ func FuzzOnlyItsOwnNameSignsInACertificate(f *testing.F) {
 	f.Fuzz(func(t *testing.T, subject, address, host string) {
 		s := newWorld(t).credentials(&api.PolicyCredential{Certificate: uri(name)}).
 			showing(policy.Certificate{Subject: subject, URIs: []string{address}, DNSNames: []string{host}})
-		if s.send(heartbeat()); (s.dial != nil) != (address == name) {
+		s.send(heartbeat())
+		if (s.dial != nil) != (address == name) {
 			t.Errorf("dial %v", s.dial)
 		}
 	})

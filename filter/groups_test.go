@@ -74,7 +74,8 @@ func (c *sharer) request(acknowledges bool) *kmsg.ShareFetchRequest {
 
 func (c *sharer) serve(request kmsg.Request, response kmsg.Response) {
 	asked := request.(*kmsg.ShareFetchRequest)
-	if c.inSession = (c.inSession || len(asked.Topics) > 0) && len(asked.ForgottenTopicsData) == 0; c.inSession {
+	c.inSession = (c.inSession || len(asked.Topics) > 0) && len(asked.ForgottenTopicsData) == 0
+	if c.inSession {
 		whole := max(1, int(asked.MaxBytes)/batchBytes)
 		c.batches += whole
 		response.(*kmsg.ShareFetchResponse).Topics = []kmsg.ShareFetchResponseTopic{{
@@ -93,7 +94,8 @@ func TestAQuotaHoldsForShareGroupsAndNeverDelaysAcknowledgements(t *testing.T) {
 			for _, c := range members {
 				if !c.asked {
 					c.send(c.request(acknowledges && c.epoch > 0))
-					if c.asked = true; acknowledges && c.epoch > 1 && len(c.toBroker) == 0 {
+					c.asked = true
+					if acknowledges && c.epoch > 1 && len(c.toBroker) == 0 {
 						t.Fatal("an acknowledgement was held")
 					}
 				}
@@ -106,7 +108,8 @@ func TestAQuotaHoldsForShareGroupsAndNeverDelaysAcknowledgements(t *testing.T) {
 		}
 		total := 0
 		for _, c := range members {
-			if total += c.batches; c.batches < rate*seconds/len(members)/2 {
+			total += c.batches
+			if c.batches < rate*seconds/len(members)/2 {
 				t.Errorf("one member got %d batches", c.batches)
 			}
 		}
@@ -133,7 +136,8 @@ func TestATransparentListenerHoldsShareGroupsToQuotasAndRenamesNothing(t *testin
 	if *sent.GroupID != "readers" || got.Topics[0].TopicID != sourceID || len(got.Topics[0].Partitions[0].Records) != batchBytes || got.ErrorMessage == nil {
 		t.Errorf("the broker got %+v, and the client %+v", sent, got)
 	}
-	if c.send(c.request(false)); len(c.toBroker) > 0 {
+	c.send(c.request(false))
+	if len(c.toBroker) > 0 {
 		t.Error("the next request went at once")
 	}
 }

@@ -54,7 +54,8 @@ func TestACertificateThatFitsTwoSubscriptionsSignsInAsNeither(t *testing.T) {
 	w.spec.Subscriptions["other"] = &api.PolicySubscription{Credentials: []*api.PolicyCredential{{Certificate: uri("spiffe://other")}}}
 	s := w.credentials(&api.PolicyCredential{Certificate: uri("spiffe://acme")}).showing(policy.Certificate{URIs: []string{"spiffe://acme", "spiffe://other"}})
 	s.send(heartbeat())
-	if w.pass(time.Minute); s.dial != nil || w.lastEvent(SignInFailed).Reason != "ambiguous_certificate" {
+	w.pass(time.Minute)
+	if s.dial != nil || w.lastEvent(SignInFailed).Reason != "ambiguous_certificate" {
 		t.Errorf("events: %+v", w.events)
 	}
 }
@@ -64,7 +65,8 @@ func TestACredentialWithACertificateAndAPasswordNeedsBoth(t *testing.T) {
 	w.showing(orders).signIn()
 	w.expect("wrong", home, "acme", password)
 	s := w.showing(orders)
-	if s.send(heartbeat()); s.dial != nil {
+	s.send(heartbeat())
+	if s.dial != nil {
 		t.Error("the certificate was enough")
 	}
 }
@@ -83,7 +85,8 @@ func TestWithNoSignInEveryClientIsTheListenersSubscriptionWhileThatLasts(t *test
 	s.write(nil)
 	s.expectOpen(false)
 	late := w.connect(firstPort)
-	if late.send(heartbeat()); late.dial != nil {
+	late.send(heartbeat())
+	if late.dial != nil {
 		t.Error("a client got in with no subscription")
 	}
 }
@@ -164,7 +167,8 @@ func TestOnlyALiveTokenOfANamedHolderSignsInAndBadOnesLockNobody(t *testing.T) {
 func TestAProvidersOutageIsNotCalledABadToken(t *testing.T) {
 	s := tokenWorld(t).connect(firstPort)
 	s.offer("", "unjudged")
-	if s.expectOpen(false); len(s.toClient) > 0 {
+	s.expectOpen(false)
+	if len(s.toClient) > 0 {
 		t.Errorf("the client was told %q", s.toClient)
 	}
 }
@@ -242,7 +246,8 @@ func TestAPolicyThatNeedsACertificateHoldsWhateverTheProxyLetsIn(t *testing.T) {
 	early.expectOpen(false)
 	w.showing(orders).link()
 	late := w.connect(firstPort)
-	if late.send(heartbeat()); late.dial != nil {
+	late.send(heartbeat())
+	if late.dial != nil {
 		t.Error("a client with no certificate got in")
 	}
 }
@@ -258,7 +263,8 @@ func TestATokenWhoseProviderIsRenamedDuringItsCheckIsCheckedAgain(t *testing.T) 
 	w.tokens["first"] = renamed
 	w.spec.IdentityProviders = map[string]*api.IdentityProvider{"renamed": w.spec.IdentityProviders[partners.Name]}
 	w.credentials(&api.PolicyCredential{Token: &api.TokenHolder{Provider: "renamed", Subject: "app"}})
-	if s.await(); receive[*kmsg.SASLAuthenticateResponse](s, request).ErrorCode != 0 {
+	s.await()
+	if receive[*kmsg.SASLAuthenticateResponse](s, request).ErrorCode != 0 {
 		t.Errorf("events: %+v", w.events)
 	}
 }
@@ -280,7 +286,8 @@ func TestABadTokenIsRefusedThoughThePolicyChangesDuringEveryCheck(t *testing.T) 
 		check()
 		s.turn(input{})
 	}
-	if s.await(); receive[*kmsg.SASLAuthenticateResponse](s, request).ErrorCode == 0 || w.now.Sub(began) < auth.CheckTimeout {
+	s.await()
+	if receive[*kmsg.SASLAuthenticateResponse](s, request).ErrorCode == 0 || w.now.Sub(began) < auth.CheckTimeout {
 		t.Errorf("after %v; events: %+v", w.now.Sub(began), w.events)
 	}
 }

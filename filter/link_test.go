@@ -86,7 +86,8 @@ func acceptGateway(t *testing.T, s *socket, lifetime time.Duration) {
 				return
 			}
 			step := conversation.Step(request.(*kmsg.SASLAuthenticateRequest).SASLAuthBytes)
-			if done = step.Done; step.Err != nil {
+			done = step.Done
+			if step.Err != nil {
 				t.Fatal(step.Err)
 			}
 			answer := response.(*kmsg.SASLAuthenticateResponse)
@@ -98,7 +99,8 @@ func acceptGateway(t *testing.T, s *socket, lifetime time.Duration) {
 func withIdentity(t *testing.T, mechanism string) *socket {
 	w := newWorld(t)
 	var err error
-	if w.identity, err = auth.NewIdentity(mechanism, "gateway", "own secret"); err != nil {
+	w.identity, err = auth.NewIdentity(mechanism, "gateway", "own secret")
+	if err != nil {
 		t.Fatal(err)
 	}
 	s := w.connect(firstPort).signIn()
@@ -114,7 +116,8 @@ func TestTheGatewaySignsInAsItselfAndAgainBeforeThatExpires(t *testing.T) {
 			if group := s.brokerAnswers().(*kmsg.HeartbeatRequest).Group; group != "hg.acme.readers" {
 				t.Errorf("the broker saw group %q", group)
 			}
-			if s.answerTo(heartbeat()); len(s.toClient) > 0 {
+			s.answerTo(heartbeat())
+			if len(s.toClient) > 0 {
 				t.Errorf("the client also saw %q", s.toClient)
 			}
 			s.pass(50 * time.Minute)
@@ -161,7 +164,8 @@ func TestABrokerThatCannotProveItKnowsTheGatewaysPasswordGetsNoTraffic(t *testin
 	s.brokerAnswers(func(_ kmsg.Request, r kmsg.Response) {
 		r.(*kmsg.SASLAuthenticateResponse).SASLAuthBytes = []byte("v=AAAA")
 	})
-	if s.expectOpen(false); len(s.toBroker) > 0 {
+	s.expectOpen(false)
+	if len(s.toBroker) > 0 {
 		t.Errorf("the broker was sent %q", s.toBroker)
 	}
 }

@@ -68,7 +68,8 @@ func TestAFullQueueHoldsNoMoreMemoryThanItsBound(t *testing.T) {
 		s := w.linked()
 		before := liveHeap()
 		for sent := 0; !s.conn.queue.full(); sent++ {
-			if s.send(request); s.conn.queue.length != sent+1 {
+			s.send(request)
+			if s.conn.queue.length != sent+1 {
 				t.Fatalf("%s: request %d is not waiting; events: %+v", name, sent, w.events)
 			}
 			if share, ok := request.(*kmsg.ShareFetchRequest); ok { // later ones name nothing

@@ -49,7 +49,8 @@ func TestAnswersLeaveInTheOrderOfTheirRequestsHoweverTheBytesArrive(t *testing.T
 				t.Fatalf("request %d got the answer to %d", firstID+int32(i), id)
 			}
 		}
-		if s.expectOpen(true); len(s.toClient) > 0 {
+		s.expectOpen(true)
+		if len(s.toClient) > 0 {
 			t.Fatalf("%d bytes too many", len(s.toClient))
 		}
 	})
@@ -177,7 +178,8 @@ func TestMemoryIsReleasedWithTheRequestThatNeededIt(t *testing.T) {
 	frame := s.frame(produce(1, 1<<20, "orders", "orders"))
 	s.write(frame[:100])
 	s.congested = true
-	if s.write(frame[100:]); s.held(policy.RequestMemory) != 0 {
+	s.write(frame[100:])
+	if s.held(policy.RequestMemory) != 0 {
 		t.Errorf("%d bytes are still reserved", s.held(policy.RequestMemory))
 	}
 }
@@ -199,7 +201,8 @@ func TestHeldRequestsTakeTurnsWithTheirSubscriptionsMemory(t *testing.T) {
 		t.Fatal("the second is still paused")
 	}
 	second.conn.Closed("", epoch)
-	if first.brokerReads(); w.held(policy.RequestMemory) != 0 {
+	first.brokerReads()
+	if w.held(policy.RequestMemory) != 0 {
 		t.Errorf("%d bytes are still reserved", w.held(policy.RequestMemory))
 	}
 }
@@ -229,7 +232,8 @@ func TestTheSteadyPathAllocatesNothingAndLeavesRecordsInPlace(t *testing.T) {
 			if i%2 == 1 {
 				in, edit = input{Now: s.now, FromBroker: chunks}, &s.out.ToClient
 			}
-			if s.call(in); edit.InPlace != len(frame) {
+			s.call(in)
+			if edit.InPlace != len(frame) {
 				t.Fatalf("frame %d: %d of %d bytes stayed in place", i, edit.InPlace, len(frame))
 			}
 		}
@@ -253,7 +257,8 @@ func FuzzAnyBytesEndInAnAnswerOrACloseAndLeakNothing(f *testing.F) {
 		s.write(data)
 		s.turn(input{ClientEnded: true})
 		w.pass(time.Hour)
-		if s.expectOpen(false); w.held(policy.RequestMemory) != 0 || !signedIn && s.dial != nil {
+		s.expectOpen(false)
+		if w.held(policy.RequestMemory) != 0 || !signedIn && s.dial != nil {
 			t.Errorf("%d bytes reserved, dial %v", w.held(policy.RequestMemory), s.dial)
 		}
 	})

@@ -137,7 +137,8 @@ func TestAStrangerWhoBreaksTheRulesIsClosedAndCostsNoBroker(t *testing.T) {
 			misbehave(s)
 			s.lastEvent(ClientFault)
 			s.pass(time.Minute)
-			if s.expectOpen(false); s.dial != nil {
+			s.expectOpen(false)
+			if s.dial != nil {
 				t.Error("a broker was dialled")
 			}
 		})
@@ -165,7 +166,8 @@ func TestBusyHashersCloseTheClientWithoutBlamingItsPassword(t *testing.T) {
 	s := w.connect(firstPort)
 	call[*kmsg.SASLHandshakeResponse](s, handshake(1, policy.Plain))
 	s.send(plainLogin("acme", password))
-	if s.expectOpen(false); len(s.toClient) > 0 || !errors.Is(w.lastEvent(Overloaded).Err, auth.ErrHashersBusy) {
+	s.expectOpen(false)
+	if len(s.toClient) > 0 || !errors.Is(w.lastEvent(Overloaded).Err, auth.ErrHashersBusy) {
 		t.Errorf("the client was told %q", s.toClient)
 	}
 }
@@ -187,7 +189,8 @@ func TestAnOpenConnectionEndsWithItsCredential(t *testing.T) {
 			revoke(w)
 			w.publish()
 			s.brokerWrites(wire.ResponseFrame(id, fetched(batch(100, 1))))
-			if s.expectOpen(false); len(s.toClient) > 0 {
+			s.expectOpen(false)
+			if len(s.toClient) > 0 {
 				t.Error("the answer was delivered")
 			}
 			w.lastEvent(Revoked)
@@ -203,7 +206,8 @@ func TestAPasswordWhoseCredentialMovesDuringItsSignInIsClosedAndNotRefused(t *te
 	w.publish()
 	s.send(plainLogin("acme", password))
 	s.await()
-	if s.expectOpen(false); len(s.toClient) > 0 {
+	s.expectOpen(false)
+	if len(s.toClient) > 0 {
 		t.Errorf("the client was told %q", s.toClient)
 	}
 	w.connect(firstPort).signIn()

@@ -155,7 +155,8 @@ func (w *world) atBroker() []*socket {
 func TestUnauthenticatedClientsHoldFewBrokerSocketsAndANewcomerGetsOne(t *testing.T) {
 	w := brokerLimitWorld(t)
 	for range 40 {
-		if w.pass(100 * time.Millisecond); len(w.atBroker()) != 5 {
+		w.pass(100 * time.Millisecond)
+		if len(w.atBroker()) != 5 {
 			t.Fatalf("after %v, %d are at a broker", w.now.Sub(epoch), len(w.atBroker()))
 		}
 	}

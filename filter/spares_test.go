@@ -19,7 +19,8 @@ func TestASpareEntryKeepsNoTopicOfTheRequestThatUsedItAlive(t *testing.T) {
 	w.sockets, w.jobs = nil, nil
 	w.publish()
 	w.connect(firstPort)
-	if runtime.GC(); topic.Value() != nil || len(w.out.entries) == 0 {
+	runtime.GC()
+	if topic.Value() != nil || len(w.out.entries) == 0 {
 		t.Errorf("%d spare entries, and the old catalog's topic is %v", len(w.out.entries), topic.Value())
 	}
 	runtime.KeepAlive(w)

@@ -35,7 +35,8 @@ func (s *socket) brokerJudges(conversation *auth.Conversation) {
 				return
 			}
 			step, answer := (*conversation).Step(request.(*kmsg.SASLAuthenticateRequest).SASLAuthBytes), response.(*kmsg.SASLAuthenticateResponse)
-			if answer.SASLAuthBytes, answer.SessionLifetimeMillis = step.Reply, 60_000; step.Err != nil {
+			answer.SASLAuthBytes, answer.SessionLifetimeMillis = step.Reply, 60_000
+			if step.Err != nil {
 				answer.ErrorCode = kerr.SaslAuthenticationFailed.Code
 			}
 		})
@@ -56,7 +57,8 @@ func (s *socket) proveToBroker(username, password string) {
 	for len(s.toBroker) == 0 {
 		s.pass(10 * time.Millisecond)
 	}
-	if s.brokerJudges(&conversation); s.conn.link.state == linkRefused {
+	s.brokerJudges(&conversation)
+	if s.conn.link.state == linkRefused {
 		s.turn(input{BrokerEnded: true})
 	}
 }
@@ -128,7 +130,8 @@ func TestATransparentListenerChangesNothingButAddresses(t *testing.T) {
 	write.TransactionID = new("mine")
 	for _, request := range []kmsg.Request{heartbeat(), write, &kmsg.CreateTopicsRequest{Version: 7}, &kmsg.MetadataRequest{Version: 12, AllowAutoTopicCreation: true}} {
 		frame := s.frame(request)
-		if s.write(frame); !bytes.Equal(s.toBroker, frame) {
+		s.write(frame)
+		if !bytes.Equal(s.toBroker, frame) {
 			t.Errorf("%T became %q", request, s.toBroker)
 		}
 		s.brokerAnswers(acknowledge)
@@ -191,7 +194,8 @@ func TestASignInBegunAtTheGatewayNeverEndsOnATransparentListener(t *testing.T) {
 	w.spec.SignIn, w.spec.Subscription, w.spec.VirtualTopics["orders"].Source = "broker", "acme", "orders"
 	w.publish()
 	s.send(plainLogin("acme", password), &kmsg.CreateTopicsRequest{})
-	if s.expectOpen(false); s.dial != nil {
+	s.expectOpen(false)
+	if s.dial != nil {
 		t.Error("it reached the broker")
 	}
 }
@@ -209,7 +213,8 @@ func TestATokenThatTheBrokerWouldReadAsAnothersIsNotRelayed(t *testing.T) {
 
 func TestDelegationTokensDoNotMultiplyAUsersLimits(t *testing.T) {
 	observer := auth.Observer{Mechanism: policy.ScramSHA256}
-	if observer.Sent([]byte("n,,n=token-id,r=nonce,tokenauth=true")); observer.Username != "" {
+	observer.Sent([]byte("n,,n=token-id,r=nonce,tokenauth=true"))
+	if observer.Username != "" {
 		t.Errorf("it counts as %q", observer.Username)
 	}
 }
@@ -222,7 +227,8 @@ func TestControllersAddressesAreNotTakenForBrokersOfTheSameId(t *testing.T) {
 	answer := wire.ResponseFrame(id, &kmsg.DescribeQuorumResponse{Version: 2, Nodes: []kmsg.DescribeQuorumResponseNode{
 		{NodeID: 1, Listeners: []kmsg.DescribeQuorumResponseNodeListener{{Host: "controller-1", Port: 9093}}},
 	}})
-	if s.brokerWrites(answer); !bytes.Equal(s.toClient, answer) {
+	s.brokerWrites(answer)
+	if !bytes.Equal(s.toClient, answer) {
 		t.Errorf("the answer became %q", s.toClient)
 	}
 }
@@ -238,7 +244,8 @@ func TestAUserWhoseListenerIsRemovedWhileTheBrokerJudgesIsClosedAndNotRefused(t 
 	s.publish()
 	s.brokerJudges(&conversation)
 	s.await()
-	if s.expectOpen(false); len(s.toClient) > 0 || len(s.events) > 0 {
+	s.expectOpen(false)
+	if len(s.toClient) > 0 || len(s.events) > 0 {
 		t.Errorf("the client was told %q; events: %+v", s.toClient, s.events)
 	}
 }

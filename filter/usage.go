@@ -51,7 +51,8 @@ func (u *usage) lane(t *policy.Topic, direction policy.Access) *lane {
 	}
 	l := recent.lane
 	if l.attempt != u.attempt {
-		if *l = (lane{Lane: l.Lane, attempt: u.attempt}); l.Forgotten() {
+		*l = (lane{Lane: l.Lane, attempt: u.attempt})
+		if l.Forgotten() {
 			l.Lane = u.account.Meter(t.Virtual.Name(), direction).NewLane()
 		}
 	}
@@ -79,7 +80,8 @@ func (u *usage) Wait(t *policy.Topic, direction policy.Access) time.Duration {
 	if direction == policy.Produce {
 		size = u.conn.request.entry.Header.Size
 	}
-	if l.wait = l.Wait(t.Virtual.Quota(direction), size, u.conn.now); l.Going() {
+	l.wait = l.Wait(t.Virtual.Quota(direction), size, u.conn.now)
+	if l.Going() {
 		u.going[direction] = append(u.going[direction], l.Lane)
 	}
 	return l.wait

@@ -16,7 +16,8 @@ func TestASubscriptionsConsumerGroupsAndTransactionsAreBounded(t *testing.T) {
 	w := newWorld(t).restrict(&api.Security{Broker: &api.BrokerSecurity{MaxConsumerGroups: new(int64(2)), MaxTransactionalIds: new(int64(2))}})
 	s := w.linked()
 	goes := func(request kmsg.Request) bool {
-		if s.send(request); len(s.toBroker) == 0 {
+		s.send(request)
+		if len(s.toBroker) == 0 {
 			s.answerTo(request)
 			return false
 		}
@@ -33,7 +34,8 @@ func TestASubscriptionsConsumerGroupsAndTransactionsAreBounded(t *testing.T) {
 		if got := []bool{goes(using("a")), goes(using("b")), goes(using("a")), goes(using("c"))}; !slices.Equal(got, []bool{true, true, true, false}) || w.lastEvent(Refused).Reason != reason {
 			t.Errorf("%s: %v", reason, got)
 		}
-		if w.pass(25 * time.Hour); !goes(using("c")) {
+		w.pass(25 * time.Hour)
+		if !goes(using("c")) {
 			t.Errorf("%s: unused ids were not forgotten", reason)
 		}
 	}
@@ -56,7 +58,8 @@ func TestMadeUpProducerIdsAreRationedAndASettledProducerIsNot(t *testing.T) {
 		inventor.send(as(100 + id))
 	}
 	settled.send(as(0))
-	if w.pass(5 * time.Minute); framesIn(settled) != 3 {
+	w.pass(5 * time.Minute)
+	if framesIn(settled) != 3 {
 		t.Error("the settled producer was held")
 	}
 	if went := framesIn(inventor); went != 9+5 {

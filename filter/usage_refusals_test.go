@@ -26,7 +26,8 @@ func TestAnOversizedWriteIsDiscardedAsItArrivesAndToldSo(t *testing.T) {
 	frame := s.frame(request)
 	s.restrict(&api.Security{Request: &api.RequestSecurity{MaxSizeBytes: new(int64(len(frame) - 5))}})
 	for part := range slices.Chunk(frame, 16<<10) {
-		if s.write(part); s.conn.client.backlog.Cap() > 1<<10 {
+		s.write(part)
+		if s.conn.client.backlog.Cap() > 1<<10 {
 			t.Fatalf("%d bytes are held", s.conn.client.backlog.Cap())
 		}
 	}
@@ -75,7 +76,8 @@ func TestALoopOnRefusalsIsSlowedStepByStepAcrossConnectionsAndCostsNoBroker(t *t
 func TestWhatIsRememberedOfADiscardedWriteCountsAgainstTheBudget(t *testing.T) {
 	s := newWorld(t).linked()
 	frame := s.frame(produce(1, 61, slices.Repeat([]string{"orders"}, 5000)...))
-	if s.write(wire.SetSize(frame[:len(frame)-100], 200<<20)); s.held(policy.RequestMemory) < 5000*100 {
+	s.write(wire.SetSize(frame[:len(frame)-100], 200<<20))
+	if s.held(policy.RequestMemory) < 5000*100 {
 		t.Errorf("%d bytes are reserved", s.held(policy.RequestMemory))
 	}
 }
@@ -108,7 +110,8 @@ func TestARefusedTopicBehindAGrantedOneIsReadNoFasterThanARefusedWrite(t *testin
 	request.Topics[1].Partitions[0].Records = batch(1<<20, 1)
 	s.useUp(policy.GatewayWork)
 	s.write(s.frame(request)[:1<<19])
-	if s.write(make([]byte, 1<<18)); !s.paused || len(s.toBroker) == 0 {
+	s.write(make([]byte, 1<<18))
+	if !s.paused || len(s.toBroker) == 0 {
 		t.Errorf("the broker has %d bytes, and paused is %t", len(s.toBroker), s.paused)
 	}
 }

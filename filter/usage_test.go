@@ -57,7 +57,8 @@ func (c *eager) step() {
 	}
 	if len(c.toClient) > 0 {
 		throttle, _ := receive[kmsg.Response](c.socket, c.request).(kmsg.ThrottleResponse).Throttle()
-		if c.asked, c.throttled = false, c.throttled || throttle > 0; c.obeys {
+		c.asked, c.throttled = false, c.throttled || throttle > 0
+		if c.obeys {
 			c.restUntil = c.now.Add(time.Duration(throttle) * time.Millisecond)
 		}
 	}
@@ -84,7 +85,8 @@ func TestAQuotaHoldsWithinFivePercentAndIsSharedFairly(t *testing.T) {
 					}
 					total, want := 0, float64(30*rate)
 					for _, c := range clients {
-						if total += c.batches; float64(c.batches) < want/float64(connections)/2 || !c.throttled {
+						total += c.batches
+						if float64(c.batches) < want/float64(connections)/2 || !c.throttled {
 							t.Errorf("one connection got %d batches, and was told of a throttle: %t", c.batches, c.throttled)
 						}
 					}
@@ -122,7 +124,8 @@ func TestWritesWithNoAcksAreHeldToTheRateAndAllArriveAfterTheClientHasLeft(t *te
 		t.Fatalf("%d went in 10 s; paused: %t", early, s.paused)
 	}
 	s.turn(input{ClientEnded: true})
-	if s.pass(100 * time.Second); early+framesIn(s) != 200 {
+	s.pass(100 * time.Second)
+	if early+framesIn(s) != 200 {
 		t.Error("writes were lost")
 	}
 }
@@ -134,10 +137,12 @@ func TestANewConnectionInheritsTheDebt(t *testing.T) {
 	first.conn.Closed("", w.now)
 	second := w.linked()
 	second.send(produce(1, batchBytes, "orders"))
-	if w.pass(59 * time.Second); framesIn(second) != 0 {
+	w.pass(59 * time.Second)
+	if framesIn(second) != 0 {
 		t.Error("it went early")
 	}
-	if w.pass(time.Second); framesIn(second) != 1 {
+	w.pass(time.Second)
+	if framesIn(second) != 1 {
 		t.Error("it did not go")
 	}
 }
@@ -146,7 +151,8 @@ func TestAThrottledWriteWhoseClientGaveUpIsNotWritten(t *testing.T) {
 	s := newWorld(t).ration(batchesASecond(1)).linked()
 	s.send(produce(0, 60*batchBytes, "orders"), produce(1, batchBytes, "orders"))
 	s.turn(input{ClientEnded: true})
-	if s.pass(time.Hour); framesIn(s) != 1 {
+	s.pass(time.Hour)
+	if framesIn(s) != 1 {
 		t.Error("the client's retry would be a duplicate")
 	}
 }
@@ -156,7 +162,8 @@ func TestANewQuotaAppliesToARequestThatIsAlreadyWaiting(t *testing.T) {
 	s := w.linked()
 	s.send(produce(0, 600*batchBytes, "orders"), produce(0, batchBytes, "orders"))
 	w.ration(batchesASecond(1000))
-	if s.write(nil); framesIn(s) != 2 {
+	s.write(nil)
+	if framesIn(s) != 2 {
 		t.Error("it still waits at the old rate")
 	}
 }
@@ -250,7 +257,8 @@ func TestOneTopicsQuotaDoesNotHoldUpAnotherInTheSameFetch(t *testing.T) {
 func TestPipelinedFetchesCannotRunAheadOfTheQuota(t *testing.T) {
 	s := newWorld(t).ration(batchesASecond(1)).linked()
 	s.send(fetch(), fetch(), fetch())
-	if s.pass(time.Minute); framesIn(s) != 1 {
+	s.pass(time.Minute)
+	if framesIn(s) != 1 {
 		t.Error("more than one went")
 	}
 }

@@ -151,7 +151,8 @@ func TestParallelGuessesWaitAsIfTheyCameInTurn(t *testing.T) {
 	if len(guesses[3].toClient) > 0 {
 		t.Error("the right password jumped the line, so silence would mark the wrong ones")
 	}
-	if guesses[2].await(); w.now.Sub(epoch) != 6*time.Second+auth.FailureDelay || guesses[3].outcome() != "in" {
+	guesses[2].await()
+	if w.now.Sub(epoch) != 6*time.Second+auth.FailureDelay || guesses[3].outcome() != "in" {
 		t.Errorf("three failures took %v", w.now.Sub(epoch))
 	}
 }
@@ -161,10 +162,12 @@ func TestGuessesPastTheBackoffsCapGetNoVerdict(t *testing.T) {
 	first := w.try(stranger, "acme", "a")
 	w.try(stranger, "acme", "b")
 	last := w.try(stranger, "acme", password)
-	if last.await(); len(last.toClient) > 0 {
+	last.await()
+	if len(last.toClient) > 0 {
 		t.Errorf("the last was told %q", last.toClient)
 	}
-	if first.await(); w.now.Sub(epoch).Round(time.Second) != limit.MaxBackoff {
+	first.await()
+	if w.now.Sub(epoch).Round(time.Second) != limit.MaxBackoff {
 		t.Errorf("the first waited %v", w.now.Sub(epoch))
 	}
 }
@@ -199,7 +202,8 @@ func TestAllowFromRefusesOtherAddressesAsAWrongPassword(t *testing.T) {
 	w.spec.Subscriptions["acme"].AllowFrom = []string{"198.51.100.0/24"}
 	w.publish()
 	w.expect("in", home, "acme", password)
-	if w.expect("wrong", stranger, "acme", password); w.lastEvent(SignInFailed).Reason != "address_not_allowed" {
+	w.expect("wrong", stranger, "acme", password)
+	if w.lastEvent(SignInFailed).Reason != "address_not_allowed" {
 		t.Errorf("events: %+v", w.events)
 	}
 }
@@ -240,7 +244,8 @@ func TestIdleSocketsCannotKeepOutAClientThatSharesTheirAddress(t *testing.T) {
 	}
 	w.linked()
 	elsewhere.signIn()
-	if w.sockets[1].expectOpen(false); w.limits.Handshakes.Len() != 9 {
+	w.sockets[1].expectOpen(false)
+	if w.limits.Handshakes.Len() != 9 {
 		t.Errorf("%d handshakes remain", w.limits.Handshakes.Len())
 	}
 }
@@ -274,7 +279,8 @@ func TestFiveHundredHealthyClientsThatStartTogetherAreNotSlowed(t *testing.T) {
 			s.turn(input{ClientEnded: true})
 		}
 	}
-	if w.connect(firstPort).signIn(); w.now != epoch {
+	w.connect(firstPort).signIn()
+	if w.now != epoch {
 		t.Errorf("it took %v", w.now.Sub(epoch))
 	}
 }

@@ -46,7 +46,8 @@ func TestWithNoClusterAClientSignsInAndIsThenClosedWithoutAnError(t *testing.T) 
 	s.answerTo(versions())
 	s.signIn().send(heartbeat())
 	w.pass(directoryTimeout)
-	if s.expectOpen(false); len(s.toClient) > 0 {
+	s.expectOpen(false)
+	if len(s.toClient) > 0 {
 		t.Errorf("the client was told %q", s.toClient)
 	}
 	w.lastEvent(BrokerFault)

@@ -36,7 +36,8 @@ func (g *Gateway) LoadText(text []byte, getenv func(string) string) (l *Listener
 	if m != nil {
 		g.mutex.Lock()
 		defer g.mutex.Unlock()
-		if delete(m.refusals, spec.GetListener()); err != nil {
+		delete(m.refusals, spec.GetListener())
+		if err != nil {
 			m.refusals[spec.GetListener()] = strings.ToValidUTF8(err.Error(), "")
 		}
 	}

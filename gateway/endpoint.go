@@ -23,7 +23,8 @@ func (e *endpoint) serves(address string) bool { return e.stop != nil && e.addre
 // move takes a nil listener for an address that could not be had.
 func (e *endpoint) move(server *admin.Server, address string, listener net.Listener) {
 	e.close()
-	if e.address = address; listener != nil {
+	e.address = address
+	if listener != nil {
 		server.Log.Info("serving the operator", listener.Addr().Network(), listener.Addr().String())
 		e.stop = server.Serve(listener)
 	}
@@ -50,7 +51,8 @@ func (g *Gateway) moveTCP(settings *api.Admin) error {
 	listener, err := admin.ListenTCP(address)
 	if old := o.tcp.address; errors.Is(err, syscall.EADDRINUSE) && o.tcp.serves(old) && portOf(old) == portOf(address) {
 		o.tcp.close() // 0.0.0.0 cannot have a port that 127.0.0.1 has
-		if listener, err = admin.ListenTCP(address); err != nil && asked {
+		listener, err = admin.ListenTCP(address)
+		if err != nil && asked {
 			back, backErr := admin.ListenTCP(old)
 			o.tcp.move(o.server, old, back)
 			err = errors.Join(err, backErr)

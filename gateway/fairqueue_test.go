@@ -17,11 +17,13 @@ func TestOneSubscriptionsHeavyBatchesKeepNoOtherWaiting(t *testing.T) {
 		}
 		ran := false
 		c.submit("light", func() { ran = true })
-		if synctest.Wait(); !ran {
+		synctest.Wait()
+		if !ran {
 			t.Error("the light job waits")
 		}
 		close(finish)
-		if synctest.Wait(); len(c.lines) > 0 || c.running > 0 {
+		synctest.Wait()
+		if len(c.lines) > 0 || c.running > 0 {
 			t.Errorf("%d lines and %d goroutines are left", len(c.lines), c.running)
 		}
 	})
@@ -43,7 +45,8 @@ func TestSubscriptionsTakeTurnsWhenEveryConverterIsBusy(t *testing.T) {
 			c.submit(subscription, func() { order = append(order, subscription) })
 		}
 		close(start)
-		if synctest.Wait(); !slices.Equal(order, []string{"a", "b", "a", "b", "a"}) {
+		synctest.Wait()
+		if !slices.Equal(order, []string{"a", "b", "a", "b", "a"}) {
 			t.Error(order)
 		}
 		close(finish)

@@ -40,14 +40,17 @@ func TestLoadingIsIdempotentAndListenersShareTheirClustersDirectory(t *testing.T
 	}
 	done := make(chan struct{})
 	first.Accept().Refresh(func() { close(done) })
-	if <-done; other.Catalog().Cluster == nil {
+	<-done
+	if other.Catalog().Cluster == nil {
 		t.Error("the other listener does not know the cluster")
 	}
 	g.Release(first)
-	if g.Release(other); len(g.clusters) != 1 {
+	g.Release(other)
+	if len(g.clusters) != 1 {
 		t.Error("the directory stopped while a load remained")
 	}
-	if g.Release(again); len(g.clusters)+len(g.listeners) != 0 {
+	g.Release(again)
+	if len(g.clusters)+len(g.listeners) != 0 {
 		t.Error("something outlived the last release")
 	}
 }

@@ -34,7 +34,8 @@ func (g *Gateway) LoadRoster(roster *api.Roster) (release func()) {
 	change := func(edit func([]*api.Roster) []*api.Roster) {
 		g.mutex.Lock()
 		defer g.mutex.Unlock()
-		if z.rosters = edit(z.rosters); len(z.rosters) > 0 {
+		z.rosters = edit(z.rosters)
+		if len(z.rosters) > 0 {
 			z.roster.Store(z.rosters[len(z.rosters)-1])
 			return
 		}

@@ -109,7 +109,8 @@ func TestTheOldPasswordServesUntilTheNewOneWorksAndHoldsUpNoRevocation(t *testin
 	mustLoad(t, g, edited(spec, func(p *api.Policy) {
 		p.Subscriptions, p.Cluster.Sasl.Password = nil, &api.Secret{Source: &api.Secret_Env{Env: "NOT_SENT"}}
 	}))
-	if wantServing("gateway"); admitsAcme(l) {
+	wantServing("gateway")
+	if admitsAcme(l) {
 		t.Error("a missing secret holds up a revocation")
 	}
 }

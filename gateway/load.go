@@ -98,7 +98,8 @@ func (g *Gateway) prepare(spec *api.Policy) (*policy.Policy, error) {
 		return nil, err
 	}
 	// Nor must it wait for this host's trouble with a file or a port.
-	if g.operations.fault = err; err != nil {
+	g.operations.fault = err
+	if err != nil {
 		g.log.Error("keeping the old admin address and audit log", "error", err)
 	}
 	return compiled, nil
@@ -108,7 +109,8 @@ func (g *Gateway) prepare(spec *api.Policy) (*policy.Policy, error) {
 func (g *Gateway) Release(l *Listener) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	if l.loads--; l.loads > 0 {
+	l.loads--
+	if l.loads > 0 {
 		return
 	}
 	delete(g.listeners, l.name)

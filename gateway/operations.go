@@ -87,7 +87,8 @@ func (g *Gateway) operate(spec *api.Policy) error {
 		log, err = g.openAudit(file)
 	}
 	if err == nil && path != "" && !o.socket.serves(path) {
-		if socket, err = admin.ListenSocket(path); err != nil {
+		socket, err = admin.ListenSocket(path)
+		if err != nil {
 			err = fmt.Errorf("admin.socket: %w", err)
 		}
 	}

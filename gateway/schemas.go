@@ -106,7 +106,8 @@ func (l *Listener) bindSchemas(spec *api.Policy) {
 		}
 		next.sides[at] = b
 	}
-	if l.schemas = next; before != nil {
+	l.schemas = next
+	if before != nil {
 		for at, old := range before.sides {
 			if old.source != nil && next.sides[at] != old {
 				old.source.Close()

@@ -74,11 +74,13 @@ func TestANewHashKeyTakesEffect(t *testing.T) {
 	l := loadReady(t, g, spec)
 	first := rulesOf(l, policy.Consume)
 	write("the key after that")
-	if g.secretsChanged(); rulesOf(l, policy.Consume) == first || rulesOf(l, policy.Consume) == nil {
+	g.secretsChanged()
+	if rulesOf(l, policy.Consume) == first || rulesOf(l, policy.Consume) == nil {
 		t.Error("the old key is still in use")
 	}
 	write("")
-	if g.secretsChanged(); rulesOf(l, policy.Consume) != nil {
+	g.secretsChanged()
+	if rulesOf(l, policy.Consume) != nil {
 		t.Error("there are rules with no key")
 	}
 }

@@ -23,7 +23,8 @@ func (l *Listener) resolve() {
 	l.target, l.fault = nil, nil
 	if !l.spec.GetRetired() {
 		var access *directory.Access
-		if access, l.fault = directory.NewAccess(l.spec.GetCluster(), g.readSecret); l.fault == nil {
+		access, l.fault = directory.NewAccess(l.spec.GetCluster(), g.readSecret)
+		if l.fault == nil {
 			l.target = g.clusterFor(access)
 		}
 	}

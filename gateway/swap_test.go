@@ -78,15 +78,18 @@ func TestTheLastLivePolicyWinsAndWakesItsListenersSeats(t *testing.T) {
 		}
 	}
 	before := l.Catalog()
-	if mustLoad(t, g, proto.CloneOf(a)); l.Catalog() != before || len(here) != 2 || len(elsewhere) != 0 {
+	mustLoad(t, g, proto.CloneOf(a))
+	if l.Catalog() != before || len(here) != 2 || len(elsewhere) != 0 {
 		t.Errorf("the same policy again changed something: %d and %d wakes", len(here), len(elsewhere))
 	}
 	for range 3 {
-		if g.Release(l); l.Catalog() != before || len(g.loaded()) != 1 {
+		g.Release(l)
+		if l.Catalog() != before || len(g.loaded()) != 1 {
 			t.Fatal("a release that was not the last changed the policy")
 		}
 	}
-	if g.Release(l); len(g.loaded())+directories(g) != 0 {
+	g.Release(l)
+	if len(g.loaded())+directories(g) != 0 {
 		t.Error("something outlived the last release")
 	}
 }
@@ -122,7 +125,8 @@ func TestANewSocketDrainsOnlyTheConnectionsThatWereOpen(t *testing.T) {
 	first := liveSpec(fake, "acme")
 	l := mustLoad(t, g, first)
 	old := l.Accept()
-	if mustLoad(t, g, liveSpec(fake, "acme", "other")); draining(old) {
+	mustLoad(t, g, liveSpec(fake, "acme", "other"))
+	if draining(old) {
 		t.Error("a change of policy drains")
 	}
 	mustLoad(t, g, edited(first, func(p *api.Policy) { p.Socket = "second" }))
@@ -130,7 +134,8 @@ func TestANewSocketDrainsOnlyTheConnectionsThatWereOpen(t *testing.T) {
 	if !draining(old) || draining(middle) {
 		t.Errorf("draining: old %v, new %v", draining(old), draining(middle))
 	}
-	if mustLoad(t, g, first); !draining(old) || !draining(middle) || draining(l.Accept()) {
+	mustLoad(t, g, first)
+	if !draining(old) || !draining(middle) || draining(l.Accept()) {
 		t.Error("going back to the first socket is not a third one")
 	}
 }
@@ -145,7 +150,8 @@ func TestARetiredListenerEndsItsConnectionsUntilItComesBack(t *testing.T) {
 		t.Errorf("retired: %v, with %d wakes and %d directories", l.Retired(), len(woken), directories(g))
 	}
 	testbed.WantError(t, g.Ready(), "no policy")
-	if loadReady(t, g, spec); l.Retired() || !admitsAcme(l) || draining(l.Accept()) || !draining(old) {
+	loadReady(t, g, spec)
+	if l.Retired() || !admitsAcme(l) || draining(l.Accept()) || !draining(old) {
 		t.Error("it did not come back for new connections alone")
 	}
 	if !mustLoad(t, g, &api.Policy{Listener: "g/never", Live: true, Retired: true}).Retired() {

@@ -36,7 +36,8 @@ func InspectTopology(ctx context.Context, specs []*api.Policy, roster *api.Roste
 		}
 		asking.Go(func() {
 			var cluster *policy.Cluster
-			if listeners[i].access, failures[i] = directory.NewAccess(spec.GetCluster(), secret.Read); failures[i] == nil {
+			listeners[i].access, failures[i] = directory.NewAccess(spec.GetCluster(), secret.Read)
+			if failures[i] == nil {
 				cluster, failures[i] = directory.List(ctx, listeners[i].access)
 			}
 			listeners[i].catalog = policy.NewCatalog(compiled, cluster).Placed(view, true, nil)

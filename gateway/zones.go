@@ -84,7 +84,8 @@ func (g *Gateway) observe(checks []placement.Check, now time.Time) {
 	g.countPeers(checks)
 	before := cmp.Or(z.view, &placement.View{})
 	if !view.Equal(*before) {
-		if z.view = &view; view.Trust != before.Trust {
+		z.view = &view
+		if view.Trust != before.Trust {
 			z.aloneSince = now
 		}
 		g.logChanges(topology, before)

@@ -51,7 +51,8 @@ func (g *Gateway) reportZones(report *api.Report) {
 	if topology == nil || view == nil {
 		return
 	}
-	if report.Zones = view.Describe(topology); view.Trust == placement.CutOff {
+	report.Zones = view.Describe(topology)
+	if view.Trust == placement.CutOff {
 		report.Problems = append(report.Problems, cutOff)
 	}
 	if topology.Zone(view.Own) == nil {

@@ -68,7 +68,8 @@ func TestTheLossOfAZoneMovesItsBrokerWakesTheSeatsAndShowsInTheMetrics(t *testin
 			t.Errorf("the metrics lack %s", want)
 		}
 	}
-	if z.release(); !z.names("a") {
+	z.release()
+	if !z.names("a") {
 		t.Error("with no health checks left, the broker has not gone home")
 	}
 }
@@ -94,7 +95,8 @@ func TestAGatewayThatSeesNoOtherZoneMovesNothingUntilItHasReachedTheCluster(t *t
 	eventually(t, "the zone is missed", func() bool { z.check(); return z.placementMetrics().View.Trust == placement.Alone })
 	surveyed := make(chan struct{})
 	z.listener.Accept().Refresh(func() { close(surveyed) })
-	if <-surveyed; !z.names("a") {
+	<-surveyed
+	if !z.names("a") {
 		t.Error("the broker has moved")
 	}
 	fake.Start()
@@ -103,7 +105,8 @@ func TestAGatewayThatSeesNoOtherZoneMovesNothingUntilItHasReachedTheCluster(t *t
 
 func TestADrainingGatewayFailsItsNextHealthCheck(t *testing.T) {
 	z := startZoned(t, testbed.StartFake(t, 1))
-	if z.Drain(); z.check() != placement.Down {
+	z.Drain()
+	if z.check() != placement.Down {
 		t.Errorf("it answers %v", z.check())
 	}
 }

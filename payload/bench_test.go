@@ -44,7 +44,8 @@ func BenchmarkJob(b *testing.B) {
 					b.ReportAllocs()
 					for b.Loop() {
 						job := newJob(mode.direction, mode.rules, batch)
-						if job.Run(); job.Parts()[0].Verdict > payload.Converted {
+						job.Run()
+						if job.Parts()[0].Verdict > payload.Converted {
 							b.Fatal(job.Parts()[0])
 						}
 						job.Free()

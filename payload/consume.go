@@ -109,7 +109,8 @@ func (w *workspace) consumeRecords(p *Part, batch records.Batch) error {
 	var record records.Record
 	count := 0
 	for ; len(rest) > 0; count++ {
-		if rest, err = record.Read(rest); err != nil {
+		rest, err = record.Read(rest)
+		if err != nil {
 			return err
 		}
 		if err := w.show(p, &record); err != nil {
@@ -153,7 +154,8 @@ func (w *workspace) show(p *Part, record *records.Record) error {
 		if with, redacted := r.headers[string(name)]; redacted {
 			value = with.of(value, &w.header)
 		}
-		if w.headers.Add(name, value); w.headers.Size() > w.room() {
+		w.headers.Add(name, value)
+		if w.headers.Size() > w.room() {
 			return records.ErrTooLarge
 		}
 	}

@@ -285,7 +285,8 @@ func TestValuesThatExpandAndThenFailUseUpRoom(t *testing.T) {
 		if _, finished := job.RunWithin(32 << 10); finished {
 			t.Errorf("%s: 100 KB were written within 32 KiB", name)
 		}
-		if job.Run(); job.Parts()[0].Counts.Withheld+job.Parts()[0].Counts.Unencoded != 100 {
+		job.Run()
+		if job.Parts()[0].Counts.Withheld+job.Parts()[0].Counts.Unencoded != 100 {
 			t.Errorf("%s: %+v", name, job.Parts()[0])
 		}
 	}

@@ -78,7 +78,8 @@ func (v *View) cutName(b []byte) (named *Version, rest []byte, err error) {
 	switch {
 	case len(b) >= idSize && b[0] == idMark:
 		id := int32(binary.BigEndian.Uint32(b[1:]))
-		if named, rest = v.Named, b[idSize:]; id != named.ID || id == 0 {
+		named, rest = v.Named, b[idSize:]
+		if id != named.ID || id == 0 {
 			named = v.ByID[id]
 		}
 	case len(b) >= guidSize && b[0] == guidMark:

@@ -94,7 +94,8 @@ func NewJob(direction policy.Access) *Job {
 // Free ends the use of the job and of all that it has returned.
 func (j *Job) Free() {
 	clear(j.parts)
-	if *j = (Job{parts: j.parts[:0], input: j.input[:0], output: j.output[:0]}); cap(j.input)+cap(j.output) <= largestKept {
+	*j = (Job{parts: j.parts[:0], input: j.input[:0], output: j.output[:0]})
+	if cap(j.input)+cap(j.output) <= largestKept {
 		jobs.Put(j)
 	}
 }

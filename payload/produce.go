@@ -68,7 +68,8 @@ func (w *workspace) produceRecords(p *Part, batch records.Batch) error {
 	index := 0
 	w.newestMisfit = time.Time{}
 	for ; len(rest) > 0 && len(p.Blamed) < MaxBlamed; index++ {
-		if rest, err = record.Read(rest); err != nil {
+		rest, err = record.Read(rest)
+		if err != nil {
 			return err
 		}
 		if p.Rules.json {

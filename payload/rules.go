@@ -83,7 +83,8 @@ func ForConsuming(spec *api.ConsumeControls, source Source, readEnds EndReader, 
 		r.source = nil // values pass as they are, so nothing need wait for a registry
 	}
 	if spec.GetSchema() == nil && len(r.paths) > 0 {
-		if r.plain, err = avro.NewJSONRedaction(r.paths); err != nil {
+		r.plain, err = avro.NewJSONRedaction(r.paths)
+		if err != nil {
 			return nil, fmt.Errorf("redact: %w", err)
 		}
 	}

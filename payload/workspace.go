@@ -56,7 +56,8 @@ func (w *workspace) open(batch records.Batch) ([]byte, error) {
 	w.finishBatch()
 	w.hadAllRoom = w.room() == MaxExpanded
 	opened, err := w.coder.Open(batch, max(0, w.room()))
-	if w.opened = len(opened); errors.Is(err, records.ErrTooLarge) {
+	w.opened = len(opened)
+	if errors.Is(err, records.ErrTooLarge) {
 		w.opened = w.room()
 	}
 	return opened, err
@@ -77,7 +78,8 @@ func (w *workspace) chargeFor(failure error, record *records.Record) {
 
 // keep adds a record to the batch that is being rebuilt.
 func (w *workspace) keep(record *records.Record) error {
-	if w.rebuilt = record.AppendTo(w.rebuilt); w.room() < 0 {
+	w.rebuilt = record.AppendTo(w.rebuilt)
+	if w.room() < 0 {
 		return avro.ErrTooLarge
 	}
 	return nil

@@ -97,7 +97,8 @@ func (c *Catalog) ByName(s *Subscription, access Access, name []byte) *Topic {
 	}
 	t := &Topic{Name: string(name), Virtual: v}
 	var ok bool
-	if t.Source, ok = v.sourceOf(t.Name); !ok {
+	t.Source, ok = v.sourceOf(t.Name)
+	if !ok {
 		return nil
 	}
 	return t

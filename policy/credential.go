@@ -184,10 +184,12 @@ func (p *Policy) addCredential(s *Subscription, spec *api.PolicyCredential, prov
 	default:
 		c.Username, c.proof = spec.GetUsername(), proof{kind: byPassword, name: spec.GetUsername()}
 		var err error
-		if c.Verifier, err = ParseVerifier(c.Username, spec.GetVerifier()); err != nil {
+		c.Verifier, err = ParseVerifier(c.Username, spec.GetVerifier())
+		if err != nil {
 			at.at("verifier").report("%v", err)
 		}
-		if at = at.at("username"); c.Username == "" || len(c.Username) > MaxUsername || strings.ContainsFunc(c.Username, unicode.IsControl) {
+		at = at.at("username")
+		if c.Username == "" || len(c.Username) > MaxUsername || strings.ContainsFunc(c.Username, unicode.IsControl) {
 			at.report("a username has 1 to %d bytes and no control characters", MaxUsername)
 			return
 		}

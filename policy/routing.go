@@ -79,7 +79,8 @@ func compilePorts(spec *api.PortsRouting, at place) Routing {
 		at.at("host").report("%v", err)
 	}
 	var err error
-	if r.lowest, r.highest, err = ParseBrokerIDs(spec.GetBrokerIds()); err != nil {
+	r.lowest, r.highest, err = ParseBrokerIDs(spec.GetBrokerIds())
+	if err != nil {
 		at.at("brokerIds").report("%v", err)
 	}
 	firstPort := func(field string, port uint32) int32 {

@@ -68,7 +68,8 @@ func (p *Policy) compileSignIn(spec *api.Policy, root place) {
 
 // adoptOwn makes s the subscription of all the listener's clients.
 func (p *Policy) adoptOwn(s *Subscription, at place) {
-	if p.own = s; p.SignIn != AtBroker {
+	p.own = s
+	if p.SignIn != AtBroker {
 		return
 	}
 	s.idPrefix = ""

@@ -53,7 +53,8 @@ func compileVirtualTopic(name string, spec *api.PolicyTopic, at place) *VirtualT
 		offers:   [directions]bool{Produce: spec.GetProduce() != nil, Consume: spec.GetConsume() != nil},
 	}
 	acks := spec.GetProduce().GetAcks()
-	if v.allAcks = acks == "all"; !v.allAcks && acks != "" {
+	v.allAcks = acks == "all"
+	if !v.allAcks && acks != "" {
 		at.at("produce", "acks").report("%q cannot be demanded; write acks: all, or leave it out", acks)
 	}
 	const rule = "use up to 249 letters, digits, dots, underscores and hyphens, and at most a trailing star"

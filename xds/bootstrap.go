@@ -49,7 +49,8 @@ func (r *Resources) Bootstrap() ([]byte, error) {
 			Fields: map[string]*structpb.Value{holdCloseFlag: structpb.NewBoolValue(true)},
 		}},
 	}}}
-	if t.check(bootstrap.ValidateAll()); t.err != nil {
+	t.check(bootstrap.ValidateAll())
+	if t.err != nil {
 		return nil, t.err
 	}
 	return marshalYAML(bootstrap)

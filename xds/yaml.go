@@ -80,7 +80,8 @@ func fieldName(field protoreflect.FieldDescriptor) string {
 func (w *writer) packed(packed *anypb.Any) *yaml.Node {
 	content := []*yaml.Node{text("@type"), text(packed.GetTypeUrl())}
 	message, err := packed.UnmarshalNew()
-	if w.check(err); err != nil {
+	w.check(err)
+	if err != nil {
 		return collection(yaml.MappingNode, content)
 	}
 	// The only packed Struct is a policy, which gets back its order of fields.
@@ -158,7 +159,8 @@ func collection(kind yaml.Kind, content []*yaml.Node) *yaml.Node {
 	node := &yaml.Node{Kind: kind, Content: content}
 	length := 0
 	for _, child := range content {
-		if length += len(child.Value); child.Kind != yaml.ScalarNode || length > maxInline {
+		length += len(child.Value)
+		if child.Kind != yaml.ScalarNode || length > maxInline {
 			return node
 		}
 	}

@@ -67,7 +67,8 @@ func (c benchCase) measure(rounds int, turn time.Duration) (row string, err erro
 	}
 	size, ratio, target := c.ours.meanSize(), median(ratios), "none"
 	if c.target > 0 {
-		if target = fmt.Sprint(c.target); ratio < c.target {
+		target = fmt.Sprint(c.target)
+		if ratio < c.target {
 			target += " MISSED"
 		}
 	}

@@ -46,7 +46,8 @@ With --revoke, add a gateway's or an operator's certificate to the list that con
 				return issueToMember(cmd.OutOrStdout(), certs.Folder(cmp.Or(folder, fleetFolder)), cmp.Or(out, identity.FileName()), identity, force)
 			}
 			if file != "" {
-				if names, err = advertisedNames(file, listener, names); err != nil {
+				names, err = advertisedNames(file, listener, names)
+				if err != nil {
 					return err
 				}
 			}

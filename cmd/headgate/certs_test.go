@@ -23,10 +23,12 @@ func TestCertsReplacesNothingUnlessForced(t *testing.T) {
 	const command = "headgate certs --name localhost"
 	s.run(command, exitOK)
 	authority, key := s.read("tls/ca.pem"), s.read("tls/gateway.key")
-	if s.run(command, exitFailed, "--force"); s.read("tls/gateway.key") != key {
+	s.run(command, exitFailed, "--force")
+	if s.read("tls/gateway.key") != key {
 		t.Error("the key was replaced without --force")
 	}
-	if s.run(command+" --force", exitOK); s.read("tls/gateway.key") == key || s.read("tls/ca.pem") != authority {
+	s.run(command+" --force", exitOK)
+	if s.read("tls/gateway.key") == key || s.read("tls/ca.pem") != authority {
 		t.Error("--force must replace the key and keep the authority")
 	}
 }

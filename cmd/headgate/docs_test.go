@@ -98,7 +98,8 @@ func settings(message protoreflect.MessageDescriptor, seen map[protoreflect.Name
 	seen[message.Name()] = true
 	for i := range message.Fields().Len() {
 		field := message.Fields().Get(i)
-		if names = append(names, field.JSONName()); field.IsMap() {
+		names = append(names, field.JSONName())
+		if field.IsMap() {
 			field = field.MapValue()
 		}
 		names = append(names, settings(field.Message(), seen)...)

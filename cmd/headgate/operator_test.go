@@ -88,7 +88,8 @@ func TestAWrongOperatorsCommandLineReachesNoGateway(t *testing.T) {
 
 func TestATableQuotesWhatATerminalWouldActOn(t *testing.T) {
 	var out strings.Builder
-	if showTable(&out, [][]string{{"a\tb\x1b[2J", "é"}}); out.String() != `"a\tb\x1b[2J"  é`+"\n" {
+	showTable(&out, [][]string{{"a\tb\x1b[2J", "é"}})
+	if out.String() != `"a\tb\x1b[2J"  é`+"\n" {
 		t.Errorf("got %q", out.String())
 	}
 }

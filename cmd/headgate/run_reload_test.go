@@ -23,7 +23,8 @@ func credentialOf(username string) testbed.Credential {
 func (s *shell) signIn(address, username string, config *tls.Config) (conn *testbed.Conn) {
 	s.t.Helper()
 	testbed.Eventually(s.t, func() (err error) {
-		if conn, err = testbed.Dial(s.localize(address), config); err != nil {
+		conn, err = testbed.Dial(s.localize(address), config)
+		if err != nil {
 			return err
 		}
 		if err := conn.SignIn(credentialOf(username), 1); err != nil {

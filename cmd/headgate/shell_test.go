@@ -170,7 +170,8 @@ func (j *job) await(pattern string) (match []string) {
 		if !j.running() {
 			j.t.Fatalf("%s has ended:\n%s", j.cmd, j.printed())
 		}
-		if match = expression.FindStringSubmatch(j.printed()); match == nil {
+		match = expression.FindStringSubmatch(j.printed())
+		if match == nil {
 			return fmt.Errorf("%s does not print %s:\n%s", j.cmd, pattern, j.printed())
 		}
 		return nil

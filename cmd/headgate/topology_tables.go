@@ -42,7 +42,8 @@ func showTopology(out io.Writer, response *api.TopologyResponse) {
 func showTree(out io.Writer, group *api.GroupTopology) {
 	var rows [][]string
 	add := func(label, state string) {
-		if rows = append(rows, []string{label}); state != "" && group.GetSeenBy() != "" {
+		rows = append(rows, []string{label})
+		if state != "" && group.GetSeenBy() != "" {
 			rows[len(rows)-1] = []string{label, state}
 		}
 	}

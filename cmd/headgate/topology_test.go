@@ -76,7 +76,8 @@ func TestAPlacementAddedLiveIsCheckedUntilTheGatewayDrains(t *testing.T) {
 
 	babbler := testbed.Connect(t, health, nil)
 	_, err := fmt.Fprint(babbler, strings.Repeat("x", 5000))
-	if testbed.Must(t, err); len(babbler.AwaitClose(t)) > 0 {
+	testbed.Must(t, err)
+	if len(babbler.AwaitClose(t)) > 0 {
 		t.Error("what was no health check got an answer")
 	}
 

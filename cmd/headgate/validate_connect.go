@@ -22,7 +22,8 @@ func (f *validateFlags) tryConnecting(ctx context.Context, out io.Writer, loaded
 		Schema: inspectSchema, Records: gateway.InspectRecords, Ledger: ledger.Inspect,
 	}
 	for _, survey := range explain.Connect(ctx, loaded, inspect) {
-		if survey.Print(out); len(survey.Faults) > 0 {
+		survey.Print(out)
+		if len(survey.Faults) > 0 {
 			err = errors.Join(err, fmt.Errorf("%s has faults that clients would meet", survey.Subject))
 		}
 	}

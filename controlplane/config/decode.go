@@ -38,7 +38,8 @@ type decoder struct {
 
 // spend counts a node against maxValues. Once they are used up, the whole file is discarded.
 func (d *decoder) spend(node *yaml.Node, at *place) bool {
-	if d.values += 1 + len(node.Value)/bytesPerValue; d.values <= maxValues {
+	d.values += 1 + len(node.Value)/bytesPerValue
+	if d.values <= maxValues {
 		return true
 	}
 	d.refuse(at, "with its aliases expanded, the file holds more than %d values; use fewer or shorter ones", maxValues)
@@ -138,7 +139,8 @@ func (d *decoder) fields(at *place, message protoreflect.Message, form string) {
 	for _, entry := range entries {
 		field := at.message.Fields().ByJSONName(entry.name)
 		if field == nil {
-			if field = d.unknownKey(at, entry, entries); field == nil {
+			field = d.unknownKey(at, entry, entries)
+			if field == nil {
 				continue
 			}
 		}

@@ -47,7 +47,8 @@ func (l *loader) holdBack(faulty map[string]bool, last served) {
 				if subscriptions[name] == nil || spared[name] {
 					continue
 				}
-				if subscriptions[name] = l.remainder(name, listener, last); subscriptions[name] == nil {
+				subscriptions[name] = l.remainder(name, listener, last)
+				if subscriptions[name] == nil {
 					delete(subscriptions, name)
 				}
 			}
@@ -126,7 +127,8 @@ func (l *loader) remainingCredentials(name string, had *api.PolicySubscription, 
 			continue
 		}
 		kept := proto.CloneOf(asked)
-		if kept.Expires = before.GetExpires(); outOfReach {
+		kept.Expires = before.GetExpires()
+		if outOfReach {
 			kept.Verifier = before.GetVerifier()
 		}
 		if !proto.Equal(kept, before) {

@@ -115,7 +115,8 @@ func check(read readFunc, path, folder string) (*loader, error) {
 	}
 	l := newLoader(read, path)
 	l.text = text
-	if l.root.value = parse(text, l.report, l.root); l.root.written() {
+	l.root.value = parse(text, l.report, l.root)
+	if l.root.written() {
 		(&decoder{report: l.report, folder: folder}).message(l.root, l.spec.ProtoReflect())
 	}
 	if !l.root.written() || !l.root.usable() {
@@ -142,7 +143,8 @@ func (l *loader) build(folder string) {
 // keepOnly leaves out the other groups, and reads the secrets of this one.
 func (l *loader) keepOnly(name string) {
 	var group *Group
-	if group, l.unchosen = (&Config{Groups: l.groups}).Group(name); l.unchosen == nil {
+	group, l.unchosen = (&Config{Groups: l.groups}).Group(name)
+	if l.unchosen == nil {
 		l.groups = []*Group{group}
 		l.readSecretsOf(group)
 	}

@@ -49,7 +49,8 @@ func (p *place) child(step string) *place {
 		return child
 	}
 	child := &place{parent: p, step: step}
-	if p.children = append(p.children, child); len(p.children) > fewChildren {
+	p.children = append(p.children, child)
+	if len(p.children) > fewChildren {
 		if p.byStep == nil {
 			p.byStep = map[string]*place{}
 		}

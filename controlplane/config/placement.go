@@ -16,11 +16,13 @@ func (l *loader) checkPlacement(group *Group, at *place) []binding {
 		return nil
 	}
 	topology, problems := policy.CompilePlacement(spec)
-	if group.Topology = topology; l.refuseAll(at, problems) {
+	group.Topology = topology
+	if l.refuseAll(at, problems) {
 		l.checkMinZones(group, at)
 	}
 	bindAt := at.at("healthBind")
-	if group.HealthBind = netip.AddrPortFrom(group.Listeners[0].Bind.Addr(), usualHealthPort); bindAt.written() {
+	group.HealthBind = netip.AddrPortFrom(group.Listeners[0].Bind.Addr(), usualHealthPort)
+	if bindAt.written() {
 		group.HealthBind = l.parseBind(spec.GetHealthBind(), usualHealthPort, bindAt)
 	}
 	if !group.HealthBind.IsValid() {

@@ -40,11 +40,13 @@ func (l *loader) checkRedactions(redactions []*api.Redaction, plan *avro.Plan, a
 			}
 			what = struct{ path string }{target.Path}
 		case *api.Redaction_Key:
-			if what = target.Key; !target.Key {
+			what = target.Key
+			if !target.Key {
 				l.discard(at.at("key"), "write key: true to hide the record's key, or remove this entry")
 			}
 		case *api.Redaction_Header:
-			if what = target.Header; target.Header == "" {
+			what = target.Header
+			if target.Header == "" {
 				l.discard(at.at("header"), "cannot be empty; give the header's name")
 			}
 		}

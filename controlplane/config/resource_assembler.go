@@ -42,7 +42,8 @@ func (a *Assembler) Assemble(resources []*Resource, secrets SecretReader) (*Conf
 	}
 	final := judged
 	if len(judged.faulty()) > 0 {
-		if final, err = s.settle(true); err != nil {
+		final, err = s.settle(true)
+		if err != nil {
 			return nil, nil, err
 		}
 	}

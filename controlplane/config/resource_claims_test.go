@@ -73,7 +73,8 @@ func TestATeamIsNotToldASourceTopicsName(t *testing.T) {
 	s.apply(kinds.VirtualTopic, "home/twin", soundTopic)
 	s.apply(kinds.Subscription, "team-a/app", signsInAs("app")+", consume: [orders, twin]")
 	s.load()
-	if s.reports("team-a/app", "both lead to"); strings.Contains(fmt.Sprint(s.verdicts["team-a/app"]), "internal.orders") {
+	s.reports("team-a/app", "both lead to")
+	if strings.Contains(fmt.Sprint(s.verdicts["team-a/app"]), "internal.orders") {
 		t.Errorf("its status says %+v", s.verdicts["team-a/app"])
 	}
 }
@@ -89,7 +90,8 @@ func TestAUsernameIsNotFreedWhileItsHolderIsOutOfSight(t *testing.T) {
 	before := s.verdicts[rival.UID]
 	s.delete("team-a/newer")
 	rival.Outbid = true
-	if s.admits("acme: acme", "team-b_older: b"); !reflect.DeepEqual(before, s.verdicts[rival.UID]) {
+	s.admits("acme: acme", "team-b_older: b")
+	if !reflect.DeepEqual(before, s.verdicts[rival.UID]) {
 		t.Errorf("its verdict was %+v, and is %+v", before, s.verdicts[rival.UID])
 	}
 }

@@ -72,7 +72,8 @@ func (a *Assembler) partOf(resource *Resource) *part {
 		return p
 	}
 	p.readExtras()
-	if p.name = cmp.Or(p.extras.GetName(), p.Name); p.team {
+	p.name = cmp.Or(p.extras.GetName(), p.Name)
+	if p.team {
 		p.name = p.Namespace + "_" + p.Name // No object's name has an underscore, so no team can take another's.
 	}
 	p.candidates = []candidate{{spec: p.Spec}}

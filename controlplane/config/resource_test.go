@@ -70,7 +70,8 @@ func TestEveryEntryOfTheFullExampleWorksAsAResource(t *testing.T) {
 		}
 	}
 	s.load()
-	if s.reports(); len(s.loaded.Groups) != len(file["groups"]) || len(s.policy().GetSubscriptions()) == 0 {
+	s.reports()
+	if len(s.loaded.Groups) != len(file["groups"]) || len(s.policy().GetSubscriptions()) == 0 {
 		t.Errorf("the groups are %v", s.loaded.Groups)
 	}
 }
@@ -184,7 +185,8 @@ func TestWhatABadSpecWithdrawsIsWithdrawnAndWhatItAddsWaits(t *testing.T) {
 	s.apply(kinds.VirtualTopic, "home/orders", strings.Replace(soundTopic, "team-a, ", "", 1)+", slip: 1")
 	s.admits("acme: acme")
 	s.apply(kinds.GatewayGroup, "home/external", "listeners: {other: {"+soundListener+"}}, slip: 1")
-	if s.admits(); len(s.loaded.Groups) != 0 {
+	s.admits()
+	if len(s.loaded.Groups) != 0 {
 		t.Errorf("the groups are %v", s.loaded.Groups)
 	}
 }
@@ -216,7 +218,8 @@ func TestABadSpecKeepsTheRestrictionsThatWereLastInForce(t *testing.T) {
 			restrict(s)
 			s.apply(kinds.GatewayGroup, "home/external", soundGroup+restriction+", slip: 1")
 			for range 2 {
-				if s.load(); s.policy().GetSecurity().GetConnection().GetPerSubLimit() != 3 {
+				s.load()
+				if s.policy().GetSecurity().GetConnection().GetPerSubLimit() != 3 {
 					t.Errorf("the restrictions are %v", s.policy().GetSecurity())
 				}
 				s.restart()

@@ -109,7 +109,8 @@ func (t *trial) verdict(p *part) Verdict {
 		v.refuse(refusal, spelled(slices.Concat(t.faults[p], t.tolerated[p]))...)
 	}
 	// Warnings about what is left of a spec would mislead.
-	if v.Unresolved = spelled(t.dangling[p]); v.Refusal == "" && len(v.Unresolved) == 0 {
+	v.Unresolved = spelled(t.dangling[p])
+	if v.Refusal == "" && len(v.Unresolved) == 0 {
 		v.Warnings = spelled(t.cautions[p])
 	}
 	if p.Kind != kinds.Subscription && len(p.candidates) > 0 && !p.wasSetBack && len(t.faults[p])+len(t.tolerated[p]) == 0 {

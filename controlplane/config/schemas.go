@@ -55,7 +55,8 @@ func (l *loader) checkSchemas(folder string) {
 	}
 	for name, spec := range l.spec.GetRegistries() {
 		at := l.root.at("registries", name)
-		if l.refuseAll(at, policy.CheckRegistry(spec)); !named[name] {
+		l.refuseAll(at, policy.CheckRegistry(spec))
+		if !named[name] {
 			l.warn(at, "no virtual topic's schema names this registry")
 		}
 	}
@@ -90,7 +91,8 @@ func (l *loader) compileLocal(spec *api.Schema, folder string) (*avro.Plan, erro
 		return avro.Compile(spec.GetDefinition())
 	}
 	name, path := avsc.FullName(spec.GetNamespace(), spec.GetName()), cmp.Or(spec.GetPath(), defaultSchemaFolder)
-	if spec.Path = ""; !filepath.IsAbs(path) {
+	spec.Path = ""
+	if !filepath.IsAbs(path) {
 		path = filepath.Join(folder, path)
 	}
 	definition, err := avsc.Load(path, name, func(path string) (string, error) { return readText(l.readFile, path) })

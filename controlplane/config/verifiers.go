@@ -28,7 +28,8 @@ func deriveVerifiers(passwords map[*api.PolicyCredential]string, known verifiers
 		})
 	}
 	for credential := range passwords {
-		if credential.Verifier = known[digest(credential)]; credential.GetVerifier() == "" {
+		credential.Verifier = known[digest(credential)]
+		if credential.GetVerifier() == "" {
 			queue <- credential
 		}
 	}

@@ -53,7 +53,8 @@ func Watch(ctx context.Context, path string, log *slog.Logger, onLoad func(*Conf
 // WatchGroup is [Watch] for one group, as [LoadGroup] loads it. The empty name stands for the only group at the start.
 func WatchGroup(ctx context.Context, path, group string, log *slog.Logger, onLoad func(*Config)) (*Watcher, error) {
 	return watch(ctx, reloader{path: path, readSecrets: func(l *loader) {
-		if l.keepOnly(group); l.unchosen == nil {
+		l.keepOnly(group)
+		if l.unchosen == nil {
 			group = l.groups[0].Name
 		}
 	}}, log, onLoad)
@@ -181,7 +182,8 @@ func (w *Watcher) warn(warnings []Problem) {
 	before, logged := w.warned, 0
 	w.warned = map[string]bool{}
 	once := func(key, message, problem string) {
-		if w.warned[key] = true; !before[key] && logged < maxLogged {
+		w.warned[key] = true
+		if !before[key] && logged < maxLogged {
 			w.log.Warn(message, "problem", problem)
 			logged++
 		}

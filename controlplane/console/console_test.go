@@ -63,7 +63,8 @@ func TestASearchFindsNamesAndNeverRepeatsOneThatDoesNotExist(t *testing.T) {
 	f.want(why("globex"), "Subscription idle has a username of the same spelling")
 	f.want(why("ME-O"), "Similar names", "acme", "-globex")
 	for _, query := range []string{"hunter2", "hunter2 198.51.100.7"} {
-		if f.want(why(query), "No subscription or credential has that name"); strings.Contains(f.html(why(query)), "hunter2") {
+		f.want(why(query), "No subscription or credential has that name")
+		if strings.Contains(f.html(why(query)), "hunter2") {
 			t.Errorf("%q is on its page", query)
 		}
 	}

@@ -27,7 +27,8 @@ func Count(n uint64, noun string) string {
 // Span writes a duration in one unit.
 func Span(d time.Duration) string {
 	const day = 24 * time.Hour
-	switch d = max(d, 0); {
+	d = max(d, 0)
+	switch {
 	case d < 2*time.Minute:
 		return fmt.Sprintf("%.0f s", d.Seconds())
 	case d < 2*time.Hour:

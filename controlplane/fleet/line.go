@@ -66,7 +66,8 @@ func (s lineService) Open(stream api.LineService_OpenServer) error {
 	go func() { ended <- s.send(l, stream) }()
 	err = <-ended
 	farewell := errors.Is(err, io.EOF)
-	if s.remove(l, farewell); farewell {
+	s.remove(l, farewell)
+	if farewell {
 		return nil
 	}
 	return err

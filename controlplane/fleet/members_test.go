@@ -19,7 +19,8 @@ func (p *plane) wantMembers(want ...string) func() error {
 		for _, m := range p.members()["external"] {
 			got = append(got, fmt.Sprint(m.ID, " in ", m.Zone, " at ", m.Source))
 		}
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			return fmt.Errorf("the members are %q, want %q", got, want)
 		}
 		return nil

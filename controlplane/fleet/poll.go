@@ -85,7 +85,8 @@ func (r reply) gone() bool { return r.departure != nil && r.departure.gone(time.
 func (f *Fleet) rollWithGone(group string) (replies []reply) {
 	envoys, known := f.server.Envoys(), map[identity]bool{}
 	add := func(r reply) {
-		if known[r.identity] = true; group == "" || r.group == group {
+		known[r.identity] = true
+		if group == "" || r.group == group {
 			replies = append(replies, r)
 		}
 	}

@@ -125,7 +125,8 @@ func (f *Fleet) statusOf(r reply, version string) *api.GatewayStatus {
 func refusalsOf(envoy *api.EnvoyState, report *api.Report, listeners []string) (problems []string) {
 	reasons := map[string]string{}
 	for _, listener := range listeners {
-		if reasons[listener] = report.GetRefusals()[listener]; reasons[listener] != "" {
+		reasons[listener] = report.GetRefusals()[listener]
+		if reasons[listener] != "" {
 			problems = append(problems, fmt.Sprintf("refused policy %s: %s", listener, reasons[listener]))
 		}
 	}

@@ -44,7 +44,8 @@ func topologyOf(ctx context.Context, group string, replies []reply) *api.GroupTo
 	holders, witness := map[string]int{}, -1
 	for i, r := range replies {
 		if view := viewOf(r); view != "" {
-			if holders[view]++; witness < 0 || holders[view] > holders[viewOf(replies[witness])] {
+			holders[view]++
+			if witness < 0 || holders[view] > holders[viewOf(replies[witness])] {
 				witness = i
 			}
 		}

@@ -51,7 +51,8 @@ func TestABrowserGetsInOnlyAsItShould(t *testing.T) {
 
 	local, source := serve(t, "", func(l net.Listener) net.Listener { return l })
 	b.open("http://" + strings.Replace(local, "127.0.0.1", reboundHost, 1) + "/")
-	if b.await("body", "headgate console"); source.pages.Load() > 0 {
+	b.await("body", "headgate console")
+	if source.pages.Load() > 0 {
 		t.Error("a page was drawn under another host's name")
 	}
 

@@ -73,7 +73,8 @@ func (b *browser) logIn(origin, address string) {
 	b.t.Helper()
 	var token string
 	testbed.Eventually(b.t, func() error {
-		if _, token = admin.FindToken(b.t.Context(), address); token == "" {
+		_, token = admin.FindToken(b.t.Context(), address)
+		if token == "" {
 			return errors.New("the console has no token yet")
 		}
 		return nil

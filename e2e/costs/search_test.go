@@ -81,7 +81,8 @@ func (r *rig) dearest(t *testing.T, key kmsg.Key, version int16, tried shape, re
 		}
 		before := r.limitsMet()
 		report(r.try(s, g.request(key, version), tried.String()))
-		if tried.size /= 4; tried.size == 0 || r.limitsMet() == before {
+		tried.size /= 4
+		if tried.size == 0 || r.limitsMet() == before {
 			return
 		}
 	}
@@ -99,7 +100,8 @@ func (r *rig) try(s *session, request kmsg.Request, name string) finding {
 	testbed.Must(s.t, s.conn.SetDeadline(time.Now().Add(answerTime)))
 	var err error
 	found.usage = r.measure(func() {
-		if _, err = s.conn.Write(frame); err == nil {
+		_, err = s.conn.Write(frame)
+		if err == nil {
 			found.answerBytes, err = s.conn.Discard()
 		}
 	})

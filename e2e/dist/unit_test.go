@@ -75,7 +75,8 @@ func (h *host) browse(address string) {
 	for _, url := range []string{link, "http://" + address + "/metrics"} {
 		response, err := (&http.Client{Jar: jar}).Get(url)
 		testbed.Must(t, err)
-		if _ = response.Body.Close(); response.StatusCode != http.StatusOK {
+		_ = response.Body.Close()
+		if response.StatusCode != http.StatusOK {
 			t.Errorf("%s answers %s", url, response.Status)
 		}
 	}

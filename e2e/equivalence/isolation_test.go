@@ -34,7 +34,8 @@ func TestNothingThatASubscriptionSendsTouchesAnothersGroupsOrTransactionsOfTheSa
 			}
 		}
 		// From the owner the same requests do have an effect.
-		if owner.meddle(owner.secrets()); maps.Equal(before, owner.snapshot()) {
+		owner.meddle(owner.secrets())
+		if maps.Equal(before, owner.snapshot()) {
 			t.Errorf("%s: the requests change nothing even for their owner", name)
 		}
 	}

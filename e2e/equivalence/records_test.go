@@ -66,7 +66,8 @@ func (c *client) fetch(version int16) {
 	c.ask("in an unknown session", request)
 
 	request = testbed.FetchRequest(version, c.topic(orders), 0, 0)
-	if request.ReplicaID = 2; version >= 15 {
+	request.ReplicaID = 2
+	if version >= 15 {
 		request.ReplicaState.ID = 2
 	}
 	c.ask("as a replica", request)

@@ -61,7 +61,8 @@ func (c *client) record(step string, request kmsg.Request, response kmsg.Respons
 func await[R kmsg.Response](c *client, step string, request kmsg.Request, done func(R) bool) (response R) {
 	c.t.Helper()
 	testbed.Eventually(c.t, func() error {
-		if response = testbed.MustAsk[R](c.t, c.conn, request); !done(response) {
+		response = testbed.MustAsk[R](c.t, c.conn, request)
+		if !done(response) {
 			return fmt.Errorf("%s says %+v", c.name, response)
 		}
 		return nil

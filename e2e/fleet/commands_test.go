@@ -41,7 +41,8 @@ func wantGateways[Row interface{ GetGateway() string }](t *testing.T, what strin
 	for _, row := range rows {
 		got = append(got, row.GetGateway())
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		t.Errorf("%s: got %q, want %q", what, got, want)
 	}
 }

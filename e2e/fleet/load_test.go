@@ -116,7 +116,8 @@ func consume(client *kgo.Client, into *tally) {
 
 func (l *load) dial(ctx context.Context, address string, gateways []*gateway) (conn net.Conn, err error) {
 	for _, g := range gateways {
-		if conn, err = new(net.Dialer).DialContext(ctx, "tcp", g.At(address)); err != nil {
+		conn, err = new(net.Dialer).DialContext(ctx, "tcp", g.At(address))
+		if err != nil {
 			continue
 		}
 		l.opened.Add(1)

@@ -111,7 +111,8 @@ func (s *scene) storedOrders(t *testing.T, count int) []string {
 	testbed.Eventually(t, func() error {
 		polled, err := reader.poll()
 		testbed.Must(t, err)
-		if records = append(records, polled...); len(records) < count {
+		records = append(records, polled...)
+		if len(records) < count {
 			return fmt.Errorf("the source topic holds %d records, want %d", len(records), count)
 		}
 		return nil

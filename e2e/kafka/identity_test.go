@@ -155,7 +155,8 @@ func wantNoLossUntil(t *testing.T, c client, topic string, done func() error) {
 	testbed.Eventually(t, func() error {
 		polled, err := c.poll()
 		testbed.Must(t, err)
-		if read = append(read, polled...); len(read) < len(sent) {
+		read = append(read, polled...)
+		if len(read) < len(sent) {
 			return fmt.Errorf("read %d of %d records", len(read), len(sent))
 		}
 		return nil

@@ -157,7 +157,8 @@ func TestKafkaTakesTheTranslationOfEveryKindOfRegex(t *testing.T) {
 		testbed.Eventually(t, func() error {
 			response := testbed.MustAsk[*kmsg.ConsumerGroupHeartbeatResponse](t, g.conn, request)
 			wantNoError(t, response.ErrorCode)
-			if request.MemberEpoch = response.MemberEpoch; len(response.Assignment.Topics) == 0 {
+			request.MemberEpoch = response.MemberEpoch
+			if len(response.Assignment.Topics) == 0 {
 				return fmt.Errorf("%s: %w", regex, errNotAssigned)
 			}
 			want(t, regex, []any{len(response.Assignment.Topics), response.Assignment.Topics[0].TopicID}, []any{1, s.topic.ID})

@@ -123,7 +123,8 @@ func startQuotaGateway(t *testing.T, cases []*quotaCase, backlog backlog) (boots
 		VirtualTopics: map[string]string{}, Quotas: map[string]testbed.Object{}, Subscriptions: map[string]testbed.Grants{},
 	}
 	for _, c := range cases {
-		if c.source = backlog.topic; !c.consuming {
+		c.source = backlog.topic
+		if !c.consuming {
 			c.source = createTimedTopic(t, "metered."+c.name())
 		}
 		config.VirtualTopics[c.name()], config.Subscriptions[c.name()] = c.source, testbed.Both(c.name())

@@ -59,7 +59,8 @@ func (s *sweep) assignedByBroker(t *testing.T, version int16) *group {
 	testbed.Eventually(t, func() error {
 		response := testbed.MustAsk[*kmsg.ConsumerGroupHeartbeatResponse](t, g.conn, request)
 		wantNoError(t, response.ErrorCode)
-		if request.MemberEpoch = response.MemberEpoch; len(response.Assignment.Topics) == 0 {
+		request.MemberEpoch = response.MemberEpoch
+		if len(response.Assignment.Topics) == 0 {
 			return errNotAssigned
 		}
 		want(t, "the assigned topic", response.Assignment.Topics[0].TopicID, s.topic.ID)
@@ -86,7 +87,8 @@ func (s *sweep) sharing(t *testing.T, version int16) *group {
 	testbed.Eventually(t, func() error {
 		response := testbed.MustAsk[*kmsg.ShareGroupHeartbeatResponse](t, g.conn, request)
 		wantNoError(t, response.ErrorCode)
-		if request.MemberEpoch = response.MemberEpoch; len(response.Assignment.TopicPartitions) == 0 {
+		request.MemberEpoch = response.MemberEpoch
+		if len(response.Assignment.TopicPartitions) == 0 {
 			return errNotAssigned
 		}
 		want(t, "the assigned topic", response.Assignment.TopicPartitions[0].TopicID, s.topic.ID)

@@ -54,7 +54,8 @@ func (s *site) surviveBadResources() {
 	s.delete(pathOf("headgate/subscriptions/second"))
 	revoked.AwaitClose(s.t)
 	s.refuses(second)
-	if s.answers(bystander); versions() != before {
+	s.answers(bystander)
+	if versions() != before {
 		s.t.Errorf("the control planes rewrote a status: the versions were %s and are %s", before, versions())
 	}
 	s.run("headgate certs --operator alice")

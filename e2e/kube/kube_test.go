@@ -69,7 +69,8 @@ func TestThePageFromInstallToOutage(t *testing.T) {
 		{"a gateway drains", s.drain},
 	} {
 		began := time.Now()
-		if step.take(); t.Failed() {
+		step.take()
+		if t.Failed() {
 			t.Fatalf("not so: %s", step.name)
 		}
 		t.Logf("%s (%v)", step.name, time.Since(began).Round(100*time.Millisecond))
@@ -137,7 +138,8 @@ func (s *site) changeQuota() {
 	s.run(s.lowerQuota)
 	await(true)
 	s.patch(pathOf(orders), `{"spec": {"produce": {"quota": null}}}`)
-	if await(false); m.closed.Load() > 0 {
+	await(false)
+	if m.closed.Load() > 0 {
 		s.t.Error("the change closed a connection")
 	}
 }

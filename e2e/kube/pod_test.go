@@ -128,7 +128,8 @@ func (p *pod) ask(probe probe) error {
 		if err != nil {
 			return err
 		}
-		if response.Body.Close(); response.StatusCode != http.StatusOK {
+		response.Body.Close()
+		if response.StatusCode != http.StatusOK {
 			return fmt.Errorf("%s of %s answers %s", probe.HTTPGet.Path, p.name, response.Status)
 		}
 		return nil

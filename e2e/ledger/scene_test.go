@@ -212,7 +212,8 @@ func (l *load) wantTotal(when string, want float64) (each []float64) {
 	since, sum := l.measure(), 0.0
 	for range 5 {
 		time.Sleep(4 * time.Second)
-		if each, sum = since(when); withinATenth(sum, want) {
+		each, sum = since(when)
+		if withinATenth(sum, want) {
 			break
 		}
 	}

@@ -50,7 +50,8 @@ func wantAsTheModel(t *testing.T, script *link) {
 		var request limit.Request
 		for range random.IntN(8) {
 			claim := limit.Claim{Tally: limit.Tally{"qs"[random.IntN(2)], byte(random.IntN(4))}}
-			if claim.Ask = random.Uint32N(6); claim.Ask > 0 {
+			claim.Ask = random.Uint32N(6)
+			if claim.Ask > 0 {
 				claim.Keep, claim.Limit, claim.Want, claim.Hungry = random.Uint32N(claim.Ask+1), random.Uint32N(9), random.Uint32N(9), random.IntN(2) == 0
 			}
 			request.Claims = append(request.Claims, claim)
@@ -62,7 +63,8 @@ func wantAsTheModel(t *testing.T, script *link) {
 			request.After = read[side][gateway]
 			reply, err := ledger.Exchange(limit.GatewayID{byte(gateway)}, &request, now)
 			testbed.Must(t, err)
-			if read[side][gateway] = reply.Read; taken[side][gateway] == nil {
+			read[side][gateway] = reply.Read
+			if taken[side][gateway] == nil {
 				taken[side][gateway] = map[string]string{}
 			}
 			for _, notice := range reply.News[limit.SeatBoard] {

@@ -88,7 +88,8 @@ func TestAChurnerGetsThroughAfterTheCloseDelay(t *testing.T) {
 	s := startScene(t, closingAfter(delay))
 	testbed.Eventually(t, func() error {
 		start := time.Now()
-		if testbed.Must(t, s.visit(home, acme)); time.Since(start) < delay {
+		testbed.Must(t, s.visit(home, acme))
+		if time.Since(start) < delay {
 			return errors.New("no visit has been slowed")
 		}
 		return nil

@@ -86,7 +86,8 @@ func TestBackoffGrowsWithEachFailureHoweverManyConnectionsShareThem(t *testing.T
 		slices.Sort(answered)
 		var due time.Duration
 		for i, after := range answered {
-			if due += time.Duration(i+1) * step; after < due {
+			due += time.Duration(i+1) * step
+			if after < due {
 				t.Errorf("guess %d for %s was answered after %v, want at least %v", i+1, username, after, due)
 			}
 		}

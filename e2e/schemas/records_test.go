@@ -38,7 +38,8 @@ func TestAllButTheValueIsPreservedUnderEveryCodec(t *testing.T) {
 		testbed.Must(t, client.ProduceSync(testbed.Context(t), batch...).FirstErr())
 		for _, record := range batch {
 			f := facts{record.Key, record.Value, record.Headers, record.Timestamp.UnixMilli(), uint8(number)}
-			if seen = append(seen, f); f.Value != nil {
+			seen = append(seen, f)
+			if f.Value != nil {
 				f.Value = []byte(asAvro(id, name))
 			}
 			stored = append(stored, f)
@@ -172,7 +173,8 @@ func TestAShareConsumerGetsRedactedJSON(t *testing.T) {
 	secret := &kgo.Record{Key: []byte("ada"), Value: []byte(asAvro(id, "ada")), Headers: []kgo.RecordHeader{{Key: "email", Value: []byte("ada@example.com")}}}
 	testbed.Must(t, s.client().ProduceSync(testbed.Context(t), secret, kgo.StringRecord("ada")).FirstErr())
 	read := s.read(s.worker(), 2)
-	if s.want(read, "0 "+asJSON("someone")+" email=?", "1  headgate-withheld=not_avro"); string(read[0].Key) != "-" {
+	s.want(read, "0 "+asJSON("someone")+" email=?", "1  headgate-withheld=not_avro")
+	if string(read[0].Key) != "-" {
 		t.Errorf("the key is %q", read[0].Key)
 	}
 }

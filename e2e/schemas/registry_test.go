@@ -33,7 +33,8 @@ func TestProducersRetryThroughAnOutageWithNoFallback(t *testing.T) {
 	s.start()
 	producer, outcome := s.client(), make(chan error, 1)
 	producer.Produce(testbed.Context(t), kgo.StringRecord(asJSON("early")), func(_ *kgo.Record, err error) { outcome <- err })
-	if s.awaitRefusals(); len(outcome) > 0 {
+	s.awaitRefusals()
+	if len(outcome) > 0 {
 		t.Fatalf("with no schema, the record ends in %v", <-outcome)
 	}
 	s.down.Store(false)
@@ -59,7 +60,8 @@ func TestConsumersWaitOutAnOutageAndLoseNothing(t *testing.T) {
 			for waited := time.Now(); s.refused.Load() < 2 && time.Since(waited) < testbed.Patience; {
 				ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 				fetches := consumer.PollFetches(ctx)
-				if cancel(); fetches.NumRecords() > 0 || fetches.Err() != nil && !errors.Is(fetches.Err(), context.DeadlineExceeded) {
+				cancel()
+				if fetches.NumRecords() > 0 || fetches.Err() != nil && !errors.Is(fetches.Err(), context.DeadlineExceeded) {
 					t.Fatalf("during the outage: %v, %v", fetches.Records(), fetches.Err())
 				}
 			}

@@ -118,7 +118,8 @@ func (r *reading) take(read string) error {
 	case rounds[round] == aborted:
 		return fmt.Errorf("%s read %v, which was aborted", r.name, got)
 	case r.has(got):
-		if r.repeats++; r.strict {
+		r.repeats++
+		if r.strict {
 			return fmt.Errorf("%s read %v twice", r.name, got)
 		}
 	}

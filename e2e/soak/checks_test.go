@@ -75,7 +75,8 @@ func TestTheSieveCatchesASecretWhereverAWriteCutsIt(t *testing.T) {
 		if cut > 0 {
 			testbed.Must(t, s.caught())
 		}
-		if fmt.Fprint(stream, text[cut:]); s.caught() == nil {
+		fmt.Fprint(stream, text[cut:])
+		if s.caught() == nil {
 			t.Errorf("missed when cut at %d", cut)
 		}
 	}

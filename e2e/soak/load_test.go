@@ -73,7 +73,8 @@ func (l *load) addProducer(t *testing.T, c client, r role, topic string, f form)
 	rounds := 0
 	l.writing.Repeat(pace, func() {
 		known := unanswered
-		if rounds++; r.transactional && rounds%abortEvery == 0 {
+		rounds++
+		if r.transactional && rounds%abortEvery == 0 {
 			known = aborted
 		}
 		var records []string
@@ -87,7 +88,8 @@ func (l *load) addProducer(t *testing.T, c client, r role, topic string, f form)
 		} else {
 			err = send()
 		}
-		if l.complain(t, r.name, err); err == nil && known != aborted {
+		l.complain(t, r.name, err)
+		if err == nil && known != aborted {
 			l.book.acknowledge(r.name)
 		}
 	})

@@ -21,13 +21,15 @@ func (r *rig) wantEveryFeatureUsed(t *testing.T) {
 		"headgate_messages_total", "headgate_throttled_seconds_total", "headgate_sign_ins_total", "headgate_sign_in_failures_total",
 		"headgate_refusals_total", "headgate_ledger_exchanges_total", "headgate_zone_bytes_total",
 	} {
-		if t.Logf("the surviving gateway's %s: %.0f", metric, m.Sum(metric, "")); m.Sum(metric, "") == 0 {
+		t.Logf("the surviving gateway's %s: %.0f", metric, m.Sum(metric, ""))
+		if m.Sum(metric, "") == 0 {
 			t.Errorf("%s has not moved", metric)
 		}
 	}
 	audit, err := os.Stat(r.config.audit)
 	testbed.Must(t, err)
-	if t.Logf("the audit log has %d KiB", audit.Size()/1024); audit.Size() == 0 {
+	t.Logf("the audit log has %d KiB", audit.Size()/1024)
+	if audit.Size() == 0 {
 		t.Error("nothing was audited")
 	}
 }

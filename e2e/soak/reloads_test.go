@@ -34,7 +34,8 @@ func (l *reloads) step() {
 	for gateway := range zones {
 		go l.visit(gateway, config.generation)
 	}
-	if l.saves++; l.saves%brokenEvery == 0 {
+	l.saves++
+	if l.saves%brokenEvery == 0 {
 		l.rig.breaking.Lock()
 		defer l.rig.breaking.Unlock()
 		l.rig.fleet.SaveText([]byte("groups: ["))

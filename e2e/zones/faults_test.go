@@ -84,7 +84,8 @@ func (f fault) try(t *testing.T, l *load) {
 	recovered := l.recovery(t, start)
 	wantSoon := func(what string, check func() error) {
 		took := timeUntil(t, start, check)
-		if t.Logf("every gateway %s after %v", what, took); took > failOverWithin {
+		t.Logf("every gateway %s after %v", what, took)
+		if took > failOverWithin {
 			t.Errorf("that is over %v", failOverWithin)
 		}
 	}

@@ -100,7 +100,8 @@ func TestBothControlPlanesShowOneTopologyAndTheTopicsAtRisk(t *testing.T) {
 	testbed.Eventually(t, func() error {
 		first, err := ask(fleet.ControlPlanes[0])
 		second, otherErr := ask(fleet.ControlPlanes[1])
-		if err = errors.Join(err, otherErr); err != nil || !proto.Equal(first, second) || len(first.GetProblems()) > 0 {
+		err = errors.Join(err, otherErr)
+		if err != nil || !proto.Equal(first, second) || len(first.GetProblems()) > 0 {
 			return fmt.Errorf("one control plane shows %v, and the other %v: %w", first, second, err)
 		}
 		for _, loss := range first.GetListeners()[0].GetLosses() {
@@ -142,7 +143,8 @@ func TestAConsumerWithARackFetchesFromTheFollowerThere(t *testing.T) {
 			consumer := library.open(t, bootstraps()["names"], role{name: "racked-" + library.name, topic: "racked", rack: testbed.Rack(following)})
 			testbed.Eventually(t, func() error {
 				polled, err := consumer.Poll()
-				if read += len(polled); read < records {
+				read += len(polled)
+				if read < records {
 					return fmt.Errorf("%d records are read: %w", read, err)
 				}
 				return nil

@@ -90,7 +90,8 @@ func (c *connection) receive(d direction, length int, ended bool) (passOn bool) 
 		head, edit.Pieces = append(head, edit.Pieces[0]...), nil
 		c.worker.head = head
 	}
-	if c.act(now); c.closed {
+	c.act(now)
+	if c.closed {
 		edit.InPlace, head = 0, nil
 	}
 	if edit.InPlace < length {

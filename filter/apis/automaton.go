@@ -77,7 +77,8 @@ func (a *automaton) build(re *syntax.Regexp, then *state) *state {
 			return s.forks[0]
 		}
 	default:
-		if s.chars, s.condition = charsOf(re), conditions[re.Op]; s.condition != 0 {
+		s.chars, s.condition = charsOf(re), conditions[re.Op]
+		if s.condition != 0 {
 			s.forks = []*state{then}
 		}
 	}
@@ -126,7 +127,8 @@ func (a *automaton) reach(at position, next rune, visit func(*state)) (ends bool
 			ends = true
 		case s.round == a.round || s.condition&^holding != 0:
 		default:
-			if s.round, pending = a.round, append(pending, s.forks...); s.chars != "" {
+			s.round, pending = a.round, append(pending, s.forks...)
+			if s.chars != "" {
 				visit(s)
 			}
 		}

@@ -81,7 +81,8 @@ func findCoordinator(s *Session, request *kmsg.FindCoordinatorRequest) plan[*kms
 			if c.ErrorCode != 0 || !s.advertise(c.NodeID, &c.Host, &c.Port) {
 				*c = none(c.Key, cmp.Or(c.ErrorCode, kerr.CoordinatorNotAvailable.Code))
 			} else if s.mustForgetCoordinator(c.Key) {
-				if c.NodeID = unlistedBroker; request.CoordinatorType == group {
+				c.NodeID = unlistedBroker
+				if request.CoordinatorType == group {
 					*c = none(c.Key, kerr.CoordinatorNotAvailable.Code)
 				}
 			}
@@ -132,7 +133,8 @@ func (s *Session) appendEndpointTags(dst []byte, r *wire.Reader) ([]byte, error)
 			value, err = s.appendEndpoints(nil, &endpoints), endpoints.Complete()
 		}
 	})
-	if err = cmp.Or(r.Complete(), err); err != nil || len(value) < 2 { // at most a count
+	err = cmp.Or(r.Complete(), err)
+	if err != nil || len(value) < 2 { // at most a count
 		return wire.AppendNoTags(dst, r.Flexible), err
 	}
 	return append(wire.AppendUvarint(append(dst, 1, 0), len(value)), value...), nil
@@ -145,10 +147,12 @@ func (s *Session) appendEndpoints(dst []byte, r *wire.Reader) []byte {
 	for range r.Length() {
 		id, host, port := r.Int32(), string(r.String()), r.Int32()
 		rack, noRack := r.NullableString()
-		if r.SkipTags(); r.Err() != nil || !s.advertise(id, &host, &port) {
+		r.SkipTags()
+		if r.Err() != nil || !s.advertise(id, &host, &port) {
 			continue
 		}
-		if entries = wire.AppendInt32(wire.AppendString(wire.AppendInt32(entries, id), host, true), port); noRack {
+		entries = wire.AppendInt32(wire.AppendString(wire.AppendInt32(entries, id), host, true), port)
+		if noRack {
 			entries = wire.AppendStringLength(entries, -1, true)
 		} else {
 			entries = wire.AppendString(entries, rack, true)

@@ -68,7 +68,8 @@ func (s *Session) rulesOf(t *policy.Topic, direction policy.Access) (rules *payl
 // startTopic follows a Topic part that is passed on as t, or with nil one that is not.
 func (s *Session) startTopic(w *walk, x *Exchange, t *policy.Topic, partitions int) error {
 	w.startCounting(t)
-	if w.topic, w.part, w.parts = nil, nil, nil; t == nil || partitions == 0 || w.Message == wire.FetchRequest || w.Message == wire.ProduceResponse {
+	w.topic, w.part, w.parts = nil, nil, nil
+	if t == nil || partitions == 0 || w.Message == wire.FetchRequest || w.Message == wire.ProduceResponse {
 		return nil
 	}
 	rules, converts := s.rulesOf(t, x.direction())
@@ -82,7 +83,8 @@ func (s *Session) startTopic(w *walk, x *Exchange, t *policy.Topic, partitions i
 	if w.gathering {
 		return nil
 	}
-	if w.parts = x.Job.At(w.place); len(w.parts) == 0 || w.parts[0].Rules != rules {
+	w.parts = x.Job.At(w.place)
+	if len(w.parts) == 0 || w.parts[0].Rules != rules {
 		w.parts, w.unconverted = nil, true
 	}
 	return nil

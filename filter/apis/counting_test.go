@@ -36,7 +36,8 @@ func TestEveryBatchAndProducerIsCountedOnceForAnySplit(t *testing.T) {
 		r, producers := newRelay(t), map[int64]bool{}
 		for range rapid.IntRange(1, 8).Draw(t, "partitions") {
 			batch := recordstest.Of(make([][]byte, rapid.IntRange(1, 5).Draw(t, "records"))...)
-			if batch.Header.ProducerID = rapid.Int64Range(-1, 2).Draw(t, "producer"); batch.Header.ProducerID >= 0 {
+			batch.Header.ProducerID = rapid.Int64Range(-1, 2).Draw(t, "producer")
+			if batch.Header.ProducerID >= 0 {
 				producers[r.Subscription.ProducerID(batch.Header.ProducerID)] = true
 			}
 			records := batch.Encode("none")

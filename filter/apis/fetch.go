@@ -97,7 +97,8 @@ func (s *Session) fetchShare(t *policy.Topic) int {
 // however many sources it covers. If the Fetch then asks for more, all that quota's partitions split its share.
 func (s *Session) sizeFetch(t *policy.Topic, partitions int) (going bool) {
 	w, share := &s.in, s.fetchShare(t)
-	if w.partitionSize = 0; share == 0 {
+	w.partitionSize = 0
+	if share == 0 {
 		return false
 	}
 	switch {

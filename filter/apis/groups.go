@@ -72,7 +72,8 @@ func joinGroup(s *Session, request *kmsg.JoinGroupRequest) plan[*kmsg.JoinGroupR
 func syncGroup(s *Session, request *kmsg.SyncGroupRequest) plan[*kmsg.SyncGroupResponse] {
 	for i := range request.GroupAssignment {
 		a := &request.GroupAssignment[i]
-		if a.MemberAssignment = renameInAssignment(a.MemberAssignment, s.memberTopicToBroker); a.MemberAssignment == nil {
+		a.MemberAssignment = renameInAssignment(a.MemberAssignment, s.memberTopicToBroker)
+		if a.MemberAssignment == nil {
 			return answer(func(response *kmsg.SyncGroupResponse) { response.ErrorCode = kerr.InconsistentGroupProtocol.Code })
 		}
 	}

@@ -97,7 +97,8 @@ func (s *Session) mayUse(kind limit.IDKind, id string) bool {
 }
 
 func (s *Session) throttle(wait time.Duration) error {
-	if s.Delay = wait; wait > 0 {
+	s.Delay = wait
+	if wait > 0 {
 		return ErrThrottled
 	}
 	return nil

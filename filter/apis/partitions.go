@@ -19,7 +19,8 @@ func describeTopicPartitions(s *Session, request *kmsg.DescribeTopicPartitionsRe
 	names, all := each(request.Topics, func(t asked) string { return t.Topic }), len(request.Topics) == 0
 	var from kmsg.DescribeTopicPartitionsRequestCursor
 	if request.Cursor != nil {
-		if from = *request.Cursor; from.Partition < 0 || !all && !slices.Contains(names, from.Topic) {
+		from = *request.Cursor
+		if from.Partition < 0 || !all && !slices.Contains(names, from.Topic) {
 			return answer(func(response *kmsg.DescribeTopicPartitionsResponse) {
 				response.Topics = each(names, func(name string) describedTopic { return undescribed(name, kerr.InvalidRequest.Code) })
 			})

@@ -26,7 +26,8 @@ func brokersPage(t failer, request *kmsg.DescribeTopicPartitionsRequest) *kmsg.D
 		}
 		topic := describedTopic{Topic: &name, TopicID: source(name).ID}
 		for p := first; p < partitionsEach && page.NextCursor == nil; p++ {
-			if room--; room < 0 {
+			room--
+			if room < 0 {
 				page.NextCursor = &kmsg.DescribeTopicPartitionsResponseNextCursor{Topic: name, Partition: p}
 			} else {
 				topic.Partitions = append(topic.Partitions, kmsg.DescribeTopicPartitionsResponseTopicPartition{Partition: p, LeaderID: unroutable})

@@ -60,7 +60,8 @@ func (s *Session) resolveTransparent(access policy.Access, byID bool, nameOrID [
 		return s.Catalog.Unlisted(s.Subscription, access, string(nameOrID), policy.TopicID{})
 	}
 	if !s.Catalog.Exists(policy.TopicID(nameOrID)) && s.Subscription.HasNamedQuota(access) {
-		if s.Stale, s.unknownTopicID = true, true; s.MayWait {
+		s.Stale, s.unknownTopicID = true, true
+		if s.MayWait {
 			return nil
 		}
 	}

@@ -37,7 +37,8 @@ func (r *repeats) codeFor(size int) int16 {
 	if r.size != size {
 		*r = repeats{size: size}
 	}
-	if r.count++; r.count > maxRepeats {
+	r.count++
+	if r.count > maxRepeats {
 		return kerr.RecordListTooLarge.Code
 	}
 	return kerr.MessageTooLarge.Code
@@ -189,7 +190,8 @@ func (s *Session) streamProduce(x *Exchange, e *wire.Editor, head requestHead, n
 		if err := s.awaitQuota(t); err != nil {
 			return err
 		}
-		if start.growth = growth; ahead.LastTopic() {
+		start.growth = growth
+		if ahead.LastTopic() {
 			start.growth = ahead.growthFrom(first, t.Source)
 		}
 		if err := s.admit(x, x.Header.Size, min(x.Header.Size/streamedEntrySize, MaxEntries)); err != nil {

@@ -48,7 +48,8 @@ func sourceRegex(regex string, subscription *policy.Subscription) (source string
 	t := translation{automaton: newAutomaton(parsed)}
 	t.WriteString(never + base64.RawURLEncoding.EncodeToString([]byte(regex)))
 	for grant := range subscription.Held(policy.Consume) {
-		if t.add(grant); t.overLimit() {
+		t.add(grant)
+		if t.overLimit() {
 			return "", t.steps, errRegexTooWide
 		}
 	}

@@ -178,7 +178,8 @@ func asDecoded[M wiretest.Message](m M) M {
 // valuesOf lists the values, other than zero, of a message's fields with any of these names.
 func valuesOf[T comparable](m any, names ...string) (values []T) {
 	wiretest.Visit(m, func(name string, v reflect.Value) {
-		if v = reflect.Indirect(v); !slices.Contains(names, name) || !v.IsValid() {
+		v = reflect.Indirect(v)
+		if !slices.Contains(names, name) || !v.IsValid() {
 			return
 		}
 		var zero T

@@ -28,7 +28,8 @@ func (s *Session) readShareHead(x *Exchange, r *wire.Reader, dst []byte) []byte 
 		s.noteBrokerCode(x, subject{}, code)
 		x.refused = nil // as on a broker, the session's error stands alone
 	}
-	if dst = wire.AppendInt16(append(dst, throttle...), code); null || !s.transparent() {
+	dst = wire.AppendInt16(append(dst, throttle...), code)
+	if null || !s.transparent() {
 		return append(wire.AppendStringLength(dst, -1, true), lockTimeout...)
 	}
 	return append(wire.AppendString(dst, text, true), lockTimeout...)
@@ -80,7 +81,8 @@ func (w *walk) editAcquired(e *wire.Editor, size int) {
 func (s *Session) endShareAnswer(e *wire.Editor, size int) error {
 	w, r := &s.out, e.Reader(size, true)
 	out := s.appendEndpoints(e.Draft(), &r)
-	if r.SkipTags(); w.streaming {
+	r.SkipTags()
+	if w.streaming {
 		out = wire.AppendLength(e.Draft(), 0, true)
 	}
 	if err := r.Complete(); err != nil {

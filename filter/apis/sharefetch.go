@@ -153,7 +153,8 @@ func shareAcknowledge(s *Session, request *kmsg.ShareAcknowledgeRequest) plan[*k
 	s.store(request.GroupID)
 
 	return forward(func(response *kmsg.ShareAcknowledgeResponse) {
-		if response.ErrorMessage = nil; response.ErrorCode != 0 {
+		response.ErrorMessage = nil
+		if response.ErrorCode != 0 {
 			topics.refused = nil // as on a broker, the session's error stands alone
 		}
 		for _, t := range response.Topics {

@@ -64,7 +64,8 @@ func TestAShareFetchAnswerKeepsAllButTextsTagsAndRealNamesForAnySplit(t *testing
 		got, want := r.answer(response).(*kmsg.ShareFetchResponse), asDecoded(response)
 		expectNoUnknownTag(t, r.toClient.Sent)
 
-		if want.NodeEndpoints = nil; len(got.NodeEndpoints) > 0 { // an answer that streams leaves them out
+		want.NodeEndpoints = nil
+		if len(got.NodeEndpoints) > 0 { // an answer that streams leaves them out
 			want.NodeEndpoints = []kmsg.ShareFetchResponseNodeEndpoint{{NodeID: 1, Host: publicHost, Port: firstPublicPort}}
 		}
 		for i, name := range names {

@@ -100,7 +100,8 @@ func alterShareGroupOffsets(s *Session, request *kmsg.AlterShareGroupOffsetsRequ
 	s.store(&request.GroupID)
 
 	return forwardIf(needed, func(response *kmsg.AlterShareGroupOffsetsResponse) {
-		if response.ErrorMessage = nil; response.ErrorCode != 0 {
+		response.ErrorMessage = nil
+		if response.ErrorCode != 0 {
 			topics.refused = nil // as on a broker, the share group's error stands alone
 		}
 		for _, t := range response.Topics {
@@ -130,7 +131,8 @@ func deleteShareGroupOffsets(s *Session, request *kmsg.DeleteShareGroupOffsetsRe
 	s.store(&request.GroupID)
 
 	return forwardIf(topics.needsBroker(), func(response *kmsg.DeleteShareGroupOffsetsResponse) {
-		if response.ErrorMessage = nil; response.ErrorCode != 0 {
+		response.ErrorMessage = nil
+		if response.ErrorCode != 0 {
 			topics.refused = nil // as on a broker, the share group's error stands alone
 		}
 		for i := range response.Topics {

@@ -67,7 +67,8 @@ func (set partitionSet) byTopic() iter.Seq2[policy.TopicID, []int32] {
 	return func(yield func(policy.TopicID, []int32) bool) {
 		var partitions []int32
 		for i, key := range keys {
-			if partitions = append(partitions, key.partition); i+1 < len(keys) && keys[i+1].topic == key.topic {
+			partitions = append(partitions, key.partition)
+			if i+1 < len(keys) && keys[i+1].topic == key.topic {
 				continue
 			}
 			if !yield(key.topic, partitions) {

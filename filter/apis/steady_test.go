@@ -80,7 +80,8 @@ func TestAWriteToSeveralTopicsUnderNamesOfOtherLengthsIsNotHeld(t *testing.T) {
 	r, frame := newRelay(t), frameOf(produceTo(9, bulk, bothWays...))
 	r.begin(frame)
 	for _, turn := range wiretest.Every(socketRead, frame) {
-		if _ = r.resume(turn); r.toBroker.Backlog.Len() > 128 {
+		_ = r.resume(turn)
+		if r.toBroker.Backlog.Len() > 128 {
 			t.Fatalf("%d bytes are held", r.toBroker.Backlog.Len())
 		}
 	}

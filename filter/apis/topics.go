@@ -158,7 +158,8 @@ func merge[Entry, Answer any](f sifted[Entry], answers []Answer, field func(*Ans
 	for _, a := range answers {
 		topic := field(&a)
 		for _, t := range f.routes.find(topic.byID(), topic.get()) {
-			if topic.set(t.Name, t.ID); topic.besideName != nil {
+			topic.set(t.Name, t.ID)
+			if topic.besideName != nil {
 				*topic.besideName = t.PublicID(*topic.besideName)
 			}
 			merged = append(merged, a)

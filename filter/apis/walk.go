@@ -65,7 +65,8 @@ type walk struct {
 
 // startCounting follows a Topic part that is passed on as t, or with nil one that is not.
 func (w *walk) startCounting(t *policy.Topic) {
-	if w.counting = t; w.rehearsal {
+	w.counting = t
+	if w.rehearsal {
 		w.counting = nil
 	}
 }
@@ -128,7 +129,8 @@ func (w *walk) clearLastTags(e *wire.Editor, size int) error {
 	if err := r.Complete(); err != nil {
 		return err
 	}
-	if w.dropping = w.discarding; w.growth > 0 {
+	w.dropping = w.discarding
+	if w.growth > 0 {
 		e.Replace(size, w.appendNoTags(e.Draft(), size+w.growth))
 	} else {
 		w.pass(e, &wire.Part{Size: size, Unknown: unknown})

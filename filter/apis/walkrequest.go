@@ -205,16 +205,19 @@ func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part *wire.Part) error
 		name, id = t.Source, &t.SourceID
 	}
 	// Leaving out a topic with no partitions makes the answer's topics foreseeable.
-	if w.dropping = w.discarding || !w.streaming && (w.refusing || partitions == 0); w.dropping {
+	w.dropping = w.discarding || !w.streaming && (w.refusing || partitions == 0)
+	if w.dropping {
 		e.Drop(part.Size)
 		return nil
 	}
 	// A frame that ended early at the broker would have the rest of its records read as requests.
-	if w.growth -= w.growthFrom(part, name); w.streaming && (w.growth < 0 || w.growth > 0 && !w.Flexible()) {
+	w.growth -= w.growthFrom(part, name)
+	if w.streaming && (w.growth < 0 || w.growth > 0 && !w.Flexible()) {
 		return errSizeMispredicted
 	}
 	if !w.refusing {
-		if x.routes = append(x.routes, t); !t.Indexed {
+		x.routes = append(x.routes, t)
+		if !t.Indexed {
 			x.kept += entryWeight + len(t.Name) + len(t.Source)
 		}
 	}

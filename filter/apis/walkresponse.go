@@ -27,7 +27,8 @@ func (s *Session) relayResponse(x *Exchange, size int, e *wire.Editor, layout wi
 			return err
 		}
 		var err error
-		if rest, err = s.rehearseResponse(x, e, start, headSize); err != nil {
+		rest, err = s.rehearseResponse(x, e, start, headSize)
+		if err != nil {
 			return err
 		}
 		if topics == 0 && layout.Message != wire.ShareFetchResponse {
@@ -118,7 +119,8 @@ func (s *Session) walkResponse(x *Exchange, e *wire.Editor) error {
 		switch {
 		case part.Kind == wire.Topic:
 			found := x.routes.find(w.ByID(), part.Topic)
-			if w.dropping = len(found) == 0; !w.dropping {
+			w.dropping = len(found) == 0
+			if !w.dropping {
 				w.growth -= w.growthFrom(part, found[0].Name)
 			}
 			if w.streaming && (w.dropping || w.LastTopic() && w.growth != 0) {
@@ -173,7 +175,8 @@ func (s *Session) showTopic(x *Exchange, e *wire.Editor, part *wire.Part, found 
 		w.Noter = s.offsets.noter(t)
 	}
 	faulty := x.faulty[t.Name]
-	if w.rename(e, part, t.Name, &t.ID, part.Partitions+len(faulty)); len(faulty) > 0 {
+	w.rename(e, part, t.Name, &t.ID, part.Partitions+len(faulty))
+	if len(faulty) > 0 {
 		e.Insert(x.appendPartitions(e.Draft(), faulty))
 	}
 	return s.startTopic(w, x, t, part.Partitions)

@@ -37,7 +37,8 @@ func askWithheld(t failer, request kmsg.Request) kmsg.Response {
 func withOneOfEverything(v reflect.Value) {
 	for _, field := range v.Fields() {
 		if field.Kind() == reflect.Slice {
-			if field.Set(reflect.MakeSlice(field.Type(), 1, 1)); field.Index(0).Kind() == reflect.Struct {
+			field.Set(reflect.MakeSlice(field.Type(), 1, 1))
+			if field.Index(0).Kind() == reflect.Struct {
 				withOneOfEverything(field.Index(0))
 			}
 		}

@@ -26,7 +26,8 @@ func TestARemovedSubscriptionsAccountIsFreedAndAnothersConductIsKept(t *testing.
 	removed := weak.Make(g.Account("removed"))
 
 	g.Forget(func(subscription, _ string) bool { return subscription == "kept" }, now)
-	if runtime.GC(); removed.Value() != nil {
+	runtime.GC()
+	if removed.Value() != nil {
 		t.Error("the removed subscription's account is still in memory")
 	}
 	if !g.Account("kept").Churning(address, rules, now) {
@@ -74,7 +75,8 @@ func TestABrokersUserIsForgottenOnceIdleAndItsTrafficStillCounts(t *testing.T) {
 	}
 	g.UserAccount("staff", "returning")
 	g.Forget(keepAll, now.Add(limit.IdleUser))
-	if runtime.GC(); idle.Value() != nil || len(g.Accounts()) != 3 {
+	runtime.GC()
+	if idle.Value() != nil || len(g.Accounts()) != 3 {
 		t.Errorf("%d accounts remain, and the idle one is in memory: %t", len(g.Accounts()), idle.Value() != nil)
 	}
 	if sum := g.Traffic()[limit.Flow{Subscription: "staff", Topic: "orders", Direction: policy.Produce}]; sum.Bytes != 40 {

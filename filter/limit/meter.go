@@ -111,7 +111,8 @@ func (l *Lane) Wait(quota policy.Quota, size int, now time.Time) time.Duration {
 	reading := p.clock(now)
 	if badGuess := !l.hasCost && m.last.scaled(size) > 2*l.booked; l.turn.IsZero() || badGuess {
 		m.paidUntil = m.paidUntil.Add(-l.booked)
-		if l.size, l.booked = size, l.last.scaled(size); !l.hasCost {
+		l.size, l.booked = size, l.last.scaled(size)
+		if !l.hasCost {
 			l.booked = cmp.Or(m.last.scaled(size), p.part(fetchShare))
 		}
 		m.charge(l.booked, reading)

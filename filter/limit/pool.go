@@ -161,7 +161,8 @@ func (p *Pool) due(most int, sharing bool, now time.Time) []*stake {
 	var due []*stake
 	for _, s := range p.stakes {
 		s.observe(sharing, now)
-		if s.rank = s.urgency(now); s.rank >= 1 {
+		s.rank = s.urgency(now)
+		if s.rank >= 1 {
 			due = append(due, s)
 		}
 	}
@@ -200,9 +201,11 @@ func (p *Pool) Settle(x *Exchange, reply *Reply, now time.Time) bool {
 
 func (p *Pool) settleStakes(stakes []*stake, claims []Claim, grants []Grant, standing *standing, now time.Time) {
 	for i, s := range stakes {
-		switch s.claimed = now; {
+		s.claimed = now
+		switch {
 		case claims[i].Ask == 0:
-			if s.retired = s.retire(now); !s.retired {
+			s.retired = s.retire(now)
+			if !s.retired {
 				s.claimed = time.Time{}
 			}
 		case standing.sharing:

@@ -38,7 +38,8 @@ func (r *run) failures() (all failures) {
 
 // begin drops the failures up to a time.
 func (r *run) begin(at time.Time) {
-	if r.began = latest(r.began, at); !r.own.last.After(r.began) {
+	r.began = latest(r.began, at)
+	if !r.own.last.After(r.began) {
 		r.own = failures{}
 	}
 	maps.DeleteFunc(r.elsewhere, func(_ GatewayID, f failures) bool { return !f.last.After(r.began) })
@@ -56,7 +57,8 @@ func (r *run) lift(at time.Time) {
 	if !r.lockedAt.After(at) {
 		r.lockedAt, r.lockedUntil = time.Time{}, time.Time{}
 	}
-	if r.begin(at); r.lockedAt.IsZero() && r.failures().count == 0 {
+	r.begin(at)
+	if r.lockedAt.IsZero() && r.failures().count == 0 {
 		r.answeredAt = time.Time{}
 	}
 }
@@ -90,7 +92,8 @@ func (r *run) judge(proved bool, rules *policy.Security, now time.Time) Verdict 
 	r.own = failures{r.own.count + 1, r.next(latest(now, r.own.last.Add(time.Nanosecond)))}
 	backoff := time.Duration(min(float64(failed)*float64(rules.RetryBackoff), float64(MaxBackoff)))
 	v := Verdict{Outcome: Failed, Wait: queued + backoff, Locks: failed > rules.MaxRetries}
-	if r.answeredAt = now.Add(v.Wait); v.Locks {
+	r.answeredAt = now.Add(v.Wait)
+	if v.Locks {
 		r.lock(now, r.answeredAt.Add(rules.Lockout))
 	}
 	return v

@@ -129,7 +129,8 @@ func TestSeatsAreCountedRightAfterAFailoverToAReplicaThatLagged(t *testing.T) {
 		f.Run(settling)
 		seats, free := sit(f, 0, 3), 0
 		f.Run(news)
-		if ledger.lagging = true; leaving {
+		ledger.lagging = true
+		if leaving {
 			for _, seat := range seats {
 				seat.Leave(f.Now)
 			}

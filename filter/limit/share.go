@@ -42,7 +42,8 @@ func (d *demand) observe(s sighting, share float64) {
 	weight := 1 - math.Exp(-float64(s.elapsed)/float64(memory))
 	d.usage = min(1, d.usage+weight*(float64(s.spent)/float64(s.elapsed)-d.usage))
 	d.want = d.usage*headroom + float64(s.debt)/float64(repayment)
-	if d.shortFor++; !s.short {
+	d.shortFor++
+	if !s.short {
 		d.shortFor = 0
 	}
 	if d.shortFor > grace {

@@ -175,7 +175,8 @@ func TestAnIdleMeterLeavesTheLedgerAndComesBack(t *testing.T) {
 	client := offer(f, 2)[0]
 	f.Run(time.Second)
 	client.Stopped = true
-	if f.Run(15 * time.Second); f.Ledger.(*limittest.Model).Tallies() != 0 {
+	f.Run(15 * time.Second)
+	if f.Ledger.(*limittest.Model).Tallies() != 0 {
 		t.Error("the ledger still has the claim")
 	}
 	clients := offer(f, 2)
@@ -219,7 +220,8 @@ func TestALedgerThatIsGoneOrTalksNonsenseMeansTheFairShare(t *testing.T) {
 			f := newFleet(4)
 			clients, sound := offer(f, 3, 0.05), f.Ledger
 			f.Run(3 * time.Second)
-			if f.Ledger = nil; tamper != nil {
+			f.Ledger = nil
+			if tamper != nil {
 				f.Ledger = ledgerFunc{sound, tamper}
 			}
 			f.Run(limit.Patience + limit.Interval)
@@ -297,7 +299,8 @@ func TestAGroupsClaimsStayWithinTheirBudget(t *testing.T) {
 	for i := range gateways * subscriptions {
 		f.Start(f.Gateways[i%gateways], fmt.Sprint(i/gateways), limittest.Client{Offered: 1, Batch: time.Second})
 	}
-	if f.Run(2 * time.Second); f.Claims > 2*limit.ClaimsPerSecond || f.Claims < limit.ClaimsPerSecond {
+	f.Run(2 * time.Second)
+	if f.Claims > 2*limit.ClaimsPerSecond || f.Claims < limit.ClaimsPerSecond {
 		t.Errorf("there were %d claims in 2 s, want up to %d a second", f.Claims, limit.ClaimsPerSecond)
 	}
 }

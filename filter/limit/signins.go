@@ -130,7 +130,8 @@ func (s *SignIns) judge(a Attempt, proved bool, rules *policy.Security, now time
 	// A broker's user is known to exist only once it has signed in.
 	board := NobodyBoard
 	if v.Outcome == Accepted || s.users.Contains(name) {
-		if board = UserBoard; s.entry(name, true).name == "" {
+		board = UserBoard
+		if s.entry(name, true).name == "" {
 			u.name = strings.Clone(clip(a.Username))
 		}
 	}

@@ -40,7 +40,8 @@ type stake struct {
 // enlist puts a meter that has come into use under its group's ledger, if there is one. The caller holds the mutex.
 func (m *Meter) enlist(now time.Time) {
 	a := m.account
-	if m.used = true; m.enlisted || a.pool.standing.Load() == nil {
+	m.used = true
+	if m.enlisted || a.pool.standing.Load() == nil {
 		return
 	}
 	tally := tallyOf(Rate, a.Subscription, a.User, m.Topic, m.Direction.String())
@@ -115,7 +116,8 @@ func (s *stake) claim(now time.Time) Claim {
 	}
 	ask, hungry := s.ask(s.others)
 	claim := Claim{Tally: s.tally, Ask: units(ask), Limit: Whole, Hungry: hungry}
-	if s.hungry = hungry; !hungry {
+	s.hungry = hungry
+	if !hungry {
 		claim.Want = units(min(s.want, ask))
 	}
 	s.wanted = fraction(claim.Want)
@@ -132,7 +134,8 @@ func (s *stake) settle(claim Claim, grant Grant, fair float64, now time.Time) {
 	s.granted, s.others = fraction(grant.Granted), grant.Others
 	least := min(fraction(claim.Ask), fair)
 	p := s.grantedPace()
-	if s.denied = s.granted < least/2; s.denied {
+	s.denied = s.granted < least/2
+	if s.denied {
 		p.share = least
 		s.run(p, 0, now)
 		return

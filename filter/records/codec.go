@@ -61,7 +61,8 @@ func (c *Coder) Open(b Batch, limit int) (records []byte, err error) {
 		}
 		return records, nil
 	case gzipCodec:
-		if err = c.gzipReader.Reset(&c.source); err == nil {
+		err = c.gzipReader.Reset(&c.source)
+		if err == nil {
 			// The trailer's size is only a hint, which spares the steps of growing.
 			c.opened = slices.Grow(c.opened, min(int(binary.LittleEndian.Uint32(b[len(b)-4:])), limit, len(b)*maxGzipRatio)+bytes.MinRead)
 			err = c.readAll(&c.gzipReader, limit)
@@ -90,7 +91,8 @@ func (c *Coder) Open(b Batch, limit int) (records []byte, err error) {
 func (c *Coder) readAll(r io.Reader, limit int) error {
 	all := bytes.NewBuffer(c.opened)
 	n, err := all.ReadFrom(io.LimitReader(r, int64(limit)+1))
-	if c.opened = all.Bytes(); int(n) > limit {
+	c.opened = all.Bytes()
+	if int(n) > limit {
 		return ErrTooLarge
 	}
 	return err
@@ -135,7 +137,8 @@ func (c *Coder) addSnappyBlock(block []byte, limit int) error {
 // the sender names. The decoder takes a block that does not fit for a broken one, so there is always space for one more.
 func (c *Coder) openZstd(b Batch, limit int) (err error) {
 	if c.zstdReader == nil {
-		if c.zstdReader, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true)); err != nil {
+		c.zstdReader, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true))
+		if err != nil {
 			return err
 		}
 	}

@@ -39,7 +39,8 @@ func recode(coder *Coder, batch Batch) ([]byte, error) {
 	var rebuilt []byte
 	for len(rest) > 0 && err == nil {
 		var record Record
-		if rest, err = record.Read(rest); err == nil {
+		rest, err = record.Read(rest)
+		if err == nil {
 			var headers Headers
 			for name, value := range record.Headers.All() {
 				headers.Add(name, value)

@@ -17,7 +17,8 @@ func (b *Batches) Restart() { b.Messages, b.Bytes, b.seen, b.size = 0, 0, 0, 0 }
 
 // CountUnfinished adds as much of the current batch as has gone by, and that share of its messages.
 func (b *Batches) CountUnfinished() {
-	if b.Bytes += int64(b.seen); b.seen >= records.HeaderSize {
+	b.Bytes += int64(b.seen)
+	if b.seen >= records.HeaderSize {
 		var whole Batches
 		whole.count(b.header[:])
 		b.Messages += whole.Messages * int64(b.seen) / whole.Bytes

@@ -84,7 +84,8 @@ func (c *Cursor) Next(e *Editor, part *Part) error {
 		if part.Size == 0 {
 			return ErrShort
 		}
-		if c.records -= part.Size; c.records == 0 {
+		c.records -= part.Size
+		if c.records == 0 {
 			c.endRecords()
 		}
 	case c.step == atTopic && c.topics == 0:
@@ -102,7 +103,8 @@ func (c *Cursor) Next(e *Editor, part *Part) error {
 		var r Reader
 		e.aim(&r, c.left, c.Flexible())
 		before := *c
-		if c.read(&r, part); r.Err() != nil {
+		c.read(&r, part)
+		if r.Err() != nil {
 			*c = before
 			return r.Err()
 		}
@@ -182,7 +184,8 @@ func (c *Cursor) readPartition(r *Reader, part *Part) {
 	case FetchRequest:
 		c.endPartition()
 	case FetchResponse:
-		if c.aborted = r.NullableLength(); c.aborted > 0 {
+		c.aborted = r.NullableLength()
+		if c.aborted > 0 {
 			c.step = atAborted
 		} else {
 			c.readAborted(r, part)
@@ -205,7 +208,8 @@ func (c *Cursor) readAborted(r *Reader, part *Part) {
 func (c *Cursor) startRecords(r *Reader, part *Part) {
 	before := r.Left()
 	c.records = r.NullableLength()
-	if part.LengthSize, part.Records = before-r.Left(), max(0, c.records); c.records > 0 {
+	part.LengthSize, part.Records = before-r.Left(), max(0, c.records)
+	if c.records > 0 {
 		c.step = inRecords
 	} else {
 		c.endRecords()
@@ -213,7 +217,8 @@ func (c *Cursor) startRecords(r *Reader, part *Part) {
 }
 
 func (c *Cursor) endRecords() {
-	if c.endPartition(); c.Message == ShareFetchResponse {
+	c.endPartition()
+	if c.Message == ShareFetchResponse {
 		c.step = atAcquired
 	}
 }

@@ -103,7 +103,8 @@ func walk(l wire.Layout, topics, size int, turns []wiretest.Turn) (w walked, err
 		pipe.Turn(turn, func(e *wire.Editor) {
 			for !done {
 				var part wire.Part
-				if err = cursor.Next(e, &part); err != nil {
+				err = cursor.Next(e, &part)
+				if err != nil {
 					done = !errors.Is(err, wire.ErrShort)
 					return
 				}

@@ -262,7 +262,8 @@ func (e *Editor) keepRemainder() {
 		if b.block != nil {
 			e.FreeLater(b.block)
 		}
-		if *b = (Backlog{}); e.unread == 0 {
+		*b = (Backlog{})
+		if e.unread == 0 {
 			return
 		}
 		b.block = newBlock(max(e.unread, min(e.expect, roomAhead*e.unread)))

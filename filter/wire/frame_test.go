@@ -16,7 +16,8 @@ func decodeRequest(e *wire.Editor, request kmsg.Request) (h wire.RequestHeader, 
 	if err != nil {
 		return h, nil, err
 	}
-	if h, err = wire.PeekRequestHeader(e, size); err != nil {
+	h, err = wire.PeekRequestHeader(e, size)
+	if err != nil {
 		return h, nil, err
 	}
 	clientID, err = wire.DecodeRequest(e, h, request)

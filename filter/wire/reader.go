@@ -169,7 +169,8 @@ func (r *Reader) longUvarint() int {
 		if b == nil {
 			return 0
 		}
-		if value |= uint64(b[0]&0x7f) << shift; value > math.MaxInt32 {
+		value |= uint64(b[0]&0x7f) << shift
+		if value > math.MaxInt32 {
 			break
 		}
 		if b[0] < 0x80 {
@@ -220,7 +221,8 @@ func (r *Reader) NullableString() (s []byte, null bool) {
 	if n > math.MaxInt16 {
 		r.fail(ErrMalformed)
 	}
-	if n = r.checkLength(n); n < 0 {
+	n = r.checkLength(n)
+	if n < 0 {
 		return nil, true
 	}
 	return r.Take(n), false
@@ -246,7 +248,8 @@ func (r *Reader) Tags(visit func(tag int, value []byte)) {
 	}
 	for room := maxTagBytes; count > 0 && r.err == nil; count-- {
 		tag, size := r.Uvarint(), r.Uvarint()
-		if room -= size; room < 0 {
+		room -= size
+		if room < 0 {
 			r.fail(ErrMalformed)
 		}
 		if value := r.Take(size); r.err == nil {

@@ -39,7 +39,8 @@ func TestTheReaderRefusesWhatNoFurtherBytesCouldMend(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			new(wiretest.Pipe).Turn(wiretest.Turn{c.input}, func(e *wire.Editor) {
 				r := e.Reader(limit, c.flexible)
-				if c.read(&r); !errors.Is(r.Err(), wire.ErrMalformed) {
+				c.read(&r)
+				if !errors.Is(r.Err(), wire.ErrMalformed) {
 					t.Errorf("got %v, want %v", r.Err(), wire.ErrMalformed)
 				}
 			})

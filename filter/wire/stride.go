@@ -22,7 +22,8 @@ func (c *Cursor) Stride(e *Editor, counted *Batches) (recordBytes int) {
 			break
 		}
 		c.partitions--
-		if recordBytes += found.size; counted != nil && found.size > 0 {
+		recordBytes += found.size
+		if counted != nil && found.size > 0 {
 			counted.add(&found)
 		}
 	}

@@ -123,7 +123,8 @@ func (l *Log) advance(age time.Duration) {
 	for i := range lines {
 		lines[i].Gateway = l.gateway
 		var err error
-		if l.unwritten, err = lines[i].appendTo(l.unwritten); err != nil {
+		l.unwritten, err = lines[i].appendTo(l.unwritten)
+		if err != nil {
 			l.log.Error("cannot encode a line of the audit log", "event", lines[i].Event, "error", err)
 		}
 	}

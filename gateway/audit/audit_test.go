@@ -37,7 +37,8 @@ func (d *disk) Write(p []byte) (int, error) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	n := min(len(p), d.room)
-	if d.text, d.room = d.text+string(p[:n]), d.room-n; n < len(p) {
+	d.text, d.room = d.text+string(p[:n]), d.room-n
+	if n < len(p) {
 		return n, syscall.ENOSPC
 	}
 	return n, nil
@@ -136,7 +137,8 @@ func TestABadDiskHoldsNobodyUpAndLosesNoCount(t *testing.T) {
 				time.Sleep(time.Second)
 			}
 			began := time.Now()
-			if l.Flush(); time.Since(began) > flushTimeout || stalls != (l.Failures() == 0) {
+			l.Flush()
+			if time.Since(began) > flushTimeout || stalls != (l.Failures() == 0) {
 				t.Errorf("a flush took %v, after %d failures", time.Since(began), l.Failures())
 			}
 			d.free()
@@ -212,7 +214,8 @@ func TestALineThatACrashCutShortSpoilsNoOther(t *testing.T) {
 			l, err := Open(path, "g", quiet)
 			testbed.Must(t, err)
 			l.Record(from("ended", 1))
-			if l.Close(); !strings.HasPrefix(read(t, path), kept+`{"time"`) {
+			l.Close()
+			if !strings.HasPrefix(read(t, path), kept+`{"time"`) {
 				t.Errorf("%q became %q", before, read(t, path))
 			}
 		}

@@ -42,7 +42,8 @@ func (f *file) follow() (fresh bool, err error) {
 	if named, err := os.Stat(f.path); err == nil && os.SameFile(named, held) {
 		return held.Mode().IsRegular() && held.Size() == 0, nil
 	}
-	if err = f.reopen(); err != nil && held.Sys().(*syscall.Stat_t).Nlink > 0 {
+	err = f.reopen()
+	if err != nil && held.Sys().(*syscall.Stat_t).Nlink > 0 {
 		return false, nil
 	}
 	return true, err

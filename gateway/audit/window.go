@@ -62,7 +62,8 @@ func (w *window) admit(e *Entry, now time.Time) bool {
 		t.lines++
 		return true
 	}
-	if t.counted++; t.counted == 1 {
+	t.counted++
+	if t.counted == 1 {
 		t.first = now
 	}
 	t.last = now

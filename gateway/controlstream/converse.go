@@ -74,7 +74,8 @@ func (l *Lines) converse(ctx context.Context, address string, log *slog.Logger) 
 			log.Info("opened the line to a control plane")
 		}
 		if supply := message.GetSupply(); supply != nil {
-			if l.gateway.Supplies.Take(address, supply); !l.join.GetStandalone() {
+			l.gateway.Supplies.Take(address, supply)
+			if !l.join.GetStandalone() {
 				l.gateway.Count(l.gateway.Supplies.Gateways())
 			}
 		}
@@ -118,7 +119,8 @@ func (l *Lines) answer(ctx context.Context, question *api.Question) *api.Answer 
 	default:
 		err = errors.New("the gateway's release does not know this command")
 	}
-	if command.Refusal = admin.RefusalOf(err); err != nil {
+	command.Refusal = admin.RefusalOf(err)
+	if err != nil {
 		command.Response, answer.Response = nil, &api.Answer_Failure{Failure: err.Error()}
 		if command.Refusal.Status == http.StatusBadRequest {
 			answer.Response = &api.Answer_Invalid{Invalid: err.Error()}

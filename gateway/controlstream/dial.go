@@ -55,7 +55,8 @@ func Resolve(ctx context.Context, name string) (addresses []string, err error) {
 	ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 	anyV4 := slices.ContainsFunc(ips, func(ip netip.Addr) bool { return ip.Unmap().Is4() })
 	for _, ip := range ips {
-		if ip = ip.Unmap(); ip.Is4() == anyV4 {
+		ip = ip.Unmap()
+		if ip.Is4() == anyV4 {
 			addresses = append(addresses, net.JoinHostPort(ip.String(), port))
 		}
 	}

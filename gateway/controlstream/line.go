@@ -129,7 +129,8 @@ func (l *Lines) follow(ctx context.Context, name string, running *safe.Group) {
 		if err != nil && !failing && ctx.Err() == nil {
 			l.gateway.Log.Warn("cannot look up a control plane", "name", name, "error", err)
 		}
-		if failing = err != nil; failing {
+		failing = err != nil
+		if failing {
 			continue
 		}
 		for _, address := range l.unkept(name, addresses) {
@@ -188,7 +189,8 @@ func (l *Lines) hangUp(address string, cause error) (forGood bool) {
 	for _, addresses := range l.names {
 		forGood = forGood && !slices.Contains(addresses, address)
 	}
-	if l.gateway.Supplies.lose(address, forGood); forGood {
+	l.gateway.Supplies.lose(address, forGood)
+	if forGood {
 		delete(l.kept, address)
 	}
 	return forGood

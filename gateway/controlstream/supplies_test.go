@@ -82,7 +82,8 @@ func TestAGroupIsAsLargeAsTheBestInformedConnectedControlPlaneSays(t *testing.T)
 	s.Take("older", &api.Supply{Gateways: 5})
 	s.Take("just started", &api.Supply{Gateways: 2})
 	both := s.Gateways()
-	if s.lose("older", false); both != 5 || s.Gateways() != 2 {
+	s.lose("older", false)
+	if both != 5 || s.Gateways() != 2 {
 		t.Errorf("it has %d gateways by both, and %d once the older is down", both, s.Gateways())
 	}
 }

@@ -43,11 +43,13 @@ func TestADirectoryPublishesTheClusterAndThenOnlyItsChanges(t *testing.T) {
 	if first.Topics["orders"] != fake.TopicInfo("orders").TopicID || first.Brokers[1].Address != netip.MustParseAddrPort(fake.ListenAddrs()[1]) {
 		t.Errorf("found %+v", first)
 	}
-	if refreshed(d); len(published) > 0 {
+	refreshed(d)
+	if len(published) > 0 {
 		t.Error("the same cluster was published again")
 	}
 	fake.AddBroker(7)
-	if refreshed(d); len(published) != 1 || !(<-published).Brokers[2].Address.IsValid() {
+	refreshed(d)
+	if len(published) != 1 || !(<-published).Brokers[2].Address.IsValid() {
 		t.Error("the new broker was not published")
 	}
 }

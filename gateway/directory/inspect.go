@@ -21,7 +21,8 @@ func Inspect(ctx context.Context, access *Access) (*policy.Cluster, error) {
 		access.tokens.Fetch(ctx)
 	}
 	found, err := s.survey(ctx)
-	if err = cmp.Or(err, found.silent); err != nil {
+	err = cmp.Or(err, found.silent)
+	if err != nil {
 		return nil, err
 	}
 	return found.cluster, nil

@@ -84,11 +84,13 @@ func (s *surveyor) survey(ctx context.Context) (found survey, err error) {
 	}
 	if s.client != nil {
 		// A failure here may say no more than that the connections have died since the last survey.
-		if found, err = s.ask(ctx); err == nil {
+		found, err = s.ask(ctx)
+		if err == nil {
 			return found, nil
 		}
 	}
-	if found, err = s.askAfresh(ctx, s.access.Bootstrap); err == nil || s.last == nil {
+	found, err = s.askAfresh(ctx, s.access.Bootstrap)
+	if err == nil || s.last == nil {
 		return found, err
 	}
 	// The cluster may well outlive its bootstrap brokers. But an address that it once had may have gone to another.

@@ -63,7 +63,8 @@ func (c *Client) Exchange(ctx context.Context, request *limit.Request) (*limit.R
 		c.Close()
 		reply, err = c.try(ctx, c.access.redirected(seed, owner), request)
 	}
-	if c.fault = err; err != nil {
+	c.fault = err
+	if err != nil {
 		c.Close() // a name may lead elsewhere now, as after a failover
 		c.next = (c.next + 1) % len(c.access.addresses)
 	}
@@ -78,7 +79,8 @@ func (c *Client) try(ctx context.Context, to node, request *limit.Request) (_ *l
 		if err := c.access.permits(to.address); err != nil {
 			return nil, err
 		}
-		if c.valkey, err = valkey.NewClient(c.access.options(to)); err != nil {
+		c.valkey, err = valkey.NewClient(c.access.options(to))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -120,7 +122,8 @@ func (a *Access) explain(err *error) {
 	}
 	// Valkey and Redis repeat only the start of a long argument.
 	text, _, _ := strings.Cut((*err).Error(), ", with args beginning with")
-	if text = strings.ReplaceAll(text, a.password, "[password]"); text != (*err).Error() {
+	text = strings.ReplaceAll(text, a.password, "[password]")
+	if text != (*err).Error() {
 		*err = errors.New(text)
 	}
 }
@@ -135,7 +138,8 @@ func Inspect(ctx context.Context, group string, spec *api.Ledger) error {
 	defer client.Close()
 	for range access.addresses {
 		client.redial = time.Time{}
-		if _, err = client.Exchange(ctx, &limit.Request{Claims: []limit.Claim{{Tally: limit.Tally{byte(limit.Seats)}, Keep: 1, Ask: 1}}}); err == nil {
+		_, err = client.Exchange(ctx, &limit.Request{Claims: []limit.Claim{{Tally: limit.Tally{byte(limit.Seats)}, Keep: 1, Ask: 1}}})
+		if err == nil {
 			break
 		}
 	}

@@ -69,7 +69,8 @@ func decode(fields []valkey.ValkeyMessage, seal *seal) (*limit.Reply, error) {
 		return n
 	}
 	text := func(i int) []byte {
-		if sound = sound && fields[i].IsString(); !sound {
+		sound = sound && fields[i].IsString()
+		if !sound {
 			return nil
 		}
 		s, _ := fields[i].ToString()

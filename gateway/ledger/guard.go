@@ -52,7 +52,8 @@ func (g *guard) Read(p []byte) (int, error) {
 	n, err := g.Conn.Read(p)
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	if g.answered.scan(p[:n]); g.answered.broken || g.answered.messages > g.asked.messages {
+	g.answered.scan(p[:n])
+	if g.answered.broken || g.answered.messages > g.asked.messages {
 		return 0, errMalformed
 	}
 	return n, err

@@ -10,7 +10,8 @@ func TestAFramerCountsMessagesHoweverTheyAreSplit(t *testing.T) {
 	for at := range len(stream) {
 		var f framer
 		f.scan([]byte(stream[:at]))
-		if f.scan([]byte(stream[at:])); f.broken || f.messages != 5 {
+		f.scan([]byte(stream[at:]))
+		if f.broken || f.messages != 5 {
 			t.Fatalf("split at %d, it is %+v", at, f)
 		}
 	}
@@ -22,7 +23,8 @@ func TestAFramerRefusesWhatWouldExhaustOrConfuseTheClient(t *testing.T) {
 		strings.Repeat("*1\r\n", maxElements+1), "+" + strings.Repeat("a", maxLine),
 	} {
 		var f framer
-		if f.scan([]byte(stream)); !f.broken {
+		f.scan([]byte(stream))
+		if !f.broken {
 			t.Errorf("it takes %.20q", stream)
 		}
 	}

@@ -100,7 +100,8 @@ func (k *Keeper) Run(ctx context.Context) {
 func (k *Keeper) move(to *Access) {
 	from := k.access
 	k.hangUp()
-	if k.access = to; to == nil {
+	k.access = to
+	if to == nil {
 		k.fault.Store(nil)
 		k.pool.Close(time.Now())
 		return
@@ -144,7 +145,8 @@ func (k *Keeper) record(before, err error) {
 	if sharing && err == nil && (!k.sharing || before != nil) {
 		k.log.Info("limits hold across the group", "ledger", k.access.addresses, "gateways", gateways)
 	}
-	if k.sharing = sharing; err == nil {
+	k.sharing = sharing
+	if err == nil {
 		return
 	}
 	k.failures.Add(1)

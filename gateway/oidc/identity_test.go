@@ -43,7 +43,8 @@ func TestTheGatewaysTokenIsRenewedAtHalfItsLifeAndServesThroughAnOutageUntilItEx
 		r.Provider = testbed.NewProvider(t, issuer, 10*time.Minute)
 		identity, v := r.identity(testbed.Password("gateway")), r.open()
 		for range 30 {
-			if time.Sleep(time.Minute); r.left(identity, v) < 5*time.Minute {
+			time.Sleep(time.Minute)
+			if r.left(identity, v) < 5*time.Minute {
 				t.Fatalf("the token has %v left", r.left(identity, v))
 			}
 		}
@@ -51,7 +52,8 @@ func TestTheGatewaysTokenIsRenewedAtHalfItsLifeAndServesThroughAnOutageUntilItEx
 			t.Errorf("%d fetches in half an hour", fetches)
 		}
 		r.SetDown(true)
-		if time.Sleep(9 * time.Minute); r.left(identity, v) != time.Minute {
+		time.Sleep(9 * time.Minute)
+		if r.left(identity, v) != time.Minute {
 			t.Errorf("in the outage the token has %v left", r.left(identity, v))
 		}
 		time.Sleep(time.Minute)
@@ -59,7 +61,8 @@ func TestTheGatewaysTokenIsRenewedAtHalfItsLifeAndServesThroughAnOutageUntilItEx
 			t.Errorf("with an expired token: %v", err)
 		}
 		r.SetDown(false)
-		if time.Sleep(fetchGap); r.left(identity, v) < 9*time.Minute {
+		time.Sleep(fetchGap)
+		if r.left(identity, v) < 9*time.Minute {
 			t.Errorf("after the outage the token has %v left", r.left(identity, v))
 		}
 	})

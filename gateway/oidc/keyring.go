@@ -59,7 +59,8 @@ func (v *Verifier) Close() {
 	defer k.mutex.Unlock()
 	for _, providers := range v.byIssuer {
 		for _, p := range providers {
-			if p.source.users--; p.source.users == 0 {
+			p.source.users--
+			if p.source.users == 0 {
 				p.source.stop()
 				delete(k.sources, p.source.origin)
 			}

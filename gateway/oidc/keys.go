@@ -31,7 +31,8 @@ func (o origin) fetch(ctx context.Context, client *http.Client) (keys []jose.JSO
 	defer cancel()
 	address := o.jwksURL
 	if address == "" {
-		if address, err = o.discover(ctx, client); err != nil {
+		address, err = o.discover(ctx, client)
+		if err != nil {
 			return nil, 0, err
 		}
 	}

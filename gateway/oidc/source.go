@@ -106,7 +106,8 @@ func (s *source) follow(ctx context.Context) {
 			s.onWithdrawal()
 		}
 		s.change(func() {
-			if s.latest.fetch, s.latest.err = s.begun, err; err == nil {
+			s.latest.fetch, s.latest.err = s.begun, err
+			if err == nil {
 				s.latest.keys = keys
 			}
 		})

@@ -132,7 +132,8 @@ func TestAnAnswerThatIsNotTheProvidersKeysIsAFailure(t *testing.T) {
 func TestKeysOutliveAChangeOfPolicyAndEndWithTheLast(t *testing.T) {
 	simulate(t, func(t *testing.T, r *rig) {
 		r.trust(testbed.Audience)
-		if synctest.Wait(); r.Requests("") > 0 {
+		synctest.Wait()
+		if r.Requests("") > 0 {
 			t.Error("reading the providers has called one")
 		}
 		old := r.open()

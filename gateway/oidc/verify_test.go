@@ -42,7 +42,8 @@ func TestATokenNeedsItsIssuerAudienceSubjectAndTime(t *testing.T) {
 			{"nbf", now + 61, errEarly},
 		} {
 			claims := r.Claims("app")
-			if claims[c.claim] = c.value; c.value == nil {
+			claims[c.claim] = c.value
+			if c.value == nil {
 				delete(claims, c.claim)
 			}
 			r.expect(v, r.Sign(claims), c.want)

@@ -129,7 +129,8 @@ func (b *book) add(s subject, o occurrence, room int) {
 	}
 	s.asked = strings.Clone(s.asked) // it may be part of a longer text
 	fresh := entry{subject: s, crowd: b.crowdOf(cause{s.kind, s.reason, familiar}), count: 1, first: o.last, occurrence: o}
-	if fresh.crowd.size++; len(b.entries) < room {
+	fresh.crowd.size++
+	if len(b.entries) < room {
 		b.entries = append(b.entries, fresh)
 		return
 	}

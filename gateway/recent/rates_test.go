@@ -83,7 +83,8 @@ func TestAStillFlowLeavesTheLiveOnesAndThenMemory(t *testing.T) {
 		t.Error("its samples are kept")
 	}
 	s.limits.Forget(func(string, string) bool { return false }, s.now)
-	if s.pass(admin.Step); len(s.tracks) > 0 {
+	s.pass(admin.Step)
+	if len(s.tracks) > 0 {
 		t.Error("a removed subscription is still tracked")
 	}
 }

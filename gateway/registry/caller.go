@@ -34,8 +34,10 @@ type caller struct {
 // versions lists a subject's versions in order: all of them, and those that are not soft-deleted.
 func (c caller) versions(ctx context.Context, subject string) (all, live []int, err error) {
 	// In this order, a version that is registered between the two calls is not taken for a deleted one.
-	if all, err = c.client.SubjectVersions(sr.WithParams(ctx, sr.ShowDeleted), subject); err == nil {
-		if live, err = c.client.SubjectVersions(ctx, subject); isMissing(err) {
+	all, err = c.client.SubjectVersions(sr.WithParams(ctx, sr.ShowDeleted), subject)
+	if err == nil {
+		live, err = c.client.SubjectVersions(ctx, subject)
+		if isMissing(err) {
 			err = nil
 		}
 	}
@@ -77,7 +79,8 @@ func (c caller) subjectsOf(ctx context.Context, id int) (subjects []string, err 
 	for _, use := range uses {
 		subjects = append(subjects, use.Subject)
 	}
-	if subjects = slices.Compact(slices.Sorted(slices.Values(subjects))); len(subjects) > policy.MaxSubjects {
+	subjects = slices.Compact(slices.Sorted(slices.Values(subjects)))
+	if len(subjects) > policy.MaxSubjects {
 		return nil, fmt.Errorf("id %d stands in more than %d subjects; name the schema by subject and version", id, policy.MaxSubjects)
 	}
 	return subjects, nil

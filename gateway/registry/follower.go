@@ -72,7 +72,8 @@ func (f *follower) Refresh(subscription string, done func()) bool {
 
 // add puts a source's credentials first, since they may be what mends a fault. The caller holds the mutex.
 func (f *follower) add(s *Source) {
-	if f.sources = slices.Insert(f.sources, 0, s); f.Fault() != nil {
+	f.sources = slices.Insert(f.sources, 0, s)
+	if f.Fault() != nil {
 		f.wake()
 	}
 }
@@ -103,7 +104,8 @@ func (f *follower) follow(ctx context.Context) {
 		}
 		tell(waiting)
 		rest := f.registry.period()
-		if failures++; err == nil {
+		failures++
+		if err == nil {
 			failures = 0
 		} else {
 			f.passOver(using)

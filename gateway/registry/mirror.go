@@ -56,7 +56,8 @@ func (m *mirror) look(ctx context.Context, access *Access, through *gate) (view 
 	}
 	view = m.view(began)
 	view.Lag = access.lag
-	if view.Named, err = m.named(view); err != nil {
+	view.Named, err = m.named(view)
+	if err != nil {
 		return nil, err
 	}
 	m.last = view
@@ -72,7 +73,8 @@ func (m *mirror) update(ctx context.Context, c caller) error {
 	names := m.subjectNames()
 	if m.id != 0 {
 		var err error
-		if names, err = c.subjectsOf(ctx, m.id); err != nil {
+		names, err = c.subjectsOf(ctx, m.id)
+		if err != nil {
 			return err
 		}
 	}
@@ -114,13 +116,15 @@ func (m *mirror) placeLocal(ctx context.Context, c caller) (err error) {
 	if m.duty == readOnly || m.localID != 0 {
 		return nil
 	}
-	if m.localID, err = c.find(ctx, m.subject, m.definition); err != nil || m.localID != 0 {
+	m.localID, err = c.find(ctx, m.subject, m.definition)
+	if err != nil || m.localID != 0 {
 		return err
 	}
 	if m.duty == rehearse {
 		return c.rehearse(ctx, m.subject, m.definition)
 	}
-	if m.localID, err = c.register(ctx, m.subject, m.definition); err == nil {
+	m.localID, err = c.register(ctx, m.subject, m.definition)
+	if err == nil {
 		m.log.Info("registered the local schema", "subject", m.subject, "id", m.localID)
 	}
 	return err
@@ -150,7 +154,8 @@ func (m *mirror) view(asOf time.Time) *payload.View {
 		if before := m.last.ByID[id]; before != nil && *before == *version {
 			version = before
 		}
-		if view.ByID[id] = version; found.guid != (payload.GUID{}) {
+		view.ByID[id] = version
+		if found.guid != (payload.GUID{}) {
 			view.ByGUID[found.guid] = version
 		}
 	}

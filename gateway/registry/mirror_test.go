@@ -130,7 +130,8 @@ func TestAReferenceThatCannotBeFetchedFailsTheLook(t *testing.T) {
 		id := r.register("top", record("Top", "Leaf"), sr.SchemaReference{Name: "Leaf", Subject: "leaf", Version: 1})
 		r.answer("GET /subjects/leaf", http.StatusForbidden, "")
 		s := r.follow("top")
-		if r.wantFault(s.Fault(), `subject "leaf"`); s.View() != nil {
+		r.wantFault(s.Fault(), `subject "leaf"`)
+		if s.View() != nil {
 			r.Fatal("a failed look made a view")
 		}
 		r.fake.ClearInterceptors()
@@ -152,7 +153,8 @@ func TestALocalSchemaIsRegisteredOnceAndOnlyByProducers(t *testing.T) {
 	simulate(t, func(r *rig) {
 		spec := &api.Schema{Definition: record("demo.A", "int")}
 		reader := r.open(spec, policy.Consume)
-		if r.wantFault(reader.Fault(), `"demo.A"`); r.called("POST") > 0 {
+		r.wantFault(reader.Fault(), `"demo.A"`)
+		if r.called("POST") > 0 {
 			r.Fatal("a consuming side posted")
 		}
 		writer := r.open(spec, policy.Produce)

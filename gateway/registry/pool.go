@@ -123,11 +123,13 @@ func (s *Source) Close() {
 	}
 	// Subscriptions come and go with policies, and a full allowance is as good as none.
 	maps.DeleteFunc(r.askers, func(_ string, allowance *rate.Limiter) bool { return allowance.Tokens() >= askBurst })
-	if s.sources = slices.Delete(s.sources, i, i+1); len(s.sources) > 0 {
+	s.sources = slices.Delete(s.sources, i, i+1)
+	if len(s.sources) > 0 {
 		return
 	}
 	s.stop()
-	if delete(r.followers, s.target); len(r.followers) == 0 {
+	delete(r.followers, s.target)
+	if len(r.followers) == 0 {
 		delete(p.registries, s.access.tenant)
 	}
 }

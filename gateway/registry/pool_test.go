@@ -43,7 +43,8 @@ func TestEqualSettingsShareTheirCallsUntilTheLastCloses(t *testing.T) {
 		first.Close()
 		r.refresh(second)
 		second.Close()
-		if r.pool.Wait(); second.Refresh("acme", func() {}) || len(r.pool.registries) > 0 {
+		r.pool.Wait()
+		if second.Refresh("acme", func() {}) || len(r.pool.registries) > 0 {
 			r.Error("a closed source is still followed")
 		}
 	})
@@ -57,7 +58,8 @@ func TestANewSecretLosesNothingEvenDuringAnOutage(t *testing.T) {
 		r.pass(time.Minute)
 		rotated := r.pool.Open(r.access("swordfish"), &api.Schema{Subject: "s"}, policy.Produce)
 		old.Close()
-		if r.wantFault(rotated.Fault(), "status 503"); rotated.View() == nil {
+		r.wantFault(rotated.Fault(), "status 503")
+		if rotated.View() == nil {
 			r.Fatal("the view is lost")
 		}
 		r.fake.ClearInterceptors()
@@ -135,7 +137,8 @@ func TestClosingTellsThoseWhoWait(t *testing.T) {
 		s, told := r.follow("s"), false
 		s.Refresh("acme", func() { told = true })
 		s.Close()
-		if r.pool.Wait(); !told {
+		r.pool.Wait()
+		if !told {
 			r.Error("a request waits for ever")
 		}
 	})
@@ -148,7 +151,8 @@ func TestManySubjectsKeepToAGatewaysShareOfCalls(t *testing.T) {
 			r.register(fmt.Sprint(i), record("A", "int"))
 			sources = append(sources, r.follow(fmt.Sprint(i)))
 		}
-		if r.pass(10 * time.Second); r.called("") > callBurst+10*callsPerSecond {
+		r.pass(10 * time.Second)
+		if r.called("") > callBurst+10*callsPerSecond {
 			r.Errorf("%d calls in the first ten seconds", r.called(""))
 		}
 		r.pass(2 * time.Minute)
@@ -156,7 +160,8 @@ func TestManySubjectsKeepToAGatewaysShareOfCalls(t *testing.T) {
 			r.wantNamed(s, 1)
 		}
 		before := r.called("")
-		if r.pass(time.Hour); r.called("")-before > 3600*2/3 {
+		r.pass(time.Hour)
+		if r.called("")-before > 3600*2/3 {
 			r.Errorf("%d calls in a quiet hour", r.called("")-before)
 		}
 	})
@@ -169,7 +174,8 @@ func TestRetryAfterIsObeyedByEverySource(t *testing.T) {
 		s := r.follow("s")
 		r.fake.ClearInterceptors()
 		r.wantFault(r.follow("other").Fault(), "status 429")
-		if r.pass(99 * time.Second); r.called("") != 1 || s.Refresh("acme", func() {}) {
+		r.pass(99 * time.Second)
+		if r.called("") != 1 || s.Refresh("acme", func() {}) {
 			r.Errorf("%d calls, or a refresh was accepted", r.called(""))
 		}
 		r.pass(2 * time.Second)

@@ -108,7 +108,8 @@ func (r *rig) delete(paths ...string) {
 	r.Helper()
 	for _, path := range paths {
 		recorder := httptest.NewRecorder()
-		if r.fake.Handler().ServeHTTP(recorder, httptest.NewRequest(http.MethodDelete, path, nil)); recorder.Code != http.StatusOK {
+		r.fake.Handler().ServeHTTP(recorder, httptest.NewRequest(http.MethodDelete, path, nil))
+		if recorder.Code != http.StatusOK {
 			r.Fatalf("deleting %s: %s", path, recorder.Body)
 		}
 	}

@@ -52,7 +52,8 @@ func newSubject(name string) *subject {
 
 // update reads the versions that it lacks.
 func (s *subject) update(ctx context.Context, c caller) (err error) {
-	if s.all, s.live, err = c.versions(ctx, s.name); err != nil {
+	s.all, s.live, err = c.versions(ctx, s.name)
+	if err != nil {
 		return err
 	}
 	if err := s.forgetIfRemade(ctx, c); err != nil {

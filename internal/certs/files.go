@@ -46,10 +46,12 @@ func (f Files) reload(before *Member) (*Member, error) {
 		return before, nil
 	}
 	var err error
-	if m.Certificate, err = tls.X509KeyPair([]byte(m.text[0]), []byte(m.text[1])); err != nil {
+	m.Certificate, err = tls.X509KeyPair([]byte(m.text[0]), []byte(m.text[1]))
+	if err != nil {
 		return nil, fmt.Errorf("%s and %s are not a certificate and its key in PEM: %w", f.Cert, f.Key, err)
 	}
-	if m.Identity, err = Identify(m.Certificate.Leaf); err != nil {
+	m.Identity, err = Identify(m.Certificate.Leaf)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Cert, err)
 	}
 	if end := m.Certificate.Leaf.NotAfter; time.Now().After(end) {

@@ -12,7 +12,8 @@ func awaitPercent(t *testing.T, want uint64) {
 	percent := []metrics.Sample{{Name: "/gc/gogc:percent"}}
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		runtime.GC()
-		if metrics.Read(percent); percent[0].Value.Uint64() == want {
+		metrics.Read(percent)
+		if percent[0].Value.Uint64() == want {
 			return
 		}
 	}

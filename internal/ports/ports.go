@@ -15,7 +15,8 @@ const lowest, highest = 10000, 32000
 func Claim(n int) (first int, release func(), err error) {
 	for range 1000 {
 		first = lowest + rand.IntN(highest-lowest-n)
-		if release, err = claimFrom(first, n); err == nil {
+		release, err = claimFrom(first, n)
+		if err == nil {
 			return first, release, nil
 		}
 	}

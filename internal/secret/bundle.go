@@ -48,7 +48,8 @@ func Trusting(ca string) (*tls.Config, error) {
 	if ca == "" {
 		return config, nil
 	}
-	if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(certs.NormalizePEM(ca))) {
+	config.RootCAs = x509.NewCertPool()
+	if !config.RootCAs.AppendCertsFromPEM([]byte(certs.NormalizePEM(ca))) {
 		return config, errors.New("it holds no PEM certificate")
 	}
 	return config, nil
@@ -56,7 +57,8 @@ func Trusting(ca string) (*tls.Config, error) {
 
 // TLS returns nil for no settings.
 func (b *Bundle) TLS(spec *api.ClusterTls) *tls.Config {
-	if b.Note(spec != nil); spec == nil {
+	b.Note(spec != nil)
+	if spec == nil {
 		return nil
 	}
 	config, err := Trusting(b.Read("tls.ca", spec.GetCa()))

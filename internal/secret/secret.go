@@ -76,7 +76,8 @@ func clean(raw, origin string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", origin, err)
 	}
-	if text = strings.TrimRight(text, "\r\n"); text == "" {
+	text = strings.TrimRight(text, "\r\n")
+	if text == "" {
 		return "", fmt.Errorf("%s is empty", origin)
 	}
 	return text, nil

@@ -160,7 +160,8 @@ func (c *Conn) signIn(credential Credential, handshakeVersion int16, exchange fu
 	}
 	session, token, err := credential.mechanism().Authenticate(context.Background(), c.RemoteAddr().String())
 	for done := false; err == nil && !done; {
-		if token, err = exchange(token); err == nil {
+		token, err = exchange(token)
+		if err == nil {
 			done, token, err = session.Challenge(token)
 		}
 	}

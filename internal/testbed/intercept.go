@@ -29,7 +29,8 @@ func relay(socket net.Conn, back string, config *tls.Config, newStream func() io
 	client := tls.Server(socket, &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (_ *tls.Config, err error) {
 		onward := config.Clone()
 		onward.ServerName, onward.Certificates = hello.ServerName, nil
-		if server, err = tls.Dial("tcp", back, onward); err != nil {
+		server, err = tls.Dial("tcp", back, onward)
+		if err != nil {
 			// A server that is down sends no alert, and Java's client gives up for good on one.
 			_ = socket.Close()
 		}

@@ -19,7 +19,8 @@ func ReadMetrics(admin string) (Metrics, error) {
 	m := Metrics{}
 	for line := range strings.Lines(text) {
 		if space := strings.LastIndexByte(line, ' '); space > 0 && line[0] != '#' {
-			if m[line[:space]], err = strconv.ParseFloat(strings.TrimSpace(line[space:]), 64); err != nil {
+			m[line[:space]], err = strconv.ParseFloat(strings.TrimSpace(line[space:]), 64)
+			if err != nil {
 				break
 			}
 		}

@@ -168,7 +168,8 @@ func (r *reader) nextBlock(n *node, before block, pos int) (block, int) {
 	var end int
 	if count < 0 {
 		var items []byte
-		if items, end = r.bytes(pos); end < 0 {
+		items, end = r.bytes(pos)
+		if end < 0 {
 			return block{}, failed
 		}
 		count, pos = -max(count, -math.MaxInt64), end-len(items)

@@ -30,7 +30,8 @@ func (c *compiler) encodeDefaults() error {
 		if fits {
 			f.fill, f.missing = e.out, ""
 		}
-		if budget -= len(e.out) + e.work; budget < 0 {
+		budget -= len(e.out) + e.work
+		if budget < 0 {
 			return fmt.Errorf("the schema's defaults are too large, at the field %s", f.name)
 		}
 	}

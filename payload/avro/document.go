@@ -142,7 +142,8 @@ func (d *document) parseContainer(kind tokenKind, closing byte, pos, depthLeft i
 			pos = skipSpace(text, pos+1)
 		}
 		if kind == tokenObject {
-			if pos = d.parseMember(pos, depthLeft); pos < 0 {
+			pos = d.parseMember(pos, depthLeft)
+			if pos < 0 {
 				return failed
 			}
 		} else if pos = d.parseValue(pos, depthLeft); pos < 0 {
@@ -159,13 +160,16 @@ func (d *document) parseMember(pos, depthLeft int) int {
 	if at(text, pos) != '"' {
 		return d.unexpected(pos)
 	}
-	if pos = d.parseString(pos); pos < 0 {
+	pos = d.parseString(pos)
+	if pos < 0 {
 		return failed
 	}
-	if pos = skipSpace(text, pos); at(text, pos) != ':' {
+	pos = skipSpace(text, pos)
+	if at(text, pos) != ':' {
 		return d.unexpected(pos)
 	}
-	if pos = d.parseValue(skipSpace(text, pos+1), depthLeft); pos < 0 {
+	pos = d.parseValue(skipSpace(text, pos+1), depthLeft)
+	if pos < 0 {
 		return d.inKey(d.quoted(key))
 	}
 	return pos
@@ -185,7 +189,8 @@ func (d *document) parseString(start int) int {
 			}
 			pos, plain = pos+size, false
 		case c >= utf8.RuneSelf:
-			if pos = skipNonASCII(text, pos); pos < 0 {
+			pos = skipNonASCII(text, pos)
+			if pos < 0 {
 				return d.fail(reasonUTF8)
 			}
 		case pos < len(text):
@@ -211,7 +216,8 @@ func scanNumber(text []byte, pos int) (end int, plain bool) {
 		pos = skipDigits(text, pos+1)
 	}
 	if at(text, pos)|0x20 == 'e' {
-		if pos++; at(text, pos) == '+' || at(text, pos) == '-' {
+		pos++
+		if at(text, pos) == '+' || at(text, pos) == '-' {
 			pos++
 		}
 		pos = skipDigits(text, pos)

@@ -77,7 +77,8 @@ func combine(rules []Rule, editFor func(Rule, merger) (*edit, error)) (*edit, er
 		if err != nil {
 			return nil, fmt.Errorf("path %s: %w", rule.Path, err)
 		}
-		if all = m.merge(all, e); m.exhausted() {
+		all = m.merge(all, e)
+		if m.exhausted() {
 			return nil, errors.New("the paths overlap in too many ways")
 		}
 	}

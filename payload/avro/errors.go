@@ -106,7 +106,8 @@ func (f *fault) err() error {
 		return ErrTooLarge
 	}
 	e := &Error{Path: f.path(), Reason: f.reason, Discarded: f.discarded}
-	if e.keyless = e.Path; f.hideKeys() {
+	e.keyless = e.Path
+	if f.hideKeys() {
 		e.keyless = f.path()
 	}
 	return e

@@ -165,7 +165,8 @@ func (e *encoder) assign(n *node, slots []uint32, done, first, end int) bool {
 		e.work += 1 + len(name)
 		// The field after the last one is the likeliest, and cheaper to try than the index.
 		known := true
-		if k++; k >= len(n.fields) || string(name) != n.fields[k].name {
+		k++
+		if k >= len(n.fields) || string(name) != n.fields[k].name {
 			k, known = n.index[string(name)]
 		}
 		switch {
@@ -206,7 +207,8 @@ func (e *encoder) items(n *node, i, depth int) bool {
 	}
 	e.work += 1 + count
 	if n.elem.empty {
-		if e.emptyItems += int64(count); e.emptyItems > MaxEmptyItems {
+		e.emptyItems += int64(count)
+		if e.emptyItems > MaxEmptyItems {
 			return e.refuse(reasonEmptyItems)
 		}
 	}

@@ -63,7 +63,8 @@ func (e *encoder) string(n *node, text []byte) bool {
 
 func (e *encoder) bytes(n *node, text []byte) bool {
 	var ok bool
-	switch e.scratch, ok = appendCodePoints(e.scratch[:0], text); {
+	e.scratch, ok = appendCodePoints(e.scratch[:0], text)
+	switch {
 	case !ok:
 		return e.refuse(reasonCodePoint)
 	case !n.fixed:

@@ -46,7 +46,8 @@ func ParsePath(text string) (Path, error) {
 		if err != nil {
 			return Path{}, fmt.Errorf("path %q, at %q: %w", text, rest, err)
 		}
-		if path.steps, rest = append(path.steps, s), after; len(path.steps) > MaxPathSteps {
+		path.steps, rest = append(path.steps, s), after
+		if len(path.steps) > MaxPathSteps {
 			return Path{}, fmt.Errorf("path %q has more than %d steps", text, MaxPathSteps)
 		}
 	}
@@ -96,7 +97,8 @@ func cutQuotedName(text string, quote byte) (s step, rest string, err error) {
 			}
 			return step{name: string(name)}, rest, nil
 		case '\\':
-			if i++; i == len(text) || strings.IndexByte(`\'"`, text[i]) < 0 {
+			i++
+			if i == len(text) || strings.IndexByte(`\'"`, text[i]) < 0 {
 				return step{}, "", errors.New("a backslash may only precede a quote or a backslash")
 			}
 		}

@@ -58,7 +58,8 @@ func (s *splicer) value(out []byte, n *node, e *edit, start, depth int) ([]byte,
 	}
 	if n.kind == kindUnion {
 		var branch int
-		if branch, pos = s.branch(n, pos); pos < 0 {
+		branch, pos = s.branch(n, pos)
+		if pos < 0 {
 			return out, failed
 		}
 		n, e = n.branches[branch], e.parts[branch]
@@ -78,13 +79,15 @@ func (s *splicer) value(out []byte, n *node, e *edit, start, depth int) ([]byte,
 func (s *splicer) masked(out []byte, n *node, m *mask, start, pos, depth int) ([]byte, int) {
 	var end int
 	if m.hasher == nil {
-		if end = s.skip(n, pos, depth); end < 0 {
+		end = s.skip(n, pos, depth)
+		if end < 0 {
 			return out, failed
 		}
 		out = append(s.cut(out, start, end), m.avro...)
 	} else {
 		var sum digest
-		if out, sum, end = s.hash(out, n, m.hasher, pos); end < 0 {
+		out, sum, end = s.hash(out, n, m.hasher, pos)
+		if end < 0 {
 			return out, failed
 		}
 		out = appendHash(s.cut(out, pos, end), n, sum)
@@ -100,7 +103,8 @@ func (s *splicer) record(out []byte, n *node, e *edit, pos, depth int) ([]byte, 
 		return out, s.fail(reasonDepth)
 	}
 	for _, f := range n.stored {
-		if out, pos = s.value(out, f.node, e.parts[f.position], pos, depth); pos < 0 {
+		out, pos = s.value(out, f.node, e.parts[f.position], pos, depth)
+		if pos < 0 {
 			return out, s.inField(f.name)
 		}
 	}
@@ -115,7 +119,8 @@ func (s *splicer) collection(out []byte, n *node, e *edit, pos, depth int) ([]by
 	var b block
 	for index := 0; ; {
 		header := pos
-		if b, pos = s.nextBlock(n, b, pos); b.count == 0 {
+		b, pos = s.nextBlock(n, b, pos)
+		if b.count == 0 {
 			return out, pos
 		}
 		if b.end != 0 {
@@ -124,7 +129,8 @@ func (s *splicer) collection(out []byte, n *node, e *edit, pos, depth int) ([]by
 		}
 		for end := index + b.count; index < end; index++ {
 			if n.kind == kindMap {
-				if out, pos = s.entry(out, n.elem, e, pos, depth); pos < 0 {
+				out, pos = s.entry(out, n.elem, e, pos, depth)
+				if pos < 0 {
 					return out, failed
 				}
 			} else if out, pos = s.value(out, n.elem, e.each, pos, depth); pos < 0 {
@@ -139,7 +145,8 @@ func (s *splicer) entry(out []byte, value *node, e *edit, pos, depth int) ([]byt
 	if pos < 0 {
 		return out, failed
 	}
-	if out, pos = s.value(out, value, e.entry(key), pos, depth); pos < 0 {
+	out, pos = s.value(out, value, e.entry(key), pos, depth)
+	if pos < 0 {
 		return out, s.inKey(key)
 	}
 	return out, pos

@@ -71,7 +71,8 @@ func decodeEscape(text []byte) (r rune, size int) {
 		return r, 6
 	}
 	low, ok := decodeCodeUnit(text[6:])
-	if r = utf16.DecodeRune(r, low); !ok || r == utf8.RuneError {
+	r = utf16.DecodeRune(r, low)
+	if !ok || r == utf8.RuneError {
 		return 0, 0
 	}
 	return r, 12

@@ -47,7 +47,8 @@ func appendTemporalText(dst []byte, n *node, v int64) []byte {
 }
 
 func floorDivide(a, b int64) (quotient, remainder int64) {
-	if quotient, remainder = a/b, a%b; remainder < 0 {
+	quotient, remainder = a/b, a%b
+	if remainder < 0 {
 		return quotient - 1, remainder + b
 	}
 	return quotient, remainder

@@ -17,7 +17,8 @@ func (p *Plan) ToJSON(dst, payload []byte, limit int) ([]byte, error) {
 func decode(dst, payload []byte, root *node, e *edit, limit int) ([]byte, error) {
 	d := decoder{reader: reader{in: payload, lenient: true}, ceiling: ceiling(dst, limit)}
 	out, pos := d.value(dst, root, e, 0, 0)
-	if d.discarded = len(out) - len(dst); e != nil {
+	d.discarded = len(out) - len(dst)
+	if e != nil {
 		d.hideKeys()
 	}
 	if err := d.finish(pos); err != nil {
@@ -35,7 +36,8 @@ type decoder struct {
 func (d *decoder) value(out []byte, n *node, e *edit, pos, depth int) ([]byte, int) {
 	if n.kind == kindUnion {
 		var branch int
-		if branch, pos = d.branch(n, pos); pos < 0 {
+		branch, pos = d.branch(n, pos)
+		if pos < 0 {
 			return out, failed
 		}
 		n, e = n.branches[branch], e.part(branch)
@@ -129,7 +131,8 @@ func (d *decoder) record(out []byte, n *node, e *edit, pos, depth int) ([]byte, 
 	}
 	for i := range n.fields {
 		f := &n.fields[i]
-		if out, pos = d.value(append(out, f.prefix...), f.node, e.part(i), pos, depth); pos < 0 {
+		out, pos = d.value(append(out, f.prefix...), f.node, e.part(i), pos, depth)
+		if pos < 0 {
 			return out, d.inField(f.name)
 		}
 	}
@@ -147,7 +150,8 @@ func (d *decoder) collection(out []byte, n *node, e *edit, pos, depth int) ([]by
 	out = append(out, opening)
 	var b block
 	for index := 0; ; {
-		if b, pos = d.nextBlock(n, b, pos); b.count == 0 {
+		b, pos = d.nextBlock(n, b, pos)
+		if b.count == 0 {
 			return append(out, closing), pos
 		}
 		for end := index + b.count; index < end; index++ {
@@ -155,7 +159,8 @@ func (d *decoder) collection(out []byte, n *node, e *edit, pos, depth int) ([]by
 				out = append(out, ',')
 			}
 			if n.kind == kindMap {
-				if out, pos = d.entry(out, n.elem, e, pos, depth); pos < 0 {
+				out, pos = d.entry(out, n.elem, e, pos, depth)
+				if pos < 0 {
 					return out, failed
 				}
 			} else if out, pos = d.value(out, n.elem, e.item(), pos, depth); pos < 0 {
@@ -174,7 +179,8 @@ func (d *decoder) entry(out []byte, value *node, e *edit, pos, depth int) ([]byt
 	if !ok {
 		return out, d.fail(reasonUTF8)
 	}
-	if out, pos = d.value(append(out, ':'), value, e.entry(key), pos, depth); pos < 0 {
+	out, pos = d.value(append(out, ':'), value, e.entry(key), pos, depth)
+	if pos < 0 {
 		return out, d.inKey(key)
 	}
 	return out, pos

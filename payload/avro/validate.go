@@ -28,7 +28,8 @@ func (r *reader) skip(n *node, pos, depth int) int {
 		return r.skipCollection(n, pos, depth+1)
 	case kindUnion:
 		var branch int
-		if branch, pos = r.branch(n, pos); pos >= 0 {
+		branch, pos = r.branch(n, pos)
+		if pos >= 0 {
 			return r.skip(n.branches[branch], pos, depth)
 		}
 	}
@@ -58,7 +59,8 @@ func (r *reader) skipCollection(n *node, pos, depth int) int {
 	}
 	var b block
 	for index := 0; ; index += b.count {
-		if b, pos = r.nextBlock(n, b, pos); b.count == 0 {
+		b, pos = r.nextBlock(n, b, pos)
+		if b.count == 0 {
 			return pos
 		}
 		if n.kind == kindMap {
@@ -77,7 +79,8 @@ func (r *reader) skipItems(item *node, first, count, pos, depth int) int {
 		count = 1 // They are all the same.
 	}
 	for i := range count {
-		if pos = r.skip(item, pos, depth); pos < 0 {
+		pos = r.skip(item, pos, depth)
+		if pos < 0 {
 			return r.inItem(first + i)
 		}
 	}
@@ -87,10 +90,12 @@ func (r *reader) skipItems(item *node, first, count, pos, depth int) int {
 func (r *reader) skipEntries(value *node, count, pos, depth int) int {
 	for range count {
 		var key []byte
-		if key, pos = r.text(pos); pos < 0 {
+		key, pos = r.text(pos)
+		if pos < 0 {
 			return failed
 		}
-		if pos = r.skip(value, pos, depth); pos < 0 {
+		pos = r.skip(value, pos, depth)
+		if pos < 0 {
 			return r.inKey(key)
 		}
 	}

@@ -43,7 +43,8 @@ func (s *Source) Register(id int32, text string) *payload.Version {
 	if s.next.ByID == nil {
 		s.next.ByID, s.next.ByGUID = map[int32]*payload.Version{}, map[payload.GUID]*payload.Version{}
 	}
-	if s.next.ByID[id], s.next.ByGUID[GUID(id)] = version, version; plan != nil {
+	s.next.ByID[id], s.next.ByGUID[GUID(id)] = version, version
+	if plan != nil {
 		s.next.Named = version
 	}
 	return version

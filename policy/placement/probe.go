@@ -20,7 +20,8 @@ type Probe struct {
 func (p *Probe) Read(chunks [][]byte) (complete bool, err error) {
 	for _, chunk := range chunks {
 		for _, b := range chunk {
-			if p.size++; complete || p.size > maxRequest {
+			p.size++
+			if complete || p.size > maxRequest {
 				return false, ErrNotAProbe
 			}
 			switch b {
@@ -31,7 +32,8 @@ func (p *Probe) Read(chunks [][]byte) (complete bool, err error) {
 			default:
 				p.matched = 0
 			}
-			if complete = p.matched == len(endOfRequest); complete {
+			complete = p.matched == len(endOfRequest)
+			if complete {
 				*p = Probe{}
 			}
 		}

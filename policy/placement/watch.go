@@ -101,7 +101,8 @@ func (w *Watch) count(t *Topology, view View, checks []Check) census {
 				c.addresses, c.siblings = c.addresses+check.Addresses, c.siblings+check.Serving+check.Returning
 			}
 		}
-		if view.Zones[zone.Name] = found; found == Unchecked {
+		view.Zones[zone.Name] = found
+		if found == Unchecked {
 			view.Zones[zone.Name] = w.zones[zone.Name]
 		}
 		switch state := view.StateOf(&zone); {

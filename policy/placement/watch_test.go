@@ -249,7 +249,8 @@ func TestAfterAnyDeathsAndStartsTheGroupSoonAgreesAndAtLastGoesHome(t *testing.T
 				for _, other := range g.members {
 					agreed = agreed && (other.watch == nil || g.paths(other.name) == g.paths("c1"))
 				}
-				if disagreeing++; agreed {
+				disagreeing++
+				if agreed {
 					disagreeing = 0
 				} else if disagreeing > 3 {
 					g.want(t, g.paths("c1"))

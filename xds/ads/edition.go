@@ -75,7 +75,8 @@ func (s *Server) Follow(watch func(onLoad func(*config.Config)) error) error {
 	var first error
 	err := watch(func(loaded *config.Config) {
 		err := s.Publish(loaded)
-		switch s.unserved.Store(&err); {
+		s.unserved.Store(&err)
+		switch {
 		case err == nil:
 		case s.current.Load().config == nil:
 			first = err
@@ -99,7 +100,8 @@ func (s *Server) SetMembers(members map[string][]xds.Member) error {
 func (s *Server) replace(next *edition) (err error) {
 	next.snapshots, next.outdated = make(map[string]*xds.Snapshot, len(next.bare)), make(chan struct{})
 	for _, group := range next.groups() {
-		if next.snapshots[group.Name], err = next.bare[group.Name].WithMembers(group, next.members[group.Name]); err != nil {
+		next.snapshots[group.Name], err = next.bare[group.Name].WithMembers(group, next.members[group.Name])
+		if err != nil {
 			return fmt.Errorf("group %s: %w", group.Name, err)
 		}
 	}

@@ -110,7 +110,8 @@ func (g *gate) patrol(stop <-chan struct{}) {
 		}
 		member, err := g.files.Current()
 		if fault := fmt.Sprint(err); fault != reported {
-			if reported = fault; err != nil {
+			reported = fault
+			if err != nil {
 				g.log.Error("the control plane's certificates do not load, so it keeps the last good ones", "error", err)
 			}
 		}

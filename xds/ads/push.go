@@ -120,12 +120,14 @@ func (s *stream) send(to *subscription, resources map[string]*xds.Resource) {
 	names := sortedNames(resources)
 	for _, name := range names {
 		resource := resources[name]
-		if to.sent(name, resource); resource == nil {
+		to.sent(name, resource)
+		if resource == nil {
 			response.RemovedResources = append(response.RemovedResources, name)
 			continue
 		}
 		body, err := resource.Retry(s.module, to.held[name].refusals)
-		if s.failure = err; err != nil {
+		s.failure = err
+		if err != nil {
 			return
 		}
 		response.Resources = append(response.Resources, &discoveryv3.Resource{Name: name, Version: resource.Version, Resource: body})

@@ -77,7 +77,8 @@ func TestAPolicyWaitsForItsListenerButNotForEver(t *testing.T) {
 	published := time.Now()
 	f.publish("public: {", "public: {proxyProtocol: {trusted: [127.0.0.9]}, ")
 	g.expect("Listener +external/public")
-	if g.expect(policy); time.Since(published) < longestHold {
+	g.expect(policy)
+	if time.Since(published) < longestHold {
 		t.Error("the policy did not wait for the listener's answer")
 	}
 }
@@ -169,7 +170,8 @@ func TestARefusalIsReportedAndRetriedEverMoreSlowly(t *testing.T) {
 	for delay := firstRetry; delay <= 4*firstRetry; delay *= 2 {
 		refused, last := time.Now(), response.GetResources()[0].GetResource().GetValue()
 		g.Refuse(response, "no such setting")
-		if response = g.expect(policy); time.Since(refused) < delay {
+		response = g.expect(policy)
+		if time.Since(refused) < delay {
 			t.Errorf("it came again within %v", delay)
 		}
 		if bytes.Equal(last, response.GetResources()[0].GetResource().GetValue()) {

@@ -85,10 +85,12 @@ func (s *subscription) answer(request *discoveryv3.DeltaDiscoveryRequest, now ti
 		switch {
 		case h == nil || !h.inFlight:
 		case request.GetErrorDetail() != nil:
-			if h.refusal = clip(request.GetErrorDetail().GetMessage()); h.refusal == "" {
+			h.refusal = clip(request.GetErrorDetail().GetMessage())
+			if h.refusal == "" {
 				h.refusal = "it gave no reason"
 			}
-			if h.refusals++; h.refusals == 1 {
+			h.refusals++
+			if h.refusals == 1 {
 				news = append(news, Refusal{Kind: s.kind, Name: name, Reason: h.refusal})
 			}
 			h.delay = min(max(2*h.delay, firstRetry), longestRetry)

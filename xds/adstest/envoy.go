@@ -61,7 +61,8 @@ func (e *Envoy) Connect(ctx context.Context, address string, files certs.Files) 
 		return err
 	}
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	if e.stream, err = discoveryv3.NewAggregatedDiscoveryServiceClient(conn).DeltaAggregatedResources(ctx); err != nil {
+	e.stream, err = discoveryv3.NewAggregatedDiscoveryServiceClient(conn).DeltaAggregatedResources(ctx)
+	if err != nil {
 		return err
 	}
 	node := e.Node

@@ -38,11 +38,13 @@ func generate(image io.Reader, folder string) error {
 		return err
 	}
 	files := map[string][]byte{"docs/settings.md": []byte(settingsPage(described))}
-	if files["api/headgate.schema.json"], err = asJSON(fileSchema(described)); err != nil {
+	files["api/headgate.schema.json"], err = asJSON(fileSchema(described))
+	if err != nil {
 		return err
 	}
 	for _, kind := range kinds.All {
-		if files["deploy/helm/headgate/crds/"+kind.Plural+".yaml"], err = asYAML(definition(described, kind)); err != nil {
+		files["deploy/helm/headgate/crds/"+kind.Plural+".yaml"], err = asYAML(definition(described, kind))
+		if err != nil {
 			return err
 		}
 	}

@@ -23,7 +23,8 @@ type dialect interface {
 func blockSchema(d dialect, message protoreflect.MessageDescriptor, settings []setting) object {
 	properties, required := object{}, []string{}
 	for _, s := range settings {
-		if properties[s.JSONName()] = settingSchema(d, s); s.required {
+		properties[s.JSONName()] = settingSchema(d, s)
+		if s.required {
 			required = append(required, s.JSONName())
 		}
 	}

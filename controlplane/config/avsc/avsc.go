@@ -63,7 +63,8 @@ func (l *loader) include(fullName string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	if l.size += len(text); l.size > avro.MaxSchemaSize {
+	l.size += len(text)
+	if l.size > avro.MaxSchemaSize {
 		return fmt.Errorf("with %s, the schema has more than %d bytes, the limit", path, avro.MaxSchemaSize)
 	}
 	switch defines := root.definedName(""); {

@@ -84,7 +84,8 @@ func (p parser) contents(into *value, object bool) error {
 		} else if into.fields[first.text] != nil {
 			return fmt.Errorf("an object has the key %.200q twice", first.text)
 		}
-		if into.fields[first.text], err = p.value(); err != nil {
+		into.fields[first.text], err = p.value()
+		if err != nil {
 			return err
 		}
 	}

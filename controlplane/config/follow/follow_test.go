@@ -167,7 +167,8 @@ func TestAFileIsNotReadUntilItsWriterClosesIt(t *testing.T) {
 			if !c.owned {
 				r.probe = func(*os.File) (bool, bool) { return false, false }
 			}
-			if r.write("file", "0"); !c.earlier {
+			r.write("file", "0")
+			if !c.earlier {
 				r.holds("file", "0")
 			}
 			writer, err := os.Create(r.path(c.written))

@@ -47,7 +47,8 @@ type notifier struct {
 func newNotifier() *notifier {
 	n := &notifier{changed: make(chan struct{}, 1), wanted: map[entry]int{}, written: map[entry]bool{}, arrivals: map[entry]arrival{}}
 	var err error
-	if n.fd, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); err != nil {
+	n.fd, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	if err != nil {
 		n.failure = fmt.Errorf("cannot start inotify: %w", err)
 		return n
 	}

@@ -77,7 +77,8 @@ func (n *namespace) followUntilClosed(ctx context.Context) error {
 			if !n.server.hasClosed(ctx, n.name) {
 				continue
 			}
-			if n.settle(); n.cache.Swap(nil) != nil {
+			n.settle()
+			if n.cache.Swap(nil) != nil {
 				n.notice(nil)
 				return nil
 			}
@@ -93,7 +94,8 @@ func (n *namespace) newCache(ctx context.Context, forbidden chan<- struct{}) (ca
 		DefaultTransform:             prepare,
 		DefaultUnsafeDisableDeepCopy: new(true),
 		DefaultWatchErrorHandler: func(_ context.Context, _ *toolscache.Reflector, err error) {
-			if n.log.Warn("cannot follow a namespace", "error", err); apierrors.IsForbidden(err) {
+			n.log.Warn("cannot follow a namespace", "error", err)
+			if apierrors.IsForbidden(err) {
 				nudge(forbidden)
 			}
 		},

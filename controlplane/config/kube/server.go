@@ -49,7 +49,8 @@ func connect(home string) (*apiServer, error) {
 	config.UserAgent = "headgate"
 	config.QPS = -1 // The server has its own fairness, and only a few requests are ever in flight.
 	s := &apiServer{home: cmp.Or(home, usual), config: config, mapper: knownKinds()}
-	if s.transport, err = rest.TransportFor(config); err != nil {
+	s.transport, err = rest.TransportFor(config)
+	if err != nil {
 		return nil, err
 	}
 	s.client, err = client.New(config, client.Options{HTTPClient: &http.Client{Transport: s.transport, Timeout: requestTimeout}, Mapper: s.mapper})

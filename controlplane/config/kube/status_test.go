@@ -44,7 +44,8 @@ func TestAConflictStandsWhileANamespaceIsUnreadAndTheSpecUnchanged(t *testing.T)
 	}{{config.Conflict, 1, true, true}, {config.Conflict, 1, false, false}, {config.Conflict, 2, true, false}, {config.Invalid, 1, true, false}} {
 		written, _ := status{}.after(config.Verdict{Refusal: c.refusal, Problems: []string{"spec: wrong"}}, 1)
 		o := withStatus(t, written)
-		if o.SetGeneration(c.generation); o.resource(c.partial).Outbid != c.want {
+		o.SetGeneration(c.generation)
+		if o.resource(c.partial).Outbid != c.want {
 			t.Errorf("not so: %+v", c)
 		}
 	}

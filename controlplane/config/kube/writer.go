@@ -111,7 +111,8 @@ func (w *statusWriter) writeNext(ctx context.Context) bool {
 		return true
 	}
 	if err := client.IgnoreNotFound(w.write(ctx, j)); err != nil && ctx.Err() == nil {
-		if w.queue.AddRateLimited(uid); !apierrors.IsConflict(err) {
+		w.queue.AddRateLimited(uid)
+		if !apierrors.IsConflict(err) {
 			w.log.Warn("cannot write a status", "resource", j.of.resource(false).String(), "error", err)
 		}
 	}
@@ -128,7 +129,8 @@ func (w *statusWriter) write(ctx context.Context, j *judgement) (err error) {
 		return nil
 	}
 	updated := cached.DeepCopy()
-	if updated.Object["status"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&next); err != nil {
+	updated.Object["status"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&next)
+	if err != nil {
 		return err
 	}
 	return w.client.Status().Update(ctx, updated)

@@ -49,7 +49,8 @@ func (f *Fleet) Start(g *Gateway, subscription string, c Client) *Client {
 // send returns the time until the client's next step. It keeps a second's backlog of batches, and drops older ones.
 func (c *Client) send(now time.Time) time.Duration {
 	wait := c.lane.Wait(Quota, 1, now)
-	if c.waiting = wait > 0; c.waiting {
+	c.waiting = wait > 0
+	if c.waiting {
 		c.Waited += wait
 		return wait
 	}

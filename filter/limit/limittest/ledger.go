@@ -87,7 +87,8 @@ func (m *Model) draw(own *member, claim limit.Claim) limit.Grant {
 	sum, before := m.sums[claim.Tally], own.claims[claim.Tally]
 	others := limit.Sums{Held: sum.Held - before.Held, Wanted: sum.Wanted - before.Wanted, Hungry: sum.Hungry - before.Hungry, Holders: sum.Holders - before.Holders}
 	var after limit.Sums
-	if delete(own.claims, claim.Tally); claim.Ask > 0 {
+	delete(own.claims, claim.Tally)
+	if claim.Ask > 0 {
 		after = limit.Sums{Held: max(claim.Keep, min(claim.Ask, claim.Limit-min(claim.Limit, others.Held))), Wanted: claim.Want, Holders: 1}
 		if claim.Hungry {
 			after.Hungry = 1
@@ -95,7 +96,8 @@ func (m *Model) draw(own *member, claim limit.Claim) limit.Grant {
 		own.claims[claim.Tally] = after
 	}
 	sum = limit.Sums{Held: others.Held + after.Held, Wanted: others.Wanted + after.Wanted, Hungry: others.Hungry + after.Hungry, Holders: others.Holders + after.Holders}
-	if m.sums[claim.Tally] = sum; sum.Holders == 0 {
+	m.sums[claim.Tally] = sum
+	if sum.Holders == 0 {
 		delete(m.sums, claim.Tally)
 	}
 	if after != before && limit.Kind(claim.Tally[0]) == limit.Seats {

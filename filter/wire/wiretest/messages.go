@@ -75,7 +75,8 @@ func drawSlice(t *rapid.T, name string, v reflect.Value, topics []Topic) {
 	case "Partitions":
 		length = rapid.IntRange(1, 3).Draw(t, name)
 	default:
-		if length = rapid.IntRange(-1, 2).Draw(t, name); length < 0 {
+		length = rapid.IntRange(-1, 2).Draw(t, name)
+		if length < 0 {
 			return
 		}
 	}

@@ -24,7 +24,8 @@ func TestAnOutageIsToldAsItBeginsEveryMinuteAndAsItEnds(t *testing.T) {
 			{time.Second, nil, false},
 			{time.Second, down, true},
 		} {
-			if time.Sleep(c.after); outage.News(c.err) != c.news {
+			time.Sleep(c.after)
+			if outage.News(c.err) != c.news {
 				t.Errorf("outcome %d is news: %v", i, !c.news)
 			}
 		}

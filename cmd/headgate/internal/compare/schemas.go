@@ -25,7 +25,8 @@ func (c *comparison) compareControls(name string, before, after *api.PolicyTopic
 	c.compareOptional(owner, "consume", had.GetConsume(), has.GetConsume())
 	if before.GetProduce() != nil && after.GetProduce() != nil {
 		old, next := before.GetProduce().GetSchema(), after.GetProduce().GetSchema()
-		if c.compareDefinitions(owner, policy.Produce, old, next); next != nil && (old == nil || sendsJSON(old) != sendsJSON(next)) {
+		c.compareDefinitions(owner, policy.Produce, old, next)
+		if next != nil && (old == nil || sendsJSON(old) != sendsJSON(next)) {
 			c.cutOff("producers to %s, unless they send %s that fits its schema", name, format(sendsJSON(next)))
 		}
 		if before.GetProduce().GetAcks() == "" && after.GetProduce().GetAcks() != "" {
@@ -34,7 +35,8 @@ func (c *comparison) compareControls(name string, before, after *api.PolicyTopic
 	}
 	if before.GetConsume() != nil && after.GetConsume() != nil {
 		old, next := before.GetConsume().GetSchema(), after.GetConsume().GetSchema()
-		if c.compareDefinitions(owner, policy.Consume, old, next); getsJSON(old) != getsJSON(next) {
+		c.compareDefinitions(owner, policy.Consume, old, next)
+		if getsJSON(old) != getsJSON(next) {
 			c.cutOff("consumers of %s, unless they can read %s", name, format(getsJSON(next)))
 		}
 		hid, hides := redactionNames(before), redactionNames(after)

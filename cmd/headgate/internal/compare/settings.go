@@ -28,7 +28,8 @@ func flatten(into map[string]string, prefix string, message protoreflect.Message
 		switch name := prefix + field.JSONName(); {
 		case field.IsMap():
 			for key, entry := range value.Map().Range {
-				if into[name+"."+key.String()] = "set"; field.MapValue().Message() != nil {
+				into[name+"."+key.String()] = "set"
+				if field.MapValue().Message() != nil {
 					flatten(into, name+"."+key.String()+".", entry.Message())
 				} else {
 					into[name+"."+key.String()] = entry.String()

@@ -81,7 +81,8 @@ func (s *stage) open(ctx context.Context, options standalone.Options) error {
 	s.FirstBrokerPort, s.LastBroker = port+1, brokers-1
 	s.Admin, s.Password, s.Limits = ports.Loopback(port+1+brokers), rand.Text(), demoLimits
 
-	if s.folder, err = os.MkdirTemp("", "headgate-demo-"); err != nil {
+	s.folder, err = os.MkdirTemp("", "headgate-demo-")
+	if err != nil {
 		return err
 	}
 	s.atClose(func() { _ = os.RemoveAll(s.folder) })
@@ -102,7 +103,8 @@ func (s *stage) open(ctx context.Context, options standalone.Options) error {
 	for _, setting := range policy.Settings {
 		options.Withheld = append(options.Withheld, setting.Variable)
 	}
-	if s.gateway, err = standalone.Start(ctx, file, "", options); err != nil {
+	s.gateway, err = standalone.Start(ctx, file, "", options)
+	if err != nil {
 		return err
 	}
 	s.atClose(s.gateway.Stop)

@@ -115,7 +115,8 @@ func join(group *config.Group, options Options) (*xds.Resources, error) {
 	if err != nil {
 		return nil, err
 	}
-	if host.Module, err = supervisor.FindModule(options.Module); err != nil {
+	host.Module, err = supervisor.FindModule(options.Module)
+	if err != nil {
 		return nil, err
 	}
 	for _, listener := range group.Listeners {
