@@ -54,7 +54,7 @@ func roundTrips(library string, start startApplication) load {
 }
 
 func readBack(app application, unread []string) error {
-	for deadline := time.Now().Add(testbed.Patience); len(unread) > 0; {
+	for deadline := time.Now().Add(testbed.Timeout); len(unread) > 0; {
 		read, err := app.Poll()
 		switch {
 		case err != nil:

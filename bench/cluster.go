@@ -47,7 +47,7 @@ func startCluster(t testbed.T) *cluster {
 }
 
 func newCluster(t testbed.T, address string) *cluster {
-	client := testbed.NewClient(t, address, kgo.RequestTimeoutOverhead(testbed.Patience))
+	client := testbed.NewClient(t, address, kgo.RequestTimeoutOverhead(testbed.Timeout))
 	return &cluster{address: address, admin: kadm.NewClient(client), sources: map[string]bool{}, warm: map[string]bool{}}
 }
 

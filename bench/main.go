@@ -1,6 +1,6 @@
 // Command bench compares a gateway with a plain Envoy that runs only tcp_proxy, in front of one real Kafka broker.
 // Then it lays siege to a gateway, with bad connections and with dear requests, and measures what a good client notices.
-// docs/performance.md explains the cases and the figures.
+// docs/reference/performance.md explains the cases and the figures.
 package main
 
 import (

@@ -111,7 +111,7 @@ func (p *proxy) dial(address string) (*testbed.Conn, error) {
 	if err != nil || p.credential == nil {
 		return conn, err
 	}
-	if err := conn.SignIn(*p.credential, 1); err != nil {
+	if err := conn.Authenticate(*p.credential, 1); err != nil {
 		return nil, errors.Join(fmt.Errorf("signing in: %w", err), conn.Close())
 	}
 	return conn, nil

@@ -29,13 +29,13 @@ var errShortAnswer = errors.New("the answer is short")
 
 // ask gives each request the whole of the testbed's patience, however old its connection is.
 func ask[R kmsg.Response](conn *testbed.Conn, request kmsg.Request) (R, error) {
-	_ = conn.SetDeadline(time.Now().Add(testbed.Patience)) // fails only on a closed connection, as Ask then does
+	_ = conn.SetDeadline(time.Now().Add(testbed.Timeout)) // fails only on a closed connection, as Ask then does
 	return testbed.Ask[R](conn, request)
 }
 
 // produce writes one batch to each of the topics' partitions.
 func produce(conn *testbed.Conn, topics []testbed.Topic, partitions int, n naming, records []byte) exchange {
-	request := &kmsg.ProduceRequest{Version: n.produceVersion, Acks: -1, TimeoutMillis: int32(testbed.Patience.Milliseconds())}
+	request := &kmsg.ProduceRequest{Version: n.produceVersion, Acks: -1, TimeoutMillis: int32(testbed.Timeout.Milliseconds())}
 	written := make([]kmsg.ProduceRequestTopicPartition, partitions)
 	for i := range written {
 		written[i] = kmsg.ProduceRequestTopicPartition{Partition: int32(i), Records: records}

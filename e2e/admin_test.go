@@ -116,7 +116,7 @@ func TestMetricsAndAudit(t *testing.T) {
 			t.Fatal("a write to an invented topic succeeded")
 		}
 	}
-	if testbed.Connect(t, o.ports.Broker(0), nil).SignIn(testbed.As(testbed.Plain, "mistyped"), 1) == nil {
+	if testbed.Connect(t, o.ports.Broker(0), nil).Authenticate(testbed.As(testbed.Plain, "mistyped"), 1) == nil {
 		t.Fatal("an unknown username signed in")
 	}
 	page := o.await("/metrics", http.StatusOK,
@@ -155,7 +155,7 @@ func TestKickAndUnlock(t *testing.T) {
 	o := newOperated(t, startCluster(t, 1).Settings())
 	testbed.Run(t, o.Config)
 	spared, kicked := signIn(t, o.ports.Broker(0), nil), testbed.Host("127.0.0.9").Connect(t, o.ports.Broker(0), nil)
-	testbed.Must(t, kicked.SignIn(acme, 1))
+	testbed.Must(t, kicked.Authenticate(acme, 1))
 	o.awaitAudit(`"signed_in".*127\.0\.0\.9`)
 	testbed.Must(t, os.Rename(o.audit, o.audit+".1"))
 
@@ -165,7 +165,7 @@ func TestKickAndUnlock(t *testing.T) {
 
 	try := func(password string) error {
 		credential := testbed.Credential{Mechanism: testbed.Plain, Username: acme.Username, Password: password}
-		return testbed.Host("127.0.0.10").Connect(t, o.ports.Broker(0), nil).SignIn(credential, 1)
+		return testbed.Host("127.0.0.10").Connect(t, o.ports.Broker(0), nil).Authenticate(credential, 1)
 	}
 	if try("stale") == nil || try("older") == nil || try(acme.Password) == nil {
 		t.Fatal("two failures did not lock the username")
@@ -223,7 +223,7 @@ func TestAFailedTLSHandshakeIsAnEventAndAProbeIsNone(t *testing.T) {
 			config.ServerName = "127.0.0.1"
 			conn = &testbed.Conn{Conn: tls.Client(conn, config)}
 		}
-		if conn.SignIn(acme, 1) == nil {
+		if conn.Authenticate(acme, 1) == nil {
 			t.Fatalf("a client signed in, want %s", fault)
 		}
 		o.awaitAudit(`"client_fault","reason":"tls_handshake".*"127\.0\.0\.9".*failed: \w*` + fault)

@@ -24,10 +24,10 @@ func TestAPROXYHeaderCannotChooseWhereEnvoyDials(t *testing.T) {
 			"half a frame":     func(conn *testbed.Conn) { _, _ = conn.Write([]byte{0, 0, 0, 20, 0}) },
 			"not Kafka":        func(conn *testbed.Conn) { _, _ = conn.Write([]byte("GET / HTTP/1.0\r\n\r\n")) },
 			"ApiVersions":      func(conn *testbed.Conn) { _ = conn.Send(&kmsg.ApiVersionsRequest{}) },
-			"a failed sign-in": func(conn *testbed.Conn) { _ = conn.SignIn(wrongCredentials(testbed.Plain)[0], 1) },
-			"a sign-in":        func(conn *testbed.Conn) { testbed.Must(t, conn.SignIn(acme, 1)) },
+			"a failed sign-in": func(conn *testbed.Conn) { _ = conn.Authenticate(wrongCredentials(testbed.Plain)[0], 1) },
+			"a sign-in":        func(conn *testbed.Conn) { testbed.Must(t, conn.Authenticate(acme, 1)) },
 			"a sign-in and write": func(conn *testbed.Conn) {
-				testbed.Must(t, conn.SignIn(acme, 1))
+				testbed.Must(t, conn.Authenticate(acme, 1))
 				testbed.Must(t, produce(conn, 0, nil))
 			},
 		} {

@@ -74,9 +74,9 @@ func TestACertificateSignsInByItselfOrIsNeededBesideSASL(t *testing.T) {
 	}
 	for _, credential := range []testbed.Credential{acme, testbed.Bearing(provider.Token("app"))} {
 		both := testbed.Connect(t, ports.Broker(0), authority.TLS("second.acme.test"))
-		testbed.Must(t, both.SignIn(credential, 1))
+		testbed.Must(t, both.Authenticate(credential, 1))
 		testbed.Must(t, produce(both, 0, []byte("both")))
-		wantRefused(t, "another certificate", testbed.Connect(t, ports.Broker(0), authority.TLS("stranger.acme.test")).SignIn(credential, 1))
+		wantRefused(t, "another certificate", testbed.Connect(t, ports.Broker(0), authority.TLS("stranger.acme.test")).Authenticate(credential, 1))
 	}
 }
 
@@ -134,7 +134,7 @@ func planTokens(t *testing.T) tokenScene {
 func (s tokenScene) bear(t *testing.T, token string) (*testbed.Conn, error) {
 	t.Helper()
 	conn := testbed.Connect(t, s.ports.Broker(0), nil)
-	return conn, conn.SignIn(testbed.Bearing(token), 1)
+	return conn, conn.Authenticate(testbed.Bearing(token), 1)
 }
 
 func (s tokenScene) mustBear(t *testing.T, token string) *testbed.Conn {

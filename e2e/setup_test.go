@@ -61,7 +61,7 @@ func runGateway(t *testing.T, cluster testbed.Object) (*testbed.Gateway, testbed
 func signIn(t *testing.T, address string, config *tls.Config) *testbed.Conn {
 	t.Helper()
 	conn := testbed.Connect(t, address, config)
-	testbed.Must(t, conn.SignIn(acme, 1))
+	testbed.Must(t, conn.Authenticate(acme, 1))
 	return conn
 }
 

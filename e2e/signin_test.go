@@ -28,11 +28,11 @@ func TestEveryMechanismWorksAfterEitherHandshake(t *testing.T) {
 		for handshake := range int16(2) {
 			t.Run(fmt.Sprintf("%s after v%d", mechanism, handshake), func(t *testing.T) {
 				conn := testbed.Connect(t, ports.Broker(0), nil)
-				testbed.Must(t, conn.SignIn(testbed.As(mechanism, acme.Username), handshake))
+				testbed.Must(t, conn.Authenticate(testbed.As(mechanism, acme.Username), handshake))
 				testbed.Must(t, produce(conn, 0, []byte("signed in")))
 
 				for _, wrong := range wrongCredentials(mechanism) {
-					err := testbed.Connect(t, ports.Broker(0), nil).SignIn(wrong, handshake)
+					err := testbed.Connect(t, ports.Broker(0), nil).Authenticate(wrong, handshake)
 					// Bare tokens have no room for an error code.
 					if err == nil || handshake == 1 && !errors.Is(err, kerr.SaslAuthenticationFailed) {
 						t.Errorf("signing in as %v gave %v", wrong, err)
@@ -86,7 +86,7 @@ func failToSignIn(t *testing.T, address string) {
 	}
 	for _, wrong := range wrongCredentials(testbed.Plain) {
 		conn := testbed.Connect(t, address, nil)
-		if conn.SignIn(wrong, 1) == nil || produce(conn, 0, []byte("failed sign-in")) == nil {
+		if conn.Authenticate(wrong, 1) == nil || produce(conn, 0, []byte("failed sign-in")) == nil {
 			t.Fatalf("%v was let in", wrong)
 		}
 	}
@@ -147,7 +147,7 @@ func TestClientCaAdmitsOnlyItsOwnCertificates(t *testing.T) {
 	for name, config := range map[string]*tls.Config{"no certificate": server.TLS(), "a stranger's": certifiedBy(strangers), "no TLS": nil} {
 		// In TLS 1.3 the client learns of a refusal only when it reads.
 		if conn, err := testbed.Dial(gateway.Address, config); err == nil {
-			if conn.SignIn(acme, 1) == nil {
+			if conn.Authenticate(acme, 1) == nil {
 				t.Errorf("a client with %s signed in", name)
 			}
 			_ = conn.Close()

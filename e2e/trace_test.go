@@ -37,7 +37,7 @@ func TestTracesFollowRequestsAndShowNoRecordOrSecret(t *testing.T) {
 	awaitLines(t, text, `^TIME +GATEWAY +ADDRESS +CLIENT ID +API`, `127\.0\.0\.1:\d+ .* Produce +\d+ +orders +[\d.]+ms +ok$`)
 
 	late := testbed.Host("127.0.0.9").Connect(t, o.ports.Broker(0), nil)
-	testbed.Must(t, late.SignIn(acme, 1))
+	testbed.Must(t, late.Authenticate(acme, 1))
 	testbed.Must(t, produce(late, 0, []byte("confidential")))
 	awaitLines(t, lines, `^\{.*"outcome":"signed_in".*\}$`, `^\{.*"subscription":"acme".*"api":"Produce".*"topics":\["orders"\].*"outcome":"ok","duration":"[\d.]+s"\}$`)
 

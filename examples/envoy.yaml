@@ -1,4 +1,4 @@
-# Headgate's filter in an Envoy configuration written by hand. docs/envoy.md explains each part.
+# Headgate's filter in an Envoy configuration written by hand. docs/guides/envoy.md explains each part.
 #
 #   ENVOY_DYNAMIC_MODULES_SEARCH_PATH=bin envoy -c examples/envoy.yaml
 #

@@ -1,5 +1,5 @@
 # Three groups of gateways, one for each routing, in front of a secured cluster.
-# docs/configuration.md explains each setting. Paths start at this file's folder.
+# docs/reference/configuration.md explains each setting. Paths start at this file's folder.
 clusters:
   main:
     bootstrap: [kafka-1.internal:9093, kafka-2.internal:9093]

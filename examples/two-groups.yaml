@@ -1,5 +1,5 @@
 # One source topic, unrestricted inside and limited outside, served by a control plane to two groups of gateways.
-# docs/control-plane.md runs it on one host. In a real deployment only the addresses change.
+# docs/guides/control-plane.md runs it on one host. In a real deployment only the addresses change.
 clusters:
   main:
     bootstrap: [127.0.0.1:9092]

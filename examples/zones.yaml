@@ -1,4 +1,4 @@
-# One group over three zones. docs/zones.md explains it.
+# One group over three zones. docs/guides/zones.md explains it.
 clusters:
   main:
     bootstrap: [kafka-1.internal:9092, kafka-2.internal:9092, kafka-3.internal:9092]

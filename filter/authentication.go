@@ -16,11 +16,11 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// SignInTimeout is how long a client has to authenticate, apart from the time that the gateway makes it wait.
-const SignInTimeout = 10 * time.Second
+// AuthenticationTimeout is how long a client has to authenticate, apart from the time that the gateway makes it wait.
+const AuthenticationTimeout = 10 * time.Second
 
 var (
-	errAuthenticationTimeout = reason.Errorf("sign_in_timeout", "the client did not authenticate within %v", SignInTimeout)
+	errAuthenticationTimeout = reason.Errorf("sign_in_timeout", "the client did not authenticate within %v", AuthenticationTimeout)
 	errHandshakeLimit        = reason.Errorf("handshake_limit", "too many newer connections are waiting to authenticate")
 	errChurn                 = reason.Errorf("churn", "the subscription has made too many short-lived connections from this address")
 	errConnectionLimit       = reason.Errorf("connection_limit", "the subscription has as many connections as it may, in all or from this address")
@@ -131,7 +131,7 @@ func (a *authentication) follow(result auth.Result) waiting {
 		result.Until = result.Until.Add(a.churnDelay(result.Principal.Credential))
 		return a.awaitVerdict(result)
 	case auth.Rejected:
-		c.events.report(SignInFailed, result.Err)
+		c.events.report(AuthenticationFailed, result.Err)
 		if result.Locks {
 			c.events.report(Locked, reason.Errorf("max_retries", "locked for %v", c.rules().Lockout))
 		}
@@ -225,7 +225,7 @@ func (a *authentication) admit(credential *policy.Credential) error {
 	c.seat, c.usage, c.timeouts.lastRequest = seat, usage{conn: c, account: account}, c.now
 	c.session.Limits = &c.usage
 	c.openCharges(account)
-	c.events.report(SignedIn, nil)
+	c.events.report(Authenticated, nil)
 	return nil
 }
 

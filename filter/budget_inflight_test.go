@@ -25,9 +25,13 @@ func counted(acks int16, size, count int) *kmsg.ProduceRequest {
 // takeWrites has the broker take the requests that are whole, and counts the writes among them.
 func (s *socket) takeWrites() (writes int) {
 	for len(s.toBroker) > 4 && len(s.toBroker) >= 4+int((&kbin.Reader{Src: s.toBroker}).Int32()) {
-		if request, isWrite := peekWrite(s.toBroker).(*kmsg.ProduceRequest); !isWrite {
+		request, isWrite := peekWrite(s.toBroker).(*kmsg.ProduceRequest)
+		if !isWrite {
 			s.brokerAnswers()
-		} else if writes++; request.Acks == 0 {
+			continue
+		}
+		writes++
+		if request.Acks == 0 {
 			s.brokerReads()
 		} else {
 			s.brokerAnswers(acknowledge)

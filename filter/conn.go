@@ -96,7 +96,7 @@ func NewConn(gateway Gateway, peer Peer, wake func(), now time.Time) *Conn {
 	if c.policy().TrustedProxies.Contains(peer.Direct.Addr()) {
 		c.address = peer.Claimed
 	}
-	c.authentication = newAuthentication(c, now.Add(SignInTimeout))
+	c.authentication = newAuthentication(c, now.Add(AuthenticationTimeout))
 	c.authentication.place = gateway.Limits().Handshakes.Enter(c.countedAddress(), c.wake)
 	c.slot = gateway.Limits().Slots.Take(c.countedAddress(), c.wake)
 	if c.address != peer.Claimed {

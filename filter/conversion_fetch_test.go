@@ -121,7 +121,7 @@ func TestPartitionsThatWaitLeaveTheFetchsRoomToOthersUntilTheNextRefresh(t *test
 		}
 		got := [][2]int32{asksFor(batchOf(newerAvro, 1)), asksFor(nil), asksFor(nil)}
 		source.Down = nil
-		source.Look(w.now)
+		source.FinishRefresh(w.now)
 		if diff := cmp.Diff([][2]int32{{1 << 20, 500}, {1, 500}, {1, 500}, {1 << 20, 500}}, append(got, asksFor(nil))); diff != "" {
 			t.Errorf("with the outage %v: %s", outage, diff)
 		}
@@ -137,7 +137,7 @@ func TestAForeignRecordIsPassedThoughEveryLookTakesLongerThanAFetchWaits(t *test
 	s.answerTo(fetch())
 	s.send(fetch())
 	_, id := s.brokerReads()
-	source.Look(began)
+	source.FinishRefresh(began)
 	s.brokerWrites(wire.ResponseFrame(id, fetched(batchOf(newerAvro, 1))))
 	if got := receive[*kmsg.FetchResponse](s, fetch()).Topics[0].Partitions[0].RecordBatches; !bytes.Contains(got, []byte("unknown_schema")) {
 		t.Errorf("%q", got)
@@ -196,7 +196,7 @@ func TestAShareGroupAcquiresNothingThatItCannotBeSentUntilTheRegistryIsBack(t *t
 		t.Errorf("during the outage: %+v", sent)
 	}
 	source.Down = nil
-	source.Look(w.now)
+	source.FinishRefresh(w.now)
 	if len(next().Topics) != 1 {
 		t.Error("the partition did not return")
 	}

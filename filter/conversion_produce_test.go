@@ -24,7 +24,7 @@ import (
 func TestEachBatchOfARequestIsEncodedPassedOrRefusedByItself(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := newWorld(t)
-		w.withSchema("json").Look(w.now)
+		w.withSchema("json").FinishRefresh(w.now)
 		s, request := w.linked(), &kmsg.ProduceRequest{Version: rapid.Int16Range(3, 13).Draw(t, "version"), Acks: -1}
 		wantStored, wantCodes := map[string][]byte{}, map[string]int16{}
 		for _, name := range rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"orders", "fresh"}), 1, 2, rapid.ID).Draw(t, "topics") {
@@ -74,7 +74,7 @@ func TestEachBatchOfARequestIsEncodedPassedOrRefusedByItself(t *testing.T) {
 
 func TestARefusalTellsTheClientAndTheOperatorWhichRecordAndField(t *testing.T) {
 	w := newWorld(t)
-	w.withSchema("json").Look(w.now)
+	w.withSchema("json").FinishRefresh(w.now)
 	bad := recordstest.Of(adaJSON, []byte(`{"name":"Ada","email":7}`)).Encode("gzip")
 	p := call[*kmsg.ProduceResponse](w.linked(), produceBatches(9, bad)).Topics[0].Partitions[0]
 	if len(p.ErrorRecords) != 1 || p.ErrorRecords[0].RelativeOffset != 1 || !strings.HasPrefix(*p.ErrorMessage, "record 1: $.email") {
@@ -130,9 +130,9 @@ func TestAnUnknownIDIsRefusedOnlyByALookThatBeganAfterItCame(t *testing.T) {
 		meanwhile func(*world, *payloadtest.Source)
 		want      *kerr.Error
 	}{
-		"registered": {func(w *world, s *payloadtest.Source) { s.Register(2, payloadtest.Person); s.Look(w.now) }, nil},
-		"foreign":    {func(w *world, s *payloadtest.Source) { s.Look(w.now) }, kerr.InvalidRecord},
-		"down":       {func(w *world, s *payloadtest.Source) { s.Down = errors.New("down"); s.Look(w.now) }, kerr.NotEnoughReplicas},
+		"registered": {func(w *world, s *payloadtest.Source) { s.Register(2, payloadtest.Person); s.FinishRefresh(w.now) }, nil},
+		"foreign":    {func(w *world, s *payloadtest.Source) { s.FinishRefresh(w.now) }, kerr.InvalidRecord},
+		"down":       {func(w *world, s *payloadtest.Source) { s.Down = errors.New("down"); s.FinishRefresh(w.now) }, kerr.NotEnoughReplicas},
 		"silent":     {func(w *world, _ *payloadtest.Source) { w.pass(RegistryTimeout) }, kerr.NotEnoughReplicas},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -171,7 +171,7 @@ func TestOnlyTheProducerIsToldWhatARefusedRecordHolds(t *testing.T) {
 		w := newWorld(t)
 		source := w.withSchema(c.format)
 		source.Register(2, tagged)
-		source.Look(w.now)
+		source.FinishRefresh(w.now)
 		w.rules[policy.Produce]["orders"] = payload.ForProducing(&api.Schema{From: c.format, Validate: new(true)}, source)
 		told := call[*kmsg.ProduceResponse](w.linked(), produceBatches(9, batchOf([]byte(c.value), 1))).Topics[0].Partitions[0].ErrorMessage
 		noted := w.lastEvent(Refused).Err.Error()
@@ -187,9 +187,9 @@ func TestJSONIsRefusedByTheLatestVersionOnlyAfterALookForANewerOne(t *testing.T)
 		meanwhile func(*world, *payloadtest.Source)
 		want      *kerr.Error
 	}{
-		"registered": {func(w *world, s *payloadtest.Source) { s.Register(2, anonymous); s.Look(w.now) }, nil},
-		"unchanged":  {func(w *world, s *payloadtest.Source) { s.Look(w.now) }, kerr.InvalidRecord},
-		"down":       {func(w *world, s *payloadtest.Source) { s.Down = errors.New("down"); s.Look(w.now) }, kerr.InvalidRecord},
+		"registered": {func(w *world, s *payloadtest.Source) { s.Register(2, anonymous); s.FinishRefresh(w.now) }, nil},
+		"unchanged":  {func(w *world, s *payloadtest.Source) { s.FinishRefresh(w.now) }, kerr.InvalidRecord},
+		"down":       {func(w *world, s *payloadtest.Source) { s.Down = errors.New("down"); s.FinishRefresh(w.now) }, kerr.InvalidRecord},
 		"silent":     {func(w *world, _ *payloadtest.Source) { w.pass(RegistryTimeout) }, kerr.InvalidRecord},
 	} {
 		w := newWorld(t)

@@ -29,7 +29,7 @@ var (
 func (w *world) withSchema(format string, redactions ...*api.Redaction) *payloadtest.Source {
 	source, topic := &payloadtest.Source{}, w.spec.VirtualTopics["orders"]
 	source.Register(1, payloadtest.Person)
-	source.Look(w.now.Add(-time.Second))
+	source.FinishRefresh(w.now.Add(-time.Second))
 	topic.Produce.Schema, topic.Consume.Schema, topic.Consume.Redact = &api.Schema{From: format}, &api.Schema{As: format}, redactions
 	consuming, err := payload.ForConsuming(topic.Consume, source, source.ReadEnds, nil)
 	if err != nil {
@@ -137,7 +137,7 @@ func TestAStreamingFrameEndsWhenItsTopicGainsASchema(t *testing.T) {
 
 func TestQuotasAndMetricsCountRecordsAsTheClientSeesThem(t *testing.T) {
 	w := newWorld(t)
-	w.withSchema("json").Look(w.now)
+	w.withSchema("json").FinishRefresh(w.now)
 	s := w.linked()
 	s.send(produceBatches(9, batchOf(adaJSON, 3), batchOf(adaAvro, 5)))
 	s.brokerAnswers(acknowledgeEach)

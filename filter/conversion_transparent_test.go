@@ -14,7 +14,7 @@ import (
 )
 
 // ownWorld publishes orders under its own name, on a listener that does not sign clients in.
-func ownWorld(t *testing.T, signIn policy.SignIn) *world {
+func ownWorld(t *testing.T, signIn policy.Authentication) *world {
 	w := newWorld(t)
 	w.spec.SignIn, w.spec.Subscription, w.spec.VirtualTopics["orders"].Source = string(signIn), "acme", "orders"
 	w.cluster.Topics = map[string]policy.TopicID{"orders": sourceID}
@@ -24,7 +24,7 @@ func ownWorld(t *testing.T, signIn policy.SignIn) *world {
 
 func (w *world) entered() *socket {
 	s := w.connect(firstPort)
-	if w.spec.GetSignIn() == string(policy.NoSignIn) {
+	if w.spec.GetSignIn() == string(policy.NoAuthentication) {
 		return s.link()
 	}
 	s.viaBroker("alice", password)
@@ -39,10 +39,10 @@ func fetchOrders(version int16, id policy.TopicID) *kmsg.FetchRequest {
 
 func TestSchemasApplyByNameAndByIDOnListenersThatDoNotSignClientsIn(t *testing.T) {
 	shown := batchOf([]byte(`{"name":"Ada","email":"*"}`), 1)
-	for _, signIn := range []policy.SignIn{policy.AtBroker, policy.NoSignIn} {
+	for _, signIn := range []policy.Authentication{policy.AtBroker, policy.NoAuthentication} {
 		for _, version := range []int16{12, 13} {
 			w := ownWorld(t, signIn)
-			w.withSchema("json", hideEmail).Look(w.now)
+			w.withSchema("json", hideEmail).FinishRefresh(w.now)
 			s, write := w.entered(), produceBatches(version, batchOf(adaJSON, 1), batchOf(adaAvro, 1))
 			write.Topics[0].TopicID = sourceID
 			s.send(write)

@@ -19,7 +19,7 @@ const replicationLag = 3 * time.Second
 func (w *world) withLaggingRegistry(format string) *payloadtest.Source {
 	source := w.withSchema(format)
 	source.Lag = replicationLag
-	source.Look(w.now.Add(-time.Second))
+	source.FinishRefresh(w.now.Add(-time.Second))
 	return source
 }
 
@@ -27,7 +27,7 @@ func (w *world) withLaggingRegistry(format string) *payloadtest.Source {
 func (s *socket) answerFor(w *world, source *payloadtest.Source) {
 	for len(s.toClient) == 0 && len(s.toBroker) == 0 {
 		if len(source.Asked) > 0 {
-			source.Look(w.now)
+			source.FinishRefresh(w.now)
 		}
 		w.pass(50 * time.Millisecond)
 	}
@@ -77,7 +77,7 @@ func TestAProducerAndAShareGroupWaitForALaggingReplica(t *testing.T) {
 		source := w.withLaggingRegistry("avro")
 		producer, write := w.linked(), produceBatches(9, batchOf(newerAvro, 1))
 		producer.send(write)
-		source.Look(w.now)
+		source.FinishRefresh(w.now)
 		w.pass(replicationLag - time.Millisecond)
 		if registered {
 			source.Register(2, payloadtest.Person)
@@ -94,7 +94,7 @@ func TestAProducerAndAShareGroupWaitForALaggingReplica(t *testing.T) {
 		source = w.withLaggingRegistry("json")
 		worker := w.linked()
 		read := worker.shareFetchAnsweredWith(batchOf(newerAvro, 1), 0)
-		source.Look(w.now)
+		source.FinishRefresh(w.now)
 		w.pass(replicationLag - time.Millisecond)
 		if registered {
 			source.Register(2, payloadtest.Person)

@@ -34,8 +34,8 @@ type EventKind uint8
 
 // The kinds of event. SignInFailed, and all from ClientFault on, end the connection.
 const (
-	SignedIn EventKind = iota
-	SignInFailed
+	Authenticated EventKind = iota
+	AuthenticationFailed
 	// Locked follows the SignInFailed that begins a lock.
 	Locked
 	// Slowed is a sign-in that waits because of how others have gone.
@@ -58,7 +58,7 @@ const (
 
 func (k EventKind) String() string {
 	return [...]string{
-		SignedIn: "signed_in", SignInFailed: "sign_in_failed", Locked: "locked", Slowed: "slowed", Refused: "refused", Throttled: "throttled",
+		Authenticated: "signed_in", AuthenticationFailed: "sign_in_failed", Locked: "locked", Slowed: "slowed", Refused: "refused", Throttled: "throttled",
 		ClientFault: "client_fault", BrokerFault: "broker_fault", Overloaded: "overloaded", Revoked: "revoked", Ended: "ended",
 	}[k]
 }

@@ -70,7 +70,7 @@ func (c *Conn) takeCatalog(catalog *policy.Catalog) {
 		c.abandon(Revoked, errOtherCluster)
 	}
 	c.clusterID = catalog.ClusterID()
-	if before.Policy.SignIn != catalog.Policy.SignIn {
+	if before.Policy.Authentication != catalog.Policy.Authentication {
 		c.abandon(Revoked, errAuthenticationChanged) // the broker connection is authenticated as someone else
 	}
 }

@@ -23,8 +23,8 @@ type Gateway interface {
 	Rules(virtualTopic string, direction policy.Access) *payload.Rules
 	// Convert runs a job on records, and shares the goroutines fairly among subscriptions. It reports false if too many are waiting.
 	Convert(subscription string, job func()) bool
-	// Tally counts what schemas have done to the records that were sent on.
-	Tally(subscription, virtualTopic string, counts payload.Counts)
+	// CountRecords counts what schemas have done to the records that were sent on.
+	CountRecords(subscription, virtualTopic string, counts payload.Counts)
 	// DescribeTransaction asks the coordinator for a transactional id's producer id, which is -1 if it has none, and then calls done.
 	DescribeTransaction(id string, done func(producerID int64, err error))
 	// Limits is what the gateway's connections share.

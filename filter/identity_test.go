@@ -55,7 +55,7 @@ func TestACertificateThatFitsTwoSubscriptionsSignsInAsNeither(t *testing.T) {
 	s := w.credentials(&api.PolicyCredential{Certificate: uri("spiffe://acme")}).showing(policy.Certificate{URIs: []string{"spiffe://acme", "spiffe://other"}})
 	s.send(heartbeat())
 	w.pass(time.Minute)
-	if s.dial != nil || w.lastEvent(SignInFailed).Reason != "ambiguous_certificate" {
+	if s.dial != nil || w.lastEvent(AuthenticationFailed).Reason != "ambiguous_certificate" {
 		t.Errorf("events: %+v", w.events)
 	}
 }
@@ -145,7 +145,7 @@ func TestATokenSignsInOnlyThroughAProviderAsItStandsAndAsOneSubscription(t *test
 	} {
 		w.tokens["offered"] = auth.Token{Holders: heldBy(c.subject, c.providers...), Expires: epoch.Add(time.Hour)}
 		code := w.connect(firstPort).bear("", "offered").ErrorCode
-		if (code == 0) != (c.refusal == "") || code != 0 && w.lastEvent(SignInFailed).Reason != c.refusal {
+		if (code == 0) != (c.refusal == "") || code != 0 && w.lastEvent(AuthenticationFailed).Reason != c.refusal {
 			t.Errorf("%+v: code %d", c, code)
 		}
 	}
@@ -205,7 +205,7 @@ func TestARenewalCannotChangeWhoTheClientIs(t *testing.T) {
 	w := tokenWorld(t)
 	s := w.connect(firstPort)
 	s.bear("", "first")
-	if code := s.bear("", "sibling").ErrorCode; code != kerr.SaslAuthenticationFailed.Code || w.lastEvent(SignInFailed).Reason != "other_principal" {
+	if code := s.bear("", "sibling").ErrorCode; code != kerr.SaslAuthenticationFailed.Code || w.lastEvent(AuthenticationFailed).Reason != "other_principal" {
 		t.Errorf("code %d", code)
 	}
 }

@@ -23,8 +23,8 @@ const ClientID = "headgate"
 // BrokerTimeout is how long the gateway has to connect and authenticate to a broker.
 const BrokerTimeout = 10 * time.Second
 
-// ErrBrokerHungUp is all that some brokers say of a wrong password, or of the wrong protocol for their listener.
-var ErrBrokerHungUp = errors.New("the broker closed the connection while the gateway was authenticating; check the cluster's tls, sasl and password")
+// ErrBrokerClosed is all that some brokers say of a wrong password, or of the wrong protocol for their listener.
+var ErrBrokerClosed = errors.New("the broker closed the connection while the gateway was authenticating; check the cluster's tls, sasl and password")
 
 var errBrokerTimeout = fmt.Errorf("the gateway could not connect and authenticate within %v", BrokerTimeout)
 
@@ -152,7 +152,7 @@ func (c *Conn) watchBroker() {
 	switch {
 	case c.ending.owed == noAnswers || c.link.state == linkRefused:
 	case c.broker.ended && c.link.state == linkAuthenticating:
-		c.failLink(ErrBrokerHungUp)
+		c.failLink(ErrBrokerClosed)
 	case c.broker.ended:
 		c.abandon(Ended, errBrokerLeft)
 	case c.overdue(c.link.openBy):

@@ -40,8 +40,8 @@ func (c *Conn) decodeOwn(header wire.RequestHeader, request kmsg.Request) (waiti
 	if !apis.Offers(nil, header.Key, header.Version) {
 		return waiting{}, notOffered(header)
 	}
-	if header.Size > MaxSignInFrame {
-		return waiting{}, fmt.Errorf("%w: %s has more than %d bytes", apis.ErrLimit, describe(header), MaxSignInFrame)
+	if header.Size > MaxSASLFrame {
+		return waiting{}, fmt.Errorf("%w: %s has more than %d bytes", apis.ErrLimit, describe(header), MaxSASLFrame)
 	}
 	if _, err := wire.DecodeRequest(&c.out.requests, header, request); err != nil {
 		return waiting{}, err
@@ -129,7 +129,7 @@ func (c *Conn) slowRepeatedVersions() waiting {
 		return waiting{}
 	}
 	c.timeouts.versionsRequests++
-	if c.timeouts.versionsRequests <= MaxSignInFrames {
+	if c.timeouts.versionsRequests <= MaxSASLFrames {
 		return waiting{}
 	}
 	return c.refusalDelay()

@@ -64,7 +64,7 @@ func TestAFullQueueHoldsNoMoreMemoryThanItsBound(t *testing.T) {
 		w.spec.VirtualTopics["t.*"] = &api.PolicyTopic{Source: strings.Repeat("s", policy.MaxTopicName-9) + "*", Produce: &api.ProduceControls{}, Consume: &api.ConsumeControls{}}
 		acme := w.spec.Subscriptions["acme"]
 		acme.Produce, acme.Consume = append(acme.Produce, "t.*"), append(acme.Consume, "t.*")
-		w.withSchema("json").Look(w.now)
+		w.withSchema("json").FinishRefresh(w.now)
 		s := w.linked()
 		before := liveHeap()
 		for sent := 0; !s.conn.queue.full(); sent++ {

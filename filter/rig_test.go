@@ -177,8 +177,10 @@ func (w *world) held(r policy.Resource) int { return w.scope().Capacities[r].Use
 func (w *world) Rules(topic string, direction policy.Access) *payload.Rules {
 	return w.rules[direction][topic]
 }
-func (w *world) Convert(_ string, job func()) bool        { return w.Compute(limit.Address{}, job) }
-func (w *world) Tally(_, _ string, counts payload.Counts) { w.tallies = append(w.tallies, counts) }
+func (w *world) Convert(_ string, job func()) bool { return w.Compute(limit.Address{}, job) }
+func (w *world) CountRecords(_, _ string, counts payload.Counts) {
+	w.tallies = append(w.tallies, counts)
+}
 
 func (w *world) Compute(_ limit.Address, job func()) bool {
 	if !w.busy {

@@ -15,8 +15,8 @@ import (
 
 // Limits on a client that has not authenticated.
 const (
-	MaxSignInFrame  = 16 << 10
-	MaxSignInFrames = 8
+	MaxSASLFrame  = 16 << 10
+	MaxSASLFrames = 8
 )
 
 // minReauthenticationGap is Kafka's own least time between two re-authentications.
@@ -24,9 +24,9 @@ const minReauthenticationGap = time.Second
 
 var (
 	errFrameTooLarge = reason.Errorf("sign_in_limit",
-		"a frame before authentication has more than %d bytes; is the client speaking TLS to a plaintext listener?", MaxSignInFrame)
+		"a frame before authentication has more than %d bytes; is the client speaking TLS to a plaintext listener?", MaxSASLFrame)
 	errTooManyFrames = reason.Errorf("sign_in_limit",
-		"the client sent more than %d frames or %d bytes without authenticating", MaxSignInFrames, limit.Unmetered)
+		"the client sent more than %d frames or %d bytes without authenticating", MaxSASLFrames, limit.Unmetered)
 	errSASLOrder = reason.Errorf("sasl_order", "a SASL request came out of order")
 )
 
@@ -45,7 +45,7 @@ const (
 // takeFrame takes the next frame of a client that is authenticating.
 func (a *authentication) takeFrame(size int) (waiting, error) {
 	c, requests := a.conn, &a.conn.out.requests
-	if size <= MaxSignInFrame && requests.Len() < min(size, softwareBytes) {
+	if size <= MaxSASLFrame && requests.Len() < min(size, softwareBytes) {
 		return waiting{}, requests.Need(size)
 	}
 	if a.framing != bareFrames {
@@ -57,9 +57,9 @@ func (a *authentication) takeFrame(size int) (waiting, error) {
 	}
 
 	switch {
-	case size > MaxSignInFrame:
+	case size > MaxSASLFrame:
 		return waiting{}, errFrameTooLarge
-	case a.frames == MaxSignInFrames:
+	case a.frames == MaxSASLFrames:
 		return waiting{}, errTooManyFrames
 	}
 	if err := requests.Need(size); err != nil {
@@ -144,7 +144,7 @@ func (c *Conn) startReauthentication() {
 	if c.now.After(timedFrom) {
 		timedFrom = c.now
 	}
-	c.phase, c.authentication = reauthenticating, newAuthentication(c, timedFrom.Add(SignInTimeout))
+	c.phase, c.authentication = reauthenticating, newAuthentication(c, timedFrom.Add(AuthenticationTimeout))
 	c.timeouts.reauthenticateFrom = c.now.Add(minReauthenticationGap)
 }
 

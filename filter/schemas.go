@@ -19,7 +19,7 @@ func (c *schemas) Rules(v *policy.VirtualTopic, direction policy.Access) *payloa
 func (c *schemas) Converted(part *payload.Part, direction policy.Access) {
 	topic := part.Topic.Virtual.Name()
 	if part.Counts != (payload.Counts{}) {
-		c.gateway.Tally(c.usage.account.Subscription, topic, part.Counts)
+		c.gateway.CountRecords(c.usage.account.Subscription, topic, part.Counts)
 	}
 	report := func(reason string, err error) {
 		c.events.reportEvent(Event{Kind: Refused, Reason: reason, Topic: topic, Err: err})

@@ -56,7 +56,7 @@ func TestEveryMechanismSignsInAfterEitherHandshakeWithNoBroker(t *testing.T) {
 	for version := range int16(2) {
 		for _, mechanism := range mechanisms("acme", password) {
 			s := newWorld(t).connect(firstPort)
-			if !converse(t, s, version, mechanism) || s.lastEvent(SignedIn).Credential.Username != "acme" || s.dial != nil {
+			if !converse(t, s, version, mechanism) || s.lastEvent(Authenticated).Credential.Username != "acme" || s.dial != nil {
 				t.Errorf("%s after handshake %d: dial %v, events %+v", mechanism.Name(), version, s.dial, s.events)
 			}
 		}
@@ -88,7 +88,7 @@ func TestEveryFailedSignInLooksAndTakesTheSame(t *testing.T) {
 			if !bytes.Equal(seen, first) || s.dial != nil || (len(seen) > 0) != (version == 1) {
 				t.Errorf("case %d after handshake %d was told %q, and the first %q", i, version, seen, first)
 			}
-			w.lastEvent(SignInFailed)
+			w.lastEvent(AuthenticationFailed)
 			w.pass(time.Minute)
 			s.expectOpen(false)
 		}
@@ -98,7 +98,7 @@ func TestEveryFailedSignInLooksAndTakesTheSame(t *testing.T) {
 func TestAnUnknownUsernameIsNotReported(t *testing.T) {
 	s := newWorld(t).connect(firstPort)
 	s.send(handshake(1, policy.Plain), plainLogin(password, "acme"))
-	if event := s.lastEvent(SignInFailed); event.Credential != nil || bytes.Contains([]byte(event.Err.Error()), []byte(password)) {
+	if event := s.lastEvent(AuthenticationFailed); event.Credential != nil || bytes.Contains([]byte(event.Err.Error()), []byte(password)) {
 		t.Errorf("reported %+v", event)
 	}
 }
@@ -117,18 +117,18 @@ func TestRequestsSentBehindASignInWaitForItsOutcome(t *testing.T) {
 func TestAStrangerWhoBreaksTheRulesIsClosedAndCostsNoBroker(t *testing.T) {
 	for name, misbehave := range map[string]func(*socket){
 		"skips sign-in":       func(s *socket) { s.send(&kmsg.MetadataRequest{}) },
-		"claims a big frame":  func(s *socket) { s.write(wire.AppendInt32(nil, MaxSignInFrame)) },
+		"claims a big frame":  func(s *socket) { s.write(wire.AppendInt32(nil, MaxSASLFrame)) },
 		"claims a negative":   func(s *socket) { s.write(wire.AppendInt32(nil, -1)) },
 		"sends half a header": func(s *socket) { s.write([]byte{0, 0, 0, 2, 0, 18}) },
 		"speaks TLS":          func(s *socket) { s.write([]byte{0x16, 3, 1, 0, 0xc8}) },
-		"asks for ever":       func(s *socket) { s.send(slices.Repeat([]kmsg.Request{versions()}, MaxSignInFrames+1)...) },
+		"asks for ever":       func(s *socket) { s.send(slices.Repeat([]kmsg.Request{versions()}, MaxSASLFrames+1)...) },
 		"skips the handshake": func(s *socket) { s.send(plainLogin("acme", password)) },
 		"shakes hands twice":  func(s *socket) { s.send(handshake(1, policy.Plain), handshake(1, policy.Plain)) },
-		"says nothing":        func(s *socket) { s.pass(SignInTimeout) },
+		"says nothing":        func(s *socket) { s.pass(AuthenticationTimeout) },
 		"drips": func(s *socket) {
 			for _, b := range s.frame(versions())[:10] {
 				s.write([]byte{b})
-				s.pass(SignInTimeout / 10)
+				s.pass(AuthenticationTimeout / 10)
 			}
 		},
 	} {

@@ -23,7 +23,7 @@ func TestEventsNameTheClientsIDAndLibrary(t *testing.T) {
 		s := w.connect(firstPort)
 		call[*kmsg.ApiVersionsResponse](s, namingLibrary(3))
 		s.signIn()
-		if got := w.lastEvent(SignedIn).Software; got != testSoftware {
+		if got := w.lastEvent(Authenticated).Software; got != testSoftware {
 			t.Errorf("got %+v", got)
 		}
 	})
@@ -33,7 +33,7 @@ func TestEventsNameTheClientsIDAndLibrary(t *testing.T) {
 		for piece := range slices.Chunk(s.frame(namingLibrary(4)), 4) {
 			s.write(piece)
 		}
-		if got := w.lastEvent(SignedIn).Software; got != testSoftware {
+		if got := w.lastEvent(Authenticated).Software; got != testSoftware {
 			t.Errorf("got %+v", got)
 		}
 	})

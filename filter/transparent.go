@@ -28,7 +28,7 @@ var (
 	errBrokerSockets = reason.Errorf("unauthenticated_broker_limit", "too many newer connections are waiting to authenticate to a broker")
 )
 
-func (c *Conn) transparent() bool { return c.policy().SignIn == policy.AtBroker }
+func (c *Conn) transparent() bool { return c.policy().Authentication == policy.AtBroker }
 
 // reachBroker dials the broker for a request that the gateway is about to make for the client.
 func (c *Conn) reachBroker() (waiting, error) {

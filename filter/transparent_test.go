@@ -84,7 +84,7 @@ func TestTheBrokersVerdictIsRelayedForEveryMechanismAndHandshake(t *testing.T) {
 					done, message, err = session.Challenge(receive[*kmsg.SASLAuthenticateResponse](s, request).SASLAuthBytes)
 				}
 			}
-			if err != nil || s.lastEvent(SignedIn).Credential.Username != "a,b" {
+			if err != nil || s.lastEvent(Authenticated).Credential.Username != "a,b" {
 				t.Errorf("%s after handshake %d: %v, %+v", mechanism.Name(), version, err, s.events)
 			}
 		}
@@ -184,7 +184,7 @@ func TestAMechanismThatTheGatewayCannotReadIsLeftToTheBroker(t *testing.T) {
 		s.brokerAnswers()
 		s.answerTo(request)
 	}
-	s.lastEvent(SignedIn)
+	s.lastEvent(Authenticated)
 }
 
 func TestASignInBegunAtTheGatewayNeverEndsOnATransparentListener(t *testing.T) {

@@ -203,7 +203,7 @@ func TestAllowFromRefusesOtherAddressesAsAWrongPassword(t *testing.T) {
 	w.publish()
 	w.expect("in", home, "acme", password)
 	w.expect("wrong", stranger, "acme", password)
-	if w.lastEvent(SignInFailed).Reason != "address_not_allowed" {
+	if w.lastEvent(AuthenticationFailed).Reason != "address_not_allowed" {
 		t.Errorf("events: %+v", w.events)
 	}
 }
@@ -213,7 +213,7 @@ func TestAProxyHeaderIsBelievedOnlyFromATrustedPeer(t *testing.T) {
 	w.spec.ProxyProtocol = &api.ProxyProtocol{Trusted: []string{"10.0.0.0/24"}}
 	w.publish()
 	w.connectAs(Peer{Direct: from("10.0.0.5").Direct, Claimed: from(home).Direct}, firstPort).signIn()
-	if seen := w.lastEvent(SignedIn).Client; seen != from(home).Direct {
+	if seen := w.lastEvent(Authenticated).Client; seen != from(home).Direct {
 		t.Errorf("the client is %v", seen)
 	}
 	forger := w.connectAs(Peer{Direct: from(stranger).Direct, Claimed: from(home).Direct}, firstPort)

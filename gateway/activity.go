@@ -88,7 +88,7 @@ func (s service) activityOf(names []string, network netip.Prefix, detailed bool)
 	for _, name := range names {
 		chosen[name] = true
 	}
-	delete(chosen, recent.Strangers)
+	delete(chosen, recent.Unidentified)
 	if detailed {
 		steps = admin.HistorySteps
 	}
@@ -136,7 +136,7 @@ func budgetWaits(accounts []*limit.Account) (waits []*api.BudgetWait) {
 }
 
 func (g *Gateway) strangers(network netip.Prefix) []*api.RecentEvent {
-	return g.recent.Find(recent.Query{Subscriptions: []string{recent.Strangers}, Network: network})
+	return g.recent.Find(recent.Query{Subscriptions: []string{recent.Unidentified}, Network: network})
 }
 
 // gaps are what holds up clients with no event to show for it, since Kafka's own answer is only "try again".

@@ -45,17 +45,17 @@ func newEventLog(log *slog.Logger) *eventLog {
 	}
 	brokerACL := kind(slog.LevelWarn, "a broker refused the gateway's own user; add the ACL")
 	return &eventLog{log: log, brokerACL: brokerACL, ahead: make(chan loggedEvent, maxEventsAhead), kinds: map[filter.EventKind]*eventKind{
-		filter.SignedIn:     kind(slog.LevelDebug, "a client signed in"),
-		filter.SignInFailed: kind(slog.LevelInfo, "refused a client's credentials"),
-		filter.Locked:       kind(slog.LevelWarn, "locked a username"),
-		filter.Slowed:       kind(slog.LevelDebug, "slowed a sign-in"),
-		filter.Refused:      kind(slog.LevelDebug, "refused a request"),
-		filter.Throttled:    kind(slog.LevelDebug, "a request waits for a budget"),
-		filter.Ended:        kind(slog.LevelDebug, "a connection ended"),
-		filter.ClientFault:  kind(slog.LevelInfo, "closed a client for its own fault"),
-		filter.BrokerFault:  kind(slog.LevelWarn, "closed a client for its broker's fault"),
-		filter.Overloaded:   kind(slog.LevelWarn, "closed a client for lack of room"),
-		filter.Revoked:      kind(slog.LevelInfo, "closed a client that the policy no longer allows"),
+		filter.Authenticated:        kind(slog.LevelDebug, "a client signed in"),
+		filter.AuthenticationFailed: kind(slog.LevelInfo, "refused a client's credentials"),
+		filter.Locked:               kind(slog.LevelWarn, "locked a username"),
+		filter.Slowed:               kind(slog.LevelDebug, "slowed a sign-in"),
+		filter.Refused:              kind(slog.LevelDebug, "refused a request"),
+		filter.Throttled:            kind(slog.LevelDebug, "a request waits for a budget"),
+		filter.Ended:                kind(slog.LevelDebug, "a connection ended"),
+		filter.ClientFault:          kind(slog.LevelInfo, "closed a client for its own fault"),
+		filter.BrokerFault:          kind(slog.LevelWarn, "closed a client for its broker's fault"),
+		filter.Overloaded:           kind(slog.LevelWarn, "closed a client for lack of room"),
+		filter.Revoked:              kind(slog.LevelInfo, "closed a client that the policy no longer allows"),
 	}}
 }
 

@@ -36,7 +36,7 @@ type Gateway struct {
 	registries *registry.Pool
 	keyring    *oidc.Keyring
 	limits     *limit.Group
-	ledger     *ledger.Keeper
+	ledger     *ledger.Syncer
 	metrics    *metrics.Metrics
 	audit      atomic.Pointer[audit.Log] // nil when there is none
 	recent     recent.Events
@@ -68,7 +68,7 @@ func New(log *slog.Logger, workers int) *Gateway {
 		listeners: map[string]*Listener{}, clusters: map[[sha256.Size]byte]*cluster{},
 	}
 	g.limits.Budgets.Workers = workers
-	g.ledger = ledger.NewKeeper(g.limits.Pool, log)
+	g.ledger = ledger.NewSyncer(g.limits.Pool, log)
 	g.metrics = metrics.New(metrics.Sources{
 		Limits: g.limits, Ready: g.Ready, CutOff: g.cutOff, Placement: g.placementMetrics,
 		AuditFailures: g.auditFailures, Schemas: g.schemaHealth, Ledger: g.ledger.Status, Rules: g.rulesBySubscription,

@@ -19,8 +19,8 @@ import (
 // membership is what a gateway has for having joined its control planes. The gateway's mutex guards the refusals.
 type membership struct {
 	join     *api.Join
-	lines    *controlstream.Lines
-	supplies *controlstream.Supplies
+	lines    *controlstream.Streams
+	supplies *controlstream.GroupSecrets
 	refusals map[string]string // why the last policy was refused, by listener
 }
 
@@ -31,13 +31,13 @@ func (g *Gateway) Join(join *api.Join, getenv func(string) string) (leave func()
 	if g.membership != nil || len(g.listeners) > 0 {
 		return nil, errors.New("a gateway joins once, before it has any policy")
 	}
-	m, name := &membership{join: join, supplies: controlstream.NewSupplies(g.secretsChanged), refusals: map[string]string{}}, nameFor(join.GetGroup())
+	m, name := &membership{join: join, supplies: controlstream.NewGroupSecrets(g.secretsChanged), refusals: map[string]string{}}, nameFor(join.GetGroup())
 	if !join.GetStandalone() {
 		name = cmp.Or(join.GetId(), name)
 		g.warnOfVariables(getenv)
 	}
 	lines, err := controlstream.New(join, controlstream.Gateway{
-		Service: service{g, name}, Supplies: m.supplies, Report: g.reportState, Record: g.recordCommand, Log: g.log,
+		Service: service{g, name}, GroupSecrets: m.supplies, Report: g.reportState, Record: g.recordCommand, Log: g.log,
 		Activity: service{g, name}.activity, Topology: g.reportTopology, Count: g.limits.Pool.Count,
 	})
 	if err != nil {

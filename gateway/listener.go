@@ -26,7 +26,7 @@ const secretsPatience = time.Second
 type Listener struct {
 	gateway *Gateway
 	name    string
-	current atomic.Pointer[standing]
+	current atomic.Pointer[listenerState]
 
 	// The gateway's mutex guards the rest, which is what the last load asked for.
 	loads    int
@@ -46,8 +46,8 @@ func groupOf(listener string) string {
 	return group
 }
 
-// standing is what is in force on a listener at one moment.
-type standing struct {
+// listenerState is what is in force on a listener at one moment.
+type listenerState struct {
 	catalog  *policy.Catalog
 	cluster  *cluster // nil if there is no way to one
 	schemas  *schemas
@@ -68,7 +68,7 @@ func (l *Listener) Retired() bool { return l.current.Load().retired }
 // Accept returns the gateway as one new connection sees it.
 func (l *Listener) Accept() filter.Gateway {
 	now := l.current.Load()
-	return &visit{Listener: l, seen: now, generation: now.generation}
+	return &connectionView{Listener: l, seen: now, generation: now.generation}
 }
 
 // CheckToken implements [filter.Gateway]. A token whose providers change while it waits for keys is put to the new ones.
@@ -83,27 +83,27 @@ func (l *Listener) CheckToken(from limit.Address, token string, done func(auth.T
 	})
 }
 
-// visit belongs to one connection. All that it says goes with the last catalog that it gave, so one cluster's password
+// connectionView belongs to one connection. All that it says goes with the last catalog that it gave, so one cluster's password
 // never reaches another's broker.
-type visit struct {
+type connectionView struct {
 	*Listener
-	seen       *standing
+	seen       *listenerState
 	generation int
 }
 
-func (v *visit) Catalog() *policy.Catalog {
+func (v *connectionView) Catalog() *policy.Catalog {
 	v.seen = v.current.Load()
 	return v.seen.catalog
 }
 
-func (v *visit) Identity() sasl.Mechanism {
+func (v *connectionView) Identity() sasl.Mechanism {
 	if v.seen.cluster == nil {
 		return nil
 	}
 	return v.seen.cluster.access.Identity
 }
 
-func (v *visit) Refresh(done func()) {
+func (v *connectionView) Refresh(done func()) {
 	switch {
 	case v.seen.cluster != nil:
 		v.seen.cluster.directory.Refresh(done)
@@ -112,23 +112,23 @@ func (v *visit) Refresh(done func()) {
 	}
 }
 
-func (v *visit) Draining() bool {
+func (v *connectionView) Draining() bool {
 	return v.seen.generation != v.generation || v.seen.retired || v.gateway.draining.Load()
 }
 
-func (v *visit) Compute(from limit.Address, job func()) bool {
+func (v *connectionView) Compute(from limit.Address, job func()) bool {
 	return v.gateway.hashers.submit(from, job)
 }
 
-func (v *visit) KeyWithdrawn(provider policy.Provider, key auth.SigningKey) bool {
+func (v *connectionView) KeyWithdrawn(provider policy.Provider, key auth.SigningKey) bool {
 	return v.seen.verifier.Withdrawn(provider, key)
 }
 
-func (v *visit) Traces() *trace.Recorder { return &v.gateway.traces }
+func (v *connectionView) Traces() *trace.Recorder { return &v.gateway.traces }
 
-func (v *visit) Limits() *limit.Group { return v.gateway.limits }
+func (v *connectionView) Limits() *limit.Group { return v.gateway.limits }
 
-func (v *visit) Report(event filter.Event) {
+func (v *connectionView) Report(event filter.Event) {
 	if event.Kind == filter.BrokerFault && v.seen.cluster != nil {
 		v.seen.cluster.directory.Redial()
 	}

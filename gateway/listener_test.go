@@ -59,7 +59,9 @@ func TestReloadsKeepNoTokenWaitingForAProviderThatIsDown(t *testing.T) {
 		spec := &api.IdentityProvider{Issuer: provider.Issuer, Audience: testbed.Audience, Ca: theSecret}
 		l := &Listener{gateway: g}
 		l.trust, _ = oidc.ReadTrust(map[string]*api.IdentityProvider{"private": spec}, func(*api.Secret) (string, error) { return "", os.ErrNotExist })
-		reload := func() { l.publish(l.current.Load(), &standing{catalog: &policy.Catalog{Policy: &policy.Policy{}}}) }
+		reload := func() {
+			l.publish(l.current.Load(), &listenerState{catalog: &policy.Catalog{Policy: &policy.Policy{}}})
+		}
 		reload()
 
 		verdicts := checkToken(t, l, provider.Token("app"))

@@ -165,17 +165,17 @@ func (g *Gateway) schemaHealth() (all []metrics.SchemaHealth) {
 	return all
 }
 
-func (v *visit) Rules(virtualTopic string, direction policy.Access) *payload.Rules {
+func (v *connectionView) Rules(virtualTopic string, direction policy.Access) *payload.Rules {
 	if b := v.seen.schemas.find(side{virtualTopic, direction}); b != nil {
 		return b.rules
 	}
 	return nil
 }
 
-func (v *visit) Convert(subscription string, job func()) bool {
+func (v *connectionView) Convert(subscription string, job func()) bool {
 	return v.gateway.converters.submit(subscription, job)
 }
 
-func (v *visit) Tally(subscription, virtualTopic string, counts payload.Counts) {
-	v.gateway.metrics.Tally(subscription, virtualTopic, counts)
+func (v *connectionView) CountRecords(subscription, virtualTopic string, counts payload.Counts) {
+	v.gateway.metrics.CountRecords(subscription, virtualTopic, counts)
 }

@@ -31,7 +31,7 @@ func (g *Gateway) checkConsole() error {
 // standing is nil unless the gateway has a control plane of its own, whose metrics nobody else serves.
 func (g *Gateway) standing() *api.ControlPlaneStatus {
 	if m := g.joined(); m != nil && m.join.GetStandalone() {
-		return m.lines.Standing(g.ctx)
+		return m.lines.ConfigStatus(g.ctx)
 	}
 	return nil
 }

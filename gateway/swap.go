@@ -55,9 +55,9 @@ func (l *Listener) settle() {
 	}
 }
 
-func (l *Listener) enforce(before *standing, c *cluster) {
+func (l *Listener) enforce(before *listenerState, c *cluster) {
 	l.moveBy = time.Time{}
-	next := &standing{cluster: c, schemas: l.schemas, outlook: l.gateway.outlookOn(c), socket: l.spec.GetSocket()}
+	next := &listenerState{cluster: c, schemas: l.schemas, outlook: l.gateway.outlookOn(c), socket: l.spec.GetSocket()}
 	switch {
 	case before == nil || before.catalog.Policy != l.compiled || before.cluster != c || before.schemas != l.schemas || before.catalog.Cluster != c.view():
 		next.catalog = l.gateway.place(policy.NewCatalog(l.compiled, c.view()), next.outlook)
@@ -71,7 +71,7 @@ func (l *Listener) enforce(before *standing, c *cluster) {
 }
 
 // retire keeps all but the subscriptions and topics, so that connections end as they do when their credential is removed.
-func (l *Listener) retire(before *standing) {
+func (l *Listener) retire(before *listenerState) {
 	l.moveBy = time.Time{}
 	if before != nil && before.retired {
 		return
@@ -80,14 +80,14 @@ func (l *Listener) retire(before *standing) {
 	if before != nil {
 		last := before.catalog.Policy
 		closed = policy.NewCatalog(&policy.Policy{
-			Listener: l.name, Routing: last.Routing, SignIn: last.SignIn, Mechanisms: last.Mechanisms,
+			Listener: l.name, Routing: last.Routing, Authentication: last.Authentication, Mechanisms: last.Mechanisms,
 			Security: last.Security, TrustedProxies: last.TrustedProxies,
 		}, before.catalog.Cluster)
 	}
-	l.publish(before, &standing{catalog: closed, retired: true})
+	l.publish(before, &listenerState{catalog: closed, retired: true})
 }
 
-func (l *Listener) publish(before, next *standing) {
+func (l *Listener) publish(before, next *listenerState) {
 	if unroutable := next.catalog.Unroutable; len(unroutable) > 0 && (before == nil || !slices.Equal(before.catalog.Unroutable, unroutable)) {
 		l.gateway.log.Error("brokers outside the listener's brokerIds have no port, so clients cannot use the partitions that they lead; widen brokerIds",
 			"listener", l.name, "brokers", unroutable)

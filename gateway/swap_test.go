@@ -204,7 +204,7 @@ func TestOnlyWhatNoPolicyHasIsForgotten(t *testing.T) {
 	l := mustLoad(t, g, liveSpec(fake, "kept", "gone"))
 	lanes := map[string]*limit.Lane{}
 	for _, name := range []string{"kept", "gone"} {
-		l.Accept().Report(filter.Event{Kind: filter.SignedIn, Credential: l.Catalog().Policy.Credential(name)})
+		l.Accept().Report(filter.Event{Kind: filter.Authenticated, Credential: l.Catalog().Policy.Credential(name)})
 		for _, topic := range []string{"orders", "", "gone"} {
 			lanes[name+"/"+topic] = g.limits.Account(name).Meter(topic, policy.Consume).NewLane()
 			lanes[name+"/"+topic].Carry(7, 7)

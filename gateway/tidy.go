@@ -23,7 +23,7 @@ func (g *Gateway) tidy() {
 		return slices.ContainsFunc(listeners, func(l *Listener) bool { return l.has(subscription, topic) })
 	}, time.Now())
 	// Only the broker knows which of its users exist.
-	if !slices.ContainsFunc(listeners, func(l *Listener) bool { return l.compiled.SignIn == policy.AtBroker }) {
+	if !slices.ContainsFunc(listeners, func(l *Listener) bool { return l.compiled.Authentication == policy.AtBroker }) {
 		g.limits.SignIns.Forget(g.usernames(), time.Now())
 	}
 	g.metrics.Forget(func(listener, subscription, topic string) bool {

@@ -20,7 +20,7 @@ const startSlack = time.Second
 var errNoCluster = errors.New("the listener has no cluster")
 
 // DescribeTransaction implements [filter.Gateway].
-func (v *visit) DescribeTransaction(id string, done func(producerID int64, err error)) {
+func (v *connectionView) DescribeTransaction(id string, done func(producerID int64, err error)) {
 	g, c := v.gateway, v.seen.cluster
 	if c == nil {
 		done(0, errNoCluster)

@@ -37,7 +37,7 @@ type outlook struct {
 func (g *Gateway) outlookOn(c *cluster) outlook {
 	z := &g.zones
 	alone := z.view != nil && z.view.Trust == placement.Alone
-	return outlook{z.view, !alone || c != nil && c.directory.SurveyedSince(z.aloneSince)}
+	return outlook{z.view, !alone || c != nil && c.directory.RefreshedSince(z.aloneSince)}
 }
 
 func (g *Gateway) place(catalog *policy.Catalog, o outlook) *policy.Catalog {
@@ -137,7 +137,7 @@ func (g *Gateway) unmapped() string {
 	return fmt.Sprintf("the gateway's zone, %q, is no zone or rack of its group's placement; give it one with --zone", g.locality())
 }
 
-func (l *Listener) logUnmapped(before *standing, next *policy.Catalog) {
+func (l *Listener) logUnmapped(before *listenerState, next *policy.Catalog) {
 	if unmapped := next.Paths.Unmapped(); len(unmapped) > 0 && (before == nil || !slices.Equal(before.catalog.Paths.Unmapped(), unmapped)) {
 		l.gateway.log.Warn("brokers whose rack no zone has are in the default zone, and their bytes may cross zones; add their racks",
 			"listener", l.name, "brokers", unmapped)

@@ -17,7 +17,7 @@ func BenchmarkJob(b *testing.B) {
 	for _, sample := range avrotest.Samples() {
 		source := &payloadtest.Source{}
 		plan := source.Register(1, sample.Schema).Plan
-		source.Look(epoch)
+		source.FinishRefresh(epoch)
 		var texts, values [][]byte
 		for size := 0; size < 256<<10; size += len(texts[len(texts)-1]) {
 			text := sample.JSON(len(texts))

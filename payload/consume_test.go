@@ -83,7 +83,7 @@ func TestARecordThatIsInvalidForGoodArrivesEmptyWithTheReason(t *testing.T) {
 	source.Register(2, strings.Replace(payloadtest.Person, `"email"`, `"mail"`, 1)).Purged = true
 	source.Register(3, `syntax = "proto3";`).Purged = true
 	source.Register(1, payloadtest.Person)
-	source.Look(arrival)
+	source.FinishRefresh(arrival)
 	var garbled kmsg.RecordBatch
 	_ = garbled.ReadFrom(recordstest.Of(ada).Encode("none"))
 	garbled.Attributes = 1
@@ -119,7 +119,7 @@ func TestAPartitionWaitsAtAVersionThatTheGatewayCannotUseAndTheOperatorIsTold(t 
 		source := &payloadtest.Source{}
 		source.Register(2, definition)
 		source.Register(1, payloadtest.Person)
-		source.Look(arrival.Add(time.Hour))
+		source.FinishRefresh(arrival.Add(time.Hour))
 		rules := consuming(t, source, "json", starring("$.email"))
 		if faults := rules.Faults(); rules.Health() != nil || len(faults) != 1 || !strings.Contains(faults[0].Error(), want) {
 			t.Errorf("before any record: %v, and of all versions %v", rules.Health(), faults)
@@ -131,7 +131,7 @@ func TestAPartitionWaitsAtAVersionThatTheGatewayCannotUseAndTheOperatorIsTold(t 
 		}
 		source.Register(2, definition).Purged = true
 		source.Register(1, payloadtest.Person)
-		source.Look(arrival.Add(time.Hour))
+		source.FinishRefresh(arrival.Add(time.Hour))
 		if part, _ := run(t, policy.Consume, rules, stored); part.Counts.Withheld != 1 || rules.Health() != nil {
 			t.Errorf("%s, once it is deleted for good: %+v, %v", want, part, rules.Health())
 		}
@@ -218,7 +218,7 @@ func TestAPartitionWaitsAtASchemaThatTheLastLookMayHaveMissed(t *testing.T) {
 		t.Errorf("the rules are not stalled, or the operator is alarmed by %v", rules.Health())
 	}
 	source.Register(2, payloadtest.Person)
-	source.Look(arrival)
+	source.FinishRefresh(arrival)
 	if part, got := run(t, policy.Consume, rules, stored); part.Verdict != payload.Converted || len(got) != 3 || rules.Stalled("acme", arrival) {
 		t.Errorf("after a look: %+v, %d batches", part, len(got))
 	}
@@ -227,7 +227,7 @@ func TestAPartitionWaitsAtASchemaThatTheLastLookMayHaveMissed(t *testing.T) {
 func TestAGatewayThatHasMetNoUnknownSchemaStillStopsAcquiringSoonAfterAnOutageBegins(t *testing.T) {
 	source := newSource()
 	rules := consuming(t, source, "json")
-	source.Look(arrival)
+	source.FinishRefresh(arrival)
 	for _, step := range []struct {
 		age     time.Duration
 		stalled bool
@@ -248,7 +248,7 @@ func TestOneLookSettlesTheBatchesThatWereFetchedBeforeItAndNoOthers(t *testing.T
 		return batch.Encode("none")
 	}
 	run(t, policy.Consume, rules, slices.Concat(foreignAt(0), foreignAt(1)))
-	source.Look(arrival)
+	source.FinishRefresh(arrival)
 
 	job := newJob(policy.Consume, rules, slices.Concat(foreignAt(0), foreignAt(1), foreignAt(2)), foreignAt(0))
 	job.Since = arrival.Add(time.Minute)
@@ -269,7 +269,7 @@ func TestValuesThatExpandAndThenFailUseUpRoom(t *testing.T) {
 	source := &payloadtest.Source{}
 	source.Register(1, `{"type":"record","name":"R","fields":[{"name":"filler","type":"string","default":"`+strings.Repeat("x", 1000)+`"},
 		{"name":"nulls","type":{"type":"array","items":"null"}}]}`)
-	source.Look(arrival)
+	source.FinishRefresh(arrival)
 	trailing := []byte{0, 0, 0, 0, 1, 0, 0xd0, 0x0f, 0, 0} // 1,000 nulls, and a byte too many
 	long := &api.Redaction{Target: &api.Redaction_Path{Path: "$.filler"}, Replacement: &api.Redaction_Replace{Replace: strings.Repeat("*", 1000)}}
 	for name, c := range map[string]struct {

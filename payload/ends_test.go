@@ -19,7 +19,7 @@ func TestAPartitionsEndDecidesOnlyTheBatchesThatWereBelowIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	run(t, policy.Consume, rules, recordstest.Of(payloadtest.Value(9, "", "")).Encode("none"))
-	source.Look(arrival)
+	source.FinishRefresh(arrival)
 	for name, c := range map[string]struct {
 		topic     policy.Topic
 		partition int32

@@ -22,7 +22,7 @@ func TestValidationReadsTheWholePayloadUnderTheSchemaThatConsumersWouldUse(t *te
 	source.Register(2, `"long"`).Deleted = true
 	source.Register(3, `syntax = "proto3";`)
 	source.Register(4, `"string"`)
-	source.Look(arrival)
+	source.FinishRefresh(arrival)
 	const byHeader = "__value_schema_id"
 	withHeaders := func(value, first, last []byte) recordstest.Batch {
 		b := withHeader(value, byHeader, first)
@@ -55,7 +55,7 @@ func TestValidationReadsTheWholePayloadUnderTheSchemaThatConsumersWouldUse(t *te
 		}
 	}
 	source.Pinned = true
-	source.Look(arrival)
+	source.FinishRefresh(arrival)
 	if part, _ := run(t, policy.Produce, payload.ForProducing(&api.Schema{}, source), recordstest.Of(ada).Encode("none")); part.Verdict != payload.Invalid {
 		t.Errorf("a pinned topic gives another version the verdict %d", part.Verdict)
 	}
@@ -84,7 +84,7 @@ func TestOnlyOneWholeIntactBatchOfRecordsIsJudged(t *testing.T) {
 
 func TestEncodingChangesValuesAndNothingElse(t *testing.T) {
 	source := newSource()
-	source.Look(arrival)
+	source.FinishRefresh(arrival)
 	rules := payload.ForProducing(&api.Schema{From: "json", Validate: new(false)}, source)
 	for _, codec := range recordstest.Codecs {
 		sent := recordstest.Of(adaJSON, nil, []byte(`{"email":"ada@example.com","age":36,"name":"Ada"}`))
@@ -126,7 +126,7 @@ func TestBadRecordsAreNamedByIndexAndPathUpToALimit(t *testing.T) {
 func TestTheFallbackStoresOnlyJSONAndNeverForLackOfARegistry(t *testing.T) {
 	spec, misfit := &api.Schema{From: "json", FormatAsJsonWhenEncodeFailed: true}, []byte(`{"name": 1}`)
 	source := newSource()
-	source.Look(arrival)
+	source.FinishRefresh(arrival)
 	part, got := run(t, policy.Produce, payload.ForProducing(spec, source), recordstest.Of(misfit, adaJSON).Encode("none"))
 	if first, second := got[0].Records[0], got[0].Records[1]; !bytes.Equal(first.Value, misfit) || header(first, "headgate-unencoded") != "json" ||
 		!bytes.Equal(second.Value, ada) || len(second.Headers) > 0 || part.Counts.Unencoded != 1 {
@@ -145,7 +145,7 @@ func TestTheFallbackStoresOnlyJSONAndNeverForLackOfARegistry(t *testing.T) {
 func TestOneRequestsBatchesShareTheRoomToExpand(t *testing.T) {
 	source := &payloadtest.Source{}
 	source.Register(1, `"bytes"`)
-	source.Look(epoch)
+	source.FinishRefresh(epoch)
 	const size = 1 << 25
 	large := recordstest.Of(append([]byte{0, 0, 0, 0, 1}, make([]byte, size)...)).Encode("zstd")
 	job := newJob(policy.Produce, payload.ForProducing(&api.Schema{}, source), large, large, large)
@@ -161,7 +161,7 @@ func TestOneRequestsBatchesShareTheRoomToExpand(t *testing.T) {
 func TestARequestThatDefaultsWouldInflateIsTooLarge(t *testing.T) {
 	source := &payloadtest.Source{}
 	source.Register(1, `{"type":"record","name":"R","fields":[{"name":"f","type":"string","default":"`+strings.Repeat("x", 10_000)+`"}]}`)
-	source.Look(epoch)
+	source.FinishRefresh(epoch)
 	empty := recordstest.Of(slices.Repeat([][]byte{[]byte("{}")}, 1000)...)
 	if part, stored := run(t, policy.Produce, payload.ForProducing(&api.Schema{From: "json"}, source), empty.Encode("none")); part.Verdict != payload.TooLarge || len(stored) > 0 {
 		t.Errorf("verdict %d", part.Verdict)
@@ -185,7 +185,7 @@ func TestJSONLosesAFieldOrItsEncodingOnlyAfterARefresh(t *testing.T) {
 			{"another field", "height", time.Second, 2 * time.Second, payload.Waiting, true},
 			{"the first, by an old view", "age", time.Second, 7 * time.Second, payload.Converted, true},
 		} {
-			source.Look(arrival.Add(step.refreshed))
+			source.FinishRefresh(arrival.Add(step.refreshed))
 			job := newJob(policy.Produce, rules, recordstest.Of([]byte(`{"name":"","email":"","`+step.field+`":1}`)).Encode("none"))
 			job.Since = arrival.Add(step.sent)
 			job.Run()
@@ -199,7 +199,7 @@ func TestJSONLosesAFieldOrItsEncodingOnlyAfterARefresh(t *testing.T) {
 func TestNoJSONIsStoredUnderARuleThatTheGatewayDoesNotRun(t *testing.T) {
 	source := &payloadtest.Source{}
 	source.Register(1, payloadtest.Person).WriteRule = "encrypt"
-	source.Look(arrival)
+	source.FinishRefresh(arrival)
 	encoding := payload.ForProducing(&api.Schema{From: "json", FormatAsJsonWhenEncodeFailed: true}, source)
 	if part, _ := run(t, policy.Produce, encoding, recordstest.Of(adaJSON, []byte("{}")).Encode("none")); part.Verdict != payload.Waiting || encoding.Health() == nil {
 		t.Errorf("verdict %d, fault %v", part.Verdict, encoding.Health())

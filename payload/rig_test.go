@@ -25,7 +25,7 @@ var (
 func newSource() *payloadtest.Source {
 	source := &payloadtest.Source{}
 	source.Register(1, payloadtest.Person)
-	source.Look(epoch)
+	source.FinishRefresh(epoch)
 	return source
 }
 

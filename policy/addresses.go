@@ -48,7 +48,7 @@ func CheckURL(written string) error {
 	return nil
 }
 
-func checkURL(written string, at place) {
+func checkURL(written string, at location) {
 	if err := CheckURL(written); err != nil {
 		at.report("%v", err)
 	}

@@ -41,7 +41,7 @@ func NewCatalog(p *Policy, cluster *Cluster) *Catalog {
 	if cluster == nil {
 		return c
 	}
-	if p.SignIn == AtBroker {
+	if p.Authentication == AtBroker {
 		for source, id := range cluster.Topics {
 			c.sourceByID[id] = source
 		}

@@ -62,7 +62,7 @@ func (r VersionRange) Overlap(other VersionRange) (VersionRange, bool) {
 	return both, both.Min <= both.Max
 }
 
-func checkCluster(spec *api.Cluster, at place) {
+func checkCluster(spec *api.Cluster, at location) {
 	if len(spec.GetBootstrap()) == 0 {
 		at.at("bootstrap").report("the cluster needs a broker to ask first, as in bootstrap: [kafka-1:9092]")
 	}
@@ -92,7 +92,7 @@ func checkCluster(spec *api.Cluster, at place) {
 	}
 }
 
-func checkKeyPair(tls *api.ClusterTls, at place) {
+func checkKeyPair(tls *api.ClusterTls, at location) {
 	if (tls.GetCert() == nil) != (tls.GetKey() == nil) {
 		at.report("mutual TLS needs both cert and key")
 	}
@@ -100,7 +100,7 @@ func checkKeyPair(tls *api.ClusterTls, at place) {
 
 var awsRegion = regexp.MustCompile(`^[a-z]+(-[a-z]+)+-\d+$`)
 
-func checkAWS(spec *api.Cluster, at place) {
+func checkAWS(spec *api.Cluster, at location) {
 	sasl := spec.GetSasl()
 	if sasl.GetMechanism() != OAuthBearer || sasl.GetUsername() != "" || sasl.GetPassword() != nil || sasl.GetOauth() != nil {
 		at.report("this goes only with mechanism: %s, and with no username, password or oauth", OAuthBearer)
@@ -119,7 +119,7 @@ func checkAWS(spec *api.Cluster, at place) {
 // The forms of a SASL extension (RFC 7628, section 3.1).
 var extensionName, extensionValue = regexp.MustCompile(`^[A-Za-z]+$`), regexp.MustCompile(`^[ -~]+$`)
 
-func checkClientCredentials(sasl *api.ClusterSasl, at place) {
+func checkClientCredentials(sasl *api.ClusterSasl, at location) {
 	oauth := sasl.GetOauth()
 	if sasl.GetUsername() != "" || sasl.GetPassword() != nil || oauth.GetTokenUrl() == "" || oauth.GetClientId() == "" || oauth.GetClientSecret() == nil {
 		at.report("%s needs oauth with a tokenUrl, a clientId and a clientSecret, or else aws, and takes no username or password", OAuthBearer)

@@ -151,7 +151,7 @@ func (p *Policy) CertificateCredentials(certificate Certificate) (credentials []
 // Successor returns what this policy has for a credential that a client proved under another, or nil.
 func (p *Policy) Successor(proved *Credential) *Credential {
 	current := p.credentials[proved.proof]
-	if p.SignIn != AtGateway {
+	if p.Authentication != AtGateway {
 		current = p.ListenerCredential(proved.proof.name)
 	}
 	if current == nil || current.proof != proved.proof || current.Verifier != proved.Verifier || current.trust != proved.trust || current.Subscription.Name != proved.Subscription.Name {
@@ -160,7 +160,7 @@ func (p *Policy) Successor(proved *Credential) *Credential {
 	return current
 }
 
-func (p *Policy) addCredential(s *Subscription, spec *api.PolicyCredential, providers map[string]*api.IdentityProvider, at place) {
+func (p *Policy) addCredential(s *Subscription, spec *api.PolicyCredential, providers map[string]*api.IdentityProvider, at location) {
 	c := &Credential{Subscription: s, certificate: compileCertificate(spec.GetCertificate(), at.at("certificate"))}
 	if spec.GetExpires() != nil {
 		c.expires = spec.GetExpires().AsTime()
@@ -202,7 +202,7 @@ func (p *Policy) addCredential(s *Subscription, spec *api.PolicyCredential, prov
 	p.credentials[c.proof] = c
 }
 
-func compileCertificate(spec *api.CertificateName, at place) proof {
+func compileCertificate(spec *api.CertificateName, at location) proof {
 	switch subject := spec.GetSubject(); {
 	case spec == nil:
 	case spec.GetUri() != "":

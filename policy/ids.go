@@ -59,13 +59,13 @@ func compileKeptIDs(written []string) patternMap[struct{}] {
 func CheckKeptIDs(subscriptions map[string]*api.PolicySubscription) Problems {
 	type owner struct {
 		name string
-		at   place
+		at   location
 	}
 	var problems Problems
 	var entries []patternEntry[owner]
 	for _, name := range slices.Sorted(maps.Keys(subscriptions)) {
 		for i, id := range subscriptions[name].GetKeepIds() {
-			at := place{problems: &problems}.at("subscriptions", name, "keepIds").index(i)
+			at := location{problems: &problems}.at("subscriptions", name, "keepIds").index(i)
 			switch p := parsePattern(id); {
 			case id == "" || strings.Contains(p.stem, "*"):
 				at.report("%q is not an id, nor a prefix with one trailing star", id)

@@ -12,11 +12,11 @@ const MaxGateways = 4000
 
 // CheckLedger finds the mistakes in a group's ledger, if it has one. Their paths start at the ledger.
 func CheckLedger(spec *api.Ledger) (problems Problems) {
-	checkLedger(spec, place{problems: &problems})
+	checkLedger(spec, location{problems: &problems})
 	return problems
 }
 
-func checkLedger(spec *api.Ledger, at place) {
+func checkLedger(spec *api.Ledger, at location) {
 	if spec == nil {
 		return
 	}

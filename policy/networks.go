@@ -35,7 +35,7 @@ func ParseNetwork(text string) (netip.Prefix, error) {
 	return network, nil
 }
 
-func compileNetworks(written []string, at place) (networks Networks) {
+func compileNetworks(written []string, at location) (networks Networks) {
 	for i, text := range written {
 		network, err := ParseNetwork(text)
 		if err != nil {
@@ -46,7 +46,7 @@ func compileNetworks(written []string, at place) (networks Networks) {
 	return networks
 }
 
-func compileProxies(spec *api.ProxyProtocol, at place) Networks {
+func compileProxies(spec *api.ProxyProtocol, at location) Networks {
 	if spec != nil && len(spec.GetTrusted()) == 0 {
 		at.report("name the proxies whose header is believed, as in trusted: [10.0.0.0/24]")
 	}

@@ -27,10 +27,10 @@ var (
 // CompilePlacement checks spec and builds its topology, which is nil for no placement. Paths start below it.
 func CompilePlacement(spec *api.Placement) (*placement.Topology, Problems) {
 	var problems Problems
-	return compilePlacement(spec, place{problems: &problems}), problems
+	return compilePlacement(spec, location{problems: &problems}), problems
 }
 
-func compilePlacement(spec *api.Placement, at place) *placement.Topology {
+func compilePlacement(spec *api.Placement, at location) *placement.Topology {
 	if spec == nil {
 		return nil
 	}
@@ -64,7 +64,7 @@ func compilePlacement(spec *api.Placement, at place) *placement.Topology {
 // zoneClaims says which zone has each location, rack and gateway.
 type zoneClaims map[[2]string]string
 
-func (c zoneClaims) claim(kind, value, zone string, at place) {
+func (c zoneClaims) claim(kind, value, zone string, at location) {
 	if other, taken := c[[2]string{kind, value}]; taken {
 		at.report("zone %q already has the %s %q; each belongs to one zone, once", other, kind, value)
 		return
@@ -81,7 +81,7 @@ func (c zoneClaims) count(kind string) (count int) {
 	return count
 }
 
-func (c zoneClaims) compileZone(name string, all *api.Placement, at place) placement.Zone {
+func (c zoneClaims) compileZone(name string, all *api.Placement, at location) placement.Zone {
 	spec := all.GetZones()[name]
 	zone := placement.Zone{
 		Name: name, Location: cmp.Or(spec.GetLocation(), "/"+placement.DefaultZone+"/"+name), Racks: spec.GetRacks(), Drained: spec.GetDrained(),
@@ -125,7 +125,7 @@ func GatewayHost(written string) (string, error) {
 }
 
 // checkPlaced refuses a routing whose addresses cannot say where a placement puts each broker.
-func checkPlaced(spec *api.Policy, p *Policy, at place) {
+func checkPlaced(spec *api.Policy, p *Policy, at location) {
 	switch host := spec.GetPorts().GetHost(); {
 	case spec.GetPlacement() == nil:
 		if host == GatewayPlaceholder {

@@ -17,9 +17,9 @@ type Policy struct {
 	Routing Routing
 	// Topology is nil for a group with no placement.
 	Topology *placement.Topology
-	// SignIn says who checks clients, and Mechanisms are those that the gateway offers them.
-	SignIn     SignIn
-	Mechanisms []string
+	// Authentication says who checks clients, and Mechanisms are those that the gateway offers them.
+	Authentication Authentication
+	Mechanisms     []string
 	// NeedsCertificate says that every client must have shown one.
 	NeedsCertificate bool
 	// ClientAuthorities stand for those that may have signed it.
@@ -38,7 +38,7 @@ type Policy struct {
 // Compile checks spec and builds its policy. The error, if any, is [Problems].
 func Compile(spec *api.Policy) (*Policy, error) {
 	var problems Problems
-	root := place{problems: &problems}
+	root := location{problems: &problems}
 	p := &Policy{
 		Listener:          spec.GetListener(),
 		Routing:           compileRouting(spec, root),
@@ -63,7 +63,7 @@ func Compile(spec *api.Policy) (*Policy, error) {
 	for _, name := range slices.Sorted(maps.Keys(spec.GetSubscriptions())) {
 		p.addSubscription(name, spec, root.at("subscriptions", name))
 	}
-	p.suspended = compileSuspended(spec, p.SignIn)
+	p.suspended = compileSuspended(spec, p.Authentication)
 	problems = append(problems, CheckKeptIDs(spec.GetSubscriptions())...)
 	if len(problems) > 0 {
 		return nil, problems

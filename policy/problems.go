@@ -25,20 +25,20 @@ func (p Problems) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// place is a position in the policy at which problems can be reported.
-type place struct {
+// location is a position in the policy at which problems can be reported.
+type location struct {
 	problems *Problems
 	path     []string
 }
 
-func (p place) at(steps ...string) place {
-	return place{p.problems, slices.Concat(p.path, steps)}
+func (p location) at(steps ...string) location {
+	return location{p.problems, slices.Concat(p.path, steps)}
 }
 
-func (p place) index(i int) place {
+func (p location) index(i int) location {
 	return p.at(strconv.Itoa(i))
 }
 
-func (p place) report(format string, args ...any) {
+func (p location) report(format string, args ...any) {
 	*p.problems = append(*p.problems, Problem{Path: p.path, Message: fmt.Sprintf(format, args...)})
 }

@@ -27,7 +27,7 @@ func (q Quota) Cost(messages, bytes int64) time.Duration {
 	return time.Duration(min(seconds, MaxCost.Seconds()) * float64(time.Second))
 }
 
-func compileQuota(spec *api.Quota, at place) Quota {
+func compileQuota(spec *api.Quota, at location) Quota {
 	if spec == nil {
 		return Quota{}
 	}

@@ -37,7 +37,7 @@ func ReplicationLag(spec *api.Registry) time.Duration {
 
 // CheckRegistry finds the mistakes in a registry's settings. Their paths start at the registry.
 func CheckRegistry(spec *api.Registry) (problems Problems) {
-	at := place{problems: &problems}
+	at := location{problems: &problems}
 	authenticates := checkRegistryCredentials(spec, at)
 	if ReplicationLag(spec) > MaxReplicationLag {
 		at.at("replicationLagMs").report("this can be at most %d", MaxReplicationLag.Milliseconds())
@@ -59,7 +59,7 @@ func CheckRegistry(spec *api.Registry) (problems Problems) {
 }
 
 // checkRegistryCredentials reports whether calls carry any in their headers.
-func checkRegistryCredentials(spec *api.Registry, at place) bool {
+func checkRegistryCredentials(spec *api.Registry, at location) bool {
 	hasKey, grant := spec.GetApiKey() != nil || spec.GetApiSecret() != nil, spec.GetOauth()
 	hasToken := spec.GetBearerToken() != nil || grant != nil
 	switch {
@@ -90,7 +90,7 @@ func DropsUnknownFields(spec *api.Schema) bool { return spec.Validate != nil && 
 
 // CheckSchema finds the mistakes in how one side of a virtual topic names its schema. Their paths start at the schema.
 func CheckSchema(spec *api.Schema, side Access) (problems Problems) {
-	at := place{problems: &problems}
+	at := location{problems: &problems}
 	if len(spec.GetSubjects()) > 0 {
 		checkSubjects(spec, at.at("subjects"))
 	} else {
@@ -105,7 +105,7 @@ func CheckSchema(spec *api.Schema, side Access) (problems Problems) {
 	return problems
 }
 
-func checkSchemaName(spec *api.Schema, at place) {
+func checkSchemaName(spec *api.Schema, at location) {
 	local := spec.GetName() != "" || spec.GetDefinition() != ""
 	switch {
 	case spec.GetName() == "" && (spec.GetPath() != "" || spec.GetNamespace() != ""):
@@ -130,7 +130,7 @@ func checkSchemaName(spec *api.Schema, at place) {
 // MaxSubjects bounds those that one side of a virtual topic follows.
 const MaxSubjects = 32
 
-func checkSubjects(spec *api.Schema, at place) {
+func checkSubjects(spec *api.Schema, at location) {
 	subjects := spec.GetSubjects()
 	switch {
 	case spec.GetId() != 0 || cmp.Or(spec.GetSubject(), spec.GetVersion(), spec.GetName(), spec.GetNamespace(), spec.GetPath(), spec.GetDefinition()) != "":
@@ -147,14 +147,14 @@ func checkSubjects(spec *api.Schema, at place) {
 	}
 }
 
-func checkSubject(subject string, at place) {
+func checkSubject(subject string, at location) {
 	odd := strings.ContainsFunc(subject, unicode.IsControl) || strings.TrimSpace(subject) != subject
 	if odd || subject == "." || subject == ".." {
 		at.report("%q cannot be a subject's name", subject)
 	}
 }
 
-func checkEncoding(spec *api.Schema, at place) {
+func checkEncoding(spec *api.Schema, at location) {
 	checkFormat(spec.GetFrom(), at.at("from"))
 	if spec.GetAs() != "" {
 		at.at("as").report("this is for consuming; to have the gateway encode what clients send, write from: json")
@@ -164,7 +164,7 @@ func checkEncoding(spec *api.Schema, at place) {
 	}
 }
 
-func checkDecoding(spec *api.Schema, at place) {
+func checkDecoding(spec *api.Schema, at location) {
 	checkFormat(spec.GetAs(), at.at("as"))
 	if spec.GetFrom() != "" {
 		at.at("from").report("this is for producing; to have the gateway decode what is stored, write as: json")
@@ -172,7 +172,7 @@ func checkDecoding(spec *api.Schema, at place) {
 	refuseEncodingOptions(spec, at, "this is for producing, with from: json; remove it here")
 }
 
-func refuseEncodingOptions(spec *api.Schema, at place, why string) {
+func refuseEncodingOptions(spec *api.Schema, at location, why string) {
 	if spec.GetValidate() {
 		at.at("validate").report("%s", why)
 	}
@@ -181,7 +181,7 @@ func refuseEncodingOptions(spec *api.Schema, at place, why string) {
 	}
 }
 
-func checkFormat(format string, at place) {
+func checkFormat(format string, at location) {
 	if format != "" && format != "avro" && format != "json" {
 		at.report("%q is not a format; write json or avro", format)
 	}

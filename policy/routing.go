@@ -50,7 +50,7 @@ type Route struct {
 	Address netip.AddrPort
 }
 
-func compileRouting(spec *api.Policy, at place) Routing {
+func compileRouting(spec *api.Policy, at location) Routing {
 	switch routing := spec.GetRouting().(type) {
 	case *api.Policy_Ports:
 		return compilePorts(routing.Ports, at.at("ports"))
@@ -70,7 +70,7 @@ type portsRouting struct {
 	lowest, highest        int32
 }
 
-func compilePorts(spec *api.PortsRouting, at place) Routing {
+func compilePorts(spec *api.PortsRouting, at location) Routing {
 	r := portsRouting{host: strings.Trim(spec.GetHost(), "[]")}
 	switch err := checkHost(OnPath(r.host, placement.Path{Gateway: "gateway"})); {
 	case err != nil && strings.Contains(r.host, GatewayPlaceholder):
@@ -134,7 +134,7 @@ type addressTemplate struct {
 	port int32
 }
 
-func parseTemplate(written, example string, at place) (addressTemplate, bool) {
+func parseTemplate(written, example string, at location) (addressTemplate, bool) {
 	host, port, err := net.SplitHostPort(written)
 	number, portErr := strconv.ParseUint(port, 10, 16)
 	if err != nil || portErr != nil || number == 0 {
@@ -159,7 +159,7 @@ type sniRouting struct {
 	serverName *regexp.Regexp
 }
 
-func compileSNI(spec *api.SniRouting, at place) Routing {
+func compileSNI(spec *api.SniRouting, at location) Routing {
 	const example = "b{id}.kafka.example.com:9092"
 	at = at.at("brokers")
 	t, ok := parseTemplate(spec.GetBrokers(), example, at)
@@ -191,7 +191,7 @@ type sidecarRouting struct {
 	broker netip.AddrPort
 }
 
-func compileSidecar(spec *api.SidecarRouting, at place) Routing {
+func compileSidecar(spec *api.SidecarRouting, at location) Routing {
 	broker, err := netip.ParseAddrPort(spec.GetBroker())
 	if err != nil || broker.Port() == 0 {
 		at.at("broker").report("%q is not an IP address and port; write it as 127.0.0.1:9093", spec.GetBroker())

@@ -32,7 +32,7 @@ type Security struct {
 	Budgets [Resources]Budget
 }
 
-func compileSecurity(spec *api.Security, at place) Security {
+func compileSecurity(spec *api.Security, at location) Security {
 	for _, setting := range Settings {
 		value, _ := setting.In(spec)
 		if err := setting.check(value); err != nil {

@@ -14,7 +14,7 @@ func environment(pairs map[string]string) func(string) string {
 
 func TestTheDefaultsAreIBMs(t *testing.T) {
 	var problems Problems
-	s := compileSecurity(nil, place{problems: &problems})
+	s := compileSecurity(nil, location{problems: &problems})
 	if s.CloseDelay != 8*time.Second || s.CloseJitter != 4*time.Second || s.PerSubscription != Unlimited || s.MaxRetries != Unlimited ||
 		s.RetryBackoff != 0 || s.MaxRequestSize != 100<<20 || len(problems) > 0 {
 		t.Errorf("%+v, %v", s, problems)

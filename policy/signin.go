@@ -11,15 +11,15 @@ import (
 // OAuthBearer is the SASL mechanism for tokens.
 const OAuthBearer = "OAUTHBEARER"
 
-// SignIn says who checks a listener's clients.
-type SignIn string
+// Authentication says who checks a listener's clients.
+type Authentication string
 
 // The kinds of sign-in.
 const (
-	AtGateway SignIn = "gateway"
+	AtGateway Authentication = "gateway"
 	// AtBroker listeners are transparent: the broker's users and ACLs decide, and no name or id changes.
-	AtBroker SignIn = "broker"
-	NoSignIn SignIn = "none"
+	AtBroker         Authentication = "broker"
+	NoAuthentication Authentication = "none"
 )
 
 // ListenerCredential is what a client has on a listener that does not sign it in: the listener's own subscription, as the
@@ -28,17 +28,17 @@ func (p *Policy) ListenerCredential(user string) *Credential {
 	if p.own == nil {
 		return nil
 	}
-	return &Credential{Username: user, Subscription: p.own, proof: proof{byListener, string(p.SignIn), user}}
+	return &Credential{Username: user, Subscription: p.own, proof: proof{byListener, string(p.Authentication), user}}
 }
 
-func (p *Policy) compileSignIn(spec *api.Policy, root place) {
-	p.SignIn, p.Mechanisms = SignIn(cmp.Or(spec.GetSignIn(), string(AtGateway))), Mechanisms
-	switch p.SignIn {
+func (p *Policy) compileSignIn(spec *api.Policy, root location) {
+	p.Authentication, p.Mechanisms = Authentication(cmp.Or(spec.GetSignIn(), string(AtGateway))), Mechanisms
+	switch p.Authentication {
 	case AtGateway:
 		if spec.GetSubscription() != "" {
 			root.at("subscription").report("only a listener with signIn: broker or signIn: none has a subscription of its own")
 		}
-	case AtBroker, NoSignIn:
+	case AtBroker, NoAuthentication:
 		if spec.GetSubscription() == "" {
 			root.at("signIn").report("add subscription: NAME, whose topics and quotas this listener's clients get")
 		}
@@ -67,9 +67,9 @@ func (p *Policy) compileSignIn(spec *api.Policy, root place) {
 }
 
 // adoptOwn makes s the subscription of all the listener's clients.
-func (p *Policy) adoptOwn(s *Subscription, at place) {
+func (p *Policy) adoptOwn(s *Subscription, at location) {
 	p.own = s
-	if p.SignIn != AtBroker {
+	if p.Authentication != AtBroker {
 		return
 	}
 	s.idPrefix = ""

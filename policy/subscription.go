@@ -72,7 +72,7 @@ func find[S text](grants *[directions]patternMap[*VirtualTopic], access Access, 
 	return v
 }
 
-func (p *Policy) addSubscription(name string, whole *api.Policy, at place) {
+func (p *Policy) addSubscription(name string, whole *api.Policy, at location) {
 	spec := whole.GetSubscriptions()[name]
 	if name == "" || len(name) > maxSubscriptionName || !onlyWordCharacters(name, "_-") {
 		at.report("%q is not a subscription name: use up to %d letters, digits, underscores and hyphens, and no dot",
@@ -91,7 +91,7 @@ func (p *Policy) addSubscription(name string, whole *api.Policy, at place) {
 	}
 }
 
-func (p *Policy) grant(s *Subscription, direction Access, names []string, at place) {
+func (p *Policy) grant(s *Subscription, direction Access, names []string, at location) {
 	var byName, bySource []patternEntry[*VirtualTopic]
 	position := make(map[*VirtualTopic]int, len(names))
 	for i, name := range names {
@@ -129,7 +129,7 @@ func (p *Policy) grant(s *Subscription, direction Access, names []string, at pla
 
 // checkDirectionsAgree refuses a name that is one source when produced to and another when consumed, since Metadata can
 // describe only one.
-func (s *Subscription) checkDirectionsAgree(at place) {
+func (s *Subscription) checkDirectionsAgree(at location) {
 	for direction := range Access(directions) {
 		for _, entry := range s.byName[direction] {
 			narrow := entry.value

@@ -40,7 +40,7 @@ func (v *VirtualTopic) Quota(direction Access) Quota { return v.quotas[direction
 // NeedsAllAcks says that a write must ask for acks=all.
 func (v *VirtualTopic) NeedsAllAcks() bool { return v.allAcks }
 
-func compileVirtualTopic(name string, spec *api.PolicyTopic, at place) *VirtualTopic {
+func compileVirtualTopic(name string, spec *api.PolicyTopic, at location) *VirtualTopic {
 	v := &VirtualTopic{
 		configured: name,
 		quotas: [directions]Quota{

@@ -36,7 +36,7 @@ for completion in bash:bash-completion/completions/headgate zsh:zsh/site-functio
 done
 
 # By kind, since trying the examples leaves keys and passwords beside them.
-for file in LICENSE ./*.md docs/*.md docs/*.png examples/*.yaml examples/*/*.yaml examples/*/*.conf \
+for file in LICENSE ./*.md docs/*/*.md docs/*/*.png examples/*.yaml examples/*/*.yaml examples/*/*.conf \
 	examples/*/*.avsc examples/*/*/*.avsc api/*.schema.json deploy/grafana/*.json deploy/prometheus/alerts.yaml deploy/prometheus/prometheus.yaml; do
 	[ ! -e "$file" ] || put "$doc/$file" <"$file"
 done

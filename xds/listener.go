@@ -144,7 +144,7 @@ func tcpProxy(name, cluster string, spec *api.Policy) *tcpproxyv3.TcpProxy {
 		// The filter and the broker have their own deadlines, and this timer would be set anew four times for each request.
 		IdleTimeout: durationpb.New(0),
 	}
-	if spec.GetNeedsCertificate() || config.SignInOf(spec) == policy.NoSignIn {
+	if spec.GetNeedsCertificate() || config.AuthenticationOf(spec) == policy.NoAuthentication {
 		// While Envoy waits to try a broker again, the module resets the client, which may have no SASL.
 		proxy.MaxConnectAttempts = wrapperspb.UInt32(10)
 		proxy.BackoffOptions = &corev3.BackoffStrategy{BaseInterval: durationpb.New(time.Second)}

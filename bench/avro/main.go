@@ -1,5 +1,5 @@
 // Command avro measures payload/avro beside twmb/avro's generic path, on the same records in the same run.
-// docs/performance.md explains the figures.
+// docs/reference/performance.md explains the figures.
 package main
 
 import (

@@ -120,7 +120,7 @@ func (d *deployment) awaitSimulated() (last time.Time) {
 			if next.at.After(last) {
 				last = next.at
 			}
-		case <-time.After(testbed.Patience):
+		case <-time.After(testbed.Timeout):
 			d.t.Fatalf("a simulated Envoy was sent no policy")
 		}
 	}
@@ -133,7 +133,7 @@ func (d *deployment) setQuota(subscription, messagesPerSecond int) {
 
 func (d *deployment) signIn(subscription int) *testbed.Conn {
 	conn := testbed.Connect(d.t, d.envoy.At(d.ports.Broker(broker)), nil)
-	testbed.Must(d.t, conn.SignIn(testbed.As(testbed.ScramSHA256, subscriptionName(subscription)), 1))
+	testbed.Must(d.t, conn.Authenticate(testbed.As(testbed.ScramSHA256, subscriptionName(subscription)), 1))
 	return conn
 }
 

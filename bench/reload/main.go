@@ -1,5 +1,5 @@
 // Command reload measures how soon a saved change is in force on a fleet, and how that grows with the configuration
-// and with the fleet. docs/performance.md explains the figures.
+// and with the fleet. docs/reference/performance.md explains the figures.
 package main
 
 import (

@@ -45,7 +45,7 @@ func (s *shell) replay(command, output string) {
 }
 
 func TestTheManualsCommandsPrintWhatItShows(t *testing.T) {
-	for _, page := range []string{"docs/acls.md", "docs/cli.md", "docs/configuration.md", "docs/envoy.md", "docs/ibm.md"} {
+	for _, page := range []string{"docs/guides/acls.md", "docs/reference/cli.md", "docs/reference/configuration.md", "docs/guides/envoy.md", "docs/guides/ibm.md"} {
 		t.Run(page, func(t *testing.T) {
 			s := newShell(t)
 			for _, block := range blocks(t, page, "console") {
@@ -61,7 +61,7 @@ func TestTheManualsCommandsPrintWhatItShows(t *testing.T) {
 func TestEachExampleOfASettingAddsToTheMinimalConfiguration(t *testing.T) {
 	s := newShell(t)
 	s.provideSecrets()
-	for _, block := range append(blocks(t, "docs/configuration.md", "yaml"), blocks(t, "docs/services.md", "yaml")...) {
+	for _, block := range append(blocks(t, "docs/reference/configuration.md", "yaml"), blocks(t, "docs/guides/services.md", "yaml")...) {
 		var whole, part map[string]testbed.Object
 		testbed.Must(t, yaml.Unmarshal([]byte(s.read("examples/minimal.yaml")), &whole))
 		testbed.Must(t, yaml.Unmarshal([]byte(block), &part))
@@ -83,7 +83,7 @@ func TestEachExampleOfASettingAddsToTheMinimalConfiguration(t *testing.T) {
 func TestTheEnvoyPageQuotesTheExampleThatIsRun(t *testing.T) {
 	unindent := func(text string) string { return regexp.MustCompile(`(?m)^ +`).ReplaceAllString(text, "") }
 	example := unindent(repositoryFile(t, "examples/envoy.yaml"))
-	for _, block := range blocks(t, "docs/envoy.md", "yaml") {
+	for _, block := range blocks(t, "docs/guides/envoy.md", "yaml") {
 		if !strings.Contains(example, unindent(block)) {
 			t.Errorf("examples/envoy.yaml does not have:\n%s", block)
 		}
@@ -112,7 +112,7 @@ func TestTheManualHasEverySetting(t *testing.T) {
 	inFile := settings(new(api.Config).ProtoReflect().Descriptor(), seen)
 	// For what a policy shares with the file, its page links to the other.
 	inPolicy := settings(new(api.Policy).ProtoReflect().Descriptor(), seen)
-	for page, names := range map[string][]string{"docs/settings.md": inFile, "docs/envoy.md": inPolicy} {
+	for page, names := range map[string][]string{"docs/reference/settings.md": inFile, "docs/guides/envoy.md": inPolicy} {
 		text := repositoryFile(t, page)
 		for _, name := range names {
 			if !regexp.MustCompile("`(\\w+\\.)?" + name + "`").MatchString(text) {
@@ -125,9 +125,9 @@ func TestTheManualHasEverySetting(t *testing.T) {
 func TestTheManualGivesEachRestrictionsDefaultAndVariable(t *testing.T) {
 	for _, setting := range policy.Settings {
 		value, _ := setting.In(nil)
-		rows := map[string]string{"docs/settings.md": fmt.Sprintf("(?m)^\\| `%s` .* %d \\|$", setting.Field, value)}
+		rows := map[string]string{"docs/reference/settings.md": fmt.Sprintf("(?m)^\\| `%s` .* %d \\|$", setting.Field, value)}
 		if setting.Variable != "" {
-			rows["docs/ibm.md"] = fmt.Sprintf("(?m)^\\| `%s` \\| `%s` \\| %d \\|", setting, setting.Variable, value)
+			rows["docs/guides/ibm.md"] = fmt.Sprintf("(?m)^\\| `%s` \\| `%s` \\| %d \\|", setting, setting.Variable, value)
 		}
 		for page, row := range rows {
 			if !regexp.MustCompile(row).MatchString(repositoryFile(t, page)) {
@@ -138,14 +138,14 @@ func TestTheManualGivesEachRestrictionsDefaultAndVariable(t *testing.T) {
 }
 
 func TestTheManualHasEveryCommandAndFlag(t *testing.T) {
-	page := repositoryFile(t, "docs/cli.md")
+	page := repositoryFile(t, "docs/reference/cli.md")
 	for _, command := range rootCommand().Commands() {
 		if !strings.Contains(page, "\n## "+command.Name()+"\n") {
-			t.Errorf("docs/cli.md lacks the command %s", command.Name())
+			t.Errorf("docs/reference/cli.md lacks the command %s", command.Name())
 		}
 		command.Flags().VisitAll(func(flag *pflag.Flag) {
 			if !strings.Contains(page, "`--"+flag.Name+"`") {
-				t.Errorf("docs/cli.md lacks %s --%s", command.Name(), flag.Name)
+				t.Errorf("docs/reference/cli.md lacks %s --%s", command.Name(), flag.Name)
 			}
 		})
 	}

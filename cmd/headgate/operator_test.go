@@ -18,7 +18,7 @@ func (s *shell) serve() {
 		j.wait(exitOK)
 	})
 	conn := testbed.Connect(s.t, s.localize("127.0.0.1:9192"), nil)
-	testbed.Must(s.t, conn.SignIn(testbed.Credential{Mechanism: testbed.Plain, Username: "acme", Password: password}, 1))
+	testbed.Must(s.t, conn.Authenticate(testbed.Credential{Mechanism: testbed.Plain, Username: "acme", Password: password}, 1))
 }
 
 func TestTheOperatorsCommandsPrintWhatTheManualShowsWithNoSettings(t *testing.T) {
@@ -27,7 +27,7 @@ func TestTheOperatorsCommandsPrintWhatTheManualShowsWithNoSettings(t *testing.T)
 	s.run("headgate clients -c examples/minimal.yaml", exitFailed, "no gateway answers", "Is it running?")
 	s.serve()
 	s.run("unset ACME_PASSWORD; headgate clients -c examples/minimal.yaml --username nobody -o json", exitOK, `"clients": []`)
-	for _, block := range blocks(t, "docs/operations.md", "console") {
+	for _, block := range blocks(t, "docs/guides/operations.md", "console") {
 		for _, step := range regexp.MustCompile(`(?m)^\$ `).Split(block, -1)[1:] {
 			command, output, _ := strings.Cut(step, "\n")
 			s.replay(command, output)
@@ -39,7 +39,7 @@ func TestTheOperatorsCommandsPrintWhatTheManualShowsWithNoSettings(t *testing.T)
 func TestTheManualsSettings(t *testing.T) {
 	t.Parallel()
 	s, address := newShell(t), testbed.Loopback(testbed.FreePorts(t, 1))
-	settings := strings.NewReplacer("\n", "\n    ", "127.0.0.1:9644", address).Replace(blocks(t, "docs/operations.md", "yaml")[0])
+	settings := strings.NewReplacer("\n", "\n    ", "127.0.0.1:9644", address).Replace(blocks(t, "docs/guides/operations.md", "yaml")[0])
 	s.edit("listeners:", settings+"listeners:")
 	s.write("examples/secrets/admin-token", "\ufeffcorrect-horse\r\n")
 	s.serve()

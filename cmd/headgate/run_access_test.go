@@ -66,7 +66,7 @@ func TestDeletedFilesRevokeAPasswordAndTheAdminTokenWhileTheConfigurationIsFault
 	s.remove("examples/token")
 	conn.AwaitClose(t)
 	gateway.await("the credential .*acme.* is revoked")
-	if testbed.Connect(t, s.localize("127.0.0.1:9192"), nil).SignIn(credentialOf("acme"), 1) == nil {
+	if testbed.Connect(t, s.localize("127.0.0.1:9192"), nil).Authenticate(credentialOf("acme"), 1) == nil {
 		t.Error("a new client is admitted")
 	}
 	s.awaitAnswer(admin, clientsPath, "admin-secret", http.StatusUnauthorized)
@@ -129,7 +129,7 @@ func TestASaveInPlaceThatDropsASuspensionWaitsForSIGHUP(t *testing.T) {
 	if !strings.Contains(status.printed(), "send SIGHUP") {
 		t.Errorf("the status does not say so:\n%s", status.printed())
 	}
-	if testbed.Connect(t, s.localize("127.0.0.1:9192"), nil).SignIn(credentialOf("acme"), 1) == nil {
+	if testbed.Connect(t, s.localize("127.0.0.1:9192"), nil).Authenticate(credentialOf("acme"), 1) == nil {
 		t.Error("the suspended subscription is admitted")
 	}
 	gateway.signal(syscall.SIGHUP)

@@ -27,7 +27,7 @@ func (s *shell) signIn(address, username string, config *tls.Config) (conn *test
 		if err != nil {
 			return err
 		}
-		if err := conn.SignIn(credentialOf(username), 1); err != nil {
+		if err := conn.Authenticate(credentialOf(username), 1); err != nil {
 			return errors.Join(err, conn.Close())
 		}
 		return nil

@@ -64,7 +64,7 @@ func (s *shell) trusting(file string) *tls.Config {
 
 func TestTheControlPlanePageRunsTwoGroups(t *testing.T) {
 	s := newFleetShell(t)
-	for _, block := range blocks(t, "docs/control-plane.md", "console") {
+	for _, block := range blocks(t, "docs/guides/control-plane.md", "console") {
 		for _, step := range regexp.MustCompile(`(?m)^\$ `).Split(s.localize(block), -1)[1:] {
 			command, output, _ := strings.Cut(step, "\n")
 			if command, background := strings.CutSuffix(command, " &"); background {
@@ -79,7 +79,7 @@ func TestTheControlPlanePageRunsTwoGroups(t *testing.T) {
 	s.roundTrip("acme", password, kgo.DialTLSConfig(trust))
 	inside := s.signIn("127.0.0.1:9292", "team-a", nil)
 	testbed.RoundTrip(t, testbed.NewClient(t, inside.RemoteAddr().String(), credentialOf("team-a").Option()), source, brokers)
-	if testbed.Connect(t, inside.RemoteAddr().String(), nil).SignIn(credentialOf("acme"), 1) == nil {
+	if testbed.Connect(t, inside.RemoteAddr().String(), nil).Authenticate(credentialOf("acme"), 1) == nil {
 		t.Error("the internal group admits a subscription of the external one")
 	}
 }

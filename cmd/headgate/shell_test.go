@@ -147,7 +147,7 @@ func (j *job) wait(code int, texts ...string) string {
 	j.t.Helper()
 	select {
 	case <-j.ended:
-	case <-time.After(testbed.Patience):
+	case <-time.After(testbed.Timeout):
 		j.t.Fatalf("%s has not ended:\n%s", j.cmd, j.printed())
 	}
 	printed := j.printed()

@@ -48,7 +48,7 @@ func TestTheFleetsCommandsPrintWhatTheManualShows(t *testing.T) {
 	t.Parallel()
 	s := newFleetShell(t)
 	gateway, client := s.startFleet()
-	for _, step := range regexp.MustCompile(`(?m)^\$ `).Split(s.localize(blocks(t, "docs/operations.md", "shell-session")[0]), -1)[1:] {
+	for _, step := range regexp.MustCompile(`(?m)^\$ `).Split(s.localize(blocks(t, "docs/guides/operations.md", "shell-session")[0]), -1)[1:] {
 		command, output, _ := strings.Cut(step, "\n")
 		if strings.HasPrefix(command, "headgate status") { // The page shows a fleet that has settled.
 			s.awaitStatus(exitOK, " current ", " yes ")

@@ -37,6 +37,6 @@ func TestConnectHoldsRedactionsToTheRegistrysSchemaAndWritesNothing(t *testing.T
 func TestTheExampleOfASchemaAddsToTheMinimalConfiguration(t *testing.T) {
 	s := newShell(t)
 	s.provideSecrets()
-	s.edit("virtualTopics:\n", blocks(t, "docs/schemas.md", "yaml")[0])
+	s.edit("virtualTopics:\n", blocks(t, "docs/guides/schemas.md", "yaml")[0])
 	s.run("headgate validate -c examples/minimal.yaml", exitOK, "producers send JSON", "consumers get JSON", "in place of $.city")
 }

@@ -22,13 +22,13 @@ func (l *loader) readCertificates(group *Group) {
 	}
 }
 
-func (l *loader) readPEM(ref *api.Secret, at *place) (string, bool) {
+func (l *loader) readPEM(ref *api.Secret, at *location) (string, bool) {
 	text, ok := l.read(ref, at)
 	return certs.NormalizePEM(text), ok
 }
 
 // checkRenderable refuses the PEM that only a control plane can make fit for Envoy, which reads a rendered file's itself.
-func (l *loader) checkRenderable(at *place, refs map[string]*api.Secret) {
+func (l *loader) checkRenderable(at *location, refs map[string]*api.Secret) {
 	if !l.rendering {
 		return
 	}
@@ -45,7 +45,7 @@ func (l *loader) checkRenderable(at *place, refs map[string]*api.Secret) {
 }
 
 // readChain returns the text at ref and its certificates, or none unless all of them parse.
-func (l *loader) readChain(ref *api.Secret, at *place) (text string, chain []*x509.Certificate) {
+func (l *loader) readChain(ref *api.Secret, at *location) (text string, chain []*x509.Certificate) {
 	text, ok := l.readPEM(ref, at)
 	if !ok {
 		return "", nil
@@ -77,7 +77,7 @@ func (l *loader) readChain(ref *api.Secret, at *place) (text string, chain []*x5
 }
 
 // parseKeyPair checks that Envoy can load the cert and key under a place. The result has a chain if that parses.
-func (l *loader) parseKeyPair(certRef, keyRef *api.Secret, at *place) keyPair {
+func (l *loader) parseKeyPair(certRef, keyRef *api.Secret, at *location) keyPair {
 	text, chain := l.readChain(certRef, at.at("cert"))
 	if chain != nil && !l.checkCertificate(chain[0], at.at("cert")) {
 		chain = nil
@@ -95,7 +95,7 @@ func (l *loader) parseKeyPair(certRef, keyRef *api.Secret, at *place) keyPair {
 }
 
 // checkCertificate looks at one that the gateway presents. It reports false if its key is of no known type.
-func (l *loader) checkCertificate(leaf *x509.Certificate, at *place) bool {
+func (l *loader) checkCertificate(leaf *x509.Certificate, at *location) bool {
 	switch {
 	case leaf.PublicKeyAlgorithm == x509.DSA, leaf.PublicKeyAlgorithm == x509.UnknownPublicKeyAlgorithm:
 		l.refuse(at, "Envoy takes no key of its type, such as DSA, RSA-PSS or Ed448; issue one with plain RSA, Ed25519, or ECDSA on P-256, P-384 or P-521")
@@ -108,7 +108,7 @@ func (l *loader) checkCertificate(leaf *x509.Certificate, at *place) bool {
 	return true
 }
 
-func (l *loader) checkKeyPair(chain, key string, at *place) {
+func (l *loader) checkKeyPair(chain, key string, at *location) {
 	switch _, err := tls.X509KeyPair([]byte(chain), []byte(key)); {
 	case err == nil:
 	case strings.Contains(err.Error(), "does not match"):

@@ -33,11 +33,11 @@ type decoder struct {
 	folder string // where relative paths start
 	values int
 	// resolveSecret, if there is one, reads each secret's setting in place of the file's own form.
-	resolveSecret func(at *place, into *api.Secret)
+	resolveSecret func(at *location, into *api.Secret)
 }
 
 // spend counts a node against maxValues. Once they are used up, the whole file is discarded.
-func (d *decoder) spend(node *yaml.Node, at *place) bool {
+func (d *decoder) spend(node *yaml.Node, at *location) bool {
 	d.values += 1 + len(node.Value)/bytesPerValue
 	if d.values <= maxValues {
 		return true
@@ -51,7 +51,7 @@ func (d *decoder) spend(node *yaml.Node, at *place) bool {
 }
 
 // expect returns the node at a place if it is of that kind. If not, it discards the place, advising the given form.
-func (d *decoder) expect(at *place, kind yaml.Kind, form string) *yaml.Node {
+func (d *decoder) expect(at *location, kind yaml.Kind, form string) *yaml.Node {
 	node := unalias(at.value)
 	switch {
 	case !d.spend(node, at):
@@ -77,7 +77,7 @@ func unalias(node *yaml.Node) *yaml.Node {
 	return node
 }
 
-func (d *decoder) message(at *place, message protoreflect.Message) {
+func (d *decoder) message(at *location, message protoreflect.Message) {
 	switch typed := message.Interface().(type) {
 	case *timestamppb.Timestamp:
 		d.timestamp(at, typed)
@@ -96,7 +96,7 @@ func (d *decoder) message(at *place, message protoreflect.Message) {
 	}
 }
 
-func (d *decoder) timestamp(at *place, into *timestamppb.Timestamp) {
+func (d *decoder) timestamp(at *location, into *timestamppb.Timestamp) {
 	const form = `write a time with its zone, as in "2030-01-01T00:00:00Z"`
 	node := d.expect(at, yaml.ScalarNode, form)
 	if node == nil {
@@ -111,7 +111,7 @@ func (d *decoder) timestamp(at *place, into *timestamppb.Timestamp) {
 	proto.Merge(into, timestamppb.New(moment))
 }
 
-func (d *decoder) secret(at *place, into *api.Secret) {
+func (d *decoder) secret(at *location, into *api.Secret) {
 	if d.resolveSecret != nil {
 		d.resolveSecret(at, into)
 		return
@@ -133,7 +133,7 @@ func (d *decoder) anchor(path *string) {
 	}
 }
 
-func (d *decoder) fields(at *place, message protoreflect.Message, form string) {
+func (d *decoder) fields(at *location, message protoreflect.Message, form string) {
 	at.message = message.Descriptor()
 	entries := d.entries(at, form)
 	for _, entry := range entries {
@@ -160,14 +160,14 @@ func (d *decoder) fields(at *place, message protoreflect.Message, form string) {
 	}
 }
 
-func (d *decoder) named(at *place, field protoreflect.FieldDescriptor, into protoreflect.Map) {
+func (d *decoder) named(at *location, field protoreflect.FieldDescriptor, into protoreflect.Map) {
 	for _, entry := range d.entries(at, "put each entry under its name, with no dash (or write {} for none)") {
 		value := d.single(entry.settle(at.at(entry.name)), field, into.NewValue())
 		into.Set(protoreflect.ValueOfString(entry.name).MapKey(), value)
 	}
 }
 
-func (d *decoder) list(at *place, field protoreflect.FieldDescriptor, into protoreflect.List) {
+func (d *decoder) list(at *location, field protoreflect.FieldDescriptor, into protoreflect.List) {
 	node := d.expect(at, yaml.SequenceNode, "write a list, in [brackets] or with a dash before each entry")
 	if node == nil {
 		return
@@ -182,7 +182,7 @@ func (d *decoder) list(at *place, field protoreflect.FieldDescriptor, into proto
 }
 
 // single reads one value of a field's type. It is given the empty value, which a mistake leaves as it is.
-func (d *decoder) single(at *place, field protoreflect.FieldDescriptor, empty protoreflect.Value) protoreflect.Value {
+func (d *decoder) single(at *location, field protoreflect.FieldDescriptor, empty protoreflect.Value) protoreflect.Value {
 	if field.Message() != nil {
 		d.message(at, empty.Message())
 		return empty

@@ -11,8 +11,8 @@ import (
 // draft is a policy being put together, with the places that its parts came from.
 type draft struct {
 	policy                      *api.Policy
-	listener, cluster, security *place // nil where the draft is not there to check that part
-	grants                      map[grantList][]*place
+	listener, cluster, security *location // nil where the draft is not there to check that part
+	grants                      map[grantList][]*location
 }
 
 // grantList names a subscription's produce or consume list.
@@ -22,7 +22,7 @@ type grantList struct{ subscription, direction string }
 type grant struct {
 	grantList
 	topic string
-	at    *place
+	at    *location
 }
 
 func newDraft() *draft {
@@ -31,7 +31,7 @@ func newDraft() *draft {
 			VirtualTopics: map[string]*api.PolicyTopic{},
 			Subscriptions: map[string]*api.PolicySubscription{},
 		},
-		grants: map[grantList][]*place{},
+		grants: map[grantList][]*location{},
 	}
 }
 
@@ -68,7 +68,7 @@ func (l *loader) compile(d *draft) {
 }
 
 // origin maps a path in the policy to a place in the file. It is nil for the parts that the draft leaves out.
-func (d *draft) origin(path []string, root *place) *place {
+func (d *draft) origin(path []string, root *location) *location {
 	switch {
 	case len(path) == 0:
 		return nil // a missing routing, which the file's own rules report

@@ -3,7 +3,7 @@ package config
 import "slices"
 
 // subscription returns the subscription that a place lies in, or nil.
-func (p *place) subscription() *place {
+func (p *location) subscription() *location {
 	for ; p.parent != nil && p.parent.parent != nil; p = p.parent {
 		if p.parent.step == "subscriptions" && p.parent.parent.parent == nil {
 			return p

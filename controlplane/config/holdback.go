@@ -60,7 +60,7 @@ func (l *loader) holdBack(faulty map[string]bool, last served) {
 // remainder is what a listener still gives a faulty subscription. It is nil when the listener cannot admit it.
 func (l *loader) remainder(name string, listener *Listener, last served) *api.PolicySubscription {
 	former := last.listeners[listener.Policy.GetListener()]
-	if former == nil || former.ClusterName != listener.ClusterName || SignInOf(former.Policy) != SignInOf(listener.Policy) {
+	if former == nil || former.ClusterName != listener.ClusterName || AuthenticationOf(former.Policy) != AuthenticationOf(listener.Policy) {
 		return nil
 	}
 	had, asked := former.Policy.GetSubscriptions()[name], listener.Policy.GetSubscriptions()[name]
@@ -95,7 +95,7 @@ func (l *loader) remainder(name string, listener *Listener, last served) *api.Po
 }
 
 // hasUnread reports whether a known setting was passed over somewhere under a place. It may take something away.
-func hasUnread(at *place) bool {
+func hasUnread(at *location) bool {
 	return at.unread || slices.ContainsFunc(at.children, hasUnread)
 }
 

@@ -46,18 +46,18 @@ func IsCertificateAlone(c Credential) bool {
 	return c.GetCertificate() != nil && c.GetUsername() == "" && c.GetToken() == nil
 }
 
-// SignInOf says who checks the clients of a policy's listener.
-func SignInOf(p *api.Policy) policy.SignIn {
-	return policy.SignIn(cmp.Or(p.GetSignIn(), string(policy.AtGateway)))
+// AuthenticationOf says who checks the clients of a policy's listener.
+func AuthenticationOf(p *api.Policy) policy.Authentication {
+	return policy.Authentication(cmp.Or(p.GetSignIn(), string(policy.AtGateway)))
 }
 
 // hasOwnSubscription is false too for a signIn that is misspelt, so that no further complaint follows from that.
 func hasOwnSubscription(p *api.Policy) bool {
-	return SignInOf(p) == policy.AtBroker || SignInOf(p) == policy.NoSignIn
+	return AuthenticationOf(p) == policy.AtBroker || AuthenticationOf(p) == policy.NoAuthentication
 }
 
 // checkProof reports whether a credential is one with a password. Any slip there must not leave a certificate enough.
-func (l *loader) checkProof(spec *api.Credential, at *place) (byPassword bool) {
+func (l *loader) checkProof(spec *api.Credential, at *location) (byPassword bool) {
 	switch {
 	case spec.GetToken() != nil:
 		provider := at.at("token", "provider")
@@ -109,7 +109,7 @@ func (l *loader) checkOwnSubscription(d *draft, listener *Listener) {
 	}
 	exposed := listener.Bind.IsValid() && !listener.Bind.Addr().IsLoopback() || d.policy.GetProxyProtocol() != nil
 	guarded := at.at("tls", "clientCa").written() || l.root.at("subscriptions", name, "allowFrom").written()
-	if SignInOf(d.policy) == policy.NoSignIn && exposed && !guarded {
+	if AuthenticationOf(d.policy) == policy.NoAuthentication && exposed && !guarded {
 		l.refuse(at.at("signIn"), `anyone who can reach this listener would be %q; give that subscription an allowFrom, `+
 			`which is [0.0.0.0/0, "::/0"] if anyone is meant, or add tls.clientCa`, name)
 	}

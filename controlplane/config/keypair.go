@@ -32,11 +32,11 @@ func (p keyPair) leaf() *x509.Certificate {
 }
 
 // readKeyPair reads the cert and key under a place, which the gateway presents to a server.
-func (l *loader) readKeyPair(certRef, keyRef *api.Secret, at *place) {
+func (l *loader) readKeyPair(certRef, keyRef *api.Secret, at *location) {
 	l.chooseKeyPair(certRef, keyRef, at, func(p keyPair) string { return l.whyRefused(p, x509.ExtKeyUsageClientAuth) })
 }
 
-func (l *loader) readListenerKeyPair(listener *Listener, at *place) {
+func (l *loader) readListenerKeyPair(listener *Listener, at *location) {
 	whyRefused := func(p keyPair) string {
 		if why := l.whyRefused(p, x509.ExtKeyUsageServerAuth); why != "" {
 			return why
@@ -57,7 +57,7 @@ func (l *loader) readListenerKeyPair(listener *Listener, at *place) {
 
 // chooseKeyPair returns the pair to serve. One that peers would refuse replaces only another such, and one that Envoy
 // cannot load replaces none.
-func (l *loader) chooseKeyPair(certRef, keyRef *api.Secret, at *place, whyRefused func(keyPair) string) keyPair {
+func (l *loader) chooseKeyPair(certRef, keyRef *api.Secret, at *location, whyRefused func(keyPair) string) keyPair {
 	var offered keyPair
 	found := l.collect(func() { offered = l.parseKeyPair(certRef, keyRef, at) })
 	loadable := len(found) == 0

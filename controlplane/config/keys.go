@@ -11,7 +11,7 @@ var leadingWord = regexp.MustCompile(`^[\w-]*`)
 
 // unknownKey refuses a key that the message at a place does not have. When it is plainly a slip for a field that the
 // mapping lacks, it returns that field, so that the value is still checked and the field is not also called missing.
-func (d *decoder) unknownKey(at *place, unknown entry, siblings []entry) protoreflect.FieldDescriptor {
+func (d *decoder) unknownKey(at *location, unknown entry, siblings []entry) protoreflect.FieldDescriptor {
 	fields := at.message.Fields()
 	// The rest of such a key may be a secret, as in {password:hunter2}.
 	word := leadingWord.FindString(unknown.name)
@@ -51,7 +51,7 @@ func (d *decoder) unknownKey(at *place, unknown entry, siblings []entry) protore
 }
 
 // homeOf says where a key belongs if one step less or more of indentation would make it right.
-func homeOf(key string, at *place) string {
+func homeOf(key string, at *location) string {
 	for outer := at.parent; outer != nil; outer = outer.parent {
 		if outer.message == nil {
 			continue

@@ -9,13 +9,13 @@ import (
 type keptSecret struct {
 	ref   *api.Secret
 	from  source // what ref named when it was read
-	at    *place
+	at    *location
 	value string
 }
 
 // readOrKeep runs check, which reads a secret that grants no access. If that has gone or turned bad, the value in force
 // stays, so that it delays no other change. A path that is new has no such value, and its fault is a mistake.
-func (l *loader) readOrKeep(ref *api.Secret, at *place, check func()) {
+func (l *loader) readOrKeep(ref *api.Secret, at *location, check func()) {
 	found := l.collect(check)
 	if len(found) == 0 {
 		return
@@ -73,11 +73,11 @@ func (l *loader) serveKeptSecrets() (values map[source]string) {
 }
 
 // readCredential reads what the gateway shows to a server. The server chose it, so its form is not checked.
-func (l *loader) readCredential(ref *api.Secret, at *place) {
+func (l *loader) readCredential(ref *api.Secret, at *location) {
 	l.readOrKeep(ref, at, func() { l.read(ref, at) })
 }
 
 // readServerAuthorities reads the bundle against which the gateway checks a server.
-func (l *loader) readServerAuthorities(ref *api.Secret, at *place) {
+func (l *loader) readServerAuthorities(ref *api.Secret, at *location) {
 	l.readOrKeep(ref, at, func() { l.readChain(ref, at) })
 }

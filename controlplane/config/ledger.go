@@ -5,7 +5,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-func (l *loader) checkLedger(spec *api.Ledger, at *place) {
+func (l *loader) checkLedger(spec *api.Ledger, at *location) {
 	l.refuseAll(at, policy.CheckLedger(spec))
 	switch {
 	case !policy.LedgerIsRemote(spec):

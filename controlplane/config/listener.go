@@ -34,7 +34,7 @@ func (l *loader) buildGroups() {
 	}
 }
 
-func (l *loader) buildListener(group *Group, spec *api.Listener, at *place) *Listener {
+func (l *loader) buildListener(group *Group, spec *api.Listener, at *location) *Listener {
 	d := newDraft()
 	d.listener = at
 	d.policy.Listener = group.Name + "/" + at.step
@@ -68,11 +68,11 @@ func (l *loader) buildListener(group *Group, spec *api.Listener, at *place) *Lis
 	return listener
 }
 
-func (l *loader) cluster(name string, at *place) (*api.Cluster, bool) {
+func (l *loader) cluster(name string, at *location) (*api.Cluster, bool) {
 	return resolve(l.report, at, "cluster", name, l.spec.GetClusters(), l.root.at("clusters"))
 }
 
-func (l *loader) parseBind(written string, example int, at *place) netip.AddrPort {
+func (l *loader) parseBind(written string, example int, at *location) netip.AddrPort {
 	bind, err := netip.ParseAddrPort(written)
 	if err != nil || bind.Port() == 0 || bind.Addr().Zone() != "" || bind.Addr().IsMulticast() {
 		l.discard(at, `%q is not an IP address and port; write 127.0.0.1:%d for this host only, `+
@@ -82,7 +82,7 @@ func (l *loader) parseBind(written string, example int, at *place) netip.AddrPor
 	return netip.AddrPortFrom(bind.Addr().Unmap(), bind.Port())
 }
 
-func (l *loader) checkTransport(spec *api.Listener, bind netip.AddrPort, at *place) {
+func (l *loader) checkTransport(spec *api.Listener, bind netip.AddrPort, at *location) {
 	switch encrypted := spec.GetTls() != nil; {
 	case encrypted && spec.GetPlaintext():
 		l.refuse(at.at("plaintext"), "contradicts tls; remove one of them")

@@ -66,7 +66,7 @@ type loader struct {
 	*report
 	path      string
 	spec      *api.Config
-	root      *place
+	root      *location
 	text      string
 	now       time.Time
 	tolerance *tolerance // nil for a load that only checks
@@ -82,7 +82,7 @@ type loader struct {
 	credentials map[string][]*api.PolicyCredential // by subscription; all listeners' policies share them
 	passwords   map[*api.PolicyCredential]string
 	// orphans are where listeners name a subscription of their own that is not there. They admit nobody.
-	orphans []*place
+	orphans []*location
 	// unreadSchemas says why a local schema could not be had.
 	unreadSchemas map[*api.Schema]error
 }
@@ -96,7 +96,7 @@ func newLoader(read readFunc, path string) *loader {
 		fetched:     map[source]fetched{},
 		secrets:     &secrets{map[source]string{}},
 		spec:        &api.Config{},
-		root:        &place{},
+		root:        &location{},
 		listeners:   map[string]*draft{},
 		credentials: map[string][]*api.PolicyCredential{},
 		passwords:   map[*api.PolicyCredential]string{},

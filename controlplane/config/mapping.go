@@ -13,13 +13,13 @@ type entry struct {
 }
 
 // settle records that the entry is where the file has the setting at that place.
-func (e entry) settle(at *place) *place {
+func (e entry) settle(at *location) *location {
 	at.key, at.value = e.key, e.value
 	return at
 }
 
 // entries lists the mapping at a place with its merge keys resolved: its own keys win, then those merged first.
-func (d *decoder) entries(at *place, form string) []entry {
+func (d *decoder) entries(at *location, form string) []entry {
 	node := d.expect(at, yaml.MappingNode, form)
 	if node == nil {
 		return nil
@@ -53,7 +53,7 @@ func (d *decoder) entries(at *place, form string) []entry {
 }
 
 // split parts a mapping's own entries from what it merges, and refuses repeated keys.
-func (d *decoder) split(mapping *yaml.Node, at *place) (own []entry, merged []*yaml.Node) {
+func (d *decoder) split(mapping *yaml.Node, at *location) (own []entry, merged []*yaml.Node) {
 	firstLine := map[string]int{}
 	for i := 0; i < len(mapping.Content) && d.spend(unalias(mapping.Content[i]), at); i += 2 {
 		key, value := mapping.Content[i], mapping.Content[i+1]
@@ -82,7 +82,7 @@ func (d *decoder) split(mapping *yaml.Node, at *place) (own []entry, merged []*y
 }
 
 // refuseKey records a mistake in one key of the mapping at a place.
-func (r *report) refuseKey(at *place, key *yaml.Node, format string, args ...any) {
+func (r *report) refuseKey(at *location, key *yaml.Node, format string, args ...any) {
 	if at.usable() {
 		r.mistakes.add(positionOf(key), at, fmt.Sprintf(format, args...))
 	}

@@ -9,14 +9,14 @@ import (
 // maxSocketPath is what fits in Linux's sockaddr_un.
 const maxSocketPath = 107
 
-func (l *loader) checkAudit(spec *api.Audit, at *place) {
+func (l *loader) checkAudit(spec *api.Audit, at *location) {
 	if spec != nil && spec.GetFile() == "" {
 		l.refuse(at.at("file"), "the audit log needs a file, as in file: audit.jsonl")
 	}
 }
 
 // checkAdmin returns the port that the admin address takes. A group that says nothing of it has the default.
-func (l *loader) checkAdmin(spec *api.Admin, at *place) []binding {
+func (l *loader) checkAdmin(spec *api.Admin, at *location) []binding {
 	switch socket := spec.GetSocket(); {
 	case at.at("socket").written() && socket == "":
 		l.refuse(at.at("socket"), "cannot be empty; give a path, or remove it")

@@ -34,7 +34,7 @@ func readText(read readFunc, path string) (string, error) {
 }
 
 // parse returns the file's one document, or nil when there is none to check.
-func parse(text string, r *report, root *place) *yaml.Node {
+func parse(text string, r *report, root *location) *yaml.Node {
 	documents, err := parseDocuments(text)
 	if err != nil {
 		where, message := explainSyntax(text, err)

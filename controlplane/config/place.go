@@ -15,12 +15,12 @@ func positionOf(node *yaml.Node) position {
 	return position{node.Line, node.Column}
 }
 
-// place ties one setting to where the file has it. Places form a tree of the same shape as the configuration.
-type place struct {
-	parent   *place
+// location ties one setting to where the file has it. Places form a tree of the same shape as the configuration.
+type location struct {
+	parent   *location
 	step     string // the field's JSON name, the map key or the list index
-	children []*place
-	byStep   map[string]*place // only where there are many children
+	children []*location
+	byStep   map[string]*location // only where there are many children
 
 	key, value *yaml.Node                     // nil where the file has none
 	message    protoreflect.MessageDescriptor // set where the value was read as a message
@@ -29,7 +29,7 @@ type place struct {
 }
 
 // at returns the place that the steps lead to, whether or not the file has it.
-func (p *place) at(steps ...string) *place {
+func (p *location) at(steps ...string) *location {
 	for _, step := range steps {
 		p = p.child(step)
 	}
@@ -39,7 +39,7 @@ func (p *place) at(steps ...string) *place {
 // fewChildren are searched one by one. A map for every place would take a tenth of a large file's load.
 const fewChildren = 12
 
-func (p *place) child(step string) *place {
+func (p *location) child(step string) *location {
 	for _, child := range p.children[:min(len(p.children), fewChildren)] {
 		if child.step == step {
 			return child
@@ -48,31 +48,31 @@ func (p *place) child(step string) *place {
 	if child := p.byStep[step]; child != nil {
 		return child
 	}
-	child := &place{parent: p, step: step}
+	child := &location{parent: p, step: step}
 	p.children = append(p.children, child)
 	if len(p.children) > fewChildren {
 		if p.byStep == nil {
-			p.byStep = map[string]*place{}
+			p.byStep = map[string]*location{}
 		}
 		p.byStep[step] = child
 	}
 	return child
 }
 
-func (p *place) index(i int) *place {
+func (p *location) index(i int) *location {
 	return p.at(strconv.Itoa(i))
 }
 
-func (p *place) written() bool {
+func (p *location) written() bool {
 	return p.value != nil
 }
 
-func (p *place) usable() bool {
+func (p *location) usable() bool {
 	return p == nil || !p.discarded && p.parent.usable()
 }
 
 // position is where to look: at a single value, at the key of a block, or at what should hold a missing setting.
-func (p *place) position() position {
+func (p *location) position() position {
 	switch {
 	case p.written() && (p.key == nil || p.value.Kind == yaml.ScalarNode && p.value.Value != ""):
 		return positionOf(p.value)
@@ -88,7 +88,7 @@ func (p *place) position() position {
 var simpleStep = regexp.MustCompile(`^[\w-]+$`)
 
 // setting spells the path as in subscriptions.acme.credentials[0].password.
-func (p *place) setting() string {
+func (p *location) setting() string {
 	if p.parent == nil {
 		return ""
 	}

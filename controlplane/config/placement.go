@@ -10,7 +10,7 @@ import (
 const usualHealthPort = 9643
 
 // checkPlacement completes a group that has its listeners, and returns the port that its health checks take.
-func (l *loader) checkPlacement(group *Group, at *place) []binding {
+func (l *loader) checkPlacement(group *Group, at *location) []binding {
 	spec := group.Placement
 	if spec == nil || len(group.Listeners) == 0 {
 		return nil
@@ -31,7 +31,7 @@ func (l *loader) checkPlacement(group *Group, at *place) []binding {
 	return []binding{{group.HealthBind.Addr(), group.HealthBind.Port(), group.HealthBind.Port(), bindAt}}
 }
 
-func (l *loader) checkMinZones(group *Group, at *place) {
+func (l *loader) checkMinZones(group *Group, at *location) {
 	usable := 0
 	for _, zone := range group.Topology.Zones {
 		if !zone.Drained {

@@ -109,7 +109,7 @@ func (l *loader) admit(name string, publishers map[string][]*draft) {
 }
 
 // allowedListeners returns the listeners that a subscription names, with where it does. It is nil when all are allowed.
-func (l *loader) allowedListeners(name string) map[*draft]*place {
+func (l *loader) allowedListeners(name string) map[*draft]*location {
 	names, at := l.spec.GetSubscriptions()[name].GetListeners(), l.root.at("subscriptions", name, "listeners")
 	if !at.written() {
 		return nil
@@ -117,7 +117,7 @@ func (l *loader) allowedListeners(name string) map[*draft]*place {
 	if len(names) == 0 {
 		l.refuse(at, "an empty list could mean none or all; name some as group/listener, or remove it to allow all")
 	}
-	allowed := map[*draft]*place{}
+	allowed := map[*draft]*location{}
 	for i, listener := range names {
 		if d, ok := resolve(l.report, at.index(i), "listener", listener, l.listeners, l.root.at("groups")); ok {
 			allowed[d] = at.index(i)

@@ -29,10 +29,10 @@ func brokerPorts(spec *api.PortsRouting) []uint16 {
 type binding struct {
 	address     netip.Addr
 	first, last uint16
-	at          *place
+	at          *location
 }
 
-func bindingsOf(listener *Listener, at *place) []binding {
+func bindingsOf(listener *Listener, at *location) []binding {
 	if !listener.Bind.IsValid() {
 		return nil
 	}

@@ -47,9 +47,9 @@ type finding struct {
 }
 
 // findings holds, for each, every place at which it was seen.
-type findings map[finding][]*place
+type findings map[finding][]*location
 
-func (f findings) add(where position, at *place, message string) {
+func (f findings) add(where position, at *location, message string) {
 	key := finding{where, message}
 	f[key] = append(f[key], at)
 }
@@ -76,14 +76,14 @@ func newReport() *report {
 }
 
 // refuse records a mistake, unless it only follows from a value that is already known to be unusable.
-func (r *report) refuse(at *place, format string, args ...any) {
+func (r *report) refuse(at *location, format string, args ...any) {
 	if at.usable() {
 		r.mistakes.add(at.position(), at, fmt.Sprintf(format, args...))
 	}
 }
 
 // refuseAll records problems whose paths start at a place, and reports whether there were none.
-func (r *report) refuseAll(at *place, problems policy.Problems) (sound bool) {
+func (r *report) refuseAll(at *location, problems policy.Problems) (sound bool) {
 	for _, problem := range problems {
 		r.refuse(at.at(problem.Path...), "%s", problem.Message)
 	}
@@ -91,11 +91,11 @@ func (r *report) refuseAll(at *place, problems policy.Problems) (sound bool) {
 }
 
 // discard records a mistake that leaves the value at that place unusable.
-func (r *report) discard(at *place, format string, args ...any) {
+func (r *report) discard(at *location, format string, args ...any) {
 	r.refuse(at, format, args...)
 	at.discarded = true
 }
 
-func (r *report) warn(at *place, format string, args ...any) {
+func (r *report) warn(at *location, format string, args ...any) {
 	r.warnings.add(at.position(), at, "warning: "+fmt.Sprintf(format, args...))
 }

@@ -29,7 +29,7 @@ func CheckPath(redaction *api.Redaction, plan *avro.Plan) error {
 }
 
 // checkRedactions holds paths to the plan too, if the schema is local.
-func (l *loader) checkRedactions(redactions []*api.Redaction, plan *avro.Plan, at *place) {
+func (l *loader) checkRedactions(redactions []*api.Redaction, plan *avro.Plan, at *location) {
 	seen := map[any]bool{}
 	for i, redaction := range redactions {
 		var what any
@@ -57,14 +57,14 @@ func (l *loader) checkRedactions(redactions []*api.Redaction, plan *avro.Plan, a
 	}
 }
 
-func (l *loader) readHashKeys(redactions []*api.Redaction, at *place) {
+func (l *loader) readHashKeys(redactions []*api.Redaction, at *location) {
 	for i, redaction := range redactions {
 		ref, at := redaction.GetHash().GetKey(), at.index(i).at("hash", "key")
 		l.readOrKeep(ref, at, func() { l.readHashKey(ref, at) })
 	}
 }
 
-func (l *loader) readHashKey(ref *api.Secret, at *place) {
+func (l *loader) readHashKey(ref *api.Secret, at *location) {
 	const advice = "make one with: openssl rand -hex 32"
 	switch key, ok := l.read(ref, at); {
 	case !ok:

@@ -75,7 +75,7 @@ func (r *reloader) loadFormer() (*Config, error) {
 
 func (r *reloader) read(l *loader) {
 	starting := r.sources == nil
-	l.readFile, l.tolerance = r.files.Read, newTolerance(r.last, func(*place) bool { return starting })
+	l.readFile, l.tolerance = r.files.Read, newTolerance(r.last, func(*location) bool { return starting })
 	r.readSecrets(l)
 }
 

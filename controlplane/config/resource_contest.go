@@ -12,7 +12,7 @@ import (
 // awardClaims takes from each subscription the credentials and ids that are not its own, as its mistake alone. Left to the
 // loader, a clash would hold back both sides.
 func (t *trial) awardClaims() {
-	c := &contest{trial: t, credentials: owners{}, subjects: map[[2]string]string{}, ids: map[string]idOwners{}, lost: map[*place]bool{}}
+	c := &contest{trial: t, credentials: owners{}, subjects: map[[2]string]string{}, ids: map[string]idOwners{}, lost: map[*location]bool{}}
 	for cluster := range t.spec.GetClusters() {
 		c.ids[cluster] = idOwners{owners{}, owners{}}
 	}
@@ -25,8 +25,8 @@ func (t *trial) awardClaims() {
 	award(c.claims, func(won claim) { t.holds[won.by] = append(t.holds[won.by], won.label) })
 	for p := range t.refusals {
 		spec, at := t.spec.GetSubscriptions()[p.name], t.placeOf(p)
-		spec.Credentials = dropEntries(spec.GetCredentials(), at.at("credentials"), func(_ *api.Credential, at *place) bool { return c.lost[at] })
-		spec.KeepIds = dropEntries(spec.GetKeepIds(), at.at("keepIds"), func(_ string, at *place) bool { return c.lost[at] })
+		spec.Credentials = dropEntries(spec.GetCredentials(), at.at("credentials"), func(_ *api.Credential, at *location) bool { return c.lost[at] })
+		spec.KeepIds = dropEntries(spec.GetKeepIds(), at.at("keepIds"), func(_ string, at *location) bool { return c.lost[at] })
 	}
 }
 
@@ -37,10 +37,10 @@ type contest struct {
 	credentials owners
 	subjects    map[[2]string]string // the namespace that has each issuer's subject
 	ids         map[string]idOwners  // by cluster
-	lost        map[*place]bool
+	lost        map[*location]bool
 }
 
-func (c *contest) deny(p *part, refusal Refusal, at *place, format string, args ...any) {
+func (c *contest) deny(p *part, refusal Refusal, at *location, format string, args ...any) {
 	c.refuse(at, format, args...)
 	c.refusals[p], c.lost[at] = refusal, true
 }

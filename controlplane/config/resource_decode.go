@@ -54,7 +54,7 @@ func only(extras bool, kind *kinds.Kind, spec map[string]any) map[string]any {
 // readExtras takes what it can. A mistake there can only allow less, so it sets nothing back.
 func (p *part) readExtras() {
 	p.extras = &api.ResourceSettings{}
-	d, at := &decoder{report: newReport()}, new(place).at(p.Kind.Section, p.Name)
+	d, at := &decoder{report: newReport()}, new(location).at(p.Kind.Section, p.Name)
 	at.value = nodeOf(only(true, p.Kind, p.Spec), 0)
 	d.message(at, p.extras.ProtoReflect())
 	for mistake, places := range d.mistakes {
@@ -69,7 +69,7 @@ func (t *trial) decode(p *part, line int) {
 	entries := t.spec.ProtoReflect().Mutable(section).Map()
 	at := entry{key: nodeOf(p.name, line), value: nodeOf(only(false, p.Kind, p.candidates[0].spec), line)}.settle(t.placeOf(p))
 	d := &decoder{report: t.report}
-	d.resolveSecret = func(at *place, into *api.Secret) { t.decodeSecret(d, p, at, into) }
+	d.resolveSecret = func(at *location, into *api.Secret) { t.decodeSecret(d, p, at, into) }
 	d.message(at, entries.Mutable(mapKey(p.name)).Message())
 	if p.Kind != kinds.Subscription {
 		t.refuseFiles(at)
@@ -77,7 +77,7 @@ func (t *trial) decode(p *part, line int) {
 }
 
 // decodeSecret is the only way from a resource to a secret. It fetches the value now, so the loader looks nowhere else.
-func (t *trial) decodeSecret(d *decoder, p *part, at *place, into *api.Secret) {
+func (t *trial) decodeSecret(d *decoder, p *part, at *location, into *api.Secret) {
 	var written api.ResourceSecret
 	d.fields(at, written.ProtoReflect(), secretKeyForm)
 	if protovalidate.Validate(&written) != nil {
@@ -124,7 +124,7 @@ func fetchKey(read SecretReader, key secretKey, team bool) (got fetched) {
 	return got
 }
 
-func (t *trial) refuseFiles(at *place) {
+func (t *trial) refuseFiles(at *location) {
 	for _, inner := range at.children {
 		if at.message != nil && inner.written() && kinds.OnlyInFiles(at.message.Fields().ByJSONName(inner.step)) {
 			t.refuse(inner, "a resource cannot name a file; put the schema itself in definition")

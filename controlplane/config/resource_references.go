@@ -14,16 +14,16 @@ import (
 // allows less, and the rest of the resource applies.
 
 // dropEntries takes entries out of a list and its place.
-func dropEntries[T any](list []T, at *place, drop func(T, *place) bool) []T {
+func dropEntries[T any](list []T, at *location, drop func(T, *location) bool) []T {
 	var kept []T
-	var places []*place
+	var places []*location
 	for i, entry := range list {
 		if inner := at.index(i); !drop(entry, inner) {
 			kept, places = append(kept, entry), append(places, inner)
 		}
 	}
 	if len(kept) < len(list) {
-		at.children, at.byStep = nil, map[string]*place{}
+		at.children, at.byStep = nil, map[string]*location{}
 		for i, inner := range places {
 			inner.step = strconv.Itoa(i)
 			at.children, at.byStep[inner.step] = append(at.children, inner), inner
@@ -33,7 +33,7 @@ func dropEntries[T any](list []T, at *place, drop func(T, *place) bool) []T {
 }
 
 // dangles notes a reference that is not found, and reports whether it did. One that could not be read is a mistake instead.
-func (t *trial) dangles(found bool, p *part, at *place, format string, args ...any) bool {
+func (t *trial) dangles(found bool, p *part, at *location, format string, args ...any) bool {
 	if found || !at.usable() {
 		return false
 	}
@@ -58,7 +58,7 @@ func (t *trial) dropDanglingReferences() {
 		if t.lacksCluster(p, topic.GetCluster(), at) {
 			delete(t.spec.GetVirtualTopics(), name)
 		}
-		topic.Groups = dropEntries(topic.GetGroups(), at.at("groups"), func(group string, at *place) bool {
+		topic.Groups = dropEntries(topic.GetGroups(), at.at("groups"), func(group string, at *location) bool {
 			return t.dangles(t.spec.GetGroups()[group] != nil, p, at, "no GatewayGroup %q is being served", group)
 		})
 	}
@@ -67,13 +67,13 @@ func (t *trial) dropDanglingReferences() {
 	}
 }
 
-func (t *trial) lacksCluster(p *part, cluster string, at *place) bool {
+func (t *trial) lacksCluster(p *part, cluster string, at *location) bool {
 	return t.dangles(t.spec.GetClusters()[cluster] != nil, p, at.at("cluster"), "no KafkaCluster %q is being served", cluster)
 }
 
-func (t *trial) dropDanglingGrants(p *part, spec *api.Subscription, at *place) {
+func (t *trial) dropDanglingGrants(p *part, spec *api.Subscription, at *location) {
 	grantable := func(direction string, offers func(*api.VirtualTopic) bool, topics []string) []string {
-		return dropEntries(topics, at.at(direction), func(name string, at *place) bool {
+		return dropEntries(topics, at.at(direction), func(name string, at *location) bool {
 			// One message for all three cases tells a team nothing of the topics that are closed to it.
 			found := offers(t.spec.GetVirtualTopics()[name]) && t.named[kinds.VirtualTopic][name].isOpenTo(p)
 			return t.dangles(found, p, at, "no VirtualTopic %q offers %s to namespace %s", name, direction, p.Namespace)
@@ -82,7 +82,7 @@ func (t *trial) dropDanglingGrants(p *part, spec *api.Subscription, at *place) {
 	spec.Produce = grantable("produce", func(v *api.VirtualTopic) bool { return v.GetProduce() != nil }, spec.GetProduce())
 	spec.Consume = grantable("consume", func(v *api.VirtualTopic) bool { return v.GetConsume() != nil }, spec.GetConsume())
 
-	listeners := dropEntries(spec.GetListeners(), at.at("listeners"), func(name string, at *place) bool {
+	listeners := dropEntries(spec.GetListeners(), at.at("listeners"), func(name string, at *location) bool {
 		group, listener, _ := strings.Cut(name, "/")
 		return t.dangles(t.spec.GetGroups()[group].GetListeners()[listener] != nil, p, at, "no listener %q is being served", name)
 	})
@@ -96,7 +96,7 @@ func (t *trial) dropDanglingGrants(p *part, spec *api.Subscription, at *place) {
 func (t *trial) dropDanglingCredentials() {
 	for name, p := range t.named[kinds.Subscription] {
 		spec := t.spec.GetSubscriptions()[name]
-		spec.Credentials = dropEntries(spec.GetCredentials(), t.placeOf(p).at("credentials"), func(c *api.Credential, at *place) bool {
+		spec.Credentials = dropEntries(spec.GetCredentials(), t.placeOf(p).at("credentials"), func(c *api.Credential, at *location) bool {
 			if provider := c.GetToken().GetProvider(); provider != "" {
 				found := t.spec.GetIdentityProviders()[provider] != nil
 				return t.dangles(found, p, at.at("token", "provider"), "no IdentityProvider %q is being served", provider)

@@ -9,7 +9,7 @@ import (
 
 // remark is a mistake or a warning at a place in a resource.
 type remark struct {
-	at      *place
+	at      *location
 	message string
 }
 
@@ -20,7 +20,7 @@ func (r remark) String() string {
 }
 
 // specPath spells a place as in spec.credentials[0].password, with each index as the resource has it.
-func specPath(at *place) string {
+func specPath(at *location) string {
 	switch {
 	case at.parent == nil || at.parent.parent == nil || at.parent.parent.parent == nil:
 		return "spec"

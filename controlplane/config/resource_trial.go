@@ -61,7 +61,7 @@ func (s *assembly) try(withSubscriptions bool) (*trial, error) {
 	t.faults = t.byPart(t.mistakes)
 	t.faultySpecs = t.faulty()
 	// A spec that was once accepted has no mistyped Secret.
-	t.tolerance = newTolerance(s.last, func(at *place) bool { return t.parts[at.position().line-1].wasSetBack })
+	t.tolerance = newTolerance(s.last, func(at *location) bool { return t.parts[at.position().line-1].wasSetBack })
 	t.readAllSecrets()
 	t.tolerated = t.byPart(t.tolerance.tolerated)
 	t.faults, t.cautions = t.byPart(t.mistakes), t.byPart(t.warnings)
@@ -70,7 +70,7 @@ func (s *assembly) try(withSubscriptions bool) (*trial, error) {
 
 func mapKey(name string) protoreflect.MapKey { return protoreflect.ValueOfString(name).MapKey() }
 
-func (t *trial) placeOf(p *part) *place { return t.root.at(p.Kind.Section, p.name) }
+func (t *trial) placeOf(p *part) *location { return t.root.at(p.Kind.Section, p.name) }
 
 // byPart sorts findings by the part on whose line they stand.
 func (t *trial) byPart(all findings) map[*part][]remark {

@@ -67,7 +67,7 @@ func mayPass(err error) bool {
 }
 
 // trackPassword revokes a credential whose password's file has been lost for too long.
-func (l *loader) trackPassword(subscription string, spec *api.Credential, at *place) {
+func (l *loader) trackPassword(subscription string, spec *api.Credential, at *location) {
 	t, from := l.tolerance, sourceOf(spec.GetPassword())
 	if t == nil || from.file == "" {
 		return
@@ -86,7 +86,7 @@ func (l *loader) trackPassword(subscription string, spec *api.Credential, at *pl
 // readAccessSecret runs check, which reads one of the gateways' own secrets that grants access. It returns the last
 // value if that is to serve instead, and reports whether the secret is revoked. isLost tells an emptied secret from a
 // damaged one, which revokes nothing.
-func (l *loader) readAccessSecret(ref *api.Secret, at *place, check func(), isLost func(text string) bool) (kept string, revoked bool) {
+func (l *loader) readAccessSecret(ref *api.Secret, at *location, check func(), isLost func(text string) bool) (kept string, revoked bool) {
 	t, from := l.tolerance, sourceOf(ref)
 	if t == nil || from.file == "" {
 		check()
@@ -130,7 +130,7 @@ func (l *loader) readAdminToken(group *Group) {
 	}
 }
 
-func (l *loader) readClientAuthorities(listener *Listener, at *place) {
+func (l *loader) readClientAuthorities(listener *Listener, at *location) {
 	ref := listener.TLS.GetClientCa()
 	holdsNone := func(text string) bool { return !strings.Contains(certs.NormalizePEM(text), certificateOpening) }
 	switch kept, revoked := l.readAccessSecret(ref, at, func() { l.readChain(ref, at) }, holdsNone); {

@@ -44,7 +44,7 @@ func (l *loader) refuseViolation(violation *protovalidate.Violation) {
 
 // locate follows a violation's path to its place, and to a oneof there if that is at fault. It returns no place for a
 // path through a value that could not be read.
-func (l *loader) locate(path *validate.FieldPath) (*place, protoreflect.OneofDescriptor) {
+func (l *loader) locate(path *validate.FieldPath) (*location, protoreflect.OneofDescriptor) {
 	at := l.root
 	for _, element := range path.GetElements() {
 		if !at.usable() {

@@ -63,7 +63,7 @@ func (l *loader) checkSchemas(folder string) {
 }
 
 // define compiles a local schema. It returns nil for one that only the registry has, and for one that cannot be had.
-func (l *loader) define(spec *api.Schema, at *place, folder string) *avro.Plan {
+func (l *loader) define(spec *api.Schema, at *location, folder string) *avro.Plan {
 	if spec.GetName() == "" && spec.GetDefinition() == "" {
 		return nil
 	}

@@ -68,7 +68,7 @@ func (l *loader) readSecretsOf(group *Group) {
 }
 
 // read returns one of the gateways' own secrets, and keeps it for [Config.Secret].
-func (l *loader) read(ref *api.Secret, at *place) (string, bool) {
+func (l *loader) read(ref *api.Secret, at *location) (string, bool) {
 	text, ok := l.readSecret(ref, at)
 	if ok {
 		l.secrets.values[sourceOf(ref)] = text
@@ -77,7 +77,7 @@ func (l *loader) read(ref *api.Secret, at *place) (string, bool) {
 }
 
 // readSecret returns the secret that the file refers to at a place. It reports false when there is none to be had.
-func (l *loader) readSecret(ref *api.Secret, at *place) (string, bool) {
+func (l *loader) readSecret(ref *api.Secret, at *location) (string, bool) {
 	if ref == nil || !at.at("file").usable() || !at.at("env").usable() {
 		return "", false
 	}

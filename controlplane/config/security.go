@@ -9,7 +9,7 @@ import (
 )
 
 // checkSecurity checks one layer by itself, so that a mistake is reported where it was written even if it is overridden.
-func (l *loader) checkSecurity(spec *api.Security, at *place) {
+func (l *loader) checkSecurity(spec *api.Security, at *location) {
 	d := newDraft()
 	d.policy.Security, d.security = spec, at
 	l.compile(d)
@@ -47,7 +47,7 @@ func (l *loader) warnOfLowTotals(group *Group, listener *Listener) {
 }
 
 // lockoutPlace is the innermost setting that has a say in whether a listener locks usernames.
-func (l *loader) lockoutPlace(group *Group, listener *Listener) *place {
+func (l *loader) lockoutPlace(group *Group, listener *Listener) *location {
 	groupAt := l.root.at("groups", group.Name)
 	for _, field := range []string{"maxRetries", "lockoutPeriod"} {
 		if at := groupAt.at("listeners", listener.Name, "security", "authentication", field); at.written() {
@@ -57,7 +57,7 @@ func (l *loader) lockoutPlace(group *Group, listener *Listener) *place {
 	return groupAt.at("security", "authentication", "maxRetries")
 }
 
-func (l *loader) checkProxies(spec *api.ProxyProtocol, at *place) {
+func (l *loader) checkProxies(spec *api.ProxyProtocol, at *location) {
 	for i, text := range spec.GetTrusted() {
 		if network, err := netip.ParsePrefix(text); err == nil && network.Bits() == 0 {
 			l.warn(at.at("trusted").index(i), "every peer is believed, so a client that reaches this port can claim any address; "+

@@ -45,7 +45,7 @@ func sortedNames[V any](named map[string]V) []string {
 }
 
 // resolve looks up the name written at a place among those that section defines, and refuses it if it dangles.
-func resolve[V any](r *report, at *place, kind, name string, defined map[string]V, section *place) (V, bool) {
+func resolve[V any](r *report, at *location, kind, name string, defined map[string]V, section *location) (V, bool) {
 	value, found := defined[name]
 	if found || !section.usable() {
 		return value, found

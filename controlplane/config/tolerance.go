@@ -14,7 +14,7 @@ type tolerance struct {
 	last served
 	// mayLack reports whether a secret at that place may be missing although no earlier load has read it. In a
 	// changed file that is more likely a mistyped path, and refusing the change harms nobody.
-	mayLack func(*place) bool
+	mayLack func(*location) bool
 
 	tolerated findings // the mistakes that were let pass
 	outcomes  findings // what is done about them
@@ -27,15 +27,15 @@ type tolerance struct {
 	kept          []keptSecret
 	// revoked are the usernames whose passwords are lost, by subscription.
 	revoked   map[string][]string
-	revokedAt map[*place]bool // where those passwords stand
-	closed    []*Listener     // whose clients' authorities are revoked
+	revokedAt map[*location]bool // where those passwords stand
+	closed    []*Listener        // whose clients' authorities are revoked
 }
 
-func newTolerance(last served, mayLack func(*place) bool) *tolerance {
+func newTolerance(last served, mayLack func(*location) bool) *tolerance {
 	return &tolerance{
 		last: last, mayLack: mayLack, tolerated: findings{}, outcomes: findings{},
 		chosen: map[source]string{}, keyPairs: map[string]keyPair{}, accessSecrets: map[source]accessSecret{},
-		revoked: map[string][]string{}, revokedAt: map[*place]bool{},
+		revoked: map[string][]string{}, revokedAt: map[*location]bool{},
 	}
 }
 
@@ -55,7 +55,7 @@ func (f findings) merge(more findings) {
 	}
 }
 
-func (t *tolerance) tell(at *place, outcome string) { t.outcomes.add(at.position(), at, outcome) }
+func (t *tolerance) tell(at *location, outcome string) { t.outcomes.add(at.position(), at, outcome) }
 
 // recheck asks for another load at a moment when time alone changes the result.
 func (t *tolerance) recheck(moment time.Time) {
@@ -70,7 +70,7 @@ func (l *loader) choose(ref *api.Secret, value string) {
 }
 
 // substitute serves a value in place of the one that ref names. It renames ref, since other settings may use that file.
-func (l *loader) substitute(ref *api.Secret, at *place, value string) {
+func (l *loader) substitute(ref *api.Secret, at *location, value string) {
 	ref.Source = &api.Secret_File{File: "substitute:" + at.setting()}
 	l.fetched[sourceOf(ref)] = fetched{text: value}
 	l.choose(ref, value)
@@ -80,8 +80,8 @@ func (l *loader) substitute(ref *api.Secret, at *place, value string) {
 func (l *loader) keepOtherSecrets() {
 	l.secrets.values = maps.Clone(l.tolerance.last.secrets.values)
 	maps.Copy(l.secrets.values, l.tolerance.chosen)
-	maps.DeleteFunc(l.mistakes, func(_ finding, places []*place) bool {
-		return !slices.ContainsFunc(places, func(at *place) bool { return at.subscription() != nil || slices.Contains(l.orphans, at) })
+	maps.DeleteFunc(l.mistakes, func(_ finding, places []*location) bool {
+		return !slices.ContainsFunc(places, func(at *location) bool { return at.subscription() != nil || slices.Contains(l.orphans, at) })
 	})
 }
 

@@ -32,7 +32,7 @@ func (x *Index) Listeners(name string) []Listener {
 
 func (x *Index) refusal(name string, listener *api.Policy) string {
 	spec, admitted := x.Spec(name), listener.GetSubscriptions()[name]
-	atGateway := config.SignInOf(listener) == policy.AtGateway
+	atGateway := config.AuthenticationOf(listener) == policy.AtGateway
 	switch {
 	case admitted != nil && atGateway && len(admitted.GetCredentials()) == 0:
 		return "it has no credential that works here"

@@ -21,9 +21,9 @@ var errNotLent = status.Error(codes.PermissionDenied, "what concerns the whole f
 // Console draws the whole fleet. Whoever serves it decides who may look. The flags go into the commands that it shows.
 func (f *Fleet) Console(flags ...string) admin.Console { return console.New(view{f}, flags...).Page }
 
-// LendConsole lets gateways ask for the console's pages, and how the configuration stands. It is for a control plane that
+// ServeConsoleToGateway lets gateways ask for the console's pages, and how the configuration stands. It is for a control plane that
 // has one gateway, and comes before Serve.
-func (f *Fleet) LendConsole(flags ...string) { f.lent = f.Console(flags...) }
+func (f *Fleet) ServeConsoleToGateway(flags ...string) { f.lent = f.Console(flags...) }
 
 func (s lineService) Page(ctx context.Context, request *api.PageRequest) (*api.PageResponse, error) {
 	if s.lent == nil {

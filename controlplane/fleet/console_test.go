@@ -21,7 +21,7 @@ func TestTheConsoleAddsUpAllGateways(t *testing.T) {
 		m := r.join("external", id)
 		m.sit()
 		m.listener.Accept().Report(filter.Event{
-			Kind: filter.SignInFailed, Reason: "wrong_password", Client: netip.MustParseAddrPort("198.51.100.7:50312"),
+			Kind: filter.AuthenticationFailed, Reason: "wrong_password", Client: netip.MustParseAddrPort("198.51.100.7:50312"),
 			Credential: m.listener.Catalog().Policy.Credential("acme"),
 		})
 	}
@@ -64,11 +64,11 @@ func TestTheMetricsCountGatewaysByStateAndAreInTheManual(t *testing.T) {
 			t.Errorf("there is no %s", line)
 		}
 	}
-	manual, err := os.ReadFile("../../docs/monitoring.md")
+	manual, err := os.ReadFile("../../docs/guides/monitoring.md")
 	testbed.Must(t, err)
 	for _, family := range regexp.MustCompile(`# TYPE (headgate_\w+) (\w+)`).FindAllStringSubmatch(scrape.Body.String(), -1) {
 		if !strings.Contains(string(manual), "| `"+family[1]+"` | "+family[2]+" |") {
-			t.Errorf("docs/monitoring.md lacks %s", family[1])
+			t.Errorf("docs/guides/monitoring.md lacks %s", family[1])
 		}
 	}
 }

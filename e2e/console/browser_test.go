@@ -58,7 +58,7 @@ func openBrowser(t *testing.T) *browser {
 	_, _ = commands.Close(), replies.Close()
 	t.Cleanup(func() {
 		_ = send.Close() // at which it quits, having written its last to the profile
-		impatient := time.AfterFunc(testbed.Patience, func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) })
+		impatient := time.AfterFunc(testbed.Timeout, func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) })
 		_ = cmd.Wait()
 		impatient.Stop()
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
@@ -104,7 +104,7 @@ type message struct {
 // next notes the events that it reads.
 func (b *browser) next() (m message) {
 	b.t.Helper()
-	testbed.Must(b.t, b.answers.SetReadDeadline(time.Now().Add(testbed.Patience)))
+	testbed.Must(b.t, b.answers.SetReadDeadline(time.Now().Add(testbed.Timeout)))
 	text, err := b.receive.ReadBytes(0)
 	testbed.Must(b.t, err)
 	testbed.Must(b.t, json.Unmarshal(text[:len(text)-1], &m))

@@ -69,7 +69,7 @@ func startScene(t *testing.T) *scene {
 // signIn leaves the connection open, and leaves it to the console to say how that went.
 func (s *scene) signIn(username, password string) *testbed.Conn {
 	conn := testbed.Connect(s.t, s.public, nil)
-	_ = conn.SignIn(testbed.Credential{Mechanism: testbed.Plain, Username: username, Password: password}, 1)
+	_ = conn.Authenticate(testbed.Credential{Mechanism: testbed.Plain, Username: username, Password: password}, 1)
 	return conn
 }
 

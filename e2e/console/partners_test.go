@@ -163,7 +163,7 @@ func pastedUnlock(s *site) {
 	})
 	for range 2 {
 		wrong := testbed.Credential{Mechanism: testbed.Plain, Username: "acme", Password: "wrong"}
-		if testbed.Connect(s.t, gateway.Address, nil).SignIn(wrong, 1) == nil {
+		if testbed.Connect(s.t, gateway.Address, nil).Authenticate(wrong, 1) == nil {
 			s.t.Fatal("a wrong password got in")
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// startTLSProxy puts nginx in front of an admin address, as docs/console.md advises, and returns its origin.
+// startTLSProxy puts nginx in front of an admin address, as docs/guides/console.md advises, and returns its origin.
 func startTLSProxy(t *testing.T, admin string) (origin string) {
 	dir, port, files := t.TempDir(), testbed.FreePorts(t, 1), testbed.NewAuthority(t).Settings(proxyHost)
 	config := fmt.Sprintf(`daemon off;

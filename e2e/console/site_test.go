@@ -149,7 +149,7 @@ func (s *site) status() (*api.StatusResponse, error) {
 // try authenticates at a gateway, and leaves the connection open until the case ends.
 func (s *site) try(gateway *testbed.Member, from testbed.Host, username, password string) (*testbed.Conn, error) {
 	conn := from.Connect(s.t, gateway.At(s.bootstrap), nil)
-	return conn, conn.SignIn(testbed.Credential{Mechanism: testbed.Plain, Username: username, Password: password}, 1)
+	return conn, conn.Authenticate(testbed.Credential{Mechanism: testbed.Plain, Username: username, Password: password}, 1)
 }
 
 func (s *site) connect(gateway *testbed.Member, from testbed.Host, username string) *testbed.Conn {

@@ -76,7 +76,7 @@ func budgetWait(s *site) {
 	s.subscribe("restless", object{"produce": []string{}, "consume": []string{"orders"}})
 	s.save()
 	conn := testbed.Connect(s.t, s.east.At(s.broker), nil)
-	testbed.Must(s.t, conn.SignIn(testbed.Credential{Mechanism: testbed.Plain, Username: "restless", Password: testbed.Password("restless")}, 1))
+	testbed.Must(s.t, conn.Authenticate(testbed.Credential{Mechanism: testbed.Plain, Username: "restless", Password: testbed.Password("restless")}, 1))
 	fetch := testbed.FetchRequest(12, testbed.Topic{Name: "orders"}, 0, 0)
 	fetch.MinBytes, fetch.MaxWaitMillis = 1, 60
 	go func() {

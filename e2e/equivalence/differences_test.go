@@ -2,7 +2,7 @@
 
 package equivalence
 
-// A difference is one that is meant. Its pattern matches lines of compare, and stated quotes docs/protocol.md.
+// A difference is one that is meant. Its pattern matches lines of compare, and stated quotes docs/reference/protocol.md.
 type difference struct{ stated, pattern string }
 
 var differences = []difference{

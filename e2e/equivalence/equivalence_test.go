@@ -123,7 +123,7 @@ func compare(want, got transcript) (lines []string) {
 }
 
 func TestTheManualStatesEveryDifference(t *testing.T) {
-	page, err := os.ReadFile("../../docs/protocol.md")
+	page, err := os.ReadFile("../../docs/reference/protocol.md")
 	testbed.Must(t, err)
 	manual := strings.Join(strings.Fields(string(page)), " ")
 	for _, d := range differences {

@@ -167,7 +167,7 @@ func (s *side) connect(t testbed.T) *testbed.Conn {
 func (s *side) signIn(t testbed.T) *testbed.Conn {
 	t.Helper()
 	conn := s.connect(t)
-	testbed.Must(t, conn.SignIn(testbed.As(testbed.Plain, s.user), 1))
+	testbed.Must(t, conn.Authenticate(testbed.As(testbed.Plain, s.user), 1))
 	return conn
 }
 

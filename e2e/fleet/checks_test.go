@@ -21,14 +21,14 @@ func (c client) wantSilence() {
 	if _, err := c.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
 		c.t.Fatalf("the gateway has not kept the client waiting: %v", err)
 	}
-	testbed.Must(c.t, c.SetDeadline(time.Now().Add(testbed.Patience)))
+	testbed.Must(c.t, c.SetDeadline(time.Now().Add(testbed.Timeout)))
 }
 
 // longPoll leaves a fetch waiting at the broker of an empty topic, for longer than any test waits.
 func (c client) longPoll(topic string) *kmsg.FetchRequest {
 	c.t.Helper()
 	fetch := testbed.FetchRequest(12, testbed.Topic{Name: topic}, 0, 0)
-	fetch.MinBytes, fetch.MaxWaitMillis = 1, int32(2*testbed.Patience.Milliseconds())
+	fetch.MinBytes, fetch.MaxWaitMillis = 1, int32(2*testbed.Timeout.Milliseconds())
 	testbed.Must(c.t, c.Send(fetch))
 	c.wantSilence()
 	return fetch

@@ -90,7 +90,7 @@ func (l *load) add(username, topic string, gateways ...*gateway) {
 				n++
 				records = append(records, &kgo.Record{Topic: topic, Partition: partition, Value: fmt.Append(nil, a.name, " #", n)})
 			}
-			ctx, cancel := context.WithTimeout(context.Background(), testbed.Patience)
+			ctx, cancel := context.WithTimeout(context.Background(), testbed.Timeout)
 			err := client.ProduceSync(ctx, records...).FirstErr()
 			cancel()
 			if err != nil {

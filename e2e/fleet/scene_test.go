@@ -119,7 +119,7 @@ func (g *gateway) try(t *testing.T, address string, credential testbed.Credentia
 		return client{}, err
 	}
 	t.Cleanup(func() { _ = conn.Close() })
-	return client{Conn: conn, t: t}, conn.SignIn(credential, 1)
+	return client{Conn: conn, t: t}, conn.Authenticate(credential, 1)
 }
 
 func (g *gateway) signInAt(t *testing.T, address, username string) client {
@@ -147,7 +147,7 @@ func (g *gateway) atLeader(t *testing.T, username, topic string) client {
 
 func (c client) describe(topics ...string) []kmsg.MetadataResponseTopic {
 	c.t.Helper()
-	testbed.Must(c.t, c.SetDeadline(time.Now().Add(testbed.Patience)))
+	testbed.Must(c.t, c.SetDeadline(time.Now().Add(testbed.Timeout)))
 	return testbed.MustAsk[*kmsg.MetadataResponse](c.t, c.Conn, testbed.MetadataRequest(12, topics...)).Topics
 }
 

@@ -107,7 +107,7 @@ func (c *franzClient) end(commit bool) error {
 func (c *franzClient) leave() error { return c.patiently(c.client.LeaveGroupContext) }
 
 func (c *franzClient) patiently(do func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(c.ctx, testbed.Patience)
+	ctx, cancel := context.WithTimeout(c.ctx, testbed.Timeout)
 	defer cancel()
 	return do(ctx)
 }

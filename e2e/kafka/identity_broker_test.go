@@ -29,7 +29,7 @@ type strictBroker struct {
 
 func TestWithABrokerWhoseSignInsAreBrief(t *testing.T) {
 	provider := testbed.StartProvider(t, nil, 6*time.Second)
-	b := strictBroker{testbed.StartKafka(t, testbed.KafkaOptions{Brokers: 1, Provider: provider, SignInLifetime: signInLifetime}), provider}
+	b := strictBroker{testbed.StartKafka(t, testbed.KafkaOptions{Brokers: 1, Provider: provider, SessionLifetime: signInLifetime}), provider}
 	for name, test := range map[string]func(*testing.T){
 		"the gateway renews its own unnoticed":                b.gatewayRenews,
 		"a token that is refused is explained":                b.refusedTokenIsExplained,
@@ -56,7 +56,7 @@ func (b strictBroker) signingInWith(sasl testbed.Object) testbed.Object {
 func (b strictBroker) signIn(t *testing.T, address string, credential testbed.Credential) (*testbed.Conn, error) {
 	t.Helper()
 	conn := testbed.Connect(t, address, b.Authority.TLS())
-	return conn, conn.SignIn(credential, 1)
+	return conn, conn.Authenticate(credential, 1)
 }
 
 func writeTo(conn *testbed.Conn, topic testbed.Topic) error {

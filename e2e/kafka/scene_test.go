@@ -120,7 +120,7 @@ func (s *scene) franz(t *testing.T, subscription string, options ...kgo.Opt) *kg
 func (s *scene) signIn(t *testing.T, address string) *testbed.Conn {
 	t.Helper()
 	conn := testbed.Connect(t, address, cluster.Authority.TLS())
-	testbed.Must(t, conn.SignIn(testbed.As(testbed.ScramSHA256, s.acme), 1))
+	testbed.Must(t, conn.Authenticate(testbed.As(testbed.ScramSHA256, s.acme), 1))
 	return conn
 }
 

@@ -145,12 +145,14 @@ func (s *sweep) apiVersions(t *testing.T, version int16) {
 }
 
 func (s *sweep) saslHandshake(t *testing.T, version int16) {
-	s.signInEveryWay(t, func(conn *testbed.Conn, credential testbed.Credential) error { return conn.SignIn(credential, version) })
+	s.signInEveryWay(t, func(conn *testbed.Conn, credential testbed.Credential) error {
+		return conn.Authenticate(credential, version)
+	})
 }
 
 func (s *sweep) saslAuthenticate(t *testing.T, version int16) {
 	s.signInEveryWay(t, func(conn *testbed.Conn, credential testbed.Credential) error {
-		return conn.SignInAt(credential, version)
+		return conn.AuthenticateAt(credential, version)
 	})
 }
 

@@ -41,7 +41,7 @@ func (s *site) signIn(credential testbed.Credential) (*testbed.Conn, error) {
 		return nil, errors.Join(errUnreachable, err)
 	}
 	s.t.Cleanup(func() { conn.Close() })
-	return conn, conn.SignIn(credential, 1)
+	return conn, conn.Authenticate(credential, 1)
 }
 
 func (s *site) awaitAdmitted(credential testbed.Credential) (conn *testbed.Conn) {

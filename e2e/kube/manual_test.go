@@ -12,7 +12,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// manual is a folder in which docs/kubernetes.md is followed, as the cluster's administrator.
+// manual is a folder in which docs/guides/kubernetes.md is followed, as the cluster's administrator.
 type manual struct {
 	t   *testing.T
 	dir string
@@ -24,7 +24,7 @@ type manual struct {
 // openManual saves the page's files, with these replacements in pairs of old and new.
 func openManual(t *testing.T, s *server, replacements ...string) *manual {
 	m := &manual{t: t, dir: t.TempDir()}
-	page := read(t, "../../docs/kubernetes.md")
+	page := read(t, "../../docs/guides/kubernetes.md")
 	for _, block := range regexp.MustCompile("(?ms)^```yaml\n# ([\\w.-]+)(.*?)^```$").FindAllStringSubmatch(page, -1) {
 		write(t, filepath.Join(m.dir, block[1]), "#"+strings.NewReplacer(replacements...).Replace(block[2]))
 	}

@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package kube tests the resources, the chart and docs/kubernetes.md against a real kube-apiserver.
+// Package kube tests the resources, the chart and docs/guides/kubernetes.md against a real kube-apiserver.
 package kube
 
 import (
@@ -54,7 +54,7 @@ func startServer(t *testing.T) (s *server, again func()) {
 	testbed.Start(t, "etcd", program(t, "etcd", "etcd"), "--data-dir", filepath.Join(dir, "etcd"), "--unsafe-no-fsync",
 		"--listen-client-urls", etcd, "--advertise-client-urls", etcd, "--listen-peer-urls", peers)
 	s = &server{t: t, url: "https://" + testbed.Loopback(first+2), authority: testbed.NewAuthority(t), token: rand.Text()}
-	s.http = &http.Client{Timeout: testbed.Patience, Transport: &http.Transport{
+	s.http = &http.Client{Timeout: testbed.Timeout, Transport: &http.Transport{
 		TLSClientConfig: &tls.Config{RootCAs: s.authority.TLS().RootCAs}, ForceAttemptHTTP2: true,
 	}}
 	pair := s.authority.Settings("127.0.0.1")

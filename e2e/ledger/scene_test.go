@@ -109,7 +109,7 @@ func (s *scene) awaitOutput(text string, times int, command ...string) {
 // connect signs in and writes a batch, which only a connection that has a seat can. It closes a connection that fails.
 func (s *scene) connect(gateway int, as testbed.Credential) (*testbed.Conn, error) {
 	conn := home.Connect(s.t, s.gateways[gateway].At(s.ports.Broker(0)), nil)
-	err := conn.SignIn(as, 1)
+	err := conn.Authenticate(as, 1)
 	if err == nil {
 		err = produce(conn)
 	}

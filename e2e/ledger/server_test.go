@@ -48,9 +48,9 @@ func startServerWith(t *testing.T, host, program string, authority *testbed.Auth
 	return s
 }
 
-// manual returns the block of docs/ledger.md that is in a language and starts with a text.
+// manual returns the block of docs/guides/ledger.md that is in a language and starts with a text.
 func manual(t *testing.T, language, start string) string {
-	page, err := os.ReadFile("../../docs/ledger.md")
+	page, err := os.ReadFile("../../docs/guides/ledger.md")
 	testbed.Must(t, err)
 	found := regexp.MustCompile("(?s)```" + language + "\n(" + start + ".*?)```").FindSubmatch(page)
 	if found == nil {

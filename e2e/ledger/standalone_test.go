@@ -51,7 +51,7 @@ func TestOnRedisGatewaysWithNoControlPlaneShareALockAndOneLiftsItForBoth(t *test
 	run, rendered := standalone(t, redis.Settings), standalone(t, redis.Settings)
 	first, second := testbed.Run(t, run), testbed.RunRendered(t, rendered)
 	signIn := func(g *testbed.Gateway, password string) error {
-		return stranger.Connect(t, g.Address, nil).SignIn(testbed.Credential{Mechanism: testbed.Plain, Username: "acme", Password: password}, 1)
+		return stranger.Connect(t, g.Address, nil).Authenticate(testbed.Credential{Mechanism: testbed.Plain, Username: "acme", Password: password}, 1)
 	}
 	awaitMetric(t, run, "ledger_gateways 2")
 

@@ -18,7 +18,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-const manual = "../../docs/clients.md"
+const manual = "../../docs/guides/clients.md"
 
 var (
 	update      = flag.Bool("update", false, "rewrite the generated parts of the manual")

@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package matrix runs every client library through a gateway to a real Kafka, and holds docs/clients.md to the results.
+// Package matrix runs every client library through a gateway to a real Kafka, and holds docs/guides/clients.md to the results.
 package matrix
 
 import (
@@ -47,7 +47,7 @@ func runTables(t *testing.T, cluster *testbed.Kafka, tables ...table) {
 }
 
 func version(t *testing.T, c client) string {
-	printed, err := program{argv: c.command(t, c.file), patience: testbed.Patience}.run(t, nil, "version")
+	printed, err := program{argv: c.command(t, c.file), patience: testbed.Timeout}.run(t, nil, "version")
 	testbed.Must(t, err)
 	return strings.Join(printed.lines, " ")
 }

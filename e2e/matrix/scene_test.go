@@ -63,7 +63,7 @@ func straight(t *testing.T, cluster *testbed.Kafka, c client) *scene {
 	cluster.CreateTopicWith(t, source, partitions, 1, map[string]*string{"message.timestamp.type": new("LogAppendTime")})
 	return &scene{
 		client: c, t: t, cluster: cluster, bootstrap: cluster.Address(1, testbed.SASLOverTLS), username: testbed.LimitedUser,
-		topic: source, source: source, patience: testbed.Patience,
+		topic: source, source: source, patience: testbed.Timeout,
 	}
 }
 

@@ -21,7 +21,7 @@ const (
 	alertsFile     = "../../deploy/prometheus/alerts.yaml"
 	alertTestsFile = "../../deploy/prometheus/alerts_test.yaml"
 	prometheusFile = "../../deploy/prometheus/prometheus.yaml"
-	manual         = "../../docs/monitoring.md"
+	manual         = "../../docs/guides/monitoring.md"
 )
 
 func read(t *testing.T, path string) []byte {

@@ -76,7 +76,7 @@ func startScene(t *testing.T) *scene {
 
 func (s *scene) signIn(credential testbed.Credential) (*testbed.Conn, error) {
 	conn := testbed.Connect(s.t, s.bootstrap, nil)
-	return conn, conn.SignIn(credential, 1)
+	return conn, conn.Authenticate(credential, 1)
 }
 
 // play causes one of each kind of event.

@@ -115,7 +115,7 @@ func TestSocketsThatWaitInListenerFiltersCannotKeepOutANewcomer(t *testing.T) {
 					return err
 				}
 				defer newcomer.Close()
-				return errors.Join(newcomer.SignIn(acme, 1), produce(newcomer))
+				return errors.Join(newcomer.Authenticate(acme, 1), produce(newcomer))
 			})
 
 			for _, conn := range crowd {
@@ -144,7 +144,7 @@ func TestABurstDoesNotOverrunTheMargin(t *testing.T) {
 	newcomer := home.Connect(t, s.back.Broker(0), nil)
 	testbed.Must(t, syscall.Kill(s.gateway.PID(), syscall.SIGCONT))
 
-	testbed.Must(t, newcomer.SignIn(globex, 1))
+	testbed.Must(t, newcomer.Authenticate(globex, 1))
 	testbed.Must(t, produce(steady))
 }
 

@@ -36,7 +36,7 @@ func TestTheErrorGoesOutBeforeTheCloseDelay(t *testing.T) {
 	wantError(t, "a real client's wrong password", s.ping(t, home, guess), kerr.SaslAuthenticationFailed)
 
 	conn := s.connect(t, home)
-	wantError(t, "a wrong password", conn.SignIn(guess, 1), kerr.SaslAuthenticationFailed)
+	wantError(t, "a wrong password", conn.Authenticate(guess, 1), kerr.SaslAuthenticationFailed)
 	wantHeld(t, conn)
 }
 

@@ -23,7 +23,7 @@ func TestPerSubLimitIsExactAcrossWorkersAndOneTooManyTriesAgain(t *testing.T) {
 	// Envoy deals connections out evenly among its workers.
 	seated := slices.DeleteFunc(together(6*limit, func(i int) *testbed.Conn {
 		conn := s.connect(t, []testbed.Host{home, office}[i%2])
-		if conn.SignIn(acme, 1) != nil || produce(conn) != nil {
+		if conn.Authenticate(acme, 1) != nil || produce(conn) != nil {
 			return nil
 		}
 		return conn
@@ -101,7 +101,7 @@ func TestFiveHundredHealthyClientsReconnectUnslowedAfterARestart(t *testing.T) {
 	s := startScene(t, closingAfter(forever))
 	clients := make([]*kgo.Client, 500)
 	for i := range clients {
-		clients[i] = s.client(t, home, acme, kgo.RequestTimeoutOverhead(testbed.Patience))
+		clients[i] = s.client(t, home, acme, kgo.RequestTimeoutOverhead(testbed.Timeout))
 	}
 	allWrite := func() {
 		ctx, start := testbed.Context(t), time.Now()

@@ -38,7 +38,7 @@ func TestEachEnvironmentVariableOverridesTheFileUnderEnvoyC(t *testing.T) {
 		testbed.Must(t, produce(s.signIn(t, globex)))
 	}
 	start = time.Now()
-	wantError(t, "one connection too many", s.connect(t, home).SignIn(globex, 1), io.EOF)
+	wantError(t, "one connection too many", s.connect(t, home).Authenticate(globex, 1), io.EOF)
 	wantAtLeast(t, "its close", start, delay)
 }
 

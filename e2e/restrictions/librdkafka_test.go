@@ -32,7 +32,7 @@ func TestLibrdkafkaLosesNoWriteWithNoAcksAtAConnectionLimit(t *testing.T) {
 
 	// The producer knows the other partition's leader, so it writes there as soon as it is connected.
 	var others []*testbed.Conn
-	for conn := s.connect(t, home); conn.SignIn(acme, 1) == nil && produce(conn) == nil; conn = s.connect(t, home) {
+	for conn := s.connect(t, home); conn.Authenticate(acme, 1) == nil && produce(conn) == nil; conn = s.connect(t, home) {
 		others = append(others, conn)
 	}
 	stored := func() int64 { return s.cluster.PartitionInfo(sourceTopic, 1).HighWatermark }

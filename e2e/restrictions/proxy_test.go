@@ -52,11 +52,11 @@ func TestATrustedHeaderGivesTheClientsAddressAndThePortStillChoosesTheBroker(t *
 	for name, header := range headers {
 		for broker, want := range []error{kerr.NotLeaderForPartition, nil} {
 			conn := header.connect(t, testbed.ProxyHost, home, advertised.Broker(int32(broker)), s.back.Broker(int32(broker)))
-			testbed.Must(t, conn.SignIn(acme, 1))
+			testbed.Must(t, conn.Authenticate(acme, 1))
 			wantError(t, fmt.Sprint(name, ": a write to broker ", broker), produce(conn), want)
 		}
 		conn := header.connect(t, testbed.ProxyHost, stranger, advertised.Bootstrap(), s.back.Bootstrap())
-		wantError(t, name+": a client outside allowFrom", conn.SignIn(acme, 1), kerr.SaslAuthenticationFailed)
+		wantError(t, name+": a client outside allowFrom", conn.Authenticate(acme, 1), kerr.SaslAuthenticationFailed)
 	}
 }
 

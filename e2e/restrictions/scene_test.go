@@ -98,7 +98,7 @@ func (s *scene) connect(t *testing.T, from testbed.Host) *testbed.Conn {
 func (s *scene) signIn(t *testing.T, as testbed.Credential) *testbed.Conn {
 	t.Helper()
 	conn := s.connect(t, home)
-	testbed.Must(t, conn.SignIn(as, 1))
+	testbed.Must(t, conn.Authenticate(as, 1))
 	return conn
 }
 
@@ -109,7 +109,7 @@ func (s *scene) visit(from testbed.Host, as testbed.Credential) error {
 		return err
 	}
 	defer conn.Close()
-	if err := conn.SignIn(as, 1); err != nil {
+	if err := conn.Authenticate(as, 1); err != nil {
 		return err
 	}
 	return produce(conn)
@@ -172,7 +172,7 @@ func wantHeld(t *testing.T, conn *testbed.Conn) {
 	testbed.Must(t, conn.SetReadDeadline(time.Now().Add(time.Second)))
 	_, err := conn.Read(make([]byte, 1))
 	wantError(t, "reading", err, os.ErrDeadlineExceeded)
-	testbed.Must(t, conn.SetReadDeadline(time.Now().Add(testbed.Patience)))
+	testbed.Must(t, conn.SetReadDeadline(time.Now().Add(testbed.Timeout)))
 }
 
 func (s *scene) awaitStored(t *testing.T, records int) {

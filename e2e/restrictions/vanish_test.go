@@ -22,8 +22,8 @@ func TestAClientThatVanishesWithAnAnswerOnItsWayLosesItsSlot(t *testing.T) {
 	})
 	// Both go straight to the gateway, since nginx would acknowledge for them.
 	quiet, vanishing := home.Connect(t, s.back.Broker(0), nil), home.Connect(t, s.back.Broker(0), nil)
-	testbed.Must(t, quiet.SignIn(acme, 1))
-	testbed.Must(t, vanishing.SignIn(globex, 1))
+	testbed.Must(t, quiet.Authenticate(acme, 1))
+	testbed.Must(t, vanishing.Authenticate(globex, 1))
 
 	// The request's own acknowledgement comes first, or the client would go on resending it.
 	resume := s.cluster.StopReading()

@@ -96,7 +96,7 @@ func TestAStockSerializerAndDeserializerWorkUnderAVirtualName(t *testing.T) {
 
 func TestTheManualQuotesTheSerializerThatIsRun(t *testing.T) {
 	recipe := regexp.MustCompile(`(?s)# manual: begin(\n.*\n) +# manual: end`).FindStringSubmatch(readFile(t, pythonClient))[1]
-	if block := "```python" + strings.ReplaceAll(recipe, "\n    ", "\n") + "```"; !strings.Contains(readFile(t, "../../docs/schemas.md"), block) {
-		t.Errorf("docs/schemas.md lacks:\n%s", block)
+	if block := "```python" + strings.ReplaceAll(recipe, "\n    ", "\n") + "```"; !strings.Contains(readFile(t, "../../docs/guides/schemas.md"), block) {
+		t.Errorf("docs/guides/schemas.md lacks:\n%s", block)
 	}
 }

@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 		cluster = testbed.StartKafka(t, testbed.KafkaOptions{Brokers: 1})
 		registryURL = "http://" + testbed.Loopback(port) + "/apis/ccompat/v6"
 		var err error
-		registry, err = sr.NewClient(sr.URLs(registryURL), sr.HTTPClient(&http.Client{Timeout: testbed.Patience}))
+		registry, err = sr.NewClient(sr.URLs(registryURL), sr.HTTPClient(&http.Client{Timeout: testbed.Timeout}))
 		testbed.Must(t, err)
 		testbed.Eventually(t, func() error {
 			_, err := registry.Subjects(context.Background())

@@ -57,7 +57,7 @@ func TestConsumersWaitOutAnOutageAndLoseNothing(t *testing.T) {
 			s.store(asAvro(id, "cached"))
 			s.want(s.read(consumer, 1), "1 "+asJSON("cached"))
 			s.store(asAvro(s.register(s.subject, agedPerson), "new") + "\x02")
-			for waited := time.Now(); s.refused.Load() < 2 && time.Since(waited) < testbed.Patience; {
+			for waited := time.Now(); s.refused.Load() < 2 && time.Since(waited) < testbed.Timeout; {
 				ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 				fetches := consumer.PollFetches(ctx)
 				cancel()

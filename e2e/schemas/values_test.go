@@ -145,8 +145,8 @@ func TestATopicCarriesTheRecordTypesOfSeveralSubjects(t *testing.T) {
 
 func TestUnderTheManualsFluentdSettingsABadRecordFailsNoChunk(t *testing.T) {
 	const example = "from: json, formatAsJsonWhenEncodeFailed: true}"
-	if !strings.Contains(readFile(t, "../../docs/schemas.md"), example) {
-		t.Fatalf("docs/schemas.md lacks %s", example)
+	if !strings.Contains(readFile(t, "../../docs/guides/schemas.md"), example) {
+		t.Fatalf("docs/guides/schemas.md lacks %s", example)
 	}
 	s := newScene(t)
 	id := s.register(s.subject, person)

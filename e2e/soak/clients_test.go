@@ -14,7 +14,7 @@ import (
 )
 
 // transactionTimeout outlasts any fault that the test would wait for.
-const transactionTimeout = 3 * testbed.Patience
+const transactionTimeout = 3 * testbed.Timeout
 
 // A client is one application. A record is written as partition:value.
 type client interface {
@@ -105,7 +105,7 @@ func launchFranz(t *testing.T, trusted *testbed.Authority) func(role) client {
 func (c franzClient) begin() error { return c.BeginTransaction() }
 
 func (c franzClient) end(commit bool) error {
-	ctx, cancel := context.WithTimeout(context.Background(), testbed.Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), testbed.Timeout)
 	defer cancel()
 	return c.EndTransaction(ctx, kgo.TransactionEndTry(commit))
 }

@@ -33,12 +33,12 @@ type load struct {
 	siege     *siege.Siege
 	reloads   *reloads
 
-	writing, reading *testbed.Crew
+	writing, reading *testbed.WorkerPool
 	complaints       atomic.Int64
 }
 
 func startLoad(t *testing.T, r *rig, b *book) *load {
-	l := &load{book: b, reloads: &reloads{rig: r, served: make([]atomic.Int64, len(zones))}, writing: testbed.NewCrew(t), reading: testbed.NewCrew(t)}
+	l := &load{book: b, reloads: &reloads{rig: r, served: make([]atomic.Int64, len(zones))}, writing: testbed.NewWorkerPool(t), reading: testbed.NewWorkerPool(t)}
 	for _, library := range libraries {
 		open := library.launch(t, r.authority)
 		cast := func(part string) role {

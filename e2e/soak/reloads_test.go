@@ -53,7 +53,7 @@ func (l *reloads) visit(gateway, generation int) {
 		return
 	}
 	defer conn.Close()
-	if conn.SignIn(testbed.As(testbed.Plain, visitor(generation)), 1) != nil {
+	if conn.Authenticate(testbed.As(testbed.Plain, visitor(generation)), 1) != nil {
 		return
 	}
 	l.served[gateway].Store(int64(generation))

@@ -205,7 +205,7 @@ func TestABrokerNamedOnlyInCNCannotBeReplacedByAnotherCertificate(t *testing.T) 
 			s := plan(t, settings)
 			s.Listener = listener(s)
 			gateway := testbed.Run(t, s.Config)
-			testbed.Must(t, s.write(t, testbed.Patience, acme.Option()))
+			testbed.Must(t, s.write(t, testbed.Timeout, acme.Option()))
 
 			show("a client of the same authority")
 			before := passwords.Load()
@@ -215,7 +215,7 @@ func TestABrokerNamedOnlyInCNCannotBeReplacedByAnotherCertificate(t *testing.T) 
 			gateway.AwaitLog("not the one that the directory last verified")
 
 			show(brokerName) // renewed
-			testbed.Must(t, s.write(t, testbed.Patience, acme.Option()))
+			testbed.Must(t, s.write(t, testbed.Timeout, acme.Option()))
 		})
 	}
 }

@@ -91,7 +91,7 @@ func TestAnRSAKeyThatMayNotSignFailsValidateAndStillServesTheClientsThatTakeIt(t
 	s.Listener["tls"] = ca.issue(t, named(rsa2048, gatewayNames, "keyUsage=keyEncipherment")).settings(t)
 	testbed.WantError(t, s.command(t, "validate"), "lacks digitalSignature")
 	testbed.Run(t, s.Config)
-	testbed.Must(t, s.write(t, testbed.Patience, kgo.DialTLSConfig(&tls.Config{RootCAs: ca.pool()}), acme.Option()))
+	testbed.Must(t, s.write(t, testbed.Timeout, kgo.DialTLSConfig(&tls.Config{RootCAs: ca.pool()}), acme.Option()))
 	testbed.Must(t, testbed.Ready(s.admin))
 }
 
@@ -149,5 +149,5 @@ func TestRenderRefusesPEMThatEnvoyWouldHaveToReadAsItIs(t *testing.T) {
 	s := certified(t, pair{loose(gateway.cert), loose(gateway.key)}, loose(ca.cert), "CN=app")
 	testbed.RunRendered(t, s.Config)
 	client := &tls.Config{RootCAs: ca.pool(), Certificates: []tls.Certificate{ca.issue(t, request{key: p256, subject: "/CN=app"}).parsed(t)}}
-	testbed.Must(t, s.write(t, testbed.Patience, kgo.DialTLSConfig(client)))
+	testbed.Must(t, s.write(t, testbed.Timeout, kgo.DialTLSConfig(client)))
 }

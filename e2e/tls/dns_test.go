@@ -71,7 +71,7 @@ func TestNewClientsFollowABrokersNameToAnotherAddress(t *testing.T) {
 	old := startBalancer(t, first, port, cluster.BehindFront)
 	s := plan(t, object{"bootstrap": []string{front}})
 	testbed.Run(t, s.Config)
-	testbed.Must(t, s.write(t, testbed.Patience, acme.Option()))
+	testbed.Must(t, s.write(t, testbed.Timeout, acme.Option()))
 
 	t.Log("the name moves, while the old address still works")
 	moved := startBalancer(t, second, port, cluster.BehindFront)
@@ -79,7 +79,7 @@ func TestNewClientsFollowABrokersNameToAnotherAddress(t *testing.T) {
 	testbed.Eventually(t, func() error {
 		time.Sleep(time.Second)
 		before := old.accepted.Load()
-		testbed.Must(t, s.write(t, testbed.Patience, acme.Option()))
+		testbed.Must(t, s.write(t, testbed.Timeout, acme.Option()))
 		if more := old.accepted.Load() - before; more > 0 {
 			return fmt.Errorf("the old address has had %d more connections", more)
 		}
@@ -89,6 +89,6 @@ func TestNewClientsFollowABrokersNameToAnotherAddress(t *testing.T) {
 	t.Log("the address in use stops taking connections, and stays one of the name's")
 	startBalancer(t, third, port, cluster.BehindFront)
 	testbed.Must(t, moved.Close())
-	testbed.Must(t, s.write(t, testbed.Patience, acme.Option()))
+	testbed.Must(t, s.write(t, testbed.Timeout, acme.Option()))
 	testbed.Must(t, testbed.Ready(s.admin))
 }

@@ -89,7 +89,7 @@ func (s scene) agree(t *testing.T, refusal string, options ...kgo.Opt) {
 	if refusal == "" {
 		testbed.Must(t, verdict)
 		testbed.Run(t, s.Config)
-		testbed.Must(t, s.write(t, testbed.Patience, options...))
+		testbed.Must(t, s.write(t, testbed.Timeout, options...))
 		testbed.Must(t, testbed.Ready(s.admin))
 		return
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// Only a client's own timeouts tell it that its gateway has gone silent. These are the ones that docs/zones.md advises,
+// Only a client's own timeouts tell it that its gateway has gone silent. These are the ones that docs/guides/zones.md advises,
 // in place of 20 s and more. All else that bears on recovery, but maxPause, is at each library's default.
 const requestTimeout, connectTimeout = 5 * time.Second, 3 * time.Second
 

@@ -15,7 +15,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// The bounds that docs/zones.md promises.
+// The bounds that docs/guides/zones.md promises.
 const failOverWithin, recoverFromKillWithin = 5 * time.Second, 10 * time.Second
 
 // extent is how much of a zone is lost.

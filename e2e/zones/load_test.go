@@ -22,7 +22,7 @@ const (
 
 // load is a producer and a consumer of each library on each listener. Each producer numbers its records.
 type load struct {
-	producers, consumers *testbed.Crew
+	producers, consumers *testbed.WorkerPool
 
 	mutex sync.Mutex
 	// sent says when each record was handed to its producer, and acknowledged lists those that it has reported written.
@@ -37,7 +37,7 @@ type load struct {
 func startLoad(t *testing.T) *load {
 	t.Helper()
 	l := &load{
-		producers: testbed.NewCrew(t), consumers: testbed.NewCrew(t),
+		producers: testbed.NewWorkerPool(t), consumers: testbed.NewWorkerPool(t),
 		sent: map[string]time.Time{}, progress: map[string]*[partitions]time.Time{}, read: map[string]map[string]bool{},
 	}
 	for _, library := range libraries {
@@ -121,7 +121,7 @@ func (l *load) recovery(t *testing.T, start time.Time) func() map[string]time.Du
 		}
 		return nil
 	}
-	watcher := testbed.NewCrew(t)
+	watcher := testbed.NewWorkerPool(t)
 	watcher.Repeat(20*time.Millisecond, func() { _ = look() })
 	return func() map[string]time.Duration {
 		defer watcher.Stop()

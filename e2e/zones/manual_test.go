@@ -27,12 +27,12 @@ func TestTheManualsTopologyIsThatOfItsExample(t *testing.T) {
 	}
 	file := filepath.Join(t.TempDir(), "zones.yaml")
 	testbed.Replace(t, file, []byte(read("examples/zones.yaml")))
-	shown := regexp.MustCompile("(?s)\\$ headgate topology -c examples/zones.yaml\n(.*?)```").FindStringSubmatch(read("docs/zones.md"))
+	shown := regexp.MustCompile("(?s)\\$ headgate topology -c examples/zones.yaml\n(.*?)```").FindStringSubmatch(read("docs/guides/zones.md"))
 	// The racks' names differ in length here, and so do the columns.
 	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	testbed.Eventually(t, func() error {
 		if printed := testbed.Output(t, testbed.CLI(t), "topology", "-c", file); shown == nil || words(shown[1]) != words(printed) {
-			return fmt.Errorf("docs/zones.md does not show:\n%s", printed)
+			return fmt.Errorf("docs/guides/zones.md does not show:\n%s", printed)
 		}
 		return nil
 	})

@@ -24,7 +24,7 @@ func signIn(ip string, port int, serverName string) (*testbed.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := conn.SignIn(testbed.As(testbed.Plain, user), 1); err != nil {
+	if err := conn.Authenticate(testbed.As(testbed.Plain, user), 1); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return conn, nil

@@ -13,7 +13,7 @@ import (
 // A listener with signIn: broker passes every API that kmsg knows, and leaves what is allowed to the broker. Records still
 // go through their usual handlers, for the quotas. Of the rest, only answers that hold brokers' addresses are decoded.
 
-func (s *Session) transparent() bool { return s.Catalog.Policy.SignIn == policy.AtBroker }
+func (s *Session) transparent() bool { return s.Catalog.Policy.Authentication == policy.AtBroker }
 
 // transparentHandler is nil for an API or a version that could hold an address which the gateway cannot find.
 func transparentHandler(key, version int16) handler {

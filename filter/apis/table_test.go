@@ -39,7 +39,7 @@ func TestTheTableHasDecidedOnEveryKeyAndVersionThatKmsgKnows(t *testing.T) {
 }
 
 func TestTheManualsTablesComeFromTheCode(t *testing.T) {
-	const path = "../../docs/protocol.md"
+	const path = "../../docs/reference/protocol.md"
 	manual, err := os.ReadFile(path)
 	expectError(t, err, nil)
 	want := string(manual)

@@ -13,8 +13,8 @@ var errAmbiguousCertificate = reason.Errorf("ambiguous_certificate", "the certif
 // It reports false for any other.
 func (m *Machine) WithoutSASL(c Conditions) (Result, bool) {
 	var credentials []*policy.Credential
-	switch c.Policy.SignIn {
-	case policy.NoSignIn:
+	switch c.Policy.Authentication {
+	case policy.NoAuthentication:
 		credentials = append(credentials, c.Policy.ListenerCredential(""))
 	case policy.AtGateway:
 		credentials = c.Policy.CertificateCredentials(c.Certificate)

@@ -121,7 +121,7 @@ func (m *Machine) Mechanism() string { return m.mechanism }
 func (m *Machine) Start(p *policy.Policy, mechanism string) error {
 	m.mechanism = mechanism
 	switch {
-	case p.SignIn == policy.AtBroker:
+	case p.Authentication == policy.AtBroker:
 		m.observer = &Observer{Mechanism: mechanism}
 	case slices.Contains(p.Mechanisms, mechanism):
 		m.conversation = Start(mechanism, p.Credential)

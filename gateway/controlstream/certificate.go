@@ -37,7 +37,7 @@ func newCertificate(files *certs.Follower, member *certs.Member) *certificate {
 }
 
 // loadCertificate leaves a standalone gateway, which has no TLS, with an empty one.
-func (l *Lines) loadCertificate() (err error) {
+func (l *Streams) loadCertificate() (err error) {
 	if l.join.GetStandalone() {
 		l.certificate.Store(newCertificate(nil, nil))
 		return nil
@@ -53,7 +53,7 @@ func (l *Lines) loadCertificate() (err error) {
 }
 
 // followCertificate takes up each renewal, and logs once why one cannot be.
-func (l *Lines) followCertificate(ctx context.Context) {
+func (l *Streams) followCertificate(ctx context.Context) {
 	for l.pause(ctx, certificateCheckInterval) {
 		fault := ""
 		err := l.renew(ctx)
@@ -67,7 +67,7 @@ func (l *Lines) followCertificate(ctx context.Context) {
 	}
 }
 
-func (l *Lines) renew(ctx context.Context) error {
+func (l *Streams) renew(ctx context.Context) error {
 	member, err := l.files.Current()
 	l.trust(member)
 	current := l.certificate.Load()
@@ -91,7 +91,7 @@ func (l *Lines) renew(ctx context.Context) error {
 }
 
 // trust ends every connection once an authority is taken out, since only a handshake checks a control plane's certificate.
-func (l *Lines) trust(member *certs.Member) {
+func (l *Streams) trust(member *certs.Member) {
 	before := l.trusted
 	l.trusted = member
 	if member.DropsAuthorityOf(before) {
@@ -102,7 +102,7 @@ func (l *Lines) trust(member *certs.Member) {
 
 // tryCertificate asks the control planes, since only they know whom they trust. All that are connected must accept it.
 // If none is, one that does is enough.
-func (l *Lines) tryCertificate(ctx context.Context, c *certificate) error {
+func (l *Streams) tryCertificate(ctx context.Context, c *certificate) error {
 	up, down := l.addresses()
 	for _, address := range up {
 		err := l.probe(ctx, address, c)
@@ -123,7 +123,7 @@ func (l *Lines) tryCertificate(ctx context.Context, c *certificate) error {
 	return err
 }
 
-func (l *Lines) probe(ctx context.Context, address string, c *certificate) error {
+func (l *Streams) probe(ctx context.Context, address string, c *certificate) error {
 	conn, err := Dial(address, c.tls)
 	if err != nil {
 		return err
@@ -139,7 +139,7 @@ func (l *Lines) probe(ctx context.Context, address string, c *certificate) error
 }
 
 // certificateProblems are for the gateway's report.
-func (l *Lines) certificateProblems() (problems []string) {
+func (l *Streams) certificateProblems() (problems []string) {
 	if fault := l.renewalFault.Load(); fault != nil && *fault != "" {
 		problems = append(problems, "it keeps its former certificate: "+*fault)
 	}
@@ -151,7 +151,7 @@ func (l *Lines) certificateProblems() (problems []string) {
 }
 
 // Expiries lists the certificate in use and the authorities that the gateway trusts.
-func (l *Lines) Expiries() []expiry.Item {
+func (l *Streams) Expiries() []expiry.Item {
 	if l.files == nil {
 		return nil
 	}

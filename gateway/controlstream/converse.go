@@ -22,7 +22,7 @@ import (
 const locateTimeout = 2 * time.Second
 
 // converse lasts as long as one connection. It reports whether the control plane said anything.
-func (l *Lines) converse(ctx context.Context, address string, log *slog.Logger) (heard bool, err error) {
+func (l *Streams) converse(ctx context.Context, address string, log *slog.Logger) (heard bool, err error) {
 	certificate := l.certificate.Load()
 	conn, err := Dial(address, certificate.tls)
 	if err != nil {
@@ -74,9 +74,9 @@ func (l *Lines) converse(ctx context.Context, address string, log *slog.Logger) 
 			log.Info("opened the line to a control plane")
 		}
 		if supply := message.GetSupply(); supply != nil {
-			l.gateway.Supplies.Take(address, supply)
+			l.gateway.GroupSecrets.Take(address, supply)
 			if !l.join.GetStandalone() {
-				l.gateway.Count(l.gateway.Supplies.Gateways())
+				l.gateway.Count(l.gateway.GroupSecrets.Gateways())
 			}
 		}
 		if question := message.GetQuestion(); question != nil {
@@ -85,7 +85,7 @@ func (l *Lines) converse(ctx context.Context, address string, log *slog.Logger) 
 	}
 }
 
-func (l *Lines) answer(ctx context.Context, question *api.Question) *api.Answer {
+func (l *Streams) answer(ctx context.Context, question *api.Question) *api.Answer {
 	answer, service := &api.Answer{Number: question.GetNumber()}, l.gateway.Service
 	command := admin.Command{Caller: admin.Caller{Name: question.GetOperator()}}
 	command.Caller.Address, _ = netip.ParseAddrPort(question.GetAddress()) // left invalid if there is none
@@ -132,7 +132,7 @@ func (l *Lines) answer(ctx context.Context, question *api.Question) *api.Answer 
 
 // report asks every control plane about this gateway's Envoy. Only the one that feeds it knows, and that may not be the
 // one that wants the report.
-func (l *Lines) report(ctx context.Context) *api.Report {
+func (l *Streams) report(ctx context.Context) *api.Report {
 	ctx, cancel := context.WithTimeout(ctx, locateTimeout)
 	defer cancel()
 	report := l.gateway.Report()
@@ -140,7 +140,7 @@ func (l *Lines) report(ctx context.Context) *api.Report {
 	for _, address := range down {
 		report.Problems = append(report.Problems, "the line to the control plane at "+address+" is down")
 	}
-	report.Problems = slices.Concat(report.Problems, l.gateway.Supplies.disputes(), l.certificateProblems())
+	report.Problems = slices.Concat(report.Problems, l.gateway.GroupSecrets.disputes(), l.certificateProblems())
 	found := make(chan *api.EnvoyState, len(up))
 	for _, client := range up {
 		safe.Go(func() {

@@ -33,8 +33,8 @@ const (
 
 // Gateway is what the lines speak for.
 type Gateway struct {
-	Service  admin.Service
-	Supplies *Supplies
+	Service      admin.Service
+	GroupSecrets *GroupSecrets
 	// Report says how the gateway stands, apart from what the lines know.
 	Report func() *api.Report
 	// Activity says what its clients have been doing.
@@ -48,8 +48,8 @@ type Gateway struct {
 	Log    *slog.Logger
 }
 
-// Lines keeps one line open to every control plane.
-type Lines struct {
+// Streams keeps one line open to every control plane.
+type Streams struct {
 	gateway Gateway
 	join    *api.Join
 	started time.Time
@@ -76,8 +76,8 @@ type state struct {
 }
 
 // New checks the gateway's certificate, and dials nothing until Run.
-func New(join *api.Join, gateway Gateway) (*Lines, error) {
-	l := &Lines{
+func New(join *api.Join, gateway Gateway) (*Streams, error) {
+	l := &Streams{
 		gateway: gateway, join: join, started: time.Now(), leaving: make(chan struct{}), left: make(chan struct{}),
 		names: map[string][]string{}, kept: map[string]*state{},
 	}
@@ -90,7 +90,7 @@ func New(join *api.Join, gateway Gateway) (*Lines, error) {
 }
 
 // Run returns when ctx ends, or after Leave.
-func (l *Lines) Run(ctx context.Context) {
+func (l *Streams) Run(ctx context.Context) {
 	defer close(l.left)
 	var running safe.Group
 	for _, name := range l.join.GetControlPlanes() {
@@ -103,7 +103,7 @@ func (l *Lines) Run(ctx context.Context) {
 }
 
 // Leave tells the control planes that the gateway is stopping on purpose, so that they do not miss it.
-func (l *Lines) Leave() {
+func (l *Streams) Leave() {
 	l.leaveOnce.Do(func() { close(l.leaving) })
 	select {
 	case <-l.left:
@@ -112,7 +112,7 @@ func (l *Lines) Leave() {
 }
 
 // pause reports whether to go on.
-func (l *Lines) pause(ctx context.Context, length time.Duration) bool {
+func (l *Streams) pause(ctx context.Context, length time.Duration) bool {
 	select {
 	case <-ctx.Done():
 	case <-l.leaving:
@@ -123,7 +123,7 @@ func (l *Lines) pause(ctx context.Context, length time.Duration) bool {
 }
 
 // follow starts a line to each address that a name comes to have.
-func (l *Lines) follow(ctx context.Context, name string, running *safe.Group) {
+func (l *Streams) follow(ctx context.Context, name string, running *safe.Group) {
 	for failing, more := false, true; more; more = l.pause(ctx, lookUpEvery) {
 		addresses, err := Resolve(ctx, name)
 		if err != nil && !failing && ctx.Err() == nil {
@@ -140,7 +140,7 @@ func (l *Lines) follow(ctx context.Context, name string, running *safe.Group) {
 }
 
 // unkept notes a name's addresses, and returns those that the caller is to keep.
-func (l *Lines) unkept(name string, addresses []string) (fresh []string) {
+func (l *Streams) unkept(name string, addresses []string) (fresh []string) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	l.names[name] = addresses
@@ -153,7 +153,7 @@ func (l *Lines) unkept(name string, addresses []string) (fresh []string) {
 }
 
 // keep dials again and again, until the line is down and no name leads to its address.
-func (l *Lines) keep(ctx context.Context, address string) {
+func (l *Streams) keep(ctx context.Context, address string) {
 	log := l.gateway.Log.With("controlPlane", address)
 	refused := false
 	for delay, failing := firstRedial, false; ; delay = min(2*delay, longestRedial) {
@@ -176,20 +176,20 @@ func (l *Lines) keep(ctx context.Context, address string) {
 	}
 }
 
-func (l *Lines) pickUp(address string, client api.LineServiceClient) {
+func (l *Streams) pickUp(address string, client api.LineServiceClient) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	*l.kept[address] = state{client: client}
 }
 
-func (l *Lines) hangUp(address string, cause error) (forGood bool) {
+func (l *Streams) hangUp(address string, cause error) (forGood bool) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	*l.kept[address], forGood = state{cause: cause}, true
 	for _, addresses := range l.names {
 		forGood = forGood && !slices.Contains(addresses, address)
 	}
-	l.gateway.Supplies.lose(address, forGood)
+	l.gateway.GroupSecrets.lose(address, forGood)
 	if forGood {
 		delete(l.kept, address)
 	}
@@ -197,13 +197,13 @@ func (l *Lines) hangUp(address string, cause error) (forGood bool) {
 }
 
 // AllDown reports whether no control plane is reached.
-func (l *Lines) AllDown() bool {
+func (l *Streams) AllDown() bool {
 	up, _ := l.survey()
 	return len(up) == 0
 }
 
 // addresses returns those of the control planes whose streams are up, and those of the others.
-func (l *Lines) addresses() (up, down []string) {
+func (l *Streams) addresses() (up, down []string) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	for address, line := range l.kept {
@@ -217,7 +217,7 @@ func (l *Lines) addresses() (up, down []string) {
 }
 
 // survey returns the lines that are up, and the addresses of those that are down.
-func (l *Lines) survey() (up []api.LineServiceClient, down []string) {
+func (l *Streams) survey() (up []api.LineServiceClient, down []string) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	for address, line := range l.kept {

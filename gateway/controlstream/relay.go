@@ -17,13 +17,13 @@ import (
 // Relay carries Envoy's ADS connection to a control plane. Envoy reads a bootstrap's certificate files only as it starts,
 // so it dials the module in plaintext, and the module adds TLS with the certificate that is in use.
 type Relay struct {
-	lines    *Lines
+	lines    *Streams
 	listener net.Listener
 	file     io.Closer
 }
 
 // NewRelay listens where the bootstrap has Envoy dial.
-func (l *Lines) NewRelay() (*Relay, error) {
+func (l *Streams) NewRelay() (*Relay, error) {
 	listener, file, err := privatesocket.ListenAt(int(l.join.GetAdsDescriptor()))
 	if err != nil {
 		return nil, fmt.Errorf("cannot make the socket for Envoy's ADS connection: %w; write the bootstrap on this host, under the gateway's limits", err)

@@ -8,7 +8,7 @@ import (
 )
 
 // Page asks a standalone gateway's control plane for a page of the console.
-func (l *Lines) Page(ctx context.Context, request *api.PageRequest) (*api.PageResponse, error) {
+func (l *Streams) Page(ctx context.Context, request *api.PageRequest) (*api.PageResponse, error) {
 	up, _ := l.survey()
 	if len(up) == 0 {
 		return nil, errors.New("the line to `headgate run` is down; try again")
@@ -16,8 +16,8 @@ func (l *Lines) Page(ctx context.Context, request *api.PageRequest) (*api.PageRe
 	return up[0].Page(ctx, request)
 }
 
-// Standing asks it how the configuration stands, and is nil without an answer.
-func (l *Lines) Standing(ctx context.Context) *api.ControlPlaneStatus {
+// ConfigStatus asks it how the configuration stands, and is nil without an answer.
+func (l *Streams) ConfigStatus(ctx context.Context) *api.ControlPlaneStatus {
 	up, _ := l.survey()
 	if len(up) == 0 {
 		return nil

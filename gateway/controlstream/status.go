@@ -16,7 +16,7 @@ import (
 const statusTimeout = 6 * time.Second
 
 // Status returns this gateway's status, from the first control plane that answers.
-func (l *Lines) Status(ctx context.Context) (*api.StatusResponse, error) {
+func (l *Streams) Status(ctx context.Context) (*api.StatusResponse, error) {
 	up, _ := l.survey()
 	for _, client := range up {
 		ctx, cancel := context.WithTimeout(ctx, statusTimeout)
@@ -30,7 +30,7 @@ func (l *Lines) Status(ctx context.Context) (*api.StatusResponse, error) {
 }
 
 // causes says why each control stream that is down last failed.
-func (l *Lines) causes() (causes []string) {
+func (l *Streams) causes() (causes []string) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	for address, stream := range l.kept {

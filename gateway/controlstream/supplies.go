@@ -15,8 +15,8 @@ import (
 // maxRemembered bounds the outdated values that are known for one secret.
 const maxRemembered = 64
 
-// Supplies is what the control planes have sent. Where they differ on a secret, it keeps to the newer value.
-type Supplies struct {
+// GroupSecrets is what the control planes have sent. Where they differ on a secret, it keeps to the newer value.
+type GroupSecrets struct {
 	changed func()
 
 	mutex   sync.Mutex
@@ -53,13 +53,13 @@ func (h *held) isOutdated(value string) bool {
 	return slices.Contains(h.outdated, sha256.Sum256([]byte(value)))
 }
 
-// NewSupplies returns an empty store, which calls changed when a value or a list of listeners has.
-func NewSupplies(changed func()) *Supplies {
-	return &Supplies{changed: changed, planes: map[string]*plane{}, secrets: map[string]*held{}}
+// NewGroupSecrets returns an empty store, which calls changed when a value or a list of listeners has.
+func NewGroupSecrets(changed func()) *GroupSecrets {
+	return &GroupSecrets{changed: changed, planes: map[string]*plane{}, secrets: map[string]*held{}}
 }
 
 // Read is a [secret.Reader].
-func (s *Supplies) Read(ref *api.Secret) (string, error) {
+func (s *GroupSecrets) Read(ref *api.Secret) (string, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if h := s.secrets[secret.Name(ref)]; h != nil {
@@ -69,7 +69,7 @@ func (s *Supplies) Read(ref *api.Secret) (string, error) {
 }
 
 // Listeners returns each control plane's list of the group's listeners, unless that is empty.
-func (s *Supplies) Listeners() (lists [][]string) {
+func (s *GroupSecrets) Listeners() (lists [][]string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for _, p := range s.planes {
@@ -81,7 +81,7 @@ func (s *Supplies) Listeners() (lists [][]string) {
 }
 
 // Gateways is the size of the group by the connected control plane that knows the most of it.
-func (s *Supplies) Gateways() (most int) {
+func (s *GroupSecrets) Gateways() (most int) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for _, p := range s.planes {
@@ -93,7 +93,7 @@ func (s *Supplies) Gateways() (most int) {
 }
 
 // Forget drops the secrets that are neither used nor offered any more.
-func (s *Supplies) Forget(used func(name string) bool) {
+func (s *GroupSecrets) Forget(used func(name string) bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	maps.DeleteFunc(s.secrets, func(name string, _ *held) bool {
@@ -107,14 +107,14 @@ func (s *Supplies) Forget(used func(name string) bool) {
 }
 
 // Take notes what the control plane at an address now says.
-func (s *Supplies) Take(address string, supply *api.Supply) {
+func (s *GroupSecrets) Take(address string, supply *api.Supply) {
 	changed := s.take(address, supply)
 	if changed {
 		s.changed()
 	}
 }
 
-func (s *Supplies) take(address string, supply *api.Supply) (changed bool) {
+func (s *GroupSecrets) take(address string, supply *api.Supply) (changed bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	before := s.planes[address]
@@ -131,7 +131,7 @@ func (s *Supplies) take(address string, supply *api.Supply) (changed bool) {
 
 // weigh takes a value that is new and was written later. Any other, such as one that is being rolled back to, has to
 // wait until no control plane stands by the one in use.
-func (s *Supplies) weigh(name string, offer *api.SecretValue, before *plane) (taken bool) {
+func (s *GroupSecrets) weigh(name string, offer *api.SecretValue, before *plane) (taken bool) {
 	h, value, written := s.secrets[name], string(offer.GetValue()), offer.GetWritten().AsTime()
 	switch {
 	case h == nil:
@@ -149,7 +149,7 @@ func (s *Supplies) weigh(name string, offer *api.SecretValue, before *plane) (ta
 }
 
 // upheld counts a control plane that is down too, except against one that is seen to move on from the same value.
-func (s *Supplies) upheld(name, value string, movedOn bool) bool {
+func (s *GroupSecrets) upheld(name, value string, movedOn bool) bool {
 	for _, p := range s.planes {
 		if p.says(name, value) && (p.connected || !movedOn) {
 			return true
@@ -159,7 +159,7 @@ func (s *Supplies) upheld(name, value string, movedOn bool) bool {
 }
 
 // lose notes that a line is down. The control plane's last word stands, unless its address has gone for good.
-func (s *Supplies) lose(address string, forGood bool) {
+func (s *GroupSecrets) lose(address string, forGood bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if p := s.planes[address]; p != nil {
@@ -171,7 +171,7 @@ func (s *Supplies) lose(address string, forGood bool) {
 }
 
 // disputes describes each secret on which a connected control plane differs from the value in use.
-func (s *Supplies) disputes() (found []string) {
+func (s *GroupSecrets) disputes() (found []string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for address, p := range s.planes {

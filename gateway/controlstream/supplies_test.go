@@ -14,8 +14,8 @@ import (
 var password = &api.Secret{Source: &api.Secret_File{File: "password"}}
 
 // play takes steps such as "1 A 5", in which control plane 1 sends the value A as written at time 5, and "1 down".
-func play(script string) *Supplies {
-	s := NewSupplies(func() {})
+func play(script string) *GroupSecrets {
+	s := NewGroupSecrets(func() {})
 	for step := range strings.SplitSeq(script, ", ") {
 		var (
 			address, value string
@@ -78,7 +78,7 @@ func TestASecretIsKeptWhileItIsUsedOrOffered(t *testing.T) {
 }
 
 func TestAGroupIsAsLargeAsTheBestInformedConnectedControlPlaneSays(t *testing.T) {
-	s := NewSupplies(func() {})
+	s := NewGroupSecrets(func() {})
 	s.Take("older", &api.Supply{Gateways: 5})
 	s.Take("just started", &api.Supply{Gateways: 2})
 	both := s.Gateways()

@@ -68,8 +68,8 @@ func (d *Directory) Redial() {
 	d.Refresh(nil)
 }
 
-// SurveyedSince reports whether what has been published comes from a survey that began after that moment.
-func (d *Directory) SurveyedSince(moment time.Time) bool {
+// RefreshedSince reports whether what has been published comes from a survey that began after that moment.
+func (d *Directory) RefreshedSince(moment time.Time) bool {
 	began := d.surveyed.Load()
 	return began != nil && began.After(moment)
 }

@@ -112,7 +112,7 @@ func (s *surveyor) askAfresh(ctx context.Context, seeds []string) (survey, error
 	}
 	found, err := s.ask(ctx)
 	if errors.Is(err, io.EOF) {
-		err = fmt.Errorf("%w: %w", err, filter.ErrBrokerHungUp)
+		err = fmt.Errorf("%w: %w", err, filter.ErrBrokerClosed)
 	}
 	return found, err
 }

@@ -1,4 +1,4 @@
--- One gateway's exchange with its group's ledger. docs/ledger.md has the layout of the keys, which is a stored format.
+-- One gateway's exchange with its group's ledger. docs/guides/ledger.md has the layout of the keys, which is a stored format.
 --
 -- KEYS: sums, gateways, this gateway's claims, then each board's notices and their order.
 -- ARGV: the gateway's id, the lease in ms, the page size, this exchange's serial number and that of the last one answered,

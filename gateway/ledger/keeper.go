@@ -18,8 +18,8 @@ var (
 	errPanicked  = errors.New("the exchange ended in a panic")
 )
 
-// Keeper keeps a gateway's pool in touch with whichever ledger its policies name.
-type Keeper struct {
+// Syncer keeps a gateway's pool in touch with whichever ledger its policies name.
+type Syncer struct {
 	pool *limit.Pool
 	log  *slog.Logger
 
@@ -45,13 +45,13 @@ type Status struct {
 	Exchanges, Failures int64
 }
 
-// NewKeeper returns a keeper that has no ledger.
-func NewKeeper(pool *limit.Pool, log *slog.Logger) *Keeper {
-	return &Keeper{pool: pool, log: log, changed: make(chan struct{}, 1)}
+// NewSyncer returns a keeper that has no ledger.
+func NewSyncer(pool *limit.Pool, log *slog.Logger) *Syncer {
+	return &Syncer{pool: pool, log: log, changed: make(chan struct{}, 1)}
 }
 
 // Follow names the ledger, or with nil says that there is none. It does not wait.
-func (k *Keeper) Follow(a *Access) {
+func (k *Syncer) Follow(a *Access) {
 	if !k.wanted.Swap(a).same(a) {
 		select {
 		case k.changed <- struct{}{}:
@@ -61,7 +61,7 @@ func (k *Keeper) Follow(a *Access) {
 }
 
 // Status returns nil if there is no ledger.
-func (k *Keeper) Status() *Status {
+func (k *Syncer) Status() *Status {
 	fault := k.fault.Load()
 	if fault == nil {
 		return nil
@@ -71,7 +71,7 @@ func (k *Keeper) Status() *Status {
 }
 
 // Problem is nil unless there is a ledger and it does not answer.
-func (k *Keeper) Problem() error {
+func (k *Syncer) Problem() error {
 	if s := k.Status(); s != nil && s.Fault != nil {
 		return fmt.Errorf("without its ledger it keeps to 1/%d of each limit: %w", s.Gateways, s.Fault)
 	}
@@ -79,7 +79,7 @@ func (k *Keeper) Problem() error {
 }
 
 // Run makes the exchanges, until the context ends.
-func (k *Keeper) Run(ctx context.Context) {
+func (k *Syncer) Run(ctx context.Context) {
 	defer k.hangUp()
 	for {
 		var next <-chan time.Time
@@ -97,7 +97,7 @@ func (k *Keeper) Run(ctx context.Context) {
 	}
 }
 
-func (k *Keeper) move(to *Access) {
+func (k *Syncer) move(to *Access) {
 	from := k.access
 	k.hangUp()
 	k.access = to
@@ -116,7 +116,7 @@ func (k *Keeper) move(to *Access) {
 }
 
 // tryExchange takes a panic for a failure, so that one which repeats leaves the gateway at its fair share and not on old grants.
-func (k *Keeper) tryExchange(ctx context.Context) {
+func (k *Syncer) tryExchange(ctx context.Context) {
 	returned := safe.Do(func() { k.exchange(ctx) })
 	if !returned {
 		k.pool.Fail(&limit.Exchange{}, time.Now())
@@ -124,7 +124,7 @@ func (k *Keeper) tryExchange(ctx context.Context) {
 	}
 }
 
-func (k *Keeper) exchange(ctx context.Context) {
+func (k *Syncer) exchange(ctx context.Context) {
 	before := *k.fault.Load()
 	x := k.pool.Draft(time.Now())
 	reply, err := k.client.Exchange(ctx, &x.Request)
@@ -138,7 +138,7 @@ func (k *Keeper) exchange(ctx context.Context) {
 	}
 }
 
-func (k *Keeper) record(before, err error) {
+func (k *Syncer) record(before, err error) {
 	k.fault.Store(&err)
 	k.exchanges.Add(1)
 	gateways, sharing := k.pool.Standing()
@@ -155,7 +155,7 @@ func (k *Keeper) record(before, err error) {
 	}
 }
 
-func (k *Keeper) hangUp() {
+func (k *Syncer) hangUp() {
 	if k.client != nil {
 		k.client.Close()
 	}

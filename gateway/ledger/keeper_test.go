@@ -40,8 +40,8 @@ func impostor(t *testing.T, answer string) *api.Ledger {
 	return &api.Ledger{Valkey: []string{listener.Addr().String()}, Password: &api.Secret{}, ExpectedGateways: 3}
 }
 
-func startKeeper(t *testing.T) *Keeper {
-	k := NewKeeper(limit.NewGroup().Pool, slog.New(slog.DiscardHandler))
+func startKeeper(t *testing.T) *Syncer {
+	k := NewSyncer(limit.NewGroup().Pool, slog.New(slog.DiscardHandler))
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() { k.Run(ctx) })
@@ -52,7 +52,7 @@ func startKeeper(t *testing.T) *Keeper {
 	return k
 }
 
-func awaitFailure(t *testing.T, k *Keeper) string {
+func awaitFailure(t *testing.T, k *Syncer) string {
 	testbed.Eventually(t, func() error {
 		if s := k.Status(); s == nil || s.Failures == 0 {
 			return fmt.Errorf("the status is %+v", s)

@@ -59,7 +59,7 @@ func (m *Metrics) Count(listener string, event filter.Event) {
 		s.subscription = event.Credential.Subscription.Name
 	}
 	// A series holds only what its family shows, or two could have the same labels.
-	if event.Kind != filter.SignedIn && event.Kind != filter.Locked {
+	if event.Kind != filter.Authenticated && event.Kind != filter.Locked {
 		s.reason = event.Reason
 	}
 	if event.Kind == filter.Refused {
@@ -138,9 +138,9 @@ func oneIf(holds bool) float64 {
 
 func (to scrape) addEvents(s series, count float64) {
 	switch s.kind {
-	case filter.SignedIn:
+	case filter.Authenticated:
 		to.add(signIns, count, s.listener, s.subscription)
-	case filter.SignInFailed:
+	case filter.AuthenticationFailed:
 		to.add(failures, count, s.listener, s.subscription, s.reason)
 	case filter.Slowed:
 		to.add(slowed, count, s.listener, s.subscription, s.reason)

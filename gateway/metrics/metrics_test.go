@@ -29,7 +29,7 @@ func busy() *Metrics {
 	m := New(Sources{Limits: limits, Ready: func() error { return nil }, CutOff: func() bool { return false }, AuditFailures: func() int64 { return 7 }, Schemas: func() []SchemaHealth {
 		return []SchemaHealth{{Listener: "g/l", VirtualTopic: "orders", Direction: policy.Produce, Up: true}}
 	}, Ledger: func() *ledger.Status { return &ledger.Status{Gateways: 3, Exchanges: 9, Failures: 2} }, Rules: func() map[string][]*policy.Security { return nil }})
-	m.Tally("acme", "orders", payload.Counts{DroppedFields: 4, Unencoded: 5, Withheld: 6})
+	m.CountRecords("acme", "orders", payload.Counts{DroppedFields: 4, Unencoded: 5, Withheld: 6})
 	credential := &policy.Credential{Username: "acme-1", Subscription: &policy.Subscription{Name: "acme"}}
 	for kind := range filter.Ended + 1 {
 		for _, reason := range []string{"a", "a", "b"} {
@@ -132,7 +132,7 @@ func TestTheMetricsFollowPrometheussConventions(t *testing.T) {
 }
 
 func TestTheManualHasExactlyTheseMetricsAndEveryEvent(t *testing.T) {
-	page, err := os.ReadFile("../../docs/operations.md")
+	page, err := os.ReadFile("../../docs/guides/operations.md")
 	testbed.Must(t, err)
 	var want []string
 	for _, f := range families {

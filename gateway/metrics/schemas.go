@@ -18,8 +18,8 @@ type tallyKey struct{ subscription, virtualTopic string }
 
 type tally struct{ droppedFields, unencoded, withheld atomic.Int64 }
 
-// Tally may be called from any goroutine, and never waits for a scrape.
-func (m *Metrics) Tally(subscription, virtualTopic string, counts payload.Counts) {
+// CountRecords may be called from any goroutine, and never waits for a scrape.
+func (m *Metrics) CountRecords(subscription, virtualTopic string, counts payload.Counts) {
 	key := tallyKey{subscription, virtualTopic}
 	found, ok := m.tallies.Load(key)
 	if !ok {

@@ -96,7 +96,7 @@ func TestAProviderThatHangsIsGivenUpBeforeAConnectionWould(t *testing.T) {
 		}
 		v := r.open()
 		synctest.Wait()
-		if took := r.expect(v, r.Token("app"), auth.ErrProviderDown); took >= filter.SignInTimeout {
+		if took := r.expect(v, r.Token("app"), auth.ErrProviderDown); took >= filter.AuthenticationTimeout {
 			t.Errorf("it took %v", took)
 		}
 	})

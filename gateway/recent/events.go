@@ -26,8 +26,8 @@ const (
 	keptFor, attemptsKeptFor = time.Hour, 30 * 24 * time.Hour
 )
 
-// Strangers stands for the subscription of clients that have named no credential.
-const Strangers = ""
+// Unidentified stands for the subscription of clients that have named no credential.
+const Unidentified = ""
 
 // Events is the latest events, by subscription. Its zero value is ready, and any goroutine may use it.
 type Events struct {
@@ -83,7 +83,7 @@ func (e *Events) Add(listener string, event filter.Event, now time.Time) {
 		return
 	}
 	s := subject{address: plainAddress(event.Client), kind: event.Kind, reason: event.Reason, listener: listener, topic: event.Topic, asked: askedTopic(event)}
-	subscription, room := Strangers, strangersEntries
+	subscription, room := Unidentified, strangersEntries
 	if c := event.Credential; c != nil {
 		subscription, s.username, room = c.Subscription.Name, c.Username, ownEntries
 	}
@@ -123,7 +123,7 @@ func (b *book) add(s subject, o occurrence, room int) {
 		case e.subject == s:
 			e.count, e.occurrence = e.count+1, o
 			return
-		case e.kind == filter.SignedIn:
+		case e.kind == filter.Authenticated:
 			familiar = true
 		}
 	}
@@ -173,7 +173,7 @@ func (e *Events) forgetIn(subscription any, b *book, now time.Time) {
 	lastAttempts := b.lastAttempts()
 	b.entries = slices.DeleteFunc(b.entries, func(e entry) bool {
 		life := keptFor
-		if subscription != Strangers && lastAttempts[outcome{e.kind, e.reason}].Equal(e.last) {
+		if subscription != Unidentified && lastAttempts[outcome{e.kind, e.reason}].Equal(e.last) {
 			life = attemptsKeptFor
 		}
 		old := now.Sub(e.last) > life
@@ -197,7 +197,7 @@ type outcome struct {
 func (b *book) lastAttempts() map[outcome]time.Time {
 	last := map[outcome]time.Time{}
 	for _, e := range b.entries {
-		if o := (outcome{e.kind, e.reason}); (e.kind == filter.SignedIn || e.kind == filter.SignInFailed) && e.last.After(last[o]) {
+		if o := (outcome{e.kind, e.reason}); (e.kind == filter.Authenticated || e.kind == filter.AuthenticationFailed) && e.last.After(last[o]) {
 			last[o] = e.last
 		}
 	}
@@ -207,7 +207,7 @@ func (b *book) lastAttempts() map[outcome]time.Time {
 // Troubled lists, in no order, the subscriptions that have had any event but a success since that moment.
 func (e *Events) Troubled(since time.Time) (subscriptions []string) {
 	for subscription, b := range e.books.Range {
-		if subscription != Strangers && b.(*book).troubled(since) {
+		if subscription != Unidentified && b.(*book).troubled(since) {
 			subscriptions = append(subscriptions, subscription.(string))
 		}
 	}
@@ -217,7 +217,7 @@ func (e *Events) Troubled(since time.Time) (subscriptions []string) {
 func (b *book) troubled(since time.Time) bool {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	return slices.ContainsFunc(b.entries, func(e entry) bool { return e.kind != filter.SignedIn && e.last.After(since) })
+	return slices.ContainsFunc(b.entries, func(e entry) bool { return e.kind != filter.Authenticated && e.last.After(since) })
 }
 
 // Query chooses events.
@@ -260,7 +260,7 @@ func (e *Events) Find(q Query) []*api.RecentEvent {
 	}
 	if q.Subscriptions == nil {
 		for subscription, b := range e.books.Range {
-			if subscription != Strangers {
+			if subscription != Unidentified {
 				read(subscription.(string), b.(*book))
 			}
 		}

@@ -30,7 +30,7 @@ func newDiary() *diary { return &diary{now: start} }
 
 func eventOf(subscription, address string, kind filter.EventKind, reason string) filter.Event {
 	event := filter.Event{Kind: kind, Reason: reason, Client: netip.AddrPortFrom(netip.MustParseAddr(address), 50312)}
-	if subscription != Strangers {
+	if subscription != Unidentified {
 		event.Credential = &policy.Credential{Username: subscription + "-app", Subscription: &policy.Subscription{Name: subscription}}
 	}
 	return event
@@ -52,8 +52,8 @@ func (d *diary) reasons(q Query) (reasons []string) {
 
 func TestEventsThatAreAlikeAreCountedTogether(t *testing.T) {
 	d := newDiary()
-	d.note("acme", home, filter.SignInFailed, "wrong_password")
-	d.note("acme", "::ffff:"+home, filter.SignInFailed, "wrong_password")
+	d.note("acme", home, filter.AuthenticationFailed, "wrong_password")
+	d.note("acme", "::ffff:"+home, filter.AuthenticationFailed, "wrong_password")
 	d.note("acme", home, filter.Ended, "client")
 	found := d.Find(Query{})
 	if len(found) != 1 || found[0].GetCount() != 2 || found[0].GetAddress() != home || !found[0].GetLast().AsTime().Equal(start.Add(2*time.Millisecond)) {
@@ -63,20 +63,20 @@ func TestEventsThatAreAlikeAreCountedTogether(t *testing.T) {
 
 func TestNoFloodCrowdsOutAPartnersEvents(t *testing.T) {
 	d := newDiary()
-	d.note("acme", home, filter.SignedIn, "")
-	d.note("acme", home, filter.SignInFailed, "wrong_password")
-	d.note("acme", "203.0.113.9", filter.SignInFailed, "address_not_allowed")
-	d.note(Strangers, home, filter.ClientFault, "not_signed_in")
+	d.note("acme", home, filter.Authenticated, "")
+	d.note("acme", home, filter.AuthenticationFailed, "wrong_password")
+	d.note("acme", "203.0.113.9", filter.AuthenticationFailed, "address_not_allowed")
+	d.note(Unidentified, home, filter.ClientFault, "not_signed_in")
 	for i := range 20_000 {
-		d.note(Strangers, botnet(i), filter.SignInFailed, "unknown_username")
-		d.note("acme", botnet(i), filter.SignInFailed, "wrong_password") // anybody can guess at a known username
+		d.note(Unidentified, botnet(i), filter.AuthenticationFailed, "unknown_username")
+		d.note("acme", botnet(i), filter.AuthenticationFailed, "wrong_password") // anybody can guess at a known username
 		d.note("noisy", botnet(i), filter.Refused, "topic_not_granted")
 	}
-	got := d.reasons(Query{Subscriptions: []string{"acme", Strangers}, Network: netip.MustParsePrefix("0.0.0.0/0")})
+	got := d.reasons(Query{Subscriptions: []string{"acme", Unidentified}, Network: netip.MustParsePrefix("0.0.0.0/0")})
 	if want := []string{"not_signed_in", "address_not_allowed", "wrong_password", ""}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if kept := len(d.reasons(Query{Subscriptions: []string{"acme", "noisy", Strangers}})); kept != 2*ownEntries+strangersEntries {
+	if kept := len(d.reasons(Query{Subscriptions: []string{"acme", "noisy", Unidentified}})); kept != 2*ownEntries+strangersEntries {
 		t.Errorf("%d entries are kept", kept)
 	}
 }
@@ -86,7 +86,7 @@ func TestABoundedQueryKeepsTheNewest(t *testing.T) {
 	for i := range 100 {
 		d.note(fmt.Sprint("s", i), home, filter.Refused, fmt.Sprint("reason ", i))
 	}
-	d.note(Strangers, home, filter.SignInFailed, "unknown_username")
+	d.note(Unidentified, home, filter.AuthenticationFailed, "unknown_username")
 	if got, want := d.reasons(Query{Most: 2}), []string{"reason 99", "reason 98"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -110,15 +110,15 @@ func TestRefusalsOfDifferentTopicsStayApart(t *testing.T) {
 
 func TestTheLastAttemptWithEachOutcomeOutlastsTheRest(t *testing.T) {
 	d := newDiary()
-	d.note(Strangers, home, filter.SignInFailed, "unknown_username")
-	d.note("acme", home, filter.SignedIn, "")
+	d.note(Unidentified, home, filter.AuthenticationFailed, "unknown_username")
+	d.note("acme", home, filter.Authenticated, "")
 	d.note("acme", home, filter.Refused, "topic_not_granted")
-	d.note("acme", botnet(0), filter.SignInFailed, "suspended")
-	d.note("acme", home, filter.SignInFailed, "suspended")
+	d.note("acme", botnet(0), filter.AuthenticationFailed, "suspended")
+	d.note("acme", home, filter.AuthenticationFailed, "suspended")
 	for i := range 1000 {
-		d.note("acme", botnet(i), filter.SignInFailed, "locked")
+		d.note("acme", botnet(i), filter.AuthenticationFailed, "locked")
 	}
-	everyone := Query{Subscriptions: []string{"acme", Strangers}}
+	everyone := Query{Subscriptions: []string{"acme", Unidentified}}
 	d.Forget(d.now.Add(24 * time.Hour))
 	if got, want := d.reasons(everyone), []string{"locked", "suspended", ""}; !slices.Equal(got, want) {
 		t.Errorf("after a day: got %q, want %q", got, want)
@@ -156,7 +156,7 @@ func BenchmarkAddInAFlood(b *testing.B) {
 	var events Events
 	flood := make([]filter.Event, 4*strangersEntries)
 	for i := range flood {
-		flood[i] = eventOf(Strangers, botnet(i), filter.SignInFailed, "unknown_username")
+		flood[i] = eventOf(Unidentified, botnet(i), filter.AuthenticationFailed, "unknown_username")
 	}
 	for i := 0; b.Loop(); i++ {
 		events.Add("external/public", flood[i%len(flood)], time.Now())

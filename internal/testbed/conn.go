@@ -38,7 +38,7 @@ func (h Host) Dial(address string, config *tls.Config) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Conn{Conn: conn}, conn.SetDeadline(time.Now().Add(Patience))
+	return &Conn{Conn: conn}, conn.SetDeadline(time.Now().Add(Timeout))
 }
 
 // DialAs connects without TLS, and authenticates with PLAIN and the user's right password.
@@ -47,7 +47,7 @@ func DialAs(address, username string) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := conn.SignIn(As(Plain, username), 1); err != nil {
+	if err := conn.Authenticate(As(Plain, username), 1); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return conn, nil
@@ -131,16 +131,16 @@ func (c *Conn) Produce(request *kmsg.ProduceRequest) error {
 	return kerr.ErrorForCode(response.Topics[0].Partitions[0].ErrorCode)
 }
 
-// SignIn runs SASL in the way that the handshake's version sets: 0 for bare tokens, 1 for SaslAuthenticate.
-func (c *Conn) SignIn(credential Credential, handshakeVersion int16) error {
+// Authenticate runs SASL in the way that the handshake's version sets: 0 for bare tokens, 1 for SaslAuthenticate.
+func (c *Conn) Authenticate(credential Credential, handshakeVersion int16) error {
 	if handshakeVersion == 0 {
 		return c.signIn(credential, 0, c.exchangeBare)
 	}
-	return c.SignInAt(credential, 1)
+	return c.AuthenticateAt(credential, 1)
 }
 
-// SignInAt signs in with the given version of SaslAuthenticate.
-func (c *Conn) SignInAt(credential Credential, version int16) error {
+// AuthenticateAt signs in with the given version of SaslAuthenticate.
+func (c *Conn) AuthenticateAt(credential Credential, version int16) error {
 	return c.signIn(credential, 1, func(token []byte) ([]byte, error) {
 		response, err := Ask[*kmsg.SASLAuthenticateResponse](c, &kmsg.SASLAuthenticateRequest{Version: version, SASLAuthBytes: token})
 		if err != nil {
@@ -207,7 +207,7 @@ func (c *Conn) CloseWrite() error { return closeWrite(c.Conn) }
 // AwaitClose returns what the peer still sends before it closes or resets the connection.
 func (c *Conn) AwaitClose(t T) []byte {
 	t.Helper()
-	_ = c.SetReadDeadline(time.Now().Add(Patience)) // It fails only if the connection is closed already.
+	_ = c.SetReadDeadline(time.Now().Add(Timeout)) // It fails only if the connection is closed already.
 	rest, err := io.ReadAll(c)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Fatalf("the connection is still open")

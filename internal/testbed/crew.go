@@ -6,21 +6,21 @@ import (
 	"time"
 )
 
-// Crew is goroutines that each repeat one step.
-type Crew struct {
+// WorkerPool is goroutines that each repeat one step.
+type WorkerPool struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 }
 
-// NewCrew returns a crew that starts no further step once the test has ended.
-func NewCrew(t interface{ Context() context.Context }) *Crew {
+// NewWorkerPool returns a crew that starts no further step once the test has ended.
+func NewWorkerPool(t interface{ Context() context.Context }) *WorkerPool {
 	ctx, cancel := context.WithCancel(t.Context())
-	return &Crew{ctx: ctx, cancel: cancel}
+	return &WorkerPool{ctx: ctx, cancel: cancel}
 }
 
 // Repeat adds a goroutine, which rests after each step.
-func (c *Crew) Repeat(rest time.Duration, step func()) {
+func (c *WorkerPool) Repeat(rest time.Duration, step func()) {
 	c.running.Go(func() {
 		for c.ctx.Err() == nil {
 			step()
@@ -30,7 +30,7 @@ func (c *Crew) Repeat(rest time.Duration, step func()) {
 }
 
 // Stop returns when each has finished its step.
-func (c *Crew) Stop() {
+func (c *WorkerPool) Stop() {
 	c.cancel()
 	c.running.Wait()
 }

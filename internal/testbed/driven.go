@@ -73,7 +73,7 @@ func (p Program) Connect(t T, settings ...string) *Application {
 
 // Call returns the fields of a command's answer.
 func (a *Application) Call(command string, args ...string) ([]string, error) {
-	if err := a.conn.SetDeadline(time.Now().Add(Patience)); err != nil {
+	if err := a.conn.SetDeadline(time.Now().Add(Timeout)); err != nil {
 		return nil, err
 	}
 	if _, err := fmt.Fprintln(a.conn, strings.Join(append([]string{command}, args...), "\t")); err != nil {

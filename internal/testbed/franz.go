@@ -17,7 +17,7 @@ type Franz struct{ *kgo.Client }
 
 // Send returns when every record is acknowledged. A record is written as partition:value.
 func (f Franz) Send(topic string, records []string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
 	defer cancel()
 	var batch []*kgo.Record
 	for _, record := range records {

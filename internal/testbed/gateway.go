@@ -84,7 +84,7 @@ func FailRendered(t T, config Config) string {
 	envoy := startEnvoy(t, writeFile(t, "envoy.yaml", render(t, config)), config.Env)
 	select {
 	case <-envoy.exited:
-	case <-time.After(Patience):
+	case <-time.After(Timeout):
 		t.Fatalf("Envoy has started")
 	}
 	if envoy.cmd.ProcessState.Success() {

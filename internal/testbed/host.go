@@ -16,7 +16,7 @@ const anywhere Host = ""
 func (h Host) Option() kgo.Opt { return kgo.Dialer(h.dialer().DialContext) }
 
 func (h Host) dialer() *net.Dialer {
-	dialer := &net.Dialer{Timeout: Patience}
+	dialer := &net.Dialer{Timeout: Timeout}
 	if h != anywhere {
 		dialer.LocalAddr = &net.TCPAddr{IP: net.ParseIP(string(h))}
 	}

@@ -49,8 +49,8 @@ type KafkaOptions struct {
 	Traced bool
 	// Provider, unless nil, issues tokens with which its subjects sign in as the users of those names.
 	Provider *Provider
-	// SignInLifetime, unless zero, is how long a SASL sign-in lasts before it must be renewed.
-	SignInLifetime time.Duration
+	// SessionLifetime, unless zero, is how long a SASL sign-in lasts before it must be renewed.
+	SessionLifetime time.Duration
 	// Older runs Kafka 3 in place of the current release.
 	Older bool
 	// Front, unless empty, is the address of a TCP proxy before a single broker. The broker advertises it to the

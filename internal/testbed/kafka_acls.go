@@ -61,7 +61,7 @@ func (k *Kafka) NewUser(t T) Object {
 				return err
 			}
 			defer conn.Close()
-			return conn.SignIn(As(ScramSHA256, name), 1)
+			return conn.Authenticate(As(ScramSHA256, name), 1)
 		})
 	}
 	return With(k.Settings(SASLOverTLS), Object{"sasl": SASL(t, ScramSHA256, name)})

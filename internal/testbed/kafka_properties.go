@@ -96,7 +96,7 @@ func (k *Kafka) properties(id int32) string {
 	set("listener.name.sasl.plain.sasl.jaas.config", fmt.Sprintf(
 		"org.apache.kafka.common.security.plain.PlainLoginModule required user_%s=%q user_%s=%q;",
 		Superuser, Password(Superuser), LimitedUser, Password(LimitedUser)))
-	set("connections.max.reauth.ms", k.options.SignInLifetime.Milliseconds())
+	set("connections.max.reauth.ms", k.options.SessionLifetime.Milliseconds())
 	if provider := k.options.Provider; provider != nil {
 		const oauthbearer = "org.apache.kafka.common.security.oauthbearer."
 		set("listener.name.sasl.sasl.enabled.mechanisms", strings.Join(append(Mechanisms(), OAuthBearer), ","))

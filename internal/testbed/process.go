@@ -102,7 +102,7 @@ func (p *Process) Stop() {
 	Must(p.t, p.cmd.Process.Signal(syscall.SIGTERM))
 	select {
 	case <-p.exited:
-	case <-time.After(Patience):
+	case <-time.After(Timeout):
 		p.t.Fatalf("%s ignored SIGTERM", p.argv[0])
 	}
 }

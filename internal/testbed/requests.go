@@ -29,7 +29,7 @@ func ProduceRequest(version int16, topic Topic, partition int32, batch kmsg.Reco
 	return &kmsg.ProduceRequest{
 		Version:       version,
 		Acks:          -1,
-		TimeoutMillis: int32(Patience / time.Millisecond),
+		TimeoutMillis: int32(Timeout / time.Millisecond),
 		Topics: []kmsg.ProduceRequestTopic{{
 			Topic:      topic.Name,
 			TopicID:    topic.ID,

@@ -20,7 +20,7 @@ func answersOK(admin, path string) error {
 // get fails unless the answer is 200.
 func get(admin, path string) (string, error) {
 	// A compressor would stay in the heap that is being measured.
-	client := http.Client{Timeout: Patience, Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true}}
+	client := http.Client{Timeout: Timeout, Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true}}
 	response, err := client.Get("http://" + admin + path)
 	if err != nil {
 		return "", err

@@ -6,14 +6,14 @@ import (
 	"time"
 )
 
-// Patience is how long anything may take. It is generous because only a failing test ever waits that long.
-const Patience = 90 * time.Second
+// Timeout is how long anything may take. It is generous because only a failing test ever waits that long.
+const Timeout = 90 * time.Second
 
 const pollInterval = 25 * time.Millisecond
 
 // Context returns a context that ends when patience runs out, or with the test.
 func Context(t T) context.Context {
-	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
 	t.Cleanup(cancel)
 	return ctx
 }
@@ -21,14 +21,14 @@ func Context(t T) context.Context {
 // Eventually calls check until it returns nil. When patience runs out, the test ends with check's last error.
 func Eventually(t T, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(Patience)
+	deadline := time.Now().Add(Timeout)
 	for {
 		err := check()
 		if err == nil {
 			return
 		}
 		if time.Now().After(deadline) {
-			t.Fatalf("still, after %v: %v", Patience, err)
+			t.Fatalf("still, after %v: %v", Timeout, err)
 		}
 		time.Sleep(pollInterval)
 	}

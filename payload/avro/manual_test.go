@@ -10,9 +10,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-// manualRows returns the cells of the table in docs/avro.md that has the given heading row.
+// manualRows returns the cells of the table in docs/reference/avro.md that has the given heading row.
 func manualRows(t *testing.T, heading string) (rows [][]string) {
-	page, err := os.ReadFile("../../docs/avro.md")
+	page, err := os.ReadFile("../../docs/reference/avro.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,7 +2,7 @@
 //
 // [Compile] turns a schema into a [Plan], which every operation walks. Input is untrusted: time is linear in input
 // plus output, and nothing is allocated in the steady state. Everything is safe for concurrent use. A function that
-// appends to dst returns it at its old length with an error. docs/avro.md describes the mapping to JSON.
+// appends to dst returns it at its old length with an error. docs/reference/avro.md describes the mapping to JSON.
 package avro
 
 // Limits on schemas.

@@ -50,8 +50,8 @@ func (s *Source) Register(id int32, text string) *payload.Version {
 	return version
 }
 
-// Look publishes what has been registered, unless the source is down, and ends the refreshes.
-func (s *Source) Look(now time.Time) {
+// FinishRefresh publishes what has been registered, unless the source is down, and ends the refreshes.
+func (s *Source) FinishRefresh(now time.Time) {
 	if s.Down == nil {
 		s.current = &payload.View{AsOf: now, Lag: s.Lag, Named: s.next.Named, Pinned: s.Pinned, ByID: maps.Clone(s.next.ByID), ByGUID: maps.Clone(s.next.ByGUID)}
 	}

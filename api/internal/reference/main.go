@@ -37,7 +37,7 @@ func generate(image io.Reader, folder string) error {
 	if err != nil {
 		return err
 	}
-	files := map[string][]byte{"docs/settings.md": []byte(settingsPage(described))}
+	files := map[string][]byte{"docs/reference/settings.md": []byte(settingsPage(described))}
 	files["api/headgate.schema.json"], err = asJSON(fileSchema(described))
 	if err != nil {
 		return err

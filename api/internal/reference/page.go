@@ -14,7 +14,7 @@ const introduction = `# Settings
 
 <!-- ` + notice + ` -->
 
-Every setting of the [configuration file](configuration.md), and of the [Kubernetes resources](kubernetes.md) that stand for its
+Every setting of the [configuration file](configuration.md), and of the [Kubernetes resources](../guides/kubernetes.md) that stand for its
 entries. Numbers have no unit. [` + "`api/headgate.schema.json`" + `](../api/headgate.schema.json) gives the same to
 [an editor](configuration.md#in-an-editor).
 `

@@ -64,7 +64,7 @@ func (r rig) wakes(within time.Duration) bool {
 
 func (r rig) notices(name, want string) {
 	r.t.Helper()
-	if !r.wakes(testbed.Patience) {
+	if !r.wakes(testbed.Timeout) {
 		r.t.Fatal("the change went unnoticed")
 	}
 	r.holds(name, want)

@@ -1,4 +1,4 @@
-# docs/kubernetes.md explains these.
+# docs/guides/kubernetes.md explains these.
 
 image:
   # Where you pushed the image of the project's Dockerfile.

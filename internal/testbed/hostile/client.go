@@ -36,7 +36,7 @@ func (c client) visit(ctx context.Context, from testbed.Host, send func(*client)
 	if err := errors.Join(c.socket().SetLinger(0), c.conn.SetDeadline(time.Time{})); err != nil {
 		return err
 	}
-	if err := c.conn.SignIn(testbed.As(testbed.Plain, c.subscription), 1); err != nil {
+	if err := c.conn.Authenticate(testbed.As(testbed.Plain, c.subscription), 1); err != nil {
 		return err
 	}
 	c.tally.Authenticated.Add(1)

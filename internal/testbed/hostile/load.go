@@ -22,7 +22,7 @@ const (
 	// mostConnections bounds one load's sockets, however many subscriptions run it.
 	mostConnections = 2100
 	// longestRun ends a load that nobody stops.
-	longestRun = 2 * testbed.Patience
+	longestRun = 2 * testbed.Timeout
 	// mostResident ends the loads before a gateway that has no limits takes the machine's memory.
 	mostResident = 2048 * mebibyte
 	// rest is a client's pause before it connects again.

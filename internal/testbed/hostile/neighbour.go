@@ -63,7 +63,7 @@ func startNeighbour(s *Scene) *Neighbour {
 
 func (n *Neighbour) write() {
 	producer, start := n.producer(), time.Now()
-	err := errors.Join(n.conn.SetDeadline(start.Add(testbed.Patience)), producer.Write(n.conn, SharedTopic, neighboursValue))
+	err := errors.Join(n.conn.SetDeadline(start.Add(testbed.Timeout)), producer.Write(n.conn, SharedTopic, neighboursValue))
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.next, n.failure, n.latencies = producer, err, append(n.latencies, time.Since(start))

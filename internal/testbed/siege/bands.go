@@ -48,7 +48,7 @@ func Bands(topic, victim string) []Band {
 
 func signedIn(then misbehaviour) misbehaviour {
 	return func(conn *testbed.Conn, done func()) error {
-		if err := conn.SignIn(testbed.As(testbed.Plain, Intruder), 1); err != nil {
+		if err := conn.Authenticate(testbed.As(testbed.Plain, Intruder), 1); err != nil {
 			return err
 		}
 		return then(conn, done)
@@ -68,7 +68,7 @@ func churn(topic string) misbehaviour {
 
 func guess(username string) misbehaviour {
 	return func(conn *testbed.Conn, done func()) error {
-		err := conn.SignIn(testbed.Credential{Mechanism: testbed.Plain, Username: username, Password: "a guess"}, 1)
+		err := conn.Authenticate(testbed.Credential{Mechanism: testbed.Plain, Username: username, Password: "a guess"}, 1)
 		return expect(err, kerr.SaslAuthenticationFailed, done)
 	}
 }

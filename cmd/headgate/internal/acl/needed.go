@@ -17,7 +17,7 @@ import (
 func Needed(listeners []*config.Listener) []ACL {
 	all := entries{}
 	for _, listener := range listeners {
-		if config.SignInOf(listener.Policy) == policy.AtBroker {
+		if config.AuthenticationOf(listener.Policy) == policy.AtBroker {
 			all.addOwnRequests(listener.Policy)
 		} else {
 			all.addClientsRequests(listener.Policy)

@@ -9,7 +9,7 @@ import (
 )
 
 func (c *comparison) compareSignIn(old, next *api.Policy) {
-	switch from, to := config.SignInOf(old), config.SignInOf(next); {
+	switch from, to := config.AuthenticationOf(old), config.AuthenticationOf(next); {
 	case from != to:
 		c.cutOff("every client, since signIn goes from %s to %s", from, to)
 		if from == policy.AtBroker || to == policy.AtBroker {
@@ -17,7 +17,7 @@ func (c *comparison) compareSignIn(old, next *api.Policy) {
 		}
 	case old.GetSubscription() != next.GetSubscription():
 		c.change("every client becomes %s", next.GetSubscription())
-		if to == policy.NoSignIn {
+		if to == policy.NoAuthentication {
 			c.strand("%s, whose clients become %s: groups stored as hg.%[1]s.ID are looked for as hg.%[2]s.ID", old.GetSubscription(), next.GetSubscription())
 		}
 	}

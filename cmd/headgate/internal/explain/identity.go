@@ -14,10 +14,10 @@ import (
 
 // waysIn says how a listener's clients sign in.
 func waysIn(spec *api.Policy) []string {
-	switch config.SignInOf(spec) {
+	switch config.AuthenticationOf(spec) {
 	case policy.AtBroker:
 		return []string{"at the broker, whose own users and ACLs decide; names and ids are unchanged, and admin requests pass"}
-	case policy.NoSignIn:
+	case policy.NoAuthentication:
 		return []string{"none: every client is " + spec.GetSubscription()}
 	}
 	lines := []string{"SASL " + strings.Join(policy.Mechanisms, ", ")}
@@ -37,9 +37,9 @@ func waysIn(spec *api.Policy) []string {
 // admission says as whom a subscription's clients get in.
 func admission(spec *api.Policy, credentials []*api.PolicyCredential) string {
 	switch {
-	case config.SignInOf(spec) == policy.AtBroker:
+	case config.AuthenticationOf(spec) == policy.AtBroker:
 		return "whose limits and quotas each of the broker's users gets"
-	case config.SignInOf(spec) == policy.NoSignIn:
+	case config.AuthenticationOf(spec) == policy.NoAuthentication:
 		return "with no sign-in"
 	case len(credentials) == 0:
 		return "which has no credentials for this listener and so cannot sign in"

@@ -47,7 +47,7 @@ func follow(ctx context.Context, file, group string, options Options) (*ads.Serv
 	warnings := slog.New(slog.NewTextHandler(options.Log, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	server := ads.NewPrivate(warnings)
 	gateways := fleet.Register(server, warnings)
-	gateways.LendConsole(operatorFlags(file, group)...)
+	gateways.ServeConsoleToGateway(operatorFlags(file, group)...)
 	// The warnings at the start are the caller's to tell, and not the log's.
 	var level slog.LevelVar
 	level.Set(slog.LevelError)
