@@ -196,7 +196,10 @@ func TestARefusedListenerKeepsTheOldClusterAndBlocksNoPolicy(t *testing.T) {
 		testbed.Must(t, err)
 		if describe(response) == "Listener +external/public" {
 			g.Refuse(response, "no")
-		} else if g.accept(response); describe(response) == policy {
+			continue
+		}
+		g.accept(response)
+		if describe(response) == policy {
 			break
 		}
 	}
