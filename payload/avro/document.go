@@ -146,8 +146,11 @@ func (d *document) parseContainer(kind tokenKind, closing byte, pos, depthLeft i
 			if pos < 0 {
 				return failed
 			}
-		} else if pos = d.parseValue(pos, depthLeft); pos < 0 {
-			return d.inItem(index)
+		} else {
+			pos = d.parseValue(pos, depthLeft)
+			if pos < 0 {
+				return d.inItem(index)
+			}
 		}
 		pos = skipSpace(text, pos)
 	}

@@ -149,8 +149,11 @@ func (e *encoder) unordered(n *node, done, key, end, depth int) bool {
 		f := &n.fields[k]
 		if given := int(e.slots[base+k]); given == 0 {
 			ok = e.fill(f, depth)
-		} else if ok = e.value(f.node, given, depth); !ok {
-			e.inField(f.name)
+		} else {
+			ok = e.value(f.node, given, depth)
+			if !ok {
+				e.inField(f.name)
+			}
 		}
 	}
 	e.slots = e.slots[:base]

@@ -133,8 +133,11 @@ func (s *splicer) collection(out []byte, n *node, e *edit, pos, depth int) ([]by
 				if pos < 0 {
 					return out, failed
 				}
-			} else if out, pos = s.value(out, n.elem, e.each, pos, depth); pos < 0 {
-				return out, s.inItem(index)
+			} else {
+				out, pos = s.value(out, n.elem, e.each, pos, depth)
+				if pos < 0 {
+					return out, s.inItem(index)
+				}
 			}
 		}
 	}

@@ -118,8 +118,11 @@ func appendCheckedString(dst, text []byte) ([]byte, bool) {
 			dst = appendEscape(append(dst, text[copied:pos]...), c)
 			pos++
 			copied = pos
-		} else if pos = skipNonASCII(text, pos); pos < 0 {
-			return dst, false
+		} else {
+			pos = skipNonASCII(text, pos)
+			if pos < 0 {
+				return dst, false
+			}
 		}
 	}
 	return append(append(dst, text[copied:]...), '"'), true

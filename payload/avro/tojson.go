@@ -163,8 +163,11 @@ func (d *decoder) collection(out []byte, n *node, e *edit, pos, depth int) ([]by
 				if pos < 0 {
 					return out, failed
 				}
-			} else if out, pos = d.value(out, n.elem, e.item(), pos, depth); pos < 0 {
-				return out, d.inItem(index)
+			} else {
+				out, pos = d.value(out, n.elem, e.item(), pos, depth)
+				if pos < 0 {
+					return out, d.inItem(index)
+				}
 			}
 		}
 	}
