@@ -37,7 +37,7 @@ func startJoined(t *testing.T) *Gateway {
 // supply gives the variable SECRET that value.
 func supply(g *Gateway, value string, listeners ...string) {
 	secrets := map[string]*api.SecretValue{"env SECRET": {Value: []byte(value)}}
-	g.joined().supplies.Take("control plane", &api.Supply{Listeners: listeners, Secrets: secrets})
+	g.joined().supplies.Take("control plane", &api.GroupState{Listeners: listeners, Secrets: secrets})
 }
 
 var theSecret = &api.Secret{Source: &api.Secret_Env{Env: "SECRET"}}

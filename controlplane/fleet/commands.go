@@ -16,8 +16,8 @@ var _ admin.Service = (*Fleet)(nil)
 
 // Clients implements [admin.Service].
 func (f *Fleet) Clients(ctx context.Context, request *api.ClientsRequest) (*api.ClientsResponse, error) {
-	question := &api.Question{Request: &api.Question_Clients{Clients: request}}
-	parts, silent, err := command(ctx, f, request.GetGroup(), question, (*api.Answer).GetClients)
+	question := &api.Command{Request: &api.Command_Clients{Clients: request}}
+	parts, silent, err := command(ctx, f, request.GetGroup(), question, (*api.CommandResult).GetClients)
 	if err != nil {
 		return nil, err
 	}
@@ -26,8 +26,8 @@ func (f *Fleet) Clients(ctx context.Context, request *api.ClientsRequest) (*api.
 
 // Kick implements [admin.Service].
 func (f *Fleet) Kick(ctx context.Context, request *api.KickRequest) (*api.KickResponse, error) {
-	question := &api.Question{Request: &api.Question_Kick{Kick: request}}
-	parts, silent, err := command(ctx, f, request.GetGroup(), question, (*api.Answer).GetKick)
+	question := &api.Command{Request: &api.Command_Kick{Kick: request}}
+	parts, silent, err := command(ctx, f, request.GetGroup(), question, (*api.CommandResult).GetKick)
 	if err != nil {
 		return nil, err
 	}
@@ -38,8 +38,8 @@ func (f *Fleet) Kick(ctx context.Context, request *api.KickRequest) (*api.KickRe
 
 // Unlock implements [admin.Service].
 func (f *Fleet) Unlock(ctx context.Context, request *api.UnlockRequest) (*api.UnlockResponse, error) {
-	question := &api.Question{Request: &api.Question_Unlock{Unlock: request}}
-	parts, silent, err := command(ctx, f, request.GetGroup(), question, (*api.Answer).GetUnlock)
+	question := &api.Command{Request: &api.Command_Unlock{Unlock: request}}
+	parts, silent, err := command(ctx, f, request.GetGroup(), question, (*api.CommandResult).GetUnlock)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ type part[Response any] struct {
 
 // command refuses a request only if every gateway does, since a username may be known to one group alone.
 func command[M any](
-	ctx context.Context, f *Fleet, group string, question *api.Question, responseOf func(*api.Answer) *M,
+	ctx context.Context, f *Fleet, group string, question *api.Command, responseOf func(*api.CommandResult) *M,
 ) (parts []part[*M], silent []*api.SilentGateway, err error) {
 	replies, err := f.poll(ctx, group, question)
 	if err != nil {

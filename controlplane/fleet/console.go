@@ -32,11 +32,11 @@ func (s lineService) Page(ctx context.Context, request *api.PageRequest) (*api.P
 	return s.lent(ctx, request)
 }
 
-func (s lineService) Standing(context.Context, *api.StandingRequest) (*api.StandingResponse, error) {
+func (s lineService) Standing(context.Context, *api.ConfigStatusRequest) (*api.ConfigStatusResponse, error) {
 	if s.lent == nil {
 		return nil, errNotLent
 	}
-	return &api.StandingResponse{ControlPlane: s.ownStatus()}, nil
+	return &api.ConfigStatusResponse{ControlPlane: s.ownStatus()}, nil
 }
 
 // view is the fleet as its console sees it.
@@ -55,7 +55,7 @@ func (v view) Status(ctx context.Context) *api.StatusResponse {
 
 func (v view) Activity(ctx context.Context, request *api.ActivityRequest) (reports []console.Report) {
 	replies := v.fleet.roll("")
-	ask(ctx, replies, &api.Question{Request: &api.Question_Activity{Activity: request}}, glanceTimeout)
+	ask(ctx, replies, &api.Command{Request: &api.Command_Activity{Activity: request}}, glanceTimeout)
 	for _, r := range replies {
 		reports = append(reports, console.Report{Gateway: r.id, Group: r.group, Activity: r.answer.GetActivity()})
 	}

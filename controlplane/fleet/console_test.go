@@ -47,7 +47,7 @@ func TestAFleetsGatewayCannotAskForTheConsole(t *testing.T) {
 	defer conn.Close()
 	_, err = api.NewLineServiceClient(conn).Page(t.Context(), &api.PageRequest{Target: "/why?q=staff"})
 	testbed.WantError(t, err, "only on its control planes")
-	_, err = api.NewLineServiceClient(conn).Standing(t.Context(), &api.StandingRequest{})
+	_, err = api.NewLineServiceClient(conn).Standing(t.Context(), &api.ConfigStatusRequest{})
 	testbed.WantError(t, err, "only on its control planes")
 }
 

@@ -24,18 +24,18 @@ func TestAGatewayIsSentItsOwnGroupsSecretsAndEachChange(t *testing.T) {
 		t.Helper()
 		message, err := stream.Recv()
 		testbed.Must(t, err)
-		got := message.GetSupply().GetListeners()
-		for _, name := range slices.Sorted(maps.Keys(message.GetSupply().GetSecrets())) {
-			got = append(got, string(message.GetSupply().GetSecrets()[name].GetValue()))
+		got := message.GetGroupState().GetListeners()
+		for _, name := range slices.Sorted(maps.Keys(message.GetGroupState().GetSecrets())) {
+			got = append(got, string(message.GetGroupState().GetSecrets()[name].GetValue()))
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Error(diff)
 		}
 	}
-	outside := r.open(gatewayOf("external"), &api.Greeting{Id: "one"})
+	outside := r.open(gatewayOf("external"), &api.Registration{Id: "one"})
 	next(outside, "external/public", "dmz-secret")
-	next(r.open(gatewayOf("internal"), &api.Greeting{Id: "one"}), "internal/inside", "core-secret", "token-secret")
-	next(r.open(gatewayOf("unknown"), &api.Greeting{Id: "one"}))
+	next(r.open(gatewayOf("internal"), &api.Registration{Id: "one"}), "internal/inside", "core-secret", "token-secret")
+	next(r.open(gatewayOf("unknown"), &api.Registration{Id: "one"}))
 	for _, name := range []string{"core", "dmz"} { // of which the first is no news outside
 		r.write(name, "rotated")
 		r.publish(r.planes[0])
@@ -46,11 +46,11 @@ func TestAGatewayIsSentItsOwnGroupsSecretsAndEachChange(t *testing.T) {
 func TestEachCertificateDoesOnlyItsOwnPart(t *testing.T) {
 	r := newRig(t, 1)
 	seat := r.join("external", "one").sit()
-	_, err := r.open(alice, &api.Greeting{}).Recv()
+	_, err := r.open(alice, &api.Registration{}).Recv()
 	testbed.WantError(t, err, "headgate certs --gateway")
-	_, err = r.open(gatewayOf("external"), &api.Greeting{Group: "internal"}).Recv()
+	_, err = r.open(gatewayOf("external"), &api.Registration{Group: "internal"}).Recv()
 	testbed.WantError(t, err, `the certificate for "external"`)
-	_, err = r.open(gatewayOf("external"), &api.Greeting{Id: strings.Repeat("x", maxName+1)}).Recv()
+	_, err = r.open(gatewayOf("external"), &api.Registration{Id: strings.Repeat("x", maxName+1)}).Recv()
 	testbed.WantError(t, err, "at most")
 
 	client, refusals := r.client(r.planes[0], gatewayOf("external")), make([]error, 4)
@@ -123,7 +123,7 @@ func TestAGatewayThatDoesNotAnswerFailsACommandUntilItIsGone(t *testing.T) {
 	r.feed(p, "lineless")
 	r.awaitStatus(p, "left", isIn(Gone, "it stopped"))
 	r.awaitStatus(p, "died", isIn(Silent, "its control stream broke"))
-	_, err := r.open(gatewayOf("external"), &api.Greeting{Id: "stuck"}).Recv()
+	_, err := r.open(gatewayOf("external"), &api.Registration{Id: "stuck"}).Recv()
 	testbed.Must(t, err)
 
 	response, err := r.client(p, alice).Kick(t.Context(), &api.KickRequest{Selector: &api.ClientSelector{Username: "acme"}})

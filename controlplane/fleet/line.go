@@ -38,7 +38,7 @@ type member struct {
 // line is one gateway's open line.
 type line struct {
 	member
-	questions chan *api.Question
+	questions chan *api.Command
 	ended     <-chan struct{}
 	// gateways is the size of its group, and resized tells of a change.
 	gateways atomic.Uint32
@@ -46,10 +46,10 @@ type line struct {
 
 	mutex   sync.Mutex
 	asked   uint64
-	waiting map[uint64]chan *api.Answer
+	waiting map[uint64]chan *api.CommandResult
 }
 
-// lineService is LineService of api/line.proto.
+// lineService is LineService of api/controlstream.proto.
 type lineService struct{ *Fleet }
 
 func (s lineService) Open(stream api.LineService_OpenServer) error {
@@ -79,7 +79,7 @@ func greet(stream api.LineService_OpenServer) (*line, error) {
 		return nil, err
 	}
 	first, err := stream.Recv()
-	greeting := first.GetGreeting()
+	greeting := first.GetRegistration()
 	switch {
 	case err != nil:
 		return nil, err
@@ -93,7 +93,7 @@ func greet(stream api.LineService_OpenServer) (*line, error) {
 			identity: identity{caller.Name, greeting.GetId()}, zone: greeting.GetZone(), host: greeting.GetHost(), release: greeting.GetRelease(),
 			address: addressOf(stream.Context()), chain: ads.ChainFrom(stream.Context()), started: time.Now().Add(-greeting.GetUptime().AsDuration()),
 		},
-		questions: make(chan *api.Question), ended: stream.Context().Done(), resized: make(chan struct{}, 1), waiting: map[uint64]chan *api.Answer{},
+		questions: make(chan *api.Command), ended: stream.Context().Done(), resized: make(chan struct{}, 1), waiting: map[uint64]chan *api.CommandResult{},
 	}, nil
 }
 
@@ -135,18 +135,18 @@ func (f *Fleet) connected(gateway identity) bool {
 }
 
 func (f *Fleet) send(l *line, stream api.LineService_OpenServer) (err error) {
-	var sent *api.Supply
+	var sent *api.GroupState
 	for err == nil {
 		due, outdated := f.supply.of(l.group)
 		if supply := due.sized(l.gateways.Load()); !proto.Equal(supply, sent) {
-			sent, err = supply, stream.Send(&api.OpenResponse{Message: &api.OpenResponse_Supply{Supply: supply}})
+			sent, err = supply, stream.Send(&api.OpenResponse{Message: &api.OpenResponse_GroupState{GroupState: supply}})
 			continue
 		}
 		select {
 		case <-outdated:
 		case <-l.resized:
 		case question := <-l.questions:
-			err = stream.Send(&api.OpenResponse{Message: &api.OpenResponse_Question{Question: question}})
+			err = stream.Send(&api.OpenResponse{Message: &api.OpenResponse_Command{Command: question}})
 		case <-l.ended:
 			err = errLineEnded
 		}
@@ -160,13 +160,13 @@ func (l *line) receive(stream api.LineService_OpenServer) error {
 		if err != nil {
 			return err
 		}
-		if waiting := l.stopWaiting(message.GetAnswer().GetNumber()); waiting != nil {
-			waiting <- message.GetAnswer()
+		if waiting := l.stopWaiting(message.GetCommandResult().GetNumber()); waiting != nil {
+			waiting <- message.GetCommandResult()
 		}
 	}
 }
 
-func (l *line) stopWaiting(number uint64) chan *api.Answer {
+func (l *line) stopWaiting(number uint64) chan *api.CommandResult {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	waiting := l.waiting[number]
@@ -174,8 +174,8 @@ func (l *line) stopWaiting(number uint64) chan *api.Answer {
 	return waiting
 }
 
-func (l *line) ask(ctx context.Context, question *api.Question) (*api.Answer, error) {
-	question, answered := proto.CloneOf(question), make(chan *api.Answer, 1)
+func (l *line) ask(ctx context.Context, question *api.Command) (*api.CommandResult, error) {
+	question, answered := proto.CloneOf(question), make(chan *api.CommandResult, 1)
 	l.mutex.Lock()
 	l.asked++
 	question.Number, l.waiting[l.asked] = l.asked, answered

@@ -46,13 +46,13 @@ func TestAGroupWithALedgerIsToldHowManyGatewaysItHas(t *testing.T) {
 	r.publish(r.planes[0])
 	next := func(stream api.LineService_OpenClient, want uint32) api.LineService_OpenClient {
 		t.Helper()
-		if message, err := stream.Recv(); err != nil || message.GetSupply().GetGateways() != want {
-			t.Fatalf("it is told of %d gateways, want %d: %v", message.GetSupply().GetGateways(), want, err)
+		if message, err := stream.Recv(); err != nil || message.GetGroupState().GetGateways() != want {
+			t.Fatalf("it is told of %d gateways, want %d: %v", message.GetGroupState().GetGateways(), want, err)
 		}
 		return stream
 	}
 	open := func(group, id string) api.LineService_OpenClient {
-		return r.open(gatewayOf(group), &api.Greeting{Id: id})
+		return r.open(gatewayOf(group), &api.Registration{Id: id})
 	}
 	first := next(open("external", "first"), 1)
 	next(open("internal", "of another group"), 0)
@@ -68,7 +68,7 @@ func TestAGatewayWhoseLineBrokeIsAMemberUntilAnotherHasItsAddress(t *testing.T) 
 	r.join("external", "dmz-1").Close()
 	r.awaitStatus(r.planes[0], "dmz-1", func(g *api.GatewayStatus) bool { return g.GetState() == Silent })
 	testbed.Must(t, r.planes[0].wantMembers("dmz-1 in east at 127.0.0.1")())
-	r.open(gatewayOf("external"), &api.Greeting{Id: "dmz-2", Zone: "west"})
+	r.open(gatewayOf("external"), &api.Registration{Id: "dmz-2", Zone: "west"})
 	testbed.Eventually(t, r.planes[0].wantMembers("dmz-2 in west at 127.0.0.1"))
 }
 

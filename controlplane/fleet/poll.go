@@ -22,7 +22,7 @@ var errNoLine = errors.New("its Envoy is connected, and its module has no line t
 type reply struct {
 	member
 	line   *line // nil if it has none
-	answer *api.Answer
+	answer *api.CommandResult
 	// departure is nil unless its control stream has ended.
 	departure *departure
 	// silence says why there is no answer.
@@ -30,17 +30,17 @@ type reply struct {
 }
 
 // reportQuestion is made anew each time, since poll signs it.
-func reportQuestion() *api.Question {
-	return &api.Question{Request: &api.Question_Report{Report: &api.ReportRequest{}}}
+func reportQuestion() *api.Command {
+	return &api.Command{Request: &api.Command_Report{Report: &api.ReportRequest{}}}
 }
 
 // poll asks every gateway of a group, or of all, in an operator's name. Each that is known has a reply, by group and id.
-func (f *Fleet) poll(ctx context.Context, group string, question *api.Question) ([]reply, error) {
+func (f *Fleet) poll(ctx context.Context, group string, question *api.Command) ([]reply, error) {
 	replies, err := f.pollWithGone(ctx, group, question)
 	return slices.DeleteFunc(replies, reply.gone), err
 }
 
-func (f *Fleet) pollWithGone(ctx context.Context, group string, question *api.Question) ([]reply, error) {
+func (f *Fleet) pollWithGone(ctx context.Context, group string, question *api.Command) ([]reply, error) {
 	operator, err := callerIn(ctx, certs.Operator)
 	if err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func (f *Fleet) pollWithGone(ctx context.Context, group string, question *api.Qu
 }
 
 // ask fills in the replies of the gateways that have a line.
-func ask(ctx context.Context, replies []reply, question *api.Question, timeout time.Duration) {
+func ask(ctx context.Context, replies []reply, question *api.Command, timeout time.Duration) {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it did not answer within %v", timeout))
 	defer cancel()
 	var asking sync.WaitGroup

@@ -171,7 +171,7 @@ func (r *rig) awaitStatus(p *plane, id string, holds func(*api.GatewayStatus) bo
 }
 
 // open is a bare line, which answers nothing.
-func (r *rig) open(identity certs.Identity, greeting *api.Greeting) api.LineService_OpenClient {
+func (r *rig) open(identity certs.Identity, greeting *api.Registration) api.LineService_OpenClient {
 	config, err := r.files(identity).ClientTLS()
 	testbed.Must(r.t, err)
 	conn, err := gatewayline.Dial(r.planes[0].address, config)
@@ -179,6 +179,6 @@ func (r *rig) open(identity certs.Identity, greeting *api.Greeting) api.LineServ
 	r.t.Cleanup(func() { _ = conn.Close() })
 	stream, err := api.NewLineServiceClient(conn).Open(testbed.Context(r.t))
 	testbed.Must(r.t, err)
-	_ = stream.Send(&api.OpenRequest{Message: &api.OpenRequest_Greeting{Greeting: greeting}}) // Recv tells of a refusal
+	_ = stream.Send(&api.OpenRequest{Message: &api.OpenRequest_Registration{Registration: greeting}}) // Recv tells of a refusal
 	return stream
 }

@@ -24,16 +24,16 @@ type supplier struct {
 type supplied struct {
 	// outdated stands for the configuration, and keeps none of it in memory.
 	outdated <-chan struct{}
-	supply   *api.Supply
+	supply   *api.GroupState
 	ledger   bool
 }
 
 // sized adds the number of gateways, by which they split the limits while their ledger is down.
-func (s supplied) sized(gateways uint32) *api.Supply {
+func (s supplied) sized(gateways uint32) *api.GroupState {
 	if !s.ledger {
 		return s.supply
 	}
-	return &api.Supply{Listeners: s.supply.GetListeners(), Secrets: s.supply.GetSecrets(), Gateways: gateways}
+	return &api.GroupState{Listeners: s.supply.GetListeners(), Secrets: s.supply.GetSecrets(), Gateways: gateways}
 }
 
 // of returns only what the group's own policies refer to, or nothing before the first configuration, and a channel that
@@ -46,7 +46,7 @@ func (s *supplier) of(group string) (supplied, <-chan struct{}) {
 	if loaded == nil || before.outdated == outdated {
 		return before, outdated
 	}
-	supply, refs := &api.Supply{Secrets: map[string]*api.SecretValue{}}, map[string]*api.Secret{}
+	supply, refs := &api.GroupState{Secrets: map[string]*api.SecretValue{}}, map[string]*api.Secret{}
 	next := supplied{outdated: outdated, supply: supply}
 	if found, err := loaded.Group(group); err == nil {
 		next.ledger = found.Ledger != nil

@@ -54,7 +54,7 @@ func topologyOf(ctx context.Context, group string, replies []reply) *api.GroupTo
 		return &api.GroupTopology{Group: group, Failures: []string{"no gateway of the group is ready and answers"}}
 	}
 	asked := []reply{{member: replies[witness].member, line: replies[witness].line}}
-	ask(ctx, asked, &api.Question{Request: &api.Question_Topology{Topology: &api.TopologyRequest{}}}, topologyTimeout)
+	ask(ctx, asked, &api.Command{Request: &api.Command_Topology{Topology: &api.TopologyRequest{}}}, topologyTimeout)
 	topology := asked[0].answer.GetTopology()
 	if topology == nil {
 		return &api.GroupTopology{Group: group, Failures: []string{asked[0].id + ": " + asked[0].whySilent()}}

@@ -19,8 +19,8 @@ var errTraceTimeout = fmt.Errorf("it did not answer within %v", traceTimeout)
 func (f *Fleet) Trace(ctx context.Context, request *api.TraceRequest) (*api.TraceResponse, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, max(0, time.Until(f.gathered))+traceTimeout, errTraceTimeout)
 	defer cancel()
-	question := &api.Question{Request: &api.Question_Trace{Trace: request}}
-	parts, silent, err := command(ctx, f, request.GetGroup(), question, (*api.Answer).GetTrace)
+	question := &api.Command{Request: &api.Command_Trace{Trace: request}}
+	parts, silent, err := command(ctx, f, request.GetGroup(), question, (*api.CommandResult).GetTrace)
 	if err != nil {
 		return nil, err
 	}

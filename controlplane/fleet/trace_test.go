@@ -12,7 +12,7 @@ func TestASilentGatewayDoesNotInterruptTheTraceOnOthers(t *testing.T) {
 	r := newRig(t, 1)
 	r.join("external", "east")
 	r.join("internal", "inside")
-	_, err := r.open(gatewayOf("external"), &api.Greeting{Id: "stuck"}).Recv()
+	_, err := r.open(gatewayOf("external"), &api.Registration{Id: "stuck"}).Recv()
 	testbed.Must(t, err)
 	request := &api.TraceRequest{Id: "one", Selector: &api.ClientSelector{Subscription: "staff"}}
 	_, err = r.client(r.planes[0], gatewayOf("external")).Trace(t.Context(), request)

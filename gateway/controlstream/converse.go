@@ -48,7 +48,7 @@ func (l *Streams) converse(ctx context.Context, address string, log *slog.Logger
 		defer sending.Unlock()
 		_ = stream.Send(request)
 	}
-	send(&api.OpenRequest{Message: &api.OpenRequest_Greeting{Greeting: &api.Greeting{
+	send(&api.OpenRequest{Message: &api.OpenRequest_Registration{Registration: &api.Registration{
 		Id: l.join.GetId(), Group: l.join.GetGroup(), Zone: l.join.GetZone(), Host: l.join.GetHost(), Release: release.Name(),
 		Uptime: durationpb.New(time.Since(l.started)),
 	}}})
@@ -73,47 +73,49 @@ func (l *Streams) converse(ctx context.Context, address string, log *slog.Logger
 			l.pickUp(address, client)
 			log.Info("opened the line to a control plane")
 		}
-		if supply := message.GetSupply(); supply != nil {
+		if supply := message.GetGroupState(); supply != nil {
 			l.gateway.GroupSecrets.Take(address, supply)
 			if !l.join.GetStandalone() {
 				l.gateway.Count(l.gateway.GroupSecrets.Gateways())
 			}
 		}
-		if question := message.GetQuestion(); question != nil {
-			running.Go(func() { send(&api.OpenRequest{Message: &api.OpenRequest_Answer{Answer: l.answer(ctx, question)}}) })
+		if question := message.GetCommand(); question != nil {
+			running.Go(func() {
+				send(&api.OpenRequest{Message: &api.OpenRequest_CommandResult{CommandResult: l.answer(ctx, question)}})
+			})
 		}
 	}
 }
 
-func (l *Streams) answer(ctx context.Context, question *api.Question) *api.Answer {
-	answer, service := &api.Answer{Number: question.GetNumber()}, l.gateway.Service
+func (l *Streams) answer(ctx context.Context, question *api.Command) *api.CommandResult {
+	answer, service := &api.CommandResult{Number: question.GetNumber()}, l.gateway.Service
 	command := admin.Command{Caller: admin.Caller{Name: question.GetOperator()}}
 	command.Caller.Address, _ = netip.ParseAddrPort(question.GetAddress()) // left invalid if there is none
 	var err error
 	switch asked := question.GetRequest().(type) {
-	case *api.Question_Report:
-		answer.Response = &api.Answer_Report{Report: l.report(ctx)}
+	case *api.Command_Report:
+		answer.Response = &api.CommandResult_Report{Report: l.report(ctx)}
 		return answer
-	case *api.Question_Activity:
-		answer.Response = &api.Answer_Activity{Activity: l.gateway.Activity(asked.Activity)}
+	case *api.Command_Activity:
+		answer.Response = &api.CommandResult_Activity{Activity: l.gateway.Activity(asked.Activity)}
 		return answer
-	case *api.Question_Topology:
-		answer.Response = &api.Answer_Topology{Topology: l.gateway.Topology(ctx)}
+	case *api.Command_Topology:
+		answer.Response = &api.CommandResult_Topology{Topology: l.gateway.Topology(ctx)}
 		return answer
-	case *api.Question_Clients:
-		done := &api.Answer_Clients{}
+	case *api.Command_Clients:
+		done := &api.CommandResult_Clients{}
 		done.Clients, err = service.Clients(ctx, asked.Clients)
 		command.Name, command.Request, command.Response, answer.Response = admin.Clients, asked.Clients, done.Clients, done
-	case *api.Question_Kick:
-		done := &api.Answer_Kick{}
+	case *api.Command_Kick:
+		done := &api.CommandResult_Kick{}
 		done.Kick, err = service.Kick(ctx, asked.Kick)
 		command.Name, command.Request, command.Response, answer.Response = admin.Kick, asked.Kick, done.Kick, done
-	case *api.Question_Unlock:
-		done := &api.Answer_Unlock{}
+	case *api.Command_Unlock:
+		done := &api.CommandResult_Unlock{}
 		done.Unlock, err = service.Unlock(ctx, asked.Unlock)
 		command.Name, command.Request, command.Response, answer.Response = admin.Unlock, asked.Unlock, done.Unlock, done
-	case *api.Question_Trace:
-		done := &api.Answer_Trace{}
+	case *api.Command_Trace:
+		done := &api.CommandResult_Trace{}
 		done.Trace, err = service.Trace(ctx, asked.Trace)
 		command.Name, command.Request, command.Response, answer.Response = admin.Trace, asked.Trace, done.Trace, done
 	default:
@@ -121,9 +123,9 @@ func (l *Streams) answer(ctx context.Context, question *api.Question) *api.Answe
 	}
 	command.Refusal = admin.RefusalOf(err)
 	if err != nil {
-		command.Response, answer.Response = nil, &api.Answer_Failure{Failure: err.Error()}
+		command.Response, answer.Response = nil, &api.CommandResult_Failure{Failure: err.Error()}
 		if command.Refusal.Status == http.StatusBadRequest {
-			answer.Response = &api.Answer_Invalid{Invalid: err.Error()}
+			answer.Response = &api.CommandResult_Invalid{Invalid: err.Error()}
 		}
 	}
 	l.gateway.Record(command)

@@ -24,6 +24,6 @@ func (l *Streams) ConfigStatus(ctx context.Context) *api.ControlPlaneStatus {
 	}
 	ctx, cancel := context.WithTimeout(ctx, locateTimeout)
 	defer cancel()
-	response, _ := up[0].Standing(ctx, &api.StandingRequest{})
+	response, _ := up[0].Standing(ctx, &api.ConfigStatusRequest{})
 	return response.GetControlPlane()
 }

@@ -26,7 +26,7 @@ type GroupSecrets struct {
 
 // plane is one control plane's last word.
 type plane struct {
-	supply    *api.Supply
+	supply    *api.GroupState
 	connected bool
 }
 
@@ -107,14 +107,14 @@ func (s *GroupSecrets) Forget(used func(name string) bool) {
 }
 
 // Take notes what the control plane at an address now says.
-func (s *GroupSecrets) Take(address string, supply *api.Supply) {
+func (s *GroupSecrets) Take(address string, supply *api.GroupState) {
 	changed := s.take(address, supply)
 	if changed {
 		s.changed()
 	}
 }
 
-func (s *GroupSecrets) take(address string, supply *api.Supply) (changed bool) {
+func (s *GroupSecrets) take(address string, supply *api.GroupState) (changed bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	before := s.planes[address]

@@ -25,7 +25,7 @@ func play(script string) *GroupSecrets {
 			s.lose(address, value == "gone")
 			continue
 		}
-		s.Take(address, &api.Supply{Secrets: map[string]*api.SecretValue{
+		s.Take(address, &api.GroupState{Secrets: map[string]*api.SecretValue{
 			"file password": {Value: []byte(value), Written: timestamppb.New(time.Unix(written, 0))},
 		}})
 	}
@@ -71,7 +71,7 @@ func TestASecretIsKeptWhileItIsUsedOrOffered(t *testing.T) {
 		return err == nil
 	}
 	offered := keptIf(false)
-	s.Take("1", &api.Supply{})
+	s.Take("1", &api.GroupState{})
 	if used, neither := keptIf(true), keptIf(false); !offered || !used || neither {
 		t.Errorf("kept when offered: %v, when used: %v, when neither: %v", offered, used, neither)
 	}
@@ -79,8 +79,8 @@ func TestASecretIsKeptWhileItIsUsedOrOffered(t *testing.T) {
 
 func TestAGroupIsAsLargeAsTheBestInformedConnectedControlPlaneSays(t *testing.T) {
 	s := NewGroupSecrets(func() {})
-	s.Take("older", &api.Supply{Gateways: 5})
-	s.Take("just started", &api.Supply{Gateways: 2})
+	s.Take("older", &api.GroupState{Gateways: 5})
+	s.Take("just started", &api.GroupState{Gateways: 2})
 	both := s.Gateways()
 	s.lose("older", false)
 	if both != 5 || s.Gateways() != 2 {

@@ -2,7 +2,7 @@
 // versions:
 // - protoc-gen-go-grpc v1.6.2
 // - protoc             (unknown)
-// source: line.proto
+// source: controlstream.proto
 
 package api
 
@@ -30,17 +30,23 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// The module's own line to a control plane, for what xDS cannot carry. Only a gateway's certificate opens it.
+// The control stream: the module's own connection to a control plane, for what xDS cannot carry. The caller must
+// present a gateway's certificate.
+//
+// gRPC sends the names of the service and of its methods on the wire. Renaming one would cut off the gateways and
+// control planes of other releases, so `LineService` and `Standing` keep their names. Message names are not sent.
 type LineServiceClient interface {
-	// Lasts as long as the gateway, which ends its side when it stops on purpose.
+	// Opens the stream. It lasts as long as the gateway runs, and the gateway closes its side on a clean shutdown.
 	Open(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[OpenRequest, OpenResponse], error)
-	// Says how an Envoy of the caller's group stands, if this control plane is the one that feeds it.
+	// Returns the xDS state of an Envoy in the caller's group, if that Envoy is connected to this control plane.
 	Locate(ctx context.Context, in *LocateRequest, opts ...grpc.CallOption) (*LocateResponse, error)
-	// Draws a page of the console. Only `headgate run` does, for its one gateway, which has the admin address.
+	// Renders a page of the console. Only `headgate run` implements it, for its one gateway, which serves the admin address.
 	Page(ctx context.Context, in *PageRequest, opts ...grpc.CallOption) (*PageResponse, error)
-	// Says how the configuration's files stand. Again only `headgate run` does, for its gateway's metrics.
-	Standing(ctx context.Context, in *StandingRequest, opts ...grpc.CallOption) (*StandingResponse, error)
-	// Gives one gateway of the caller's group its own part of the fleet's status.
+	// Returns the status of the configuration files. Only `headgate run` implements it, for its gateway's metrics.
+	// buf:lint:ignore RPC_REQUEST_STANDARD_NAME
+	// buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+	Standing(ctx context.Context, in *ConfigStatusRequest, opts ...grpc.CallOption) (*ConfigStatusResponse, error)
+	// Returns the part of the fleet's status that concerns one gateway of the caller's group.
 	OwnStatus(ctx context.Context, in *OwnStatusRequest, opts ...grpc.CallOption) (*OwnStatusResponse, error)
 }
 
@@ -85,9 +91,9 @@ func (c *lineServiceClient) Page(ctx context.Context, in *PageRequest, opts ...g
 	return out, nil
 }
 
-func (c *lineServiceClient) Standing(ctx context.Context, in *StandingRequest, opts ...grpc.CallOption) (*StandingResponse, error) {
+func (c *lineServiceClient) Standing(ctx context.Context, in *ConfigStatusRequest, opts ...grpc.CallOption) (*ConfigStatusResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(StandingResponse)
+	out := new(ConfigStatusResponse)
 	err := c.cc.Invoke(ctx, LineService_Standing_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
@@ -109,17 +115,23 @@ func (c *lineServiceClient) OwnStatus(ctx context.Context, in *OwnStatusRequest,
 // All implementations should embed UnimplementedLineServiceServer
 // for forward compatibility.
 //
-// The module's own line to a control plane, for what xDS cannot carry. Only a gateway's certificate opens it.
+// The control stream: the module's own connection to a control plane, for what xDS cannot carry. The caller must
+// present a gateway's certificate.
+//
+// gRPC sends the names of the service and of its methods on the wire. Renaming one would cut off the gateways and
+// control planes of other releases, so `LineService` and `Standing` keep their names. Message names are not sent.
 type LineServiceServer interface {
-	// Lasts as long as the gateway, which ends its side when it stops on purpose.
+	// Opens the stream. It lasts as long as the gateway runs, and the gateway closes its side on a clean shutdown.
 	Open(grpc.BidiStreamingServer[OpenRequest, OpenResponse]) error
-	// Says how an Envoy of the caller's group stands, if this control plane is the one that feeds it.
+	// Returns the xDS state of an Envoy in the caller's group, if that Envoy is connected to this control plane.
 	Locate(context.Context, *LocateRequest) (*LocateResponse, error)
-	// Draws a page of the console. Only `headgate run` does, for its one gateway, which has the admin address.
+	// Renders a page of the console. Only `headgate run` implements it, for its one gateway, which serves the admin address.
 	Page(context.Context, *PageRequest) (*PageResponse, error)
-	// Says how the configuration's files stand. Again only `headgate run` does, for its gateway's metrics.
-	Standing(context.Context, *StandingRequest) (*StandingResponse, error)
-	// Gives one gateway of the caller's group its own part of the fleet's status.
+	// Returns the status of the configuration files. Only `headgate run` implements it, for its gateway's metrics.
+	// buf:lint:ignore RPC_REQUEST_STANDARD_NAME
+	// buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+	Standing(context.Context, *ConfigStatusRequest) (*ConfigStatusResponse, error)
+	// Returns the part of the fleet's status that concerns one gateway of the caller's group.
 	OwnStatus(context.Context, *OwnStatusRequest) (*OwnStatusResponse, error)
 }
 
@@ -139,7 +151,7 @@ func (UnimplementedLineServiceServer) Locate(context.Context, *LocateRequest) (*
 func (UnimplementedLineServiceServer) Page(context.Context, *PageRequest) (*PageResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Page not implemented")
 }
-func (UnimplementedLineServiceServer) Standing(context.Context, *StandingRequest) (*StandingResponse, error) {
+func (UnimplementedLineServiceServer) Standing(context.Context, *ConfigStatusRequest) (*ConfigStatusResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Standing not implemented")
 }
 func (UnimplementedLineServiceServer) OwnStatus(context.Context, *OwnStatusRequest) (*OwnStatusResponse, error) {
@@ -209,7 +221,7 @@ func _LineService_Page_Handler(srv interface{}, ctx context.Context, dec func(in
 }
 
 func _LineService_Standing_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(StandingRequest)
+	in := new(ConfigStatusRequest)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
@@ -221,7 +233,7 @@ func _LineService_Standing_Handler(srv interface{}, ctx context.Context, dec fun
 		FullMethod: LineService_Standing_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(LineServiceServer).Standing(ctx, req.(*StandingRequest))
+		return srv.(LineServiceServer).Standing(ctx, req.(*ConfigStatusRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -276,5 +288,5 @@ var LineService_ServiceDesc = grpc.ServiceDesc{
 			ClientStreams: true,
 		},
 	},
-	Metadata: "line.proto",
+	Metadata: "controlstream.proto",
 }

@@ -2,7 +2,7 @@
 // versions:
 // 	protoc-gen-go v1.36.12
 // 	protoc        (unknown)
-// source: line.proto
+// source: controlstream.proto
 
 package api
 
@@ -23,15 +23,15 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// What a gateway sends.
+// A message from a gateway to a control plane.
 type OpenRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A greeting first, and then only answers.
+	// The first message is a registration, and all later ones are command results.
 	//
 	// Types that are valid to be assigned to Message:
 	//
-	//	*OpenRequest_Greeting
-	//	*OpenRequest_Answer
+	//	*OpenRequest_Registration
+	//	*OpenRequest_CommandResult
 	Message       isOpenRequest_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -39,7 +39,7 @@ type OpenRequest struct {
 
 func (x *OpenRequest) Reset() {
 	*x = OpenRequest{}
-	mi := &file_line_proto_msgTypes[0]
+	mi := &file_controlstream_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -51,7 +51,7 @@ func (x *OpenRequest) String() string {
 func (*OpenRequest) ProtoMessage() {}
 
 func (x *OpenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_line_proto_msgTypes[0]
+	mi := &file_controlstream_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -64,7 +64,7 @@ func (x *OpenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenRequest.ProtoReflect.Descriptor instead.
 func (*OpenRequest) Descriptor() ([]byte, []int) {
-	return file_line_proto_rawDescGZIP(), []int{0}
+	return file_controlstream_proto_rawDescGZIP(), []int{0}
 }
 
 func (x *OpenRequest) GetMessage() isOpenRequest_Message {
@@ -74,19 +74,19 @@ func (x *OpenRequest) GetMessage() isOpenRequest_Message {
 	return nil
 }
 
-func (x *OpenRequest) GetGreeting() *Greeting {
+func (x *OpenRequest) GetRegistration() *Registration {
 	if x != nil {
-		if x, ok := x.Message.(*OpenRequest_Greeting); ok {
-			return x.Greeting
+		if x, ok := x.Message.(*OpenRequest_Registration); ok {
+			return x.Registration
 		}
 	}
 	return nil
 }
 
-func (x *OpenRequest) GetAnswer() *Answer {
+func (x *OpenRequest) GetCommandResult() *CommandResult {
 	if x != nil {
-		if x, ok := x.Message.(*OpenRequest_Answer); ok {
-			return x.Answer
+		if x, ok := x.Message.(*OpenRequest_CommandResult); ok {
+			return x.CommandResult
 		}
 	}
 	return nil
@@ -96,29 +96,29 @@ type isOpenRequest_Message interface {
 	isOpenRequest_Message()
 }
 
-type OpenRequest_Greeting struct {
-	// Who the gateway is.
-	Greeting *Greeting `protobuf:"bytes,1,opt,name=greeting,proto3,oneof"`
+type OpenRequest_Registration struct {
+	// Identifies the gateway.
+	Registration *Registration `protobuf:"bytes,1,opt,name=registration,proto3,oneof"`
 }
 
-type OpenRequest_Answer struct {
-	// The outcome of a question.
-	Answer *Answer `protobuf:"bytes,2,opt,name=answer,proto3,oneof"`
+type OpenRequest_CommandResult struct {
+	// The result of a command.
+	CommandResult *CommandResult `protobuf:"bytes,2,opt,name=command_result,json=commandResult,proto3,oneof"`
 }
 
-func (*OpenRequest_Greeting) isOpenRequest_Message() {}
+func (*OpenRequest_Registration) isOpenRequest_Message() {}
 
-func (*OpenRequest_Answer) isOpenRequest_Message() {}
+func (*OpenRequest_CommandResult) isOpenRequest_Message() {}
 
-// What a control plane sends.
+// A message from a control plane to a gateway.
 type OpenResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A gateway ignores a kind that it does not know.
+	// A gateway ignores a kind of message that it does not know.
 	//
 	// Types that are valid to be assigned to Message:
 	//
-	//	*OpenResponse_Supply
-	//	*OpenResponse_Question
+	//	*OpenResponse_GroupState
+	//	*OpenResponse_Command
 	Message       isOpenResponse_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -126,7 +126,7 @@ type OpenResponse struct {
 
 func (x *OpenResponse) Reset() {
 	*x = OpenResponse{}
-	mi := &file_line_proto_msgTypes[1]
+	mi := &file_controlstream_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -138,7 +138,7 @@ func (x *OpenResponse) String() string {
 func (*OpenResponse) ProtoMessage() {}
 
 func (x *OpenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_line_proto_msgTypes[1]
+	mi := &file_controlstream_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -151,7 +151,7 @@ func (x *OpenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenResponse.ProtoReflect.Descriptor instead.
 func (*OpenResponse) Descriptor() ([]byte, []int) {
-	return file_line_proto_rawDescGZIP(), []int{1}
+	return file_controlstream_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *OpenResponse) GetMessage() isOpenResponse_Message {
@@ -161,19 +161,19 @@ func (x *OpenResponse) GetMessage() isOpenResponse_Message {
 	return nil
 }
 
-func (x *OpenResponse) GetSupply() *Supply {
+func (x *OpenResponse) GetGroupState() *GroupState {
 	if x != nil {
-		if x, ok := x.Message.(*OpenResponse_Supply); ok {
-			return x.Supply
+		if x, ok := x.Message.(*OpenResponse_GroupState); ok {
+			return x.GroupState
 		}
 	}
 	return nil
 }
 
-func (x *OpenResponse) GetQuestion() *Question {
+func (x *OpenResponse) GetCommand() *Command {
 	if x != nil {
-		if x, ok := x.Message.(*OpenResponse_Question); ok {
-			return x.Question
+		if x, ok := x.Message.(*OpenResponse_Command); ok {
+			return x.Command
 		}
 	}
 	return nil
@@ -183,32 +183,32 @@ type isOpenResponse_Message interface {
 	isOpenResponse_Message()
 }
 
-type OpenResponse_Supply struct {
-	// Sent at once, and after each change.
-	Supply *Supply `protobuf:"bytes,1,opt,name=supply,proto3,oneof"`
+type OpenResponse_GroupState struct {
+	// Sent when the stream opens, and after each change.
+	GroupState *GroupState `protobuf:"bytes,1,opt,name=group_state,json=groupState,proto3,oneof"`
 }
 
-type OpenResponse_Question struct {
-	// Asks for one answer.
-	Question *Question `protobuf:"bytes,2,opt,name=question,proto3,oneof"`
+type OpenResponse_Command struct {
+	// The gateway replies with one CommandResult.
+	Command *Command `protobuf:"bytes,2,opt,name=command,proto3,oneof"`
 }
 
-func (*OpenResponse_Supply) isOpenResponse_Message() {}
+func (*OpenResponse_GroupState) isOpenResponse_Message() {}
 
-func (*OpenResponse_Question) isOpenResponse_Message() {}
+func (*OpenResponse_Command) isOpenResponse_Message() {}
 
-// A gateway's own word on who it is. Its certificate says which group it is in.
-type Greeting struct {
+// How a gateway identifies itself. The control plane trusts only the certificate for which group it is in.
+type Registration struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// As in Join.
+	// See Join.id.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// As in Join.
+	// See Join.group.
 	Group string `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
-	// As in Join.
+	// See Join.zone.
 	Zone string `protobuf:"bytes,3,opt,name=zone,proto3" json:"zone,omitempty"`
 	// The module's release.
 	Release string `protobuf:"bytes,4,opt,name=release,proto3" json:"release,omitempty"`
-	// As in Join.
+	// See Join.host.
 	Host string `protobuf:"bytes,5,opt,name=host,proto3" json:"host,omitempty"`
 	// How long the gateway has been running.
 	Uptime        *durationpb.Duration `protobuf:"bytes,6,opt,name=uptime,proto3" json:"uptime,omitempty"`
@@ -216,21 +216,21 @@ type Greeting struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Greeting) Reset() {
-	*x = Greeting{}
-	mi := &file_line_proto_msgTypes[2]
+func (x *Registration) Reset() {
+	*x = Registration{}
+	mi := &file_controlstream_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Greeting) String() string {
+func (x *Registration) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Greeting) ProtoMessage() {}
+func (*Registration) ProtoMessage() {}
 
-func (x *Greeting) ProtoReflect() protoreflect.Message {
-	mi := &file_line_proto_msgTypes[2]
+func (x *Registration) ProtoReflect() protoreflect.Message {
+	mi := &file_controlstream_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -241,47 +241,47 @@ func (x *Greeting) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Greeting.ProtoReflect.Descriptor instead.
-func (*Greeting) Descriptor() ([]byte, []int) {
-	return file_line_proto_rawDescGZIP(), []int{2}
+// Deprecated: Use Registration.ProtoReflect.Descriptor instead.
+func (*Registration) Descriptor() ([]byte, []int) {
+	return file_controlstream_proto_rawDescGZIP(), []int{2}
 }
 
-func (x *Greeting) GetId() string {
+func (x *Registration) GetId() string {
 	if x != nil {
 		return x.Id
 	}
 	return ""
 }
 
-func (x *Greeting) GetGroup() string {
+func (x *Registration) GetGroup() string {
 	if x != nil {
 		return x.Group
 	}
 	return ""
 }
 
-func (x *Greeting) GetZone() string {
+func (x *Registration) GetZone() string {
 	if x != nil {
 		return x.Zone
 	}
 	return ""
 }
 
-func (x *Greeting) GetRelease() string {
+func (x *Registration) GetRelease() string {
 	if x != nil {
 		return x.Release
 	}
 	return ""
 }
 
-func (x *Greeting) GetHost() string {
+func (x *Registration) GetHost() string {
 	if x != nil {
 		return x.Host
 	}
 	return ""
 }
 
-func (x *Greeting) GetUptime() *durationpb.Duration {
+func (x *Registration) GetUptime() *durationpb.Duration {
 	if x != nil {
 		return x.Uptime
 	}
@@ -289,33 +289,33 @@ func (x *Greeting) GetUptime() *durationpb.Duration {
 }
 
 // What a group's gateways need besides their policies.
-type Supply struct {
+type GroupState struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The group's listeners, as group/listener.
 	Listeners []string `protobuf:"bytes,1,rep,name=listeners,proto3" json:"listeners,omitempty"`
-	// Every secret that their policies refer to, by "file " and its path or "env " and its name.
+	// Every secret that their policies refer to. The key is "file " followed by a path, or "env " followed by a name.
 	Secrets map[string]*SecretValue `protobuf:"bytes,2,rep,name=secrets,proto3" json:"secrets,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// How many of the group's gateways have a line to this control plane. Only for a group that has a ledger.
+	// How many of the group's gateways have a control stream to this control plane. Set only if the group has a ledger.
 	Gateways      uint32 `protobuf:"varint,3,opt,name=gateways,proto3" json:"gateways,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Supply) Reset() {
-	*x = Supply{}
-	mi := &file_line_proto_msgTypes[3]
+func (x *GroupState) Reset() {
+	*x = GroupState{}
+	mi := &file_controlstream_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Supply) String() string {
+func (x *GroupState) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Supply) ProtoMessage() {}
+func (*GroupState) ProtoMessage() {}
 
-func (x *Supply) ProtoReflect() protoreflect.Message {
-	mi := &file_line_proto_msgTypes[3]
+func (x *GroupState) ProtoReflect() protoreflect.Message {
+	mi := &file_controlstream_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -326,26 +326,26 @@ func (x *Supply) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Supply.ProtoReflect.Descriptor instead.
-func (*Supply) Descriptor() ([]byte, []int) {
-	return file_line_proto_rawDescGZIP(), []int{3}
+// Deprecated: Use GroupState.ProtoReflect.Descriptor instead.
+func (*GroupState) Descriptor() ([]byte, []int) {
+	return file_controlstream_proto_rawDescGZIP(), []int{3}
 }
 
-func (x *Supply) GetListeners() []string {
+func (x *GroupState) GetListeners() []string {
 	if x != nil {
 		return x.Listeners
 	}
 	return nil
 }
 
-func (x *Supply) GetSecrets() map[string]*SecretValue {
+func (x *GroupState) GetSecrets() map[string]*SecretValue {
 	if x != nil {
 		return x.Secrets
 	}
 	return nil
 }
 
-func (x *Supply) GetGateways() uint32 {
+func (x *GroupState) GetGateways() uint32 {
 	if x != nil {
 		return x.Gateways
 	}
@@ -357,7 +357,7 @@ type SecretValue struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The value.
 	Value []byte `protobuf:"bytes,1,opt,name=value,proto3" json:"value,omitempty"`
-	// When its file was written, or for a variable when the control plane started.
+	// When its file was written. For an environment variable, when the control plane started.
 	Written       *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=written,proto3" json:"written,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -365,7 +365,7 @@ type SecretValue struct {
 
 func (x *SecretValue) Reset() {
 	*x = SecretValue{}
-	mi := &file_line_proto_msgTypes[4]
+	mi := &file_controlstream_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -377,7 +377,7 @@ func (x *SecretValue) String() string {
 func (*SecretValue) ProtoMessage() {}
 
 func (x *SecretValue) ProtoReflect() protoreflect.Message {
-	mi := &file_line_proto_msgTypes[4]
+	mi := &file_controlstream_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -390,7 +390,7 @@ func (x *SecretValue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretValue.ProtoReflect.Descriptor instead.
 func (*SecretValue) Descriptor() ([]byte, []int) {
-	return file_line_proto_rawDescGZIP(), []int{4}
+	return file_controlstream_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *SecretValue) GetValue() []byte {
@@ -407,46 +407,46 @@ func (x *SecretValue) GetWritten() *timestamppb.Timestamp {
 	return nil
 }
 
-// An operator's command, on its way to one gateway.
-type Question struct {
+// An operator's command, forwarded to one gateway.
+type Command struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Ties the answer to it.
+	// A sequence number, which the CommandResult repeats.
 	Number uint64 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
 	// The URI in the operator's certificate.
 	Operator string `protobuf:"bytes,2,opt,name=operator,proto3" json:"operator,omitempty"`
 	// The operator's IP address and port.
 	Address string `protobuf:"bytes,3,opt,name=address,proto3" json:"address,omitempty"`
-	// What is asked.
+	// What the gateway is asked to do.
 	//
 	// Types that are valid to be assigned to Request:
 	//
-	//	*Question_Clients
-	//	*Question_Kick
-	//	*Question_Unlock
-	//	*Question_Report
-	//	*Question_Activity
-	//	*Question_Topology
-	//	*Question_Trace
-	Request       isQuestion_Request `protobuf_oneof:"request"`
+	//	*Command_Clients
+	//	*Command_Kick
+	//	*Command_Unlock
+	//	*Command_Report
+	//	*Command_Activity
+	//	*Command_Topology
+	//	*Command_Trace
+	Request       isCommand_Request `protobuf_oneof:"request"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Question) Reset() {
-	*x = Question{}
-	mi := &file_line_proto_msgTypes[5]
+func (x *Command) Reset() {
+	*x = Command{}
+	mi := &file_controlstream_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Question) String() string {
+func (x *Command) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Question) ProtoMessage() {}
+func (*Command) ProtoMessage() {}
 
-func (x *Question) ProtoReflect() protoreflect.Message {
-	mi := &file_line_proto_msgTypes[5]
+func (x *Command) ProtoReflect() protoreflect.Message {
+	mi := &file_controlstream_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -457,193 +457,193 @@ func (x *Question) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Question.ProtoReflect.Descriptor instead.
-func (*Question) Descriptor() ([]byte, []int) {
-	return file_line_proto_rawDescGZIP(), []int{5}
+// Deprecated: Use Command.ProtoReflect.Descriptor instead.
+func (*Command) Descriptor() ([]byte, []int) {
+	return file_controlstream_proto_rawDescGZIP(), []int{5}
 }
 
-func (x *Question) GetNumber() uint64 {
+func (x *Command) GetNumber() uint64 {
 	if x != nil {
 		return x.Number
 	}
 	return 0
 }
 
-func (x *Question) GetOperator() string {
+func (x *Command) GetOperator() string {
 	if x != nil {
 		return x.Operator
 	}
 	return ""
 }
 
-func (x *Question) GetAddress() string {
+func (x *Command) GetAddress() string {
 	if x != nil {
 		return x.Address
 	}
 	return ""
 }
 
-func (x *Question) GetRequest() isQuestion_Request {
+func (x *Command) GetRequest() isCommand_Request {
 	if x != nil {
 		return x.Request
 	}
 	return nil
 }
 
-func (x *Question) GetClients() *ClientsRequest {
+func (x *Command) GetClients() *ClientsRequest {
 	if x != nil {
-		if x, ok := x.Request.(*Question_Clients); ok {
+		if x, ok := x.Request.(*Command_Clients); ok {
 			return x.Clients
 		}
 	}
 	return nil
 }
 
-func (x *Question) GetKick() *KickRequest {
+func (x *Command) GetKick() *KickRequest {
 	if x != nil {
-		if x, ok := x.Request.(*Question_Kick); ok {
+		if x, ok := x.Request.(*Command_Kick); ok {
 			return x.Kick
 		}
 	}
 	return nil
 }
 
-func (x *Question) GetUnlock() *UnlockRequest {
+func (x *Command) GetUnlock() *UnlockRequest {
 	if x != nil {
-		if x, ok := x.Request.(*Question_Unlock); ok {
+		if x, ok := x.Request.(*Command_Unlock); ok {
 			return x.Unlock
 		}
 	}
 	return nil
 }
 
-func (x *Question) GetReport() *ReportRequest {
+func (x *Command) GetReport() *ReportRequest {
 	if x != nil {
-		if x, ok := x.Request.(*Question_Report); ok {
+		if x, ok := x.Request.(*Command_Report); ok {
 			return x.Report
 		}
 	}
 	return nil
 }
 
-func (x *Question) GetActivity() *ActivityRequest {
+func (x *Command) GetActivity() *ActivityRequest {
 	if x != nil {
-		if x, ok := x.Request.(*Question_Activity); ok {
+		if x, ok := x.Request.(*Command_Activity); ok {
 			return x.Activity
 		}
 	}
 	return nil
 }
 
-func (x *Question) GetTopology() *TopologyRequest {
+func (x *Command) GetTopology() *TopologyRequest {
 	if x != nil {
-		if x, ok := x.Request.(*Question_Topology); ok {
+		if x, ok := x.Request.(*Command_Topology); ok {
 			return x.Topology
 		}
 	}
 	return nil
 }
 
-func (x *Question) GetTrace() *TraceRequest {
+func (x *Command) GetTrace() *TraceRequest {
 	if x != nil {
-		if x, ok := x.Request.(*Question_Trace); ok {
+		if x, ok := x.Request.(*Command_Trace); ok {
 			return x.Trace
 		}
 	}
 	return nil
 }
 
-type isQuestion_Request interface {
-	isQuestion_Request()
+type isCommand_Request interface {
+	isCommand_Request()
 }
 
-type Question_Clients struct {
+type Command_Clients struct {
 	// See AdminService.
 	Clients *ClientsRequest `protobuf:"bytes,4,opt,name=clients,proto3,oneof"`
 }
 
-type Question_Kick struct {
+type Command_Kick struct {
 	// See AdminService.
 	Kick *KickRequest `protobuf:"bytes,5,opt,name=kick,proto3,oneof"`
 }
 
-type Question_Unlock struct {
+type Command_Unlock struct {
 	// See AdminService.
 	Unlock *UnlockRequest `protobuf:"bytes,6,opt,name=unlock,proto3,oneof"`
 }
 
-type Question_Report struct {
-	// How the gateway stands.
+type Command_Report struct {
+	// Report the gateway's status.
 	Report *ReportRequest `protobuf:"bytes,7,opt,name=report,proto3,oneof"`
 }
 
-type Question_Activity struct {
-	// What its clients have been doing.
+type Command_Activity struct {
+	// Report its clients' recent activity.
 	Activity *ActivityRequest `protobuf:"bytes,12,opt,name=activity,proto3,oneof"`
 }
 
-type Question_Topology struct {
-	// How its brokers are placed.
+type Command_Topology struct {
+	// Report how it places brokers in zones.
 	Topology *TopologyRequest `protobuf:"bytes,13,opt,name=topology,proto3,oneof"`
 }
 
-type Question_Trace struct {
+type Command_Trace struct {
 	// See AdminService.
 	Trace *TraceRequest `protobuf:"bytes,14,opt,name=trace,proto3,oneof"`
 }
 
-func (*Question_Clients) isQuestion_Request() {}
+func (*Command_Clients) isCommand_Request() {}
 
-func (*Question_Kick) isQuestion_Request() {}
+func (*Command_Kick) isCommand_Request() {}
 
-func (*Question_Unlock) isQuestion_Request() {}
+func (*Command_Unlock) isCommand_Request() {}
 
-func (*Question_Report) isQuestion_Request() {}
+func (*Command_Report) isCommand_Request() {}
 
-func (*Question_Activity) isQuestion_Request() {}
+func (*Command_Activity) isCommand_Request() {}
 
-func (*Question_Topology) isQuestion_Request() {}
+func (*Command_Topology) isCommand_Request() {}
 
-func (*Question_Trace) isQuestion_Request() {}
+func (*Command_Trace) isCommand_Request() {}
 
-// A gateway's answer to a question.
-type Answer struct {
+// A gateway's reply to a command.
+type CommandResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The question's.
+	// The command's sequence number.
 	Number uint64 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
-	// What came of it.
+	// An error, or the response that matches the request.
 	//
 	// Types that are valid to be assigned to Response:
 	//
-	//	*Answer_Invalid
-	//	*Answer_Failure
-	//	*Answer_Clients
-	//	*Answer_Kick
-	//	*Answer_Unlock
-	//	*Answer_Report
-	//	*Answer_Activity
-	//	*Answer_Topology
-	//	*Answer_Trace
-	Response      isAnswer_Response `protobuf_oneof:"response"`
+	//	*CommandResult_Invalid
+	//	*CommandResult_Failure
+	//	*CommandResult_Clients
+	//	*CommandResult_Kick
+	//	*CommandResult_Unlock
+	//	*CommandResult_Report
+	//	*CommandResult_Activity
+	//	*CommandResult_Topology
+	//	*CommandResult_Trace
+	Response      isCommandResult_Response `protobuf_oneof:"response"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Answer) Reset() {
-	*x = Answer{}
-	mi := &file_line_proto_msgTypes[6]
+func (x *CommandResult) Reset() {
+	*x = CommandResult{}
+	mi := &file_controlstream_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Answer) String() string {
+func (x *CommandResult) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Answer) ProtoMessage() {}
+func (*CommandResult) ProtoMessage() {}
 
-func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_line_proto_msgTypes[6]
+func (x *CommandResult) ProtoReflect() protoreflect.Message {
+	mi := &file_controlstream_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -654,174 +654,174 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Answer.ProtoReflect.Descriptor instead.
-func (*Answer) Descriptor() ([]byte, []int) {
-	return file_line_proto_rawDescGZIP(), []int{6}
+// Deprecated: Use CommandResult.ProtoReflect.Descriptor instead.
+func (*CommandResult) Descriptor() ([]byte, []int) {
+	return file_controlstream_proto_rawDescGZIP(), []int{6}
 }
 
-func (x *Answer) GetNumber() uint64 {
+func (x *CommandResult) GetNumber() uint64 {
 	if x != nil {
 		return x.Number
 	}
 	return 0
 }
 
-func (x *Answer) GetResponse() isAnswer_Response {
+func (x *CommandResult) GetResponse() isCommandResult_Response {
 	if x != nil {
 		return x.Response
 	}
 	return nil
 }
 
-func (x *Answer) GetInvalid() string {
+func (x *CommandResult) GetInvalid() string {
 	if x != nil {
-		if x, ok := x.Response.(*Answer_Invalid); ok {
+		if x, ok := x.Response.(*CommandResult_Invalid); ok {
 			return x.Invalid
 		}
 	}
 	return ""
 }
 
-func (x *Answer) GetFailure() string {
+func (x *CommandResult) GetFailure() string {
 	if x != nil {
-		if x, ok := x.Response.(*Answer_Failure); ok {
+		if x, ok := x.Response.(*CommandResult_Failure); ok {
 			return x.Failure
 		}
 	}
 	return ""
 }
 
-func (x *Answer) GetClients() *ClientsResponse {
+func (x *CommandResult) GetClients() *ClientsResponse {
 	if x != nil {
-		if x, ok := x.Response.(*Answer_Clients); ok {
+		if x, ok := x.Response.(*CommandResult_Clients); ok {
 			return x.Clients
 		}
 	}
 	return nil
 }
 
-func (x *Answer) GetKick() *KickResponse {
+func (x *CommandResult) GetKick() *KickResponse {
 	if x != nil {
-		if x, ok := x.Response.(*Answer_Kick); ok {
+		if x, ok := x.Response.(*CommandResult_Kick); ok {
 			return x.Kick
 		}
 	}
 	return nil
 }
 
-func (x *Answer) GetUnlock() *UnlockResponse {
+func (x *CommandResult) GetUnlock() *UnlockResponse {
 	if x != nil {
-		if x, ok := x.Response.(*Answer_Unlock); ok {
+		if x, ok := x.Response.(*CommandResult_Unlock); ok {
 			return x.Unlock
 		}
 	}
 	return nil
 }
 
-func (x *Answer) GetReport() *Report {
+func (x *CommandResult) GetReport() *Report {
 	if x != nil {
-		if x, ok := x.Response.(*Answer_Report); ok {
+		if x, ok := x.Response.(*CommandResult_Report); ok {
 			return x.Report
 		}
 	}
 	return nil
 }
 
-func (x *Answer) GetActivity() *Activity {
+func (x *CommandResult) GetActivity() *Activity {
 	if x != nil {
-		if x, ok := x.Response.(*Answer_Activity); ok {
+		if x, ok := x.Response.(*CommandResult_Activity); ok {
 			return x.Activity
 		}
 	}
 	return nil
 }
 
-func (x *Answer) GetTopology() *GroupTopology {
+func (x *CommandResult) GetTopology() *GroupTopology {
 	if x != nil {
-		if x, ok := x.Response.(*Answer_Topology); ok {
+		if x, ok := x.Response.(*CommandResult_Topology); ok {
 			return x.Topology
 		}
 	}
 	return nil
 }
 
-func (x *Answer) GetTrace() *TraceResponse {
+func (x *CommandResult) GetTrace() *TraceResponse {
 	if x != nil {
-		if x, ok := x.Response.(*Answer_Trace); ok {
+		if x, ok := x.Response.(*CommandResult_Trace); ok {
 			return x.Trace
 		}
 	}
 	return nil
 }
 
-type isAnswer_Response interface {
-	isAnswer_Response()
+type isCommandResult_Response interface {
+	isCommandResult_Response()
 }
 
-type Answer_Invalid struct {
-	// What is wrong with the request, such as a username that the gateway does not know.
+type CommandResult_Invalid struct {
+	// Why the request is invalid, such as a username that the gateway does not know.
 	Invalid string `protobuf:"bytes,2,opt,name=invalid,proto3,oneof"`
 }
 
-type Answer_Failure struct {
-	// Why the gateway could not carry it out.
+type CommandResult_Failure struct {
+	// Why the gateway could not carry out a valid request.
 	Failure string `protobuf:"bytes,3,opt,name=failure,proto3,oneof"`
 }
 
-type Answer_Clients struct {
+type CommandResult_Clients struct {
 	// See AdminService.
 	Clients *ClientsResponse `protobuf:"bytes,4,opt,name=clients,proto3,oneof"`
 }
 
-type Answer_Kick struct {
+type CommandResult_Kick struct {
 	// See AdminService.
 	Kick *KickResponse `protobuf:"bytes,5,opt,name=kick,proto3,oneof"`
 }
 
-type Answer_Unlock struct {
+type CommandResult_Unlock struct {
 	// See AdminService.
 	Unlock *UnlockResponse `protobuf:"bytes,6,opt,name=unlock,proto3,oneof"`
 }
 
-type Answer_Report struct {
-	// How the gateway stands.
+type CommandResult_Report struct {
+	// The gateway's status.
 	Report *Report `protobuf:"bytes,7,opt,name=report,proto3,oneof"`
 }
 
-type Answer_Activity struct {
-	// What its clients have been doing.
+type CommandResult_Activity struct {
+	// Its clients' recent activity.
 	Activity *Activity `protobuf:"bytes,12,opt,name=activity,proto3,oneof"`
 }
 
-type Answer_Topology struct {
-	// How its brokers are placed.
+type CommandResult_Topology struct {
+	// How it places brokers in zones.
 	Topology *GroupTopology `protobuf:"bytes,13,opt,name=topology,proto3,oneof"`
 }
 
-type Answer_Trace struct {
+type CommandResult_Trace struct {
 	// See AdminService.
 	Trace *TraceResponse `protobuf:"bytes,14,opt,name=trace,proto3,oneof"`
 }
 
-func (*Answer_Invalid) isAnswer_Response() {}
+func (*CommandResult_Invalid) isCommandResult_Response() {}
 
-func (*Answer_Failure) isAnswer_Response() {}
+func (*CommandResult_Failure) isCommandResult_Response() {}
 
-func (*Answer_Clients) isAnswer_Response() {}
+func (*CommandResult_Clients) isCommandResult_Response() {}
 
-func (*Answer_Kick) isAnswer_Response() {}
+func (*CommandResult_Kick) isCommandResult_Response() {}
 
-func (*Answer_Unlock) isAnswer_Response() {}
+func (*CommandResult_Unlock) isCommandResult_Response() {}
 
-func (*Answer_Report) isAnswer_Response() {}
+func (*CommandResult_Report) isCommandResult_Response() {}
 
-func (*Answer_Activity) isAnswer_Response() {}
+func (*CommandResult_Activity) isCommandResult_Response() {}
 
-func (*Answer_Topology) isAnswer_Response() {}
+func (*CommandResult_Topology) isCommandResult_Response() {}
 
-func (*Answer_Trace) isAnswer_Response() {}
+func (*CommandResult_Trace) isCommandResult_Response() {}
 
-// Asks how a gateway stands.
+// Asks for a gateway's status.
 type ReportRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -830,7 +830,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_line_proto_msgTypes[7]
+	mi := &file_controlstream_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -842,7 +842,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_line_proto_msgTypes[7]
+	mi := &file_controlstream_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -855,25 +855,25 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_line_proto_rawDescGZIP(), []int{7}
+	return file_controlstream_proto_rawDescGZIP(), []int{7}
 }
 
-// How a gateway stands.
+// A gateway's status, as it reports it.
 type Report struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Whether its /readyz passes.
 	Ready bool `protobuf:"varint,1,opt,name=ready,proto3" json:"ready,omitempty"`
-	// Its signed-in connections.
+	// The number of its authenticated connections.
 	Connections uint32 `protobuf:"varint,2,opt,name=connections,proto3" json:"connections,omitempty"`
-	// What stands in its way.
+	// Its current problems, each as a sentence.
 	Problems []string `protobuf:"bytes,3,rep,name=problems,proto3" json:"problems,omitempty"`
-	// Why the module refused the last policy that it was given, by listener.
+	// Why the module rejected the last policy that it was given, by listener.
 	Refusals map[string]string `protobuf:"bytes,4,rep,name=refusals,proto3" json:"refusals,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// From whichever control plane feeds its Envoy. Left out if none does.
+	// The xDS state, from whichever control plane its Envoy is connected to. Left out if there is none.
 	Envoy *EnvoyState `protobuf:"bytes,5,opt,name=envoy,proto3" json:"envoy,omitempty"`
-	// Its group's zones as it sees them, if the group has a placement.
+	// Its view of its group's zones, if the group has a placement.
 	Zones []*ZoneStatus `protobuf:"bytes,15,rep,name=zones,proto3" json:"zones,omitempty"`
-	// Whether it reaches each cluster of its listeners.
+	// Whether it can reach the cluster of each of its listeners.
 	Clusters      []*ClusterStatus `protobuf:"bytes,16,rep,name=clusters,proto3" json:"clusters,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -881,7 +881,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_line_proto_msgTypes[8]
+	mi := &file_controlstream_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -893,7 +893,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_line_proto_msgTypes[8]
+	mi := &file_controlstream_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -906,7 +906,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_line_proto_rawDescGZIP(), []int{8}
+	return file_controlstream_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Report) GetReady() bool {
@@ -958,10 +958,10 @@ func (x *Report) GetClusters() []*ClusterStatus {
 	return nil
 }
 
-// Asks about one Envoy.
+// Asks for the xDS state of one Envoy.
 type LocateRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its node id.
+	// Its node ID.
 	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -969,7 +969,7 @@ type LocateRequest struct {
 
 func (x *LocateRequest) Reset() {
 	*x = LocateRequest{}
-	mi := &file_line_proto_msgTypes[9]
+	mi := &file_controlstream_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -981,7 +981,7 @@ func (x *LocateRequest) String() string {
 func (*LocateRequest) ProtoMessage() {}
 
 func (x *LocateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_line_proto_msgTypes[9]
+	mi := &file_controlstream_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -994,7 +994,7 @@ func (x *LocateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocateRequest.ProtoReflect.Descriptor instead.
 func (*LocateRequest) Descriptor() ([]byte, []int) {
-	return file_line_proto_rawDescGZIP(), []int{9}
+	return file_controlstream_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *LocateRequest) GetId() string {
@@ -1004,10 +1004,10 @@ func (x *LocateRequest) GetId() string {
 	return ""
 }
 
-// Says how an Envoy stands.
+// The xDS state of one Envoy.
 type LocateResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Left out if it is not connected here.
+	// Left out if it is not connected to this control plane.
 	Envoy         *EnvoyState `protobuf:"bytes,1,opt,name=envoy,proto3" json:"envoy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1015,7 +1015,7 @@ type LocateResponse struct {
 
 func (x *LocateResponse) Reset() {
 	*x = LocateResponse{}
-	mi := &file_line_proto_msgTypes[10]
+	mi := &file_controlstream_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1027,7 +1027,7 @@ func (x *LocateResponse) String() string {
 func (*LocateResponse) ProtoMessage() {}
 
 func (x *LocateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_line_proto_msgTypes[10]
+	mi := &file_controlstream_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1040,7 +1040,7 @@ func (x *LocateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocateResponse.ProtoReflect.Descriptor instead.
 func (*LocateResponse) Descriptor() ([]byte, []int) {
-	return file_line_proto_rawDescGZIP(), []int{10}
+	return file_controlstream_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *LocateResponse) GetEnvoy() *EnvoyState {
@@ -1050,28 +1050,28 @@ func (x *LocateResponse) GetEnvoy() *EnvoyState {
 	return nil
 }
 
-// Asks about the configuration.
-type StandingRequest struct {
+// Asks for the status of the configuration files.
+type ConfigStatusRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *StandingRequest) Reset() {
-	*x = StandingRequest{}
-	mi := &file_line_proto_msgTypes[11]
+func (x *ConfigStatusRequest) Reset() {
+	*x = ConfigStatusRequest{}
+	mi := &file_controlstream_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *StandingRequest) String() string {
+func (x *ConfigStatusRequest) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*StandingRequest) ProtoMessage() {}
+func (*ConfigStatusRequest) ProtoMessage() {}
 
-func (x *StandingRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_line_proto_msgTypes[11]
+func (x *ConfigStatusRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_controlstream_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1082,35 +1082,35 @@ func (x *StandingRequest) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use StandingRequest.ProtoReflect.Descriptor instead.
-func (*StandingRequest) Descriptor() ([]byte, []int) {
-	return file_line_proto_rawDescGZIP(), []int{11}
+// Deprecated: Use ConfigStatusRequest.ProtoReflect.Descriptor instead.
+func (*ConfigStatusRequest) Descriptor() ([]byte, []int) {
+	return file_controlstream_proto_rawDescGZIP(), []int{11}
 }
 
-// Says how it stands.
-type StandingResponse struct {
+// The status of the configuration files.
+type ConfigStatusResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// As an operator is told.
+	// The same as an operator gets from FleetService.Status.
 	ControlPlane  *ControlPlaneStatus `protobuf:"bytes,1,opt,name=control_plane,json=controlPlane,proto3" json:"control_plane,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *StandingResponse) Reset() {
-	*x = StandingResponse{}
-	mi := &file_line_proto_msgTypes[12]
+func (x *ConfigStatusResponse) Reset() {
+	*x = ConfigStatusResponse{}
+	mi := &file_controlstream_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *StandingResponse) String() string {
+func (x *ConfigStatusResponse) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*StandingResponse) ProtoMessage() {}
+func (*ConfigStatusResponse) ProtoMessage() {}
 
-func (x *StandingResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_line_proto_msgTypes[12]
+func (x *ConfigStatusResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_controlstream_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1121,12 +1121,12 @@ func (x *StandingResponse) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use StandingResponse.ProtoReflect.Descriptor instead.
-func (*StandingResponse) Descriptor() ([]byte, []int) {
-	return file_line_proto_rawDescGZIP(), []int{12}
+// Deprecated: Use ConfigStatusResponse.ProtoReflect.Descriptor instead.
+func (*ConfigStatusResponse) Descriptor() ([]byte, []int) {
+	return file_controlstream_proto_rawDescGZIP(), []int{12}
 }
 
-func (x *StandingResponse) GetControlPlane() *ControlPlaneStatus {
+func (x *ConfigStatusResponse) GetControlPlane() *ControlPlaneStatus {
 	if x != nil {
 		return x.ControlPlane
 	}
@@ -1136,7 +1136,7 @@ func (x *StandingResponse) GetControlPlane() *ControlPlaneStatus {
 // Asks for the status of one gateway.
 type OwnStatusRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// As in Join.
+	// See Join.id.
 	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1144,7 +1144,7 @@ type OwnStatusRequest struct {
 
 func (x *OwnStatusRequest) Reset() {
 	*x = OwnStatusRequest{}
-	mi := &file_line_proto_msgTypes[13]
+	mi := &file_controlstream_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1156,7 +1156,7 @@ func (x *OwnStatusRequest) String() string {
 func (*OwnStatusRequest) ProtoMessage() {}
 
 func (x *OwnStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_line_proto_msgTypes[13]
+	mi := &file_controlstream_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1169,7 +1169,7 @@ func (x *OwnStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OwnStatusRequest.ProtoReflect.Descriptor instead.
 func (*OwnStatusRequest) Descriptor() ([]byte, []int) {
-	return file_line_proto_rawDescGZIP(), []int{13}
+	return file_controlstream_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *OwnStatusRequest) GetId() string {
@@ -1182,7 +1182,7 @@ func (x *OwnStatusRequest) GetId() string {
 // The status of one gateway.
 type OwnStatusResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Only `headgate run` includes the control plane, whose problems may concern other groups.
+	// Only `headgate run` includes the control plane's status, because its problems may concern other groups.
 	Status        *StatusResponse `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1190,7 +1190,7 @@ type OwnStatusResponse struct {
 
 func (x *OwnStatusResponse) Reset() {
 	*x = OwnStatusResponse{}
-	mi := &file_line_proto_msgTypes[14]
+	mi := &file_controlstream_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1202,7 +1202,7 @@ func (x *OwnStatusResponse) String() string {
 func (*OwnStatusResponse) ProtoMessage() {}
 
 func (x *OwnStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_line_proto_msgTypes[14]
+	mi := &file_controlstream_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1215,7 +1215,7 @@ func (x *OwnStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OwnStatusResponse.ProtoReflect.Descriptor instead.
 func (*OwnStatusResponse) Descriptor() ([]byte, []int) {
-	return file_line_proto_rawDescGZIP(), []int{14}
+	return file_controlstream_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *OwnStatusResponse) GetStatus() *StatusResponse {
@@ -1225,18 +1225,18 @@ func (x *OwnStatusResponse) GetStatus() *StatusResponse {
 	return nil
 }
 
-// An Envoy, as the control plane that feeds it sees it.
+// The xDS state of an Envoy, as known to the control plane that it is connected to.
 type EnvoyState struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its release.
 	Release string `protobuf:"bytes,1,opt,name=release,proto3" json:"release,omitempty"`
 	// When it connected.
 	Since *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=since,proto3" json:"since,omitempty"`
-	// The version that it is being served.
+	// The version of the configuration that it is being served.
 	Offered string `protobuf:"bytes,3,opt,name=offered,proto3" json:"offered,omitempty"`
-	// The last version of which it accepted every part.
+	// The last version of which it accepted every resource.
 	Accepted string `protobuf:"bytes,4,opt,name=accepted,proto3" json:"accepted,omitempty"`
-	// The parts of the offered version that it has refused.
+	// The resources of the offered version that it has rejected.
 	Refusals      []*RefusedResource `protobuf:"bytes,5,rep,name=refusals,proto3" json:"refusals,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1244,7 +1244,7 @@ type EnvoyState struct {
 
 func (x *EnvoyState) Reset() {
 	*x = EnvoyState{}
-	mi := &file_line_proto_msgTypes[15]
+	mi := &file_controlstream_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1256,7 +1256,7 @@ func (x *EnvoyState) String() string {
 func (*EnvoyState) ProtoMessage() {}
 
 func (x *EnvoyState) ProtoReflect() protoreflect.Message {
-	mi := &file_line_proto_msgTypes[15]
+	mi := &file_controlstream_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1269,7 +1269,7 @@ func (x *EnvoyState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EnvoyState.ProtoReflect.Descriptor instead.
 func (*EnvoyState) Descriptor() ([]byte, []int) {
-	return file_line_proto_rawDescGZIP(), []int{15}
+	return file_controlstream_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *EnvoyState) GetRelease() string {
@@ -1307,14 +1307,14 @@ func (x *EnvoyState) GetRefusals() []*RefusedResource {
 	return nil
 }
 
-// A resource that an Envoy would not take.
+// An xDS resource that an Envoy rejected.
 type RefusedResource struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// One of cluster, listener, policy and secret.
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	// Its name in Envoy.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	// Envoy's words for why.
+	// Envoy's error message.
 	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1322,7 +1322,7 @@ type RefusedResource struct {
 
 func (x *RefusedResource) Reset() {
 	*x = RefusedResource{}
-	mi := &file_line_proto_msgTypes[16]
+	mi := &file_controlstream_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1334,7 +1334,7 @@ func (x *RefusedResource) String() string {
 func (*RefusedResource) ProtoMessage() {}
 
 func (x *RefusedResource) ProtoReflect() protoreflect.Message {
-	mi := &file_line_proto_msgTypes[16]
+	mi := &file_controlstream_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1347,7 +1347,7 @@ func (x *RefusedResource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefusedResource.ProtoReflect.Descriptor instead.
 func (*RefusedResource) Descriptor() ([]byte, []int) {
-	return file_line_proto_rawDescGZIP(), []int{16}
+	return file_controlstream_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RefusedResource) GetKind() string {
@@ -1371,38 +1371,39 @@ func (x *RefusedResource) GetReason() string {
 	return ""
 }
 
-var File_line_proto protoreflect.FileDescriptor
+var File_controlstream_proto protoreflect.FileDescriptor
 
-const file_line_proto_rawDesc = "" +
+const file_controlstream_proto_rawDesc = "" +
 	"\n" +
-	"\n" +
-	"line.proto\x12\vheadgate.v1\x1a\x0eactivity.proto\x1a\vadmin.proto\x1a\vfleet.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0etopology.proto\"|\n" +
-	"\vOpenRequest\x123\n" +
-	"\bgreeting\x18\x01 \x01(\v2\x15.headgate.v1.GreetingH\x00R\bgreeting\x12-\n" +
-	"\x06answer\x18\x02 \x01(\v2\x13.headgate.v1.AnswerH\x00R\x06answerB\t\n" +
-	"\amessage\"}\n" +
-	"\fOpenResponse\x12-\n" +
-	"\x06supply\x18\x01 \x01(\v2\x13.headgate.v1.SupplyH\x00R\x06supply\x123\n" +
-	"\bquestion\x18\x02 \x01(\v2\x15.headgate.v1.QuestionH\x00R\bquestionB\t\n" +
-	"\amessage\"\xa5\x01\n" +
-	"\bGreeting\x12\x0e\n" +
+	"\x13controlstream.proto\x12\vheadgate.v1\x1a\x0eactivity.proto\x1a\vadmin.proto\x1a\vfleet.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0etopology.proto\"\x9e\x01\n" +
+	"\vOpenRequest\x12?\n" +
+	"\fregistration\x18\x01 \x01(\v2\x19.headgate.v1.RegistrationH\x00R\fregistration\x12C\n" +
+	"\x0ecommand_result\x18\x02 \x01(\v2\x1a.headgate.v1.CommandResultH\x00R\rcommandResultB\t\n" +
+	"\amessage\"\x87\x01\n" +
+	"\fOpenResponse\x12:\n" +
+	"\vgroup_state\x18\x01 \x01(\v2\x17.headgate.v1.GroupStateH\x00R\n" +
+	"groupState\x120\n" +
+	"\acommand\x18\x02 \x01(\v2\x14.headgate.v1.CommandH\x00R\acommandB\t\n" +
+	"\amessage\"\xa9\x01\n" +
+	"\fRegistration\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x12\n" +
 	"\x04zone\x18\x03 \x01(\tR\x04zone\x12\x18\n" +
 	"\arelease\x18\x04 \x01(\tR\arelease\x12\x12\n" +
 	"\x04host\x18\x05 \x01(\tR\x04host\x121\n" +
-	"\x06uptime\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x06uptime\"\xd4\x01\n" +
-	"\x06Supply\x12\x1c\n" +
-	"\tlisteners\x18\x01 \x03(\tR\tlisteners\x12:\n" +
-	"\asecrets\x18\x02 \x03(\v2 .headgate.v1.Supply.SecretsEntryR\asecrets\x12\x1a\n" +
+	"\x06uptime\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x06uptime\"\xdc\x01\n" +
+	"\n" +
+	"GroupState\x12\x1c\n" +
+	"\tlisteners\x18\x01 \x03(\tR\tlisteners\x12>\n" +
+	"\asecrets\x18\x02 \x03(\v2$.headgate.v1.GroupState.SecretsEntryR\asecrets\x12\x1a\n" +
 	"\bgateways\x18\x03 \x01(\rR\bgateways\x1aT\n" +
 	"\fSecretsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
 	"\x05value\x18\x02 \x01(\v2\x18.headgate.v1.SecretValueR\x05value:\x028\x01\"^\n" +
 	"\vSecretValue\x12\x19\n" +
 	"\x05value\x18\x01 \x01(\fB\x03\x80\x01\x01R\x05value\x124\n" +
-	"\awritten\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\awritten\"\xe3\x03\n" +
-	"\bQuestion\x12\x16\n" +
+	"\awritten\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\awritten\"\xe2\x03\n" +
+	"\aCommand\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x1a\n" +
 	"\boperator\x18\x02 \x01(\tR\boperator\x12\x18\n" +
 	"\aaddress\x18\x03 \x01(\tR\aaddress\x127\n" +
@@ -1413,8 +1414,8 @@ const file_line_proto_rawDesc = "" +
 	"\bactivity\x18\f \x01(\v2\x1c.headgate.v1.ActivityRequestH\x00R\bactivity\x12:\n" +
 	"\btopology\x18\r \x01(\v2\x1c.headgate.v1.TopologyRequestH\x00R\btopology\x121\n" +
 	"\x05trace\x18\x0e \x01(\v2\x19.headgate.v1.TraceRequestH\x00R\x05traceB\t\n" +
-	"\arequest\"\xd8\x03\n" +
-	"\x06Answer\x12\x16\n" +
+	"\arequest\"\xdf\x03\n" +
+	"\rCommandResult\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x1a\n" +
 	"\ainvalid\x18\x02 \x01(\tH\x00R\ainvalid\x12\x1a\n" +
 	"\afailure\x18\x03 \x01(\tH\x00R\afailure\x128\n" +
@@ -1442,9 +1443,9 @@ const file_line_proto_rawDesc = "" +
 	"\rLocateRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"?\n" +
 	"\x0eLocateResponse\x12-\n" +
-	"\x05envoy\x18\x01 \x01(\v2\x17.headgate.v1.EnvoyStateR\x05envoy\"\x11\n" +
-	"\x0fStandingRequest\"X\n" +
-	"\x10StandingResponse\x12D\n" +
+	"\x05envoy\x18\x01 \x01(\v2\x17.headgate.v1.EnvoyStateR\x05envoy\"\x15\n" +
+	"\x13ConfigStatusRequest\"\\\n" +
+	"\x14ConfigStatusResponse\x12D\n" +
 	"\rcontrol_plane\x18\x01 \x01(\v2\x1f.headgate.v1.ControlPlaneStatusR\fcontrolPlane\"\"\n" +
 	"\x10OwnStatusRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"H\n" +
@@ -1460,46 +1461,46 @@ const file_line_proto_rawDesc = "" +
 	"\x0fRefusedResource\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason2\xe3\x02\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason2\xeb\x02\n" +
 	"\vLineService\x12?\n" +
 	"\x04Open\x12\x18.headgate.v1.OpenRequest\x1a\x19.headgate.v1.OpenResponse(\x010\x01\x12A\n" +
 	"\x06Locate\x12\x1a.headgate.v1.LocateRequest\x1a\x1b.headgate.v1.LocateResponse\x12;\n" +
-	"\x04Page\x12\x18.headgate.v1.PageRequest\x1a\x19.headgate.v1.PageResponse\x12G\n" +
-	"\bStanding\x12\x1c.headgate.v1.StandingRequest\x1a\x1d.headgate.v1.StandingResponse\x12J\n" +
+	"\x04Page\x12\x18.headgate.v1.PageRequest\x1a\x19.headgate.v1.PageResponse\x12O\n" +
+	"\bStanding\x12 .headgate.v1.ConfigStatusRequest\x1a!.headgate.v1.ConfigStatusResponse\x12J\n" +
 	"\tOwnStatus\x12\x1d.headgate.v1.OwnStatusRequest\x1a\x1e.headgate.v1.OwnStatusResponseB\"Z github.com/headgate/headgate/apib\x06proto3"
 
 var (
-	file_line_proto_rawDescOnce sync.Once
-	file_line_proto_rawDescData []byte
+	file_controlstream_proto_rawDescOnce sync.Once
+	file_controlstream_proto_rawDescData []byte
 )
 
-func file_line_proto_rawDescGZIP() []byte {
-	file_line_proto_rawDescOnce.Do(func() {
-		file_line_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_line_proto_rawDesc), len(file_line_proto_rawDesc)))
+func file_controlstream_proto_rawDescGZIP() []byte {
+	file_controlstream_proto_rawDescOnce.Do(func() {
+		file_controlstream_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_controlstream_proto_rawDesc), len(file_controlstream_proto_rawDesc)))
 	})
-	return file_line_proto_rawDescData
+	return file_controlstream_proto_rawDescData
 }
 
-var file_line_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
-var file_line_proto_goTypes = []any{
+var file_controlstream_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_controlstream_proto_goTypes = []any{
 	(*OpenRequest)(nil),           // 0: headgate.v1.OpenRequest
 	(*OpenResponse)(nil),          // 1: headgate.v1.OpenResponse
-	(*Greeting)(nil),              // 2: headgate.v1.Greeting
-	(*Supply)(nil),                // 3: headgate.v1.Supply
+	(*Registration)(nil),          // 2: headgate.v1.Registration
+	(*GroupState)(nil),            // 3: headgate.v1.GroupState
 	(*SecretValue)(nil),           // 4: headgate.v1.SecretValue
-	(*Question)(nil),              // 5: headgate.v1.Question
-	(*Answer)(nil),                // 6: headgate.v1.Answer
+	(*Command)(nil),               // 5: headgate.v1.Command
+	(*CommandResult)(nil),         // 6: headgate.v1.CommandResult
 	(*ReportRequest)(nil),         // 7: headgate.v1.ReportRequest
 	(*Report)(nil),                // 8: headgate.v1.Report
 	(*LocateRequest)(nil),         // 9: headgate.v1.LocateRequest
 	(*LocateResponse)(nil),        // 10: headgate.v1.LocateResponse
-	(*StandingRequest)(nil),       // 11: headgate.v1.StandingRequest
-	(*StandingResponse)(nil),      // 12: headgate.v1.StandingResponse
+	(*ConfigStatusRequest)(nil),   // 11: headgate.v1.ConfigStatusRequest
+	(*ConfigStatusResponse)(nil),  // 12: headgate.v1.ConfigStatusResponse
 	(*OwnStatusRequest)(nil),      // 13: headgate.v1.OwnStatusRequest
 	(*OwnStatusResponse)(nil),     // 14: headgate.v1.OwnStatusResponse
 	(*EnvoyState)(nil),            // 15: headgate.v1.EnvoyState
 	(*RefusedResource)(nil),       // 16: headgate.v1.RefusedResource
-	nil,                           // 17: headgate.v1.Supply.SecretsEntry
+	nil,                           // 17: headgate.v1.GroupState.SecretsEntry
 	nil,                           // 18: headgate.v1.Report.RefusalsEntry
 	(*durationpb.Duration)(nil),   // 19: google.protobuf.Duration
 	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
@@ -1522,47 +1523,47 @@ var file_line_proto_goTypes = []any{
 	(*PageRequest)(nil),           // 37: headgate.v1.PageRequest
 	(*PageResponse)(nil),          // 38: headgate.v1.PageResponse
 }
-var file_line_proto_depIdxs = []int32{
-	2,  // 0: headgate.v1.OpenRequest.greeting:type_name -> headgate.v1.Greeting
-	6,  // 1: headgate.v1.OpenRequest.answer:type_name -> headgate.v1.Answer
-	3,  // 2: headgate.v1.OpenResponse.supply:type_name -> headgate.v1.Supply
-	5,  // 3: headgate.v1.OpenResponse.question:type_name -> headgate.v1.Question
-	19, // 4: headgate.v1.Greeting.uptime:type_name -> google.protobuf.Duration
-	17, // 5: headgate.v1.Supply.secrets:type_name -> headgate.v1.Supply.SecretsEntry
+var file_controlstream_proto_depIdxs = []int32{
+	2,  // 0: headgate.v1.OpenRequest.registration:type_name -> headgate.v1.Registration
+	6,  // 1: headgate.v1.OpenRequest.command_result:type_name -> headgate.v1.CommandResult
+	3,  // 2: headgate.v1.OpenResponse.group_state:type_name -> headgate.v1.GroupState
+	5,  // 3: headgate.v1.OpenResponse.command:type_name -> headgate.v1.Command
+	19, // 4: headgate.v1.Registration.uptime:type_name -> google.protobuf.Duration
+	17, // 5: headgate.v1.GroupState.secrets:type_name -> headgate.v1.GroupState.SecretsEntry
 	20, // 6: headgate.v1.SecretValue.written:type_name -> google.protobuf.Timestamp
-	21, // 7: headgate.v1.Question.clients:type_name -> headgate.v1.ClientsRequest
-	22, // 8: headgate.v1.Question.kick:type_name -> headgate.v1.KickRequest
-	23, // 9: headgate.v1.Question.unlock:type_name -> headgate.v1.UnlockRequest
-	7,  // 10: headgate.v1.Question.report:type_name -> headgate.v1.ReportRequest
-	24, // 11: headgate.v1.Question.activity:type_name -> headgate.v1.ActivityRequest
-	25, // 12: headgate.v1.Question.topology:type_name -> headgate.v1.TopologyRequest
-	26, // 13: headgate.v1.Question.trace:type_name -> headgate.v1.TraceRequest
-	27, // 14: headgate.v1.Answer.clients:type_name -> headgate.v1.ClientsResponse
-	28, // 15: headgate.v1.Answer.kick:type_name -> headgate.v1.KickResponse
-	29, // 16: headgate.v1.Answer.unlock:type_name -> headgate.v1.UnlockResponse
-	8,  // 17: headgate.v1.Answer.report:type_name -> headgate.v1.Report
-	30, // 18: headgate.v1.Answer.activity:type_name -> headgate.v1.Activity
-	31, // 19: headgate.v1.Answer.topology:type_name -> headgate.v1.GroupTopology
-	32, // 20: headgate.v1.Answer.trace:type_name -> headgate.v1.TraceResponse
+	21, // 7: headgate.v1.Command.clients:type_name -> headgate.v1.ClientsRequest
+	22, // 8: headgate.v1.Command.kick:type_name -> headgate.v1.KickRequest
+	23, // 9: headgate.v1.Command.unlock:type_name -> headgate.v1.UnlockRequest
+	7,  // 10: headgate.v1.Command.report:type_name -> headgate.v1.ReportRequest
+	24, // 11: headgate.v1.Command.activity:type_name -> headgate.v1.ActivityRequest
+	25, // 12: headgate.v1.Command.topology:type_name -> headgate.v1.TopologyRequest
+	26, // 13: headgate.v1.Command.trace:type_name -> headgate.v1.TraceRequest
+	27, // 14: headgate.v1.CommandResult.clients:type_name -> headgate.v1.ClientsResponse
+	28, // 15: headgate.v1.CommandResult.kick:type_name -> headgate.v1.KickResponse
+	29, // 16: headgate.v1.CommandResult.unlock:type_name -> headgate.v1.UnlockResponse
+	8,  // 17: headgate.v1.CommandResult.report:type_name -> headgate.v1.Report
+	30, // 18: headgate.v1.CommandResult.activity:type_name -> headgate.v1.Activity
+	31, // 19: headgate.v1.CommandResult.topology:type_name -> headgate.v1.GroupTopology
+	32, // 20: headgate.v1.CommandResult.trace:type_name -> headgate.v1.TraceResponse
 	18, // 21: headgate.v1.Report.refusals:type_name -> headgate.v1.Report.RefusalsEntry
 	15, // 22: headgate.v1.Report.envoy:type_name -> headgate.v1.EnvoyState
 	33, // 23: headgate.v1.Report.zones:type_name -> headgate.v1.ZoneStatus
 	34, // 24: headgate.v1.Report.clusters:type_name -> headgate.v1.ClusterStatus
 	15, // 25: headgate.v1.LocateResponse.envoy:type_name -> headgate.v1.EnvoyState
-	35, // 26: headgate.v1.StandingResponse.control_plane:type_name -> headgate.v1.ControlPlaneStatus
+	35, // 26: headgate.v1.ConfigStatusResponse.control_plane:type_name -> headgate.v1.ControlPlaneStatus
 	36, // 27: headgate.v1.OwnStatusResponse.status:type_name -> headgate.v1.StatusResponse
 	20, // 28: headgate.v1.EnvoyState.since:type_name -> google.protobuf.Timestamp
 	16, // 29: headgate.v1.EnvoyState.refusals:type_name -> headgate.v1.RefusedResource
-	4,  // 30: headgate.v1.Supply.SecretsEntry.value:type_name -> headgate.v1.SecretValue
+	4,  // 30: headgate.v1.GroupState.SecretsEntry.value:type_name -> headgate.v1.SecretValue
 	0,  // 31: headgate.v1.LineService.Open:input_type -> headgate.v1.OpenRequest
 	9,  // 32: headgate.v1.LineService.Locate:input_type -> headgate.v1.LocateRequest
 	37, // 33: headgate.v1.LineService.Page:input_type -> headgate.v1.PageRequest
-	11, // 34: headgate.v1.LineService.Standing:input_type -> headgate.v1.StandingRequest
+	11, // 34: headgate.v1.LineService.Standing:input_type -> headgate.v1.ConfigStatusRequest
 	13, // 35: headgate.v1.LineService.OwnStatus:input_type -> headgate.v1.OwnStatusRequest
 	1,  // 36: headgate.v1.LineService.Open:output_type -> headgate.v1.OpenResponse
 	10, // 37: headgate.v1.LineService.Locate:output_type -> headgate.v1.LocateResponse
 	38, // 38: headgate.v1.LineService.Page:output_type -> headgate.v1.PageResponse
-	12, // 39: headgate.v1.LineService.Standing:output_type -> headgate.v1.StandingResponse
+	12, // 39: headgate.v1.LineService.Standing:output_type -> headgate.v1.ConfigStatusResponse
 	14, // 40: headgate.v1.LineService.OwnStatus:output_type -> headgate.v1.OwnStatusResponse
 	36, // [36:41] is the sub-list for method output_type
 	31, // [31:36] is the sub-list for method input_type
@@ -1571,58 +1572,58 @@ var file_line_proto_depIdxs = []int32{
 	0,  // [0:31] is the sub-list for field type_name
 }
 
-func init() { file_line_proto_init() }
-func file_line_proto_init() {
-	if File_line_proto != nil {
+func init() { file_controlstream_proto_init() }
+func file_controlstream_proto_init() {
+	if File_controlstream_proto != nil {
 		return
 	}
 	file_activity_proto_init()
 	file_admin_proto_init()
 	file_fleet_proto_init()
 	file_topology_proto_init()
-	file_line_proto_msgTypes[0].OneofWrappers = []any{
-		(*OpenRequest_Greeting)(nil),
-		(*OpenRequest_Answer)(nil),
+	file_controlstream_proto_msgTypes[0].OneofWrappers = []any{
+		(*OpenRequest_Registration)(nil),
+		(*OpenRequest_CommandResult)(nil),
 	}
-	file_line_proto_msgTypes[1].OneofWrappers = []any{
-		(*OpenResponse_Supply)(nil),
-		(*OpenResponse_Question)(nil),
+	file_controlstream_proto_msgTypes[1].OneofWrappers = []any{
+		(*OpenResponse_GroupState)(nil),
+		(*OpenResponse_Command)(nil),
 	}
-	file_line_proto_msgTypes[5].OneofWrappers = []any{
-		(*Question_Clients)(nil),
-		(*Question_Kick)(nil),
-		(*Question_Unlock)(nil),
-		(*Question_Report)(nil),
-		(*Question_Activity)(nil),
-		(*Question_Topology)(nil),
-		(*Question_Trace)(nil),
+	file_controlstream_proto_msgTypes[5].OneofWrappers = []any{
+		(*Command_Clients)(nil),
+		(*Command_Kick)(nil),
+		(*Command_Unlock)(nil),
+		(*Command_Report)(nil),
+		(*Command_Activity)(nil),
+		(*Command_Topology)(nil),
+		(*Command_Trace)(nil),
 	}
-	file_line_proto_msgTypes[6].OneofWrappers = []any{
-		(*Answer_Invalid)(nil),
-		(*Answer_Failure)(nil),
-		(*Answer_Clients)(nil),
-		(*Answer_Kick)(nil),
-		(*Answer_Unlock)(nil),
-		(*Answer_Report)(nil),
-		(*Answer_Activity)(nil),
-		(*Answer_Topology)(nil),
-		(*Answer_Trace)(nil),
+	file_controlstream_proto_msgTypes[6].OneofWrappers = []any{
+		(*CommandResult_Invalid)(nil),
+		(*CommandResult_Failure)(nil),
+		(*CommandResult_Clients)(nil),
+		(*CommandResult_Kick)(nil),
+		(*CommandResult_Unlock)(nil),
+		(*CommandResult_Report)(nil),
+		(*CommandResult_Activity)(nil),
+		(*CommandResult_Topology)(nil),
+		(*CommandResult_Trace)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
-			RawDescriptor: unsafe.Slice(unsafe.StringData(file_line_proto_rawDesc), len(file_line_proto_rawDesc)),
+			RawDescriptor: unsafe.Slice(unsafe.StringData(file_controlstream_proto_rawDesc), len(file_controlstream_proto_rawDesc)),
 			NumEnums:      0,
 			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
-		GoTypes:           file_line_proto_goTypes,
-		DependencyIndexes: file_line_proto_depIdxs,
-		MessageInfos:      file_line_proto_msgTypes,
+		GoTypes:           file_controlstream_proto_goTypes,
+		DependencyIndexes: file_controlstream_proto_depIdxs,
+		MessageInfos:      file_controlstream_proto_msgTypes,
 	}.Build()
-	File_line_proto = out.File
-	file_line_proto_goTypes = nil
-	file_line_proto_depIdxs = nil
+	File_controlstream_proto = out.File
+	file_controlstream_proto_goTypes = nil
+	file_controlstream_proto_depIdxs = nil
 }
