@@ -6,6 +6,8 @@ import "C"
 import (
 	"runtime/cgo"
 	"unsafe"
+
+	"github.com/headgate/headgate/internal/goruntime"
 )
 
 // Envoy finds these functions by name. None may let a panic out.
@@ -14,7 +16,7 @@ var abiVersion = C.CString("v0.2.0")
 
 //export envoy_dynamic_module_on_program_init
 func envoy_dynamic_module_on_program_init() *C.char {
-	restoreTimerSlack()
+	goruntime.RestoreTimerSlack()
 	return abiVersion
 }
 

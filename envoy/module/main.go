@@ -7,13 +7,12 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"runtime"
 	"sync"
 
 	"github.com/headgate/headgate/gateway"
 	"github.com/headgate/headgate/gateway/capacity"
 	"github.com/headgate/headgate/internal/drain"
-	"github.com/headgate/headgate/internal/garbage"
+	"github.com/headgate/headgate/internal/goruntime"
 	"github.com/headgate/headgate/internal/safe"
 )
 
@@ -33,11 +32,7 @@ var log = slog.New(slog.NewTextHandler(os.Stderr, nil))
 var process = sync.OnceValue(func() *gateway.Gateway {
 	slog.SetDefault(log)
 	workers := workerCount()
-	// So that no hook ever waits for a processor.
-	runtime.GOMAXPROCS(workers + gateway.Processors(workers) + 2)
-	if os.Getenv("GOGC") == "" {
-		garbage.Limit()
-	}
+	goruntime.Configure(workers, gateway.Processors(workers))
 	g := gateway.New(log, workers)
 	connections, err := capacity.OfThisProcess(workers)
 	if err != nil {

@@ -1,4 +1,4 @@
-package main
+package goruntime
 
 /*
 #include <sys/prctl.h>
@@ -15,5 +15,5 @@ static void tighten(void) { prctl(PR_SET_TIMERSLACK, 0); }
 */
 import "C"
 
-// restoreTimerSlack gives the thread that loaded the library its own slack back.
-func restoreTimerSlack() { C.tighten() }
+// RestoreTimerSlack gives the thread that loaded the library its own slack back.
+func RestoreTimerSlack() { C.tighten() }
