@@ -81,9 +81,12 @@ func TestMembersChangeOnlyTheHealthChecksInWhateverOrderTheyJoined(t *testing.T)
 		}
 	}
 	for name, listener := range one.Listeners {
-		checks := bytes.Contains(body(t, listener, goldenHost.Module), []byte(goldenHost.Module))
+		if !bytes.Contains(body(t, listener, goldenHost.Module), []byte(goldenHost.Module)) {
+			t.Errorf("%s does not name its gateway's module", name)
+		}
+		checks := bytes.Contains(body(t, listener, goldenHost.Module), []byte("headgate.health"))
 		if changed := listener.Version != bare.Listeners[name].Version; changed != checks {
-			t.Errorf("%s has changed: %v; it names the module: %v", name, changed, checks)
+			t.Errorf("%s has changed: %v; it answers health checks: %v", name, changed, checks)
 		}
 	}
 }

@@ -27,6 +27,8 @@ const (
 	moduleName = "headgate"
 	// moduleFilter is Envoy's name for the filter that loads a module.
 	moduleFilter = "envoy.filters.network.dynamic_modules"
+	// acceptFilter and balanceFilter name the module's listener filters.
+	acceptFilter, balanceFilter = "headgate.accept", "headgate.balance"
 	// maxEarlyData is the most that tcp_proxy will hold while it connects to the broker.
 	maxEarlyData = 1 << 20
 	// handshakeTimeout ends a client that stalls before the filter, with its own deadline, has seen a byte.
@@ -44,7 +46,7 @@ func (t *translator) listener(from *config.Listener, cluster string) *listenerv3
 		t.policyFilter(name, from.Policy),
 		t.filter("envoy.filters.network.tcp_proxy", tcpProxy(name, cluster, from.Policy)),
 	}}
-	if from.Policy.GetProxyProtocol() != nil && from.Policy.GetPorts() != nil {
+	if len(from.BrokerPorts) > 0 {
 		chain.Filters = slices.Insert(chain.Filters, 0, t.filter("envoy.filters.network.set_filter_state", keepPort()))
 	}
 	if from.TLS != nil {
@@ -78,8 +80,13 @@ func (t *translator) listener(from *config.Listener, cluster string) *listenerv3
 		listener.ListenerFilters = append(listener.ListenerFilters, t.listenerFilter("envoy.filters.listener.tls_inspector", &inspectorv3.TlsInspector{}))
 	}
 	if len(listener.ListenerFilters) > 0 {
-		listener.ListenerFilters = slices.Insert(listener.ListenerFilters, 0, t.acceptFilter(from.Policy.GetListener()))
+		// It lets the module count and evict the sockets that wait in the listener filters after it.
+		accept := t.moduleListenerFilter(acceptFilter, from.Policy.GetListener())
+		listener.ListenerFilters = slices.Insert(listener.ListenerFilters, 0, accept)
 		listener.ListenerFiltersTimeout = durationpb.New(handshakeTimeout)
+	}
+	if len(from.BrokerPorts) > 0 {
+		t.balancePorts(listener, from)
 	}
 	t.check(listener.ValidateAll())
 	return listener
@@ -93,13 +100,24 @@ func (t *translator) listenerFilter(name string, settings validated) *listenerv3
 	return &listenerv3.ListenerFilter{Name: name, ConfigType: &listenerv3.ListenerFilter_TypedConfig{TypedConfig: t.extension(settings)}}
 }
 
-// acceptFilter lets the module count and evict the sockets that wait in the listener filters after it.
-func (t *translator) acceptFilter(listener string) *listenerv3.ListenerFilter {
+func (t *translator) moduleListenerFilter(name, setting string) *listenerv3.ListenerFilter {
 	return t.listenerFilter("envoy.filters.listener.dynamic_modules", &modulelistenerv3.DynamicModuleListenerFilter{
 		DynamicModuleConfig: t.library(),
-		FilterName:          "headgate.accept",
-		FilterConfig:        t.pack(wrapperspb.String(listener)),
+		FilterName:          name,
+		FilterConfig:        t.pack(wrapperspb.String(setting)),
 	})
+}
+
+// nameModule points the module's own listener filters at the translator's module.
+func (t *translator) nameModule(filters []*listenerv3.ListenerFilter) {
+	for _, filter := range filters {
+		settings := new(modulelistenerv3.DynamicModuleListenerFilter)
+		if filter.GetTypedConfig().MessageIs(settings) {
+			t.check(filter.GetTypedConfig().UnmarshalTo(settings))
+			settings.DynamicModuleConfig = t.library()
+			filter.ConfigType = &listenerv3.ListenerFilter_TypedConfig{TypedConfig: t.extension(settings)}
+		}
+	}
 }
 
 // policyFilter holds the policy itself in a file. Served, it only names it, so a new policy replaces no listener.
@@ -134,7 +152,7 @@ func (t *translator) module(filter string, settings proto.Message) *modulefilter
 	}
 }
 
-// tcpProxy connects only when the filter passes it bytes, which is after sign-in.
+// tcpProxy connects only when the filter passes it bytes, which is after authentication.
 func tcpProxy(name, cluster string, spec *api.Policy) *tcpproxyv3.TcpProxy {
 	proxy := &tcpproxyv3.TcpProxy{
 		StatPrefix:          name,

@@ -15,7 +15,7 @@ func proxyProtocol() *proxyprotocolv3.ProxyProtocol {
 	return &proxyprotocolv3.ProxyProtocol{AllowRequestsWithoutProxyProtocol: true}
 }
 
-// keepPort saves the port that names the broker, since a PROXY header replaces the address that the module can see.
+// keepPort saves the port that names the broker, since balancePorts and a PROXY header each replace the address that the module can see.
 func keepPort() *statev3.Config {
 	port := &corev3.DataSource{Specifier: &corev3.DataSource_InlineString{InlineString: "%DOWNSTREAM_DIRECT_LOCAL_PORT%"}}
 	return &statev3.Config{OnNewConnection: []*statevaluev3.FilterStateValue{{

@@ -70,7 +70,7 @@ func NewSnapshot(group *config.Group, read func(*api.Secret) string) (*Snapshot,
 		// Envoy cannot move a listener to ports that overlap its own, nor change its sockets' options.
 		// Under a new name, the old one can go first.
 		listener.Name += "@" + digest(fmt.Append(nil, from.Bind, from.BrokerPorts, unacknowledgedTimeout))[:8]
-		socket := t.socket(listener, from.Policy.GetListener())
+		socket := t.socket(listener)
 		s.Listeners[listener.GetName()] = socket
 		live := livePolicy(from.Policy, socket.Version)
 		live.ClientAuthorities = t.authorityIDs(from.TLS.GetClientCa())
@@ -85,13 +85,13 @@ func NewSnapshot(group *config.Group, read func(*api.Secret) string) (*Snapshot,
 	return s, t.err
 }
 
-// socket is a listener's own resource. If it has listener filters, the first of them names the module.
-func (t *translator) socket(listener *listenerv3.Listener, name string) *Resource {
+// socket is a listener's own resource. If it has listener filters, some of them name the module.
+func (t *translator) socket(listener *listenerv3.Listener) *Resource {
 	resource := newResource(t.pack(listener))
 	if len(listener.GetListenerFilters()) > 0 {
 		resource.repack = func(module, _ string) (*anypb.Any, error) {
 			t, own := translator{Options: Options{Module: module}}, proto.CloneOf(listener)
-			own.ListenerFilters[0] = t.acceptFilter(name)
+			t.nameModule(own.GetListenerFilters())
 			body := t.pack(own)
 			return body, t.err
 		}

@@ -60,3 +60,7 @@ WEAK void envoy_dynamic_module_callback_network_filter_scheduler_delete(handle s
 
 WEAK bool envoy_dynamic_module_callback_listener_filter_get_direct_remote_address(handle filter, buffer *ip, uint32_t *port);
 WEAK int64_t envoy_dynamic_module_callback_listener_filter_get_socket_fd(handle filter);
+WEAK bool envoy_dynamic_module_callback_listener_filter_get_local_address(handle filter, buffer *ip, uint32_t *port);
+WEAK bool envoy_dynamic_module_callback_listener_filter_is_local_address_restored(handle filter);
+WEAK bool envoy_dynamic_module_callback_listener_filter_restore_local_address(handle filter, buffer ip, uint32_t port, bool is_ipv6);
+WEAK void envoy_dynamic_module_callback_listener_filter_use_original_dst(handle filter, bool use);

@@ -15,7 +15,7 @@ const (
 	stateAltNames   = "envoy.network.upstream_subject_alt_names"
 )
 
-// statePort is the socket's own port, where a PROXY header has replaced the local address.
+// statePort is the socket's own port, where a PROXY header or the balancing filter has replaced the local address.
 const statePort = "headgate.port"
 
 // maxHead is the largest piece that is worth copying twice.

@@ -10,6 +10,14 @@ static_resources:
             socket_address: {address: 127.0.0.1, port_value: 9194}
       filter_chains:
         - filters:
+            - name: envoy.filters.network.set_filter_state
+              typed_config:
+                "@type": type.googleapis.com/envoy.extensions.filters.network.set_filter_state.v3.Config
+                on_new_connection:
+                  - object_key: headgate.port
+                    factory_key: envoy.string
+                    format_string:
+                      text_format_source: {inline_string: "%DOWNSTREAM_DIRECT_LOCAL_PORT%"}
             - name: envoy.filters.network.dynamic_modules
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.network.dynamic_modules.v3.DynamicModuleNetworkFilter
@@ -50,6 +58,18 @@ static_resources:
                 idle_timeout: 0s
                 upstream_connect_mode: ON_DOWNSTREAM_DATA
                 max_early_data_bytes: 1048576
+      listener_filters:
+        - name: envoy.filters.listener.dynamic_modules
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.listener.dynamic_modules.v3.DynamicModuleListenerFilter
+            dynamic_module_config:
+              do_not_close: true
+              module:
+                local: {filename: /usr/lib/libheadgate.so}
+            filter_name: headgate.balance
+            filter_config:
+              "@type": type.googleapis.com/google.protobuf.StringValue
+              value: "127.0.0.1:9192"
       socket_options:
         - description: TCP_USER_TIMEOUT
           level: 6

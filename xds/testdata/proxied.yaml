@@ -152,10 +152,25 @@ static_resources:
             filter_config:
               "@type": type.googleapis.com/google.protobuf.StringValue
               value: external/public
+          filter_disabled:
+            destination_port_range: {start: 9193, end: 9195}
         - name: envoy.filters.listener.proxy_protocol
           typed_config:
             "@type": type.googleapis.com/envoy.extensions.filters.listener.proxy_protocol.v3.ProxyProtocol
             allow_requests_without_proxy_protocol: true
+          filter_disabled:
+            destination_port_range: {start: 9193, end: 9195}
+        - name: envoy.filters.listener.dynamic_modules
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.listener.dynamic_modules.v3.DynamicModuleListenerFilter
+            dynamic_module_config:
+              do_not_close: true
+              module:
+                local: {filename: /usr/lib/libheadgate.so}
+            filter_name: headgate.balance
+            filter_config:
+              "@type": type.googleapis.com/google.protobuf.StringValue
+              value: "127.0.0.1:9192"
       listener_filters_timeout: 10s
       socket_options:
         - description: TCP_USER_TIMEOUT

@@ -1,4 +1,4 @@
-system_version_info: "991b66eabe54370a10a560f5"
+system_version_info: "1aafa032c0de3e3e80bfa9fd"
 resources:
   - name: headgate/main
     version: "2f35d8a66a278cb548c7051a"
@@ -14,7 +14,7 @@ resources:
       upstream_connection_options:
         tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   - name: "headgate/external/public@9c71f177"
-    version: "178f71230ca6644ced8062fb"
+    version: "7d35484b8af1b8eb0c3ea1ec"
     resource:
       "@type": type.googleapis.com/envoy.config.listener.v3.Listener
       name: "headgate/external/public@9c71f177"
@@ -27,6 +27,14 @@ resources:
             socket_address: {address: 127.0.0.1, port_value: 9194}
       filter_chains:
         - filters:
+            - name: envoy.filters.network.set_filter_state
+              typed_config:
+                "@type": type.googleapis.com/envoy.extensions.filters.network.set_filter_state.v3.Config
+                on_new_connection:
+                  - object_key: headgate.port
+                    factory_key: envoy.string
+                    format_string:
+                      text_format_source: {inline_string: "%DOWNSTREAM_DIRECT_LOCAL_PORT%"}
             - name: headgate/external/public
               config_discovery:
                 config_source:
@@ -42,6 +50,18 @@ resources:
                 idle_timeout: 0s
                 upstream_connect_mode: ON_DOWNSTREAM_DATA
                 max_early_data_bytes: 1048576
+      listener_filters:
+        - name: envoy.filters.listener.dynamic_modules
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.listener.dynamic_modules.v3.DynamicModuleListenerFilter
+            dynamic_module_config:
+              do_not_close: true
+              module:
+                local: {filename: /usr/lib/libheadgate.so}
+            filter_name: headgate.accept
+            filter_config:
+              "@type": type.googleapis.com/google.protobuf.StringValue
+              value: external/public
       socket_options:
         - description: TCP_USER_TIMEOUT
           level: 6
@@ -54,7 +74,7 @@ resources:
       max_connections_to_accept_per_socket_event: 8
       tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   - name: headgate/external/public
-    version: "9b32842ab884a1c05241a425"
+    version: "566d65f239b7b2d5f7bccddf"
     resource:
       "@type": type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig
       name: headgate/external/public
@@ -67,4 +87,4 @@ resources:
         filter_name: headgate
         filter_config:
           "@type": type.googleapis.com/google.protobuf.StringValue
-          value: "{\"listener\":\"external/public\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"]},\"ports\":{\"host\":\"127.0.0.1\",\"first\":9193,\"brokerIds\":\"1-2\"},\"virtualTopics\":{\"orders\":{\"source\":\"internal.orders.v3\",\"produce\":{},\"consume\":{}},\"team-a.*\":{\"source\":\"team-a.*\",\"consume\":{}}},\"subscriptions\":{\"acme\":{\"credentials\":[{\"username\":\"acme\",\"verifier\":\"hg1.tdE34L0wewja0lW0BXdEuEZZLirt0ZWIvqygxxnHqFO5dg23Ky2qSDwVpoMWqaonM7xc_OVsHiKrSP61pcHgDaa1zbUbSTEbmQu37GucmF_BiQ4_ba0j9jtiMeBSVYAqIb40r9mL2TZJoqUq3lt8qbJIJuUgedl88Mh9zyP3VcEPPNf-I_uGO-1CfYSTpbmJwB4Op0xKdUQjXwQ77C4CBJuDcW3zLeFjvdlDIRtrr8gdUpe83cxsJVZjRJ0pVaomttqGqH97ZMHEpAQlQsNf3w\",\"expires\":\"2040-01-01T00:00:00Z\"}],\"produce\":[\"orders\"],\"consume\":[\"orders\",\"team-a.*\"],\"keepIds\":[\"billing\"]}},\"live\":true,\"socket\":\"178f71230ca6644ced8062fb\"}"
+          value: "{\"listener\":\"external/public\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"]},\"ports\":{\"host\":\"127.0.0.1\",\"first\":9193,\"brokerIds\":\"1-2\"},\"virtualTopics\":{\"orders\":{\"source\":\"internal.orders.v3\",\"produce\":{},\"consume\":{}},\"team-a.*\":{\"source\":\"team-a.*\",\"consume\":{}}},\"subscriptions\":{\"acme\":{\"credentials\":[{\"username\":\"acme\",\"verifier\":\"hg1.tdE34L0wewja0lW0BXdEuEZZLirt0ZWIvqygxxnHqFO5dg23Ky2qSDwVpoMWqaonM7xc_OVsHiKrSP61pcHgDaa1zbUbSTEbmQu37GucmF_BiQ4_ba0j9jtiMeBSVYAqIb40r9mL2TZJoqUq3lt8qbJIJuUgedl88Mh9zyP3VcEPPNf-I_uGO-1CfYSTpbmJwB4Op0xKdUQjXwQ77C4CBJuDcW3zLeFjvdlDIRtrr8gdUpe83cxsJVZjRJ0pVaomttqGqH97ZMHEpAQlQsNf3w\",\"expires\":\"2040-01-01T00:00:00Z\"}],\"produce\":[\"orders\"],\"consume\":[\"orders\",\"team-a.*\"],\"keepIds\":[\"billing\"]}},\"live\":true,\"socket\":\"7d35484b8af1b8eb0c3ea1ec\"}"

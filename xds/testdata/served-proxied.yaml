@@ -1,4 +1,4 @@
-system_version_info: "849b0236dbfcaff7a8d07003"
+system_version_info: "32c99528f66133931bdb7ae3"
 resources:
   - name: headgate/main
     version: cc376763460682b43db25996
@@ -126,7 +126,7 @@ resources:
       max_connections_to_accept_per_socket_event: 8
       tcp_keepalive: {keepalive_probes: 4, keepalive_time: 60, keepalive_interval: 15}
   - name: "headgate/external/public@9c71f177"
-    version: e34ff17600eb58521ccec339
+    version: fa405fbabec656b2a786e723
     resource:
       "@type": type.googleapis.com/envoy.config.listener.v3.Listener
       name: "headgate/external/public@9c71f177"
@@ -178,6 +178,16 @@ resources:
           typed_config:
             "@type": type.googleapis.com/envoy.extensions.filters.listener.proxy_protocol.v3.ProxyProtocol
             allow_requests_without_proxy_protocol: true
+          filter_disabled:
+            destination_port_range: {start: 9193, end: 9195}
+        - name: envoy.filters.listener.dynamic_modules
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.listener.dynamic_modules.v3.DynamicModuleListenerFilter
+            dynamic_module_config: {name: headgate, do_not_close: true}
+            filter_name: headgate.balance
+            filter_config:
+              "@type": type.googleapis.com/google.protobuf.StringValue
+              value: "127.0.0.1:9192"
       listener_filters_timeout: 10s
       socket_options:
         - description: TCP_USER_TIMEOUT
@@ -206,7 +216,7 @@ resources:
           "@type": type.googleapis.com/google.protobuf.StringValue
           value: "{\"listener\":\"external/b2b\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"],\"tls\":{\"ca\":{\"file\":\"/etc/headgate/ca.pem\"},\"cert\":{\"file\":\"/etc/headgate/gateway.pem\"},\"key\":{\"file\":\"/etc/headgate/gateway.key\"}},\"sasl\":{\"mechanism\":\"PLAIN\",\"username\":\"headgate\",\"password\":{\"env\":\"KAFKA_PASSWORD\"}}},\"sni\":{\"brokers\":\"b{id}.kafka.example.com:9092\"},\"security\":{\"connection\":{\"closeDelayMs\":\"0\",\"churnBudget\":\"-1\"}},\"proxyProtocol\":{\"trusted\":[\"10.0.0.0/24\"]},\"live\":true,\"socket\":\"a4ef6454f768715a8fb8aff2\"}"
   - name: headgate/external/public
-    version: "1639759417af8facd03254f3"
+    version: "752b40aa2f01d2a456396d1c"
     resource:
       "@type": type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig
       name: headgate/external/public
@@ -219,7 +229,7 @@ resources:
         filter_name: headgate
         filter_config:
           "@type": type.googleapis.com/google.protobuf.StringValue
-          value: "{\"listener\":\"external/public\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"]},\"ports\":{\"host\":\"127.0.0.1\",\"first\":9193,\"brokerIds\":\"1-2\"},\"security\":{\"connection\":{\"closeDelayMs\":\"0\",\"churnBudget\":\"-1\"}},\"proxyProtocol\":{\"trusted\":[\"10.0.0.0/24\"]},\"live\":true,\"socket\":\"e34ff17600eb58521ccec339\"}"
+          value: "{\"listener\":\"external/public\",\"cluster\":{\"bootstrap\":[\"10.0.0.1:9093\"]},\"ports\":{\"host\":\"127.0.0.1\",\"first\":9193,\"brokerIds\":\"1-2\"},\"security\":{\"connection\":{\"closeDelayMs\":\"0\",\"churnBudget\":\"-1\"}},\"proxyProtocol\":{\"trusted\":[\"10.0.0.0/24\"]},\"live\":true,\"socket\":\"fa405fbabec656b2a786e723\"}"
   - name: "headgate/external/b2b:certificate"
     version: "39e5c93ad937a8fc6351bff1"
     resource:
