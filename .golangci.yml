@@ -139,6 +139,9 @@ linters:
             - {pkg: github.com/headgate/headgate, desc: "a control plane reaches gateways only through api"}
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # The hooks ignore their parameters, and C allows only one blank name.
+      - {path: bench/passthrough/, linters: [revive], text: unused-parameter}
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

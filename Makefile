@@ -27,18 +27,22 @@ stamps = $(addprefix .tools/stamps/,$(1))
 export HEADGATE_ENVOY ?= $(CURDIR)/$(ENVOY)
 
 .DELETE_ON_ERROR:
-.PHONY: build demo test test-race e2e e2e-kafka e2e-quota e2e-fleet bench bench-reload fuzz generate lint lint-go lint-proto lint-other clean proto-tools downloads soak
+.PHONY: build passthrough demo test test-race e2e e2e-kafka e2e-quota e2e-fleet bench bench-reload fuzz generate lint lint-go lint-proto lint-other clean proto-tools downloads soak
 
 build:
 	go build -o bin/headgate ./cmd/headgate
 	go build -buildmode=c-shared -o bin/libheadgate.so ./envoy/module
+
+# The module that the benchmark runs as its floor.
+passthrough:
+	go build -buildmode=c-shared -o bin/libpassthrough.so ./bench/passthrough
 
 demo: build $(ENVOY)
 	bin/headgate demo
 
 # -count=1, because Go's test cache cannot see what the programs that a test starts depend on.
 # -parallel, because the tests of whole gateways spend most of their time waiting.
-test: build $(ENVOY)
+test: build passthrough $(ENVOY)
 	go test -count=1 -parallel 8 $(TESTFLAGS) ./...
 
 # The packages whose goroutines share memory. Those left out are sequential or slow under the race detector.
@@ -71,7 +75,7 @@ e2e-fleet: build $(ENVOY) $(KAFKA) $(PYTHON_CLIENT)
 	go test -count=1 -tags e2e -parallel 8 -v $(TESTFLAGS) ./e2e/restrictions -nginx
 	go test -count=1 -tags e2e -parallel 4 -v $(TESTFLAGS) ./e2e/fleet ./examples
 
-bench: build $(ENVOY) $(KAFKA) $(JAVA_CLIENT) $(PYTHON_CLIENT)
+bench: build passthrough $(ENVOY) $(KAFKA) $(JAVA_CLIENT) $(PYTHON_CLIENT)
 	go run ./bench $(BENCHFLAGS)
 	$(if $(BENCHFLAGS),,go run ./bench/reload)
 

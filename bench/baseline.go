@@ -8,18 +8,37 @@ import (
 
 const envoyTypes = "type.googleapis.com/envoy.extensions."
 
-// startYardstick starts an Envoy that passes each connection on to the broker. It owes nothing to the rendered file:
-// every setting has Envoy's default, but for those that spread connections over the workers and let enough of them in.
-func startYardstick(t testbed.T, c *cluster, s setup) *proxy {
+// startBaseline starts an Envoy that passes each connection on to the broker. It does not use the rendered file:
+// every setting has Envoy's default, except those that spread connections over the workers and allow enough of them.
+func startBaseline(t testbed.T, c *cluster, s setup) *proxy {
+	return startFilters(t, c, s, tcpProxyFilter(nil))
+}
+
+// startPassThrough starts the baseline with the pass-through module in front of tcp_proxy. It turns tcp_proxy's idle timer
+// off as a gateway does, since that timer's cost would raise the floor and make the gateway look closer to it.
+func startPassThrough(t testbed.T, c *cluster, s setup) *proxy {
+	library := testbed.Built(t, "bin/libpassthrough.so", "passthrough")
+	module := testbed.Object{"name": "envoy.filters.network.dynamic_modules", "typed_config": testbed.Object{
+		"@type":                 envoyTypes + "filters.network.dynamic_modules.v3.DynamicModuleNetworkFilter",
+		"filter_name":           "passthrough",
+		"dynamic_module_config": testbed.Object{"module": testbed.Object{"local": testbed.Object{"filename": library}}, "do_not_close": true},
+	}}
+	return startFilters(t, c, s, module, tcpProxyFilter(testbed.Object{"idle_timeout": "0s"}))
+}
+
+func tcpProxyFilter(extra testbed.Object) testbed.Object {
+	settings := testbed.Object{"@type": envoyTypes + "filters.network.tcp_proxy.v3.TcpProxy", "stat_prefix": "kafka", "cluster": "kafka"}
+	return testbed.Object{"name": "envoy.filters.network.tcp_proxy", "typed_config": testbed.With(settings, extra)}
+}
+
+// startFilters starts an Envoy with one listener that has these network filters.
+func startFilters(t testbed.T, c *cluster, s setup, filters ...testbed.Object) *proxy {
 	address, broker := c.front, c.behindFront
 	if !s.advertised {
 		address, broker = testbed.Loopback(testbed.FreePorts(t, 1)), c.address
 	}
 	p := &proxy{leader: address, broker: c.address}
-	chain := testbed.Object{"filters": []testbed.Object{{
-		"name":         "envoy.filters.network.tcp_proxy",
-		"typed_config": testbed.Object{"@type": envoyTypes + "filters.network.tcp_proxy.v3.TcpProxy", "stat_prefix": "kafka", "cluster": "kafka"},
-	}}}
+	chain := testbed.Object{"filters": filters}
 	if s.tls {
 		chain["transport_socket"] = tlsSocket(t, p.secure(t, s))
 	}

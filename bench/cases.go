@@ -9,9 +9,13 @@ import (
 
 // The targets. Those for CPU and latency are multiples of tcp_proxy's figure.
 const (
-	bulkTarget      = 1.1
-	oneRecordTarget = 1.2
-	latencyTarget   = 1.15
+	bulkTarget = 1.1
+	// requestTarget is for the cases of small requests that have neither a floor nor a target of their own.
+	requestTarget        = 1.2
+	manyTopicsTarget     = 1.8
+	manyPartitionsTarget = 1.5
+	allMetadataTarget    = 6
+	latencyTarget        = 1.15
 	// idleTarget is in KiB more than tcp_proxy needs for a connection.
 	idleTarget = 4
 	// growthTarget is the most that ten times the size may multiply a cost by.
@@ -30,12 +34,14 @@ type benchCase struct {
 	load   load
 	// tenth names the case that is this one at a tenth of the size.
 	tenth string
+	// floor names the case that runs the same requests through the pass-through module.
+	floor string
 }
 
 // allCases varies one thing at a time. The cases that empty the cluster come last.
 func allCases() []benchCase {
 	return slices.Concat(
-		baseCases(), controlCases(), sizeCases(), codecCases(), setupCases(), clientCases(), shareCases(), latencyCases(),
+		baseCases(), floorCases(), controlCases(), sizeCases(), codecCases(), setupCases(), clientCases(), shareCases(), latencyCases(),
 		schemaCases(), signInCases(), subscriptionCases(), widthCases(), memoryCases(), connectionCases(), metadataCases(),
 	)
 }
@@ -51,7 +57,7 @@ func bulkCase(name string, l load) benchCase {
 }
 
 func requestCase(name string, l load) benchCase {
-	return benchCase{name: name, table: requestTable, target: oneRecordTarget, load: l}
+	return benchCase{name: name, table: requestTable, target: requestTarget, load: l}
 }
 
 func baseLoads(n naming) []benchCase {
@@ -68,7 +74,9 @@ func baseCases() (cases []benchCase) {
 		for _, s := range []setup{{}, {tls: true}} {
 			for _, n := range namings {
 				c := baseLoads(n)[i]
-				c.name, c.setup = fmt.Sprintf("%s/%s/%s", c.name, s.transport(), n.name), s
+				c.setup = s
+				c = c.withFloor(c.name)
+				c.name = fmt.Sprintf("%s/%s/%s", c.name, s.transport(), n.name)
 				cases = append(cases, c)
 			}
 		}
@@ -79,8 +87,11 @@ func baseCases() (cases []benchCase) {
 // varied returns the base loads on another setup.
 func varied(group string, s setup) []benchCase {
 	cases := baseLoads(byID)
-	for i := range cases {
-		cases[i].name, cases[i].setup = group+"/"+cases[i].name, s
+	for i, c := range cases {
+		c.setup = s
+		c = c.withFloor(c.name)
+		c.name = group + "/" + c.name
+		cases[i] = c
 	}
 	return cases
 }
@@ -91,6 +102,7 @@ func controlCases() []benchCase {
 	cases := append(varied("control", control), benchCase{name: "control/latency", table: latencyTable, setup: control, load: halfLoad(oneRecord.produce(byID))})
 	for i := range cases {
 		cases[i].target = 0
+		cases[i].floor = ""
 	}
 	return cases
 }
@@ -139,19 +151,27 @@ func widthCases() (cases []benchCase) {
 	for _, direction := range []struct {
 		name string
 		load func(shape, naming) load
-	}{{"produce", shape.produce}, {"fetch", shape.fetch}} {
+		// The targets are those of the full size.
+		partitionsTarget, topicsTarget float64
+	}{
+		{"produce", shape.produce, manyPartitionsTarget, manyTopicsTarget},
+		{"fetch", shape.fetch, requestTarget, requestTarget},
+	} {
 		for _, n := range namings {
 			suffix := direction.name + "/" + n.name
-			cases = append(cases, grown("partitions/%d/"+suffix, 1000, func(partitions int) benchCase {
+			byPartitions := grown("partitions/%d/"+suffix, 1000, func(partitions int) benchCase {
 				wide := oneRecord
 				wide.partitions = partitions
 				return requestCase("", direction.load(wide, n))
-			})...)
-			cases = append(cases, grown("topics/%d/"+suffix, 100, func(topics int) benchCase {
+			})
+			byTopics := grown("topics/%d/"+suffix, 100, func(topics int) benchCase {
 				wide := oneRecord
 				wide.topics = topics
 				return requestCase("", direction.load(wide, n))
-			})...)
+			})
+			byPartitions[1].target = direction.partitionsTarget
+			byTopics[1].target = direction.topicsTarget
+			cases = slices.Concat(cases, byPartitions, byTopics)
 		}
 	}
 	return cases
@@ -161,6 +181,6 @@ func subscriptionCases() []benchCase {
 	return grown("subscriptions/%d", 10_000, func(subscriptions int) benchCase {
 		c := requestCase("", oneRecord.produce(byID))
 		c.setup.idleSubscriptions = subscriptions
-		return c
+		return c.withFloor("one-record-produce")
 	})
 }

@@ -70,13 +70,15 @@ func (c benchCase) run(t testbed.T, kafka *cluster, chosen options) result {
 func (c benchCase) startProxies(t testbed.T, kafka *cluster) (gateway, tcpProxy *proxy) {
 	switch {
 	case c.setup.control:
-		gateway = startYardstick(t, kafka, c.setup)
+		gateway = startBaseline(t, kafka, c.setup)
+	case c.setup.passThrough:
+		gateway = startPassThrough(t, kafka, c.setup)
 	case c.load.published != nil:
 		gateway = startGateway(t, kafka, c.setup, c.load.published)
 	default:
 		gateway = startGateway(t, kafka, c.setup, c.load.topics)
 	}
-	return gateway, startYardstick(t, kafka, c.setup)
+	return gateway, startBaseline(t, kafka, c.setup)
 }
 
 // enter returns a side whose clients are connected, and have each had a right answer.

@@ -11,11 +11,11 @@ func TestCasesCarryTheSameBytesPerRequestThroughBothProxies(t *testing.T) {
 	t.Parallel()
 	chosen, err := parseOptions([]string{
 		"-rounds", "2", "-seconds", "0.001", "-cases",
-		"^(bulk-fetch/tls/name|control/bulk-produce|topics/10/produce/id|latency/one-record-fetch|sign-in/tls/certificate|schema/(from-json|redact-avro)/lz4.*)$",
+		"^(bulk-fetch/tls/name|control/bulk-produce|floor/one-record-fetch/tls|topics/10/produce/id|latency/one-record-fetch|sign-in/tls/certificate|schema/(from-json|redact-avro)/lz4.*)$",
 	})
 	testbed.Must(t, err)
 	chosen.warmUp, chosen.brokerWarmUp = 0, 0
-	if len(chosen.cases) != 7 {
+	if len(chosen.cases) != 8 {
 		t.Fatalf("%d cases were chosen", len(chosen.cases))
 	}
 	kafka := newCluster(t, testbed.StartFake(t, 1).ListenAddrs()[0])

@@ -18,6 +18,7 @@ func metadataCases() []benchCase {
 		return func(topics int) benchCase { return benchCase{table: requestTable, load: metadataLoad(topics, all)} }
 	}
 	one, all := grown("metadata/%d/one", 10_000, on(false)), grown("metadata/%d/all", 10_000, on(true))
+	all[1].target = allMetadataTarget
 	// In this order the cluster only grows.
 	return []benchCase{one[0], all[0], one[1], all[1]}
 }

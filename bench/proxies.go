@@ -17,6 +17,8 @@ type setup struct {
 	tls, oneWorker bool
 	// control puts a second tcp_proxy in the gateway's place.
 	control bool
+	// passThrough puts tcp_proxy behind the pass-through module in the gateway's place.
+	passThrough bool
 	// unrestricted leaves out quotas and the audit log, and has the default limits.
 	unrestricted bool
 	ledger       bool

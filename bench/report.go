@@ -113,6 +113,7 @@ func report(out io.Writer, chosen options, results []result) error {
 		}
 		writeTable(&text, t.title, t.columns, rows)
 	}
+	writeTable(&text, "One-record requests: the CPU ratio's distance from that of a pass-through module", floorColumns, floorRows(results))
 	writeTable(&text, "Growth: the cost as a multiple of that at a tenth of the size",
 		[]string{"`tcp_proxy` CPU for a request", "Gateway CPU for a request", "Gateway CPU to start", "Gateway memory", "Target"}, growthRows(results))
 	_, err := io.WriteString(out, text.String())

@@ -55,6 +55,29 @@ func TestGrowthIsJudgedByTheCostThatGrowsMost(t *testing.T) {
 	wantRows(t, strings.Join(rows, "\n"), "| `linear` | 1.0 | 10.0 | 2.0 | 1.0 | 10 met |", "| `slow to start` | 1.0 | 2.0 | 11.0 | 1.0 | 10 MISSED |")
 }
 
+func TestAOneRecordCaseIsJudgedByItsDistanceFromItsFloor(t *testing.T) {
+	above := func(name, floor string, millis time.Duration) result {
+		return result{benchCase: benchCase{name: name, floor: floor}, rounds: costing(1, millis)}
+	}
+
+	rows := floorRows([]result{above("near", "floor", 125), above("floor", "", 115), above("far", "floor", 130), above("alone", "other", 110)})
+
+	wantRows(t, strings.Join(rows, "\n"),
+		"| `near` | `floor` | 1.15 | 1.25 | +0.10 | 0.12 met |",
+		"| `far` | `floor` | 1.15 | 1.30 | +0.15 | 0.12 MISSED |",
+		"| `alone` | `other` | not run | 1.10 | | |",
+	)
+}
+
+func TestEveryFloorThatACaseNamesExists(t *testing.T) {
+	floors := floorCases()
+	for _, c := range allCases() {
+		if c.floor != "" && !slices.ContainsFunc(floors, func(floor benchCase) bool { return floor.name == c.floor }) {
+			t.Errorf("%s has the floor %s, which is not a case", c.name, c.floor)
+		}
+	}
+}
+
 func TestTheIntervalHoldsTheRatioAndNarrowsWithMoreRounds(t *testing.T) {
 	low, high := interval(costing(40, 100, 100, 140, 140), sample.cpuPerGiB)
 	nearLow, nearHigh := interval(costing(400, 100, 100, 140, 140), sample.cpuPerGiB)
