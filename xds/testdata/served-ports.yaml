@@ -58,10 +58,10 @@ resources:
               do_not_close: true
               module:
                 local: {filename: /usr/lib/libheadgate.so}
-            filter_name: headgate.accept
+            filter_name: headgate.balance
             filter_config:
               "@type": type.googleapis.com/google.protobuf.StringValue
-              value: external/public
+              value: "127.0.0.1:9192"
       socket_options:
         - description: TCP_USER_TIMEOUT
           level: 6

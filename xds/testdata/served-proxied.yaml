@@ -174,6 +174,8 @@ resources:
             filter_config:
               "@type": type.googleapis.com/google.protobuf.StringValue
               value: external/public
+          filter_disabled:
+            destination_port_range: {start: 9193, end: 9195}
         - name: envoy.filters.listener.proxy_protocol
           typed_config:
             "@type": type.googleapis.com/envoy.extensions.filters.listener.proxy_protocol.v3.ProxyProtocol
@@ -183,7 +185,10 @@ resources:
         - name: envoy.filters.listener.dynamic_modules
           typed_config:
             "@type": type.googleapis.com/envoy.extensions.filters.listener.dynamic_modules.v3.DynamicModuleListenerFilter
-            dynamic_module_config: {name: headgate, do_not_close: true}
+            dynamic_module_config:
+              do_not_close: true
+              module:
+                local: {filename: /usr/lib/libheadgate.so}
             filter_name: headgate.balance
             filter_config:
               "@type": type.googleapis.com/google.protobuf.StringValue
