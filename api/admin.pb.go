@@ -396,9 +396,11 @@ type ClientsResponse struct {
 	// By username. A lock has no one address, so the selector's does not narrow these.
 	Locks []*UsernameLock `protobuf:"bytes,2,rep,name=locks,proto3" json:"locks,omitempty"`
 	// The gateways of a fleet that did not answer. Unless this is empty, the command has failed for those.
-	Silent        []*SilentGateway `protobuf:"bytes,3,rep,name=silent,proto3" json:"silent,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Silent []*SilentGateway `protobuf:"bytes,3,rep,name=silent,proto3" json:"silent,omitempty"`
+	// Present, and true, only if the selector names a subscription that none of the gateways serves.
+	SubscriptionNotServed *bool `protobuf:"varint,4,opt,name=subscription_not_served,json=subscriptionNotServed,proto3,oneof" json:"subscription_not_served,omitempty"`
+	unknownFields         protoimpl.UnknownFields
+	sizeCache             protoimpl.SizeCache
 }
 
 func (x *ClientsResponse) Reset() {
@@ -450,6 +452,13 @@ func (x *ClientsResponse) GetSilent() []*SilentGateway {
 		return x.Silent
 	}
 	return nil
+}
+
+func (x *ClientsResponse) GetSubscriptionNotServed() bool {
+	if x != nil && x.SubscriptionNotServed != nil {
+		return *x.SubscriptionNotServed
+	}
+	return false
 }
 
 // Asks to end connections.
@@ -1203,11 +1212,13 @@ const file_admin_proto_rawDesc = "" +
 	"\x06reason\x18\x03 \x01(\tR\x06reason\"_\n" +
 	"\x0eClientsRequest\x127\n" +
 	"\bselector\x18\x01 \x01(\v2\x1b.headgate.v1.ClientSelectorR\bselector\x12\x14\n" +
-	"\x05group\x18\x02 \x01(\tR\x05group\"\xaf\x01\n" +
+	"\x05group\x18\x02 \x01(\tR\x05group\"\x88\x02\n" +
 	"\x0fClientsResponse\x127\n" +
 	"\aclients\x18\x01 \x03(\v2\x1d.headgate.v1.ClientConnectionR\aclients\x12/\n" +
 	"\x05locks\x18\x02 \x03(\v2\x19.headgate.v1.UsernameLockR\x05locks\x122\n" +
-	"\x06silent\x18\x03 \x03(\v2\x1a.headgate.v1.SilentGatewayR\x06silent\"t\n" +
+	"\x06silent\x18\x03 \x03(\v2\x1a.headgate.v1.SilentGatewayR\x06silent\x12;\n" +
+	"\x17subscription_not_served\x18\x04 \x01(\bH\x00R\x15subscriptionNotServed\x88\x01\x01B\x1a\n" +
+	"\x18_subscription_not_served\"t\n" +
 	"\vKickRequest\x127\n" +
 	"\bselector\x18\x01 \x01(\v2\x1b.headgate.v1.ClientSelectorR\bselector\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x14\n" +
@@ -1341,6 +1352,7 @@ func file_admin_proto_init() {
 	if File_admin_proto != nil {
 		return
 	}
+	file_admin_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -31,7 +31,7 @@ func (g *Gateway) Join(join *api.Join, getenv func(string) string) (leave func()
 	if g.membership != nil || len(g.listeners) > 0 {
 		return nil, errors.New("a gateway joins once, before it has any policy")
 	}
-	m, name := &membership{join: join, supplies: controlstream.NewGroupSecrets(g.secretsChanged), refusals: map[string]string{}}, nameFor(join.GetGroup())
+	m, name := &membership{join: join, supplies: controlstream.NewGroupSecrets(g.secretsChanged), refusals: map[string]string{}}, admin.StandaloneName(join.GetGroup())
 	if !join.GetStandalone() {
 		name = cmp.Or(join.GetId(), name)
 		g.warnOfVariables(getenv)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"os"
 	"sync/atomic"
 
 	"google.golang.org/protobuf/proto"
@@ -80,7 +79,7 @@ func (g *Gateway) operate(spec *api.Policy) error {
 	if o.settings != nil && !spec.GetLive() && !proto.Equal(wanted, o.settings) {
 		return fmt.Errorf("listener %q differs from those before it in admin, audit, ledger or placement; a gateway has one of each", spec.GetListener())
 	}
-	g.introduce(nameFor(groupOf(spec.GetListener())))
+	g.introduce(admin.StandaloneName(groupOf(spec.GetListener())))
 	log, socket, path := g.audit.Load(), net.Listener(nil), spec.GetAdmin().GetSocket()
 	var err error
 	if file := spec.GetAudit().GetFile(); file != o.settings.GetAudit().GetFile() {
@@ -114,12 +113,6 @@ func (g *Gateway) operate(spec *api.Policy) error {
 	g.renewToken()
 	g.swapAudit(log)
 	return nil
-}
-
-// nameFor names a gateway that no fleet has named, by its host and its group.
-func nameFor(group string) string {
-	host, _ := os.Hostname() // empty if it fails
-	return cmp.Or(host, "localhost") + "/" + group
 }
 
 // introduce gives the gateway its name, and so its server, unless it has them.

@@ -26,7 +26,11 @@ func (s service) Clients(_ context.Context, request *api.ClientsRequest) (*api.C
 	if err != nil {
 		return nil, err
 	}
-	return &api.ClientsResponse{Clients: s.visit(selector, func(*limit.Seat) {}), Locks: s.locks(selector)}, nil
+	response := &api.ClientsResponse{Clients: s.visit(selector, func(*limit.Seat) {}), Locks: s.locks(selector)}
+	if !s.serves(request.GetSelector().GetSubscription()) {
+		response.SubscriptionNotServed = new(true)
+	}
+	return response, nil
 }
 
 func (s service) Kick(_ context.Context, request *api.KickRequest) (*api.KickResponse, error) {

@@ -23,9 +23,9 @@ func certsCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "certs",
-		Short: "Make a certificate for a fleet or for trials, with an authority that signs it",
+		Short: "Make a certificate for a fleet or for testing, and a certificate authority that signs it",
 		Long: `Write a certificate and its key for a member of a fleet: a control plane, a group's gateways or an
-operator. Or, for trials, write one for the given names or those that a listener advertises, which suits servers
+operator. Or, for testing, write one for the given names or those that a listener advertises, which suits servers
 and clients. The folder's authority signs it, and is made if there is none.
 With --revoke, add a gateway's or an operator's certificate to the list that control planes refuse.`,
 		Example: `  headgate certs --control-plane

@@ -17,7 +17,7 @@ func clientsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "clients " + targetUsage,
 		Short: "List the clients of a gateway or a fleet",
-		Long:  "List the connections that have signed in to a running gateway or fleet, and the usernames that are locked.",
+		Long:  "List the authenticated connections of a running gateway or fleet, and the usernames that are locked.",
 		Example: `  headgate clients -c headgate.yaml
   headgate clients --admin 127.0.0.1:9644 --subscription acme -o json
   headgate clients --control-plane localhost:9645 --cert fleet/operator-alice.pem --group external`,
@@ -28,7 +28,13 @@ func clientsCommand() *cobra.Command {
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			request.Group = flags.group
-			return ask(cmd, &flags, target.Clients, request, showClients)
+			return ask(cmd, &flags, target.Clients, request, func(out io.Writer, response *api.ClientsResponse) {
+				if response.GetSubscriptionNotServed() {
+					fmt.Fprintf(cmd.ErrOrStderr(), "headgate: no gateway serves the subscription %q: it does not exist, is suspended, or has no grant there\n",
+						request.GetSelector().GetSubscription())
+				}
+				showClients(out, response)
+			})
 		},
 	}
 	flags.register(cmd)

@@ -16,6 +16,7 @@ import (
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/cmd/headgate/internal/standalone"
+	quoting "github.com/headgate/headgate/internal/shell"
 )
 
 func consoleCommand() *cobra.Command {
@@ -63,7 +64,7 @@ func announceGatewayConsole(ctx context.Context, out io.Writer, gateway *standal
 	}
 }
 
-// announceConsole writes the token only to a terminal. Anything else is a log, which others may read.
+// announceConsole prints the token only to a terminal. Any other output is probably a log, which others may read.
 func announceConsole(out io.Writer, link *api.LinkResponse) {
 	file, isFile := out.(*os.File)
 	address := link.GetAddress()
@@ -71,6 +72,7 @@ func announceConsole(out io.Writer, link *api.LinkResponse) {
 		fmt.Fprintf(out, "headgate: the console is at %s\n", admin.Link(address, link.GetToken()))
 		return
 	}
-	fmt.Fprintf(out, "headgate: the console is at %s; open it with file://%s, or with the link that `headgate console` prints\n",
-		admin.Link(address, ""), admin.LinkFile(address))
+
+	fmt.Fprintf(out, "headgate: the console is at %s; open it with file://%s, or with the link that `headgate console --admin %s` prints\n",
+		admin.Link(address, ""), admin.LinkFile(address), quoting.Quote(admin.Dialable(address)))
 }

@@ -25,7 +25,8 @@ func (s *shell) wantPrivateConsole(server *job, address string, ways ...string) 
 	}
 	page, err := os.ReadFile(server.await(`open it with file://(\S+),`)[1])
 	testbed.Must(t, err)
-	for _, way := range ways {
+	hinted := server.await("the link that `headgate console (.+)` prints")[1]
+	for _, way := range append(ways, hinted) {
 		link := strings.TrimSpace(s.run(s.localize("headgate console "+way), exitOK, "http://"+address+"/?token="))
 		if _, token, _ := strings.Cut(link, "="); strings.Contains(server.printed(), token) || !strings.Contains(string(page), link) {
 			t.Errorf("the link %s must be in its file, and not in the log:\n%s\n%s", link, page, server.printed())

@@ -122,12 +122,12 @@ func printCredential(w io.Writer, made credential.Credential, endpoint credentia
 	var sections []string
 	add := func(heading, body string) { sections = append(sections, "# "+heading+"\n"+body) }
 	if made.Password != "" {
-		add("The password. Nothing keeps it, so hand it to the client now.", made.Password+"\n")
+		add("The password. It is not stored anywhere, so give it to the client now.", made.Password+"\n")
 	}
 	add("For the configuration, under the subscription's credentials:", made.YAML())
 	add("For Java, as client.properties:", made.Java(endpoint))
 	add("For librdkafka and the clients built on it:", made.Librdkafka(endpoint))
-	add("To try it. Older kcats need PLAIN, which only TLS keeps from the network:", made.Kcat(endpoint))
+	add("To try it. Older versions of kcat need PLAIN, which exposes the password unless TLS is used:", made.Kcat(endpoint))
 	_, err := io.WriteString(w, strings.Join(sections, "\n"))
 	return err
 }

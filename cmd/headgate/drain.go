@@ -21,13 +21,13 @@ func drainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "drain (-c FILE | --socket PATH)",
 		Short: "Take a gateway on this host out of service",
-		Long: `Have a gateway fail its health checks, so that its group and its balancer stop naming it, and close each of
+		Long: `Have a gateway fail its health checks, so that its group and its load balancer stop sending clients to it, and close each of
 its connections between two requests. It returns when none is left. Only a restart undoes it.`,
 		Example: `  headgate drain --socket /run/headgate/admin.sock`,
 		Args:    fileByFlag,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
 			if flags.address != "" || flags.controlPlane != "" {
-				return errors.New("only a restart undoes a drain, so it is taken only on the gateway's own host; use -c FILE or --socket PATH there")
+				return errors.New("only a restart undoes a drain, so it is accepted only on the gateway's own host; use -c FILE or --socket PATH there")
 			}
 			return cmp.Or(checkTimeout(timeout), flags.check(cmd))
 		},
@@ -40,7 +40,7 @@ its connections between two requests. It returns when none is left. Only a resta
 			}
 			err = gateway.Drain(ctx)
 			if errors.Is(err, context.DeadlineExceeded) {
-				return fmt.Errorf("the gateway still has connections after %v; the drain goes on", timeout)
+				return fmt.Errorf("the gateway still has connections after %v; the drain continues", timeout)
 			} else if err != nil {
 				return err
 			}

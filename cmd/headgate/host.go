@@ -22,7 +22,7 @@ func (f *hostFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.module, "module", "", moduleUsage)
 	cmd.Flags().BoolVar(&f.byName, "module-by-name", false, "name no path: Envoy finds the module in $ENVOY_DYNAMIC_MODULES_SEARCH_PATH")
 	cmd.Flags().Uint64Var(&f.openFiles, "open-files", 0, "the `number` of files that Envoy may open, which caps its clients (default: ulimit -Hn here)")
-	cmd.Flags().Uint16Var(&f.workers, "workers", 0, "the `number` of workers that Envoy will have, which need files too (default: one for each CPU here)")
+	cmd.Flags().Uint16Var(&f.workers, "workers", 0, "the `number` of Envoy worker threads to reserve file descriptors for (default: one for each CPU here)")
 	cmd.MarkFlagsMutuallyExclusive("module", "module-by-name")
 }
 

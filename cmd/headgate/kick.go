@@ -18,7 +18,7 @@ func kickCommand() *cobra.Command {
 		Use:   "kick --subscription NAME " + targetUsage,
 		Short: "End clients' connections",
 		Long: `End the connections that match all of --subscription, --username and --address; give at least one.
-Their clients may sign in again. To keep one out, remove its credential.`,
+Their clients may reconnect and authenticate again. To keep one out, remove its credential.`,
 		Example: `  headgate kick -c headgate.yaml --subscription acme --address 198.51.100.0/24`,
 		Args:    selectByFlag,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {

@@ -34,7 +34,7 @@ func rootCommand() *cobra.Command {
 		Use:   "headgate",
 		Short: "A Kafka gateway that runs inside Envoy",
 		Long: `Headgate opens a private Kafka cluster to partners and the public. Clients speak plain Kafka to a
-stock Envoy, where a filter signs them in and shows them only their own virtual topics.
+stock Envoy, where a filter authenticates them and shows them only their own virtual topics.
 
 Exit codes: 0 done, or stopped by a signal; 1 failed; 2 wrong command line; 3 a running gateway's Envoy died.`,
 		Example: `  headgate demo                         take the tour; it needs no Kafka

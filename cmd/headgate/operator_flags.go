@@ -120,7 +120,7 @@ func findSocket(file, name string) (string, error) {
 	// A gateway runs with mistakes inside subscriptions, so those must not keep commands from it.
 	outline, err := config.Former(file, file)
 	if problems, ok := errors.AsType[config.Problems](err); ok {
-		return "", errors.New("the file has mistakes, so it cannot say where its gateway is; use --socket or --admin\n" + problems.Error())
+		return "", errors.New("the file has errors, so the gateway's socket cannot be found from it; use --socket or --admin\n" + problems.Error())
 	} else if err != nil {
 		return "", err
 	}

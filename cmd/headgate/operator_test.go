@@ -93,3 +93,15 @@ func TestATableQuotesWhatATerminalWouldActOn(t *testing.T) {
 		t.Errorf("got %q", out.String())
 	}
 }
+
+func TestClientsSaysThatASubscriptionDoesNotExist(t *testing.T) {
+	t.Parallel()
+	const command = "headgate clients -c examples/minimal.yaml --subscription "
+	s := newShell(t)
+	s.serve()
+	s.run(command+"acne", exitOK, `no gateway serves the subscription "acne"`)
+	s.run(command+"acne -o json", exitOK, `"subscriptionNotServed": true`)
+	if printed := s.run(command+"acme; "+command+"acme -o json", exitOK); strings.Contains(printed, "no gateway") || strings.Contains(printed, "NotServed") {
+		t.Errorf("got:\n%s", printed)
+	}
+}

@@ -132,6 +132,21 @@ func announce(out io.Writer, gateway *standalone.Gateway) {
 		}
 		text.WriteString("\n")
 	}
+	warnOfUnusableListeners(&text, gateway.Group)
 	fmt.Fprintf(&text, "headgate: up to %d client connections\n", gateway.MaxClients)
 	fmt.Fprintf(out, "%sheadgate: group %s is ready (Envoy %s, pid %d)\n", &text, gateway.Group.Name, gateway.Version, gateway.PID())
+}
+
+// warnOfUnusableListeners names the listeners that accept connections but that no client can use.
+func warnOfUnusableListeners(out io.Writer, group *config.Group) {
+	unusable := 0
+	for _, listener := range group.Listeners {
+		if reason := listener.Policy.GetUnusable(); reason != "" {
+			unusable++
+			fmt.Fprintf(out, "headgate: warning: no client can use listener %s, since %s; `headgate validate` says what is wrong\n", listener.Policy.GetListener(), reason)
+		}
+	}
+	if unusable > 0 && unusable == len(group.Listeners) {
+		fmt.Fprintln(out, "headgate: warning: /readyz fails until a listener can be used")
+	}
 }

@@ -154,6 +154,8 @@ func TestACertificateForAnotherNameReplacesNoneThatWorksAndFailsReadinessAtAStar
 	admin := s.withAdmin("")
 	s.run(issue+"other.example", exitOK)
 	gateway, _ := s.startGateway()
+	gateway.await("warning: no client can use listener external/public, since ")
+	gateway.await("warning: /readyz fails")
 	gateway.await("reached the cluster")
 	s.awaitAnswer(admin, "/readyz", "", http.StatusServiceUnavailable)
 	s.run(issue+"127.0.0.1", exitOK)

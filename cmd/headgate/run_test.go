@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -42,7 +43,9 @@ func TestRunServesTheMinimalExampleUntilASignal(t *testing.T) {
 		gateway, _ := s.startGateway()
 		s.roundTrip("acme", password)
 		gateway.signal(signal)
-		gateway.wait(exitOK)
+		if printed := gateway.wait(exitOK); strings.Contains(printed, "/readyz fails") {
+			t.Errorf("a working gateway warns about its readiness:\n%s", printed)
+		}
 		testbed.Must(t, s.portIsFree())
 	}
 }

@@ -49,7 +49,7 @@ func (f *lookoutFlags) serve(cmd *cobra.Command, gateways *fleet.Fleet, commandF
 	token := func() string {
 		token, err := f.token()
 		if err != nil {
-			faults.Do(func() { log.Error("the console takes no password until this is put right", "error", err) })
+			faults.Do(func() { log.Error("the console accepts no password until this error is fixed", "error", err) })
 			return rand.Text() // with none, the generated token would open it
 		}
 		return token

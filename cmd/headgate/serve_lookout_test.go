@@ -78,7 +78,7 @@ func TestRunsConsoleAndMetricsKnowWhatOnlyTheFileSays(t *testing.T) {
 	s.edit("    listeners:", "    admin: {bind: "+address+"}\n    listeners:")
 	s.start("exec headgate run -c examples/minimal.yaml --workers 1").await("is ready")
 	s.edit("consume: [orders]", "consume: [odrers]")
-	awaitPage(t, address, "/why?q=acme", "Held back by a fault")
+	awaitPage(t, address, "/why?q=acme", "Held back by an error")
 	awaitPage(t, address, "/metrics", "headgate_held_back_subscriptions 1")
 	s.edit("consume: [odrers]", "suspended: true")
 	awaitPage(t, address, "/why?q=acme", "acme cannot connect")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/controlplane/diagnosis"
 	"github.com/headgate/headgate/controlplane/fleet"
 )
 
@@ -119,33 +120,26 @@ func showGateways(out io.Writer, response *api.StatusResponse) {
 	}
 }
 
-func problemsOf(g *api.GatewayStatus) []string {
-	problems := slices.Clone(g.GetProblems())
-	if g.GetState() == fleet.Gone {
-		problems = append(problems, "it is listed until it returns or is replaced, or until `headgate forget`")
+// problemsOf returns the details that the console shows for the gateway too.
+func problemsOf(status *api.GatewayStatus) []string {
+	gateway := diagnosis.DiagnoseGateway(status)
+	if gateway.Health == diagnosis.Gone {
+		return append(gateway.Details, "it is listed until it returns or is replaced, or until `headgate forget`")
 	}
-	for _, cluster := range g.GetClusters() {
-		switch {
-		case !cluster.GetReachable():
-			problems = append(problems, fmt.Sprintf("cannot reach the cluster at %s: %s", cluster.GetCluster(), cmp.Or(cluster.GetCause(), "no answer yet")))
-		case cluster.GetCause() != "":
-			problems = append(problems, fmt.Sprintf("reaches only part of the cluster at %s: %s", cluster.GetCluster(), cluster.GetCause()))
-		}
-	}
-	return problems
+	return gateway.Details
 }
 
 func showControlPlane(out io.Writer, own *api.ControlPlaneStatus) {
 	fmt.Fprintf(out, "Control plane %s loaded its configuration %s ago.\n", own.GetRelease(), wholeSeconds(time.Since(own.GetLoaded().AsTime())))
 	for _, group := range slices.Sorted(maps.Keys(own.GetVersions())) {
-		limits := "on each gateway by itself, since it has no ledger"
+		limits := "to each gateway separately, since it has no ledger"
 		if ledger := own.GetLedgers()[group]; ledger != "" {
 			limits = "across its gateways, through the ledger at " + printable(ledger)
 		}
-		fmt.Fprintf(out, "Group %s is at version %s. Its limits hold %s.\n", group, abridge(own.GetVersions()[group]), limits)
+		fmt.Fprintf(out, "Group %s is at version %s. Its limits apply %s.\n", group, abridge(own.GetVersions()[group]), limits)
 	}
 	if own.GetRefused() {
-		fmt.Fprintln(out, "The files cannot be served as they stand, in whole or in part.")
+		fmt.Fprintln(out, "All or part of the configuration cannot be served until its errors are fixed.")
 	}
 	if held := own.GetHeldBack(); len(held) > 0 {
 		fmt.Fprintf(out, "Subscriptions held back: %s.\n", printable(strings.Join(held, ", ")))

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/controlplane/diagnosis"
 	"github.com/headgate/headgate/controlplane/fleet"
 	"github.com/headgate/headgate/internal/testbed"
 )
@@ -164,4 +165,26 @@ func TestStatusSaysThatAGatewayIsCutOffByItsRevokedCertificate(t *testing.T) {
 	s.run("headgate certs --revoke fleet/gateway-external.pem", exitOK)
 	s.awaitStatus(exitFailed, "dmz-1: the certificate with serial number", "has been revoked", "may still serve clients")
 	s.awaitCommand("headgate status --admin "+address, exitFailed, "no control plane answers it", "has been revoked")
+}
+
+func TestStatusShowsEachDetailOfAGatewaysDiagnosis(t *testing.T) {
+	gateway := &api.GatewayStatus{
+		Id: "east", State: fleet.Current, Problems: []string{"its audit log cannot be written"},
+		Clusters: []*api.ClusterStatus{{Cluster: "a:9092"}, {Cluster: "b:9092", Reachable: true, Cause: "broker 2 is down"}},
+	}
+	var out strings.Builder
+	showGateways(&out, &api.StatusResponse{Gateways: []*api.GatewayStatus{gateway}})
+	details := diagnosis.DiagnoseGateway(gateway).Details
+	if len(details) != 3 || !strings.HasSuffix(out.String(), "\n\neast: "+strings.Join(details, "\neast: ")+"\n") {
+		t.Errorf("the diagnosis has %q, and status prints:\n%s", details, &out)
+	}
+}
+
+func TestStatusAndClientsGiveAStandaloneGatewayTheSameName(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	s.serve()
+	clients := s.run("headgate clients -c examples/minimal.yaml -o json", exitOK, `/external"`)
+	name := regexp.MustCompile(`"gateway": (".+")`).FindStringSubmatch(clients)[1]
+	s.awaitCommand("headgate status -c examples/minimal.yaml -o json", exitOK, `"id": `+name)
 }

@@ -29,7 +29,7 @@ func topologyCommand() *cobra.Command {
 		Long: `Draw a group's zones with their gateways and brokers, say through which zone each broker is advertised,
 and name the source topics that would not survive the loss of a zone. With --control-plane this is what the
 gateways see now, and with --socket or --admin what that gateway sees. With -c it needs no running gateway:
-it asks the clusters itself, and takes every gateway in the file to be serving.
+it asks the clusters itself, and assumes that every gateway in the file is serving.
 
 It fails if a listener has fewer zones than minZones, or if something could not be looked up.`,
 		Example: `  headgate topology -c headgate.yaml

@@ -15,7 +15,7 @@ func showTopology(out io.Writer, response *api.TopologyResponse) {
 		if i > 0 {
 			fmt.Fprintln(out)
 		}
-		source := "as its file has it"
+		source := "according to its configuration file"
 		if group.GetSeenBy() != "" {
 			source = "as gateway " + printable(group.GetSeenBy()) + " sees it"
 		}
@@ -84,7 +84,7 @@ func aka(name, other string) string {
 }
 
 func showPaths(out io.Writer, brokers []*api.BrokerPath) {
-	rows := [][]string{{"BROKER", "RACK", "ZONE", "THROUGH", "STANDBYS", "CLIENTS DIAL"}}
+	rows := [][]string{{"BROKER", "RACK", "ZONE", "THROUGH", "STANDBYS", "CLIENTS USE"}}
 	for _, b := range brokers {
 		rows = append(rows, []string{
 			fmt.Sprint(b.GetId()), cmp.Or(b.GetRack(), "-"), b.GetZone(), b.GetThrough(), listed(b.GetStandbys(), "-"), cmp.Or(b.GetAddress(), "-"),

@@ -16,7 +16,7 @@ func unlockCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "unlock USERNAME " + targetUsage,
 		Short:   "End a username's lock",
-		Long:    "End the lock that failed sign-ins have put on a username, and forget those failures at every address.",
+		Long:    "End the lock that failed authentication attempts have put on a username, and clear those failures at every address.",
 		Example: "  headgate unlock acme -c headgate.yaml",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
@@ -29,7 +29,7 @@ func unlockCommand() *cobra.Command {
 			request.Username, request.Group = args[0], flags.group
 			return ask(cmd, &flags, target.Unlock, request, func(out io.Writer, response *api.UnlockResponse) {
 				if len(response.GetLocks()) == 0 {
-					fmt.Fprintf(out, "%q was not locked. Its failed sign-ins are forgotten.\n", request.GetUsername())
+					fmt.Fprintf(out, "%q was not locked. Its failed authentication attempts have been cleared.\n", request.GetUsername())
 					return
 				}
 				fmt.Fprintln(out, "Unlocked:")

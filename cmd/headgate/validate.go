@@ -29,7 +29,7 @@ func validateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "validate -c FILE",
 		Short: "Check a configuration, and say what it enforces and needs",
-		Long: `Check a configuration and the secrets that it names, and report every mistake at once. Then say what
+		Long: `Check a configuration and the secrets that it names, and report every error at once. Then say what
 each listener enforces and needs: ports, DNS and certificate names, and the gateway's Kafka ACLs.
 Each security setting is shown with its origin: the default, the group, the listener or a variable.
 
@@ -38,7 +38,7 @@ It uses no network unless --connect is given. With --group it reads only that gr
 With -o it prints only the ACLs, as JSON or as kafka-acls commands for a shell.
 
 With --against it says instead what moving from an older file would do: which listeners would drain,
-whom it would cut off and whose offsets it would strand. It reads none of the older file's secrets.`,
+which clients would lose access and which consumers would lose their offsets. It reads none of the older file's secrets.`,
 		Example: `  headgate validate -c headgate.yaml
   headgate validate -c headgate.yaml --group external --connect
   headgate validate -c headgate.yaml -o kafka-acls --kafka-acls 'kafka-acls.sh --command-config admin.properties' | sh -e

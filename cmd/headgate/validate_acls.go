@@ -51,7 +51,7 @@ func (f *aclFlags) print(cmd *cobra.Command, loaded *config.Config) error {
 	for _, cluster := range clusters {
 		cluster.Principal = cmp.Or(f.principal, cluster.Principal)
 		if cluster.Principal == acl.Anonymous {
-			fmt.Fprintf(cmd.ErrOrStderr(), "warning: ACLs for %s hold for everyone who reaches cluster %s without authenticating\n", acl.Anonymous, cluster.Name)
+			fmt.Fprintf(cmd.ErrOrStderr(), "warning: ACLs for %s apply to everyone who reaches cluster %s without authenticating\n", acl.Anonymous, cluster.Name)
 		}
 	}
 	if f.format == "json" {

@@ -12,7 +12,7 @@ func TestOnlyTheACLsGoToStandardOutput(t *testing.T) {
 	if script := s.run(printACLs+"kafka-acls --connect 2>/dev/null", exitOK); strings.Count(script, "\n") != strings.Count("\n"+script, "\nkafka-acls ") {
 		t.Errorf("got:\n%s", script)
 	}
-	s.run(printACLs+"json --connect 2>&1 >/dev/null", exitOK, "ACLs for User:ANONYMOUS hold for everyone", "Connected to", "is valid")
+	s.run(printACLs+"json --connect 2>&1 >/dev/null", exitOK, "ACLs for User:ANONYMOUS apply to everyone", "Connected to", "is valid")
 }
 
 func TestANameReachesKafkaACLsAsItStandsOrNotAtAll(t *testing.T) {

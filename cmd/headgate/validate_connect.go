@@ -24,7 +24,7 @@ func (f *validateFlags) tryConnecting(ctx context.Context, out io.Writer, loaded
 	for _, survey := range explain.Connect(ctx, loaded, inspect) {
 		survey.Print(out)
 		if len(survey.Faults) > 0 {
-			err = errors.Join(err, fmt.Errorf("%s has faults that clients would meet", survey.Subject))
+			err = errors.Join(err, fmt.Errorf("%s has problems that would affect clients", survey.Subject))
 		}
 	}
 	return err

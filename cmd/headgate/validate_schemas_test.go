@@ -23,13 +23,13 @@ func TestConnectHoldsRedactionsToTheRegistrysSchemaAndWritesNothing(t *testing.T
 	}
 	s.edit("$.email", "$.emial")
 	s.run("headgate validate -c examples/minimal.yaml", exitOK, `consumers see "x" in place of $.emial`)
-	s.run(connect, exitFailed, "fault: orders, to consume: ", "registry sr has faults")
+	s.run(connect, exitFailed, "error: orders, to consume: ", "registry sr has problems")
 	s.edit("subject: orders", "subject: absent")
 	s.run(connect, exitFailed, `subject "absent": the registry has no such subject`)
 
 	s.edit("subject: absent", "subject: new")
 	s.edit(`'"int"'`, `'{"type":"record","name":"Order","fields":[{"name":"email","type":"string"}]}'`)
-	s.run(connect, exitFailed, "fault: orders, to consume: ", "emial")
+	s.run(connect, exitFailed, "error: orders, to consume: ", "emial")
 	s.edit("$.emial", "$.email")
 	s.run(connect, exitOK, "orders, to consume: the subject is there, or comes with the first gateway")
 }

@@ -47,7 +47,7 @@ func TestAgainstNeedsNoneOfTheOlderFilesSecrets(t *testing.T) {
 	const against = "headgate validate -c examples/minimal.yaml --against "
 	s := newShell(t)
 	s.run("sed 's/env: ACME_PASSWORD/file: gone/' examples/minimal.yaml | "+against+"/dev/stdin", exitOK, "unless the password is the same")
-	s.run(against+"examples/minimal.yaml --group external", exitOK, "nothing", "no listener", "nobody", "no offsets")
+	s.run(against+"examples/minimal.yaml --group external", exitOK, "nothing", "no listener", "nobody", "no consumer")
 	s.run(against+"absent.yaml", exitFailed, "absent.yaml")
 	s.run(against+"''", exitUsage, "needs the older file")
 }

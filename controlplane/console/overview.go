@@ -55,11 +55,11 @@ func (r *request) overviewPage() page {
 		Subscriptions: len(r.Names), Throttled: count("throttled"), Locked: count("locked"), Refused: count("refused"),
 		Affected: len(s.troubled) - len(own), Unexamined: len(s.unexamined),
 		Infrastructure: r.findings(b, s.overview.Infrastructure(), overviewInfrastructure),
-		Expiries:       r.findings(b, s.overview.Expiries(), overviewExpiries),
 		Unidentified:   r.findings(b, s.overview.Unidentified(), maxUnidentified),
 		Troubled:       convert(firstOf(own, overviewSubscriptions, filterLink("trouble")), r.troubled),
 		Rates:          firstOf(rates, overviewRates, "").Shown, GatewaysLevel: s.overview.GatewaysLevel(),
 	}
+	o.Expiries = r.findings(b, withoutShown(s.overview.Expiries(), o.Troubled.Shown), overviewExpiries)
 	o.Level, o.Headline = s.overview.Overall(s.troubled, len(s.unexamined))
 	for _, g := range s.overview.Groups {
 		o.Groups = append(o.Groups, groupSummary{g, len(g.Gateways) > overviewNamedGateways})
@@ -71,4 +71,16 @@ func (r *request) overviewPage() page {
 func (r *request) troubled(state diagnosis.State) troubled {
 	own := filtered(state.Troubles(), func(f diagnosis.Finding) bool { return !f.Kind.Shared() })
 	return troubled{state, r.findings(bounds{1, searchLink(state.Name) + "&all"}, own, overviewFindingsEach)}
+}
+
+// withoutShown drops the findings that the overview already lists under their subscription.
+func withoutShown(findings []diagnosis.Finding, subscriptions []troubled) []diagnosis.Finding {
+	type key struct{ subscription, username, title string }
+	shown := map[key]bool{}
+	for _, subscription := range subscriptions {
+		for _, f := range subscription.Findings.Shown {
+			shown[key{f.Subscription, f.Username, f.Title}] = true
+		}
+	}
+	return filtered(findings, func(f diagnosis.Finding) bool { return !shown[key{f.Subscription, f.Username, f.Title}] })
 }

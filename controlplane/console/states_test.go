@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/controlplane/config"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -147,7 +148,7 @@ func TestASuspensionRaisesNoAlarm(t *testing.T) {
 	f := healthyFleet(t)
 	f.loaded.Written.Subscriptions["initech"].Suspended = true
 	f.wantState("initech", "bad", "Suspended")
-	f.want("/", "nothing is wrong but for 1 suspended subscription")
+	f.want("/", "nothing is wrong apart from 1 suspended subscription")
 }
 
 func TestOneHostsRecoveryDoesNotHideAnothersFailure(t *testing.T) {
@@ -246,4 +247,38 @@ func TestEveryCutListLinksToItsRest(t *testing.T) {
 		}
 	}
 	f.want("/why?q=globex&all", "topic-39", "-10 more")
+}
+
+func TestAnUnreachableClusterNamesTheGatewaysOfEveryGroup(t *testing.T) {
+	f := healthyFleet(t)
+	inside := &config.Listener{ClusterName: "main", Policy: &api.Policy{Listener: "internal/inside"}}
+	f.loaded.Groups = append(f.loaded.Groups, &config.Group{Name: "internal", Listeners: []*config.Listener{inside}})
+	west := f.status.Gateways[1]
+	west.Group, f.reports[1].Group = "internal", "internal"
+	west.Clusters[0].Listeners = []string{"internal/inside"}
+	f.cutOffFromKafka(0)
+	f.cutOffFromKafka(1)
+	f.want("/", "Cluster main cannot be reached", "at gateway east, west")
+}
+
+func TestTheHeadlineCountsEverySubscriptionInTheListBelowIt(t *testing.T) {
+	f := newFleet(t, "east")
+	f.want("/", "2 subscriptions need attention, and 1 is suspended")
+	if listed := f.subscriptionsOn(t, "/"); len(listed) != 3 {
+		t.Errorf("the overview lists %v", listed)
+	}
+}
+
+func TestAnExpiringCredentialIsOnTheOverviewOnce(t *testing.T) {
+	const title = "A credential expires in 3 days"
+	f := healthyFleet(t)
+	f.loaded.Written.Subscriptions["globex"].Credentials[0].Expires = timestamppb.New(f.now.Add(72 * time.Hour))
+	if times := strings.Count(f.html("/"), title); times != 1 {
+		t.Errorf("it is shown %d times", times)
+	}
+	// These push it out of the subscription's own findings, so the list of expiries must show it.
+	for i := range overviewFindingsEach {
+		f.record(0, "globex", "refused", "topic_not_granted", time.Second).Topic = fmt.Sprint("topic-", i)
+	}
+	f.want("/", "Expiring or expired globex "+title)
 }

@@ -21,7 +21,7 @@ type filter struct {
 
 var filters = []filter{
 	{"", "All", nil},
-	{"trouble", "In trouble", nil},
+	{"trouble", "With problems", nil},
 	{"throttled", "Throttled", []diagnosis.Kind{diagnosis.Throttled}},
 	{"locked", "Locked", []diagnosis.Kind{diagnosis.Locked}},
 	{"refused", "Refused", []diagnosis.Kind{diagnosis.Refused, diagnosis.LockCause, diagnosis.ConnectionLimit}},

@@ -104,7 +104,7 @@ func (s *Snapshot) UnidentifiedAround(name string, network netip.Prefix) (own, o
 	}
 	for _, listener := range slices.Sorted(maps.Keys(misdirected)) {
 		for _, f := range s.unidentifiedFindings(misdirected[listener]) {
-			f.Title = "A client is dialling " + listener + ", which does not admit it"
+			f.Title = "A client is connecting to " + listener + ", which does not admit it"
 			f.Advice = fmt.Sprintf("That is because %s. Point the client at a listener that admits it, or admit it here.", listeners[listener].Refusal)
 			own = append(own, f)
 		}

@@ -106,14 +106,14 @@ func (s *Snapshot) configurationFindings(name string, admitted bool) (findings [
 	if suspended {
 		findings = append(findings, Finding{
 			Level: Bad, Kind: Suspended, Title: "Suspended", blocks: true,
-			Advice: "No listener admits it, and its clients are told that their password is wrong. To let it back, remove `suspended` from the subscription.",
+			Advice: "No listener admits it, and its clients are told that their password is wrong. To restore its access, remove `suspended` from the subscription.",
 		})
 	}
 	switch {
 	case s.heldBack(name):
 		f := Finding{
-			Level: Warn, Kind: Configuration, Title: "Held back by a fault in its configuration", Details: s.faults[name],
-			Advice: "It keeps at most what it had before, and gains nothing until the fault is corrected.",
+			Level: Warn, Kind: Configuration, Title: "Held back by an error in its configuration", Details: s.faults[name],
+			Advice: "It keeps at most what it had before, and gains nothing until the error is corrected.",
 		}
 		if !admitted {
 			f.Level, f.blocks = Bad, true

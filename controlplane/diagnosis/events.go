@@ -211,10 +211,10 @@ func hint(level Level, events []event, now time.Time) string {
 	case level.Trouble():
 		return ""
 	case level == Fine:
-		return "Nothing stands in its way."
+		return "No problem was found."
 	case !found:
 		return "No gateway has seen an attempt. A connection that fails in DNS or at a firewall never gets this far, and a failed TLS " +
-			"handshake is known only by its address. Check the host and port that the client dials, and that it trusts the listener's certificate."
+			"handshake is known only by its address. Check the host and port that the client connects to, and that it trusts the listener's certificate."
 	case last.succeeded():
 		return fmt.Sprintf("It last authenticated %s ago, so its credential and the bootstrap address worked. "+
 			"If it gets no further, check that it can reach the brokers' names and ports too.", Span(now.Sub(last.last)))

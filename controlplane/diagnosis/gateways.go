@@ -40,9 +40,13 @@ func DiagnoseGateway(status *api.GatewayStatus) Gateway {
 	g := Gateway{GatewayStatus: status, Level: Warn, Health: Health(status.GetState()), Details: slices.Clone(status.GetProblems())}
 	unreachable, partly := false, false
 	for _, cluster := range status.GetClusters() {
-		unreachable, partly = unreachable || !cluster.GetReachable(), partly || cluster.GetCause() != ""
-		if cluster.GetCause() != "" {
-			g.Details = append(g.Details, cluster.GetCluster()+": "+cluster.GetCause())
+		switch {
+		case !cluster.GetReachable():
+			unreachable = true
+			g.Details = append(g.Details, fmt.Sprintf("cannot reach the cluster at %s: %s", cluster.GetCluster(), cmp.Or(cluster.GetCause(), "no answer yet")))
+		case cluster.GetCause() != "":
+			partly = true
+			g.Details = append(g.Details, fmt.Sprintf("reaches only part of the cluster at %s: %s", cluster.GetCluster(), cluster.GetCause()))
 		}
 	}
 	switch {
@@ -160,16 +164,16 @@ var gatewayTroubles = []struct {
 }{
 	{Gone, "is gone", "are gone", "Its clients must use the others. Start it or another in its place, or forget it:"},
 	{Silent, "is silent", "are silent", "It has died or is cut off, and what it serves is missing from these figures."},
-	{NotReady, "is not ready", "are not ready", "It is starting or draining. The page of gateways says which."},
-	{RefusedVersion, "has refused the current configuration", "have refused the current configuration", "The page of gateways says why."},
-	{Behind, "lacks the current configuration", "lack the current configuration", "It may not know of the latest change. The page of gateways says why."},
+	{NotReady, "is not ready", "are not ready", "It is starting or draining. The Gateways page says which."},
+	{RefusedVersion, "has refused the current configuration", "have refused the current configuration", "The Gateways page says why."},
+	{Behind, "lacks the current configuration", "lack the current configuration", "It may not have the latest change. The Gateways page says why."},
 }
 
 // findings are about the gateways themselves.
 func (g *Group) findings() (findings []Finding) {
 	if !slices.ContainsFunc(g.Gateways, func(m Gateway) bool { return m.answers() && (m.GetReady() || m.Health == NoCluster) }) {
 		findings = append(findings, Finding{
-			Level: Bad, Kind: Outage, Title: "No gateway of " + g.Name + " is ready", Advice: "Start one, or see on the page of gateways what they wait for.",
+			Level: Bad, Kind: Outage, Title: "No gateway of " + g.Name + " is ready", Advice: "Start one, or see on the Gateways page what they are waiting for.",
 		})
 	}
 	for _, trouble := range gatewayTroubles {

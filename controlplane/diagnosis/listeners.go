@@ -153,11 +153,15 @@ func (s *Snapshot) Infrastructure() (findings []Finding) {
 	return findings
 }
 
-// appendNew leaves out what is there already, as when two listeners have one cluster.
+// appendNew adds each finding once. A repeated one, as when two groups use one cluster, only adds its gateways to the first.
 func appendNew(findings []Finding, more ...Finding) []Finding {
 	for _, f := range more {
-		if !slices.ContainsFunc(findings, func(known Finding) bool { return known.Title == f.Title && known.Topic == f.Topic }) {
+		i := slices.IndexFunc(findings, func(known Finding) bool { return known.Title == f.Title && known.Topic == f.Topic })
+		switch {
+		case i < 0:
 			findings = append(findings, f)
+		case !slices.Equal(findings[i].Gateways, f.Gateways):
+			findings[i].Gateways = distinct(slices.Concat(findings[i].Gateways, f.Gateways))
 		}
 	}
 	return findings

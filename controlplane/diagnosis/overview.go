@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 )
 
 // Suspects lists the subscriptions that the gateways, asked for an overview, say may be in trouble. Only an answer about
@@ -42,11 +43,8 @@ func (s *Snapshot) Overall(troubled []State, unexamined int) (level Level, headl
 	suspended := len(filter(troubled, func(state State) bool { return state.Has(Suspended) }))
 	troubled = filter(troubled, func(state State) bool { return !state.Has(Suspended) })
 	if len(troubled) > 0 {
-		verb := " need attention"
-		if len(troubled) == 1 {
-			verb = " needs attention"
-		}
-		findings = append(findings, Finding{Level: slices.MinFunc(troubled, CompareStates).Level, Title: Count(uint64(len(troubled)), "subscription") + verb})
+
+		findings = append(findings, Finding{Level: slices.MinFunc(troubled, CompareStates).Level, Title: attentionHeadline(len(troubled), suspended)})
 	}
 	if unexamined > 0 {
 		findings = append(findings, Finding{Level: Warn, Title: "Too many subscriptions have had failures to examine them all"})
@@ -59,9 +57,9 @@ func (s *Snapshot) Overall(troubled []State, unexamined int) (level Level, headl
 	case len(s.Groups) == 0:
 		return Idle, "No configuration has been loaded"
 	case suspended > 0: // an operator meant that, so it raises no alarm
-		return Idle, "Every gateway is healthy, and nothing is wrong but for " + Count(uint64(suspended), "suspended subscription")
+		return Idle, "Every gateway is healthy, and nothing is wrong apart from " + Count(uint64(suspended), "suspended subscription")
 	}
-	return Fine, "Every gateway is healthy, and no subscription is in trouble"
+	return Fine, "Every gateway is healthy, and no subscription has a problem"
 }
 
 // GatewaysLevel is the worst of the gateways' levels, and Bad if a group has none.
@@ -79,4 +77,19 @@ func (s *Snapshot) GatewaysLevel() Level {
 		}
 	}
 	return slices.MinFunc(levels, func(a, b Level) int { return cmp.Compare(a.rank(), b.rank()) })
+}
+
+// attentionHeadline counts the suspended subscriptions too, because the list below the headline includes them.
+func attentionHeadline(withProblems, suspended int) string {
+	headline := Count(uint64(withProblems), "subscription") + " need attention"
+	if withProblems == 1 {
+		headline = "1 subscription needs attention"
+	}
+	switch suspended {
+	case 0:
+		return headline
+	case 1:
+		return headline + ", and 1 is suspended"
+	}
+	return headline + ", and " + Thousands(strconv.Itoa(suspended)) + " are suspended"
 }

@@ -21,7 +21,7 @@ var reasons = map[string]explanation{
 		"A username that this listener does not know",
 		"It is mistyped, or its subscription is not admitted on this listener. The name is not kept, since it may be a password.", noDetail,
 	},
-	"suspended": {"Refused while it was suspended", "To let it back, remove `suspended` from the subscription.", noDetail},
+	"suspended": {"Refused while it was suspended", "To restore its access, remove `suspended` from the subscription.", noDetail},
 	"wrong_password": {
 		"Wrong password",
 		"The client has an old or mistyped password. Look for a space or a line end that was copied with it, or make a new one with `headgate credential`.", noDetail,
@@ -69,7 +69,7 @@ var reasons = map[string]explanation{
 			"certificate. With `CERTIFICATE_VERIFY_FAILED` or `PEER_DID_NOT_RETURN_A_CERTIFICATE`, it needs a valid one under `clientCa`.", withDetail,
 	},
 	"connection_limit": {
-		"As many connections as it may have",
+		"At its connection limit",
 		"Each client needs one for each broker. Have the partner close idle ones, or raise `connection.perSubLimit` or `perAddressLimit`.", noDetail,
 	},
 	"churn":           {"Slowed for making many short-lived connections", "The client should keep one producer or consumer open, not make one for each record. Or raise `connection.churnBudget`.", noDetail},
@@ -81,7 +81,7 @@ var reasons = map[string]explanation{
 	"malformed":       {"The client sent something that the gateway cannot accept", "Check its port and `security.protocol`, and try a newer release of its library.", withDetail},
 	"not_offered":     {"A request that the gateway does not offer", "The client ignores the versions that it is offered. Remove its fixed API version, or upgrade it.", withDetail},
 	"request_limit":   {"A request is beyond a fixed limit", "Have the client ask for less at once.", withDetail},
-	"refused_acks_0":  {"A write with acks=0 was refused", "Only a close can tell such a client. With `acks=1` it would see the error.", noDetail},
+	"refused_acks_0":  {"A write with acks=0 was refused", "Such a client gets no response, so its connection is closed instead. With `acks=1` it would see the error.", noDetail},
 
 	// The gateway and the cluster.
 	"broker": {"The gateway could not use a broker", "The client is not at fault. Check the cluster, and the gateway's own credentials, with `headgate validate --connect`.", withDetail},
@@ -108,7 +108,7 @@ var reasons = map[string]explanation{
 	},
 	"hashers_busy": {"Too many passwords were waiting to be checked", "Add gateways or CPUs. SCRAM costs a gateway less than PLAIN.", noDetail},
 	"conversion":   {"More records were waiting to be converted than the gateway can take", "Add gateways or CPUs, or set a quota on the topics that have a schema.", noDetail},
-	"memory":       {"The memory for half-arrived requests was used up", "Lower `request.maxSizeBytes`, or raise `requestMemoryBytes` under `budget` and `totalBudget`.", noDetail},
+	"memory":       {"The memory for partly received requests was used up", "Lower `request.maxSizeBytes`, or raise `requestMemoryBytes` under `budget` and `totalBudget`.", noDetail},
 
 	// Requests.
 	"topic_not_granted":          {"Refused a topic that it was not granted", "Correct the name in the client, or add the virtual topic to the subscription's `produce` or `consume`.", withDetail},

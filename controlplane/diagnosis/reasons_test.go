@@ -14,7 +14,7 @@ import (
 
 var (
 	// The filter gives a reason where it makes an error, or among the constants for refusals.
-	madeReason   = regexp.MustCompile(`(?:because\(|&cause\{)"(\w+)"`)
+	madeReason   = regexp.MustCompile(`reason\.(?:Errorf|Wrap)\("(\w+)"`)
 	refusalBlock = regexp.MustCompile(`(?is)// [^\n]*reasons? for [^\n]*refus[^\n]*\nconst (\(.*?\n\)|[^\n]*)`)
 	constant     = regexp.MustCompile(`= "(\w+)"`)
 )

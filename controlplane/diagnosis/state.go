@@ -138,7 +138,7 @@ func troubleSummary(findings []Finding, connections uint64) string {
 	case slices.ContainsFunc(findings, func(f Finding) bool { return f.blocks }):
 		return "cannot connect"
 	case connections > 0:
-		return "is connected, with trouble"
+		return "is connected, with problems"
 	case first.Level == Bad && first.Kind != MissingSource:
 		return "is being refused"
 	}

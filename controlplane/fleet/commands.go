@@ -21,7 +21,12 @@ func (f *Fleet) Clients(ctx context.Context, request *api.ClientsRequest) (*api.
 	if err != nil {
 		return nil, err
 	}
-	return &api.ClientsResponse{Clients: connectionsOf(parts), Locks: locksOf(parts), Silent: silent}, nil
+	response := &api.ClientsResponse{Clients: connectionsOf(parts), Locks: locksOf(parts), Silent: silent}
+	served := slices.ContainsFunc(parts, func(p part[*api.ClientsResponse]) bool { return !p.response.GetSubscriptionNotServed() })
+	if !served && len(silent) == 0 {
+		response.SubscriptionNotServed = new(true)
+	}
+	return response, nil
 }
 
 // Kick implements [admin.Service].

@@ -16,7 +16,7 @@ import (
 // glanceTimeout is how long a gateway can hold up a page. It leaves one that has lost a control plane time to say so.
 const glanceTimeout = 2500 * time.Millisecond
 
-var errNotLent = status.Error(codes.PermissionDenied, "what concerns the whole fleet is only on its control planes")
+var errNotLent = status.Error(codes.PermissionDenied, "information about the whole fleet is available only on its control planes")
 
 // Console draws the whole fleet. Whoever serves it decides who may look. The flags go into the commands that it shows.
 func (f *Fleet) Console(flags ...string) admin.Console { return console.New(view{f}, flags...).Page }

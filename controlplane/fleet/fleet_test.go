@@ -128,7 +128,7 @@ func TestAGatewayThatDoesNotAnswerFailsACommandUntilItIsGone(t *testing.T) {
 
 	response, err := r.client(p, alice).Kick(t.Context(), &api.KickRequest{Selector: &api.ClientSelector{Username: "acme"}})
 	testbed.Must(t, err)
-	want := map[string]string{"died": "its control stream broke", "lineless": "has no line", "stuck": "did not answer within"}
+	want := map[string]string{"died": "its control stream broke", "lineless": "has no control stream", "stuck": "did not answer within"}
 	for _, silent := range response.GetSilent() {
 		if says, ok := want[silent.GetGateway()]; !ok || !strings.Contains(silent.GetReason(), says) {
 			t.Errorf("got %v", silent)
@@ -163,7 +163,7 @@ func isIn(state, problem string) func(*api.GatewayStatus) bool {
 func TestAControlPlaneKnowsHowAnEnvoyThatAnotherFeedsStands(t *testing.T) {
 	r := newRig(t, 2)
 	feeder, other, m := r.planes[0], r.planes[1], r.join("external", "one")
-	r.awaitStatus(other, "one", isIn(Behind, "no control plane feeds"))
+	r.awaitStatus(other, "one", isIn(Behind, "no control plane serves"))
 	envoy := r.feed(feeder, "one")
 	for _, p := range r.planes {
 		r.awaitStatus(p, "one", func(g *api.GatewayStatus) bool {
@@ -209,4 +209,17 @@ func TestStatusNamesAControlPlaneWithAnOldSecret(t *testing.T) {
 	testbed.Must(t, os.Chtimes(filepath.Join(r.dir, "dmz"), time.Time{}, time.Now().Add(time.Minute)))
 	r.publish(r.planes[0])
 	r.awaitStatus(r.planes[0], "one", isIn(Behind, r.planes[1].address+" has another value of file"))
+}
+
+func TestClientsReportsASubscriptionAsNotServedOnlyIfNoGatewayServesIt(t *testing.T) {
+	r := newRig(t, 1)
+	r.join("external", "one")
+	r.join("internal", "inside")
+	client := r.client(r.planes[0], alice)
+	for subscription, want := range map[string]bool{"": false, "acme": false, "staff": false, "acne": true} {
+		response, err := client.Clients(t.Context(), &api.ClientsRequest{Selector: &api.ClientSelector{Subscription: subscription}})
+		if err != nil || response.GetSubscriptionNotServed() != want {
+			t.Errorf("%q: got %v, %v", subscription, response, err)
+		}
+	}
 }

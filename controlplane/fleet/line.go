@@ -24,7 +24,7 @@ import (
 // maxName bounds each thing that a gateway says of itself.
 const maxName = 256
 
-var errLineEnded = errors.New("its line ended before it answered")
+var errLineEnded = errors.New("its control stream ended before it answered")
 
 // member is one gateway. Its group comes from its certificate, and the rest is its own word.
 type member struct {
@@ -84,7 +84,7 @@ func greet(stream api.LineService_OpenServer) (*line, error) {
 	case err != nil:
 		return nil, err
 	case greeting == nil || max(len(greeting.GetId()), len(greeting.GetGroup()), len(greeting.GetZone()), len(greeting.GetHost()), len(greeting.GetRelease())) > maxName:
-		return nil, status.Errorf(codes.InvalidArgument, "a line starts with a greeting, whose names have at most %d bytes", maxName)
+		return nil, status.Errorf(codes.InvalidArgument, "a control stream starts with a greeting, whose names have at most %d bytes", maxName)
 	case greeting.GetGroup() != "" && greeting.GetGroup() != caller.Name:
 		return nil, status.Errorf(codes.PermissionDenied, "the bootstrap is for group %q, and the certificate for %q", greeting.GetGroup(), caller.Name)
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/headgate/headgate/internal/certs"
 )
 
-var errNoLine = errors.New("its Envoy is connected, and its module has no line to this control plane")
+var errNoLine = errors.New("its Envoy is connected, and its module has no control stream to this control plane")
 
 // reply is what came of asking one gateway.
 type reply struct {

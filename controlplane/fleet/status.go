@@ -110,9 +110,9 @@ func (f *Fleet) statusOf(r reply, version string) *api.GatewayStatus {
 	case version == "":
 		s.Problems = append(s.Problems, "the configuration has no such group")
 	case envoy == nil:
-		s.Problems = append(s.Problems, "no control plane feeds its Envoy")
+		s.Problems = append(s.Problems, "no control plane serves its Envoy")
 	case envoy.GetOffered() != version:
-		s.Problems = append(s.Problems, "the control plane that feeds it has another configuration than this one")
+		s.Problems = append(s.Problems, "the control plane that serves it has another configuration than this one")
 	case envoy.GetAccepted() == version:
 		s.State = Current
 	}

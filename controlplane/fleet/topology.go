@@ -62,7 +62,7 @@ func topologyOf(ctx context.Context, group string, replies []reply) *api.GroupTo
 	topology.Group, topology.SeenBy = group, asked[0].id
 	for _, r := range replies {
 		if view := viewOf(r); view != "" && view != viewOf(replies[witness]) {
-			topology.Problems = append(topology.Problems, fmt.Sprintf("gateway %s sees the zones otherwise:%s", r.id, view))
+			topology.Problems = append(topology.Problems, fmt.Sprintf("gateway %s sees the zones differently:%s", r.id, view))
 		}
 	}
 	for _, zone := range topology.GetZones() {

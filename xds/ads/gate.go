@@ -135,7 +135,7 @@ func (a *admission) recheck(member *certs.Member) {
 	}
 	if err != nil {
 		a.gate.refusals.Do(func() {
-			a.gate.log.Warn("a peer's certificate is no longer good", "peer", a.RemoteAddr(), "error", err)
+			a.gate.log.Warn("a peer's certificate is no longer valid", "peer", a.RemoteAddr(), "error", err)
 		})
 		go a.Close() // TLS's farewell can wait seconds for a peer that does not read.
 	}

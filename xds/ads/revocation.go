@@ -44,7 +44,7 @@ func (g *gate) refreshRevocations(logged *revocationLog) {
 	switch {
 	case now == *logged:
 	case err != nil:
-		g.log.Error("the list of revoked certificates does not load; all that it ever named stay revoked", "error", err)
+		g.log.Error("the list of revoked certificates does not load; every certificate that it has listed stays revoked", "error", err)
 	default:
 		g.log.Info("loaded the list of revoked certificates", "revoked", now.revoked)
 	}

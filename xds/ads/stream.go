@@ -66,7 +66,7 @@ func (d discovery) DeltaAggregatedResources(grpc deltaStream) error {
 	defer d.server.forget(s)
 	err = s.run(first)
 	if errors.Is(err, io.EOF) || status.Code(err) == codes.Canceled {
-		s.log.Info("a gateway has gone")
+		s.log.Info("a gateway has disconnected")
 		return nil
 	}
 	s.log.Warn("a gateway's stream has failed", "error", err)

@@ -97,8 +97,8 @@ func (r Report) Print(w io.Writer, old string) error {
 	}{
 		{"Applies live", "nothing", r.Changes},
 		{"Drains", "no listener", r.Drains},
-		{"Cuts off", "nobody", r.CutsOff},
-		{"Strands", "no offsets", r.Strands},
+		{"Loses access", "nobody", r.CutsOff},
+		{"Loses offsets", "no consumer", r.Strands},
 	} {
 		if len(section.lines) == 0 {
 			section.lines = []string{section.none}

@@ -74,18 +74,18 @@ func TestAChangeIsToldByItsEffects(t *testing.T) {
 		}},
 		"TLS": {lines{"bind:", "tls: {cert: {file: c}, key: {file: k}}, bind:"}, compare.Report{
 			Drains:  lines{"external/public is replaced: tls is turned on"},
-			CutsOff: lines{"every client until its own settings follow, since tls is turned on"},
+			CutsOff: lines{"every client until its own settings are changed, since tls is turned on"},
 		}},
 		"a suspension":     {lines{"feed: {", "feed: {suspended: true, "}, compare.Report{CutsOff: lines{"feed, which is suspended"}}},
-		"a wider range":    {lines{"/16", "/8"}, compare.Report{Changes: lines{"acme may sign in from 10.0.0.0/8"}}},
+		"a wider range":    {lines{"/16", "/8"}, compare.Report{Changes: lines{"acme may connect from 10.0.0.0/8"}}},
 		"a narrower range": {lines{"/16", "/24"}, compare.Report{CutsOff: lines{"acme outside 10.0.0.0/24"}}},
 		"an expiry": {
 			lines{"username: f", `username: f, expires: "2040-01-01T00:00:00Z"`},
-			compare.Report{CutsOff: lines{`feed signing in as "f", from 2040-01-01T00:00:00Z on`}},
+			compare.Report{CutsOff: lines{`feed authenticating as "f", from 2040-01-01T00:00:00Z on`}},
 		},
 		"credentials": {lines{"username: f", "username: g", "secrets/a", "secrets/b"}, compare.Report{
 			Changes: lines{`feed gains the credential "g"`},
-			CutsOff: lines{`acme signing in as "a", unless the password is the same in its new place`, `feed signing in as "f", which is removed`},
+			CutsOff: lines{`acme authenticating as "a", unless the password is the same in its new file or variable`, `feed authenticating as "f", which is removed`},
 		}},
 		"a renamed topic keeps its offsets": {lines{"orders:", "sales:", "[orders]", "[sales]"}, compare.Report{
 			Changes: lines{
@@ -104,7 +104,7 @@ func TestAChangeIsToldByItsEffects(t *testing.T) {
 }
 
 func TestStrandedOffsetsAreNamed(t *testing.T) {
-	const renamed = "acme, whose clients become apex: groups stored as hg.acme.ID are looked for as hg.apex.ID"
+	const renamed = "acme, whose clients become apex: groups stored as hg.acme.ID would be looked up as hg.apex.ID"
 	for name, c := range map[string]struct{ edits, want lines }{
 		"a rename":                      {lines{"acme:", "apex:"}, lines{renamed}},
 		"a rename with a new username":  {lines{"acme:", "apex:", "username: a", "username: b"}, lines{renamed}},
@@ -118,8 +118,8 @@ func TestStrandedOffsetsAreNamed(t *testing.T) {
 		},
 		"other brokers": {lines{"kafka-1", "other"}, lines{"every consumer of cluster main, if its new bootstrap leads to another cluster"}},
 		"other kept ids": {lines{"billing-*", "invoices"}, lines{
-			`acme, which stops keeping "billing-*": groups stored as that are looked for as "hg.acme.billing-*"`,
-			`acme, which starts keeping "invoices": groups stored as "hg.acme.invoices" are looked for with no prefix`,
+			`acme, which stops keeping "billing-*": groups stored as that would be looked up as "hg.acme.billing-*"`,
+			`acme, which starts keeping "invoices": groups stored as "hg.acme.invoices" would be looked up with no prefix`,
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -18,7 +18,7 @@ func (c *comparison) compareSignIn(old, next *api.Policy) {
 	case old.GetSubscription() != next.GetSubscription():
 		c.change("every client becomes %s", next.GetSubscription())
 		if to == policy.NoAuthentication {
-			c.strand("%s, whose clients become %s: groups stored as hg.%[1]s.ID are looked for as hg.%[2]s.ID", old.GetSubscription(), next.GetSubscription())
+			c.strand("%s, whose clients become %s: groups stored as hg.%[1]s.ID would be looked up as hg.%[2]s.ID", old.GetSubscription(), next.GetSubscription())
 		}
 	}
 	had, has := old.GetIdentityProviders(), next.GetIdentityProviders()
@@ -39,9 +39,9 @@ func (c *comparison) compareCertificates(name string, old, next *api.Credential)
 	switch who := config.CredentialName(old); {
 	case config.IsCertificateAlone(old) || proto.Equal(old.GetCertificate(), next.GetCertificate()):
 	case next.GetCertificate() == nil:
-		c.change("%s signing in as %s no longer needs a certificate", name, who)
+		c.change("%s authenticating as %s no longer needs a certificate", name, who)
 	default:
-		c.cutOff("%s signing in as %s without %s", name, who, config.CertificateName(next.GetCertificate()))
+		c.cutOff("%s authenticating as %s without %s", name, who, config.CertificateName(next.GetCertificate()))
 	}
 }
 
@@ -50,7 +50,7 @@ func (c *comparison) compareChecked(name string, before, after *api.PolicySubscr
 	written, checked := byName(c.next.Written.GetSubscriptions()[name].GetCredentials()), byName(after.GetCredentials())
 	for _, credential := range before.GetCredentials() {
 		if who := config.CredentialName(credential); written[who].GetCertificate() != nil && checked[who] == nil {
-			c.cutOff("%s signing in as %s, where no certificate is checked", name, who)
+			c.cutOff("%s authenticating as %s, where no certificate is checked", name, who)
 		}
 	}
 }

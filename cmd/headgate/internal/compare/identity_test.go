@@ -25,19 +25,19 @@ func TestAChangeOfIdentitiesIsToldByItsEffects(t *testing.T) {
 		"none": {},
 		"another holder": {lines{"subject: app", "subject: web"}, compare.Report{
 			Changes: lines{`feed gains the credential token subject "web" of partners`},
-			CutsOff: lines{`feed signing in as token subject "app" of partners, which is removed`},
+			CutsOff: lines{`feed authenticating as token subject "app" of partners, which is removed`},
 		}},
 		"another audience": {lines{"audience: kafka", "audience: events"}, compare.Report{
 			Changes: lines{"identity provider partners: audience goes from kafka to events"},
 			CutsOff: lines{"clients with tokens of partners for the old issuer, audience and claims"},
 		}},
 		"a certificate as well": {lines{"username: f", `username: f, certificate: {uri: "urn:f"}`}, compare.Report{
-			CutsOff: lines{`feed signing in as "f" without certificate uri "urn:f"`},
+			CutsOff: lines{`feed authenticating as "f" without certificate uri "urn:f"`},
 		}},
 		"no clientCa": {lines{clientCA, ""}, compare.Report{
 			Changes: lines{"tls.clientCa.env goes from CA to unset"},
 			Drains:  lines{"external/public is replaced: tls.clientCa is turned off"},
-			CutsOff: lines{`feed signing in as certificate dns "app.example", where no certificate is checked`},
+			CutsOff: lines{`feed authenticating as certificate dns "app.example", where no certificate is checked`},
 		}},
 		"no sign-in": {lines{"bind:", "signIn: none, subscription: acme, bind:"}, compare.Report{
 			CutsOff: lines{"every client, since signIn goes from gateway to none", "feed, which is no longer admitted"},

@@ -68,7 +68,7 @@ func (c *comparison) compareListener(old, next *config.Listener) {
 		c.cutOff("clients with no certificate under tls.clientCa")
 	}
 	if turned := onOrOff("tls", old.TLS != nil, next.TLS != nil); turned != "" {
-		c.cutOff("every client until its own settings follow, since %s", turned)
+		c.cutOff("every client until its own settings are changed, since %s", turned)
 	}
 	if old.Bind.Port() != next.Bind.Port() {
 		c.cutOff("clients that bootstrap at port %d", old.Bind.Port())

@@ -23,13 +23,13 @@ func (c *comparison) findStranded() {
 		}
 		for _, heir := range heirsOf(name) {
 			if heir != name {
-				c.strand("%s, whose clients become %s: groups stored as hg.%[1]s.ID are looked for as hg.%[2]s.ID", name, heir)
+				c.strand("%s, whose clients become %s: groups stored as hg.%[1]s.ID would be looked up as hg.%[2]s.ID", name, heir)
 			}
 			for _, id := range config.NotKept(had[name].GetKeepIds(), has[heir].GetKeepIds()) {
-				c.strand("%s, which stops keeping %q: groups stored as that are looked for as %q", name, id, policy.IDPrefixOf(heir)+id)
+				c.strand("%s, which stops keeping %q: groups stored as that would be looked up as %q", name, id, policy.IDPrefixOf(heir)+id)
 			}
 			for _, id := range config.NotKept(has[heir].GetKeepIds(), had[name].GetKeepIds()) {
-				c.strand("%s, which starts keeping %q: groups stored as %q are looked for with no prefix", name, id, policy.IDPrefixOf(name)+id)
+				c.strand("%s, which starts keeping %q: groups stored as %q would be looked up with no prefix", name, id, policy.IDPrefixOf(name)+id)
 			}
 			for _, topic := range without(topics, without(topics, has[heir].GetConsume())) {
 				c.compareOrigins(name, topic)

@@ -62,9 +62,9 @@ func (c *comparison) compareNetworks(name string, before, after []string) {
 	switch {
 	case slices.Equal(sorted(before), sorted(after)):
 	case len(after) == 0:
-		c.change("%s may sign in from any address", name)
+		c.change("%s may connect from any address", name)
 	case len(before) > 0 && len(without(config.CommonNetworks(before, nil), config.CommonNetworks(before, after))) == 0:
-		c.change("%s may sign in from %s", name, strings.Join(after, ", "))
+		c.change("%s may connect from %s", name, strings.Join(after, ", "))
 	default:
 		c.cutOff("%s outside %s", name, strings.Join(after, ", "))
 	}
@@ -81,7 +81,7 @@ func (c *comparison) compareCredentials(name string, after *api.PolicySubscripti
 		case next == nil && expired(old):
 			c.change("%s loses the expired credential %s", name, who)
 		case next == nil:
-			c.cutOff("%s signing in as %s, which is removed", name, who)
+			c.cutOff("%s authenticating as %s, which is removed", name, who)
 		default:
 			if derived[who] != nil {
 				c.compareProofs(name, old, next, derived[who].GetVerifier())
@@ -95,9 +95,9 @@ func (c *comparison) compareCredentials(name string, after *api.PolicySubscripti
 func (c *comparison) compareProofs(name string, old, next *api.Credential, verifier string) {
 	switch {
 	case old.GetPassword() == nil && old.GetVerifier() != verifier:
-		c.cutOff("%s signing in as %s with the old password", name, config.CredentialName(old))
+		c.cutOff("%s authenticating as %s with the old password", name, config.CredentialName(old))
 	case old.GetPassword() != nil && !proto.Equal(old.GetPassword(), next.GetPassword()):
-		c.cutOff("%s signing in as %s, unless the password is the same in its new place", name, config.CredentialName(old))
+		c.cutOff("%s authenticating as %s, unless the password is the same in its new file or variable", name, config.CredentialName(old))
 	}
 }
 
@@ -110,10 +110,10 @@ func (c *comparison) compareExpiry(name string, old, next *api.Credential) {
 	switch {
 	case proto.Equal(old.GetExpires(), next.GetExpires()):
 	case next.GetExpires() == nil:
-		c.change("%s signing in as %s no longer expires", name, who)
+		c.change("%s authenticating as %s no longer expires", name, who)
 	case !expired(old) && (old.GetExpires() == nil || ends.Before(old.GetExpires().AsTime())):
-		c.cutOff("%s signing in as %s, from %s on", name, who, ends.Format(time.RFC3339))
+		c.cutOff("%s authenticating as %s, from %s on", name, who, ends.Format(time.RFC3339))
 	default:
-		c.change("%s signing in as %s now expires at %s", name, who, ends.Format(time.RFC3339))
+		c.change("%s authenticating as %s now expires at %s", name, who, ends.Format(time.RFC3339))
 	}
 }

@@ -44,7 +44,7 @@ func Run(ctx context.Context, out io.Writer, options Options) error {
 		return err
 	}
 	defer stop()
-	fmt.Fprintf(out, "\nThree more partners now keep the console busy.\nThe gateway stays up until Ctrl-C. Its configuration, log and audit log are in %s.\n", s.folder)
+	fmt.Fprintf(out, "\nThree more partners now generate traffic for the console to show.\nThe gateway stays up until Ctrl-C. Its configuration, log and audit log are in %s.\n", s.folder)
 	return s.gateway.Wait()
 }
 
@@ -55,7 +55,7 @@ func (s *stage) perform(ctx context.Context, scenes []scene) error {
 		err := scene.play(ctx, s)
 		cancel()
 		if err != nil {
-			return fmt.Errorf("scene %d failed: %w\nThe gateway's log:\n%s", i+1, err, s.read(logFile))
+			return fmt.Errorf("step %d failed: %w\nThe gateway's log:\n%s", i+1, err, s.read(logFile))
 		}
 	}
 	return nil

@@ -15,7 +15,7 @@ func TestSceneFailsWhenItsOutcomeIsNotTheOneItTellsOf(t *testing.T) {
 
 	s.Password = "stale"
 	err := s.perform(t.Context(), scenes)
-	if err == nil || !strings.Contains(err.Error(), "scene 1 failed") {
+	if err == nil || !strings.Contains(err.Error(), "step 1 failed") {
 		t.Errorf("with a stale password, got %v", err)
 	}
 }

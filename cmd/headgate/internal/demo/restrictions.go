@@ -38,7 +38,7 @@ func overQuota(ctx context.Context, s *stage) error {
 	}
 	took := time.Since(began)
 	s.show("the quota", "%d messages a second", s.Limits.MessagesPerSecond)
-	s.show(fmt.Sprint(batches*perBatch, " messages, flat out"), "all written, in %.1f s", took.Seconds())
+	s.show(fmt.Sprint(batches*perBatch, " messages at full speed"), "all written, in %.1f s", took.Seconds())
 	// A quota that has been idle has a quarter of a second in hand, and the last batch is paid for afterwards.
 	if due := batches * perBatch * time.Second / time.Duration(s.Limits.MessagesPerSecond); took < due-time.Second/2 {
 		return errors.New("that is faster than the quota")
@@ -71,11 +71,11 @@ func churn(ctx context.Context, s *stage) error {
 		if took < s.Limits.CloseDelay || !strings.Contains(s.read(auditFile), `"churn"`) {
 			continue
 		}
-		s.show(fmt.Sprintf("its first %d visits", visits), "%d ms each", before.Milliseconds()/int64(max(1, visits)))
+		s.show(fmt.Sprintf("its first %d connections", visits), "%d ms each", before.Milliseconds()/int64(max(1, visits)))
 		s.show("the next", "%d ms", took.Milliseconds())
 		return s.showNeighbour(ctx)
 	}
-	return fmt.Errorf("none of %d visits was slowed", mostVisits)
+	return fmt.Errorf("none of %d connections was delayed", mostVisits)
 }
 
 func lockout(ctx context.Context, s *stage) error {
@@ -96,7 +96,7 @@ func lockout(ctx context.Context, s *stage) error {
 func (s *stage) showNeighbour(ctx context.Context) error {
 	took, err := s.visit(ctx, partner, s.Password)
 	if err == nil {
-		s.show(partner+", meanwhile", "signs in, in %d ms", took.Milliseconds())
+		s.show(partner+", meanwhile", "authenticates in %d ms", took.Milliseconds())
 	}
 	return err
 }

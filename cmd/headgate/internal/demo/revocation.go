@@ -55,12 +55,12 @@ func revoke(ctx context.Context, s *stage) error {
 	}
 	select {
 	case at := <-cut:
-		s.show("the file is saved without it", "its connection is cut, %d ms later", at.Sub(saved).Milliseconds())
+		s.show("the file is saved without it", "its connection is closed, %d ms later", at.Sub(saved).Milliseconds())
 	case <-ctx.Done():
 		return fmt.Errorf("%s is still connected", leaked)
 	}
 	_, err = s.visit(ctx, leaked, s.Password)
-	if err := s.showRefusal("signing in again", err, kerr.SaslAuthenticationFailed); err != nil {
+	if err := s.showRefusal("authenticating again", err, kerr.SaslAuthenticationFailed); err != nil {
 		return err
 	}
 	if err := owner.Ping(ctx); err != nil || len(undisturbed) > 0 {

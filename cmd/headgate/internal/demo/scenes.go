@@ -21,7 +21,7 @@ type scene struct {
 }
 
 var scenes = []scene{
-	{"The partner acme signs in, and is told the gateway's addresses in place of the brokers'.", signIn},
+	{"The partner acme authenticates, and is given the gateway's addresses instead of the brokers'.", signIn},
 	{"It sees its own virtual topics, and nothing else of the cluster.", listTopics},
 	{"It produces to orders.", produce},
 	{"The records land in the source topic, whose name it never learns.", readSource},
@@ -29,11 +29,11 @@ var scenes = []scene{
 	{"It cannot write where it was not granted, even knowing the real name.", refusedTopics},
 	{"The partner shop sends plain JSON. Kafka stores Avro, and a bad record is refused.", encode},
 	{"An analyst reads the same records as JSON, with each customer's email and card hidden.", redact},
-	{"Another partner, rookie, floods its topic. It is held to its quota, and loses nothing.", overQuota},
+	{"Another partner, rookie, floods its topic. It is throttled to its quota, and loses nothing.", overQuota},
 	{"It sends an oversized record, which no broker sees.", oversized},
 	{"It sends a few kilobytes that would expand to 64 MiB in a broker's memory. They are refused.", expanding},
 	{"It floods the cluster with requests that move no records. Past its budget, it is throttled.", flooding},
-	{"It connects, asks and leaves, again and again. Past a budget, it has to wait.", churn},
+	{"It opens a new connection for every request. Past its budget, each one is delayed.", churn},
 	{"It keeps trying a wrong password, and is locked out.", lockout},
 	{"One of acme's credentials has leaked. It is revoked while in use, with no restart.", revoke},
 }

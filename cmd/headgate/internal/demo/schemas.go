@@ -69,7 +69,7 @@ func encode(ctx context.Context, s *stage) error {
 
 	s.show(shop+" sends", "%s", badSale)
 	refusal := client.ProduceSync(ctx, &kgo.Record{Topic: sales, Value: []byte(badSale)}).FirstErr()
-	if err := s.showRefusal("it is told", refusal, kerr.InvalidRecord); err != nil {
+	if err := s.showRefusal("the response", refusal, kerr.InvalidRecord); err != nil {
 		return err
 	}
 	// The answer says why too, but franz-go does not pass that on.

@@ -54,14 +54,14 @@ func ACLsAsCommands(w io.Writer, clusters []*Cluster, program string) error {
 	var script strings.Builder
 	for _, c := range clusters {
 		if c.Principal == "" {
-			return fmt.Errorf("the configuration does not tell the gateway's principal on cluster %s; give it, as in --principal User:headgate", c.Name)
+			return fmt.Errorf("the configuration does not determine the gateway's principal on cluster %s; give it, as in --principal User:headgate", c.Name)
 		}
 		for _, arguments := range commandsFor(c, !strings.Contains(program, "--bootstrap-")) {
 			script.WriteString(program)
 			for _, argument := range arguments {
 				// kafka-acls trims names, and a terminal acts on control characters.
 				if argument != strings.TrimSpace(argument) || strings.ContainsFunc(argument, func(c rune) bool { return !unicode.IsPrint(c) }) {
-					return fmt.Errorf("%q cannot be given to kafka-acls as it stands; use -o json", argument)
+					return fmt.Errorf("%q cannot be passed to kafka-acls unchanged; use -o json", argument)
 				}
 				script.WriteString(" " + shell.Quote(argument))
 			}

@@ -73,11 +73,11 @@ func (p page) row(label string, lines ...string) {
 func (p page) listener(l *config.Listener, security []string) {
 	fmt.Fprintf(p, "Listener %s, to cluster %s\n", l.Policy.GetListener(), l.ClusterName)
 	p.row("Binds", binds(l)...)
-	p.row("Clients dial", dials(l)...)
+	p.row("Clients use", dials(l)...)
 	p.row("DNS", dns(l))
 	p.row("Transport", transport(l)...)
 	p.row("Proxies", proxies(l.Policy.GetProxyProtocol()))
-	p.row("Sign-in", waysIn(l.Policy)...)
+	p.row("Authentication", waysIn(l.Policy)...)
 	p.row("Security", security...)
 	p.row("Publishes", topics(l.Policy)...)
 	p.row("Admits", subscriptions(l.Policy)...)
@@ -106,7 +106,7 @@ func dials(l *config.Listener) []string {
 	case l.Policy.GetSidecar() != nil:
 		return []string{l.Bootstrap() + " for each broker; this gateway passes them all to " + l.Policy.GetSidecar().GetBroker()}
 	case ports == nil:
-		return []string{l.Bootstrap() + " to bootstrap (or any name that is no broker's), then " + l.BrokerHost() + " on that port"}
+		return []string{l.Bootstrap() + " to bootstrap (or any name that is not a broker's), then " + l.BrokerHost() + " on that port"}
 	case ports.GetAdvertisedFirst() != 0 && ports.GetAdvertisedFirst() != ports.GetFirst():
 		return []string{
 			fmt.Sprintf("%s, on %s for the brokers", l.BrokerHost(), span(int(ports.GetAdvertisedFirst()), len(l.BrokerPorts))),
@@ -204,7 +204,7 @@ func quoted(texts []string) []string {
 
 func (p page) cluster(c *Cluster) {
 	fmt.Fprintf(p, "Cluster %s\n", c.Name)
-	p.row("Gateways dial", strings.Join(c.Settings.GetBootstrap(), ", ")+", then each broker's advertised address")
+	p.row("Gateways use", strings.Join(c.Settings.GetBootstrap(), ", ")+", then each broker's advertised address")
 	tls, sasl := c.Settings.GetTls(), c.Settings.GetSasl()
 	switch {
 	case tls == nil:
@@ -216,15 +216,15 @@ func (p page) cluster(c *Cluster) {
 	}
 	switch {
 	case sasl.GetAws() != nil:
-		p.row("Sign-in", fmt.Sprintf("SASL %s with AWS IAM in %s, so the IAM policy must allow what these ACLs do", sasl.GetMechanism(), sasl.GetAws().GetRegion()))
+		p.row("Authentication", fmt.Sprintf("SASL %s with AWS IAM in %s, so the IAM policy must allow what these ACLs do", sasl.GetMechanism(), sasl.GetAws().GetRegion()))
 	case sasl.GetOauth() != nil:
-		p.row("Sign-in", fmt.Sprintf("SASL %s as client %q of %s", sasl.GetMechanism(), sasl.GetOauth().GetClientId(), sasl.GetOauth().GetTokenUrl()))
+		p.row("Authentication", fmt.Sprintf("SASL %s as client %q of %s", sasl.GetMechanism(), sasl.GetOauth().GetClientId(), sasl.GetOauth().GetTokenUrl()))
 	case sasl != nil:
-		p.row("Sign-in", fmt.Sprintf("SASL %s as %q", sasl.GetMechanism(), sasl.GetUsername()))
+		p.row("Authentication", fmt.Sprintf("SASL %s as %q", sasl.GetMechanism(), sasl.GetUsername()))
 	case tls.GetCert() != nil:
-		p.row("Sign-in", "the certificate in tls.cert")
+		p.row("Authentication", "the certificate in tls.cert")
 	default:
-		p.row("Sign-in", "none")
+		p.row("Authentication", "none")
 	}
 	p.row("Principal", principal(c))
 	var lines []string

@@ -37,7 +37,7 @@ func admin(spec *api.Admin) []string {
 // limits says how far a group's limits reach.
 func limits(spec *api.Ledger) []string {
 	if spec == nil {
-		return []string{"quotas, perSubLimit and locks hold on each gateway by itself, since the group has no ledger"}
+		return []string{"quotas, perSubLimit and locks apply to each gateway separately, since the group has no ledger"}
 	}
 	transport := "plaintext"
 	if tls := policy.LedgerTLS(spec); tls.GetCa() != nil {
@@ -50,7 +50,7 @@ func limits(spec *api.Ledger) []string {
 		fewest = fmt.Sprintf(", and at first among %d or more", expected)
 	}
 	return []string{
-		"quotas, perSubLimit and locks hold across the whole group",
+		"quotas, perSubLimit and locks apply across the whole group",
 		fmt.Sprintf("its ledger is at %s, over %s", strings.Join(spec.GetValkey(), ", "), transport),
 		"while it is down, each limit is split among the gateways that a control plane or health checks count" + fewest,
 	}

@@ -23,7 +23,7 @@ func waysIn(spec *api.Policy) []string {
 	lines := []string{"SASL " + strings.Join(policy.Mechanisms, ", ")}
 	for _, name := range slices.Sorted(maps.Keys(spec.GetIdentityProviders())) {
 		provider := policy.ProviderOf(name, spec.GetIdentityProviders()[name])
-		lines = append(lines, fmt.Sprintf("SASL %s with tokens of %s: issuer %q, audience %q in %s, holder in %s",
+		lines = append(lines, fmt.Sprintf("SASL %s with tokens of %s: issuer %q, audience %q in %s, subject in %s",
 			policy.OAuthBearer, name, provider.Issuer, provider.Audience, provider.AudienceClaim, provider.SubjectClaim))
 	}
 	for _, subscription := range spec.GetSubscriptions() {
@@ -40,9 +40,9 @@ func admission(spec *api.Policy, credentials []*api.PolicyCredential) string {
 	case config.AuthenticationOf(spec) == policy.AtBroker:
 		return "whose limits and quotas each of the broker's users gets"
 	case config.AuthenticationOf(spec) == policy.NoAuthentication:
-		return "with no sign-in"
+		return "with no authentication"
 	case len(credentials) == 0:
-		return "which has no credentials for this listener and so cannot sign in"
+		return "which has no credentials for this listener and so cannot authenticate"
 	}
 	users := make([]string, len(credentials))
 	for i, credential := range credentials {
@@ -54,5 +54,5 @@ func admission(spec *api.Policy, credentials []*api.PolicyCredential) string {
 			users[i] += " until " + expires.AsTime().Format(time.RFC3339)
 		}
 	}
-	return "signing in as " + strings.Join(users, " or ")
+	return "authenticating as " + strings.Join(users, " or ")
 }

@@ -37,12 +37,12 @@ func produced(spec *api.Schema) []string {
 	if spec.GetFrom() != "json" {
 		return []string{"producers send Avro, which must be valid under " + writable(spec, "any version")}
 	}
-	unknown, unfit := "a mistake", "refuses its batch"
+	unknown, unfit := "an error", "causes its batch to be rejected"
 	if policy.DropsUnknownFields(spec) {
 		unknown = "dropped"
 	}
 	if spec.GetFormatAsJsonWhenEncodeFailed() {
-		unfit = "is stored as it came"
+		unfit = "is stored unchanged"
 	}
 	return []string{
 		"producers send JSON, which is stored as Avro under " + writable(spec, "the latest version"),
@@ -55,7 +55,7 @@ func writable(spec *api.Schema, unpinned string) string {
 	case spec.GetId() != 0:
 		return fmt.Sprintf("id %d in registry %s", spec.GetId(), spec.GetRegistry())
 	case spec.GetDefinition() != "" || spec.GetName() != "":
-		return "a local schema, registered if need be in " + readable(spec)
+		return "a local schema, registered if necessary in " + readable(spec)
 	case policy.SchemaVersion(spec) != policy.Latest:
 		return fmt.Sprintf("version %s of %s", spec.GetVersion(), readable(spec))
 	default:
@@ -85,8 +85,8 @@ func (p page) registries(groups []*config.Group) {
 	registries := gather(groups, (*api.Policy).GetRegistries)
 	for _, name := range slices.Sorted(maps.Keys(registries)) {
 		fmt.Fprintf(p, "Registry %s\n", name)
-		p.row("Gateways dial", registries[name].GetUrl())
-		p.row("Sign-in", registryCredentials(registries[name]))
+		p.row("Gateways use", registries[name].GetUrl())
+		p.row("Authentication", registryCredentials(registries[name]))
 		fmt.Fprintln(p)
 	}
 }

@@ -34,7 +34,7 @@ func proxies(spec *api.ProxyProtocol) string {
 	if spec == nil {
 		return "none is trusted, so a client's address is its socket's"
 	}
-	return "a PROXY header is believed from " + strings.Join(spec.GetTrusted(), ", ") + "; any other peer that sends one is closed"
+	return "a PROXY header is trusted from " + strings.Join(spec.GetTrusted(), ", ") + "; any other peer that sends one is closed"
 }
 
 func rate(quota *api.Quota) (limits []string) {

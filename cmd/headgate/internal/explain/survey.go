@@ -89,7 +89,7 @@ func (s *Survey) Print(w io.Writer) {
 		fmt.Fprintln(w, " ", note)
 	}
 	for _, fault := range s.Faults {
-		fmt.Fprintln(w, "  fault:", fault)
+		fmt.Fprintln(w, "  error:", fault)
 	}
 	for _, warning := range s.Warnings {
 		fmt.Fprintln(w, "  warning:", warning)

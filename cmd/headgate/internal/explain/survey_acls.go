@@ -25,7 +25,7 @@ func (s *Survey) checkACLs(ctx context.Context, cluster *Cluster, inspect Inspec
 		operations, known := allowed[one.Resource][nameUnder(one.Pattern)]
 		switch missing := one.Without(operations...); {
 		case !known:
-			s.note("not checked, since Kafka does not tell: %s", one)
+			s.note("not checked, since Kafka does not report it: %s", one)
 		case len(missing.Operations) == 0:
 		case one.Prefixed || one.Name == acl.Wildcard:
 			s.warn("the gateway's user needs %s, unless narrower ACLs cover all that is in use", missing)

@@ -20,7 +20,7 @@ func (s *Survey) tryCluster(ctx context.Context, cluster *Cluster, inspect Inspe
 		s.fault("cannot connect: %v; check its bootstrap, tls and sasl", err)
 		return
 	}
-	s.success = fmt.Sprintf("Connected to %s (brokers: %d, topics in view: %d)", s.Subject, len(live.Brokers), len(live.Topics))
+	s.success = fmt.Sprintf("Connected to %s (brokers: %d, visible topics: %d)", s.Subject, len(live.Brokers), len(live.Topics))
 	for _, broker := range live.Brokers {
 		if !broker.Address.IsValid() {
 			s.fault("broker %d does not answer at %s; check that it is up, and that gateways can reach its advertised address",

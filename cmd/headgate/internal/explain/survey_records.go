@@ -35,7 +35,7 @@ func (s *Survey) tryRecords(ctx context.Context, live *policy.Cluster, cluster *
 		for _, source := range firstSources(topics, converted[name].GetVirtualTopics()[name].GetSource()) {
 			read, withheld, err := inspect.Records(ctx, converted[name], name, source)
 			if err != nil {
-				s.warn("%s, to consume: cannot try the latest records of %q: %v", name, source, err)
+				s.warn("%s, to consume: cannot check the latest records of %q: %v", name, source, err)
 			}
 			for _, reason := range slices.Sorted(maps.Keys(withheld)) {
 				s.fault("%s, to consume: %d of the latest %d records of %q would be withheld as %s%s",

@@ -29,9 +29,9 @@ func (s *Survey) tryLedger(ctx context.Context, group *config.Group, inspect Ins
 		s.success = "Reached " + s.Subject
 		return
 	}
-	s.fault("%v; check its valkey, password and tls, and that it is Valkey or Redis 6.2 or later, or its gateways will keep to their fair shares", err)
+	s.fault("%v; check its valkey, password and tls, and that it is Valkey or Redis 6.2 or later, or each gateway will enforce only its own share of each limit", err)
 	if group.Ledger.GetTls() == nil && policy.LedgerTLS(group.Ledger) != nil {
-		s.warn("beyond loopback it is dialled with TLS; if it has none, add plaintext: true")
+		s.warn("a ledger that is not on loopback is reached over TLS; if it has no TLS, add plaintext: true")
 	}
 }
 

@@ -80,7 +80,7 @@ func TestASurveyNamesWhatClientsWouldMeet(t *testing.T) {
 func TestASurveySaysWhyItCouldNotConnect(t *testing.T) {
 	var got strings.Builder
 	surveyCluster(t, fullExample(t), nil, errors.New("refused")).Print(&got)
-	if want := "Tried cluster main\n  fault: cannot connect: refused;"; !strings.HasPrefix(got.String(), want) {
+	if want := "Tried cluster main\n  error: cannot connect: refused;"; !strings.HasPrefix(got.String(), want) {
 		t.Errorf("got %q", &got)
 	}
 }

@@ -1,15 +1,14 @@
 package standalone
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
 
+	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/cmd/headgate/internal/supervisor"
 	"github.com/headgate/headgate/controlplane/config"
@@ -125,9 +124,9 @@ func join(group *config.Group, options Options) (*xds.Resources, error) {
 			return nil, fmt.Errorf("listener %s: %w", listener.Policy.GetListener(), xds.ErrNoSystemCA)
 		}
 	}
-	name, _ := os.Hostname() // The group's name will do without it.
+
 	return xds.Join(&api.Join{
-		ControlPlanes: []string{"unix:" + supervisor.SocketPath}, Id: cmp.Or(name, group.Name), Group: group.Name, Zone: options.Zone, Standalone: true,
+		ControlPlanes: []string{"unix:" + supervisor.SocketPath}, Id: admin.StandaloneName(group.Name), Group: group.Name, Zone: options.Zone, Standalone: true,
 	}, xds.Ports(group), host)
 }
 

@@ -30,7 +30,7 @@ const (
 var ErrDied = errors.New("the gateway's Envoy died")
 
 // ErrRefused is for [Options.Ready] to wrap, when Envoy has refused what its control plane sent.
-var ErrRefused = errors.New("it did not take its configuration")
+var ErrRefused = errors.New("it rejected its configuration")
 
 // Options say how to run Envoy.
 type Options struct {
@@ -131,7 +131,7 @@ func (p *Process) terminate(timeout time.Duration, log io.Writer) error {
 		ctx, cancel := context.WithTimeout(context.Background(), timeout)
 		defer cancel()
 		if err := p.drain.Request(ctx); errors.Is(err, context.DeadlineExceeded) {
-			fmt.Fprintf(log, "headgate: warning: the gateway has not drained after %v, so its last connections are cut\n", timeout)
+			fmt.Fprintf(log, "headgate: warning: the gateway has not drained after %v, so its remaining connections are closed\n", timeout)
 		} else if err != nil {
 			return p.cmd.Process.Kill() // Its end closes only as it dies.
 		}
