@@ -22,17 +22,18 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Asks a gateway what its clients have been doing. The answer is bounded, however many subscriptions there are.
+// Asks a gateway for its clients' recent activity. The size of the response is bounded, however many subscriptions there are.
 type ActivityRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Asks for the busiest flows, strangers' events, everyone's number of connections, and the names of the subscriptions that may be in trouble.
+	// Asks for the busiest flows, the events of unknown clients, each subscription's number of connections, and the names of the
+	// subscriptions that may have a problem.
 	Overview bool `protobuf:"varint,1,opt,name=overview,proto3" json:"overview,omitempty"`
-	// Asks for all that is known of these subscriptions, at most 200, and for strangers' events, some of which may be theirs.
-	// What is said of one does not depend on which others are named.
+	// Asks for everything known about these subscriptions (at most 200), and for the events of unknown clients, some of which may belong to
+	// them. The data for one subscription does not depend on which others are named.
 	Subscriptions []string `protobuf:"bytes,2,rep,name=subscriptions,proto3" json:"subscriptions,omitempty"`
-	// Adds their flows' history, and nothing else.
+	// Adds the history of their flows, and nothing else.
 	Detailed bool `protobuf:"varint,3,opt,name=detailed,proto3" json:"detailed,omitempty"`
-	// Alone, asks for anybody's events and connections from this CIDR range. With subscriptions, narrows `connected` to it.
+	// A CIDR range. By itself, it asks for all events and connections from that range. With subscriptions, it filters `connected`.
 	Network       string `protobuf:"bytes,4,opt,name=network,proto3" json:"network,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -96,22 +97,22 @@ func (x *ActivityRequest) GetNetwork() string {
 	return ""
 }
 
-// What one gateway has seen lately.
+// The recent activity on one gateway.
 type Activity struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Closest to their quota first.
+	// Sorted with those closest to their quota first.
 	Flows []*Flow `protobuf:"bytes,1,rep,name=flows,proto3" json:"flows,omitempty"`
-	// In no order.
+	// Not sorted.
 	Events []*RecentEvent `protobuf:"bytes,2,rep,name=events,proto3" json:"events,omitempty"`
 	// The usernames that are locked.
 	Locks []*UsernameLock `protobuf:"bytes,3,rep,name=locks,proto3" json:"locks,omitempty"`
 	// Authenticated connections, by subscription.
 	Connections map[string]uint32 `protobuf:"bytes,4,rep,name=connections,proto3" json:"connections,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	// What each listener publishes and cannot reach.
+	// The topics and brokers that each listener is configured for and cannot reach.
 	Gaps []*ClusterGap `protobuf:"bytes,5,rep,name=gaps,proto3" json:"gaps,omitempty"`
-	// The connections that are open now, newest first. At most 32 entries for a subscription, or 256 for a range alone.
+	// The connections that are open now, newest first. At most 32 entries for a subscription, or 256 for a request with only a range.
 	Connected []*ConnectedClient `protobuf:"bytes,6,rep,name=connected,proto3" json:"connected,omitempty"`
-	// The subscriptions that wait for a budget now.
+	// The subscriptions that a budget is throttling now.
 	BudgetWaits []*BudgetWait `protobuf:"bytes,7,rep,name=budget_waits,json=budgetWaits,proto3" json:"budget_waits,omitempty"`
 	// For the overview: every subscription that is locked, throttled or at its perSubLimit, or has had an event other than
 	// a success in the last 10 minutes. Sorted.
@@ -206,7 +207,7 @@ func (x *Activity) GetTroubled() []string {
 	return nil
 }
 
-// Open connections that are alike, and from one address.
+// Open connections from one address that have the same values in the fields below.
 type ConnectedClient struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The subscription.
@@ -217,15 +218,15 @@ type ConnectedClient struct {
 	Address string `protobuf:"bytes,3,opt,name=address,proto3" json:"address,omitempty"`
 	// The listener, as group/listener.
 	Listener string `protobuf:"bytes,4,opt,name=listener,proto3" json:"listener,omitempty"`
-	// The client's `client.id`, in its own words.
+	// The client's `client.id`. The client chooses this text.
 	ClientId string `protobuf:"bytes,5,opt,name=client_id,json=clientId,proto3" json:"client_id,omitempty"`
-	// The name and version of its library, in its own words.
+	// The name and version of its Kafka library. The client chooses this text.
 	Library string `protobuf:"bytes,6,opt,name=library,proto3" json:"library,omitempty"`
-	// How many there are.
+	// The number of connections.
 	Count uint32 `protobuf:"varint,7,opt,name=count,proto3" json:"count,omitempty"`
-	// When the newest authenticated.
+	// When the newest connection authenticated.
 	Newest *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=newest,proto3" json:"newest,omitempty"`
-	// When the oldest did.
+	// When the oldest connection authenticated.
 	Oldest        *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=oldest,proto3" json:"oldest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -324,14 +325,14 @@ func (x *ConnectedClient) GetOldest() *timestamppb.Timestamp {
 	return nil
 }
 
-// A subscription whose requests wait for a budget.
+// A subscription whose requests are throttled by a budget.
 type BudgetWait struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The subscription.
 	Subscription string `protobuf:"bytes,1,opt,name=subscription,proto3" json:"subscription,omitempty"`
-	// On a listener that authenticates at the broker, the user.
+	// The Kafka user, on a listener whose clients authenticate at the broker.
 	User string `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
-	// The reason of the throttled event for that budget.
+	// The reason that the throttled audit event has for that budget.
 	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -388,14 +389,14 @@ func (x *BudgetWait) GetReason() string {
 	return ""
 }
 
-// Where a listener and its cluster do not fit each other.
+// The mismatches between a listener's configuration and its cluster.
 type ClusterGap struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The listener, as group/listener.
 	Listener string `protobuf:"bytes,1,opt,name=listener,proto3" json:"listener,omitempty"`
-	// The virtual topics whose source the gateway does not see in the cluster.
+	// The virtual topics whose source topic the gateway does not find in the cluster.
 	SourcelessTopics []string `protobuf:"bytes,2,rep,name=sourceless_topics,json=sourcelessTopics,proto3" json:"sourceless_topics,omitempty"`
-	// The ids of the brokers that the listener has no address for.
+	// The IDs of the brokers that the listener has no address for.
 	UnroutableBrokers []int32 `protobuf:"varint,3,rep,packed,name=unroutable_brokers,json=unroutableBrokers,proto3" json:"unroutable_brokers,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
@@ -457,17 +458,17 @@ type Flow struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The subscription.
 	Subscription string `protobuf:"bytes,1,opt,name=subscription,proto3" json:"subscription,omitempty"`
-	// On a listener that signs in at the broker, the user. Each has a quota of its own.
+	// The Kafka user, on a listener whose clients authenticate at the broker. Each user has its own quota.
 	User string `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
 	// The virtual topic, by its configured name.
 	VirtualTopic string `protobuf:"bytes,3,opt,name=virtual_topic,json=virtualTopic,proto3" json:"virtual_topic,omitempty"`
 	// Either produce or consume.
 	Direction string `protobuf:"bytes,4,opt,name=direction,proto3" json:"direction,omitempty"`
-	// Records in a second, for each step of time. The last is the newest. A batch counts over the time that its quota takes to allow it.
+	// Records per second for each time step, oldest first. A batch is spread over the time that its quota needs to allow it.
 	Messages []float32 `protobuf:"fixed32,5,rep,packed,name=messages,proto3" json:"messages,omitempty"`
-	// Bytes in a second, likewise.
+	// Bytes per second, in the same form.
 	Bytes []float32 `protobuf:"fixed32,6,rep,packed,name=bytes,proto3" json:"bytes,omitempty"`
-	// Whether a client is waiting for the quota, or has been within the last few seconds.
+	// Whether the quota is throttling a client, or has within the last few seconds.
 	Throttled     bool `protobuf:"varint,7,opt,name=throttled,proto3" json:"throttled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -552,37 +553,37 @@ func (x *Flow) GetThrottled() bool {
 	return false
 }
 
-// Events that were alike, and from one address. They are kept for an hour, and a subscription's last authentication with
-// each outcome for 30 days.
+// Similar audit events from one address, merged. They are kept for an hour. A subscription's last authentication with each outcome is
+// kept for 30 days.
 type RecentEvent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// As in the audit log.
+	// Same as in the audit log.
 	Event string `protobuf:"bytes,1,opt,name=event,proto3" json:"event,omitempty"`
-	// As in the audit log.
+	// Same as in the audit log.
 	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
 	// The listener, as group/listener.
 	Listener string `protobuf:"bytes,3,opt,name=listener,proto3" json:"listener,omitempty"`
-	// Empty for a stranger, who has named no credential that the listener has.
+	// Empty for an unknown client, which has named none of the listener's credentials.
 	Subscription string `protobuf:"bytes,4,opt,name=subscription,proto3" json:"subscription,omitempty"`
-	// Empty for a stranger.
+	// Empty for an unknown client.
 	Username string `protobuf:"bytes,5,opt,name=username,proto3" json:"username,omitempty"`
 	// The virtual topic concerned.
 	VirtualTopic string `protobuf:"bytes,6,opt,name=virtual_topic,json=virtualTopic,proto3" json:"virtual_topic,omitempty"`
 	// The client's IP address.
 	Address string `protobuf:"bytes,7,opt,name=address,proto3" json:"address,omitempty"`
-	// The last one's cause in words. It may quote the client.
+	// The cause of the last event, as text. It may quote the client.
 	Detail string `protobuf:"bytes,8,opt,name=detail,proto3" json:"detail,omitempty"`
-	// How many there were.
+	// The number of events.
 	Count uint64 `protobuf:"varint,9,opt,name=count,proto3" json:"count,omitempty"`
-	// When the last was.
+	// The time of the last event.
 	Last *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=last,proto3" json:"last,omitempty"`
-	// When the first was.
+	// The time of the first event.
 	First *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=first,proto3" json:"first,omitempty"`
-	// The last one's `client.id`, in the client's own words.
+	// The `client.id` of the last event. The client chooses this text.
 	ClientId string `protobuf:"bytes,12,opt,name=client_id,json=clientId,proto3" json:"client_id,omitempty"`
-	// The name and version of the last one's library, in the client's own words.
+	// The name and version of the Kafka library of the last event. The client chooses this text.
 	Library string `protobuf:"bytes,13,opt,name=library,proto3" json:"library,omitempty"`
-	// For a refusal, the topic as the client named it. Refusals of different topics are never alike.
+	// For a rejected request, the topic as the client named it. Events for different topics are never merged.
 	Topic         string `protobuf:"bytes,14,opt,name=topic,proto3" json:"topic,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

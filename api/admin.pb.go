@@ -23,7 +23,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Chooses the connections that match every field that is set.
+// Selects the connections that match every field that is set.
 type ClientSelector struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The subscription's name.
@@ -87,20 +87,20 @@ func (x *ClientSelector) GetAddress() string {
 	return ""
 }
 
-// One signed-in connection.
+// One authenticated connection.
 type ClientConnection struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The gateway that holds it.
+	// The gateway that it is connected to.
 	Gateway string `protobuf:"bytes,1,opt,name=gateway,proto3" json:"gateway,omitempty"`
 	// Its listener, as group/listener.
 	Listener string `protobuf:"bytes,2,opt,name=listener,proto3" json:"listener,omitempty"`
 	// Its subscription.
 	Subscription string `protobuf:"bytes,3,opt,name=subscription,proto3" json:"subscription,omitempty"`
-	// The username that it signed in with.
+	// The username that it authenticated with.
 	Username string `protobuf:"bytes,4,opt,name=username,proto3" json:"username,omitempty"`
 	// The client's IP address and port.
 	Address string `protobuf:"bytes,5,opt,name=address,proto3" json:"address,omitempty"`
-	// When it signed in.
+	// When it authenticated.
 	Since *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=since,proto3" json:"since,omitempty"`
 	// The client.id of its requests. The client chooses this text.
 	ClientId string `protobuf:"bytes,7,opt,name=client_id,json=clientId,proto3" json:"client_id,omitempty"`
@@ -196,16 +196,16 @@ func (x *ClientConnection) GetLibrary() string {
 	return ""
 }
 
-// A username that failed sign-ins have locked.
+// A username that is locked because of failed authentications.
 type UsernameLock struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The gateway that holds the lock.
+	// The gateway on which it is locked.
 	Gateway string `protobuf:"bytes,1,opt,name=gateway,proto3" json:"gateway,omitempty"`
 	// The subscription that the username belongs to.
 	Subscription string `protobuf:"bytes,2,opt,name=subscription,proto3" json:"subscription,omitempty"`
 	// The username.
 	Username string `protobuf:"bytes,3,opt,name=username,proto3" json:"username,omitempty"`
-	// When the lock ends by itself.
+	// When the lock expires.
 	Until         *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=until,proto3" json:"until,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -338,7 +338,7 @@ type ClientsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Left out: everyone.
 	Selector *ClientSelector `protobuf:"bytes,1,opt,name=selector,proto3" json:"selector,omitempty"`
-	// On a control plane, only this group. Left out: all.
+	// On a control plane, limits the request to this group. Left out: all groups.
 	Group         string `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -388,14 +388,14 @@ func (x *ClientsRequest) GetGroup() string {
 	return ""
 }
 
-// Says who is connected, and who is locked out.
+// The connected clients and the locked usernames.
 type ClientsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// By subscription, and then oldest first.
+	// Sorted by subscription, and then oldest first.
 	Clients []*ClientConnection `protobuf:"bytes,1,rep,name=clients,proto3" json:"clients,omitempty"`
-	// By username. A lock has no one address, so the selector's does not narrow these.
+	// Sorted by username. A lock does not belong to one address, so the selector's address does not filter these.
 	Locks []*UsernameLock `protobuf:"bytes,2,rep,name=locks,proto3" json:"locks,omitempty"`
-	// The gateways of a fleet that did not answer. Unless this is empty, the command has failed for those.
+	// The gateways of a fleet that did not respond. The command has failed on each of them.
 	Silent []*SilentGateway `protobuf:"bytes,3,rep,name=silent,proto3" json:"silent,omitempty"`
 	// Present, and true, only if the selector names a subscription that none of the gateways serves.
 	SubscriptionNotServed *bool `protobuf:"varint,4,opt,name=subscription_not_served,json=subscriptionNotServed,proto3,oneof" json:"subscription_not_served,omitempty"`
@@ -461,14 +461,14 @@ func (x *ClientsResponse) GetSubscriptionNotServed() bool {
 	return false
 }
 
-// Asks to end connections.
+// Asks to close connections.
 type KickRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// At least one of its fields must be set.
 	Selector *ClientSelector `protobuf:"bytes,1,opt,name=selector,proto3" json:"selector,omitempty"`
 	// Why, for the audit log.
 	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
-	// On a control plane, only this group. Left out: all.
+	// On a control plane, limits the request to this group. Left out: all groups.
 	Group         string `protobuf:"bytes,3,opt,name=group,proto3" json:"group,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -525,12 +525,12 @@ func (x *KickRequest) GetGroup() string {
 	return ""
 }
 
-// Says which connections are closing.
+// The connections that are being closed.
 type KickResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// By subscription, and then oldest first.
+	// Sorted by subscription, and then oldest first.
 	Clients []*ClientConnection `protobuf:"bytes,1,rep,name=clients,proto3" json:"clients,omitempty"`
-	// The gateways of a fleet that did not answer. Unless this is empty, the command has failed for those.
+	// The gateways of a fleet that did not respond. The command has failed on each of them.
 	Silent        []*SilentGateway `protobuf:"bytes,2,rep,name=silent,proto3" json:"silent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -580,14 +580,14 @@ func (x *KickResponse) GetSilent() []*SilentGateway {
 	return nil
 }
 
-// Asks to end a lock.
+// Asks to unlock a username.
 type UnlockRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The username.
 	Username string `protobuf:"bytes,1,opt,name=username,proto3" json:"username,omitempty"`
 	// Why, for the audit log.
 	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
-	// On a control plane, only this group. Left out: all.
+	// On a control plane, limits the request to this group. Left out: all groups.
 	Group         string `protobuf:"bytes,3,opt,name=group,proto3" json:"group,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -644,12 +644,12 @@ func (x *UnlockRequest) GetGroup() string {
 	return ""
 }
 
-// Says which locks have ended.
+// The locks that were removed.
 type UnlockResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// One for each gateway where the username was locked.
 	Locks []*UsernameLock `protobuf:"bytes,1,rep,name=locks,proto3" json:"locks,omitempty"`
-	// The gateways of a fleet that did not answer. Unless this is empty, the command has failed for those.
+	// The gateways of a fleet that did not respond. The command has failed on each of them.
 	Silent        []*SilentGateway `protobuf:"bytes,2,rep,name=silent,proto3" json:"silent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -736,7 +736,7 @@ func (*DrainRequest) Descriptor() ([]byte, []int) {
 	return file_admin_proto_rawDescGZIP(), []int{10}
 }
 
-// Says that no signed-in connection is left.
+// Confirms that no authenticated connection is left.
 type DrainResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -778,9 +778,9 @@ type TraceRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Random text of up to 64 bytes, the same in each poll.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// At least one of its fields must be set. The first poll's holds for the whole trace.
+	// At least one of its fields must be set. The selector of the first poll applies to the whole trace.
 	Selector *ClientSelector `protobuf:"bytes,2,opt,name=selector,proto3" json:"selector,omitempty"`
-	// On a control plane, only this group. Left out: all.
+	// On a control plane, limits the request to this group. Left out: all groups.
 	Group string `protobuf:"bytes,3,opt,name=group,proto3" json:"group,omitempty"`
 	// Ends the trace at once, and returns nothing.
 	Stop          bool `protobuf:"varint,4,opt,name=stop,proto3" json:"stop,omitempty"`
@@ -846,18 +846,18 @@ func (x *TraceRequest) GetStop() bool {
 	return false
 }
 
-// What a trace has gathered since its last poll.
+// What a trace has recorded since its last poll.
 type TraceResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Oldest first.
 	Requests []*TracedRequest `protobuf:"bytes,1,rep,name=requests,proto3" json:"requests,omitempty"`
-	// How many more there were, for which the gateways had no room.
+	// How many more requests were dropped because the gateways' buffers were full.
 	Dropped uint64 `protobuf:"varint,2,opt,name=dropped,proto3" json:"dropped,omitempty"`
 	// The gateways on which this poll started the trace.
 	Started []string `protobuf:"bytes,3,rep,name=started,proto3" json:"started,omitempty"`
-	// Says that one of those serves the selector's subscription, or that it names none.
+	// True if one of those gateways serves the selector's subscription, or if the selector names no subscription.
 	SubscriptionServed bool `protobuf:"varint,4,opt,name=subscription_served,json=subscriptionServed,proto3" json:"subscription_served,omitempty"`
-	// The gateways of a fleet that did not answer.
+	// The gateways of a fleet that did not respond.
 	Silent        []*SilentGateway `protobuf:"bytes,5,rep,name=silent,proto3" json:"silent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -928,12 +928,12 @@ func (x *TraceResponse) GetSilent() []*SilentGateway {
 	return nil
 }
 
-// One request of a client, and its outcome. It holds no record and no secret.
+// One request of a client, and its outcome. It contains no record and no secret.
 type TracedRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// When it began to arrive.
 	Time *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
-	// The gateway that took it.
+	// The gateway that handled it.
 	Gateway string `protobuf:"bytes,2,opt,name=gateway,proto3" json:"gateway,omitempty"`
 	// Its listener, as group/listener.
 	Listener string `protobuf:"bytes,3,opt,name=listener,proto3" json:"listener,omitempty"`
@@ -943,9 +943,9 @@ type TracedRequest struct {
 	Username string `protobuf:"bytes,5,opt,name=username,proto3" json:"username,omitempty"`
 	// The client's IP address and port.
 	Address string `protobuf:"bytes,6,opt,name=address,proto3" json:"address,omitempty"`
-	// As in ClientConnection.
+	// Same as in ClientConnection.
 	ClientId string `protobuf:"bytes,7,opt,name=client_id,json=clientId,proto3" json:"client_id,omitempty"`
-	// As in ClientConnection.
+	// Same as in ClientConnection.
 	Library string `protobuf:"bytes,8,opt,name=library,proto3" json:"library,omitempty"`
 	// The Kafka API, such as Produce. Empty for an event, such as an authentication or a close.
 	Api string `protobuf:"bytes,9,opt,name=api,proto3" json:"api,omitempty"`
@@ -957,7 +957,7 @@ type TracedRequest struct {
 	MoreTopics uint32 `protobuf:"varint,12,opt,name=more_topics,json=moreTopics,proto3" json:"more_topics,omitempty"`
 	// "ok", a Kafka error, or an audit event and its reason.
 	Outcome string `protobuf:"bytes,13,opt,name=outcome,proto3" json:"outcome,omitempty"`
-	// How long it took until it was answered.
+	// The time until it was answered.
 	Duration      *durationpb.Duration `protobuf:"bytes,14,opt,name=duration,proto3" json:"duration,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -29,16 +29,16 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// The operator's commands, for one gateway or for many. Each is a POST of its request, as JSON, to /v1/ and its name in
+// The operator's commands, for one gateway or for many. Over HTTP, POST the request as JSON to /v1/ followed by the method's name in
 // lower case. A control plane serves them over gRPC.
 type AdminServiceClient interface {
-	// Lists signed-in connections and locked usernames.
+	// Lists authenticated connections and locked usernames.
 	Clients(ctx context.Context, in *ClientsRequest, opts ...grpc.CallOption) (*ClientsResponse, error)
-	// Ends connections. Their clients may sign in again.
+	// Closes connections. Their clients may connect and authenticate again.
 	Kick(ctx context.Context, in *KickRequest, opts ...grpc.CallOption) (*KickResponse, error)
-	// Ends a username's lock, and forgets its failed sign-ins.
+	// Unlocks a username, and resets its count of failed authentications.
 	Unlock(ctx context.Context, in *UnlockRequest, opts ...grpc.CallOption) (*UnlockResponse, error)
-	// Returns the requests that a trace has gathered since the last call with its id. The first call starts it.
+	// Returns the requests that a trace has recorded since the last call with its ID. The first call starts the trace.
 	Trace(ctx context.Context, in *TraceRequest, opts ...grpc.CallOption) (*TraceResponse, error)
 }
 
@@ -94,16 +94,16 @@ func (c *adminServiceClient) Trace(ctx context.Context, in *TraceRequest, opts .
 // All implementations should embed UnimplementedAdminServiceServer
 // for forward compatibility.
 //
-// The operator's commands, for one gateway or for many. Each is a POST of its request, as JSON, to /v1/ and its name in
+// The operator's commands, for one gateway or for many. Over HTTP, POST the request as JSON to /v1/ followed by the method's name in
 // lower case. A control plane serves them over gRPC.
 type AdminServiceServer interface {
-	// Lists signed-in connections and locked usernames.
+	// Lists authenticated connections and locked usernames.
 	Clients(context.Context, *ClientsRequest) (*ClientsResponse, error)
-	// Ends connections. Their clients may sign in again.
+	// Closes connections. Their clients may connect and authenticate again.
 	Kick(context.Context, *KickRequest) (*KickResponse, error)
-	// Ends a username's lock, and forgets its failed sign-ins.
+	// Unlocks a username, and resets its count of failed authentications.
 	Unlock(context.Context, *UnlockRequest) (*UnlockResponse, error)
-	// Returns the requests that a trace has gathered since the last call with its id. The first call starts it.
+	// Returns the requests that a trace has recorded since the last call with its ID. The first call starts the trace.
 	Trace(context.Context, *TraceRequest) (*TraceResponse, error)
 }
 
@@ -254,7 +254,7 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// How an operator gets into the console. An admin address and a gateway's socket serve it as /v1/console.
+// Gives an operator access to the console. An admin address and a gateway's socket serve it as /v1/console.
 type ConsoleServiceClient interface {
 	// Returns a link that opens the console.
 	Link(ctx context.Context, in *LinkRequest, opts ...grpc.CallOption) (*LinkResponse, error)
@@ -282,7 +282,7 @@ func (c *consoleServiceClient) Link(ctx context.Context, in *LinkRequest, opts .
 // All implementations should embed UnimplementedConsoleServiceServer
 // for forward compatibility.
 //
-// How an operator gets into the console. An admin address and a gateway's socket serve it as /v1/console.
+// Gives an operator access to the console. An admin address and a gateway's socket serve it as /v1/console.
 type ConsoleServiceServer interface {
 	// Returns a link that opens the console.
 	Link(context.Context, *LinkRequest) (*LinkResponse, error)
@@ -360,9 +360,9 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// What only a gateway's own host may ask, over the Unix socket.
+// The commands that only the gateway's own host may send, over the Unix socket.
 type LocalServiceClient interface {
-	// Fails readiness and closes each connection between requests. It answers when no signed-in connection is left.
+	// Fails the readiness check and closes each connection between two requests. It returns when no authenticated connection is left.
 	Drain(ctx context.Context, in *DrainRequest, opts ...grpc.CallOption) (*DrainResponse, error)
 }
 
@@ -388,9 +388,9 @@ func (c *localServiceClient) Drain(ctx context.Context, in *DrainRequest, opts .
 // All implementations should embed UnimplementedLocalServiceServer
 // for forward compatibility.
 //
-// What only a gateway's own host may ask, over the Unix socket.
+// The commands that only the gateway's own host may send, over the Unix socket.
 type LocalServiceServer interface {
-	// Fails readiness and closes each connection between requests. It answers when no signed-in connection is left.
+	// Fails the readiness check and closes each connection between two requests. It returns when no authenticated connection is left.
 	Drain(context.Context, *DrainRequest) (*DrainResponse, error)
 }
 

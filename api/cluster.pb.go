@@ -22,10 +22,10 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Says where a secret, a key or a certificate is kept. The value itself never stands in a configuration or a policy.
+// A reference to a secret, a key or a certificate. The value itself never appears in a configuration or a policy.
 type Secret struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Where it is kept.
+	// Where the value is stored.
 	//
 	// Types that are valid to be assigned to Source:
 	//
@@ -96,12 +96,13 @@ type isSecret_Source interface {
 }
 
 type Secret_File struct {
-	// A file. In a configuration, a relative path starts at the configuration's folder.
+	// The path of a file. In a configuration, a relative path is resolved from the configuration file's folder.
 	File string `protobuf:"bytes,1,opt,name=file,proto3,oneof"`
 }
 
 type Secret_Env struct {
-	// An environment variable of `headgate` and of Envoy. `run` keeps those that hold only clients' passwords from Envoy.
+	// The name of an environment variable of `headgate` and of Envoy. `run` does not pass Envoy the variables that contain only clients'
+	// passwords.
 	Env string `protobuf:"bytes,2,opt,name=env,proto3,oneof"`
 }
 
@@ -112,11 +113,11 @@ func (*Secret_Env) isSecret_Source() {}
 // A real Kafka cluster, with the gateway's own credentials for it.
 type Cluster struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Brokers to ask first, each as host:port. The gateway finds the others. Required.
+	// The bootstrap brokers, each as host:port. The gateway discovers the others. Required.
 	Bootstrap []string `protobuf:"bytes,1,rep,name=bootstrap,proto3" json:"bootstrap,omitempty"`
-	// Connect with TLS, and verify each broker's name. `tls: {}` is enough for a public authority. Left out: plaintext.
+	// Connects with TLS, and verifies each broker's host name. `tls: {}` is enough for a public certificate authority. Left out: plaintext.
 	Tls *ClusterTls `protobuf:"bytes,2,opt,name=tls,proto3" json:"tls,omitempty"`
-	// Sign in with SASL. Left out: no SASL.
+	// Authenticates to the brokers with SASL. Left out: no SASL.
 	Sasl          *ClusterSasl `protobuf:"bytes,3,opt,name=sasl,proto3" json:"sasl,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -176,9 +177,9 @@ func (x *Cluster) GetSasl() *ClusterSasl {
 // TLS from the gateway to the brokers, or to a ledger.
 type ClusterTls struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The authorities that sign their certificates, in PEM. Left out: the system's, or `SSL_CERT_FILE`.
+	// The certificate authorities that sign the servers' certificates, in PEM. Left out: the system's, or those in `SSL_CERT_FILE`.
 	Ca *Secret `protobuf:"bytes,1,opt,name=ca,proto3" json:"ca,omitempty"`
-	// The gateway's certificate chain for mutual TLS, in PEM. It needs `key`. Left out: none is shown.
+	// The gateway's certificate chain for mutual TLS, in PEM. It needs `key`. Left out: no client certificate.
 	Cert *Secret `protobuf:"bytes,2,opt,name=cert,proto3" json:"cert,omitempty"`
 	// The private key of `cert`, in PEM. Required with `cert`.
 	Key           *Secret `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
@@ -237,7 +238,7 @@ func (x *ClusterTls) GetKey() *Secret {
 	return nil
 }
 
-// The gateway's own Kafka user.
+// The Kafka user as which the gateway authenticates.
 type ClusterSasl struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// `PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512` or `OAUTHBEARER`.
@@ -246,9 +247,9 @@ type ClusterSasl struct {
 	Username string `protobuf:"bytes,2,opt,name=username,proto3" json:"username,omitempty"`
 	// The user's password. Required, except with `OAUTHBEARER`.
 	Password *Secret `protobuf:"bytes,3,opt,name=password,proto3" json:"password,omitempty"`
-	// Where tokens come from, in place of a username and password. `OAUTHBEARER` needs this or `aws`. Left out: none.
+	// How to get OAuth tokens, instead of a username and password. `OAUTHBEARER` needs this or `aws`. Left out: none.
 	Oauth *ClientCredentials `protobuf:"bytes,4,opt,name=oauth,proto3" json:"oauth,omitempty"`
-	// Tokens for Amazon MSK with IAM, in place of `oauth`. It needs the cluster's `tls`. Left out: none.
+	// IAM authentication for Amazon MSK, instead of `oauth`. It needs the cluster's `tls`. Left out: none.
 	Aws           *AwsIam `protobuf:"bytes,5,opt,name=aws,proto3" json:"aws,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -319,7 +320,7 @@ func (x *ClusterSasl) GetAws() *AwsIam {
 	return nil
 }
 
-// How the gateway authenticates to Amazon MSK. Its credentials are those that AWS's SDK finds on the gateway's host.
+// How the gateway authenticates to Amazon MSK. It uses the credentials that the AWS SDK finds on the gateway's host.
 type AwsIam struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The cluster's region, such as `eu-west-1`. Required.
@@ -368,19 +369,19 @@ func (x *AwsIam) GetRegion() string {
 // How the gateway gets its own tokens, by OAuth's client credentials grant.
 type ClientCredentials struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The identity provider's token endpoint. It is https, unless on loopback. Required.
+	// The identity provider's token endpoint. It must be https, except on loopback. Required.
 	TokenUrl string `protobuf:"bytes,1,opt,name=token_url,json=tokenUrl,proto3" json:"token_url,omitempty"`
-	// The gateway's client id there. Required.
+	// The gateway's client ID at the provider. Required.
 	ClientId string `protobuf:"bytes,2,opt,name=client_id,json=clientId,proto3" json:"client_id,omitempty"`
-	// Its client secret. Required.
+	// The gateway's client secret. Required.
 	ClientSecret *Secret `protobuf:"bytes,3,opt,name=client_secret,json=clientSecret,proto3" json:"client_secret,omitempty"`
-	// The scopes to ask for, with spaces between them. Left out: none.
+	// The scopes to request, separated by spaces. Left out: none.
 	Scope string `protobuf:"bytes,4,opt,name=scope,proto3" json:"scope,omitempty"`
-	// Authorities, in PEM, for the provider's own certificate. Left out: the system's.
+	// The certificate authorities that sign the provider's certificate, in PEM. Left out: the system's.
 	Ca *Secret `protobuf:"bytes,5,opt,name=ca,proto3" json:"ca,omitempty"`
 	// SASL extensions that go to the broker with each token, such as Confluent Cloud's `logicalCluster`. Left out: none.
 	Extensions map[string]string `protobuf:"bytes,6,rep,name=extensions,proto3" json:"extensions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// The `audience` to ask for, which Auth0 requires. Left out: none.
+	// The `audience` to request, which Auth0 requires. Left out: none.
 	Audience      string `protobuf:"bytes,7,opt,name=audience,proto3" json:"audience,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

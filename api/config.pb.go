@@ -30,11 +30,11 @@ type Config struct {
 	Clusters map[string]*Cluster `protobuf:"bytes,1,rep,name=clusters,proto3" json:"clusters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The groups of gateways, by name.
 	Groups map[string]*Group `protobuf:"bytes,2,rep,name=groups,proto3" json:"groups,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// The virtual topics, by the name that clients use. A trailing star makes it a prefix.
+	// The virtual topics, by the name that clients use. A name that ends in `*` is a prefix.
 	VirtualTopics map[string]*VirtualTopic `protobuf:"bytes,3,rep,name=virtual_topics,json=virtualTopics,proto3" json:"virtual_topics,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// The client organisations and applications, by name. A name holds no dot.
+	// The client organisations and applications, by name. A name cannot contain a dot.
 	Subscriptions map[string]*Subscription `protobuf:"bytes,4,rep,name=subscriptions,proto3" json:"subscriptions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// The issuers of the tokens that credentials name, by name.
+	// The issuers of the OAuth tokens that credentials refer to, by name.
 	IdentityProviders map[string]*IdentityProvider `protobuf:"bytes,5,rep,name=identity_providers,json=identityProviders,proto3" json:"identity_providers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The schema registries, by name.
 	Registries    map[string]*Registry `protobuf:"bytes,6,rep,name=registries,proto3" json:"registries,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
@@ -117,17 +117,17 @@ func (x *Config) GetRegistries() map[string]*Registry {
 // Gateways that share one configuration.
 type Group struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The group's front doors, by name. Every gateway of the group binds all of them.
+	// The group's listeners, by name. Every gateway of the group binds all of them.
 	Listeners map[string]*Listener `protobuf:"bytes,1,rep,name=listeners,proto3" json:"listeners,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// The restrictions on clients, for all of its listeners. Left out: the defaults.
+	// The limits on clients, for all of the group's listeners. Left out: the defaults.
 	Security *Security `protobuf:"bytes,2,opt,name=security,proto3" json:"security,omitempty"`
-	// The audit log that each gateway keeps. Left out: none.
+	// The audit log that each gateway writes. Left out: none.
 	Audit *Audit `protobuf:"bytes,3,opt,name=audit,proto3" json:"audit,omitempty"`
-	// Where each gateway serves metrics, health and the operator's commands. Left out: on loopback.
+	// Where each gateway serves metrics, health checks and the operator's commands. Left out: on loopback.
 	Admin *Admin `protobuf:"bytes,4,opt,name=admin,proto3" json:"admin,omitempty"`
-	// The zones that its gateways and brokers are in. Left out: any gateway is named for any broker.
+	// The availability zones of the group's gateways and brokers. Left out: any gateway may be advertised for any broker.
 	Placement *Placement `protobuf:"bytes,5,opt,name=placement,proto3" json:"placement,omitempty"`
-	// Makes quotas, `perSubLimit` and locks hold across the whole group. Left out: each gateway counts by itself.
+	// Enforces quotas, `perSubLimit` and lockouts across the whole group. Left out: each gateway enforces them separately.
 	Ledger        *Ledger `protobuf:"bytes,6,opt,name=ledger,proto3" json:"ledger,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -205,14 +205,14 @@ func (x *Group) GetLedger() *Ledger {
 	return nil
 }
 
-// One front door of a group.
+// An address at which a group's gateways accept clients for one cluster.
 type Listener struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The name of the cluster behind it.
+	// The name of the cluster that it leads to.
 	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	// The IP address and port to bind. Clients bootstrap here. `0.0.0.0` is every IPv4 address, and `"[::]"` every address.
 	Bind string `protobuf:"bytes,2,opt,name=bind,proto3" json:"bind,omitempty"`
-	// How the address that a client dials names a broker.
+	// How the address that a client connects to selects a broker.
 	//
 	// Types that are valid to be assigned to Routing:
 	//
@@ -220,17 +220,17 @@ type Listener struct {
 	//	*Listener_Sni
 	//	*Listener_Sidecar
 	Routing isListener_Routing `protobuf_oneof:"routing"`
-	// TLS 1.2 and 1.3 towards clients. Left out: plaintext.
+	// TLS 1.2 and 1.3 for client connections. Left out: plaintext.
 	Tls *ListenerTls `protobuf:"bytes,6,opt,name=tls,proto3" json:"tls,omitempty"`
-	// Allows a listener with no TLS to bind an address beyond loopback. Left out: that is refused.
+	// Allows a listener without TLS to bind an address other than loopback. Left out: such a listener is rejected.
 	Plaintext bool `protobuf:"varint,7,opt,name=plaintext,proto3" json:"plaintext,omitempty"`
-	// Restrictions that override the group's, field by field. Left out: the group's.
+	// Limits that override the group's, field by field. Left out: the group's.
 	Security *Security `protobuf:"bytes,8,opt,name=security,proto3" json:"security,omitempty"`
-	// The TCP proxies that may say who their client is. Left out: none.
+	// The TCP proxies that are trusted to report their client's address. Left out: none.
 	ProxyProtocol *ProxyProtocol `protobuf:"bytes,9,opt,name=proxy_protocol,json=proxyProtocol,proto3" json:"proxy_protocol,omitempty"`
-	// Who checks clients: `gateway`, `broker` or `none`. Left out: `gateway`.
+	// Where clients are authenticated: `gateway`, `broker` or `none`. Left out: `gateway`.
 	SignIn string `protobuf:"bytes,10,opt,name=sign_in,json=signIn,proto3" json:"sign_in,omitempty"`
-	// The subscription of every client. Required with `signIn: broker` or `none`.
+	// The subscription that all of the listener's clients use. Required with `signIn: broker` or `none`.
 	Subscription  string `protobuf:"bytes,11,opt,name=subscription,proto3" json:"subscription,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -371,7 +371,7 @@ type Listener_Sni struct {
 }
 
 type Listener_Sidecar struct {
-	// One gateway beside each broker.
+	// One gateway next to each broker.
 	Sidecar *SidecarRouting `protobuf:"bytes,5,opt,name=sidecar,proto3,oneof"`
 }
 
@@ -384,12 +384,12 @@ func (*Listener_Sidecar) isListener_Routing() {}
 // TLS from clients to the gateway.
 type ListenerTls struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The listener's certificate, then any intermediates, in PEM. It should cover every host that clients dial.
+	// The listener's certificate, followed by any intermediates, in PEM. It should cover every host name that clients connect to.
 	Cert *Secret `protobuf:"bytes,1,opt,name=cert,proto3" json:"cert,omitempty"`
 	// The private key of `cert`, in PEM and not encrypted.
 	Key *Secret `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
-	// Authorities, in PEM. Clients must present a certificate under one of them. It signs them in only if a credential names it.
-	// Left out: none is asked for.
+	// Certificate authorities for mutual TLS, in PEM. Clients must present a certificate that one of them has signed. The certificate
+	// authenticates a client only if a credential names it. Left out: no client certificate is requested.
 	ClientCa      *Secret `protobuf:"bytes,3,opt,name=client_ca,json=clientCa,proto3" json:"client_ca,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -449,15 +449,15 @@ func (x *ListenerTls) GetClientCa() *Secret {
 // A source topic published under a name, with its own controls.
 type VirtualTopic struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The name of the cluster that holds the source topic.
+	// The name of the cluster that has the source topic.
 	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// The source topic. A trailing star, on both the name and the source, publishes every topic with that prefix.
+	// The source topic. If both the name and the source end in `*`, every topic with that prefix is published.
 	Source string `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
 	// The groups that publish it, on each of their listeners for its cluster.
 	Groups []string `protobuf:"bytes,3,rep,name=groups,proto3" json:"groups,omitempty"`
-	// Lets subscriptions be granted producing; `{}` is enough. Required without `consume`.
+	// Allows subscriptions to be granted produce access; `{}` is enough. Required without `consume`.
 	Produce *ProduceControls `protobuf:"bytes,4,opt,name=produce,proto3" json:"produce,omitempty"`
-	// Lets subscriptions be granted consuming; `{}` is enough. Required without `produce`.
+	// Allows subscriptions to be granted consume access; `{}` is enough. Required without `produce`.
 	Consume       *ConsumeControls `protobuf:"bytes,5,opt,name=consume,proto3" json:"consume,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -531,7 +531,8 @@ func (x *VirtualTopic) GetConsume() *ConsumeControls {
 // A client organisation or application.
 type Subscription struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its ways to sign in. Several let one be replaced with no outage. Left out: nobody signs in as it.
+	// The credentials that its clients authenticate with. With several, one can be rotated without an outage. Left out: no client can
+	// authenticate as this subscription.
 	Credentials []*Credential `protobuf:"bytes,1,rep,name=credentials,proto3" json:"credentials,omitempty"`
 	// The listeners that it may use, each as group/listener. Left out: all that publish one of its virtual topics.
 	Listeners []string `protobuf:"bytes,2,rep,name=listeners,proto3" json:"listeners,omitempty"`
@@ -539,11 +540,12 @@ type Subscription struct {
 	Produce []string `protobuf:"bytes,3,rep,name=produce,proto3" json:"produce,omitempty"`
 	// The virtual topics that it may consume from. Left out: none.
 	Consume []string `protobuf:"bytes,4,rep,name=consume,proto3" json:"consume,omitempty"`
-	// Consumer group and transactional ids that reach Kafka unprefixed. A trailing star makes one a prefix. Left out: none.
+	// Consumer group IDs and transactional IDs that reach Kafka without the subscription's prefix. An entry that ends in `*` is a prefix.
+	// Left out: none.
 	KeepIds []string `protobuf:"bytes,5,rep,name=keep_ids,json=keepIds,proto3" json:"keep_ids,omitempty"`
-	// The addresses or CIDR ranges from which it may sign in. An empty list is refused. Left out: any.
+	// The IP addresses or CIDR ranges from which its clients may authenticate. An empty list is an error. Left out: any.
 	AllowFrom []string `protobuf:"bytes,6,rep,name=allow_from,json=allowFrom,proto3" json:"allow_from,omitempty"`
-	// No listener admits it, and its open connections end. Its usernames, kept ids and offsets stay its own, and its
+	// Makes every listener reject it, and closes its open connections. Its usernames, kept IDs and offsets stay reserved for it, and its
 	// passwords are not read. Left out: `false`.
 	Suspended     bool `protobuf:"varint,7,opt,name=suspended,proto3" json:"suspended,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -629,12 +631,12 @@ func (x *Subscription) GetSuspended() bool {
 	return false
 }
 
-// A SASL username with the means to check its password, the holder of tokens, or a certificate.
+// One way to authenticate: a SASL username and password, an OAuth token's subject, or a client certificate.
 type Credential struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The SASL username, of up to 255 bytes. It is unique in the configuration. Required with `password` or `verifier`.
+	// The SASL username, of up to 255 bytes. It must be unique in the configuration. Required with `password` or `verifier`.
 	Username string `protobuf:"bytes,1,opt,name=username,proto3" json:"username,omitempty"`
-	// What the client proves by SASL.
+	// How the client authenticates with SASL.
 	//
 	// Types that are valid to be assigned to Proof:
 	//
@@ -642,9 +644,10 @@ type Credential struct {
 	//	*Credential_Verifier
 	//	*Credential_Token
 	Proof isCredential_Proof `protobuf_oneof:"proof"`
-	// When it stops working. Left out: never.
+	// When the credential expires. Left out: never.
 	Expires *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=expires,proto3" json:"expires,omitempty"`
-	// A client certificate: enough by itself, or needed as well as the password or the token. Left out: none is needed.
+	// A client certificate. By itself it authenticates the client. With a password or a token, the client needs both. Left out: no
+	// certificate is needed.
 	Certificate   *CertificateName `protobuf:"bytes,6,opt,name=certificate,proto3" json:"certificate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -740,7 +743,7 @@ type isCredential_Proof interface {
 }
 
 type Credential_Password struct {
-	// Where the password is kept. It becomes a verifier as the file loads.
+	// Where the password is stored. It is hashed into a verifier when the file is loaded.
 	Password *Secret `protobuf:"bytes,2,opt,name=password,proto3,oneof"`
 }
 
@@ -750,7 +753,7 @@ type Credential_Verifier struct {
 }
 
 type Credential_Token struct {
-	// Whose OAUTHBEARER tokens sign in. It stands without a username and password.
+	// The subject whose OAUTHBEARER tokens are accepted. Use it without a username and password.
 	Token *TokenHolder `protobuf:"bytes,5,opt,name=token,proto3,oneof"`
 }
 

@@ -22,17 +22,17 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// A certificate, an authority or a credential that has expired, or soon will.
+// A certificate, a certificate authority or a credential that has expired or expires soon.
 type Expiry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// One of listener_certificate, client_certificate, authority, credential, control_plane_certificate, gateway_certificate
 	// and fleet_authority.
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
-	// Which one it is, in words, such as: the certificate of listener external/public.
+	// A description, such as: the certificate of listener external/public.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// The subscription of a credential.
 	Subscription string `protobuf:"bytes,3,opt,name=subscription,proto3" json:"subscription,omitempty"`
-	// When it stops working.
+	// When it expires.
 	Expires       *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=expires,proto3" json:"expires,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -96,16 +96,16 @@ func (x *Expiry) GetExpires() *timestamppb.Timestamp {
 	return nil
 }
 
-// Counts everything of one kind that has an expiry, including what a list leaves out.
+// The totals for one kind, including the items that a list of expiries omits.
 type ExpirySummary struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// As in Expiry.
+	// Same as in Expiry.
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	// How many are within their warning period.
 	Expiring uint32 `protobuf:"varint,2,opt,name=expiring,proto3" json:"expiring,omitempty"`
 	// How many have expired.
 	Expired uint32 `protobuf:"varint,3,opt,name=expired,proto3" json:"expired,omitempty"`
-	// The next time that one expires, however far off. Left out: all have expired.
+	// The next expiry, however far in the future. Left out: all have expired.
 	Next          *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=next,proto3" json:"next,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

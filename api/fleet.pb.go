@@ -22,7 +22,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Tells the module where its control planes are. A bootstrap holds it as JSON, under the filter name headgate.join.
+// Tells the module how to reach its control planes. An Envoy bootstrap contains it as JSON, under the filter name headgate.join.
 type Join struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Every control plane, as host:port, or as unix: and the path of a socket.
@@ -31,22 +31,23 @@ type Join struct {
 	Cert string `protobuf:"bytes,2,opt,name=cert,proto3" json:"cert,omitempty"`
 	// The file of that certificate's key.
 	Key string `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
-	// The file of the authorities that sign the control planes' certificates.
+	// The file of the certificate authorities that sign the control planes' certificates.
 	Ca string `protobuf:"bytes,4,opt,name=ca,proto3" json:"ca,omitempty"`
-	// The gateway's name, which is also its Envoy's node id. It grants nothing.
+	// The gateway's name, which is also its Envoy's node ID. It is not used for authorization.
 	Id string `protobuf:"bytes,5,opt,name=id,proto3" json:"id,omitempty"`
 	// The gateway's zone, which is also its Envoy's.
 	Zone string `protobuf:"bytes,6,opt,name=zone,proto3" json:"zone,omitempty"`
-	// Says that the control plane is the `headgate run` that started this Envoy, so that they share one environment.
+	// True if the control plane is the `headgate run` that started this Envoy, so that the two share one environment.
 	Standalone bool `protobuf:"varint,7,opt,name=standalone,proto3" json:"standalone,omitempty"`
-	// The group that the gateway expects to be in. With another group's certificate it gets nothing.
+	// The group that the gateway expects to be in. If its certificate is for another group, it gets no configuration.
 	Group string `protobuf:"bytes,8,opt,name=group,proto3" json:"group,omitempty"`
-	// The IP address and port of this gateway's health checks and metrics, in place of its group's admin.bind.
+	// The IP address and port of this gateway's health checks and metrics, instead of its group's admin.bind.
 	AdminBind string `protobuf:"bytes,9,opt,name=admin_bind,json=adminBind,proto3" json:"admin_bind,omitempty"`
-	// The host at which its group's gateways check its health, and which {gateway} stands for. Left out: the address that it dials from.
+	// The host at which the group's other gateways check its health, and which replaces {gateway}. Left out: the address that it connects
+	// from.
 	Host string `protobuf:"bytes,10,opt,name=host,proto3" json:"host,omitempty"`
-	// Envoy dials /proc/self/fd/ and this number for ADS, and the module carries that connection to a control plane over TLS.
-	// Left out: Envoy dials the control planes itself.
+	// A file descriptor. Envoy connects to /proc/self/fd/ followed by this number for ADS, and the module forwards that connection to a
+	// control plane over TLS. Left out: Envoy connects to the control planes itself.
 	AdsDescriptor uint32 `protobuf:"varint,11,opt,name=ads_descriptor,json=adsDescriptor,proto3" json:"ads_descriptor,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -159,10 +160,10 @@ func (x *Join) GetAdsDescriptor() uint32 {
 	return 0
 }
 
-// Asks about every gateway.
+// Asks for the status of every gateway.
 type StatusRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Only this group. Left out: all.
+	// Limits the request to this group. Left out: all groups.
 	Group         string `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -210,7 +211,7 @@ type StatusResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The control plane that answers.
 	ControlPlane *ControlPlaneStatus `protobuf:"bytes,1,opt,name=control_plane,json=controlPlane,proto3" json:"control_plane,omitempty"`
-	// By group and id.
+	// Sorted by group and ID.
 	Gateways      []*GatewayStatus `protobuf:"bytes,2,rep,name=gateways,proto3" json:"gateways,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -265,20 +266,20 @@ type ControlPlaneStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its release of Headgate.
 	Release string `protobuf:"bytes,1,opt,name=release,proto3" json:"release,omitempty"`
-	// When the configuration in force was loaded.
+	// When the active configuration was loaded.
 	Loaded *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=loaded,proto3" json:"loaded,omitempty"`
 	// The version that it serves to each group, by name.
 	Versions map[string]string `protobuf:"bytes,3,rep,name=versions,proto3" json:"versions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// Says that the files have changed since, and cannot be served.
+	// True if the files have changed since then, and the change was rejected.
 	Refused bool `protobuf:"varint,4,opt,name=refused,proto3" json:"refused,omitempty"`
-	// The subscriptions that gain nothing until their faults are put right.
+	// The subscriptions that have errors. They gain no access until those are fixed.
 	HeldBack []string `protobuf:"bytes,5,rep,name=held_back,json=heldBack,proto3" json:"held_back,omitempty"`
-	// What is wrong with the files as they stand.
+	// The problems in the files as they are now.
 	Problems []string `protobuf:"bytes,6,rep,name=problems,proto3" json:"problems,omitempty"`
-	// The addresses of each group's ledger, by the group's name. A group with none holds its limits on each gateway.
+	// The addresses of each group's ledger, by the group's name. A group without one enforces its limits on each gateway separately.
 	Ledgers map[string]string `protobuf:"bytes,20,rep,name=ledgers,proto3" json:"ledgers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// What has expired or soon will, in the configuration and in the control plane's own files, soonest first. Of each
-	// kind, at most 20 that have expired and 20 that will.
+	// What has expired or expires soon, in the configuration and in the control plane's own files, soonest first. For each kind, at most 20
+	// that have expired and 20 that will.
 	Expiries []*Expiry `protobuf:"bytes,30,rep,name=expiries,proto3" json:"expiries,omitempty"`
 	// The totals of each kind.
 	ExpirySummaries []*ExpirySummary `protobuf:"bytes,31,rep,name=expiry_summaries,json=expirySummaries,proto3" json:"expiry_summaries,omitempty"`
@@ -384,35 +385,35 @@ type GatewayStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its name.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// Its group, as its certificate says.
+	// Its group, from its certificate.
 	Group string `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
 	// Its zone.
 	Zone string `protobuf:"bytes,3,opt,name=zone,proto3" json:"zone,omitempty"`
-	// The address that it dials from.
+	// The address that it connects from.
 	Address string `protobuf:"bytes,4,opt,name=address,proto3" json:"address,omitempty"`
 	// The release of its module.
 	Release string `protobuf:"bytes,5,opt,name=release,proto3" json:"release,omitempty"`
 	// The release of its Envoy.
 	EnvoyRelease string `protobuf:"bytes,6,opt,name=envoy_release,json=envoyRelease,proto3" json:"envoy_release,omitempty"`
-	// The last version of its group's configuration that it accepted whole.
+	// The last version of its group's configuration that it accepted completely.
 	Version string `protobuf:"bytes,7,opt,name=version,proto3" json:"version,omitempty"`
 	// One of current, behind, refused, silent and gone.
 	State string `protobuf:"bytes,8,opt,name=state,proto3" json:"state,omitempty"`
 	// Whether its /readyz passes.
 	Ready bool `protobuf:"varint,9,opt,name=ready,proto3" json:"ready,omitempty"`
-	// Its signed-in connections.
+	// The number of its authenticated connections.
 	Connections uint32 `protobuf:"varint,10,opt,name=connections,proto3" json:"connections,omitempty"`
-	// What it refused and why, and what else stands in its way.
+	// The configuration that it rejected and why, and its other problems.
 	Problems []string `protobuf:"bytes,11,rep,name=problems,proto3" json:"problems,omitempty"`
 	// The zones of its group's placement and the health of their gateways, as it sees them. Empty without a placement.
 	Zones []*ZoneStatus `protobuf:"bytes,15,rep,name=zones,proto3" json:"zones,omitempty"`
-	// Set if its control stream has ended. It is gone at once if it stopped on purpose, and otherwise silent for 5 minutes first.
+	// Set if its control stream has ended. After a clean shutdown its state is gone at once. Otherwise it is silent for 5 minutes first.
 	Departure *Departure `protobuf:"bytes,16,opt,name=departure,proto3" json:"departure,omitempty"`
 	// Whether it reaches each cluster of its listeners. Empty if it is silent or gone.
 	Clusters []*ClusterStatus `protobuf:"bytes,17,rep,name=clusters,proto3" json:"clusters,omitempty"`
-	// Its certificate, if that has expired or soon will.
+	// Its certificate, if that has expired or expires soon.
 	Expiries []*Expiry `protobuf:"bytes,30,rep,name=expiries,proto3" json:"expiries,omitempty"`
-	// When its certificate expires, however far off.
+	// When its certificate expires, however far in the future.
 	ExpirySummaries []*ExpirySummary `protobuf:"bytes,31,rep,name=expiry_summaries,json=expirySummaries,proto3" json:"expiry_summaries,omitempty"`
 	// The serial number of its certificate, in hexadecimal, as `headgate certs --revoke` takes it.
 	CertificateSerial string `protobuf:"bytes,32,opt,name=certificate_serial,json=certificateSerial,proto3" json:"certificate_serial,omitempty"`
@@ -574,7 +575,7 @@ type Departure struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// When it ended.
 	Time *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
-	// Says that the gateway stopped on purpose, as after SIGTERM. Otherwise it died or was cut off.
+	// True after a clean shutdown, as on SIGTERM. Otherwise the gateway crashed or lost its connection.
 	Stopped       bool `protobuf:"varint,2,opt,name=stopped,proto3" json:"stopped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -635,7 +636,7 @@ type ClusterStatus struct {
 	Reachable bool `protobuf:"varint,3,opt,name=reachable,proto3" json:"reachable,omitempty"`
 	// When that last changed.
 	Since *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=since,proto3" json:"since,omitempty"`
-	// Why it cannot be reached. If it can, why some of its brokers cannot, or empty when all answer.
+	// Why the cluster is unreachable. For a reachable cluster, why some of its brokers are not, or empty if all respond.
 	Cause         string `protobuf:"bytes,5,opt,name=cause,proto3" json:"cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -709,9 +710,9 @@ func (x *ClusterStatus) GetCause() string {
 // Asks to forget gateways that are no longer connected.
 type ForgetRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The gateway's name. Left out: every one that is gone.
+	// The gateway's name. Left out: every gateway whose state is gone.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// Only in this group. Left out: in all.
+	// Limits the request to this group. Left out: all groups.
 	Group         string `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -761,10 +762,10 @@ func (x *ForgetRequest) GetGroup() string {
 	return ""
 }
 
-// Says which were forgotten.
+// The gateways that were dropped from the list.
 type ForgetResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// As they last stood, by group and id.
+	// Their last status, sorted by group and ID.
 	Gateways      []*GatewayStatus `protobuf:"bytes,1,rep,name=gateways,proto3" json:"gateways,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -27,7 +27,7 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// What a control plane tells an operator, besides AdminService.
+// The operator's commands that only a control plane has, in addition to AdminService.
 type FleetServiceClient interface {
 	// Lists the gateways, and says whether each has the current configuration.
 	Status(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (*StatusResponse, error)
@@ -67,7 +67,7 @@ func (c *fleetServiceClient) Forget(ctx context.Context, in *ForgetRequest, opts
 // All implementations should embed UnimplementedFleetServiceServer
 // for forward compatibility.
 //
-// What a control plane tells an operator, besides AdminService.
+// The operator's commands that only a control plane has, in addition to AdminService.
 type FleetServiceServer interface {
 	// Lists the gateways, and says whether each has the current configuration.
 	Status(context.Context, *StatusRequest) (*StatusResponse, error)

@@ -21,10 +21,10 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// A name in a client's certificate, which the listener's `clientCa` must have signed.
+// A name in a client's certificate. The certificate must be signed by the listener's `clientCa`.
 type CertificateName struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Where the name stands.
+	// Which part of the certificate has the name.
 	//
 	// Types that are valid to be assigned to Name:
 	//
@@ -105,17 +105,18 @@ type isCertificateName_Name interface {
 }
 
 type CertificateName_Subject struct {
-	// The whole subject, in the order in which `openssl x509 -noout -subject -nameopt RFC2253` or `keytool` prints it. Values match in their exact case.
+	// The whole subject, in the order in which `openssl x509 -noout -subject -nameopt RFC2253` or `keytool` prints it. Values are
+	// case-sensitive.
 	Subject string `protobuf:"bytes,1,opt,name=subject,proto3,oneof"`
 }
 
 type CertificateName_Uri struct {
-	// A URI among the subject's alternative names.
+	// A URI among the subject alternative names.
 	Uri string `protobuf:"bytes,2,opt,name=uri,proto3,oneof"`
 }
 
 type CertificateName_Dns struct {
-	// A DNS name among them, in any case. A star matches only a star.
+	// A DNS name among the subject alternative names. It is not case-sensitive, and `*` matches only a literal `*`.
 	Dns string `protobuf:"bytes,3,opt,name=dns,proto3,oneof"`
 }
 
@@ -125,12 +126,12 @@ func (*CertificateName_Uri) isCertificateName_Name() {}
 
 func (*CertificateName_Dns) isCertificateName_Name() {}
 
-// The holder of OAUTHBEARER tokens.
+// The client that OAUTHBEARER tokens are issued to.
 type TokenHolder struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The name of the identity provider that issues them. Required.
+	// The name of the identity provider that issues the tokens. Required.
 	Provider string `protobuf:"bytes,1,opt,name=provider,proto3" json:"provider,omitempty"`
-	// Their `sub` claim, or the provider's `subjectClaim`. Required.
+	// The value of the tokens' `sub` claim, or of the provider's `subjectClaim`. Required.
 	Subject       string `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -183,17 +184,19 @@ func (x *TokenHolder) GetSubject() string {
 // An issuer of signed JSON Web Tokens.
 type IdentityProvider struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The tokens' `iss` claim, exactly. Required.
+	// The exact value of the tokens' `iss` claim. Required.
 	Issuer string `protobuf:"bytes,1,opt,name=issuer,proto3" json:"issuer,omitempty"`
-	// What their `aud` claim, or the `audienceClaim`, must hold. Providers may share an issuer and differ in this. Required.
+	// The value that the tokens' `aud` claim, or the `audienceClaim`, must contain. Providers may share an issuer and differ in this.
+	// Required.
 	Audience string `protobuf:"bytes,2,opt,name=audience,proto3" json:"audience,omitempty"`
-	// Where the keys are. Left out: found under `issuer`, by OpenID discovery.
+	// The URL of the signing keys (JWKS). Left out: found from `issuer` by OpenID discovery.
 	JwksUrl string `protobuf:"bytes,3,opt,name=jwks_url,json=jwksUrl,proto3" json:"jwks_url,omitempty"`
-	// Authorities, in PEM, for the provider's own certificate. Left out: the system's.
+	// The certificate authorities that sign the provider's certificate, in PEM. Left out: the system's.
 	Ca *Secret `protobuf:"bytes,4,opt,name=ca,proto3" json:"ca,omitempty"`
-	// The claim that must hold `audience`. It is a string or a list; `scope` and `scp` may have spaces between their values. Left out: `aud`.
+	// The claim that must contain `audience`. It is a string or a list; the values of `scope` and `scp` may also be separated by spaces. Left
+	// out: `aud`.
 	AudienceClaim string `protobuf:"bytes,5,opt,name=audience_claim,json=audienceClaim,proto3" json:"audience_claim,omitempty"`
-	// The claim, a string, that names a token's holder, such as `client_id`. Left out: `sub`.
+	// The string claim that identifies the client, such as `client_id`. Left out: `sub`.
 	SubjectClaim  string `protobuf:"bytes,6,opt,name=subject_claim,json=subjectClaim,proto3" json:"subject_claim,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -22,13 +22,13 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// What a Kubernetes resource's spec may hold beside the settings of its entry in a file.
+// The settings that a Kubernetes resource's spec may have in addition to those of the same entry in a file.
 type ResourceSettings struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its name in the configuration, where that cannot be an object's name. Only in the control plane's namespace.
-	// Left out: the object's name.
+	// Its name in the configuration, for a name that Kubernetes does not allow for an object. Only in the control plane's namespace. Left
+	// out: the object's name.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// On a VirtualTopic: the teams' namespaces whose Subscriptions may be granted it. Left out: no team's.
+	// On a VirtualTopic: the teams' namespaces whose Subscriptions may be granted it. Left out: no team's namespace.
 	AllowedNamespaces []string `protobuf:"bytes,2,rep,name=allowed_namespaces,json=allowedNamespaces,proto3" json:"allowed_namespaces,omitempty"`
 	// On a KafkaCluster: what the Subscriptions of each team's namespace may list in `keepIds`. Left out: nothing.
 	AllowedKeepIds []*NamespaceIds `protobuf:"bytes,3,rep,name=allowed_keep_ids,json=allowedKeepIds,proto3" json:"allowed_keep_ids,omitempty"`
@@ -87,12 +87,12 @@ func (x *ResourceSettings) GetAllowedKeepIds() []*NamespaceIds {
 	return nil
 }
 
-// The consumer group and transactional ids that one team may keep on a cluster.
+// The consumer group IDs and transactional IDs that one team may list in `keepIds` for a cluster.
 type NamespaceIds struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The team's namespace.
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	// The ids. A trailing star makes one a prefix.
+	// The IDs. An entry that ends in `*` is a prefix.
 	Ids           []string `protobuf:"bytes,2,rep,name=ids,proto3" json:"ids,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -142,7 +142,7 @@ func (x *NamespaceIds) GetIds() []string {
 	return nil
 }
 
-// Says where a resource's secret, key or certificate is kept.
+// A reference from a resource to a secret, a key or a certificate.
 type ResourceSecret struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A key of a Secret in the resource's own namespace. The Secret needs the label `headgate.io/secret: "true"`.

@@ -21,20 +21,22 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// A Valkey or Redis through which quotas, `perSubLimit` and locks hold across all the gateways of a group.
+// A Valkey or Redis server through which a group's gateways share quotas, `perSubLimit` and lockouts.
 type Ledger struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The server, or some nodes of a Valkey Cluster, each as `host:port`. Required.
 	Valkey []string `protobuf:"bytes,1,rep,name=valkey,proto3" json:"valkey,omitempty"`
-	// The gateways' user there. It needs `password`. Left out: the default user.
+	// The user as which the gateways authenticate. It needs `password`. Left out: the default user.
 	Username string `protobuf:"bytes,2,opt,name=username,proto3" json:"username,omitempty"`
-	// That user's password. It is also the key that seals what the ledger is told of sign-ins. Left out: none.
+	// That user's password. It is also the key that protects the authentication data in the ledger. Left out: none.
 	Password *Secret `protobuf:"bytes,3,opt,name=password,proto3" json:"password,omitempty"`
-	// The authorities to trust, and a certificate for mutual TLS. Left out: plaintext on loopback, and beyond it TLS under the system's authorities.
+	// The certificate authorities to trust, and a certificate for mutual TLS. Left out: plaintext on loopback, and otherwise TLS with the
+	// system's authorities.
 	Tls *ClusterTls `protobuf:"bytes,4,opt,name=tls,proto3" json:"tls,omitempty"`
-	// Turns TLS off beyond loopback. Left out: `false`.
+	// Turns TLS off for a server that is not on loopback. Left out: `false`.
 	Plaintext bool `protobuf:"varint,5,opt,name=plaintext,proto3" json:"plaintext,omitempty"`
-	// The fewest gateways that share the limits, for one that has never reached the ledger. Left out: as many as a control plane or the placement's health checks show, or else `1`.
+	// The minimum number of gateways that share the limits, as assumed by a gateway that has never reached the ledger. Left out: the number
+	// that a control plane or the placement's health checks report, or else `1`.
 	ExpectedGateways uint32 `protobuf:"varint,6,opt,name=expected_gateways,json=expectedGateways,proto3" json:"expected_gateways,omitempty"`
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache

@@ -22,20 +22,22 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Spreads a group over zones. Each broker is advertised through gateways of its own zone, or of a standby while those are gone.
+// Spreads a group over availability zones. Each broker is advertised through the gateways of its own zone, or through those of a standby
+// zone while they are down.
 type Placement struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The zones, by the name that `{zone}` stands for: a DNS label in lower case.
+	// The zones, by name. The name replaces `{zone}` in addresses, so it must be a DNS label in lower case.
 	Zones map[string]*Zone `protobuf:"bytes,1,rep,name=zones" json:"zones,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// How many zones should have gateways in service.
 	MinZones *int64 `protobuf:"varint,2,opt,name=min_zones,json=minZones,def=2" json:"min_zones,omitempty"`
-	// Refuses a configuration with fewer than `minZones` zones that are not drained. Traffic never stops for it. Left out: a warning.
+	// Rejects a configuration with fewer than `minZones` zones that are not drained. It never stops traffic. Left out: such a configuration
+	// only gives a warning.
 	Enforce bool `protobuf:"varint,3,opt,name=enforce" json:"enforce,omitempty"`
-	// How long a zone's gateways must have been back before its brokers return to them.
+	// How long a zone's gateways must be healthy again before its brokers are moved back to them.
 	HoldDownMs *int64 `protobuf:"varint,4,opt,name=hold_down_ms,json=holdDownMs,def=60000" json:"hold_down_ms,omitempty"`
-	// The time over which connections that cross zones needlessly are then closed, each between two requests.
+	// The period after that over which connections that needlessly cross zones are closed, each between two requests.
 	MoveBackMs *int64 `protobuf:"varint,5,opt,name=move_back_ms,json=moveBackMs,def=30000" json:"move_back_ms,omitempty"`
-	// How long a broker's host may take none of what it is sent before its clients' connections are closed.
+	// How long a broker's host may accept none of the data sent to it before its clients' connections are closed.
 	BrokerSilenceMs *int64 `protobuf:"varint,6,opt,name=broker_silence_ms,json=brokerSilenceMs,def=10000" json:"broker_silence_ms,omitempty"`
 	// The IP address and port at which gateways check each other's health. Left out: port 9643, on the address of the group's first listener by name.
 	HealthBind    string `protobuf:"bytes,7,opt,name=health_bind,json=healthBind" json:"health_bind,omitempty"`
@@ -133,13 +135,14 @@ func (x *Placement) GetHealthBind() string {
 // One availability zone.
 type Zone struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its place in the tree, as `/region/zone`. Standbys in the same region come first. Left out: `/default/` and its name.
+	// Its location, as `/region/zone`. Standby zones in the same region are preferred. Left out: `/default/` followed by its name.
 	Location string `protobuf:"bytes,1,opt,name=location" json:"location,omitempty"`
 	// The values of `broker.rack` in this zone. Left out: its name.
 	Racks []string `protobuf:"bytes,2,rep,name=racks" json:"racks,omitempty"`
-	// The host names or IP addresses of its gateways. One name may lead to several. Left out: those that join a control plane.
+	// The host names or IP addresses of its gateways. One name may resolve to several. Left out: the gateways that connect to a control
+	// plane.
 	Gateways []string `protobuf:"bytes,3,rep,name=gateways" json:"gateways,omitempty"`
-	// Moves its brokers to their standbys, as if its gateways were gone. Left out: `false`.
+	// Moves its brokers to their standby zones, as if its gateways were down. Left out: `false`.
 	Drained       bool `protobuf:"varint,4,opt,name=drained" json:"drained,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -203,12 +206,12 @@ func (x *Zone) GetDrained() bool {
 	return false
 }
 
-// The settings of the filter headgate.health: whom a gateway's Envoy checks.
+// The settings of the filter headgate.health: the hosts whose health a gateway's Envoy checks.
 type Roster struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The gateway's own zone, unless it has a Join to say so.
+	// The gateway's own zone, unless its Join gives one.
 	Zone string `protobuf:"bytes,1,opt,name=zone" json:"zone,omitempty"`
-	// By zone and host.
+	// Sorted by zone and host.
 	Peers         []*Peer `protobuf:"bytes,2,rep,name=peers" json:"peers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -258,7 +261,7 @@ func (x *Roster) GetPeers() []*Peer {
 	return nil
 }
 
-// One host behind which a zone has gateways.
+// A host that leads to one or more gateways of a zone.
 type Peer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The zone's name.
@@ -267,9 +270,9 @@ type Peer struct {
 	Host string `protobuf:"bytes,2,opt,name=host" json:"host,omitempty"`
 	// The Envoy cluster that checks it.
 	Cluster string `protobuf:"bytes,3,opt,name=cluster" json:"cluster,omitempty"`
-	// The gateway that joined under this host, if one did.
+	// The gateway that registered with this host, if any.
 	Id string `protobuf:"bytes,4,opt,name=id" json:"id,omitempty"`
-	// Keeps the host from clients. It is only where a gateway dials from, and its zone lists others.
+	// True if the host is not advertised to clients. It is only the address that a gateway connects from, and its zone lists other hosts.
 	Hidden        bool `protobuf:"varint,5,opt,name=hidden" json:"hidden,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -22,14 +22,14 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// All that one listener needs: the filter's settings inside Envoy.
+// Everything that one listener needs: the settings of the filter inside Envoy.
 type Policy struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The listener's name, as group/listener. It is unique within a gateway.
 	Listener string `protobuf:"bytes,1,opt,name=listener,proto3" json:"listener,omitempty"`
 	// The cluster behind the listener.
 	Cluster *Cluster `protobuf:"bytes,2,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// How the address that a client dials names a broker.
+	// How the address that a client connects to selects a broker.
 	//
 	// Types that are valid to be assigned to Routing:
 	//
@@ -37,13 +37,13 @@ type Policy struct {
 	//	*Policy_Sni
 	//	*Policy_Sidecar
 	Routing isPolicy_Routing `protobuf_oneof:"routing"`
-	// The virtual topics, by the name that clients use. A trailing star makes it a prefix.
+	// The virtual topics, by the name that clients use. A name that ends in `*` is a prefix.
 	VirtualTopics map[string]*PolicyTopic `protobuf:"bytes,6,rep,name=virtual_topics,json=virtualTopics,proto3" json:"virtual_topics,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// The subscriptions that may sign in here, by name.
+	// The subscriptions that may use this listener, by name.
 	Subscriptions map[string]*PolicySubscription `protobuf:"bytes,7,rep,name=subscriptions,proto3" json:"subscriptions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// The restrictions on clients. What is left out has its default.
+	// The limits on clients. A field that is left out has its default.
 	Security *Security `protobuf:"bytes,8,opt,name=security,proto3" json:"security,omitempty"`
-	// Present when TCP proxies stand before the listener.
+	// Present when there are TCP proxies in front of the listener.
 	ProxyProtocol *ProxyProtocol `protobuf:"bytes,9,opt,name=proxy_protocol,json=proxyProtocol,proto3" json:"proxy_protocol,omitempty"`
 	// The gateway's audit log. It is the same in all of a gateway's policies.
 	Audit *Audit `protobuf:"bytes,10,opt,name=audit,proto3" json:"audit,omitempty"`
@@ -51,17 +51,17 @@ type Policy struct {
 	Admin *Admin `protobuf:"bytes,11,opt,name=admin,proto3" json:"admin,omitempty"`
 	// Lets this policy replace a loaded one of the same listener, for open connections too. A control plane sets it.
 	Live bool `protobuf:"varint,12,opt,name=live,proto3" json:"live,omitempty"`
-	// Stands for the Envoy listener's own settings. When it changes Envoy replaces the listener, so open connections drain.
+	// A fingerprint of the Envoy listener's own settings. When it changes, Envoy replaces the listener, so open connections drain.
 	Socket string `protobuf:"bytes,13,opt,name=socket,proto3" json:"socket,omitempty"`
-	// Says that the listener has been removed. Such a policy holds only its name, admits nobody and ends open connections.
+	// True if the listener has been removed. Such a policy has only its name, rejects every client and closes open connections.
 	Retired bool `protobuf:"varint,14,opt,name=retired,proto3" json:"retired,omitempty"`
-	// Who checks clients: gateway, which is the default, broker or none.
+	// Where clients are authenticated: gateway, which is the default, broker or none.
 	SignIn string `protobuf:"bytes,15,opt,name=sign_in,json=signIn,proto3" json:"sign_in,omitempty"`
-	// The subscription of every client, unless the gateway signs them in. If it is not among subscriptions, nobody gets in.
+	// The subscription of every client, unless the gateway authenticates them. If it is not in subscriptions, every client is rejected.
 	Subscription string `protobuf:"bytes,16,opt,name=subscription,proto3" json:"subscription,omitempty"`
-	// The issuers of the tokens that credentials name, by name.
+	// The issuers of the OAuth tokens that credentials refer to, by name.
 	IdentityProviders map[string]*IdentityProvider `protobuf:"bytes,17,rep,name=identity_providers,json=identityProviders,proto3" json:"identity_providers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// Refuses a client that has shown no certificate. Envoy does too, but its listener and this policy change at different times.
+	// Rejects a client that has presented no certificate. Envoy does too, but its listener and this policy are updated at different times.
 	NeedsCertificate bool `protobuf:"varint,18,opt,name=needs_certificate,json=needsCertificate,proto3" json:"needs_certificate,omitempty"`
 	// The registries that its virtual topics name, by name.
 	Registries map[string]*Registry `protobuf:"bytes,19,rep,name=registries,proto3" json:"registries,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
@@ -71,9 +71,11 @@ type Policy struct {
 	Ledger *Ledger `protobuf:"bytes,21,opt,name=ledger,proto3" json:"ledger,omitempty"`
 	// Why no client can use the listener, such as an expired certificate. A gateway with only such listeners is not ready.
 	Unusable string `protobuf:"bytes,30,opt,name=unusable,proto3" json:"unusable,omitempty"`
-	// Stands for each authority in the listener's `clientCa`. When one goes, open connections drain. A control plane sets it.
+	// A fingerprint of each certificate authority in the listener's `clientCa`. When one is removed, open connections drain. A control plane
+	// sets it.
 	ClientAuthorities []string `protobuf:"bytes,31,rep,name=client_authorities,json=clientAuthorities,proto3" json:"client_authorities,omitempty"`
-	// The suspended subscriptions, by name, with only the names in their credentials. They admit nobody, and say whom a refusal concerns.
+	// The suspended subscriptions, by name, with only the names from their credentials. They admit no client, and serve to attribute a
+	// rejection to its subscription.
 	Suspended     map[string]*PolicySubscription `protobuf:"bytes,22,rep,name=suspended,proto3" json:"suspended,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -305,7 +307,7 @@ type Policy_Sni struct {
 }
 
 type Policy_Sidecar struct {
-	// One gateway beside each broker.
+	// One gateway next to each broker.
 	Sidecar *SidecarRouting `protobuf:"bytes,5,opt,name=sidecar,proto3,oneof"`
 }
 
@@ -318,11 +320,11 @@ func (*Policy_Sidecar) isPolicy_Routing() {}
 // A virtual topic as one listener publishes it.
 type PolicyTopic struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The source topic. It ends in a star exactly when the virtual name does.
+	// The source topic. It ends in `*` if and only if the virtual name does.
 	Source string `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
-	// Present when subscriptions may be granted producing.
+	// Present when subscriptions may be granted produce access.
 	Produce *ProduceControls `protobuf:"bytes,2,opt,name=produce,proto3" json:"produce,omitempty"`
-	// Present when subscriptions may be granted consuming.
+	// Present when subscriptions may be granted consume access.
 	Consume       *ConsumeControls `protobuf:"bytes,3,opt,name=consume,proto3" json:"consume,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -382,11 +384,11 @@ func (x *PolicyTopic) GetConsume() *ConsumeControls {
 // The controls on producing to a virtual topic.
 type ProduceControls struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The rate at which each subscription may produce. Left out: no limit.
+	// The rate limit for each subscription's producers. Left out: no limit.
 	Quota *Quota `protobuf:"bytes,1,opt,name=quota,proto3" json:"quota,omitempty"`
-	// The schema that values must fit.
+	// The schema that record values must match.
 	Schema *Schema `protobuf:"bytes,2,opt,name=schema,proto3" json:"schema,omitempty"`
-	// `all` refuses a write that asks for a weaker acknowledgement. Left out: the producer chooses.
+	// `all` rejects a produce request with a weaker `acks` setting. Left out: the producer chooses.
 	Acks          string `protobuf:"bytes,3,opt,name=acks,proto3" json:"acks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -446,11 +448,11 @@ func (x *ProduceControls) GetAcks() string {
 // The controls on consuming from a virtual topic.
 type ConsumeControls struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The rate at which each subscription may consume. Left out: no limit.
+	// The rate limit for each subscription's consumers. Left out: no limit.
 	Quota *Quota `protobuf:"bytes,1,opt,name=quota,proto3" json:"quota,omitempty"`
 	// The schema of the stored values. It is needed to decode or redact Avro.
 	Schema *Schema `protobuf:"bytes,2,opt,name=schema,proto3" json:"schema,omitempty"`
-	// What consumers must not see. Without a schema, values are plain JSON.
+	// The data to hide from consumers. Without a schema, values are read as plain JSON.
 	Redact        []*Redaction `protobuf:"bytes,3,rep,name=redact,proto3" json:"redact,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -507,18 +509,18 @@ func (x *ConsumeControls) GetRedact() []*Redaction {
 	return nil
 }
 
-// A subscription as one listener knows it.
+// A subscription, with only what one listener needs.
 type PolicySubscription struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its ways to sign in.
+	// The credentials that its clients authenticate with.
 	Credentials []*PolicyCredential `protobuf:"bytes,1,rep,name=credentials,proto3" json:"credentials,omitempty"`
 	// The virtual topics that it may produce to.
 	Produce []string `protobuf:"bytes,2,rep,name=produce,proto3" json:"produce,omitempty"`
 	// The virtual topics that it may consume from.
 	Consume []string `protobuf:"bytes,3,rep,name=consume,proto3" json:"consume,omitempty"`
-	// Consumer group and transactional ids that reach Kafka unprefixed. A trailing star makes one a prefix.
+	// Consumer group IDs and transactional IDs that reach Kafka without the subscription's prefix. An entry that ends in `*` is a prefix.
 	KeepIds []string `protobuf:"bytes,4,rep,name=keep_ids,json=keepIds,proto3" json:"keep_ids,omitempty"`
-	// The addresses or CIDR ranges from which it may sign in. Left out: any.
+	// The IP addresses or CIDR ranges from which its clients may authenticate. Left out: any.
 	AllowFrom     []string `protobuf:"bytes,5,rep,name=allow_from,json=allowFrom,proto3" json:"allow_from,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -589,18 +591,18 @@ func (x *PolicySubscription) GetAllowFrom() []string {
 	return nil
 }
 
-// A username with the means to check its password, the holder of a token, or a certificate.
+// One way to authenticate: a SASL username and password verifier, an OAuth token's subject, or a client certificate.
 type PolicyCredential struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The SASL username.
 	Username string `protobuf:"bytes,1,opt,name=username,proto3" json:"username,omitempty"`
 	// The salted verifier that `headgate credential` prints.
 	Verifier string `protobuf:"bytes,2,opt,name=verifier,proto3" json:"verifier,omitempty"`
-	// When it stops working. Left out: never.
+	// When the credential expires. Left out: never.
 	Expires *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expires,proto3" json:"expires,omitempty"`
-	// A client certificate: enough by itself, or needed as well as the password or the token.
+	// A client certificate. By itself it authenticates the client. With a password or a token, the client needs both.
 	Certificate *CertificateName `protobuf:"bytes,4,opt,name=certificate,proto3" json:"certificate,omitempty"`
-	// Whose OAUTHBEARER tokens sign in.
+	// The subject whose OAUTHBEARER tokens are accepted.
 	Token         *TokenHolder `protobuf:"bytes,5,opt,name=token,proto3" json:"token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

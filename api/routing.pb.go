@@ -25,13 +25,14 @@ const (
 // Gives each broker a port of its own. The listener's own port is for bootstrap connections.
 type PortsRouting struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The host that clients are told to dial. With a placement it holds `{zone}`, or is `{gateway}`, the host of one of the zone's gateways.
+	// The host that is advertised to clients. With a placement it must contain `{zone}`, or be `{gateway}`, which is replaced by the host of
+	// one of the zone's gateways.
 	Host string `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
-	// The port bound for the lowest broker id. The other ids follow in order.
+	// The port bound for the lowest broker ID. The other IDs follow in order.
 	First uint32 `protobuf:"varint,2,opt,name=first,proto3" json:"first,omitempty"`
-	// The broker ids that get a port: a range of at most 1,024 such as `1-12`, or one id.
+	// The broker IDs that get a port: a range of at most 1,024 such as `1-12`, or one ID.
 	BrokerIds string `protobuf:"bytes,3,opt,name=broker_ids,json=brokerIds,proto3" json:"broker_ids,omitempty"`
-	// The port that clients are told for the lowest broker id, where a proxy in front changes it. Left out: `first`.
+	// The port that is advertised for the lowest broker ID, if a proxy in front of the gateway changes ports. Left out: `first`.
 	AdvertisedFirst uint32 `protobuf:"varint,4,opt,name=advertised_first,json=advertisedFirst,proto3" json:"advertised_first,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
@@ -95,10 +96,11 @@ func (x *PortsRouting) GetAdvertisedFirst() uint32 {
 	return 0
 }
 
-// Gives each broker a TLS server name of its own, all on one port. Any other name is a bootstrap connection.
+// Gives each broker a TLS server name (SNI) of its own, all on one port. A connection with any other name is a bootstrap connection.
 type SniRouting struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The host:port that clients are told to dial. The host holds `{id}`, the broker's id. With a placement it holds `{zone}` too, which is otherwise `default`.
+	// The host:port that is advertised to clients. The host must contain `{id}`, the broker's ID. With a placement it must also contain
+	// `{zone}`, which is `default` without one.
 	Brokers       string `protobuf:"bytes,1,opt,name=brokers,proto3" json:"brokers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -141,12 +143,12 @@ func (x *SniRouting) GetBrokers() string {
 	return ""
 }
 
-// Sends every connection to the one broker that this gateway stands beside.
+// Sends every connection to the one broker that this gateway runs next to.
 type SidecarRouting struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// That broker, as IP address and port.
 	Broker string `protobuf:"bytes,1,opt,name=broker,proto3" json:"broker,omitempty"`
-	// The host:port of each broker's gateway. {host} is the broker's own advertised host, and {id} its id.
+	// The host:port of each broker's gateway. `{host}` is the broker's own advertised host, and `{id}` is its ID.
 	Brokers       string `protobuf:"bytes,2,opt,name=brokers,proto3" json:"brokers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

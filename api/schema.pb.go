@@ -25,26 +25,26 @@ const (
 // A Confluent-compatible schema registry, with the gateway's own credentials for it.
 type Registry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its address, which must be `https` where there are credentials, except on loopback.
+	// The registry's URL. With credentials it must be `https`, except on loopback.
 	Url string `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
-	// The user name for HTTP Basic. Required with `apiSecret`.
+	// The user name for HTTP Basic authentication. Required with `apiSecret`.
 	ApiKey *Secret `protobuf:"bytes,2,opt,name=api_key,json=apiKey,proto3" json:"api_key,omitempty"`
-	// The password for HTTP Basic. Required with `apiKey`.
+	// The password for HTTP Basic authentication. Required with `apiKey`.
 	ApiSecret *Secret `protobuf:"bytes,3,opt,name=api_secret,json=apiSecret,proto3" json:"api_secret,omitempty"`
-	// Authorities, in PEM, for the registry's certificate. Left out: the system's.
+	// The certificate authorities that sign the registry's certificate, in PEM. Left out: the system's.
 	Ca *Secret `protobuf:"bytes,4,opt,name=ca,proto3" json:"ca,omitempty"`
-	// How far its replicas may lag, up to 10000. A schema counts as unknown only if it is still missing that long after
-	// its record came. Left out: 3000.
+	// How far the registry's replicas may lag, up to 10000. A schema is treated as unknown only if it is still missing this long after its
+	// record arrived. Left out: 3000.
 	ReplicationLagMs *uint32 `protobuf:"varint,5,opt,name=replication_lag_ms,json=replicationLagMs,proto3,oneof" json:"replication_lag_ms,omitempty"`
-	// A token that is sent as it is, in place of `apiKey`. A file is read again when it changes.
+	// A fixed bearer token, instead of `apiKey`. A file is read again when it changes.
 	BearerToken *Secret `protobuf:"bytes,6,opt,name=bearer_token,json=bearerToken,proto3" json:"bearer_token,omitempty"`
-	// Where the gateway gets its tokens, in place of `apiKey` or `bearerToken`. It takes no `extensions`.
+	// How to get OAuth tokens, instead of `apiKey` or `bearerToken`. It cannot have `extensions`.
 	Oauth *ClientCredentials `protobuf:"bytes,7,opt,name=oauth,proto3" json:"oauth,omitempty"`
-	// With a token, Confluent Cloud's id of the registry, which starts with `lsrc-`.
+	// With a token, Confluent Cloud's ID of the registry, which starts with `lsrc-`.
 	LogicalCluster string `protobuf:"bytes,8,opt,name=logical_cluster,json=logicalCluster,proto3" json:"logical_cluster,omitempty"`
 	// With a token, Confluent Cloud's identity pool.
 	IdentityPoolId string `protobuf:"bytes,9,opt,name=identity_pool_id,json=identityPoolId,proto3" json:"identity_pool_id,omitempty"`
-	// The gateway's certificate chain for mutual TLS, in PEM. Left out: none is shown.
+	// The gateway's certificate chain for mutual TLS, in PEM. Left out: no client certificate.
 	Cert *Secret `protobuf:"bytes,10,opt,name=cert,proto3" json:"cert,omitempty"`
 	// The private key of `cert`, in PEM. Required with `cert`.
 	Key           *Secret `protobuf:"bytes,11,opt,name=key,proto3" json:"key,omitempty"`
@@ -159,18 +159,19 @@ func (x *Registry) GetKey() *Secret {
 	return nil
 }
 
-// The Avro schema of a virtual topic's values, named by subject, by id or by a local file.
+// The Avro schema of a virtual topic's values, named by subject, by ID or by a local file.
 type Schema struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The name of the registry that holds it.
+	// The name of the registry that has the schema.
 	Registry string `protobuf:"bytes,1,opt,name=registry,proto3" json:"registry,omitempty"`
-	// The subject, with `:.context:` before it for one in a context. A local schema is registered under it, or else under its record's full name.
+	// The subject. For a subject in a context, put `:.context:` before it. A local schema is registered under this subject, or else under its
+	// record's full name.
 	Subject string `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
 	// A version of the subject: a number, or `latest`. Left out: `latest`.
 	Version string `protobuf:"bytes,3,opt,name=version,proto3" json:"version,omitempty"`
-	// The schema's id, in place of a subject.
+	// The schema's ID, instead of a subject.
 	Id uint32 `protobuf:"varint,4,opt,name=id,proto3" json:"id,omitempty"`
-	// The folder of local files. Left out: `schemas`, beside the configuration.
+	// The folder of local schema files. Left out: `schemas`, next to the configuration file.
 	Path string `protobuf:"bytes,5,opt,name=path,proto3" json:"path,omitempty"`
 	// The namespace of the local file's record. Each part of it is a folder under `path`.
 	Namespace string `protobuf:"bytes,6,opt,name=namespace,proto3" json:"namespace,omitempty"`
@@ -178,15 +179,16 @@ type Schema struct {
 	Name string `protobuf:"bytes,7,opt,name=name,proto3" json:"name,omitempty"`
 	// Under `produce`, what clients send: `json`, which the gateway encodes, or `avro`, which it validates. Left out: `avro`.
 	From string `protobuf:"bytes,8,opt,name=from,proto3" json:"from,omitempty"`
-	// With `from: json`, `false` drops and counts the fields that the schema lacks. Left out: `true`, which refuses them.
+	// With `from: json`, `false` drops and counts the fields that are not in the schema. Left out: `true`, which rejects them.
 	Validate *bool `protobuf:"varint,9,opt,name=validate,proto3,oneof" json:"validate,omitempty"`
-	// With `from: json`, stores a record that does not fit as it came, marked by a header, instead of refusing its batch.
+	// With `from: json`, a record that does not match the schema is stored unchanged and marked by a header, instead of its batch being
+	// rejected.
 	FormatAsJsonWhenEncodeFailed bool `protobuf:"varint,10,opt,name=format_as_json_when_encode_failed,json=formatAsJsonWhenEncodeFailed,proto3" json:"format_as_json_when_encode_failed,omitempty"`
 	// Under `consume`, what clients get: `json`, which the gateway decodes, or `avro`. Left out: `avro`.
 	As string `protobuf:"bytes,11,opt,name=as,proto3" json:"as,omitempty"`
-	// The schema itself, in place of a local file. A policy has the file's content here.
+	// The text of the schema, instead of a local file. In a policy, this has the file's content.
 	Definition string `protobuf:"bytes,12,opt,name=definition,proto3" json:"definition,omitempty"`
-	// Up to 32 subjects, in place of `subject`, for a topic with several record types. It does not go with `from: json`.
+	// Up to 32 subjects, instead of `subject`, for a topic with several record types. It cannot be combined with `from: json`.
 	Subjects      []string `protobuf:"bytes,13,rep,name=subjects,proto3" json:"subjects,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -313,7 +315,7 @@ func (x *Schema) GetSubjects() []string {
 	return nil
 }
 
-// One thing that consumers must not see.
+// One part of a record to hide from consumers.
 type Redaction struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What is hidden.
@@ -324,7 +326,7 @@ type Redaction struct {
 	//	*Redaction_Key
 	//	*Redaction_Header
 	Target isRedaction_Target `protobuf_oneof:"target"`
-	// What stands in its place.
+	// What replaces it.
 	//
 	// Types that are valid to be assigned to Replacement:
 	//
@@ -454,12 +456,12 @@ type isRedaction_Replacement interface {
 }
 
 type Redaction_Replace struct {
-	// A constant.
+	// A fixed text to replace it with.
 	Replace string `protobuf:"bytes,4,opt,name=replace,proto3,oneof"`
 }
 
 type Redaction_Hash struct {
-	// A keyed hash, which is equal for equal values.
+	// Replaces it with a keyed hash, which is the same for equal values.
 	Hash *KeyedHash `protobuf:"bytes,5,opt,name=hash,proto3,oneof"`
 }
 
@@ -470,7 +472,7 @@ func (*Redaction_Hash) isRedaction_Replacement() {}
 // HMAC-SHA-256.
 type KeyedHash struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The key, of 16 bytes or more. One under 8 is refused.
+	// The key, which should have at least 16 bytes. A key of fewer than 8 is rejected.
 	Key           *Secret `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

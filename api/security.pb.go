@@ -21,20 +21,20 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Restrictions on clients. A listener's override its group's, field by field.
+// Limits on clients. A listener's settings override its group's, field by field.
 type Security struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Opening and closing connections.
+	// Limits on opening and closing connections.
 	Connection *ConnectionSecurity `protobuf:"bytes,1,opt,name=connection" json:"connection,omitempty"`
-	// Failed sign-ins.
+	// Backoff and lockout after failed authentications.
 	Authentication *AuthenticationSecurity `protobuf:"bytes,2,opt,name=authentication" json:"authentication,omitempty"`
-	// Single requests.
+	// Limits on each request.
 	Request *RequestSecurity `protobuf:"bytes,3,opt,name=request" json:"request,omitempty"`
-	// What one subscription can pile up in the brokers.
+	// Limits on the state that one subscription can create in the brokers.
 	Broker *BrokerSecurity `protobuf:"bytes,4,opt,name=broker" json:"broker,omitempty"`
-	// What one subscription may cost the brokers and each gateway.
+	// The resources that one subscription may use on the brokers and on each gateway.
 	Budget *Budget `protobuf:"bytes,5,opt,name=budget" json:"budget,omitempty"`
-	// What all of one gateway's subscriptions may cost together. They share each amount fairly.
+	// The resources that all subscriptions of one gateway may use together. They share each amount fairly.
 	TotalBudget   *TotalBudget `protobuf:"bytes,6,opt,name=total_budget,json=totalBudget" json:"total_budget,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -112,22 +112,23 @@ func (x *Security) GetTotalBudget() *TotalBudget {
 	return nil
 }
 
-// Restrictions on connections.
+// Limits on connections.
 type ConnectionSecurity struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// How long the gateway holds its side open after a client's fault, or after a client ends a short-lived connection.
+	// How long the gateway keeps its side of a connection open after a client's error, or after a client closes a short-lived connection.
 	CloseDelayMs *int64 `protobuf:"varint,1,opt,name=close_delay_ms,json=closeDelayMs,def=8000" json:"close_delay_ms,omitempty"`
-	// The most that is added to that delay, uniformly at random.
+	// The maximum random time that is added to that delay. It is uniformly distributed.
 	CloseJitterMs *int64 `protobuf:"varint,2,opt,name=close_jitter_ms,json=closeJitterMs,def=4000" json:"close_jitter_ms,omitempty"`
-	// Open connections of one subscription. -1 is no limit.
+	// The maximum number of open connections of one subscription. -1 means no limit.
 	PerSubLimit *int64 `protobuf:"varint,3,opt,name=per_sub_limit,json=perSubLimit,def=-1" json:"per_sub_limit,omitempty"`
-	// Open connections of one subscription from one address. -1 is no limit.
+	// The maximum number of open connections of one subscription from one IP address. -1 means no limit.
 	PerAddressLimit *int64 `protobuf:"varint,4,opt,name=per_address_limit,json=perAddressLimit,def=4096" json:"per_address_limit,omitempty"`
-	// Short-lived connections that one subscription and address may make before its sign-ins wait. -1 is no limit.
+	// How many short-lived connections one subscription may make from one address before its authentications are delayed. -1 means no limit.
 	ChurnBudget *int64 `protobuf:"varint,5,opt,name=churn_budget,json=churnBudget,def=30" json:"churn_budget,omitempty"`
-	// Authenticated connections of one gateway, which subscriptions share fairly. -1 is as many as its open-file limit leaves room for.
+	// The maximum number of authenticated connections of one gateway, which subscriptions share fairly. -1 means as many as its open-file
+	// limit allows.
 	TotalLimit *int64 `protobuf:"varint,6,opt,name=total_limit,json=totalLimit,def=-1" json:"total_limit,omitempty"`
-	// Broker connections of clients that have yet to authenticate, under `signIn: broker`. -1 is no limit.
+	// With `signIn: broker`, the maximum number of broker connections for clients that have not authenticated yet. -1 means no limit.
 	UnauthenticatedBrokerLimit *int64 `protobuf:"varint,7,opt,name=unauthenticated_broker_limit,json=unauthenticatedBrokerLimit,def=512" json:"unauthenticated_broker_limit,omitempty"`
 	unknownFields              protoimpl.UnknownFields
 	sizeCache                  protoimpl.SizeCache
@@ -223,14 +224,14 @@ func (x *ConnectionSecurity) GetUnauthenticatedBrokerLimit() int64 {
 	return Default_ConnectionSecurity_UnauthenticatedBrokerLimit
 }
 
-// Restrictions on signing in.
+// Backoff and lockout after failed authentications.
 type AuthenticationSecurity struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Consecutive failed sign-ins that are allowed. One more locks the username. -1 never locks.
+	// How many consecutive failed authentications are allowed. One more locks the username. -1 means that it is never locked.
 	MaxRetries *int64 `protobuf:"varint,1,opt,name=max_retries,json=maxRetries,def=-1" json:"max_retries,omitempty"`
-	// What each consecutive failure adds to the wait for an answer.
+	// How much each consecutive failure adds to the delay before the gateway responds.
 	RetryBackoffMs *int64 `protobuf:"varint,2,opt,name=retry_backoff_ms,json=retryBackoffMs,def=0" json:"retry_backoff_ms,omitempty"`
-	// How many seconds a lock lasts. With -1 or 0 nothing locks, and a `maxRetries` gives a warning.
+	// How long a username stays locked, in seconds. With -1 or 0 nothing is locked, and setting `maxRetries` gives a warning.
 	LockoutPeriod *int64 `protobuf:"varint,3,opt,name=lockout_period,json=lockoutPeriod,def=-1" json:"lockout_period,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -294,16 +295,17 @@ func (x *AuthenticationSecurity) GetLockoutPeriod() int64 {
 	return Default_AuthenticationSecurity_LockoutPeriod
 }
 
-// Restrictions on requests.
+// Limits on each request.
 type RequestSecurity struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The largest request. -1 is Kafka's own 100 MiB.
+	// The maximum size of a request. -1 means Kafka's own limit of 100 MiB.
 	MaxSizeBytes *int64 `protobuf:"varint,1,opt,name=max_size_bytes,json=maxSizeBytes,def=-1" json:"max_size_bytes,omitempty"`
-	// The longest that a broker may wait before it answers a fetch. A longer `max_wait_ms` is lowered. -1 is no limit.
+	// The longest that a broker may wait before it answers a fetch. A longer `max_wait_ms` is lowered. -1 means no limit.
 	MaxWaitMs *int64 `protobuf:"varint,2,opt,name=max_wait_ms,json=maxWaitMs,def=10000" json:"max_wait_ms,omitempty"`
-	// The size to which a compressed batch may always expand. A large one may reach 24 times its own size, up to 64 MiB. -1 is no limit.
+	// The size to which any compressed batch may decompress. A large batch may reach 24 times its compressed size, up to 64 MiB. -1 is no
+	// limit.
 	MaxExpandedBytes *int64 `protobuf:"varint,3,opt,name=max_expanded_bytes,json=maxExpandedBytes,def=16777216" json:"max_expanded_bytes,omitempty"`
-	// One produced batch in so many has its records compared with its header. With 1 all have, and with -1 none.
+	// The gateway verifies the records of one in this many produced batches against the batch header. 1 means every batch, and -1 none.
 	InspectOneIn  *int64 `protobuf:"varint,4,opt,name=inspect_one_in,json=inspectOneIn,def=256" json:"inspect_one_in,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -375,18 +377,18 @@ func (x *RequestSecurity) GetInspectOneIn() int64 {
 	return Default_RequestSecurity_InspectOneIn
 }
 
-// Bounds on the state that one subscription makes brokers keep.
+// Limits on the state that one subscription can create in the brokers.
 type BrokerSecurity struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Consumer groups that it may use within a day. -1 is no limit.
+	// How many consumer groups a subscription may use within a day. -1 means no limit.
 	MaxConsumerGroups *int64 `protobuf:"varint,1,opt,name=max_consumer_groups,json=maxConsumerGroups,def=5000" json:"max_consumer_groups,omitempty"`
-	// Transactional ids that it may use within a day. -1 is no limit.
+	// How many transactional IDs a subscription may use within a day. -1 means no limit.
 	MaxTransactionalIds *int64 `protobuf:"varint,2,opt,name=max_transactional_ids,json=maxTransactionalIds,def=5000" json:"max_transactional_ids,omitempty"`
-	// New producer ids that it may bring in a minute, once it has used ten minutes' worth. -1 is no limit.
+	// How many new producer IDs a subscription may use per minute, after a burst of ten times as many. -1 means no limit.
 	ProducerIdsPerMinute *int64 `protobuf:"varint,3,opt,name=producer_ids_per_minute,json=producerIdsPerMinute,def=300" json:"producer_ids_per_minute,omitempty"`
-	// The longest timeout that a transaction may have. While one is open, every read_committed consumer of its partitions waits.
+	// The maximum transaction timeout. While a transaction is open, every read_committed consumer of its partitions waits.
 	MaxTransactionTimeoutMs *int64 `protobuf:"varint,4,opt,name=max_transaction_timeout_ms,json=maxTransactionTimeoutMs,def=300000" json:"max_transaction_timeout_ms,omitempty"`
-	// The shortest `segment.ms` of the source topics, by which `logSegments` is counted.
+	// The shortest `segment.ms` of the source topics. It is used to count `logSegments`.
 	SegmentMs     *int64 `protobuf:"varint,5,opt,name=segment_ms,json=segmentMs,def=604800000" json:"segment_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -466,36 +468,36 @@ func (x *BrokerSecurity) GetSegmentMs() int64 {
 	return Default_BrokerSecurity_SegmentMs
 }
 
-// What one subscription may cost. Each gateway counts by itself.
+// The resources that one subscription may use. Each gateway counts separately.
 type Budget struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Milliseconds of one broker's time in each second, for requests that move no records. -1 is no limit.
+	// Milliseconds of one broker's time per second, for requests that carry no records. -1 means no limit.
 	BrokerWorkMsPerSecond *int64 `protobuf:"varint,1,opt,name=broker_work_ms_per_second,json=brokerWorkMsPerSecond,def=100" json:"broker_work_ms_per_second,omitempty"`
-	// Milliseconds of the gateway's own time in each second, for the same requests. -1 is no limit.
+	// Milliseconds of the gateway's own time per second, for requests that carry no records. -1 means no limit.
 	GatewayWorkMsPerSecond *int64 `protobuf:"varint,2,opt,name=gateway_work_ms_per_second,json=gatewayWorkMsPerSecond,def=100" json:"gateway_work_ms_per_second,omitempty"`
-	// Fetches in a second that wait at one broker and get no records. -1 is no limit.
+	// Fetches per second that wait at one broker and return no records. -1 means no limit.
 	IdleFetchesPerSecond *int64 `protobuf:"varint,3,opt,name=idle_fetches_per_second,json=idleFetchesPerSecond,def=1200" json:"idle_fetches_per_second,omitempty"`
-	// Bytes in a second that commits, rebalances and transactions add to Kafka's internal topics. -1 is no limit.
+	// Bytes per second that commits, rebalances and transactions add to Kafka's internal topics. -1 means no limit.
 	StateBytesPerSecond *int64 `protobuf:"varint,4,opt,name=state_bytes_per_second,json=stateBytesPerSecond,def=1048576" json:"state_bytes_per_second,omitempty"`
-	// Memory that one broker allocates for requests that it has yet to answer. -1 is no limit.
+	// The memory that one broker allocates for requests that it has not answered yet. -1 means no limit.
 	InFlightBytes *int64 `protobuf:"varint,5,opt,name=in_flight_bytes,json=inFlightBytes,def=67108864" json:"in_flight_bytes,omitempty"`
-	// Records in writes that one broker has yet to answer. One Produce can have no more. -1 is no limit.
+	// Records in produce requests that one broker has not answered yet. It also limits a single request. -1 means no limit.
 	InFlightRecords *int64 `protobuf:"varint,6,opt,name=in_flight_records,json=inFlightRecords,def=250000" json:"in_flight_records,omitempty"`
-	// Connections to one broker, with those that it keeps for a client that has left. -1 is no limit.
+	// Connections to one broker, including those that the broker still has open for a client that has disconnected. -1 means no limit.
 	BrokerConnections *int64 `protobuf:"varint,7,opt,name=broker_connections,json=brokerConnections,def=10000" json:"broker_connections,omitempty"`
-	// Share sessions at one broker. -1 is no limit.
+	// Share sessions at one broker. -1 means no limit.
 	ShareSessions *int64 `protobuf:"varint,8,opt,name=share_sessions,json=shareSessions,def=1000" json:"share_sessions,omitempty"`
-	// The gateway's memory for requests that it keeps until they are whole. -1 is no limit.
+	// The gateway's memory for requests that it buffers until they are complete. -1 means no limit.
 	RequestMemoryBytes *int64 `protobuf:"varint,9,opt,name=request_memory_bytes,json=requestMemoryBytes,def=67108864" json:"request_memory_bytes,omitempty"`
-	// The gateway's memory for answers that clients have yet to read. -1 is no limit.
+	// The gateway's memory for responses that clients have not read yet. -1 means no limit.
 	AnswerMemoryBytes *int64 `protobuf:"varint,10,opt,name=answer_memory_bytes,json=answerMemoryBytes,def=67108864" json:"answer_memory_bytes,omitempty"`
-	// Memory in which brokers keep committed offsets, members of groups and transactional ids. -1 is no limit.
+	// The brokers' memory for committed offsets, consumer group members and transactional IDs. -1 means no limit.
 	StateBytes *int64 `protobuf:"varint,11,opt,name=state_bytes,json=stateBytes,def=33554432" json:"state_bytes,omitempty"`
-	// Pairs of a producer id and a partition that one broker has been sent within a day. -1 is no limit.
+	// Pairs of a producer ID and a partition that one broker has been sent within a day. -1 means no limit.
 	ProducerStates *int64 `protobuf:"varint,12,opt,name=producer_states,json=producerStates,def=200000" json:"producer_states,omitempty"`
-	// Log segments that old or future timestamps can have started on one broker within a week. -1 is no limit.
+	// The log segments that records with old or future timestamps may have started on one broker within a week. -1 means no limit.
 	LogSegments *int64 `protobuf:"varint,13,opt,name=log_segments,json=logSegments,def=4000" json:"log_segments,omitempty"`
-	// The gateway's memory for what it has read of requests that have to wait. -1 is no limit.
+	// The gateway's memory for the bytes that it has already read of requests that are waiting. -1 means no limit.
 	WaitingRequestBytes *int64 `protobuf:"varint,14,opt,name=waiting_request_bytes,json=waitingRequestBytes,def=50331648" json:"waiting_request_bytes,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
@@ -647,36 +649,36 @@ func (x *Budget) GetWaitingRequestBytes() int64 {
 	return Default_Budget_WaitingRequestBytes
 }
 
-// What all of one gateway's subscriptions may cost together. The defaults suit a broker with a heap of 512 MiB.
+// The resources that all subscriptions of one gateway may use together. The defaults suit a broker with a heap of 512 MiB.
 type TotalBudget struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Milliseconds of one broker's time in each second, for requests that move no records. -1 is no limit.
+	// Milliseconds of one broker's time per second, for requests that carry no records. -1 means no limit.
 	BrokerWorkMsPerSecond *int64 `protobuf:"varint,1,opt,name=broker_work_ms_per_second,json=brokerWorkMsPerSecond,def=120" json:"broker_work_ms_per_second,omitempty"`
-	// Milliseconds of the gateway's own time in each second and for each worker, for the same requests. -1 is no limit.
+	// Milliseconds of the gateway's own time per second and per worker, for requests that carry no records. -1 means no limit.
 	GatewayWorkMsPerSecond *int64 `protobuf:"varint,2,opt,name=gateway_work_ms_per_second,json=gatewayWorkMsPerSecond,def=200" json:"gateway_work_ms_per_second,omitempty"`
-	// Fetches in a second that wait at one broker and get no records. -1 is no limit.
+	// Fetches per second that wait at one broker and return no records. -1 means no limit.
 	IdleFetchesPerSecond *int64 `protobuf:"varint,3,opt,name=idle_fetches_per_second,json=idleFetchesPerSecond,def=1500" json:"idle_fetches_per_second,omitempty"`
-	// Bytes in a second that commits, rebalances and transactions add to Kafka's internal topics. -1 is no limit.
+	// Bytes per second that commits, rebalances and transactions add to Kafka's internal topics. -1 means no limit.
 	StateBytesPerSecond *int64 `protobuf:"varint,4,opt,name=state_bytes_per_second,json=stateBytesPerSecond,def=2097152" json:"state_bytes_per_second,omitempty"`
-	// Memory that one broker allocates for requests that it has yet to answer. -1 is no limit.
+	// The memory that one broker allocates for requests that it has not answered yet. -1 means no limit.
 	InFlightBytes *int64 `protobuf:"varint,5,opt,name=in_flight_bytes,json=inFlightBytes,def=134217728" json:"in_flight_bytes,omitempty"`
-	// Records in writes that one broker has yet to answer. -1 is no limit.
+	// Records in produce requests that one broker has not answered yet. -1 means no limit.
 	InFlightRecords *int64 `protobuf:"varint,6,opt,name=in_flight_records,json=inFlightRecords,def=300000" json:"in_flight_records,omitempty"`
-	// Connections to one broker, with those that it keeps for a client that has left. -1 is no limit.
+	// Connections to one broker, including those that the broker still has open for a client that has disconnected. -1 means no limit.
 	BrokerConnections *int64 `protobuf:"varint,7,opt,name=broker_connections,json=brokerConnections,def=12000" json:"broker_connections,omitempty"`
-	// Share sessions at one broker. -1 is no limit.
+	// Share sessions at one broker. -1 means no limit.
 	ShareSessions *int64 `protobuf:"varint,8,opt,name=share_sessions,json=shareSessions,def=1500" json:"share_sessions,omitempty"`
-	// The gateway's memory for requests that it keeps until they are whole. -1 is no limit.
+	// The gateway's memory for requests that it buffers until they are complete. -1 means no limit.
 	RequestMemoryBytes *int64 `protobuf:"varint,9,opt,name=request_memory_bytes,json=requestMemoryBytes,def=134217728" json:"request_memory_bytes,omitempty"`
-	// The gateway's memory for answers that clients have yet to read. -1 is no limit.
+	// The gateway's memory for responses that clients have not read yet. -1 means no limit.
 	AnswerMemoryBytes *int64 `protobuf:"varint,10,opt,name=answer_memory_bytes,json=answerMemoryBytes,def=134217728" json:"answer_memory_bytes,omitempty"`
-	// Memory in which brokers keep committed offsets, members of groups and transactional ids. -1 is no limit.
+	// The brokers' memory for committed offsets, consumer group members and transactional IDs. -1 means no limit.
 	StateBytes *int64 `protobuf:"varint,11,opt,name=state_bytes,json=stateBytes,def=67108864" json:"state_bytes,omitempty"`
-	// Pairs of a producer id and a partition that one broker has been sent within a day. -1 is no limit.
+	// Pairs of a producer ID and a partition that one broker has been sent within a day. -1 means no limit.
 	ProducerStates *int64 `protobuf:"varint,12,opt,name=producer_states,json=producerStates,def=250000" json:"producer_states,omitempty"`
-	// Log segments that old or future timestamps can have started on one broker within a week. -1 is no limit.
+	// The log segments that records with old or future timestamps may have started on one broker within a week. -1 means no limit.
 	LogSegments *int64 `protobuf:"varint,13,opt,name=log_segments,json=logSegments,def=5000" json:"log_segments,omitempty"`
-	// The gateway's memory for what it has read of requests that have to wait. -1 is no limit.
+	// The gateway's memory for the bytes that it has already read of requests that are waiting. -1 means no limit.
 	WaitingRequestBytes *int64 `protobuf:"varint,14,opt,name=waiting_request_bytes,json=waitingRequestBytes,def=67108864" json:"waiting_request_bytes,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
@@ -828,13 +830,14 @@ func (x *TotalBudget) GetWaitingRequestBytes() int64 {
 	return Default_TotalBudget_WaitingRequestBytes
 }
 
-// A rate that each subscription gets in total, over all its connections to one gateway, or to a group that has a `ledger`. Where both are set, the stricter holds.
+// A rate limit for each subscription. It covers all of the subscription's connections to one gateway, or to the whole group if that has a
+// `ledger`. If both rates are set, the stricter one applies.
 type Quota struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Records in a second, from 1. Required without `bytesPerSecond`.
+	// Records per second, at least 1. Required without `bytesPerSecond`.
 	MessagesPerSecond *int64 `protobuf:"varint,1,opt,name=messages_per_second,json=messagesPerSecond" json:"messages_per_second,omitempty"`
-	// Bytes of record batches in a second, from 1, as they travel: compressed, and with their headers.
-	// Required without `messagesPerSecond`.
+	// Bytes of record batches per second, at least 1. Batches count as they are sent: compressed, and with their headers. Required without
+	// `messagesPerSecond`.
 	BytesPerSecond *int64 `protobuf:"varint,2,opt,name=bytes_per_second,json=bytesPerSecond" json:"bytes_per_second,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
@@ -884,10 +887,10 @@ func (x *Quota) GetBytesPerSecond() int64 {
 	return 0
 }
 
-// The PROXY protocol, versions 1 and 2, by which a TCP proxy says who its client is.
+// The PROXY protocol, versions 1 and 2, with which a TCP proxy reports its client's address.
 type ProxyProtocol struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The addresses or CIDR ranges of the proxies. Any other peer that sends a header is closed. Required.
+	// The IP addresses or CIDR ranges of the proxies. If any other peer sends a PROXY header, its connection is closed. Required.
 	Trusted       []string `protobuf:"bytes,1,rep,name=trusted" json:"trusted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -976,7 +979,7 @@ func (x *Audit) GetFile() string {
 	return ""
 }
 
-// Where a gateway serves its metrics, its health and the operator's commands.
+// Where a gateway serves its metrics, its health checks and the operator's commands.
 type Admin struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The IP address and port. It has no TLS. Left out: `127.0.0.1:9644`, if that is free.
@@ -984,7 +987,7 @@ type Admin struct {
 	// The path, of up to 107 bytes, of a Unix socket that only the gateway's user can open. Commands over it need no token.
 	// Left out: one under `/tmp/headgate-UID`.
 	Socket *string `protobuf:"bytes,2,opt,name=socket" json:"socket,omitempty"`
-	// The token that commands must bring to change something over TCP. Left out: only the socket takes those.
+	// The token that a command over TCP needs in order to change anything. Left out: such commands are accepted only over the socket.
 	Token         *Secret `protobuf:"bytes,3,opt,name=token" json:"token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -24,7 +24,7 @@ const (
 // Asks how brokers are placed.
 type TopologyRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// On a control plane, only this group. Left out: all that have a placement.
+	// On a control plane, limits the request to this group. Left out: all groups that have a placement.
 	Group         string `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -67,10 +67,10 @@ func (x *TopologyRequest) GetGroup() string {
 	return ""
 }
 
-// Says how brokers are placed.
+// How brokers are placed.
 type TopologyResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// By name.
+	// Sorted by name.
 	Groups        []*GroupTopology `protobuf:"bytes,1,rep,name=groups,proto3" json:"groups,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -118,17 +118,17 @@ type GroupTopology struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The group's name.
 	Group string `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
-	// The gateway whose view this is. It is empty when the view comes from the file alone, and nobody's health is known.
+	// The gateway whose view this is. It is empty when the view comes only from the file, so that no gateway's health is known.
 	SeenBy string `protobuf:"bytes,2,opt,name=seen_by,json=seenBy,proto3" json:"seen_by,omitempty"`
 	// How many zones should be in service.
 	MinZones uint32 `protobuf:"varint,3,opt,name=min_zones,json=minZones,proto3" json:"min_zones,omitempty"`
-	// By location. The default zone is among them if anything has fallen into it.
+	// Sorted by location. The default zone is included if any broker or gateway has ended up in it.
 	Zones []*ZoneStatus `protobuf:"bytes,4,rep,name=zones,proto3" json:"zones,omitempty"`
-	// By name.
+	// Sorted by name.
 	Listeners []*ListenerTopology `protobuf:"bytes,5,rep,name=listeners,proto3" json:"listeners,omitempty"`
-	// What has no zone, and where gateways disagree.
+	// The brokers and gateways that have no zone, and the points on which gateways disagree.
 	Problems []string `protobuf:"bytes,6,rep,name=problems,proto3" json:"problems,omitempty"`
-	// What could not be looked up. Unless this is empty, the answer is not whole.
+	// The lookups that failed. If there are any, the response is incomplete.
 	Failures      []string `protobuf:"bytes,7,rep,name=failures,proto3" json:"failures,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -222,7 +222,7 @@ type ZoneStatus struct {
 	Location string `protobuf:"bytes,2,opt,name=location,proto3" json:"location,omitempty"`
 	// One of serving, returning, drained and down, or unmapped for a default zone that is not configured.
 	State string `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
-	// By host.
+	// Sorted by host.
 	Gateways      []*PeerStatus `protobuf:"bytes,4,rep,name=gateways,proto3" json:"gateways,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -286,12 +286,12 @@ func (x *ZoneStatus) GetGateways() []*PeerStatus {
 	return nil
 }
 
-// One host behind which a zone has gateways.
+// A host that leads to one or more gateways of a zone.
 type PeerStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A host name or an IP address.
 	Host string `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
-	// The gateway that joined under this host, if one did.
+	// The gateway that registered with this host, if any.
 	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
 	// One of serving, returning, down and unchecked.
 	State         string `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
@@ -355,11 +355,11 @@ type ListenerTopology struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As group/listener.
 	Listener string `protobuf:"bytes,1,opt,name=listener,proto3" json:"listener,omitempty"`
-	// fail below minZones; soft while a broker is unmapped or advertised outside its zone; otherwise strict.
+	// It is fail with fewer than minZones zones, soft while a broker is unmapped or advertised outside its zone, and otherwise strict.
 	Grade string `protobuf:"bytes,2,opt,name=grade,proto3" json:"grade,omitempty"`
-	// By id.
+	// Sorted by ID.
 	Brokers []*BrokerPath `protobuf:"bytes,3,rep,name=brokers,proto3" json:"brokers,omitempty"`
-	// What the loss of each zone would do, by zone.
+	// The effect of losing each zone, sorted by zone.
 	Losses        []*ZoneLoss `protobuf:"bytes,4,rep,name=losses,proto3" json:"losses,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -426,7 +426,7 @@ func (x *ListenerTopology) GetLosses() []*ZoneLoss {
 // How clients reach one broker.
 type BrokerPath struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its id.
+	// Its ID.
 	Id int32 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	// Its broker.rack.
 	Rack string `protobuf:"bytes,2,opt,name=rack,proto3" json:"rack,omitempty"`
@@ -434,9 +434,9 @@ type BrokerPath struct {
 	Zone string `protobuf:"bytes,3,opt,name=zone,proto3" json:"zone,omitempty"`
 	// The zone whose gateways it is advertised through.
 	Through string `protobuf:"bytes,4,opt,name=through,proto3" json:"through,omitempty"`
-	// The host:port that clients are told.
+	// The host:port that is advertised to clients.
 	Address string `protobuf:"bytes,5,opt,name=address,proto3" json:"address,omitempty"`
-	// The zones that would carry it next, in order.
+	// The zones that it would fail over to, in order.
 	Standbys      []string `protobuf:"bytes,6,rep,name=standbys,proto3" json:"standbys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -514,14 +514,14 @@ func (x *BrokerPath) GetStandbys() []string {
 	return nil
 }
 
-// What would follow if one zone were lost.
+// The effect of losing one zone.
 type ZoneLoss struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The zone's name.
 	Zone string `protobuf:"bytes,1,opt,name=zone,proto3" json:"zone,omitempty"`
 	// The listener's grade without that zone's gateways and brokers.
 	Grade string `protobuf:"bytes,2,opt,name=grade,proto3" json:"grade,omitempty"`
-	// The new paths of the brokers that it carries, if only its gateways were lost.
+	// The new paths of the brokers that are advertised through it, if only its gateways were lost.
 	Moves []*BrokerPath `protobuf:"bytes,3,rep,name=moves,proto3" json:"moves,omitempty"`
 	// The source topics that would not survive the loss of its brokers, by name.
 	Topics        []*TopicLoss `protobuf:"bytes,4,rep,name=topics,proto3" json:"topics,omitempty"`
@@ -594,11 +594,11 @@ type TopicLoss struct {
 	Topic string `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
 	// The partitions that would have no replica in sync.
 	Offline []int32 `protobuf:"varint,2,rep,packed,name=offline,proto3" json:"offline,omitempty"`
-	// The other partitions that would have fewer than min.insync.replicas, and so refuse writes with acks=all.
+	// The other partitions that would have fewer than min.insync.replicas, and so reject writes with acks=all.
 	Unwritable []int32 `protobuf:"varint,3,rep,packed,name=unwritable,proto3" json:"unwritable,omitempty"`
 	// The topic's min.insync.replicas, or 0 if the gateway may not read it.
 	MinInsyncReplicas uint32 `protobuf:"varint,4,opt,name=min_insync_replicas,json=minInsyncReplicas,proto3" json:"min_insync_replicas,omitempty"`
-	// Says that the replicas are well placed, and the topic is at risk only until those that lag are in sync.
+	// True if the replicas are well placed, so that the topic is at risk only until the lagging ones are in sync.
 	Lagging       bool `protobuf:"varint,5,opt,name=lagging,proto3" json:"lagging,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

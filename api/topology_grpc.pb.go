@@ -26,9 +26,9 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// What a control plane tells an operator of its groups' zones.
+// Reports the zones of a control plane's groups to an operator.
 type TopologyServiceClient interface {
-	// Has one gateway of each group say how it places the brokers, and checks that the others see the same.
+	// Asks one gateway of each group how it places the brokers, and checks that the others agree.
 	Topology(ctx context.Context, in *TopologyRequest, opts ...grpc.CallOption) (*TopologyResponse, error)
 }
 
@@ -54,9 +54,9 @@ func (c *topologyServiceClient) Topology(ctx context.Context, in *TopologyReques
 // All implementations should embed UnimplementedTopologyServiceServer
 // for forward compatibility.
 //
-// What a control plane tells an operator of its groups' zones.
+// Reports the zones of a control plane's groups to an operator.
 type TopologyServiceServer interface {
-	// Has one gateway of each group say how it places the brokers, and checks that the others see the same.
+	// Asks one gateway of each group how it places the brokers, and checks that the others agree.
 	Topology(context.Context, *TopologyRequest) (*TopologyResponse, error)
 }
 

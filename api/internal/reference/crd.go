@@ -9,13 +9,13 @@ import (
 )
 
 // keepUnknown stops the API server from dropping a key that it does not know. A misspelt restriction must reach the
-// control plane and be refused there.
+// control plane and be rejected there.
 const keepUnknown = "x-kubernetes-preserve-unknown-fields"
 
 // numericText are the text settings that people write as bare numbers.
 var numericText = []protoreflect.FullName{"headgate.v1.PortsRouting.broker_ids", "headgate.v1.Schema.version", "headgate.v1.Redaction.replace"}
 
-// openAPI writes the structural schemas that Kubernetes takes.
+// openAPI writes the structural schemas that Kubernetes requires.
 type openAPI struct{ protos }
 
 func (o openAPI) block(message protoreflect.MessageDescriptor) object {
@@ -39,8 +39,8 @@ func (openAPI) text(s setting) object {
 	return object{"type": "string"}
 }
 
-// annotate has the API server keep a key with no value, so that the control plane refuses it. Dropped, a bare allowFrom
-// would allow any address. A required one may be dropped, since the server then refuses the resource itself.
+// annotate has the API server keep a key with no value, so that the control plane rejects it. If a bare allowFrom
+// were dropped, any address would be allowed. A required key may be dropped, since the API server then rejects the resource itself.
 //
 // It gives no default: the API server would write it into a listener, where it would override the group's value.
 func (openAPI) annotate(schema object, s setting) {
@@ -91,7 +91,7 @@ func statusSchema() object {
 	texts := func(description string) object {
 		return object{"type": "array", "items": text, "description": description}
 	}
-	return object{"type": "object", "description": "What the control planes make of the resource.", "properties": object{
+	return object{"type": "object", "description": "The result of the control planes' validation of the resource.", "properties": object{
 		"observedGeneration": object{"type": "integer", "description": "The generation that this status is about."},
 		"conditions": object{
 			"type": "array", "description": "Accepted and ResolvedRefs.",
@@ -102,11 +102,11 @@ func statusSchema() object {
 				"lastTransitionTime": object{"type": "string", "format": "date-time"},
 			}},
 		},
-		"warnings":               texts("What is allowed but probably not meant."),
-		"holds":                  texts("The name, credentials and kept ids that no other resource can take from this one."),
+		"warnings":               texts("Settings that are valid but probably not intended."),
+		"holds":                  texts("The name, credentials and kept IDs that this resource owns. No other resource can take them."),
 		"lastAcceptedGeneration": object{"type": "integer", "description": "The generation of lastAccepted."},
 		"lastAccepted": object{
-			"type": "object", keepUnknown: true, "description": "The last spec without a mistake. It is served while the spec has one.",
+			"type": "object", keepUnknown: true, "description": "The last valid spec. It is served while the current spec has an error.",
 		},
 	}}
 }

@@ -19,7 +19,7 @@ type shape struct {
 	Entries    *shape `yaml:"additionalProperties"`
 }
 
-// dropped lists the keys that the API server would remove in silence, had they no value.
+// dropped lists the keys that the API server would silently remove if they had no value.
 func (s *shape) dropped(path string) (paths []string) {
 	if s == nil {
 		return nil

@@ -8,8 +8,10 @@ type editor struct{ definitions object }
 func fileSchema(described protos) object {
 	e := editor{object{}}
 	schema := e.define(described.message("Config"))
-	schema["$schema"], schema["$comment"] = "http://json-schema.org/draft-07/schema#", notice
-	schema["title"], schema["definitions"] = "Headgate configuration", e.definitions
+	schema["$schema"] = "http://json-schema.org/draft-07/schema#"
+	schema["$comment"] = notice
+	schema["title"] = "Headgate configuration"
+	schema["definitions"] = e.definitions
 	return schema
 }
 
@@ -24,11 +26,11 @@ func (e editor) block(message protoreflect.MessageDescriptor) object {
 	if e.definitions[name] == nil {
 		e.definitions[name] = e.define(message)
 	}
-	// Draft 7 ignores whatever stands beside a $ref, such as the setting's own description.
+	// Draft 7 ignores the keys next to a $ref, such as the setting's own description.
 	return object{"allOf": []object{{"$ref": "#/definitions/" + name}}}
 }
 
-// text takes any single value, since the loader reads 007 and no as they are written.
+// text accepts any scalar, since the loader reads 007 and no as they are written.
 func (editor) text(setting) object {
 	return object{"type": []string{"string", "number", "boolean"}}
 }

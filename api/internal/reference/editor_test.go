@@ -46,7 +46,7 @@ func TestTheSchemaAcceptsEveryExampleOfAConfiguration(t *testing.T) {
 	}
 }
 
-func TestTheSchemaFindsMistakes(t *testing.T) {
+func TestTheSchemaRejectsInvalidSettings(t *testing.T) {
 	const good = `
 clusters: {main: {bootstrap: [kafka:9092]}}
 groups:
@@ -60,7 +60,7 @@ subscriptions:
 	if err := checkAsEditor(t, good); err != nil {
 		t.Fatal(err)
 	}
-	for _, mistake := range []struct{ from, to, complaint string }{
+	for _, edit := range []struct{ from, to, wantError string }{
 		{"bind:", "bnid:", "'bnid' not allowed"},
 		{"cluster: main, ", "", "missing property 'cluster'"},
 		{"bootstrap: [kafka:9092]", "", "missing property 'bootstrap'"},
@@ -78,9 +78,9 @@ subscriptions:
 		{"T00:00:00Z", "", "date-time"},
 		{"suspended: false", "suspended: maybe", "want boolean"},
 	} {
-		err := checkAsEditor(t, strings.Replace(good, mistake.from, mistake.to, 1))
-		if err == nil || !strings.Contains(err.Error(), mistake.complaint) {
-			t.Errorf("%q for %q gives %v, and should give %s", mistake.to, mistake.from, err, mistake.complaint)
+		err := checkAsEditor(t, strings.Replace(good, edit.from, edit.to, 1))
+		if err == nil || !strings.Contains(err.Error(), edit.wantError) {
+			t.Errorf("%q for %q gives %v, and should give %s", edit.to, edit.from, err, edit.wantError)
 		}
 	}
 }

@@ -1,5 +1,5 @@
-// Command reference writes all that describes the configuration to people and tools: the page of settings, the JSON Schema
-// for editors and the Kubernetes resources' definitions. It reads the protos, with their comments, as `buf build` gives them.
+// Command reference generates the settings page of the manual, the JSON Schema for editors and the Kubernetes
+// CustomResourceDefinitions. It reads the protos, with their comments, as `buf build` gives them.
 package main
 
 import (

@@ -14,12 +14,12 @@ const introduction = `# Settings
 
 <!-- ` + notice + ` -->
 
-Every setting of the [configuration file](configuration.md), and of the [Kubernetes resources](../guides/kubernetes.md) that stand for its
-entries. Numbers have no unit. [` + "`api/headgate.schema.json`" + `](../api/headgate.schema.json) gives the same to
+Every setting of the [configuration file](configuration.md), and of the [Kubernetes resources](../guides/kubernetes.md) that correspond to its
+entries. Write numbers without a unit. [` + "`api/headgate.schema.json`" + `](../../api/headgate.schema.json) describes the same settings to
 [an editor](configuration.md#in-an-editor).
 `
 
-// page gives each message one section, where it is first met.
+// page writes one section for each message, in the order in which they are first referred to.
 type page struct {
 	strings.Builder
 	written map[protoreflect.FullName]bool
@@ -48,18 +48,18 @@ func (p *page) section(message protoreflect.MessageDescriptor) {
 		last := len(c.names) - 1
 		fmt.Fprintf(p, " It has %s one of `%s` and `%s`.", count, strings.Join(c.names[:last], "`, `"), c.names[last])
 	}
-	p.WriteString("\n\n| Setting | Holds | Meaning | Left out |\n|---|---|---|---|\n")
+	p.WriteString("\n\n| Setting | Type | Meaning | Left out |\n|---|---|---|---|\n")
 	settings := settingsOf(message)
 	for _, s := range settings {
 		meaning := strings.TrimSuffix(markdown(s.meaning), ".")
-		fmt.Fprintf(p, "| `%s` | %s | %s | %s |\n", s.JSONName(), holds(s), meaning, markdown(capitalize(s.leftOut)))
+		fmt.Fprintf(p, "| `%s` | %s | %s | %s |\n", s.JSONName(), typeName(s), meaning, markdown(capitalize(s.leftOut)))
 	}
 	for _, s := range settings {
 		p.section(s.block())
 	}
 }
 
-func holds(s setting) string {
+func typeName(s setting) string {
 	switch {
 	case s.IsMap():
 		return valueName(s) + ", by name"
@@ -86,7 +86,7 @@ func valueName(s setting) string {
 		return fmt.Sprintf("[%s](#%s)", s.block().Name(), strings.ToLower(string(s.block().Name())))
 	case s.isTime():
 		return "Date and time, with a zone"
-	case s.isWhole():
+	case s.isInteger():
 		return "Whole number"
 	case kind == protoreflect.BoolKind:
 		return "`true` or `false`"

@@ -12,7 +12,7 @@ type object = map[string]any
 
 // dialect is where an editor's JSON Schema and Kubernetes' OpenAPI differ.
 type dialect interface {
-	// block stands for a message inside another.
+	// block returns the schema of a nested message.
 	block(message protoreflect.MessageDescriptor) object
 	text(s setting) object
 	// annotate adds what only this dialect can say of a setting.
@@ -79,8 +79,8 @@ func valueSchema(d dialect, s setting, rules *validate.FieldRules) object {
 		return d.block(s.block())
 	case s.isTime():
 		return object{"type": "string", "format": "date-time"}
-	case s.isWhole():
-		return wholeSchema(s, rules)
+	case s.isInteger():
+		return integerSchema(s, rules)
 	case kind == protoreflect.BoolKind:
 		return object{"type": "boolean"}
 	case kind == protoreflect.DoubleKind || kind == protoreflect.FloatKind:
@@ -99,7 +99,7 @@ func valueSchema(d dialect, s setting, rules *validate.FieldRules) object {
 	return schema
 }
 
-func wholeSchema(s setting, rules *validate.FieldRules) object {
+func integerSchema(s setting, rules *validate.FieldRules) object {
 	schema := object{"type": "integer"}
 	if s.element().Kind() == protoreflect.Uint32Kind {
 		maps.Copy(schema, object{"minimum": 0, "maximum": math.MaxUint32})

@@ -14,7 +14,7 @@ import (
 // setting is what the protos say of one field.
 //
 // A comment may end in "Left out: X." or in a sentence that starts with "Required". Plain "Required." marks a field that
-// the policy compiler insists on, with a better message than a protovalidate rule could give.
+// the policy compiler requires, with a better message than a protovalidate rule could give.
 type setting struct {
 	protoreflect.FieldDescriptor
 	meaning, leftOut string
@@ -71,7 +71,7 @@ func (s setting) element() protoreflect.FieldDescriptor {
 	return s.FieldDescriptor
 }
 
-// block is the message of settings that the setting holds, or nil.
+// block is the message type of a nested block of settings, or nil.
 func (s setting) block() protoreflect.MessageDescriptor {
 	if message := s.element().Message(); message != nil && message.ParentFile().Package() == s.ParentFile().Package() {
 		return message
@@ -84,7 +84,7 @@ func (s setting) isTime() bool {
 	return message != nil && message.FullName() == "google.protobuf.Timestamp"
 }
 
-func (s setting) isWhole() bool {
+func (s setting) isInteger() bool {
 	return strings.Contains(s.element().Kind().String(), "int")
 }
 

@@ -36,7 +36,7 @@ spec:
               description: Gateways that share one configuration.
               properties:
                 admin:
-                  description: 'Where each gateway serves metrics, health and the operator''s commands. Left out: on loopback.'
+                  description: 'Where each gateway serves metrics, health checks and the operator''s commands. Left out: on loopback.'
                   nullable: true
                   properties:
                     bind:
@@ -48,7 +48,7 @@ spec:
                       nullable: true
                       type: string
                     token:
-                      description: 'The token that commands must bring to change something over TCP. Left out: only the socket takes those.'
+                      description: 'The token that a command over TCP needs in order to change anything. Left out: such commands are accepted only over the socket.'
                       nullable: true
                       properties:
                         secretKeyRef:
@@ -76,7 +76,7 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 audit:
-                  description: 'The audit log that each gateway keeps. Left out: none.'
+                  description: 'The audit log that each gateway writes. Left out: none.'
                   nullable: true
                   properties:
                     file:
@@ -87,17 +87,17 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 ledger:
-                  description: 'Makes quotas, `perSubLimit` and locks hold across the whole group. Left out: each gateway counts by itself.'
+                  description: 'Enforces quotas, `perSubLimit` and lockouts across the whole group. Left out: each gateway enforces them separately.'
                   nullable: true
                   properties:
                     expectedGateways:
-                      description: 'The fewest gateways that share the limits, for one that has never reached the ledger. Left out: as many as a control plane or the placement''s health checks show, or else `1`.'
+                      description: 'The minimum number of gateways that share the limits, as assumed by a gateway that has never reached the ledger. Left out: the number that a control plane or the placement''s health checks report, or else `1`.'
                       maximum: 4294967295
                       minimum: 0
                       nullable: true
                       type: integer
                     password:
-                      description: 'That user''s password. It is also the key that seals what the ledger is told of sign-ins. Left out: none.'
+                      description: 'That user''s password. It is also the key that protects the authentication data in the ledger. Left out: none.'
                       nullable: true
                       properties:
                         secretKeyRef:
@@ -123,15 +123,15 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     plaintext:
-                      description: 'Turns TLS off beyond loopback. Left out: `false`.'
+                      description: 'Turns TLS off for a server that is not on loopback. Left out: `false`.'
                       nullable: true
                       type: boolean
                     tls:
-                      description: 'The authorities to trust, and a certificate for mutual TLS. Left out: plaintext on loopback, and beyond it TLS under the system''s authorities.'
+                      description: 'The certificate authorities to trust, and a certificate for mutual TLS. Left out: plaintext on loopback, and otherwise TLS with the system''s authorities.'
                       nullable: true
                       properties:
                         ca:
-                          description: 'The authorities that sign their certificates, in PEM. Left out: the system''s, or `SSL_CERT_FILE`.'
+                          description: 'The certificate authorities that sign the servers'' certificates, in PEM. Left out: the system''s, or those in `SSL_CERT_FILE`.'
                           nullable: true
                           properties:
                             secretKeyRef:
@@ -157,7 +157,7 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         cert:
-                          description: 'The gateway''s certificate chain for mutual TLS, in PEM. It needs `key`. Left out: none is shown.'
+                          description: 'The gateway''s certificate chain for mutual TLS, in PEM. It needs `key`. Left out: no client certificate.'
                           nullable: true
                           properties:
                             secretKeyRef:
@@ -211,7 +211,7 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     username:
-                      description: 'The gateways'' user there. It needs `password`. Left out: the default user.'
+                      description: 'The user as which the gateways authenticate. It needs `password`. Left out: the default user.'
                       nullable: true
                       type: string
                     valkey:
@@ -234,7 +234,7 @@ spec:
                               - sni
                           - required:
                               - sidecar
-                    description: One front door of a group.
+                    description: An address at which a group's gateways accept clients for one cluster.
                     nullable: true
                     properties:
                       bind:
@@ -242,11 +242,11 @@ spec:
                         minLength: 1
                         type: string
                       cluster:
-                        description: The name of the cluster behind it.
+                        description: The name of the cluster that it leads to.
                         minLength: 1
                         type: string
                       plaintext:
-                        description: 'Allows a listener with no TLS to bind an address beyond loopback. Left out: that is refused.'
+                        description: 'Allows a listener without TLS to bind an address other than loopback. Left out: such a listener is rejected.'
                         nullable: true
                         type: boolean
                       ports:
@@ -254,22 +254,22 @@ spec:
                         nullable: true
                         properties:
                           advertisedFirst:
-                            description: 'The port that clients are told for the lowest broker id, where a proxy in front changes it. Left out: `first`.'
+                            description: 'The port that is advertised for the lowest broker ID, if a proxy in front of the gateway changes ports. Left out: `first`.'
                             maximum: 4294967295
                             minimum: 0
                             nullable: true
                             type: integer
                           brokerIds:
-                            description: 'The broker ids that get a port: a range of at most 1,024 such as `1-12`, or one id.'
+                            description: 'The broker IDs that get a port: a range of at most 1,024 such as `1-12`, or one ID.'
                             minLength: 1
                             x-kubernetes-int-or-string: true
                           first:
-                            description: The port bound for the lowest broker id. The other ids follow in order.
+                            description: The port bound for the lowest broker ID. The other IDs follow in order.
                             maximum: 4294967295
                             minimum: 1
                             type: integer
                           host:
-                            description: The host that clients are told to dial. With a placement it holds `{zone}`, or is `{gateway}`, the host of one of the zone's gateways.
+                            description: The host that is advertised to clients. With a placement it must contain `{zone}`, or be `{gateway}`, which is replaced by the host of one of the zone's gateways.
                             minLength: 1
                             type: string
                         required:
@@ -279,11 +279,11 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       proxyProtocol:
-                        description: 'The TCP proxies that may say who their client is. Left out: none.'
+                        description: 'The TCP proxies that are trusted to report their client''s address. Left out: none.'
                         nullable: true
                         properties:
                           trusted:
-                            description: The addresses or CIDR ranges of the proxies. Any other peer that sends a header is closed.
+                            description: The IP addresses or CIDR ranges of the proxies. If any other peer sends a PROXY header, its connection is closed.
                             items:
                               type: string
                             minItems: 1
@@ -293,27 +293,27 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       security:
-                        description: 'Restrictions that override the group''s, field by field. Left out: the group''s.'
+                        description: 'Limits that override the group''s, field by field. Left out: the group''s.'
                         nullable: true
                         properties:
                           authentication:
-                            description: Failed sign-ins.
+                            description: Backoff and lockout after failed authentications.
                             nullable: true
                             properties:
                               lockoutPeriod:
-                                description: 'How many seconds a lock lasts. With -1 or 0 nothing locks, and a `maxRetries` gives a warning. Left out: -1.'
+                                description: 'How long a username stays locked, in seconds. With -1 or 0 nothing is locked, and setting `maxRetries` gives a warning. Left out: -1.'
                                 maximum: 2147483647
                                 minimum: -1
                                 nullable: true
                                 type: integer
                               maxRetries:
-                                description: 'Consecutive failed sign-ins that are allowed. One more locks the username. -1 never locks. Left out: -1.'
+                                description: 'How many consecutive failed authentications are allowed. One more locks the username. -1 means that it is never locked. Left out: -1.'
                                 maximum: 2147483647
                                 minimum: -1
                                 nullable: true
                                 type: integer
                               retryBackoffMs:
-                                description: 'What each consecutive failure adds to the wait for an answer. Left out: 0.'
+                                description: 'How much each consecutive failure adds to the delay before the gateway responds. Left out: 0.'
                                 maximum: 600000
                                 minimum: 0
                                 nullable: true
@@ -321,29 +321,29 @@ spec:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           broker:
-                            description: What one subscription can pile up in the brokers.
+                            description: Limits on the state that one subscription can create in the brokers.
                             nullable: true
                             properties:
                               maxConsumerGroups:
-                                description: 'Consumer groups that it may use within a day. -1 is no limit. Left out: 5000.'
+                                description: 'How many consumer groups a subscription may use within a day. -1 means no limit. Left out: 5000.'
                                 maximum: 2147483647
                                 minimum: -1
                                 nullable: true
                                 type: integer
                               maxTransactionTimeoutMs:
-                                description: 'The longest timeout that a transaction may have. While one is open, every read_committed consumer of its partitions waits. Left out: 300000.'
+                                description: 'The maximum transaction timeout. While a transaction is open, every read_committed consumer of its partitions waits. Left out: 300000.'
                                 maximum: 2147483647
                                 minimum: 1
                                 nullable: true
                                 type: integer
                               maxTransactionalIds:
-                                description: 'Transactional ids that it may use within a day. -1 is no limit. Left out: 5000.'
+                                description: 'How many transactional IDs a subscription may use within a day. -1 means no limit. Left out: 5000.'
                                 maximum: 2147483647
                                 minimum: -1
                                 nullable: true
                                 type: integer
                               producerIdsPerMinute:
-                                description: 'New producer ids that it may bring in a minute, once it has used ten minutes'' worth. -1 is no limit. Left out: 300.'
+                                description: 'How many new producer IDs a subscription may use per minute, after a burst of ten times as many. -1 means no limit. Left out: 300.'
                                 maximum: 2147483647
                                 minimum: -1
                                 not:
@@ -352,7 +352,7 @@ spec:
                                 nullable: true
                                 type: integer
                               segmentMs:
-                                description: 'The shortest `segment.ms` of the source topics, by which `logSegments` is counted. Left out: 604800000.'
+                                description: 'The shortest `segment.ms` of the source topics. It is used to count `logSegments`. Left out: 604800000.'
                                 maximum: 1099511627776
                                 minimum: 1000
                                 nullable: true
@@ -360,11 +360,11 @@ spec:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           budget:
-                            description: What one subscription may cost the brokers and each gateway.
+                            description: The resources that one subscription may use on the brokers and on each gateway.
                             nullable: true
                             properties:
                               answerMemoryBytes:
-                                description: 'The gateway''s memory for answers that clients have yet to read. -1 is no limit. Left out: 67108864.'
+                                description: 'The gateway''s memory for responses that clients have not read yet. -1 means no limit. Left out: 67108864.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -373,7 +373,7 @@ spec:
                                 nullable: true
                                 type: integer
                               brokerConnections:
-                                description: 'Connections to one broker, with those that it keeps for a client that has left. -1 is no limit. Left out: 10000.'
+                                description: 'Connections to one broker, including those that the broker still has open for a client that has disconnected. -1 means no limit. Left out: 10000.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -382,7 +382,7 @@ spec:
                                 nullable: true
                                 type: integer
                               brokerWorkMsPerSecond:
-                                description: 'Milliseconds of one broker''s time in each second, for requests that move no records. -1 is no limit. Left out: 100.'
+                                description: 'Milliseconds of one broker''s time per second, for requests that carry no records. -1 means no limit. Left out: 100.'
                                 maximum: 1099511
                                 minimum: -1
                                 not:
@@ -391,7 +391,7 @@ spec:
                                 nullable: true
                                 type: integer
                               gatewayWorkMsPerSecond:
-                                description: 'Milliseconds of the gateway''s own time in each second, for the same requests. -1 is no limit. Left out: 100.'
+                                description: 'Milliseconds of the gateway''s own time per second, for requests that carry no records. -1 means no limit. Left out: 100.'
                                 maximum: 1099511
                                 minimum: -1
                                 not:
@@ -400,7 +400,7 @@ spec:
                                 nullable: true
                                 type: integer
                               idleFetchesPerSecond:
-                                description: 'Fetches in a second that wait at one broker and get no records. -1 is no limit. Left out: 1200.'
+                                description: 'Fetches per second that wait at one broker and return no records. -1 means no limit. Left out: 1200.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -409,7 +409,7 @@ spec:
                                 nullable: true
                                 type: integer
                               inFlightBytes:
-                                description: 'Memory that one broker allocates for requests that it has yet to answer. -1 is no limit. Left out: 67108864.'
+                                description: 'The memory that one broker allocates for requests that it has not answered yet. -1 means no limit. Left out: 67108864.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -418,7 +418,7 @@ spec:
                                 nullable: true
                                 type: integer
                               inFlightRecords:
-                                description: 'Records in writes that one broker has yet to answer. One Produce can have no more. -1 is no limit. Left out: 250000.'
+                                description: 'Records in produce requests that one broker has not answered yet. It also limits a single request. -1 means no limit. Left out: 250000.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -427,7 +427,7 @@ spec:
                                 nullable: true
                                 type: integer
                               logSegments:
-                                description: 'Log segments that old or future timestamps can have started on one broker within a week. -1 is no limit. Left out: 4000.'
+                                description: 'The log segments that records with old or future timestamps may have started on one broker within a week. -1 means no limit. Left out: 4000.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -436,7 +436,7 @@ spec:
                                 nullable: true
                                 type: integer
                               producerStates:
-                                description: 'Pairs of a producer id and a partition that one broker has been sent within a day. -1 is no limit. Left out: 200000.'
+                                description: 'Pairs of a producer ID and a partition that one broker has been sent within a day. -1 means no limit. Left out: 200000.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -445,7 +445,7 @@ spec:
                                 nullable: true
                                 type: integer
                               requestMemoryBytes:
-                                description: 'The gateway''s memory for requests that it keeps until they are whole. -1 is no limit. Left out: 67108864.'
+                                description: 'The gateway''s memory for requests that it buffers until they are complete. -1 means no limit. Left out: 67108864.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -454,7 +454,7 @@ spec:
                                 nullable: true
                                 type: integer
                               shareSessions:
-                                description: 'Share sessions at one broker. -1 is no limit. Left out: 1000.'
+                                description: 'Share sessions at one broker. -1 means no limit. Left out: 1000.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -463,7 +463,7 @@ spec:
                                 nullable: true
                                 type: integer
                               stateBytes:
-                                description: 'Memory in which brokers keep committed offsets, members of groups and transactional ids. -1 is no limit. Left out: 33554432.'
+                                description: 'The brokers'' memory for committed offsets, consumer group members and transactional IDs. -1 means no limit. Left out: 33554432.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -472,7 +472,7 @@ spec:
                                 nullable: true
                                 type: integer
                               stateBytesPerSecond:
-                                description: 'Bytes in a second that commits, rebalances and transactions add to Kafka''s internal topics. -1 is no limit. Left out: 1048576.'
+                                description: 'Bytes per second that commits, rebalances and transactions add to Kafka''s internal topics. -1 means no limit. Left out: 1048576.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -481,7 +481,7 @@ spec:
                                 nullable: true
                                 type: integer
                               waitingRequestBytes:
-                                description: 'The gateway''s memory for what it has read of requests that have to wait. -1 is no limit. Left out: 50331648.'
+                                description: 'The gateway''s memory for the bytes that it has already read of requests that are waiting. -1 means no limit. Left out: 50331648.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -492,29 +492,29 @@ spec:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           connection:
-                            description: Opening and closing connections.
+                            description: Limits on opening and closing connections.
                             nullable: true
                             properties:
                               churnBudget:
-                                description: 'Short-lived connections that one subscription and address may make before its sign-ins wait. -1 is no limit. Left out: 30.'
+                                description: 'How many short-lived connections one subscription may make from one address before its authentications are delayed. -1 means no limit. Left out: 30.'
                                 maximum: 2147483647
                                 minimum: -1
                                 nullable: true
                                 type: integer
                               closeDelayMs:
-                                description: 'How long the gateway holds its side open after a client''s fault, or after a client ends a short-lived connection. Left out: 8000.'
+                                description: 'How long the gateway keeps its side of a connection open after a client''s error, or after a client closes a short-lived connection. Left out: 8000.'
                                 maximum: 600000
                                 minimum: 0
                                 nullable: true
                                 type: integer
                               closeJitterMs:
-                                description: 'The most that is added to that delay, uniformly at random. Left out: 4000.'
+                                description: 'The maximum random time that is added to that delay. It is uniformly distributed. Left out: 4000.'
                                 maximum: 600000
                                 minimum: 0
                                 nullable: true
                                 type: integer
                               perAddressLimit:
-                                description: 'Open connections of one subscription from one address. -1 is no limit. Left out: 4096.'
+                                description: 'The maximum number of open connections of one subscription from one IP address. -1 means no limit. Left out: 4096.'
                                 maximum: 2147483647
                                 minimum: -1
                                 not:
@@ -523,7 +523,7 @@ spec:
                                 nullable: true
                                 type: integer
                               perSubLimit:
-                                description: 'Open connections of one subscription. -1 is no limit. Left out: -1.'
+                                description: 'The maximum number of open connections of one subscription. -1 means no limit. Left out: -1.'
                                 maximum: 2147483647
                                 minimum: -1
                                 not:
@@ -532,7 +532,7 @@ spec:
                                 nullable: true
                                 type: integer
                               totalLimit:
-                                description: 'Authenticated connections of one gateway, which subscriptions share fairly. -1 is as many as its open-file limit leaves room for. Left out: -1.'
+                                description: 'The maximum number of authenticated connections of one gateway, which subscriptions share fairly. -1 means as many as its open-file limit allows. Left out: -1.'
                                 maximum: 2147483647
                                 minimum: -1
                                 not:
@@ -541,7 +541,7 @@ spec:
                                 nullable: true
                                 type: integer
                               unauthenticatedBrokerLimit:
-                                description: 'Broker connections of clients that have yet to authenticate, under `signIn: broker`. -1 is no limit. Left out: 512.'
+                                description: 'With `signIn: broker`, the maximum number of broker connections for clients that have not authenticated yet. -1 means no limit. Left out: 512.'
                                 maximum: 2147483647
                                 minimum: -1
                                 not:
@@ -552,11 +552,11 @@ spec:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           request:
-                            description: Single requests.
+                            description: Limits on each request.
                             nullable: true
                             properties:
                               inspectOneIn:
-                                description: 'One produced batch in so many has its records compared with its header. With 1 all have, and with -1 none. Left out: 256.'
+                                description: 'The gateway verifies the records of one in this many produced batches against the batch header. 1 means every batch, and -1 none. Left out: 256.'
                                 maximum: 2147483647
                                 minimum: -1
                                 not:
@@ -565,7 +565,7 @@ spec:
                                 nullable: true
                                 type: integer
                               maxExpandedBytes:
-                                description: 'The size to which a compressed batch may always expand. A large one may reach 24 times its own size, up to 64 MiB. -1 is no limit. Left out: 16777216.'
+                                description: 'The size to which any compressed batch may decompress. A large batch may reach 24 times its compressed size, up to 64 MiB. -1 is no limit. Left out: 16777216.'
                                 maximum: 2147483647
                                 minimum: -1
                                 not:
@@ -574,7 +574,7 @@ spec:
                                 nullable: true
                                 type: integer
                               maxSizeBytes:
-                                description: 'The largest request. -1 is Kafka''s own 100 MiB. Left out: -1.'
+                                description: 'The maximum size of a request. -1 means Kafka''s own limit of 100 MiB. Left out: -1.'
                                 maximum: 104857600
                                 minimum: -1
                                 not:
@@ -583,7 +583,7 @@ spec:
                                 nullable: true
                                 type: integer
                               maxWaitMs:
-                                description: 'The longest that a broker may wait before it answers a fetch. A longer `max_wait_ms` is lowered. -1 is no limit. Left out: 10000.'
+                                description: 'The longest that a broker may wait before it answers a fetch. A longer `max_wait_ms` is lowered. -1 means no limit. Left out: 10000.'
                                 maximum: 2147483647
                                 minimum: -1
                                 not:
@@ -594,11 +594,11 @@ spec:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           totalBudget:
-                            description: What all of one gateway's subscriptions may cost together. They share each amount fairly.
+                            description: The resources that all subscriptions of one gateway may use together. They share each amount fairly.
                             nullable: true
                             properties:
                               answerMemoryBytes:
-                                description: 'The gateway''s memory for answers that clients have yet to read. -1 is no limit. Left out: 134217728.'
+                                description: 'The gateway''s memory for responses that clients have not read yet. -1 means no limit. Left out: 134217728.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -607,7 +607,7 @@ spec:
                                 nullable: true
                                 type: integer
                               brokerConnections:
-                                description: 'Connections to one broker, with those that it keeps for a client that has left. -1 is no limit. Left out: 12000.'
+                                description: 'Connections to one broker, including those that the broker still has open for a client that has disconnected. -1 means no limit. Left out: 12000.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -616,7 +616,7 @@ spec:
                                 nullable: true
                                 type: integer
                               brokerWorkMsPerSecond:
-                                description: 'Milliseconds of one broker''s time in each second, for requests that move no records. -1 is no limit. Left out: 120.'
+                                description: 'Milliseconds of one broker''s time per second, for requests that carry no records. -1 means no limit. Left out: 120.'
                                 maximum: 1099511
                                 minimum: -1
                                 not:
@@ -625,7 +625,7 @@ spec:
                                 nullable: true
                                 type: integer
                               gatewayWorkMsPerSecond:
-                                description: 'Milliseconds of the gateway''s own time in each second and for each worker, for the same requests. -1 is no limit. Left out: 200.'
+                                description: 'Milliseconds of the gateway''s own time per second and per worker, for requests that carry no records. -1 means no limit. Left out: 200.'
                                 maximum: 1099511
                                 minimum: -1
                                 not:
@@ -634,7 +634,7 @@ spec:
                                 nullable: true
                                 type: integer
                               idleFetchesPerSecond:
-                                description: 'Fetches in a second that wait at one broker and get no records. -1 is no limit. Left out: 1500.'
+                                description: 'Fetches per second that wait at one broker and return no records. -1 means no limit. Left out: 1500.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -643,7 +643,7 @@ spec:
                                 nullable: true
                                 type: integer
                               inFlightBytes:
-                                description: 'Memory that one broker allocates for requests that it has yet to answer. -1 is no limit. Left out: 134217728.'
+                                description: 'The memory that one broker allocates for requests that it has not answered yet. -1 means no limit. Left out: 134217728.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -652,7 +652,7 @@ spec:
                                 nullable: true
                                 type: integer
                               inFlightRecords:
-                                description: 'Records in writes that one broker has yet to answer. -1 is no limit. Left out: 300000.'
+                                description: 'Records in produce requests that one broker has not answered yet. -1 means no limit. Left out: 300000.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -661,7 +661,7 @@ spec:
                                 nullable: true
                                 type: integer
                               logSegments:
-                                description: 'Log segments that old or future timestamps can have started on one broker within a week. -1 is no limit. Left out: 5000.'
+                                description: 'The log segments that records with old or future timestamps may have started on one broker within a week. -1 means no limit. Left out: 5000.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -670,7 +670,7 @@ spec:
                                 nullable: true
                                 type: integer
                               producerStates:
-                                description: 'Pairs of a producer id and a partition that one broker has been sent within a day. -1 is no limit. Left out: 250000.'
+                                description: 'Pairs of a producer ID and a partition that one broker has been sent within a day. -1 means no limit. Left out: 250000.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -679,7 +679,7 @@ spec:
                                 nullable: true
                                 type: integer
                               requestMemoryBytes:
-                                description: 'The gateway''s memory for requests that it keeps until they are whole. -1 is no limit. Left out: 134217728.'
+                                description: 'The gateway''s memory for requests that it buffers until they are complete. -1 means no limit. Left out: 134217728.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -688,7 +688,7 @@ spec:
                                 nullable: true
                                 type: integer
                               shareSessions:
-                                description: 'Share sessions at one broker. -1 is no limit. Left out: 1500.'
+                                description: 'Share sessions at one broker. -1 means no limit. Left out: 1500.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -697,7 +697,7 @@ spec:
                                 nullable: true
                                 type: integer
                               stateBytes:
-                                description: 'Memory in which brokers keep committed offsets, members of groups and transactional ids. -1 is no limit. Left out: 67108864.'
+                                description: 'The brokers'' memory for committed offsets, consumer group members and transactional IDs. -1 means no limit. Left out: 67108864.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -706,7 +706,7 @@ spec:
                                 nullable: true
                                 type: integer
                               stateBytesPerSecond:
-                                description: 'Bytes in a second that commits, rebalances and transactions add to Kafka''s internal topics. -1 is no limit. Left out: 2097152.'
+                                description: 'Bytes per second that commits, rebalances and transactions add to Kafka''s internal topics. -1 means no limit. Left out: 2097152.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -715,7 +715,7 @@ spec:
                                 nullable: true
                                 type: integer
                               waitingRequestBytes:
-                                description: 'The gateway''s memory for what it has read of requests that have to wait. -1 is no limit. Left out: 67108864.'
+                                description: 'The gateway''s memory for the bytes that it has already read of requests that are waiting. -1 means no limit. Left out: 67108864.'
                                 maximum: 1099511627776
                                 minimum: -1
                                 not:
@@ -728,7 +728,7 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       sidecar:
-                        description: One gateway beside each broker.
+                        description: One gateway next to each broker.
                         nullable: true
                         properties:
                           broker:
@@ -736,7 +736,7 @@ spec:
                             minLength: 1
                             type: string
                           brokers:
-                            description: The host:port of each broker's gateway. {host} is the broker's own advertised host, and {id} its id.
+                            description: The host:port of each broker's gateway. `{host}` is the broker's own advertised host, and `{id}` is its ID.
                             minLength: 1
                             type: string
                         required:
@@ -745,7 +745,7 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       signIn:
-                        description: 'Who checks clients: `gateway`, `broker` or `none`. Left out: `gateway`.'
+                        description: 'Where clients are authenticated: `gateway`, `broker` or `none`. Left out: `gateway`.'
                         nullable: true
                         type: string
                       sni:
@@ -753,7 +753,7 @@ spec:
                         nullable: true
                         properties:
                           brokers:
-                            description: The host:port that clients are told to dial. The host holds `{id}`, the broker's id. With a placement it holds `{zone}` too, which is otherwise `default`.
+                            description: The host:port that is advertised to clients. The host must contain `{id}`, the broker's ID. With a placement it must also contain `{zone}`, which is `default` without one.
                             minLength: 1
                             type: string
                         required:
@@ -761,15 +761,15 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       subscription:
-                        description: 'The subscription of every client. Required with `signIn: broker` or `none`.'
+                        description: 'The subscription that all of the listener''s clients use. Required with `signIn: broker` or `none`.'
                         nullable: true
                         type: string
                       tls:
-                        description: 'TLS 1.2 and 1.3 towards clients. Left out: plaintext.'
+                        description: 'TLS 1.2 and 1.3 for client connections. Left out: plaintext.'
                         nullable: true
                         properties:
                           cert:
-                            description: The listener's certificate, then any intermediates, in PEM. It should cover every host that clients dial.
+                            description: The listener's certificate, followed by any intermediates, in PEM. It should cover every host name that clients connect to.
                             properties:
                               secretKeyRef:
                                 description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -794,7 +794,7 @@ spec:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           clientCa:
-                            description: 'Authorities, in PEM. Clients must present a certificate under one of them. It signs them in only if a credential names it. Left out: none is asked for.'
+                            description: 'Certificate authorities for mutual TLS, in PEM. Clients must present a certificate that one of them has signed. The certificate authenticates a client only if a credential names it. Left out: no client certificate is requested.'
                             nullable: true
                             properties:
                               secretKeyRef:
@@ -854,23 +854,23 @@ spec:
                       - bind
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
-                  description: The group's front doors, by name. Every gateway of the group binds all of them.
+                  description: The group's listeners, by name. Every gateway of the group binds all of them.
                   minProperties: 1
                   type: object
                 name:
-                  description: 'Its name in the configuration, where that cannot be an object''s name. Only in the control plane''s namespace. Left out: the object''s name.'
+                  description: 'Its name in the configuration, for a name that Kubernetes does not allow for an object. Only in the control plane''s namespace. Left out: the object''s name.'
                   nullable: true
                   type: string
                 placement:
-                  description: 'The zones that its gateways and brokers are in. Left out: any gateway is named for any broker.'
+                  description: 'The availability zones of the group''s gateways and brokers. Left out: any gateway may be advertised for any broker.'
                   nullable: true
                   properties:
                     brokerSilenceMs:
-                      description: 'How long a broker''s host may take none of what it is sent before its clients'' connections are closed. Left out: 10000.'
+                      description: 'How long a broker''s host may accept none of the data sent to it before its clients'' connections are closed. Left out: 10000.'
                       nullable: true
                       type: integer
                     enforce:
-                      description: 'Refuses a configuration with fewer than `minZones` zones that are not drained. Traffic never stops for it. Left out: a warning.'
+                      description: 'Rejects a configuration with fewer than `minZones` zones that are not drained. It never stops traffic. Left out: such a configuration only gives a warning.'
                       nullable: true
                       type: boolean
                     healthBind:
@@ -878,7 +878,7 @@ spec:
                       nullable: true
                       type: string
                     holdDownMs:
-                      description: 'How long a zone''s gateways must have been back before its brokers return to them. Left out: 60000.'
+                      description: 'How long a zone''s gateways must be healthy again before its brokers are moved back to them. Left out: 60000.'
                       nullable: true
                       type: integer
                     minZones:
@@ -886,7 +886,7 @@ spec:
                       nullable: true
                       type: integer
                     moveBackMs:
-                      description: 'The time over which connections that cross zones needlessly are then closed, each between two requests. Left out: 30000.'
+                      description: 'The period after that over which connections that needlessly cross zones are closed, each between two requests. Left out: 30000.'
                       nullable: true
                       type: integer
                     zones:
@@ -895,17 +895,17 @@ spec:
                         nullable: true
                         properties:
                           drained:
-                            description: 'Moves its brokers to their standbys, as if its gateways were gone. Left out: `false`.'
+                            description: 'Moves its brokers to their standby zones, as if its gateways were down. Left out: `false`.'
                             nullable: true
                             type: boolean
                           gateways:
-                            description: 'The host names or IP addresses of its gateways. One name may lead to several. Left out: those that join a control plane.'
+                            description: 'The host names or IP addresses of its gateways. One name may resolve to several. Left out: the gateways that connect to a control plane.'
                             items:
                               type: string
                             nullable: true
                             type: array
                           location:
-                            description: 'Its place in the tree, as `/region/zone`. Standbys in the same region come first. Left out: `/default/` and its name.'
+                            description: 'Its location, as `/region/zone`. Standby zones in the same region are preferred. Left out: `/default/` followed by its name.'
                             nullable: true
                             type: string
                           racks:
@@ -916,7 +916,7 @@ spec:
                             type: array
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
-                      description: 'The zones, by the name that `{zone}` stands for: a DNS label in lower case.'
+                      description: The zones, by name. The name replaces `{zone}` in addresses, so it must be a DNS label in lower case.
                       minProperties: 1
                       type: object
                   required:
@@ -924,27 +924,27 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 security:
-                  description: 'The restrictions on clients, for all of its listeners. Left out: the defaults.'
+                  description: 'The limits on clients, for all of the group''s listeners. Left out: the defaults.'
                   nullable: true
                   properties:
                     authentication:
-                      description: Failed sign-ins.
+                      description: Backoff and lockout after failed authentications.
                       nullable: true
                       properties:
                         lockoutPeriod:
-                          description: 'How many seconds a lock lasts. With -1 or 0 nothing locks, and a `maxRetries` gives a warning. Left out: -1.'
+                          description: 'How long a username stays locked, in seconds. With -1 or 0 nothing is locked, and setting `maxRetries` gives a warning. Left out: -1.'
                           maximum: 2147483647
                           minimum: -1
                           nullable: true
                           type: integer
                         maxRetries:
-                          description: 'Consecutive failed sign-ins that are allowed. One more locks the username. -1 never locks. Left out: -1.'
+                          description: 'How many consecutive failed authentications are allowed. One more locks the username. -1 means that it is never locked. Left out: -1.'
                           maximum: 2147483647
                           minimum: -1
                           nullable: true
                           type: integer
                         retryBackoffMs:
-                          description: 'What each consecutive failure adds to the wait for an answer. Left out: 0.'
+                          description: 'How much each consecutive failure adds to the delay before the gateway responds. Left out: 0.'
                           maximum: 600000
                           minimum: 0
                           nullable: true
@@ -952,29 +952,29 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     broker:
-                      description: What one subscription can pile up in the brokers.
+                      description: Limits on the state that one subscription can create in the brokers.
                       nullable: true
                       properties:
                         maxConsumerGroups:
-                          description: 'Consumer groups that it may use within a day. -1 is no limit. Left out: 5000.'
+                          description: 'How many consumer groups a subscription may use within a day. -1 means no limit. Left out: 5000.'
                           maximum: 2147483647
                           minimum: -1
                           nullable: true
                           type: integer
                         maxTransactionTimeoutMs:
-                          description: 'The longest timeout that a transaction may have. While one is open, every read_committed consumer of its partitions waits. Left out: 300000.'
+                          description: 'The maximum transaction timeout. While a transaction is open, every read_committed consumer of its partitions waits. Left out: 300000.'
                           maximum: 2147483647
                           minimum: 1
                           nullable: true
                           type: integer
                         maxTransactionalIds:
-                          description: 'Transactional ids that it may use within a day. -1 is no limit. Left out: 5000.'
+                          description: 'How many transactional IDs a subscription may use within a day. -1 means no limit. Left out: 5000.'
                           maximum: 2147483647
                           minimum: -1
                           nullable: true
                           type: integer
                         producerIdsPerMinute:
-                          description: 'New producer ids that it may bring in a minute, once it has used ten minutes'' worth. -1 is no limit. Left out: 300.'
+                          description: 'How many new producer IDs a subscription may use per minute, after a burst of ten times as many. -1 means no limit. Left out: 300.'
                           maximum: 2147483647
                           minimum: -1
                           not:
@@ -983,7 +983,7 @@ spec:
                           nullable: true
                           type: integer
                         segmentMs:
-                          description: 'The shortest `segment.ms` of the source topics, by which `logSegments` is counted. Left out: 604800000.'
+                          description: 'The shortest `segment.ms` of the source topics. It is used to count `logSegments`. Left out: 604800000.'
                           maximum: 1099511627776
                           minimum: 1000
                           nullable: true
@@ -991,11 +991,11 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     budget:
-                      description: What one subscription may cost the brokers and each gateway.
+                      description: The resources that one subscription may use on the brokers and on each gateway.
                       nullable: true
                       properties:
                         answerMemoryBytes:
-                          description: 'The gateway''s memory for answers that clients have yet to read. -1 is no limit. Left out: 67108864.'
+                          description: 'The gateway''s memory for responses that clients have not read yet. -1 means no limit. Left out: 67108864.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1004,7 +1004,7 @@ spec:
                           nullable: true
                           type: integer
                         brokerConnections:
-                          description: 'Connections to one broker, with those that it keeps for a client that has left. -1 is no limit. Left out: 10000.'
+                          description: 'Connections to one broker, including those that the broker still has open for a client that has disconnected. -1 means no limit. Left out: 10000.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1013,7 +1013,7 @@ spec:
                           nullable: true
                           type: integer
                         brokerWorkMsPerSecond:
-                          description: 'Milliseconds of one broker''s time in each second, for requests that move no records. -1 is no limit. Left out: 100.'
+                          description: 'Milliseconds of one broker''s time per second, for requests that carry no records. -1 means no limit. Left out: 100.'
                           maximum: 1099511
                           minimum: -1
                           not:
@@ -1022,7 +1022,7 @@ spec:
                           nullable: true
                           type: integer
                         gatewayWorkMsPerSecond:
-                          description: 'Milliseconds of the gateway''s own time in each second, for the same requests. -1 is no limit. Left out: 100.'
+                          description: 'Milliseconds of the gateway''s own time per second, for requests that carry no records. -1 means no limit. Left out: 100.'
                           maximum: 1099511
                           minimum: -1
                           not:
@@ -1031,7 +1031,7 @@ spec:
                           nullable: true
                           type: integer
                         idleFetchesPerSecond:
-                          description: 'Fetches in a second that wait at one broker and get no records. -1 is no limit. Left out: 1200.'
+                          description: 'Fetches per second that wait at one broker and return no records. -1 means no limit. Left out: 1200.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1040,7 +1040,7 @@ spec:
                           nullable: true
                           type: integer
                         inFlightBytes:
-                          description: 'Memory that one broker allocates for requests that it has yet to answer. -1 is no limit. Left out: 67108864.'
+                          description: 'The memory that one broker allocates for requests that it has not answered yet. -1 means no limit. Left out: 67108864.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1049,7 +1049,7 @@ spec:
                           nullable: true
                           type: integer
                         inFlightRecords:
-                          description: 'Records in writes that one broker has yet to answer. One Produce can have no more. -1 is no limit. Left out: 250000.'
+                          description: 'Records in produce requests that one broker has not answered yet. It also limits a single request. -1 means no limit. Left out: 250000.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1058,7 +1058,7 @@ spec:
                           nullable: true
                           type: integer
                         logSegments:
-                          description: 'Log segments that old or future timestamps can have started on one broker within a week. -1 is no limit. Left out: 4000.'
+                          description: 'The log segments that records with old or future timestamps may have started on one broker within a week. -1 means no limit. Left out: 4000.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1067,7 +1067,7 @@ spec:
                           nullable: true
                           type: integer
                         producerStates:
-                          description: 'Pairs of a producer id and a partition that one broker has been sent within a day. -1 is no limit. Left out: 200000.'
+                          description: 'Pairs of a producer ID and a partition that one broker has been sent within a day. -1 means no limit. Left out: 200000.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1076,7 +1076,7 @@ spec:
                           nullable: true
                           type: integer
                         requestMemoryBytes:
-                          description: 'The gateway''s memory for requests that it keeps until they are whole. -1 is no limit. Left out: 67108864.'
+                          description: 'The gateway''s memory for requests that it buffers until they are complete. -1 means no limit. Left out: 67108864.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1085,7 +1085,7 @@ spec:
                           nullable: true
                           type: integer
                         shareSessions:
-                          description: 'Share sessions at one broker. -1 is no limit. Left out: 1000.'
+                          description: 'Share sessions at one broker. -1 means no limit. Left out: 1000.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1094,7 +1094,7 @@ spec:
                           nullable: true
                           type: integer
                         stateBytes:
-                          description: 'Memory in which brokers keep committed offsets, members of groups and transactional ids. -1 is no limit. Left out: 33554432.'
+                          description: 'The brokers'' memory for committed offsets, consumer group members and transactional IDs. -1 means no limit. Left out: 33554432.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1103,7 +1103,7 @@ spec:
                           nullable: true
                           type: integer
                         stateBytesPerSecond:
-                          description: 'Bytes in a second that commits, rebalances and transactions add to Kafka''s internal topics. -1 is no limit. Left out: 1048576.'
+                          description: 'Bytes per second that commits, rebalances and transactions add to Kafka''s internal topics. -1 means no limit. Left out: 1048576.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1112,7 +1112,7 @@ spec:
                           nullable: true
                           type: integer
                         waitingRequestBytes:
-                          description: 'The gateway''s memory for what it has read of requests that have to wait. -1 is no limit. Left out: 50331648.'
+                          description: 'The gateway''s memory for the bytes that it has already read of requests that are waiting. -1 means no limit. Left out: 50331648.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1123,29 +1123,29 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     connection:
-                      description: Opening and closing connections.
+                      description: Limits on opening and closing connections.
                       nullable: true
                       properties:
                         churnBudget:
-                          description: 'Short-lived connections that one subscription and address may make before its sign-ins wait. -1 is no limit. Left out: 30.'
+                          description: 'How many short-lived connections one subscription may make from one address before its authentications are delayed. -1 means no limit. Left out: 30.'
                           maximum: 2147483647
                           minimum: -1
                           nullable: true
                           type: integer
                         closeDelayMs:
-                          description: 'How long the gateway holds its side open after a client''s fault, or after a client ends a short-lived connection. Left out: 8000.'
+                          description: 'How long the gateway keeps its side of a connection open after a client''s error, or after a client closes a short-lived connection. Left out: 8000.'
                           maximum: 600000
                           minimum: 0
                           nullable: true
                           type: integer
                         closeJitterMs:
-                          description: 'The most that is added to that delay, uniformly at random. Left out: 4000.'
+                          description: 'The maximum random time that is added to that delay. It is uniformly distributed. Left out: 4000.'
                           maximum: 600000
                           minimum: 0
                           nullable: true
                           type: integer
                         perAddressLimit:
-                          description: 'Open connections of one subscription from one address. -1 is no limit. Left out: 4096.'
+                          description: 'The maximum number of open connections of one subscription from one IP address. -1 means no limit. Left out: 4096.'
                           maximum: 2147483647
                           minimum: -1
                           not:
@@ -1154,7 +1154,7 @@ spec:
                           nullable: true
                           type: integer
                         perSubLimit:
-                          description: 'Open connections of one subscription. -1 is no limit. Left out: -1.'
+                          description: 'The maximum number of open connections of one subscription. -1 means no limit. Left out: -1.'
                           maximum: 2147483647
                           minimum: -1
                           not:
@@ -1163,7 +1163,7 @@ spec:
                           nullable: true
                           type: integer
                         totalLimit:
-                          description: 'Authenticated connections of one gateway, which subscriptions share fairly. -1 is as many as its open-file limit leaves room for. Left out: -1.'
+                          description: 'The maximum number of authenticated connections of one gateway, which subscriptions share fairly. -1 means as many as its open-file limit allows. Left out: -1.'
                           maximum: 2147483647
                           minimum: -1
                           not:
@@ -1172,7 +1172,7 @@ spec:
                           nullable: true
                           type: integer
                         unauthenticatedBrokerLimit:
-                          description: 'Broker connections of clients that have yet to authenticate, under `signIn: broker`. -1 is no limit. Left out: 512.'
+                          description: 'With `signIn: broker`, the maximum number of broker connections for clients that have not authenticated yet. -1 means no limit. Left out: 512.'
                           maximum: 2147483647
                           minimum: -1
                           not:
@@ -1183,11 +1183,11 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     request:
-                      description: Single requests.
+                      description: Limits on each request.
                       nullable: true
                       properties:
                         inspectOneIn:
-                          description: 'One produced batch in so many has its records compared with its header. With 1 all have, and with -1 none. Left out: 256.'
+                          description: 'The gateway verifies the records of one in this many produced batches against the batch header. 1 means every batch, and -1 none. Left out: 256.'
                           maximum: 2147483647
                           minimum: -1
                           not:
@@ -1196,7 +1196,7 @@ spec:
                           nullable: true
                           type: integer
                         maxExpandedBytes:
-                          description: 'The size to which a compressed batch may always expand. A large one may reach 24 times its own size, up to 64 MiB. -1 is no limit. Left out: 16777216.'
+                          description: 'The size to which any compressed batch may decompress. A large batch may reach 24 times its compressed size, up to 64 MiB. -1 is no limit. Left out: 16777216.'
                           maximum: 2147483647
                           minimum: -1
                           not:
@@ -1205,7 +1205,7 @@ spec:
                           nullable: true
                           type: integer
                         maxSizeBytes:
-                          description: 'The largest request. -1 is Kafka''s own 100 MiB. Left out: -1.'
+                          description: 'The maximum size of a request. -1 means Kafka''s own limit of 100 MiB. Left out: -1.'
                           maximum: 104857600
                           minimum: -1
                           not:
@@ -1214,7 +1214,7 @@ spec:
                           nullable: true
                           type: integer
                         maxWaitMs:
-                          description: 'The longest that a broker may wait before it answers a fetch. A longer `max_wait_ms` is lowered. -1 is no limit. Left out: 10000.'
+                          description: 'The longest that a broker may wait before it answers a fetch. A longer `max_wait_ms` is lowered. -1 means no limit. Left out: 10000.'
                           maximum: 2147483647
                           minimum: -1
                           not:
@@ -1225,11 +1225,11 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     totalBudget:
-                      description: What all of one gateway's subscriptions may cost together. They share each amount fairly.
+                      description: The resources that all subscriptions of one gateway may use together. They share each amount fairly.
                       nullable: true
                       properties:
                         answerMemoryBytes:
-                          description: 'The gateway''s memory for answers that clients have yet to read. -1 is no limit. Left out: 134217728.'
+                          description: 'The gateway''s memory for responses that clients have not read yet. -1 means no limit. Left out: 134217728.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1238,7 +1238,7 @@ spec:
                           nullable: true
                           type: integer
                         brokerConnections:
-                          description: 'Connections to one broker, with those that it keeps for a client that has left. -1 is no limit. Left out: 12000.'
+                          description: 'Connections to one broker, including those that the broker still has open for a client that has disconnected. -1 means no limit. Left out: 12000.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1247,7 +1247,7 @@ spec:
                           nullable: true
                           type: integer
                         brokerWorkMsPerSecond:
-                          description: 'Milliseconds of one broker''s time in each second, for requests that move no records. -1 is no limit. Left out: 120.'
+                          description: 'Milliseconds of one broker''s time per second, for requests that carry no records. -1 means no limit. Left out: 120.'
                           maximum: 1099511
                           minimum: -1
                           not:
@@ -1256,7 +1256,7 @@ spec:
                           nullable: true
                           type: integer
                         gatewayWorkMsPerSecond:
-                          description: 'Milliseconds of the gateway''s own time in each second and for each worker, for the same requests. -1 is no limit. Left out: 200.'
+                          description: 'Milliseconds of the gateway''s own time per second and per worker, for requests that carry no records. -1 means no limit. Left out: 200.'
                           maximum: 1099511
                           minimum: -1
                           not:
@@ -1265,7 +1265,7 @@ spec:
                           nullable: true
                           type: integer
                         idleFetchesPerSecond:
-                          description: 'Fetches in a second that wait at one broker and get no records. -1 is no limit. Left out: 1500.'
+                          description: 'Fetches per second that wait at one broker and return no records. -1 means no limit. Left out: 1500.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1274,7 +1274,7 @@ spec:
                           nullable: true
                           type: integer
                         inFlightBytes:
-                          description: 'Memory that one broker allocates for requests that it has yet to answer. -1 is no limit. Left out: 134217728.'
+                          description: 'The memory that one broker allocates for requests that it has not answered yet. -1 means no limit. Left out: 134217728.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1283,7 +1283,7 @@ spec:
                           nullable: true
                           type: integer
                         inFlightRecords:
-                          description: 'Records in writes that one broker has yet to answer. -1 is no limit. Left out: 300000.'
+                          description: 'Records in produce requests that one broker has not answered yet. -1 means no limit. Left out: 300000.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1292,7 +1292,7 @@ spec:
                           nullable: true
                           type: integer
                         logSegments:
-                          description: 'Log segments that old or future timestamps can have started on one broker within a week. -1 is no limit. Left out: 5000.'
+                          description: 'The log segments that records with old or future timestamps may have started on one broker within a week. -1 means no limit. Left out: 5000.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1301,7 +1301,7 @@ spec:
                           nullable: true
                           type: integer
                         producerStates:
-                          description: 'Pairs of a producer id and a partition that one broker has been sent within a day. -1 is no limit. Left out: 250000.'
+                          description: 'Pairs of a producer ID and a partition that one broker has been sent within a day. -1 means no limit. Left out: 250000.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1310,7 +1310,7 @@ spec:
                           nullable: true
                           type: integer
                         requestMemoryBytes:
-                          description: 'The gateway''s memory for requests that it keeps until they are whole. -1 is no limit. Left out: 134217728.'
+                          description: 'The gateway''s memory for requests that it buffers until they are complete. -1 means no limit. Left out: 134217728.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1319,7 +1319,7 @@ spec:
                           nullable: true
                           type: integer
                         shareSessions:
-                          description: 'Share sessions at one broker. -1 is no limit. Left out: 1500.'
+                          description: 'Share sessions at one broker. -1 means no limit. Left out: 1500.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1328,7 +1328,7 @@ spec:
                           nullable: true
                           type: integer
                         stateBytes:
-                          description: 'Memory in which brokers keep committed offsets, members of groups and transactional ids. -1 is no limit. Left out: 67108864.'
+                          description: 'The brokers'' memory for committed offsets, consumer group members and transactional IDs. -1 means no limit. Left out: 67108864.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1337,7 +1337,7 @@ spec:
                           nullable: true
                           type: integer
                         stateBytesPerSecond:
-                          description: 'Bytes in a second that commits, rebalances and transactions add to Kafka''s internal topics. -1 is no limit. Left out: 2097152.'
+                          description: 'Bytes per second that commits, rebalances and transactions add to Kafka''s internal topics. -1 means no limit. Left out: 2097152.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1346,7 +1346,7 @@ spec:
                           nullable: true
                           type: integer
                         waitingRequestBytes:
-                          description: 'The gateway''s memory for what it has read of requests that have to wait. -1 is no limit. Left out: 67108864.'
+                          description: 'The gateway''s memory for the bytes that it has already read of requests that are waiting. -1 means no limit. Left out: 67108864.'
                           maximum: 1099511627776
                           minimum: -1
                           not:
@@ -1363,7 +1363,7 @@ spec:
               type: object
               x-kubernetes-preserve-unknown-fields: true
             status:
-              description: What the control planes make of the resource.
+              description: The result of the control planes' validation of the resource.
               properties:
                 conditions:
                   description: Accepted and ResolvedRefs.
@@ -1391,12 +1391,12 @@ spec:
                     - type
                   x-kubernetes-list-type: map
                 holds:
-                  description: The name, credentials and kept ids that no other resource can take from this one.
+                  description: The name, credentials and kept IDs that this resource owns. No other resource can take them.
                   items:
                     type: string
                   type: array
                 lastAccepted:
-                  description: The last spec without a mistake. It is served while the spec has one.
+                  description: The last valid spec. It is served while the current spec has an error.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 lastAcceptedGeneration:
@@ -1406,7 +1406,7 @@ spec:
                   description: The generation that this status is about.
                   type: integer
                 warnings:
-                  description: What is allowed but probably not meant.
+                  description: Settings that are valid but probably not intended.
                   items:
                     type: string
                   type: array

@@ -36,14 +36,14 @@ spec:
               description: An issuer of signed JSON Web Tokens.
               properties:
                 audience:
-                  description: What their `aud` claim, or the `audienceClaim`, must hold. Providers may share an issuer and differ in this.
+                  description: The value that the tokens' `aud` claim, or the `audienceClaim`, must contain. Providers may share an issuer and differ in this.
                   type: string
                 audienceClaim:
-                  description: 'The claim that must hold `audience`. It is a string or a list; `scope` and `scp` may have spaces between their values. Left out: `aud`.'
+                  description: 'The claim that must contain `audience`. It is a string or a list; the values of `scope` and `scp` may also be separated by spaces. Left out: `aud`.'
                   nullable: true
                   type: string
                 ca:
-                  description: 'Authorities, in PEM, for the provider''s own certificate. Left out: the system''s.'
+                  description: 'The certificate authorities that sign the provider''s certificate, in PEM. Left out: the system''s.'
                   nullable: true
                   properties:
                     secretKeyRef:
@@ -69,18 +69,18 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 issuer:
-                  description: The tokens' `iss` claim, exactly.
+                  description: The exact value of the tokens' `iss` claim.
                   type: string
                 jwksUrl:
-                  description: 'Where the keys are. Left out: found under `issuer`, by OpenID discovery.'
+                  description: 'The URL of the signing keys (JWKS). Left out: found from `issuer` by OpenID discovery.'
                   nullable: true
                   type: string
                 name:
-                  description: 'Its name in the configuration, where that cannot be an object''s name. Only in the control plane''s namespace. Left out: the object''s name.'
+                  description: 'Its name in the configuration, for a name that Kubernetes does not allow for an object. Only in the control plane''s namespace. Left out: the object''s name.'
                   nullable: true
                   type: string
                 subjectClaim:
-                  description: 'The claim, a string, that names a token''s holder, such as `client_id`. Left out: `sub`.'
+                  description: 'The string claim that identifies the client, such as `client_id`. Left out: `sub`.'
                   nullable: true
                   type: string
               required:
@@ -89,7 +89,7 @@ spec:
               type: object
               x-kubernetes-preserve-unknown-fields: true
             status:
-              description: What the control planes make of the resource.
+              description: The result of the control planes' validation of the resource.
               properties:
                 conditions:
                   description: Accepted and ResolvedRefs.
@@ -117,12 +117,12 @@ spec:
                     - type
                   x-kubernetes-list-type: map
                 holds:
-                  description: The name, credentials and kept ids that no other resource can take from this one.
+                  description: The name, credentials and kept IDs that this resource owns. No other resource can take them.
                   items:
                     type: string
                   type: array
                 lastAccepted:
-                  description: The last spec without a mistake. It is served while the spec has one.
+                  description: The last valid spec. It is served while the current spec has an error.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 lastAcceptedGeneration:
@@ -132,7 +132,7 @@ spec:
                   description: The generation that this status is about.
                   type: integer
                 warnings:
-                  description: What is allowed but probably not meant.
+                  description: Settings that are valid but probably not intended.
                   items:
                     type: string
                   type: array

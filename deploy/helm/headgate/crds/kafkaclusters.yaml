@@ -38,10 +38,10 @@ spec:
                 allowedKeepIds:
                   description: 'On a KafkaCluster: what the Subscriptions of each team''s namespace may list in `keepIds`. Left out: nothing.'
                   items:
-                    description: The consumer group and transactional ids that one team may keep on a cluster.
+                    description: The consumer group IDs and transactional IDs that one team may list in `keepIds` for a cluster.
                     properties:
                       ids:
-                        description: The ids. A trailing star makes one a prefix.
+                        description: The IDs. An entry that ends in `*` is a prefix.
                         items:
                           type: string
                         minItems: 1
@@ -58,21 +58,21 @@ spec:
                   nullable: true
                   type: array
                 bootstrap:
-                  description: Brokers to ask first, each as host:port. The gateway finds the others.
+                  description: The bootstrap brokers, each as host:port. The gateway discovers the others.
                   items:
                     type: string
                   minItems: 1
                   type: array
                 name:
-                  description: 'Its name in the configuration, where that cannot be an object''s name. Only in the control plane''s namespace. Left out: the object''s name.'
+                  description: 'Its name in the configuration, for a name that Kubernetes does not allow for an object. Only in the control plane''s namespace. Left out: the object''s name.'
                   nullable: true
                   type: string
                 sasl:
-                  description: 'Sign in with SASL. Left out: no SASL.'
+                  description: 'Authenticates to the brokers with SASL. Left out: no SASL.'
                   nullable: true
                   properties:
                     aws:
-                      description: 'Tokens for Amazon MSK with IAM, in place of `oauth`. It needs the cluster''s `tls`. Left out: none.'
+                      description: 'IAM authentication for Amazon MSK, instead of `oauth`. It needs the cluster''s `tls`. Left out: none.'
                       nullable: true
                       properties:
                         region:
@@ -87,15 +87,15 @@ spec:
                       minLength: 1
                       type: string
                     oauth:
-                      description: 'Where tokens come from, in place of a username and password. `OAUTHBEARER` needs this or `aws`. Left out: none.'
+                      description: 'How to get OAuth tokens, instead of a username and password. `OAUTHBEARER` needs this or `aws`. Left out: none.'
                       nullable: true
                       properties:
                         audience:
-                          description: 'The `audience` to ask for, which Auth0 requires. Left out: none.'
+                          description: 'The `audience` to request, which Auth0 requires. Left out: none.'
                           nullable: true
                           type: string
                         ca:
-                          description: 'Authorities, in PEM, for the provider''s own certificate. Left out: the system''s.'
+                          description: 'The certificate authorities that sign the provider''s certificate, in PEM. Left out: the system''s.'
                           nullable: true
                           properties:
                             secretKeyRef:
@@ -121,10 +121,10 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         clientId:
-                          description: The gateway's client id there.
+                          description: The gateway's client ID at the provider.
                           type: string
                         clientSecret:
-                          description: Its client secret.
+                          description: The gateway's client secret.
                           properties:
                             secretKeyRef:
                               description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -156,11 +156,11 @@ spec:
                           nullable: true
                           type: object
                         scope:
-                          description: 'The scopes to ask for, with spaces between them. Left out: none.'
+                          description: 'The scopes to request, separated by spaces. Left out: none.'
                           nullable: true
                           type: string
                         tokenUrl:
-                          description: The identity provider's token endpoint. It is https, unless on loopback.
+                          description: The identity provider's token endpoint. It must be https, except on loopback.
                           type: string
                       required:
                         - tokenUrl
@@ -203,11 +203,11 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 tls:
-                  description: 'Connect with TLS, and verify each broker''s name. `tls: {}` is enough for a public authority. Left out: plaintext.'
+                  description: 'Connects with TLS, and verifies each broker''s host name. `tls: {}` is enough for a public certificate authority. Left out: plaintext.'
                   nullable: true
                   properties:
                     ca:
-                      description: 'The authorities that sign their certificates, in PEM. Left out: the system''s, or `SSL_CERT_FILE`.'
+                      description: 'The certificate authorities that sign the servers'' certificates, in PEM. Left out: the system''s, or those in `SSL_CERT_FILE`.'
                       nullable: true
                       properties:
                         secretKeyRef:
@@ -233,7 +233,7 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     cert:
-                      description: 'The gateway''s certificate chain for mutual TLS, in PEM. It needs `key`. Left out: none is shown.'
+                      description: 'The gateway''s certificate chain for mutual TLS, in PEM. It needs `key`. Left out: no client certificate.'
                       nullable: true
                       properties:
                         secretKeyRef:
@@ -291,7 +291,7 @@ spec:
               type: object
               x-kubernetes-preserve-unknown-fields: true
             status:
-              description: What the control planes make of the resource.
+              description: The result of the control planes' validation of the resource.
               properties:
                 conditions:
                   description: Accepted and ResolvedRefs.
@@ -319,12 +319,12 @@ spec:
                     - type
                   x-kubernetes-list-type: map
                 holds:
-                  description: The name, credentials and kept ids that no other resource can take from this one.
+                  description: The name, credentials and kept IDs that this resource owns. No other resource can take them.
                   items:
                     type: string
                   type: array
                 lastAccepted:
-                  description: The last spec without a mistake. It is served while the spec has one.
+                  description: The last valid spec. It is served while the current spec has an error.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 lastAcceptedGeneration:
@@ -334,7 +334,7 @@ spec:
                   description: The generation that this status is about.
                   type: integer
                 warnings:
-                  description: What is allowed but probably not meant.
+                  description: Settings that are valid but probably not intended.
                   items:
                     type: string
                   type: array

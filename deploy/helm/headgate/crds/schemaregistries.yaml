@@ -36,7 +36,7 @@ spec:
               description: A Confluent-compatible schema registry, with the gateway's own credentials for it.
               properties:
                 apiKey:
-                  description: The user name for HTTP Basic. Required with `apiSecret`.
+                  description: The user name for HTTP Basic authentication. Required with `apiSecret`.
                   nullable: true
                   properties:
                     secretKeyRef:
@@ -62,7 +62,7 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 apiSecret:
-                  description: The password for HTTP Basic. Required with `apiKey`.
+                  description: The password for HTTP Basic authentication. Required with `apiKey`.
                   nullable: true
                   properties:
                     secretKeyRef:
@@ -88,7 +88,7 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 bearerToken:
-                  description: A token that is sent as it is, in place of `apiKey`. A file is read again when it changes.
+                  description: A fixed bearer token, instead of `apiKey`. A file is read again when it changes.
                   nullable: true
                   properties:
                     secretKeyRef:
@@ -114,7 +114,7 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 ca:
-                  description: 'Authorities, in PEM, for the registry''s certificate. Left out: the system''s.'
+                  description: 'The certificate authorities that sign the registry''s certificate, in PEM. Left out: the system''s.'
                   nullable: true
                   properties:
                     secretKeyRef:
@@ -140,7 +140,7 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 cert:
-                  description: 'The gateway''s certificate chain for mutual TLS, in PEM. Left out: none is shown.'
+                  description: 'The gateway''s certificate chain for mutual TLS, in PEM. Left out: no client certificate.'
                   nullable: true
                   properties:
                     secretKeyRef:
@@ -196,23 +196,23 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 logicalCluster:
-                  description: With a token, Confluent Cloud's id of the registry, which starts with `lsrc-`.
+                  description: With a token, Confluent Cloud's ID of the registry, which starts with `lsrc-`.
                   nullable: true
                   type: string
                 name:
-                  description: 'Its name in the configuration, where that cannot be an object''s name. Only in the control plane''s namespace. Left out: the object''s name.'
+                  description: 'Its name in the configuration, for a name that Kubernetes does not allow for an object. Only in the control plane''s namespace. Left out: the object''s name.'
                   nullable: true
                   type: string
                 oauth:
-                  description: Where the gateway gets its tokens, in place of `apiKey` or `bearerToken`. It takes no `extensions`.
+                  description: How to get OAuth tokens, instead of `apiKey` or `bearerToken`. It cannot have `extensions`.
                   nullable: true
                   properties:
                     audience:
-                      description: 'The `audience` to ask for, which Auth0 requires. Left out: none.'
+                      description: 'The `audience` to request, which Auth0 requires. Left out: none.'
                       nullable: true
                       type: string
                     ca:
-                      description: 'Authorities, in PEM, for the provider''s own certificate. Left out: the system''s.'
+                      description: 'The certificate authorities that sign the provider''s certificate, in PEM. Left out: the system''s.'
                       nullable: true
                       properties:
                         secretKeyRef:
@@ -238,10 +238,10 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     clientId:
-                      description: The gateway's client id there.
+                      description: The gateway's client ID at the provider.
                       type: string
                     clientSecret:
-                      description: Its client secret.
+                      description: The gateway's client secret.
                       properties:
                         secretKeyRef:
                           description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -273,11 +273,11 @@ spec:
                       nullable: true
                       type: object
                     scope:
-                      description: 'The scopes to ask for, with spaces between them. Left out: none.'
+                      description: 'The scopes to request, separated by spaces. Left out: none.'
                       nullable: true
                       type: string
                     tokenUrl:
-                      description: The identity provider's token endpoint. It is https, unless on loopback.
+                      description: The identity provider's token endpoint. It must be https, except on loopback.
                       type: string
                   required:
                     - tokenUrl
@@ -286,13 +286,13 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 replicationLagMs:
-                  description: 'How far its replicas may lag, up to 10000. A schema counts as unknown only if it is still missing that long after its record came. Left out: 3000.'
+                  description: 'How far the registry''s replicas may lag, up to 10000. A schema is treated as unknown only if it is still missing this long after its record arrived. Left out: 3000.'
                   maximum: 4294967295
                   minimum: 0
                   nullable: true
                   type: integer
                 url:
-                  description: Its address, which must be `https` where there are credentials, except on loopback.
+                  description: The registry's URL. With credentials it must be `https`, except on loopback.
                   minLength: 1
                   type: string
               required:
@@ -300,7 +300,7 @@ spec:
               type: object
               x-kubernetes-preserve-unknown-fields: true
             status:
-              description: What the control planes make of the resource.
+              description: The result of the control planes' validation of the resource.
               properties:
                 conditions:
                   description: Accepted and ResolvedRefs.
@@ -328,12 +328,12 @@ spec:
                     - type
                   x-kubernetes-list-type: map
                 holds:
-                  description: The name, credentials and kept ids that no other resource can take from this one.
+                  description: The name, credentials and kept IDs that this resource owns. No other resource can take them.
                   items:
                     type: string
                   type: array
                 lastAccepted:
-                  description: The last spec without a mistake. It is served while the spec has one.
+                  description: The last valid spec. It is served while the current spec has an error.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 lastAcceptedGeneration:
@@ -343,7 +343,7 @@ spec:
                   description: The generation that this status is about.
                   type: integer
                 warnings:
-                  description: What is allowed but probably not meant.
+                  description: Settings that are valid but probably not intended.
                   items:
                     type: string
                   type: array

@@ -36,7 +36,7 @@ spec:
               description: A client organisation or application.
               properties:
                 allowFrom:
-                  description: 'The addresses or CIDR ranges from which it may sign in. An empty list is refused. Left out: any.'
+                  description: 'The IP addresses or CIDR ranges from which its clients may authenticate. An empty list is an error. Left out: any.'
                   items:
                     type: string
                   nullable: true
@@ -48,7 +48,7 @@ spec:
                   nullable: true
                   type: array
                 credentials:
-                  description: 'Its ways to sign in. Several let one be replaced with no outage. Left out: nobody signs in as it.'
+                  description: 'The credentials that its clients authenticate with. With several, one can be rotated without an outage. Left out: no client can authenticate as this subscription.'
                   items:
                     allOf:
                       - oneOf:
@@ -66,7 +66,7 @@ spec:
                                     - verifier
                                 - required:
                                     - token
-                    description: A SASL username with the means to check its password, the holder of tokens, or a certificate.
+                    description: 'One way to authenticate: a SASL username and password, an OAuth token''s subject, or a client certificate.'
                     properties:
                       certificate:
                         allOf:
@@ -85,30 +85,30 @@ spec:
                                         - uri
                                     - required:
                                         - dns
-                        description: 'A client certificate: enough by itself, or needed as well as the password or the token. Left out: none is needed.'
+                        description: 'A client certificate. By itself it authenticates the client. With a password or a token, the client needs both. Left out: no certificate is needed.'
                         nullable: true
                         properties:
                           dns:
-                            description: A DNS name among them, in any case. A star matches only a star.
+                            description: A DNS name among the subject alternative names. It is not case-sensitive, and `*` matches only a literal `*`.
                             nullable: true
                             type: string
                           subject:
-                            description: The whole subject, in the order in which `openssl x509 -noout -subject -nameopt RFC2253` or `keytool` prints it. Values match in their exact case.
+                            description: The whole subject, in the order in which `openssl x509 -noout -subject -nameopt RFC2253` or `keytool` prints it. Values are case-sensitive.
                             nullable: true
                             type: string
                           uri:
-                            description: A URI among the subject's alternative names.
+                            description: A URI among the subject alternative names.
                             nullable: true
                             type: string
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       expires:
-                        description: 'When it stops working. Left out: never.'
+                        description: 'When the credential expires. Left out: never.'
                         format: date-time
                         nullable: true
                         type: string
                       password:
-                        description: Where the password is kept. It becomes a verifier as the file loads.
+                        description: Where the password is stored. It is hashed into a verifier when the file is loaded.
                         nullable: true
                         properties:
                           secretKeyRef:
@@ -134,14 +134,14 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       token:
-                        description: Whose OAUTHBEARER tokens sign in. It stands without a username and password.
+                        description: The subject whose OAUTHBEARER tokens are accepted. Use it without a username and password.
                         nullable: true
                         properties:
                           provider:
-                            description: The name of the identity provider that issues them.
+                            description: The name of the identity provider that issues the tokens.
                             type: string
                           subject:
-                            description: Their `sub` claim, or the provider's `subjectClaim`.
+                            description: The value of the tokens' `sub` claim, or of the provider's `subjectClaim`.
                             type: string
                         required:
                           - provider
@@ -149,7 +149,7 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       username:
-                        description: The SASL username, of up to 255 bytes. It is unique in the configuration. Required with `password` or `verifier`.
+                        description: The SASL username, of up to 255 bytes. It must be unique in the configuration. Required with `password` or `verifier`.
                         nullable: true
                         type: string
                       verifier:
@@ -161,7 +161,7 @@ spec:
                   nullable: true
                   type: array
                 keepIds:
-                  description: 'Consumer group and transactional ids that reach Kafka unprefixed. A trailing star makes one a prefix. Left out: none.'
+                  description: 'Consumer group IDs and transactional IDs that reach Kafka without the subscription''s prefix. An entry that ends in `*` is a prefix. Left out: none.'
                   items:
                     type: string
                   nullable: true
@@ -173,7 +173,7 @@ spec:
                   nullable: true
                   type: array
                 name:
-                  description: 'Its name in the configuration, where that cannot be an object''s name. Only in the control plane''s namespace. Left out: the object''s name.'
+                  description: 'Its name in the configuration, for a name that Kubernetes does not allow for an object. Only in the control plane''s namespace. Left out: the object''s name.'
                   nullable: true
                   type: string
                 produce:
@@ -183,13 +183,13 @@ spec:
                   nullable: true
                   type: array
                 suspended:
-                  description: 'No listener admits it, and its open connections end. Its usernames, kept ids and offsets stay its own, and its passwords are not read. Left out: `false`.'
+                  description: 'Makes every listener reject it, and closes its open connections. Its usernames, kept IDs and offsets stay reserved for it, and its passwords are not read. Left out: `false`.'
                   nullable: true
                   type: boolean
               type: object
               x-kubernetes-preserve-unknown-fields: true
             status:
-              description: What the control planes make of the resource.
+              description: The result of the control planes' validation of the resource.
               properties:
                 conditions:
                   description: Accepted and ResolvedRefs.
@@ -217,12 +217,12 @@ spec:
                     - type
                   x-kubernetes-list-type: map
                 holds:
-                  description: The name, credentials and kept ids that no other resource can take from this one.
+                  description: The name, credentials and kept IDs that this resource owns. No other resource can take them.
                   items:
                     type: string
                   type: array
                 lastAccepted:
-                  description: The last spec without a mistake. It is served while the spec has one.
+                  description: The last valid spec. It is served while the current spec has an error.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 lastAcceptedGeneration:
@@ -232,7 +232,7 @@ spec:
                   description: The generation that this status is about.
                   type: integer
                 warnings:
-                  description: What is allowed but probably not meant.
+                  description: Settings that are valid but probably not intended.
                   items:
                     type: string
                   type: array

@@ -36,35 +36,35 @@ spec:
               description: A source topic published under a name, with its own controls.
               properties:
                 allowedNamespaces:
-                  description: 'On a VirtualTopic: the teams'' namespaces whose Subscriptions may be granted it. Left out: no team''s.'
+                  description: 'On a VirtualTopic: the teams'' namespaces whose Subscriptions may be granted it. Left out: no team''s namespace.'
                   items:
                     type: string
                   nullable: true
                   type: array
                 cluster:
-                  description: The name of the cluster that holds the source topic.
+                  description: The name of the cluster that has the source topic.
                   minLength: 1
                   type: string
                 consume:
-                  description: Lets subscriptions be granted consuming; `{}` is enough. Required without `produce`.
+                  description: Allows subscriptions to be granted consume access; `{}` is enough. Required without `produce`.
                   nullable: true
                   properties:
                     quota:
-                      description: 'The rate at which each subscription may consume. Left out: no limit.'
+                      description: 'The rate limit for each subscription''s consumers. Left out: no limit.'
                       nullable: true
                       properties:
                         bytesPerSecond:
-                          description: 'Bytes of record batches in a second, from 1, as they travel: compressed, and with their headers. Required without `messagesPerSecond`.'
+                          description: 'Bytes of record batches per second, at least 1. Batches count as they are sent: compressed, and with their headers. Required without `messagesPerSecond`.'
                           nullable: true
                           type: integer
                         messagesPerSecond:
-                          description: Records in a second, from 1. Required without `bytesPerSecond`.
+                          description: Records per second, at least 1. Required without `bytesPerSecond`.
                           nullable: true
                           type: integer
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     redact:
-                      description: What consumers must not see. Without a schema, values are plain JSON.
+                      description: The data to hide from consumers. Without a schema, values are read as plain JSON.
                       items:
                         allOf:
                           - oneOf:
@@ -79,14 +79,14 @@ spec:
                                   - replace
                               - required:
                                   - hash
-                        description: One thing that consumers must not see.
+                        description: One part of a record to hide from consumers.
                         properties:
                           hash:
-                            description: A keyed hash, which is equal for equal values.
+                            description: Replaces it with a keyed hash, which is the same for equal values.
                             nullable: true
                             properties:
                               key:
-                                description: The key, of 16 bytes or more. One under 8 is refused.
+                                description: The key, which should have at least 16 bytes. A key of fewer than 8 is rejected.
                                 properties:
                                   secretKeyRef:
                                     description: 'A key of a Secret in the resource''s own namespace. The Secret needs the label `headgate.io/secret: "true"`.'
@@ -127,7 +127,7 @@ spec:
                             nullable: true
                             type: string
                           replace:
-                            description: A constant.
+                            description: A fixed text to replace it with.
                             nullable: true
                             x-kubernetes-int-or-string: true
                         type: object
@@ -143,11 +143,11 @@ spec:
                           nullable: true
                           type: string
                         definition:
-                          description: The schema itself, in place of a local file. A policy has the file's content here.
+                          description: The text of the schema, instead of a local file. In a policy, this has the file's content.
                           nullable: true
                           type: string
                         formatAsJsonWhenEncodeFailed:
-                          description: 'With `from: json`, stores a record that does not fit as it came, marked by a header, instead of refusing its batch.'
+                          description: 'With `from: json`, a record that does not match the schema is stored unchanged and marked by a header, instead of its batch being rejected.'
                           nullable: true
                           type: boolean
                         from:
@@ -155,27 +155,27 @@ spec:
                           nullable: true
                           type: string
                         id:
-                          description: The schema's id, in place of a subject.
+                          description: The schema's ID, instead of a subject.
                           maximum: 4294967295
                           minimum: 0
                           nullable: true
                           type: integer
                         registry:
-                          description: The name of the registry that holds it.
+                          description: The name of the registry that has the schema.
                           minLength: 1
                           type: string
                         subject:
-                          description: The subject, with `:.context:` before it for one in a context. A local schema is registered under it, or else under its record's full name.
+                          description: The subject. For a subject in a context, put `:.context:` before it. A local schema is registered under this subject, or else under its record's full name.
                           nullable: true
                           type: string
                         subjects:
-                          description: 'Up to 32 subjects, in place of `subject`, for a topic with several record types. It does not go with `from: json`.'
+                          description: 'Up to 32 subjects, instead of `subject`, for a topic with several record types. It cannot be combined with `from: json`.'
                           items:
                             type: string
                           nullable: true
                           type: array
                         validate:
-                          description: 'With `from: json`, `false` drops and counts the fields that the schema lacks. Left out: `true`, which refuses them.'
+                          description: 'With `from: json`, `false` drops and counts the fields that are not in the schema. Left out: `true`, which rejects them.'
                           nullable: true
                           type: boolean
                         version:
@@ -195,33 +195,33 @@ spec:
                   minItems: 1
                   type: array
                 name:
-                  description: 'Its name in the configuration, where that cannot be an object''s name. Only in the control plane''s namespace. Left out: the object''s name.'
+                  description: 'Its name in the configuration, for a name that Kubernetes does not allow for an object. Only in the control plane''s namespace. Left out: the object''s name.'
                   nullable: true
                   type: string
                 produce:
-                  description: Lets subscriptions be granted producing; `{}` is enough. Required without `consume`.
+                  description: Allows subscriptions to be granted produce access; `{}` is enough. Required without `consume`.
                   nullable: true
                   properties:
                     acks:
-                      description: '`all` refuses a write that asks for a weaker acknowledgement. Left out: the producer chooses.'
+                      description: '`all` rejects a produce request with a weaker `acks` setting. Left out: the producer chooses.'
                       nullable: true
                       type: string
                     quota:
-                      description: 'The rate at which each subscription may produce. Left out: no limit.'
+                      description: 'The rate limit for each subscription''s producers. Left out: no limit.'
                       nullable: true
                       properties:
                         bytesPerSecond:
-                          description: 'Bytes of record batches in a second, from 1, as they travel: compressed, and with their headers. Required without `messagesPerSecond`.'
+                          description: 'Bytes of record batches per second, at least 1. Batches count as they are sent: compressed, and with their headers. Required without `messagesPerSecond`.'
                           nullable: true
                           type: integer
                         messagesPerSecond:
-                          description: Records in a second, from 1. Required without `bytesPerSecond`.
+                          description: Records per second, at least 1. Required without `bytesPerSecond`.
                           nullable: true
                           type: integer
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     schema:
-                      description: The schema that values must fit.
+                      description: The schema that record values must match.
                       nullable: true
                       properties:
                         as:
@@ -229,11 +229,11 @@ spec:
                           nullable: true
                           type: string
                         definition:
-                          description: The schema itself, in place of a local file. A policy has the file's content here.
+                          description: The text of the schema, instead of a local file. In a policy, this has the file's content.
                           nullable: true
                           type: string
                         formatAsJsonWhenEncodeFailed:
-                          description: 'With `from: json`, stores a record that does not fit as it came, marked by a header, instead of refusing its batch.'
+                          description: 'With `from: json`, a record that does not match the schema is stored unchanged and marked by a header, instead of its batch being rejected.'
                           nullable: true
                           type: boolean
                         from:
@@ -241,27 +241,27 @@ spec:
                           nullable: true
                           type: string
                         id:
-                          description: The schema's id, in place of a subject.
+                          description: The schema's ID, instead of a subject.
                           maximum: 4294967295
                           minimum: 0
                           nullable: true
                           type: integer
                         registry:
-                          description: The name of the registry that holds it.
+                          description: The name of the registry that has the schema.
                           minLength: 1
                           type: string
                         subject:
-                          description: The subject, with `:.context:` before it for one in a context. A local schema is registered under it, or else under its record's full name.
+                          description: The subject. For a subject in a context, put `:.context:` before it. A local schema is registered under this subject, or else under its record's full name.
                           nullable: true
                           type: string
                         subjects:
-                          description: 'Up to 32 subjects, in place of `subject`, for a topic with several record types. It does not go with `from: json`.'
+                          description: 'Up to 32 subjects, instead of `subject`, for a topic with several record types. It cannot be combined with `from: json`.'
                           items:
                             type: string
                           nullable: true
                           type: array
                         validate:
-                          description: 'With `from: json`, `false` drops and counts the fields that the schema lacks. Left out: `true`, which refuses them.'
+                          description: 'With `from: json`, `false` drops and counts the fields that are not in the schema. Left out: `true`, which rejects them.'
                           nullable: true
                           type: boolean
                         version:
@@ -275,7 +275,7 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 source:
-                  description: The source topic. A trailing star, on both the name and the source, publishes every topic with that prefix.
+                  description: The source topic. If both the name and the source end in `*`, every topic with that prefix is published.
                   minLength: 1
                   type: string
               required:
@@ -285,7 +285,7 @@ spec:
               type: object
               x-kubernetes-preserve-unknown-fields: true
             status:
-              description: What the control planes make of the resource.
+              description: The result of the control planes' validation of the resource.
               properties:
                 conditions:
                   description: Accepted and ResolvedRefs.
@@ -313,12 +313,12 @@ spec:
                     - type
                   x-kubernetes-list-type: map
                 holds:
-                  description: The name, credentials and kept ids that no other resource can take from this one.
+                  description: The name, credentials and kept IDs that this resource owns. No other resource can take them.
                   items:
                     type: string
                   type: array
                 lastAccepted:
-                  description: The last spec without a mistake. It is served while the spec has one.
+                  description: The last valid spec. It is served while the current spec has an error.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 lastAcceptedGeneration:
@@ -328,7 +328,7 @@ spec:
                   description: The generation that this status is about.
                   type: integer
                 warnings:
-                  description: What is allowed but probably not meant.
+                  description: Settings that are valid but probably not intended.
                   items:
                     type: string
                   type: array
