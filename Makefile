@@ -47,7 +47,7 @@ test: build passthrough $(ENVOY)
 
 # The packages whose goroutines share memory. Those left out are sequential or slow under the race detector.
 RACE_PACKAGES ?= ./admin/... ./controlplane/config/follow ./controlplane/console ./controlplane/fleet ./cmd/headgate/internal/supervisor \
-	./cmd/headgate/internal/demo ./envoy/... ./filter ./filter/limit ./payload ./gateway/... \
+	./cmd/headgate/internal/demo ./envoy/... ./filter ./filter/limit ./filter/admission ./filter/budget ./filter/quota ./payload ./gateway/... \
 	./internal/... ./xds/ads
 
 # Fuzz targets are left out: they bound allocations, and the race detector makes sync.Pool drop what it is given.

@@ -3,6 +3,9 @@ package filter
 import (
 	"net/netip"
 
+	"github.com/headgate/headgate/filter/admission"
+	"github.com/headgate/headgate/filter/clientip"
+
 	"github.com/headgate/headgate/filter/limit"
 )
 
@@ -10,13 +13,13 @@ import (
 // It counts as a connection that has not authenticated, under the address of its direct peer.
 type Accepted struct {
 	peer  netip.AddrPort
-	slot  *limit.Slot
-	place *limit.Place
+	slot  *admission.Slot
+	place *admission.Ticket
 }
 
 // Accept counts a socket until End. If the socket is evicted, any goroutine may call wake, but none once End has returned.
 func Accept(limits *limit.Group, peer netip.AddrPort, wake func()) *Accepted {
-	address := limit.AddressOf(peer.Addr())
+	address := clientip.AddressOf(peer.Addr())
 	return &Accepted{peer: peer, slot: limits.Slots.Take(address, wake), place: limits.Handshakes.Enter(address, wake)}
 }
 
@@ -24,9 +27,9 @@ func Accept(limits *limit.Group, peer netip.AddrPort, wake func()) *Accepted {
 func (a *Accepted) Eviction() (Event, bool) {
 	var why error
 	switch {
-	case a.slot.Lost():
+	case a.slot.Evicted():
 		why = errAtCapacity
-	case a.place.Lost():
+	case a.place.Evicted():
 		why = errHandshakeLimit
 	}
 	return Event{Kind: Overloaded, Reason: reasonOf(Overloaded, why), Client: a.peer, Err: why}, why != nil

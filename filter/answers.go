@@ -4,10 +4,11 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/apis"
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
@@ -129,7 +130,7 @@ func (c *Conn) finishEntry(e *entry) {
 	if e.Fetches() {
 		c.memory.expected = 0
 	}
-	if e.reserved != (limit.InFlight{}) {
+	if e.reserved != (budget.InFlight{}) {
 		c.charges.Release(e.reserved)
 	}
 	if e.own == nil && e.Header.Key != kmsg.ApiVersions.Int16() {

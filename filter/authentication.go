@@ -6,6 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/headgate/headgate/filter/admission"
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/headgate/headgate/filter/auth"
@@ -42,15 +45,15 @@ type authentication struct {
 	request wire.RequestHeader
 
 	// place is among the connections that have not authenticated.
-	place *limit.Place
+	place *admission.Ticket
 	// brokerPlace is among those of them that have a broker's socket. The client waits for one until brokerPlaceBy at most.
-	brokerPlace   *limit.Place
+	brokerPlace   *admission.Ticket
 	brokerPlaceBy time.Time
 }
 
 func newAuthentication(c *Conn, deadline time.Time) *authentication {
 	a := &authentication{conn: c, deadline: deadline}
-	a.machine = auth.NewMachine(c.gateway, c.gateway.Limits().SignIns, c.principal.Credential, func() {
+	a.machine = auth.NewMachine(c.gateway, c.gateway.Limits().Lockouts, c.principal.Credential, func() {
 		a.checked.Store(true)
 		c.wake()
 	})
@@ -75,12 +78,12 @@ func (a *authentication) release() {
 func (a *authentication) watch() {
 	c := a.conn
 	switch {
-	case a.place.Lost() && c.wait.Reason == wait.Backoff:
+	case a.place.Evicted() && c.wait.Reason == wait.Backoff:
 		a.endBackoff()
 		a.place = c.gateway.Limits().Handshakes.Enter(c.countedAddress(), c.wake)
-	case a.place.Lost():
+	case a.place.Evicted():
 		c.end(Overloaded, errHandshakeLimit)
-	case c.out.requests.Len() > limit.Unmetered && a.framing != noMessages:
+	case c.out.requests.Len() > budget.UnreservedBytes && a.framing != noMessages:
 		c.end(ClientFault, errTooManyFrames)
 	case c.overdue(a.deadline):
 		c.end(ClientFault, errAuthenticationTimeout)
@@ -212,16 +215,16 @@ func (a *authentication) accept(principal auth.Principal) {
 // admit counts the connection against the limits of its subscription and of the gateway, and opens its charges.
 func (a *authentication) admit(credential *policy.Credential) error {
 	c, account := a.conn, a.account(credential)
-	seat := &limit.Seat{Listener: c.policy().Listener, Username: credential.Username, Client: c.address, Since: c.now, Wake: c.wake}
+	seat := &admission.Connection{Listener: c.policy().Listener, Username: credential.Username, Client: c.address, Since: c.now, Wake: c.wake}
 	seat.SetSoftware(c.software)
-	if !account.Sit(seat, c.rules()) {
+	if !account.Admit(seat, c.rules()) {
 		return errConnectionLimit
 	}
-	if !c.slot.Authenticate(account, c.rules().TotalConnections) {
-		seat.Leave(c.now)
+	if !c.slot.Authenticate(account.ConnectionSet, c.rules().TotalConnections) {
+		seat.Release(c.now)
 		return errTotalLimit
 	}
-	c.gateway.Limits().Unfinished.Add(1)
+	c.gateway.Limits().Unclosed.Add(1)
 	c.seat, c.usage, c.timeouts.lastRequest = seat, usage{conn: c, account: account}, c.now
 	c.session.Limits = &c.usage
 	c.openCharges(account)

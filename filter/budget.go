@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/apis"
@@ -45,13 +47,13 @@ func (c *Conn) openCharges(account *limit.Account) {
 func (c *Conn) chargeTo(brokerID int32) {
 	c.link.crossing.broker = brokerID
 	if c.charges != nil {
-		c.charges.MoveTo(c.gateway.Limits().Budgets.At(limit.Broker{Cluster: c.clusterID, ID: brokerID}))
+		c.charges.MoveTo(c.gateway.Limits().Budgets.At(budget.Broker{Cluster: c.clusterID, ID: brokerID}))
 	}
 }
 
 // awaitBudget has the current request wait until its charges are paid, or else until there is room for it.
 func (c *Conn) awaitBudget(e *entry) (waiting, error) {
-	if owed, rate := c.charges.Owed(); owed > 0 {
+	if owed, rate := c.charges.Debt(); owed > 0 {
 		e.Throttled += owed
 		c.reportThrottled(rate, owed)
 		return waitUntil(wait.Budget, c.now.Add(owed)), nil
@@ -74,7 +76,7 @@ func (c *Conn) noteDebt() {
 	if c.charges == nil {
 		return
 	}
-	if owed, rate := c.charges.Owed(); owed > 0 {
+	if owed, rate := c.charges.Debt(); owed > 0 {
 		c.usage.account.NoteBudgetWait(rate, c.now.Add(owed))
 	}
 }
@@ -92,18 +94,18 @@ func (c *Conn) reportThrottled(r policy.Resource, delay time.Duration) {
 func (c *Conn) chargeForDial() bool {
 	if c.link.state < linkCharged {
 		c.link.state = linkCharged
-		c.charges.Book(policy.BrokerWork, int(apis.BrokerConnection))
+		c.charges.Precharge(policy.BrokerWork, int(apis.BrokerConnection))
 	}
-	owed, _ := c.charges.Owed()
+	owed, _ := c.charges.Debt()
 	return owed == 0 && c.charges.Reserve(policy.BrokerConnections, 1)
 }
 
 // keepReservation leaves what is reserved for a request with the entry whose answer shows that the broker is done with it.
 func (c *Conn) keepReservation(e *entry) {
 	l := &c.link
-	l.unanswered = l.unanswered.Add(c.charges.Consumed(e.Outcome != apis.Answered))
+	l.unanswered = l.unanswered.Add(c.charges.EndRequest(e.Outcome != apis.Answered))
 	if e.Outcome == apis.Forwarded {
-		e.reserved, l.unanswered = l.unanswered, limit.InFlight{}
+		e.reserved, l.unanswered = l.unanswered, budget.InFlight{}
 	}
 }
 
@@ -112,12 +114,12 @@ func (c *Conn) keepReservation(e *entry) {
 func (c *Conn) confirmWrites() {
 	l := &c.link
 	switch {
-	case !l.unanswered.Metered() || c.session.Incoming() > 0 || l.state == linkAuthenticating:
+	case !l.unanswered.NeedsReservation() || c.session.Incoming() > 0 || l.state == linkAuthenticating:
 	case !l.ready(c.now):
 		c.authenticateToBroker()
 	default:
 		ask(c, &kmsg.ApiVersionsRequest{}, func(*kmsg.ApiVersionsResponse) error { return nil })
-		c.queue.tail.reserved, l.unanswered = l.unanswered, limit.InFlight{}
+		c.queue.tail.reserved, l.unanswered = l.unanswered, budget.InFlight{}
 	}
 }
 
@@ -134,7 +136,7 @@ func (c *Conn) noteAbandoned() {
 	}
 	c.link.noticedAt = head.Started.Add(head.Waits + next)
 	for e := head; e != nil; e = e.next {
-		if done := c.now.Add(abandonedWork); e.reserved.Metered() && done.After(c.link.noticedAt) {
+		if done := c.now.Add(abandonedWork); e.reserved.NeedsReservation() && done.After(c.link.noticedAt) {
 			c.link.noticedAt = done
 		}
 	}

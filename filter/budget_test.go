@@ -5,11 +5,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
 )
@@ -253,7 +254,7 @@ func TestAnswersLeftUnreadAreCountedAndTheOldestClientsClosedPastTheBudget(t *te
 	}
 	last := sockets[9]
 	last.send(fetch())
-	if sent, _ := last.brokerReads(); sent.(*kmsg.FetchRequest).MaxBytes != limit.Unmetered {
+	if sent, _ := last.brokerReads(); sent.(*kmsg.FetchRequest).MaxBytes != budget.UnreservedBytes {
 		t.Errorf("a slow reader still asks for %d bytes", sent.(*kmsg.FetchRequest).MaxBytes)
 	}
 }
@@ -303,7 +304,7 @@ func TestAWaveOfFetchesFromNewConnectionsIsMadeSmallBeforeAnyIsAnswered(t *testi
 	for range 100 {
 		s := w.linked()
 		s.send(fetch())
-		if sent, _ := s.brokerReads(); sent.(*kmsg.FetchRequest).MaxBytes > limit.Unmetered {
+		if sent, _ := s.brokerReads(); sent.(*kmsg.FetchRequest).MaxBytes > budget.UnreservedBytes {
 			large++
 		}
 	}

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"time"
 
+	"github.com/headgate/headgate/filter/admission"
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/apis"
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/reason"
 )
 
@@ -83,7 +85,7 @@ func (c *Conn) expire(why error) {
 }
 
 func (c *Conn) isShortLived() bool {
-	return c.seat != nil && c.now.Sub(c.seat.Since) < limit.ShortLived
+	return c.seat != nil && c.now.Sub(c.seat.Since) < admission.ShortLived
 }
 
 func (c *Conn) countChurn() {
@@ -114,14 +116,14 @@ func (c *Conn) startClosing(delayed bool) {
 	}
 	if delay := closeDelay(c.rules()); delayed && delay > 0 && e.urgency == ordinary {
 		e.delayUntil = c.now.Add(delay)
-		e.delayPlace = c.gateway.Limits().Held.Enter(c.countedAddress(), c.wake)
+		e.delayPlace = c.gateway.Limits().Delayed.Enter(c.countedAddress(), c.wake)
 	}
 }
 
 // releaseLimits gives back what counts against the client's limits.
 func (c *Conn) releaseLimits() {
 	c.authentication.release()
-	c.seat.Leave(c.now)
+	c.seat.Release(c.now)
 	c.memory.reserved = 0
 	if c.charges != nil {
 		c.charges.Abandon()
@@ -204,8 +206,8 @@ func (c *Conn) looksAuthenticated() bool {
 func (c *Conn) closeDelayRuns() bool {
 	e := &c.ending
 	// The proxy has stopped reading from a client that has sent so much, so its writes with acks=0 would go unseen.
-	unread := e.discard.bytes > limit.Unmetered && c.looksAuthenticated()
-	return e.delayPlace != nil && !e.delayPlace.Lost() && e.urgency == ordinary && !unread && !c.gateway.Draining() && !c.overdue(e.delayUntil)
+	unread := e.discard.bytes > budget.UnreservedBytes && c.looksAuthenticated()
+	return e.delayPlace != nil && !e.delayPlace.Evicted() && e.urgency == ordinary && !unread && !c.gateway.Draining() && !c.overdue(e.delayUntil)
 }
 
 // flush closes once the client has read what it was sent.
@@ -246,7 +248,7 @@ func (c *Conn) Closed(brokerFailure string, now time.Time) {
 		c.countChurn() // or a client could avoid the limit by resetting its connections
 	}
 	if c.seat != nil {
-		c.gateway.Limits().Unfinished.Add(-1)
+		c.gateway.Limits().Unclosed.Add(-1)
 	}
 	c.releaseLimits()
 	c.ending.delayPlace.Leave()

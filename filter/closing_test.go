@@ -5,10 +5,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate/headgate/filter/admission"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -75,7 +76,7 @@ func TestBytesThatNoRequestAskedForNeverReachTheClient(t *testing.T) {
 
 func TestNeitherASilentBrokerNorADeafClientKeepsAClosingConnection(t *testing.T) {
 	s := newWorld(t).linked()
-	s.pass(limit.ShortLived)
+	s.pass(admission.ShortLived)
 	s.send(heartbeat())
 	s.turn(input{ClientEnded: true})
 	s.pass(leftTimeout)
@@ -115,15 +116,15 @@ func TestAFaultIsAnsweredAndTheBrokerReleasedAtOnceAndTheClientHeld(t *testing.T
 	if early, half, all := closedBy(0), closedBy(2*time.Second), closedBy(2*time.Second+1); early != 0 || half < 50 || half > 150 || all != 200 {
 		t.Errorf("closed by 8, 10 and 12 s: %d, %d, %d", early, half, all)
 	}
-	if w.limits.Held.Len() != 0 {
-		t.Errorf("%d are still counted as held", w.limits.Held.Len())
+	if w.limits.Delayed.Len() != 0 {
+		t.Errorf("%d are still counted as held", w.limits.Delayed.Len())
 	}
 }
 
 func TestOnlyAShortLivedConnectionIsHeldWhenItsClientEndsIt(t *testing.T) {
 	w := newWorld(t)
 	old := w.linked()
-	w.pass(limit.ShortLived)
+	w.pass(admission.ShortLived)
 	young, probe := w.linked(), w.connect(firstPort)
 	for _, s := range []*socket{old, young, probe} {
 		s.turn(input{ClientEnded: true})
@@ -133,7 +134,7 @@ func TestOnlyAShortLivedConnectionIsHeldWhenItsClientEndsIt(t *testing.T) {
 
 func TestTooManyHeldConnectionsReleaseTheOldest(t *testing.T) {
 	w := newWorld(t)
-	w.limits.Held = limit.NewRoom(2, 2)
+	w.limits.Delayed = admission.NewQueue(2, 2)
 	for range 3 {
 		w.connect(firstPort).send(heartbeat())
 	}
@@ -155,7 +156,7 @@ func TestAKickedClientGetsItsProduceAnswersAndNoOthersAndNoDelay(t *testing.T) {
 	answered, stuck := w.linked(), w.linked()
 	answered.send(produce(1, 100, "orders"), fetch())
 	stuck.send(produce(1, 100, "orders"))
-	for _, seat := range w.limits.Account("acme").Seats() {
+	for _, seat := range w.limits.Account("acme").OpenConnections() {
 		seat.Kick()
 	}
 	w.pass(0)

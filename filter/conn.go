@@ -4,8 +4,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/headgate/headgate/filter/admission"
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/headgate/headgate/filter/apis"
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
@@ -59,13 +61,13 @@ type Conn struct {
 	memory         memory
 	session        apis.Session
 	clusterID      string
-	slot           *limit.Slot
+	slot           *admission.Slot
 
 	// authentication is nil while the connection is relaying.
 	authentication *authentication
 	// These are set once the client has authenticated.
-	seat    *limit.Seat
-	charges *limit.Charges
+	seat    *admission.Connection
+	charges *budget.Charges
 	usage   usage
 
 	ending ending
@@ -201,7 +203,7 @@ func (c *Conn) finish(in *Input, fromBroker [][]byte) {
 	c.memory.chargeRequests(c.client.backlog.Len(), c.wait.Reason == wait.RequestMemory)
 	out.BufferLimit = c.memory.bufferLimit(missing)
 	c.link.crossing.count(out.ToBroker, fromBroker)
-	out.Paused = c.wait.Reason != wait.MoreData && c.client.backlog.Len()+c.ending.discard.bytes > limit.Unmetered
+	out.Paused = c.wait.Reason != wait.MoreData && c.client.backlog.Len()+c.ending.discard.bytes > budget.UnreservedBytes
 
 	c.wakeBy(c.wait.Until)
 	c.wakeBy(c.queue.wait.Until)

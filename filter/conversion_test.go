@@ -143,7 +143,7 @@ func TestQuotasAndMetricsCountRecordsAsTheClientSeesThem(t *testing.T) {
 	s.brokerAnswers(acknowledgeEach)
 	s.fetchAnsweredWith(batchOf(adaAvro, 3))
 	for _, direction := range []policy.Access{policy.Produce, policy.Consume} {
-		if m := w.limits.Account("acme").Meter("orders", direction); m.Messages.Load() != 3 || m.Bytes.Load() != int64(len(batchOf(adaJSON, 3))) {
+		if m := w.limits.Account("acme").Bucket("orders", direction); m.Messages.Load() != 3 || m.Bytes.Load() != int64(len(batchOf(adaJSON, 3))) {
 			t.Errorf("%s: %d records in %d bytes", direction, m.Messages.Load(), m.Bytes.Load())
 		}
 	}

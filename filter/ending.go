@@ -3,11 +3,12 @@ package filter
 import (
 	"time"
 
+	"github.com/headgate/headgate/filter/admission"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"math/rand/v2"
 
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -47,7 +48,7 @@ type ending struct {
 	urgency  urgency
 	// delayUntil is the end of the close delay, which lasts only while the connection keeps its place among the delayed.
 	delayUntil time.Time
-	delayPlace *limit.Place
+	delayPlace *admission.Ticket
 	// retriable says that the client should try again just as it did, and answered that it has had an answer from the
 	// session. Together they decide between an end of stream and a reset.
 	retriable, answered bool

@@ -4,8 +4,9 @@ import (
 	"errors"
 	"net/netip"
 
+	"github.com/headgate/headgate/filter/admission"
+
 	"github.com/headgate/headgate/filter/apis"
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/policy"
 )
@@ -20,7 +21,7 @@ type Event struct {
 	Credential *policy.Credential
 	// Certificate is the one that the client has shown, if any.
 	Certificate policy.Certificate
-	limit.Software
+	admission.Software
 	// Topic is the configured name of the virtual topic concerned, if there is one.
 	Topic string
 	// Asked is what a refused request named, in the client's own words.

@@ -46,7 +46,7 @@ func (c *Conn) followPolicy() {
 		c.revoke(errAuthorityRemoved)
 	case c.seat.Kicked():
 		c.revoke(errKicked)
-	case c.seat.Ousted():
+	case c.seat.OverLimit():
 		c.revoke(errConnectionLimit)
 	case err != nil, c.overdue(c.principal.Credential.Expires()):
 		c.expire(auth.ErrCredentialExpired)

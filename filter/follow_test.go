@@ -28,7 +28,7 @@ func TestAConnectionCountsOnTheNewMeterOfATopicThatWasForgotten(t *testing.T) {
 	write()
 	w.limits.Forget(func(_, topic string) bool { return topic == "" }, w.now)
 	write()
-	if meters := w.limits.Account("acme").Meters(); len(meters) != 1 || meters[0].Bytes.Load() == 0 {
+	if meters := w.limits.Account("acme").Buckets(); len(meters) != 1 || meters[0].Bytes.Load() == 0 {
 		t.Errorf("the account has %d meters", len(meters))
 	}
 }

@@ -113,7 +113,7 @@ func TestAQuotaHoldsForShareGroupsAndNeverDelaysAcknowledgements(t *testing.T) {
 				t.Errorf("one member got %d batches", c.batches)
 			}
 		}
-		meter := w.limits.Account("acme").Meters()[0]
+		meter := w.limits.Account("acme").Buckets()[0]
 		if math.Abs(float64(total)/(rate*seconds)-1) > 0.05 || meter.Bytes.Load() != int64(total*batchBytes) || meter.Messages.Load() != int64(total*10) {
 			t.Errorf("%d batches, counted as %d bytes and %d messages", total, meter.Bytes.Load(), meter.Messages.Load())
 		}

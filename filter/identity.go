@@ -5,10 +5,12 @@ import (
 	"net/netip"
 	"strings"
 
+	"github.com/headgate/headgate/filter/admission"
+	"github.com/headgate/headgate/filter/clientip"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/auth"
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
 )
@@ -39,7 +41,7 @@ type identity struct {
 	Dialled Dialled
 
 	address  netip.AddrPort
-	software limit.Software
+	software admission.Software
 	// principal is zero until the client has authenticated. Until then, named is the credential that it has claimed, if any.
 	principal auth.Principal
 	named     *policy.Credential
@@ -47,7 +49,7 @@ type identity struct {
 
 func (i *identity) credential() *policy.Credential { return cmp.Or(i.principal.Credential, i.named) }
 
-func (i *identity) countedAddress() limit.Address { return limit.AddressOf(i.address.Addr()) }
+func (i *identity) countedAddress() clientip.Address { return clientip.AddressOf(i.address.Addr()) }
 
 // peekSoftware notes what the request at the front says of its client. A malformed one is left for its handler to refuse.
 func (i *identity) peekSoftware(requests *wire.Editor, size int) {

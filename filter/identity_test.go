@@ -194,7 +194,7 @@ func TestATokensExpiryEndsItsConnectionUnlessItIsRenewed(t *testing.T) {
 	w.pass(time.Hour - 1)
 	renewing.send(heartbeat())
 	renewing.brokerAnswers()
-	if seats := w.limits.Account("acme").Seats(); len(seats) != 1 {
+	if seats := w.limits.Account("acme").OpenConnections(); len(seats) != 1 {
 		t.Errorf("%d seats", len(seats))
 	}
 	w.pass(1)

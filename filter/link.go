@@ -8,11 +8,12 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl"
 
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
 )
@@ -36,7 +37,7 @@ type link struct {
 	openBy, reauthenticateAt time.Time
 	// unconfirmed says that writes with acks=0 have been sent, and unanswered is what is reserved for them.
 	unconfirmed bool
-	unanswered  limit.InFlight
+	unanswered  budget.InFlight
 	// noticedAt is when the broker will have noticed the connection's end.
 	noticedAt time.Time
 	crossing  crossing

@@ -3,7 +3,8 @@ package filter
 import (
 	"time"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/headgate/headgate/policy"
 )
 
@@ -22,7 +23,7 @@ const (
 type memory struct {
 	*clock
 	// charges is nil until the client has authenticated.
-	charges *limit.Charges
+	charges *budget.Charges
 
 	// reserved is for the current request, and answers is what the gateway itself holds of answers.
 	reserved, answers int
@@ -40,7 +41,7 @@ func (m *memory) smallBuffers() bool { return m.prompt < promptRequests }
 // noteReading takes what the proxy knows of the client's reading.
 func (m *memory) noteReading(in *Input, fromBroker bool) {
 	switch {
-	case m.unsent <= limit.Unmetered:
+	case m.unsent <= budget.UnreservedBytes:
 	case in.Drained:
 		m.unsent, m.unsentSince = 0, time.Time{}
 		m.chargeAnswers()
@@ -54,7 +55,7 @@ func (m *memory) noteReading(in *Input, fromBroker bool) {
 
 // mayStillRead reports whether the client's answers are all with the proxy, and so new that it may be reading them now.
 func (m *memory) mayStillRead() bool {
-	return m.answers <= limit.Unmetered && !m.overdue(m.unsentSince.Add(slowAfter))
+	return m.answers <= budget.UnreservedBytes && !m.overdue(m.unsentSince.Add(slowAfter))
 }
 
 func (m *memory) chargeAnswers() {
@@ -66,7 +67,7 @@ func (m *memory) chargeAnswers() {
 // reserveRequest reports whether there is memory for what the current request will hold.
 func (m *memory) reserveRequest(size int) bool {
 	if m.charges == nil {
-		return size <= limit.Unmetered
+		return size <= budget.UnreservedBytes
 	}
 	granted := m.charges.Reserve(policy.RequestMemory, size)
 	if granted {
@@ -80,7 +81,7 @@ func (m *memory) reserveRequest(size int) bool {
 func (m *memory) noteRequest(e *entry) {
 	m.reserved = 0
 	m.prompt++
-	if m.smallBuffers() && e.Asked > limit.Unmetered && m.charges.Plentiful(policy.AnswerMemory) {
+	if m.smallBuffers() && e.Asked > budget.UnreservedBytes && m.charges.MostlyFree(policy.AnswerMemory) {
 		m.expected = min(e.Asked, proxyBuffer)
 	}
 }
@@ -89,7 +90,7 @@ func (m *memory) noteRequest(e *entry) {
 func (m *memory) noteSent(actions *Actions, congested bool) {
 	m.unsent += actions.ToClient.Len()
 	m.chargeAnswers()
-	if m.unsent <= limit.Unmetered {
+	if m.unsent <= budget.UnreservedBytes {
 		return
 	}
 	actions.WatchUnsent = true
@@ -112,7 +113,7 @@ func (m *memory) chargeRequests(backlog int, waitingForMemory bool) {
 	}
 	unreserved := backlog - m.reserved
 	m.charges.Set(policy.WaitingRequests, unreserved)
-	if unreserved > limit.Unmetered && (m.smallBuffers() || m.charges.Pressure(policy.WaitingRequests) >= limit.Tight) {
+	if unreserved > budget.UnreservedBytes && (m.smallBuffers() || m.charges.Pressure(policy.WaitingRequests) >= budget.MediumPressure) {
 		m.prompt = 0
 	}
 }

@@ -3,8 +3,9 @@ package filter
 import (
 	"time"
 
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/headgate/headgate/filter/apis"
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -41,7 +42,7 @@ type entry struct {
 	own        func(size int) error
 	conversion conversion
 	// reserved is what the broker holds for it, and for the writes with acks=0 before it.
-	reserved limit.InFlight
+	reserved budget.InFlight
 
 	// These are for a trace.
 	arrived        time.Time
@@ -98,7 +99,7 @@ func (q *queue) recycle(e *entry) {
 	if e.Weight() > maxSpareWeight {
 		return
 	}
-	e.own, e.conversion, e.reserved, e.next = nil, conversion{}, limit.InFlight{}, nil
+	e.own, e.conversion, e.reserved, e.next = nil, conversion{}, budget.InFlight{}, nil
 	e.refusalReason, e.waitedForQuota = "", false
 	q.spares.give(e)
 }

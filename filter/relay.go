@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/apis"
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
@@ -85,7 +86,7 @@ func (c *Conn) prepare(e *entry, previous wait.Reason) (waiting, error) {
 		return c.awaitBudget(e)
 	}
 	// An answer that must be converted cannot wait for memory, so its request does.
-	if e.Fetches() && c.session.Subscription.Converts(policy.Consume) && c.charges.Pressure(policy.AnswerMemory) == limit.Short {
+	if e.Fetches() && c.session.Subscription.Converts(policy.Consume) && c.charges.Pressure(policy.AnswerMemory) == budget.HighPressure {
 		c.reportThrottled(policy.AnswerMemory, memoryRetry)
 		return waitUntil(wait.AnswerMemory, c.now.Add(memoryRetry)), nil
 	}

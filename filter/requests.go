@@ -56,7 +56,7 @@ func (c *Conn) setWait(w waiting) {
 
 // betweenRequests reports whether the connection has nothing to do until the client sends more.
 func (c *Conn) betweenRequests() bool {
-	return c.wait.Reason == wait.MoreData && c.request.entry == nil && c.out.requests.Len() == 0 && !c.link.unanswered.Metered()
+	return c.wait.Reason == wait.MoreData && c.request.entry == nil && c.out.requests.Len() == 0 && !c.link.unanswered.NeedsReservation()
 }
 
 // takeRequest takes one step towards consuming the next request. Its last attempt waited for previous.

@@ -6,12 +6,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
 	"github.com/headgate/headgate/filter/apis"
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/filter/wire/wiretest"
 	"github.com/headgate/headgate/policy"
@@ -137,7 +138,7 @@ func TestAClientThatDoesNotReadIsNotAnsweredFurther(t *testing.T) {
 	s := newWorld(t).linked()
 	s.congested = true
 	const total = 20
-	s.send(slices.Repeat([]kmsg.Request{produce(1, limit.Unmetered/10, "refused")}, total)...)
+	s.send(slices.Repeat([]kmsg.Request{produce(1, budget.UnreservedBytes/10, "refused")}, total)...)
 	if len(s.toClient) > 0 || !s.paused {
 		t.Fatalf("%d bytes sent, paused %t", len(s.toClient), s.paused)
 	}

@@ -9,6 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/headgate/headgate/filter/budget"
+	"github.com/headgate/headgate/filter/clientip"
+
 	"github.com/headgate/headgate/filter/auth"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -138,7 +141,7 @@ func (w *world) Traces() *trace.Recorder                                  { retu
 func (w *world) Draining() bool                                           { return w.draining }
 func (w *world) Report(event Event)                                       { w.events = append(w.events, event) }
 
-func (w *world) CheckToken(from limit.Address, token string, done func(auth.Token)) bool {
+func (w *world) CheckToken(from clientip.Address, token string, done func(auth.Token)) bool {
 	verdict, known := w.tokens[token]
 	if !known {
 		verdict.Err = errors.New("bad signature")
@@ -148,7 +151,7 @@ func (w *world) CheckToken(from limit.Address, token string, done func(auth.Toke
 
 func (w *world) DescribeTransaction(id string, done func(int64, error)) {
 	w.lookups++
-	w.Compute(limit.Address{}, func() {
+	w.Compute(clientip.Address{}, func() {
 		switch producerID, known := w.producers[id]; {
 		case w.producers == nil:
 			done(0, errors.New("no coordinator"))
@@ -162,13 +165,13 @@ func (w *world) DescribeTransaction(id string, done func(int64, error)) {
 
 // useUp spends all of acme's burst of one of the rates at broker 1.
 func (w *world) useUp(r policy.Resource) {
-	w.pass(limit.BurstWindow)
-	budget := w.catalog.Policy.Security.Budgets[r]
-	w.scope().Rates[r].Spend("acme.", budget.Own*int(limit.BurstWindow.Seconds()), budget, w.now)
+	w.pass(budget.BurstWindow)
+	allowed := w.catalog.Policy.Security.Budgets[r]
+	w.scope().Rates[r].Spend("acme.", allowed.Own*int(budget.BurstWindow.Seconds()), allowed, w.now)
 }
 
-func (w *world) scope() *limit.Scope {
-	return w.limits.Budgets.At(limit.Broker{Cluster: "cluster", ID: 1})
+func (w *world) scope() *budget.Scope {
+	return w.limits.Budgets.At(budget.Broker{Cluster: "cluster", ID: 1})
 }
 
 // held is how much of a capacity is in use, in the gateway or at broker 1.
@@ -177,12 +180,12 @@ func (w *world) held(r policy.Resource) int { return w.scope().Capacities[r].Use
 func (w *world) Rules(topic string, direction policy.Access) *payload.Rules {
 	return w.rules[direction][topic]
 }
-func (w *world) Convert(_ string, job func()) bool { return w.Compute(limit.Address{}, job) }
+func (w *world) Convert(_ string, job func()) bool { return w.Compute(clientip.Address{}, job) }
 func (w *world) CountRecords(_, _ string, counts payload.Counts) {
 	w.tallies = append(w.tallies, counts)
 }
 
-func (w *world) Compute(_ limit.Address, job func()) bool {
+func (w *world) Compute(_ clientip.Address, job func()) bool {
 	if !w.busy {
 		w.jobs = append(w.jobs, job)
 	}

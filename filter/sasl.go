@@ -4,11 +4,12 @@ import (
 	"bytes"
 	"time"
 
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/auth"
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/filter/wire"
 )
@@ -26,7 +27,7 @@ var (
 	errFrameTooLarge = reason.Errorf("sign_in_limit",
 		"a frame before authentication has more than %d bytes; is the client speaking TLS to a plaintext listener?", MaxSASLFrame)
 	errTooManyFrames = reason.Errorf("sign_in_limit",
-		"the client sent more than %d frames or %d bytes without authenticating", MaxSASLFrames, limit.Unmetered)
+		"the client sent more than %d frames or %d bytes without authenticating", MaxSASLFrames, budget.UnreservedBytes)
 	errSASLOrder = reason.Errorf("sasl_order", "a SASL request came out of order")
 )
 

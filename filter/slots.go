@@ -14,9 +14,9 @@ var (
 // followSlot closes a connection that has been evicted. A newcomer is using its slot already, so it gets little time.
 func (c *Conn) followSlot() {
 	switch {
-	case c.authentication != nil && c.authentication.brokerPlace.Lost():
+	case c.authentication != nil && c.authentication.brokerPlace.Evicted():
 		c.abandon(Overloaded, errBrokerSockets)
-	case !c.slot.Lost():
+	case !c.slot.Evicted():
 		return
 	case c.seat != nil:
 		c.end(Overloaded, errFairShare)

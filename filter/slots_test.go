@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate/headgate/filter/admission"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
@@ -103,7 +105,7 @@ func TestASubscriptionDisplacesTheLargestUntilTheirSharesAreEven(t *testing.T) {
 				w.try(home, username, password)
 			}
 		}
-		acme, globex := len(w.limits.Account("acme").Seats()), len(w.limits.Account("globex").Seats())
+		acme, globex := len(w.limits.Account("acme").OpenConnections()), len(w.limits.Account("globex").OpenConnections())
 		if acme != total/2 || globex != total/2 || w.open() > usable {
 			t.Errorf("of %d, they have %d and %d, and %d are open", total, acme, globex, w.open())
 		}
@@ -178,7 +180,7 @@ func TestClientsThatStartTogetherTakeTurnsAtTheBroker(t *testing.T) {
 		}
 		w.pass(brokerRetry)
 	}
-	if seats := len(w.limits.UserAccount("direct", "ada").Seats()); seats != 20 {
+	if seats := len(w.limits.UserAccount("direct", "ada").OpenConnections()); seats != 20 {
 		t.Errorf("%d of 20 got in; events: %+v", seats, w.events)
 	}
 }
@@ -186,7 +188,7 @@ func TestClientsThatStartTogetherTakeTurnsAtTheBroker(t *testing.T) {
 func TestASocketThatHasNoConnYetCountsAndIsEvicted(t *testing.T) {
 	for reason, restrict := range map[string]func(*limit.Group){
 		"capacity":        func(g *limit.Group) { g.Slots.SetCapacity(2) },
-		"handshake_limit": func(g *limit.Group) { g.Handshakes = limit.NewRoom(2, 2) },
+		"handshake_limit": func(g *limit.Group) { g.Handshakes = admission.NewQueue(2, 2) },
 	} {
 		w, woken := newWorld(t), false
 		restrict(w.limits)

@@ -5,17 +5,18 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/headgate/headgate/filter/admission"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/limit"
 )
 
 func namingLibrary(version int16) *kmsg.ApiVersionsRequest {
 	return &kmsg.ApiVersionsRequest{Version: version, ClientSoftwareName: "librdkafka", ClientSoftwareVersion: "2.0.2", NodeID: -1}
 }
 
-var testSoftware = limit.Software{ClientID: "test", Library: "librdkafka 2.0.2"}
+var testSoftware = admission.Software{ClientID: "test", Library: "librdkafka 2.0.2"}
 
 func TestEventsNameTheClientsIDAndLibrary(t *testing.T) {
 	t.Run("with a password", func(t *testing.T) {
@@ -44,7 +45,7 @@ func TestALibraryThatIsNamedAfterAuthenticationIsListedAndBounded(t *testing.T) 
 	s, request := w.connect(firstPort).signIn(), namingLibrary(3)
 	request.ClientSoftwareName = "\xff" + strings.Repeat("é", 1000)
 	s.send(request)
-	got := w.limits.Account("acme").Seats()[0].Software().Library
+	got := w.limits.Account("acme").OpenConnections()[0].Software().Library
 	if len(got) > maxSoftwareText || !strings.HasPrefix(got, "éé") || strings.ToValidUTF8(got, "") != got {
 		t.Errorf("got %q", got)
 	}

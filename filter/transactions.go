@@ -4,7 +4,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/txn"
+
 	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/policy"
 )
@@ -25,8 +26,8 @@ type lastTransaction struct {
 	until      time.Time
 }
 
-func (c *Conn) writer() limit.Writer {
-	return limit.Writer{Cluster: c.clusterID, Subscription: c.usage.account.Subscription}
+func (c *Conn) writer() txn.Writer {
+	return txn.Writer{Cluster: c.clusterID, Subscription: c.usage.account.Subscription}
 }
 
 func (u *usage) LearnTransaction(id string, producerID int64) {

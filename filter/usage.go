@@ -4,6 +4,9 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/headgate/headgate/filter/budget"
+	"github.com/headgate/headgate/filter/quota"
+
 	"github.com/headgate/headgate/filter/apis"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/policy"
@@ -23,7 +26,7 @@ type usage struct {
 	// answers, although another goroutine may meanwhile change a meter's pace or forget it.
 	attempt uint64
 	// going holds, by direction, the lanes whose turn the request in progress is using.
-	going [2][]*limit.Lane
+	going [2][]*quota.Throttle
 
 	transaction lastTransaction
 
@@ -35,9 +38,9 @@ type usage struct {
 
 var _ apis.Limits = (*usage)(nil)
 
-// lane is a limit.Lane with what the current attempt has learnt of it.
+// lane is a quota.Throttle with what the current attempt has learnt of it.
 type lane struct {
-	*limit.Lane
+	*quota.Throttle
 
 	attempt    uint64
 	wait       time.Duration
@@ -51,9 +54,9 @@ func (u *usage) lane(t *policy.Topic, direction policy.Access) *lane {
 	}
 	l := recent.lane
 	if l.attempt != u.attempt {
-		*l = (lane{Lane: l.Lane, attempt: u.attempt})
-		if l.Forgotten() {
-			l.Lane = u.account.Meter(t.Virtual.Name(), direction).NewLane()
+		*l = (lane{Throttle: l.Throttle, attempt: u.attempt})
+		if l.Removed() {
+			l.Throttle = u.account.Bucket(t.Virtual.Name(), direction).NewThrottle()
 		}
 	}
 	return l
@@ -65,7 +68,7 @@ func (u *usage) laneOf(name string, direction policy.Access) *lane {
 		if u.lanes[direction] == nil {
 			u.lanes[direction] = map[string]*lane{}
 		}
-		l = &lane{Lane: u.account.Meter(name, direction).NewLane(), attempt: u.attempt}
+		l = &lane{Throttle: u.account.Bucket(name, direction).NewThrottle(), attempt: u.attempt}
 		u.lanes[direction][name] = l
 	}
 	return l
@@ -73,7 +76,7 @@ func (u *usage) laneOf(name string, direction policy.Access) *lane {
 
 func (u *usage) Wait(t *policy.Topic, direction policy.Access) time.Duration {
 	l := u.lane(t, direction)
-	if l.Going() || l.wait > 0 {
+	if l.Admitted() || l.wait > 0 {
 		return l.wait
 	}
 	size := 1
@@ -81,8 +84,8 @@ func (u *usage) Wait(t *policy.Topic, direction policy.Access) time.Duration {
 		size = u.conn.request.entry.Header.Size
 	}
 	l.wait = l.Wait(t.Virtual.Quota(direction), size, u.conn.now)
-	if l.Going() {
-		u.going[direction] = append(u.going[direction], l.Lane)
+	if l.Admitted() {
+		u.going[direction] = append(u.going[direction], l.Throttle)
 	}
 	return l.wait
 }
@@ -98,11 +101,11 @@ func (u *usage) AddPartitions(t *policy.Topic, more int) int {
 }
 
 func (u *usage) Debt(t *policy.Topic, direction policy.Access) time.Duration {
-	return u.lane(t, direction).Debt(u.conn.now)
+	return u.lane(t, direction).ThrottleTime(u.conn.now)
 }
 
 func (u *usage) Carry(t *policy.Topic, direction policy.Access, messages, bytes int64) {
-	u.lane(t, direction).Carry(messages, bytes)
+	u.lane(t, direction).Count(messages, bytes)
 }
 
 // settle ends the turns of one direction's request.
@@ -142,9 +145,9 @@ func (u *usage) ProducerWait(asking bool) time.Duration {
 	return 0
 }
 
-func (u *usage) MayUse(kind limit.IDKind, id string) bool {
+func (u *usage) MayUse(kind budget.IDKind, id string) bool {
 	most := u.conn.rules().MaxConsumerGroups
-	if kind == limit.TransactionalID {
+	if kind == budget.TransactionalID {
 		most = u.conn.rules().MaxTransactionalIDs
 	}
 	return u.account.MayUse(kind, id, most, u.conn.now)

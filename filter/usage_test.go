@@ -93,10 +93,10 @@ func TestAQuotaHoldsWithinFivePercentAndIsSharedFairly(t *testing.T) {
 					if math.Abs(float64(total)/want-1) > 0.05 {
 						t.Errorf("%d batches, want %v", total, want)
 					}
-					if waited := time.Duration(w.limits.Account("acme").Meters()[0].Throttled.Load()); waited < time.Duration(connections)*25*time.Second {
+					if waited := time.Duration(w.limits.Account("acme").Buckets()[0].Throttled.Load()); waited < time.Duration(connections)*25*time.Second {
 						t.Errorf("only %v of waiting was counted", waited)
 					}
-					if meter := w.limits.Account("acme").Meters()[0]; meter.Bytes.Load() != int64(total*batchBytes) || meter.Messages.Load() != int64(total*10) {
+					if meter := w.limits.Account("acme").Buckets()[0]; meter.Bytes.Load() != int64(total*batchBytes) || meter.Messages.Load() != int64(total*10) {
 						t.Errorf("counted %d bytes and %d messages in %d batches", meter.Bytes.Load(), meter.Messages.Load(), total)
 					}
 				})
@@ -388,8 +388,8 @@ func TestWhatHasPassedOfAFrameIsPaidForHoweverItsConnectionEnds(t *testing.T) {
 				begin(s)
 				end(s)
 				s.conn.Closed("", w.now)
-				meter := w.limits.Account("acme").Meters()[0]
-				if debt := meter.NewLane().Debt(w.now); debt.Round(time.Second) != time.Minute || meter.Bytes.Load() != 60*batchBytes {
+				meter := w.limits.Account("acme").Buckets()[0]
+				if debt := meter.NewThrottle().ThrottleTime(w.now); debt.Round(time.Second) != time.Minute || meter.Bytes.Load() != 60*batchBytes {
 					t.Errorf("%s, %s, %v: %d bytes have left a debt of %v", direction, ending, quota, meter.Bytes.Load(), debt)
 				}
 			}

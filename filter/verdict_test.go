@@ -7,12 +7,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate/headgate/filter/admission"
+	"github.com/headgate/headgate/filter/lockout"
+
 	"github.com/headgate/headgate/filter/auth"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -126,7 +128,7 @@ func TestUnlockEndsALockAtEveryAddress(t *testing.T) {
 	w := newWorld(t).restrict(locking(0, 300, 0))
 	w.expect("in", home, "acme", password)
 	w.fail(1, home, "acme")
-	if locks := w.limits.SignIns.Locks(w.now); len(locks) != 1 || !w.limits.SignIns.Unlock("acme", w.now) {
+	if locks := w.limits.Lockouts.Locks(w.now); len(locks) != 1 || !w.limits.Lockouts.Unlock("acme", w.now) {
 		t.Fatalf("locks: %v", locks)
 	}
 	w.expect("in", home, "acme", password)
@@ -167,7 +169,7 @@ func TestGuessesPastTheBackoffsCapGetNoVerdict(t *testing.T) {
 		t.Errorf("the last was told %q", last.toClient)
 	}
 	first.await()
-	if w.now.Sub(epoch).Round(time.Second) != limit.MaxBackoff {
+	if w.now.Sub(epoch).Round(time.Second) != lockout.MaxBackoff {
 		t.Errorf("the first waited %v", w.now.Sub(epoch))
 	}
 }
@@ -237,7 +239,7 @@ func TestOneConnectionTooManyGetsNoVerdictAndIsClosedAfterTheDelay(t *testing.T)
 
 func TestIdleSocketsCannotKeepOutAClientThatSharesTheirAddress(t *testing.T) {
 	w := newWorld(t)
-	w.limits.Handshakes = limit.NewRoom(100, 10)
+	w.limits.Handshakes = admission.NewQueue(100, 10)
 	elsewhere := w.connectAs(from(home), firstPort)
 	for range 50 {
 		w.connect(firstPort)
@@ -287,7 +289,7 @@ func TestFiveHundredHealthyClientsThatStartTogetherAreNotSlowed(t *testing.T) {
 
 func TestAFloodCannotTurnOutAClientThatTheGatewayItselfIsKeepingWaiting(t *testing.T) {
 	w := newWorld(t)
-	w.limits.Handshakes = limit.NewRoom(100, 10)
+	w.limits.Handshakes = admission.NewQueue(100, 10)
 	w.fail(20, home, "nobody")
 	good := w.try(home, "acme", password)
 	for range 50 {

@@ -4,7 +4,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/clientip"
+
 	"github.com/headgate/headgate/internal/safe"
 )
 
@@ -44,8 +45,8 @@ func newConverters(workers int) *fairQueue[string] {
 func hasherCount(workers int) int { return max(1, workers/2) }
 
 // newHashers checks passwords and tokens, whose addresses are all that is known of their owners.
-func newHashers(workers int) *fairQueue[limit.Address] {
-	return newFairQueue[limit.Address](hasherCount(workers), hasherCount(workers), maxWaitingHashes)
+func newHashers(workers int) *fairQueue[clientip.Address] {
+	return newFairQueue[clientip.Address](hasherCount(workers), hasherCount(workers), maxWaitingHashes)
 }
 
 func newFairQueue[Owner comparable](goroutines, perOwner, maxWaiting int) *fairQueue[Owner] {

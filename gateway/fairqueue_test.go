@@ -6,7 +6,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/clientip"
 )
 
 func TestOneSubscriptionsHeavyBatchesKeepNoOtherWaiting(t *testing.T) {
@@ -56,7 +56,7 @@ func TestSubscriptionsTakeTurnsWhenEveryConverterIsBusy(t *testing.T) {
 func TestACrowdThatFillsTheHashersNeitherKeepsOutNorDelaysANewcomer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		hashers, finish, hashed := newHashers(1), make(chan struct{}), 0
-		address := func(last byte) limit.Address { return limit.AddressOf(netip.AddrFrom4([4]byte{192, 0, 2, last})) }
+		address := func(last byte) clientip.Address { return clientip.AddressOf(netip.AddrFrom4([4]byte{192, 0, 2, last})) }
 		const crowds = 4
 		taken := 0
 		for i := range 2 * maxWaitingHashes {

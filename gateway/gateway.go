@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/headgate/headgate/filter/clientip"
+
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/trace"
@@ -31,7 +33,7 @@ type Gateway struct {
 
 	log        *slog.Logger
 	events     *eventLog
-	hashers    *fairQueue[limit.Address]
+	hashers    *fairQueue[clientip.Address]
 	converters *fairQueue[string]
 	registries *registry.Pool
 	keyring    *oidc.Keyring
@@ -68,7 +70,7 @@ func New(log *slog.Logger, workers int) *Gateway {
 		listeners: map[string]*Listener{}, clusters: map[[sha256.Size]byte]*cluster{},
 	}
 	g.limits.Budgets.Workers = workers
-	g.ledger = ledger.NewSyncer(g.limits.Pool, log)
+	g.ledger = ledger.NewSyncer(g.limits.Ledger, log)
 	g.metrics = metrics.New(metrics.Sources{
 		Limits: g.limits, Ready: g.Ready, CutOff: g.cutOff, Placement: g.placementMetrics,
 		AuditFailures: g.auditFailures, Schemas: g.schemaHealth, Ledger: g.ledger.Status, Rules: g.rulesBySubscription,

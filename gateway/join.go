@@ -38,7 +38,7 @@ func (g *Gateway) Join(join *api.Join, getenv func(string) string) (leave func()
 	}
 	lines, err := controlstream.New(join, controlstream.Gateway{
 		Service: service{g, name}, GroupSecrets: m.supplies, Report: g.reportState, Record: g.recordCommand, Log: g.log,
-		Activity: service{g, name}.activity, Topology: g.reportTopology, Count: g.limits.Pool.Count,
+		Activity: service{g, name}.activity, Topology: g.reportTopology, Count: g.limits.Ledger.SetGatewayCount,
 	})
 	if err != nil {
 		return nil, err

@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/headgate/headgate/filter/clientip"
+
 	"github.com/headgate/headgate/filter/auth"
 
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -72,7 +74,7 @@ func (l *Listener) Accept() filter.Gateway {
 }
 
 // CheckToken implements [filter.Gateway]. A token whose providers change while it waits for keys is put to the new ones.
-func (l *Listener) CheckToken(from limit.Address, token string, done func(auth.Token)) bool {
+func (l *Listener) CheckToken(from clientip.Address, token string, done func(auth.Token)) bool {
 	verifier := l.current.Load().verifier
 	compute := func(job func()) bool { return l.gateway.hashers.submit(from, job) }
 	return verifier.Check(token, compute, func(verdict auth.Token) {
@@ -116,7 +118,7 @@ func (v *connectionView) Draining() bool {
 	return v.seen.generation != v.generation || v.seen.retired || v.gateway.draining.Load()
 }
 
-func (v *connectionView) Compute(from limit.Address, job func()) bool {
+func (v *connectionView) Compute(from clientip.Address, job func()) bool {
 	return v.gateway.hashers.submit(from, job)
 }
 

@@ -8,10 +8,11 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/headgate/headgate/filter/clientip"
+
 	"github.com/headgate/headgate/filter/auth"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/gateway/oidc"
 	"github.com/headgate/headgate/internal/testbed"
 	"github.com/headgate/headgate/policy"
@@ -20,7 +21,7 @@ import (
 func checkToken(t *testing.T, l *Listener, token string) <-chan auth.Token {
 	t.Helper()
 	verdicts := make(chan auth.Token, 1)
-	if !l.CheckToken(limit.Address{}, token, func(verdict auth.Token) { verdicts <- verdict }) {
+	if !l.CheckToken(clientip.Address{}, token, func(verdict auth.Token) { verdicts <- verdict }) {
 		t.Fatal("the gateway is too busy for one token")
 	}
 	return verdicts

@@ -71,7 +71,7 @@ func (g *Gateway) Load(spec *api.Policy) (*Listener, error) {
 		g.lastLoaded = spec
 	}
 	g.followLedger()
-	g.limits.SignIns.Name(g.usernames())
+	g.limits.Lockouts.SetUsernames(g.usernames())
 	l.resolve()
 	g.settle()
 	g.moveDefaultSocket()

@@ -10,11 +10,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate/headgate/filter/admission"
+	"github.com/headgate/headgate/filter/clientip"
+
 	"google.golang.org/protobuf/proto"
 
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/internal/testbed"
 	"github.com/headgate/headgate/policy"
 )
@@ -27,10 +29,10 @@ func operated(t *testing.T) (spec *api.Policy, folder string) {
 	return spec, folder
 }
 
-func sit(g *Gateway, subscription, username, address string) (seat *limit.Seat, woken chan struct{}) {
+func sit(g *Gateway, subscription, username, address string) (seat *admission.Connection, woken chan struct{}) {
 	woken = make(chan struct{}, 8)
-	seat = &limit.Seat{Username: username, Client: netip.MustParseAddrPort(address), Since: time.Now(), Wake: func() { woken <- struct{}{} }}
-	g.limits.Account(subscription).Sit(seat, &policy.Security{PerSubscription: 9, PerAddress: 9})
+	seat = &admission.Connection{Username: username, Client: netip.MustParseAddrPort(address), Since: time.Now(), Wake: func() { woken <- struct{}{} }}
+	g.limits.Account(subscription).Admit(seat, &policy.Security{PerSubscription: 9, PerAddress: 9})
 	return seat, woken
 }
 
@@ -152,7 +154,7 @@ func TestADrainWakesEverySeatAndEndsWithTheLast(t *testing.T) {
 	before := mustLoad(t, g, listenerSpec("g/a", fake))
 	seat, woken := sit(g, "acme", "acme", "10.0.0.1:1")
 	g.SetCapacity(16)
-	if !g.limits.Slots.Take(limit.Address{}, seat.Wake).Authenticate(g.limits.Account("acme"), 9) {
+	if !g.limits.Slots.Take(clientip.Address{}, seat.Wake).Authenticate(g.limits.Account("acme").ConnectionSet, 9) {
 		t.Fatal("the connection got no slot")
 	}
 	g.Drain()
@@ -163,7 +165,7 @@ func TestADrainWakesEverySeatAndEndsWithTheLast(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*drainPoll)
 	defer cancel()
 	testbed.WantError(t, g.AwaitDrained(ctx), "deadline")
-	seat.Leave(time.Now())
+	seat.Release(time.Now())
 	testbed.Must(t, g.AwaitDrained(testbed.Context(t)))
 }
 

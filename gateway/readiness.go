@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/admission"
 )
 
 const drainPoll = 20 * time.Millisecond
@@ -59,7 +59,7 @@ func (g *Gateway) Drain() {
 
 // AwaitDrained returns nil once every signed-in connection has closed, with its last answers delivered.
 func (g *Gateway) AwaitDrained(ctx context.Context) error {
-	for g.hasSeats() || g.limits.Unfinished.Load() > 0 {
+	for g.hasSeats() || g.limits.Unclosed.Load() > 0 {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -77,10 +77,10 @@ func (g *Gateway) hasSeats() bool {
 }
 
 // seats yields each signed-in connection, with its subscription's name.
-func (g *Gateway) seats() iter.Seq2[string, *limit.Seat] {
-	return func(yield func(string, *limit.Seat) bool) {
+func (g *Gateway) seats() iter.Seq2[string, *admission.Connection] {
+	return func(yield func(string, *admission.Connection) bool) {
 		for _, account := range g.limits.Accounts() {
-			for _, seat := range account.Seats() {
+			for _, seat := range account.OpenConnections() {
 				if !yield(account.Subscription, seat) {
 					return
 				}

@@ -6,11 +6,12 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/headgate/headgate/filter/admission"
+
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/limit"
 )
 
 // service carries out the operator's commands on one gateway.
@@ -26,7 +27,7 @@ func (s service) Clients(_ context.Context, request *api.ClientsRequest) (*api.C
 	if err != nil {
 		return nil, err
 	}
-	response := &api.ClientsResponse{Clients: s.visit(selector, func(*limit.Seat) {}), Locks: s.locks(selector)}
+	response := &api.ClientsResponse{Clients: s.visit(selector, func(*admission.Connection) {}), Locks: s.locks(selector)}
 	if !s.serves(request.GetSelector().GetSubscription()) {
 		response.SubscriptionNotServed = new(true)
 	}
@@ -38,7 +39,7 @@ func (s service) Kick(_ context.Context, request *api.KickRequest) (*api.KickRes
 	if err != nil {
 		return nil, err
 	}
-	return &api.KickResponse{Clients: s.visit(selector, (*limit.Seat).Kick)}, nil
+	return &api.KickResponse{Clients: s.visit(selector, (*admission.Connection).Kick)}, nil
 }
 
 func (s service) Unlock(_ context.Context, request *api.UnlockRequest) (*api.UnlockResponse, error) {
@@ -51,12 +52,12 @@ func (s service) Unlock(_ context.Context, request *api.UnlockRequest) (*api.Unl
 		return nil, err
 	}
 	locks := s.locks(selector)
-	s.gateway.limits.SignIns.Unlock(username, time.Now())
+	s.gateway.limits.Lockouts.Unlock(username, time.Now())
 	return &api.UnlockResponse{Locks: locks}, nil
 }
 
 // visit acts on each chosen connection, and lists them.
-func (s service) visit(selector admin.Selector, act func(*limit.Seat)) (clients []*api.ClientConnection) {
+func (s service) visit(selector admin.Selector, act func(*admission.Connection)) (clients []*api.ClientConnection) {
 	for subscription, seat := range s.gateway.seats() {
 		if selector.MatchesUser(subscription, seat.Username) && selector.MatchesAddress(seat.Client) {
 			act(seat)
@@ -76,7 +77,7 @@ func clientAddress(client netip.AddrPort) string {
 
 func (s service) locks(selector admin.Selector) (locks []*api.UsernameLock) {
 	listeners := s.gateway.loaded()
-	for _, lock := range s.gateway.limits.SignIns.Locks(time.Now()) {
+	for _, lock := range s.gateway.limits.Lockouts.Locks(time.Now()) {
 		if subscription := subscriptionOf(lock.Username, listeners); selector.MatchesUser(subscription, lock.Username) {
 			locks = append(locks, &api.UsernameLock{
 				Gateway: s.name, Subscription: subscription, Username: lock.Username, Until: timestamppb.New(lock.Until),

@@ -8,12 +8,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate/headgate/filter/admission"
+	"github.com/headgate/headgate/filter/quota"
+
 	"github.com/twmb/franz-go/pkg/kfake"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter"
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/internal/testbed"
 	"github.com/headgate/headgate/policy"
 )
@@ -40,8 +42,8 @@ func admitsAcme(l *Listener) bool { return l.Catalog().Policy.Credential("acme")
 
 func sitAt(g *Gateway, listener string) (woken chan struct{}) {
 	woken = make(chan struct{}, 8)
-	seat := &limit.Seat{Listener: listener, Wake: func() { woken <- struct{}{} }}
-	g.limits.Account("acme").Sit(seat, &policy.Security{PerSubscription: 9, PerAddress: 9})
+	seat := &admission.Connection{Listener: listener, Wake: func() { woken <- struct{}{} }}
+	g.limits.Account("acme").Admit(seat, &policy.Security{PerSubscription: 9, PerAddress: 9})
 	return woken
 }
 
@@ -202,20 +204,20 @@ func TestAPolicyForAnotherClusterNeverMeetsTheOldOnesCatalog(t *testing.T) {
 func TestOnlyWhatNoPolicyHasIsForgotten(t *testing.T) {
 	g, fake := start(t), testbed.StartFake(t, 1)
 	l := mustLoad(t, g, liveSpec(fake, "kept", "gone"))
-	lanes := map[string]*limit.Lane{}
+	lanes := map[string]*quota.Throttle{}
 	for _, name := range []string{"kept", "gone"} {
 		l.Accept().Report(filter.Event{Kind: filter.Authenticated, Credential: l.Catalog().Policy.Credential(name)})
 		for _, topic := range []string{"orders", "", "gone"} {
-			lanes[name+"/"+topic] = g.limits.Account(name).Meter(topic, policy.Consume).NewLane()
-			lanes[name+"/"+topic].Carry(7, 7)
+			lanes[name+"/"+topic] = g.limits.Account(name).Bucket(topic, policy.Consume).NewThrottle()
+			lanes[name+"/"+topic].Count(7, 7)
 		}
 	}
 	sit(g, "seated", "seated", "10.0.0.1:1")
 	mustLoad(t, g, liveSpec(fake, "kept"))
 	g.tidy()
 	for name, lane := range lanes {
-		if lane.Forgotten() != strings.Contains(name, "gone") {
-			t.Errorf("meter %s is forgotten: %v", name, lane.Forgotten())
+		if lane.Removed() != strings.Contains(name, "gone") {
+			t.Errorf("meter %s is forgotten: %v", name, lane.Removed())
 		}
 	}
 	var names []string

@@ -24,7 +24,7 @@ func (g *Gateway) tidy() {
 	}, time.Now())
 	// Only the broker knows which of its users exist.
 	if !slices.ContainsFunc(listeners, func(l *Listener) bool { return l.compiled.Authentication == policy.AtBroker }) {
-		g.limits.SignIns.Forget(g.usernames(), time.Now())
+		g.limits.Lockouts.Forget(g.usernames(), time.Now())
 	}
 	g.metrics.Forget(func(listener, subscription, topic string) bool {
 		return slices.ContainsFunc(listeners, func(l *Listener) bool { return (listener == "" || l.name == listener) && l.has(subscription, topic) })

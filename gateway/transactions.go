@@ -5,7 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/txn"
+
 	"github.com/headgate/headgate/gateway/directory"
 	"github.com/headgate/headgate/gateway/internal/background"
 )
@@ -43,7 +44,7 @@ type aborter struct {
 	gateway *Gateway
 	// accesses has the last way to each cluster, by its id, since its listener may be removed too.
 	accesses map[string]*directory.Access
-	missing  map[limit.Writer]bool
+	missing  map[txn.Writer]bool
 	outage   background.Outage
 }
 
@@ -63,7 +64,7 @@ func (a *aborter) run() {
 }
 
 // findMissing returns the writers that no listener serves. A listener that has not reached its cluster may lead to any.
-func (a *aborter) findMissing(writers []limit.Writer) map[limit.Writer]bool {
+func (a *aborter) findMissing(writers []txn.Writer) map[txn.Writer]bool {
 	g := a.gateway
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
@@ -78,7 +79,7 @@ func (a *aborter) findMissing(writers []limit.Writer) map[limit.Writer]bool {
 			a.accesses[c.found.ID] = c.access
 		}
 	}
-	listeners, missing := g.serving(), map[limit.Writer]bool{}
+	listeners, missing := g.serving(), map[txn.Writer]bool{}
 	for _, w := range writers {
 		served := slices.ContainsFunc(listeners, func(l *Listener) bool {
 			cluster := l.Catalog().ClusterID()
@@ -92,7 +93,7 @@ func (a *aborter) findMissing(writers []limit.Writer) map[limit.Writer]bool {
 }
 
 // abort forgets the writer once it has succeeded, or once all its transactions have timed out.
-func (a *aborter) abort(w limit.Writer) {
+func (a *aborter) abort(w txn.Writer) {
 	g, access := a.gateway, a.accesses[w.Cluster]
 	ids := g.limits.Transactions.MaybeOpen(w, time.Now())
 	if access == nil || len(ids) == 0 {

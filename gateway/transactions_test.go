@@ -5,9 +5,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate/headgate/filter/txn"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/gateway/directory"
 	"github.com/headgate/headgate/internal/testbed"
 )
@@ -28,7 +29,7 @@ func TestOnlyATransactionThatHasWrittenHereIsAborted(t *testing.T) {
 			fenced.Store(true)
 			return request.ResponseKind(), nil, true
 		})
-		w := limit.Writer{Cluster: "cluster", Subscription: "acme"}
+		w := txn.Writer{Cluster: "cluster", Subscription: "acme"}
 		g.limits.Transactions.Learn(w, "tx", 7)
 		g.limits.Transactions.Use(w, "tx", 7, wrote, 5*time.Minute)
 		(&aborter{gateway: g, accesses: map[string]*directory.Access{w.Cluster: {Bootstrap: fake.ListenAddrs()}}}).abort(w)

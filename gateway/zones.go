@@ -108,7 +108,7 @@ func (g *Gateway) countPeers(checks []placement.Check) {
 	for _, check := range checks {
 		answering += check.Serving + check.Returning
 	}
-	g.limits.Pool.Count(answering)
+	g.limits.Ledger.SetGatewayCount(answering)
 }
 
 func (g *Gateway) logChanges(topology *placement.Topology, before *placement.View) {

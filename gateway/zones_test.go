@@ -81,7 +81,7 @@ func TestWithoutItsLedgerAGatewayCountsThoseThatPassItsChecks(t *testing.T) {
 	testbed.Must(t, err)
 	eventually(t, "it counts two", func() bool {
 		z.ledger.Follow(access)
-		gateways, _ := z.limits.Pool.Standing()
+		gateways, _ := z.limits.Ledger.Status()
 		return gateways == 2
 	})
 }

@@ -9,10 +9,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate/headgate/filter/admission"
+	"github.com/headgate/headgate/filter/lockout"
+
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/internal/testbed"
 	"github.com/headgate/headgate/policy"
 	"github.com/headgate/headgate/xds/adstest"
@@ -69,7 +71,7 @@ func TestEachCertificateDoesOnlyItsOwnPart(t *testing.T) {
 func TestEitherControlPlaneReachesAWholeGroupAndNoOther(t *testing.T) {
 	r := newRig(t, 2)
 	one, two, inside := r.join("external", "one"), r.join("external", "two"), r.join("internal", "inside")
-	seats := []*limit.Seat{one.sit(), two.sit(), inside.sit()}
+	seats := []*admission.Connection{one.sit(), two.sit(), inside.sit()}
 	for _, p := range r.planes {
 		response, err := r.client(p, alice).Clients(t.Context(), &api.ClientsRequest{})
 		var names []string
@@ -100,9 +102,9 @@ func TestAnUnlockNeedsOnlyOneGroupToKnowTheUsername(t *testing.T) {
 	client := r.client(r.planes[0], alice)
 	_, err := client.Unlock(t.Context(), &api.UnlockRequest{Username: "acme"})
 	testbed.WantError(t, err, "no gateway")
-	signIns := r.join("external", "one").listener.Accept().Limits().SignIns
+	signIns := r.join("external", "one").listener.Accept().Limits().Lockouts
 	r.join("internal", "inside")
-	signIns.Judge(limit.Attempt{Username: "acme", Exists: true}, false, &policy.Security{Lockout: time.Hour}, time.Now())
+	signIns.Decide(lockout.Attempt{Username: "acme", Exists: true}, false, &policy.Security{Lockout: time.Hour}, time.Now())
 	response, err := client.Unlock(t.Context(), &api.UnlockRequest{Username: "acme"})
 	if len(response.GetLocks()) != 1 || len(response.GetSilent()) > 0 || len(signIns.Locks(time.Now())) > 0 {
 		t.Errorf("got %v, %v", response, err)

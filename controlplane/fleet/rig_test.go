@@ -10,9 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate/headgate/filter/admission"
+
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/controlplane/config"
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/gateway"
 	gatewayline "github.com/headgate/headgate/gateway/controlstream"
 	"github.com/headgate/headgate/internal/certs"
@@ -144,9 +145,9 @@ func (r *rig) join(group, id string) *module {
 	return m
 }
 
-func (m *module) sit() *limit.Seat {
-	seat := &limit.Seat{Username: "acme", Since: time.Now(), Wake: func() {}}
-	m.listener.Accept().Limits().Account("acme").Sit(seat, &policy.Security{PerSubscription: 9, PerAddress: 9})
+func (m *module) sit() *admission.Connection {
+	seat := &admission.Connection{Username: "acme", Since: time.Now(), Wake: func() {}}
+	m.listener.Accept().Limits().Account("acme").Admit(seat, &policy.Security{PerSubscription: 9, PerAddress: 9})
 	return seat
 }
 

@@ -8,7 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/ledgerproto"
+
 	"github.com/headgate/headgate/internal/testbed"
 )
 
@@ -41,7 +42,7 @@ func TestARedirectionToANodeWithAnotherNameIsRefused(t *testing.T) {
 	const owner = 2 // of the slot of group a
 	other := nodes[owner].authority.Settings("other.example.test")
 	nodes[owner].do("CONFIG", "SET", "tls-cert-file", testbed.Dig[string](t, other, "cert", "file"), "tls-key-file", testbed.Dig[string](t, other, "key", "file"))
-	_, err := nodes[0].link("a").Exchange(limit.GatewayID{1}, &limit.Request{}, time.Time{})
+	_, err := nodes[0].link("a").Exchange(ledgerproto.GatewayID{1}, &ledgerproto.Request{}, time.Time{})
 	testbed.WantError(t, err, "x509: ", "127.0.0.1")
 }
 

@@ -8,7 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/ledgerproto"
+
 	"github.com/headgate/headgate/internal/testbed"
 )
 
@@ -34,7 +35,7 @@ func TestAQuotaHoldsAcrossThreeGatewaysWhateverBecomesOfTheLedger(t *testing.T) 
 	sinceEven := even.measure()
 	valkey.Kill()
 	s.awaitOutput("without its ledger it keeps to 1/3 of each limit", 3, "status")
-	time.Sleep(limit.Patience)
+	time.Sleep(ledgerproto.GrantTimeout)
 	skewed.wantTotal("without the ledger", 1.0/3+0.2)
 	s.awaitSharing(valkey.Revive)
 	time.Sleep(adjusting)
@@ -60,7 +61,7 @@ func TestAKilledGatewaysConnectionsAndSharesFreeThemselves(t *testing.T) {
 	s.gateways[1].Kill()
 	killed := time.Now()
 	s.awaitSeat(0, "globex")
-	t.Logf("its seats were free after %v", time.Since(killed).Round(limit.Interval))
+	t.Logf("its seats were free after %v", time.Since(killed).Round(ledgerproto.Interval))
 	time.Sleep(adjusting)
 	load.wantTotal("with one gateway left", 1)
 }

@@ -10,7 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/ledgerproto"
+
 	"github.com/headgate/headgate/filter/limit/limittest"
 	"github.com/headgate/headgate/internal/testbed"
 )
@@ -44,7 +45,7 @@ func subscribe(f *limittest.Fleet, n int, random *rand.Rand) *subscriber {
 			part = 0.1 / float64(width-1)
 		}
 		batch := min(time.Duration(s.offered*part*float64(time.Second)/4), 20*time.Millisecond)
-		s.clients = append(s.clients, f.Start(f.Gateways[gateway], fmt.Sprint(n), limittest.Client{Offered: s.offered * part, Batch: batch, Heeds: n%20 < 10}))
+		s.clients = append(s.clients, f.Start(f.Gateways[gateway], fmt.Sprint(n), limittest.Client{Offered: s.offered * part, Batch: batch, HonorsThrottle: n%20 < 10}))
 	}
 	return s
 }
@@ -62,8 +63,8 @@ func TestAHundredGatewaysHoldTheirQuotasAndOneValkeyKeepsUp(t *testing.T) {
 	valkey := startServer(t, testbed.ValkeyServer)
 	f := limittest.NewFleet(gateways, valkey.link(group))
 	testbed.Eventually(t, func() error {
-		f.Run(limit.Interval)
-		if known, sharing := f.Gateways[0].Pool.Standing(); !sharing || known != gateways {
+		f.Run(ledgerproto.Interval)
+		if known, sharing := f.Gateways[0].Ledger.Status(); !sharing || known != gateways {
 			return fmt.Errorf("the ledger is not in force, and has %d gateways", known)
 		}
 		return nil
@@ -80,7 +81,7 @@ func TestAHundredGatewaysHoldTheirQuotasAndOneValkeyKeepsUp(t *testing.T) {
 		for _, s := range subscribers {
 			var carried time.Duration
 			for _, c := range s.clients {
-				carried += c.Carried
+				carried += c.Sent
 			}
 			s.carried = append(s.carried, carried.Seconds())
 		}
@@ -102,7 +103,7 @@ func TestAHundredGatewaysHoldTheirQuotasAndOneValkeyKeepsUp(t *testing.T) {
 	}
 	t.Logf("furthest ahead of its quota since the start: %.2f s; most in one second: %.2f of the quota", slices.Max(sinceStart), slices.Max(inASecond))
 	t.Logf("those over their quota got %s of it; those under it got %s of what they offered", spread(greedy), spread(modest))
-	if claims > seconds*limit.ClaimsPerSecond || slices.Max(sinceStart) > 1 || slices.Max(greedy) > 1.1 || median(greedy) < 0.9 || median(modest) < 0.95 {
+	if claims > seconds*ledgerproto.ClaimsPerSecond || slices.Max(sinceStart) > 1 || slices.Max(greedy) > 1.1 || median(greedy) < 0.9 || median(modest) < 0.95 {
 		t.Error("that is out of bounds")
 	}
 }

@@ -12,9 +12,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate/headgate/filter/ledgerproto"
+	"github.com/headgate/headgate/filter/lru"
+
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/limit/limittest"
 	"github.com/headgate/headgate/internal/testbed"
 )
@@ -23,18 +25,18 @@ import (
 
 const prefix = "headgate:1:{" + group + "}:"
 
-var seats = limit.Tally{byte(limit.Seats), 1}
+var seats = ledgerproto.CounterID{byte(ledgerproto.Connections), 1}
 
 // everything touches every kind of key.
-func everything() (r limit.Request) {
-	r.Claims = []limit.Claim{{Tally: seats, Ask: 2, Limit: 5}}
-	for board := limit.UserBoard; board < limit.Boards; board++ {
-		r.Posts[board] = []limit.Notice{{Key: []byte("key"), Body: []byte("a secret"), Life: time.Hour}}
+func everything() (r ledgerproto.Request) {
+	r.Claims = []ledgerproto.Claim{{Counter: seats, Ask: 2, Limit: 5}}
+	for board := ledgerproto.UserTable; board < ledgerproto.Tables; board++ {
+		r.Writes[board] = []ledgerproto.Entry{{Key: []byte("key"), Body: []byte("a secret"), TTL: time.Hour}}
 	}
 	return r
 }
 
-func bodies(notices []limit.Notice) (all []string) {
+func bodies(notices []ledgerproto.Entry) (all []string) {
 	for _, notice := range notices {
 		all = append(all, string(notice.Body))
 	}
@@ -44,33 +46,33 @@ func bodies(notices []limit.Notice) (all []string) {
 // wantAsTheModel makes random exchanges, so that what simulations show of the model holds for the script.
 func wantAsTheModel(t *testing.T, script *link) {
 	model, random, now := &limittest.Model{}, rand.New(rand.NewPCG(1, 2)), time.Now()
-	var read [2][3][limit.Boards]int64
+	var read [2][3][ledgerproto.Tables]int64
 	var taken [2][3]map[string]string
 	for i := range 300 {
-		var request limit.Request
+		var request ledgerproto.Request
 		for range random.IntN(8) {
-			claim := limit.Claim{Tally: limit.Tally{"qs"[random.IntN(2)], byte(random.IntN(4))}}
+			claim := ledgerproto.Claim{Counter: ledgerproto.CounterID{"qs"[random.IntN(2)], byte(random.IntN(4))}}
 			claim.Ask = random.Uint32N(6)
 			if claim.Ask > 0 {
-				claim.Keep, claim.Limit, claim.Want, claim.Hungry = random.Uint32N(claim.Ask+1), random.Uint32N(9), random.Uint32N(9), random.IntN(2) == 0
+				claim.Keep, claim.Limit, claim.Want, claim.Saturated = random.Uint32N(claim.Ask+1), random.Uint32N(9), random.Uint32N(9), random.IntN(2) == 0
 			}
 			request.Claims = append(request.Claims, claim)
 		}
-		request.Posts[1+random.IntN(3)] = []limit.Notice{{Key: []byte{byte(random.IntN(5))}, Body: fmt.Append(nil, i), Life: time.Hour}}
+		request.Writes[1+random.IntN(3)] = []ledgerproto.Entry{{Key: []byte{byte(random.IntN(5))}, Body: fmt.Append(nil, i), TTL: time.Hour}}
 		var saw [2][]any
 		for side, ledger := range []limittest.Ledger{model, script} {
 			gateway := i % 3
 			request.After = read[side][gateway]
-			reply, err := ledger.Exchange(limit.GatewayID{byte(gateway)}, &request, now)
+			reply, err := ledger.Exchange(ledgerproto.GatewayID{byte(gateway)}, &request, now)
 			testbed.Must(t, err)
 			read[side][gateway] = reply.Read
 			if taken[side][gateway] == nil {
 				taken[side][gateway] = map[string]string{}
 			}
-			for _, notice := range reply.News[limit.SeatBoard] {
+			for _, notice := range reply.Updates[ledgerproto.ConnectionTable] {
 				taken[side][gateway][string(notice.Key)] = string(notice.Body)
 			}
-			saw[side] = []any{reply.Gateways, reply.Grants, taken[side][gateway], bodies(reply.News[1]), bodies(reply.News[2]), bodies(reply.News[3])}
+			saw[side] = []any{reply.Gateways, reply.Grants, taken[side][gateway], bodies(reply.Updates[1]), bodies(reply.Updates[2]), bodies(reply.Updates[3])}
 		}
 		if diff := cmp.Diff(saw[0], saw[1]); diff != "" {
 			t.Fatalf("exchange %d (-model +script):\n%s", i, diff)
@@ -146,32 +148,32 @@ func TestALedgerThatIsFullOfGarbageStartsAgain(t *testing.T) {
 		l.must(1, everything())
 		s.do(command...)
 		request := everything()
-		_, _ = l.Exchange(limit.GatewayID{1}, &request, time.Time{}) // it may fail, once
+		_, _ = l.Exchange(ledgerproto.GatewayID{1}, &request, time.Time{}) // it may fail, once
 		l.must(1, everything())
-		reply := l.must(2, limit.Request{Claims: []limit.Claim{{Tally: seats, Ask: 9, Limit: 5}}})
-		got := []any{reply.Gateways, reply.Grants, bodies(reply.News[limit.UserBoard])}
-		if diff := cmp.Diff([]any{2, []limit.Grant{{Granted: 3, Others: limit.Sums{Held: 2, Holders: 1}}}, []string{"a secret"}}, got); diff != "" {
+		reply := l.must(2, ledgerproto.Request{Claims: []ledgerproto.Claim{{Counter: seats, Ask: 9, Limit: 5}}})
+		got := []any{reply.Gateways, reply.Grants, bodies(reply.Updates[ledgerproto.UserTable])}
+		if diff := cmp.Diff([]any{2, []ledgerproto.Grant{{Granted: 3, Others: ledgerproto.Sums{Held: 2, Holders: 1}}}, []string{"a secret"}}, got); diff != "" {
 			t.Errorf("after %q:\n%s", command, diff)
 		}
-		l.must(2, limit.Request{Claims: []limit.Claim{{Tally: seats}}})
+		l.must(2, ledgerproto.Request{Claims: []ledgerproto.Claim{{Counter: seats}}})
 	}
 }
 
 func TestALateExchangeChangesNothingAndAForgottenOneStartsTheLedgerAgain(t *testing.T) {
 	l := startServer(t, testbed.ValkeyServer).link(group)
-	claiming := func(serial, answered int64, count uint32) limit.Request {
-		return limit.Request{Serial: serial, Answered: answered, Claims: []limit.Claim{{Tally: seats, Keep: count, Ask: count}}}
+	claiming := func(serial, answered int64, count uint32) ledgerproto.Request {
+		return ledgerproto.Request{Serial: serial, Answered: answered, Claims: []ledgerproto.Claim{{Counter: seats, Keep: count, Ask: count}}}
 	}
-	born, late := l.must(1, claiming(2, 0, 3)).Born, claiming(1, 0, 5)
-	if _, err := l.Exchange(limit.GatewayID{1}, &late, time.Time{}); err == nil {
+	born, late := l.must(1, claiming(2, 0, 3)).Created, claiming(1, 0, 5)
+	if _, err := l.Exchange(ledgerproto.GatewayID{1}, &late, time.Time{}); err == nil {
 		t.Error("the late exchange was answered")
 	}
-	l.must(1, limit.Request{Serial: 3, Answered: 2})
-	if reply := l.must(2, claiming(1, 0, 0)); !reply.Born.Equal(born) || reply.Grants[0].Others.Held != 3 {
+	l.must(1, ledgerproto.Request{Serial: 3, Answered: 2})
+	if reply := l.must(2, claiming(1, 0, 0)); !reply.Created.Equal(born) || reply.Grants[0].Others.Held != 3 {
 		t.Errorf("after a late exchange the reply is %+v", reply)
 	}
-	l.must(1, limit.Request{Serial: 5, Answered: 4})
-	if reply := l.must(2, claiming(2, 1, 0)); reply.Born.Equal(born) || reply.Grants[0].Others.Held != 0 {
+	l.must(1, ledgerproto.Request{Serial: 5, Answered: 4})
+	if reply := l.must(2, claiming(2, 1, 0)); reply.Created.Equal(born) || reply.Grants[0].Others.Held != 0 {
 		t.Errorf("after a forgotten exchange the reply is %+v", reply)
 	}
 }
@@ -180,19 +182,19 @@ func TestADeadGatewaysClaimsAreSweptHoweverManyItHad(t *testing.T) {
 	s := startServer(t, testbed.ValkeyServer)
 	l := s.link(group)
 	for page := range 3 {
-		claims := make([]limit.Claim, limit.MaxClaims)
+		claims := make([]ledgerproto.Claim, ledgerproto.MaxClaims)
 		for i := range claims {
-			claims[i] = limit.Claim{Tally: limit.Tally{byte(limit.Rate), byte(page), byte(i), byte(i >> 8)}, Ask: 1, Limit: 1}
+			claims[i] = ledgerproto.Claim{Counter: ledgerproto.CounterID{byte(ledgerproto.QuotaShare), byte(page), byte(i), byte(i >> 8)}, Ask: 1, Limit: 1}
 		}
-		l.must(1, limit.Request{Claims: claims})
+		l.must(1, ledgerproto.Request{Claims: claims})
 	}
-	born := l.must(2, limit.Request{}).Born
+	born := l.must(2, ledgerproto.Request{}).Created
 	testbed.Eventually(t, func() error {
-		if reply := l.must(2, limit.Request{}); !reply.Born.Equal(born) {
+		if reply := l.must(2, ledgerproto.Request{}); !reply.Created.Equal(born) {
 			t.Fatal("the ledger has started again")
 		}
 		if sums, claims := s.number("HLEN", prefix+"sums"), s.texts("KEYS", prefix+"claims:*"); sums != 1 || len(claims) != 1 {
-			time.Sleep(limit.Interval)
+			time.Sleep(ledgerproto.Interval)
 			return fmt.Errorf("%d sums and %q are left", sums, claims)
 		}
 		return nil
@@ -203,16 +205,16 @@ func TestStrangersCannotFillTheLedgerOrPushALockOut(t *testing.T) {
 	s := startServer(t, testbed.ValkeyServer)
 	l := s.link(group)
 	l.must(1, everything())
-	for page := range limit.TableSize/limit.Page + 10 {
-		flood := limit.Request{After: [limit.Boards]int64{limit.NobodyBoard: 1 << 52}}
-		for i := range limit.Page {
-			key := binary.BigEndian.AppendUint32(nil, uint32(page*limit.Page+i))
-			flood.Posts[limit.NobodyBoard] = append(flood.Posts[limit.NobodyBoard], limit.Notice{Key: key, Body: key, Life: time.Hour})
+	for page := range lru.DefaultSize/ledgerproto.PageSize + 10 {
+		flood := ledgerproto.Request{After: [ledgerproto.Tables]int64{ledgerproto.UnknownUserTable: 1 << 52}}
+		for i := range ledgerproto.PageSize {
+			key := binary.BigEndian.AppendUint32(nil, uint32(page*ledgerproto.PageSize+i))
+			flood.Writes[ledgerproto.UnknownUserTable] = append(flood.Writes[ledgerproto.UnknownUserTable], ledgerproto.Entry{Key: key, Body: key, TTL: time.Hour})
 		}
 		l.must(1, flood)
 	}
 	got := []int64{s.number("HLEN", prefix+"nobodies"), s.number("ZCARD", prefix+"nobodies:order"), s.number("HLEN", prefix+"users")}
-	if want := []int64{limit.TableSize, limit.TableSize, 1}; !slices.Equal(got, want) {
+	if want := []int64{lru.DefaultSize, lru.DefaultSize, 1}; !slices.Equal(got, want) {
 		t.Errorf("the boards hold %d, want %d", got, want)
 	}
 }

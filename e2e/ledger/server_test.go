@@ -14,12 +14,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate/headgate/filter/ledgerproto"
+
 	"github.com/valkey-io/valkey-go"
 
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/gateway/ledger"
 	"github.com/headgate/headgate/internal/secret"
 	"github.com/headgate/headgate/internal/testbed"
@@ -129,7 +130,7 @@ func startCluster(t *testing.T, host string, flags ...string) (nodes []*server) 
 type link struct {
 	t       *testing.T
 	access  *ledger.Access
-	clients map[limit.GatewayID]*ledger.Client
+	clients map[ledgerproto.GatewayID]*ledger.Client
 }
 
 func (s *server) link(group string) *link {
@@ -137,10 +138,10 @@ func (s *server) link(group string) *link {
 	testbed.Must(s.t, protojson.Unmarshal(asJSON(s.t, s.Settings), &spec))
 	access, err := ledger.NewAccess(group, &spec, secret.Read)
 	testbed.Must(s.t, err)
-	return &link{t: s.t, access: access, clients: map[limit.GatewayID]*ledger.Client{}}
+	return &link{t: s.t, access: access, clients: map[ledgerproto.GatewayID]*ledger.Client{}}
 }
 
-func (l *link) Exchange(id limit.GatewayID, request *limit.Request, _ time.Time) (*limit.Reply, error) {
+func (l *link) Exchange(id ledgerproto.GatewayID, request *ledgerproto.Request, _ time.Time) (*ledgerproto.Reply, error) {
 	if l.clients[id] == nil {
 		l.clients[id] = ledger.NewClient(l.access, id)
 		l.t.Cleanup(l.clients[id].Close)
@@ -153,9 +154,9 @@ func (l *link) Exchange(id limit.GatewayID, request *limit.Request, _ time.Time)
 }
 
 // must makes an exchange for the gateway of that number.
-func (l *link) must(gateway byte, request limit.Request) *limit.Reply {
+func (l *link) must(gateway byte, request ledgerproto.Request) *ledgerproto.Reply {
 	l.t.Helper()
-	reply, err := l.Exchange(limit.GatewayID{gateway}, &request, time.Time{})
+	reply, err := l.Exchange(ledgerproto.GatewayID{gateway}, &request, time.Time{})
 	testbed.Must(l.t, err)
 	return reply
 }

@@ -10,9 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate/headgate/filter/ledgerproto"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/internal/testbed"
 )
 
@@ -63,7 +64,7 @@ func (s *scene) wantRefusal(gateway int, subscription string) {
 func (s *scene) awaitSeat(gateway int, subscription string) {
 	s.t.Helper()
 	testbed.Eventually(s.t, func() error {
-		time.Sleep(limit.Interval)
+		time.Sleep(ledgerproto.Interval)
 		_, err := s.connect(gateway, as(subscription))
 		return err
 	})

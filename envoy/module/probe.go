@@ -6,7 +6,9 @@ import "C"
 import (
 	"time"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/admission"
+	"github.com/headgate/headgate/filter/clientip"
+
 	"github.com/headgate/headgate/policy"
 	"github.com/headgate/headgate/policy/placement"
 )
@@ -16,7 +18,7 @@ const probePatience = 10 * time.Second
 
 // probes bounds the connections to the health address, which anyone may be able to reach, whatever their addresses.
 // Envoy takes the close of an idle one for no failure, and dials again for its next check.
-var probes = limit.NewRoom(policy.MaxPeers, policy.MaxPeers)
+var probes = admission.NewQueue(policy.MaxPeers, policy.MaxPeers)
 
 // probe is a connection over which a gateway checks this one's health.
 type probe struct {
@@ -26,13 +28,13 @@ type probe struct {
 	alarm   alarm
 	closeBy time.Time
 	closed  bool
-	place   *limit.Place
-	slot    *limit.Slot
+	place   *admission.Ticket
+	slot    *admission.Slot
 }
 
 func newProbe(h host) *probe {
 	p := &probe{host: h, worker: workerOf(h), alarm: alarm{scheduler: h.newScheduler()}, closeBy: time.Now().Add(probePatience)}
-	p.place = probes.Enter(limit.Address{}, p.alarm.ring)
+	p.place = probes.Enter(clientip.Address{}, p.alarm.ring)
 	p.slot = process().TakeSlot(h.directAddress().Addr(), p.alarm.ring)
 	return p
 }
@@ -56,7 +58,7 @@ func (p *probe) receive(d direction, length int, ended bool) (passOn bool) {
 
 func (p *probe) wakeUp() {
 	defer contain(p)
-	if now := time.Now(); p.place.Lost() || p.slot.Lost() || !now.Before(p.closeBy) {
+	if now := time.Now(); p.place.Evicted() || p.slot.Evicted() || !now.Before(p.closeBy) {
 		p.abort()
 	} else if !p.closed {
 		p.alarm.ringBy(p.closeBy, now)

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/records"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/payload"
@@ -28,9 +29,9 @@ var ErrNeedsInspection = errors.New("a batch has yet to be inspected")
 
 var (
 	// producerStates last for Kafka's default producer.id.expiration.ms.
-	producerStates = limit.Owner{Lifetime: 24 * time.Hour}
+	producerStates = budget.Owner{Lifetime: 24 * time.Hour}
 	// logSegments are counted for Kafka's default retention.
-	logSegments = limit.Owner{Lifetime: 7 * 24 * time.Hour}
+	logSegments = budget.Owner{Lifetime: 7 * 24 * time.Hour}
 )
 
 // maxExpanded is the size to which a batch of that size may expand.
@@ -92,11 +93,11 @@ func (x *Exchange) nameBatchRefusal() Refusal {
 }
 
 // keyOf is that of a topic as the client wrote it.
-func (c *batchCheck) keyOf(t *policy.Topic) limit.Key {
+func (c *batchCheck) keyOf(t *policy.Topic) budget.Key {
 	if c.layout.ByID() {
-		return limit.KeyOfBytes(t.ID[:])
+		return budget.KeyOfBytes(t.ID[:])
 	}
-	return limit.KeyOfBytes([]byte(t.Name))
+	return budget.KeyOfBytes([]byte(t.Name))
 }
 
 // inspect returns the latest timestamp of a batch's records. It reads them if the batch is a sample, or if nothing else
@@ -183,7 +184,7 @@ func (s *Session) storeSegment(target partitionOf, latest int64) bool {
 	if !counted {
 		return true
 	}
-	added, ok := s.Charges.Store(policy.LogSegments, logSegments, limit.Item{Key: limit.KeyOf(partitionItem{target, segment}), Size: 1})
+	added, ok := s.Charges.Store(policy.LogSegments, logSegments, budget.Item{Key: budget.KeyOf(partitionItem{target, segment}), Size: 1})
 	s.spend(times(newSegment, added), 0)
 	return ok
 }
@@ -200,7 +201,7 @@ func (s *Session) admitProducer(target partitionOf, e *wire.Editor, header recor
 		e.Overwrite(offset, header) // which may be a copy
 	}
 	s.Limits.NoteProducer(id)
-	_, ok := s.Charges.Store(policy.ProducerStates, producerStates, limit.Item{Key: limit.KeyOf(partitionItem{target, id}), Size: 1})
+	_, ok := s.Charges.Store(policy.ProducerStates, producerStates, budget.Item{Key: budget.KeyOf(partitionItem{target, id}), Size: 1})
 	return ok
 }
 

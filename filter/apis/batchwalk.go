@@ -4,7 +4,8 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/headgate/headgate/filter/records"
 	"github.com/headgate/headgate/filter/wire"
 )
@@ -53,7 +54,7 @@ type batchCheck struct {
 
 // partitionOf is a partition of a topic, by the name or the id that the client wrote.
 type partitionOf struct {
-	topic     limit.Key
+	topic     budget.Key
 	partition int32
 }
 
@@ -108,7 +109,7 @@ func (s *Session) checkNext(x *Exchange, e *wire.Editor, r *wire.Reader) error {
 	case c.step == atTopic:
 		topic, partitions := c.layout.ReadTopic(r), r.Length()
 		if r.Err() == nil {
-			c.target.topic, c.topics, c.partitions, c.step = limit.KeyOfBytes(topic), c.topics-1, partitions, atPartition
+			c.target.topic, c.topics, c.partitions, c.step = budget.KeyOfBytes(topic), c.topics-1, partitions, atPartition
 		}
 	case c.step == atPartition && c.partitions > 0:
 		return s.startBatch(x, e, r)

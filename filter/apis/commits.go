@@ -4,7 +4,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/headgate/headgate/policy"
 )
 
@@ -13,15 +14,15 @@ const brokersRetention = -1
 
 // commit is the offsets that one request stores.
 type commit struct {
-	items []limit.Item
+	items []budget.Item
 	// written is the size of their records in __consumer_offsets, but for the group's name.
 	written int
 }
 
 func (c *commit) add(topic topicField, partition int32, metadata *string) {
 	source := topic.get()
-	key := limit.KeyOf(partitionOf{limit.KeyOfBytes(source), partition})
-	c.items = append(c.items, limit.Item{Key: key, Size: offsetSize + 2*len(nameIn(metadata))})
+	key := budget.KeyOf(partitionOf{budget.KeyOfBytes(source), partition})
+	c.items = append(c.items, budget.Item{Key: key, Size: offsetSize + 2*len(nameIn(metadata))})
 	c.written += recordSize + len(source) + len(nameIn(metadata))
 }
 
@@ -34,9 +35,9 @@ func admitCommit[Entry any](s *Session, group string, transactionalID *string, e
 		add(&offsets, &topics.permitted[i])
 	}
 	s.declared.written = offsets.written + len(offsets.items)*len(group)
-	fits := !topics.any() || s.mayUse(limit.ConsumerGroup, group) && s.mayStore(group, groupOwner(group), append(offsets.items, itself(group))...)
+	fits := !topics.any() || s.mayUse(budget.ConsumerGroup, group) && s.mayStore(group, groupOwner(group), append(offsets.items, itself(group))...)
 	if fits && transactionalID != nil {
-		pending := limit.Owner{Key: limit.KeyOf([2]string{*transactionalID, group}), Lifetime: s.Catalog.Policy.Security.MaxTransactionTimeout}
+		pending := budget.Owner{Key: budget.KeyOf([2]string{*transactionalID, group}), Lifetime: s.Catalog.Policy.Security.MaxTransactionTimeout}
 		fits = s.mayStore(group, pending, offsets.items...)
 	}
 	if !fits {

@@ -121,7 +121,7 @@ func (s *Session) spend(broker, gateway time.Duration) {
 
 // awaitCharges keeps the request in hand waiting while the connection has a debt.
 func (s *Session) awaitCharges() error {
-	if owed, _ := s.Charges.Owed(); owed > 0 {
+	if owed, _ := s.Charges.Debt(); owed > 0 {
 		return ErrOverBudget
 	}
 	return nil
@@ -130,7 +130,7 @@ func (s *Session) awaitCharges() error {
 // begin books the most that decoding the request can cost. Otherwise each new connection could have one decoded for nothing.
 func (s *Session) begin(x *Exchange) error {
 	if !x.charged.begun && !x.cost.movesRecords {
-		s.Charges.Book(policy.GatewayWork, int(gatewayRequest+worstDecoding(x.Header.Size)))
+		s.Charges.Precharge(policy.GatewayWork, int(gatewayRequest+worstDecoding(x.Header.Size)))
 	}
 	x.charged.begun = true
 	return s.awaitCharges()
@@ -172,9 +172,9 @@ func (s *Session) admit(x *Exchange, size, entries int) error {
 		if !s.transparent() && work > max(MaxRequestWork, time.Duration(5*s.Charges.Budget(policy.BrokerWork).Own)) {
 			return errTooMuchWork
 		}
-		s.Charges.Book(policy.BrokerWork, int(work+answerWork(d.answer, expectedEntries)))
-		s.Charges.Book(policy.GatewayWork, int(gatewayWork(d.answer, expectedEntries)))
-		s.Charges.Book(policy.StateWrites, d.written)
+		s.Charges.Precharge(policy.BrokerWork, int(work+answerWork(d.answer, expectedEntries)))
+		s.Charges.Precharge(policy.GatewayWork, int(gatewayWork(d.answer, expectedEntries)))
+		s.Charges.Precharge(policy.StateWrites, d.written)
 	}
 	if err := s.awaitCharges(); err != nil {
 		return err
@@ -202,6 +202,6 @@ func (s *Session) chargeAnswer(x *Exchange, size, entries int) {
 
 // budgetThrottle is how long the client should rest because of the budgets.
 func (s *Session) budgetThrottle(x *Exchange) time.Duration {
-	owed, _ := s.Charges.Owed()
+	owed, _ := s.Charges.Debt()
 	return min(max(owed, x.Throttled), MaxBudgetThrottle)
 }

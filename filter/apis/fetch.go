@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
 )
@@ -74,8 +75,8 @@ func (s *Session) boundFetch(maxWait, minBytes, maxBytes int32) (wait, atLeast, 
 	maxWait = int32(min(int64(maxWait), s.Catalog.Policy.Security.MaxWait.Milliseconds()))
 	s.declared.waits = time.Duration(maxWait) * time.Millisecond
 	size := int32(min(s.in.fetchSize, cmp.Or(s.in.ceiling, MaxFetchBytes)))
-	if s.SlowReader && s.Charges.Pressure(policy.AnswerMemory) >= limit.Tight {
-		size = min(size, limit.Unmetered)
+	if s.SlowReader && s.Charges.Pressure(policy.AnswerMemory) >= budget.MediumPressure {
+		size = min(size, budget.UnreservedBytes)
 	}
 	s.inHand.Asked = int(min(maxBytes, size))
 	return maxWait, min(minBytes, size), min(maxBytes, size)

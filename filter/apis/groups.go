@@ -3,10 +3,11 @@ package apis
 import (
 	"time"
 
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -39,8 +40,8 @@ func joinGroup(s *Session, request *kmsg.JoinGroupRequest) plan[*kmsg.JoinGroupR
 	rebalance := max(session, time.Duration(request.RebalanceTimeoutMillis)*time.Millisecond)
 	members := membersOwner(request.Group, rebalance+session)
 	size := s.inHand.Header.Size + len(request.Protocols)*recordSize
-	joined := limit.Item{Key: s.findMember(request.Group, request.MemberID, request.InstanceID), Size: memberSize + 2*size}
-	if !s.mayUse(limit.ConsumerGroup, request.Group) || !s.mayStore(request.Group, members, joined) {
+	joined := budget.Item{Key: s.findMember(request.Group, request.MemberID, request.InstanceID), Size: memberSize + 2*size}
+	if !s.mayUse(budget.ConsumerGroup, request.Group) || !s.mayStore(request.Group, members, joined) {
 		return refuse(kerr.GroupAuthorizationFailed)
 	}
 	s.declared.written, s.declared.waits = size, longestJoin
@@ -80,7 +81,7 @@ func syncGroup(s *Session, request *kmsg.SyncGroupRequest) plan[*kmsg.SyncGroupR
 	s.declared.waits = longestJoin // for the leader
 	if len(request.GroupAssignment) > 0 {
 		s.declared.written = s.inHand.Header.Size
-		assignment := limit.Item{Key: keyOf(assignmentItem, ""), Size: 2 * s.inHand.Header.Size}
+		assignment := budget.Item{Key: keyOf(assignmentItem, ""), Size: 2 * s.inHand.Header.Size}
 		if !s.mayStore(request.Group, membersOwner(request.Group, longestJoin), assignment) {
 			return answer(func(response *kmsg.SyncGroupResponse) { response.ErrorCode = kerr.GroupAuthorizationFailed.Code })
 		}

@@ -3,10 +3,11 @@ package apis
 import (
 	"time"
 
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -131,7 +132,7 @@ func shareGroupHeartbeat(s *Session, request *kmsg.ShareGroupHeartbeatRequest) p
 
 // admitMember rewrites a heartbeat's topics and returns its member's item, or gives the error code for it. As on a broker,
 // one refused topic refuses the whole heartbeat. The group keeps partitionSize bytes for each partition of those topics.
-func (s *Session) admitMember(who member, epoch int32, subscribed *[]string, partitionSize int) (joined limit.Item, code int16) {
+func (s *Session) admitMember(who member, epoch int32, subscribed *[]string, partitionSize int) (joined budget.Item, code int16) {
 	if who.group == "" { // a prefix would hide this from the broker
 		return joined, kerr.InvalidRequest.Code
 	}
@@ -145,9 +146,9 @@ func (s *Session) admitMember(who member, epoch int32, subscribed *[]string, par
 		}
 		(*subscribed)[i] = t.Source
 	}
-	joined = limit.Item{Key: s.findMember(who.group, who.id, nil), Size: memberSize + 2*s.inHand.Header.Size}
+	joined = budget.Item{Key: s.findMember(who.group, who.id, nil), Size: memberSize + 2*s.inHand.Header.Size}
 	s.touchMember(who.group, joined.Key)
-	if epoch == joiningEpoch && !s.mayUse(limit.ConsumerGroup, who.group) {
+	if epoch == joiningEpoch && !s.mayUse(budget.ConsumerGroup, who.group) {
 		return joined, kerr.GroupAuthorizationFailed.Code
 	}
 	changes := epoch == joiningEpoch || *subscribed != nil || epoch > joiningEpoch && s.inHand.Header.Size > steadyHeartbeat

@@ -4,10 +4,11 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -60,7 +61,7 @@ func TestAHeartbeatNeedsAGroup(t *testing.T) {
 
 type noRoomForIDs struct{ unlimited }
 
-func (noRoomForIDs) MayUse(limit.IDKind, string) bool { return false }
+func (noRoomForIDs) MayUse(budget.IDKind, string) bool { return false }
 
 func TestWhatCreatesAGroupIsHeldToTheBoundOnGroups(t *testing.T) {
 	r := newRelay(t)

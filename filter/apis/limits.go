@@ -4,7 +4,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
 )
@@ -46,7 +47,7 @@ type Limits interface {
 	LearnTransaction(id string, producerID int64)
 	UseTransaction(id []byte, producerID int64) bool
 	// MayUse reports whether the subscription has room for a consumer group or transactional id.
-	MayUse(kind limit.IDKind, id string) bool
+	MayUse(kind budget.IDKind, id string) bool
 }
 
 // Refusal says why a request was answered with an error, in whole or in part. It is zero if none was.
@@ -88,11 +89,11 @@ func (s *Session) refuse(reason, topic, asked string) {
 }
 
 // mayUse is asked by the requests that make a broker remember an id, before they rewrite it.
-func (s *Session) mayUse(kind limit.IDKind, id string) bool {
+func (s *Session) mayUse(kind budget.IDKind, id string) bool {
 	if len(id) > MaxIDLength || s.Limits.MayUse(kind, id) {
 		return true // one that is too long ends the connection instead
 	}
-	s.refuse([...]string{limit.ConsumerGroup: TooManyConsumerGroups, limit.TransactionalID: TooManyTransactionalIDs}[kind], "", id)
+	s.refuse([...]string{budget.ConsumerGroup: TooManyConsumerGroups, budget.TransactionalID: TooManyTransactionalIDs}[kind], "", id)
 	return false
 }
 

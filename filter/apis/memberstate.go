@@ -3,7 +3,8 @@ package apis
 import (
 	"time"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/headgate/headgate/policy"
 )
 
@@ -13,9 +14,9 @@ import (
 const steadyHeartbeat = 512
 
 // mayStoreMember counts a member, and the partitions of the sources that it subscribes to.
-func (s *Session) mayStoreMember(group string, joined limit.Item, sources []string, partitionSize int) bool {
-	var topics []limit.Item
-	names := limit.Item{Key: partKey(joined.Key, subscriptionItem)}
+func (s *Session) mayStoreMember(group string, joined budget.Item, sources []string, partitionSize int) bool {
+	var topics []budget.Item
+	names := budget.Item{Key: partKey(joined.Key, subscriptionItem)}
 	for _, source := range sources {
 		topics = append(topics, s.partitionsItem(source, partitionSize, 1))
 		names.Size += recordSize + 2*len(source)
@@ -37,12 +38,12 @@ func (s *Session) chargeNewPartitions(count int) {
 }
 
 // mayStoreRegex counts a member's regex. A broker matches one that is new to the group against every topic.
-func (s *Session) mayStoreRegex(group string, joined limit.Item, source string) bool {
-	if !s.mayStore(group, membersOwner(group, longestSession), limit.Item{Key: partKey(joined.Key, regexItem), Size: 2 * len(source)}) {
+func (s *Session) mayStoreRegex(group string, joined budget.Item, source string) bool {
+	if !s.mayStore(group, membersOwner(group, longestSession), budget.Item{Key: partKey(joined.Key, regexItem), Size: 2 * len(source)}) {
 		return false
 	}
 	s.declared.written += len(source)
-	grown, ok := s.storeState(group, groupOwner(group), limit.Item{Key: keyOf(regexItem, source), Size: memberSize + 2*len(source)})
+	grown, ok := s.storeState(group, groupOwner(group), budget.Item{Key: keyOf(regexItem, source), Size: memberSize + 2*len(source)})
 	if grown > 0 {
 		s.spend(times(regexMatch, len(source)*(1+len(s.Catalog.Cluster.Topics))), 0)
 	}
@@ -50,7 +51,7 @@ func (s *Session) mayStoreRegex(group string, joined limit.Item, source string) 
 }
 
 // followMember follows a heartbeat that the broker has accepted.
-func (s *Session) followMember(group string, joined limit.Item, epoch int32, givenID *string) {
+func (s *Session) followMember(group string, joined budget.Item, epoch int32, givenID *string) {
 	switch {
 	case epoch == leavingEpoch:
 		s.Charges.Remove(keyOf(membersState, group), joined.Key, partKey(joined.Key, subscriptionItem), partKey(joined.Key, regexItem))

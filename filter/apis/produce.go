@@ -4,9 +4,10 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
 )
@@ -181,7 +182,7 @@ func (s *Session) streamProduce(x *Exchange, e *wire.Editor, head requestHead, n
 		e.Drop(head.size)
 	case t == nil || t.Virtual.Converts(policy.Produce), !ahead.LastTopic() && (!foreseen || s.Subscription.Converts(policy.Produce)):
 		return e.Need(x.Header.Size)
-	case s.Charges.Pressure(policy.RequestMemory) == limit.Short:
+	case s.Charges.Pressure(policy.RequestMemory) == budget.HighPressure:
 		// It could otherwise hold the broker's room while it waits for the memory of requests that wait for that room.
 		return e.Need(x.Header.Size)
 	case !s.BrokerReady:

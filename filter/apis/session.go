@@ -9,10 +9,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
 )
@@ -53,7 +54,7 @@ type Session struct {
 	Catalog      *policy.Catalog
 	Subscription *policy.Subscription
 	Limits       Limits
-	Charges      *limit.Charges
+	Charges      *budget.Charges
 	Schemas      Schemas
 	Now          time.Time
 	// BrokerReady says that requests can be sent on.

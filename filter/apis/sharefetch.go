@@ -5,10 +5,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -42,7 +43,7 @@ func shareFetch(s *Session, request *kmsg.ShareFetchRequest) plan[*kmsg.ShareFet
 		return refuse(kerr.ShareSessionNotFound)
 	case session.member != who && session.member != member{}:
 		return plan[*kmsg.ShareFetchResponse]{err: errSecondShareMember}
-	case !s.transparent() && !s.mayUse(limit.ConsumerGroup, who.group):
+	case !s.transparent() && !s.mayUse(budget.ConsumerGroup, who.group):
 		return refuse(kerr.GroupAuthorizationFailed)
 	case opening:
 		session.atBroker = nil

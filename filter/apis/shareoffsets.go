@@ -4,10 +4,11 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -90,7 +91,7 @@ func alterShareGroupOffsets(s *Session, request *kmsg.AlterShareGroupOffsetsRequ
 	}
 	topics := sift(s, policy.Consume, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
 	needed := topics.needsBroker()
-	if needed && (!s.mayUse(limit.ConsumerGroup, request.GroupID) || !s.mayShare(request.GroupID, topics.routes)) { // the broker creates the share group
+	if needed && (!s.mayUse(budget.ConsumerGroup, request.GroupID) || !s.mayShare(request.GroupID, topics.routes)) { // the broker creates the share group
 		return refuse(kerr.GroupAuthorizationFailed)
 	}
 	for _, t := range topics.permitted {

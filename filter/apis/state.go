@@ -3,7 +3,8 @@ package apis
 import (
 	"time"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/headgate/headgate/policy"
 )
 
@@ -54,61 +55,61 @@ const (
 	largestTransactionItem
 )
 
-func keyOf(kind stateKind, name string) limit.Key {
-	return limit.KeyOf(stateName{kind: kind, name: name})
+func keyOf(kind stateKind, name string) budget.Key {
+	return budget.KeyOf(stateName{kind: kind, name: name})
 }
 
-func groupOwner(group string) limit.Owner {
-	return limit.Owner{Key: keyOf(groupState, group), Lifetime: offsetsRetention, Together: true}
+func groupOwner(group string) budget.Owner {
+	return budget.Owner{Key: keyOf(groupState, group), Lifetime: offsetsRetention, Together: true}
 }
 
-func membersOwner(group string, lifetime time.Duration) limit.Owner {
-	return limit.Owner{Key: keyOf(membersState, group), Lifetime: min(lifetime, offsetsRetention)}
+func membersOwner(group string, lifetime time.Duration) budget.Owner {
+	return budget.Owner{Key: keyOf(membersState, group), Lifetime: min(lifetime, offsetsRetention)}
 }
 
-func transactionOwner(id string) limit.Owner {
-	return limit.Owner{Key: keyOf(transactionState, id), Lifetime: transactionalIDExpiry, Together: true}
+func transactionOwner(id string) budget.Owner {
+	return budget.Owner{Key: keyOf(transactionState, id), Lifetime: transactionalIDExpiry, Together: true}
 }
 
 // itself is the item for a group or a transactional id, however little else it has.
-func itself(id string) limit.Item {
-	return limit.Item{Key: keyOf(ownItem, ""), Size: ownerSize + 2*len(id)}
+func itself(id string) budget.Item {
+	return budget.Item{Key: keyOf(ownItem, ""), Size: ownerSize + 2*len(id)}
 }
 
 // memberKey names a static member too, since a broker lets that leave its instance id out.
-func memberKey(memberID string) limit.Key { return keyOf(memberItem, memberID) }
+func memberKey(memberID string) budget.Key { return keyOf(memberItem, memberID) }
 
 // instanceKey is a static member's key until the broker has given it a member id, and from then on its alias.
-func instanceKey(instanceID string) limit.Key { return keyOf(staticMemberItem, instanceID) }
+func instanceKey(instanceID string) budget.Key { return keyOf(staticMemberItem, instanceID) }
 
 // findMember is memberKey for a request that may have no member id. The broker makes a new member for each that has no
 // instance id either.
-func (s *Session) findMember(group, memberID string, instanceID *string) limit.Key {
+func (s *Session) findMember(group, memberID string, instanceID *string) budget.Key {
 	switch {
 	case memberID != "":
 		return memberKey(memberID)
 	case instanceID != nil:
 		return s.Charges.Resolve(keyOf(membersState, group), instanceKey(*instanceID))
 	}
-	return limit.KeyOf(stateName{kind: newMemberItem, number: s.inHand.serial()})
+	return budget.KeyOf(stateName{kind: newMemberItem, number: s.inHand.serial()})
 }
 
 // renameMember moves a member to the id that the broker has given it.
-func (s *Session) renameMember(owner limit.Owner, joined limit.Item, given limit.Key) {
+func (s *Session) renameMember(owner budget.Owner, joined budget.Item, given budget.Key) {
 	if given != joined.Key {
 		s.Charges.Rename(owner.Key, joined.Key, given)
-		s.Charges.Store(policy.StateBytes, owner, limit.Item{Key: given, Size: joined.Size}) // it may have expired meanwhile
+		s.Charges.Store(policy.StateBytes, owner, budget.Item{Key: given, Size: joined.Size}) // it may have expired meanwhile
 	}
 }
 
 // mayStore reports whether the subscription has room for what a request makes a coordinator keep under that id.
-func (s *Session) mayStore(id string, under limit.Owner, items ...limit.Item) bool {
+func (s *Session) mayStore(id string, under budget.Owner, items ...budget.Item) bool {
 	_, ok := s.storeState(id, under, items...)
 	return ok
 }
 
 // storeState is mayStore, and also says how much of that is new.
-func (s *Session) storeState(id string, under limit.Owner, items ...limit.Item) (grown int, ok bool) {
+func (s *Session) storeState(id string, under budget.Owner, items ...budget.Item) (grown int, ok bool) {
 	grown, ok = s.Charges.Store(policy.StateBytes, under, items...)
 	if !ok && s.Refusal.Reason == "" {
 		s.refuse(policy.StateBytes.String(), "", id)
@@ -118,18 +119,18 @@ func (s *Session) storeState(id string, under limit.Owner, items ...limit.Item) 
 }
 
 // partitionsItem is what a group keeps for the partitions of a source topic, at so many bytes each.
-func (s *Session) partitionsItem(source string, each, atLeast int) limit.Item {
-	return limit.Item{Key: keyOf(topicItem, source), Size: each * max(atLeast, s.Catalog.Cluster.Partitions[source])}
+func (s *Session) partitionsItem(source string, each, atLeast int) budget.Item {
+	return budget.Item{Key: keyOf(topicItem, source), Size: each * max(atLeast, s.Catalog.Cluster.Partitions[source])}
 }
 
 // mayShare counts the state that a share group has for every partition of these topics.
 func (s *Session) mayShare(group string, topics routes) bool {
-	items := each(topics, func(t *policy.Topic) limit.Item { return s.partitionsItem(t.Source, sharedSize, 1) })
+	items := each(topics, func(t *policy.Topic) budget.Item { return s.partitionsItem(t.Source, sharedSize, 1) })
 	return s.mayStore(group, groupOwner(group), append(items, itself(group))...)
 }
 
 // touchMember notes that a member is alive, and with it its group.
-func (s *Session) touchMember(group string, member limit.Key) {
+func (s *Session) touchMember(group string, member budget.Key) {
 	s.Charges.Touch(keyOf(groupState, group))
 	s.Charges.Touch(keyOf(membersState, group), member, partKey(member, subscriptionItem), partKey(member, regexItem), keyOf(assignmentItem, ""))
 }
@@ -143,8 +144,8 @@ func (s *Session) touchClassicMember(group, memberID string, instanceID *string)
 }
 
 // partKey names a part of a member that a heartbeat can change by itself.
-func partKey(member limit.Key, part stateKind) limit.Key {
-	return limit.KeyOf(stateName{kind: part, number: int64(member)})
+func partKey(member budget.Key, part stateKind) budget.Key {
+	return budget.KeyOf(stateName{kind: part, number: int64(member)})
 }
 
 // forgetGroup follows the deletion of a group, for which the broker writes a tombstone for each of its offsets.

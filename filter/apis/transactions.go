@@ -3,10 +3,11 @@ package apis
 import (
 	"time"
 
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -25,7 +26,7 @@ func initProducerID(s *Session, request *kmsg.InitProducerIDRequest) plan[*kmsg.
 	case id != nil && int64(request.TransactionTimeoutMillis) > s.Catalog.Policy.Security.MaxTransactionTimeout.Milliseconds():
 		s.refuse(TransactionTooLong, "", *id)
 		return refuse(kerr.InvalidTransactionTimeout)
-	case id != nil && (!s.mayUse(limit.TransactionalID, *id) || !s.mayStore(*id, transactionOwner(*id), itself(*id))):
+	case id != nil && (!s.mayUse(budget.TransactionalID, *id) || !s.mayStore(*id, transactionOwner(*id), itself(*id))):
 		return refuse(kerr.TransactionalIDAuthorizationFailed)
 	case id != nil:
 		s.declared.written = recordSize + len(*id)
@@ -81,18 +82,18 @@ func addPartitionsToTxn(s *Session, request *kmsg.AddPartitionsToTxnRequest) pla
 // of the open one are noted at a byte each, to tell how many they are.
 func (s *Session) mayAddPartitions(id string, topics []kmsg.AddPartitionsToTxnRequestTopic) bool {
 	const marker, bytesWritten = 20 * time.Microsecond, 4
-	var items []limit.Item
+	var items []budget.Item
 	for _, t := range topics {
-		topic := limit.KeyOfBytes([]byte(t.Topic))
+		topic := budget.KeyOfBytes([]byte(t.Topic))
 		for _, partition := range t.Partitions {
-			items = append(items, limit.Item{Key: limit.KeyOf(partitionOf{topic, partition}), Size: 1})
+			items = append(items, budget.Item{Key: budget.KeyOf(partitionOf{topic, partition}), Size: 1})
 		}
 	}
-	open := limit.Owner{Key: keyOf(openTransactionState, id), Lifetime: s.Catalog.Policy.Security.MaxTransactionTimeout}
+	open := budget.Owner{Key: keyOf(openTransactionState, id), Lifetime: s.Catalog.Policy.Security.MaxTransactionTimeout}
 	count := s.Charges.SizeWith(open.Key, items...)
 	s.declared.work = times(marker, len(items))
 	s.declared.written = recordSize + len(id) + count*bytesWritten + len(items)*recordSize
-	if !s.mayStore(id, transactionOwner(id), limit.Item{Key: keyOf(largestTransactionItem, ""), Size: count * transactionPartitionSize}) {
+	if !s.mayStore(id, transactionOwner(id), budget.Item{Key: keyOf(largestTransactionItem, ""), Size: count * transactionPartitionSize}) {
 		return false
 	}
 	s.Charges.Note(open, items...)

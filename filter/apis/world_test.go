@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/wire/wiretest"
@@ -129,14 +131,14 @@ func sessionUnder(t failer, spec *api.Policy) *Session {
 }
 
 // freeCharges have every budget switched off.
-func freeCharges() *limit.Charges {
+func freeCharges() *budget.Charges {
 	budgets := limit.NewGroup().Budgets
 	charges := budgets.NewCharges("acme.", func() {})
 	charges.Rules, charges.Now = &policy.Security{PerSubscription: policy.Unlimited}, time.Unix(0, 0)
 	for r := range policy.Resources {
 		charges.Rules.Budgets[r] = policy.Budget{Own: policy.NoBudget, Total: policy.NoBudget}
 	}
-	charges.MoveTo(budgets.At(limit.Broker{}))
+	charges.MoveTo(budgets.At(budget.Broker{}))
 	return charges
 }
 
@@ -150,7 +152,7 @@ func (unlimited) Debt(*policy.Topic, policy.Access) time.Duration  { return 0 }
 func (unlimited) Carry(*policy.Topic, policy.Access, int64, int64) {}
 func (unlimited) NoteProducer(int64)                               {}
 func (unlimited) ProducerWait(bool) time.Duration                  { return 0 }
-func (unlimited) MayUse(limit.IDKind, string) bool                 { return true }
+func (unlimited) MayUse(budget.IDKind, string) bool                { return true }
 func (unlimited) ShouldInspect() bool                              { return false }
 func (unlimited) InspectAll()                                      {}
 func (unlimited) LearnTransaction(string, int64)                   {}

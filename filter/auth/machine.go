@@ -7,7 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/clientip"
+	"github.com/headgate/headgate/filter/lockout"
+
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/policy"
 )
@@ -27,9 +29,9 @@ var (
 // Checker does the slow part of authentication on other goroutines. No method blocks.
 type Checker interface {
 	// Compute runs job, and shares the goroutines fairly among addresses. It reports false if too many jobs are waiting.
-	Compute(from limit.Address, job func()) bool
+	Compute(from clientip.Address, job func()) bool
 	// CheckToken verifies a bearer token as Compute would, and then calls done. It reports false if too many are waiting.
-	CheckToken(from limit.Address, token string, done func(Token)) bool
+	CheckToken(from clientip.Address, token string, done func(Token)) bool
 	// KeyWithdrawn reports whether a provider has stopped publishing a key.
 	KeyWithdrawn(policy.Provider, SigningKey) bool
 }
@@ -75,7 +77,7 @@ type Result struct {
 // Machine is one client's authentication, from its choice of a mechanism to a verdict. It is not safe for concurrent use.
 type Machine struct {
 	checker  Checker
-	lockouts *limit.SignIns
+	lockouts *lockout.Tracker
 	signal   func()
 	// renews is nil unless the client is authenticating again.
 	renews *policy.Credential
@@ -110,7 +112,7 @@ type check struct {
 
 // NewMachine starts an authentication, which renews an earlier one unless that credential is nil.
 // After a Checking result it calls signal, from any goroutine, when the check is over.
-func NewMachine(checker Checker, lockouts *limit.SignIns, renews *policy.Credential, signal func()) Machine {
+func NewMachine(checker Checker, lockouts *lockout.Tracker, renews *policy.Credential, signal func()) Machine {
 	return Machine{checker: checker, lockouts: lockouts, renews: renews, signal: signal}
 }
 
@@ -140,7 +142,7 @@ func (m *Machine) Receive(message []byte, c Conditions) Result {
 	}
 	// The backoff comes before the hashing, so that a guesser that hangs up causes no work and learns nothing.
 	m.proof.username = username
-	backoff := m.lockouts.Pace(m.attempt(c), c.Now)
+	backoff := m.lockouts.Delay(m.attempt(c), c.Now)
 	if backoff > 0 {
 		return Result{Outcome: Backoff, Until: c.Now.Add(backoff), Named: c.Policy.Credential(username), Err: errFailingAddress}
 	}
@@ -195,7 +197,7 @@ func (m *Machine) startCheck(c Conditions) Result {
 func (m *Machine) hashPassword(c Conditions) Result {
 	conversation, message := m.conversation, m.proof.message
 	running := m.newCheck()
-	accepted := m.checker.Compute(limit.AddressOf(c.Address), func() {
+	accepted := m.checker.Compute(clientip.AddressOf(c.Address), func() {
 		if running.cancelled.Load() {
 			return
 		}

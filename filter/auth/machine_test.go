@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate/headgate/filter/clientip"
+
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/reason"
@@ -18,7 +20,7 @@ type queuedChecker struct {
 	jobs []func()
 }
 
-func (q *queuedChecker) Compute(_ limit.Address, job func()) bool {
+func (q *queuedChecker) Compute(_ clientip.Address, job func()) bool {
 	q.jobs = append(q.jobs, job)
 	return true
 }
@@ -46,7 +48,7 @@ func offerPassword(t *testing.T, password, address string) *passwordCheck {
 		t.Fatal(err)
 	}
 	p := &passwordCheck{conditions: Conditions{Policy: compiled, Address: netip.MustParseAddr(address), Now: time.Unix(1_800_000_000, 0)}}
-	p.Machine = NewMachine(&p.checker, limit.NewGroup().SignIns, nil, func() { p.signals++ })
+	p.Machine = NewMachine(&p.checker, limit.NewGroup().Lockouts, nil, func() { p.signals++ })
 	if err := p.Start(compiled, policy.Plain); err != nil {
 		t.Fatal(err)
 	}

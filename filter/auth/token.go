@@ -6,7 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/clientip"
+
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/policy"
 )
@@ -40,7 +41,7 @@ func (m *Machine) checkToken(c Conditions) Result {
 	}
 	checkedUnder := c.Policy
 	running := m.newCheck()
-	accepted := m.checker.CheckToken(limit.AddressOf(c.Address), text, func(token Token) {
+	accepted := m.checker.CheckToken(clientip.AddressOf(c.Address), text, func(token Token) {
 		m.endCheck(running, func(c Conditions) Result { return m.judgeToken(token, authorizationID, checkedUnder, c) })
 	})
 	return checking(accepted, c.Now)

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/clientip"
+	"github.com/headgate/headgate/filter/lockout"
+
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/policy"
 )
@@ -22,9 +24,9 @@ var (
 	errOtherPrincipal  = reason.Errorf("other_principal", "the client authenticated again as someone else")
 )
 
-func (m *Machine) attempt(c Conditions) limit.Attempt {
+func (m *Machine) attempt(c Conditions) lockout.Attempt {
 	username := m.proof.username
-	return limit.Attempt{Username: username, Exists: c.Policy.Credential(username) != nil, Address: limit.AddressOf(c.Address)}
+	return lockout.Attempt{Username: username, Exists: c.Policy.Credential(username) != nil, Address: clientip.AddressOf(c.Address)}
 }
 
 // judge turns a step of the conversation into a result, and counts a finished conversation towards a lockout.
@@ -41,19 +43,19 @@ func (m *Machine) judge(step Step, c Conditions) Result {
 		}
 	}
 
-	verdict := m.lockouts.Judge(m.attempt(c), err == nil, &c.Policy.Security, c.Now)
+	verdict := m.lockouts.Decide(m.attempt(c), err == nil, &c.Policy.Security, c.Now)
 	until := c.Now.Add(verdict.Wait)
 	switch verdict.Outcome {
-	case limit.Accepted:
+	case lockout.Accepted:
 		return Result{Outcome: Accepted, Until: until, Reply: step.Reply, Principal: principal, Named: named}
-	case limit.Crowded:
+	case lockout.TooManyWaiting:
 		return Result{Outcome: TooManyAttempts, Named: named, Err: errTooManyAttempts}
 	}
 
 	until = until.Add(max(0, FailureDelay-c.Now.Sub(m.proof.began)))
 	rejected := Result{Outcome: Rejected, Until: until, Named: named, Err: err, Locks: verdict.Locks}
 	switch {
-	case verdict.Outcome == limit.Locked:
+	case verdict.Outcome == lockout.Locked:
 		rejected.Err, rejected.ClientMessage = errLocked, "Authentication failed: too many failed attempts; try again later"
 	case m.mechanism == policy.OAuthBearer:
 		rejected.ClientMessage = "Authentication failed: invalid token"

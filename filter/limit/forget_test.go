@@ -7,6 +7,10 @@ import (
 	"time"
 	"weak"
 
+	"github.com/headgate/headgate/filter/admission"
+	"github.com/headgate/headgate/filter/clientip"
+	"github.com/headgate/headgate/filter/lockout"
+
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/policy"
 )
@@ -14,11 +18,11 @@ import (
 func TestARemovedSubscriptionsAccountIsFreedAndAnothersConductIsKept(t *testing.T) {
 	g, now := limit.NewGroup(), time.Now()
 	client, rules := netip.MustParseAddrPort("192.0.2.1:1"), &policy.Security{PerSubscription: 1, PerAddress: 1}
-	address := limit.AddressOf(client.Addr())
+	address := clientip.AddressOf(client.Addr())
 	for _, subscription := range []string{"removed", "kept"} {
-		seat := &limit.Seat{Client: client, Since: now}
-		g.Account(subscription).Sit(seat, rules)
-		seat.Leave(now)
+		seat := &admission.Connection{Client: client, Since: now}
+		g.Account(subscription).Admit(seat, rules)
+		seat.Release(now)
 		for range 10 {
 			g.Account(subscription).NoteShortLived(address, rules, now)
 		}
@@ -36,14 +40,14 @@ func TestARemovedSubscriptionsAccountIsFreedAndAnothersConductIsKept(t *testing.
 }
 
 func TestARemovedUsernameIsForgottenOnceNobodyHasFailedWithIt(t *testing.T) {
-	s, now := limit.NewGroup().SignIns, time.Now()
+	s, now := limit.NewGroup().Lockouts, time.Now()
 	rules := &policy.Security{MaxRetries: 0, Lockout: time.Minute}
-	try := func(username, ip string, proved bool) limit.Outcome {
-		return s.Judge(limit.Attempt{Username: username, Exists: true, Address: limit.AddressOf(netip.MustParseAddr(ip))}, proved, rules, now).Outcome
+	try := func(username, ip string, proved bool) lockout.Outcome {
+		return s.Decide(lockout.Attempt{Username: username, Exists: true, Address: clientip.AddressOf(netip.MustParseAddr(ip))}, proved, rules, now).Outcome
 	}
 	const owner, stranger = "192.0.2.1", "192.0.2.2"
 	// A lock spares only an address that is remembered.
-	want := map[string]limit.Outcome{"kept": limit.Accepted, "removed": limit.Locked, "removed, and guessed at": limit.Accepted}
+	want := map[string]lockout.Outcome{"kept": lockout.Accepted, "removed": lockout.Locked, "removed, and guessed at": lockout.Accepted}
 	for username := range want {
 		try(username, owner, true)
 	}
@@ -62,19 +66,19 @@ func TestABrokersUserIsForgottenOnceIdleAndItsTrafficStillCounts(t *testing.T) {
 	g, now := limit.NewGroup(), time.Now()
 	keepAll := func(string, string) bool { return true }
 	for _, user := range []string{"", "idle", "connected", "returning"} {
-		g.UserAccount("staff", user).Meter("orders", policy.Produce).Bytes.Add(10)
+		g.UserAccount("staff", user).Bucket("orders", policy.Produce).Bytes.Add(10)
 	}
-	g.UserAccount("staff", "connected").Sit(&limit.Seat{}, &policy.Security{PerSubscription: 1, PerAddress: 1})
-	g.UserAccount("staff", "idle").NoteRefusal(limit.Address{}, now)
+	g.UserAccount("staff", "connected").Admit(&admission.Connection{}, &policy.Security{PerSubscription: 1, PerAddress: 1})
+	g.UserAccount("staff", "idle").NoteRefusal(clientip.Address{}, now)
 	idle := weak.Make(g.UserAccount("staff", "idle"))
 
 	g.Forget(keepAll, now)
-	g.Forget(keepAll, now.Add(limit.IdleUser-1))
+	g.Forget(keepAll, now.Add(limit.IdleUserTimeout-1))
 	if len(g.Accounts()) != 4 {
 		t.Fatal("an account was dropped too soon")
 	}
 	g.UserAccount("staff", "returning")
-	g.Forget(keepAll, now.Add(limit.IdleUser))
+	g.Forget(keepAll, now.Add(limit.IdleUserTimeout))
 	runtime.GC()
 	if idle.Value() != nil || len(g.Accounts()) != 3 {
 		t.Errorf("%d accounts remain, and the idle one is in memory: %t", len(g.Accounts()), idle.Value() != nil)

@@ -1,139 +1,163 @@
 package limit
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
+	"sync/atomic"
 	"time"
 
+	"github.com/headgate/headgate/filter/admission"
+	"github.com/headgate/headgate/filter/ledgerproto"
+	"github.com/headgate/headgate/filter/lockout"
+	"github.com/headgate/headgate/filter/quota"
 	"github.com/headgate/headgate/policy"
 )
 
-// This file is what a gateway and its group's ledger say to each other. The ledger only keeps sums and passes notices on.
+// LedgerSession is a gateway's side of the ledger's protocol, without the I/O. Connections never wait for the ledger:
+// they use what it last reported.
+//
+// One goroutine opens the session. Then, every [ledgerproto.Interval], it calls Prepare, sends the request, and calls Apply or Fail.
+type LedgerSession struct {
+	group *Group
+	// status holds nil while the group has no ledger.
+	status atomic.Pointer[ledgerproto.Status]
+	// counted is the size of the group according to a source other than the ledger.
+	counted atomic.Int64
 
-const (
-	// Interval is the time between one gateway's exchanges.
-	Interval = 250 * time.Millisecond
-	// Lease is how long the ledger keeps a silent gateway's claims. An empty ledger takes as long to hear from them all.
-	Lease = 4 * time.Second
-	// Patience is how long a gateway trusts its grants with no word from the ledger.
-	Patience = Lease / 2
+	// lastSuccess is when the last request that was answered was sent.
+	lastSuccess time.Time
+	// These are from the last reply.
+	created, joined  time.Time
+	read             [ledgerproto.Tables]int64
+	serial, answered int64
+}
 
-	// ClaimsPerSecond bounds a whole group's claims, and so the ledger's load.
-	ClaimsPerSecond = 40_000
-	// MaxClaims and minClaims bound the room for claims in one exchange.
-	MaxClaims = 1000
-	minClaims = 16
-	// Page is the most notices that one exchange posts to a board, or reads from it.
-	Page = 128
-)
+// Exchange is a request, with what the session needs to apply the reply.
+type Exchange struct {
+	ledgerproto.Request
 
-// Kind is what a tally counts.
-type Kind byte
+	sent time.Time
+	// The request has the claims on connections first, and then those on quotas.
+	connections []admission.PendingClaim
+	quotas      quota.PendingClaims
+	streaks     [ledgerproto.Tables][]lockout.StreakKey
+}
 
-// The kinds of tally.
-const (
-	// Rate counts shares of a quota, in units of 1/Whole.
-	Rate Kind = 'q'
-	// Seats counts connections. The ledger posts each change of its sum on SeatBoard.
-	Seats Kind = 's'
-)
+// Open starts to use a ledger, or moves to another. The gateway's ID is unique in its group, and new with each process.
+// Until the ledger answers, the group is assumed to be as large as it last was, or as expected if that is more.
+func (s *LedgerSession) Open(id ledgerproto.GatewayID, expected int, now time.Time) {
+	gateways, _ := s.Status()
+	s.created, s.joined = time.Time{}, time.Time{}
+	s.setStatus(ledgerproto.Status{Gateways: max(gateways, expected, 1)}, now)
+	s.group.Lockouts.Replicate(&id)
+}
 
-// Tally names something that gateways claim parts of: its kind, then a hash of what it is for.
-type Tally [16]byte
+// SetGatewayCount says how many gateways the group is seen to have. While the ledger's grants do not apply, that can make the fair
+// share smaller, but never larger: a gateway that cannot be reached may still be serving. Any goroutine may call it.
+func (s *LedgerSession) SetGatewayCount(gateways int) {
+	s.counted.Store(int64(min(gateways, policy.MaxGateways)))
+}
 
-func tallyOf(kind Kind, names ...string) Tally {
-	var text []byte
-	for _, name := range names {
-		text = append(binary.BigEndian.AppendUint32(text, uint32(len(name))), name...)
+// Close stops using the ledger, so the gateway has the whole of every limit again.
+func (s *LedgerSession) Close(now time.Time) {
+	s.status.Store(nil)
+	s.group.Lockouts.Replicate(nil)
+	s.group.shares.Close(now)
+}
+
+// Status gives the last known number of gateways, which is zero without a ledger, and whether the ledger's grants apply.
+// Any goroutine may call it.
+func (s *LedgerSession) Status() (gateways int, sharing bool) {
+	if status := s.status.Load(); status != nil {
+		return status.Gateways, status.Sharing
 	}
-	tally, sum := Tally{byte(kind)}, sha256.Sum256(text)
-	copy(tally[1:], sum[:])
-	return tally
+	return 0, false
 }
 
-// Claim replaces what the gateway holds of a tally. It is granted as much of Ask as fits under Limit beside what other
-// gateways hold, and at least Keep. A claim that asks for nothing is withdrawn.
-type Claim struct {
-	Tally            Tally
-	Keep, Ask, Limit uint32
-	// Want and Hungry are for the other gateways to size their claims by.
-	Want   uint32
-	Hungry bool
+func (s *LedgerSession) setStatus(next ledgerproto.Status, now time.Time) {
+	before := s.status.Swap(&next)
+	if before != nil && *before == next || next.Sharing && before.Sharing {
+		return
+	}
+	s.group.shares.StatusChanged(&next, now)
 }
 
-// Grant answers a claim.
-type Grant struct {
-	Granted uint32
-	Others  Sums
+// Prepare returns the next exchange. When more claims are due than the gateway's part of [ledgerproto.ClaimsPerSecond],
+// the rest wait. Their grants stay valid for as long as the gateway keeps reaching the ledger.
+func (s *LedgerSession) Prepare(now time.Time) *Exchange {
+	if known, sharing := s.Status(); !sharing {
+		s.setStatus(ledgerproto.Status{Gateways: max(known, int(s.counted.Load()))}, now)
+	}
+	s.serial++
+	x := &Exchange{Request: ledgerproto.Request{Serial: s.serial, Answered: s.answered, After: s.read}, sent: now}
+	status := s.status.Load()
+	maxClaims := claimsPerExchange(status.Gateways)
+
+	x.connections = s.group.connections.PrepareClaims(maxClaims/2, status.Sharing)
+	for _, pending := range x.connections {
+		x.Claims = append(x.Claims, pending.Claim)
+	}
+	x.quotas = s.group.shares.PrepareClaims(maxClaims-len(x.connections), status.Sharing, now)
+	x.Claims = append(x.Claims, x.quotas.Claims...)
+	x.streaks, x.Writes = s.group.Lockouts.PrepareWrites(now)
+	return x
 }
 
-// Sums adds up gateways' claims on one tally.
-type Sums struct{ Held, Wanted, Hungry, Holders uint32 }
+func claimsPerExchange(gateways int) int {
+	const forGroup = ledgerproto.ClaimsPerSecond / int(time.Second/ledgerproto.Interval)
+	return min(max(forGroup/gateways, ledgerproto.MinClaims), ledgerproto.MaxClaims)
+}
 
-// possible reports whether gateways' claims can add up to these.
-func (s Sums) possible(kind Kind) bool {
-	if s.Holders >= policy.MaxGateways || s.Hungry > s.Holders {
+// Apply takes the ledger's reply. If that is not valid for the exchange, it calls Fail and reports false.
+func (s *LedgerSession) Apply(x *Exchange, reply *ledgerproto.Reply, now time.Time) bool {
+	if !reply.ValidFor(&x.Request, now) {
+		s.Fail(x, now)
 		return false
 	}
-	return kind != Rate || s.Held <= Whole && s.Wanted <= s.Holders*Whole
-}
-
-// Board is a table of notices that every gateway reads. Each is bounded by itself, so a flood of one kind displaces no other.
-type Board uint8
-
-// The boards.
-const (
-	// SeatBoard has each account's connections. The key is the tally and the body the sum, in four bytes.
-	SeatBoard Board = iota
-	// UserBoard and NobodyBoard have the runs of failed sign-ins of usernames that exist, and of those that do not.
-	UserBoard
-	NobodyBoard
-	// AddressBoard has the addresses that have signed in with each username.
-	AddressBoard
-	Boards = iota
-)
-
-// Notice replaces the one with the same key on its board. Only those on SeatBoard are read with their key.
-type Notice struct {
-	Key, Body []byte
-	// Life is how long it is worth keeping.
-	Life time.Duration
-}
-
-// Request is one exchange's question.
-type Request struct {
-	// Serial grows with each request, and Answered is that of the last one answered. A ledger refuses a request that a
-	// later one has overtaken, and starts again if it has forgotten an answer, as a replica or a snapshot may have.
-	Serial, Answered int64
-
-	Claims []Claim
-	Posts  [Boards][]Notice
-	// After is how far the gateway has read each board.
-	After [Boards]int64
-}
-
-// Reply is one exchange's answer.
-type Reply struct {
-	// Now is the ledger's clock. Born is when it was last empty, and Joined when it last had none of this gateway's claims.
-	Now, Born, Joined time.Time
-	Gateways          int
-	// Grants has one for each claim.
-	Grants []Grant
-	News   [Boards][]Notice
-	// Read is the next request's After.
-	Read [Boards]int64
-}
-
-// answers reports whether a sound ledger can have given the reply. Believing any other could stop all traffic.
-func (r *Reply) answers(request *Request, now time.Time) bool {
-	const century = 100 * 365 * 24 * time.Hour
-	if r.Gateways < 1 || r.Gateways > policy.MaxGateways || len(r.Grants) != len(request.Claims) || r.Now.Sub(now).Abs() > century {
-		return false
+	s.lastSuccess = x.sent
+	s.answered = x.Serial
+	s.read = reply.Read
+	newLedger := !reply.Created.Equal(s.created)
+	s.group.Lockouts.ApplyReply(reply, x.sent, now, newLedger)
+	status := s.statusOf(reply)
+	s.setStatus(status, now)
+	if newLedger || !reply.Joined.Equal(s.joined) {
+		s.created, s.joined = reply.Created, reply.Joined
+		s.resync(&status, now)
 	}
-	for i, grant := range r.Grants {
-		if claim := request.Claims[i]; grant.Granted < claim.Keep || grant.Granted > claim.Ask || !grant.Others.possible(Kind(claim.Tally[0])) {
-			return false
-		}
+	s.group.connections.ApplyUpdates(reply.Updates[ledgerproto.ConnectionTable])
+	for i, pending := range x.connections {
+		pending.Apply(reply.Grants[i])
 	}
+	s.group.shares.ApplyGrants(x.quotas, reply.Grants[len(x.connections):], &status, now)
 	return true
+}
+
+// statusOf does not rely on a ledger that is younger than a lease. Not every gateway has reached it yet, so its sums and its
+// count of gateways may be too low.
+func (s *LedgerSession) statusOf(reply *ledgerproto.Reply) ledgerproto.Status {
+	if reply.Now.Sub(reply.Created) >= ledgerproto.Lease {
+		return ledgerproto.Status{Gateways: reply.Gateways, Sharing: true}
+	}
+	known, _ := s.Status()
+	return ledgerproto.Status{Gateways: max(known, reply.Gateways)}
+}
+
+// resync sends everything again to a ledger that has lost this gateway's claims, and drops what that ledger had reported.
+func (s *LedgerSession) resync(status *ledgerproto.Status, now time.Time) {
+	s.read = [ledgerproto.Tables]int64{}
+	s.group.connections.ClearGroupCounts()
+	s.group.shares.Reset(status, now)
+	for _, a := range s.group.Accounts() {
+		a.ClaimAgain()
+	}
+}
+
+// Fail says that an exchange had no reply. The ledger may still have acted on the request, so all of it is safe to send twice.
+func (s *LedgerSession) Fail(x *Exchange, now time.Time) {
+	for _, pending := range x.connections {
+		pending.Retry()
+	}
+	s.group.Lockouts.Requeue(x.streaks)
+	if gateways, _ := s.Status(); now.Sub(s.lastSuccess) >= ledgerproto.GrantTimeout {
+		s.setStatus(ledgerproto.Status{Gateways: gateways}, now)
+	}
 }

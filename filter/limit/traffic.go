@@ -4,6 +4,8 @@ import (
 	"maps"
 	"time"
 
+	"github.com/headgate/headgate/filter/quota"
+
 	"github.com/headgate/headgate/policy"
 )
 
@@ -23,8 +25,8 @@ type Traffic struct {
 func (g *Group) Traffic() map[Flow]Traffic {
 	accounts, sums := g.accountsAndDropped()
 	for _, a := range accounts {
-		for _, m := range a.Meters() {
-			addTraffic(sums, m)
+		for _, m := range a.Buckets() {
+			addTraffic(sums, a.Subscription, m)
 		}
 	}
 	return sums
@@ -37,8 +39,8 @@ func (g *Group) accountsAndDropped() ([]*Account, map[Flow]Traffic) {
 	return g.listAccounts(), maps.Clone(g.dropped)
 }
 
-func addTraffic(sums map[Flow]Traffic, m *Meter) {
-	flow := Flow{m.account.Subscription, m.Topic, m.Direction}
+func addTraffic(sums map[Flow]Traffic, subscription string, m *quota.Bucket) {
+	flow := Flow{subscription, m.Topic, m.Direction}
 	sum := sums[flow]
 	sums[flow] = Traffic{sum.Messages + m.Messages.Load(), sum.Bytes + m.Bytes.Load(), sum.Throttled + time.Duration(m.Throttled.Load())}
 }

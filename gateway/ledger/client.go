@@ -11,10 +11,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/headgate/headgate/filter/ledgerproto"
+
 	"github.com/valkey-io/valkey-go"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/internal/secret"
 )
 
@@ -33,7 +34,7 @@ var exchangeScript = valkey.NewLuaScript(exchangeSource)
 // Client is one gateway's way to its ledger. A group's keys have one hash slot, so even in a cluster it needs one connection.
 type Client struct {
 	access *Access
-	id     limit.GatewayID
+	id     ledgerproto.GatewayID
 	keys   []string
 	seal   *seal
 
@@ -45,7 +46,7 @@ type Client struct {
 }
 
 // NewClient returns a client that connects when it is first used.
-func NewClient(a *Access, id limit.GatewayID) *Client {
+func NewClient(a *Access, id ledgerproto.GatewayID) *Client {
 	c := &Client{access: a, id: id, keys: keysOf(a.group, id)}
 	c.seal, c.fault = newSeal(a.group, a.password)
 	c.fault = errors.Join(c.fault, a.fault)
@@ -53,7 +54,7 @@ func NewClient(a *Access, id limit.GatewayID) *Client {
 }
 
 // Exchange is one round trip, in which the ledger does all that is asked as one step.
-func (c *Client) Exchange(ctx context.Context, request *limit.Request) (*limit.Reply, error) {
+func (c *Client) Exchange(ctx context.Context, request *ledgerproto.Request) (*ledgerproto.Reply, error) {
 	if c.seal == nil || c.access.fault != nil || c.valkey == nil && time.Now().Before(c.redial) {
 		return nil, c.fault
 	}
@@ -72,7 +73,7 @@ func (c *Client) Exchange(ctx context.Context, request *limit.Request) (*limit.R
 }
 
 // try dials the node only if there is no connection.
-func (c *Client) try(ctx context.Context, to node, request *limit.Request) (_ *limit.Reply, err error) {
+func (c *Client) try(ctx context.Context, to node, request *ledgerproto.Request) (_ *ledgerproto.Reply, err error) {
 	defer c.access.explain(&err)
 	if c.valkey == nil {
 		c.redial = time.Now().Add(redialEvery)
@@ -134,11 +135,11 @@ func Inspect(ctx context.Context, group string, spec *api.Ledger) error {
 	if err != nil {
 		return err
 	}
-	client := NewClient(access, limit.GatewayID{})
+	client := NewClient(access, ledgerproto.GatewayID{})
 	defer client.Close()
 	for range access.addresses {
 		client.redial = time.Time{}
-		_, err = client.Exchange(ctx, &limit.Request{Claims: []limit.Claim{{Tally: limit.Tally{byte(limit.Seats)}, Keep: 1, Ask: 1}}})
+		_, err = client.Exchange(ctx, &ledgerproto.Request{Claims: []ledgerproto.Claim{{Counter: ledgerproto.CounterID{byte(ledgerproto.Connections)}, Keep: 1, Ask: 1}}})
 		if err == nil {
 			break
 		}

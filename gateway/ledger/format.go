@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/valkey-io/valkey-go"
+	"github.com/headgate/headgate/filter/ledgerproto"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/valkey-io/valkey-go"
 )
 
 // layout is the version of the keys and of all that they hold. Gateways with different ones share nothing.
@@ -19,14 +19,14 @@ const layout = "1"
 // keySize is that of a notice's key as it is stored.
 const keySize = 16
 
-var boardNames = [limit.Boards]string{
-	limit.SeatBoard: "seats", limit.UserBoard: "users", limit.NobodyBoard: "nobodies", limit.AddressBoard: "addresses",
+var boardNames = [ledgerproto.Tables]string{
+	ledgerproto.ConnectionTable: "seats", ledgerproto.UserTable: "users", ledgerproto.UnknownUserTable: "nobodies", ledgerproto.AddressTable: "addresses",
 }
 
 var errMalformed = errors.New("its answer is malformed")
 
 // keysOf lists a gateway's keys as exchange.lua takes them. The braces put all of a group's in one hash slot.
-func keysOf(group string, id limit.GatewayID) []string {
+func keysOf(group string, id ledgerproto.GatewayID) []string {
 	prefix := "headgate:" + layout + ":{" + group + "}:"
 	keys := []string{prefix + "sums", prefix + "gateways", prefix + "claims:" + hex.EncodeToString(id[:])}
 	for _, board := range boardNames {
@@ -35,17 +35,17 @@ func keysOf(group string, id limit.GatewayID) []string {
 	return keys
 }
 
-func encode(request *limit.Request, id limit.GatewayID, seal *seal) []string {
+func encode(request *ledgerproto.Request, id ledgerproto.GatewayID, seal *seal) []string {
 	decimal := func(n int64) string { return strconv.FormatInt(n, 10) }
 	args := []string{
-		hex.EncodeToString(id[:]), decimal(limit.Lease.Milliseconds()), decimal(limit.Page),
+		hex.EncodeToString(id[:]), decimal(ledgerproto.Lease.Milliseconds()), decimal(ledgerproto.PageSize),
 		decimal(request.Serial), decimal(request.Answered), string(packClaims(request.Claims)),
 	}
-	for board, notices := range request.Posts {
+	for board, notices := range request.Writes {
 		var posts []byte
 		for _, notice := range notices {
 			key, body := seal.close(notice)
-			posts = binary.BigEndian.AppendUint64(append(posts, key...), math.Float64bits(float64(notice.Life.Milliseconds())))
+			posts = binary.BigEndian.AppendUint64(append(posts, key...), math.Float64bits(float64(notice.TTL.Milliseconds())))
 			posts = append(binary.BigEndian.AppendUint16(posts, uint16(len(body))), body...)
 		}
 		args = append(args, string(posts), decimal(request.After[board]))
@@ -53,13 +53,13 @@ func encode(request *limit.Request, id limit.GatewayID, seal *seal) []string {
 	return args
 }
 
-func packClaims(claims []limit.Claim) []byte {
+func packClaims(claims []ledgerproto.Claim) []byte {
 	packed, _ := binary.Append(nil, binary.BigEndian, claims) // fails only for a type of no fixed size
 	return packed
 }
 
-func decode(fields []valkey.ValkeyMessage, seal *seal) (*limit.Reply, error) {
-	if len(fields) != 5+2*limit.Boards {
+func decode(fields []valkey.ValkeyMessage, seal *seal) (*ledgerproto.Reply, error) {
+	if len(fields) != 5+2*ledgerproto.Tables {
 		return nil, errMalformed
 	}
 	sound := true
@@ -76,15 +76,15 @@ func decode(fields []valkey.ValkeyMessage, seal *seal) (*limit.Reply, error) {
 		s, _ := fields[i].ToString()
 		return []byte(s)
 	}
-	reply := &limit.Reply{Now: time.UnixMicro(number(0)), Born: time.UnixMicro(number(1)), Joined: time.UnixMicro(number(2)), Gateways: int(number(3))}
+	reply := &ledgerproto.Reply{Now: time.UnixMicro(number(0)), Created: time.UnixMicro(number(1)), Joined: time.UnixMicro(number(2)), Gateways: int(number(3))}
 	grants := text(4)
-	reply.Grants = make([]limit.Grant, len(grants)/binary.Size(limit.Grant{}))
+	reply.Grants = make([]ledgerproto.Grant, len(grants)/binary.Size(ledgerproto.Grant{}))
 	if _, err := binary.Decode(grants, binary.BigEndian, reply.Grants); err != nil {
 		return nil, errMalformed
 	}
-	for board := range limit.Board(limit.Boards) {
+	for board := range ledgerproto.Table(ledgerproto.Tables) {
 		at := 5 + 2*int(board)
-		reply.Read[board], reply.News[board] = number(at), unpackNews(board, text(at+1), seal)
+		reply.Read[board], reply.Updates[board] = number(at), unpackNews(board, text(at+1), seal)
 	}
 	if !sound {
 		return nil, errMalformed
@@ -93,17 +93,17 @@ func decode(fields []valkey.ValkeyMessage, seal *seal) (*limit.Reply, error) {
 }
 
 // unpackNews leaves out the notices that are not under this seal.
-func unpackNews(board limit.Board, packed []byte, seal *seal) (news []limit.Notice) {
+func unpackNews(board ledgerproto.Table, packed []byte, seal *seal) (news []ledgerproto.Entry) {
 	const head = keySize + 2
 	for len(packed) >= head {
 		end := head + int(binary.BigEndian.Uint16(packed[keySize:]))
 		if end > len(packed) {
 			break
 		}
-		if key, body := packed[:keySize], packed[head:end]; board == limit.SeatBoard {
-			news = append(news, limit.Notice{Key: key, Body: body})
+		if key, body := packed[:keySize], packed[head:end]; board == ledgerproto.ConnectionTable {
+			news = append(news, ledgerproto.Entry{Key: key, Body: body})
 		} else if body, ok := seal.open(key, body); ok {
-			news = append(news, limit.Notice{Body: body})
+			news = append(news, ledgerproto.Entry{Body: body})
 		}
 		packed = packed[end:]
 	}

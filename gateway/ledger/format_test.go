@@ -5,7 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/ledgerproto"
+
 	"github.com/headgate/headgate/internal/testbed"
 )
 
@@ -13,11 +14,11 @@ import (
 
 func TestKeysAndClaimsKeepTheirStoredForm(t *testing.T) {
 	want := []string{"headgate:1:{external}:sums", "headgate:1:{external}:gateways", "headgate:1:{external}:claims:01ff000000000000"}
-	if got := keysOf("external", limit.GatewayID{1, 255})[:3]; !slices.Equal(got, want) {
+	if got := keysOf("external", ledgerproto.GatewayID{1, 255})[:3]; !slices.Equal(got, want) {
 		t.Errorf("the keys are %q", got)
 	}
-	claim := limit.Claim{Tally: limit.Tally{'q', 15: 9}, Keep: 1, Ask: 2, Limit: limit.Whole, Want: 4, Hungry: true}
-	if got := hex.EncodeToString(packClaims([]limit.Claim{claim})); got != "71000000000000000000000000000009"+"00000001"+"00000002"+"000f4240"+"00000004"+"01" {
+	claim := ledgerproto.Claim{Counter: ledgerproto.CounterID{'q', 15: 9}, Keep: 1, Ask: 2, Limit: ledgerproto.WholeQuota, Want: 4, Saturated: true}
+	if got := hex.EncodeToString(packClaims([]ledgerproto.Claim{claim})); got != "71000000000000000000000000000009"+"00000001"+"00000002"+"000f4240"+"00000004"+"01" {
 		t.Errorf("a claim is %s", got)
 	}
 }
@@ -28,7 +29,7 @@ func TestASealedNoticeKeepsItsStoredFormAndOpensOnlyForItsGroupAndPassword(t *te
 	testbed.Must(t, err)
 	own, err := newSeal("external", "hunter2")
 	testbed.Must(t, err)
-	key, _ := own.close(limit.Notice{Key: []byte("a key")})
+	key, _ := own.close(ledgerproto.Entry{Key: []byte("a key")})
 	if plain, _ := own.open(key, body); hex.EncodeToString(key) != storedKey || string(plain) != "a body" {
 		t.Errorf("the key is %x, and the body opens as %q", key, plain)
 	}
@@ -46,7 +47,7 @@ func FuzzNewsNeverPassesAForgedNotice(f *testing.F) {
 	seal, err := newSeal("external", "hunter2")
 	testbed.Must(f, err)
 	f.Fuzz(func(t *testing.T, packed []byte) {
-		if news := unpackNews(limit.UserBoard, packed, seal); len(news) > 0 {
+		if news := unpackNews(ledgerproto.UserTable, packed, seal); len(news) > 0 {
 			t.Errorf("it has let through %q", news)
 		}
 	})

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/headgate/headgate/filter/ledgerproto"
+
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/internal/safe"
 )
@@ -20,7 +22,7 @@ var (
 
 // Syncer keeps a gateway's pool in touch with whichever ledger its policies name.
 type Syncer struct {
-	pool *limit.Pool
+	pool *limit.LedgerSession
 	log  *slog.Logger
 
 	wanted  atomic.Pointer[Access]
@@ -31,7 +33,7 @@ type Syncer struct {
 
 	// The rest belongs to Run.
 	access  *Access
-	id      limit.GatewayID
+	id      ledgerproto.GatewayID
 	client  *Client
 	sharing bool
 }
@@ -46,7 +48,7 @@ type Status struct {
 }
 
 // NewSyncer returns a keeper that has no ledger.
-func NewSyncer(pool *limit.Pool, log *slog.Logger) *Syncer {
+func NewSyncer(pool *limit.LedgerSession, log *slog.Logger) *Syncer {
 	return &Syncer{pool: pool, log: log, changed: make(chan struct{}, 1)}
 }
 
@@ -66,7 +68,7 @@ func (k *Syncer) Status() *Status {
 	if fault == nil {
 		return nil
 	}
-	gateways, _ := k.pool.Standing()
+	gateways, _ := k.pool.Status()
 	return &Status{Gateways: gateways, Fault: *fault, Exchanges: k.exchanges.Load(), Failures: k.failures.Load()}
 }
 
@@ -84,7 +86,7 @@ func (k *Syncer) Run(ctx context.Context) {
 	for {
 		var next <-chan time.Time
 		if k.access != nil {
-			next = time.After(limit.Interval)
+			next = time.After(ledgerproto.Interval)
 			k.tryExchange(ctx)
 		}
 		select {
@@ -126,11 +128,11 @@ func (k *Syncer) tryExchange(ctx context.Context) {
 
 func (k *Syncer) exchange(ctx context.Context) {
 	before := *k.fault.Load()
-	x := k.pool.Draft(time.Now())
+	x := k.pool.Prepare(time.Now())
 	reply, err := k.client.Exchange(ctx, &x.Request)
 	if err != nil {
 		k.pool.Fail(x, time.Now())
-	} else if !k.pool.Settle(x, reply, time.Now()) {
+	} else if !k.pool.Apply(x, reply, time.Now()) {
 		err = errMalformed
 	}
 	if ctx.Err() == nil {
@@ -141,7 +143,7 @@ func (k *Syncer) exchange(ctx context.Context) {
 func (k *Syncer) record(before, err error) {
 	k.fault.Store(&err)
 	k.exchanges.Add(1)
-	gateways, sharing := k.pool.Standing()
+	gateways, sharing := k.pool.Status()
 	if sharing && err == nil && (!k.sharing || before != nil) {
 		k.log.Info("limits hold across the group", "ledger", k.access.addresses, "gateways", gateways)
 	}

@@ -41,7 +41,7 @@ func impostor(t *testing.T, answer string) *api.Ledger {
 }
 
 func startKeeper(t *testing.T) *Syncer {
-	k := NewSyncer(limit.NewGroup().Pool, slog.New(slog.DiscardHandler))
+	k := NewSyncer(limit.NewGroup().Ledger, slog.New(slog.DiscardHandler))
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() { k.Run(ctx) })
@@ -97,7 +97,7 @@ func TestAMissingPasswordMeansTheFairShareUntilTheLedgerIsRemoved(t *testing.T) 
 	}
 	k.Follow(nil)
 	testbed.Eventually(t, func() error {
-		if gateways, _ := k.pool.Standing(); gateways != 0 {
+		if gateways, _ := k.pool.Status(); gateways != 0 {
 			return errors.New("the pool is open")
 		}
 		return k.Problem()

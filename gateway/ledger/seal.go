@@ -7,7 +7,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/ledgerproto"
 )
 
 // seal hides notices of sign-ins from whoever reads the ledger's memory or its backups, and makes gateways ignore those
@@ -30,7 +30,7 @@ func newSeal(group, password string) (*seal, error) {
 	return &seal{naming: keys[:32], cipher: aead}, err
 }
 
-func (s *seal) close(notice limit.Notice) (key, body []byte) {
+func (s *seal) close(notice ledgerproto.Entry) (key, body []byte) {
 	mac := hmac.New(sha256.New, s.naming)
 	mac.Write(notice.Key)
 	key = mac.Sum(nil)[:keySize]

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/headgate/headgate/filter"
@@ -106,11 +108,11 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	to.addPlacement(m.sources.Placement)
 	m.collectSchemas(to)
 	to.add(handshakes, float64(limits.Handshakes.Len()))
-	to.add(held, float64(limits.Held.Len()))
+	to.add(held, float64(limits.Delayed.Len()))
 	taken, capacity := limits.Slots.Usage()
 	to.add(slotsTaken, float64(taken))
 	to.add(slotCapacity, float64(capacity))
-	to.add(locked, float64(len(limits.SignIns.Locks(time.Now()))))
+	to.add(locked, float64(len(limits.Lockouts.Locks(time.Now()))))
 	to.addBudgets(limits.Budgets, m.sources.Rules())
 	to.addLedger(m.sources.Ledger())
 	to.add(auditFailures, float64(m.sources.AuditFailures()))
@@ -168,7 +170,7 @@ func (to scrape) addTraffic(flows map[limit.Flow]limit.Traffic) {
 func (to scrape) addAccounts(accounts []*limit.Account) {
 	seated := map[[2]string]float64{}
 	for _, account := range accounts {
-		for _, seat := range account.Seats() {
+		for _, seat := range account.OpenConnections() {
 			seated[[2]string{seat.Listener, account.Subscription}]++
 		}
 	}
@@ -178,13 +180,13 @@ func (to scrape) addAccounts(accounts []*limit.Account) {
 }
 
 // addBudgets gives a subscription the highest figure of its accounts.
-func (to scrape) addBudgets(budgets *limit.Budgets, rules map[string][]*policy.Security) {
+func (to scrape) addBudgets(budgets *budget.Budgets, rules map[string][]*policy.Security) {
 	used := func(r policy.Resource) float64 { return float64(budgets.Gateway.Capacities[r].Used()) }
 	to.add(memory, used(policy.RequestMemory)+used(policy.WaitingRequests), "requests")
 	to.add(memory, used(policy.AnswerMemory), "answers")
 	ratios := map[[2]string]float64{}
 	budgets.VisitStored(rules, func(account string, r policy.Resource, ratio float64) {
-		labels := [2]string{limit.SubscriptionOf(account), r.String()}
+		labels := [2]string{budget.SubscriptionOf(account), r.String()}
 		ratios[labels] = max(ratios[labels], ratio)
 	})
 	for labels, ratio := range ratios {

@@ -11,6 +11,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate/headgate/filter/admission"
+	"github.com/headgate/headgate/filter/budget"
+	"github.com/headgate/headgate/filter/clientip"
+	"github.com/headgate/headgate/filter/lockout"
+
 	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil"
@@ -38,18 +43,18 @@ func busy() *Metrics {
 	}
 	rules, account := &policy.Security{PerSubscription: 9, PerAddress: 9, Lockout: time.Hour}, limits.Account("acme")
 	for range 2 {
-		account.Sit(&limit.Seat{Listener: "g/l", Since: now}, rules)
-		limits.Handshakes.Enter(limit.Address{}, nil)
+		account.Admit(&admission.Connection{Listener: "g/l", Since: now}, rules)
+		limits.Handshakes.Enter(clientip.Address{}, nil)
 	}
-	limits.Held.Enter(limit.Address{}, nil)
-	limits.SignIns.Judge(limit.Attempt{Username: "acme-1", Exists: true}, false, rules, now)
+	limits.Delayed.Enter(clientip.Address{}, nil)
+	limits.Lockouts.Decide(lockout.Attempt{Username: "acme-1", Exists: true}, false, rules, now)
 	charges := limits.Budgets.NewCharges(account.Name(), nil)
 	charges.Rules, charges.Now = new(policy.Security), now
 	charges.Rules.Budgets[policy.StateBytes] = policy.Budget{Own: 1000, Total: 2000}
 	charges.Set(policy.AnswerMemory, 100_000)
-	charges.Store(policy.StateBytes, limit.Owner{}, limit.Item{Size: 250})
-	meter := account.Meter("orders", policy.Consume)
-	meter.NewLane().Carry(3, 400)
+	charges.Store(policy.StateBytes, budget.Owner{}, budget.Item{Size: 250})
+	meter := account.Bucket("orders", policy.Consume)
+	meter.NewThrottle().Count(3, 400)
 	meter.Throttled.Add(int64(1500 * time.Millisecond))
 	return m
 }
@@ -156,8 +161,8 @@ func TestTheUsersOfOneSubscriptionAreSummed(t *testing.T) {
 	m := busy()
 	for _, user := range []string{"alice", "bob"} {
 		account := m.sources.Limits.UserAccount("staff", user)
-		account.Sit(&limit.Seat{Listener: "g/l"}, &policy.Security{PerSubscription: 9, PerAddress: 9})
-		account.Meter("", policy.Produce).NewLane().Carry(2, 10)
+		account.Admit(&admission.Connection{Listener: "g/l"}, &policy.Security{PerSubscription: 9, PerAddress: 9})
+		account.Bucket("", policy.Produce).NewThrottle().Count(2, 10)
 	}
 	response := httptest.NewRecorder()
 	m.Handler().ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/metrics", nil))

@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/headgate/headgate/filter/admission"
+
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/headgate/headgate/api"
@@ -18,11 +20,11 @@ func Connected(accounts []*limit.Account, network netip.Prefix, most int) []*api
 	type client struct {
 		subscription, username, listener string
 		address                          netip.Addr
-		limit.Software
+		admission.Software
 	}
 	alike := map[client]*api.ConnectedClient{}
 	for _, account := range accounts {
-		for _, seat := range account.Seats() { // oldest first
+		for _, seat := range account.OpenConnections() { // oldest first
 			c := client{account.Subscription, seat.Username, seat.Listener, plainAddress(seat.Client), seat.Software()}
 			if network.IsValid() && !network.Contains(c.address) {
 				continue

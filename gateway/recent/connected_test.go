@@ -7,17 +7,19 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate/headgate/filter/admission"
+
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/policy"
 )
 
 func TestOpenConnectionsAreCountedByAddressAndFoundBeyondTheBound(t *testing.T) {
 	limits, now := limit.NewGroup(), start
-	connect := func(address string) *limit.Seat {
+	connect := func(address string) *admission.Connection {
 		now = now.Add(time.Hour)
-		seat := &limit.Seat{Username: "acme-app", Client: netip.AddrPortFrom(netip.MustParseAddr(address), 50312), Since: now}
-		seat.SetSoftware(limit.Software{ClientID: "billing", Library: "librdkafka 2.0.2"})
-		limits.Account("acme").Sit(seat, &policy.Security{PerSubscription: 99, PerAddress: 99})
+		seat := &admission.Connection{Username: "acme-app", Client: netip.AddrPortFrom(netip.MustParseAddr(address), 50312), Since: now}
+		seat.SetSoftware(admission.Software{ClientID: "billing", Library: "librdkafka 2.0.2"})
+		limits.Account("acme").Admit(seat, &policy.Security{PerSubscription: 99, PerAddress: 99})
 		return seat
 	}
 	connect(home)
@@ -25,7 +27,7 @@ func TestOpenConnectionsAreCountedByAddressAndFoundBeyondTheBound(t *testing.T) 
 	for i := range 3 {
 		connect(botnet(i))
 	}
-	connect(home).Leave(now)
+	connect(home).Release(now)
 	list := func(network netip.Prefix) (got []string) {
 		for _, c := range Connected(limits.Accounts(), network, 2) {
 			got = append(got, fmt.Sprint(c.GetAddress(), " ", c.GetCount(), " ", c.GetNewest().AsTime().Sub(c.GetOldest().AsTime()), " ", c.GetClientId()))

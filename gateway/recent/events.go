@@ -9,12 +9,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/headgate/headgate/filter/admission"
+
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter"
 	"github.com/headgate/headgate/filter/apis"
-	"github.com/headgate/headgate/filter/limit"
 )
 
 const (
@@ -55,7 +56,7 @@ type entry struct {
 type occurrence struct {
 	last     time.Time
 	detail   string
-	software limit.Software
+	software admission.Software
 }
 
 // crowd counts the entries of one cause. Those from addresses that have signed in are a crowd apart, since anybody can

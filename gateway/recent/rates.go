@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/headgate/headgate/filter/quota"
+
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/limit"
@@ -17,7 +19,7 @@ type Rates struct {
 	mutex   sync.Mutex
 	sampled time.Time
 	steps   int
-	tracks  map[*limit.Meter]*track
+	tracks  map[*quota.Bucket]*track
 }
 
 // ThrottleGrace is how long a client counts as throttled after a wait. It spans the gaps between one wait and the next.
@@ -28,7 +30,7 @@ type sample struct{ messages, bytes float32 }
 // track is one meter through time.
 type track struct {
 	account  *limit.Account
-	progress limit.Progress
+	progress quota.Progress
 	waited   int64
 	// shownMessages and shownBytes are the part of the progress that has gone into samples.
 	shownMessages, shownBytes float64
@@ -46,11 +48,11 @@ func (r *Rates) Sample(accounts []*limit.Account, now time.Time) {
 	defer r.mutex.Unlock()
 	elapsed := now.Sub(r.sampled)
 	if r.tracks == nil {
-		r.tracks, elapsed = map[*limit.Meter]*track{}, admin.Step
+		r.tracks, elapsed = map[*quota.Bucket]*track{}, admin.Step
 	}
 	r.sampled, r.steps = now, r.steps+1
 	for _, account := range accounts {
-		for _, meter := range account.Meters() {
+		for _, meter := range account.Buckets() {
 			t := r.tracks[meter]
 			if t == nil {
 				t = &track{account: account}
@@ -66,7 +68,7 @@ func (r *Rates) Sample(accounts []*limit.Account, now time.Time) {
 	}
 }
 
-func (t *track) advance(meter *limit.Meter, step int, elapsed time.Duration, now time.Time) {
+func (t *track) advance(meter *quota.Bucket, step int, elapsed time.Duration, now time.Time) {
 	progress, waited := meter.Progress(now), meter.Throttled.Load()
 	throttled := progress.Waiting || waited > t.waited
 	messages, bytes := t.release(progress)
@@ -90,7 +92,7 @@ func (t *track) advance(meter *limit.Meter, step int, elapsed time.Duration, now
 
 // release returns the traffic that the quota has allowed since the last step. A batch passes whole and its client then
 // waits, so counting it as it passes would give one spike and many zeros.
-func (t *track) release(to limit.Progress) (messages, bytes float64) {
+func (t *track) release(to quota.Progress) (messages, bytes float64) {
 	allowed := 1.0
 	if due := t.progress.Unpaid + to.Cost - t.progress.Cost; to.Unpaid > 0 && due > 0 {
 		allowed = max(0, 1-float64(to.Unpaid)/float64(due))
@@ -135,7 +137,7 @@ type Choice struct {
 func (r *Rates) Flows(choice Choice) []*api.Flow {
 	type ranked struct {
 		*track
-		meter *limit.Meter
+		meter *quota.Bucket
 		cost  time.Duration
 		bytes int64
 	}

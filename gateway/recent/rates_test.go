@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate/headgate/filter/quota"
+
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/limit"
@@ -20,9 +22,9 @@ type sampler struct {
 
 func newSampler() *sampler { return &sampler{limits: limit.NewGroup(), now: start} }
 
-func (s *sampler) carry(subscription, topic string, messages int64) *limit.Meter {
-	meter := s.limits.Account(subscription).Meter(topic, policy.Produce)
-	meter.NewLane().Carry(messages, 10*messages)
+func (s *sampler) carry(subscription, topic string, messages int64) *quota.Bucket {
+	meter := s.limits.Account(subscription).Bucket(topic, policy.Produce)
+	meter.NewThrottle().Count(messages, 10*messages)
 	return meter
 }
 
@@ -105,7 +107,7 @@ func BenchmarkSample(b *testing.B) {
 
 // batchClient sends one batch after another, each as soon as the quota lets it.
 type batchClient struct {
-	*limit.Lane
+	*quota.Throttle
 	quota policy.Quota
 	batch int64
 }
@@ -113,17 +115,17 @@ type batchClient struct {
 func (c batchClient) run(from, until time.Time) {
 	for now := from; now.Before(until); now = now.Add(10 * time.Millisecond) {
 		if c.Wait(c.quota, 1, now) == 0 {
-			c.Carry(c.batch, 10*c.batch)
+			c.Count(c.batch, 10*c.batch)
 			c.Settle(now)
-			c.Debt(now)
+			c.ThrottleTime(now)
 		}
 	}
 }
 
 func TestAFlowOfLargeBatchesStaysThrottledAtTheRateOfItsQuota(t *testing.T) {
 	s := newSampler()
-	meter := s.limits.Account("acme").Meter("orders", policy.Produce)
-	client := batchClient{meter.NewLane(), policy.Quota{Messages: 50}, 3400}
+	meter := s.limits.Account("acme").Bucket("orders", policy.Produce)
+	client := batchClient{meter.NewThrottle(), policy.Quota{Messages: 50}, 3400}
 	for step := range 200 {
 		client.run(s.now, s.now.Add(admin.Step))
 		s.pass(admin.Step)
@@ -149,9 +151,9 @@ func TestAFlowOfLargeBatchesStaysThrottledAtTheRateOfItsQuota(t *testing.T) {
 
 func TestABatchIsNotShownBeforeItsCostIsKnown(t *testing.T) {
 	s := newSampler()
-	lane := s.limits.Account("acme").Meter("orders", policy.Consume).NewLane()
+	lane := s.limits.Account("acme").Bucket("orders", policy.Consume).NewThrottle()
 	lane.Wait(policy.Quota{Messages: 50}, 1, s.now)
-	lane.Carry(3400, 34000)
+	lane.Count(3400, 34000)
 	s.pass(admin.Step)
 	if flows := s.flows(1, 1); len(flows) > 0 {
 		t.Errorf("got %v", flows)

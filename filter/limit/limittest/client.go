@@ -4,7 +4,8 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/quota"
+
 	"github.com/headgate/headgate/policy"
 )
 
@@ -19,23 +20,23 @@ type Client struct {
 	// Offered is the rate at which its batches come, at random times, as a multiple of the quota. Batch is what each costs.
 	Offered float64
 	Batch   time.Duration
-	// Heeds says that it sleeps for the throttle time that it is told.
-	Heeds bool
+	// HonorsThrottle says that it sleeps for the throttle time that it is told.
+	HonorsThrottle bool
 	// Stopped ends it after any request in hand.
 	Stopped bool
 
-	// Carried is the cost of all that it has sent, and Waited the time that its requests have spent at the gateway.
-	Carried, Waited time.Duration
+	// Sent is the cost of all that it has sent, and Waited the time that its requests have spent at the gateway.
+	Sent, Waited time.Duration
 
-	lane    *limit.Lane
-	waiting bool
-	due     time.Time
-	random  *rand.Rand
+	throttle *quota.Throttle
+	waiting  bool
+	due      time.Time
+	random   *rand.Rand
 }
 
 // Start connects a client to a gateway. Its first request goes at once.
 func (f *Fleet) Start(g *Gateway, subscription string, c Client) *Client {
-	c.lane, c.due = g.Account(subscription).Meter("orders", policy.Produce).NewLane(), f.Now
+	c.throttle, c.due = g.Account(subscription).Bucket("orders", policy.Produce).NewThrottle(), f.Now
 	c.random = rand.New(rand.NewPCG(uint64(len(f.agenda)), uint64(f.Now.UnixNano())))
 	f.repeat(0, func() (time.Duration, bool) {
 		if g.Dead || c.Stopped && !c.waiting {
@@ -48,22 +49,22 @@ func (f *Fleet) Start(g *Gateway, subscription string, c Client) *Client {
 
 // send returns the time until the client's next step. It keeps a second's backlog of batches, and drops older ones.
 func (c *Client) send(now time.Time) time.Duration {
-	wait := c.lane.Wait(Quota, 1, now)
+	wait := c.throttle.Wait(Quota, 1, now)
 	c.waiting = wait > 0
 	if c.waiting {
 		c.Waited += wait
 		return wait
 	}
-	c.lane.Carry(c.Batch.Microseconds(), 0)
-	c.lane.Settle(now)
-	c.Carried += c.Batch
+	c.throttle.Count(c.Batch.Microseconds(), 0)
+	c.throttle.Settle(now)
+	c.Sent += c.Batch
 	if oldest := now.Add(-time.Second); c.due.Before(oldest) {
 		c.due = oldest
 	}
 	c.due = c.due.Add(time.Duration(float64(c.Batch) / c.Offered * (0.5 + c.random.Float64())))
 	rest := max(roundTrip, c.due.Sub(now))
-	if c.Heeds {
-		rest = max(rest, c.lane.Debt(now))
+	if c.HonorsThrottle {
+		rest = max(rest, c.throttle.ThrottleTime(now))
 	}
 	return rest
 }
@@ -72,11 +73,11 @@ func (c *Client) send(now time.Time) time.Duration {
 func (f *Fleet) Rates(d time.Duration, clients ...*Client) (each []float64, sum float64) {
 	before := make([]time.Duration, len(clients))
 	for i, c := range clients {
-		before[i] = c.Carried
+		before[i] = c.Sent
 	}
 	f.Run(d)
 	for i, c := range clients {
-		each = append(each, float64(c.Carried-before[i])/float64(d))
+		each = append(each, float64(c.Sent-before[i])/float64(d))
 		sum += each[i]
 	}
 	return each, sum

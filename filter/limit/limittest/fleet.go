@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"time"
 
+	"github.com/headgate/headgate/filter/ledgerproto"
+
 	"github.com/headgate/headgate/filter/limit"
 )
 
@@ -26,14 +28,14 @@ type Gateway struct {
 	// Dead stops its clients and its exchanges. CutOff fails its exchanges.
 	Dead, CutOff bool
 
-	id limit.GatewayID
+	id ledgerproto.GatewayID
 }
 
 // NewFleet starts gateways that expect no others, with their exchanges spread evenly in time.
 func NewFleet(gateways int, ledger Ledger) *Fleet {
 	f := &Fleet{Now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), Ledger: ledger}
 	for i := range gateways {
-		f.Add(limit.Interval * time.Duration(i) / time.Duration(gateways))
+		f.Add(ledgerproto.Interval * time.Duration(i) / time.Duration(gateways))
 	}
 	return f
 }
@@ -43,30 +45,30 @@ func (f *Fleet) Add(delay time.Duration) *Gateway {
 	g := &Gateway{Group: limit.NewGroup()}
 	f.Gateways = append(f.Gateways, g)
 	binary.BigEndian.PutUint64(g.id[:], uint64(len(f.Gateways)))
-	g.Pool.Open(g.id, 1, f.Now)
+	g.Ledger.Open(g.id, 1, f.Now)
 	f.repeat(delay, func() (time.Duration, bool) {
 		if g.Dead {
 			return 0, false
 		}
 		f.exchange(g)
-		return limit.Interval, true
+		return ledgerproto.Interval, true
 	})
 	return g
 }
 
 func (f *Fleet) exchange(g *Gateway) {
-	if gateways, _ := g.Pool.Standing(); gateways == 0 {
+	if gateways, _ := g.Ledger.Status(); gateways == 0 {
 		return
 	}
-	x := g.Pool.Draft(f.Now)
+	x := g.Ledger.Prepare(f.Now)
 	if f.Ledger != nil && !g.CutOff {
 		f.Exchanges, f.Claims = f.Exchanges+1, f.Claims+len(x.Claims)
 		if reply, err := f.Ledger.Exchange(g.id, &x.Request, f.Now); err == nil {
-			g.Pool.Settle(x, reply, f.Now)
+			g.Ledger.Apply(x, reply, f.Now)
 			return
 		}
 	}
-	g.Pool.Fail(x, f.Now)
+	g.Ledger.Fail(x, f.Now)
 }
 
 // Run lets time pass.

@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/headgate/headgate/filter/budget"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/limit"
 )
 
 // These scenes run under the default budgets.
@@ -41,7 +42,7 @@ func flooding(ctx context.Context, s *stage) error {
 	for range partitions {
 		request.Topics[0].Partitions = append(request.Topics[0].Partitions, latest)
 	}
-	s.show("brokerWorkMsPerSecond", "%d, of which %v can be used at once", api.Default_Budget_BrokerWorkMsPerSecond, limit.BurstWindow)
+	s.show("brokerWorkMsPerSecond", "%d, of which %v can be used at once", api.Default_Budget_BrokerWorkMsPerSecond, budget.BurstWindow)
 	for sent, began := 1, time.Now(); ; sent++ {
 		answer, err := request.RequestWith(ctx, client.Broker(0))
 		if err != nil {

@@ -1,0 +1,269 @@
+package budget
+
+import (
+	"time"
+
+	"github.com/headgate/headgate/policy"
+)
+
+// unmetered is how much of each capacity any connection may hold without a reservation.
+var unmetered = [policy.Resources]int{
+	policy.InFlightBytes: 16 << 10, policy.InFlightRecords: 64,
+	policy.RequestMemory: UnreservedBytes, policy.WaitingRequests: 2 * UnreservedBytes, policy.AnswerMemory: UnreservedBytes,
+}
+
+// Charges is one connection's use of its account's budgets.
+//
+// Each charge to a rate joins the account's debt, and the connection waits until that much has been paid. So connections
+// take turns, and one that is charged nothing never waits, whatever the others owe.
+type Charges struct {
+	// The connection keeps these current.
+	Rules *policy.Security
+	Now   time.Time
+
+	account string
+	wake    func()
+	workers int
+	scope   *Scope
+
+	paidAt time.Time
+	owedTo policy.Resource
+	// booked is the price of the work that the request in hand is waiting to cause.
+	booked [policy.InFlightBytes]time.Duration
+
+	reservations [policy.StateBytes]*Reservation
+	// awaited is the capacity whose reservation has to grow to wanted, which is zero if none has.
+	awaited policy.Resource
+	wanted  int
+	// sent is reserved for the requests that the broker has yet to answer, and inHand for the one that is about to join them.
+	sent, inHand InFlight
+	// refused says that the request in hand has asked for more than that, which may be granted at any time.
+	refused bool
+}
+
+// InFlight is what a broker holds for requests until it has answered them.
+type InFlight struct{ Bytes, Records int }
+
+// Add returns the sum.
+func (f InFlight) Add(more InFlight) InFlight {
+	return InFlight{f.Bytes + more.Bytes, f.Records + more.Records}
+}
+
+// NeedsReservation reports whether so much needs a reservation.
+func (f InFlight) NeedsReservation() bool {
+	return f.Bytes > unmetered[policy.InFlightBytes] || f.Records > unmetered[policy.InFlightRecords]
+}
+
+// NewCharges starts a connection's charges. They call wake, from any goroutine, when a reservation is granted or revoked.
+func (b *Budgets) NewCharges(account string, wake func()) *Charges {
+	return &Charges{account: account, wake: wake, workers: b.Workers, scope: b.Gateway}
+}
+
+// MoveTo says which broker the connection is for. It comes before any resource of a broker is used.
+func (c *Charges) MoveTo(scope *Scope) {
+	for r, l := range c.reservations {
+		if scope != c.scope && policy.Resource(r).PerBroker() {
+			l.Shrink(0, c.Now)
+			c.reservations[r] = nil
+		}
+	}
+	c.scope = scope
+}
+
+// Budget is the one in force for a resource.
+func (c *Charges) Budget(r policy.Resource) policy.Budget {
+	budget := c.Rules.Budgets[r]
+	switch {
+	case r == policy.GatewayWork && budget.Total != policy.NoBudget:
+		budget.Total *= c.workers
+	case r == policy.BrokerConnections && c.Rules.PerSubscription != policy.Unlimited:
+		// Each client may leave one behind as it restarts, and a few may restart often.
+		const spare = 50
+		budget.Own = min(budget.Own, 2*c.Rules.PerSubscription+spare)
+	}
+	return budget
+}
+
+// Spend charges a rate for what has been done. A negative amount corrects an earlier charge.
+func (c *Charges) Spend(r policy.Resource, amount int) {
+	if amount != 0 {
+		c.spend(r, amount)
+	}
+}
+
+// Precharge charges a rate for what the request in hand is about to cause. That is refunded if the connection ends while it waits.
+func (c *Charges) Precharge(r policy.Resource, amount int) {
+	if amount != 0 {
+		c.booked[r] += c.spend(r, amount)
+	}
+}
+
+// Confirm says that the work which was booked has been done, so it is not refunded.
+func (c *Charges) Confirm(r policy.Resource) { c.booked[r] = 0 }
+
+// AwaitDebt has the connection wait for all that its account owes to a rate.
+func (c *Charges) AwaitDebt(r policy.Resource) { c.spend(r, 0) }
+
+func (c *Charges) spend(r policy.Resource, amount int) (price time.Duration) {
+	paidAt, price := c.scope.Rates[r].Spend(c.account, amount, c.Budget(r), c.Now)
+	if amount >= 0 && paidAt.After(c.paidAt) {
+		c.paidAt, c.owedTo = paidAt, r
+	}
+	return price
+}
+
+// Debt is how long it is until the connection's charges have been paid, and which rate is the last.
+func (c *Charges) Debt() (time.Duration, policy.Resource) {
+	if !c.paidAt.After(c.Now) {
+		return 0, c.owedTo
+	}
+	return c.paidAt.Sub(c.Now), c.owedTo
+}
+
+func (c *Charges) reservation(r policy.Resource) *Reservation {
+	if c.reservations[r] == nil {
+		c.reservations[r] = c.scope.Capacities[r].NewReservation(c.account, c.wake)
+	}
+	return c.reservations[r]
+}
+
+// Reserve reports whether the connection holds so much of a capacity. If not, it is [Charges.Awaited].
+func (c *Charges) Reserve(r policy.Resource, size int) bool {
+	granted := size <= unmetered[r] || c.reservation(r).Reserve(size, c.Budget(r), c.Now)
+	if !granted {
+		c.awaited, c.wanted = r, size
+	} else if c.awaited == r {
+		c.wanted = 0
+	}
+	return granted
+}
+
+// Awaited is the capacity of the reservation that was last refused.
+func (c *Charges) Awaited() policy.Resource { return c.awaited }
+
+// Queued asks for that reservation again, and reports whether it is still in its queue.
+func (c *Charges) Queued() bool { return c.wanted > 0 && !c.Reserve(c.awaited, c.wanted) }
+
+// Shrink lowers what the connection holds of a capacity, and ends its wait for more.
+func (c *Charges) Shrink(r policy.Resource, size int) {
+	if size <= unmetered[r] {
+		size = 0
+	}
+	c.reservations[r].Shrink(size, c.Now)
+	if c.awaited == r {
+		c.wanted = 0
+	}
+}
+
+// Set counts memory that is in use already, and so cannot wait for room.
+func (c *Charges) Set(r policy.Resource, size int) {
+	c.Shrink(r, size)
+	if size > unmetered[r] {
+		c.reservation(r).Grow(size, c.Budget(r), c.Now)
+	}
+}
+
+// Pressure says how full a capacity is for the connection's account.
+func (c *Charges) Pressure(r policy.Resource) Pressure {
+	return c.scope.Capacities[r].Pressure(c.account, c.Budget(r))
+}
+
+// MostlyFree reports whether less than half of a capacity's total is in use.
+func (c *Charges) MostlyFree(r policy.Resource) bool {
+	return c.scope.Capacities[r].Used() < c.Budget(r).Total/2
+}
+
+// Revoked returns a capacity that the connection must release.
+func (c *Charges) Revoked() (r policy.Resource, revoked bool) {
+	for r := policy.InFlightBytes; r < policy.StateBytes; r++ {
+		if c.reservations[r].Revoked() {
+			return r, true
+		}
+	}
+	return 0, false
+}
+
+// ReserveBytes is Reserve for what the broker will allocate for the request in hand.
+func (c *Charges) ReserveBytes(size int) bool {
+	return c.reserveInFlight(policy.InFlightBytes, c.sent.Bytes, size, &c.inHand.Bytes)
+}
+
+// ReserveRecords is Reserve for the records of the request in hand. It comes after ReserveBytes, or two requests could
+// each wait for what the other holds.
+func (c *Charges) ReserveRecords(count int) bool {
+	return c.reserveInFlight(policy.InFlightRecords, c.sent.Records, count, &c.inHand.Records)
+}
+
+// reserveInFlight lets one request be larger than the budget, but not several together. Those wait for an answer.
+func (c *Charges) reserveInFlight(r policy.Resource, sent, more int, inHand *int) bool {
+	if sent > unmetered[r] && sent+more > c.Budget(r).Own {
+		c.awaited, c.wanted = r, 0
+		return false
+	}
+	if !c.Reserve(r, sent+more) {
+		c.refused = true
+		return false
+	}
+	*inHand = more
+	return true
+}
+
+// EndRequest ends the request in hand. If that went to the broker, the result is for Release.
+func (c *Charges) EndRequest(forwarded bool) (reserved InFlight) {
+	reserved, c.inHand = c.inHand, InFlight{}
+	clear(c.booked[:])
+	c.sent = c.sent.Add(reserved)
+	if c.refused {
+		c.refused = false
+		c.Shrink(policy.InFlightBytes, c.sent.Bytes)
+		c.Shrink(policy.InFlightRecords, c.sent.Records)
+	}
+	if !forwarded {
+		c.Release(reserved)
+		return InFlight{}
+	}
+	return reserved
+}
+
+// Release gives back what was reserved for requests that the broker has answered.
+func (c *Charges) Release(answered InFlight) {
+	c.sent = c.sent.Add(InFlight{-answered.Bytes, -answered.Records})
+	if answered.Bytes > 0 {
+		c.Shrink(policy.InFlightBytes, c.sent.Bytes+c.inHand.Bytes)
+	}
+	if answered.Records > 0 {
+		c.Shrink(policy.InFlightRecords, c.sent.Records+c.inHand.Records)
+	}
+}
+
+// Abandon takes back what was booked for a request that will never go on, and ends the wait for it.
+func (c *Charges) Abandon() {
+	for r, price := range c.booked {
+		if price > 0 && c.paidAt.After(c.Now) {
+			c.scope.Rates[r].Refund(c.account, price)
+		}
+	}
+	clear(c.booked[:])
+	if c.wanted > 0 {
+		c.reservations[c.awaited].Shrink(c.wanted-1, c.Now)
+		c.wanted = 0
+	}
+}
+
+// LeaveBroker releases all that the connection holds at its broker. A broker notices a close only once it has answered
+// the request in progress, so the account stays charged until then.
+func (c *Charges) LeaveBroker(noticedAt time.Time) {
+	for r, l := range c.reservations {
+		if policy.Resource(r).PerBroker() {
+			l.ReleaseAt(noticedAt, c.Now)
+		}
+	}
+}
+
+// Close releases all that the connection holds, and is otherwise LeaveBroker.
+func (c *Charges) Close(noticedAt time.Time) {
+	c.LeaveBroker(noticedAt)
+	for _, l := range c.reservations {
+		l.Shrink(0, c.Now)
+	}
+}

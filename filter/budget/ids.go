@@ -1,0 +1,88 @@
+package budget
+
+import (
+	"hash/maphash"
+	"sync"
+	"time"
+
+	"github.com/headgate/headgate/filter/internal/leaky"
+	"github.com/headgate/headgate/filter/lru"
+
+	"github.com/headgate/headgate/policy"
+)
+
+const (
+	// IDWindow is how long a consumer group or transactional id counts after its last use.
+	IDWindow = 24 * time.Hour
+	// producerIDBurst is how many minutes' worth of new producer ids may come at once.
+	producerIDBurst = 10
+	// producerIDDebt is the most minutes that new producers are made to wait.
+	producerIDDebt = 60
+	// ProducerIDRecovery is the longest that the rate limit on new producer IDs takes to refill.
+	ProducerIDRecovery = (producerIDBurst + producerIDDebt) * time.Minute
+)
+
+// IDKind is a kind of name that brokers keep state for.
+type IDKind uint8
+
+// The kinds of id.
+const (
+	ConsumerGroup IDKind = iota
+	TransactionalID
+)
+
+var idSeed = maphash.MakeSeed()
+
+// IDTracker is what a subscription has made the brokers remember. Its tables are made when first needed.
+type IDTracker struct {
+	mutex        sync.Mutex
+	lastUsed     [2]*lru.Table[uint64, time.Time] // by kind and hash
+	producers    *lru.Table[int64, struct{}]
+	newProducers leaky.Counter
+}
+
+// MayUse reports whether the subscription may use an id: one that it has used lately, or a new one within its limit.
+func (t *IDTracker) MayUse(kind IDKind, id string, limit int, now time.Time) bool {
+	if limit == policy.Unlimited {
+		return true
+	}
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.lastUsed[kind] == nil {
+		t.lastUsed[kind] = lru.New[uint64, time.Time](policy.Unlimited)
+	}
+	used, hash := t.lastUsed[kind], maphash.String(idSeed, id)
+	for _, at, found := used.GetOldest(); found && now.Sub(at) > IDWindow; _, at, found = used.GetOldest() {
+		used.RemoveOldest()
+	}
+	if !used.Contains(hash) && used.Len() >= limit {
+		return false
+	}
+	used.Add(hash, now)
+	return true
+}
+
+// NoteProducer counts a producer id if it is new, and reports whether it was. A client can make one up without asking a
+// broker, so those in record batches count too.
+func (t *IDTracker) NoteProducer(id int64, perMinute int, now time.Time) (isNew bool) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.producers == nil {
+		t.producers = lru.New[int64, struct{}](lru.DefaultSize)
+	}
+	if _, known := t.producers.Get(id); known {
+		return false
+	}
+	t.producers.Add(id, struct{}{})
+	t.newProducers.Level = min(t.newProducers.Drain(float64(perMinute)/60, now)+1, (producerIDBurst+producerIDDebt)*float64(perMinute))
+	return true
+}
+
+// ProducerWait is how long it is until the subscription may bring another producer id.
+func (t *IDTracker) ProducerWait(perMinute int, now time.Time) time.Duration {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	rate := float64(perMinute)
+	over := t.newProducers.Drain(rate/60, now) + 1 - producerIDBurst*rate
+	return time.Duration(max(0, over) / rate * float64(time.Minute))
+}
