@@ -17,14 +17,14 @@ import (
 // What one answer to the console holds at most. No bound is shared by the subscriptions that are asked for by name, so
 // what is said of one does not depend on the others.
 const (
-	maxNames, maxTroubled   = 200, 10_000
-	busiestFlows, flowsEach = 20, 200
-	clientsEach, maxClients = 32, 256
+	maxNames, maxWithProblems   = 200, 10_000
+	busiestFlows, maxFlowsEach = 20, 200
+	maxClientsEach, maxClients = 32, 256
 	maxEvents               = 256
 )
 
-// troubledFor is longer than the console takes an event for a present trouble.
-const troubledFor = 10 * time.Minute
+// problemWindow is longer than the console takes an event for a present trouble.
+const problemWindow = 10 * time.Minute
 
 func (s service) activity(request *api.ActivityRequest) *api.Activity {
 	var activity *api.Activity
@@ -37,19 +37,19 @@ func (s service) activity(request *api.ActivityRequest) *api.Activity {
 	default:
 		activity = s.activityOf(names[:min(len(names), maxNames)], network, request.GetDetailed())
 	}
-	activity.Gaps = s.gateway.gaps()
+	activity.Gaps = s.gateway.clusterGaps()
 	return activity
 }
 
 func (s service) overview() *api.Activity {
 	g := s.gateway
 	accounts := g.limits.Accounts()
-	troubled := slices.Concat(g.recent.Troubled(time.Now().Add(-troubledFor)), g.rates.Throttled())
+	withProblems := slices.Concat(g.recent.WithProblemsSince(time.Now().Add(-problemWindow)), g.rates.Throttled())
 	for _, lock := range s.locks(admin.Selector{}) {
-		troubled = append(troubled, lock.GetSubscription())
+		withProblems = append(withProblems, lock.GetSubscription())
 	}
 	for _, wait := range budgetWaits(accounts) {
-		troubled = append(troubled, wait.GetSubscription())
+		withProblems = append(withProblems, wait.GetSubscription())
 	}
 	connections := connectionCounts(accounts)
 	for name, rules := range g.rulesBySubscription() {
@@ -57,13 +57,13 @@ func (s service) overview() *api.Activity {
 			return connections[name] > 0 && int(connections[name]) >= r.PerSubscription
 		}
 		if slices.ContainsFunc(rules, full) {
-			troubled = append(troubled, name)
+			withProblems = append(withProblems, name)
 		}
 	}
-	slices.Sort(troubled)
-	troubled = slices.DeleteFunc(slices.Compact(troubled), func(name string) bool { return name == "" })
+	slices.Sort(withProblems)
+	withProblems = slices.DeleteFunc(slices.Compact(withProblems), func(name string) bool { return name == "" })
 	return &api.Activity{
-		Troubled: troubled[:min(len(troubled), maxTroubled)], Connections: connections, Events: g.strangers(netip.Prefix{}),
+		Troubled: withProblems[:min(len(withProblems), maxWithProblems)], Connections: connections, Events: g.unidentifiedEvents(netip.Prefix{}),
 		Flows: g.rates.Flows(recent.Choice{Steps: admin.LiveSteps, Each: busiestFlows, Most: busiestFlows, Quota: g.quotas()}),
 	}
 }
@@ -79,7 +79,7 @@ func (s service) activityFrom(network netip.Prefix) *api.Activity {
 	for _, client := range clients {
 		named[client.GetSubscription()] = true
 	}
-	return &api.Activity{Events: append(events, g.strangers(network)...), Connected: clients, Locks: s.locksOf(named)}
+	return &api.Activity{Events: append(events, g.unidentifiedEvents(network)...), Connected: clients, Locks: s.locksOf(named)}
 }
 
 // activityOf is all that is known of some subscriptions. The network narrows only the list of their connections.
@@ -94,8 +94,8 @@ func (s service) activityOf(names []string, network netip.Prefix, detailed bool)
 	}
 	accounts := slices.DeleteFunc(g.limits.Accounts(), func(a *limit.Account) bool { return !chosen[a.Subscription] })
 	activity := &api.Activity{
-		Events: g.strangers(netip.Prefix{}), Locks: s.locksOf(chosen), Connections: connectionCounts(accounts), BudgetWaits: budgetWaits(accounts),
-		Flows: g.rates.Flows(recent.Choice{Subscriptions: chosen, Steps: steps, Each: flowsEach, Most: maxNames * flowsEach, Quota: g.quotas()}),
+		Events: g.unidentifiedEvents(netip.Prefix{}), Locks: s.locksOf(chosen), Connections: connectionCounts(accounts), BudgetWaits: budgetWaits(accounts),
+		Flows: g.rates.Flows(recent.Choice{Subscriptions: chosen, Steps: steps, Each: maxFlowsEach, Most: maxNames * maxFlowsEach, Quota: g.quotas()}),
 	}
 	own := map[string][]*limit.Account{}
 	for _, account := range accounts {
@@ -103,7 +103,7 @@ func (s service) activityOf(names []string, network netip.Prefix, detailed bool)
 	}
 	for _, name := range slices.Sorted(maps.Keys(chosen)) {
 		activity.Events = append(activity.Events, g.recent.Find(recent.Query{Subscriptions: []string{name}})...)
-		activity.Connected = append(activity.Connected, recent.Connected(own[name], network, clientsEach)...)
+		activity.Connected = append(activity.Connected, recent.Connected(own[name], network, maxClientsEach)...)
 	}
 	return activity
 }
@@ -135,12 +135,12 @@ func budgetWaits(accounts []*limit.Account) (waits []*api.BudgetWait) {
 	return waits
 }
 
-func (g *Gateway) strangers(network netip.Prefix) []*api.RecentEvent {
+func (g *Gateway) unidentifiedEvents(network netip.Prefix) []*api.RecentEvent {
 	return g.recent.Find(recent.Query{Subscriptions: []string{recent.Unidentified}, Network: network})
 }
 
-// gaps are what holds up clients with no event to show for it, since Kafka's own answer is only "try again".
-func (g *Gateway) gaps() (gaps []*api.ClusterGap) {
+// clusterGaps are what holds up clients with no event to show for it, since Kafka's own answer is only "try again".
+func (g *Gateway) clusterGaps() (gaps []*api.ClusterGap) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	for _, l := range g.serving() {

@@ -18,21 +18,21 @@ type cluster struct {
 	stop      context.CancelFunc
 	// complaints paces the log lines about its coordinators.
 	coordinators *directory.Coordinators
-	complaints   rate.Sometimes
-	// found is nil until the cluster has been reached. The gateway's mutex guards it.
-	found *policy.Cluster
+	logLimiter   rate.Sometimes
+	// metadata is nil until the cluster has been reached. The gateway's mutex guards it.
+	metadata *policy.Cluster
 }
 
-// view is nil for no cluster, as for one that has not been reached.
-func (c *cluster) view() *policy.Cluster {
+// lastMetadata is nil for no cluster, as for one that has not been reached.
+func (c *cluster) lastMetadata() *policy.Cluster {
 	if c == nil {
 		return nil
 	}
-	return c.found
+	return c.metadata
 }
 
-// answersAt reports whether one of the addresses is known to lead to the cluster.
-func (c *cluster) answersAt(bootstrap []string) bool {
+// sharesBootstrap reports whether one of the addresses is known to lead to the cluster.
+func (c *cluster) sharesBootstrap(bootstrap []string) bool {
 	return slices.ContainsFunc(bootstrap, func(address string) bool { return slices.Contains(c.access.Bootstrap, address) })
 }
 
@@ -42,11 +42,11 @@ func (g *Gateway) clusterFor(access *directory.Access) *cluster {
 		return c
 	}
 	ctx, stop := context.WithCancel(g.ctx)
-	c = &cluster{access: access, stop: stop, coordinators: directory.NewCoordinators(access), complaints: rate.Sometimes{Interval: time.Minute}}
+	c = &cluster{access: access, stop: stop, coordinators: directory.NewCoordinators(access), logLimiter: rate.Sometimes{Interval: time.Minute}}
 	c.directory = directory.New(access, g.log, func(found *policy.Cluster) {
 		g.mutex.Lock()
 		defer g.mutex.Unlock()
-		c.found = found
+		c.metadata = found
 		g.settle()
 	})
 	g.clusters[access.Key] = c

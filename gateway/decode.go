@@ -18,7 +18,7 @@ func CheckText(text []byte, getenv func(string) string, log *slog.Logger) error 
 	if err != nil {
 		return err
 	}
-	warnOfLockout(spec, log)
+	warnAboutLockout(spec, log)
 	return Check(spec)
 }
 
@@ -58,7 +58,7 @@ func readPolicy(text []byte, getenv func(string) string) (*api.Policy, error) {
 	return spec, err
 }
 
-func warnOfLockout(spec *api.Policy, log *slog.Logger) {
+func warnAboutLockout(spec *api.Policy, log *slog.Logger) {
 	if warning := policy.LockoutWarning(spec.GetSecurity()); warning != "" {
 		log.Warn(warning, "listener", spec.GetListener())
 	}

@@ -20,8 +20,8 @@ type endpoint struct {
 
 func (e *endpoint) serves(address string) bool { return e.stop != nil && e.address == address }
 
-// move takes a nil listener for an address that could not be had.
-func (e *endpoint) move(server *admin.Server, address string, listener net.Listener) {
+// switchTo takes a nil listener for an address that could not be had.
+func (e *endpoint) switchTo(server *admin.Server, address string, listener net.Listener) {
 	e.close()
 	e.address = address
 	if listener != nil {
@@ -37,8 +37,8 @@ func (e *endpoint) close() {
 	*e = endpoint{}
 }
 
-// moveTCP fails only for an address that somebody asked for, and then stays where it was.
-func (g *Gateway) moveTCP(settings *api.Admin) error {
+// rebindTCP fails only for an address that somebody asked for, and then stays where it was.
+func (g *Gateway) rebindTCP(settings *api.Admin) error {
 	o, asked, address := &g.operations, settings != nil && settings.Bind != nil, g.defaultBind
 	if m := g.membership; m != nil && m.join.GetAdminBind() != "" {
 		asked, address = true, m.join.GetAdminBind()
@@ -54,7 +54,7 @@ func (g *Gateway) moveTCP(settings *api.Admin) error {
 		listener, err = admin.ListenTCP(address)
 		if err != nil && asked {
 			back, backErr := admin.ListenTCP(old)
-			o.tcp.move(o.server, old, back)
+			o.tcp.switchTo(o.server, old, back)
 			err = errors.Join(err, backErr)
 		}
 	}
@@ -64,14 +64,14 @@ func (g *Gateway) moveTCP(settings *api.Admin) error {
 	case err != nil:
 		g.log.Warn("serving no metrics or health checks; give this gateway an admin.bind of its own", "error", err)
 	}
-	o.tcp.move(o.server, address, listener)
+	o.tcp.switchTo(o.server, address, listener)
 	return nil
 }
 
 func portOf(address string) uint16 { return netip.MustParseAddrPort(address).Port() }
 
-// moveDefaultSocket keeps the socket where a command that is given the current configuration looks for it.
-func (g *Gateway) moveDefaultSocket() {
+// rebindDefaultSocket keeps the socket where a command that is given the current configuration looks for it.
+func (g *Gateway) rebindDefaultSocket() {
 	o := &g.operations
 	if o.settings.GetAdmin().GetSocket() != "" {
 		return
@@ -88,6 +88,6 @@ func (g *Gateway) moveDefaultSocket() {
 		if err != nil {
 			g.log.Warn("taking no commands over a socket; give this gateway an admin.socket of its own", "error", err)
 		}
-		o.socket.move(o.server, paths[0], listener)
+		o.socket.switchTo(o.server, paths[0], listener)
 	}
 }

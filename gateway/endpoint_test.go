@@ -31,8 +31,8 @@ func kickNobody(t *testing.T, client *admin.Client, reason string) error {
 }
 
 func TestAdminAndAuditFollowALivePolicy(t *testing.T) {
-	first, firstFolder := operated(t)
-	second, secondFolder := operated(t)
+	first, firstFolder := specWithOperations(t)
+	second, secondFolder := specWithOperations(t)
 	first.Live, second.Live = true, true
 	t.Setenv("ADMIN_TOKEN", "correct-horse")
 	second.Admin.Token = &api.Secret{Source: &api.Secret_Env{Env: "ADMIN_TOKEN"}}
@@ -59,8 +59,8 @@ func TestALivePolicyWhoseAddressIsTakenIsEnforcedAndMovesNothing(t *testing.T) {
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
 	testbed.Must(t, err)
 	defer taken.Close()
-	first, _ := operated(t)
-	second, _ := operated(t)
+	first, _ := specWithOperations(t)
+	second, _ := specWithOperations(t)
 	second.Live, second.Admin.Bind = true, new(taken.Addr().String())
 	g := start(t)
 	mustLoad(t, g, first)
@@ -68,7 +68,7 @@ func TestALivePolicyWhoseAddressIsTakenIsEnforcedAndMovesNothing(t *testing.T) {
 	if l := mustLoad(t, g, second); l.spec != second {
 		t.Error("the policy is not in force")
 	}
-	testbed.WantError(t, g.operations.fault, "admin.bind")
+	testbed.WantError(t, g.operations.settingsErr, "admin.bind")
 	testbed.Must(t, kickNobody(t, admin.OverSocket(first.GetAdmin().GetSocket()), ""))
 	testbed.WantError(t, kickNobody(t, admin.OverSocket(second.GetAdmin().GetSocket()), ""), "no gateway answers")
 	if status, _ := get(t, first.GetAdmin().GetBind(), "/healthz"); status != http.StatusOK || g.audit.Load() != log {
@@ -76,8 +76,8 @@ func TestALivePolicyWhoseAddressIsTakenIsEnforcedAndMovesNothing(t *testing.T) {
 	}
 }
 
-func TestTheAddressComesBackWhenItsPortCannotBeHadElsewhere(t *testing.T) {
-	first, _ := operated(t)
+func TestTheOldAdminAddressIsRestoredWhenTheNewOneCannotBeBound(t *testing.T) {
+	first, _ := specWithOperations(t)
 	first.Live = true
 	elsewhere := strings.Replace(first.GetAdmin().GetBind(), "127.0.0.1", "127.0.0.2", 1)
 	taken, err := net.Listen("tcp", elsewhere)
@@ -86,7 +86,7 @@ func TestTheAddressComesBackWhenItsPortCannotBeHadElsewhere(t *testing.T) {
 	g := start(t)
 	mustLoad(t, g, first)
 	mustLoad(t, g, edited(first, func(p *api.Policy) { p.Admin.Bind = &elsewhere }))
-	testbed.WantError(t, g.operations.fault, "admin.bind")
+	testbed.WantError(t, g.operations.settingsErr, "admin.bind")
 	if status, _ := get(t, first.GetAdmin().GetBind(), "/healthz"); status != http.StatusOK {
 		t.Errorf("health is %d", status)
 	}

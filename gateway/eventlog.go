@@ -14,8 +14,8 @@ import (
 // Each kind of event may log a burst, and then so many lines a second. The next line counts those that were left out.
 const (
 	eventBurst     = 50
-	eventsASecond  = 2
-	maxEventsAhead = 1024
+	eventsPerSecond  = 2
+	maxQueuedEvents = 1024
 )
 
 // eventLog writes connections' events without making them wait, and without letting a flood of one kind hide another.
@@ -24,14 +24,14 @@ type eventLog struct {
 	kinds map[filter.EventKind]*eventKind
 	// brokerACL stands apart from other refusals, since only the operator can put it right.
 	brokerACL *eventKind
-	ahead     chan loggedEvent
+	queue     chan loggedEvent
 }
 
 type eventKind struct {
 	level   slog.Level
 	message string
 	limiter *rate.Limiter
-	leftOut atomic.Int64
+	dropped atomic.Int64
 }
 
 type loggedEvent struct {
@@ -41,10 +41,10 @@ type loggedEvent struct {
 
 func newEventLog(log *slog.Logger) *eventLog {
 	kind := func(level slog.Level, message string) *eventKind {
-		return &eventKind{level: level, message: message, limiter: rate.NewLimiter(eventsASecond, eventBurst)}
+		return &eventKind{level: level, message: message, limiter: rate.NewLimiter(eventsPerSecond, eventBurst)}
 	}
 	brokerACL := kind(slog.LevelWarn, "a broker refused the gateway's own user; add the ACL")
-	return &eventLog{log: log, brokerACL: brokerACL, ahead: make(chan loggedEvent, maxEventsAhead), kinds: map[filter.EventKind]*eventKind{
+	return &eventLog{log: log, brokerACL: brokerACL, queue: make(chan loggedEvent, maxQueuedEvents), kinds: map[filter.EventKind]*eventKind{
 		filter.Authenticated:        kind(slog.LevelDebug, "a client signed in"),
 		filter.AuthenticationFailed: kind(slog.LevelInfo, "refused a client's credentials"),
 		filter.Locked:               kind(slog.LevelWarn, "locked a username"),
@@ -73,12 +73,12 @@ func (l *eventLog) add(listener string, event filter.Event) {
 	}
 	if kind.limiter.Allow() {
 		select {
-		case l.ahead <- loggedEvent{event, listener}:
+		case l.queue <- loggedEvent{event, listener}:
 			return
 		default:
 		}
 	}
-	kind.leftOut.Add(1)
+	kind.dropped.Add(1)
 }
 
 func (l *eventLog) run(ctx context.Context) {
@@ -86,7 +86,7 @@ func (l *eventLog) run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case event := <-l.ahead:
+		case event := <-l.queue:
 			l.write(ctx, event)
 		}
 	}
@@ -103,8 +103,8 @@ func (l *eventLog) write(ctx context.Context, event loggedEvent) {
 	if event.Err != nil {
 		attributes = append(attributes, "reason", event.Err)
 	}
-	if leftOut := kind.leftOut.Swap(0); leftOut > 0 {
-		attributes = append(attributes, "notLogged", leftOut)
+	if dropped := kind.dropped.Swap(0); dropped > 0 {
+		attributes = append(attributes, "notLogged", dropped)
 	}
 	l.log.Log(ctx, kind.level, kind.message, attributes...)
 }

@@ -12,7 +12,7 @@ import (
 // expirySummaries counts what no control plane's metrics do.
 func (g *Gateway) expirySummaries() []*api.ExpirySummary {
 	if m := g.joined(); m != nil && m.join.GetStandalone() {
-		return g.standing().GetExpirySummaries()
+		return g.controlPlaneStatus().GetExpirySummaries()
 	}
 	return expiry.Summarize(g.ownExpiries(), time.Now())
 }
@@ -20,7 +20,7 @@ func (g *Gateway) expirySummaries() []*api.ExpirySummary {
 // ownExpiries is what the gateway knows without asking a control plane. Only Envoy reads the listeners' certificates.
 func (g *Gateway) ownExpiries() []expiry.Item {
 	if m := g.joined(); m != nil {
-		return m.lines.Expiries()
+		return m.streams.Expiries()
 	}
 	return expiry.OfCredentials(g.servedPolicies(), credentialName)
 }

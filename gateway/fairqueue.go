@@ -23,13 +23,13 @@ type fairQueue[Owner comparable] struct {
 
 	mutex            sync.Mutex
 	running, waiting int
-	lines            map[Owner]*jobLine[Owner]
-	// turns lists the lines that have a job waiting, the longest unserved first.
-	turns []*jobLine[Owner]
+	queues            map[Owner]*ownerQueue[Owner]
+	// ready lists the lines that have a job waiting, the longest unserved first.
+	ready []*ownerQueue[Owner]
 }
 
-// jobLine is one owner's jobs.
-type jobLine[Owner comparable] struct {
+// ownerQueue is one owner's jobs.
+type ownerQueue[Owner comparable] struct {
 	owner   Owner
 	waiting []func()
 	running int
@@ -50,69 +50,69 @@ func newHashers(workers int) *fairQueue[clientip.Address] {
 }
 
 func newFairQueue[Owner comparable](goroutines, perOwner, maxWaiting int) *fairQueue[Owner] {
-	return &fairQueue[Owner]{goroutines: goroutines, perOwner: perOwner, maxWaiting: maxWaiting, lines: map[Owner]*jobLine[Owner]{}}
+	return &fairQueue[Owner]{goroutines: goroutines, perOwner: perOwner, maxWaiting: maxWaiting, queues: map[Owner]*ownerQueue[Owner]{}}
 }
 
 func (q *fairQueue[Owner]) submit(owner Owner, job func()) bool {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
-	line := q.lines[owner]
+	queue := q.queues[owner]
 	switch {
-	case line == nil:
-		line = &jobLine[Owner]{owner: owner}
-		q.lines[owner] = line
-	case q.waiting >= q.maxWaiting && len(line.waiting)*len(q.lines) >= q.maxWaiting:
+	case queue == nil:
+		queue = &ownerQueue[Owner]{owner: owner}
+		q.queues[owner] = queue
+	case q.waiting >= q.maxWaiting && len(queue.waiting)*len(q.queues) >= q.maxWaiting:
 		return false
 	}
-	line.waiting = append(line.waiting, job)
+	queue.waiting = append(queue.waiting, job)
 	q.waiting++
-	if len(line.waiting) == 1 {
-		q.turns = append(q.turns, line)
+	if len(queue.waiting) == 1 {
+		q.ready = append(q.ready, queue)
 	}
-	nextLine, nextJob := q.next()
+	nextQueue, nextJob := q.next()
 	if nextJob != nil {
-		safe.Go(func() { q.work(nextLine, nextJob) })
+		safe.Go(func() { q.work(nextQueue, nextJob) })
 	}
 	return true
 }
 
 // next takes the job whose turn it is, if there is room for one. The caller holds the mutex.
-func (q *fairQueue[Owner]) next() (*jobLine[Owner], func()) {
+func (q *fairQueue[Owner]) next() (*ownerQueue[Owner], func()) {
 	if q.running == q.goroutines {
 		return nil, nil
 	}
-	i := slices.IndexFunc(q.turns, func(line *jobLine[Owner]) bool { return line.running < q.perOwner })
+	i := slices.IndexFunc(q.ready, func(queue *ownerQueue[Owner]) bool { return queue.running < q.perOwner })
 	if i < 0 {
 		return nil, nil
 	}
-	line := q.turns[i]
-	job := line.waiting[0]
-	line.waiting[0], line.waiting = nil, line.waiting[1:]
-	q.turns = slices.Delete(q.turns, i, i+1)
-	if len(line.waiting) > 0 {
-		q.turns = append(q.turns, line)
+	queue := q.ready[i]
+	job := queue.waiting[0]
+	queue.waiting[0], queue.waiting = nil, queue.waiting[1:]
+	q.ready = slices.Delete(q.ready, i, i+1)
+	if len(queue.waiting) > 0 {
+		q.ready = append(q.ready, queue)
 	}
-	line.running++
+	queue.running++
 	q.running++
 	q.waiting--
-	return line, job
+	return queue, job
 }
 
-func (q *fairQueue[Owner]) work(line *jobLine[Owner], job func()) {
+func (q *fairQueue[Owner]) work(queue *ownerQueue[Owner], job func()) {
 	for job != nil {
 		safe.Do(job)
-		line, job = q.finish(line)
+		queue, job = q.finish(queue)
 	}
 }
 
 // finish ends one of a line's jobs, and takes the next of any.
-func (q *fairQueue[Owner]) finish(line *jobLine[Owner]) (*jobLine[Owner], func()) {
+func (q *fairQueue[Owner]) finish(queue *ownerQueue[Owner]) (*ownerQueue[Owner], func()) {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
 	q.running--
-	line.running--
-	if line.running == 0 && len(line.waiting) == 0 {
-		delete(q.lines, line.owner)
+	queue.running--
+	if queue.running == 0 && len(queue.waiting) == 0 {
+		delete(q.queues, queue.owner)
 	}
 	return q.next()
 }

@@ -23,13 +23,13 @@ func TestOneSubscriptionsHeavyBatchesKeepNoOtherWaiting(t *testing.T) {
 		}
 		close(finish)
 		synctest.Wait()
-		if len(c.lines) > 0 || c.running > 0 {
-			t.Errorf("%d lines and %d goroutines are left", len(c.lines), c.running)
+		if len(c.queues) > 0 || c.running > 0 {
+			t.Errorf("%d lines and %d goroutines are left", len(c.queues), c.running)
 		}
 	})
 }
 
-func TestSubscriptionsTakeTurnsWhenEveryConverterIsBusy(t *testing.T) {
+func TestSubscriptionsAreServedRoundRobinWhenEveryConverterIsBusy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, finish := newConverters(1), make(chan struct{})
 		for _, subscription := range []string{"x", "x", "y"} {
@@ -53,14 +53,14 @@ func TestSubscriptionsTakeTurnsWhenEveryConverterIsBusy(t *testing.T) {
 	})
 }
 
-func TestACrowdThatFillsTheHashersNeitherKeepsOutNorDelaysANewcomer(t *testing.T) {
+func TestAFloodThatFillsTheHashQueueNeitherRejectsNorDelaysANewAddress(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		hashers, finish, hashed := newHashers(1), make(chan struct{}), 0
 		address := func(last byte) clientip.Address { return clientip.AddressOf(netip.AddrFrom4([4]byte{192, 0, 2, last})) }
-		const crowds = 4
+		const floodAddresses = 4
 		taken := 0
 		for i := range 2 * maxWaitingHashes {
-			accepted := hashers.submit(address(byte(i%crowds)), func() {
+			accepted := hashers.submit(address(byte(i%floodAddresses)), func() {
 				<-finish
 				hashed++
 			})
@@ -68,19 +68,19 @@ func TestACrowdThatFillsTheHashersNeitherKeepsOutNorDelaysANewcomer(t *testing.T
 				taken++
 			}
 		}
-		if taken > maxWaitingHashes+crowds {
+		if taken > maxWaitingHashes+floodAddresses {
 			t.Errorf("the queue took %d jobs", taken)
 		}
 
 		ahead := -1
 		for range 2 {
-			if !hashers.submit(address(crowds), func() { ahead = hashed }) {
+			if !hashers.submit(address(floodAddresses), func() { ahead = hashed }) {
 				t.Error("the newcomer was refused")
 			}
 		}
 		close(finish)
 		synctest.Wait()
-		if ahead < 0 || ahead > 2*crowds+1 {
+		if ahead < 0 || ahead > 2*floodAddresses+1 {
 			t.Errorf("the newcomer waited for %d passwords", ahead)
 		}
 	})

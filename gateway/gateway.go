@@ -80,9 +80,9 @@ func New(log *slog.Logger, workers int) *Gateway {
 	g.keyring.OnWithdrawal = g.limits.Slots.WakeAuthenticated
 	g.registries = registry.NewPool(g.ctx, log)
 	g.running.Loop(g.ctx, func() { g.events.run(g.ctx) })
-	g.every(tidyEvery, g.tidy)
-	g.every(tokenPoll, (&tokenFile{gateway: g}).refresh)
-	g.every(abortEvery, (&aborter{gateway: g}).run)
+	g.every(cleanupInterval, g.removeStale)
+	g.every(tokenPollInterval, (&tokenFile{gateway: g}).refresh)
+	g.every(abortInterval, (&aborter{gateway: g}).run)
 	g.running.Loop(g.ctx, func() { g.ledger.Run(g.ctx) })
 	return g
 }
@@ -101,14 +101,14 @@ func (g *Gateway) rulesBySubscription() map[string][]*policy.Security {
 }
 
 // every does a chore at that interval until the gateway closes.
-func (g *Gateway) every(interval time.Duration, chore func()) {
+func (g *Gateway) every(interval time.Duration, task func()) {
 	g.running.Loop(g.ctx, func() {
 		for ticks := time.Tick(interval); ; {
 			select {
 			case <-g.ctx.Done():
 				return
 			case <-ticks:
-				chore()
+				task()
 			}
 		}
 	})

@@ -12,8 +12,8 @@ import (
 	"github.com/headgate/headgate/policy/placement"
 )
 
-// lookRest is the least time between two looks at the peers' health, however often the gateway is checked.
-const lookRest = 100 * time.Millisecond
+// minObserveInterval is the least time between two looks at the peers' health, however often the gateway is checked.
+const minObserveInterval = 100 * time.Millisecond
 
 // HostCounter asks Envoy how many addresses a cluster has, and how many are healthy or degraded. It reports false until
 // the cluster has been checked once.
@@ -40,7 +40,7 @@ func (g *Gateway) LoadRoster(roster *api.Roster) (release func()) {
 			return
 		}
 		z.roster.Store(nil)
-		z.answer.Store(nil)
+		z.healthState.Store(nil)
 		z.watch, z.view = placement.Watch{}, nil
 		g.settle()
 	}
@@ -56,7 +56,7 @@ func (g *Gateway) LoadRoster(roster *api.Roster) (release func()) {
 // It runs on Envoy's workers, and so waits for nothing.
 func (g *Gateway) Checked(count HostCounter) placement.State {
 	z := &g.zones
-	if roster := z.roster.Load(); roster != nil && z.looking.CompareAndSwap(false, true) {
+	if roster := z.roster.Load(); roster != nil && z.observing.CompareAndSwap(false, true) {
 		checks := make([]placement.Check, len(roster.GetPeers()))
 		for i, peer := range roster.GetPeers() {
 			c := &checks[i]
@@ -64,11 +64,11 @@ func (g *Gateway) Checked(count HostCounter) placement.State {
 			c.Addresses, c.Serving, c.Returning, c.Done = count(peer.GetCluster())
 		}
 		safe.Go(func() {
-			defer safe.AfterFunc(lookRest, func() { z.looking.Store(false) })
+			defer safe.AfterFunc(minObserveInterval, func() { z.observing.Store(false) })
 			g.observe(checks, time.Now())
 		})
 	}
-	if answer := z.answer.Load(); answer != nil && !g.draining.Load() {
+	if answer := z.healthState.Load(); answer != nil && !g.draining.Load() {
 		return *answer
 	}
 	return placement.Down

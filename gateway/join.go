@@ -19,8 +19,8 @@ import (
 // membership is what a gateway has for having joined its control planes. The gateway's mutex guards the refusals.
 type membership struct {
 	join     *api.Join
-	lines    *controlstream.Streams
-	supplies *controlstream.GroupSecrets
+	streams    *controlstream.Streams
+	secrets *controlstream.GroupSecrets
 	refusals map[string]string // why the last policy was refused, by listener
 }
 
@@ -31,13 +31,13 @@ func (g *Gateway) Join(join *api.Join, getenv func(string) string) (leave func()
 	if g.membership != nil || len(g.listeners) > 0 {
 		return nil, errors.New("a gateway joins once, before it has any policy")
 	}
-	m, name := &membership{join: join, supplies: controlstream.NewGroupSecrets(g.secretsChanged), refusals: map[string]string{}}, admin.StandaloneName(join.GetGroup())
+	m, name := &membership{join: join, secrets: controlstream.NewGroupSecrets(g.secretsChanged), refusals: map[string]string{}}, admin.StandaloneName(join.GetGroup())
 	if !join.GetStandalone() {
 		name = cmp.Or(join.GetId(), name)
-		g.warnOfVariables(getenv)
+		g.warnAboutVariables(getenv)
 	}
 	lines, err := controlstream.New(join, controlstream.Gateway{
-		Service: service{g, name}, GroupSecrets: m.supplies, Report: g.reportState, Record: g.recordCommand, Log: g.log,
+		Service: service{g, name}, GroupSecrets: m.secrets, Report: g.reportState, Record: g.recordCommand, Log: g.log,
 		Activity: service{g, name}.activity, Topology: g.reportTopology, Count: g.limits.Ledger.SetGatewayCount,
 	})
 	if err != nil {
@@ -50,11 +50,11 @@ func (g *Gateway) Join(join *api.Join, getenv func(string) string) (leave func()
 		}
 		g.running.Go(func() { relay.Run(g.ctx) })
 	}
-	g.membership, m.lines = m, lines
-	g.introduce(name)
+	g.membership, m.streams = m, lines
+	g.initAdminServer(name)
 	// A standalone gateway's policy comes at once, and may have another address than the default.
 	if !join.GetStandalone() || join.GetAdminBind() != "" {
-		if err := g.moveTCP(nil); err != nil {
+		if err := g.rebindTCP(nil); err != nil {
 			g.membership = nil
 			return nil, err
 		}
@@ -68,7 +68,7 @@ func (g *Gateway) Join(join *api.Join, getenv func(string) string) (leave func()
 	}, nil
 }
 
-func (g *Gateway) warnOfVariables(getenv func(string) string) {
+func (g *Gateway) warnAboutVariables(getenv func(string) string) {
 	for _, setting := range policy.Settings {
 		if getenv(setting.Variable) != "" {
 			g.log.Warn("ignoring a variable: a fleet's gateways take their restrictions from the control plane's file", "variable", setting.Variable)
@@ -85,7 +85,7 @@ func (g *Gateway) joined() *membership {
 // cutOff is for the gateway to say, since its control planes soon forget it.
 func (g *Gateway) cutOff() bool {
 	m := g.joined()
-	return m != nil && m.lines.AllDown()
+	return m != nil && m.streams.AllDown()
 }
 
 // readSecret never looks on a joined gateway's own host. The caller holds the gateway's mutex.
@@ -93,27 +93,27 @@ func (g *Gateway) readSecret(ref *api.Secret) (string, error) {
 	if g.membership == nil {
 		return secret.Read(ref)
 	}
-	return g.membership.supplies.Read(ref)
+	return g.membership.secrets.Read(ref)
 }
 
 func (g *Gateway) secretsChanged() {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	g.renewToken()
-	g.followLedger()
+	g.reloadToken()
+	g.updateLedger()
 	for _, l := range g.listeners {
-		l.resolve()
+		l.resolveSecrets()
 	}
 	g.settle()
 }
 
-// awaitedPolicies returns nil once the gateway has all the listeners that one of its control planes names.
-func (g *Gateway) awaitedPolicies() error {
+// checkAllPoliciesLoaded returns nil once the gateway has all the listeners that one of its control planes names.
+func (g *Gateway) checkAllPoliciesLoaded() error {
 	if g.membership == nil {
 		return nil
 	}
 	err := errors.New("no control plane has answered the gateway's line")
-	for _, names := range g.membership.supplies.Listeners() {
+	for _, names := range g.membership.secrets.Listeners() {
 		missing := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return g.listeners[name] != nil })
 		if len(missing) == 0 {
 			return nil
@@ -126,23 +126,23 @@ func (g *Gateway) awaitedPolicies() error {
 // reportState says more than readiness does, since only operators read it.
 func (g *Gateway) reportState() *api.Report {
 	report := &api.Report{}
-	for range g.seats() {
+	for range g.connections() {
 		report.Connections++
 	}
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	unready := g.readiness()
-	faults := []error{unready, g.operations.tokenFault, g.operations.fault, g.ledger.Problem()}
+	errs := []error{unready, g.operations.tokenErr, g.operations.settingsErr, g.ledger.Problem()}
 	for _, l := range g.serving() {
-		faults = append(faults, l.schemaFaults()...)
+		errs = append(errs, l.schemaErrors()...)
 		switch {
-		case l.fault != nil:
-			faults = append(faults, fmt.Errorf("listener %s: %w", l.name, l.fault))
-		case l.target.view() == nil && unready == nil:
-			faults = append(faults, fmt.Errorf("listener %s has not reached its cluster with the current settings; the gateway's log says why", l.name))
+		case l.secretsErr != nil:
+			errs = append(errs, fmt.Errorf("listener %s: %w", l.name, l.secretsErr))
+		case l.target.lastMetadata() == nil && unready == nil:
+			errs = append(errs, fmt.Errorf("listener %s has not reached its cluster with the current settings; the gateway's log says why", l.name))
 		}
 	}
-	if err := errors.Join(faults...); err != nil {
+	if err := errors.Join(errs...); err != nil {
 		report.Problems = strings.Split(strings.ToValidUTF8(err.Error(), ""), "\n")
 	}
 	g.reportZones(report)

@@ -34,15 +34,15 @@ func startJoined(t *testing.T) *Gateway {
 	return g
 }
 
-// supply gives the variable SECRET that value.
-func supply(g *Gateway, value string, listeners ...string) {
+// sendSecret gives the variable SECRET that value.
+func sendSecret(g *Gateway, value string, listeners ...string) {
 	secrets := map[string]*api.SecretValue{"env SECRET": {Value: []byte(value)}}
-	g.joined().supplies.Take("control plane", &api.GroupState{Listeners: listeners, Secrets: secrets})
+	g.joined().secrets.Take("control plane", &api.GroupState{Listeners: listeners, Secrets: secrets})
 }
 
 var theSecret = &api.Secret{Source: &api.Secret_Env{Env: "SECRET"}}
 
-func guardedSpec(t *testing.T, subscription string) *api.Policy {
+func saslSpec(t *testing.T, subscription string) *api.Policy {
 	spec := liveSpec(testbed.StartFake(t, 1, kfake.EnableSASL(), kfake.Superuser("PLAIN", "gateway", "right")), subscription)
 	spec.Cluster.Sasl = &api.ClusterSasl{Mechanism: "PLAIN", Username: "gateway", Password: theSecret}
 	return spec
@@ -56,7 +56,7 @@ func TestAJoinedGatewayIsHealthyAtOnceAndReadyWithAllItsPolicies(t *testing.T) {
 	}
 	mustLoad(t, g, liveSpec(fake))
 	testbed.WantError(t, g.Ready(), "no control plane has answered")
-	supply(g, "unused", "g/a", "g/b")
+	sendSecret(g, "unused", "g/a", "g/b")
 	testbed.WantError(t, g.Ready(), "no policy is loaded for g/b")
 	loadReady(t, g, listenerSpec("g/b", fake))
 
@@ -79,21 +79,21 @@ func TestAGatewayThatReachesNoControlPlaneSaysSoInItsMetrics(t *testing.T) {
 
 func TestAPolicyMayComeBeforeOrAfterItsSecrets(t *testing.T) {
 	t.Setenv("SECRET", "right") // which a joined gateway must not read
-	spec, early, late := guardedSpec(t, "acme"), startJoined(t), startJoined(t)
-	supply(early, "right", "g/a")
+	spec, early, late := saslSpec(t, "acme"), startJoined(t), startJoined(t)
+	sendSecret(early, "right", "g/a")
 	loadReady(t, early, spec)
 
 	mustLoad(t, late, spec)
 	if report := late.reportState(); report.GetReady() || !strings.Contains(strings.Join(report.GetProblems(), ""), "no control plane has sent env SECRET") {
 		t.Errorf("got %v", report)
 	}
-	supply(late, "right", "g/a")
+	sendSecret(late, "right", "g/a")
 	testbed.Eventually(t, late.Ready)
 }
 
-func TestTheOldPasswordServesUntilTheNewOneWorksAndHoldsUpNoRevocation(t *testing.T) {
-	g, spec := startJoined(t), guardedSpec(t, "acme")
-	supply(g, "right", "g/a")
+func TestTheOldPasswordIsUsedUntilTheNewOneWorksAndDelaysNoRevocation(t *testing.T) {
+	g, spec := startJoined(t), saslSpec(t, "acme")
+	sendSecret(g, "right", "g/a")
 	l := loadReady(t, g, spec)
 	view := l.Accept()
 	wantServing := func(username string) {
@@ -104,7 +104,7 @@ func TestTheOldPasswordServesUntilTheNewOneWorksAndHoldsUpNoRevocation(t *testin
 			t.Fatalf("signs in with %q (%v), to cluster %q", message, err, catalog.ClusterID())
 		}
 	}
-	supply(g, "not yet right", "g/a")
+	sendSecret(g, "not yet right", "g/a")
 	wantServing("gateway")
 	mustLoad(t, g, edited(spec, func(p *api.Policy) {
 		p.Subscriptions, p.Cluster.Sasl.Password = nil, &api.Secret{Source: &api.Secret_Env{Env: "NOT_SENT"}}
@@ -123,10 +123,10 @@ func TestARotatedPasswordTakesOverWithNoGap(t *testing.T) {
 		})
 	}
 	g := startJoined(t)
-	supply(g, "old", "g/a")
+	sendSecret(g, "old", "g/a")
 	view := loadReady(t, g, as("blue")).Accept()
 	mustLoad(t, g, as("green"))
-	supply(g, "new", "g/a")
+	sendSecret(g, "new", "g/a")
 	eventually(t, "the new password is in use", func() bool {
 		if view.Catalog().Cluster == nil || view.Draining() {
 			t.Fatal("there was a gap")
@@ -139,14 +139,14 @@ func TestARotatedPasswordTakesOverWithNoGap(t *testing.T) {
 	}
 }
 
-func TestTheAdminTokenComesOverTheLine(t *testing.T) {
+func TestTheAdminTokenComesOverTheControlStream(t *testing.T) {
 	g, spec := startJoined(t), liveSpec(testbed.StartFake(t, 1))
 	spec.Admin = &api.Admin{Token: theSecret}
 	mustLoad(t, g, spec)
 	testbed.WantError(t, kickNobody(t, admin.OverTCP(g.defaultBind, ""), ""), "admin.token")
-	supply(g, "first")
+	sendSecret(g, "first")
 	testbed.Must(t, kickNobody(t, admin.OverTCP(g.defaultBind, "first"), ""))
-	supply(g, "second")
+	sendSecret(g, "second")
 	testbed.WantError(t, kickNobody(t, admin.OverTCP(g.defaultBind, "first"), ""), "the right admin token")
 	testbed.Must(t, kickNobody(t, admin.OverTCP(g.defaultBind, "second"), ""))
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func TestAPolicysLedgerIsChecked(t *testing.T) {
-	spec, folder := operated(t)
+	spec, folder := specWithOperations(t)
 	spec.Ledger = &api.Ledger{}
 	testbed.WantError(t, Check(spec), "ledger.valkey: the ledger needs a server")
 	spec.Ledger.Valkey = []string{testbed.Loopback(testbed.FreePorts(t, 1))}
@@ -19,7 +19,7 @@ func TestAPolicysLedgerIsChecked(t *testing.T) {
 
 func TestOneListenerCannotDoWithoutTheLedgerOfTheOthers(t *testing.T) {
 	g := start(t)
-	first, _ := operated(t)
+	first, _ := specWithOperations(t)
 	second := &api.Policy{Listener: "g/second", Cluster: first.GetCluster(), Routing: first.GetRouting(), Admin: first.GetAdmin(), Audit: first.GetAudit()}
 	first.Ledger = &api.Ledger{Valkey: []string{testbed.Loopback(testbed.FreePorts(t, 1))}}
 	mustLoad(t, g, first)

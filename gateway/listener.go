@@ -21,8 +21,8 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// secretsPatience is how long a request waits for a listener that has no directory, for lack of its secrets.
-const secretsPatience = time.Second
+// noDirectoryRetryDelay is how long a request waits for a listener that has no directory, for lack of its secrets.
+const noDirectoryRetryDelay = time.Second
 
 // Listener is one listener, through all the policies that it is given.
 type Listener struct {
@@ -35,11 +35,11 @@ type Listener struct {
 	spec     *api.Policy
 	compiled *policy.Policy // nil if spec is retired
 	target   *cluster       // nil while its secrets are missing
-	fault    error          // what is wrong with the secrets
+	secretsErr    error          // what is wrong with the secrets
 	schemas  *schemas
 	trust    oidc.Trust
-	// moveBy is set while the policy waits for another cluster.
-	moveBy time.Time
+	// switchDeadline is set while the policy waits for another cluster.
+	switchDeadline time.Time
 }
 
 // groupOf takes a listener's name, which is group/listener.
@@ -54,7 +54,7 @@ type listenerState struct {
 	cluster  *cluster // nil if there is no way to one
 	schemas  *schemas
 	verifier *oidc.Verifier
-	outlook  outlook
+	zoneView  zoneView
 	socket   string
 	// generation grows whenever the connections that are open have to go.
 	generation int
@@ -78,8 +78,8 @@ func (l *Listener) CheckToken(from clientip.Address, token string, done func(aut
 	verifier := l.current.Load().verifier
 	compute := func(job func()) bool { return l.gateway.hashers.submit(from, job) }
 	return verifier.Check(token, compute, func(verdict auth.Token) {
-		overtaken := errors.Is(verdict.Err, oidc.ErrStopped) && l.current.Load().verifier != verifier
-		if !overtaken || !l.CheckToken(from, token, done) {
+		providersChanged := errors.Is(verdict.Err, oidc.ErrStopped) && l.current.Load().verifier != verifier
+		if !providersChanged || !l.CheckToken(from, token, done) {
 			done(verdict)
 		}
 	})
@@ -110,7 +110,7 @@ func (v *connectionView) Refresh(done func()) {
 	case v.seen.cluster != nil:
 		v.seen.cluster.directory.Refresh(done)
 	case done != nil:
-		safe.AfterFunc(secretsPatience, done)
+		safe.AfterFunc(noDirectoryRetryDelay, done)
 	}
 }
 

@@ -46,7 +46,7 @@ func TestATokenWaitsForItsProvidersAuthorityToArrive(t *testing.T) {
 	}
 	ca, err := os.ReadFile(authority.File)
 	testbed.Must(t, err)
-	supply(g, string(ca), "g/a")
+	sendSecret(g, string(ca), "g/a")
 	if verdict := <-waiting; verdict.Err != nil || verdict.Holders[0].Subject != "app" {
 		t.Errorf("got %+v", verdict)
 	}
@@ -79,7 +79,7 @@ func TestReloadsKeepNoTokenWaitingForAProviderThatIsDown(t *testing.T) {
 	})
 }
 
-func TestATokenIsJudgedByThePolicyInForceWhileTheNextWaitsForItsCluster(t *testing.T) {
+func TestATokenIsCheckedAgainstTheActivePolicyWhileTheNextWaitsForItsCluster(t *testing.T) {
 	t.Parallel()
 	g, provider, other := start(t), testbed.StartProvider(t, nil, time.Hour), testbed.StartFake(t, 1)
 	l := loadReady(t, g, edited(liveSpec(testbed.StartFake(t, 1), "acme"), func(p *api.Policy) {

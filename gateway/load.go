@@ -63,18 +63,18 @@ func (g *Gateway) Load(spec *api.Policy) (*Listener, error) {
 		g.listeners[l.name] = l
 	}
 	if !proto.Equal(spec.GetSecurity(), l.spec.GetSecurity()) {
-		warnOfLockout(spec, g.log)
+		warnAboutLockout(spec, g.log)
 	}
 	l.spec, l.compiled = spec, compiled
 	l.loads++
 	if !spec.GetRetired() {
 		g.lastLoaded = spec
 	}
-	g.followLedger()
+	g.updateLedger()
 	g.limits.Lockouts.SetUsernames(g.usernames())
-	l.resolve()
+	l.resolveSecrets()
 	g.settle()
-	g.moveDefaultSocket()
+	g.rebindDefaultSocket()
 	return l, nil
 }
 
@@ -93,12 +93,12 @@ func (g *Gateway) prepare(spec *api.Policy) (*policy.Policy, error) {
 			return nil, err
 		}
 	}
-	err = g.operate(spec)
+	err = g.applyOperations(spec)
 	if err != nil && g.listeners[spec.GetListener()] == nil {
 		return nil, err
 	}
 	// Nor must it wait for this host's trouble with a file or a port.
-	g.operations.fault = err
+	g.operations.settingsErr = err
 	if err != nil {
 		g.log.Error("keeping the old admin address and audit log", "error", err)
 	}
@@ -117,9 +117,9 @@ func (g *Gateway) Release(l *Listener) {
 	l.current.Load().verifier.Close()
 	l.bindSchemas(nil)
 	g.settle()
-	g.moveDefaultSocket()
+	g.rebindDefaultSocket()
 	if len(g.listeners) == 0 {
-		g.rest()
+		g.prepareForExit()
 	}
 }
 

@@ -27,9 +27,9 @@ type operations struct {
 	tcp, socket endpoint
 
 	token      atomic.Pointer[string]
-	tokenFault error
-	// fault says why the settings of the last live policy are not in use.
-	fault error
+	tokenErr error
+	// settingsErr says why the settings of the last live policy are not in use.
+	settingsErr error
 	// pastFailures are those of audit logs that have been closed.
 	pastFailures int64
 }
@@ -73,13 +73,13 @@ func readToken(settings *api.Admin, read secret.Reader) (string, error) {
 	return token, nil
 }
 
-// operate has all that spec asks for running, or on an error changes nothing.
-func (g *Gateway) operate(spec *api.Policy) error {
+// applyOperations has all that spec asks for running, or on an error changes nothing.
+func (g *Gateway) applyOperations(spec *api.Policy) error {
 	o, wanted := &g.operations, operationsOf(spec)
 	if o.settings != nil && !spec.GetLive() && !proto.Equal(wanted, o.settings) {
 		return fmt.Errorf("listener %q differs from those before it in admin, audit, ledger or placement; a gateway has one of each", spec.GetListener())
 	}
-	g.introduce(admin.StandaloneName(groupOf(spec.GetListener())))
+	g.initAdminServer(admin.StandaloneName(groupOf(spec.GetListener())))
 	log, socket, path := g.audit.Load(), net.Listener(nil), spec.GetAdmin().GetSocket()
 	var err error
 	if file := spec.GetAudit().GetFile(); file != o.settings.GetAudit().GetFile() {
@@ -92,7 +92,7 @@ func (g *Gateway) operate(spec *api.Policy) error {
 		}
 	}
 	if err == nil {
-		err = g.moveTCP(spec.GetAdmin())
+		err = g.rebindTCP(spec.GetAdmin())
 	}
 	if err != nil {
 		if log != nil && log != g.audit.Load() {
@@ -104,35 +104,35 @@ func (g *Gateway) operate(spec *api.Policy) error {
 		return err
 	}
 	if socket != nil {
-		o.socket.move(o.server, path, socket)
+		o.socket.switchTo(o.server, path, socket)
 	}
 	if g.membership == nil && o.settings != nil && len(g.listeners) == 0 { // undoes rest
 		o.server.SaveTokenFiles()
 	}
 	o.settings = wanted
-	g.renewToken()
+	g.reloadToken()
 	g.swapAudit(log)
 	return nil
 }
 
-// introduce gives the gateway its name, and so its server, unless it has them.
-func (g *Gateway) introduce(name string) {
+// initAdminServer gives the gateway its name, and so its server, unless it has them.
+func (g *Gateway) initAdminServer(name string) {
 	if o := &g.operations; o.server == nil {
 		o.token.Store(new(""))
 		o.name, o.server = name, &admin.Server{
 			Service: service{g, name}, Inspector: service{g, name}, Process: g, Ready: g.Ready,
-			Metrics: g.metrics.Handler(vitals.Configuration(g.standing), vitals.Expiries(g.expirySummaries)),
+			Metrics: g.metrics.Handler(vitals.Configuration(g.controlPlaneStatus), vitals.Expiries(g.expirySummaries)),
 			Record:  g.recordCommand, Log: g.log,
-			Token: func() string { return *o.token.Load() }, Console: g.page, CheckConsole: g.checkConsole,
+			Token: func() string { return *o.token.Load() }, Console: g.consolePage, CheckConsole: g.checkConsole,
 		}
 	}
 }
 
-// renewToken leaves no token while the right one is missing, and so TCP changes nothing.
-func (g *Gateway) renewToken() {
+// reloadToken leaves no token while the right one is missing, and so TCP changes nothing.
+func (g *Gateway) reloadToken() {
 	token, err := readToken(g.operations.settings.GetAdmin(), g.readSecret)
 	g.operations.token.Store(&token)
-	g.operations.tokenFault = err
+	g.operations.tokenErr = err
 }
 
 // openAudit returns no log for no file.
@@ -154,8 +154,8 @@ func (g *Gateway) swapAudit(log *audit.Log) {
 	}
 }
 
-// rest leaves nothing that the end of the process would lose or strand.
-func (g *Gateway) rest() {
+// prepareForExit leaves nothing that the end of the process would lose or strand.
+func (g *Gateway) prepareForExit() {
 	g.operations.socket.close()
 	if g.membership == nil && g.operations.server != nil { // A joined gateway takes commands until it leaves.
 		g.operations.server.RemoveTokenFiles()

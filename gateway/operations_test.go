@@ -21,26 +21,26 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// operated returns a policy that asks for everything, with its files in folder.
-func operated(t *testing.T) (spec *api.Policy, folder string) {
+// specWithOperations returns a policy that asks for everything, with its files in folder.
+func specWithOperations(t *testing.T) (spec *api.Policy, folder string) {
 	spec, folder = listenerSpec("g/a", testbed.StartFake(t, 1)), t.TempDir()
 	spec.Admin = &api.Admin{Bind: new(testbed.Loopback(testbed.FreePorts(t, 1))), Socket: new(filepath.Join(folder, "s"))}
 	spec.Audit = &api.Audit{File: new(filepath.Join(folder, "audit"))}
 	return spec, folder
 }
 
-func sit(g *Gateway, subscription, username, address string) (seat *admission.Connection, woken chan struct{}) {
+func connect(g *Gateway, subscription, username, address string) (conn *admission.Connection, woken chan struct{}) {
 	woken = make(chan struct{}, 8)
-	seat = &admission.Connection{Username: username, Client: netip.MustParseAddrPort(address), Since: time.Now(), Wake: func() { woken <- struct{}{} }}
-	g.limits.Account(subscription).Admit(seat, &policy.Security{PerSubscription: 9, PerAddress: 9})
-	return seat, woken
+	conn = &admission.Connection{Username: username, Client: netip.MustParseAddrPort(address), Since: time.Now(), Wake: func() { woken <- struct{}{} }}
+	g.limits.Account(subscription).Admit(conn, &policy.Security{PerSubscription: 9, PerAddress: 9})
+	return conn, woken
 }
 
-func TestWhatWasAskedForAndCannotBeHadStopsTheStart(t *testing.T) {
+func TestAnAdminOrAuditSettingThatFailsStopsTheStart(t *testing.T) {
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
 	testbed.Must(t, err)
 	defer taken.Close()
-	good, folder := operated(t)
+	good, folder := specWithOperations(t)
 	g, absent := start(t), filepath.Join(folder, "absent", "file")
 	for says, change := range map[string]*api.Policy{
 		"address already in use":    {Admin: &api.Admin{Bind: new(taken.Addr().String())}},
@@ -64,7 +64,7 @@ func TestASecondGatewayStartsThoughTheDefaultsAreTaken(t *testing.T) {
 	mustLoad(t, first, spec)
 	mustLoad(t, second, spec)
 	second.Close()
-	sit(first, "acme", "acme", "10.0.0.1:1")
+	connect(first, "acme", "acme", "10.0.0.1:1")
 	for _, client := range []*admin.Client{admin.OverTCP(admin.FindToken(t.Context(), first.defaultBind)), admin.OverSocket(admin.DefaultSocket(spec))} {
 		if response, err := client.Clients(t.Context(), &api.ClientsRequest{}); len(response.GetClients()) != 1 {
 			t.Errorf("got %v, %v", response, err)
@@ -73,7 +73,7 @@ func TestASecondGatewayStartsThoughTheDefaultsAreTaken(t *testing.T) {
 }
 
 func TestCheckStartsNothing(t *testing.T) {
-	spec, folder := operated(t)
+	spec, folder := specWithOperations(t)
 	testbed.Must(t, Check(spec))
 	if made, err := os.ReadDir(folder); err != nil || len(made) > 0 {
 		t.Errorf("made %v, %v", made, err)
@@ -83,7 +83,7 @@ func TestCheckStartsNothing(t *testing.T) {
 }
 
 func TestAGatewaysPoliciesMustAgree(t *testing.T) {
-	spec, _ := operated(t)
+	spec, _ := specWithOperations(t)
 	g, other := start(t), proto.CloneOf(spec)
 	mustLoad(t, g, spec)
 	other.Listener, other.Audit = "g/b", nil
@@ -92,7 +92,7 @@ func TestAGatewaysPoliciesMustAgree(t *testing.T) {
 }
 
 func TestTheSocketIsThereWhileAPolicyIs(t *testing.T) {
-	spec, _ := operated(t)
+	spec, _ := specWithOperations(t)
 	g := start(t)
 	for range 2 {
 		l := mustLoad(t, g, spec)
@@ -115,7 +115,7 @@ func wantTokenFiles(t *testing.T, address string, want bool) {
 }
 
 func TestTheGeneratedTokensFilesAreThereWhileAPolicyIs(t *testing.T) {
-	spec, _ := operated(t)
+	spec, _ := specWithOperations(t)
 	g, address := start(t), spec.GetAdmin().GetBind()
 	for range 2 {
 		l := mustLoad(t, g, spec)
@@ -128,7 +128,7 @@ func TestTheGeneratedTokensFilesAreThereWhileAPolicyIs(t *testing.T) {
 }
 
 func TestAJoinedGatewayKeepsTheGeneratedTokensFilesUntilItLeaves(t *testing.T) {
-	spec, folder := operated(t)
+	spec, folder := specWithOperations(t)
 	g, address := start(t), spec.GetAdmin().GetBind()
 	leave, err := g.Join(&api.Join{Standalone: true, ControlPlanes: []string{"unix:" + folder + "/absent"}}, os.Getenv)
 	testbed.Must(t, err)
@@ -149,12 +149,12 @@ func TestReadinessNeedsAPolicyAndEveryCluster(t *testing.T) {
 	testbed.WantError(t, g.Ready(), "listener g/b has not reached")
 }
 
-func TestADrainWakesEverySeatAndEndsWithTheLast(t *testing.T) {
+func TestADrainWakesEveryConnectionAndEndsWithTheLast(t *testing.T) {
 	g, fake := start(t), testbed.StartFake(t, 1)
 	before := mustLoad(t, g, listenerSpec("g/a", fake))
-	seat, woken := sit(g, "acme", "acme", "10.0.0.1:1")
+	conn, woken := connect(g, "acme", "acme", "10.0.0.1:1")
 	g.SetCapacity(16)
-	if !g.limits.Slots.Take(clientip.Address{}, seat.Wake).Authenticate(g.limits.Account("acme").ConnectionSet, 9) {
+	if !g.limits.Slots.Take(clientip.Address{}, conn.Wake).Authenticate(g.limits.Account("acme").ConnectionSet, 9) {
 		t.Fatal("the connection got no slot")
 	}
 	g.Drain()
@@ -162,19 +162,19 @@ func TestADrainWakesEverySeatAndEndsWithTheLast(t *testing.T) {
 	if after := mustLoad(t, g, listenerSpec("g/b", fake)); !before.Accept().Draining() || !after.Accept().Draining() || len(woken) != 1 {
 		t.Errorf("draining: %v and %v, with %d wakes", before.Accept().Draining(), after.Accept().Draining(), len(woken))
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), 3*drainPoll)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*drainPollInterval)
 	defer cancel()
 	testbed.WantError(t, g.AwaitDrained(ctx), "deadline")
-	seat.Release(time.Now())
+	conn.Release(time.Now())
 	testbed.Must(t, g.AwaitDrained(testbed.Context(t)))
 }
 
 func TestAKickTakesOnlyThoseThatMatchEveryField(t *testing.T) {
 	g := start(t)
-	chosen, _ := sit(g, "acme", "one", "10.0.0.1:1")
-	sit(g, "acme", "two", "10.0.0.1:2")
-	sit(g, "acme", "one", "10.0.1.1:1")
-	sit(g, "other", "one", "10.0.0.1:3")
+	chosen, _ := connect(g, "acme", "one", "10.0.0.1:1")
+	connect(g, "acme", "two", "10.0.0.1:2")
+	connect(g, "acme", "one", "10.0.1.1:1")
+	connect(g, "other", "one", "10.0.0.1:3")
 	s := service{g, "here"}
 	_, err := s.Kick(t.Context(), &api.KickRequest{})
 	testbed.WantError(t, err, "say whom")
@@ -182,9 +182,9 @@ func TestAKickTakesOnlyThoseThatMatchEveryField(t *testing.T) {
 	if rows := response.GetClients(); len(rows) != 1 || rows[0].GetGateway() != "here" || rows[0].GetAddress() != "10.0.0.1:1" {
 		t.Errorf("got %v, %v", response, err)
 	}
-	for _, seat := range g.seats() {
-		if seat.Kicked() != (seat == chosen) {
-			t.Errorf("%s at %s: kicked is %v", seat.Username, seat.Client, seat.Kicked())
+	for _, conn := range g.connections() {
+		if conn.Kicked() != (conn == chosen) {
+			t.Errorf("%s at %s: kicked is %v", conn.Username, conn.Client, conn.Kicked())
 		}
 	}
 }

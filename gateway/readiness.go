@@ -12,7 +12,7 @@ import (
 	"github.com/headgate/headgate/filter/admission"
 )
 
-const drainPoll = 20 * time.Millisecond
+const drainPollInterval = 20 * time.Millisecond
 
 // Ready returns nil if the gateway should be sent new clients, and otherwise why not. A cluster that was reached once
 // and is now down does not count, nor does a listener that a control plane adds later: every gateway would leave the
@@ -38,13 +38,13 @@ func (g *Gateway) readiness() error {
 	case g.wasReady:
 		return nil
 	}
-	faults := []error{g.awaitedPolicies()}
+	errs := []error{g.checkAllPoliciesLoaded()}
 	for _, l := range listeners {
 		if l.Catalog().Cluster == nil {
-			faults = append(faults, fmt.Errorf("listener %s has not reached its cluster", l.name))
+			errs = append(errs, fmt.Errorf("listener %s has not reached its cluster", l.name))
 		}
 	}
-	err := errors.Join(faults...)
+	err := errors.Join(errs...)
 	g.wasReady = err == nil && g.membership != nil
 	return err
 }
@@ -59,29 +59,29 @@ func (g *Gateway) Drain() {
 
 // AwaitDrained returns nil once every signed-in connection has closed, with its last answers delivered.
 func (g *Gateway) AwaitDrained(ctx context.Context) error {
-	for g.hasSeats() || g.limits.Unclosed.Load() > 0 {
+	for g.hasConnections() || g.limits.Unclosed.Load() > 0 {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(drainPoll):
+		case <-time.After(drainPollInterval):
 		}
 	}
 	return nil
 }
 
-func (g *Gateway) hasSeats() bool {
-	for range g.seats() {
+func (g *Gateway) hasConnections() bool {
+	for range g.connections() {
 		return true
 	}
 	return false
 }
 
-// seats yields each signed-in connection, with its subscription's name.
-func (g *Gateway) seats() iter.Seq2[string, *admission.Connection] {
+// connections yields each signed-in connection, with its subscription's name.
+func (g *Gateway) connections() iter.Seq2[string, *admission.Connection] {
 	return func(yield func(string, *admission.Connection) bool) {
 		for _, account := range g.limits.Accounts() {
-			for _, seat := range account.OpenConnections() {
-				if !yield(account.Subscription, seat) {
+			for _, conn := range account.OpenConnections() {
+				if !yield(account.Subscription, conn) {
 					return
 				}
 			}

@@ -34,7 +34,7 @@ type binding struct {
 
 	source *registry.Source // nil without a schema
 	rules  *payload.Rules   // nil if there is a fault
-	fault  error
+	err  error
 }
 
 func (s *schemas) find(at side) *binding {
@@ -77,18 +77,18 @@ func schemaOf(oneSide *api.PolicyTopic) *api.Schema {
 func readAll(settings *api.Policy, read secret.Reader) (map[string]string, error) {
 	references, values := map[string]*api.Secret{}, map[string]string{}
 	secret.Gather(settings, references)
-	var faults []error
+	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(references)) {
 		if value, err := read(references[name]); err != nil {
-			faults = append(faults, err)
+			errs = append(errs, err)
 		} else {
 			values[name] = value
 		}
 	}
-	return values, errors.Join(faults...)
+	return values, errors.Join(errs...)
 }
 
-func (at side) blame(err error) error {
+func (at side) wrapError(err error) error {
 	return fmt.Errorf("virtual topic %q, %s: %w", at.topic, at.direction, err)
 }
 
@@ -98,11 +98,11 @@ func (l *Listener) bindSchemas(spec *api.Policy) {
 	before, next := l.schemas, &schemas{map[side]*binding{}}
 	for at, settings := range settingsOf(spec) {
 		b := &binding{settings: settings}
-		b.secrets, b.fault = readAll(settings, l.gateway.readSecret)
+		b.secrets, b.err = readAll(settings, l.gateway.readSecret)
 		if old := before.find(at); old != nil && proto.Equal(old.settings, settings) && maps.Equal(old.secrets, b.secrets) {
 			b = old
-		} else if b.fault == nil {
-			b.fault = b.open(at, l)
+		} else if b.err == nil {
+			b.err = b.open(at, l)
 		}
 		next.sides[at] = b
 	}
@@ -136,22 +136,22 @@ func (b *binding) open(at side, l *Listener) (err error) {
 	return err
 }
 
-func (b *binding) trouble() error {
-	if b.fault != nil {
-		return b.fault
+func (b *binding) health() error {
+	if b.err != nil {
+		return b.err
 	}
 	return b.rules.Health()
 }
 
-// schemaFaults says, in order, what keeps the listener's rules from working. The caller holds the gateway's mutex.
-func (l *Listener) schemaFaults() (faults []error) {
+// schemaErrors says, in order, what keeps the listener's rules from working. The caller holds the gateway's mutex.
+func (l *Listener) schemaErrors() (errs []error) {
 	for at, b := range l.schemas.sides {
-		if err := b.trouble(); err != nil {
-			faults = append(faults, fmt.Errorf("listener %s: %w", l.name, at.blame(err)))
+		if err := b.health(); err != nil {
+			errs = append(errs, fmt.Errorf("listener %s: %w", l.name, at.wrapError(err)))
 		}
 	}
-	slices.SortFunc(faults, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
-	return faults
+	slices.SortFunc(errs, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
+	return errs
 }
 
 func (g *Gateway) schemaHealth() (all []metrics.SchemaHealth) {
@@ -159,7 +159,7 @@ func (g *Gateway) schemaHealth() (all []metrics.SchemaHealth) {
 	defer g.mutex.Unlock()
 	for _, l := range g.serving() {
 		for at, b := range l.schemas.sides {
-			all = append(all, metrics.SchemaHealth{Listener: l.name, VirtualTopic: at.topic, Direction: at.direction, Up: b.trouble() == nil})
+			all = append(all, metrics.SchemaHealth{Listener: l.name, VirtualTopic: at.topic, Direction: at.direction, Up: b.health() == nil})
 		}
 	}
 	return all

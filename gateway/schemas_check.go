@@ -16,11 +16,11 @@ func checkSchemas(spec *api.Policy) error {
 		for direction, named := range []*api.Schema{policy.Produce: topic.GetProduce().GetSchema(), policy.Consume: topic.GetConsume().GetSchema()} {
 			at := side{name, policy.Access(direction)}
 			if err := checkSchema(named, spec.GetRegistries()[named.GetRegistry()], at.direction); err != nil {
-				return at.blame(err)
+				return at.wrapError(err)
 			}
 		}
-		if _, err := payload.ForConsuming(topic.GetConsume(), nil, nil, noSecret); err != nil {
-			return side{name, policy.Consume}.blame(err)
+		if _, err := payload.ForConsuming(topic.GetConsume(), nil, nil, emptySecret); err != nil {
+			return side{name, policy.Consume}.wrapError(err)
 		}
 	}
 	return nil
@@ -44,7 +44,7 @@ func checkSchema(named *api.Schema, from *api.Registry, direction policy.Access)
 func checkSchemaSecrets(spec *api.Policy) error {
 	for at, settings := range settingsOf(spec) {
 		if _, err := readAll(settings, secret.Read); err != nil {
-			return at.blame(err)
+			return at.wrapError(err)
 		}
 	}
 	return nil

@@ -20,25 +20,25 @@ func InspectSchema(ctx context.Context, from *api.Registry, topic *api.PolicyTop
 	if direction == policy.Produce {
 		spec = topic.GetProduce().GetSchema()
 	}
-	source, err := snapshot(ctx, from, spec, direction)
+	source, err := readSchemaOnce(ctx, from, spec, direction)
 	if err != nil {
 		return nil, nil, err
 	}
 	if direction == policy.Produce {
 		return source.View().Named, payload.ForProducing(spec, source).Faults(), nil
 	}
-	rules, err := payload.ForConsuming(topic.GetConsume(), source, nil, noSecret)
+	rules, err := payload.ForConsuming(topic.GetConsume(), source, nil, emptySecret)
 	if err != nil {
 		return nil, nil, err
 	}
 	return source.View().Named, rules.Faults(), nil
 }
 
-// noSecret serves where no hash is shown to anyone.
-func noSecret(*api.Secret) (string, error) { return "", nil }
+// emptySecret serves where no hash is shown to anyone.
+func emptySecret(*api.Secret) (string, error) { return "", nil }
 
-// snapshot is nil for no schema.
-func snapshot(ctx context.Context, from *api.Registry, spec *api.Schema, direction policy.Access) (payload.Source, error) {
+// readSchemaOnce is nil for no schema.
+func readSchemaOnce(ctx context.Context, from *api.Registry, spec *api.Schema, direction policy.Access) (payload.Source, error) {
 	if spec == nil {
 		return nil, nil
 	}
@@ -62,11 +62,11 @@ func InspectRecords(ctx context.Context, spec *api.Policy, virtualTopic, source 
 		return 0, nil, err
 	}
 	consume := spec.GetVirtualTopics()[virtualTopic].GetConsume()
-	versions, err := snapshot(ctx, spec.GetRegistries()[consume.GetSchema().GetRegistry()], consume.GetSchema(), policy.Consume)
+	versions, err := readSchemaOnce(ctx, spec.GetRegistries()[consume.GetSchema().GetRegistry()], consume.GetSchema(), policy.Consume)
 	if err != nil {
 		return 0, nil, fmt.Errorf("reading their schema: %w", err)
 	}
-	rules, err := payload.ForConsuming(consume, versions, nil, noSecret)
+	rules, err := payload.ForConsuming(consume, versions, nil, emptySecret)
 	if err != nil {
 		return 0, nil, err
 	}

@@ -27,7 +27,7 @@ func (s service) Clients(_ context.Context, request *api.ClientsRequest) (*api.C
 	if err != nil {
 		return nil, err
 	}
-	response := &api.ClientsResponse{Clients: s.visit(selector, func(*admission.Connection) {}), Locks: s.locks(selector)}
+	response := &api.ClientsResponse{Clients: s.forEachClient(selector, func(*admission.Connection) {}), Locks: s.locks(selector)}
 	if !s.serves(request.GetSelector().GetSubscription()) {
 		response.SubscriptionNotServed = new(true)
 	}
@@ -39,7 +39,7 @@ func (s service) Kick(_ context.Context, request *api.KickRequest) (*api.KickRes
 	if err != nil {
 		return nil, err
 	}
-	return &api.KickResponse{Clients: s.visit(selector, (*admission.Connection).Kick)}, nil
+	return &api.KickResponse{Clients: s.forEachClient(selector, (*admission.Connection).Kick)}, nil
 }
 
 func (s service) Unlock(_ context.Context, request *api.UnlockRequest) (*api.UnlockResponse, error) {
@@ -56,15 +56,15 @@ func (s service) Unlock(_ context.Context, request *api.UnlockRequest) (*api.Unl
 	return &api.UnlockResponse{Locks: locks}, nil
 }
 
-// visit acts on each chosen connection, and lists them.
-func (s service) visit(selector admin.Selector, act func(*admission.Connection)) (clients []*api.ClientConnection) {
-	for subscription, seat := range s.gateway.seats() {
-		if selector.MatchesUser(subscription, seat.Username) && selector.MatchesAddress(seat.Client) {
-			act(seat)
-			software := seat.Software()
+// forEachClient acts on each chosen connection, and lists them.
+func (s service) forEachClient(selector admin.Selector, action func(*admission.Connection)) (clients []*api.ClientConnection) {
+	for subscription, conn := range s.gateway.connections() {
+		if selector.MatchesUser(subscription, conn.Username) && selector.MatchesAddress(conn.Client) {
+			action(conn)
+			software := conn.Software()
 			clients = append(clients, &api.ClientConnection{
-				Gateway: s.name, Listener: seat.Listener, Subscription: subscription, Username: seat.Username,
-				Address: clientAddress(seat.Client), Since: timestamppb.New(seat.Since), ClientId: software.ClientID, Library: software.Library,
+				Gateway: s.name, Listener: conn.Listener, Subscription: subscription, Username: conn.Username,
+				Address: clientAddress(conn.Client), Since: timestamppb.New(conn.Since), ClientId: software.ClientID, Library: software.Library,
 			})
 		}
 	}

@@ -20,7 +20,7 @@ func (s service) Status(ctx context.Context, _ *api.StatusRequest) (*api.StatusR
 	if m == nil {
 		return s.localStatus(admin.StateStatic), nil
 	}
-	response, err := m.lines.Status(ctx)
+	response, err := m.streams.Status(ctx)
 	if err == nil {
 		return response, nil
 	}

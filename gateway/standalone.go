@@ -13,12 +13,12 @@ var errNoConsole = &admin.Refusal{
 	Message: "this gateway has no console of its own; open the admin address of a control plane, or start it with `headgate run -c`",
 }
 
-// page has the gateway's own control plane draw the console, since only that knows the whole file.
-func (g *Gateway) page(ctx context.Context, request *api.PageRequest) (*api.PageResponse, error) {
+// consolePage has the gateway's own control plane draw the console, since only that knows the whole file.
+func (g *Gateway) consolePage(ctx context.Context, request *api.PageRequest) (*api.PageResponse, error) {
 	if err := g.checkConsole(); err != nil {
 		return nil, err
 	}
-	return g.joined().lines.Page(ctx, request)
+	return g.joined().streams.Page(ctx, request)
 }
 
 func (g *Gateway) checkConsole() error {
@@ -28,10 +28,10 @@ func (g *Gateway) checkConsole() error {
 	return nil
 }
 
-// standing is nil unless the gateway has a control plane of its own, whose metrics nobody else serves.
-func (g *Gateway) standing() *api.ControlPlaneStatus {
+// controlPlaneStatus is nil unless the gateway has a control plane of its own, whose metrics nobody else serves.
+func (g *Gateway) controlPlaneStatus() *api.ControlPlaneStatus {
 	if m := g.joined(); m != nil && m.join.GetStandalone() {
-		return m.lines.ConfigStatus(g.ctx)
+		return m.streams.ConfigStatus(g.ctx)
 	}
 	return nil
 }

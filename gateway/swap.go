@@ -11,25 +11,25 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// longestMove is how long a policy with all new bootstrap addresses waits for them to answer. They may lead to the same
+// clusterSwitchTimeout is how long a policy with all new bootstrap addresses waits for them to answer. They may lead to the same
 // cluster, and then nobody need be dropped. But the policy may be carrying a revocation.
-const longestMove = time.Second
+const clusterSwitchTimeout = time.Second
 
 // All of this file runs under the gateway's mutex.
 
-// resolve reads the secrets of the last policy loaded. Its new schemas make the next enforce publish.
-func (l *Listener) resolve() {
+// resolveSecrets reads the secrets of the last policy loaded. Its new schemas make the next enforce publish.
+func (l *Listener) resolveSecrets() {
 	g := l.gateway
-	l.target, l.fault = nil, nil
+	l.target, l.secretsErr = nil, nil
 	if !l.spec.GetRetired() {
 		var access *directory.Access
-		access, l.fault = directory.NewAccess(l.spec.GetCluster(), g.readSecret)
-		if l.fault == nil {
+		access, l.secretsErr = directory.NewAccess(l.spec.GetCluster(), g.readSecret)
+		if l.secretsErr == nil {
 			l.target = g.clusterFor(access)
 		}
 	}
 	trusted, fault := oidc.ReadTrust(l.spec.GetIdentityProviders(), g.readSecret)
-	l.trust, l.fault = trusted, errors.Join(l.fault, fault)
+	l.trust, l.secretsErr = trusted, errors.Join(l.secretsErr, fault)
 	l.bindSchemas(l.spec)
 }
 
@@ -39,30 +39,30 @@ func (l *Listener) settle() {
 	switch {
 	case l.spec.GetRetired():
 		l.retire(before)
-	case l.target.view() != nil || before == nil || before.cluster.view() == nil:
+	case l.target.lastMetadata() != nil || before == nil || before.cluster.lastMetadata() == nil:
 		l.enforce(before, l.target)
-	case before.cluster.answersAt(l.spec.GetCluster().GetBootstrap()):
+	case before.cluster.sharesBootstrap(l.spec.GetCluster().GetBootstrap()):
 		l.enforce(before, before.cluster) // the old password serves until the new one is seen to work
-	case l.moveBy.IsZero():
-		l.moveBy = time.Now().Add(longestMove)
-		safe.AfterFunc(longestMove, func() {
+	case l.switchDeadline.IsZero():
+		l.switchDeadline = time.Now().Add(clusterSwitchTimeout)
+		safe.AfterFunc(clusterSwitchTimeout, func() {
 			l.gateway.mutex.Lock()
 			defer l.gateway.mutex.Unlock()
 			l.gateway.settle()
 		})
-	case !time.Now().Before(l.moveBy):
+	case !time.Now().Before(l.switchDeadline):
 		l.enforce(before, l.target)
 	}
 }
 
 func (l *Listener) enforce(before *listenerState, c *cluster) {
-	l.moveBy = time.Time{}
-	next := &listenerState{cluster: c, schemas: l.schemas, outlook: l.gateway.outlookOn(c), socket: l.spec.GetSocket()}
+	l.switchDeadline = time.Time{}
+	next := &listenerState{cluster: c, schemas: l.schemas, zoneView: l.gateway.zoneViewFor(c), socket: l.spec.GetSocket()}
 	switch {
-	case before == nil || before.catalog.Policy != l.compiled || before.cluster != c || before.schemas != l.schemas || before.catalog.Cluster != c.view():
-		next.catalog = l.gateway.place(policy.NewCatalog(l.compiled, c.view()), next.outlook)
-	case before.outlook != next.outlook:
-		next.catalog = l.gateway.place(before.catalog, next.outlook)
+	case before == nil || before.catalog.Policy != l.compiled || before.cluster != c || before.schemas != l.schemas || before.catalog.Cluster != c.lastMetadata():
+		next.catalog = l.gateway.placeBrokers(policy.NewCatalog(l.compiled, c.lastMetadata()), next.zoneView)
+	case before.zoneView != next.zoneView:
+		next.catalog = l.gateway.placeBrokers(before.catalog, next.zoneView)
 	default:
 		return
 	}
@@ -72,7 +72,7 @@ func (l *Listener) enforce(before *listenerState, c *cluster) {
 
 // retire keeps all but the subscriptions and topics, so that connections end as they do when their credential is removed.
 func (l *Listener) retire(before *listenerState) {
-	l.moveBy = time.Time{}
+	l.switchDeadline = time.Time{}
 	if before != nil && before.retired {
 		return
 	}
@@ -106,9 +106,9 @@ func (l *Listener) publish(before, next *listenerState) {
 	}
 	l.current.Store(next)
 	if next.catalog.Policy != before.catalog.Policy || next.catalog.ClusterID() != before.catalog.ClusterID() || !next.catalog.Paths.Same(before.catalog.Paths) {
-		for _, seat := range l.gateway.seats() {
-			if seat.Listener == l.name {
-				seat.Wake()
+		for _, conn := range l.gateway.connections() {
+			if conn.Listener == l.name {
+				conn.Wake()
 			}
 		}
 	}

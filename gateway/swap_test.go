@@ -40,10 +40,10 @@ func edited(spec *api.Policy, edit func(*api.Policy)) *api.Policy {
 
 func admitsAcme(l *Listener) bool { return l.Catalog().Policy.Credential("acme") != nil }
 
-func sitAt(g *Gateway, listener string) (woken chan struct{}) {
+func connectTo(g *Gateway, listener string) (woken chan struct{}) {
 	woken = make(chan struct{}, 8)
-	seat := &admission.Connection{Listener: listener, Wake: func() { woken <- struct{}{} }}
-	g.limits.Account("acme").Admit(seat, &policy.Security{PerSubscription: 9, PerAddress: 9})
+	conn := &admission.Connection{Listener: listener, Wake: func() { woken <- struct{}{} }}
+	g.limits.Account("acme").Admit(conn, &policy.Security{PerSubscription: 9, PerAddress: 9})
 	return woken
 }
 
@@ -53,10 +53,10 @@ func draining(view filter.Gateway) bool {
 	return view.Draining()
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
+func eventually(t *testing.T, what string, condition func() bool) {
 	t.Helper()
 	testbed.Eventually(t, func() error {
-		if !holds() {
+		if !condition() {
 			return errors.New("not so: " + what)
 		}
 		return nil
@@ -69,11 +69,11 @@ func loadReady(t *testing.T, g *Gateway, spec *api.Policy) *Listener {
 	return l
 }
 
-func TestTheLastLivePolicyWinsAndWakesItsListenersSeats(t *testing.T) {
+func TestTheLastLivePolicyWinsAndWakesItsListenersConnections(t *testing.T) {
 	g, fake := start(t), testbed.StartFake(t, 1)
 	a, b := liveSpec(fake, "acme"), liveSpec(fake, "other")
 	l := loadReady(t, g, a)
-	here, elsewhere := sitAt(g, "g/a"), sitAt(g, "g/b")
+	here, elsewhere := connectTo(g, "g/a"), connectTo(g, "g/b")
 	for i, spec := range []*api.Policy{b, a} {
 		if mustLoad(t, g, spec) != l || admitsAcme(l) != (spec == a) || len(here) != i+1 || l.Catalog().Cluster == nil {
 			t.Fatalf("load %d: admits acme: %v, with %d wakes", i, admitsAcme(l), len(here))
@@ -146,7 +146,7 @@ func TestARetiredListenerEndsItsConnectionsUntilItComesBack(t *testing.T) {
 	g, fake := start(t), testbed.StartFake(t, 1)
 	spec := liveSpec(fake, "acme")
 	l := loadReady(t, g, spec)
-	old, woken, credential := l.Accept(), sitAt(g, "g/a"), l.Catalog().Policy.Credential("acme")
+	old, woken, credential := l.Accept(), connectTo(g, "g/a"), l.Catalog().Policy.Credential("acme")
 	mustLoad(t, g, &api.Policy{Listener: "g/a", Live: true, Retired: true})
 	if !l.Retired() || !draining(l.Accept()) || old.Catalog().Policy.Successor(credential) != nil || len(woken) != 1 || directories(g) != 0 {
 		t.Errorf("retired: %v, with %d wakes and %d directories", l.Retired(), len(woken), directories(g))
@@ -172,7 +172,7 @@ func TestAllNewAddressesOfTheSameClusterLeaveNoGap(t *testing.T) {
 	mustLoad(t, g, moved)
 	eventually(t, "the new policy is in force", func() bool {
 		catalog := l.Catalog()
-		if catalog.Cluster == nil && time.Since(began) < longestMove {
+		if catalog.Cluster == nil && time.Since(began) < clusterSwitchTimeout {
 			t.Fatal("the catalog had no cluster")
 		}
 		return catalog.Policy.Credential("other") != nil && catalog.Cluster != nil
@@ -182,7 +182,7 @@ func TestAllNewAddressesOfTheSameClusterLeaveNoGap(t *testing.T) {
 	}
 }
 
-func TestAPolicyForAnotherClusterNeverMeetsTheOldOnesCatalog(t *testing.T) {
+func TestAPolicyForAnotherClusterNeverUsesTheOldClustersMetadata(t *testing.T) {
 	t.Parallel()
 	g, old, other := start(t), testbed.StartFake(t, 1, kfake.ClusterID("old")), testbed.StartFake(t, 1, kfake.ClusterID("other"))
 	l := loadReady(t, g, liveSpec(old, "acme"))
@@ -196,7 +196,7 @@ func TestAPolicyForAnotherClusterNeverMeetsTheOldOnesCatalog(t *testing.T) {
 		}
 		return moved
 	})
-	woken := sitAt(g, "g/a")
+	woken := connectTo(g, "g/a")
 	resume()
 	eventually(t, "the other cluster is reached", func() bool { return l.Catalog().ClusterID() == "other" && len(woken) > 0 })
 }
@@ -204,20 +204,20 @@ func TestAPolicyForAnotherClusterNeverMeetsTheOldOnesCatalog(t *testing.T) {
 func TestOnlyWhatNoPolicyHasIsForgotten(t *testing.T) {
 	g, fake := start(t), testbed.StartFake(t, 1)
 	l := mustLoad(t, g, liveSpec(fake, "kept", "gone"))
-	lanes := map[string]*quota.Throttle{}
+	buckets := map[string]*quota.Throttle{}
 	for _, name := range []string{"kept", "gone"} {
 		l.Accept().Report(filter.Event{Kind: filter.Authenticated, Credential: l.Catalog().Policy.Credential(name)})
 		for _, topic := range []string{"orders", "", "gone"} {
-			lanes[name+"/"+topic] = g.limits.Account(name).Bucket(topic, policy.Consume).NewThrottle()
-			lanes[name+"/"+topic].Count(7, 7)
+			buckets[name+"/"+topic] = g.limits.Account(name).Bucket(topic, policy.Consume).NewThrottle()
+			buckets[name+"/"+topic].Count(7, 7)
 		}
 	}
-	sit(g, "seated", "seated", "10.0.0.1:1")
+	connect(g, "seated", "seated", "10.0.0.1:1")
 	mustLoad(t, g, liveSpec(fake, "kept"))
-	g.tidy()
-	for name, lane := range lanes {
-		if lane.Removed() != strings.Contains(name, "gone") {
-			t.Errorf("meter %s is forgotten: %v", name, lane.Removed())
+	g.removeStale()
+	for name, bucket := range buckets {
+		if bucket.Removed() != strings.Contains(name, "gone") {
+			t.Errorf("meter %s is forgotten: %v", name, bucket.Removed())
 		}
 	}
 	var names []string

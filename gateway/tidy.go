@@ -9,11 +9,11 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// tidyEvery leaves a scrape time to see the last counts of what has been removed, most of the time.
-const tidyEvery = time.Minute
+// cleanupInterval leaves a scrape time to see the last counts of what has been removed, most of the time.
+const cleanupInterval = time.Minute
 
-// tidy forgets old events, and the accounts, usernames, metrics and secrets of what no policy has any more.
-func (g *Gateway) tidy() {
+// removeStale forgets old events, and the accounts, usernames, metrics and secrets of what no policy has any more.
+func (g *Gateway) removeStale() {
 	g.recent.Forget(time.Now())
 	g.limits.Budgets.Expire(time.Now())
 	g.mutex.Lock()
@@ -34,7 +34,7 @@ func (g *Gateway) tidy() {
 		for _, l := range listeners {
 			secret.Gather(l.spec, used)
 		}
-		m.supplies.Forget(func(name string) bool { return used[name] != nil })
+		m.secrets.Forget(func(name string) bool { return used[name] != nil })
 	}
 }
 

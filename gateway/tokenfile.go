@@ -8,12 +8,12 @@ import (
 	"github.com/headgate/headgate/internal/secret"
 )
 
-const tokenPoll = time.Second
+const tokenPollInterval = time.Second
 
 // tokenFile follows the admin token of a gateway that runs from a rendered file. A control plane does that for any other.
 type tokenFile struct {
 	gateway   *Gateway
-	lostSince time.Time // zero while it can be read
+	unreadableSince time.Time // zero while it can be read
 	revoked   bool
 }
 
@@ -25,11 +25,11 @@ func (f *tokenFile) refresh() {
 	token, err := readToken(settings, secret.Read)
 	switch {
 	case err == nil:
-		f.lostSince, f.revoked = time.Time{}, false
+		f.unreadableSince, f.revoked = time.Time{}, false
 		g.operations.token.Store(&token)
-	case f.lostSince.IsZero():
-		f.lostSince = time.Now()
-	case !f.revoked && time.Since(f.lostSince) >= secret.RevokeAfter:
+	case f.unreadableSince.IsZero():
+		f.unreadableSince = time.Now()
+	case !f.revoked && time.Since(f.unreadableSince) >= secret.RevokeAfter:
 		f.revoked = true
 		g.operations.token.Store(new(rand.Text())) // Having none would turn the check off.
 		g.log.Error("the admin token is revoked until it can be read", "error", err)

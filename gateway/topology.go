@@ -13,8 +13,8 @@ import (
 	"github.com/headgate/headgate/policy/placement"
 )
 
-// placed is a listener's catalog, with the way to its cluster.
-type placed struct {
+// placedListener is a listener's catalog, with the way to its cluster.
+type placedListener struct {
 	catalog *policy.Catalog
 	access  *directory.Access
 }
@@ -26,7 +26,7 @@ func InspectTopology(ctx context.Context, specs []*api.Policy, roster *api.Roste
 	for _, peer := range roster.GetPeers() {
 		view.Peers = append(view.Peers, placement.Peer{Zone: peer.GetZone(), Host: peer.GetHost(), State: placement.Unchecked})
 	}
-	listeners, failures := make([]placed, len(specs)), make([]error, len(specs))
+	listeners, failures := make([]placedListener, len(specs)), make([]error, len(specs))
 	var asking safe.Group
 	defer asking.Wait()
 	for i, spec := range specs {
@@ -54,7 +54,7 @@ func InspectTopology(ctx context.Context, specs []*api.Policy, roster *api.Roste
 }
 
 // describeTopology leaves out a listener whose cluster has not been reached.
-func describeTopology(ctx context.Context, view placement.View, listeners []placed) *api.GroupTopology {
+func describeTopology(ctx context.Context, view placement.View, listeners []placedListener) *api.GroupTopology {
 	first := listeners[0].catalog.Policy
 	described := &api.GroupTopology{Group: groupOf(first.Listener), MinZones: uint32(first.Topology.MinZones), Zones: view.Describe(first.Topology)}
 	for _, l := range listeners {

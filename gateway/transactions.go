@@ -11,12 +11,12 @@ import (
 	"github.com/headgate/headgate/gateway/internal/background"
 )
 
-// abortEvery is how often the gateway looks for transactions of subscriptions that it no longer serves. It aborts them the
+// abortInterval is how often the gateway looks for transactions of subscriptions that it no longer serves. It aborts them the
 // second time that it finds them, since a subscription that moves between listeners is missing for a moment.
-const abortEvery = time.Second
+const abortInterval = time.Second
 
-// startSlack allows for a coordinator's clock, and for a transaction that begins only when its first write arrives.
-const startSlack = time.Second
+// startTolerance allows for a coordinator's clock, and for a transaction that begins only when its first write arrives.
+const startTolerance = time.Second
 
 var errNoCluster = errors.New("the listener has no cluster")
 
@@ -30,7 +30,7 @@ func (v *connectionView) DescribeTransaction(id string, done func(producerID int
 	g.running.Go(func() {
 		producerID, err := c.coordinators.ProducerID(g.ctx, id)
 		if err != nil {
-			c.complaints.Do(func() {
+			c.logLimiter.Do(func() {
 				g.log.Warn("cannot ask a transaction's coordinator for its producer id; the producer retries", "error", err)
 			})
 		}
@@ -75,8 +75,8 @@ func (a *aborter) findMissing(writers []txn.Writer) map[txn.Writer]bool {
 		a.accesses = map[string]*directory.Access{}
 	}
 	for _, c := range g.clusters {
-		if c.found != nil {
-			a.accesses[c.found.ID] = c.access
+		if c.metadata != nil {
+			a.accesses[c.metadata.ID] = c.access
 		}
 	}
 	listeners, missing := g.serving(), map[txn.Writer]bool{}
@@ -106,7 +106,7 @@ func (a *aborter) abort(w txn.Writer) {
 	var failure error
 	for _, id := range ids {
 		// One that began later has not written here. Its subscription may have moved to other gateways.
-		aborted, err := coordinators.Abort(g.ctx, id, g.limits.Transactions.UsedUntil(w, id).Add(startSlack))
+		aborted, err := coordinators.Abort(g.ctx, id, g.limits.Transactions.UsedUntil(w, id).Add(startTolerance))
 		if aborted {
 			count++
 		}

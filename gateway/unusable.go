@@ -8,13 +8,13 @@ import (
 // allUnusable says why no client can use any of the listeners, or is nil. While one of them works the gateway stays in
 // its load balancer, since all of a group's gateways share the fault and would leave together.
 func allUnusable(listeners []*Listener) error {
-	var faults []error
+	var errs []error
 	for _, l := range listeners {
-		why := l.spec.GetUnusable()
-		if why == "" {
+		reason := l.spec.GetUnusable()
+		if reason == "" {
 			return nil
 		}
-		faults = append(faults, fmt.Errorf("listener %s: %s", l.name, why))
+		errs = append(errs, fmt.Errorf("listener %s: %s", l.name, reason))
 	}
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }

@@ -16,8 +16,8 @@ import (
 // zones is what a gateway knows of the rest of its group.
 type zones struct {
 	roster  atomic.Pointer[api.Roster]
-	answer  atomic.Pointer[placement.State] // nil before the first look
-	looking atomic.Bool
+	healthState  atomic.Pointer[placement.State] // nil before the first look
+	observing atomic.Bool
 	traffic placement.Traffic
 
 	// The gateway's mutex guards the rest. All of this file runs under it, and only observe takes it.
@@ -28,19 +28,19 @@ type zones struct {
 	aloneSince time.Time
 }
 
-// outlook is all that a listener's paths depend on, besides its policy and its cluster.
-type outlook struct {
+// zoneView is all that a listener's paths depend on, besides its policy and its cluster.
+type zoneView struct {
 	view      *placement.View
 	confirmed bool
 }
 
-func (g *Gateway) outlookOn(c *cluster) outlook {
+func (g *Gateway) zoneViewFor(c *cluster) zoneView {
 	z := &g.zones
 	alone := z.view != nil && z.view.Trust == placement.Alone
-	return outlook{z.view, !alone || c != nil && c.directory.RefreshedSince(z.aloneSince)}
+	return zoneView{z.view, !alone || c != nil && c.directory.RefreshedSince(z.aloneSince)}
 }
 
-func (g *Gateway) place(catalog *policy.Catalog, o outlook) *policy.Catalog {
+func (g *Gateway) placeBrokers(catalog *policy.Catalog, o zoneView) *policy.Catalog {
 	if topology := catalog.Policy.Topology; topology != nil {
 		return catalog.Placed(g.viewOf(topology), o.confirmed, &g.zones.traffic)
 	}
@@ -76,11 +76,11 @@ func (g *Gateway) observe(checks []placement.Check, now time.Time) {
 	defer g.mutex.Unlock()
 	z, topology := &g.zones, g.topology()
 	if topology == nil || len(z.rosters) == 0 {
-		z.answer.Store(nil)
+		z.healthState.Store(nil)
 		return
 	}
 	view, answer := z.watch.Observe(topology, topology.ZoneOfGateway(g.locality()), g.readiness() == nil, checks, now)
-	z.answer.Store(&answer)
+	z.healthState.Store(&answer)
 	g.countPeers(checks)
 	before := cmp.Or(z.view, &placement.View{})
 	if !view.Equal(*before) {
@@ -92,7 +92,7 @@ func (g *Gateway) observe(checks []placement.Check, now time.Time) {
 	}
 	for _, c := range g.clusters {
 		// Whether the brokers went with their zone's gateways is now worth knowing.
-		if !maps.Equal(view.Zones, before.Zones) || !g.outlookOn(c).confirmed {
+		if !maps.Equal(view.Zones, before.Zones) || !g.zoneViewFor(c).confirmed {
 			c.directory.Refresh(nil)
 		}
 	}
@@ -124,16 +124,16 @@ func (g *Gateway) logChanges(topology *placement.Topology, before *placement.Vie
 	}
 	// A gateway that has just started sees nobody, and that is no news.
 	if view.Trust == placement.CutOff && before.Trust != view.Trust && before.Zones != nil {
-		g.log.Warn(cutOff)
+		g.log.Warn(cutOffMessage)
 	}
 	if view.Own != before.Own && topology.Zone(view.Own) == nil {
-		g.log.Warn(g.unmapped())
+		g.log.Warn(g.unknownZoneMessage())
 	}
 }
 
-const cutOff = "the gateway's health checks do not reach the rest of its group, so it moves no broker; check the way to placement.healthBind"
+const cutOffMessage = "the gateway's health checks do not reach the rest of its group, so it moves no broker; check the way to placement.healthBind"
 
-func (g *Gateway) unmapped() string {
+func (g *Gateway) unknownZoneMessage() string {
 	return fmt.Sprintf("the gateway's zone, %q, is no zone or rack of its group's placement; give it one with --zone", g.locality())
 }
 

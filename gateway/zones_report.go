@@ -29,7 +29,7 @@ func (g *Gateway) reportTopology(ctx context.Context) *api.GroupTopology {
 	return described
 }
 
-func (g *Gateway) placedListeners() (view placement.View, listeners []placed) {
+func (g *Gateway) placedListeners() (view placement.View, listeners []placedListener) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	for _, l := range g.serving() {
@@ -37,7 +37,7 @@ func (g *Gateway) placedListeners() (view placement.View, listeners []placed) {
 		if now.catalog.Paths == nil {
 			continue
 		}
-		view, listeners = g.viewOf(now.catalog.Policy.Topology), append(listeners, placed{catalog: now.catalog})
+		view, listeners = g.viewOf(now.catalog.Policy.Topology), append(listeners, placedListener{catalog: now.catalog})
 		if now.cluster != nil {
 			listeners[len(listeners)-1].access = now.cluster.access
 		}
@@ -53,10 +53,10 @@ func (g *Gateway) reportZones(report *api.Report) {
 	}
 	report.Zones = view.Describe(topology)
 	if view.Trust == placement.CutOff {
-		report.Problems = append(report.Problems, cutOff)
+		report.Problems = append(report.Problems, cutOffMessage)
 	}
 	if topology.Zone(view.Own) == nil {
-		report.Problems = append(report.Problems, g.unmapped())
+		report.Problems = append(report.Problems, g.unknownZoneMessage())
 	}
 }
 

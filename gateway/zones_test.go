@@ -42,21 +42,21 @@ func (z *zonedGateway) check() placement.State {
 	})
 }
 
-func (z *zonedGateway) names(zone string) bool {
+func (z *zonedGateway) advertises(zone string) bool {
 	z.check()
 	host, _, _ := z.listener.Catalog().Advertise(0, "")
 	return host == zone
 }
 
-func TestTheLossOfAZoneMovesItsBrokerWakesTheSeatsAndShowsInTheMetrics(t *testing.T) {
+func TestTheLossOfAZoneMovesItsBrokerWakesConnectionsAndShowsInTheMetrics(t *testing.T) {
 	t.Parallel()
 	z := startZoned(t, testbed.StartFake(t, 1))
-	woken := sitAt(z.Gateway, "g/l")
-	if !z.names("a") {
+	woken := connectTo(z.Gateway, "g/l")
+	if !z.advertises("a") {
 		t.Fatal("the broker is not at home")
 	}
 	z.aServes.Store(false)
-	eventually(t, "the broker moves", func() bool { return z.names("b") })
+	eventually(t, "the broker moves", func() bool { return z.advertises("b") })
 	<-woken
 	response := httptest.NewRecorder()
 	z.metrics.Handler().ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/metrics", nil))
@@ -69,7 +69,7 @@ func TestTheLossOfAZoneMovesItsBrokerWakesTheSeatsAndShowsInTheMetrics(t *testin
 		}
 	}
 	z.release()
-	if !z.names("a") {
+	if !z.advertises("a") {
 		t.Error("with no health checks left, the broker has not gone home")
 	}
 }
@@ -93,14 +93,14 @@ func TestAGatewayThatSeesNoOtherZoneMovesNothingUntilItHasReachedTheCluster(t *t
 	fake.Close()
 	z.aServes.Store(false)
 	eventually(t, "the zone is missed", func() bool { z.check(); return z.placementMetrics().View.Trust == placement.Alone })
-	surveyed := make(chan struct{})
-	z.listener.Accept().Refresh(func() { close(surveyed) })
-	<-surveyed
-	if !z.names("a") {
+	refreshed := make(chan struct{})
+	z.listener.Accept().Refresh(func() { close(refreshed) })
+	<-refreshed
+	if !z.advertises("a") {
 		t.Error("the broker has moved")
 	}
 	fake.Start()
-	eventually(t, "the broker moves", func() bool { return z.names("b") })
+	eventually(t, "the broker moves", func() bool { return z.advertises("b") })
 }
 
 func TestADrainingGatewayFailsItsNextHealthCheck(t *testing.T) {

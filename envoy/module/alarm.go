@@ -7,8 +7,8 @@ import (
 	"github.com/headgate/headgate/internal/safe"
 )
 
-// alarm gets a connection a turn on its worker: now, for any goroutine, or at a time.
-type alarm struct {
+// waker gets a connection a turn on its worker: now, for any goroutine, or at a time.
+type waker struct {
 	mutex     sync.Mutex
 	scheduler scheduler // zero once stopped
 
@@ -17,7 +17,7 @@ type alarm struct {
 	due   time.Time
 }
 
-func (a *alarm) ring() {
+func (a *waker) wake() {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	if a.scheduler != 0 {
@@ -25,20 +25,20 @@ func (a *alarm) ring() {
 	}
 }
 
-// ringBy leaves an earlier alarm as it is: a needless turn costs less than moving the timer on every request.
-func (a *alarm) ringBy(deadline, now time.Time) {
+// wakeBy leaves an earlier alarm as it is: a needless turn costs less than moving the timer on every request.
+func (a *waker) wakeBy(deadline, now time.Time) {
 	if deadline.IsZero() || a.due.After(now) && !a.due.After(deadline) {
 		return
 	}
 	a.due = deadline
 	if a.timer == nil {
-		a.timer = safe.AfterFunc(deadline.Sub(now), a.ring)
+		a.timer = safe.AfterFunc(deadline.Sub(now), a.wake)
 	} else {
 		a.timer.Reset(deadline.Sub(now))
 	}
 }
 
-func (a *alarm) stop() {
+func (a *waker) stop() {
 	if a.timer != nil {
 		a.timer.Stop()
 	}

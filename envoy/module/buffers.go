@@ -4,10 +4,10 @@ import "github.com/headgate/headgate/filter"
 
 // buffers is the limit on Envoy's buffers for one client.
 type buffers struct {
-	// usual is the listener's limit, and current the one in force.
-	usual, current int
-	// watched says that the filter wants to know whether the client has taken what it was sent.
-	watched bool
+	// configured is the listener's limit, and current the one in force.
+	configured, current int
+	// watchUnsent says that the filter wants to know whether the client has taken what it was sent.
+	watchUnsent bool
 	// probing says that the watermarks' hooks are running only because of that.
 	probing bool
 }
@@ -15,8 +15,8 @@ type buffers struct {
 // limitBuffers takes zero for the listener's own limit.
 func (c *connection) limitBuffers(limit int) {
 	b := &c.buffers
-	if limit == 0 || b.usual > 0 && limit > b.usual {
-		limit = b.usual
+	if limit == 0 || b.configured > 0 && limit > b.configured {
+		limit = b.configured
 	}
 	if limit != b.current {
 		b.current = limit
@@ -28,7 +28,7 @@ func (c *connection) limitBuffers(limit int) {
 // call a hook if that is more than the limit, so the limit is lowered for a moment.
 func (c *connection) drained() bool {
 	b := &c.buffers
-	if !b.watched || c.congested || c.flushing {
+	if !b.watchUnsent || c.congested || c.flushing {
 		return false
 	}
 	if b.current == filter.SmallBuffer {

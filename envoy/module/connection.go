@@ -18,8 +18,8 @@ const (
 // statePort is the socket's own port, where a PROXY header or the balancing filter has replaced the local address.
 const statePort = "headgate.port"
 
-// maxHead is the largest piece that is worth copying twice.
-const maxHead = 2 << 10
+// maxPrependBytes is the largest piece that is worth copying twice.
+const maxPrependBytes = 2 << 10
 
 // firstDialCheck is how soon after a dial the module looks for its failure. Each later wait is twice as long.
 const firstDialCheck = 50 * time.Millisecond
@@ -29,21 +29,21 @@ type connection struct {
 	host    host
 	worker  *worker
 	conn    *filter.Conn
-	alarm   alarm
+	waker   waker
 	buffers buffers
 	// digests are those of [filter.Dial].
 	digests []string
 	// dialledAt is set from the dial until the broker's first bytes.
 	dialledAt time.Time
 
-	heard, ended, congested, paused, held, flushing, closed bool
+	heard, ended, congested, paused, disabled, flushing, closed bool
 }
 
 func newConnection(listener filter.Gateway, h host) *connection {
-	c := &connection{host: h, worker: workerOf(h), alarm: alarm{scheduler: h.newScheduler()}}
-	c.buffers.usual = h.bufferLimit()
-	c.buffers.current = c.buffers.usual
-	c.conn = filter.NewConn(listener, filter.Peer{Direct: h.directAddress(), Claimed: h.remoteAddress()}, c.alarm.ring, time.Now())
+	c := &connection{host: h, worker: workerOf(h), waker: waker{scheduler: h.newScheduler()}}
+	c.buffers.configured = h.bufferLimit()
+	c.buffers.current = c.buffers.configured
+	c.conn = filter.NewConn(listener, filter.Peer{Direct: h.directAddress(), Claimed: h.remoteAddress()}, c.waker.wake, time.Now())
 	return c
 }
 
@@ -57,7 +57,7 @@ func (c *connection) dialled() filter.Dialled {
 
 // receive handles Envoy's buffer for one direction, and reports whether what is left in it should go on.
 func (c *connection) receive(d direction, length int, ended bool) (passOn bool) {
-	defer contain(c)
+	defer recoverPanic(c)
 	if d == toClient && !c.dialledAt.IsZero() {
 		c.dialledAt = time.Time{}
 		c.checkBrokerCertificate()
@@ -84,11 +84,11 @@ func (c *connection) receive(d direction, length int, ended bool) (passOn bool) 
 		edit = &out.ToClient
 	}
 
-	head := c.worker.head[:0]
-	if len(edit.Pieces) == 1 && len(edit.Pieces[0]) <= maxHead && out.Dial == nil && out.Close == filter.StayOpen && !out.EndBroker && !out.EndClient && !c.ended {
+	head := c.worker.prefix[:0]
+	if len(edit.Pieces) == 1 && len(edit.Pieces[0]) <= maxPrependBytes && out.Dial == nil && out.Close == filter.StayOpen && !out.EndBroker && !out.EndClient && !c.ended {
 		// Putting a new head in the old one's place spares a second pass through tcp_proxy.
 		head, edit.Pieces = append(head, edit.Pieces[0]...), nil
-		c.worker.head = head
+		c.worker.prefix = head
 	}
 	c.act(now)
 	if c.closed {
@@ -104,7 +104,7 @@ func (c *connection) receive(d direction, length int, ended bool) (passOn bool) 
 }
 
 func (c *connection) wakeUp() {
-	defer contain(c)
+	defer recoverPanic(c)
 	if !c.closed && !c.dialledAt.IsZero() {
 		c.checkDial()
 	}
@@ -127,7 +127,7 @@ func (c *connection) act(now time.Time) {
 	}
 	if out.Dial != nil {
 		c.dialledAt = now
-		c.alarm.ringBy(now.Add(firstDialCheck), now)
+		c.waker.wakeBy(now.Add(firstDialCheck), now)
 	}
 	if out.KeepOpen {
 		c.hold(true)
@@ -145,7 +145,7 @@ func (c *connection) act(now time.Time) {
 		c.paused = out.Paused
 		c.host.pauseReads(c.paused)
 	}
-	c.buffers.watched = out.WatchUnsent
+	c.buffers.watchUnsent = out.WatchUnsent
 	if !c.closed && !c.flushing {
 		c.limitBuffers(out.BufferLimit)
 	}
@@ -161,7 +161,7 @@ func (c *connection) act(now time.Time) {
 		c.reset("")
 	}
 	if !c.closed {
-		c.alarm.ringBy(out.WakeAt, now)
+		c.waker.wakeBy(out.WakeAt, now)
 	}
 }
 
@@ -188,16 +188,16 @@ func (c *connection) setCongested(congested bool) {
 	case c.buffers.probing:
 	case congested:
 		now := time.Now()
-		c.alarm.ringBy(now.Add(time.Minute), now) // in case nothing else happens
+		c.waker.wakeBy(now.Add(time.Minute), now) // in case nothing else happens
 	default:
-		c.alarm.ring()
+		c.waker.wake()
 	}
 }
 
-func (c *connection) hold(held bool) {
-	if held != c.held && !c.closed {
-		c.held = held
-		c.host.holdOpen(held)
+func (c *connection) hold(disabled bool) {
+	if disabled != c.disabled && !c.closed {
+		c.disabled = disabled
+		c.host.disableClose(disabled)
 	}
 }
 
@@ -221,7 +221,7 @@ func (c *connection) checkDial() {
 		return
 	}
 	now := time.Now()
-	c.alarm.ringBy(now.Add(max(firstDialCheck, now.Sub(c.dialledAt))), now)
+	c.waker.wakeBy(now.Add(max(firstDialCheck, now.Sub(c.dialledAt))), now)
 }
 
 func (c *connection) onEnd() {
@@ -234,7 +234,7 @@ func (c *connection) onEnd() {
 // reportHandshake takes the TLS library's last complaint from Envoy's list of them. A balancer's probe that sends nothing
 // leaves none, or only the kernel's.
 func (c *connection) reportHandshake() {
-	defer contain(nil)
+	defer recoverPanic(nil)
 	const library = ":SSL routines:"
 	failure := c.host.attribute(attributeDownstreamFailure)
 	if at := strings.LastIndex(failure, library); at >= 0 {
@@ -246,10 +246,10 @@ func (c *connection) reportHandshake() {
 func (c *connection) onDestroy() { c.onClosed("") }
 
 func (c *connection) onClosed(brokerFailure string) {
-	defer contain(nil)
+	defer recoverPanic(nil)
 	if !c.closed {
 		c.closed = true
-		c.alarm.stop()
+		c.waker.stop()
 		c.conn.Closed(brokerFailure, time.Now())
 	}
 }

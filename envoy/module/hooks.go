@@ -22,7 +22,7 @@ func envoy_dynamic_module_on_program_init() *C.char {
 
 //export envoy_dynamic_module_on_network_filter_config_new
 func envoy_dynamic_module_on_network_filter_config_new(_ C.handle, name, settings C.buffer) C.handle {
-	defer contain(nil)
+	defer recoverPanic(nil)
 	loaded, err := load(string(bytesOf(name)), bytesOf(settings))
 	if err != nil {
 		log.Error("refused the filter's settings", "error", err)
@@ -33,8 +33,8 @@ func envoy_dynamic_module_on_network_filter_config_new(_ C.handle, name, setting
 
 //export envoy_dynamic_module_on_network_filter_config_destroy
 func envoy_dynamic_module_on_network_filter_config_destroy(config C.handle) {
-	defer contain(nil)
-	if release := loadingOf(config).release; release != nil {
+	defer recoverPanic(nil)
+	if release := configOf(config).release; release != nil {
 		release()
 	}
 	cgo.Handle(config).Delete()
@@ -42,11 +42,11 @@ func envoy_dynamic_module_on_network_filter_config_destroy(config C.handle) {
 
 //export envoy_dynamic_module_on_network_filter_new
 func envoy_dynamic_module_on_network_filter_new(config, envoy C.handle) C.handle {
-	defer contain(nil) // Envoy closes a connection that has no filter.
-	if loadingOf(config).health {
-		return pin(newProbe(host(envoy)))
+	defer recoverPanic(nil) // Envoy closes a connection that has no filter.
+	if configOf(config).health {
+		return pin(newHealthConnection(host(envoy)))
 	}
-	listener := loadingOf(config).listener
+	listener := configOf(config).listener
 	if listener == nil || listener.Retired() {
 		return 0
 	}
@@ -76,19 +76,19 @@ func envoy_dynamic_module_on_network_filter_scheduled(_ C.handle, filter unsafe.
 
 //export envoy_dynamic_module_on_network_filter_above_write_buffer_high_watermark
 func envoy_dynamic_module_on_network_filter_above_write_buffer_high_watermark(_ C.handle, filter unsafe.Pointer) {
-	defer contain(nil)
+	defer recoverPanic(nil)
 	connectionOf(filter).setCongested(true)
 }
 
 //export envoy_dynamic_module_on_network_filter_below_write_buffer_low_watermark
 func envoy_dynamic_module_on_network_filter_below_write_buffer_low_watermark(_ C.handle, filter unsafe.Pointer) {
-	defer contain(nil)
+	defer recoverPanic(nil)
 	connectionOf(filter).setCongested(false)
 }
 
 //export envoy_dynamic_module_on_network_filter_event
 func envoy_dynamic_module_on_network_filter_event(_ C.handle, filter unsafe.Pointer, event C.int) {
-	defer contain(nil)
+	defer recoverPanic(nil)
 	if event == eventRemoteClose || event == eventLocalClose {
 		connectionOf(filter).onEnd()
 	}
@@ -96,12 +96,12 @@ func envoy_dynamic_module_on_network_filter_event(_ C.handle, filter unsafe.Poin
 
 //export envoy_dynamic_module_on_network_filter_destroy
 func envoy_dynamic_module_on_network_filter_destroy(filter unsafe.Pointer) {
-	defer contain(nil)
+	defer recoverPanic(nil)
 	defer connectionOf(filter).unpin()
 	connectionOf(filter).onDestroy()
 }
 
-func loadingOf(config C.handle) loading { return cgo.Handle(config).Value().(loading) }
+func configOf(config C.handle) filterConfig { return cgo.Handle(config).Value().(filterConfig) }
 
 func status(passOn bool) C.int {
 	if passOn {

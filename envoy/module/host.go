@@ -176,9 +176,9 @@ func (h host) setBufferLimit(limit int) {
 	C.envoy_dynamic_module_callback_network_filter_set_buffer_limits(C.handle(h), C.uint32_t(limit))
 }
 
-// holdOpen keeps tcp_proxy from closing the client's side.
-func (h host) holdOpen(held bool) {
-	C.envoy_dynamic_module_callback_network_filter_disable_close(C.handle(h), C.bool(held))
+// disableClose keeps tcp_proxy from closing the client's side.
+func (h host) disableClose(disabled bool) {
+	C.envoy_dynamic_module_callback_network_filter_disable_close(C.handle(h), C.bool(disabled))
 }
 
 func (h host) close(how C.int) {

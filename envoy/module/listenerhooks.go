@@ -28,7 +28,7 @@ func loadListenerFilter(name, setting string) (any, error) {
 
 //export envoy_dynamic_module_on_listener_filter_config_new
 func envoy_dynamic_module_on_listener_filter_config_new(_ C.handle, name, setting C.buffer) C.handle {
-	defer contain(nil)
+	defer recoverPanic(nil)
 	config, err := loadListenerFilter(string(bytesOf(name)), string(bytesOf(setting)))
 	if err != nil {
 		log.Error("refused a listener filter", "error", err)
@@ -39,13 +39,13 @@ func envoy_dynamic_module_on_listener_filter_config_new(_ C.handle, name, settin
 
 //export envoy_dynamic_module_on_listener_filter_config_destroy
 func envoy_dynamic_module_on_listener_filter_config_destroy(config C.handle) {
-	defer contain(nil)
+	defer recoverPanic(nil)
 	cgo.Handle(config).Delete()
 }
 
 //export envoy_dynamic_module_on_listener_filter_new
 func envoy_dynamic_module_on_listener_filter_new(config, socket C.handle) C.handle {
-	defer contain(nil) // Envoy closes a socket that has no filter.
+	defer recoverPanic(nil) // Envoy closes a socket that has no filter.
 	filter := cgo.Handle(config).Value()
 	if listener, counts := filter.(listenerName); counts {
 		accepted, err := acceptSocket(string(listener), socket)
@@ -59,7 +59,7 @@ func envoy_dynamic_module_on_listener_filter_new(config, socket C.handle) C.hand
 
 //export envoy_dynamic_module_on_listener_filter_on_accept
 func envoy_dynamic_module_on_listener_filter_on_accept(socket, filter C.handle) C.int {
-	defer contain(nil)
+	defer recoverPanic(nil)
 	if b, balances := cgo.Handle(filter).Value().(*balancer); balances {
 		b.handOver(socket)
 	}
@@ -68,7 +68,7 @@ func envoy_dynamic_module_on_listener_filter_on_accept(socket, filter C.handle) 
 
 //export envoy_dynamic_module_on_listener_filter_destroy
 func envoy_dynamic_module_on_listener_filter_destroy(filter C.handle) {
-	defer contain(nil)
+	defer recoverPanic(nil)
 	defer cgo.Handle(filter).Delete()
 	if accepted, counts := cgo.Handle(filter).Value().(*acceptedSocket); counts {
 		accepted.release()

@@ -47,14 +47,14 @@ var process = sync.OnceValue(func() *gateway.Gateway {
 	return g
 })
 
-// loading is one filter configuration that Envoy holds. It is empty when Envoy is only validating.
-type loading struct {
+// filterConfig is one filter configuration that Envoy holds. It is empty when Envoy is only validating.
+type filterConfig struct {
 	listener *gateway.Listener // nil but for a policy
 	health   bool
 	release  func()
 }
 
-func load(name string, settings []byte) (loading, error) {
+func load(name string, settings []byte) (filterConfig, error) {
 	switch name {
 	case policyFilter:
 		return loadPolicy(settings)
@@ -63,36 +63,36 @@ func load(name string, settings []byte) (loading, error) {
 	case healthFilter:
 		return loadRoster(settings)
 	}
-	return loading{}, fmt.Errorf("filter_name is %q, and this module's filters are %q, %q and %q", name, policyFilter, joinFilter, healthFilter)
+	return filterConfig{}, fmt.Errorf("filter_name is %q, and this module's filters are %q, %q and %q", name, policyFilter, joinFilter, healthFilter)
 }
 
-func loadPolicy(settings []byte) (loading, error) {
+func loadPolicy(settings []byte) (filterConfig, error) {
 	if validating() {
-		return loading{}, gateway.CheckText(settings, os.Getenv, log)
+		return filterConfig{}, gateway.CheckText(settings, os.Getenv, log)
 	}
 	listener, err := process().LoadText(settings, os.Getenv)
-	return loading{listener: listener, release: func() { process().Release(listener) }}, err
+	return filterConfig{listener: listener, release: func() { process().Release(listener) }}, err
 }
 
-func loadJoin(settings []byte) (loading, error) {
+func loadJoin(settings []byte) (filterConfig, error) {
 	join, err := gateway.ReadJoin(settings)
 	if err != nil || validating() {
-		return loading{}, err
+		return filterConfig{}, err
 	}
 	leave, err := process().Join(join, os.Getenv)
-	return loading{release: leave}, err
+	return filterConfig{release: leave}, err
 }
 
-func loadRoster(settings []byte) (loading, error) {
+func loadRoster(settings []byte) (filterConfig, error) {
 	roster, err := gateway.ReadRoster(settings)
 	if err != nil || validating() {
-		return loading{}, err
+		return filterConfig{}, err
 	}
-	return loading{health: true, release: process().LoadRoster(roster)}, nil
+	return filterConfig{health: true, release: process().LoadRoster(roster)}, nil
 }
 
-// contain is deferred, and keeps a panic from Envoy. It ends the connection, if there is one.
-func contain(c hooked) {
+// recoverPanic is deferred, and keeps a panic from Envoy. It ends the connection, if there is one.
+func recoverPanic(c handler) {
 	if cause := recover(); cause != nil {
 		safe.Report(cause)
 		if c != nil {

@@ -9,8 +9,8 @@ import (
 	"unsafe"
 )
 
-// hooked is a client's connection, or a health check's.
-type hooked interface {
+// handler is a client's connection, or a health check's.
+type handler interface {
 	receive(d direction, length int, ended bool) (passOn bool)
 	wakeUp()
 	setCongested(bool)
@@ -21,14 +21,14 @@ type hooked interface {
 
 // pinned is a connection that Envoy knows by its address. A handle would cost each hook a look-up in a shared map.
 type pinned struct {
-	hooked
+	handler
 
 	pinner runtime.Pinner
 	alive  cgo.Handle // the collector does not see Envoy's reference
 }
 
-func pin(c hooked) C.handle {
-	p := &pinned{hooked: c}
+func pin(c handler) C.handle {
+	p := &pinned{handler: c}
 	p.pinner.Pin(p)
 	p.alive = cgo.NewHandle(p)
 	return C.handle(uintptr(unsafe.Pointer(p)))

@@ -13,41 +13,41 @@ import (
 	"github.com/headgate/headgate/policy/placement"
 )
 
-// probePatience is how long a connection to the health address may go without a whole request.
-const probePatience = 10 * time.Second
+// probeIdleTimeout is how long a connection to the health address may go without a whole request.
+const probeIdleTimeout = 10 * time.Second
 
-// probes bounds the connections to the health address, which anyone may be able to reach, whatever their addresses.
+// healthConnections bounds the connections to the health address, which anyone may be able to reach, whatever their addresses.
 // Envoy takes the close of an idle one for no failure, and dials again for its next check.
-var probes = admission.NewQueue(policy.MaxPeers, policy.MaxPeers)
+var healthConnections = admission.NewQueue(policy.MaxPeers, policy.MaxPeers)
 
-// probe is a connection over which a gateway checks this one's health.
-type probe struct {
+// healthConnection is a connection over which a gateway checks this one's health.
+type healthConnection struct {
 	host    host
 	worker  *worker
 	reader  placement.Probe
-	alarm   alarm
+	waker   waker
 	closeBy time.Time
 	closed  bool
-	place   *admission.Ticket
+	ticket   *admission.Ticket
 	slot    *admission.Slot
 }
 
-func newProbe(h host) *probe {
-	p := &probe{host: h, worker: workerOf(h), alarm: alarm{scheduler: h.newScheduler()}, closeBy: time.Now().Add(probePatience)}
-	p.place = probes.Enter(clientip.Address{}, p.alarm.ring)
-	p.slot = process().TakeSlot(h.directAddress().Addr(), p.alarm.ring)
+func newHealthConnection(h host) *healthConnection {
+	p := &healthConnection{host: h, worker: workerOf(h), waker: waker{scheduler: h.newScheduler()}, closeBy: time.Now().Add(probeIdleTimeout)}
+	p.ticket = healthConnections.Enter(clientip.Address{}, p.waker.wake)
+	p.slot = process().TakeSlot(h.directAddress().Addr(), p.waker.wake)
 	return p
 }
 
-func (p *probe) receive(d direction, length int, ended bool) (passOn bool) {
-	defer contain(p)
+func (p *healthConnection) receive(d direction, length int, ended bool) (passOn bool) {
+	defer recoverPanic(p)
 	if d == toClient {
 		return true
 	}
 	complete, err := p.reader.Read(p.host.chunks(d, &p.worker.chunks))
 	p.host.drain(d, length)
 	if complete && !p.closed {
-		p.closeBy = time.Now().Add(probePatience)
+		p.closeBy = time.Now().Add(probeIdleTimeout)
 		p.host.inject(toClient, placement.Answer(process().Checked(p.host.countHosts)), false)
 	}
 	if err != nil || ended {
@@ -56,36 +56,36 @@ func (p *probe) receive(d direction, length int, ended bool) (passOn bool) {
 	return false
 }
 
-func (p *probe) wakeUp() {
-	defer contain(p)
-	if now := time.Now(); p.place.Evicted() || p.slot.Evicted() || !now.Before(p.closeBy) {
+func (p *healthConnection) wakeUp() {
+	defer recoverPanic(p)
+	if now := time.Now(); p.ticket.Evicted() || p.slot.Evicted() || !now.Before(p.closeBy) {
 		p.abort()
 	} else if !p.closed {
-		p.alarm.ringBy(p.closeBy, now)
+		p.waker.wakeBy(p.closeBy, now)
 	}
 }
 
 // setCongested ends a peer that asks and does not read, at its next turn.
-func (p *probe) setCongested(bool) {
+func (p *healthConnection) setCongested(bool) {
 	p.closeBy = time.Time{}
-	p.alarm.ring()
+	p.waker.wake()
 }
 
-func (p *probe) abort() {
+func (p *healthConnection) abort() {
 	if !p.closed {
 		p.onEnd()
 		p.host.close(closeNoFlush)
 	}
 }
 
-func (p *probe) onEnd() {
+func (p *healthConnection) onEnd() {
 	p.closed = true
-	p.place.Leave()
+	p.ticket.Leave()
 	p.slot.Release()
-	p.alarm.stop()
+	p.waker.stop()
 }
 
-func (p *probe) onDestroy() { p.onEnd() }
+func (p *healthConnection) onDestroy() { p.onEnd() }
 
 // countHosts is a [gateway.HostCounter]. A worker has no cluster until its first round of health checks is over.
 func (h host) countHosts(cluster string) (addresses, healthy, degraded int, ok bool) {

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// writeEvery gathers lines into few writes, and paces the retries on a disk that fails.
-	writeEvery = 100 * time.Millisecond
+	// writeInterval gathers lines into few writes, and paces the retries on a disk that fails.
+	writeInterval = 100 * time.Millisecond
 	// flushTimeout is how long a disk can hold up a gateway that is stopping.
 	flushTimeout = time.Second
 )
@@ -45,7 +45,7 @@ func Open(path, gateway string, log *slog.Logger) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	return start(out, out.mend(), gateway, log), nil
+	return start(out, out.missingNewline(), gateway, log), nil
 }
 
 func start(out io.WriteCloser, first []byte, gateway string, log *slog.Logger) *Log {
@@ -66,8 +66,8 @@ func (l *Log) Record(e Entry) {
 	defer l.mutex.Unlock()
 	if now := time.Now(); l.window.admit(&e, now) {
 		l.lines = append(l.lines, line{
-			Time: moment(now), Subject: e.Subject, Address: e.From.Addr().Unmap(), Port: e.From.Port(),
-			ClientID: e.ClientID, Library: e.Library, Detail: clip(e.Detail), Change: e.Change, Count: 1,
+			Time: timestamp(now), Subject: e.Subject, Address: e.From.Addr().Unmap(), Port: e.From.Port(),
+			ClientID: e.ClientID, Library: e.Library, Detail: truncate(e.Detail), Change: e.Change, Count: 1,
 		})
 	}
 }
@@ -77,15 +77,15 @@ func (l *Log) Failures() int64 { return l.failures.Load() }
 
 // Flush writes all that has been recorded, summaries too, unless the disk takes too long.
 func (l *Log) Flush() {
-	done, late := make(chan struct{}), time.After(flushTimeout)
+	done, timeout := make(chan struct{}), time.After(flushTimeout)
 	select {
 	case l.flushes <- done:
-	case <-late:
+	case <-timeout:
 		return
 	}
 	select {
 	case <-done:
-	case <-late:
+	case <-timeout:
 	}
 }
 
@@ -96,7 +96,7 @@ func (l *Log) Close() {
 }
 
 func (l *Log) run() {
-	ticker := time.NewTicker(writeEvery)
+	ticker := time.NewTicker(writeInterval)
 	defer ticker.Stop()
 	for {
 		select {

@@ -96,7 +96,7 @@ func TestAFloodFromOneAddressBecomesOneSummary(t *testing.T) {
 			}
 			time.Sleep(windowLength + time.Second)
 			lines, counts := parse(t, d.read())
-			if last := lines[len(lines)-1]; len(lines) != round*(linesAlike+1) || counts["refused"] != round*5000 || last.Address != "10.0.0.1" || last.Since == "" {
+			if last := lines[len(lines)-1]; len(lines) != round*(maxLinesPerSource+1) || counts["refused"] != round*5000 || last.Address != "10.0.0.1" || last.Since == "" {
 				t.Fatalf("round %d wrote:\n%s", round, d.read())
 			}
 		}
@@ -110,24 +110,24 @@ func TestAFloodFromEverywhereIsBoundedCountedAndHidesNothingElse(t *testing.T) {
 		for host := range 100_000 {
 			l.Record(from("refused", host))
 		}
-		for range 3 * linesAlike {
+		for range 3 * maxLinesPerSource {
 			l.Record(Entry{Subject: Subject{Event: "command"}, Change: &Change{}})
 		}
 		l.Flush()
 		lines, counts := parse(t, d.read())
-		if len(lines) != talliesOfAKind+1+3*linesAlike || counts["refused"] != 100_000 || strings.Count(d.read(), `"affected"`) != 3*linesAlike {
+		if len(lines) != maxCountersPerKind+1+3*maxLinesPerSource || counts["refused"] != 100_000 || strings.Count(d.read(), `"affected"`) != 3*maxLinesPerSource {
 			t.Errorf("%d lines count %v", len(lines), counts)
 		}
 	})
 }
 
-func TestABadDiskHoldsNobodyUpAndLosesNoCount(t *testing.T) {
+func TestABadDiskBlocksNoCallerAndLosesNoCount(t *testing.T) {
 	for _, stalls := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
 			d := &disk{room: 50, stalled: make(chan struct{})}
-			mend := sync.OnceFunc(func() { close(d.stalled) })
+			missingNewline := sync.OnceFunc(func() { close(d.stalled) })
 			if !stalls {
-				mend()
+				missingNewline()
 			}
 			l := startOn(t, d)
 			for second := range 600 {
@@ -142,9 +142,9 @@ func TestABadDiskHoldsNobodyUpAndLosesNoCount(t *testing.T) {
 				t.Errorf("a flush took %v, after %d failures", time.Since(began), l.Failures())
 			}
 			d.free()
-			mend()
+			missingNewline()
 			time.Sleep(windowLength)
-			if lines, counts := parse(t, d.read()); counts["refused"] != 60_000 || len(lines) > talliesOfAKind+1 {
+			if lines, counts := parse(t, d.read()); counts["refused"] != 60_000 || len(lines) > maxCountersPerKind+1 {
 				t.Errorf("%d lines count %v", len(lines), counts)
 			}
 		})
@@ -232,7 +232,7 @@ func TestAPipeThatNobodyReadsIsRefusedAtOnce(t *testing.T) {
 
 func TestTheManualsLineIsWhatWouldBeWritten(t *testing.T) {
 	l := line{
-		Time: moment(time.Date(2026, 3, 2, 9, 15, 4, 120e6, time.UTC)), Gateway: "dmz-1/external",
+		Time: timestamp(time.Date(2026, 3, 2, 9, 15, 4, 120e6, time.UTC)), Gateway: "dmz-1/external",
 		Subject: Subject{Event: "sign_in_failed", Reason: "wrong_password", Listener: "external/public", Subscription: "acme", Username: "acme"},
 		Address: netip.MustParseAddr("198.51.100.7"), Port: 50312, Detail: "wrong password", Count: 1,
 	}

@@ -49,7 +49,7 @@ type Change struct {
 
 // line stands for Count events, of which the last was at Time.
 type line struct {
-	Time    moment `json:"time"`
+	Time    timestamp `json:"time"`
 	Gateway string `json:"gateway"`
 	Subject
 	Address  netip.Addr `json:"address,omitzero"`
@@ -59,16 +59,16 @@ type line struct {
 	Detail   string     `json:"detail,omitempty"`
 	*Change
 	Count int64  `json:"count"`
-	Since moment `json:"since,omitzero"`
+	Since timestamp `json:"since,omitzero"`
 }
 
-type moment time.Time
+type timestamp time.Time
 
-func (m moment) MarshalText() ([]byte, error) {
+func (m timestamp) MarshalText() ([]byte, error) {
 	return time.Time(m).UTC().AppendFormat(nil, timeFormat), nil
 }
 
-func clip(detail error) string {
+func truncate(detail error) string {
 	if detail == nil {
 		return ""
 	}

@@ -10,8 +10,8 @@ import (
 type file struct {
 	path string
 	open *os.File
-	// torn is the start of a line that the disk had no room to finish.
-	torn []byte
+	// partialLine is the start of a line that the disk had no room to finish.
+	partialLine []byte
 }
 
 func openFile(path string) (*file, error) {
@@ -32,18 +32,18 @@ func (f *file) reopen() error {
 	return nil
 }
 
-// follow moves to a new file at the path, and reports whether what was written before is gone from it.
+// reopenIfRotated moves to a new file at the path, and reports whether what was written before is gone from it.
 // Until one can be opened, the old file serves under its new name.
-func (f *file) follow() (fresh bool, err error) {
-	held, err := f.open.Stat()
+func (f *file) reopenIfRotated() (fresh bool, err error) {
+	opened, err := f.open.Stat()
 	if err != nil {
 		return true, f.reopen()
 	}
-	if named, err := os.Stat(f.path); err == nil && os.SameFile(named, held) {
-		return held.Mode().IsRegular() && held.Size() == 0, nil
+	if named, err := os.Stat(f.path); err == nil && os.SameFile(named, opened) {
+		return opened.Mode().IsRegular() && opened.Size() == 0, nil
 	}
 	err = f.reopen()
-	if err != nil && held.Sys().(*syscall.Stat_t).Nlink > 0 {
+	if err != nil && opened.Sys().(*syscall.Stat_t).Nlink > 0 {
 		return false, nil
 	}
 	return true, err
@@ -51,23 +51,23 @@ func (f *file) follow() (fresh bool, err error) {
 
 // Write is given whole lines, or what an earlier call left of them.
 func (f *file) Write(text []byte) (int, error) {
-	fresh, err := f.follow()
+	fresh, err := f.reopenIfRotated()
 	if err != nil {
 		return 0, err
 	}
-	if fresh && len(f.torn) > 0 {
-		if _, err := f.open.Write(f.torn); err != nil {
+	if fresh && len(f.partialLine) > 0 {
+		if _, err := f.open.Write(f.partialLine); err != nil {
 			return 0, err
 		}
 	}
 	n, err := f.open.Write(text)
-	f.torn = append(f.torn, text[:n]...)
-	f.torn = bytes.Clone(f.torn[bytes.LastIndexByte(f.torn, '\n')+1:])
+	f.partialLine = append(f.partialLine, text[:n]...)
+	f.partialLine = bytes.Clone(f.partialLine[bytes.LastIndexByte(f.partialLine, '\n')+1:])
 	return n, err
 }
 
-// mend returns what must come first, so that a line which an earlier process left unfinished spoils no other.
-func (f *file) mend() []byte {
+// missingNewline returns what must come first, so that a line which an earlier process left unfinished spoils no other.
+func (f *file) missingNewline() []byte {
 	info, err := f.open.Stat()
 	if err != nil || !info.Mode().IsRegular() {
 		return nil

@@ -9,61 +9,61 @@ import (
 // The bounds on one window. Each kind of event has its own, so that a flood of one hides no other.
 const (
 	windowLength = 10 * time.Second
-	// linesAlike events with one subject and address get a line each, up to linesOfAKind in all. The rest are counted.
-	linesAlike   = 10
-	linesOfAKind = 500
-	// Past talliesOfAKind, the events of further addresses are counted together.
-	talliesOfAKind = 1000
+	// maxLinesPerSource events with one subject and address get a line each, up to linesOfAKind in all. The rest are counted.
+	maxLinesPerSource   = 10
+	maxLinesPerKind = 500
+	// Past maxCountersPerKind, the events of further addresses are counted together.
+	maxCountersPerKind = 1000
 )
 
 // window decides which events get a line of their own, and counts the others.
 type window struct {
 	began   time.Time
-	kinds   map[string]*spent
-	tallies map[source]*tally
+	kinds   map[string]*kindUsage
+	counters map[source]*counter
 }
 
-type spent struct{ lines, tallies int }
+type kindUsage struct{ lines, counters int }
 
 type source struct {
 	Subject
 	address netip.Addr
 }
 
-type tally struct {
+type counter struct {
 	lines       int
-	counted     int64
+	suppressed     int64
 	first, last time.Time
 }
 
 func newWindow(now time.Time) *window {
-	return &window{began: now, kinds: map[string]*spent{}, tallies: map[source]*tally{}}
+	return &window{began: now, kinds: map[string]*kindUsage{}, counters: map[source]*counter{}}
 }
 
 // admit reports whether the event gets a line. If not, it will be in a summary.
 func (w *window) admit(e *Entry, now time.Time) bool {
 	kind := w.kinds[e.Event]
 	if kind == nil {
-		kind = &spent{}
+		kind = &kindUsage{}
 		w.kinds[e.Event] = kind
 	}
 	from := source{e.Subject, e.From.Addr().Unmap()}
-	if w.tallies[from] == nil && kind.tallies >= talliesOfAKind {
+	if w.counters[from] == nil && kind.counters >= maxCountersPerKind {
 		from.address = netip.Addr{}
 	}
-	t := w.tallies[from]
+	t := w.counters[from]
 	if t == nil {
-		t = &tally{}
-		w.tallies[from] = t
-		kind.tallies++
+		t = &counter{}
+		w.counters[from] = t
+		kind.counters++
 	}
-	if kind.lines < linesOfAKind && (t.lines < linesAlike || e.Change != nil) {
+	if kind.lines < maxLinesPerKind && (t.lines < maxLinesPerSource || e.Change != nil) {
 		kind.lines++
 		t.lines++
 		return true
 	}
-	t.counted++
-	if t.counted == 1 {
+	t.suppressed++
+	if t.suppressed == 1 {
 		t.first = now
 	}
 	t.last = now
@@ -71,9 +71,9 @@ func (w *window) admit(e *Entry, now time.Time) bool {
 }
 
 func (w *window) summaries() (lines []line) {
-	for from, t := range w.tallies {
-		if t.counted > 0 {
-			lines = append(lines, line{Time: moment(t.last), Subject: from.Subject, Address: from.address, Count: t.counted, Since: moment(t.first)})
+	for from, t := range w.counters {
+		if t.suppressed > 0 {
+			lines = append(lines, line{Time: timestamp(t.last), Subject: from.Subject, Address: from.address, Count: t.suppressed, Since: timestamp(t.first)})
 		}
 	}
 	slices.SortFunc(lines, func(a, b line) int { return time.Time(a.Time).Compare(time.Time(b.Time)) })

@@ -37,75 +37,75 @@ func newCertificate(files *certs.Follower, member *certs.Member) *certificate {
 }
 
 // loadCertificate leaves a standalone gateway, which has no TLS, with an empty one.
-func (l *Streams) loadCertificate() (err error) {
-	if l.join.GetStandalone() {
-		l.certificate.Store(newCertificate(nil, nil))
+func (s *Streams) loadCertificate() (err error) {
+	if s.join.GetStandalone() {
+		s.certificate.Store(newCertificate(nil, nil))
 		return nil
 	}
-	l.files, err = certs.Files{Cert: l.join.GetCert(), Key: l.join.GetKey(), CA: l.join.GetCa()}.Follow()
+	s.files, err = certs.Files{Cert: s.join.GetCert(), Key: s.join.GetKey(), CA: s.join.GetCa()}.Follow()
 	if err != nil {
 		return err
 	}
-	l.first, _ = l.files.Current()
-	l.trusted = l.first
-	l.certificate.Store(newCertificate(l.files, l.first))
+	s.initial, _ = s.files.Current()
+	s.trusted = s.initial
+	s.certificate.Store(newCertificate(s.files, s.initial))
 	return nil
 }
 
-// followCertificate takes up each renewal, and logs once why one cannot be.
-func (l *Streams) followCertificate(ctx context.Context) {
-	for l.pause(ctx, certificateCheckInterval) {
-		fault := ""
-		err := l.renew(ctx)
+// watchCertificate takes up each renewal, and logs once why one cannot be.
+func (s *Streams) watchCertificate(ctx context.Context) {
+	for s.sleep(ctx, certificateCheckInterval) {
+		problem := ""
+		err := s.renew(ctx)
 		if err != nil {
-			fault = strings.ToValidUTF8(err.Error(), "?")
+			problem = strings.ToValidUTF8(err.Error(), "?")
 		}
-		before := l.renewalFault.Swap(&fault)
-		if fault != "" && (before == nil || *before == "") {
-			l.gateway.Log.Warn("the gateway's certificate files cannot be used, so it keeps the certificate that it has", "error", err)
+		before := s.renewalError.Swap(&problem)
+		if problem != "" && (before == nil || *before == "") {
+			s.gateway.Log.Warn("the gateway's certificate files cannot be used, so it keeps the certificate that it has", "error", err)
 		}
 	}
 }
 
-func (l *Streams) renew(ctx context.Context) error {
-	member, err := l.files.Current()
-	l.trust(member)
-	current := l.certificate.Load()
+func (s *Streams) renew(ctx context.Context) error {
+	member, err := s.files.Current()
+	s.updateTrust(member)
+	current := s.certificate.Load()
 	switch {
 	case err != nil:
 		return err
 	case member.SameChain(current.member):
 		return nil
-	case l.join.GetGroup() != "" && member.Name != l.join.GetGroup():
-		return fmt.Errorf("%s is for group %q, and the bootstrap for %q", l.join.GetCert(), member.Name, l.join.GetGroup())
+	case s.join.GetGroup() != "" && member.Name != s.join.GetGroup():
+		return fmt.Errorf("%s is for group %q, and the bootstrap for %q", s.join.GetCert(), member.Name, s.join.GetGroup())
 	}
-	next := newCertificate(l.files, member)
-	err = l.tryCertificate(ctx, next)
+	next := newCertificate(s.files, member)
+	err = s.tryCertificate(ctx, next)
 	if err != nil {
 		return err
 	}
-	l.certificate.Swap(next).retire()
+	s.certificate.Swap(next).retire()
 	leaf := member.Certificate.Leaf
-	l.gateway.Log.Info("the gateway uses its renewed certificate", "serial", certs.FormatSerial(leaf.SerialNumber), "expires", leaf.NotAfter)
+	s.gateway.Log.Info("the gateway uses its renewed certificate", "serial", certs.FormatSerial(leaf.SerialNumber), "expires", leaf.NotAfter)
 	return nil
 }
 
-// trust ends every connection once an authority is taken out, since only a handshake checks a control plane's certificate.
-func (l *Streams) trust(member *certs.Member) {
-	before := l.trusted
-	l.trusted = member
+// updateTrust ends every connection once an authority is taken out, since only a handshake checks a control plane's certificate.
+func (s *Streams) updateTrust(member *certs.Member) {
+	before := s.trusted
+	s.trusted = member
 	if member.DropsAuthorityOf(before) {
-		l.certificate.Swap(newCertificate(l.files, l.certificate.Load().member)).retire()
-		l.gateway.Log.Info("an authority is no longer trusted, so the gateway connects to its control planes again")
+		s.certificate.Swap(newCertificate(s.files, s.certificate.Load().member)).retire()
+		s.gateway.Log.Info("an authority is no longer trusted, so the gateway connects to its control planes again")
 	}
 }
 
 // tryCertificate asks the control planes, since only they know whom they trust. All that are connected must accept it.
 // If none is, one that does is enough.
-func (l *Streams) tryCertificate(ctx context.Context, c *certificate) error {
-	up, down := l.addresses()
+func (s *Streams) tryCertificate(ctx context.Context, c *certificate) error {
+	up, down := s.addresses()
 	for _, address := range up {
-		err := l.probe(ctx, address, c)
+		err := s.probe(ctx, address, c)
 		if err != nil {
 			return err
 		}
@@ -115,7 +115,7 @@ func (l *Streams) tryCertificate(ctx context.Context, c *certificate) error {
 	}
 	err := errors.New("no control plane's address is known")
 	for _, address := range down {
-		err = l.probe(ctx, address, c)
+		err = s.probe(ctx, address, c)
 		if err == nil {
 			break
 		}
@@ -123,7 +123,7 @@ func (l *Streams) tryCertificate(ctx context.Context, c *certificate) error {
 	return err
 }
 
-func (l *Streams) probe(ctx context.Context, address string, c *certificate) error {
+func (s *Streams) probe(ctx context.Context, address string, c *certificate) error {
 	conn, err := Dial(address, c.tls)
 	if err != nil {
 		return err
@@ -131,34 +131,34 @@ func (l *Streams) probe(ctx context.Context, address string, c *certificate) err
 	defer conn.Close()
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	_, err = api.NewLineServiceClient(conn).Locate(ctx, &api.LocateRequest{Id: l.join.GetId()})
+	_, err = api.NewLineServiceClient(conn).Locate(ctx, &api.LocateRequest{Id: s.join.GetId()})
 	if err != nil {
-		return fmt.Errorf("the control plane at %s has not accepted %s: %w", address, l.join.GetCert(), err)
+		return fmt.Errorf("the control plane at %s has not accepted %s: %w", address, s.join.GetCert(), err)
 	}
 	return nil
 }
 
 // certificateProblems are for the gateway's report.
-func (l *Streams) certificateProblems() (problems []string) {
-	if fault := l.renewalFault.Load(); fault != nil && *fault != "" {
-		problems = append(problems, "it keeps its former certificate: "+*fault)
+func (s *Streams) certificateProblems() (problems []string) {
+	if problem := s.renewalError.Load(); problem != nil && *problem != "" {
+		problems = append(problems, "it keeps its former certificate: "+*problem)
 	}
-	if l.join.GetAdsDescriptor() == 0 && l.certificate.Load().member != l.first {
+	if s.join.GetAdsDescriptor() == 0 && s.certificate.Load().member != s.initial {
 		problems = append(problems, fmt.Sprintf("its Envoy keeps the certificate that it started with, which expires at %s; write the bootstrap again, and restart it",
-			l.first.Certificate.Leaf.NotAfter.Format(time.RFC3339)))
+			s.initial.Certificate.Leaf.NotAfter.Format(time.RFC3339)))
 	}
 	return problems
 }
 
 // Expiries lists the certificate in use and the authorities that the gateway trusts.
-func (l *Streams) Expiries() []expiry.Item {
-	if l.files == nil {
+func (s *Streams) Expiries() []expiry.Item {
+	if s.files == nil {
 		return nil
 	}
-	presented := l.certificate.Load().member
-	if l.join.GetAdsDescriptor() == 0 {
-		presented = l.first
+	presented := s.certificate.Load().member
+	if s.join.GetAdsDescriptor() == 0 {
+		presented = s.initial
 	}
-	trusted, _ := l.files.Current()
+	trusted, _ := s.files.Current()
 	return append(presented.CertificateExpiry(), trusted.AuthorityExpiries()...)
 }

@@ -51,12 +51,12 @@ func TestAConnectionToAControlPlaneEndsWhenItsAuthorityIsNoLongerTrusted(t *test
 	_, addedCA := newAuthority(t)
 	address, ca := echoAsControlPlane(t, former), successor.CertPath(certs.AuthorityFile)
 	testbed.Replace(t, ca, slices.Concat(formerCA, successorCA))
-	lines, err := New(&api.Join{Cert: successor.CertPath("gateway"), Key: successor.KeyPath("gateway"), Ca: ca}, Gateway{Log: slog.New(slog.DiscardHandler)})
+	streams, err := New(&api.Join{Cert: successor.CertPath("gateway"), Key: successor.KeyPath("gateway"), Ca: ca}, Gateway{Log: slog.New(slog.DiscardHandler)})
 	testbed.Must(t, err)
-	lines.unkept(address, []string{address})
+	streams.addAddresses(address, []string{address})
 	envoy, module := net.Pipe()
 	testbed.Must(t, envoy.SetDeadline(time.Now().Add(10*time.Second)))
-	go (&Relay{lines: lines}).carry(t.Context(), module)
+	go (&Relay{streams: streams}).forward(t.Context(), module)
 	echo := func() error {
 		_, err := envoy.Write([]byte{0})
 		if err == nil {
@@ -67,11 +67,11 @@ func TestAConnectionToAControlPlaneEndsWhenItsAuthorityIsNoLongerTrusted(t *test
 	testbed.Must(t, echo())
 
 	testbed.Replace(t, ca, slices.Concat(formerCA, successorCA, addedCA))
-	testbed.Must(t, lines.renew(t.Context()))
+	testbed.Must(t, streams.renew(t.Context()))
 	testbed.Must(t, echo())
 
 	testbed.Replace(t, ca, successorCA)
-	testbed.Must(t, lines.renew(t.Context()))
+	testbed.Must(t, streams.renew(t.Context()))
 	_, err = envoy.Read([]byte{0})
 	if !errors.Is(err, io.EOF) {
 		t.Errorf("the connection is still open: %v", err)

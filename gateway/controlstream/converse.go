@@ -21,9 +21,9 @@ import (
 // locateTimeout is well within the time that a control plane waits for a report.
 const locateTimeout = 2 * time.Second
 
-// converse lasts as long as one connection. It reports whether the control plane said anything.
-func (l *Streams) converse(ctx context.Context, address string, log *slog.Logger) (heard bool, err error) {
-	certificate := l.certificate.Load()
+// runStream lasts as long as one connection. It reports whether the control plane said anything.
+func (s *Streams) runStream(ctx context.Context, address string, log *slog.Logger) (received bool, err error) {
+	certificate := s.certificate.Load()
 	conn, err := Dial(address, certificate.tls)
 	if err != nil {
 		return false, err
@@ -49,58 +49,58 @@ func (l *Streams) converse(ctx context.Context, address string, log *slog.Logger
 		_ = stream.Send(request)
 	}
 	send(&api.OpenRequest{Message: &api.OpenRequest_Registration{Registration: &api.Registration{
-		Id: l.join.GetId(), Group: l.join.GetGroup(), Zone: l.join.GetZone(), Host: l.join.GetHost(), Release: release.Name(),
-		Uptime: durationpb.New(time.Since(l.started)),
+		Id: s.join.GetId(), Group: s.join.GetGroup(), Zone: s.join.GetZone(), Host: s.join.GetHost(), Release: release.Name(),
+		Uptime: durationpb.New(time.Since(s.started)),
 	}}})
 	running.Go(func() {
 		select {
 		case <-ctx.Done():
-		case <-l.leaving:
+		case <-s.leaving:
 			sending.Lock()
 			defer sending.Unlock()
 			_ = stream.CloseSend()
 		}
 	})
-	for ; ; heard = true {
+	for ; ; received = true {
 		message, err := stream.Recv()
 		if err != nil && certificate.inUse.Err() != nil {
-			return heard, errRenewed
+			return received, errRenewed
 		}
 		if err != nil {
-			return heard, err
+			return received, err
 		}
-		if !heard {
-			l.pickUp(address, client)
+		if !received {
+			s.markUp(address, client)
 			log.Info("opened the line to a control plane")
 		}
 		if supply := message.GetGroupState(); supply != nil {
-			l.gateway.GroupSecrets.Take(address, supply)
-			if !l.join.GetStandalone() {
-				l.gateway.Count(l.gateway.GroupSecrets.Gateways())
+			s.gateway.GroupSecrets.Take(address, supply)
+			if !s.join.GetStandalone() {
+				s.gateway.Count(s.gateway.GroupSecrets.Gateways())
 			}
 		}
 		if question := message.GetCommand(); question != nil {
 			running.Go(func() {
-				send(&api.OpenRequest{Message: &api.OpenRequest_CommandResult{CommandResult: l.answer(ctx, question)}})
+				send(&api.OpenRequest{Message: &api.OpenRequest_CommandResult{CommandResult: s.answer(ctx, question)}})
 			})
 		}
 	}
 }
 
-func (l *Streams) answer(ctx context.Context, question *api.Command) *api.CommandResult {
-	answer, service := &api.CommandResult{Number: question.GetNumber()}, l.gateway.Service
+func (s *Streams) answer(ctx context.Context, question *api.Command) *api.CommandResult {
+	answer, service := &api.CommandResult{Number: question.GetNumber()}, s.gateway.Service
 	command := admin.Command{Caller: admin.Caller{Name: question.GetOperator()}}
 	command.Caller.Address, _ = netip.ParseAddrPort(question.GetAddress()) // left invalid if there is none
 	var err error
 	switch asked := question.GetRequest().(type) {
 	case *api.Command_Report:
-		answer.Response = &api.CommandResult_Report{Report: l.report(ctx)}
+		answer.Response = &api.CommandResult_Report{Report: s.report(ctx)}
 		return answer
 	case *api.Command_Activity:
-		answer.Response = &api.CommandResult_Activity{Activity: l.gateway.Activity(asked.Activity)}
+		answer.Response = &api.CommandResult_Activity{Activity: s.gateway.Activity(asked.Activity)}
 		return answer
 	case *api.Command_Topology:
-		answer.Response = &api.CommandResult_Topology{Topology: l.gateway.Topology(ctx)}
+		answer.Response = &api.CommandResult_Topology{Topology: s.gateway.Topology(ctx)}
 		return answer
 	case *api.Command_Clients:
 		done := &api.CommandResult_Clients{}
@@ -128,27 +128,27 @@ func (l *Streams) answer(ctx context.Context, question *api.Command) *api.Comman
 			answer.Response = &api.CommandResult_Invalid{Invalid: err.Error()}
 		}
 	}
-	l.gateway.Record(command)
+	s.gateway.Record(command)
 	return answer
 }
 
 // report asks every control plane about this gateway's Envoy. Only the one that feeds it knows, and that may not be the
 // one that wants the report.
-func (l *Streams) report(ctx context.Context) *api.Report {
+func (s *Streams) report(ctx context.Context) *api.Report {
 	ctx, cancel := context.WithTimeout(ctx, locateTimeout)
 	defer cancel()
-	report := l.gateway.Report()
-	up, down := l.survey()
+	report := s.gateway.Report()
+	up, down := s.clients()
 	for _, address := range down {
 		report.Problems = append(report.Problems, "the line to the control plane at "+address+" is down")
 	}
-	report.Problems = slices.Concat(report.Problems, l.gateway.GroupSecrets.disputes(), l.certificateProblems())
+	report.Problems = slices.Concat(report.Problems, s.gateway.GroupSecrets.conflicts(), s.certificateProblems())
 	found := make(chan *api.EnvoyState, len(up))
 	for _, client := range up {
 		safe.Go(func() {
 			var response *api.LocateResponse
 			defer func() { found <- response.GetEnvoy() }()
-			response, _ = client.Locate(ctx, &api.LocateRequest{Id: l.join.GetId()}) // one that fails knows nothing
+			response, _ = client.Locate(ctx, &api.LocateRequest{Id: s.join.GetId()}) // one that fails knows nothing
 		})
 	}
 	for range up {

@@ -24,11 +24,11 @@ import (
 
 const (
 	// A line that is down is dialled again after a random delay, which grows between these.
-	firstRedial, longestRedial = 50 * time.Millisecond, 2 * time.Second
-	// lookUpEvery is how soon a new address behind a name is noticed.
-	lookUpEvery = 2 * time.Second
-	// farewellTimeout is how long a control plane can hold up a gateway that is stopping.
-	farewellTimeout = 500 * time.Millisecond
+	minReconnectDelay, maxReconnectDelay = 50 * time.Millisecond, 2 * time.Second
+	// resolveInterval is how soon a new address behind a name is noticed.
+	resolveInterval = 2 * time.Second
+	// leaveTimeout is how long a control plane can hold up a gateway that is stopping.
+	leaveTimeout = 500 * time.Millisecond
 )
 
 // Gateway is what the lines speak for.
@@ -55,10 +55,10 @@ type Streams struct {
 	started time.Time
 
 	files        *certs.Follower // nil on a private socket
-	first        *certs.Member   // what the files held at the start
+	initial        *certs.Member   // what the files held at the start
 	trusted      *certs.Member   // what they held at the last check, which alone uses it
 	certificate  atomic.Pointer[certificate]
-	renewalFault atomic.Pointer[string]
+	renewalError atomic.Pointer[string]
 
 	leaving   chan struct{}
 	leaveOnce sync.Once
@@ -66,148 +66,148 @@ type Streams struct {
 
 	mutex sync.Mutex
 	names map[string][]string // the addresses behind each name in the join
-	kept  map[string]*state   // by address
+	streams  map[string]*streamState   // by address
 }
 
-// state is how one line stands.
-type state struct {
+// streamState is how one line stands.
+type streamState struct {
 	client api.LineServiceClient // nil while it is down
 	cause  error                 // why it last ended or failed
 }
 
 // New checks the gateway's certificate, and dials nothing until Run.
 func New(join *api.Join, gateway Gateway) (*Streams, error) {
-	l := &Streams{
+	s := &Streams{
 		gateway: gateway, join: join, started: time.Now(), leaving: make(chan struct{}), left: make(chan struct{}),
-		names: map[string][]string{}, kept: map[string]*state{},
+		names: map[string][]string{}, streams: map[string]*streamState{},
 	}
 	for _, name := range join.GetControlPlanes() {
 		if _, private := socketPath(name); private != join.GetStandalone() {
 			return nil, fmt.Errorf("%q: a standalone gateway's control plane is at unix:PATH, and any other's at host:port", name)
 		}
 	}
-	return l, l.loadCertificate()
+	return s, s.loadCertificate()
 }
 
 // Run returns when ctx ends, or after Leave.
-func (l *Streams) Run(ctx context.Context) {
-	defer close(l.left)
+func (s *Streams) Run(ctx context.Context) {
+	defer close(s.left)
 	var running safe.Group
-	for _, name := range l.join.GetControlPlanes() {
-		running.Loop(ctx, func() { l.follow(ctx, name, &running) })
+	for _, name := range s.join.GetControlPlanes() {
+		running.Loop(ctx, func() { s.resolveLoop(ctx, name, &running) })
 	}
-	if l.files != nil {
-		running.Loop(ctx, func() { l.followCertificate(ctx) })
+	if s.files != nil {
+		running.Loop(ctx, func() { s.watchCertificate(ctx) })
 	}
 	running.Wait()
 }
 
 // Leave tells the control planes that the gateway is stopping on purpose, so that they do not miss it.
-func (l *Streams) Leave() {
-	l.leaveOnce.Do(func() { close(l.leaving) })
+func (s *Streams) Leave() {
+	s.leaveOnce.Do(func() { close(s.leaving) })
 	select {
-	case <-l.left:
-	case <-time.After(farewellTimeout):
+	case <-s.left:
+	case <-time.After(leaveTimeout):
 	}
 }
 
-// pause reports whether to go on.
-func (l *Streams) pause(ctx context.Context, length time.Duration) bool {
+// sleep reports whether to go on.
+func (s *Streams) sleep(ctx context.Context, length time.Duration) bool {
 	select {
 	case <-ctx.Done():
-	case <-l.leaving:
+	case <-s.leaving:
 	case <-time.After(length):
 		return true
 	}
 	return false
 }
 
-// follow starts a line to each address that a name comes to have.
-func (l *Streams) follow(ctx context.Context, name string, running *safe.Group) {
-	for failing, more := false, true; more; more = l.pause(ctx, lookUpEvery) {
+// resolveLoop starts a line to each address that a name comes to have.
+func (s *Streams) resolveLoop(ctx context.Context, name string, running *safe.Group) {
+	for failing, more := false, true; more; more = s.sleep(ctx, resolveInterval) {
 		addresses, err := Resolve(ctx, name)
 		if err != nil && !failing && ctx.Err() == nil {
-			l.gateway.Log.Warn("cannot look up a control plane", "name", name, "error", err)
+			s.gateway.Log.Warn("cannot look up a control plane", "name", name, "error", err)
 		}
 		failing = err != nil
 		if failing {
 			continue
 		}
-		for _, address := range l.unkept(name, addresses) {
-			running.Loop(ctx, func() { l.keep(ctx, address) })
+		for _, address := range s.addAddresses(name, addresses) {
+			running.Loop(ctx, func() { s.reconnectLoop(ctx, address) })
 		}
 	}
 }
 
-// unkept notes a name's addresses, and returns those that the caller is to keep.
-func (l *Streams) unkept(name string, addresses []string) (fresh []string) {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	l.names[name] = addresses
+// addAddresses notes a name's addresses, and returns those that the caller is to keep.
+func (s *Streams) addAddresses(name string, addresses []string) (added []string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.names[name] = addresses
 	for _, address := range addresses {
-		if l.kept[address] == nil {
-			l.kept[address], fresh = &state{}, append(fresh, address)
+		if s.streams[address] == nil {
+			s.streams[address], added = &streamState{}, append(added, address)
 		}
 	}
-	return fresh
+	return added
 }
 
-// keep dials again and again, until the line is down and no name leads to its address.
-func (l *Streams) keep(ctx context.Context, address string) {
-	log := l.gateway.Log.With("controlPlane", address)
+// reconnectLoop dials again and again, until the line is down and no name leads to its address.
+func (s *Streams) reconnectLoop(ctx context.Context, address string) {
+	log := s.gateway.Log.With("controlPlane", address)
 	refused := false
-	for delay, failing := firstRedial, false; ; delay = min(2*delay, longestRedial) {
+	for delay, failing := minReconnectDelay, false; ; delay = min(2*delay, maxReconnectDelay) {
 		began := time.Now()
-		heard, err := l.converse(ctx, address, log)
+		received, err := s.runStream(ctx, address, log)
 		renewed := errors.Is(err, errRenewed)
-		if renewed || heard && time.Since(began) > longestRedial {
-			delay = firstRedial
+		if renewed || received && time.Since(began) > maxReconnectDelay {
+			delay = minReconnectDelay
 		}
-		if l.hangUp(address, err) || !l.pause(ctx, delay/2+rand.N(delay/2)) {
+		if s.markDown(address, err) || !s.sleep(ctx, delay/2+rand.N(delay/2)) {
 			return
 		}
 		// A refusal is news even while the stream is known to be down.
 		wasRefused := refused
 		refused = status.Code(err) == codes.PermissionDenied
-		if !renewed && (heard || !failing || refused && !wasRefused) {
+		if !renewed && (received || !failing || refused && !wasRefused) {
 			log.Warn("the line to a control plane is down; the gateway keeps what it has, and dials again", "error", err)
 		}
 		failing = true
 	}
 }
 
-func (l *Streams) pickUp(address string, client api.LineServiceClient) {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	*l.kept[address] = state{client: client}
+func (s *Streams) markUp(address string, client api.LineServiceClient) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	*s.streams[address] = streamState{client: client}
 }
 
-func (l *Streams) hangUp(address string, cause error) (forGood bool) {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	*l.kept[address], forGood = state{cause: cause}, true
-	for _, addresses := range l.names {
-		forGood = forGood && !slices.Contains(addresses, address)
+func (s *Streams) markDown(address string, cause error) (removed bool) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	*s.streams[address], removed = streamState{cause: cause}, true
+	for _, addresses := range s.names {
+		removed = removed && !slices.Contains(addresses, address)
 	}
-	l.gateway.GroupSecrets.lose(address, forGood)
-	if forGood {
-		delete(l.kept, address)
+	s.gateway.GroupSecrets.disconnect(address, removed)
+	if removed {
+		delete(s.streams, address)
 	}
-	return forGood
+	return removed
 }
 
 // AllDown reports whether no control plane is reached.
-func (l *Streams) AllDown() bool {
-	up, _ := l.survey()
+func (s *Streams) AllDown() bool {
+	up, _ := s.clients()
 	return len(up) == 0
 }
 
 // addresses returns those of the control planes whose streams are up, and those of the others.
-func (l *Streams) addresses() (up, down []string) {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	for address, line := range l.kept {
-		if line.client != nil {
+func (s *Streams) addresses() (up, down []string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for address, stream := range s.streams {
+		if stream.client != nil {
 			up = append(up, address)
 		} else {
 			down = append(down, address)
@@ -216,13 +216,13 @@ func (l *Streams) addresses() (up, down []string) {
 	return up, down
 }
 
-// survey returns the lines that are up, and the addresses of those that are down.
-func (l *Streams) survey() (up []api.LineServiceClient, down []string) {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	for address, line := range l.kept {
-		if line.client != nil {
-			up = append(up, line.client)
+// clients returns the lines that are up, and the addresses of those that are down.
+func (s *Streams) clients() (up []api.LineServiceClient, down []string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for address, stream := range s.streams {
+		if stream.client != nil {
+			up = append(up, stream.client)
 		} else {
 			down = append(down, address)
 		}

@@ -17,18 +17,18 @@ import (
 // Relay carries Envoy's ADS connection to a control plane. Envoy reads a bootstrap's certificate files only as it starts,
 // so it dials the module in plaintext, and the module adds TLS with the certificate that is in use.
 type Relay struct {
-	lines    *Streams
+	streams    *Streams
 	listener net.Listener
 	file     io.Closer
 }
 
 // NewRelay listens where the bootstrap has Envoy dial.
-func (l *Streams) NewRelay() (*Relay, error) {
-	listener, file, err := privatesocket.ListenAt(int(l.join.GetAdsDescriptor()))
+func (s *Streams) NewRelay() (*Relay, error) {
+	listener, file, err := privatesocket.ListenAt(int(s.join.GetAdsDescriptor()))
 	if err != nil {
 		return nil, fmt.Errorf("cannot make the socket for Envoy's ADS connection: %w; write the bootstrap on this host, under the gateway's limits", err)
 	}
-	return &Relay{lines: l, listener: listener, file: file}, nil
+	return &Relay{streams: s, listener: listener, file: file}, nil
 }
 
 // Run returns when ctx ends.
@@ -43,19 +43,19 @@ func (r *Relay) Run(ctx context.Context) {
 		case errors.Is(err, net.ErrClosed):
 			return
 		case err != nil: // such as a lack of open files, which passes
-			time.Sleep(firstRedial)
+			time.Sleep(minReconnectDelay)
 		default:
-			running.Go(func() { r.carry(ctx, envoy) })
+			running.Go(func() { r.forward(ctx, envoy) })
 		}
 	}
 }
 
-// carry returns when either end closes or the certificate is replaced. Envoy then dials again.
-func (r *Relay) carry(ctx context.Context, envoy net.Conn) {
+// forward returns when either end closes or the certificate is replaced. Envoy then dials again.
+func (r *Relay) forward(ctx context.Context, envoy net.Conn) {
 	var copying safe.Group
 	defer copying.Wait()
 	defer envoy.Close()
-	certificate := r.lines.certificate.Load()
+	certificate := r.streams.certificate.Load()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer safe.OnDone(certificate.inUse, cancel)()
@@ -64,12 +64,12 @@ func (r *Relay) carry(ctx context.Context, envoy net.Conn) {
 		return
 	}
 	defer controlPlane.Close()
-	pass := func(to, from net.Conn) {
+	copyBytes := func(to, from net.Conn) {
 		defer cancel()
 		_, _ = io.Copy(to, from) // Envoy reports how its stream ended.
 	}
-	copying.Go(func() { pass(envoy, controlPlane) })
-	copying.Go(func() { pass(controlPlane, envoy) })
+	copying.Go(func() { copyBytes(envoy, controlPlane) })
+	copying.Go(func() { copyBytes(controlPlane, envoy) })
 	<-ctx.Done()
 }
 
@@ -77,7 +77,7 @@ func (r *Relay) carry(ctx context.Context, envoy net.Conn) {
 func (r *Relay) dial(ctx context.Context, c *certificate) net.Conn {
 	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: connectTimeout}, Config: c.tls.Clone()}
 	dialer.Config.NextProtos = []string{"h2"}
-	up, down := r.lines.addresses()
+	up, down := r.streams.addresses()
 	for _, addresses := range [][]string{up, down} {
 		for _, i := range rand.Perm(len(addresses)) {
 			conn, err := dialer.DialContext(ctx, "tcp", addresses[i])

@@ -8,8 +8,8 @@ import (
 )
 
 // Page asks a standalone gateway's control plane for a page of the console.
-func (l *Streams) Page(ctx context.Context, request *api.PageRequest) (*api.PageResponse, error) {
-	up, _ := l.survey()
+func (s *Streams) Page(ctx context.Context, request *api.PageRequest) (*api.PageResponse, error) {
+	up, _ := s.clients()
 	if len(up) == 0 {
 		return nil, errors.New("the line to `headgate run` is down; try again")
 	}
@@ -17,8 +17,8 @@ func (l *Streams) Page(ctx context.Context, request *api.PageRequest) (*api.Page
 }
 
 // ConfigStatus asks it how the configuration stands, and is nil without an answer.
-func (l *Streams) ConfigStatus(ctx context.Context) *api.ControlPlaneStatus {
-	up, _ := l.survey()
+func (s *Streams) ConfigStatus(ctx context.Context) *api.ControlPlaneStatus {
+	up, _ := s.clients()
 	if len(up) == 0 {
 		return nil
 	}

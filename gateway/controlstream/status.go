@@ -16,24 +16,24 @@ import (
 const statusTimeout = 6 * time.Second
 
 // Status returns this gateway's status, from the first control plane that answers.
-func (l *Streams) Status(ctx context.Context) (*api.StatusResponse, error) {
-	up, _ := l.survey()
+func (s *Streams) Status(ctx context.Context) (*api.StatusResponse, error) {
+	up, _ := s.clients()
 	for _, client := range up {
 		ctx, cancel := context.WithTimeout(ctx, statusTimeout)
-		response, err := client.OwnStatus(ctx, &api.OwnStatusRequest{Id: l.join.GetId()})
+		response, err := client.OwnStatus(ctx, &api.OwnStatusRequest{Id: s.join.GetId()})
 		cancel()
 		if err == nil && len(response.GetStatus().GetGateways()) > 0 {
 			return response.GetStatus(), nil
 		}
 	}
-	return nil, errors.New(strings.Join(append([]string{"no control plane answers it"}, l.causes()...), "; "))
+	return nil, errors.New(strings.Join(append([]string{"no control plane answers it"}, s.causes()...), "; "))
 }
 
 // causes says why each control stream that is down last failed.
-func (l *Streams) causes() (causes []string) {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	for address, stream := range l.kept {
+func (s *Streams) causes() (causes []string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for address, stream := range s.streams {
 		if stream.cause != nil {
 			causes = append(causes, strings.ToValidUTF8(address+": "+status.Convert(stream.cause).Message(), "?"))
 		}

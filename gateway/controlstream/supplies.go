@@ -12,50 +12,50 @@ import (
 	"github.com/headgate/headgate/internal/secret"
 )
 
-// maxRemembered bounds the outdated values that are known for one secret.
-const maxRemembered = 64
+// maxOutdatedValues bounds the outdated values that are known for one secret.
+const maxOutdatedValues = 64
 
 // GroupSecrets is what the control planes have sent. Where they differ on a secret, it keeps to the newer value.
 type GroupSecrets struct {
 	changed func()
 
 	mutex   sync.Mutex
-	planes  map[string]*plane // by address
-	secrets map[string]*held  // by name
+	controlPlanes  map[string]*controlPlane // by address
+	secrets map[string]*currentSecret  // by name
 }
 
-// plane is one control plane's last word.
-type plane struct {
+// controlPlane is one control plane's last word.
+type controlPlane struct {
 	supply    *api.GroupState
 	connected bool
 }
 
-func (p *plane) says(name, value string) bool {
-	said := p.supply.GetSecrets()[name]
-	return said != nil && string(said.GetValue()) == value
+func (p *controlPlane) offers(name, value string) bool {
+	offered := p.supply.GetSecrets()[name]
+	return offered != nil && string(offered.GetValue()) == value
 }
 
-// held is the value in use.
-type held struct {
+// currentSecret is the value in use.
+type currentSecret struct {
 	value   string
 	written time.Time
 	// outdated are the digests of the values that it has replaced or outranked.
 	outdated [][sha256.Size]byte
 }
 
-func (h *held) outdate(value string) {
+func (h *currentSecret) markOutdated(value string) {
 	if !h.isOutdated(value) {
-		h.outdated = append(h.outdated[max(0, len(h.outdated)+1-maxRemembered):], sha256.Sum256([]byte(value)))
+		h.outdated = append(h.outdated[max(0, len(h.outdated)+1-maxOutdatedValues):], sha256.Sum256([]byte(value)))
 	}
 }
 
-func (h *held) isOutdated(value string) bool {
+func (h *currentSecret) isOutdated(value string) bool {
 	return slices.Contains(h.outdated, sha256.Sum256([]byte(value)))
 }
 
 // NewGroupSecrets returns an empty store, which calls changed when a value or a list of listeners has.
 func NewGroupSecrets(changed func()) *GroupSecrets {
-	return &GroupSecrets{changed: changed, planes: map[string]*plane{}, secrets: map[string]*held{}}
+	return &GroupSecrets{changed: changed, controlPlanes: map[string]*controlPlane{}, secrets: map[string]*currentSecret{}}
 }
 
 // Read is a [secret.Reader].
@@ -72,7 +72,7 @@ func (s *GroupSecrets) Read(ref *api.Secret) (string, error) {
 func (s *GroupSecrets) Listeners() (lists [][]string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	for _, p := range s.planes {
+	for _, p := range s.controlPlanes {
 		if names := p.supply.GetListeners(); len(names) > 0 {
 			lists = append(lists, names)
 		}
@@ -84,7 +84,7 @@ func (s *GroupSecrets) Listeners() (lists [][]string) {
 func (s *GroupSecrets) Gateways() (most int) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	for _, p := range s.planes {
+	for _, p := range s.controlPlanes {
 		if p.connected {
 			most = max(most, int(p.supply.GetGateways()))
 		}
@@ -96,8 +96,8 @@ func (s *GroupSecrets) Gateways() (most int) {
 func (s *GroupSecrets) Forget(used func(name string) bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	maps.DeleteFunc(s.secrets, func(name string, _ *held) bool {
-		for _, p := range s.planes {
+	maps.DeleteFunc(s.secrets, func(name string, _ *currentSecret) bool {
+		for _, p := range s.controlPlanes {
 			if p.supply.GetSecrets()[name] != nil {
 				return false
 			}
@@ -108,75 +108,75 @@ func (s *GroupSecrets) Forget(used func(name string) bool) {
 
 // Take notes what the control plane at an address now says.
 func (s *GroupSecrets) Take(address string, supply *api.GroupState) {
-	changed := s.take(address, supply)
+	changed := s.store(address, supply)
 	if changed {
 		s.changed()
 	}
 }
 
-func (s *GroupSecrets) take(address string, supply *api.GroupState) (changed bool) {
+func (s *GroupSecrets) store(address string, supply *api.GroupState) (changed bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	before := s.planes[address]
+	before := s.controlPlanes[address]
 	if before == nil {
-		before = &plane{}
+		before = &controlPlane{}
 	}
-	s.planes[address] = &plane{supply: supply, connected: true}
+	s.controlPlanes[address] = &controlPlane{supply: supply, connected: true}
 	changed = !slices.Equal(before.supply.GetListeners(), supply.GetListeners())
 	for name, offer := range supply.GetSecrets() {
-		changed = s.weigh(name, offer, before) || changed
+		changed = s.considerOffer(name, offer, before) || changed
 	}
 	return changed
 }
 
-// weigh takes a value that is new and was written later. Any other, such as one that is being rolled back to, has to
+// considerOffer takes a value that is new and was written later. Any other, such as one that is being rolled back to, has to
 // wait until no control plane stands by the one in use.
-func (s *GroupSecrets) weigh(name string, offer *api.SecretValue, before *plane) (taken bool) {
+func (s *GroupSecrets) considerOffer(name string, offer *api.SecretValue, before *controlPlane) (taken bool) {
 	h, value, written := s.secrets[name], string(offer.GetValue()), offer.GetWritten().AsTime()
 	switch {
 	case h == nil:
-		s.secrets[name] = &held{value: value, written: written}
+		s.secrets[name] = &currentSecret{value: value, written: written}
 		return true
 	case value == h.value:
 		return false
-	case (h.isOutdated(value) || !written.After(h.written)) && s.upheld(name, h.value, before.connected && before.says(name, h.value)):
-		h.outdate(value)
+	case (h.isOutdated(value) || !written.After(h.written)) && s.stillOffered(name, h.value, before.connected && before.offers(name, h.value)):
+		h.markOutdated(value)
 		return false
 	}
-	h.outdate(h.value)
+	h.markOutdated(h.value)
 	h.value, h.written = value, written
 	return true
 }
 
-// upheld counts a control plane that is down too, except against one that is seen to move on from the same value.
-func (s *GroupSecrets) upheld(name, value string, movedOn bool) bool {
-	for _, p := range s.planes {
-		if p.says(name, value) && (p.connected || !movedOn) {
+// stillOffered counts a control plane that is down too, except against one that is seen to move on from the same value.
+func (s *GroupSecrets) stillOffered(name, value string, replacedBySender bool) bool {
+	for _, p := range s.controlPlanes {
+		if p.offers(name, value) && (p.connected || !replacedBySender) {
 			return true
 		}
 	}
 	return false
 }
 
-// lose notes that a line is down. The control plane's last word stands, unless its address has gone for good.
-func (s *GroupSecrets) lose(address string, forGood bool) {
+// disconnect notes that a line is down. The control plane's last word stands, unless its address has gone for good.
+func (s *GroupSecrets) disconnect(address string, removed bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if p := s.planes[address]; p != nil {
+	if p := s.controlPlanes[address]; p != nil {
 		p.connected = false
 	}
-	if forGood {
-		delete(s.planes, address)
+	if removed {
+		delete(s.controlPlanes, address)
 	}
 }
 
-// disputes describes each secret on which a connected control plane differs from the value in use.
-func (s *GroupSecrets) disputes() (found []string) {
+// conflicts describes each secret on which a connected control plane differs from the value in use.
+func (s *GroupSecrets) conflicts() (found []string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	for address, p := range s.planes {
+	for address, p := range s.controlPlanes {
 		for name := range p.supply.GetSecrets() {
-			if p.connected && !p.says(name, s.secrets[name].value) {
+			if p.connected && !p.offers(name, s.secrets[name].value) {
 				found = append(found, fmt.Sprintf("the control plane at %s has another value of %s than the one in use", address, name))
 			}
 		}

@@ -13,8 +13,8 @@ import (
 
 var password = &api.Secret{Source: &api.Secret_File{File: "password"}}
 
-// play takes steps such as "1 A 5", in which control plane 1 sends the value A as written at time 5, and "1 down".
-func play(script string) *GroupSecrets {
+// runScript takes steps such as "1 A 5", in which control plane 1 sends the value A as written at time 5, and "1 down".
+func runScript(script string) *GroupSecrets {
 	s := NewGroupSecrets(func() {})
 	for step := range strings.SplitSeq(script, ", ") {
 		var (
@@ -22,7 +22,7 @@ func play(script string) *GroupSecrets {
 			written        int64
 		)
 		if _, err := fmt.Sscan(step, &address, &value, &written); err != nil {
-			s.lose(address, value == "gone")
+			s.disconnect(address, value == "gone")
 			continue
 		}
 		s.Take(address, &api.GroupState{Secrets: map[string]*api.SecretValue{
@@ -50,21 +50,21 @@ func TestAStaleControlPlaneBringsBackNoOldValue(t *testing.T) {
 		"the other's address has gone":        {"1 A 1, 2 B 2, 2 gone, 1 down, 1 A 1", "A"},
 		"a slow clock only delays":            {"1 A 5, 2 A 5, 1 B 2, 2 B 2", "B"},
 	} {
-		if got, err := play(c.script).Read(password); got != c.want {
+		if got, err := runScript(c.script).Read(password); got != c.want {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}
 	}
 }
 
-func TestADisputeNamesTheControlPlaneAndNotTheValue(t *testing.T) {
-	got := strings.Join(play("first hunter1 1, second hunter2 2").disputes(), "\n")
+func TestAConflictNamesTheControlPlaneAndNotTheValue(t *testing.T) {
+	got := strings.Join(runScript("first hunter1 1, second hunter2 2").conflicts(), "\n")
 	if got != "the control plane at first has another value of file password than the one in use" {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestASecretIsKeptWhileItIsUsedOrOffered(t *testing.T) {
-	s := play("1 A 1")
+	s := runScript("1 A 1")
 	keptIf := func(used bool) bool {
 		s.Forget(func(string) bool { return used })
 		_, err := s.Read(password)
@@ -82,7 +82,7 @@ func TestAGroupIsAsLargeAsTheBestInformedConnectedControlPlaneSays(t *testing.T)
 	s.Take("older", &api.GroupState{Gateways: 5})
 	s.Take("just started", &api.GroupState{Gateways: 2})
 	both := s.Gateways()
-	s.lose("older", false)
+	s.disconnect("older", false)
 	if both != 5 || s.Gateways() != 2 {
 		t.Errorf("it has %d gateways by both, and %d once the older is down", both, s.Gateways())
 	}

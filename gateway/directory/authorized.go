@@ -35,7 +35,7 @@ func Authorized(ctx context.Context, access *Access, names map[kmsg.ACLResourceT
 	topics := Operations{}
 	for _, topic := range metadata.Topics {
 		if topic.Topic != nil {
-			noteOperations(topics, *topic.Topic, topic.ErrorCode == kerr.TopicAuthorizationFailed.Code, topic.AuthorizedOperations)
+			recordOperations(topics, *topic.Topic, topic.ErrorCode == kerr.TopicAuthorizationFailed.Code, topic.AuthorizedOperations)
 		}
 	}
 	groups, groupsErr := s.authorizedOnGroups(ctx, metadata.Brokers, names[kmsg.ACLResourceTypeGroup])
@@ -45,15 +45,15 @@ func Authorized(ctx context.Context, access *Access, names map[kmsg.ACLResourceT
 	}, errors.Join(groupsErr, idsErr)
 }
 
-// untold stands in a response where it has no authorized operations.
-const untold = math.MinInt32
+// operationsOmitted stands in a response where it has no authorized operations.
+const operationsOmitted = math.MinInt32
 
-// noteOperations takes a refusal to describe a resource as leave for nothing, since Read, Write and Delete imply Describe.
-func noteOperations(all Operations, name string, refused bool, bits int32) {
+// recordOperations takes a refusal to describe a resource as leave for nothing, since Read, Write and Delete imply Describe.
+func recordOperations(all Operations, name string, refused bool, bits int32) {
 	if refused {
 		bits = 0
 	}
-	if bits == untold {
+	if bits == operationsOmitted {
 		return
 	}
 	all[name] = nil
@@ -70,7 +70,7 @@ type describeGroupsV5 struct{ *kmsg.DescribeGroupsRequest }
 func (describeGroupsV5) MaxVersion() int16 { return 5 }
 
 // authorizedOnGroups asks broker after broker, since only a consumer group's coordinator tells.
-func (s *surveyor) authorizedOnGroups(ctx context.Context, brokers []kmsg.MetadataResponseBroker, names []string) (Operations, error) {
+func (s *clusterClient) authorizedOnGroups(ctx context.Context, brokers []kmsg.MetadataResponseBroker, names []string) (Operations, error) {
 	groups := Operations{}
 	for _, broker := range brokers {
 		if len(groups) == len(names) {
@@ -83,7 +83,7 @@ func (s *surveyor) authorizedOnGroups(ctx context.Context, brokers []kmsg.Metada
 		}
 		for _, group := range response.(*kmsg.DescribeGroupsResponse).Groups {
 			if refused := group.ErrorCode == kerr.GroupAuthorizationFailed.Code; refused || group.ErrorCode == 0 {
-				noteOperations(groups, group.Group, refused, group.AuthorizedOperations)
+				recordOperations(groups, group.Group, refused, group.AuthorizedOperations)
 			}
 		}
 	}
@@ -91,7 +91,7 @@ func (s *surveyor) authorizedOnGroups(ctx context.Context, brokers []kmsg.Metada
 }
 
 // deniedTransactionalIDs finds those that may not even be described. Only a write would show that Write is allowed.
-func (s *surveyor) deniedTransactionalIDs(ctx context.Context, broker int32, names []string) (Operations, error) {
+func (s *clusterClient) deniedTransactionalIDs(ctx context.Context, broker int32, names []string) (Operations, error) {
 	denied := Operations{}
 	if len(names) == 0 {
 		return denied, nil
@@ -101,7 +101,7 @@ func (s *surveyor) deniedTransactionalIDs(ctx context.Context, broker int32, nam
 		return nil, err
 	}
 	for _, state := range response.TransactionStates {
-		noteOperations(denied, state.TransactionalID, state.ErrorCode == kerr.TransactionalIDAuthorizationFailed.Code, untold)
+		recordOperations(denied, state.TransactionalID, state.ErrorCode == kerr.TransactionalIDAuthorizationFailed.Code, operationsOmitted)
 	}
 	return denied, nil
 }

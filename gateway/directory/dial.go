@@ -76,14 +76,14 @@ func (d *dialer) endpoints() map[string]endpoint {
 	return maps.Clone(d.reached)
 }
 
-func (d *dialer) forget() {
+func (d *dialer) reset() {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	clear(d.reached)
 }
 
-// moved reports whether a name no longer has the address at which it was reached. One that DNS cannot give keeps it.
-func (d *dialer) moved(ctx context.Context) bool {
+// addressChanged reports whether a name no longer has the address at which it was reached. One that DNS cannot give keeps it.
+func (d *dialer) addressChanged(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	for _, last := range d.endpoints() {

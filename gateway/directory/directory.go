@@ -17,15 +17,15 @@ import (
 
 const (
 	// A directory rests between surveys, however often clients ask for one. It rests longer after listing a large cluster.
-	shortestRest     = time.Second
-	restPerPartition = 100 * time.Microsecond
+	minRefreshGap     = time.Second
+	gapPerPartition = 100 * time.Microsecond
 	// With nobody asking, it surveys after this many rests.
-	restsWhenQuiet = 10
+	gapsWhenIdle = 10
 )
 
 // Directory follows one cluster.
 type Directory struct {
-	surveyor surveyor
+	clusterClient clusterClient
 	log      *slog.Logger
 	publish  func(*policy.Cluster)
 	wanted   chan struct{}
@@ -33,9 +33,9 @@ type Directory struct {
 	mutex   sync.Mutex
 	waiting []func()
 
-	surveyed atomic.Pointer[time.Time]
+	refreshStarted atomic.Pointer[time.Time]
 
-	contact contact
+	reachabilityTracker reachabilityTracker
 
 	published *policy.Cluster
 	// whole is the outage of the cluster, and partial that of some of its brokers.
@@ -45,8 +45,8 @@ type Directory struct {
 // New returns a directory that calls publish whenever it finds the cluster changed. It does nothing until Run.
 func New(access *Access, log *slog.Logger, publish func(*policy.Cluster)) *Directory {
 	return &Directory{
-		contact:  contact{status: Reachability{Since: time.Now(), Cause: errNotYet}},
-		surveyor: surveyor{access: access}, log: log.With("cluster", strings.Join(access.Bootstrap, ",")),
+		reachabilityTracker:  reachabilityTracker{status: Reachability{Since: time.Now(), Cause: errNoAnswerYet}},
+		clusterClient: clusterClient{access: access}, log: log.With("cluster", strings.Join(access.Bootstrap, ",")),
 		publish: publish, wanted: make(chan struct{}, 1),
 	}
 }
@@ -64,20 +64,20 @@ func (d *Directory) Refresh(done func()) {
 
 // Redial asks for a refresh that tries a new connection to each broker. It is for when a client's connection has failed.
 func (d *Directory) Redial() {
-	d.surveyor.redial.Store(true)
+	d.clusterClient.redial.Store(true)
 	d.Refresh(nil)
 }
 
 // RefreshedSince reports whether what has been published comes from a survey that began after that moment.
 func (d *Directory) RefreshedSince(moment time.Time) bool {
-	began := d.surveyed.Load()
+	began := d.refreshStarted.Load()
 	return began != nil && began.After(moment)
 }
 
 // Run surveys until ctx ends.
 func (d *Directory) Run(ctx context.Context) {
-	defer d.surveyor.disconnect()
-	if tokens := d.surveyor.access.tokens; tokens != nil {
+	defer d.clusterClient.disconnect()
+	if tokens := d.clusterClient.access.tokens; tokens != nil {
 		var renewing safe.Group
 		defer renewing.Wait()
 		safe.Loop(ctx, func() { tokens.Fetch(ctx) })
@@ -94,7 +94,7 @@ func (d *Directory) follow(ctx context.Context) {
 		rest := d.refresh(ctx)
 		background.Pause(ctx, rest, nil)
 		if d.published != nil {
-			d.idle(ctx, (restsWhenQuiet-1)*rest)
+			d.idle(ctx, (gapsWhenIdle-1)*rest)
 		}
 	}
 }
@@ -105,9 +105,9 @@ func (d *Directory) refresh(ctx context.Context) (rest time.Duration) {
 	default:
 	}
 	waiting, began := d.takeWaiting(), time.Now()
-	d.contact.begin(began)
-	found, err := d.surveyor.survey(ctx)
-	d.contact.end(found.silent, err, time.Now())
+	d.reachabilityTracker.begin(began)
+	found, err := d.clusterClient.readSnapshot(ctx)
+	d.reachabilityTracker.end(found.brokerErrors, err, time.Now())
 	if ctx.Err() == nil {
 		d.tell(found, err)
 	}
@@ -119,24 +119,24 @@ func (d *Directory) refresh(ctx context.Context) (rest time.Duration) {
 		}
 	}
 	if err == nil {
-		d.surveyed.Store(&began)
+		d.refreshStarted.Store(&began)
 	}
 	for _, done := range waiting {
 		done()
 	}
 	if err != nil {
-		return shortestRest
+		return minRefreshGap
 	}
-	return shortestRest + time.Duration(found.cluster.AllPartitions)*restPerPartition
+	return minRefreshGap + time.Duration(found.cluster.AllPartitions)*gapPerPartition
 }
 
-func (d *Directory) tell(found survey, err error) {
-	switch whole, partial := d.whole.News(err), d.partial.News(found.silent); {
+func (d *Directory) tell(found snapshot, err error) {
+	switch whole, partial := d.whole.News(err), d.partial.News(found.brokerErrors); {
 	case err != nil && whole:
 		d.log.Error("cannot reach or sign in to the cluster; its clients will retry", "error", err)
-	case found.silent != nil && partial:
-		d.log.Warn("cannot reach or sign in to some brokers", "error", found.silent)
-	case err == nil && found.silent == nil && (whole || partial || d.published == nil):
+	case found.brokerErrors != nil && partial:
+		d.log.Warn("cannot reach or sign in to some brokers", "error", found.brokerErrors)
+	case err == nil && found.brokerErrors == nil && (whole || partial || d.published == nil):
 		d.log.Info("reached the cluster", "brokers", len(found.cluster.Brokers))
 	}
 }

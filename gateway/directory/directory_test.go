@@ -20,7 +20,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-func follow(t *testing.T, fake *testbed.Fake) (*Directory, chan *policy.Cluster) {
+func startDirectory(t *testing.T, fake *testbed.Fake) (*Directory, chan *policy.Cluster) {
 	published := make(chan *policy.Cluster, 100)
 	d := New(&Access{Bootstrap: fake.ListenAddrs()}, slog.New(slog.DiscardHandler), func(c *policy.Cluster) { published <- c })
 	var running sync.WaitGroup
@@ -29,7 +29,7 @@ func follow(t *testing.T, fake *testbed.Fake) (*Directory, chan *policy.Cluster)
 	return d, published
 }
 
-func refreshed(d *Directory) {
+func refreshAndWait(d *Directory) {
 	done := make(chan struct{})
 	d.Refresh(func() { close(done) })
 	<-done
@@ -38,39 +38,39 @@ func refreshed(d *Directory) {
 func TestADirectoryPublishesTheClusterAndThenOnlyItsChanges(t *testing.T) {
 	t.Parallel()
 	fake := testbed.StartFake(t, 2, kfake.SeedTopics(1, "orders"))
-	d, published := follow(t, fake)
+	d, published := startDirectory(t, fake)
 	first := <-published
 	if first.Topics["orders"] != fake.TopicInfo("orders").TopicID || first.Brokers[1].Address != netip.MustParseAddrPort(fake.ListenAddrs()[1]) {
 		t.Errorf("found %+v", first)
 	}
-	refreshed(d)
+	refreshAndWait(d)
 	if len(published) > 0 {
 		t.Error("the same cluster was published again")
 	}
 	fake.AddBroker(7)
-	refreshed(d)
+	refreshAndWait(d)
 	if len(published) != 1 || !(<-published).Brokers[2].Address.IsValid() {
 		t.Error("the new broker was not published")
 	}
 }
 
-func TestAnyNumberOfRefreshesShareASurvey(t *testing.T) {
+func TestConcurrentRequestsShareOneRefresh(t *testing.T) {
 	t.Parallel()
 	fake := testbed.StartFake(t, 1)
-	var surveys atomic.Int32
+	var refreshes atomic.Int32
 	fake.ControlKey(kmsg.Metadata.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
-		surveys.Add(1)
+		refreshes.Add(1)
 		return nil, nil, false
 	})
 	began := time.Now()
-	d, _ := follow(t, fake)
-	var asking sync.WaitGroup
+	d, _ := startDirectory(t, fake)
+	var queries sync.WaitGroup
 	for range 1000 {
-		asking.Go(func() { refreshed(d) })
+		queries.Go(func() { refreshAndWait(d) })
 	}
-	asking.Wait()
-	if allowed := 1 + int32(time.Since(began)/shortestRest); surveys.Load() > allowed {
-		t.Errorf("%d surveys, where %d were allowed", surveys.Load(), allowed)
+	queries.Wait()
+	if allowed := 1 + int32(time.Since(began)/minRefreshGap); refreshes.Load() > allowed {
+		t.Errorf("%d surveys, where %d were allowed", refreshes.Load(), allowed)
 	}
 }
 
@@ -79,8 +79,8 @@ func TestOnlyVersionsThatEveryBrokerAcceptsAreKept(t *testing.T) {
 		return kmsg.ApiVersionsResponseApiKey{ApiKey: key, MinVersion: lowest, MaxVersion: highest}
 	}
 	cluster := &policy.Cluster{}
-	narrow(cluster, &kmsg.ApiVersionsResponse{ApiKeys: []kmsg.ApiVersionsResponseApiKey{key(0, 0, 9), key(1, 0, 3), key(2, 0, 1)}})
-	narrow(cluster, &kmsg.ApiVersionsResponse{ApiKeys: []kmsg.ApiVersionsResponseApiKey{key(0, 3, 13), key(1, 4, 18), key(3, 0, 1)}})
+	intersectVersions(cluster, &kmsg.ApiVersionsResponse{ApiKeys: []kmsg.ApiVersionsResponseApiKey{key(0, 0, 9), key(1, 0, 3), key(2, 0, 1)}})
+	intersectVersions(cluster, &kmsg.ApiVersionsResponse{ApiKeys: []kmsg.ApiVersionsResponseApiKey{key(0, 3, 13), key(1, 4, 18), key(3, 0, 1)}})
 	if !maps.Equal(cluster.Versions, map[int16]policy.VersionRange{0: {Min: 3, Max: 9}}) {
 		t.Errorf("got %v", cluster.Versions)
 	}
@@ -111,21 +111,21 @@ func TestAWrongPasswordIsExplainedAndNotShown(t *testing.T) {
 	}
 }
 
-func TestASurveyFindsAClusterWhoseBootstrapBrokerHasGone(t *testing.T) {
+func TestARefreshFindsAClusterWhoseBootstrapBrokerHasGone(t *testing.T) {
 	t.Parallel()
 	fake := testbed.StartFake(t, 3)
-	s := &surveyor{access: &Access{Bootstrap: fake.ListenAddrs()[:1]}}
+	s := &clusterClient{access: &Access{Bootstrap: fake.ListenAddrs()[:1]}}
 	defer s.disconnect()
-	_, err := s.survey(t.Context())
+	_, err := s.readSnapshot(t.Context())
 	testbed.Must(t, err)
 	testbed.Must(t, fake.RemoveNode(0))
 	s.disconnect()
-	if found, err := s.survey(t.Context()); err != nil || len(found.cluster.Brokers) != 2 {
+	if found, err := s.readSnapshot(t.Context()); err != nil || len(found.cluster.Brokers) != 2 {
 		t.Fatalf("found %+v, %v", found.cluster, err)
 	}
 	s.disconnect()
 	s.last.ID = "the cluster that had these addresses before"
-	if _, err := s.survey(t.Context()); err == nil {
+	if _, err := s.readSnapshot(t.Context()); err == nil {
 		t.Error("another cluster was taken for it")
 	}
 }

@@ -15,13 +15,13 @@ import (
 
 // Inspect looks at a cluster once. It fails unless every broker answers.
 func Inspect(ctx context.Context, access *Access) (*policy.Cluster, error) {
-	s := &surveyor{access: access}
+	s := &clusterClient{access: access}
 	defer s.disconnect()
 	if access.tokens != nil {
 		access.tokens.Fetch(ctx)
 	}
-	found, err := s.survey(ctx)
-	err = cmp.Or(err, found.silent)
+	found, err := s.readSnapshot(ctx)
+	err = cmp.Or(err, found.brokerErrors)
 	if err != nil {
 		return nil, err
 	}
@@ -35,14 +35,14 @@ func List(ctx context.Context, access *Access) (*policy.Cluster, error) {
 		return nil, err
 	}
 	defer s.disconnect()
-	found, err := s.askMetadata(ctx)
+	found, err := s.queryMetadata(ctx)
 	return found.cluster, err
 }
 
 // Replicas asks a cluster where the wanted topics' replicas are, and how many must be in sync. The topics come by name.
 // A gateway keeps none of this, since only an operator ever asks.
 func Replicas(ctx context.Context, access *Access, wanted func(topic string) bool) ([]placement.Topic, error) {
-	s := &surveyor{access: access}
+	s := &clusterClient{access: access}
 	if err := s.connect(access.Bootstrap); err != nil {
 		return nil, err
 	}
@@ -65,11 +65,11 @@ func Replicas(ctx context.Context, access *Access, wanted func(topic string) boo
 		topics = append(topics, topic)
 	}
 	slices.SortFunc(topics, func(a, b placement.Topic) int { return cmp.Compare(a.Name, b.Name) })
-	return topics, s.askMinInSync(ctx, topics)
+	return topics, s.queryMinInSync(ctx, topics)
 }
 
-// askMinInSync leaves 0 for a topic whose settings the gateway may not read.
-func (s *surveyor) askMinInSync(ctx context.Context, topics []placement.Topic) error {
+// queryMinInSync leaves 0 for a topic whose settings the gateway may not read.
+func (s *clusterClient) queryMinInSync(ctx context.Context, topics []placement.Topic) error {
 	const setting = "min.insync.replicas"
 	if len(topics) == 0 {
 		return nil
@@ -96,10 +96,10 @@ func (s *surveyor) askMinInSync(ctx context.Context, topics []placement.Topic) e
 }
 
 // connectOnce is for a single question, which has no loop that refreshes its token. The caller disconnects.
-func connectOnce(ctx context.Context, access *Access) (*surveyor, error) {
+func connectOnce(ctx context.Context, access *Access) (*clusterClient, error) {
 	if access.tokens != nil {
 		access.tokens.Fetch(ctx)
 	}
-	s := &surveyor{access: access}
+	s := &clusterClient{access: access}
 	return s, s.connect(access.Bootstrap)
 }

@@ -50,7 +50,7 @@ func Latest(ctx context.Context, access *Access, topic string) (partitions [][]b
 	return partitions, nil
 }
 
-func (s *surveyor) fetch(ctx context.Context, topic kmsg.MetadataResponseTopic, p kmsg.MetadataResponseTopicPartition, offset int64) ([]byte, error) {
+func (s *clusterClient) fetch(ctx context.Context, topic kmsg.MetadataResponseTopic, p kmsg.MetadataResponseTopicPartition, offset int64) ([]byte, error) {
 	asked := kmsg.NewFetchRequestTopicPartition()
 	asked.Partition, asked.FetchOffset, asked.PartitionMaxBytes = p.Partition, offset, latestBytes
 	request := kmsg.NewPtrFetchRequest()

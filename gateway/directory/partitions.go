@@ -22,7 +22,7 @@ type End struct {
 
 // Ends asks a cluster where a topic's partitions end. It leaves out those whose leaders do not say.
 func Ends(ctx context.Context, access *Access, topic string) (policy.TopicID, []End, error) {
-	s := &surveyor{access: access}
+	s := &clusterClient{access: access}
 	if err := s.connect(access.Bootstrap); err != nil {
 		return policy.TopicID{}, nil, err
 	}
@@ -35,7 +35,7 @@ func Ends(ctx context.Context, access *Access, topic string) (policy.TopicID, []
 }
 
 // describe creates no topic, since the request does not allow that.
-func (s *surveyor) describe(ctx context.Context, topic string) (kmsg.MetadataResponseTopic, error) {
+func (s *clusterClient) describe(ctx context.Context, topic string) (kmsg.MetadataResponseTopic, error) {
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
 	response, err := request.RequestWith(ctx, s.client)
@@ -48,7 +48,7 @@ func (s *surveyor) describe(ctx context.Context, topic string) (kmsg.MetadataRes
 	return response.Topics[0], kerr.ErrorForCode(response.Topics[0].ErrorCode)
 }
 
-func (s *surveyor) offsets(ctx context.Context, topic kmsg.MetadataResponseTopic, timestamp int64) (found []End) {
+func (s *clusterClient) offsets(ctx context.Context, topic kmsg.MetadataResponseTopic, timestamp int64) (found []End) {
 	request := kmsg.NewPtrListOffsetsRequest()
 	request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: *topic.Topic}}
 	for _, p := range topic.Partitions {

@@ -13,15 +13,15 @@ import (
 )
 
 const (
-	// probeEvery is how often an idle directory checks that the cluster is there. A refresh costs too much for that.
-	probeEvery   = 3 * time.Second
+	// probeInterval is how often an idle directory checks that the cluster is there. A refresh costs too much for that.
+	probeInterval   = 3 * time.Second
 	probeTimeout = 2 * time.Second
 	// overdueAfter is when a refresh that is still running counts as failed. One of a cluster that hangs takes far longer to give up.
 	overdueAfter = 10 * time.Second
 )
 
 var (
-	errNotYet  = errors.New("it has not answered yet")
+	errNoAnswerYet  = errors.New("it has not answered yet")
 	errOverdue = fmt.Errorf("it has not answered for over %v", overdueAfter)
 )
 
@@ -34,41 +34,41 @@ type Reachability struct {
 }
 
 // Reachability waits for nothing.
-func (d *Directory) Reachability() Reachability { return d.contact.at(time.Now()) }
+func (d *Directory) Reachability() Reachability { return d.reachabilityTracker.at(time.Now()) }
 
-// contact follows the outcomes of refreshes.
-type contact struct {
+// reachabilityTracker follows the outcomes of refreshes.
+type reachabilityTracker struct {
 	mutex  sync.Mutex
 	status Reachability
-	// began is zero between refreshes.
-	began time.Time
+	// refreshStarted is zero between refreshes.
+	refreshStarted time.Time
 }
 
-func (c *contact) begin(now time.Time) {
+func (c *reachabilityTracker) begin(now time.Time) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.began = now
+	c.refreshStarted = now
 }
 
-func (c *contact) end(partial, whole error, now time.Time) {
+func (c *reachabilityTracker) end(partial, whole error, now time.Time) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	before := c.current(now)
-	c.began, c.status = time.Time{}, Reachability{Reachable: whole == nil, Since: before.Since, Cause: cmp.Or(whole, partial)}
+	c.refreshStarted, c.status = time.Time{}, Reachability{Reachable: whole == nil, Since: before.Since, Cause: cmp.Or(whole, partial)}
 	if c.status.Reachable != before.Reachable {
 		c.status.Since = now
 	}
 }
 
-func (c *contact) at(now time.Time) Reachability {
+func (c *reachabilityTracker) at(now time.Time) Reachability {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	return c.current(now)
 }
 
-func (c *contact) current(now time.Time) Reachability {
-	if c.status.Reachable && !c.began.IsZero() && now.Sub(c.began) > overdueAfter {
-		return Reachability{Since: c.began, Cause: errOverdue}
+func (c *reachabilityTracker) current(now time.Time) Reachability {
+	if c.status.Reachable && !c.refreshStarted.IsZero() && now.Sub(c.refreshStarted) > overdueAfter {
+		return Reachability{Since: c.refreshStarted, Cause: errOverdue}
 	}
 	return c.status
 }
@@ -76,7 +76,7 @@ func (c *contact) current(now time.Time) Reachability {
 // idle returns when a refresh is due: after that long, when one is asked for, or when the cluster does not answer.
 func (d *Directory) idle(ctx context.Context, longest time.Duration) {
 	due := time.After(longest)
-	for probes := time.Tick(probeEvery); ; {
+	for probes := time.Tick(probeInterval); ; {
 		select {
 		case <-ctx.Done():
 			return
@@ -86,20 +86,20 @@ func (d *Directory) idle(ctx context.Context, longest time.Duration) {
 			return
 		case <-probes:
 		}
-		if !d.surveyor.answers(ctx) {
+		if !d.clusterClient.probe(ctx) {
 			return
 		}
 	}
 }
 
-// answers asks one broker that answered the last refresh for its API versions.
-func (s *surveyor) answers(ctx context.Context) bool {
+// probe asks one broker that answered the last refresh for its API versions.
+func (s *clusterClient) probe(ctx context.Context) bool {
 	if s.client == nil {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	broker := s.last.Brokers[slices.IndexFunc(s.last.Brokers, func(b policy.Broker) bool { return b.Address.IsValid() })]
-	_, err := s.askBroker(ctx, &broker, false)
+	_, err := s.queryBroker(ctx, &broker, false)
 	return err == nil
 }

@@ -11,7 +11,7 @@ import (
 func TestAnIdleDirectoryNoticesAStoppedClusterBeforeItsNextRefresh(t *testing.T) {
 	t.Parallel()
 	fake := testbed.StartFake(t, 1)
-	d, published := follow(t, fake)
+	d, published := startDirectory(t, fake)
 	<-published
 	if found := d.Reachability(); !found.Reachable || found.Cause != nil {
 		t.Fatalf("got %+v", found)
@@ -24,13 +24,13 @@ func TestAnIdleDirectoryNoticesAStoppedClusterBeforeItsNextRefresh(t *testing.T)
 		}
 		return nil
 	})
-	if found := d.Reachability(); found.Cause == nil || found.Since.Before(stopped) || found.Since.Sub(stopped) > (restsWhenQuiet-1)*shortestRest {
+	if found := d.Reachability(); found.Cause == nil || found.Since.Before(stopped) || found.Since.Sub(stopped) > (gapsWhenIdle-1)*minRefreshGap {
 		t.Errorf("stopped at %v, and got %+v", stopped, found)
 	}
 }
 
 func TestARefreshThatHangsCountsAsFailed(t *testing.T) {
-	var c contact
+	var c reachabilityTracker
 	start := time.Unix(1_800_000_000, 0)
 	c.end(nil, nil, start)
 	began := start.Add(time.Minute)

@@ -28,15 +28,15 @@ const (
 	brokerTimeout = 3 * time.Second
 )
 
-// survey is what one look at a cluster found.
-type survey struct {
+// snapshot is what one look at a cluster found.
+type snapshot struct {
 	cluster *policy.Cluster
-	// silent says why each broker that did not answer did not.
-	silent error
+	// brokerErrors says why each broker that did not answer did not.
+	brokerErrors error
 }
 
-// surveyor asks a cluster about itself. It is not safe for concurrent use.
-type surveyor struct {
+// clusterClient asks a cluster about itself. It is not safe for concurrent use.
+type clusterClient struct {
 	access *Access
 	client *kgo.Client
 	last   *policy.Cluster
@@ -47,8 +47,8 @@ type surveyor struct {
 	versions map[int32]*kmsg.ApiVersionsResponse
 }
 
-func (s *surveyor) connect(seeds []string) (err error) {
-	s.dialer.forget()
+func (s *clusterClient) connect(seeds []string) (err error) {
+	s.dialer.reset()
 	s.redial.Store(false)
 	options := []kgo.Opt{
 		kgo.SeedBrokers(seeds...), kgo.ClientID(filter.ClientID), kgo.Dialer(s.dial), kgo.DisableClientMetrics(),
@@ -62,34 +62,34 @@ func (s *surveyor) connect(seeds []string) (err error) {
 	return err
 }
 
-func (s *surveyor) disconnect() {
+func (s *clusterClient) disconnect() {
 	if s.client != nil {
 		s.client.Close()
 		s.client = nil
 	}
 }
 
-func (s *surveyor) dial(ctx context.Context, _, address string) (net.Conn, error) {
+func (s *clusterClient) dial(ctx context.Context, _, address string) (net.Conn, error) {
 	return s.dialer.dial(ctx, address, s.access.tls)
 }
 
-func (s *surveyor) survey(ctx context.Context) (found survey, err error) {
+func (s *clusterClient) readSnapshot(ctx context.Context) (found snapshot, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the survey panicked: %v", cause)
 		}
 	}()
-	if s.client != nil && s.dialer.moved(ctx) {
+	if s.client != nil && s.dialer.addressChanged(ctx) {
 		s.disconnect()
 	}
 	if s.client != nil {
 		// A failure here may say no more than that the connections have died since the last survey.
-		found, err = s.ask(ctx)
+		found, err = s.query(ctx)
 		if err == nil {
 			return found, nil
 		}
 	}
-	found, err = s.askAfresh(ctx, s.access.Bootstrap)
+	found, err = s.reconnectAndQuery(ctx, s.access.Bootstrap)
 	if err == nil || s.last == nil {
 		return found, err
 	}
@@ -98,19 +98,19 @@ func (s *surveyor) survey(ctx context.Context) (found survey, err error) {
 	for i := range seeds {
 		seeds[i] = hostPort(&before.Brokers[i])
 	}
-	if found, otherErr := s.askAfresh(ctx, seeds); otherErr == nil && found.cluster.ID == before.ID {
+	if found, otherErr := s.reconnectAndQuery(ctx, seeds); otherErr == nil && found.cluster.ID == before.ID {
 		return found, nil
 	}
 	s.disconnect()
 	s.last = before
-	return survey{}, err
+	return snapshot{}, err
 }
 
-func (s *surveyor) askAfresh(ctx context.Context, seeds []string) (survey, error) {
+func (s *clusterClient) reconnectAndQuery(ctx context.Context, seeds []string) (snapshot, error) {
 	if err := s.connect(seeds); err != nil {
-		return survey{}, err
+		return snapshot{}, err
 	}
-	found, err := s.ask(ctx)
+	found, err := s.query(ctx)
 	if errors.Is(err, io.EOF) {
 		err = fmt.Errorf("%w: %w", err, filter.ErrBrokerClosed)
 	}
@@ -121,19 +121,19 @@ func hostPort(broker *policy.Broker) string {
 	return net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port)))
 }
 
-func (s *surveyor) ask(ctx context.Context) (survey, error) {
-	found, err := s.askMetadata(ctx)
+func (s *clusterClient) query(ctx context.Context) (snapshot, error) {
+	found, err := s.queryMetadata(ctx)
 	if err == nil {
-		found.silent = s.askBrokers(ctx, found.cluster)
+		found.brokerErrors = s.queryBrokers(ctx, found.cluster)
 		if !slices.ContainsFunc(found.cluster.Brokers, func(b policy.Broker) bool { return b.Address.IsValid() }) {
-			err = cmp.Or(found.silent, errors.New("the cluster lists no brokers"))
+			err = cmp.Or(found.brokerErrors, errors.New("the cluster lists no brokers"))
 		}
 	}
 	if err != nil {
 		s.disconnect() // so that the next survey starts from the bootstrap addresses
-		return survey{}, err
+		return snapshot{}, err
 	}
-	found.cluster.Departed = departed(s.last, found.cluster)
+	found.cluster.Departed = departedBrokers(s.last, found.cluster)
 	s.last = found.cluster
 	return found, nil
 }
@@ -141,8 +141,8 @@ func (s *surveyor) ask(ctx context.Context) (survey, error) {
 // maxDeparted bounds what is remembered of a cluster whose brokers keep getting new ids.
 const maxDeparted = 1024
 
-// departed lists the brokers that the cluster had before and lacks now, the latest to go first.
-func departed(before, now *policy.Cluster) []policy.Broker {
+// departedBrokers lists the brokers that the cluster had before and lacks now, the latest to go first.
+func departedBrokers(before, now *policy.Cluster) []policy.Broker {
 	if before == nil || before.ID != now.ID {
 		return nil
 	}
@@ -156,14 +156,14 @@ func departed(before, now *policy.Cluster) []policy.Broker {
 	return gone[:min(len(gone), maxDeparted)]
 }
 
-func (s *surveyor) askMetadata(ctx context.Context) (survey, error) {
+func (s *clusterClient) queryMetadata(ctx context.Context) (snapshot, error) {
 	ctx, cancel := context.WithTimeout(ctx, metadataTimeout)
 	defer cancel()
 	metadata, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, s.client)
 	if err != nil {
-		return survey{}, err
+		return snapshot{}, err
 	}
-	found := survey{cluster: &policy.Cluster{Topics: make(map[string]policy.TopicID, len(metadata.Topics)), Partitions: map[string]int{}}}
+	found := snapshot{cluster: &policy.Cluster{Topics: make(map[string]policy.TopicID, len(metadata.Topics)), Partitions: map[string]int{}}}
 	if metadata.ClusterID != nil {
 		found.cluster.ID = *metadata.ClusterID
 	}
@@ -185,30 +185,30 @@ func (s *surveyor) askMetadata(ctx context.Context) (survey, error) {
 	return found, nil
 }
 
-// askBrokers fills in each broker's address, and the versions and features that they share.
-func (s *surveyor) askBrokers(ctx context.Context, cluster *policy.Cluster) error {
+// queryBrokers fills in each broker's address, and the versions and features that they share.
+func (s *clusterClient) queryBrokers(ctx context.Context, cluster *policy.Cluster) error {
 	ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
 	defer cancel()
 	answers, errs := make([]*kmsg.ApiVersionsResponse, len(cluster.Brokers)), make([]error, len(cluster.Brokers))
 	redial := s.redial.Swap(false)
-	var asking safe.Group
+	var queries safe.Group
 	for i := range cluster.Brokers {
-		asking.Go(func() { answers[i], errs[i] = s.askBroker(ctx, &cluster.Brokers[i], redial) })
+		queries.Go(func() { answers[i], errs[i] = s.queryBroker(ctx, &cluster.Brokers[i], redial) })
 	}
-	asking.Wait()
+	queries.Wait()
 
 	before := s.versions
 	s.versions = map[int32]*kmsg.ApiVersionsResponse{}
 	for i, broker := range cluster.Brokers {
 		if answer := cmp.Or(answers[i], before[broker.ID]); answer != nil {
 			s.versions[broker.ID] = answer
-			narrow(cluster, answer)
+			intersectVersions(cluster, answer)
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (s *surveyor) askBroker(ctx context.Context, broker *policy.Broker, redial bool) (*kmsg.ApiVersionsResponse, error) {
+func (s *clusterClient) queryBroker(ctx context.Context, broker *policy.Broker, redial bool) (*kmsg.ApiVersionsResponse, error) {
 	address := hostPort(broker)
 	request := kmsg.NewPtrApiVersionsRequest()
 	request.ClientSoftwareName, request.ClientSoftwareVersion = filter.ClientID, "1"
@@ -228,7 +228,7 @@ func (s *surveyor) askBroker(ctx context.Context, broker *policy.Broker, redial 
 }
 
 // tryNewConnection has the next refresh try again if it fails.
-func (s *surveyor) tryNewConnection(ctx context.Context, address string) error {
+func (s *clusterClient) tryNewConnection(ctx context.Context, address string) error {
 	conn, err := s.dial(ctx, "tcp", address)
 	if err != nil {
 		s.redial.Store(true)
@@ -238,8 +238,8 @@ func (s *surveyor) tryNewConnection(ctx context.Context, address string) error {
 	return nil
 }
 
-// narrow leaves in cluster the versions that one more broker accepts too, and the newest view of the features.
-func narrow(cluster *policy.Cluster, answer *kmsg.ApiVersionsResponse) {
+// intersectVersions leaves in cluster the versions that one more broker accepts too, and the newest view of the features.
+func intersectVersions(cluster *policy.Cluster, answer *kmsg.ApiVersionsResponse) {
 	first, shared := cluster.Versions == nil, map[int16]policy.VersionRange{}
 	for _, key := range answer.ApiKeys {
 		accepted := policy.VersionRange{Min: key.MinVersion, Max: key.MaxVersion}

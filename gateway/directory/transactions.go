@@ -46,7 +46,7 @@ func (c *Coordinators) connect() (*kgo.Client, error) {
 		return nil, errClosed
 	}
 	if c.client == nil {
-		s := &surveyor{access: c.access}
+		s := &clusterClient{access: c.access}
 		if err := s.connect(c.access.Bootstrap); err != nil {
 			return nil, err
 		}

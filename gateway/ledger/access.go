@@ -15,13 +15,13 @@ type Access struct {
 	group, username, password string
 	addresses                 []string
 	tls                       *tls.Config // nil for plaintext
-	// local keeps a password with no TLS on loopback, wherever a cluster sends the gateway.
-	local    bool
+	// loopbackOnly keeps a password with no TLS on loopback, wherever a cluster sends the gateway.
+	loopbackOnly    bool
 	expected int
 	// key is the same for two accesses exactly when one can stand in for the other.
 	key [sha256.Size]byte
-	// fault says which secrets are missing. Such an access reaches nothing.
-	fault error
+	// secretsErr says which secrets are missing. Such an access reaches nothing.
+	secretsErr error
 }
 
 // NewAccess reads the secrets that spec refers to. It returns nil for no ledger. Even with an error it returns an access,
@@ -35,14 +35,14 @@ func NewAccess(group string, spec *api.Ledger, read secret.Reader) (*Access, err
 	secrets.Note(group, a.username, a.addresses, a.expected, spec.GetPlaintext())
 	a.password = secrets.Read("password", spec.GetPassword())
 	a.tls = secrets.TLS(policy.LedgerTLS(spec))
-	a.local = a.tls == nil && !spec.GetPlaintext()
-	a.key, a.fault = secrets.Key(), secrets.Err()
-	return a, a.fault
+	a.loopbackOnly = a.tls == nil && !spec.GetPlaintext()
+	a.key, a.secretsErr = secrets.Key(), secrets.Err()
+	return a, a.secretsErr
 }
 
-// permits checks an address that the ledger itself has named.
-func (a *Access) permits(address string) error {
-	if a.local && policy.BeyondLoopback(address) {
+// checkAddress checks an address that the ledger itself has named.
+func (a *Access) checkAddress(address string) error {
+	if a.loopbackOnly && policy.BeyondLoopback(address) {
 		return fmt.Errorf("its cluster has the group's keys at %s, beyond loopback; give the ledger tls, or plaintext: true", address)
 	}
 	return nil

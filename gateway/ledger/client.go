@@ -22,8 +22,8 @@ import (
 const (
 	// Timeout is the longest that the ledger may take over one step of connecting, or over an exchange.
 	Timeout = time.Second
-	// redialEvery spares a ledger that refuses them the handshakes of a whole group.
-	redialEvery = time.Second
+	// reconnectInterval spares a ledger that refuses them the handshakes of a whole group.
+	reconnectInterval = time.Second
 )
 
 //go:embed exchange.lua
@@ -36,27 +36,27 @@ type Client struct {
 	access *Access
 	id     ledgerproto.GatewayID
 	keys   []string
-	seal   *seal
+	cipher   *noticeCipher
 
 	valkey valkey.Client // nil while there is no connection
 	// After a failure the client waits until redial, and then tries the next of the addresses.
-	fault  error
-	redial time.Time
+	lastErr  error
+	reconnectAt time.Time
 	next   int
 }
 
 // NewClient returns a client that connects when it is first used.
 func NewClient(a *Access, id ledgerproto.GatewayID) *Client {
 	c := &Client{access: a, id: id, keys: keysOf(a.group, id)}
-	c.seal, c.fault = newSeal(a.group, a.password)
-	c.fault = errors.Join(c.fault, a.fault)
+	c.cipher, c.lastErr = newNoticeCipher(a.group, a.password)
+	c.lastErr = errors.Join(c.lastErr, a.secretsErr)
 	return c
 }
 
 // Exchange is one round trip, in which the ledger does all that is asked as one step.
 func (c *Client) Exchange(ctx context.Context, request *ledgerproto.Request) (*ledgerproto.Reply, error) {
-	if c.seal == nil || c.access.fault != nil || c.valkey == nil && time.Now().Before(c.redial) {
-		return nil, c.fault
+	if c.cipher == nil || c.access.secretsErr != nil || c.valkey == nil && time.Now().Before(c.reconnectAt) {
+		return nil, c.lastErr
 	}
 	seed := c.access.addresses[c.next]
 	reply, err := c.try(ctx, node{seed, c.access.tls}, request)
@@ -64,7 +64,7 @@ func (c *Client) Exchange(ctx context.Context, request *ledgerproto.Request) (*l
 		c.Close()
 		reply, err = c.try(ctx, c.access.redirected(seed, owner), request)
 	}
-	c.fault = err
+	c.lastErr = err
 	if err != nil {
 		c.Close() // a name may lead elsewhere now, as after a failover
 		c.next = (c.next + 1) % len(c.access.addresses)
@@ -74,10 +74,10 @@ func (c *Client) Exchange(ctx context.Context, request *ledgerproto.Request) (*l
 
 // try dials the node only if there is no connection.
 func (c *Client) try(ctx context.Context, to node, request *ledgerproto.Request) (_ *ledgerproto.Reply, err error) {
-	defer c.access.explain(&err)
+	defer c.access.sanitizeError(&err)
 	if c.valkey == nil {
-		c.redial = time.Now().Add(redialEvery)
-		if err := c.access.permits(to.address); err != nil {
+		c.reconnectAt = time.Now().Add(reconnectInterval)
+		if err := c.access.checkAddress(to.address); err != nil {
 			return nil, err
 		}
 		c.valkey, err = valkey.NewClient(c.access.options(to))
@@ -87,18 +87,18 @@ func (c *Client) try(ctx context.Context, to node, request *ledgerproto.Request)
 	}
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	fields, err := exchangeScript.Exec(ctx, c.valkey, c.keys, encode(request, c.id, c.seal)).ToArray()
+	fields, err := exchangeScript.Exec(ctx, c.valkey, c.keys, encode(request, c.id, c.cipher)).ToArray()
 	if err != nil {
 		return nil, err
 	}
-	return decode(fields, c.seal)
+	return decode(fields, c.cipher)
 }
 
 func (a *Access) options(to node) valkey.ClientOption {
 	const buffer = 64 << 10
 	return valkey.ClientOption{
 		InitAddress: []string{to.address}, TLSConfig: to.tls, Username: a.username, Password: a.password,
-		DialCtxFn: dialGuarded, Dialer: net.Dialer{Timeout: Timeout}, ConnWriteTimeout: Timeout,
+		DialCtxFn: dialValidating, Dialer: net.Dialer{Timeout: Timeout}, ConnWriteTimeout: Timeout,
 		ForceSingleClient: true, AlwaysRESP2: true, ClientSetInfo: valkey.DisableClientSetInfo, DisableCache: true, DisableRetry: true,
 		PipelineMultiplex: -1, ReadBufferEachConn: buffer, WriteBufferEachConn: buffer,
 	}
@@ -112,11 +112,11 @@ func (c *Client) Close() {
 	}
 }
 
-// explain is deferred. It turns the client library's panic at a malformed answer into an error, and takes the password
+// sanitizeError is deferred. It turns the client library's panic at a malformed answer into an error, and takes the password
 // out of an error, since a server may repeat a command that it does not know.
-func (a *Access) explain(err *error) {
-	if fault := recover(); fault != nil {
-		*err = fmt.Errorf("%w: %v", errMalformed, fault)
+func (a *Access) sanitizeError(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("%w: %v", errMalformed, cause)
 	}
 	if *err == nil || a.password == "" {
 		return
@@ -138,7 +138,7 @@ func Inspect(ctx context.Context, group string, spec *api.Ledger) error {
 	client := NewClient(access, ledgerproto.GatewayID{})
 	defer client.Close()
 	for range access.addresses {
-		client.redial = time.Time{}
+		client.reconnectAt = time.Time{}
 		_, err = client.Exchange(ctx, &ledgerproto.Request{Claims: []ledgerproto.Claim{{Counter: ledgerproto.CounterID{byte(ledgerproto.Connections)}, Keep: 1, Ask: 1}}})
 		if err == nil {
 			break

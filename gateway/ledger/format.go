@@ -35,7 +35,7 @@ func keysOf(group string, id ledgerproto.GatewayID) []string {
 	return keys
 }
 
-func encode(request *ledgerproto.Request, id ledgerproto.GatewayID, seal *seal) []string {
+func encode(request *ledgerproto.Request, id ledgerproto.GatewayID, seal *noticeCipher) []string {
 	decimal := func(n int64) string { return strconv.FormatInt(n, 10) }
 	args := []string{
 		hex.EncodeToString(id[:]), decimal(ledgerproto.Lease.Milliseconds()), decimal(ledgerproto.PageSize),
@@ -44,7 +44,7 @@ func encode(request *ledgerproto.Request, id ledgerproto.GatewayID, seal *seal) 
 	for board, notices := range request.Writes {
 		var posts []byte
 		for _, notice := range notices {
-			key, body := seal.close(notice)
+			key, body := seal.encrypt(notice)
 			posts = binary.BigEndian.AppendUint64(append(posts, key...), math.Float64bits(float64(notice.TTL.Milliseconds())))
 			posts = append(binary.BigEndian.AppendUint16(posts, uint16(len(body))), body...)
 		}
@@ -58,19 +58,19 @@ func packClaims(claims []ledgerproto.Claim) []byte {
 	return packed
 }
 
-func decode(fields []valkey.ValkeyMessage, seal *seal) (*ledgerproto.Reply, error) {
+func decode(fields []valkey.ValkeyMessage, seal *noticeCipher) (*ledgerproto.Reply, error) {
 	if len(fields) != 5+2*ledgerproto.Tables {
 		return nil, errMalformed
 	}
-	sound := true
+	valid := true
 	number := func(i int) int64 {
-		sound = sound && fields[i].IsInt64()
+		valid = valid && fields[i].IsInt64()
 		n, _ := fields[i].ToInt64()
 		return n
 	}
 	text := func(i int) []byte {
-		sound = sound && fields[i].IsString()
-		if !sound {
+		valid = valid && fields[i].IsString()
+		if !valid {
 			return nil
 		}
 		s, _ := fields[i].ToString()
@@ -86,14 +86,14 @@ func decode(fields []valkey.ValkeyMessage, seal *seal) (*ledgerproto.Reply, erro
 		at := 5 + 2*int(board)
 		reply.Read[board], reply.Updates[board] = number(at), unpackNews(board, text(at+1), seal)
 	}
-	if !sound {
+	if !valid {
 		return nil, errMalformed
 	}
 	return reply, nil
 }
 
 // unpackNews leaves out the notices that are not under this seal.
-func unpackNews(board ledgerproto.Table, packed []byte, seal *seal) (news []ledgerproto.Entry) {
+func unpackNews(board ledgerproto.Table, packed []byte, seal *noticeCipher) (news []ledgerproto.Entry) {
 	const head = keySize + 2
 	for len(packed) >= head {
 		end := head + int(binary.BigEndian.Uint16(packed[keySize:]))
@@ -102,7 +102,7 @@ func unpackNews(board ledgerproto.Table, packed []byte, seal *seal) (news []ledg
 		}
 		if key, body := packed[:keySize], packed[head:end]; board == ledgerproto.ConnectionTable {
 			news = append(news, ledgerproto.Entry{Key: key, Body: body})
-		} else if body, ok := seal.open(key, body); ok {
+		} else if body, ok := seal.decrypt(key, body); ok {
 			news = append(news, ledgerproto.Entry{Body: body})
 		}
 		packed = packed[end:]

@@ -16,16 +16,16 @@ const (
 	maxBytes    = 4 << 20
 )
 
-// guard is a connection that lets only well-formed answers through, and no more of them than were asked for. The client
+// validatingConn is a connection that lets only well-formed answers through, and no more of them than were asked for. The client
 // library allocates whatever length it is told, and panics on its own goroutines, either of which would end Envoy.
-type guard struct {
+type validatingConn struct {
 	net.Conn
 
 	mutex           sync.Mutex
-	asked, answered framer
+	requests, responses framer
 }
 
-func dialGuarded(ctx context.Context, address string, dialer *net.Dialer, config *tls.Config) (net.Conn, error) {
+func dialValidating(ctx context.Context, address string, dialer *net.Dialer, config *tls.Config) (net.Conn, error) {
 	dial := dialer.DialContext
 	if config != nil {
 		dial = (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext
@@ -34,26 +34,26 @@ func dialGuarded(ctx context.Context, address string, dialer *net.Dialer, config
 	if err != nil {
 		return nil, err
 	}
-	return &guard{Conn: conn}, nil
+	return &validatingConn{Conn: conn}, nil
 }
 
-func (g *guard) Write(p []byte) (int, error) {
-	g.noteAsked(p)
+func (g *validatingConn) Write(p []byte) (int, error) {
+	g.countRequests(p)
 	return g.Conn.Write(p)
 }
 
-func (g *guard) noteAsked(p []byte) {
+func (g *validatingConn) countRequests(p []byte) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	g.asked.scan(p)
+	g.requests.scan(p)
 }
 
-func (g *guard) Read(p []byte) (int, error) {
+func (g *validatingConn) Read(p []byte) (int, error) {
 	n, err := g.Conn.Read(p)
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	g.answered.scan(p[:n])
-	if g.answered.broken || g.answered.messages > g.asked.messages {
+	g.responses.scan(p[:n])
+	if g.responses.malformed || g.responses.messages > g.requests.messages {
 		return 0, errMalformed
 	}
 	return n, err
@@ -62,41 +62,41 @@ func (g *guard) Read(p []byte) (int, error) {
 // framer follows a stream of RESP2, and counts the messages that have begun.
 type framer struct {
 	messages int
-	broken   bool
+	malformed   bool
 
 	line []byte
 	// skip is what is left of a bulk string, and owed counts the values that the message still lacks.
-	skip, owed      int
+	skip, pendingValues      int
 	elements, bytes int
 }
 
 func (f *framer) scan(p []byte) {
-	for len(p) > 0 && !f.broken {
+	for len(p) > 0 && !f.malformed {
 		if skipped := min(f.skip, len(p)); skipped > 0 {
 			f.skip, p = f.skip-skipped, p[skipped:]
 			continue
 		}
-		if f.owed == 0 {
-			f.messages, f.owed, f.elements, f.bytes = f.messages+1, 1, 0, 0
+		if f.pendingValues == 0 {
+			f.messages, f.pendingValues, f.elements, f.bytes = f.messages+1, 1, 0, 0
 		}
 		part, rest, ended := bytes.Cut(p, []byte{'\n'})
 		f.line, p = append(f.line, part...), rest
-		f.broken = len(f.line) == 0 || len(f.line) > maxLine || bytes.IndexByte([]byte("+-:$*"), f.line[0]) < 0 || ended && !f.endLine()
+		f.malformed = len(f.line) == 0 || len(f.line) > maxLine || bytes.IndexByte([]byte("+-:$*"), f.line[0]) < 0 || ended && !f.endLine()
 	}
 }
 
-func (f *framer) endLine() (sound bool) {
+func (f *framer) endLine() (valid bool) {
 	kind := f.line[0]
-	text, sound := bytes.CutSuffix(f.line[1:], []byte{'\r'})
-	f.line, f.owed = f.line[:0], f.owed-1
+	text, valid := bytes.CutSuffix(f.line[1:], []byte{'\r'})
+	f.line, f.pendingValues = f.line[:0], f.pendingValues-1
 	if kind != '$' && kind != '*' || string(text) == "-1" {
-		return sound
+		return valid
 	}
 	length, err := strconv.ParseUint(string(text), 10, 30)
 	if kind == '$' {
 		f.skip, f.bytes = int(length)+len("\r\n"), f.bytes+int(length)
 	} else {
-		f.owed, f.elements = f.owed+int(length), f.elements+int(length)
+		f.pendingValues, f.elements = f.pendingValues+int(length), f.elements+int(length)
 	}
-	return sound && err == nil && f.elements <= maxElements && f.bytes <= maxBytes
+	return valid && err == nil && f.elements <= maxElements && f.bytes <= maxBytes
 }

@@ -11,7 +11,7 @@ func TestAFramerCountsMessagesHoweverTheyAreSplit(t *testing.T) {
 		var f framer
 		f.scan([]byte(stream[:at]))
 		f.scan([]byte(stream[at:]))
-		if f.broken || f.messages != 5 {
+		if f.malformed || f.messages != 5 {
 			t.Fatalf("split at %d, it is %+v", at, f)
 		}
 	}
@@ -24,7 +24,7 @@ func TestAFramerRefusesWhatWouldExhaustOrConfuseTheClient(t *testing.T) {
 	} {
 		var f framer
 		f.scan([]byte(stream))
-		if !f.broken {
+		if !f.malformed {
 			t.Errorf("it takes %.20q", stream)
 		}
 	}

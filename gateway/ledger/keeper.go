@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	errUnreached = errors.New("it has not answered yet")
+	errNoAnswerYet = errors.New("it has not answered yet")
 	errPanicked  = errors.New("the exchange ended in a panic")
 )
 
@@ -28,7 +28,7 @@ type Syncer struct {
 	wanted  atomic.Pointer[Access]
 	changed chan struct{}
 
-	fault               atomic.Pointer[error] // of the last exchange; nil without a ledger
+	lastErr               atomic.Pointer[error] // of the last exchange; nil without a ledger
 	exchanges, failures atomic.Int64
 
 	// The rest belongs to Run.
@@ -53,112 +53,112 @@ func NewSyncer(pool *limit.LedgerSession, log *slog.Logger) *Syncer {
 }
 
 // Follow names the ledger, or with nil says that there is none. It does not wait.
-func (k *Syncer) Follow(a *Access) {
-	if !k.wanted.Swap(a).same(a) {
+func (s *Syncer) Follow(a *Access) {
+	if !s.wanted.Swap(a).same(a) {
 		select {
-		case k.changed <- struct{}{}:
+		case s.changed <- struct{}{}:
 		default:
 		}
 	}
 }
 
 // Status returns nil if there is no ledger.
-func (k *Syncer) Status() *Status {
-	fault := k.fault.Load()
-	if fault == nil {
+func (s *Syncer) Status() *Status {
+	cause := s.lastErr.Load()
+	if cause == nil {
 		return nil
 	}
-	gateways, _ := k.pool.Status()
-	return &Status{Gateways: gateways, Fault: *fault, Exchanges: k.exchanges.Load(), Failures: k.failures.Load()}
+	gateways, _ := s.pool.Status()
+	return &Status{Gateways: gateways, Fault: *cause, Exchanges: s.exchanges.Load(), Failures: s.failures.Load()}
 }
 
 // Problem is nil unless there is a ledger and it does not answer.
-func (k *Syncer) Problem() error {
-	if s := k.Status(); s != nil && s.Fault != nil {
+func (s *Syncer) Problem() error {
+	if s := s.Status(); s != nil && s.Fault != nil {
 		return fmt.Errorf("without its ledger it keeps to 1/%d of each limit: %w", s.Gateways, s.Fault)
 	}
 	return nil
 }
 
 // Run makes the exchanges, until the context ends.
-func (k *Syncer) Run(ctx context.Context) {
-	defer k.hangUp()
+func (s *Syncer) Run(ctx context.Context) {
+	defer s.closeClient()
 	for {
 		var next <-chan time.Time
-		if k.access != nil {
+		if s.access != nil {
 			next = time.After(ledgerproto.Interval)
-			k.tryExchange(ctx)
+			s.tryExchange(ctx)
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-k.changed:
-			k.move(k.wanted.Load())
+		case <-s.changed:
+			s.switchTo(s.wanted.Load())
 		case <-next:
 		}
 	}
 }
 
-func (k *Syncer) move(to *Access) {
-	from := k.access
-	k.hangUp()
-	k.access = to
+func (s *Syncer) switchTo(to *Access) {
+	from := s.access
+	s.closeClient()
+	s.access = to
 	if to == nil {
-		k.fault.Store(nil)
-		k.pool.Close(time.Now())
+		s.lastErr.Store(nil)
+		s.pool.Close(time.Now())
 		return
 	}
 	// Under a new password or address the gateway's claims and failed sign-ins are still its own, and must not count twice.
 	if from == nil {
-		rand.Read(k.id[:])
+		rand.Read(s.id[:])
 	}
-	k.client = NewClient(to, k.id)
-	k.pool.Open(k.id, to.expected, time.Now())
-	k.fault.Store(&errUnreached)
+	s.client = NewClient(to, s.id)
+	s.pool.Open(s.id, to.expected, time.Now())
+	s.lastErr.Store(&errNoAnswerYet)
 }
 
 // tryExchange takes a panic for a failure, so that one which repeats leaves the gateway at its fair share and not on old grants.
-func (k *Syncer) tryExchange(ctx context.Context) {
-	returned := safe.Do(func() { k.exchange(ctx) })
+func (s *Syncer) tryExchange(ctx context.Context) {
+	returned := safe.Do(func() { s.exchange(ctx) })
 	if !returned {
-		k.pool.Fail(&limit.Exchange{}, time.Now())
-		k.record(*k.fault.Load(), errPanicked)
+		s.pool.Fail(&limit.Exchange{}, time.Now())
+		s.record(*s.lastErr.Load(), errPanicked)
 	}
 }
 
-func (k *Syncer) exchange(ctx context.Context) {
-	before := *k.fault.Load()
-	x := k.pool.Prepare(time.Now())
-	reply, err := k.client.Exchange(ctx, &x.Request)
+func (s *Syncer) exchange(ctx context.Context) {
+	before := *s.lastErr.Load()
+	x := s.pool.Prepare(time.Now())
+	reply, err := s.client.Exchange(ctx, &x.Request)
 	if err != nil {
-		k.pool.Fail(x, time.Now())
-	} else if !k.pool.Apply(x, reply, time.Now()) {
+		s.pool.Fail(x, time.Now())
+	} else if !s.pool.Apply(x, reply, time.Now()) {
 		err = errMalformed
 	}
 	if ctx.Err() == nil {
-		k.record(before, err)
+		s.record(before, err)
 	}
 }
 
-func (k *Syncer) record(before, err error) {
-	k.fault.Store(&err)
-	k.exchanges.Add(1)
-	gateways, sharing := k.pool.Status()
-	if sharing && err == nil && (!k.sharing || before != nil) {
-		k.log.Info("limits hold across the group", "ledger", k.access.addresses, "gateways", gateways)
+func (s *Syncer) record(before, err error) {
+	s.lastErr.Store(&err)
+	s.exchanges.Add(1)
+	gateways, sharing := s.pool.Status()
+	if sharing && err == nil && (!s.sharing || before != nil) {
+		s.log.Info("limits hold across the group", "ledger", s.access.addresses, "gateways", gateways)
 	}
-	k.sharing = sharing
+	s.sharing = sharing
 	if err == nil {
 		return
 	}
-	k.failures.Add(1)
-	if before == nil || errors.Is(before, errUnreached) {
-		k.log.Warn("the ledger does not answer; until it does, this gateway keeps to its fair share of each limit", "ledger", k.access.addresses, "error", err)
+	s.failures.Add(1)
+	if before == nil || errors.Is(before, errNoAnswerYet) {
+		s.log.Warn("the ledger does not answer; until it does, this gateway keeps to its fair share of each limit", "ledger", s.access.addresses, "error", err)
 	}
 }
 
-func (k *Syncer) hangUp() {
-	if k.client != nil {
-		k.client.Close()
+func (s *Syncer) closeClient() {
+	if s.client != nil {
+		s.client.Close()
 	}
 }

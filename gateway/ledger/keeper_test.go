@@ -18,8 +18,8 @@ import (
 
 const password = "hunter2"
 
-// impostor serves a port on loopback by answering whatever arrives with the same text.
-func impostor(t *testing.T, answer string) *api.Ledger {
+// fakeServer serves a port on loopback by answering whatever arrives with the same text.
+func fakeServer(t *testing.T, answer string) *api.Ledger {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	testbed.Must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
@@ -40,26 +40,26 @@ func impostor(t *testing.T, answer string) *api.Ledger {
 	return &api.Ledger{Valkey: []string{listener.Addr().String()}, Password: &api.Secret{}, ExpectedGateways: 3}
 }
 
-func startKeeper(t *testing.T) *Syncer {
-	k := NewSyncer(limit.NewGroup().Ledger, slog.New(slog.DiscardHandler))
+func startSyncer(t *testing.T) *Syncer {
+	s := NewSyncer(limit.NewGroup().Ledger, slog.New(slog.DiscardHandler))
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { k.Run(ctx) })
+	running.Go(func() { s.Run(ctx) })
 	t.Cleanup(func() {
 		stop()
 		running.Wait()
 	})
-	return k
+	return s
 }
 
-func awaitFailure(t *testing.T, k *Syncer) string {
+func awaitFailure(t *testing.T, s *Syncer) string {
 	testbed.Eventually(t, func() error {
-		if s := k.Status(); s == nil || s.Failures == 0 {
+		if s := s.Status(); s == nil || s.Failures == 0 {
 			return fmt.Errorf("the status is %+v", s)
 		}
 		return nil
 	})
-	return k.Problem().Error()
+	return s.Problem().Error()
 }
 
 func TestAServerThatIsNoLedgerMeansTheFairShareAndLeaksNoPassword(t *testing.T) {
@@ -77,11 +77,11 @@ func TestAServerThatIsNoLedgerMeansTheFairShareAndLeaksNoPassword(t *testing.T) 
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			k := startKeeper(t)
-			access, err := NewAccess("external", impostor(t, answer), func(*api.Secret) (string, error) { return password, nil })
+			s := startSyncer(t)
+			access, err := NewAccess("external", fakeServer(t, answer), func(*api.Secret) (string, error) { return password, nil })
 			testbed.Must(t, err)
-			k.Follow(access)
-			if problem := awaitFailure(t, k); !strings.Contains(problem, "1/3 of each limit") || strings.Contains(problem, password[:6]) {
+			s.Follow(access)
+			if problem := awaitFailure(t, s); !strings.Contains(problem, "1/3 of each limit") || strings.Contains(problem, password[:6]) {
 				t.Errorf("the problem is %q", problem)
 			}
 		})
@@ -89,18 +89,18 @@ func TestAServerThatIsNoLedgerMeansTheFairShareAndLeaksNoPassword(t *testing.T) 
 }
 
 func TestAMissingPasswordMeansTheFairShareUntilTheLedgerIsRemoved(t *testing.T) {
-	k := startKeeper(t)
-	access, _ := NewAccess("external", impostor(t, ""), func(*api.Secret) (string, error) { return "", errors.New("it has not come") })
-	k.Follow(access)
-	if problem := awaitFailure(t, k); !strings.HasSuffix(problem, "1/3 of each limit: the ledger's password: it has not come") {
+	s := startSyncer(t)
+	access, _ := NewAccess("external", fakeServer(t, ""), func(*api.Secret) (string, error) { return "", errors.New("it has not come") })
+	s.Follow(access)
+	if problem := awaitFailure(t, s); !strings.HasSuffix(problem, "1/3 of each limit: the ledger's password: it has not come") {
 		t.Errorf("the problem is %q", problem)
 	}
-	k.Follow(nil)
+	s.Follow(nil)
 	testbed.Eventually(t, func() error {
-		if gateways, _ := k.pool.Status(); gateways != 0 {
+		if gateways, _ := s.pool.Status(); gateways != 0 {
 			return errors.New("the pool is open")
 		}
-		return k.Problem()
+		return s.Problem()
 	})
 }
 
@@ -112,8 +112,8 @@ func TestAClusterCannotSendAPasswordBeyondLoopbackInTheClearUnasked(t *testing.T
 		{Valkey: local, Tls: &api.ClusterTls{}}: true,
 	} {
 		access, err := NewAccess("external", spec, nil)
-		testbed.Must(t, errors.Join(err, access.permits("127.0.0.1:6380")))
-		if err := access.permits("192.0.2.1:6379"); (err == nil) != want {
+		testbed.Must(t, errors.Join(err, access.checkAddress("127.0.0.1:6380")))
+		if err := access.checkAddress("192.0.2.1:6379"); (err == nil) != want {
 			t.Errorf("%v gives %v", spec, err)
 		}
 	}

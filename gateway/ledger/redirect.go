@@ -20,8 +20,8 @@ type node struct {
 
 // movedTo returns the address of the node that has the group's slot, if that is what a node of a cluster has answered.
 func movedTo(err error) string {
-	if refusal, ok := valkey.IsValkeyErr(err); ok && strings.Count(refusal.Error(), " ") == 2 { // IsMoved panics on fewer
-		owner, _ := refusal.IsMoved()
+	if rejection, ok := valkey.IsValkeyErr(err); ok && strings.Count(rejection.Error(), " ") == 2 { // IsMoved panics on fewer
+		owner, _ := rejection.IsMoved()
 		return owner
 	}
 	return ""

@@ -10,14 +10,14 @@ import (
 	"github.com/headgate/headgate/filter/ledgerproto"
 )
 
-// seal hides notices of sign-ins from whoever reads the ledger's memory or its backups, and makes gateways ignore those
+// noticeCipher hides notices of sign-ins from whoever reads the ledger's memory or its backups, and makes gateways ignore those
 // that no gateway wrote.
-type seal struct {
-	naming []byte
-	cipher cipher.AEAD
+type noticeCipher struct {
+	macKey []byte
+	aead cipher.AEAD
 }
 
-func newSeal(group, password string) (*seal, error) {
+func newNoticeCipher(group, password string) (*noticeCipher, error) {
 	keys, err := hkdf.Key(sha256.New, []byte(password), []byte(group), "headgate ledger "+layout, 64)
 	if err != nil {
 		return nil, err
@@ -27,17 +27,17 @@ func newSeal(group, password string) (*seal, error) {
 		return nil, err
 	}
 	aead, err := cipher.NewGCMWithRandomNonce(block)
-	return &seal{naming: keys[:32], cipher: aead}, err
+	return &noticeCipher{macKey: keys[:32], aead: aead}, err
 }
 
-func (s *seal) close(notice ledgerproto.Entry) (key, body []byte) {
-	mac := hmac.New(sha256.New, s.naming)
+func (s *noticeCipher) encrypt(notice ledgerproto.Entry) (key, body []byte) {
+	mac := hmac.New(sha256.New, s.macKey)
 	mac.Write(notice.Key)
 	key = mac.Sum(nil)[:keySize]
-	return key, s.cipher.Seal(nil, nil, notice.Body, key)
+	return key, s.aead.Seal(nil, nil, notice.Body, key)
 }
 
-func (s *seal) open(key, body []byte) ([]byte, bool) {
-	plain, err := s.cipher.Open(nil, nil, body, key)
+func (s *noticeCipher) decrypt(key, body []byte) ([]byte, bool) {
+	plain, err := s.aead.Open(nil, nil, body, key)
 	return plain, err == nil
 }

@@ -41,7 +41,7 @@ var (
 	withheld      = define(counter, "withheld_records_total", "Records sent to consumers without their values.", subscription, virtualTopic)
 	schemaUp      = define(gauge, "schema_up", "1 while a topic's schema and redactions follow their registry, else 0.", listener, virtualTopic, direction)
 
-	signIns           = define(counter, "sign_ins_total", "Sign-ins that succeeded.", listener, subscription)
+	authentications           = define(counter, "sign_ins_total", "Sign-ins that succeeded.", listener, subscription)
 	failures          = define(counter, "sign_in_failures_total", "Sign-ins that failed.", listener, subscription, reason)
 	slowed            = define(counter, "sign_ins_slowed_total", "Sign-ins that were made to wait.", listener, subscription, reason)
 	locks             = define(counter, "locks_total", "Locks begun.", listener, subscription)
@@ -51,7 +51,7 @@ var (
 
 	connections  = define(gauge, "connections", "Signed-in connections.", listener, subscription)
 	handshakes   = define(gauge, "handshaking_connections", "Connections that have not signed in yet.")
-	held         = define(gauge, "held_connections", "Connections that wait out the close delay.")
+	delayedCloses         = define(gauge, "held_connections", "Connections that wait out the close delay.")
 	slotsTaken   = define(gauge, "open_connections", "Connections of every kind that count against the capacity.")
 	slotCapacity = define(gauge, "connection_capacity", "The most connections that Envoy takes.")
 	locked       = define(gauge, "locked_usernames", "Usernames that exist and are locked.")

@@ -42,8 +42,8 @@ type Metrics struct {
 	sources Sources
 	// events maps each series to its *atomic.Int64. A CounterVec would make a new series wait for a scrape to end.
 	events sync.Map
-	// tallies maps each tallyKey to its *tally.
-	tallies sync.Map
+	// recordCounts maps each tallyKey to its *tally.
+	recordCounts sync.Map
 }
 
 type series struct {
@@ -76,7 +76,7 @@ func (m *Metrics) Count(listener string, event filter.Event) {
 
 // Forget drops the counts of events that have labels which keep does not want. A label that an event lacks is empty.
 func (m *Metrics) Forget(keep func(listener, subscription, virtualTopic string) bool) {
-	m.forgetTallies(keep)
+	m.forgetRecordCounts(keep)
 	for key := range m.events.Range {
 		if s := key.(series); !keep(s.listener, s.subscription, s.virtualTopic) {
 			m.events.Delete(key)
@@ -108,7 +108,7 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	to.addPlacement(m.sources.Placement)
 	m.collectSchemas(to)
 	to.add(handshakes, float64(limits.Handshakes.Len()))
-	to.add(held, float64(limits.Delayed.Len()))
+	to.add(delayedCloses, float64(limits.Delayed.Len()))
 	taken, capacity := limits.Slots.Usage()
 	to.add(slotsTaken, float64(taken))
 	to.add(slotCapacity, float64(capacity))
@@ -131,8 +131,8 @@ func (to scrape) add(f *family, value float64, labels ...string) {
 	to <- metric
 }
 
-func oneIf(holds bool) float64 {
-	if holds {
+func oneIf(condition bool) float64 {
+	if condition {
 		return 1
 	}
 	return 0
@@ -141,7 +141,7 @@ func oneIf(holds bool) float64 {
 func (to scrape) addEvents(s series, count float64) {
 	switch s.kind {
 	case filter.Authenticated:
-		to.add(signIns, count, s.listener, s.subscription)
+		to.add(authentications, count, s.listener, s.subscription)
 	case filter.AuthenticationFailed:
 		to.add(failures, count, s.listener, s.subscription, s.reason)
 	case filter.Slowed:
@@ -168,13 +168,13 @@ func (to scrape) addTraffic(flows map[limit.Flow]limit.Traffic) {
 
 // addAccounts sums them, since each user of a listener that signs in at the broker has an account of its own.
 func (to scrape) addAccounts(accounts []*limit.Account) {
-	seated := map[[2]string]float64{}
+	open := map[[2]string]float64{}
 	for _, account := range accounts {
 		for _, seat := range account.OpenConnections() {
-			seated[[2]string{seat.Listener, account.Subscription}]++
+			open[[2]string{seat.Listener, account.Subscription}]++
 		}
 	}
-	for labels, count := range seated {
+	for labels, count := range open {
 		to.add(connections, count, labels[:]...)
 	}
 }

@@ -14,34 +14,34 @@ type SchemaHealth struct {
 	Up                     bool
 }
 
-type tallyKey struct{ subscription, virtualTopic string }
+type recordKey struct{ subscription, virtualTopic string }
 
-type tally struct{ droppedFields, unencoded, withheld atomic.Int64 }
+type recordCounters struct{ droppedFields, unencoded, withheld atomic.Int64 }
 
 // CountRecords may be called from any goroutine, and never waits for a scrape.
 func (m *Metrics) CountRecords(subscription, virtualTopic string, counts payload.Counts) {
-	key := tallyKey{subscription, virtualTopic}
-	found, ok := m.tallies.Load(key)
+	key := recordKey{subscription, virtualTopic}
+	found, ok := m.recordCounts.Load(key)
 	if !ok {
-		found, _ = m.tallies.LoadOrStore(key, new(tally))
+		found, _ = m.recordCounts.LoadOrStore(key, new(recordCounters))
 	}
-	t := found.(*tally)
+	t := found.(*recordCounters)
 	t.droppedFields.Add(int64(counts.DroppedFields))
 	t.unencoded.Add(int64(counts.Unencoded))
 	t.withheld.Add(int64(counts.Withheld))
 }
 
-func (m *Metrics) forgetTallies(keep func(listener, subscription, virtualTopic string) bool) {
-	for key := range m.tallies.Range {
-		if k := key.(tallyKey); !keep("", k.subscription, k.virtualTopic) {
-			m.tallies.Delete(key)
+func (m *Metrics) forgetRecordCounts(keep func(listener, subscription, virtualTopic string) bool) {
+	for key := range m.recordCounts.Range {
+		if k := key.(recordKey); !keep("", k.subscription, k.virtualTopic) {
+			m.recordCounts.Delete(key)
 		}
 	}
 }
 
 func (m *Metrics) collectSchemas(to scrape) {
-	for key, value := range m.tallies.Range {
-		k, t := key.(tallyKey), value.(*tally)
+	for key, value := range m.recordCounts.Range {
+		k, t := key.(recordKey), value.(*recordCounters)
 		to.add(droppedFields, float64(t.droppedFields.Load()), k.subscription, k.virtualTopic)
 		to.add(unencoded, float64(t.unencoded.Load()), k.subscription, k.virtualTopic)
 		to.add(withheld, float64(t.withheld.Load()), k.subscription, k.virtualTopic)

@@ -14,8 +14,8 @@ func (c claims) text(name string) string {
 	return text
 }
 
-// holds reports whether a claim is the value, or a list that has it. Scopes may be one string with spaces between them.
-func (c claims) holds(name, value string) bool {
+// contains reports whether a claim is the value, or a list that has it. Scopes may be one string with spaces between them.
+func (c claims) contains(name, value string) bool {
 	switch claim := c[name].(type) {
 	case []any:
 		return slices.Contains(claim, any(value))

@@ -21,11 +21,11 @@ func FuzzATokenThatItsProviderDidNotSignIsRefusedWithinABudget(f *testing.F) {
 	f.Fuzz(func(t *testing.T, header, claims, signature []byte) {
 		encode := base64.RawURLEncoding.EncodeToString
 		token := encode(header) + "." + encode(claims) + "." + encode(signature)
-		simulateAlone(t, func(t *testing.T, r *rig) {
+		simulateAlone(t, func(t *testing.T, r *fixture) {
 			v := r.keyring.Open(r.trust("kafka"))
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
-			got := verdict(v, token)
+			got := checkToken(v, token)
 			runtime.ReadMemStats(&after)
 			if allocated := int(after.TotalAlloc - before.TotalAlloc); got.Err == nil || got.Holders != nil || allocated > fixedBudget+budgetPerByte*len(token) {
 				t.Errorf("got %+v, with %d bytes allocated", got, allocated)

@@ -51,12 +51,12 @@ func (g *Grant) Token(ctx context.Context) (string, time.Time, error) {
 
 // withoutBody drops what the provider answered, where it may have repeated the secret.
 func (g *Grant) withoutBody(err error) error {
-	var refusal *oauth2.RetrieveError
-	if !errors.As(err, &refusal) {
+	var rejection *oauth2.RetrieveError
+	if !errors.As(err, &rejection) {
 		return err
 	}
-	code := strings.ReplaceAll(refusal.ErrorCode, g.config.ClientSecret, "")
-	return fmt.Errorf("%s answers with status %d and error %.40q", g.config.TokenURL, refusal.Response.StatusCode, code)
+	code := strings.ReplaceAll(rejection.ErrorCode, g.config.ClientSecret, "")
+	return fmt.Errorf("%s answers with status %d and error %.40q", g.config.TokenURL, rejection.Response.StatusCode, code)
 }
 
 // expiryOf prefers the provider's count of seconds, which no difference between clocks upsets.

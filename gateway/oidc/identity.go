@@ -19,8 +19,8 @@ import (
 
 const (
 	// The wait before the next fetch is half of what the token has left, within these bounds.
-	shortestRenewal = time.Second
-	longestRenewal  = time.Hour
+	minRenewalInterval = time.Second
+	maxRenewalInterval  = time.Hour
 )
 
 // TokenSource gets the gateway a new token. Its errors hold no secret.
@@ -33,11 +33,11 @@ type TokenSource interface {
 type Identity struct {
 	source     TokenSource
 	extensions map[string]string
-	held       atomic.Pointer[held]
+	cached       atomic.Pointer[cachedToken]
 }
 
-// held is the last token, and why there is none newer.
-type held struct {
+// cachedToken is the last token, and why there is none newer.
+type cachedToken struct {
 	token   string
 	expires time.Time
 	err     error
@@ -46,7 +46,7 @@ type held struct {
 // NewIdentity starts nothing.
 func NewIdentity(source TokenSource, extensions map[string]string) *Identity {
 	i := &Identity{source: source, extensions: extensions}
-	i.held.Store(&held{err: errors.New("none has been asked for yet")})
+	i.cached.Store(&cachedToken{err: errors.New("none has been asked for yet")})
 	return i
 }
 
@@ -54,13 +54,13 @@ func NewIdentity(source TokenSource, extensions map[string]string) *Identity {
 func (i *Identity) Fetch(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	next := *i.held.Load()
+	next := *i.cached.Load()
 	token, expires, err := i.source.Token(ctx)
 	next.err = err
 	if err == nil {
 		next.token, next.expires = token, expires
 	}
-	i.held.Store(&next)
+	i.cached.Store(&next)
 }
 
 // Renew follows a first Fetch, and keeps the token fresh until ctx ends. It fetches at half of a token's life, so there
@@ -68,13 +68,13 @@ func (i *Identity) Fetch(ctx context.Context) {
 func (i *Identity) Renew(ctx context.Context, log *slog.Logger) {
 	var trouble background.Outage
 	for failures := 0; ; i.Fetch(ctx) {
-		last := i.held.Load()
-		wait := min(max(time.Until(last.expires)/2, shortestRenewal), longestRenewal)
+		last := i.cached.Load()
+		wait := min(max(time.Until(last.expires)/2, minRenewalInterval), maxRenewalInterval)
 		if last.err == nil {
 			failures = 0
 		} else {
 			failures++
-			wait = min(time.Duration(failures)*shortestRenewal, fetchGap)
+			wait = min(time.Duration(failures)*minRenewalInterval, minFetchGap)
 		}
 		switch {
 		case ctx.Err() != nil || !trouble.News(last.err):
@@ -94,7 +94,7 @@ func (*Identity) Name() string { return policy.OAuthBearer }
 
 // Authenticate implements [sasl.Mechanism].
 func (i *Identity) Authenticate(ctx context.Context, host string) (sasl.Session, []byte, error) {
-	last := i.held.Load()
+	last := i.cached.Load()
 	if !time.Now().Before(last.expires) {
 		return nil, nil, fmt.Errorf("the gateway has no token: %w", cmp.Or(last.err, errExpired))
 	}
@@ -109,7 +109,7 @@ func (bearerSession) Challenge(message []byte) (done bool, reply []byte, err err
 	if len(message) == 0 {
 		return true, nil, nil
 	}
-	var refusal struct{ Status string }
-	_ = json.Unmarshal(message, &refusal) // it is a refusal, readable or not
-	return false, nil, fmt.Errorf("the broker refuses the gateway's token with status %.40q; check its issuer, audience and scope", refusal.Status)
+	var rejection struct{ Status string }
+	_ = json.Unmarshal(message, &rejection) // it is a refusal, readable or not
+	return false, nil, fmt.Errorf("the broker refuses the gateway's token with status %.40q; check its issuer, audience and scope", rejection.Status)
 }

@@ -11,10 +11,10 @@ const tokenMargin = time.Minute
 
 // Token is for callers that may block, in place of [Identity.Renew]. It fetches a token unless the last is still good.
 func (i *Identity) Token(ctx context.Context) (string, error) {
-	if time.Until(i.held.Load().expires) < tokenMargin {
+	if time.Until(i.cached.Load().expires) < tokenMargin {
 		i.Fetch(ctx)
 	}
-	last := i.held.Load()
+	last := i.cached.Load()
 	if !time.Now().Before(last.expires) {
 		return "", cmp.Or(last.err, errExpired)
 	}

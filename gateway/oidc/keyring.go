@@ -17,12 +17,12 @@ type Keyring struct {
 	OnWithdrawal func()
 
 	mutex   sync.Mutex
-	sources map[origin]*source
+	sources map[keyEndpoint]*keySource
 }
 
 // NewKeyring returns a keyring that fetches until ctx ends.
 func NewKeyring(ctx context.Context, log *slog.Logger) *Keyring {
-	return &Keyring{ctx: ctx, log: log, OnWithdrawal: func() {}, sources: map[origin]*source{}}
+	return &Keyring{ctx: ctx, log: log, OnWithdrawal: func() {}, sources: map[keyEndpoint]*keySource{}}
 }
 
 // Wait returns when the keyring's goroutines have ended, which they do with its context.
@@ -33,18 +33,18 @@ func (k *Keyring) Wait() { k.running.Wait() }
 func (k *Keyring) Open(trust Trust) *Verifier {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
-	v := &Verifier{keyring: k, byIssuer: map[string][]trusted{}}
+	v := &Verifier{keyring: k, byIssuer: map[string][]trustedProvider{}}
 	for _, p := range trust {
-		s := k.sources[p.origin]
+		s := k.sources[p.endpoint]
 		if s == nil {
 			ctx, stop := context.WithCancel(k.ctx)
-			s = &source{origin: p.origin, client: newClient(p.transport), log: k.log.With("issuer", p.Issuer), wanted: make(chan struct{}, 1), stop: stop}
+			s = &keySource{endpoint: p.endpoint, client: newClient(p.transport), log: k.log.With("issuer", p.Issuer), wanted: make(chan struct{}, 1), stop: stop}
 			s.onWithdrawal = k.OnWithdrawal
-			k.sources[p.origin] = s
+			k.sources[p.endpoint] = s
 			k.running.Go(func() { s.run(ctx) })
 		}
 		s.users++
-		v.byIssuer[p.Issuer] = append(v.byIssuer[p.Issuer], trusted{p.Provider, s})
+		v.byIssuer[p.Issuer] = append(v.byIssuer[p.Issuer], trustedProvider{p.Provider, s})
 	}
 	return v
 }
@@ -62,7 +62,7 @@ func (v *Verifier) Close() {
 			p.source.users--
 			if p.source.users == 0 {
 				p.source.stop()
-				delete(k.sources, p.source.origin)
+				delete(k.sources, p.source.endpoint)
 			}
 		}
 	}

@@ -26,7 +26,7 @@ const (
 )
 
 // fetch returns the keys that can verify a token, and how long the provider lets them be kept.
-func (o origin) fetch(ctx context.Context, client *http.Client) (keys []jose.JSONWebKey, lifetime time.Duration, err error) {
+func (o keyEndpoint) fetch(ctx context.Context, client *http.Client) (keys []jose.JSONWebKey, lifetime time.Duration, err error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	address := o.jwksURL
@@ -49,14 +49,14 @@ func (o origin) fetch(ctx context.Context, client *http.Client) (keys []jose.JSO
 	for _, raw := range set.Keys {
 		// A key of a kind that is not understood leaves the others good (RFC 7517, section 5).
 		var key jose.JSONWebKey
-		if key.UnmarshalJSON(raw) == nil && verifies(&key) {
+		if key.UnmarshalJSON(raw) == nil && canVerify(&key) {
 			keys = append(keys, key)
 		}
 	}
 	return keys, lifetimeOf(header), nil
 }
 
-func (o origin) discover(ctx context.Context, client *http.Client) (string, error) {
+func (o keyEndpoint) discover(ctx context.Context, client *http.Client) (string, error) {
 	var found struct {
 		Issuer  string `json:"issuer"`
 		JWKSURL string `json:"jwks_uri"`
@@ -74,7 +74,7 @@ func (o origin) discover(ctx context.Context, client *http.Client) (string, erro
 	return found.JWKSURL, nil
 }
 
-func verifies(key *jose.JSONWebKey) bool {
+func canVerify(key *jose.JSONWebKey) bool {
 	if public, isRSA := key.Key.(*rsa.PublicKey); isRSA && public.N.BitLen() < minRSABits {
 		return false
 	}
@@ -92,8 +92,8 @@ func lifetimeOf(header http.Header) time.Duration {
 	return min(time.Duration(seconds)*time.Second, keyLifetime)
 }
 
-// candidates are the keys that a token with that header may have been signed with.
-func candidates(keys []jose.JSONWebKey, header *jose.Header) []jose.JSONWebKey {
+// candidateKeys are the keys that a token with that header may have been signed with.
+func candidateKeys(keys []jose.JSONWebKey, header *jose.Header) []jose.JSONWebKey {
 	return slices.DeleteFunc(slices.Clone(keys), func(key jose.JSONWebKey) bool {
 		return header.KeyID != "" && key.KeyID != header.KeyID || key.Algorithm != "" && key.Algorithm != header.Algorithm
 	})

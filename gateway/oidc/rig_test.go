@@ -18,25 +18,25 @@ import (
 
 const issuer = "https://login.example.test"
 
-// rig is a keyring and a provider, in simulated time and with no socket between them.
-type rig struct {
+// fixture is a keyring and a provider, in simulated time and with no socket between them.
+type fixture struct {
 	*testbed.Provider
 
 	t       *testing.T
 	keyring *Keyring
-	// front, unless nil, answers in the provider's place when it reports true.
-	front func(http.ResponseWriter, *http.Request) bool
+	// intercept, unless nil, answers in the provider's place when it reports true.
+	intercept func(http.ResponseWriter, *http.Request) bool
 }
 
-func simulate(t *testing.T, test func(*testing.T, *rig)) {
+func simulate(t *testing.T, test func(*testing.T, *fixture)) {
 	t.Parallel()
 	simulateAlone(t, test)
 }
 
-func simulateAlone(t *testing.T, test func(*testing.T, *rig)) {
+func simulateAlone(t *testing.T, test func(*testing.T, *fixture)) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
-		r := &rig{Provider: testbed.NewProvider(t, issuer, 24*time.Hour), t: t}
+		r := &fixture{Provider: testbed.NewProvider(t, issuer, 24*time.Hour), t: t}
 		r.keyring = NewKeyring(ctx, slog.New(slog.DiscardHandler))
 		defer r.keyring.Wait()
 		defer stop()
@@ -44,12 +44,12 @@ func simulateAlone(t *testing.T, test func(*testing.T, *rig)) {
 	})
 }
 
-func (r *rig) RoundTrip(request *http.Request) (*http.Response, error) {
+func (r *fixture) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.URL.Scheme+"://"+request.URL.Host != issuer {
 		r.t.Errorf("a request went to %v", request.URL)
 	}
 	recorder := httptest.NewRecorder()
-	if r.front == nil || !r.front(recorder, request) {
+	if r.intercept == nil || !r.intercept(recorder, request) {
 		r.ServeHTTP(recorder, request)
 	}
 	if err := request.Context().Err(); err != nil {
@@ -59,7 +59,7 @@ func (r *rig) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 // trust names a provider after each audience.
-func (r *rig) trust(audiences ...string) Trust {
+func (r *fixture) trust(audiences ...string) Trust {
 	specs := map[string]*api.IdentityProvider{}
 	for _, audience := range audiences {
 		specs[audience] = &api.IdentityProvider{Issuer: issuer, Audience: audience}
@@ -72,11 +72,11 @@ func (r *rig) trust(audiences ...string) Trust {
 	return trust
 }
 
-func (r *rig) open() *Verifier { return r.keyring.Open(r.trust(testbed.Audience)) }
+func (r *fixture) open() *Verifier { return r.keyring.Open(r.trust(testbed.Audience)) }
 
 // serve has a path answered with body.
-func (r *rig) serve(path, body string) {
-	r.front = func(w http.ResponseWriter, request *http.Request) bool {
+func (r *fixture) serve(path, body string) {
+	r.intercept = func(w http.ResponseWriter, request *http.Request) bool {
 		if request.URL.Path == path {
 			_, _ = w.Write([]byte(body))
 		}
@@ -84,22 +84,22 @@ func (r *rig) serve(path, body string) {
 	}
 }
 
-func atOnce(job func()) bool {
+func runInline(job func()) bool {
 	job()
 	return true
 }
 
-func verdict(v *Verifier, token string) auth.Token {
+func checkToken(v *Verifier, token string) auth.Token {
 	verdicts := make(chan auth.Token, 1)
-	v.Check(token, atOnce, func(t auth.Token) { verdicts <- t })
+	v.Check(token, runInline, func(t auth.Token) { verdicts <- t })
 	return <-verdicts
 }
 
 // expect returns how long the verdict took.
-func (r *rig) expect(v *Verifier, token string, want error) time.Duration {
+func (r *fixture) expect(v *Verifier, token string, want error) time.Duration {
 	r.t.Helper()
 	start := time.Now()
-	if got := verdict(v, token); !errors.Is(got.Err, want) || (got.Err == nil) == (got.Holders == nil) {
+	if got := checkToken(v, token); !errors.Is(got.Err, want) || (got.Err == nil) == (got.Holders == nil) {
 		r.t.Errorf("got %+v, want the error %v", got, want)
 	}
 	return time.Since(start)

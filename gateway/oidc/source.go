@@ -16,25 +16,25 @@ import (
 )
 
 const (
-	// fetchGap is the least time between the starts of two fetches, whatever clients send. With fetchTimeout it stays
+	// minFetchGap is the least time between the starts of two fetches, whatever clients send. With fetchTimeout it stays
 	// under the time that a connection gives a token's check.
-	fetchGap = 5 * time.Second
-	// retryGap is the time between fetches that fail, while no token waits for one.
-	retryGap = 30 * time.Second
+	minFetchGap = 5 * time.Second
+	// retryInterval is the time between fetches that fail, while no token waits for one.
+	retryInterval = 30 * time.Second
 	// maxWaiting bounds the tokens that wait for one origin's next fetch.
 	maxWaiting = 1024
 )
 
 var (
-	errCrowded   = errors.New("too many tokens are waiting for them")
+	errTooManyWaiting   = errors.New("too many tokens are waiting for them")
 	errOvertaken = errors.New("there is a newer outcome already")
 	// ErrStopped is wrapped by the verdict on a token whose provider was replaced before it could be judged.
 	ErrStopped = errors.New("the policy no longer has this provider")
 )
 
-// source keeps one origin's keys current.
-type source struct {
-	origin origin
+// keySource keeps one origin's keys current.
+type keySource struct {
+	endpoint keyEndpoint
 	client *http.Client
 	log    *slog.Logger
 	wanted chan struct{}
@@ -60,14 +60,14 @@ type outcome struct {
 	err   error
 }
 
-func (s *source) state() (latest outcome, begun int) {
+func (s *keySource) state() (latest outcome, begun int) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	return s.latest, s.begun
 }
 
 // await asks for a fetch, and calls then when there is an outcome after seen.
-func (s *source) await(seen outcome, then func()) error {
+func (s *keySource) await(seen outcome, then func()) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	switch {
@@ -76,7 +76,7 @@ func (s *source) await(seen outcome, then func()) error {
 	case s.latest.fetch != seen.fetch:
 		return errOvertaken
 	case len(s.waiting) == maxWaiting:
-		return errCrowded
+		return errTooManyWaiting
 	}
 	s.waiting = append(s.waiting, then)
 	if s.begun == seen.fetch { // a fetch under way may well bring what is wanted
@@ -88,17 +88,17 @@ func (s *source) await(seen outcome, then func()) error {
 	return nil
 }
 
-func (s *source) run(ctx context.Context) {
+func (s *keySource) run(ctx context.Context) {
 	defer s.change(func() { s.stopped = true })
 	safe.Loop(ctx, func() { s.follow(ctx) })
 }
 
-func (s *source) follow(ctx context.Context) {
+func (s *keySource) follow(ctx context.Context) {
 	var trouble background.Outage
 	for {
 		began := time.Now()
 		s.begin()
-		keys, lifetime, err := s.origin.fetch(ctx, s.client)
+		keys, lifetime, err := s.endpoint.fetch(ctx, s.client)
 		if ctx.Err() != nil {
 			return
 		}
@@ -113,15 +113,15 @@ func (s *source) follow(ctx context.Context) {
 		})
 		s.tell(trouble.News(err), err)
 		if err != nil {
-			lifetime = retryGap
+			lifetime = retryInterval
 		}
-		if !background.Pause(ctx, fetchGap-time.Since(began), nil) || !background.Pause(ctx, lifetime-time.Since(began), s.wanted) {
+		if !background.Pause(ctx, minFetchGap-time.Since(began), nil) || !background.Pause(ctx, lifetime-time.Since(began), s.wanted) {
 			return
 		}
 	}
 }
 
-func (s *source) begin() {
+func (s *keySource) begin() {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.begun++
@@ -132,14 +132,14 @@ func (s *source) begin() {
 }
 
 // change makes a change, and then tells those that wait.
-func (s *source) change(apply func()) {
+func (s *keySource) change(apply func()) {
 	waiting := s.applyLocked(apply)
 	for _, then := range waiting {
 		then()
 	}
 }
 
-func (s *source) tell(news bool, err error) {
+func (s *keySource) tell(news bool, err error) {
 	switch latest, _ := s.state(); {
 	case !news:
 	case err == nil:
@@ -151,7 +151,7 @@ func (s *source) tell(news bool, err error) {
 	}
 }
 
-func (s *source) applyLocked(apply func()) (waiting []func()) {
+func (s *keySource) applyLocked(apply func()) (waiting []func()) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	apply()

@@ -17,11 +17,11 @@ import (
 )
 
 func TestANewKeyWorksAtItsFirstUseAndAWithdrawnOneStops(t *testing.T) {
-	simulate(t, func(t *testing.T, r *rig) {
+	simulate(t, func(t *testing.T, r *fixture) {
 		v, old := r.open(), r.Token("app")
 		r.expect(v, old, nil)
 		r.Rotate()
-		if took := r.expect(v, r.Token("app"), nil); took > fetchGap {
+		if took := r.expect(v, r.Token("app"), nil); took > minFetchGap {
 			t.Errorf("the new key took %v", took)
 		}
 		r.Withdraw()
@@ -33,8 +33,8 @@ func TestANewKeyWorksAtItsFirstUseAndAWithdrawnOneStops(t *testing.T) {
 }
 
 func TestKeysAreKeptNoLongerThanTheProviderSays(t *testing.T) {
-	simulate(t, func(_ *testing.T, r *rig) {
-		r.front = func(w http.ResponseWriter, _ *http.Request) bool {
+	simulate(t, func(_ *testing.T, r *fixture) {
+		r.intercept = func(w http.ResponseWriter, _ *http.Request) bool {
 			w.Header().Set("Cache-Control", "public, max-age=20")
 			return false
 		}
@@ -46,36 +46,36 @@ func TestKeysAreKeptNoLongerThanTheProviderSays(t *testing.T) {
 	})
 }
 
-func TestAFloodOfUnknownKeysCostsFewFetchesAndHoldsUpNoKnownOne(t *testing.T) {
-	simulate(t, func(t *testing.T, r *rig) {
+func TestAFloodOfUnknownKeysCausesFewFetchesAndDelaysNoKnownKey(t *testing.T) {
+	simulate(t, func(t *testing.T, r *fixture) {
 		v, good, forged := r.open(), r.Token("app"), testbed.NewProvider(t, issuer, time.Hour).Token("app")
 		r.expect(v, good, nil)
 		const flood, rounds = maxWaiting + 10, 4
-		var refused, turnedAway atomic.Int32
+		var refused, overLimit atomic.Int32
 		for range rounds {
 			for range flood {
-				v.Check(forged, atOnce, func(got auth.Token) {
+				v.Check(forged, runInline, func(got auth.Token) {
 					if errors.Is(got.Err, errSignature) {
 						refused.Add(1)
 					} else if errors.Is(got.Err, auth.ErrProviderDown) {
-						turnedAway.Add(1)
+						overLimit.Add(1)
 					}
 				})
 			}
 			if took := r.expect(v, good, nil); took > 0 {
 				t.Errorf("a good token waited %v", took)
 			}
-			time.Sleep(fetchGap)
+			time.Sleep(minFetchGap)
 			synctest.Wait()
 		}
-		if fetches := r.Requests(testbed.KeysPath); fetches != 1+rounds || refused.Load() != rounds*maxWaiting || turnedAway.Load() != rounds*(flood-maxWaiting) {
-			t.Errorf("%d fetches, %d refused and %d turned away", fetches, refused.Load(), turnedAway.Load())
+		if fetches := r.Requests(testbed.KeysPath); fetches != 1+rounds || refused.Load() != rounds*maxWaiting || overLimit.Load() != rounds*(flood-maxWaiting) {
+			t.Errorf("%d fetches, %d refused and %d turned away", fetches, refused.Load(), overLimit.Load())
 		}
 	})
 }
 
-func TestInAnOutageKnownKeysServeAndOtherTokensAreNotJudged(t *testing.T) {
-	simulate(t, func(_ *testing.T, r *rig) {
+func TestInAnOutageKnownKeysWorkAndOtherTokensGetARetriableError(t *testing.T) {
+	simulate(t, func(_ *testing.T, r *fixture) {
 		v, old := r.open(), r.Token("app")
 		r.expect(v, old, nil)
 		r.SetDown(true)
@@ -88,9 +88,9 @@ func TestInAnOutageKnownKeysServeAndOtherTokensAreNotJudged(t *testing.T) {
 	})
 }
 
-func TestAProviderThatHangsIsGivenUpBeforeAConnectionWould(t *testing.T) {
-	simulate(t, func(t *testing.T, r *rig) {
-		r.front = func(_ http.ResponseWriter, request *http.Request) bool {
+func TestAFetchThatHangsTimesOutBeforeAuthenticationDoes(t *testing.T) {
+	simulate(t, func(t *testing.T, r *fixture) {
+		r.intercept = func(_ http.ResponseWriter, request *http.Request) bool {
 			<-request.Context().Done()
 			return true
 		}
@@ -104,7 +104,7 @@ func TestAProviderThatHangsIsGivenUpBeforeAConnectionWould(t *testing.T) {
 
 func TestAnAnswerThatIsNotTheProvidersKeysIsAFailure(t *testing.T) {
 	const discovery = "/.well-known/openid-configuration"
-	simulate(t, func(t *testing.T, r *rig) {
+	simulate(t, func(t *testing.T, r *fixture) {
 		inspect := func(says string) {
 			if _, err := r.trust(testbed.Audience).Inspect(t.Context()); err == nil || !strings.Contains(err.Error(), says) {
 				t.Errorf("got %v, want %q", err, says)
@@ -121,7 +121,7 @@ func TestAnAnswerThatIsNotTheProvidersKeysIsAFailure(t *testing.T) {
 			r.serve(answer[0], answer[1])
 			inspect(says)
 		}
-		r.front = func(w http.ResponseWriter, request *http.Request) bool {
+		r.intercept = func(w http.ResponseWriter, request *http.Request) bool {
 			http.Redirect(w, request, "https://elsewhere.test/", http.StatusFound)
 			return true
 		}
@@ -130,7 +130,7 @@ func TestAnAnswerThatIsNotTheProvidersKeysIsAFailure(t *testing.T) {
 }
 
 func TestKeysOutliveAChangeOfPolicyAndEndWithTheLast(t *testing.T) {
-	simulate(t, func(t *testing.T, r *rig) {
+	simulate(t, func(t *testing.T, r *fixture) {
 		r.trust(testbed.Audience)
 		synctest.Wait()
 		if r.Requests("") > 0 {
@@ -151,7 +151,7 @@ func TestKeysOutliveAChangeOfPolicyAndEndWithTheLast(t *testing.T) {
 }
 
 func TestAProviderWhoseAuthorityIsMissingIsDownAndSharesNoKeys(t *testing.T) {
-	simulate(t, func(t *testing.T, r *rig) {
+	simulate(t, func(t *testing.T, r *fixture) {
 		missing := errors.New("it has not come")
 		spec := &api.IdentityProvider{Issuer: issuer, Audience: testbed.Audience, Ca: &api.Secret{}}
 		trust, err := ReadTrust(map[string]*api.IdentityProvider{"private": spec}, func(*api.Secret) (string, error) { return "", missing })
@@ -160,7 +160,7 @@ func TestAProviderWhoseAuthorityIsMissingIsDownAndSharesNoKeys(t *testing.T) {
 		}
 		r.expect(r.open(), r.Token("app"), nil)
 		v := r.keyring.Open(trust)
-		if took := r.expect(v, r.Token("app"), auth.ErrProviderDown); took > fetchGap+fetchTimeout {
+		if took := r.expect(v, r.Token("app"), auth.ErrProviderDown); took > minFetchGap+fetchTimeout {
 			t.Errorf("the verdict took %v", took)
 		}
 		r.expect(v, r.Token("app"), missing)

@@ -18,45 +18,45 @@ type Trust []provider
 
 type provider struct {
 	policy.Provider
-	origin    origin
+	endpoint    keyEndpoint
 	transport http.RoundTripper
 }
 
-// origin is where keys come from. Providers with the same one share them.
-type origin struct {
+// keyEndpoint is where keys come from. Providers with the same one share them.
+type keyEndpoint struct {
 	issuer, jwksURL, ca string
 	caMissing           bool
 }
 
 // ReadTrust starts nothing, and uses no network. Even with an error it returns every provider, because a client whose
 // token is refused gives up. One whose ca is missing is like one that does not answer.
-func ReadTrust(specs map[string]*api.IdentityProvider, read secret.Reader) (trust Trust, faults error) {
+func ReadTrust(specs map[string]*api.IdentityProvider, read secret.Reader) (trust Trust, errs error) {
 	for _, name := range slices.Sorted(maps.Keys(specs)) {
 		spec := specs[name]
 		p := provider{
 			Provider: policy.ProviderOf(name, spec),
-			origin:   origin{issuer: spec.GetIssuer(), jwksURL: spec.GetJwksUrl()},
+			endpoint:   keyEndpoint{issuer: spec.GetIssuer(), jwksURL: spec.GetJwksUrl()},
 		}
 		var err error
 		if spec.GetCa() != nil {
-			p.origin.ca, err = read(spec.GetCa())
+			p.endpoint.ca, err = read(spec.GetCa())
 		}
 		if err == nil {
-			p.transport, err = newTransport(p.origin.ca)
+			p.transport, err = newTransport(p.endpoint.ca)
 		}
 		if err != nil {
 			err = fmt.Errorf("the ca of identity provider %q: %w", name, err)
-			p.origin.caMissing, p.transport = true, unreachable{err}
+			p.endpoint.caMissing, p.transport = true, failingTransport{err}
 		}
-		trust, faults = append(trust, p), errors.Join(faults, err)
+		trust, errs = append(trust, p), errors.Join(errs, err)
 	}
-	return trust, faults
+	return trust, errs
 }
 
 // Inspect fetches the providers' keys once, as a gateway would, and counts those that it could use.
 func (t Trust) Inspect(ctx context.Context) (keys int, err error) {
 	for _, p := range t {
-		found, _, fetchErr := p.origin.fetch(ctx, newClient(p.transport))
+		found, _, fetchErr := p.endpoint.fetch(ctx, newClient(p.transport))
 		keys, err = keys+len(found), errors.Join(err, fetchErr)
 	}
 	return keys, err

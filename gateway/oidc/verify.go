@@ -30,68 +30,68 @@ var (
 	errNoSubject  = errors.New("the token has no subject, or has it in another claim than the subjectClaim")
 	errNoExpiry   = errors.New("the token has no expiry")
 	errExpired    = errors.New("the token has expired")
-	errEarly      = errors.New("the token is not valid yet")
+	errNotYetValid      = errors.New("the token is not valid yet")
 	errSignature  = errors.New("no key that the identity provider publishes has signed the token")
 )
 
 // Verifier checks the tokens of one policy's providers.
 type Verifier struct {
 	keyring  *Keyring
-	byIssuer map[string][]trusted
+	byIssuer map[string][]trustedProvider
 }
 
-type trusted struct {
+type trustedProvider struct {
 	policy.Provider
-	source *source
+	source *keySource
 }
 
 // Check implements the CheckToken of [filter.Gateway]. The work is done in jobs for compute, which reports false when it has too many.
 func (v *Verifier) Check(token string, compute func(job func()) bool, done func(auth.Token)) bool {
 	return compute(func() {
-		c, err := v.read(token)
+		c, err := v.validateClaims(token)
 		if err != nil {
 			done(auth.Token{Err: err})
 			return
 		}
 		c.compute, c.done = compute, done
-		c.settle()
+		c.verifySignature()
 	})
 }
 
-// check is a token whose claims would do, on its way to a verdict on its signature.
-type check struct {
+// tokenCheck is a token whose claims would do, on its way to a verdict on its signature.
+type tokenCheck struct {
 	compute func(job func()) bool
 	done    func(auth.Token)
 	token   *jwt.JSONWebToken
 	claims  jwt.Claims
-	named   claims
+	allClaims   claims
 	// providers are those that it claims to be from, and begun how many fetches each one's source had started by then.
-	providers []trusted
-	begun     []int
+	providers []trustedProvider
+	fetchesAtArrival     []int
 }
 
-// read looks at the claims before the signature, so that a token that would fail anyway sets off no fetch.
-func (v *Verifier) read(token string) (*check, error) {
+// validateClaims looks at the claims before the signature, so that a token that would fail anyway sets off no fetch.
+func (v *Verifier) validateClaims(token string) (*tokenCheck, error) {
 	parsed, err := jwt.ParseSigned(token, algorithms)
-	c := &check{token: parsed}
-	if err != nil || parsed.UnsafeClaimsWithoutVerification(&c.claims, &c.named) != nil {
+	c := &tokenCheck{token: parsed}
+	if err != nil || parsed.UnsafeClaimsWithoutVerification(&c.claims, &c.allClaims) != nil {
 		return nil, errUnreadable
 	}
-	addressed := false
+	audienceMatches := false
 	for _, p := range v.byIssuer[c.claims.Issuer] {
-		if !c.named.holds(p.AudienceClaim, p.Audience) {
+		if !c.allClaims.contains(p.AudienceClaim, p.Audience) {
 			continue
 		}
-		addressed = true
-		if c.named.text(p.SubjectClaim) != "" {
+		audienceMatches = true
+		if c.allClaims.text(p.SubjectClaim) != "" {
 			_, begun := p.source.state()
-			c.providers, c.begun = append(c.providers, p), append(c.begun, begun)
+			c.providers, c.fetchesAtArrival = append(c.providers, p), append(c.fetchesAtArrival, begun)
 		}
 	}
 	switch now := time.Now(); {
 	case v.byIssuer[c.claims.Issuer] == nil:
 		return nil, errIssuer
-	case !addressed:
+	case !audienceMatches:
 		return nil, errAudience
 	case c.providers == nil:
 		return nil, errNoSubject
@@ -100,50 +100,50 @@ func (v *Verifier) read(token string) (*check, error) {
 	case !now.Before(c.claims.Expiry.Time()):
 		return nil, errExpired
 	case now.Add(clockSkew).Before(c.claims.NotBefore.Time()):
-		return nil, errEarly
+		return nil, errNotYetValid
 	}
 	return c, nil
 }
 
-// settle gives the verdict, unless a fetch could change it. A key that is unknown may only be new, and clients give up
+// verifySignature gives the verdict, unless a fetch could change it. A key that is unknown may only be new, and clients give up
 // when they are refused, so it takes keys fetched after the token came to refuse it for that.
-func (c *check) settle() {
-	verdict, refusal := auth.Token{Expires: c.claims.Expiry.Time()}, errSignature
+func (c *tokenCheck) verifySignature() {
+	verdict, rejection := auth.Token{Expires: c.claims.Expiry.Time()}, errSignature
 	header := &c.token.Headers[0]
 	var wait func() error
 	for i, p := range c.providers {
 		latest, _ := p.source.state()
-		keys := candidates(latest.keys, header)
+		keys := candidateKeys(latest.keys, header)
 		signer := slices.IndexFunc(keys, func(key jose.JSONWebKey) bool { return c.token.Claims(key.Key) == nil })
 		switch {
 		case signer >= 0:
 			verdict.Key = signingKeyOf(&keys[signer])
-			verdict.Holders = append(verdict.Holders, policy.TokenHolder{Provider: p.Provider, Subject: c.named.text(p.SubjectClaim)})
+			verdict.Holders = append(verdict.Holders, policy.TokenHolder{Provider: p.Provider, Subject: c.allClaims.text(p.SubjectClaim)})
 		case header.KeyID != "" && len(keys) > 0:
-		case latest.fetch <= c.begun[i]:
+		case latest.fetch <= c.fetchesAtArrival[i]:
 			wait = func() error { return p.source.await(latest, c.resume) }
 		case latest.err != nil:
-			refusal = providerDown(latest.err)
+			rejection = providerDown(latest.err)
 		}
 	}
 	switch {
 	case verdict.Holders != nil:
 		c.done(verdict)
 	case wait == nil:
-		c.done(auth.Token{Err: refusal})
+		c.done(auth.Token{Err: rejection})
 	default:
 		if err := wait(); errors.Is(err, errOvertaken) {
-			c.settle()
+			c.verifySignature()
 		} else if err != nil {
 			c.done(auth.Token{Err: providerDown(err)})
 		}
 	}
 }
 
-func (c *check) resume() {
-	if !c.compute(c.settle) {
-		c.done(auth.Token{Err: providerDown(errCrowded)})
+func (c *tokenCheck) resume() {
+	if !c.compute(c.verifySignature) {
+		c.done(auth.Token{Err: providerDown(errTooManyWaiting)})
 	}
 }
 
-func providerDown(why error) error { return fmt.Errorf("%w: %w", auth.ErrProviderDown, why) }
+func providerDown(cause error) error { return fmt.Errorf("%w: %w", auth.ErrProviderDown, cause) }

@@ -19,9 +19,9 @@ import (
 )
 
 func TestATokenNeedsItsIssuerAudienceSubjectAndTime(t *testing.T) {
-	simulate(t, func(t *testing.T, r *rig) {
+	simulate(t, func(t *testing.T, r *fixture) {
 		v, now := r.open(), time.Now().Unix()
-		if got := verdict(v, r.Token("app")); got.Holders[0].Subject != "app" || time.Until(got.Expires) != 24*time.Hour || got.Holders[0].Provider.Issuer != issuer {
+		if got := checkToken(v, r.Token("app")); got.Holders[0].Subject != "app" || time.Until(got.Expires) != 24*time.Hour || got.Holders[0].Provider.Issuer != issuer {
 			t.Errorf("got %+v", got)
 		}
 		for _, c := range []struct {
@@ -39,7 +39,7 @@ func TestATokenNeedsItsIssuerAudienceSubjectAndTime(t *testing.T) {
 			{"exp", now, errExpired},
 			{"exp", "tomorrow", errUnreadable},
 			{"nbf", now + 60, nil},
-			{"nbf", now + 61, errEarly},
+			{"nbf", now + 61, errNotYetValid},
 		} {
 			claims := r.Claims("app")
 			claims[c.claim] = c.value
@@ -51,8 +51,8 @@ func TestATokenNeedsItsIssuerAudienceSubjectAndTime(t *testing.T) {
 	})
 }
 
-func TestATokenCannotChooseItsOwnKeyOrDoWithout(t *testing.T) {
-	simulate(t, func(t *testing.T, r *rig) {
+func TestATokenCannotSupplyItsOwnKeyOrBeUnsigned(t *testing.T) {
+	simulate(t, func(t *testing.T, r *fixture) {
 		v, claims, parts := r.open(), r.Claims("app"), strings.Split(r.Token("app"), ".")
 		own, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 		testbed.Must(t, err)
@@ -71,8 +71,8 @@ func TestATokenCannotChooseItsOwnKeyOrDoWithout(t *testing.T) {
 	})
 }
 
-func TestOnlyStrongPublicSigningKeysCountAndOthersSpoilNothing(t *testing.T) {
-	simulate(t, func(t *testing.T, r *rig) {
+func TestOnlyStrongPublicSigningKeysAreUsedAndOthersAreIgnored(t *testing.T) {
+	simulate(t, func(t *testing.T, r *fixture) {
 		curve, err := ecdsa.GenerateKey(elliptic.P384(), rand.Reader)
 		testbed.Must(t, err)
 		weak, err := rsa.GenerateKey(rand.Reader, 1024)
@@ -111,12 +111,12 @@ func TestOnlyStrongPublicSigningKeysCountAndOthersSpoilNothing(t *testing.T) {
 	})
 }
 
-func TestProvidersOfOneIssuerShareKeysAndEachVouchesForItsOwnAudience(t *testing.T) {
-	simulate(t, func(t *testing.T, r *rig) {
+func TestProvidersOfOneIssuerShareKeysAndEachAcceptsItsOwnAudience(t *testing.T) {
+	simulate(t, func(t *testing.T, r *fixture) {
 		v := r.keyring.Open(r.trust("orders", "billing"))
 		for _, audiences := range []string{"orders", "billing", "billing orders"} {
 			var names []string
-			for _, p := range verdict(v, r.Sign(testbed.With(r.Claims("app"), testbed.Object{"aud": strings.Fields(audiences)}))).Holders {
+			for _, p := range checkToken(v, r.Sign(testbed.With(r.Claims("app"), testbed.Object{"aud": strings.Fields(audiences)}))).Holders {
 				names = append(names, p.Provider.Name)
 			}
 			if strings.Join(names, " ") != audiences {
@@ -130,7 +130,7 @@ func TestProvidersOfOneIssuerShareKeysAndEachVouchesForItsOwnAudience(t *testing
 }
 
 func TestEachProviderReadsTheClaimsThatItNames(t *testing.T) {
-	simulate(t, func(t *testing.T, r *rig) {
+	simulate(t, func(t *testing.T, r *fixture) {
 		trust := r.trust("clients", "people")
 		trust[0].AudienceClaim, trust[0].SubjectClaim = "scope", "client_id"
 		v := r.keyring.Open(trust)
@@ -149,7 +149,7 @@ func TestEachProviderReadsTheClaimsThatItNames(t *testing.T) {
 			{testbed.Object{"aud": "clients", "client_id": "app"}, "", errAudience},
 			{testbed.Object{"aud": "other people", "sub": "ann"}, "", errAudience},
 		} {
-			got := verdict(v, r.Sign(testbed.With(c.claims, testbed.Object{"iss": issuer, "exp": time.Now().Add(time.Hour).Unix()})))
+			got := checkToken(v, r.Sign(testbed.With(c.claims, testbed.Object{"iss": issuer, "exp": time.Now().Add(time.Hour).Unix()})))
 			var holders []string
 			for _, holder := range got.Holders {
 				holders = append(holders, holder.Provider.Name+":"+holder.Subject)

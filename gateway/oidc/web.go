@@ -30,13 +30,13 @@ func newTransport(ca string) (http.RoundTripper, error) {
 	return &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, DisableKeepAlives: true, MaxResponseHeaderBytes: maxHeaders}, nil
 }
 
-// unreachable is a transport that sends nothing. It fails only when a request runs out of time, since what it lacks may
+// failingTransport is a transport that sends nothing. It fails only when a request runs out of time, since what it lacks may
 // be a moment away.
-type unreachable struct{ why error }
+type failingTransport struct{ cause error }
 
-func (u unreachable) RoundTrip(request *http.Request) (*http.Response, error) {
+func (u failingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	<-request.Context().Done()
-	return nil, u.why
+	return nil, u.cause
 }
 
 // newClient follows no redirect, which could lead a secret, or the search for keys, to an address that nobody checked.

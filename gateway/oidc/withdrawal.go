@@ -21,7 +21,7 @@ func signingKeyOf(key *jose.JSONWebKey) (thumbprint auth.SigningKey) {
 }
 
 // publish takes the keys of a successful fetch, and reports whether open connections may have lost theirs.
-func (s *source) publish(keys []jose.JSONWebKey) (withdrawn bool) {
+func (s *keySource) publish(keys []jose.JSONWebKey) (withdrawn bool) {
 	next := keySet{}
 	for i := range keys {
 		next[signingKeyOf(&keys[i])] = struct{}{}

@@ -7,11 +7,11 @@ import (
 )
 
 func TestAKeyIsWithdrawnOnlyByAnAnswerThatLacksIt(t *testing.T) {
-	simulate(t, func(t *testing.T, r *rig) {
+	simulate(t, func(t *testing.T, r *fixture) {
 		told := make(chan struct{}, 16)
 		r.keyring.OnWithdrawal = func() { told <- struct{}{} }
 		v := r.open()
-		token := verdict(v, r.Token("app"))
+		token := checkToken(v, r.Token("app"))
 		<-told // of the first answer
 		for _, step := range []struct {
 			name      string

@@ -31,8 +31,8 @@ func Connected(accounts []*limit.Account, network netip.Prefix, most int) []*api
 			}
 			if alike[c] == nil {
 				alike[c] = &api.ConnectedClient{
-					Subscription: c.subscription, Username: valid(c.username), Address: c.address.String(), Listener: c.listener,
-					ClientId: valid(c.ClientID), Library: valid(c.Library), Oldest: timestamppb.New(seat.Since),
+					Subscription: c.subscription, Username: validUTF8(c.username), Address: c.address.String(), Listener: c.listener,
+					ClientId: validUTF8(c.ClientID), Library: validUTF8(c.Library), Oldest: timestamppb.New(seat.Since),
 				}
 			}
 			alike[c].Count++

@@ -25,7 +25,7 @@ func TestOpenConnectionsAreCountedByAddressAndFoundBeyondTheBound(t *testing.T) 
 	connect(home)
 	connect("::ffff:" + home)
 	for i := range 3 {
-		connect(botnet(i))
+		connect(floodAddress(i))
 	}
 	connect(home).Release(now)
 	list := func(network netip.Prefix) (got []string) {
@@ -34,7 +34,7 @@ func TestOpenConnectionsAreCountedByAddressAndFoundBeyondTheBound(t *testing.T) 
 		}
 		return got
 	}
-	if got, want := list(netip.Prefix{}), []string{botnet(2) + " 1 0s billing", botnet(1) + " 1 0s billing"}; !slices.Equal(got, want) {
+	if got, want := list(netip.Prefix{}), []string{floodAddress(2) + " 1 0s billing", floodAddress(1) + " 1 0s billing"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	if got, want := list(netip.MustParsePrefix(home+"/32")), []string{home + " 2 1h0m0s billing"}; !slices.Equal(got, want) {

@@ -20,11 +20,11 @@ import (
 
 const (
 	// Each subscription has a book of its own, and strangers share one. So nobody's events take another's room.
-	ownEntries, strangersEntries = 32, 256
+	maxEntriesPerSubscription, maxUnidentifiedEntries = 32, 256
 	// maxDetail and maxName bound the text that a client has a say in.
 	maxDetail, maxName = 200, 255
-	// keptFor is how long an entry outlasts its last event, and attemptsKeptFor one that is among a subscription's last attempts.
-	keptFor, attemptsKeptFor = time.Hour, 30 * 24 * time.Hour
+	// retention is how long an entry outlasts its last event, and attemptRetention one that is among a subscription's last attempts.
+	retention, attemptRetention = time.Hour, 30 * 24 * time.Hour
 )
 
 // Unidentified stands for the subscription of clients that have named no credential.
@@ -32,11 +32,11 @@ const Unidentified = ""
 
 // Events is the latest events, by subscription. Its zero value is ready, and any goroutine may use it.
 type Events struct {
-	books sync.Map // *book by subscription
+	buffers sync.Map // *book by subscription
 }
 
-// subject is what makes events alike.
-type subject struct {
+// eventKey is what makes events alike.
+type eventKey struct {
 	address                           netip.Addr
 	kind                              filter.EventKind
 	reason, listener, username, topic string
@@ -45,8 +45,8 @@ type subject struct {
 }
 
 type entry struct {
-	subject
-	crowd *crowd
+	eventKey
+	sameCause *causeCount
 	count uint64
 	first time.Time
 	occurrence
@@ -59,9 +59,9 @@ type occurrence struct {
 	software admission.Software
 }
 
-// crowd counts the entries of one cause. Those from addresses that have signed in are a crowd apart, since anybody can
+// causeCount counts the entries of one cause. Those from addresses that have signed in are a crowd apart, since anybody can
 // fail with a partner's username.
-type crowd struct {
+type causeCount struct {
 	cause
 	size int
 }
@@ -69,13 +69,13 @@ type crowd struct {
 type cause struct {
 	kind     filter.EventKind
 	reason   string
-	familiar bool
+	knownAddress bool
 }
 
-type book struct {
+type eventBuffer struct {
 	mutex   sync.Mutex
 	entries []entry
-	crowds  []*crowd
+	causeCounts  []*causeCount
 }
 
 // Add notes an event. It waits for no reader longer than it takes to copy one book.
@@ -83,16 +83,16 @@ func (e *Events) Add(listener string, event filter.Event, now time.Time) {
 	if event.Kind == filter.Ended {
 		return
 	}
-	s := subject{address: plainAddress(event.Client), kind: event.Kind, reason: event.Reason, listener: listener, topic: event.Topic, asked: askedTopic(event)}
-	subscription, room := Unidentified, strangersEntries
+	s := eventKey{address: plainAddress(event.Client), kind: event.Kind, reason: event.Reason, listener: listener, topic: event.Topic, asked: askedTopic(event)}
+	subscription, capacity := Unidentified, maxUnidentifiedEntries
 	if c := event.Credential; c != nil {
-		subscription, s.username, room = c.Subscription.Name, c.Username, ownEntries
+		subscription, s.username, capacity = c.Subscription.Name, c.Username, maxEntriesPerSubscription
 	}
-	found, ok := e.books.Load(subscription)
+	found, ok := e.buffers.Load(subscription)
 	if !ok {
-		found, _ = e.books.LoadOrStore(subscription, &book{})
+		found, _ = e.buffers.LoadOrStore(subscription, &eventBuffer{})
 	}
-	found.(*book).add(s, occurrence{now, clip(event.Err), event.Software}, room)
+	found.(*eventBuffer).add(s, occurrence{now, truncate(event.Err), event.Software}, capacity)
 }
 
 // askedTopic is empty where the client asked for something else, such as a consumer group.
@@ -103,7 +103,7 @@ func askedTopic(event filter.Event) string {
 	return event.Asked[:min(len(event.Asked), maxName)]
 }
 
-func clip(err error) string {
+func truncate(err error) string {
 	if err == nil {
 		return ""
 	}
@@ -114,77 +114,77 @@ func clip(err error) string {
 	return text
 }
 
-func (b *book) add(s subject, o occurrence, room int) {
+func (b *eventBuffer) add(s eventKey, o occurrence, capacity int) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	familiar := false
+	knownAddress := false
 	for i := range b.entries {
 		switch e := &b.entries[i]; {
 		case e.address != s.address:
-		case e.subject == s:
+		case e.eventKey == s:
 			e.count, e.occurrence = e.count+1, o
 			return
 		case e.kind == filter.Authenticated:
-			familiar = true
+			knownAddress = true
 		}
 	}
 	s.asked = strings.Clone(s.asked) // it may be part of a longer text
-	fresh := entry{subject: s, crowd: b.crowdOf(cause{s.kind, s.reason, familiar}), count: 1, first: o.last, occurrence: o}
-	fresh.crowd.size++
-	if len(b.entries) < room {
+	fresh := entry{eventKey: s, sameCause: b.countFor(cause{s.kind, s.reason, knownAddress}), count: 1, first: o.last, occurrence: o}
+	fresh.sameCause.size++
+	if len(b.entries) < capacity {
 		b.entries = append(b.entries, fresh)
 		return
 	}
-	gone := b.leastMissed()
-	gone.crowd.size--
-	*gone = fresh
+	evicted := b.entryToEvict()
+	evicted.sameCause.size--
+	*evicted = fresh
 }
 
-func (b *book) crowdOf(c cause) *crowd {
-	for _, known := range b.crowds {
+func (b *eventBuffer) countFor(c cause) *causeCount {
+	for _, known := range b.causeCounts {
 		if known.cause == c {
 			return known
 		}
 	}
-	b.crowds = append(b.crowds, &crowd{cause: c})
-	return b.crowds[len(b.crowds)-1]
+	b.causeCounts = append(b.causeCounts, &causeCount{cause: c})
+	return b.causeCounts[len(b.causeCounts)-1]
 }
 
-// leastMissed is the oldest entry of the largest crowd, so a flood replaces only itself.
-func (b *book) leastMissed() *entry {
-	least := &b.entries[0]
+// entryToEvict is the oldest entry of the largest crowd, so a flood replaces only itself.
+func (b *eventBuffer) entryToEvict() *entry {
+	oldest := &b.entries[0]
 	for i := range b.entries {
-		if e := &b.entries[i]; e.crowd.size > least.crowd.size || e.crowd.size == least.crowd.size && e.last.Before(least.last) {
-			least = e
+		if e := &b.entries[i]; e.sameCause.size > oldest.sameCause.size || e.sameCause.size == oldest.sameCause.size && e.last.Before(oldest.last) {
+			oldest = e
 		}
 	}
-	return least
+	return oldest
 }
 
 // Forget drops what is old, and the books of subscriptions that have nothing left.
 func (e *Events) Forget(now time.Time) {
-	for subscription, found := range e.books.Range {
-		e.forgetIn(subscription, found.(*book), now)
+	for subscription, found := range e.buffers.Range {
+		e.forgetIn(subscription, found.(*eventBuffer), now)
 	}
 }
 
-func (e *Events) forgetIn(subscription any, b *book, now time.Time) {
+func (e *Events) forgetIn(subscription any, b *eventBuffer, now time.Time) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	lastAttempts := b.lastAttempts()
 	b.entries = slices.DeleteFunc(b.entries, func(e entry) bool {
-		life := keptFor
+		life := retention
 		if subscription != Unidentified && lastAttempts[outcome{e.kind, e.reason}].Equal(e.last) {
-			life = attemptsKeptFor
+			life = attemptRetention
 		}
 		old := now.Sub(e.last) > life
 		if old {
-			e.crowd.size--
+			e.sameCause.size--
 		}
 		return old
 	})
 	if len(b.entries) == 0 {
-		e.books.Delete(subscription)
+		e.buffers.Delete(subscription)
 	}
 }
 
@@ -195,7 +195,7 @@ type outcome struct {
 }
 
 // lastAttempts says when each outcome was last seen. The caller holds the mutex.
-func (b *book) lastAttempts() map[outcome]time.Time {
+func (b *eventBuffer) lastAttempts() map[outcome]time.Time {
 	last := map[outcome]time.Time{}
 	for _, e := range b.entries {
 		if o := (outcome{e.kind, e.reason}); (e.kind == filter.Authenticated || e.kind == filter.AuthenticationFailed) && e.last.After(last[o]) {
@@ -205,17 +205,17 @@ func (b *book) lastAttempts() map[outcome]time.Time {
 	return last
 }
 
-// Troubled lists, in no order, the subscriptions that have had any event but a success since that moment.
-func (e *Events) Troubled(since time.Time) (subscriptions []string) {
-	for subscription, b := range e.books.Range {
-		if subscription != Unidentified && b.(*book).troubled(since) {
+// WithProblemsSince lists, in no order, the subscriptions that have had any event but a success since that moment.
+func (e *Events) WithProblemsSince(since time.Time) (subscriptions []string) {
+	for subscription, b := range e.buffers.Range {
+		if subscription != Unidentified && b.(*eventBuffer).hasProblemSince(since) {
 			subscriptions = append(subscriptions, subscription.(string))
 		}
 	}
 	return subscriptions
 }
 
-func (b *book) troubled(since time.Time) bool {
+func (b *eventBuffer) hasProblemSince(since time.Time) bool {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	return slices.ContainsFunc(b.entries, func(e entry) bool { return e.kind != filter.Authenticated && e.last.After(since) })
@@ -231,62 +231,62 @@ type Query struct {
 	Most int
 }
 
-// found is an entry outside its book.
-type found struct {
+// match is an entry outside its book.
+type match struct {
 	entry
 	subscription string
 }
 
-func newestFirst(a, b found) int { return b.last.Compare(a.last) }
+func newestFirst(a, b match) int { return b.last.Compare(a.last) }
 
 // newest keeps all if most is 0.
-func newest(all []found, most int) []found {
+func newest(all []match, most int) []match {
 	slices.SortFunc(all, newestFirst)
 	return all[:min(len(all), cmp.Or(most, len(all)))]
 }
 
 // Find returns the newest events that match, newest first.
 func (e *Events) Find(q Query) []*api.RecentEvent {
-	var all []found
-	read := func(subscription string, b *book) {
+	var all []match
+	read := func(subscription string, b *eventBuffer) {
 		all = b.appendMatches(all, subscription, q)
 		if q.Most > 0 && len(all) > 4*q.Most {
 			all = newest(all, q.Most)
 		}
 	}
 	for _, subscription := range q.Subscriptions {
-		if b, ok := e.books.Load(subscription); ok {
-			read(subscription, b.(*book))
+		if b, ok := e.buffers.Load(subscription); ok {
+			read(subscription, b.(*eventBuffer))
 		}
 	}
 	if q.Subscriptions == nil {
-		for subscription, b := range e.books.Range {
+		for subscription, b := range e.buffers.Range {
 			if subscription != Unidentified {
-				read(subscription.(string), b.(*book))
+				read(subscription.(string), b.(*eventBuffer))
 			}
 		}
 	}
 	var events []*api.RecentEvent
 	for _, f := range newest(all, q.Most) {
 		events = append(events, &api.RecentEvent{
-			Event: f.kind.String(), Reason: f.reason, Listener: f.listener, Subscription: f.subscription, Username: valid(f.username),
-			VirtualTopic: f.topic, Address: f.address.String(), Detail: valid(f.detail), Count: f.count, Last: timestamppb.New(f.last),
-			First: timestamppb.New(f.first), Topic: valid(f.asked), ClientId: valid(f.software.ClientID), Library: valid(f.software.Library),
+			Event: f.kind.String(), Reason: f.reason, Listener: f.listener, Subscription: f.subscription, Username: validUTF8(f.username),
+			VirtualTopic: f.topic, Address: f.address.String(), Detail: validUTF8(f.detail), Count: f.count, Last: timestamppb.New(f.last),
+			First: timestamppb.New(f.first), Topic: validUTF8(f.asked), ClientId: validUTF8(f.software.ClientID), Library: validUTF8(f.software.Library),
 		})
 	}
 	return events
 }
 
-func (b *book) appendMatches(matches []found, subscription string, q Query) []found {
+func (b *eventBuffer) appendMatches(matches []match, subscription string, q Query) []match {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	for _, e := range b.entries {
 		if !q.Network.IsValid() || q.Network.Contains(e.address) {
-			matches = append(matches, found{e, subscription})
+			matches = append(matches, match{e, subscription})
 		}
 	}
 	return matches
 }
 
-// valid makes a client's text fit for protobuf.
-func valid(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
+// validUTF8 makes a client's text fit for protobuf.
+func validUTF8(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }

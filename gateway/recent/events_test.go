@@ -20,13 +20,13 @@ var start = time.Unix(1_800_000_000, 0)
 
 const home = "198.51.100.7"
 
-// diary adds events a millisecond apart.
-type diary struct {
+// eventFeed adds events a millisecond apart.
+type eventFeed struct {
 	Events
 	now time.Time
 }
 
-func newDiary() *diary { return &diary{now: start} }
+func newEventFeed() *eventFeed { return &eventFeed{now: start} }
 
 func eventOf(subscription, address string, kind filter.EventKind, reason string) filter.Event {
 	event := filter.Event{Kind: kind, Reason: reason, Client: netip.AddrPortFrom(netip.MustParseAddr(address), 50312)}
@@ -36,14 +36,14 @@ func eventOf(subscription, address string, kind filter.EventKind, reason string)
 	return event
 }
 
-func (d *diary) note(subscription, address string, kind filter.EventKind, reason string) {
+func (d *eventFeed) add(subscription, address string, kind filter.EventKind, reason string) {
 	d.now = d.now.Add(time.Millisecond)
 	d.Add("external/public", eventOf(subscription, address, kind, reason), d.now)
 }
 
-func botnet(i int) string { return fmt.Sprintf("2001:db8:%x:%x::1", i>>16, i&0xffff) }
+func floodAddress(i int) string { return fmt.Sprintf("2001:db8:%x:%x::1", i>>16, i&0xffff) }
 
-func (d *diary) reasons(q Query) (reasons []string) {
+func (d *eventFeed) reasons(q Query) (reasons []string) {
 	for _, event := range d.Find(q) {
 		reasons = append(reasons, event.GetReason())
 	}
@@ -51,10 +51,10 @@ func (d *diary) reasons(q Query) (reasons []string) {
 }
 
 func TestEventsThatAreAlikeAreCountedTogether(t *testing.T) {
-	d := newDiary()
-	d.note("acme", home, filter.AuthenticationFailed, "wrong_password")
-	d.note("acme", "::ffff:"+home, filter.AuthenticationFailed, "wrong_password")
-	d.note("acme", home, filter.Ended, "client")
+	d := newEventFeed()
+	d.add("acme", home, filter.AuthenticationFailed, "wrong_password")
+	d.add("acme", "::ffff:"+home, filter.AuthenticationFailed, "wrong_password")
+	d.add("acme", home, filter.Ended, "client")
 	found := d.Find(Query{})
 	if len(found) != 1 || found[0].GetCount() != 2 || found[0].GetAddress() != home || !found[0].GetLast().AsTime().Equal(start.Add(2*time.Millisecond)) {
 		t.Errorf("got %v", found)
@@ -62,38 +62,38 @@ func TestEventsThatAreAlikeAreCountedTogether(t *testing.T) {
 }
 
 func TestNoFloodCrowdsOutAPartnersEvents(t *testing.T) {
-	d := newDiary()
-	d.note("acme", home, filter.Authenticated, "")
-	d.note("acme", home, filter.AuthenticationFailed, "wrong_password")
-	d.note("acme", "203.0.113.9", filter.AuthenticationFailed, "address_not_allowed")
-	d.note(Unidentified, home, filter.ClientFault, "not_signed_in")
+	d := newEventFeed()
+	d.add("acme", home, filter.Authenticated, "")
+	d.add("acme", home, filter.AuthenticationFailed, "wrong_password")
+	d.add("acme", "203.0.113.9", filter.AuthenticationFailed, "address_not_allowed")
+	d.add(Unidentified, home, filter.ClientFault, "not_signed_in")
 	for i := range 20_000 {
-		d.note(Unidentified, botnet(i), filter.AuthenticationFailed, "unknown_username")
-		d.note("acme", botnet(i), filter.AuthenticationFailed, "wrong_password") // anybody can guess at a known username
-		d.note("noisy", botnet(i), filter.Refused, "topic_not_granted")
+		d.add(Unidentified, floodAddress(i), filter.AuthenticationFailed, "unknown_username")
+		d.add("acme", floodAddress(i), filter.AuthenticationFailed, "wrong_password") // anybody can guess at a known username
+		d.add("noisy", floodAddress(i), filter.Refused, "topic_not_granted")
 	}
 	got := d.reasons(Query{Subscriptions: []string{"acme", Unidentified}, Network: netip.MustParsePrefix("0.0.0.0/0")})
 	if want := []string{"not_signed_in", "address_not_allowed", "wrong_password", ""}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if kept := len(d.reasons(Query{Subscriptions: []string{"acme", "noisy", Unidentified}})); kept != 2*ownEntries+strangersEntries {
+	if kept := len(d.reasons(Query{Subscriptions: []string{"acme", "noisy", Unidentified}})); kept != 2*maxEntriesPerSubscription+maxUnidentifiedEntries {
 		t.Errorf("%d entries are kept", kept)
 	}
 }
 
 func TestABoundedQueryKeepsTheNewest(t *testing.T) {
-	d := newDiary()
+	d := newEventFeed()
 	for i := range 100 {
-		d.note(fmt.Sprint("s", i), home, filter.Refused, fmt.Sprint("reason ", i))
+		d.add(fmt.Sprint("s", i), home, filter.Refused, fmt.Sprint("reason ", i))
 	}
-	d.note(Unidentified, home, filter.AuthenticationFailed, "unknown_username")
+	d.add(Unidentified, home, filter.AuthenticationFailed, "unknown_username")
 	if got, want := d.reasons(Query{Most: 2}), []string{"reason 99", "reason 98"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 func TestRefusalsOfDifferentTopicsStayApart(t *testing.T) {
-	d := newDiary()
+	d := newEventFeed()
 	for i, topic := range []string{"a", "b", "c", "a"} {
 		event := eventOf("acme", home, filter.Refused, "topic_not_granted")
 		event.Asked, event.ClientID, event.Library = topic, "billing", "librdkafka 2.0.2"
@@ -109,40 +109,40 @@ func TestRefusalsOfDifferentTopicsStayApart(t *testing.T) {
 }
 
 func TestTheLastAttemptWithEachOutcomeOutlastsTheRest(t *testing.T) {
-	d := newDiary()
-	d.note(Unidentified, home, filter.AuthenticationFailed, "unknown_username")
-	d.note("acme", home, filter.Authenticated, "")
-	d.note("acme", home, filter.Refused, "topic_not_granted")
-	d.note("acme", botnet(0), filter.AuthenticationFailed, "suspended")
-	d.note("acme", home, filter.AuthenticationFailed, "suspended")
+	d := newEventFeed()
+	d.add(Unidentified, home, filter.AuthenticationFailed, "unknown_username")
+	d.add("acme", home, filter.Authenticated, "")
+	d.add("acme", home, filter.Refused, "topic_not_granted")
+	d.add("acme", floodAddress(0), filter.AuthenticationFailed, "suspended")
+	d.add("acme", home, filter.AuthenticationFailed, "suspended")
 	for i := range 1000 {
-		d.note("acme", botnet(i), filter.AuthenticationFailed, "locked")
+		d.add("acme", floodAddress(i), filter.AuthenticationFailed, "locked")
 	}
 	everyone := Query{Subscriptions: []string{"acme", Unidentified}}
 	d.Forget(d.now.Add(24 * time.Hour))
 	if got, want := d.reasons(everyone), []string{"locked", "suspended", ""}; !slices.Equal(got, want) {
 		t.Errorf("after a day: got %q, want %q", got, want)
 	}
-	d.Forget(d.now.Add(attemptsKeptFor + time.Second))
+	d.Forget(d.now.Add(attemptRetention + time.Second))
 	if got := d.reasons(everyone); len(got) > 0 {
 		t.Errorf("kept for ever: %q", got)
 	}
 }
 
 func TestOldEventsAreForgotten(t *testing.T) {
-	d := newDiary()
-	d.note("gone", home, filter.Refused, "old")
-	d.note("acme", home, filter.Refused, "old")
-	d.now = d.now.Add(keptFor)
-	d.note("acme", home, filter.Refused, "new")
+	d := newEventFeed()
+	d.add("gone", home, filter.Refused, "old")
+	d.add("acme", home, filter.Refused, "old")
+	d.now = d.now.Add(retention)
+	d.add("acme", home, filter.Refused, "new")
 	d.Forget(d.now)
-	if _, kept := d.books.Load("gone"); kept || !slices.Equal(d.reasons(Query{}), []string{"new"}) {
+	if _, kept := d.buffers.Load("gone"); kept || !slices.Equal(d.reasons(Query{}), []string{"new"}) {
 		t.Errorf("got %q, and an empty book is kept: %v", d.reasons(Query{}), kept)
 	}
 }
 
 func TestAClientsTextIsCutAndCanAlwaysBeSent(t *testing.T) {
-	d, event := newDiary(), eventOf("acme", home, filter.Refused, "topic_not_granted")
+	d, event := newEventFeed(), eventOf("acme", home, filter.Refused, "topic_not_granted")
 	event.Err, event.Credential.Username = errors.New("\xff"+strings.Repeat("é", 5000)), "\xfe"
 	d.Add("external/public", event, start)
 	found := d.Find(Query{})
@@ -154,9 +154,9 @@ func TestAClientsTextIsCutAndCanAlwaysBeSent(t *testing.T) {
 // BenchmarkAddInAFlood is the most that an event costs a worker: a new stranger, with the book full.
 func BenchmarkAddInAFlood(b *testing.B) {
 	var events Events
-	flood := make([]filter.Event, 4*strangersEntries)
+	flood := make([]filter.Event, 4*maxUnidentifiedEntries)
 	for i := range flood {
-		flood[i] = eventOf(Unidentified, botnet(i), filter.AuthenticationFailed, "unknown_username")
+		flood[i] = eventOf(Unidentified, floodAddress(i), filter.AuthenticationFailed, "unknown_username")
 	}
 	for i := 0; b.Loop(); i++ {
 		events.Add("external/public", flood[i%len(flood)], time.Now())

@@ -19,7 +19,7 @@ type Rates struct {
 	mutex   sync.Mutex
 	sampled time.Time
 	steps   int
-	tracks  map[*quota.Bucket]*track
+	histories  map[*quota.Bucket]*history
 }
 
 // ThrottleGrace is how long a client counts as throttled after a wait. It spans the gaps between one wait and the next.
@@ -27,8 +27,8 @@ const ThrottleGrace = admin.LiveSteps * admin.Step
 
 type sample struct{ messages, bytes float32 }
 
-// track is one meter through time.
-type track struct {
+// history is one meter through time.
+type history struct {
 	account  *limit.Account
 	progress quota.Progress
 	waited   int64
@@ -47,31 +47,31 @@ func (r *Rates) Sample(accounts []*limit.Account, now time.Time) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	elapsed := now.Sub(r.sampled)
-	if r.tracks == nil {
-		r.tracks, elapsed = map[*quota.Bucket]*track{}, admin.Step
+	if r.histories == nil {
+		r.histories, elapsed = map[*quota.Bucket]*history{}, admin.Step
 	}
 	r.sampled, r.steps = now, r.steps+1
 	for _, account := range accounts {
 		for _, meter := range account.Buckets() {
-			t := r.tracks[meter]
+			t := r.histories[meter]
 			if t == nil {
-				t = &track{account: account}
-				r.tracks[meter] = t
+				t = &history{account: account}
+				r.histories[meter] = t
 			}
 			t.advance(meter, r.steps, elapsed, now)
 		}
 	}
-	for meter, t := range r.tracks {
+	for meter, t := range r.histories {
 		if t.seen != r.steps {
-			delete(r.tracks, meter)
+			delete(r.histories, meter)
 		}
 	}
 }
 
-func (t *track) advance(meter *quota.Bucket, step int, elapsed time.Duration, now time.Time) {
+func (t *history) advance(meter *quota.Bucket, step int, elapsed time.Duration, now time.Time) {
 	progress, waited := meter.Progress(now), meter.Throttled.Load()
 	throttled := progress.Waiting || waited > t.waited
-	messages, bytes := t.release(progress)
+	messages, bytes := t.allowedTraffic(progress)
 	t.waited, t.seen = waited, step
 	if throttled {
 		t.throttledUntil = now.Add(ThrottleGrace)
@@ -90,9 +90,9 @@ func (t *track) advance(meter *quota.Bucket, step int, elapsed time.Duration, no
 	}
 }
 
-// release returns the traffic that the quota has allowed since the last step. A batch passes whole and its client then
+// allowedTraffic returns the traffic that the quota has allowed since the last step. A batch passes whole and its client then
 // waits, so counting it as it passes would give one spike and many zeros.
-func (t *track) release(to quota.Progress) (messages, bytes float64) {
+func (t *history) allowedTraffic(to quota.Progress) (messages, bytes float64) {
 	allowed := 1.0
 	if due := t.progress.Unpaid + to.Cost - t.progress.Cost; to.Unpaid > 0 && due > 0 {
 		allowed = max(0, 1-float64(to.Unpaid)/float64(due))
@@ -107,7 +107,7 @@ func (t *track) release(to quota.Progress) (messages, bytes float64) {
 func (r *Rates) Throttled() (subscriptions []string) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	for _, t := range r.tracks {
+	for _, t := range r.histories {
 		if r.sampled.Before(t.throttledUntil) {
 			subscriptions = append(subscriptions, t.account.Subscription)
 		}
@@ -116,7 +116,7 @@ func (r *Rates) Throttled() (subscriptions []string) {
 }
 
 // last yields so many samples up to a step, oldest first.
-func (t *track) last(count, step int, yield func(sample)) {
+func (t *history) last(count, step int, yield func(sample)) {
 	for back := count - 1; back >= 0; back-- {
 		yield(t.ring[(step+admin.HistorySteps-back)%admin.HistorySteps])
 	}
@@ -136,7 +136,7 @@ type Choice struct {
 // Flows returns the chosen flows that are closest to their quotas, and then those with most bytes.
 func (r *Rates) Flows(choice Choice) []*api.Flow {
 	type ranked struct {
-		*track
+		*history
 		meter *quota.Bucket
 		cost  time.Duration
 		bytes int64
@@ -144,7 +144,7 @@ func (r *Rates) Flows(choice Choice) []*api.Flow {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	var chosen []ranked
-	for meter, t := range r.tracks {
+	for meter, t := range r.histories {
 		if t.ring == nil || r.steps-t.moved >= choice.Steps || choice.Subscriptions != nil && !choice.Subscriptions[t.account.Subscription] {
 			continue
 		}
@@ -165,7 +165,7 @@ func (r *Rates) Flows(choice Choice) []*api.Flow {
 			continue
 		}
 		flow := &api.Flow{
-			Subscription: c.account.Subscription, User: valid(c.account.User), VirtualTopic: c.meter.Topic, Direction: c.meter.Direction.String(),
+			Subscription: c.account.Subscription, User: validUTF8(c.account.User), VirtualTopic: c.meter.Topic, Direction: c.meter.Direction.String(),
 			Throttled: r.sampled.Before(c.throttledUntil),
 		}
 		c.last(choice.Steps, r.steps, func(s sample) {

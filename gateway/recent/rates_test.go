@@ -68,7 +68,7 @@ func TestThrottledFlowsComeFirstAndThenThoseClosestToTheirQuota(t *testing.T) {
 	}
 }
 
-func TestAStillFlowLeavesTheLiveOnesAndThenMemory(t *testing.T) {
+func TestAnIdleFlowLeavesTheLiveListAndIsThenForgotten(t *testing.T) {
 	s := newSampler()
 	meter := s.carry("acme", "orders", 100)
 	meter.Throttled.Add(1)
@@ -81,12 +81,12 @@ func TestAStillFlowLeavesTheLiveOnesAndThenMemory(t *testing.T) {
 	for range admin.HistorySteps {
 		s.pass(admin.Step)
 	}
-	if s.tracks[meter].ring != nil {
+	if s.histories[meter].ring != nil {
 		t.Error("its samples are kept")
 	}
 	s.limits.Forget(func(string, string) bool { return false }, s.now)
 	s.pass(admin.Step)
-	if len(s.tracks) > 0 {
+	if len(s.histories) > 0 {
 		t.Error("a removed subscription is still tracked")
 	}
 }
@@ -144,7 +144,7 @@ func TestAFlowOfLargeBatchesStaysThrottledAtTheRateOfItsQuota(t *testing.T) {
 	for range admin.HistorySteps {
 		s.pass(admin.Step)
 	}
-	if shown := s.tracks[meter].shownMessages; int64(shown+0.5) != meter.Messages.Load() {
+	if shown := s.histories[meter].shownMessages; int64(shown+0.5) != meter.Messages.Load() {
 		t.Errorf("the samples add up to %v of %d records", shown, meter.Messages.Load())
 	}
 }

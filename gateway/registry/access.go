@@ -19,8 +19,8 @@ import (
 
 const (
 	maxHeaders = 64 << 10
-	// idleTime lets one connection serve the calls of a look, and leaves none behind a policy that has gone.
-	idleTime = 10 * time.Second
+	// idleTimeout lets one connection serve the calls of a look, and leaves none behind a policy that has gone.
+	idleTimeout = 10 * time.Second
 	// maxQuoted bounds how much of a registry's own words a fault repeats.
 	maxQuoted = 500
 )
@@ -35,7 +35,7 @@ type Access struct {
 
 // tenant tells registries apart. A host may serve several at one URL, each with ids of its own, and pick one by who
 // calls. Secrets that rotate have no part in it, so that a new one loses nothing that is known.
-type tenant struct{ url, caller string }
+type tenant struct{ url, principal string }
 
 // NewAccess starts nothing, and uses no network.
 func NewAccess(spec *api.Registry, read secret.Reader) (*Access, error) {
@@ -58,7 +58,7 @@ func NewAccess(spec *api.Registry, read secret.Reader) (*Access, error) {
 		tenant: tenant{strings.TrimRight(spec.GetUrl(), "/"), fmt.Sprintf("%q", caller)}, credentials: c, lag: policy.ReplicationLag(spec),
 		transport: &http.Transport{
 			Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, TLSHandshakeTimeout: callTimeout,
-			IdleConnTimeout: idleTime, MaxResponseHeaderBytes: maxHeaders,
+			IdleConnTimeout: idleTimeout, MaxResponseHeaderBytes: maxHeaders,
 		},
 	}, nil
 }
@@ -67,12 +67,12 @@ func NewAccess(spec *api.Registry, read secret.Reader) (*Access, error) {
 func (a *Access) String() string { return a.url }
 
 // client follows no redirect, which could lead the credentials to an address that nobody checked.
-func (a *Access) client(ctx context.Context, through *gate) (*sr.Client, error) {
+func (a *Access) client(ctx context.Context, limits *breaker) (*sr.Client, error) {
 	if err := a.renew(ctx); err != nil {
 		return nil, err
 	}
 	return sr.NewClient(sr.URLs(a.url), sr.UserAgent("headgate"), sr.PreReq(a.prepare), sr.HTTPClient(&http.Client{
-		Transport:     gated{through, a.transport},
+		Transport:     limitedTransport{limits, a.transport},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}))
 }
@@ -84,34 +84,34 @@ func (a *Access) prepare(request *http.Request) error {
 	return nil
 }
 
-// explain puts a failed call into words that hold no secret.
-func (a *Access) explain(err error) error {
-	if trouble, ok := errors.AsType[*outage](err); ok {
-		return errors.New(a.scrub(trouble.Error()))
+// describeError puts a failed call into words that hold no secret.
+func (a *Access) describeError(err error) error {
+	if outage, ok := errors.AsType[*outageError](err); ok {
+		return errors.New(a.redact(outage.Error()))
 	}
-	refusal, ok := errors.AsType[*sr.ResponseError](err)
+	rejection, ok := errors.AsType[*sr.ResponseError](err)
 	switch {
 	case !ok:
-		return errors.New(a.scrub(err.Error()))
-	case refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden:
-		return fmt.Errorf("the registry denies the gateway, with status %d; check %s, and what the gateway may do there", refusal.StatusCode, a.settings())
-	case refusal.StatusCode < http.StatusBadRequest:
+		return errors.New(a.redact(err.Error()))
+	case rejection.StatusCode == http.StatusUnauthorized || rejection.StatusCode == http.StatusForbidden:
+		return fmt.Errorf("the registry denies the gateway, with status %d; check %s, and what the gateway may do there", rejection.StatusCode, a.settings())
+	case rejection.StatusCode < http.StatusBadRequest:
 		return errors.New("the registry redirects, which the gateway does not follow; give its final address as url")
-	case refusal.ErrorCode == 0:
-		return fmt.Errorf("the answer has status %d, and does not seem to be a schema registry's; check url", refusal.StatusCode)
+	case rejection.ErrorCode == 0:
+		return fmt.Errorf("the answer has status %d, and does not seem to be a schema registry's; check url", rejection.StatusCode)
 	default:
-		return fmt.Errorf("the registry answers %.*q (code %d)", maxQuoted, a.scrub(refusal.Message), refusal.ErrorCode)
+		return fmt.Errorf("the registry answers %.*q (code %d)", maxQuoted, a.redact(rejection.Message), rejection.ErrorCode)
 	}
 }
 
 // hasStatus reports whether a call was answered with that HTTP status.
 func hasStatus(err error, status int) bool {
-	refusal, ok := errors.AsType[*sr.ResponseError](err)
-	return ok && refusal.StatusCode == status
+	rejection, ok := errors.AsType[*sr.ResponseError](err)
+	return ok && rejection.StatusCode == status
 }
 
 // isMissing tells the registry's own "not found" from that of some other server at its address.
 func isMissing(err error) bool {
-	refusal, ok := errors.AsType[*sr.ResponseError](err)
-	return ok && sr.IsNotFoundError(refusal.ErrorCode)
+	rejection, ok := errors.AsType[*sr.ResponseError](err)
+	return ok && sr.IsNotFoundError(rejection.ErrorCode)
 }

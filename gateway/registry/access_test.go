@@ -56,7 +56,7 @@ func TestUnsafeSettingsGiveNoAccess(t *testing.T) {
 	}
 }
 
-func TestATokenReachesTheRegistryAndNoFault(t *testing.T) {
+func TestATokenIsSentToTheRegistryAndAppearsInNoError(t *testing.T) {
 	var grants atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		if request.URL.Path == "/token" {

@@ -25,14 +25,14 @@ const (
 
 var errNoSubject = errors.New("the registry has no such subject")
 
-// caller makes the calls of one look. Its errors hold no secret.
-type caller struct {
+// apiClient makes the calls of one look. Its errors hold no secret.
+type apiClient struct {
 	client *sr.Client
 	access *Access
 }
 
 // versions lists a subject's versions in order: all of them, and those that are not soft-deleted.
-func (c caller) versions(ctx context.Context, subject string) (all, live []int, err error) {
+func (c apiClient) versions(ctx context.Context, subject string) (all, live []int, err error) {
 	// In this order, a version that is registered between the two calls is not taken for a deleted one.
 	all, err = c.client.SubjectVersions(sr.WithParams(ctx, sr.ShowDeleted), subject)
 	if err == nil {
@@ -46,7 +46,7 @@ func (c caller) versions(ctx context.Context, subject string) (all, live []int, 
 	case isMissing(err) || err == nil && len(all) == 0:
 		err = errNoSubject
 	case err != nil:
-		err = c.access.explain(err)
+		err = c.access.describeError(err)
 	case len(all) > maxVersions:
 		err = fmt.Errorf("it has more than %d versions, the limit", maxVersions)
 	default:
@@ -55,7 +55,7 @@ func (c caller) versions(ctx context.Context, subject string) (all, live []int, 
 	return nil, nil, fmt.Errorf("subject %q: %w", subject, err)
 }
 
-func (c caller) fetch(ctx context.Context, at sr.SubjectVersion) (found registered, err error) {
+func (c apiClient) fetch(ctx context.Context, at sr.SubjectVersion) (found registeredSchema, err error) {
 	version := strconv.Itoa(at.Version)
 	if at.Version == latestVersion {
 		version = "latest"
@@ -65,16 +65,16 @@ func (c caller) fetch(ctx context.Context, at sr.SubjectVersion) (found register
 		err = errors.New("the answer holds no schema with a 32-bit id")
 	}
 	if err != nil {
-		return found, fmt.Errorf("version %d of subject %q: %w", at.Version, at.Subject, c.access.explain(err))
+		return found, fmt.Errorf("version %d of subject %q: %w", at.Version, at.Subject, c.access.describeError(err))
 	}
 	return found, nil
 }
 
 // subjectsOf lists the subjects that have a schema.
-func (c caller) subjectsOf(ctx context.Context, id int) (subjects []string, err error) {
+func (c apiClient) subjectsOf(ctx context.Context, id int) (subjects []string, err error) {
 	uses, err := c.client.SchemaVersionsByID(sr.WithParams(ctx, sr.ShowDeleted), id)
 	if err != nil {
-		return nil, fmt.Errorf("id %d: %w", id, c.access.explain(err))
+		return nil, fmt.Errorf("id %d: %w", id, c.access.describeError(err))
 	}
 	for _, use := range uses {
 		subjects = append(subjects, use.Subject)
@@ -87,27 +87,27 @@ func (c caller) subjectsOf(ctx context.Context, id int) (subjects []string, err 
 }
 
 // find returns the id that a schema has in a subject, or 0.
-func (c caller) find(ctx context.Context, subject, definition string) (int, error) {
+func (c apiClient) find(ctx context.Context, subject, definition string) (int, error) {
 	found, err := c.client.LookupSchema(ctx, subject, sr.Schema{Schema: definition})
 	if err != nil && !isMissing(err) {
-		return 0, fmt.Errorf("looking for the local schema in subject %q: %w", subject, c.access.explain(err))
+		return 0, fmt.Errorf("looking for the local schema in subject %q: %w", subject, c.access.describeError(err))
 	}
 	return found.ID, nil
 }
 
-func (c caller) register(ctx context.Context, subject, definition string) (int, error) {
+func (c apiClient) register(ctx context.Context, subject, definition string) (int, error) {
 	id, err := c.client.RegisterSchema(ctx, subject, sr.Schema{Schema: definition}, -1, -1)
 	switch {
 	case hasStatus(err, http.StatusConflict):
-		return 0, incompatible(subject, c.access.explain(err))
+		return 0, incompatible(subject, c.access.describeError(err))
 	case err != nil:
-		return 0, fmt.Errorf("registering the local schema in subject %q: %w", subject, c.access.explain(err))
+		return 0, fmt.Errorf("registering the local schema in subject %q: %w", subject, c.access.describeError(err))
 	}
 	return id, nil
 }
 
-// rehearse fails as register would for an incompatible schema, and writes nothing.
-func (c caller) rehearse(ctx context.Context, subject, definition string) error {
+// checkCompatibility fails as register would for an incompatible schema, and writes nothing.
+func (c apiClient) checkCompatibility(ctx context.Context, subject, definition string) error {
 	ctx = sr.WithParams(ctx, sr.Verbose)
 	verdict, err := c.client.CheckCompatibility(ctx, subject, allVersions, sr.Schema{Schema: definition})
 	if hasStatus(err, http.StatusNotFound) && !isMissing(err) { // Apicurio 2.3 has only the other check
@@ -116,14 +116,14 @@ func (c caller) rehearse(ctx context.Context, subject, definition string) error 
 	switch {
 	case isMissing(err):
 	case err != nil:
-		return fmt.Errorf("trying the local schema against subject %q: %w", subject, c.access.explain(err))
+		return fmt.Errorf("trying the local schema against subject %q: %w", subject, c.access.describeError(err))
 	case !verdict.Is:
-		why := cmp.Or(strings.Join(verdict.Messages, "; "), "not compatible")
-		return incompatible(subject, fmt.Errorf("the registry answers %.*q", maxQuoted, c.access.scrub(why)))
+		cause := cmp.Or(strings.Join(verdict.Messages, "; "), "not compatible")
+		return incompatible(subject, fmt.Errorf("the registry answers %.*q", maxQuoted, c.access.redact(cause)))
 	}
 	return nil
 }
 
-func incompatible(subject string, why error) error {
-	return fmt.Errorf("the local schema is incompatible with subject %q: %w", subject, why)
+func incompatible(subject string, cause error) error {
+	return fmt.Errorf("the local schema is incompatible with subject %q: %w", subject, cause)
 }

@@ -6,9 +6,9 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 )
 
-// registered is a subject's version as a registry gives it. The client's own type lacks the rules on encoding, and fails
+// registeredSchema is a subject's version as a registry gives it. The client's own type lacks the rules on encoding, and fails
 // on a kind of schema or of rule that it does not know.
-type registered struct {
+type registeredSchema struct {
 	ID         int
 	GUID       string
 	Schema     string

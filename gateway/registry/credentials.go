@@ -82,8 +82,8 @@ func (c *credentials) settings() string {
 	return "its credentials"
 }
 
-// scrub removes the credentials from a text, since a server may repeat what it was sent.
-func (c *credentials) scrub(text string) string {
+// redact removes the credentials from a text, since a server may repeat what it was sent.
+func (c *credentials) redact(text string) string {
 	const hidden = "[hidden]"
 	if token := c.token.Load(); token != nil {
 		return strings.ReplaceAll(text, *token, hidden)

@@ -27,70 +27,70 @@ const (
 	maxRetryAfter = 5 * time.Minute
 )
 
-// outage is a failure of the whole registry, as opposed to its answer about one subject.
-type outage struct{ error }
+// outageError is a failure of the whole registry, as opposed to its answer about one subject.
+type outageError struct{ error }
 
-// gate paces all of one process's calls to a registry, and stops them for a while after an outage.
-type gate struct {
-	pace *rate.Limiter
+// breaker paces all of one process's calls to a registry, and stops them for a while after an outage.
+type breaker struct {
+	limiter *rate.Limiter
 
 	mutex     sync.Mutex
 	failures  int
-	cause     *outage
-	shutUntil time.Time
+	cause     *outageError
+	backoffUntil time.Time
 }
 
-func newGate() *gate {
-	return &gate{pace: rate.NewLimiter(callsPerSecond, callBurst)}
+func newBreaker() *breaker {
+	return &breaker{limiter: rate.NewLimiter(callsPerSecond, callBurst)}
 }
 
-// shut returns for how much longer the registry is left in peace, and why. The error is nil while calls may pass.
-func (g *gate) shut() (time.Duration, error) {
+// remainingBackoff returns for how much longer the registry is left in peace, and why. The error is nil while calls may pass.
+func (g *breaker) remainingBackoff() (time.Duration, error) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	if left := time.Until(g.shutUntil); left > 0 {
+	if left := time.Until(g.backoffUntil); left > 0 {
 		return left, g.cause
 	}
 	return 0, nil
 }
 
-func (g *gate) enter(ctx context.Context) error {
-	if _, err := g.shut(); err != nil {
+func (g *breaker) wait(ctx context.Context) error {
+	if _, err := g.remainingBackoff(); err != nil {
 		return err
 	}
-	if err := g.pace.Wait(ctx); err != nil {
+	if err := g.limiter.Wait(ctx); err != nil {
 		return err
 	}
-	_, err := g.shut()
+	_, err := g.remainingBackoff()
 	return err
 }
 
-func (g *gate) failed(cause error, atLeast time.Duration) error {
+func (g *breaker) recordFailure(cause error, atLeast time.Duration) error {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	left := time.Until(g.shutUntil)
+	left := time.Until(g.backoffUntil)
 	if left <= 0 { // calls that fail together count once
 		g.failures++
 		left = backoff(g.failures)
 	}
-	g.cause, g.shutUntil = &outage{cause}, time.Now().Add(max(left, atLeast))
+	g.cause, g.backoffUntil = &outageError{cause}, time.Now().Add(max(left, atLeast))
 	return g.cause
 }
 
-func (g *gate) answered() {
+func (g *breaker) recordSuccess() {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	g.failures = 0
 }
 
-// gated is a transport whose calls pass a gate, and are bounded in time and size.
-type gated struct {
-	gate      *gate
+// limitedTransport is a transport whose calls pass a gate, and are bounded in time and size.
+type limitedTransport struct {
+	breaker      *breaker
 	transport http.RoundTripper
 }
 
-func (g gated) RoundTrip(request *http.Request) (*http.Response, error) {
-	if err := g.gate.enter(request.Context()); err != nil {
+func (g limitedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if err := g.breaker.wait(request.Context()); err != nil {
 		return nil, err
 	}
 	response, body, err := g.call(request)
@@ -98,18 +98,18 @@ func (g gated) RoundTrip(request *http.Request) (*http.Response, error) {
 	case request.Context().Err() != nil:
 		return nil, request.Context().Err()
 	case err != nil:
-		return nil, g.gate.failed(fmt.Errorf("the registry cannot be reached: %w", err), 0)
+		return nil, g.breaker.recordFailure(fmt.Errorf("the registry cannot be reached: %w", err), 0)
 	case response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= http.StatusInternalServerError:
-		return nil, g.gate.failed(fmt.Errorf("the registry answers with status %d", response.StatusCode), retryAfter(response.Header))
+		return nil, g.breaker.recordFailure(fmt.Errorf("the registry answers with status %d", response.StatusCode), retryAfter(response.Header))
 	case len(body) > maxBody:
 		return nil, fmt.Errorf("the answer is larger than %d MiB", maxBody>>20)
 	}
-	g.gate.answered()
+	g.breaker.recordSuccess()
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	return response, nil
 }
 
-func (g gated) call(request *http.Request) (*http.Response, []byte, error) {
+func (g limitedTransport) call(request *http.Request) (*http.Response, []byte, error) {
 	ctx, cancel := context.WithTimeout(request.Context(), callTimeout)
 	defer cancel()
 	response, err := g.transport.RoundTrip(request.WithContext(ctx))

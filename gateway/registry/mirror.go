@@ -17,46 +17,46 @@ import (
 // Inspect looks once, as a gateway would, but writes nothing. A local schema that a gateway would register has id 0.
 func Inspect(ctx context.Context, access *Access, spec *api.Schema, side policy.Access) (*payload.View, error) {
 	named := targetOf(spec, side)
-	if named.duty == register {
-		named.duty = rehearse
+	if named.action == register {
+		named.action = dryRun
 	}
-	return newMirror(named, slog.New(slog.DiscardHandler)).look(ctx, access, newGate())
+	return newSchemaCache(named, slog.New(slog.DiscardHandler)).refresh(ctx, access, newBreaker())
 }
 
-// mirror is all that has been read for one target. One goroutine uses it.
-type mirror struct {
+// schemaCache is all that has been read for one target. One goroutine uses it.
+type schemaCache struct {
 	target
 	log      *slog.Logger
-	followed []*subject
-	// ever holds each schema that the subjects have had, since records outlive a schema's deletion.
-	ever map[int32]*compiled
+	subjectCaches []*subjectCache
+	// allSchemas holds each schema that the subjects have had, since records outlive a schema's deletion.
+	allSchemas map[int32]*compiledSchema
 	last *payload.View
 
 	local   *payload.Version // the local schema, as the policy has it
 	localID int              // and its id, once the registry has given that
 }
 
-func newMirror(t target, log *slog.Logger) *mirror {
-	return &mirror{target: t, log: log, ever: map[int32]*compiled{}, last: &payload.View{}}
+func newSchemaCache(t target, log *slog.Logger) *schemaCache {
+	return &schemaCache{target: t, log: log, allSchemas: map[int32]*compiledSchema{}, last: &payload.View{}}
 }
 
-func (m *mirror) look(ctx context.Context, access *Access, through *gate) (view *payload.View, err error) {
+func (m *schemaCache) refresh(ctx context.Context, access *Access, limits *breaker) (view *payload.View, err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // what a registry holds must not be able to end Envoy
 			view, err = nil, fmt.Errorf("panic: %v", cause)
 		}
 	}()
 	began := time.Now()
-	client, err := access.client(ctx, through)
+	client, err := access.client(ctx, limits)
 	if err != nil {
 		return nil, err
 	}
-	if err := m.update(ctx, caller{client, access}); err != nil {
+	if err := m.update(ctx, apiClient{client, access}); err != nil {
 		return nil, err
 	}
 	view = m.view(began)
 	view.Lag = access.lag
-	view.Named, err = m.named(view)
+	view.Named, err = m.namedVersion(view)
 	if err != nil {
 		return nil, err
 	}
@@ -64,9 +64,9 @@ func (m *mirror) look(ctx context.Context, access *Access, through *gate) (view 
 	return view, nil
 }
 
-func (m *mirror) update(ctx context.Context, c caller) error {
+func (m *schemaCache) update(ctx context.Context, c apiClient) error {
 	if m.definition != "" {
-		if err := m.placeLocal(ctx, c); err != nil {
+		if err := m.ensureLocalSchema(ctx, c); err != nil {
 			return err
 		}
 	}
@@ -78,34 +78,34 @@ func (m *mirror) update(ctx context.Context, c caller) error {
 			return err
 		}
 	}
-	m.follow(names)
-	for _, s := range m.followed {
+	m.setSubjects(names)
+	for _, s := range m.subjectCaches {
 		err := s.update(ctx, c)
 		missing := errors.Is(err, errNoSubject)
 		if missing {
 			m.localID = 0
 		}
-		if err != nil && (!missing || m.duty != rehearse) {
+		if err != nil && (!missing || m.action != dryRun) {
 			return err
 		}
 	}
 	return nil
 }
 
-// follow keeps what has been read of the subjects that stay.
-func (m *mirror) follow(names []string) {
-	before := m.followed
-	m.followed = make([]*subject, len(names))
+// setSubjects keeps what has been read of the subjects that stay.
+func (m *schemaCache) setSubjects(names []string) {
+	before := m.subjectCaches
+	m.subjectCaches = make([]*subjectCache, len(names))
 	for i, name := range names {
-		m.followed[i] = newSubject(name)
-		if known := slices.IndexFunc(before, func(s *subject) bool { return s.name == name }); known >= 0 {
-			m.followed[i] = before[known]
+		m.subjectCaches[i] = newSubjectCache(name)
+		if known := slices.IndexFunc(before, func(s *subjectCache) bool { return s.name == name }); known >= 0 {
+			m.subjectCaches[i] = before[known]
 		}
 	}
 }
 
-// placeLocal compiles the local schema and, on a producing side, sees that the registry has it.
-func (m *mirror) placeLocal(ctx context.Context, c caller) (err error) {
+// ensureLocalSchema compiles the local schema and, on a producing side, sees that the registry has it.
+func (m *schemaCache) ensureLocalSchema(ctx context.Context, c apiClient) (err error) {
 	if m.local == nil {
 		plan, err := payload.Compile(m.definition)
 		if err != nil {
@@ -113,15 +113,15 @@ func (m *mirror) placeLocal(ctx context.Context, c caller) (err error) {
 		}
 		m.local, m.subject = &payload.Version{Plan: plan}, cmp.Or(m.subject, plan.FullName())
 	}
-	if m.duty == readOnly || m.localID != 0 {
+	if m.action == readOnly || m.localID != 0 {
 		return nil
 	}
 	m.localID, err = c.find(ctx, m.subject, m.definition)
 	if err != nil || m.localID != 0 {
 		return err
 	}
-	if m.duty == rehearse {
-		return c.rehearse(ctx, m.subject, m.definition)
+	if m.action == dryRun {
+		return c.checkCompatibility(ctx, m.subject, m.definition)
 	}
 	m.localID, err = c.register(ctx, m.subject, m.definition)
 	if err == nil {
@@ -130,14 +130,14 @@ func (m *mirror) placeLocal(ctx context.Context, c caller) (err error) {
 	return err
 }
 
-func (m *mirror) view(asOf time.Time) *payload.View {
+func (m *schemaCache) view(asOf time.Time) *payload.View {
 	listed, live := map[int32]bool{}, map[int32]bool{}
 	sharedWith := map[int32]string{}
-	for _, s := range m.followed {
+	for _, s := range m.subjectCaches {
 		for _, found := range s.versions {
 			listed[found.id] = true
 			m.remember(found)
-			if s.name != m.ever[found.id].subject {
+			if s.name != m.allSchemas[found.id].subject {
 				sharedWith[found.id] += s.name + "\n"
 			}
 		}
@@ -146,10 +146,10 @@ func (m *mirror) view(asOf time.Time) *payload.View {
 		}
 	}
 	view := &payload.View{AsOf: asOf, Pinned: m.pinned(), ByID: map[int32]*payload.Version{}, ByGUID: map[payload.GUID]*payload.Version{}}
-	for id, found := range m.ever {
+	for id, found := range m.allSchemas {
 		version := &payload.Version{
 			ID: id, Subject: found.subject, SharedWith: sharedWith[id],
-			Plan: found.plan, Flaw: found.flaw, WriteRule: found.writeRule, Deleted: !live[id], Purged: !listed[id],
+			Plan: found.plan, Flaw: found.compileErr, WriteRule: found.writeRule, Deleted: !live[id], Purged: !listed[id],
 		}
 		if before := m.last.ByID[id]; before != nil && *before == *version {
 			version = before
@@ -161,35 +161,35 @@ func (m *mirror) view(asOf time.Time) *payload.View {
 	}
 	if m.subjects != "" {
 		view.Latest = map[string]*payload.Version{}
-		for _, s := range m.followed {
+		for _, s := range m.subjectCaches {
 			view.Latest[s.name] = view.ByID[s.versions[s.newest()].id]
 		}
 	}
 	return view
 }
 
-func (m *mirror) remember(found *compiled) {
-	if known := m.ever[found.id]; known != nil && known.identity == found.identity {
+func (m *schemaCache) remember(found *compiledSchema) {
+	if known := m.allSchemas[found.id]; known != nil && known.identity == found.identity {
 		return
 	}
-	m.ever[found.id] = found
+	m.allSchemas[found.id] = found
 	switch {
-	case found.flaw != nil:
-		m.log.Error("cannot use a version; consumers will wait at its records, and producers cannot write them", "id", found.id, "error", found.flaw)
+	case found.compileErr != nil:
+		m.log.Error("cannot use a version; consumers will wait at its records, and producers cannot write them", "id", found.id, "error", found.compileErr)
 	case found.writeRule != "":
 		m.log.Warn("a version has a rule that the gateway does not run; it encodes no JSON under it", "id", found.id, "rule", found.writeRule)
 	}
 }
 
-// named picks the version that the setting names.
-func (m *mirror) named(view *payload.View) (*payload.Version, error) {
+// namedVersion picks the version that the setting names.
+func (m *schemaCache) namedVersion(view *payload.View) (*payload.Version, error) {
 	id := int32(cmp.Or(m.id, m.localID))
 	switch {
 	case id != 0:
-	case m.local != nil && m.duty != register:
+	case m.local != nil && m.action != register:
 		return m.local, nil
 	case m.local == nil:
-		s := m.followed[0]
+		s := m.subjectCaches[0]
 		if found := s.versions[cmp.Or(m.version, s.newest())]; found != nil {
 			id = found.id
 		} else if m.last.Named != nil {

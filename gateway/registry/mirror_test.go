@@ -14,7 +14,7 @@ import (
 )
 
 func TestEachWayOfNamingASchemaSeesItsWholeSubject(t *testing.T) {
-	simulate(t, func(r *rig) {
+	simulate(t, func(r *fixture) {
 		first, second := r.register("s", record("A", "int")), r.register("s", record("A", "long"))
 		r.register("other", record("B", "int"))
 		for _, c := range []struct {
@@ -37,10 +37,10 @@ func TestEachWayOfNamingASchemaSeesItsWholeSubject(t *testing.T) {
 }
 
 func TestVersionsAreFoundByGUID(t *testing.T) {
-	simulate(t, func(r *rig) {
+	simulate(t, func(r *fixture) {
 		r.answer("GET /subjects/s/versions/1", http.StatusOK, `{"id":7,"guid":"00010203-0405-0607-0809-0a0b0c0d0e0f","schema":"\"int\""}`)
 		r.register("s", `"int"`)
-		view := r.wantNamed(r.follow("s"), 7)
+		view := r.wantNamed(r.openSubject("s"), 7)
 		if view.ByGUID[payload.GUID{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}] != view.Named {
 			r.Errorf("by GUID: %v", view.ByGUID)
 		}
@@ -48,10 +48,10 @@ func TestVersionsAreFoundByGUID(t *testing.T) {
 }
 
 func TestDeletedVersionsStayKnown(t *testing.T) {
-	simulate(t, func(r *rig) {
+	simulate(t, func(r *fixture) {
 		first, second, third := r.register("s", record("A", "int")), r.register("s", record("A", "long")), r.register("s", record("A", "double"))
 		r.delete("/subjects/s/versions/1")
-		s := r.follow("s")
+		s := r.openSubject("s")
 		before := r.wantNamed(s, third)
 		r.delete("/subjects/s/versions/3", "/subjects/s/versions/3?permanent=true")
 		r.refresh(s)
@@ -71,10 +71,10 @@ func TestDeletedVersionsStayKnown(t *testing.T) {
 	})
 }
 
-func TestASubjectThatIsMadeAgainIsReadAgain(t *testing.T) {
-	simulate(t, func(r *rig) {
+func TestARecreatedSubjectIsReadAgain(t *testing.T) {
+	simulate(t, func(r *fixture) {
 		old := r.register("s", record("A", "int"))
-		s := r.follow("s")
+		s := r.openSubject("s")
 		r.delete("/subjects/s", "/subjects/s?permanent=true")
 		remade := r.register("s", record("A", "string"))
 		r.refresh(s)
@@ -85,17 +85,17 @@ func TestASubjectThatIsMadeAgainIsReadAgain(t *testing.T) {
 }
 
 func TestReferencesAreResolvedInTheirSubjectsContext(t *testing.T) {
-	simulate(t, func(r *rig) {
+	simulate(t, func(r *fixture) {
 		leaf, middle := sr.SchemaReference{Name: "Leaf", Subject: "leaf", Version: 1}, sr.SchemaReference{Name: "Middle", Subject: "middle", Version: 1}
 		r.register("leaf", record("Stranger", "int"))
 		r.register(":.eu:leaf", record("Leaf", "int"))
 		r.register(":.eu:middle", record("Middle", "Leaf"), leaf)
 		id := r.register(":.eu:top", record("Top", "Middle"), middle, leaf)
-		r.wantNamed(r.follow(":.eu:top"), id)
+		r.wantNamed(r.openSubject(":.eu:top"), id)
 	})
 }
 
-func TestASchemaOfNoUseHasNoPlanAndFailsNoLook(t *testing.T) {
+func TestAnUnusableSchemaHasNoPlanAndDoesNotFailTheRefresh(t *testing.T) {
 	for name, answer := range map[string]string{
 		"Protobuf":        `{"id":90,"schemaType":"PROTOBUF","schema":"syntax = \"proto3\";"}`,
 		"an unknown type": `{"id":90,"schema":"\"Nothing\""}`,
@@ -104,7 +104,7 @@ func TestASchemaOfNoUseHasNoPlanAndFailsNoLook(t *testing.T) {
 		"endless":         `{"id":90,"schema":"\"int\"","references":[{"name":"x","subject":"chain","version":1}]}`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			simulate(t, func(r *rig) {
+			simulate(t, func(r *fixture) {
 				r.register("s", record("A", "int"))
 				id := r.register("s", record("A", "long"))
 				r.answer("GET /subjects/s/versions/1", http.StatusOK, answer)
@@ -112,48 +112,48 @@ func TestASchemaOfNoUseHasNoPlanAndFailsNoLook(t *testing.T) {
 					r.answer(fmt.Sprint("GET /subjects/chain/versions/", link), http.StatusOK,
 						fmt.Sprintf(`{"id":1,"schema":"\"int\"","references":[{"name":"x","subject":"chain","version":%d}]}`, link+1))
 				}
-				s := r.follow("s")
-				r.pass(20 * time.Second)
+				s := r.openSubject("s")
+				r.advance(20 * time.Second)
 				v := r.wantNamed(s, id).ByID[90]
 				if v == nil || v.Plan != nil {
 					r.Fatalf("version %+v, want one with no plan", v)
 				}
-				r.wantFault(v.Flaw, `version 1 of subject "s" cannot be used`)
+				r.wantError(v.Flaw, `version 1 of subject "s" cannot be used`)
 			})
 		})
 	}
 }
 
-func TestAReferenceThatCannotBeFetchedFailsTheLook(t *testing.T) {
-	simulate(t, func(r *rig) {
+func TestAReferenceThatCannotBeFetchedFailsTheRefresh(t *testing.T) {
+	simulate(t, func(r *fixture) {
 		r.register("leaf", record("Leaf", "int"))
 		id := r.register("top", record("Top", "Leaf"), sr.SchemaReference{Name: "Leaf", Subject: "leaf", Version: 1})
 		r.answer("GET /subjects/leaf", http.StatusForbidden, "")
-		s := r.follow("top")
-		r.wantFault(s.Fault(), `subject "leaf"`)
+		s := r.openSubject("top")
+		r.wantError(s.Fault(), `subject "leaf"`)
 		if s.View() != nil {
 			r.Fatal("a failed look made a view")
 		}
 		r.fake.ClearInterceptors()
-		r.pass(2 * time.Second)
+		r.advance(2 * time.Second)
 		r.wantNamed(s, id)
 	})
 }
 
-func TestWhatTheRegistryLacksIsAFaultThatNamesIt(t *testing.T) {
-	simulate(t, func(r *rig) {
+func TestTheErrorNamesWhatTheRegistryLacks(t *testing.T) {
+	simulate(t, func(r *fixture) {
 		r.register("s", record("A", "int"))
-		r.wantFault(r.follow("typo").Fault(), `subject "typo": the registry has no such subject`)
-		r.wantFault(r.open(&api.Schema{Subject: "s", Version: "2"}, policy.Consume).Fault(), "lacks the version 2 of subject s")
-		r.wantFault(r.open(&api.Schema{Id: 99}, policy.Consume).Fault(), "id 99")
+		r.wantError(r.openSubject("typo").Fault(), `subject "typo": the registry has no such subject`)
+		r.wantError(r.open(&api.Schema{Subject: "s", Version: "2"}, policy.Consume).Fault(), "lacks the version 2 of subject s")
+		r.wantError(r.open(&api.Schema{Id: 99}, policy.Consume).Fault(), "id 99")
 	})
 }
 
 func TestALocalSchemaIsRegisteredOnceAndOnlyByProducers(t *testing.T) {
-	simulate(t, func(r *rig) {
+	simulate(t, func(r *fixture) {
 		spec := &api.Schema{Definition: record("demo.A", "int")}
 		reader := r.open(spec, policy.Consume)
-		r.wantFault(reader.Fault(), `"demo.A"`)
+		r.wantError(reader.Fault(), `"demo.A"`)
 		if r.called("POST") > 0 {
 			r.Fatal("a consuming side posted")
 		}
@@ -161,7 +161,7 @@ func TestALocalSchemaIsRegisteredOnceAndOnlyByProducers(t *testing.T) {
 		r.wantNamed(writer, 1)
 		writer.Close()
 		r.wantNamed(r.open(spec, policy.Produce), 1)
-		r.pass(time.Minute)
+		r.advance(time.Minute)
 		if posts := r.called("POST /subjects/demo.A/versions"); posts != 1 || reader.View().ByID[1] == nil {
 			r.Errorf("registered %d times; the consuming side has %+v", posts, reader.View())
 		}
@@ -169,30 +169,30 @@ func TestALocalSchemaIsRegisteredOnceAndOnlyByProducers(t *testing.T) {
 }
 
 func TestALocalSchemaReturnsToARegistryThatHasLostIt(t *testing.T) {
-	simulate(t, func(r *rig) {
+	simulate(t, func(r *fixture) {
 		s := r.open(&api.Schema{Subject: "s", Definition: record("A", "int")}, policy.Produce)
 		r.fake.Reset()
 		r.register("other", record("B", "int"))
-		r.pass(time.Minute)
+		r.advance(time.Minute)
 		r.wantNamed(s, 2)
 	})
 }
 
 func TestAnIncompatibleLocalSchemaNamesItsSubject(t *testing.T) {
-	simulate(t, func(r *rig) {
+	simulate(t, func(r *fixture) {
 		r.register("s", record("A", "int"))
 		r.answer("POST /subjects/s/versions", http.StatusConflict, `{"error_code":409,"message":"f changed its type"}`)
 		r.answer("POST /compatibility/subjects/s/", http.StatusOK, `{"is_compatible":false,"messages":["f changed its type"]}`)
 		spec := &api.Schema{Subject: "s", Definition: record("A", "string")}
 		const want = `incompatible with subject "s": the registry answers "f changed its type"`
-		r.wantFault(r.open(spec, policy.Produce).Fault(), want)
+		r.wantError(r.open(spec, policy.Produce).Fault(), want)
 		_, err := Inspect(r.Context(), r.access("hunter2"), spec, policy.Produce)
-		r.wantFault(err, want)
+		r.wantError(err, want)
 	})
 }
 
 func TestInspectWritesNothing(t *testing.T) {
-	simulate(t, func(r *rig) {
+	simulate(t, func(r *fixture) {
 		id := r.register("old", record("A", "int"))
 		for spec, want := range map[*api.Schema]int32{
 			{Subject: "new", Definition: record("A", "int")}:  0,
@@ -210,7 +210,7 @@ func TestInspectWritesNothing(t *testing.T) {
 }
 
 func TestSeveralSubjectsAreFollowedTogether(t *testing.T) {
-	simulate(t, func(r *rig) {
+	simulate(t, func(r *fixture) {
 		old, latest := r.register("a", record("A", "int")), r.register("a", record("A", "long"))
 		r.fake.SeedSchema("b", 1, 70, sr.Schema{Schema: record("B", "int")})
 		view := r.wantNamed(r.open(&api.Schema{Subjects: []string{"a", "b"}}, policy.Consume), latest)
@@ -227,10 +227,10 @@ func TestOnlyRulesThatSerializersRunCountAsWriteRules(t *testing.T) {
 		`"domainRules":[{"name":"d","mode":"WRITE","disabled":true}]`:                                 "",
 		`"migrationRules":[{"name":"e","mode":"UPGRADE"}]`:                                            "",
 	} {
-		simulate(t, func(r *rig) {
+		simulate(t, func(r *fixture) {
 			r.register("s", `"int"`)
 			r.answer("GET /subjects/s/versions/1", http.StatusOK, `{"id":7,"schema":"\"int\"","ruleSet":{`+rules+`}}`)
-			if got := r.wantNamed(r.follow("s"), 7).Named.WriteRule; got != want {
+			if got := r.wantNamed(r.openSubject("s"), 7).Named.WriteRule; got != want {
 				r.Errorf("%s: got %s", rules, got)
 			}
 		})

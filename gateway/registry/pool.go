@@ -18,13 +18,13 @@ import (
 
 const (
 	// A subscription may cause this many looks at one registry at once, and then one in each askGap.
-	askBurst = 10
-	askGap   = 2 * time.Second
+	refreshBurst = 10
+	refreshTokenInterval   = 2 * time.Second
 
-	// Each source is looked at every minPeriod, or less often where that would make more than one subject in each
+	// Each source is looked at every minRefreshInterval, or less often where that would make more than one subject in each
 	// periodShare. One that has nothing new takes three calls.
-	minPeriod   = 30 * time.Second
-	periodShare = 6 * time.Second
+	minRefreshInterval   = 30 * time.Second
+	intervalPerSubject = 6 * time.Second
 )
 
 // Pool is the schemas that one process follows.
@@ -49,18 +49,18 @@ func (p *Pool) Open(access *Access, spec *api.Schema, side policy.Access) *Sourc
 	defer p.mutex.Unlock()
 	r := p.registries[access.tenant]
 	if r == nil {
-		r = &registry{gate: newGate(), followers: map[target]*follower{}, askers: map[string]*rate.Limiter{}}
+		r = &registry{breaker: newBreaker(), refreshers: map[target]*refresher{}, refreshLimits: map[string]*rate.Limiter{}}
 		p.registries[access.tenant] = r
 	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	named := targetOf(spec, side)
-	f, known := r.followers[named]
+	f, known := r.refreshers[named]
 	if !known {
-		f = newFollower(r, named, p.log.With("registry", access.url, "schema", named.String()))
-		r.followers[named] = f
+		f = newRefresher(r, named, p.log.With("registry", access.url, "schema", named.String()))
+		r.refreshers[named] = f
 	}
-	s := &Source{pool: p, access: access, follower: f}
+	s := &Source{pool: p, access: access, refresher: f}
 	f.add(s)
 	if !known {
 		ctx, stop := context.WithCancel(p.ctx)
@@ -75,37 +75,37 @@ func (p *Pool) Wait() { p.running.Wait() }
 
 // registry is what the followers of one registry share.
 type registry struct {
-	gate *gate
+	breaker *breaker
 
 	mutex     sync.Mutex // also guards the followers' sources and waiters
-	followers map[target]*follower
-	askers    map[string]*rate.Limiter // by subscription
+	refreshers map[target]*refresher
+	refreshLimits    map[string]*rate.Limiter // by subscription
 }
 
-// mayAsk takes a look from a subscription's allowance. The caller holds the mutex.
-func (r *registry) mayAsk(subscription string) bool {
-	if r.askers[subscription] == nil {
-		r.askers[subscription] = rate.NewLimiter(rate.Every(askGap), askBurst)
+// allowRefresh takes a look from a subscription's allowance. The caller holds the mutex.
+func (r *registry) allowRefresh(subscription string) bool {
+	if r.refreshLimits[subscription] == nil {
+		r.refreshLimits[subscription] = rate.NewLimiter(rate.Every(refreshTokenInterval), refreshBurst)
 	}
-	return r.askers[subscription].Allow()
+	return r.refreshLimits[subscription].Allow()
 }
 
-// period is the time until a source's next look, if nobody asks for one.
-func (r *registry) period() time.Duration {
+// refreshInterval is the time until a source's next look, if nobody asks for one.
+func (r *registry) refreshInterval() time.Duration {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	subjects := 0
-	for t := range r.followers {
+	for t := range r.refreshers {
 		subjects += len(t.subjectNames())
 	}
-	return jitter(max(minPeriod, time.Duration(subjects)*periodShare))
+	return jitter(max(minRefreshInterval, time.Duration(subjects)*intervalPerSubject))
 }
 
 // Source is one user's hold on a schema.
 type Source struct {
 	pool   *Pool
 	access *Access
-	*follower
+	*refresher
 }
 
 var _ payload.Source = (*Source)(nil)
@@ -122,14 +122,14 @@ func (s *Source) Close() {
 		return
 	}
 	// Subscriptions come and go with policies, and a full allowance is as good as none.
-	maps.DeleteFunc(r.askers, func(_ string, allowance *rate.Limiter) bool { return allowance.Tokens() >= askBurst })
+	maps.DeleteFunc(r.refreshLimits, func(_ string, allowance *rate.Limiter) bool { return allowance.Tokens() >= refreshBurst })
 	s.sources = slices.Delete(s.sources, i, i+1)
 	if len(s.sources) > 0 {
 		return
 	}
 	s.stop()
-	delete(r.followers, s.target)
-	if len(r.followers) == 0 {
+	delete(r.refreshers, s.target)
+	if len(r.refreshers) == 0 {
 		delete(p.registries, s.access.tenant)
 	}
 }

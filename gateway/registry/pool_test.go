@@ -20,20 +20,20 @@ func basic(secret string) string {
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte("KEY42:"+secret))
 }
 
-func TestLatestIsFollowedInTheBackground(t *testing.T) {
-	simulate(t, func(r *rig) {
+func TestLatestIsRefreshedInTheBackground(t *testing.T) {
+	simulate(t, func(r *fixture) {
 		r.register("s", record("A", "int"))
-		s := r.follow("s")
+		s := r.openSubject("s")
 		id := r.register("s", record("A", "long"))
-		r.pass(minPeriod)
+		r.advance(minRefreshInterval)
 		r.wantNamed(s, id)
 	})
 }
 
 func TestEqualSettingsShareTheirCallsUntilTheLastCloses(t *testing.T) {
-	simulate(t, func(r *rig) {
+	simulate(t, func(r *fixture) {
 		r.register("s", record("A", "int"))
-		first := r.follow("s")
+		first := r.openSubject("s")
 		calls := r.called("")
 		second := r.open(&api.Schema{Subject: "s", Version: "latest", As: "json"}, policy.Consume)
 		if second.View() != first.View() || r.called("") != calls {
@@ -51,14 +51,14 @@ func TestEqualSettingsShareTheirCallsUntilTheLastCloses(t *testing.T) {
 }
 
 func TestANewSecretLosesNothingEvenDuringAnOutage(t *testing.T) {
-	simulate(t, func(r *rig) {
+	simulate(t, func(r *fixture) {
 		r.register("s", record("A", "int"))
-		old := r.follow("s")
+		old := r.openSubject("s")
 		r.answer("", http.StatusServiceUnavailable, "")
-		r.pass(time.Minute)
+		r.advance(time.Minute)
 		rotated := r.pool.Open(r.access("swordfish"), &api.Schema{Subject: "s"}, policy.Produce)
 		old.Close()
-		r.wantFault(rotated.Fault(), "status 503")
+		r.wantError(rotated.Fault(), "status 503")
 		if rotated.View() == nil {
 			r.Fatal("the view is lost")
 		}
@@ -70,42 +70,42 @@ func TestANewSecretLosesNothingEvenDuringAnOutage(t *testing.T) {
 			return false
 		})
 		id := r.register("s", record("A", "long"))
-		r.pass(maxBackoff + lookGap)
+		r.advance(maxBackoff + minRefreshGap)
 		r.wantNamed(rotated, id)
 	})
 }
 
 func TestRegistriesThatShareAURLKeepTheirIDsApart(t *testing.T) {
-	simulate(t, func(r *rig) {
-		other := &rig{T: r.T, fake: srfake.NewRegistry()}
+	simulate(t, func(r *fixture) {
+		other := &fixture{T: r.T, fake: srfake.NewRegistry()}
 		other.register("unrelated", record("B", "int"))
 		ours, theirs := r.register("s", record("A", "int")), other.register("s", record("A", "int"))
 		access := other.access("swordfish")
-		access.caller, access.key = "KEY43", "KEY43"
-		first, second := r.follow("s"), r.pool.Open(access, &api.Schema{Subject: "s"}, policy.Produce)
-		r.pass(0)
+		access.principal, access.key = "KEY43", "KEY43"
+		first, second := r.openSubject("s"), r.pool.Open(access, &api.Schema{Subject: "s"}, policy.Produce)
+		r.advance(0)
 		r.wantNamed(first, ours)
 		r.wantNamed(second, theirs)
 	})
 }
 
 func TestBadCredentialsDoNotFailThoseWhoShareASchema(t *testing.T) {
-	simulate(t, func(r *rig) {
+	simulate(t, func(r *fixture) {
 		r.register("s", record("A", "int"))
-		good := r.follow("s")
+		good := r.openSubject("s")
 		r.pool.Open(r.access("wrong"), &api.Schema{Subject: "s"}, policy.Produce)
 		id := r.register("s", record("A", "long"))
-		r.pass(minPeriod + 2*time.Second)
+		r.advance(minRefreshInterval + 2*time.Second)
 		r.wantNamed(good, id)
 	}, srfake.WithAuth(basic("hunter2")))
 }
 
-func TestARefreshIsAnsweredByALookThatBeginsAfterIt(t *testing.T) {
-	simulate(t, func(r *rig) {
+func TestACallerWaitsForARefreshThatStartsAfterItsRequest(t *testing.T) {
+	simulate(t, func(r *fixture) {
 		r.register("s", record("A", "int"))
 		r.fake.Intercept(func(http.ResponseWriter, *http.Request) bool { time.Sleep(time.Second); return false })
-		s := r.follow("s")
-		r.pass(2500 * time.Millisecond) // the first look has its listings
+		s := r.openSubject("s")
+		r.advance(2500 * time.Millisecond) // the first look has its listings
 		id, asked := r.register("s", record("A", "long")), time.Now()
 		if view := r.refresh(s); view.AsOf.Before(asked) || view.ByID[id] == nil {
 			r.Errorf("asked at %v: %+v", asked, view)
@@ -114,53 +114,53 @@ func TestARefreshIsAnsweredByALookThatBeginsAfterIt(t *testing.T) {
 }
 
 func TestRefreshesAreMergedAndLimitedBySubscription(t *testing.T) {
-	simulate(t, func(r *rig) {
+	simulate(t, func(r *fixture) {
 		r.register("s", record("A", "int"))
-		s := r.follow("s")
-		var promised, told atomic.Int64
+		s := r.openSubject("s")
+		var accepted, notified atomic.Int64
 		for range 6000 {
-			if s.Refresh("noisy", func() { told.Add(1) }) {
-				promised.Add(1)
+			if s.Refresh("noisy", func() { notified.Add(1) }) {
+				accepted.Add(1)
 			}
-			r.pass(10 * time.Millisecond)
+			r.advance(10 * time.Millisecond)
 		}
-		r.pass(lookGap)
-		if looks, most := r.called("GET /subjects/s/versions/1"), 1+askBurst+int(time.Minute/askGap); looks > most || told.Load() != promised.Load() {
-			r.Errorf("%d looks, want at most %d; %d of %d were told", looks, most, told.Load(), promised.Load())
+		r.advance(minRefreshGap)
+		if refreshes, most := r.called("GET /subjects/s/versions/1"), 1+refreshBurst+int(time.Minute/refreshTokenInterval); refreshes > most || notified.Load() != accepted.Load() {
+			r.Errorf("%d looks, want at most %d; %d of %d were told", refreshes, most, notified.Load(), accepted.Load())
 		}
 		r.refresh(s)
 	})
 }
 
-func TestClosingTellsThoseWhoWait(t *testing.T) {
-	simulate(t, func(r *rig) {
-		s, told := r.follow("s"), false
-		s.Refresh("acme", func() { told = true })
+func TestClosingReleasesTheWaiters(t *testing.T) {
+	simulate(t, func(r *fixture) {
+		s, notified := r.openSubject("s"), false
+		s.Refresh("acme", func() { notified = true })
 		s.Close()
 		r.pool.Wait()
-		if !told {
+		if !notified {
 			r.Error("a request waits for ever")
 		}
 	})
 }
 
 func TestManySubjectsKeepToAGatewaysShareOfCalls(t *testing.T) {
-	simulate(t, func(r *rig) {
+	simulate(t, func(r *fixture) {
 		var sources []*Source
 		for i := range 100 {
 			r.register(fmt.Sprint(i), record("A", "int"))
-			sources = append(sources, r.follow(fmt.Sprint(i)))
+			sources = append(sources, r.openSubject(fmt.Sprint(i)))
 		}
-		r.pass(10 * time.Second)
+		r.advance(10 * time.Second)
 		if r.called("") > callBurst+10*callsPerSecond {
 			r.Errorf("%d calls in the first ten seconds", r.called(""))
 		}
-		r.pass(2 * time.Minute)
+		r.advance(2 * time.Minute)
 		for _, s := range sources {
 			r.wantNamed(s, 1)
 		}
 		before := r.called("")
-		r.pass(time.Hour)
+		r.advance(time.Hour)
 		if r.called("")-before > 3600*2/3 {
 			r.Errorf("%d calls in a quiet hour", r.called("")-before)
 		}
@@ -168,26 +168,26 @@ func TestManySubjectsKeepToAGatewaysShareOfCalls(t *testing.T) {
 }
 
 func TestRetryAfterIsObeyedByEverySource(t *testing.T) {
-	simulate(t, func(r *rig) {
+	simulate(t, func(r *fixture) {
 		id := r.register("s", record("A", "int"))
 		r.answer("", http.StatusTooManyRequests, "", "Retry-After", "100")
-		s := r.follow("s")
+		s := r.openSubject("s")
 		r.fake.ClearInterceptors()
-		r.wantFault(r.follow("other").Fault(), "status 429")
-		r.pass(99 * time.Second)
+		r.wantError(r.openSubject("other").Fault(), "status 429")
+		r.advance(99 * time.Second)
 		if r.called("") != 1 || s.Refresh("acme", func() {}) {
 			r.Errorf("%d calls, or a refresh was accepted", r.called(""))
 		}
-		r.pass(2 * time.Second)
+		r.advance(2 * time.Second)
 		r.wantNamed(s, id)
 	})
 }
 
 func TestAnOutageCostsFewCallsAndFewLogLines(t *testing.T) {
-	simulate(t, func(r *rig) {
+	simulate(t, func(r *fixture) {
 		r.answer("", http.StatusInternalServerError, "")
-		r.follow("s")
-		r.pass(10 * time.Minute)
+		r.openSubject("s")
+		r.advance(10 * time.Minute)
 		if lines := strings.Count(r.logged.String(), "\n"); r.called("") > 60 || lines == 0 || lines > 11 {
 			r.Errorf("%d calls and %d lines", r.called(""), lines)
 		}
@@ -195,15 +195,15 @@ func TestAnOutageCostsFewCallsAndFewLogLines(t *testing.T) {
 }
 
 func TestASilentRegistryTimesOut(t *testing.T) {
-	simulate(t, func(r *rig) {
+	simulate(t, func(r *fixture) {
 		r.fake.Intercept(func(_ http.ResponseWriter, request *http.Request) bool { <-request.Context().Done(); return true })
-		s := r.follow("s")
-		r.pass(callTimeout)
-		r.wantFault(s.Fault(), "cannot be reached")
+		s := r.openSubject("s")
+		r.advance(callTimeout)
+		r.wantError(s.Fault(), "cannot be reached")
 	})
 }
 
-func TestOddAnswersAreFaultsThatHoldNoSecret(t *testing.T) {
+func TestUnexpectedResponsesAreErrorsThatContainNoSecret(t *testing.T) {
 	echo := "hunter2 KEY42 " + basic("hunter2")
 	for _, c := range []struct {
 		status     int
@@ -216,14 +216,14 @@ func TestOddAnswersAreFaultsThatHoldNoSecret(t *testing.T) {
 		{http.StatusOK, echo, "unable to decode"},
 		{http.StatusOK, strings.Repeat(" ", maxBody+1), "larger than 4 MiB"},
 	} {
-		simulate(t, func(r *rig) {
+		simulate(t, func(r *fixture) {
 			r.answer("", c.status, c.body, "Location", "https://elsewhere.test/")
-			s := r.follow("s")
-			r.wantFault(s.Fault(), c.want)
+			s := r.openSubject("s")
+			r.wantError(s.Fault(), c.want)
 			synctest.Wait()
 			for word := range strings.FieldsSeq(echo) {
-				if told := s.Fault().Error() + r.logged.String(); word != "Basic" && strings.Contains(told, word) {
-					r.Errorf("%q is in: %s", word, told)
+				if notified := s.Fault().Error() + r.logged.String(); word != "Basic" && strings.Contains(notified, word) {
+					r.Errorf("%q is in: %s", word, notified)
 				}
 			}
 			if r.called("") != 1 {

@@ -20,8 +20,8 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// rig is a pool and a registry in one bubble of simulated time.
-type rig struct {
+// fixture is a pool and a registry in one bubble of simulated time.
+type fixture struct {
 	*testing.T
 	fake   *srfake.Registry
 	pool   *Pool
@@ -31,16 +31,16 @@ type rig struct {
 	calls []string
 }
 
-func simulate(t *testing.T, test func(*rig), options ...srfake.Option) {
+func simulate(t *testing.T, test func(*fixture), options ...srfake.Option) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{T: t, fake: srfake.NewRegistry(options...)}
+		r := &fixture{T: t, fake: srfake.NewRegistry(options...)}
 		r.pool = NewPool(t.Context(), slog.New(slog.NewTextHandler(&r.logged, nil)))
 		t.Cleanup(r.pool.Wait)
 		test(r)
 	})
 }
 
-func (r *rig) RoundTrip(request *http.Request) (*http.Response, error) {
+func (r *fixture) RoundTrip(request *http.Request) (*http.Response, error) {
 	r.mutex.Lock()
 	r.calls = append(r.calls, request.Method+" "+request.URL.Path)
 	r.mutex.Unlock()
@@ -53,7 +53,7 @@ func (r *rig) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 // called counts the calls so far that start with a prefix.
-func (r *rig) called(prefix string) (count int) {
+func (r *fixture) called(prefix string) (count int) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	for _, call := range r.calls {
@@ -64,28 +64,28 @@ func (r *rig) called(prefix string) (count int) {
 	return count
 }
 
-func (r *rig) access(secret string) *Access {
+func (r *fixture) access(secret string) *Access {
 	return &Access{tenant: tenant{"https://registry.test", "KEY42"}, credentials: &credentials{key: "KEY42", secret: secret}, transport: r}
 }
 
 // open returns a source whose first look has gone as far as it can at once.
-func (r *rig) open(spec *api.Schema, side policy.Access) *Source {
+func (r *fixture) open(spec *api.Schema, side policy.Access) *Source {
 	s := r.pool.Open(r.access("hunter2"), spec, side)
 	synctest.Wait()
 	return s
 }
 
-func (r *rig) follow(subject string) *Source {
+func (r *fixture) openSubject(subject string) *Source {
 	return r.open(&api.Schema{Subject: subject}, policy.Produce)
 }
 
-func (r *rig) pass(d time.Duration) {
+func (r *fixture) advance(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
 }
 
 // refresh returns the view after a look that it has asked for.
-func (r *rig) refresh(s *Source) *payload.View {
+func (r *fixture) refresh(s *Source) *payload.View {
 	r.Helper()
 	done := make(chan struct{})
 	if !s.Refresh("acme", func() { close(done) }) {
@@ -95,7 +95,7 @@ func (r *rig) refresh(s *Source) *payload.View {
 	return s.View()
 }
 
-func (r *rig) register(subject, definition string, references ...sr.SchemaReference) int32 {
+func (r *fixture) register(subject, definition string, references ...sr.SchemaReference) int32 {
 	r.Helper()
 	id, _, err := r.fake.RegisterSchema(subject, sr.Schema{Schema: definition, References: references})
 	if err != nil {
@@ -104,7 +104,7 @@ func (r *rig) register(subject, definition string, references ...sr.SchemaRefere
 	return int32(id)
 }
 
-func (r *rig) delete(paths ...string) {
+func (r *fixture) delete(paths ...string) {
 	r.Helper()
 	for _, path := range paths {
 		recorder := httptest.NewRecorder()
@@ -116,7 +116,7 @@ func (r *rig) delete(paths ...string) {
 }
 
 // answer replaces the answer to the calls that start with a prefix. The headers are pairs.
-func (r *rig) answer(prefix string, status int, body string, headers ...string) {
+func (r *fixture) answer(prefix string, status int, body string, headers ...string) {
 	r.fake.Intercept(func(w http.ResponseWriter, request *http.Request) bool {
 		if !strings.HasPrefix(request.Method+" "+request.URL.Path, prefix) {
 			return false
@@ -130,7 +130,7 @@ func (r *rig) answer(prefix string, status int, body string, headers ...string) 
 	})
 }
 
-func (r *rig) wantNamed(s *Source, id int32) *payload.View {
+func (r *fixture) wantNamed(s *Source, id int32) *payload.View {
 	r.Helper()
 	view := s.View()
 	if s.Fault() != nil || view == nil || view.Named.ID != id || view.Named.Plan == nil {
@@ -139,10 +139,10 @@ func (r *rig) wantNamed(s *Source, id int32) *payload.View {
 	return view
 }
 
-func (r *rig) wantFault(fault error, part string) {
+func (r *fixture) wantError(err error, part string) {
 	r.Helper()
-	if fault == nil || !strings.Contains(fault.Error(), part) {
-		r.Fatalf("fault %v, want one with %q", fault, part)
+	if err == nil || !strings.Contains(err.Error(), part) {
+		r.Fatalf("fault %v, want one with %q", err, part)
 	}
 }
 

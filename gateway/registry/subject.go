@@ -18,12 +18,12 @@ import (
 // maxReferences bounds the schemas that one schema may draw on, directly or not.
 const maxReferences = 100
 
-// compiled is one schema of a registry.
-type compiled struct {
+// compiledSchema is one schema of a registry.
+type compiledSchema struct {
 	identity
 	subject   string
 	plan      *avro.Plan
-	flaw      error // why there is no plan
+	compileErr      error // why there is no plan
 	writeRule string
 }
 
@@ -34,29 +34,29 @@ type identity struct {
 	digest [sha256.Size]byte
 }
 
-func identify(found registered) identity {
+func identify(found registeredSchema) identity {
 	return identity{int32(found.ID), parseGUID(found.GUID), sha256.Sum256([]byte(found.Schema))}
 }
 
-// subject is what has been read of one subject. What a failed look has read is kept, so the next gets further.
-type subject struct {
+// subjectCache is what has been read of one subject. What a failed look has read is kept, so the next gets further.
+type subjectCache struct {
 	name       string
-	versions   map[int]*compiled
+	versions   map[int]*compiledSchema
 	all, live  []int
-	referenced map[sr.SubjectVersion]registered
+	referenced map[sr.SubjectVersion]registeredSchema
 }
 
-func newSubject(name string) *subject {
-	return &subject{name: name, versions: map[int]*compiled{}, referenced: map[sr.SubjectVersion]registered{}}
+func newSubjectCache(name string) *subjectCache {
+	return &subjectCache{name: name, versions: map[int]*compiledSchema{}, referenced: map[sr.SubjectVersion]registeredSchema{}}
 }
 
 // update reads the versions that it lacks.
-func (s *subject) update(ctx context.Context, c caller) (err error) {
+func (s *subjectCache) update(ctx context.Context, c apiClient) (err error) {
 	s.all, s.live, err = c.versions(ctx, s.name)
 	if err != nil {
 		return err
 	}
-	if err := s.forgetIfRemade(ctx, c); err != nil {
+	if err := s.resetIfRecreated(ctx, c); err != nil {
 		return err
 	}
 	for _, number := range s.all {
@@ -71,16 +71,16 @@ func (s *subject) update(ctx context.Context, c caller) (err error) {
 		if err != nil {
 			return err
 		}
-		if result.flaw != nil {
-			result.flaw = fmt.Errorf("version %d of subject %q cannot be used: %s", number, s.name, c.access.scrub(result.flaw.Error()))
+		if result.compileErr != nil {
+			result.compileErr = fmt.Errorf("version %d of subject %q cannot be used: %s", number, s.name, c.access.redact(result.compileErr.Error()))
 		}
 		s.versions[number] = result
 	}
 	return nil
 }
 
-// forgetIfRemade notices a subject that was deleted for good and made again, which gives old numbers to other schemas.
-func (s *subject) forgetIfRemade(ctx context.Context, c caller) error {
+// resetIfRecreated notices a subject that was deleted for good and made again, which gives old numbers to other schemas.
+func (s *subjectCache) resetIfRecreated(ctx context.Context, c apiClient) error {
 	for number := range s.versions {
 		if _, listed := slices.BinarySearch(s.all, number); !listed {
 			delete(s.versions, number)
@@ -100,7 +100,7 @@ func (s *subject) forgetIfRemade(ctx context.Context, c caller) error {
 }
 
 // newest is the latest version that is not deleted or, failing that, the latest.
-func (s *subject) newest() int {
+func (s *subjectCache) newest() int {
 	if len(s.live) > 0 {
 		return slices.Max(s.live)
 	}
@@ -108,24 +108,24 @@ func (s *subject) newest() int {
 }
 
 // compile fails only where a schema could not be fetched. One that is of no use has a flaw instead.
-func (s *subject) compile(ctx context.Context, c caller, found registered) (*compiled, error) {
-	result := &compiled{identity: identify(found), subject: s.name, writeRule: firstWriteRule(found.RuleSet.DomainRules)}
+func (s *subjectCache) compile(ctx context.Context, c apiClient, found registeredSchema) (*compiledSchema, error) {
+	result := &compiledSchema{identity: identify(found), subject: s.name, writeRule: firstWriteRule(found.RuleSet.DomainRules)}
 	if found.SchemaType != "" && !strings.EqualFold(found.SchemaType, "AVRO") {
-		result.flaw = fmt.Errorf("its type is %.40q, and only Avro is supported", found.SchemaType)
+		result.compileErr = fmt.Errorf("its type is %.40q, and only Avro is supported", found.SchemaType)
 		return result, nil
 	}
 	if encoding := firstWriteRule(found.RuleSet.EncodingRules); encoding != "" {
-		result.flaw = fmt.Errorf("its rule %s changes whole values, and the gateway does not run rules", encoding)
+		result.compileErr = fmt.Errorf("its rule %s changes whole values, and the gateway does not run rules", encoding)
 		return result, nil
 	}
-	r := resolver{subject: s, caller: c, finished: map[sr.SubjectVersion]bool{}}
+	r := resolver{subject: s, client: c, finished: map[sr.SubjectVersion]bool{}}
 	switch err := r.resolve(ctx, s.name, found.References); {
 	case errors.Is(err, errCycle) || errors.Is(err, errTooManyReferences):
-		result.flaw = err
+		result.compileErr = err
 	case err != nil:
 		return nil, err
 	default:
-		result.plan, result.flaw = payload.Compile(found.Schema, r.texts...)
+		result.plan, result.compileErr = payload.Compile(found.Schema, r.texts...)
 	}
 	return result, nil
 }
@@ -137,8 +137,8 @@ var (
 
 // resolver gathers the schemas that one draws on, each after those that it needs in turn.
 type resolver struct {
-	subject  *subject
-	caller   caller
+	subject  *subjectCache
+	client   apiClient
 	finished map[sr.SubjectVersion]bool // false while a schema's own references are being gathered
 	texts    []string
 }
@@ -167,11 +167,11 @@ func (r *resolver) resolve(ctx context.Context, from string, references []sr.Sch
 	return nil
 }
 
-func (r *resolver) fetch(ctx context.Context, at sr.SubjectVersion) (registered, error) {
+func (r *resolver) fetch(ctx context.Context, at sr.SubjectVersion) (registeredSchema, error) {
 	if known, ok := r.subject.referenced[at]; ok {
 		return known, nil
 	}
-	found, err := r.caller.fetch(ctx, at)
+	found, err := r.client.fetch(ctx, at)
 	if err == nil && at.Version > 0 { // -1 stands for whichever is the latest
 		r.subject.referenced[at] = found
 	}

@@ -17,23 +17,23 @@ type target struct {
 	version    int
 	id         int
 	definition string
-	duty       duty
+	action       localAction
 }
 
-// duty is what is to be done about a local schema.
-type duty uint8
+// localAction is what is to be done about a local schema.
+type localAction uint8
 
 const (
-	readOnly duty = iota
+	readOnly localAction = iota
 	register      // unless the registry has it
-	rehearse      // ask whether registering would succeed
+	dryRun      // ask whether registering would succeed
 )
 
 func targetOf(spec *api.Schema, side policy.Access) target {
 	t := target{subject: spec.GetSubject(), version: policy.SchemaVersion(spec), id: int(spec.GetId()), definition: spec.GetDefinition()}
 	t.subjects = strings.Join(spec.GetSubjects(), "\n")
 	if t.definition != "" && side == policy.Produce {
-		t.duty = register
+		t.action = register
 	}
 	return t
 }
