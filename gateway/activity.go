@@ -17,10 +17,10 @@ import (
 // What one answer to the console holds at most. No bound is shared by the subscriptions that are asked for by name, so
 // what is said of one does not depend on the others.
 const (
-	maxNames, maxWithProblems   = 200, 10_000
+	maxNames, maxWithProblems  = 200, 10_000
 	busiestFlows, maxFlowsEach = 20, 200
 	maxClientsEach, maxClients = 32, 256
-	maxEvents               = 256
+	maxEvents                  = 256
 )
 
 // problemWindow is longer than the console takes an event for a present trouble.

@@ -13,8 +13,8 @@ import (
 
 // Each kind of event may log a burst, and then so many lines a second. The next line counts those that were left out.
 const (
-	eventBurst     = 50
-	eventsPerSecond  = 2
+	eventBurst      = 50
+	eventsPerSecond = 2
 	maxQueuedEvents = 1024
 )
 

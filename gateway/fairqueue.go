@@ -23,7 +23,7 @@ type fairQueue[Owner comparable] struct {
 
 	mutex            sync.Mutex
 	running, waiting int
-	queues            map[Owner]*ownerQueue[Owner]
+	queues           map[Owner]*ownerQueue[Owner]
 	// ready lists the lines that have a job waiting, the longest unserved first.
 	ready []*ownerQueue[Owner]
 }

@@ -19,8 +19,8 @@ import (
 // membership is what a gateway has for having joined its control planes. The gateway's mutex guards the refusals.
 type membership struct {
 	join     *api.Join
-	streams    *controlstream.Streams
-	secrets *controlstream.GroupSecrets
+	streams  *controlstream.Streams
+	secrets  *controlstream.GroupSecrets
 	refusals map[string]string // why the last policy was refused, by listener
 }
 

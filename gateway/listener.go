@@ -31,13 +31,13 @@ type Listener struct {
 	current atomic.Pointer[listenerState]
 
 	// The gateway's mutex guards the rest, which is what the last load asked for.
-	loads    int
-	spec     *api.Policy
-	compiled *policy.Policy // nil if spec is retired
-	target   *cluster       // nil while its secrets are missing
-	secretsErr    error          // what is wrong with the secrets
-	schemas  *schemas
-	trust    oidc.Trust
+	loads      int
+	spec       *api.Policy
+	compiled   *policy.Policy // nil if spec is retired
+	target     *cluster       // nil while its secrets are missing
+	secretsErr error          // what is wrong with the secrets
+	schemas    *schemas
+	trust      oidc.Trust
 	// switchDeadline is set while the policy waits for another cluster.
 	switchDeadline time.Time
 }
@@ -54,7 +54,7 @@ type listenerState struct {
 	cluster  *cluster // nil if there is no way to one
 	schemas  *schemas
 	verifier *oidc.Verifier
-	zoneView  zoneView
+	zoneView zoneView
 	socket   string
 	// generation grows whenever the connections that are open have to go.
 	generation int

@@ -26,7 +26,7 @@ type operations struct {
 	// The socket is there only while a policy is loaded, since releasing the last is all that the module sees of Envoy's end.
 	tcp, socket endpoint
 
-	token      atomic.Pointer[string]
+	token    atomic.Pointer[string]
 	tokenErr error
 	// settingsErr says why the settings of the last live policy are not in use.
 	settingsErr error

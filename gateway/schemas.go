@@ -34,7 +34,7 @@ type binding struct {
 
 	source *registry.Source // nil without a schema
 	rules  *payload.Rules   // nil if there is a fault
-	err  error
+	err    error
 }
 
 func (s *schemas) find(at side) *binding {

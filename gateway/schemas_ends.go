@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/gateway/directory"
-	"github.com/headgate/headgate/gateway/internal/background"
+	"github.com/headgate/headgate/gateway/internal/refresh"
 	"github.com/headgate/headgate/internal/safe"
 	"github.com/headgate/headgate/payload"
 )
@@ -40,7 +40,7 @@ func (r *endReader) read(topic string, found func(payload.Partition, payload.End
 	}
 	safe.Go(func() {
 		defer r.finish(topic)
-		defer background.Pause(g.ctx, endsGap, nil)
+		defer refresh.Sleep(g.ctx, endsGap)
 		err := readEnds(g.ctx, from.access, topic, found)
 		if err != nil {
 			g.log.Debug("cannot read where a source topic ends", "topic", topic, "error", err)

@@ -12,9 +12,9 @@ const tokenPollInterval = time.Second
 
 // tokenFile follows the admin token of a gateway that runs from a rendered file. A control plane does that for any other.
 type tokenFile struct {
-	gateway   *Gateway
+	gateway         *Gateway
 	unreadableSince time.Time // zero while it can be read
-	revoked   bool
+	revoked         bool
 }
 
 func (f *tokenFile) refresh() {

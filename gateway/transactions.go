@@ -8,7 +8,7 @@ import (
 	"github.com/headgate/headgate/filter/txn"
 
 	"github.com/headgate/headgate/gateway/directory"
-	"github.com/headgate/headgate/gateway/internal/background"
+	"github.com/headgate/headgate/gateway/internal/refresh"
 )
 
 // abortInterval is how often the gateway looks for transactions of subscriptions that it no longer serves. It aborts them the
@@ -45,7 +45,7 @@ type aborter struct {
 	// accesses has the last way to each cluster, by its id, since its listener may be removed too.
 	accesses map[string]*directory.Access
 	missing  map[txn.Writer]bool
-	outage   background.Outage
+	outage   refresh.Outage
 }
 
 func (a *aborter) run() {
@@ -117,7 +117,8 @@ func (a *aborter) abort(w txn.Writer) {
 	if count > 0 {
 		g.log.Info("aborted the open transactions of a subscription that is no longer served", "subscription", w.Subscription, "transactions", count)
 	}
-	if a.outage.News(failure) && failure != nil {
+	shouldLog := a.outage.Record(failure)
+	if shouldLog && failure != nil {
 		g.log.Warn("cannot abort the open transactions of a subscription that is no longer served", "subscription", w.Subscription, "error", failure)
 	}
 	if failure == nil {

@@ -15,10 +15,10 @@ import (
 
 // zones is what a gateway knows of the rest of its group.
 type zones struct {
-	roster  atomic.Pointer[api.Roster]
-	healthState  atomic.Pointer[placement.State] // nil before the first look
-	observing atomic.Bool
-	traffic placement.Traffic
+	roster      atomic.Pointer[api.Roster]
+	healthState atomic.Pointer[placement.State] // nil before the first look
+	observing   atomic.Bool
+	traffic     placement.Traffic
 
 	// The gateway's mutex guards the rest. All of this file runs under it, and only observe takes it.
 	rosters []*api.Roster

@@ -28,7 +28,7 @@ type healthConnection struct {
 	waker   waker
 	closeBy time.Time
 	closed  bool
-	ticket   *admission.Ticket
+	ticket  *admission.Ticket
 	slot    *admission.Slot
 }
 

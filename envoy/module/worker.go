@@ -10,7 +10,7 @@ import (
 type worker struct {
 	out    filter.Output
 	chunks chunkList
-	prefix   []byte
+	prefix []byte
 }
 
 var workers sync.Map // by index

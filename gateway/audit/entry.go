@@ -50,7 +50,7 @@ type Change struct {
 // line stands for Count events, of which the last was at Time.
 type line struct {
 	Time    timestamp `json:"time"`
-	Gateway string `json:"gateway"`
+	Gateway string    `json:"gateway"`
 	Subject
 	Address  netip.Addr `json:"address,omitzero"`
 	Port     uint16     `json:"port,omitzero"`
@@ -58,7 +58,7 @@ type line struct {
 	Library  string     `json:"library,omitempty"`
 	Detail   string     `json:"detail,omitempty"`
 	*Change
-	Count int64  `json:"count"`
+	Count int64     `json:"count"`
 	Since timestamp `json:"since,omitzero"`
 }
 

@@ -10,16 +10,16 @@ import (
 const (
 	windowLength = 10 * time.Second
 	// maxLinesPerSource events with one subject and address get a line each, up to linesOfAKind in all. The rest are counted.
-	maxLinesPerSource   = 10
-	maxLinesPerKind = 500
+	maxLinesPerSource = 10
+	maxLinesPerKind   = 500
 	// Past maxCountersPerKind, the events of further addresses are counted together.
 	maxCountersPerKind = 1000
 )
 
 // window decides which events get a line of their own, and counts the others.
 type window struct {
-	began   time.Time
-	kinds   map[string]*kindUsage
+	began    time.Time
+	kinds    map[string]*kindUsage
 	counters map[source]*counter
 }
 
@@ -32,7 +32,7 @@ type source struct {
 
 type counter struct {
 	lines       int
-	suppressed     int64
+	suppressed  int64
 	first, last time.Time
 }
 

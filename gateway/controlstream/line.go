@@ -55,7 +55,7 @@ type Streams struct {
 	started time.Time
 
 	files        *certs.Follower // nil on a private socket
-	initial        *certs.Member   // what the files held at the start
+	initial      *certs.Member   // what the files held at the start
 	trusted      *certs.Member   // what they held at the last check, which alone uses it
 	certificate  atomic.Pointer[certificate]
 	renewalError atomic.Pointer[string]
@@ -64,9 +64,9 @@ type Streams struct {
 	leaveOnce sync.Once
 	left      chan struct{}
 
-	mutex sync.Mutex
-	names map[string][]string // the addresses behind each name in the join
-	streams  map[string]*streamState   // by address
+	mutex   sync.Mutex
+	names   map[string][]string     // the addresses behind each name in the join
+	streams map[string]*streamState // by address
 }
 
 // streamState is how one line stands.

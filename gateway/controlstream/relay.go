@@ -17,7 +17,7 @@ import (
 // Relay carries Envoy's ADS connection to a control plane. Envoy reads a bootstrap's certificate files only as it starts,
 // so it dials the module in plaintext, and the module adds TLS with the certificate that is in use.
 type Relay struct {
-	streams    *Streams
+	streams  *Streams
 	listener net.Listener
 	file     io.Closer
 }

@@ -19,9 +19,9 @@ const maxOutdatedValues = 64
 type GroupSecrets struct {
 	changed func()
 
-	mutex   sync.Mutex
-	controlPlanes  map[string]*controlPlane // by address
-	secrets map[string]*currentSecret  // by name
+	mutex         sync.Mutex
+	controlPlanes map[string]*controlPlane  // by address
+	secrets       map[string]*currentSecret // by name
 }
 
 // controlPlane is one control plane's last word.

@@ -15,10 +15,10 @@ import (
 // Access is how the gateway reaches a cluster, with its secrets read.
 type Access struct {
 	Bootstrap []string
-	// Identity and tls are nil where the cluster does without.
+	// Identity and tls are nil if the cluster uses no SASL or no TLS.
 	tls      *brokerTLS
 	Identity sasl.Mechanism
-	// Key is the same for two accesses exactly when one can stand in for the other.
+	// Key is equal for two accesses exactly when they are interchangeable.
 	Key [sha256.Size]byte
 
 	// tokens is the Identity, if that is one whose token has to be fetched.

@@ -12,8 +12,8 @@ import (
 // Operations holds what the gateway's user may do, by the resource's name.
 type Operations = map[string][]kmsg.ACLOperation
 
-// Authorized asks a cluster what the gateway's user may do with resources, which need not exist. It leaves out those
-// of which Kafka does not tell. It writes nothing, and looks up no coordinator, since that creates an internal topic.
+// Authorized asks a cluster what the gateway's user may do with resources, which need not exist. It leaves out those that
+// Kafka does not report on. It writes nothing, and looks up no coordinator, because that creates an internal topic.
 func Authorized(ctx context.Context, access *Access, names map[kmsg.ACLResourceType][]string) (map[kmsg.ACLResourceType]Operations, error) {
 	s, err := connectOnce(ctx, access)
 	if err != nil {
@@ -45,10 +45,10 @@ func Authorized(ctx context.Context, access *Access, names map[kmsg.ACLResourceT
 	}, errors.Join(groupsErr, idsErr)
 }
 
-// operationsOmitted stands in a response where it has no authorized operations.
+// operationsOmitted is the value in a response that does not list the authorized operations.
 const operationsOmitted = math.MinInt32
 
-// recordOperations takes a refusal to describe a resource as leave for nothing, since Read, Write and Delete imply Describe.
+// recordOperations treats a denied Describe as no permission at all, because Read, Write and Delete each imply Describe.
 func recordOperations(all Operations, name string, refused bool, bits int32) {
 	if refused {
 		bits = 0
@@ -69,7 +69,7 @@ type describeGroupsV5 struct{ *kmsg.DescribeGroupsRequest }
 
 func (describeGroupsV5) MaxVersion() int16 { return 5 }
 
-// authorizedOnGroups asks broker after broker, since only a consumer group's coordinator tells.
+// authorizedOnGroups asks each broker in turn, because only a consumer group's coordinator answers for it.
 func (s *clusterClient) authorizedOnGroups(ctx context.Context, brokers []kmsg.MetadataResponseBroker, names []string) (Operations, error) {
 	groups := Operations{}
 	for _, broker := range brokers {

@@ -15,11 +15,10 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// lookupTimeout is all that DNS may add to a refresh.
+// lookupTimeout is the most that DNS lookups may add to a refresh.
 const lookupTimeout = time.Second
 
-// dialer connects to brokers, and keeps what Envoy needs in order to do the same: of the addresses that a name has, one
-// that works.
+// dialer connects to brokers, and records what Envoy needs to do the same: an IP address that works, and the certificate.
 type dialer struct {
 	mutex sync.Mutex
 	// reached is by host:port.
@@ -82,7 +81,8 @@ func (d *dialer) reset() {
 	clear(d.reached)
 }
 
-// addressChanged reports whether a name no longer has the address at which it was reached. One that DNS cannot give keeps it.
+// addressChanged reports whether a host name no longer resolves to the address that was last dialled. A failed lookup counts
+// as no change.
 func (d *dialer) addressChanged(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()

@@ -1,4 +1,5 @@
-// Package directory keeps the gateway's own view of a cluster current: its brokers, topic ids and API versions.
+// Package directory keeps the gateway's own copy of a cluster's metadata up to date: its brokers, topic ids and API versions.
+// It also makes the gateway's other calls to a cluster.
 package directory
 
 import (
@@ -6,138 +7,134 @@ import (
 	"log/slog"
 	"reflect"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/headgate/headgate/gateway/internal/background"
+	"github.com/headgate/headgate/gateway/internal/refresh"
 	"github.com/headgate/headgate/internal/safe"
 	"github.com/headgate/headgate/policy"
 )
 
 const (
-	// A directory rests between surveys, however often clients ask for one. It rests longer after listing a large cluster.
-	minRefreshGap     = time.Second
+	// The gap after a refresh is at least minRefreshGap, however often clients ask, and is longer for a large cluster.
+	minRefreshGap   = time.Second
 	gapPerPartition = 100 * time.Microsecond
-	// With nobody asking, it surveys after this many rests.
+	// If nobody asks, the next refresh starts after this many gaps.
 	gapsWhenIdle = 10
 )
 
-// Directory follows one cluster.
+// Directory keeps one cluster's metadata up to date.
 type Directory struct {
-	clusterClient clusterClient
-	log      *slog.Logger
-	publish  func(*policy.Cluster)
-	wanted   chan struct{}
-
-	mutex   sync.Mutex
-	waiting []func()
-
+	log     *slog.Logger
+	publish func(*policy.Cluster)
+	loop    *refresh.Loop
+	// refreshStarted is when the last successful refresh started.
 	refreshStarted atomic.Pointer[time.Time]
+	reachability   reachabilityTracker
 
-	reachabilityTracker reachabilityTracker
-
+	// Only the loop uses these, apart from client.redial.
+	client    clusterClient
+	latest    snapshot // empty if the last refresh failed
 	published *policy.Cluster
-	// whole is the outage of the cluster, and partial that of some of its brokers.
-	whole, partial background.Outage
+	// brokerOutage is an outage of only some brokers. The loop tracks outages of the whole cluster.
+	brokerOutage refresh.Outage
 }
 
-// New returns a directory that calls publish whenever it finds the cluster changed. It does nothing until Run.
+// New returns a directory that calls publish whenever the cluster has changed. It does nothing until Run.
 func New(access *Access, log *slog.Logger, publish func(*policy.Cluster)) *Directory {
-	return &Directory{
-		reachabilityTracker:  reachabilityTracker{status: Reachability{Since: time.Now(), Cause: errNoAnswerYet}},
-		clusterClient: clusterClient{access: access}, log: log.With("cluster", strings.Join(access.Bootstrap, ",")),
-		publish: publish, wanted: make(chan struct{}, 1),
+	d := &Directory{
+		log: log.With("cluster", strings.Join(access.Bootstrap, ",")), publish: publish,
+		reachability: reachabilityTracker{status: Reachability{Since: time.Now(), Cause: errNoAnswerYet}},
+		client:       clusterClient{access: access},
 	}
+	d.loop = refresh.New(refresh.Config{
+		Refresh: d.fetch, Log: d.logResult, Next: d.schedule,
+		Probe: d.client.probe, ProbeInterval: probeInterval, FirstSuccessReleasesAll: true,
+	})
+	return d
 }
 
-// Refresh asks for a survey. It calls done, unless nil, when one that started later has ended, or the first has succeeded.
+// Refresh requests a refresh. It calls done, unless that is nil, when a refresh that started after this call has ended,
+// when the first refresh has succeeded, or when the directory has stopped.
 func (d *Directory) Refresh(done func()) {
-	if done != nil {
-		d.addWaiting(done)
+	if done == nil {
+		d.loop.Trigger()
+		return
 	}
-	select {
-	case d.wanted <- struct{}{}:
-	default:
+	err := d.loop.Request(done)
+	if err != nil {
+		// The directory has stopped, and the caller will find its successor. The delay prevents a busy loop if there is none.
+		safe.AfterFunc(minRefreshGap, done)
 	}
 }
 
-// Redial asks for a refresh that tries a new connection to each broker. It is for when a client's connection has failed.
+// Redial requests a refresh that opens a new connection to each broker. Call it when a client's broker connection has failed.
 func (d *Directory) Redial() {
-	d.clusterClient.redial.Store(true)
-	d.Refresh(nil)
+	d.client.redial.Store(true)
+	d.loop.Trigger()
 }
 
-// RefreshedSince reports whether what has been published comes from a survey that began after that moment.
+// RefreshedSince reports whether the published metadata comes from a refresh that started after that time.
 func (d *Directory) RefreshedSince(moment time.Time) bool {
-	began := d.refreshStarted.Load()
-	return began != nil && began.After(moment)
+	started := d.refreshStarted.Load()
+	return started != nil && started.After(moment)
 }
 
-// Run surveys until ctx ends.
+// Run refreshes until ctx ends.
 func (d *Directory) Run(ctx context.Context) {
-	defer d.clusterClient.disconnect()
-	if tokens := d.clusterClient.access.tokens; tokens != nil {
+	defer d.client.disconnect()
+	if tokens := d.client.access.tokens; tokens != nil {
 		var renewing safe.Group
 		defer renewing.Wait()
 		safe.Loop(ctx, func() { tokens.Fetch(ctx) })
-		renewing.Loop(ctx, func() { tokens.Renew(ctx, d.log) })
+		renewing.Go(func() { tokens.Renew(ctx, d.log) })
 	}
-	safe.Loop(ctx, func() { d.follow(ctx) })
-	for _, done := range d.takeWaiting() { // their listener may have moved to another directory
-		done()
-	}
+	d.loop.Run(ctx)
 }
 
-func (d *Directory) follow(ctx context.Context) {
-	for ctx.Err() == nil {
-		rest := d.refresh(ctx)
-		background.Pause(ctx, rest, nil)
-		if d.published != nil {
-			d.idle(ctx, (gapsWhenIdle-1)*rest)
-		}
+func (d *Directory) fetch(ctx context.Context, _ int) error {
+	started := time.Now()
+	d.reachability.begin(started)
+	found, err := d.client.readSnapshot(ctx)
+	d.reachability.end(found.brokerErrors, err, time.Now())
+	d.latest = found
+	if err != nil {
+		return err
 	}
-}
-
-func (d *Directory) refresh(ctx context.Context) (rest time.Duration) {
-	select {
-	case <-d.wanted:
-	default:
-	}
-	waiting, began := d.takeWaiting(), time.Now()
-	d.reachabilityTracker.begin(began)
-	found, err := d.clusterClient.readSnapshot(ctx)
-	d.reachabilityTracker.end(found.brokerErrors, err, time.Now())
-	if ctx.Err() == nil {
-		d.tell(found, err)
-	}
-	if first := d.published == nil; err == nil && (first || differs(*d.published, *found.cluster)) {
+	if d.published == nil || differs(*d.published, *found.cluster) {
 		d.publish(found.cluster)
 		d.published = found.cluster
-		if first {
-			waiting = append(waiting, d.takeWaiting()...)
-		}
 	}
-	if err == nil {
-		d.refreshStarted.Store(&began)
-	}
-	for _, done := range waiting {
-		done()
-	}
-	if err != nil {
-		return minRefreshGap
-	}
-	return minRefreshGap + time.Duration(found.cluster.AllPartitions)*gapPerPartition
+	d.refreshStarted.Store(&started)
+	return nil
 }
 
-func (d *Directory) tell(found snapshot, err error) {
-	switch whole, partial := d.whole.News(err), d.partial.News(found.brokerErrors); {
-	case err != nil && whole:
-		d.log.Error("cannot reach or sign in to the cluster; its clients will retry", "error", err)
-	case found.brokerErrors != nil && partial:
-		d.log.Warn("cannot reach or sign in to some brokers", "error", found.brokerErrors)
-	case err == nil && found.brokerErrors == nil && (whole || partial || d.published == nil):
-		d.log.Info("reached the cluster", "brokers", len(found.cluster.Brokers))
+func (d *Directory) schedule(last refresh.Result) refresh.Schedule {
+	gap := minRefreshGap
+	if last.Err == nil {
+		gap += time.Duration(d.latest.cluster.AllPartitions) * gapPerPartition
+	}
+	next := refresh.Schedule{Earliest: last.Ended.Add(gap), Due: last.Ended.Add(gapsWhenIdle * gap)}
+	if d.published == nil {
+		next.Due = next.Earliest
+	}
+	return next
+}
+
+func (d *Directory) logResult(result refresh.Result) {
+	brokerErrors := d.latest.brokerErrors
+	logBrokerOutage := d.brokerOutage.Record(brokerErrors)
+	switch {
+	case result.Err != nil:
+		if result.LogOutage {
+			d.log.Error("cannot reach or authenticate to the cluster; its clients will retry", "error", result.Err)
+		}
+	case brokerErrors != nil:
+		if logBrokerOutage {
+			d.log.Warn("cannot reach or authenticate to some brokers", "error", brokerErrors)
+		}
+	case result.FirstSuccess || result.LogOutage || logBrokerOutage:
+		d.log.Info("reached the cluster", "brokers", len(d.latest.cluster.Brokers))
 	}
 }
 
@@ -145,18 +142,4 @@ func (d *Directory) tell(found snapshot, err error) {
 func differs(a, b policy.Cluster) bool {
 	a.FeaturesEpoch = b.FeaturesEpoch
 	return !reflect.DeepEqual(a, b)
-}
-
-func (d *Directory) addWaiting(done func()) {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	d.waiting = append(d.waiting, done)
-}
-
-func (d *Directory) takeWaiting() []func() {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	waiting := d.waiting
-	d.waiting = nil
-	return waiting
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -70,8 +71,22 @@ func TestConcurrentRequestsShareOneRefresh(t *testing.T) {
 	}
 	queries.Wait()
 	if allowed := 1 + int32(time.Since(began)/minRefreshGap); refreshes.Load() > allowed {
-		t.Errorf("%d surveys, where %d were allowed", refreshes.Load(), allowed)
+		t.Errorf("%d refreshes, where %d were allowed", refreshes.Load(), allowed)
 	}
+}
+
+func TestACallerOfAStoppedDirectoryDoesNotWaitForEver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := New(&Access{}, slog.New(slog.DiscardHandler), func(*policy.Cluster) {})
+		ctx, stop := context.WithCancel(t.Context())
+		stop()
+		d.Run(ctx)
+		start := time.Now()
+		refreshAndWait(d)
+		if waited := time.Since(start); waited != minRefreshGap {
+			t.Errorf("waited %v", waited)
+		}
+	})
 }
 
 func TestOnlyVersionsThatEveryBrokerAcceptsAreKept(t *testing.T) {

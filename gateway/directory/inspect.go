@@ -13,7 +13,7 @@ import (
 	"github.com/headgate/headgate/policy/placement"
 )
 
-// Inspect looks at a cluster once. It fails unless every broker answers.
+// Inspect reads a cluster's metadata once. It fails unless every broker answers.
 func Inspect(ctx context.Context, access *Access) (*policy.Cluster, error) {
 	s := &clusterClient{access: access}
 	defer s.disconnect()
@@ -95,7 +95,7 @@ func (s *clusterClient) queryMinInSync(ctx context.Context, topics []placement.T
 	return nil
 }
 
-// connectOnce is for a single question, which has no loop that refreshes its token. The caller disconnects.
+// connectOnce is for a one-off query, for which no loop renews the token. The caller disconnects.
 func connectOnce(ctx context.Context, access *Access) (*clusterClient, error) {
 	if access.tokens != nil {
 		access.tokens.Fetch(ctx)

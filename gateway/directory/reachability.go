@@ -13,16 +13,16 @@ import (
 )
 
 const (
-	// probeInterval is how often an idle directory checks that the cluster is there. A refresh costs too much for that.
-	probeInterval   = 3 * time.Second
-	probeTimeout = 2 * time.Second
-	// overdueAfter is when a refresh that is still running counts as failed. One of a cluster that hangs takes far longer to give up.
+	// probeInterval is how often an idle directory checks that the cluster answers. A full refresh would cost too much.
+	probeInterval = 3 * time.Second
+	probeTimeout  = 2 * time.Second
+	// overdueAfter is when a running refresh counts as failed, because a cluster that hangs takes much longer to time out.
 	overdueAfter = 10 * time.Second
 )
 
 var (
-	errNoAnswerYet  = errors.New("it has not answered yet")
-	errOverdue = fmt.Errorf("it has not answered for over %v", overdueAfter)
+	errNoAnswerYet = errors.New("it has not answered yet")
+	errOverdue     = fmt.Errorf("it has not answered for over %v", overdueAfter)
 )
 
 // Reachability says whether a cluster answers, and since when that is so.
@@ -33,10 +33,10 @@ type Reachability struct {
 	Cause error
 }
 
-// Reachability waits for nothing.
-func (d *Directory) Reachability() Reachability { return d.reachabilityTracker.at(time.Now()) }
+// Reachability does not block.
+func (d *Directory) Reachability() Reachability { return d.reachability.at(time.Now()) }
 
-// reachabilityTracker follows the outcomes of refreshes.
+// reachabilityTracker derives the reachability from the results of refreshes.
 type reachabilityTracker struct {
 	mutex  sync.Mutex
 	status Reachability
@@ -50,11 +50,12 @@ func (c *reachabilityTracker) begin(now time.Time) {
 	c.refreshStarted = now
 }
 
-func (c *reachabilityTracker) end(partial, whole error, now time.Time) {
+func (c *reachabilityTracker) end(brokerErrors, clusterErr error, now time.Time) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	before := c.current(now)
-	c.refreshStarted, c.status = time.Time{}, Reachability{Reachable: whole == nil, Since: before.Since, Cause: cmp.Or(whole, partial)}
+	c.refreshStarted = time.Time{}
+	c.status = Reachability{Reachable: clusterErr == nil, Since: before.Since, Cause: cmp.Or(clusterErr, brokerErrors)}
 	if c.status.Reachable != before.Reachable {
 		c.status.Since = now
 	}
@@ -71,25 +72,6 @@ func (c *reachabilityTracker) current(now time.Time) Reachability {
 		return Reachability{Since: c.refreshStarted, Cause: errOverdue}
 	}
 	return c.status
-}
-
-// idle returns when a refresh is due: after that long, when one is asked for, or when the cluster does not answer.
-func (d *Directory) idle(ctx context.Context, longest time.Duration) {
-	due := time.After(longest)
-	for probes := time.Tick(probeInterval); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-due:
-			return
-		case <-d.wanted:
-			return
-		case <-probes:
-		}
-		if !d.clusterClient.probe(ctx) {
-			return
-		}
-	}
 }
 
 // probe asks one broker that answered the last refresh for its API versions.

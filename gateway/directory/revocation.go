@@ -12,7 +12,7 @@ import (
 // revocationList is the older of Go's two types. The newer refuses version 1, which OpenSSL writes by default.
 type revocationList = pkix.CertificateList
 
-// revocationLists are those that stand in a bundle of authorities.
+// revocationLists are the CRLs in a bundle of certificate authorities.
 type revocationLists []*revocationList
 
 func parseRevocationLists(bundle string) (lists revocationLists, _ error) {

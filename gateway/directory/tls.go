@@ -15,7 +15,8 @@ import (
 	"github.com/headgate/headgate/internal/secret"
 )
 
-// brokerTLS refuses what Envoy would. Go's own checks allow more, and would call a cluster good that no client can reach.
+// brokerTLS rejects the certificates that Envoy would. Go's own checks allow more, and would report a cluster as reachable
+// when no client can reach it.
 type brokerTLS struct {
 	*authorities
 
@@ -89,8 +90,8 @@ func (b *brokerTLS) verify(chain []*x509.Certificate, host string) error {
 
 var nameConstraints = asn1.ObjectIdentifier{2, 5, 29, 30}
 
-// checkName takes a common name or a star in part of a label only where no authority has name constraints. Verifying the
-// chain holds neither against those, so an authority for one domain could otherwise vouch for a broker in any.
+// checkName accepts a common name or a partial wildcard only if no authority has name constraints. Chain verification checks
+// neither against the constraints, so an authority for one domain could otherwise certify a broker in any other.
 func checkName(path []*x509.Certificate, host string) error {
 	if path[0].VerifyHostname(host) == nil {
 		return nil

@@ -16,8 +16,8 @@ type Access struct {
 	addresses                 []string
 	tls                       *tls.Config // nil for plaintext
 	// loopbackOnly keeps a password with no TLS on loopback, wherever a cluster sends the gateway.
-	loopbackOnly    bool
-	expected int
+	loopbackOnly bool
+	expected     int
 	// key is the same for two accesses exactly when one can stand in for the other.
 	key [sha256.Size]byte
 	// secretsErr says which secrets are missing. Such an access reaches nothing.

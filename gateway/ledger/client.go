@@ -36,13 +36,13 @@ type Client struct {
 	access *Access
 	id     ledgerproto.GatewayID
 	keys   []string
-	cipher   *noticeCipher
+	cipher *noticeCipher
 
 	valkey valkey.Client // nil while there is no connection
 	// After a failure the client waits until redial, and then tries the next of the addresses.
-	lastErr  error
+	lastErr     error
 	reconnectAt time.Time
-	next   int
+	next        int
 }
 
 // NewClient returns a client that connects when it is first used.

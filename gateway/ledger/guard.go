@@ -21,7 +21,7 @@ const (
 type validatingConn struct {
 	net.Conn
 
-	mutex           sync.Mutex
+	mutex               sync.Mutex
 	requests, responses framer
 }
 
@@ -61,13 +61,13 @@ func (g *validatingConn) Read(p []byte) (int, error) {
 
 // framer follows a stream of RESP2, and counts the messages that have begun.
 type framer struct {
-	messages int
-	malformed   bool
+	messages  int
+	malformed bool
 
 	line []byte
 	// skip is what is left of a bulk string, and owed counts the values that the message still lacks.
-	skip, pendingValues      int
-	elements, bytes int
+	skip, pendingValues int
+	elements, bytes     int
 }
 
 func (f *framer) scan(p []byte) {

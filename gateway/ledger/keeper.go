@@ -17,7 +17,7 @@ import (
 
 var (
 	errNoAnswerYet = errors.New("it has not answered yet")
-	errPanicked  = errors.New("the exchange ended in a panic")
+	errPanicked    = errors.New("the exchange ended in a panic")
 )
 
 // Syncer keeps a gateway's pool in touch with whichever ledger its policies name.
@@ -28,7 +28,7 @@ type Syncer struct {
 	wanted  atomic.Pointer[Access]
 	changed chan struct{}
 
-	lastErr               atomic.Pointer[error] // of the last exchange; nil without a ledger
+	lastErr             atomic.Pointer[error] // of the last exchange; nil without a ledger
 	exchanges, failures atomic.Int64
 
 	// The rest belongs to Run.

@@ -14,7 +14,7 @@ import (
 // that no gateway wrote.
 type noticeCipher struct {
 	macKey []byte
-	aead cipher.AEAD
+	aead   cipher.AEAD
 }
 
 func newNoticeCipher(group, password string) (*noticeCipher, error) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// claims are all of a token's, for providers that name their own.
+// claims are all of a token's claims, for providers that use custom names.
 type claims map[string]any
 
 // text is empty for a claim that is missing, or is no string.

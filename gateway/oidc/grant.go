@@ -16,7 +16,7 @@ import (
 	"github.com/headgate/headgate/api"
 )
 
-// unknownLifetime is taken for a token that does not say when it expires.
+// unknownLifetime is assumed for a token that does not say when it expires.
 const unknownLifetime = 2 * time.Minute
 
 // Grant gets tokens by OAuth's client credentials grant.
@@ -49,7 +49,7 @@ func (g *Grant) Token(ctx context.Context) (string, time.Time, error) {
 	return token.AccessToken, expiryOf(token), nil
 }
 
-// withoutBody drops what the provider answered, where it may have repeated the secret.
+// withoutBody removes the provider's response from an error, because the response may repeat the secret.
 func (g *Grant) withoutBody(err error) error {
 	var rejection *oauth2.RetrieveError
 	if !errors.As(err, &rejection) {
@@ -59,7 +59,7 @@ func (g *Grant) withoutBody(err error) error {
 	return fmt.Errorf("%s answers with status %d and error %.40q", g.config.TokenURL, rejection.Response.StatusCode, code)
 }
 
-// expiryOf prefers the provider's count of seconds, which no difference between clocks upsets.
+// expiryOf prefers the provider's expires_in, which clock skew does not affect.
 func expiryOf(token *oauth2.Token) time.Time {
 	if !token.Expiry.IsZero() {
 		return token.Expiry

@@ -13,14 +13,14 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
 
-	"github.com/headgate/headgate/gateway/internal/background"
+	"github.com/headgate/headgate/gateway/internal/refresh"
 	"github.com/headgate/headgate/policy"
 )
 
 const (
 	// The wait before the next fetch is half of what the token has left, within these bounds.
 	minRenewalInterval = time.Second
-	maxRenewalInterval  = time.Hour
+	maxRenewalInterval = time.Hour
 )
 
 // TokenSource gets the gateway a new token. Its errors hold no secret.
@@ -28,15 +28,15 @@ type TokenSource interface {
 	Token(context.Context) (token string, expires time.Time, err error)
 }
 
-// Identity is the gateway's own sign-in to a cluster by OAUTHBEARER. As a [sasl.Mechanism] it never blocks: it hands
-// out the token that [Identity.Fetch] or [Identity.Renew] last got.
+// Identity authenticates the gateway to a cluster with OAUTHBEARER. As a [sasl.Mechanism] it never blocks: it uses the token
+// that [Identity.Fetch] or [Identity.Renew] last fetched.
 type Identity struct {
 	source     TokenSource
 	extensions map[string]string
-	cached       atomic.Pointer[cachedToken]
+	cached     atomic.Pointer[cachedToken]
 }
 
-// cachedToken is the last token, and why there is none newer.
+// cachedToken is the last token, and the error of the last fetch.
 type cachedToken struct {
 	token   string
 	expires time.Time
@@ -63,30 +63,34 @@ func (i *Identity) Fetch(ctx context.Context) {
 	i.cached.Store(&next)
 }
 
-// Renew follows a first Fetch, and keeps the token fresh until ctx ends. It fetches at half of a token's life, so there
-// is a new one before any connection renews its sign-in.
+// Renew keeps the token fresh until ctx ends. Call it after a first Fetch. It fetches at half of a token's lifetime, so
+// that there is a new token before any connection re-authenticates.
 func (i *Identity) Renew(ctx context.Context, log *slog.Logger) {
-	var trouble background.Outage
-	for failures := 0; ; i.Fetch(ctx) {
-		last := i.cached.Load()
-		wait := min(max(time.Until(last.expires)/2, minRenewalInterval), maxRenewalInterval)
-		if last.err == nil {
-			failures = 0
-		} else {
-			failures++
-			wait = min(time.Duration(failures)*minRenewalInterval, minFetchGap)
+	fetch := func(ctx context.Context, number int) error {
+		if number > 1 { // The caller has done the first.
+			i.Fetch(ctx)
 		}
+		return i.cached.Load().err
+	}
+	logResult := func(result refresh.Result) {
 		switch {
-		case ctx.Err() != nil || !trouble.News(last.err):
-		case last.err != nil:
-			log.Warn("cannot get a new token for the cluster", "error", last.err)
+		case !result.LogOutage:
+		case result.Err != nil:
+			log.Warn("cannot get a new token for the cluster", "error", result.Err)
 		default:
 			log.Info("got a new token for the cluster")
 		}
-		if !background.Pause(ctx, wait, nil) {
-			return
-		}
 	}
+	refresh.New(refresh.Config{Refresh: fetch, Log: logResult, Next: i.schedule}).Run(ctx)
+}
+
+func (i *Identity) schedule(last refresh.Result) refresh.Schedule {
+	if last.Err != nil {
+		backoff := min(time.Duration(last.Failures)*minRenewalInterval, minFetchGap)
+		return refresh.Schedule{Due: last.Ended.Add(backoff)}
+	}
+	half := time.Until(i.cached.Load().expires) / 2
+	return refresh.Schedule{Due: last.Ended.Add(min(max(half, minRenewalInterval), maxRenewalInterval))}
 }
 
 // Name implements [sasl.Mechanism].
@@ -110,6 +114,6 @@ func (bearerSession) Challenge(message []byte) (done bool, reply []byte, err err
 		return true, nil, nil
 	}
 	var rejection struct{ Status string }
-	_ = json.Unmarshal(message, &rejection) // it is a refusal, readable or not
+	_ = json.Unmarshal(message, &rejection) // the token was rejected, whether or not this parses
 	return false, nil, fmt.Errorf("the broker refuses the gateway's token with status %.40q; check its issuer, audience and scope", rejection.Status)
 }

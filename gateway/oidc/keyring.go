@@ -8,7 +8,7 @@ import (
 	"github.com/headgate/headgate/internal/safe"
 )
 
-// Keyring holds the keys of every provider that an open [Verifier] trusts, with one goroutine for each origin.
+// Keyring caches the keys of every provider that an open [Verifier] trusts, with one goroutine for each key endpoint.
 type Keyring struct {
 	ctx     context.Context
 	log     *slog.Logger
@@ -38,10 +38,10 @@ func (k *Keyring) Open(trust Trust) *Verifier {
 		s := k.sources[p.endpoint]
 		if s == nil {
 			ctx, stop := context.WithCancel(k.ctx)
-			s = &keySource{endpoint: p.endpoint, client: newClient(p.transport), log: k.log.With("issuer", p.Issuer), wanted: make(chan struct{}, 1), stop: stop}
-			s.onWithdrawal = k.OnWithdrawal
+			s = newKeySource(p, k.log, k.OnWithdrawal)
+			s.stop = stop
 			k.sources[p.endpoint] = s
-			k.running.Go(func() { s.run(ctx) })
+			k.running.Go(func() { s.loop.Run(ctx) })
 		}
 		s.users++
 		v.byIssuer[p.Issuer] = append(v.byIssuer[p.Issuer], trustedProvider{p.Provider, s})

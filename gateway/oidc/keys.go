@@ -47,7 +47,7 @@ func (o keyEndpoint) fetch(ctx context.Context, client *http.Client) (keys []jos
 		return nil, 0, fmt.Errorf("%s lists more than %d keys", address, maxKeys)
 	}
 	for _, raw := range set.Keys {
-		// A key of a kind that is not understood leaves the others good (RFC 7517, section 5).
+		// A key of an unknown type is skipped, and the others are still used (RFC 7517, section 5).
 		var key jose.JSONWebKey
 		if key.UnmarshalJSON(raw) == nil && canVerify(&key) {
 			keys = append(keys, key)

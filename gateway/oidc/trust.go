@@ -18,7 +18,7 @@ type Trust []provider
 
 type provider struct {
 	policy.Provider
-	endpoint    keyEndpoint
+	endpoint  keyEndpoint
 	transport http.RoundTripper
 }
 
@@ -28,14 +28,14 @@ type keyEndpoint struct {
 	caMissing           bool
 }
 
-// ReadTrust starts nothing, and uses no network. Even with an error it returns every provider, because a client whose
-// token is refused gives up. One whose ca is missing is like one that does not answer.
+// ReadTrust starts nothing, and uses no network. It returns every provider even with an error, because a client whose token is
+// rejected does not retry. A provider whose ca is missing is treated as one that does not answer.
 func ReadTrust(specs map[string]*api.IdentityProvider, read secret.Reader) (trust Trust, errs error) {
 	for _, name := range slices.Sorted(maps.Keys(specs)) {
 		spec := specs[name]
 		p := provider{
 			Provider: policy.ProviderOf(name, spec),
-			endpoint:   keyEndpoint{issuer: spec.GetIssuer(), jwksURL: spec.GetJwksUrl()},
+			endpoint: keyEndpoint{issuer: spec.GetIssuer(), jwksURL: spec.GetJwksUrl()},
 		}
 		var err error
 		if spec.GetCa() != nil {
@@ -48,7 +48,8 @@ func ReadTrust(specs map[string]*api.IdentityProvider, read secret.Reader) (trus
 			err = fmt.Errorf("the ca of identity provider %q: %w", name, err)
 			p.endpoint.caMissing, p.transport = true, failingTransport{err}
 		}
-		trust, errs = append(trust, p), errors.Join(errs, err)
+		trust = append(trust, p)
+		errs = errors.Join(errs, err)
 	}
 	return trust, errs
 }
@@ -57,7 +58,8 @@ func ReadTrust(specs map[string]*api.IdentityProvider, read secret.Reader) (trus
 func (t Trust) Inspect(ctx context.Context) (keys int, err error) {
 	for _, p := range t {
 		found, _, fetchErr := p.endpoint.fetch(ctx, newClient(p.transport))
-		keys, err = keys+len(found), errors.Join(err, fetchErr)
+		keys += len(found)
+		err = errors.Join(err, fetchErr)
 	}
 	return keys, err
 }

@@ -6,32 +6,32 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headgate/headgate/filter/auth"
-
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
 
+	"github.com/headgate/headgate/filter/auth"
+	"github.com/headgate/headgate/gateway/internal/refresh"
 	"github.com/headgate/headgate/policy"
 )
 
-// clockSkew is how far a provider's clock may be ahead. Expiry gets no such grace, since the client is told when it is.
+// clockSkew is how far a provider's clock may be ahead. It does not extend the expiry, because the client is told that time.
 const clockSkew = time.Minute
 
-// algorithms has none that shares a secret, which a published key could be passed off as.
+// algorithms has no symmetric algorithm, because a public key could be used as its shared secret.
 var algorithms = []jose.SignatureAlgorithm{
 	jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512, jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
 }
 
 // The library's errors are not passed on, since they quote parts of a token.
 var (
-	errUnreadable = errors.New("the token is not a JSON Web Token signed with RSA, ECDSA or EdDSA")
-	errIssuer     = errors.New("the token's issuer is no identity provider of this listener")
-	errAudience   = errors.New("the token is meant for another audience, or has it in another claim than the audienceClaim")
-	errNoSubject  = errors.New("the token has no subject, or has it in another claim than the subjectClaim")
-	errNoExpiry   = errors.New("the token has no expiry")
-	errExpired    = errors.New("the token has expired")
-	errNotYetValid      = errors.New("the token is not valid yet")
-	errSignature  = errors.New("no key that the identity provider publishes has signed the token")
+	errUnreadable  = errors.New("the token is not a JSON Web Token signed with RSA, ECDSA or EdDSA")
+	errIssuer      = errors.New("the token's issuer is no identity provider of this listener")
+	errAudience    = errors.New("the token is meant for another audience, or has it in another claim than the audienceClaim")
+	errNoSubject   = errors.New("the token has no subject, or has it in another claim than the subjectClaim")
+	errNoExpiry    = errors.New("the token has no expiry")
+	errExpired     = errors.New("the token has expired")
+	errNotYetValid = errors.New("the token is not valid yet")
+	errSignature   = errors.New("no key that the identity provider publishes has signed the token")
 )
 
 // Verifier checks the tokens of one policy's providers.
@@ -58,19 +58,20 @@ func (v *Verifier) Check(token string, compute func(job func()) bool, done func(
 	})
 }
 
-// tokenCheck is a token whose claims would do, on its way to a verdict on its signature.
+// tokenCheck is a token whose claims are valid, and whose signature is still to be verified.
 type tokenCheck struct {
-	compute func(job func()) bool
-	done    func(auth.Token)
-	token   *jwt.JSONWebToken
-	claims  jwt.Claims
-	allClaims   claims
-	// providers are those that it claims to be from, and begun how many fetches each one's source had started by then.
-	providers []trustedProvider
-	fetchesAtArrival     []int
+	compute   func(job func()) bool
+	done      func(auth.Token)
+	token     *jwt.JSONWebToken
+	claims    jwt.Claims
+	allClaims claims
+	// providers are those that the token claims to be from. fetchesAtArrival has the number of fetches that each had started when
+	// the token arrived.
+	providers        []trustedProvider
+	fetchesAtArrival []int
 }
 
-// validateClaims looks at the claims before the signature, so that a token that would fail anyway sets off no fetch.
+// validateClaims comes before the signature, so that a token that would be rejected anyway causes no fetch.
 func (v *Verifier) validateClaims(token string) (*tokenCheck, error) {
 	parsed, err := jwt.ParseSigned(token, algorithms)
 	c := &tokenCheck{token: parsed}
@@ -84,8 +85,8 @@ func (v *Verifier) validateClaims(token string) (*tokenCheck, error) {
 		}
 		audienceMatches = true
 		if c.allClaims.text(p.SubjectClaim) != "" {
-			_, begun := p.source.state()
-			c.providers, c.fetchesAtArrival = append(c.providers, p), append(c.fetchesAtArrival, begun)
+			c.providers = append(c.providers, p)
+			c.fetchesAtArrival = append(c.fetchesAtArrival, p.source.loop.Started())
 		}
 	}
 	switch now := time.Now(); {
@@ -105,43 +106,55 @@ func (v *Verifier) validateClaims(token string) (*tokenCheck, error) {
 	return c, nil
 }
 
-// verifySignature gives the verdict, unless a fetch could change it. A key that is unknown may only be new, and clients give up
-// when they are refused, so it takes keys fetched after the token came to refuse it for that.
+// verifySignature accepts or rejects the token, or waits for a fetch that could change the result. An unknown key may
+// just be new, and a client that is rejected does not retry. So a token is rejected for an unknown key only after a fetch
+// that started after the token arrived.
 func (c *tokenCheck) verifySignature() {
-	verdict, rejection := auth.Token{Expires: c.claims.Expiry.Time()}, errSignature
+	accepted := auth.Token{Expires: c.claims.Expiry.Time()}
+	rejection := errSignature
 	header := &c.token.Headers[0]
-	var wait func() error
+	var stale *keySource // one whose keys may be older than the token
+	var staleFetch int
 	for i, p := range c.providers {
-		latest, _ := p.source.state()
+		latest := p.source.latest.Load()
 		keys := candidateKeys(latest.keys, header)
 		signer := slices.IndexFunc(keys, func(key jose.JSONWebKey) bool { return c.token.Claims(key.Key) == nil })
 		switch {
 		case signer >= 0:
-			verdict.Key = signingKeyOf(&keys[signer])
-			verdict.Holders = append(verdict.Holders, policy.TokenHolder{Provider: p.Provider, Subject: c.allClaims.text(p.SubjectClaim)})
-		case header.KeyID != "" && len(keys) > 0:
-		case latest.fetch <= c.fetchesAtArrival[i]:
-			wait = func() error { return p.source.await(latest, c.resume) }
+			accepted.Key = signingKeyOf(&keys[signer])
+			accepted.Holders = append(accepted.Holders, policy.TokenHolder{Provider: p.Provider, Subject: c.allClaims.text(p.SubjectClaim)})
+		case header.KeyID != "" && len(keys) > 0: // The key is known, so the signature is wrong.
+		case latest.number <= c.fetchesAtArrival[i]:
+			stale, staleFetch = p.source, latest.number
 		case latest.err != nil:
 			rejection = providerDown(latest.err)
 		}
 	}
 	switch {
-	case verdict.Holders != nil:
-		c.done(verdict)
-	case wait == nil:
-		c.done(auth.Token{Err: rejection})
+	case accepted.Holders != nil:
+		c.done(accepted)
+	case stale != nil:
+		c.waitForNewerKeys(stale, staleFetch)
 	default:
-		if err := wait(); errors.Is(err, errOvertaken) {
-			c.verifySignature()
-		} else if err != nil {
-			c.done(auth.Token{Err: providerDown(err)})
-		}
+		c.done(auth.Token{Err: rejection})
+	}
+}
+
+func (c *tokenCheck) waitForNewerKeys(source *keySource, lastFetch int) {
+	err := source.loop.RequestNewerThan(lastFetch, c.resume)
+	switch {
+	case errors.Is(err, refresh.ErrAlreadyFinished):
+		c.verifySignature()
+	case errors.Is(err, refresh.ErrStopped):
+		c.done(auth.Token{Err: providerDown(ErrStopped)})
+	case err != nil:
+		c.done(auth.Token{Err: providerDown(errTooManyWaiting)})
 	}
 }
 
 func (c *tokenCheck) resume() {
-	if !c.compute(c.verifySignature) {
+	queued := c.compute(c.verifySignature)
+	if !queued {
 		c.done(auth.Token{Err: providerDown(errTooManyWaiting)})
 	}
 }

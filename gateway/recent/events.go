@@ -47,8 +47,8 @@ type eventKey struct {
 type entry struct {
 	eventKey
 	sameCause *causeCount
-	count uint64
-	first time.Time
+	count     uint64
+	first     time.Time
 	occurrence
 }
 
@@ -67,15 +67,15 @@ type causeCount struct {
 }
 
 type cause struct {
-	kind     filter.EventKind
-	reason   string
+	kind         filter.EventKind
+	reason       string
 	knownAddress bool
 }
 
 type eventBuffer struct {
-	mutex   sync.Mutex
-	entries []entry
-	causeCounts  []*causeCount
+	mutex       sync.Mutex
+	entries     []entry
+	causeCounts []*causeCount
 }
 
 // Add notes an event. It waits for no reader longer than it takes to copy one book.

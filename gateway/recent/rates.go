@@ -16,10 +16,10 @@ import (
 
 // Rates turns the counters that meters keep anyway into rates, so traffic pays nothing for them. Its zero value is ready.
 type Rates struct {
-	mutex   sync.Mutex
-	sampled time.Time
-	steps   int
-	histories  map[*quota.Bucket]*history
+	mutex     sync.Mutex
+	sampled   time.Time
+	steps     int
+	histories map[*quota.Bucket]*history
 }
 
 // ThrottleGrace is how long a client counts as throttled after a wait. It spans the gaps between one wait and the next.

@@ -1,4 +1,4 @@
-// Package registry follows schemas in Confluent-compatible registries, off the data path.
+// Package registry keeps schemas from Confluent-compatible registries up to date, off the data path.
 package registry
 
 import (
@@ -19,9 +19,9 @@ import (
 
 const (
 	maxHeaders = 64 << 10
-	// idleTimeout lets one connection serve the calls of a look, and leaves none behind a policy that has gone.
+	// idleTimeout lets one connection serve a whole refresh, and closes it soon after its policy is removed.
 	idleTimeout = 10 * time.Second
-	// maxQuoted bounds how much of a registry's own words a fault repeats.
+	// maxQuoted limits how much of a registry's response an error quotes.
 	maxQuoted = 500
 )
 
@@ -33,8 +33,8 @@ type Access struct {
 	transport http.RoundTripper
 }
 
-// tenant tells registries apart. A host may serve several at one URL, each with ids of its own, and pick one by who
-// calls. Secrets that rotate have no part in it, so that a new one loses nothing that is known.
+// tenant identifies a registry. A host may serve several at one URL, each with its own ids, and choose one by the caller's
+// credentials. Secrets that rotate are not part of it, so the cached schemas survive a rotation.
 type tenant struct{ url, principal string }
 
 // NewAccess starts nothing, and uses no network.
@@ -84,7 +84,7 @@ func (a *Access) prepare(request *http.Request) error {
 	return nil
 }
 
-// describeError puts a failed call into words that hold no secret.
+// describeError turns a failed call into an error that contains no secret.
 func (a *Access) describeError(err error) error {
 	if outage, ok := errors.AsType[*outageError](err); ok {
 		return errors.New(a.redact(outage.Error()))

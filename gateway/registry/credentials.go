@@ -13,7 +13,7 @@ import (
 	"github.com/headgate/headgate/internal/secret"
 )
 
-// credentials are what a call's headers say of the gateway. At most one of a key, a token and a grant is set.
+// credentials are what the gateway sends in a call's headers. At most one of a key, a token and a grant is set.
 type credentials struct {
 	key, secret string
 	grant       *oidc.Identity
@@ -41,7 +41,7 @@ func readCredentials(spec *api.Registry, secrets *secret.Bundle) (*credentials, 
 	return c, nil
 }
 
-// renew sees that a grant's token is fresh for the calls that follow.
+// renew fetches a new OAuth token if the last one is about to expire.
 func (c *credentials) renew(ctx context.Context) error {
 	if c.grant == nil {
 		return nil
@@ -69,7 +69,7 @@ func (c *credentials) addTo(request *http.Request) {
 	}
 }
 
-// settings names those that a denial is about.
+// settings names the settings to check when the registry denies access.
 func (c *credentials) settings() string {
 	switch {
 	case c.key != "":

@@ -17,17 +17,17 @@ import (
 )
 
 const (
-	// A subscription may cause this many looks at one registry at once, and then one in each askGap.
-	refreshBurst = 10
-	refreshTokenInterval   = 2 * time.Second
+	// The rate limit on the refreshes that one subscription may cause at one registry.
+	refreshBurst         = 10
+	refreshTokenInterval = 2 * time.Second
 
-	// Each source is looked at every minRefreshInterval, or less often where that would make more than one subject in each
-	// periodShare. One that has nothing new takes three calls.
-	minRefreshInterval   = 30 * time.Second
+	// Each target is refreshed every minRefreshInterval, or every intervalPerSubject times the number of subjects if that is
+	// longer. A subject with no new version takes three calls.
+	minRefreshInterval = 30 * time.Second
 	intervalPerSubject = 6 * time.Second
 )
 
-// Pool is the schemas that one process follows.
+// Pool is the schemas that one process keeps up to date.
 type Pool struct {
 	ctx     context.Context
 	log     *slog.Logger
@@ -37,13 +37,13 @@ type Pool struct {
 	registries map[tenant]*registry
 }
 
-// NewPool returns a pool that follows schemas until ctx ends.
+// NewPool returns a pool that refreshes schemas until ctx ends.
 func NewPool(ctx context.Context, log *slog.Logger) *Pool {
 	return &Pool{ctx: ctx, log: log, registries: map[tenant]*registry{}}
 }
 
-// Open follows the schema that one side of a virtual topic names, until the source is closed. It does not block.
-// Sources that name the same schema share what is known of it.
+// Open keeps the schema of one side of a virtual topic up to date until the source is closed. It does not block. Sources that
+// name the same schema share one cache.
 func (p *Pool) Open(access *Access, spec *api.Schema, side policy.Access) *Source {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
@@ -65,7 +65,7 @@ func (p *Pool) Open(access *Access, spec *api.Schema, side policy.Access) *Sourc
 	if !known {
 		ctx, stop := context.WithCancel(p.ctx)
 		f.stop = stop
-		p.running.Go(func() { f.run(ctx) })
+		p.running.Go(func() { f.loop.Run(ctx) })
 	}
 	return s
 }
@@ -73,16 +73,16 @@ func (p *Pool) Open(access *Access, spec *api.Schema, side policy.Access) *Sourc
 // Wait returns once every source is closed or the pool's context has ended, and no call is under way.
 func (p *Pool) Wait() { p.running.Wait() }
 
-// registry is what the followers of one registry share.
+// registry is the state that all the refreshers of one registry share.
 type registry struct {
 	breaker *breaker
 
-	mutex     sync.Mutex // also guards the followers' sources and waiters
-	refreshers map[target]*refresher
-	refreshLimits    map[string]*rate.Limiter // by subscription
+	mutex         sync.Mutex // also guards each refresher's sources
+	refreshers    map[target]*refresher
+	refreshLimits map[string]*rate.Limiter // by subscription
 }
 
-// allowRefresh takes a look from a subscription's allowance. The caller holds the mutex.
+// allowRefresh takes a token from a subscription's bucket. The caller holds the mutex.
 func (r *registry) allowRefresh(subscription string) bool {
 	if r.refreshLimits[subscription] == nil {
 		r.refreshLimits[subscription] = rate.NewLimiter(rate.Every(refreshTokenInterval), refreshBurst)
@@ -90,7 +90,7 @@ func (r *registry) allowRefresh(subscription string) bool {
 	return r.refreshLimits[subscription].Allow()
 }
 
-// refreshInterval is the time until a source's next look, if nobody asks for one.
+// refreshInterval is the time until a target's next refresh, if nobody requests one.
 func (r *registry) refreshInterval() time.Duration {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -101,7 +101,7 @@ func (r *registry) refreshInterval() time.Duration {
 	return jitter(max(minRefreshInterval, time.Duration(subjects)*intervalPerSubject))
 }
 
-// Source is one user's hold on a schema.
+// Source is one user's reference to a schema.
 type Source struct {
 	pool   *Pool
 	access *Access
@@ -110,7 +110,7 @@ type Source struct {
 
 var _ payload.Source = (*Source)(nil)
 
-// Close lets go of the schema. The last view stays readable.
+// Close releases the schema. The last view stays readable.
 func (s *Source) Close() {
 	p, r := s.pool, s.registry
 	p.mutex.Lock()
@@ -121,8 +121,8 @@ func (s *Source) Close() {
 	if i < 0 {
 		return
 	}
-	// Subscriptions come and go with policies, and a full allowance is as good as none.
-	maps.DeleteFunc(r.refreshLimits, func(_ string, allowance *rate.Limiter) bool { return allowance.Tokens() >= refreshBurst })
+	// Drop the full token buckets, which are the same as new ones, so that removed subscriptions leave nothing behind.
+	maps.DeleteFunc(r.refreshLimits, func(_ string, bucket *rate.Limiter) bool { return bucket.Tokens() >= refreshBurst })
 	s.sources = slices.Delete(s.sources, i, i+1)
 	if len(s.sources) > 0 {
 		return

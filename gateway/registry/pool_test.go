@@ -37,7 +37,7 @@ func TestEqualSettingsShareTheirCallsUntilTheLastCloses(t *testing.T) {
 		calls := r.called("")
 		second := r.open(&api.Schema{Subject: "s", Version: "latest", As: "json"}, policy.Consume)
 		if second.View() != first.View() || r.called("") != calls {
-			r.Error("the second source looked for itself")
+			r.Error("the second source made calls of its own")
 		}
 		first.Close()
 		first.Close()
@@ -45,7 +45,7 @@ func TestEqualSettingsShareTheirCallsUntilTheLastCloses(t *testing.T) {
 		second.Close()
 		r.pool.Wait()
 		if second.Refresh("acme", func() {}) || len(r.pool.registries) > 0 {
-			r.Error("a closed source is still followed")
+			r.Error("a closed source is still refreshed")
 		}
 	})
 }
@@ -105,7 +105,7 @@ func TestACallerWaitsForARefreshThatStartsAfterItsRequest(t *testing.T) {
 		r.register("s", record("A", "int"))
 		r.fake.Intercept(func(http.ResponseWriter, *http.Request) bool { time.Sleep(time.Second); return false })
 		s := r.openSubject("s")
-		r.advance(2500 * time.Millisecond) // the first look has its listings
+		r.advance(2500 * time.Millisecond) // the first refresh has listed the versions
 		id, asked := r.register("s", record("A", "long")), time.Now()
 		if view := r.refresh(s); view.AsOf.Before(asked) || view.ByID[id] == nil {
 			r.Errorf("asked at %v: %+v", asked, view)
@@ -126,7 +126,7 @@ func TestRefreshesAreMergedAndLimitedBySubscription(t *testing.T) {
 		}
 		r.advance(minRefreshGap)
 		if refreshes, most := r.called("GET /subjects/s/versions/1"), 1+refreshBurst+int(time.Minute/refreshTokenInterval); refreshes > most || notified.Load() != accepted.Load() {
-			r.Errorf("%d looks, want at most %d; %d of %d were told", refreshes, most, notified.Load(), accepted.Load())
+			r.Errorf("%d refreshes, want at most %d; %d of %d were notified", refreshes, most, notified.Load(), accepted.Load())
 		}
 		r.refresh(s)
 	})

@@ -15,19 +15,19 @@ import (
 	"github.com/headgate/headgate/payload/avro"
 )
 
-// maxReferences bounds the schemas that one schema may draw on, directly or not.
+// maxReferences limits the schemas that one schema may refer to, directly or indirectly.
 const maxReferences = 100
 
 // compiledSchema is one schema of a registry.
 type compiledSchema struct {
 	identity
-	subject   string
-	plan      *avro.Plan
-	compileErr      error // why there is no plan
-	writeRule string
+	subject    string
+	plan       *avro.Plan
+	compileErr error // why there is no plan
+	writeRule  string
 }
 
-// identity holds more than the id, since a registry that is started afresh gives known ids to other schemas.
+// identity has more than the id, because a registry that has been reset gives known ids to other schemas.
 type identity struct {
 	id     int32
 	guid   payload.GUID // zero from a registry that gives none
@@ -38,7 +38,7 @@ func identify(found registeredSchema) identity {
 	return identity{int32(found.ID), parseGUID(found.GUID), sha256.Sum256([]byte(found.Schema))}
 }
 
-// subjectCache is what has been read of one subject. What a failed look has read is kept, so the next gets further.
+// subjectCache is what has been read of one subject. It keeps what a failed refresh has read, so the next one gets further.
 type subjectCache struct {
 	name       string
 	versions   map[int]*compiledSchema
@@ -79,7 +79,7 @@ func (s *subjectCache) update(ctx context.Context, c apiClient) (err error) {
 	return nil
 }
 
-// resetIfRecreated notices a subject that was deleted for good and made again, which gives old numbers to other schemas.
+// resetIfRecreated detects a subject that was permanently deleted and created again, which reuses version numbers.
 func (s *subjectCache) resetIfRecreated(ctx context.Context, c apiClient) error {
 	for number := range s.versions {
 		if _, listed := slices.BinarySearch(s.all, number); !listed {
@@ -107,7 +107,7 @@ func (s *subjectCache) newest() int {
 	return slices.Max(s.all)
 }
 
-// compile fails only where a schema could not be fetched. One that is of no use has a flaw instead.
+// compile fails only if a schema could not be fetched. An unusable schema gets a compileErr instead.
 func (s *subjectCache) compile(ctx context.Context, c apiClient, found registeredSchema) (*compiledSchema, error) {
 	result := &compiledSchema{identity: identify(found), subject: s.name, writeRule: firstWriteRule(found.RuleSet.DomainRules)}
 	if found.SchemaType != "" && !strings.EqualFold(found.SchemaType, "AVRO") {
@@ -131,11 +131,11 @@ func (s *subjectCache) compile(ctx context.Context, c apiClient, found registere
 }
 
 var (
-	errCycle             = errors.New("its references lead in a circle")
-	errTooManyReferences = fmt.Errorf("it draws on more than %d other schemas, the limit", maxReferences)
+	errCycle             = errors.New("its references form a cycle")
+	errTooManyReferences = fmt.Errorf("it refers to more than %d other schemas, the limit", maxReferences)
 )
 
-// resolver gathers the schemas that one draws on, each after those that it needs in turn.
+// resolver collects the schemas that one schema refers to, each after its own references.
 type resolver struct {
 	subject  *subjectCache
 	client   apiClient
@@ -162,7 +162,8 @@ func (r *resolver) resolve(ctx context.Context, from string, references []sr.Sch
 		if err := r.resolve(ctx, at.Subject, found.References); err != nil {
 			return err
 		}
-		r.finished[at], r.texts = true, append(r.texts, found.Schema)
+		r.finished[at] = true
+		r.texts = append(r.texts, found.Schema)
 	}
 	return nil
 }

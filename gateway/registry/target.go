@@ -9,15 +9,15 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// target is the part of a schema's setting that the registry has a say in.
+// target is the part of a schema's setting that decides what is read from the registry.
 type target struct {
 	subject string
-	// subjects has a line for each, since a target is a map's key.
+	// subjects is joined by newlines, because a target is a map's key.
 	subjects   string
 	version    int
 	id         int
 	definition string
-	action       localAction
+	action     localAction
 }
 
 // localAction is what is to be done about a local schema.
@@ -25,8 +25,8 @@ type localAction uint8
 
 const (
 	readOnly localAction = iota
-	register      // unless the registry has it
-	dryRun      // ask whether registering would succeed
+	register             // unless the registry has it
+	dryRun               // ask whether registering would succeed
 )
 
 func targetOf(spec *api.Schema, side policy.Access) target {

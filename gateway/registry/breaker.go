@@ -30,13 +30,13 @@ const (
 // outageError is a failure of the whole registry, as opposed to its answer about one subject.
 type outageError struct{ error }
 
-// breaker paces all of one process's calls to a registry, and stops them for a while after an outage.
+// breaker is a rate limit and a circuit breaker for all of one process's calls to a registry.
 type breaker struct {
 	limiter *rate.Limiter
 
-	mutex     sync.Mutex
-	failures  int
-	cause     *outageError
+	mutex        sync.Mutex
+	failures     int
+	cause        *outageError
 	backoffUntil time.Time
 }
 
@@ -44,7 +44,7 @@ func newBreaker() *breaker {
 	return &breaker{limiter: rate.NewLimiter(callsPerSecond, callBurst)}
 }
 
-// remainingBackoff returns for how much longer the registry is left in peace, and why. The error is nil while calls may pass.
+// remainingBackoff returns how much longer calls are blocked, and why. The error is nil if calls are allowed.
 func (g *breaker) remainingBackoff() (time.Duration, error) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
@@ -73,7 +73,8 @@ func (g *breaker) recordFailure(cause error, atLeast time.Duration) error {
 		g.failures++
 		left = backoff(g.failures)
 	}
-	g.cause, g.backoffUntil = &outageError{cause}, time.Now().Add(max(left, atLeast))
+	g.cause = &outageError{cause}
+	g.backoffUntil = time.Now().Add(max(left, atLeast))
 	return g.cause
 }
 
@@ -83,9 +84,9 @@ func (g *breaker) recordSuccess() {
 	g.failures = 0
 }
 
-// limitedTransport is a transport whose calls pass a gate, and are bounded in time and size.
+// limitedTransport sends calls through a breaker, and limits their duration and the size of their responses.
 type limitedTransport struct {
-	breaker      *breaker
+	breaker   *breaker
 	transport http.RoundTripper
 }
 

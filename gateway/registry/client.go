@@ -25,7 +25,7 @@ const (
 
 var errNoSubject = errors.New("the registry has no such subject")
 
-// apiClient makes the calls of one look. Its errors hold no secret.
+// apiClient makes the calls of one refresh. Its errors contain no secret.
 type apiClient struct {
 	client *sr.Client
 	access *Access
@@ -81,7 +81,7 @@ func (c apiClient) subjectsOf(ctx context.Context, id int) (subjects []string, e
 	}
 	subjects = slices.Compact(slices.Sorted(slices.Values(subjects)))
 	if len(subjects) > policy.MaxSubjects {
-		return nil, fmt.Errorf("id %d stands in more than %d subjects; name the schema by subject and version", id, policy.MaxSubjects)
+		return nil, fmt.Errorf("id %d is in more than %d subjects; name the schema by subject and version", id, policy.MaxSubjects)
 	}
 	return subjects, nil
 }

@@ -24,26 +24,26 @@ import (
 
 const (
 	metadataTimeout = 15 * time.Second
-	// brokerTimeout is short, so that one dead broker does not hold up what is learnt from the rest.
+	// brokerTimeout is short, so that one dead broker does not delay the metadata of the others.
 	brokerTimeout = 3 * time.Second
 )
 
-// snapshot is what one look at a cluster found.
+// snapshot is the result of one refresh.
 type snapshot struct {
 	cluster *policy.Cluster
-	// brokerErrors says why each broker that did not answer did not.
+	// brokerErrors has the error of each broker that did not answer.
 	brokerErrors error
 }
 
-// clusterClient asks a cluster about itself. It is not safe for concurrent use.
+// clusterClient is the gateway's own Kafka client. It is not safe for concurrent use.
 type clusterClient struct {
 	access *Access
 	client *kgo.Client
 	last   *policy.Cluster
 	dialer dialer
-	// redial has the next refresh try a new connection to each broker, since those that are open may hide a fault.
+	// redial makes the next refresh open a new connection to each broker, because an open one can work when new ones fail.
 	redial atomic.Bool
-	// versions are each broker's last answer, so that an old broker still counts while it is silent.
+	// versions has each broker's last response, so that a broker with an old release still limits the versions while it is down.
 	versions map[int32]*kmsg.ApiVersionsResponse
 }
 
@@ -76,14 +76,14 @@ func (s *clusterClient) dial(ctx context.Context, _, address string) (net.Conn, 
 func (s *clusterClient) readSnapshot(ctx context.Context) (found snapshot, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the survey panicked: %v", cause)
+			err = fmt.Errorf("the refresh panicked: %v", cause)
 		}
 	}()
 	if s.client != nil && s.dialer.addressChanged(ctx) {
 		s.disconnect()
 	}
 	if s.client != nil {
-		// A failure here may say no more than that the connections have died since the last survey.
+		// A failure here may only mean that the connections have closed since the last refresh, so reconnect.
 		found, err = s.query(ctx)
 		if err == nil {
 			return found, nil
@@ -93,8 +93,10 @@ func (s *clusterClient) readSnapshot(ctx context.Context) (found snapshot, err e
 	if err == nil || s.last == nil {
 		return found, err
 	}
-	// The cluster may well outlive its bootstrap brokers. But an address that it once had may have gone to another.
-	before, seeds := s.last, make([]string, len(s.last.Brokers))
+	// The bootstrap brokers may have been removed, so try the last known brokers. Their addresses may belong to another cluster by
+	// now, so compare the cluster id.
+	before := s.last
+	seeds := make([]string, len(s.last.Brokers))
 	for i := range seeds {
 		seeds[i] = hostPort(&before.Brokers[i])
 	}
@@ -130,7 +132,7 @@ func (s *clusterClient) query(ctx context.Context) (snapshot, error) {
 		}
 	}
 	if err != nil {
-		s.disconnect() // so that the next survey starts from the bootstrap addresses
+		s.disconnect() // so that the next refresh starts from the bootstrap addresses
 		return snapshot{}, err
 	}
 	found.cluster.Departed = departedBrokers(s.last, found.cluster)
@@ -141,7 +143,7 @@ func (s *clusterClient) query(ctx context.Context) (snapshot, error) {
 // maxDeparted bounds what is remembered of a cluster whose brokers keep getting new ids.
 const maxDeparted = 1024
 
-// departedBrokers lists the brokers that the cluster had before and lacks now, the latest to go first.
+// departedBrokers lists the brokers that have left the cluster, the most recent first.
 func departedBrokers(before, now *policy.Cluster) []policy.Broker {
 	if before == nil || before.ID != now.ID {
 		return nil
@@ -227,20 +229,21 @@ func (s *clusterClient) queryBroker(ctx context.Context, broker *policy.Broker, 
 	return answer, nil
 }
 
-// tryNewConnection has the next refresh try again if it fails.
+// tryNewConnection tests that a new connection can be opened. After a failure the next refresh tests it again.
 func (s *clusterClient) tryNewConnection(ctx context.Context, address string) error {
 	conn, err := s.dial(ctx, "tcp", address)
 	if err != nil {
 		s.redial.Store(true)
 		return err
 	}
-	_ = conn.Close() // it has shown what it was for
+	_ = conn.Close() // it was only a test
 	return nil
 }
 
-// intersectVersions leaves in cluster the versions that one more broker accepts too, and the newest view of the features.
+// intersectVersions reduces the cluster's API versions to those that this broker also supports, and keeps the newest features.
 func intersectVersions(cluster *policy.Cluster, answer *kmsg.ApiVersionsResponse) {
-	first, shared := cluster.Versions == nil, map[int16]policy.VersionRange{}
+	first := cluster.Versions == nil
+	shared := map[int16]policy.VersionRange{}
 	for _, key := range answer.ApiKeys {
 		accepted := policy.VersionRange{Min: key.MinVersion, Max: key.MaxVersion}
 		if first {

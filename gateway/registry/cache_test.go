@@ -87,7 +87,7 @@ func TestARecreatedSubjectIsReadAgain(t *testing.T) {
 func TestReferencesAreResolvedInTheirSubjectsContext(t *testing.T) {
 	simulate(t, func(r *fixture) {
 		leaf, middle := sr.SchemaReference{Name: "Leaf", Subject: "leaf", Version: 1}, sr.SchemaReference{Name: "Middle", Subject: "middle", Version: 1}
-		r.register("leaf", record("Stranger", "int"))
+		r.register("leaf", record("Unrelated", "int"))
 		r.register(":.eu:leaf", record("Leaf", "int"))
 		r.register(":.eu:middle", record("Middle", "Leaf"), leaf)
 		id := r.register(":.eu:top", record("Top", "Middle"), middle, leaf)
@@ -132,7 +132,7 @@ func TestAReferenceThatCannotBeFetchedFailsTheRefresh(t *testing.T) {
 		s := r.openSubject("top")
 		r.wantError(s.Fault(), `subject "leaf"`)
 		if s.View() != nil {
-			r.Fatal("a failed look made a view")
+			r.Fatal("a failed refresh made a view")
 		}
 		r.fake.ClearInterceptors()
 		r.advance(2 * time.Second)

@@ -68,7 +68,7 @@ func (r *fixture) access(secret string) *Access {
 	return &Access{tenant: tenant{"https://registry.test", "KEY42"}, credentials: &credentials{key: "KEY42", secret: secret}, transport: r}
 }
 
-// open returns a source whose first look has gone as far as it can at once.
+// open returns a source whose first refresh has finished or is blocked.
 func (r *fixture) open(spec *api.Schema, side policy.Access) *Source {
 	s := r.pool.Open(r.access("hunter2"), spec, side)
 	synctest.Wait()
@@ -84,7 +84,7 @@ func (r *fixture) advance(d time.Duration) {
 	synctest.Wait()
 }
 
-// refresh returns the view after a look that it has asked for.
+// refresh requests a refresh, and returns the view after it.
 func (r *fixture) refresh(s *Source) *payload.View {
 	r.Helper()
 	done := make(chan struct{})
@@ -134,7 +134,7 @@ func (r *fixture) wantNamed(s *Source, id int32) *payload.View {
 	r.Helper()
 	view := s.View()
 	if s.Fault() != nil || view == nil || view.Named.ID != id || view.Named.Plan == nil {
-		r.Fatalf("view %+v with fault %v, want one that names id %d", view, s.Fault(), id)
+		r.Fatalf("view %+v with error %v, want one that names id %d", view, s.Fault(), id)
 	}
 	return view
 }
@@ -142,7 +142,7 @@ func (r *fixture) wantNamed(s *Source, id int32) *payload.View {
 func (r *fixture) wantError(err error, part string) {
 	r.Helper()
 	if err == nil || !strings.Contains(err.Error(), part) {
-		r.Fatalf("fault %v, want one with %q", err, part)
+		r.Fatalf("error %v, want one with %q", err, part)
 	}
 }
 

@@ -24,7 +24,7 @@ type fixture struct {
 
 	t       *testing.T
 	keyring *Keyring
-	// intercept, unless nil, answers in the provider's place when it reports true.
+	// intercept, unless nil, sees each request first, and returns true if it has answered.
 	intercept func(http.ResponseWriter, *http.Request) bool
 }
 

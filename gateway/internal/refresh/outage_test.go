@@ -1,4 +1,4 @@
-package background
+package refresh
 
 import (
 	"errors"
@@ -7,14 +7,14 @@ import (
 	"time"
 )
 
-func TestAnOutageIsToldAsItBeginsEveryMinuteAndAsItEnds(t *testing.T) {
+func TestAnOutageIsLoggedAsItBeginsEveryMinuteAndAsItEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var outage Outage
 		down := errors.New("down")
 		for i, c := range []struct {
-			after time.Duration
-			err   error
-			news  bool
+			after  time.Duration
+			err    error
+			logged bool
 		}{
 			{0, nil, false},
 			{time.Second, down, true},
@@ -25,8 +25,8 @@ func TestAnOutageIsToldAsItBeginsEveryMinuteAndAsItEnds(t *testing.T) {
 			{time.Second, down, true},
 		} {
 			time.Sleep(c.after)
-			if outage.News(c.err) != c.news {
-				t.Errorf("outcome %d is news: %v", i, !c.news)
+			if outage.Record(c.err) != c.logged {
+				t.Errorf("outcome %d is logged: %v", i, !c.logged)
 			}
 		}
 	})

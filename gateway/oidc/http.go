@@ -1,5 +1,5 @@
-// Package oidc is the gateway's dealings with identity providers: it verifies clients' tokens against their published
-// keys, and fetches the gateway's own token for a cluster.
+// Package oidc makes the gateway's calls to identity providers: it verifies clients' tokens against the published keys, and
+// fetches the gateway's own token for a cluster.
 package oidc
 
 import (
@@ -30,8 +30,7 @@ func newTransport(ca string) (http.RoundTripper, error) {
 	return &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, DisableKeepAlives: true, MaxResponseHeaderBytes: maxHeaders}, nil
 }
 
-// failingTransport is a transport that sends nothing. It fails only when a request runs out of time, since what it lacks may
-// be a moment away.
+// failingTransport sends nothing. It fails only when the request times out, because the missing secret may be about to arrive.
 type failingTransport struct{ cause error }
 
 func (u failingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -39,7 +38,7 @@ func (u failingTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	return nil, u.cause
 }
 
-// newClient follows no redirect, which could lead a secret, or the search for keys, to an address that nobody checked.
+// newClient follows no redirect, which could send a secret, or a request for keys, to an address that nobody has checked.
 func newClient(transport http.RoundTripper) *http.Client {
 	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// Inspect looks once, as a gateway would, but writes nothing. A local schema that a gateway would register has id 0.
+// Inspect refreshes once, as a gateway would, but writes nothing. A local schema that a gateway would register has id 0.
 func Inspect(ctx context.Context, access *Access, spec *api.Schema, side policy.Access) (*payload.View, error) {
 	named := targetOf(spec, side)
 	if named.action == register {
@@ -26,11 +26,11 @@ func Inspect(ctx context.Context, access *Access, spec *api.Schema, side policy.
 // schemaCache is all that has been read for one target. One goroutine uses it.
 type schemaCache struct {
 	target
-	log      *slog.Logger
+	log           *slog.Logger
 	subjectCaches []*subjectCache
-	// allSchemas holds each schema that the subjects have had, since records outlive a schema's deletion.
+	// allSchemas has every schema that the subjects have ever had, because records outlive a schema's deletion.
 	allSchemas map[int32]*compiledSchema
-	last *payload.View
+	last       *payload.View
 
 	local   *payload.Version // the local schema, as the policy has it
 	localID int              // and its id, once the registry has given that
@@ -104,14 +104,15 @@ func (m *schemaCache) setSubjects(names []string) {
 	}
 }
 
-// ensureLocalSchema compiles the local schema and, on a producing side, sees that the registry has it.
+// ensureLocalSchema compiles the local schema and, on a producing side, registers it if the registry lacks it.
 func (m *schemaCache) ensureLocalSchema(ctx context.Context, c apiClient) (err error) {
 	if m.local == nil {
 		plan, err := payload.Compile(m.definition)
 		if err != nil {
 			return fmt.Errorf("the local schema: %w", err)
 		}
-		m.local, m.subject = &payload.Version{Plan: plan}, cmp.Or(m.subject, plan.FullName())
+		m.local = &payload.Version{Plan: plan}
+		m.subject = cmp.Or(m.subject, plan.FullName())
 	}
 	if m.action == readOnly || m.localID != 0 {
 		return nil
