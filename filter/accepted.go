@@ -12,15 +12,15 @@ import (
 // Accepted is a socket that has no [Conn] yet, because the proxy awaits its PROXY header or its TLS server name.
 // It counts as a connection that has not authenticated, under the address of its direct peer.
 type Accepted struct {
-	peer  netip.AddrPort
-	slot  *admission.Slot
-	place *admission.Ticket
+	peer   netip.AddrPort
+	slot   *admission.Slot
+	ticket *admission.Ticket
 }
 
 // Accept counts a socket until End. If the socket is evicted, any goroutine may call wake, but none once End has returned.
 func Accept(limits *limit.Group, peer netip.AddrPort, wake func()) *Accepted {
 	address := clientip.AddressOf(peer.Addr())
-	return &Accepted{peer: peer, slot: limits.Slots.Take(address, wake), place: limits.Handshakes.Enter(address, wake)}
+	return &Accepted{peer: peer, slot: limits.Slots.Take(address, wake), ticket: limits.Handshakes.Enter(address, wake)}
 }
 
 // Eviction reports whether the socket has been evicted, with the event that tells of it.
@@ -29,7 +29,7 @@ func (a *Accepted) Eviction() (Event, bool) {
 	switch {
 	case a.slot.Evicted():
 		why = errAtCapacity
-	case a.place.Evicted():
+	case a.ticket.Evicted():
 		why = errHandshakeLimit
 	}
 	return Event{Kind: Overloaded, Reason: reasonOf(Overloaded, why), Client: a.peer, Err: why}, why != nil
@@ -38,5 +38,5 @@ func (a *Accepted) Eviction() (Event, bool) {
 // End says that the socket has closed, or is about to get its Conn. It may be called more than once.
 func (a *Accepted) End() {
 	a.slot.Release()
-	a.place.Leave()
+	a.ticket.Leave()
 }

@@ -44,11 +44,11 @@ type authentication struct {
 	// request is the SaslAuthenticate that awaits its answer.
 	request wire.RequestHeader
 
-	// place is among the connections that have not authenticated.
-	place *admission.Ticket
-	// brokerPlace is among those of them that have a broker's socket. The client waits for one until brokerPlaceBy at most.
-	brokerPlace   *admission.Ticket
-	brokerPlaceBy time.Time
+	// ticket counts it among the connections that have not authenticated.
+	ticket *admission.Ticket
+	// brokerTicket counts it among those of them that have a broker's socket. The client waits for one until brokerTicketBy at most.
+	brokerTicket   *admission.Ticket
+	brokerTicketBy time.Time
 }
 
 func newAuthentication(c *Conn, deadline time.Time) *authentication {
@@ -68,8 +68,8 @@ func (c *Conn) conditions() auth.Conditions {
 // release may be called more than once, and on nil.
 func (a *authentication) release() {
 	if a != nil {
-		a.place.Leave()
-		a.brokerPlace.Leave()
+		a.ticket.Leave()
+		a.brokerTicket.Leave()
 		a.machine.Cancel()
 	}
 }
@@ -78,10 +78,10 @@ func (a *authentication) release() {
 func (a *authentication) watch() {
 	c := a.conn
 	switch {
-	case a.place.Evicted() && c.wait.Reason == wait.Backoff:
+	case a.ticket.Evicted() && c.wait.Reason == wait.Backoff:
 		a.endBackoff()
-		a.place = c.gateway.Limits().Handshakes.Enter(c.countedAddress(), c.wake)
-	case a.place.Evicted():
+		a.ticket = c.gateway.Limits().Handshakes.Enter(c.countedAddress(), c.wake)
+	case a.ticket.Evicted():
 		c.end(Overloaded, errHandshakeLimit)
 	case c.out.requests.Len() > budget.UnreservedBytes && a.framing != noMessages:
 		c.end(ClientFault, errTooManyFrames)
@@ -215,17 +215,17 @@ func (a *authentication) accept(principal auth.Principal) {
 // admit counts the connection against the limits of its subscription and of the gateway, and opens its charges.
 func (a *authentication) admit(credential *policy.Credential) error {
 	c, account := a.conn, a.account(credential)
-	seat := &admission.Connection{Listener: c.policy().Listener, Username: credential.Username, Client: c.address, Since: c.now, Wake: c.wake}
-	seat.SetSoftware(c.software)
-	if !account.Admit(seat, c.rules()) {
+	admitted := &admission.Connection{Listener: c.policy().Listener, Username: credential.Username, Client: c.address, Since: c.now, Wake: c.wake}
+	admitted.SetSoftware(c.software)
+	if !account.Admit(admitted, c.rules()) {
 		return errConnectionLimit
 	}
 	if !c.slot.Authenticate(account.ConnectionSet, c.rules().TotalConnections) {
-		seat.Release(c.now)
+		admitted.Release(c.now)
 		return errTotalLimit
 	}
 	c.gateway.Limits().Unclosed.Add(1)
-	c.seat, c.usage, c.timeouts.lastRequest = seat, usage{conn: c, account: account}, c.now
+	c.admitted, c.usage, c.timeouts.lastRequest = admitted, usage{conn: c, account: account}, c.now
 	c.session.Limits = &c.usage
 	c.openCharges(account)
 	c.events.report(Authenticated, nil)

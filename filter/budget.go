@@ -71,7 +71,7 @@ func (c *Conn) awaitBudget(e *entry) (waiting, error) {
 	return waitFor(wait.Budget), nil
 }
 
-// noteDebt tells the account how long the client must wait for a rate, which it may do asleep and with no request here.
+// noteDebt tells the account how long the client is throttled. The client may spend that time with no request at the gateway.
 func (c *Conn) noteDebt() {
 	if c.charges == nil {
 		return
@@ -142,7 +142,7 @@ func (c *Conn) noteAbandoned() {
 	}
 }
 
-// followReservations closes a connection whose room has gone to another.
+// followReservations closes a connection whose reservation has been revoked for another subscription.
 func (c *Conn) followReservations() {
 	if c.charges == nil {
 		return

@@ -108,7 +108,7 @@ func TestBatchesThatExpandTooFarAreRefusedAndTheirNeighboursStoredForAnySplit(t 
 	})
 }
 
-func TestAGzipBatchIsJudgedByAllItsMembersAndNotByItsTrailer(t *testing.T) {
+func TestAGzipBatchIsMeasuredByAllItsMembersAndNotByItsTrailer(t *testing.T) {
 	large, small := recordstest.Of(make([]byte, 20<<20)).Encode("gzip"), recordstest.Of(nil).Encode("gzip")
 	both := recordstest.Seal(kmsg.RecordBatch{Attributes: 1, ProducerID: -1, NumRecords: 2, Records: slices.Concat(large[records.HeaderSize:], small[records.HeaderSize:])})
 	s := newWorld(t).linked()

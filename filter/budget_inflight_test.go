@@ -127,7 +127,7 @@ func (w *world) gatewayWorkOf(act func()) time.Duration {
 	return after.Sub(before)
 }
 
-func TestARequestThatWasDecodedIsPaidForThoughItsClientLeaves(t *testing.T) {
+func TestARequestThatWasDecodedIsChargedThoughItsClientLeaves(t *testing.T) {
 	s := newWorld(t).linked()
 	s.useUp(policy.BrokerWork)
 	if paid := s.gatewayWorkOf(func() {
@@ -138,7 +138,7 @@ func TestARequestThatWasDecodedIsPaidForThoughItsClientLeaves(t *testing.T) {
 	}
 }
 
-func TestEachRepeatOfATaggedFieldIsPaidFor(t *testing.T) {
+func TestEachRepeatOfATaggedFieldIsCharged(t *testing.T) {
 	const repeats = 500_000
 	s := newWorld(t).linked()
 	frame := s.frame(heartbeat())

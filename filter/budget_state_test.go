@@ -269,7 +269,7 @@ func TestARefusalSaysWhichBudgetIsFull(t *testing.T) {
 	}
 }
 
-func TestCommitsInALoopAreHeldToTheRateOfWrites(t *testing.T) {
+func TestCommitsInALoopAreLimitedToTheRateOfWrites(t *testing.T) {
 	s := newWorld(t).linked()
 	if rate := s.loop(commit("g", 25)); rate > 11 || s.eventsFor(policy.StateWrites.String()) == 0 {
 		t.Errorf("%d commits of 100 KB a second", rate)

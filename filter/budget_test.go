@@ -52,7 +52,7 @@ func fetching(records []byte) func(kmsg.Request, kmsg.Response) {
 	return func(_ kmsg.Request, response kmsg.Response) { *response.(*kmsg.FetchResponse) = *fetched(records) }
 }
 
-func TestEveryFloodThatMovesNoRecordsIsHeldToTheBudgetAndReported(t *testing.T) {
+func TestEveryFloodThatMovesNoRecordsIsLimitedToTheBudgetAndReported(t *testing.T) {
 	repeating := fetch()
 	repeating.Topics[0].Partitions = slices.Repeat(repeating.Topics[0].Partitions, 1000)
 	padded := produce(1, 100, "orders")
@@ -120,7 +120,7 @@ func TestTaggedFieldsAreChargedBeforeTheyAreDecodedOnAnyNumberOfConnections(t *t
 		tagged.UnknownTags.Set(tag, nil)
 	}
 	for range 60 {
-		s := w.connect(firstPort).signIn()
+		s := w.connect(firstPort).authenticate()
 		s.send(tagged)
 		if s.dial != nil {
 			decoded++
@@ -213,7 +213,7 @@ func TestALongPollIsCappedAndItsSocketCountsUntilItEnds(t *testing.T) {
 		t.Errorf("the broker waits %d ms", sent.(*kmsg.FetchRequest).MaxWaitMillis)
 	}
 	first.conn.Closed("", w.now)
-	second := w.connect(firstPort).signIn()
+	second := w.connect(firstPort).authenticate()
 	second.send(heartbeat())
 	w.pass(9 * time.Second)
 	if second.dial != nil {
@@ -289,7 +289,7 @@ func TestAConnectionReadsLittleAtATimeUntilItsRequestsHaveGoneWithoutWaiting(t *
 }
 
 func TestWhatHasBeenReadOfWaitingRequestsIsBounded(t *testing.T) {
-	w := newWorld(t).restrict(&api.Security{Budget: &api.Budget{WaitingRequestBytes: new(int64(4 << 20))}}).ration(batchesASecond(1))
+	w := newWorld(t).restrict(&api.Security{Budget: &api.Budget{WaitingRequestBytes: new(int64(4 << 20))}}).limitRate(batchesASecond(1))
 	w.linked().send(produce(1, 60*batchBytes, "orders"))
 	for range 10 {
 		w.linked().send(produce(1, 900<<10, "orders"))

@@ -38,7 +38,7 @@ func (c *Conn) end(kind EventKind, why error) {
 	if c.phase >= closing {
 		return
 	}
-	if kind != Ended || c.seat != nil {
+	if kind != Ended || c.admitted != nil {
 		c.events.report(kind, why)
 	}
 	clientsDoing := kind == ClientFault || errors.Is(why, errClientLeft)
@@ -85,7 +85,7 @@ func (c *Conn) expire(why error) {
 }
 
 func (c *Conn) isShortLived() bool {
-	return c.seat != nil && c.now.Sub(c.seat.Since) < admission.ShortLived
+	return c.admitted != nil && c.now.Sub(c.admitted.Since) < admission.ShortLived
 }
 
 func (c *Conn) countChurn() {
@@ -116,14 +116,14 @@ func (c *Conn) startClosing(delayed bool) {
 	}
 	if delay := closeDelay(c.rules()); delayed && delay > 0 && e.urgency == ordinary {
 		e.delayUntil = c.now.Add(delay)
-		e.delayPlace = c.gateway.Limits().Delayed.Enter(c.countedAddress(), c.wake)
+		e.delayTicket = c.gateway.Limits().Delayed.Enter(c.countedAddress(), c.wake)
 	}
 }
 
 // releaseLimits gives back what counts against the client's limits.
 func (c *Conn) releaseLimits() {
 	c.authentication.release()
-	c.seat.Release(c.now)
+	c.admitted.Release(c.now)
 	c.memory.reserved = 0
 	if c.charges != nil {
 		c.charges.Abandon()
@@ -200,14 +200,14 @@ func (c *Conn) advanceClose() {
 
 // looksAuthenticated reports whether the client has reason to think that its requests are being taken.
 func (c *Conn) looksAuthenticated() bool {
-	return c.seat != nil || c.authentication.framing == noMessages
+	return c.admitted != nil || c.authentication.framing == noMessages
 }
 
 func (c *Conn) closeDelayRuns() bool {
 	e := &c.ending
 	// The proxy has stopped reading from a client that has sent so much, so its writes with acks=0 would go unseen.
 	unread := e.discard.bytes > budget.UnreservedBytes && c.looksAuthenticated()
-	return e.delayPlace != nil && !e.delayPlace.Evicted() && e.urgency == ordinary && !unread && !c.gateway.Draining() && !c.overdue(e.delayUntil)
+	return e.delayTicket != nil && !e.delayTicket.Evicted() && e.urgency == ordinary && !unread && !c.gateway.Draining() && !c.overdue(e.delayUntil)
 }
 
 // flush closes once the client has read what it was sent.
@@ -217,7 +217,7 @@ func (c *Conn) flush() {
 		timeout = RevokeTimeout
 	}
 	c.dropAnswers()
-	e.delayPlace.Leave()
+	e.delayTicket.Leave()
 	c.phase, e.deadline, c.out.Close = flushing, c.now.Add(timeout), Flush
 	// With no SASL, franz-go takes an end of stream before its first answer for a listener that wants some, and gives up.
 	noSASL := c.looksAuthenticated() && c.principal.Mechanism == ""
@@ -243,15 +243,15 @@ func (c *Conn) Closed(brokerFailure string, now time.Time) {
 	case brokerFailure != "" && c.link.state == linkAuthenticating:
 		c.gateway.Refresh(nil)
 		c.events.report(BrokerFault, c.link.blame(errors.New(brokerFailure)))
-	case c.seat != nil:
+	case c.admitted != nil:
 		c.events.report(Ended, errSocketLost)
 		c.countChurn() // or a client could avoid the limit by resetting its connections
 	}
-	if c.seat != nil {
+	if c.admitted != nil {
 		c.gateway.Limits().Unclosed.Add(-1)
 	}
 	c.releaseLimits()
-	c.ending.delayPlace.Leave()
+	c.ending.delayTicket.Leave()
 	c.slot.Release()
 	c.dropWork()
 	if c.charges != nil {

@@ -27,7 +27,7 @@ func TestAnswersOwedAreDeliveredBeforeTheGatewayCloses(t *testing.T) {
 }
 
 func TestWritesOfAClientThatHasLeftStillReachTheBroker(t *testing.T) {
-	s := newWorld(t).connect(firstPort).signIn()
+	s := newWorld(t).connect(firstPort).authenticate()
 	s.send(produce(0, 100, "orders"), produce(0, 100, "orders"))
 	s.turn(input{ClientEnded: true})
 	s.brokerAnswers()
@@ -43,7 +43,7 @@ func TestWritesOfAClientThatHasLeftStillReachTheBroker(t *testing.T) {
 }
 
 func TestARefusedWriteWithNoAcksClosesAtOnce(t *testing.T) {
-	s := newWorld(t).connect(firstPort).signIn()
+	s := newWorld(t).connect(firstPort).authenticate()
 	s.send(produce(0, 100, "refused"))
 	s.expectOpen(false)
 	if len(s.toClient) > 0 || s.dial != nil {
@@ -89,11 +89,11 @@ func TestNeitherASilentBrokerNorADeafClientKeepsAClosingConnection(t *testing.T)
 	}
 }
 
-func TestAFaultIsAnsweredAndTheBrokerReleasedAtOnceAndTheClientHeld(t *testing.T) {
+func TestAFaultIsAnsweredAndTheBrokerReleasedAtOnceAndTheClientsCloseIsDelayed(t *testing.T) {
 	w := newWorld(t)
 	var sockets []*socket
 	for range 200 {
-		s := w.connectAs(from(fmt.Sprint("198.51.100.", len(sockets))), firstPort).signIn().link()
+		s := w.connectAs(from(fmt.Sprint("198.51.100.", len(sockets))), firstPort).authenticate().link()
 		s.send(handshake(1, "PLAIN"))
 		s.answerTo(handshake(1, ""))
 		if !s.brokerEnded || !w.out.KeepOpen {
@@ -121,7 +121,7 @@ func TestAFaultIsAnsweredAndTheBrokerReleasedAtOnceAndTheClientHeld(t *testing.T
 	}
 }
 
-func TestOnlyAShortLivedConnectionIsHeldWhenItsClientEndsIt(t *testing.T) {
+func TestOnlyAShortLivedConnectionGetsTheCloseDelayWhenItsClientEndsIt(t *testing.T) {
 	w := newWorld(t)
 	old := w.linked()
 	w.pass(admission.ShortLived)
@@ -132,7 +132,7 @@ func TestOnlyAShortLivedConnectionIsHeldWhenItsClientEndsIt(t *testing.T) {
 	}
 }
 
-func TestTooManyHeldConnectionsReleaseTheOldest(t *testing.T) {
+func TestTooManyDelayedClosesReleaseTheOldest(t *testing.T) {
 	w := newWorld(t)
 	w.limits.Delayed = admission.NewQueue(2, 2)
 	for range 3 {
@@ -142,7 +142,7 @@ func TestTooManyHeldConnectionsReleaseTheOldest(t *testing.T) {
 	w.sockets[1].expectOpen(true)
 }
 
-func TestAHeldClientThatKeepsSendingIsLeftUnreadAndHoldsNoMemory(t *testing.T) {
+func TestAClientInTheCloseDelayThatKeepsSendingIsLeftUnreadAndHoldsNoMemory(t *testing.T) {
 	s := newWorld(t).connect(firstPort)
 	s.send(heartbeat())
 	s.write(make([]byte, 1<<20))
@@ -156,8 +156,8 @@ func TestAKickedClientGetsItsProduceAnswersAndNoOthersAndNoDelay(t *testing.T) {
 	answered, stuck := w.linked(), w.linked()
 	answered.send(produce(1, 100, "orders"), fetch())
 	stuck.send(produce(1, 100, "orders"))
-	for _, seat := range w.limits.Account("acme").OpenConnections() {
-		seat.Kick()
+	for _, connection := range w.limits.Account("acme").OpenConnections() {
+		connection.Kick()
 	}
 	w.pass(0)
 	answered.brokerAnswers(acknowledge)
@@ -250,7 +250,7 @@ func TestALongPollDoesNotKeepTheBrokerForAClientAtFault(t *testing.T) {
 }
 
 func TestOnlyAClientWithNoSASLAndNoAnswerYetIsResetAndOnlyIfItShouldRetry(t *testing.T) {
-	withSASL := newWorld(t).connect(firstPort).signIn()
+	withSASL := newWorld(t).connect(firstPort).authenticate()
 	w := newWorld(t)
 	w.spec.SignIn, w.spec.Subscription = "none", "acme"
 	w.publish()
@@ -272,7 +272,7 @@ func TestOnlyAClientWithNoSASLAndNoAnswerYetIsResetAndOnlyIfItShouldRetry(t *tes
 
 func TestADrainWaitsForNoClientThatHasLeft(t *testing.T) {
 	w := newWorld(t)
-	shortLived, joining := w.connect(firstPort).signIn(), w.linked()
+	shortLived, joining := w.connect(firstPort).authenticate(), w.linked()
 	joining.send(&kmsg.JoinGroupRequest{Version: 5, Group: "readers", SessionTimeoutMillis: 10000, RebalanceTimeoutMillis: 60000})
 	for _, s := range []*socket{shortLived, joining} {
 		s.turn(input{ClientEnded: true})

@@ -66,9 +66,9 @@ type Conn struct {
 	// authentication is nil while the connection is relaying.
 	authentication *authentication
 	// These are set once the client has authenticated.
-	seat    *admission.Connection
-	charges *budget.Charges
-	usage   usage
+	admitted *admission.Connection
+	charges  *budget.Charges
+	usage    usage
 
 	ending ending
 }
@@ -99,7 +99,7 @@ func NewConn(gateway Gateway, peer Peer, wake func(), now time.Time) *Conn {
 		c.address = peer.Claimed
 	}
 	c.authentication = newAuthentication(c, now.Add(AuthenticationTimeout))
-	c.authentication.place = gateway.Limits().Handshakes.Enter(c.countedAddress(), c.wake)
+	c.authentication.ticket = gateway.Limits().Handshakes.Enter(c.countedAddress(), c.wake)
 	c.slot = gateway.Limits().Slots.Take(c.countedAddress(), c.wake)
 	if c.address != peer.Claimed {
 		c.end(ClientFault, errUntrustedProxy)

@@ -128,7 +128,7 @@ func TestPartitionsThatWaitLeaveTheFetchsRoomToOthersUntilTheNextRefresh(t *test
 	}
 }
 
-func TestAForeignRecordIsPassedThoughEveryLookTakesLongerThanAFetchWaits(t *testing.T) {
+func TestAForeignRecordIsPassedThoughEveryRefreshTakesLongerThanAFetchWaits(t *testing.T) {
 	w := newWorld(t)
 	source := w.withSchema("json")
 	s, began := w.linked(), w.now

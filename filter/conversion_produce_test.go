@@ -125,7 +125,7 @@ func TestARefusedBatchWithoutAcksClosesAfterTheGoodOnesHaveGone(t *testing.T) {
 	}
 }
 
-func TestAnUnknownIDIsRefusedOnlyByALookThatBeganAfterItCame(t *testing.T) {
+func TestAnUnknownIDIsRefusedOnlyAfterARefreshThatBeganAfterItCame(t *testing.T) {
 	for name, c := range map[string]struct {
 		meanwhile func(*world, *payloadtest.Source)
 		want      *kerr.Error
@@ -141,7 +141,7 @@ func TestAnUnknownIDIsRefusedOnlyByALookThatBeganAfterItCame(t *testing.T) {
 			s, unknown, known := w.linked(), produceBatches(9, batchOf(newerAvro, 1)), produceBatches(9, batchOf(adaAvro, 1))
 			s.send(unknown, known)
 			if len(s.toBroker)+len(s.toClient) > 0 || len(source.Asked) != 1 {
-				t.Fatal("the requests did not wait for one look")
+				t.Fatal("the requests did not wait for one refresh")
 			}
 			c.meanwhile(w, source)
 			w.pass(0)
@@ -181,7 +181,7 @@ func TestOnlyTheProducerIsToldWhatARefusedRecordHolds(t *testing.T) {
 	}
 }
 
-func TestJSONIsRefusedByTheLatestVersionOnlyAfterALookForANewerOne(t *testing.T) {
+func TestJSONIsRefusedByTheLatestVersionOnlyAfterARefreshForANewerOne(t *testing.T) {
 	const anonymous = `{"type":"record","name":"Person","fields":[{"name":"name","type":["null","string"]}]}`
 	for name, c := range map[string]struct {
 		meanwhile func(*world, *payloadtest.Source)

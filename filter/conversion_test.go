@@ -74,7 +74,7 @@ func (s *socket) codeOf(request *kmsg.ProduceRequest) int16 {
 	return receive[*kmsg.ProduceResponse](s, request).Topics[0].Partitions[0].ErrorCode
 }
 
-func TestAWorkerConvertsLittleInATurnAndLeavesTheRestToOthers(t *testing.T) {
+func TestAWorkerConvertsLittleInOneCallAndLeavesTheRestToOthers(t *testing.T) {
 	bomb := recordstest.Of(slices.Repeat([][]byte{adaAvro}, 5000)...).Encode("zstd")
 	for name, c := range map[string]struct {
 		batch            []byte
@@ -85,7 +85,7 @@ func TestAWorkerConvertsLittleInATurnAndLeavesTheRestToOthers(t *testing.T) {
 		s, request := w.linked(), produceBatches(9, c.batch)
 		s.turn(input{FromClient: [][]byte{bytes.Repeat(s.frame(request), c.requests)}})
 		if got := s.conn.queue.length; got != c.inline {
-			t.Errorf("%s: the turn itself sent %d", name, got)
+			t.Errorf("%s: the call itself sent %d", name, got)
 		}
 		w.pass(0)
 		if s.conn.queue.length != c.requests {
@@ -105,7 +105,7 @@ func TestAConnectionClosesWhenItsRecordsCannotBeConverted(t *testing.T) {
 	}
 }
 
-func TestRecordsAreJudgedAgainIfTheirRulesChangeMeanwhile(t *testing.T) {
+func TestRecordsAreCheckedAgainIfTheirRulesChangeMeanwhile(t *testing.T) {
 	w := newWorld(t)
 	w.withSchema("avro")
 	s, request := w.linked(), produceBatches(9, batchOf(adaAvro, 5000))

@@ -33,7 +33,7 @@ func (s *socket) answerFor(w *world, source *payloadtest.Source) {
 	}
 }
 
-func TestMadeUpIDsDelayAConsumerByTheLagAndDoNotSetItsPace(t *testing.T) {
+func TestMadeUpIDsDelayAConsumerByTheLagAndDoNotSlowItFurther(t *testing.T) {
 	const batches = 400
 	for name, writtenBy := range map[string]func(time.Duration) int64{
 		"catching up":           func(time.Duration) int64 { return batches },

@@ -12,18 +12,18 @@ import (
 
 var errDisplaced = reason.Errorf("displaced", "the broker now has a better path, which the client finds when it connects again")
 
-// crossing is the link's place among the zones. It stays empty without a placement.
+// crossing says which zones the link's traffic crosses. It stays empty without a placement.
 type crossing struct {
 	broker int32
 	// paths is the map that flow and movesAt follow.
 	paths *placement.Map
 	flow  *placement.Flow
-	// movesAt is set while the connection has a better way to go.
+	// movesAt is set while the connection should reconnect by a better path.
 	movesAt time.Time
 }
 
 // followPaths notes what the current placement means for an open link. Clients keep a connection for as long as it
-// works, so one that a failover has left crossing zones is closed, at a moment of its own within the move back.
+// works, so one that a failover has left crossing zones is closed, at a random moment within the moveBack period.
 func (c *Conn) followPaths() {
 	catalog, x := c.session.Catalog, &c.link.crossing
 	if catalog.Paths == x.paths || !c.link.dialled() {

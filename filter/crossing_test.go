@@ -47,7 +47,7 @@ func TestDisplacedConnectionsCloseGraduallyOnceTheirZoneIsBack(t *testing.T) {
 	for range 100 {
 		displaced = append(displaced, z.linked())
 	}
-	local := z.connect(firstPort + 1).signIn().link()
+	local := z.connect(firstPort + 1).authenticate().link()
 	open := func() (count int) {
 		for _, s := range displaced {
 			if s.closed == StayOpen {
@@ -82,7 +82,7 @@ func TestAZoneThatFailsAgainCallsOffTheMove(t *testing.T) {
 	s.expectOpen(true)
 }
 
-func TestAMoveWaitsForTheRequestInHandAndItsAnswer(t *testing.T) {
+func TestAMoveWaitsForTheCurrentRequestAndItsAnswer(t *testing.T) {
 	z := newZoned(t, placement.Serving)
 	s := z.linked()
 	frame := s.frame(produce(1, 1<<20, "orders"))
@@ -101,7 +101,7 @@ func TestAClientThatDialledTheAdvertisedNameIsServedWhereverItArrives(t *testing
 	z := newZoned(t, placement.Serving)
 	s := z.connect(firstPort)
 	s.conn.Dialled.ServerName = "A"
-	s.signIn().link()
+	s.authenticate().link()
 	z.pass(2 * moveBack)
 	s.expectOpen(true)
 }
@@ -110,13 +110,13 @@ func TestABootstrapConnectionTakesTheZonesOwnBrokerWheneverItCan(t *testing.T) {
 	z := newZoned(t, placement.Serving)
 	own := z.cluster.Brokers[1].Address
 	for range 20 {
-		if s := z.connect(bootstrapPort).signIn().link(); s.dial.Address != own {
+		if s := z.connect(bootstrapPort).authenticate().link(); s.dial.Address != own {
 			t.Fatalf("it dials %v", s.dial.Address)
 		}
 	}
 	z.cluster.Brokers[1].Address = policy.Broker{}.Address
 	z.see(placement.Serving)
-	s := z.connect(bootstrapPort).signIn().link()
+	s := z.connect(bootstrapPort).authenticate().link()
 	z.pass(2 * moveBack)
 	s.expectOpen(true)
 	z.cluster.Brokers[1].Address = own
@@ -139,7 +139,7 @@ func TestEveryByteToAndFromABrokerIsCountedUnderItsZone(t *testing.T) {
 	}
 }
 
-// A request and its answer take a turn each, and every worker adds to the same count.
+// A request and its answer take one call each, and every worker adds to the same count.
 func BenchmarkCountingARequestsBytes(b *testing.B) {
 	x, answer := crossing{flow: &placement.Flow{}}, [][]byte{make([]byte, 60)}
 	b.RunParallel(func(pb *testing.PB) {
@@ -189,7 +189,7 @@ func TestLibrdkafkasStuckTransactionIsSentToMetadataByAnUnlistedBroker(t *testin
 func (w *world) using(software string) *socket {
 	s := w.connect(firstPort)
 	call[*kmsg.ApiVersionsResponse](s, &kmsg.ApiVersionsRequest{Version: 3, ClientSoftwareName: software, ClientSoftwareVersion: "1"})
-	return s.signIn().link()
+	return s.authenticate().link()
 }
 
 // findCoordinator has Kafka name broker 1.

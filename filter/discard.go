@@ -11,7 +11,7 @@ import (
 )
 
 // discard follows the requests that a closing connection drops. A client misses the answer to any of them and sends it
-// again, but for a write with acks=0. Only a close can tell it of those, so none may be dropped on a connection that stays open.
+// again, except for a write with acks=0. Only a close can tell it of those, so none may be dropped on a connection that stays open.
 type discard struct {
 	bytes int
 	// rest is what is still to come of the frame being dropped.

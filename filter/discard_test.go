@@ -48,13 +48,13 @@ func TestAWriteWithNoAcksIsFoundBehindOtherRequests(t *testing.T) {
 	s.expectOpen(false)
 }
 
-func TestAClientThatIsLeftUnreadIsNotHeld(t *testing.T) {
+func TestAClientThatIsLeftUnreadGetsNoCloseDelay(t *testing.T) {
 	s := newWorld(t).linked()
 	s.send(handshake(1, "PLAIN"), produce(1, 1<<20, "orders"))
 	s.expectOpen(false)
 }
 
-func TestAFaultyWriteIsNotHeld(t *testing.T) {
+func TestAFaultyWriteGetsNoCloseDelay(t *testing.T) {
 	s, write := newWorld(t).linked(), produce(0, 100, "orders")
 	write.Version = 50
 	s.send(write)
@@ -65,7 +65,7 @@ func TestAWriterWithNoAcksSeesTheCloseWhileTheBrokerTakesItsLastWrites(t *testin
 	for name, start := range map[string]func(*socket){
 		"a fault": closings["a fault"],
 		"a drain": func(s *socket) { s.draining = true },
-		"a kick":  func(s *socket) { s.conn.seat.Kick() },
+		"a kick":  func(s *socket) { s.conn.admitted.Kick() },
 	} {
 		s := newWorld(t).linked()
 		s.send(produce(0, 100, "orders"))
@@ -80,7 +80,7 @@ func TestAWriterWithNoAcksSeesTheCloseWhileTheBrokerTakesItsLastWrites(t *testin
 	}
 }
 
-func TestAClientOverALimitThatNeedsNoSASLIsHeldOnlyUntilItWrites(t *testing.T) {
+func TestAClientOverALimitThatNeedsNoSASLIsDelayedOnlyUntilItWrites(t *testing.T) {
 	w := sidecarWorld(t)
 	w.spec.SignIn = "none"
 	w.restrict(&api.Security{Connection: &api.ConnectionSecurity{PerSubLimit: new(int64(1))}})
@@ -98,13 +98,13 @@ func TestAClientOverALimitThatNeedsNoSASLIsHeldOnlyUntilItWrites(t *testing.T) {
 func TestAClientOverALimitIsToldThatItHasAuthenticatedOnlyWhereItWillNotWrite(t *testing.T) {
 	w := newWorld(t).restrict(&api.Security{Connection: &api.ConnectionSecurity{PerSubLimit: new(int64(1))}})
 	w.linked()
-	w.connect(bootstrapPort).signIn()
+	w.connect(bootstrapPort).authenticate()
 	if writer := w.try(home, "acme", password); len(writer.toClient) > 0 {
 		t.Errorf("a writer was told %q", writer.toClient)
 	}
 	w.spec.Subscriptions["acme"].Produce = nil
 	w.publish()
-	w.connect(firstPort).signIn()
+	w.connect(firstPort).authenticate()
 	if refused := w.eventsFor("connection_limit"); refused != 3 {
 		t.Errorf("%d were refused", refused)
 	}

@@ -46,9 +46,9 @@ type ending struct {
 	deadline time.Time
 	owed     owed
 	urgency  urgency
-	// delayUntil is the end of the close delay, which lasts only while the connection keeps its place among the delayed.
-	delayUntil time.Time
-	delayPlace *admission.Ticket
+	// delayUntil is the end of the close delay, which lasts only while the connection is not evicted from the queue of delayed closes.
+	delayUntil  time.Time
+	delayTicket *admission.Ticket
 	// retriable says that the client should try again just as it did, and answered that it has had an answer from the
 	// session. Together they decide between an end of stream and a reset.
 	retriable, answered bool

@@ -14,7 +14,7 @@ import (
 // Event is something that the operator may want to know of a connection.
 type Event struct {
 	Kind EventKind
-	// Reason is one of a fixed set of words, fit for a metric's label. It is empty for SignedIn.
+	// Reason is one of a fixed set of words, fit for a metric's label. It is empty for Authenticated.
 	Reason string
 	Client netip.AddrPort
 	// Credential is nil unless the client has named one that exists. Any other name could be a mistyped password.
@@ -33,13 +33,13 @@ type Event struct {
 // EventKind says what happened.
 type EventKind uint8
 
-// The kinds of event. SignInFailed, and all from ClientFault on, end the connection.
+// The kinds of event. AuthenticationFailed, and all from ClientFault on, end the connection.
 const (
 	Authenticated EventKind = iota
 	AuthenticationFailed
-	// Locked follows the SignInFailed that begins a lock.
+	// Locked follows the AuthenticationFailed that begins a lock.
 	Locked
-	// Slowed is a sign-in that waits because of how others have gone.
+	// Slowed is an authentication that is delayed, because of earlier failures or of churn.
 	Slowed
 	// Refused is a request that the gateway answered with an error, in whole or in part.
 	Refused
@@ -47,13 +47,13 @@ const (
 	Throttled
 	// ClientFault is a client that broke the protocol, a limit or a deadline.
 	ClientFault
-	// BrokerFault is a broker that could not be reached, signed in to or understood.
+	// BrokerFault is a broker that could not be reached, refused the gateway, or sent something malformed.
 	BrokerFault
 	// Overloaded is a gateway that had no room for the work.
 	Overloaded
 	// Revoked is a connection that the policy or the operator no longer allows.
 	Revoked
-	// Ended is a signed-in connection that closed for none of those causes.
+	// Ended is an authenticated connection that closed for none of those causes.
 	Ended
 )
 

@@ -27,7 +27,7 @@ var (
 func (c *Conn) followPolicy() {
 	before := c.policy()
 	c.takeCatalog(c.gateway.Catalog())
-	if c.seat == nil || c.ending.owed == noAnswers {
+	if c.admitted == nil || c.ending.owed == noAnswers {
 		return
 	}
 	var err error
@@ -44,9 +44,9 @@ func (c *Conn) followPolicy() {
 		c.revoke(auth.ErrKeyWithdrawn)
 	case c.overdue(c.timeouts.certificateBy):
 		c.revoke(errAuthorityRemoved)
-	case c.seat.Kicked():
+	case c.admitted.Kicked():
 		c.revoke(errKicked)
-	case c.seat.OverLimit():
+	case c.admitted.OverLimit():
 		c.revoke(errConnectionLimit)
 	case err != nil, c.overdue(c.principal.Credential.Expires()):
 		c.expire(auth.ErrCredentialExpired)

@@ -18,7 +18,7 @@ func TestAConnectionEndsWhenItsListenerLeadsToAClusterNotYetReached(t *testing.T
 	}
 }
 
-func TestAConnectionCountsOnTheNewMeterOfATopicThatWasForgotten(t *testing.T) {
+func TestAConnectionCountsOnTheNewTokenBucketOfATopicThatWasForgotten(t *testing.T) {
 	w := newWorld(t)
 	s := w.linked()
 	write := func() {
@@ -28,8 +28,8 @@ func TestAConnectionCountsOnTheNewMeterOfATopicThatWasForgotten(t *testing.T) {
 	write()
 	w.limits.Forget(func(_, topic string) bool { return topic == "" }, w.now)
 	write()
-	if meters := w.limits.Account("acme").Buckets(); len(meters) != 1 || meters[0].Bytes.Load() == 0 {
-		t.Errorf("the account has %d meters", len(meters))
+	if buckets := w.limits.Account("acme").Buckets(); len(buckets) != 1 || buckets[0].Bytes.Load() == 0 {
+		t.Errorf("the account has %d buckets", len(buckets))
 	}
 }
 

@@ -60,7 +60,7 @@ func stages() []stage {
 			}, func(t *testing.T) *socket {
 				s := sidecarWorld(t).connect(firstPort)
 				s.send(handshake(version, mechanism))
-				s.brokerJudges(new(auth.Conversation))
+				s.brokerDecides(new(auth.Conversation))
 				return s
 			})
 		}
@@ -76,8 +76,8 @@ func allocatedBy(run func()) int {
 	return int(after.TotalAlloc - before.TotalAlloc)
 }
 
-// endure sends data in two parts and then leaves. The connection must end, within its budget, and give back what it held.
-func (s *socket) endure(data []byte, cut int) {
+// feedFuzzInput sends data in two parts and then leaves. The connection must end, within its budget, and give back what it held.
+func (s *socket) feedFuzzInput(data []byte, cut int) {
 	allocated := allocatedBy(func() {
 		for _, part := range [][]byte{data[:cut], data[cut:], nil} {
 			if s.closed == StayOpen {
@@ -114,7 +114,7 @@ func FuzzNoInputAtAnyStageOfAnySignInOutlastsItsClientOrItsBudget(f *testing.F) 
 		}
 	}
 	f.Fuzz(func(t *testing.T, which uint8, cut uint16, data []byte) {
-		all[int(which)%len(all)](t).endure(append([]byte{}, data...), int(cut)%(len(data)+1))
+		all[int(which)%len(all)](t).feedFuzzInput(append([]byte{}, data...), int(cut)%(len(data)+1))
 	})
 }
 
@@ -132,7 +132,7 @@ func TestAHugeCountAnywhereInAnyRequestIsNotBelieved(t *testing.T) {
 					w.spec.SignIn, w.spec.Subscription = "none", "acme"
 					w.publish()
 				}
-				w.connect(firstPort).endure(wire.SetSize(slices.Concat(frame[:at], count, frame[at+1:]), 0), 0)
+				w.connect(firstPort).feedFuzzInput(wire.SetSize(slices.Concat(frame[:at], count, frame[at+1:]), 0), 0)
 			}
 		}
 	}

@@ -84,10 +84,10 @@ func (c *sharer) serve(request kmsg.Request, response kmsg.Response) {
 	}
 }
 
-func TestAQuotaHoldsForShareGroupsAndNeverDelaysAcknowledgements(t *testing.T) {
+func TestAQuotaAppliesToShareGroupsAndNeverDelaysAcknowledgements(t *testing.T) {
 	const rate, seconds = 20, 30
 	for _, acknowledges := range []bool{false, true} {
-		w := newWorld(t).ration(batchesASecond(rate))
+		w := newWorld(t).limitRate(batchesASecond(rate))
 		members := []*sharer{{socket: w.linked()}, {socket: w.linked()}, {socket: w.linked()}}
 		for w.now.Sub(epoch) < seconds*time.Second {
 			w.pass(10 * time.Millisecond)
@@ -113,14 +113,14 @@ func TestAQuotaHoldsForShareGroupsAndNeverDelaysAcknowledgements(t *testing.T) {
 				t.Errorf("one member got %d batches", c.batches)
 			}
 		}
-		meter := w.limits.Account("acme").Buckets()[0]
-		if math.Abs(float64(total)/(rate*seconds)-1) > 0.05 || meter.Bytes.Load() != int64(total*batchBytes) || meter.Messages.Load() != int64(total*10) {
-			t.Errorf("%d batches, counted as %d bytes and %d messages", total, meter.Bytes.Load(), meter.Messages.Load())
+		bucket := w.limits.Account("acme").Buckets()[0]
+		if math.Abs(float64(total)/(rate*seconds)-1) > 0.05 || bucket.Bytes.Load() != int64(total*batchBytes) || bucket.Messages.Load() != int64(total*10) {
+			t.Errorf("%d batches, counted as %d bytes and %d messages", total, bucket.Bytes.Load(), bucket.Messages.Load())
 		}
 	}
 }
 
-func TestATransparentListenerHoldsShareGroupsToQuotasAndRenamesNothing(t *testing.T) {
+func TestATransparentListenerAppliesQuotasToShareGroupsAndRenamesNothing(t *testing.T) {
 	w := sidecarWorld(t)
 	w.spec.VirtualTopics["*"].Consume, w.spec.Subscriptions["direct"].Consume = &api.ConsumeControls{Quota: batchesASecond(1)}, []string{"*"}
 	w.publish()

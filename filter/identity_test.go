@@ -33,7 +33,7 @@ func uri(name string) *api.CertificateName {
 	return &api.CertificateName{Name: &api.CertificateName_Uri{Uri: name}}
 }
 
-func TestACertificateAloneSignsInByAnyOfItsNames(t *testing.T) {
+func TestACertificateAloneAuthenticatesByAnyOfItsNames(t *testing.T) {
 	for _, name := range []*api.CertificateName{
 		uri("spiffe://acme/orders"),
 		{Name: &api.CertificateName_Subject{Subject: "CN=orders,O=Acme"}},
@@ -49,7 +49,7 @@ func TestACertificateAloneSignsInByAnyOfItsNames(t *testing.T) {
 	}
 }
 
-func TestACertificateThatFitsTwoSubscriptionsSignsInAsNeither(t *testing.T) {
+func TestACertificateThatFitsTwoSubscriptionsAuthenticatesAsNeither(t *testing.T) {
 	w := newWorld(t)
 	w.spec.Subscriptions["other"] = &api.PolicySubscription{Credentials: []*api.PolicyCredential{{Certificate: uri("spiffe://other")}}}
 	s := w.credentials(&api.PolicyCredential{Certificate: uri("spiffe://acme")}).showing(policy.Certificate{URIs: []string{"spiffe://acme", "spiffe://other"}})
@@ -62,7 +62,7 @@ func TestACertificateThatFitsTwoSubscriptionsSignsInAsNeither(t *testing.T) {
 
 func TestACredentialWithACertificateAndAPasswordNeedsBoth(t *testing.T) {
 	w := newWorld(t).credentials(&api.PolicyCredential{Username: "acme", Verifier: verifier(), Certificate: uri("spiffe://acme/orders")})
-	w.showing(orders).signIn()
+	w.showing(orders).authenticate()
 	w.expect("wrong", home, "acme", password)
 	s := w.showing(orders)
 	s.send(heartbeat())
@@ -71,7 +71,7 @@ func TestACredentialWithACertificateAndAPasswordNeedsBoth(t *testing.T) {
 	}
 }
 
-func TestWithNoSignInEveryClientIsTheListenersSubscriptionWhileThatLasts(t *testing.T) {
+func TestWithNoAuthenticationEveryClientIsTheListenersSubscriptionWhileThatLasts(t *testing.T) {
 	w := newWorld(t)
 	w.spec.SignIn, w.spec.Subscription = "none", "acme"
 	w.publish()
@@ -108,7 +108,7 @@ func tokenWorld(t *testing.T) *world {
 	}
 	w.tokens = map[string]auth.Token{
 		"first": valid("app", time.Hour), "second": valid("app", 2*time.Hour), "old": valid("app", 0),
-		"sibling": valid("other-app", 2*time.Hour), "stranger": valid("nobody", time.Hour),
+		"sibling": valid("other-app", 2*time.Hour), "outsider": valid("nobody", time.Hour),
 		"unjudged": {Err: fmt.Errorf("%w: timeout", auth.ErrProviderDown)},
 	}
 	holder := func(subject string) *api.PolicyCredential {
@@ -128,7 +128,7 @@ func (s *socket) bear(authorizationID, token string) *kmsg.SASLAuthenticateRespo
 	return receive[*kmsg.SASLAuthenticateResponse](s, plainLogin("", ""))
 }
 
-func TestATokenSignsInOnlyThroughAProviderAsItStandsAndAsOneSubscription(t *testing.T) {
+func TestATokenAuthenticatesOnlyThroughAProviderAsItStandsAndAsOneSubscription(t *testing.T) {
 	w := tokenWorld(t)
 	staff, former := partners, partners
 	staff.Name, staff.Audience, former.Issuer = "staff", "internal", "https://former.example.com"
@@ -151,9 +151,9 @@ func TestATokenSignsInOnlyThroughAProviderAsItStandsAndAsOneSubscription(t *test
 	}
 }
 
-func TestOnlyALiveTokenOfANamedHolderSignsInAndBadOnesLockNobody(t *testing.T) {
+func TestOnlyALiveTokenOfANamedHolderAuthenticatesAndBadOnesLockNobody(t *testing.T) {
 	w := tokenWorld(t).restrict(locking(0, 300, 0))
-	for _, bad := range [][2]string{{"", "forged"}, {"", "old"}, {"", "stranger"}, {"a=other-app", "first"}, {"", ""}} {
+	for _, bad := range [][2]string{{"", "forged"}, {"", "old"}, {"", "outsider"}, {"a=other-app", "first"}, {"", ""}} {
 		if code := w.connect(firstPort).bear(bad[0], bad[1]).ErrorCode; code != kerr.SaslAuthenticationFailed.Code {
 			t.Errorf("%q: code %d", bad, code)
 		}
@@ -194,8 +194,8 @@ func TestATokensExpiryEndsItsConnectionUnlessItIsRenewed(t *testing.T) {
 	w.pass(time.Hour - 1)
 	renewing.send(heartbeat())
 	renewing.brokerAnswers()
-	if seats := w.limits.Account("acme").OpenConnections(); len(seats) != 1 {
-		t.Errorf("%d seats", len(seats))
+	if connections := w.limits.Account("acme").OpenConnections(); len(connections) != 1 {
+		t.Errorf("%d connections", len(connections))
 	}
 	w.pass(1)
 	renewing.expectOpen(false)
@@ -235,7 +235,7 @@ func TestAProviderThatBecomesAnotherEndsItsTokensConnections(t *testing.T) {
 	s.expectOpen(false)
 }
 
-func TestAPolicyThatNeedsACertificateHoldsWhateverTheProxyLetsIn(t *testing.T) {
+func TestAPolicyThatNeedsACertificateAppliesWhateverTheProxyLetsIn(t *testing.T) {
 	w := newWorld(t)
 	w.spec.SignIn, w.spec.Subscription = "none", "acme"
 	w.publish()

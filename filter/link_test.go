@@ -18,7 +18,7 @@ import (
 )
 
 func dialFor(w *world, port uint16) *Dial {
-	s := w.connect(port).signIn()
+	s := w.connect(port).authenticate()
 	s.send(heartbeat())
 	return s.dial
 }
@@ -57,12 +57,12 @@ func TestBootstrapConnectionsGoOnlyToBrokersThatAnswer(t *testing.T) {
 
 func TestAnUnknownBrokerIsLookedForOnceAndNeverReplacedByAnother(t *testing.T) {
 	w := newWorld(t)
-	early := w.connect(firstPort + 2).signIn()
+	early := w.connect(firstPort + 2).authenticate()
 	early.send(heartbeat())
 	w.publish()
 	early.expectOpen(false)
 
-	late, third := w.connect(firstPort+2).signIn(), netip.MustParseAddrPort("192.0.2.3:9092")
+	late, third := w.connect(firstPort+2).authenticate(), netip.MustParseAddrPort("192.0.2.3:9092")
 	late.send(heartbeat())
 	w.cluster = newCluster()
 	w.cluster.Brokers = append(w.cluster.Brokers, policy.Broker{ID: 3, Host: "kafka-3", Address: third})
@@ -72,7 +72,7 @@ func TestAnUnknownBrokerIsLookedForOnceAndNeverReplacedByAnother(t *testing.T) {
 	}
 }
 
-// acceptGateway plays a broker's side of one sign-in, and checks that nothing else is sent meanwhile.
+// acceptGateway plays a broker's side of one authentication, and checks that nothing else is sent meanwhile.
 func acceptGateway(t *testing.T, s *socket, lifetime time.Duration) {
 	credential := &policy.Credential{Verifier: policy.NewVerifier("gateway", "own secret")}
 	var conversation auth.Conversation
@@ -103,12 +103,12 @@ func withIdentity(t *testing.T, mechanism string) *socket {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := w.connect(firstPort).signIn()
+	s := w.connect(firstPort).authenticate()
 	s.send(heartbeat())
 	return s
 }
 
-func TestTheGatewaySignsInAsItselfAndAgainBeforeThatExpires(t *testing.T) {
+func TestTheGatewayAuthenticatesAsItselfAndAgainBeforeThatExpires(t *testing.T) {
 	for _, mechanism := range policy.Mechanisms {
 		s := withIdentity(t, mechanism)
 		for range 2 {

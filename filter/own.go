@@ -59,7 +59,7 @@ func (c *Conn) decodeOwn(header wire.RequestHeader, request kmsg.Request) (waiti
 // dropOwn consumes a frame, and counts it against the limit of the connection's phase.
 func (c *Conn) dropOwn(size int) {
 	c.out.requests.Drop(size)
-	c.seat.SetSoftware(c.software)
+	c.admitted.SetSoftware(c.software)
 	if c.phase == relaying {
 		c.session.ChargeOwn(size)
 	} else {

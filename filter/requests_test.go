@@ -24,7 +24,7 @@ func TestAnswersLeaveInTheOrderOfTheirRequestsHoweverTheBytesArrive(t *testing.T
 		produce(1, 100, "refused", "orders"), produceByID(ordersID),
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		s := newWorld(t).connect(firstPort).signIn()
+		s := newWorld(t).connect(firstPort).authenticate()
 		requests, firstID := rapid.SliceOfN(rapid.SampledFrom(kinds), 1, 12).Draw(t, "requests"), s.requests+1
 		var stream []byte
 		for _, request := range requests {
@@ -63,7 +63,7 @@ func silent(request kmsg.Request) bool {
 }
 
 func TestARefusedTopicAloneOpensNoBrokerConnection(t *testing.T) {
-	s := newWorld(t).connect(firstPort).signIn()
+	s := newWorld(t).connect(firstPort).authenticate()
 	answer := call[*kmsg.ProduceResponse](s, produce(1, 100, "internal.orders"))
 	if code := answer.Topics[0].Partitions[0].ErrorCode; code != kerr.TopicAuthorizationFailed.Code || s.dial != nil {
 		t.Errorf("code %d, dial %v", code, s.dial)
@@ -185,7 +185,7 @@ func TestMemoryIsReleasedWithTheRequestThatNeededIt(t *testing.T) {
 	}
 }
 
-func TestHeldRequestsTakeTurnsWithTheirSubscriptionsMemory(t *testing.T) {
+func TestBufferedRequestsShareTheirSubscriptionsMemory(t *testing.T) {
 	w := newWorld(t)
 	first, second := w.linked(), w.linked()
 	request := produce(1, 3<<19, "orders", "orders")
@@ -209,7 +209,7 @@ func TestHeldRequestsTakeTurnsWithTheirSubscriptionsMemory(t *testing.T) {
 }
 
 func TestAConnectionThatNeverNeedsABrokerIsClosedWhenIdle(t *testing.T) {
-	s := newWorld(t).connect(firstPort).signIn()
+	s := newWorld(t).connect(firstPort).authenticate()
 	s.pass(IdleTimeout - 1)
 	s.expectOpen(true)
 	s.pass(1)

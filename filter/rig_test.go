@@ -192,7 +192,7 @@ func (w *world) Compute(_ clientip.Address, job func()) bool {
 	return !w.busy
 }
 
-// pass moves the clock, and gives every connection the turns that it asks for on the way.
+// pass moves the clock, and gives every connection the wakes that it asks for on the way.
 func (w *world) pass(length time.Duration) {
 	for end := w.now.Add(length); ; {
 		for len(w.jobs) > 0 {
@@ -406,17 +406,17 @@ func plainLogin(username, password string) *kmsg.SASLAuthenticateRequest {
 	return &kmsg.SASLAuthenticateRequest{Version: 2, SASLAuthBytes: []byte("\x00" + username + "\x00" + password)}
 }
 
-func (s *socket) signIn() *socket {
+func (s *socket) authenticate() *socket {
 	s.t.Helper()
 	call[*kmsg.SASLHandshakeResponse](s, handshake(1, policy.Plain))
 	if code := call[*kmsg.SASLAuthenticateResponse](s, plainLogin("acme", password)).ErrorCode; code != 0 {
-		s.t.Fatalf("sign-in failed with code %d", code)
+		s.t.Fatalf("authentication failed with code %d", code)
 	}
 	return s
 }
 
-// linked returns a connection that has signed in and reached broker 1.
-func (w *world) linked() *socket { return w.connect(firstPort).signIn().link() }
+// linked returns a connection that has authenticated and reached broker 1.
+func (w *world) linked() *socket { return w.connect(firstPort).authenticate().link() }
 
 func (s *socket) link() *socket {
 	s.send(heartbeat())

@@ -14,11 +14,11 @@ var (
 // followSlot closes a connection that has been evicted. A newcomer is using its slot already, so it gets little time.
 func (c *Conn) followSlot() {
 	switch {
-	case c.authentication != nil && c.authentication.brokerPlace.Evicted():
+	case c.authentication != nil && c.authentication.brokerTicket.Evicted():
 		c.abandon(Overloaded, errBrokerSockets)
 	case !c.slot.Evicted():
 		return
-	case c.seat != nil:
+	case c.admitted != nil:
 		c.end(Overloaded, errFairShare)
 	case c.wait.Reason == wait.Backoff:
 		c.authentication.endBackoff()

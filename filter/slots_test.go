@@ -47,12 +47,12 @@ func (w *world) eventsFor(reason string) (count int) {
 	return count
 }
 
-func TestNearCapacityHeldConnectionsGoFirstAndThenThoseOfTheLargestAddress(t *testing.T) {
+func TestNearCapacityDelayedClosesGoFirstAndThenThoseOfTheLargestAddress(t *testing.T) {
 	w := smallWorld(t)
 	authenticated, slow, held := w.linked(), w.connectAs(from(home), firstPort), w.connectAs(from(office), firstPort)
 	held.send(heartbeat())
 	for range usable - 2 {
-		w.connectAs(from(stranger), firstPort)
+		w.connectAs(from(outsider), firstPort)
 	}
 	if w.open() != usable || w.eventsFor("capacity") != 0 {
 		t.Errorf("%d are open; events: %+v", w.open(), w.events)
@@ -60,14 +60,14 @@ func TestNearCapacityHeldConnectionsGoFirstAndThenThoseOfTheLargestAddress(t *te
 	held.expectOpen(false)
 
 	for range capacity {
-		w.connectAs(from(stranger), firstPort)
+		w.connectAs(from(outsider), firstPort)
 	}
 	if w.open() != usable || w.eventsFor("capacity") != capacity {
 		t.Errorf("%d are open, and %d were reported", w.open(), w.eventsFor("capacity"))
 	}
 	authenticated.expectOpen(true)
-	slow.signIn()
-	w.connectAs(from(stranger), firstPort).signIn()
+	slow.authenticate()
+	w.connectAs(from(outsider), firstPort).authenticate()
 }
 
 func TestAFloodFromManyAddressesDoesNotSingleOutAClientWithTwoConnections(t *testing.T) {
@@ -80,8 +80,8 @@ func TestAFloodFromManyAddressesDoesNotSingleOutAClientWithTwoConnections(t *tes
 	flood(capacity)
 	first, second := w.connect(firstPort), w.connect(firstPort)
 	flood(capacity / 2)
-	first.signIn()
-	second.signIn()
+	first.authenticate()
+	second.authenticate()
 }
 
 func TestNearCapacityAFloodCannotEvictAClientThatTheGatewayKeepsWaiting(t *testing.T) {
@@ -151,7 +151,7 @@ func brokerLimitWorld(t *testing.T) *world {
 }
 
 func (w *world) atBroker() []*socket {
-	return slices.DeleteFunc(slices.Clone(w.sockets), func(s *socket) bool { return s.dial == nil || s.closed != StayOpen || s.conn.seat != nil })
+	return slices.DeleteFunc(slices.Clone(w.sockets), func(s *socket) bool { return s.dial == nil || s.closed != StayOpen || s.conn.admitted != nil })
 }
 
 func TestUnauthenticatedClientsHoldFewBrokerSocketsAndANewcomerGetsOne(t *testing.T) {
@@ -170,7 +170,7 @@ func TestUnauthenticatedClientsHoldFewBrokerSocketsAndANewcomerGetsOne(t *testin
 	}
 }
 
-func TestClientsThatStartTogetherTakeTurnsAtTheBroker(t *testing.T) {
+func TestClientsThatStartTogetherAllReachTheBroker(t *testing.T) {
 	w := brokerLimitWorld(t)
 	for range 4 {
 		for _, s := range w.atBroker() {
@@ -180,8 +180,8 @@ func TestClientsThatStartTogetherTakeTurnsAtTheBroker(t *testing.T) {
 		}
 		w.pass(brokerRetry)
 	}
-	if seats := len(w.limits.UserAccount("direct", "ada").OpenConnections()); seats != 20 {
-		t.Errorf("%d of 20 got in; events: %+v", seats, w.events)
+	if connections := len(w.limits.UserAccount("direct", "ada").OpenConnections()); connections != 20 {
+		t.Errorf("%d of 20 got in; events: %+v", connections, w.events)
 	}
 }
 
@@ -192,8 +192,8 @@ func TestASocketThatHasNoConnYetCountsAndIsEvicted(t *testing.T) {
 	} {
 		w, woken := newWorld(t), false
 		restrict(w.limits)
-		oldest := Accept(w.limits, from(stranger).Direct, func() { woken = true })
-		Accept(w.limits, from(stranger).Direct, nil).End()
+		oldest := Accept(w.limits, from(outsider).Direct, func() { woken = true })
+		Accept(w.limits, from(outsider).Direct, nil).End()
 		w.connect(firstPort)
 		if _, evicted := oldest.Eviction(); evicted {
 			t.Errorf("%s: it was evicted while there was room", reason)

@@ -23,7 +23,7 @@ func TestEventsNameTheClientsIDAndLibrary(t *testing.T) {
 		w := newWorld(t)
 		s := w.connect(firstPort)
 		call[*kmsg.ApiVersionsResponse](s, namingLibrary(3))
-		s.signIn()
+		s.authenticate()
 		if got := w.lastEvent(Authenticated).Software; got != testSoftware {
 			t.Errorf("got %+v", got)
 		}
@@ -42,7 +42,7 @@ func TestEventsNameTheClientsIDAndLibrary(t *testing.T) {
 
 func TestALibraryThatIsNamedAfterAuthenticationIsListedAndBounded(t *testing.T) {
 	w := newWorld(t)
-	s, request := w.connect(firstPort).signIn(), namingLibrary(3)
+	s, request := w.connect(firstPort).authenticate(), namingLibrary(3)
 	request.ClientSoftwareName = "\xff" + strings.Repeat("é", 1000)
 	s.send(request)
 	got := w.limits.Account("acme").OpenConnections()[0].Software().Library

@@ -1,5 +1,7 @@
 package filter
 
+import "slices"
+
 // maxSpares is enough for the requests that one worker's busy connections have in flight.
 const maxSpares = 1024
 
@@ -11,7 +13,8 @@ func (s *spares[T]) take() (spare *T) {
 	if last < 0 {
 		return new(T)
 	}
-	spare, (*s)[last], *s = (*s)[last], nil, (*s)[:last]
+	spare = (*s)[last]
+	*s = slices.Delete(*s, last, last+1)
 	return spare
 }
 

@@ -50,18 +50,18 @@ func (c *Conn) reachBroker() (waiting, error) {
 // reserveBrokerSocket counts the client among those that have a broker's socket and have not authenticated.
 func (a *authentication) reserveBrokerSocket() waiting {
 	c := a.conn
-	if a.brokerPlace != nil {
+	if a.brokerTicket != nil {
 		return waiting{}
 	}
-	if a.brokerPlaceBy.IsZero() {
-		a.brokerPlaceBy = c.now.Add(brokerGrace)
+	if a.brokerTicketBy.IsZero() {
+		a.brokerTicketBy = c.now.Add(brokerGrace)
 	}
 	grace := brokerGrace
-	if !c.now.Before(a.brokerPlaceBy) {
+	if !c.now.Before(a.brokerTicketBy) {
 		grace = 0
 	}
-	a.brokerPlace = c.gateway.Limits().AtBroker.EnterWithin(c.rules().UnauthenticatedAtBroker, grace, c.countedAddress(), c.wake, c.now)
-	if a.brokerPlace == nil {
+	a.brokerTicket = c.gateway.Limits().AtBroker.EnterWithin(c.rules().UnauthenticatedAtBroker, grace, c.countedAddress(), c.wake, c.now)
+	if a.brokerTicket == nil {
 		return a.delay(wait.BrokerSocket, c.now.Add(brokerRetry))
 	}
 	return waiting{}

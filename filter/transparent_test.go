@@ -24,8 +24,8 @@ func sidecarWorld(t *testing.T) *world {
 	return w
 }
 
-// brokerJudges plays a broker whose users all have the same password, until the gateway has no more to ask.
-func (s *socket) brokerJudges(conversation *auth.Conversation) {
+// brokerDecides plays a broker whose users all have the same password, until the gateway has no more to ask.
+func (s *socket) brokerDecides(conversation *auth.Conversation) {
 	for len(s.toBroker) > 0 {
 		s.brokerAnswers(func(request kmsg.Request, response kmsg.Response) {
 			if hello, ok := request.(*kmsg.SASLHandshakeRequest); ok {
@@ -51,13 +51,13 @@ func (s *socket) viaBroker(username, password string) string {
 func (s *socket) proveToBroker(username, password string) {
 	var conversation auth.Conversation
 	s.send(handshake(1, policy.Plain))
-	s.brokerJudges(&conversation)
+	s.brokerDecides(&conversation)
 	s.answerTo(handshake(1, ""))
 	s.send(plainLogin(username, password))
 	for len(s.toBroker) == 0 {
 		s.pass(10 * time.Millisecond)
 	}
-	s.brokerJudges(&conversation)
+	s.brokerDecides(&conversation)
 	if s.conn.link.state == linkRefused {
 		s.turn(input{BrokerEnded: true})
 	}
@@ -69,18 +69,18 @@ func TestTheBrokersVerdictIsRelayedForEveryMechanismAndHandshake(t *testing.T) {
 			s := sidecarWorld(t).connect(firstPort)
 			var conversation auth.Conversation
 			s.send(handshake(version, mechanism.Name()))
-			s.brokerJudges(&conversation)
+			s.brokerDecides(&conversation)
 			s.answerTo(handshake(version, ""))
 			session, message, err := mechanism.Authenticate(t.Context(), "")
 			for done := false; !done && err == nil; {
 				request := &kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: message}
 				if version == 0 {
 					s.write(append(wire.AppendInt32(nil, int32(len(message))), message...))
-					s.brokerJudges(&conversation)
+					s.brokerDecides(&conversation)
 					done, message, err = session.Challenge(s.cut(&s.toClient)[4:])
 				} else {
 					s.send(request)
-					s.brokerJudges(&conversation)
+					s.brokerDecides(&conversation)
 					done, message, err = session.Challenge(receive[*kmsg.SASLAuthenticateResponse](s, request).SASLAuthBytes)
 				}
 			}
@@ -95,13 +95,13 @@ func TestABrokersUsersAreLockedAndTheirOwnersProtected(t *testing.T) {
 	w := sidecarWorld(t).restrict(locking(1, 300, 0))
 	for _, c := range [][4]string{
 		{"in", home, "alice", password},
-		{"wrong", stranger, "alice", "x"},
-		{"wrong", stranger, "alice", "x"},
-		{"locked", stranger, "alice", password},
+		{"wrong", outsider, "alice", "x"},
+		{"wrong", outsider, "alice", "x"},
+		{"locked", outsider, "alice", password},
 		{"in", home, "alice", password},
-		{"wrong", stranger, "bob", "x"},
-		{"wrong", stranger, "bob", "x"},
-		{"locked", stranger, "bob", password},
+		{"wrong", outsider, "bob", "x"},
+		{"wrong", outsider, "bob", "x"},
+		{"locked", outsider, "bob", password},
 	} {
 		if got := w.connectAs(from(c[1]), firstPort).viaBroker(c[2], c[3]); got != c[0] {
 			t.Fatalf("%q: %s", c, got)
@@ -153,7 +153,7 @@ func TestATransparentListenerChangesNothingButAddresses(t *testing.T) {
 	}
 }
 
-func TestTheBrokerAnswersApiVersionsAndNothingElseReachesItBeforeSignIn(t *testing.T) {
+func TestTheBrokerAnswersApiVersionsAndNothingElseReachesItBeforeAuthentication(t *testing.T) {
 	s := sidecarWorld(t).connect(firstPort)
 	s.send(versions(), &kmsg.MetadataRequest{})
 	s.brokerAnswers(func(_ kmsg.Request, r kmsg.Response) {
@@ -165,7 +165,7 @@ func TestTheBrokerAnswersApiVersionsAndNothingElseReachesItBeforeSignIn(t *testi
 	}
 }
 
-func TestAClientRenewsItsSignInWithTheBroker(t *testing.T) {
+func TestAClientRenewsItsAuthenticationWithTheBroker(t *testing.T) {
 	s := sidecarWorld(t).connect(firstPort)
 	s.viaBroker("alice", password)
 	s.pass(55 * time.Second)
@@ -187,7 +187,7 @@ func TestAMechanismThatTheGatewayCannotReadIsLeftToTheBroker(t *testing.T) {
 	s.lastEvent(Authenticated)
 }
 
-func TestASignInBegunAtTheGatewayNeverEndsOnATransparentListener(t *testing.T) {
+func TestAnAuthenticationBegunAtTheGatewayNeverEndsOnATransparentListener(t *testing.T) {
 	w := newWorld(t)
 	s := w.connect(firstPort)
 	call[*kmsg.SASLHandshakeResponse](s, handshake(1, policy.Plain))
@@ -233,16 +233,16 @@ func TestControllersAddressesAreNotTakenForBrokersOfTheSameId(t *testing.T) {
 	}
 }
 
-func TestAUserWhoseListenerIsRemovedWhileTheBrokerJudgesIsClosedAndNotRefused(t *testing.T) {
+func TestAUserWhoseListenerIsRemovedWhileTheBrokerDecidesIsClosedAndNotRefused(t *testing.T) {
 	s := sidecarWorld(t).connect(firstPort)
 	var conversation auth.Conversation
 	s.send(handshake(1, policy.Plain))
-	s.brokerJudges(&conversation)
+	s.brokerDecides(&conversation)
 	s.answerTo(handshake(1, ""))
 	s.send(plainLogin("alice", password))
 	s.spec.Subscriptions, s.draining = nil, true
 	s.publish()
-	s.brokerJudges(&conversation)
+	s.brokerDecides(&conversation)
 	s.await()
 	s.expectOpen(false)
 	if len(s.toClient) > 0 || len(s.events) > 0 {

@@ -45,7 +45,7 @@ func TestASubscriptionsConsumerGroupsAndTransactionsAreBounded(t *testing.T) {
 	}
 }
 
-func TestMadeUpProducerIdsAreRationedAndASettledProducerIsNot(t *testing.T) {
+func TestMadeUpProducerIdsAreRateLimitedAndAKnownProducerIsNot(t *testing.T) {
 	w := newWorld(t).restrict(&api.Security{Broker: &api.BrokerSecurity{ProducerIdsPerMinute: new(int64(1))}})
 	as := func(id int64) kmsg.Request {
 		request := produce(0, 100, "orders")

@@ -57,7 +57,7 @@ func TestALoopOnRefusalsIsSlowedStepByStepAcrossConnectionsAndCostsNoBroker(t *t
 		&kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{{Topic: "mine"}}},
 	} {
 		w := newWorld(t)
-		loopers, healthy := []*socket{w.connect(firstPort).signIn(), w.connect(firstPort).signIn()}, w.linked()
+		loopers, healthy := []*socket{w.connect(firstPort).authenticate(), w.connect(firstPort).authenticate()}, w.linked()
 		var waits []time.Duration
 		for i := range 100 {
 			s := loopers[i%2]

@@ -20,7 +20,7 @@ import (
 
 const batchBytes = 1000
 
-func (w *world) ration(quota *api.Quota) *world {
+func (w *world) limitRate(quota *api.Quota) *world {
 	orders := w.spec.VirtualTopics["orders"]
 	orders.Produce.Quota, orders.Consume.Quota = quota, quota
 	w.publish()
@@ -64,7 +64,7 @@ func (c *eager) step() {
 	}
 }
 
-func TestAQuotaHoldsWithinFivePercentAndIsSharedFairly(t *testing.T) {
+func TestAQuotaIsKeptWithinFivePercentAndIsSharedFairly(t *testing.T) {
 	write := produce(1, batchBytes, "orders")
 	write.Topics[0].Partitions[0].Records = batch(batchBytes, 10)
 	for _, request := range []kmsg.Request{write, fetch()} {
@@ -72,7 +72,7 @@ func TestAQuotaHoldsWithinFivePercentAndIsSharedFairly(t *testing.T) {
 			for i := range 8 {
 				connections, obeys, quota := []int{1, 12}[i%2], i&2 > 0, []*api.Quota{batchesASecond(rate), {MessagesPerSecond: new(10 * rate)}}[i/4]
 				t.Run(fmt.Sprintf("%T %v on %d obeying %t", request, quota, connections, obeys), func(t *testing.T) {
-					w := newWorld(t).ration(quota)
+					w := newWorld(t).limitRate(quota)
 					var clients []*eager
 					for range connections {
 						clients = append(clients, &eager{socket: w.linked(), request: request, obeys: obeys})
@@ -96,8 +96,8 @@ func TestAQuotaHoldsWithinFivePercentAndIsSharedFairly(t *testing.T) {
 					if waited := time.Duration(w.limits.Account("acme").Buckets()[0].Throttled.Load()); waited < time.Duration(connections)*25*time.Second {
 						t.Errorf("only %v of waiting was counted", waited)
 					}
-					if meter := w.limits.Account("acme").Buckets()[0]; meter.Bytes.Load() != int64(total*batchBytes) || meter.Messages.Load() != int64(total*10) {
-						t.Errorf("counted %d bytes and %d messages in %d batches", meter.Bytes.Load(), meter.Messages.Load(), total)
+					if bucket := w.limits.Account("acme").Buckets()[0]; bucket.Bytes.Load() != int64(total*batchBytes) || bucket.Messages.Load() != int64(total*10) {
+						t.Errorf("counted %d bytes and %d messages in %d batches", bucket.Bytes.Load(), bucket.Messages.Load(), total)
 					}
 				})
 			}
@@ -115,8 +115,8 @@ func framesIn(s *socket) (frames int) {
 	return frames
 }
 
-func TestWritesWithNoAcksAreHeldToTheRateAndAllArriveAfterTheClientHasLeft(t *testing.T) {
-	s := newWorld(t).ration(batchesASecond(2)).linked()
+func TestWritesWithNoAcksAreLimitedToTheRateAndAllArriveAfterTheClientHasLeft(t *testing.T) {
+	s := newWorld(t).limitRate(batchesASecond(2)).linked()
 	s.send(slices.Repeat([]kmsg.Request{produce(0, batchBytes, "orders")}, 200)...)
 	s.pass(10 * time.Second)
 	early := framesIn(s)
@@ -131,7 +131,7 @@ func TestWritesWithNoAcksAreHeldToTheRateAndAllArriveAfterTheClientHasLeft(t *te
 }
 
 func TestANewConnectionInheritsTheDebt(t *testing.T) {
-	w := newWorld(t).ration(batchesASecond(1))
+	w := newWorld(t).limitRate(batchesASecond(1))
 	first := w.linked()
 	first.send(produce(0, 60*batchBytes, "orders"))
 	first.conn.Closed("", w.now)
@@ -148,7 +148,7 @@ func TestANewConnectionInheritsTheDebt(t *testing.T) {
 }
 
 func TestAThrottledWriteWhoseClientGaveUpIsNotWritten(t *testing.T) {
-	s := newWorld(t).ration(batchesASecond(1)).linked()
+	s := newWorld(t).limitRate(batchesASecond(1)).linked()
 	s.send(produce(0, 60*batchBytes, "orders"), produce(1, batchBytes, "orders"))
 	s.turn(input{ClientEnded: true})
 	s.pass(time.Hour)
@@ -158,10 +158,10 @@ func TestAThrottledWriteWhoseClientGaveUpIsNotWritten(t *testing.T) {
 }
 
 func TestANewQuotaAppliesToARequestThatIsAlreadyWaiting(t *testing.T) {
-	w := newWorld(t).ration(batchesASecond(1))
+	w := newWorld(t).limitRate(batchesASecond(1))
 	s := w.linked()
 	s.send(produce(0, 600*batchBytes, "orders"), produce(0, batchBytes, "orders"))
-	w.ration(batchesASecond(1000))
+	w.limitRate(batchesASecond(1000))
 	s.write(nil)
 	if framesIn(s) != 2 {
 		t.Error("it still waits at the old rate")
@@ -178,7 +178,7 @@ func inDebt(w *world) *socket {
 }
 
 func TestAThrottledFetchIsAnsweredInItsOwnTimeWithItsPartitionsAndNoRecords(t *testing.T) {
-	s := inDebt(newWorld(t).ration(batchesASecond(1)))
+	s := inDebt(newWorld(t).limitRate(batchesASecond(1)))
 	s.send(fetch())
 	wait, answer := s.await(), receive[*kmsg.FetchResponse](s, fetch())
 	partition := answer.Topics[0].Partitions[0]
@@ -204,7 +204,7 @@ func TestAThrottledFetchRepeatsTheOffsetsThatTheBrokerLastGave(t *testing.T) {
 	given.Topics[0].Partitions[1].ErrorCode = kerr.NotLeaderForPartition.Code
 
 	for _, piece := range []int{math.MaxInt, 31} { // whole, and with no partition whole
-		s := newWorld(t).ration(batchesASecond(1)).linked()
+		s := newWorld(t).limitRate(batchesASecond(1)).linked()
 		s.send(request)
 		_, id := s.brokerReads()
 		frame := wire.ResponseFrame(id, given)
@@ -226,7 +226,7 @@ func TestAThrottledFetchRepeatsTheOffsetsThatTheBrokerLastGave(t *testing.T) {
 	}
 }
 
-// alsoConsumingFresh grants a second topic, under a quota that may be nil. It takes effect with the next ration.
+// alsoConsumingFresh grants a second topic, under a quota that may be nil. It takes effect with the next limitRate.
 func (w *world) alsoConsumingFresh(quota *api.Quota) *world {
 	w.cluster.Topics["fresh"] = freshID
 	w.spec.VirtualTopics["fresh"].Consume = &api.ConsumeControls{Quota: quota}
@@ -240,9 +240,9 @@ func fetchWithFresh() *kmsg.FetchRequest {
 	return both
 }
 
-func TestOneTopicsQuotaDoesNotHoldUpAnotherInTheSameFetch(t *testing.T) {
+func TestOneTopicsQuotaDoesNotDelayAnotherInTheSameFetch(t *testing.T) {
 	w := newWorld(t).alsoConsumingFresh(nil)
-	s, both := inDebt(w.ration(batchesASecond(1))), fetchWithFresh()
+	s, both := inDebt(w.limitRate(batchesASecond(1))), fetchWithFresh()
 	s.send(both)
 	sent := s.brokerAnswers(func(_ kmsg.Request, r kmsg.Response) {
 		answer := r.(*kmsg.FetchResponse)
@@ -255,7 +255,7 @@ func TestOneTopicsQuotaDoesNotHoldUpAnotherInTheSameFetch(t *testing.T) {
 }
 
 func TestPipelinedFetchesCannotRunAheadOfTheQuota(t *testing.T) {
-	s := newWorld(t).ration(batchesASecond(1)).linked()
+	s := newWorld(t).limitRate(batchesASecond(1)).linked()
 	s.send(fetch(), fetch(), fetch())
 	s.pass(time.Minute)
 	if framesIn(s) != 1 {
@@ -265,7 +265,7 @@ func TestPipelinedFetchesCannotRunAheadOfTheQuota(t *testing.T) {
 
 func TestAQuotaCapsItsOwnTopicsPartitionsAndNotTheRestOfAFetch(t *testing.T) {
 	w := newWorld(t).alsoConsumingFresh(nil)
-	s, both := w.ration(batchesASecond(1)).linked(), fetchWithFresh()
+	s, both := w.limitRate(batchesASecond(1)).linked(), fetchWithFresh()
 	s.send(both)
 	sent := s.brokerAnswers().(*kmsg.FetchRequest)
 	if sent.MaxBytes != 1<<20 || sent.Topics[0].Partitions[0].PartitionMaxBytes != batchBytes/10 || sent.Topics[1].Partitions[0].PartitionMaxBytes != 1<<20 {
@@ -276,7 +276,7 @@ func TestAQuotaCapsItsOwnTopicsPartitionsAndNotTheRestOfAFetch(t *testing.T) {
 func TestAFetchOfSeveralTopicsAsksForTheSumOfTheirSharesInAnyOrder(t *testing.T) {
 	for _, order := range [][2]int{{0, 1}, {1, 0}} {
 		w := newWorld(t).alsoConsumingFresh(&api.Quota{MessagesPerSecond: new(int64(500))})
-		s, both := w.ration(&api.Quota{BytesPerSecond: new(int64(100_000))}).linked(), fetchWithFresh()
+		s, both := w.limitRate(&api.Quota{BytesPerSecond: new(int64(100_000))}).linked(), fetchWithFresh()
 		both.Topics = []kmsg.FetchRequestTopic{both.Topics[order[0]], both.Topics[order[1]]}
 		s.send(both)
 		if sent := s.brokerAnswers().(*kmsg.FetchRequest); sent.MaxBytes != 10_000+50 {
@@ -318,7 +318,7 @@ func TestSourcesUnderOneQuotaSplitOneShareOfAFetch(t *testing.T) {
 	}
 }
 
-// meddled changes the meters after each question, as another goroutine may.
+// meddled changes the buckets after each question, as another goroutine may.
 type meddled struct {
 	apis.Limits
 
@@ -332,7 +332,7 @@ func (m meddled) Wait(t *policy.Topic, direction policy.Access) time.Duration {
 
 func TestAWaitThatEndsWhileAFetchIsBeingEditedDoesNotChangeItsSize(t *testing.T) {
 	w := newWorld(t).alsoConsumingFresh(nil)
-	s, both := inDebt(w.ration(batchesASecond(1))), fetchWithFresh()
+	s, both := inDebt(w.limitRate(batchesASecond(1))), fetchWithFresh()
 	s.conn.session.Limits = meddled{s.conn.session.Limits, func() { w.limits.Forget(func(_, _ string) bool { return false }, w.now) }}
 	s.send(both)
 	if size := 4 + int(binary.BigEndian.Uint32(s.toBroker)); size != len(s.toBroker) {
@@ -344,7 +344,7 @@ func TestAWaitThatEndsWhileAFetchIsBeingEditedDoesNotChangeItsSize(t *testing.T)
 }
 
 func TestAProducerOfUnevenBatchesThatSleepsAsItIsToldGetsItsWholeRate(t *testing.T) {
-	s := newWorld(t).ration(batchesASecond(100)).linked()
+	s := newWorld(t).limitRate(batchesASecond(100)).linked()
 	rounds := 0
 	for ; s.now.Sub(epoch) < 30*time.Second; rounds++ {
 		s.send(produce(1, 47*batchBytes, "orders"), produce(1, 47*batchBytes, "orders"), produce(1, 6*batchBytes, "orders"))
@@ -365,7 +365,7 @@ func TestAProducerOfUnevenBatchesThatSleepsAsItIsToldGetsItsWholeRate(t *testing
 	}
 }
 
-func TestWhatHasPassedOfAFrameIsPaidForHoweverItsConnectionEnds(t *testing.T) {
+func TestWhatHasPassedOfAFrameIsChargedHoweverItsConnectionEnds(t *testing.T) {
 	// Thirty whole batches pass, and half of one that is sixty times as large.
 	records := append(bytes.Repeat(batch(batchBytes, 10), 30), batch(60*batchBytes, 600)...)
 	half := func(frame []byte) []byte { return frame[:bytes.Index(frame, records)+60*batchBytes] }
@@ -383,14 +383,14 @@ func TestWhatHasPassedOfAFrameIsPaidForHoweverItsConnectionEnds(t *testing.T) {
 			},
 		} {
 			for _, quota := range []*api.Quota{batchesASecond(1), {MessagesPerSecond: new(int64(10))}} {
-				w := newWorld(t).ration(quota)
+				w := newWorld(t).limitRate(quota)
 				s := w.linked()
 				begin(s)
 				end(s)
 				s.conn.Closed("", w.now)
-				meter := w.limits.Account("acme").Buckets()[0]
-				if debt := meter.NewThrottle().ThrottleTime(w.now); debt.Round(time.Second) != time.Minute || meter.Bytes.Load() != 60*batchBytes {
-					t.Errorf("%s, %s, %v: %d bytes have left a debt of %v", direction, ending, quota, meter.Bytes.Load(), debt)
+				bucket := w.limits.Account("acme").Buckets()[0]
+				if debt := bucket.NewThrottle().ThrottleTime(w.now); debt.Round(time.Second) != time.Minute || bucket.Bytes.Load() != 60*batchBytes {
+					t.Errorf("%s, %s, %v: %d bytes have left a debt of %v", direction, ending, quota, bucket.Bytes.Load(), debt)
 				}
 			}
 		}

@@ -30,7 +30,7 @@ func claimedSubject(token string) string {
 	var claims struct{ Sub string }
 	if parts := strings.SplitN(token, ".", 3); len(parts) == 3 {
 		payload, _ := base64.RawURLEncoding.DecodeString(parts[1])
-		_ = json.Unmarshal(payload, &claims) // the broker is the judge of a token
+		_ = json.Unmarshal(payload, &claims) // the broker verifies the token
 	}
 	return claims.Sub
 }

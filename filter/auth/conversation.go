@@ -6,7 +6,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// Why a sign-in failed. These are for the operator: a client is told the same whichever it was.
+// Why a authentication failed. These are for the operator: a client is told the same whichever it was.
 var (
 	ErrUnknownUser   = errors.New("unknown username")
 	ErrWrongPassword = errors.New("wrong password")
@@ -18,7 +18,7 @@ var (
 // Lookup returns the credential with that username, or nil.
 type Lookup func(username string) *policy.Credential
 
-// Conversation is the gateway's side of one client's sign-in.
+// Conversation is the gateway's side of one client's SASL exchange.
 type Conversation interface {
 	// Claim tells whom the next message is about, and whether it is the last. It proves nothing.
 	Claim(message []byte) (username string, last bool)
@@ -39,7 +39,7 @@ type Step struct {
 	Credential *policy.Credential
 }
 
-// Start returns nil for a mechanism that the gateway does not speak.
+// Start returns nil for a mechanism that the gateway does not support.
 func Start(mechanism string, lookup Lookup) Conversation {
 	if mechanism == policy.Plain {
 		return plainConversation{lookup}

@@ -62,7 +62,7 @@ func TestEveryMechanismReachesTheSameVerdict(t *testing.T) {
 	}
 }
 
-func TestScramShowsAStrangerTheSameSaltWhetherOrNotTheUserExists(t *testing.T) {
+func TestScramShowsAnyoneTheSameSaltWhetherOrNotTheUserExists(t *testing.T) {
 	salt := func(lookup Lookup) string {
 		_, rest, _ := strings.Cut(string(Start(policy.ScramSHA512, lookup).Step([]byte("n,,n=acme,r=nonce")).Reply), ",")
 		return rest

@@ -14,7 +14,7 @@ import (
 // NewIdentity returns the gateway's own credentials for a cluster.
 //
 // franz-go's SCRAM hashes the password for every connection. This one keeps the result, so that once the directory has
-// signed in, no step is slow enough to hold up traffic.
+// authenticated, no step is slow enough to delay traffic.
 func NewIdentity(mechanism, username, password string) (sasl.Mechanism, error) {
 	if mechanism == policy.Plain {
 		return plain.Auth{User: username, Pass: password}.AsMechanism(), nil

@@ -6,7 +6,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// Observer follows a sign-in between a client and a broker, to learn whose it is and when it is over.
+// Observer follows a SASL exchange between a client and a broker, to learn whose it is and when it is over.
 type Observer struct {
 	Mechanism string
 	// Username is the client's claim until the broker has accepted it. A mechanism that hides it, as GSSAPI does, leaves it empty.

@@ -6,7 +6,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-func TestABrokersChallengeToABadTokenIsNotASignIn(t *testing.T) {
+func TestABrokersChallengeToABadTokenIsNotASuccess(t *testing.T) {
 	for reply, want := range map[string]bool{`{"status":"invalid_token"}`: false, "": true} {
 		observer := Observer{Mechanism: policy.OAuthBearer}
 		observer.Sent([]byte("n,,\x01auth=Bearer e30.eyJzdWIiOiJhIn0.\x01\x01"))

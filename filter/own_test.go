@@ -17,7 +17,7 @@ func TestApiVersionsFromTheFutureIsToldWhichVersionToUse(t *testing.T) {
 	if answer := receive[*kmsg.ApiVersionsResponse](s, versions()); answer.ErrorCode != kerr.UnsupportedVersion.Code || len(answer.ApiKeys) != 1 {
 		t.Errorf("got %+v", answer)
 	}
-	s.signIn()
+	s.authenticate()
 }
 
 func TestApiVersionsWaitsForADirectoryThatIsStarting(t *testing.T) {
@@ -36,7 +36,7 @@ func TestApiVersionsWaitsForADirectoryThatIsStarting(t *testing.T) {
 	}
 }
 
-func TestWithNoClusterAClientSignsInAndIsThenClosedWithoutAnError(t *testing.T) {
+func TestWithNoClusterAClientAuthenticatesAndIsThenClosedWithoutAnError(t *testing.T) {
 	w := newWorld(t)
 	w.cluster = nil
 	w.publish()
@@ -44,7 +44,7 @@ func TestWithNoClusterAClientSignsInAndIsThenClosedWithoutAnError(t *testing.T) 
 	s.send(versions())
 	w.pass(versionsTimeout)
 	s.answerTo(versions())
-	s.signIn().send(heartbeat())
+	s.authenticate().send(heartbeat())
 	w.pass(directoryTimeout)
 	s.expectOpen(false)
 	if len(s.toClient) > 0 {
@@ -53,16 +53,16 @@ func TestWithNoClusterAClientSignsInAndIsThenClosedWithoutAnError(t *testing.T) 
 	w.lastEvent(BrokerFault)
 }
 
-func TestOnlyASignedInClientLearnsThatItMeantAnotherBroker(t *testing.T) {
+func TestOnlyAnAuthenticatedClientLearnsThatItMeantAnotherBroker(t *testing.T) {
 	s := newWorld(t).connect(firstPort)
 	codeFor := func(cluster string, node int32) int16 {
 		return call[*kmsg.ApiVersionsResponse](s, &kmsg.ApiVersionsRequest{
 			Version: 5, ClientSoftwareName: "test", ClientSoftwareVersion: "1", ClusterID: &cluster, NodeID: node,
 		}).ErrorCode
 	}
-	stranger := codeFor("other", 1)
-	s.signIn()
-	got, again := []int16{stranger, codeFor("cluster", 1), codeFor("other", 1), codeFor("cluster", 2)}, kerr.RebootstrapRequired.Code
+	outsider := codeFor("other", 1)
+	s.authenticate()
+	got, again := []int16{outsider, codeFor("cluster", 1), codeFor("other", 1), codeFor("cluster", 2)}, kerr.RebootstrapRequired.Code
 	if want := []int16{0, 0, again, again}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

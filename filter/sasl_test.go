@@ -27,7 +27,7 @@ func mechanisms(username, password string) []sasl.Mechanism {
 	return []sasl.Mechanism{plain.Auth{User: username, Pass: password}.AsMechanism(), auth.AsSha256Mechanism(), auth.AsSha512Mechanism()}
 }
 
-// converse signs in as a client would. After a failure it leaves the last answer, if any, unread.
+// converse authenticates as a client would. After a failure it leaves the last answer, if any, unread.
 func converse(t *testing.T, s *socket, version int16, mechanism sasl.Mechanism) (signedIn bool) {
 	if offered := call[*kmsg.SASLHandshakeResponse](s, handshake(version, mechanism.Name())).SupportedMechanisms; !slices.Contains(offered, mechanism.Name()) {
 		t.Fatalf("the handshake lists %v", offered)
@@ -52,7 +52,7 @@ func converse(t *testing.T, s *socket, version int16, mechanism sasl.Mechanism) 
 	return err == nil
 }
 
-func TestEveryMechanismSignsInAfterEitherHandshakeWithNoBroker(t *testing.T) {
+func TestEveryMechanismAuthenticatesAfterEitherHandshakeWithNoBroker(t *testing.T) {
 	for version := range int16(2) {
 		for _, mechanism := range mechanisms("acme", password) {
 			s := newWorld(t).connect(firstPort)
@@ -63,7 +63,7 @@ func TestEveryMechanismSignsInAfterEitherHandshakeWithNoBroker(t *testing.T) {
 	}
 }
 
-func TestEveryFailedSignInLooksAndTakesTheSame(t *testing.T) {
+func TestEveryFailedAuthenticationLooksAndTakesTheSame(t *testing.T) {
 	for version := range int16(2) {
 		var first []byte
 		for i, mechanism := range slices.Concat(mechanisms("acme", "wrong"), mechanisms("nobody", password), mechanisms("acme", password)) {
@@ -74,7 +74,7 @@ func TestEveryFailedSignInLooksAndTakesTheSame(t *testing.T) {
 			}
 			s := w.connect(firstPort)
 			if converse(t, s, version, mechanism) {
-				t.Fatalf("case %d signed in", i)
+				t.Fatalf("case %d authenticated", i)
 			}
 			w.pass(auth.FailureDelay - 1)
 			if len(s.toClient) > 0 {
@@ -103,7 +103,7 @@ func TestAnUnknownUsernameIsNotReported(t *testing.T) {
 	}
 }
 
-func TestRequestsSentBehindASignInWaitForItsOutcome(t *testing.T) {
+func TestRequestsSentBehindAuthenticationWaitForItsOutcome(t *testing.T) {
 	for _, given := range []string{password, "wrong"} {
 		s := newWorld(t).connect(firstPort)
 		s.send(handshake(1, policy.Plain), plainLogin("acme", given), produce(1, 100, "orders"))
@@ -114,17 +114,17 @@ func TestRequestsSentBehindASignInWaitForItsOutcome(t *testing.T) {
 	}
 }
 
-func TestAStrangerWhoBreaksTheRulesIsClosedAndCostsNoBroker(t *testing.T) {
+func TestAnUnauthenticatedClientThatBreaksTheRulesIsClosedAndCostsNoBroker(t *testing.T) {
 	for name, misbehave := range map[string]func(*socket){
-		"skips sign-in":       func(s *socket) { s.send(&kmsg.MetadataRequest{}) },
-		"claims a big frame":  func(s *socket) { s.write(wire.AppendInt32(nil, MaxSASLFrame)) },
-		"claims a negative":   func(s *socket) { s.write(wire.AppendInt32(nil, -1)) },
-		"sends half a header": func(s *socket) { s.write([]byte{0, 0, 0, 2, 0, 18}) },
-		"speaks TLS":          func(s *socket) { s.write([]byte{0x16, 3, 1, 0, 0xc8}) },
-		"asks for ever":       func(s *socket) { s.send(slices.Repeat([]kmsg.Request{versions()}, MaxSASLFrames+1)...) },
-		"skips the handshake": func(s *socket) { s.send(plainLogin("acme", password)) },
-		"shakes hands twice":  func(s *socket) { s.send(handshake(1, policy.Plain), handshake(1, policy.Plain)) },
-		"says nothing":        func(s *socket) { s.pass(AuthenticationTimeout) },
+		"skips authentication": func(s *socket) { s.send(&kmsg.MetadataRequest{}) },
+		"claims a big frame":   func(s *socket) { s.write(wire.AppendInt32(nil, MaxSASLFrame)) },
+		"claims a negative":    func(s *socket) { s.write(wire.AppendInt32(nil, -1)) },
+		"sends half a header":  func(s *socket) { s.write([]byte{0, 0, 0, 2, 0, 18}) },
+		"speaks TLS":           func(s *socket) { s.write([]byte{0x16, 3, 1, 0, 0xc8}) },
+		"asks for ever":        func(s *socket) { s.send(slices.Repeat([]kmsg.Request{versions()}, MaxSASLFrames+1)...) },
+		"skips the handshake":  func(s *socket) { s.send(plainLogin("acme", password)) },
+		"shakes hands twice":   func(s *socket) { s.send(handshake(1, policy.Plain), handshake(1, policy.Plain)) },
+		"says nothing":         func(s *socket) { s.pass(AuthenticationTimeout) },
 		"drips": func(s *socket) {
 			for _, b := range s.frame(versions())[:10] {
 				s.write([]byte{b})
@@ -153,8 +153,8 @@ func TestAnUnknownMechanismIsToldWhichAreSpoken(t *testing.T) {
 	}
 }
 
-func TestASignedInClientCannotSignInAsAnother(t *testing.T) {
-	s := newWorld(t).connect(firstPort).signIn()
+func TestAnAuthenticatedClientCannotAuthenticateAsAnother(t *testing.T) {
+	s := newWorld(t).connect(firstPort).authenticate()
 	if code := call[*kmsg.SASLHandshakeResponse](s, handshake(1, policy.Plain)).ErrorCode; code != kerr.IllegalSaslState.Code {
 		t.Errorf("got code %d", code)
 	}
@@ -198,7 +198,7 @@ func TestAnOpenConnectionEndsWithItsCredential(t *testing.T) {
 	}
 }
 
-func TestAPasswordWhoseCredentialMovesDuringItsSignInIsClosedAndNotRefused(t *testing.T) {
+func TestAPasswordWhoseCredentialMovesDuringItsAuthenticationIsClosedAndNotRefused(t *testing.T) {
 	w := newWorld(t).restrict(locking(0, 300, 0))
 	s := w.connect(firstPort)
 	call[*kmsg.SASLHandshakeResponse](s, handshake(1, policy.Plain))
@@ -210,5 +210,5 @@ func TestAPasswordWhoseCredentialMovesDuringItsSignInIsClosedAndNotRefused(t *te
 	if len(s.toClient) > 0 {
 		t.Errorf("the client was told %q", s.toClient)
 	}
-	w.connect(firstPort).signIn()
+	w.connect(firstPort).authenticate()
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-const home, office, stranger = "198.51.100.1", "198.51.100.2", "203.0.113.9"
+const home, office, outsider = "198.51.100.1", "198.51.100.2", "203.0.113.9"
 
 func (w *world) restrict(security *api.Security) *world {
 	w.spec.Security = security
@@ -87,8 +87,8 @@ func TestOneFailureMoreThanMaxRetriesLocksForThePeriod(t *testing.T) {
 	w.expect("in", home, "acme", password)
 }
 
-func TestALockCannotBeTurnedOnItsOwner(t *testing.T) {
-	for _, guesser := range []string{stranger, office} {
+func TestALockDoesNotShutOutTheUsernamesOwner(t *testing.T) {
+	for _, guesser := range []string{outsider, office} {
 		w := newWorld(t).restrict(locking(2, 300, 0))
 		open := w.linked()
 		w.expect("in", home, "acme", password)
@@ -107,14 +107,14 @@ func TestChangingAddressGivesAGuesserNoMoreTries(t *testing.T) {
 	for i := range 3 {
 		w.fail(1, fmt.Sprint("203.0.113.", i), "acme")
 	}
-	w.expect("locked", stranger, "acme", password)
+	w.expect("locked", outsider, "acme", password)
 }
 
 func TestAnUnknownNameLocksAndWaitsLikeAKnownOne(t *testing.T) {
 	history := func(username string) (seen []string) {
 		w := newWorld(t).restrict(locking(3, 300, 500))
 		for range 8 {
-			s := w.try(stranger, username, "guess")
+			s := w.try(outsider, username, "guess")
 			seen = append(seen, fmt.Sprint(s.await(), " ", s.outcome()))
 		}
 		return seen
@@ -132,7 +132,7 @@ func TestUnlockEndsALockAtEveryAddress(t *testing.T) {
 		t.Fatalf("locks: %v", locks)
 	}
 	w.expect("in", home, "acme", password)
-	w.expect("in", stranger, "acme", password)
+	w.expect("in", outsider, "acme", password)
 }
 
 func TestWithoutAPeriodNothingLocks(t *testing.T) {
@@ -143,7 +143,7 @@ func TestWithoutAPeriodNothingLocks(t *testing.T) {
 	}
 }
 
-func TestParallelGuessesWaitAsIfTheyCameInTurn(t *testing.T) {
+func TestParallelGuessesWaitAsIfTheyCameOneAfterAnother(t *testing.T) {
 	w := newWorld(t).restrict(locking(-1, -1, 1000))
 	var guesses []*socket
 	for i, guess := range []string{"a", "b", "c", password, "d"} {
@@ -161,9 +161,9 @@ func TestParallelGuessesWaitAsIfTheyCameInTurn(t *testing.T) {
 
 func TestGuessesPastTheBackoffsCapGetNoVerdict(t *testing.T) {
 	w := newWorld(t).restrict(locking(-1, -1, 600_000))
-	first := w.try(stranger, "acme", "a")
-	w.try(stranger, "acme", "b")
-	last := w.try(stranger, "acme", password)
+	first := w.try(outsider, "acme", "a")
+	w.try(outsider, "acme", "b")
+	last := w.try(outsider, "acme", password)
 	last.await()
 	if len(last.toClient) > 0 {
 		t.Errorf("the last was told %q", last.toClient)
@@ -204,7 +204,7 @@ func TestAllowFromRefusesOtherAddressesAsAWrongPassword(t *testing.T) {
 	w.spec.Subscriptions["acme"].AllowFrom = []string{"198.51.100.0/24"}
 	w.publish()
 	w.expect("in", home, "acme", password)
-	w.expect("wrong", stranger, "acme", password)
+	w.expect("wrong", outsider, "acme", password)
 	if w.lastEvent(AuthenticationFailed).Reason != "address_not_allowed" {
 		t.Errorf("events: %+v", w.events)
 	}
@@ -214,13 +214,13 @@ func TestAProxyHeaderIsBelievedOnlyFromATrustedPeer(t *testing.T) {
 	w := newWorld(t)
 	w.spec.ProxyProtocol = &api.ProxyProtocol{Trusted: []string{"10.0.0.0/24"}}
 	w.publish()
-	w.connectAs(Peer{Direct: from("10.0.0.5").Direct, Claimed: from(home).Direct}, firstPort).signIn()
+	w.connectAs(Peer{Direct: from("10.0.0.5").Direct, Claimed: from(home).Direct}, firstPort).authenticate()
 	if seen := w.lastEvent(Authenticated).Client; seen != from(home).Direct {
 		t.Errorf("the client is %v", seen)
 	}
-	forger := w.connectAs(Peer{Direct: from(stranger).Direct, Claimed: from(home).Direct}, firstPort)
+	forger := w.connectAs(Peer{Direct: from(outsider).Direct, Claimed: from(home).Direct}, firstPort)
 	forger.send(versions())
-	if event := w.lastEvent(ClientFault); event.Client != from(stranger).Direct || len(forger.toClient) > 0 {
+	if event := w.lastEvent(ClientFault); event.Client != from(outsider).Direct || len(forger.toClient) > 0 {
 		t.Errorf("reported %+v, and answered %q", event, forger.toClient)
 	}
 }
@@ -245,7 +245,7 @@ func TestIdleSocketsCannotKeepOutAClientThatSharesTheirAddress(t *testing.T) {
 		w.connect(firstPort)
 	}
 	w.linked()
-	elsewhere.signIn()
+	elsewhere.authenticate()
 	w.sockets[1].expectOpen(false)
 	if w.limits.Handshakes.Len() != 9 {
 		t.Errorf("%d handshakes remain", w.limits.Handshakes.Len())
@@ -275,19 +275,19 @@ func TestFiveHundredHealthyClientsThatStartTogetherAreNotSlowed(t *testing.T) {
 	for range 2 { // each drops a bootstrap connection, and all do so before any has a lasting one
 		var bootstraps []*socket
 		for range 500 {
-			bootstraps = append(bootstraps, w.connect(bootstrapPort).signIn())
+			bootstraps = append(bootstraps, w.connect(bootstrapPort).authenticate())
 		}
 		for _, s := range bootstraps {
 			s.turn(input{ClientEnded: true})
 		}
 	}
-	w.connect(firstPort).signIn()
+	w.connect(firstPort).authenticate()
 	if w.now != epoch {
 		t.Errorf("it took %v", w.now.Sub(epoch))
 	}
 }
 
-func TestAFloodCannotTurnOutAClientThatTheGatewayItselfIsKeepingWaiting(t *testing.T) {
+func TestAFloodCannotEvictAClientThatTheGatewayItselfIsKeepingWaiting(t *testing.T) {
 	w := newWorld(t)
 	w.limits.Handshakes = admission.NewQueue(100, 10)
 	w.fail(20, home, "nobody")

@@ -20,7 +20,7 @@ func TestAJoinGroupMayGoUnansweredForAsLongAsARebalanceTakes(t *testing.T) {
 	s.expectOpen(true)
 }
 
-// Java keeps the highest ids for its own sign-ins, and wraps round to negative ones.
+// Java keeps the highest ids for its own SASL requests, and wraps round to negative ones.
 func TestAClientMayUseAnyCorrelationId(t *testing.T) {
 	s := newWorld(t).linked()
 	for _, id := range []int32{math.MaxInt32 - 7, math.MaxInt32, math.MinInt32, -1, 0, 0} {
