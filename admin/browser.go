@@ -16,13 +16,13 @@ var (
 		"To get it again, run `headgate console` with -c FILE, --admin HOST:PORT or --control-plane HOST:PORT."}
 )
 
-// admitBrowser takes the admin token if one is set, and otherwise the generated one. A browser sends a saved password or
-// a cookie whichever page asks, so commands take neither.
-func (g guard) admitBrowser(call *http.Request) *Refusal {
+// authorizeBrowser requires the admin token if one is set, and otherwise the generated token. It also accepts them as a password
+// or a cookie. Commands accept neither, because a browser sends those whichever page makes the request.
+func (g guard) authorizeBrowser(call *http.Request) *Refusal {
 	if g.socket {
 		return nil
 	}
-	given := bearer(call)
+	given := bearerToken(call)
 	if _, password, ok := call.BasicAuth(); ok {
 		given = password
 	}
@@ -30,23 +30,24 @@ func (g guard) admitBrowser(call *http.Request) *Refusal {
 	switch {
 	case call.Header.Get("Origin") != "":
 		return errBrowser
-	case matches(given, token):
+	case matchesSecret(given, token):
 		return nil
 	case token != "":
 		return errPassword
-	case matches(given, g.generated), matches(call.URL.Query().Get(tokenParameter), g.generated), g.hasCookie(call):
+	case matchesSecret(given, g.generatedToken), matchesSecret(call.URL.Query().Get(tokenParameter), g.generatedToken), g.hasCookie(call):
 		return nil
 	}
 	return errNoLink
 }
 
-// offersToken leaves out cookies, since a page that is left open sends its old one every few seconds after a restart.
+// offersToken reports whether a request tries a token. Cookies do not count, because a page that is left open sends its old
+// cookie every few seconds after a restart.
 func offersToken(call *http.Request) bool {
 	return call.Header.Get("Authorization") != "" || call.URL.Query().Has(tokenParameter)
 }
 
-// exchangeLink sends an admitted browser on to the same page with a cookie, and with no token in its address.
-func (g guard) exchangeLink(w http.ResponseWriter, call *http.Request) {
+// exchangeLinkForCookie redirects an authorized browser to the same page, with a cookie and with no token in the URL.
+func (g guard) exchangeLinkForCookie(w http.ResponseWriter, call *http.Request) {
 	if !g.socket && g.adminToken() == "" {
 		http.SetCookie(w, &http.Cookie{
 			Name: cookieName(call), Value: g.cookieValue(), Path: "/", HttpOnly: true,
@@ -62,17 +63,17 @@ func (g guard) exchangeLink(w http.ResponseWriter, call *http.Request) {
 }
 
 func (g guard) hasCookie(call *http.Request) bool {
-	return g.generated != "" && slices.ContainsFunc(call.CookiesNamed(cookieName(call)), func(c *http.Cookie) bool {
-		return matches(c.Value, g.cookieValue())
+	return g.generatedToken != "" && slices.ContainsFunc(call.CookiesNamed(cookieName(call)), func(c *http.Cookie) bool {
+		return matchesSecret(c.Value, g.cookieValue())
 	})
 }
 
-// cookieName has the port that the browser asked for, since all the ports of a host share their cookies.
+// cookieName includes the port that the browser asked for, because all the ports of a host share their cookies.
 func cookieName(call *http.Request) string { return "headgate" + (&url.URL{Host: call.Host}).Port() }
 
 // cookieValue does not reveal the token, because the browser also sends it to the host's other ports.
 func (g guard) cookieValue() string {
-	mac := hmac.New(sha256.New, []byte(g.generated))
+	mac := hmac.New(sha256.New, []byte(g.generatedToken))
 	mac.Write([]byte("console cookie"))
 	return hex.EncodeToString(mac.Sum(nil))
 }

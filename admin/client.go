@@ -16,10 +16,10 @@ import (
 	"github.com/headgate/headgate/api"
 )
 
-// maxResponse has room for a million connections.
+// maxResponse is large enough to list a million connections.
 const maxResponse = 256 << 20
 
-// Client calls a [Server]. It uses no proxy and follows no redirect, so its token goes only where it was told.
+// Client calls a [Server]. It uses no proxy and follows no redirect, so its token goes only to the given address.
 type Client struct {
 	host, token string
 	transport   *http.Transport
@@ -80,7 +80,7 @@ func (c *Client) Link(ctx context.Context, request *api.LinkRequest) (*api.LinkR
 	return call[api.LinkResponse](ctx, c, ConsoleLink, request)
 }
 
-// Drain returns once the gateway has no signed-in connection left. If ctx ends first, the drain goes on.
+// Drain returns once the gateway has no authenticated connection left. If ctx ends first, the drain continues.
 func (c *Client) Drain(ctx context.Context) error {
 	_, err := call[api.DrainResponse](ctx, c, Drain, &api.DrainRequest{})
 	return err

@@ -28,7 +28,7 @@ var errControlPlane = &Refusal{
 type Command struct {
 	Name   string
 	Caller Caller
-	// Request is nil if the call was refused before it was read. Response is nil unless Refusal is.
+	// Request is nil if the call was refused before it was read. Response is nil if Refusal is set.
 	Request, Response proto.Message
 	Refusal           *Refusal
 }
@@ -41,19 +41,19 @@ type router struct {
 }
 
 func (r router) addCommands(s *Server) {
-	route(r, ConsoleLink, reading, s.Link, nil)
+	route(r, ConsoleLink, readPrivilege, s.Link, nil)
 	if s.Service == nil {
-		r.HandleFunc("POST "+commandPath, func(w http.ResponseWriter, _ *http.Request) { answer(w, Command{Refusal: errControlPlane}) })
+		r.HandleFunc("POST "+commandPath, func(w http.ResponseWriter, _ *http.Request) { writeResponse(w, Command{Refusal: errControlPlane}) })
 		return
 	}
-	route(r, Status, reading, s.Inspector.Status, nil)
-	route(r, Topology, reading, s.Inspector.Topology, nil)
-	route(r, Trace, reading, s.Service.Trace, nil)
-	route(r, Clients, reading, s.Service.Clients, nil)
-	route(r, Kick, changing, s.Service.Kick, nil)
-	route(r, Unlock, changing, s.Service.Unlock, nil)
-	// A drain is recorded as it begins, since the process may not outlive it.
-	route(r, Drain, hostOnly, func(context.Context, *api.DrainRequest) (*api.DrainResponse, error) {
+	route(r, Status, readPrivilege, s.Inspector.Status, nil)
+	route(r, Topology, readPrivilege, s.Inspector.Topology, nil)
+	route(r, Trace, readPrivilege, s.Service.Trace, nil)
+	route(r, Clients, readPrivilege, s.Service.Clients, nil)
+	route(r, Kick, writePrivilege, s.Service.Kick, nil)
+	route(r, Unlock, writePrivilege, s.Service.Unlock, nil)
+	// A drain is recorded when it begins, because the process may exit before it ends.
+	route(r, Drain, socketPrivilege, func(context.Context, *api.DrainRequest) (*api.DrainResponse, error) {
 		s.Process.Drain()
 		return &api.DrainResponse{}, nil
 	}, s.Process.AwaitDrained)
@@ -65,12 +65,12 @@ type message[M any] interface {
 	proto.Message
 }
 
-// route serves one command. If it has a settle, the answer waits for that.
+// route serves one command. If wait is not nil, it runs after the command has been recorded and before the response is sent.
 func route[M any, Request message[M], Response proto.Message](
-	r router, name string, needs privilege, run func(context.Context, Request) (Response, error), settle func(context.Context) error,
+	r router, name string, needs privilege, run func(context.Context, Request) (Response, error), wait func(context.Context) error,
 ) {
-	carryOut := func(call *http.Request, c *Command) (err error) {
-		c.Caller, err = r.guard.admit(call, needs)
+	execute := func(call *http.Request, c *Command) (err error) {
+		c.Caller, err = r.guard.authorize(call, needs)
 		if err != nil {
 			return err
 		}
@@ -87,17 +87,17 @@ func route[M any, Request message[M], Response proto.Message](
 	}
 	r.HandleFunc("POST "+commandPath+name, func(w http.ResponseWriter, call *http.Request) {
 		c := Command{Name: name}
-		c.Refusal = RefusalOf(carryOut(call, &c))
+		c.Refusal = RefusalOf(execute(call, &c))
 		r.record(c)
-		if c.Refusal == nil && settle != nil {
-			c.Refusal = RefusalOf(settle(call.Context()))
+		if c.Refusal == nil && wait != nil {
+			c.Refusal = RefusalOf(wait(call.Context()))
 		}
-		answer(w, c)
+		writeResponse(w, c)
 	})
 }
 
 func decode(call *http.Request, request proto.Message) error {
-	// A web page cannot send this type to another origin without first asking, and nothing here says yes.
+	// A web page cannot send this content type to another origin without a CORS preflight, which this server never grants.
 	if kind, _, _ := mime.ParseMediaType(call.Header.Get("Content-Type")); kind != jsonType {
 		return Invalid("send the request as %s", jsonType)
 	}
@@ -114,7 +114,7 @@ func decode(call *http.Request, request proto.Message) error {
 	return nil
 }
 
-// RefusalOf returns nil for nil, and makes a refusal of any other error.
+// RefusalOf converts any error to a refusal. It returns nil for nil.
 func RefusalOf(err error) *Refusal {
 	if refusal, ok := errors.AsType[*Refusal](err); ok || err == nil {
 		return refusal
@@ -122,8 +122,8 @@ func RefusalOf(err error) *Refusal {
 	return &Refusal{http.StatusInternalServerError, "failed", err.Error()}
 }
 
-// answer ignores errors in writing, which mean that the caller has left.
-func answer(w http.ResponseWriter, c Command) {
+// writeResponse ignores write errors, which only mean that the caller has disconnected.
+func writeResponse(w http.ResponseWriter, c Command) {
 	w.Header().Set("Content-Type", jsonType)
 	var body []byte
 	if c.Refusal == nil {

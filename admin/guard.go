@@ -11,21 +11,21 @@ import (
 )
 
 var (
-	errBrowser   = &Refusal{http.StatusForbidden, "browser", "commands are not taken from web pages"}
-	errHost      = &Refusal{http.StatusForbidden, "host", "this address is on loopback; ask for it as localhost or by its IP address"}
-	errLocalOnly = &Refusal{http.StatusForbidden, "socket_only", "this command is taken only over the Unix socket"}
-	errNoToken   = &Refusal{http.StatusForbidden, "no_token_set", "there is no admin.token, so this command is taken only over the Unix socket; use -c or --socket"}
-	errToken     = &Refusal{http.StatusUnauthorized, "token", "this command needs the right admin token"}
-	errGenerated = &Refusal{http.StatusUnauthorized, "token", "this command needs the token that the server generated at its start, which only its own user can read"}
+	errBrowser             = &Refusal{http.StatusForbidden, "browser", "commands are not accepted from web pages"}
+	errHost                = &Refusal{http.StatusForbidden, "host", "this address is on loopback; ask for it as localhost or by its IP address"}
+	errSocketOnly          = &Refusal{http.StatusForbidden, "socket_only", "this command is accepted only over the Unix socket"}
+	errNoToken             = &Refusal{http.StatusForbidden, "no_token_set", "there is no admin.token, so this command is accepted only over the Unix socket; use -c or --socket"}
+	errNeedsAdminToken     = &Refusal{http.StatusUnauthorized, "token", "this command needs the right admin token"}
+	errNeedsGeneratedToken = &Refusal{http.StatusUnauthorized, "token", "this command needs the token that the server generated at its start, which only its own user can read"}
 )
 
-// privilege is what a command asks of its caller.
+// privilege is what a command requires of its caller.
 type privilege uint8
 
 const (
-	reading privilege = iota
-	changing
-	hostOnly
+	readPrivilege privilege = iota
+	writePrivilege
+	socketPrivilege
 )
 
 // Caller is who sent a command.
@@ -39,11 +39,11 @@ type Caller struct {
 // guard decides who may do what at one listening address.
 type guard struct {
 	socket bool
-	// loopback goes by the bound address and not by the peer's, since a proxy on this host makes every peer look local.
+	// loopback depends on the bound address and not on the peer's, because a proxy on this host makes every peer look local.
 	loopback bool
-	// token returns the admin token, or none. generated allows only reading.
-	token     func() string
-	generated string
+	// token returns the admin token, or "". generatedToken allows only reading.
+	token          func() string
+	generatedToken string
 }
 
 // The names of callers over TCP.
@@ -56,29 +56,30 @@ const (
 // adminToken is trimmed, as HTTP trims a header's value.
 func (g guard) adminToken() string { return strings.TrimSpace(g.token()) }
 
-func (g guard) admit(r *http.Request, needs privilege) (Caller, error) {
+func (g guard) authorize(r *http.Request, needs privilege) (Caller, error) {
 	if g.socket {
 		return Caller{Name: fmt.Sprint("uid ", r.Context().Value(peerUser{}))}, nil
 	}
-	token, given := g.adminToken(), bearer(r)
+	token := g.adminToken()
+	given := bearerToken(r)
 	caller := tcpCaller(r, anonymous)
 	switch {
-	case matches(given, token):
+	case matchesSecret(given, token):
 		caller.Name = byToken
-	case matches(given, g.generated):
+	case matchesSecret(given, g.generatedToken):
 		caller.Name = byGenerated
 	}
 	switch {
 	case r.Header.Get("Origin") != "": // browsers send it with every POST
 		return caller, errBrowser
-	case needs == hostOnly:
-		return caller, errLocalOnly
-	case caller.Name == byToken, caller.Name == byGenerated && needs == reading:
+	case needs == socketPrivilege:
+		return caller, errSocketOnly
+	case caller.Name == byToken, caller.Name == byGenerated && needs == readPrivilege:
 		return caller, nil
 	case token != "":
-		return caller, errToken
-	case needs == reading:
-		return caller, errGenerated
+		return caller, errNeedsAdminToken
+	case needs == readPrivilege:
+		return caller, errNeedsGeneratedToken
 	}
 	return caller, errNoToken
 }
@@ -88,7 +89,7 @@ func tcpCaller(r *http.Request, name string) Caller {
 	return Caller{Name: name, Address: address}
 }
 
-func bearer(r *http.Request) string {
+func bearerToken(r *http.Request) string {
 	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		return ""
@@ -96,15 +97,15 @@ func bearer(r *http.Request) string {
 	return given
 }
 
-// matches compares digests, so that its time tells neither the secret nor its length. An empty secret matches nothing.
-func matches(given, secret string) bool {
+// matchesSecret compares digests, so that its timing reveals neither the secret nor its length. An empty secret matches nothing.
+func matchesSecret(given, secret string) bool {
 	got, want := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(secret))
 	return secret != "" && subtle.ConstantTimeCompare(got[:], want[:]) == 1
 }
 
-// rebound reports a request to loopback under another name. A web page can make one, and read the answer, by pointing
-// its own name at 127.0.0.1.
-func (g guard) rebound(r *http.Request) bool {
+// isDNSRebinding reports whether a request reached a loopback address under a name other than localhost. A web page can make
+// such a request, and read the response, by pointing its own name at 127.0.0.1.
+func (g guard) isDNSRebinding(r *http.Request) bool {
 	host := (&url.URL{Host: r.Host}).Hostname()
 	_, notIP := netip.ParseAddr(host)
 	return g.loopback && notIP != nil && !strings.EqualFold(host, "localhost")

@@ -8,13 +8,13 @@ import (
 	"github.com/headgate/headgate/api"
 )
 
-// What gateways and the console agree on, about [api.Flow].
+// The sampling of [api.Flow], which gateways and the console must agree on.
 const (
 	// Step is the time between two samples of a flow.
 	Step = 2 * time.Second
-	// LiveSteps are the samples that make a live rate.
+	// LiveSteps is how many samples a live rate is computed from.
 	LiveSteps = 3
-	// HistorySteps are all the samples that are kept.
+	// HistorySteps is how many samples are kept.
 	HistorySteps = 90
 )
 
@@ -29,38 +29,36 @@ const (
 // maxTarget bounds a page's path and query.
 const maxTarget = 2 << 10
 
-var errTarget = &Refusal{http.StatusRequestURITooLong, "invalid", "no page of the console has so long an address"}
+var errTargetTooLong = &Refusal{http.StatusRequestURITooLong, "invalid", "the URL is too long for any page of the console"}
 
-// Console draws a page.
+// Console renders a page.
 type Console func(context.Context, *api.PageRequest) (*api.PageResponse, error)
 
 func (r router) addConsole(console Console) {
-	serve := func(w http.ResponseWriter, call *http.Request) {
-		refusal := r.guard.admitBrowser(call)
-		if refusal != nil && offersToken(call) { // a browser first asks with none
-			r.record(Command{Name: ConsoleLink, Caller: tcpCaller(call, anonymous), Refusal: refusal})
-		}
-		if refusal == nil && len(call.URL.RequestURI()) > maxTarget {
-			refusal = errTarget
-		}
-		if refusal == nil && call.URL.Query().Has(tokenParameter) {
-			r.guard.exchangeLink(w, call)
-			return
-		}
-		var page *api.PageResponse
-		if refusal == nil {
-			var err error
-			page, err = console(call.Context(), &api.PageRequest{Target: asciiTarget(call)})
-			refusal = RefusalOf(err)
-		}
-		writePage(w, page, refusal)
-	}
 	for _, path := range []string{OverviewPage + "{$}", GatewaysPage, SubscriptionsPage, WhyPage} {
-		r.HandleFunc("GET "+path, serve)
+		r.HandleFunc("GET "+path, func(w http.ResponseWriter, call *http.Request) { r.servePage(console, w, call) })
 	}
 }
 
-// asciiTarget escapes the query anew, since protobuf carries only UTF-8.
+func (r router) servePage(console Console, w http.ResponseWriter, call *http.Request) {
+	refusal := r.guard.authorizeBrowser(call)
+	switch {
+	case refusal != nil:
+		if offersToken(call) { // a browser's first request has no token, and is not worth an audit record
+			r.record(Command{Name: ConsoleLink, Caller: tcpCaller(call, anonymous), Refusal: refusal})
+		}
+		writePage(w, nil, refusal)
+	case len(call.URL.RequestURI()) > maxTarget:
+		writePage(w, nil, errTargetTooLong)
+	case call.URL.Query().Has(tokenParameter):
+		r.guard.exchangeLinkForCookie(w, call)
+	default:
+		page, err := console(call.Context(), &api.PageRequest{Target: asciiTarget(call)})
+		writePage(w, page, RefusalOf(err))
+	}
+}
+
+// asciiTarget escapes the query again, because protobuf strings must be UTF-8.
 func asciiTarget(call *http.Request) string {
 	return call.URL.Path + "?" + call.URL.Query().Encode()
 }

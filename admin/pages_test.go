@@ -22,22 +22,22 @@ func TestWhoMaySeeTheConsole(t *testing.T) {
 		want               int
 		audited            bool
 	}{
-		"nobody on loopback, by default": {loopback: true, url: "http://localhost/", want: 401},
-		"nor under a rebound name":       {loopback: true, url: "http://evil.example/why?q=acme", want: 401},
-		"nor with a guessed link":        {loopback: true, url: "http://localhost/?token=guess", want: 401, audited: true},
-		"the generated token":            {url: "http://gateway/", authorization: "Bearer " + generated, want: 200},
-		"but not beside a set one":       {token: token, url: "http://gateway/?token=" + generated, authorization: basic(generated), want: 401, audited: true},
-		"a token holds on loopback":      {loopback: true, token: token, url: "http://127.0.0.1/", want: 401},
-		"and under a proxy's name":       {loopback: true, token: token, url: "http://console.example/", want: 401},
-		"where it opens the console":     {loopback: true, token: token, url: "http://console.example/", via: "1.1 proxy", authorization: basic(token), want: 200},
-		"a browser is asked":             {token: token, url: "http://gateway/", want: 401},
-		"with the password":              {token: token, url: "http://gateway/gateways", authorization: basic(token), want: 200},
-		"with the bearer token":          {token: token, url: "http://gateway/", authorization: "Bearer " + token, want: 200},
-		"not with a guess":               {token: token, url: "http://gateway/", authorization: basic("guess"), want: 401, audited: true},
-		"nobody, without a token":        {url: "http://gateway/", authorization: basic(""), want: 401, audited: true},
-		"it takes no writes":             {loopback: true, method: "POST", url: "http://localhost/", want: 405},
-		"nor an endless address":         {loopback: true, url: "http://localhost/why?q=" + strings.Repeat("x", maxTarget), authorization: basic(generated), want: 414},
-		"its password is no command's":   {token: token, method: "POST", url: "http://gateway/v1/kick", authorization: basic(token), want: 401, audited: true},
+		"loopback, with no token":                         {loopback: true, url: "http://localhost/", want: 401},
+		"loopback, by DNS rebinding":                      {loopback: true, url: "http://evil.example/why?q=acme", want: 401},
+		"loopback, with a guessed link":                   {loopback: true, url: "http://localhost/?token=guess", want: 401, audited: true},
+		"the generated token":                             {url: "http://gateway/", authorization: "Bearer " + generated, want: 200},
+		"the generated token, once an admin token is set": {token: token, url: "http://gateway/?token=" + generated, authorization: basic(generated), want: 401, audited: true},
+		"loopback, without the admin token":               {loopback: true, token: token, url: "http://127.0.0.1/", want: 401},
+		"a proxy's name, without the admin token":         {loopback: true, token: token, url: "http://console.example/", want: 401},
+		"a proxy's name, with the admin token":            {loopback: true, token: token, url: "http://console.example/", via: "1.1 proxy", authorization: basic(token), want: 200},
+		"remote, without the admin token":                 {token: token, url: "http://gateway/", want: 401},
+		"the admin token as a password":                   {token: token, url: "http://gateway/gateways", authorization: basic(token), want: 200},
+		"the admin token as a bearer token":               {token: token, url: "http://gateway/", authorization: "Bearer " + token, want: 200},
+		"a wrong password":                                {token: token, url: "http://gateway/", authorization: basic("guess"), want: 401, audited: true},
+		"an empty password, with no admin token":          {url: "http://gateway/", authorization: basic(""), want: 401, audited: true},
+		"a POST to a page":                                {loopback: true, method: "POST", url: "http://localhost/", want: 405},
+		"a URL that is too long":                          {loopback: true, url: "http://localhost/why?q=" + strings.Repeat("x", maxTarget), authorization: basic(generated), want: 414},
+		"the console's password on a command":             {token: token, method: "POST", url: "http://gateway/v1/kick", authorization: basic(token), want: 401, audited: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, f := newServer(c.token)
@@ -45,7 +45,7 @@ func TestWhoMaySeeTheConsole(t *testing.T) {
 				f.calls.Add(1)
 				return &api.PageResponse{Status: http.StatusOK}, nil
 			}
-			got := send(s, guard{loopback: c.loopback, token: s.Token, generated: generated}, c.method, c.url, "", "Authorization", c.authorization, "Via", c.via)
+			got := send(s, guard{loopback: c.loopback, token: s.Token, generatedToken: generated}, c.method, c.url, "", "Authorization", c.authorization, "Via", c.via)
 			if got.Code != c.want || f.calls.Load() > 0 != (c.want == 200) || len(f.recorded) > 0 != c.audited {
 				t.Errorf("got %d %s, with %d calls and %d records", got.Code, got.Body, f.calls.Load(), len(f.recorded))
 			}

@@ -6,20 +6,20 @@ import (
 	"github.com/headgate/headgate/api"
 )
 
-// Selector is a checked [api.ClientSelector]. The zero value chooses everyone.
+// Selector is a validated [api.ClientSelector]. The zero value selects every client.
 type Selector struct {
 	subscription, username string
 	network                netip.Prefix
 	port                   uint16
 }
 
-// NewSelector checks spec, which may be nil.
+// NewSelector validates spec, which may be nil.
 func NewSelector(spec *api.ClientSelector) (Selector, error) {
 	s, text := Selector{subscription: spec.GetSubscription(), username: spec.GetUsername()}, spec.GetAddress()
 	if ip, err := netip.ParseAddr(text); err == nil {
-		s.network = only(ip)
+		s.network = hostPrefix(ip)
 	} else if one, err := netip.ParseAddrPort(text); err == nil && one.Port() != 0 {
-		s.network, s.port = only(one.Addr()), one.Port()
+		s.network, s.port = hostPrefix(one.Addr()), one.Port()
 	} else if network, err := netip.ParsePrefix(text); err == nil && network == network.Masked() && !network.Addr().Is4In6() {
 		s.network = network
 	} else if text != "" {
@@ -28,34 +28,36 @@ func NewSelector(spec *api.ClientSelector) (Selector, error) {
 	return s, nil
 }
 
-// NewKickSelector also refuses to choose everyone, which an unset variable in a script would otherwise do.
+// NewKickSelector also rejects a selector of every client, which an unset variable in a script would otherwise produce.
 func NewKickSelector(spec *api.ClientSelector) (Selector, error) {
-	return newNarrowSelector(spec, Kick)
+	return newNonEmptySelector(spec, Kick)
 }
 
-// NewTraceSelector refuses that too, since each traced request costs the gateway a little.
+// NewTraceSelector rejects a selector of every client too, because each traced request costs the gateway some work.
 func NewTraceSelector(spec *api.ClientSelector) (Selector, error) {
-	return newNarrowSelector(spec, Trace)
+	return newNonEmptySelector(spec, Trace)
 }
 
-func newNarrowSelector(spec *api.ClientSelector, command string) (Selector, error) {
+func newNonEmptySelector(spec *api.ClientSelector, command string) (Selector, error) {
 	s, err := NewSelector(spec)
 	if err == nil && s == (Selector{}) {
-		err = Invalid("say whom to %s: a subscription, a username or an address", command)
+		err = Invalid("say which clients to %s: a subscription, a username or an address", command)
 	}
 	return s, err
 }
 
-func bare(ip netip.Addr) netip.Addr { return ip.Unmap().WithZone("") }
+func canonical(ip netip.Addr) netip.Addr { return ip.Unmap().WithZone("") }
 
-func only(ip netip.Addr) netip.Prefix { return netip.PrefixFrom(bare(ip), bare(ip).BitLen()) }
+func hostPrefix(ip netip.Addr) netip.Prefix {
+	return netip.PrefixFrom(canonical(ip), canonical(ip).BitLen())
+}
 
-// MatchesUser reports whether the selector allows for that subscription and username.
+// MatchesUser reports whether the selector matches that subscription and username.
 func (s Selector) MatchesUser(subscription, username string) bool {
 	return (s.subscription == "" || s.subscription == subscription) && (s.username == "" || s.username == username)
 }
 
-// MatchesAddress reports whether the selector allows for a client at that address.
+// MatchesAddress reports whether the selector matches a client at that address.
 func (s Selector) MatchesAddress(client netip.AddrPort) bool {
-	return (!s.network.IsValid() || s.network.Contains(bare(client.Addr()))) && (s.port == 0 || s.port == client.Port())
+	return (!s.network.IsValid() || s.network.Contains(canonical(client.Addr()))) && (s.port == 0 || s.port == client.Port())
 }

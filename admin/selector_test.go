@@ -7,7 +7,7 @@ import (
 	"github.com/headgate/headgate/api"
 )
 
-func TestAnAddressChoosesAHostARangeOrOneConnection(t *testing.T) {
+func TestAnAddressSelectsAHostARangeOrOneConnection(t *testing.T) {
 	client := netip.MustParseAddrPort("[::ffff:198.51.100.7]:5000")
 	for address, want := range map[string]bool{
 		"": true, "198.51.100.7": true, "::ffff:198.51.100.7": true, "198.51.100.0/24": true, "198.51.100.7:5000": true,
@@ -19,7 +19,7 @@ func TestAnAddressChoosesAHostARangeOrOneConnection(t *testing.T) {
 	}
 }
 
-func TestAKickThatCouldMeanMoreThanItSaysIsRefused(t *testing.T) {
+func TestAKickWithAnEmptyOrAmbiguousAddressIsRejected(t *testing.T) {
 	for _, address := range []string{"", " ", "acme.example", "198.51.100.7/24", "198.51.100.7:0"} {
 		if _, err := NewKickSelector(&api.ClientSelector{Address: address}); err == nil {
 			t.Errorf("%q was accepted", address)

@@ -18,7 +18,7 @@ import (
 	"github.com/headgate/headgate/internal/safe"
 )
 
-// The server shares its process's descriptors and memory with the traffic, so callers get little of either.
+// The server shares its process's file descriptors and memory with Kafka traffic, so its limits are low.
 const (
 	maxConnections = 256
 	maxHeader      = 16 << 10
@@ -26,9 +26,9 @@ const (
 	writeTimeout   = 30 * time.Second
 )
 
-// Process is the program that a server speaks for.
+// Process is the program that a server controls.
 type Process interface {
-	// Drain begins to end the work in hand, and AwaitDrained returns nil once none is left.
+	// Drain starts to end the current connections, and AwaitDrained returns nil once none is left.
 	Drain()
 	AwaitDrained(context.Context) error
 }
@@ -39,15 +39,15 @@ type Server struct {
 	Service   Service
 	Inspector Inspector
 	Process   Process
-	// Ready returns nil, or what stands in the way. Anyone who can reach the address may read it.
+	// Ready returns nil, or the reason why the process is not ready. Anyone who can reach the address may read it.
 	Ready   func() error
 	Metrics http.Handler
 	Console Console
 	// CheckConsole, if set, says why there is no console.
 	CheckConsole func() error
-	// Token returns the admin token as it is now. With none, TCP changes nothing.
+	// Token returns the current admin token. Without one, no command over TCP can change anything.
 	Token func() string
-	// Record is told of each command, refused or not.
+	// Record is called for each command, including those that are refused.
 	Record func(Command)
 	Log    *slog.Logger
 
@@ -57,7 +57,7 @@ type Server struct {
 
 var errNoAddress = &Refusal{http.StatusNotFound, "no_console", "there is no console, since the default admin address was taken; set admin.bind or --admin-bind"}
 
-// Link is of ConsoleService in api/admin.proto.
+// Link implements ConsoleService of api/admin.proto.
 func (s *Server) Link(context.Context, *api.LinkRequest) (*api.LinkResponse, error) {
 	if s.CheckConsole != nil {
 		if err := s.CheckConsole(); err != nil {
@@ -74,8 +74,8 @@ func (s *Server) Link(context.Context, *api.LinkRequest) (*api.LinkResponse, err
 	return link, nil
 }
 
-// publishToken lets this user's commands find the generated token of an address, until withdraw is called.
-func (s *Server) publishToken(address, token string) (withdraw func()) {
+// publishToken lets this user's commands find the generated token of an address, until unpublish is called.
+func (s *Server) publishToken(address, token string) (unpublish func()) {
 	link := &api.LinkResponse{Address: address, Token: token}
 	s.link.Store(link)
 	s.SaveTokenFiles()
@@ -113,17 +113,20 @@ func ListenTCP(address string) (net.Listener, error) {
 
 // Serve answers on a listener from [ListenTCP] or [ListenSocket], until stop is called.
 func (s *Server) Serve(listener net.Listener) (stop func()) {
-	g, withdraw := guard{token: s.Token}, func() {}
+	g := guard{token: s.Token}
+	unpublish := func() {}
 	server := &http.Server{
 		ReadTimeout: readTimeout, MaxHeaderBytes: maxHeader, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
 	}
 	switch address := listener.Addr().(type) {
 	case *net.UnixAddr:
-		g.socket, server.ConnContext = true, withPeerUser // and no time limit on answers, since a drain is slow
+		g.socket = true
+		server.ConnContext = withPeerUser // no write timeout here, because a drain is slow
 	case *net.TCPAddr:
-		g.loopback, server.WriteTimeout = address.IP.IsLoopback(), writeTimeout
-		g.generated = rand.Text()
-		withdraw = s.publishToken(address.String(), g.generated)
+		server.WriteTimeout = writeTimeout
+		g.loopback = address.IP.IsLoopback()
+		g.generatedToken = rand.Text()
+		unpublish = s.publishToken(address.String(), g.generatedToken)
 		listener = netutil.LimitListener(listener, maxConnections)
 	}
 	server.Handler = s.handler(g)
@@ -135,7 +138,7 @@ func (s *Server) Serve(listener net.Listener) (stop func()) {
 		}
 	})
 	return func() {
-		withdraw()         // first, since the next owner of the port writes the same files
+		unpublish()        // first, since the next owner of the port writes the same files
 		_ = server.Close() // fails only for a listener that is closed already
 		<-stopped
 	}
@@ -154,7 +157,7 @@ func (s *Server) handler(g guard) http.Handler {
 		fmt.Fprintln(w, "ok")
 	})
 	r.HandleFunc("GET /metrics", func(w http.ResponseWriter, call *http.Request) {
-		if g.rebound(call) {
+		if g.isDNSRebinding(call) {
 			http.Error(w, errHost.Message, errHost.Status)
 			return
 		}

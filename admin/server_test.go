@@ -82,8 +82,8 @@ func send(s *Server, g guard, method, url, body string, headers ...string) *http
 	return response
 }
 
-func TestWhoMayDoWhat(t *testing.T) {
-	local, remote, unset := guard{loopback: true, token: given, generated: generated}, guard{token: given}, guard{loopback: true, token: noToken, generated: generated}
+func TestEachCommandNeedsItsPrivilege(t *testing.T) {
+	local, remote, unset := guard{loopback: true, token: given, generatedToken: generated}, guard{token: given}, guard{loopback: true, token: noToken, generatedToken: generated}
 	right, wrong := []string{"Authorization", "Bearer " + token}, []string{"Authorization", "Bearer " + token + "x"}
 	own := []string{"Authorization", "Bearer " + generated}
 	const read = "clients trace status topology "
@@ -104,10 +104,10 @@ func TestWhoMayDoWhat(t *testing.T) {
 		"loopback with a wrong token":    {local, "127.0.0.1:9644", wrong, ""},
 		"an empty token for none":        {guard{loopback: true, token: noToken}, "127.0.0.1:9644", []string{"Authorization", "Bearer "}, ""},
 		"a proxy with the token":         {local, "127.0.0.1:9644", append([]string{"Forwarded", "for=203.0.113.9"}, right...), read + "kick unlock"},
-		"afar":                           {remote, "127.0.0.1:9644", nil, ""},
-		"afar with the token":            {remote, "gateway.example", right, read + "kick unlock"},
-		"afar with a wrong token":        {remote, "gateway.example", wrong, ""},
-		"afar when there is no token":    {guard{token: noToken}, "gateway.example", right, ""},
+		"remote":                         {remote, "127.0.0.1:9644", nil, ""},
+		"remote with the token":          {remote, "gateway.example", right, read + "kick unlock"},
+		"remote with a wrong token":      {remote, "gateway.example", wrong, ""},
+		"remote when there is no token":  {guard{token: noToken}, "gateway.example", right, ""},
 		"a web page":                     {local, "127.0.0.1:9644", append([]string{"Origin", "null"}, right...), ""},
 		"a form":                         {local, "127.0.0.1:9644", append([]string{"Content-Type", "text/plain"}, right...), ""},
 		"a name pointed at loopback":     {local, "localhost.example:9644", nil, ""},
@@ -177,7 +177,7 @@ func TestACommandIsRecordedWithItsCaller(t *testing.T) {
 		}
 	}
 	_, err = OverTCP(tcp.Addr().String(), "guess").Kick(t.Context(), request)
-	if refusal, ok := errors.AsType[*Refusal](err); !ok || *refusal != *errToken {
+	if refusal, ok := errors.AsType[*Refusal](err); !ok || *refusal != *errNeedsAdminToken {
 		t.Errorf("a wrong token gave %v", err)
 	}
 }

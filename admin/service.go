@@ -1,5 +1,8 @@
-// Package admin is the operator's view of one gateway or of many: the service behind the commands, who may call it, and
-// its HTTP server and client.
+// Package admin is the operator's HTTP interface to a gateway or a control plane: commands such as clients and kick, the
+// console's pages, metrics and health checks.
+//
+// Start at [Service], which lists the commands. [Server] serves them over a Unix socket or TCP, and [Client] calls them.
+// guard.go decides who may run which command, and browser.go who may see the console.
 package admin
 
 import (
@@ -18,7 +21,7 @@ type Service interface {
 	Trace(context.Context, *api.TraceRequest) (*api.TraceResponse, error)
 }
 
-// Inspector says how a gateway or a fleet stands.
+// Inspector reports the status of a gateway or a fleet.
 type Inspector interface {
 	Status(context.Context, *api.StatusRequest) (*api.StatusResponse, error)
 	Topology(context.Context, *api.TopologyRequest) (*api.TopologyResponse, error)
@@ -36,17 +39,17 @@ const (
 	ConsoleLink = "console"
 )
 
-// The states of a gateway that no control plane has judged.
+// The states of a gateway for which no control plane reports one.
 const (
-	// StateStatic runs from a rendered file.
+	// StateStatic means that the gateway runs from a rendered file.
 	StateStatic = "static"
-	// StateUnknown has control planes, and none answers it.
+	// StateUnknown means that the gateway has control planes, but none of them answers.
 	StateUnknown = "unknown"
 )
 
 const commandPath = "/v1/"
 
-// Refusal is a command that was not carried out, through its caller's fault.
+// Refusal says why a command was not carried out.
 type Refusal struct {
 	// Status is the HTTP status, and Reason one of a fixed set of words.
 	Status  int    `json:"-"`
@@ -56,7 +59,7 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Message }
 
-// Invalid refuses a request for what it holds.
+// Invalid returns the refusal for a request whose content is invalid.
 func Invalid(format string, args ...any) error {
 	return &Refusal{http.StatusBadRequest, "invalid", fmt.Sprintf(format, args...)}
 }

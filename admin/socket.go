@@ -17,10 +17,10 @@ import (
 // maxSocketPath is what fits in a sockaddr_un.
 const maxSocketPath = 107
 
-// DefaultSocket is where a gateway whose first policy this is takes commands, unless admin.socket says otherwise.
+// DefaultSocket returns the path of the admin socket of a gateway whose first policy is p. admin.socket overrides it.
 //
-// It goes by the listener's name and the addresses that clients are told, which differ between the gateways of one host
-// and survive most edits.
+// The path is derived from the listener's name and its advertised addresses, which differ between the gateways of one host and
+// survive most edits.
 func DefaultSocket(p *api.Policy) string {
 	// Protobuf's encodings may change between builds, so the fields are spelled out.
 	identity := fmt.Sprintln(p.GetListener(), p.GetPorts().GetHost(), p.GetPorts().GetFirst(), p.GetSni().GetBrokers(), p.GetSidecar().GetBroker())
@@ -46,7 +46,7 @@ func makePrivate(folder string) error {
 	return checkPrivate(folder)
 }
 
-// checkPrivate refuses a folder that someone else has put in our place.
+// checkPrivate rejects a folder that another user owns or can open.
 func checkPrivate(folder string) error {
 	info, err := os.Lstat(folder)
 	if err != nil {
@@ -58,7 +58,7 @@ func checkPrivate(folder string) error {
 	return nil
 }
 
-// CheckSocketPath refuses what cannot be the path of a private socket.
+// CheckSocketPath rejects a path that cannot be that of a private socket.
 func CheckSocketPath(path string) error {
 	switch {
 	case len(path) > maxSocketPath:
@@ -85,9 +85,9 @@ func ListenSocket(path string) (net.Listener, error) {
 			return nil, err
 		}
 	}
-	// Linux gives the file the socket's own mode, so there is no moment at which others could open it.
+	// Linux creates the file with the socket's mode, so there is no moment at which other users could open it.
 	config := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) error {
-		return control(raw, func(fd int) error { return syscall.Fchmod(fd, 0o600) })
+		return withDescriptor(raw, func(fd int) error { return syscall.Fchmod(fd, 0o600) })
 	}}
 	return config.Listen(context.Background(), "unix", path)
 }
@@ -126,7 +126,7 @@ func withPeerUser(ctx context.Context, conn net.Conn) context.Context {
 	var peer *syscall.Ucred
 	raw, err := conn.(syscall.Conn).SyscallConn()
 	if err == nil {
-		err = control(raw, func(fd int) (err error) {
+		err = withDescriptor(raw, func(fd int) (err error) {
 			peer, err = syscall.GetsockoptUcred(fd, syscall.SOL_SOCKET, syscall.SO_PEERCRED)
 			return err
 		})
@@ -137,7 +137,7 @@ func withPeerUser(ctx context.Context, conn net.Conn) context.Context {
 	return context.WithValue(ctx, peerUser{}, peer.Uid)
 }
 
-func control(raw syscall.RawConn, use func(fd int) error) (err error) {
+func withDescriptor(raw syscall.RawConn, use func(fd int) error) (err error) {
 	closed := raw.Control(func(fd uintptr) { err = use(int(fd)) })
 	return errors.Join(closed, err)
 }

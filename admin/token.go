@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// Each admin address gets a generated token, which allows reading. It is new at each start, so one that reaches whoever
-// takes the port afterwards is worthless.
+// Each admin address gets a generated token, which allows only reading. It is new at each start, so an old token is worthless to
+// a process that later takes over the port.
 
 const (
 	tokenParameter = "token"
@@ -31,7 +31,7 @@ func Link(address, token string) string {
 	return link.String()
 }
 
-// Dialable puts loopback in place of an address that stands for every interface.
+// Dialable replaces a wildcard address, such as 0.0.0.0, with loopback.
 func Dialable(address string) string {
 	bound, _ := netip.ParseAddrPort(address) // a name stays as it is
 	if bound.Addr().IsUnspecified() {
@@ -58,13 +58,13 @@ func saveToken(address, token string) error {
 	return errors.Join(os.WriteFile(TokenFile(address), []byte(token+"\n"), 0o600), os.WriteFile(LinkFile(address), []byte(page), 0o600))
 }
 
-// removeToken ignores errors, since a file that stays behind opens nothing.
+// removeToken ignores errors, because a leftover file grants no access.
 func removeToken(address string) {
 	_, _ = os.Remove(TokenFile(address)), os.Remove(LinkFile(address))
 }
 
-// FindToken returns the generated token of the server that this user runs on this host at a host:port, or none.
-// Send it only to the address that is returned with it: the name's other addresses may belong to another user.
+// FindToken returns the generated token of the server that this user runs on this host at a host:port, or "". Send the token
+// only to the address that is returned with it: the name's other addresses may belong to another user.
 func FindToken(ctx context.Context, address string) (resolved, token string) {
 	conn, err := (&net.Dialer{Timeout: findTimeout}).DialContext(ctx, "tcp", address)
 	if err != nil {
@@ -74,21 +74,23 @@ func FindToken(ctx context.Context, address string) (resolved, token string) {
 	if checkPrivate(privateFolder()) != nil {
 		return address, ""
 	}
-	// A killed server leaves its file behind. The newest is that of the one that has the port now.
+	// A killed server leaves its file behind. The newest file belongs to the server that has the port now.
 	var newest time.Time
 	resolved = address
-	for _, bound := range bindsThatAnswer(conn.LocalAddr().(*net.TCPAddr), conn.RemoteAddr().(*net.TCPAddr)) {
+	for _, bound := range possibleBindAddresses(conn.LocalAddr().(*net.TCPAddr), conn.RemoteAddr().(*net.TCPAddr)) {
 		info, statErr := os.Stat(TokenFile(bound))
 		text, readErr := os.ReadFile(TokenFile(bound))
 		if statErr == nil && readErr == nil && info.ModTime().After(newest) {
-			resolved, token, newest = conn.RemoteAddr().String(), strings.TrimSpace(string(text)), info.ModTime()
+			newest = info.ModTime()
+			resolved = conn.RemoteAddr().String()
+			token = strings.TrimSpace(string(text))
 		}
 	}
 	return resolved, token
 }
 
-// bindsThatAnswer lists the addresses to which a server on this host may be bound, if it took that connection.
-func bindsThatAnswer(local, remote *net.TCPAddr) []string {
+// possibleBindAddresses lists the addresses that a server on this host may be bound to, given that it accepted that connection.
+func possibleBindAddresses(local, remote *net.TCPAddr) []string {
 	if !remote.IP.IsLoopback() && !remote.IP.Equal(local.IP) {
 		return nil
 	}

@@ -55,7 +55,7 @@ func TestTheGeneratedTokenGoesToNoOtherServer(t *testing.T) {
 		t.Error("another address with the same port would get the token")
 	}
 	here, there := &net.TCPAddr{IP: net.IPv4(192, 0, 2, 1)}, &net.TCPAddr{IP: net.IPv4(192, 0, 2, 2), Port: 9644}
-	if binds := bindsThatAnswer(here, there); len(binds) > 0 {
+	if binds := possibleBindAddresses(here, there); len(binds) > 0 {
 		t.Errorf("another host would get the token of %v", binds)
 	}
 }
@@ -65,7 +65,7 @@ func TestTheLinkIsExchangedForACookieThatOpensOnlyPages(t *testing.T) {
 	s.Console = func(context.Context, *api.PageRequest) (*api.PageResponse, error) {
 		return &api.PageResponse{Status: http.StatusOK}, nil
 	}
-	g := guard{loopback: true, token: noToken, generated: generated}
+	g := guard{loopback: true, token: noToken, generatedToken: generated}
 	exchange := send(s, g, http.MethodGet, "http://localhost:9644/why?q=acme&token="+generated, "", "X-Forwarded-Proto", "https")
 	if exchange.Code != http.StatusSeeOther || exchange.Header().Get("Location") != "/why?q=acme" {
 		t.Fatalf("got %d with %v", exchange.Code, exchange.Header())
@@ -76,7 +76,7 @@ func TestTheLinkIsExchangedForACookieThatOpensOnlyPages(t *testing.T) {
 		t.Errorf("the cookie is %v", cookie)
 	}
 	restarted, withPassword := g, g
-	restarted.generated, withPassword.token = "another", given
+	restarted.generatedToken, withPassword.token = "another", given
 	for name, c := range map[string]struct {
 		guard        guard
 		method, path string

@@ -78,7 +78,7 @@ func TestAFieldAKeyAndAHeaderHashAlikeInEveryFormat(t *testing.T) {
 	}
 }
 
-func TestARecordThatIsInvalidForGoodArrivesEmptyWithTheReason(t *testing.T) {
+func TestAPermanentlyInvalidRecordArrivesEmptyWithTheReason(t *testing.T) {
 	source := &payloadtest.Source{}
 	source.Register(2, strings.Replace(payloadtest.Person, `"email"`, `"mail"`, 1)).Purged = true
 	source.Register(3, `syntax = "proto3";`).Purged = true
@@ -87,7 +87,7 @@ func TestARecordThatIsInvalidForGoodArrivesEmptyWithTheReason(t *testing.T) {
 	var garbled kmsg.RecordBatch
 	_ = garbled.ReadFrom(recordstest.Of(ada).Encode("none"))
 	garbled.Attributes = 1
-	redacting := consuming(t, source, "json", starring("$.email"))
+	redacting := consuming(t, source, "json", replaceWithStar("$.email"))
 	for _, c := range []struct {
 		want   string
 		rules  *payload.Rules
@@ -99,7 +99,7 @@ func TestARecordThatIsInvalidForGoodArrivesEmptyWithTheReason(t *testing.T) {
 		{"invalid_avro", redacting, recordstest.Of(ada[:12]).Encode("none")},
 		{"not_redactable", redacting, recordstest.Of(payloadtest.Value(2, "Ada", "ada@example.com")).Encode("none")},
 		{"not_redactable", redacting, withHeader(adaJSON, payload.UnencodedHeader, nil).Encode("none")},
-		{"invalid_json", consuming(t, nil, "", starring("$.email")), recordstest.Of(adaJSON[:30]).Encode("none")},
+		{"invalid_json", consuming(t, nil, "", replaceWithStar("$.email")), recordstest.Of(adaJSON[:30]).Encode("none")},
 		{"bad_batch", redacting, recordstest.Seal(garbled)},
 		{"too_large", redacting, recordstest.Of(make([]byte, payload.MaxExpanded)).Encode("zstd")},
 		{"old_format", redacting, (&kmsg.MessageV1{MessageSize: int32(22 + len(ada)), Magic: 1, Value: ada}).AppendTo(nil)},
@@ -120,9 +120,9 @@ func TestAPartitionWaitsAtAVersionThatTheGatewayCannotUseAndTheOperatorIsTold(t 
 		source.Register(2, definition)
 		source.Register(1, payloadtest.Person)
 		source.FinishRefresh(arrival.Add(time.Hour))
-		rules := consuming(t, source, "json", starring("$.email"))
-		if faults := rules.Faults(); rules.Health() != nil || len(faults) != 1 || !strings.Contains(faults[0].Error(), want) {
-			t.Errorf("before any record: %v, and of all versions %v", rules.Health(), faults)
+		rules := consuming(t, source, "json", replaceWithStar("$.email"))
+		if errs := rules.Faults(); rules.Health() != nil || len(errs) != 1 || !strings.Contains(errs[0].Error(), want) {
+			t.Errorf("before any record: %v, and of all versions %v", rules.Health(), errs)
 		}
 		stored := slices.Concat(recordstest.Of(ada).Encode("none"), recordstest.Of(payloadtest.Value(2, "", "")).Encode("none"))
 		part, got := run(t, policy.Consume, rules, stored)
@@ -133,7 +133,7 @@ func TestAPartitionWaitsAtAVersionThatTheGatewayCannotUseAndTheOperatorIsTold(t 
 		source.Register(1, payloadtest.Person)
 		source.FinishRefresh(arrival.Add(time.Hour))
 		if part, _ := run(t, policy.Consume, rules, stored); part.Counts.Withheld != 1 || rules.Health() != nil {
-			t.Errorf("%s, once it is deleted for good: %+v, %v", want, part, rules.Health())
+			t.Errorf("%s, once it is permanently deleted: %+v, %v", want, part, rules.Health())
 		}
 	}
 }
@@ -145,22 +145,22 @@ func TestAmongSeveralSubjectsAPathAppliesToThoseThatHaveEverHadIt(t *testing.T) 
 	}
 	person, pet, renamed := version(1, "person", "email"), version(2, "pet", "breed"), version(3, "person", "mail")
 	view := &payload.View{AsOf: arrival, Named: pet, Latest: map[string]*payload.Version{"person": person, "pet": pet}, ByID: map[int32]*payload.Version{1: person, 2: pet}}
-	rules := consuming(t, payload.Snapshot{Found: view}, "json", starring("$.email"))
+	rules := consuming(t, payload.Snapshot{Found: view}, "json", replaceWithStar("$.email"))
 	_, got := run(t, policy.Consume, rules, recordstest.Of(ada, payloadtest.Value(2, "Rex", "pug")).Encode("none"))
 	if r := got[0].Records; string(r[0].Value) != `{"name":"Ada","email":"*"}` || string(r[1].Value) != `{"name":"Rex","breed":"pug"}` {
 		t.Errorf("%+v", r)
 	}
-	if consuming(t, payload.Snapshot{Found: view}, "json", starring("$.phone")).Health() == nil {
-		t.Error("a path that no subject has is no fault")
+	if consuming(t, payload.Snapshot{Found: view}, "json", replaceWithStar("$.phone")).Health() == nil {
+		t.Error("a path that no subject has causes no error")
 	}
 	view.Latest["person"], view.ByID[3] = renamed, renamed
 	view.Latest["staff"], view.ByID[4] = version(4, "staff", "email"), version(4, "staff", "email")
-	if err := consuming(t, payload.Snapshot{Found: view}, "json", starring("$.email")).Health(); err == nil || !strings.Contains(err.Error(), `subject "person"`) {
+	if err := consuming(t, payload.Snapshot{Found: view}, "json", replaceWithStar("$.email")).Health(); err == nil || !strings.Contains(err.Error(), `subject "person"`) {
 		t.Errorf("when one subject renames the field: %v", err)
 	}
 }
 
-func TestAVersionInTwoSubjectsIsNotReadPastThePathsOfOne(t *testing.T) {
+func TestAVersionInTwoSubjectsCannotBypassTheRedactionsOfOne(t *testing.T) {
 	compiled := func(definition string) *avro.Plan {
 		plan, err := payload.Compile(definition)
 		if err != nil {
@@ -173,23 +173,23 @@ func TestAVersionInTwoSubjectsIsNotReadPastThePathsOfOne(t *testing.T) {
 	view := &payload.View{
 		AsOf: arrival, Named: shared, Latest: map[string]*payload.Version{"pet": shared, "person": renamed}, ByID: map[int32]*payload.Version{1: shared, 2: renamed},
 	}
-	job := newJob(policy.Consume, consuming(t, payload.Snapshot{Found: view}, "json", starring("$.email")), recordstest.Of(ada).Encode("none"))
+	job := newJob(policy.Consume, consuming(t, payload.Snapshot{Found: view}, "json", replaceWithStar("$.email")), recordstest.Of(ada).Encode("none"))
 	job.Run()
 	if output := job.Output(&job.Parts()[0]); len(output) > 0 {
 		t.Errorf("the consumer gets %q", output)
 	}
 }
 
-func TestStoredHeadersThatDifferAreReadByTheLastWhichAloneGoesOn(t *testing.T) {
+func TestOnlyTheLastOfConflictingSchemaHeadersIsUsedAndForwarded(t *testing.T) {
 	stored := recordstest.Of(ada[5:])
 	stored.Records[0].Headers = []kmsg.Header{{Key: "__value_schema_id", Value: guidName(9)}, {Key: "__value_schema_id", Value: guidName(1)}}
-	_, got := run(t, policy.Consume, consuming(t, newSource(), "", starring("$.email")), stored.Encode("none"))
+	_, got := run(t, policy.Consume, consuming(t, newSource(), "", replaceWithStar("$.email")), stored.Encode("none"))
 	if r := got[0].Records[0]; string(r.Value) != "\x06Ada\x02*" || !cmp.Equal(r.Headers, stored.Records[0].Headers[1:]) {
 		t.Errorf("%+v", r)
 	}
 }
 
-func TestJSONThatWasStoredAsItCameReachesConsumersOfJSON(t *testing.T) {
+func TestJSONThatWasStoredUnencodedReachesConsumersOfJSON(t *testing.T) {
 	_, got := run(t, policy.Consume, consuming(t, newSource(), "json"), withHeader([]byte(`[1]`), payload.UnencodedHeader, nil).Encode("none"))
 	if value := got[0].Records[0].Value; string(value) != `[1]` {
 		t.Errorf("%q", value)
@@ -206,7 +206,7 @@ func TestACorruptBatchStaysCorruptAndShowsNothing(t *testing.T) {
 	}
 }
 
-func TestAPartitionWaitsAtASchemaThatTheLastLookMayHaveMissed(t *testing.T) {
+func TestAPartitionWaitsAtASchemaThatTheLastRefreshMayHaveMissed(t *testing.T) {
 	source := newSource()
 	rules, newer := consuming(t, source, "json"), recordstest.Of([]byte("rubbish"), payloadtest.Value(2, "Bo", ""))
 	newer.Header.FirstOffset = 1
@@ -220,37 +220,37 @@ func TestAPartitionWaitsAtASchemaThatTheLastLookMayHaveMissed(t *testing.T) {
 	source.Register(2, payloadtest.Person)
 	source.FinishRefresh(arrival)
 	if part, got := run(t, policy.Consume, rules, stored); part.Verdict != payload.Converted || len(got) != 3 || rules.Stalled("acme", arrival) {
-		t.Errorf("after a look: %+v, %d batches", part, len(got))
+		t.Errorf("after a refresh: %+v, %d batches", part, len(got))
 	}
 }
 
-func TestAGatewayThatHasMetNoUnknownSchemaStillStopsAcquiringSoonAfterAnOutageBegins(t *testing.T) {
+func TestShareGroupsStopAcquiringSoonAfterARegistryOutageEvenWithNoUnknownSchema(t *testing.T) {
 	source := newSource()
 	rules := consuming(t, source, "json")
 	source.FinishRefresh(arrival)
 	for _, step := range []struct {
-		age     time.Duration
-		stalled bool
-		looks   int
+		age       time.Duration
+		stalled   bool
+		refreshes int
 	}{{20 * time.Second, false, 0}, {21 * time.Second, false, 1}, {21 * time.Second, false, 1}, {41 * time.Second, true, 2}} {
-		if stalled := rules.Stalled("acme", arrival.Add(step.age)); stalled != step.stalled || len(source.Asked) != step.looks {
-			t.Errorf("after %v: stalled is %v, and %d looks were asked for", step.age, stalled, len(source.Asked))
+		if stalled := rules.Stalled("acme", arrival.Add(step.age)); stalled != step.stalled || len(source.Asked) != step.refreshes {
+			t.Errorf("after %v: stalled is %v, and %d refreshes were asked for", step.age, stalled, len(source.Asked))
 		}
 	}
 }
 
-func TestOneLookSettlesTheBatchesThatWereFetchedBeforeItAndNoOthers(t *testing.T) {
+func TestOneRefreshDecidesOnlyTheBatchesThatWereFetchedBeforeIt(t *testing.T) {
 	source := newSource()
 	rules := consuming(t, source, "json")
-	foreignAt := func(offset int64) []byte {
+	unknownIDAt := func(offset int64) []byte {
 		batch := recordstest.Of(payloadtest.Value(9, "", ""))
 		batch.Header.FirstOffset = offset
 		return batch.Encode("none")
 	}
-	run(t, policy.Consume, rules, slices.Concat(foreignAt(0), foreignAt(1)))
+	run(t, policy.Consume, rules, slices.Concat(unknownIDAt(0), unknownIDAt(1)))
 	source.FinishRefresh(arrival)
 
-	job := newJob(policy.Consume, rules, slices.Concat(foreignAt(0), foreignAt(1), foreignAt(2)), foreignAt(0))
+	job := newJob(policy.Consume, rules, slices.Concat(unknownIDAt(0), unknownIDAt(1), unknownIDAt(2)), unknownIDAt(0))
 	job.Since = arrival.Add(time.Minute)
 	job.Run()
 	if same, other := job.Parts()[0], job.Parts()[1]; same.Counts.Withheld != 2 || same.Verdict != payload.Waiting || other.Counts.Withheld > 0 {
@@ -265,7 +265,7 @@ func TestHidingOnlyAKeyNeedsNoRegistry(t *testing.T) {
 	}
 }
 
-func TestValuesThatExpandAndThenFailUseUpRoom(t *testing.T) {
+func TestValuesThatExpandAndThenFailCountAgainstTheSizeLimit(t *testing.T) {
 	source := &payloadtest.Source{}
 	source.Register(1, `{"type":"record","name":"R","fields":[{"name":"filler","type":"string","default":"`+strings.Repeat("x", 1000)+`"},
 		{"name":"nulls","type":{"type":"array","items":"null"}}]}`)
@@ -293,7 +293,7 @@ func TestValuesThatExpandAndThenFailUseUpRoom(t *testing.T) {
 }
 
 func TestAPathThatMatchesNothingStopsTheTopicAndSaysSo(t *testing.T) {
-	rules := consuming(t, newSource(), "json", starring("$.e_mail"))
+	rules := consuming(t, newSource(), "json", replaceWithStar("$.e_mail"))
 	part, got := run(t, policy.Consume, rules, recordstest.Of(ada).Encode("none"))
 	if err := rules.Health(); part.Verdict != payload.Waiting || len(got) > 0 || err == nil || !strings.Contains(err.Error(), "$.e_mail") {
 		t.Errorf("verdict %d, %d batches, %v", part.Verdict, len(got), err)
@@ -315,7 +315,7 @@ func TestBatchesThatDoNotFitAnAnswerAreLeftForTheNext(t *testing.T) {
 func FuzzNoStoredValueGetsPastARedaction(f *testing.F) {
 	f.Add(ada, []byte{})
 	f.Add(ada[5:], guidName(1))
-	rules := consuming(f, newSource(), "json", starring("$.email"), starring("$.name"))
+	rules := consuming(f, newSource(), "json", replaceWithStar("$.email"), replaceWithStar("$.name"))
 	f.Fuzz(func(t *testing.T, value, named []byte) {
 		batch := recordstest.Of(value)
 		if len(named) > 0 {

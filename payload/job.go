@@ -10,32 +10,34 @@ import (
 )
 
 const (
-	// MaxExpanded bounds the uncompressed records of one request or answer, both as they come and as they go on.
+	// MaxExpanded limits the uncompressed size of the records in one request or answer, both before and after conversion.
 	MaxExpanded = 64 << 20
-	// MaxAnswerSize is the size at which an answer takes no further batch. With one more it is still below the 100 MB that
-	// clients read.
+	// MaxAnswerSize is the size at which no further batch is added to an answer. Even with its last batch, the answer stays
+	// below the 100 MB that clients accept.
 	MaxAnswerSize = 24 << 20
-	// A request may grow to maxGrowth times its size and growthAllowance more, since it then waits for the broker.
+	// Encoding may grow a request to maxGrowth times its size plus growthAllowance. The limit exists because the result stays in
+	// memory while it waits for the broker.
 	maxGrowth, growthAllowance = 4, 2 << 20
 )
 
-// Verdict is what became of a partition's records.
+// Verdict is the outcome for one partition's records.
 type Verdict uint8
 
-// The verdicts. On the consuming side, Waiting and TooLarge come with the batches that went before.
+// The verdicts. For a consumer, a part that is Waiting or TooLarge still has output: the batches before the one that stopped it.
 const (
-	// Valid records go on as they are, and Converted ones as the part's Output.
+	// Valid records are forwarded unchanged. For Converted records, the part's Output is forwarded.
 	Valid Verdict = iota
 	Converted
-	// Waiting records need the registry, or the operator.
+	// Waiting records need a refresh of the registry, or a fix by the operator.
 	Waiting
-	// TooLarge records are past MaxExpanded, alone or with those before them.
+	// TooLarge records exceed MaxExpanded, alone or together with those before them.
 	TooLarge
-	// An Invalid batch has Blamed records. A Malformed one is not a batch, and a Corrupt one fails its checksum.
+	// An Invalid batch has bad records, which the part lists. Malformed bytes are not a batch. A Corrupt batch fails its
+	// checksum.
 	Invalid
 	Malformed
 	Corrupt
-	// A Bystander is refused with another batch. No job gives this verdict itself.
+	// Bystander is for a good batch that is rejected because another batch is. Only callers give this verdict.
 	Bystander
 )
 
@@ -43,37 +45,37 @@ const (
 type Part struct {
 	Topic     *policy.Topic
 	Partition int32
-	// Rules are nil while the gateway lacks a secret that they need.
+	// Rules is nil while the gateway lacks a secret that the rules need.
 	Rules *Rules
 
 	Verdict Verdict
-	Blamed  []Blame
+	Blamed  []RecordError
 	Counts  Counts
-	// LeftFrom is the first offset that a consumer is not sent, unless the verdict is Converted.
+	// LeftFrom is the first offset that is not sent to the consumer. It has no meaning if the verdict is Converted.
 	LeftFrom int64
 
 	// withheldFor is the reason for the last record that was withheld.
 	withheldFor string
-	// awaited is the time from which a view could change the verdict, or is zero.
-	awaited       time.Time
-	place         int
-	input, output span
+	// neededViewTime is zero, or says that a view from that time or later could change the verdict.
+	neededViewTime time.Time
+	position       int
+	input, output  span
 }
 
 type span struct{ start, end int }
 
-// Blame is a bad record, by its index in its batch.
-type Blame struct {
+// RecordError says what is wrong with the record at Index in its batch.
+type RecordError struct {
 	Index int
 	Err   error
 }
 
-// Counts are what was done to records that still went on.
+// Counts says how many fields were dropped, and how many records were stored unencoded or withheld.
 type Counts struct{ DroppedFields, Unencoded, Withheld int }
 
 // Job converts the records of one request or answer. It has its own copy of them, so any one goroutine can run it.
 type Job struct {
-	// Since is a time by which the records had been written. It is set before the job is run.
+	// Since is a time by which the records had been written. The caller sets it before running the job.
 	Since time.Time
 
 	direction     policy.Access
@@ -91,20 +93,21 @@ func NewJob(direction policy.Access) *Job {
 	return j
 }
 
-// Free ends the use of the job and of all that it has returned.
+// Free returns the job to a pool. Neither the job nor anything that it has returned may be used afterwards.
 func (j *Job) Free() {
 	clear(j.parts)
-	*j = (Job{parts: j.parts[:0], input: j.input[:0], output: j.output[:0]})
-	if cap(j.input)+cap(j.output) <= largestKept {
+	*j = Job{parts: j.parts[:0], input: j.input[:0], output: j.output[:0]}
+	if cap(j.input)+cap(j.output) <= maxPooledBytes {
 		jobs.Put(j)
 	}
 }
 
-// Add adds a part, and returns the size bytes into which the caller copies its records. Places never fall.
-func (j *Job) Add(place int, partition int32, topic *policy.Topic, rules *Rules, size int) []byte {
+// Add adds a part, and returns a buffer of size bytes into which the caller copies its records. The position is the caller's key
+// for [Job.At], and must not be less than that of the previous part.
+func (j *Job) Add(position int, partition int32, topic *policy.Topic, rules *Rules, size int) []byte {
 	start := len(j.input)
 	j.input = slices.Grow(j.input, size)[:start+size]
-	j.parts = append(j.parts, Part{place: place, Topic: topic, Partition: partition, Rules: rules, input: span{start, start + size}})
+	j.parts = append(j.parts, Part{position: position, Topic: topic, Partition: partition, Rules: rules, input: span{start, start + size}})
 	return j.input[start:]
 }
 
@@ -116,13 +119,13 @@ func (j *Job) Parts() []Part {
 	return j.parts
 }
 
-// At lists the parts that were added at one place.
-func (j *Job) At(place int) []Part {
-	before := func(place int) int {
-		n, _ := slices.BinarySearchFunc(j.Parts(), place, func(p Part, place int) int { return cmp.Compare(p.place, place) })
+// At lists the parts that were added with the given position.
+func (j *Job) At(position int) []Part {
+	before := func(position int) int {
+		n, _ := slices.BinarySearchFunc(j.Parts(), position, func(p Part, position int) int { return cmp.Compare(p.position, position) })
 		return n
 	}
-	return j.Parts()[before(place):before(place+1)]
+	return j.Parts()[before(position):before(position+1)]
 }
 
 // OutputSize counts the bytes of all parts' Output.
@@ -133,42 +136,58 @@ func (j *Job) OutputSize() int {
 	return len(j.output)
 }
 
-// Input is a part's records as they came.
+// Input returns a part's original records.
 func (j *Job) Input(p *Part) []byte { return j.input[p.input.start:p.input.end] }
 
 // Output is a part's converted records. It is never nil.
 func (j *Job) Output(p *Part) []byte { return notNull(j.output[p.output.start:p.output.end]) }
 
-// Run gives each part its verdict. It can be called again when the registry has been asked.
+// Run gives each part its verdict. It can be called again after a refresh of the registry.
 func (j *Job) Run() { j.run(MaxExpanded) }
 
-// RunWithin is Run for a goroutine that has others waiting. It stops and reports false if the records, uncompressed, are
-// larger than limit, and says how much of that it has used.
+// RunWithin is Run for a goroutine that must not be busy for long. It stops and reports false if the uncompressed records are
+// larger than limit. It also returns how much of the limit it used.
 func (j *Job) RunWithin(limit int) (used int, finished bool) {
 	if len(j.input) > limit {
 		return 0, false
 	}
-	return j.run(limit), !slices.ContainsFunc(j.parts, func(p Part) bool { return p.Verdict == TooLarge })
+	used = j.run(limit)
+	return used, !slices.ContainsFunc(j.parts, func(p Part) bool { return p.Verdict == TooLarge })
 }
 
 func (j *Job) run(limit int) (used int) {
 	w := workspaces.Get().(*workspace)
 	defer w.release()
-	w.job, w.limit, w.used, j.output = j, limit, 0, j.output[:0]
+	w.job = j
+	w.limit, w.used = limit, 0
+	j.output = j.output[:0]
 	for i := range j.parts {
-		p := &j.parts[i]
-		p.Verdict, p.Blamed, p.awaited, p.Counts, p.output.start = Valid, nil, time.Time{}, Counts{}, len(j.output)
-		w.view, w.since = p.Rules.view(), j.Since
-		if w.view != nil {
-			j.lag = max(j.lag, w.view.Lag)
-		}
-		if j.direction == policy.Produce {
-			w.produce(p, j.Input(p))
-		} else {
-			w.consume(p, j.Input(p))
-		}
-		w.finishBatch()
-		p.output.end = len(j.output)
+		j.runPart(w, &j.parts[i])
 	}
 	return w.used
+}
+
+func (j *Job) runPart(w *workspace, p *Part) {
+	p.clearResult()
+	w.view = p.Rules.view()
+	w.writtenBy = j.Since
+	if w.view != nil {
+		j.lag = max(j.lag, w.view.Lag)
+	}
+	p.output.start = len(j.output)
+	if j.direction == policy.Produce {
+		w.produce(p, j.Input(p))
+	} else {
+		w.consume(p, j.Input(p))
+	}
+	w.finishBatch()
+	p.output.end = len(j.output)
+}
+
+// clearResult discards the result of an earlier run.
+func (p *Part) clearResult() {
+	p.Verdict = Valid
+	p.Blamed = nil
+	p.Counts = Counts{}
+	p.neededViewTime = time.Time{}
 }

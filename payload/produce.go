@@ -11,14 +11,14 @@ import (
 	"github.com/headgate/headgate/payload/avro"
 )
 
-// MaxBlamed is how many bad records of a batch are named. Checking stops there.
-const MaxBlamed = 16
+// MaxRecordErrors is the most bad records that are reported for one batch. Validation stops there.
+const MaxRecordErrors = 16
 
 var (
-	errOtherVersion = errors.New("the topic takes one version of its schema, and the value has another")
-	errDeleted      = errors.New("the value's schema has been deleted from the registry")
-	errUnusable     = errors.New("the gateway cannot check values of this version of the schema; its operator can see why")
-	errRivalHeaders = errors.New("the record has " + valueSchemaHeader + " headers that differ")
+	errOtherVersion       = errors.New("the topic takes one version of its schema, and the value has another")
+	errDeleted            = errors.New("the value's schema has been deleted from the registry")
+	errUnusable           = errors.New("the gateway cannot check values of this version of the schema; its operator can see why")
+	errConflictingHeaders = errors.New("the record has " + valueSchemaHeader + " headers that differ")
 )
 
 // produce checks or encodes the one batch that a Produce has for a partition.
@@ -31,26 +31,27 @@ func (w *workspace) produce(p *Part, input []byte) {
 	case !batch.Intact():
 		p.Verdict = Corrupt
 		return
-	case w.view == nil || p.Rules.viewFault(w.view) != nil:
+	case w.view == nil || p.Rules.viewError(w.view) != nil:
 		p.Verdict = Waiting
-		w.await(p, w.since)
+		w.waitForView(p, w.writtenBy)
 		return
 	}
 	err := w.produceRecords(p, batch)
 	switch {
 	case errors.Is(err, records.ErrTooLarge) || errors.Is(err, avro.ErrTooLarge):
 		p.Verdict = TooLarge
-	case errors.Is(err, errAskRegistry):
+	case errors.Is(err, errNeedRefresh):
 		p.Verdict = Waiting
 	case err != nil:
 		p.Verdict = Malformed
 	case len(p.Blamed) > 0:
 		p.Verdict = Invalid
 		if p.Rules.json && !p.Rules.fallback && !w.view.Pinned {
-			w.await(p, w.since) // the latest version may have had a successor
+			w.waitForView(p, w.writtenBy) // a newer version may have been registered
 		}
 	case len(w.job.output) > maxGrowth*len(w.job.input)+growthAllowance:
-		p.Verdict, w.job.output = TooLarge, w.job.output[:p.output.start]
+		p.Verdict = TooLarge
+		w.job.output = w.job.output[:p.output.start]
 	case p.Rules.json:
 		p.Verdict = Converted
 	}
@@ -66,8 +67,8 @@ func (w *workspace) produceRecords(p *Part, batch records.Batch) error {
 	}
 	var record records.Record
 	index := 0
-	w.newestMisfit = time.Time{}
-	for ; len(rest) > 0 && len(p.Blamed) < MaxBlamed; index++ {
+	w.newestMismatch = time.Time{}
+	for ; len(rest) > 0 && len(p.Blamed) < MaxRecordErrors; index++ {
 		rest, err = record.Read(rest)
 		if err != nil {
 			return err
@@ -80,10 +81,10 @@ func (w *workspace) produceRecords(p *Part, batch records.Batch) error {
 		if err == nil {
 			continue
 		}
-		if errors.Is(err, avro.ErrTooLarge) || errors.Is(err, errAskRegistry) {
+		if errors.Is(err, avro.ErrTooLarge) || errors.Is(err, errNeedRefresh) {
 			return err
 		}
-		p.Blamed = append(p.Blamed, Blame{index, err})
+		p.Blamed = append(p.Blamed, RecordError{index, err})
 	}
 	switch {
 	case len(p.Blamed) > 0:
@@ -93,7 +94,7 @@ func (w *workspace) produceRecords(p *Part, batch records.Batch) error {
 	case !p.Rules.json:
 		return nil
 	}
-	if err := w.awaitLatest(p); err != nil {
+	if err := w.waitForLatestVersion(p); err != nil {
 		return err
 	}
 	return w.rebuild(batch)
@@ -103,8 +104,8 @@ func (w *workspace) validate(p *Part, record *records.Record) error {
 	if record.Value == nil {
 		return nil
 	}
-	if hasRivalHeaders(record) {
-		return errRivalHeaders
+	if hasConflictingSchemaHeaders(record) {
+		return errConflictingHeaders
 	}
 	writer, payload, err := w.unframe(p, record)
 	switch {
@@ -117,39 +118,41 @@ func (w *workspace) validate(p *Part, record *records.Record) error {
 	case !writer.Deleted:
 		return writer.Plan.Validate(payload)
 	}
-	return cmp.Or(w.awaitSchemas(p, w.since), errDeleted) // it may have been registered again
+	return cmp.Or(w.waitForSchemas(p, w.writtenBy), errDeleted) // it may have been registered again
 }
 
-// encode adds a record to those being rebuilt, with its JSON as Avro.
+// encode converts a record's JSON to Avro, and adds the record to the batch that is being rebuilt.
 func (w *workspace) encode(p *Part, record *records.Record) error {
 	if record.Value == nil {
-		return w.keep(record)
+		return w.appendRecord(record)
 	}
 	var drop func([]byte)
 	if !p.Rules.strict {
 		drop = func(key []byte) {
 			p.Counts.DroppedFields++
-			w.meetMisfit(p, key)
+			w.recordMismatch(p, key)
 		}
 	}
-	encoded, err := w.view.Named.Plan.FromJSON(appendID(w.value[:0], w.view.Named.ID), record.Value, drop, w.room())
+	encoded, err := w.view.Named.Plan.FromJSON(appendID(w.value[:0], w.view.Named.ID), record.Value, drop, w.remaining())
 	switch {
 	case err == nil:
-		w.value, record.Value = encoded, encoded
+		w.value = encoded
+		record.Value = encoded
 	case !p.Rules.fallback || errors.Is(err, avro.ErrTooLarge) || !isJSON(record.Value):
 		return err
 	default:
 		w.chargeFor(err, record)
 		p.Counts.Unencoded++
-		w.meetMisfit(p, []byte(avro.ForAuthor(err)))
+		w.recordMismatch(p, []byte(avro.ForAuthor(err)))
 	}
 	if err != nil || record.Headers.Len() > 0 {
 		w.markFormat(record, err != nil)
 	}
-	return w.keep(record)
+	return w.appendRecord(record)
 }
 
-// markFormat leaves out the sender's word on the value's format, which would have consumers misread it.
+// markFormat removes the producer's own headers about the value's format, which would make consumers misread it, and marks a
+// value that is stored unencoded.
 func (w *workspace) markFormat(record *records.Record, unencoded bool) {
 	w.headers.Reset()
 	for name, value := range record.Headers.All() {

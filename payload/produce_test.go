@@ -33,22 +33,22 @@ func TestValidationReadsTheWholePayloadUnderTheSchemaThatConsumersWouldUse(t *te
 		batch recordstest.Batch
 		want  payload.Verdict
 	}{
-		"an older version":          {recordstest.Of(ada), payload.Valid},
-		"a tombstone":               {recordstest.Of(nil), payload.Valid},
-		"a GUID in a header":        {withHeader(ada[5:], byHeader, guidName(1)), payload.Valid},
-		"a GUID in the value":       {recordstest.Of(append(guidName(1), ada[5:]...)), payload.Valid},
-		"a header against a prefix": {withHeader(ada, byHeader, guidName(4)), payload.Invalid},
-		"a null header":             {withHeader(ada, byHeader, nil), payload.Valid},
-		"a header twice":            {withHeaders(ada[5:], guidName(1), guidName(1)), payload.Valid},
-		"headers that differ":       {withHeaders(ada[5:], guidName(4), guidName(1)), payload.Invalid},
-		"a header and a null one":   {withHeaders(ada, guidName(4), nil), payload.Invalid},
-		"an empty value":            {recordstest.Of([]byte{}), payload.Invalid},
-		"JSON":                      {recordstest.Of(adaJSON), payload.Invalid},
-		"a cut payload":             {recordstest.Of(ada[:len(ada)-1]), payload.Invalid},
-		"a trailing byte":           {recordstest.Of(append(slices.Clone(ada), 0)), payload.Invalid},
-		"a deleted version":         {recordstest.Of([]byte{0, 0, 0, 0, 2, 0}), payload.Invalid},
-		"a version that is no Avro": {recordstest.Of([]byte{0, 0, 0, 0, 3, 0}), payload.Invalid},
-		"another subject's id":      {recordstest.Of(payloadtest.Value(9, "", "")), payload.Invalid},
+		"an older version":           {recordstest.Of(ada), payload.Valid},
+		"a tombstone":                {recordstest.Of(nil), payload.Valid},
+		"a GUID in a header":         {withHeader(ada[5:], byHeader, guidName(1)), payload.Valid},
+		"a GUID in the value":        {recordstest.Of(append(guidName(1), ada[5:]...)), payload.Valid},
+		"a header against a prefix":  {withHeader(ada, byHeader, guidName(4)), payload.Invalid},
+		"a null header":              {withHeader(ada, byHeader, nil), payload.Valid},
+		"a header twice":             {withHeaders(ada[5:], guidName(1), guidName(1)), payload.Valid},
+		"headers that differ":        {withHeaders(ada[5:], guidName(4), guidName(1)), payload.Invalid},
+		"a header and a null one":    {withHeaders(ada, guidName(4), nil), payload.Invalid},
+		"an empty value":             {recordstest.Of([]byte{}), payload.Invalid},
+		"JSON":                       {recordstest.Of(adaJSON), payload.Invalid},
+		"a cut payload":              {recordstest.Of(ada[:len(ada)-1]), payload.Invalid},
+		"a trailing byte":            {recordstest.Of(append(slices.Clone(ada), 0)), payload.Invalid},
+		"a deleted version":          {recordstest.Of([]byte{0, 0, 0, 0, 2, 0}), payload.Invalid},
+		"a version that is not Avro": {recordstest.Of([]byte{0, 0, 0, 0, 3, 0}), payload.Invalid},
+		"another subject's id":       {recordstest.Of(payloadtest.Value(9, "", "")), payload.Invalid},
 	} {
 		if part, _ := run(t, policy.Produce, payload.ForProducing(&api.Schema{}, source), c.batch.Encode("none")); part.Verdict != c.want {
 			t.Errorf("%s: verdict %d, %v", name, part.Verdict, part.Blamed)
@@ -61,7 +61,7 @@ func TestValidationReadsTheWholePayloadUnderTheSchemaThatConsumersWouldUse(t *te
 	}
 }
 
-func TestOnlyOneWholeIntactBatchOfRecordsIsJudged(t *testing.T) {
+func TestAProduceMustHaveExactlyOneIntactBatchForAPartition(t *testing.T) {
 	good := recordstest.Of(ada).Encode("none")
 	var miscounted, control kmsg.RecordBatch
 	_, _ = miscounted.ReadFrom(good), control.ReadFrom(good)
@@ -113,36 +113,36 @@ func TestAHeaderThatWouldOverrideTheEncodedPrefixIsDropped(t *testing.T) {
 func TestBadRecordsAreNamedByIndexAndPathUpToALimit(t *testing.T) {
 	values := append([][]byte{adaJSON, []byte(`{"name":"Ada","email":"","age":36}`)}, slices.Repeat([][]byte{[]byte(`{"name":1}`)}, 100)...)
 	part, stored := run(t, policy.Produce, payload.ForProducing(&api.Schema{From: "json"}, newSource()), recordstest.Of(values...).Encode("lz4"))
-	if part.Verdict != payload.Invalid || len(stored) > 0 || len(part.Blamed) != payload.MaxBlamed {
+	if part.Verdict != payload.Invalid || len(stored) > 0 || len(part.Blamed) != payload.MaxRecordErrors {
 		t.Fatalf("%+v", part)
 	}
 	for i, path := range []string{"$.*", "$.name"} {
-		if blame := part.Blamed[i]; blame.Index != i+1 || !strings.Contains(blame.Err.Error(), path) {
-			t.Errorf("record %d: %v", blame.Index, blame.Err)
+		if recordError := part.Blamed[i]; recordError.Index != i+1 || !strings.Contains(recordError.Err.Error(), path) {
+			t.Errorf("record %d: %v", recordError.Index, recordError.Err)
 		}
 	}
 }
 
 func TestTheFallbackStoresOnlyJSONAndNeverForLackOfARegistry(t *testing.T) {
-	spec, misfit := &api.Schema{From: "json", FormatAsJsonWhenEncodeFailed: true}, []byte(`{"name": 1}`)
+	spec, mismatch := &api.Schema{From: "json", FormatAsJsonWhenEncodeFailed: true}, []byte(`{"name": 1}`)
 	source := newSource()
 	source.FinishRefresh(arrival)
-	part, got := run(t, policy.Produce, payload.ForProducing(spec, source), recordstest.Of(misfit, adaJSON).Encode("none"))
-	if first, second := got[0].Records[0], got[0].Records[1]; !bytes.Equal(first.Value, misfit) || header(first, "headgate-unencoded") != "json" ||
+	part, got := run(t, policy.Produce, payload.ForProducing(spec, source), recordstest.Of(mismatch, adaJSON).Encode("none"))
+	if first, second := got[0].Records[0], got[0].Records[1]; !bytes.Equal(first.Value, mismatch) || header(first, "headgate-unencoded") != "json" ||
 		!bytes.Equal(second.Value, ada) || len(second.Headers) > 0 || part.Counts.Unencoded != 1 {
 		t.Errorf("%+v %+v", part.Counts, got)
 	}
 	if part, _ := run(t, policy.Produce, payload.ForProducing(spec, newSource()), recordstest.Of([]byte("{")).Encode("none")); part.Verdict != payload.Invalid {
-		t.Errorf("what is no JSON has the verdict %d", part.Verdict)
+		t.Errorf("invalid JSON has the verdict %d", part.Verdict)
 	}
 	for _, rules := range []*payload.Rules{payload.ForProducing(spec, &payloadtest.Source{}), nil} {
-		if part, _ := run(t, policy.Produce, rules, recordstest.Of(misfit).Encode("none")); part.Verdict != payload.Waiting {
+		if part, _ := run(t, policy.Produce, rules, recordstest.Of(mismatch).Encode("none")); part.Verdict != payload.Waiting {
 			t.Errorf("with no schema the verdict is %d", part.Verdict)
 		}
 	}
 }
 
-func TestOneRequestsBatchesShareTheRoomToExpand(t *testing.T) {
+func TestTheBatchesOfARequestShareOneSizeLimit(t *testing.T) {
 	source := &payloadtest.Source{}
 	source.Register(1, `"bytes"`)
 	source.FinishRefresh(epoch)
@@ -202,7 +202,7 @@ func TestNoJSONIsStoredUnderARuleThatTheGatewayDoesNotRun(t *testing.T) {
 	source.FinishRefresh(arrival)
 	encoding := payload.ForProducing(&api.Schema{From: "json", FormatAsJsonWhenEncodeFailed: true}, source)
 	if part, _ := run(t, policy.Produce, encoding, recordstest.Of(adaJSON, []byte("{}")).Encode("none")); part.Verdict != payload.Waiting || encoding.Health() == nil {
-		t.Errorf("verdict %d, fault %v", part.Verdict, encoding.Health())
+		t.Errorf("verdict %d, error %v", part.Verdict, encoding.Health())
 	}
 	if part, _ := run(t, policy.Produce, payload.ForProducing(&api.Schema{}, source), recordstest.Of(ada).Encode("none")); part.Verdict != payload.Valid {
 		t.Errorf("what a serializer wrote has the verdict %d", part.Verdict)

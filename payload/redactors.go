@@ -11,15 +11,15 @@ import (
 	"github.com/headgate/headgate/payload/avro"
 )
 
-// redactors are the paths as they apply to each version of a view.
+// redactors holds the redaction paths, compiled for each schema version of a view.
 type redactors struct {
 	view      *View
 	bySubject map[string]subjectPaths
-	fault     error     // of the paths in the versions that they describe
+	err       error     // set if the paths do not fit the versions that they were written for
 	byWriter  *sync.Map // of *Version to redactor
 }
 
-// subjectPaths are the paths that apply to a subject, and the version that they describe.
+// subjectPaths holds the paths that apply to a subject, and the version that they were written for.
 type subjectPaths struct {
 	paths     []avro.Rule
 	reference *avro.Plan
@@ -27,7 +27,7 @@ type subjectPaths struct {
 
 type redactor struct {
 	*avro.Redaction
-	fault error
+	err error
 }
 
 var noRedactors = &redactors{}
@@ -41,20 +41,20 @@ func (r *Rules) redactorsFor(view *View) *redactors {
 	case current != nil && current.view == view:
 		return current
 	case current != nil && current.view.sameVersions(view):
-		current = &redactors{view, current.bySubject, current.fault, current.byWriter}
+		current = &redactors{view, current.bySubject, current.err, current.byWriter}
 	default:
 		current = &redactors{view: view, byWriter: new(sync.Map)}
-		current.bySubject, current.fault = pathsBySubject(r.paths, view)
+		current.bySubject, current.err = pathsBySubject(r.paths, view)
 	}
 	r.redactors.Store(current)
 	return current
 }
 
-// pathsBySubject gives each of several subjects the paths that any of its versions has. So one that renames a hidden
-// field is a fault, even though another still has that field.
+// pathsBySubject assigns to each subject the paths that match any of its versions. A subject that renames a redacted field
+// therefore causes an error, even if another subject still has that field.
 func pathsBySubject(paths []avro.Rule, view *View) (map[string]subjectPaths, error) {
 	if view.Latest == nil {
-		only, err := describedBy(view.Named, paths)
+		only, err := checkPaths(view.Named, paths)
 		return map[string]subjectPaths{"": only}, err
 	}
 	found := map[string][]avro.Rule{}
@@ -68,15 +68,15 @@ func pathsBySubject(paths []avro.Rule, view *View) (map[string]subjectPaths, err
 		}
 	}
 	bySubject := map[string]subjectPaths{}
-	var faults []error
+	var errs []error
 	for _, subject := range slices.Sorted(maps.Keys(view.Latest)) {
-		described, err := describedBy(view.Latest[subject], found[subject])
+		described, err := checkPaths(view.Latest[subject], found[subject])
 		if err != nil {
-			faults = append(faults, fmt.Errorf("subject %q: %w", subject, err))
+			errs = append(errs, fmt.Errorf("subject %q: %w", subject, err))
 		}
 		bySubject[subject] = described
 	}
-	return bySubject, errors.Join(faults...)
+	return bySubject, errors.Join(errs...)
 }
 
 func (v *View) subjectsWith(path avro.Path) map[string]bool {
@@ -91,13 +91,13 @@ func (v *View) subjectsWith(path avro.Path) map[string]bool {
 			add(subject, version)
 		}
 	}
-	for subject, latest := range v.Latest { // which may be another's too
+	for subject, latest := range v.Latest { // a latest version may also belong to another subject
 		add(subject, latest)
 	}
 	return subjects
 }
 
-func describedBy(reference *Version, paths []avro.Rule) (subjectPaths, error) {
+func checkPaths(reference *Version, paths []avro.Rule) (subjectPaths, error) {
 	if reference.Plan == nil {
 		return subjectPaths{}, reference.Flaw
 	}
@@ -105,15 +105,16 @@ func describedBy(reference *Version, paths []avro.Rule) (subjectPaths, error) {
 	return subjectPaths{paths, reference.Plan}, err
 }
 
-// redactorOf is for a view that has no fault. The result's says why the rules cannot use the version.
+// redactorOf returns the redactor for a version, whose err says why the rules cannot use that version. The view must have no
+// viewError.
 func (r *Rules) redactorOf(view *View, writer *Version) redactor {
 	if writer.Flaw != nil || len(r.paths) == 0 {
-		return redactor{fault: writer.Flaw}
+		return redactor{err: writer.Flaw}
 	}
-	return r.redactorsFor(view).of(writer)
+	return r.redactorsFor(view).forWriter(writer)
 }
 
-func (r *redactors) of(writer *Version) redactor {
+func (r *redactors) forWriter(writer *Version) redactor {
 	known, found := r.byWriter.Load(writer)
 	if !found {
 		redaction, err := r.compile(writer)
@@ -125,7 +126,8 @@ func (r *redactors) of(writer *Version) redactor {
 	return known.(redactor)
 }
 
-// compile holds a version to the paths of every subject that has it, since a record does not say under which it was written.
+// compile requires every subject that has the version to redact the same paths, because a record does not say under which
+// subject it was written.
 func (r *redactors) compile(writer *Version) (*avro.Redaction, error) {
 	names := []string{""}
 	if r.view.Latest != nil {

@@ -15,26 +15,28 @@ const plainJSON = "json"
 // Rules are what one virtual topic does to records in one direction. They are safe for concurrent use.
 type Rules struct {
 	source Source // nil unless values are read by a schema
-	json   bool   // on the client's side
+	json   bool   // the client sends or receives JSON
 
 	producing, strict, fallback bool
-	misfits                     misfits
+	mismatches                  mismatches
 
 	paths     []avro.Rule
-	plain     *avro.JSONRedaction // of paths, without a schema
+	plain     *avro.JSONRedaction // the paths, compiled for JSON that has no schema
 	key       *replacement
 	headers   map[string]replacement
 	redactors atomic.Pointer[redactors]
-	// blockedBy is the id of the last version that a partition has waited at, because the rules cannot use it.
+	// blockedBy is the ID of the last version that made a partition wait because the rules cannot use it.
 	blockedBy atomic.Pointer[int32]
-	// waitedIn is the last view under which a partition has had to wait.
-	waitedIn atomic.Pointer[View]
-	// stalledSince is the last time by which a record had been written that needs a newer look at the registry.
+	// lastWaitView is the view that was in use when a partition last had to wait.
+	lastWaitView atomic.Pointer[View]
+	// stalledSince is the time by which the last record that had to wait was written. Only a view from that time on can decide
+	// it.
 	stalledSince atomic.Pointer[time.Time]
-	// askedAt is the second in which a share group last asked for a look. More would crowd out those who wait for one.
-	askedAt  atomic.Int64
-	ends     ends
-	readEnds EndReader // nil if there is no cluster to ask
+	// refreshAskedAt is the Unix second in which a share group last asked for a refresh. Asking more than once a second would
+	// use up the refreshes that waiting records need.
+	refreshAskedAt atomic.Int64
+	endOffsets     endOffsets
+	readEnds       EndReader // nil if there is no cluster to ask
 }
 
 // replacement is a constant, or with a hasher a keyed hash.
@@ -43,17 +45,17 @@ type replacement struct {
 	hasher   *avro.Hasher
 }
 
-// of builds in room what stands for a value. Null stays null.
-func (r replacement) of(value []byte, room *[]byte) []byte {
+// apply writes the replacement for a value into buffer, and returns it. A null value stays null.
+func (r replacement) apply(value []byte, buffer *[]byte) []byte {
 	switch {
 	case value == nil:
 		return nil
 	case r.hasher != nil:
-		*room = r.hasher.Append((*room)[:0], value)
+		*buffer = r.hasher.Append((*buffer)[:0], value)
 	default:
-		*room = append((*room)[:0], r.constant...)
+		*buffer = append((*buffer)[:0], r.constant...)
 	}
-	return notNull(*room)
+	return notNull(*buffer)
 }
 
 func notNull(b []byte) []byte {
@@ -115,7 +117,7 @@ func (r *Rules) addRedaction(spec *api.Redaction, read func(*api.Secret) (string
 	return nil
 }
 
-// view is nil for no rules, for those that need no registry, and until that has answered.
+// view returns nil if r is nil, if the rules need no registry, or if the registry has not answered yet.
 func (r *Rules) view() *View {
 	if r == nil || r.source == nil {
 		return nil
@@ -123,11 +125,13 @@ func (r *Rules) view() *View {
 	return r.source.View()
 }
 
-// A broker gives up on a share group's record after a few deliveries, and each gateway that tried it in an outage would use one.
-// So a gateway acquires only while its view is younger than two of Kafka's default locks, and renews it in good time.
-const renewViewAfter, staleViewAfter = 20 * time.Second, 40 * time.Second
+// A broker gives up on a share group's record after a few deliveries, and during a registry outage each gateway that tried the
+// record would use one up. So a gateway acquires records only while its view is younger than staleViewAfter, which is less than
+// twice Kafka's default lock duration, and it refreshes the view well before that.
+const refreshViewAfter, staleViewAfter = 20 * time.Second, 40 * time.Second
 
-// Stalled reports whether records that are acquired now might have to wait for the registry. It asks for a look if one is due.
+// Stalled reports whether records that a share group acquires now might have to wait for the registry. It also asks for a
+// refresh if one is due.
 func (r *Rules) Stalled(subscription string, now time.Time) bool {
 	if r == nil {
 		return true
@@ -135,10 +139,26 @@ func (r *Rules) Stalled(subscription string, now time.Time) bool {
 	if r.source == nil {
 		return false
 	}
-	view, since := r.source.View(), r.stalledSince.Load()
-	stalled := r.viewFault(view) != nil || r.blockage(view) != nil || now.Sub(view.AsOf) > staleViewAfter || since != nil && view.AsOf.Before(*since)
-	if (stalled || now.Sub(view.AsOf) > renewViewAfter) && r.askedAt.Swap(now.Unix()) != now.Unix() {
-		r.source.Refresh(subscription, func() {})
+	view := r.source.View()
+	stalled := r.mayWait(view, now)
+	if stalled || now.Sub(view.AsOf) > refreshViewAfter {
+		r.refreshOncePerSecond(subscription, now)
 	}
 	return stalled
+}
+
+// mayWait reports whether the view is missing, unusable, stale, or older than a record that is already waiting.
+func (r *Rules) mayWait(view *View, now time.Time) bool {
+	if r.viewError(view) != nil || r.blockingError(view) != nil {
+		return true
+	}
+	since := r.stalledSince.Load()
+	return now.Sub(view.AsOf) > staleViewAfter || since != nil && view.AsOf.Before(*since)
+}
+
+func (r *Rules) refreshOncePerSecond(subscription string, now time.Time) {
+	previous := r.refreshAskedAt.Swap(now.Unix())
+	if previous != now.Unix() {
+		r.source.Refresh(subscription, func() {})
+	}
 }

@@ -1,4 +1,3 @@
-// Package payload applies a virtual topic's schema and redactions to records.
 package payload
 
 import (
@@ -10,22 +9,22 @@ import (
 	"github.com/headgate/headgate/payload/avro"
 )
 
-// Source is one configured schema as its registry stands. No method blocks.
+// Source provides the current state of one configured schema in its registry. No method blocks.
 //
-// A source follows whole subjects, so the ids that clients choose never reach a registry.
+// A source refreshes whole subjects, so a schema ID that a client chooses is never sent to a registry.
 type Source interface {
-	// View is nil until the registry has answered once. An outage leaves the last one.
+	// View returns nil until the registry has answered once. During an outage it returns the last view.
 	View() *View
-	// Refresh asks for a look that begins after this call, and calls done when that has succeeded or failed. It reports
-	// false, and never calls done, if the subscription has asked too often or the registry is being left in peace.
+	// Refresh asks for a refresh that starts after this call, and calls done when that has succeeded or failed. It reports
+	// false, and never calls done, if the subscription has asked too often or the source is in backoff.
 	Refresh(subscription string, done func()) bool
-	// Fault says why the last look failed, or is nil.
+	// Fault returns the error of the last refresh, or nil if that succeeded.
 	Fault() error
 }
 
-// View is what one look at the registry found. It never changes.
+// View is an immutable snapshot of what one refresh found in the registry.
 type View struct {
-	// AsOf is when the look began. Whatever had been registered Lag before that is here.
+	// AsOf is when the refresh started. The view has every schema that was registered at least Lag before that.
 	AsOf time.Time
 	// Lag is how far behind the replica that answered may have been.
 	Lag time.Duration
@@ -35,8 +34,8 @@ type View struct {
 	Latest map[string]*Version
 	// Pinned says that producers may use no other version.
 	Pinned bool
-	// ByID and ByGUID hold every version of the subject. For a schema named by id, that is of each subject that has it.
-	// Later views hold the same pointers while a version stays as it is.
+	// ByID and ByGUID hold every version of the subject. For a schema that is configured by ID, they hold the versions of each
+	// subject that has it. An unchanged version keeps its pointer in later views.
 	ByID   map[int32]*Version
 	ByGUID map[GUID]*Version
 }
@@ -51,9 +50,10 @@ type GUID = [16]byte
 // Version is one schema of a subject.
 type Version struct {
 	ID int32
-	// Subject is the first that has it. SharedWith has a line for each of the others, since versions are compared.
+	// Subject is the first subject that has the schema. SharedWith lists the others, each followed by a newline. It is a string
+	// so that versions can be compared with ==.
 	Subject, SharedWith string
-	// Plan is nil if the gateway cannot read the schema's values, and Flaw then says why.
+	// Plan is nil if the gateway cannot read values of this schema. The error beside it then says why.
 	Plan *avro.Plan
 	Flaw error
 	// WriteRule names a rule that serializers run on its values, such as one that encrypts a field. It is empty for none.

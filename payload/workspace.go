@@ -10,29 +10,30 @@ import (
 	"github.com/headgate/headgate/payload/avro"
 )
 
-// largestKept is the most memory that a job or a workspace keeps for its next use. The buffer for decompression is
-// always kept: a small batch can need a large one, and would otherwise leave that as garbage each time.
-const largestKept = 16 << 20
+// maxPooledBytes is the most memory that a pooled job or workspace keeps. The decompression buffer does not count: a small batch
+// can need a large one, which would otherwise become garbage each time.
+const maxPooledBytes = 16 << 20
 
-// errAskRegistry says that a record cannot be judged by what is known so far.
-var errAskRegistry = errors.New("the registry has to be asked")
+// errNeedRefresh says that a record cannot be decided until the registry has been refreshed.
+var errNeedRefresh = errors.New("the registry has to be refreshed first")
 
 // workspace is the memory in which one goroutine runs a job.
 type workspace struct {
 	job *Job
-	// view is that of the part in hand.
+	// view belongs to the current part.
 	view *View
-	// since is a time by which the batch in hand had been written.
-	since time.Time
-	// undated is that batch, if it was fetched and has yet to be held against its partition's ends for an earlier time.
-	undated records.Batch
-	// newestMisfit is when the batch's newest one was first met.
-	newestMisfit time.Time
-	// A batch uses up room by its size uncompressed, before or after, whichever is larger.
+	// writtenBy is a time by which the current batch had been written.
+	writtenBy time.Time
+	// undatedBatch is the current batch if it was fetched, until the partition's end offsets have been searched for an earlier
+	// writtenBy.
+	undatedBatch records.Batch
+	// newestMismatch is the latest time at which any mismatch in the current batch was first seen.
+	newestMismatch time.Time
+	// Each batch adds to used its uncompressed size, before or after conversion, whichever is larger.
 	limit, used int
-	// hadAllRoom says that the batch in hand had as much room as any batch can get.
-	hadAllRoom bool
-	opened     int
+	// hadFullLimit says that all of MaxExpanded was available to the current batch, so a retry could not give it more.
+	hadFullLimit     bool
+	decompressedSize int
 
 	coder                       records.Coder
 	rebuilt, value, key, header []byte
@@ -42,44 +43,45 @@ type workspace struct {
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 func (w *workspace) release() {
-	w.job, w.view, w.undated = nil, nil, nil
-	if cap(w.rebuilt)+cap(w.value)+w.headers.Size() <= largestKept {
+	w.job, w.view, w.undatedBatch = nil, nil, nil
+	if cap(w.rebuilt)+cap(w.value)+w.headers.Size() <= maxPooledBytes {
 		workspaces.Put(w)
 	}
 }
 
-// room is how much more the batch in hand may grow.
-func (w *workspace) room() int { return w.limit - w.used - len(w.rebuilt) }
+// remaining returns how many more bytes the current batch may grow by.
+func (w *workspace) remaining() int { return w.limit - w.used - len(w.rebuilt) }
 
-// open starts on a batch. One that does not fit has used all the room.
+// open starts a batch, and returns its decompressed records. A batch that does not fit uses up the rest of the limit.
 func (w *workspace) open(batch records.Batch) ([]byte, error) {
 	w.finishBatch()
-	w.hadAllRoom = w.room() == MaxExpanded
-	opened, err := w.coder.Open(batch, max(0, w.room()))
-	w.opened = len(opened)
+	w.hadFullLimit = w.remaining() == MaxExpanded
+	opened, err := w.coder.Open(batch, max(0, w.remaining()))
+	w.decompressedSize = len(opened)
 	if errors.Is(err, records.ErrTooLarge) {
-		w.opened = w.room()
+		w.decompressedSize = w.remaining()
 	}
 	return opened, err
 }
 
 func (w *workspace) finishBatch() {
-	w.used += max(w.opened, len(w.rebuilt))
-	w.opened, w.rebuilt = 0, w.rebuilt[:0]
+	w.used += max(w.decompressedSize, len(w.rebuilt))
+	w.decompressedSize = 0
+	w.rebuilt = w.rebuilt[:0]
 }
 
-// chargeFor uses up room for what was written of a value before it failed, beyond the value's own size. Otherwise records
-// that expand and then fail could take any amount of time.
+// chargeFor counts against the limit the output that a failed conversion wrote, beyond the value's own size. Otherwise records
+// that expand and then fail could take unlimited time.
 func (w *workspace) chargeFor(failure error, record *records.Record) {
 	if invalid, ok := errors.AsType[*avro.Error](failure); ok {
 		w.used += max(0, invalid.Discarded-len(record.Value))
 	}
 }
 
-// keep adds a record to the batch that is being rebuilt.
-func (w *workspace) keep(record *records.Record) error {
+// appendRecord adds a record to the batch that is being rebuilt.
+func (w *workspace) appendRecord(record *records.Record) error {
 	w.rebuilt = record.AppendTo(w.rebuilt)
-	if w.room() < 0 {
+	if w.remaining() < 0 {
 		return avro.ErrTooLarge
 	}
 	return nil
@@ -90,14 +92,16 @@ func (w *workspace) rebuild(batch records.Batch) (err error) {
 	return err
 }
 
-// unframe takes a schema for unknown only if the registry cannot have had it when the batch in hand was written.
+// unframe finds a record's schema. It returns errUnknownSchema only if the view is recent enough to have every schema that
+// existed when the current batch was written, and errNeedRefresh otherwise.
 func (w *workspace) unframe(p *Part, record *records.Record) (writer *Version, payload []byte, err error) {
 	writer, payload, err = w.view.unframe(record)
 	if !errors.Is(err, errUnknownSchema) {
 		return writer, payload, err
 	}
-	if w.undated != nil {
-		w.since, w.undated = p.Rules.ends.writtenBy(p.source(), w.undated, w.since), nil
+	if w.undatedBatch != nil {
+		w.writtenBy = p.Rules.endOffsets.writtenBy(p.source(), w.undatedBatch, w.writtenBy)
+		w.undatedBatch = nil
 	}
-	return nil, nil, cmp.Or(w.awaitSchemas(p, w.since), err)
+	return nil, nil, cmp.Or(w.waitForSchemas(p, w.writtenBy), err)
 }

@@ -30,13 +30,13 @@ func isHostPort(address string) bool {
 	return err == nil && portErr == nil && number != 0 && checkHost(host) == nil
 }
 
-// isLoopback looks no name up.
+// isLoopback reports whether host is a loopback address or localhost. It does not use DNS.
 func isLoopback(host string) bool {
 	ip, _ := netip.ParseAddr(host)
 	return ip.IsLoopback() || host == "localhost"
 }
 
-// CheckURL insists on TLS for what is fetched, since keys and tokens come back. Loopback is spared.
+// CheckURL requires https, except on loopback, because the responses hold keys and tokens.
 func CheckURL(written string) error {
 	address, err := url.Parse(written)
 	if err != nil || address.Hostname() == "" || address.User != nil {

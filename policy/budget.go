@@ -18,7 +18,7 @@ const (
 	IdleFetches
 	StateWrites
 
-	// These are reserved for a time, and then released.
+	// These are reserved while in use, and then released.
 	InFlightBytes
 	InFlightRecords
 	BrokerConnections
@@ -32,13 +32,13 @@ const (
 	ProducerStates
 	LogSegments
 
-	// Resources counts them.
+	// Resources is the number of resources.
 	Resources
 )
 
 var resources = [Resources]struct {
 	setting, name string
-	// unit is how much of the resource 1 in the setting stands for.
+	// unit converts the setting's value to the unit in which the resource is counted.
 	unit      int
 	perBroker bool
 }{
@@ -70,7 +70,7 @@ func (r Resource) PerBroker() bool { return resources[r].perBroker }
 // NoBudget is the amount of a budget that is switched off.
 const NoBudget = math.MaxInt64 / 64
 
-// Budget is how much of a resource one subscription may use, and how much all of them together.
+// Budget is how much of a resource one subscription may use, and how much all subscriptions may use together.
 type Budget struct{ Own, Total int }
 
 // The sections of security that hold budgets.
@@ -80,11 +80,11 @@ const ownSection, totalSection = "budget", "totalBudget"
 func (s Setting) IsBudget() bool { return s.Section == ownSection || s.Section == totalSection }
 
 func (r Resource) settingIn(section string) Setting {
-	return Setting{Section: section, Field: r.Setting(), lowest: 1, highest: anyAmount / int64(resources[r].unit), switchable: true}
+	return Setting{Section: section, Field: r.Setting(), lowest: 1, highest: maxAmount / int64(resources[r].unit), canDisable: true}
 }
 
-// TotalWarning is not empty when a subscription's budget has been raised in vain, since the total is lower.
-// The total of the gateway's work is for each worker, so the two cannot be compared.
+// TotalWarning returns a warning if the subscription's budget is set above the total, where it has no effect. GatewayWork is
+// exempt: its total is for each worker, so the two cannot be compared.
 func (r Resource) TotalWarning(spec *api.Security) string {
 	own, written := r.settingIn(ownSection).In(spec)
 	total, _ := r.settingIn(totalSection).In(spec)

@@ -1,12 +1,12 @@
 package policy
 
-// MaxConnections caps a gateway's clients. Each has at most one broker connection, so it caps those too.
+// MaxConnections limits a gateway's client connections. Each has at most one broker connection, so it limits those too.
 const MaxConnections = 100_000
 
-// FilesPerClient are the client's socket and its broker's.
+// FilesPerClient counts the client's socket and its broker's.
 const FilesPerClient = 2
 
-// DefaultPorts is how many ports a gateway keeps files for when its listeners are not known yet.
+// DefaultPorts is how many ports a gateway reserves file descriptors for while its listeners are not known yet.
 const DefaultPorts = 64
 
 const (
@@ -21,7 +21,7 @@ func ReservedFiles(workers, ports int) uint64 {
 	return uint64(spareFiles + (filesPerThread+ports)*(workers+1))
 }
 
-// Capacity is the number of client connections that cannot use up Envoy's open files.
+// Capacity returns how many client connections Envoy can accept without reaching its limit on open files.
 func Capacity(openFiles uint64, workers, ports int) int {
 	left := openFiles - min(openFiles, ReservedFiles(workers, ports))
 	return int(min(left/FilesPerClient, MaxConnections))

@@ -8,15 +8,15 @@ import (
 	"github.com/headgate/headgate/policy/placement"
 )
 
-// Catalog is a policy applied to a cluster at one moment: it turns what clients name into source topics and back.
-// It never changes once built, and looking up a topic that exists allocates nothing.
+// Catalog is a policy applied to a snapshot of a cluster. It translates the topic names and IDs that clients use to source
+// topics and back. It is immutable, and looking up a topic that exists allocates nothing.
 type Catalog struct {
 	Policy *Policy
 	// Cluster is nil until the directory has reached the cluster.
 	Cluster *Cluster
 	// Unroutable lists the brokers that the listener has no address for.
 	Unroutable []int32
-	// Paths and Traffic are nil until a catalog whose policy has a topology is [Catalog.Placed].
+	// Paths and Traffic are nil unless the policy has a topology and a view of the zones has been applied.
 	Paths   *placement.Map
 	Traffic *placement.Traffic
 
@@ -79,14 +79,15 @@ func (c *Catalog) add(v *VirtualTopic, source string) {
 	}
 	t := &Topic{Name: name, Source: source, SourceID: c.Cluster.Topics[source], Virtual: v, Indexed: true}
 	t.ID = t.PublicID(t.SourceID)
-	c.byName[topicKey{v, name}], c.bySource[topicKey{v, source}] = t, t
+	c.byName[topicKey{v, name}] = t
+	c.bySource[topicKey{v, source}] = t
 	if t.ID != (TopicID{}) {
 		c.byID[t.ID] = append(c.byID[t.ID], t)
 		c.sourceByID[t.SourceID] = source
 	}
 }
 
-// ByName returns the topic that s means by name, whether or not its source exists, or nil if s lacks that access.
+// ByName returns the topic that name means for s, whether or not its source exists. It returns nil if s lacks that access.
 func (c *Catalog) ByName(s *Subscription, access Access, name []byte) *Topic {
 	v := find(&s.byName, access, name)
 	if v == nil {
@@ -104,8 +105,9 @@ func (c *Catalog) ByName(s *Subscription, access Access, name []byte) *Topic {
 	return t
 }
 
-// ByID returns the topic that s means by id, or nil if s lacks that access. An id is known when the listener publishes
-// it to anyone, so the ids of other topics, and of renamed sources, cannot be told from ids that nothing has.
+// ByID returns the topic that id means for s, or nil if s lacks that access. An ID is known only if the listener publishes it to
+// some subscription. So a client cannot distinguish the ID of an unpublished topic, or of a renamed source, from one that does
+// not exist.
 func (c *Catalog) ByID(s *Subscription, access Access, id TopicID) (t *Topic, known bool) {
 	published := c.byID[id]
 	for _, t := range published {
@@ -116,8 +118,8 @@ func (c *Catalog) ByID(s *Subscription, access Access, id TopicID) (t *Topic, kn
 	return nil, len(published) > 0
 }
 
-// Published returns the name of the virtual topic that the listener publishes under exactly that name or id, to anyone.
-// It is empty for any other, so it never holds text that a client chose.
+// Published returns the name of the virtual topic that the listener publishes, to any subscription, under exactly that name or
+// ID. Otherwise it returns "", so the result never holds text that a client chose.
 func (c *Catalog) Published(byID bool, nameOrID []byte) string {
 	name := string(nameOrID)
 	if byID {
@@ -166,7 +168,7 @@ func (c *Catalog) BySourceID(s *Subscription, direction Access, id TopicID) *Top
 	return c.BySource(s, direction, source)
 }
 
-// Partitions counts those of the source with that name, or with no name of the one with that id.
+// Partitions returns the partition count of a source topic, which it finds by ID if source is empty.
 func (c *Catalog) Partitions(source string, id TopicID) (count int, exists bool) {
 	if source == "" {
 		source = c.sourceByID[id]

@@ -22,7 +22,7 @@ func describe(t *Topic) string {
 	return t.Name + " " + t.Source
 }
 
-func TestANameLeadsToItsSourceOnlyInAGrantedDirection(t *testing.T) {
+func TestANameResolvesToItsSourceOnlyInAGrantedDirection(t *testing.T) {
 	c, acme, _ := newTestCatalog(t)
 	for name, want := range map[string][3]string{ // to produce, consume and describe
 		"orders":      {"orders prod.orders", "", "orders prod.orders"},
@@ -42,10 +42,10 @@ func TestASourceHasANameInEachDirection(t *testing.T) {
 	c, acme, _ := newTestCatalog(t)
 	expect(t, "produced", describe(c.BySource(acme, Produce, "prod.orders")), "orders prod.orders")
 	expect(t, "consumed", describe(c.BySourceID(acme, Consume, TopicID{1})), "orders-2 prod.orders")
-	expect(t, "not held", describe(c.BySourceID(acme, Consume, TopicID{2})), "")
+	expect(t, "not granted", describe(c.BySourceID(acme, Consume, TopicID{2})), "")
 }
 
-func TestAnIdLeadsWhereItsNameDoes(t *testing.T) {
+func TestATopicIDResolvesToTheSameTopicAsItsName(t *testing.T) {
 	c, acme, wide := newTestCatalog(t)
 	for want, id := range map[string]TopicID{
 		"orders-2 prod.orders, known": c.ByName(acme, Consume, []byte("orders-2")).ID,

@@ -10,16 +10,16 @@ import (
 	"github.com/headgate/headgate/api"
 )
 
-// Cluster is what the directory knew of a cluster at one moment. It never changes once published.
+// Cluster is an immutable snapshot of what the directory knows about a cluster.
 type Cluster struct {
 	ID string
 	// Brokers are the live ones, in order of id.
 	Brokers []Broker
-	// Departed are those that it listed before, as it last did.
+	// Departed are the brokers that the cluster no longer lists, as they were last listed.
 	Departed []Broker
 	// Topics gives each topic's id, which is zero before Kafka 2.8.
 	Topics map[string]TopicID
-	// Partitions counts each topic's, and AllPartitions those of the whole cluster.
+	// Partitions has each topic's partition count, and AllPartitions is their sum.
 	Partitions    map[string]int
 	AllPartitions int
 	// Versions holds, by API key, the versions that every broker accepts.
@@ -37,7 +37,7 @@ type Broker struct {
 	Rack string
 	// Address is where the gateway last reached it. It is invalid while the broker does not answer.
 	Address netip.AddrPort
-	// Certificate is the one that it showed there. It is zero without TLS.
+	// Certificate is the one that the broker presented at that address. It is zero without TLS.
 	Certificate BrokerCertificate
 }
 
@@ -45,8 +45,8 @@ type Broker struct {
 type BrokerCertificate struct {
 	// Digest is its SHA-256, in hex.
 	Digest string
-	// Pinned says that it holds the broker's name in a form that Envoy may not match, such as the common name. A client's
-	// connection then checks the digest in place of the name.
+	// Pinned says that the certificate has the broker's name in a form that Envoy may not match, such as the common name. A
+	// client's broker connection then verifies the digest instead of the name.
 	Pinned bool
 }
 
@@ -64,7 +64,7 @@ func (r VersionRange) Overlap(other VersionRange) (VersionRange, bool) {
 
 func checkCluster(spec *api.Cluster, at location) {
 	if len(spec.GetBootstrap()) == 0 {
-		at.at("bootstrap").report("the cluster needs a broker to ask first, as in bootstrap: [kafka-1:9092]")
+		at.at("bootstrap").report("the cluster needs a bootstrap broker, as in bootstrap: [kafka-1:9092]")
 	}
 	for i, address := range spec.GetBootstrap() {
 		if !isHostPort(address) {
@@ -72,6 +72,10 @@ func checkCluster(spec *api.Cluster, at location) {
 		}
 	}
 	checkKeyPair(spec.GetTls(), at.at("tls"))
+	checkClusterSASL(spec, at)
+}
+
+func checkClusterSASL(spec *api.Cluster, at location) {
 	switch sasl := spec.GetSasl(); {
 	case sasl == nil:
 	case sasl.GetAws() != nil:

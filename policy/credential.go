@@ -16,61 +16,61 @@ import (
 // MaxUsername is the longest username that a credential may have.
 const MaxUsername = 255
 
-// Credential is one way to sign in as a subscription.
+// Credential is one way to authenticate as a subscription.
 type Credential struct {
-	// Username is the SASL username or, for other kinds, what stands for it in logs and commands.
+	// Username is the SASL username. For other kinds of credential, it is the name that logs and commands use.
 	Username     string
 	Verifier     Verifier
 	Subscription *Subscription
 
-	proof proof
-	// certificate is a name that the client's certificate must hold as well, unless it is zero.
-	certificate proof
-	// trust is what a token's provider was, since its name could later mean another.
-	trust   Provider
-	expires time.Time
-	// accepted is a digest of the password that Verifier last accepted.
-	accepted atomic.Pointer[[sha256.Size]byte]
+	key credentialKey
+	// certificate, unless it is zero, is a name that the client's certificate must also have.
+	certificate credentialKey
+	// provider holds the settings of a token's identity provider, because a later policy could reuse its name for another.
+	provider Provider
+	expires  time.Time
+	// acceptedDigest is a digest of the password that Verifier last accepted.
+	acceptedDigest atomic.Pointer[[sha256.Size]byte]
 }
 
-// Accepts reports whether password is the right one. Only wrong passwords are limited in rate, so the right one is hashed
-// in full just once: a client that keeps connecting would otherwise take a millisecond each time.
+// Accepts reports whether password is correct. Only wrong passwords are rate limited, so the correct one is hashed in full just
+// once and then cached. Otherwise a client that keeps reconnecting would cost a millisecond each time.
 func (c *Credential) Accepts(password string) bool {
 	digest := sha256.Sum256(slices.Concat(c.Verifier[:], []byte(password)))
-	if known := c.accepted.Load(); known != nil && subtle.ConstantTimeCompare(known[:], digest[:]) == 1 {
+	if known := c.acceptedDigest.Load(); known != nil && subtle.ConstantTimeCompare(known[:], digest[:]) == 1 {
 		return true
 	}
 	if !c.Verifier.Accepts(password) {
 		return false
 	}
-	c.accepted.Store(&digest)
+	c.acceptedDigest.Store(&digest)
 	return true
 }
 
-// Provider is an identity provider as a policy names it.
+// Provider holds the settings that identify an identity provider.
 type Provider struct{ Name, Issuer, Audience, AudienceClaim, SubjectClaim string }
 
-// ProviderOf fills in the defaults.
+// ProviderOf builds a Provider from its settings, with defaults for the claims.
 func ProviderOf(name string, spec *api.IdentityProvider) Provider {
 	return Provider{name, spec.GetIssuer(), spec.GetAudience(), cmp.Or(spec.GetAudienceClaim(), "aud"), cmp.Or(spec.GetSubjectClaim(), "sub")}
 }
 
-// TokenHolder is whom a verified token stands for, by one provider's claims.
+// TokenHolder is the subject of a verified token, according to one provider's claims.
 type TokenHolder struct {
 	Provider Provider
 	Subject  string
 }
 
-// proof is what a client shows. It finds the credential.
-type proof struct {
-	kind           proofKind
+// credentialKey is the identity that a client presents, by which its credential is looked up.
+type credentialKey struct {
+	kind           keyKind
 	provider, name string
 }
 
-type proofKind uint8
+type keyKind uint8
 
 const (
-	byPassword proofKind = iota + 1
+	byPassword keyKind = iota + 1
 	byToken
 	bySubject
 	byURI
@@ -78,39 +78,40 @@ const (
 	byListener
 )
 
-// Certificate is the names in a client's certificate, which the proxy has verified.
+// Certificate holds the names in a client's certificate, which the proxy has verified.
 type Certificate struct {
-	// Subject is as RFC 2253 has it, in any of its spellings.
+	// Subject is a distinguished name in any form that RFC 2253 allows.
 	Subject        string
 	URIs, DNSNames []string
 }
 
-// Shown reports whether there is a certificate at all.
-func (c Certificate) Shown() bool { return len(c.proofs()) > 0 }
+// Shown reports whether the client presented a certificate.
+func (c Certificate) Shown() bool { return len(c.keys()) > 0 }
 
-// CanonicalSubject is what credentials are compared with. A subject that does not parse comes as it is, and matches none.
+// CanonicalSubject returns the subject in the form that credentials use. A subject that does not parse is returned unchanged,
+// and matches no credential.
 func (c Certificate) CanonicalSubject() string {
 	canonical, _ := CanonicalSubject(c.Subject)
 	return cmp.Or(canonical, c.Subject)
 }
 
-func (c Certificate) proofs() (proofs []proof) {
+func (c Certificate) keys() (keys []credentialKey) {
 	if c.Subject != "" {
-		proofs = append(proofs, proof{kind: bySubject, name: c.CanonicalSubject()})
+		keys = append(keys, credentialKey{kind: bySubject, name: c.CanonicalSubject()})
 	}
 	for _, uri := range c.URIs {
-		proofs = append(proofs, proof{kind: byURI, name: uri})
+		keys = append(keys, credentialKey{kind: byURI, name: uri})
 	}
 	for _, name := range c.DNSNames {
-		proofs = append(proofs, proof{kind: byDNS, name: strings.ToLower(name)})
+		keys = append(keys, credentialKey{kind: byDNS, name: strings.ToLower(name)})
 	}
-	return proofs
+	return keys
 }
 
 // Provider is zero unless the credential is for tokens.
-func (c *Credential) Provider() Provider { return c.trust }
+func (c *Credential) Provider() Provider { return c.provider }
 
-// Expires is zero for a credential that never does.
+// Expires returns the zero time for a credential that never expires.
 func (c *Credential) Expires() time.Time { return c.expires }
 
 // Expired reports whether the credential has stopped working by now.
@@ -120,44 +121,51 @@ func (c *Credential) Expired(now time.Time) bool {
 
 // AllowsCertificate reports whether a client with that certificate, which may be zero, can use the credential.
 func (c *Credential) AllowsCertificate(certificate Certificate) bool {
-	return c.certificate == proof{} || slices.Contains(certificate.proofs(), c.certificate)
+	return c.certificate == credentialKey{} || slices.Contains(certificate.keys(), c.certificate)
 }
 
 // Credential returns the credential with that SASL username, or nil.
 func (p *Policy) Credential(username string) *Credential {
-	return p.credentials[proof{kind: byPassword, name: username}]
+	return p.credentials[credentialKey{kind: byPassword, name: username}]
 }
 
-// TokenCredentials returns those of a verified token. A provider whose name has come to mean another counts for nothing.
+// TokenCredentials returns the credentials that match a verified token. It ignores a provider whose settings have changed since
+// the token was verified.
 func (p *Policy) TokenCredentials(holders []TokenHolder) (credentials []*Credential) {
 	for _, holder := range holders {
-		if c := p.credentials[proof{byToken, holder.Provider.Name, holder.Subject}]; c != nil && c.trust == holder.Provider {
+		if c := p.credentials[credentialKey{byToken, holder.Provider.Name, holder.Subject}]; c != nil && c.provider == holder.Provider {
 			credentials = append(credentials, c)
 		}
 	}
 	return credentials
 }
 
-// CertificateCredentials returns those for which the certificate is enough by itself.
+// CertificateCredentials returns the credentials that the certificate authenticates by itself.
 func (p *Policy) CertificateCredentials(certificate Certificate) (credentials []*Credential) {
-	for _, proof := range certificate.proofs() {
-		if c := p.credentials[proof]; c != nil {
+	for _, key := range certificate.keys() {
+		if c := p.credentials[key]; c != nil {
 			credentials = append(credentials, c)
 		}
 	}
 	return credentials
 }
 
-// Successor returns what this policy has for a credential that a client proved under another, or nil.
-func (p *Policy) Successor(proved *Credential) *Credential {
-	current := p.credentials[proved.proof]
+// Successor returns this policy's version of a credential with which a client authenticated under an earlier policy. It returns
+// nil if the credential has been removed or changed, or now belongs to another subscription.
+func (p *Policy) Successor(authenticated *Credential) *Credential {
+	current := p.credentials[authenticated.key]
 	if p.Authentication != AtGateway {
-		current = p.ListenerCredential(proved.proof.name)
+		current = p.ListenerCredential(authenticated.key.name)
 	}
-	if current == nil || current.proof != proved.proof || current.Verifier != proved.Verifier || current.trust != proved.trust || current.Subscription.Name != proved.Subscription.Name {
+	if current == nil || !current.sameIdentity(authenticated) {
 		return nil
 	}
 	return current
+}
+
+func (c *Credential) sameIdentity(other *Credential) bool {
+	return c.key == other.key && c.Verifier == other.Verifier && c.provider == other.provider &&
+		c.Subscription.Name == other.Subscription.Name
 }
 
 func (p *Policy) addCredential(s *Subscription, spec *api.PolicyCredential, providers map[string]*api.IdentityProvider, at location) {
@@ -165,58 +173,73 @@ func (p *Policy) addCredential(s *Subscription, spec *api.PolicyCredential, prov
 	if spec.GetExpires() != nil {
 		c.expires = spec.GetExpires().AsTime()
 	}
-	hasPassword := spec.GetUsername() != "" || spec.GetVerifier() != ""
-	switch token := spec.GetToken(); {
-	case token != nil:
+	switch {
+	case spec.GetToken() != nil:
 		at = at.at("token")
-		provider := providers[token.GetProvider()]
-		if provider == nil {
-			at.at("provider").report("there is no identity provider %q", token.GetProvider())
-		}
-		if token.GetSubject() == "" || hasPassword {
-			at.report("a token needs its subject, and stands without a username and password")
-		}
-		c.Username, c.proof = token.GetProvider()+":"+token.GetSubject(), proof{byToken, token.GetProvider(), token.GetSubject()}
-		c.trust = ProviderOf(token.GetProvider(), provider)
-	case spec.GetCertificate() != nil && !hasPassword:
+		c.setToken(spec, providers, at)
+	case spec.GetCertificate() != nil && !hasPassword(spec):
 		at = at.at("certificate")
-		c.Username, c.proof = cmp.Or(spec.GetCertificate().GetSubject(), c.certificate.name), c.certificate
+		c.Username = cmp.Or(spec.GetCertificate().GetSubject(), c.certificate.name)
+		c.key = c.certificate
 	default:
-		c.Username, c.proof = spec.GetUsername(), proof{kind: byPassword, name: spec.GetUsername()}
-		var err error
-		c.Verifier, err = ParseVerifier(c.Username, spec.GetVerifier())
-		if err != nil {
-			at.at("verifier").report("%v", err)
-		}
+		c.setPassword(spec, at)
 		at = at.at("username")
 		if c.Username == "" || len(c.Username) > MaxUsername || strings.ContainsFunc(c.Username, unicode.IsControl) {
 			at.report("a username has 1 to %d bytes and no control characters", MaxUsername)
 			return
 		}
 	}
-	if other := p.credentials[c.proof]; other != nil {
-		kind := map[proofKind]string{byPassword: "username ", byToken: "token holder "}[c.proof.kind]
+	if other := p.credentials[c.key]; other != nil {
+		kind := map[keyKind]string{byPassword: "username ", byToken: "token holder "}[c.key.kind]
 		at.report("%s%q is already used by subscription %q; give each credential its own", kind, c.Username, other.Subscription.Name)
 		return
 	}
-	p.credentials[c.proof] = c
+	p.credentials[c.key] = c
 }
 
-func compileCertificate(spec *api.CertificateName, at location) proof {
+func hasPassword(spec *api.PolicyCredential) bool {
+	return spec.GetUsername() != "" || spec.GetVerifier() != ""
+}
+
+func (c *Credential) setToken(spec *api.PolicyCredential, providers map[string]*api.IdentityProvider, at location) {
+	token := spec.GetToken()
+	provider := providers[token.GetProvider()]
+	if provider == nil {
+		at.at("provider").report("there is no identity provider %q", token.GetProvider())
+	}
+	if token.GetSubject() == "" || hasPassword(spec) {
+		at.report("a token needs its subject, and cannot be combined with a username and password")
+	}
+	c.Username = token.GetProvider() + ":" + token.GetSubject()
+	c.key = credentialKey{byToken, token.GetProvider(), token.GetSubject()}
+	c.provider = ProviderOf(token.GetProvider(), provider)
+}
+
+func (c *Credential) setPassword(spec *api.PolicyCredential, at location) {
+	c.Username = spec.GetUsername()
+	c.key = credentialKey{kind: byPassword, name: c.Username}
+	verifier, err := ParseVerifier(c.Username, spec.GetVerifier())
+	if err != nil {
+		at.at("verifier").report("%v", err)
+	}
+	c.Verifier = verifier
+}
+
+func compileCertificate(spec *api.CertificateName, at location) credentialKey {
 	switch subject := spec.GetSubject(); {
 	case spec == nil:
 	case spec.GetUri() != "":
-		return proof{kind: byURI, name: spec.GetUri()}
+		return credentialKey{kind: byURI, name: spec.GetUri()}
 	case spec.GetDns() != "":
-		return proof{kind: byDNS, name: strings.ToLower(spec.GetDns())}
+		return credentialKey{kind: byDNS, name: strings.ToLower(spec.GetDns())}
 	case subject == "":
 		at.report("name the certificate by its subject, uri or dns")
 	default:
 		canonical, err := CanonicalSubject(subject)
 		if err == nil {
-			return proof{kind: bySubject, name: canonical}
+			return credentialKey{kind: bySubject, name: canonical}
 		}
-		at.at("subject").report("%q would match no certificate, as %v; write the whole subject as RFC 2253 has it, such as CN=orders,O=Acme", subject, err)
+		at.at("subject").report("%q would match no certificate, as %v; write the whole subject in the format of RFC 2253, such as CN=orders,O=Acme", subject, err)
 	}
-	return proof{}
+	return credentialKey{}
 }

@@ -2,13 +2,14 @@ package policy
 
 import "iter"
 
-// Grant is a virtual topic that a subscription holds. With Prefix, Name and Source are what precedes their stars.
+// Grant is a virtual topic that is granted to a subscription. If Prefix is set, Name and Source are prefixes, without their
+// stars.
 type Grant struct {
 	Name, Source string
 	Prefix       bool
 }
 
-// Held lists the subscription's virtual topics in one direction, in order of name.
+// Held lists the virtual topics that are granted to the subscription in one direction, sorted by name.
 func (s *Subscription) Held(direction Access) iter.Seq[Grant] {
 	return func(yield func(Grant) bool) {
 		for _, entry := range s.byName[direction] {

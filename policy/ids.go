@@ -10,11 +10,11 @@ import (
 	"github.com/headgate/headgate/api"
 )
 
-// IDNamespace starts every consumer group and transactional id that the gateway has prefixed.
-// Committed offsets live under these ids, so their spelling is a stored format.
+// IDNamespace starts every consumer group ID and transactional ID that the gateway has prefixed. Kafka stores committed offsets
+// under these IDs, so it must never change.
 const IDNamespace = "hg."
 
-// IDPrefixOf starts the stored ids of the subscription with that name, unless it keeps them.
+// IDPrefixOf returns the prefix of the named subscription's stored IDs, other than those in its keepIds.
 func IDPrefixOf(subscription string) string { return IDNamespace + subscription + "." }
 
 // StoredID is the consumer group or transactional id that Kafka sees when a client of s uses id.
@@ -36,9 +36,9 @@ func (s *Subscription) ClientID(stored string) (string, bool) {
 	return id, s.StoredID(id) == stored
 }
 
-// ProducerID is the id under which an idempotent producer of s writes, whatever id it was given or has made up. It keeps
-// the low 32 bits, above which stand 30 bits of the subscription's own and a bit that no coordinator's ids reach.
-// Brokers recognise a retry by this id, so it is a stored format.
+// ProducerID returns the ID under which an idempotent producer of s writes, whichever ID it was given or invented. It keeps the
+// low 32 bits. Above them are 30 bits derived from the subscription's name, and a bit that no coordinator's IDs reach. Brokers
+// recognise a retry by this ID, so the function must never change.
 func (s *Subscription) ProducerID(id int64) int64 { return s.producerRange | int64(uint32(id)) }
 
 func producerRangeOf(subscription string) int64 {

@@ -7,10 +7,10 @@ import (
 	"github.com/headgate/headgate/api"
 )
 
-// MaxGateways is as many as a ledger can add up the claims of.
+// MaxGateways is the most gateways whose claims a ledger can add up.
 const MaxGateways = 4000
 
-// CheckLedger finds the mistakes in a group's ledger, if it has one. Their paths start at the ledger.
+// CheckLedger validates a group's ledger settings, which may be nil. The problems' paths are relative to the ledger.
 func CheckLedger(spec *api.Ledger) (problems Problems) {
 	checkLedger(spec, location{problems: &problems})
 	return problems
@@ -24,7 +24,7 @@ func checkLedger(spec *api.Ledger, at location) {
 		at.at("valkey").report("the ledger needs a server, as in valkey: [valkey.internal:6379]")
 	}
 	for i, address := range spec.GetValkey() {
-		if !isHostPort(address) { // not repeated, since it may be a URL with a password
+		if !isHostPort(address) { // the message omits it, since it may be a URL with a password
 			at.at("valkey").index(i).report("this is not a host and port; write one server to an entry, as valkey.internal:6379")
 		}
 	}
@@ -40,7 +40,8 @@ func checkLedger(spec *api.Ledger, at location) {
 	}
 }
 
-// LedgerTLS is nil for plaintext. Beyond loopback that has to be asked for, since a password and clients' limits are at stake.
+// LedgerTLS returns the TLS settings for the ledger, or nil for plaintext. A remote ledger uses TLS unless plaintext is set,
+// because the connection carries a password and controls clients' limits.
 func LedgerTLS(spec *api.Ledger) *api.ClusterTls {
 	if spec.GetTls() == nil && !spec.GetPlaintext() && LedgerIsRemote(spec) {
 		return &api.ClusterTls{}
@@ -48,12 +49,12 @@ func LedgerTLS(spec *api.Ledger) *api.ClusterTls {
 	return spec.GetTls()
 }
 
-// LedgerIsRemote reports whether any of the ledger's addresses is beyond loopback.
+// LedgerIsRemote reports whether any of the ledger's addresses is not on loopback.
 func LedgerIsRemote(spec *api.Ledger) bool {
 	return slices.ContainsFunc(spec.GetValkey(), BeyondLoopback)
 }
 
-// BeyondLoopback takes a host and port.
+// BeyondLoopback reports whether a host:port is not on loopback.
 func BeyondLoopback(address string) bool {
 	host, _, _ := net.SplitHostPort(address)
 	return !isLoopback(host)

@@ -48,7 +48,7 @@ func compileNetworks(written []string, at location) (networks Networks) {
 
 func compileProxies(spec *api.ProxyProtocol, at location) Networks {
 	if spec != nil && len(spec.GetTrusted()) == 0 {
-		at.report("name the proxies whose header is believed, as in trusted: [10.0.0.0/24]")
+		at.report("name the proxies whose PROXY header is trusted, as in trusted: [10.0.0.0/24]")
 	}
 	return compileNetworks(spec.GetTrusted(), at.at("trusted"))
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/headgate/headgate/policy/placement"
 )
 
-// Placed returns the catalog as a gateway with that view of its group has it, whose bytes are counted in traffic.
-// Unless confirmed, what the directory says of reaching brokers is too old to act on.
+// Placed returns a copy of the catalog whose brokers' paths follow a gateway's view of its group. Bytes are counted in traffic.
+// If confirmed is false, the directory's information on which brokers are reachable is too old to use.
 func (c *Catalog) Placed(view placement.View, confirmed bool, traffic *placement.Traffic) *Catalog {
 	if c.Policy.Topology == nil {
 		return c
@@ -39,8 +39,8 @@ func (c *Catalog) Advertise(brokerID int32, realHost string) (host string, port 
 	return host, port, ok && host != ""
 }
 
-// Displaces reports whether a client that dialled serverName, and was led to a broker by route, would now find a better
-// way there. One that dialled the very name that it would be told again would not, wherever that name has led it.
+// Displaces reports whether a client that dialled serverName, and was routed to a broker by route, would get a better path by
+// reconnecting. It would not if it would be told the same name again, whichever gateway that name led it to.
 func (c *Catalog) Displaces(route Route, brokerID int32, serverName string) bool {
 	if c.Paths == nil || !c.Paths.Displaces(brokerID, route.BrokerID == AnyBroker) {
 		return false
@@ -49,7 +49,7 @@ func (c *Catalog) Displaces(route Route, brokerID int32, serverName string) bool
 	return route.BrokerID == AnyBroker || !strings.EqualFold(strings.TrimSuffix(host, "."), strings.TrimSuffix(serverName, "."))
 }
 
-// DescribePaths says how a placed catalog's brokers are reached, and what the loss of each zone would do.
+// DescribePaths says how the brokers are reached, and what the loss of each zone would do. The catalog must have Paths.
 func (c *Catalog) DescribePaths(topics []placement.Topic) *api.ListenerTopology {
 	described := c.Paths.Describe(topics, func(brokerID int32, path placement.Path) string {
 		if host, port, ok := c.Policy.Routing.Advertise(brokerID, "", path); ok && host != "" {

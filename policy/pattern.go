@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// text lets the data path look names up in Envoy's buffers without making strings of them.
+// text lets the data path look up names in Envoy's buffers without allocating strings.
 type text interface{ string | []byte }
 
 // pattern is a name or, when written with a trailing star, every name that starts with stem.
@@ -34,7 +34,7 @@ func matches[S text](p pattern, name S) bool {
 	return string(name) == p.stem
 }
 
-// patternMap holds patterns that do not overlap, in order, so that only a name's predecessor can match it.
+// patternMap holds sorted patterns that do not overlap, so only the last one that sorts at or before a name can match it.
 type patternMap[V any] []patternEntry[V]
 
 type patternEntry[V any] struct {
@@ -42,8 +42,8 @@ type patternEntry[V any] struct {
 	value V
 }
 
-// newPatternMap orders entries and calls clash for each that an earlier, wider one covers.
-func newPatternMap[V any](entries []patternEntry[V], clash func(wide, narrow patternEntry[V])) patternMap[V] {
+// newPatternMap sorts entries. For each one that an earlier, wider one covers, it calls onOverlap and drops the entry.
+func newPatternMap[V any](entries []patternEntry[V], onOverlap func(wide, narrow patternEntry[V])) patternMap[V] {
 	slices.SortStableFunc(entries, func(a, b patternEntry[V]) int {
 		// With equal stems the starred form is the longer, and has to come first.
 		return cmp.Or(strings.Compare(a.stem, b.stem), len(b.String())-len(a.String()))
@@ -51,7 +51,7 @@ func newPatternMap[V any](entries []patternEntry[V], clash func(wide, narrow pat
 	kept := entries[:0]
 	for _, entry := range entries {
 		if n := len(kept); n > 0 && matches(kept[n-1].pattern, entry.stem) {
-			clash(kept[n-1], entry)
+			onOverlap(kept[n-1], entry)
 			continue
 		}
 		kept = append(kept, entry)

@@ -17,11 +17,12 @@ func TestLookupAgreesWithTryingEveryPattern(t *testing.T) {
 		var entries []patternEntry[string]
 		for i, w := range written {
 			if subset>>i&1 == 1 {
-				chosen, entries = append(chosen, w), append(entries, patternEntry[string]{parsePattern(w), w})
+				chosen = append(chosen, w)
+				entries = append(entries, patternEntry[string]{parsePattern(w), w})
 			}
 		}
-		clashed, overlap := false, false
-		m := newPatternMap(entries, func(_, _ patternEntry[string]) { clashed = true })
+		overlapReported, overlap := false, false
+		m := newPatternMap(entries, func(_, _ patternEntry[string]) { overlapReported = true })
 		for _, name := range []string{"", "a", "aa", "aab", "ab", "aba", "abb", "abbb", "b", "ba", "bb", "c"} {
 			matching := slices.DeleteFunc(slices.Clone(chosen), func(w string) bool { return !covers(w, name) })
 			overlap = overlap || len(matching) > 1
@@ -29,8 +30,8 @@ func TestLookupAgreesWithTryingEveryPattern(t *testing.T) {
 				t.Fatalf("among %q, %q finds %q, want one of %q", chosen, name, found, matching)
 			}
 		}
-		if clashed != overlap {
-			t.Fatalf("among %q, a clash was reported: %v", chosen, clashed)
+		if overlapReported != overlap {
+			t.Fatalf("among %q, an overlap was reported: %v", chosen, overlapReported)
 		}
 	}
 }

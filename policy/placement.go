@@ -15,7 +15,7 @@ import (
 
 const (
 	maxZones = 64
-	// MaxPeers bounds the hosts that each gateway checks.
+	// MaxPeers limits the hosts that each gateway health-checks.
 	MaxPeers = 512
 )
 
@@ -24,10 +24,12 @@ var (
 	zoneLocation = regexp.MustCompile(`^/([\w.-]+)/[\w.-]+$`)
 )
 
-// CompilePlacement checks spec and builds its topology, which is nil for no placement. Paths start below it.
+// CompilePlacement validates spec and builds its topology, which is nil if spec is. The problems' paths are relative to the
+// placement.
 func CompilePlacement(spec *api.Placement) (*placement.Topology, Problems) {
 	var problems Problems
-	return compilePlacement(spec, location{problems: &problems}), problems
+	topology := compilePlacement(spec, location{problems: &problems})
+	return topology, problems
 }
 
 func compilePlacement(spec *api.Placement, at location) *placement.Topology {
@@ -51,20 +53,20 @@ func compilePlacement(spec *api.Placement, at location) *placement.Topology {
 		at.at("zones").report("a placement has from 1 to %d zones, as in zones: {a: {racks: [euw1-az1]}}", maxZones)
 		return nil
 	}
-	claims := zoneClaims{}
+	owners := zoneOwners{}
 	for _, name := range slices.Sorted(maps.Keys(spec.GetZones())) {
-		t.Zones = append(t.Zones, claims.compileZone(name, spec, at.at("zones", name)))
+		t.Zones = append(t.Zones, owners.compileZone(name, spec, at.at("zones", name)))
 	}
-	if gateways := claims.count("gateway"); gateways > MaxPeers {
+	if gateways := owners.count("gateway"); gateways > MaxPeers {
 		at.at("zones").report("%d gateways are listed, and %d is the most; give each zone one name that leads to all of its own", gateways, MaxPeers)
 	}
 	return t
 }
 
-// zoneClaims says which zone has each location, rack and gateway.
-type zoneClaims map[[2]string]string
+// zoneOwners records which zone has each location, rack and gateway. The key is the kind and the value.
+type zoneOwners map[[2]string]string
 
-func (c zoneClaims) claim(kind, value, zone string, at location) {
+func (c zoneOwners) assign(kind, value, zone string, at location) {
 	if other, taken := c[[2]string{kind, value}]; taken {
 		at.report("zone %q already has the %s %q; each belongs to one zone, once", other, kind, value)
 		return
@@ -72,7 +74,7 @@ func (c zoneClaims) claim(kind, value, zone string, at location) {
 	c[[2]string{kind, value}] = zone
 }
 
-func (c zoneClaims) count(kind string) (count int) {
+func (c zoneOwners) count(kind string) (count int) {
 	for key := range c {
 		if key[0] == kind {
 			count++
@@ -81,19 +83,19 @@ func (c zoneClaims) count(kind string) (count int) {
 	return count
 }
 
-func (c zoneClaims) compileZone(name string, all *api.Placement, at location) placement.Zone {
+func (c zoneOwners) compileZone(name string, all *api.Placement, at location) placement.Zone {
 	spec := all.GetZones()[name]
 	zone := placement.Zone{
 		Name: name, Location: cmp.Or(spec.GetLocation(), "/"+placement.DefaultZone+"/"+name), Racks: spec.GetRacks(), Drained: spec.GetDrained(),
 	}
 	switch match := zoneLocation.FindStringSubmatch(zone.Location); {
 	case !zoneName.MatchString(name):
-		at.report("%q cannot stand in a host name; use up to 32 lower-case letters, digits and inner hyphens", name)
+		at.report("%q cannot be used in a host name; use up to 32 lower-case letters, digits and inner hyphens", name)
 	case match == nil:
 		at.at("location").report("%q is not a location; write it as /region/zone, such as /eu-west/a", zone.Location)
 	default:
 		zone.Region = match[1]
-		c.claim("location", zone.Location, name, at.at("location"))
+		c.assign("location", zone.Location, name, at.at("location"))
 	}
 	if len(zone.Racks) == 0 {
 		zone.Racks = []string{name}
@@ -102,20 +104,20 @@ func (c zoneClaims) compileZone(name string, all *api.Placement, at location) pl
 		if rackAt := at.at("racks").index(i); rack != name && all.GetZones()[rack] != nil {
 			rackAt.report("%q is the name of another zone, so a gateway that gave it as its own could be in either", rack)
 		} else {
-			c.claim("rack", rack, name, rackAt)
+			c.assign("rack", rack, name, rackAt)
 		}
 	}
 	for i, host := range spec.GetGateways() {
 		if canonical, err := GatewayHost(host); err != nil {
 			at.at("gateways").index(i).report("%v", err)
 		} else {
-			c.claim("gateway", canonical, name, at.at("gateways").index(i))
+			c.assign("gateway", canonical, name, at.at("gateways").index(i))
 		}
 	}
 	return zone
 }
 
-// GatewayHost checks a gateway's host name or IP address, and gives it one spelling.
+// GatewayHost validates a gateway's host name or IP address, and returns its canonical form.
 func GatewayHost(written string) (string, error) {
 	host := strings.ToLower(strings.Trim(written, "[]"))
 	if address, err := netip.ParseAddr(host); err == nil {
@@ -124,8 +126,8 @@ func GatewayHost(written string) (string, error) {
 	return host, checkHost(host)
 }
 
-// checkPlaced refuses a routing whose addresses cannot say where a placement puts each broker.
-func checkPlaced(spec *api.Policy, p *Policy, at location) {
+// checkRoutingFitsPlacement rejects a routing whose advertised addresses cannot express the zone that a placement chooses.
+func checkRoutingFitsPlacement(spec *api.Policy, p *Policy, at location) {
 	switch host := spec.GetPorts().GetHost(); {
 	case spec.GetPlacement() == nil:
 		if host == GatewayPlaceholder {
@@ -133,7 +135,7 @@ func checkPlaced(spec *api.Policy, p *Policy, at location) {
 		}
 	case p.Topology == nil || p.Routing == nil:
 	case spec.GetSidecar() != nil:
-		at.at("sidecar").report("a sidecar serves only the broker beside it, so it can be no standby; give it a group with no placement")
+		at.at("sidecar").report("a sidecar serves only the broker beside it, so it cannot be a standby; give it a group with no placement")
 	case spec.GetPorts() != nil:
 		if !strings.Contains(host, GatewayPlaceholder) && !strings.Contains(host, ZonePlaceholder) {
 			at.at("ports", "host").report(`with a placement the host must say which zone to dial; write it as "{zone}.kafka.example.com", or as "{gateway}"`)
@@ -141,12 +143,18 @@ func checkPlaced(spec *api.Policy, p *Policy, at location) {
 	case !strings.Contains(spec.GetSni().GetBrokers(), ZonePlaceholder):
 		at.at("sni", "brokers").report(`with a placement the name must say which zone to dial; write it as "b{id}.{zone}.kafka.example.com:9092"`)
 	default:
-		const sample = 10
-		for _, zone := range p.Topology.Zones {
-			if name, _, _ := p.Routing.Advertise(sample, "", placement.Path{Zone: zone.Name}); p.Routing.Route(0, name).BrokerID != sample {
-				at.at("sni", "brokers").report("the broker's id cannot be told from the zone in %s; put a dot between {id} and {zone}", name)
-				return
-			}
+		checkServerNamesParse(p, at.at("sni", "brokers"))
+	}
+}
+
+// checkServerNamesParse checks that a broker's ID can be read back from its advertised name in every zone.
+func checkServerNamesParse(p *Policy, at location) {
+	const sampleID = 10
+	for _, zone := range p.Topology.Zones {
+		name, _, _ := p.Routing.Advertise(sampleID, "", placement.Path{Zone: zone.Name})
+		if p.Routing.Route(0, name).BrokerID != sampleID {
+			at.report("the broker's id cannot be told from the zone in %s; put a dot between {id} and {zone}", name)
+			return
 		}
 	}
 }

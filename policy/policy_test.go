@@ -13,7 +13,7 @@ import (
 	"github.com/headgate/headgate/api"
 )
 
-// specWith is a valid policy with these settings, in JSON, laid over it.
+// specWith returns a valid policy with these settings, in JSON, merged into it.
 func specWith(t *testing.T, settings string) *api.Policy {
 	t.Helper()
 	const valid = `"listener": "external/public", "cluster": {"bootstrap": ["kafka-1:9092"]},
@@ -57,7 +57,7 @@ func expect[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func TestEachMistakeIsReportedOnceAtItsPlace(t *testing.T) {
+func TestEachMistakeIsReportedOnceAtItsPath(t *testing.T) {
 	topic := func(name, source string) string {
 		return `"virtualTopics": {"` + name + `": {"source": "` + source + `", "produce": {}, "consume": {}}}`
 	}

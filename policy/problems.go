@@ -9,7 +9,7 @@ import (
 
 // Problem is one mistake in a policy.
 type Problem struct {
-	// Path leads to the setting at fault, by JSON field names, map keys and list indexes.
+	// Path locates the wrong setting, by JSON field names, map keys and list indexes.
 	Path    []string
 	Message string
 }

@@ -6,16 +6,16 @@ import (
 	"github.com/headgate/headgate/api"
 )
 
-// MaxCost keeps a count that a client has made up from overflowing a duration.
+// MaxCost caps the result of [Quota.Cost], so that a count which a client has invented cannot overflow a duration.
 const MaxCost = 24 * time.Hour
 
-// Quota is a rate in a second. A zero field does not limit.
+// Quota is a rate limit, per second. A zero field means no limit.
 type Quota struct{ Messages, Bytes int64 }
 
-// Limits reports whether there is any limit.
+// Limits reports whether the quota has any limit.
 func (q Quota) Limits() bool { return q != Quota{} }
 
-// Cost is how much of the rate so much traffic uses up.
+// Cost returns how long the given traffic takes at the quota's rate.
 func (q Quota) Cost(messages, bytes int64) time.Duration {
 	var seconds float64
 	if q.Messages > 0 {

@@ -16,7 +16,7 @@ import (
 // Latest is what [SchemaVersion] returns for a setting that follows its subject.
 const Latest = 0
 
-// SchemaVersion is the version that a checked setting pins, or [Latest].
+// SchemaVersion returns the version that a validated setting pins, or [Latest].
 func SchemaVersion(spec *api.Schema) int {
 	version, _ := strconv.Atoi(spec.GetVersion())
 	return version
@@ -35,7 +35,7 @@ func ReplicationLag(spec *api.Registry) time.Duration {
 	return time.Duration(spec.GetReplicationLagMs()) * time.Millisecond
 }
 
-// CheckRegistry finds the mistakes in a registry's settings. Their paths start at the registry.
+// CheckRegistry validates a registry's settings. The problems' paths are relative to the registry.
 func CheckRegistry(spec *api.Registry) (problems Problems) {
 	at := location{problems: &problems}
 	authenticates := checkRegistryCredentials(spec, at)
@@ -58,12 +58,13 @@ func CheckRegistry(spec *api.Registry) (problems Problems) {
 	return problems
 }
 
-// checkRegistryCredentials reports whether calls carry any in their headers.
+// checkRegistryCredentials validates the credentials, and reports whether requests will carry any in their headers.
 func checkRegistryCredentials(spec *api.Registry, at location) bool {
-	hasKey, grant := spec.GetApiKey() != nil || spec.GetApiSecret() != nil, spec.GetOauth()
-	hasToken := spec.GetBearerToken() != nil || grant != nil
+	oauth := spec.GetOauth()
+	hasKey := spec.GetApiKey() != nil || spec.GetApiSecret() != nil
+	hasToken := spec.GetBearerToken() != nil || oauth != nil
 	switch {
-	case hasKey && hasToken || spec.GetBearerToken() != nil && grant != nil:
+	case hasKey && hasToken || spec.GetBearerToken() != nil && oauth != nil:
 		at.report("apiKey, bearerToken and oauth each authenticate the gateway; keep one")
 	case hasKey && (spec.GetApiKey() == nil || spec.GetApiSecret() == nil):
 		at.report("apiKey and apiSecret go together; add the other")
@@ -71,13 +72,13 @@ func checkRegistryCredentials(spec *api.Registry, at location) bool {
 		at.report("logicalCluster and identityPoolId go with a token; add oauth or bearerToken, or remove them")
 	case strings.ContainsFunc(spec.GetLogicalCluster()+spec.GetIdentityPoolId(), unicode.IsControl):
 		at.report("logicalCluster and identityPoolId can hold no control character")
-	case grant == nil:
-	case grant.GetTokenUrl() == "" || grant.GetClientId() == "" || grant.GetClientSecret() == nil:
+	case oauth == nil:
+	case oauth.GetTokenUrl() == "" || oauth.GetClientId() == "" || oauth.GetClientSecret() == nil:
 		at.at("oauth").report("this needs a tokenUrl, a clientId and a clientSecret")
-	case len(grant.GetExtensions()) > 0:
+	case len(oauth.GetExtensions()) > 0:
 		at.at("oauth", "extensions").report("these are for SASL; give the registry's logicalCluster and identityPoolId instead")
 	default:
-		checkURL(grant.GetTokenUrl(), at.at("oauth", "tokenUrl"))
+		checkURL(oauth.GetTokenUrl(), at.at("oauth", "tokenUrl"))
 	}
 	if (spec.GetCert() == nil) != (spec.GetKey() == nil) {
 		at.report("mutual TLS needs both cert and key")
@@ -85,10 +86,11 @@ func checkRegistryCredentials(spec *api.Registry, at location) bool {
 	return hasKey || hasToken
 }
 
-// DropsUnknownFields reports whether JSON may lose the fields that its schema lacks. That has to be written out.
+// DropsUnknownFields reports whether JSON may lose the fields that its schema lacks. That needs an explicit validate: false.
 func DropsUnknownFields(spec *api.Schema) bool { return spec.Validate != nil && !spec.GetValidate() }
 
-// CheckSchema finds the mistakes in how one side of a virtual topic names its schema. Their paths start at the schema.
+// CheckSchema validates the schema settings of a virtual topic's produce or consume side. The problems' paths are relative to
+// the schema.
 func CheckSchema(spec *api.Schema, side Access) (problems Problems) {
 	at := location{problems: &problems}
 	if len(spec.GetSubjects()) > 0 {
@@ -127,7 +129,7 @@ func checkSchemaName(spec *api.Schema, at location) {
 	}
 }
 
-// MaxSubjects bounds those that one side of a virtual topic follows.
+// MaxSubjects limits the subjects that one side of a virtual topic may list.
 const MaxSubjects = 32
 
 func checkSubjects(spec *api.Schema, at location) {
@@ -136,7 +138,7 @@ func checkSubjects(spec *api.Schema, at location) {
 	case spec.GetId() != 0 || cmp.Or(spec.GetSubject(), spec.GetVersion(), spec.GetName(), spec.GetNamespace(), spec.GetPath(), spec.GetDefinition()) != "":
 		at.report("these name the schemas by themselves; remove them, or the subject, version, id or local file")
 	case spec.GetFrom() == "json":
-		at.report("JSON does not say which of them it is of; give each type a virtual topic of its own, with a subject")
+		at.report("a JSON value does not say which of these subjects it belongs to; give each type a virtual topic of its own, with a subject")
 	case len(subjects) > MaxSubjects:
 		at.report("there are %d, and the limit is %d", len(subjects), MaxSubjects)
 	case slices.Contains(subjects, "") || len(slices.Compact(slices.Sorted(slices.Values(subjects)))) < len(subjects):
@@ -148,8 +150,8 @@ func checkSubjects(spec *api.Schema, at location) {
 }
 
 func checkSubject(subject string, at location) {
-	odd := strings.ContainsFunc(subject, unicode.IsControl) || strings.TrimSpace(subject) != subject
-	if odd || subject == "." || subject == ".." {
+	malformed := strings.ContainsFunc(subject, unicode.IsControl) || strings.TrimSpace(subject) != subject
+	if malformed || subject == "." || subject == ".." {
 		at.report("%q cannot be a subject's name", subject)
 	}
 }
@@ -160,7 +162,7 @@ func checkEncoding(spec *api.Schema, at location) {
 		at.at("as").report("this is for consuming; to have the gateway encode what clients send, write from: json")
 	}
 	if cmp.Or(spec.GetFrom(), "avro") == "avro" {
-		refuseEncodingOptions(spec, at, "this needs from: json; Avro from clients is always validated, and refused if it does not fit")
+		rejectEncodingOptions(spec, at, "this needs from: json; Avro from clients is always validated, and refused if it does not fit")
 	}
 }
 
@@ -169,15 +171,15 @@ func checkDecoding(spec *api.Schema, at location) {
 	if spec.GetFrom() != "" {
 		at.at("from").report("this is for producing; to have the gateway decode what is stored, write as: json")
 	}
-	refuseEncodingOptions(spec, at, "this is for producing, with from: json; remove it here")
+	rejectEncodingOptions(spec, at, "this is for producing, with from: json; remove it here")
 }
 
-func refuseEncodingOptions(spec *api.Schema, at location, why string) {
+func rejectEncodingOptions(spec *api.Schema, at location, message string) {
 	if spec.GetValidate() {
-		at.at("validate").report("%s", why)
+		at.at("validate").report("%s", message)
 	}
 	if spec.GetFormatAsJsonWhenEncodeFailed() {
-		at.at("formatAsJsonWhenEncodeFailed").report("%s", why)
+		at.at("formatAsJsonWhenEncodeFailed").report("%s", message)
 	}
 }
 

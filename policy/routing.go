@@ -17,7 +17,7 @@ import (
 // AnyBroker is the broker id of a bootstrap connection.
 const AnyBroker int32 = -1
 
-// What stands in an advertised host for the two parts of a broker's path.
+// The placeholders in an advertised host for the two parts of a broker's path.
 const (
 	ZonePlaceholder    = "{zone}"
 	GatewayPlaceholder = "{gateway}"
@@ -26,7 +26,7 @@ const (
 // maxBrokerPorts bounds the sockets that one listener binds.
 const maxBrokerPorts = 1024
 
-// OnPath fills a path into an advertised host. Without a placement the path is empty, and the zone the default one.
+// OnPath replaces the placeholders in an advertised host. Without a placement the path is empty, and the default zone is used.
 func OnPath(host string, path placement.Path) string {
 	if host == GatewayPlaceholder {
 		return path.Gateway
@@ -34,7 +34,7 @@ func OnPath(host string, path placement.Path) string {
 	return strings.ReplaceAll(host, ZonePlaceholder, cmp.Or(path.Zone, placement.DefaultZone))
 }
 
-// Routing ties the addresses that clients dial to brokers.
+// Routing maps the addresses that clients dial to brokers, and back.
 type Routing interface {
 	// Advertise gives the address that clients are told for a broker on a path. It reports false if the listener cannot reach it.
 	Advertise(brokerID int32, realHost string, path placement.Path) (host string, port int32, ok bool)
@@ -74,7 +74,7 @@ func compilePorts(spec *api.PortsRouting, at location) Routing {
 	r := portsRouting{host: strings.Trim(spec.GetHost(), "[]")}
 	switch err := checkHost(OnPath(r.host, placement.Path{Gateway: "gateway"})); {
 	case err != nil && strings.Contains(r.host, GatewayPlaceholder):
-		at.at("host").report("%s stands for a whole host, so nothing may stand beside it", GatewayPlaceholder)
+		at.at("host").report("%s is replaced by a whole host name, so it must be the only text in the host", GatewayPlaceholder)
 	case err != nil:
 		at.at("host").report("%v", err)
 	}

@@ -16,7 +16,7 @@ func advertised(r Routing, brokerID int32) string {
 	return fmt.Sprint(host, " ", port)
 }
 
-func TestPortsGiveEachBrokerInRangeItsOwn(t *testing.T) {
+func TestPortsRoutingGivesEachBrokerInRangeItsOwnPort(t *testing.T) {
 	r := compile(t, `"ports": {"host": "[2001:db8::1]", "brokerIds": "10-12", "advertisedFirst": 443}`).Routing
 	for id, want := range map[int32]string{9: "out of reach", 10: "2001:db8::1 443", 12: "2001:db8::1 445", 13: "out of reach"} {
 		expect(t, "advertised", advertised(r, id), want)
@@ -26,7 +26,7 @@ func TestPortsGiveEachBrokerInRangeItsOwn(t *testing.T) {
 	}
 }
 
-func TestAServerNameNamesItsBroker(t *testing.T) {
+func TestSNIRoutingFindsTheBrokerInTheServerName(t *testing.T) {
 	r := compile(t, `"sni": {"brokers": "b{id}-{zone}.kafka.example:9092"}`).Routing
 	expect(t, "advertised", advertised(r, 1001), "b1001-default.kafka.example 9092")
 	for name, want := range map[string]int32{

@@ -10,7 +10,7 @@ import (
 // MaxRequestSize is Kafka's own default for socket.request.max.bytes, and the most that a listener can allow.
 const MaxRequestSize = 100 << 20
 
-// Unlimited is a count that is switched off.
+// Unlimited is the value of a limit that is switched off.
 const Unlimited = math.MaxInt32
 
 // Security is a listener's restrictions. api/security.proto says what each means.
@@ -19,7 +19,7 @@ type Security struct {
 	PerSubscription, PerAddress, ChurnBudget  int
 	TotalConnections, UnauthenticatedAtBroker int
 
-	// MaxRetries is Unlimited when nothing locks.
+	// MaxRetries is Unlimited when lockouts are off.
 	MaxRetries            int
 	RetryBackoff, Lockout time.Duration
 
@@ -69,12 +69,13 @@ func compileSecurity(spec *api.Security, at location) Security {
 		Budgets:                 compileBudgets(spec),
 	}
 	if period := authentication.GetLockoutPeriod(); period > 0 {
-		s.MaxRetries, s.Lockout = count(authentication.GetMaxRetries()), time.Duration(period)*time.Second
+		s.MaxRetries = count(authentication.GetMaxRetries())
+		s.Lockout = time.Duration(period) * time.Second
 	}
 	return s
 }
 
-// LockoutWarning is not empty when the settings look as if they lock usernames, and do not.
+// LockoutWarning returns a warning if the settings appear to lock out usernames, but do not.
 func LockoutWarning(spec *api.Security) string {
 	if a := spec.GetAuthentication(); a.GetMaxRetries() >= 0 && a.GetLockoutPeriod() <= 0 {
 		return "maxRetries is set without a lockoutPeriod, so nothing locks (IBM's later docs read -1 as for ever); set lockoutPeriod in seconds"

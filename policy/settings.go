@@ -13,45 +13,45 @@ import (
 	"github.com/headgate/headgate/api"
 )
 
-// Setting is one number under security.
+// Setting describes one numeric setting under security.
 type Setting struct {
 	Section, Field string
 	// Variable is IBM's environment variable for it, if there is one.
 	Variable string
 
 	lowest, highest int64
-	// switchable settings are off at -1.
-	switchable bool
+	// canDisable says that -1 switches the setting off.
+	canDisable bool
 }
 
 const (
 	tenMinutesMs = 600_000
-	anyCount     = math.MaxInt32
-	// anyAmount is for bytes and milliseconds, and leaves room to add them up.
-	anyAmount = 1 << 40
+	maxCount     = math.MaxInt32
+	// maxAmount is for bytes and milliseconds. It is low enough that sums do not overflow.
+	maxAmount = 1 << 40
 )
 
-// Settings lists them all.
+// Settings lists every setting under security.
 var Settings = append([]Setting{
 	{"connection", "closeDelayMs", "CONNECTION_CLOSE_DELAY_MS", 0, tenMinutesMs, false},
 	{"connection", "closeJitterMs", "CONNECTION_CLOSE_JITTER_MS", 0, tenMinutesMs, false},
-	{"connection", "perSubLimit", "MAX_CONNECTIONS_PER_SUBSCRIPTION", 1, anyCount, true},
-	{"connection", "perAddressLimit", "", 1, anyCount, true},
-	{"connection", "churnBudget", "", 0, anyCount, true},
-	{"connection", "totalLimit", "", 1, anyCount, true},
-	{"connection", "unauthenticatedBrokerLimit", "", 1, anyCount, true},
-	{"authentication", "maxRetries", "AUTHN_MAX_RETRIES", 0, anyCount, true},
+	{"connection", "perSubLimit", "MAX_CONNECTIONS_PER_SUBSCRIPTION", 1, maxCount, true},
+	{"connection", "perAddressLimit", "", 1, maxCount, true},
+	{"connection", "churnBudget", "", 0, maxCount, true},
+	{"connection", "totalLimit", "", 1, maxCount, true},
+	{"connection", "unauthenticatedBrokerLimit", "", 1, maxCount, true},
+	{"authentication", "maxRetries", "AUTHN_MAX_RETRIES", 0, maxCount, true},
 	{"authentication", "retryBackoffMs", "AUTHN_BACKOFF_DELAY_INCREMENT_MILLIS", 0, tenMinutesMs, false},
-	{"authentication", "lockoutPeriod", "AUTHN_LOCKOUT_PERIOD_SECONDS", 0, anyCount, true},
+	{"authentication", "lockoutPeriod", "AUTHN_LOCKOUT_PERIOD_SECONDS", 0, maxCount, true},
 	{"request", "maxSizeBytes", "KAFKA_MAX_MESSAGE_LENGTH", 1, MaxRequestSize, true},
-	{"request", "maxWaitMs", "", 1, anyCount, true},
-	{"request", "maxExpandedBytes", "", 1 << 20, anyCount, true},
-	{"request", "inspectOneIn", "", 1, anyCount, true},
-	{"broker", "maxConsumerGroups", "", 0, anyCount, true},
-	{"broker", "maxTransactionalIds", "", 0, anyCount, true},
-	{"broker", "producerIdsPerMinute", "", 1, anyCount, true},
-	{"broker", "maxTransactionTimeoutMs", "", 1, anyCount, false},
-	{"broker", "segmentMs", "", 1000, anyAmount, false},
+	{"request", "maxWaitMs", "", 1, maxCount, true},
+	{"request", "maxExpandedBytes", "", 1 << 20, maxCount, true},
+	{"request", "inspectOneIn", "", 1, maxCount, true},
+	{"broker", "maxConsumerGroups", "", 0, maxCount, true},
+	{"broker", "maxTransactionalIds", "", 0, maxCount, true},
+	{"broker", "producerIdsPerMinute", "", 1, maxCount, true},
+	{"broker", "maxTransactionTimeoutMs", "", 1, maxCount, false},
+	{"broker", "segmentMs", "", 1000, maxAmount, false},
 }, budgetSettings()...)
 
 func (s Setting) String() string { return s.Section + "." + s.Field }
@@ -61,29 +61,29 @@ func (s Setting) fields() (section, field protoreflect.FieldDescriptor) {
 	return section, section.Message().Fields().ByJSONName(s.Field)
 }
 
-// In returns the setting's value in spec, which is its default unless it is written there.
+// In returns the setting's value in spec, or its default, and whether spec sets it.
 func (s Setting) In(spec *api.Security) (value int64, written bool) {
 	section, field := s.fields()
 	values := spec.ProtoReflect().Get(section).Message()
 	return values.Get(field).Int(), values.Has(field)
 }
 
-// Range returns the values that the setting may have. Where it is switchable, -1 is allowed too and means off.
-func (s Setting) Range() (lowest, highest int64, switchable bool) {
-	return s.lowest, s.highest, s.switchable
+// Range returns the values that the setting may have. If canDisable is true, -1 is allowed too and means off.
+func (s Setting) Range() (lowest, highest int64, canDisable bool) {
+	return s.lowest, s.highest, s.canDisable
 }
 
 func (s Setting) check(value int64) error {
 	switch {
-	case s.lowest <= value && value <= s.highest || s.switchable && value == -1:
+	case s.lowest <= value && value <= s.highest || s.canDisable && value == -1:
 		return nil
-	case s.switchable:
+	case s.canDisable:
 		return fmt.Errorf("must be from %d to %d, or -1 for off", s.lowest, s.highest)
 	}
 	return fmt.Errorf("must be from %d to %d", s.lowest, s.highest)
 }
 
-// Overrides returns the settings that the environment holds. An empty variable counts as not set.
+// Overrides returns the settings that environment variables set. An empty variable counts as not set.
 func Overrides(getenv func(name string) string) (*api.Security, error) {
 	overrides := &api.Security{}
 	var errs []error
@@ -107,7 +107,7 @@ func Overrides(getenv func(name string) string) (*api.Security, error) {
 	return overrides, errors.Join(errs...)
 }
 
-// Layer returns the settings of all layers, where a later one overrides an earlier one field by field. Any may be nil.
+// Layer merges layers of settings. A later layer overrides an earlier one field by field. Any layer may be nil.
 func Layer(layers ...*api.Security) *api.Security {
 	merged := &api.Security{}
 	for _, layer := range layers {

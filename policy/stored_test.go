@@ -8,8 +8,8 @@ import (
 	"github.com/xdg-go/scram"
 )
 
-// Users' offsets, clients' caches and configuration files hold the values in this file, so they must never change.
-// The ids and verifiers were computed apart from this code, with Python's hashlib.
+// Users' offsets, clients' caches and configuration files hold the values in this file, so they must never change. The IDs and
+// verifiers were computed independently of this code, with Python's hashlib.
 
 func TestStoredIdsKeepTheirSpelling(t *testing.T) {
 	s := compile(t, `"subscriptions": {"acme": {"keepIds": ["legacy", "old-*"]}}`).Credential("acme").Subscription
@@ -59,7 +59,7 @@ func TestVerifiersKeepTheirValues(t *testing.T) {
 			"7CN8QFweJ9b8RL2F4Dyey71pew")
 }
 
-func TestAVerifierAcceptsItsPasswordAloneAndADecoyNone(t *testing.T) {
+func TestAVerifierAcceptsOnlyItsPasswordAndADecoyAcceptsNone(t *testing.T) {
 	v, err := ParseVerifier("acme", acmeVerifier)
 	if err != nil {
 		t.Fatal(err)

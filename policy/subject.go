@@ -53,13 +53,14 @@ var (
 	// OpenSSL's one-line form, which has the attributes in the other order.
 	attribute = regexp.MustCompile(`(?s)^ *(?i:OID\.)?([A-Za-z][\w-]*|\d+(?:\.\d+)+)= *(?:"((?:\\.|[^"\\])*)"|((?:\\.|[^,+"\\])*?)) *([,+]|$)`)
 	escape    = regexp.MustCompile(`(?s)\\([[:xdigit:]]{2}|.)`)
-	// special is what RFC 4514 has escaped in a value.
+	// special matches the characters that RFC 4514 escapes in a value.
 	special = regexp.MustCompile(`["+,;<>\\]|^[ #]| $`)
 
 	errSubject = errors.New("it is not a list of TYPE=value")
 )
 
-// CanonicalSubject returns the one spelling of a distinguished name, from any that RFC 2253 allows. Values keep their case.
+// CanonicalSubject returns the canonical form of a distinguished name, given any form that RFC 2253 allows. Values keep their
+// case.
 func CanonicalSubject(subject string) (string, error) {
 	if strings.HasPrefix(subject, "subject=") {
 		return "", errSubject
@@ -77,8 +78,9 @@ func CanonicalSubject(subject string) (string, error) {
 		attributes = append(attributes, canonicalType(parts[1])+"="+value)
 		subject, separator = subject[len(parts[0]):], parts[4]
 		if separator != "+" {
-			slices.Sort(attributes) // they are a set
-			names, attributes = append(names, strings.Join(attributes, "+")), nil
+			slices.Sort(attributes) // their order has no meaning
+			names = append(names, strings.Join(attributes, "+"))
+			attributes = nil
 		}
 	}
 	return strings.Join(names, ","), nil
@@ -93,7 +95,7 @@ func canonicalType(written string) string {
 	return written
 }
 
-// canonicalValue takes one that was quoted or one that was bare, and an empty string for the other.
+// canonicalValue takes a value that was either quoted or bare. The other argument is empty.
 func canonicalValue(quoted, bare string) (string, error) {
 	digits, encoded := strings.CutPrefix(bare, "#")
 	if !encoded {

@@ -25,7 +25,7 @@ func TestEverySpellingOfASubjectHasOneCanonicalForm(t *testing.T) {
 	}
 }
 
-func TestWhatIsNoSubjectIsRefused(t *testing.T) {
+func TestAMalformedSubjectIsRejected(t *testing.T) {
 	for _, text := range []string{"", "orders", "/O=Acme/CN=a", "O = Acme, CN = a", "subject=CN=a", "CN=a,", "CN=a,b", `CN=a\`, `CN="a`, `CN="a"b`, "CN=#zz"} {
 		if got, err := CanonicalSubject(text); err == nil {
 			t.Errorf("%q was taken for %q", text, got)

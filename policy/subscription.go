@@ -4,7 +4,7 @@ import (
 	"github.com/headgate/headgate/api"
 )
 
-// Access is what a request wants of a topic.
+// Access is what a request wants to do with a topic.
 type Access uint8
 
 // The kinds of access. As in Kafka's ACLs, either of the first two implies Describe.
@@ -20,12 +20,15 @@ func (a Access) String() string {
 	return [...]string{Produce: "produce", Consume: "consume", Describe: "describe"}[a]
 }
 
+// opposite returns Consume for Produce, and Produce for Consume.
+func (a Access) opposite() Access { return Produce + Consume - a }
+
 const maxSubscriptionName = 63
 
 // Subscription is a client organisation or application.
 type Subscription struct {
 	Name string
-	// AllowFrom is empty when any address may sign in.
+	// AllowFrom is empty when clients may authenticate from any address.
 	AllowFrom Networks
 
 	byName, bySource [directions]patternMap[*VirtualTopic]
@@ -37,16 +40,16 @@ type Subscription struct {
 	keptIDs          patternMap[struct{}]
 }
 
-// Grants reports whether the subscription holds any virtual topic in that direction.
+// Grants reports whether the subscription is granted any virtual topic in that direction.
 func (s *Subscription) Grants(direction Access) bool {
 	return len(s.byName[direction]) > 0
 }
 
-// NameGrowth is how many bytes a source's name has beyond the name under which the subscription produces to it, at most.
-// It reports false if all have the same length as their sources.
+// NameGrowth returns the most bytes by which a topic's name grows when the subscription's Produce is rewritten to the source's
+// name. It reports false if no name changes its length.
 func (s *Subscription) NameGrowth() (most int, resizes bool) { return s.nameGrowth, s.resizesNames }
 
-// Sources lists the source topics that the subscription holds. It reports false when a prefix makes the list open-ended.
+// Sources lists the source topics that the subscription is granted. It reports false when a prefix makes the list open-ended.
 func (s *Subscription) Sources() (sources []string, complete bool) {
 	for direction := range Access(directions) {
 		for _, entry := range s.bySource[direction] {
@@ -61,6 +64,7 @@ func (s *Subscription) Sources() (sources []string, complete bool) {
 	return sources, true
 }
 
+// find returns the granted virtual topic that matches a name, or nil. For Describe, a grant in either direction will do.
 func find[S text](grants *[directions]patternMap[*VirtualTopic], access Access, name S) *VirtualTopic {
 	if access == Describe {
 		if v := find(grants, Consume, name); v != nil {
@@ -80,18 +84,18 @@ func (p *Policy) addSubscription(name string, whole *api.Policy, at location) {
 	}
 	s := &Subscription{Name: name, idPrefix: IDPrefixOf(name), producerRange: producerRangeOf(name), keptIDs: compileKeptIDs(spec.GetKeepIds())}
 	s.AllowFrom = compileNetworks(spec.GetAllowFrom(), at.at("allowFrom"))
-	p.grant(s, Produce, spec.GetProduce(), at.at("produce"))
-	p.grant(s, Consume, spec.GetConsume(), at.at("consume"))
+	p.addGrants(s, Produce, spec.GetProduce(), at.at("produce"))
+	p.addGrants(s, Consume, spec.GetConsume(), at.at("consume"))
 	s.checkDirectionsAgree(at)
 	for i, credential := range spec.GetCredentials() {
 		p.addCredential(s, credential, whole.GetIdentityProviders(), at.at("credentials").index(i))
 	}
 	if name == whole.GetSubscription() {
-		p.adoptOwn(s, at)
+		p.setListenerSubscription(s, at)
 	}
 }
 
-func (p *Policy) grant(s *Subscription, direction Access, names []string, at location) {
+func (p *Policy) addGrants(s *Subscription, direction Access, names []string, at location) {
 	var byName, bySource []patternEntry[*VirtualTopic]
 	position := make(map[*VirtualTopic]int, len(names))
 	for i, name := range names {
@@ -107,7 +111,8 @@ func (p *Policy) grant(s *Subscription, direction Access, names []string, at loc
 			position[v] = i
 			s.converts[direction] = s.converts[direction] || v.converts[direction]
 			if growth := len(v.source.stem) - len(v.name.stem); direction == Produce && growth != 0 {
-				s.resizesNames, s.nameGrowth = true, max(s.nameGrowth, growth)
+				s.resizesNames = true
+				s.nameGrowth = max(s.nameGrowth, growth)
 			}
 			byName = append(byName, patternEntry[*VirtualTopic]{v.name, v})
 			bySource = append(bySource, patternEntry[*VirtualTopic]{v.source, v})
@@ -116,7 +121,7 @@ func (p *Policy) grant(s *Subscription, direction Access, names []string, at loc
 	reported := map[*VirtualTopic]bool{}
 	s.bySource[direction] = newPatternMap(bySource, func(wide, narrow patternEntry[*VirtualTopic]) {
 		reported[narrow.value] = true
-		// The source goes unnamed, since a team reads this in its Subscription's status.
+		// The message does not name the source, because a team reads it in its Subscription's status.
 		at.index(position[narrow.value]).report("%q and %q both lead to one source; a subscription may %s each source under one name only",
 			wide.value.Name(), narrow.value.Name(), direction)
 	})
@@ -127,13 +132,13 @@ func (p *Policy) grant(s *Subscription, direction Access, names []string, at loc
 	})
 }
 
-// checkDirectionsAgree refuses a name that is one source when produced to and another when consumed, since Metadata can
-// describe only one.
+// checkDirectionsAgree rejects a name that has one source for producing and another for consuming, because Metadata can describe
+// only one.
 func (s *Subscription) checkDirectionsAgree(at location) {
 	for direction := range Access(directions) {
 		for _, entry := range s.byName[direction] {
 			narrow := entry.value
-			wide := find(&s.byName, Produce+Consume-direction, entry.stem)
+			wide := find(&s.byName, direction.opposite(), entry.stem)
 			if wide == nil {
 				continue
 			}

@@ -2,17 +2,17 @@ package policy
 
 import "github.com/headgate/headgate/api"
 
-// compileSuspended builds the policy in which a refused client's credential is looked up, so that logs can name it.
-// Its credentials have no verifiers and its subscriptions no topics, so its problems are of no account.
-func compileSuspended(spec *api.Policy, signIn Authentication) *Policy {
-	p := &Policy{Authentication: signIn, credentials: map[proof]*Credential{}}
+// compileSuspended builds a policy of the suspended subscriptions, so that logs can name a rejected client's credential. Its
+// credentials have no verifiers and its subscriptions have no topics, so its problems are ignored.
+func compileSuspended(spec *api.Policy, authentication Authentication) *Policy {
+	p := &Policy{Authentication: authentication, credentials: map[credentialKey]*Credential{}}
 	for name, subscription := range spec.GetSuspended() {
 		s := &Subscription{Name: name}
 		for _, credential := range subscription.GetCredentials() {
 			p.addCredential(s, credential, spec.GetIdentityProviders(), location{problems: new(Problems)})
 		}
 		if name == spec.GetSubscription() {
-			p.own = s
+			p.listenerSubscription = s
 		}
 	}
 	return p

@@ -5,11 +5,11 @@ import (
 	"slices"
 )
 
-// unpublished stands for the topics that pass through a transparent listener under no virtual topic.
+// unpublished is the placeholder for topics that pass through a transparent listener and match no virtual topic.
 var unpublished = &VirtualTopic{}
 
-// Unlisted is a topic of a transparent listener that ByName or ByID does not find. It passes all the same, under the quota
-// of "*" if the subscription holds that.
+// Unlisted returns a topic of a transparent listener that ByName or ByID does not find. Requests for it still pass, under the
+// quota of "*" if the subscription is granted that.
 func (c *Catalog) Unlisted(s *Subscription, direction Access, name string, id TopicID) *Topic {
 	return &Topic{Name: name, Source: name, ID: id, SourceID: id, Virtual: cmp.Or(find(&s.byName, direction, ""), unpublished)}
 }

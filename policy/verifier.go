@@ -21,7 +21,7 @@ const (
 	ScramSHA512 = "SCRAM-SHA-512"
 )
 
-// Mechanisms lists them all.
+// Mechanisms lists the SASL mechanisms that use a password.
 var Mechanisms = []string{Plain, ScramSHA256, ScramSHA512}
 
 // ScramHash is the hash of a SCRAM mechanism, and nil for any other.
@@ -46,11 +46,12 @@ const (
 	verifierSize = sha512Keys + 2*sha512.Size
 )
 
-// Verifier checks a password and cannot give it back. It is the salt, then SCRAM's stored and server keys under SHA-256,
-// then under SHA-512.
+// Verifier can verify a password, but does not reveal it. It holds the salt, then SCRAM's stored and server keys for SHA-256,
+// then those for SHA-512.
 //
-// The salt is a function of the username. So rendering a file twice gives the same bytes, and the salt that SCRAM shows
-// to a stranger does not tell whether the user exists. Users keep verifiers in their files: this is a stored format.
+// The salt is derived from the username. So rendering a file twice gives the same bytes, and the salt that SCRAM shows to an
+// unauthenticated client does not reveal whether the user exists. Users keep verifiers in their files, so the format must never
+// change.
 type Verifier [verifierSize]byte
 
 // NewVerifier derives the verifier of a password.
@@ -61,7 +62,8 @@ func NewVerifier(username, password string) Verifier {
 	return v
 }
 
-// DecoyVerifier stands in for a user that does not exist. It looks and costs the same as a real one and accepts nothing.
+// DecoyVerifier returns the verifier for a user that does not exist. It has the same salt and cost as a real one, and accepts no
+// password.
 func DecoyVerifier(username string) Verifier {
 	var v Verifier
 	salt := sha256.Sum256([]byte("headgate salt\x00" + username))
@@ -105,8 +107,8 @@ func (v Verifier) factors() scram.KeyFactors {
 }
 
 func (v Verifier) derive(hash scram.HashGeneratorFcn, password string) scram.StoredCredentials {
-	// Kafka's clients hash the password's bytes as they stand, without SASLprep. Neither call fails with these factors,
-	// and the empty keys of a failure would match nothing.
+	// Kafka's clients hash the password's bytes unchanged, without SASLprep. Neither call fails with these factors, and the
+	// empty keys of a failure would match nothing.
 	client, _ := hash.NewClientUnprepped("", password, "")
 	keys, _ := client.GetStoredCredentialsWithError(v.factors())
 	return keys

@@ -11,7 +11,7 @@ import (
 // MaxTopicName is Kafka's limit on the length of a topic's name.
 const MaxTopicName = 249
 
-// InternalMark starts the name of every topic that Kafka keeps for itself, so no prefix reaches such a name.
+// InternalMark starts the name of every topic that is internal to Kafka. A prefix never matches such a name.
 const InternalMark = "__"
 
 var internalTopics = []string{
@@ -28,7 +28,7 @@ type VirtualTopic struct {
 	offers       [directions]bool
 	converts     [directions]bool
 	quotas       [directions]Quota
-	allAcks      bool
+	needsAllAcks bool
 }
 
 // Name is the name as it is configured, with its star if it has one.
@@ -38,7 +38,7 @@ func (v *VirtualTopic) Name() string { return v.configured }
 func (v *VirtualTopic) Quota(direction Access) Quota { return v.quotas[direction] }
 
 // NeedsAllAcks says that a write must ask for acks=all.
-func (v *VirtualTopic) NeedsAllAcks() bool { return v.allAcks }
+func (v *VirtualTopic) NeedsAllAcks() bool { return v.needsAllAcks }
 
 func compileVirtualTopic(name string, spec *api.PolicyTopic, at location) *VirtualTopic {
 	v := &VirtualTopic{
@@ -53,16 +53,16 @@ func compileVirtualTopic(name string, spec *api.PolicyTopic, at location) *Virtu
 		offers:   [directions]bool{Produce: spec.GetProduce() != nil, Consume: spec.GetConsume() != nil},
 	}
 	acks := spec.GetProduce().GetAcks()
-	v.allAcks = acks == "all"
-	if !v.allAcks && acks != "" {
-		at.at("produce", "acks").report("%q cannot be demanded; write acks: all, or leave it out", acks)
+	v.needsAllAcks = acks == "all"
+	if !v.needsAllAcks && acks != "" {
+		at.at("produce", "acks").report("%q cannot be required; write acks: all, or leave it out", acks)
 	}
 	const rule = "use up to 249 letters, digits, dots, underscores and hyphens, and at most a trailing star"
-	if !legalPattern(v.name) {
+	if !isValidPattern(v.name) {
 		at.report("%q is not a topic name: %s", name, rule)
 	}
 	switch source := at.at("source"); {
-	case !legalPattern(v.source):
+	case !isValidPattern(v.source):
 		source.report("%q is not a topic name: %s", spec.GetSource(), rule)
 	case v.name.prefix != v.source.prefix:
 		source.report("the name %q and the source %q must both end in a star, or neither", name, spec.GetSource())
@@ -77,7 +77,7 @@ func compileVirtualTopic(name string, spec *api.PolicyTopic, at location) *Virtu
 	return v
 }
 
-// sourceOf maps a name that v matches to its source. It fails where a prefix would lead to no topic that may be published.
+// sourceOf maps a name that v matches to its source. It reports false if a prefix would lead to an invalid or internal topic.
 func (v *VirtualTopic) sourceOf(name string) (string, bool) {
 	source := v.source.stem + name[len(v.name.stem):]
 	return source, v.publishes(name, source)
@@ -90,22 +90,23 @@ func (v *VirtualTopic) nameOf(source string) (string, bool) {
 }
 
 func (v *VirtualTopic) publishes(name, source string) bool {
-	return legalTopic(name) && legalTopic(source) && (!v.source.prefix || !strings.HasPrefix(source, InternalMark))
+	return isValidTopicName(name) && isValidTopicName(source) && (!v.source.prefix || !strings.HasPrefix(source, InternalMark))
 }
 
-// Topic is one topic as clients know it and as the cluster does.
+// Topic is one topic, with the name and ID that clients see and those that the cluster has.
 type Topic struct {
 	Name, Source string
 	// ID and SourceID are zero while the directory does not know the source.
 	ID, SourceID TopicID
 	Virtual      *VirtualTopic
-	// Indexed topics belong to a catalog. Any other was made for one look-up, of a name that a client may have made up.
+	// Indexed says that the topic belongs to a catalog. Otherwise it was built for one lookup, of a name that a client may have
+	// invented.
 	Indexed bool
 }
 
-// PublicID is the id under which clients know the topic when its source has that id.
+// PublicID returns the ID that clients see for the topic when its source has sourceID.
 //
-// Clients keep these ids across gateways and releases, so the function is a stored format.
+// Clients keep these IDs across gateways and releases, so the function must never change.
 func (t *Topic) PublicID(sourceID TopicID) TopicID {
 	if t.Name == t.Source || sourceID == (TopicID{}) {
 		return sourceID
@@ -121,14 +122,14 @@ func (t *Topic) PublicID(sourceID TopicID) TopicID {
 	return id
 }
 
-func legalPattern(p pattern) bool {
+func isValidPattern(p pattern) bool {
 	if p.prefix {
-		return legalTopic(p.stem + "x")
+		return isValidTopicName(p.stem + "x")
 	}
-	return legalTopic(p.stem)
+	return isValidTopicName(p.stem)
 }
 
-func legalTopic(name string) bool {
+func isValidTopicName(name string) bool {
 	return name != "" && name != "." && name != ".." && len(name) <= MaxTopicName && onlyWordCharacters(name, "._-")
 }
 

@@ -1,4 +1,8 @@
-// Package certs makes certificates for trials and for the members of a fleet, and reads and checks certificates.
+// Package certs creates, reads and verifies X.509 certificates.
+//
+// To create them, for a trial or for the members of a fleet, start at [Folder]. To load a fleet member's certificate and follow
+// its renewals, start at [Files]. [RevocationList] tracks the revoked ones, and [VerifyChain] and [VerifyBrokerName] verify a
+// peer.
 package certs
 
 import (
@@ -54,7 +58,7 @@ func NewAuthority(name string) (*Authority, error) {
 	return ParseAuthority(pair)
 }
 
-// ParseAuthority takes up an authority that was made earlier.
+// ParseAuthority loads an existing authority. It fails if that has expired.
 func ParseAuthority(pair Pair) (*Authority, error) {
 	parsed, err := tls.X509KeyPair(pair.CertPEM, pair.KeyPEM)
 	switch {

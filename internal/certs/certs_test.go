@@ -37,7 +37,7 @@ func TestCertificateCoversItsNamesAsServerAndClient(t *testing.T) {
 		}
 	}
 	if verify(pair, must(NewAuthority("test")), "kafka.example.com", x509.ExtKeyUsageServerAuth) == nil {
-		t.Error("another authority of the same name vouched for the certificate")
+		t.Error("another authority of the same name verified the certificate")
 	}
 }
 
@@ -50,7 +50,7 @@ func TestNamesThatNoClientCouldMatchAreRefused(t *testing.T) {
 	}
 }
 
-func TestOnlyALiveAuthorityIsTakenUp(t *testing.T) {
+func TestOnlyAnUnexpiredAuthorityIsParsed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		authority := must(NewAuthority("test"))
 		if _, err := ParseAuthority(must(authority.Issue("leaf"))); err == nil {

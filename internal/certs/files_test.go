@@ -26,7 +26,7 @@ func TestACertificateSaysWhoItWasMadeFor(t *testing.T) {
 	}
 }
 
-func TestAnUnclearIdentityIsNone(t *testing.T) {
+func TestAnAmbiguousIdentityIsRejected(t *testing.T) {
 	for _, uris := range []string{
 		"", "spiffe://gateway/external", "headgate://gateway", "headgate://gateway/", "headgate://gateway/a/b", "headgate://gateway/%61",
 		"headgate://gateway/a?b", "headgate://x@gateway/a", "headgate://control-plane/a", "headgate://gateway/a headgate://gateway/b",
@@ -45,7 +45,7 @@ func TestAnUnclearIdentityIsNone(t *testing.T) {
 	}
 }
 
-func TestADiallerTrustsOnlyAControlPlaneOfItsOwnFleet(t *testing.T) {
+func TestAClientTrustsOnlyAControlPlaneOfItsOwnFleet(t *testing.T) {
 	fleet, gateway := Folder(t.TempDir()), Identity{Gateway, "external"}
 	config, err := enrolled(t, fleet, gateway).ClientTLS()
 	if err != nil {
@@ -96,8 +96,8 @@ func TestAMembersFilesLoadAsSavedOrSayWhyNot(t *testing.T) {
 }
 
 func TestFilesThatLoadButWouldNotWorkReplaceNothing(t *testing.T) {
-	for want, spoil := range map[string]func(Folder, Files) error{
-		"cut short": func(_ Folder, files Files) error {
+	for want, corrupt := range map[string]func(Folder, Files) error{
+		"truncated": func(_ Folder, files Files) error {
 			text, err := os.ReadFile(files.CA)
 			check(t, err)
 			return os.WriteFile(files.CA, append(text, text[:100]...), 0o600)
@@ -112,7 +112,7 @@ func TestFilesThatLoadButWouldNotWorkReplaceNothing(t *testing.T) {
 		follower, err := files.Follow()
 		check(t, err)
 		before, _ := follower.Current()
-		check(t, spoil(folder, files))
+		check(t, corrupt(folder, files))
 		if after, err := follower.Current(); after != before || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q and the former files", err, want)
 		}

@@ -48,7 +48,7 @@ func (f Folder) add(file string, replace bool, authorityName string, sign func(*
 	if strings.EqualFold(file, AuthorityFile) || file == "" || file != filepath.Base(file) {
 		return Issued{}, fmt.Errorf("%q cannot name a certificate: use a plain file name other than %q", file, AuthorityFile)
 	}
-	if path, taken := f.holds(file); taken && !replace {
+	if path, taken := f.findExisting(file); taken && !replace {
 		return Issued{}, fmt.Errorf("%s: %w", path, fs.ErrExist)
 	}
 	issued, err := f.authority(authorityName)
@@ -67,8 +67,8 @@ func (f Folder) add(file string, replace bool, authorityName string, sign func(*
 	return issued, f.write(file, pair)
 }
 
-// holds finds either half of a pair.
-func (f Folder) holds(name string) (path string, found bool) {
+// findExisting returns the path of the named certificate or of its key, if either exists.
+func (f Folder) findExisting(name string) (path string, found bool) {
 	for _, path := range []string{f.CertPath(name), f.KeyPath(name)} {
 		if _, err := os.Lstat(path); err == nil {
 			return path, true
@@ -78,7 +78,7 @@ func (f Folder) holds(name string) (path string, found bool) {
 }
 
 func (f Folder) authority(newName string) (Issued, error) {
-	if _, found := f.holds(AuthorityFile); !found {
+	if _, found := f.findExisting(AuthorityFile); !found {
 		authority, err := NewAuthority(newName)
 		return Issued{Authority: authority, NewAuthority: true}, err
 	}
@@ -104,7 +104,7 @@ func (f Folder) write(name string, pair Pair) error {
 	return replaceFile(f.CertPath(name), pair.CertPEM, 0o644)
 }
 
-// replaceFile renames a new file into place, so a key never inherits the looser mode of the file before it.
+// replaceFile writes a new file and renames it over path, so that a key never inherits a looser mode from the old file.
 func replaceFile(path string, data []byte, mode fs.FileMode) error {
 	file, err := os.CreateTemp(filepath.Dir(path), ".certs-*")
 	if err != nil {

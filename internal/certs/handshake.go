@@ -2,7 +2,7 @@ package certs
 
 import "crypto/tls"
 
-// Envoy and the directory offer the same algorithms, so that a broker which one of them reaches is one that the other does.
+// Envoy and the directory offer the same algorithms, so that either both can reach a broker or neither can.
 
 // Curves are for the key exchange, and CurveNames the same ones as Envoy names them. Its defaults end at P-256.
 var (

@@ -24,7 +24,7 @@ const scheme = "headgate"
 
 var identityURI = regexp.MustCompile(`^` + scheme + `://(?:control-plane|(?:gateway/[A-Za-z0-9][\w-]{0,62})|(?:operator/[A-Za-z0-9][\w.@-]{0,62}))$`)
 
-// Identity is who a certificate says its holder is. It stands there as a URI among the alternative names.
+// Identity is who a certificate says its holder is. It is stored as a URI among the subject alternative names.
 type Identity struct {
 	Role Role
 	Name string // A gateway's group, or an operator's name. A control plane has none.
@@ -53,7 +53,8 @@ func Identify(certificate *x509.Certificate) (Identity, error) {
 	return Identity{Role: Role(found[0].Host), Name: strings.TrimPrefix(found[0].Path, "/")}, nil
 }
 
-// Enrol makes the certificate of a member of a fleet. Only a control plane's can serve, and only the others' can dial.
+// Enrol issues the certificate of a fleet member. A control plane's is valid only for a server, and the others only for a
+// client.
 func (a *Authority) Enrol(identity Identity) (Pair, error) {
 	uri, err := url.Parse(identity.String())
 	if err != nil || !identityURI.MatchString(identity.String()) {

@@ -10,14 +10,15 @@ import (
 
 var (
 	unescape = strings.NewReplacer("\ufeff", "", `\r`, "\r", `\n`, "\n")
-	// joined is the place where two blocks share a line.
+	// joined matches the point where two blocks share a line.
 	joined = regexp.MustCompile(`(-----END [A-Z0-9 ]+-----)[ \t]*(-----BEGIN )`)
 	// looseBlock has any white space before it and inside it. A block with headers, which is encrypted, does not match.
 	looseBlock = regexp.MustCompile(`(?m)^[ \t]*-----BEGIN ([A-Z0-9 ]+)-----([A-Za-z0-9+/=\s]*)-----END ([A-Z0-9 ]+)-----`)
 )
 
-// NormalizePEM rewrites text as Go and Envoy read it, from the forms that configuration tools leave and Java takes: with
-// byte-order marks, indented, on one line, or with \n for its line ends. A damaged block stays damaged.
+// NormalizePEM rewrites text into the form that Go and Envoy read. It accepts the forms that configuration tools produce and
+// Java accepts: with byte-order marks, indented, on one line, or with a literal \n for each line end. A damaged block stays
+// damaged.
 func NormalizePEM(text string) string {
 	text = joined.ReplaceAllString(unescape.Replace(text), "$1\n$2")
 	return looseBlock.ReplaceAllStringFunc(text, func(block string) string {
@@ -31,7 +32,7 @@ func NormalizePEM(text string) string {
 	})
 }
 
-// Blocks returns the blocks of text that are well formed as they stand.
+// Blocks returns the well-formed PEM blocks of text, without normalizing it.
 func Blocks(text string) (blocks []*pem.Block) {
 	for block, rest := pem.Decode([]byte(text)); block != nil; block, rest = pem.Decode(rest) {
 		blocks = append(blocks, block)

@@ -7,7 +7,7 @@ import (
 	"github.com/headgate/headgate/internal/certs"
 )
 
-func TestNormalizingPEMMendsNoDamageAndUncommentsNothing(t *testing.T) {
+func TestNormalizingPEMLeavesDamagedAndCommentedBlocksAlone(t *testing.T) {
 	const block = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----"
 	for text, want := range map[string]int{
 		"# a comment\n" + block + "\n": 1,

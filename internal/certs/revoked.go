@@ -18,21 +18,21 @@ import (
 	"time"
 )
 
-// RevokedFile is the name of the list of revoked certificates, beside the authorities. It has a serial number on each
-// line, or CRLs in PEM. It needs no signature, so it also serves an authority whose key is out of reach.
+// RevokedFile is the name of the list of revoked certificates, in the folder of the authorities. It has a serial number on each
+// line, or CRLs in PEM. It needs no signature, so it also works for an authority whose key is not available.
 const RevokedFile = "revoked.txt"
 
 var crlPEM = regexp.MustCompile(`(?s)-----BEGIN X509 CRL-----.*?-----END X509 CRL-----`)
 
-// RevocationList follows a file of revoked certificates. It never forgets an entry, so a file that is cut short,
-// unreadable or gone lets nobody back in.
+// RevocationList follows a file of revoked certificates. It never forgets an entry, so a revoked certificate stays revoked if
+// the file is truncated, unreadable or deleted.
 type RevocationList struct {
 	path string
 
 	mutex    sync.Mutex
 	required bool // the file was asked for by name, or has been seen
 	text     []byte
-	fault    error // in text
+	parseErr error // of text
 	serials  map[string]bool
 }
 
@@ -46,7 +46,7 @@ func (f Files) FollowRevocations() (*RevocationList, error) {
 	return list, list.Refresh()
 }
 
-// Refresh reads the file again. Of a faulty one, it still takes every entry that it can.
+// Refresh reads the file again. If the file has errors, it still adds every entry that it can parse.
 func (l *RevocationList) Refresh() error {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
@@ -61,13 +61,13 @@ func (l *RevocationList) Refresh() error {
 	}
 	if !bytes.Equal(text, l.text) {
 		var serials []string
-		serials, l.fault = parseRevoked(l.path, text)
+		serials, l.parseErr = parseRevoked(l.path, text)
 		l.text = text
 		for _, serial := range serials {
 			l.serials[serial] = true
 		}
 	}
-	return l.fault
+	return l.parseErr
 }
 
 func isLink(path string) bool {
@@ -94,19 +94,19 @@ func (l *RevocationList) Len() int {
 	return len(l.serials)
 }
 
-// parseRevoked returns every serial number that it finds, and the first fault.
-func parseRevoked(path string, content []byte) (serials []string, fault error) {
+// parseRevoked returns every serial number that it finds, and the first error.
+func parseRevoked(path string, content []byte) (serials []string, parseErr error) {
 	text := strings.ReplaceAll(string(content), "\ufeff", "")
 	for _, crl := range crlPEM.FindAllString(text, -1) {
 		entries, err := parseCRL(crl)
-		if err != nil && fault == nil {
-			fault = fmt.Errorf("%s: a CRL in it does not parse: %w", path, err)
+		if err != nil && parseErr == nil {
+			parseErr = fmt.Errorf("%s: a CRL in it does not parse: %w", path, err)
 		}
 		for _, entry := range entries {
 			serials = append(serials, FormatSerial(entry.SerialNumber))
 		}
 	}
-	// The line ends stay, so that a fault's line number is right.
+	// The line ends stay, so that an error has the right line number.
 	text = crlPEM.ReplaceAllStringFunc(text, func(crl string) string { return strings.Repeat("\n", strings.Count(crl, "\n")) })
 	for i, line := range strings.Split(text, "\n") {
 		entry, _, _ := strings.Cut(line, "#")
@@ -115,11 +115,11 @@ func parseRevoked(path string, content []byte) (serials []string, fault error) {
 		switch {
 		case ok:
 			serials = append(serials, FormatSerial(serial))
-		case entry != "" && fault == nil:
-			fault = fmt.Errorf("%s:%d: write one serial number in hexadecimal on each line, or a CRL in PEM, and save it as ASCII", path, i+1)
+		case entry != "" && parseErr == nil:
+			parseErr = fmt.Errorf("%s:%d: write one serial number in hexadecimal on each line, or a CRL in PEM, and save it as ASCII", path, i+1)
 		}
 	}
-	return serials, fault
+	return serials, parseErr
 }
 
 func parseCRL(text string) ([]x509.RevocationListEntry, error) {

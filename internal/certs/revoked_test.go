@@ -36,7 +36,7 @@ func crlOf(t *testing.T, serial int64) string {
 
 func TestTheListOfRevokedCertificatesLoadsAsPeopleWriteIt(t *testing.T) {
 	crl := crlOf(t, 0x0ABC)
-	for text, fault := range map[string]string{
+	for text, parseErr := range map[string]string{
 		"0ABC": "", "abc # stolen\n": "", "\ufeff# list\r\n00:0a:bc\r\n": "", "serial=0ABC\n": "",
 		crl: "", "01\n" + strings.ReplaceAll(crl, "\n", "\r\n"): "",
 		"0ABC\nalice\n": "revoked.txt:2:", crl[:100] + "\n0ABC": "revoked.txt:1:", "\xff\xfe0\x001\x00\n0ABC": "ASCII",
@@ -44,8 +44,8 @@ func TestTheListOfRevokedCertificatesLoadsAsPeopleWriteIt(t *testing.T) {
 		folder := Folder(t.TempDir())
 		check(t, os.WriteFile(folder.RevokedPath(), []byte(text), 0o600))
 		list, err := folder.Files("any").FollowRevocations()
-		if (err == nil) != (fault == "") || err != nil && !strings.Contains(err.Error(), fault) {
-			t.Errorf("%q: got %v, want %q", text, err, fault)
+		if (err == nil) != (parseErr == "") || err != nil && !strings.Contains(err.Error(), parseErr) {
+			t.Errorf("%q: got %v, want %q", text, err, parseErr)
 		}
 		if !isRevoked(list, 0x0ABC) || isRevoked(list, 0x0ABD) {
 			t.Errorf("%q must revoke 0ABC and not 0ABD", text)
@@ -53,7 +53,7 @@ func TestTheListOfRevokedCertificatesLoadsAsPeopleWriteIt(t *testing.T) {
 	}
 }
 
-func TestNoChangeToTheListLetsACertificateBackIn(t *testing.T) {
+func TestARevokedCertificateStaysRevokedWhateverHappensToTheList(t *testing.T) {
 	folder := Folder(t.TempDir())
 	list, err := folder.Files("any").FollowRevocations()
 	check(t, err)

@@ -2,8 +2,8 @@ package certs
 
 import "os"
 
-// systemBundles are where Go's TLS looks.
-var systemBundles = []string{
+// systemCAFiles are where Go's TLS looks.
+var systemCAFiles = []string{
 	"/etc/ssl/certs/ca-certificates.crt",
 	"/etc/pki/tls/certs/ca-bundle.crt",
 	"/etc/ssl/ca-bundle.pem",
@@ -17,7 +17,7 @@ func FindSystemCA() string {
 	if path := os.Getenv("SSL_CERT_FILE"); path != "" {
 		return path
 	}
-	for _, path := range systemBundles {
+	for _, path := range systemCAFiles {
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 			return path
 		}

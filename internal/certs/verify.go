@@ -24,8 +24,8 @@ func VerifyChain(chain []*x509.Certificate, roots *x509.CertPool, usage x509.Ext
 	return paths[0], nil
 }
 
-// VerifyBrokerName checks a name as Java and librdkafka do. Unlike Go they take a star that is part of a label, and the
-// common name of a certificate that has no DNS name.
+// VerifyBrokerName verifies a host name as Java and librdkafka do. Unlike Go, they accept a wildcard that is only part of a
+// label, and the common name of a certificate that has no DNS name.
 func VerifyBrokerName(certificate *x509.Certificate, host string) error {
 	strictErr := certificate.VerifyHostname(host)
 	_, notAddress := netip.ParseAddr(host)

@@ -1,5 +1,6 @@
-// Package drain carries one request, from the process that supervises an Envoy to the module inside it: to drain the gateway.
-// It goes over a pair of sockets, so it needs no address and cannot reach another gateway.
+// Package drain lets the process that supervises an Envoy ask the module inside it to drain the gateway. The request goes over a
+// socket pair, so it needs no address and cannot reach another gateway. The supervisor calls [NewPair] and [Pair.Request], and
+// the module calls [OnRequest].
 package drain
 
 import (
@@ -16,18 +17,18 @@ import (
 // Variable names the environment variable that holds the descriptor of the module's end.
 const Variable = "HEADGATE_DRAIN_FD"
 
-// Pair is the two ends. Envoy inherits Module.
+// Pair holds the two ends of the socket pair. Envoy inherits Module.
 type Pair struct {
 	supervisor, Module *os.File
 }
 
-// NewPair returns ends that no child process inherits unasked.
+// NewPair creates a socket pair. A child process inherits an end only if it is passed explicitly.
 func NewPair() (*Pair, error) {
 	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, os.NewSyscallError("socketpair", err)
 	}
-	// Only a descriptor that does not block lets Close end a Read.
+	// Close can interrupt a Read only on a non-blocking descriptor.
 	err = syscall.SetNonblock(fds[0], true)
 	pair := &Pair{supervisor: os.NewFile(uintptr(fds[0]), "drain"), Module: os.NewFile(uintptr(fds[1]), "drain")}
 	if err != nil {
@@ -37,7 +38,7 @@ func NewPair() (*Pair, error) {
 	return pair, nil
 }
 
-// Request returns nil once the gateway has drained.
+// Request asks the gateway to drain, and returns nil once it has.
 func (p *Pair) Request(ctx context.Context) error {
 	defer safe.OnDone(ctx, p.Close)()
 	_, err := p.supervisor.Write([]byte{1})
@@ -62,7 +63,8 @@ func OnRequest(drain func()) {
 		return
 	}
 	safe.Go(func() {
-		end, message := os.NewFile(uintptr(fd), "drain"), make([]byte, 1)
+		end := os.NewFile(uintptr(fd), "drain")
+		message := make([]byte, 1)
 		if _, err := end.Read(message); err == nil {
 			drain()
 			_, _ = end.Write(message) // The supervisor may have stopped waiting.

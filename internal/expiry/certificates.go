@@ -8,15 +8,15 @@ import (
 )
 
 const (
-	// A certificate warns in the last sixth of its life. Automatic renewal comes sooner: cert-manager's and Let's Encrypt's
-	// with a third left, and SPIRE's with half.
+	// The warning period is the last sixth of a certificate's lifetime. Automatic renewal comes sooner: cert-manager and Let's
+	// Encrypt renew with a third left, and SPIRE with half.
 	lifetimeDivisor = 6
 
 	maxCertificateWarningPeriod = 30 * day
 	// An authority takes longer to replace, since everything under it must be issued again.
 	maxAuthorityWarningPeriod = 90 * day
 
-	// maxOwnAuthorities is the size above which a bundle is taken for a copy of the public roots.
+	// maxOwnAuthorities is the size above which a bundle is assumed to be a copy of the public roots.
 	maxOwnAuthorities = 50
 )
 
@@ -32,8 +32,8 @@ func OfChain(kind, name string, chain []*x509.Certificate) []Item {
 	return []Item{ofCertificate(kind, name, first, maxCertificateWarningPeriod)}
 }
 
-// OfBundle returns an item for each authority that the bundle holds no renewal of. Among the public roots some always
-// are about to expire, and nobody uses those, so such a bundle counts only by its last.
+// OfBundle returns an item for each authority that has no renewal in the bundle. A bundle of public roots always has some unused
+// ones that are about to expire, so for that it returns only the last to expire.
 func OfBundle(kind, owner string, bundle []*x509.Certificate) (items []Item) {
 	if len(bundle) > maxOwnAuthorities {
 		return []Item{ofCertificate(kind, "the last authority of "+owner, slices.MaxFunc(bundle, byExpiry), maxAuthorityWarningPeriod)}

@@ -1,4 +1,5 @@
-// Package expiry decides when to warn that a certificate, an authority or a credential expires.
+// Package expiry decides when to warn that a certificate, an authority or a credential expires. [OfChain], [OfBundle] and
+// [OfCredentials] each build a list of [Item] values, which [Warnings] and [Summarize] turn into a report.
 package expiry
 
 import (
@@ -29,7 +30,8 @@ const (
 	day = 24 * time.Hour
 	// CredentialWarningPeriod is how long before a credential expires the warnings start.
 	CredentialWarningPeriod = 14 * day
-	// maxListed applies to the expiring and the expired of each kind apart, so that no number of credentials hides a certificate.
+	// maxListed applies separately to the expiring and the expired items of each kind, so that many credentials cannot hide a
+	// certificate.
 	maxListed = 20
 )
 
@@ -48,7 +50,8 @@ func (i Item) Expiring(now time.Time) bool {
 	return !i.Expired(now) && i.Expires.Sub(now) <= i.WarningPeriod
 }
 
-// Warnings returns the items that are expiring or have expired, soonest first. Of too many, it keeps those nearest to now.
+// Warnings returns the items that are expiring or have expired, soonest first. If there are too many, it keeps those nearest to
+// now.
 func Warnings(items []Item, now time.Time) []*api.Expiry {
 	due := slices.DeleteFunc(slices.Clone(items), func(item Item) bool { return !item.Expired(now) && !item.Expiring(now) })
 	slices.SortStableFunc(due, func(a, b Item) int { return cmp.Compare(a.Expires.Sub(now).Abs(), b.Expires.Sub(now).Abs()) })
@@ -107,10 +110,10 @@ func Describe(warning *api.Expiry, now time.Time) string {
 	if !now.Before(expires) {
 		return fmt.Sprintf("%s expired at %s", warning.GetName(), expires.Format(time.RFC3339))
 	}
-	return fmt.Sprintf("%s expires in %s, at %s", warning.GetName(), roughly(expires.Sub(now)), expires.Format(time.RFC3339))
+	return fmt.Sprintf("%s expires in %s, at %s", warning.GetName(), formatRoughly(expires.Sub(now)), expires.Format(time.RFC3339))
 }
 
-func roughly(left time.Duration) string {
+func formatRoughly(left time.Duration) string {
 	switch {
 	case left >= 2*day:
 		return fmt.Sprintf("%d days", left/day)

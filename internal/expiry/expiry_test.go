@@ -18,7 +18,7 @@ func certificate(name string, lifetime, left time.Duration) *x509.Certificate {
 	return &x509.Certificate{Subject: pkix.Name{CommonName: name}, RawSubject: []byte(name), NotBefore: now.Add(left - lifetime), NotAfter: now.Add(left)}
 }
 
-func said(items []Item) string {
+func warningTexts(items []Item) string {
 	var lines []string
 	for _, warning := range Warnings(items, now) {
 		sentence, _, _ := strings.Cut(Describe(warning, now), " at 20")
@@ -42,7 +42,7 @@ func TestACertificateWarnsOnlyOnceAutomaticRenewalIsOverdue(t *testing.T) {
 		{time.Hour, 9 * time.Minute, "it expires in 9 minutes"},
 		{time.Hour, 0, "it expired"},
 	} {
-		if got := said(OfChain(ListenerCertificate, "it", []*x509.Certificate{certificate("leaf", c.lifetime, c.left)})); got != c.want {
+		if got := warningTexts(OfChain(ListenerCertificate, "it", []*x509.Certificate{certificate("leaf", c.lifetime, c.left)})); got != c.want {
 			t.Errorf("with %v of %v left: got %q, want %q", c.left, c.lifetime, got, c.want)
 		}
 	}
@@ -50,7 +50,7 @@ func TestACertificateWarnsOnlyOnceAutomaticRenewalIsOverdue(t *testing.T) {
 
 func TestAChainCountsByItsFirstCertificateToExpire(t *testing.T) {
 	chain := []*x509.Certificate{certificate("leaf", 365*day, 300*day), certificate("R3", 1000*day, 5*day)}
-	if got := said(OfChain(ListenerCertificate, "it", chain)); got != `the intermediate "R3" of it expires in 5 days` {
+	if got := warningTexts(OfChain(ListenerCertificate, "it", chain)); got != `the intermediate "R3" of it expires in 5 days` {
 		t.Errorf("got %q", got)
 	}
 }
@@ -71,7 +71,7 @@ func TestABundleWarnsOfEachAuthorityThatMatters(t *testing.T) {
 		"the public roots":   {roots, ""},
 		"all running out":    {roots[1:81], "the last authority of it expires in 59 days"},
 	} {
-		if got := said(OfBundle(Authority, "it", c.bundle)); got != c.want {
+		if got := warningTexts(OfBundle(Authority, "it", c.bundle)); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

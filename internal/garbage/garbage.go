@@ -1,5 +1,7 @@
-// Package garbage makes Go collect sooner while the heap is large. Budgets bound the memory that is in use, and by default
-// Go would let garbage double that. A large heap is mostly frames, which hold no pointers and so are quick to collect.
+// Package garbage makes Go's garbage collector run sooner while the heap is large. Call [Limit] once, at startup.
+//
+// Budgets limit the memory that is in use, and by default Go would let garbage double that. A large heap is mostly frames, which
+// hold no pointers and so are quick to collect.
 package garbage
 
 import (
@@ -10,27 +12,27 @@ import (
 )
 
 const (
-	// allowed is the most garbage between two collections, unless that is under leastPercent of the heap.
-	allowed                      = 32 << 20
-	defaultPercent, leastPercent = 100, 25
+	// maxGarbage is the most garbage between two collections, unless that is under leastPercent of the heap.
+	maxGarbage                 = 32 << 20
+	defaultPercent, minPercent = 100, 25
 )
 
-// Limit sets the collector's pace again after each collection, for the life of the process.
-func Limit() { follow(defaultPercent) }
+// Limit adjusts GOGC after each collection, for the life of the process.
+func Limit() { adjustPercent(defaultPercent) }
 
-func follow(inForce int) {
+func adjustPercent(current int) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	wanted := percentFor(live[0].Value.Uint64())
-	if wanted != inForce { // each change stops all goroutines for a moment
+	if wanted != current { // each change stops all goroutines for a moment
 		debug.SetGCPercent(wanted)
 	}
-	safe.AfterCollection(func() { follow(wanted) })
+	safe.AfterCollection(func() { adjustPercent(wanted) })
 }
 
 func percentFor(live uint64) int {
 	percent := defaultPercent
-	for percent > leastPercent && live*uint64(percent)/100 > allowed {
+	for percent > minPercent && live*uint64(percent)/100 > maxGarbage {
 		percent /= 2
 	}
 	return percent

@@ -22,8 +22,8 @@ func awaitPercent(t *testing.T, want uint64) {
 
 func TestALargeHeapIsCollectedSoonerUntilItShrinks(t *testing.T) {
 	Limit()
-	frames := make([]byte, 3*allowed)
-	awaitPercent(t, leastPercent)
+	frames := make([]byte, 3*maxGarbage)
+	awaitPercent(t, minPercent)
 	runtime.KeepAlive(frames)
 	awaitPercent(t, defaultPercent)
 }

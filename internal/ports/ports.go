@@ -1,4 +1,4 @@
-// Package ports finds loopback ports for a program that will bind them later.
+// Package ports reserves loopback ports for a program that will bind them later. Start at [Claim].
 package ports
 
 import (
@@ -26,7 +26,7 @@ func Claim(n int) (first int, release func(), err error) {
 // Loopback returns the address of a port on 127.0.0.1.
 func Loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }
 
-// claimFrom holds the UDP ports of the same numbers, which the kernel gives to one process at a time and takes back
+// claimFrom uses the UDP ports of the same numbers as locks. The kernel gives each to one process at a time, and releases it
 // when that process dies.
 func claimFrom(first, n int) (release func(), err error) {
 	var claims []net.PacketConn
@@ -38,7 +38,8 @@ func claimFrom(first, n int) (release func(), err error) {
 	for port := first; port < first+n; port++ {
 		claim, err := net.ListenPacket("udp", Loopback(port))
 		if err == nil {
-			claims, err = append(claims, claim), probe(port)
+			claims = append(claims, claim)
+			err = probe(port)
 		}
 		if err != nil {
 			release()

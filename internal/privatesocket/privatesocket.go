@@ -1,5 +1,6 @@
-// Package privatesocket makes Unix sockets with no name left in any folder. They are dialled through a descriptor, so no
-// other user can reach them, no cleaner of /tmp can remove them, and even SIGKILL leaves nothing behind.
+// Package privatesocket creates Unix sockets that have no name in the file system. They are dialled through a file descriptor,
+// so no other user can reach them, no cleaner of /tmp can remove them, and even SIGKILL leaves nothing behind. Start at
+// [Listen], and dial [Path].
 package privatesocket
 
 import (
@@ -11,14 +12,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Path is where a process that holds a socket's file under that descriptor dials it.
+// Path returns the path that a process dials when it has the socket's file open under that descriptor.
 func Path(descriptor int) string { return fmt.Sprint("/proc/self/fd/", descriptor) }
 
 // Listen returns a new socket and its file.
 func Listen() (net.Listener, *os.File, error) {
 	name, err := os.MkdirTemp("", "headgate-")
 	if err != nil {
-		// A container with a read-only root still has this.
+		// A container with a read-only root file system still has /dev/shm.
 		var fallbackErr error
 		name, fallbackErr = os.MkdirTemp("/dev/shm", "headgate-")
 		if fallbackErr != nil {
@@ -31,13 +32,13 @@ func Listen() (net.Listener, *os.File, error) {
 		return nil, nil, err
 	}
 	defer folder.Close()
-	// A socket's path may have 107 bytes, and TMPDIR more.
+	// A socket's path is limited to 107 bytes, and TMPDIR may be longer.
 	path := Path(int(folder.Fd())) + "/control.sock"
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: path})
 	if err != nil {
 		return nil, nil, err
 	}
-	listener.SetUnlinkOnClose(false) // By then the path leads elsewhere.
+	listener.SetUnlinkOnClose(false) // By then the path may refer to another folder.
 	file, err := os.OpenFile(path, unix.O_PATH, 0)
 	if err != nil {
 		return nil, nil, errors.Join(err, listener.Close())

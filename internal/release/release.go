@@ -1,9 +1,9 @@
-// Package release names this build of Headgate.
+// Package release identifies this build of Headgate, and the Envoy release that it is tested with.
 package release
 
 import "runtime/debug"
 
-// Name is what Go stamps from the checkout: a tag, or a date and a commit.
+// Name returns the version that Go stamps from the checkout: a tag, or a date and a commit.
 func Name() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version

@@ -13,7 +13,7 @@ import (
 
 const repository = "github.com/headgate/headgate/"
 
-// unguarded run a function on another goroutine.
+// unguarded lists the library calls that run a function on another goroutine, without recovering its panic.
 var unguarded = []string{
 	"sync.WaitGroup", "errgroup.Group", "errgroup.WithContext", "time.AfterFunc", "context.AfterFunc", "runtime.SetFinalizer", "runtime.AddCleanup",
 }
@@ -29,8 +29,8 @@ func TestTheModuleStartsNoBareGoroutineAndDefersEveryUnlock(t *testing.T) {
 		importPath, file, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if strings.HasPrefix(importPath, repository) && importPath != repository+"internal/safe" {
 			checked++
-			for _, fault := range faultsIn(t, file, nil) {
-				t.Error(fault)
+			for _, violation := range violationsIn(t, file, nil) {
+				t.Error(violation)
 			}
 		}
 	}
@@ -39,19 +39,19 @@ func TestTheModuleStartsNoBareGoroutineAndDefersEveryUnlock(t *testing.T) {
 	}
 }
 
-func TestTheCheckFindsEachFault(t *testing.T) {
+func TestTheCheckFindsEachViolation(t *testing.T) {
 	for body, want := range map[string]int{
 		"go f()": 1, "var g sync.WaitGroup": 1, "time.AfterFunc(0, f)": 1, "m.Lock(); f(); m.Unlock()": 1, "m.RLock(); f(); m.RUnlock()": 1,
 		"m.Lock(); defer m.Unlock(); safe.Go(f)": 0,
 	} {
-		if got := faultsIn(t, "example.go", "package p; func f() {"+body+"}"); len(got) != want {
+		if got := violationsIn(t, "example.go", "package p; func f() {"+body+"}"); len(got) != want {
 			t.Errorf("%s: %q", body, got)
 		}
 	}
 }
 
-// faultsIn reads the file if source is nil.
-func faultsIn(t *testing.T, name string, source any) (faults []string) {
+// violationsIn reads the file if source is nil.
+func violationsIn(t *testing.T, name string, source any) (violations []string) {
 	t.Helper()
 	positions := token.NewFileSet()
 	file, err := parser.ParseFile(positions, name, source, parser.SkipObjectResolution)
@@ -59,14 +59,14 @@ func faultsIn(t *testing.T, name string, source any) (faults []string) {
 		t.Fatal(err)
 	}
 	for node := range ast.Preorder(file) {
-		if fault := faultOf(node); fault != "" {
-			faults = append(faults, positions.Position(node.Pos()).String()+": "+fault)
+		if violation := violationOf(node); violation != "" {
+			violations = append(violations, positions.Position(node.Pos()).String()+": "+violation)
 		}
 	}
-	return faults
+	return violations
 }
 
-func faultOf(node ast.Node) string {
+func violationOf(node ast.Node) string {
 	switch node := node.(type) {
 	case *ast.GoStmt:
 		return "a panic in this goroutine would end Envoy; start it with package safe"

@@ -1,5 +1,6 @@
-// Package safe runs work so that its panic does not end the process, which for the module is all of Envoy.
-// Every goroutine and timer in the module starts here. A panic is counted, and logged through [slog.Default].
+// Package safe runs work so that a panic does not end the process, which for the module is all of Envoy. A panic is counted, and
+// logged through [slog.Default]. Every goroutine and timer in the module starts here: use [Go], [AfterFunc] and [Group] instead
+// of their counterparts in the standard library.
 package safe
 
 import (
@@ -14,22 +15,22 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// RestartPause keeps a loop that panics every time from taking a processor.
+// RestartPause keeps a loop that panics every time from using a whole CPU.
 const RestartPause = time.Second
 
 var (
 	panics atomic.Int64
-	// logging keeps a panic that a client can repeat from flooding the log.
-	logging = rate.NewLimiter(rate.Every(10*time.Second), 10)
+	// logLimiter keeps a panic that a client can repeat from flooding the log.
+	logLimiter = rate.NewLimiter(rate.Every(10*time.Second), 10)
 )
 
-// Panics counts those that the process has survived.
+// Panics returns how many panics the process has recovered from.
 func Panics() int64 { return panics.Load() }
 
-// Report is for a deferred function that has recovered a panic itself.
+// Report counts and logs a panic that the caller has recovered itself.
 func Report(cause any) {
 	panics.Add(1)
-	if logging.Allow() {
+	if logLimiter.Allow() {
 		slog.Error("recovered from a panic; please report this", "panic", cause, "stack", string(debug.Stack()))
 	}
 }
@@ -69,7 +70,7 @@ func OnDone(ctx context.Context, job func()) (stop func() bool) {
 	return context.AfterFunc(ctx, func() { Do(job) })
 }
 
-// Group is goroutines that can be waited for. Its zero value is ready.
+// Group is a set of goroutines that can be waited for. Its zero value is ready to use.
 type Group struct{ running sync.WaitGroup }
 
 // Go runs job once on a new goroutine.

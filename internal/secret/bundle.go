@@ -12,7 +12,7 @@ import (
 	"github.com/headgate/headgate/internal/certs"
 )
 
-// Bundle reads the secrets that lead to one server. It gathers their errors, and a digest of their values.
+// Bundle reads the secrets that are needed to connect to one server. It collects their errors, and a digest of their values.
 type Bundle struct {
 	owner  string
 	source Reader
@@ -20,15 +20,15 @@ type Bundle struct {
 	err    error
 }
 
-// NewBundle returns a bundle whose errors call the server owner, as in "the cluster".
+// NewBundle returns an empty bundle. Its errors name the server as owner, such as "the cluster".
 func NewBundle(owner string, source Reader) *Bundle {
 	return &Bundle{owner: owner, source: source, digest: sha256.New()}
 }
 
-// Note adds settings that are no secret to the digest.
+// Note adds settings that are not secret to the digest.
 func (b *Bundle) Note(settings ...any) { fmt.Fprintf(b.digest, "%#v", settings) }
 
-// Read returns the empty string for no reference.
+// Read returns the value of a secret, or "" if ref is nil. It records any error for [Bundle.Err].
 func (b *Bundle) Read(field string, ref *api.Secret) string {
 	if ref == nil {
 		return ""
@@ -41,8 +41,8 @@ func (b *Bundle) Read(field string, ref *api.Secret) string {
 	return value
 }
 
-// Trusting returns a client's settings that trust the authorities in ca or, if that is empty, the system's. With an
-// error, they trust none.
+// Trusting returns a client's TLS settings that trust the authorities in ca or, if that is empty, the system's. On an error,
+// they trust none.
 func Trusting(ca string) (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if ca == "" {
@@ -55,7 +55,7 @@ func Trusting(ca string) (*tls.Config, error) {
 	return config, nil
 }
 
-// TLS returns nil for no settings.
+// TLS builds a client's TLS settings, or returns nil if spec is nil.
 func (b *Bundle) TLS(spec *api.ClusterTls) *tls.Config {
 	b.Note(spec != nil)
 	if spec == nil {
@@ -65,7 +65,9 @@ func (b *Bundle) TLS(spec *api.ClusterTls) *tls.Config {
 	if err != nil {
 		b.fail("tls.ca", err)
 	}
-	if cert, key := b.Read("tls.cert", spec.GetCert()), b.Read("tls.key", spec.GetKey()); cert != "" && key != "" {
+	cert := b.Read("tls.cert", spec.GetCert())
+	key := b.Read("tls.key", spec.GetKey())
+	if cert != "" && key != "" {
 		pair, err := tls.X509KeyPair([]byte(certs.NormalizePEM(cert)), []byte(certs.NormalizePEM(key)))
 		if err != nil {
 			b.fail("tls.cert and tls.key", err)
@@ -79,7 +81,7 @@ func (b *Bundle) fail(field string, err error) {
 	b.err = errors.Join(b.err, fmt.Errorf("%s's %s: %w", b.owner, field, err))
 }
 
-// Key is the same for two bundles exactly when they have read and noted the same.
+// Key is the same for two bundles exactly when they have the same secrets and settings.
 func (b *Bundle) Key() [sha256.Size]byte { return [sha256.Size]byte(b.digest.Sum(nil)) }
 
 // Err says what could not be read or used.

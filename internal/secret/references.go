@@ -10,7 +10,7 @@ import (
 // Reader returns the value behind a reference, as [Read] does.
 type Reader = func(*api.Secret) (string, error)
 
-// Name is the same for two references exactly when they lead to one place.
+// Name is the same for two references exactly when they name the same file or variable.
 func Name(ref *api.Secret) string {
 	if ref.GetEnv() != "" {
 		return "env " + ref.GetEnv()

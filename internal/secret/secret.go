@@ -1,4 +1,5 @@
-// Package secret reads the value behind a reference in a configuration or a policy.
+// Package secret reads the secrets that a configuration or a policy refers to, from files and environment variables. Start at
+// [Read]. A [Bundle] reads all the secrets for one server, and detects when they change.
 package secret
 
 import (
@@ -15,20 +16,21 @@ import (
 	"github.com/headgate/headgate/api"
 )
 
-// RevokeAfter is how long a secret that grants access outlives its file. It covers an editor's or a kubelet's swap.
+// RevokeAfter is how long a secret that grants access stays valid after its file disappears. That is long enough for an editor
+// or a kubelet to replace the file.
 const RevokeAfter = 5 * time.Second
 
-// maxSize has room for the largest bundles of authorities.
+// maxSize is large enough for the largest bundles of authorities.
 const maxSize = 4 << 20
 
 // Read returns the text that ref names, without the byte-order mark and final line ends that editors add.
 // Its errors never hold the value.
 func Read(ref *api.Secret) (string, error) {
-	raw, origin, err := fetch(ref)
+	raw, origin, err := readRaw(ref)
 	if err != nil {
 		return "", err
 	}
-	return clean(raw, origin)
+	return trimText(raw, origin)
 }
 
 // ReadFrom is [Read] for a stream, which its errors call origin.
@@ -37,10 +39,10 @@ func ReadFrom(stream io.Reader, origin string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return clean(raw, origin)
+	return trimText(raw, origin)
 }
 
-func fetch(ref *api.Secret) (raw, origin string, err error) {
+func readRaw(ref *api.Secret) (raw, origin string, err error) {
 	switch source := ref.GetSource().(type) {
 	case *api.Secret_File:
 		file, err := os.Open(source.File)
@@ -71,7 +73,7 @@ func readAll(stream io.Reader, origin string) (string, error) {
 	return string(raw), err
 }
 
-func clean(raw, origin string) (string, error) {
+func trimText(raw, origin string) (string, error) {
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), raw)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", origin, err)

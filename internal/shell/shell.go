@@ -1,4 +1,4 @@
-// Package shell writes the words of commands that people paste into a POSIX shell.
+// Package shell quotes the arguments of commands that people paste into a POSIX shell. Start at [Quote].
 package shell
 
 import (
@@ -10,7 +10,7 @@ import (
 
 var plain = regexp.MustCompile(`^[\w./:@,+-][\w./:@,+=-]*$`)
 
-// Quote returns a word that a shell passes on as it stands.
+// Quote quotes a word, if necessary, so that a shell passes it on unchanged.
 func Quote(word string) string {
 	if plain.MatchString(word) {
 		return word
@@ -18,8 +18,8 @@ func Quote(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
-// QuoteVisibly is [Quote], but writes as escapes what a page or a terminal would hide or act on. Those need a shell
-// that knows $'...', as bash and zsh do.
+// QuoteVisibly is [Quote], but it escapes the characters that a page or a terminal would hide or interpret. Such escapes need a
+// shell that supports $'...', as bash and zsh do.
 func QuoteVisibly(word string) string {
 	if !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return Quote(word)

@@ -1,4 +1,4 @@
-// Package style_test holds the source to the rules that no linter has.
+// Package style_test enforces the rules of style that no linter checks.
 package style_test
 
 import (

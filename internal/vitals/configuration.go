@@ -8,10 +8,10 @@ import (
 
 var (
 	refused  = prometheus.NewDesc("headgate_config_refused", "1 while the latest configuration cannot be served, else 0.", nil, nil)
-	heldBack = prometheus.NewDesc("headgate_held_back_subscriptions", "Subscriptions that a fault holds back.", nil, nil)
+	heldBack = prometheus.NewDesc("headgate_held_back_subscriptions", "Subscriptions that are held back by an error in the configuration.", nil, nil)
 )
 
-// Configuration collects how the files stand, and nothing while it returns nil.
+// Configuration collects the status of the configuration. It collects nothing while the function returns nil.
 type Configuration func() *api.ControlPlaneStatus
 
 // Describe implements [prometheus.Collector].

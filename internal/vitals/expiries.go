@@ -8,11 +8,11 @@ import (
 
 var (
 	expiries = prometheus.NewDesc("headgate_expiries",
-		"Certificates, authorities and credentials that are within their warning period (expiring) or past their end (expired).", []string{"kind", "state"}, nil)
+		"Certificates, authorities and credentials that are within their warning period (expiring) or past their expiry (expired).", []string{"kind", "state"}, nil)
 	nextExpiry = prometheus.NewDesc("headgate_next_expiry_timestamp_seconds", "When the next of a kind expires, in Unix time.", []string{"kind"}, nil)
 )
 
-// Expiries collects three series for each kind, however many things expire.
+// Expiries collects three series for each kind of item, however many items there are.
 type Expiries func() []*api.ExpirySummary
 
 // Describe implements [prometheus.Collector].

@@ -1,4 +1,5 @@
-// Package vitals serves a program's own metrics, with those of its process and of Go.
+// Package vitals serves a program's Prometheus metrics, together with those of its process and of the Go runtime. Start at
+// [Handler]. It also has the collectors that the gateway and the control plane share.
 package vitals
 
 import (
@@ -10,10 +11,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
-// The usual figures of Go's heap count garbage too, and so cannot tell a leak.
+// The default metrics of Go's heap include garbage, so they cannot reveal a leak.
 var liveHeap = collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile(`^/gc/heap/live:bytes$`)}
 
-// Handler answers at most so many scrapes at once.
+// Handler serves the given collectors and the standard ones, to at most maxScrapes scrapes at once.
 func Handler(maxScrapes int, own ...prometheus.Collector) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(own...)

@@ -15,8 +15,7 @@ func TestNothingIsAllocatedInTheSteadyState(t *testing.T) {
 	for name, operation := range map[string]func() ([]byte, error){
 		"Validate": func() ([]byte, error) { return nil, p.Validate(payload) },
 		"FromJSON": func() ([]byte, error) {
-			out, err := p.FromJSON(buffer, text, func([]byte) {}, noLimit)
-			return out, err
+			return p.FromJSON(buffer, text, func([]byte) {}, noLimit)
 		},
 		"ToJSON":         func() ([]byte, error) { return p.ToJSON(buffer, payload, noLimit) },
 		"Redaction.Avro": func() ([]byte, error) { return r.Avro(buffer, payload, noLimit) },

@@ -2,15 +2,15 @@ package avro
 
 import "strconv"
 
-// absent is the token of an attribute that an object lacks. No attribute has it, since it is the whole text's.
+// absent is the token index of a missing attribute. No real attribute has it, because token 0 is the whole document.
 const absent = 0
 
-// attribute returns the value of an object's member. Of several with one name it is the last, as in Java.
+// attribute returns the value of an object's member. If several members have the name, the last one wins, as in Java.
 func (d *document) attribute(object int, name string) int {
-	var space []byte
+	var buffer []byte
 	found := absent
 	for key := object + 1; d.tokens[object].kind == tokenObject && key < d.after(object); key = d.after(key + 1) {
-		if string(d.unquote(key, &space)) == name {
+		if string(d.unquote(key, &buffer)) == name {
 			found = key + 1
 		}
 	}
@@ -31,7 +31,7 @@ func (d *document) stringAttribute(object int, name string) (text string, ok boo
 	return "", false
 }
 
-// intAttribute takes only what Java does: a number of 32 bits, with neither point nor exponent.
+// intAttribute accepts only what Java does: a 32-bit number with no decimal point or exponent.
 func (d *document) intAttribute(object int, name string) (value int, ok bool) {
 	i := d.attribute(object, name)
 	if i == absent {

@@ -10,9 +10,9 @@ import (
 type reader struct {
 	in         []byte
 	emptyItems int64
-	// lenient takes a value that breaks only its logical type. Java writes those, unless it is told to convert.
+	// lenient accepts a value that violates only its logical type. Java writes such values unless its conversions are enabled.
 	lenient bool
-	fault
+	failure
 }
 
 func (r *reader) long(pos int) (int64, int) {
@@ -62,7 +62,7 @@ func (r *reader) branch(n *node, pos int) (int, int) {
 	return int(index), pos
 }
 
-// isSmall reports whether b is a whole number from 0 to 63, as most lengths and indexes are.
+// isSmall reports whether b is a complete varint from 0 to 63, as most lengths and indexes are.
 func isSmall(b byte) bool { return b&0x81 == 0 }
 
 func (r *reader) boolean(pos int) (bool, int) {
@@ -105,8 +105,8 @@ func (r *reader) text(pos int) ([]byte, int) {
 	return b, pos
 }
 
-// isShortASCII reports true only if the first size bytes of b are ASCII. It looks at a constant number of bytes
-// and masks off the rest, because a loop over strings of unforeseeable lengths costs more than the reading.
+// isShortASCII reports true only if the first size bytes of b are ASCII. It reads a constant number of bytes and masks off the
+// rest, because a loop over strings of unpredictable length costs more than the extra reads.
 func isShortASCII(b []byte, size int) bool {
 	if size > shortText || len(b) < shortText {
 		return false
@@ -144,7 +144,7 @@ func (r *reader) binary(n *node, pos int) (b []byte, next int) {
 		return nil, r.fail(reasonUUID)
 	case n.kind == kindDecimal && len(b) == 0:
 		return nil, r.fail(reasonNoDigits)
-	case n.kind == kindDecimal && !n.holdsDecimal(b) && (!r.lenient || len(trimSign(b)) > maxDecimalSize):
+	case n.kind == kindDecimal && !n.fitsPrecision(b) && (!r.lenient || len(trimSign(b)) > maxDecimalSize):
 		return nil, r.fail(reasonPrecision)
 	}
 	return b, next
@@ -156,7 +156,7 @@ type block struct {
 	end   int // Where the writer says that it ends, or 0.
 }
 
-// nextBlock checks that the block before, if any, ends at pos, and reads the header there.
+// nextBlock checks that the previous block, if any, ends at pos, and reads the next block's header there.
 func (r *reader) nextBlock(n *node, before block, pos int) (block, int) {
 	if before.end != 0 && before.end != pos {
 		return block{}, r.fail(reasonBlockSize)
@@ -200,7 +200,7 @@ func appendLong(dst []byte, v int64) []byte { return binary.AppendVarint(dst, v)
 
 func appendBytes(dst, b []byte) []byte { return append(appendLong(dst, int64(len(b))), b...) }
 
-// appendBytes appends a value of n, which is no fixed.
+// appendBytes appends a value of the type n, which must not be a fixed.
 func (n *node) appendBytes(dst, b []byte) []byte { return append(n.appendLength(dst, len(b)), b...) }
 
 func (n *node) appendLength(dst []byte, size int) []byte {

@@ -5,14 +5,14 @@ import (
 	"unicode/utf16"
 )
 
-// StrictJSON returns a schema's text without what only Java's parser takes. Comments become spaces, and half a surrogate
-// pair, as in a clipped doc, becomes U+FFFD. All else keeps its line and its place.
+// StrictJSON returns a schema's text without the extensions that only Java's parser accepts. Comments become spaces, and a lone
+// surrogate, as in a truncated doc string, becomes U+FFFD. Everything else keeps its line and column.
 func StrictJSON(schema string) []byte {
 	text := []byte(schema)
 	for pos := 0; pos < len(text); {
 		switch rest := text[pos:]; {
 		case rest[0] == '"':
-			pos += mendString(rest)
+			pos += replaceLoneSurrogates(rest)
 		case bytes.HasPrefix(rest, []byte("//")):
 			end := bytes.IndexAny(rest, "\r\n")
 			if end < 0 {
@@ -41,8 +41,8 @@ func blankOut(comment []byte) (size int) {
 	return len(comment)
 }
 
-// mendString replaces the lone surrogates of the string that begins text.
-func mendString(text []byte) (size int) {
+// replaceLoneSurrogates replaces the lone surrogates of the string that begins text.
+func replaceLoneSurrogates(text []byte) (size int) {
 	pos := 1
 	for pos < len(text) && text[pos] != '"' {
 		if text[pos] != '\\' {

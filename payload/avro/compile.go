@@ -5,8 +5,7 @@ import (
 	"strings"
 )
 
-// Compile returns the plan for a schema. References are the texts of the schemas whose types it names, each after
-// those that it needs itself.
+// Compile returns the plan for a schema. References are the texts of the schemas whose types it uses, in dependency order.
 func Compile(schema string, references ...string) (*Plan, error) {
 	if err := checkSize(schema, references); err != nil {
 		return nil, err
@@ -24,7 +23,7 @@ func Compile(schema string, references ...string) (*Plan, error) {
 	c := compiler{compiled: map[*node]bool{}, measured: map[*node]bool{}}
 	c.compile(root)
 	for _, n := range c.records {
-		c.measure(n)
+		c.findEmptyFields(n)
 	}
 	if err := c.encodeDefaults(); err != nil {
 		return nil, err
@@ -46,7 +45,7 @@ func checkSize(schema string, references []string) error {
 	return nil
 }
 
-// A compiler adds to parsed types what the walks need, once all of them are defined.
+// A compiler precomputes what validation and conversion need for each parsed type, once all types are defined.
 type compiler struct {
 	compiled, measured map[*node]bool
 	records            []*node
@@ -57,7 +56,8 @@ func (c *compiler) compile(n *node) {
 	if c.compiled[n] {
 		return
 	}
-	c.compiled[n], n.misfit = true, "expected "+n.label
+	c.compiled[n] = true
+	n.mismatchReason = "expected " + n.label
 	switch n.kind {
 	case kindRecord:
 		c.compileFields(n)
@@ -70,48 +70,50 @@ func (c *compiler) compile(n *node) {
 
 func (c *compiler) compileFields(n *node) {
 	c.records = append(c.records, n)
-	n.answersTo = make(map[string][]*field, len(n.fields))
+	n.fieldsByNameOrAlias = make(map[string][]*field, len(n.fields))
 	opening := "{"
 	for i := range n.fields {
 		f := &n.fields[i]
 		c.compile(f.node)
 		f.prefix = string(appendString([]byte(opening), []byte(f.name))) + ":"
 		for _, name := range append([]string{f.name}, f.aliases...) {
-			n.answersTo[name] = append(n.answersTo[name], f)
+			n.fieldsByNameOrAlias[name] = append(n.fieldsByNameOrAlias[name], f)
 		}
-		c.noteDefault(f)
+		c.prepareDefault(f)
 		opening = ","
 	}
 }
 
 func (c *compiler) compileBranches(n *node) {
-	const mostNamed = 6
+	const maxLabels = 6
 	var labels []string
 	for i, branch := range n.branches {
 		c.compile(branch)
 		labels = append(labels, branch.label)
-		for _, token := range writtenAs[branch.kind] {
+		for _, token := range jsonKindsOf[branch.kind] {
 			n.candidates[token] = append(n.candidates[token], i)
 		}
 	}
-	n.max, n.index = int64(len(n.branches))-1, wrapperKeys(n.branches)
-	if len(labels) > mostNamed {
-		labels = append(labels[:mostNamed], "…")
+	n.max = int64(len(n.branches)) - 1
+	n.index = wrapperKeys(n.branches)
+	if len(labels) > maxLabels {
+		labels = append(labels[:maxLabels], "…")
 	}
 	n.label = "union [" + strings.Join(labels, ", ") + "]"
-	n.misfit = "fits no branch of " + n.label
+	n.mismatchReason = "fits no branch of " + n.label
 }
 
-// measure finds the fields of a record that take no bytes. Validation steps over them, since a short schema can
-// describe a vast tree of them. A record that contains itself is met while it does not yet count as empty.
-func (c *compiler) measure(n *node) {
+// findEmptyFields finds the fields of a record that take no bytes. Validation skips them, because a short schema can describe a
+// huge tree of them. A record that contains itself does not count as empty, since it is not yet marked so when the recursion
+// reaches it.
+func (c *compiler) findEmptyFields(n *node) {
 	if n.kind != kindRecord || c.measured[n] {
 		return
 	}
 	c.measured[n] = true
 	for i := range n.fields {
 		f := &n.fields[i]
-		c.measure(f.node)
+		c.findEmptyFields(f.node)
 		switch {
 		case !f.node.empty:
 			n.stored = append(n.stored, f)

@@ -32,7 +32,7 @@ func TestNamesResolveThroughNamespacesAndReferences(t *testing.T) {
 	}
 }
 
-func TestSchemasThatJavaAndTheRegistriesTakeCompile(t *testing.T) {
+func TestSchemasThatJavaAndTheRegistriesAcceptCompile(t *testing.T) {
 	address := record("Address", `n "int"`)
 	for _, c := range []struct {
 		schema, value string
@@ -82,7 +82,7 @@ func TestBareBytesHaveNoLength(t *testing.T) {
 	}
 }
 
-func TestABadSchemaIsRefused(t *testing.T) {
+func TestABadSchemaIsRejected(t *testing.T) {
 	// Each record's default includes the one before it twice.
 	doubling := []string{`f0 ` + record("R0", `s "string","default":"text"`)}
 	for i := 1; i < 60; i++ {

@@ -30,8 +30,8 @@ func (n *node) makeDecimal(precision, scale int) {
 	n.tooLow, n.tooHigh = trimSign(low), trimSign(high)
 }
 
-// holdsDecimal reports whether a stored decimal, which has at least one byte, is within the precision.
-func (n *node) holdsDecimal(b []byte) bool {
+// fitsPrecision reports whether a stored decimal, which has at least one byte, is within the precision.
+func (n *node) fitsPrecision(b []byte) bool {
 	b = trimSign(b)
 	if isNegative(b) {
 		return len(b) < len(n.tooLow) || len(b) == len(n.tooLow) && bytes.Compare(b, n.tooLow) > 0
@@ -93,8 +93,8 @@ func appendMagnitude(dst, b []byte) []byte {
 		}
 		return strconv.AppendInt(dst, max(v, -v), 10)
 	}
-	var space [maxDecimalSize]byte
-	rest := space[:copy(space[:], b)]
+	var buffer [maxDecimalSize]byte
+	rest := buffer[:copy(buffer[:], b)]
 	if isNegative(rest) {
 		negate(rest)
 	}
@@ -116,7 +116,7 @@ func appendMagnitude(dst, b []byte) []byte {
 	return dst
 }
 
-// appendDecimal stores x as the decimal n, or gives the reason why it cannot be stored exactly.
+// appendDecimal appends x encoded as the decimal type n, or returns the reason why it cannot be stored exactly.
 func appendDecimal(dst []byte, n *node, x number) (out []byte, reason string) {
 	padding := x.exponent + n.scale
 	switch {
@@ -127,8 +127,8 @@ func appendDecimal(dst []byte, n *node, x number) (out []byte, reason string) {
 	case len(x.digits)+padding > n.precision:
 		return dst, reasonPrecision
 	}
-	var space [maxDecimalSize]byte
-	b := space[:(len(x.digits)+padding)*10/3/8+2]
+	var buffer [maxDecimalSize]byte
+	b := buffer[:(len(x.digits)+padding)*10/3/8+2]
 	shiftIn(b, x.digits)
 	shiftIn(b, zeros[:padding])
 	if x.negative {

@@ -5,18 +5,18 @@ import (
 	"strings"
 )
 
-// noteDefault settles what becomes of f when a sender leaves it out, or else leaves that to encodeDefaults.
-func (c *compiler) noteDefault(f *field) {
+// prepareDefault decides what is stored when the JSON omits f. A field with an explicit default is queued for encodeDefaults.
+func (c *compiler) prepareDefault(f *field) {
 	if f.givenDefault != "" {
-		f.missing = reasonBadDefault
+		f.missingReason = reasonBadDefault
 		c.defaults = append(c.defaults, f)
 		return
 	}
 	switch nulls := f.node.candidates[tokenNull]; {
 	case len(nulls) > 0:
-		f.fill = appendLong(nil, int64(nulls[0]))
+		f.encodedDefault = appendLong(nil, int64(nulls[0]))
 	case f.node.kind != kindNull:
-		f.missing = reasonMissing
+		f.missingReason = reasonMissing
 	}
 }
 
@@ -25,10 +25,10 @@ func (c *compiler) encodeDefaults() error {
 	e := encoder{isDefault: true}
 	budget := 8 * MaxSchemaSize
 	for _, f := range c.defaults {
-		e.forget()
+		e.clearChoices()
 		fits := e.encode(nil, f.defaultText(), f.node, false, budget, MaxDepth)
 		if fits {
-			f.fill, f.missing = e.out, ""
+			f.encodedDefault, f.missingReason = e.out, ""
 		}
 		budget -= len(e.out) + e.work
 		if budget < 0 {

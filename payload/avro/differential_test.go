@@ -17,7 +17,7 @@ import (
 	"github.com/headgate/headgate/payload/avro/avrotest"
 )
 
-// rapidSource lets rapid shrink a failing schema and value. Its own numbers lean to small ones, so they are mixed.
+// rapidSource lets rapid shrink a failing schema and value. Rapid favours small numbers, so their bits are mixed.
 type rapidSource struct{ *rapid.T }
 
 func (s rapidSource) IntN(n int) int { return int(s.Uint64() >> 33 % uint64(n)) }
@@ -26,17 +26,17 @@ func (s rapidSource) Uint64() uint64 {
 	return (rapid.Uint64().Draw(s.T, "a") + rapid.Uint64().Draw(s.T, "b")<<20) * 0x9e3779b97f4a7c15
 }
 
-// A specimen is a generated value, encoded by the reference library.
-type specimen struct {
+// A testValue is a generated value, encoded by the reference library.
+type testValue struct {
 	avrotest.Value
 	plan      *Plan
 	reference *twmb.Schema
 	payload   []byte
 }
 
-func forSpecimens(t *testing.T, lookalikes bool, check func(*rapid.T, specimen)) {
+func forGeneratedValues(t *testing.T, ambiguousUnions bool, check func(*rapid.T, testValue)) {
 	rapid.Check(t, func(t *rapid.T) {
-		generated := avrotest.Generate(rapidSource{t}, lookalikes)
+		generated := avrotest.Generate(rapidSource{t}, ambiguousUnions)
 		plan, reference := compile(t, generated.Schema), twmb.MustParse(generated.Schema)
 		for range 5 {
 			v := generated.Value()
@@ -45,7 +45,7 @@ func forSpecimens(t *testing.T, lookalikes bool, check func(*rapid.T, specimen))
 			if err != nil {
 				t.Fatalf("the reference cannot encode: %v", err)
 			}
-			check(t, specimen{v, plan, reference, payload})
+			check(t, testValue{v, plan, reference, payload})
 		}
 	})
 }
@@ -60,7 +60,7 @@ func referenceValue(t failer, reference *twmb.Schema, payload []byte) any {
 }
 
 func TestWhatTheReferenceWritesIsValidAndDecodesToItsJSON(t *testing.T) {
-	forSpecimens(t, true, func(t *rapid.T, s specimen) {
+	forGeneratedValues(t, true, func(t *rapid.T, s testValue) {
 		if err := s.plan.Validate(s.payload); err != nil {
 			t.Fatal(err)
 		}
@@ -74,7 +74,7 @@ func TestWhatTheReferenceWritesIsValidAndDecodesToItsJSON(t *testing.T) {
 
 func TestJSONEncodesToWhatTheReferenceWrites(t *testing.T) {
 	sameRat := cmp.Comparer(func(a, b *big.Rat) bool { return a.Cmp(b) == 0 })
-	forSpecimens(t, false, func(t *rapid.T, s specimen) {
+	forGeneratedValues(t, false, func(t *rapid.T, s testValue) {
 		// The values are compared, because the reference writes maps in any order.
 		payload := fromJSON(t, s.plan, s.JSON)
 		want, got := referenceValue(t, s.reference, s.payload), referenceValue(t, s.reference, payload)
@@ -82,56 +82,55 @@ func TestJSONEncodesToWhatTheReferenceWrites(t *testing.T) {
 			t.Fatalf("(-want +got):\n%s", diff)
 		}
 		wantExactLimit(t, payload, func(dst []byte, limit int) ([]byte, error) {
-			out, err := s.plan.FromJSON(dst, []byte(s.JSON), nil, limit)
-			return out, err
+			return s.plan.FromJSON(dst, []byte(s.JSON), nil, limit)
 		})
 	})
 }
 
-func TestDecodedJSONEncodesToTheSameValueAmongLookalikeBranches(t *testing.T) {
-	forSpecimens(t, true, func(t *rapid.T, s specimen) {
+func TestDecodedJSONEncodesToTheSameValueInAmbiguousUnions(t *testing.T) {
+	forGeneratedValues(t, true, func(t *rapid.T, s testValue) {
 		again := toJSON(t, s.plan, fromJSON(t, s.plan, toJSON(t, s.plan, s.payload)))
 		// A time may come back in a branch of another resolution, with more or fewer zeros.
 		wantSameJSON(t, trailingZeros.ReplaceAllString(again, "$1$2"), trailingZeros.ReplaceAllString(s.JSON, "$1$2"))
 	})
 }
 
-func TestEveryTruncationIsRefused(t *testing.T) {
-	forSpecimens(t, true, func(t *rapid.T, s specimen) {
+func TestEveryTruncationIsRejected(t *testing.T) {
+	forGeneratedValues(t, true, func(t *rapid.T, s testValue) {
 		for size := range min(len(s.payload), 300) {
 			wantError(t, s.plan.Validate(s.payload[:size]), "", reasonTruncated)
 		}
 	})
 }
 
-func TestDamageThatPassesAlsoPassesTheReference(t *testing.T) {
-	forSpecimens(t, true, func(t *rapid.T, s specimen) {
-		for _, damaged := range damage(rapidSource{t}, s.payload) {
-			checkPayload(t, s.plan, s.reference, damaged)
+func TestCorruptedValuesThatValidateAreAlsoAcceptedByTheReference(t *testing.T) {
+	forGeneratedValues(t, true, func(t *rapid.T, s testValue) {
+		for _, corrupted := range corruptedCopies(rapidSource{t}, s.payload) {
+			checkPayload(t, s.plan, s.reference, corrupted)
 		}
 	})
 }
 
-// damage returns copies of a payload with one bit flipped, and others cut short.
-func damage(source avrotest.Source, payload []byte) (copies [][]byte) {
+// corruptedCopies returns copies of a payload with one bit flipped, and others truncated.
+func corruptedCopies(source avrotest.Source, payload []byte) (copies [][]byte) {
 	for range min(len(payload), 8) {
-		flipped, place := slices.Clone(payload), source.IntN(len(payload))
-		flipped[place] ^= 1 << source.IntN(8)
-		copies = append(copies, flipped, payload[:place])
+		flipped, offset := slices.Clone(payload), source.IntN(len(payload))
+		flipped[offset] ^= 1 << source.IntN(8)
+		copies = append(copies, flipped, payload[:offset])
 	}
 	return copies
 }
 
-// unreadable is Validate, but for values that break only their logical types.
-func unreadable(p *Plan, payload []byte) error {
+// validateLeniently is Validate, except that it accepts values that violate only their logical types.
+func validateLeniently(p *Plan, payload []byte) error {
 	r := reader{in: payload, lenient: true}
 	return r.finish(r.skip(p.root, 0, 0))
 }
 
-// checkRedactionValidates checks that redacting refuses just what validation does, and reports the bytes' validity.
+// checkRedactionValidates checks that redaction rejects exactly what validation does, and reports whether the bytes are valid.
 func checkRedactionValidates(t failer, p *Plan, r *Redaction, payload []byte) bool {
 	t.Helper()
-	invalid := unreadable(p, payload)
+	invalid := validateLeniently(p, payload)
 	_, errAvro := r.Avro(nil, payload, noLimit)
 	_, errJSON := r.JSON(nil, payload, noLimit)
 	if (errAvro == nil) != (invalid == nil) || (errJSON == nil) != (invalid == nil) {
@@ -143,7 +142,7 @@ func checkRedactionValidates(t failer, p *Plan, r *Redaction, payload []byte) bo
 // checkPayload checks that validation, decoding and the reference agree on any bytes, and reports their validity.
 func checkPayload(t failer, p *Plan, reference *twmb.Schema, payload []byte) bool {
 	t.Helper()
-	invalid := unreadable(p, payload)
+	invalid := validateLeniently(p, payload)
 	text, err := p.ToJSON(nil, payload, noLimit)
 	if (invalid == nil) != (err == nil) {
 		t.Fatalf("%x: Validate says %v, and ToJSON %v", payload, invalid, err)
@@ -155,7 +154,7 @@ func checkPayload(t failer, p *Plan, reference *twmb.Schema, payload []byte) boo
 		return false
 	}
 	var v any
-	// The reference takes fewer items of no bytes.
+	// The reference has a lower limit on items that take no bytes.
 	if rest, err := reference.Decode(payload, &v); len(text) < 4096 && (err != nil || len(rest) > 0) {
 		t.Fatalf("%x passes, but the reference says %v with %d bytes left", payload, err, len(rest))
 	}
@@ -163,12 +162,12 @@ func checkPayload(t failer, p *Plan, reference *twmb.Schema, payload []byte) boo
 }
 
 func TestRedactionAgreesWithAModelInAvroAndInJSON(t *testing.T) {
-	forSpecimens(t, true, func(t *rapid.T, s specimen) {
+	forGeneratedValues(t, true, func(t *rapid.T, s testValue) {
 		source, text := rapidSource{t}, toJSON(t, s.plan, s.payload)
 		var rules []Rule
 		for range 6 {
 			rule := Rule{Path: pathInto(t, source, parseJSON(t, text)), Hasher: testHasher}
-			// A path that also selects a type that cannot hold a hash is refused.
+			// A path that also selects a type that cannot hold a hash is rejected.
 			if _, err := s.plan.Redaction([]Rule{rule}, s.plan); err == nil {
 				rules = append(rules, rule)
 			}
@@ -185,8 +184,8 @@ func TestRedactionAgreesWithAModelInAvroAndInJSON(t *testing.T) {
 		wantSameJSON(t, got.json, string(want))
 		wantSameJSON(t, got.plain, string(want))
 		referenceValue(t, s.reference, got.avro)
-		for _, damaged := range damage(source, s.payload) {
-			checkRedactionValidates(t, s.plan, redaction(t, s.plan, s.plan, rules), damaged)
+		for _, corrupted := range corruptedCopies(source, s.payload) {
+			checkRedactionValidates(t, s.plan, redaction(t, s.plan, s.plan, rules), corrupted)
 		}
 		// Hiding the same paths again leaves only what the redaction must not have touched.
 		rest, restWanted := blank(parseJSON(t, toJSON(t, s.plan, got.avro)), paths), blank(parseJSON(t, text), paths)
@@ -229,7 +228,7 @@ func hashedByModel(v any, paths [][]step) any {
 
 func blank(v any, paths [][]step) any { return replaceByModel(v, paths, func(any) any { return "" }) }
 
-// replaceByModel is the plain meaning of paths, on values in memory.
+// replaceByModel is a simple model of what paths select, on values in memory.
 func replaceByModel(v any, paths [][]step, replace func(any) any) any {
 	if v != nil && slices.ContainsFunc(paths, func(p []step) bool { return len(p) == 0 }) {
 		return replace(v)

@@ -35,17 +35,18 @@ type token struct {
 	plain      bool // A string with no escape, or a number with neither point nor exponent.
 }
 
-// A document is a checked JSON text with an index, in which stepping over any value takes constant time. That keeps
-// the cost linear when fields come out of order. Parsing methods take a position, and return the next one or failed.
+// A document is a validated JSON text with an index of tokens, so that skipping any value takes constant time. That keeps the
+// cost linear when fields are out of order. Parsing methods take a position, and return the next one or failed.
 type document struct {
 	text   []byte
 	tokens []token
-	fault
+	failure
 }
 
-// parse reads one JSON value, strictly by RFC 8259 but for a byte-order mark.
+// parse reads one JSON value. It follows RFC 8259 strictly, except that it allows a byte-order mark.
 func (d *document) parse(text []byte, maxDepth int) bool {
-	d.text, d.tokens = bytes.TrimPrefix(text, []byte("\ufeff")), d.tokens[:0]
+	d.text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	d.tokens = d.tokens[:0]
 	if len(text) > math.MaxInt32 {
 		d.fail(reasonTooLarge)
 		return false
@@ -57,13 +58,14 @@ func (d *document) parse(text []byte, maxDepth int) bool {
 	return pos >= 0
 }
 
-// release drops what a document in a pool must not keep: the caller's text, and the index of an outsize one.
+// release drops what a pooled document must not keep: the caller's text, and an unusually large index.
 func (d *document) release() {
-	const mostKept = 1 << 18
-	if cap(d.tokens) > mostKept {
+	const maxPooled = 1 << 18
+	if cap(d.tokens) > maxPooled {
 		d.tokens = nil
 	}
-	d.text, d.trail = nil, d.trail[:0]
+	d.text = nil
+	d.trail = d.trail[:0]
 	clear(d.trail[:cap(d.trail)])
 }
 
@@ -243,17 +245,17 @@ func skipDigits(text []byte, start int) int {
 // raw returns the text of token i.
 func (d *document) raw(i int) []byte { return d.text[d.tokens[i].start:d.tokens[i].end] }
 
-// quoted returns what stands between the quotes of token i.
+// quoted returns the text between the quotes of token i.
 func (d *document) quoted(i int) []byte { return d.text[d.tokens[i].start+1 : d.tokens[i].end-1] }
 
 // after returns the token that follows token i and everything inside it.
 func (d *document) after(i int) int { return int(d.tokens[i].next) }
 
-// unquote returns the value of the string token i. If it has escapes, the value is kept in space.
-func (d *document) unquote(i int, space *[]byte) []byte {
+// unquote returns the value of the string token i. If the string has escapes, the result is stored in buffer.
+func (d *document) unquote(i int, buffer *[]byte) []byte {
 	if d.tokens[i].plain {
 		return d.quoted(i)
 	}
-	*space = appendUnescaped((*space)[:0], d.quoted(i))
-	return *space
+	*buffer = appendUnescaped((*buffer)[:0], d.quoted(i))
+	return *buffer
 }

@@ -16,7 +16,7 @@ type Rule struct {
 
 // An edit is what rules do to one value and the values inside it. A nil edit leaves them alone.
 type edit struct {
-	mask  *mask            // What stands in for the whole value.
+	mask  *mask            // The replacement for the whole value.
 	parts []*edit          // For a record's fields or a union's branches.
 	named map[string]*edit // For the entries with these keys.
 	each  *edit            // For items, and for the other entries.
@@ -85,10 +85,11 @@ func combine(rules []Rule, editFor func(Rule, merger) (*edit, error)) (*edit, er
 	return all, nil
 }
 
-// A merger joins edits of the same value. It remembers its results, because edits share their parts.
+// A merger merges edits of the same value. It caches its results, because edits share their parts.
 type merger map[[2]*edit]*edit
 
-// exhausted reports that the results are incomplete. Wildcards at different steps can multiply them.
+// exhausted reports that the cache is full, so the results are incomplete. Wildcards at different steps can multiply their
+// number.
 func (m merger) exhausted() bool { return len(m) > 1<<16 }
 
 func (m merger) merge(a, b *edit) *edit {

@@ -13,17 +13,17 @@ var ErrTooLarge = errors.New("the result is larger than the limit")
 
 // An Error says what is wrong with a value. Its text quotes none of it.
 type Error struct {
-	// Path is the place, as in $.cards[2].number. Keys that the value's author chose are clipped and quoted there, and
-	// are * in keyless.
-	Path, keyless string
-	Reason        string
-	// Discarded is how many bytes of output had been made by then, for callers that bound their work.
+	// Path locates the error, as in $.cards[2].number. Keys that the value's author chose are truncated and quoted in Path, and
+	// replaced by * in pathWithoutKeys.
+	Path, pathWithoutKeys string
+	Reason                string
+	// Discarded is how many bytes of output were written before the error, for callers that limit their work.
 	Discarded int
 }
 
-func (e *Error) Error() string { return e.keyless + ": " + e.Reason }
+func (e *Error) Error() string { return e.pathWithoutKeys + ": " + e.Reason }
 
-// ForAuthor is err's text with the value's own keys, which only the one who wrote them may be shown.
+// ForAuthor returns err's text including the value's own keys. Show it only to the client that wrote the value.
 func ForAuthor(err error) string {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e.Path + ": " + e.Reason
@@ -50,74 +50,74 @@ const (
 	reasonTooLarge   = "too large"
 )
 
-// ceiling returns the length that dst may reach.
-func ceiling(dst []byte, limit int) int { return len(dst) + min(limit, math.MaxInt-len(dst)) }
+// maxOutputLen returns the length that dst may reach, without overflow.
+func maxOutputLen(dst []byte, limit int) int { return len(dst) + min(limit, math.MaxInt-len(dst)) }
 
-// failed is the position that a walker returns after it has noted a fault.
+// failed is the position that a method returns after it has recorded a failure.
 const failed = -1
 
-// A fault is why a walk stopped. The place is gathered as the walk unwinds, so that success pays nothing for it.
-type fault struct {
+// A failure says why a walk over a value stopped. Its path is collected as the calls return, so that success costs nothing.
+type failure struct {
 	reason string
-	trail  []place // Innermost first.
+	trail  []pathElement // Innermost first.
 	// discarded is set by the walks whose output can be far longer than their input.
 	discarded int
 }
 
-// A place is one step into a value: a field if it has a name, an item if index is not negative, or else a key.
-type place struct {
+// A pathElement is one step into a value: a field if it has a name, an item if index is not negative, or else a key.
+type pathElement struct {
 	name  string
 	key   []byte
 	index int
 }
 
-func (f *fault) fail(reason string) int {
+func (f *failure) fail(reason string) int {
 	f.reason, f.trail = reason, f.trail[:0]
 	return failed
 }
 
-func (f *fault) inField(name string) int { return f.in(place{name: name}) }
-func (f *fault) inItem(index int) int    { return f.in(place{index: index}) }
-func (f *fault) inKey(key []byte) int    { return f.in(place{key: key, index: -1}) }
+func (f *failure) inField(name string) int { return f.in(pathElement{name: name}) }
+func (f *failure) inItem(index int) int    { return f.in(pathElement{index: index}) }
+func (f *failure) inKey(key []byte) int    { return f.in(pathElement{key: key, index: -1}) }
 
-func (f *fault) in(p place) int {
+func (f *failure) in(p pathElement) int {
 	f.trail = append(f.trail, p)
 	return failed
 }
 
-// hideKeys takes the keys out of the place. They may be part of what a redaction hides, and in a damaged value any
-// bytes may pass for a key.
-func (f *fault) hideKeys() (found bool) {
+// hideKeys replaces the keys in the path with *. They may be part of what a redaction hides, and in a corrupt value any bytes
+// may be mistaken for a key.
+func (f *failure) hideKeys() (found bool) {
 	for i, p := range f.trail {
 		if p.index < 0 {
-			f.trail[i], found = place{name: "*"}, true
+			f.trail[i], found = pathElement{name: "*"}, true
 		}
 	}
 	return found
 }
 
 const (
-	longestKey  = 32  // The bytes of a key that a path shows.
-	longestPath = 256 // The bytes after which a path leaves out its further steps.
+	maxKeyInPath  = 32  // The bytes of a key that a path shows.
+	maxPathLength = 256 // The bytes after which a path leaves out its further steps.
 )
 
-func (f *fault) err() error {
+func (f *failure) err() error {
 	if f.reason == reasonTooLarge {
 		return ErrTooLarge
 	}
 	e := &Error{Path: f.path(), Reason: f.reason, Discarded: f.discarded}
-	e.keyless = e.Path
+	e.pathWithoutKeys = e.Path
 	if f.hideKeys() {
-		e.keyless = f.path()
+		e.pathWithoutKeys = f.path()
 	}
 	return e
 }
 
-func (f *fault) path() string {
+func (f *failure) path() string {
 	var path strings.Builder
 	path.WriteByte('$')
 	for _, p := range slices.Backward(f.trail) {
-		if path.Len() > longestPath {
+		if path.Len() > maxPathLength {
 			path.WriteString("...")
 			break
 		}
@@ -126,14 +126,14 @@ func (f *fault) path() string {
 	return path.String()
 }
 
-func (p place) String() string {
+func (p pathElement) String() string {
 	switch {
 	case p.name != "":
 		return "." + p.name
 	case p.index >= 0:
 		return "[" + strconv.Itoa(p.index) + "]"
-	case len(p.key) > longestKey:
-		return "[" + strconv.QuoteToASCII(strings.ToValidUTF8(string(p.key[:longestKey]), "")+"...") + "]"
+	case len(p.key) > maxKeyInPath:
+		return "[" + strconv.QuoteToASCII(strings.ToValidUTF8(string(p.key[:maxKeyInPath]), "")+"...") + "]"
 	}
 	return "[" + strconv.QuoteToASCII(string(p.key)) + "]"
 }

@@ -13,15 +13,15 @@ const (
 	reasonWork       = "fitting the value to the schema takes too much work"
 )
 
-// FromJSON appends the Avro encoding of a JSON text. It refuses fields that the schema lacks if drop is nil. Otherwise it
-// leaves them out, and on success calls drop with the key of each, as it is written.
-// The error is an [*Error], or [ErrTooLarge] if it would append more than limit bytes.
+// FromJSON appends the Avro encoding of a JSON text. If drop is nil, it rejects fields that the schema lacks. Otherwise it omits
+// them, and on success calls drop with the key of each, as written. The error is an [*Error], or [ErrTooLarge] if it would
+// append more than limit bytes.
 func (p *Plan) FromJSON(dst, text []byte, drop func(key []byte), limit int) ([]byte, error) {
 	e := encoders.Get().(*encoder)
 	defer e.recycle()
 	fits := e.encode(dst, text, p.root, drop == nil, limit, MaxDepth)
 	if !fits {
-		e.discarded = max(len(e.out)-len(dst), e.work) // The branches that a union has given up count as work.
+		e.discarded = max(len(e.out)-len(dst), e.work) // Union branches that were tried and undone count as work.
 		return dst, e.err()
 	}
 	for _, key := range e.unknown[:e.dropped] {
@@ -32,26 +32,26 @@ func (p *Plan) FromJSON(dst, text []byte, drop func(key []byte), limit int) ([]b
 
 var encoders = sync.Pool{New: func() any { return new(encoder) }}
 
-// An encoder writes a document as Avro. Its methods take a token, and return false after noting a fault.
+// An encoder writes a document as Avro. Its methods take a token, and return false after recording a failure.
 type encoder struct {
 	document
 	progress
-	start, ceiling int
-	strict         bool
-	// The text is a schema's default. There a logical type is written as the type that carries it, and a union
-	// takes the first branch that fits, with no wrapper.
+	start, maxLen int
+	strict        bool
+	// isDefault says that the text is a schema's default. In a default, a logical type is written as its underlying type, and a
+	// union has no wrapper and takes the first branch that fits.
 	isDefault bool
 	work      int
 	search
 
 	slots   []uint32 // A stack: for each field of the records that are out of order, the token of its value.
-	unknown []uint32 // The keys of the fields that are dropped. Any past that count were of a branch given up.
+	unknown []uint32 // The keys of dropped fields. Entries beyond the count in dropped are from a branch that was undone.
 	keys    keySet
-	space   []byte // An unescaped string.
+	buffer  []byte // An unescaped string.
 	scratch []byte // A number's digits, or a string's bytes.
 }
 
-// progress is what is undone when a union's branch is given up.
+// progress is the state that is restored when the trial of a union's branch is undone.
 type progress struct {
 	out        []byte
 	emptyItems int64
@@ -60,7 +60,10 @@ type progress struct {
 
 func (e *encoder) encode(dst, text []byte, root *node, strict bool, limit, maxDepth int) bool {
 	e.progress = progress{out: dst}
-	e.start, e.ceiling, e.strict, e.work, e.slots = len(dst), ceiling(dst, limit), strict, 0, e.slots[:0]
+	e.start, e.maxLen = len(dst), maxOutputLen(dst, limit)
+	e.strict = strict
+	e.work = 0
+	e.slots = e.slots[:0]
 	return e.parse(text, maxDepth) && e.value(root, 0, MaxDepth-maxDepth)
 }
 
@@ -68,34 +71,35 @@ func (e *encoder) recycle() {
 	e.out = nil
 	e.release()
 	if e.tokens == nil {
-		e.unknown = nil // It may be as outsize as they were.
+		e.unknown = nil // It may be as large as the tokens were.
 	}
-	e.forget()
+	e.clearChoices()
 	encoders.Put(e)
 }
 
-func (e *encoder) refuse(reason string) bool {
+func (e *encoder) reject(reason string) bool {
 	e.fail(reason)
 	return false
 }
 
-func (e *encoder) refuseKey(key int, reason string) bool {
+func (e *encoder) rejectKey(key int, reason string) bool {
 	e.fail(reason)
 	e.inKey(e.quoted(key))
 	return false
 }
 
-func (e *encoder) refuseField(f *field, reason string) bool {
+func (e *encoder) rejectField(f *field, reason string) bool {
 	e.fail(reason)
 	e.inField(f.name)
 	return false
 }
 
-// spend counts steps, and refuses a value that has taken more than its share.
-func (e *encoder) spend(steps int) bool {
+// chargeWork counts steps, and rejects a value that needs more than its size allows.
+func (e *encoder) chargeWork(steps int) bool {
 	const allowance = 1 << 14 // For a short text and a wide schema.
 	e.work += steps
-	return e.work <= allowance+MaxWorkPerByte*(len(e.text)+len(e.out)-e.start) || e.refuse(reasonWork)
+	// Written as one expression, so that the compiler can still inline undoTrial.
+	return e.work <= allowance+MaxWorkPerByte*(len(e.text)+len(e.out)-e.start) || e.reject(reasonWork)
 }
 
 func (e *encoder) value(n *node, i, depth int) bool {
@@ -114,14 +118,17 @@ func (e *encoder) value(n *node, i, depth int) bool {
 	case t.kind == tokenArray && n.kind == kindArray:
 		ok = e.items(n, i, depth+1)
 	default:
-		return e.refuse(n.misfit)
+		return e.reject(n.mismatchReason)
 	}
-	return ok && (len(e.out) <= e.ceiling || e.refuse(reasonTooLarge))
+	if ok && len(e.out) > e.maxLen {
+		return e.reject(reasonTooLarge)
+	}
+	return ok
 }
 
-// record encodes fields as they come for as long as they are in the schema's order.
+// record encodes fields directly for as long as they are in the schema's order.
 func (e *encoder) record(n *node, i, depth int) bool {
-	if !e.spend(1 + len(n.fields)) {
+	if !e.chargeWork(1 + len(n.fields)) {
 		return false
 	}
 	key, end := i+1, e.after(i)
@@ -136,10 +143,13 @@ func (e *encoder) record(n *node, i, depth int) bool {
 		}
 		key = e.after(key + 1)
 	}
-	return key == end || e.unordered(n, len(n.fields), key, end, depth)
+	if key != end {
+		return e.unordered(n, len(n.fields), key, end, depth)
+	}
+	return true
 }
 
-// unordered encodes a record's fields from the position done, out of the members between the tokens key and end.
+// unordered encodes a record's fields from index done on, using the members between the tokens key and end.
 func (e *encoder) unordered(n *node, done, key, end, depth int) bool {
 	base := len(e.slots)
 	e.slots = slices.Grow(e.slots, len(n.fields))[:base+len(n.fields)]
@@ -148,7 +158,7 @@ func (e *encoder) unordered(n *node, done, key, end, depth int) bool {
 	for k := done; ok && k < len(n.fields); k++ {
 		f := &n.fields[k]
 		if given := int(e.slots[base+k]); given == 0 {
-			ok = e.fill(f, depth)
+			ok = e.writeDefault(f, depth)
 		} else {
 			ok = e.value(f.node, given, depth)
 			if !ok {
@@ -160,11 +170,11 @@ func (e *encoder) unordered(n *node, done, key, end, depth int) bool {
 	return ok
 }
 
-// assign finds the field of each member.
+// assign stores in slots the value's token for each field that has a member. It rejects or drops unknown members.
 func (e *encoder) assign(n *node, slots []uint32, done, first, end int) bool {
 	unknown, members := 0, 0
 	for key, k := first, done; key < end; key, members = e.after(key+1), members+1 {
-		name := e.unquote(key, &e.space)
+		name := e.unquote(key, &e.buffer)
 		e.work += 1 + len(name)
 		// The field after the last one is the likeliest, and cheaper to try than the index.
 		known := true
@@ -174,33 +184,37 @@ func (e *encoder) assign(n *node, slots []uint32, done, first, end int) bool {
 		}
 		switch {
 		case !known && e.strict:
-			return e.refuseKey(key, reasonUnknown)
+			return e.rejectKey(key, reasonUnknown)
 		case !known:
 			e.unknown = append(e.unknown[:e.dropped], uint32(key))
 			e.dropped++
 			unknown++
 		case k < done || slots[k] != 0:
-			return e.refuseField(&n.fields[k], reasonDuplicate)
+			return e.rejectField(&n.fields[k], reasonDuplicate)
 		default:
 			slots[k] = uint32(key + 1)
 		}
 	}
-	return unknown < 2 || e.distinct(first, end, members)
+	return unknown < 2 || e.checkDistinctKeys(first, end, members)
 }
 
-// fill stores a field that was left out.
-func (e *encoder) fill(f *field, depth int) bool {
-	if f.missing != "" {
-		return e.refuseField(f, f.missing)
+// writeDefault writes the default of a field that the JSON omits.
+func (e *encoder) writeDefault(f *field, depth int) bool {
+	if f.missingReason != "" {
+		return e.rejectField(f, f.missingReason)
 	}
 	// A default may break its logical type, or take the value past a limit.
-	r := reader{in: f.fill, emptyItems: e.emptyItems}
+	r := reader{in: f.encodedDefault, emptyItems: e.emptyItems}
 	if r.skip(f.node, 0, depth) < 0 {
-		return e.refuseField(f, reasonBadDefault)
+		return e.rejectField(f, reasonBadDefault)
 	}
-	e.out, e.emptyItems = append(e.out, f.fill...), r.emptyItems
+	e.out = append(e.out, f.encodedDefault...)
+	e.emptyItems = r.emptyItems
 	e.adapted++
-	return len(e.out) <= e.ceiling || e.refuse(reasonTooLarge)
+	if len(e.out) > e.maxLen {
+		return e.reject(reasonTooLarge)
+	}
+	return true
 }
 
 func (e *encoder) items(n *node, i, depth int) bool {
@@ -212,7 +226,7 @@ func (e *encoder) items(n *node, i, depth int) bool {
 	if n.elem.empty {
 		e.emptyItems += int64(count)
 		if e.emptyItems > MaxEmptyItems {
-			return e.refuse(reasonEmptyItems)
+			return e.reject(reasonEmptyItems)
 		}
 	}
 	e.out = appendCount(e.out, count)
@@ -232,12 +246,12 @@ func (e *encoder) entries(n *node, i, depth int) bool {
 		count++
 		e.work += len(e.raw(key))
 	}
-	if !e.distinct(i+1, end, count) {
+	if !e.checkDistinctKeys(i+1, end, count) {
 		return false
 	}
 	e.out = appendCount(e.out, count)
 	for key := i + 1; key < end; key = e.after(key + 1) {
-		e.out = appendBytes(e.out, e.unquote(key, &e.space))
+		e.out = appendBytes(e.out, e.unquote(key, &e.buffer))
 		if !e.value(n.elem, key+1, depth) {
 			e.inKey(e.quoted(key))
 			return false
@@ -247,8 +261,11 @@ func (e *encoder) entries(n *node, i, depth int) bool {
 	return true
 }
 
-// distinct refuses a repeated key among the count members between the tokens first and end.
-func (e *encoder) distinct(first, end, count int) bool {
-	key := e.keys.repeated(&e.document, first, end, count)
-	return key == 0 || e.refuseKey(key, reasonDuplicate)
+// checkDistinctKeys rejects a duplicate key among the count members between the tokens first and end.
+func (e *encoder) checkDistinctKeys(first, end, count int) bool {
+	key := e.keys.findDuplicate(&e.document, first, end, count)
+	if key != 0 {
+		return e.rejectKey(key, reasonDuplicate)
+	}
+	return true
 }

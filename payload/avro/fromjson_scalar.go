@@ -14,15 +14,15 @@ const (
 func (e *encoder) scalar(n *node, i int) bool {
 	switch t := &e.tokens[i]; {
 	case t.kind == tokenString && n.kind == kindString:
-		e.out = appendBytes(e.out, e.unquote(i, &e.space))
+		e.out = appendBytes(e.out, e.unquote(i, &e.buffer))
 	case t.kind == tokenString:
-		return e.string(n, e.unquote(i, &e.space))
+		return e.string(n, e.unquote(i, &e.buffer))
 	case t.kind == tokenNumber:
 		return e.number(n, e.raw(i), t.plain)
 	case t.kind == tokenBoolean && n.kind == kindBoolean:
 		e.out = appendBoolean(e.out, e.text[t.start] == 't')
 	case t.kind != tokenNull || n.kind != kindNull:
-		return e.refuse(n.misfit)
+		return e.reject(n.mismatchReason)
 	}
 	return true
 }
@@ -36,7 +36,10 @@ func (e *encoder) string(n *node, text []byte) bool {
 	case kindEnum:
 		symbol, ok := n.index[string(text)]
 		e.out = appendLong(e.out, int64(symbol))
-		return ok || e.refuse(reasonSymbol)
+		if !ok {
+			return e.reject(reasonSymbol)
+		}
+		return true
 	case kindBytes:
 		e.asBytes++
 		return e.bytes(n, text)
@@ -47,7 +50,7 @@ func (e *encoder) string(n *node, text []byte) bool {
 		return e.integer(n, v, reason)
 	case kindDecimal:
 		if end, _ := scanNumber(text, 0); end != len(text) {
-			return e.refuse(reasonDecimal)
+			return e.reject(reasonDecimal)
 		}
 		e.adapted++
 		return e.decimal(n, text)
@@ -58,7 +61,7 @@ func (e *encoder) string(n *node, text []byte) bool {
 			return true
 		}
 	}
-	return e.refuse(n.misfit)
+	return e.reject(n.mismatchReason)
 }
 
 func (e *encoder) bytes(n *node, text []byte) bool {
@@ -66,11 +69,11 @@ func (e *encoder) bytes(n *node, text []byte) bool {
 	e.scratch, ok = appendCodePoints(e.scratch[:0], text)
 	switch {
 	case !ok:
-		return e.refuse(reasonCodePoint)
+		return e.reject(reasonCodePoint)
 	case !n.fixed:
 		e.out = n.appendBytes(e.out, e.scratch)
 	case len(e.scratch) != n.size:
-		return e.refuse(reasonFixedSize)
+		return e.reject(reasonFixedSize)
 	default:
 		e.out = append(e.out, e.scratch...)
 	}
@@ -80,7 +83,7 @@ func (e *encoder) bytes(n *node, text []byte) bool {
 func (e *encoder) uuid(n *node, text []byte) bool {
 	switch {
 	case !isUUID(text):
-		return e.refuse(reasonUUID)
+		return e.reject(reasonUUID)
 	case n.fixed:
 		e.out = appendUUIDBytes(e.out, text)
 	default:
@@ -103,7 +106,7 @@ func (e *encoder) number(n *node, text []byte, plain bool) bool {
 		e.adaptedIf(plain != (n.scale == 0))
 		return e.decimal(n, text)
 	}
-	return e.refuse(n.misfit)
+	return e.reject(n.mismatchReason)
 }
 
 func (e *encoder) adaptedIf(adapted bool) {
@@ -116,25 +119,25 @@ func (e *encoder) adaptedIf(adapted bool) {
 func (e *encoder) integer(n *node, v int64, reason string) bool {
 	switch {
 	case reason != "":
-		return e.refuse(reason)
+		return e.reject(reason)
 	case v < n.min || v > n.max:
-		return e.refuse(reasonRange)
+		return e.reject(reasonRange)
 	}
 	e.out = appendLong(e.out, v)
 	return true
 }
 
 func (e *encoder) float(n *node, text []byte) bool {
-	x, bits := parseNumber(text, numberSpace(&e.scratch, text)), 64
+	x, bits := parseNumber(text, numberBuffer(&e.scratch, text)), 64
 	if n.kind == kindFloat {
 		bits = 32
 	}
 	f, reason := x.float(bits)
 	if reason != "" {
-		return e.refuse(reason)
+		return e.reject(reason)
 	}
 	if e.trials > 0 {
-		if !x.isPrintOf(f, bits) {
+		if !x.isShortestFormOf(f, bits) {
 			e.rounded++
 		} else if wide, _ := x.float(64); wide != f {
 			e.narrowed++
@@ -145,12 +148,15 @@ func (e *encoder) float(n *node, text []byte) bool {
 }
 
 func (e *encoder) decimal(n *node, text []byte) bool {
-	if len(e.out)+n.size > e.ceiling {
-		return e.refuse(reasonTooLarge)
+	if len(e.out)+n.size > e.maxLen {
+		return e.reject(reasonTooLarge)
 	}
 	var reason string
-	e.out, reason = appendDecimal(e.out, n, parseNumber(text, numberSpace(&e.scratch, text)))
-	return reason == "" || e.refuse(reason)
+	e.out, reason = appendDecimal(e.out, n, parseNumber(text, numberBuffer(&e.scratch, text)))
+	if reason != "" {
+		return e.reject(reason)
+	}
+	return true
 }
 
 func appendFloat(dst []byte, n *node, f float64) []byte {

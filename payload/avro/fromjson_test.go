@@ -13,7 +13,7 @@ var (
 	timeMillis  = logicalOn("int", "time-millis")
 )
 
-func TestJSONIsTakenAsPeopleWriteIt(t *testing.T) {
+func TestJSONIsAcceptedAsPeopleWriteIt(t *testing.T) {
 	for _, c := range []struct{ schema, text, want string }{
 		{`"int"`, "\ufeff 1\r\n", `1`},
 		{`"int"`, `1.0`, `1`},
@@ -93,7 +93,7 @@ func TestDefaultsFillFieldsThatAreLeftOut(t *testing.T) {
 	}
 }
 
-func TestJSONThatDoesNotFitIsRefusedWithItsPlace(t *testing.T) {
+func TestJSONThatDoesNotFitIsRejectedWithItsPath(t *testing.T) {
 	ab := record("R", `a "int"`, `b "int"`)
 	cards := record("R", `cards `+arrayOf(unionOf(`"null"`, record("Card", `number "string"`))))
 	for _, c := range []struct{ schema, text, path, reason string }{

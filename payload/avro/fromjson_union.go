@@ -2,8 +2,8 @@ package avro
 
 import "cmp"
 
-// writtenAs lists the kinds of JSON value that each type takes.
-var writtenAs = [kindUnion + 1][]tokenKind{
+// jsonKindsOf lists the kinds of JSON value that each Avro type accepts.
+var jsonKindsOf = [kindUnion + 1][]tokenKind{
 	kindNull:           {tokenNull},
 	kindBoolean:        {tokenBoolean},
 	kindInt:            {tokenNumber},
@@ -24,13 +24,13 @@ var writtenAs = [kindUnion + 1][]tokenKind{
 	kindMap:            {tokenObject},
 }
 
-// A loss is how far a value is from fitting a type exactly. The fields are in order of gravity.
+// A loss measures how far a value is from fitting a type exactly. The most serious field comes first.
 type loss struct {
 	dropped  int // Unknown fields.
 	rounded  int // Numbers that would be decoded with other digits.
 	adapted  int // Fields filled in, and values not written as their type is, such as 5 for a double.
 	narrowed int // Floats that a double would hold more closely.
-	asBytes  int // Strings that are stored as bytes, which no reader takes for text.
+	asBytes  int // Strings that are stored as bytes, which readers do not treat as text.
 }
 
 func (l loss) less(other loss) bool {
@@ -40,7 +40,7 @@ func (l loss) less(other loss) bool {
 
 // search is the state of the choice among unions' branches.
 type search struct {
-	trials int // How many branches are on trial around the value.
+	trials int // How many enclosing branches are being tried.
 	// The choices made during a trial, or noBranch. Without them nested unions would take exponential time.
 	chosen map[choice]int
 }
@@ -59,9 +59,9 @@ func (s *search) remember(c choice, branch int) {
 	s.chosen[c] = branch
 }
 
-func (s *search) forget() {
-	const mostKept = 1 << 10 // Clearing a map takes as long as it has ever been large.
-	if len(s.chosen) > mostKept {
+func (s *search) clearChoices() {
+	const maxPooled = 1 << 10 // Clearing a map takes as long as it has ever been large.
+	if len(s.chosen) > maxPooled {
 		s.chosen = nil
 	}
 	clear(s.chosen)
@@ -95,7 +95,7 @@ func (e *encoder) union(n *node, i, depth int) bool {
 
 func (e *encoder) branch(n *node, branch, i, depth int) bool {
 	if branch == noBranch {
-		return e.refuse(n.misfit)
+		return e.reject(n.mismatchReason)
 	}
 	e.out = appendLong(e.out, int64(branch))
 	return e.value(n.branches[branch], i, depth)
@@ -110,7 +110,7 @@ func (e *encoder) choose(n *node, candidates []int, i, depth int) int {
 		fits := e.branch(n, branch, i, depth)
 		e.trials--
 		switch {
-		case !fits && e.isFinal():
+		case !fits && e.isFatal():
 			return noBranch
 		case fits && (best == noBranch || e.less(least)):
 			best, least = branch, e.loss
@@ -118,7 +118,7 @@ func (e *encoder) choose(n *node, candidates []int, i, depth int) int {
 				return best
 			}
 		}
-		if !e.giveUp(before) {
+		if !e.undoTrial(before) {
 			return noBranch
 		}
 	}
@@ -128,15 +128,16 @@ func (e *encoder) choose(n *node, candidates []int, i, depth int) int {
 	return best
 }
 
-// giveUp undoes a trial, and counts what it wrote as work.
-func (e *encoder) giveUp(before progress) bool {
+// undoTrial discards the output of a branch that was tried, and counts it as work. It reports false if that exceeds the limit on
+// work.
+func (e *encoder) undoTrial(before progress) bool {
 	wasted := len(e.out) - len(before.out)
 	before.out = e.out[:len(before.out)] // Keeps the buffer if it has grown.
 	e.progress = before
-	return e.spend(1 + wasted)
+	return e.chargeWork(1 + wasted)
 }
 
-// isFinal reports whether the fault stands whichever branch is taken.
-func (e *encoder) isFinal() bool {
+// isFatal reports whether the failure applies whichever branch is taken.
+func (e *encoder) isFatal() bool {
 	return e.reason == reasonWork || e.reason == reasonTooLarge || e.reason == reasonDuplicate || e.reason == reasonAmbiguous
 }

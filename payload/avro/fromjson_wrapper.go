@@ -7,14 +7,15 @@ const (
 	reasonWrappedDecimal = "a string in a decimal's wrapper may be its digits or its bytes; write a number"
 )
 
-// wrapperKeys finds a union's branches by the names that Avro's own JSON wraps them in, and by short names that only one has.
+// wrapperKeys indexes a union's branches by the names that Avro's own JSON encoding wraps them in, and by unambiguous short
+// names.
 func wrapperKeys(branches []*node) map[string]int {
-	keys, namesakes := map[string]int{}, map[string]int{}
+	keys, sameName := map[string]int{}, map[string]int{}
 	for i, branch := range branches {
 		keys[shortName(branch.tag)] = i
-		namesakes[shortName(branch.tag)]++
+		sameName[shortName(branch.tag)]++
 	}
-	for short, count := range namesakes {
+	for short, count := range sameName {
 		if count > 1 {
 			delete(keys, short)
 		}
@@ -33,25 +34,26 @@ func (e *encoder) namedBranch(n *node, i int) (branch int, named bool) {
 		return noBranch, false
 	}
 	e.work += len(e.raw(key))
-	branch, named = n.index[string(e.unquote(key, &e.space))]
+	branch, named = n.index[string(e.unquote(key, &e.buffer))]
 	return branch, named
 }
 
-// wrapper encodes an object that names a branch. It may yet be a bare map or record, but never one that would drop that key.
+// wrapper encodes an object whose only key names a branch. The object may instead be an unwrapped map or record, but only one
+// that keeps that key. If it fits both ways, it is rejected as ambiguous.
 func (e *encoder) wrapper(n *node, branch, i, depth int) bool {
 	before, bare := e.progress, noBranch
 	e.work += len(n.candidates[tokenObject])
-	if slices.ContainsFunc(n.candidates[tokenObject], func(k int) bool { return e.keeps(n.branches[k], i+1) }) {
+	if slices.ContainsFunc(n.candidates[tokenObject], func(k int) bool { return e.acceptsKey(n.branches[k], i+1) }) {
 		bare = e.choose(n, n.candidates[tokenObject], i, depth)
-		if bare == noBranch && e.isFinal() {
+		if bare == noBranch && e.isFatal() {
 			return false
 		}
-		if bare != noBranch && !e.keeps(n.branches[bare], i+1) {
+		if bare != noBranch && !e.acceptsKey(n.branches[bare], i+1) {
 			bare = noBranch
 		}
 	}
-	going := e.giveUp(before)
-	if !going {
+	withinBudget := e.undoTrial(before)
+	if !withinBudget {
 		return false
 	}
 	fits := e.unwrapped(n, branch, i+2, depth)
@@ -59,20 +61,24 @@ func (e *encoder) wrapper(n *node, branch, i, depth int) bool {
 	case bare == noBranch:
 		return fits
 	case fits:
-		return e.refuse(reasonAmbiguous)
+		return e.reject(reasonAmbiguous)
 	}
-	return !e.isFinal() && e.giveUp(before) && e.branch(n, bare, i, depth)
+	if e.isFatal() {
+		return false
+	}
+	withinBudget = e.undoTrial(before)
+	return withinBudget && e.branch(n, bare, i, depth)
 }
 
-// keeps reports whether a map or a record has a place for a key.
-func (e *encoder) keeps(n *node, key int) bool {
-	_, isField := n.index[string(e.unquote(key, &e.space))]
+// acceptsKey reports whether n is a map, or a record that has a field for the key.
+func (e *encoder) acceptsKey(n *node, key int) bool {
+	_, isField := n.index[string(e.unquote(key, &e.buffer))]
 	return isField || n.kind == kindMap
 }
 
 func (e *encoder) unwrapped(n *node, branch, i, depth int) bool {
 	if n.branches[branch].kind == kindDecimal && e.tokens[i].kind == tokenString {
-		return e.refuse(reasonWrappedDecimal)
+		return e.reject(reasonWrappedDecimal)
 	}
 	return e.branch(n, branch, i, depth)
 }

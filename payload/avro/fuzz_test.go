@@ -14,7 +14,7 @@ import (
 	"github.com/headgate/headgate/payload/avro/avrotest"
 )
 
-// everything has each type, and its JSON takes each slow path.
+// everything is a schema with every type, and its JSON exercises every slow path.
 var everything = record("All",
 	`text "string"`, `raw "bytes"`, `n "long"`, `flag "boolean"`, `suit `+suit, `id `+fixedUUID, `at `+millis, `day `+date,
 	`sum `+decimalOf(30, 2), `numbers `+arrayOf(`["int","float","double"]`), `labels `+mapOf(`["null","string"]`),
@@ -59,7 +59,7 @@ func FuzzValidateAndToJSON(f *testing.F) {
 		if !checkPayload(t, s.plan, s.reference, payload) {
 			return
 		}
-		// Only a map that repeats a key, or whose one key names a union's branch, cannot go back.
+		// Only a map that repeats a key, or whose one key names a union's branch, cannot be encoded again.
 		_, err := s.plan.FromJSON(nil, []byte(toJSON(t, s.plan, payload)), nil, noLimit)
 		if err != nil && !strings.HasSuffix(err.Error(), reasonAmbiguous) {
 			wantError(t, err, "", reasonDuplicate)
@@ -119,10 +119,10 @@ func FuzzJSONRedaction(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		got, err := r.Apply(nil, text, noLimit)
 		text = bytes.TrimPrefix(text, []byte("\ufeff"))
-		if e, refused := errors.AsType[*Error](err); refused {
+		if e, rejected := errors.AsType[*Error](err); rejected {
 			// In these ways encoding/json is more lenient.
 			if json.Valid(text) && e.Reason != reasonUTF8 && e.Reason != reasonEscape && e.Reason != reasonDepth {
-				t.Fatalf("valid JSON is refused: %v", err)
+				t.Fatalf("valid JSON is rejected: %v", err)
 			}
 			return
 		}

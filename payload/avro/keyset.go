@@ -18,9 +18,9 @@ type keySet struct {
 
 type keySlot struct{ token, hash uint32 }
 
-// repeated returns the token of a key that is the same as an earlier one, or 0. It looks at the count members
-// between the tokens first and end.
-func (s *keySet) repeated(d *document, first, end, count int) int {
+// findDuplicate returns the token of a key that equals an earlier one, or 0. It checks the count members between the tokens
+// first and end.
+func (s *keySet) findDuplicate(d *document, first, end, count int) int {
 	if count < 2 {
 		return 0
 	}

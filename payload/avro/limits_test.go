@@ -13,7 +13,7 @@ func TestNestingIsBoundedAlikeInBothEncodings(t *testing.T) {
 	text := func(depth int) string { return strings.Repeat(`{"next":`, depth) + "null" + strings.Repeat("}", depth) }
 	payload := func(depth int) []byte { return append(bytes.Repeat([]byte{2}, depth-1), 0) }
 	if got := toJSON(t, p, payload(MaxDepth)); got != text(MaxDepth) || p.Validate(fromJSON(t, p, got)) != nil {
-		t.Errorf("the deepest value does not go there and back: %s", got)
+		t.Errorf("the deepest value does not survive a round trip: %s", got)
 	}
 	for _, depth := range []int{MaxDepth + 1, 1 << 20} {
 		_, errFrom := p.FromJSON(nil, []byte(text(depth)), nil, noLimit)
@@ -35,7 +35,7 @@ func TestADefaultCannotTakeAValuePastTheDepth(t *testing.T) {
 	wantError(t, err, "", reasonBadDefault)
 }
 
-func TestAVastValueOfNoBytesIsValidatedAtOnceAndDecodedUpToTheLimit(t *testing.T) {
+func TestAHugeValueOfZeroBytesIsValidatedQuicklyAndDecodedUpToTheLimit(t *testing.T) {
 	schema := record("R0", `a "null"`)
 	for i := 1; i < 60; i++ {
 		schema = record(fmt.Sprint("R", i), "a "+schema, fmt.Sprintf(`b "R%d"`, i-1))
@@ -79,10 +79,10 @@ func TestNestedUnionsAreNotSearchedExponentially(t *testing.T) {
 	wantSameJSON(t, toJSON(t, p, fromJSON(t, p, text)), text)
 
 	_, err := p.FromJSON(nil, []byte(lateChoices(MaxDepth, "true")), nil, noLimit)
-	wantError(t, err, "$", p.root.misfit)
+	wantError(t, err, "$", p.root.mismatchReason)
 }
 
-func TestASearchThatTakesTooLongIsRefused(t *testing.T) {
+func TestASearchThatTakesTooLongIsRejected(t *testing.T) {
 	var branches, nullFields []string
 	for i := range 4 * MaxWorkPerByte {
 		branches = append(branches, record(fmt.Sprint("R", i), `text "string"`, `tag "int"`))
@@ -97,7 +97,7 @@ func TestASearchThatTakesTooLongIsRefused(t *testing.T) {
 	}
 }
 
-func TestWorkGrowsInStepWithTheInput(t *testing.T) {
+func TestWorkIsLinearInTheInput(t *testing.T) {
 	joined := func(count int, item func(i int) string) []string {
 		items := make([]string, count)
 		for i := range items {

@@ -1,6 +1,6 @@
 package avro
 
-// temporalTypes are the logical types of dates and times, with the types that carry them.
+// temporalTypes are the logical types of dates and times, with their underlying types.
 var temporalTypes = map[string]struct {
 	on    string
 	kind  kind
@@ -17,7 +17,7 @@ var temporalTypes = map[string]struct {
 	"local-timestamp-nanos":  {"long", kindLocalTimestamp, 9},
 }
 
-// A logicalType is what a type's attributes say of one.
+// A logicalType holds the attributes that declare a logical type.
 type logicalType struct {
 	name             string
 	precision, scale int

@@ -39,8 +39,8 @@ func newMask(rule Rule, whole *node, branch int) (*mask, error) {
 	return nil, fmt.Errorf("the constant %q does not fit %s", rule.Replace, n.label)
 }
 
-// hash returns the hash of the value at pos. What is hashed is the value's text in JSON, unescaped, so that a value
-// has one hash wherever it stands. The end of out serves as scratch space, and out comes back as long as it was.
+// hash returns the hash of the value at pos. It hashes the value's unescaped JSON text, so that a value has the same hash in
+// every format. It uses the spare capacity of out as scratch space, and returns out at its original length.
 func (r *reader) hash(out []byte, n *node, h *Hasher, pos int) (_ []byte, sum digest, next int) {
 	var text []byte
 	end := len(out)

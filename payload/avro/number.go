@@ -21,12 +21,12 @@ type number struct {
 	exponent int
 }
 
-// hugeExponent stands for every exponent beyond it. No text is long enough for its zeros to cancel it.
+// hugeExponent replaces every larger exponent. No text can have enough zeros to cancel it.
 const hugeExponent = 1 << 40
 
-// parseNumber reads a valid JSON number. The result's digits are kept in space.
-func parseNumber(text, space []byte) number {
-	x := number{negative: text[0] == '-', digits: space[:0]}
+// parseNumber reads a valid JSON number. The result's digits are stored in buffer.
+func parseNumber(text, buffer []byte) number {
+	x := number{negative: text[0] == '-', digits: buffer[:0]}
 	inFraction := false
 	for i, c := range text {
 		if c == 'e' || c == 'E' {
@@ -51,8 +51,8 @@ func parseNumber(text, space []byte) number {
 	return x
 }
 
-// numberSpace returns buffer with room for the digits of text, and for printing a float beside them.
-func numberSpace(buffer *[]byte, text []byte) []byte {
+// numberBuffer returns buffer with room for the digits of text, and for printing a float beside them.
+func numberBuffer(buffer *[]byte, text []byte) []byte {
 	*buffer = slices.Grow((*buffer)[:0], 2*len(text)+32)
 	return *buffer
 }
@@ -62,7 +62,7 @@ func parseLong(text []byte, plain bool, buffer *[]byte) (v int64, reason string)
 	const alwaysFits = 18
 	switch {
 	case !plain || len(text) > alwaysFits:
-		return parseNumber(text, numberSpace(buffer, text)).long()
+		return parseNumber(text, numberBuffer(buffer, text)).long()
 	case text[0] == '-':
 		return -int64(digitsValue(text[1:])), ""
 	}
@@ -95,11 +95,11 @@ func digitsValue(digits []byte) uint64 {
 
 // long returns x, or the reason why it is not a long.
 func (x number) long() (v int64, reason string) {
-	const mostDigits = 19
+	const maxDigits = 19
 	switch {
 	case x.exponent < 0:
 		return 0, reasonFraction
-	case len(x.digits)+x.exponent > mostDigits:
+	case len(x.digits)+x.exponent > maxDigits:
 		return 0, reasonRange
 	}
 	switch u := digitsValue(x.digits) * uint64(powersOfTen[x.exponent]); {
@@ -111,7 +111,7 @@ func (x number) long() (v int64, reason string) {
 	return 0, reasonRange
 }
 
-// float returns the float of the given size that is nearest to x. The only reason to refuse x is an overflow.
+// float returns the float of the given size that is nearest to x. It fails only on overflow.
 func (x number) float(bits int) (f float64, reason string) {
 	f, certain := x.quickFloat(bits)
 	if !certain {
@@ -124,15 +124,15 @@ func (x number) float(bits int) (f float64, reason string) {
 }
 
 func (x number) slowFloat(bits int) (f float64, reason string) {
-	const mostDigits = 768 // In the exact value of any number half way between two doubles.
-	// The error for an overflow is allocated, and a union may well try a float on a double's value.
+	const maxDigits = 768 // In the exact value of any number half way between two doubles.
+	// ParseFloat allocates its error for an overflow, and a union may often try a float for a double's value.
 	if bits == 32 && len(x.digits)+x.exponent > 39 {
 		return 0, reasonRange
 	}
-	kept := min(len(x.digits), mostDigits)
+	kept := min(len(x.digits), maxDigits)
 	text := append(x.scratch(), x.digits[:kept]...)
 	if kept < len(x.digits) {
-		text = append(text, '1') // The rest are not all zeros, which is all that rounding asks of them.
+		text = append(text, '1') // The dropped digits are not all zeros, which is all that rounding needs to know.
 	}
 	exponent := x.exponent + len(x.digits) - len(text)
 	text = strconv.AppendInt(append(text, 'e'), int64(exponent), 10)
@@ -146,12 +146,12 @@ func (x number) slowFloat(bits int) (f float64, reason string) {
 // quickFloat converts a magnitude whose digits and power of ten are both exact as floats, so that one operation
 // rounds correctly.
 func (x number) quickFloat(bits int) (f float64, ok bool) {
-	mostDigits, mostExponent := 15, 18
+	maxDigits, maxExponent := 15, 18
 	if bits == 32 {
-		mostDigits, mostExponent = 6, 10
+		maxDigits, maxExponent = 6, 10
 	}
 	e := max(x.exponent, -x.exponent)
-	if len(x.digits) > mostDigits || e > mostExponent {
+	if len(x.digits) > maxDigits || e > maxExponent {
 		return 0, false
 	}
 	m, p := float64(digitsValue(x.digits)), float64(powersOfTen[e])
@@ -166,10 +166,10 @@ func (x number) quickFloat(bits int) (f float64, ok bool) {
 	return m * p, true
 }
 
-// scratch returns the room that is left after the digits.
+// scratch returns the spare capacity after the digits.
 func (x number) scratch() []byte { return x.digits[len(x.digits):] }
 
-func (x number) isPrintOf(f float64, bits int) bool {
+func (x number) isShortestFormOf(f float64, bits int) bool {
 	text := strconv.AppendFloat(x.scratch(), f, 'e', -1, bits)
 	printed := parseNumber(text, text)
 	return printed.exponent == x.exponent && bytes.Equal(printed.digits, x.digits)
@@ -194,8 +194,8 @@ func parseNonFinite(text []byte) (f float64, ok bool) {
 	return 0, false
 }
 
-// appendFloatText appends the shortest JSON that reads back as f. It always has a point or an exponent, by which a
-// union tells it from a long.
+// appendFloatText appends the shortest JSON that reads back as f. It always has a decimal point or an exponent, so that a union
+// can distinguish it from a long.
 func appendFloatText(dst []byte, f float64, bits int) []byte {
 	switch size := math.Abs(f); {
 	case math.IsNaN(f):

@@ -41,7 +41,7 @@ func TestAnAcceptedNumberIsTheOneThatWasWritten(t *testing.T) {
 	})
 }
 
-func TestAFloatIsWrittenInItsShortestFormAndTakenInAnyFaithfulOne(t *testing.T) {
+func TestAFloatIsWrittenInItsShortestFormAndAcceptedInAnyEquivalentOne(t *testing.T) {
 	double := compile(t, `"double"`)
 	rapid.Check(t, func(t *rapid.T) {
 		source := rapidSource{t}

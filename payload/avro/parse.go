@@ -8,14 +8,14 @@ import (
 	"unicode"
 )
 
-// A parser reads schemas into nodes, by the rules of Java's Avro library as Confluent's registry sets it up for the
-// schemas that it already holds: any namespace, alias or default will do. Later texts may use the types of earlier ones.
+// A parser reads schemas into nodes. It follows Java's Avro library as Confluent's registry configures it for stored schemas, so
+// any namespace, alias or default is accepted. Later texts may use the types of earlier ones.
 type parser struct {
 	document
 	// named has each type by its full name. One that is used before it is defined has no tag until then.
 	named map[string]*node
-	// Of the text in hand: the types that it has used before defining them, and those that it has defined again.
-	early, repeated []*node
+	// The types that the current text uses before defining them, and those that it defines a second time.
+	usedBeforeDefined, redefined []*node
 }
 
 var primitives = map[string]kind{
@@ -24,7 +24,7 @@ var primitives = map[string]kind{
 }
 
 func (p *parser) schema(text string) (*node, error) {
-	p.early, p.repeated = nil, nil
+	p.usedBeforeDefined, p.redefined = nil, nil
 	parsed := p.parse(StrictJSON(text), MaxSchemaDepth)
 	if !parsed {
 		return nil, p.err()
@@ -33,12 +33,12 @@ func (p *parser) schema(text string) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, n := range p.early {
+	for _, n := range p.usedBeforeDefined {
 		if n.tag == "" {
 			return nil, unknownType(n.name)
 		}
 	}
-	for _, n := range p.repeated {
+	for _, n := range p.redefined {
 		if !n.sameDefinition(p.named[n.name]) {
 			return nil, fmt.Errorf("%s is defined twice, in different ways", n.name)
 		}
@@ -54,7 +54,7 @@ func unknownType(name string) error {
 	return fmt.Errorf("unknown type %q", name)
 }
 
-// node reads the type at token i, which stands within a namespace.
+// node reads the type at token i, within the given namespace.
 func (p *parser) node(i int, namespace string) (*node, error) {
 	if p.tokens[i].kind == tokenArray {
 		return p.union(i, namespace)
@@ -81,7 +81,7 @@ func (p *parser) node(i int, namespace string) (*node, error) {
 	return n, err
 }
 
-// use returns the type that a name stands for.
+// use returns the type that a name refers to.
 func (p *parser) use(name, namespace string) (*node, error) {
 	if k, ok := primitives[name]; ok {
 		return newPrimitive(name, k), nil
@@ -97,7 +97,7 @@ func (p *parser) use(name, namespace string) (*node, error) {
 	}
 	if p.named[full] == nil {
 		p.named[full] = &node{name: full}
-		p.early = append(p.early, p.named[full])
+		p.usedBeforeDefined = append(p.usedBeforeDefined, p.named[full])
 	}
 	return p.named[full], nil
 }
@@ -131,7 +131,8 @@ func (p *parser) union(i int, namespace string) (*node, error) {
 		case seen[name]:
 			return nil, fmt.Errorf("a union has a duplicate branch %s", name)
 		}
-		seen[name], n.branches = true, append(n.branches, branch)
+		seen[name] = true
+		n.branches = append(n.branches, branch)
 	}
 	return n, nil
 }
@@ -145,7 +146,8 @@ func (p *parser) collection(i int, n *node, attribute, namespace string) (_ *nod
 	return n, err
 }
 
-// checkName leaves the choice of letters to the registry. It refuses what would not read as itself in a key or a message.
+// checkName leaves it to the registry to restrict the characters. It rejects only a name that is too long, or that would be
+// misread in a JSON key or a message.
 func checkName(name string) error {
 	switch {
 	case len(name) > MaxNameLength: // A namespace is copied into the full name of each type inside it.

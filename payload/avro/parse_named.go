@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// define reads a record, an enum or a fixed. It returns the type's first definition, if this is not that.
+// define reads a record, an enum or a fixed. If the type is already defined, it returns the first definition.
 func (p *parser) define(i int, keyword, namespace string) (*node, error) {
 	name, err := p.fullName(i, namespace)
 	if err != nil {
@@ -18,7 +18,7 @@ func (p *parser) define(i int, keyword, namespace string) (*node, error) {
 	n := p.named[name]
 	if n.tag != "" {
 		n = &node{}
-		p.repeated = append(p.repeated, n)
+		p.redefined = append(p.redefined, n)
 	}
 	n.name, n.tag, n.label = name, name, keyword
 	switch keyword {
@@ -73,7 +73,9 @@ func (p *parser) symbols(i int, n *node) error {
 	if !ok {
 		return fmt.Errorf("enum %s has no array of symbols", n.name)
 	}
-	n.kind, n.max, n.index = kindEnum, int64(len(items))-1, make(map[string]int, len(items))
+	n.kind = kindEnum
+	n.max = int64(len(items)) - 1
+	n.index = make(map[string]int, len(items))
 	for position, item := range items {
 		symbol, ok := p.stringAt(item)
 		if _, duplicate := n.index[symbol]; duplicate || !ok {
@@ -90,7 +92,9 @@ func (p *parser) size(i int, n *node) error {
 	if !ok || size < 0 {
 		return fmt.Errorf("fixed %s needs a whole number of bytes as its size", n.name)
 	}
-	n.kind, n.fixed, n.size, n.empty = kindBytes, true, size, size == 0
+	n.kind, n.fixed = kindBytes, true
+	n.size = size
+	n.empty = size == 0
 	n.applyLogicalType("fixed", p.logicalType(i))
 	return nil
 }
@@ -100,7 +104,9 @@ func (p *parser) fields(i int, n *node) error {
 	if !ok {
 		return fmt.Errorf("record %s has no array of fields", n.name)
 	}
-	n.kind, n.fields, n.index = kindRecord, make([]field, len(items)), make(map[string]int, len(items))
+	n.kind = kindRecord
+	n.fields = make([]field, len(items))
+	n.index = make(map[string]int, len(items))
 	for position, item := range items {
 		f := &n.fields[position]
 		if err := p.field(item, f, n.name); err != nil {
@@ -109,7 +115,8 @@ func (p *parser) fields(i int, n *node) error {
 		if _, duplicate := n.index[f.name]; duplicate {
 			return fmt.Errorf("record %s has a duplicate field %s", n.name, f.name)
 		}
-		f.position, n.index[f.name] = position, position
+		f.position = position
+		n.index[f.name] = position
 	}
 	return nil
 }

@@ -46,7 +46,8 @@ func ParsePath(text string) (Path, error) {
 		if err != nil {
 			return Path{}, fmt.Errorf("path %q, at %q: %w", text, rest, err)
 		}
-		path.steps, rest = append(path.steps, s), after
+		path.steps = append(path.steps, s)
+		rest = after
 		if len(path.steps) > MaxPathSteps {
 			return Path{}, fmt.Errorf("path %q has more than %d steps", text, MaxPathSteps)
 		}

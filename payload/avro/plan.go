@@ -1,8 +1,12 @@
-// Package avro validates, transcodes and redacts Avro values without building them in memory.
+// Package avro is the Avro codec of the record pipeline. It validates, transcodes and redacts Avro values without building them
+// in memory.
 //
-// [Compile] turns a schema into a [Plan], which every operation walks. Input is untrusted: time is linear in input
-// plus output, and nothing is allocated in the steady state. Everything is safe for concurrent use. A function that
-// appends to dst returns it at its old length with an error. docs/reference/avro.md describes the mapping to JSON.
+// Start at [Compile], which turns a schema into a [Plan]. Each operation walks a plan: [Plan.Validate], [Plan.ToJSON],
+// [Plan.FromJSON] and [Plan.Redaction]. [JSONRedaction] applies the same paths to JSON that has no schema.
+//
+// Input is untrusted: time is linear in input plus output, and nothing is allocated in the steady state. Everything is safe for
+// concurrent use. On an error, a function that appends to dst returns it at its original length. docs/reference/avro.md
+// describes the mapping to JSON.
 package avro
 
 // Limits on schemas.
@@ -41,8 +45,8 @@ type Plan struct {
 // FullName returns the name of the schema's type with its namespace, or "" for a type that has no name.
 func (p *Plan) FullName() string { return p.root.name }
 
-// WithBareBytes returns the plan for Confluent's serializers. They write a value whose whole schema is bytes as it is,
-// with no length before it. Any other schema's plan is p.
+// WithBareBytes returns the plan for Confluent's serializers. If the whole schema is bytes, they write the value with no length
+// before it. For any other schema it returns p.
 func (p *Plan) WithBareBytes() *Plan {
 	if p.root.name != "" || p.root.tag != "bytes" {
 		return p
@@ -88,12 +92,12 @@ type node struct {
 	min, max int64 // The range of a type that is stored as an int or a long.
 	scale    int   // Digits after the point, in a decimal or in seconds.
 
-	elem      *node   // An array's items or a map's values.
-	branches  []*node // A union's.
-	fields    []field
-	answersTo map[string][]*field // The fields with a name or an alias.
-	stored    []*field            // The fields that take bytes.
-	height    int                 // How deeply records nest in those that do not.
+	elem                *node   // An array's items or a map's values.
+	branches            []*node // A union's.
+	fields              []field
+	fieldsByNameOrAlias map[string][]*field // The fields with a name or an alias.
+	stored              []*field            // The fields that take bytes.
+	height              int                 // How deeply records nest within the fields that take no bytes.
 
 	symbols []string       // An enum's, quoted.
 	index   map[string]int // The position of a field, a symbol, or the branch that a wrapper's key names.
@@ -105,11 +109,11 @@ type node struct {
 	// The branches of a union that take each kind of JSON value.
 	candidates [tokenKinds][]int
 
-	name    string
-	tag     string // How Avro's own JSON names the type in a union: its full name, or else the type that carries it.
-	aliases []string
-	label   string // How a message names the type.
-	misfit  string // The reason for refusing a JSON value of another kind.
+	name           string
+	tag            string // How Avro's own JSON names the type in a union: its full name, or else its underlying type.
+	aliases        []string
+	label          string // How a message names the type.
+	mismatchReason string // The reason for rejecting a JSON value of another kind.
 }
 
 type field struct {
@@ -119,12 +123,12 @@ type field struct {
 	position int
 	prefix   string // What precedes the value in JSON: a brace or a comma, the name and a colon.
 
-	givenDefault string // The default's JSON, or "".
-	missing      string // The reason for refusing a record without the field, or "" if fill is stored.
-	fill         []byte
+	givenDefault   string // The default's JSON, or "".
+	missingReason  string // The reason for rejecting a record that omits the field, or "" if encodedDefault is written.
+	encodedDefault []byte
 }
 
-// alternatives returns a union's branches, and any other type alone.
+// alternatives returns the branches of a union, or else a list of just n.
 func (n *node) alternatives() []*node {
 	if n.kind == kindUnion {
 		return n.branches

@@ -25,29 +25,30 @@ func (r *Redaction) JSON(dst, payload []byte, limit int) ([]byte, error) {
 // Avro checks payload as [Plan.ToJSON] does, and appends it redacted under the same schema.
 // The error is an [*Error] that shows no key from the payload, or [ErrTooLarge].
 func (r *Redaction) Avro(dst, payload []byte, limit int) ([]byte, error) {
-	s := splicer{reader: reader{in: payload, lenient: true}, ceiling: ceiling(dst, limit)}
+	s := splicer{reader: reader{in: payload, lenient: true}, maxLen: maxOutputLen(dst, limit)}
 	out, pos := s.value(dst, r.root, r.edit, 0, 0)
 	s.discarded = len(out) - len(dst)
 	s.hideKeys()
 	if err := s.finish(pos); err != nil {
 		return dst, err
 	}
-	if len(out)+len(payload)-s.copied > s.ceiling {
+	if len(out)+len(payload)-s.copied > s.maxLen {
 		return dst, ErrTooLarge
 	}
-	return s.cut(out, pos, pos), nil
+	return s.copyAndSkip(out, pos, pos), nil
 }
 
 // A splicer copies Avro and changes some spans of it. Its methods return the output, and the next position or failed.
 type splicer struct {
 	reader
-	copied  int // The input before this has been dealt with.
-	ceiling int
+	copied int // The input before this position has been copied or skipped.
+	maxLen int
 }
 
-// cut copies the input up to start, and leaves it out from there to end.
-func (s *splicer) cut(out []byte, start, end int) []byte {
-	out, s.copied = append(out, s.in[s.copied:start]...), end
+// copyAndSkip copies the input up to start, and skips it from there to end.
+func (s *splicer) copyAndSkip(out []byte, start, end int) []byte {
+	out = append(out, s.in[s.copied:start]...)
+	s.copied = end
 	return out
 }
 
@@ -75,7 +76,7 @@ func (s *splicer) value(out []byte, n *node, e *edit, start, depth int) ([]byte,
 	return s.collection(out, n, e, pos, depth+1)
 }
 
-// masked replaces the value at pos. Any union's branch stands between start and pos.
+// masked replaces the value at pos. In a union, the branch index is between start and pos.
 func (s *splicer) masked(out []byte, n *node, m *mask, start, pos, depth int) ([]byte, int) {
 	var end int
 	if m.hasher == nil {
@@ -83,16 +84,16 @@ func (s *splicer) masked(out []byte, n *node, m *mask, start, pos, depth int) ([
 		if end < 0 {
 			return out, failed
 		}
-		out = append(s.cut(out, start, end), m.avro...)
+		out = append(s.copyAndSkip(out, start, end), m.avro...)
 	} else {
 		var sum digest
 		out, sum, end = s.hash(out, n, m.hasher, pos)
 		if end < 0 {
 			return out, failed
 		}
-		out = appendHash(s.cut(out, pos, end), n, sum)
+		out = appendHash(s.copyAndSkip(out, pos, end), n, sum)
 	}
-	if len(out) > s.ceiling {
+	if len(out) > s.maxLen {
 		return out, s.fail(reasonTooLarge)
 	}
 	return out, end
@@ -124,8 +125,8 @@ func (s *splicer) collection(out []byte, n *node, e *edit, pos, depth int) ([]by
 			return out, pos
 		}
 		if b.end != 0 {
-			// The block's size is about to change, and it need not be given.
-			out = appendCount(s.cut(out, header, pos), b.count)
+			// The block's size in bytes is about to change. It is optional, so it is omitted.
+			out = appendCount(s.copyAndSkip(out, header, pos), b.count)
 		}
 		for end := index + b.count; index < end; index++ {
 			if n.kind == kindMap {

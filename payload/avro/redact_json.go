@@ -45,8 +45,11 @@ func (r *JSONRedaction) Apply(dst, text []byte, limit int) ([]byte, error) {
 		s.hideKeys()
 		return dst, s.err()
 	}
-	s.out, s.copied, s.ceiling = dst, 0, ceiling(dst, limit)
-	if !s.value(r.edit, 0) || len(s.out)+len(s.text)-s.copied > s.ceiling {
+	s.out = dst
+	s.copied = 0
+	s.maxLen = maxOutputLen(dst, limit)
+	fits := s.value(r.edit, 0)
+	if !fits || len(s.out)+len(s.text)-s.copied > s.maxLen {
 		return dst, ErrTooLarge
 	}
 	return append(s.out, s.text[s.copied:]...), nil
@@ -57,10 +60,10 @@ var jsonSplicers = sync.Pool{New: func() any { return new(jsonSplicer) }}
 // A jsonSplicer copies a document and changes some values. Its methods return false when the output is too large.
 type jsonSplicer struct {
 	document
-	out     []byte
-	copied  int // The text before this has been dealt with.
-	ceiling int
-	space   []byte
+	out    []byte
+	copied int // The text before this position has been copied or skipped.
+	maxLen int
+	buffer []byte
 }
 
 func (s *jsonSplicer) recycle() {
@@ -74,16 +77,17 @@ func (s *jsonSplicer) value(e *edit, i int) bool {
 	switch t := s.tokens[i]; {
 	case e == nil || t.kind == tokenNull:
 	case e.mask != nil:
-		s.out, s.copied = append(s.out, s.text[s.copied:t.start]...), int(t.end)
+		s.out = append(s.out, s.text[s.copied:t.start]...)
+		s.copied = int(t.end)
 		s.appendMask(e.mask, i)
-		return len(s.out) <= s.ceiling
+		return len(s.out) <= s.maxLen
 	case t.kind == tokenArray:
 		for item := i + 1; ok && item < int(t.next); item = s.after(item) {
 			ok = s.value(e.each, item)
 		}
 	case t.kind == tokenObject:
 		for key := i + 1; ok && key < int(t.next); key = s.after(key + 1) {
-			ok = s.value(e.entry(s.unquote(key, &s.space)), key+1)
+			ok = s.value(e.entry(s.unquote(key, &s.buffer)), key+1)
 		}
 	}
 	return ok
@@ -100,16 +104,15 @@ func (s *jsonSplicer) appendMask(m *mask, i int) {
 	}
 }
 
-// hashed returns the text to hash for token i: a string's value, a long's digits however it is written, and
-// anything else as it stands.
+// hashed returns the text to hash for token i: a string's value, a long's digits however it is written, or else the raw JSON.
 func (s *jsonSplicer) hashed(i int) []byte {
 	switch t := s.tokens[i]; t.kind {
 	case tokenString:
-		return s.unquote(i, &s.space)
+		return s.unquote(i, &s.buffer)
 	case tokenNumber:
-		if v, reason := parseLong(s.raw(i), t.plain, &s.space); reason == "" {
-			s.space = strconv.AppendInt(s.space[:0], v, 10)
-			return s.space
+		if v, reason := parseLong(s.raw(i), t.plain, &s.buffer); reason == "" {
+			s.buffer = strconv.AppendInt(s.buffer[:0], v, 10)
+			return s.buffer
 		}
 	}
 	return s.raw(i)

@@ -179,7 +179,7 @@ func TestAHashInAvroIsCutToItsTypeAndWholeInJSON(t *testing.T) {
 	}
 }
 
-func TestARuleThatCannotWorkIsRefusedByName(t *testing.T) {
+func TestARuleThatCannotWorkIsRejectedByName(t *testing.T) {
 	p := compile(t, record("R", `n "long"`, `d ["null","double"]`, `s `+suit, `list `+arrayOf(`"string"`), `p `+pair))
 	for rule, want := range map[string]string{
 		"$.nope":         `path $.nope: matches nothing in record R: there is no field "nope" at step 1`,
@@ -217,7 +217,7 @@ func TestEachOfAMapsEqualKeysIsRedacted(t *testing.T) {
 	}
 }
 
-func TestARedactionsErrorShowsNoKey(t *testing.T) {
+func TestARedactionErrorShowsNoKey(t *testing.T) {
 	p := compile(t, record("R", `m `+mapOf(`"boolean"`)))
 	rules := rulesOf(t, "$.m={}")
 	r := redaction(t, p, p, rules)
@@ -251,7 +251,7 @@ func TestPlainJSONCannotSmuggleAValuePastARule(t *testing.T) {
 	}
 }
 
-func TestPathsThatOverlapWithoutEndAreRefused(t *testing.T) {
+func TestPathsThatOverlapInTooManyWaysAreRejected(t *testing.T) {
 	var texts []string
 	for i := range MaxPathSteps - 1 {
 		texts = append(texts, fmt.Sprintf("$%s.a%s.k%d=x", strings.Repeat(".*", i), strings.Repeat(".*", MaxPathSteps-2-i), i))

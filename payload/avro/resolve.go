@@ -11,7 +11,7 @@ type resolver struct {
 	Rule
 	merger
 	reference, writer *Plan
-	reaches           reach
+	reaches           reachability
 	edits             map[visit]*edit
 	err               error
 }
@@ -22,26 +22,26 @@ type visit struct {
 }
 
 // Has reports whether a path selects anything in the schema.
-func (p *Plan) Has(path Path) bool { return newReach(path.steps).from(p.root, 0) }
+func (p *Plan) Has(path Path) bool { return newReachability(path.steps).from(p.root, 0) }
 
 func resolve(rule Rule, reference, writer *Plan, m merger) (*edit, error) {
 	steps := rule.Path.steps
 	for i, s := range steps {
-		if !newReach(steps[:i+1]).from(reference.root, 0) {
+		if !newReachability(steps[:i+1]).from(reference.root, 0) {
 			return nil, fmt.Errorf("matches nothing in %s: there is no %s at step %d", reference.root.label, s, i+1)
 		}
 	}
 	r := resolver{
-		Rule: rule, merger: m, reference: reference, writer: writer, reaches: newReach(steps), edits: map[visit]*edit{},
+		Rule: rule, merger: m, reference: reference, writer: writer, reaches: newReachability(steps), edits: map[visit]*edit{},
 	}
 	e := r.value(reference.root, writer.root, 0)
 	return e, r.err
 }
 
-// value returns the edit for the writer's type w, which stands where the reference has ref.
+// value returns the edit for the writer's type w, which corresponds to ref in the reference.
 func (r *resolver) value(ref, w *node, taken int) *edit {
 	if !r.reaches.from(ref, taken) {
-		ref = w // The path leads nowhere in the reference, so it can only be taken as written.
+		ref = w // The path matches nothing here in the reference, so it is applied literally to the writer's type.
 	}
 	key := visit{ref, w, taken}
 	if e, ok := r.edits[key]; ok || r.err != nil {
@@ -55,7 +55,7 @@ func (r *resolver) value(ref, w *node, taken int) *edit {
 			parts[i] = r.branch(ref, branch, taken)
 		default:
 			m, err := newMask(r.Rule, w, i)
-			r.note(err)
+			r.recordError(err)
 			parts[i] = &edit{mask: m}
 		}
 	}
@@ -67,7 +67,7 @@ func (r *resolver) value(ref, w *node, taken int) *edit {
 	return r.edits[key]
 }
 
-func (r *resolver) note(err error) {
+func (r *resolver) recordError(err error) {
 	if r.err == nil {
 		r.err = err
 	}
@@ -84,7 +84,7 @@ func withParts(parts []*edit) *edit {
 func (r *resolver) branch(ref, w *node, taken int) *edit {
 	counterparts := r.counterparts(ref, w, taken)
 	if len(counterparts) == 0 {
-		r.note(fmt.Errorf("this version has %s where the path expects %s", w.label, ref.label))
+		r.recordError(fmt.Errorf("this version has %s where the path expects %s", w.label, ref.label))
 	}
 	var e *edit
 	s := r.Path.steps[taken]
@@ -104,20 +104,20 @@ func (r *resolver) branch(ref, w *node, taken int) *edit {
 // counterparts returns the reference's types that w may be a version of: the one with its kind and name or, for a
 // record that may have been renamed, each record that the path goes through.
 func (r *resolver) counterparts(ref, w *node, taken int) []*node {
-	var namesakes, others []*node
+	var sameName, others []*node
 	for _, n := range ref.alternatives() {
 		switch {
 		case n == w, n.kind == w.kind && n.name == w.name:
 			return []*node{n}
 		case n.kind != w.kind:
 		case n.sharesName(w):
-			namesakes = append(namesakes, n)
+			sameName = append(sameName, n)
 		case n.kind == kindRecord && r.reaches.from(n, taken):
 			others = append(others, n)
 		}
 	}
-	if slices.ContainsFunc(namesakes, func(n *node) bool { return r.reaches.from(n, taken) }) || len(others) == 0 {
-		return namesakes
+	if slices.ContainsFunc(sameName, func(n *node) bool { return r.reaches.from(n, taken) }) || len(others) == 0 {
+		return sameName
 	}
 	return others
 }
@@ -133,7 +133,8 @@ func (r *resolver) record(ref, w *node, taken int) *edit {
 		versions := ref.versionsOf(f, w)
 		for _, version := range versions {
 			if s.all || s.name == version.name {
-				parts[i], found = r.merge(parts[i], r.value(version.node, f.node, taken+1)), true
+				parts[i] = r.merge(parts[i], r.value(version.node, f.node, taken+1))
+				found = true
 			}
 		}
 		switch {
@@ -144,14 +145,15 @@ func (r *resolver) record(ref, w *node, taken int) *edit {
 		}
 	}
 	if unknown != nil && (s.all || !found) {
-		r.note(fmt.Errorf("%s in this version has the unknown field %s, which may hold the same data", w.label, unknown.name))
+		r.recordError(fmt.Errorf("%s in this version has the unknown field %s, which may hold the same data", w.label, unknown.name))
 	} else if !s.all && !found {
 		r.checkNotMoved(r.Path.steps[taken:])
 	}
 	return withParts(parts)
 }
 
-// checkNotMoved looks for the names of steps that are absent among the writer's unknown fields, in any record.
+// checkNotMoved records an error if a field that the path names, and that this version lacks, appears as an unknown field in any
+// of the writer's records. The data may have moved there.
 func (r *resolver) checkNotMoved(absent []step) {
 	for _, w := range r.writer.records {
 		for _, s := range absent {
@@ -159,7 +161,7 @@ func (r *resolver) checkNotMoved(absent []step) {
 			if ok && !slices.ContainsFunc(r.reference.records, func(ref *node) bool {
 				return ref.sharesName(w) && len(ref.versionsOf(&w.fields[i], w)) > 0
 			}) {
-				r.note(fmt.Errorf("the field %s may have moved to %s in this version", s.name, w.label))
+				r.recordError(fmt.Errorf("the field %s may have moved to %s in this version", s.name, w.label))
 			}
 		}
 	}
@@ -172,7 +174,7 @@ func (n *node) versionsOf(f *field, owner *node) []*field {
 	}
 	var versions []*field
 	for _, name := range append([]string{f.name}, f.aliases...) {
-		versions = append(versions, n.answersTo[name]...)
+		versions = append(versions, n.fieldsByNameOrAlias[name]...)
 	}
 	return versions
 }
@@ -192,15 +194,15 @@ func (n *node) shortNames() []string {
 	return names
 }
 
-// A reach says from which types the rest of a path selects anything.
-type reach struct {
+// A reachability says whether the rest of a path selects anything, starting from a given type. It caches its answers.
+type reachability struct {
 	steps []step
 	known map[visit]bool
 }
 
-func newReach(steps []step) reach { return reach{steps, map[visit]bool{}} }
+func newReachability(steps []step) reachability { return reachability{steps, map[visit]bool{}} }
 
-func (r reach) from(n *node, taken int) bool {
+func (r reachability) from(n *node, taken int) bool {
 	if taken == len(r.steps) {
 		return true
 	}

@@ -47,7 +47,7 @@ func TestAPathIsFollowedIntoAnotherVersion(t *testing.T) {
 	}
 }
 
-func TestAVersionThatMayHoldTheDataElsewhereIsRefused(t *testing.T) {
+func TestAVersionThatMayHoldTheDataElsewhereIsRejected(t *testing.T) {
 	const email, id = `email "string"`, `id "int"`
 	contact := record("Contact", email)
 	for _, c := range []struct{ name, reference, writer, rule, want string }{

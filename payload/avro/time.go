@@ -73,8 +73,8 @@ func appendClock(dst []byte, second, fraction uint, scale int) []byte {
 
 func appendPair(dst []byte, v uint) []byte { return append(dst, '0'+byte(v/10), '0'+byte(v%10)) }
 
-// parseTemporal reads the text of a date, a time or a timestamp, or gives the reason why it cannot.
-// Unlike time.Parse it allocates nothing, and refuses digits that would be lost.
+// parseTemporal reads the text of a date, a time or a timestamp, or returns the reason why it cannot. Unlike time.Parse it
+// allocates nothing, and rejects digits that would be lost.
 func parseTemporal(n *node, text []byte) (v int64, reason string) {
 	s := timeScanner{rest: text}
 	var seconds, fraction int64
@@ -127,14 +127,14 @@ func (s *timeScanner) accept(c byte) bool {
 }
 
 // pair reads two digits.
-func (s *timeScanner) pair(most int64) int64 {
+func (s *timeScanner) pair(highest int64) int64 {
 	if len(s.rest) < 2 || !isDigit(s.rest[0]) || !isDigit(s.rest[1]) {
 		s.bad = true
 		return 0
 	}
 	v := int64(s.rest[0]-'0')*10 + int64(s.rest[1]-'0')
 	s.rest = s.rest[2:]
-	s.require(v <= most)
+	s.require(v <= highest)
 	return v
 }
 
@@ -179,7 +179,7 @@ func (s *timeScanner) fraction(scale int) int64 {
 	return v
 }
 
-// offset returns seconds east of UTC. Beyond RFC 3339 it takes " +0900", which is how strftime and Ruby write one.
+// offset returns seconds east of UTC. In addition to RFC 3339 it accepts " +0900", which strftime and Ruby write.
 func (s *timeScanner) offset() int64 {
 	if s.accept('Z') || s.accept('z') {
 		return 0

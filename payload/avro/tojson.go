@@ -7,15 +7,15 @@ import (
 	"strconv"
 )
 
-// ToJSON appends payload as plain JSON, and checks it as [Plan.Validate] does. But a value that breaks only its logical
-// type, such as an empty uuid, is shown as it is.
-// The error is an [*Error], or [ErrTooLarge] if it would append more than limit bytes.
+// ToJSON appends payload as plain JSON, and validates it as [Plan.Validate] does, except that it accepts a value that violates
+// only its logical type, such as an empty uuid. The error is an [*Error], or [ErrTooLarge] if it would append more than limit
+// bytes.
 func (p *Plan) ToJSON(dst, payload []byte, limit int) ([]byte, error) {
 	return decode(dst, payload, p.root, nil, limit)
 }
 
 func decode(dst, payload []byte, root *node, e *edit, limit int) ([]byte, error) {
-	d := decoder{reader: reader{in: payload, lenient: true}, ceiling: ceiling(dst, limit)}
+	d := decoder{reader: reader{in: payload, lenient: true}, maxLen: maxOutputLen(dst, limit)}
 	out, pos := d.value(dst, root, e, 0, 0)
 	d.discarded = len(out) - len(dst)
 	if e != nil {
@@ -30,7 +30,7 @@ func decode(dst, payload []byte, root *node, e *edit, limit int) ([]byte, error)
 // A decoder writes Avro as JSON. Its methods return the longer output, and the next position or failed.
 type decoder struct {
 	reader
-	ceiling int
+	maxLen int
 }
 
 func (d *decoder) value(out []byte, n *node, e *edit, pos, depth int) ([]byte, int) {
@@ -54,7 +54,7 @@ func (d *decoder) value(out []byte, n *node, e *edit, pos, depth int) ([]byte, i
 	default:
 		out, pos = d.scalar(out, n, pos)
 	}
-	if len(out) > d.ceiling && pos >= 0 {
+	if len(out) > d.maxLen && pos >= 0 {
 		return out, d.fail(reasonTooLarge)
 	}
 	return out, pos
@@ -62,7 +62,7 @@ func (d *decoder) value(out []byte, n *node, e *edit, pos, depth int) ([]byte, i
 
 func (d *decoder) string(out []byte, pos int) ([]byte, int) {
 	text, pos := d.bytes(pos)
-	if len(out)+len(text) > d.ceiling && pos >= 0 {
+	if len(out)+len(text) > d.maxLen && pos >= 0 {
 		return out, d.fail(reasonTooLarge)
 	}
 	out, ok := appendCheckedString(out, text)

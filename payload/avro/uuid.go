@@ -7,10 +7,10 @@ const (
 	uuidTextSize = 36
 )
 
-// uuidGroups are the sizes in bytes of the groups that hyphens part.
+// uuidGroups are the sizes in bytes of the groups between the hyphens.
 var uuidGroups = [...]int{4, 2, 2, 2, 6}
 
-// uuidOffsets are the places of the bytes in the text.
+// uuidOffsets are the positions of the bytes in the text.
 var uuidOffsets = [uuidSize]uint8{0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34}
 
 func isUUID(text []byte) bool {

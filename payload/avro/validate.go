@@ -41,7 +41,7 @@ func (r *reader) skipRecord(n *node, pos, depth int) int {
 		return r.fail(reasonDepth)
 	}
 	for _, f := range n.stored {
-		if f.node.kind == kindString { // The commonest type is spared a call.
+		if f.node.kind == kindString { // Saves a call for the most common type.
 			_, pos = r.text(pos)
 		} else {
 			pos = r.skip(f.node, pos, depth)

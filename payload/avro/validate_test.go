@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestInvalidAvroIsRefusedWithItsPlace(t *testing.T) {
+func TestInvalidAvroIsRejectedWithItsPath(t *testing.T) {
 	cards := record("R", `cards `+arrayOf(record("Card", `number "string"`)))
 	for _, c := range []struct {
 		name, schema string
@@ -22,7 +22,7 @@ func TestInvalidAvroIsRefusedWithItsPlace(t *testing.T) {
 		{"an int of six bytes", `"int"`, []byte{0x80, 0x80, 0x80, 0x80, 0x80, 0}, "$", reasonVarint},
 		{"a long of 65 bits", `"long"`, append(bytes.Repeat([]byte{0xff}, 9), 2), "$", reasonVarint},
 		{"a negative length", `"bytes"`, wire(-1), "$", reasonLength},
-		{"a vast length", `"string"`, wire(math.MaxInt64), "$", reasonTruncated},
+		{"a huge length", `"string"`, wire(math.MaxInt64), "$", reasonTruncated},
 		{"a surrogate", `"string"`, wire("\xed\xa0\x80"), "$", reasonUTF8},
 		{"a key that is not UTF-8", mapOf(`"null"`), wire(1, "\xff", 0), "$", reasonUTF8},
 		{"an enum past its end", suit, wire(2), "$", reasonSymbol},
@@ -34,13 +34,13 @@ func TestInvalidAvroIsRefusedWithItsPlace(t *testing.T) {
 		{"a block shorter than it says", arrayOf(`"int"`), wire(-1, 2, 7, 0), "$", reasonBlockSize},
 		{"a block longer than it says", arrayOf(`"int"`), wire(-2, 1, 7, 7, 0), "$", reasonBlockSize},
 		{"a block of negative size", arrayOf(`"int"`), wire(-1, -1, 7, 0), "$", reasonLength},
-		{"a vast count", arrayOf(`"long"`), wire(1_000_000), "$", reasonTruncated},
-		{"the least count", arrayOf(`"long"`), wire(math.MinInt64, 0, 0), "$", reasonTruncated},
+		{"a huge count", arrayOf(`"long"`), wire(1_000_000), "$", reasonTruncated},
+		{"the lowest count", arrayOf(`"long"`), wire(math.MinInt64, 0, 0), "$", reasonTruncated},
 		{"endless nulls", arrayOf(`"null"`), wire(math.MaxInt64, 0), "$", reasonEmptyItems},
 		{"nulls over several arrays", arrayOf(arrayOf(`"null"`)), wire(2, MaxEmptyItems, 0, 1, 0, 0), "$[1]", reasonEmptyItems},
 		{"a uuid that is not UTF-8", logicalOn("string", "uuid"), wire("\xff"), "$", reasonUUID},
 		{"a time past an int", logicalOn("int", "time-millis"), wire(math.MaxInt32 + 1), "$", reasonRange},
-		{"a vast decimal", decimalOf(2, 0), wire(strings.Repeat("a", maxDecimalSize+1)), "$", reasonPrecision},
+		{"a huge decimal", decimalOf(2, 0), wire(strings.Repeat("a", maxDecimalSize+1)), "$", reasonPrecision},
 		{"an empty decimal", decimalOf(2, 0), wire(""), "$", reasonNoDigits},
 		{"a record inside itself", record("R", `r "R"`), nil, "", reasonDepth},
 		{"an odd key", mapOf(`"boolean"`), wire(1, "a\"\né", 1, 0), `$["a\"\n\u00e9"]`, reasonBoolean},
@@ -57,7 +57,7 @@ func TestInvalidAvroIsRefusedWithItsPlace(t *testing.T) {
 	}
 }
 
-func TestBadUTF8IsFoundAtEveryPlaceInEveryLength(t *testing.T) {
+func TestBadUTF8IsFoundAtEveryOffsetInEveryLength(t *testing.T) {
 	p := compile(t, record("R", `s "string"`, `after "bytes"`))
 	for _, after := range []string{"", strings.Repeat("\xff", 80)} {
 		for size := range 80 {
@@ -99,7 +99,7 @@ func TestUnusualAvroDecodes(t *testing.T) {
 			t.Errorf("%s: %v", c.want, err)
 		}
 		if got := toJSON(t, p, c.payload); got != c.want || toJSON(t, p, fromJSON(t, p, got)) != c.want {
-			t.Errorf("got %s, want %s there and back", got, c.want)
+			t.Errorf("got %s, want %s after a round trip", got, c.want)
 		}
 	}
 }

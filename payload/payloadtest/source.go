@@ -1,4 +1,4 @@
-// Package payloadtest is a registry's subject for tests that run in simulated time.
+// Package payloadtest fakes one subject of a schema registry, for tests that run in simulated time. Start at [Source].
 package payloadtest
 
 import (
@@ -22,24 +22,24 @@ func Value(id int32, name, email string) []byte {
 // GUID is that of the version with an id.
 func GUID(id int32) payload.GUID { return payload.GUID{15: byte(id)} }
 
-// Source is a [payload.Source] that looks when it is told to.
+// Source is a [payload.Source] that refreshes only when the test calls FinishRefresh.
 type Source struct {
 	Pinned bool
 	Lag    time.Duration
 	Down   error
-	// Asked are the refreshes that await a look.
+	// Asked holds the callbacks of the refreshes that were requested and have not finished.
 	Asked []func()
-	// Ends are what the cluster says of the source's partitions when it is asked.
+	// Ends holds the end offsets that ReadEnds reports.
 	Ends map[payload.Partition]payload.End
 
 	next    payload.View
 	current *payload.View
 }
 
-// Register adds a version, which the next look finds as the latest.
+// Register adds a version, which becomes the latest at the next refresh.
 func (s *Source) Register(id int32, text string) *payload.Version {
-	plan, flaw := payload.Compile(text)
-	version := &payload.Version{ID: id, Plan: plan, Flaw: flaw}
+	plan, err := payload.Compile(text)
+	version := &payload.Version{ID: id, Plan: plan, Flaw: err}
 	if s.next.ByID == nil {
 		s.next.ByID, s.next.ByGUID = map[int32]*payload.Version{}, map[payload.GUID]*payload.Version{}
 	}
@@ -50,7 +50,7 @@ func (s *Source) Register(id int32, text string) *payload.Version {
 	return version
 }
 
-// FinishRefresh publishes what has been registered, unless the source is down, and ends the refreshes.
+// FinishRefresh publishes the registered versions, unless the source is down, and calls the pending callbacks.
 func (s *Source) FinishRefresh(now time.Time) {
 	if s.Down == nil {
 		s.current = &payload.View{AsOf: now, Lag: s.Lag, Named: s.next.Named, Pinned: s.Pinned, ByID: maps.Clone(s.next.ByID), ByGUID: maps.Clone(s.next.ByGUID)}

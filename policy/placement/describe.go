@@ -7,7 +7,7 @@ import (
 	"github.com/headgate/headgate/api"
 )
 
-// Unmapped is the state shown for the default zone where it is not configured.
+// Unmapped is the state shown for the default zone when it is not configured.
 const Unmapped = "unmapped"
 
 // Describe lists the zones with their gateways, by location.
@@ -29,14 +29,14 @@ func (v View) Describe(t *Topology) (zones []*api.ZoneStatus) {
 	return zones
 }
 
-// Describe gives each broker's path, and what the loss of each zone would do to those and to the topics.
-// Address spells what clients are told for a broker on a path.
+// Describe returns each broker's path, and what the loss of each zone would do to the paths and to the topics. The address
+// function formats what clients are told for a broker on a path.
 func (m *Map) Describe(topics []Topic, address func(brokerID int32, path Path) string) *api.ListenerTopology {
 	described := &api.ListenerTopology{Grade: string(m.Grade()), Brokers: m.describeBrokers(address, func(int32) bool { return true })}
 	for _, zone := range m.topology.Zones {
 		moved := m.withoutGateways(zone.Name)
 		loss := &api.ZoneLoss{
-			Zone: zone.Name, Grade: string(m.without(zone.Name).Grade()),
+			Zone: zone.Name, Grade: string(m.withoutZone(zone.Name).Grade()),
 			Moves: moved.describeBrokers(address, func(id int32) bool { return m.paths[id].Zone == zone.Name && moved.paths[id].Zone != zone.Name }),
 		}
 		for _, topic := range topics {

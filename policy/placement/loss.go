@@ -7,7 +7,7 @@ import (
 	"github.com/headgate/headgate/api"
 )
 
-// Topic is where a source topic's replicas are.
+// Topic says which brokers have a source topic's replicas.
 type Topic struct {
 	Name string
 	// MinInSync is its min.insync.replicas, or 0 if that is not known.
@@ -21,7 +21,7 @@ type Partition struct {
 	Replicas, InSync []int32
 }
 
-// withoutGateways is the map as the other zones would have it if one zone's gateways were gone.
+// withoutGateways returns the map that the other zones would compute if one zone's gateways were down.
 func (m *Map) withoutGateways(zone string) *Map {
 	view := View{Zones: map[string]State{}, Peers: m.view.Peers}
 	maps.Copy(view.Zones, m.view.Zones)
@@ -29,14 +29,14 @@ func (m *Map) withoutGateways(zone string) *Map {
 	return NewMap(m.topology, view, m.brokers)
 }
 
-// without is the map if a zone's brokers were gone as well.
-func (m *Map) without(zone string) *Map {
+// withoutZone returns the map that would apply if both a zone's gateways and its brokers were down.
+func (m *Map) withoutZone(zone string) *Map {
 	left := slices.DeleteFunc(slices.Clone(m.brokers), func(b Broker) bool { return m.paths[b.ID].Home == zone })
 	return NewMap(m.topology, m.withoutGateways(zone).view, left)
 }
 
-// lossOf says what would become of a topic if a zone's brokers were lost, or is nil if it would survive. Kafka counts
-// replicas, and not zones, so nothing else would warn of this. A broker in no zone may be in any, and counts as lost.
+// lossOf says what would happen to a topic if a zone's brokers were lost. It returns nil if the topic would stay writable. Kafka
+// counts replicas and not zones, so nothing else warns of this. A broker with no zone may be in any, and counts as lost.
 func (m *Map) lossOf(topic Topic, zone string) *api.TopicLoss {
 	outside := func(brokers []int32) (count int) {
 		for _, id := range brokers {
@@ -48,7 +48,7 @@ func (m *Map) lossOf(topic Topic, zone string) *api.TopicLoss {
 	}
 	loss := &api.TopicLoss{Topic: topic.Name, MinInsyncReplicas: uint32(topic.MinInSync), Lagging: true}
 	for _, p := range topic.Partitions {
-		// A leader asks for no more replicas than the partition has.
+		// A leader requires no more in-sync replicas than the partition has replicas.
 		needed := max(1, min(topic.MinInSync, len(p.Replicas)))
 		switch left := outside(p.InSync); {
 		case left >= needed:

@@ -9,9 +9,10 @@ import (
 type Broker struct {
 	ID   int32
 	Rack string
-	// Reached says that it answers this gateway.
+	// Reached says that this gateway can reach the broker.
 	Reached bool
-	// Departed says that the cluster no longer lists it. Its rack is kept, so that it is well placed the moment it returns.
+	// Departed says that the cluster no longer lists the broker. Its rack is kept, so that it has the right path as soon as it
+	// returns.
 	Departed bool
 }
 
@@ -23,7 +24,7 @@ type Path struct {
 	Gateway string
 }
 
-// Map is a topology applied to one view and one cluster. It never changes once built.
+// Map holds the path of each broker, for one topology, one view and one set of brokers. It is immutable.
 type Map struct {
 	topology *Topology
 	view     View
@@ -31,25 +32,25 @@ type Map struct {
 	paths    map[int32]Path
 }
 
-// NewMap places the brokers.
+// NewMap chooses a path for each broker.
 func NewMap(t *Topology, view View, brokers []Broker) *Map {
 	m := &Map{topology: t, view: view, brokers: brokers, paths: make(map[int32]Path, len(brokers))}
 	for _, broker := range brokers {
-		m.paths[broker.ID] = m.place(broker)
+		m.paths[broker.ID] = m.choosePath(broker)
 	}
 	return m
 }
 
-// Path has an answer for any broker. One that is not known yet is placed as if it had no rack.
+// Path returns the path of any broker. One that is not known yet is treated as if it had no rack.
 func (m *Map) Path(brokerID int32) Path {
 	if path, known := m.paths[brokerID]; known {
 		return path
 	}
-	return m.place(Broker{ID: brokerID, Departed: true})
+	return m.choosePath(Broker{ID: brokerID, Departed: true})
 }
 
-// place takes the first zone in the broker's order among those in the best state.
-func (m *Map) place(broker Broker) Path {
+// choosePath picks, among the zones in the best state, the first in the broker's order of preference.
+func (m *Map) choosePath(broker Broker) Path {
 	home := m.topology.ZoneOfRack(broker.Rack)
 	order := m.topology.Order(broker.ID, home)
 	rank := func(name string) State {
@@ -59,7 +60,7 @@ func (m *Map) place(broker Broker) Path {
 			return Drained
 		case m.view.Trust == CutOff:
 			return Serving
-		case name == m.view.Own && name != home && !m.canStandIn(broker):
+		case name == m.view.Own && name != home && !m.canBeStandby(broker):
 			return Down
 		}
 		return m.view.StateOf(zone)
@@ -68,16 +69,16 @@ func (m *Map) place(broker Broker) Path {
 	return Path{Home: home, Zone: best, Gateway: m.view.gatewayFor(broker.ID, best)}
 }
 
-// canStandIn keeps a gateway from calling clients to its zone for a broker that it cannot reach itself.
-func (m *Map) canStandIn(broker Broker) bool {
+// canBeStandby stops a gateway from advertising its own zone for a broker that it cannot reach itself.
+func (m *Map) canBeStandby(broker Broker) bool {
 	return broker.Reached || broker.Departed && m.view.Trust == Connected
 }
 
 // Local reports whether the broker is in the gateway's own zone.
 func (m *Map) Local(brokerID int32) bool { return m.Path(brokerID).Home == m.view.Own }
 
-// Displaces reports whether a connection from this gateway to the broker has a better way to go. One that would take
-// any broker has, if the zone has a broker of its own.
+// Displaces reports whether a connection from this gateway to the broker should move to a better path. With anyBroker, which is
+// for a bootstrap connection, it should if it crosses zones while this zone has a reachable broker.
 func (m *Map) Displaces(brokerID int32, anyBroker bool) bool {
 	own := m.topology.Zone(m.view.Own)
 	switch {
@@ -89,7 +90,7 @@ func (m *Map) Displaces(brokerID int32, anyBroker bool) bool {
 	return m.Path(brokerID).Zone != own.Name && (own.Drained || !m.Local(brokerID))
 }
 
-// Same reports whether two maps, of which either may be nil, displace the same connections.
+// Same reports whether two maps would move the same connections. Either may be nil.
 func (m *Map) Same(other *Map) bool {
 	if m == nil || other == nil {
 		return m == other
@@ -110,20 +111,20 @@ func (m *Map) Unmapped() (ids []int32) {
 	return ids
 }
 
-// Grade says how well a placement holds.
+// Grade says how well the placement currently meets its goals.
 type Grade string
 
 // The grades.
 const (
-	// Strict has enough zones in service, and every broker is advertised through its own.
+	// Strict means that enough zones are serving, and every broker is advertised through its own zone.
 	Strict Grade = "strict"
-	// Soft has enough zones, and some broker's bytes cross between two, or may.
+	// Soft means that enough zones are serving, but some broker's traffic crosses zones, or may.
 	Soft Grade = "soft"
-	// Fail has fewer zones in service than minZones.
+	// Fail means that fewer than minZones zones are serving.
 	Fail Grade = "fail"
 )
 
-// Grade judges the map.
+// Grade returns the map's grade.
 func (m *Map) Grade() Grade {
 	serving := 0
 	for _, zone := range m.topology.Zones {

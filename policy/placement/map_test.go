@@ -8,15 +8,15 @@ import (
 	"pgregory.net/rapid"
 )
 
-// world is a random group and cluster, with some gateways down.
-type world struct {
+// scenario is a random group and cluster, with some gateways down.
+type scenario struct {
 	topology *Topology
 	peers    []Peer
 	brokers  []Broker
 }
 
-func drawWorld(t *rapid.T) world {
-	w := world{topology: &Topology{MinZones: rapid.IntRange(1, 3).Draw(t, "minZones")}}
+func drawScenario(t *rapid.T) scenario {
+	w := scenario{topology: &Topology{MinZones: rapid.IntRange(1, 3).Draw(t, "minZones")}}
 	racks := []string{"nowhere"}
 	for z := range rapid.IntRange(1, 6).Draw(t, "zones") {
 		name := fmt.Sprint("z", z)
@@ -33,7 +33,7 @@ func drawWorld(t *rapid.T) world {
 	return w
 }
 
-func (w world) stateOf(zone string) State {
+func (w scenario) stateOf(zone string) State {
 	state := Down
 	for _, peer := range w.peers {
 		if peer.Zone == zone {
@@ -43,7 +43,7 @@ func (w world) stateOf(zone string) State {
 	return state
 }
 
-func (w world) seenFrom(own string) *Map {
+func (w scenario) seenFrom(own string) *Map {
 	view := View{Own: own, Zones: map[string]State{}, Peers: w.peers}
 	for _, zone := range w.topology.Zones {
 		view.Zones[zone.Name] = w.stateOf(zone.Name)
@@ -53,8 +53,8 @@ func (w world) seenFrom(own string) *Map {
 
 func TestEveryGatewayGivesTheSamePaths(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w := drawWorld(t)
-		shuffled := world{w.topology, rapid.Permutation(w.peers).Draw(t, "order"), w.brokers}
+		w := drawScenario(t)
+		shuffled := scenario{w.topology, rapid.Permutation(w.peers).Draw(t, "order"), w.brokers}
 		one, other := w.seenFrom(DefaultZone), shuffled.seenFrom(rapid.SampledFrom(w.topology.Zones).Draw(t, "own").Name)
 		for _, b := range w.brokers {
 			if one.Path(b.ID) != other.Path(b.ID) {
@@ -66,7 +66,7 @@ func TestEveryGatewayGivesTheSamePaths(t *testing.T) {
 
 func TestABrokerTakesTheNearestZoneInTheBestStateAndALiveGatewayThere(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w := drawWorld(t)
+		w := drawScenario(t)
 		m := w.seenFrom("")
 		for _, b := range w.brokers {
 			path, home := m.Path(b.ID), w.topology.Zone(w.topology.ZoneOfRack(b.Rack))
@@ -85,12 +85,12 @@ func TestABrokerTakesTheNearestZoneInTheBestStateAndALiveGatewayThere(t *testing
 	})
 }
 
-// Read backwards, it also says that a gateway which joins takes brokers only for itself.
+// Read backwards, this also shows that a gateway which joins moves brokers only to itself.
 func TestAGatewayThatLeavesMovesOnlyItsOwnBrokers(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w := drawWorld(t)
+		w := drawScenario(t)
 		gone := Peer{Zone: rapid.SampledFrom(w.topology.Zones).Draw(t, "zone").Name, Host: "leaving", State: Serving}
-		before, after := world{w.topology, append(slices.Clone(w.peers), gone), w.brokers}.seenFrom(""), w.seenFrom("")
+		before, after := scenario{w.topology, append(slices.Clone(w.peers), gone), w.brokers}.seenFrom(""), w.seenFrom("")
 		for _, b := range w.brokers {
 			was, is := before.Path(b.ID), after.Path(b.ID)
 			carried := was.Gateway == gone.Host || was.Zone == gone.Zone && w.stateOf(gone.Zone) != Serving
@@ -103,7 +103,7 @@ func TestAGatewayThatLeavesMovesOnlyItsOwnBrokers(t *testing.T) {
 
 func TestAnotherZoneLeavesTheOrderOfTheRestAsItWas(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w := drawWorld(t)
+		w := drawScenario(t)
 		larger := &Topology{Zones: append(slices.Clone(w.topology.Zones), Zone{Name: "new", Region: "r1"})}
 		for _, b := range w.brokers {
 			home := w.topology.ZoneOfRack(b.Rack)
@@ -115,9 +115,9 @@ func TestAnotherZoneLeavesTheOrderOfTheRestAsItWas(t *testing.T) {
 	})
 }
 
-func TestTheForecastOfALossIsWhatThenHappens(t *testing.T) {
+func TestTheForecastOfAZoneLossMatchesTheRealLoss(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w := drawWorld(t)
+		w := drawScenario(t)
 		now := w.seenFrom("")
 		for _, loss := range now.Describe(nil, func(int32, Path) string { return "" }).GetLosses() {
 			forecast := map[int32]string{}
@@ -125,7 +125,7 @@ func TestTheForecastOfALossIsWhatThenHappens(t *testing.T) {
 				forecast[move.GetId()] = move.GetThrough()
 			}
 			left := slices.DeleteFunc(slices.Clone(w.peers), func(p Peer) bool { return p.Zone == loss.GetZone() })
-			then := world{w.topology, left, w.brokers}.seenFrom("")
+			then := scenario{w.topology, left, w.brokers}.seenFrom("")
 			for _, b := range w.brokers {
 				if moved := then.Path(b.ID).Zone; moved != now.Path(b.ID).Zone && moved != forecast[b.ID] {
 					t.Fatalf("without %s broker %d takes %s, and the forecast is %v", loss.GetZone(), b.ID, moved, forecast)
@@ -147,7 +147,7 @@ func threeBrokers() []Broker {
 	return []Broker{{ID: 1, Rack: "rack-a", Reached: true}, {ID: 2, Rack: "rack-b", Reached: true}, {ID: 3, Rack: "rack-c", Reached: true}}
 }
 
-// zonesOf spells the zones through which brokers 1 to 3 are advertised.
+// zonesOf concatenates the zones through which brokers 1 to 3 are advertised.
 func zonesOf(m *Map) string { return m.Path(1).Zone + m.Path(2).Zone + m.Path(3).Zone }
 
 // Gateways of two releases run side by side during an upgrade.
@@ -207,7 +207,7 @@ func TestADrainedZoneIsTheLastResort(t *testing.T) {
 	}
 }
 
-func TestAGatewayNeverStandsInForABrokerThatItCannotReach(t *testing.T) {
+func TestAGatewayIsNeverAStandbyForABrokerThatItCannotReach(t *testing.T) {
 	brokers := threeBrokers()
 	brokers[1].Reached = false
 	if m := NewMap(threeZones(), View{Own: "a", Zones: map[string]State{"b": Down, "c": Down}}, brokers); zonesOf(m) != "aba" {
@@ -222,7 +222,7 @@ func TestAHiddenHostIsNeverAdvertised(t *testing.T) {
 	}
 }
 
-func TestLossNamesThePartitionsThatWouldSuffer(t *testing.T) {
+func TestAZoneLossListsTheOfflineAndUnwritablePartitions(t *testing.T) {
 	m := NewMap(threeZones(), View{}, append(threeBrokers(), Broker{ID: 4, Rack: "rack-a"}, Broker{ID: 5}))
 	for name, c := range map[string]struct {
 		minInSync        int

@@ -11,7 +11,7 @@ const (
 // ErrNotAProbe is for a peer that sends more than one short request at a time.
 var ErrNotAProbe = errors.New("the peer is not a health check")
 
-// Probe reads one connection's health checks. Each is an HTTP/1.1 request with no body, and what it asks for is ignored.
+// Probe reads one connection's health checks. Each is an HTTP/1.1 request with no body, whose content is ignored.
 type Probe struct {
 	size, matched int
 }
@@ -41,7 +41,7 @@ func (p *Probe) Read(chunks [][]byte) (complete bool, err error) {
 	return complete, nil
 }
 
-// Answer is the HTTP response of a gateway in that state. Envoy counts a returning one as degraded.
+// Answer returns the HTTP response to a health check of a gateway in that state. Envoy sees a returning gateway as degraded.
 func Answer(state State) []byte {
 	head := "HTTP/1.1 503 Service Unavailable"
 	switch state {

@@ -21,7 +21,7 @@ func TestAProbeEndsWithItsLastByteWhereverItIsSplit(t *testing.T) {
 	}
 }
 
-func TestWhatIsNoHealthCheckIsRefused(t *testing.T) {
+func TestAnythingButAHealthCheckIsRejected(t *testing.T) {
 	for _, sent := range []string{check + check, strings.Repeat("x", maxRequest+1)} {
 		if complete, err := new(Probe).Read([][]byte{[]byte(sent)}); complete || !errors.Is(err, ErrNotAProbe) {
 			t.Errorf("%d bytes: got %v and %v", len(sent), complete, err)

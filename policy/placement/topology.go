@@ -1,5 +1,9 @@
-// Package placement decides through which zone, and which gateway, each broker is advertised. Its answers depend only
-// on the configuration and on what the gateways' health checks show, so every gateway of a group gives the same ones.
+// Package placement decides through which zone, and which gateway, each broker is advertised. It keeps a broker's traffic in the
+// broker's own zone, and moves it to a standby zone while that zone's gateways are down. The result depends only on the
+// configuration and on the gateways' health checks, so every gateway of a group computes the same one.
+//
+// Start at [NewMap], which gives each broker a [Path]. Its inputs are the [Topology], which is the configured zones, and a
+// [View], which is their current state. A [Watch] builds the view from Envoy's health checks of the other gateways.
 package placement
 
 import (
@@ -10,16 +14,16 @@ import (
 	"time"
 )
 
-// DefaultZone holds the brokers and gateways that no zone claims. It carries nothing unless it is configured too.
+// DefaultZone holds the brokers and gateways that belong to no other zone. It carries no traffic unless it is configured too.
 const DefaultZone = "default"
 
-// Topology is a group's zones as they are configured. It never changes once built.
+// Topology is a group's zones as they are configured. It is immutable.
 type Topology struct {
 	// Zones are in order of name.
 	Zones    []Zone
 	MinZones int
-	// HoldDown is how long a zone must have been back before its brokers return, and MoveBack the time over which their
-	// connections then follow.
+	// HoldDown is how long a zone must be up again before its brokers are advertised through it. MoveBack is the period over
+	// which their existing connections then move back.
 	HoldDown, MoveBack time.Duration
 }
 
@@ -56,7 +60,7 @@ func (t *Topology) ZoneOfGateway(locality string) string {
 	return t.ZoneOfRack(locality)
 }
 
-// Order lists every zone in the order in which it would carry a broker: the broker's own, those of its region, the rest.
+// Order lists every zone in order of preference for a broker: its own zone, then the others in its region, then the rest.
 func (t *Topology) Order(brokerID int32, home string) []string {
 	own := t.Zone(home)
 	distance := func(zone Zone) int {
@@ -69,7 +73,7 @@ func (t *Topology) Order(brokerID int32, home string) []string {
 		return 2
 	}
 	zones := slices.SortedFunc(slices.Values(t.Zones), func(a, b Zone) int {
-		return cmp.Or(cmp.Compare(distance(a), distance(b)), byAffinity(brokerID, a.Name, b.Name))
+		return cmp.Or(cmp.Compare(distance(a), distance(b)), compareAffinity(brokerID, a.Name, b.Name))
 	})
 	names := make([]string, len(zones))
 	for i, zone := range zones {
@@ -78,12 +82,12 @@ func (t *Topology) Order(brokerID int32, home string) []string {
 	return names
 }
 
-// byAffinity is rendezvous hashing: each broker ranks the candidates in an order of its own, and two candidates keep
-// their order whichever others come and go. Gateways of different releases must agree on it.
-func byAffinity(brokerID int32, a, b string) int {
-	weigh := func(candidate string) uint64 {
+// compareAffinity implements rendezvous hashing: each broker ranks the candidates in its own order, and two candidates keep
+// their order when others are added or removed. Gateways of different releases must agree on it.
+func compareAffinity(brokerID int32, a, b string) int {
+	weight := func(candidate string) uint64 {
 		sum := sha256.Sum256(append(binary.BigEndian.AppendUint32(nil, uint32(brokerID)), candidate...))
 		return binary.BigEndian.Uint64(sum[:])
 	}
-	return cmp.Compare(weigh(a), weigh(b))
+	return cmp.Compare(weight(a), weight(b))
 }

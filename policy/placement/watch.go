@@ -6,16 +6,16 @@ import (
 	"github.com/headgate/headgate/api"
 )
 
-// grace is the hold-down while no other zone serves, as when a whole group starts. It lets zones that start together
-// see each other before any of them is preferred.
-const grace = 3 * time.Second
+// startupHoldDown replaces the hold-down while no other zone is serving, as when a whole group starts. It lets zones that start
+// together see each other before any of them is preferred.
+const startupHoldDown = 3 * time.Second
 
-// Check is what Envoy's health checks have found behind one host.
+// Check is the result of Envoy's health checks of one host.
 type Check struct {
 	*api.Peer
 	// Done is false until the first round of checks is over.
 	Done bool
-	// Addresses is how many the host has, of which so many answered that they are serving, or returning.
+	// Addresses counts the host's addresses. Serving and Returning count those that answered with that state.
 	Addresses, Serving, Returning int
 }
 
@@ -31,74 +31,82 @@ func (c Check) state() State {
 	return Down
 }
 
-// Watch turns one gateway's health checks into its view, and into its own answer to the checks of others.
+// Watch turns one gateway's health checks into its view, and into the state that it reports to other gateways' checks.
 //
-// A zone times its own hold-down, and says in its answers when that is over. If each gateway timed the others instead,
-// one that started during a hold-down would know nothing of it, and would disagree with the rest.
+// A zone times its own hold-down, and reports when that is over. If each gateway timed the other zones instead, one that started
+// during a hold-down would not know of it, and would disagree with the rest.
 type Watch struct {
-	zones  map[string]State
-	serves bool
-	// servesAt is the end of the hold-down, once that has begun.
-	servesAt time.Time
-	// sighted says that some check has succeeded, so checks can.
-	sighted bool
+	zones        map[string]State
+	holdDownOver bool
+	// holdDownEnd is zero until the hold-down has begun.
+	holdDownEnd time.Time
+	// anyCheckSucceeded shows that this gateway's health checks work at all.
+	anyCheckSucceeded bool
 }
 
-// census sums up one round of checks, as seen from one zone.
-type census struct {
-	// elsewhere counts the other zones that have gateways, of which so many answer, and so many serve.
-	elsewhere, answering, serving int
-	// here is what the checks show of the own zone, which has so many addresses, of which so many answer.
-	here                State
-	addresses, siblings int
+// checkSummary sums up one round of health checks, as seen from one zone.
+type checkSummary struct {
+	// otherZones counts the other zones that have gateways. Of those, answering counts the ones that are up, and serving the
+	// ones that are serving.
+	otherZones, answering, serving int
+	// ownState is the state of the gateway's own zone. ownAddresses counts its addresses, and ownAnswering those that are up.
+	ownState                   State
+	ownAddresses, ownAnswering int
 }
 
-// Observe takes one round of checks by a gateway of the zone own. It returns the view, and what to answer others.
+// Observe takes one round of health checks by a gateway in the zone own. It returns the view, and the state to report to others.
 func (w *Watch) Observe(t *Topology, own string, ready bool, checks []Check, now time.Time) (view View, answer State) {
 	view = View{Own: own, Zones: make(map[string]State, len(t.Zones))}
 	for _, check := range checks {
 		view.Peers = append(view.Peers, Peer{
 			Zone: check.GetZone(), Host: check.GetHost(), ID: check.GetId(), Hidden: check.GetHidden(), State: check.state(),
 		})
-		w.sighted = w.sighted || check.state().answers()
+		w.anyCheckSucceeded = w.anyCheckSucceeded || check.state().isReachable()
 	}
-	c := w.count(t, view, checks)
-	// Between two zones nobody can tell which is away. With more, it is the one that sees none of the others.
-	outvoted := c.answering == 0 && c.elsewhere >= 2
+	c := w.summarize(t, view, checks)
+	// With two zones, neither can tell which one is cut off. With more, it is the one that reaches none of the others.
+	seesNoOtherZone := c.answering == 0 && c.otherZones >= 2
 	switch {
-	case !w.sighted, outvoted && (c.here == Serving || c.addresses > 1 && c.siblings <= 1):
-		view.Trust = CutOff // a sibling still sees the others, or not even the siblings answer
+	case !w.anyCheckSucceeded, seesNoOtherZone && (c.ownState == Serving || c.ownAddresses > 1 && c.ownAnswering <= 1):
+		view.Trust = CutOff // another gateway of this zone still reaches other zones, or not even those gateways answer
 	case c.answering == 0:
 		view.Trust = Alone
 	}
 	switch {
 	case !ready:
-		w.serves, w.servesAt, answer = false, time.Time{}, Down
+		w.resetHoldDown()
+		answer = Down
 	case t.Zone(own) == nil:
-	case outvoted:
-		w.serves, w.servesAt, answer = false, time.Time{}, Returning
-	case !w.heldDown(t, c, now):
+	case seesNoOtherZone:
+		w.resetHoldDown()
 		answer = Returning
+	default:
+		w.updateHoldDown(t, c, now)
+		if !w.holdDownOver {
+			answer = Returning
+		}
 	}
 	if t.Zone(own) != nil {
-		view.Zones[own] = min(view.Zones[own], answer) // a balancer may not let a gateway reach itself
+		view.Zones[own] = min(view.Zones[own], answer) // a load balancer may not let a gateway reach itself
 	}
 	w.zones = view.Zones
 	return view, answer
 }
 
-// count fills in the view's zones. One whose hosts have yet to be checked stays as it was.
-func (w *Watch) count(t *Topology, view View, checks []Check) census {
-	c := census{here: Down}
+// summarize fills in the state of the view's zones. A zone whose hosts have not been checked yet keeps its previous state.
+func (w *Watch) summarize(t *Topology, view View, checks []Check) checkSummary {
+	c := checkSummary{ownState: Down}
 	for _, zone := range t.Zones {
-		found, populated := Down, false
+		found, hasGateways := Down, false
 		for _, check := range checks {
 			if check.GetZone() != zone.Name {
 				continue
 			}
-			found, populated = min(found, check.state()), true
+			hasGateways = true
+			found = min(found, check.state())
 			if zone.Name == view.Own {
-				c.addresses, c.siblings = c.addresses+check.Addresses, c.siblings+check.Serving+check.Returning
+				c.ownAddresses += check.Addresses
+				c.ownAnswering += check.Serving + check.Returning
 			}
 		}
 		view.Zones[zone.Name] = found
@@ -107,28 +115,33 @@ func (w *Watch) count(t *Topology, view View, checks []Check) census {
 		}
 		switch state := view.StateOf(&zone); {
 		case zone.Name == view.Own:
-			c.here = found
+			c.ownState = found
 		case state == Serving:
 			c.serving++
 			fallthrough
-		case state.answers():
+		case state.isReachable():
 			c.answering++
 			fallthrough
-		case populated:
-			c.elsewhere++
+		case hasGateways:
+			c.otherZones++
 		}
 	}
 	return c
 }
 
-// heldDown reports whether the own zone has been back for long enough. A sibling that serves vouches for that.
-func (w *Watch) heldDown(t *Topology, c census, now time.Time) bool {
-	if w.servesAt.IsZero() {
-		w.servesAt = now.Add(t.HoldDown)
+// updateHoldDown starts or advances the hold-down of the gateway's own zone. The hold-down also ends if another gateway of the
+// zone is already serving.
+func (w *Watch) updateHoldDown(t *Topology, c checkSummary, now time.Time) {
+	if w.holdDownEnd.IsZero() {
+		w.holdDownEnd = now.Add(t.HoldDown)
 	}
-	if soon := now.Add(grace); c.serving == 0 && soon.Before(w.servesAt) {
-		w.servesAt = soon
+	if soon := now.Add(startupHoldDown); c.serving == 0 && soon.Before(w.holdDownEnd) {
+		w.holdDownEnd = soon
 	}
-	w.serves = w.serves || c.here == Serving || !now.Before(w.servesAt)
-	return w.serves
+	w.holdDownOver = w.holdDownOver || c.ownState == Serving || !now.Before(w.holdDownEnd)
+}
+
+func (w *Watch) resetHoldDown() {
+	w.holdDownOver = false
+	w.holdDownEnd = time.Time{}
 }

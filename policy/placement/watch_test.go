@@ -14,13 +14,13 @@ const (
 	round    = 500 * time.Millisecond
 )
 
-// group is gateways that check each other in simulated time. Each is named by its zone and a digit.
+// group simulates gateways that health-check each other. Each is named by its zone and a digit.
 type group struct {
 	topology *Topology
 	members  []*member
 	now      time.Time
-	// parted says that no packet passes between two gateways.
-	parted func(a, b string) bool
+	// partitioned says that no packet passes between two gateways.
+	partitioned func(a, b string) bool
 }
 
 type member struct {
@@ -31,12 +31,12 @@ type member struct {
 }
 
 func newGroup(topology *Topology, names ...string) *group {
-	g := &group{topology: topology, now: time.Unix(1e9, 0), parted: func(string, string) bool { return false }}
+	g := &group{topology: topology, now: time.Unix(1e9, 0), partitioned: func(string, string) bool { return false }}
 	for _, name := range names {
 		g.members = append(g.members, &member{name: name})
 	}
 	g.start(names...)
-	g.run(2 * grace)
+	g.run(2 * startupHoldDown)
 	return g
 }
 
@@ -70,7 +70,7 @@ func (g *group) run(length time.Duration) {
 			for _, peer := range g.members {
 				check := Check{Peer: &api.Peer{Zone: peer.name[:1], Host: peer.name}, Done: true, Addresses: 1}
 				switch {
-				case m != peer && g.parted(m.name, peer.name):
+				case m != peer && g.partitioned(m.name, peer.name):
 				case peer.answer == Serving:
 					check.Serving++
 				case peer.answer == Returning:
@@ -91,7 +91,7 @@ func (g *group) paths(name string) string {
 	return zonesOf(NewMap(g.topology, g.member(name).view, threeBrokers()))
 }
 
-// want asks the named gateways, or all that live.
+// want checks the paths that the named gateways compute, or those of all running gateways.
 func (g *group) want(t interface{ Fatalf(string, ...any) }, paths string, names ...string) {
 	if len(names) == 0 {
 		for _, m := range g.members {
@@ -107,7 +107,7 @@ func (g *group) want(t interface{ Fatalf(string, ...any) }, paths string, names 
 	}
 }
 
-// withoutA is the paths while zone a is away.
+// withoutA returns the paths while zone a is down.
 func withoutA() string { return threeZones().Order(1, "a")[1] + "bc" }
 
 func TestAGroupThatStartsTogetherNeedsNoHoldDown(t *testing.T) {
@@ -149,7 +149,7 @@ func TestAZoneThatReturnsIsHeldDownByGatewaysThatNeverSawItGo(t *testing.T) {
 	g.want(t, "abc")
 }
 
-func TestAZoneThatKeepsFailingGetsNothingBack(t *testing.T) {
+func TestAFlappingZoneGetsNoBrokerBack(t *testing.T) {
 	g := sixGateways()
 	for range 3 {
 		g.kill("a1", "a2")
@@ -162,13 +162,13 @@ func TestAZoneThatKeepsFailingGetsNothingBack(t *testing.T) {
 
 func TestAZoneThatWasCutOffHoldsItselfDown(t *testing.T) {
 	g := sixGateways()
-	g.parted = func(x, y string) bool { return (x[0] == 'a') != (y[0] == 'a') }
+	g.partitioned = func(x, y string) bool { return (x[0] == 'a') != (y[0] == 'a') }
 	g.run(3 * round)
 	g.want(t, withoutA(), "b1", "c2")
 	if trust := g.member("a1").view.Trust; trust != Alone {
 		t.Errorf("its trust is %v", trust)
 	}
-	g.parted = func(string, string) bool { return false }
+	g.partitioned = func(string, string) bool { return false }
 	g.run(holdDown - round)
 	g.want(t, withoutA())
 	g.run(3 * round)
@@ -176,13 +176,13 @@ func TestAZoneThatWasCutOffHoldsItselfDown(t *testing.T) {
 }
 
 func TestAGatewayThatIsItselfCutOffMovesNoBroker(t *testing.T) {
-	for name, parted := range map[string]func(x, y string) bool{
+	for name, partitioned := range map[string]func(x, y string) bool{
 		"from everyone":    func(x, y string) bool { return x == "a1" || y == "a1" },
 		"from other zones": func(x, y string) bool { return (x == "a1" || y == "a1") && x[0] != y[0] },
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := sixGateways()
-			g.parted = parted
+			g.partitioned = partitioned
 			for range 10 {
 				g.run(round)
 				g.want(t, "abc")
@@ -230,10 +230,10 @@ func TestAHostThatHasYetToBeCheckedChangesNoZone(t *testing.T) {
 	}
 }
 
-func TestAfterAnyDeathsAndStartsTheGroupSoonAgreesAndAtLastGoesHome(t *testing.T) {
+func TestAfterAnyKillsAndStartsTheGatewaysAgreeAndBrokersReturnToTheirZones(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		g := sixGateways()
-		// One zone stays whole, so that no gateway is left to doubt itself.
+		// One zone stays up, so that no gateway concludes that it is cut off itself.
 		for range rapid.IntRange(1, 8).Draw(t, "events") {
 			m := rapid.SampledFrom(g.members[:4]).Draw(t, "gateway")
 			if m.watch == nil {

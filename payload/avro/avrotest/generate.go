@@ -25,44 +25,44 @@ type Value struct {
 type Type struct {
 	Schema string
 
-	tag   string // Its name in a union.
-	forms string // A letter for each kind of JSON value that it takes.
-	value func(depth int) Value
+	tag       string // Its name in a union.
+	jsonKinds string // A letter for each kind of JSON value that it takes.
+	value     func(depth int) Value
 }
 
 // Value draws a value of the type.
 func (t Type) Value() Value { return t.value(0) }
 
-// Generate draws a schema, which may have any type and may be recursive. With lookalikes, a union may have several
+// Generate draws a schema, which may have any type and may be recursive. With ambiguousUnions, a union may have several
 // branches that take the same JSON.
-func Generate(source Source, lookalikes bool) Type {
-	g := generator{Source: source, lookalikes: lookalikes}
+func Generate(source Source, ambiguousUnions bool) Type {
+	g := generator{Source: source, ambiguousUnions: ambiguousUnions}
 	return g.any(0)
 }
 
 // Past these depths types are scalars, and values are as small as they can be.
 const (
-	deepestType  = 4
-	deepestValue = 6
+	maxTypeDepth  = 4
+	maxValueDepth = 6
 )
 
 type generator struct {
 	Source
-	lookalikes bool
-	names      int
-	finished   []Type // Named types, which may be used again.
-	open       []Type // The records being defined, which only an array may hold, since it can be empty.
+	ambiguousUnions bool
+	names           int
+	finished        []Type // Named types, which may be used again.
+	open            []Type // The records being defined, which only an array may hold, since it can be empty.
 }
 
 func (g *generator) any(depth int) Type {
-	if depth < deepestType && g.IntN(5) == 1 {
+	if depth < maxTypeDepth && g.IntN(5) == 1 {
 		return g.union(depth)
 	}
 	return g.single(depth)
 }
 
 func (g *generator) single(depth int) Type {
-	if g.IntN(deepestType) < depth || g.IntN(8) == 0 {
+	if g.IntN(maxTypeDepth) < depth || g.IntN(8) == 0 {
 		return g.scalar()
 	}
 	switch choice := g.IntN(8); {
@@ -87,23 +87,23 @@ func (g *generator) newName() string {
 
 // define makes a named type available to the rest of the schema.
 func (g *generator) define(t Type) Type {
-	g.finished = append(g.finished, Type{quote(t.tag), t.tag, t.forms, t.value})
+	g.finished = append(g.finished, Type{quote(t.tag), t.tag, t.jsonKinds, t.value})
 	return t
 }
 
 func (g *generator) record(depth int) Type {
 	var fields []Type
-	t := Type{tag: g.newName(), forms: "o", value: func(depth int) Value {
+	t := Type{tag: g.newName(), jsonKinds: "o", value: func(depth int) Value {
 		native, members := map[string]any{}, []string{}
 		for i, f := range fields {
 			name, v := fmt.Sprint("f", i), f.value(depth+1)
 			native[name] = v.Native
-			place := max(0, len(members)-g.IntN(4)/3*g.IntN(6))
-			members = slices.Insert(members, place, quote(name)+": "+v.JSON)
+			position := max(0, len(members)-g.IntN(4)/3*g.IntN(6))
+			members = slices.Insert(members, position, quote(name)+": "+v.JSON)
 		}
 		return Value{native, "{" + strings.Join(members, ", ") + "}"}
 	}}
-	g.open = append(g.open, Type{quote(t.tag), t.tag, t.forms, t.value})
+	g.open = append(g.open, Type{quote(t.tag), t.tag, t.jsonKinds, t.value})
 	definitions := list(g.IntN(7), func(i int) string {
 		fields = append(fields, g.any(depth+1))
 		return fmt.Sprintf(`{"name":"f%d","type":%s}`, i, fields[i].Schema)
@@ -114,7 +114,7 @@ func (g *generator) record(depth int) Type {
 }
 
 func (g *generator) count(depth int) int {
-	if depth > deepestValue {
+	if depth > maxValueDepth {
 		return 0
 	}
 	return g.IntN(4)
@@ -150,7 +150,7 @@ func (g *generator) union(depth int) Type {
 		known := len(g.finished)
 		t := g.single(depth + 1)
 		if slices.ContainsFunc(branches, func(other Type) bool {
-			return other.tag == t.tag || !g.lookalikes && strings.ContainsAny(other.forms, t.forms)
+			return other.tag == t.tag || !g.ambiguousUnions && strings.ContainsAny(other.jsonKinds, t.jsonKinds)
 		}) {
 			g.finished = g.finished[:known]
 			continue

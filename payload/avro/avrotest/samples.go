@@ -1,4 +1,5 @@
-// Package avrotest makes schemas and records for tests and benchmarks.
+// Package avrotest makes schemas and records for tests and benchmarks: random ones with [Generate], and realistic
+// ones with [Samples].
 package avrotest
 
 import (

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// bytesForms includes arrays, because fastavro takes bytes for an array of numbers.
-const bytesForms = "sa"
+// bytesJSONKinds includes arrays, because fastavro takes bytes for an array of numbers.
+const bytesJSONKinds = "sa"
 
 func (g *generator) scalar() Type {
 	return pick(g, []func() Type{
@@ -21,25 +21,25 @@ func (g *generator) scalar() Type {
 		func() Type { return primitive("long", "n", func() Value { return printed(g.long()) }) },
 		func() Type { return primitive("float", "ns", func() Value { return g.float(32) }) },
 		func() Type { return primitive("double", "ns", func() Value { return g.float(64) }) },
-		func() Type { return primitive("bytes", bytesForms, func() Value { return g.bytes(g.IntN(20)) }) },
+		func() Type { return primitive("bytes", bytesJSONKinds, func() Value { return g.bytes(g.IntN(20)) }) },
 		g.string, g.string, g.enum, g.fixed, g.decimal, g.uuid, g.date, g.timeOfDay, g.timestamp,
 	})()
 }
 
-func primitive(name, forms string, value func() Value) Type {
-	return Type{quote(name), name, forms, func(int) Value { return value() }}
+func primitive(name, jsonKinds string, value func() Value) Type {
+	return Type{quote(name), name, jsonKinds, func(int) Value { return value() }}
 }
 
 // logical returns a primitive with a logical type, which may be followed by further attributes.
-func logical(on, attributes, forms string, value func() Value) Type {
-	t := primitive(on, forms, value)
+func logical(on, attributes, jsonKinds string, value func() Value) Type {
+	t := primitive(on, jsonKinds, value)
 	t.Schema = fmt.Sprintf(`{"type":%q,"logicalType":%s}`, on, attributes)
 	return t
 }
 
 // asFixed moves a logical type from its primitive to a fixed.
-func (g *generator) asFixed(size int, attributes, forms string, value func() Value) Type {
-	t := primitive(g.newName(), forms, value)
+func (g *generator) asFixed(size int, attributes, jsonKinds string, value func() Value) Type {
+	t := primitive(g.newName(), jsonKinds, value)
 	t.Schema = fmt.Sprintf(`{"type":"fixed","name":%q,"size":%d,"logicalType":%s}`, t.tag, size, attributes)
 	return g.define(t)
 }
@@ -112,7 +112,7 @@ func (g *generator) enum() Type {
 
 func (g *generator) fixed() Type {
 	size := g.IntN(6)
-	return g.asFixed(size, `"unknown"`, bytesForms, func() Value { return g.bytes(size) })
+	return g.asFixed(size, `"unknown"`, bytesJSONKinds, func() Value { return g.bytes(size) })
 }
 
 func (g *generator) decimal() Type {
@@ -144,7 +144,7 @@ func (g *generator) uuid() Type {
 	if g.IntN(2) == 0 {
 		return logical("string", `"uuid"`, "s", value)
 	}
-	return g.asFixed(16, `"uuid"`, bytesForms, value)
+	return g.asFixed(16, `"uuid"`, bytesJSONKinds, value)
 }
 
 // instant draws a time from the years 1 to 9999 or, for nanoseconds, from those that a long can hold.

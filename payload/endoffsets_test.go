@@ -11,7 +11,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-func TestAPartitionsEndDecidesOnlyTheBatchesThatWereBelowIt(t *testing.T) {
+func TestAnEndOffsetDatesOnlyTheBatchesBelowIt(t *testing.T) {
 	source := newSource()
 	source.Ends = map[payload.Partition]payload.End{{}: {At: arrival, Offset: 100, LeaderEpoch: 4}}
 	rules, err := payload.ForConsuming(&api.ConsumeControls{Schema: &api.Schema{As: "json"}}, source, source.ReadEnds, nil)

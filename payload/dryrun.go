@@ -4,7 +4,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// Snapshot is a [Source] that stays as one refresh found it.
+// Snapshot is a [Source] that always returns the same view.
 type Snapshot struct{ Found *View }
 
 // View implements [Source].
@@ -16,8 +16,8 @@ func (Snapshot) Refresh(string, func()) bool { return false }
 // Fault implements [Source].
 func (Snapshot) Fault() error { return nil }
 
-// Try converts one partition's batches for a consumer. They must have been written before the rules' view was read.
-// It counts the records that would be withheld, and gives the last one's reason.
+// Try is a dry run: it converts one partition's batches as for a consumer, and discards the output. It returns how many records
+// would be withheld, and the reason for the last one. The batches must have been written before the rules' view was read.
 func (r *Rules) Try(batches []byte) (withheld int, reason string) {
 	job := NewJob(policy.Consume)
 	defer job.Free()

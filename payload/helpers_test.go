@@ -15,7 +15,7 @@ import (
 
 var (
 	epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	// arrival is when records come: after the first look, and before any other.
+	// arrival is when records arrive: after the first refresh, and before any other.
 	arrival = epoch.Add(time.Second)
 
 	ada     = payloadtest.Value(1, "Ada", "ada@example.com")
@@ -42,7 +42,7 @@ func consuming(t testing.TB, source payload.Source, as string, redactions ...*ap
 	return rules
 }
 
-func starring(path string) *api.Redaction {
+func replaceWithStar(path string) *api.Redaction {
 	return &api.Redaction{Target: &api.Redaction_Path{Path: path}, Replacement: &api.Redaction_Replace{Replace: "*"}}
 }
 
