@@ -177,7 +177,7 @@ func TestAKickTakesOnlyThoseThatMatchEveryField(t *testing.T) {
 	connect(g, "other", "one", "10.0.0.1:3")
 	s := service{g, "here"}
 	_, err := s.Kick(t.Context(), &api.KickRequest{})
-	testbed.WantError(t, err, "say whom")
+	testbed.WantError(t, err, "say which clients")
 	response, err := s.Kick(t.Context(), &api.KickRequest{Selector: &api.ClientSelector{Subscription: "acme", Username: "one", Address: "10.0.0.0/24"}})
 	if rows := response.GetClients(); len(rows) != 1 || rows[0].GetGateway() != "here" || rows[0].GetAddress() != "10.0.0.1:1" {
 		t.Errorf("got %v, %v", response, err)

@@ -64,7 +64,7 @@ func TestAWrongOperatorsCommandLineReachesNoGateway(t *testing.T) {
 		"clients -c x --token-file y":                "goes with --admin",
 		"clients -c x -o xml":                        "use text or json",
 		"clients -c x --address nowhere":             "is not an address",
-		"kick -c x":                                  "say whom",
+		"kick -c x":                                  "say which clients",
 		"kick -c x acme":                             "--subscription, --username or --address",
 		"kick -c x --subscription acme --address ''": "--address is empty",
 		"kick --username a --control-plane x:1 --cert y --group ''": "--group is empty",
@@ -79,7 +79,7 @@ func TestAWrongOperatorsCommandLineReachesNoGateway(t *testing.T) {
 		"forget west -c x":                                          "only a fleet's control planes",
 		"forget --control-plane x:1 --cert y":                       "or --all",
 		"forget '' --control-plane x:1 --cert y":                    "or --all",
-		"trace -c x":                                                "say whom to trace",
+		"trace -c x":                                                "say which clients to trace",
 		"unlock -c x":                                               "give one username",
 	} {
 		s.run("headgate "+line, exitUsage, says)

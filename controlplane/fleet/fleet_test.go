@@ -84,7 +84,7 @@ func TestEitherControlPlaneReachesAWholeGroupAndNoOther(t *testing.T) {
 	}
 	client := r.client(r.planes[1], alice)
 	_, err := client.Kick(t.Context(), &api.KickRequest{})
-	testbed.WantError(t, err, "say whom")
+	testbed.WantError(t, err, "say which clients")
 	_, err = client.Kick(t.Context(), &api.KickRequest{Group: "exterior", Selector: &api.ClientSelector{Username: "acme"}})
 	testbed.WantError(t, err, `there is no group "exterior"`)
 	_, err = client.Kick(t.Context(), &api.KickRequest{Group: "external", Selector: &api.ClientSelector{Username: "acme"}, Reason: "stuck"})
