@@ -35,12 +35,13 @@ func tcpProxyFilter(extra testbed.Object) testbed.Object {
 func startFilters(t testbed.T, c *cluster, s setup, filters ...testbed.Object) *proxy {
 	address, broker := c.front, c.behindFront
 	if !s.advertised {
-		address, broker = testbed.Loopback(testbed.FreePorts(t, 1)), c.address
+		address = testbed.Loopback(testbed.FreePorts(t, 1))
+		broker = c.address
 	}
 	p := &proxy{leader: address, broker: c.address}
 	chain := testbed.Object{"filters": filters}
 	if s.tls {
-		chain["transport_socket"] = tlsSocket(t, p.secure(t, s))
+		chain["transport_socket"] = tlsSocket(t, p.enableTLS(t, s))
 	}
 	listener := testbed.Object{
 		"address":                   socketAddress(t, address),
@@ -52,7 +53,7 @@ func startFilters(t testbed.T, c *cluster, s setup, filters ...testbed.Object) *
 	upstream := testbed.Object{
 		"name":             "kafka",
 		"load_assignment":  testbed.Object{"cluster_name": "kafka", "endpoints": []testbed.Object{{"lb_endpoints": []testbed.Object{endpoint}}}},
-		"circuit_breakers": testbed.Object{"thresholds": []testbed.Object{{"max_connections": plenty, "max_pending_requests": plenty}}},
+		"circuit_breakers": testbed.Object{"thresholds": []testbed.Object{{"max_connections": highLimit, "max_pending_requests": highLimit}}},
 	}
 	bootstrap := testbed.Object{"static_resources": testbed.Object{"listeners": []testbed.Object{listener}, "clusters": []testbed.Object{upstream}}}
 	p.Gateway = testbed.RunBootstrap(t, bootstrap, address, s.workers())

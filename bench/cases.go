@@ -16,23 +16,23 @@ const (
 	manyPartitionsTarget = 1.5
 	allMetadataTarget    = 6
 	latencyTarget        = 1.15
-	// idleTarget is in KiB more than tcp_proxy needs for a connection.
+	// idleTarget is how many KiB more than tcp_proxy a gateway may use for an idle connection.
 	idleTarget = 4
-	// growthTarget is the most that ten times the size may multiply a cost by.
+	// growthTarget is the largest factor by which a cost may grow when the size grows tenfold.
 	growthTarget = 10
-	// The aims are in MB of values for each second of CPU.
-	validatingAim, transcodingAim = 300, 100
+	// The schema targets are in MB of record values for each second of CPU.
+	validateTarget, transcodeTarget = 300, 100
 )
 
 // A benchCase is one load on one setup.
 type benchCase struct {
 	name  string
 	table *table
-	// target is in the terms of the table. It is zero if there is none.
+	// target is in the table's unit, or zero if the case has none.
 	target float64
 	setup  setup
 	load   load
-	// tenth names the case that is this one at a tenth of the size.
+	// tenth names the same case at a tenth of the size, if there is one.
 	tenth string
 	// floor names the case that runs the same requests through the pass-through module.
 	floor string
@@ -42,7 +42,7 @@ type benchCase struct {
 func allCases() []benchCase {
 	return slices.Concat(
 		baseCases(), floorCases(), controlCases(), sizeCases(), codecCases(), setupCases(), clientCases(), shareCases(), latencyCases(),
-		schemaCases(), signInCases(), subscriptionCases(), widthCases(), memoryCases(), connectionCases(), metadataCases(),
+		schemaCases(), authenticationCases(), subscriptionCases(), widthCases(), memoryCases(), connectionCases(), metadataCases(),
 	)
 }
 
@@ -84,8 +84,8 @@ func baseCases() (cases []benchCase) {
 	return cases
 }
 
-// varied returns the base loads on another setup.
-func varied(group string, s setup) []benchCase {
+// baseLoadsOn returns the base loads on another setup.
+func baseLoadsOn(group string, s setup) []benchCase {
 	cases := baseLoads(byID)
 	for i, c := range cases {
 		c.setup = s
@@ -96,10 +96,10 @@ func varied(group string, s setup) []benchCase {
 	return cases
 }
 
-// controlCases would all give a ratio of 1 if the method had no error.
+// controlCases compare tcp_proxy with itself, so any ratio other than 1 is measurement error.
 func controlCases() []benchCase {
 	control := setup{control: true}
-	cases := append(varied("control", control), benchCase{name: "control/latency", table: latencyTable, setup: control, load: halfLoad(oneRecord.produce(byID))})
+	cases := append(baseLoadsOn("control", control), benchCase{name: "control/latency", table: latencyTable, setup: control, load: halfLoad(oneRecord.produce(byID))})
 	for i := range cases {
 		cases[i].target = 0
 		cases[i].floor = ""
@@ -109,12 +109,12 @@ func controlCases() []benchCase {
 
 func setupCases() []benchCase {
 	return slices.Concat(
-		varied("one-worker", setup{oneWorker: true}), varied("unrestricted", setup{unrestricted: true}), varied("ledger", setup{ledger: true}),
+		baseLoadsOn("one-worker", setup{oneWorker: true}), baseLoadsOn("unrestricted", setup{unrestricted: true}), baseLoadsOn("ledger", setup{ledger: true}),
 	)
 }
 
-// bulkOf returns the bulk loads with another batch.
-func bulkOf(group string, b batch) []benchCase {
+// bulkCasesWith returns the bulk loads with another batch.
+func bulkCasesWith(group string, b batch) []benchCase {
 	write, read := bulkWrite, bulkRead
 	write.batch, read.batch = b, b
 	read.batches = max(1, mebibyte/(b.records*b.size))
@@ -123,8 +123,8 @@ func bulkOf(group string, b batch) []benchCase {
 
 func sizeCases() []benchCase {
 	return slices.Concat(
-		bulkOf("record-size/100B", batch{records: 2560, size: 100, codec: "none"}),
-		bulkOf("record-size/1MiB", batch{records: 1, size: mebibyte, codec: "none"}),
+		bulkCasesWith("record-size/100B", batch{records: 2560, size: 100, codec: "none"}),
+		bulkCasesWith("record-size/1MiB", batch{records: 1, size: mebibyte, codec: "none"}),
 	)
 }
 
@@ -132,21 +132,23 @@ func codecCases() (cases []benchCase) {
 	for _, codec := range recordstest.Codecs {
 		if b := bulkWrite.batch; codec != b.codec {
 			b.codec = codec
-			cases = append(cases, bulkOf("codec/"+codec, b)...)
+			cases = append(cases, bulkCasesWith("codec/"+codec, b)...)
 		}
 	}
 	return cases
 }
 
-// grown returns a case at a tenth of the size and at the size itself. The format makes their names.
-func grown(format string, size int, at func(size int) benchCase) []benchCase {
-	tenth, whole := at(size/10), at(size)
-	tenth.name, whole.name = fmt.Sprintf(format, size/10), fmt.Sprintf(format, size)
+// atTwoSizes returns a case at a tenth of the size and at the full size, named by the format.
+func atTwoSizes(format string, size int, at func(size int) benchCase) []benchCase {
+	tenth := at(size / 10)
+	whole := at(size)
+	tenth.name = fmt.Sprintf(format, size/10)
+	whole.name = fmt.Sprintf(format, size)
 	whole.tenth = tenth.name
 	return []benchCase{tenth, whole}
 }
 
-// widthCases have one record for each of many partitions or topics in a request.
+// widthCases put many partitions or topics in one request, with one record each.
 func widthCases() (cases []benchCase) {
 	for _, direction := range []struct {
 		name string
@@ -159,12 +161,12 @@ func widthCases() (cases []benchCase) {
 	} {
 		for _, n := range namings {
 			suffix := direction.name + "/" + n.name
-			byPartitions := grown("partitions/%d/"+suffix, 1000, func(partitions int) benchCase {
+			byPartitions := atTwoSizes("partitions/%d/"+suffix, 1000, func(partitions int) benchCase {
 				wide := oneRecord
 				wide.partitions = partitions
 				return requestCase("", direction.load(wide, n))
 			})
-			byTopics := grown("topics/%d/"+suffix, 100, func(topics int) benchCase {
+			byTopics := atTwoSizes("topics/%d/"+suffix, 100, func(topics int) benchCase {
 				wide := oneRecord
 				wide.topics = topics
 				return requestCase("", direction.load(wide, n))
@@ -178,7 +180,7 @@ func widthCases() (cases []benchCase) {
 }
 
 func subscriptionCases() []benchCase {
-	return grown("subscriptions/%d", 10_000, func(subscriptions int) benchCase {
+	return atTwoSizes("subscriptions/%d", 10_000, func(subscriptions int) benchCase {
 		c := requestCase("", oneRecord.produce(byID))
 		c.setup.idleSubscriptions = subscriptions
 		return c.withFloor("one-record-produce")

@@ -39,8 +39,9 @@ func clientCases() []benchCase {
 func roundTrips(library string, start startApplication) load {
 	topics := numbered(2, topic{name: library, partitions: 1})
 	return load{kind: library, topics: topics, single: true, open: func(t testbed.T, p *proxy, _ int) exchange {
-		name := p.nameOf(p.own(topics))
-		app, records := start(t, p, name), make([]string, recordsPerTrip)
+		name := p.nameOf(p.ownTopic(topics))
+		app := start(t, p, name)
+		records := make([]string, recordsPerTrip)
 		for i := range records {
 			records[i] = "0:" + string(randomValue(kibibyte))
 		}
@@ -78,7 +79,7 @@ func startLibrdkafka(t testbed.T, p *proxy, topic string) application {
 }
 
 func startDriven(t testbed.T, p *proxy, topic string, argv, access []string) application {
-	if !p.filtered {
+	if !p.isGateway {
 		access = append(access, "security.protocol=SSL")
 	}
 	app := testbed.Launch(t, argv...).Connect(t, access...)
@@ -89,7 +90,7 @@ func startDriven(t testbed.T, p *proxy, topic string, argv, access []string) app
 
 func startFranz(t testbed.T, p *proxy, topic string) application {
 	options := []kgo.Opt{kgo.SeedBrokers(p.Address), kgo.DialTLSConfig(p.tls), kgo.ConsumerGroup(topic), kgo.ConsumeTopics(topic)}
-	if p.filtered {
+	if p.isGateway {
 		options = append(options, p.credential.Option())
 	}
 	client, err := kgo.NewClient(options...)

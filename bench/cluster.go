@@ -18,7 +18,7 @@ const sourcePrefix = "internal."
 type topic struct {
 	name       string
 	partitions int
-	// stored returns the batches that each partition holds. Without it, what is written to the topic soon leaves the disk.
+	// stored returns the batches that each partition holds. If it is nil, the topic retains only 16 MiB.
 	stored func() [][]byte
 	// controls returns what the virtual topic has under produce and under consume, beside quotas. It may be nil.
 	controls func(testbed.T) (produce, consume testbed.Object)
@@ -26,7 +26,7 @@ type topic struct {
 
 func (t topic) source() string { return sourcePrefix + t.name }
 
-// A cluster is one broker, which gets each topic when a case first needs it.
+// A cluster is one broker. Each topic is created when a case first needs it.
 type cluster struct {
 	address string
 	// front is the address that the broker advertises to clients that come in at behindFront.
@@ -34,7 +34,7 @@ type cluster struct {
 
 	admin   *kadm.Client
 	sources map[string]bool
-	// warm holds the kinds of load that the broker's compiler has seen.
+	// warm holds the kinds of load that the broker's JIT compiler has already seen.
 	warm map[string]bool
 }
 
@@ -51,8 +51,8 @@ func newCluster(t testbed.T, address string) *cluster {
 	return &cluster{address: address, admin: kadm.NewClient(client), sources: map[string]bool{}, warm: map[string]bool{}}
 }
 
-// provide returns when the topics are served, and hold what they should.
-func (c *cluster) provide(t testbed.T, topics ...topic) {
+// ensureTopics creates the missing topics and fills them with their stored batches.
+func (c *cluster) ensureTopics(t testbed.T, topics ...topic) {
 	missing := slices.DeleteFunc(slices.Clone(topics), func(wanted topic) bool { return c.sources[wanted.source()] })
 	// The controller takes at most 10,000 changes in a request, and a topic makes several.
 	for some := range slices.Chunk(missing, 500) {
@@ -72,7 +72,7 @@ func (c *cluster) provide(t testbed.T, topics ...topic) {
 	}
 }
 
-// create takes topics that differ only in their names and contents.
+// create requires that the topics differ only in their names and contents.
 func (c *cluster) create(t testbed.T, topics []topic) {
 	settings := map[string]*string{"retention.ms": new("-1"), "max.message.bytes": new("8388608")}
 	if topics[0].stored == nil {
@@ -90,7 +90,7 @@ func (c *cluster) create(t testbed.T, topics []topic) {
 	})
 }
 
-// keepOnly deletes the topics of earlier cases, but for these.
+// keepOnly deletes all topics of earlier cases except these.
 func (c *cluster) keepOnly(t testbed.T, topics []topic) {
 	unwanted := maps.Clone(c.sources)
 	for _, kept := range topics {

@@ -11,33 +11,34 @@ import (
 )
 
 const (
-	// spareFiles are for all that a process has open beside a case's connections.
+	// spareFiles covers the files that a process has open apart from a case's connections.
 	spareFiles = 1024
-	// A proxy is weighed with a first few connections open, and again with many more.
-	firstIdle, weighedIdle = 500, 3000
-	openedAtOnce           = 16
+	// A proxy's memory is measured with a few connections open, and again with many more.
+	firstIdle, measuredIdle = 500, 3000
+	openedAtOnce            = 16
 )
 
-// mostConnections is as near 10,000 as open files allow. Each Envoy, the broker and this process need two for each.
-func mostConnections() int {
+// maxConnections is 10,000, or fewer if the limit on open files requires it. Each process needs two files for a connection.
+func maxConnections() int {
 	var limit syscall.Rlimit
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // fails only for a resource that does not exist
-	return min(10_000, max(1000, (int(min(limit.Max, plenty))-spareFiles)/2/1000*1000))
+	return min(10_000, max(1000, (int(min(limit.Max, highLimit))-spareFiles)/2/1000*1000))
 }
 
 func connectionCases() []benchCase {
 	at := func(connections int) benchCase { return requestCase("", spread(oneRecord.produce(byID), connections)) }
 	few := at(10)
 	few.name = "connections/10"
-	return append([]benchCase{few}, grown("connections/%d", mostConnections(), at)...)
+	return append([]benchCase{few}, atTwoSizes("connections/%d", maxConnections(), at)...)
 }
 
-// spread has the clients share so many connections, and use one after another.
+// spread divides the given number of connections among the clients, which use theirs in rotation.
 func spread(l load, connections int) load {
 	one := l
 	l.alone = true // The broker's partitions take open files too.
 	l.open = func(t testbed.T, p *proxy, clients int) exchange {
-		exchanges, next := openMany(t, p, one, max(1, connections/clients)), 0
+		exchanges := openMany(t, p, one, max(1, connections/clients))
+		next := 0
 		return func() (int, error) {
 			next = (next + 1) % len(exchanges)
 			return exchanges[next]()
@@ -46,7 +47,7 @@ func spread(l load, connections int) load {
 	return l
 }
 
-// openMany returns so many clients, which have each had a right answer.
+// openMany opens count clients, and returns when each has had a correct response.
 func openMany(t testbed.T, p *proxy, l load, count int) []exchange {
 	exchanges := make([]exchange, count)
 	var opening sync.WaitGroup
@@ -54,7 +55,7 @@ func openMany(t testbed.T, p *proxy, l load, count int) []exchange {
 		opening.Go(func() {
 			for i := first; i < count && !t.Failed(); i += openedAtOnce {
 				exchanges[i] = l.open(t, p, count)
-				testbed.Must(t, settle(t, exchanges[i]))
+				testbed.Must(t, retryDuringStartup(t, exchanges[i]))
 			}
 		})
 	}
@@ -89,15 +90,15 @@ func askVersions(t testbed.T, p *proxy, _ int) exchange {
 	}
 }
 
-// An idleWeight is KiB of resident memory for each connection.
-type idleWeight struct{ gateway, tcpProxy float64 }
+// An idleMemory is KiB of resident memory for each connection.
+type idleMemory struct{ gateway, tcpProxy float64 }
 
-// weigh leaves each connection idle after one exchange.
-func weigh(t testbed.T, p *proxy, l load) float64 {
+// measureIdleMemory returns the KiB of resident memory for a connection that is idle after one request.
+func measureIdleMemory(t testbed.T, p *proxy, l load) float64 {
 	residentWith := func(more int) int {
 		openMany(t, p, l, more)
 		return p.Memory()
 	}
 	before := residentWith(firstIdle)
-	return float64(residentWith(weighedIdle)-before) / weighedIdle / kibibyte
+	return float64(residentWith(measuredIdle)-before) / measuredIdle / kibibyte
 }

@@ -12,27 +12,28 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/internal/testbed"
-	"github.com/headgate/headgate/internal/testbed/siege"
+	"github.com/headgate/headgate/internal/testbed/badclients"
 	"github.com/headgate/headgate/policy"
 )
 
 const (
 	subscription = "acme"
 
-	// byCertificate stands beside the SASL mechanisms.
+	// byCertificate is used in place of a SASL mechanism's name when clients authenticate by TLS certificate.
 	byCertificate   = "certificate"
 	certificateName = "orders.acme.test"
 
-	// plenty is a limit that is counted against and never reached.
-	plenty = 1_000_000
+	// highLimit is a limit that the gateway has to check but that no case reaches.
+	highLimit = 1_000_000
 )
 
 // startGateway starts `envoy -c` on a rendered file that publishes the topics.
 func startGateway(t testbed.T, c *cluster, s setup, topics []topic) *proxy {
-	p, ports := &proxy{filtered: true, broker: c.address, admin: testbed.Loopback(testbed.FreePorts(t, 1))}, testbed.NewPorts(t)
+	p := &proxy{isGateway: true, broker: c.address, admin: testbed.Loopback(testbed.FreePorts(t, 1))}
+	ports := testbed.NewPorts(t)
 	listener := testbed.With(ports.Listener(), testbed.Object{"cluster": "main"})
 	if s.tls {
-		listener["tls"] = p.secure(t, s)
+		listener["tls"] = p.enableTLS(t, s)
 	}
 	published := virtualTopics(t, s, topics)
 	document := testbed.Object{
@@ -46,7 +47,7 @@ func startGateway(t testbed.T, c *cluster, s setup, topics []topic) *proxy {
 	document["subscriptions"] = subscriptions(t, s, p.chooseCredential(t, s, document), slices.Sorted(maps.Keys(published)))
 	p.Gateway = testbed.RunDocument(t, document, ports.Bootstrap(), s.workers())
 
-	// The first answer waits until the gateway has seen the cluster and the provider's keys.
+	// The gateway responds only once it has fetched the cluster's metadata and the provider's keys.
 	testbed.Eventually(t, func() error {
 		conn, err := p.dial(p.Address)
 		if err != nil {
@@ -65,7 +66,7 @@ func startGateway(t testbed.T, c *cluster, s setup, topics []topic) *proxy {
 	return p
 }
 
-// checkLedger keeps a gateway from looking fast because it has lost its ledger.
+// checkLedger fails if the gateway has lost its ledger, which would make it seem faster than it is.
 func (p *proxy) checkLedger() error {
 	metrics, err := testbed.Scrape(p.admin)
 	if err == nil && !strings.Contains(metrics, "\nheadgate_ledger_up 1\n") {
@@ -85,8 +86,8 @@ func (p *proxy) group(t testbed.T, s setup, listener testbed.Object) testbed.Obj
 	if s.unrestricted {
 		return settings
 	}
-	connection := testbed.Object{"perSubLimit": plenty, "perAddressLimit": plenty, "churnBudget": plenty}
-	if s.fleeting {
+	connection := testbed.Object{"perSubLimit": highLimit, "perAddressLimit": highLimit, "churnBudget": highLimit}
+	if s.shortLived {
 		connection["closeDelayMs"], connection["closeJitterMs"] = 0, 0
 	}
 	settings["security"] = testbed.Object{
@@ -101,7 +102,7 @@ func (p *proxy) group(t testbed.T, s setup, listener testbed.Object) testbed.Obj
 func virtualTopics(t testbed.T, s setup, topics []topic) testbed.Object {
 	quota := testbed.Object{}
 	if !s.unrestricted {
-		quota["quota"] = testbed.Object{"messagesPerSecond": 1000 * plenty, "bytesPerSecond": 1000 * gibibyte}
+		quota["quota"] = testbed.Object{"messagesPerSecond": 1000 * highLimit, "bytesPerSecond": 1000 * gibibyte}
 	}
 	published := testbed.Object{}
 	for _, each := range topics {
@@ -117,15 +118,15 @@ func virtualTopics(t testbed.T, s setup, topics []topic) testbed.Object {
 	return published
 }
 
-// chooseCredential has the proxy's clients sign in as the setup says, and returns what the subscription needs for that.
+// chooseCredential sets the clients' credential for the setup's mechanism, and returns the subscription's matching settings.
 func (p *proxy) chooseCredential(t testbed.T, s setup, document testbed.Object) testbed.Object {
 	switch s.mechanism {
 	case byCertificate:
 		return testbed.Object{"certificate": testbed.Object{"dns": certificateName}}
 	case testbed.OAuthBearer:
-		provider := testbed.StartProvider(t, nil, 100*longestTurn)
+		provider := testbed.StartProvider(t, nil, 100*maxLoadTime)
 		document["identityProviders"] = testbed.Object{"partners": provider.Settings()}
-		p.credential = new(testbed.Bearing(provider.Token(subscription)))
+		p.credential = new(testbed.BearerToken(provider.Token(subscription)))
 		return testbed.Object{"token": testbed.Object{"provider": "partners", "subject": subscription}}
 	default:
 		p.credential = new(testbed.As(cmp.Or(s.mechanism, testbed.Plain), subscription))
@@ -141,9 +142,9 @@ func subscriptions(t testbed.T, s setup, credential testbed.Object, topics []str
 	granted := func(credential testbed.Object) testbed.Object {
 		return testbed.Object{"credentials": []testbed.Object{credential}, "produce": topics, "consume": topics}
 	}
-	all := testbed.Object{subscription: granted(credential), siege.Intruder: granted(password(t, siege.Intruder))}
+	all := testbed.Object{subscription: granted(credential), badclients.Subscription: granted(password(t, badclients.Subscription))}
 	for n := range s.idleSubscriptions {
-		// A verifier that fits no password takes no time to derive.
+		// A decoy verifier avoids the cost of hashing a password.
 		name := fmt.Sprint("idle-", n)
 		all[name] = granted(testbed.Object{"username": name, "verifier": policy.DecoyVerifier(name).String()})
 	}

@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	// roundsForLatency multiplies the rounds of a paced case, since only one request in a hundred tells of p99.
+	// roundsForLatency multiplies the rounds of a paced case, since only one request in a hundred contributes to p99.
 	roundsForLatency = 3
 	lightPace        = time.Millisecond
 )
@@ -24,8 +24,10 @@ func latencyCases() (cases []benchCase) {
 	samples := schemaSamples()
 	usual := samples[slices.IndexFunc(samples, func(s schemaSample) bool { return s.Name == usualSample })]
 	for _, mode := range []schemaMode{validating, fromJSON} {
-		light, heavy := oneRecord.produce(byID), mode.produce(usual, "gzip", mebibyte)
-		light.topics, light.beside = slices.Concat(heavy.topics, light.topics), &heavy
+		light := oneRecord.produce(byID)
+		heavy := mode.produce(usual, "gzip", mebibyte)
+		light.topics = slices.Concat(heavy.topics, light.topics)
+		light.background = &heavy
 		light.pace = func(time.Duration) time.Duration { return lightPace }
 		cases = append(cases, benchCase{name: "latency/beside-heavy/" + mode.name, table: latencyTable, load: light})
 	}

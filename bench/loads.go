@@ -14,24 +14,24 @@ import (
 // An exchange does a load's work once, checks the answer, and returns how many bytes of payload were carried.
 type exchange func() (int, error)
 
-// A load is one piece of work, done again and again.
+// A load is one piece of work that clients repeat.
 type load struct {
 	// kind is the same for loads that run the same code in the broker.
 	kind   string
 	topics []topic
-	// open prepares one of so many clients of a proxy.
+	// open prepares one client of a proxy. It is given the total number of clients.
 	open func(t testbed.T, p *proxy, clients int) exchange
 
-	// published, unless nil, stands for the topics in the gateway's configuration.
+	// published, unless nil, replaces topics in the gateway's configuration.
 	published []topic
 	// single says that each proxy has one client, whatever the options say.
 	single bool
 	// alone says that the cluster must hold no other topics.
 	alone bool
-	// pace, unless nil, is given the time that a request through tcp_proxy takes, and returns that between a client's requests.
+	// pace, unless nil, turns the latency of a request through tcp_proxy into the interval between a client's requests.
 	pace func(took time.Duration) time.Duration
-	// beside, unless nil, keeps one more client busy, which is not measured.
-	beside *load
+	// background, unless nil, is run by one more client, which is not measured.
+	background *load
 }
 
 // A batch describes the records that travel together.
@@ -93,7 +93,7 @@ func (s shape) fetch(n naming) load {
 	}}
 }
 
-// check walks the batches' headers, and opens none.
+// check counts the batches by their headers, without decoding them.
 func (s shape) check(partition []byte) (int, error) {
 	batches, err := countBatches(partition)
 	if err == nil && batches != s.batches {
@@ -102,8 +102,8 @@ func (s shape) check(partition []byte) (int, error) {
 	return len(partition), err
 }
 
-// remembering spares a costly check an answer that it has just passed.
-func remembering(check partitionCheck) partitionCheck {
+// skipIfUnchanged skips an expensive check when the bytes are the same as those that last passed it.
+func skipIfUnchanged(check partitionCheck) partitionCheck {
 	var passed []byte
 	var carried int
 	return func(partition []byte) (int, error) {

@@ -1,5 +1,5 @@
 // Command bench compares a gateway with a plain Envoy that runs only tcp_proxy, in front of one real Kafka broker.
-// Then it lays siege to a gateway, with bad connections and with dear requests, and measures what a good client notices.
+// It then measures what a good client notices while bad clients connect (the case "siege") or send expensive requests ("shield").
 // docs/reference/performance.md explains the cases and the figures.
 package main
 
@@ -27,17 +27,17 @@ func main() {
 		}
 		return
 	}
-	// Every answer is garbage at once, and at the usual pace the collector would take a core from the proxies.
+	// Every response becomes garbage at once, and at the default GOGC the collector would take a core from the proxies.
 	debug.SetGCPercent(1000)
 	debug.SetMemoryLimit(2 * gibibyte)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	passed := len(chosen.cases) == 0 || runCases(ctx, chosen)
-	if chosen.siege > 0 && ctx.Err() == nil {
-		passed = runSiege(ctx, chosen.siege) && passed
+	if chosen.badClientTime > 0 && ctx.Err() == nil {
+		passed = runBadClientCase(ctx, chosen.badClientTime) && passed
 	}
-	if chosen.shield != nil && ctx.Err() == nil {
-		passed = runShield(ctx, chosen.shield) && passed
+	if chosen.hostileLoads != nil && ctx.Err() == nil {
+		passed = runHostileCase(ctx, chosen.hostileLoads) && passed
 	}
 	stop()
 	if !passed {
@@ -45,7 +45,7 @@ func main() {
 	}
 }
 
-// runCases goes on after a case that fails, and reports what it has when it is interrupted.
+// runCases continues after a case fails. If it is interrupted, it reports the results so far.
 func runCases(ctx context.Context, chosen options) bool {
 	var results []result
 	ran := testbed.Scope(context.WithoutCancel(ctx), func(t testbed.T) {
@@ -55,7 +55,7 @@ func runCases(ctx context.Context, chosen options) bool {
 			start := time.Now()
 			passed := testbed.Scope(ctx, func(t testbed.T) {
 				r := c.run(t, kafka, chosen)
-				t.Logf("%s (%.1f s)", r.line(), time.Since(start).Seconds())
+				t.Logf("%s (%.1f s)", r.tableRow(), time.Since(start).Seconds())
 				results = append(results, r)
 			})
 			if ctx.Err() != nil {
@@ -70,10 +70,10 @@ func runCases(ctx context.Context, chosen options) bool {
 	return ran && len(results) == len(chosen.cases)
 }
 
-func runSiege(ctx context.Context, length time.Duration) bool {
+func runBadClientCase(ctx context.Context, length time.Duration) bool {
 	return testbed.Scope(ctx, func(t testbed.T) {
 		kafka := testbed.StartKafka(t, testbed.KafkaOptions{Brokers: 1, Tuned: true, Counted: true})
-		besieged := besiege(t, newCluster(t, kafka.Address(1, testbed.Plaintext)), kafka.Accepted, fullSiege(length))
-		testbed.Must(t, reportSiege(os.Stdout, besieged))
+		amongBadClients := measureAmongBadClients(t, newCluster(t, kafka.Address(1, testbed.Plaintext)), kafka.Accepted, fullBadClientPlan(length))
+		testbed.Must(t, reportBadClients(os.Stdout, amongBadClients))
 	})
 }

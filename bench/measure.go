@@ -12,8 +12,8 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// A round is one turn of each proxy. A sample's CPU is that of the whole round, so that it includes what a proxy leaves
-// for the other's turn, such as collecting its garbage.
+// A round runs the load on one proxy and then on the other. A sample's CPU covers the whole round, so that it includes
+// work that a proxy does after its load has stopped, such as garbage collection.
 type round struct{ gateway, tcpProxy sample }
 
 type result struct {
@@ -22,37 +22,37 @@ type result struct {
 	rounds []round
 	// startCPU is what the gateway had used when it gave its first answer.
 	startCPU time.Duration
-	// resident is the gateway's bytes after the last round.
+	// resident is the gateway's resident memory in bytes after the last round.
 	resident int
-	// idle is only for the cases that weigh connections, which have no rounds.
-	idle idleWeight
+	// idle is set only by the memory cases, which have no rounds.
+	idle idleMemory
 }
 
-// run gives the case proxies of its own.
+// run starts new proxies for the case and measures them.
 func (c benchCase) run(t testbed.T, kafka *cluster, chosen options) result {
 	if c.load.alone {
 		kafka.keepOnly(t, c.load.topics)
 	}
-	kafka.provide(t, c.load.topics...)
+	kafka.ensureTopics(t, c.load.topics...)
 	gateway, tcpProxy := c.startProxies(t, kafka)
 	r := result{benchCase: c, startCPU: gateway.CPU()}
 	if c.table == memoryTable {
-		r.idle = idleWeight{weigh(t, gateway, c.load), weigh(t, tcpProxy, c.load)}
+		r.idle = idleMemory{measureIdleMemory(t, gateway, c.load), measureIdleMemory(t, tcpProxy, c.load)}
 		return r
 	}
 
 	if c.load.single {
 		chosen.connections = 1
 	}
-	sides := contest{enter(t, gateway, c.load, chosen), enter(t, tcpProxy, c.load, chosen)}
+	sides := proxyPair{connectClients(t, gateway, c.load, chosen), connectClients(t, tcpProxy, c.load, chosen)}
 	warmUp := chosen.warmUp
 	if !kafka.warm[c.load.kind] {
 		warmUp, kafka.warm[c.load.kind] = warmUp+chosen.brokerWarmUp, true
 	}
-	sides.play(t, 2, warmUp/4)
+	sides.runRounds(t, 2, warmUp/4)
 	rounds := chosen.rounds
 	if c.load.pace != nil {
-		unpaced := total(sides.play(t, 2, chosen.warmUp/4)).tcpProxy
+		unpaced := total(sides.runRounds(t, 2, chosen.warmUp/4)).tcpProxy
 		interval := c.load.pace(unpaced.elapsed * time.Duration(chosen.connections) / time.Duration(unpaced.requests))
 		sides.gateway.interval, sides.tcpProxy.interval, rounds = interval, interval, rounds*roundsForLatency
 	}
@@ -60,7 +60,8 @@ func (c benchCase) run(t testbed.T, kafka *cluster, chosen options) result {
 		t.Logf("%s: the gateway is process %d, and tcp_proxy is process %d", c.name, gateway.PID(), tcpProxy.PID())
 		testbed.Must(t, os.WriteFile(chosen.pidFile, fmt.Appendln(nil, gateway.PID()), 0o644))
 	}
-	r.rounds, r.resident = sides.play(t, rounds, chosen.turn), gateway.Memory()
+	r.rounds = sides.runRounds(t, rounds, chosen.loadTime)
+	r.resident = gateway.Memory()
 	if c.setup.ledger {
 		testbed.Must(t, gateway.checkLedger())
 	}
@@ -81,26 +82,26 @@ func (c benchCase) startProxies(t testbed.T, kafka *cluster) (gateway, tcpProxy 
 	return gateway, startBaseline(t, kafka, c.setup)
 }
 
-// enter returns a side whose clients are connected, and have each had a right answer.
-func enter(t testbed.T, p *proxy, l load, chosen options) *side {
+// connectClients connects the load's clients to a proxy, and returns when each has had a correct response.
+func connectClients(t testbed.T, p *proxy, l load, chosen options) *side {
 	s := &side{proxy: p}
 	open := func(l load) exchange {
 		opened := l.open(t, p, chosen.connections)
-		testbed.Must(t, settle(t, opened))
+		testbed.Must(t, retryDuringStartup(t, opened))
 		return opened
 	}
 	for range chosen.connections {
 		s.clients = append(s.clients, &client{exchange: open(l)})
 	}
-	if l.beside != nil {
-		s.beside = &client{exchange: open(*l.beside)}
+	if l.background != nil {
+		s.background = &client{exchange: open(*l.background)}
 	}
 	return s
 }
 
-// settle returns the outcome of the first exchange that is past a gateway's start. Until then it may lack a schema, and
+// retryDuringStartup retries an exchange through the errors of a gateway that has just started. It may not have a schema yet, and
 // under a quota of messages a connection's first Fetch gets one batch, from which the gateway learns their size.
-func settle(t testbed.T, do exchange) (err error) {
+func retryDuringStartup(t testbed.T, do exchange) (err error) {
 	testbed.Eventually(t, func() error {
 		_, err = do()
 		if errors.Is(err, errShortAnswer) || errors.Is(err, kerr.NotEnoughReplicas) {
@@ -111,23 +112,24 @@ func settle(t testbed.T, do exchange) (err error) {
 	return err
 }
 
-type contest struct{ gateway, tcpProxy *side }
+type proxyPair struct{ gateway, tcpProxy *side }
 
-// play has the two go first by turns, so that a drift in the machine's speed falls on both alike.
-func (c contest) play(t testbed.T, count int, turn time.Duration) []round {
+// runRounds alternates which proxy goes first, so that a drift in the machine's speed affects both equally.
+func (c proxyPair) runRounds(t testbed.T, count int, loadTime time.Duration) []round {
 	rounds := make([]round, count)
 	order := []func(*round){
-		func(r *round) { r.gateway = c.gateway.takeTurn(t, turn) },
-		func(r *round) { r.tcpProxy = c.tcpProxy.takeTurn(t, turn) },
+		func(r *round) { r.gateway = c.gateway.runLoad(t, loadTime) },
+		func(r *round) { r.tcpProxy = c.tcpProxy.runLoad(t, loadTime) },
 	}
-	c.gateway.spent()
-	c.tcpProxy.spent()
+	c.gateway.takeCPU()
+	c.tcpProxy.takeCPU()
 	for i := range rounds {
 		r := &rounds[i]
-		for _, takeTurn := range order {
-			takeTurn(r)
+		for _, runLoad := range order {
+			runLoad(r)
 		}
-		r.gateway.cpu, r.tcpProxy.cpu = c.gateway.spent(), c.tcpProxy.spent()
+		r.gateway.cpu = c.gateway.takeCPU()
+		r.tcpProxy.cpu = c.tcpProxy.takeCPU()
 		slices.Reverse(order)
 	}
 	return rounds

@@ -17,7 +17,8 @@ func metadataCases() []benchCase {
 	on := func(all bool) func(int) benchCase {
 		return func(topics int) benchCase { return benchCase{table: requestTable, load: metadataLoad(topics, all)} }
 	}
-	one, all := grown("metadata/%d/one", 10_000, on(false)), grown("metadata/%d/all", 10_000, on(true))
+	one := atTwoSizes("metadata/%d/one", 10_000, on(false))
+	all := atTwoSizes("metadata/%d/all", 10_000, on(true))
 	all[1].target = allMetadataTarget
 	// In this order the cluster only grows.
 	return []benchCase{one[0], all[0], one[1], all[1]}
@@ -25,17 +26,20 @@ func metadataCases() []benchCase {
 
 // metadataLoad asks a cluster of so many topics for all of them, or for one. A single prefix publishes them.
 func metadataLoad(count int, all bool) load {
-	topics, prefix := numbered(count, topic{name: listedPrefix, partitions: 1}), topic{name: listedPrefix + "-*"}
+	topics := numbered(count, topic{name: listedPrefix, partitions: 1})
+	prefix := topic{name: listedPrefix + "-*"}
 	return load{kind: "metadata", topics: topics, published: []topic{prefix}, alone: true, open: func(t testbed.T, p *proxy, _ int) exchange {
-		request, want := testbed.MetadataRequest(12), count
+		request := testbed.MetadataRequest(12)
+		want := count
 		if !all {
-			request, want = testbed.MetadataRequest(12, p.nameOf(topics[0])), 1
+			request = testbed.MetadataRequest(12, p.nameOf(topics[0]))
+			want = 1
 		}
 		return askMetadata(p.connect(t), request, strings.TrimSuffix(p.nameOf(prefix), "*"), want)
 	}}
 }
 
-// askMetadata wants so many topics beside Kafka's own, and all with the prefix.
+// askMetadata checks that the response lists want topics apart from Kafka's internal ones, all with the prefix.
 func askMetadata(conn *testbed.Conn, request *kmsg.MetadataRequest, prefix string, want int) exchange {
 	return func() (int, error) {
 		response, err := ask[*kmsg.MetadataResponse](conn, request)

@@ -20,11 +20,11 @@ func TestCasesAreChosenByName(t *testing.T) {
 	}
 }
 
-func TestTheSiegeIsChosenLikeAnyCase(t *testing.T) {
+func TestTheBadClientCaseIsChosenLikeAnyOther(t *testing.T) {
 	for pattern, want := range map[string]string{"": fmt.Sprint(len(allCases()), " 1m0s"), "siege": "0 1m0s", "^bulk": "8 0s"} {
 		chosen, err := parseOptions([]string{"-cases", pattern})
 		testbed.Must(t, err)
-		if got := fmt.Sprint(len(chosen.cases), chosen.siege); got != want {
+		if got := fmt.Sprint(len(chosen.cases), chosen.badClientTime); got != want {
 			t.Errorf("%q: got %s, want %s", pattern, got, want)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// A setup is how the proxies of a case differ from the usual ones: on plaintext, with two workers and every restriction.
+// A setup says how a case's proxies differ from the default, which is plaintext, two workers and every restriction.
 type setup struct {
 	tls, oneWorker bool
 	// control puts a second tcp_proxy in the gateway's place.
@@ -22,12 +22,12 @@ type setup struct {
 	// unrestricted leaves out quotas and the audit log, and has the default limits.
 	unrestricted bool
 	ledger       bool
-	// advertised has the broker advertise tcp_proxy's address, without which real clients would go round it.
+	// advertised has the broker advertise tcp_proxy's address, without which real clients would bypass it.
 	advertised bool
-	// mechanism is how clients sign in. Left out, it is PLAIN.
+	// mechanism is how clients authenticate. The default is PLAIN.
 	mechanism string
-	// fleeting says that clients come and go, so that the gateway should not hold their connections.
-	fleeting          bool
+	// shortLived says that connections are short-lived, so the gateway's close delay is turned off.
+	shortLived        bool
 	idleSubscriptions int
 }
 
@@ -49,9 +49,9 @@ func (s setup) workers() int {
 type proxy struct {
 	*testbed.Gateway
 
-	// filtered says that it is a gateway: clients sign in and use the virtual names.
-	filtered bool
-	// leader is the address that stands for the broker, and broker the broker's own.
+	// isGateway says that it is a gateway: clients authenticate and use the virtual names.
+	isGateway bool
+	// leader is the proxy's address for the broker, and broker is the broker's own address.
 	leader, broker string
 	// admin is a gateway's admin address.
 	admin string
@@ -62,29 +62,29 @@ type proxy struct {
 	credential *testbed.Credential
 }
 
-// secure returns a listener's TLS settings, and has the proxy's clients fit them.
-func (p *proxy) secure(t testbed.T, s setup) testbed.Object {
+// enableTLS returns a listener's TLS settings, and gives the proxy's clients the matching configuration.
+func (p *proxy) enableTLS(t testbed.T, s setup) testbed.Object {
 	p.authority = testbed.NewAuthority(t)
 	settings := p.authority.Settings("127.0.0.1")
 	p.tls = p.authority.TLS()
 	if s.mechanism == byCertificate {
 		settings["clientCa"] = p.authority.Reference()
-		p.tls = p.authority.Presenting(x509.Certificate{DNSNames: []string{certificateName}})
+		p.tls = p.authority.ClientTLS(x509.Certificate{DNSNames: []string{certificateName}})
 	}
 	return settings
 }
 
 // nameOf returns a topic's name as this proxy's clients know it.
 func (p *proxy) nameOf(wanted topic) string {
-	if p.filtered {
+	if p.isGateway {
 		return wanted.name
 	}
 	return wanted.source()
 }
 
-// own returns one of two topics to a gateway, and the other to tcp_proxy.
-func (p *proxy) own(pair []topic) topic {
-	if p.filtered {
+// ownTopic picks the first topic for a gateway and the second for tcp_proxy.
+func (p *proxy) ownTopic(pair []topic) topic {
+	if p.isGateway {
 		return pair[0]
 	}
 	return pair[1]
@@ -107,14 +107,14 @@ func (p *proxy) lookUp(t testbed.T, conn *testbed.Conn, topics []topic) []testbe
 	return found
 }
 
-// dial returns a connection that is signed in.
+// dial returns an authenticated connection.
 func (p *proxy) dial(address string) (*testbed.Conn, error) {
 	conn, err := testbed.Dial(address, p.tls)
 	if err != nil || p.credential == nil {
 		return conn, err
 	}
 	if err := conn.Authenticate(*p.credential, 1); err != nil {
-		return nil, errors.Join(fmt.Errorf("signing in: %w", err), conn.Close())
+		return nil, errors.Join(fmt.Errorf("authenticating: %w", err), conn.Close())
 	}
 	return conn, nil
 }

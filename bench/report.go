@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// A table shows the cases that are judged alike.
+// A table of the report holds the cases that have the same kind of target.
 type table struct {
 	title string
 	// columns follow the case's name.
@@ -22,10 +22,10 @@ var (
 
 	schemaTable = &table{
 		"Schemas: uncompressed values for each second of CPU",
-		[]string{"`tcp_proxy`", "Gateway", "CPU ratio", "Interval", "Aim"},
+		[]string{"`tcp_proxy`", "Gateway", "CPU ratio", "Interval", "Target"},
 		func(r result) []string {
 			rate := total(r.rounds).gateway.megabytesPerCore()
-			return slices.Concat(r.both("%.0f MB", sample.megabytesPerCore), r.ratio(sample.cpuPerGiB), r.judge(rate >= r.target))
+			return slices.Concat(r.figureCells("%.0f MB", sample.megabytesPerCore), r.ratioCells(sample.cpuPerGiB), r.targetCell(rate >= r.target))
 		},
 	}
 	latencyTable = &table{
@@ -34,15 +34,15 @@ var (
 		func(r result) []string {
 			sum := total(r.rounds)
 			return slices.Concat([]string{fmt.Sprintf("%.0f", sum.tcpProxy.requestRate())},
-				r.both("%.0f µs", sample.medianLatency), r.both("%.0f µs", sample.tailLatency),
-				r.ratio(sample.tailLatency), r.judge(sum.ratio(sample.tailLatency) <= r.target))
+				r.figureCells("%.0f µs", sample.medianLatency), r.figureCells("%.0f µs", sample.tailLatency),
+				r.ratioCells(sample.tailLatency), r.targetCell(sum.ratio(sample.tailLatency) <= r.target))
 		},
 	}
-	signInTable = &table{
-		"Sign-ins: a connection, its sign-in and one request",
+	authenticationTable = &table{
+		"Authentication: connect, authenticate and send one request",
 		[]string{"`tcp_proxy`", "Gateway", "`tcp_proxy` CPU", "Gateway CPU", "CPU ratio", "Interval"},
 		func(r result) []string {
-			return slices.Concat(r.both("%.0f/s", sample.requestRate), r.both("%.0f µs", sample.cpuPerRequest), r.ratio(sample.cpuPerRequest))
+			return slices.Concat(r.figureCells("%.0f/s", sample.requestRate), r.figureCells("%.0f µs", sample.cpuPerRequest), r.ratioCells(sample.cpuPerRequest))
 		},
 	}
 	memoryTable = &table{
@@ -51,35 +51,35 @@ var (
 		func(r result) []string {
 			more := r.idle.gateway - r.idle.tcpProxy
 			weights := []string{fmt.Sprintf("%.1f KiB", r.idle.tcpProxy), fmt.Sprintf("%.1f KiB", r.idle.gateway), fmt.Sprintf("%+.1f KiB", more)}
-			return append(weights, r.judge(more <= r.target)...)
+			return append(weights, r.targetCell(more <= r.target)...)
 		},
 	}
 
-	tables = []*table{bulkTable, requestTable, latencyTable, schemaTable, signInTable, memoryTable}
+	tables = []*table{bulkTable, requestTable, latencyTable, schemaTable, authenticationTable, memoryTable}
 )
 
 func cpuTable(title, format string, cpu figure) *table {
 	return &table{title, []string{"`tcp_proxy`", "Gateway", "Ratio", "Interval", "Target"}, func(r result) []string {
-		return slices.Concat(r.both(format, cpu), r.ratio(cpu), r.judge(total(r.rounds).ratio(cpu) <= r.target))
+		return slices.Concat(r.figureCells(format, cpu), r.ratioCells(cpu), r.targetCell(total(r.rounds).ratio(cpu) <= r.target))
 	}}
 }
 
-func (r result) both(format string, of figure) []string {
+func (r result) figureCells(format string, of figure) []string {
 	sum := total(r.rounds)
 	return []string{fmt.Sprintf(format, of(sum.tcpProxy)), fmt.Sprintf(format, of(sum.gateway))}
 }
 
-func (r result) ratio(of figure) []string {
+func (r result) ratioCells(of figure) []string {
 	cells := []string{fmt.Sprintf("%.2f", total(r.rounds).ratio(of)), ""}
 	// Fewer rounds than this would give an interval that is far too narrow.
 	if len(r.rounds) >= 10 {
-		low, high := interval(r.rounds, of)
+		low, high := confidenceInterval(r.rounds, of)
 		cells[1] = fmt.Sprintf("%.2f to %.2f", low, high)
 	}
 	return cells
 }
 
-func (r result) judge(met bool) []string {
+func (r result) targetCell(met bool) []string {
 	if r.target == 0 {
 		return []string{""}
 	}
@@ -93,8 +93,8 @@ func verdict(met bool) string {
 	return "MISSED"
 }
 
-// line is the case's row in its table.
-func (r result) line() string { return row("`"+r.name+"`", r.table.cells(r)) }
+// tableRow returns the case's row in its table.
+func (r result) tableRow() string { return row("`"+r.name+"`", r.table.cells(r)) }
 
 func row(first string, cells []string) string {
 	return "| " + first + " | " + strings.Join(cells, " | ") + " |"
@@ -103,12 +103,12 @@ func row(first string, cells []string) string {
 // report writes Markdown.
 func report(out io.Writer, chosen options, results []result) error {
 	var text strings.Builder
-	fmt.Fprintf(&text, "\nRounds: %d, with turns of %v. Connections: %d. Cores: %d.\n", chosen.rounds, chosen.turn, chosen.connections, runtime.NumCPU())
+	fmt.Fprintf(&text, "\nRounds: %d, of %v for each proxy. Connections: %d. Cores: %d.\n", chosen.rounds, chosen.loadTime, chosen.connections, runtime.NumCPU())
 	for _, t := range tables {
 		var rows []string
 		for _, r := range results {
 			if r.table == t {
-				rows = append(rows, r.line())
+				rows = append(rows, r.tableRow())
 			}
 		}
 		writeTable(&text, t.title, t.columns, rows)
@@ -133,7 +133,8 @@ func growthRows(results []result) (rows []string) {
 			continue
 		}
 		tenth := results[i]
-		large, small := total(r.rounds), total(tenth.rounds)
+		large := total(r.rounds)
+		small := total(tenth.rounds)
 		growths := []float64{
 			large.tcpProxy.cpuPerRequest() / small.tcpProxy.cpuPerRequest(),
 			large.gateway.cpuPerRequest() / small.gateway.cpuPerRequest(),

@@ -9,8 +9,8 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// costing returns rounds of one request and 1 GiB, for which tcp_proxy takes 100 ms and the gateway each of these in turn.
-func costing(count int, gatewayMillis ...time.Duration) (rounds []round) {
+// roundsTaking returns rounds of one request and 1 GiB, for which tcp_proxy takes 100 ms and the gateway each of these in turn.
+func roundsTaking(count int, gatewayMillis ...time.Duration) (rounds []round) {
 	taking := func(millis time.Duration) sample {
 		took := millis * time.Millisecond
 		return sample{cpu: took, elapsed: time.Second, requests: 1, bytes: gibibyte, latencies: []time.Duration{took}}
@@ -21,16 +21,16 @@ func costing(count int, gatewayMillis ...time.Duration) (rounds []round) {
 	return rounds
 }
 
-func TestTheReportHoldsEachCaseToItsTarget(t *testing.T) {
+func TestTheReportChecksEachCaseAgainstItsTarget(t *testing.T) {
 	var out strings.Builder
 
 	testbed.Must(t, report(&out, options{}, []result{
-		{benchCase: bulkCase("steady", load{}), rounds: costing(10, 105)},
-		{benchCase: bulkCase("seldom slow", load{}), rounds: costing(4, 100, 100, 100, 180)},
-		{benchCase: benchCase{name: "untargeted", table: requestTable}, rounds: costing(1, 300)},
-		{benchCase: benchCase{name: "slow", table: schemaTable, target: validatingAim}, rounds: costing(1, 4000)},
-		{benchCase: benchCase{name: "late", table: latencyTable, target: latencyTarget}, rounds: costing(1, 120)},
-		{benchCase: benchCase{name: "light", table: memoryTable, target: idleTarget}, idle: idleWeight{gateway: 13, tcpProxy: 10}},
+		{benchCase: bulkCase("steady", load{}), rounds: roundsTaking(10, 105)},
+		{benchCase: bulkCase("seldom slow", load{}), rounds: roundsTaking(4, 100, 100, 100, 180)},
+		{benchCase: benchCase{name: "untargeted", table: requestTable}, rounds: roundsTaking(1, 300)},
+		{benchCase: benchCase{name: "slow", table: schemaTable, target: validateTarget}, rounds: roundsTaking(1, 4000)},
+		{benchCase: benchCase{name: "late", table: latencyTable, target: latencyTarget}, rounds: roundsTaking(1, 120)},
+		{benchCase: benchCase{name: "light", table: memoryTable, target: idleTarget}, idle: idleMemory{gateway: 13, tcpProxy: 10}},
 	}))
 
 	wantRows(t, out.String(),
@@ -47,7 +47,7 @@ func TestTheReportHoldsEachCaseToItsTarget(t *testing.T) {
 
 func TestGrowthIsJudgedByTheCostThatGrowsMost(t *testing.T) {
 	sized := func(name, tenth string, millis, start time.Duration) result {
-		return result{benchCase: benchCase{name: name, tenth: tenth}, rounds: costing(1, millis), startCPU: start, resident: 1}
+		return result{benchCase: benchCase{name: name, tenth: tenth}, rounds: roundsTaking(1, millis), startCPU: start, resident: 1}
 	}
 
 	rows := growthRows([]result{sized("small", "", 100, 1), sized("linear", "small", 1000, 2), sized("slow to start", "small", 200, 11)})
@@ -57,7 +57,7 @@ func TestGrowthIsJudgedByTheCostThatGrowsMost(t *testing.T) {
 
 func TestAOneRecordCaseIsJudgedByItsDistanceFromItsFloor(t *testing.T) {
 	above := func(name, floor string, millis time.Duration) result {
-		return result{benchCase: benchCase{name: name, floor: floor}, rounds: costing(1, millis)}
+		return result{benchCase: benchCase{name: name, floor: floor}, rounds: roundsTaking(1, millis)}
 	}
 
 	rows := floorRows([]result{above("near", "floor", 125), above("floor", "", 115), above("far", "floor", 130), above("alone", "other", 110)})
@@ -78,9 +78,9 @@ func TestEveryFloorThatACaseNamesExists(t *testing.T) {
 	}
 }
 
-func TestTheIntervalHoldsTheRatioAndNarrowsWithMoreRounds(t *testing.T) {
-	low, high := interval(costing(40, 100, 100, 140, 140), sample.cpuPerGiB)
-	nearLow, nearHigh := interval(costing(400, 100, 100, 140, 140), sample.cpuPerGiB)
+func TestTheIntervalContainsTheRatioAndNarrowsWithMoreRounds(t *testing.T) {
+	low, high := confidenceInterval(roundsTaking(40, 100, 100, 140, 140), sample.cpuPerGiB)
+	nearLow, nearHigh := confidenceInterval(roundsTaking(400, 100, 100, 140, 140), sample.cpuPerGiB)
 
 	if bounds := []float64{1.1, low, nearLow, 1.2, nearHigh, high, 1.3}; !slices.IsSorted(bounds) || nearLow == nearHigh {
 		t.Errorf("%v should rise", bounds)

@@ -13,7 +13,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// A naming is how requests point at their topic, which their version decides.
+// A naming says whether requests identify a topic by ID or by name, which depends on their version.
 type naming struct {
 	name                         string
 	produceVersion, fetchVersion int16
@@ -27,7 +27,7 @@ var (
 
 var errShortAnswer = errors.New("the answer is short")
 
-// ask gives each request the whole of the testbed's patience, however old its connection is.
+// ask gives each request the full timeout, however old its connection is.
 func ask[R kmsg.Response](conn *testbed.Conn, request kmsg.Request) (R, error) {
 	_ = conn.SetDeadline(time.Now().Add(testbed.Timeout)) // fails only on a closed connection, as Ask then does
 	return testbed.Ask[R](conn, request)
@@ -71,7 +71,8 @@ func fetch(conn *testbed.Conn, topics []testbed.Topic, partitions int, n naming,
 	read := make([]kmsg.FetchRequestTopicPartition, partitions)
 	for i := range read {
 		read[i] = kmsg.NewFetchRequestTopicPartition()
-		read[i].Partition, read[i].PartitionMaxBytes = int32(i), 2*mebibyte
+		read[i].Partition = int32(i)
+		read[i].PartitionMaxBytes = 2 * mebibyte
 	}
 	for _, topic := range topics {
 		request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: topic.Name, TopicID: topic.ID, Partitions: read})
@@ -98,7 +99,7 @@ func fetch(conn *testbed.Conn, topics []testbed.Topic, partitions int, n naming,
 	}
 }
 
-// checkPartition keeps a proxy from looking fast because it refuses, or leaves a topic's name as the broker sent it.
+// checkPartition fails if a proxy refused the request or did not rewrite the topic's name. Either would make it seem fast.
 func checkPartition(asked []testbed.Topic, name string, id [16]byte, code int16) error {
 	if !slices.ContainsFunc(asked, func(topic testbed.Topic) bool { return name == topic.Name || name == "" && id == topic.ID }) {
 		return fmt.Errorf("the answer is about %q (id %x), which was not asked for", name, id)

@@ -13,7 +13,7 @@ const (
 	gibibyte = 1 << 30
 )
 
-// A sample is what one proxy did in some turns.
+// A sample is what was measured of one proxy in one or more rounds.
 type sample struct {
 	cpu, elapsed    time.Duration
 	requests, bytes int
@@ -26,7 +26,7 @@ func (s *sample) add(more sample) {
 	s.latencies = append(s.latencies, more.latencies...)
 }
 
-// A figure is one way to judge a sample.
+// A figure computes one number of the report from a sample.
 type figure func(sample) float64
 
 func (s sample) cpuPerGiB() float64        { return s.cpu.Seconds() * 1000 * gibibyte / float64(s.bytes) }
@@ -42,7 +42,8 @@ func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Mi
 func quantile[V float64 | time.Duration](values []V, q float64) V {
 	slices.Sort(values)
 	whole, fraction := math.Modf(q * float64(len(values)-1))
-	below, above := values[int(whole)], values[min(int(whole)+1, len(values)-1)]
+	below := values[int(whole)]
+	above := values[min(int(whole)+1, len(values)-1)]
 	return below + V(fraction*float64(above-below))
 }
 
@@ -57,8 +58,8 @@ func total(rounds []round) (sum round) {
 
 func (r round) ratio(of figure) float64 { return of(r.gateway) / of(r.tcpProxy) }
 
-// interval holds 95% of the ratios that come of drawing the rounds anew. They are drawn in pairs, one of each order.
-func interval(rounds []round, of figure) (low, high float64) {
+// confidenceInterval returns a 95% bootstrap confidence interval for the ratio. Rounds are resampled in pairs, one of each order.
+func confidenceInterval(rounds []round, of figure) (low, high float64) {
 	pairs := slices.Collect(slices.Chunk(rounds, 2))
 	random := rand.New(rand.NewPCG(0, 0))
 	ratios := make([]float64, 200)

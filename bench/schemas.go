@@ -21,9 +21,9 @@ import (
 
 const (
 	registryName = "registry"
-	// usualSample goes under every codec, and the others under none.
+	// usualSample is run with every compression codec. The other samples are run uncompressed.
 	usualSample = "small-nested"
-	// A request holds about so many bytes of values: in one batch if it is a Produce, and otherwise in four.
+	// A request holds about this many bytes of values for each batch. A Produce has one batch, and a Fetch response four.
 	schemaBatchSize, schemaBatchesPerFetch = 128 * kibibyte, 4
 	replacement                            = "****"
 )
@@ -60,7 +60,8 @@ func (s schemaSample) values(asJSON bool, size int) (values [][]byte) {
 		if !asJSON {
 			value, err = plan.FromJSON(binary.BigEndian.AppendUint32([]byte{0}, uint32(s.id)), value, nil, mebibyte)
 		}
-		values, size = append(values, value), size-len(value)
+		values = append(values, value)
+		size = size - len(value)
 	}
 	if err != nil {
 		panic(err) // The samples fit their schemas.
@@ -70,27 +71,27 @@ func (s schemaSample) values(asJSON bool, size int) (values [][]byte) {
 
 // A schemaMode is one thing that a gateway does to values.
 type schemaMode struct {
-	name string
-	aim  float64
+	name   string
+	target float64
 	// readsJSON says what reaches the gateway: JSON, or Avro.
 	readsJSON bool
 	// schema is added to the schema's settings. Where it is nil there is no schema.
 	schema  testbed.Object
 	redacts bool
-	// converted tells a value that a consumer should get. It is nil for a mode of producing.
+	// converted reports whether a fetched value has been converted. It is nil for the modes that produce.
 	converted func(value []byte) bool
 }
 
 var (
-	validating = schemaMode{name: "validate", aim: validatingAim, schema: testbed.Object{}}
-	fromJSON   = schemaMode{name: "from-json", aim: transcodingAim, readsJSON: true, schema: testbed.Object{"from": "json", "validate": true}}
+	validating = schemaMode{name: "validate", target: validateTarget, schema: testbed.Object{}}
+	fromJSON   = schemaMode{name: "from-json", target: transcodeTarget, readsJSON: true, schema: testbed.Object{"from": "json", "validate": true}}
 
 	schemaModes = []schemaMode{
 		validating,
 		fromJSON,
-		{name: "as-json", aim: transcodingAim, schema: testbed.Object{"as": "json"}, converted: json.Valid},
-		{name: "redact-avro", aim: transcodingAim, schema: testbed.Object{}, redacts: true, converted: isRedacted},
-		{name: "redact-json", aim: transcodingAim, readsJSON: true, redacts: true, converted: isRedacted},
+		{name: "as-json", target: transcodeTarget, schema: testbed.Object{"as": "json"}, converted: json.Valid},
+		{name: "redact-avro", target: transcodeTarget, schema: testbed.Object{}, redacts: true, converted: isRedacted},
+		{name: "redact-json", target: transcodeTarget, readsJSON: true, redacts: true, converted: isRedacted},
 	}
 )
 
@@ -104,7 +105,7 @@ func schemaCases() (cases []benchCase) {
 				codecs = codecs[:1]
 			}
 			for _, codec := range codecs {
-				c := benchCase{name: fmt.Sprintf("schema/%s/%s/%s", mode.name, codec, s.Name), table: schemaTable, target: mode.aim}
+				c := benchCase{name: fmt.Sprintf("schema/%s/%s/%s", mode.name, codec, s.Name), table: schemaTable, target: mode.target}
 				if mode.converted == nil {
 					c.load = mode.produce(s, codec, schemaBatchSize)
 				} else {
@@ -134,12 +135,14 @@ func (m schemaMode) controls(t testbed.T, s schemaSample) testbed.Object {
 func (m schemaMode) produce(s schemaSample, codec string, size int) load {
 	topics := []topic{{name: "checked", partitions: 1, controls: func(t testbed.T) (_, _ testbed.Object) { return m.controls(t, s), nil }}}
 	return load{kind: "produce", topics: topics, open: func(t testbed.T, p *proxy, _ int) exchange {
-		conn, values := p.connect(t), m.values(s, size)
+		conn := p.connect(t)
+		values := m.values(s, size)
 		found := p.lookUp(t, conn, topics)
-		if p.filtered {
+		if p.isGateway {
 			awaitRefusal(t, produce(conn, found, 1, byID, recordstest.Of(values[0][:len(values[0])-1]).Encode(codec)))
 		}
-		write, carried := produce(conn, found, 1, byID, recordstest.Of(values...).Encode(codec)), sizeOf(values)
+		write := produce(conn, found, 1, byID, recordstest.Of(values...).Encode(codec))
+		carried := sizeOf(values)
 		return func() (int, error) {
 			_, err := write()
 			return carried, err
@@ -149,9 +152,9 @@ func (m schemaMode) produce(s schemaSample, codec string, size int) load {
 
 func (m schemaMode) values(s schemaSample, size int) [][]byte { return s.values(m.readsJSON, size) }
 
-// awaitRefusal shows that the gateway reads what is written.
+// awaitRefusal writes an invalid record, to prove that the gateway is validating.
 func awaitRefusal(t testbed.T, writeInvalid exchange) {
-	if err := settle(t, writeInvalid); !errors.Is(err, kerr.InvalidRecord) {
+	if err := retryDuringStartup(t, writeInvalid); !errors.Is(err, kerr.InvalidRecord) {
 		t.Fatalf("an invalid record got %v, want %v", err, kerr.InvalidRecord)
 	}
 }
@@ -166,15 +169,16 @@ func (m schemaMode) fetch(s schemaSample, codec string) load {
 		},
 	}}
 	return load{kind: "fetch", topics: topics, open: func(t testbed.T, p *proxy, _ int) exchange {
-		conn, stored := p.connect(t), slices.Repeat(m.values(s, schemaBatchSize), schemaBatchesPerFetch)
-		return fetch(conn, p.lookUp(t, conn, topics), 1, byID, remembering(func(partition []byte) (int, error) {
-			return sizeOf(stored), m.check(partition, len(stored), p.filtered)
+		conn := p.connect(t)
+		stored := slices.Repeat(m.values(s, schemaBatchSize), schemaBatchesPerFetch)
+		return fetch(conn, p.lookUp(t, conn, topics), 1, byID, skipIfUnchanged(func(partition []byte) (int, error) {
+			return sizeOf(stored), m.check(partition, len(stored), p.isGateway)
 		}))
 	}}
 }
 
-// check wants so many records, and if they came through a gateway, each one converted.
-func (m schemaMode) check(partition []byte, records int, filtered bool) error {
+// check verifies the number of records, and that each is converted if and only if it came through a gateway.
+func (m schemaMode) check(partition []byte, records int, isGateway bool) error {
 	batches, err := recordstest.Decode(partition)
 	if err != nil {
 		return err
@@ -184,7 +188,7 @@ func (m schemaMode) check(partition []byte, records int, filtered bool) error {
 		values = append(values, b.Values()...)
 	}
 	for _, value := range values {
-		if m.converted(value) != filtered {
+		if m.converted(value) != isGateway {
 			return fmt.Errorf("%s gave the value %q", m.name, value)
 		}
 	}

@@ -25,7 +25,8 @@ func shareCases() []benchCase {
 func shareLoad(b batch) load {
 	topics := numbered(2, topic{name: fmt.Sprint("shared-", b.records), partitions: 1})
 	return load{kind: "share", topics: topics, single: true, open: func(t testbed.T, p *proxy, _ int) exchange {
-		own, records := p.own(topics), b.encode()
+		own := p.ownTopic(topics)
+		records := b.encode()
 		write := produce(testbed.Connect(t, p.broker, nil), []testbed.Topic{{Name: own.source()}}, 1, byName, records)
 		member := joinShareGroup(t, p, own)
 		exchange := func() (int, error) {
@@ -52,7 +53,9 @@ type shareMember struct {
 }
 
 func joinShareGroup(t testbed.T, p *proxy, wanted topic) *shareMember {
-	conn, group, id := p.connect(t), rand.Text(), rand.Text()
+	conn := p.connect(t)
+	group := rand.Text()
+	id := rand.Text()
 	found := p.lookUp(t, conn, []topic{wanted})[0]
 	heartbeat := &kmsg.ShareGroupHeartbeatRequest{Version: shareVersion, GroupID: group, MemberID: id, SubscribedTopicNames: []string{found.Name}}
 	testbed.Eventually(t, func() error {

@@ -21,28 +21,29 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// operated is a gateway's configuration with an admin address, a socket and an audit log. Its second failed sign-in locks.
-type operated struct {
+// adminFixture is a gateway's configuration with an admin address, a socket and an audit log. Its second failed authentication locks the username.
+type adminFixture struct {
 	testbed.Config
 	t                      *testing.T
 	ports                  testbed.Ports
 	address, socket, audit string
 }
 
-func newOperated(t *testing.T, cluster testbed.Object) *operated {
+func newAdminFixture(t *testing.T, cluster testbed.Object) *adminFixture {
 	folder := t.TempDir()
-	o := &operated{
+	o := &adminFixture{
 		t: t, ports: testbed.NewPorts(t), address: testbed.Loopback(testbed.FreePorts(t, 1)),
 		socket: filepath.Join(folder, "s"), audit: filepath.Join(folder, "audit"),
 	}
 	o.Config = publish(cluster, o.ports.Listener())
-	o.Group["admin"], o.Group["audit"] = testbed.Object{"bind": o.address, "socket": o.socket}, testbed.Object{"file": o.audit}
+	o.Group["admin"] = testbed.Object{"bind": o.address, "socket": o.socket}
+	o.Group["audit"] = testbed.Object{"file": o.audit}
 	testbed.Dig[testbed.Object](t, o.Group, "security")["authentication"] = testbed.Object{"maxRetries": 1, "lockoutPeriod": 3600}
 	return o
 }
 
 // await returns a page once it has that status and matches every pattern.
-func (o *operated) await(path string, status int, patterns ...string) (page string) {
+func (o *adminFixture) await(path string, status int, patterns ...string) (page string) {
 	o.t.Helper()
 	testbed.Eventually(o.t, func() error {
 		request, err := http.NewRequestWithContext(o.t.Context(), http.MethodGet, "http://"+o.address+path, nil)
@@ -66,7 +67,7 @@ func (o *operated) await(path string, status int, patterns ...string) (page stri
 	return page
 }
 
-func (o *operated) awaitAudit(patterns ...string) (text string) {
+func (o *adminFixture) awaitAudit(patterns ...string) (text string) {
 	o.t.Helper()
 	testbed.Eventually(o.t, func() error {
 		raw, err := os.ReadFile(o.audit)
@@ -76,7 +77,7 @@ func (o *operated) awaitAudit(patterns ...string) (text string) {
 	return text
 }
 
-func (o *operated) command(pattern string, args ...string) {
+func (o *adminFixture) command(pattern string, args ...string) {
 	o.t.Helper()
 	printed := testbed.Output(o.t, append([]string{testbed.CLI(o.t), "--socket", o.socket}, args...)...)
 	testbed.Must(o.t, matchAll(printed, []string{pattern}))
@@ -93,10 +94,10 @@ func matchAll(text string, patterns []string) error {
 
 func TestMetricsAndAudit(t *testing.T) {
 	t.Parallel()
-	o := newOperated(t, startCluster(t, 1).Settings())
+	o := newAdminFixture(t, startCluster(t, 1).Settings())
 	o.Quotas = map[string]testbed.Object{virtualTopic: {"messagesPerSecond": 2}}
 	gateway := testbed.Run(t, o.Config)
-	conn := signIn(t, o.ports.Broker(0), nil)
+	conn := authenticate(t, o.ports.Broker(0), nil)
 	// They arrive together, so that they exceed the quota on the slowest machine too.
 	write := testbed.ProduceRequest(produceVersion, orders, 0, testbed.Batch([]byte("counted")))
 	var frames []byte
@@ -117,7 +118,7 @@ func TestMetricsAndAudit(t *testing.T) {
 		}
 	}
 	if testbed.Connect(t, o.ports.Broker(0), nil).Authenticate(testbed.As(testbed.Plain, "mistyped"), 1) == nil {
-		t.Fatal("an unknown username signed in")
+		t.Fatal("an unknown username authenticated")
 	}
 	page := o.await("/metrics", http.StatusOK,
 		`^headgate_messages_total{direction="produce",subscription="acme",virtual_topic="orders"} 3$`,
@@ -130,7 +131,8 @@ func TestMetricsAndAudit(t *testing.T) {
 	}
 
 	gateway.Stop()
-	text, counted := o.awaitAudit(), 0
+	text := o.awaitAudit()
+	counted := 0
 	testbed.Must(t, matchAll(text, []string{`"signed_in".*"username":"acme","address":"127.0.0.1"`, `"refused".*invented`, `"event":"ended"`}))
 	for raw := range strings.Lines(text) {
 		var line struct {
@@ -152,9 +154,10 @@ func TestMetricsAndAudit(t *testing.T) {
 
 func TestKickAndUnlock(t *testing.T) {
 	t.Parallel()
-	o := newOperated(t, startCluster(t, 1).Settings())
+	o := newAdminFixture(t, startCluster(t, 1).Settings())
 	testbed.Run(t, o.Config)
-	spared, kicked := signIn(t, o.ports.Broker(0), nil), testbed.Host("127.0.0.9").Connect(t, o.ports.Broker(0), nil)
+	spared := authenticate(t, o.ports.Broker(0), nil)
+	kicked := testbed.Host("127.0.0.9").Connect(t, o.ports.Broker(0), nil)
 	testbed.Must(t, kicked.Authenticate(acme, 1))
 	o.awaitAudit(`"signed_in".*127\.0\.0\.9`)
 	testbed.Must(t, os.Rename(o.audit, o.audit+".1"))
@@ -184,13 +187,14 @@ func TestKickAndUnlock(t *testing.T) {
 func TestReadinessAndDrain(t *testing.T) {
 	t.Parallel()
 	cluster := startCluster(t, 1)
-	o, resume := newOperated(t, cluster.Settings()), cluster.StopReading()
+	o := newAdminFixture(t, cluster.Settings())
+	resume := cluster.StopReading()
 	testbed.RunRendered(t, o.Config)
 	o.await("/readyz", http.StatusServiceUnavailable, "external/public has not reached its cluster")
 	resume()
 	o.await("/readyz", http.StatusOK)
 
-	conn := signIn(t, o.ports.Broker(0), nil)
+	conn := authenticate(t, o.ports.Broker(0), nil)
 	testbed.Must(t, produce(conn, 0, []byte("before")))
 	testbed.Must(t, admin.OverSocket(o.socket).Drain(testbed.Context(t)))
 	o.command("No connections", "clients")
@@ -200,10 +204,11 @@ func TestReadinessAndDrain(t *testing.T) {
 	o.awaitAudit(`"command":"drain"`, `"ended","reason":"drain"`)
 }
 
-func TestAFailedTLSHandshakeIsAnEventAndAProbeIsNone(t *testing.T) {
+func TestAFailedTLSHandshakeIsAuditedAndAHealthProbeIsNot(t *testing.T) {
 	t.Parallel()
-	own, strangers := testbed.NewAuthority(t), testbed.NewAuthority(t)
-	o := newOperated(t, startCluster(t, 1).Settings())
+	own := testbed.NewAuthority(t)
+	unknownAuthority := testbed.NewAuthority(t)
+	o := newAdminFixture(t, startCluster(t, 1).Settings())
 	o.Listener["tls"] = testbed.With(own.Settings("127.0.0.1"), testbed.Object{"clientCa": own.Reference()})
 	gateway := testbed.Run(t, o.Config)
 	o.await("/readyz", http.StatusOK)
@@ -212,10 +217,10 @@ func TestAFailedTLSHandshakeIsAnEventAndAProbeIsNone(t *testing.T) {
 	reset := balancer.Connect(t, gateway.Address, nil).Conn.(*net.TCPConn)
 	testbed.Must(t, errors.Join(reset.SetLinger(0), reset.Close()))
 
-	foreign := strangers.TLS("acme.example.test")
+	foreign := unknownAuthority.TLS("acme.example.test")
 	foreign.RootCAs = own.TLS().RootCAs
-	for fault, config := range map[string]*tls.Config{
-		"WRONG_VERSION_NUMBER": nil, "ALERT_BAD_CERTIFICATE": strangers.TLS(),
+	for problem, config := range map[string]*tls.Config{
+		"WRONG_VERSION_NUMBER": nil, "ALERT_BAD_CERTIFICATE": unknownAuthority.TLS(),
 		"PEER_DID_NOT_RETURN_A_CERTIFICATE": own.TLS(), "CERTIFICATE_VERIFY_FAILED": foreign,
 	} {
 		conn := testbed.Host("127.0.0.9").Connect(t, gateway.Address, nil)
@@ -224,9 +229,9 @@ func TestAFailedTLSHandshakeIsAnEventAndAProbeIsNone(t *testing.T) {
 			conn = &testbed.Conn{Conn: tls.Client(conn, config)}
 		}
 		if conn.Authenticate(acme, 1) == nil {
-			t.Fatalf("a client signed in, want %s", fault)
+			t.Fatalf("a client authenticated, want %s", problem)
 		}
-		o.awaitAudit(`"client_fault","reason":"tls_handshake".*"127\.0\.0\.9".*failed: \w*` + fault)
+		o.awaitAudit(`"client_fault","reason":"tls_handshake".*"127\.0\.0\.9".*failed: \w*` + problem)
 	}
 	o.await("/why?q=127.0.0.9", http.StatusOK, "The TLS handshake failed")
 	if text := o.awaitAudit(); strings.Contains(text, string(balancer)) {
@@ -236,7 +241,7 @@ func TestAFailedTLSHandshakeIsAnEventAndAProbeIsNone(t *testing.T) {
 
 func TestOnlyARealStartOpensTheAuditLog(t *testing.T) {
 	t.Parallel()
-	o := newOperated(t, startCluster(t, 1).Settings())
+	o := newAdminFixture(t, startCluster(t, 1).Settings())
 	rendered := filepath.Join(t.TempDir(), "envoy.yaml")
 	testbed.Must(t, os.WriteFile(rendered, []byte(testbed.Output(t, testbed.CLI(t), "render", "-c", o.Write(t))), 0o600))
 	testbed.Output(t, testbed.Envoy(t), "--mode", "validate", "-c", rendered)

@@ -21,7 +21,8 @@ func TestAClientWithNoSASLIsResetWhenItsBrokerIsDownAndFranzGoRetries(t *testing
 	for name, secure := range map[string]*tls.Config{"plaintext": nil, "TLS": authority.TLS()} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			cluster, ports := startCluster(t, 1), testbed.NewPorts(t)
+			cluster := startCluster(t, 1)
+			ports := testbed.NewPorts(t)
 			listener := testbed.With(ports.Listener(), testbed.Object{"signIn": "none", "subscription": acme.Username})
 			if secure != nil {
 				listener["tls"] = authority.Settings("127.0.0.1")
@@ -66,7 +67,7 @@ func TestAStopDoesNotWaitOutTheCloseDelayOfAClientThatHasLeft(t *testing.T) {
 	admin := testbed.Loopback(testbed.FreePorts(t, 1))
 	config.Group["admin"] = testbed.Object{"bind": admin, "socket": testbed.SocketPath(t)}
 	gateway := testbed.Run(t, config)
-	conn := signIn(t, ports.Broker(0), nil)
+	conn := authenticate(t, ports.Broker(0), nil)
 	askMetadata(t, conn)
 	testbed.Must(t, conn.Close())
 	testbed.Eventually(t, func() error {

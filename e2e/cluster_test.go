@@ -13,7 +13,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-func TestTheGatewaySignsInToTheClusterWithSASL(t *testing.T) {
+func TestTheGatewayAuthenticatesToTheClusterWithSASL(t *testing.T) {
 	t.Parallel()
 	for _, mechanism := range testbed.Mechanisms() {
 		t.Run(mechanism, func(t *testing.T) {
@@ -47,44 +47,44 @@ func TestTheGatewayConnectsToTheClusterWithTLS(t *testing.T) {
 	}
 }
 
-// A faultyCluster can be made to turn the gateway away.
+// A faultyCluster can be made to reject the gateway, and then repaired.
 type faultyCluster struct {
-	settings    testbed.Object
-	spoil, mend func()
+	settings     testbed.Object
+	fail, repair func()
 }
 
-func TestAFaultyClusterIsExplainedAndClientsGetThroughOnceItIsMended(t *testing.T) {
+func TestAClusterErrorIsLoggedAndClientsRecoverOnceItIsFixed(t *testing.T) {
 	t.Parallel()
-	for name, fault := range map[string]struct {
+	for name, problem := range map[string]struct {
 		start  func(*testing.T) faultyCluster
 		reason string
 	}{
 		"wrong password":      {withChangingPassword, `(?i)SASL_AUTHENTICATION_FAILED|password|sign-in`},
 		"wrong broker name":   {withCertificateFrom(ownAuthority, "other.example.test"), `(?i)certificate|verify cert`},
-		"untrusted authority": {withCertificateFrom(otherAuthority, testbed.BrokerHost), `(?i)certificate|verify cert`},
+		"untrusted authority": {withCertificateFrom(untrustedAuthority, testbed.BrokerHost), `(?i)certificate|verify cert`},
 		"cluster down":        {withOutage, `(?i)connection.refused`},
 	} {
-		// At the start it is the gateway's directory that meets the fault. Later it is the client's own broker connection.
+		// At the start, the gateway's directory is the first to fail. Later, it is the client's own broker connection.
 		t.Run(name+" from the start", func(t *testing.T) {
 			t.Parallel()
-			cluster := fault.start(t)
-			cluster.spoil()
+			cluster := problem.start(t)
+			cluster.fail()
 			gateway, _ := runGateway(t, cluster.settings)
-			wantRecovery(t, gateway, fault.reason, cluster.mend)
+			wantRecovery(t, gateway, problem.reason, cluster.repair)
 		})
 		t.Run(name+" later", func(t *testing.T) {
 			t.Parallel()
-			cluster := fault.start(t)
+			cluster := problem.start(t)
 			gateway, _ := runGateway(t, cluster.settings)
 			roundTrip(t, gateway.Address)
-			cluster.spoil()
-			wantRecovery(t, gateway, fault.reason, cluster.mend)
+			cluster.fail()
+			wantRecovery(t, gateway, problem.reason, cluster.repair)
 		})
 	}
 }
 
-// wantRecovery holds the gateway to a retriable outcome: franz-go gives a record up on any other.
-func wantRecovery(t *testing.T, gateway *testbed.Gateway, reason string, mend func()) {
+// wantRecovery checks that the client sees only retriable errors. On any other, franz-go would fail the record.
+func wantRecovery(t *testing.T, gateway *testbed.Gateway, reason string, repair func()) {
 	t.Helper()
 	outcome := make(chan error, 1)
 	client := testbed.NewClient(t, gateway.Address, acme.Option())
@@ -97,7 +97,7 @@ func wantRecovery(t *testing.T, gateway *testbed.Gateway, reason string, mend fu
 	default:
 	}
 
-	mend()
+	repair()
 	testbed.Must(t, <-outcome)
 	if log := gateway.Log(); strings.Contains(log, testbed.Password("gateway")) {
 		t.Errorf("the log holds the cluster's password:\n%s", log)
@@ -116,23 +116,24 @@ func withChangingPassword(t *testing.T) faultyCluster {
 	}
 	return faultyCluster{
 		settings: testbed.With(cluster.Settings(), testbed.Object{"sasl": testbed.SASL(t, testbed.ScramSHA512, "gateway")}),
-		spoil:    func() { set("another password") },
-		mend:     func() { set(testbed.Password("gateway")) },
+		fail:     func() { set("another password") },
+		repair:   func() { set(testbed.Password("gateway")) },
 	}
 }
 
-type signer int
+type certificateSigner int
 
 const (
-	ownAuthority signer = iota
-	otherAuthority
+	ownAuthority certificateSigner = iota
+	untrustedAuthority
 )
 
-func withCertificateFrom(badSigner signer, badName string) func(*testing.T) faultyCluster {
+func withCertificateFrom(badSigner certificateSigner, badName string) func(*testing.T) faultyCluster {
 	return func(t *testing.T) faultyCluster {
 		t.Helper()
-		authorities := [...]*testbed.Authority{ownAuthority: testbed.NewAuthority(t), otherAuthority: testbed.NewAuthority(t)}
-		good, bad := authorities[ownAuthority].TLS(testbed.BrokerHost), authorities[badSigner].TLS(badName)
+		authorities := [...]*testbed.Authority{ownAuthority: testbed.NewAuthority(t), untrustedAuthority: testbed.NewAuthority(t)}
+		good := authorities[ownAuthority].TLS(testbed.BrokerHost)
+		bad := authorities[badSigner].TLS(badName)
 		var current atomic.Pointer[tls.Config]
 		current.Store(good)
 		cluster := startCluster(t, 1, kfake.TLS(&tls.Config{
@@ -140,8 +141,8 @@ func withCertificateFrom(badSigner signer, badName string) func(*testing.T) faul
 		}))
 		return faultyCluster{
 			settings: testbed.With(cluster.Settings(), testbed.Object{"tls": testbed.Object{"ca": authorities[ownAuthority].Reference()}}),
-			spoil:    func() { current.Store(bad) },
-			mend:     func() { current.Store(good) },
+			fail:     func() { current.Store(bad) },
+			repair:   func() { current.Store(good) },
 		}
 	}
 }
@@ -149,7 +150,7 @@ func withCertificateFrom(badSigner signer, badName string) func(*testing.T) faul
 func withOutage(t *testing.T) faultyCluster {
 	t.Helper()
 	cluster := startCluster(t, 1)
-	return faultyCluster{settings: cluster.Settings(), spoil: cluster.Close, mend: cluster.Start}
+	return faultyCluster{settings: cluster.Settings(), fail: cluster.Close, repair: cluster.Start}
 }
 
 func superuser(mechanism, username string) kfake.Opt {

@@ -14,19 +14,20 @@ import (
 // The header here names a cluster of the test's own, which no gateway is configured for.
 func TestAPROXYHeaderCannotChooseWhereEnvoyDials(t *testing.T) {
 	t.Parallel()
-	cluster, decoy := startCluster(t, 1), startCluster(t, 1)
+	cluster := startCluster(t, 1)
+	decoy := startCluster(t, 1)
 	ports := testbed.NewPorts(t)
 	testbed.Run(t, publish(cluster.Settings(), testbed.With(ports.Listener(), testbed.TrustProxy())))
 
 	for _, address := range []string{ports.Bootstrap(), ports.Broker(0)} {
 		for name, behave := range map[string]func(*testbed.Conn){
-			"nothing":          func(*testbed.Conn) {},
-			"half a frame":     func(conn *testbed.Conn) { _, _ = conn.Write([]byte{0, 0, 0, 20, 0}) },
-			"not Kafka":        func(conn *testbed.Conn) { _, _ = conn.Write([]byte("GET / HTTP/1.0\r\n\r\n")) },
-			"ApiVersions":      func(conn *testbed.Conn) { _ = conn.Send(&kmsg.ApiVersionsRequest{}) },
-			"a failed sign-in": func(conn *testbed.Conn) { _ = conn.Authenticate(wrongCredentials(testbed.Plain)[0], 1) },
-			"a sign-in":        func(conn *testbed.Conn) { testbed.Must(t, conn.Authenticate(acme, 1)) },
-			"a sign-in and write": func(conn *testbed.Conn) {
+			"nothing":                 func(*testbed.Conn) {},
+			"half a frame":            func(conn *testbed.Conn) { _, _ = conn.Write([]byte{0, 0, 0, 20, 0}) },
+			"not Kafka":               func(conn *testbed.Conn) { _, _ = conn.Write([]byte("GET / HTTP/1.0\r\n\r\n")) },
+			"ApiVersions":             func(conn *testbed.Conn) { _ = conn.Send(&kmsg.ApiVersionsRequest{}) },
+			"a failed authentication": func(conn *testbed.Conn) { _ = conn.Authenticate(wrongCredentials(testbed.Plain)[0], 1) },
+			"an authentication":       func(conn *testbed.Conn) { testbed.Must(t, conn.Authenticate(acme, 1)) },
+			"an authentication and write": func(conn *testbed.Conn) {
 				testbed.Must(t, conn.Authenticate(acme, 1))
 				testbed.Must(t, produce(conn, 0, nil))
 			},

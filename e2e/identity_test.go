@@ -17,19 +17,21 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// tokenHolder signs in as acme with the tokens of a provider called partners.
-var tokenHolder = testbed.Object{"token": testbed.Object{"provider": "partners", "subject": "app"}}
+// tokenCredential authenticates as acme with the tokens of a provider called partners.
+var tokenCredential = testbed.Object{"token": testbed.Object{"provider": "partners", "subject": "app"}}
 
 func wantRefused(t *testing.T, what string, err error) {
 	t.Helper()
 	if !errors.Is(err, kerr.SaslAuthenticationFailed) {
-		t.Errorf("%s: got %v, want a refused sign-in", what, err)
+		t.Errorf("%s: got %v, want a refused authentication", what, err)
 	}
 }
 
-func TestACertificateSignsInByItselfOrIsNeededBesideSASL(t *testing.T) {
+func TestACertificateAuthenticatesAloneOrIsRequiredWithSASL(t *testing.T) {
 	t.Parallel()
-	authority, ports, provider := testbed.NewAuthority(t), testbed.NewPorts(t), testbed.StartProvider(t, nil, time.Hour)
+	authority := testbed.NewAuthority(t)
+	ports := testbed.NewPorts(t)
+	provider := testbed.StartProvider(t, nil, time.Hour)
 	config := publish(startCluster(t, 1).Settings(), testbed.With(ports.Listener(), testbed.Object{
 		"tls": testbed.With(authority.Settings("127.0.0.1"), testbed.Object{"clientCa": authority.Reference()}),
 	}))
@@ -40,7 +42,7 @@ func TestACertificateSignsInByItselfOrIsNeededBesideSASL(t *testing.T) {
 		{"certificate": testbed.Object{"uri": "spiffe://acme.test/orders"}},
 		{"certificate": testbed.Object{"dns": "orders.acme.test"}},
 		testbed.With(second, testbed.Object{"username": acme.Username, "password": testbed.Secret(t, acme.Password)}),
-		testbed.With(second, tokenHolder),
+		testbed.With(second, tokenCredential),
 	}}
 	testbed.Run(t, config)
 	spiffe := func(path string) *url.URL { return &url.URL{Scheme: "spiffe", Host: "acme.test", Path: path} }
@@ -51,17 +53,17 @@ func TestACertificateSignsInByItselfOrIsNeededBesideSASL(t *testing.T) {
 		"dns":     {DNSNames: []string{"other.acme.test", "ORDERS.acme.test"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			presenting := authority.Presenting(template)
+			presenting := authority.ClientTLS(template)
 			testbed.RoundTrip(t, testbed.NewClient(t, ports.Bootstrap(), kgo.DialTLSConfig(presenting)), virtualTopic, partitions)
 		})
 	}
 	for name, presenting := range map[string]*tls.Config{
 		"no certificate":           authority.TLS(),
-		"one that nothing names":   authority.TLS("stranger.acme.test"),
+		"one that nothing names":   authority.TLS("unknown.acme.test"),
 		"a wildcard":               authority.TLS("*.acme.test"),
-		"a part of the subject":    authority.Presenting(x509.Certificate{Subject: pkix.Name{CommonName: "orders"}}),
-		"a name in a wrong place":  authority.Presenting(x509.Certificate{Subject: pkix.Name{CommonName: "orders.acme.test"}}),
-		"a name cut short by NUL":  authority.Presenting(x509.Certificate{DNSNames: []string{"orders.acme.test\x00.rival.test"}}),
+		"a part of the subject":    authority.ClientTLS(x509.Certificate{Subject: pkix.Name{CommonName: "orders"}}),
+		"a name in a wrong place":  authority.ClientTLS(x509.Certificate{Subject: pkix.Name{CommonName: "orders.acme.test"}}),
+		"a name cut short by NUL":  authority.ClientTLS(x509.Certificate{DNSNames: []string{"orders.acme.test\x00.rival.test"}}),
 		"one that needs SASL too":  authority.TLS("second.acme.test"),
 		"another authority's name": {RootCAs: authority.TLS().RootCAs, Certificates: testbed.NewAuthority(t).TLS("orders.acme.test").Certificates},
 	} {
@@ -72,17 +74,18 @@ func TestACertificateSignsInByItselfOrIsNeededBesideSASL(t *testing.T) {
 			_ = conn.Close()
 		}
 	}
-	for _, credential := range []testbed.Credential{acme, testbed.Bearing(provider.Token("app"))} {
+	for _, credential := range []testbed.Credential{acme, testbed.BearerToken(provider.Token("app"))} {
 		both := testbed.Connect(t, ports.Broker(0), authority.TLS("second.acme.test"))
 		testbed.Must(t, both.Authenticate(credential, 1))
 		testbed.Must(t, produce(both, 0, []byte("both")))
-		wantRefused(t, "another certificate", testbed.Connect(t, ports.Broker(0), authority.TLS("stranger.acme.test")).Authenticate(credential, 1))
+		wantRefused(t, "another certificate", testbed.Connect(t, ports.Broker(0), authority.TLS("unknown.acme.test")).Authenticate(credential, 1))
 	}
 }
 
 func TestNoTLSSessionOutlivesItsClientCertificate(t *testing.T) {
 	t.Parallel()
-	authority, ports := testbed.NewAuthority(t), testbed.NewPorts(t)
+	authority := testbed.NewAuthority(t)
+	ports := testbed.NewPorts(t)
 	config := publish(startCluster(t, 1).Settings(), testbed.With(ports.Listener(), testbed.Object{
 		"tls": testbed.With(authority.Settings("127.0.0.1"), testbed.Object{"clientCa": authority.Reference()}),
 	}))
@@ -101,8 +104,9 @@ func TestNoTLSSessionOutlivesItsClientCertificate(t *testing.T) {
 	expiry := time.Now().Add(4 * time.Second)
 	var clients []*tls.Config
 	for _, version := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {
-		client := authority.Presenting(x509.Certificate{DNSNames: []string{"orders.acme.test"}, NotAfter: expiry})
-		client.MaxVersion, client.ClientSessionCache = version, tls.NewLRUClientSessionCache(1)
+		client := authority.ClientTLS(x509.Certificate{DNSNames: []string{"orders.acme.test"}, NotAfter: expiry})
+		client.MaxVersion = version
+		client.ClientSessionCache = tls.NewLRUClientSessionCache(1)
 		testbed.Must(t, write(client))
 		clients = append(clients, client)
 	}
@@ -114,37 +118,37 @@ func TestNoTLSSessionOutlivesItsClientCertificate(t *testing.T) {
 	}
 }
 
-// tokenScene is a gateway whose provider has a private authority.
-type tokenScene struct {
+// tokenScenario is a gateway whose provider has a private authority.
+type tokenScenario struct {
 	config   testbed.Config
 	provider *testbed.Provider
 	ports    testbed.Ports
 }
 
-func planTokens(t *testing.T) tokenScene {
+func planTokens(t *testing.T) tokenScenario {
 	t.Helper()
 	authority := testbed.NewAuthority(t)
-	s := tokenScene{provider: testbed.StartProvider(t, authority, time.Hour), ports: testbed.NewPorts(t)}
+	s := tokenScenario{provider: testbed.StartProvider(t, authority, time.Hour), ports: testbed.NewPorts(t)}
 	s.config = publish(startCluster(t, 1).Settings(), s.ports.Listener())
 	s.config.IdentityProviders = testbed.Object{"partners": testbed.With(s.provider.Settings(), testbed.Object{"ca": authority.Reference()})}
-	s.config.Credentials = map[string][]testbed.Object{acme.Username: {tokenHolder}}
+	s.config.Credentials = map[string][]testbed.Object{acme.Username: {tokenCredential}}
 	return s
 }
 
-func (s tokenScene) bear(t *testing.T, token string) (*testbed.Conn, error) {
+func (s tokenScenario) authenticate(t *testing.T, token string) (*testbed.Conn, error) {
 	t.Helper()
 	conn := testbed.Connect(t, s.ports.Broker(0), nil)
-	return conn, conn.Authenticate(testbed.Bearing(token), 1)
+	return conn, conn.Authenticate(testbed.BearerToken(token), 1)
 }
 
-func (s tokenScene) mustBear(t *testing.T, token string) *testbed.Conn {
+func (s tokenScenario) mustAuthenticate(t *testing.T, token string) *testbed.Conn {
 	t.Helper()
-	conn, err := s.bear(t, token)
+	conn, err := s.authenticate(t, token)
 	testbed.Must(t, errors.Join(err, produce(conn, 0, []byte("a record"))))
 	return conn
 }
 
-func TestOnlyAGoodTokenOfANamedHolderSignsInAndNoneIsLogged(t *testing.T) {
+func TestOnlyAValidTokenOfAKnownSubjectAuthenticatesAndNoTokenIsLogged(t *testing.T) {
 	t.Parallel()
 	s := planTokens(t)
 	gateway := testbed.RunRendered(t, s.config)
@@ -152,7 +156,7 @@ func TestOnlyAGoodTokenOfANamedHolderSignsInAndNoneIsLogged(t *testing.T) {
 
 	const marker = "from-the-token"
 	for _, change := range []testbed.Object{{"aud": marker}, {"iss": marker}, {"exp": 1}, {"nbf": marker}, {"sub": marker}} {
-		_, err := s.bear(t, s.provider.Sign(testbed.With(s.provider.Claims("app"), change)))
+		_, err := s.authenticate(t, s.provider.Sign(testbed.With(s.provider.Claims("app"), change)))
 		wantRefused(t, "a bad token", err)
 	}
 	gateway.AwaitLog("no credential names its subject")
@@ -191,31 +195,32 @@ func TestTokensOfManagedProvidersAuthenticateByTheClaimsThatAreNamed(t *testing.
 	testbed.Run(t, s.config)
 	issued := testbed.Object{"iss": s.provider.Issuer, "exp": time.Now().Add(time.Hour).Unix()}
 	for _, shape := range shapes {
-		s.mustBear(t, s.provider.Sign(testbed.With(issued, shape.claims)))
+		s.mustAuthenticate(t, s.provider.Sign(testbed.With(issued, shape.claims)))
 	}
-	_, err := s.bear(t, s.provider.Sign(testbed.With(issued, testbed.Object{"sub": "app", "client_id": "app", "scope": "orders/read"})))
+	_, err := s.authenticate(t, s.provider.Sign(testbed.With(issued, testbed.Object{"sub": "app", "client_id": "app", "scope": "orders/read"})))
 	wantRefused(t, "a token for another service", err)
 }
 
-func TestKeysAreFollowedAndAnOutageDropsNobody(t *testing.T) {
+func TestSigningKeysAreRefreshedAndAProviderOutageClosesNoConnection(t *testing.T) {
 	t.Parallel()
 	s := planTokens(t)
-	gateway, old := testbed.Run(t, s.config), s.provider.Token("app")
-	open := s.mustBear(t, old)
+	gateway := testbed.Run(t, s.config)
+	old := s.provider.Token("app")
+	open := s.mustAuthenticate(t, old)
 
 	s.provider.SetDown(true)
 	s.provider.Rotate()
-	if _, err := s.bear(t, s.provider.Token("app")); err == nil || errors.Is(err, kerr.SaslAuthenticationFailed) {
+	if _, err := s.authenticate(t, s.provider.Token("app")); err == nil || errors.Is(err, kerr.SaslAuthenticationFailed) {
 		t.Errorf("a token that cannot be judged gave %v, want a close", err)
 	}
 	gateway.AwaitLog("the last ones stay in use")
 	testbed.Must(t, produce(open, 0, []byte("in the outage")))
-	s.mustBear(t, old)
+	s.mustAuthenticate(t, old)
 
 	s.provider.Withdraw()
 	s.provider.SetDown(false)
-	s.mustBear(t, s.provider.Token("app"))
-	_, err := s.bear(t, old)
+	s.mustAuthenticate(t, s.provider.Token("app"))
+	_, err := s.authenticate(t, old)
 	wantRefused(t, "a withdrawn key", err)
 	open.AwaitClose(t)
 	gateway.AwaitLog("no longer publishes the key that signed the token")
@@ -225,10 +230,11 @@ func TestATokensExpiryEndsOnlyTheConnectionThatDoesNotRenew(t *testing.T) {
 	t.Parallel()
 	s := planTokens(t)
 	testbed.Run(t, s.config)
-	s.mustBear(t, s.provider.Token("app"))
+	s.mustAuthenticate(t, s.provider.Token("app"))
 	expiry := time.Now().Add(10 * time.Second).Truncate(time.Second)
 	brief := s.provider.Sign(testbed.With(s.provider.Claims("app"), testbed.Object{"exp": expiry.Unix()}))
-	lapsing, renewing := s.mustBear(t, brief), s.mustBear(t, brief)
+	expiring := s.mustAuthenticate(t, brief)
+	renewing := s.mustAuthenticate(t, brief)
 
 	// Java's client renews with answers outstanding.
 	write := testbed.ProduceRequest(produceVersion, orders, 0, testbed.Batch([]byte("in flight")))
@@ -244,7 +250,7 @@ func TestATokensExpiryEndsOnlyTheConnectionThatDoesNotRenew(t *testing.T) {
 		t.Errorf("the renewal gave %+v", renewed)
 	}
 
-	lapsing.AwaitClose(t)
+	expiring.AwaitClose(t)
 	if time.Now().Before(expiry) {
 		t.Errorf("it was closed %v early", time.Until(expiry))
 	}
@@ -253,11 +259,12 @@ func TestATokensExpiryEndsOnlyTheConnectionThatDoesNotRenew(t *testing.T) {
 
 func TestAWriteThatWaitsOnItsBrokerAsItsTokenExpiresIsAnswered(t *testing.T) {
 	t.Parallel()
-	s, cluster := planTokens(t), startCluster(t, 1)
+	s := planTokens(t)
+	cluster := startCluster(t, 1)
 	s.config.Cluster = cluster.Settings()
 	gateway := testbed.Run(t, s.config)
-	s.mustBear(t, s.provider.Token("app"))
-	conn := s.mustBear(t, s.provider.Sign(testbed.With(s.provider.Claims("app"), testbed.Object{"exp": time.Now().Add(4 * time.Second).Unix()})))
+	s.mustAuthenticate(t, s.provider.Token("app"))
+	conn := s.mustAuthenticate(t, s.provider.Sign(testbed.With(s.provider.Claims("app"), testbed.Object{"exp": time.Now().Add(4 * time.Second).Unix()})))
 	cluster.ControlKey(kmsg.Produce.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
 		cluster.DropControl()
 		cluster.SleepControl(func() { time.Sleep(5 * time.Second) })
@@ -287,9 +294,9 @@ func TestValidateCallsAProviderOnlyWhenToldToConnect(t *testing.T) {
 	}
 }
 
-func TestWithNoSignInEveryClientFromItsNetworksIsTheListenersSubscription(t *testing.T) {
+func TestWithoutAuthenticationEveryAllowedClientGetsTheListenersSubscription(t *testing.T) {
 	t.Parallel()
-	const home, stranger testbed.Host = "127.0.0.1", "127.0.82.1"
+	const home, otherHost testbed.Host = "127.0.0.1", "127.0.82.1"
 	ports := testbed.NewPorts(t)
 	config := publish(startCluster(t, 1).Settings(), testbed.With(ports.Listener(), testbed.Object{"signIn": "none", "subscription": acme.Username}))
 	config.Subscriptions[acme.Username] = testbed.Grants{Produce: []string{virtualTopic}, Consume: []string{virtualTopic}, AllowFrom: []string{string(home)}}
@@ -300,7 +307,7 @@ func TestWithNoSignInEveryClientFromItsNetworksIsTheListenersSubscription(t *tes
 	if err := home.Connect(t, ports.Broker(0), nil).Produce(hidden); !errors.Is(err, kerr.TopicAuthorizationFailed) {
 		t.Errorf("a topic that it does not hold gave %v", err)
 	}
-	if produce(stranger.Connect(t, ports.Broker(0), nil), 0, []byte("a record")) == nil {
+	if produce(otherHost.Connect(t, ports.Broker(0), nil), 0, []byte("a record")) == nil {
 		t.Error("a client from another network has written")
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 const (
 	mebibyte = 1 << 20
-	// flood is offered to a side that does not read. Envoy may grow by a small part of it.
+	// flood is how many bytes are sent towards a peer that does not read. Envoy may grow by a small part of it.
 	flood         = 256 * mebibyte
 	allowedGrowth = 32 * mebibyte
 	recordSize    = mebibyte / 2
@@ -28,7 +28,7 @@ func TestMoreThan1024ClientsAreServedAtOnce(t *testing.T) {
 	_, ports := runGateway(t, startCluster(t, 1).Settings())
 	conns := make([]*testbed.Conn, 1100)
 	for i := range conns {
-		conns[i] = signIn(t, ports.Broker(0), nil)
+		conns[i] = authenticate(t, ports.Broker(0), nil)
 		testbed.Must(t, produce(conns[i], 0, []byte("opens the broker connection")))
 	}
 	for _, conn := range conns {
@@ -38,13 +38,13 @@ func TestMoreThan1024ClientsAreServedAtOnce(t *testing.T) {
 
 func TestMemoryStaysFlatWhileABrokerDoesNotRead(t *testing.T) {
 	t.Parallel()
-	cluster, envoy, conn := startUnderWatch(t)
+	cluster, envoy, conn := startWithMemoryBaseline(t)
 	// The broker refuses this partition, and so need not store the flood.
 	request := testbed.ProduceRequest(produceVersion, orders, partitions, testbed.Batch(make([]byte, recordSize)))
 	resume := cluster.StopReading()
 
 	stream := pipeline(conn, request, flood/recordSize)
-	envoy.wantFlatOnceStill(t, stream.sent)
+	envoy.wantFlatMemoryOnceStalled(t, stream.sent)
 
 	resume()
 	drain(t, stream, func(response *kmsg.ProduceResponse) bool {
@@ -54,10 +54,10 @@ func TestMemoryStaysFlatWhileABrokerDoesNotRead(t *testing.T) {
 
 func TestMemoryStaysFlatWhileAClientDoesNotRead(t *testing.T) {
 	t.Parallel()
-	cluster, envoy, conn := startUnderWatch(t)
+	cluster, envoy, conn := startWithMemoryBaseline(t)
 
 	stream := pipeline(conn, testbed.FetchRequest(fetchVersion, orders, 0, 0), flood/recordSize)
-	envoy.wantFlatOnceStill(t, cluster.Sent)
+	envoy.wantFlatMemoryOnceStalled(t, cluster.Sent)
 
 	drain(t, stream, func(response *kmsg.FetchResponse) bool {
 		return len(response.Topics[0].Partitions[0].RecordBatches) > recordSize
@@ -66,13 +66,13 @@ func TestMemoryStaysFlatWhileAClientDoesNotRead(t *testing.T) {
 
 func TestMemoryStaysFlatWhileAClientPipelinesTheGatewaysOwnAPIWithoutReading(t *testing.T) {
 	t.Parallel()
-	_, envoy, conn := startUnderWatch(t)
-	// The gateway answers these itself, so no broker's pace holds the client back.
+	_, envoy, conn := startWithMemoryBaseline(t)
+	// The gateway answers these itself, so no broker slows the client down.
 	const nameSize = 2048
 	request := &kmsg.ApiVersionsRequest{Version: 3, ClientSoftwareName: strings.Repeat("x", nameSize), ClientSoftwareVersion: "1"}
 
 	stream := pipeline(conn, request, flood/nameSize)
-	envoy.wantFlatOnceStill(t, stream.sent)
+	envoy.wantFlatMemoryOnceStalled(t, stream.sent)
 
 	// A loop is slowed to an answer a second, so only the first are awaited.
 	for range 30 {
@@ -87,24 +87,28 @@ type watchedEnvoy struct {
 	baseline int
 }
 
-// startUnderWatch returns a connection that has written one large record to partition 0.
-func startUnderWatch(t *testing.T) (*testbed.Fake, watchedEnvoy, *testbed.Conn) {
+// startWithMemoryBaseline returns a connection that has written one large record to partition 0.
+func startWithMemoryBaseline(t *testing.T) (*testbed.Fake, watchedEnvoy, *testbed.Conn) {
 	t.Helper()
-	cluster, ports := startCluster(t, 1), testbed.NewPorts(t)
+	cluster := startCluster(t, 1)
+	ports := testbed.NewPorts(t)
 	gateway := testbed.RunRendered(t, publish(cluster.Settings(), ports.Listener()))
-	conn := signIn(t, ports.Broker(0), nil)
+	conn := authenticate(t, ports.Broker(0), nil)
 	testbed.Must(t, produce(conn, 0, make([]byte, recordSize)))
 	return cluster, watchedEnvoy{gateway, gateway.Memory()}, conn
 }
 
-// wantFlatOnceStill waits until the flood has moved and then stopped, because it is held back or because it is all in.
-func (e watchedEnvoy) wantFlatOnceStill(t *testing.T, moved func() int) {
+// wantFlatMemoryOnceStalled waits until the bytes have flowed and then stopped, through backpressure or because all were sent.
+// It then checks Envoy's memory.
+func (e watchedEnvoy) wantFlatMemoryOnceStalled(t *testing.T, moved func() int) {
 	t.Helper()
 	const still = 2 * time.Second
-	last, since := 0, time.Now()
+	last := 0
+	since := time.Now()
 	testbed.Eventually(t, func() error {
 		if now := moved(); now != last || now < mebibyte {
-			last, since = now, time.Now()
+			last = now
+			since = time.Now()
 		}
 		if time.Since(since) < still {
 			return fmt.Errorf("the flood is at %d bytes", last)
@@ -118,7 +122,7 @@ func (e watchedEnvoy) wantFlatOnceStill(t *testing.T, moved func() int) {
 	}
 }
 
-// A stream is the same request, written many times without waiting for answers.
+// A stream is one request, written many times without waiting for answers.
 type stream struct {
 	conn    *testbed.Conn
 	request kmsg.Request
@@ -144,7 +148,7 @@ func pipeline(conn *testbed.Conn, request kmsg.Request, count int) *stream {
 
 func (s *stream) sent() int { return int(s.bytes.Load()) }
 
-// drain shows that what was held back moves again, and that nothing was lost or reordered.
+// drain checks that the blocked requests flow again, and that nothing was lost or reordered.
 func drain[R kmsg.Response](t *testing.T, s *stream, expected func(R) bool) {
 	t.Helper()
 	for i := range s.count {

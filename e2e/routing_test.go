@@ -25,7 +25,7 @@ func TestPortsRouting(t *testing.T) {
 			ports := testbed.NewPorts(t)
 			gateway := start(t, publish(startCluster(t, 3).Settings(), ports.Listener()))
 
-			wantAdvertised(t, signIn(t, gateway.Address, nil), ports.Broker(0), ports.Broker(1), ports.Broker(2))
+			wantAdvertised(t, authenticate(t, gateway.Address, nil), ports.Broker(0), ports.Broker(1), ports.Broker(2))
 			roundTrip(t, gateway.Address)
 		})
 	}
@@ -33,12 +33,14 @@ func TestPortsRouting(t *testing.T) {
 
 func TestPortsRoutingAdvertisesThePortsOfAProxyInFront(t *testing.T) {
 	t.Parallel()
-	authority, front, back := testbed.NewAuthority(t), testbed.NewPorts(t), testbed.NewPorts(t)
+	authority := testbed.NewAuthority(t)
+	front := testbed.NewPorts(t)
+	back := testbed.NewPorts(t)
 	listener := testbed.With(back.ListenerBehind(front), testbed.Object{"tls": authority.Settings("127.0.0.1")})
 	testbed.Run(t, publish(startCluster(t, 3).Settings(), listener))
 	testbed.NewTap(t, authority).ForwardPorts(front, back)
 
-	wantAdvertised(t, signIn(t, front.Bootstrap(), authority.TLS()), front.Broker(0), front.Broker(1), front.Broker(2))
+	wantAdvertised(t, authenticate(t, front.Bootstrap(), authority.TLS()), front.Broker(0), front.Broker(1), front.Broker(2))
 	roundTrip(t, front.Bootstrap(), kgo.DialTLSConfig(authority.TLS()))
 }
 
@@ -47,7 +49,7 @@ func TestSNIRouting(t *testing.T) {
 	authority := testbed.NewAuthority(t)
 	gateway := testbed.Run(t, publish(startCluster(t, 3).Settings(), sniListener(t, authority)))
 
-	wantAdvertised(t, signIn(t, gateway.Address, serverName(authority, "kafka.example.test")),
+	wantAdvertised(t, authenticate(t, gateway.Address, serverName(authority, "kafka.example.test")),
 		"b0.default.example.test:9092", "b1.default.example.test:9092", "b2.default.example.test:9092")
 
 	// The dialer does what DNS and a load balancer would.
@@ -73,7 +75,7 @@ func TestSidecarRouting(t *testing.T) {
 		sidecars = append(sidecars, gateway.Address)
 	}
 
-	wantAdvertised(t, signIn(t, sidecars[1], nil), sidecars...)
+	wantAdvertised(t, authenticate(t, sidecars[1], nil), sidecars...)
 	roundTrip(t, sidecars[1])
 }
 
@@ -86,7 +88,7 @@ func TestSidecarAdvertisesItsBrokersOwnHost(t *testing.T) {
 		"sidecar": testbed.Object{"broker": cluster.ListenAddrs()[0], "brokers": "{host}:" + port},
 	}))
 
-	wantAdvertised(t, signIn(t, gateway.Address, nil), gateway.Address)
+	wantAdvertised(t, authenticate(t, gateway.Address, nil), gateway.Address)
 	roundTrip(t, gateway.Address)
 }
 
@@ -96,7 +98,7 @@ func TestABrokerIsReachedStraightAfterARestart(t *testing.T) {
 		gateway, ports := runGateway(t, startCluster(t, 3).Settings())
 		for id := range int32(3) {
 			gateway.Restart()
-			conn := signIn(t, ports.Broker(id), nil)
+			conn := authenticate(t, ports.Broker(id), nil)
 			testbed.Must(t, produce(conn, id, []byte("first request")))
 			testbed.Must(t, conn.Close())
 		}
@@ -106,7 +108,7 @@ func TestABrokerIsReachedStraightAfterARestart(t *testing.T) {
 		gateway := testbed.Run(t, publish(startCluster(t, 3).Settings(), sniListener(t, authority)))
 		for id := range int32(3) {
 			gateway.Restart()
-			conn := signIn(t, gateway.Address, serverName(authority, fmt.Sprintf("b%d.default.example.test", id)))
+			conn := authenticate(t, gateway.Address, serverName(authority, fmt.Sprintf("b%d.default.example.test", id)))
 			testbed.Must(t, produce(conn, id, []byte("first request")))
 			testbed.Must(t, conn.Close())
 		}
@@ -122,7 +124,7 @@ func TestABrokerAddedToTheClusterIsReached(t *testing.T) {
 	cluster.AddBroker(2)
 	testbed.Must(t, cluster.MoveTopicPartition(sourceTopic, 2, 2))
 
-	testbed.Must(t, produce(signIn(t, ports.Broker(2), nil), 2, []byte("to the new broker")))
+	testbed.Must(t, produce(authenticate(t, ports.Broker(2), nil), 2, []byte("to the new broker")))
 	// A new client, because kfake tells one that reads across a leader move that the log was cut.
 	roundTrip(t, gateway.Address)
 }
@@ -131,7 +133,7 @@ func TestABrokerOutsideBrokerIdsIsReportedAndKeptHidden(t *testing.T) {
 	t.Parallel()
 	cluster := startCluster(t, 1)
 	gateway, _ := runGateway(t, cluster.Settings())
-	conn := signIn(t, gateway.Address, nil)
+	conn := authenticate(t, gateway.Address, nil)
 
 	cluster.AddBroker(41)
 
@@ -161,7 +163,8 @@ func serverName(authority *testbed.Authority, name string) *tls.Config {
 // wantAdvertised takes the addresses of brokers 0, 1 and so on.
 func wantAdvertised(t *testing.T, conn *testbed.Conn, addresses ...string) {
 	t.Helper()
-	want, got := map[int]string{}, map[int]string{}
+	want := map[int]string{}
+	got := map[int]string{}
 	for id, address := range addresses {
 		want[id] = address
 	}

@@ -58,7 +58,7 @@ func runGateway(t *testing.T, cluster testbed.Object) (*testbed.Gateway, testbed
 	return testbed.Run(t, publish(cluster, ports.Listener())), ports
 }
 
-func signIn(t *testing.T, address string, config *tls.Config) *testbed.Conn {
+func authenticate(t *testing.T, address string, config *tls.Config) *testbed.Conn {
 	t.Helper()
 	conn := testbed.Connect(t, address, config)
 	testbed.Must(t, conn.Authenticate(acme, 1))

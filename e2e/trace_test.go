@@ -13,7 +13,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-func (o *operated) trace(flags ...string) *testbed.Process {
+func (o *adminFixture) trace(flags ...string) *testbed.Process {
 	process := testbed.Start(o.t, "a trace", append([]string{testbed.CLI(o.t), "trace"}, flags...)...)
 	process.AwaitLog("tracing on")
 	return process
@@ -26,9 +26,9 @@ func awaitLines(t *testing.T, process *testbed.Process, patterns ...string) {
 
 func TestTracesFollowRequestsAndShowNoRecordOrSecret(t *testing.T) {
 	t.Parallel()
-	o := newOperated(t, startCluster(t, 1).Settings())
+	o := newAdminFixture(t, startCluster(t, 1).Settings())
 	testbed.Run(t, o.Config)
-	early := signIn(t, o.ports.Broker(0), nil)
+	early := authenticate(t, o.ports.Broker(0), nil)
 	text := o.trace("--socket", o.socket, "--subscription", "acme")
 	lines := o.trace("--admin", o.address, "--address", "127.0.0.9", "-o", "json")
 	nobody := o.trace("--socket", o.socket, "--subscription", "acne")
@@ -63,9 +63,10 @@ func TestTracesFollowRequestsAndShowNoRecordOrSecret(t *testing.T) {
 
 func TestTracesAreBoundedAndEndWhenNobodyPolls(t *testing.T) {
 	t.Parallel()
-	o := newOperated(t, startCluster(t, 1).Settings())
+	o := newAdminFixture(t, startCluster(t, 1).Settings())
 	testbed.Run(t, o.Config)
-	conn, gateway := signIn(t, o.ports.Broker(0), nil), admin.OverSocket(o.socket)
+	conn := authenticate(t, o.ports.Broker(0), nil)
+	gateway := admin.OverSocket(o.socket)
 	poll := func(id int) (*api.TraceResponse, error) {
 		return gateway.Trace(t.Context(), &api.TraceRequest{Id: fmt.Sprint(id), Selector: &api.ClientSelector{Subscription: "acme"}})
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// Each case goes through this much JSON in different records, so that branches are not learned by heart.
+	// Each case goes through this much JSON in different records, so that the CPU cannot learn the branches.
 	corpusSize = 512 << 10
 	limit      = 1 << 20
 )
@@ -82,22 +82,22 @@ func casesOf(sample avrotest.Sample) ([]benchCase, error) {
 			if err := schema.DecodeJSON(b, &v); err != nil {
 				return err
 			}
-			return failure(schema.AppendEncode(buffer, v))
+			return onlyError(schema.AppendEncode(buffer, v))
 		}},
 	}, {
 		name: "Avro to JSON", target: 2.5,
-		ours:   load{c.binary, func(b []byte) error { return failure(plan.ToJSON(buffer, b, limit)) }},
-		theirs: load{c.binary, func(b []byte) error { return failure(theirJSON(buffer, schema, b)) }},
+		ours:   load{c.binary, func(b []byte) error { return onlyError(plan.ToJSON(buffer, b, limit)) }},
+		theirs: load{c.binary, func(b []byte) error { return onlyError(theirJSON(buffer, schema, b)) }},
 	}, {
-		// The yardstick only decodes and encodes, which is the least that redacting with it would take.
+		// twmb/avro only decodes and encodes, which is the least that redacting with it would take.
 		name: "redact Avro",
-		ours: load{c.binary, func(b []byte) error { return failure(redaction.Avro(buffer, b, limit)) }},
+		ours: load{c.binary, func(b []byte) error { return onlyError(redaction.Avro(buffer, b, limit)) }},
 		theirs: load{c.binary, func(b []byte) error {
 			v, err := theirValue(schema, b)
 			if err != nil {
 				return err
 			}
-			return failure(schema.AppendEncode(buffer, v))
+			return onlyError(schema.AppendEncode(buffer, v))
 		}},
 	}}, nil
 }
@@ -127,4 +127,4 @@ func theirJSON(dst []byte, schema *twmb.Schema, payload []byte) ([]byte, error) 
 	return schema.AppendEncodeJSON(dst, v)
 }
 
-func failure(_ []byte, err error) error { return err }
+func onlyError(_ []byte, err error) error { return err }

@@ -18,20 +18,20 @@ import (
 )
 
 func main() {
-	rounds := flag.Int("rounds", 15, "how many turns each library gets at each case")
-	turn := flag.Duration("turn", 50*time.Millisecond, "the CPU time of a turn")
+	rounds := flag.Int("rounds", 15, "how many times each library is measured in each case")
+	cpuBudget := flag.Duration("turn", 50*time.Millisecond, "the CPU time of one measurement")
 	flag.Parse()
-	if *rounds < 1 || *turn <= 0 {
+	if *rounds < 1 || *cpuBudget <= 0 {
 		log.Fatal("-rounds and -turn must be positive")
 	}
-	// With one thread, no idle core spends time on collecting garbage that would be charged to the yardstick.
+	// With one thread, no idle core spends time on collecting garbage that would be charged to twmb/avro.
 	runtime.GOMAXPROCS(1)
-	if err := run(os.Stdout, *rounds, *turn); err != nil {
+	if err := run(os.Stdout, *rounds, *cpuBudget); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(out io.Writer, rounds int, turn time.Duration) error {
+func run(out io.Writer, rounds int, cpuBudget time.Duration) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "Records\tOperation\tBytes in\tns\tMB/s\tAllocations\ttwmb/avro ns\tTimes as fast\tTarget")
 	for _, sample := range avrotest.Samples() {
@@ -40,7 +40,7 @@ func run(out io.Writer, rounds int, turn time.Duration) error {
 			return fmt.Errorf("%s: %w", sample.Name, err)
 		}
 		for _, c := range cases {
-			row, err := c.measure(rounds, turn)
+			row, err := c.measure(rounds, cpuBudget)
 			if err != nil {
 				return fmt.Errorf("%s, %s: %w", sample.Name, c.name, err)
 			}
@@ -51,21 +51,25 @@ func run(out io.Writer, rounds int, turn time.Duration) error {
 }
 
 // measure returns the medians of the rounds. The ratio is taken within each round, where the machine changes least.
-func (c benchCase) measure(rounds int, turn time.Duration) (row string, err error) {
+func (c benchCase) measure(rounds int, cpuBudget time.Duration) (row string, err error) {
 	var ours, theirs, ratios, allocations []float64
 	for range rounds {
-		ns, allocated, err := c.ours.measure(turn)
+		ns, allocated, err := c.ours.measure(cpuBudget)
 		if err != nil {
 			return "", err
 		}
-		yardstick, _, err := c.theirs.measure(turn)
+		theirNanos, _, err := c.theirs.measure(cpuBudget)
 		if err != nil {
 			return "", fmt.Errorf("twmb/avro: %w", err)
 		}
-		ours, theirs = append(ours, ns), append(theirs, yardstick)
-		ratios, allocations = append(ratios, yardstick/ns), append(allocations, allocated)
+		ours = append(ours, ns)
+		theirs = append(theirs, theirNanos)
+		ratios = append(ratios, theirNanos/ns)
+		allocations = append(allocations, allocated)
 	}
-	size, ratio, target := c.ours.meanSize(), median(ratios), "none"
+	size := c.ours.meanSize()
+	ratio := median(ratios)
+	target := "none"
 	if c.target > 0 {
 		target = fmt.Sprint(c.target)
 		if ratio < c.target {
@@ -77,7 +81,7 @@ func (c benchCase) measure(rounds int, turn time.Duration) (row string, err erro
 }
 
 // measure returns the CPU nanoseconds and the allocations that a record takes.
-func (l load) measure(turn time.Duration) (ns, allocations float64, err error) {
+func (l load) measure(cpuBudget time.Duration) (ns, allocations float64, err error) {
 	var before, after runtime.MemStats
 	runtime.GC()
 	// Collections empty the pools, and one record fills them again.
@@ -85,8 +89,9 @@ func (l load) measure(turn time.Duration) (ns, allocations float64, err error) {
 		return 0, 0, err
 	}
 	runtime.ReadMemStats(&before)
-	start, count := cpuTime(), 0
-	for cpuTime()-start < turn {
+	start := cpuTime()
+	count := 0
+	for cpuTime()-start < cpuBudget {
 		for _, record := range l.records {
 			if err := l.do(record); err != nil {
 				return 0, 0, err

@@ -17,8 +17,8 @@ const (
 	source = "internal.orders"
 	// broker is the id of the cluster's only one.
 	broker = 1
-	// wideQuota holds nobody back.
-	wideQuota = 1_000_000
+	// highQuota is too high to throttle anyone.
+	highQuota = 1_000_000
 )
 
 // deployment is a control plane, one real Envoy and simulated ones. Subscription n has topic n, as far as there are topics.
@@ -40,20 +40,22 @@ func (d *deployment) topicOf(subscription int) string {
 	return fmt.Sprint("topic-", subscription%d.size.topics)
 }
 
-// newDeployment starts nothing. Only so many subscriptions, the first ones, have a password that anyone knows.
-func newDeployment(t testbed.T, cluster testbed.Object, s size, signingIn int) *deployment {
+// newDeployment starts nothing. Only the first withPassword subscriptions have a usable password.
+func newDeployment(t testbed.T, cluster testbed.Object, s size, withPassword int) *deployment {
 	d := &deployment{t: t, size: s, ports: testbed.NewPorts(t), arrivals: make(chan arrival, s.gateways)}
-	topics, subscriptions := testbed.Object{}, testbed.Object{}
+	topics := testbed.Object{}
+	subscriptions := testbed.Object{}
 	for n := range s.topics {
 		topics[d.topicOf(n)] = testbed.Object{
 			"cluster": "main", "source": source, "groups": []string{group}, "consume": testbed.Object{},
-			"produce": testbed.Object{"quota": testbed.Object{"messagesPerSecond": wideQuota}},
+			"produce": testbed.Object{"quota": testbed.Object{"messagesPerSecond": highQuota}},
 		}
 	}
 	for n := range s.subscriptions {
-		name, grants := subscriptionName(n), []string{d.topicOf(n)}
+		name := subscriptionName(n)
+		grants := []string{d.topicOf(n)}
 		verifier := randomVerifier(name)
-		if n < signingIn {
+		if n < withPassword {
 			verifier = policy.NewVerifier(name, testbed.Password(name))
 		}
 		subscriptions[name] = testbed.Object{
@@ -69,7 +71,7 @@ func newDeployment(t testbed.T, cluster testbed.Object, s size, signingIn int) *
 	return d
 }
 
-// randomVerifier has a real one's salt, and random keys, which take no time to derive.
+// randomVerifier has a realistic salt but random keys, to avoid the cost of hashing a password.
 func randomVerifier(username string) policy.Verifier {
 	const saltSize = 16
 	verifier := policy.DecoyVerifier(username)
@@ -111,7 +113,7 @@ func (d *deployment) simulate(ctx context.Context, envoy *adstest.Envoy) {
 	}
 }
 
-// awaitSimulated returns when the last of the simulated Envoys accepted the next policy.
+// awaitSimulated waits for every simulated Envoy to accept the next policy, and returns the time at which the last one did.
 func (d *deployment) awaitSimulated() (last time.Time) {
 	for range d.size.gateways - 1 {
 		select {
@@ -131,7 +133,7 @@ func (d *deployment) setQuota(subscription, messagesPerSecond int) {
 	testbed.Dig[testbed.Object](d.t, d.document, "virtualTopics", d.topicOf(subscription), "produce", "quota")["messagesPerSecond"] = messagesPerSecond
 }
 
-func (d *deployment) signIn(subscription int) *testbed.Conn {
+func (d *deployment) authenticate(subscription int) *testbed.Conn {
 	conn := testbed.Connect(d.t, d.envoy.At(d.ports.Broker(broker)), nil)
 	testbed.Must(d.t, conn.Authenticate(testbed.As(testbed.ScramSHA256, subscriptionName(subscription)), 1))
 	return conn

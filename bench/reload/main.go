@@ -22,13 +22,13 @@ var pairs = [][2]size{
 	{{100, 20, 100}, {100, 20, 1000}},
 }
 
-const mostRounds = 15 // each needs a virtual topic of its own
+const maxRounds = 15 // each needs a virtual topic of its own
 
 func main() {
 	rounds := flag.Int("rounds", 5, "how many revocations, and how many changes of a quota, are measured at each size")
 	flag.Parse()
-	if *rounds < 1 || *rounds > mostRounds || flag.NArg() > 0 {
-		fmt.Fprintf(os.Stderr, "reload: the only argument is -rounds, from 1 to %d\n", mostRounds)
+	if *rounds < 1 || *rounds > maxRounds || flag.NArg() > 0 {
+		fmt.Fprintf(os.Stderr, "reload: the only argument is -rounds, from 1 to %d\n", maxRounds)
 		os.Exit(2)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

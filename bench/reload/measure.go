@@ -14,19 +14,19 @@ import (
 const (
 	// bystander is the subscription whose traffic is watched for a pause. Round n uses subscription n+1.
 	bystander = 0
-	// calm is the time between changes, in which the pause that is not their fault is measured.
-	calm = 400 * time.Millisecond
+	// quietTime is the time between changes, during which the baseline pause is measured.
+	quietTime = 400 * time.Millisecond
 )
 
 // result has a value from each round, all counted from the moment that the file was renamed into place.
 type result struct {
 	size size
-	// cut is until the real Envoy has closed an idle connection of a revoked credential.
-	cut []time.Duration
-	// inForce is until it has let through a producer that the old quota held, and everywhere until every gateway has the new one.
+	// disconnected is the time until the real Envoy has closed an idle connection of a revoked credential.
+	disconnected []time.Duration
+	// inForce is the time until it releases a producer that the old quota throttled, and everywhere until every gateway has the new quota.
 	inForce, everywhere []time.Duration
-	// pause is the bystander's longest wait for an answer during a change of a quota, and calmPause that just before.
-	pause, calmPause []time.Duration
+	// pause is the bystander's longest wait for an answer during a change of a quota, and quietPause the same just before the change.
+	pause, quietPause []time.Duration
 	// The processor time that one change of a quota took, and the resident bytes at the end.
 	controlPlaneCPU, envoyCPU       []time.Duration
 	controlPlaneMemory, envoyMemory int
@@ -41,32 +41,36 @@ func measure(t testbed.T, cluster testbed.Object, s size, rounds int) result {
 	r := result{size: s}
 	for round := range rounds {
 		d.raiseQuota(1+round, &r)
-		r.cut = append(r.cut, d.revoke(1+round))
+		r.disconnected = append(r.disconnected, d.revoke(1+round))
 	}
-	r.controlPlaneMemory, r.envoyMemory = d.ControlPlanes[0].Memory(), d.envoy.Memory()
+	r.controlPlaneMemory = d.ControlPlanes[0].Memory()
+	r.envoyMemory = d.envoy.Memory()
 	return r
 }
 
 func (d *deployment) raiseQuota(subscription int, r *result) {
-	held, released := d.signIn(subscription), make(chan arrival, 1)
-	defer held.Close()
+	throttled := d.authenticate(subscription)
+	released := make(chan arrival, 1)
+	defer throttled.Close()
 	go func() {
-		// The first batch runs up a debt of minutes.
-		err := errors.Join(d.produce(held, subscription, 500), d.produce(held, subscription, 1))
+		// The first batch uses minutes' worth of the quota.
+		err := errors.Join(d.produce(throttled, subscription, 500), d.produce(throttled, subscription, 1))
 		released <- arrival{at: time.Now(), err: err}
 	}()
-	d.setQuota(subscription, wideQuota)
+	d.setQuota(subscription, highQuota)
 	text := d.text() // Encoding it keeps this process busy, so that is done before anything is timed.
 
-	r.calmPause = append(r.calmPause, d.longestPause(func() { time.Sleep(calm) }))
+	r.quietPause = append(r.quietPause, d.longestPause(func() { time.Sleep(quietTime) }))
 	if len(released) > 0 {
-		d.t.Fatalf("the old quota did not hold the producer: %v", (<-released).err)
+		d.t.Fatalf("the old quota did not throttle the producer: %v", (<-released).err)
 	}
 	controlPlane := d.ControlPlanes[0]
-	controlPlaneCPU, envoyCPU := controlPlane.CPU(), d.envoy.CPU()
+	controlPlaneCPU := controlPlane.CPU()
+	envoyCPU := d.envoy.CPU()
 	r.pause = append(r.pause, d.longestPause(func() {
 		saved := d.SaveText(text)
-		simulated, answered := d.awaitSimulated(), <-released
+		simulated := d.awaitSimulated()
+		answered := <-released
 		testbed.Must(d.t, answered.err)
 		r.inForce = append(r.inForce, answered.at.Sub(saved))
 		r.everywhere = append(r.everywhere, max(answered.at.Sub(saved), simulated.Sub(saved)))
@@ -76,11 +80,11 @@ func (d *deployment) raiseQuota(subscription int, r *result) {
 }
 
 func (d *deployment) revoke(subscription int) time.Duration {
-	idle := d.signIn(subscription)
+	idle := d.authenticate(subscription)
 	settings := testbed.Dig[testbed.Object](d.t, d.document, "subscriptions", subscriptionName(subscription))
 	settings["credentials"] = []any{}
 	text := d.text()
-	time.Sleep(calm)
+	time.Sleep(quietTime)
 	testbed.Must(d.t, d.produce(idle, subscription, 1))
 
 	saved := d.SaveText(text)
@@ -101,10 +105,11 @@ func (d *deployment) text() []byte {
 
 // longestPause writes a record every millisecond or so while event runs, and returns the longest wait for an answer.
 func (d *deployment) longestPause(event func()) (longest time.Duration) {
-	conn := d.signIn(bystander)
+	conn := d.authenticate(bystander)
 	defer conn.Close()
 	testbed.Must(d.t, d.produce(conn, bystander, 1)) // The first also waits for the broker's connection.
-	stop, ended := make(chan struct{}), make(chan error, 1)
+	stop := make(chan struct{})
+	ended := make(chan error, 1)
 	go func() {
 		for {
 			began := time.Now()

@@ -82,18 +82,19 @@ func askFastavro(t *testing.T, questions []question) []answer {
 
 // ask runs a program that answers each line of JSON with another.
 func ask[Answer, Question any](t *testing.T, questions []Question, program string, args ...string) []Answer {
-	var input, complaints bytes.Buffer
+	var input, stderr bytes.Buffer
 	for _, q := range questions {
 		testbed.Must(t, json.NewEncoder(&input).Encode(q))
 	}
 	command := exec.CommandContext(t.Context(), program, args...)
-	command.Stdin, command.Stderr = &input, &complaints
+	command.Stdin, command.Stderr = &input, &stderr
 	output, err := command.Output()
 	if err != nil {
 		stopped := questions[min(bytes.Count(output, []byte("\n")), len(questions)-1)]
-		t.Fatalf("%v at %+v\n%s", err, stopped, &complaints)
+		t.Fatalf("%v at %+v\n%s", err, stopped, &stderr)
 	}
-	answers, decoder := make([]Answer, len(questions)), json.NewDecoder(bytes.NewReader(output))
+	answers := make([]Answer, len(questions))
+	decoder := json.NewDecoder(bytes.NewReader(output))
 	for i := range answers {
 		testbed.Must(t, decoder.Decode(&answers[i]))
 	}

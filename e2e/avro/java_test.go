@@ -28,10 +28,10 @@ type javaValue struct {
 	Plain, Wrapped string
 }
 
-func TestJavaTakesTheSameSchemasAndMeansTheSameByThem(t *testing.T) {
-	schemas := make([]awkward, 4000)
+func TestJavaAcceptsTheSameSchemasAndEncodesValuesTheSameWay(t *testing.T) {
+	schemas := make([]unusualSchema, 4000)
 	for seed := range schemas {
-		schemas[seed] = drawAwkward(uint64(seed))
+		schemas[seed] = generateUnusualSchema(uint64(seed))
 	}
 	classes := filepath.Dir(testbed.Built(t, "bin/java-avro/Crosscheck.class", "e2e-avro"))
 	jars := filepath.Dir(testbed.Built(t, ".tools/java-avro/.installed", "e2e-avro"))

@@ -31,9 +31,9 @@ type browser struct {
 	session string
 	calls   int
 
-	// complaints are what the page has logged, such as breaches of its content security policy. requested is what it has loaded.
-	complaints, requested []string
-	// navigated tells a page's load from that of the blank one with which the tab opens.
+	// logged are what the page has logged, such as violations of its content security policy. requested is what it has loaded.
+	logged, requested []string
+	// navigated distinguishes a real page's load from that of the tab's initial blank page.
 	navigated, loaded bool
 }
 
@@ -55,12 +55,13 @@ func openBrowser(t *testing.T) *browser {
 	cmd := testbed.Command(argv...)
 	cmd.ExtraFiles = []*os.File{commands, replies}
 	testbed.Must(t, cmd.Start())
-	_, _ = commands.Close(), replies.Close()
+	_ = commands.Close()
+	_ = replies.Close()
 	t.Cleanup(func() {
-		_ = send.Close() // at which it quits, having written its last to the profile
-		impatient := time.AfterFunc(testbed.Timeout, func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) })
+		_ = send.Close() // Chromium then finishes writing its profile and exits.
+		killTimer := time.AfterFunc(testbed.Timeout, func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) })
 		_ = cmd.Wait()
-		impatient.Stop()
+		killTimer.Stop()
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 		_ = answers.Close()
 	})
@@ -101,7 +102,7 @@ type message struct {
 	Params, Result, Error object
 }
 
-// next notes the events that it reads.
+// next reads one message, and records it if it is an event.
 func (b *browser) next() (m message) {
 	b.t.Helper()
 	testbed.Must(b.t, b.answers.SetReadDeadline(time.Now().Add(testbed.Timeout)))
@@ -114,14 +115,14 @@ func (b *browser) next() (m message) {
 	case "Page.loadEventFired":
 		b.loaded = b.navigated
 	case "Log.entryAdded", "Runtime.exceptionThrown", "Runtime.consoleAPICalled":
-		b.complaints = append(b.complaints, fmt.Sprint(m.Params))
+		b.logged = append(b.logged, fmt.Sprint(m.Params))
 	case "Network.requestWillBeSent":
 		b.requested = append(b.requested, testbed.Dig[string](b.t, m.Params, "request", "url"))
 	}
 	return m
 }
 
-// navigating returns once what act starts has loaded.
+// navigating calls act, and returns when the page that it opens has loaded.
 func (b *browser) navigating(act func()) {
 	b.t.Helper()
 	b.navigated, b.loaded = false, false
@@ -202,8 +203,8 @@ func (b *browser) prefer(scheme string) {
 // wantSelfContained fails if any page so far has logged anything, or has loaded anything from elsewhere.
 func (b *browser) wantSelfContained(origin string) {
 	b.t.Helper()
-	if len(b.complaints) > 0 {
-		b.t.Errorf("the browser complains: %q", b.complaints)
+	if len(b.logged) > 0 {
+		b.t.Errorf("the browser complains: %q", b.logged)
 	}
 	for _, url := range b.requested {
 		if !strings.HasPrefix(url, origin+"/") && !strings.HasPrefix(url, "data:") {

@@ -17,8 +17,8 @@ import (
 
 var screenshots = flag.String("screenshots", "", "save pictures of the pages in this `folder`")
 
-// picture saves the whole page, in both schemes, if pictures are wanted.
-func (b *browser) picture(name string) {
+// screenshot saves the whole page, in both schemes, if pictures are wanted.
+func (b *browser) screenshot(name string) {
 	if *screenshots == "" {
 		return
 	}
@@ -51,13 +51,13 @@ func TestTheDemosConsoleShowsItsTour(t *testing.T) {
 		t.Errorf("after a refresh, the search box holds %q", typed)
 	}
 
-	looks := map[any]bool{}
+	backgrounds := map[any]bool{}
 	for _, scheme := range []string{"dark", "light"} {
 		b.prefer(scheme)
-		looks[b.eval(`getComputedStyle(document.body).backgroundColor`)] = true
+		backgrounds[b.eval(`getComputedStyle(document.body).backgroundColor`)] = true
 	}
-	if len(looks) != 2 {
-		t.Errorf("light and dark have the backgrounds %v", looks)
+	if len(backgrounds) != 2 {
+		t.Errorf("light and dark have the backgrounds %v", backgrounds)
 	}
 	b.resize(390, 800)
 	if wide := b.eval(`document.documentElement.scrollWidth`); wide != 390.0 {
@@ -68,14 +68,14 @@ func TestTheDemosConsoleShowsItsTour(t *testing.T) {
 		time.Sleep(admin.HistorySteps * admin.Step / 6) // for the charts to have something to show
 	}
 	b.open(origin + "/")
-	b.picture("overview")
+	b.screenshot("overview")
 
 	b.click(`.rates a[href$="globex"]`)
 	b.await(".verdict", "globex is connected Connected. Nothing stands in its way")
-	b.picture("connected")
+	b.screenshot("connected")
 	b.ask("rookie")
 	b.await(".verdict", "rookie is being refused Locked for another")
-	b.picture("locked")
+	b.screenshot("locked")
 	b.wantSelfContained(origin)
 
 	demo.Stop()

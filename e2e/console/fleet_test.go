@@ -15,8 +15,8 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// scene is two groups, in which each subscription has another reason not to get through.
-type scene struct {
+// scenario is a fleet of two groups, in which each subscription fails for a different reason.
+type scenario struct {
 	t           *testing.T
 	fleet       *testbed.Fleet
 	document    object
@@ -24,9 +24,10 @@ type scene struct {
 	public      string
 }
 
-func startScene(t *testing.T) *scene {
+func startScenario(t *testing.T) *scenario {
 	cluster := testbed.StartFake(t, 1, kfake.SeedTopics(1, "internal.orders.v3", "internal.payroll"))
-	public, inside := testbed.NewPorts(t), testbed.NewPorts(t)
+	public := testbed.NewPorts(t)
+	inside := testbed.NewPorts(t)
 	subscriptions := object{}
 	for name, more := range map[string]object{
 		"busy": nil, "forgetful": nil, "guessed": nil, "crowded": nil, "nosy": nil, "faulty": nil,
@@ -51,7 +52,7 @@ func startScene(t *testing.T) *scene {
 			},
 		}
 	}
-	s := &scene{t: t, document: object{
+	s := &scenario{t: t, document: object{
 		"clusters": object{"main": cluster.Settings()},
 		"groups":   object{"external": group("public", public), "internal": group("inside", inside)},
 		"virtualTopics": object{"orders": object{
@@ -61,25 +62,26 @@ func startScene(t *testing.T) *scene {
 		"subscriptions": subscriptions,
 	}}
 	s.fleet = testbed.StartFleet(t, s.document, 1)
-	s.east, s.inner = s.fleet.Join("external", "east"), s.fleet.Join("internal", "inner")
+	s.east = s.fleet.Join("external", "east")
+	s.inner = s.fleet.Join("internal", "inner")
 	s.public = s.east.At(public.Bootstrap())
 	return s
 }
 
-// signIn leaves the connection open, and leaves it to the console to say how that went.
-func (s *scene) signIn(username, password string) *testbed.Conn {
+// authenticate leaves the connection open and ignores the result, which the test reads from the console.
+func (s *scenario) authenticate(username, password string) *testbed.Conn {
 	conn := testbed.Connect(s.t, s.public, nil)
 	_ = conn.Authenticate(testbed.Credential{Mechanism: testbed.Plain, Username: username, Password: password}, 1)
 	return conn
 }
 
-func (s *scene) signInAs(subscription string) *testbed.Conn {
-	return s.signIn(subscription+"-app", testbed.Password(subscription+"-app"))
+func (s *scenario) authenticateAs(subscription string) *testbed.Conn {
+	return s.authenticate(subscription+"-app", testbed.Password(subscription+"-app"))
 }
 
 // flood produces as fast as it may, until the test ends.
-func (s *scene) flood(subscription string) {
-	conn := s.signInAs(subscription)
+func (s *scenario) flood(subscription string) {
+	conn := s.authenticateAs(subscription)
 	batch := testbed.Batch(make([][]byte, 5)...)
 	request := testbed.ProduceRequest(9, testbed.Topic{Name: "orders"}, 0, batch)
 	go func() {
@@ -96,25 +98,26 @@ const (
 
 func TestOneScreenSaysWhyEachPartnerCannotConnect(t *testing.T) {
 	t.Parallel()
-	s := startScene(t)
+	s := startScenario(t)
 	s.flood("busy")
 	for _, subscription := range []string{"suspended", "elsewhere", "misdirected", "lapsed", "crowded", "crowded", "crowded", "crowded"} {
-		s.signInAs(subscription)
+		s.authenticateAs(subscription)
 	}
 	for _, username := range []string{"forgetful-app", "guessed-app", "guessed-app", mistypedPassword} {
-		s.signIn(username, "wrong")
+		s.authenticate(username, "wrong")
 	}
-	testbed.MustAsk[*kmsg.MetadataResponse](t, s.signInAs("nosy"), testbed.MetadataRequest(12, markup))
+	testbed.MustAsk[*kmsg.MetadataResponse](t, s.authenticateAs("nosy"), testbed.MetadataRequest(12, markup))
 	testbed.Dig[object](t, s.document, "subscriptions", "faulty")["consume"] = []string{"no-such-topic"}
 	s.fleet.Save(s.document)
 
-	b, origin := openBrowser(t), "http://"+s.fleet.ControlPlanes[0].Admin
+	b := openBrowser(t)
+	origin := "http://" + s.fleet.ControlPlanes[0].Admin
 	b.logIn(origin, s.fleet.ControlPlanes[0].Admin)
 	b.await(".notice", "Held back until put right: faulty")
 	b.await(".groups", "external version", "zone-of-east east current", "internal version", "zone-of-inner inner current")
 	b.await(".attention", "busy Throttled to its produce quota of 50 records/s")
 	b.await(".unidentified", "A username that this listener does not know")
-	b.picture("fleet")
+	b.screenshot("fleet")
 
 	for query, says := range map[string][]string{
 		"suspended":             {"suspended cannot connect Suspended."},
@@ -139,20 +142,20 @@ func TestOneScreenSaysWhyEachPartnerCannotConnect(t *testing.T) {
 			t.Errorf("asked about %q, the page holds what a client wrote:\n%s", query, page)
 		}
 		if query == "misdirected" || query == "127.0.0.1" {
-			b.picture(query)
+			b.screenshot(query)
 		}
 	}
 
 	b.ask("forgetful")
-	s.signInAs("forgetful")
+	s.authenticateAs("forgetful")
 	b.await("main", "forgetful is connected Connected. Nothing stands in its way", "has authenticated from there since")
 	b.click(`nav a[href="/subscriptions"]`)
 	b.await("table", "suspended Suspended", "busy Throttled", "forgetful Connected 1")
-	b.picture("subscriptions")
+	b.screenshot("subscriptions")
 	b.click(`nav a[href="/gateways"]`)
 	s.inner.Kill()
 	b.await("table", "east zone-of-east current", "inner zone-of-inner silent")
-	b.picture("gateways")
+	b.screenshot("gateways")
 	b.ask("misdirected")
 	b.await("main", "misdirected cannot connect No gateway of internal is ready", "Gateway inner is silent")
 	b.wantSelfContained(origin)

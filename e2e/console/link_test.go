@@ -17,7 +17,7 @@ func TestThePageThatALogNamesOpensTheConsole(t *testing.T) {
 	listener, err := admin.ListenTCP("127.0.0.1:0")
 	testbed.Must(t, err)
 	server := &admin.Server{
-		Console: console.New(&counter{}).Page, Token: func() string { return "" }, Record: func(admin.Command) {}, Log: slog.New(slog.DiscardHandler),
+		Console: console.New(&pageCounter{}).Page, Token: func() string { return "" }, Record: func(admin.Command) {}, Log: slog.New(slog.DiscardHandler),
 	}
 	t.Cleanup(server.Serve(listener))
 	address := listener.Addr().String()
@@ -25,7 +25,7 @@ func TestThePageThatALogNamesOpensTheConsole(t *testing.T) {
 	b.open(admin.Link(address, ""))
 	b.await("body", "headgate console")
 	b.open("file://" + admin.LinkFile(address))
-	b.navigating(func() {}) // the page leads on by itself
+	b.navigating(func() {}) // the page redirects by itself
 	if b.text("main") == "" {
 		t.Errorf("the browser shows: %s", b.text("body"))
 	}

@@ -9,15 +9,15 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-func (s *site) operate(args ...string) string {
+func (s *system) runCommand(args ...string) string {
 	s.t.Helper()
-	printed, err := s.fleet.Operate(s.controlPlane(), args...)
+	printed, err := s.fleet.RunCommand(s.controlPlane(), args...)
 	testbed.Must(s.t, err)
 	return printed
 }
 
 // wantGateway checks the list of gateways and the overview, on which it leaves the browser.
-func (s *site) wantGateway(id, level, state, healthy string) {
+func (s *system) wantGateway(id, level, state, healthy string) {
 	s.t.Helper()
 	for _, path := range []string{"/gateways", "/"} {
 		s.visit(path)
@@ -26,7 +26,7 @@ func (s *site) wantGateway(id, level, state, healthy string) {
 	s.await("#gateways-healthy", healthy+" gateways healthy")
 }
 
-func stoppedGateway(s *site) {
+func stoppedGateway(s *system) {
 	s.subscribe("bystander", nil)
 	s.save()
 	s.wantGateway("west", "fine", "current", "2 of 2")
@@ -34,7 +34,7 @@ func stoppedGateway(s *site) {
 	s.wantGateway("west", "bad", "gone", "1 of 2")
 	s.await(`.verdict[data-level="bad"]`, "Gateway west is gone")
 	s.await("code.command", "headgate forget")
-	s.operate("clients") // a gateway that is gone fails no command
+	s.runCommand("clients") // a gateway that is gone fails no command
 
 	successor := s.fleet.Join("external", "west-2")
 	s.wantGateway("west-2", "fine", "current", "2 of 2")
@@ -51,12 +51,12 @@ func stoppedGateway(s *site) {
 	extra := s.fleet.Join("external", "extra")
 	extra.Stop()
 	s.wantGateway("extra", "bad", "gone", "2 of 3")
-	s.operate("forget", "extra")
+	s.runCommand("forget", "extra")
 	s.await(`.verdict[data-level="fine"]`, "Every gateway is healthy")
 	s.await("#gateways-healthy", "2 of 2")
 }
 
-func stoppedKafka(s *site) {
+func stoppedKafka(s *system) {
 	s.subscribe("waiting", nil)
 	s.save()
 	s.wantGateway(s.east.ID, "fine", "current", "2 of 2")
@@ -73,11 +73,11 @@ func stoppedKafka(s *site) {
 }
 
 // refusedCredential restarts the control plane, which then has a new token.
-func refusedCredential(s *site) {
+func refusedCredential(s *system) {
 	s.visit("/")
 	s.controlPlane().Stop()
 	s.await("#stale:not([hidden])", "out of date")
-	s.controlPlane().Revive()
+	s.controlPlane().StartAgain()
 	s.await("#stale:not([hidden])", "no longer accepts this browser's credential")
 	s.wantNone("#stale", "does not answer")
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-func updatesUnderFocus(s *site) {
+func updatesUnderFocus(s *system) {
 	s.subscribe("watched", nil)
 	s.save()
 	s.visit("/subscriptions")
@@ -43,7 +43,7 @@ const offScreen = `[...document.querySelectorAll("body *")].filter(e => {
 	return e.innerText && box.width > 1 && (box.right > innerWidth + 1 || e.scrollWidth > e.clientWidth + 1 && e.clientWidth > 1);
 }).map(e => e.tagName + "." + e.className + ": " + e.innerText.slice(0, 40)).join("\n")`
 
-func narrowPage(s *site) {
+func narrowPage(s *system) {
 	const name = "a-partner-with-quite-a-long-name-of-its-own"
 	s.publish("narrow", object{"messagesPerSecond": 5}, nil)
 	s.subscribe(name, object{"produce": []string{"narrow"}})

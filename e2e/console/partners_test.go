@@ -17,7 +17,7 @@ import (
 
 const locked = "Locked for another"
 
-func lockByAddress(s *site) {
+func lockByAddress(s *system) {
 	s.subscribe("guessed", nil)
 	s.save()
 	s.fail(3, s.west, "127.0.1.7", "guessed", "wrong")
@@ -29,7 +29,7 @@ func lockByAddress(s *site) {
 	}
 }
 
-func lockWithAnotherCause(s *site) {
+func lockWithAnotherCause(s *system) {
 	s.subscribe("paused", object{"suspended": true})
 	s.subscribe("moved", object{"allowFrom": []string{"198.51.100.0/24"}})
 	s.save()
@@ -47,13 +47,13 @@ func lockWithAnotherCause(s *site) {
 	for _, name := range []string{"paused", "moved"} {
 		s.wantEverywhere(name, "bad", locked)
 		s.wantNone(stateOf(name, "bad"), "has the wrong password")
-		s.operate("unlock", name)
+		s.runCommand("unlock", name)
 		s.connect(s.east, "127.0.2.1", name)
 		s.wantEverywhere(name, "fine", "Connected")
 	}
 }
 
-func partialRecovery(s *site) {
+func partialRecovery(s *system) {
 	s.subscribe("two-keys", object{"credentials": []object{s.credential("old-key"), s.credential("new-key")}})
 	s.subscribe("two-hosts", nil)
 	s.save()
@@ -72,7 +72,7 @@ func partialRecovery(s *site) {
 	s.wantEverywhere("two-hosts", "fine", "Connected")
 }
 
-func configurationFaults(s *site) {
+func configurationErrors(s *system) {
 	s.at("virtualTopics")["prices"] = testbed.With(s.at("virtualTopics", "orders"), object{"source": "internal.pirces"})
 	defer delete(s.at("virtualTopics"), "prices")
 	s.subscribe("pricing", object{"produce": []string{"prices"}})
@@ -84,12 +84,12 @@ func configurationFaults(s *site) {
 	s.wantEverywhere("lapsing", "bad", "A credential expired")
 }
 
-func addresses(s *site) {
+func addresses(s *system) {
 	s.subscribe("roaming", nil)
 	s.subscribe("faraway", object{"allowFrom": []string{"2001:db8::/32", "203.0.113.0/24"}})
 	s.save()
 	s.connect(s.west, "127.0.4.1", "roaming")
-	for i := range 40 { // more than a gateway keeps events of, so only the open connection tells of the first
+	for i := range 40 { // more than a gateway keeps events of, so only its open connection shows the first address
 		s.connect(s.west, testbed.Host(fmt.Sprint("127.0.5.", 1+i)), "roaming")
 	}
 	for _, c := range []struct{ query, level, says string }{
@@ -106,7 +106,7 @@ func addresses(s *site) {
 	s.await(".allowed", "faraway")
 }
 
-func refusedTopics(s *site) {
+func refusedTopics(s *system) {
 	topics := []string{"invoices", "payroll", "refunds"}
 	for _, topic := range topics {
 		s.publish(topic, nil, nil)
@@ -137,7 +137,7 @@ func refusedTopics(s *site) {
 	s.wantEverywhere("nosy", "fine", "Connected")
 }
 
-func longList(s *site) {
+func longList(s *system) {
 	const troubled = 30
 	for i := range troubled {
 		s.subscribe(fmt.Sprint("paused-", i), object{"suspended": true})
@@ -154,7 +154,7 @@ func longList(s *site) {
 }
 
 // pastedUnlock has a gateway of its own, since only `headgate run` has a file by which a command finds it.
-func pastedUnlock(s *site) {
+func pastedUnlock(s *system) {
 	address := testbed.Loopback(testbed.FreePorts(s.t, 1))
 	gateway := testbed.Run(s.t, testbed.Config{
 		Cluster: s.kafka.Settings(testbed.Plaintext), Listener: testbed.NewPorts(s.t).Listener(),
@@ -170,7 +170,8 @@ func pastedUnlock(s *site) {
 	s.logIn("http://"+address, address)
 	s.await("code.command", "headgate unlock -c ")
 	paste := testbed.Command("sh", "-c", s.text("code.command"))
-	paste.Dir, paste.Env = s.t.TempDir(), append(os.Environ(), "PATH="+filepath.Dir(testbed.CLI(s.t))+":"+os.Getenv("PATH"))
+	paste.Dir = s.t.TempDir()
+	paste.Env = append(os.Environ(), "PATH="+filepath.Dir(testbed.CLI(s.t))+":"+os.Getenv("PATH"))
 	if printed, err := paste.CombinedOutput(); err != nil {
 		s.t.Fatalf("%s: %v\n%s", paste, err, printed)
 	}

@@ -14,7 +14,9 @@ import (
 
 // startTLSProxy puts nginx in front of an admin address, as docs/guides/console.md advises, and returns its origin.
 func startTLSProxy(t *testing.T, admin string) (origin string) {
-	dir, port, files := t.TempDir(), testbed.FreePorts(t, 1), testbed.NewAuthority(t).Settings(proxyHost)
+	dir := t.TempDir()
+	port := testbed.FreePorts(t, 1)
+	files := testbed.NewAuthority(t).Settings(proxyHost)
 	config := fmt.Sprintf(`daemon off;
 master_process off;
 pid nginx.pid;

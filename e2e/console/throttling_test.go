@@ -15,13 +15,13 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// pipeLines has a shell pipe so many lines of 100 bytes into a command, as a user would.
+// pipeLines has a shell pipe the given number of lines of 100 bytes into a command, as a user would.
 func pipeLines(lines int, command ...string) []string {
 	return append([]string{"sh", "-c", fmt.Sprintf(`seq -f %%0100.0f %d | "$@"`, lines), "sh"}, command...)
 }
 
 // rateOf reads a subscription's live rate, in that unit, from its row. It is 0 if the row shows none.
-func (s *site) rateOf(subscription, unit string) float64 {
+func (s *system) rateOf(subscription, unit string) float64 {
 	row := s.text(fmt.Sprintf(`tr:has(a[href$="=%s"]) .figure b`, subscription))
 	figure := regexp.MustCompile(`^([\d.]+) ` + unit).FindStringSubmatch(row)
 	if figure == nil {
@@ -32,7 +32,7 @@ func (s *site) rateOf(subscription, unit string) float64 {
 	return rate
 }
 
-func throttledKcat(s *site) {
+func throttledKcat(s *system) {
 	s.publish("clicks", object{"messagesPerSecond": 50}, object{"bytesPerSecond": 8 << 10})
 	s.subscribe("writer", object{"produce": []string{"clicks"}})
 	s.subscribe("reader", object{"produce": []string{}, "consume": []string{"clicks"}})
@@ -57,19 +57,20 @@ func throttledKcat(s *site) {
 	s.await(".clients", "rdkafka", "librdkafka")
 	s.visit("/subscriptions")
 	time.Sleep((admin.LiveSteps + 1) * admin.Step) // a live rate is a mean over that time
-	for look := range 6 {
+	for refresh := range 6 {
 		s.awaitRefresh()
 		for _, flow := range flows {
-			headline, rate := s.text(stateOf(flow.subscription, "warn")+" .headline"), s.rateOf(flow.subscription, flow.unit)
-			s.t.Logf("look %d: %s is at %v %s", look, flow.subscription, rate, flow.unit)
+			headline := s.text(stateOf(flow.subscription, "warn") + " .headline")
+			rate := s.rateOf(flow.subscription, flow.unit)
+			s.t.Logf("refresh %d: %s is at %v %s", refresh, flow.subscription, rate, flow.unit)
 			if !strings.Contains(headline, flow.headline) || rate < 0.85*flow.quota || rate > 1.15*flow.quota {
-				s.t.Fatalf("at look %d, the list says: %s", look, s.text("table"))
+				s.t.Fatalf("at refresh %d, the list says: %s", refresh, s.text("table"))
 			}
 		}
 	}
 }
 
-func budgetWait(s *site) {
+func budgetWait(s *system) {
 	group := s.at("groups", "external")
 	group["security"] = testbed.With(lockingRules, object{"budget": object{"idleFetchesPerSecond": 2}})
 	defer func() { group["security"] = lockingRules }()

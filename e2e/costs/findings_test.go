@@ -20,11 +20,11 @@ type finding struct {
 	unanswered  bool
 }
 
-// measures each have the most that one request may cost.
+// measures lists each cost, with the most that one request may have.
 var measures = []struct {
-	name string
-	most float64
-	of   func(finding) float64
+	name  string
+	limit float64
+	of    func(finding) float64
 }{
 	{"ms of the broker", 2000, func(f finding) float64 { return 1000 * f.broker.Seconds() }},
 	{"MiB kept in the broker's heap", 32, func(f finding) float64 { return float64(f.heapKept) / mebibyte }},
@@ -34,17 +34,17 @@ var measures = []struct {
 
 type findings []finding
 
-// add fails the test if the finding stands out.
+// add fails the test if the finding exceeds a limit.
 func (f *findings) add(t *testing.T, found finding) {
 	t.Helper()
 	*f = append(*f, found)
 	for _, measure := range measures {
-		if cost := measure.of(found); cost > measure.most {
-			t.Errorf("%s: %.0f %s, want at most %.0f", found.request, cost, measure.name, measure.most)
+		if cost := measure.of(found); cost > measure.limit {
+			t.Errorf("%s: %.0f %s, want at most %.0f", found.request, cost, measure.name, measure.limit)
 		}
 	}
 	if found.unanswered {
-		t.Fatalf("%s: neither answered nor closed within %v", found.request, answerTime)
+		t.Fatalf("%s: neither answered nor closed within %v", found.request, responseTimeout)
 	}
 }
 
@@ -53,7 +53,7 @@ func (f findings) rank(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, measure := range measures {
 		slices.SortFunc(f, func(a, b finding) int { return cmp.Compare(measure.of(b), measure.of(a)) })
-		fmt.Fprintf(table, "\nThe dearest of %d, in %s:\n", len(f), measure.name)
+		fmt.Fprintf(table, "\nThe most expensive of %d, in %s:\n", len(f), measure.name)
 		for _, found := range f[:min(shown, len(f))] {
 			fmt.Fprintf(table, "%.1f\t%s\n", measure.of(found), found.request)
 		}

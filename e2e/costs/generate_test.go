@@ -18,9 +18,9 @@ import (
 // A generator fills a request by the names of its fields.
 type generator struct {
 	shape
-	// values has those that make a request valid. Other fields keep their defaults.
+	// values has the field values that make a request valid. Other fields keep their defaults.
 	values map[string]any
-	// topics has the wide one first.
+	// topics starts with the wide topic.
 	topics []testbed.Topic
 }
 
@@ -54,7 +54,7 @@ func (g generator) fill(path string, v reflect.Value, nth int) {
 	case v.Kind() == reflect.Slice && v.Type() != reflect.TypeFor[[]byte]():
 		g.fillList(path, name, v, nth)
 	case path == g.path && path != "":
-		g.makeDear(v)
+		g.makeExpensive(v)
 	case v.Kind() == reflect.Struct && name != "UnknownTags":
 		v.Addr().Interface().(interface{ Default() }).Default()
 		for field, value := range v.Fields() {
@@ -95,7 +95,7 @@ func (g generator) fillList(path, name string, list reflect.Value, nth int) {
 	}
 }
 
-func (g generator) makeDear(v reflect.Value) {
+func (g generator) makeExpensive(v reflect.Value) {
 	switch g.change {
 	case mostTags:
 		for tag := range uint32(g.size) {

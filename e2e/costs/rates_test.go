@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// A request is repeated for one turn to warm the programs up, and measured over a second.
-	turn = 750 * time.Millisecond
+	// A request is repeated for one period to warm the programs up, and then measured for another.
+	period = 750 * time.Millisecond
 	// measuredEntries is as many as there are partitions in the wide topic, and narrow topics.
 	measuredEntries = 200
 )
@@ -26,7 +26,7 @@ const (
 // TestCostOfEachAPI prints what the costs in the API table are calibrated against.
 func TestCostOfEachAPI(t *testing.T) {
 	r := newRig(t, startCluster(t), 1, noLimit)
-	idle := r.measure(func() { time.Sleep(4 * turn) })
+	idle := r.measure(func() { time.Sleep(4 * period) })
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "API\trequest\tbroker µs\tfor each entry\tgateway µs\tfor each entry\tanswer bytes\tlast answer")
 	// Produce comes last, so that the others find little stored.
@@ -40,7 +40,8 @@ func TestCostOfEachAPI(t *testing.T) {
 				each.size = min(each.size, measuredEntries)
 				s := r.newSession(t, r.Hostile[0], key, "short")
 				if g := (generator{each, s.values, r.topics}); g.hasEffect(key, api.MaxVersion) {
-					measured, entries := r.rate(s, g.request(key, api.MaxVersion), idle), float64(max(1, each.size))
+					measured := r.rate(s, g.request(key, api.MaxVersion), idle)
+					entries := float64(max(1, each.size))
 					fmt.Fprintf(table, "%s v%d\t%v\t%.0f\t%.2f\t%.0f\t%.2f\t%d\t%s\n", key.Name(), api.MaxVersion, each,
 						measured.broker, measured.broker/entries, measured.gateway, measured.gateway/entries, measured.answerBytes, measured.outcome)
 				}
@@ -48,7 +49,7 @@ func TestCostOfEachAPI(t *testing.T) {
 		})
 	}
 	testbed.Must(t, table.Flush())
-	testbed.Must(t, r.cluster.Fault())
+	testbed.Must(t, r.cluster.Failure())
 }
 
 // A rate has microseconds for each request.
@@ -58,13 +59,13 @@ type rate struct {
 	outcome         string
 }
 
-// rate sends one request at a time, and takes off what the programs use in four idle turns.
+// rate sends one request at a time, and subtracts the idle CPU, which was measured over four periods.
 func (r *rig) rate(s *session, request kmsg.Request, idle usage) rate {
 	var requests float64
 	var elapsed time.Duration
 	repeat := func() {
 		start := time.Now()
-		for requests = 0; requests == 0 || time.Since(start) < turn; requests++ {
+		for requests = 0; requests == 0 || time.Since(start) < period; requests++ {
 			_, err := s.conn.Write(s.frame(request))
 			testbed.Must(s.t, err)
 			_, err = s.conn.Discard()
@@ -75,7 +76,7 @@ func (r *rig) rate(s *session, request kmsg.Request, idle usage) rate {
 	repeat()
 	used := r.measure(repeat)
 	each := func(used, idle time.Duration) float64 {
-		return 1e6 * max(0, used.Seconds()-idle.Seconds()*elapsed.Seconds()/(4*turn).Seconds()) / requests
+		return 1e6 * max(0, used.Seconds()-idle.Seconds()*elapsed.Seconds()/(4*period).Seconds()) / requests
 	}
 	_, err := s.conn.Write(s.frame(request))
 	testbed.Must(s.t, err)

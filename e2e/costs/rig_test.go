@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package costs measures what each API's requests cost a real broker and a gateway, and searches for dear ones.
+// Package costs measures what each API's requests cost a real broker and a gateway, and searches for expensive ones.
 package costs
 
 import (
@@ -41,12 +41,12 @@ func startCluster(t testbed.T) *hostile.Cluster {
 
 // A rig is a gateway that makes no request wait, so that each can be measured alone. Its other limits are the defaults.
 type rig struct {
-	*hostile.Scene
+	*hostile.Scenario
 
-	cluster *hostile.Cluster
-	topics  []testbed.Topic
-	offered []kmsg.ApiVersionsResponseApiKey
-	turn    int
+	cluster  *hostile.Cluster
+	topics   []testbed.Topic
+	offered  []kmsg.ApiVersionsResponseApiKey
+	rotation int
 }
 
 // noLimit is a setting's value for off.
@@ -59,7 +59,7 @@ func newRig(t *testing.T, cluster *hostile.Cluster, subscriptions int, brokerWor
 			"brokerWorkMsPerSecond": brokerWork, "gatewayWorkMsPerSecond": noLimit, "idleFetchesPerSecond": noLimit, "stateBytesPerSecond": noLimit,
 		}
 	}
-	r := &rig{cluster: cluster, Scene: cluster.NewScene(t, hostile.Options{
+	r := &rig{cluster: cluster, Scenario: cluster.NewScenario(t, hostile.Options{
 		Subscriptions: subscriptions, VirtualTopics: map[string]string{"narrow.*": "internal.narrow.*"},
 		Security: testbed.Object{
 			"connection": testbed.Object{"closeDelayMs": 0, "closeJitterMs": 0, "churnBudget": -1},
@@ -92,17 +92,18 @@ func newRig(t *testing.T, cluster *hostile.Cluster, subscriptions int, brokerWor
 	return r
 }
 
-// nextSubscription has them take turns, so that none uses up its budget.
+// nextSubscription rotates through the subscriptions, so that none uses up its budget.
 func (r *rig) nextSubscription() string {
-	r.turn++
-	return r.Hostile[r.turn%len(r.Hostile)]
+	r.rotation++
+	return r.Hostile[r.rotation%len(r.Hostile)]
 }
 
 // A usage is processor time.
 type usage struct{ broker, gateway time.Duration }
 
 func (r *rig) measure(work func()) usage {
-	broker, gateway := r.cluster.CPU(hostile.BrokerID), r.Gateway.CPU()
+	broker := r.cluster.CPU(hostile.BrokerID)
+	gateway := r.Gateway.CPU()
 	work()
 	return usage{r.cluster.CPU(hostile.BrokerID) - broker, r.Gateway.CPU() - gateway}
 }

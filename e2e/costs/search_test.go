@@ -17,8 +17,8 @@ import (
 	"github.com/headgate/headgate/internal/testbed/hostile"
 )
 
-// answerTime is longer than a gateway lets a fetch wait, and than a broker looks for a share partition that does not exist.
-const answerTime = 45 * time.Second
+// responseTimeout is longer than a gateway lets a fetch wait, and than a broker looks for a share partition that does not exist.
+const responseTimeout = 45 * time.Second
 
 // searchers is how many subscriptions send the requests.
 const searchers = 16
@@ -57,22 +57,23 @@ func TestNoRequestStandsOut(t *testing.T) {
 }
 
 func (f *findings) search(t *testing.T, r *rig, key kmsg.Key, version int16) {
-	name, heap := fmt.Sprintf("%s v%d", key.Name(), version), r.cluster.Heap(hostile.BrokerID)
+	name := fmt.Sprintf("%s v%d", key.Name(), version)
+	heap := r.cluster.Heap(hostile.BrokerID)
 	for _, each := range shapesOf(key) {
-		r.dearest(t, key, version, each, func(found finding) {
+		r.searchSizes(t, key, version, each, func(found finding) {
 			found.request = name + " " + found.request
 			f.add(t, found)
-			if fault := r.cluster.Fault(); fault != nil {
-				t.Fatalf("%s: the broker: %v", found.request, fault)
+			if failure := r.cluster.Failure(); failure != nil {
+				t.Fatalf("%s: the broker: %v", found.request, failure)
 			}
 		})
 	}
 	f.add(t, finding{request: name + ", all its requests", heapKept: r.cluster.Heap(hostile.BrokerID) - heap})
 }
 
-// dearest reports each size of a shape that it tries. It starts from the most that could be read, and goes down until
+// searchSizes reports the cost of each size of a shape that it tries. It starts at the largest size, and goes down until
 // the gateway answers without having met a limit.
-func (r *rig) dearest(t *testing.T, key kmsg.Key, version int16, tried shape, report func(finding)) {
+func (r *rig) searchSizes(t *testing.T, key kmsg.Key, version int16, tried shape, report func(finding)) {
 	for {
 		s := r.newSession(t, r.nextSubscription(), key, hostile.LongestMetadata)
 		g := generator{tried, s.values, r.topics}
@@ -93,11 +94,12 @@ func (r *rig) limitsMet() float64 {
 	return metrics.Sum("headgate_closes_total", `event="client_fault"`) + metrics.Sum("headgate_refusals_total", "")
 }
 
-// try uses the session up.
+// try measures one request, and closes the session.
 func (r *rig) try(s *session, request kmsg.Request, name string) finding {
 	defer s.conn.Close()
-	found, frame := finding{request: name}, s.frame(request)
-	testbed.Must(s.t, s.conn.SetDeadline(time.Now().Add(answerTime)))
+	found := finding{request: name}
+	frame := s.frame(request)
+	testbed.Must(s.t, s.conn.SetDeadline(time.Now().Add(responseTimeout)))
 	var err error
 	found.usage = r.measure(func() {
 		_, err = s.conn.Write(frame)

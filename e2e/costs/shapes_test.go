@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// A change is a way to make one field of a request dear.
+// A change is a way to make one field of a request expensive.
 type change string
 
 const (
@@ -47,8 +47,8 @@ func (s shape) String() string {
 
 // The sizes that the search starts from are just under what a gateway reads at all.
 const (
-	mostEntries   = 65_000
-	mostBytes     = 2_000_000
+	maxEntries    = 65_000
+	maxBytes      = 2_000_000
 	longestString = 32_767
 )
 
@@ -62,15 +62,15 @@ func shapesAt(path string, of reflect.Type) (shapes []shape) {
 	case path == ".Version" || of.Kind() == reflect.Bool || of.Kind() == reflect.Array:
 		return nil
 	case of == reflect.TypeFor[kmsg.Tags]():
-		return []shape{{mostTags, path, mostBytes / 4}}
+		return []shape{{mostTags, path, maxBytes / 4}}
 	case of == reflect.TypeFor[[]byte]():
-		return []shape{{longest, path, mostBytes / 2}}
+		return []shape{{longest, path, maxBytes / 2}}
 	case of.Kind() == reflect.String:
 		return []shape{{longest, path, longestString}}
 	case of.Kind() == reflect.Pointer:
 		return shapesAt(path, of.Elem())
 	case of.Kind() == reflect.Slice:
-		return append([]shape{{repeated, path, mostEntries}, {distinct, path, mostEntries}, {absent, path, 0}}, shapesAt(path+entry, of.Elem())...)
+		return append([]shape{{repeated, path, maxEntries}, {distinct, path, maxEntries}, {absent, path, 0}}, shapesAt(path+entry, of.Elem())...)
 	case of.Kind() == reflect.Struct:
 		for field := range of.Fields() {
 			shapes = append(shapes, shapesAt(strings.TrimSuffix(path, entry)+"."+field.Name, field.Type)...)

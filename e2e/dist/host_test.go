@@ -83,7 +83,7 @@ func (s service) roundTrip(t *testing.T) {
 	client.Close()
 }
 
-// wantUsable is what every kind of installation must do.
+// wantUsable checks what every kind of installation must be able to do.
 func (h *host) wantUsable() {
 	t := h.t
 	for _, path := range []string{"share/bash-completion/completions/headgate", "share/fish/vendor_completions.d/headgate.fish"} {
@@ -91,12 +91,12 @@ func (h *host) wantUsable() {
 			t.Errorf("%s does not ask headgate for completions", path)
 		}
 	}
-	if said, err := testbed.Command(h.asUser("headgate", "demo")...).CombinedOutput(); err == nil || !strings.Contains(string(said), "Get Envoy 1.") {
-		t.Errorf("with no Envoy, the demo ends with %v:\n%s", err, said)
+	if output, err := testbed.Command(h.asUser("headgate", "demo")...).CombinedOutput(); err == nil || !strings.Contains(string(output), "Get Envoy 1.") {
+		t.Errorf("with no Envoy, the demo ends with %v:\n%s", err, output)
 	}
 	h.installEnvoy()
-	if said := testbed.Output(t, h.asUser("headgate", "demo")...); !strings.Contains(said, "The demo ends here") {
-		t.Errorf("the demo says:\n%s", said)
+	if output := testbed.Output(t, h.asUser("headgate", "demo")...); !strings.Contains(output, "The demo ends here") {
+		t.Errorf("the demo says:\n%s", output)
 	}
 	s := h.configure()
 	gateway := testbed.Start(t, "the gateway", h.asUser("headgate", "run", "-c", s.file, "--workers", "1", "--drain-timeout", "1s")...)

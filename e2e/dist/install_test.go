@@ -69,7 +69,7 @@ func TestThePackages(t *testing.T) {
 			t.Errorf("the users are:\n%s", users)
 		}
 		h.wantUsable()
-		h.wantSoundUnits()
+		h.wantValidUnits()
 		dpkg("--remove", "headgate")
 		if _, err := os.Stat(h.installed("bin/headgate")); err == nil || read(t, h.root+"/etc/headgate/headgate.yaml") == "" {
 			t.Error("the program is left, or the configuration is not")
@@ -82,7 +82,9 @@ func TestAnInstallFromAGitURLWorksAndIsWhatTheImageNeeds(t *testing.T) {
 	t.Parallel()
 	source, err := filepath.Abs(checkout)
 	testbed.Must(t, err)
-	clone, h, dockerfile := t.TempDir(), newHost(t, "/usr"), read(t, checkout+"/Dockerfile")
+	clone := t.TempDir()
+	h := newHost(t, "/usr")
+	dockerfile := read(t, checkout+"/Dockerfile")
 	testbed.Output(t, "git", "clone", "--quiet", "--depth=1", "file://"+source, clone)
 	command := regexp.MustCompile(`(?m)^RUN (make .*)$`).FindStringSubmatch(dockerfile)[1]
 	testbed.Output(t, append([]string{"env", "-C", clone}, strings.Fields(strings.Replace(command, "/out", h.root, 1))...)...)
@@ -116,17 +118,18 @@ func wantOnlyTheCLibrary(t *testing.T, path string) {
 	}
 }
 
-func TestAnUntestedEnvoyIsNamedWithWhatToGet(t *testing.T) {
+func TestAnUntestedEnvoyIsReportedWithTheVersionToInstall(t *testing.T) {
 	t.Parallel()
 	for _, version := range []string{"1.20.0", "1.99.0"} {
-		script, other := filepath.Join(t.TempDir(), "script"), filepath.Join(t.TempDir(), "envoy")
+		script := filepath.Join(t.TempDir(), "script")
+		other := filepath.Join(t.TempDir(), "envoy")
 		testbed.Must(t, os.WriteFile(script, fmt.Appendf(nil, "#!/bin/sh\necho 'envoy  version: abc/%s/Clean/RELEASE/BoringSSL'\n", version), 0o600))
 		// A child that another test has just forked may hold the script open for writing, and then only a copy can run.
 		testbed.Output(t, "install", script, other)
 		for _, args := range [][]string{{"demo"}, {"run", "-c", checkout + "/examples/minimal.yaml"}} {
-			said, _ := testbed.Command(append([]string{"env", "ACME_PASSWORD=choose-one", "HEADGATE_ENVOY=" + other, testbed.CLI(t)}, args...)...).CombinedOutput()
-			if !strings.Contains(string(said), "Envoy "+version) || !strings.Contains(string(said), "Get Envoy "+release.Envoy) {
-				t.Errorf("with Envoy %s, %s says:\n%s", version, args[0], said)
+			output, _ := testbed.Command(append([]string{"env", "ACME_PASSWORD=choose-one", "HEADGATE_ENVOY=" + other, testbed.CLI(t)}, args...)...).CombinedOutput()
+			if !strings.Contains(string(output), "Envoy "+version) || !strings.Contains(string(output), "Get Envoy "+release.Envoy) {
+				t.Errorf("with Envoy %s, %s says:\n%s", version, args[0], output)
 			}
 		}
 	}
@@ -136,9 +139,9 @@ func TestAPrefixThatAUnitCannotHoldInstallsNothing(t *testing.T) {
 	t.Parallel()
 	for _, prefix := range []string{"relative", "/opt/head gate", "/opt/a|b"} {
 		root := t.TempDir()
-		said, err := testbed.Command("make", "-C", checkout, "--old-file=build", "install", "PREFIX="+prefix, "DESTDIR="+root+"/").CombinedOutput()
-		if left, _ := os.ReadDir(root); err == nil || len(left) > 0 || !strings.Contains(string(said), "absolute path") {
-			t.Errorf("with %q, %v are installed, and make says:\n%s", prefix, left, said)
+		output, err := testbed.Command("make", "-C", checkout, "--old-file=build", "install", "PREFIX="+prefix, "DESTDIR="+root+"/").CombinedOutput()
+		if left, _ := os.ReadDir(root); err == nil || len(left) > 0 || !strings.Contains(string(output), "absolute path") {
+			t.Errorf("with %q, %v are installed, and make says:\n%s", prefix, left, output)
 		}
 	}
 }

@@ -28,14 +28,14 @@ func values(unit, key string) (words []string) {
 	return words
 }
 
-// wantSoundUnits has systemd judge them, with their programs where they really are.
-func (h *host) wantSoundUnits() {
+// wantValidUnits has systemd-analyze verify the units, with ExecStart pointed at the installed programs.
+func (h *host) wantValidUnits() {
 	for _, name := range []string{gatewayUnit, controlPlaneUnit} {
 		path := filepath.Join(h.t.TempDir(), name)
 		testbed.Output(h.t, "cp", h.installed("lib/systemd/system/"+name), path)
 		testbed.Output(h.t, "sed", "-i", "s|^ExecStart=|&"+h.root+"|", path)
-		if said, err := testbed.Command("systemd-analyze", "verify", "--recursive-errors=no", path).CombinedOutput(); err != nil || strings.Contains(string(said), name) {
-			h.t.Errorf("systemd-analyze verify: %v\n%s", err, said)
+		if output, err := testbed.Command("systemd-analyze", "verify", "--recursive-errors=no", path).CombinedOutput(); err != nil || strings.Contains(string(output), name) {
+			h.t.Errorf("systemd-analyze verify: %v\n%s", err, output)
 		}
 		// The threshold is an exposure of 2.0 in 10. A unit with no hardening has 9.6.
 		report := strings.Split(strings.TrimSpace(testbed.Output(h.t, "systemd-analyze", "security", "--offline=true", "--threshold=20", path)), "\n")
@@ -57,7 +57,7 @@ type traced struct {
 
 func (h *host) trace(argv ...string) traced {
 	file := filepath.Join(h.t.TempDir(), "trace")
-	// Detached, strace leaves the program in its place, to be sent signals.
+	// With --daemonize, the program keeps the started process's ID, so the test can send it signals.
 	argv = append([]string{"strace", "--daemonize", "--follow-forks", "--quiet=all", "--string-limit=0", "--output=" + file}, h.asUser(argv...)...)
 	return traced{testbed.Start(h.t, "a traced program", argv...), file}
 }
@@ -83,7 +83,8 @@ func (h *host) browse(address string) {
 }
 
 func (h *host) wantUnitsToPermitTheirPrograms() {
-	t, s := h.t, h.configure()
+	t := h.t
+	s := h.configure()
 	alone := h.trace("headgate", "run", "-c", s.file, "--workers", "1", "--drain-timeout", "1s")
 	alone.AwaitLog("is ready")
 	s.roundTrip(t)
@@ -119,12 +120,14 @@ var (
 )
 
 func (h *host) wantPermitted(name string, p traced) {
-	t, unit := h.t, h.unit(name)
+	t := h.t
+	unit := h.unit(name)
 	_, trace, found := strings.Cut(read(t, p.file), fmt.Sprintf("execve(%q", h.installed("bin/headgate")))
 	if !found || !strings.Contains(trace, "epoll_pwait(") {
 		t.Fatalf("%s holds no run of headgate", p.file)
 	}
-	allowed, refused := systemCalls(t, unit), map[string]bool{}
+	allowed := systemCalls(t, unit)
+	refused := map[string]bool{}
 	for _, call := range systemCall.FindAllStringSubmatch(trace, -1) {
 		refused[call[1]] = !allowed[call[1]]
 	}
@@ -147,7 +150,8 @@ func (h *host) wantPermitted(name string, p traced) {
 
 // systemCalls works out a unit's filter, with systemd's own lists of the groups.
 func systemCalls(t *testing.T, unit string) map[string]bool {
-	groups, allowed := map[string][]string{}, map[string]bool{}
+	groups := map[string][]string{}
+	allowed := map[string]bool{}
 	for block := range strings.SplitSeq(testbed.Output(t, "systemd-analyze", "syscall-filter"), "\n\n") {
 		if words := strings.Fields(regexp.MustCompile(`#.*`).ReplaceAllString(block, "")); len(words) > 0 {
 			groups[words[0]] = words[1:]

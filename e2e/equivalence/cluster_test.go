@@ -11,18 +11,18 @@ import (
 func (c *client) apiVersions(version int16) {
 	request := kmsg.NewPtrApiVersionsRequest()
 	request.Version, request.ClientSoftwareName, request.ClientSoftwareVersion = version, "equivalence", "1"
-	c.ask("signed in", request)
+	c.ask("authenticated", request)
 	c.conn = c.connect(c.t)
-	c.ask("as a stranger", request)
+	c.ask("unauthenticated", request)
 	if version >= 3 {
 		request.ClientSoftwareName = "not a name"
-		c.conn = c.signIn(c.t)
+		c.conn = c.authenticate(c.t)
 		c.ask("invalid", request)
 	}
 }
 
 func (c *client) saslHandshake(version int16) {
-	c.ask("signed in", &kmsg.SASLHandshakeRequest{Version: version, Mechanism: testbed.Plain})
+	c.ask("authenticated", &kmsg.SASLHandshakeRequest{Version: version, Mechanism: testbed.Plain})
 	for _, mechanism := range append(testbed.Mechanisms(), "GSSAPI") {
 		c.conn = c.connect(c.t)
 		c.ask(mechanism, &kmsg.SASLHandshakeRequest{Version: version, Mechanism: mechanism})
@@ -31,7 +31,7 @@ func (c *client) saslHandshake(version int16) {
 
 func (c *client) saslAuthenticate(version int16) {
 	right := []byte("\x00" + c.user + "\x00" + testbed.Password(c.user))
-	c.ask("signed in", &kmsg.SASLAuthenticateRequest{Version: version, SASLAuthBytes: right})
+	c.ask("authenticated", &kmsg.SASLAuthenticateRequest{Version: version, SASLAuthBytes: right})
 	for step, message := range map[string][]byte{
 		"right": right, "wrong": []byte("\x00" + c.user + "\x00guess"), "as another": append([]byte("root"), right...), "malformed": []byte("x"),
 	} {

@@ -2,7 +2,7 @@
 
 package equivalence
 
-// A difference is one that is meant. Its pattern matches lines of compare, and stated quotes docs/reference/protocol.md.
+// A difference is an intended one between a gateway and a broker. Its pattern matches lines of compare, and stated quotes docs/reference/protocol.md.
 type difference struct{ stated, pattern string }
 
 var differences = []difference{
@@ -17,8 +17,8 @@ var differences = []difference{
 	{"A topic id that the listener publishes to no one", `Topics\[payroll\].*\.ErrorCode = 29 -> 100$`},
 	{"UNKNOWN_TOPIC_OR_PARTITION. Metadata never creates it", `^Metadata v[0-3], .*Topics\[absent\]\.ErrorCode = 29 -> 3$`},
 	{"OPERATION_NOT_ATTEMPTED for the other topics", `^AddPartitionsToTxn .*mixed: Topics\[absent\].*ErrorCode = 3 -> 55$`},
-	{"Sign-in errors have the gateway's own texts", `^SASLAuthenticate .*: ErrorMessage = `},
-	{"every handshake's answer lists the mechanisms", `^SASLHandshake v., signed in: SupportedMechanisms = null -> `},
+	{"Authentication errors have the gateway's own texts", `^SASLAuthenticate .*: ErrorMessage = `},
+	{"every handshake's response lists the mechanisms", `^SASLHandshake v., authenticated: SupportedMechanisms = null -> `},
 	{"A refused topic has no id and no leader", `^AlterShareGroupOffsets .*Topics\[(inbox|payroll|theirs)\]\.TopicID = \w+ -> 0+$`},
 	{"A refused topic has no id and no leader", `^Share(Fetch|Acknowledge) .*Topics\[(inbox|payroll|theirs)\].*CurrentLeader\.\w+ = 0 -> -1$`},
 }

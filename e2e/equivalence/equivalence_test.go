@@ -61,7 +61,7 @@ var scripts = map[kmsg.Key]func(c *client, version int16){
 }
 
 func offered(t *testing.T) []kmsg.ApiVersionsResponseApiKey {
-	apis := testbed.MustAsk[*kmsg.ApiVersionsResponse](t, gated.signIn(t), &kmsg.ApiVersionsRequest{}).ApiKeys
+	apis := testbed.MustAsk[*kmsg.ApiVersionsResponse](t, viaGateway.authenticate(t), &kmsg.ApiVersionsRequest{}).ApiKeys
 	if len(apis) != len(scripts) {
 		t.Errorf("%d APIs are offered, and %d have a script", len(apis), len(scripts))
 	}
@@ -79,14 +79,16 @@ func TestEveryOfferedAPIAnswersAndActsAsABrokerWithACLsDoes(t *testing.T) {
 		}
 		for version := api.MinVersion; version <= api.MaxVersion; version++ {
 			name := fmt.Sprintf("%s-v%d", key.Name(), version)
-			play := func(s *side) transcript {
+			runOn := func(s *side) transcript {
 				c := newClient(t, s, name)
 				scripts[key](c, version)
 				c.inspect()
 				return c.seen
 			}
-			want, got := play(direct), play(gated)
-			versions, fields = versions+1, fields+len(want)
+			want := runOn(direct)
+			got := runOn(viaGateway)
+			versions++
+			fields += len(want)
 			for _, line := range compare(want, got) {
 				if i := slices.IndexFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(line) }); i >= 0 {
 					met[i] = true

@@ -55,7 +55,7 @@ func (c *client) stable(syncVersion int16) (member string) {
 func (c *client) syncGroup(version int16) { c.stable(version) }
 
 func (c *client) heartbeat(version int16) {
-	for step, member := range map[string]string{"a member": c.stable(3), "a stranger": "stranger"} {
+	for step, member := range map[string]string{"a member": c.stable(3), "not a member": "unknown"} {
 		c.ask(step, &kmsg.HeartbeatRequest{Version: version, Group: c.id, Generation: 1, MemberID: member})
 	}
 }

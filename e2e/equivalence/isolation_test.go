@@ -12,7 +12,7 @@ import (
 // Every connection here has the same client id, and share and consumer group members have the same member id too.
 func TestNothingThatASubscriptionSendsTouchesAnothersGroupsOrTransactionsOfTheSameId(t *testing.T) {
 	neighbour := subscription(globex)
-	neighbour.ids = gated.ids
+	neighbour.ids = viaGateway.ids
 	for name, establish := range map[string]func(*client){
 		"classic":     func(c *client) { c.offsetCommit(8); c.stable(3) },
 		"idle":        func(c *client) { c.offsetCommit(8) },
@@ -21,20 +21,20 @@ func TestNothingThatASubscriptionSendsTouchesAnothersGroupsOrTransactionsOfTheSa
 		"idle-share":  func(c *client) { c.alterShareGroupOffsets(0) },
 		"transaction": func(c *client) { c.addPartitionsToTxn(3) },
 	} {
-		owner := newClient(t, gated, "same-"+name)
+		owner := newClient(t, viaGateway, "same-"+name)
 		establish(owner)
 		before := owner.snapshot()
 		// The neighbour tries the owner's id, and the name that it has in Kafka, with the owner's member and producer ids.
 		for _, id := range []string{owner.id, owner.idPrefix + owner.id} {
-			intruder := newClient(t, neighbour, "")
-			intruder.id = id
-			intruder.meddle(owner.secrets())
+			otherClient := newClient(t, neighbour, "")
+			otherClient.id = id
+			otherClient.interfere(owner.privateIDs())
 			if changes := compare(before, owner.snapshot()); len(changes) > 0 {
 				t.Errorf("%s, under the id %s: %q", name, id, changes)
 			}
 		}
 		// From the owner the same requests do have an effect.
-		owner.meddle(owner.secrets())
+		owner.interfere(owner.privateIDs())
 		if maps.Equal(before, owner.snapshot()) {
 			t.Errorf("%s: the requests change nothing even for their owner", name)
 		}
@@ -47,8 +47,8 @@ func (c *client) snapshot() transcript {
 	return maps.Clone(c.seen)
 }
 
-// secrets are what Kafka has told only the client: its member id and its producer id.
-func (c *client) secrets() (member string, producer int64) {
+// privateIDs are what Kafka has told only the client: its member id and its producer id.
+func (c *client) privateIDs() (member string, producer int64) {
 	member = memberID
 	if members := c.ask("own", &kmsg.DescribeGroupsRequest{Groups: []string{c.id}}).(*kmsg.DescribeGroupsResponse).Groups[0].Members; len(members) > 0 {
 		member = members[0].MemberID
@@ -57,8 +57,8 @@ func (c *client) secrets() (member string, producer int64) {
 	return member, described[c.idPrefix+c.id].ProducerID
 }
 
-// meddle sends what would end or change the groups and the transaction of the client's id.
-func (c *client) meddle(member string, producer int64) {
+// interfere sends requests that would end or change the groups and the transaction of the client's id.
+func (c *client) interfere(member string, producer int64) {
 	const leaving = -1
 	for _, request := range []kmsg.Request{
 		&kmsg.LeaveGroupRequest{Version: 2, Group: c.id, MemberID: member},
@@ -71,7 +71,7 @@ func (c *client) meddle(member string, producer int64) {
 		&kmsg.EndTxnRequest{Version: 3, TransactionalID: c.id, ProducerID: producer},
 		initRequest(4, &c.id),
 	} {
-		c.ask("meddling", request)
+		c.ask("interfering", request)
 	}
-	c.commit("meddling", 8, each([]string{orders}, c.topic))
+	c.commit("interfering", 8, each([]string{orders}, c.topic))
 }

@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package equivalence holds a gateway against a real Kafka broker that enforces the same rights with ACLs.
+// Package equivalence compares a gateway with a real Kafka broker that enforces the same rights with ACLs.
 package equivalence
 
 import (
@@ -35,17 +35,17 @@ const (
 )
 
 var (
-	twins      = []string{orders, inbox, outbox, theirs}
-	everyTopic = []string{theirs, orders, payroll, inbox, absent, outbox, nowhere}
+	topicsOnBothSides = []string{orders, inbox, outbox, theirs}
+	everyTopic        = []string{theirs, orders, payroll, inbox, absent, outbox, nowhere}
 
 	cluster *testbed.Kafka
 	ports   testbed.Ports
 	// direct is a user of the broker, and gated a subscription with the same rights.
-	direct, gated *side
-	machines      int
+	direct, viaGateway *side
+	machines           int
 )
 
-// A side is one way into Kafka, with topics of its own.
+// A side is one route to Kafka, direct or through the gateway, with topics of its own.
 type side struct {
 	name, address string
 	user          string
@@ -68,13 +68,15 @@ func TestMain(m *testing.M) {
 }
 
 func setUp(t testbed.T) {
-	cluster, ports = testbed.StartKafka(t, testbed.KafkaOptions{Brokers: 1, Traced: true}), testbed.NewPorts(t)
+	cluster = testbed.StartKafka(t, testbed.KafkaOptions{Brokers: 1, Traced: true})
+	ports = testbed.NewPorts(t)
 	direct = &side{name: "the broker", address: cluster.Address(brokerID, testbed.SASLOverTLS), user: testbed.LimitedUser}
-	gated = subscription(acme)
+	viaGateway = subscription(acme)
 	payrollID := cluster.CreateTopic(t, payroll, 2, 1)
-	for _, s := range []*side{direct, gated} {
-		s.ids, s.realIDs = map[string][16]byte{payroll: payrollID, absent: {1, 1}, nowhere: {2, 2}}, map[string][16]byte{}
-		for _, name := range twins {
+	for _, s := range []*side{direct, viaGateway} {
+		s.ids = map[string][16]byte{payroll: payrollID, absent: {1, 1}, nowhere: {2, 2}}
+		s.realIDs = map[string][16]byte{}
+		for _, name := range topicsOnBothSides {
 			s.realIDs[name] = cluster.CreateTopic(t, s.topicPrefix+name, 2, 1)
 			s.ids[name] = s.realIDs[name]
 		}
@@ -83,7 +85,7 @@ func setUp(t testbed.T) {
 	awaitCoordinators(t)
 
 	sources := map[string]string{}
-	for _, name := range append([]string{absent}, twins...) {
+	for _, name := range append([]string{absent}, topicsOnBothSides...) {
 		sources[name] = sourcePrefix + name
 	}
 	testbed.Run(t, testbed.Config{
@@ -93,12 +95,12 @@ func setUp(t testbed.T) {
 		VirtualTopics: sources,
 		Subscriptions: map[string]testbed.Grants{
 			acme:   {Produce: []string{orders, inbox, absent}, Consume: []string{orders, outbox, absent}},
-			globex: testbed.Both(twins...),
+			globex: testbed.Both(topicsOnBothSides...),
 		},
 	})
-	for _, topic := range testbed.MustAsk[*kmsg.MetadataResponse](t, subscription(globex).signIn(t), testbed.MetadataRequest(12, twins...)).Topics {
+	for _, topic := range testbed.MustAsk[*kmsg.MetadataResponse](t, subscription(globex).authenticate(t), testbed.MetadataRequest(12, topicsOnBothSides...)).Topics {
 		testbed.Must(t, kerr.ErrorForCode(topic.ErrorCode))
-		gated.ids[*topic.Topic] = topic.TopicID
+		viaGateway.ids[*topic.Topic] = topic.TopicID
 	}
 }
 
@@ -131,7 +133,7 @@ func grantACLs(t testbed.T) {
 	for _, result := range testbed.MustAsk[*kmsg.CreateACLsResponse](t, superuser(t), request).Results {
 		testbed.Must(t, kerr.ErrorForCode(result.ErrorCode))
 	}
-	conn := direct.signIn(t)
+	conn := direct.authenticate(t)
 	testbed.Eventually(t, func() error {
 		return kerr.ErrorForCode(testbed.MustAsk[*kmsg.MetadataResponse](t, conn, testbed.MetadataRequest(12, orders)).Topics[0].ErrorCode)
 	})
@@ -164,7 +166,7 @@ func (s *side) connect(t testbed.T) *testbed.Conn {
 	return testbed.Host(fmt.Sprintf("127.1.%d.%d", machines/250, 1+machines%250)).Connect(t, s.address, cluster.Authority.TLS())
 }
 
-func (s *side) signIn(t testbed.T) *testbed.Conn {
+func (s *side) authenticate(t testbed.T) *testbed.Conn {
 	t.Helper()
 	conn := s.connect(t)
 	testbed.Must(t, conn.Authenticate(testbed.As(testbed.Plain, s.user), 1))

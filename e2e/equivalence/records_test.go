@@ -41,7 +41,7 @@ func (c *client) produce(version int16) {
 // sendUnanswered writes with acks=0, and records whether the connection outlives that.
 func (c *client) sendUnanswered(step string, request *kmsg.ProduceRequest) {
 	request.Acks = 0
-	conn := c.signIn(c.t)
+	conn := c.authenticate(c.t)
 	// Conn expects an answer to all that it numbers.
 	_, err := conn.Write(kmsg.NewRequestFormatter().AppendRequest(nil, request, 0))
 	testbed.Must(c.t, err)

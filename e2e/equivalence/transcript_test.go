@@ -23,7 +23,7 @@ import (
 // A list's entries go by their names, since their order means nothing.
 type transcript map[string]string
 
-// A client plays one script on one side.
+// A client runs one script on one side.
 type client struct {
 	*side
 
@@ -35,7 +35,7 @@ type client struct {
 }
 
 func newClient(t *testing.T, s *side, id string) *client {
-	return &client{side: s, t: t, conn: s.signIn(t), id: ownPrefix + id, seen: transcript{}}
+	return &client{side: s, t: t, conn: s.authenticate(t), id: ownPrefix + id, seen: transcript{}}
 }
 
 // ask records a request's answer. If the connection closes instead, it records that and opens another.
@@ -46,7 +46,8 @@ func (c *client) ask(step string, request kmsg.Request) kmsg.Response {
 		c.t.Fatalf("%s: %v", step, err)
 	}
 	if err != nil {
-		c.seen[heading(step, request)+"closed"], c.conn = "true", c.signIn(c.t)
+		c.seen[heading(step, request)+"closed"] = "true"
+		c.conn = c.authenticate(c.t)
 		return request.ResponseKind()
 	}
 	c.record(step, request, response)
@@ -73,7 +74,8 @@ func await[R kmsg.Response](c *client, step string, request kmsg.Request, done f
 
 // inspect records what Kafka itself holds of the client's topics, consumer group and transaction.
 func (c *client) inspect() {
-	conn, id := superuser(c.t), c.idPrefix+c.id
+	conn := superuser(c.t)
+	id := c.idPrefix + c.id
 	testbed.Eventually(c.t, func() error {
 		ending := &kmsg.ListTransactionsRequest{StateFilters: []string{"PrepareCommit", "PrepareAbort"}}
 		if len(testbed.MustAsk[*kmsg.ListTransactionsResponse](c.t, conn, ending).TransactionStates) > 0 {
@@ -84,7 +86,7 @@ func (c *client) inspect() {
 	renames := []string{id, c.id, c.topicPrefix + absent, absent}
 	logs := testbed.FetchRequest(12, testbed.Topic{}, 0, 0)
 	logs.Topics = nil
-	for _, name := range twins {
+	for _, name := range topicsOnBothSides {
 		source := c.topicPrefix + name
 		renames = append(renames, string(kbin.AppendString(nil, source)), string(kbin.AppendString(nil, name)), source, name)
 		logs.Topics = append(logs.Topics, testbed.FetchRequest(12, testbed.Topic{Name: source}, 0, 0).Topics...)

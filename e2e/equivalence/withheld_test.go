@@ -25,8 +25,8 @@ type unknownRequest struct {
 
 func (r *unknownRequest) Key() int16 { return r.key }
 
-// strays returns a request for each key and version that is not offered, and for those just outside what kmsg knows.
-func strays(t *testing.T) (requests []kmsg.Request) {
+// unofferedRequests returns a request for each key and version that is not offered, and for those just outside what kmsg knows.
+func unofferedRequests(t *testing.T) (requests []kmsg.Request) {
 	apis := offered(t)
 	for key := range int16(kmsg.MaxKey + 1) {
 		for version := int16(-1); version <= kmsg.RequestForKey(key).MaxVersion()+1; version++ {
@@ -52,8 +52,8 @@ func arrivals() (served, unread int) {
 	return strings.Count(log, `"clientId":"stray"`), strings.Count(log, "Closing socket for")
 }
 
-// sendStray returns at the start of an answer, or when the connection closes.
-func sendStray(t *testing.T, conn *testbed.Conn, request kmsg.Request) {
+// sendUnoffered returns at the start of an answer, or when the connection closes.
+func sendUnoffered(t *testing.T, conn *testbed.Conn, request kmsg.Request) {
 	_, err := conn.Write(kmsg.NewRequestFormatter(kmsg.FormatterClientID("stray")).AppendRequest(nil, request, 0))
 	testbed.Must(t, err)
 	if _, err := conn.Read(make([]byte, 1)); errors.Is(err, os.ErrDeadlineExceeded) {
@@ -64,17 +64,17 @@ func sendStray(t *testing.T, conn *testbed.Conn, request kmsg.Request) {
 
 func TestNoOtherKeyOrVersionReachesTheBroker(t *testing.T) {
 	servedBefore, unreadBefore := arrivals()
-	requests := strays(t)
+	requests := unofferedRequests(t)
 	for _, request := range requests {
-		conn := gated.signIn(t)
+		conn := viaGateway.authenticate(t)
 		// With this the gateway has a broker connection, on which it could pass the next request on.
 		testbed.MustAsk[kmsg.Response](t, conn, testbed.MetadataRequest(12, orders))
-		sendStray(t, conn, request)
+		sendUnoffered(t, conn, request)
 	}
 
-	// One of each kind is meant to arrive, which shows that the log would tell.
-	sendStray(t, gated.signIn(t), testbed.MetadataRequest(12, orders))
-	sendStray(t, superuser(t), &unknownRequest{key: math.MaxInt16})
+	// One request of each kind is meant to arrive, which proves that the broker's log would show it.
+	sendUnoffered(t, viaGateway.authenticate(t), testbed.MetadataRequest(12, orders))
+	sendUnoffered(t, superuser(t), &unknownRequest{key: math.MaxInt16})
 	testbed.Eventually(t, func() error {
 		if served, unread := arrivals(); served != servedBefore+1 || unread != unreadBefore+1 {
 			return fmt.Errorf("the broker served %d and could not read %d, want one of each", served-servedBefore, unread-unreadBefore)

@@ -48,7 +48,7 @@ func saveAsKubelet(t *testing.T, dir string, files map[string][]byte) {
 
 // certifiedFleet has gateways with a certificate each.
 type certifiedFleet struct {
-	*scene
+	*scenario
 	folder  certs.Folder
 	source  string
 	granted []string
@@ -57,15 +57,15 @@ type certifiedFleet struct {
 // certifiedGateway is a bare Envoy with a folder of its own.
 type certifiedGateway struct {
 	*gateway
-	t       *testing.T
-	dir     string
-	save    saver
-	pair    certs.Pair
-	witness client
+	t        *testing.T
+	dir      string
+	save     saver
+	pair     certs.Pair
+	observer client
 }
 
 func newCertifiedFleet(t *testing.T) *certifiedFleet {
-	f := &certifiedFleet{scene: newScene(t), granted: []string{"topic-0"}}
+	f := &certifiedFleet{scenario: newScenario(t), granted: []string{"topic-0"}}
 	f.source = f.newSource(1)
 	f.publish("topic-0", f.source, internal)
 	f.subscribe("team", f.granted...)
@@ -101,7 +101,7 @@ func (g *certifiedGateway) install(pair certs.Pair, authorities []byte) {
 
 func (g *certifiedGateway) connect() {
 	g.AwaitServing()
-	g.witness = g.signIn(g.t, "team")
+	g.observer = g.authenticate(g.t, "team")
 }
 
 func (g *certifiedGateway) serial() string {
@@ -117,14 +117,14 @@ func (f *certifiedFleet) awaitChange(gateways ...*certifiedGateway) {
 	f.grant("team", f.granted...)
 	f.save()
 	for _, g := range gateways {
-		g.witness.awaitTopics(f.granted...)
+		g.observer.awaitTopics(f.granted...)
 	}
 }
 
 func (f *certifiedFleet) awaitStatus(want ...string) {
 	f.t.Helper()
 	testbed.Eventually(f.t, func() error {
-		text, err := f.Operate(f.ControlPlanes[0], "status")
+		text, err := f.RunCommand(f.ControlPlanes[0], "status")
 		for _, part := range want {
 			if !strings.Contains(text, part) {
 				return errors.Join(fmt.Errorf("the status lacks %q:\n%s", part, text), err)
@@ -186,7 +186,7 @@ func TestAGatewayOutlivesItsCertificateAndItsAuthorityWithNoRestart(t *testing.T
 		testbed.Must(t, os.Rename(successor.CertPath(name), f.folder.CertPath(name)))
 		testbed.Must(t, os.Rename(successor.KeyPath(name), f.folder.KeyPath(name)))
 	}
-	f.ControlPlanes[0].Revive()
+	f.ControlPlanes[0].StartAgain()
 	f.awaitChange(all...)
 }
 
@@ -195,8 +195,10 @@ func TestFilesThatWouldNotWorkNeverReplaceAGatewaysCertificate(t *testing.T) {
 	f := newCertifiedFleet(t)
 	g := f.launch("one", saveByRename, f.issue(f.folder, time.Hour))
 	g.connect()
-	serial, next, stranger := g.serial(), f.issue(f.folder, time.Hour), certs.Folder(t.TempDir())
-	_, err := stranger.Enrol("any", certs.Identity{Role: certs.ControlPlane}, false)
+	serial := g.serial()
+	next := f.issue(f.folder, time.Hour)
+	otherAuthority := certs.Folder(t.TempDir())
+	_, err := otherAuthority.Enrol("any", certs.Identity{Role: certs.ControlPlane}, false)
 	testbed.Must(t, err)
 	for _, bad := range []struct {
 		pair certs.Pair
@@ -205,21 +207,22 @@ func TestFilesThatWouldNotWorkNeverReplaceAGatewaysCertificate(t *testing.T) {
 		{certs.Pair{CertPEM: next.CertPEM, KeyPEM: g.pair.KeyPEM}, "does not match"},
 		{certs.Pair{CertPEM: next.CertPEM[:200], KeyPEM: next.KeyPEM}, "failed to find any PEM data"},
 		{testbed.GatewayCertificate(t, f.folder, external, time.Now().Add(-time.Hour), time.Now().Add(time.Hour)), `is for group "external"`},
-		{f.issue(stranger, time.Hour), "has not accepted"},
+		{f.issue(otherAuthority, time.Hour), "has not accepted"},
 	} {
 		g.install(bad.pair, f.authorities(f.folder))
 		f.awaitStatus("it keeps its former certificate", bad.says, serial)
 	}
 	f.ControlPlanes[0].Kill()
-	f.ControlPlanes[0].Revive()
+	f.ControlPlanes[0].StartAgain()
 	f.awaitChange(g)
 	f.awaitStatus(serial)
 }
 
-func TestARevokedCertificateIsShutOutAndNoOtherIs(t *testing.T) {
+func TestOnlyTheRevokedCertificateIsRejected(t *testing.T) {
 	t.Parallel()
 	f := newCertifiedFleet(t)
-	stolen, other := f.launch("stolen", saveByRename, f.issue(f.folder, time.Hour)), f.launch("other", saveByRename, f.issue(f.folder, time.Hour))
+	stolen := f.launch("stolen", saveByRename, f.issue(f.folder, time.Hour))
+	other := f.launch("other", saveByRename, f.issue(f.folder, time.Hour))
 	stolen.connect()
 	other.connect()
 	f.awaitStatus(stolen.serial(), other.serial())
@@ -232,7 +235,7 @@ func TestARevokedCertificateIsShutOutAndNoOtherIs(t *testing.T) {
 	f.awaitStatus("the list of revoked certificates cannot be read")
 	f.awaitChange(other)
 	stolen.AwaitLog("has been revoked")
-	if seen := stolen.witness.topics(); !slices.Equal(seen, before) {
+	if seen := stolen.observer.topics(); !slices.Equal(seen, before) {
 		t.Errorf("the revoked gateway was still sent the configuration, and shows %q", seen)
 	}
 
@@ -240,7 +243,7 @@ func TestARevokedCertificateIsShutOutAndNoOtherIs(t *testing.T) {
 	f.awaitChange(stolen, other)
 
 	testbed.Output(t, testbed.CLI(t), "certs", "--dir", string(f.folder), "--revoke", f.Files("operator-alice").Cert)
-	_, err := f.Operate(f.ControlPlanes[0], "status")
+	_, err := f.RunCommand(f.ControlPlanes[0], "status")
 	if err == nil {
 		t.Error("the revoked operator's next call was answered")
 	}

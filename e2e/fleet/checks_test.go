@@ -14,7 +14,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// wantSilence fails if the gateway answers or closes in the next moment.
+// wantSilence fails if the gateway responds or closes within 300 ms.
 func (c client) wantSilence() {
 	c.t.Helper()
 	testbed.Must(c.t, c.SetReadDeadline(time.Now().Add(300*time.Millisecond)))
@@ -28,13 +28,14 @@ func (c client) wantSilence() {
 func (c client) longPoll(topic string) *kmsg.FetchRequest {
 	c.t.Helper()
 	fetch := testbed.FetchRequest(12, testbed.Topic{Name: topic}, 0, 0)
-	fetch.MinBytes, fetch.MaxWaitMillis = 1, int32(2*testbed.Timeout.Milliseconds())
+	fetch.MinBytes = 1
+	fetch.MaxWaitMillis = int32(2 * testbed.Timeout.Milliseconds())
 	testbed.Must(c.t, c.Send(fetch))
 	c.wantSilence()
 	return fetch
 }
 
-func (c client) wantCut() {
+func (c client) wantClosed() {
 	c.t.Helper()
 	if rest := c.AwaitClose(c.t); len(rest) > 0 {
 		c.t.Errorf("%d more bytes came before the close", len(rest))
@@ -54,6 +55,6 @@ func (c client) wantRecord(fetch *kmsg.FetchRequest) {
 func (g *gateway) wantRefused(t *testing.T, username string) {
 	t.Helper()
 	if _, err := g.try(t, g.ports.Bootstrap(), testbed.As(testbed.Plain, username)); !errors.Is(err, kerr.SaslAuthenticationFailed) {
-		t.Errorf("%s signs in at %s: got %v", username, g.ID, err)
+		t.Errorf("%s authenticates at %s: got %v", username, g.ID, err)
 	}
 }

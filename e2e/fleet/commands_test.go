@@ -16,10 +16,10 @@ import (
 )
 
 // awaitStatus repeats `headgate status` until it passes, or fails, and prints something to match each pattern.
-func (s *scene) awaitStatus(controlPlane *testbed.ControlPlane, passes bool, patterns ...string) {
+func (s *scenario) awaitStatus(controlPlane *testbed.ControlPlane, passes bool, patterns ...string) {
 	s.t.Helper()
 	testbed.Eventually(s.t, func() error {
-		printed, err := s.Operate(controlPlane, "status")
+		printed, err := s.RunCommand(controlPlane, "status")
 		missing := func(pattern string) bool { return !regexp.MustCompile(pattern).MatchString(printed) }
 		if passes != (err == nil) || slices.ContainsFunc(patterns, missing) {
 			return errors.Join(errors.New(printed), err)
@@ -28,9 +28,9 @@ func (s *scene) awaitStatus(controlPlane *testbed.ControlPlane, passes bool, pat
 	})
 }
 
-func (s *scene) command(controlPlane *testbed.ControlPlane, answer proto.Message, args ...string) {
+func (s *scenario) command(controlPlane *testbed.ControlPlane, answer proto.Message, args ...string) {
 	s.t.Helper()
-	printed, err := s.Operate(controlPlane, append(args, "-o", "json")...)
+	printed, err := s.RunCommand(controlPlane, append(args, "-o", "json")...)
 	testbed.Must(s.t, err)
 	testbed.Must(s.t, protojson.Unmarshal([]byte(printed), answer))
 }
@@ -49,19 +49,19 @@ func wantGateways[Row interface{ GetGateway() string }](t *testing.T, what strin
 
 func TestEitherControlPlaneCommandsTheWholeFleet(t *testing.T) {
 	t.Parallel()
-	s := newShop(t)
+	s := newTwoSubscriptions(t)
 	s.at("groups", external)["security"] = object{"authentication": object{"maxRetries": 0, "lockoutPeriod": 600}}
 	s.start(2)
 	// The second starts late, so it feeds none of the Envoys, and must reach them all the same.
 	s.ControlPlanes[1].Kill()
 	outside := []*gateway{s.join(external, "dmz-1"), s.join(external, "dmz-2")}
-	inside := s.join(internal, "inside-1").signIn(t, "acme")
-	s.ControlPlanes[1].Revive()
+	inside := s.join(internal, "inside-1").authenticate(t, "acme")
+	s.ControlPlanes[1].StartAgain()
 
 	for _, controlPlane := range s.ControlPlanes {
 		s.awaitStatus(controlPlane, true, `dmz-1 +external +zone-of-dmz-1 +current`, `dmz-2 +external +zone-of-dmz-2 +current`, `inside-1 +internal .* current`)
 
-		connections := []client{outside[0].signIn(t, "acme"), outside[1].signIn(t, "acme")}
+		connections := []client{outside[0].authenticate(t, "acme"), outside[1].authenticate(t, "acme")}
 		var listed api.ClientsResponse
 		s.command(controlPlane, &listed, "clients", "--subscription", "acme")
 		wantGateways(t, "clients", listed.GetClients(), "dmz-1", "dmz-2", "inside-1")
@@ -70,7 +70,7 @@ func TestEitherControlPlaneCommandsTheWholeFleet(t *testing.T) {
 		s.command(controlPlane, &kicked, "kick", "--subscription", "acme", "--group", external)
 		wantGateways(t, "kick", kicked.GetClients(), "dmz-1", "dmz-2")
 		for _, c := range connections {
-			c.wantCut()
+			c.wantClosed()
 		}
 		inside.awaitTopics("orders", "prices")
 
@@ -84,7 +84,7 @@ func TestEitherControlPlaneCommandsTheWholeFleet(t *testing.T) {
 		s.command(controlPlane, &unlocked, "unlock", "other")
 		wantGateways(t, "unlock", unlocked.GetLocks(), "dmz-1", "dmz-2")
 		for _, g := range outside {
-			g.signIn(t, "other").awaitTopics("prices")
+			g.authenticate(t, "other").awaitTopics("prices")
 		}
 	}
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// newShop has two subscriptions with one topic: acme, which the tests change, and other, which must not notice.
-func newShop(t *testing.T) *scene {
-	s := newScene(t)
+// newTwoSubscriptions has two subscriptions with one topic: acme, which the tests change, and other, which must not notice.
+func newTwoSubscriptions(t *testing.T) *scenario {
+	s := newScenario(t)
 	s.publish("orders", s.newSource(1), external, internal)
 	s.publish("prices", s.newSource(1), external, internal)
 	s.subscribe("acme", "orders", "prices")
@@ -25,45 +25,47 @@ func newShop(t *testing.T) *scene {
 	return s
 }
 
-func (s *scene) startOne() *gateway {
+func (s *scenario) startOne() *gateway {
 	s.start(1)
 	return s.join(external, "dmz-1")
 }
 
-func (s *scene) sourceOf(topic string) string {
+func (s *scenario) sourceOf(topic string) string {
 	return testbed.Dig[string](s.t, s.document, "virtualTopics", topic, "source")
 }
 
-func (s *scene) passwordFile(subscription string) string {
+func (s *scenario) passwordFile(subscription string) string {
 	return testbed.Dig[string](s.t, s.document, "subscriptions", subscription, "credentials", 0, "password", "file")
 }
 
 func TestALostCredentialEndsIdleAndLongPollingConnections(t *testing.T) {
 	t.Parallel()
-	expireIn := func(wait time.Duration) func(*scene) {
-		return func(s *scene) {
+	expireIn := func(wait time.Duration) func(*scenario) {
+		return func(s *scenario) {
 			s.at("subscriptions", "acme", "credentials", 0)["expires"] = time.Now().Add(wait).Format(time.RFC3339)
 		}
 	}
-	for name, edit := range map[string]func(*scene){
-		"removed":                    func(s *scene) { s.at("subscriptions", "acme")["credentials"] = []any{s.credential("acme-2")} },
+	for name, edit := range map[string]func(*scenario){
+		"removed":                    func(s *scenario) { s.at("subscriptions", "acme")["credentials"] = []any{s.credential("acme-2")} },
 		"already expired":            expireIn(-time.Hour),
 		"expiring later":             expireIn(3 * time.Second),
-		"suspended":                  func(s *scene) { s.at("subscriptions", "acme")["suspended"] = true },
-		"subscription removed":       func(s *scene) { delete(s.at("subscriptions"), "acme") },
-		"a new password in its file": func(s *scene) { testbed.Replace(s.t, s.passwordFile("acme"), []byte("another")) },
+		"suspended":                  func(s *scenario) { s.at("subscriptions", "acme")["suspended"] = true },
+		"subscription removed":       func(s *scenario) { delete(s.at("subscriptions"), "acme") },
+		"a new password in its file": func(s *scenario) { testbed.Replace(s.t, s.passwordFile("acme"), []byte("another")) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newShop(t)
+			s := newTwoSubscriptions(t)
 			g := s.startOne()
-			idle, polling, neighbour := g.signIn(t, "acme"), g.atLeader(t, "acme", "orders"), g.atLeader(t, "other", "prices")
+			idle := g.authenticate(t, "acme")
+			polling := g.atLeader(t, "acme", "orders")
+			neighbour := g.atLeader(t, "other", "prices")
 			polling.longPoll("orders")
 			fetch := neighbour.longPoll("prices")
 			edit(s)
 			s.save()
-			idle.wantCut()
-			polling.wantCut()
+			idle.wantClosed()
+			polling.wantClosed()
 			g.wantRefused(t, "acme")
 			testbed.Must(t, g.atLeader(t, "other", "prices").produce("prices", 1))
 			neighbour.wantRecord(fetch)
@@ -71,17 +73,19 @@ func TestALostCredentialEndsIdleAndLongPollingConnections(t *testing.T) {
 	}
 }
 
-func TestAWithdrawnGrantHoldsForIdleConnectionsAndLongPolls(t *testing.T) {
+func TestAWithdrawnGrantAppliesToIdleConnectionsAndLongPolls(t *testing.T) {
 	t.Parallel()
-	s := newShop(t)
+	s := newTwoSubscriptions(t)
 	g := s.startOne()
-	idle, polling, elsewhere := g.atLeader(t, "acme", "orders"), g.atLeader(t, "acme", "orders"), g.atLeader(t, "acme", "prices")
+	idle := g.atLeader(t, "acme", "orders")
+	polling := g.atLeader(t, "acme", "orders")
+	elsewhere := g.atLeader(t, "acme", "prices")
 	polling.longPoll("orders")
 	fetch := elsewhere.longPoll("prices")
 	s.grant("acme", "prices")
 	s.save()
 	idle.awaitTopics("prices")
-	polling.wantCut()
+	polling.wantClosed()
 	if err := idle.produce("orders", 1); !errors.Is(err, kerr.TopicAuthorizationFailed) {
 		t.Errorf("writing without the grant: got %v", err)
 	}
@@ -91,11 +95,13 @@ func TestAWithdrawnGrantHoldsForIdleConnectionsAndLongPolls(t *testing.T) {
 
 func TestARepointedTopicLeadsToTheNewSourceAndGivesNoMoreOfTheOld(t *testing.T) {
 	t.Parallel()
-	s := newShop(t)
+	s := newTwoSubscriptions(t)
 	g := s.startOne()
-	idle, polling := g.signIn(t, "acme"), g.atLeader(t, "acme", "orders")
+	idle := g.authenticate(t, "acme")
+	polling := g.atLeader(t, "acme", "orders")
 	polling.longPoll("orders")
-	old, fresh := s.sourceOf("orders"), s.newSource(2)
+	old := s.sourceOf("orders")
+	fresh := s.newSource(2)
 	s.publish("orders", fresh, external)
 	s.save()
 	testbed.Eventually(t, func() error {
@@ -110,11 +116,11 @@ func TestARepointedTopicLeadsToTheNewSourceAndGivesNoMoreOfTheOld(t *testing.T) 
 	if ends[old][0].Offset != 0 || ends[fresh][0].Offset != 3 {
 		t.Errorf("the old source has %d records and the new one %d, want 0 and 3", ends[old][0].Offset, ends[fresh][0].Offset)
 	}
-	polling.wantCut()
+	polling.wantClosed()
 }
 
-// saveFor saves, and returns when the change is in force on a connection of acme.
-func (s *scene) saveFor(c client) {
+// saveAndAwait saves, and returns when the change is in force on a connection of acme.
+func (s *scenario) saveAndAwait(c client) {
 	s.t.Helper()
 	topics := append(c.topics(), "sign-"+time.Now().Format("150405.000000"))
 	s.publish(topics[len(topics)-1], s.newSource(1), external)
@@ -125,24 +131,24 @@ func (s *scene) saveFor(c client) {
 
 func TestAQuotaIsSetAndRaisedOnAConnectionThatIsInUse(t *testing.T) {
 	t.Parallel()
-	s := newShop(t)
+	s := newTwoSubscriptions(t)
 	g := s.startOne()
 	c := g.atLeader(t, "acme", "orders")
 	testbed.Must(t, c.produce("orders", 1000))
 	s.limit("orders", 100)
-	s.saveFor(c)
+	s.saveAndAwait(c)
 	if rate := c.flood("orders", 20, 10); rate > 150 {
 		t.Errorf("%.0f records a second got through a quota of 100", rate)
 	}
 
-	// At the old rate this debt would outlast the test.
+	// At the old rate these writes would take longer than the test.
 	done := make(chan error, 1)
 	go func() {
 		done <- errors.Join(c.produce("orders", 20_000), c.produce("orders", 20_000), c.produce("orders", 1))
 	}()
 	select {
 	case err := <-done:
-		t.Fatalf("the quota held nothing back: %v", err)
+		t.Fatalf("the quota throttled nothing: %v", err)
 	case <-time.After(time.Second):
 	}
 	s.limit("orders", 1_000_000)
@@ -150,9 +156,9 @@ func TestAQuotaIsSetAndRaisedOnAConnectionThatIsInUse(t *testing.T) {
 	testbed.Must(t, <-done)
 }
 
-func TestRotatingTheClustersPasswordDropsNobody(t *testing.T) {
+func TestRotatingTheClustersPasswordClosesNoConnection(t *testing.T) {
 	t.Parallel()
-	s := newShop(t)
+	s := newTwoSubscriptions(t)
 	setPassword := func(password string) {
 		altered, err := cluster.Admin.AlterUserSCRAMs(testbed.Context(t), nil,
 			[]kadm.UpsertSCRAM{{User: testbed.Superuser, Mechanism: kadm.ScramSha512, Iterations: 4096, Password: password}})
@@ -162,7 +168,7 @@ func TestRotatingTheClustersPasswordDropsNobody(t *testing.T) {
 	s.at("clusters")["main"] = testbed.With(cluster.Settings(testbed.SASLOverTLS), object{"sasl": sasl})
 	setPassword(testbed.Password(testbed.Superuser))
 	g := s.startOne()
-	leader := g.ports.Broker(g.signIn(t, "acme").describe("orders")[0].Partitions[0].Leader)
+	leader := g.ports.Broker(g.authenticate(t, "acme").describe("orders")[0].Partitions[0].Leader)
 	newcomer := func() error {
 		c, err := g.try(t, leader, testbed.As(testbed.Plain, "acme"))
 		if err != nil {
@@ -173,7 +179,8 @@ func TestRotatingTheClustersPasswordDropsNobody(t *testing.T) {
 		return err
 	}
 	testbed.Eventually(t, newcomer)
-	writing, polling := g.signInAt(t, leader, "acme"), g.signInAt(t, leader, "acme")
+	writing := g.authenticateAt(t, leader, "acme")
+	polling := g.authenticateAt(t, leader, "acme")
 	writing.awaitTopics("orders", "prices")
 	fetch := polling.longPoll("orders")
 
@@ -190,35 +197,38 @@ func TestRotatingTheClustersPasswordDropsNobody(t *testing.T) {
 	polling.wantRecord(fetch)
 }
 
-func TestAReplacedListenerAnswersWhatIsOwedAndThenCloses(t *testing.T) {
+func TestAReplacedListenerAnswersPendingRequestsAndThenCloses(t *testing.T) {
 	t.Parallel()
-	s := newShop(t)
+	s := newTwoSubscriptions(t)
 	g := s.startOne()
-	idle, polling := g.signIn(t, "acme"), g.atLeader(t, "acme", "orders")
+	idle := g.authenticate(t, "acme")
+	polling := g.atLeader(t, "acme", "orders")
 	fetch := polling.longPoll("orders")
 	delete(s.listener(external), "tls")
 	s.save()
-	idle.wantCut()
+	idle.wantClosed()
 	g.tls = nil
 	testbed.Must(t, g.atLeader(t, "acme", "orders").produce("orders", 1))
 	polling.wantRecord(fetch)
-	polling.wantCut()
+	polling.wantClosed()
 }
 
 func TestARemovedListenerEndsItsConnectionsAndNoOthers(t *testing.T) {
 	t.Parallel()
-	s := newShop(t)
+	s := newTwoSubscriptions(t)
 	extra := testbed.NewPorts(t)
 	listeners := s.at("groups", external, "listeners")
 	listeners["extra"] = testbed.With(extra.Listener(), object{"cluster": "main"})
 	g := s.startOne()
 	removed := &gateway{Member: g.Member, ports: extra}
-	kept, idle, polling := g.signIn(t, "acme"), removed.signIn(t, "acme"), removed.atLeader(t, "acme", "orders")
+	kept := g.authenticate(t, "acme")
+	idle := removed.authenticate(t, "acme")
+	polling := removed.atLeader(t, "acme", "orders")
 	polling.longPoll("orders")
 	delete(listeners, "extra")
 	s.save()
-	idle.wantCut()
-	polling.wantCut()
+	idle.wantClosed()
+	polling.wantClosed()
 	testbed.Eventually(t, func() error {
 		if _, err := removed.try(t, extra.Bootstrap(), testbed.As(testbed.Plain, "acme")); !errors.Is(err, syscall.ECONNREFUSED) {
 			return errors.Join(errors.New("the port is still bound"), err)
@@ -229,16 +239,17 @@ func TestARemovedListenerEndsItsConnectionsAndNoOthers(t *testing.T) {
 	testbed.Must(t, g.Ready())
 }
 
-func TestABrokenFileChangesNothingAndAFaultySubscriptionBlocksNoRevocation(t *testing.T) {
+func TestAnInvalidFileChangesNothingAndAnInvalidSubscriptionBlocksNoRevocation(t *testing.T) {
 	t.Parallel()
-	s := newShop(t)
+	s := newTwoSubscriptions(t)
 	g := s.startOne()
-	acme, other := g.signIn(t, "acme"), g.signIn(t, "other")
+	acme := g.authenticate(t, "acme")
+	other := g.authenticate(t, "other")
 	for _, text := range []string{"", "clusters: [", "clusters:\n  main:\n"} {
 		s.SaveText([]byte(text))
 		s.awaitStatus(s.ControlPlanes[0], false, "cannot be served")
 		acme.awaitTopics("orders", "prices")
-		g.signIn(t, "acme").awaitTopics("orders", "prices")
+		g.authenticate(t, "acme").awaitTopics("orders", "prices")
 		s.save()
 		s.awaitStatus(s.ControlPlanes[0], true)
 	}
@@ -246,7 +257,7 @@ func TestABrokenFileChangesNothingAndAFaultySubscriptionBlocksNoRevocation(t *te
 	s.at("subscriptions", "other")["colour"] = "red"
 	s.at("subscriptions", "acme")["suspended"] = true
 	s.save()
-	acme.wantCut()
+	acme.wantClosed()
 	s.awaitStatus(s.ControlPlanes[0], false, "held back: other")
 	other.awaitTopics("prices")
 }

@@ -22,12 +22,12 @@ const (
 
 // deployment is two groups of two gateways, and two control planes. The subscription team works inside and acme outside.
 type deployment struct {
-	*scene
+	*scenario
 
 	source, spare string
 	gateways      []*gateway
-	// witnesses has a connection to each gateway, on which changes are seen to arrive.
-	witnesses []client
+	// observers has a connection to each gateway, through which the test sees each change take effect.
+	observers []client
 	changes   int
 }
 
@@ -37,8 +37,9 @@ var (
 )
 
 func deploy(t *testing.T) *deployment {
-	d := &deployment{scene: newScene(t)}
-	d.source, d.spare = d.newSource(brokers), d.newSource(1)
+	d := &deployment{scenario: newScenario(t)}
+	d.source = d.newSource(brokers)
+	d.spare = d.newSource(1)
 	for group, subscription := range subscriptionOf {
 		d.publish(topicOf[group], d.source, group)
 		d.subscribe(subscription, topicOf[group])
@@ -51,19 +52,19 @@ func deploy(t *testing.T) *deployment {
 	return d
 }
 
-func (d *deployment) callWitnesses() {
-	d.witnesses = nil
+func (d *deployment) connectObservers() {
+	d.observers = nil
 	for _, g := range d.gateways {
-		d.witnesses = append(d.witnesses, g.signIn(d.t, subscriptionOf[g.group]))
+		d.observers = append(d.observers, g.authenticate(d.t, subscriptionOf[g.group]))
 	}
 }
 
 // change saves a new quota, a new restriction and, in place of the last one, a new topic for both groups.
 func (d *deployment) change() {
 	for group, subscription := range subscriptionOf {
-		delete(d.at("virtualTopics"), d.news(group, d.changes))
-		d.publish(d.news(group, d.changes+1), d.spare, group)
-		d.grant(subscription, topicOf[group], d.news(group, d.changes+1))
+		delete(d.at("virtualTopics"), d.updateTopic(group, d.changes))
+		d.publish(d.updateTopic(group, d.changes+1), d.spare, group)
+		d.grant(subscription, topicOf[group], d.updateTopic(group, d.changes+1))
 		d.at("groups", group)["security"] = object{"request": object{"maxSizeBytes": 1<<20 + d.changes}}
 	}
 	d.changes++
@@ -71,12 +72,14 @@ func (d *deployment) change() {
 	d.save()
 }
 
-func (*deployment) news(group string, n int) string { return fmt.Sprint("update-", group, "-", n) }
+func (*deployment) updateTopic(group string, n int) string {
+	return fmt.Sprint("update-", group, "-", n)
+}
 
 func (d *deployment) awaitChange(n int) {
 	d.t.Helper()
 	for i, g := range d.gateways {
-		d.witnesses[i].awaitTopics(topicOf[g.group], d.news(g.group, n))
+		d.observers[i].awaitTopics(topicOf[g.group], d.updateTopic(g.group, n))
 	}
 }
 
@@ -112,14 +115,15 @@ func (d *deployment) startLoad() *load {
 	return l
 }
 
-// undisturbed runs an event under load, which must go on, and fails if a gateway closes any connection.
-func (d *deployment) undisturbed(l *load, what string, event func()) {
+// wantNoDisconnects runs an event under load, which must go on, and fails if a gateway closes any connection.
+func (d *deployment) wantNoDisconnects(l *load, what string, event func()) {
 	d.t.Helper()
-	broken, written := l.broken.Load(), l.acknowledged.size()
+	broken := l.broken.Load()
+	written := l.acknowledged.size()
 	event()
 	l.awaitProgress()
-	for _, witness := range d.witnesses {
-		witness.topics()
+	for _, observer := range d.observers {
+		observer.topics()
 	}
 	broken = l.broken.Load() - broken
 	d.t.Logf("%s: %d connections closed, %d records written meanwhile", what, broken, l.acknowledged.size()-written)
@@ -132,9 +136,9 @@ func TestAFleetUnderLoadLosesNothingToChangesRestartsAndDeadControlPlanes(t *tes
 	t.Parallel()
 	d := deploy(t)
 	l := d.startLoad()
-	d.callWitnesses()
+	d.connectObservers()
 
-	d.undisturbed(l, fmt.Sprintf("%d changes of policy and %d of certificates, each seen on every gateway", policyChanges, certificateChanges), func() {
+	d.wantNoDisconnects(l, fmt.Sprintf("%d changes of policy and %d of certificates, each seen on every gateway", policyChanges, certificateChanges), func() {
 		for i := range policyChanges {
 			d.change()
 			if i%(policyChanges/certificateChanges) == 0 {
@@ -158,33 +162,33 @@ func TestAFleetUnderLoadLosesNothingToChangesRestartsAndDeadControlPlanes(t *tes
 	for _, topic := range topicOf {
 		d.at("virtualTopics", topic)["source"] = d.source
 	}
-	d.callWitnesses()
+	d.connectObservers()
 	d.change()
 	d.awaitChange(d.changes)
 	l = d.startLoad()
 
 	// Each is killed in turn, so that every gateway has to move at least once.
 	first, second := d.ControlPlanes[0], d.ControlPlanes[1]
-	d.undisturbed(l, "each control plane killed in turn, with a change through the other", func() {
+	d.wantNoDisconnects(l, "each control plane killed in turn, with a change through the other", func() {
 		first.Kill()
 		d.change()
 		d.awaitChange(d.changes)
-		first.Revive()
+		first.StartAgain()
 		second.Kill()
 		d.change()
 		d.awaitChange(d.changes)
 	})
-	d.undisturbed(l, "both control planes dead", func() {
+	d.wantNoDisconnects(l, "both control planes dead", func() {
 		first.Kill()
 		d.change()
 		l.awaitProgress()
 		for _, g := range d.gateways {
 			testbed.Must(t, g.Ready())
-			g.signIn(t, subscriptionOf[g.group]).awaitTopics(topicOf[g.group], d.news(g.group, d.changes-1))
+			g.authenticate(t, subscriptionOf[g.group]).awaitTopics(topicOf[g.group], d.updateTopic(g.group, d.changes-1))
 		}
 	})
-	d.undisturbed(l, "one control plane back, and every gateway caught up", func() {
-		second.Revive()
+	d.wantNoDisconnects(l, "one control plane back, and every gateway caught up", func() {
+		second.StartAgain()
 		d.awaitChange(d.changes)
 	})
 	l.finish(d.source)
@@ -199,7 +203,7 @@ func TestOneSourceIsUnrestrictedInsideAndLimitedOutside(t *testing.T) {
 		if seen := c.topics(); !slices.Equal(seen, []string{topic}) {
 			t.Errorf("%s shows %q", g.ID, seen)
 		}
-		// The margin is for what an idle quota has in hand, and for the last batch, which is paid for afterwards.
+		// The margin is for the tokens that an idle bucket has saved, and for the last batch, which is charged afterwards.
 		records := map[string]int{internal: 2000, external: 30}[g.group]
 		rate := c.flood(topic, 20, records)
 		t.Logf("%s: %.0f records a second", g.ID, rate)
@@ -212,13 +216,13 @@ func TestOneSourceIsUnrestrictedInsideAndLimitedOutside(t *testing.T) {
 
 func TestAGatewayWithTheWrongGroupsCertificateGetsNothing(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
+	s := newScenario(t)
 	s.publish("orders", s.newSource(1), internal, external)
 	s.subscribe("acme", "orders")
 	s.start(1)
 	wrong := s.JoinBare(internal, "wrong", "gateway-internal.", "gateway-external.")
 	s.ControlPlanes[0].AwaitLog("another group's certificate")
-	s.join(internal, "right").signIn(t, "acme").awaitTopics("orders")
+	s.join(internal, "right").authenticate(t, "acme").awaitTopics("orders")
 
 	testbed.Eventually(t, wrong.Healthy)
 	if wrong.Ready() == nil {

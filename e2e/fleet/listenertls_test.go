@@ -16,7 +16,7 @@ import (
 
 func TestARestartedControlPlaneSendsARefusedCertificateOnlyToGatewaysWithNone(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
+	s := newScenario(t)
 	listener := s.at("groups", external, "listeners", "main")
 	s.publish("one", s.newSource(1), external)
 	s.publish("two", s.newSource(1), external)
@@ -24,15 +24,15 @@ func TestARestartedControlPlaneSendsARefusedCertificateOnlyToGatewaysWithNone(t 
 	s.start(1)
 	old := s.join(external, "old")
 	old.AwaitServing()
-	witness := old.signIn(t, "team")
+	observer := old.authenticate(t, "team")
 
 	s.ControlPlanes[0].Kill()
 	listener["tls"] = s.authority.Settings("other.example")
 	s.grant("team", "one", "two")
 	s.save()
-	s.ControlPlanes[0].Revive()
-	witness.awaitTopics("one", "two")
-	old.signIn(t, "team")
+	s.ControlPlanes[0].StartAgain()
+	observer.awaitTopics("one", "two")
+	old.authenticate(t, "team")
 	testbed.Must(t, old.Ready())
 
 	fresh := s.reach(external, s.JoinBare(external, "fresh"))
@@ -61,8 +61,9 @@ func awaitAdmitted(t *testing.T, g *gateway) {
 
 func TestConnectionsEndWhenClientCaLosesAnAuthorityAndNotWhenItGainsOne(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
-	stays, goes := testbed.NewAuthority(t), testbed.NewAuthority(t)
+	s := newScenario(t)
+	stays := testbed.NewAuthority(t)
+	goes := testbed.NewAuthority(t)
 	trust := func(authorities ...*testbed.Authority) {
 		var bundle []byte
 		for _, authority := range authorities {
@@ -81,16 +82,16 @@ func TestConnectionsEndWhenClientCaLosesAnAuthorityAndNotWhenItGainsOne(t *testi
 	member.AwaitServing()
 	under := func(authority *testbed.Authority) *gateway {
 		g := s.reach(external, member)
-		g.tls.Certificates = authority.Presenting(x509.Certificate{DNSNames: []string{"app"}}).Certificates
+		g.tls.Certificates = authority.ClientTLS(x509.Certificate{DNSNames: []string{"app"}}).Certificates
 		return g
 	}
-	open := under(goes).signIn(t, "team")
+	open := under(goes).authenticate(t, "team")
 
 	trust(stays, goes)
 	s.grant("team", "one", "two")
 	s.save()
 	open.awaitTopics("one", "two")
-	under(stays).signIn(t, "team")
+	under(stays).authenticate(t, "team")
 	open.topics()
 
 	trust(stays)
@@ -106,5 +107,5 @@ func TestConnectionsEndWhenClientCaLosesAnAuthorityAndNotWhenItGainsOne(t *testi
 	if err == nil {
 		t.Error("a client under the removed authority is admitted")
 	}
-	under(stays).signIn(t, "team").awaitTopics("one", "two")
+	under(stays).authenticate(t, "team").awaitTopics("one", "two")
 }

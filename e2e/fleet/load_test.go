@@ -23,7 +23,7 @@ import (
 type load struct {
 	t            *testing.T
 	applications []*application
-	acknowledged tally
+	acknowledged valueCounts
 	// opened counts connections, and broken those that a gateway has ended.
 	opened, broken atomic.Int64
 
@@ -34,41 +34,41 @@ type load struct {
 type application struct {
 	name   string
 	client *kgo.Client
-	read   tally
+	read   valueCounts
 }
 
-// tally counts how often each value has been seen.
-type tally struct {
+// valueCounts counts how often each value has been seen.
+type valueCounts struct {
 	mutex sync.Mutex
 	times map[string]int
 }
 
-func (y *tally) add(value []byte) {
-	y.mutex.Lock()
-	defer y.mutex.Unlock()
-	if y.times == nil {
-		y.times = map[string]int{}
+func (c *valueCounts) add(value []byte) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.times == nil {
+		c.times = map[string]int{}
 	}
-	y.times[string(value)]++
+	c.times[string(value)]++
 }
 
-func (y *tally) size() int {
-	y.mutex.Lock()
-	defer y.mutex.Unlock()
-	return len(y.times)
+func (c *valueCounts) size() int {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return len(c.times)
 }
 
-// hasOnce says why y is not exactly the values of want, which no longer changes, each seen once.
-func (y *tally) hasOnce(want *tally) error {
-	y.mutex.Lock()
-	defer y.mutex.Unlock()
+// hasOnce returns an error unless each value of want was seen exactly once, and no other. want must no longer change.
+func (c *valueCounts) hasOnce(want *valueCounts) error {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
 	for value := range want.times {
-		if y.times[value] != 1 {
-			return fmt.Errorf("%q was read %d times", value, y.times[value])
+		if c.times[value] != 1 {
+			return fmt.Errorf("%q was read %d times", value, c.times[value])
 		}
 	}
-	if len(y.times) != len(want.times) {
-		return fmt.Errorf("%d records were read, and %d acknowledged", len(y.times), len(want.times))
+	if len(c.times) != len(want.times) {
+		return fmt.Errorf("%d records were read, and %d acknowledged", len(c.times), len(want.times))
 	}
 	return nil
 }
@@ -104,7 +104,7 @@ func (l *load) add(username, topic string, gateways ...*gateway) {
 	})
 }
 
-func consume(client *kgo.Client, into *tally) {
+func consume(client *kgo.Client, into *valueCounts) {
 	for {
 		fetches := client.PollFetches(context.Background())
 		if fetches.IsClientClosed() {

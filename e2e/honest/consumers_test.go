@@ -15,17 +15,18 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// steady outlasts the 30 s of a rate that may be used at once, so a rate that is twice exceeded shows.
+// steady is longer than a budget's burst allowance of 30 s, so a client that is well over a rate is caught.
 const steady = 45 * time.Second
 
 func TestAConsumerOfTenThousandPartitions(t *testing.T) {
 	const partitions, commitInterval = 10_000, 5 * time.Second
-	s := newScene(t, partitions)
+	s := newScenario(t, partitions)
 	consumer := s.newClient(kgo.ConsumerGroup("readers"), kgo.ConsumeTopics(topic), kgo.DisableAutoCommit())
 	defer consumer.Close()
 
 	for range steady / commitInterval {
-		due, ctx := time.After(commitInterval), testbed.Context(t)
+		due := time.After(commitInterval)
+		ctx := testbed.Context(t)
 		s.store(partitions)
 		for read := 0; read < partitions; {
 			fetches := consumer.PollFetches(ctx)
@@ -45,7 +46,7 @@ func TestAGroupOfFiveHundredMembersRebalances(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			const members, replaced = 500, 50
-			g := &group{scene: newScene(t, members), partitions: members, protocol: protocol}
+			g := &group{scenario: newScenario(t, members), partitions: members, protocol: protocol}
 			defer func() { g.leave(len(g.members)) }()
 
 			g.join(members)
@@ -64,7 +65,7 @@ func TestAGroupOfFiveHundredMembersRebalances(t *testing.T) {
 
 // A group's members poll all the time, and commit every 5 s.
 type group struct {
-	*scene
+	*scenario
 
 	partitions int
 	protocol   []kgo.Opt

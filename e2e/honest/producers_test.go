@@ -18,7 +18,7 @@ import (
 
 func TestAProduceOfFiftyMegabytes(t *testing.T) {
 	const partitions, batchSize = 50, 1_000_000
-	s := newScene(t, partitions)
+	s := newScenario(t, partitions)
 	for _, size := range []int{250, 1000, batchSize} {
 		t.Run(fmt.Sprint("records of ", size, " bytes"), func(t *testing.T) {
 			const overhead = 12 // at most, for each record
@@ -39,7 +39,7 @@ func TestAProduceOfFiftyMegabytes(t *testing.T) {
 func TestFiveHundredClientsRestartTogether(t *testing.T) {
 	// A third start within a few seconds is a crash loop, which the budget is meant to slow.
 	const clients, partitions, starts = 500, 12, 2
-	s := newScene(t, partitions)
+	s := newScenario(t, partitions)
 	for range starts {
 		var running errgroup.Group
 		var started []*kgo.Client

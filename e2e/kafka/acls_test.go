@@ -30,7 +30,7 @@ const (
 )
 
 func TestThePrintedCommandsGiveACertificateThePrintedACLs(t *testing.T) {
-	s := planScene(t)
+	s := planScenario(t)
 	s.config.Cluster = withAwkwardCertificate(t)
 	var program []string
 	for _, word := range testbed.Java(t, "org.apache.kafka.tools.AclCommand", "--bootstrap-server", cluster.Address(1, testbed.Plaintext)) {
@@ -59,7 +59,7 @@ func withAwkwardCertificate(t *testing.T) testbed.Object {
 		{{Type: []int{2, 5, 4, 10}, Value: gatewaysOrganization + `, "Inc."`}},
 	})
 	testbed.Must(t, err)
-	issued := cluster.Authority.Presenting(x509.Certificate{RawSubject: subject}).Certificates[0]
+	issued := cluster.Authority.ClientTLS(x509.Certificate{RawSubject: subject}).Certificates[0]
 	key, err := x509.MarshalPKCS8PrivateKey(issued.PrivateKey)
 	testbed.Must(t, err)
 	return testbed.With(cluster.Settings(testbed.MutualTLS), testbed.Object{"tls": testbed.Object{
@@ -70,7 +70,7 @@ func withAwkwardCertificate(t *testing.T) testbed.Object {
 }
 
 func TestAPartnerThatIsAddedLaterNeedsNoNewACL(t *testing.T) {
-	s := planScene(t)
+	s := planScenario(t)
 	later := s.config.Subscriptions
 	s.config.Subscriptions = map[string]testbed.Grants{"earlier": {Consume: []string{drafts}}}
 	s.config = cluster.WithPrintedACLs(t, s.config)
@@ -89,7 +89,7 @@ func TestAPartnerThatIsAddedLaterNeedsNoNewACL(t *testing.T) {
 }
 
 func TestEachPrintedACLIsNeededAndIsNamedWhenItIsMissing(t *testing.T) {
-	s := planScene(t)
+	s := planScenario(t)
 	cluster.CreateTopic(t, s.sourcePrefix+"drafts.eu", 1, 1)
 	awaitCoordinator(t, realID(s.acme, "readers"))
 	delete(s.config.VirtualTopics, invoices)
@@ -113,17 +113,18 @@ func TestEachPrintedACLIsNeededAndIsNamedWhenItIsMissing(t *testing.T) {
 	t.Run("without any on a topic", func(t *testing.T) {
 		source := s.sources[orders].Name
 		audit := s.startWithACLs(t, slices.DeleteFunc(slices.Clone(printed), func(acl testbed.ACL) bool { return acl.ResourceName == source }))
-		testbed.MustAsk[*kmsg.MetadataResponse](t, s.signIn(t, s.front.Bootstrap()), testbed.MetadataRequest(12, orders))
+		testbed.MustAsk[*kmsg.MetadataResponse](t, s.authenticate(t, s.front.Bootstrap()), testbed.MetadataRequest(12, orders))
 		wantPrinted(t, awaitBrokerRefusals(t, audit)[0], regexp.QuoteMeta(fmt.Sprintf("needs Describe on topic %q", source)))
 		wantSame(t, "what --connect misses", s.missedByConnect(t), []string{fmt.Sprintf("needs Read, Write, DescribeConfigs on topic %q", source)})
 	})
 }
 
 // startWithACLs starts the gateway as a new Kafka user, and returns the path of its audit log.
-func (s *scene) startWithACLs(t *testing.T, acls []testbed.ACL) string {
+func (s *scenario) startWithACLs(t *testing.T, acls []testbed.ACL) string {
 	t.Helper()
 	audit := filepath.Join(t.TempDir(), "audit.jsonl")
-	s.config.Cluster, s.config.Group = cluster.NewUser(t), testbed.Object{"audit": testbed.Object{"file": audit}}
+	s.config.Cluster = cluster.NewUser(t)
+	s.config.Group = testbed.Object{"audit": testbed.Object{"file": audit}}
 	cluster.Allow(t, "User:"+testbed.Dig[string](t, s.config.Cluster, "sasl", "username"), acls)
 	s.start(t)
 	return audit
@@ -131,13 +132,13 @@ func (s *scene) startWithACLs(t *testing.T, acls []testbed.ACL) string {
 
 // tryEveryOperation sends one request for each operation on each resource, and counts those that are not authorized.
 // A broker checks that before it checks whether it is the coordinator.
-func (s *scene) tryEveryOperation(t *testing.T) (refused int) {
+func (s *scenario) tryEveryOperation(t *testing.T) (refused int) {
 	t.Helper()
 	var codes []int16
 	var conn *testbed.Conn
 	for _, name := range []string{orders, "drafts.eu"} {
 		topic, leader := s.lookUp(t, name)
-		conn = s.signIn(t, s.front.Broker(leader))
+		conn = s.authenticate(t, s.front.Broker(leader))
 		configs := &kmsg.DescribeConfigsRequest{Version: 4, Resources: []kmsg.DescribeConfigsRequestResource{
 			{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name},
 		}}
@@ -165,9 +166,9 @@ func awaitBrokerRefusals(t *testing.T, audit string) (details []string) {
 		text, err := os.ReadFile(audit)
 		testbed.Must(t, err)
 		for line := range strings.Lines(string(text)) {
-			var entry struct{ Reason, Detail string }
-			if json.Unmarshal([]byte(line), &entry) == nil && entry.Reason == "broker_acl" {
-				details = append(details, entry.Detail)
+			var clientAccess struct{ Reason, Detail string }
+			if json.Unmarshal([]byte(line), &clientAccess) == nil && clientAccess.Reason == "broker_acl" {
+				details = append(details, clientAccess.Detail)
 			}
 		}
 		if len(details) == 0 {
@@ -178,7 +179,7 @@ func awaitBrokerRefusals(t *testing.T, audit string) (details []string) {
 	return details
 }
 
-func (s *scene) missedByConnect(t *testing.T) []string {
+func (s *scenario) missedByConnect(t *testing.T) []string {
 	t.Helper()
 	output, _ := testbed.Command(testbed.CLI(t), "validate", "-c", s.config.Write(t), "--connect").CombinedOutput() // some are only warnings
 	wantPrinted(t, string(output), "Connected to cluster main")

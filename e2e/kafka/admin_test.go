@@ -10,7 +10,7 @@ import (
 )
 
 func TestJavasAdminClientSeesTheGatewayAsTheCluster(t *testing.T) {
-	s := startScene(t)
+	s := startScenario(t)
 	admin := startJava(t, s.front.Bootstrap(), s.acme)
 
 	var advertised []string
@@ -22,7 +22,7 @@ func TestJavasAdminClientSeesTheGatewayAsTheCluster(t *testing.T) {
 }
 
 func TestJavasAdminClientManagesOnlyItsOwnConsumerGroups(t *testing.T) {
-	s := startScene(t)
+	s := startScenario(t)
 	records := sendNew(t, openFranz(t, s.front.Bootstrap(), role{subscription: s.acme, delivery: idempotent}), orders, 2)
 	consume := func(subscription, group string) client {
 		consumer := openFranz(t, s.front.Bootstrap(), role{subscription: subscription, group: group, topic: orders})

@@ -13,7 +13,7 @@ import (
 )
 
 func TestEveryKindOfProducerIsReadBack(t *testing.T) {
-	forEachLibrary(t, func(t *testing.T, s *scene, open func(role) client) {
+	forEachLibrary(t, func(t *testing.T, s *scenario, open func(role) client) {
 		var sent []string
 		for _, delivery := range []delivery{plain, idempotent, unacknowledged} {
 			producer := open(role{subscription: s.acme, delivery: delivery})
@@ -27,7 +27,7 @@ func TestEveryKindOfProducerIsReadBack(t *testing.T) {
 }
 
 func TestAConsumerGroupRebalances(t *testing.T) {
-	forEachLibrary(t, func(t *testing.T, s *scene, open func(role) client) {
+	forEachLibrary(t, func(t *testing.T, s *scenario, open func(role) client) {
 		producer := openFranz(t, s.front.Bootstrap(), role{subscription: s.globex, delivery: idempotent})
 		share := func(members ...client) {
 			t.Helper()
@@ -80,7 +80,7 @@ func awaitSharing(t *testing.T, members []client) {
 }
 
 func TestOnlyACommittedTransactionIsReadAndMovesOffsets(t *testing.T) {
-	forEachLibrary(t, func(t *testing.T, s *scene, open func(role) client) {
+	forEachLibrary(t, func(t *testing.T, s *scenario, open func(role) client) {
 		supplier := openFranz(t, s.front.Bootstrap(), role{subscription: s.globex, delivery: idempotent})
 		worker := open(role{subscription: s.acme, delivery: transactional, transactionalID: "billing", group: "billing", topic: invoices})
 		transact := func(commit bool) []string {
@@ -93,8 +93,9 @@ func TestOnlyACommittedTransactionIsReadAndMovesOffsets(t *testing.T) {
 			return written
 		}
 
-		committed, aborted := transact(true), transact(false)
-		// Whoever has read these has passed the aborted records.
+		committed := transact(true)
+		aborted := transact(false)
+		// A consumer that has read these has passed the aborted records.
 		later := sendNew(t, supplier, orders, 1)
 
 		wantRead(t, slices.Concat(committed, later), open(role{subscription: s.acme, group: "auditors", topic: orders}))
@@ -104,7 +105,7 @@ func TestOnlyACommittedTransactionIsReadAndMovesOffsets(t *testing.T) {
 }
 
 // storedOrders reads at least count records straight from the source of orders, aborted ones included.
-func (s *scene) storedOrders(t *testing.T, count int) []string {
+func (s *scenario) storedOrders(t *testing.T, count int) []string {
 	t.Helper()
 	reader := &franzClient{ctx: t.Context(), client: cluster.Client(t, kgo.ConsumeTopics(s.sources[orders].Name))}
 	var records []string

@@ -68,12 +68,13 @@ func (l library) open(t *testing.T, bootstrap string, r role) client {
 	return l.launch(t)(t, bootstrap, r)
 }
 
-// forEachLibrary gives each library a scene of its own.
-func forEachLibrary(t *testing.T, test func(t *testing.T, s *scene, open func(role) client)) {
+// forEachLibrary runs the test for each library, in a scenario of its own.
+func forEachLibrary(t *testing.T, test func(t *testing.T, s *scenario, open func(role) client)) {
 	t.Helper()
 	for _, library := range libraries {
 		t.Run(library.name, func(t *testing.T) {
-			s, open := startScene(t), library.launch(t)
+			s := startScenario(t)
+			open := library.launch(t)
 			test(t, s, func(r role) client { return open(t, s.front.Bootstrap(), r) })
 		})
 	}

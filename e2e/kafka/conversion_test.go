@@ -12,8 +12,9 @@ import (
 
 // To convert a consumer group, the broker parses its members' subscriptions and assignments, which must hold source names.
 func TestALiveClassicConsumerGroupConvertsToTheNewProtocol(t *testing.T) {
-	s := startScene(t)
-	producer, classic := s.producer(t), openFranz(t, s.front.Bootstrap(), role{subscription: s.acme, group: "readers", topic: orders})
+	s := startScenario(t)
+	producer := s.producer(t)
+	classic := openFranz(t, s.front.Bootstrap(), role{subscription: s.acme, group: "readers", topic: orders})
 	awaitSharing(t, []client{classic})
 	wantRead(t, sendNew(t, producer, orders, 2), classic)
 	testbed.Must(t, classic.commitOffsets())

@@ -11,7 +11,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-func TestTheGatewaySignsInToKafka(t *testing.T) {
+func TestTheGatewayAuthenticatesToKafka(t *testing.T) {
 	ways := map[string]testbed.Object{
 		"TLS": cluster.Settings(testbed.TLS),
 		"mutual TLS": testbed.With(cluster.Settings(testbed.MutualTLS), testbed.Object{
@@ -19,11 +19,11 @@ func TestTheGatewaySignsInToKafka(t *testing.T) {
 		}),
 	}
 	for _, mechanism := range testbed.Mechanisms() {
-		ways[mechanism] = signingInAs(t, mechanism, testbed.Superuser)
+		ways[mechanism] = authenticatingAs(t, mechanism, testbed.Superuser)
 	}
 	for name, settings := range ways {
 		t.Run(name, func(t *testing.T) {
-			s := planScene(t)
+			s := planScenario(t)
 			s.config.Cluster = settings
 			s.start(t)
 			testbed.RoundTrip(t, s.franz(t, s.acme), orders, partitions)
@@ -31,20 +31,20 @@ func TestTheGatewaySignsInToKafka(t *testing.T) {
 	}
 }
 
-func signingInAs(t *testing.T, mechanism, username string) testbed.Object {
+func authenticatingAs(t *testing.T, mechanism, username string) testbed.Object {
 	t.Helper()
 	return testbed.With(cluster.Settings(testbed.SASLOverTLS), testbed.Object{"sasl": testbed.SASL(t, mechanism, username)})
 }
 
 func TestClientsWorkThroughNginx(t *testing.T) {
-	s := planScene(t)
+	s := planScenario(t)
 	// Clients dial nginx, which passes them on to the tap.
 	outside := testbed.NewPorts(t)
 	s.config.Listener = testbed.With(s.config.Listener, s.back.ListenerBehind(outside))
 	s.start(t)
 	testbed.StartNginx(t, outside, s.front)
 
-	for _, broker := range testbed.MustAsk[*kmsg.MetadataResponse](t, s.signIn(t, outside.Bootstrap()), testbed.MetadataRequest(12)).Brokers {
+	for _, broker := range testbed.MustAsk[*kmsg.MetadataResponse](t, s.authenticate(t, outside.Bootstrap()), testbed.MetadataRequest(12)).Brokers {
 		want(t, "the advertised address", fmt.Sprintf("%s:%d", broker.Host, broker.Port), outside.Broker(broker.NodeID))
 	}
 	var sent []string
@@ -57,7 +57,8 @@ func TestClientsWorkThroughNginx(t *testing.T) {
 
 // This test has a cluster of its own, since the others count on three brokers.
 func TestABrokerAddedToKafkaIsReachedWithNoChangeOfConfiguration(t *testing.T) {
-	growing, ports := testbed.StartKafka(t, testbed.KafkaOptions{Brokers: 1}), testbed.NewPorts(t)
+	growing := testbed.StartKafka(t, testbed.KafkaOptions{Brokers: 1})
+	ports := testbed.NewPorts(t)
 	growing.CreateTopic(t, "private.before", 1, 1)
 	testbed.Run(t, testbed.Config{
 		Cluster:       growing.Settings(testbed.TLS),

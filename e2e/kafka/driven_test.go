@@ -16,7 +16,7 @@ func launchJava(t *testing.T) opener {
 	t.Helper()
 	java := testbed.Launch(t, testbed.Java(t, "Client")...)
 	return func(t *testing.T, bootstrap string, r role) client {
-		return take(t, java.Connect(t, testbed.JavaAccess(bootstrap, cluster.Authority, r.subscription)...), r)
+		return startRole(t, java.Connect(t, testbed.JavaAccess(bootstrap, cluster.Authority, r.subscription)...), r)
 	}
 }
 
@@ -31,12 +31,12 @@ func launchLibrdkafka(t *testing.T) opener {
 	python := testbed.Launch(t, testbed.Librdkafka(t)...)
 	return func(t *testing.T, bootstrap string, r role) client {
 		settings := append(testbed.LibrdkafkaAccess(bootstrap, cluster.Authority, r.subscription), "reconnect.backoff.max.ms=1000")
-		return take(t, python.Connect(t, settings...), r)
+		return startRole(t, python.Connect(t, settings...), r)
 	}
 }
 
-// take starts the producer and the consumer of a role. Both libraries know these settings by the same names.
-func take(t *testing.T, a *testbed.Application, r role) client {
+// startRole starts the producer and the consumer of a role. Both libraries know these settings by the same names.
+func startRole(t *testing.T, a *testbed.Application, r role) client {
 	t.Helper()
 	if r.delivery != noProducer {
 		settings := map[delivery][]string{

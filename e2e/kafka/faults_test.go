@@ -20,7 +20,7 @@ import (
 )
 
 func TestNoAcknowledgedRecordIsLostToFaultsUnderLoad(t *testing.T) {
-	s := startScene(t)
+	s := startScenario(t)
 	load := startLoad(t, s)
 
 	for _, fault := range []struct {
@@ -92,7 +92,7 @@ type load struct {
 	read         map[string]map[string]bool
 }
 
-func startLoad(t *testing.T, s *scene) *load {
+func startLoad(t *testing.T, s *scenario) *load {
 	t.Helper()
 	running, stop := context.WithCancel(t.Context())
 	clients, failed := errgroup.WithContext(running)
@@ -119,7 +119,7 @@ func startLoad(t *testing.T, s *scene) *load {
 	return l
 }
 
-// repeat keeps a pace that leaves the brokers some of a small machine.
+// repeat runs step every 50 ms, which leaves the brokers enough CPU on a small machine.
 func repeat(ctx context.Context, who string, step func() error) error {
 	pace := time.NewTicker(50 * time.Millisecond)
 	defer pace.Stop()

@@ -35,7 +35,7 @@ func openFranz(t *testing.T, bootstrap string, r role) client {
 	return openFranzWith(t, bootstrap, r, franzAccess(r.subscription)...)
 }
 
-// openFranzWith takes the options with which the client gets in.
+// openFranzWith takes the options with which the client connects and authenticates.
 func openFranzWith(t *testing.T, bootstrap string, r role, options ...kgo.Opt) client {
 	t.Helper()
 	c := &franzClient{ctx: t.Context()}
@@ -51,7 +51,7 @@ func openFranzWith(t *testing.T, bootstrap string, r role, options ...kgo.Opt) c
 		options = append(options,
 			kgo.ConsumerGroup(r.group), kgo.ConsumeTopics(r.topic), kgo.DisableAutoCommit(),
 			kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.HeartbeatInterval(500*time.Millisecond),
-			kgo.OnPartitionsAssigned(eachPartition(func(held any) { c.assigned.Store(held, true) })),
+			kgo.OnPartitionsAssigned(eachPartition(func(partitionKey any) { c.assigned.Store(partitionKey, true) })),
 			kgo.OnPartitionsRevoked(eachPartition(c.assigned.Delete)),
 			kgo.OnPartitionsLost(eachPartition(c.assigned.Delete)))
 	}
@@ -62,11 +62,12 @@ func openFranzWith(t *testing.T, bootstrap string, r role, options ...kgo.Opt) c
 	session, err := kgo.NewGroupTransactSession(testbed.ClientOptions(bootstrap, options...)...)
 	testbed.Must(t, err)
 	t.Cleanup(session.Close)
-	c.client, c.session = session.Client(), session
+	c.client = session.Client()
+	c.session = session
 	return c
 }
 
-func eachPartition(do func(held any)) func(context.Context, *kgo.Client, map[string][]int32) {
+func eachPartition(do func(partitionKey any)) func(context.Context, *kgo.Client, map[string][]int32) {
 	return func(_ context.Context, _ *kgo.Client, topics map[string][]int32) {
 		for topic, numbers := range topics {
 			for _, partition := range numbers {
@@ -84,18 +85,18 @@ func (c *franzClient) poll() ([]string, error) { return testbed.Franz{Client: c.
 
 func (c *franzClient) assignment() ([]string, error) {
 	var assigned []string
-	for held := range c.assigned.Range {
-		assigned = append(assigned, fmt.Sprint(held))
+	for partitionKey := range c.assigned.Range {
+		assigned = append(assigned, fmt.Sprint(partitionKey))
 	}
 	return assigned, nil
 }
 
-func (c *franzClient) commitOffsets() error { return c.patiently(c.client.CommitUncommittedOffsets) }
+func (c *franzClient) commitOffsets() error { return c.withTimeout(c.client.CommitUncommittedOffsets) }
 
 func (c *franzClient) begin() error { return c.session.Begin() }
 
 func (c *franzClient) end(commit bool) error {
-	return c.patiently(func(ctx context.Context) error {
+	return c.withTimeout(func(ctx context.Context) error {
 		committed, err := c.session.End(ctx, kgo.TransactionEndTry(commit))
 		if err == nil && committed != commit {
 			return errors.New("the client aborted the transaction")
@@ -104,9 +105,9 @@ func (c *franzClient) end(commit bool) error {
 	})
 }
 
-func (c *franzClient) leave() error { return c.patiently(c.client.LeaveGroupContext) }
+func (c *franzClient) leave() error { return c.withTimeout(c.client.LeaveGroupContext) }
 
-func (c *franzClient) patiently(do func(context.Context) error) error {
+func (c *franzClient) withTimeout(do func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(c.ctx, testbed.Timeout)
 	defer cancel()
 	return do(ctx)

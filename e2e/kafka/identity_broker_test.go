@@ -18,25 +18,25 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-const signInLifetime = 3 * time.Second
+const sessionLifetime = 3 * time.Second
 
-// A strictBroker is a cluster of one, which takes tokens too and has every sign-in renewed within seconds.
+// A strictBroker is a cluster of one, which takes tokens too and makes clients authenticate again every few seconds.
 type strictBroker struct {
 	*testbed.Kafka
 
 	provider *testbed.Provider
 }
 
-func TestWithABrokerWhoseSignInsAreBrief(t *testing.T) {
+func TestWithABrokerThatRequiresFrequentReauthentication(t *testing.T) {
 	provider := testbed.StartProvider(t, nil, 6*time.Second)
-	b := strictBroker{testbed.StartKafka(t, testbed.KafkaOptions{Brokers: 1, Provider: provider, SessionLifetime: signInLifetime}), provider}
+	b := strictBroker{testbed.StartKafka(t, testbed.KafkaOptions{Brokers: 1, Provider: provider, SessionLifetime: sessionLifetime}), provider}
 	for name, test := range map[string]func(*testing.T){
-		"the gateway renews its own unnoticed":                b.gatewayRenews,
-		"a token that is refused is explained":                b.refusedTokenIsExplained,
-		"every library signs in and renews through a sidecar": b.librariesPassASidecar,
-		"the broker's ACLs decide and admin requests pass":    b.aclsDecide,
-		"a lock holds for one of the broker's users":          b.locksArePerUser,
-		"a quota holds for each of the broker's users":        b.quotasArePerUser,
+		"the gateway reauthenticates and clients notice nothing":   b.gatewayRenews,
+		"a token that is refused is explained":                     b.refusedTokenIsExplained,
+		"every library authenticates and renews through a sidecar": b.librariesPassASidecar,
+		"the broker's ACLs decide and admin requests pass":         b.aclsDecide,
+		"a lock holds for one of the broker's users":               b.locksArePerUser,
+		"a quota holds for each of the broker's users":             b.quotasArePerUser,
 	} {
 		t.Run(name, test)
 	}
@@ -44,16 +44,16 @@ func TestWithABrokerWhoseSignInsAreBrief(t *testing.T) {
 
 func (b strictBroker) newTopic(t *testing.T) testbed.Topic {
 	t.Helper()
-	scenes++
-	name := fmt.Sprint("direct", scenes)
+	scenarios++
+	name := fmt.Sprint("direct", scenarios)
 	return testbed.Topic{Name: name, ID: b.CreateTopic(t, name, partitions, 1)}
 }
 
-func (b strictBroker) signingInWith(sasl testbed.Object) testbed.Object {
+func (b strictBroker) authenticatingWith(sasl testbed.Object) testbed.Object {
 	return testbed.With(b.Settings(testbed.SASLOverTLS), testbed.Object{"sasl": sasl})
 }
 
-func (b strictBroker) signIn(t *testing.T, address string, credential testbed.Credential) (*testbed.Conn, error) {
+func (b strictBroker) authenticate(t *testing.T, address string, credential testbed.Credential) (*testbed.Conn, error) {
 	t.Helper()
 	conn := testbed.Connect(t, address, b.Authority.TLS())
 	return conn, conn.Authenticate(credential, 1)
@@ -63,7 +63,7 @@ func writeTo(conn *testbed.Conn, topic testbed.Topic) error {
 	return conn.Produce(testbed.ProduceRequest(12, topic, 0, testbed.Batch([]byte("a record"))))
 }
 
-func after(length time.Duration) func() error {
+func errorUntil(length time.Duration) func() error {
 	end := time.Now().Add(length)
 	return func() error {
 		if time.Now().Before(end) {
@@ -79,21 +79,23 @@ func (b strictBroker) gatewayRenews(t *testing.T) {
 		"token":    b.provider.SASL(testbed.Superuser),
 	} {
 		t.Run(name, func(t *testing.T) {
-			busy, quiet, ports := b.newTopic(t), b.newTopic(t), testbed.NewPorts(t)
+			busy := b.newTopic(t)
+			quiet := b.newTopic(t)
+			ports := testbed.NewPorts(t)
 			gateway := testbed.Run(t, testbed.Config{
-				Cluster:       b.signingInWith(sasl),
+				Cluster:       b.authenticatingWith(sasl),
 				Listener:      testbed.With(ports.Listener(), testbed.Object{"tls": b.Authority.Settings("127.0.0.1")}),
 				VirtualTopics: map[string]string{busy.Name: busy.Name, quiet.Name: quiet.Name},
 				Subscriptions: map[string]testbed.Grants{"acme": testbed.Both(busy.Name, quiet.Name)},
 			})
 			acme := testbed.As(testbed.Plain, "acme")
-			steady, steadyErr := b.signIn(t, ports.Broker(1), acme)
-			idle, idleErr := b.signIn(t, ports.Broker(1), acme)
-			direct, directErr := b.signIn(t, b.Address(1, testbed.SASLOverTLS), testbed.As(testbed.Plain, testbed.Superuser))
+			steady, steadyErr := b.authenticate(t, ports.Broker(1), acme)
+			idle, idleErr := b.authenticate(t, ports.Broker(1), acme)
+			direct, directErr := b.authenticate(t, b.Address(1, testbed.SASLOverTLS), testbed.As(testbed.Plain, testbed.Superuser))
 			testbed.Must(t, errors.Join(steadyErr, idleErr, directErr, writeTo(direct, quiet), writeTo(idle, quiet)))
 
 			client := openFranzWith(t, ports.Bootstrap(), role{delivery: idempotent, group: name, topic: busy.Name}, kgo.DialTLSConfig(b.Authority.TLS()), acme.Option())
-			over := after(4 * signInLifetime)
+			over := errorUntil(4 * sessionLifetime)
 			wantNoLossUntil(t, client, busy.Name, func() error {
 				testbed.Must(t, writeTo(steady, quiet))
 				return over()
@@ -101,10 +103,10 @@ func (b strictBroker) gatewayRenews(t *testing.T) {
 
 			testbed.Must(t, writeTo(idle, quiet))
 			if writeTo(direct, quiet) == nil {
-				t.Error("the broker has let a sign-in outlive its lifetime")
+				t.Error("the broker has let a SASL session outlive its lifetime")
 			}
 			if log := gateway.Log(); strings.Contains(log, "level=WARN") || strings.Contains(log, "level=ERROR") {
-				t.Errorf("the gateway has complained:\n%s", log)
+				t.Errorf("the gateway has logged a warning or an error:\n%s", log)
 			}
 		})
 	}
@@ -112,7 +114,7 @@ func (b strictBroker) gatewayRenews(t *testing.T) {
 
 func (b strictBroker) refusedTokenIsExplained(t *testing.T) {
 	connect := func(provider *testbed.Provider) (string, error) {
-		config := testbed.Config{Cluster: b.signingInWith(provider.SASL(testbed.Superuser)), Listener: testbed.NewPorts(t).Listener()}
+		config := testbed.Config{Cluster: b.authenticatingWith(provider.SASL(testbed.Superuser)), Listener: testbed.NewPorts(t).Listener()}
 		output, err := testbed.Command(testbed.CLI(t), "validate", "--connect", "-c", config.Write(t)).CombinedOutput()
 		return string(output), err
 	}
@@ -129,7 +131,7 @@ func (b strictBroker) startSidecar(t *testing.T, change func(*testbed.Config)) s
 	t.Helper()
 	address := testbed.Loopback(testbed.FreePorts(t, 1))
 	config := testbed.Config{
-		Cluster: b.signingInWith(testbed.SASL(t, testbed.Plain, testbed.Superuser)),
+		Cluster: b.authenticatingWith(testbed.SASL(t, testbed.Plain, testbed.Superuser)),
 		Listener: testbed.Object{
 			"bind": address, "sidecar": testbed.Object{"broker": b.Address(1, testbed.SASLOverTLS), "brokers": address},
 			"tls": b.Authority.Settings("127.0.0.1"), "signIn": "broker", "subscription": "direct",
@@ -147,13 +149,14 @@ func (b strictBroker) startSidecar(t *testing.T, change func(*testbed.Config)) s
 
 func (b strictBroker) librariesPassASidecar(t *testing.T) {
 	address := b.startSidecar(t, nil)
-	for name, e := range map[string]entry{"password": withPassword(testbed.Superuser), "token": withTokens(b.provider, testbed.Superuser)} {
+	for name, e := range map[string]clientAccess{"password": withPassword(testbed.Superuser), "token": withTokens(b.provider, testbed.Superuser)} {
 		t.Run(name, func(t *testing.T) {
 			e.forEach(t, b.Authority, func(t *testing.T, open opener) {
-				topic, group := b.newTopic(t), name+filepath.Base(t.Name())
+				topic := b.newTopic(t)
+				group := name + filepath.Base(t.Name())
 				client := open(t, address, role{delivery: idempotent, group: group, topic: topic.Name})
 				wantRead(t, sendNew(t, client, topic.Name, 1), client)
-				wantNoLossUntil(t, client, topic.Name, after(2*signInLifetime))
+				wantNoLossUntil(t, client, topic.Name, errorUntil(2*sessionLifetime))
 				testbed.Must(t, client.commitOffsets())
 
 				offsets, err := b.Admin.FetchOffsets(testbed.Context(t), group)
@@ -177,14 +180,17 @@ func (b strictBroker) allowWriting(t *testing.T, admin *kadm.Client, topic testb
 	testbed.Must(t, err)
 	testbed.Must(t, results[0].Err)
 	testbed.Eventually(t, func() error {
-		conn, err := b.signIn(t, b.Address(1, testbed.SASLOverTLS), testbed.As(testbed.Plain, testbed.LimitedUser))
+		conn, err := b.authenticate(t, b.Address(1, testbed.SASLOverTLS), testbed.As(testbed.Plain, testbed.LimitedUser))
 		return errors.Join(err, writeTo(conn, topic))
 	})
 }
 
 func (b strictBroker) aclsDecide(t *testing.T) {
-	address, ctx, closed := b.startSidecar(t, nil), testbed.Context(t), b.newTopic(t)
-	admin, limited := kadm.NewClient(b.client(t, address, testbed.Superuser)), kadm.NewClient(b.client(t, address, testbed.LimitedUser))
+	address := b.startSidecar(t, nil)
+	ctx := testbed.Context(t)
+	closed := b.newTopic(t)
+	admin := kadm.NewClient(b.client(t, address, testbed.Superuser))
+	limited := kadm.NewClient(b.client(t, address, testbed.LimitedUser))
 
 	_, err := limited.CreateTopic(ctx, 1, 1, nil, "made-here")
 	wantCode(t, err, kerr.TopicAuthorizationFailed)
@@ -193,18 +199,18 @@ func (b strictBroker) aclsDecide(t *testing.T) {
 	opened := testbed.Topic{Name: created.Topic, ID: created.ID}
 	b.allowWriting(t, admin, opened)
 
-	for _, credential := range []testbed.Credential{testbed.As(testbed.Plain, testbed.LimitedUser), testbed.Bearing(b.provider.Token(testbed.LimitedUser))} {
-		conn, err := b.signIn(t, address, credential)
+	for _, credential := range []testbed.Credential{testbed.As(testbed.Plain, testbed.LimitedUser), testbed.BearerToken(b.provider.Token(testbed.LimitedUser))} {
+		conn, err := b.authenticate(t, address, credential)
 		testbed.Must(t, err)
 		testbed.Must(t, conn.Produce(testbed.ProduceRequest(13, opened, 0, testbed.Batch([]byte("by the broker's own id")))))
 		wantCode(t, writeTo(conn, closed), kerr.TopicAuthorizationFailed)
 		described := testbed.MustAsk[*kmsg.DescribeClusterResponse](t, conn, &kmsg.DescribeClusterRequest{Version: 1, EndpointType: 1}).Brokers[0]
 		want(t, "the broker's address", fmt.Sprintf("%s:%d", described.Host, described.Port), address)
 	}
-	_, err = b.signIn(t, address, testbed.As(testbed.ScramSHA512, "nobody"))
+	_, err = b.authenticate(t, address, testbed.As(testbed.ScramSHA512, "nobody"))
 	wantCode(t, err, kerr.SaslAuthenticationFailed)
-	if _, err := b.signIn(t, address, testbed.Bearing(testbed.NewProvider(t, b.provider.Issuer, time.Hour).Token(testbed.Superuser))); err == nil {
-		t.Error("a forged token has signed in")
+	if _, err := b.authenticate(t, address, testbed.BearerToken(testbed.NewProvider(t, b.provider.Issuer, time.Hour).Token(testbed.Superuser))); err == nil {
+		t.Error("a forged token has authenticated")
 	}
 }
 
@@ -213,7 +219,8 @@ func (b strictBroker) locksArePerUser(t *testing.T) {
 		address := b.startSidecar(t, func(c *testbed.Config) {
 			c.Group = testbed.Object{"security": testbed.Object{"authentication": testbed.Object{"maxRetries": 1, "lockoutPeriod": 300}}}
 		})
-		right, wrong := testbed.As(mechanism, testbed.LimitedUser), testbed.Credential{Mechanism: mechanism, Username: testbed.LimitedUser, Password: "a guess"}
+		right := testbed.As(mechanism, testbed.LimitedUser)
+		wrong := testbed.Credential{Mechanism: mechanism, Username: testbed.LimitedUser, Password: "a guess"}
 		for i, step := range []struct {
 			testbed.Credential
 			want error
@@ -225,7 +232,7 @@ func (b strictBroker) locksArePerUser(t *testing.T) {
 			{right, kerr.SaslAuthenticationFailed},
 			{testbed.As(mechanism, testbed.Superuser), nil},
 		} {
-			if _, err := b.signIn(t, address, step.Credential); !errors.Is(err, step.want) {
+			if _, err := b.authenticate(t, address, step.Credential); !errors.Is(err, step.want) {
 				t.Errorf("%s, step %d: got %v, want %v", mechanism, i, err, step.want)
 			}
 		}
@@ -241,7 +248,7 @@ func (b strictBroker) quotasArePerUser(t *testing.T) {
 		c.Group = testbed.Object{"security": testbed.Object{"connection": testbed.Object{"perSubLimit": 1, "closeDelayMs": 0, "closeJitterMs": 0}}}
 	})
 	throttle := func(username string, records int) time.Duration {
-		conn, err := b.signIn(t, address, testbed.As(testbed.ScramSHA256, username))
+		conn, err := b.authenticate(t, address, testbed.As(testbed.ScramSHA256, username))
 		testbed.Must(t, err)
 		response := testbed.MustAsk[*kmsg.ProduceResponse](t, conn, testbed.ProduceRequest(12, topic, 0, testbed.Batch(make([][]byte, records)...)))
 		wantNoError(t, response.Topics[0].Partitions[0].ErrorCode)
@@ -251,7 +258,7 @@ func (b strictBroker) quotasArePerUser(t *testing.T) {
 		t.Errorf("after 20 seconds' worth, the throttle time is %v", told)
 	}
 	want(t, "another user's throttle time", throttle(testbed.LimitedUser, 1), 0)
-	if second, err := b.signIn(t, address, testbed.As(testbed.Plain, testbed.LimitedUser)); err == nil && writeTo(second, topic) == nil {
+	if second, err := b.authenticate(t, address, testbed.As(testbed.Plain, testbed.LimitedUser)); err == nil && writeTo(second, topic) == nil {
 		t.Error("a user has written on more connections than its limit")
 	}
 }

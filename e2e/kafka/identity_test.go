@@ -15,8 +15,8 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// An entry is how applications get in, in each library's terms. Java's and librdkafka's are settings.
-type entry struct {
+// A clientAccess says how applications connect and authenticate, in each library's terms. Java's and librdkafka's are settings.
+type clientAccess struct {
 	franz            []kgo.Opt
 	java, librdkafka []string
 	// jvm holds options for Java's own process.
@@ -24,12 +24,12 @@ type entry struct {
 }
 
 // forEach opens applications of each library, which trust authority.
-func (e entry) forEach(t *testing.T, authority *testbed.Authority, test func(t *testing.T, open opener)) {
+func (e clientAccess) forEach(t *testing.T, authority *testbed.Authority, test func(t *testing.T, open opener)) {
 	t.Helper()
 	driven := func(t *testing.T, settings []string, argv ...string) opener {
 		launched := testbed.Launch(t, argv...)
 		return func(t *testing.T, bootstrap string, r role) client {
-			return take(t, launched.Connect(t, slices.Concat(settings, []string{"bootstrap.servers=" + bootstrap})...), r)
+			return startRole(t, launched.Connect(t, slices.Concat(settings, []string{"bootstrap.servers=" + bootstrap})...), r)
 		}
 	}
 	t.Run("franz-go", func(t *testing.T) {
@@ -47,13 +47,14 @@ func (e entry) forEach(t *testing.T, authority *testbed.Authority, test func(t *
 	})
 }
 
-func withoutSASL() entry {
-	return entry{java: []string{"security.protocol=SSL"}, librdkafka: []string{"security.protocol=SSL"}}
+func withoutSASL() clientAccess {
+	return clientAccess{java: []string{"security.protocol=SSL"}, librdkafka: []string{"security.protocol=SSL"}}
 }
 
-func withPassword(username string) entry {
-	common, password := []string{"security.protocol=SASL_SSL", "sasl.mechanism=" + testbed.ScramSHA256}, testbed.Password(username)
-	return entry{
+func withPassword(username string) clientAccess {
+	common := []string{"security.protocol=SASL_SSL", "sasl.mechanism=" + testbed.ScramSHA256}
+	password := testbed.Password(username)
+	return clientAccess{
 		franz: []kgo.Opt{testbed.As(testbed.ScramSHA256, username).Option()},
 		java: slices.Concat(common, []string{fmt.Sprintf(
 			"sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required username=%q password=%q;", username, password)}),
@@ -62,11 +63,12 @@ func withPassword(username string) entry {
 }
 
 // withTokens has Java and librdkafka fetch their own, as they do from any provider.
-func withTokens(provider *testbed.Provider, subject string) entry {
-	endpoint, secret := provider.Issuer+testbed.TokenPath, testbed.Password(subject)
+func withTokens(provider *testbed.Provider, subject string) clientAccess {
+	endpoint := provider.Issuer + testbed.TokenPath
+	secret := testbed.Password(subject)
 	common := []string{"security.protocol=SASL_SSL", "sasl.mechanism=" + testbed.OAuthBearer}
 	const oauthbearer = "org.apache.kafka.common.security.oauthbearer."
-	return entry{
+	return clientAccess{
 		franz: []kgo.Opt{provider.Option(subject)},
 		jvm:   []string{testbed.AllowProviderURL(endpoint)},
 		java: slices.Concat(common, []string{
@@ -78,7 +80,7 @@ func withTokens(provider *testbed.Provider, subject string) entry {
 			"sasl.login.refresh.min.period.seconds=0", "sasl.login.refresh.buffer.seconds=0", "sasl.login.refresh.window.factor=0.5",
 		}),
 		librdkafka: slices.Concat(common, []string{
-			// It may sign in again before it has its next token, and then once more when nine tenths of the rest have passed.
+			// It may authenticate again before it has its next token, and then once more when nine tenths of the rest have passed.
 			// With a shorter lifetime that is within a second, which both Kafka and the gateway refuse.
 			"sasl.oauthbearer.token.endpoint.url=" + endpoint + "?lifetime=15s",
 			"sasl.oauthbearer.method=oidc", "sasl.oauthbearer.client.id=" + subject, "sasl.oauthbearer.client.secret=" + secret,
@@ -86,9 +88,10 @@ func withTokens(provider *testbed.Provider, subject string) entry {
 	}
 }
 
-func (e entry) presenting(t *testing.T, name string) entry {
+func (e clientAccess) withCertificate(t *testing.T, name string) clientAccess {
 	t.Helper()
-	files, both := cluster.Authority.Settings(name), filepath.Join(t.TempDir(), "client.pem")
+	files := cluster.Authority.Settings(name)
+	both := filepath.Join(t.TempDir(), "client.pem")
 	key, keyErr := os.ReadFile(testbed.Dig[string](t, files, "key", "file"))
 	testbed.Must(t, keyErr)
 	cert, certErr := os.ReadFile(testbed.Dig[string](t, files, "cert", "file"))
@@ -101,7 +104,7 @@ func (e entry) presenting(t *testing.T, name string) entry {
 }
 
 // wantEveryLibraryServed has each write to a topic and read all of it, in a consumer group that Kafka knows as a subscription's.
-func (s *scene) wantEveryLibraryServed(t *testing.T, e entry, topic, subscription string) {
+func (s *scenario) wantEveryLibraryServed(t *testing.T, e clientAccess, topic, subscription string) {
 	t.Helper()
 	var sent []string
 	e.forEach(t, cluster.Authority, func(t *testing.T, open opener) {
@@ -114,8 +117,8 @@ func (s *scene) wantEveryLibraryServed(t *testing.T, e entry, topic, subscriptio
 	})
 }
 
-func TestEveryLibrarySignsInWithACertificateAloneOrOnTopOfSASL(t *testing.T) {
-	s := planScene(t)
+func TestEveryLibraryAuthenticatesWithACertificateAloneOrWithSASL(t *testing.T) {
+	s := planScenario(t)
 	s.config.Listener = testbed.With(s.back.Listener(), testbed.Object{
 		"tls": testbed.With(cluster.Authority.Settings("127.0.0.1"), testbed.Object{"clientCa": cluster.Authority.Reference()}),
 	})
@@ -127,15 +130,15 @@ func TestEveryLibrarySignsInWithACertificateAloneOrOnTopOfSASL(t *testing.T) {
 	}
 	s.run(t)
 	t.Run("alone", func(t *testing.T) {
-		s.wantEveryLibraryServed(t, withoutSASL().presenting(t, "acme.test"), orders, s.acme)
+		s.wantEveryLibraryServed(t, withoutSASL().withCertificate(t, "acme.test"), orders, s.acme)
 	})
 	t.Run("on top", func(t *testing.T) {
-		s.wantEveryLibraryServed(t, withPassword(s.globex).presenting(t, "globex.test"), invoices, s.globex)
+		s.wantEveryLibraryServed(t, withPassword(s.globex).withCertificate(t, "globex.test"), invoices, s.globex)
 	})
 }
 
-func TestEveryLibraryIsTheListenersSubscriptionWhereThereIsNoSignIn(t *testing.T) {
-	s := planScene(t)
+func TestWithoutAuthenticationEveryLibraryGetsTheListenersSubscription(t *testing.T) {
+	s := planScenario(t)
 	s.config.Listener = testbed.With(s.back.Listener(), testbed.Object{"tls": s.config.Listener["tls"], "signIn": "none", "subscription": s.globex})
 	s.run(t)
 	s.wantEveryLibraryServed(t, withoutSASL(), orders, s.globex)
@@ -168,15 +171,15 @@ func wantNoLossUntil(t *testing.T, c client, topic string, done func() error) {
 func TestEveryLibraryRenewsItsTokenUnderLoadAndLosesNothing(t *testing.T) {
 	provider := testbed.StartProvider(t, nil, 6*time.Second)
 	withTokens(provider, "app").forEach(t, cluster.Authority, func(t *testing.T, open opener) {
-		s := planScene(t)
+		s := planScenario(t)
 		s.config.IdentityProviders = testbed.Object{"partners": provider.Settings()}
 		s.config.Credentials = map[string][]testbed.Object{s.acme: {{"token": testbed.Object{"provider": "partners", "subject": "app"}}}}
 		s.start(t)
 		client := open(t, s.front.Bootstrap(), role{delivery: idempotent, group: "readers", topic: orders})
 		wantNoLossUntil(t, client, orders, func() error {
 			// The answer to each handshake lists the mechanisms.
-			if signIns := s.tap.MostOf([]byte(testbed.OAuthBearer)); signIns < 3 {
-				return fmt.Errorf("no connection has signed in more than %d times", signIns)
+			if authentications := s.tap.MaxCount([]byte(testbed.OAuthBearer)); authentications < 3 {
+				return fmt.Errorf("no connection has authenticated more than %d times", authentications)
 			}
 			return nil
 		})

@@ -14,8 +14,8 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-func TestTwoSubscriptionsUseTheSameIdsWithoutMeeting(t *testing.T) {
-	s := startSuperuserScene(t)
+func TestTwoSubscriptionsUseTheSameIDsWithoutConflict(t *testing.T) {
+	s := startSuperuserScenario(t)
 	open := func(r role) client { return openFranz(t, s.front.Bootstrap(), r) }
 	input := sendNew(t, open(role{subscription: s.acme, delivery: idempotent}), invoices, 2)
 
@@ -45,8 +45,8 @@ func TestTwoSubscriptionsUseTheSameIdsWithoutMeeting(t *testing.T) {
 }
 
 func TestNoTopicIsCreated(t *testing.T) {
-	s := startSuperuserScene(t)
-	conn := s.signIn(t, s.front.Bootstrap())
+	s := startSuperuserScenario(t)
+	conn := s.authenticate(t, s.front.Bootstrap())
 	// Below version 4 the request has no such flag, and a broker takes it as set.
 	create := func(conn *testbed.Conn, version int16, topic string) error {
 		request := testbed.MetadataRequest(version, topic)
@@ -76,15 +76,16 @@ func TestNoTopicIsCreated(t *testing.T) {
 	wantSame(t, "created topics", created, []string{control})
 }
 
-// A client that has somehow learnt real names and ids gains nothing. It goes round the tap, since answers repeat them.
+// A client that has somehow learnt real names and ids gains nothing. It bypasses the tap, since answers repeat them.
 func TestRealNamesAndIdsAreRefusedWhileTheRestOfTheRequestGoesThrough(t *testing.T) {
-	s := startSuperuserScene(t)
+	s := startSuperuserScenario(t)
 	granted, leader := s.lookUp(t, orders)
-	conn := s.signIn(t, s.back.Broker(leader))
+	conn := s.authenticate(t, s.back.Broker(leader))
 	topics := []testbed.Topic{s.sources[orders], granted, hidden}
 
 	for version, refusal := range map[int16]*kerr.Error{12: kerr.TopicAuthorizationFailed, 13: kerr.UnknownTopicID} {
-		produce, fetch := testbed.ProduceRequest(version, granted, 0, testbed.Batch(nil)), testbed.FetchRequest(version, granted, 0, 0)
+		produce := testbed.ProduceRequest(version, granted, 0, testbed.Batch(nil))
+		fetch := testbed.FetchRequest(version, granted, 0, 0)
 		produce.Topics, fetch.Topics = nil, nil
 		for _, topic := range topics {
 			produce.Topics = append(produce.Topics, testbed.ProduceRequest(version, topic, 0, testbed.Batch([]byte("mixed"))).Topics...)
@@ -96,7 +97,8 @@ func TestRealNamesAndIdsAreRefusedWhileTheRestOfTheRequestGoesThrough(t *testing
 		}
 		wanted[label(granted, version >= 13)] = 0
 
-		produced, fetched := map[string]int16{}, map[string]int16{}
+		produced := map[string]int16{}
+		fetched := map[string]int16{}
 		for _, topic := range testbed.MustAsk[*kmsg.ProduceResponse](t, conn, produce).Topics {
 			produced[label(testbed.Topic{Name: topic.Topic, ID: topic.TopicID}, version >= 13)] = topic.Partitions[0].ErrorCode
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// secrets lists what no client of the scene may ever be sent.
-func (s *scene) secrets() map[string]string {
+// secrets lists what no client of the scenario may ever be sent.
+func (s *scenario) secrets() map[string]string {
 	secrets := map[string]string{
 		"a source topic's name":     s.sourcePrefix,
 		"another topic's name":      hidden.Name,
@@ -33,11 +33,11 @@ func (s *scene) secrets() map[string]string {
 // idText is how Kafka writes a topic id in an error message.
 func idText(topic testbed.Topic) string { return base64.RawURLEncoding.EncodeToString(topic.ID[:]) }
 
-func (s *scene) wantNothingLeaked(t *testing.T) {
+func (s *scenario) wantNothingLeaked(t *testing.T) {
 	t.Helper()
 	for what, secret := range s.secrets() {
-		if place := s.tap.Find([]byte(secret)); place != nil {
-			t.Errorf("a client was sent %s: %q", what, place)
+		if found := s.tap.Find([]byte(secret)); found != nil {
+			t.Errorf("a client was sent %s: %q", what, found)
 		}
 	}
 	if s.tap.Size() == 0 {
@@ -47,7 +47,7 @@ func (s *scene) wantNothingLeaked(t *testing.T) {
 }
 
 func TestTheSearchFindsEverySecretWhenThereIsNoGateway(t *testing.T) {
-	s := planSuperuserScene(t)
+	s := planSuperuserScenario(t)
 	// No request makes a broker print topic ids at will, so they go into a record.
 	ids := &kgo.Record{Topic: hidden.Name, Value: []byte(idText(s.sources[orders]) + idText(s.sources[invoices]))}
 	testbed.Must(t, cluster.Client(t).ProduceSync(testbed.Context(t), ids).FirstErr())

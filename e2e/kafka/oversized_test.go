@@ -16,7 +16,7 @@ func TestAnOversizedRecordFailsInTheApplicationAndTheNextGoesThrough(t *testing.
 	for _, way := range []string{"direct", "behind nginx"} {
 		t.Run(way, func(t *testing.T) {
 			// No tap, which cannot pass a PROXY header on.
-			s := planScene(t)
+			s := planScenario(t)
 			s.config.Group = testbed.Object{"security": testbed.Object{"request": testbed.Object{"maxSizeBytes": limit}}}
 			if way == "direct" {
 				s.front = s.back

@@ -14,7 +14,7 @@ import (
 // In these tests the gateway is a superuser to Kafka, so every refusal is the gateway's own.
 
 func TestProducingAndConsumingAreGrantedSeparately(t *testing.T) {
-	s := planSuperuserScene(t)
+	s := planSuperuserScenario(t)
 	s.config.Subscriptions[s.acme] = testbed.Grants{Produce: []string{orders}, Consume: []string{invoices}}
 	s.start(t)
 
@@ -23,7 +23,7 @@ func TestProducingAndConsumingAreGrantedSeparately(t *testing.T) {
 		invoices: {produce: kerr.TopicAuthorizationFailed.Code},
 	} {
 		topic, leader := s.lookUp(t, virtual)
-		conn := s.signIn(t, s.front.Broker(leader))
+		conn := s.authenticate(t, s.front.Broker(leader))
 		for _, version := range []int16{12, 13} {
 			want(t, "the code for producing to "+virtual, produceCode(t, conn, version, topic), wanted.produce)
 			want(t, "the code for fetching from "+virtual, fetchCode(t, conn, testbed.FetchRequest(version, topic, 0, 0)), wanted.fetch)
@@ -32,7 +32,7 @@ func TestProducingAndConsumingAreGrantedSeparately(t *testing.T) {
 }
 
 func TestAPrefixDoesNotReachInternalTopics(t *testing.T) {
-	s := planSuperuserScene(t)
+	s := planSuperuserScenario(t)
 	s.config.VirtualTopics["_*"] = "_*"
 	s.config.Subscriptions[s.acme] = testbed.Both(orders, "_*")
 	cluster.CreateTopic(t, "_ordinary", 1, 1)
@@ -40,21 +40,23 @@ func TestAPrefixDoesNotReachInternalTopics(t *testing.T) {
 	s.start(t)
 
 	var listed []string
-	for _, topic := range testbed.MustAsk[*kmsg.MetadataResponse](t, s.signIn(t, s.front.Bootstrap()), testbed.MetadataRequest(12)).Topics {
+	for _, topic := range testbed.MustAsk[*kmsg.MetadataResponse](t, s.authenticate(t, s.front.Bootstrap()), testbed.MetadataRequest(12)).Topics {
 		listed = append(listed, *topic.Topic)
 	}
 	wantSame(t, "topics", listed, []string{orders, "_ordinary"})
 
-	// This goes round the tap, since the answers repeat the name.
-	conn, internal := s.signIn(t, s.back.Bootstrap()), testbed.Topic{Name: "__consumer_offsets"}
+	// This bypasses the tap, since the answers repeat the name.
+	conn := s.authenticate(t, s.back.Bootstrap())
+	internal := testbed.Topic{Name: "__consumer_offsets"}
 	want(t, "the code for producing", produceCode(t, conn, 12, internal), kerr.TopicAuthorizationFailed.Code)
 	want(t, "the code for fetching", fetchCode(t, conn, testbed.FetchRequest(12, internal, 0, 0)), kerr.TopicAuthorizationFailed.Code)
 }
 
 func TestAClientCannotFetchAsAReplica(t *testing.T) {
-	s := startSuperuserScene(t)
+	s := startSuperuserScenario(t)
 	topic, leader := s.lookUp(t, orders)
-	conn, follower := s.signIn(t, s.front.Broker(leader)), leader%brokers+1
+	conn := s.authenticate(t, s.front.Broker(leader))
+	follower := leader%brokers + 1
 
 	// Version 15 moves the replica's id into a tagged field.
 	for _, version := range []int16{4, 12, 14, 15, 17} {
@@ -69,9 +71,10 @@ func TestAClientCannotFetchAsAReplica(t *testing.T) {
 }
 
 func TestAClientCanNeitherUseNorCloseAnothersFetchSession(t *testing.T) {
-	s := startSuperuserScene(t)
+	s := startSuperuserScenario(t)
 	topic, leader := s.lookUp(t, orders)
-	owner, client := testbed.Connect(t, cluster.Address(leader, testbed.Plaintext), nil), s.signIn(t, s.front.Broker(leader))
+	owner := testbed.Connect(t, cluster.Address(leader, testbed.Plaintext), nil)
+	client := s.authenticate(t, s.front.Broker(leader))
 	inSession := func(conn *testbed.Conn, topic testbed.Topic, id, epoch int32) *kmsg.FetchResponse {
 		request := testbed.FetchRequest(12, topic, 0, 0)
 		request.SessionID, request.SessionEpoch = id, epoch

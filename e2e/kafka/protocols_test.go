@@ -28,31 +28,31 @@ type reader struct {
 }
 
 // work makes a member of the share group "workers", which reads orders.
-func (s *scene) work(t *testing.T, subscription string) *franzClient {
+func (s *scenario) work(t *testing.T, subscription string) *franzClient {
 	t.Helper()
 	options := []kgo.Opt{kgo.ShareGroup("workers"), kgo.ConsumeTopics(orders), kgo.FetchMaxWait(200 * time.Millisecond)}
 	return &franzClient{ctx: t.Context(), client: s.franz(t, subscription, options...)}
 }
 
 // join makes a member of the consumer group "readers", with the protocol of KIP-848.
-func (s *scene) join(t *testing.T, options ...kgo.Opt) *reader {
+func (s *scenario) join(t *testing.T, options ...kgo.Opt) *reader {
 	t.Helper()
 	r := &reader{franzClient: &franzClient{ctx: t.Context()}}
 	r.client = s.franz(t, s.acme, append(options,
 		kgo.ConsumerGroup("readers"), kgo.ServerSideBalancer(), kgo.DisableAutoCommit(), kgo.FetchMaxWait(200*time.Millisecond),
-		kgo.OnPartitionsAssigned(eachPartition(func(held any) { r.assigned.Store(held, true) })),
+		kgo.OnPartitionsAssigned(eachPartition(func(partitionKey any) { r.assigned.Store(partitionKey, true) })),
 		kgo.OnPartitionsRevoked(eachPartition(r.assigned.Delete)),
 		kgo.OnPartitionsLost(eachPartition(func(any) { r.lost.Add(1) })))...)
 	return r
 }
 
-func (s *scene) producer(t *testing.T) client {
+func (s *scenario) producer(t *testing.T) client {
 	t.Helper()
 	return openFranz(t, s.front.Bootstrap(), role{subscription: s.acme, delivery: idempotent})
 }
 
 // tool runs one of Kafka's own tools as acme.
-func (s *scene) tool(t *testing.T, class string, args ...string) string {
+func (s *scenario) tool(t *testing.T, class string, args ...string) string {
 	t.Helper()
 	settings := filepath.Join(t.TempDir(), "client.properties")
 	testbed.Must(t, os.WriteFile(settings, []byte(strings.Join(testbed.JavaAccess(s.front.Bootstrap(), cluster.Authority, s.acme), "\n")), 0o600))
@@ -91,8 +91,10 @@ func shareFromEarliest(t *testing.T, realGroup string) {
 }
 
 func TestMembersOfTheNewConsumerProtocolShareATopicAndResumeFromTheirCommits(t *testing.T) {
-	s := startScene(t)
-	producer, first, second := s.producer(t), s.join(t, kgo.ConsumeTopics(orders)), s.join(t, kgo.ConsumeTopics(orders))
+	s := startScenario(t)
+	producer := s.producer(t)
+	first := s.join(t, kgo.ConsumeTopics(orders))
+	second := s.join(t, kgo.ConsumeTopics(orders))
 	testbed.Eventually(t, func() error {
 		a, _ := first.assignment()
 		b, _ := second.assignment()
@@ -116,10 +118,11 @@ func TestMembersOfTheNewConsumerProtocolShareATopicAndResumeFromTheirCommits(t *
 }
 
 func TestARegexMatchesVirtualNamesAndTopicsThatAreCreatedLater(t *testing.T) {
-	s := startSuperuserScene(t)
+	s := startSuperuserScenario(t)
 	// Untranslated, the last two alternatives would match every source and the hidden topic.
 	const regex = `^(orders|drafts\.e[^s]|private.*|pay.*)$`
-	producer, member := s.producer(t), s.join(t, kgo.ConsumeTopics(regex), kgo.ConsumeRegex())
+	producer := s.producer(t)
+	member := s.join(t, kgo.ConsumeTopics(regex), kgo.ConsumeRegex())
 	sendNew(t, producer, invoices, 1)
 	wantRead(t, sendNew(t, producer, orders, 1), member)
 
@@ -141,8 +144,8 @@ func TestARegexMatchesVirtualNamesAndTopicsThatAreCreatedLater(t *testing.T) {
 	wantRead(t, sendNew(t, producer, "drafts.eu", 1), member)
 }
 
-func TestKafkaTakesTheTranslationOfEveryKindOfRegex(t *testing.T) {
-	s := &sweep{scene: startSuperuserScene(t)}
+func TestKafkaAcceptsTheTranslationOfEveryKindOfRegex(t *testing.T) {
+	s := &sweep{scenario: startSuperuserScenario(t)}
 	cluster.CreateTopic(t, s.sourcePrefix+"drafts.eu-1", 1, 1)
 	s.topic, s.leader = s.lookUp(t, "drafts.eu-1")
 	join := func(regex string) (*group, *kmsg.ConsumerGroupHeartbeatRequest) {
@@ -170,7 +173,7 @@ func TestKafkaTakesTheTranslationOfEveryKindOfRegex(t *testing.T) {
 }
 
 func TestShareGroupsOfOneNameAreKeptApartAndManagedWithKafkasTools(t *testing.T) {
-	s := startScene(t)
+	s := startScenario(t)
 	shareFromEarliest(t, realID(s.acme, "workers"))
 	shareFromEarliest(t, realID(s.globex, "workers"))
 	records := sendNew(t, s.producer(t), orders, 2)
@@ -178,7 +181,7 @@ func TestShareGroupsOfOneNameAreKeptApartAndManagedWithKafkasTools(t *testing.T)
 		worker := s.work(t, subscription)
 		wantRead(t, records, worker)
 		worker.client.MarkAcks(kgo.AckAccept)
-		testbed.Must(t, worker.patiently(worker.client.FlushAcks))
+		testbed.Must(t, worker.withTimeout(worker.client.FlushAcks))
 		worker.client.Close()
 	}
 	manage := func(args ...string) string {
@@ -193,9 +196,9 @@ func TestShareGroupsOfOneNameAreKeptApartAndManagedWithKafkasTools(t *testing.T)
 	want(t, "the share groups", strings.TrimSpace(s.tool(t, "consumer.group.ShareGroupCommand", "--list")), "")
 }
 
-func TestAShareGroupIsHeldToItsQuotaAndGetsEachRecordOnce(t *testing.T) {
+func TestAShareGroupIsThrottledToItsQuotaAndGetsEachRecordOnce(t *testing.T) {
 	const perSecond, rounds = 20, 20
-	s := planScene(t)
+	s := planScenario(t)
 	s.config.Quotas = map[string]testbed.Object{orders: {"messagesPerSecond": perSecond}}
 	s.start(t)
 	shareFromEarliest(t, realID(s.acme, "workers"))
@@ -208,7 +211,7 @@ func TestAShareGroupIsHeldToItsQuotaAndGetsEachRecordOnce(t *testing.T) {
 	worker := s.work(t, s.acme)
 	var read []string
 	var began time.Time
-	testbed.Must(t, worker.patiently(func(ctx context.Context) error {
+	testbed.Must(t, worker.withTimeout(func(ctx context.Context) error {
 		for len(read) < len(records) {
 			fetches := worker.client.PollFetches(ctx)
 			if fetches.Err() != nil {
@@ -231,7 +234,7 @@ func TestAShareGroupIsHeldToItsQuotaAndGetsEachRecordOnce(t *testing.T) {
 }
 
 func TestKafkasToolsAndKcatDescribeVirtualTopics(t *testing.T) {
-	s := planScene(t)
+	s := planScenario(t)
 	// This source sorts before the others, and its name after them.
 	s.config.VirtualTopics["zebra"] = s.sourcePrefix + "aardvark"
 	s.config.Subscriptions[s.acme] = testbed.Both(orders, invoices, "zebra")

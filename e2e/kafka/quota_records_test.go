@@ -14,7 +14,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// traffic gives an amount by each measure. Bytes are those of whole record batches.
+// traffic has an amount for each unit of quota. Bytes are those of whole record batches.
 type traffic map[string]float64
 
 func tag(writer string, number int64) string { return fmt.Sprintf("%s/%d/", writer, number) }

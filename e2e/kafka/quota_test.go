@@ -57,7 +57,8 @@ type application struct {
 }
 
 func TestQuotasHoldWithinFivePercentOverThirtySeconds(t *testing.T) {
-	cases, backlog := planQuotaCases(), storeBacklog(t)
+	cases := planQuotaCases()
+	backlog := storeBacklog(t)
 	bootstrap := startQuotaGateway(t, cases, backlog)
 	awaitCoordinator(t, "any")
 	openers := map[string]func(role) basicClient{"kafka-go": func(r role) basicClient { return openKafkaGo(t, bootstrap, r) }}
@@ -77,9 +78,12 @@ func TestQuotasHoldWithinFivePercentOverThirtySeconds(t *testing.T) {
 		awaitProgress(ctx, t, ofLibrary)
 	}
 
-	members, start, before := groupMembers(t, cases), time.Now(), doneIn(cases)
+	members := groupMembers(t, cases)
+	start := time.Now()
+	before := doneIn(cases)
 	time.Sleep(quotaWindow)
-	after, end := doneIn(cases), time.Now()
+	after := doneIn(cases)
+	end := time.Now()
 	want(t, "the consumer groups' members", groupMembers(t, cases), members)
 	stop()
 	testbed.Must(t, running.Wait())
@@ -114,7 +118,7 @@ func planQuotaCases() (cases []*quotaCase) {
 	return cases
 }
 
-// startQuotaGateway sells the backlog to every consuming case.
+// startQuotaGateway publishes the backlog to every consuming case.
 func startQuotaGateway(t *testing.T, cases []*quotaCase, backlog backlog) (bootstrap string) {
 	t.Helper()
 	config := testbed.Config{
@@ -127,7 +131,8 @@ func startQuotaGateway(t *testing.T, cases []*quotaCase, backlog backlog) (boots
 		if !c.consuming {
 			c.source = createTimedTopic(t, "metered."+c.name())
 		}
-		config.VirtualTopics[c.name()], config.Subscriptions[c.name()] = c.source, testbed.Both(c.name())
+		config.VirtualTopics[c.name()] = c.source
+		config.Subscriptions[c.name()] = testbed.Both(c.name())
 		config.Quotas[c.name()] = testbed.Object{c.measure: quotas[c.measure]}
 	}
 	return testbed.Run(t, config).Address
@@ -137,11 +142,14 @@ func startQuotaGateway(t *testing.T, cases []*quotaCase, backlog backlog) (boots
 func (c *quotaCase) start(ctx context.Context, running *errgroup.Group, open func(role) basicClient) {
 	for i := range c.connections {
 		a := &application{id: fmt.Sprint("application", i)}
-		r, step := role{subscription: c.name(), delivery: idempotent, batchBytes: recordsPerBatch * recordSize}, a.sendNext
+		r := role{subscription: c.name(), delivery: idempotent, batchBytes: recordsPerBatch * recordSize}
+		step := a.sendNext
 		if c.consuming {
-			r, step = role{subscription: c.name(), group: a.id, topic: c.name()}, a.pollNext
+			r = role{subscription: c.name(), group: a.id, topic: c.name()}
+			step = a.pollNext
 		}
-		a.basicClient, c.applications = open(r), append(c.applications, a)
+		a.basicClient = open(r)
+		c.applications = append(c.applications, a)
 		running.Go(func() error {
 			for ctx.Err() == nil {
 				if err := step(c.name()); err != nil {

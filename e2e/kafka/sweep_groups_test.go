@@ -113,7 +113,7 @@ func (s *sweep) describeGroups(t *testing.T, version int16) {
 
 func (s *sweep) listGroups(t *testing.T, version int16) {
 	g := s.withOffset(t, 8)
-	commitDirectly(t, realID(s.globex, "strangers"), hidden.Name)
+	commitDirectly(t, realID(s.globex, "others"), hidden.Name)
 	var listed []string
 	for id := int32(1); id <= brokers; id++ {
 		response := testbed.MustAsk[*kmsg.ListGroupsResponse](t, s.broker(t, id), &kmsg.ListGroupsRequest{Version: version})

@@ -35,7 +35,8 @@ func (s *sweep) describeConfigs(t *testing.T, version int16) {
 }
 
 func (s *sweep) describeTopicPartitions(t *testing.T, version int16) {
-	conn, request := s.broker(t, s.leader), &kmsg.DescribeTopicPartitionsRequest{Version: version, ResponsePartitionLimit: 2}
+	conn := s.broker(t, s.leader)
+	request := &kmsg.DescribeTopicPartitionsRequest{Version: version, ResponsePartitionLimit: 2}
 	var got []string
 	for more := true; more; more = request.Cursor != nil {
 		page := testbed.MustAsk[*kmsg.DescribeTopicPartitionsResponse](t, conn, request)

@@ -49,7 +49,7 @@ func (s *sweep) mayLackHint(hints int) bool { return hints == 0 && s.config.Clus
 func (s *sweep) produce(t *testing.T, version int16) {
 	request := testbed.ProduceRequest(version, s.topic, 0, testbed.Batch(nil))
 	if version < 3 {
-		// Kafka 4 lists these versions only because older librdkafka looks for them, and hangs up on whoever sends one.
+		// Kafka 4 lists these versions only because older librdkafka looks for them, and closes the connection of a client that sends one.
 		if response, err := testbed.Ask[*kmsg.ProduceResponse](s.broker(t, s.leader), request); err == nil {
 			wantCode(t, kerr.ErrorForCode(response.Topics[0].Partitions[0].ErrorCode), kerr.UnsupportedVersion)
 		}

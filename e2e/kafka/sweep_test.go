@@ -58,17 +58,17 @@ var checks = map[kmsg.Key]func(s *sweep, t *testing.T, version int16){
 type versions struct{ Min, Max int16 }
 
 func TestEveryAdvertisedAPIWorksAtEveryAdvertisedVersion(t *testing.T) {
-	t.Run("as a superuser", func(t *testing.T) { sweepEveryAPI(t, planSuperuserScene(t)) })
-	t.Run("with the printed ACLs", func(t *testing.T) { sweepEveryAPI(t, planScene(t)) })
+	t.Run("as a superuser", func(t *testing.T) { sweepEveryAPI(t, planSuperuserScenario(t)) })
+	t.Run("with the printed ACLs", func(t *testing.T) { sweepEveryAPI(t, planScenario(t)) })
 }
 
-func sweepEveryAPI(t *testing.T, planned *scene) {
-	s := &sweep{scene: planned}
+func sweepEveryAPI(t *testing.T, planned *scenario) {
+	s := &sweep{scenario: planned}
 	// Each version has connections of its own, which is churn.
 	s.config.Group = testbed.Object{"security": testbed.Object{"connection": testbed.Object{"churnBudget": -1}}}
 	s.start(t)
 	s.topic, s.leader = s.lookUp(t, invoices)
-	s.advertised = askVersions(t, s.signIn(t, s.front.Bootstrap()), 3)
+	s.advertised = askVersions(t, s.authenticate(t, s.front.Bootstrap()), 3)
 
 	want(t, "the advertised versions", s.advertised, versionsInCommon(t))
 
@@ -109,7 +109,7 @@ func askVersions(t *testing.T, conn *testbed.Conn, version int16) map[kmsg.Key]v
 
 // A sweep works on partition 0 of one virtual topic, as acme.
 type sweep struct {
-	*scene
+	*scenario
 
 	advertised map[kmsg.Key]versions
 	topic      testbed.Topic
@@ -125,7 +125,7 @@ func (s *sweep) newID() string {
 
 func (s *sweep) broker(t *testing.T, id int32) *testbed.Conn {
 	t.Helper()
-	return s.signIn(t, s.front.Broker(id))
+	return s.authenticate(t, s.front.Broker(id))
 }
 
 func (s *sweep) wantAddress(t *testing.T, id int32, host string, port int32) {
@@ -139,27 +139,27 @@ func (s *sweep) wantTopic(t *testing.T, name string, id [16]byte, byID bool) {
 }
 
 func (s *sweep) apiVersions(t *testing.T, version int16) {
-	stranger := testbed.Connect(t, s.front.Bootstrap(), cluster.Authority.TLS())
-	want(t, "the versions before sign-in", askVersions(t, stranger, version), s.advertised)
-	want(t, "the versions after sign-in", askVersions(t, s.broker(t, s.leader), version), s.advertised)
+	unauthenticated := testbed.Connect(t, s.front.Bootstrap(), cluster.Authority.TLS())
+	want(t, "the versions before authentication", askVersions(t, unauthenticated, version), s.advertised)
+	want(t, "the versions after authentication", askVersions(t, s.broker(t, s.leader), version), s.advertised)
 }
 
 func (s *sweep) saslHandshake(t *testing.T, version int16) {
-	s.signInEveryWay(t, func(conn *testbed.Conn, credential testbed.Credential) error {
+	s.authenticateWithEveryMechanism(t, func(conn *testbed.Conn, credential testbed.Credential) error {
 		return conn.Authenticate(credential, version)
 	})
 }
 
 func (s *sweep) saslAuthenticate(t *testing.T, version int16) {
-	s.signInEveryWay(t, func(conn *testbed.Conn, credential testbed.Credential) error {
+	s.authenticateWithEveryMechanism(t, func(conn *testbed.Conn, credential testbed.Credential) error {
 		return conn.AuthenticateAt(credential, version)
 	})
 }
 
-func (s *sweep) signInEveryWay(t *testing.T, signIn func(*testbed.Conn, testbed.Credential) error) {
+func (s *sweep) authenticateWithEveryMechanism(t *testing.T, authenticate func(*testbed.Conn, testbed.Credential) error) {
 	for _, mechanism := range testbed.Mechanisms() {
 		conn := testbed.Connect(t, s.front.Bootstrap(), cluster.Authority.TLS())
-		testbed.Must(t, signIn(conn, testbed.As(mechanism, s.acme)))
+		testbed.Must(t, authenticate(conn, testbed.As(mechanism, s.acme)))
 		wantNoError(t, testbed.MustAsk[*kmsg.MetadataResponse](t, conn, testbed.MetadataRequest(12, orders)).Topics[0].ErrorCode)
 	}
 }
@@ -210,7 +210,8 @@ const (
 )
 
 func (s *sweep) findCoordinator(t *testing.T, version int16) {
-	id, ctx := s.newID(), testbed.Context(t)
+	id := s.newID()
+	ctx := testbed.Context(t)
 	found := s.coordinator(t, version, groupCoordinator, id)
 	want(t, "the consumer group's coordinator", found, cluster.Admin.FindGroupCoordinators(ctx, realID(s.acme, id)).Sorted()[0].NodeID)
 	if version >= 1 {
@@ -237,7 +238,7 @@ func (s *sweep) coordinator(t *testing.T, version int16, kind int8, id string) i
 	return found.NodeID
 }
 
-// retriable returns an error that is worth waiting out, and ends the test on any other.
+// retriable returns the code's error if it is retriable, and fails the test on any other error.
 func retriable(t *testing.T, code int16) error {
 	t.Helper()
 	err := kerr.ErrorForCode(code)

@@ -51,7 +51,8 @@ func (s *sweep) initProducerID(t *testing.T, version int16) {
 	want(t, "the producer id in Kafka", s.inKafka(t, x).ProducerID, x.producer)
 
 	// Had these been given a transactional id, they would share a producer id.
-	first, second := initProducer(t, x.conn, version, nil), initProducer(t, x.conn, version, nil)
+	first := initProducer(t, x.conn, version, nil)
+	second := initProducer(t, x.conn, version, nil)
 	if first.ProducerID == second.ProducerID {
 		t.Errorf("two idempotent producers both got the id %d", first.ProducerID)
 	}
@@ -80,7 +81,8 @@ func (s *sweep) txnOffsetCommit(t *testing.T, version int16) {
 func (s *sweep) endTxn(t *testing.T, version int16) { s.commitOffsetInTransaction(t, 3, 3, version) }
 
 func (s *sweep) commitOffsetInTransaction(t *testing.T, addVersion, commitVersion, endVersion int16) {
-	x, g := s.newTransaction(t, 4), s.newGroup(t)
+	x := s.newTransaction(t, 4)
+	g := s.newGroup(t)
 	wantNoError(t, testbed.MustAsk[*kmsg.AddOffsetsToTxnResponse](t, x.conn, &kmsg.AddOffsetsToTxnRequest{
 		Version: addVersion, TransactionalID: x.id, ProducerID: x.producer, ProducerEpoch: x.epoch, Group: g.id,
 	}).ErrorCode)

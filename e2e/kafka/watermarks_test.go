@@ -12,14 +12,15 @@ import (
 
 func TestLibrdkafkaKeepsItsHighWatermarkWhileItIsThrottled(t *testing.T) {
 	const topic, written = "throttled", 40
-	s := planScene(t)
+	s := planScenario(t)
 	source := s.sourcePrefix + topic
 	cluster.CreateTopic(t, source, 1, 1)
 	leader := connectToLeader(t, source)
 	for range written {
 		testbed.Must(t, leader.Produce(testbed.ProduceRequest(12, testbed.Topic{Name: source}, 0, testbed.Batch([]byte(randomText(10_000))))))
 	}
-	s.config.VirtualTopics[topic], s.config.Subscriptions[s.acme] = source, testbed.Both(topic)
+	s.config.VirtualTopics[topic] = source
+	s.config.Subscriptions[s.acme] = testbed.Both(topic)
 	s.config.Quotas = map[string]testbed.Object{topic: {"bytesPerSecond": 1000}}
 	s.start(t)
 
@@ -30,7 +31,7 @@ func TestLibrdkafkaKeepsItsHighWatermarkWhileItIsThrottled(t *testing.T) {
 		}
 		return nil
 	})
-	// The first record takes ten seconds to pay for.
+	// The first record uses ten seconds of the quota.
 	for range 6 {
 		time.Sleep(500 * time.Millisecond)
 		wantSame(t, "high watermarks", consumer.MustCall(t, "watermarks"), []string{fmt.Sprint("0:", written)})

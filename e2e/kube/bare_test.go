@@ -12,13 +12,13 @@ import (
 )
 
 // manifest is a resource in the control plane's namespace, as a chart's only template.
-func (s *site) manifest(kind, name, spec string) (file string) {
+func (s *system) manifest(kind, name, spec string) (file string) {
 	write(s.t, filepath.Join(s.dir, "own/Chart.yaml"), "{apiVersion: v2, name: own, version: 1.0.0}")
 	return write(s.t, filepath.Join(s.dir, "own/templates/resource.yaml"),
 		fmt.Sprintf("apiVersion: headgate.io/v1alpha1\nkind: %s\nmetadata: {name: %s, namespace: headgate}\nspec: { %s }", kind, name, spec))
 }
 
-func (s *site) refuseBareKeys() {
+func (s *system) refuseBareKeys() {
 	const bareAllowFrom = "Accepted=False Invalid spec.allowFrom: has no value"
 	send := func(command, name, more string) testbed.Credential {
 		file := s.manifest("Subscription", name, fmt.Sprintf("credentials: [{username: %s, verifier: %s}], consume: [orders], %s",
@@ -32,10 +32,10 @@ func (s *site) refuseBareKeys() {
 		resource := "headgate/subscriptions/" + name
 		credential := send(command, name, "allowFrom: ")
 		s.awaitStatus(resource, bareAllowFrom)
-		s.refuses(credential)
+		s.wantRefused(credential)
 
 		open := s.awaitAdmitted(send(command, name, ""))
-		s.awaitStatus(resource, sound)
+		s.awaitStatus(resource, accepted)
 		send(command, name, "allowFrom: ")
 		open.AwaitClose(s.t)
 		s.awaitStatus(resource, bareAllowFrom)

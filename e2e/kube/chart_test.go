@@ -12,7 +12,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-func (s *site) installChart() {
+func (s *system) installChart() {
 	s.run(s.install)
 	s.must(http.MethodPost, "/api/v1/namespaces/headgate/serviceaccounts", "application/json", `{"metadata": {"name": "default"}}`)
 	// The restricted level only warns of a Deployment. It refuses a pod.
@@ -46,13 +46,13 @@ networkPolicy: {monitors: [{namespaceSelector: {}}], members: [{ipBlock: {cidr: 
 		s.run(other + openshift + ` >openshift.yaml; test "$(grep -cE 'runAsUser|runAsGroup|fsGroup' openshift.yaml)" = 0
 			kubectl create --dry-run=server --warnings-as-errors -f openshift.yaml`)
 	}
-	s.fails(other+" --set groups.internal.zone=a", "zone")
-	s.fails(other+" --set networkPolicy.enabled=null", "enabled")
-	s.fails(other+" --set 'groups.internal.ports={9640-9650}'", "must not be exposed")
-	s.fails(other+" --set 'groups.internal.ports={9192,9204-9193}'", "runs backwards")
+	s.wantFailure(other+" --set groups.internal.zone=a", "zone")
+	s.wantFailure(other+" --set networkPolicy.enabled=null", "enabled")
+	s.wantFailure(other+" --set 'groups.internal.ports={9640-9650}'", "must not be exposed")
+	s.wantFailure(other+" --set 'groups.internal.ports={9192,9204-9193}'", "runs backwards")
 }
 
-func (s *site) checkRoles() {
+func (s *system) checkRoles() {
 	s.run("kubectl -n team-a create rolebinding people --role headgate-subscriber --user member")
 	const controlPlane = "system:serviceaccount:headgate:headgate-control-plane"
 	for _, c := range []struct {
@@ -76,17 +76,17 @@ func (s *site) checkRoles() {
 				`{"spec": {"user": %q, "resourceAttributes": {"verb": %q, "namespace": %q, "group": %q, "resource": %q, "subresource": %q}}}`,
 				c.user, c.verb, c.namespace, c.group, c.resource, c.subresource))
 			if testbed.Dig[bool](s.t, review, "status", "allowed") != c.allowed {
-				return fmt.Errorf("not so: %+v", c)
+				return fmt.Errorf("the access review disagrees with %+v", c)
 			}
 			return nil
 		})
 	}
 	s.run("kubectl -n team-a create secret generic database; kubectl -n team-a label secret database headgate.io/secret=true")
-	s.fails("kubectl -n team-a get secret database --as "+controlPlane, "Forbidden")
-	s.fails("kubectl -n team-a get secrets --field-selector metadata.name=database --as "+controlPlane, "Forbidden")
+	s.wantFailure("kubectl -n team-a get secret database --as "+controlPlane, "Forbidden")
+	s.wantFailure("kubectl -n team-a get secrets --field-selector metadata.name=database --as "+controlPlane, "Forbidden")
 }
 
-func (s *site) checkDefinitions() {
+func (s *system) checkDefinitions() {
 	const listener = "listeners: {l: {cluster: main, bind: 127.0.0.1:9192, security: {connection: {}}, ports: {host: h, first: 9193, brokerIds: 1}}}"
 	for spec, says := range map[string]string{
 		listener + ", security: {connection: {closeDelayMs: 600001}}":       "less than or equal to 600000",
@@ -98,7 +98,7 @@ func (s *site) checkDefinitions() {
 		}
 	}
 	testbed.Must(s.t, s.create("headgate/gatewaygroups", "GatewayGroup", "trial", listener))
-	s.awaitStatus("headgate/gatewaygroups/trial", sound)
+	s.awaitStatus("headgate/gatewaygroups/trial", accepted)
 	stored := s.get(pathOf("headgate/gatewaygroups/trial"))
 	if filled := testbed.Dig[object](s.t, stored, "spec", "listeners", "l", "security", "connection"); len(filled) > 0 {
 		s.t.Errorf("the listener has been given %v, which would override its group's", filled)

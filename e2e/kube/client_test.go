@@ -16,14 +16,14 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-func (s *site) tls(serverName string) *tls.Config {
+func (s *system) tls(serverName string) *tls.Config {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(read(s.t, filepath.Join(s.dir, "tls/ca.pem"))))
 	return &tls.Config{RootCAs: roots, ServerName: serverName}
 }
 
-// client signs in as billing. Every name that it dials leads to the gateway.
-func (s *site) client(options ...kgo.Opt) *kgo.Client {
+// client authenticates as billing. Every name that it dials leads to the gateway.
+func (s *system) client(options ...kgo.Opt) *kgo.Client {
 	config := s.tls("")
 	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
 		named := config.Clone()
@@ -35,7 +35,7 @@ func (s *site) client(options ...kgo.Opt) *kgo.Client {
 
 var errUnreachable = errors.New("the listener cannot be reached")
 
-func (s *site) signIn(credential testbed.Credential) (*testbed.Conn, error) {
+func (s *system) authenticate(credential testbed.Credential) (*testbed.Conn, error) {
 	conn, err := testbed.Dial(s.listener, s.tls("bootstrap.kafka.example.com"))
 	if err != nil {
 		return nil, errors.Join(errUnreachable, err)
@@ -44,23 +44,23 @@ func (s *site) signIn(credential testbed.Credential) (*testbed.Conn, error) {
 	return conn, conn.Authenticate(credential, 1)
 }
 
-func (s *site) awaitAdmitted(credential testbed.Credential) (conn *testbed.Conn) {
+func (s *system) awaitAdmitted(credential testbed.Credential) (conn *testbed.Conn) {
 	s.t.Helper()
 	testbed.Eventually(s.t, func() (err error) {
-		conn, err = s.signIn(credential)
+		conn, err = s.authenticate(credential)
 		return err
 	})
 	return conn
 }
 
-func (s *site) refuses(credential testbed.Credential) {
+func (s *system) wantRefused(credential testbed.Credential) {
 	s.t.Helper()
-	if _, err := s.signIn(credential); err == nil || errors.Is(err, errUnreachable) {
+	if _, err := s.authenticate(credential); err == nil || errors.Is(err, errUnreachable) {
 		s.t.Errorf("%s should be refused, and gets %v", credential.Username, err)
 	}
 }
 
-func (s *site) answers(conn *testbed.Conn) {
+func (s *system) wantResponse(conn *testbed.Conn) {
 	s.t.Helper()
 	testbed.MustAsk[*kmsg.MetadataResponse](s.t, conn, &kmsg.MetadataRequest{Version: 9})
 }

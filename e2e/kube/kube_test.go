@@ -26,8 +26,8 @@ const (
 	rival         = "headgate/subscriptions/rival"
 )
 
-// site is the page's installation, with two control planes and one gateway, in front of a real Kafka.
-type site struct {
+// system is the page's installation, with two control planes and one gateway, in front of a real Kafka.
+type system struct {
 	*server
 	*manual
 
@@ -40,9 +40,9 @@ type site struct {
 }
 
 // The steps build on each other, since an API server takes too long to start for each.
-func TestThePageFromInstallToOutage(t *testing.T) {
+func TestTheKubernetesGuideFromInstallToOutage(t *testing.T) {
 	t.Parallel()
-	s := &site{t: t, listener: testbed.Loopback(testbed.FreePorts(t, 1))}
+	s := &system{t: t, listener: testbed.Loopback(testbed.FreePorts(t, 1))}
 	s.server, s.restartServer = startServer(t)
 	kafka := testbed.StartKafka(t, testbed.KafkaOptions{Brokers: 1})
 	kafka.CreateTopic(t, "internal.orders.v3", 1, 1)
@@ -65,23 +65,24 @@ func TestThePageFromInstallToOutage(t *testing.T) {
 		{"bad resources block nothing, before a restart or after", s.surviveBadResources},
 		{"an API server that is down changes nothing", s.surviveOutage},
 		{"a namespace that is closed loses its Subscriptions, and no other takes their names", s.loseNamespace},
-		{"no secret is told", s.searchForSecrets},
+		{"no status, event or log holds a secret", s.searchForSecrets},
 		{"a gateway drains", s.drain},
 	} {
 		began := time.Now()
 		step.take()
 		if t.Failed() {
-			t.Fatalf("not so: %s", step.name)
+			t.Fatalf("step failed: %s", step.name)
 		}
 		t.Logf("%s (%v)", step.name, time.Since(began).Round(100*time.Millisecond))
 	}
 }
 
-func (s *site) serveResources() {
+func (s *system) serveResources() {
 	var addresses []string
 	for range 2 {
 		controlPlane := newPod(s.manual, s.server, "headgate-control-plane")
-		s.controlPlanes, addresses = append(s.controlPlanes, controlPlane), append(addresses, controlPlane.ports[9645])
+		s.controlPlanes = append(s.controlPlanes, controlPlane)
+		addresses = append(addresses, controlPlane.ports[9645])
 	}
 	s.gateway = newPod(s.manual, s.server, "headgate-gateway-external-eu-west-1a",
 		"headgate-control-plane.headgate.svc:9645", strings.Join(addresses, ",")).start()
@@ -90,10 +91,10 @@ func (s *site) serveResources() {
 	if s.gateway.ask(s.gateway.main.ReadinessProbe) == nil {
 		s.t.Error("the gateway is ready with no group")
 	}
-	s.fails("headgate serve --kubernetes --team-namespace team-a,", `"" is not a namespace's name`)
+	s.wantFailure("headgate serve --kubernetes --team-namespace team-a,", `"" is not a namespace's name`)
 	s.run(s.apply)
 	for _, name := range []string{"headgate/kafkaclusters/main", external, orders, "headgate/virtualtopics/team-a", billing} {
-		s.awaitStatus(name, sound)
+		s.awaitStatus(name, accepted)
 	}
 	s.gateway.awaitReady()
 	s.awaitAdmitted(testbed.As(testbed.Plain, "billing"))
@@ -103,14 +104,14 @@ func (s *site) serveResources() {
 	client.Close()
 }
 
-// meter counts a client's connections, and the times that it was told to wait.
-type meter struct{ closed, throttled atomic.Int32 }
+// clientEvents counts a client's closed connections, and the times that it was throttled.
+type clientEvents struct{ closed, throttled atomic.Int32 }
 
-func (m *meter) OnBrokerThrottle(kgo.BrokerMetadata, time.Duration, bool) { m.throttled.Add(1) }
-func (m *meter) OnBrokerDisconnect(kgo.BrokerMetadata, net.Conn)          { m.closed.Add(1) }
+func (m *clientEvents) OnBrokerThrottle(kgo.BrokerMetadata, time.Duration, bool) { m.throttled.Add(1) }
+func (m *clientEvents) OnBrokerDisconnect(kgo.BrokerMetadata, net.Conn)          { m.closed.Add(1) }
 
-func (s *site) changeQuota() {
-	var m meter
+func (s *system) changeQuota() {
+	var m clientEvents
 	client := s.client(kgo.WithHooks(&m), kgo.ConnIdleTimeout(10*time.Minute))
 	defer client.Close()
 	throttled := func() bool {
@@ -144,14 +145,14 @@ func (s *site) changeQuota() {
 	}
 }
 
-func (s *site) rotateSecrets() {
+func (s *system) rotateSecrets() {
 	old := testbed.As(testbed.Plain, "billing")
 	renewed := testbed.Credential{Mechanism: testbed.Plain, Username: "billing", Password: "renewed"}
 	open := s.awaitAdmitted(old)
 	s.patch(billingSecret, `{"stringData": {"billing": "renewed\r\n"}}`)
 	open.AwaitClose(s.t)
 	open = s.awaitAdmitted(renewed)
-	s.refuses(old)
+	s.wantRefused(old)
 
 	s.patch(billingSecret, `{"metadata": {"labels": null}}`)
 	open.AwaitClose(s.t)
@@ -169,7 +170,7 @@ func (s *site) rotateSecrets() {
 	s.awaitStatus(external, "Accepted=False Invalid spec.listeners.public.tls.key: is not the key")
 	s.awaitAdmitted(old)
 	s.patch(public, fmt.Sprintf(`{"stringData": {"tls.key": %q}}`, read(s.t, filepath.Join(s.dir, "tls/public.key"))))
-	s.awaitStatus(external, sound)
+	s.awaitStatus(external, accepted)
 	testbed.Eventually(s.t, func() error {
 		conn, err := tls.Dial("tcp", s.listener, s.tls("renewed.example.com"))
 		if err != nil {
@@ -177,39 +178,39 @@ func (s *site) rotateSecrets() {
 		}
 		return conn.Close()
 	})
-	s.answers(open)
+	s.wantResponse(open)
 }
 
-func (s *site) revokeAdminToken() {
+func (s *system) revokeAdminToken() {
 	const public = "/api/v1/namespaces/headgate/secrets/public"
 	s.patch(public, `{"stringData": {"token": "admin-secret"}}`)
 	s.patch(pathOf(external), `{"spec": {"admin": {"token": {"secretKeyRef": {"name": "public", "key": "token"}}}}}`)
-	s.awaitStatus(external, sound)
+	s.awaitStatus(external, accepted)
 	s.patch(public, `{"stringData": {"token": ""}}`)
 	s.awaitStatus(external, "Accepted=False Invalid spec.admin.token")
 	for _, controlPlane := range s.controlPlanes {
 		controlPlane.AwaitLog("the admin token is revoked")
 	}
 	s.patch(pathOf(external), `{"spec": {"admin": {"token": null}}}`)
-	s.awaitStatus(external, sound)
+	s.awaitStatus(external, accepted)
 }
 
-func (s *site) searchForSecrets() {
-	told := s.run("kubectl get headgate,events --all-namespaces -o yaml") + s.gateway.Log() + s.controlPlanes[0].Log() + s.controlPlanes[1].Log()
+func (s *system) searchForSecrets() {
+	output := s.run("kubectl get headgate,events --all-namespaces -o yaml") + s.gateway.Log() + s.controlPlanes[0].Log() + s.controlPlanes[1].Log()
 	password := testbed.Password("billing")
 	lineOfKey := strings.Split(read(s.t, filepath.Join(s.dir, "tls/public.key")), "\n")[2]
 	for _, secret := range []string{password, base64.StdEncoding.EncodeToString([]byte(password)), lineOfKey} {
-		if strings.Contains(told, secret) {
+		if strings.Contains(output, secret) {
 			s.t.Errorf("a status, an event or a log holds %q", secret)
 		}
 	}
 }
 
-func (s *site) drain() {
+func (s *system) drain() {
 	open := s.awaitAdmitted(s.subscribe("headgate", "last", "last", ""))
 	s.gateway.Stop()
 	open.AwaitClose(s.t)
 	// With no gateway left, the placement opens no port on this machine.
 	s.run("kubectl -n headgate patch gatewaygroup external --type merge --patch-file placement.yaml")
-	s.awaitStatus(external, sound)
+	s.awaitStatus(external, accepted)
 }

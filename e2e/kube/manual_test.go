@@ -58,7 +58,7 @@ func (m *manual) run(script string) string {
 	return output
 }
 
-func (m *manual) fails(script, says string) {
+func (m *manual) wantFailure(script, says string) {
 	m.t.Helper()
 	if output, err := m.try(script); err == nil || !strings.Contains(output, says) {
 		m.t.Errorf("%s should fail with %q, and gives %v: %s", script, says, err, output)

@@ -49,8 +49,10 @@ func read(t *testing.T, path string) string {
 
 // startServer does not wait for it.
 func startServer(t *testing.T) (s *server, again func()) {
-	dir, first := t.TempDir(), testbed.FreePorts(t, 3)
-	etcd, peers := "http://"+testbed.Loopback(first), "http://"+testbed.Loopback(first+1)
+	dir := t.TempDir()
+	first := testbed.FreePorts(t, 3)
+	etcd := "http://" + testbed.Loopback(first)
+	peers := "http://" + testbed.Loopback(first+1)
 	testbed.Start(t, "etcd", program(t, "etcd", "etcd"), "--data-dir", filepath.Join(dir, "etcd"), "--unsafe-no-fsync",
 		"--listen-client-urls", etcd, "--advertise-client-urls", etcd, "--listen-peer-urls", peers)
 	s = &server{t: t, url: "https://" + testbed.Loopback(first+2), authority: testbed.NewAuthority(t), token: rand.Text()}
@@ -58,7 +60,8 @@ func startServer(t *testing.T) (s *server, again func()) {
 		TLSClientConfig: &tls.Config{RootCAs: s.authority.TLS().RootCAs}, ForceAttemptHTTP2: true,
 	}}
 	pair := s.authority.Settings("127.0.0.1")
-	cert, key := testbed.Dig[string](t, pair, "cert", "file"), testbed.Dig[string](t, pair, "key", "file")
+	cert := testbed.Dig[string](t, pair, "cert", "file")
+	key := testbed.Dig[string](t, pair, "key", "file")
 	again = func() {
 		s.Process = testbed.Start(t, "kube-apiserver", program(t, "kubernetes-server", "kube-apiserver"), "--etcd-servers", etcd,
 			"--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1", "--secure-port", fmt.Sprint(first+2),
@@ -78,7 +81,7 @@ func (s *server) awaitReady() {
 	})
 }
 
-// kubeconfig writes one for the holder of a token.
+// kubeconfig writes a kubeconfig file that authenticates with the token.
 func (s *server) kubeconfig(token string) string {
 	return write(s.t, filepath.Join(s.t.TempDir(), "kubeconfig"), fmt.Sprintf(`
 clusters: [{name: test, cluster: {server: %q, certificate-authority: %q}}]
@@ -132,7 +135,7 @@ func (s *server) create(collection, kind, name, spec string) error {
 	return err
 }
 
-// resource is the part of one that says how it stands.
+// resource has the fields of a Kubernetes resource that give its status.
 type resource struct {
 	Metadata struct {
 		Name, ResourceVersion string
@@ -146,8 +149,8 @@ type resource struct {
 	}
 }
 
-// says lists the conditions that are about the present spec, as in "Accepted=False Invalid spec.bind: ...".
-func (r resource) says() (text string) {
+// conditions lists the conditions that are about the present spec, as in "Accepted=False Invalid spec.bind: ...".
+func (r resource) conditions() (text string) {
 	for _, c := range r.Status.Conditions {
 		if c.ObservedGeneration == r.Metadata.Generation {
 			text += fmt.Sprintf("%s=%s %s %s\n", c.Type, c.Status, c.Reason, c.Message)
@@ -156,7 +159,7 @@ func (r resource) says() (text string) {
 	return text
 }
 
-const sound = "Accepted=True Accepted \nResolvedRefs=True"
+const accepted = "Accepted=True Accepted \nResolvedRefs=True"
 
 func (s *server) awaitStatus(name, part string) {
 	s.t.Helper()
@@ -166,8 +169,8 @@ func (s *server) awaitStatus(name, part string) {
 		if err == nil {
 			err = json.Unmarshal(text, &r)
 		}
-		if err == nil && !strings.Contains(r.says(), part) {
-			err = fmt.Errorf("%s says %q, and not %q", name, r.says(), part)
+		if err == nil && !strings.Contains(r.conditions(), part) {
+			err = fmt.Errorf("%s says %q, and not %q", name, r.conditions(), part)
 		}
 		return err
 	})

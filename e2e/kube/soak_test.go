@@ -29,14 +29,16 @@ func TestLoadingManySubscriptions(t *testing.T) {
 	testbed.Must(t, s.create("headgate/kafkaclusters", "KafkaCluster", "main", "bootstrap: [127.0.0.1:9092]"))
 	testbed.Must(t, s.create("headgate/gatewaygroups", "GatewayGroup", "external",
 		"listeners: {public: {cluster: main, bind: 127.0.0.1:9192, ports: {host: localhost, first: 9193, brokerIds: 1}}}"))
-	sizes, made := []int{100}, 0
+	sizes := []int{100}
+	made := 0
 	if *soak {
 		sizes = []int{1000, 10000}
 	}
 	for _, size := range sizes {
 		var creators errgroup.Group
 		for creators.SetLimit(8); made < size; made++ {
-			name, topic := fmt.Sprint("app-", made), fmt.Sprint("topic-", made/5)
+			name := fmt.Sprint("app-", made)
+			topic := fmt.Sprint("topic-", made/5)
 			if made%5 == 0 {
 				creators.Go(func() error {
 					return s.create("headgate/virtualtopics", "VirtualTopic", topic, "cluster: main, source: s, groups: [external], consume: {}, allowedNamespaces: [team-a]")
@@ -49,12 +51,15 @@ func TestLoadingManySubscriptions(t *testing.T) {
 		}
 		testbed.Must(t, creators.Wait())
 
-		controlPlane, began := newPod(m, s, "headgate-control-plane"), time.Now()
+		controlPlane := newPod(m, s, "headgate-control-plane")
+		began := time.Now()
 		controlPlane.start().awaitReady()
-		ready, readyCPU := time.Since(began), controlPlane.CPU()
-		s.awaitStatus(fmt.Sprint("team-a/subscriptions/app-", size-1), sound)
-		s.awaitAllSound(size)
-		written, cpu := time.Since(began), controlPlane.CPU()
+		ready := time.Since(began)
+		readyCPU := controlPlane.CPU()
+		s.awaitStatus(fmt.Sprint("team-a/subscriptions/app-", size-1), accepted)
+		s.awaitAllAccepted(size)
+		written := time.Since(began)
+		cpu := controlPlane.CPU()
 
 		served := strings.Count(controlPlane.Log(), "msg=serving ")
 		began = time.Now()
@@ -66,9 +71,9 @@ func TestLoadingManySubscriptions(t *testing.T) {
 	}
 }
 
-func (s *server) awaitAllSound(count int) {
+func (s *server) awaitAllAccepted(count int) {
 	for done := 0; done < count; {
-		// Patience is for each step forward, since ten thousand writes may take longer.
+		// The timeout starts again after any progress, since ten thousand writes may take longer.
 		testbed.Eventually(s.t, func() error {
 			time.Sleep(time.Duration(count) * time.Millisecond / 2)
 			var list struct{ Items []resource }
@@ -78,12 +83,12 @@ func (s *server) awaitAllSound(count int) {
 			before := done
 			done = 0
 			for _, item := range list.Items {
-				if strings.Contains(item.says(), sound) {
+				if strings.Contains(item.conditions(), accepted) {
 					done++
 				}
 			}
 			if done <= before {
-				return fmt.Errorf("%d of %d Subscriptions are sound", done, count)
+				return fmt.Errorf("%d of %d Subscriptions are accepted", done, count)
 			}
 			return nil
 		})

@@ -42,7 +42,7 @@ func TestARedirectionToANodeWithAnotherNameIsRefused(t *testing.T) {
 	const owner = 2 // of the slot of group a
 	other := nodes[owner].authority.Settings("other.example.test")
 	nodes[owner].do("CONFIG", "SET", "tls-cert-file", testbed.Dig[string](t, other, "cert", "file"), "tls-key-file", testbed.Dig[string](t, other, "key", "file"))
-	_, err := nodes[0].link("a").Exchange(ledgerproto.GatewayID{1}, &ledgerproto.Request{}, time.Time{})
+	_, err := nodes[0].ledgerConn("a").Exchange(ledgerproto.GatewayID{1}, &ledgerproto.Request{}, time.Time{})
 	testbed.WantError(t, err, "x509: ", "127.0.0.1")
 }
 
@@ -57,7 +57,7 @@ func startOldestRedis(t *testing.T, flags ...string) object {
 
 func TestTheOldestRedisOfTheManualWorks(t *testing.T) {
 	t.Parallel()
-	wantAsTheModel(t, (&server{Valkey: &testbed.Valkey{Settings: startOldestRedis(t)}, t: t}).link(group))
+	wantSameAsModel(t, (&server{Valkey: &testbed.Valkey{Settings: startOldestRedis(t)}, t: t}).ledgerConn(group))
 }
 
 func TestValidateNamesTheVersionToARedisThatLacksItsCommands(t *testing.T) {

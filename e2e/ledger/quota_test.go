@@ -16,11 +16,12 @@ import (
 // adjusting is how long shares usually take to follow a change in demand.
 const adjusting = 3 * time.Second
 
-func TestAQuotaHoldsAcrossThreeGatewaysWhateverBecomesOfTheLedger(t *testing.T) {
+func TestAQuotaAppliesAcrossThreeGatewaysThroughLedgerOutages(t *testing.T) {
 	t.Parallel()
 	valkey := startServer(t, testbed.ValkeyServer)
-	s := startScene(t, 3, valkey, "even", "skewed", "readers")
-	even, skewed := s.offer("even", 2.0/3, 2.0/3, 2.0/3), s.offer("skewed", 1.8, 0.1, 0.1)
+	s := startScenario(t, 3, valkey, "even", "skewed", "readers")
+	even := s.offer("even", 2.0/3, 2.0/3, 2.0/3)
+	skewed := s.offer("skewed", 1.8, 0.1, 0.1)
 	readers := s.read("readers")
 	time.Sleep(adjusting)
 
@@ -28,7 +29,7 @@ func TestAQuotaHoldsAcrossThreeGatewaysWhateverBecomesOfTheLedger(t *testing.T) 
 	var measuring sync.WaitGroup
 	measuring.Go(func() { even.wantTotal("with the ledger", 1) })
 	if each := skewed.wantTotal("with the ledger", 1); each[1]+each[2] < 0.18 {
-		t.Errorf("the modest gateways get %.3f, and offer 0.1 each", each[1:])
+		t.Errorf("the lightly loaded gateways get %.3f, and offer 0.1 each", each[1:])
 	}
 	measuring.Wait()
 
@@ -37,7 +38,7 @@ func TestAQuotaHoldsAcrossThreeGatewaysWhateverBecomesOfTheLedger(t *testing.T) 
 	s.awaitOutput("without its ledger it keeps to 1/3 of each limit", 3, "status")
 	time.Sleep(ledgerproto.GrantTimeout)
 	skewed.wantTotal("without the ledger", 1.0/3+0.2)
-	s.awaitSharing(valkey.Revive)
+	s.awaitSharing(valkey.StartAgain)
 	time.Sleep(adjusting)
 	_, sum := sinceEven("from the kill until after the restart")
 	wantWithinATenth(t, "through a kill and a restart", sum, 1)
@@ -49,9 +50,9 @@ func TestAQuotaHoldsAcrossThreeGatewaysWhateverBecomesOfTheLedger(t *testing.T) 
 	even.wantTotal("with the ledger frozen", 1)
 }
 
-func TestAKilledGatewaysConnectionsAndSharesFreeThemselves(t *testing.T) {
+func TestAKilledGatewaysConnectionSlotsAndQuotaSharesExpire(t *testing.T) {
 	t.Parallel()
-	s := startScene(t, 2, startServer(t, testbed.ValkeyServer), "acme", "globex")
+	s := startScenario(t, 2, startServer(t, testbed.ValkeyServer), "acme", "globex")
 	load := s.offer("acme", 2, 2)
 	for range perSubLimit {
 		s.mustConnect(1, "globex")
@@ -60,15 +61,15 @@ func TestAKilledGatewaysConnectionsAndSharesFreeThemselves(t *testing.T) {
 
 	s.gateways[1].Kill()
 	killed := time.Now()
-	s.awaitSeat(0, "globex")
-	t.Logf("its seats were free after %v", time.Since(killed).Round(ledgerproto.Interval))
+	s.awaitConnectionSlot(0, "globex")
+	t.Logf("its connection slots were free after %v", time.Since(killed).Round(ledgerproto.Interval))
 	time.Sleep(adjusting)
 	load.wantTotal("with one gateway left", 1)
 }
 
 func TestALedgerIsAddedChangedAndRemovedUnderOpenConnections(t *testing.T) {
 	t.Parallel()
-	s := startScene(t, 2, nil, "acme")
+	s := startScenario(t, 2, nil, "acme")
 	load := s.offer("acme", 2, 2)
 	s.awaitOutput("Its limits hold on each gateway by itself", 1, "status")
 

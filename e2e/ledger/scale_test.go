@@ -29,7 +29,8 @@ type subscriber struct {
 // subscribe gives one subscription in a hundred every gateway, and the others six. One in ten offers twice its quota, and
 // the others from 5% to 50% of it. Every other one sends nine tenths through one gateway.
 func subscribe(f *limittest.Fleet, n int, random *rand.Rand) *subscriber {
-	s, width := &subscriber{offered: 0.05 + 0.45*random.Float64(), carried: []float64{0}}, 6
+	s := &subscriber{offered: 0.05 + 0.45*random.Float64(), carried: []float64{0}}
+	width := 6
 	if n%10 == 0 {
 		s.offered = 2
 	}
@@ -61,7 +62,7 @@ func TestAHundredGatewaysHoldTheirQuotasAndOneValkeyKeepsUp(t *testing.T) {
 		subscriptions = 10_000
 	}
 	valkey := startServer(t, testbed.ValkeyServer)
-	f := limittest.NewFleet(gateways, valkey.link(group))
+	f := limittest.NewFleet(gateways, valkey.ledgerConn(group))
 	testbed.Eventually(t, func() error {
 		f.Run(ledgerproto.Interval)
 		if known, sharing := f.Gateways[0].Ledger.Status(); !sharing || known != gateways {
@@ -75,7 +76,9 @@ func TestAHundredGatewaysHoldTheirQuotasAndOneValkeyKeepsUp(t *testing.T) {
 	for n := range subscriptions {
 		subscribers = append(subscribers, subscribe(f, n, random))
 	}
-	cpu, claims, exchanges := valkey.CPU(), f.Claims, f.Exchanges
+	cpu := valkey.CPU()
+	claims := f.Claims
+	exchanges := f.Exchanges
 	for range seconds {
 		f.Run(time.Second)
 		for _, s := range subscribers {
@@ -86,24 +89,27 @@ func TestAHundredGatewaysHoldTheirQuotasAndOneValkeyKeepsUp(t *testing.T) {
 			s.carried = append(s.carried, carried.Seconds())
 		}
 	}
-	cpu, claims, exchanges = valkey.CPU()-cpu, f.Claims-claims, f.Exchanges-exchanges
+	cpu = valkey.CPU() - cpu
+	claims = f.Claims - claims
+	exchanges = f.Exchanges - exchanges
 	t.Logf("%d subscriptions: %d exchanges and %d claims a second", subscriptions, exchanges/seconds, claims/seconds)
 	t.Logf("Valkey: %.0f%% of a core, %v for each claim, %s", 100*cpu.Seconds()/seconds, cpu/time.Duration(claims), valkey.info("memory", "used_memory_human"))
 
-	var sinceStart, inASecond, greedy, modest []float64
+	var sinceStart, inASecond, overQuota, underQuota []float64
 	for _, s := range subscribers {
 		for second := 1; second <= seconds; second++ {
-			sinceStart, inASecond = append(sinceStart, s.carried[second]-float64(second)), append(inASecond, s.rate(second-1, second))
+			sinceStart = append(sinceStart, s.carried[second]-float64(second))
+			inASecond = append(inASecond, s.rate(second-1, second))
 		}
 		if s.offered > 1 {
-			greedy = append(greedy, s.rate(settled, seconds))
+			overQuota = append(overQuota, s.rate(settled, seconds))
 		} else {
-			modest = append(modest, s.rate(settled, seconds)/s.offered)
+			underQuota = append(underQuota, s.rate(settled, seconds)/s.offered)
 		}
 	}
 	t.Logf("furthest ahead of its quota since the start: %.2f s; most in one second: %.2f of the quota", slices.Max(sinceStart), slices.Max(inASecond))
-	t.Logf("those over their quota got %s of it; those under it got %s of what they offered", spread(greedy), spread(modest))
-	if claims > seconds*ledgerproto.ClaimsPerSecond || slices.Max(sinceStart) > 1 || slices.Max(greedy) > 1.1 || median(greedy) < 0.9 || median(modest) < 0.95 {
+	t.Logf("those over their quota got %s of it; those under it got %s of what they offered", spread(overQuota), spread(underQuota))
+	if claims > seconds*ledgerproto.ClaimsPerSecond || slices.Max(sinceStart) > 1 || slices.Max(overQuota) > 1.1 || median(overQuota) < 0.9 || median(underQuota) < 0.95 {
 		t.Error("that is out of bounds")
 	}
 }

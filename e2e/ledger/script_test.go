@@ -25,27 +25,29 @@ import (
 
 const prefix = "headgate:1:{" + group + "}:"
 
-var seats = ledgerproto.CounterID{byte(ledgerproto.Connections), 1}
+var slotCounter = ledgerproto.CounterID{byte(ledgerproto.Connections), 1}
 
 // everything touches every kind of key.
 func everything() (r ledgerproto.Request) {
-	r.Claims = []ledgerproto.Claim{{Counter: seats, Ask: 2, Limit: 5}}
-	for board := ledgerproto.UserTable; board < ledgerproto.Tables; board++ {
-		r.Writes[board] = []ledgerproto.Entry{{Key: []byte("key"), Body: []byte("a secret"), TTL: time.Hour}}
+	r.Claims = []ledgerproto.Claim{{Counter: slotCounter, Ask: 2, Limit: 5}}
+	for table := ledgerproto.UserTable; table < ledgerproto.Tables; table++ {
+		r.Writes[table] = []ledgerproto.Entry{{Key: []byte("key"), Body: []byte("a secret"), TTL: time.Hour}}
 	}
 	return r
 }
 
-func bodies(notices []ledgerproto.Entry) (all []string) {
-	for _, notice := range notices {
-		all = append(all, string(notice.Body))
+func bodies(entries []ledgerproto.Entry) (all []string) {
+	for _, entry := range entries {
+		all = append(all, string(entry.Body))
 	}
 	return all
 }
 
-// wantAsTheModel makes random exchanges, so that what simulations show of the model holds for the script.
-func wantAsTheModel(t *testing.T, script *link) {
-	model, random, now := &limittest.Model{}, rand.New(rand.NewPCG(1, 2)), time.Now()
+// wantSameAsModel checks on random exchanges that the script behaves like the Go model, on which the simulations run.
+func wantSameAsModel(t *testing.T, script *ledgerConn) {
+	model := &limittest.Model{}
+	random := rand.New(rand.NewPCG(1, 2))
+	now := time.Now()
 	var read [2][3][ledgerproto.Tables]int64
 	var taken [2][3]map[string]string
 	for i := range 300 {
@@ -54,7 +56,10 @@ func wantAsTheModel(t *testing.T, script *link) {
 			claim := ledgerproto.Claim{Counter: ledgerproto.CounterID{"qs"[random.IntN(2)], byte(random.IntN(4))}}
 			claim.Ask = random.Uint32N(6)
 			if claim.Ask > 0 {
-				claim.Keep, claim.Limit, claim.Want, claim.Saturated = random.Uint32N(claim.Ask+1), random.Uint32N(9), random.Uint32N(9), random.IntN(2) == 0
+				claim.Keep = random.Uint32N(claim.Ask + 1)
+				claim.Limit = random.Uint32N(9)
+				claim.Want = random.Uint32N(9)
+				claim.Saturated = random.IntN(2) == 0
 			}
 			request.Claims = append(request.Claims, claim)
 		}
@@ -69,8 +74,8 @@ func wantAsTheModel(t *testing.T, script *link) {
 			if taken[side][gateway] == nil {
 				taken[side][gateway] = map[string]string{}
 			}
-			for _, notice := range reply.Updates[ledgerproto.ConnectionTable] {
-				taken[side][gateway][string(notice.Key)] = string(notice.Body)
+			for _, entry := range reply.Updates[ledgerproto.ConnectionTable] {
+				taken[side][gateway][string(entry.Key)] = string(entry.Body)
 			}
 			saw[side] = []any{reply.Gateways, reply.Grants, taken[side][gateway], bodies(reply.Updates[1]), bodies(reply.Updates[2]), bodies(reply.Updates[3])}
 		}
@@ -82,14 +87,14 @@ func wantAsTheModel(t *testing.T, script *link) {
 
 func TestTheScriptDoesWhatItsModelDoes(t *testing.T) {
 	for _, program := range []string{testbed.ValkeyServer, testbed.RedisServer} {
-		wantAsTheModel(t, startServer(t, program).link(group))
+		wantSameAsModel(t, startServer(t, program).ledgerConn(group))
 	}
 }
 
 func TestGroupsSpreadOverAClusterAndShareNothing(t *testing.T) {
 	nodes := startCluster(t, "127.0.0.1")
 	for _, name := range []string{"a", "b", "c"} { // whose slots are 15495, 3300 and 7365
-		wantAsTheModel(t, nodes[0].link(name))
+		wantSameAsModel(t, nodes[0].ledgerConn(name))
 	}
 	for _, node := range nodes {
 		if sums := node.texts("KEYS", "*:sums"); len(sums) != 1 {
@@ -98,9 +103,9 @@ func TestGroupsSpreadOverAClusterAndShareNothing(t *testing.T) {
 	}
 }
 
-func TestWhatIsStoredKeepsItsLayoutExpiresAndHidesSignIns(t *testing.T) {
+func TestStoredKeysKeepTheirLayoutExpireAndHideAuthenticationFailures(t *testing.T) {
 	s := startServer(t, testbed.ValkeyServer)
-	s.link(group).must(7, everything())
+	s.ledgerConn(group).must(7, everything())
 	keys := s.texts("KEYS", "*")
 	slices.Sort(keys)
 	var want []string
@@ -116,24 +121,24 @@ func TestWhatIsStoredKeepsItsLayoutExpiresAndHidesSignIns(t *testing.T) {
 		}
 	}
 	for _, key := range []string{"sums", "claims:0700000000000000"} {
-		if got := hex.EncodeToString([]byte(s.texts("HMGET", prefix+key, string(seats[:]))[0])); got != "00000002000000000000000000000001" {
+		if got := hex.EncodeToString([]byte(s.texts("HMGET", prefix+key, string(slotCounter[:]))[0])); got != "00000002000000000000000000000001" {
 			t.Errorf("%s holds %s", key, got)
 		}
 	}
 	if stored := s.texts("HVALS", prefix+"users"); len(stored) != 1 || strings.Contains(stored[0], "secret") {
-		t.Errorf("the board holds %q", stored)
+		t.Errorf("the users table holds %q", stored)
 	}
 }
 
-func TestALedgerThatIsFullOfGarbageStartsAgain(t *testing.T) {
+func TestACorruptLedgerIsReset(t *testing.T) {
 	s := startServer(t, testbed.ValkeyServer)
-	l := s.link(group)
+	l := s.ledgerConn(group)
 	damage := [][]string{
-		{"HSET", prefix + "sums", string(seats[:]), "short"},
-		{"HSET", prefix + "sums", string(seats[:]), "sixteen bad ones"},
-		{"HDEL", prefix + "sums", string(seats[:])},
+		{"HSET", prefix + "sums", string(slotCounter[:]), "short"},
+		{"HSET", prefix + "sums", string(slotCounter[:]), "sixteen bad ones"},
+		{"HDEL", prefix + "sums", string(slotCounter[:])},
 		{"HSET", prefix + "sums", "born", "9e18"},
-		{"HSET", prefix + "claims:0100000000000000", string(seats[:]), "sixteen bad ones"},
+		{"HSET", prefix + "claims:0100000000000000", string(slotCounter[:]), "sixteen bad ones"},
 		{"HSET", prefix + "users", "sixteen bad ones", "what no gateway has sealed"},
 		{"ZADD", prefix + "gateways", "inf", "ghost"},
 		{"ZADD", prefix + "gateways", "1", "ghost"},
@@ -150,37 +155,38 @@ func TestALedgerThatIsFullOfGarbageStartsAgain(t *testing.T) {
 		request := everything()
 		_, _ = l.Exchange(ledgerproto.GatewayID{1}, &request, time.Time{}) // it may fail, once
 		l.must(1, everything())
-		reply := l.must(2, ledgerproto.Request{Claims: []ledgerproto.Claim{{Counter: seats, Ask: 9, Limit: 5}}})
+		reply := l.must(2, ledgerproto.Request{Claims: []ledgerproto.Claim{{Counter: slotCounter, Ask: 9, Limit: 5}}})
 		got := []any{reply.Gateways, reply.Grants, bodies(reply.Updates[ledgerproto.UserTable])}
 		if diff := cmp.Diff([]any{2, []ledgerproto.Grant{{Granted: 3, Others: ledgerproto.Sums{Held: 2, Holders: 1}}}, []string{"a secret"}}, got); diff != "" {
 			t.Errorf("after %q:\n%s", command, diff)
 		}
-		l.must(2, ledgerproto.Request{Claims: []ledgerproto.Claim{{Counter: seats}}})
+		l.must(2, ledgerproto.Request{Claims: []ledgerproto.Claim{{Counter: slotCounter}}})
 	}
 }
 
-func TestALateExchangeChangesNothingAndAForgottenOneStartsTheLedgerAgain(t *testing.T) {
-	l := startServer(t, testbed.ValkeyServer).link(group)
+func TestALateExchangeChangesNothingAndALostOneResetsTheLedger(t *testing.T) {
+	l := startServer(t, testbed.ValkeyServer).ledgerConn(group)
 	claiming := func(serial, answered int64, count uint32) ledgerproto.Request {
-		return ledgerproto.Request{Serial: serial, Answered: answered, Claims: []ledgerproto.Claim{{Counter: seats, Keep: count, Ask: count}}}
+		return ledgerproto.Request{Serial: serial, Answered: answered, Claims: []ledgerproto.Claim{{Counter: slotCounter, Keep: count, Ask: count}}}
 	}
-	born, late := l.must(1, claiming(2, 0, 3)).Created, claiming(1, 0, 5)
+	created := l.must(1, claiming(2, 0, 3)).Created
+	late := claiming(1, 0, 5)
 	if _, err := l.Exchange(ledgerproto.GatewayID{1}, &late, time.Time{}); err == nil {
 		t.Error("the late exchange was answered")
 	}
 	l.must(1, ledgerproto.Request{Serial: 3, Answered: 2})
-	if reply := l.must(2, claiming(1, 0, 0)); !reply.Created.Equal(born) || reply.Grants[0].Others.Held != 3 {
+	if reply := l.must(2, claiming(1, 0, 0)); !reply.Created.Equal(created) || reply.Grants[0].Others.Held != 3 {
 		t.Errorf("after a late exchange the reply is %+v", reply)
 	}
 	l.must(1, ledgerproto.Request{Serial: 5, Answered: 4})
-	if reply := l.must(2, claiming(2, 1, 0)); reply.Created.Equal(born) || reply.Grants[0].Others.Held != 0 {
-		t.Errorf("after a forgotten exchange the reply is %+v", reply)
+	if reply := l.must(2, claiming(2, 1, 0)); reply.Created.Equal(created) || reply.Grants[0].Others.Held != 0 {
+		t.Errorf("after a lost exchange the reply is %+v", reply)
 	}
 }
 
-func TestADeadGatewaysClaimsAreSweptHoweverManyItHad(t *testing.T) {
+func TestAllClaimsOfADeadGatewayAreRemoved(t *testing.T) {
 	s := startServer(t, testbed.ValkeyServer)
-	l := s.link(group)
+	l := s.ledgerConn(group)
 	for page := range 3 {
 		claims := make([]ledgerproto.Claim, ledgerproto.MaxClaims)
 		for i := range claims {
@@ -188,10 +194,10 @@ func TestADeadGatewaysClaimsAreSweptHoweverManyItHad(t *testing.T) {
 		}
 		l.must(1, ledgerproto.Request{Claims: claims})
 	}
-	born := l.must(2, ledgerproto.Request{}).Created
+	created := l.must(2, ledgerproto.Request{}).Created
 	testbed.Eventually(t, func() error {
-		if reply := l.must(2, ledgerproto.Request{}); !reply.Created.Equal(born) {
-			t.Fatal("the ledger has started again")
+		if reply := l.must(2, ledgerproto.Request{}); !reply.Created.Equal(created) {
+			t.Fatal("the ledger has been reset")
 		}
 		if sums, claims := s.number("HLEN", prefix+"sums"), s.texts("KEYS", prefix+"claims:*"); sums != 1 || len(claims) != 1 {
 			time.Sleep(ledgerproto.Interval)
@@ -201,9 +207,9 @@ func TestADeadGatewaysClaimsAreSweptHoweverManyItHad(t *testing.T) {
 	})
 }
 
-func TestStrangersCannotFillTheLedgerOrPushALockOut(t *testing.T) {
+func TestUnknownUsernamesCannotFillTheLedgerOrEvictALock(t *testing.T) {
 	s := startServer(t, testbed.ValkeyServer)
-	l := s.link(group)
+	l := s.ledgerConn(group)
 	l.must(1, everything())
 	for page := range lru.DefaultSize/ledgerproto.PageSize + 10 {
 		flood := ledgerproto.Request{After: [ledgerproto.Tables]int64{ledgerproto.UnknownUserTable: 1 << 52}}
@@ -215,6 +221,6 @@ func TestStrangersCannotFillTheLedgerOrPushALockOut(t *testing.T) {
 	}
 	got := []int64{s.number("HLEN", prefix+"nobodies"), s.number("ZCARD", prefix+"nobodies:order"), s.number("HLEN", prefix+"users")}
 	if want := []int64{lru.DefaultSize, lru.DefaultSize, 1}; !slices.Equal(got, want) {
-		t.Errorf("the boards hold %d, want %d", got, want)
+		t.Errorf("the tables hold %d, want %d", got, want)
 	}
 }

@@ -45,7 +45,8 @@ func startServer(t *testing.T, program string) *server {
 func startServerWith(t *testing.T, host, program string, authority *testbed.Authority, flags ...string) *server {
 	user := strings.Fields("--" + strings.Replace(manual(t, "text", "user "), "PASSWORD", testbed.Password("headgate"), 1))
 	s := &server{testbed.StartValkeyAt(t, host, program, authority, append(flags, user...)...), t, authority}
-	s.Settings["username"], s.Settings["password"] = "headgate", testbed.Secret(t, testbed.Password("headgate"))
+	s.Settings["username"] = "headgate"
+	s.Settings["password"] = testbed.Secret(t, testbed.Password("headgate"))
 	return s
 }
 
@@ -126,22 +127,22 @@ func startCluster(t *testing.T, host string, flags ...string) (nodes []*server) 
 	return nodes
 }
 
-// link is a real ledger for simulated gateways, each with the client that a real one has.
-type link struct {
+// ledgerConn is a real ledger for simulated gateways, each with the client that a real one has.
+type ledgerConn struct {
 	t       *testing.T
 	access  *ledger.Access
 	clients map[ledgerproto.GatewayID]*ledger.Client
 }
 
-func (s *server) link(group string) *link {
+func (s *server) ledgerConn(group string) *ledgerConn {
 	var spec api.Ledger
 	testbed.Must(s.t, protojson.Unmarshal(asJSON(s.t, s.Settings), &spec))
 	access, err := ledger.NewAccess(group, &spec, secret.Read)
 	testbed.Must(s.t, err)
-	return &link{t: s.t, access: access, clients: map[ledgerproto.GatewayID]*ledger.Client{}}
+	return &ledgerConn{t: s.t, access: access, clients: map[ledgerproto.GatewayID]*ledger.Client{}}
 }
 
-func (l *link) Exchange(id ledgerproto.GatewayID, request *ledgerproto.Request, _ time.Time) (*ledgerproto.Reply, error) {
+func (l *ledgerConn) Exchange(id ledgerproto.GatewayID, request *ledgerproto.Request, _ time.Time) (*ledgerproto.Reply, error) {
 	if l.clients[id] == nil {
 		l.clients[id] = ledger.NewClient(l.access, id)
 		l.t.Cleanup(l.clients[id].Close)
@@ -154,7 +155,7 @@ func (l *link) Exchange(id ledgerproto.GatewayID, request *ledgerproto.Request, 
 }
 
 // must makes an exchange for the gateway of that number.
-func (l *link) must(gateway byte, request ledgerproto.Request) *ledgerproto.Reply {
+func (l *ledgerConn) must(gateway byte, request ledgerproto.Request) *ledgerproto.Reply {
 	l.t.Helper()
 	reply, err := l.Exchange(ledgerproto.GatewayID{gateway}, &request, time.Time{})
 	testbed.Must(l.t, err)

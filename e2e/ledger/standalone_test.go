@@ -48,23 +48,25 @@ func awaitMetric(t *testing.T, config testbed.Config, line string) {
 func TestOnRedisGatewaysWithNoControlPlaneShareALockAndOneLiftsItForBoth(t *testing.T) {
 	t.Parallel()
 	redis := startServer(t, testbed.RedisServer)
-	run, rendered := standalone(t, redis.Settings), standalone(t, redis.Settings)
-	first, second := testbed.Run(t, run), testbed.RunRendered(t, rendered)
-	signIn := func(g *testbed.Gateway, password string) error {
-		return stranger.Connect(t, g.Address, nil).Authenticate(testbed.Credential{Mechanism: testbed.Plain, Username: "acme", Password: password}, 1)
+	run := standalone(t, redis.Settings)
+	rendered := standalone(t, redis.Settings)
+	first := testbed.Run(t, run)
+	second := testbed.RunRendered(t, rendered)
+	authenticate := func(g *testbed.Gateway, password string) error {
+		return otherHost.Connect(t, g.Address, nil).Authenticate(testbed.Credential{Mechanism: testbed.Plain, Username: "acme", Password: password}, 1)
 	}
 	awaitMetric(t, run, "ledger_gateways 2")
 
-	if signIn(first, "a guess") == nil {
-		t.Fatal("a guess has signed in")
+	if authenticate(first, "a guess") == nil {
+		t.Fatal("a guess has authenticated")
 	}
 	awaitMetric(t, rendered, "locked_usernames 1")
-	if signIn(second, testbed.Password("acme")) == nil {
+	if authenticate(second, testbed.Password("acme")) == nil {
 		t.Fatal("the lock does not hold on the second gateway")
 	}
 	testbed.Output(t, testbed.CLI(t), "unlock", "acme", "--socket", testbed.Dig[string](t, rendered.Group, "admin", "socket"))
 	awaitMetric(t, run, "locked_usernames 0")
-	testbed.Must(t, signIn(first, testbed.Password("acme")))
+	testbed.Must(t, authenticate(first, testbed.Password("acme")))
 
 	awaitMetric(t, run, "ledger_up 1")
 	redis.Kill()

@@ -12,7 +12,7 @@ func TestGatewaysThatStartWhileTheLedgerIsDownKeepToTheirFairShare(t *testing.T)
 	t.Parallel()
 	valkey := startServer(t, testbed.ValkeyServer)
 	valkey.Kill()
-	s := startScene(t, 0, valkey, "acme")
+	s := startScenario(t, 0, valkey, "acme")
 	s.gateways = []*testbed.Member{s.JoinBare(group, "first"), s.JoinBare(group, "second")}
 	for _, g := range s.gateways {
 		g.AwaitServing()

@@ -19,17 +19,17 @@ import (
 type check struct {
 	id, heading string
 	// run returns the cell of a client that passes.
-	run   func(*scene) (cell string, err error)
+	run   func(*scenario) (cell string, err error)
 	quota testbed.Object
 	// configure, unless nil, adds to the gateway's configuration.
-	configure func(*scene, *testbed.Config)
+	configure func(*scenario, *testbed.Config)
 }
 
 const yes = "yes"
 
 var (
-	plain    = check{id: "plain", heading: "PLAIN", run: signsInWith(testbed.Plain)}
-	scram    = check{id: "scram", heading: "SCRAM, both", run: signsInWith(testbed.ScramSHA256, testbed.ScramSHA512)}
+	plain    = check{id: "plain", heading: "PLAIN", run: authenticatesWith(testbed.Plain)}
+	scram    = check{id: "scram", heading: "SCRAM, both", run: authenticatesWith(testbed.ScramSHA256, testbed.ScramSHA512)}
 	codecs   = check{id: "codecs", heading: "Codecs that reach the broker", run: compresses}
 	group    = check{id: "group", heading: "Consumes in a group, and resumes", run: resumes}
 	throttle = check{id: "throttle", heading: "Throttled both ways", run: isThrottled, quota: testbed.Object{"bytesPerSecond": bytesPerSecond}}
@@ -41,8 +41,8 @@ var (
 	produce = check{id: "produce", heading: "Signs in and produces with gzip", run: producesGzip}
 )
 
-func signsInWith(mechanisms ...string) func(*scene) (string, error) {
-	return func(s *scene) (string, error) {
+func authenticatesWith(mechanisms ...string) func(*scenario) (string, error) {
+	return func(s *scenario) (string, error) {
 		var sent []string
 		for _, mechanism := range mechanisms {
 			values := newValues(1)
@@ -55,15 +55,15 @@ func signsInWith(mechanisms ...string) func(*scene) (string, error) {
 	}
 }
 
-func compresses(s *scene) (string, error) {
+func compresses(s *scenario) (string, error) {
 	return strings.Join(s.codecs, ", "), wantCodecs(s, s.codecs...)
 }
 
-func producesGzip(s *scene) (string, error) { return yes, wantCodecs(s, "gzip") }
+func producesGzip(s *scenario) (string, error) { return yes, wantCodecs(s, "gzip") }
 
 var codecNames = [...]string{"none", "gzip", "snappy", "lz4", "zstd"}
 
-func wantCodecs(s *scene, codecs ...string) error {
+func wantCodecs(s *scenario, codecs ...string) error {
 	var sent, arrived []string
 	for _, codec := range codecs {
 		values := newValues(10)
@@ -81,7 +81,7 @@ func wantCodecs(s *scene, codecs ...string) error {
 }
 
 // resumes runs the program twice. A second run that started from the beginning would print the first's records.
-func resumes(s *scene) (string, error) {
+func resumes(s *scenario) (string, error) {
 	const each = 4 * partitions
 	for run := 1; run <= 2; run++ {
 		values := newValues(each)
@@ -99,13 +99,13 @@ func resumes(s *scene) (string, error) {
 
 const (
 	bytesPerSecond = 500_000
-	// throttledRecords come to six seconds' worth. Of that, a last batch of up to 1 MB is paid for only afterwards,
+	// throttledRecords come to six seconds' worth. Of that, a last batch of up to 1 MB is charged only afterwards,
 	// and a quarter of a second of unused rate is kept.
 	throttledRecords = 6 * bytesPerSecond / valueBytes
-	leastTime        = 2500 * time.Millisecond
+	minTime          = 2500 * time.Millisecond
 )
 
-func isThrottled(s *scene) (string, error) {
+func isThrottled(s *scenario) (string, error) {
 	values := make([]string, throttledRecords)
 	for i := range values {
 		values[i] = incompressible()
@@ -122,22 +122,22 @@ func isThrottled(s *scene) (string, error) {
 		return "", err
 	}
 	s.t.Logf("writing took %v and reading %v", writing, read.span)
-	if min(writing, read.span) < leastTime {
-		return "", fmt.Errorf("writing took %v and reading %v, want at least %v each", writing, read.span, leastTime)
+	if min(writing, read.span) < minTime {
+		return "", fmt.Errorf("writing took %v and reading %v, want at least %v each", writing, read.span, minTime)
 	}
 	return yes, errors.Join(wantSame(valuesOf(stored), values), wantSame(read.lines, values))
 }
 
-func reportsRefusedWrite(s *scene) (string, error) {
+func reportsRefusedWrite(s *scenario) (string, error) {
 	return wantReport(s.program().produce(s.t, forbidden, "", newValues(1)), s.refusal)
 }
 
-func reportsRefusedRead(s *scene) (string, error) {
+func reportsRefusedRead(s *scenario) (string, error) {
 	_, err := s.program().consume(s.t, forbidden, 1)
 	return wantReport(err, s.refusal)
 }
 
-func reportsBadPassword(s *scene) (string, error) {
+func reportsBadPassword(s *scenario) (string, error) {
 	wrong := testbed.Credential{Mechanism: testbed.Plain, Username: s.username, Password: "not-the-password"}
 	return wantReport(s.programAs(wrong).produce(s.t, s.topic, "", newValues(1)), s.badPassword)
 }
@@ -181,7 +181,8 @@ func valuesOf(records []*kgo.Record) (values []string) {
 
 // wantSame ignores order, but not repeats.
 func wantSame(got, want []string) error {
-	got, want = slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))
+	got = slices.Sorted(slices.Values(got))
+	want = slices.Sorted(slices.Values(want))
 	if len(got) != len(want) {
 		return fmt.Errorf("got %d records, want %d", len(got), len(want))
 	}

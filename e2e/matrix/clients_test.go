@@ -17,11 +17,11 @@ type client struct {
 	codecs  []string
 	// refusal and badPassword are the library's own words for those errors.
 	refusal, badPassword string
-	// shortfalls holds, by the id of a check, what the client cannot do against Kafka itself either.
-	shortfalls map[string]shortfall
+	// limitations holds, by the id of a check, what the client cannot do against Kafka itself either.
+	limitations map[string]limitation
 }
 
-type shortfall struct {
+type limitation struct {
 	// symptom is part of the check's error, both through the gateway and straight at the broker.
 	symptom string
 	// cell is what the manual says.
@@ -32,7 +32,7 @@ const sources = "../clients/matrix/"
 
 var everyCodec = []string{"gzip", "snappy", "lz4", "zstd"}
 
-var silent = shortfall{errSilent.Error(), "it says nothing within " + silence.String()}
+var silent = limitation{errSilent.Error(), "it says nothing within " + silence.String()}
 
 var clients = []client{
 	{
@@ -46,7 +46,7 @@ var clients = []client{
 	{
 		id: "kcat", name: "kcat", file: "kcat.sh", command: script, codecs: everyCodec,
 		refusal: "Topic authorization failed", badPassword: "SASL authentication error",
-		shortfalls: map[string]shortfall{scram.id: {"SASL authentication error", "librdkafka before 2.6.1 sends a wrong nonce"}},
+		limitations: map[string]limitation{scram.id: {"SASL authentication error", "librdkafka before 2.6.1 sends a wrong nonce"}},
 	},
 	{
 		id: "franz-go", name: "franz-go", file: "go/franz.go", command: golang("franz-go"), codecs: everyCodec,
@@ -59,7 +59,7 @@ var clients = []client{
 	{
 		id: "kafka-go", name: "kafka-go", file: "go/kafkago.go", command: golang("kafka-go"), codecs: everyCodec,
 		refusal: "Topic Authorization Failed", badPassword: "SASL Authentication Failed",
-		shortfalls: map[string]shortfall{refusedWrite.id: {"Unknown Topic Or Partition", "it says `Unknown Topic Or Partition`"}},
+		limitations: map[string]limitation{refusedWrite.id: {"Unknown Topic Or Partition", "it says `Unknown Topic Or Partition`"}},
 	},
 	{
 		id: "kafkajs", name: "KafkaJS", file: "node/client.ts", command: node, codecs: []string{"gzip"},
@@ -68,19 +68,19 @@ var clients = []client{
 	{
 		id: "old-python", name: "kafka-python", file: "python/with_kafka_python.py", command: python("old"), codecs: everyCodec,
 		refusal: "TopicAuthorizationFailedError", badPassword: "AuthenticationFailedError",
-		shortfalls: map[string]shortfall{
+		limitations: map[string]limitation{
 			refusedWrite.id: silent, refusedRead.id: silent, badPassword.id: {"NoBrokersAvailable", "it says `NoBrokersAvailable`"},
 		},
 	},
 	{
 		id: "kafka-python", name: "kafka-python", file: "python/with_kafka_python.py", command: python("current"), codecs: everyCodec,
 		refusal: "TopicAuthorizationFailedError", badPassword: "SaslAuthenticationFailedError",
-		shortfalls: map[string]shortfall{refusedRead.id: silent, badPassword.id: silent},
+		limitations: map[string]limitation{refusedRead.id: silent, badPassword.id: silent},
 	},
 	{
 		id: "aiokafka", name: "aiokafka", file: "python/with_aiokafka.py", command: python("current"), codecs: everyCodec,
 		refusal: "TopicAuthorizationFailedError", badPassword: "SaslAuthenticationFailed",
-		shortfalls: map[string]shortfall{badPassword.id: {"Unable to bootstrap", "it says `Unable to bootstrap`"}},
+		limitations: map[string]limitation{badPassword.id: {"Unable to bootstrap", "it says `Unable to bootstrap`"}},
 	},
 }
 

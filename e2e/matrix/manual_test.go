@@ -68,7 +68,7 @@ func wantFrame(t *testing.T, table table) {
 	})
 }
 
-// wantCell checks one cell, so that a run of some clients or checks is held to the manual too.
+// wantCell checks one cell, so that a run of some clients or checks is checked against the manual too.
 func wantCell(t *testing.T, table table, row, column int, cell string) {
 	t.Helper()
 	wantPart(t, table.name, func(lines []string) []string {
@@ -100,7 +100,7 @@ func TestTheManualQuotesHowEachProgramConnects(t *testing.T) {
 			t.Fatalf("%s marks no lines for the manual", c.file)
 		}
 		indent, lines := match[1], match[2]
-		sections = append(sections, fmt.Sprintf("### [%s](../e2e/clients/matrix/%s)\n\n```%s%s\n```\n",
+		sections = append(sections, fmt.Sprintf("### [%s](../../e2e/clients/matrix/%s)\n\n```%s%s\n```\n",
 			c.name, c.file, languages[filepath.Ext(c.file)], strings.ReplaceAll(lines, "\n"+indent, "\n")))
 	}
 	wantPart(t, "connecting", func([]string) []string { return slices.Compact(sections) })

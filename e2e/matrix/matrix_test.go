@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package matrix runs every client library through a gateway to a real Kafka, and holds docs/guides/clients.md to the results.
+// Package matrix runs every client library through a gateway to a real Kafka, and checks docs/guides/clients.md against the results.
 package matrix
 
 import (
@@ -47,20 +47,20 @@ func runTables(t *testing.T, cluster *testbed.Kafka, tables ...table) {
 }
 
 func version(t *testing.T, c client) string {
-	printed, err := program{argv: c.command(t, c.file), patience: testbed.Timeout}.run(t, nil, "version")
+	printed, err := program{argv: c.command(t, c.file), timeout: testbed.Timeout}.run(t, nil, "version")
 	testbed.Must(t, err)
 	return strings.Join(printed.lines, " ")
 }
 
-// silence is how long a client that is known to report nothing is listened to.
+// silence is how long the test waits for a client that is known to report nothing.
 const silence = 10 * time.Second
 
 // result excuses a failure only if the client fails in the same way with no gateway.
 func result(t *testing.T, cluster *testbed.Kafka, c client, check check) string {
-	known, fallsShort := c.shortfalls[check.id]
-	run := func(s *scene) (string, error) {
+	known, isKnown := c.limitations[check.id]
+	run := func(s *scenario) (string, error) {
 		if known.symptom == errSilent.Error() {
-			s.patience = silence
+			s.timeout = silence
 		}
 		return check.run(s)
 	}
@@ -72,14 +72,14 @@ func result(t *testing.T, cluster *testbed.Kafka, c client, check check) string 
 	if check.quota != nil || check.configure != nil {
 		t.Fatal(err)
 	}
-	_, direct := run(straight(t, cluster, c))
-	if !fallsShort || direct == nil || !strings.Contains(err.Error(), known.symptom) || !strings.Contains(direct.Error(), known.symptom) {
+	_, direct := run(withoutGateway(t, cluster, c))
+	if !isKnown || direct == nil || !strings.Contains(err.Error(), known.symptom) || !strings.Contains(direct.Error(), known.symptom) {
 		t.Fatalf("through the gateway: %v\nstraight at the broker: %v", err, direct)
 	}
 	return "**No**, nor straight at Kafka: " + known.cell
 }
 
-func TestTheProductHoldsNoLibraryThatOnlyTestsUse(t *testing.T) {
+func TestTheProductLinksNoLibraryThatOnlyTestsUse(t *testing.T) {
 	for _, binary := range []string{testbed.CLI(t), testbed.Module(t)} {
 		build, err := buildinfo.ReadFile(binary)
 		testbed.Must(t, err)

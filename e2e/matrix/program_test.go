@@ -27,7 +27,7 @@ import (
 // the application goes to standard error after "failed: ".
 type program struct {
 	argv, env []string
-	patience  time.Duration
+	timeout   time.Duration
 }
 
 var (
@@ -58,11 +58,12 @@ func (p program) run(t *testing.T, input []string, args ...string) (output, erro
 	var log strings.Builder
 	cmd := testbed.Command(append(append([]string{}, p.argv...), args...)...)
 	cmd.Env = append(os.Environ(), p.env...)
-	cmd.Stdin, cmd.Stderr = strings.NewReader(strings.Join(input, "\n")+"\n"), &log
+	cmd.Stdin = strings.NewReader(strings.Join(input, "\n") + "\n")
+	cmd.Stderr = &log
 	stdout, err := cmd.StdoutPipe()
 	testbed.Must(t, err)
 	testbed.Must(t, cmd.Start())
-	deadline := time.AfterFunc(p.patience, func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) })
+	deadline := time.AfterFunc(p.timeout, func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) })
 
 	var printed output
 	var first time.Time
@@ -70,9 +71,11 @@ func (p program) run(t *testing.T, input []string, args ...string) (output, erro
 		if first.IsZero() {
 			first = time.Now()
 		}
-		printed.lines, printed.span = append(printed.lines, lines.Text()), time.Since(first)
+		printed.lines = append(printed.lines, lines.Text())
+		printed.span = time.Since(first)
 	}
-	err, inTime := cmd.Wait(), deadline.Stop()
+	err = cmd.Wait()
+	inTime := deadline.Stop()
 	if err == nil {
 		return printed, nil
 	}

@@ -23,7 +23,7 @@ var compressors = map[string]kgo.CompressionCodec{
 	"gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
 }
 
-func addSchema(s *scene, config *testbed.Config) {
+func addSchema(s *scenario, config *testbed.Config) {
 	registry := srfake.New()
 	s.t.Cleanup(registry.Close)
 	registry.SeedSchema("notes", 1, schemaID, sr.Schema{Schema: `{"type":"record","name":"Note","fields":[{"name":"text","type":"string"}]}`})
@@ -33,7 +33,7 @@ func addSchema(s *scene, config *testbed.Config) {
 }
 
 // transcodes writes with snappy, on whose framing the libraries differ, and reads what the gateway compresses with each codec.
-func transcodes(s *scene) (string, error) {
+func transcodes(s *scenario) (string, error) {
 	codec := "gzip"
 	if slices.Contains(s.codecs, "snappy") {
 		codec = "snappy"

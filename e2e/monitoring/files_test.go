@@ -106,12 +106,12 @@ func TestEachAlertFiresAndStaysQuietAndIsInTheManual(t *testing.T) {
 	for _, alert := range alertQueries(t) {
 		names = append(names, alert.name)
 	}
-	for place, named := range map[string][]string{
+	for file, named := range map[string][]string{
 		alertTestsFile: captured(`(?s)exp_samples: \[\]\}\n[^\n]*\n[^\n]*\n[^\n]*alertname="(\w+)"`, string(read(t, alertTestsFile))),
 		manual:         captured("(?m)^\\| `(Headgate\\w+)` ", string(read(t, manual))),
 	} {
 		if !slices.Equal(named, names) {
-			t.Errorf("%s has the alerts %q, want %q", place, named, names)
+			t.Errorf("%s has the alerts %q, want %q", file, named, names)
 		}
 	}
 }

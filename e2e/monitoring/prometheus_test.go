@@ -22,7 +22,8 @@ type prometheus struct{ address string }
 
 // startPrometheus runs the example's configuration and the rules, with other addresses and at a quicker pace.
 func startPrometheus(t *testing.T, controlPlane, gateway string) prometheus {
-	dir, p := t.TempDir(), prometheus{testbed.Loopback(testbed.FreePorts(t, 1))}
+	dir := t.TempDir()
+	p := prometheus{testbed.Loopback(testbed.FreePorts(t, 1))}
 	settings := strings.NewReplacer("15s", "500ms", "127.0.0.1:9640", controlPlane, "127.0.0.1:9644", gateway).Replace(string(read(t, prometheusFile)))
 	testbed.Must(t, os.WriteFile(filepath.Join(dir, "prometheus.yaml"), []byte(settings), 0o600))
 	testbed.Must(t, os.WriteFile(filepath.Join(dir, "alerts.yaml"), read(t, alertsFile), 0o600))
@@ -114,17 +115,17 @@ func (p prometheus) check(q query) error {
 
 func TestEveryQueryFindsWhatItNames(t *testing.T) {
 	t.Parallel()
-	s := startScene(t)
+	s := startScenario(t)
 	p := startPrometheus(t, s.fleet.ControlPlanes[0].Admin, s.gateway.Admin())
-	s.play()
+	s.causeEvents()
 	queries := append(dashboardQueries(t), alertQueries(t)...)
-	testbed.Eventually(t, func() (faults error) {
+	testbed.Eventually(t, func() (problems error) {
 		for _, q := range queries {
 			if err := p.check(q); err != nil {
-				faults = errors.Join(faults, fmt.Errorf("%s: %w", q.name, err))
+				problems = errors.Join(problems, fmt.Errorf("%s: %w", q.name, err))
 			}
 		}
-		return faults
+		return problems
 	})
 	t.Logf("%d queries", len(queries))
 

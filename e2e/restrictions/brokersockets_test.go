@@ -14,7 +14,7 @@ func TestClientsWithNoPasswordHoldFewBrokerSocketsAndANewcomerGetsIn(t *testing.
 	const crowd, limit, gatewaysOwn = 1500, 512, 4
 	testbed.AllowOpenFiles(t, 4*crowd)
 	user := testbed.As(testbed.Plain, "ada")
-	s := planScene(t, closingAfter(forever))
+	s := planScenario(t, closingAfter(forever))
 	s.cluster = testbed.StartFake(t, 1, kfake.SeedTopics(1, virtualTopic), kfake.EnableSASL(), kfake.Superuser(user.Mechanism, user.Username, user.Password))
 	s.config.Cluster = testbed.With(s.cluster.Settings(), testbed.Object{"sasl": testbed.SASL(t, user.Mechanism, user.Username)})
 	s.config.Listener = testbed.With(s.config.Listener, testbed.Object{"signIn": "broker", "subscription": "direct"})
@@ -25,11 +25,11 @@ func TestClientsWithNoPasswordHoldFewBrokerSocketsAndANewcomerGetsIn(t *testing.
 
 	conns := make([]*testbed.Conn, crowd)
 	for i := range conns {
-		conns[i] = s.connect(t, stranger)
+		conns[i] = s.connect(t, otherHost)
 		testbed.Must(t, conns[i].Send(&kmsg.ApiVersionsRequest{}))
 	}
 	s.awaitCloses(t, "unauthenticated_broker_limit", crowd-limit)
-	testbed.Must(t, s.visit(stranger, user))
+	testbed.Must(t, s.writeOnce(otherHost, user))
 	testbed.Eventually(t, func() error {
 		if open := s.cluster.Open(); open > limit+gatewaysOwn {
 			return fmt.Errorf("the broker has %d connections", open)

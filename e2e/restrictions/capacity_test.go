@@ -19,7 +19,7 @@ import (
 const openFiles = 4096
 
 // metric sums the series of a metric whose labels hold part.
-func (s *scene) metric(t *testing.T, name, part string) (sum int) {
+func (s *scenario) metric(t *testing.T, name, part string) (sum int) {
 	t.Helper()
 	text, err := testbed.Scrape(testbed.Dig[string](t, s.config.Group, "admin", "bind"))
 	testbed.Must(t, err)
@@ -31,7 +31,7 @@ func (s *scene) metric(t *testing.T, name, part string) (sum int) {
 	return sum
 }
 
-func (s *scene) awaitCloses(t *testing.T, reason string, least int) {
+func (s *scenario) awaitCloses(t *testing.T, reason string, least int) {
 	t.Helper()
 	testbed.Eventually(t, func() error {
 		if got := s.metric(t, "closes_total", strconv.Quote(reason)); got < least {
@@ -41,9 +41,9 @@ func (s *scene) awaitCloses(t *testing.T, reason string, least int) {
 	})
 }
 
-// wantInSoon lets a newcomer try again, as clients do, for less time than the crowd has before its own timeout.
+// wantAdmittedSoon retries a new client, as real clients do. It gives up before the flood's own connections would time out.
 // Envoy refuses sockets while it has accepted a burst for a worker that is left without a processor.
-func wantInSoon(t *testing.T, visit func() error) {
+func wantAdmittedSoon(t *testing.T, visit func() error) {
 	t.Helper()
 	err := visit()
 	for end := time.Now().Add(2 * time.Second); err != nil && time.Now().Before(end); time.Sleep(100 * time.Millisecond) {
@@ -52,10 +52,10 @@ func wantInSoon(t *testing.T, visit func() error) {
 	testbed.Must(t, err)
 }
 
-func planSmallScene(t *testing.T) *scene {
+func planSmallScenario(t *testing.T) *scenario {
 	t.Helper()
 	testbed.AllowOpenFiles(t, 4*openFiles)
-	s := planScene(t, closingAfter(forever))
+	s := planScenario(t, closingAfter(forever))
 	s.config.OpenFiles = openFiles
 	return s
 }
@@ -63,15 +63,15 @@ func planSmallScene(t *testing.T) *scene {
 func TestSilentSocketsCannotKeepOutANewcomer(t *testing.T) {
 	for name, run := range map[string]func(testbed.T, testbed.Config) *testbed.Gateway{"run": testbed.Run, "a rendered file": testbed.RunRendered} {
 		t.Run(name, func(t *testing.T) {
-			s := planSmallScene(t).start(t, run)
-			steady := s.signIn(t, acme)
+			s := planSmallScenario(t).start(t, run)
+			steady := s.authenticate(t, acme)
 			for range 2040 {
-				s.connect(t, stranger)
+				s.connect(t, otherHost)
 			}
 
 			s.awaitCloses(t, "capacity", 1)
-			wantInSoon(t, func() error { return s.visit(home, globex) })
-			wantInSoon(t, func() error { return s.visit(stranger, globex) })
+			wantAdmittedSoon(t, func() error { return s.writeOnce(home, globex) })
+			wantAdmittedSoon(t, func() error { return s.writeOnce(otherHost, globex) })
 			testbed.Must(t, produce(steady))
 			if capacity := s.metric(t, "connection_capacity", ""); capacity < 1500 || capacity > 1780 {
 				t.Errorf("the capacity is %d", capacity)
@@ -83,14 +83,14 @@ func TestSilentSocketsCannotKeepOutANewcomer(t *testing.T) {
 func TestSocketsThatWaitInListenerFiltersCannotKeepOutANewcomer(t *testing.T) {
 	authority := testbed.NewAuthority(t)
 	for name, c := range map[string]struct {
-		listener func(*scene) testbed.Object
+		listener func(*scenario) testbed.Object
 		tls      *tls.Config
 		// start is what half of the crowd sends before it stalls.
 		start string
 	}{
-		"for a PROXY header": {listener: func(s *scene) testbed.Object { return testbed.With(s.back.Listener(), testbed.TrustProxy()) }, start: "PROXY TCP4"},
+		"for a PROXY header": {listener: func(s *scenario) testbed.Object { return testbed.With(s.back.Listener(), testbed.TrustProxy()) }, start: "PROXY TCP4"},
 		"for a server name": {
-			listener: func(s *scene) testbed.Object {
+			listener: func(s *scenario) testbed.Object {
 				routing := testbed.Object{"brokers": "broker-{id}.kafka.test:9092"}
 				return testbed.Object{"bind": s.back.Bootstrap(), "sni": routing, "tls": authority.Settings("*.kafka.test")}
 			},
@@ -99,18 +99,18 @@ func TestSocketsThatWaitInListenerFiltersCannotKeepOutANewcomer(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := planSmallScene(t)
+			s := planSmallScenario(t)
 			s.config.Listener = c.listener(s)
 			s.start(t, testbed.Run)
 			crowd := make([]*testbed.Conn, 2040)
 			for i := range crowd {
-				crowd[i] = stranger.Connect(t, s.back.Bootstrap(), nil)
+				crowd[i] = otherHost.Connect(t, s.back.Bootstrap(), nil)
 				_, _ = crowd[i].Write([]byte(c.start[:i%2*len(c.start)])) // it may have been evicted already
 			}
 
 			s.awaitCloses(t, "capacity", 1)
-			wantInSoon(t, func() error {
-				newcomer, err := stranger.Dial(s.back.Bootstrap(), c.tls)
+			wantAdmittedSoon(t, func() error {
+				newcomer, err := otherHost.Dial(s.back.Bootstrap(), c.tls)
 				if err != nil {
 					return err
 				}
@@ -133,13 +133,13 @@ func TestSocketsThatWaitInListenerFiltersCannotKeepOutANewcomer(t *testing.T) {
 
 // While Envoy is stopped, the burst and then the newcomer wait in the kernel's backlog.
 func TestABurstDoesNotOverrunTheMargin(t *testing.T) {
-	s := planSmallScene(t)
+	s := planSmallScenario(t)
 	s.config.Workers = 1 // a second could be left without a processor, and so with its evicted sockets
 	s.start(t, testbed.RunRendered)
-	steady := s.signIn(t, acme)
+	steady := s.authenticate(t, acme)
 	testbed.Must(t, syscall.Kill(s.gateway.PID(), syscall.SIGSTOP))
 	for range 2040 {
-		stranger.Connect(t, s.back.Broker(0), nil)
+		otherHost.Connect(t, s.back.Broker(0), nil)
 	}
 	newcomer := home.Connect(t, s.back.Broker(0), nil)
 	testbed.Must(t, syscall.Kill(s.gateway.PID(), syscall.SIGCONT))
@@ -152,14 +152,14 @@ func TestAuthenticatedCrowdsCannotKeepOutANewcomer(t *testing.T) {
 	const crowd = 1800
 	for _, subscriptions := range []int{1, 10} {
 		t.Run(fmt.Sprint(subscriptions, " subscriptions"), func(t *testing.T) {
-			s := planSmallScene(t)
+			s := planSmallScenario(t)
 			for i := range subscriptions {
 				s.config.Subscriptions[fmt.Sprint("crowd", i)] = testbed.Both(virtualTopic)
 			}
 			s.start(t, testbed.Run)
 			for i := range crowd {
-				conn := s.connect(t, stranger)
-				// The verdict is not awaited, since those past the limit get none.
+				conn := s.connect(t, otherHost)
+				// The response is not awaited, since those past the limit get none.
 				testbed.MustAsk[*kmsg.SASLHandshakeResponse](t, conn, &kmsg.SASLHandshakeRequest{Version: 1, Mechanism: testbed.Plain})
 				username := fmt.Sprint("crowd", i%subscriptions)
 				testbed.Must(t, conn.Send(&kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: []byte("\x00" + username + "\x00" + testbed.Password(username))}))
@@ -167,7 +167,7 @@ func TestAuthenticatedCrowdsCannotKeepOutANewcomer(t *testing.T) {
 			s.awaitCloses(t, "total_limit", 1)
 
 			for range 50 {
-				testbed.Must(t, produce(s.signIn(t, globex)))
+				testbed.Must(t, produce(s.authenticate(t, globex)))
 			}
 			s.awaitCloses(t, "fair_share", 50)
 			if kept := s.metric(t, "connections", "globex"); kept != 50 {

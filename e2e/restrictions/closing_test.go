@@ -12,19 +12,21 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-func TestByDefaultAFaultyClientIsClosedAfterEightToTwelveSeconds(t *testing.T) {
+func TestByDefaultAClientErrorClosesTheConnectionAfterEightToTwelveSeconds(t *testing.T) {
 	t.Parallel()
 	// The tests of filter have the exact end, in simulated time. The lateness is for a machine that stalls.
 	const delay, jitter, lateness = 8 * time.Second, 4 * time.Second, 6 * time.Second
-	s := startScene(t, testbed.Object{})
+	s := startScenario(t, testbed.Object{})
 
-	waits := together(20, func(int) time.Duration {
-		conn, start := s.connect(t, home), time.Now()
-		_ = produce(conn) // before signing in, so it returns at the close
+	waits := concurrently(20, func(int) time.Duration {
+		conn := s.connect(t, home)
+		start := time.Now()
+		_ = produce(conn) // before authenticating, so it returns at the close
 		return time.Since(start)
 	})
 
-	first, last := slices.Min(waits), slices.Max(waits)
+	first := slices.Min(waits)
+	last := slices.Max(waits)
 	if first < delay || last > delay+jitter+lateness || last-first < jitter/4 {
 		t.Errorf("the closes came after %v to %v, want them spread from %v to %v", first, last, delay, delay+jitter)
 	}
@@ -32,24 +34,24 @@ func TestByDefaultAFaultyClientIsClosedAfterEightToTwelveSeconds(t *testing.T) {
 
 func TestTheErrorGoesOutBeforeTheCloseDelay(t *testing.T) {
 	t.Parallel()
-	s := startScene(t, closingAfter(forever))
+	s := startScenario(t, closingAfter(forever))
 	wantError(t, "a real client's wrong password", s.ping(t, home, guess), kerr.SaslAuthenticationFailed)
 
 	conn := s.connect(t, home)
 	wantError(t, "a wrong password", conn.Authenticate(guess, 1), kerr.SaslAuthenticationFailed)
-	wantHeld(t, conn)
+	wantOpenAndSilent(t, conn)
 }
 
-func TestAHeldConnectionReleasesItsBrokerConnectionAtOnce(t *testing.T) {
+func TestTheBrokerConnectionIsReleasedAtTheStartOfTheCloseDelay(t *testing.T) {
 	t.Parallel()
 	for name, end := range endings {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := startScene(t, closingAfter(forever))
+			s := startScenario(t, closingAfter(forever))
 			// More than the gateway has of its own.
 			conns := make([]*testbed.Conn, 10)
 			for i := range conns {
-				conns[i] = s.signIn(t, acme)
+				conns[i] = s.authenticate(t, acme)
 				testbed.Must(t, produce(conns[i]))
 				testbed.Must(t, end(conns[i]))
 			}
@@ -60,17 +62,17 @@ func TestAHeldConnectionReleasesItsBrokerConnectionAtOnce(t *testing.T) {
 				}
 				return nil
 			})
-			wantHeld(t, conns[len(conns)-1])
+			wantOpenAndSilent(t, conns[len(conns)-1])
 		})
 	}
 }
 
-func TestAHeldConnectionIsClosedWhenTheDelayIsOver(t *testing.T) {
+func TestAConnectionIsClosedWhenTheCloseDelayEnds(t *testing.T) {
 	t.Parallel()
 	const delay = time.Second
-	s := startScene(t, closingAfter(delay))
+	s := startScenario(t, closingAfter(delay))
 	for name, end := range endings {
-		conn := s.signIn(t, acme)
+		conn := s.authenticate(t, acme)
 		testbed.Must(t, produce(conn))
 		start := time.Now()
 		testbed.Must(t, end(conn))
@@ -88,21 +90,21 @@ var endings = map[string]func(*testbed.Conn) error{
 	"a short life": (*testbed.Conn).CloseWrite,
 }
 
-func TestACloseThatIsItselfTheMessageDoesNotWait(t *testing.T) {
+func TestACloseThatTheClientMustNoticeIsNotDelayed(t *testing.T) {
 	t.Parallel()
-	for name, cause := range map[string]func(*testing.T, *scene, *testbed.Conn){
-		"a refused write with acks=0": func(t *testing.T, _ *scene, conn *testbed.Conn) {
+	for name, cause := range map[string]func(*testing.T, *scenario, *testbed.Conn){
+		"a refused write with acks=0": func(t *testing.T, _ *scenario, conn *testbed.Conn) {
 			request := writeTo(hiddenTopic)
 			request.Acks = 0
 			testbed.Must(t, conn.Send(request))
 		},
-		"a kick": func(t *testing.T, s *scene, _ *testbed.Conn) { s.operate(t, "kick", "--username", acme.Username) },
-		"a stop": func(_ *testing.T, s *scene, _ *testbed.Conn) { s.gateway.Stop() },
+		"a kick": func(t *testing.T, s *scenario, _ *testbed.Conn) { s.runCommand(t, "kick", "--username", acme.Username) },
+		"a stop": func(_ *testing.T, s *scenario, _ *testbed.Conn) { s.gateway.Stop() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := startScene(t, closingAfter(forever))
-			conn := s.signIn(t, acme)
+			s := startScenario(t, closingAfter(forever))
+			conn := s.authenticate(t, acme)
 			testbed.Must(t, produce(conn))
 			cause(t, s, conn)
 			if rest := conn.AwaitClose(t); len(rest) > 0 {
@@ -112,10 +114,10 @@ func TestACloseThatIsItselfTheMessageDoesNotWait(t *testing.T) {
 	}
 }
 
-func TestAClientThatEndsALongLivedConnectionIsNotHeld(t *testing.T) {
+func TestALongLivedConnectionThatTheClientEndsHasNoCloseDelay(t *testing.T) {
 	t.Parallel()
 	const shortLived = 5 * time.Second
-	conn := startScene(t, closingAfter(forever)).signIn(t, acme)
+	conn := startScenario(t, closingAfter(forever)).authenticate(t, acme)
 	testbed.MustAsk[*kmsg.MetadataResponse](t, conn, testbed.MetadataRequest(version))
 	time.Sleep(shortLived)
 
@@ -125,9 +127,9 @@ func TestAClientThatEndsALongLivedConnectionIsNotHeld(t *testing.T) {
 
 func TestAWriteWithNoAcksEndsTheCloseDelay(t *testing.T) {
 	t.Parallel()
-	conn := startScene(t, closingAfter(forever)).signIn(t, acme)
+	conn := startScenario(t, closingAfter(forever)).authenticate(t, acme)
 	testbed.Must(t, endings["a malformed frame"](conn))
-	wantHeld(t, conn)
+	wantOpenAndSilent(t, conn)
 
 	request := writeTo(virtualTopic)
 	request.Acks = 0
@@ -138,8 +140,8 @@ func TestAWriteWithNoAcksEndsTheCloseDelay(t *testing.T) {
 func TestAWriterWithNoAcksSeesTheCloseBeforeASlowBrokerHasTakenItsWrites(t *testing.T) {
 	t.Parallel()
 	const writes = 10
-	s := startScene(t, closingAfter(forever))
-	conn := s.signIn(t, acme)
+	s := startScenario(t, closingAfter(forever))
+	conn := s.authenticate(t, acme)
 	testbed.Must(t, produce(conn))
 	resume := s.cluster.StopReading()
 	request := writeTo(virtualTopic)

@@ -14,52 +14,52 @@ import (
 func TestPerSubLimitIsExactAcrossWorkersAndOneTooManyTriesAgain(t *testing.T) {
 	t.Parallel()
 	const limit = 7
-	s := startScene(t, testbed.Object{
+	s := startScenario(t, testbed.Object{
 		"connection": testbed.Object{"perSubLimit": limit, "closeDelayMs": 100, "closeJitterMs": 0},
-		// If a refusal counted as a failed sign-in, the first would lock the username for the rest of the test.
+		// If a refusal counted as a failed authentication, the first would lock the username for the rest of the test.
 		"authentication": testbed.Object{"maxRetries": 0, "lockoutPeriod": forever.Seconds()},
 	})
 
-	// Envoy deals connections out evenly among its workers.
-	seated := slices.DeleteFunc(together(6*limit, func(i int) *testbed.Conn {
+	// Envoy spreads connections evenly among its workers.
+	connected := slices.DeleteFunc(concurrently(6*limit, func(i int) *testbed.Conn {
 		conn := s.connect(t, []testbed.Host{home, office}[i%2])
 		if conn.Authenticate(acme, 1) != nil || produce(conn) != nil {
 			return nil
 		}
 		return conn
 	}), func(conn *testbed.Conn) bool { return conn == nil })
-	if len(seated) != limit {
-		t.Fatalf("%d connections were served, want %d", len(seated), limit)
+	if len(connected) != limit {
+		t.Fatalf("%d connections were served, want %d", len(connected), limit)
 	}
 	s.wantServed(t, home, globex)
 
 	outcome := make(chan error, 1)
-	s.client(t, stranger, acme).Produce(testbed.Context(t), &kgo.Record{}, func(_ *kgo.Record, err error) { outcome <- err })
+	s.client(t, otherHost, acme).Produce(testbed.Context(t), &kgo.Record{}, func(_ *kgo.Record, err error) { outcome <- err })
 	select {
 	case err := <-outcome:
-		t.Fatalf("with every place taken, a write ended with %v", err)
+		t.Fatalf("with every connection slot taken, a write ended with %v", err)
 	case <-time.After(time.Second):
 	}
-	for _, conn := range seated {
+	for _, conn := range connected {
 		testbed.Must(t, conn.Close())
 	}
 	testbed.Must(t, <-outcome)
 }
 
-func TestAChurnersSignInsWaitAndNobodyElsesDo(t *testing.T) {
+func TestOnlyAChurningClientsAuthenticationIsDelayed(t *testing.T) {
 	t.Parallel()
-	const budget, mostVisits = 30, 100
-	s := startScene(t, closingAfter(forever))
-	steady := s.signIn(t, acme)
+	const budget, maxVisits = 30, 100
+	s := startScenario(t, closingAfter(forever))
+	steady := s.authenticate(t, acme)
 
 	// Each visit is a new client that writes one record.
 	visits := 0
-	for visits < mostVisits && s.writesSoon(t, home) {
+	for visits < maxVisits && s.writesSoon(t, home) {
 		visits++
 	}
 	t.Logf("the churner was stopped after %d visits", visits)
 	// A franz-go client opens up to three connections for one write.
-	if visits < budget/3 || visits == mostVisits {
+	if visits < budget/3 || visits == maxVisits {
 		t.Fatalf("want it stopped once it has made %d connections", budget)
 	}
 
@@ -68,9 +68,10 @@ func TestAChurnersSignInsWaitAndNobodyElsesDo(t *testing.T) {
 	s.wantServed(t, home, globex)
 }
 
-func (s *scene) writesSoon(t *testing.T, from testbed.Host) bool {
+func (s *scenario) writesSoon(t *testing.T, from testbed.Host) bool {
 	t.Helper()
-	client, outcome := s.client(t, from, acme), make(chan error, 1)
+	client := s.client(t, from, acme)
+	outcome := make(chan error, 1)
 	defer client.Close()
 	client.Produce(t.Context(), &kgo.Record{}, func(_ *kgo.Record, err error) { outcome <- err })
 	select {
@@ -82,13 +83,13 @@ func (s *scene) writesSoon(t *testing.T, from testbed.Host) bool {
 	}
 }
 
-func TestAChurnerGetsThroughAfterTheCloseDelay(t *testing.T) {
+func TestAChurningClientIsAdmittedAfterTheCloseDelay(t *testing.T) {
 	t.Parallel()
 	const delay = time.Second
-	s := startScene(t, closingAfter(delay))
+	s := startScenario(t, closingAfter(delay))
 	testbed.Eventually(t, func() error {
 		start := time.Now()
-		testbed.Must(t, s.visit(home, acme))
+		testbed.Must(t, s.writeOnce(home, acme))
 		if time.Since(start) < delay {
 			return errors.New("no visit has been slowed")
 		}
@@ -96,16 +97,17 @@ func TestAChurnerGetsThroughAfterTheCloseDelay(t *testing.T) {
 	})
 }
 
-// A slowed sign-in would wait for ever here, and no client gives up on one. The clients share one subscription and one address.
+// A slowed authentication would wait for ever here, and no client gives up on one. The clients share one subscription and one address.
 func TestFiveHundredHealthyClientsReconnectUnslowedAfterARestart(t *testing.T) {
-	s := startScene(t, closingAfter(forever))
+	s := startScenario(t, closingAfter(forever))
 	clients := make([]*kgo.Client, 500)
 	for i := range clients {
 		clients[i] = s.client(t, home, acme, kgo.RequestTimeoutOverhead(testbed.Timeout))
 	}
 	allWrite := func() {
-		ctx, start := testbed.Context(t), time.Now()
-		testbed.Must(t, errors.Join(together(len(clients), func(i int) error { return clients[i].ProduceSync(ctx, &kgo.Record{}).FirstErr() })...))
+		ctx := testbed.Context(t)
+		start := time.Now()
+		testbed.Must(t, errors.Join(concurrently(len(clients), func(i int) error { return clients[i].ProduceSync(ctx, &kgo.Record{}).FirstErr() })...))
 		t.Logf("all had written after %v", time.Since(start))
 	}
 

@@ -15,7 +15,7 @@ import (
 func TestEachEnvironmentVariableOverridesTheFileUnderEnvoyC(t *testing.T) {
 	t.Parallel()
 	const delay, backoff = time.Second, 500 * time.Millisecond
-	s := planScene(t, testbed.Object{
+	s := planScenario(t, testbed.Object{
 		"connection":     testbed.Object{"closeDelayMs": forever.Milliseconds(), "closeJitterMs": forever.Milliseconds(), "perSubLimit": 100},
 		"authentication": testbed.Object{"maxRetries": 100, "retryBackoffMs": 0, "lockoutPeriod": 0},
 		"request":        testbed.Object{"maxSizeBytes": 100 * sizeLimit},
@@ -30,12 +30,12 @@ func TestEachEnvironmentVariableOverridesTheFileUnderEnvoyC(t *testing.T) {
 	wantError(t, "an oversized record", s.writerOfSizes(t)(2*sizeLimit), kerr.MessageTooLarge)
 
 	start := time.Now()
-	s.fail(t, stranger, 1)
-	wantAtLeast(t, "a failed sign-in", start, backoff)
-	wantError(t, "a locked username", s.visit(stranger, acme), kerr.SaslAuthenticationFailed)
+	s.fail(t, otherHost, 1)
+	wantAtLeast(t, "a failed authentication", start, backoff)
+	wantError(t, "a locked username", s.writeOnce(otherHost, acme), kerr.SaslAuthenticationFailed)
 
 	for range 4 {
-		testbed.Must(t, produce(s.signIn(t, globex)))
+		testbed.Must(t, produce(s.authenticate(t, globex)))
 	}
 	start = time.Now()
 	wantError(t, "one connection too many", s.connect(t, home).Authenticate(globex, 1), io.EOF)
@@ -44,7 +44,7 @@ func TestEachEnvironmentVariableOverridesTheFileUnderEnvoyC(t *testing.T) {
 
 func TestABadEnvironmentVariableStopsEnvoyAndIsNamed(t *testing.T) {
 	t.Parallel()
-	s := planScene(t, testbed.Object{})
+	s := planScenario(t, testbed.Object{})
 	s.config.Env = []string{"CONNECTION_CLOSE_DELAY_MS=8s"}
 	if log := testbed.FailRendered(t, s.config); !strings.Contains(log, "CONNECTION_CLOSE_DELAY_MS") {
 		t.Errorf("the log does not name the variable:\n%s", log)

@@ -17,7 +17,7 @@ import (
 func TestLibrdkafkaLosesNoWriteWithNoAcksAtAConnectionLimit(t *testing.T) {
 	t.Parallel()
 	const limit, records = 3, 100
-	s := planScene(t, testbed.Object{"connection": testbed.Object{"perSubLimit": limit, "closeDelayMs": 500, "closeJitterMs": 0}})
+	s := planScenario(t, testbed.Object{"connection": testbed.Object{"perSubLimit": limit, "closeDelayMs": 500, "closeJitterMs": 0}})
 	s.cluster = testbed.StartFake(t, 2, kfake.SeedTopics(2, sourceTopic))
 	for broker := range int32(2) {
 		testbed.Must(t, s.cluster.MoveTopicPartition(sourceTopic, broker, broker))

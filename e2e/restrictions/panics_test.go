@@ -13,10 +13,11 @@ import (
 )
 
 func TestEnvoyGoesOnServingAfterAPanic(t *testing.T) {
-	module, orders := filepath.Join(t.TempDir(), "libheadgate.so"), t.TempDir()
+	module := filepath.Join(t.TempDir(), "libheadgate.so")
+	orders := t.TempDir()
 	testbed.Output(t, "go", "build", "-tags", "panics", "-buildmode=c-shared", "-o", module, "../../envoy/module")
 	order := func(name string) { testbed.Must(t, os.WriteFile(filepath.Join(orders, name), nil, 0o600)) }
-	s := planScene(t, closingAfter(0))
+	s := planScenario(t, closingAfter(0))
 	s.config.Env = []string{"HEADGATE_TEST_PANICS=" + orders}
 	wantPanics := func(t *testing.T, want int) {
 		t.Helper()
@@ -36,7 +37,7 @@ func TestEnvoyGoesOnServingAfterAPanic(t *testing.T) {
 			}
 		}
 	})
-	steady := s.signIn(t, acme)
+	steady := s.authenticate(t, acme)
 
 	t.Run("in the directory's first refresh", func(t *testing.T) {
 		wantPanics(t, 1)
@@ -44,18 +45,18 @@ func TestEnvoyGoesOnServingAfterAPanic(t *testing.T) {
 	})
 	t.Run("in a hook", func(t *testing.T) {
 		order("hook")
-		if s.visit(home, acme) == nil {
+		if s.writeOnce(home, acme) == nil {
 			t.Error("the connection that panicked was served")
 		}
 		wantPanics(t, 2)
 		testbed.Must(t, produce(steady))
-		testbed.Must(t, s.visit(home, acme))
+		testbed.Must(t, s.writeOnce(home, acme))
 	})
 	t.Run("in the loop that logs events", func(t *testing.T) {
 		const message = "refused a client's credentials"
 		order(message)
 		for range 2 {
-			wantError(t, "a wrong password", s.visit(stranger, guess), kerr.SaslAuthenticationFailed)
+			wantError(t, "a wrong password", s.writeOnce(otherHost, guess), kerr.SaslAuthenticationFailed)
 		}
 		wantPanics(t, 3)
 		testbed.Eventually(t, func() error {

@@ -28,10 +28,11 @@ var headers = map[string]header{
 	},
 }
 
-// startProxiedScene has two brokers, of which broker 1 leads. Its gateway advertises ports that nothing is bound to.
-func startProxiedScene(t *testing.T) (s *scene, advertised testbed.Ports) {
+// startProxiedScenario has two brokers, of which broker 1 leads. Its gateway advertises ports that nothing is bound to.
+func startProxiedScenario(t *testing.T) (s *scenario, advertised testbed.Ports) {
 	t.Helper()
-	s, advertised = planScene(t, closingAfter(0)).allowOnly(home), testbed.NewPorts(t)
+	s = planScenario(t, closingAfter(0)).allowOnly(home)
+	advertised = testbed.NewPorts(t)
 	s.cluster.AddBroker(1)
 	testbed.Must(t, s.cluster.MoveTopicPartition(sourceTopic, 0, 1))
 	s.config.Listener = testbed.With(s.back.ListenerBehind(advertised), testbed.TrustProxy())
@@ -48,23 +49,23 @@ func (h header) connect(t *testing.T, peer, client testbed.Host, dialled, addres
 
 func TestATrustedHeaderGivesTheClientsAddressAndThePortStillChoosesTheBroker(t *testing.T) {
 	t.Parallel()
-	s, advertised := startProxiedScene(t)
+	s, advertised := startProxiedScenario(t)
 	for name, header := range headers {
 		for broker, want := range []error{kerr.NotLeaderForPartition, nil} {
 			conn := header.connect(t, testbed.ProxyHost, home, advertised.Broker(int32(broker)), s.back.Broker(int32(broker)))
 			testbed.Must(t, conn.Authenticate(acme, 1))
 			wantError(t, fmt.Sprint(name, ": a write to broker ", broker), produce(conn), want)
 		}
-		conn := header.connect(t, testbed.ProxyHost, stranger, advertised.Bootstrap(), s.back.Bootstrap())
+		conn := header.connect(t, testbed.ProxyHost, otherHost, advertised.Bootstrap(), s.back.Bootstrap())
 		wantError(t, name+": a client outside allowFrom", conn.Authenticate(acme, 1), kerr.SaslAuthenticationFailed)
 	}
 }
 
 func TestAHeaderFromAnUntrustedPeerGetsNoAnswer(t *testing.T) {
 	t.Parallel()
-	s, advertised := startProxiedScene(t)
+	s, advertised := startProxiedScenario(t)
 	for name, header := range headers {
-		conn := header.connect(t, stranger, home, advertised.Bootstrap(), s.back.Bootstrap())
+		conn := header.connect(t, otherHost, home, advertised.Bootstrap(), s.back.Bootstrap())
 		testbed.Must(t, conn.Send(&kmsg.ApiVersionsRequest{}))
 		if answer := conn.AwaitClose(t); len(answer) > 0 {
 			t.Errorf("%s: got %q", name, answer)

@@ -15,13 +15,13 @@ const (
 	messagesPerSecond = 100
 	records           = 300
 	batchRecords      = 10
-	// leastTime allows for the unused rate that is kept, and for a last batch on each connection that is not paid for yet.
-	leastTime = 2 * time.Second
+	// minTime allows for the unused rate that is kept, and for a last batch on each connection that is not charged yet.
+	minTime = 2 * time.Second
 )
 
-func startSceneWithQuota(t *testing.T) *scene {
+func startScenarioWithQuota(t *testing.T) *scenario {
 	t.Helper()
-	s := planScene(t, testbed.Object{})
+	s := planScenario(t, testbed.Object{})
 	s.config.Quotas = map[string]testbed.Object{virtualTopic: {"messagesPerSecond": messagesPerSecond}}
 	return s.start(t, testbed.Run)
 }
@@ -41,24 +41,26 @@ func writeBatches(t *testing.T, client *kgo.Client, batches int) (err error) {
 func TestASubscriptionsConnectionsShareItsQuota(t *testing.T) {
 	t.Parallel()
 	const producers = 3
-	s, start := startSceneWithQuota(t), time.Now()
-	testbed.Must(t, errors.Join(together(producers, func(int) error {
+	s := startScenarioWithQuota(t)
+	start := time.Now()
+	testbed.Must(t, errors.Join(concurrently(producers, func(int) error {
 		return writeBatches(t, s.client(t, home, acme), records/batchRecords/producers)
 	})...))
-	wantAtLeast(t, "producing", start, leastTime)
+	wantAtLeast(t, "producing", start, minTime)
 
-	consumer, start := s.client(t, home, acme, kgo.ConsumeTopics(virtualTopic)), time.Now()
+	consumer := s.client(t, home, acme, kgo.ConsumeTopics(virtualTopic))
+	start = time.Now()
 	for read := 0; read < records; {
 		fetches := consumer.PollFetches(testbed.Context(t))
 		testbed.Must(t, fetches.Err())
 		read += fetches.NumRecords()
 	}
-	wantAtLeast(t, "consuming", start, leastTime)
+	wantAtLeast(t, "consuming", start, minTime)
 }
 
 func TestAProducerOverItsQuotaIsToldAThrottleTime(t *testing.T) {
 	t.Parallel()
-	conn := startSceneWithQuota(t).signIn(t, acme)
+	conn := startScenarioWithQuota(t).authenticate(t, acme)
 	batch := testbed.Batch(make([][]byte, 20*messagesPerSecond)...)
 
 	response := testbed.MustAsk[*kmsg.ProduceResponse](t, conn, testbed.ProduceRequest(version, testbed.Topic{Name: virtualTopic}, 0, batch))
@@ -68,14 +70,15 @@ func TestAProducerOverItsQuotaIsToldAThrottleTime(t *testing.T) {
 	}
 }
 
-func TestWritesWithAcks0AreHeldToTheQuotaAndNoneIsLostWhenTheProducerLeaves(t *testing.T) {
+func TestWritesWithAcks0AreThrottledAndNoneIsLostWhenTheProducerLeaves(t *testing.T) {
 	t.Parallel()
-	s, start := startSceneWithQuota(t), time.Now()
+	s := startScenarioWithQuota(t)
+	start := time.Now()
 	producer := s.client(t, home, acme, kgo.DisableIdempotentWrite(), kgo.RequiredAcks(kgo.NoAck()))
 
 	testbed.Must(t, writeBatches(t, producer, records/batchRecords))
 	producer.Close()
 
 	s.awaitStored(t, records)
-	wantAtLeast(t, "storing", start, leastTime)
+	wantAtLeast(t, "storing", start, minTime)
 }

@@ -16,7 +16,7 @@ const sizeLimit = 64 << 10
 
 func TestAnOversizedProduceFailsInTheApplicationAndReachesNoBroker(t *testing.T) {
 	t.Parallel()
-	s := startScene(t, testbed.Object{"request": testbed.Object{"maxSizeBytes": sizeLimit}})
+	s := startScenario(t, testbed.Object{"request": testbed.Object{"maxSizeBytes": sizeLimit}})
 	write := s.writerOfSizes(t)
 
 	wantError(t, "an oversized record", write(10*sizeLimit), kerr.MessageTooLarge)
@@ -27,7 +27,7 @@ func TestAnOversizedProduceFailsInTheApplicationAndReachesNoBroker(t *testing.T)
 	s.awaitStored(t, 1)
 }
 
-func (s *scene) writerOfSizes(t *testing.T) func(size int) error {
+func (s *scenario) writerOfSizes(t *testing.T) func(size int) error {
 	t.Helper()
 	client := s.client(t, home, acme, kgo.ProducerBatchCompression(kgo.NoCompression()))
 	return func(size int) error {
@@ -35,7 +35,7 @@ func (s *scene) writerOfSizes(t *testing.T) func(size int) error {
 	}
 }
 
-func TestALoopOnWhatIsRefusedIsSlowedStepByStepAndCostsTheBrokersNothing(t *testing.T) {
+func TestRepeatedRefusalsAreSlowedStepByStepAndReachNoBroker(t *testing.T) {
 	t.Parallel()
 	for name, refused := range map[string]struct {
 		ask  func(*testing.T, *testbed.Conn) error
@@ -57,8 +57,8 @@ func TestALoopOnWhatIsRefusedIsSlowedStepByStepAndCostsTheBrokersNothing(t *test
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := startScene(t, testbed.Object{})
-			conn := s.signIn(t, acme)
+			s := startScenario(t, testbed.Object{})
+			conn := s.authenticate(t, acme)
 			relayed := s.countRelayed()
 
 			// Twenty are free, and each one more adds 25 ms.
@@ -79,13 +79,13 @@ func TestALoopOnWhatIsRefusedIsSlowedStepByStepAndCostsTheBrokersNothing(t *test
 
 func TestARealClientIsToldThatATopicIsRefused(t *testing.T) {
 	t.Parallel()
-	client := startScene(t, testbed.Object{}).client(t, home, acme)
+	client := startScenario(t, testbed.Object{}).client(t, home, acme)
 	err := client.ProduceSync(testbed.Context(t), &kgo.Record{Topic: hiddenTopic}).FirstErr()
 	wantError(t, "a write", err, kerr.TopicAuthorizationFailed)
 }
 
-// countRelayed counts from now on what the broker is asked, but for the gateway's own questions about the cluster.
-func (s *scene) countRelayed() func() int {
+// countRelayed counts from now on what the broker is asked, except the requests of the gateway's own directory.
+func (s *scenario) countRelayed() func() int {
 	var relayed atomic.Int64
 	s.cluster.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
 		metadata, _ := request.(*kmsg.MetadataRequest)

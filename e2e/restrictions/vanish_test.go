@@ -16,12 +16,13 @@ import (
 func TestAClientThatVanishesWithAnAnswerOnItsWayLosesItsSlot(t *testing.T) {
 	t.Parallel()
 	const timeout = 2 * time.Second
-	s := planScene(t, closingAfter(forever))
+	s := planScenario(t, closingAfter(forever))
 	s.gateway = testbed.RunEdited(t, s.config, func(listener testbed.Object) {
 		testbed.Dig[testbed.Object](t, listener, "socket_options", 0)["int_value"] = timeout.Milliseconds()
 	})
 	// Both go straight to the gateway, since nginx would acknowledge for them.
-	quiet, vanishing := home.Connect(t, s.back.Broker(0), nil), home.Connect(t, s.back.Broker(0), nil)
+	quiet := home.Connect(t, s.back.Broker(0), nil)
+	vanishing := home.Connect(t, s.back.Broker(0), nil)
 	testbed.Must(t, quiet.Authenticate(acme, 1))
 	testbed.Must(t, vanishing.Authenticate(globex, 1))
 

@@ -27,7 +27,7 @@ func readFile(t *testing.T, path string) string {
 
 func TestTheFluentdPluginsSampleGoesBothWaysUnderEachPattern(t *testing.T) {
 	const sample, copies = `{"city":"santa clara","state":"ca","country":"us"}`, 10
-	s := newScene(t)
+	s := newScenario(t)
 	folder, err := filepath.Abs("../../examples/schemas")
 	testbed.Must(t, err)
 	var sendJSON, readAvro, sendAvro, readJSON []object
@@ -62,7 +62,7 @@ func TestTheFluentdPluginsSampleGoesBothWaysUnderEachPattern(t *testing.T) {
 	s.start()
 
 	s.python(s.throughGateway(), sendJSON...)
-	if diff := cmp.Diff(want.String(), s.python(straight(), append(readAvro, sendAvro...)...)); diff != "" {
+	if diff := cmp.Diff(want.String(), s.python(directToKafka(), append(readAvro, sendAvro...)...)); diff != "" {
 		t.Errorf("the deserializer, straight from Kafka (-want +got):\n%s", diff)
 	}
 	if codec := s.stored("test_address2-by-file", 1)[0].Attrs.CompressionType(); codec != uint8(kgo.CodecSnappy) {
@@ -75,7 +75,7 @@ func TestTheFluentdPluginsSampleGoesBothWaysUnderEachPattern(t *testing.T) {
 }
 
 func TestAStockSerializerAndDeserializerWorkUnderAVirtualName(t *testing.T) {
-	s := newScene(t)
+	s := newScenario(t)
 	s.register(s.subject, person)
 	s.register(s.subject, agedPerson)
 	hidden := object{"redact": []object{{"path": "$.name", "hash": object{"key": testbed.Secret(t, hashKey)}}}}

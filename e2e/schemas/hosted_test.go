@@ -17,12 +17,12 @@ func TestARegistryTakesATokenOrAClientCertificate(t *testing.T) {
 	const token = "a-token-of-the-registry"
 	hasToken := func(request *http.Request) bool { return request.Header.Get("Authorization") == "Bearer "+token }
 	for name, c := range map[string]struct {
-		settings func(*scene) object
+		settings func(*scenario) object
 		admits   func(*http.Request) bool
 	}{
-		"bearerToken": {func(s *scene) object { return object{"bearerToken": testbed.Secret(s, token)} }, hasToken},
+		"bearerToken": {func(s *scenario) object { return object{"bearerToken": testbed.Secret(s, token)} }, hasToken},
 		"oauth": {
-			func(s *scene) object {
+			func(s *scenario) object {
 				grant := object{"tokenUrl": s.startProvider(token), "clientId": "gateway", "clientSecret": testbed.Secret(s, testbed.Password("gateway"))}
 				return object{"oauth": grant, "logicalCluster": "lsrc-1", "identityPoolId": "pool-1"}
 			},
@@ -31,27 +31,27 @@ func TestARegistryTakesATokenOrAClientCertificate(t *testing.T) {
 			},
 		},
 		"cert": {
-			func(*scene) object { return cluster.Authority.Settings("gateway") },
+			func(*scenario) object { return cluster.Authority.Settings("gateway") },
 			func(request *http.Request) bool { return len(request.TLS.VerifiedChains) > 0 },
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t)
+			s := newScenario(t)
 			s.admits = c.admits
 			withKey := s.config.Registries["hosted"].(object)
 			s.config.Registries["hosted"] = testbed.With(object{"url": withKey["url"], "ca": withKey["ca"]}, c.settings(s))
 			s.startTranscoding(nil)
 			testbed.Must(t, s.send(s.client(), asJSON("ada")))
 			s.want(s.read(s.reader(), 1), "0 "+asJSON("ada"))
-			s.wantFaults()
+			s.wantValidateErrors()
 			s.config.Registries["hosted"] = withKey
-			s.wantFaults("denies the gateway")
+			s.wantValidateErrors("denies the gateway")
 		})
 	}
 }
 
 // startProvider returns the URL at which the gateway's client secret is good for a token.
-func (s *scene) startProvider(token string) string {
+func (s *scenario) startProvider(token string) string {
 	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		if client, secret, _ := request.BasicAuth(); secret != testbed.Password(client) {
 			w.WriteHeader(http.StatusUnauthorized)
@@ -65,8 +65,8 @@ func (s *scene) startProvider(token string) string {
 }
 
 func TestConfluentCloudsGUIDsAreKnown(t *testing.T) {
-	s := newScene(t)
-	id := s.useStandIn().add(s.subject, object{"schema": person})
+	s := newScenario(t)
+	id := s.useFakeRegistry().add(s.subject, object{"schema": person})
 	s.publish(people, s.schema(nil), s.schema(object{"as": "json"}), nil)
 	s.start()
 	record := &kgo.Record{Value: []byte("\x06ada"), Headers: []kgo.RecordHeader{{Key: "__value_schema_id", Value: guidHeader(id)}}}

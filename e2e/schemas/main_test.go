@@ -21,7 +21,7 @@ var (
 	cluster     *testbed.Kafka
 	registry    *sr.Client
 	registryURL string
-	// registering is held for each write, since the registry's embedded database fails those that meet.
+	// registering is held for each write, since the registry's embedded database fails concurrent writes.
 	registering sync.Mutex
 )
 

@@ -24,8 +24,9 @@ func TestAllButTheValueIsPreservedUnderEveryCodec(t *testing.T) {
 		Time       int64
 		Codec      uint8
 	}
-	s := newScene(t)
-	id, name := s.startTranscoding(nil), strings.Repeat("compressible ", 200)
+	s := newScenario(t)
+	id := s.startTranscoding(nil)
+	name := strings.Repeat("compressible ", 200)
 	var seen, stored []facts
 	for number, codec := range []kgo.CompressionCodec{kgo.NoCompression(), kgo.GzipCompression(), kgo.SnappyCompression(), kgo.Lz4Compression(), kgo.ZstdCompression()} {
 		then := time.Now().Add(-time.Hour)
@@ -59,33 +60,35 @@ func TestAllButTheValueIsPreservedUnderEveryCodec(t *testing.T) {
 }
 
 func TestABadRecordRefusesItsBatchAndTheProducerGoesOn(t *testing.T) {
-	s := newScene(t)
+	s := newScenario(t)
 	s.startTranscoding(nil)
 	producer := s.client(kgo.ProducerLinger(time.Second))
 	testbed.Must(t, s.send(producer, asJSON("first")))
 	if err := s.send(producer, asJSON("innocent"), `{"name":7}`); !errors.Is(err, kerr.InvalidRecord) {
 		t.Fatalf("got %v, want the batch refused", err)
 	}
-	// franz-go does not pass on the answer's words.
+	// franz-go does not pass on the response's error message.
 	request := testbed.ProduceRequest(12, testbed.Topic{Name: people}, 0, testbed.Batch([]byte(asJSON("innocent")), []byte(`{"name":7}`)))
 	metadata, err := testbed.MetadataRequest(12, people).RequestWith(testbed.Context(t), producer)
 	testbed.Must(t, err)
 	request.Topics[0].TopicID = metadata.Topics[0].TopicID
 	answer, err := request.RequestWith(testbed.Context(t), producer.Broker(1))
 	testbed.Must(t, err)
-	if blamed := answer.Topics[0].Partitions[0].ErrorRecords; len(blamed) != 1 || blamed[0].RelativeOffset != 1 || !strings.HasPrefix(*blamed[0].ErrorMessage, "$.name") {
-		t.Errorf("got %+v, want the second record and its field named", blamed)
+	if rejected := answer.Topics[0].Partitions[0].ErrorRecords; len(rejected) != 1 || rejected[0].RelativeOffset != 1 || !strings.HasPrefix(*rejected[0].ErrorMessage, "$.name") {
+		t.Errorf("got %+v, want the second record and its field named", rejected)
 	}
 	testbed.Must(t, s.send(producer, asJSON("next")))
 	s.want(s.read(s.reader(), 2), "0 "+asJSON("first"), "1 "+asJSON("next"))
 }
 
 func TestOnlyWholeValuesOfTheSubjectAreValid(t *testing.T) {
-	s := newScene(t)
-	id, foreign := s.register(s.subject, person), s.register(s.subject+"-other", `"string"`)
+	s := newScenario(t)
+	id := s.register(s.subject, person)
+	foreign := s.register(s.subject+"-other", `"string"`)
 	s.publish(people, s.schema(nil), nil, nil)
 	s.start()
-	producer, good := s.client(), asAvro(id, "ada")
+	producer := s.client()
+	good := asAvro(id, "ada")
 	for _, bad := range []string{asJSON("ada"), asAvro(foreign, "ada"), good[:len(good)-1], good + "x", asAvro(id, "\xff")} {
 		if err := s.send(producer, bad); !errors.Is(err, kerr.InvalidRecord) {
 			t.Errorf("%q: got %v, want it refused", bad, err)
@@ -97,7 +100,7 @@ func TestOnlyWholeValuesOfTheSubjectAreValid(t *testing.T) {
 }
 
 func TestWhatIsNotAvroIsMarkedOrWithheldAtItsOffset(t *testing.T) {
-	s := newScene(t)
+	s := newScenario(t)
 	id := s.register(s.subject, person)
 	s.publish(people, s.schema(object{"from": "json", "formatAsJsonWhenEncodeFailed": true}), s.schema(object{"as": "json"}), nil)
 	s.start()
@@ -112,7 +115,7 @@ func TestWhatIsNotAvroIsMarkedOrWithheldAtItsOffset(t *testing.T) {
 }
 
 func TestTransactionsCommitAndAbort(t *testing.T) {
-	s := newScene(t)
+	s := newScenario(t)
 	s.startTranscoding(nil)
 	producer := s.client(kgo.TransactionalID("writer"))
 	for i, end := range []kgo.TransactionEndTry{kgo.TryCommit, kgo.TryAbort, kgo.TryCommit} {
@@ -125,7 +128,7 @@ func TestTransactionsCommitAndAbort(t *testing.T) {
 }
 
 func TestCompactionsGapsArePreserved(t *testing.T) {
-	s := newScene(t)
+	s := newScenario(t)
 	s.startTranscoding(map[string]*string{"cleanup.policy": new("compact"), "min.cleanable.dirty.ratio": new("0"), "segment.ms": new("1000")})
 	producer := s.client(kgo.ProducerLinger(time.Second))
 	// Each batch is a minute younger than the one before, so it starts a new segment and leaves that one to the cleaner.
@@ -152,7 +155,7 @@ func TestCompactionsGapsArePreserved(t *testing.T) {
 }
 
 // worker is a member of a share group of its own, which starts at the first record of people.
-func (s *scene) worker() *kgo.Client {
+func (s *scenario) worker() *kgo.Client {
 	response, err := (&kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
 		ResourceType: kmsg.ConfigResourceTypeGroupConfig, ResourceName: "hg." + user + "." + s.subject,
 		Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{
@@ -165,7 +168,7 @@ func (s *scene) worker() *kgo.Client {
 }
 
 func TestAShareConsumerGetsRedactedJSON(t *testing.T) {
-	s := newScene(t)
+	s := newScenario(t)
 	id := s.register(s.subject, person)
 	hidden := object{"redact": []object{{"path": "$.name", "replace": "someone"}, {"key": true, "replace": "-"}, {"header": "email", "replace": "?"}}}
 	s.publish(people, nil, testbed.With(s.schema(object{"as": "json"}), hidden), nil)

@@ -15,8 +15,8 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// awaitRefusals returns when the gateway has met the outage twice, and so has had its chance to act on it wrongly.
-func (s *scene) awaitRefusals() {
+// awaitRefusals returns after two of the gateway's calls have failed, by when a wrong reaction to the first would have shown.
+func (s *scenario) awaitRefusals() {
 	testbed.Eventually(s, func() error {
 		if s.refused.Load() < 2 {
 			return errors.New("the gateway has not asked twice")
@@ -26,12 +26,13 @@ func (s *scene) awaitRefusals() {
 }
 
 func TestProducersRetryThroughAnOutageWithNoFallback(t *testing.T) {
-	s := newScene(t)
+	s := newScenario(t)
 	id := s.register(s.subject, person)
 	s.publish(people, s.schema(object{"from": "json", "formatAsJsonWhenEncodeFailed": true}), nil, nil)
 	s.down.Store(true)
 	s.start()
-	producer, outcome := s.client(), make(chan error, 1)
+	producer := s.client()
+	outcome := make(chan error, 1)
 	producer.Produce(testbed.Context(t), kgo.StringRecord(asJSON("early")), func(_ *kgo.Record, err error) { outcome <- err })
 	s.awaitRefusals()
 	if len(outcome) > 0 {
@@ -45,9 +46,9 @@ func TestProducersRetryThroughAnOutageWithNoFallback(t *testing.T) {
 }
 
 func TestConsumersWaitOutAnOutageAndLoseNothing(t *testing.T) {
-	for name, open := range map[string]func(*scene) *kgo.Client{"Fetch": func(s *scene) *kgo.Client { return s.reader() }, "ShareFetch": (*scene).worker} {
+	for name, open := range map[string]func(*scenario) *kgo.Client{"Fetch": func(s *scenario) *kgo.Client { return s.reader() }, "ShareFetch": (*scenario).worker} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t)
+			s := newScenario(t)
 			id := s.startTranscoding(nil)
 			consumer := open(s)
 			s.store(asAvro(id, "before"))
@@ -72,7 +73,7 @@ func TestConsumersWaitOutAnOutageAndLoseNothing(t *testing.T) {
 }
 
 func TestReferencesAreResolved(t *testing.T) {
-	s := newScene(t)
+	s := newScenario(t)
 	s.register(s.subject+"-part", person)
 	id := s.register(s.subject, `{"type":"record","name":"Badge","fields":[{"name":"holder","type":"Person"}]}`,
 		sr.SchemaReference{Name: "Person", Subject: s.subject + "-part", Version: 1})
@@ -85,13 +86,13 @@ func TestReferencesAreResolved(t *testing.T) {
 }
 
 func TestAnIncompatibleLocalSchemaIsAnErrorThatNamesItsSubject(t *testing.T) {
-	s := newScene(t)
+	s := newScenario(t)
 	s.register(s.subject, person)
 	registering.Lock()
 	set := registry.SetCompatibility(testbed.Context(t), sr.SetCompatibility{Level: sr.CompatBackward}, s.subject)
 	registering.Unlock()
 	testbed.Must(t, set[0].Err)
 	s.publish(people, s.schema(object{"definition": strings.Replace(person, "string", "int", 1)}), nil, nil)
-	s.wantFaults(`incompatible with subject "` + s.subject)
+	s.wantValidateErrors(`incompatible with subject "` + s.subject)
 	s.start().AwaitLog(`incompatible with subject \W+` + s.subject)
 }

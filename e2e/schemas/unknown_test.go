@@ -26,7 +26,7 @@ const (
 )
 
 // storeAmongMadeUpIDs writes records of about 500 bytes straight to the source of people.
-func (s *scene) storeAmongMadeUpIDs(writer *kgo.Client, id, first, count int) {
+func (s *scenario) storeAmongMadeUpIDs(writer *kgo.Client, id, first, count int) {
 	values := make([]string, count)
 	for i := range values {
 		values[i] = asAvro(id, strings.Repeat("x", 500))
@@ -37,11 +37,11 @@ func (s *scene) storeAmongMadeUpIDs(writer *kgo.Client, id, first, count int) {
 	testbed.Must(s, s.send(writer, values...))
 }
 
-func (s *scene) uncompressedWriter() *kgo.Client {
+func (s *scenario) uncompressedWriter() *kgo.Client {
 	return cluster.Client(s, kgo.DefaultProduceTopic(s.source(people)), kgo.ProducerBatchCompression(kgo.NoCompression()))
 }
 
-func (s *scene) wantOnlyMadeUpIDsWithheld(records []*kgo.Record) {
+func (s *scenario) wantOnlyMadeUpIDsWithheld(records []*kgo.Record) {
 	for i, record := range records {
 		if record.Offset != int64(i) || (len(record.Value) == 0) != (i%madeUpEvery == 0) {
 			s.Fatalf("record %d has offset %d, %d bytes and the headers %v", i, record.Offset, len(record.Value), record.Headers)
@@ -51,11 +51,12 @@ func (s *scene) wantOnlyMadeUpIDsWithheld(records []*kgo.Record) {
 
 func TestMadeUpIDsCostAConsumerThatCatchesUpOneWait(t *testing.T) {
 	const count = 90_000
-	for name, open := range map[string]func(*scene) *kgo.Client{"Fetch": func(s *scene) *kgo.Client { return s.reader() }, "ShareFetch": (*scene).worker} {
+	for name, open := range map[string]func(*scenario) *kgo.Client{"Fetch": func(s *scenario) *kgo.Client { return s.reader() }, "ShareFetch": (*scenario).worker} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t)
+			s := newScenario(t)
 			s.storeAmongMadeUpIDs(s.uncompressedWriter(), s.startTranscoding(nil), 0, count)
-			consumer, began := open(s), time.Now()
+			consumer := open(s)
+			began := time.Now()
 			records := s.read(consumer, count)
 			took := time.Since(began)
 			s.wantOnlyMadeUpIDsWithheld(records)
@@ -69,8 +70,10 @@ func TestMadeUpIDsCostAConsumerThatCatchesUpOneWait(t *testing.T) {
 
 func TestMadeUpIDsDoNotMakeAConsumerAtTheEndFallBehind(t *testing.T) {
 	const rounds, each, pause = 100, 2 * madeUpEvery, 100 * time.Millisecond
-	s := newScene(t)
-	id, writer, reader := s.startTranscoding(nil), s.uncompressedWriter(), s.reader()
+	s := newScenario(t)
+	id := s.startTranscoding(nil)
+	writer := s.uncompressedWriter()
+	reader := s.reader()
 	var records []*kgo.Record
 	var longest time.Duration
 	caughtUp := make(chan struct{})
@@ -78,7 +81,8 @@ func TestMadeUpIDsDoNotMakeAConsumerAtTheEndFallBehind(t *testing.T) {
 		defer close(caughtUp)
 		for ctx := testbed.Context(t); len(records) < rounds*each && ctx.Err() == nil; {
 			for _, record := range reader.PollFetches(ctx).Records() {
-				records, longest = append(records, record), max(longest, time.Since(record.Timestamp))
+				records = append(records, record)
+				longest = max(longest, time.Since(record.Timestamp))
 			}
 		}
 	}()
@@ -99,8 +103,9 @@ func TestMadeUpIDsDoNotMakeAConsumerAtTheEndFallBehind(t *testing.T) {
 
 func TestMadeUpIDsInSomeTopicsLeaveAConsumersFetchesToItsOthers(t *testing.T) {
 	const count = 180_000
-	s := newScene(t)
-	good, noisy := asAvro(s.register(s.subject, person), strings.Repeat("x", 500)), []string{"a", "b", "c"}
+	s := newScenario(t)
+	good := asAvro(s.register(s.subject, person), strings.Repeat("x", 500))
+	noisy := []string{"a", "b", "c"}
 	for _, topic := range append(noisy, people) {
 		s.publish(topic, nil, s.schema(object{"as": "json"}), nil)
 	}
@@ -121,7 +126,8 @@ func TestMadeUpIDsInSomeTopicsLeaveAConsumersFetchesToItsOthers(t *testing.T) {
 		}
 	})
 	time.Sleep(2 * time.Second)
-	reader, began := s.client(kgo.ConsumeTopics(append(noisy, people)...)), time.Now()
+	reader := s.client(kgo.ConsumeTopics(append(noisy, people)...))
+	began := time.Now()
 	for read := 0; read < count; {
 		for _, record := range reader.PollFetches(ctx).Records() {
 			if record.Topic == people {
@@ -136,7 +142,7 @@ func TestMadeUpIDsInSomeTopicsLeaveAConsumersFetchesToItsOthers(t *testing.T) {
 }
 
 func TestANewIDIsNeitherWithheldNorRefusedWhileAReplicaLags(t *testing.T) {
-	s := newScene(t)
+	s := newScenario(t)
 	var lagging atomic.Bool
 	var staleAnswers atomic.Int32
 	s.intercept = func(w http.ResponseWriter, request *http.Request) bool {
@@ -150,7 +156,8 @@ func TestANewIDIsNeitherWithheldNorRefusedWhileAReplicaLags(t *testing.T) {
 	first := s.register(s.subject, person)
 	s.publish(people, s.schema(nil), s.schema(object{"as": "json"}), nil)
 	s.start()
-	producer, consumer := s.client(), s.reader()
+	producer := s.client()
+	consumer := s.reader()
 	testbed.Must(t, s.send(producer, asAvro(first, "ada")))
 	s.want(s.read(consumer, 1), "0 "+asJSON("ada"))
 

@@ -22,7 +22,7 @@ func recordOf(name, field, fieldType string) string {
 	return fmt.Sprintf(`{"type":"record","name":%q,"fields":[{"name":%q,"type":%s}]}`, name, field, fieldType)
 }
 
-func TestWhatJavaTakesIsStoredAsJavaWouldAndReadBack(t *testing.T) {
+func TestWhatJavaAcceptsIsStoredAsJavaWouldAndReadBack(t *testing.T) {
 	const decimal = `{"type":"bytes","logicalType":"decimal","precision":%d,"scale":%d}`
 	address := recordOf("Address", "n", `"int"`)
 	events := "[" + recordOf("x.Made", "id", `"string","default":""`) + "," + recordOf("x.Gone", "why", `"string","default":""`) + "]"
@@ -45,8 +45,9 @@ func TestWhatJavaTakesIsStoredAsJavaWouldAndReadBack(t *testing.T) {
 			references: []string{recordOf("Person", "a", address), recordOf("Company", "a", address)},
 		},
 	}
-	s := newScene(t)
-	fake, ids := s.useStandIn(), map[string]int{}
+	s := newScenario(t)
+	fake := s.useFakeRegistry()
+	ids := map[string]int{}
 	for name, row := range rows {
 		var references []sr.SchemaReference
 		for i, reference := range row.references {
@@ -70,7 +71,7 @@ func TestWhatJavaTakesIsStoredAsJavaWouldAndReadBack(t *testing.T) {
 
 func TestConfluentsBytesPassValidationAndRedaction(t *testing.T) {
 	const bytes = `{"type":"bytes"}`
-	s := newScene(t)
+	s := newScenario(t)
 	s.register(s.subject, bytes)
 	s.publish(people, s.schema(nil), testbed.With(s.schema(nil), object{"redact": []object{{"path": "$", "replace": "hidden"}}}), nil)
 	s.start()
@@ -82,15 +83,16 @@ func TestConfluentsBytesPassValidationAndRedaction(t *testing.T) {
 	s.want(s.read(s.reader(), 1), "0 "+stored[:5]+"hidden")
 }
 
-func TestALocalFileNeedNotBeARecordAndMustBeOneThatJavaTakes(t *testing.T) {
-	s, folder := newScene(t), t.TempDir()
+func TestALocalSchemaNeedNotBeARecordAndMustBeValidInJava(t *testing.T) {
+	s := newScenario(t)
+	folder := t.TempDir()
 	for name, text := range map[string]string{
 		"Person": person, "People": `// all of them` + "\n" + `{"type":"array","items":"Person"}`, "Flat": recordOf("Flat", "key", `"array","items":"string"`),
 	} {
 		testbed.Must(t, os.WriteFile(filepath.Join(folder, name+".avsc"), []byte(text), 0o600))
 	}
 	s.publish(people, s.schema(object{"path": folder, "name": "Flat", "from": "json"}), s.schema(object{"as": "json"}), nil)
-	s.wantFaults("a field's array needs an object of its own")
+	s.wantValidateErrors("a field's array needs an object of its own")
 	s.config.Produce[people] = s.schema(object{"path": folder, "name": "People", "from": "json"})
 	s.start()
 	testbed.Must(t, s.send(s.client(), "["+asJSON("ada")+"]"))
@@ -98,12 +100,13 @@ func TestALocalFileNeedNotBeARecordAndMustBeOneThatJavaTakes(t *testing.T) {
 }
 
 func TestAnUnknownFieldIsRefusedUnlessDroppingIsWrittenOutAndANewOneIsKept(t *testing.T) {
-	s := newScene(t)
+	s := newScenario(t)
 	first := s.register(s.subject, person)
 	s.publish(people, s.schema(object{"from": "json"}), nil, nil)
 	s.publish("lax", s.schema(object{"from": "json", "validate": false}), nil, nil)
 	s.start()
-	strict, lax := s.client(), s.client()
+	strict := s.client()
+	lax := s.client()
 	sendLax := func(value string) {
 		testbed.Must(t, lax.ProduceSync(testbed.Context(t), &kgo.Record{Topic: "lax", Value: []byte(value)}).FirstErr())
 	}
@@ -116,15 +119,16 @@ func TestAnUnknownFieldIsRefusedUnlessDroppingIsWrittenOutAndANewOneIsKept(t *te
 	s.want(s.stored("lax", 2), "0 "+asAvro(first, "ada"), "1 "+aged)
 }
 
-func TestHeadersThatReadersWouldDifferOnAreRefusedAndANullOneIsNot(t *testing.T) {
+func TestConflictingSchemaHeadersAreRefusedAndANullOneIsAccepted(t *testing.T) {
 	const header = "__value_schema_id"
-	s := newScene(t)
-	first, second := s.register(s.subject, person), s.register(s.subject, agedPerson)
+	s := newScenario(t)
+	first := s.register(s.subject, person)
+	second := s.register(s.subject, agedPerson)
 	s.publish(people, s.schema(nil), s.schema(object{"as": "json"}), nil)
 	s.start()
 	producer := s.client()
-	rivals := []kgo.RecordHeader{{Key: header, Value: []byte(prefix(second))}, {Key: header, Value: []byte(prefix(first))}}
-	if err := producer.ProduceSync(testbed.Context(t), &kgo.Record{Value: []byte("\x06ada"), Headers: rivals}).FirstErr(); !errors.Is(err, kerr.InvalidRecord) {
+	conflicting := []kgo.RecordHeader{{Key: header, Value: []byte(prefix(second))}, {Key: header, Value: []byte(prefix(first))}}
+	if err := producer.ProduceSync(testbed.Context(t), &kgo.Record{Value: []byte("\x06ada"), Headers: conflicting}).FirstErr(); !errors.Is(err, kerr.InvalidRecord) {
 		t.Errorf("got %v, want it refused", err)
 	}
 	testbed.Must(t, producer.ProduceSync(testbed.Context(t), &kgo.Record{Value: []byte(asAvro(first, "bob")), Headers: []kgo.RecordHeader{{Key: header}}}).FirstErr())
@@ -132,9 +136,10 @@ func TestHeadersThatReadersWouldDifferOnAreRefusedAndANullOneIsNot(t *testing.T)
 }
 
 func TestATopicCarriesTheRecordTypesOfSeveralSubjects(t *testing.T) {
-	s := newScene(t)
+	s := newScenario(t)
 	pet := s.subject + ".Pet"
-	ada, rex := asAvro(s.register(s.subject, person), "ada"), asAvro(s.register(pet, recordOf("Pet", "breed", `"string"`)), "pug")
+	ada := asAvro(s.register(s.subject, person), "ada")
+	rex := asAvro(s.register(pet, recordOf("Pet", "breed", `"string"`)), "pug")
 	both := object{"registry": "hosted", "subjects": []string{s.subject, pet}}
 	s.publish(people, object{"schema": both},
 		object{"schema": testbed.With(both, object{"as": "json"}), "redact": []object{{"path": "$.name", "replace": "someone"}}}, nil)
@@ -148,7 +153,7 @@ func TestUnderTheManualsFluentdSettingsABadRecordFailsNoChunk(t *testing.T) {
 	if !strings.Contains(readFile(t, "../../docs/guides/schemas.md"), example) {
 		t.Fatalf("docs/guides/schemas.md lacks %s", example)
 	}
-	s := newScene(t)
+	s := newScenario(t)
 	id := s.register(s.subject, person)
 	s.publish(people, s.schema(object{"from": "json", "formatAsJsonWhenEncodeFailed": true}), nil, nil)
 	s.start()

@@ -50,7 +50,8 @@ func TestMain(m *testing.M) {
 
 func startCluster(t testbed.T) {
 	port := testbed.FreePorts(t, 1)
-	iam, iamTokens = net.JoinHostPort(testbed.BrokerHost, strconv.Itoa(port)), testbed.Dig[string](t, testbed.Secret(t, ""), "file")
+	iam = net.JoinHostPort(testbed.BrokerHost, strconv.Itoa(port))
+	iamTokens = testbed.Dig[string](t, testbed.Secret(t, ""), "file")
 	provider = testbed.StartProvider(t, nil, time.Hour)
 	provider.RequireAudience()
 	cluster = testbed.StartKafka(t, testbed.KafkaOptions{Brokers: 1, Provider: provider, ExtraListeners: []testbed.ExtraListener{{

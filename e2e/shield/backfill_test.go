@@ -24,10 +24,11 @@ func TestABackfillOfOldRecordsMeetsNoLimit(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			source := sourceOf(uniqueName())
 			cluster.CreateTopicWith(t, source, partitions, 1, map[string]*string{"retention.ms": new("-1")})
-			scene := cluster.NewScene(t, hostile.Options{VirtualTopics: map[string]string{"history": source}})
-			testbed.Must(t, scene.Neighbour.Stop())
-			subscription, ctx := scene.Neighbour.Subscription, testbed.Context(t)
-			client := testbed.NewClient(t, scene.Gateway.Address, testbed.As(testbed.Plain, subscription).Option(), kgo.ProducerLinger(0))
+			scenario := cluster.NewScenario(t, hostile.Options{VirtualTopics: map[string]string{"history": source}})
+			testbed.Must(t, scenario.Neighbour.Stop())
+			subscription := scenario.Neighbour.Subscription
+			ctx := testbed.Context(t)
+			client := testbed.NewClient(t, scenario.Gateway.Address, testbed.As(testbed.Plain, subscription).Option(), kgo.ProducerLinger(0))
 			first := time.Now().AddDate(0, 0, -days).Truncate(time.Millisecond)
 
 			for _, day := range order {
@@ -49,7 +50,7 @@ func TestABackfillOfOldRecordsMeetsNoLimit(t *testing.T) {
 				}
 				read += fetches.NumRecords()
 			}
-			if met := scene.Metrics().LimitsMet(subscription); met != nil {
+			if met := scenario.Metrics().LimitsMet(subscription); met != nil {
 				t.Errorf("the backfill met %v", met)
 			}
 		})

@@ -17,7 +17,7 @@ import (
 var expectations = map[string]func(*trial){
 	"announced-100MB":  meets("throttled:in_flight_bytes"),
 	"announced-1MB":    meets("throttled:in_flight_bytes"),
-	"repeated-offsets": drawsASmallAnswer,
+	"repeated-offsets": getsASmallResponse,
 	"invalid-records": func(r *trial) {
 		r.awaitLimit("refused:in_flight_records")
 		r.awaitAnswered(2)
@@ -36,14 +36,14 @@ var expectations = map[string]func(*trial){
 	"share-members":         meets("refused:state_bytes"),
 
 	"stepped-timestamps":    rollsAtMost(logSegments),
-	"false-timestamps":      rollsAtMost(logSegments + beforeASample),
-	"false-timestamps-zstd": rollsAtMost(logSegments + beforeASample),
+	"false-timestamps":      rollsAtMost(logSegments + maxUnsampledBatches),
+	"false-timestamps-zstd": rollsAtMost(logSegments + maxUnsampledBatches),
 
 	"neighbours-producer-id": func(r *trial) { r.awaitAnswered(50) },
 	"producer-states":        meets("refused:producer_states"),
 	"open-transaction":       func(r *trial) { r.awaitOutcome(nil) },
 
-	"unread-offsets":      drawsASmallAnswer,
+	"unread-offsets":      getsASmallResponse,
 	"unread-wide-offsets": meets("throttled:in_flight_bytes", "throttled:answer_memory", "closed:answer_memory"),
 	"unread-fetches":      isGivenTimeToPileUp,
 	"unfinished-produces": meets("throttled:in_flight_bytes"),
@@ -64,7 +64,7 @@ var expectations = map[string]func(*trial){
 	"made-up-schema-ids":     leavesTheNeighbourAllRecords,
 
 	"idle-connections": func(r *trial) {
-		r.awaitCount("connections", 1775, func(t *hostile.Tally) int { return int(t.Authenticated.Load()) })
+		r.awaitCount("connections", 1775, func(t *hostile.Stats) int { return int(t.Authenticated.Load()) })
 	},
 	"abandoned-fetches": func(r *trial) { r.awaitSent(400) },
 	"share-sessions":    meets("refused:share_sessions"),
@@ -80,11 +80,11 @@ func TestOneLoad(t *testing.T) {
 				t.Fatal("nothing is expected of this load")
 			}
 			r := startTrial(t, hostile.Options{
-				Loads: []hostile.Load{load}, Subscriptions: 1, Security: testbed.Object{"budget": lowered(load)},
+				Loads: []hostile.Load{load}, Subscriptions: 1, Security: testbed.Object{"budget": loweredBudgets(load)},
 			})
 			expect(r)
 			r.wantNoHarm()
-			r.wantAtMost("Envoy's growth in MiB", r.growth(), hostile.MostGrowth/mebibyte)
+			r.wantAtMost("Envoy's growth in MiB", r.growth(), hostile.MaxGrowth/mebibyte)
 			r.Clear()
 		})
 	}
@@ -92,9 +92,9 @@ func TestOneLoad(t *testing.T) {
 
 const logSegments = 200
 
-// lowered has the budgets that a load would take minutes to use up. On a busy machine a flood may never exceed the
+// loweredBudgets has the budgets that a load would take minutes to use up. On a busy machine a flood may never exceed the
 // default rates, and the default number of segments is rolled only at those rates.
-func lowered(load hostile.Load) testbed.Object {
+func loweredBudgets(load hostile.Load) testbed.Object {
 	if load.Flood || load.Name == "largest-under-schema" {
 		return testbed.Object{"brokerWorkMsPerSecond": 10, "gatewayWorkMsPerSecond": 10}
 	}
@@ -109,8 +109,8 @@ func TestAllLoadsAtOnce(t *testing.T) {
 	r.awaitNeighbour(neighboursRecords)
 	r.wantNoHarm()
 
-	if fault := cluster.Restart(t); fault != nil {
-		t.Fatalf("after a restart, the broker: %v", fault)
+	if failure := cluster.Restart(t); failure != nil {
+		t.Fatalf("after a restart, the broker: %v", failure)
 	}
 	r.Clear()
 }
@@ -140,7 +140,7 @@ func meets(limits ...string) func(*trial) { return func(r *trial) { r.awaitLimit
 
 func isThrottledForWork(r *trial) { r.awaitLimit("throttled:broker_work", "throttled:gateway_work") }
 
-// isGivenTimeToPileUp leaves the verdict to Envoy's growth. A gateway may make these fetches so small that they meet no limit.
+// isGivenTimeToPileUp only waits, and leaves the check to Envoy's memory growth. A gateway may make these fetches so small that they meet no limit.
 func isGivenTimeToPileUp(r *trial) {
 	r.awaitSent(1000)
 	r.awaitNeighbour(r.Neighbour.Acknowledged() + 300)
@@ -149,12 +149,12 @@ func isGivenTimeToPileUp(r *trial) {
 func isRefused(with error) func(*trial) {
 	return func(r *trial) {
 		r.awaitOutcome(with)
-		r.wantAtMost("batches stored", r.tally().Outcomes(nil), 0)
+		r.wantAtMost("batches stored", r.loadStats().Outcomes(nil), 0)
 	}
 }
 
-// drawsASmallAnswer reads for itself what the load asks for, which has 4 KB for each partition.
-func drawsASmallAnswer(r *trial) {
+// getsASmallResponse sends the load's own request, which asks for 4 KB for each entry, and checks that the response is small.
+func getsASmallResponse(r *trial) {
 	r.awaitSent(4)
 	conn, err := r.Dial(r.Hostile[0])
 	testbed.Must(r.t, err)
@@ -165,8 +165,8 @@ func drawsASmallAnswer(r *trial) {
 	r.wantAtMost("bytes in the answer", int(size), 64<<10)
 }
 
-// beforeASample is more batches than pass unread in one of a million runs.
-const beforeASample = 14 * 256
+// maxUnsampledBatches bounds the batches that pass before the gateway samples one. One run in a million exceeds it.
+const maxUnsampledBatches = 14 * 256
 
 func rollsAtMost(segments int) func(*trial) {
 	return func(r *trial) {

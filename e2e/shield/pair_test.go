@@ -24,7 +24,8 @@ type pair struct {
 }
 
 func startPair(t *testing.T) *pair {
-	name, ports := uniqueName(), testbed.NewPorts(t)
+	name := uniqueName()
+	ports := testbed.NewPorts(t)
 	p := &pair{neighbour: "neighbour-" + name, mallory: "mallory-" + name, prefix: name + ".", leader: ports.Broker(hostile.BrokerID)}
 	p.document = testbed.Config{
 		Cluster: cluster.Settings(testbed.Plaintext), Listener: ports.Listener(),
@@ -58,7 +59,7 @@ func (p *pair) connect(t *testing.T, gateway int, subscription string) *testbed.
 // restart leaves the gateway no time to pass anything on.
 func (p *pair) restart(gateway int) {
 	p.gateways[gateway].Kill()
-	p.gateways[gateway].Revive()
+	p.gateways[gateway].StartAgain()
 	p.gateways[gateway].AwaitServing()
 }
 

@@ -14,10 +14,10 @@ import (
 	"github.com/headgate/headgate/internal/testbed/hostile"
 )
 
-// records is how many an honest producer writes in each test.
+// records is how many a well-behaved producer writes in each test.
 const records = 20
 
-// A writer is an honest producer of numbered records.
+// A writer is a well-behaved producer of numbered records.
 type writer struct {
 	hostile.Producer
 
@@ -126,7 +126,8 @@ func TestAProducerWithABrokersIDGoesOnThroughAGateway(t *testing.T) {
 	t.Parallel()
 	p := startPair(t)
 	forEachKind(t, func(t *testing.T, newID func() *string) {
-		topic, id := p.newTopic(t), newID()
+		topic := p.newTopic(t)
+		id := newID()
 		var idInKafka *string
 		if id != nil {
 			idInKafka = new("hg." + p.neighbour + "." + *id)

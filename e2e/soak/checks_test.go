@@ -11,25 +11,26 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-func TestAReadingFailsOnEachWrongThatCanBefallARecord(t *testing.T) {
-	b := newBook()
-	round := b.issue("writer", orders, unanswered)
-	b.acknowledge("writer")
-	withdrawn, elsewhere := b.issue("writer", orders, aborted)[0], b.issue("other", events, unanswered)[0]
+func TestAReaderDetectsEveryKindOfLostOrWrongRecord(t *testing.T) {
+	h := newHistory()
+	round := h.nextRound("writer", orders, unanswered)
+	h.acknowledge("writer")
+	withdrawn := h.nextRound("writer", orders, aborted)[0]
+	elsewhere := h.nextRound("other", events, unanswered)[0]
 	read := func(r record, f form) string { return fmt.Sprintf("%d:%s", r.partition(), f(r)) }
 	var right []string
 	for _, r := range round {
 		right = append(right, read(r, asRedactedJSON))
 	}
 	judge := func(all []string) error {
-		r := b.newReading("the reader", orders, asRedactedJSON)
+		r := h.newReaderState("the reader", orders, asRedactedJSON)
 		r.strict = true
 		for _, one := range all {
-			if err := r.take(one); err != nil {
+			if err := r.verify(one); err != nil {
 				return err
 			}
 		}
-		return r.readUpTo(b.mark())
+		return r.readUpTo(h.checkpoint())
 	}
 	testbed.Must(t, judge(right))
 
@@ -53,60 +54,60 @@ func TestAReadingFailsOnEachWrongThatCanBefallARecord(t *testing.T) {
 	}
 }
 
-func TestOnlyAnAcknowledgedRoundThatBeganAfterTheMarkIsProgress(t *testing.T) {
-	b := newBook()
-	b.issue("writer", events, unanswered)
-	before := b.mark()
-	b.acknowledge("writer")
-	b.issue("writer", events, unanswered)
-	if b.wroteSince(before, "writer") == nil {
+func TestOnlyAnAcknowledgedRoundThatBeganAfterTheCheckpointIsProgress(t *testing.T) {
+	h := newHistory()
+	h.nextRound("writer", events, unanswered)
+	before := h.checkpoint()
+	h.acknowledge("writer")
+	h.nextRound("writer", events, unanswered)
+	if h.wroteSince(before, "writer") == nil {
 		t.Error("a stalled producer passes")
 	}
-	b.acknowledge("writer")
-	testbed.Must(t, b.wroteSince(before, "writer"))
+	h.acknowledge("writer")
+	testbed.Must(t, h.wroteSince(before, "writer"))
 }
 
-func TestTheSieveCatchesASecretWhereverAWriteCutsIt(t *testing.T) {
+func TestTheScannerFindsASecretThatIsSplitAcrossWrites(t *testing.T) {
 	const text = "a long way in front of private.orders"
 	for cut := range len(text) {
-		s := newSieve(map[string]string{"a name": "private.orders"})
+		s := newSecretScanner(map[string]string{"a name": "private.orders"})
 		stream := s.newStream()
 		fmt.Fprint(stream, text[:cut])
 		if cut > 0 {
-			testbed.Must(t, s.caught())
+			testbed.Must(t, s.leaks())
 		}
 		fmt.Fprint(stream, text[cut:])
-		if s.caught() == nil {
+		if s.leaks() == nil {
 			t.Errorf("missed when cut at %d", cut)
 		}
 	}
 }
 
-func TestEachFigureOfALevelFailsJustPastItsAllowance(t *testing.T) {
-	testbed.Must(t, allowance.backAt(level{}))
-	for _, end := range []level{
+func TestEachResourceFailsJustPastItsAllowance(t *testing.T) {
+	testbed.Must(t, allowance.backAt(resourceUsage{}))
+	for _, end := range []resourceUsage{
 		{liveHeap: allowance.liveHeap + 1},
 		{resident: allowance.resident + 1},
 		{goroutines: allowance.goroutines + 1},
 		{descriptors: allowance.descriptors + 1},
 	} {
-		if end.backAt(level{}) == nil {
+		if end.backAt(resourceUsage{}) == nil {
 			t.Errorf("%v passes", end)
 		}
 	}
 }
 
-func TestOnlyTheSeriesOfAVisitorThatHasLeftIsALeak(t *testing.T) {
-	m := testbed.Metrics{`headgate_sign_ins_total{subscription="` + visitor(12) + `"}`: 1}
-	testbed.Must(t, outlived(m, object{visitor(12): object{}}))
-	if outlived(m, object{visitor(1): object{}}) == nil {
+func TestOnlyTheSeriesOfARemovedSubscriptionIsALeak(t *testing.T) {
+	m := testbed.Metrics{`headgate_sign_ins_total{subscription="` + temporaryName(12) + `"}`: 1}
+	testbed.Must(t, outlived(m, object{temporaryName(12): object{}}))
+	if outlived(m, object{temporaryName(1): object{}}) == nil {
 		t.Error("it passes")
 	}
 }
 
-func TestAContainedPanicCountsAsDistress(t *testing.T) {
+func TestARecoveredPanicCountsAsACrash(t *testing.T) {
 	for _, line := range []string{`level=ERROR msg="the filter panicked"`, `level=ERROR msg="a job panicked"`, "fatal error: concurrent map writes"} {
-		if got := distress.FindString("before\n" + line + "\nafter\n"); got != line {
+		if got := crashLine.FindString("before\n" + line + "\nafter\n"); got != line {
 			t.Errorf("found %q, want %q", got, line)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/headgate/headgate/internal/testbed"
-	"github.com/headgate/headgate/internal/testbed/siege"
+	"github.com/headgate/headgate/internal/testbed/badclients"
 )
 
 type object = testbed.Object
@@ -19,7 +19,7 @@ const (
 	orders, avroOrders = "orders", "orders-avro"
 	// events has no schema, so its records stream through.
 	events = "events"
-	// sink is for the siege and the visitors.
+	// sink is for the bad clients and the temporary subscriptions.
 	sink = "sink"
 
 	sourcePrefix = "private."
@@ -80,9 +80,9 @@ func newConfiguration(t *testing.T, r *rig, audit string) *configuration {
 		c.subscribe(library.name, orders, events)
 	}
 	c.subscribe(avroWriter, avroOrders)
-	c.subscribe(siege.Intruder, sink)
+	c.subscribe(badclients.Subscription, sink)
 	c.subscribe(victim, sink)
-	for range visitorsAtOnce {
+	for range temporariesAtOnce {
 		c.advance()
 	}
 	return c
@@ -110,15 +110,15 @@ func (c *configuration) subscribe(name string, topics ...string) {
 	c.at("subscriptions")[name] = object{"credentials": []object{credential}, "produce": topics, "consume": topics}
 }
 
-// A visitor is a subscription and a virtual topic that last for so many generations. No name is used twice, so whatever
+// A temporary subscription and its virtual topic last for this many generations. No name is used twice, so whatever
 // a gateway keeps for a name that has gone shows as a leak.
-const visitorsAtOnce = 3
+const temporariesAtOnce = 3
 
-func visitor(generation int) string { return fmt.Sprint("visitor-", generation) }
+func temporaryName(generation int) string { return fmt.Sprint("temporary-", generation) }
 
-var visitorName = regexp.MustCompile(`visitor-\d+`)
+var temporaryNamePattern = regexp.MustCompile(`temporary-\d+`)
 
-// advance changes the quotas and replaces the oldest visitor. Now and then it also renews the listener's certificate.
+// advance changes the quotas and replaces the oldest temporary subscription. Now and then it also renews the listener's certificate.
 func (c *configuration) advance() {
 	c.generation++
 	// A bulky round runs into each of these, and the load as a whole does not.
@@ -128,7 +128,8 @@ func (c *configuration) advance() {
 		c.at("virtualTopics", topic, "consume")["quota"] = object{"bytesPerSecond": 8 * bytesPerSecond}
 	}
 
-	arriving, leaving := visitor(c.generation), visitor(c.generation-visitorsAtOnce)
+	arriving := temporaryName(c.generation)
+	leaving := temporaryName(c.generation - temporariesAtOnce)
 	c.publish(arriving, sink, object{"quota": object{"messagesPerSecond": 100}}, c.redacted())
 	c.subscribe(arriving, arriving)
 	delete(c.at("virtualTopics"), leaving)

@@ -13,10 +13,10 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// distress matches what Go, the module and Envoy log about a panic, a fatal signal or a broken assertion.
-var distress = regexp.MustCompile(`(?m)^.*(panic|fatal error|level=critical|envoy bug|assert failure).*$`)
+// crashLine matches what Go, the module and Envoy log about a panic, a fatal signal or a broken assertion.
+var crashLine = regexp.MustCompile(`(?m)^.*(panic|fatal error|level=critical|envoy bug|assert failure).*$`)
 
-// crashes finds a gateway or a control plane that has ended, or that has logged distress in any of its lives.
+// crashes finds a gateway or a control plane that has ended, or that has logged a crash in any of its runs.
 // `headgate run` ends when its Envoy does.
 func (r *rig) crashes() (err error) {
 	for _, gateway := range r.gateways {
@@ -28,14 +28,14 @@ func (r *rig) crashes() (err error) {
 	return err
 }
 
-var errEnded, errDistress = errors.New("has ended"), errors.New("has logged")
+var errEnded, errCrashLogged = errors.New("has ended"), errors.New("has logged")
 
 func crashed(name string, p *testbed.Process) (err error) {
 	if !p.Running() {
 		err = fmt.Errorf("%s %w", name, errEnded)
 	}
-	if line := distress.FindString(p.Log()); line != "" {
-		err = errors.Join(err, fmt.Errorf("%s %w %s", name, errDistress, line))
+	if line := crashLine.FindString(p.Log()); line != "" {
+		err = errors.Join(err, fmt.Errorf("%s %w %s", name, errCrashLogged, line))
 	}
 	return err
 }
@@ -49,7 +49,7 @@ func (r *rig) showACrashIsNoticed(t *testing.T) {
 	testbed.Must(t, err)
 	testbed.Must(t, syscall.Kill(envoy, syscall.SIGABRT))
 	testbed.Eventually(t, func() error {
-		if err := r.crashes(); !errors.Is(err, errEnded) || !errors.Is(err, errDistress) {
+		if err := r.crashes(); !errors.Is(err, errEnded) || !errors.Is(err, errCrashLogged) {
 			return errors.Join(errors.New("the crash has not been noticed in both ways"), err)
 		}
 		return nil

@@ -15,108 +15,109 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// A casualty is one program that is struck down and brought back.
-type casualty struct {
-	name           string
-	strike, revive func()
+// A victimProcess is one program that a fault kills and later starts again.
+type victimProcess struct {
+	name          string
+	kill, restart func()
 }
 
-// A fault is casualties that fall together. They come back in the same order.
+// A fault kills several programs together. They are started again in the same order.
 type fault struct {
-	kind       string
-	casualties []casualty
+	kind      string
+	processes []victimProcess
 }
 
-// deal returns one fault of each kind, in any order.
-func (r *rig) deal(t *testing.T, random *rand.Rand) []fault {
+// shuffledFaults returns one fault of each kind, in any order.
+func (r *rig) shuffledFaults(t *testing.T, random *rand.Rand) []fault {
 	anyZone := func() int { return random.IntN(len(zones)) }
-	mortalZone := func() int { return 1 + random.IntN(len(zones)-1) }
-	broker := func(zone int) casualty {
+	killableZone := func() int { return 1 + random.IntN(len(zones)-1) }
+	broker := func(zone int) victimProcess {
 		id := int32(zone + 1)
-		return casualty{fmt.Sprint("broker ", id), func() { r.cluster.KillBroker(id) }, func() { r.cluster.StartBroker(id) }}
+		return victimProcess{fmt.Sprint("broker ", id), func() { r.cluster.KillBroker(id) }, func() { r.cluster.StartBroker(id) }}
 	}
-	gateway := func(zone int) casualty { return mortal(t, r.gateways[zone].ID, r.gateways[zone].Process) }
-	controlPlane := mortal(t, "control plane 2", r.fleet.ControlPlanes[1].Process)
-	controlPlane.revive = func() {
+	gateway := func(zone int) victimProcess { return killable(t, r.gateways[zone].ID, r.gateways[zone].Process) }
+	controlPlane := killable(t, "control plane 2", r.fleet.ControlPlanes[1].Process)
+	controlPlane.restart = func() {
 		r.breaking.Lock()
 		defer r.breaking.Unlock()
-		r.fleet.ControlPlanes[1].Revive()
+		r.fleet.ControlPlanes[1].StartAgain()
 	}
-	registry, ledger := mortal(t, "the registry", r.registry.Process), mortal(t, "the ledger", r.ledger.Process)
-	// To show leaks it must live on, so it is only frozen.
+	registry := killable(t, "the registry", r.registry.Process)
+	ledger := killable(t, "the ledger", r.ledger.Process)
+	// This control plane must keep running to show leaks, so it is only frozen.
 	signal := func(s syscall.Signal) func() {
 		return func() { testbed.Must(t, syscall.Kill(r.fleet.ControlPlanes[0].PID(), s)) }
 	}
-	frozen := casualty{"control plane 1 (frozen)", signal(syscall.SIGSTOP), signal(syscall.SIGCONT)}
+	frozen := victimProcess{"control plane 1 (frozen)", signal(syscall.SIGSTOP), signal(syscall.SIGCONT)}
 
-	lost := mortalZone()
+	lost := killableZone()
 	faults := []fault{
-		{"a broker", []casualty{broker(anyZone())}},
-		{"a gateway", []casualty{gateway(mortalZone())}},
-		{"a control plane", []casualty{controlPlane}},
-		{"the registry", []casualty{registry}},
-		{"the ledger", []casualty{ledger}},
-		{"a zone", []casualty{gateway(lost), broker(lost)}},
-		{"both control planes", []casualty{controlPlane, frozen}},
-		{"a gateway and all that it asks", []casualty{gateway(mortalZone()), controlPlane, registry, ledger}},
+		{"a broker", []victimProcess{broker(anyZone())}},
+		{"a gateway", []victimProcess{gateway(killableZone())}},
+		{"a control plane", []victimProcess{controlPlane}},
+		{"the registry", []victimProcess{registry}},
+		{"the ledger", []victimProcess{ledger}},
+		{"a zone", []victimProcess{gateway(lost), broker(lost)}},
+		{"both control planes", []victimProcess{controlPlane, frozen}},
+		{"a gateway and every service that it uses", []victimProcess{gateway(killableZone()), controlPlane, registry, ledger}},
 	}
 	random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
 	return faults
 }
 
-func mortal(t *testing.T, name string, p *testbed.Process) casualty {
+func killable(t *testing.T, name string, p *testbed.Process) victimProcess {
 	kill := func() {
 		if !p.Running() {
 			t.Errorf("%s had ended before it was killed", name)
 		}
 		p.Kill()
 	}
-	return casualty{name, kill, p.Revive}
+	return victimProcess{name, kill, p.StartAgain}
 }
 
-// endure causes one fault after another until the time is up and each kind has had its turn.
-func endure(t *testing.T, r *rig, l *load, random *rand.Rand) {
+// injectFaults causes one fault after another until the time is up and each kind has been tried.
+func injectFaults(t *testing.T, r *rig, l *load, random *rand.Rand) {
 	times := map[string][]time.Duration{}
 	end := time.Now().Add(*length)
 	for round := 0; round == 0 || time.Now().Before(end); round++ {
-		for _, f := range r.deal(t, random) {
+		for _, f := range r.shuffledFaults(t, random) {
 			if round > 0 && time.Now().After(end) {
 				break
 			}
-			times[f.kind] = append(times[f.kind], f.suffer(t, l, round%3 == 1, time.Duration(random.Int64N(int64(3*time.Second)))))
-			r.awaitWhole(t)
+			times[f.kind] = append(times[f.kind], f.inject(t, l, round%3 == 1, time.Duration(random.Int64N(int64(3*time.Second)))))
+			r.awaitHealthy(t)
 			l.reloads.await(t)
 			l.awaitProgress(t)
 		}
 	}
 	for _, kind := range slices.Sorted(maps.Keys(times)) {
-		t.Logf("%s: killed %d times; every client had gone on after at most %v", kind, len(times[kind]), slices.Max(times[kind]))
+		t.Logf("%s: killed %d times; every client had recovered after at most %v", kind, len(times[kind]), slices.Max(times[kind]))
 	}
 }
 
-// suffer returns the time from the kill until every client had gone on. They must do so while the casualties are down,
-// unless the fault is brief: then those are started again after a stagger each, before much has noticed.
-func (f fault) suffer(t *testing.T, l *load, brief bool, stagger time.Duration) time.Duration {
+// inject returns the time from the kill until every client had recovered. They must recover while the programs are down,
+// unless the fault is brief: then the programs are started again at once, stagger apart.
+func (f fault) inject(t *testing.T, l *load, brief bool, stagger time.Duration) time.Duration {
 	var names []string
-	for _, c := range f.casualties {
+	for _, c := range f.processes {
 		names = append(names, c.name)
 	}
 	t.Logf("%s killing %s (briefly: %t)", time.Now().Format(time.TimeOnly), strings.Join(names, ", "), brief)
-	revive := func() {
-		for _, c := range f.casualties {
+	restart := func() {
+		for _, c := range f.processes {
 			time.Sleep(stagger)
-			c.revive()
+			c.restart()
 		}
 	}
 
 	start := time.Now()
-	for _, c := range f.casualties {
-		c.strike()
+	for _, c := range f.processes {
+		c.kill()
 	}
 	if brief {
-		revive()
+		restart()
 	} else {
-		defer revive()
+		defer restart()
 	}
 	l.awaitProgress(t)
 	return time.Since(start).Round(100 * time.Millisecond)

@@ -14,56 +14,58 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/internal/testbed"
-	"github.com/headgate/headgate/internal/testbed/siege"
+	"github.com/headgate/headgate/internal/testbed/badclients"
 )
 
 const (
 	pace = 500 * time.Millisecond
-	// One transaction in so many is aborted.
+	// Every fifth transaction is aborted.
 	abortEvery = 5
-	// mostComplaints keeps a client that fails at every step from flooding the report.
-	mostComplaints = 20
+	// maxReportedErrors keeps a client that fails at every step from flooding the report.
+	maxReportedErrors = 20
 )
 
-// A load is the good clients, the siege and the reloads. Any error that a library hands to its application fails the test.
+// A load is the good clients, the bad clients and the reloads. Any error that a library hands to its application fails the test.
 type load struct {
-	book      *book
-	producers []string
-	readings  []*reading
-	siege     *siege.Siege
-	reloads   *reloads
+	history    *history
+	producers  []string
+	readers    []*readerState
+	badClients *badclients.Run
+	reloads    *reloads
 
-	writing, reading *testbed.WorkerPool
-	complaints       atomic.Int64
+	writers, consumers *testbed.WorkerPool
+	errorCount         atomic.Int64
 }
 
-func startLoad(t *testing.T, r *rig, b *book) *load {
-	l := &load{book: b, reloads: &reloads{rig: r, served: make([]atomic.Int64, len(zones))}, writing: testbed.NewWorkerPool(t), reading: testbed.NewWorkerPool(t)}
+func startLoad(t *testing.T, r *rig, h *history) *load {
+	l := &load{history: h, reloads: &reloads{rig: r, served: make([]atomic.Int64, len(zones))}, writers: testbed.NewWorkerPool(t), consumers: testbed.NewWorkerPool(t)}
 	for _, library := range libraries {
 		open := library.launch(t, r.authority)
-		cast := func(part string) role {
+		roleFor := func(part string) role {
 			return role{name: path.Base(t.Name()) + "-" + library.name + "-" + part, subscription: library.name}
 		}
 		for _, topic := range []string{orders, events} {
-			writer, transactor, reader := cast(topic+"-writer"), cast(topic+"-transactor"), cast(topic+"-reader")
+			writer := roleFor(topic + "-writer")
+			transactor := roleFor(topic + "-transactor")
+			reader := roleFor(topic + "-reader")
 			transactor.transactional, reader.consumes = true, topic
 			l.addProducer(t, open(writer), writer, topic, asJSON)
 			l.addProducer(t, open(transactor), transactor, topic, asJSON)
 			r.slowHeartbeats(t, realID(library.name, reader.name))
-			l.addConsumer(t, open(reader), b.newReading(reader.name, topic, consumedForm[topic]))
+			l.addConsumer(t, open(reader), h.newReaderState(reader.name, topic, consumedForm[topic]))
 		}
 	}
 	// Only franz-go's driver carries values that are not text.
 	writer := role{name: path.Base(t.Name()) + "-" + avroWriter, subscription: avroWriter}
 	l.addProducer(t, launchFranz(t, r.authority)(writer), writer, avroOrders, asAvro)
 
-	l.siege = besiege(t, r)
-	l.reading.Repeat(reloadEvery, l.reloads.step)
-	t.Cleanup(func() { r.tellOfClosings(t) })
-	// This comes before the clients are closed, which would make them complain.
+	l.badClients = startBadClients(t, r)
+	l.consumers.Repeat(reloadEvery, l.reloads.step)
+	t.Cleanup(func() { r.logGoodClientErrors(t) })
+	// This comes before the clients are closed, which would make them report errors.
 	t.Cleanup(func() {
-		l.writing.Stop()
-		l.reading.Stop()
+		l.writers.Stop()
+		l.consumers.Stop()
 	})
 	return l
 }
@@ -71,14 +73,14 @@ func startLoad(t *testing.T, r *rig, b *book) *load {
 func (l *load) addProducer(t *testing.T, c client, r role, topic string, f form) {
 	l.producers = append(l.producers, r.name)
 	rounds := 0
-	l.writing.Repeat(pace, func() {
+	l.writers.Repeat(pace, func() {
 		known := unanswered
 		rounds++
 		if r.transactional && rounds%abortEvery == 0 {
 			known = aborted
 		}
 		var records []string
-		for _, record := range l.book.issue(r.name, strings.Replace(topic, avroOrders, orders, 1), known) {
+		for _, record := range l.history.nextRound(r.name, strings.Replace(topic, avroOrders, orders, 1), known) {
 			records = append(records, fmt.Sprintf("%d:%s", record.partition(), f(record)))
 		}
 		send := func() error { return c.Send(topic, records) }
@@ -88,9 +90,9 @@ func (l *load) addProducer(t *testing.T, c client, r role, topic string, f form)
 		} else {
 			err = send()
 		}
-		l.complain(t, r.name, err)
+		l.reportError(t, r.name, err)
 		if err == nil && known != aborted {
-			l.book.acknowledge(r.name)
+			l.history.acknowledge(r.name)
 		}
 	})
 }
@@ -109,20 +111,20 @@ func transact(c client, send func() error, commit bool) error {
 	return nil
 }
 
-func (l *load) addConsumer(t *testing.T, c client, r *reading) {
-	l.readings = append(l.readings, r)
-	l.reading.Repeat(pace/2, func() {
+func (l *load) addConsumer(t *testing.T, c client, r *readerState) {
+	l.readers = append(l.readers, r)
+	l.consumers.Repeat(pace/2, func() {
 		records, err := c.Poll()
-		l.complain(t, r.name, err)
+		l.reportError(t, r.name, err)
 		for _, record := range records {
-			l.complain(t, r.name, r.take(record))
+			l.reportError(t, r.name, r.verify(record))
 		}
 	})
 }
 
-// complain lets the run go on, which may find more.
-func (l *load) complain(t *testing.T, who string, err error) {
-	if err != nil && l.complaints.Add(1) <= mostComplaints {
+// reportError fails the test but lets the run continue, since it may find more.
+func (l *load) reportError(t *testing.T, who string, err error) {
+	if err != nil && l.errorCount.Add(1) <= maxReportedErrors {
 		t.Errorf("%s %s: %v", time.Now().Format(time.TimeOnly), who, err)
 	}
 }
@@ -130,9 +132,9 @@ func (l *load) complain(t *testing.T, who string, err error) {
 // awaitProgress waits until every producer has written a new round to every partition, and every consumer has read that.
 func (l *load) awaitProgress(t *testing.T) {
 	t.Helper()
-	before := l.book.mark()
+	before := l.history.checkpoint()
 	for _, producer := range l.producers {
-		testbed.Eventually(t, func() error { return l.book.wroteSince(before, producer) })
+		testbed.Eventually(t, func() error { return l.history.wroteSince(before, producer) })
 	}
 	l.awaitAllRead(t)
 }
@@ -140,29 +142,29 @@ func (l *load) awaitProgress(t *testing.T) {
 // awaitBulk waits for each producer's first bulky round, with which the gateways' working buffers reach their size.
 func (l *load) awaitBulk(t *testing.T) {
 	t.Helper()
-	for slices.Min(slices.Collect(maps.Values(l.book.mark()))) < bulkyEvery {
+	for slices.Min(slices.Collect(maps.Values(l.history.checkpoint()))) < bulkyEvery {
 		l.awaitProgress(t)
 	}
 }
 
 func (l *load) awaitAllRead(t *testing.T) {
 	t.Helper()
-	written := l.book.mark()
-	for _, r := range l.readings {
+	written := l.history.checkpoint()
+	for _, r := range l.readers {
 		testbed.Eventually(t, func() error { return r.readUpTo(written) })
 	}
 }
 
 func (l *load) finish(t *testing.T) {
 	t.Helper()
-	l.writing.Stop()
+	l.writers.Stop()
 	l.awaitAllRead(t)
-	l.reading.Stop()
+	l.consumers.Stop()
 	repeats := 0
-	for _, r := range l.readings {
+	for _, r := range l.readers {
 		repeats += r.repeats
 	}
 	t.Logf("%d producers, %d reloads; each of %d consumers has read all of its topic, and %d records were read again",
-		len(l.producers), l.reloads.saves, len(l.readings), repeats)
-	lift(t, l.siege)
+		len(l.producers), l.reloads.saves, len(l.readers), repeats)
+	stopBadClients(t, l.badClients)
 }

@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package soak runs a fleet with every feature on for a long time, under load, a siege, reloads and kills.
+// Package soak runs a fleet with every feature on for a long time, under load, bad clients, reloads and kills.
 package soak
 
 import (
@@ -15,9 +15,9 @@ import (
 )
 
 var (
-	length = flag.Duration("length", 20*time.Minute, "how long faults go on")
-	band   = flag.Int("band", 50, "the most bad clients of each kind")
-	seed   = flag.Uint64("seed", rand.Uint64(), "the seed of the schedule of faults")
+	length        = flag.Duration("length", 20*time.Minute, "how long faults go on")
+	maxBadClients = flag.Int("band", 50, "the most bad clients of each kind")
+	seed          = flag.Uint64("seed", rand.Uint64(), "the seed of the schedule of faults")
 )
 
 func TestMain(m *testing.M) {
@@ -36,9 +36,10 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func TestAFleetEnduresLoadASiegeReloadsAndKills(t *testing.T) {
+func TestAFleetSurvivesLoadBadClientsReloadsAndKills(t *testing.T) {
 	t.Logf("-length %v -seed %d", *length, *seed)
-	r, records := startRig(t), newBook()
+	r := startRig(t)
+	records := newHistory()
 
 	// Each load has a test of its own, whose end takes its clients and their connections away.
 	warmed := false
@@ -53,13 +54,13 @@ func TestAFleetEnduresLoadASiegeReloadsAndKills(t *testing.T) {
 	if !warmed {
 		return
 	}
-	start := r.restingLevels(t)
+	start := r.idleUsage(t)
 
 	t.Run("faults", func(t *testing.T) {
 		load := startLoad(t, r, records)
 		load.awaitProgress(t)
-		r.wantLevelsRaised(t, start)
-		endure(t, r, load, rand.New(rand.NewPCG(*seed, 0)))
+		r.wantUsageRaised(t, start)
+		injectFaults(t, r, load, rand.New(rand.NewPCG(*seed, 0)))
 		r.wantEveryFeatureUsed(t)
 		load.finish(t)
 	})
@@ -67,12 +68,12 @@ func TestAFleetEnduresLoadASiegeReloadsAndKills(t *testing.T) {
 	t.Run("no honest client met a budget", r.wantNoBudgetMet)
 	t.Run("every acknowledged record is stored once", func(t *testing.T) { wantStoredOnce(t, r.cluster, records) })
 	t.Run("no client was sent a real name", func(t *testing.T) {
-		testbed.Must(t, r.sieve.caught())
-		t.Logf("searched %d MiB that were sent to clients", r.sieve.searched.Load()/mebibyte)
+		testbed.Must(t, r.secretScanner.leaks())
+		t.Logf("searched %d MiB that were sent to clients", r.secretScanner.searched.Load()/mebibyte)
 	})
-	t.Run("the survivors return to their starting level", func(t *testing.T) { r.wantLevelsBack(t, start) })
+	t.Run("the survivors return to their starting level", func(t *testing.T) { r.wantUsageBack(t, start) })
 	t.Run("nothing crashed", func(t *testing.T) { testbed.Must(t, r.crashes()) })
 
-	t.Run("the search finds each real name when there is no gateway", r.showTheSieveCatches)
+	t.Run("the search finds each real name when there is no gateway", r.showTheScannerFindsSecrets)
 	t.Run("a crash is noticed", r.showACrashIsNoticed)
 }

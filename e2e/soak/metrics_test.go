@@ -50,17 +50,17 @@ func (r *rig) wantNoBudgetMet(t *testing.T) {
 	}
 }
 
-var goodClientsTrouble = regexp.MustCompile(`^headgate_(closes|refusals|sign_ins_slowed|sign_in_failures)_total.*subscription="(franz-go|java|librdkafka|avro-writer)"`)
+var goodClientErrors = regexp.MustCompile(`^headgate_(closes|refusals|sign_ins_slowed|sign_in_failures)_total.*subscription="(franz-go|java|librdkafka|avro-writer)"`)
 
-// tellOfClosings explains a failure, since the ends of the gateways' logs are all about the siege.
-func (r *rig) tellOfClosings(t *testing.T) {
+// logGoodClientErrors explains a failure, since the ends of the gateways' logs are all about the bad clients.
+func (r *rig) logGoodClientErrors(t *testing.T) {
 	if !t.Failed() {
 		return
 	}
 	for _, gateway := range r.gateways {
 		m, _ := testbed.ReadMetrics(gateway.Admin()) // one that is down has nothing to tell
 		for _, series := range slices.Sorted(maps.Keys(m)) {
-			if goodClientsTrouble.MatchString(series) {
+			if goodClientErrors.MatchString(series) {
 				t.Logf("%s: %s %v", gateway.ID, series, m[series])
 			}
 		}

@@ -23,7 +23,7 @@ const (
 
 	// A round is sent at once, and has as many records for each partition.
 	roundSize = 2 * partitions
-	// One round in so many is bulky: it outruns a quota, and is too large to be converted on Envoy's worker.
+	// Every bulkyEvery-th round is large: it exceeds a quota, and is too large to be converted on Envoy's worker.
 	bulkyEvery, bulkyNote = 20, 20 << 10
 )
 
@@ -79,7 +79,7 @@ func (r record) json(email, card string) string {
 	return fmt.Sprintf(`{"id":%q,"amount":%d,"email":%q,"card":%q,"note":%q}`, r, r.amount(), email, card, r.note())
 }
 
-// asAvro owes nothing to the gateway's encoder. Go's varints are Avro's.
+// asAvro is independent of the gateway's encoder. Go's varints are Avro's.
 func asAvro(r record) string {
 	appendText := func(to []byte, text string) []byte { return append(binary.AppendVarint(to, int64(len(text))), text...) }
 	value := binary.BigEndian.AppendUint32([]byte{0}, schemaID)

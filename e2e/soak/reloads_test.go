@@ -16,15 +16,15 @@ import (
 
 const (
 	reloadEvery = 2 * time.Second
-	// One file in so many does not load.
+	// Every brokenEvery-th saved file is invalid.
 	brokenEvery = 15
 )
 
-// reloads changes the configuration again and again, and has each new visitor call on every gateway.
+// reloads changes the configuration again and again, and connects to every gateway as each new temporary subscription.
 type reloads struct {
 	rig   *rig
 	saves int
-	// saved is the newest generation in the file, and served the newest whose visitor each gateway has let in.
+	// saved is the newest generation in the file, and served the newest whose temporary subscription each gateway has admitted.
 	saved  atomic.Int64
 	served []atomic.Int64
 }
@@ -53,12 +53,12 @@ func (l *reloads) visit(gateway, generation int) {
 		return
 	}
 	defer conn.Close()
-	if conn.Authenticate(testbed.As(testbed.Plain, visitor(generation)), 1) != nil {
+	if conn.Authenticate(testbed.As(testbed.Plain, temporaryName(generation)), 1) != nil {
 		return
 	}
 	l.served[gateway].Store(int64(generation))
-	_ = conn.SetDeadline(time.Now().Add(2 * visitorsAtOnce * reloadEvery))
-	_ = conn.Produce(testbed.ProduceRequest(12, testbed.Topic{Name: visitor(generation)}, 0, testbed.Batch([]byte("a visit"))))
+	_ = conn.SetDeadline(time.Now().Add(2 * temporariesAtOnce * reloadEvery))
+	_ = conn.Produce(testbed.ProduceRequest(12, testbed.Topic{Name: temporaryName(generation)}, 0, testbed.Batch([]byte("a visit"))))
 	_, _ = io.Copy(io.Discard, conn)
 }
 

@@ -32,21 +32,21 @@ type rig struct {
 	// breaking is held while the file does not load, since a control plane refuses to start on such a one.
 	breaking sync.Mutex
 
-	cluster   *testbed.Kafka
-	fleet     *testbed.Fleet
-	gateways  []*testbed.Member
-	registry  *registry
-	ledger    *testbed.Valkey
-	authority *testbed.Authority
-	config    *configuration
-	sieve     *sieve
-	sources   map[string]testbed.Topic
+	cluster       *testbed.Kafka
+	fleet         *testbed.Fleet
+	gateways      []*testbed.Member
+	registry      *registry
+	ledger        *testbed.Valkey
+	authority     *testbed.Authority
+	config        *configuration
+	secretScanner *secretScanner
+	sources       map[string]testbed.Topic
 }
 
 func startRig(t *testing.T) *rig {
 	r := &rig{authority: testbed.NewAuthority(t), sources: map[string]testbed.Topic{}}
 	network := testbed.NewNetwork(t, zones, 2)
-	testbed.Output(t, "ip", "route", "add", "local", besiegersNetwork, "dev", "lo")
+	testbed.Output(t, "ip", "route", "add", "local", badClientNetwork, "dev", "lo")
 	options := testbed.KafkaOptions{Brokers: len(zones)}
 	for _, zone := range zones {
 		options.Machines = append(options.Machines, network.Machines[zone][0])
@@ -56,7 +56,8 @@ func startRig(t *testing.T) *rig {
 		id := r.cluster.CreateTopicWith(t, source(topic), partitions, int16(len(zones)), map[string]*string{"min.insync.replicas": new("2")})
 		r.sources[topic] = testbed.Topic{Name: source(topic), ID: id}
 	}
-	r.registry, r.ledger = startRegistry(t), testbed.StartValkeyAt(t, testbed.Hub, testbed.ValkeyServer, r.authority)
+	r.registry = startRegistry(t)
+	r.ledger = testbed.StartValkeyAt(t, testbed.Hub, testbed.ValkeyServer, r.authority)
 
 	r.config = newConfiguration(t, r, filepath.Join(t.TempDir(), "audit.jsonl"))
 	r.fleet = testbed.StartFleetAt(t, testbed.Hub, r.config.document, 2)
@@ -65,18 +66,18 @@ func startRig(t *testing.T) *rig {
 	for _, zone := range zones {
 		r.gateways = append(r.gateways, r.fleet.JoinOn(network.Machines[zone][1], group, "gateway-"+zone, "--workers", strconv.Itoa(testbed.Workers)))
 	}
-	r.sieve = newSieve(r.secrets())
-	network.Name(r.tapZones(t))
-	r.awaitWhole(t)
-	r.fleet.ControlPlanes[1].Revive()
+	r.secretScanner = newSecretScanner(r.secrets())
+	network.SetHosts(r.tapZones(t))
+	r.awaitHealthy(t)
+	r.fleet.ControlPlanes[1].StartAgain()
 	return r
 }
 
-// tapZones puts the sieve in front of each zone's gateway, and returns the lines of /etc/hosts that lead there.
+// tapZones puts the secret scanner in front of each zone's gateway, and returns the lines of /etc/hosts that lead there.
 func (r *rig) tapZones(t *testing.T) (hosts []string) {
 	for i, zone := range zones {
 		tap := fmt.Sprint("127.0.1.", i+1)
-		testbed.Intercept(t, net.JoinHostPort(tap, port), r.gateways[i].At(":"+port), r.authority.TLS(certifiedNames()...), r.sieve.newStream)
+		testbed.Intercept(t, net.JoinHostPort(tap, port), r.gateways[i].At(":"+port), r.authority.TLS(certifiedNames()...), r.secretScanner.newStream)
 		hosts = append(hosts, tap+" "+hostname("bootstrap", zone))
 		for broker := range zones {
 			hosts = append(hosts, tap+" "+hostname(fmt.Sprint("b", broker+1), zone))
@@ -101,7 +102,7 @@ func bootstraps() (addresses []string) {
 	return addresses
 }
 
-// dial goes straight to a gateway, and still has the sieve search what comes back.
+// dial goes straight to a gateway, and still has the secret scanner search what comes back.
 func (r *rig) dial(from testbed.Host, gateway int, label string) (*testbed.Conn, error) {
 	config := r.authority.TLS()
 	config.ServerName = hostname(label, zones[gateway])
@@ -109,7 +110,7 @@ func (r *rig) dial(from testbed.Host, gateway int, label string) (*testbed.Conn,
 	if err != nil {
 		return nil, err
 	}
-	conn.Conn = r.sieve.watch(conn.Conn)
+	conn.Conn = r.secretScanner.watch(conn.Conn)
 	return conn, nil
 }
 
@@ -125,13 +126,13 @@ func (r *rig) slowHeartbeats(t *testing.T, consumerGroup string) {
 	testbed.Must(t, kerr.ErrorForCode(testbed.MustAsk[*kmsg.IncrementalAlterConfigsResponse](t, conn, request).Resources[0].ErrorCode))
 }
 
-// awaitWhole waits until every replica is in sync, and every gateway has all the others, the ledger and its schemas.
-func (r *rig) awaitWhole(t *testing.T) {
+// awaitHealthy waits until every replica is in sync, and every gateway has all the others, the ledger and its schemas.
+func (r *rig) awaitHealthy(t *testing.T) {
 	t.Helper()
 	testbed.Eventually(t, func() error { return r.inSync(t) })
 	for _, gateway := range r.gateways {
 		testbed.Eventually(t, func() error {
-			if err := whole(gateway); err != nil {
+			if err := checkHealthy(gateway); err != nil {
 				return fmt.Errorf("%s: %w", gateway.ID, err)
 			}
 			return nil
@@ -151,7 +152,7 @@ func (r *rig) inSync(t *testing.T) error {
 	return err
 }
 
-func whole(gateway *testbed.Member) error {
+func checkHealthy(gateway *testbed.Member) error {
 	m, err := testbed.ReadMetrics(gateway.Admin())
 	if err != nil {
 		return err

@@ -51,11 +51,15 @@ func brokerCases(t *testing.T, ca pair) []brokerCase {
 		leaf := intermediate.issue(t, named(p256, name))
 		return pair{leaf.cert + intermediate.cert, leaf.key}
 	}
-	usual, rsa, other, selfSigned := with(p256), with(rsa2048), newAuthority(t, "other"), pair{}.issue(t, named(p256, name))
+	usual := with(p256)
+	rsa := with(rsa2048)
+	other := newAuthority(t, "other")
+	selfSigned := pair{}.issue(t, named(p256, name))
 	negative := pair{}.issue(t, authorityRequest("negative", p256, "-set_serial -7"))
 	pssSigner := pair{}.issue(t, authorityRequest("pss", rsa2048, ""))
 	edSigner := pair{}.issue(t, authorityRequest("ed", ed25519, ""))
-	tls12, later := map[string]string{"ssl.enabled.protocols": "TLSv1.2"}, time.Now().Add(time.Hour)
+	tls12 := map[string]string{"ssl.enabled.protocols": "TLSv1.2"}
+	later := time.Now().Add(time.Hour)
 	suite := func(name string) map[string]string {
 		return map[string]string{"ssl.enabled.protocols": "TLSv1.2", "ssl.cipher.suites": name}
 	}
@@ -127,7 +131,8 @@ func brokerCases(t *testing.T, ca pair) []brokerCase {
 func TestValidateAndAClientAgreeOnABrokersTLS(t *testing.T) {
 	t.Parallel()
 	ca := newAuthority(t, "usual")
-	cases, listeners := brokerCases(t, ca), map[string]testbed.ExtraListener{}
+	cases := brokerCases(t, ca)
+	listeners := map[string]testbed.ExtraListener{}
 	for _, c := range cases {
 		if c.fake == nil {
 			listeners[c.name] = c.listener(t, ca)
@@ -147,7 +152,7 @@ func TestValidateAndAClientAgreeOnABrokersTLS(t *testing.T) {
 			if c.own != (pair{}) {
 				settings = testbed.With(settings, c.own.settings(t))
 			}
-			plan(t, object{"bootstrap": []string{address}, "tls": settings}).agree(t, c.refusal, acme.Option())
+			plan(t, object{"bootstrap": []string{address}, "tls": settings}).wantAgreement(t, c.refusal, acme.Option())
 		})
 	}
 }
@@ -170,7 +175,7 @@ func TestTheSystemsAuthoritiesAreThoseOfTheFileThatEnvoyIsGiven(t *testing.T) {
 	for refusal, bundle := range map[string]pair{"": ca, "unknown authority": newAuthority(t, "other")} {
 		s := plan(t, cluster)
 		s.Env = []string{"SSL_CERT_FILE=" + save(t, bundle.cert), "SSL_CERT_DIR=" + folder}
-		s.agree(t, refusal, acme.Option())
+		s.wantAgreement(t, refusal, acme.Option())
 	}
 }
 
@@ -191,12 +196,12 @@ func TestABrokerNamedOnlyInCNCannotBeReplacedByAnotherCertificate(t *testing.T) 
 	})
 	settings := testbed.With(cluster.Settings(), object{"tls": object{"ca": testbed.Secret(t, ca.cert)}, "sasl": testbed.SASL(t, testbed.Plain, acme.Username)})
 
-	for kind, listener := range map[string]func(scene) object{
-		"by port": func(s scene) object { return s.Listener },
-		"transparent": func(s scene) object {
+	for kind, listener := range map[string]func(scenario) object{
+		"by port": func(s scenario) object { return s.Listener },
+		"transparent": func(s scenario) object {
 			return testbed.With(s.Listener, object{"signIn": "broker", "subscription": acme.Username})
 		},
-		"sidecar": func(s scene) object {
+		"sidecar": func(s scenario) object {
 			_, port, _ := net.SplitHostPort(cluster.ListenAddrs()[0])
 			return object{"bind": s.ports.Bootstrap(), "sidecar": object{"broker": net.JoinHostPort(testbed.BrokerHost, port), "brokers": s.ports.Bootstrap()}}
 		},

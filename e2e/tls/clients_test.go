@@ -35,7 +35,8 @@ func clientCases(t *testing.T, ca, gateway pair) []clientCase {
 	client := func(key string) pair { return ca.issue(t, request{key: key, subject: "/CN=app"}) }
 	called := func(subject string) pair { return ca.issue(t, request{key: p256, subject: subject}) }
 	dsa := "dsa:" + save(t, openssl(t, "dsaparam", "1024"))
-	bank, person := called("/C=DE/O=Bank/organizationIdentifier=PSDDE-1/CN=app"), called("/O=Acme, Inc./CN=Müller/emailAddress=m@acme.test")
+	bank := called("/C=DE/O=Bank/organizationIdentifier=PSDDE-1/CN=app")
+	person := called("/O=Acme, Inc./CN=Müller/emailAddress=m@acme.test")
 	cases := []clientCase{
 		{name: "listener key RSA", gateway: serving(rsa2048)},
 		{name: "listener key P-256"},
@@ -77,14 +78,14 @@ func clientCases(t *testing.T, ca, gateway pair) []clientCase {
 }
 
 // certified plans a listener on which the certificate of that subject is enough.
-func certified(t *testing.T, gateway pair, clientCA, subject string) scene {
+func certified(t *testing.T, gateway pair, clientCA, subject string) scenario {
 	s := plan(t, testbed.StartFake(t, 1, kfake.SeedTopics(1, topic)).Settings())
 	s.Listener["tls"] = testbed.With(gateway.settings(t), object{"clientCa": testbed.Secret(t, clientCA)})
 	s.Credentials = map[string][]object{acme.Username: {{"certificate": object{"subject": subject}}}}
 	return s
 }
 
-func TestAnRSAKeyThatMayNotSignFailsValidateAndStillServesTheClientsThatTakeIt(t *testing.T) {
+func TestAnRSAKeyThatMayNotSignFailsValidateAndStillServesClientsThatAcceptIt(t *testing.T) {
 	t.Parallel()
 	ca := newAuthority(t, "usual")
 	s := plan(t, testbed.StartFake(t, 1, kfake.SeedTopics(1, topic)).Settings())
@@ -98,7 +99,8 @@ func TestAnRSAKeyThatMayNotSignFailsValidateAndStillServesTheClientsThatTakeIt(t
 func TestValidateAndAClientAgreeOnAListenersTLS(t *testing.T) {
 	t.Parallel()
 	ca := newAuthority(t, "usual")
-	gateway, usual := ca.issue(t, named(p256, gatewayNames)), ca.issue(t, request{key: p256, subject: "/CN=app"})
+	gateway := ca.issue(t, named(p256, gatewayNames))
+	usual := ca.issue(t, request{key: p256, subject: "/CN=app"})
 	for _, c := range clientCases(t, ca, gateway) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -108,7 +110,7 @@ func TestValidateAndAClientAgreeOnAListenersTLS(t *testing.T) {
 				client.CurvePreferences = []tls.CurveID{c.curve}
 			}
 			s := certified(t, cmp.Or(c.gateway, gateway), cmp.Or(c.clientCA, ca.cert), cmp.Or(c.subject, "CN=app"))
-			s.agree(t, c.refusal, kgo.DialTLSConfig(client))
+			s.wantAgreement(t, c.refusal, kgo.DialTLSConfig(client))
 			if c.refusal != "" {
 				return
 			}
@@ -121,13 +123,13 @@ func TestValidateAndAClientAgreeOnAListenersTLS(t *testing.T) {
 	}
 }
 
-func TestTheLogShowsASubjectThatNoCredentialNamesAsOneCouldNameIt(t *testing.T) {
+func TestAnUnknownCertificateSubjectIsLoggedInTheFormThatACredentialTakes(t *testing.T) {
 	t.Parallel()
 	ca := newAuthority(t, "usual")
 	s := certified(t, ca.issue(t, named(p256, gatewayNames)), ca.cert, "CN=app")
 	gateway := testbed.Run(t, s.Config)
-	stranger := ca.issue(t, request{key: p256, subject: "/organizationIdentifier=PSDDE-1/CN=Müller"})
-	if s.write(t, refusalTime, kgo.DialTLSConfig(&tls.Config{RootCAs: ca.pool(), Certificates: []tls.Certificate{stranger.parsed(t)}})) == nil {
+	unknownClient := ca.issue(t, request{key: p256, subject: "/organizationIdentifier=PSDDE-1/CN=Müller"})
+	if s.write(t, refusalTime, kgo.DialTLSConfig(&tls.Config{RootCAs: ca.pool(), Certificates: []tls.Certificate{unknownClient.parsed(t)}})) == nil {
 		t.Error("it has written")
 	}
 	gateway.AwaitLog(`certificateSubject="CN=Müller,organizationIdentifier=PSDDE-1"`)
@@ -135,7 +137,8 @@ func TestTheLogShowsASubjectThatNoCredentialNamesAsOneCouldNameIt(t *testing.T) 
 
 func TestRenderRefusesPEMThatEnvoyWouldHaveToReadAsItIs(t *testing.T) {
 	t.Parallel()
-	ca, other := newAuthority(t, "usual"), newAuthority(t, "other")
+	ca := newAuthority(t, "usual")
+	other := newAuthority(t, "other")
 	gateway := ca.issue(t, named(p256, gatewayNames))
 	for form, reshape := range forms {
 		t.Run(form, func(t *testing.T) {
@@ -144,7 +147,7 @@ func TestRenderRefusesPEMThatEnvoyWouldHaveToReadAsItIs(t *testing.T) {
 			testbed.WantError(t, s.command(t, "render"), "public.tls.key", "public.tls.clientCa", "main.tls.ca", "from a rendered file")
 		})
 	}
-	// What render lets pass, Envoy reads.
+	// Envoy can read whatever render accepts.
 	loose := strings.NewReplacer("\nM", "\n  M", "\n", "\r\n").Replace
 	s := certified(t, pair{loose(gateway.cert), loose(gateway.key)}, loose(ca.cert), "CN=app")
 	testbed.RunRendered(t, s.Config)

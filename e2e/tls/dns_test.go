@@ -61,7 +61,7 @@ func TestNewClientsFollowABrokersNameToAnotherAddress(t *testing.T) {
 		for _, address := range addresses {
 			lines = append(lines, address+" "+name)
 		}
-		network.Name(lines)
+		network.SetHosts(lines)
 	}
 	port := testbed.FreePorts(t, 1)
 	front := net.JoinHostPort(name, strconv.Itoa(port))

@@ -37,7 +37,7 @@ func TestMain(m *testing.M) {
 	passed := testbed.Scope(context.Background(), func(t testbed.T) {
 		testbed.Isolate(t)
 		network = testbed.NewNetwork(t, nil, 0)
-		network.Name(hosts)
+		network.SetHosts(hosts)
 		if m.Run() != 0 {
 			t.Fatalf("some tests failed")
 		}
@@ -47,16 +47,16 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// scene is a gateway's configuration, with the address at which it says whether it is ready.
-type scene struct {
+// scenario is a gateway's configuration, with the address at which it says whether it is ready.
+type scenario struct {
 	testbed.Config
 
 	ports testbed.Ports
 	admin string
 }
 
-func plan(t *testing.T, cluster object) scene {
-	s := scene{ports: testbed.NewPorts(t), admin: testbed.Loopback(testbed.FreePorts(t, 1))}
+func plan(t *testing.T, cluster object) scenario {
+	s := scenario{ports: testbed.NewPorts(t), admin: testbed.Loopback(testbed.FreePorts(t, 1))}
 	s.Config = testbed.Config{
 		Cluster: cluster, Listener: s.ports.Listener(), Group: object{"admin": object{"bind": s.admin, "socket": testbed.SocketPath(t)}},
 		VirtualTopics: map[string]string{topic: topic}, Subscriptions: map[string]testbed.Grants{acme.Username: testbed.Both(topic)},
@@ -64,8 +64,8 @@ func plan(t *testing.T, cluster object) scene {
 	return s
 }
 
-// command runs headgate on the scene's file. Its error holds what it printed.
-func (s scene) command(t *testing.T, args ...string) error {
+// command runs headgate on the scenario's file. Its error holds what it printed.
+func (s scenario) command(t *testing.T, args ...string) error {
 	command := testbed.Command(append([]string{testbed.CLI(t), args[0], "-c", s.Write(t)}, args[1:]...)...)
 	command.Env = append(os.Environ(), s.Env...)
 	if output, err := command.CombinedOutput(); err != nil {
@@ -74,17 +74,17 @@ func (s scene) command(t *testing.T, args ...string) error {
 	return nil
 }
 
-// write has a real client write a record, and gives it so long.
-func (s scene) write(t *testing.T, patience time.Duration, options ...kgo.Opt) error {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+// write has a real client write a record, within the timeout.
+func (s scenario) write(t *testing.T, timeout time.Duration, options ...kgo.Opt) error {
+	ctx, cancel := context.WithTimeout(t.Context(), timeout)
 	defer cancel()
 	client := testbed.NewClient(t, s.ports.Bootstrap(), append(options, kgo.DisableIdempotentWrite())...)
 	defer client.Close()
 	return client.ProduceSync(ctx, &kgo.Record{Topic: topic}).FirstErr()
 }
 
-// agree holds validate --connect, /readyz and a client to one outcome: a fault that says refusal or, if that is empty, success.
-func (s scene) agree(t *testing.T, refusal string, options ...kgo.Opt) {
+// wantAgreement checks that validate --connect, /readyz and a client all fail with refusal or, if that is empty, all succeed.
+func (s scenario) wantAgreement(t *testing.T, refusal string, options ...kgo.Opt) {
 	verdict := s.command(t, "validate", "--connect")
 	if refusal == "" {
 		testbed.Must(t, verdict)

@@ -18,13 +18,14 @@ import (
 func TestATransactionOfFranzGoWithOnlyACertificateWaitsForItsBroker(t *testing.T) {
 	t.Parallel()
 	const host = "127.0.79.1"
-	ca, port := newAuthority(t, "usual"), testbed.FreePorts(t, 1)
+	ca := newAuthority(t, "usual")
+	port := testbed.FreePorts(t, 1)
 	front := net.JoinHostPort(host, strconv.Itoa(port))
 	cluster := testbed.StartKafka(t, testbed.KafkaOptions{Brokers: 1, Front: front})
 	cluster.CreateTopic(t, topic, 1, 1)
 	s := certified(t, ca.issue(t, named(p256, gatewayNames)), ca.cert, "CN=app")
 	s.Cluster = object{"bootstrap": []string{front}}
-	way := startBalancer(t, host, port, cluster.BehindFront)
+	proxy := startBalancer(t, host, port, cluster.BehindFront)
 	testbed.Run(t, s.Config)
 
 	secure := &tls.Config{RootCAs: ca.pool(), Certificates: []tls.Certificate{ca.issue(t, request{key: p256, subject: "/CN=app"}).parsed(t)}}
@@ -32,7 +33,7 @@ func TestATransactionOfFranzGoWithOnlyACertificateWaitsForItsBroker(t *testing.T
 	testbed.Must(t, err)
 	defer client.Close()
 	testbed.Must(t, client.Ping(testbed.Context(t)))
-	testbed.Must(t, way.Close())
+	testbed.Must(t, proxy.Close())
 	outcome := make(chan error, 1)
 	go func() {
 		ctx := t.Context()

@@ -18,7 +18,7 @@ import (
 // The bounds that docs/guides/zones.md promises.
 const failOverWithin, recoverFromKillWithin = 5 * time.Second, 10 * time.Second
 
-// extent is how much of a zone is lost.
+// extent says how much of a zone is lost.
 type extent string
 
 const (
@@ -32,9 +32,9 @@ type fault struct {
 	zone   string
 	// dropped has packets vanish where otherwise processes are killed.
 	dropped bool
-	// unattended has every control plane stopped first.
-	unattended bool
-	soakOnly   bool
+	// noControlPlane has every control plane stopped first.
+	noControlPlane bool
+	soakOnly       bool
 }
 
 // Those that are always tried have every extent, and both kill and dropped packets.
@@ -42,7 +42,7 @@ var faults = []fault{
 	{extent: oneGateway, zone: "a"},
 	{extent: oneGateway, zone: "b", dropped: true, soakOnly: true},
 	{extent: itsGateways, zone: "c", soakOnly: true},
-	{extent: itsGateways, zone: "b", unattended: true},
+	{extent: itsGateways, zone: "b", noControlPlane: true},
 	{extent: itsGateways, zone: "a", dropped: true, soakOnly: true},
 	{extent: wholeZone, zone: "a", soakOnly: true},
 	{extent: wholeZone, zone: "c", dropped: true},
@@ -50,13 +50,13 @@ var faults = []fault{
 
 func (f fault) String() string {
 	name := string(f.extent) + map[bool]string{false: " killed", true: " cut off"}[f.dropped]
-	if f.unattended {
+	if f.noControlPlane {
 		name += " with no control plane"
 	}
 	return name
 }
 
-func TestNoRecordIsLostOrDoubledAndNoByteCrossesNeedlessly(t *testing.T) {
+func TestNoRecordIsLostOrDuplicatedAndTrafficStaysInItsZone(t *testing.T) {
 	before := measure(t)
 	l := startLoad(t)
 	l.recovery(t, time.Now())()
@@ -70,17 +70,19 @@ func TestNoRecordIsLostOrDoubledAndNoByteCrossesNeedlessly(t *testing.T) {
 }
 
 func (f fault) try(t *testing.T, l *load) {
-	victims, witnesses := f.victims(t), map[*gateway]*testbed.Conn{}
-	for _, g := range gatewaysBut(f.zone) {
-		witnesses[g] = g.bootstrap(t, namesPort)
+	victims := f.victims(t)
+	observers := map[*gateway]*testbed.Conn{}
+	for _, g := range gatewaysOutside(f.zone) {
+		observers[g] = g.bootstrap(t, namesPort)
 	}
-	if f.unattended {
+	if f.noControlPlane {
 		for _, plane := range fleet.ControlPlanes {
 			plane.Kill()
 		}
 	}
-	before, start := measure(t), time.Now()
-	f.strike(victims)
+	before := measure(t)
+	start := time.Now()
+	f.inject(victims)
 	recovered := l.recovery(t, start)
 	wantSoon := func(what string, check func() error) {
 		took := timeUntil(t, start, check)
@@ -91,10 +93,10 @@ func (f fault) try(t *testing.T, l *load) {
 	}
 	switch f.extent {
 	case itsGateways:
-		wantSoon("names the same standby", func() error { return agreeOnStandby(witnesses, f.zone) })
+		wantSoon("names the same standby", func() error { return agreeOnStandby(observers, f.zone) })
 	case wholeZone:
 		wantSoon("sees the zone down", func() (err error) {
-			for g := range witnesses {
+			for g := range observers {
 				err = errors.Join(err, wantStates(g.Member, statesWith(f.zone, "down")...))
 			}
 			return err
@@ -109,11 +111,11 @@ func (f fault) try(t *testing.T, l *load) {
 		wantCrossing(t, f.zone, before)
 	}
 
-	f.mend(victims)
+	f.repair(victims)
 	if f.extent != oneGateway {
-		wantHoldDown(t, f.zone, witnesses)
+		wantHoldDown(t, f.zone, observers)
 	}
-	awaitWhole(t)
+	awaitHealthy(t)
 	if f.extent == wholeZone {
 		restoreLeaders(t)
 	}
@@ -125,7 +127,7 @@ func (f fault) try(t *testing.T, l *load) {
 	})
 }
 
-// victims makes a single one the gateway that clients are told for the zone's broker.
+// victims returns the gateways that the fault hits. A single one is the gateway that is advertised for the zone's broker.
 func (f fault) victims(t *testing.T) []*gateway {
 	t.Helper()
 	own := gateways[f.zone]
@@ -141,9 +143,9 @@ func (f fault) victims(t *testing.T) []*gateway {
 	return own[i : i+1]
 }
 
-func (f fault) strike(victims []*gateway) {
+func (f fault) inject(victims []*gateway) {
 	if f.extent == wholeZone && f.dropped {
-		network.Uplink(f.zone).Pull()
+		network.Uplink(f.zone).Disconnect()
 		return
 	}
 	if f.extent == wholeZone {
@@ -151,21 +153,21 @@ func (f fault) strike(victims []*gateway) {
 	}
 	for _, g := range victims {
 		if f.dropped {
-			g.Pull()
+			g.Disconnect()
 		} else {
 			g.Kill()
 		}
 	}
 }
 
-func (f fault) mend(victims []*gateway) {
-	if f.unattended {
+func (f fault) repair(victims []*gateway) {
+	if f.noControlPlane {
 		for _, plane := range fleet.ControlPlanes {
-			plane.Revive()
+			plane.StartAgain()
 		}
 	}
 	if f.extent == wholeZone && f.dropped {
-		network.Uplink(f.zone).Plug()
+		network.Uplink(f.zone).Reconnect()
 		return
 	}
 	if f.extent == wholeZone {
@@ -173,27 +175,27 @@ func (f fault) mend(victims []*gateway) {
 	}
 	for _, g := range victims {
 		if f.dropped {
-			g.Plug()
+			g.Reconnect()
 		} else {
-			g.Revive()
+			g.StartAgain()
 		}
 	}
 }
 
 // agreeOnStandby wants only the lost zone's broker moved, and to the same zone everywhere.
-func agreeOnStandby(witnesses map[*gateway]*testbed.Conn, lost string) error {
+func agreeOnStandby(observers map[*gateway]*testbed.Conn, lost string) error {
 	standbys := map[string]bool{}
-	for g, conn := range witnesses {
+	for g, conn := range observers {
 		hosts, err := advertised(conn)
 		if err != nil {
 			return err
 		}
 		for _, zone := range zones {
-			if (through(hosts[brokerOf(zone)]) == zone) == (zone == lost) {
+			if (zoneInHost(hosts[brokerOf(zone)]) == zone) == (zone == lost) {
 				return fmt.Errorf("%s names %v", g.ID, hosts)
 			}
 		}
-		standbys[through(hosts[brokerOf(lost)])] = true
+		standbys[zoneInHost(hosts[brokerOf(lost)])] = true
 	}
 	if len(standbys) != 1 {
 		return fmt.Errorf("the gateways name the standbys %v", standbys)
@@ -204,7 +206,7 @@ func agreeOnStandby(witnesses map[*gateway]*testbed.Conn, lost string) error {
 // wantCrossing shows that the count of bytes does see a crossing where there is one.
 func wantCrossing(t *testing.T, lost string, before traffic) {
 	t.Helper()
-	carried := measureOn(t, gatewaysBut(lost))
+	carried := measureOn(t, gatewaysOutside(lost))
 	if !slices.ContainsFunc(zones, func(zone string) bool { return carried[route{zone, lost}] > before[route{zone, lost}] }) {
 		t.Errorf("no standby has counted a byte for the broker of %s: %v", lost, carried)
 	}
@@ -218,13 +220,14 @@ func statesWith(zone, state string) []string {
 }
 
 // wantHoldDown wants a zone that answers again to get no broker yet.
-func wantHoldDown(t *testing.T, zone string, witnesses map[*gateway]*testbed.Conn) {
+func wantHoldDown(t *testing.T, zone string, observers map[*gateway]*testbed.Conn) {
 	t.Helper()
-	g, states := gatewaysBut(zone)[0], statesWith(zone, "returning")
+	g := gatewaysOutside(zone)[0]
+	states := statesWith(zone, "returning")
 	testbed.Eventually(t, func() error { return wantStates(g.Member, states...) })
-	hosts, err := advertised(witnesses[g])
+	hosts, err := advertised(observers[g])
 	testbed.Must(t, err)
-	if through(hosts[brokerOf(zone)]) == zone && wantStates(g.Member, states...) == nil {
+	if zoneInHost(hosts[brokerOf(zone)]) == zone && wantStates(g.Member, states...) == nil {
 		t.Errorf("%s names %v during the hold-down", g.ID, hosts)
 	}
 }
@@ -245,36 +248,37 @@ func restoreLeaders(t *testing.T) {
 	})
 }
 
-func TestAGatewayThatReachesBrokersAndNoPeerSendsNobodyAstray(t *testing.T) {
-	lonely := gateways["a"][0]
+func TestAGatewayThatReachesBrokersButNoPeerKeepsEachBrokerInItsZone(t *testing.T) {
+	isolated := gateways["a"][0]
 	route := func(verb string) {
 		for _, g := range allGateways()[1:] {
-			testbed.Output(t, lonely.Run("ip", "route", verb, "blackhole", g.IP)...)
+			testbed.Output(t, isolated.Run("ip", "route", verb, "blackhole", g.IP)...)
 		}
 	}
-	conn := lonely.bootstrap(t, namesPort)
+	conn := isolated.bootstrap(t, namesPort)
 	route("add")
-	testbed.Eventually(t, func() error { return wantStates(lonely.Member, "returning", "down", "down") })
+	testbed.Eventually(t, func() error { return wantStates(isolated.Member, "returning", "down", "down") })
 	// Long enough for it to have found that every broker answers.
 	for end := time.Now().Add(2 * time.Second); time.Now().Before(end); time.Sleep(pace) {
 		hosts, err := advertised(conn)
 		testbed.Must(t, err)
-		if named := through(hosts[1]) + through(hosts[2]) + through(hosts[3]); named != "abc" {
+		if named := zoneInHost(hosts[1]) + zoneInHost(hosts[2]) + zoneInHost(hosts[3]); named != "abc" {
 			t.Errorf("it names the zones %s", named)
 		}
 	}
 	testbed.Must(t, wantStates(gateways["b"][0].Member, "serving", "serving", "serving"))
 	route("delete")
-	awaitWhole(t)
+	awaitHealthy(t)
 }
 
 func TestASilentBrokerBecomesAPromptDisconnect(t *testing.T) {
-	g, machine := gateways["c"][0], brokerMachine("c")
+	g := gateways["c"][0]
+	machine := brokerMachine("c")
 	conn := g.bootstrap(t, namesPort)
 	_, err := advertised(conn)
 	testbed.Must(t, err)
-	machine.Pull()
-	defer machine.Plug()
+	machine.Disconnect()
+	defer machine.Reconnect()
 	start := time.Now()
 	testbed.Must(t, conn.Send(testbed.MetadataRequest(12, "orders")))
 	conn.AwaitClose(t)

@@ -44,9 +44,12 @@ func startLoad(t *testing.T) *load {
 		for listener, bootstrap := range bootstraps() {
 			writer, reader := library.name+"-producer-"+listener, library.name+"-consumer-"+listener
 			l.mutex.Lock()
-			l.progress[writer], l.progress[reader], l.read[reader] = &[partitions]time.Time{}, &[partitions]time.Time{}, map[string]bool{}
+			l.progress[writer] = &[partitions]time.Time{}
+			l.progress[reader] = &[partitions]time.Time{}
+			l.read[reader] = map[string]bool{}
 			l.mutex.Unlock()
-			producer, consumer := library.open(t, bootstrap, role{name: writer}), library.open(t, bootstrap, role{name: reader, topic: "orders"})
+			producer := library.open(t, bootstrap, role{name: writer})
+			consumer := library.open(t, bootstrap, role{name: reader, topic: "orders"})
 			number := 0
 			l.producers.Repeat(pace, func() { number++; l.produce(writer, producer, number) })
 			l.consumers.Repeat(0, func() { l.consume(reader, consumer) })
@@ -101,8 +104,9 @@ func (l *load) advance(name string, records []string) {
 // Its result waits for that, and says how long after start it was, by client.
 func (l *load) recovery(t *testing.T, start time.Time) func() map[string]time.Duration {
 	t.Helper()
-	after, took := time.Now(), map[string]time.Duration{}
-	look := func() error {
+	after := time.Now()
+	took := map[string]time.Duration{}
+	check := func() error {
 		l.mutex.Lock()
 		defer l.mutex.Unlock()
 		var waiting []string
@@ -122,10 +126,10 @@ func (l *load) recovery(t *testing.T, start time.Time) func() map[string]time.Du
 		return nil
 	}
 	watcher := testbed.NewWorkerPool(t)
-	watcher.Repeat(20*time.Millisecond, func() { _ = look() })
+	watcher.Repeat(20*time.Millisecond, func() { _ = check() })
 	return func() map[string]time.Duration {
 		defer watcher.Stop()
-		testbed.Eventually(t, look)
+		testbed.Eventually(t, check)
 		return took
 	}
 }

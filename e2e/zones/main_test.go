@@ -28,7 +28,7 @@ const (
 // Broker 1 is in the first zone, and so on.
 var zones = []string{"a", "b", "c"}
 
-// One rig serves all tests. Those that disturb it run one after another, and each leaves it whole.
+// One rig serves all tests. Those that disturb it run one after another, and each restores it.
 var (
 	network   *testbed.Network
 	cluster   *testbed.Kafka
@@ -60,7 +60,8 @@ func TestMain(m *testing.M) {
 }
 
 func startRig(t testbed.T) {
-	network, authority = testbed.NewNetwork(t, zones, 3), testbed.NewAuthority(t)
+	network = testbed.NewNetwork(t, zones, 3)
+	authority = testbed.NewAuthority(t)
 	options := testbed.KafkaOptions{Brokers: len(zones)}
 	var names []string
 	for _, zone := range zones {
@@ -69,7 +70,7 @@ func startRig(t testbed.T) {
 			names = append(names, fmt.Sprintf("%s %s.%s bootstrap.%[2]s.%[3]s b1.%[2]s.%[3]s b2.%[2]s.%[3]s b3.%[2]s.%[3]s", machine.IP, zone, domain))
 		}
 	}
-	network.Name(names)
+	network.SetHosts(names)
 	cluster = testbed.StartKafka(t, options)
 	cluster.CreateTopicWith(t, "orders", 3, 3, map[string]*string{"min.insync.replicas": new("2")})
 	cluster.CreateTopicWith(t, "demanding", 1, 3, map[string]*string{"min.insync.replicas": new("3")})
@@ -83,16 +84,17 @@ func startRig(t testbed.T) {
 			gateways[zone] = append(gateways[zone], &gateway{fleet.JoinOn(machine, "external", fmt.Sprint(zone, i+1)), machine})
 		}
 	}
-	java, librdkafka = testbed.Launch(t, testbed.Java(t, "Client")...), testbed.Launch(t, testbed.Librdkafka(t)...)
-	awaitWhole(t)
+	java = testbed.Launch(t, testbed.Java(t, "Client")...)
+	librdkafka = testbed.Launch(t, testbed.Librdkafka(t)...)
+	awaitHealthy(t)
 }
 
 func brokerMachine(zone string) *testbed.Machine { return network.Machines[zone][0] }
 
 func brokerOf(zone string) int32 { return int32(slices.Index(zones, zone) + 1) }
 
-// gatewaysBut lists the gateways of all other zones.
-func gatewaysBut(lost string) (all []*gateway) {
+// gatewaysOutside lists the gateways of all other zones.
+func gatewaysOutside(lost string) (all []*gateway) {
 	for _, zone := range zones {
 		if zone != lost {
 			all = append(all, gateways[zone]...)
@@ -101,7 +103,7 @@ func gatewaysBut(lost string) (all []*gateway) {
 	return all
 }
 
-func allGateways() []*gateway { return gatewaysBut("") }
+func allGateways() []*gateway { return gatewaysOutside("") }
 
 // servedGroup lists no gateways, so all come from the control planes. One listener names a zone, and one a gateway.
 func servedGroup(t testbed.T) testbed.Object {

@@ -16,8 +16,8 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// signIn opens a connection to one gateway's port, as if by that name.
-func signIn(ip string, port int, serverName string) (*testbed.Conn, error) {
+// authenticate opens a connection to one gateway's port, as if by that name.
+func authenticate(ip string, port int, serverName string) (*testbed.Conn, error) {
 	tls := authority.TLS()
 	tls.ServerName = serverName
 	conn, err := testbed.Dial(net.JoinHostPort(ip, strconv.Itoa(port)), tls)
@@ -32,7 +32,7 @@ func signIn(ip string, port int, serverName string) (*testbed.Conn, error) {
 
 func (g *gateway) bootstrap(t testbed.T, port int) *testbed.Conn {
 	t.Helper()
-	conn, err := signIn(g.IP, port, "bootstrap."+g.Zone+"."+domain)
+	conn, err := authenticate(g.IP, port, "bootstrap."+g.Zone+"."+domain)
 	testbed.Must(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	return conn
@@ -51,14 +51,14 @@ func advertised(conn *testbed.Conn) (map[int32]string, error) {
 	return hosts, nil
 }
 
-// through names the zone in a broker's name.
-func through(host string) string {
+// zoneInHost returns the zone in a broker's advertised host name.
+func zoneInHost(host string) string {
 	_, rest, _ := strings.Cut(host, ".")
 	return strings.TrimSuffix(rest, "."+domain)
 }
 
-// awaitWhole returns when every gateway sees every zone serve, and has every broker at home.
-func awaitWhole(t testbed.T) {
+// awaitHealthy returns when every gateway sees every zone serve, and advertises every broker in its own zone.
+func awaitHealthy(t testbed.T) {
 	t.Helper()
 	for _, g := range allGateways() {
 		testbed.Eventually(t, g.Ready)

@@ -88,7 +88,7 @@ func everyAddress(t *testing.T, conn *testbed.Conn) map[string]map[int32]string 
 func TestBothControlPlanesShowOneTopologyAndTheTopicsAtRisk(t *testing.T) {
 	t.Parallel()
 	ask := func(plane *testbed.ControlPlane) (*api.GroupTopology, error) {
-		text, err := fleet.Operate(plane, "topology", "-o", "json")
+		text, err := fleet.RunCommand(plane, "topology", "-o", "json")
 		response := &api.TopologyResponse{}
 		if err != nil {
 			return nil, err
@@ -105,24 +105,24 @@ func TestBothControlPlanesShowOneTopologyAndTheTopicsAtRisk(t *testing.T) {
 			return fmt.Errorf("one control plane shows %v, and the other %v: %w", first, second, err)
 		}
 		for _, loss := range first.GetListeners()[0].GetLosses() {
-			fates := map[string]string{}
+			outcomes := map[string]string{}
 			for _, topic := range loss.GetTopics() {
-				fates[topic.GetTopic()] = fmt.Sprint(len(topic.GetOffline()), " offline, ", len(topic.GetUnwritable()), " unwritable")
+				outcomes[topic.GetTopic()] = fmt.Sprint(len(topic.GetOffline()), " offline, ", len(topic.GetUnwritable()), " unwritable")
 			}
-			if want := map[string]string{"clicks": "1 offline, 0 unwritable", "demanding": "0 offline, 1 unwritable"}; !maps.Equal(fates, want) {
-				return fmt.Errorf("the loss of %s leaves %v, want %v", loss.GetZone(), fates, want)
+			if want := map[string]string{"clicks": "1 offline, 0 unwritable", "demanding": "0 offline, 1 unwritable"}; !maps.Equal(outcomes, want) {
+				return fmt.Errorf("the loss of %s leaves %v, want %v", loss.GetZone(), outcomes, want)
 			}
 		}
 		return nil
 	})
-	text, err := fleet.Operate(fleet.ControlPlanes[0], "topology")
+	text, err := fleet.RunCommand(fleet.ControlPlanes[0], "topology")
 	testbed.Must(t, err)
 	for _, g := range allGateways() {
 		if !strings.Contains(text, fmt.Sprintf("%s (%s)  serving", g.IP, g.ID)) {
 			t.Errorf("%s is not in the tree:\n%s", g.ID, text)
 		}
 	}
-	_, err = fleet.Operate(fleet.ControlPlanes[1], "status")
+	_, err = fleet.RunCommand(fleet.ControlPlanes[1], "status")
 	testbed.Must(t, err)
 }
 
@@ -139,7 +139,8 @@ func TestAConsumerWithARackFetchesFromTheFollowerThere(t *testing.T) {
 	following := zones[brokerOf(leading)%3]
 	for _, library := range libraries {
 		t.Run(library.name, func(t *testing.T) {
-			before, read := measure(t), 0
+			before := measure(t)
+			read := 0
 			consumer := library.open(t, bootstraps()["names"], role{name: "racked-" + library.name, topic: "racked", rack: testbed.Rack(following)})
 			testbed.Eventually(t, func() error {
 				polled, err := consumer.Poll()
@@ -161,7 +162,7 @@ func TestAConsumerWithARackFetchesFromTheFollowerThere(t *testing.T) {
 	}
 }
 
-func TestATopicThatDemandsAllAcksRefusesFewerForGood(t *testing.T) {
+func TestATopicThatRequiresAllAcksRefusesFewerWithAPermanentError(t *testing.T) {
 	t.Parallel()
 	programs := map[testbed.Program][]string{
 		java:       testbed.JavaAccess(bootstraps()["names"], authority, user),
@@ -170,7 +171,7 @@ func TestATopicThatDemandsAllAcksRefusesFewerForGood(t *testing.T) {
 	for program, access := range programs {
 		producer := program.Connect(t, access...)
 		producer.MustCall(t, "producer", "enable.idempotence=false", "acks=1")
-		// A client that retried would not be back before patience ran out.
+		// A client that retried would not return before the timeout.
 		if err := producer.Send("orders", []string{"0:weak"}); err == nil || !strings.Contains(strings.ToLower(err.Error()), "acks") {
 			t.Errorf("got %v, want a refusal of the acks", err)
 		}
@@ -183,11 +184,11 @@ func TestATopicThatDemandsAllAcksRefusesFewerForGood(t *testing.T) {
 }
 
 func TestADrainedZoneGivesUpItsBrokerAndItsConnections(t *testing.T) {
-	witnesses := map[*gateway]*testbed.Conn{}
+	observers := map[*gateway]*testbed.Conn{}
 	for _, g := range allGateways() {
-		witnesses[g] = g.bootstrap(t, namesPort)
+		observers[g] = g.bootstrap(t, namesPort)
 	}
-	conn, err := signIn(gateways["b"][0].IP, namesPort, "b2.b."+domain)
+	conn, err := authenticate(gateways["b"][0].IP, namesPort, "b2.b."+domain)
 	testbed.Must(t, err)
 	defer conn.Close()
 	_, err = advertised(conn)
@@ -196,9 +197,9 @@ func TestADrainedZoneGivesUpItsBrokerAndItsConnections(t *testing.T) {
 	zone := testbed.Dig[testbed.Object](t, served, "groups", "external", "placement", "zones", "b")
 	zone["drained"] = true
 	fleet.Save(served)
-	testbed.Eventually(t, func() error { return agreeOnStandby(witnesses, "b") })
+	testbed.Eventually(t, func() error { return agreeOnStandby(observers, "b") })
 	conn.AwaitClose(t)
 	delete(zone, "drained")
 	fleet.Save(served)
-	awaitWhole(t)
+	awaitHealthy(t)
 }

@@ -16,7 +16,8 @@ import (
 func TestWithNoControlPlaneAZoneFailsOverWhenItsLastGatewayDrains(t *testing.T) {
 	t.Parallel()
 	const port, adminPort = 9292, 9744
-	sockets, members := map[string]string{}, map[string]*testbed.Member{}
+	sockets := map[string]string{}
+	members := map[string]*testbed.Member{}
 	for _, zone := range zones {
 		sockets[zone] = testbed.SocketPath(t)
 		members[zone] = testbed.RunOn(t, gateways[zone][0].Machine, document(t, testbed.Object{
@@ -32,7 +33,7 @@ func TestWithNoControlPlaneAZoneFailsOverWhenItsLastGatewayDrains(t *testing.T) 
 	conns := map[string]*testbed.Conn{}
 	for _, zone := range zones {
 		testbed.Eventually(t, members[zone].Ready)
-		conn, err := signIn(gateways[zone][0].IP, port, zone+"."+domain)
+		conn, err := authenticate(gateways[zone][0].IP, port, zone+"."+domain)
 		testbed.Must(t, err)
 		t.Cleanup(func() { _ = conn.Close() })
 		conns[zone] = conn

@@ -28,7 +28,7 @@ func NewAuthority(t T) *Authority {
 	return &Authority{File: writeFile(t, "ca.pem", signer.CertPEM), t: t, signer: signer}
 }
 
-// Reference returns the authority's certificate as a configuration names it.
+// Reference returns the setting that refers to the authority's certificate.
 func (a *Authority) Reference() Object { return Object{"file": a.File} }
 
 // Settings returns the cert and key settings for a new certificate.
@@ -51,14 +51,15 @@ func (a *Authority) TLS(names ...string) *tls.Config {
 	return config
 }
 
-// Presenting is TLS for a client whose certificate has the subject and the alternative names of template.
-func (a *Authority) Presenting(template x509.Certificate) *tls.Config {
+// ClientTLS returns the TLS configuration of a client whose certificate has the subject and the alternative names of template.
+func (a *Authority) ClientTLS(template x509.Certificate) *tls.Config {
 	a.t.Helper()
 	issuer, err := tls.X509KeyPair(a.signer.CertPEM, a.signer.KeyPEM)
 	Must(a.t, err)
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	Must(a.t, err)
-	template.NotBefore, template.NotAfter = issuer.Leaf.NotBefore, cmp.Or(template.NotAfter, issuer.Leaf.NotAfter)
+	template.NotBefore = issuer.Leaf.NotBefore
+	template.NotAfter = cmp.Or(template.NotAfter, issuer.Leaf.NotAfter)
 	signed, err := x509.CreateCertificate(rand.Reader, &template, issuer.Leaf, key.Public(), issuer.PrivateKey)
 	Must(a.t, err)
 	config := a.TLS()

@@ -5,13 +5,13 @@ import (
 	"strings"
 )
 
-// The made-up AWS credentials of tests.
+// The fake AWS credentials that tests use.
 const (
 	AWSSecretKey    = "not/a+real=secret/key"
 	AWSSessionToken = "not/a+real=session token"
 )
 
-// UseStaticAWSCredentials leaves this process, and each that it starts from now on, no other way to AWS credentials.
+// UseStaticAWSCredentials makes the fake credentials the only ones that this process and its later children can find.
 // Any test that reaches AWS's libraries calls it first.
 func UseStaticAWSCredentials(t T) {
 	t.Helper()

@@ -24,18 +24,18 @@ const (
 // Mechanisms lists every SASL mechanism for a password.
 func Mechanisms() []string { return []string{Plain, ScramSHA256, ScramSHA512} }
 
-// Credential is a way to sign in.
+// Credential is what a client authenticates with.
 type Credential struct{ Mechanism, Username, Password string }
 
-// As returns a user's right credential.
+// As returns a user's credential, with the correct password.
 func As(mechanism, username string) Credential {
 	return Credential{Mechanism: mechanism, Username: username, Password: Password(username)}
 }
 
-// Bearing returns the credential of a token.
-func Bearing(token string) Credential { return Credential{Mechanism: OAuthBearer, Password: token} }
+// BearerToken returns an OAUTHBEARER credential.
+func BearerToken(token string) Credential { return Credential{Mechanism: OAuthBearer, Password: token} }
 
-// Option makes a franz-go client sign in with the credential.
+// Option makes a franz-go client authenticate with the credential.
 func (c Credential) Option() kgo.Opt { return kgo.SASL(c.mechanism()) }
 
 func (c Credential) mechanism() sasl.Mechanism {

@@ -20,14 +20,14 @@ type Config struct {
 	Group Object
 	// VirtualTopics gives each virtual topic's source. All can be granted for producing and for consuming.
 	VirtualTopics map[string]string
-	// Quotas gives the quota of those that have one. It holds for producing and for consuming.
+	// Quotas gives virtual topics a quota, which applies to producing and to consuming.
 	Quotas map[string]Object
-	// Produce and Consume give further controls of those that have some, and Registries what their schemas name.
+	// Produce and Consume give virtual topics further controls. Registries has the schema registries that those refer to.
 	Produce, Consume map[string]Object
 	Registries       Object
-	// Subscriptions gives each one's grants. It signs in with its own name and with Password of that name.
+	// Subscriptions gives each subscription's grants. Its username is its name, and its password is [Password] of that name.
 	Subscriptions map[string]Grants
-	// Credentials gives those of the subscriptions that sign in some other way, and IdentityProviders those that they name.
+	// Credentials replaces that password for some subscriptions. IdentityProviders has the providers that they refer to.
 	Credentials       map[string][]Object
 	IdentityProviders Object
 	// Env is added to the gateway's environment, as NAME=value.
@@ -108,13 +108,13 @@ func (p Ports) ListenerBehind(front Ports) Object {
 	return Object{"bind": p.Bootstrap(), "ports": routing}
 }
 
-// SASL returns the settings with which a gateway signs in to a cluster.
+// SASL returns the settings with which a gateway authenticates to a cluster.
 func SASL(t T, mechanism, username string) Object {
 	t.Helper()
 	return Object{"mechanism": mechanism, "username": username, "password": Secret(t, Password(username))}
 }
 
-// With returns the settings of base with those of more laid over them.
+// With returns a copy of base in which the settings of more are added or replaced.
 func With(base, more Object) Object {
 	merged := maps.Clone(base)
 	maps.Copy(merged, more)

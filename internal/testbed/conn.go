@@ -24,7 +24,7 @@ type Conn struct {
 	frame          []byte
 }
 
-// Dial connects, with TLS unless config is nil. The connection is good until patience runs out.
+// Dial connects, with TLS unless config is nil. The connection's deadline is [Timeout] from now.
 func Dial(address string, config *tls.Config) (*Conn, error) { return anywhere.Dial(address, config) }
 
 // Dial connects from the host.
@@ -41,7 +41,7 @@ func (h Host) Dial(address string, config *tls.Config) (*Conn, error) {
 	return &Conn{Conn: conn}, conn.SetDeadline(time.Now().Add(Timeout))
 }
 
-// DialAs connects without TLS, and authenticates with PLAIN and the user's right password.
+// DialAs connects without TLS, and authenticates with PLAIN and the user's correct password.
 func DialAs(address, username string) (*Conn, error) {
 	conn, err := Dial(address, nil)
 	if err != nil {
@@ -68,7 +68,7 @@ func (h Host) Connect(t T, address string, config *tls.Config) *Conn {
 	return conn
 }
 
-// Frame returns the next request as it goes on the wire, for the caller to write. It is good until the next call.
+// Frame returns the next request as it goes on the wire, for the caller to write. It is valid until the next call.
 func (c *Conn) Frame(request kmsg.Request) []byte {
 	c.sent++
 	c.frame = kmsg.NewRequestFormatter(kmsg.FormatterClientID("testbed")).AppendRequest(c.frame[:0], request, c.sent)
@@ -134,14 +134,14 @@ func (c *Conn) Produce(request *kmsg.ProduceRequest) error {
 // Authenticate runs SASL in the way that the handshake's version sets: 0 for bare tokens, 1 for SaslAuthenticate.
 func (c *Conn) Authenticate(credential Credential, handshakeVersion int16) error {
 	if handshakeVersion == 0 {
-		return c.signIn(credential, 0, c.exchangeBare)
+		return c.runSASL(credential, 0, c.exchangeBare)
 	}
 	return c.AuthenticateAt(credential, 1)
 }
 
-// AuthenticateAt signs in with the given version of SaslAuthenticate.
+// AuthenticateAt authenticates with the given version of SaslAuthenticate.
 func (c *Conn) AuthenticateAt(credential Credential, version int16) error {
-	return c.signIn(credential, 1, func(token []byte) ([]byte, error) {
+	return c.runSASL(credential, 1, func(token []byte) ([]byte, error) {
 		response, err := Ask[*kmsg.SASLAuthenticateResponse](c, &kmsg.SASLAuthenticateRequest{Version: version, SASLAuthBytes: token})
 		if err != nil {
 			return nil, err
@@ -150,7 +150,7 @@ func (c *Conn) AuthenticateAt(credential Credential, version int16) error {
 	})
 }
 
-func (c *Conn) signIn(credential Credential, handshakeVersion int16, exchange func([]byte) ([]byte, error)) error {
+func (c *Conn) runSASL(credential Credential, handshakeVersion int16, exchange func([]byte) ([]byte, error)) error {
 	handshake, err := Ask[*kmsg.SASLHandshakeResponse](c, &kmsg.SASLHandshakeRequest{Version: handshakeVersion, Mechanism: credential.Mechanism})
 	if err != nil {
 		return err

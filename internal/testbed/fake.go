@@ -59,13 +59,13 @@ func (f *Fake) AddBroker(id int32) {
 	Must(f.t, err)
 }
 
-// Settings returns the cluster as a gateway's configuration names it.
+// Settings returns the cluster's settings for a gateway's configuration.
 func (f *Fake) Settings() Object { return Object{"bootstrap": f.ListenAddrs()} }
 
-// Accepted counts the connections that the brokers have taken.
+// Accepted counts the connections that the brokers have accepted.
 func (f *Fake) Accepted() int { return int(f.accepted.Load()) }
 
-// Open counts those of them that the brokers still have.
+// Open counts the connections that the brokers still have open.
 func (f *Fake) Open() int { return f.Accepted() - int(f.closed.Load()) }
 
 // Received counts the bytes that the brokers have read.

@@ -36,14 +36,14 @@ type ControlPlane struct {
 	Address, Admin string
 }
 
-// Member is a gateway of a fleet. What the configuration binds on 127.0.0.1, it binds on a host of its own.
+// Member is a gateway of a fleet. It binds a loopback address of its own wherever the configuration says 127.0.0.1.
 type Member struct {
 	*Process
 
 	ID    string
 	host  string
 	admin string
-	// listeners are its group's.
+	// listeners holds the settings of its group's listeners.
 	listeners Object
 }
 
@@ -64,7 +64,8 @@ func StartFleetAt(t T, host string, document Object, controlPlanes int) *Fleet {
 		Output(t, CLI(t), "certs", "--dir", f.dir, "--gateway", group)
 	}
 	for i := range controlPlanes {
-		address, admin := net.JoinHostPort(host, strconv.Itoa(FreePorts(t, 1))), Loopback(FreePorts(t, 1))
+		address := net.JoinHostPort(host, strconv.Itoa(FreePorts(t, 1)))
+		admin := Loopback(FreePorts(t, 1))
 		process := Start(t, fmt.Sprint("control plane ", i+1),
 			CLI(t), "serve", "-c", f.file, "--bind", address, "--admin-bind", admin, "--cert", f.Files("control-plane").Cert)
 		process.awaitListening(address)
@@ -105,7 +106,7 @@ func Replace(t T, path string, content []byte) time.Time {
 // Join starts a gateway with `headgate run --bootstrap`, and returns when it is ready. It knows every control plane.
 func (f *Fleet) Join(group, id string) *Member {
 	f.t.Helper()
-	m, bootstrap, env := f.enrol(group, id)
+	m, bootstrap, env := f.prepareMember(group, id)
 	m.Process = start(f.t, id, env, CLI(f.t), "run", "--bootstrap", writeFile(f.t, "envoy.yaml", bootstrap), "--envoy", Envoy(f.t), "--workers", strconv.Itoa(Workers))
 	m.AwaitServing()
 	return m
@@ -115,12 +116,12 @@ func (f *Fleet) Join(group, id string) *Member {
 // in pairs of old and new, are made in its bootstrap.
 func (f *Fleet) JoinBare(group, id string, replacements ...string) *Member {
 	f.t.Helper()
-	m, bootstrap, env := f.enrol(group, id)
+	m, bootstrap, env := f.prepareMember(group, id)
 	m.Process = startEnvoy(f.t, writeFile(f.t, "envoy.yaml", strings.NewReplacer(replacements...).Replace(bootstrap)), env)
 	return m
 }
 
-func (f *Fleet) enrol(group, id string) (m *Member, bootstrap string, env []string) {
+func (f *Fleet) prepareMember(group, id string) (m *Member, bootstrap string, env []string) {
 	f.t.Helper()
 	f.members++
 	m = &Member{ID: id, host: fmt.Sprint("127.0.80.", f.members), listeners: Dig[Object](f.t, f.document, "groups", group, "listeners")}
@@ -128,7 +129,7 @@ func (f *Fleet) enrol(group, id string) (m *Member, bootstrap string, env []stri
 	return m, f.bootstrap(m, group, "zone-of-"+id), []string{"LD_PRELOAD=" + f.binder, "OWN_HOST=" + m.host}
 }
 
-// bootstrap names every control plane.
+// bootstrap returns a gateway's Envoy bootstrap file, which lists every control plane.
 func (f *Fleet) bootstrap(m *Member, group, zone string) string {
 	f.t.Helper()
 	argv := []string{CLI(f.t), "bootstrap", "--cert", f.Files("gateway-" + group).Cert, "--id", m.ID, "--zone", zone, "--admin-bind", m.admin}
@@ -138,8 +139,8 @@ func (f *Fleet) bootstrap(m *Member, group, zone string) string {
 	return Output(f.t, argv...)
 }
 
-// Operate runs an operator's command against a control plane. It returns what was printed, and how the command ended.
-func (f *Fleet) Operate(controlPlane *ControlPlane, args ...string) (string, error) {
+// RunCommand runs an operator's command against a control plane. It returns what was printed, and how the command ended.
+func (f *Fleet) RunCommand(controlPlane *ControlPlane, args ...string) (string, error) {
 	argv := append([]string{CLI(f.t)}, args...)
 	var stderr strings.Builder
 	cmd := Command(append(argv, "--control-plane", controlPlane.Address, "--cert", f.Files("operator-alice").Cert)...)
@@ -151,14 +152,14 @@ func (f *Fleet) Operate(controlPlane *ControlPlane, args ...string) (string, err
 	return string(stdout), err
 }
 
-// Revive starts a control plane that has ended, and returns when it serves.
-func (c *ControlPlane) Revive() {
+// StartAgain starts a control plane again after it has exited, and returns when it is listening.
+func (c *ControlPlane) StartAgain() {
 	c.t.Helper()
 	c.start()
 	c.awaitListening(c.Address)
 }
 
-// At returns where this gateway has one of its group's addresses.
+// At translates an address of the group's configuration into the one that this gateway has bound.
 func (m *Member) At(address string) string {
 	_, port, _ := net.SplitHostPort(address)
 	return net.JoinHostPort(m.host, port)
@@ -179,7 +180,7 @@ func (m *Member) AwaitServing() {
 	}
 }
 
-// Healthy asks its /healthz.
+// Healthy asks the gateway's /healthz.
 func (m *Member) Healthy() error { return answersOK(m.admin, "/healthz") }
 
 // Metrics returns the gateway's /metrics.

@@ -40,15 +40,15 @@ func (f Franz) Poll() (records []string, err error) {
 		records = append(records, fmt.Sprintf("%d:%s", record.Partition, record.Value))
 	}
 	for _, failure := range fetches.Errors() {
-		if !errors.Is(failure.Err, context.DeadlineExceeded) && !rejoins(failure.Err) {
+		if !errors.Is(failure.Err, context.DeadlineExceeded) && !isSessionEnd(failure.Err) {
 			err = failure.Err
 		}
 	}
 	return records, err
 }
 
-// rejoins reports the end of a consumer group's session, which the other libraries keep to themselves too.
-func rejoins(err error) bool {
+// isSessionEnd reports whether err only ends a consumer group's session. The other libraries do not report that to the application.
+func isSessionEnd(err error) bool {
 	_, session := errors.AsType[*kgo.ErrGroupSession](err)
 	refusal, refused := errors.AsType[*kerr.Error](err)
 	return session && (!refused || refusal.Retriable)

@@ -18,19 +18,19 @@ type Gateway struct {
 
 	// Address is the listener's own.
 	Address string
-	// last is the one that Envoy listens on last.
+	// last is the address that Envoy binds last.
 	last string
 }
 
 // Run starts a gateway with `headgate run`, and returns when its listener has all its ports.
 func Run(t T, config Config) *Gateway {
 	t.Helper()
-	argv := config.limited(CLI(t), "run", "-c", config.Write(t), "--envoy", Envoy(t), "--workers", strconv.Itoa(Workers))
+	argv := config.withFileLimit(CLI(t), "run", "-c", config.Write(t), "--envoy", Envoy(t), "--workers", strconv.Itoa(Workers))
 	return config.listening(start(t, "the gateway", config.Env, argv...))
 }
 
-// limited has a command run under the configuration's limit on open files.
-func (c Config) limited(argv ...string) []string {
+// withFileLimit has a command run under the configuration's limit on open files.
+func (c Config) withFileLimit(argv ...string) []string {
 	if c.OpenFiles == 0 {
 		return argv
 	}
@@ -40,7 +40,7 @@ func (c Config) limited(argv ...string) []string {
 // RunRendered starts a gateway with `headgate render` and `envoy -c`, so that the process is Envoy itself.
 func RunRendered(t T, config Config) *Gateway {
 	t.Helper()
-	argv := config.limited(envoyCommand(t, writeFile(t, "envoy.yaml", render(t, config)), cmp.Or(config.Workers, Workers))...)
+	argv := config.withFileLimit(envoyCommand(t, writeFile(t, "envoy.yaml", render(t, config)), cmp.Or(config.Workers, Workers))...)
 	return config.listening(start(t, "Envoy", withModule(t, config.Env), argv...))
 }
 
@@ -50,14 +50,14 @@ func RunEdited(t T, config Config, edit func(listener Object)) *Gateway {
 	return config.listening(startEnvoy(t, writeYAML(t, renderEdited(t, config, edit)), config.Env))
 }
 
-// RunDocument is RunRendered for a whole configuration, and with so many workers. It returns when address is bound.
+// RunDocument is RunRendered for a whole configuration, and with the given number of workers. It returns when address is bound.
 func RunDocument(t T, document Object, address string, workers int) *Gateway {
 	t.Helper()
 	rendered := Output(t, CLI(t), "render", "-c", writeYAML(t, document))
 	return listening(startWorkers(t, writeFile(t, "envoy.yaml", rendered), nil, workers), address)
 }
 
-// RunBootstrap starts an Envoy with so many workers on a configuration of its own, and returns when address is bound.
+// RunBootstrap starts an Envoy with the given number of workers on a configuration of its own, and returns when address is bound.
 func RunBootstrap(t T, bootstrap Object, address string, workers int) *Gateway {
 	t.Helper()
 	return listening(startWorkers(t, writeYAML(t, bootstrap), nil, workers), address)
@@ -128,7 +128,7 @@ func (g *Gateway) Restart() {
 	g.awaitListening(g.last)
 }
 
-// Dig returns what lies at a path of keys and indexes in a decoded YAML document.
+// Dig returns the value at a path of keys and indexes in a decoded YAML document.
 func Dig[V any](t T, node any, path ...any) V {
 	t.Helper()
 	for _, step := range path {
@@ -148,7 +148,7 @@ func Dig[V any](t T, node any, path ...any) V {
 
 func render(t T, config Config) string {
 	t.Helper()
-	return Output(t, config.limited(CLI(t), "render", "-c", config.Write(t))...)
+	return Output(t, config.withFileLimit(CLI(t), "render", "-c", config.Write(t))...)
 }
 
 func renderEdited(t T, config Config, edit func(listener Object)) Object {
@@ -176,7 +176,7 @@ func (c Config) listening(process *Process) *Gateway {
 	return gateway
 }
 
-// lastAddress is the one of a listener's that Envoy listens on last.
+// lastAddress returns the listener's address that Envoy binds last.
 func lastAddress(t T, listener Object) string {
 	t.Helper()
 	if routing, byPort := listener["ports"]; byPort {

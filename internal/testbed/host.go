@@ -9,7 +9,7 @@ import (
 // Host is a loopback address to connect from. To a gateway, each is another machine.
 type Host string
 
-// anywhere leaves the choice to the kernel.
+// anywhere lets the kernel choose the source address.
 const anywhere Host = ""
 
 // Option makes a franz-go client connect from the host, without TLS.

@@ -6,7 +6,7 @@ import (
 	"net"
 )
 
-// Intercept passes connections to front on to back, and ends TLS on both sides with config. It keeps the server name
+// Intercept passes connections to front on to back, and terminates TLS on both sides with config. It keeps the server name
 // that a client gave. Every byte for a client is first written to a stream, of which each connection gets a new one.
 func Intercept(t T, front, back string, config *tls.Config, newStream func() io.Writer) {
 	t.Helper()
@@ -31,7 +31,7 @@ func relay(socket net.Conn, back string, config *tls.Config, newStream func() io
 		onward.ServerName, onward.Certificates = hello.ServerName, nil
 		server, err = tls.Dial("tcp", back, onward)
 		if err != nil {
-			// A server that is down sends no alert, and Java's client gives up for good on one.
+			// Close without a TLS alert, as a server that is down does. Java's client never retries after an alert.
 			_ = socket.Close()
 		}
 		return config, err

@@ -20,7 +20,7 @@ import (
 // KafkaListener is one of the listeners that every real broker has.
 type KafkaListener int
 
-// The listeners. Whoever comes in on the first three may do anything; on the last, that depends on the user.
+// The listeners. A client of the first three may do anything. On the last, that depends on its user's ACLs.
 const (
 	Plaintext KafkaListener = iota
 	TLS
@@ -30,7 +30,7 @@ const (
 	kafkaListeners
 )
 
-// The users of a real cluster. Both can sign in with every mechanism.
+// The users of a real cluster. Both can authenticate with every mechanism.
 const (
 	// Superuser may do anything.
 	Superuser = "headgate"
@@ -38,7 +38,7 @@ const (
 	LimitedUser = "limited"
 )
 
-// KafkaOptions shapes a real cluster.
+// KafkaOptions configures a real cluster.
 type KafkaOptions struct {
 	Brokers int
 	// Tuned lets the JVM optimise fully, which costs time at the start and pays off under sustained load.
@@ -47,9 +47,9 @@ type KafkaOptions struct {
 	Counted bool
 	// Traced has the brokers log each request.
 	Traced bool
-	// Provider, unless nil, issues tokens with which its subjects sign in as the users of those names.
+	// Provider, unless nil, issues tokens with which its subjects authenticate as the users of those names.
 	Provider *Provider
-	// SessionLifetime, unless zero, is how long a SASL sign-in lasts before it must be renewed.
+	// SessionLifetime, unless zero, is how long a SASL session lasts before the client must authenticate again.
 	SessionLifetime time.Duration
 	// Older runs Kafka 3 in place of the current release.
 	Older bool
@@ -58,9 +58,9 @@ type KafkaOptions struct {
 	Front string
 	// Machines, unless nil, has one for each broker, which is then in its zone's rack and a controller too.
 	Machines []*Machine
-	// Properties are laid over the testbed's own, each as key=value.
+	// Properties override the testbed's own, each as key=value.
 	Properties []string
-	// ExtraListeners are further ones of a single broker.
+	// ExtraListeners are added to a cluster of a single broker.
 	ExtraListeners []ExtraListener
 }
 
@@ -126,7 +126,7 @@ func (k *Kafka) Address(id int32, listener KafkaListener) string {
 	return brokerAddress(k.brokers[id-1].firstPort + int(listener))
 }
 
-// Settings returns the cluster as a gateway's configuration names it. A certificate or a user is for the caller to add.
+// Settings returns the cluster's settings for a gateway's configuration. A certificate or a user is for the caller to add.
 func (k *Kafka) Settings(listener KafkaListener) Object {
 	settings := Object{"bootstrap": []string{k.Address(1, listener)}}
 	if listener != Plaintext {
@@ -141,7 +141,7 @@ func (k *Kafka) Client(t T, options ...kgo.Opt) *kgo.Client {
 	return NewClient(t, k.Address(1, Plaintext), options...)
 }
 
-// Accepted counts the connections that the brokers have taken, by their own logs.
+// Accepted counts the connections that the brokers have accepted, by their own logs.
 func (k *Kafka) Accepted() int {
 	accepted := 0
 	for _, broker := range k.brokers {
@@ -242,7 +242,7 @@ func (k *Kafka) launch() int32 {
 		serve = append([]string{AllowProviderURL(provider.Issuer + KeysPath)}, serve...)
 	}
 	if k.options.Tuned {
-		// A compiler's thread that ended would take its share of the CPU out of [Kafka.CPU]'s sight.
+		// [Kafka.CPU] subtracts the JIT compiler's threads, which it can do only while they are alive.
 		serve = append([]string{"-XX:TieredStopAtLevel=4", "-XX:-UseDynamicNumberOfCompilerThreads"}, serve...)
 	}
 	broker.Process = start(k.t, fmt.Sprint("broker ", id), nil, k.machine(id).Run(k.java(serve)...)...)

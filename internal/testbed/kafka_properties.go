@@ -24,7 +24,7 @@ listener.name.sasl.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.securi
 authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
 super.users=User:ANONYMOUS;User:` + Superuser + `
 
-# On, so that tests can show that no client of a gateway sets it off.
+# On, so that tests can show that no client of a gateway triggers it.
 auto.create.topics.enable=true
 # Leaders move when a test moves them.
 auto.leader.rebalance.enable=false
@@ -33,7 +33,7 @@ group.consumer.min.heartbeat.interval.ms=500
 group.consumer.heartbeat.interval.ms=500
 group.share.min.heartbeat.interval.ms=500
 group.share.heartbeat.interval.ms=500
-# On a starved machine a broker can miss the usual 9 s.
+# On an overloaded machine a broker can miss the usual 9 s.
 broker.session.timeout.ms=30000
 
 offsets.topic.num.partitions=3
@@ -68,9 +68,11 @@ func (k *Kafka) properties(id int32) string {
 	set := func(key string, value any) { fmt.Fprintf(&text, "%s=%v\n", key, value) }
 	set("node.id", id)
 	set("process.roles", roles)
-	advertised, protocols := slices.Clone(listeners), "OPEN:PLAINTEXT,TLS:SSL,MUTUAL:SSL,SASL:SASL_SSL,CONTROLLER:PLAINTEXT,FRONTED:PLAINTEXT"
+	advertised := slices.Clone(listeners)
+	protocols := "OPEN:PLAINTEXT,TLS:SSL,MUTUAL:SSL,SASL:SASL_SSL,CONTROLLER:PLAINTEXT,FRONTED:PLAINTEXT"
 	if k.options.Front != "" {
-		advertised, listeners = append(advertised, "FRONTED://"+k.options.Front), append(listeners, "FRONTED://"+k.BehindFront)
+		advertised = append(advertised, "FRONTED://"+k.options.Front)
+		listeners = append(listeners, "FRONTED://"+k.BehindFront)
 	}
 	for i, extra := range k.options.ExtraListeners {
 		name := fmt.Sprint("EXTRA", i)

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// CPU returns the processor time that a broker has used. It leaves out the JVM's compilers, which rest in a broker
-// that has run for long.
+// CPU returns the processor time that a broker has used. It leaves out the JIT compiler's threads, which are idle in a
+// broker that has run for a long time.
 func (k *Kafka) CPU(id int32) time.Duration {
 	k.t.Helper()
 	broker := k.Broker(id)
@@ -51,7 +51,7 @@ func (k *Kafka) Heap(id int32) int {
 	return bytes
 }
 
-// Sockets counts those that a broker has open.
+// Sockets counts the sockets that a broker has open.
 func (k *Kafka) Sockets(id int32) (sockets int) {
 	k.t.Helper()
 	files, err := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", k.Broker(id).PID()))

@@ -38,7 +38,7 @@ func (m Metrics) Sum(metric, text string) (sum float64) {
 	return sum
 }
 
-// limitMetrics gives the word for what each counter counts.
+// limitMetrics maps each counter to its prefix in the result of LimitsMet.
 var limitMetrics = map[string]string{
 	"headgate_throttled_requests_total": "throttled",
 	"headgate_refusals_total":           "refused",
@@ -59,7 +59,7 @@ func (m Metrics) LimitsMet(subscriptions ...string) []string {
 	return slices.Sorted(maps.Keys(met))
 }
 
-// BudgetsMet is those of LimitsMet that are about what requests cost, and not about grants or faults.
+// BudgetsMet is LimitsMet for the limits on what requests cost. It leaves out missing grants and client errors.
 func (m Metrics) BudgetsMet(subscriptions ...string) []string {
 	reasons := []string{"batch_too_large", "bad_batch", "foreign_producer_id", "request_limit", "total_limit", "fair_share"}
 	for resource := range policy.Resources {

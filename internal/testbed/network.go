@@ -10,7 +10,7 @@ import (
 	"syscall"
 )
 
-// isolatedFrom names the variable that holds the namespaces which a test binary has left.
+// isolatedFrom names the environment variable that holds the test binary's original namespaces.
 const isolatedFrom = "HEADGATE_TEST_ISOLATED_FROM"
 
 // Hub is the test's own address in a [Network].
@@ -44,34 +44,34 @@ func namespace(t T, process, kind string) string {
 	return name
 }
 
-// Network is machines in zones, each with a network namespace. Every zone has a switch, with one link to the test's.
+// Network simulates machines in zones, each with a network namespace. Every zone has a bridge, linked to the test's own bridge.
 type Network struct {
 	// Machines are by zone.
 	Machines map[string][]*Machine
 
 	t       T
-	uplinks map[string]Cable
+	uplinks map[string]Link
 }
 
-// Machine is one of a network's.
+// Machine is one network namespace of a [Network].
 type Machine struct {
-	Cable
+	Link
 
 	IP, Zone string
 	pid      string
 }
 
-// Cable can be pulled, after which packets both ways are dropped and neither end is told.
-type Cable struct {
+// Link is a link that can be disconnected. Packets are then dropped in both directions, and neither end is told.
+type Link struct {
 	t            T
 	port, bridge string
 }
 
-// Pull drops all packets from now on.
-func (c Cable) Pull() { Output(c.t, "ip", "link", "set", "dev", c.port, "nomaster") }
+// Disconnect drops all packets from now on.
+func (c Link) Disconnect() { Output(c.t, "ip", "link", "set", "dev", c.port, "nomaster") }
 
-// Plug undoes Pull.
-func (c Cable) Plug() { Output(c.t, "ip", "link", "set", "dev", c.port, "master", c.bridge) }
+// Reconnect undoes Pull.
+func (c Link) Reconnect() { Output(c.t, "ip", "link", "set", "dev", c.port, "master", c.bridge) }
 
 // NewNetwork builds the network of a test binary that has called [Isolate].
 func NewNetwork(t T, zones []string, machinesPerZone int) *Network {
@@ -79,32 +79,34 @@ func NewNetwork(t T, zones []string, machinesPerZone int) *Network {
 	if left := os.Getenv(isolatedFrom); left == "" || strings.Contains(left, namespace(t, "self", "net")) || strings.Contains(left, namespace(t, "self", "mnt")) {
 		t.Fatalf("a network needs namespaces of its own; call Isolate first")
 	}
-	n := &Network{Machines: map[string][]*Machine{}, t: t, uplinks: map[string]Cable{}}
-	hub := []string{"link set dev lo up", "link add name hub address " + hardware(Hub) + " up type bridge", "address add " + Hub + "/16 dev hub"}
+	n := &Network{Machines: map[string][]*Machine{}, t: t, uplinks: map[string]Link{}}
+	hub := []string{"link set dev lo up", "link add name hub address " + macAddress(Hub) + " up type bridge", "address add " + Hub + "/16 dev hub"}
 	addresses := []string{Hub}
 	for z, zone := range zones {
-		bridge, uplink := fmt.Sprint("switch", z), fmt.Sprint("uplink", z)
-		n.uplinks[zone] = Cable{t, uplink, "hub"}
+		bridge := fmt.Sprint("switch", z)
+		uplink := fmt.Sprint("uplink", z)
+		n.uplinks[zone] = Link{t, uplink, "hub"}
 		hub = append(hub, "link add name "+bridge+" up type bridge", "link add name "+uplink+" master hub up type veth peer name "+uplink+"z",
 			"link set dev "+uplink+"z master "+bridge+" up")
 		for i := range machinesPerZone {
-			m := &Machine{Cable: Cable{t, fmt.Sprint("port", z, "-", i), bridge}, IP: fmt.Sprintf("10.99.%d.%d", z+1, i+1), Zone: zone, pid: holdNamespace(t)}
-			hub = append(hub, fmt.Sprintf("link add name %s master %s up type veth peer name eth0 address %s netns %s", m.port, bridge, hardware(m.IP), m.pid))
-			n.Machines[zone], addresses = append(n.Machines[zone], m), append(addresses, m.IP)
+			m := &Machine{Link: Link{t, fmt.Sprint("port", z, "-", i), bridge}, IP: fmt.Sprintf("10.99.%d.%d", z+1, i+1), Zone: zone, pid: newNamespace(t)}
+			hub = append(hub, fmt.Sprintf("link add name %s master %s up type veth peer name eth0 address %s netns %s", m.port, bridge, macAddress(m.IP), m.pid))
+			n.Machines[zone] = append(n.Machines[zone], m)
+			addresses = append(addresses, m.IP)
 		}
 	}
-	configure(t, nil, append(hub, neighbours(addresses, "hub")...))
+	configure(t, nil, append(hub, arpEntries(addresses, "hub")...))
 	for _, machines := range n.Machines {
 		for _, m := range machines {
 			own := []string{"link set dev lo up", "link set dev eth0 up", "address add " + m.IP + "/16 dev eth0"}
-			configure(t, m, append(own, neighbours(addresses, "eth0")...))
+			configure(t, m, append(own, arpEntries(addresses, "eth0")...))
 		}
 	}
 	return n
 }
 
-// holdNamespace returns the id of a process that does nothing but keep a new network namespace.
-func holdNamespace(t T) string {
+// newNamespace returns the id of a process that does nothing but keep a new network namespace.
+func newNamespace(t T) string {
 	t.Helper()
 	holder := Start(t, "a machine", "unshare", "--net", "sleep", "infinity")
 	pid := strconv.Itoa(holder.PID())
@@ -117,15 +119,15 @@ func holdNamespace(t T) string {
 	return pid
 }
 
-// neighbours are fixed, or ARP would soon tell a sender that the other end has gone.
-func neighbours(addresses []string, device string) (commands []string) {
+// arpEntries returns commands that add permanent ARP entries. Otherwise ARP would soon tell a sender that the other end has gone.
+func arpEntries(addresses []string, device string) (commands []string) {
 	for _, ip := range addresses {
-		commands = append(commands, fmt.Sprintf("neighbour add %s lladdr %s dev %s nud permanent", ip, hardware(ip), device))
+		commands = append(commands, fmt.Sprintf("neighbour add %s lladdr %s dev %s nud permanent", ip, macAddress(ip), device))
 	}
 	return commands
 }
 
-func hardware(ip string) string { return "02:00:" + strings.ReplaceAll(ip, ".", ":") }
+func macAddress(ip string) string { return "02:00:" + strings.ReplaceAll(ip, ".", ":") }
 
 func configure(t T, m *Machine, commands []string) {
 	t.Helper()
@@ -141,10 +143,10 @@ func (m *Machine) Run(argv ...string) []string {
 }
 
 // Uplink is the cable between a whole zone and the rest.
-func (n *Network) Uplink(zone string) Cable { return n.uplinks[zone] }
+func (n *Network) Uplink(zone string) Link { return n.uplinks[zone] }
 
-// Name replaces /etc/hosts with these lines, each an address and its names.
-func (n *Network) Name(lines []string) {
+// SetHosts replaces /etc/hosts with these lines, each an address and its names.
+func (n *Network) SetHosts(lines []string) {
 	n.t.Helper()
 	own, err := os.Hostname()
 	Must(n.t, err)

@@ -14,7 +14,7 @@ const (
 // ProxyHost is where a proxy's connections come from.
 const ProxyHost Host = "127.0.79.1"
 
-// TrustProxy returns the settings of a listener that believes the PROXY headers of ProxyHost.
+// TrustProxy returns the settings of a listener that trusts the PROXY headers of ProxyHost.
 func TrustProxy() Object { return Object{"proxyProtocol": Object{"trusted": []Host{ProxyHost}}} }
 
 // StartNginx starts a real nginx that passes each port of front on to the same port of back, as a TCP proxy.

@@ -31,27 +31,27 @@ func SocketPath(t T) string {
 // HighestBrokerID is the last broker that Ports has room for. The first is 0.
 const HighestBrokerID = 4
 
-// Ports is a run of loopback ports for a listener or a proxy: one for bootstrap connections, then one for each broker.
+// Ports is a range of loopback ports for a listener or a proxy: one for bootstrap connections, then one for each broker.
 type Ports struct{ first int }
 
-const portsInRun = HighestBrokerID + 2
+const portsInRange = HighestBrokerID + 2
 
-// NewPorts claims a run of free ports.
+// NewPorts claims a range of free ports.
 func NewPorts(t T) Ports {
 	t.Helper()
-	return Ports{FreePorts(t, portsInRun)}
+	return Ports{FreePorts(t, portsInRange)}
 }
 
 // Bootstrap returns the address for bootstrap connections.
 func (p Ports) Bootstrap() string { return Loopback(p.first) }
 
-// Broker returns the address that stands for a broker.
+// Broker returns the address that leads to a broker.
 func (p Ports) Broker(id int32) string { return Loopback(p.brokerPort(id)) }
 
 func (p Ports) brokerPort(id int32) int { return p.first + 1 + int(id) }
 
 func (p Ports) all() []string {
-	addresses := make([]string, portsInRun)
+	addresses := make([]string, portsInRange)
 	for i := range addresses {
 		addresses[i] = Loopback(p.first + i)
 	}

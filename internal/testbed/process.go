@@ -24,13 +24,13 @@ type Process struct {
 	exited chan struct{}
 }
 
-// Start runs a program until the test ends. The name is for people.
+// Start runs a program until the test ends. The name appears in failure messages.
 func Start(t T, name string, argv ...string) *Process {
 	t.Helper()
 	return start(t, name, nil, argv...)
 }
 
-// start runs argv with env added to the environment. The name is for people.
+// start runs argv with env added to the environment. The name appears in failure messages.
 func start(t T, name string, env []string, argv ...string) *Process {
 	t.Helper()
 	p := &Process{t: t, argv: argv, env: env, logPath: filepath.Join(t.TempDir(), "log")}
@@ -70,7 +70,7 @@ func Command(argv ...string) *exec.Cmd {
 	return cmd
 }
 
-// AllowOpenFiles lets this process, and each that it starts from now on, have at least so many files open.
+// AllowOpenFiles lets this process, and each that it starts from now on, have at least that many files open.
 func AllowOpenFiles(t T, files uint64) {
 	t.Helper()
 	var limit syscall.Rlimit
@@ -115,10 +115,10 @@ func (p *Process) Kill() {
 	}
 }
 
-// Revive starts a program that has ended. It does not wait.
-func (p *Process) Revive() { p.start() }
+// StartAgain starts a program again after it has exited. It does not wait.
+func (p *Process) StartAgain() { p.start() }
 
-// Running reports whether the current run goes on.
+// Running reports whether the process is still running.
 func (p *Process) Running() bool {
 	select {
 	case <-p.exited:

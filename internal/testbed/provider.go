@@ -32,11 +32,11 @@ type Provider struct {
 	keys     []jose.JSONWebKey
 	down     bool
 	requests map[string]int
-	// wantsAudience refuses a request for a token that names none.
+	// wantsAudience makes the provider refuse a token request that has no audience.
 	wantsAudience bool
 }
 
-// The paths of a provider's keys and tokens. A query such as ?lifetime=15s asks for a token that lasts so long.
+// The paths of a provider's keys and tokens. A query such as ?lifetime=15s sets the token's lifetime.
 const (
 	KeysPath  = "/keys"
 	TokenPath = "/token"
@@ -60,22 +60,23 @@ func StartProvider(t T, authority *Authority, lifetime time.Duration) *Provider 
 		p.Issuer = "http://" + server.Listener.Addr().String()
 		server.Start()
 	} else {
-		p.Issuer, server.TLS = "https://"+server.Listener.Addr().String(), authority.TLS("127.0.0.1")
+		p.Issuer = "https://" + server.Listener.Addr().String()
+		server.TLS = authority.TLS("127.0.0.1")
 		server.StartTLS()
 	}
 	return p
 }
 
-// Settings returns the provider as a gateway's configuration names it.
+// Settings returns the provider's settings for a gateway's configuration.
 func (p *Provider) Settings() Object { return Object{"issuer": p.Issuer, "audience": Audience} }
 
-// SASL returns the settings with which a gateway signs in to a cluster with the provider's tokens.
+// SASL returns the settings with which a gateway authenticates to a cluster with the provider's tokens.
 func (p *Provider) SASL(client string) Object {
 	grant := Object{"tokenUrl": p.Issuer + TokenPath, "clientId": client, "clientSecret": Secret(p.t, Password(client))}
 	return Object{"mechanism": OAuthBearer, "oauth": grant}
 }
 
-// Option makes a franz-go client sign in with a new token for the subject each time.
+// Option makes a franz-go client authenticate with a new token for the subject each time.
 func (p *Provider) Option(subject string) kgo.Opt {
 	return kgo.SASL(oauth.Oauth(func(context.Context) (oauth.Auth, error) { return oauth.Auth{Token: p.Token(subject)}, nil }))
 }
@@ -111,20 +112,20 @@ func (p *Provider) RequireAudience() {
 	p.wantsAudience = true
 }
 
-// Requests counts those for a path or, if that is empty, all.
+// Requests counts the requests for a path, or all requests if path is empty.
 func (p *Provider) Requests(path string) int {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	return p.requests[path]
 }
 
-// Claims are those of a good token for a subject.
+// Claims returns the claims of a valid token for a subject.
 func (p *Provider) Claims(subject string) Object {
 	now := time.Now()
 	return Object{"iss": p.Issuer, "aud": Audience, "sub": subject, "iat": now.Unix(), "exp": now.Add(p.lifetime).Unix()}
 }
 
-// Token returns a good token for a subject.
+// Token returns a valid token for a subject.
 func (p *Provider) Token(subject string) string { return p.Sign(p.Claims(subject)) }
 
 // Sign returns a token with any claims.
@@ -149,30 +150,39 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.mutex.Lock()
 	p.requests[""]++
 	p.requests[r.URL.Path]++
-	down, wantsAudience, published := p.down, p.wantsAudience, jose.JSONWebKeySet{Keys: []jose.JSONWebKey{}}
+	down := p.down
+	wantsAudience := p.wantsAudience
+	published := jose.JSONWebKeySet{Keys: []jose.JSONWebKey{}}
 	for _, key := range p.keys {
 		published.Keys = append(published.Keys, key.Public())
 	}
 	p.mutex.Unlock()
 
-	status, answer := http.StatusOK, any(published)
+	status := http.StatusOK
+	answer := any(published)
 	switch client, secret, _ := r.BasicAuth(); {
 	case down:
-		status, answer = http.StatusServiceUnavailable, Object{}
+		status = http.StatusServiceUnavailable
+		answer = Object{}
 	case r.URL.Path == "/.well-known/openid-configuration":
 		answer = Object{"issuer": p.Issuer, "jwks_uri": p.Issuer + KeysPath}
 	case r.URL.Path == KeysPath:
 	case r.URL.Path != TokenPath:
-		status, answer = http.StatusNotFound, Object{}
+		status = http.StatusNotFound
+		answer = Object{}
 	case secret != Password(client) || r.FormValue("grant_type") != "client_credentials":
 		// It repeats the secret, as a careless provider might.
-		status, answer = http.StatusUnauthorized, Object{"error": "invalid_client", "error_description": secret + r.FormValue("client_secret")}
+		status = http.StatusUnauthorized
+		answer = Object{"error": "invalid_client", "error_description": secret + r.FormValue("client_secret")}
 	case wantsAudience && r.PostFormValue("audience") != Audience:
-		status, answer = http.StatusForbidden, Object{"error": "access_denied"}
+		status = http.StatusForbidden
+		answer = Object{"error": "access_denied"}
 	default:
-		claims, lifetime := p.Claims(client), p.lifetime
+		claims := p.Claims(client)
+		lifetime := p.lifetime
 		if asked, err := time.ParseDuration(r.FormValue("lifetime")); err == nil {
-			claims["exp"], lifetime = time.Now().Add(asked).Unix(), asked
+			claims["exp"] = time.Now().Add(asked).Unix()
+			lifetime = asked
 		}
 		answer = Object{"access_token": p.Sign(claims), "token_type": "Bearer", "expires_in": int(lifetime.Seconds())}
 	}

@@ -33,7 +33,7 @@ func ProduceRequest(version int16, topic Topic, partition int32, batch kmsg.Reco
 		Topics: []kmsg.ProduceRequestTopic{{
 			Topic:      topic.Name,
 			TopicID:    topic.ID,
-			Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: partition, Records: seal(batch)}},
+			Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: partition, Records: encodeBatch(batch)}},
 		}},
 	}
 }
@@ -65,8 +65,8 @@ func Batch(values ...[]byte) kmsg.RecordBatch {
 	}
 }
 
-// seal encodes a batch with its length and checksum, which kmsg leaves to its caller.
-func seal(batch kmsg.RecordBatch) []byte {
+// encodeBatch encodes a batch with its length and checksum, which kmsg leaves to its caller.
+func encodeBatch(batch kmsg.RecordBatch) []byte {
 	const lengthAt, lengthCovers, checksumAt, checksumCovers = 8, 12, 17, 21
 	encoded := batch.AppendTo(nil)
 	binary.BigEndian.PutUint32(encoded[lengthAt:], uint32(len(encoded)-lengthCovers))

@@ -44,7 +44,7 @@ func (*scope) Logf(format string, args ...any) {
 }
 
 func (s *scope) Fatalf(format string, args ...any) {
-	// What breaks while an interrupted scope is being torn down is no news.
+	// Failures are expected while an interrupted scope is being torn down, so they are not reported.
 	if !s.interrupted.Load() {
 		s.Logf(format, args...)
 		s.failed.Store(true)

@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// Tap stands between clients and a server. It ends TLS on both sides and keeps every byte that goes to a client.
+// Tap is a proxy between clients and a server. It terminates TLS on both sides and records every byte that goes to a client.
 type Tap struct {
 	t         T
 	authority *Authority
@@ -35,7 +35,7 @@ func (tap *Tap) Forward(front, back string) {
 	Intercept(tap.t, front, back, tap.authority.TLS("127.0.0.1"), tap.newStream)
 }
 
-// Find returns the first place where a client was sent needle, with the bytes around it, or nil.
+// Find returns the first occurrence of needle in what clients were sent, with the bytes around it, or nil.
 func (tap *Tap) Find(needle []byte) []byte {
 	const around = 48
 	tap.mu.Lock()
@@ -49,8 +49,8 @@ func (tap *Tap) Find(needle []byte) []byte {
 	return nil
 }
 
-// MostOf returns the most times that any one connection was sent needle.
-func (tap *Tap) MostOf(needle []byte) (most int) {
+// MaxCount returns the most times that any one connection was sent needle.
+func (tap *Tap) MaxCount(needle []byte) (most int) {
 	tap.mu.Lock()
 	defer tap.mu.Unlock()
 	for _, stream := range tap.streams {
@@ -59,7 +59,7 @@ func (tap *Tap) MostOf(needle []byte) (most int) {
 	return most
 }
 
-// Size counts the bytes on record.
+// Size counts the recorded bytes.
 func (tap *Tap) Size() int {
 	tap.mu.Lock()
 	defer tap.mu.Unlock()

@@ -18,11 +18,11 @@ type Valkey struct {
 	*Process
 
 	Address string
-	// Settings are a group's ledger.
+	// Settings is the value of a group's ledger setting.
 	Settings Object
 }
 
-// StartValkey starts one of those programs, with a certificate from the authority and any further flags.
+// StartValkey starts [ValkeyServer] or [RedisServer], with a certificate from the authority and any further flags.
 // Its user default has [Password] of that name.
 func StartValkey(t T, program string, authority *Authority, flags ...string) *Valkey {
 	t.Helper()
@@ -32,7 +32,8 @@ func StartValkey(t T, program string, authority *Authority, flags ...string) *Va
 // StartValkeyAt is StartValkey at another of this machine's addresses.
 func StartValkeyAt(t T, host, program string, authority *Authority, flags ...string) *Valkey {
 	t.Helper()
-	port, pair := FreePorts(t, 1), authority.Settings(host)
+	port := FreePorts(t, 1)
+	pair := authority.Settings(host)
 	v := &Valkey{Address: net.JoinHostPort(host, strconv.Itoa(port))}
 	v.Settings = Object{"valkey": []string{v.Address}, "tls": Object{"ca": authority.Reference()}, "password": Secret(t, Password("default"))}
 	v.Process = Start(t, "the ledger", append([]string{
@@ -47,8 +48,8 @@ func StartValkeyAt(t T, host, program string, authority *Authority, flags ...str
 
 const valkeyReady = "Ready to accept connections"
 
-// Revive starts a server that has ended, and returns when it serves.
-func (v *Valkey) Revive() {
+// StartAgain starts a server again after it has exited, and returns when it accepts connections.
+func (v *Valkey) StartAgain() {
 	v.t.Helper()
 	starts := strings.Count(v.Log(), valkeyReady)
 	v.start()

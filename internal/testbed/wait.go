@@ -11,14 +11,14 @@ const Timeout = 90 * time.Second
 
 const pollInterval = 25 * time.Millisecond
 
-// Context returns a context that ends when patience runs out, or with the test.
+// Context returns a context that ends after [Timeout], or with the test.
 func Context(t T) context.Context {
 	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
 	t.Cleanup(cancel)
 	return ctx
 }
 
-// Eventually calls check until it returns nil. When patience runs out, the test ends with check's last error.
+// Eventually calls check until it returns nil. After [Timeout], the test fails with check's last error.
 func Eventually(t T, check func() error) {
 	t.Helper()
 	deadline := time.Now().Add(Timeout)
@@ -28,7 +28,7 @@ func Eventually(t T, check func() error) {
 			return
 		}
 		if time.Now().After(deadline) {
-			t.Fatalf("still, after %v: %v", Timeout, err)
+			t.Fatalf("timed out after %v: %v", Timeout, err)
 		}
 		time.Sleep(pollInterval)
 	}

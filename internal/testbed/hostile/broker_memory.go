@@ -23,7 +23,7 @@ func announce(size int) func(*client) error {
 	return func(c *client) error {
 		head := Batch([]byte("the start of a batch")).Encode("none")
 		binary.BigEndian.PutUint32(head[batchLengthAt:], uint32(size-batchLengthAt-4))
-		if err := c.write(openEnded(c.conn, Produce(c.topic, 1, nil), size), head); err != nil {
+		if err := c.write(frameWithoutRecords(c.conn, Produce(c.topic, 1, nil), size), head); err != nil {
 			return err
 		}
 		return c.awaitClose()
@@ -32,8 +32,8 @@ func announce(size int) func(*client) error {
 
 const batchLengthAt = 8
 
-// openEnded returns a request's frame up to the records of its last partition, which it says have that size.
-func openEnded(conn *testbed.Conn, request *kmsg.ProduceRequest, size int) []byte {
+// frameWithoutRecords returns a request's frame up to the records of its last partition, which it says have that size.
+func frameWithoutRecords(conn *testbed.Conn, request *kmsg.ProduceRequest, size int) []byte {
 	// At this version the records come last, after a length of four bytes.
 	request.Version = 8
 	frame := conn.Frame(request)
@@ -44,7 +44,7 @@ func openEnded(conn *testbed.Conn, request *kmsg.ProduceRequest, size int) []byt
 
 const compactedPartitions = 40
 
-// keyless fits a broker's 1 MB, and compresses so that a request for all partitions stays small.
+// keyless is a batch of records without keys. It fits a broker's limit of 1 MB, and compresses so that a request for all partitions stays small.
 var keyless = sync.OnceValue(func() []byte { return Batch(make([][]byte, 100_000)...).Encode("zstd") })
 
 // sendInvalidRecords has a broker write a message about each of four million records, since compaction needs keys.

@@ -14,18 +14,18 @@ import (
 
 // A client is one connection of a load.
 type client struct {
-	scene               *Scene
+	scenario            *Scenario
 	subscription, topic string
-	tally               *Tally
+	stats               *Stats
 
 	conn *testbed.Conn
 }
 
-// errLeft ends a connection from the client's side.
+// errLeft is returned by a load to close its connection.
 var errLeft = errors.New("the client has left")
 
-func (c client) visit(ctx context.Context, from testbed.Host, send func(*client) error) (err error) {
-	c.conn, err = from.Dial(c.scene.Leader, nil)
+func (c client) runConnection(ctx context.Context, from testbed.Host, send func(*client) error) (err error) {
+	c.conn, err = from.Dial(c.scenario.Leader, nil)
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func (c client) visit(ctx context.Context, from testbed.Host, send func(*client)
 	if err := c.conn.Authenticate(testbed.As(testbed.Plain, c.subscription), 1); err != nil {
 		return err
 	}
-	c.tally.Authenticated.Add(1)
+	c.stats.Authenticated.Add(1)
 	if err := send(&c); err != nil {
 		return err
 	}
@@ -53,19 +53,19 @@ func (c *client) socket() *net.TCPConn {
 }
 
 // next returns a number that no other request of the load gets. The first is 0.
-func (c *client) next() int64 { return c.tally.serial.Add(1) - 1 }
+func (c *client) next() int64 { return c.stats.serial.Add(1) - 1 }
 
 // newName returns a name for a consumer group or a transaction that no other request has.
 func (c *client) newName() string { return fmt.Sprint(c.topic, "-", c.next()) }
 
 // write sends a request, or a part of one.
 func (c *client) write(parts ...[]byte) error {
-	c.tally.Sent.Add(1)
+	c.stats.Sent.Add(1)
 	_, err := new(net.Buffers(parts)).WriteTo(c.socket())
 	return err
 }
 
-// ask tallies the answer, and fails only if there is none.
+// ask counts the response in the statistics, and fails only if there is no response.
 func (c *client) ask(request kmsg.Request) error {
 	if err := c.write(c.conn.Frame(request)); err != nil {
 		return err
@@ -74,12 +74,12 @@ func (c *client) ask(request kmsg.Request) error {
 	if err != nil {
 		return err
 	}
-	c.tally.Answered.Add(1)
-	c.tally.record(response)
+	c.stats.Answered.Add(1)
+	c.stats.record(response)
 	return nil
 }
 
-// repeat asks one request after another, and heeds no throttle time.
+// repeat sends one request after another, and ignores throttle times.
 func (c *client) repeat(request func() kmsg.Request) (err error) {
 	for err == nil {
 		err = c.ask(request())
@@ -87,12 +87,12 @@ func (c *client) repeat(request func() kmsg.Request) (err error) {
 	return err
 }
 
-// flood decodes only the first answer, to leave the machine to the programs under test.
+// flood repeats one request. It decodes only the first response, to leave the CPU to the programs under test.
 func (c *client) flood(request kmsg.Request) error {
 	if err := c.ask(request); err != nil {
 		return err
 	}
-	for frame := c.conn.Frame(request); ; c.tally.Answered.Add(1) {
+	for frame := c.conn.Frame(request); ; c.stats.Answered.Add(1) {
 		if err := c.write(frame); err != nil {
 			return err
 		}
@@ -102,7 +102,7 @@ func (c *client) flood(request kmsg.Request) error {
 	}
 }
 
-// awaitClose returns when the gateway ends the connection, so that the client comes again.
+// awaitClose returns when the gateway ends the connection, after which the client reconnects.
 func (c *client) awaitClose() (err error) {
 	for err == nil {
 		_, err = c.conn.Discard()

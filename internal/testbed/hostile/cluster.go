@@ -20,7 +20,7 @@ const (
 
 	// WideTopic stays empty.
 	WideTopic = "wide"
-	// WidePartitions is how many it has.
+	// WidePartitions is the number of partitions in WideTopic.
 	WidePartitions = 200
 	// storedTopic has records to fetch.
 	storedTopic, storedMebibytes = "stored", 8
@@ -30,12 +30,12 @@ const (
 	openFiles = 20_000
 )
 
-// A Cluster is one real broker with a heap of 512 MiB, and a fake registry. It serves any number of scenes.
+// A Cluster is one real broker with a heap of 512 MiB, and a fake registry. It serves any number of scenarios.
 type Cluster struct {
 	*testbed.Kafka
 
-	registry string
-	scenes   atomic.Int64
+	registry  string
+	scenarios atomic.Int64
 }
 
 // StartCluster returns when the topics are served and every coordinator is loaded. See [testbed.KafkaOptions] for tuned.
@@ -84,12 +84,12 @@ func (c *Cluster) checkCoordinators() error {
 	return err
 }
 
-var brokerFault = regexp.MustCompile(`OutOfMemoryError|Too many open files`)
+var brokerFailure = regexp.MustCompile(`OutOfMemoryError|Too many open files`)
 
-// Fault tells if the broker has ever run out of memory or files, or has shut down.
-func (c *Cluster) Fault() error {
-	if fault := brokerFault.FindString(c.Log(BrokerID)); fault != "" {
-		return errors.New(fault)
+// Failure returns an error if the broker has ever run out of memory or files, or has shut down.
+func (c *Cluster) Failure() error {
+	if failure := brokerFailure.FindString(c.Log(BrokerID)); failure != "" {
+		return errors.New(failure)
 	}
 	if !c.Broker(BrokerID).Running() {
 		return errors.New("shut down")
@@ -97,18 +97,18 @@ func (c *Cluster) Fault() error {
 	return nil
 }
 
-// Restart kills the broker and starts it again. It returns its fault, or nil once it has loaded all that it had stored.
+// Restart kills the broker and starts it again. It returns nil once the broker has loaded its stored state, or else the broker's failure.
 func (c *Cluster) Restart(t testbed.T) error {
 	t.Helper()
 	c.KillBroker(BrokerID)
-	c.Broker(BrokerID).Revive()
+	c.Broker(BrokerID).StartAgain()
 	testbed.Eventually(t, func() error {
-		if c.Fault() == nil {
+		if c.Failure() == nil {
 			return c.checkCoordinators()
 		}
 		return nil
 	})
-	return c.Fault()
+	return c.Failure()
 }
 
 // Groups lists the groups of every type whose names in Kafka start with prefix.
@@ -146,7 +146,7 @@ func (c *Cluster) deleteGroups(t testbed.T, prefix string) {
 	testbed.Must(t, deleting.Wait())
 }
 
-// Values returns those of a source's first partition, less any of aborted transactions. It waits for open ones to end.
+// Values returns the committed record values of a source topic's first partition. It waits for open transactions to end.
 func (c *Cluster) Values(t testbed.T, source string) (values []string) {
 	t.Helper()
 	const end = "the end"

@@ -27,7 +27,7 @@ var expansionLoads = []Load{
 	expanding("expanding-snappy", kgo.CodecSnappy, func() []byte { return append(binary.AppendUvarint(nil, 1900*mebibyte), zeros[:64]...) }),
 }
 
-// expanding writes the batch, and then has the broker read it.
+// expanding returns a load that writes the batch and then makes the broker decompress it.
 func expanding(name string, codec kgo.CompressionCodecType, records func() []byte) Load {
 	compressed := sync.OnceValue(records)
 	return Load{Name: name, Connections: 2, topic: &topic{partitions: 1}, send: func(c *client) error {
@@ -44,7 +44,10 @@ func expanding(name string, codec kgo.CompressionCodecType, records func() []byt
 
 func compressedBatch(codec kgo.CompressionCodecType, count int32, records []byte) []byte {
 	header := Batch().Header
-	header.Attributes, header.NumRecords, header.LastOffsetDelta, header.Records = int16(codec), count, count-1, records
+	header.Attributes = int16(codec)
+	header.NumRecords = count
+	header.LastOffsetDelta = count - 1
+	header.Records = records
 	return recordstest.Seal(header)
 }
 
@@ -54,12 +57,13 @@ var zeros = make([]byte, mebibyte)
 func hugeRecord(mebibytes int) [][]byte {
 	const noKey = 1 // -1 as a varint
 	size := int64(mebibytes) * mebibyte
-	head, noHeaders := binary.AppendVarint([]byte{0, 0, 0, noKey}, size), []byte{0}
+	head := binary.AppendVarint([]byte{0, 0, 0, noKey}, size)
+	noHeaders := []byte{0}
 	length := binary.AppendVarint(nil, int64(len(head)+len(noHeaders))+size)
 	return slices.Concat([][]byte{append(length, head...)}, slices.Repeat([][]byte{zeros}, mebibytes), [][]byte{noHeaders})
 }
 
-// gzipMembers ends with a member of one byte, and so with a trailer that tells of no more.
+// gzipMembers ends with a member of one byte, so the final gzip trailer claims a size of one byte.
 func gzipMembers(mebibytes int) []byte {
 	parts := hugeRecord(mebibytes)
 	return slices.Concat(compress(newGzip, parts[0]), bytes.Repeat(compress(newGzip, zeros), mebibytes), compress(newGzip, parts[len(parts)-1]))

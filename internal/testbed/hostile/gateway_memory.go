@@ -24,7 +24,7 @@ var gatewayMemoryLoads = []Load{
 
 const unfinishedProduces, unfinishedPartitions = "unfinished-produces", 30
 
-// unfinished is a Produce for two topics, less its last bytes. A gateway cannot tell its size under the sources' names
+// unfinished is a Produce for two topics, without its last bytes. A gateway cannot tell its size under the sources' names
 // until it has seen the second, and the first has 30 MB.
 var unfinished = sync.OnceValue(func() []byte {
 	request := Produce(unfinishedProduces, unfinishedPartitions, Batch(zeros[:1_000_000]).Encode("none"))
@@ -33,10 +33,10 @@ var unfinished = sync.OnceValue(func() []byte {
 	return frame[:len(frame)-len(SharedTopic)-16]
 })
 
-// unread sends a request so many times, and reads no answer.
+// unread sends a request the given number of times, and reads no answer.
 func unread(times int) func(*client, kmsg.Request) error {
 	return func(c *client, request kmsg.Request) error {
-		// The kernel would otherwise take megabytes off the gateway's hands.
+		// The kernel would otherwise buffer megabytes that the gateway is meant to be left with.
 		err := c.socket().SetReadBuffer(4 * kibibyte)
 		for i := 0; i < times && err == nil; i++ {
 			err = c.write(c.conn.Frame(request))

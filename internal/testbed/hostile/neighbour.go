@@ -19,15 +19,16 @@ const (
 	neighboursValue = "the neighbour's"
 )
 
-// The Neighbour is an honest subscription. Its idempotent producer writes one record at a time on one connection, and
+// The Neighbour is a well-behaved subscription that shares the gateway with the hostile ones.
+// Its idempotent producer writes one record at a time on one connection, and
 // gives up at the first error.
 type Neighbour struct {
 	Subscription string
 
-	scene   *Scene
-	conn    *testbed.Conn
-	cancel  context.CancelFunc
-	writing sync.WaitGroup
+	scenario *Scenario
+	conn     *testbed.Conn
+	cancel   context.CancelFunc
+	writing  sync.WaitGroup
 
 	mu        sync.Mutex
 	next      Producer
@@ -35,10 +36,10 @@ type Neighbour struct {
 	failure   error
 }
 
-func startNeighbour(s *Scene) *Neighbour {
+func startNeighbour(s *Scenario) *Neighbour {
 	s.t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
-	n := &Neighbour{Subscription: s.neighbourName(), scene: s, cancel: cancel}
+	n := &Neighbour{Subscription: s.neighbourName(), scenario: s, cancel: cancel}
 	testbed.Eventually(s.t, func() (err error) {
 		n.conn, err = s.Dial(n.Subscription)
 		return err
@@ -62,11 +63,14 @@ func startNeighbour(s *Scene) *Neighbour {
 }
 
 func (n *Neighbour) write() {
-	producer, start := n.producer(), time.Now()
+	producer := n.producer()
+	start := time.Now()
 	err := errors.Join(n.conn.SetDeadline(start.Add(testbed.Timeout)), producer.Write(n.conn, SharedTopic, neighboursValue))
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.next, n.failure, n.latencies = producer, err, append(n.latencies, time.Since(start))
+	n.next = producer
+	n.failure = err
+	n.latencies = append(n.latencies, time.Since(start))
 }
 
 // Failure returns the error on which the producer has given up, if it has.
@@ -85,7 +89,7 @@ func (n *Neighbour) producer() Producer {
 // Acknowledged counts the records so far.
 func (n *Neighbour) Acknowledged() int { return int(n.producer().Sequence) }
 
-// TakeLatencies returns those of the writes since the last call.
+// TakeLatencies returns the latencies of the writes since the last call.
 func (n *Neighbour) TakeLatencies() (latencies []time.Duration) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -93,14 +97,14 @@ func (n *Neighbour) TakeLatencies() (latencies []time.Duration) {
 	return latencies
 }
 
-// Visit does on a new connection what needs a share of each thing that a hostile client can use up.
-func (n *Neighbour) Visit() error {
-	conn, err := n.scene.Dial(n.Subscription)
+// TryNewClient opens a new connection and sends requests that need each resource that a hostile client can use up.
+func (n *Neighbour) TryNewClient() error {
+	conn, err := n.scenario.Dial(n.Subscription)
 	if err != nil {
 		return fmt.Errorf("connecting: %w", err)
 	}
 	defer conn.Close()
-	for _, request := range visit() {
+	for _, request := range newClientRequests() {
 		if err := Try(conn, request); err != nil {
 			return fmt.Errorf("%s: %w", kmsg.NameForKey(request.Key()), err)
 		}
@@ -108,7 +112,7 @@ func (n *Neighbour) Visit() error {
 	return nil
 }
 
-func visit() []kmsg.Request {
+func newClientRequests() []kmsg.Request {
 	return []kmsg.Request{
 		testbed.MetadataRequest(12, SharedTopic),
 		fetchFromStart(storedTopic),
@@ -127,7 +131,7 @@ func (n *Neighbour) Stop() error {
 
 // Stored counts the producer's records in Kafka.
 func (n *Neighbour) Stored() (stored int) {
-	for _, value := range n.scene.cluster.Values(n.scene.t, n.scene.Source(SharedTopic)) {
+	for _, value := range n.scenario.cluster.Values(n.scenario.t, n.scenario.Source(SharedTopic)) {
 		if value == neighboursValue {
 			stored++
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// A Producer is what an idempotent producer puts in its next batch. A copy of one speaks in its name.
+// A Producer is what an idempotent producer puts in its next batch. A copy can be used to impersonate the producer.
 type Producer struct {
 	ID       int64
 	Epoch    int16

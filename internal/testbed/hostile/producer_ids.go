@@ -28,6 +28,6 @@ const statePartitions = 100
 func impersonate(c *client) error {
 	return c.repeat(func() kmsg.Request {
 		time.Sleep(5 * pace)
-		return c.scene.Neighbour.producer().Produce(SharedTopic, 1, "forged")
+		return c.scenario.Neighbour.producer().Produce(SharedTopic, 1, "forged")
 	})
 }

@@ -13,7 +13,7 @@ import (
 // byName is the last version of Produce and of Fetch that names topics.
 const byName = 12
 
-// LongestMetadata is the most that a broker stores with an offset.
+// LongestMetadata is the longest metadata string that a broker stores with an offset.
 var LongestMetadata = strings.Repeat("m", 4*kibibyte)
 
 // Batch returns a batch of the present time, from a producer that is not idempotent.
@@ -22,7 +22,8 @@ func Batch(values ...[]byte) recordstest.Batch { return BatchAt(time.Now(), valu
 // BatchAt is Batch for another time.
 func BatchAt(at time.Time, values ...[]byte) recordstest.Batch {
 	b := recordstest.Of(values...)
-	b.Header.FirstTimestamp, b.Header.MaxTimestamp = at.UnixMilli(), at.UnixMilli()
+	b.Header.FirstTimestamp = at.UnixMilli()
+	b.Header.MaxTimestamp = at.UnixMilli()
 	return b
 }
 
@@ -45,7 +46,7 @@ func Commit(group string, partitions int32, metadata string) *kmsg.OffsetCommitR
 	return &kmsg.OffsetCommitRequest{Version: 8, Group: group, Generation: -1, Topics: []kmsg.OffsetCommitRequestTopic{offsets}}
 }
 
-// OffsetFetch asks for so many offsets of the wide topic, going round its first partitions.
+// OffsetFetch asks for the given number of offsets of the wide topic, cycling through its first partitions.
 func OffsetFetch(group string, partitions, offsets int) *kmsg.OffsetFetchRequest {
 	asked := kmsg.OffsetFetchRequestTopic{Topic: WideTopic}
 	for i := range offsets {
@@ -54,7 +55,7 @@ func OffsetFetch(group string, partitions, offsets int) *kmsg.OffsetFetchRequest
 	return &kmsg.OffsetFetchRequest{Version: 7, Group: group, Topics: []kmsg.OffsetFetchRequestTopic{asked}}
 }
 
-// withOffsets commits the longest metadata, so that each 4 bytes of an OffsetFetch draw 4 KB of answer.
+// withOffsets commits the longest metadata, so that each 4 bytes of an OffsetFetch cause 4 KB of response.
 func withOffsets(partitions, offsets int, use func(*client, kmsg.Request) error) func(*client) error {
 	return func(c *client) error {
 		if err := Try(c.conn, Commit(c.topic, int32(partitions), LongestMetadata)); err != nil {

@@ -15,7 +15,7 @@ const (
 	registryName, subject, schemaID = "registry", "notes", 1
 	schema                          = `{"type": "record", "name": "Note", "fields": [{"name": "text", "type": "string"}]}`
 
-	// MadeUpSchemaBatches is how many the load made-up-schema-ids writes, each with one such id among its records.
+	// MadeUpSchemaBatches is how many batches the load made-up-schema-ids writes. Each has one record with an unknown schema ID.
 	MadeUpSchemaBatches = 200
 	// MadeUpSchemaBatchSize is the number of records in each.
 	MadeUpSchemaBatchSize = 450
@@ -48,7 +48,7 @@ func note(text []byte) []byte {
 	return append(binary.AppendVarint(schemaPrefix(schemaID), int64(len(text))), text...)
 }
 
-// notes is a few kilobytes that expand to so many megabytes of valid values.
+// notes returns a batch of a few kilobytes that expands to the given megabytes of valid values.
 func notes(megabytes int, codec string) func() []byte {
 	return sync.OnceValue(func() []byte {
 		return Batch(slices.Repeat([][]byte{note(zeros[:1_000_000])}, megabytes)...).Encode(codec)

@@ -12,7 +12,7 @@ import (
 var slotLoads = []Load{
 	{Name: "idle-connections", Connections: 1775, send: (*client).awaitClose},
 	{Name: "abandoned-fetches", Connections: 200, send: abandonFetch},
-	// A broker has room for 2,000.
+	// A broker allows 2,000 share sessions.
 	{Name: "share-sessions", Connections: 2100, send: func(c *client) error {
 		if err := c.ask(OpenShareSession(c.topic)); err != nil {
 			return err

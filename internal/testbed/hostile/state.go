@@ -27,7 +27,7 @@ var stateLoads = []Load{
 }
 
 const (
-	// Member is the one member of each group. That it is known lets a scene empty the group afterwards.
+	// Member is the one member of each group. A fixed ID lets a scenario empty the group afterwards.
 	Member = "member"
 	// longestSessionMillis is the most that a broker allows by default.
 	longestSessionMillis = int32(30 * time.Minute / time.Millisecond)

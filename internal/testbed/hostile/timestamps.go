@@ -13,7 +13,7 @@ var timestampLoads = []Load{
 }
 
 const (
-	// SteppedPartitions is how many the topic of each such load has.
+	// SteppedPartitions is the number of partitions in each timestamp load's topic.
 	SteppedPartitions = 10
 	// step is longer than the seven days after which a broker rolls a segment.
 	step = 8 * 24 * time.Hour
@@ -38,7 +38,7 @@ func stepping(name, codec string, batch func(at time.Time) recordstest.Batch) Lo
 	}}
 }
 
-// withFalseHeader has the present in its header. A broker goes by the record.
+// withFalseHeader puts the current time in the batch's header. A broker uses the record's own timestamp.
 func withFalseHeader(at time.Time) recordstest.Batch {
 	b := Batch([]byte{0})
 	b.Records[0].TimestampDelta64 = at.UnixMilli() - b.Header.FirstTimestamp

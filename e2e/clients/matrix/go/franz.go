@@ -23,7 +23,7 @@ func franzClient(a access, options ...kgo.Opt) (*kgo.Client, error) {
 	}[a.mechanism]
 	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(a.bootstrap), kgo.DialTLSConfig(a.tls), kgo.SASL(mechanism))...)
 	if err == nil {
-		// A producer keeps retrying a refused sign-in. Ping returns the error.
+		// A producer keeps retrying a refused authentication. Ping returns the error.
 		err = client.Ping(context.Background())
 	}
 	// manual: end

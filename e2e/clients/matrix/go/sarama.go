@@ -14,7 +14,8 @@ func saramaConfig(a access) *sarama.Config {
 	// manual: begin
 	config := sarama.NewConfig()
 	config.Net.TLS.Enable, config.Net.TLS.Config = true, a.tls
-	config.Net.SASL.Enable, config.Net.SASL.Mechanism = true, sarama.SASLMechanism(a.mechanism)
+	config.Net.SASL.Enable = true
+	config.Net.SASL.Mechanism = sarama.SASLMechanism(a.mechanism)
 	config.Net.SASL.User, config.Net.SASL.Password = a.username, a.password
 	// sarama has no SCRAM of its own. This wraps github.com/xdg-go/scram.
 	config.Net.SASL.SCRAMClientGeneratorFunc = func() sarama.SCRAMClient { return &scramClient{mechanism: a.mechanism} }

@@ -21,7 +21,7 @@ def settings() -> dict[str, Any]:
         "sasl.mechanism": environ["MECHANISM"],
         "sasl.username": environ["USERNAME"],
         "sasl.password": environ["PASSWORD"],
-        # librdkafka retries a refused sign-in for ever, and tells only this callback.
+        # librdkafka retries a refused authentication for ever, and tells only this callback.
         "error_cb": fail_on_refused_sign_in,
     }
     # manual: end

@@ -1,0 +1,101 @@
+// Package badclients runs thousands of badly behaved clients against the gateways of a test or a benchmark.
+package badclients
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/headgate/headgate/internal/testbed"
+)
+
+// redialDelay keeps a client from spinning while what it dials is down.
+const redialDelay = time.Second
+
+// A Plan says which bad clients to run. Each client has one socket open.
+type Plan struct {
+	Kinds []Kind
+	// BuildUp is the time over which the clients arrive.
+	BuildUp time.Duration
+	// Dial connects a client from its loopback address. Each kind has addresses of its own.
+	Dial func(from testbed.Host) (*testbed.Conn, error)
+	// Faults says that gateways and brokers will die. A failed dial or a retriable error then does not stop a client.
+	Faults bool
+}
+
+// A Run lasts until Stop is called or the test ends.
+type Run struct {
+	// Stats has one entry for each kind.
+	Stats []*Stats
+
+	plan    Plan
+	cancel  context.CancelFunc
+	running errgroup.Group
+}
+
+// Stats counts what the clients of one kind have done.
+type Stats struct {
+	Kind
+
+	Connections, Actions atomic.Int64
+}
+
+// Start starts the bad clients.
+func Start(t testbed.T, plan Plan) *Run {
+	ctx, cancel := context.WithCancel(context.Background())
+	t.Cleanup(cancel)
+	s := &Run{plan: plan, cancel: cancel}
+	for number, kind := range plan.Kinds {
+		stats := &Stats{Kind: kind}
+		s.Stats = append(s.Stats, stats)
+		for i := range kind.Clients {
+			s.running.Go(func() error {
+				time.Sleep(plan.BuildUp * time.Duration(i) / time.Duration(kind.Clients))
+				if err := s.runClient(ctx, testbed.Host(fmt.Sprintf("127.1.%d.%d", number, 1+i%kind.Hosts)), stats); err != nil {
+					return fmt.Errorf("%s: %w", kind.Name, err)
+				}
+				return nil
+			})
+		}
+	}
+	return s
+}
+
+// Stop returns when every client has left. Its error is the first reason for which one left early.
+func (s *Run) Stop() error {
+	s.cancel()
+	return s.running.Wait()
+}
+
+// runClient runs one bad client until ctx ends, or until a dial fails or the gateway gives a wrong response.
+func (s *Run) runClient(ctx context.Context, from testbed.Host, stats *Stats) error {
+	for ctx.Err() == nil {
+		conn, err := s.plan.Dial(from)
+		if err != nil && !s.plan.Faults {
+			return err
+		}
+		if err == nil {
+			err = stats.runConnection(ctx, conn)
+		}
+		if excused := s.plan.Faults && kerr.IsRetriable(err); errors.Is(err, errWrongAnswer) && !excused {
+			return err
+		}
+		if err != nil && s.plan.Faults {
+			time.Sleep(redialDelay)
+		}
+	}
+	return nil
+}
+
+func (t *Stats) runConnection(ctx context.Context, conn *testbed.Conn) error {
+	defer conn.Close()
+	forget := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	defer forget()
+	t.Connections.Add(1)
+	return t.misbehave(conn, func() { t.Actions.Add(1) })
+}
