@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -44,11 +43,12 @@ type badClientResult struct {
 	memory       []int
 }
 
-// measureAmongBadClients measures a good client among bad ones, under the default restrictions. accepted counts the broker's connections.
+// measureAmongBadClients measures a good client among bad ones, under the default restrictions.
+// accepted counts the broker's connections.
 func measureAmongBadClients(t testbed.T, kafka *cluster, accepted func() int, plan badClientPlan) badClientResult {
 	sockets := 0
-	for _, b := range plan.kinds {
-		sockets += b.Clients
+	for _, kind := range plan.kinds {
+		sockets += kind.Clients
 	}
 	// A gateway admits one client for every two files that it may open, and its close delay keeps some open after they leave.
 	testbed.AllowOpenFiles(t, uint64(3*sockets+1024))
@@ -73,15 +73,7 @@ func measureAmongBadClients(t testbed.T, kafka *cluster, accepted func() int, pl
 			r.memory = append(r.memory, p.Memory())
 		}
 	})
-	// On a slow machine a short run can end before every kind of bad client has acted.
-	testbed.Eventually(t, func() error {
-		for _, stats := range badClients.Stats {
-			if stats.Actions.Load() == 0 {
-				return fmt.Errorf("%s: nothing was done on %d connections", stats.Name, stats.Connections.Load())
-			}
-		}
-		return nil
-	})
+	badClients.AwaitActions(t)
 	testbed.Must(t, badClients.Stop())
 	r.stats = badClients.Stats
 	r.seen = accepted() - before

@@ -34,14 +34,21 @@ func (r trial) isFlood() bool { return r.name != allLoads && r.loads[0].Flood }
 func hostileTrials(loads []hostile.Load) (trials []trial) {
 	for _, subscriptions := range []int{1, 10} {
 		for _, load := range loads {
-			single := trial{load.Name, []hostile.Load{load}, subscriptions, time.Second / 2, 5 * time.Second, 3 * time.Second / 2}
+			single := trial{
+				name: load.Name, loads: []hostile.Load{load}, subscriptions: subscriptions,
+				quiet: 500 * time.Millisecond, burst: 5 * time.Second, steady: 1500 * time.Millisecond,
+			}
 			if load.Flood {
-				single.burst, single.steady = 10*time.Second, 5*time.Second/2
+				single.burst = 10 * time.Second
+				single.steady = 2500 * time.Millisecond
 			}
 			trials = append(trials, single)
 		}
 		if len(loads) > 1 {
-			trials = append(trials, trial{allLoads, loads, subscriptions, 2 * time.Second, 10 * time.Second, 15 * time.Second})
+			trials = append(trials, trial{
+				name: allLoads, loads: loads, subscriptions: subscriptions,
+				quiet: 2 * time.Second, burst: 10 * time.Second, steady: 15 * time.Second,
+			})
 		}
 	}
 	return trials
@@ -101,19 +108,7 @@ func startWarmCluster(ctx context.Context, t testbed.T) *hostile.Cluster {
 
 func (r trial) run(t testbed.T, kafka *hostile.Cluster) trialResult {
 	scenario := kafka.NewScenario(t, hostile.Options{Loads: r.loads, Subscriptions: r.subscriptions})
-	phase := func(wait func()) (s sample) {
-		if kafka.Failure() != nil {
-			return s
-		}
-		scenario.Neighbour.TakeLatencies()
-		cpu := kafka.CPU(hostile.BrokerID)
-		start := time.Now()
-		wait()
-		if kafka.Failure() != nil {
-			return s
-		}
-		return sample{cpu: kafka.CPU(hostile.BrokerID) - cpu, elapsed: time.Since(start), latencies: scenario.Neighbour.TakeLatencies()}
-	}
+	phase := func(wait func()) sample { return measurePhase(kafka, scenario.Neighbour, wait) }
 
 	result := trialResult{trial: r, alone: phase(func() { time.Sleep(r.quiet) })}
 	memory := scenario.Gateway.Memory()
@@ -127,9 +122,9 @@ func (r trial) run(t testbed.T, kafka *hostile.Cluster) trialResult {
 		return result
 	}
 
-	visited := scenario.Neighbour.TryNewClient()
+	newClientErr := scenario.Neighbour.TryNewClient()
 	running.Stop()
-	result.neighbourErr = errors.Join(visited, scenario.Neighbour.Stop())
+	result.neighbourErr = errors.Join(newClientErr, scenario.Neighbour.Stop())
 	result.restarted = r.name == allLoads
 	if result.restarted {
 		result.brokerErr = kafka.Restart(t)
@@ -144,6 +139,21 @@ func (r trial) run(t testbed.T, kafka *hostile.Cluster) trialResult {
 	return result
 }
 
+// measurePhase samples the broker's CPU and the neighbour's latencies while wait runs. The sample is empty if the broker fails.
+func measurePhase(kafka *hostile.Cluster, neighbour *hostile.Neighbour, wait func()) sample {
+	if kafka.Failure() != nil {
+		return sample{}
+	}
+	neighbour.TakeLatencies()
+	cpu := kafka.CPU(hostile.BrokerID)
+	start := time.Now()
+	wait()
+	if kafka.Failure() != nil {
+		return sample{}
+	}
+	return sample{cpu: kafka.CPU(hostile.BrokerID) - cpu, elapsed: time.Since(start), latencies: neighbour.TakeLatencies()}
+}
+
 // awaitBurst waits for the burst phase. A single load's ends early, once it is throttled for work or has nothing more to send.
 func (r trial) awaitBurst(scenario *hostile.Scenario, running *hostile.Run) {
 	stats, single := running.Stats[r.name]
@@ -155,7 +165,9 @@ func (r trial) awaitBurst(scenario *hostile.Scenario, running *hostile.Run) {
 		before := stats.Progress()
 		time.Sleep(time.Second / 2)
 		met := scenario.Metrics().LimitsMet(scenario.Hostile...)
-		if before > 0 && stats.Progress() == before || slices.Contains(met, "throttled:broker_work") || slices.Contains(met, "throttled:gateway_work") {
+		finished := before > 0 && stats.Progress() == before
+		throttled := slices.Contains(met, "throttled:broker_work") || slices.Contains(met, "throttled:gateway_work")
+		if finished || throttled {
 			return
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// An exchange does a load's work once, checks the answer, and returns how many bytes of payload were carried.
+// An exchange does a load's work once, checks the response, and returns how many bytes of payload were carried.
 type exchange func() (int, error)
 
 // A load is one piece of work that clients repeat.
@@ -57,7 +57,7 @@ func randomValue(size int) []byte {
 	return value[:size]
 }
 
-// A shape is what one Produce request, or the answer to one Fetch, holds.
+// A shape is what one Produce request, or the response to one Fetch, holds.
 type shape struct {
 	topics, partitions int
 	// batches is for each partition. A Produce request can have only one.
@@ -97,7 +97,7 @@ func (s shape) fetch(n naming) load {
 func (s shape) check(partition []byte) (int, error) {
 	batches, err := countBatches(partition)
 	if err == nil && batches != s.batches {
-		err = fmt.Errorf("%w: a partition has %d of %d batches", errShortAnswer, batches, s.batches)
+		err = fmt.Errorf("%w: a partition has %d of %d batches", errShortResponse, batches, s.batches)
 	}
 	return len(partition), err
 }

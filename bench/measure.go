@@ -20,7 +20,7 @@ type result struct {
 	benchCase
 
 	rounds []round
-	// startCPU is what the gateway had used when it gave its first answer.
+	// startCPU is what the gateway had used when it gave its first response.
 	startCPU time.Duration
 	// resident is the gateway's resident memory in bytes after the last round.
 	resident int
@@ -47,14 +47,14 @@ func (c benchCase) run(t testbed.T, kafka *cluster, chosen options) result {
 	sides := proxyPair{connectClients(t, gateway, c.load, chosen), connectClients(t, tcpProxy, c.load, chosen)}
 	warmUp := chosen.warmUp
 	if !kafka.warm[c.load.kind] {
-		warmUp, kafka.warm[c.load.kind] = warmUp+chosen.brokerWarmUp, true
+		warmUp += chosen.brokerWarmUp
+		kafka.warm[c.load.kind] = true
 	}
 	sides.runRounds(t, 2, warmUp/4)
 	rounds := chosen.rounds
 	if c.load.pace != nil {
-		unpaced := total(sides.runRounds(t, 2, chosen.warmUp/4)).tcpProxy
-		interval := c.load.pace(unpaced.elapsed * time.Duration(chosen.connections) / time.Duration(unpaced.requests))
-		sides.gateway.interval, sides.tcpProxy.interval, rounds = interval, interval, rounds*roundsForLatency
+		sides.setPace(t, c.load, chosen)
+		rounds *= roundsForLatency
 	}
 	if chosen.pidFile != "" {
 		t.Logf("%s: the gateway is process %d, and tcp_proxy is process %d", c.name, gateway.PID(), tcpProxy.PID())
@@ -104,7 +104,7 @@ func connectClients(t testbed.T, p *proxy, l load, chosen options) *side {
 func retryDuringStartup(t testbed.T, do exchange) (err error) {
 	testbed.Eventually(t, func() error {
 		_, err = do()
-		if errors.Is(err, errShortAnswer) || errors.Is(err, kerr.NotEnoughReplicas) {
+		if errors.Is(err, errShortResponse) || errors.Is(err, kerr.NotEnoughReplicas) {
 			return err
 		}
 		return nil
@@ -113,6 +113,14 @@ func retryDuringStartup(t testbed.T, do exchange) (err error) {
 }
 
 type proxyPair struct{ gateway, tcpProxy *side }
+
+// setPace measures tcp_proxy's latency, and from it sets the interval between requests for both proxies.
+func (c proxyPair) setPace(t testbed.T, l load, chosen options) {
+	unpaced := total(c.runRounds(t, 2, chosen.warmUp/4)).tcpProxy
+	latency := unpaced.elapsed * time.Duration(chosen.connections) / time.Duration(unpaced.requests)
+	c.gateway.interval = l.pace(latency)
+	c.tcpProxy.interval = c.gateway.interval
+}
 
 // runRounds alternates which proxy goes first, so that a drift in the machine's speed affects both equally.
 func (c proxyPair) runRounds(t testbed.T, count int, loadTime time.Duration) []round {

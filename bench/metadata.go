@@ -24,7 +24,7 @@ func metadataCases() []benchCase {
 	return []benchCase{one[0], all[0], one[1], all[1]}
 }
 
-// metadataLoad asks a cluster of so many topics for all of them, or for one. A single prefix publishes them.
+// metadataLoad asks a cluster of count topics for all of them, or for one. A single prefix publishes them.
 func metadataLoad(count int, all bool) load {
 	topics := numbered(count, topic{name: listedPrefix, partitions: 1})
 	prefix := topic{name: listedPrefix + "-*"}
@@ -55,7 +55,7 @@ func askMetadata(conn *testbed.Conn, request *kmsg.MetadataRequest, prefix strin
 				return 0, err
 			}
 			if !strings.HasPrefix(*topic.Topic, prefix) || len(topic.Partitions) == 0 {
-				return 0, fmt.Errorf("the answer lists %q with %d partitions", *topic.Topic, len(topic.Partitions))
+				return 0, fmt.Errorf("the response lists %q with %d partitions", *topic.Topic, len(topic.Partitions))
 			}
 		}
 		return 0, nil

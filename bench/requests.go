@@ -25,7 +25,7 @@ var (
 	namings = []naming{byID, byName}
 )
 
-var errShortAnswer = errors.New("the answer is short")
+var errShortResponse = errors.New("the response is short")
 
 // ask gives each request the full timeout, however old its connection is.
 func ask[R kmsg.Response](conn *testbed.Conn, request kmsg.Request) (R, error) {
@@ -102,14 +102,14 @@ func fetch(conn *testbed.Conn, topics []testbed.Topic, partitions int, n naming,
 // checkPartition fails if a proxy refused the request or did not rewrite the topic's name. Either would make it seem fast.
 func checkPartition(asked []testbed.Topic, name string, id [16]byte, code int16) error {
 	if !slices.ContainsFunc(asked, func(topic testbed.Topic) bool { return name == topic.Name || name == "" && id == topic.ID }) {
-		return fmt.Errorf("the answer is about %q (id %x), which was not asked for", name, id)
+		return fmt.Errorf("the response is about %q (id %x), which was not asked for", name, id)
 	}
 	return kerr.ErrorForCode(code)
 }
 
 func checkCount(what string, got, want int) error {
 	if got != want {
-		return fmt.Errorf("%w: it has %d %s, want %d", errShortAnswer, got, what, want)
+		return fmt.Errorf("%w: it has %d %s, want %d", errShortResponse, got, what, want)
 	}
 	return nil
 }
@@ -122,7 +122,7 @@ func countBatches(partition []byte) (batches int, err error) {
 			size += int(binary.BigEndian.Uint32(partition[lengthAt:]))
 		}
 		if len(partition) < size {
-			return 0, fmt.Errorf("%w: a batch is cut off", errShortAnswer)
+			return 0, fmt.Errorf("%w: a batch is cut off", errShortResponse)
 		}
 		partition = partition[size:]
 	}

@@ -60,7 +60,7 @@ type client struct {
 }
 
 // run makes at least one request. With an interval the loop is open: every request that is due before the end is made,
-// and one that has to wait for the answer to the last is timed from when it was due.
+// and one that has to wait for the response to the last is timed from when it was due.
 func (c *client) run(due, end time.Time, interval time.Duration) error {
 	for {
 		since := due

@@ -25,7 +25,7 @@ type result struct {
 	disconnected []time.Duration
 	// inForce is the time until it releases a producer that the old quota throttled, and everywhere until every gateway has the new quota.
 	inForce, everywhere []time.Duration
-	// pause is the bystander's longest wait for an answer during a change of a quota, and quietPause the same just before the change.
+	// pause is the bystander's longest wait for a response during a change of a quota, and quietPause the same just before the change.
 	pause, quietPause []time.Duration
 	// The processor time that one change of a quota took, and the resident bytes at the end.
 	controlPlaneCPU, envoyCPU       []time.Duration
@@ -103,7 +103,7 @@ func (d *deployment) text() []byte {
 	return text
 }
 
-// longestPause writes a record every millisecond or so while event runs, and returns the longest wait for an answer.
+// longestPause writes a record every millisecond or so while event runs, and returns the longest wait for a response.
 func (d *deployment) longestPause(event func()) (longest time.Duration) {
 	conn := d.authenticate(bystander)
 	defer conn.Close()

@@ -11,7 +11,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-func TestThePageThatALogNamesOpensTheConsole(t *testing.T) {
+func TestTheLinkFileInTheLogOpensTheConsole(t *testing.T) {
 	t.Parallel()
 	b := openBrowser(t)
 	listener, err := admin.ListenTCP("127.0.0.1:0")

@@ -135,7 +135,7 @@ func TestAnUntestedEnvoyIsReportedWithTheVersionToInstall(t *testing.T) {
 	}
 }
 
-func TestAPrefixThatAUnitCannotHoldInstallsNothing(t *testing.T) {
+func TestAPrefixThatIsInvalidInASystemdUnitInstallsNothing(t *testing.T) {
 	t.Parallel()
 	for _, prefix := range []string{"relative", "/opt/head gate", "/opt/a|b"} {
 		root := t.TempDir()

@@ -145,7 +145,7 @@ func awaitMetric(t *testing.T, address, line string) {
 	})
 }
 
-func TestAGatewayOutlivesItsCertificateAndItsAuthorityWithNoRestart(t *testing.T) {
+func TestAGatewaysCertificateAndAuthorityAreReplacedWithNoRestart(t *testing.T) {
 	t.Parallel()
 	const lifetime, year = 20 * time.Second, 365 * 24 * time.Hour
 	f := newCertifiedFleet(t)

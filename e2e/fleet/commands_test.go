@@ -47,7 +47,7 @@ func wantGateways[Row interface{ GetGateway() string }](t *testing.T, what strin
 	}
 }
 
-func TestEitherControlPlaneCommandsTheWholeFleet(t *testing.T) {
+func TestCommandsReachTheWholeFleetThroughEitherControlPlane(t *testing.T) {
 	t.Parallel()
 	s := newTwoSubscriptions(t)
 	s.at("groups", external)["security"] = object{"authentication": object{"maxRetries": 0, "lockoutPeriod": 600}}

@@ -93,7 +93,7 @@ func TestAWithdrawnGrantAppliesToIdleConnectionsAndLongPolls(t *testing.T) {
 	elsewhere.wantRecord(fetch)
 }
 
-func TestARepointedTopicLeadsToTheNewSourceAndGivesNoMoreOfTheOld(t *testing.T) {
+func TestChangingAVirtualTopicsSourceEndsAccessToTheOldOne(t *testing.T) {
 	t.Parallel()
 	s := newTwoSubscriptions(t)
 	g := s.startOne()

@@ -46,7 +46,7 @@ func (s *scenario) wantNothingLeaked(t *testing.T) {
 	t.Logf("searched %d bytes that were sent to clients", s.tap.Size())
 }
 
-func TestTheSearchFindsEverySecretWhenThereIsNoGateway(t *testing.T) {
+func TestTheLeakCheckFindsEverySecretWhenThereIsNoGateway(t *testing.T) {
 	s := planSuperuserScenario(t)
 	// No request makes a broker print topic ids at will, so they go into a record.
 	ids := &kgo.Record{Topic: hidden.Name, Value: []byte(idText(s.sources[orders]) + idText(s.sources[invoices]))}

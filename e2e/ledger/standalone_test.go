@@ -45,7 +45,7 @@ func awaitMetric(t *testing.T, config testbed.Config, line string) {
 	})
 }
 
-func TestOnRedisGatewaysWithNoControlPlaneShareALockAndOneLiftsItForBoth(t *testing.T) {
+func TestStandaloneGatewaysShareALockAndItsUnlockThroughRedis(t *testing.T) {
 	t.Parallel()
 	redis := startServer(t, testbed.RedisServer)
 	run := standalone(t, redis.Settings)

@@ -4,8 +4,6 @@ package matrix
 
 import (
 	"crypto/rand"
-	"fmt"
-	"net/http"
 	"testing"
 	"time"
 
@@ -88,7 +86,7 @@ func throughGateway(t *testing.T, cluster *testbed.Kafka, c client, check check)
 		check.configure(s, &config)
 	}
 	testbed.Run(t, cluster.WithPrintedACLs(t, config))
-	testbed.Eventually(t, func() error { return ready(admin) })
+	testbed.Eventually(t, func() error { return testbed.Ready(admin) })
 	t.Cleanup(func() {
 		metrics, err := testbed.ReadMetrics(admin)
 		testbed.Must(t, err)
@@ -142,16 +140,4 @@ func (s *scenario) committed() (records int) {
 		records += int(max(offset.At, 0))
 	}
 	return records
-}
-
-func ready(admin string) error {
-	response, err := http.Get("http://" + admin + "/readyz")
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("/readyz answers %s", response.Status)
-	}
-	return nil
 }

@@ -113,7 +113,7 @@ func (p prometheus) check(q query) error {
 	return err
 }
 
-func TestEveryQueryFindsWhatItNames(t *testing.T) {
+func TestEveryQueryUsesMetricsAndLabelsThatExist(t *testing.T) {
 	t.Parallel()
 	s := startScenario(t)
 	p := startPrometheus(t, s.fleet.ControlPlanes[0].Admin, s.gateway.Admin())

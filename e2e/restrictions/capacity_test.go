@@ -132,7 +132,7 @@ func TestSocketsThatWaitInListenerFiltersCannotKeepOutANewcomer(t *testing.T) {
 }
 
 // While Envoy is stopped, the burst and then the newcomer wait in the kernel's backlog.
-func TestABurstDoesNotOverrunTheMargin(t *testing.T) {
+func TestABurstOfConnectionsDoesNotExceedEnvoysConnectionLimit(t *testing.T) {
 	s := planSmallScenario(t)
 	s.config.Workers = 1 // a second could be left without a processor, and so with its evicted sockets
 	s.start(t, testbed.RunRendered)

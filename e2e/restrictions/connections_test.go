@@ -11,7 +11,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-func TestPerSubLimitIsExactAcrossWorkersAndOneTooManyTriesAgain(t *testing.T) {
+func TestPerSubLimitIsExactAcrossWorkersAndARefusedClientRetries(t *testing.T) {
 	t.Parallel()
 	const limit = 7
 	s := startScenario(t, testbed.Object{

@@ -81,7 +81,7 @@ func TestABadRecordRefusesItsBatchAndTheProducerGoesOn(t *testing.T) {
 	s.want(s.read(s.reader(), 2), "0 "+asJSON("first"), "1 "+asJSON("next"))
 }
 
-func TestOnlyWholeValuesOfTheSubjectAreValid(t *testing.T) {
+func TestOnlyCompleteValuesOfTheSubjectsSchemasAreValid(t *testing.T) {
 	s := newScenario(t)
 	id := s.register(s.subject, person)
 	foreign := s.register(s.subject+"-other", `"string"`)

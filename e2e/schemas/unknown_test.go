@@ -19,18 +19,18 @@ import (
 )
 
 const (
-	// One record in madeUpEvery has a made-up id, and nothing after it.
-	madeUpEvery = 450
+	// One record in unknownIDEvery has a made-up id, and nothing after it.
+	unknownIDEvery = 450
 	// longestDelay leaves room for a busy machine. A refresh for each fetch would take several times as long.
 	longestDelay = 15 * time.Second
 )
 
-// storeAmongMadeUpIDs writes records of about 500 bytes straight to the source of people.
-func (s *scenario) storeAmongMadeUpIDs(writer *kgo.Client, id, first, count int) {
+// storeWithUnknownIDs writes records of about 500 bytes straight to the source of people.
+func (s *scenario) storeWithUnknownIDs(writer *kgo.Client, id, first, count int) {
 	values := make([]string, count)
 	for i := range values {
 		values[i] = asAvro(id, strings.Repeat("x", 500))
-		if (first+i)%madeUpEvery == 0 {
+		if (first+i)%unknownIDEvery == 0 {
 			values[i] = prefix(1<<20 + first + i)
 		}
 	}
@@ -41,25 +41,25 @@ func (s *scenario) uncompressedWriter() *kgo.Client {
 	return cluster.Client(s, kgo.DefaultProduceTopic(s.source(people)), kgo.ProducerBatchCompression(kgo.NoCompression()))
 }
 
-func (s *scenario) wantOnlyMadeUpIDsWithheld(records []*kgo.Record) {
+func (s *scenario) wantOnlyUnknownIDsWithheld(records []*kgo.Record) {
 	for i, record := range records {
-		if record.Offset != int64(i) || (len(record.Value) == 0) != (i%madeUpEvery == 0) {
+		if record.Offset != int64(i) || (len(record.Value) == 0) != (i%unknownIDEvery == 0) {
 			s.Fatalf("record %d has offset %d, %d bytes and the headers %v", i, record.Offset, len(record.Value), record.Headers)
 		}
 	}
 }
 
-func TestMadeUpIDsCostAConsumerThatCatchesUpOneWait(t *testing.T) {
+func TestUnknownSchemaIDsDelayACatchingUpConsumerOnlyOnce(t *testing.T) {
 	const count = 90_000
 	for name, open := range map[string]func(*scenario) *kgo.Client{"Fetch": func(s *scenario) *kgo.Client { return s.reader() }, "ShareFetch": (*scenario).worker} {
 		t.Run(name, func(t *testing.T) {
 			s := newScenario(t)
-			s.storeAmongMadeUpIDs(s.uncompressedWriter(), s.startTranscoding(nil), 0, count)
+			s.storeWithUnknownIDs(s.uncompressedWriter(), s.startTranscoding(nil), 0, count)
 			consumer := open(s)
 			began := time.Now()
 			records := s.read(consumer, count)
 			took := time.Since(began)
-			s.wantOnlyMadeUpIDsWithheld(records)
+			s.wantOnlyUnknownIDsWithheld(records)
 			t.Logf("%d records in %v", count, took)
 			if took > longestDelay {
 				t.Errorf("that is more than %v", longestDelay)
@@ -68,8 +68,8 @@ func TestMadeUpIDsCostAConsumerThatCatchesUpOneWait(t *testing.T) {
 	}
 }
 
-func TestMadeUpIDsDoNotMakeAConsumerAtTheEndFallBehind(t *testing.T) {
-	const rounds, each, pause = 100, 2 * madeUpEvery, 100 * time.Millisecond
+func TestUnknownSchemaIDsDoNotMakeAnUpToDateConsumerFallBehind(t *testing.T) {
+	const rounds, each, pause = 100, 2 * unknownIDEvery, 100 * time.Millisecond
 	s := newScenario(t)
 	id := s.startTranscoding(nil)
 	writer := s.uncompressedWriter()
@@ -90,18 +90,18 @@ func TestMadeUpIDsDoNotMakeAConsumerAtTheEndFallBehind(t *testing.T) {
 		if round == rounds/2 { // a new schema among the made-up ones
 			id = s.register(s.subject, strings.Replace(person, `"fields"`, `"doc":"later","fields"`, 1))
 		}
-		s.storeAmongMadeUpIDs(writer, id, round*each, each)
+		s.storeWithUnknownIDs(writer, id, round*each, each)
 		time.Sleep(pause)
 	}
 	<-caughtUp
-	s.wantOnlyMadeUpIDsWithheld(records)
+	s.wantOnlyUnknownIDsWithheld(records)
 	t.Logf("%d records, each within %v", len(records), longest)
 	if len(records) < rounds*each || longest > longestDelay {
 		t.Errorf("want %d, each within %v", rounds*each, longestDelay)
 	}
 }
 
-func TestMadeUpIDsInSomeTopicsLeaveAConsumersFetchesToItsOthers(t *testing.T) {
+func TestUnknownSchemaIDsInSomeTopicsDoNotDelayAConsumersOtherTopics(t *testing.T) {
 	const count = 180_000
 	s := newScenario(t)
 	good := asAvro(s.register(s.subject, person), strings.Repeat("x", 500))

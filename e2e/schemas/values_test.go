@@ -99,7 +99,7 @@ func TestALocalSchemaNeedNotBeARecordAndMustBeValidInJava(t *testing.T) {
 	s.want(s.read(s.reader(), 1), "0 ["+asJSON("ada")+"]")
 }
 
-func TestAnUnknownFieldIsRefusedUnlessDroppingIsWrittenOutAndANewOneIsKept(t *testing.T) {
+func TestAnUnknownFieldIsRefusedUnlessValidateIsOffAndANewlyRegisteredOneIsKept(t *testing.T) {
 	s := newScenario(t)
 	first := s.register(s.subject, person)
 	s.publish(people, s.schema(object{"from": "json"}), nil, nil)

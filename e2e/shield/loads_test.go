@@ -45,7 +45,7 @@ var expectations = map[string]func(*trial){
 
 	"unread-offsets":      getsASmallResponse,
 	"unread-wide-offsets": meets("throttled:in_flight_bytes", "throttled:answer_memory", "closed:answer_memory"),
-	"unread-fetches":      isGivenTimeToPileUp,
+	"unread-fetches":      waitsForResponsesToPileUp,
 	"unfinished-produces": meets("throttled:in_flight_bytes"),
 
 	"tagged-heartbeats":           meets("throttled:gateway_work"),
@@ -61,7 +61,7 @@ var expectations = map[string]func(*trial){
 
 	"expanding-under-schema": isRefused(kerr.MessageTooLarge),
 	"largest-under-schema":   isThrottledForWork,
-	"made-up-schema-ids":     leavesTheNeighbourAllRecords,
+	"made-up-schema-ids":     neighbourReadsAllRecords,
 
 	"idle-connections": func(r *trial) {
 		r.awaitCount("connections", 1775, func(t *hostile.Stats) int { return int(t.Authenticated.Load()) })
@@ -140,8 +140,8 @@ func meets(limits ...string) func(*trial) { return func(r *trial) { r.awaitLimit
 
 func isThrottledForWork(r *trial) { r.awaitLimit("throttled:broker_work", "throttled:gateway_work") }
 
-// isGivenTimeToPileUp only waits, and leaves the check to Envoy's memory growth. A gateway may make these fetches so small that they meet no limit.
-func isGivenTimeToPileUp(r *trial) {
+// waitsForResponsesToPileUp only waits, and leaves the check to Envoy's memory growth. A gateway may make these fetches so small that they meet no limit.
+func waitsForResponsesToPileUp(r *trial) {
 	r.awaitSent(1000)
 	r.awaitNeighbour(r.Neighbour.Acknowledged() + 300)
 }
@@ -175,7 +175,7 @@ func rollsAtMost(segments int) func(*trial) {
 	}
 }
 
-func leavesTheNeighbourAllRecords(r *trial) {
+func neighbourReadsAllRecords(r *trial) {
 	r.awaitAnswered(hostile.MadeUpSchemaBatches)
 	reader := testbed.NewClient(r.t, r.Gateway.Address, testbed.As(testbed.Plain, r.Neighbour.Subscription).Option())
 	reader.AddConsumeTopics(r.load)

@@ -122,7 +122,7 @@ func TestAForgedProducerIDLosesNoRecord(t *testing.T) {
 }
 
 // A producer that ran before an upgrade has such an id.
-func TestAProducerWithABrokersIDGoesOnThroughAGateway(t *testing.T) {
+func TestAProducerIDThatABrokerIssuedDirectlyWorksThroughAGateway(t *testing.T) {
 	t.Parallel()
 	p := startPair(t)
 	forEachKind(t, func(t *testing.T, newID func() *string) {

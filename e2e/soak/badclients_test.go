@@ -3,7 +3,6 @@
 package soak
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -30,14 +29,7 @@ func startBadClients(t *testing.T, r *rig) *badclients.Run {
 
 func stopBadClients(t *testing.T, s *badclients.Run) {
 	t.Helper()
-	testbed.Eventually(t, func() error {
-		for _, stats := range s.Stats {
-			if stats.Actions.Load() == 0 {
-				return fmt.Errorf("%s: nothing was done on %d connections", stats.Name, stats.Connections.Load())
-			}
-		}
-		return nil
-	})
+	s.AwaitActions(t)
 	testbed.Must(t, s.Stop())
 	for _, stats := range s.Stats {
 		t.Logf("%s: %d at once, %d connections, done %d times", stats.Name, stats.Clients, stats.Connections.Load(), stats.Actions.Load())

@@ -166,7 +166,7 @@ func (c brokerCase) listener(t *testing.T, ca pair) testbed.ExtraListener {
 	return testbed.ExtraListener{Protocol: "SSL", Host: cmp.Or(c.host, brokerName), Port: testbed.FreePorts(t, 1), Properties: properties}
 }
 
-func TestTheSystemsAuthoritiesAreThoseOfTheFileThatEnvoyIsGiven(t *testing.T) {
+func TestSystemAuthoritiesComeOnlyFromTheFileThatEnvoyUses(t *testing.T) {
 	t.Parallel()
 	ca := newAuthority(t, "usual")
 	secure := &tls.Config{Certificates: []tls.Certificate{ca.issue(t, named(p256, "DNS:"+brokerName)).parsed(t)}}

@@ -135,7 +135,7 @@ func TestAnUnknownCertificateSubjectIsLoggedInTheFormThatACredentialTakes(t *tes
 	gateway.AwaitLog(`certificateSubject="CN=Müller,organizationIdentifier=PSDDE-1"`)
 }
 
-func TestRenderRefusesPEMThatEnvoyWouldHaveToReadAsItIs(t *testing.T) {
+func TestRenderRefusesPEMFilesThatEnvoyCannotParse(t *testing.T) {
 	t.Parallel()
 	ca := newAuthority(t, "usual")
 	other := newAuthority(t, "other")

@@ -271,7 +271,7 @@ func TestAGatewayThatReachesBrokersButNoPeerKeepsEachBrokerInItsZone(t *testing.
 	awaitHealthy(t)
 }
 
-func TestASilentBrokerBecomesAPromptDisconnect(t *testing.T) {
+func TestAClientIsDisconnectedSoonWhenItsBrokerStopsResponding(t *testing.T) {
 	g := gateways["c"][0]
 	machine := brokerMachine("c")
 	conn := g.bootstrap(t, namesPort)

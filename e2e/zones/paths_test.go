@@ -20,7 +20,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-func TestEveryGatewayNamesTheSamePathInEveryAPI(t *testing.T) {
+func TestEveryGatewayAdvertisesTheSameAddressesInEveryAPI(t *testing.T) {
 	t.Parallel()
 	for port, inZone := range map[int]func(zone, host string) bool{
 		namesPort: func(zone, host string) bool { return host == fmt.Sprintf("b%d.%s.%s", brokerOf(zone), zone, domain) },

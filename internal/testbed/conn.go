@@ -81,7 +81,7 @@ func (c *Conn) Send(request kmsg.Request) error {
 	return err
 }
 
-// Receive reads the answer to the oldest unanswered request, which has the same kind and version as request.
+// Receive reads the response to the oldest unanswered request, which has the same kind and version as request.
 func Receive[R kmsg.Response](c *Conn, request kmsg.Request) (R, error) {
 	var none R
 	frame, err := c.readFrame()
@@ -91,7 +91,7 @@ func Receive[R kmsg.Response](c *Conn, request kmsg.Request) (R, error) {
 	c.answered++
 	reader := kbin.Reader{Src: frame}
 	if id := reader.Int32(); id != c.answered {
-		return none, fmt.Errorf("got the answer to request %d, want that to %d", id, c.answered)
+		return none, fmt.Errorf("got the response to request %d, want that to %d", id, c.answered)
 	}
 	if request.IsFlexible() && request.Key() != kmsg.ApiVersions.Int16() {
 		kmsg.SkipTags(&reader)
@@ -185,7 +185,7 @@ func (c *Conn) readFrame() ([]byte, error) {
 	return frame, err
 }
 
-// Discard reads the next answer without keeping it, and returns its size.
+// Discard reads the next response without keeping it, and returns its size.
 func (c *Conn) Discard() (int64, error) {
 	size, err := c.readSize()
 	if err != nil {

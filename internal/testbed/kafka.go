@@ -223,30 +223,40 @@ func (k *Kafka) launch() int32 {
 	k.brokers = append(k.brokers, broker)
 	properties := writeFile(k.t, "server.properties", k.properties(id))
 
-	format := []string{"kafka.tools.StorageTool", "format", "--cluster-id", KafkaClusterID, "--config", properties}
+	k.formatStorage(properties)
+	argv := k.java(append(k.jvmOptions(), "kafka.Kafka", properties))
+	broker.Process = start(k.t, fmt.Sprint("broker ", id), nil, k.machine(id).Run(argv...)...)
+	return id
+}
+
+// formatStorage prepares a broker's log folder, with the SCRAM credentials of both users.
+func (k *Kafka) formatStorage(properties string) {
+	k.t.Helper()
+	args := []string{"kafka.tools.StorageTool", "format", "--cluster-id", KafkaClusterID, "--config", properties}
 	for _, user := range []string{Superuser, LimitedUser} {
 		for _, mechanism := range []string{ScramSHA256, ScramSHA512} {
-			format = append(format, "--add-scram", fmt.Sprintf("%s=[name=%s,password=%s]", mechanism, user, Password(user)))
+			args = append(args, "--add-scram", fmt.Sprintf("%s=[name=%s,password=%s]", mechanism, user, Password(user)))
 		}
 	}
-	Output(k.t, k.java(format)...)
+	Output(k.t, k.java(args)...)
+}
 
-	serve := []string{"-Xmx512m", "kafka.Kafka", properties}
+func (k *Kafka) jvmOptions() []string {
+	options := []string{"-Xmx512m"}
 	if k.options.Counted {
-		serve = append([]string{"-Dorg.slf4j.simpleLogger.log.kafka.network.DataPlaneAcceptor=debug"}, serve...)
+		options = append(options, "-Dorg.slf4j.simpleLogger.log.kafka.network.DataPlaneAcceptor=debug")
 	}
 	if k.options.Traced {
-		serve = append([]string{"-Dorg.slf4j.simpleLogger.log.kafka.request.logger=debug"}, serve...)
+		options = append(options, "-Dorg.slf4j.simpleLogger.log.kafka.request.logger=debug")
 	}
 	if provider := k.options.Provider; provider != nil {
-		serve = append([]string{AllowProviderURL(provider.Issuer + KeysPath)}, serve...)
+		options = append(options, AllowProviderURL(provider.Issuer+KeysPath))
 	}
 	if k.options.Tuned {
 		// [Kafka.CPU] subtracts the JIT compiler's threads, which it can do only while they are alive.
-		serve = append([]string{"-XX:TieredStopAtLevel=4", "-XX:-UseDynamicNumberOfCompilerThreads"}, serve...)
+		options = append(options, "-XX:TieredStopAtLevel=4", "-XX:-UseDynamicNumberOfCompilerThreads")
 	}
-	broker.Process = start(k.t, fmt.Sprint("broker ", id), nil, k.machine(id).Run(k.java(serve)...)...)
-	return id
+	return options
 }
 
 // awaitServing asks the broker itself, which lists itself only once the controller has let it in.

@@ -53,7 +53,28 @@ log.retention.check.interval.ms=1000
 log.segment.delete.delay.ms=0
 `
 
+// setProperty adds a line to server.properties. Of two lines with the same key, the broker uses the later.
+type setProperty func(key string, value any)
+
 func (k *Kafka) properties(id int32) string {
+	var text strings.Builder
+	text.WriteString(sharedProperties)
+	set := func(key string, value any) { fmt.Fprintf(&text, "%s=%v\n", key, value) }
+	set("node.id", id)
+	k.listenerProperties(id, set)
+	set("controller.quorum.voters", "1@"+k.Address(1, controller))
+	set("log.dirs", k.LogDir(id))
+	set("offsets.topic.replication.factor", k.options.Brokers)
+	set("transaction.state.log.replication.factor", k.options.Brokers)
+	set("share.coordinator.state.topic.replication.factor", k.options.Brokers)
+	k.securityProperties(set)
+	if k.machine(id) != nil {
+		k.zonedProperties(id, set)
+	}
+	return text.String() + strings.Join(k.options.Properties, "\n")
+}
+
+func (k *Kafka) listenerProperties(id int32, set setProperty) {
 	roles, last := "broker", SASLOverTLS
 	if id == 1 || k.machine(id) != nil {
 		roles, last = "broker,controller", controller
@@ -63,10 +84,6 @@ func (k *Kafka) properties(id int32) string {
 		listeners = append(listeners, listenerNames[listener]+"://"+k.Address(id, listener))
 	}
 
-	var text strings.Builder
-	text.WriteString(sharedProperties)
-	set := func(key string, value any) { fmt.Fprintf(&text, "%s=%v\n", key, value) }
-	set("node.id", id)
 	set("process.roles", roles)
 	advertised := slices.Clone(listeners)
 	protocols := "OPEN:PLAINTEXT,TLS:SSL,MUTUAL:SSL,SASL:SASL_SSL,CONTROLLER:PLAINTEXT,FRONTED:PLAINTEXT"
@@ -88,11 +105,9 @@ func (k *Kafka) properties(id int32) string {
 	}
 	set("listener.security.protocol.map", protocols)
 	set("listeners", strings.Join(listeners, ","))
-	set("controller.quorum.voters", "1@"+k.Address(1, controller))
-	set("log.dirs", k.LogDir(id))
-	set("offsets.topic.replication.factor", k.options.Brokers)
-	set("transaction.state.log.replication.factor", k.options.Brokers)
-	set("share.coordinator.state.topic.replication.factor", k.options.Brokers)
+}
+
+func (k *Kafka) securityProperties(set setProperty) {
 	set("ssl.keystore.location", k.keystore)
 	set("ssl.truststore.location", k.Authority.File)
 	set("listener.name.sasl.plain.sasl.jaas.config", fmt.Sprintf(
@@ -108,8 +123,4 @@ func (k *Kafka) properties(id int32) string {
 		set("sasl.oauthbearer.expected.issuer", provider.Issuer)
 		set("sasl.oauthbearer.expected.audience", Audience)
 	}
-	if k.machine(id) != nil {
-		k.zonedProperties(id, set)
-	}
-	return text.String() + strings.Join(k.options.Properties, "\n")
 }

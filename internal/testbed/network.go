@@ -61,7 +61,7 @@ type Machine struct {
 	pid      string
 }
 
-// Link is a link that can be disconnected. Packets are then dropped in both directions, and neither end is told.
+// Link is a network link that can be disconnected. Packets are then dropped in both directions, and neither end is told.
 type Link struct {
 	t            T
 	port, bridge string

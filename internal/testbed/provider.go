@@ -147,46 +147,59 @@ func SignToken(t T, key jose.SigningKey, options *jose.SignerOptions, claims Obj
 }
 
 func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	status, body := p.respond(r)
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // the client may have gone
+}
+
+func (p *Provider) respond(r *http.Request) (status int, body any) {
 	p.mutex.Lock()
 	p.requests[""]++
 	p.requests[r.URL.Path]++
 	down := p.down
 	wantsAudience := p.wantsAudience
+	p.mutex.Unlock()
+
+	if down {
+		return http.StatusServiceUnavailable, Object{}
+	}
+	switch r.URL.Path {
+	case "/.well-known/openid-configuration":
+		return http.StatusOK, Object{"issuer": p.Issuer, "jwks_uri": p.Issuer + KeysPath}
+	case KeysPath:
+		return http.StatusOK, p.publicKeys()
+	case TokenPath:
+		return p.issueToken(r, wantsAudience)
+	default:
+		return http.StatusNotFound, Object{}
+	}
+}
+
+func (p *Provider) publicKeys() jose.JSONWebKeySet {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
 	published := jose.JSONWebKeySet{Keys: []jose.JSONWebKey{}}
 	for _, key := range p.keys {
 		published.Keys = append(published.Keys, key.Public())
 	}
-	p.mutex.Unlock()
+	return published
+}
 
-	status := http.StatusOK
-	answer := any(published)
-	switch client, secret, _ := r.BasicAuth(); {
-	case down:
-		status = http.StatusServiceUnavailable
-		answer = Object{}
-	case r.URL.Path == "/.well-known/openid-configuration":
-		answer = Object{"issuer": p.Issuer, "jwks_uri": p.Issuer + KeysPath}
-	case r.URL.Path == KeysPath:
-	case r.URL.Path != TokenPath:
-		status = http.StatusNotFound
-		answer = Object{}
-	case secret != Password(client) || r.FormValue("grant_type") != "client_credentials":
-		// It repeats the secret, as a careless provider might.
-		status = http.StatusUnauthorized
-		answer = Object{"error": "invalid_client", "error_description": secret + r.FormValue("client_secret")}
-	case wantsAudience && r.PostFormValue("audience") != Audience:
-		status = http.StatusForbidden
-		answer = Object{"error": "access_denied"}
-	default:
-		claims := p.Claims(client)
-		lifetime := p.lifetime
-		if asked, err := time.ParseDuration(r.FormValue("lifetime")); err == nil {
-			claims["exp"] = time.Now().Add(asked).Unix()
-			lifetime = asked
-		}
-		answer = Object{"access_token": p.Sign(claims), "token_type": "Bearer", "expires_in": int(lifetime.Seconds())}
+func (p *Provider) issueToken(r *http.Request, wantsAudience bool) (status int, body Object) {
+	client, secret, _ := r.BasicAuth()
+	if secret != Password(client) || r.FormValue("grant_type") != "client_credentials" {
+		// The response repeats the secret, as a careless provider's might.
+		return http.StatusUnauthorized, Object{"error": "invalid_client", "error_description": secret + r.FormValue("client_secret")}
 	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(answer) // the client may have gone
+	if wantsAudience && r.PostFormValue("audience") != Audience {
+		return http.StatusForbidden, Object{"error": "access_denied"}
+	}
+	claims := p.Claims(client)
+	lifetime := p.lifetime
+	if asked, err := time.ParseDuration(r.FormValue("lifetime")); err == nil {
+		claims["exp"] = time.Now().Add(asked).Unix()
+		lifetime = asked
+	}
+	return http.StatusOK, Object{"access_token": p.Sign(claims), "token_type": "Bearer", "expires_in": int(lifetime.Seconds())}
 }

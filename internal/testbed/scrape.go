@@ -17,7 +17,7 @@ func answersOK(admin, path string) error {
 	return err
 }
 
-// get fails unless the answer is 200.
+// get fails unless the response is 200.
 func get(admin, path string) (string, error) {
 	// A compressor would stay in the heap that is being measured.
 	client := http.Client{Timeout: Timeout, Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true}}

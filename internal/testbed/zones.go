@@ -21,8 +21,9 @@ func (k *Kafka) machine(id int32) *Machine {
 // Rack is the broker.rack of a broker in that zone.
 func Rack(zone string) string { return "rack-" + zone }
 
-// zonedProperties replace those of a cluster on one machine. Any one broker may be lost, which the controller notices after Kafka's default timeout.
-func (k *Kafka) zonedProperties(id int32, set func(key string, value any)) {
+// zonedProperties overrides the properties of a cluster on one machine.
+// Any one broker may be lost, which the controller notices after Kafka's default timeout.
+func (k *Kafka) zonedProperties(id int32, set setProperty) {
 	var voters []string
 	for i := range k.options.Machines {
 		voters = append(voters, strconv.Itoa(i+1)+"@"+k.Address(int32(i+1), controller))

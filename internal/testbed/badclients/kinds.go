@@ -31,7 +31,8 @@ type Kind struct {
 // A misbehaviour uses one connection, and calls done each time that it completes its action.
 type misbehaviour func(conn *testbed.Conn, done func()) error
 
-// Kinds returns every kind, with 5,000 slow or idle sockets in all. Those that authenticate use PLAIN, which leaves the hashing to the gateway.
+// Kinds returns every kind, with 5,000 slow or idle sockets in all.
+// Those that authenticate use PLAIN, which leaves the hashing to the gateway.
 // [Subscription] must be granted the topic. The password guessers try the victim's username.
 func Kinds(topic, victim string) []Kind {
 	return []Kind{
@@ -106,7 +107,7 @@ func sendOversized(topic string) misbehaviour {
 			}
 			// One that is repeated often enough is told RECORD_LIST_TOO_LARGE.
 			if code := response.Topics[0].Partitions[0].ErrorCode; code != kerr.MessageTooLarge.Code && code != kerr.RecordListTooLarge.Code {
-				return fmt.Errorf("%w: error code %d", errWrongAnswer, code)
+				return fmt.Errorf("%w: error code %d", errWrongResponse, code)
 			}
 			done()
 		}
@@ -138,19 +139,19 @@ func trickle(request kmsg.Request) misbehaviour {
 	}
 }
 
-var errWrongAnswer = errors.New("the gateway gave a bad client the wrong answer")
+var errWrongResponse = errors.New("the gateway gave a bad client the wrong response")
 
-// expect returns errWrongAnswer for an unexpected Kafka error. It returns a lost connection's error as it is, since that is allowed.
+// expect returns errWrongResponse for an unexpected Kafka error. It returns a lost connection's error as it is, since that is allowed.
 func expect(got, want error, done func()) error {
 	if errors.Is(got, want) {
 		done()
 		return nil
 	}
 	if got == nil {
-		return fmt.Errorf("%w: got no error, want %w", errWrongAnswer, want)
+		return fmt.Errorf("%w: got no error, want %w", errWrongResponse, want)
 	}
 	if _, answered := errors.AsType[*kerr.Error](got); answered {
-		return fmt.Errorf("%w: got %w, want %v", errWrongAnswer, got, want) //nolint:errorlint // It can be nil.
+		return fmt.Errorf("%w: got %w, want %v", errWrongResponse, got, want) //nolint:errorlint // It can be nil.
 	}
 	return got
 }

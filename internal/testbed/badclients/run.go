@@ -49,53 +49,67 @@ type Stats struct {
 func Start(t testbed.T, plan Plan) *Run {
 	ctx, cancel := context.WithCancel(context.Background())
 	t.Cleanup(cancel)
-	s := &Run{plan: plan, cancel: cancel}
+	r := &Run{plan: plan, cancel: cancel}
 	for number, kind := range plan.Kinds {
 		stats := &Stats{Kind: kind}
-		s.Stats = append(s.Stats, stats)
+		r.Stats = append(r.Stats, stats)
 		for i := range kind.Clients {
-			s.running.Go(func() error {
+			r.running.Go(func() error {
 				time.Sleep(plan.BuildUp * time.Duration(i) / time.Duration(kind.Clients))
-				if err := s.runClient(ctx, testbed.Host(fmt.Sprintf("127.1.%d.%d", number, 1+i%kind.Hosts)), stats); err != nil {
+				if err := r.runClient(ctx, testbed.Host(fmt.Sprintf("127.1.%d.%d", number, 1+i%kind.Hosts)), stats); err != nil {
 					return fmt.Errorf("%s: %w", kind.Name, err)
 				}
 				return nil
 			})
 		}
 	}
-	return s
+	return r
+}
+
+// AwaitActions returns when every kind of client has completed its action at least once, which can take a while on a slow machine.
+func (r *Run) AwaitActions(t testbed.T) {
+	t.Helper()
+	testbed.Eventually(t, func() error {
+		for _, stats := range r.Stats {
+			if stats.Actions.Load() == 0 {
+				return fmt.Errorf("%s: nothing was done on %d connections", stats.Name, stats.Connections.Load())
+			}
+		}
+		return nil
+	})
 }
 
 // Stop returns when every client has left. Its error is the first reason for which one left early.
-func (s *Run) Stop() error {
-	s.cancel()
-	return s.running.Wait()
+func (r *Run) Stop() error {
+	r.cancel()
+	return r.running.Wait()
 }
 
 // runClient runs one bad client until ctx ends, or until a dial fails or the gateway gives a wrong response.
-func (s *Run) runClient(ctx context.Context, from testbed.Host, stats *Stats) error {
+func (r *Run) runClient(ctx context.Context, from testbed.Host, stats *Stats) error {
 	for ctx.Err() == nil {
-		conn, err := s.plan.Dial(from)
-		if err != nil && !s.plan.Faults {
+		conn, err := r.plan.Dial(from)
+		if err != nil && !r.plan.Faults {
 			return err
 		}
 		if err == nil {
 			err = stats.runConnection(ctx, conn)
 		}
-		if excused := s.plan.Faults && kerr.IsRetriable(err); errors.Is(err, errWrongAnswer) && !excused {
+		excused := r.plan.Faults && kerr.IsRetriable(err)
+		if errors.Is(err, errWrongResponse) && !excused {
 			return err
 		}
-		if err != nil && s.plan.Faults {
+		if err != nil && r.plan.Faults {
 			time.Sleep(redialDelay)
 		}
 	}
 	return nil
 }
 
-func (t *Stats) runConnection(ctx context.Context, conn *testbed.Conn) error {
+func (s *Stats) runConnection(ctx context.Context, conn *testbed.Conn) error {
 	defer conn.Close()
 	forget := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	defer forget()
-	t.Connections.Add(1)
-	return t.misbehave(conn, func() { t.Actions.Add(1) })
+	s.Connections.Add(1)
+	return s.misbehave(conn, func() { s.Actions.Add(1) })
 }

@@ -33,7 +33,7 @@ var unfinished = sync.OnceValue(func() []byte {
 	return frame[:len(frame)-len(SharedTopic)-16]
 })
 
-// unread sends a request the given number of times, and reads no answer.
+// unread sends a request the given number of times, and reads no response.
 func unread(times int) func(*client, kmsg.Request) error {
 	return func(c *client, request kmsg.Request) error {
 		// The kernel would otherwise buffer megabytes that the gateway is meant to be left with.

@@ -57,7 +57,7 @@ func (p Producer) Commit(conn *testbed.Conn) error {
 	return Try(conn, &kmsg.EndTxnRequest{Version: 5, TransactionalID: *p.TransactionalID, ProducerID: p.ID, ProducerEpoch: p.Epoch, Commit: true})
 }
 
-// Try returns the first error in a request's answer, or why there is no answer.
+// Try returns the first error in a request's response, or why there is no response.
 func Try(conn *testbed.Conn, request kmsg.Request) error {
 	response, err := testbed.Ask[kmsg.Response](conn, request)
 	if err != nil {

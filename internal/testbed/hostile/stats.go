@@ -25,8 +25,8 @@ type Stats struct {
 	outcomes map[error]int
 }
 
-// Outcomes counts the decoded answers whose first error was this one, or with nil those that had none.
-// A flood decodes only the first answer on each connection.
+// Outcomes counts the decoded responses whose first error was this one, or with nil those that had none.
+// A flood decodes only the first response on each connection.
 func (t *Stats) Outcomes(outcome error) int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -69,7 +69,7 @@ func ErrorName(err error) string {
 	return name
 }
 
-// FirstError returns the error of the first code in any answer that is not zero.
+// FirstError returns the error of the first code in any response that is not zero.
 func FirstError(response kmsg.Response) error {
 	return kerr.ErrorForCode(firstCode(reflect.ValueOf(response).Elem()))
 }
