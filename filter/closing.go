@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/reason"
 )
 
@@ -133,7 +134,7 @@ func (c *Conn) releaseLimits() {
 func (c *Conn) dropAnswers() {
 	c.dropWork()
 	c.ending.owed, c.queue = noAnswers, queue{spares: c.queue.spares}
-	c.session = apis.Session{Catalog: c.session.Catalog, Room: new(apis.Room)}
+	c.session = apis.Session{Client: exchange.Client{Catalog: c.session.Catalog}, Room: new(apis.Room)}
 	c.out.responses.Drop(c.out.responses.Len())
 }
 

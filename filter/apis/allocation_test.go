@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/filter/wire/wiretest"
 )
@@ -49,9 +50,9 @@ func written(version int16, names ...string) *kmsg.ProduceResponse {
 
 func expectNoAllocation(t *testing.T, request kmsg.Request, response kmsg.Response) {
 	t.Helper()
-	exchange, r := replayOf(t, request, response)
-	exchange()
-	if n := testing.AllocsPerRun(100, exchange); n > 0 || r.x.Outcome != Forwarded || r.x.Refused() {
+	run, r := replayOf(t, request, response)
+	run()
+	if n := testing.AllocsPerRun(100, run); n > 0 || r.x.Outcome != exchange.Forwarded || r.x.Refused() {
 		t.Errorf("%v allocations for a request of %d bytes, with outcome %d", n, r.x.Header.Size, r.x.Outcome)
 	}
 }

@@ -9,7 +9,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/records"
+	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/payload"
 	"github.com/headgate/headgate/policy"
@@ -25,7 +27,7 @@ const (
 )
 
 // ErrNeedsInspection asks for the same request again once the exchange's Inspection has been run and Inspected set.
-var ErrNeedsInspection = errors.New("a batch has yet to be inspected")
+var ErrNeedsInspection error = waitError{wait.For(wait.Inspection)}
 
 var (
 	// producerStates last for Kafka's default producer.id.expiration.ms.
@@ -126,15 +128,15 @@ func (s *Session) takeInspection(x *Exchange, header records.Batch) (latest int6
 	defer found.Free()
 	c.inspect, x.Inspection, x.Inspected = false, nil, false
 	work := expansionWork(c.size, found.Expanded)
-	s.spend(work, work+s.conversionWork(work))
-	x.moved.decoding += times(expandedByte, found.Expanded)
+	s.Spend(work, work+s.conversionWork(work))
+	x.Decoding += exchange.Times(expandedByte, found.Expanded)
 	switch {
 	case errors.Is(found.Err, records.ErrTooLarge):
-		c.code = s.refuseBatch(x, BatchTooLarge, kerr.MessageTooLarge, "it expands to more than %d bytes", found.Limit)
+		c.code = s.refuseBatch(x, exchange.BatchTooLarge, kerr.MessageTooLarge, "it expands to more than %d bytes", found.Limit)
 	case found.Err != nil && !header.Compressed(): // a broker finds that out at no cost
 		return header.Latest()
 	case found.Err != nil:
-		c.code = s.refuseBatch(x, BadBatch, kerr.InvalidRecord, "its records cannot be read")
+		c.code = s.refuseBatch(x, exchange.BadBatch, kerr.InvalidRecord, "its records cannot be read")
 	}
 	segment, counted := s.segmentOf(found.Latest)
 	claimed, _ := s.segmentOf(header.Latest())
@@ -149,15 +151,15 @@ func (s *Session) takeInspection(x *Exchange, header records.Batch) (latest int6
 // judgeFraming gives the code for a batch whose codec's headers have all been read.
 func (s *Session) judgeFraming(x *Exchange) int16 {
 	c, most := &x.check, s.maxExpanded(x.check.size)
-	s.spend(0, times(gatewayEntry, max(0, c.blocks-freeBlocks-c.size/freeBlockBytes)))
+	s.Spend(0, exchange.Times(exchange.GatewayEntry, max(0, c.blocks-freeBlocks-c.size/freeBlockBytes)))
 	switch {
 	case c.framing.Malformed:
-		return s.refuseBatch(x, BadBatch, kerr.InvalidRecord, "its compressed blocks cannot be read")
+		return s.refuseBatch(x, exchange.BadBatch, kerr.InvalidRecord, "its compressed blocks cannot be read")
 	case c.framing.Bound > most:
-		return s.refuseBatch(x, BatchTooLarge, kerr.MessageTooLarge, "it can expand to %d bytes", c.framing.Bound)
+		return s.refuseBatch(x, exchange.BatchTooLarge, kerr.MessageTooLarge, "it can expand to %d bytes", c.framing.Bound)
 	}
 	work := expansionWork(c.size, c.framing.Least())
-	s.spend(work, s.conversionWork(work))
+	s.Spend(work, s.conversionWork(work))
 	return 0
 }
 
@@ -185,7 +187,7 @@ func (s *Session) storeSegment(target partitionOf, latest int64) bool {
 		return true
 	}
 	added, ok := s.Charges.Store(policy.LogSegments, logSegments, budget.Item{Key: budget.KeyOf(partitionItem{target, segment}), Size: 1})
-	s.spend(times(newSegment, added), 0)
+	s.Spend(exchange.Times(newSegment, added), 0)
 	return ok
 }
 
@@ -195,7 +197,7 @@ func (s *Session) admitProducer(target partitionOf, e *wire.Editor, header recor
 	if id < 0 {
 		return true
 	}
-	if own := s.Subscription.ProducerID(id); own != id && !header.Transactional() && !s.transparent() {
+	if own := s.Subscription.ProducerID(id); own != id && !header.Transactional() && !s.Transparent() {
 		id = own
 		header.SetProducerID(id)
 		e.Overwrite(offset, header) // which may be a copy
@@ -210,17 +212,19 @@ func (s *Session) judgeTransaction(x *Exchange, e *wire.Editor, header records.B
 	if !header.Transactional() || len(x.Transaction.ID) == 0 { // a broker refuses such a batch with no transactional id
 		return 0, nil
 	}
-	switch ownership, err := s.ownership(x, header.ProducerID()); {
-	case err != nil || ownership == owned:
-		return 0, err
-	case ownership == unknownOwner: // a refusal would let the producer's next batch pass this one
-		return 0, ErrNoCoordinator
+	switch x.Ownership(header.ProducerID()) {
+	case exchange.Owned:
+		return 0, nil
+	case exchange.NotAsked:
+		return 0, ErrNeedsCoordinator
+	case exchange.Unanswered: // a refusal would let the producer's next batch pass this one
+		return 0, exchange.ErrNoCoordinator
 	}
 	claimed := header.ProducerID()
 	// A broker starts to verify the transaction of that id before it looks at the checksum.
 	header.SetProducerID(-1)
 	e.Overwrite(offset, header)
-	return s.refuseBatch(x, ForeignProducerID, kerr.InvalidProducerIDMapping, "the producer id is %d", claimed), nil
+	return s.refuseBatch(x, exchange.ForeignProducerID, kerr.InvalidProducerIDMapping, "the producer id is %d", claimed), nil
 }
 
 // trueCode replaces the error for a batch that the gateway has spoiled.

@@ -40,7 +40,7 @@ func replayOf(t failer, request kmsg.Request, response kmsg.Response) (exchange 
 	r.begin(in.frame)
 	return func() {
 		r.x.Reset(r.x.Header)
-		in.run(t, func(e *wire.Editor) error { return r.Request(&r.x, e) })
-		out.run(t, func(e *wire.Editor) error { return r.Response(&r.x, len(out.frame), e) })
+		in.run(t, func(e *wire.Editor) error { return r.takeRequest(e) })
+		out.run(t, func(e *wire.Editor) error { return r.takeResponse(len(out.frame), e) })
 	}, r
 }

@@ -8,25 +8,19 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/wire"
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/policy"
 )
 
-// advertise replaces a broker's real address with the listener's. It reports false if the listener cannot reach the broker.
-func (s *Session) advertise(brokerID int32, host *string, port *int32) (ok bool) {
-	*host, *port, ok = s.Catalog.Advertise(brokerID, *host)
-	return ok
-}
-
 // noticeBroker compares what a broker says of another with the directory.
-func (s *Session) noticeBroker(id int32, host string, port int32) {
+func (x *Exchange) noticeBroker(id int32, host string, port int32) {
 	var known []policy.Broker
-	if s.Catalog.Cluster != nil {
-		known = s.Catalog.Cluster.Brokers
+	if x.Catalog.Cluster != nil {
+		known = x.Catalog.Cluster.Brokers
 	}
 	i, found := slices.BinarySearchFunc(known, id, func(b policy.Broker, id int32) int { return cmp.Compare(b.ID, id) })
 	if !found || known[i].Host != host || known[i].Port != port {
-		s.Stale = true
+		x.Attempt.StaleDirectory = true
 	}
 }
 
@@ -44,7 +38,7 @@ func limitOperations(reported *int32, allowed ...kmsg.ACLOperation) {
 	*reported &= mask
 }
 
-func findCoordinator(s *Session, request *kmsg.FindCoordinatorRequest) plan[*kmsg.FindCoordinatorResponse] {
+func findCoordinator(x *Exchange, request *kmsg.FindCoordinatorRequest) plan[*kmsg.FindCoordinatorResponse] {
 	const group, transaction = 0, 1
 	type coordinator = kmsg.FindCoordinatorResponseCoordinator
 	none := func(key string, code int16) coordinator {
@@ -59,10 +53,10 @@ func findCoordinator(s *Session, request *kmsg.FindCoordinatorRequest) plan[*kms
 		switch {
 		case request.CoordinatorType != group && request.CoordinatorType != transaction:
 			refused = append(refused, none(*key, kerr.ClusterAuthorizationFailed.Code))
-		case len(*key) > MaxIDLength:
+		case len(*key) > exchange.MaxIDLength:
 			refused = append(refused, none(*key, kerr.InvalidRequest.Code))
 		default:
-			s.store(key)
+			x.store(key)
 			request.CoordinatorKey = *key
 			return true
 		}
@@ -78,15 +72,15 @@ func findCoordinator(s *Session, request *kmsg.FindCoordinatorRequest) plan[*kms
 		}
 		response.Coordinators = append(keep(response.Coordinators, func(c *coordinator) bool {
 			c.ErrorMessage = nil
-			if c.ErrorCode != 0 || !s.advertise(c.NodeID, &c.Host, &c.Port) {
+			if c.ErrorCode != 0 || !x.Advertise(c.NodeID, &c.Host, &c.Port) {
 				*c = none(c.Key, cmp.Or(c.ErrorCode, kerr.CoordinatorNotAvailable.Code))
-			} else if s.mustForgetCoordinator(c.Key) {
+			} else if x.mustForgetCoordinator(c.Key) {
 				c.NodeID = unlistedBroker
 				if request.CoordinatorType == group {
 					*c = none(c.Key, kerr.CoordinatorNotAvailable.Code)
 				}
 			}
-			return s.unstore(&c.Key)
+			return x.unstore(&c.Key)
 		}), refused...)
 		if !batched {
 			c := response.Coordinators[0]
@@ -96,7 +90,7 @@ func findCoordinator(s *Session, request *kmsg.FindCoordinatorRequest) plan[*kms
 	})
 }
 
-func describeCluster(s *Session, request *kmsg.DescribeClusterRequest) plan[*kmsg.DescribeClusterResponse] {
+func describeCluster(x *Exchange, request *kmsg.DescribeClusterRequest) plan[*kmsg.DescribeClusterResponse] {
 	const brokers, controllers = 1, 2
 	if request.EndpointType != brokers {
 		return answer(func(response *kmsg.DescribeClusterResponse) {
@@ -110,7 +104,7 @@ func describeCluster(s *Session, request *kmsg.DescribeClusterRequest) plan[*kms
 		response.ErrorMessage = nil
 		limitOperations(&response.ClusterAuthorizedOperations)
 		response.Brokers = keep(response.Brokers, func(b *kmsg.DescribeClusterResponseBroker) bool {
-			return s.advertise(b.NodeID, &b.Host, &b.Port)
+			return x.Advertise(b.NodeID, &b.Host, &b.Port)
 		})
 		keepControllerListed(&response.ControllerID, each(response.Brokers, func(b kmsg.DescribeClusterResponseBroker) int32 { return b.NodeID }))
 	})
@@ -121,44 +115,4 @@ func keepControllerListed(controller *int32, listed []int32) {
 	if len(listed) > 0 && !slices.Contains(listed, *controller) {
 		*controller = listed[0]
 	}
-}
-
-// appendEndpointTags rewrites the tagged fields that end a Produce or Fetch answer, which after a leader's move hold its address.
-func (s *Session) appendEndpointTags(dst []byte, r *wire.Reader) ([]byte, error) {
-	var value []byte
-	var err error
-	r.Tags(func(tag int, written []byte) {
-		if tag == 0 {
-			endpoints := wire.NewReader(written, true)
-			value, err = s.appendEndpoints(nil, &endpoints), endpoints.Complete()
-		}
-	})
-	err = cmp.Or(r.Complete(), err)
-	if err != nil || len(value) < 2 { // at most a count
-		return wire.AppendNoTags(dst, r.Flexible), err
-	}
-	return append(wire.AppendUvarint(append(dst, 1, 0), len(value)), value...), nil
-}
-
-// appendEndpoints rewrites a list of brokers' addresses.
-func (s *Session) appendEndpoints(dst []byte, r *wire.Reader) []byte {
-	var entries []byte
-	var count int
-	for range r.Length() {
-		id, host, port := r.Int32(), string(r.String()), r.Int32()
-		rack, noRack := r.NullableString()
-		r.SkipTags()
-		if r.Err() != nil || !s.advertise(id, &host, &port) {
-			continue
-		}
-		entries = wire.AppendInt32(wire.AppendString(wire.AppendInt32(entries, id), host, true), port)
-		if noRack {
-			entries = wire.AppendStringLength(entries, -1, true)
-		} else {
-			entries = wire.AppendString(entries, rack, true)
-		}
-		entries = wire.AppendNoTags(entries, true)
-		count++
-	}
-	return append(wire.AppendLength(dst, count, true), entries...)
 }

@@ -28,17 +28,17 @@ func (c *commit) add(topic topicField, partition int32, metadata *string) {
 
 // admitCommit leaves a commit the topics that may go on. A commit makes the broker remember its group and its offsets,
 // so none may if the subscription has no room for that. A transaction keeps its own copy of them until it ends.
-func admitCommit[Entry any](s *Session, group string, transactionalID *string, entries *[]Entry, field func(*Entry) topicField, add func(*commit, *Entry)) sifted[Entry] {
-	topics := sift(s, policy.Consume, *entries, field)
+func admitCommit[Entry any](x *Exchange, group string, transactionalID *string, entries *[]Entry, field func(*Entry) topicField, add func(*commit, *Entry)) sifted[Entry] {
+	topics := sift(x, policy.Consume, *entries, field)
 	var offsets commit
 	for i := range topics.permitted {
 		add(&offsets, &topics.permitted[i])
 	}
-	s.declared.written = offsets.written + len(offsets.items)*len(group)
-	fits := !topics.any() || s.mayUse(budget.ConsumerGroup, group) && s.mayStore(group, groupOwner(group), append(offsets.items, itself(group))...)
+	x.Attempt.Declared.Written = offsets.written + len(offsets.items)*len(group)
+	fits := !topics.any() || x.mayUse(budget.ConsumerGroup, group) && x.mayStore(group, groupOwner(group), append(offsets.items, itself(group))...)
 	if fits && transactionalID != nil {
-		pending := budget.Owner{Key: budget.KeyOf([2]string{*transactionalID, group}), Lifetime: s.Catalog.Policy.Security.MaxTransactionTimeout}
-		fits = s.mayStore(group, pending, offsets.items...)
+		pending := budget.Owner{Key: budget.KeyOf([2]string{*transactionalID, group}), Lifetime: x.Catalog.Policy.Security.MaxTransactionTimeout}
+		fits = x.mayStore(group, pending, offsets.items...)
 	}
 	if !fits {
 		topics.refuseAll(kerr.GroupAuthorizationFailed.Code)
@@ -47,7 +47,7 @@ func admitCommit[Entry any](s *Session, group string, transactionalID *string, e
 	return topics
 }
 
-func offsetCommit(s *Session, request *kmsg.OffsetCommitRequest) plan[*kmsg.OffsetCommitResponse] {
+func offsetCommit(x *Exchange, request *kmsg.OffsetCommitRequest) plan[*kmsg.OffsetCommitResponse] {
 	type (
 		asked    = kmsg.OffsetCommitRequestTopic
 		answered = kmsg.OffsetCommitResponseTopic
@@ -57,13 +57,13 @@ func offsetCommit(s *Session, request *kmsg.OffsetCommitRequest) plan[*kmsg.Offs
 	}
 	byID := request.Version >= 10
 	field := func(t *asked) topicField { return byNameOrID(byID, &t.Topic, &t.TopicID) }
-	topics := admitCommit(s, request.Group, nil, &request.Topics, field, func(c *commit, t *asked) {
+	topics := admitCommit(x, request.Group, nil, &request.Topics, field, func(c *commit, t *asked) {
 		for _, p := range t.Partitions {
 			c.add(field(t), p.Partition, p.Metadata)
 		}
 	})
-	s.touchClassicMember(request.Group, request.MemberID, request.InstanceID)
-	s.store(&request.Group)
+	x.touchClassicMember(request.Group, request.MemberID, request.InstanceID)
+	x.store(&request.Group)
 
 	return forwardIf(topics.any(), func(response *kmsg.OffsetCommitResponse) {
 		response.Topics = merge(topics, response.Topics, func(t *answered) topicField { return byNameOrID(byID, &t.Topic, &t.TopicID) },
@@ -76,25 +76,25 @@ func offsetCommit(s *Session, request *kmsg.OffsetCommitRequest) plan[*kmsg.Offs
 	})
 }
 
-func txnOffsetCommit(s *Session, request *kmsg.TxnOffsetCommitRequest) plan[*kmsg.TxnOffsetCommitResponse] {
+func txnOffsetCommit(x *Exchange, request *kmsg.TxnOffsetCommitRequest) plan[*kmsg.TxnOffsetCommitResponse] {
 	type (
 		asked    = kmsg.TxnOffsetCommitRequestTopic
 		answered = kmsg.TxnOffsetCommitResponseTopic
 	)
 	byID := request.Version >= 6
 	field := func(t *asked) topicField { return byNameOrID(byID, &t.Topic, &t.TopicID) }
-	topics := admitCommit(s, request.Group, &request.TransactionalID, &request.Topics, field, func(c *commit, t *asked) {
+	topics := admitCommit(x, request.Group, &request.TransactionalID, &request.Topics, field, func(c *commit, t *asked) {
 		for _, p := range t.Partitions {
 			c.add(field(t), p.Partition, p.Metadata)
 		}
 	})
-	s.touchClassicMember(request.Group, request.MemberID, request.InstanceID)
-	s.store(&request.Group)
-	s.store(&request.TransactionalID)
-	if topics.any() && !s.idTooLong {
-		code, err := s.judgeCommitter(request.TransactionalID, request.ProducerID)
-		if err != nil {
-			return plan[*kmsg.TxnOffsetCommitResponse]{err: err}
+	x.touchClassicMember(request.Group, request.MemberID, request.InstanceID)
+	x.store(&request.Group)
+	x.store(&request.TransactionalID)
+	if topics.any() && !x.Attempt.IDTooLong {
+		code, w := x.judgeCommitter(request.TransactionalID, request.ProducerID)
+		if w.Pending() {
+			return plan[*kmsg.TxnOffsetCommitResponse]{wait: w}
 		}
 		if code != 0 {
 			topics.refuseAll(code)
@@ -112,14 +112,14 @@ func txnOffsetCommit(s *Session, request *kmsg.TxnOffsetCommitRequest) plan[*kms
 	})
 }
 
-func offsetDelete(s *Session, request *kmsg.OffsetDeleteRequest) plan[*kmsg.OffsetDeleteResponse] {
+func offsetDelete(x *Exchange, request *kmsg.OffsetDeleteRequest) plan[*kmsg.OffsetDeleteResponse] {
 	type (
 		asked    = kmsg.OffsetDeleteRequestTopic
 		answered = kmsg.OffsetDeleteResponseTopic
 	)
-	topics := sift(s, policy.Consume, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
+	topics := sift(x, policy.Consume, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
 	request.Topics = topics.permitted
-	s.store(&request.Group)
+	x.store(&request.Group)
 
 	return forwardIf(topics.needsBroker(), func(response *kmsg.OffsetDeleteResponse) {
 		if response.ErrorCode != 0 {

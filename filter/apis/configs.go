@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -16,7 +17,7 @@ var shownConfigs = []string{
 	"min.insync.replicas", "retention.bytes", "retention.ms",
 }
 
-func describeConfigs(s *Session, request *kmsg.DescribeConfigsRequest) plan[*kmsg.DescribeConfigsResponse] {
+func describeConfigs(x *Exchange, request *kmsg.DescribeConfigsRequest) plan[*kmsg.DescribeConfigsResponse] {
 	type (
 		asked    = kmsg.DescribeConfigsRequestResource
 		answered = kmsg.DescribeConfigsResponseResource
@@ -31,11 +32,11 @@ func describeConfigs(s *Session, request *kmsg.DescribeConfigsRequest) plan[*kms
 		case kmsg.ConfigResourceTypeGroupConfig:
 			code = kerr.GroupAuthorizationFailed.Code
 		}
-		s.refuse(APIWithheld, "", r.ResourceName)
+		x.Refuse(exchange.APIWithheld, "", r.ResourceName)
 		others = append(others, refusedEntry[asked]{*r, code})
 		return false
 	})
-	topics := sift(s, policy.Describe, request.Resources, func(r *asked) topicField { return byName(&r.ResourceName) })
+	topics := sift(x, policy.Describe, request.Resources, func(r *asked) topicField { return byName(&r.ResourceName) })
 	topics.refused = append(topics.refused, others...)
 	request.Resources, request.IncludeSynonyms, request.IncludeDocumentation = topics.permitted, false, false
 

@@ -3,6 +3,7 @@ package apis
 import (
 	"errors"
 
+	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/payload"
 	"github.com/headgate/headgate/policy"
@@ -16,18 +17,10 @@ const MaxConvertedFetch = 2 << 20
 
 var (
 	// ErrNeedsConversion asks for the same request or answer again once the exchange's Job has been run.
-	ErrNeedsConversion = errors.New("the records have yet to be converted")
+	ErrNeedsConversion error = waitError{wait.For(wait.Conversion)}
 
 	errUnconverted = errors.New("a topic gained a schema while its records were already on their way")
 )
-
-// Schemas gives a session its topics' rules, and is told what came of them.
-type Schemas interface {
-	// Rules is nil while the gateway lacks a secret that they need.
-	Rules(v *policy.VirtualTopic, direction policy.Access) *payload.Rules
-	// Converted is told of each part that is not simply passed on.
-	Converted(part *payload.Part, direction policy.Access)
-}
 
 // conversion is the state of a walk that concerns a job.
 type conversion struct {
@@ -58,7 +51,7 @@ func (s *Session) rulesOf(t *policy.Topic, direction policy.Access) (rules *payl
 	if !t.Virtual.Converts(direction) {
 		return nil, false
 	}
-	now := s.current(t, direction)
+	now := s.Current(t, direction)
 	if now == nil {
 		return nil, true
 	}

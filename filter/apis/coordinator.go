@@ -21,25 +21,25 @@ type lastCoordinator struct {
 	since      time.Time
 }
 
-// NoteSoftware takes the name that a client gives in ApiVersions. librdkafka's wrappers each have their own.
-func (s *Session) NoteSoftware(name string) {
-	s.coordinator.librdkafka = strings.Contains(name, "rdkafka") || strings.Contains(name, "confluent-kafka")
-}
-
 // mustForgetCoordinator reports that the client is not to be told the coordinator, this once. librdkafka takes up a
 // coordinator's address only when its broker id changes, and a placement changes the address alone. It keeps asking while
 // it cannot reach the old one. Other clients may ask before each request, and pass the error on.
-func (s *Session) mustForgetCoordinator(key string) bool {
-	last := &s.coordinator
-	if !last.librdkafka || s.Catalog.Paths == nil {
+func (x *Exchange) mustForgetCoordinator(key string) bool {
+	last := &x.session.coordinator
+	if !last.librdkafka || x.Catalog.Paths == nil {
 		return false
 	}
-	switch asking := s.Now.Sub(last.since); {
+	switch asking := x.Now.Sub(last.since); {
 	case key != last.key || asking > stuckWithin:
-		last.key, last.since = key, s.Now
+		last.key, last.since = key, x.Now
 	case asking >= stuckAfter:
 		last.since = time.Time{}
 		return true
 	}
 	return false
+}
+
+// NoteSoftware takes the name that a client gives in ApiVersions. librdkafka's wrappers each have their own.
+func (s *Session) NoteSoftware(name string) {
+	s.coordinator.librdkafka = strings.Contains(name, "rdkafka") || strings.Contains(name, "confluent-kafka")
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
+	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -16,11 +18,13 @@ type plan[Response kmsg.Response] struct {
 	local bool
 	// finish rewrites the answer for the client. It may be nil.
 	finish func(Response)
-	// wait has the request decided again after so long.
-	wait time.Duration
+	// wait is what the request needs before it can be decided.
+	wait wait.Wait
+	// throttle has a request that is to be forwarded decided again after so long.
+	throttle time.Duration
 	// sent is called once the request has gone on. Until then it may be decided again, so the session must not change.
 	sent func(*Exchange)
-	// err ends the connection, unless it says what the request needs.
+	// err ends the connection.
 	err error
 }
 
@@ -38,24 +42,24 @@ func forwardIf[Response kmsg.Response](needed bool, finish func(Response)) plan[
 }
 
 // decodedHandler relays an API off the data path, by decoding its frames whole.
-type decodedHandler[Request kmsg.Request, Response kmsg.Response] func(*Session, Request) plan[Response]
+type decodedHandler[Request kmsg.Request, Response kmsg.Response] func(*Exchange, Request) plan[Response]
 
-func decoded[Request kmsg.Request, Response kmsg.Response](decide func(*Session, Request) plan[Response]) handler {
+func decoded[Request kmsg.Request, Response kmsg.Response](decide func(*Exchange, Request) plan[Response]) handler {
 	return decodedHandler[Request, Response](decide)
 }
 
-func (decide decodedHandler[Request, Response]) request(s *Session, x *Exchange, e *wire.Editor) error {
+func (decide decodedHandler[Request, Response]) request(x *Exchange, e *wire.Editor) (wait.Wait, error) {
 	request := kmsg.RequestForKey(x.Header.Key).(Request)
 	clientID, err := wire.DecodeRequest(e, x.Header, request)
 	if err != nil {
-		return err
+		return wait.Wait{}, err
 	}
 	entries := tidy(reflect.ValueOf(request))
-	s.noteDecoded(x, entries, droppedBytes(x, request))
-	if entries > MaxEntries {
-		return errTooManyEntries
+	x.NoteDecoded(entries, droppedBytes(x, request))
+	if entries > exchange.MaxEntries {
+		return wait.Wait{}, exchange.ErrTooManyEntries
 	}
-	p := decide(s, request)
+	p := decide(x, request)
 	finish := func(response kmsg.Response) (entries int) {
 		if p.finish != nil {
 			p.finish(response.(Response))
@@ -65,73 +69,76 @@ func (decide decodedHandler[Request, Response]) request(s *Session, x *Exchange,
 	}
 	switch {
 	case p.err != nil:
-		return p.err
-	case s.idTooLong:
-		return errIDTooLong
-	case s.needsLookup():
-		return ErrNeedsLookup
+		return wait.Wait{}, p.err
+	case p.wait.Pending():
+		return p.wait, nil
+	case x.Attempt.IDTooLong:
+		return wait.Wait{}, exchange.ErrIDTooLong
+	case x.Attempt.NeedsRefresh():
+		return wait.For(wait.Directory), nil
 	case p.local:
 		response := request.ResponseKind()
-		s.spend(0, gatewayWork(0, finish(response)))
-		s.addThrottleTime(x, response)
-		s.summarize(x, response)
+		x.Spend(0, exchange.GatewayWork(0, finish(response)))
+		x.addThrottleTime(response)
+		x.summarize(response)
 		x.AnswerWith(response)
-	case p.wait > 0:
-		return s.throttle(p.wait)
-	case !s.BrokerReady:
-		return ErrNeedsBroker
+	case p.throttle > 0:
+		return x.Throttle(p.throttle), nil
+	case !x.Attempt.BrokerReady:
+		return wait.For(wait.BrokerConnection), nil
 	default:
 		frame := wire.RequestFrame(x.Header.CorrelationID, clientID, request)
 		if len(frame) > maxRewrittenSize {
-			return fmt.Errorf("%w: the request has more than %d bytes under its source names", ErrLimit, maxRewrittenSize)
+			return wait.Wait{}, fmt.Errorf("%w: the request has more than %d bytes under its source names", exchange.ErrLimit, maxRewrittenSize)
 		}
-		if x.cost.hashesKeys && max(entries, x.moved.entries) > MaxChosenKeys {
-			if err := s.checkChosen(s.chosenKeys(reflect.ValueOf(request).Elem())); err != nil {
-				return err
+		if x.Cost.HashesKeys && max(entries, x.moved.entries) > exchange.MaxChosenKeys {
+			w, err := x.CheckChosenKeys(x.chosenKeys(reflect.ValueOf(request).Elem()))
+			if err != nil || w.Pending() {
+				return w, err
 			}
 		}
-		if err := s.admit(x, len(frame), max(entries, x.moved.partitions)); err != nil {
-			return err
+		w, err := x.Admit(len(frame), max(entries, x.moved.partitions))
+		if err != nil || w.Pending() {
+			return w, err
 		}
 		// A name is kept as the client wrote it and as the broker gets it, and each of those twice.
-		x.brokerVersion, x.finish, x.kept = request.GetVersion(), finish, entries*entryWeight+2*(x.Header.Size+len(frame))
-		x.request = request
+		x.brokerVersion, x.finish, x.Kept = request.GetVersion(), finish, entries*exchange.EntryWeight+2*(x.Header.Size+len(frame))
+		x.Decoded = request
 		e.Send(frame)
 		if p.sent != nil {
 			p.sent(x)
 		}
 	}
 	e.Drop(x.Header.Size)
-	return nil
+	return wait.Wait{}, nil
 }
 
-func (decodedHandler[Request, Response]) response(s *Session, x *Exchange, size int, e *wire.Editor) error {
+func (decodedHandler[Request, Response]) response(x *Exchange, size int, e *wire.Editor) (wait.Wait, error) {
 	response := kmsg.ResponseForKey(x.Header.Key)
 	response.SetVersion(x.brokerVersion)
 	if err := wire.DecodeResponse(e, size, response); err != nil {
-		return err
+		return wait.Wait{}, err
 	}
-	s.noteBrokerCodes(x, response)
-	s.unknownTopicID = false
+	x.noteBrokerCodes(response)
 	entries := x.finish(response)
-	if s.needsLookup() {
-		return ErrNeedsLookup
+	if x.Attempt.NeedsRefresh() {
+		return wait.For(wait.Directory), nil
 	}
-	s.chargeAnswer(x, size, max(entries, size/unreadEntrySize)) // finish may have left out most of them
-	s.addThrottleTime(x, response)
-	s.summarize(x, response)
+	x.ChargeAnswer(size, max(entries, size/unreadEntrySize)) // finish may have left out most of them
+	x.addThrottleTime(response)
+	x.summarize(response)
 	e.Drop(size)
 	e.Send(wire.ResponseFrameIn(make([]byte, 0, size+size/8), x.Header.CorrelationID, response))
-	return nil
+	return wait.Wait{}, nil
 }
 
 // addThrottleTime tells the client the broker's figure, or that of the budgets if it is larger.
-func (s *Session) addThrottleTime(x *Exchange, response kmsg.Response) {
+func (x *Exchange) addThrottleTime(response kmsg.Response) {
 	throttled, ok := response.(interface {
 		kmsg.ThrottleResponse
 		kmsg.SetThrottleResponse
 	})
-	if own := s.budgetThrottle(x); ok && own > 0 {
+	if own := x.BudgetThrottle(); ok && own > 0 {
 		brokers, _ := throttled.Throttle()
 		throttled.SetThrottle(max(brokers, int32(own.Milliseconds()), 1))
 	}

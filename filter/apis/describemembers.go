@@ -6,9 +6,9 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-func consumerGroupDescribe(s *Session, request *kmsg.ConsumerGroupDescribeRequest) plan[*kmsg.ConsumerGroupDescribeResponse] {
-	request.Groups = s.storeOnce(request.Groups)
-	publish := func(t *kmsg.AssignmentTopicPartition) bool { return s.consumedToClient(&t.Topic, &t.TopicID) }
+func consumerGroupDescribe(x *Exchange, request *kmsg.ConsumerGroupDescribeRequest) plan[*kmsg.ConsumerGroupDescribeResponse] {
+	request.Groups = x.storeOnce(request.Groups)
+	publish := func(t *kmsg.AssignmentTopicPartition) bool { return x.consumedToClient(&t.Topic, &t.TopicID) }
 
 	return forward(func(response *kmsg.ConsumerGroupDescribeResponse) {
 		response.Groups = keep(response.Groups, func(g *kmsg.ConsumerGroupDescribeResponseGroup) bool {
@@ -17,19 +17,19 @@ func consumerGroupDescribe(s *Session, request *kmsg.ConsumerGroupDescribeReques
 			for i := range g.Members {
 				m := &g.Members[i]
 				m.ClientHost, m.SubscribedTopicRegex = "", clientRegex(m.SubscribedTopicRegex)
-				m.SubscribedTopics = s.subscribedToClient(m.SubscribedTopics)
+				m.SubscribedTopics = x.subscribedToClient(m.SubscribedTopics)
 				m.Assignment.TopicPartitions = keep(m.Assignment.TopicPartitions, publish)
 				m.TargetAssignment.TopicPartitions = keep(m.TargetAssignment.TopicPartitions, publish)
 			}
-			return s.unstore(&g.Group)
+			return x.unstore(&g.Group)
 		})
 	})
 }
 
-func shareGroupDescribe(s *Session, request *kmsg.ShareGroupDescribeRequest) plan[*kmsg.ShareGroupDescribeResponse] {
-	request.GroupIDs = s.storeOnce(request.GroupIDs)
+func shareGroupDescribe(x *Exchange, request *kmsg.ShareGroupDescribeRequest) plan[*kmsg.ShareGroupDescribeResponse] {
+	request.GroupIDs = x.storeOnce(request.GroupIDs)
 	publish := func(t *kmsg.ShareGroupDescribeResponseGroupMemberAssignmentTopicPartition) bool {
-		return s.consumedToClient(&t.Topic, &t.TopicID)
+		return x.consumedToClient(&t.Topic, &t.TopicID)
 	}
 
 	return forward(func(response *kmsg.ShareGroupDescribeResponse) {
@@ -38,24 +38,24 @@ func shareGroupDescribe(s *Session, request *kmsg.ShareGroupDescribeRequest) pla
 			limitGroupOperations(&g.AuthorizedOperations)
 			for i := range g.Members {
 				m := &g.Members[i]
-				m.ClientHost, m.SubscribedTopicNames = "", s.subscribedToClient(m.SubscribedTopicNames)
+				m.ClientHost, m.SubscribedTopicNames = "", x.subscribedToClient(m.SubscribedTopicNames)
 				m.Assignment.TopicPartitions = keep(m.Assignment.TopicPartitions, publish)
 			}
-			return s.unstore(&g.GroupID)
+			return x.unstore(&g.GroupID)
 		})
 	})
 }
 
-func (s *Session) subscribedToClient(sources []string) []string {
+func (x *Exchange) subscribedToClient(sources []string) []string {
 	return keep(sources, func(name *string) (ok bool) {
-		*name, ok = s.memberTopicToClient([]byte(*name))
+		*name, ok = x.memberTopicToClient([]byte(*name))
 		return ok
 	})
 }
 
 // consumedToClient rewrites a topic that an answer gives by both name and id, if the subscription consumes it.
-func (s *Session) consumedToClient(name *string, id *policy.TopicID) bool {
-	t := s.Catalog.BySource(s.Subscription, policy.Consume, *name)
+func (x *Exchange) consumedToClient(name *string, id *policy.TopicID) bool {
+	t := x.Catalog.BySource(x.Subscription, policy.Consume, *name)
 	if t != nil {
 		*name, *id = t.Name, t.PublicID(*id)
 	}

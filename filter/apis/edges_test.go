@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/filter/wire/wiretest"
 	"github.com/headgate/headgate/policy"
@@ -30,7 +31,7 @@ func TestTheClientIdThatUnlocksInternalTopicsAtABrokerUnlocksNoneHere(t *testing
 	r, frame := newRelay(t), wire.RequestFrame(correlationID, []byte("__admin_client"), produceTo(9, 100, "__consumer_offsets"))
 	r.begin(frame)
 	expectError(t, r.resume(wiretest.Whole(frame)...), nil)
-	expect(t, "bytes to the broker, and the refusal", []any{len(r.toBroker.Sent), r.Refusal.Reason}, []any{0, TopicNotGranted})
+	expect(t, "bytes to the broker, and the refusal", []any{len(r.toBroker.Sent), r.step.Refusal.Reason}, []any{0, exchange.TopicNotGranted})
 }
 
 func TestABrokersCallToBootstrapAgainReachesTheClient(t *testing.T) {
@@ -54,6 +55,6 @@ func TestAClientIsToldTheLargerOfTheBrokersAndTheGatewaysThrottleTime(t *testing
 		produced := r.answer(&kmsg.ProduceResponse{Version: 9, ThrottleMillis: brokers}).(*kmsg.ProduceResponse)
 		r.send(fetchFrom(12, "orders"))
 		got := r.answer(&kmsg.FetchResponse{Version: 12, ThrottleMillis: brokers}).(*kmsg.FetchResponse)
-		expect(t, "the throttle times", []int32{produced.ThrottleMillis, got.ThrottleMillis}, []int32{want, want})
+		expect(t, "the throttle exchange.Times", []int32{produced.ThrottleMillis, got.ThrottleMillis}, []int32{want, want})
 	}
 }

@@ -19,7 +19,7 @@ type fetch struct{}
 // without one. Clients are told that none was opened, and go on sending full requests.
 const noSessionID, noSessionEpoch = 0, -1
 
-func (fetch) request(s *Session, x *Exchange, e *wire.Editor) error {
+func (fetch) oldrequest(s *Session, x *Exchange, e *wire.Editor) error {
 	if err := e.Need(x.Header.Size); err != nil {
 		return err
 	}
@@ -66,16 +66,16 @@ func fetchPatience(maxWait int32) time.Duration {
 // boundFetch lowers what a fetch asks for to what its quotas and the memory for answers allow. The client waits no longer in all than it chose to,
 // nor past the turn of a topic that was left out.
 func (s *Session) boundFetch(maxWait, minBytes, maxBytes int32) (wait, atLeast, atMost int32) {
-	if s.Waited > 0 {
-		maxWait = int32(max(0, time.Duration(maxWait)*time.Millisecond-s.Waited).Milliseconds())
+	if s.inHand.Attempt.Throttled > 0 {
+		maxWait = int32(max(0, time.Duration(maxWait)*time.Millisecond-s.inHand.Attempt.Throttled).Milliseconds())
 	}
 	if s.in.soonest > 0 {
 		maxWait = min(maxWait, int32(min(s.in.soonest, maxFetchHold).Milliseconds())+1)
 	}
 	maxWait = int32(min(int64(maxWait), s.Catalog.Policy.Security.MaxWait.Milliseconds()))
-	s.declared.waits = time.Duration(maxWait) * time.Millisecond
+	s.inHand.Attempt.Declared.Waits = time.Duration(maxWait) * time.Millisecond
 	size := int32(min(s.in.fetchSize, cmp.Or(s.in.ceiling, MaxFetchBytes)))
-	if s.SlowReader && s.Charges.Pressure(policy.AnswerMemory) >= budget.MediumPressure {
+	if s.inHand.Attempt.SlowReader && s.Charges.Pressure(policy.AnswerMemory) >= budget.MediumPressure {
 		size = min(size, budget.UnreservedBytes)
 	}
 	s.inHand.Asked = int(min(maxBytes, size))
@@ -149,6 +149,6 @@ func (s *Session) endFetchRequest(e *wire.Editor, size int) error {
 	return nil
 }
 
-func (fetch) response(s *Session, x *Exchange, size int, e *wire.Editor) error {
+func (fetch) oldresponse(s *Session, x *Exchange, size int, e *wire.Editor) error {
 	return s.relayResponse(x, size, e, wire.Layout{Message: wire.FetchResponse, Version: x.Header.Version})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/filter/wire/wiretest"
 	"github.com/headgate/headgate/policy"
@@ -40,7 +41,7 @@ func FuzzRequestsReachOnlyWhatIsHeld(f *testing.F) {
 			return
 		}
 		for _, name := range valuesOf[string](sent, topicFields...) {
-			if strings.Trim(name, refusedMark) != "" && r.Catalog.BySource(r.Subscription, policy.Describe, name) == nil {
+			if strings.Trim(name, exchange.RefusedMark) != "" && r.Catalog.BySource(r.Subscription, policy.Describe, name) == nil {
 				t.Errorf("the broker was asked about topic %q", name)
 			}
 		}

@@ -17,7 +17,7 @@ const consumerProtocol = "consumer"
 // allGroupsAnswer is what ListGroups is expected to draw from a broker, which lists everybody's groups.
 const allGroupsAnswer = 1 << 20
 
-func joinGroup(s *Session, request *kmsg.JoinGroupRequest) plan[*kmsg.JoinGroupResponse] {
+func joinGroup(x *Exchange, request *kmsg.JoinGroupRequest) plan[*kmsg.JoinGroupResponse] {
 	refuse := func(err *kerr.Error) plan[*kmsg.JoinGroupResponse] {
 		return answer(func(response *kmsg.JoinGroupResponse) {
 			response.ErrorCode, response.Generation, response.MemberID = err.Code, -1, request.MemberID
@@ -29,7 +29,7 @@ func joinGroup(s *Session, request *kmsg.JoinGroupRequest) plan[*kmsg.JoinGroupR
 	readable := request.ProtocolType == consumerProtocol
 	for i := range request.Protocols {
 		p := &request.Protocols[i]
-		p.Metadata = renameInSubscription(p.Metadata, p.Name, s.memberTopicToBroker)
+		p.Metadata = renameInSubscription(p.Metadata, p.Name, x.memberTopicToBroker)
 		readable = readable && p.Metadata != nil
 	}
 	if !readable {
@@ -39,93 +39,93 @@ func joinGroup(s *Session, request *kmsg.JoinGroupRequest) plan[*kmsg.JoinGroupR
 	session := time.Duration(max(request.SessionTimeoutMillis, 0)) * time.Millisecond
 	rebalance := max(session, time.Duration(request.RebalanceTimeoutMillis)*time.Millisecond)
 	members := membersOwner(request.Group, rebalance+session)
-	size := s.inHand.Header.Size + len(request.Protocols)*recordSize
-	joined := budget.Item{Key: s.findMember(request.Group, request.MemberID, request.InstanceID), Size: memberSize + 2*size}
-	if !s.mayUse(budget.ConsumerGroup, request.Group) || !s.mayStore(request.Group, members, joined) {
+	size := x.Header.Size + len(request.Protocols)*recordSize
+	joined := budget.Item{Key: x.findMember(request.Group, request.MemberID, request.InstanceID), Size: memberSize + 2*size}
+	if !x.mayUse(budget.ConsumerGroup, request.Group) || !x.mayStore(request.Group, members, joined) {
 		return refuse(kerr.GroupAuthorizationFailed)
 	}
-	s.declared.written, s.declared.waits = size, longestJoin
-	s.touchMember(request.Group, joined.Key)
-	s.store(&request.Group)
+	x.Attempt.Declared.Written, x.Attempt.Declared.Waits = size, longestJoin
+	x.touchMember(request.Group, joined.Key)
+	x.store(&request.Group)
 
 	return forward(func(response *kmsg.JoinGroupResponse) {
 		isNew := request.MemberID == "" && request.InstanceID == nil
 		switch given := memberKey(response.MemberID); {
 		case response.MemberID != "" && (isNew || response.ErrorCode == 0):
-			s.renameMember(members, joined, given)
+			x.renameMember(members, joined, given)
 			if request.InstanceID != nil {
-				s.Charges.Alias(members.Key, instanceKey(*request.InstanceID), given)
+				x.Charges.Alias(members.Key, instanceKey(*request.InstanceID), given)
 			}
 		case isNew && response.ErrorCode != 0: // the broker has kept nothing, and the client tries again
-			s.Charges.Remove(members.Key, joined.Key)
+			x.Charges.Remove(members.Key, joined.Key)
 		}
 		if request.InstanceID != nil && request.MemberID == "" && response.ErrorCode == 0 {
 			// A static member that comes back makes the broker write the whole group again. Its items count far more than that.
-			s.Charges.Spend(policy.StateWrites, s.Charges.Size(members.Key)/8)
+			x.Charges.Spend(policy.StateWrites, x.Charges.Size(members.Key)/8)
 		}
 		for i := range response.Members {
 			m := &response.Members[i]
-			m.ProtocolMetadata = renameInSubscription(m.ProtocolMetadata, nameIn(response.Protocol), s.memberTopicToClient)
+			m.ProtocolMetadata = renameInSubscription(m.ProtocolMetadata, nameIn(response.Protocol), x.memberTopicToClient)
 		}
 	})
 }
 
-func syncGroup(s *Session, request *kmsg.SyncGroupRequest) plan[*kmsg.SyncGroupResponse] {
+func syncGroup(x *Exchange, request *kmsg.SyncGroupRequest) plan[*kmsg.SyncGroupResponse] {
 	for i := range request.GroupAssignment {
 		a := &request.GroupAssignment[i]
-		a.MemberAssignment = renameInAssignment(a.MemberAssignment, s.memberTopicToBroker)
+		a.MemberAssignment = renameInAssignment(a.MemberAssignment, x.memberTopicToBroker)
 		if a.MemberAssignment == nil {
 			return answer(func(response *kmsg.SyncGroupResponse) { response.ErrorCode = kerr.InconsistentGroupProtocol.Code })
 		}
 	}
-	s.declared.waits = longestJoin // for the leader
+	x.Attempt.Declared.Waits = longestJoin // for the leader
 	if len(request.GroupAssignment) > 0 {
-		s.declared.written = s.inHand.Header.Size
-		assignment := budget.Item{Key: keyOf(assignmentItem, ""), Size: 2 * s.inHand.Header.Size}
-		if !s.mayStore(request.Group, membersOwner(request.Group, longestJoin), assignment) {
+		x.Attempt.Declared.Written = x.Header.Size
+		assignment := budget.Item{Key: keyOf(assignmentItem, ""), Size: 2 * x.Header.Size}
+		if !x.mayStore(request.Group, membersOwner(request.Group, longestJoin), assignment) {
 			return answer(func(response *kmsg.SyncGroupResponse) { response.ErrorCode = kerr.GroupAuthorizationFailed.Code })
 		}
 	}
-	s.touchClassicMember(request.Group, request.MemberID, request.InstanceID)
-	s.store(&request.Group)
+	x.touchClassicMember(request.Group, request.MemberID, request.InstanceID)
+	x.store(&request.Group)
 	return forward(func(response *kmsg.SyncGroupResponse) {
-		response.MemberAssignment = renameInAssignment(response.MemberAssignment, s.memberTopicToClient)
+		response.MemberAssignment = renameInAssignment(response.MemberAssignment, x.memberTopicToClient)
 	})
 }
 
-func heartbeat(s *Session, request *kmsg.HeartbeatRequest) plan[*kmsg.HeartbeatResponse] {
-	s.touchClassicMember(request.Group, request.MemberID, request.InstanceID)
-	s.store(&request.Group)
+func heartbeat(x *Exchange, request *kmsg.HeartbeatRequest) plan[*kmsg.HeartbeatResponse] {
+	x.touchClassicMember(request.Group, request.MemberID, request.InstanceID)
+	x.store(&request.Group)
 	return forward[*kmsg.HeartbeatResponse](nil)
 }
 
-func leaveGroup(s *Session, request *kmsg.LeaveGroupRequest) plan[*kmsg.LeaveGroupResponse] {
+func leaveGroup(x *Exchange, request *kmsg.LeaveGroupRequest) plan[*kmsg.LeaveGroupResponse] {
 	group, members := request.Group, keyOf(membersState, request.Group)
-	s.store(&request.Group)
+	x.store(&request.Group)
 	return forward(func(response *kmsg.LeaveGroupResponse) {
 		if response.ErrorCode != 0 {
 			return
 		}
 		if request.Version < 3 {
-			s.Charges.Remove(members, memberKey(request.MemberID))
+			x.Charges.Remove(members, memberKey(request.MemberID))
 		}
 		for _, m := range response.Members {
 			if m.ErrorCode == 0 {
-				s.Charges.Remove(members, s.findMember(group, m.MemberID, m.InstanceID))
+				x.Charges.Remove(members, x.findMember(group, m.MemberID, m.InstanceID))
 			}
 		}
 	})
 }
 
 // storeOnce rewrites a list of groups to describe, and drops repeats.
-func (s *Session) storeOnce(groups []string) []string {
+func (x *Exchange) storeOnce(groups []string) []string {
 	first := firstTime[string]()
 	return keep(groups, func(group *string) bool {
 		if !first(*group) {
 			return false
 		}
-		s.declared.answer += s.Charges.Size(keyOf(membersState, *group)) / 2
-		s.store(group)
+		x.Attempt.Declared.Answer += x.Charges.Size(keyOf(membersState, *group)) / 2
+		x.store(group)
 		return true
 	})
 }
@@ -134,8 +134,8 @@ func limitGroupOperations(reported *int32) {
 	limitOperations(reported, kmsg.ACLOperationRead, kmsg.ACLOperationDescribe, kmsg.ACLOperationDelete)
 }
 
-func describeGroups(s *Session, request *kmsg.DescribeGroupsRequest) plan[*kmsg.DescribeGroupsResponse] {
-	request.Groups = s.storeOnce(request.Groups)
+func describeGroups(x *Exchange, request *kmsg.DescribeGroupsRequest) plan[*kmsg.DescribeGroupsResponse] {
+	request.Groups = x.storeOnce(request.Groups)
 	return forward(func(response *kmsg.DescribeGroupsResponse) {
 		response.Groups = keep(response.Groups, func(g *kmsg.DescribeGroupsResponseGroup) bool {
 			g.ErrorMessage = nil
@@ -146,31 +146,31 @@ func describeGroups(s *Session, request *kmsg.DescribeGroupsRequest) plan[*kmsg.
 				if g.ProtocolType != consumerProtocol {
 					m.ProtocolMetadata, m.MemberAssignment = nil, nil
 				}
-				m.ProtocolMetadata = renameInSubscription(m.ProtocolMetadata, g.Protocol, s.memberTopicToClient)
-				m.MemberAssignment = renameInAssignment(m.MemberAssignment, s.memberTopicToClient)
+				m.ProtocolMetadata = renameInSubscription(m.ProtocolMetadata, g.Protocol, x.memberTopicToClient)
+				m.MemberAssignment = renameInAssignment(m.MemberAssignment, x.memberTopicToClient)
 			}
-			return s.unstore(&g.Group)
+			return x.unstore(&g.Group)
 		})
 	})
 }
 
-func listGroups(s *Session, _ *kmsg.ListGroupsRequest) plan[*kmsg.ListGroupsResponse] {
-	s.declared.answer = allGroupsAnswer
+func listGroups(x *Exchange, _ *kmsg.ListGroupsRequest) plan[*kmsg.ListGroupsResponse] {
+	x.Attempt.Declared.Answer = allGroupsAnswer
 	return forward(func(response *kmsg.ListGroupsResponse) {
-		response.Groups = keep(response.Groups, func(g *kmsg.ListGroupsResponseGroup) bool { return s.unstore(&g.Group) })
+		response.Groups = keep(response.Groups, func(g *kmsg.ListGroupsResponseGroup) bool { return x.unstore(&g.Group) })
 	})
 }
 
-func deleteGroups(s *Session, request *kmsg.DeleteGroupsRequest) plan[*kmsg.DeleteGroupsResponse] {
+func deleteGroups(x *Exchange, request *kmsg.DeleteGroupsRequest) plan[*kmsg.DeleteGroupsResponse] {
 	for i := range request.Groups {
-		s.store(&request.Groups[i])
+		x.store(&request.Groups[i])
 	}
 	return forward(func(response *kmsg.DeleteGroupsResponse) {
 		response.Groups = keep(response.Groups, func(g *kmsg.DeleteGroupsResponseGroup) bool {
 			g.ErrorMessage = nil
-			own := s.unstore(&g.Group)
+			own := x.unstore(&g.Group)
 			if own && g.ErrorCode == 0 {
-				s.forgetGroup(g.Group)
+				x.forgetGroup(g.Group)
 			}
 			return own
 		})

@@ -76,7 +76,7 @@ func TestAGroupsOwnErrorStandsAlone(t *testing.T) {
 }
 
 func TestASubscriptionsOtherBytesPassAsTheyStand(t *testing.T) {
-	s := newSession(t, nil, consumable)
+	s := exchangeOf(newSession(t, nil, consumable))
 	for name, of := range map[string]func(topic string) []byte{
 		"a newer version": func(topic string) []byte { return append(subscriptionTo(9, topic), "new fields"...) },
 		"a lone generation": func(topic string) []byte {
@@ -93,7 +93,7 @@ func FuzzMemberBytesComeBackAsTheyWent(f *testing.F) {
 		f.Add(subscriptionTo(version, "orders", "feed.x", "theirs", "?orders"), version%2 == 0)
 	}
 	f.Add(assignmentOf("orders", "nothing"), false)
-	s := newSession(f, nil, consumable)
+	s := exchangeOf(newSession(f, nil, consumable))
 	same := func(name []byte) (string, bool) {
 		_, ok := s.memberTopicToBroker(name)
 		return string(name), ok

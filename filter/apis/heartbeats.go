@@ -8,6 +8,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
+	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -39,92 +41,92 @@ type translatedRegex struct {
 }
 
 // translate waits for all that the subscription owes, since a few bytes of regex can take a tenth of a second.
-func (s *Session) translate(regex string) (translatedRegex, error) {
-	if t := s.translated; t.regex == regex && t.subscription == s.Subscription {
-		return t, nil
+func (x *Exchange) translate(regex string) (translatedRegex, wait.Wait) {
+	if t := x.session.translated; t.regex == regex && t.subscription == x.Subscription {
+		return t, wait.Wait{}
 	}
-	s.Charges.AwaitDebt(policy.GatewayWork)
-	if err := s.awaitCharges(); err != nil {
-		return translatedRegex{}, err
+	x.Charges.AwaitDebt(policy.GatewayWork)
+	if x.InDebt() {
+		return translatedRegex{}, wait.For(wait.Budget)
 	}
-	source, steps, err := sourceRegex(regex, s.Subscription)
-	s.spend(0, times(regexStep, steps))
+	source, steps, err := sourceRegex(regex, x.Subscription)
+	x.Spend(0, exchange.Times(regexStep, steps))
 	if len(regex) > MaxRegexSize { // too large to keep
-		return translatedRegex{err: err}, nil
+		return translatedRegex{err: err}, wait.Wait{}
 	}
-	s.translated = translatedRegex{regex, source, s.Subscription, err}
-	return s.translated, nil
+	x.session.translated = translatedRegex{regex, source, x.Subscription, err}
+	return x.session.translated, wait.Wait{}
 }
 
-func consumerGroupHeartbeat(s *Session, request *kmsg.ConsumerGroupHeartbeatRequest) plan[*kmsg.ConsumerGroupHeartbeatResponse] {
+func consumerGroupHeartbeat(x *Exchange, request *kmsg.ConsumerGroupHeartbeatRequest) plan[*kmsg.ConsumerGroupHeartbeatResponse] {
 	refuse := func(code int16, why *string) plan[*kmsg.ConsumerGroupHeartbeatResponse] {
 		return answer(func(response *kmsg.ConsumerGroupHeartbeatResponse) {
 			response.ErrorCode, response.ErrorMessage = code, why
 		})
 	}
-	who, last := member{request.Group, request.MemberID}, s.regexMember
-	joined, code := s.admitMember(who, request.MemberEpoch, &request.SubscribedTopicNames, assignedSize)
+	who, last := member{request.Group, request.MemberID}, x.session.regexMember
+	joined, code := x.admitMember(who, request.MemberEpoch, &request.SubscribedTopicNames, assignedSize)
 	if code != 0 {
 		return refuse(code, nil)
 	}
-	s.store(&request.Group)
+	x.store(&request.Group)
 
 	switch {
 	case request.MemberEpoch < joiningEpoch:
 		request.SubscribedTopicRegex = nil
-	case request.SubscribedTopicRegex == nil && last.regex != "" && last.member == who && last.translatedFor != s.Subscription:
+	case request.SubscribedTopicRegex == nil && last.regex != "" && last.member == who && last.translatedFor != x.Subscription:
 		request.SubscribedTopicRegex = new(last.regex) // it may match other topics now
 	}
 	if regex := request.SubscribedTopicRegex; regex != nil {
-		t, err := s.translate(*regex)
-		if err != nil {
-			return plan[*kmsg.ConsumerGroupHeartbeatResponse]{err: err}
+		t, w := x.translate(*regex)
+		if w.Pending() {
+			return plan[*kmsg.ConsumerGroupHeartbeatResponse]{wait: w}
 		}
 		if t.err != nil {
-			s.refuse(BadRegex, "", *regex)
+			x.Refuse(exchange.BadRegex, "", *regex)
 			return refuse(kerr.InvalidRegularExpression.Code, new(t.err.Error()))
 		}
-		if !s.mayStoreRegex(who.group, joined, t.source) {
+		if !x.mayStoreRegex(who.group, joined, t.source) {
 			return refuse(kerr.GroupAuthorizationFailed.Code, nil)
 		}
-		s.idTooLong = s.idTooLong || len(who.id) > MaxIDLength
-		last, request.SubscribedTopicRegex = regexMember{who, *regex, s.Subscription}, &t.source
+		x.Attempt.IDTooLong = x.Attempt.IDTooLong || len(who.id) > exchange.MaxIDLength
+		last, request.SubscribedTopicRegex = regexMember{who, *regex, x.Subscription}, &t.source
 	}
-	request.Topics = keep(request.Topics, func(owned *kmsg.ConsumerGroupHeartbeatRequestTopic) bool { return s.ownedToBroker(&owned.TopicID) })
+	request.Topics = keep(request.Topics, func(owned *kmsg.ConsumerGroupHeartbeatRequestTopic) bool { return x.ownedToBroker(&owned.TopicID) })
 
 	p := forward(func(response *kmsg.ConsumerGroupHeartbeatResponse) {
 		response.ErrorMessage = nil
 		if response.ErrorCode == 0 {
-			s.followMember(who.group, joined, request.MemberEpoch, response.MemberID)
+			x.followMember(who.group, joined, request.MemberEpoch, response.MemberID)
 		}
 		if response.Assignment != nil {
 			for _, t := range response.Assignment.Topics {
-				s.noteAssigned(who.group, t.TopicID, len(t.Partitions))
+				x.noteAssigned(who.group, t.TopicID, len(t.Partitions))
 			}
 		}
 		id := func(t *kmsg.ConsumerGroupHeartbeatResponseAssignmentTopic) *policy.TopicID { return &t.TopicID }
-		if response.Assignment != nil && !assignToClient(s, &response.Assignment.Topics, id) {
+		if response.Assignment != nil && !assignToClient(x, &response.Assignment.Topics, id) {
 			*response = kmsg.ConsumerGroupHeartbeatResponse{ErrorCode: kerr.FencedMemberEpoch.Code}
 		}
 	})
-	p.sent = func(*Exchange) { s.regexMember = last }
+	p.sent = func(*Exchange) { x.session.regexMember = last }
 	return p
 }
 
-func shareGroupHeartbeat(s *Session, request *kmsg.ShareGroupHeartbeatRequest) plan[*kmsg.ShareGroupHeartbeatResponse] {
+func shareGroupHeartbeat(x *Exchange, request *kmsg.ShareGroupHeartbeatRequest) plan[*kmsg.ShareGroupHeartbeatResponse] {
 	who := member{request.GroupID, request.MemberID}
-	joined, code := s.admitMember(who, request.MemberEpoch, &request.SubscribedTopicNames, sharedSize)
+	joined, code := x.admitMember(who, request.MemberEpoch, &request.SubscribedTopicNames, sharedSize)
 	if code != 0 {
 		return answer(func(response *kmsg.ShareGroupHeartbeatResponse) { response.ErrorCode = code })
 	}
-	s.store(&request.GroupID)
+	x.store(&request.GroupID)
 	return forward(func(response *kmsg.ShareGroupHeartbeatResponse) {
 		response.ErrorMessage = nil
 		if response.ErrorCode == 0 {
-			s.followMember(who.group, joined, request.MemberEpoch, response.MemberID)
+			x.followMember(who.group, joined, request.MemberEpoch, response.MemberID)
 		}
 		id := func(t *kmsg.ShareGroupHeartbeatResponseAssignmentTopicPartition) *policy.TopicID { return &t.TopicID }
-		if response.Assignment != nil && !assignToClient(s, &response.Assignment.TopicPartitions, id) {
+		if response.Assignment != nil && !assignToClient(x, &response.Assignment.TopicPartitions, id) {
 			*response = kmsg.ShareGroupHeartbeatResponse{ErrorCode: kerr.FencedMemberEpoch.Code}
 		}
 	})
@@ -132,7 +134,7 @@ func shareGroupHeartbeat(s *Session, request *kmsg.ShareGroupHeartbeatRequest) p
 
 // admitMember rewrites a heartbeat's topics and returns its member's item, or gives the error code for it. As on a broker,
 // one refused topic refuses the whole heartbeat. The group keeps partitionSize bytes for each partition of those topics.
-func (s *Session) admitMember(who member, epoch int32, subscribed *[]string, partitionSize int) (joined budget.Item, code int16) {
+func (x *Exchange) admitMember(who member, epoch int32, subscribed *[]string, partitionSize int) (joined budget.Item, code int16) {
 	if who.group == "" { // a prefix would hide this from the broker
 		return joined, kerr.InvalidRequest.Code
 	}
@@ -140,19 +142,19 @@ func (s *Session) admitMember(who member, epoch int32, subscribed *[]string, par
 		*subscribed = nil
 	}
 	for i, name := range *subscribed {
-		t, code := s.resolve(policy.Consume, false, []byte(name))
+		t, code := x.Resolve(policy.Consume, false, []byte(name))
 		if t == nil {
 			return joined, code
 		}
 		(*subscribed)[i] = t.Source
 	}
-	joined = budget.Item{Key: s.findMember(who.group, who.id, nil), Size: memberSize + 2*s.inHand.Header.Size}
-	s.touchMember(who.group, joined.Key)
-	if epoch == joiningEpoch && !s.mayUse(budget.ConsumerGroup, who.group) {
+	joined = budget.Item{Key: x.findMember(who.group, who.id, nil), Size: memberSize + 2*x.Header.Size}
+	x.touchMember(who.group, joined.Key)
+	if epoch == joiningEpoch && !x.mayUse(budget.ConsumerGroup, who.group) {
 		return joined, kerr.GroupAuthorizationFailed.Code
 	}
-	changes := epoch == joiningEpoch || *subscribed != nil || epoch > joiningEpoch && s.inHand.Header.Size > steadyHeartbeat
-	if changes && !s.mayStoreMember(who.group, joined, *subscribed, partitionSize) {
+	changes := epoch == joiningEpoch || *subscribed != nil || epoch > joiningEpoch && x.Header.Size > steadyHeartbeat
+	if changes && !x.mayStoreMember(who.group, joined, *subscribed, partitionSize) {
 		return joined, kerr.GroupAuthorizationFailed.Code
 	}
 	return joined, 0
@@ -160,12 +162,12 @@ func (s *Session) admitMember(who member, epoch int32, subscribed *[]string, par
 
 // ownedToBroker rewrites the id of a topic of which a member holds partitions. It reports false for one that has been
 // deleted or withdrawn, which the member can no longer read.
-func (s *Session) ownedToBroker(id *policy.TopicID) bool {
-	t, known := s.Catalog.ByID(s.Subscription, policy.Consume, *id)
+func (x *Exchange) ownedToBroker(id *policy.TopicID) bool {
+	t, known := x.Catalog.ByID(x.Subscription, policy.Consume, *id)
 	if t != nil {
 		*id = t.SourceID
 	} else if !known {
-		s.Stale, s.unknownTopicID = true, true
+		x.Attempt.NoteUnknownID()
 	}
 	return t != nil
 }
@@ -174,10 +176,10 @@ func (s *Session) ownedToBroker(id *policy.TopicID) bool {
 //
 // A broker sends an assignment once, so a topic that the directory has not heard of cannot be left out. The answer waits
 // for the directory. If that does not help this reports false, and the member is told to join again, which repeats it.
-func assignToClient[Entry any](s *Session, assigned *[]Entry, id func(*Entry) *policy.TopicID) (complete bool) {
+func assignToClient[Entry any](x *Exchange, assigned *[]Entry, id func(*Entry) *policy.TopicID) (complete bool) {
 	missing := map[policy.TopicID]bool{}
 	*assigned = keep(*assigned, func(entry *Entry) bool {
-		t := s.Catalog.BySourceID(s.Subscription, policy.Consume, *id(entry))
+		t := x.Catalog.BySourceID(x.Subscription, policy.Consume, *id(entry))
 		if t == nil {
 			missing[*id(entry)] = true
 			return false
@@ -186,10 +188,10 @@ func assignToClient[Entry any](s *Session, assigned *[]Entry, id func(*Entry) *p
 		return true
 	})
 	if len(missing) > 0 {
-		for _, known := range s.Catalog.Cluster.Topics {
+		for _, known := range x.Catalog.Cluster.Topics {
 			delete(missing, known)
 		}
 	}
-	s.unknownTopicID = len(missing) > 0
-	return !s.unknownTopicID
+	x.Attempt.WantsRefresh = len(missing) > 0
+	return !x.Attempt.WantsRefresh
 }

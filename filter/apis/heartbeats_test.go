@@ -9,6 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
+	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -69,7 +71,7 @@ func TestWhatCreatesAGroupIsHeldToTheBoundOnGroups(t *testing.T) {
 	for _, key := range []kmsg.Key{kmsg.ConsumerGroupHeartbeat, kmsg.ShareGroupHeartbeat, kmsg.ShareFetch, kmsg.AlterShareGroupOffsets} {
 		atEachVersion(t, key, func(t *testing.T, version int16) {
 			expect(t, "errors", valuesOf[int16](r.refuse(sampleRequest(key, version, "orders")), "ErrorCode"), []int16{kerr.GroupAuthorizationFailed.Code})
-			expect(t, "the reason", r.Refusal.Reason, TooManyConsumerGroups)
+			expect(t, "the reason", r.step.Refusal.Reason, exchange.TooManyConsumerGroups)
 		})
 	}
 	expect(t, "a member that has joined goes on", r.send(beatOf(3, nil)) != nil, true)
@@ -97,8 +99,8 @@ func TestARegexIsMatchedAgainstVirtualNamesAndDescribedAsItWasWritten(t *testing
 func TestABadRegexIsRefusedWithTheReason(t *testing.T) {
 	r := newRelay(t)
 	got := r.refuse(beatOf(0, new("orders("))).(*kmsg.ConsumerGroupHeartbeatResponse)
-	expect(t, "the answer", []any{got.ErrorCode, *got.ErrorMessage, r.Refusal.Reason},
-		[]any{kerr.InvalidRegularExpression.Code, "error parsing regexp: missing closing ): `orders(`", BadRegex})
+	expect(t, "the answer", []any{got.ErrorCode, *got.ErrorMessage, r.step.Refusal.Reason},
+		[]any{kerr.InvalidRegularExpression.Code, "error parsing regexp: missing closing ): `orders(`", exchange.BadRegex})
 }
 
 func TestANewGrantReachesARegexThatIsNotSentAgain(t *testing.T) {
@@ -122,15 +124,15 @@ func TestAnAssignmentIsNeverCutShortByADirectoryThatIsBehind(t *testing.T) {
 			response, current := sampleResponse(r.send(sampleRequest(key, version, "orders"))), r.Catalog
 			behind := catalogWithout(current, "secret.feed.eu")
 
-			r.Catalog, r.MayWait = behind, true
-			expectError(t, r.tryAnswer(wire.ResponseFrame(correlationID, response)), ErrNeedsLookup)
+			r.Catalog, r.mayRefresh = behind, true
+			expectError(t, r.tryAnswer(wire.ResponseFrame(correlationID, response)), waitingFor(wait.Directory))
 			expect(t, "bytes sent", len(r.toClient.Sent), 0)
 
 			r.Catalog = current
 			r.send(sampleRequest(key, version, "orders"))
 			expect(t, "once it has caught up", valuesOf[[16]byte](r.answer(response), "TopicID"), [][16]byte{virtual("feed.eu").ID, virtual("orders").ID})
 
-			r.Catalog, r.MayWait = behind, false
+			r.Catalog, r.mayRefresh = behind, false
 			r.send(sampleRequest(key, version, "orders"))
 			got := r.answer(response)
 			expect(t, "if it does not", valuesOf[int16](got, "ErrorCode"), []int16{kerr.FencedMemberEpoch.Code})

@@ -9,23 +9,24 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wire/wiretest"
 	"github.com/headgate/headgate/policy"
 )
 
 func TestIdsHaveALimitInEveryAPI(t *testing.T) {
 	atEachAPIAndVersion(t, func(t *testing.T, key kmsg.Key, version int16) {
-		for _, length := range []int{MaxIDLength, MaxIDLength + 1} {
+		for _, length := range []int{exchange.MaxIDLength, exchange.MaxIDLength + 1} {
 			r, request := newRelay(t), key.Request()
 			sample{[]wiretest.Topic{virtual("orders")}, []string{strings.Repeat("x", length)}}.fill("", reflect.ValueOf(request).Elem(), 0)
 			request.SetVersion(version)
-			switch over := length > MaxIDLength && len(valuesOf[string](request, idFields...)) > 0; {
+			switch over := length > exchange.MaxIDLength && len(valuesOf[string](request, idFields...)) > 0; {
 			case !over:
 				expect(t, "forwarded", r.send(request) != nil, true)
 			case key == kmsg.FindCoordinator: // the first request with the id, so its client can be told
 				expect(t, "errors", valuesOf[int16](r.refuse(request), "ErrorCode"), []int16{kerr.InvalidRequest.Code})
 			default:
-				expectError(t, r.try(request), ErrLimit)
+				expectError(t, r.try(request), exchange.ErrLimit)
 				expect(t, "bytes sent", len(r.toBroker.Sent), 0)
 			}
 		}
@@ -51,8 +52,8 @@ func TestListEntriesHaveALimit(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRelay(t)
-			expectError(t, r.try(withEntries(MaxEntries)), nil)
-			expectError(t, r.try(withEntries(MaxEntries+1)), ErrLimit)
+			expectError(t, r.try(withEntries(exchange.MaxEntries)), nil)
+			expectError(t, r.try(withEntries(exchange.MaxEntries+1)), exchange.ErrLimit)
 			expect(t, "bytes sent", len(r.toBroker.Sent), 0)
 		})
 	}
@@ -61,15 +62,15 @@ func TestListEntriesHaveALimit(t *testing.T) {
 func TestATopicsNameHasALimitOnTheDataPath(t *testing.T) {
 	r, longest := newRelay(t), strings.Repeat("x", policy.MaxTopicName)
 	expect(t, "topics", outcomes(r.refuse(produceTo(9, 1, longest))), map[string]int16{longest: kerr.TopicAuthorizationFailed.Code})
-	expectError(t, r.try(produceTo(9, 1, longest+"x")), ErrLimit)
-	expectError(t, r.try(fetchFrom(12, longest+"x")), ErrLimit)
+	expectError(t, r.try(produceTo(9, 1, longest+"x")), exchange.ErrLimit)
+	expectError(t, r.try(fetchFrom(12, longest+"x")), exchange.ErrLimit)
 }
 
 func TestARequestMayNotGrowWithoutBoundUnderItsSourceNames(t *testing.T) {
 	request := &kmsg.SyncGroupRequest{GroupAssignment: []kmsg.SyncGroupRequestGroupAssignment{{
 		MemberAssignment: (&kmsg.ConsumerMemberAssignment{Topics: slices.Repeat([]kmsg.ConsumerMemberAssignmentTopic{{Topic: "orders"}}, 200_000)}).AppendTo(nil),
 	}}}
-	expectError(t, newRelay(t).try(request), ErrLimit)
+	expectError(t, newRelay(t).try(request), exchange.ErrLimit)
 }
 
 func TestAWaitingExchangeWeighsWhatItHolds(t *testing.T) {

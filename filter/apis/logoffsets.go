@@ -13,25 +13,25 @@ import (
 const consumerID = -1
 
 // declareSearch declares the cost of finding an offset by time, for which a broker reads and expands one batch at a time.
-func (s *Session) declareSearch(timestamp int64) {
+func (x *Exchange) declareSearch(timestamp int64) {
 	const latest, earliest, search = -1, -2, 30 * time.Microsecond
 	if timestamp != latest && timestamp != earliest {
-		s.declared.work += search
-		s.declared.memory = min(s.Catalog.Policy.Security.MaxExpanded, payload.MaxExpanded)
-		s.declared.timed = true
+		x.Attempt.Declared.Work += search
+		x.Attempt.Declared.Memory = min(x.Catalog.Policy.Security.MaxExpanded, payload.MaxExpanded)
+		x.Attempt.Declared.Timed = true
 	}
 }
 
-func listOffsets(s *Session, request *kmsg.ListOffsetsRequest) plan[*kmsg.ListOffsetsResponse] {
+func listOffsets(x *Exchange, request *kmsg.ListOffsetsRequest) plan[*kmsg.ListOffsetsResponse] {
 	type (
 		asked    = kmsg.ListOffsetsRequestTopic
 		answered = kmsg.ListOffsetsResponseTopic
 	)
-	topics := sift(s, policy.Describe, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
+	topics := sift(x, policy.Describe, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
 	request.ReplicaID, request.Topics = consumerID, topics.permitted
 	for _, t := range request.Topics {
 		for _, p := range t.Partitions {
-			s.declareSearch(p.Timestamp)
+			x.declareSearch(p.Timestamp)
 		}
 	}
 
@@ -46,12 +46,12 @@ func listOffsets(s *Session, request *kmsg.ListOffsetsRequest) plan[*kmsg.ListOf
 	})
 }
 
-func offsetForLeaderEpoch(s *Session, request *kmsg.OffsetForLeaderEpochRequest) plan[*kmsg.OffsetForLeaderEpochResponse] {
+func offsetForLeaderEpoch(x *Exchange, request *kmsg.OffsetForLeaderEpochRequest) plan[*kmsg.OffsetForLeaderEpochResponse] {
 	type (
 		asked    = kmsg.OffsetForLeaderEpochRequestTopic
 		answered = kmsg.OffsetForLeaderEpochResponseTopic
 	)
-	topics := sift(s, policy.Describe, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
+	topics := sift(x, policy.Describe, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
 	request.ReplicaID, request.Topics = consumerID, topics.permitted
 
 	return forwardIf(topics.any(), func(response *kmsg.OffsetForLeaderEpochResponse) {

@@ -3,6 +3,7 @@ package apis
 import (
 	"strings"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
 )
@@ -11,25 +12,23 @@ import (
 // offsets are still in use, so they are renamed both ways. kmsg's decoders would refuse the short forms that some clients
 // write and cut off newer ones; these functions copy whatever follows the last name as it stands.
 
-// refusedMark starts, inside the broker, a name that the member may not consume. No topic can have it, so the name comes
-// back as it went, guessing a source's name tells nothing, and the Fetch that follows gets the proper error.
-const refusedMark = "?"
-
 // renamer gives a topic's name on the other side, or false to leave the topic out.
 type renamer func(name []byte) (string, bool)
 
-func (s *Session) memberTopicToBroker(name []byte) (string, bool) {
-	if t := s.Catalog.ByName(s.Subscription, policy.Consume, name); t != nil {
+// memberTopicToBroker marks a name that the member may not consume. No topic can have the marked name, so it comes back as
+// it went, guessing a source's name tells nothing, and the Fetch that follows gets the proper error.
+func (x *Exchange) memberTopicToBroker(name []byte) (string, bool) {
+	if t := x.Catalog.ByName(x.Subscription, policy.Consume, name); t != nil {
 		return t.Source, true
 	}
-	return refusedMark + string(name), len(name) <= policy.MaxTopicName
+	return exchange.RefusedMark + string(name), len(name) <= policy.MaxTopicName
 }
 
-func (s *Session) memberTopicToClient(source []byte) (string, bool) {
-	if t := s.Catalog.BySource(s.Subscription, policy.Consume, string(source)); t != nil {
+func (x *Exchange) memberTopicToClient(source []byte) (string, bool) {
+	if t := x.Catalog.BySource(x.Subscription, policy.Consume, string(source)); t != nil {
 		return t.Name, true
 	}
-	return strings.CutPrefix(string(source), refusedMark)
+	return strings.CutPrefix(string(source), exchange.RefusedMark)
 }
 
 // renameInSubscription rewrites a member's subscription under an assignor. It returns nil for bytes that are not one.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/headgate/headgate/filter/budget"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -14,62 +15,62 @@ import (
 const steadyHeartbeat = 512
 
 // mayStoreMember counts a member, and the partitions of the sources that it subscribes to.
-func (s *Session) mayStoreMember(group string, joined budget.Item, sources []string, partitionSize int) bool {
+func (x *Exchange) mayStoreMember(group string, joined budget.Item, sources []string, partitionSize int) bool {
 	var topics []budget.Item
 	names := budget.Item{Key: partKey(joined.Key, subscriptionItem)}
 	for _, source := range sources {
-		topics = append(topics, s.partitionsItem(source, partitionSize, 1))
+		topics = append(topics, x.partitionsItem(source, partitionSize, 1))
 		names.Size += recordSize + 2*len(source)
 	}
-	if !s.mayStore(group, membersOwner(group, longestSession), joined, names) {
+	if !x.mayStore(group, membersOwner(group, longestSession), joined, names) {
 		return false
 	}
-	s.declared.written = s.inHand.Header.Size + names.Size
-	grown, ok := s.storeState(group, groupOwner(group), append(topics, itself(group))...)
-	s.chargeNewPartitions(grown / partitionSize)
+	x.Attempt.Declared.Written = x.Header.Size + names.Size
+	grown, ok := x.storeState(group, groupOwner(group), append(topics, itself(group))...)
+	x.chargeNewPartitions(grown / partitionSize)
 	return ok
 }
 
 // chargeNewPartitions charges for a first assignment of so many partitions, and in a share group for their state.
-func (s *Session) chargeNewPartitions(count int) {
+func (x *Exchange) chargeNewPartitions(count int) {
 	const each = 10 * time.Microsecond
-	s.spend(times(each, count), 0)
-	s.Charges.Spend(policy.StateWrites, count*recordSize)
+	x.Spend(exchange.Times(each, count), 0)
+	x.Charges.Spend(policy.StateWrites, count*recordSize)
 }
 
 // mayStoreRegex counts a member's regex. A broker matches one that is new to the group against every topic.
-func (s *Session) mayStoreRegex(group string, joined budget.Item, source string) bool {
-	if !s.mayStore(group, membersOwner(group, longestSession), budget.Item{Key: partKey(joined.Key, regexItem), Size: 2 * len(source)}) {
+func (x *Exchange) mayStoreRegex(group string, joined budget.Item, source string) bool {
+	if !x.mayStore(group, membersOwner(group, longestSession), budget.Item{Key: partKey(joined.Key, regexItem), Size: 2 * len(source)}) {
 		return false
 	}
-	s.declared.written += len(source)
-	grown, ok := s.storeState(group, groupOwner(group), budget.Item{Key: keyOf(regexItem, source), Size: memberSize + 2*len(source)})
+	x.Attempt.Declared.Written += len(source)
+	grown, ok := x.storeState(group, groupOwner(group), budget.Item{Key: keyOf(regexItem, source), Size: memberSize + 2*len(source)})
 	if grown > 0 {
-		s.spend(times(regexMatch, len(source)*(1+len(s.Catalog.Cluster.Topics))), 0)
+		x.Spend(exchange.Times(regexMatch, len(source)*(1+len(x.Catalog.Cluster.Topics))), 0)
 	}
 	return ok
 }
 
 // followMember follows a heartbeat that the broker has accepted.
-func (s *Session) followMember(group string, joined budget.Item, epoch int32, givenID *string) {
+func (x *Exchange) followMember(group string, joined budget.Item, epoch int32, givenID *string) {
 	switch {
 	case epoch == leavingEpoch:
-		s.Charges.Remove(keyOf(membersState, group), joined.Key, partKey(joined.Key, subscriptionItem), partKey(joined.Key, regexItem))
+		x.Charges.Remove(keyOf(membersState, group), joined.Key, partKey(joined.Key, subscriptionItem), partKey(joined.Key, regexItem))
 	case epoch == joiningEpoch && givenID != nil:
-		s.renameMember(membersOwner(group, longestSession), joined, memberKey(*givenID))
+		x.renameMember(membersOwner(group, longestSession), joined, memberKey(*givenID))
 	}
 }
 
 // noteAssigned counts a topic that a member has been assigned, which is the only sign of one that a regex has matched.
 // The broker has it already, so a subscription with no room for it is charged at its rate of writes instead.
-func (s *Session) noteAssigned(group string, sourceID policy.TopicID, partitions int) {
+func (x *Exchange) noteAssigned(group string, sourceID policy.TopicID, partitions int) {
 	const bytesWritten = 8
 	written := partitions * bytesWritten
-	if t := s.Catalog.BySourceID(s.Subscription, policy.Consume, sourceID); t != nil {
-		item := s.partitionsItem(t.Source, assignedSize, partitions)
-		if _, ok := s.Charges.Store(policy.StateBytes, groupOwner(group), item); !ok {
+	if t := x.Catalog.BySourceID(x.Subscription, policy.Consume, sourceID); t != nil {
+		item := x.partitionsItem(t.Source, assignedSize, partitions)
+		if _, ok := x.Charges.Store(policy.StateBytes, groupOwner(group), item); !ok {
 			written += item.Size
 		}
 	}
-	s.Charges.Spend(policy.StateWrites, written)
+	x.Charges.Spend(policy.StateWrites, written)
 }

@@ -6,12 +6,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/policy"
 )
 
 type topicMetadata = kmsg.MetadataResponseTopic
 
-func metadata(s *Session, request *kmsg.MetadataRequest) plan[*kmsg.MetadataResponse] {
+func metadata(x *Exchange, request *kmsg.MetadataRequest) plan[*kmsg.MetadataResponse] {
 	all := request.Topics == nil || request.Version == 0 && len(request.Topics) == 0
 	// As on a broker, one id makes the whole request one by id.
 	byID := request.Version >= 12 &&
@@ -21,41 +22,41 @@ func metadata(s *Session, request *kmsg.MetadataRequest) plan[*kmsg.MetadataResp
 
 	if all {
 		request.Topics = nil
-		if sources, complete := s.Subscription.Sources(); complete {
+		if sources, complete := x.Subscription.Sources(); complete {
 			request.Topics = askFor(sources)
 		}
-		s.expectPartitions(request.Topics)
+		x.expectPartitions(request.Topics)
 		return forward(func(response *kmsg.MetadataResponse) {
-			response.Topics = s.listTopics(response.Topics)
-			s.finishMetadata(response)
+			response.Topics = x.listTopics(response.Topics)
+			x.finishMetadata(response)
 		})
 	}
 
-	wanted, refused := s.siftMetadata(request.Topics, byID)
+	wanted, refused := x.siftMetadata(request.Topics, byID)
 	request.Topics = askFor(slices.Compact(each(wanted, func(t *policy.Topic) string { return t.Source })))
-	s.expectPartitions(request.Topics)
-	needed := len(wanted) > 0 || len(refused) == 0 || s.Catalog.Cluster == nil
+	x.expectPartitions(request.Topics)
+	needed := len(wanted) > 0 || len(refused) == 0 || x.Catalog.Cluster == nil
 	return forwardIf(needed, func(response *kmsg.MetadataResponse) {
 		if !needed {
-			s.describeFromDirectory(request, response)
+			x.describeFromDirectory(request, response)
 		}
 		var topics []topicMetadata
 		for _, source := range response.Topics {
 			for _, t := range wanted.find(false, []byte(nameIn(source.Topic))) {
 				if byID && source.TopicID != t.SourceID { // deleted, and perhaps made again
-					s.Stale = true
+					x.Attempt.StaleDirectory = true
 					topics = append(topics, refusedMetadata(nil, t.ID, kerr.UnknownTopicID.Code))
 				} else {
-					topics = append(topics, s.publish(t, source))
+					topics = append(topics, x.publish(t, source))
 				}
 			}
 		}
 		response.Topics = slices.Concat(topics, refused)
-		s.finishMetadata(response)
+		x.finishMetadata(response)
 	})
 }
 
-func (s *Session) siftMetadata(asked []kmsg.MetadataRequestTopic, byID bool) (wanted routes, refused []topicMetadata) {
+func (x *Exchange) siftMetadata(asked []kmsg.MetadataRequestTopic, byID bool) (wanted routes, refused []topicMetadata) {
 	seen := map[string]bool{}
 	for _, entry := range asked {
 		name := nameIn(entry.Topic)
@@ -64,7 +65,7 @@ func (s *Session) siftMetadata(asked []kmsg.MetadataRequestTopic, byID bool) (wa
 			continue
 		}
 		seen[string(key)] = true
-		switch t, code := s.resolve(policy.Describe, byID, key); {
+		switch t, code := x.Resolve(policy.Describe, byID, key); {
 		case t != nil:
 			wanted = append(wanted, t)
 		case byID:
@@ -80,18 +81,18 @@ func (s *Session) siftMetadata(asked []kmsg.MetadataRequestTopic, byID bool) (wa
 const partitionAnswer = 48
 
 // expectPartitions declares an answer that describes these sources, or with nil the whole cluster.
-func (s *Session) expectPartitions(sources []kmsg.MetadataRequestTopic) {
-	cluster := s.Catalog.Cluster
+func (x *Exchange) expectPartitions(sources []kmsg.MetadataRequestTopic) {
+	cluster := x.Catalog.Cluster
 	if cluster == nil {
 		return
 	}
 	if sources == nil {
-		s.declared.answer = cluster.AllPartitions * partitionAnswer
+		x.Attempt.Declared.Answer = cluster.AllPartitions * partitionAnswer
 	}
 	for _, source := range sources {
-		s.declared.answer += cluster.Partitions[*source.Topic] * partitionAnswer
+		x.Attempt.Declared.Answer += cluster.Partitions[*source.Topic] * partitionAnswer
 	}
-	s.declared.work += times(lookup.entry, len(sources)) // which the client need not have listed
+	x.Attempt.Declared.Work += exchange.Times(lookup.Entry, len(sources)) // which the client need not have listed
 }
 
 func nameIn(name *string) string {
@@ -112,19 +113,19 @@ func refusedMetadata(name *string, id policy.TopicID, code int16) topicMetadata 
 }
 
 // listTopics answers a request for all topics: each source that exists, under each name by which the subscription holds it.
-func (s *Session) listTopics(sources []topicMetadata) []topicMetadata {
+func (x *Exchange) listTopics(sources []topicMetadata) []topicMetadata {
 	topics := make([]topicMetadata, 0, len(sources))
 	for _, source := range sources {
 		if unlisted(source.ErrorCode) {
 			continue
 		}
-		produced := s.Catalog.BySource(s.Subscription, policy.Produce, nameIn(source.Topic))
-		consumed := s.Catalog.BySource(s.Subscription, policy.Consume, nameIn(source.Topic))
+		produced := x.Catalog.BySource(x.Subscription, policy.Produce, nameIn(source.Topic))
+		consumed := x.Catalog.BySource(x.Subscription, policy.Consume, nameIn(source.Topic))
 		if produced != nil {
-			topics = append(topics, s.publish(produced, source))
+			topics = append(topics, x.publish(produced, source))
 		}
 		if consumed != nil && (produced == nil || produced.Name != consumed.Name) {
-			topics = append(topics, s.publish(consumed, source))
+			topics = append(topics, x.publish(consumed, source))
 		}
 	}
 	return topics
@@ -135,35 +136,35 @@ func unlisted(code int16) bool {
 	return code == kerr.UnknownTopicOrPartition.Code || code == kerr.TopicAuthorizationFailed.Code
 }
 
-func (s *Session) publish(t *policy.Topic, m topicMetadata) topicMetadata {
+func (x *Exchange) publish(t *policy.Topic, m topicMetadata) topicMetadata {
 	if m.TopicID != t.SourceID && m.TopicID != (policy.TopicID{}) {
-		s.Stale = true
+		x.Attempt.StaleDirectory = true
 	}
 	m.Topic, m.TopicID, m.IsInternal = &t.Name, t.PublicID(m.TopicID), false
-	s.limitTopicOperations(t, &m.AuthorizedOperations)
+	x.limitTopicOperations(t, &m.AuthorizedOperations)
 	return m
 }
 
-func (s *Session) limitTopicOperations(t *policy.Topic, reported *int32) {
+func (x *Exchange) limitTopicOperations(t *policy.Topic, reported *int32) {
 	if *reported == operationsNotAsked {
 		return
 	}
 	allowed := []kmsg.ACLOperation{kmsg.ACLOperationDescribe, kmsg.ACLOperationDescribeConfigs}
-	if s.Catalog.ByName(s.Subscription, policy.Produce, []byte(t.Name)) != nil {
+	if x.Catalog.ByName(x.Subscription, policy.Produce, []byte(t.Name)) != nil {
 		allowed = append(allowed, kmsg.ACLOperationWrite)
 	}
-	if s.Catalog.ByName(s.Subscription, policy.Consume, []byte(t.Name)) != nil {
+	if x.Catalog.ByName(x.Subscription, policy.Consume, []byte(t.Name)) != nil {
 		allowed = append(allowed, kmsg.ACLOperationRead)
 	}
 	limitOperations(reported, allowed...)
 }
 
 // describeFromDirectory spares the brokers a client that keeps asking for nothing but topics that it may not have.
-func (s *Session) describeFromDirectory(request *kmsg.MetadataRequest, response *kmsg.MetadataResponse) {
+func (x *Exchange) describeFromDirectory(request *kmsg.MetadataRequest, response *kmsg.MetadataResponse) {
 	if request.IncludeClusterAuthorizedOperations {
 		response.AuthorizedOperations = 0
 	}
-	cluster := s.Catalog.Cluster
+	cluster := x.Catalog.Cluster
 	response.ClusterID = &cluster.ID
 	response.Brokers = each(cluster.Brokers, func(b policy.Broker) kmsg.MetadataResponseBroker {
 		entry := kmsg.MetadataResponseBroker{NodeID: b.ID, Host: b.Host, Port: b.Port}
@@ -174,16 +175,16 @@ func (s *Session) describeFromDirectory(request *kmsg.MetadataRequest, response 
 	})
 }
 
-func (s *Session) finishMetadata(response *kmsg.MetadataResponse) {
+func (x *Exchange) finishMetadata(response *kmsg.MetadataResponse) {
 	limitOperations(&response.AuthorizedOperations)
-	s.readdressMetadata(response)
+	x.readdressMetadata(response)
 }
 
-func (s *Session) readdressMetadata(response *kmsg.MetadataResponse) {
+func (x *Exchange) readdressMetadata(response *kmsg.MetadataResponse) {
 	var hidden []int32
 	response.Brokers = keep(response.Brokers, func(b *kmsg.MetadataResponseBroker) bool {
-		s.noticeBroker(b.NodeID, b.Host, b.Port)
-		ok := s.advertise(b.NodeID, &b.Host, &b.Port)
+		x.noticeBroker(b.NodeID, b.Host, b.Port)
+		ok := x.Advertise(b.NodeID, &b.Host, &b.Port)
 		if !ok {
 			hidden = append(hidden, b.NodeID)
 		}

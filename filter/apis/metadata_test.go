@@ -85,15 +85,15 @@ func TestABrokerOutOfReachIsHiddenAndLeadsNothing(t *testing.T) {
 	}).(*kmsg.MetadataResponse)
 	expect(t, "brokers and controller", valuesOf[int32](got, "NodeID", "ControllerID"), []int32{2, 2})
 	expect(t, "partitions", got.Topics[0].Partitions, []kmsg.MetadataResponseTopicPartition{{Leader: -1, ErrorCode: kerr.LeaderNotAvailable.Code}, {Leader: 2}})
-	expect(t, "the directory is behind", r.Stale, true)
+	expect(t, "the directory is behind", r.step.StaleDirectory, true)
 }
 
 func TestATopicThatIsMadeAgainGetsANewId(t *testing.T) {
 	again := &kmsg.MetadataResponse{Version: 12, Topics: []topicMetadata{{Topic: new("secret.orders.v1"), TopicID: policy.TopicID([]byte("secret, reborn.."))}}}
 	r := newRelay(t)
 	r.send(&kmsg.MetadataRequest{Version: 12, Topics: askFor([]string{"orders"})})
-	if id := r.answer(again).(*kmsg.MetadataResponse).Topics[0].TopicID; id == virtual("orders").ID || id == (policy.TopicID{}) || !r.Stale {
-		t.Errorf("got id %x, with stale %v", id, r.Stale)
+	if id := r.answer(again).(*kmsg.MetadataResponse).Topics[0].TopicID; id == virtual("orders").ID || id == (policy.TopicID{}) || !r.step.StaleDirectory {
+		t.Errorf("got id %x, with stale %v", id, r.step.StaleDirectory)
 	}
 	r.send(sampleRequest(kmsg.Metadata, 12, "orders"))
 	expect(t, "by the old id", outcomes(r.answer(again)), map[string]int16{"orders": kerr.UnknownTopicID.Code})

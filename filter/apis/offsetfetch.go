@@ -23,20 +23,20 @@ type offsetQuery struct {
 	topics sifted[offsetsAsked]
 }
 
-func offsetFetch(s *Session, request *kmsg.OffsetFetchRequest) plan[*kmsg.OffsetFetchResponse] {
+func offsetFetch(x *Exchange, request *kmsg.OffsetFetchRequest) plan[*kmsg.OffsetFetchResponse] {
 	batched := request.Version >= 8
 	if !batched {
 		request.Groups = []kmsg.OffsetFetchRequestGroup{asBatchedRequest(request)}
 	}
-	request.Groups = s.askOnce(request.Groups)
+	request.Groups = x.askOnce(request.Groups)
 	var queries []offsetQuery
 	needed := false
 	for i := range request.Groups {
 		g := &request.Groups[i]
-		s.store(&g.Group)
+		x.store(&g.Group)
 		q := offsetQuery{group: g.Group, all: g.Topics == nil, byID: request.Version >= 10}
 		if !q.all {
-			q.topics = sift(s, policy.Consume, g.Topics, func(t *offsetsAsked) topicField { return byNameOrID(q.byID, &t.Topic, &t.TopicID) })
+			q.topics = sift(x, policy.Consume, g.Topics, func(t *offsetsAsked) topicField { return byNameOrID(q.byID, &t.Topic, &t.TopicID) })
 			g.Topics = q.topics.permitted
 		}
 		needed = needed || q.topics.needsBroker()
@@ -64,8 +64,8 @@ func offsetFetch(s *Session, request *kmsg.OffsetFetchRequest) plan[*kmsg.Offset
 				return false
 			}
 			waiting[g.Group] = next[1:]
-			s.finishOffsets(next[0], g)
-			return s.unstore(&g.Group)
+			x.finishOffsets(next[0], g)
+			return x.unstore(&g.Group)
 		})
 		if !batched {
 			unbatchResponse(response)
@@ -75,7 +75,7 @@ func offsetFetch(s *Session, request *kmsg.OffsetFetchRequest) plan[*kmsg.Offset
 
 // askOnce drops the partitions that are listed again, and a second request for all of a group's. It declares the answer
 // to the rest, which the size of the group's offsets bounds.
-func (s *Session) askOnce(groups []kmsg.OffsetFetchRequestGroup) []kmsg.OffsetFetchRequestGroup {
+func (x *Exchange) askOnce(groups []kmsg.OffsetFetchRequestGroup) []kmsg.OffsetFetchRequestGroup {
 	const maxMetadata, perGroup = 4096, 8 * time.Microsecond
 	type offset struct {
 		group, topic string
@@ -87,7 +87,7 @@ func (s *Session) askOnce(groups []kmsg.OffsetFetchRequestGroup) []kmsg.OffsetFe
 		if g.Topics == nil && !firstWhole(g.Group) {
 			return false
 		}
-		answer, asked := s.Charges.Size(keyOf(groupState, g.Group))/2, 0
+		answer, asked := x.Charges.Size(keyOf(groupState, g.Group))/2, 0
 		for i := range g.Topics {
 			t := &g.Topics[i]
 			t.Partitions = keep(t.Partitions, func(p *int32) bool { return firstOffset(offset{g.Group, t.Topic, t.TopicID, *p}) })
@@ -96,19 +96,19 @@ func (s *Session) askOnce(groups []kmsg.OffsetFetchRequestGroup) []kmsg.OffsetFe
 		if g.Topics != nil {
 			answer = min(answer, asked*maxMetadata)
 		}
-		s.declared.answer += answer
-		s.declared.work += perGroup
+		x.Attempt.Declared.Answer += answer
+		x.Attempt.Declared.Work += perGroup
 		return true
 	})
 }
 
-func (s *Session) finishOffsets(q offsetQuery, g *kmsg.OffsetFetchResponseGroup) {
+func (x *Exchange) finishOffsets(q offsetQuery, g *kmsg.OffsetFetchResponseGroup) {
 	field := func(t *offsetsAnswered) topicField { return byNameOrID(q.byID, &t.Topic, &t.TopicID) }
 	if q.all {
 		g.Topics = keep(g.Topics, func(entry *offsetsAnswered) bool {
-			t := s.Catalog.BySource(s.Subscription, policy.Consume, entry.Topic)
+			t := x.Catalog.BySource(x.Subscription, policy.Consume, entry.Topic)
 			if q.byID {
-				t = s.Catalog.BySourceID(s.Subscription, policy.Consume, entry.TopicID)
+				t = x.Catalog.BySourceID(x.Subscription, policy.Consume, entry.TopicID)
 			}
 			if t != nil {
 				field(entry).set(t.Name, t.ID)
@@ -123,7 +123,7 @@ func (s *Session) finishOffsets(q offsetQuery, g *kmsg.OffsetFetchResponseGroup)
 	g.Topics = merge(q.topics, g.Topics, field, func(t offsetsAsked, code int16) offsetsAnswered {
 		if code == kerr.TopicAuthorizationFailed.Code {
 			// A broker asks only for Describe. Nothing can have been committed under a name that is only produced to.
-			_, code = s.resolve(policy.Describe, q.byID, byNameOrID(q.byID, &t.Topic, &t.TopicID).get())
+			_, code = x.Resolve(policy.Describe, q.byID, byNameOrID(q.byID, &t.Topic, &t.TopicID).get())
 		}
 		return offsetsAnswered{Topic: t.Topic, TopicID: t.TopicID, Partitions: each(t.Partitions,
 			func(partition int32) kmsg.OffsetFetchResponseGroupTopicPartition {

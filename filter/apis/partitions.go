@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -14,7 +15,7 @@ import (
 
 type describedTopic = kmsg.DescribeTopicPartitionsResponseTopic
 
-func describeTopicPartitions(s *Session, request *kmsg.DescribeTopicPartitionsRequest) plan[*kmsg.DescribeTopicPartitionsResponse] {
+func describeTopicPartitions(x *Exchange, request *kmsg.DescribeTopicPartitionsRequest) plan[*kmsg.DescribeTopicPartitionsResponse] {
 	type asked = kmsg.DescribeTopicPartitionsRequestTopic
 	names, all := each(request.Topics, func(t asked) string { return t.Topic }), len(request.Topics) == 0
 	var from kmsg.DescribeTopicPartitionsRequestCursor
@@ -27,15 +28,15 @@ func describeTopicPartitions(s *Session, request *kmsg.DescribeTopicPartitionsRe
 		}
 	}
 	if all {
-		names = s.heldNames(request.Cursor == nil)
+		names = x.heldNames(request.Cursor == nil)
 	}
-	s.inHand.charged.deferred += times(decodedEntry, len(names))
+	x.DeferCharge(exchange.Times(exchange.DecodedEntry, len(names)))
 	slices.Sort(names)
 	first, _ := slices.BinarySearch(names, from.Topic)
 	var wanted []*policy.Topic
 	var refused []describedTopic
 	for _, name := range slices.Compact(names[first:]) {
-		if t, code := s.resolve(policy.Describe, false, []byte(name)); t != nil {
+		if t, code := x.Resolve(policy.Describe, false, []byte(name)); t != nil {
 			wanted = append(wanted, t)
 		} else {
 			refused = append(refused, undescribed(name, code))
@@ -56,10 +57,10 @@ func describeTopicPartitions(s *Session, request *kmsg.DescribeTopicPartitionsRe
 	if wanted[0].Name == from.Topic {
 		request.Cursor = &kmsg.DescribeTopicPartitionsRequestCursor{Topic: wanted[0].Source, Partition: from.Partition}
 	}
-	s.expectPartitions(askFor(each(request.Topics, func(t asked) string { return t.Topic })))
+	x.expectPartitions(askFor(each(request.Topics, func(t asked) string { return t.Topic })))
 	wanted = slices.Clone(wanted[:min(len(wanted), len(request.Topics)+1)]) // the page, and the start of the next
 	return forward(func(response *kmsg.DescribeTopicPartitionsResponse) {
-		s.publishPage(response, wanted, len(request.Topics))
+		x.publishPage(response, wanted, len(request.Topics))
 		if all {
 			response.Topics = slices.DeleteFunc(response.Topics, func(t describedTopic) bool { return unlisted(t.ErrorCode) })
 		}
@@ -68,18 +69,18 @@ func describeTopicPartitions(s *Session, request *kmsg.DescribeTopicPartitionsRe
 }
 
 // heldNames lists the subscription's topics. Those under a prefix come from the directory, which looks again if fresh.
-func (s *Session) heldNames(fresh bool) (names []string) {
-	sources, complete := s.Subscription.Sources()
+func (x *Exchange) heldNames(fresh bool) (names []string) {
+	sources, complete := x.Subscription.Sources()
 	if !complete {
-		s.unknownTopicID = fresh
-		s.inHand.charged.deferred += times(gatewayEntry, len(s.Catalog.Cluster.Topics))
-		for source := range s.Catalog.Cluster.Topics {
+		x.Attempt.WantsRefresh = fresh
+		x.DeferCharge(exchange.Times(exchange.GatewayEntry, len(x.Catalog.Cluster.Topics)))
+		for source := range x.Catalog.Cluster.Topics {
 			sources = append(sources, source)
 		}
 	}
 	for _, source := range sources {
 		for _, direction := range []policy.Access{policy.Produce, policy.Consume} {
-			if t := s.Catalog.BySource(s.Subscription, direction, source); t != nil {
+			if t := x.Catalog.BySource(x.Subscription, direction, source); t != nil {
 				names = append(names, t.Name)
 			}
 		}
@@ -88,7 +89,7 @@ func (s *Session) heldNames(fresh bool) (names []string) {
 }
 
 // publishPage keeps as many of wanted, in their order, as the broker has described. It was asked for the first few.
-func (s *Session) publishPage(response *kmsg.DescribeTopicPartitionsResponse, wanted []*policy.Topic, asked int) {
+func (x *Exchange) publishPage(response *kmsg.DescribeTopicPartitionsResponse, wanted []*policy.Topic, asked int) {
 	type cursor = kmsg.DescribeTopicPartitionsResponseNextCursor
 	described, next := map[string]describedTopic{}, response.NextCursor
 	for _, t := range response.Topics {
@@ -101,7 +102,7 @@ func (s *Session) publishPage(response *kmsg.DescribeTopicPartitionsResponse, wa
 			response.NextCursor = &cursor{Topic: t.Name}
 			return
 		}
-		response.Topics = append(response.Topics, s.publishPartitions(t, source))
+		response.Topics = append(response.Topics, x.publishPartitions(t, source))
 		if next != nil && next.Topic == t.Source {
 			response.NextCursor = &cursor{Topic: t.Name, Partition: next.Partition}
 			return
@@ -109,11 +110,11 @@ func (s *Session) publishPage(response *kmsg.DescribeTopicPartitionsResponse, wa
 	}
 }
 
-func (s *Session) publishPartitions(t *policy.Topic, d describedTopic) describedTopic {
+func (x *Exchange) publishPartitions(t *policy.Topic, d describedTopic) describedTopic {
 	d.Topic, d.TopicID, d.IsInternal = &t.Name, t.PublicID(d.TopicID), false
-	s.limitTopicOperations(t, &d.AuthorizedOperations)
+	x.limitTopicOperations(t, &d.AuthorizedOperations)
 	for i := range d.Partitions {
-		if p := &d.Partitions[i]; slices.Contains(s.Catalog.Unroutable, p.LeaderID) {
+		if p := &d.Partitions[i]; slices.Contains(x.Catalog.Unroutable, p.LeaderID) {
 			p.LeaderID, p.ErrorCode = -1, kerr.LeaderNotAvailable.Code
 		}
 	}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/headgate/headgate/filter/wait"
 )
 
 const partitionsEach = 3
@@ -90,9 +92,9 @@ func TestASubscriptionWithNoTopicsIsNotToldOfAllTheClusters(t *testing.T) {
 }
 
 func TestAListOfAllTopicsUnderAPrefixWaitsForTheDirectory(t *testing.T) {
-	for name, want := range map[string]error{"feed.eu": ErrNeedsLookup, "orders": nil} {
+	for name, want := range map[string]error{"feed.eu": waitingFor(wait.Directory), "orders": nil} {
 		r := relayFor(t, nil, []string{name})
-		r.MayWait = true
+		r.mayRefresh = true
 		expectError(t, r.try(&kmsg.DescribeTopicPartitionsRequest{}), want)
 	}
 }

@@ -6,14 +6,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
+	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
 )
 
 // A listener with signIn: broker passes every API that kmsg knows, and leaves what is allowed to the broker. Records still
 // go through their usual handlers, for the quotas. Of the rest, only answers that hold brokers' addresses are decoded.
-
-func (s *Session) transparent() bool { return s.Catalog.Policy.Authentication == policy.AtBroker }
 
 // transparentHandler is nil for an API or a version that could hold an address which the gateway cannot find.
 func transparentHandler(key, version int16) handler {
@@ -54,89 +54,63 @@ func NarrowTransparent(keys []kmsg.ApiVersionsResponseApiKey) []kmsg.ApiVersions
 	})
 }
 
-// resolveTransparent refuses nothing. An id that the directory does not know waits for it only if that decides the quota.
-func (s *Session) resolveTransparent(access policy.Access, byID bool, nameOrID []byte) *policy.Topic {
-	if !byID {
-		return s.Catalog.Unlisted(s.Subscription, access, string(nameOrID), policy.TopicID{})
-	}
-	if !s.Catalog.Exists(policy.TopicID(nameOrID)) && s.Subscription.HasNamedQuota(access) {
-		s.Stale, s.unknownTopicID = true, true
-		if s.MayWait {
-			return nil
-		}
-	}
-	return s.Catalog.Unlisted(s.Subscription, access, "", policy.TopicID(nameOrID))
-}
-
-// stillUnlisted is nil for a topic that passed by its id alone, if a schema or a redaction may now apply to it.
-func (s *Session) stillUnlisted(t *policy.Topic, direction policy.Access) *policy.Topic {
-	if t.Name == "" && s.Subscription.Converts(direction) {
-		listed, _ := s.Catalog.ByID(s.Subscription, direction, t.ID)
-		if listed != nil && listed.Virtual.Converts(direction) || !s.Catalog.Exists(t.ID) {
-			return nil
-		}
-	}
-	return s.Catalog.Unlisted(s.Subscription, direction, t.Name, t.ID)
-}
-
 // unreadEntrySize turns the size of a frame that is not decoded into its entries.
 const unreadEntrySize = 64
 
 type opaque struct{}
 
-func (opaque) request(s *Session, x *Exchange, e *wire.Editor) error {
+func (opaque) request(x *Exchange, e *wire.Editor) (wait.Wait, error) {
 	if err := e.Need(x.Header.Size); err != nil {
-		return err
+		return wait.Wait{}, err
 	}
-	if !s.BrokerReady {
-		return ErrNeedsBroker
+	if !x.Attempt.BrokerReady {
+		return wait.For(wait.BrokerConnection), nil
 	}
-	if !x.charged.decoded {
-		s.noteDecoded(x, 0, 0)
-	}
+	x.NoteUndecoded()
 	if x.Header.Key == kmsg.JoinGroup.Int16() || x.Header.Key == kmsg.SyncGroup.Int16() {
-		s.declared.waits = longestJoin
+		x.Attempt.Declared.Waits = longestJoin
 	}
-	if err := s.admit(x, x.Header.Size, min(x.Header.Size/unreadEntrySize, MaxEntries)); err != nil {
-		return err
+	w, err := x.Admit(x.Header.Size, min(x.Header.Size/unreadEntrySize, exchange.MaxEntries))
+	if err != nil || w.Pending() {
+		return w, err
 	}
 	e.Pass(x.Header.Size)
-	return nil
+	return wait.Wait{}, nil
 }
 
-func (opaque) response(s *Session, x *Exchange, size int, e *wire.Editor) error {
+func (opaque) response(x *Exchange, size int, e *wire.Editor) (wait.Wait, error) {
 	err := e.Need(size)
 	if err == nil {
-		s.chargeAnswer(x, size, size/unreadEntrySize)
+		x.ChargeAnswer(size, size/unreadEntrySize)
 		e.Pass(size)
 	}
-	return err
+	return wait.Wait{}, err
 }
 
 type readdressed struct{ opaque }
 
-func (readdressed) response(s *Session, x *Exchange, size int, e *wire.Editor) error {
+func (readdressed) response(x *Exchange, size int, e *wire.Editor) (wait.Wait, error) {
 	response := kmsg.ResponseForKey(x.Header.Key)
 	response.SetVersion(x.Header.Version)
 	if err := wire.DecodeResponse(e, size, response); err != nil {
-		return err
+		return wait.Wait{}, err
 	}
 	if metadata, ok := response.(*kmsg.MetadataResponse); ok {
-		s.readdressMetadata(metadata)
+		x.readdressMetadata(metadata)
 	} else {
-		s.readdress(reflect.ValueOf(response).Elem())
+		x.readdress(reflect.ValueOf(response).Elem())
 	}
-	s.chargeAnswer(x, size, tidy(reflect.ValueOf(response)))
-	s.addThrottleTime(x, response)
-	s.summarize(x, response)
+	x.ChargeAnswer(size, tidy(reflect.ValueOf(response)))
+	x.addThrottleTime(response)
+	x.summarize(response)
 	e.Drop(size)
 	e.Send(wire.ResponseFrame(x.Header.CorrelationID, response))
-	return nil
+	return wait.Wait{}, nil
 }
 
 // readdress rewrites the broker that an answer names and those that it lists. It reports false for one with no address
 // on this listener, which a list then leaves out.
-func (s *Session) readdress(v reflect.Value) bool {
+func (x *Exchange) readdress(v reflect.Value) bool {
 	for field, list := range v.Fields() {
 		if !isListOfStructs(field.Type) {
 			continue
@@ -144,7 +118,7 @@ func (s *Session) readdress(v reflect.Value) bool {
 		if _, hasPort := field.Type.Elem().FieldByName("Port"); hasPort {
 			kept := list.Slice(0, 0)
 			for i := range list.Len() {
-				if s.readdress(list.Index(i)) {
+				if x.readdress(list.Index(i)) {
 					kept = reflect.Append(kept, list.Index(i))
 				}
 			}
@@ -156,7 +130,7 @@ func (s *Session) readdress(v reflect.Value) bool {
 		return true
 	}
 	id := v.FieldByName("NodeID")
-	reachable := s.advertise(int32(id.Int()), host.Addr().Interface().(*string), port.Addr().Interface().(*int32))
+	reachable := x.Advertise(int32(id.Int()), host.Addr().Interface().(*string), port.Addr().Interface().(*int32))
 	if !reachable && code.IsValid() {
 		id.SetInt(-1)
 		port.SetInt(-1)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
 )
@@ -45,7 +46,7 @@ func (r *repeats) codeFor(size int) int16 {
 	return kerr.MessageTooLarge.Code
 }
 
-func (produce) request(s *Session, x *Exchange, e *wire.Editor) (err error) {
+func (produce) oldrequest(s *Session, x *Exchange, e *wire.Editor) (err error) {
 	switch {
 	case s.in.streaming:
 		err = s.streamRequest(x, e)
@@ -64,14 +65,14 @@ func (produce) request(s *Session, x *Exchange, e *wire.Editor) (err error) {
 		x.answerRefusals(0)
 	}
 	if x.unacknowledged {
-		x.Outcome, x.Answer = Silent, nil
+		x.Outcome, x.Answer = exchange.Silent, nil
 	}
 	s.in.streaming = false
 	x.endJob(e)
 	return nil
 }
 
-func (produce) response(s *Session, x *Exchange, size int, e *wire.Editor) error {
+func (produce) oldresponse(s *Session, x *Exchange, size int, e *wire.Editor) error {
 	return s.relayResponse(x, size, e, wire.Layout{Message: wire.ProduceResponse, Version: x.Header.Version})
 }
 
@@ -117,8 +118,8 @@ func (s *Session) startProduce(x *Exchange, e *wire.Editor) error {
 	if err != nil {
 		return err
 	}
-	if len(transactionalID) > MaxIDLength {
-		return errIDTooLong
+	if len(transactionalID) > exchange.MaxIDLength {
+		return exchange.ErrIDTooLong
 	}
 	s.in, x.unacknowledged = walk{weakAcks: acks != allAcks}, acks == 0
 	if x.Header.Size-wire.SizeBytes > s.Catalog.Policy.Security.MaxRequestSize {
@@ -185,7 +186,7 @@ func (s *Session) streamProduce(x *Exchange, e *wire.Editor, head requestHead, n
 	case s.Charges.Pressure(policy.RequestMemory) == budget.HighPressure:
 		// It could otherwise hold the broker's room while it waits for the memory of requests that wait for that room.
 		return e.Need(x.Header.Size)
-	case !s.BrokerReady:
+	case !s.inHand.Attempt.BrokerReady:
 		return ErrNeedsBroker
 	default:
 		if err := s.awaitQuota(t); err != nil {
@@ -195,7 +196,7 @@ func (s *Session) streamProduce(x *Exchange, e *wire.Editor, head requestHead, n
 		if ahead.LastTopic() {
 			start.growth = ahead.growthFrom(first, t.Source)
 		}
-		if err := s.admit(x, x.Header.Size, min(x.Header.Size/streamedEntrySize, MaxEntries)); err != nil {
+		if err := s.admit(x, x.Header.Size, min(x.Header.Size/streamedEntrySize, exchange.MaxEntries)); err != nil {
 			return err
 		}
 		e.Replace(head.size, newHead(head.count, x.Header.Size-head.size+start.growth))

@@ -9,6 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
+	"github.com/headgate/headgate/filter/exchange"
+	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/filter/wire/wiretest"
 )
@@ -131,13 +133,13 @@ func TestAWriteWithoutAcksGetsNoAnswerEvenWhenRefused(t *testing.T) {
 		r, request := newRelay(t), produceTo(9, 100, name)
 		request.Acks = 0
 		expect(t, "reached the broker", r.send(request) != nil, !refused)
-		expect(t, "outcome, answer and refusal", []any{r.x.Outcome, len(r.x.Answer), r.x.Refused()}, []any{Silent, 0, refused})
+		expect(t, "outcome, answer and refusal", []any{r.x.Outcome, len(r.x.Answer), r.x.Refused()}, []any{exchange.Silent, 0, refused})
 	}
 }
 
 func TestARefusedWriteIsDiscardedAsItArrives(t *testing.T) {
 	r, frame := newRelay(t), frameOf(produceTo(9, 1<<20, "theirs"))
-	r.BrokerReady = false
+	r.brokerDown = true
 	r.begin(frame)
 	for _, turn := range wiretest.Every(16<<10, frame) {
 		_ = r.resume(turn)
@@ -161,9 +163,9 @@ func TestAWriteIsNeverFinishedIfANewPolicyChangesItsSizeHalfWay(t *testing.T) {
 func TestAWriteWaitsHalfWayForATopicThatTheDirectoryLacks(t *testing.T) {
 	r, frame := newRelay(t), frameOf(produceTo(13, 100, "orders", "feed.eu"))
 	current := r.Catalog
-	r.Catalog, r.MayWait = catalogWithout(current, "secret.feed.eu"), true
+	r.Catalog, r.mayRefresh = catalogWithout(current, "secret.feed.eu"), true
 	r.begin(frame)
-	expectError(t, r.resume(wiretest.Every(50, frame)...), ErrNeedsLookup)
+	expectError(t, r.resume(wiretest.Every(50, frame)...), waitingFor(wait.Directory))
 	r.Catalog = current
 	expectError(t, r.resume(nil), nil)
 	sent, err := r.forwarded()

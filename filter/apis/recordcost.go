@@ -5,17 +5,18 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/policy"
 )
 
 // A Produce or a fetch is under quotas alone, as far as it moves records. The rest of it is charged once it is known: a
 // request that moves none, partitions that fail or repeat, bytes that are no records, and extreme expansion.
 
-var recordPath = cost{request: 120 * time.Microsecond, entry: 3 * time.Microsecond, entryMemory: 384, movesRecords: true}
+var recordPath = exchange.Cost{Request: 120 * time.Microsecond, Entry: 3 * time.Microsecond, EntryMemory: 384, MovesRecords: true}
 
 const (
 	// These come free with a request that moves records: so many bytes, and so many more for each of its entries.
-	freeBytes, freeEntryBytes = 4 << 10, 320
+	freeEntryBytes = 320
 	// A fetch is idle if the broker has kept it for idleAfter. It is then counted, and its first idlePartitions are free.
 	idleAfter, idlePartitions = 50 * time.Millisecond, 16
 	// rejectedBatch is for a batch that a broker has read, refused, and logged with a stack trace.
@@ -34,8 +35,6 @@ type moved struct {
 	entries, partitions int
 	// discarded counts the bytes of refused writes that have not been charged yet.
 	discarded int
-	// decoding is the gateway's work on a ShareFetch, or on the batches that it has inspected.
-	decoding time.Duration
 	// These describe the answer. A failed partition has an error code, and a rejected one is a failed one that is the client's fault.
 	answerSize, answered, failed, rejected int
 	invalidRecords                         bool
@@ -52,15 +51,15 @@ func (m *moved) noteFailure(code int16) {
 
 // chargeDiscarded charges for refused writes as they arrive.
 func (s *Session) chargeDiscarded(x *Exchange) {
-	s.spend(0, times(gatewayByte, x.moved.discarded))
+	s.Spend(0, exchange.Times(exchange.GatewayByte, x.moved.discarded))
 	x.moved.discarded = 0
 }
 
 // chargeRequest charges for what is known to be waste once the request has been consumed.
 func (s *Session) chargeRequest(x *Exchange) {
 	m, check := &x.moved, &x.check
-	if !check.started && x.Outcome != Forwarded {
-		s.spend(0, gatewayRequest+times(gatewayEntry, m.entries)+m.decoding)
+	if !check.started && x.Outcome != exchange.Forwarded {
+		s.Spend(0, exchange.GatewayRequest+exchange.Times(exchange.GatewayEntry, m.entries)+x.Decoding)
 		return
 	}
 	useful := m.partitions
@@ -68,21 +67,21 @@ func (s *Session) chargeRequest(x *Exchange) {
 		useful = check.batches
 	}
 	useful = min(m.entries, 2*useful) // each may have a topic to itself
-	bytes := max(0, x.Header.Size-check.bytes-freeBytes-useful*freeEntryBytes)
-	broker, gateway := times(brokerByte, bytes), gatewayWork(bytes, m.entries-useful)
+	bytes := max(0, x.Header.Size-check.bytes-exchange.FreeBytes-useful*freeEntryBytes)
+	broker, gateway := exchange.Times(exchange.BrokerByte, bytes), exchange.GatewayWork(bytes, m.entries-useful)
 	if x.share != nil {
-		gateway = worstDecoding(bytes)
+		gateway = exchange.WorstDecoding(bytes)
 	}
 	if x.Refused() {
-		gateway += gatewayRequest + m.decoding
+		gateway += exchange.GatewayRequest + x.Decoding
 	}
 	if x.unacknowledged { // no answer will tell
-		broker += times(x.cost.entry, m.entries-useful)
+		broker += exchange.Times(x.Cost.Entry, m.entries-useful)
 		if useful == 0 {
-			broker, gateway = broker+x.cost.request, gateway+gatewayRequest
+			broker, gateway = broker+x.Cost.Request, gateway+exchange.GatewayRequest
 		}
 	}
-	s.spend(broker, gateway)
+	s.Spend(broker, gateway)
 }
 
 // chargeMoved charges for a request whose answer has passed, and says whether that had records.
@@ -103,15 +102,15 @@ func (s *Session) chargeWrite(x *Exchange) {
 		return
 	}
 	bytes := x.check.bytes*unwritten/m.partitions + m.answerSize
-	broker := times(x.cost.entry, unwritten) + times(rejectedBatch, m.rejected) + times(brokerByte, bytes)
-	gateway := gatewayWork(bytes, unwritten) + m.decoding*time.Duration(unwritten)/time.Duration(m.partitions)
+	broker := exchange.Times(x.Cost.Entry, unwritten) + exchange.Times(rejectedBatch, m.rejected) + exchange.Times(exchange.BrokerByte, bytes)
+	gateway := exchange.GatewayWork(bytes, unwritten) + x.Decoding*time.Duration(unwritten)/time.Duration(m.partitions)
 	if m.invalidRecords {
-		broker += times(invalidRecord, x.check.records)
+		broker += exchange.Times(invalidRecord, x.check.records)
 	}
 	if written == 0 {
-		broker, gateway = broker+x.cost.request, gateway+gatewayRequest
+		broker, gateway = broker+x.Cost.Request, gateway+exchange.GatewayRequest
 	}
-	s.spend(broker, gateway)
+	s.Spend(broker, gateway)
 }
 
 // chargeFetch charges for a fetch that has brought no records, and for the partitions of any fetch that failed or were repeated.
@@ -123,19 +122,19 @@ func (s *Session) chargeFetch(x *Exchange, fetched bool) {
 	}
 	switch {
 	case fetched:
-		s.spend(times(x.cost.entry, wasted), times(gatewayEntry, wasted))
+		s.Spend(exchange.Times(x.Cost.Entry, wasted), exchange.Times(exchange.GatewayEntry, wasted))
 	case s.Now.Sub(x.Started) >= idleAfter:
 		s.Charges.Spend(policy.IdleFetches, 1)
 		wasted = max(wasted, m.partitions-idlePartitions)
-		s.spend(times(x.cost.entry, wasted), times(gatewayEntry, wasted))
+		s.Spend(exchange.Times(x.Cost.Entry, wasted), exchange.Times(exchange.GatewayEntry, wasted))
 	default:
-		s.spend(x.cost.request+times(x.cost.entry, m.partitions), gatewayRequest+times(gatewayEntry, m.partitions)+m.decoding)
+		s.Spend(x.Cost.Request+exchange.Times(x.Cost.Entry, m.partitions), exchange.GatewayRequest+exchange.Times(exchange.GatewayEntry, m.partitions)+x.Decoding)
 	}
 }
 
 // expansionWork is the work for a batch's expansion past what is free.
 func expansionWork(size, expanded int) time.Duration {
-	return times(expandedByte, max(0, expanded-freeExpansion*size))
+	return exchange.Times(expandedByte, max(0, expanded-freeExpansion*size))
 }
 
 // conversionWork is the gateway's further work for that expansion, if a schema may apply to the batch.

@@ -14,6 +14,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
+	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/filter/wire/wiretest"
 )
@@ -28,6 +30,38 @@ type relay struct {
 	toBroker, toClient wiretest.Pipe
 	// split cuts each frame into turns.
 	split func([]byte) []wiretest.Turn
+
+	brokerDown, mayRefresh bool
+	// step is the result of the last attempt.
+	step Step
+}
+
+// waitingFor lets a test compare a wait as it does an error.
+type waitingFor wait.Reason
+
+func (w waitingFor) Error() string { return fmt.Sprintf("a wait for reason %d", wait.Reason(w)) }
+
+func (r *relay) conditions() Conditions {
+	return Conditions{BrokerReady: !r.brokerDown, MayRefresh: r.mayRefresh}
+}
+
+func (r *relay) takeRequest(e *wire.Editor) error {
+	return r.result(r.TakeRequest(&r.x, e, r.conditions()))
+}
+
+func (r *relay) takeResponse(size int, e *wire.Editor) error {
+	return r.result(r.TakeResponse(&r.x, size, e, r.conditions()))
+}
+
+func (r *relay) result(step Step, err error) error {
+	r.step = step
+	switch step.Reason {
+	case wait.None:
+		return err
+	case wait.MoreData:
+		return wire.ErrShort
+	}
+	return waitingFor(step.Reason)
 }
 
 func newRelay(t failer) *relay { return relayFor(t, producible, consumable) }
@@ -61,7 +95,7 @@ func (r *relay) begin(frame []byte) {
 
 // resume carries on with the request in hand.
 func (r *relay) resume(turns ...wiretest.Turn) error {
-	return feed(&r.toBroker, turns, func(e *wire.Editor) error { return r.Request(&r.x, e) })
+	return feed(&r.toBroker, turns, func(e *wire.Editor) error { return r.takeRequest(e) })
 }
 
 func (r *relay) try(request kmsg.Request) error {
@@ -76,7 +110,7 @@ func (r *relay) send(request kmsg.Request) kmsg.Request {
 	if err := r.try(request); err != nil || r.toBroker.Backlog.Len() > 0 {
 		r.t.Fatalf("%T v%d: error %v with %d bytes left", request, request.GetVersion(), err, r.toBroker.Backlog.Len())
 	}
-	if r.x.Outcome != Silent && (r.x.Outcome == Answered) != (len(r.toBroker.Sent) == 0) {
+	if r.x.Outcome != exchange.Silent && (r.x.Outcome == exchange.Answered) != (len(r.toBroker.Sent) == 0) {
 		r.t.Fatalf("outcome %d, but the broker was sent %d bytes", r.x.Outcome, len(r.toBroker.Sent))
 	}
 	forwarded, err := r.forwarded()
@@ -108,13 +142,13 @@ func (r *relay) forwarded() (kmsg.Request, error) {
 }
 
 func (r *relay) tryAnswer(frame []byte) error {
-	return feed(&r.toClient, r.split(frame), func(e *wire.Editor) error { return r.Response(&r.x, len(frame), e) })
+	return feed(&r.toClient, r.split(frame), func(e *wire.Editor) error { return r.takeResponse(len(frame), e) })
 }
 
 // answer returns what the client gets when the broker, if it was asked, says response.
 func (r *relay) answer(response kmsg.Response) kmsg.Response {
 	r.t.Helper()
-	if r.x.Outcome == Answered {
+	if r.x.Outcome == exchange.Answered {
 		r.toClient.Sent = r.x.Answer
 	} else if err := r.tryAnswer(wire.ResponseFrame(correlationID, response)); err != nil || r.toClient.Backlog.Len() > 0 {
 		r.t.Fatalf("%T: error %v with %d bytes left", response, err, r.toClient.Backlog.Len())

@@ -8,6 +8,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
+	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire/wiretest"
 	"github.com/headgate/headgate/policy"
 )
@@ -112,10 +114,11 @@ func TestEveryAPIRefusesTopicsAsABrokersACLsWould(t *testing.T) {
 
 func TestASourcesOwnNameAndIdLeadNowhere(t *testing.T) {
 	r := newRelay(t)
+	r.x.Client = &r.Client
 	for _, real := range []wiretest.Topic{behind("orders"), source("secret.unpublished"), source("__consumer_offsets")} {
 		for _, access := range []policy.Access{policy.Produce, policy.Consume, policy.Describe} {
-			_, byName := r.resolve(access, false, []byte(real.Name))
-			_, byID := r.resolve(access, true, real.ID[:])
+			_, byName := r.x.Resolve(access, false, []byte(real.Name))
+			_, byID := r.x.Resolve(access, true, real.ID[:])
 			expect(t, real.Name, []int16{byName, byID}, []int16{codeFor("nothing", false), codeFor("nothing", true)})
 		}
 	}
@@ -127,9 +130,9 @@ func TestARequestIsLeftWholeUntilThereIsABroker(t *testing.T) {
 		r.send(request)
 		want := r.toBroker.Sent
 
-		r.BrokerReady = false
-		expectError(t, r.try(request), ErrNeedsBroker)
-		r.BrokerReady = true
+		r.brokerDown = true
+		expectError(t, r.try(request), waitingFor(wait.BrokerConnection))
+		r.brokerDown = false
 		expectError(t, r.resume(nil), nil)
 		expect(t, "the request", r.toBroker.Sent, want)
 	})
@@ -139,14 +142,14 @@ func TestAnUnknownTopicIdWaitsForTheDirectory(t *testing.T) {
 	atEachAPIAndVersion(t, func(t *testing.T, key kmsg.Key, version int16) {
 		r, request := newRelay(t), sampleRequest(key, version, "orders")
 		current := r.Catalog
-		r.Catalog, r.MayWait = catalogWithout(current, sourceOf["orders"]), true
+		r.Catalog, r.mayRefresh = catalogWithout(current, sourceOf["orders"]), true
 		err := r.try(request)
 		if namesByID(request) {
-			expectError(t, err, ErrNeedsLookup)
+			expectError(t, err, waitingFor(wait.Directory))
 			r.Catalog = current
 			err = r.resume(nil)
 		}
 		expectError(t, err, nil)
-		expect(t, "forwarded", r.x.Outcome == Forwarded && len(r.toBroker.Sent) > 0, true)
+		expect(t, "forwarded", r.x.Outcome == exchange.Forwarded && len(r.toBroker.Sent) > 0, true)
 	})
 }

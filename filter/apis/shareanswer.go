@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/payload"
 )
@@ -14,7 +15,7 @@ import (
 // shareFetcher decodes a ShareFetch, and walks its answer like that of a Fetch.
 type shareFetcher struct{ handler }
 
-func (shareFetcher) response(s *Session, x *Exchange, size int, e *wire.Editor) error {
+func (shareFetcher) oldresponse(s *Session, x *Exchange, size int, e *wire.Editor) error {
 	return s.relayResponse(x, size, e, wire.Layout{Message: wire.ShareFetchResponse, Version: x.Header.Version})
 }
 
@@ -24,12 +25,12 @@ func (s *Session) readShareHead(x *Exchange, r *wire.Reader, dst []byte) []byte 
 	text, null := r.NullableString()
 	lockTimeout := r.Take(4)
 	if code != 0 {
-		x.summary.noteCode(code)
-		s.noteBrokerCode(x, subject{}, code)
+		x.Trace.NoteCode(code)
+		x.NoteBrokerCode(exchange.Subject{}, code)
 		x.refused = nil // as on a broker, the session's error stands alone
 	}
 	dst = wire.AppendInt16(append(dst, throttle...), code)
-	if null || !s.transparent() {
+	if null || !s.Transparent() {
 		return append(wire.AppendStringLength(dst, -1, true), lockTimeout...)
 	}
 	return append(wire.AppendString(dst, text, true), lockTimeout...)

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -30,20 +31,20 @@ type shareTurn struct {
 	idle time.Duration
 }
 
-func shareFetch(s *Session, request *kmsg.ShareFetchRequest) plan[*kmsg.ShareFetchResponse] {
+func shareFetch(x *Exchange, request *kmsg.ShareFetchRequest) plan[*kmsg.ShareFetchResponse] {
 	refuse := func(err *kerr.Error) plan[*kmsg.ShareFetchResponse] {
 		return answer(func(response *kmsg.ShareFetchResponse) { response.ErrorCode = err.Code })
 	}
-	who, session := member{nameIn(request.GroupID), nameIn(request.MemberID)}, s.shareSession
+	who, session := member{nameIn(request.GroupID), nameIn(request.MemberID)}, x.session.shareSession
 	opening := request.ShareSessionEpoch == openingEpoch
 	switch {
-	case who.group == "" || who.id == "" || len(who.id) > MaxIDLength:
+	case who.group == "" || who.id == "" || len(who.id) > exchange.MaxIDLength:
 		return refuse(kerr.InvalidRequest)
 	case !opening && session.member != who: // the topics of a session from another connection are not known here
 		return refuse(kerr.ShareSessionNotFound)
 	case session.member != who && session.member != member{}:
 		return plan[*kmsg.ShareFetchResponse]{err: errSecondShareMember}
-	case !s.transparent() && !s.mayUse(budget.ConsumerGroup, who.group):
+	case !x.Transparent() && !x.mayUse(budget.ConsumerGroup, who.group):
 		return refuse(kerr.GroupAuthorizationFailed)
 	case opening:
 		session.atBroker = nil
@@ -52,57 +53,57 @@ func shareFetch(s *Session, request *kmsg.ShareFetchRequest) plan[*kmsg.ShareFet
 	if len(wanted) > MaxSharePartitions {
 		return plan[*kmsg.ShareFetchResponse]{err: errShareSessionTooLarge}
 	}
-	turn := s.planShareTurn(request, wanted)
+	turn := x.planShareTurn(request, wanted)
 	switch {
-	case len(request.Topics) > 0 && !s.transparent() && !s.mayShare(who.group, turn.topics):
+	case len(request.Topics) > 0 && !x.Transparent() && !x.mayShare(who.group, turn.topics):
 		return refuse(kerr.GroupAuthorizationFailed)
-	case opening && !s.mayOpenShareSession(who.group):
+	case opening && !x.mayOpenShareSession(who.group):
 		return refuse(kerr.ShareSessionLimitReached)
 	}
-	s.inHand.moved.partitions, s.inHand.moved.entries = len(turn.fetching), len(wanted)
-	s.inHand.moved.decoding += times(decodedEntry, len(wanted))
+	x.moved.partitions, x.moved.entries = len(turn.fetching), len(wanted)
+	x.Decoding += exchange.Times(exchange.DecodedEntry, len(wanted))
 	// Acknowledgements never wait, or their records' locks could run out.
-	if wait := min(s.in.soonest, fetchPatience(request.MaxWaitMillis)-s.Waited); wait > 0 && len(turn.going) == 0 && len(turn.acks) == 0 {
-		return plan[*kmsg.ShareFetchResponse]{wait: wait}
+	if wait := min(x.session.in.soonest, fetchPatience(request.MaxWaitMillis)-x.Attempt.Throttled); wait > 0 && len(turn.going) == 0 && len(turn.acks) == 0 {
+		return plan[*kmsg.ShareFetchResponse]{throttle: wait}
 	}
-	s.store(request.GroupID)
+	x.store(request.GroupID)
 	moveSession(request, session.atBroker, turn.fetching, turn.acks)
-	request.MaxWaitMillis, request.MinBytes, request.MaxBytes = s.boundFetch(request.MaxWaitMillis, request.MinBytes, request.MaxBytes)
+	request.MaxWaitMillis, request.MinBytes, request.MaxBytes = x.session.boundFetch(request.MaxWaitMillis, request.MinBytes, request.MaxBytes)
 
-	turn.idle = min(s.in.soonest, MaxFetchThrottle)
+	turn.idle = min(x.session.in.soonest, MaxFetchThrottle)
 	return plan[*kmsg.ShareFetchResponse]{sent: func(x *Exchange) {
-		s.shareSession = shareSession{who, wanted, turn.fetching}
+		x.session.shareSession = shareSession{who, wanted, turn.fetching}
 		x.share, x.routes, x.refused = turn, turn.topics.seal(true), turn.refused
-		x.kept += len(wanted) * entryWeight // which the request need not have listed
+		x.Kept += len(wanted) * exchange.EntryWeight // which the request need not have listed
 	}}
 }
 
 // mayOpenShareSession takes one of the broker's few share sessions, for as long as the connection lasts.
-func (s *Session) mayOpenShareSession(group string) bool {
-	if s.Charges.Reserve(policy.ShareSessions, 1) {
+func (x *Exchange) mayOpenShareSession(group string) bool {
+	if x.Charges.Reserve(policy.ShareSessions, 1) {
 		return true
 	}
-	s.Charges.Shrink(policy.ShareSessions, 0)
-	s.refuse(policy.ShareSessions.String(), "", group)
+	x.Charges.Shrink(policy.ShareSessions, 0)
+	x.Refuse(policy.ShareSessions.String(), "", group)
 	return false
 }
 
 // mayAcquire keeps a share group from acquiring records that it could not be sent. A broker gives up on a record after a
 // few deliveries.
-func (s *Session) mayAcquire(t *policy.Topic) bool {
-	if rules, converts := s.rulesOf(t, policy.Consume); converts && rules.Stalled(s.Subscription.Name, s.Now) {
-		s.in.retryBy(stalledRetry)
+func (x *Exchange) mayAcquire(t *policy.Topic) bool {
+	if rules, converts := x.session.rulesOf(t, policy.Consume); converts && rules.Stalled(x.Subscription.Name, x.Now) {
+		x.session.in.retryBy(stalledRetry)
 		return false
 	}
-	share := s.fetchShare(t)
+	share := x.session.fetchShare(t)
 	if share > 0 { // a ShareFetch has one size for all its partitions, which any of them could use up
-		s.in.fetchSize = min(s.in.fetchSize, share)
+		x.session.in.fetchSize = min(x.session.in.fetchSize, share)
 	}
 	return share > 0
 }
 
-// planShareTurn decides on every partition that the client wants or acknowledges. It leaves the quotas' say in s.in.
-func (s *Session) planShareTurn(request *kmsg.ShareFetchRequest, wanted partitionSet) *shareTurn {
+// planShareTurn decides on every partition that the client wants or acknowledges. It leaves the quotas' say in x.session.in.
+func (x *Exchange) planShareTurn(request *kmsg.ShareFetchRequest, wanted partitionSet) *shareTurn {
 	acks, all := acknowledgements{}, maps.Clone(wanted)
 	for _, t := range request.Topics {
 		for _, p := range t.Partitions {
@@ -111,21 +112,21 @@ func (s *Session) planShareTurn(request *kmsg.ShareFetchRequest, wanted partitio
 			}
 		}
 	}
-	s.in = walk{fetchSize: MaxFetchBytes}
+	x.session.in = walk{fetchSize: MaxFetchBytes}
 	onlyAcknowledges := request.ShareSessionEpoch == closingEpoch || request.IsRenewAck
 	turn := &shareTurn{fetching: partitionSet{}, acks: acknowledgements{}}
 	for id, partitions := range all.byTopic() {
-		t, code := s.resolve(policy.Consume, true, id[:])
+		t, code := x.Resolve(policy.Consume, true, id[:])
 		if t == nil {
 			turn.refused = append(turn.refused, refusedTopic{nameOrID: slices.Clone(id[:]), code: code, partitions: partitions, acknowledged: acks})
 			continue
 		}
 		turn.topics = append(turn.topics, t)
 		isWanted := slices.ContainsFunc(partitions, func(p int32) bool { return wanted[partitionKey{id, p}] })
-		going := isWanted && (onlyAcknowledges || s.mayAcquire(t))
+		going := isWanted && (onlyAcknowledges || x.mayAcquire(t))
 		if going {
 			turn.going = append(turn.going, t)
-			s.in.heedConversion(t)
+			x.session.in.heedConversion(t)
 		}
 		for _, p := range partitions {
 			key, source := partitionKey{id, p}, partitionKey{t.SourceID, p}
@@ -140,7 +141,7 @@ func (s *Session) planShareTurn(request *kmsg.ShareFetchRequest, wanted partitio
 	return turn
 }
 
-func shareAcknowledge(s *Session, request *kmsg.ShareAcknowledgeRequest) plan[*kmsg.ShareAcknowledgeResponse] {
+func shareAcknowledge(x *Exchange, request *kmsg.ShareAcknowledgeRequest) plan[*kmsg.ShareAcknowledgeResponse] {
 	type (
 		asked     = kmsg.ShareAcknowledgeRequestTopic
 		answered  = kmsg.ShareAcknowledgeResponseTopic
@@ -149,9 +150,9 @@ func shareAcknowledge(s *Session, request *kmsg.ShareAcknowledgeRequest) plan[*k
 	if nameIn(request.GroupID) == "" {
 		return answer(func(response *kmsg.ShareAcknowledgeResponse) { response.ErrorCode = kerr.InvalidRequest.Code })
 	}
-	topics := sift(s, policy.Consume, request.Topics, func(t *asked) topicField { return topicField{id: &t.TopicID} })
-	request.Topics, s.declared.written = topics.permitted, s.inHand.Header.Size
-	s.store(request.GroupID)
+	topics := sift(x, policy.Consume, request.Topics, func(t *asked) topicField { return topicField{id: &t.TopicID} })
+	request.Topics, x.Attempt.Declared.Written = topics.permitted, x.Header.Size
+	x.store(request.GroupID)
 
 	return forward(func(response *kmsg.ShareAcknowledgeResponse) {
 		response.ErrorMessage = nil
@@ -172,7 +173,7 @@ func shareAcknowledge(s *Session, request *kmsg.ShareAcknowledgeRequest) plan[*k
 				})}
 			})
 		response.NodeEndpoints = keep(response.NodeEndpoints, func(b *kmsg.ShareAcknowledgeResponseNodeEndpoint) bool {
-			return s.advertise(b.NodeID, &b.Host, &b.Port)
+			return x.Advertise(b.NodeID, &b.Host, &b.Port)
 		})
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wire/wiretest"
 )
 
@@ -114,7 +115,7 @@ func TestAPartitionThatIsOnlyAcknowledgedStaysOutOfTheBrokersSession(t *testing.
 	request := shareFetchOf(1, "orders", "theirs")
 	for _, topic := range request.Topics {
 		// One type for each record, which do not count as list entries.
-		topic.Partitions[0].AcknowledgementBatches = []kmsg.ShareFetchRequestTopicPartitionAcknowledgementBatch{{AcknowledgeTypes: make([]int8, MaxEntries)}}
+		topic.Partitions[0].AcknowledgementBatches = []kmsg.ShareFetchRequestTopicPartitionAcknowledgementBatch{{AcknowledgeTypes: make([]int8, exchange.MaxEntries)}}
 		request.ForgottenTopicsData = append(request.ForgottenTopicsData, kmsg.ShareFetchRequestForgottenTopicsData{TopicID: topic.TopicID, Partitions: []int32{0}})
 	}
 	added, forgotten, got := r.shareFetch(request)

@@ -9,10 +9,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/policy"
 )
 
-func describeShareGroupOffsets(s *Session, request *kmsg.DescribeShareGroupOffsetsRequest) plan[*kmsg.DescribeShareGroupOffsetsResponse] {
+func describeShareGroupOffsets(x *Exchange, request *kmsg.DescribeShareGroupOffsetsRequest) plan[*kmsg.DescribeShareGroupOffsetsResponse] {
 	type (
 		asked     = kmsg.DescribeShareGroupOffsetsRequestGroupTopic
 		group     = kmsg.DescribeShareGroupOffsetsResponseGroup
@@ -23,20 +24,20 @@ func describeShareGroupOffsets(s *Session, request *kmsg.DescribeShareGroupOffse
 	listed, named := map[string]bool{}, map[string]sifted[asked]{}
 	needed := len(request.Groups) == 0
 	request.Groups = keep(request.Groups, func(g *kmsg.DescribeShareGroupOffsetsRequestGroup) bool {
-		shared := s.Charges.Size(keyOf(groupState, g.GroupID)) / sharedSize
-		s.store(&g.GroupID)
+		shared := x.Charges.Size(keyOf(groupState, g.GroupID)) / sharedSize
+		x.store(&g.GroupID)
 		if listed[g.GroupID] {
 			return false
 		}
-		s.declared.work += fannedOut.request
+		x.Attempt.Declared.Work += fannedOut.Request
 		if g.Topics == nil {
-			s.declared.work += times(fannedOut.entry, shared)
+			x.Attempt.Declared.Work += exchange.Times(fannedOut.Entry, shared)
 		}
 		var topics sifted[asked]
 		if g.Topics != nil {
-			topics = sift(s, policy.Describe, g.Topics, func(t *asked) topicField { return byName(&t.Topic) })
+			topics = sift(x, policy.Describe, g.Topics, func(t *asked) topicField { return byName(&t.Topic) })
 			g.Topics, named[g.GroupID] = topics.permitted, topics
-			s.declareMissingShares(s.chosenTopics(reflect.ValueOf(g.Topics)))
+			x.declareMissingShares(x.chosenTopics(reflect.ValueOf(g.Topics)))
 		}
 		listed[g.GroupID], needed = true, needed || topics.needsBroker()
 		return true
@@ -61,23 +62,23 @@ func describeShareGroupOffsets(s *Session, request *kmsg.DescribeShareGroupOffse
 						})}
 					})
 			} else {
-				g.Topics = keep(g.Topics, func(t *answered) bool { return s.consumedToClient(&t.Topic, &t.TopicID) })
+				g.Topics = keep(g.Topics, func(t *answered) bool { return x.consumedToClient(&t.Topic, &t.TopicID) })
 			}
-			return s.unstore(&g.GroupID)
+			return x.unstore(&g.GroupID)
 		})
 	})
 }
 
 // declareMissingShares is for partitions that do not exist. A broker asks its share coordinator for each several times, with
 // a backoff, and logs every failure.
-func (s *Session) declareMissingShares(count int) {
+func (x *Exchange) declareMissingShares(count int) {
 	const work, waits = 5 * time.Millisecond, 40 * time.Second
 	if count > 0 {
-		s.declared.work, s.declared.waits = s.declared.work+times(work, count), waits
+		x.Attempt.Declared.Work, x.Attempt.Declared.Waits = x.Attempt.Declared.Work+exchange.Times(work, count), waits
 	}
 }
 
-func alterShareGroupOffsets(s *Session, request *kmsg.AlterShareGroupOffsetsRequest) plan[*kmsg.AlterShareGroupOffsetsResponse] {
+func alterShareGroupOffsets(x *Exchange, request *kmsg.AlterShareGroupOffsetsRequest) plan[*kmsg.AlterShareGroupOffsetsResponse] {
 	type (
 		asked     = kmsg.AlterShareGroupOffsetsRequestTopic
 		answered  = kmsg.AlterShareGroupOffsetsResponseTopic
@@ -89,16 +90,16 @@ func alterShareGroupOffsets(s *Session, request *kmsg.AlterShareGroupOffsetsRequ
 	if request.GroupID == "" { // a prefix would hide this from the broker
 		return refuse(kerr.InvalidGroupID)
 	}
-	topics := sift(s, policy.Consume, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
+	topics := sift(x, policy.Consume, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
 	needed := topics.needsBroker()
-	if needed && (!s.mayUse(budget.ConsumerGroup, request.GroupID) || !s.mayShare(request.GroupID, topics.routes)) { // the broker creates the share group
+	if needed && (!x.mayUse(budget.ConsumerGroup, request.GroupID) || !x.mayShare(request.GroupID, topics.routes)) { // the broker creates the share group
 		return refuse(kerr.GroupAuthorizationFailed)
 	}
 	for _, t := range topics.permitted {
-		s.declared.written += len(t.Partitions) * (2*recordSize + len(request.GroupID))
+		x.Attempt.Declared.Written += len(t.Partitions) * (2*recordSize + len(request.GroupID))
 	}
 	request.Topics = topics.permitted
-	s.store(&request.GroupID)
+	x.store(&request.GroupID)
 
 	return forwardIf(needed, func(response *kmsg.AlterShareGroupOffsetsResponse) {
 		response.ErrorMessage = nil
@@ -119,17 +120,17 @@ func alterShareGroupOffsets(s *Session, request *kmsg.AlterShareGroupOffsetsRequ
 	})
 }
 
-func deleteShareGroupOffsets(s *Session, request *kmsg.DeleteShareGroupOffsetsRequest) plan[*kmsg.DeleteShareGroupOffsetsResponse] {
+func deleteShareGroupOffsets(x *Exchange, request *kmsg.DeleteShareGroupOffsetsRequest) plan[*kmsg.DeleteShareGroupOffsetsResponse] {
 	type (
 		asked    = kmsg.DeleteShareGroupOffsetsRequestTopic
 		answered = kmsg.DeleteShareGroupOffsetsResponseTopic
 	)
-	topics := sift(s, policy.Consume, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
+	topics := sift(x, policy.Consume, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
 	request.Topics = topics.permitted
 	for _, t := range topics.routes {
-		s.declared.work += times(fannedOut.entry, s.Catalog.Cluster.Partitions[t.Source])
+		x.Attempt.Declared.Work += exchange.Times(fannedOut.Entry, x.Catalog.Cluster.Partitions[t.Source])
 	}
-	s.store(&request.GroupID)
+	x.store(&request.GroupID)
 
 	return forwardIf(topics.needsBroker(), func(response *kmsg.DeleteShareGroupOffsetsResponse) {
 		response.ErrorMessage = nil

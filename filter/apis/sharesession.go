@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -19,9 +20,9 @@ const MaxSharePartitions = 4096
 const openingEpoch, closingEpoch = 0, -1
 
 var (
-	errShareSessionTooLarge = fmt.Errorf("%w: the share session has more than %d partitions", ErrLimit, MaxSharePartitions)
+	errShareSessionTooLarge = fmt.Errorf("%w: the share session has more than %d partitions", exchange.ErrLimit, MaxSharePartitions)
 	// A broker has room for few share sessions, and when a connection ends it frees only the last that was opened on it.
-	errSecondShareMember = fmt.Errorf("%w: a connection carries the share session of one member", ErrLimit)
+	errSecondShareMember = fmt.Errorf("%w: a connection carries the share session of one member", exchange.ErrLimit)
 )
 
 // shareSession follows the connection's share session. A ShareFetch names only what has changed, and is answered for all

@@ -84,62 +84,62 @@ func instanceKey(instanceID string) budget.Key { return keyOf(staticMemberItem, 
 
 // findMember is memberKey for a request that may have no member id. The broker makes a new member for each that has no
 // instance id either.
-func (s *Session) findMember(group, memberID string, instanceID *string) budget.Key {
+func (x *Exchange) findMember(group, memberID string, instanceID *string) budget.Key {
 	switch {
 	case memberID != "":
 		return memberKey(memberID)
 	case instanceID != nil:
-		return s.Charges.Resolve(keyOf(membersState, group), instanceKey(*instanceID))
+		return x.Charges.Resolve(keyOf(membersState, group), instanceKey(*instanceID))
 	}
-	return budget.KeyOf(stateName{kind: newMemberItem, number: s.inHand.serial()})
+	return budget.KeyOf(stateName{kind: newMemberItem, number: x.serial()})
 }
 
 // renameMember moves a member to the id that the broker has given it.
-func (s *Session) renameMember(owner budget.Owner, joined budget.Item, given budget.Key) {
+func (x *Exchange) renameMember(owner budget.Owner, joined budget.Item, given budget.Key) {
 	if given != joined.Key {
-		s.Charges.Rename(owner.Key, joined.Key, given)
-		s.Charges.Store(policy.StateBytes, owner, budget.Item{Key: given, Size: joined.Size}) // it may have expired meanwhile
+		x.Charges.Rename(owner.Key, joined.Key, given)
+		x.Charges.Store(policy.StateBytes, owner, budget.Item{Key: given, Size: joined.Size}) // it may have expired meanwhile
 	}
 }
 
 // mayStore reports whether the subscription has room for what a request makes a coordinator keep under that id.
-func (s *Session) mayStore(id string, under budget.Owner, items ...budget.Item) bool {
-	_, ok := s.storeState(id, under, items...)
+func (x *Exchange) mayStore(id string, under budget.Owner, items ...budget.Item) bool {
+	_, ok := x.storeState(id, under, items...)
 	return ok
 }
 
 // storeState is mayStore, and also says how much of that is new.
-func (s *Session) storeState(id string, under budget.Owner, items ...budget.Item) (grown int, ok bool) {
-	grown, ok = s.Charges.Store(policy.StateBytes, under, items...)
-	if !ok && s.Refusal.Reason == "" {
-		s.refuse(policy.StateBytes.String(), "", id)
-		s.Refusal.Detail = s.Charges.Shortage(policy.StateBytes)
+func (x *Exchange) storeState(id string, under budget.Owner, items ...budget.Item) (grown int, ok bool) {
+	grown, ok = x.Charges.Store(policy.StateBytes, under, items...)
+	if !ok && x.Refusal.Reason == "" {
+		x.Refuse(policy.StateBytes.String(), "", id)
+		x.Refusal.Detail = x.Charges.Shortage(policy.StateBytes)
 	}
 	return grown, ok
 }
 
 // partitionsItem is what a group keeps for the partitions of a source topic, at so many bytes each.
-func (s *Session) partitionsItem(source string, each, atLeast int) budget.Item {
-	return budget.Item{Key: keyOf(topicItem, source), Size: each * max(atLeast, s.Catalog.Cluster.Partitions[source])}
+func (x *Exchange) partitionsItem(source string, each, atLeast int) budget.Item {
+	return budget.Item{Key: keyOf(topicItem, source), Size: each * max(atLeast, x.Catalog.Cluster.Partitions[source])}
 }
 
 // mayShare counts the state that a share group has for every partition of these topics.
-func (s *Session) mayShare(group string, topics routes) bool {
-	items := each(topics, func(t *policy.Topic) budget.Item { return s.partitionsItem(t.Source, sharedSize, 1) })
-	return s.mayStore(group, groupOwner(group), append(items, itself(group))...)
+func (x *Exchange) mayShare(group string, topics routes) bool {
+	items := each(topics, func(t *policy.Topic) budget.Item { return x.partitionsItem(t.Source, sharedSize, 1) })
+	return x.mayStore(group, groupOwner(group), append(items, itself(group))...)
 }
 
 // touchMember notes that a member is alive, and with it its group.
-func (s *Session) touchMember(group string, member budget.Key) {
-	s.Charges.Touch(keyOf(groupState, group))
-	s.Charges.Touch(keyOf(membersState, group), member, partKey(member, subscriptionItem), partKey(member, regexItem), keyOf(assignmentItem, ""))
+func (x *Exchange) touchMember(group string, member budget.Key) {
+	x.Charges.Touch(keyOf(groupState, group))
+	x.Charges.Touch(keyOf(membersState, group), member, partKey(member, subscriptionItem), partKey(member, regexItem), keyOf(assignmentItem, ""))
 }
 
 // touchClassicMember is touchMember for the requests that renew a classic member's session.
-func (s *Session) touchClassicMember(group, memberID string, instanceID *string) {
-	s.touchMember(group, memberKey(memberID))
+func (x *Exchange) touchClassicMember(group, memberID string, instanceID *string) {
+	x.touchMember(group, memberKey(memberID))
 	if instanceID != nil { // the gateway may not have seen the answer to its JoinGroup
-		s.Charges.Touch(keyOf(membersState, group), instanceKey(*instanceID))
+		x.Charges.Touch(keyOf(membersState, group), instanceKey(*instanceID))
 	}
 }
 
@@ -149,8 +149,8 @@ func partKey(member budget.Key, part stateKind) budget.Key {
 }
 
 // forgetGroup follows the deletion of a group, for which the broker writes a tombstone for each of its offsets.
-func (s *Session) forgetGroup(group string) {
-	s.Charges.Spend(policy.StateWrites, s.Charges.Size(keyOf(groupState, group))/offsetSize*recordSize)
-	s.Charges.RemoveOwner(keyOf(groupState, group))
-	s.Charges.RemoveOwner(keyOf(membersState, group))
+func (x *Exchange) forgetGroup(group string) {
+	x.Charges.Spend(policy.StateWrites, x.Charges.Size(keyOf(groupState, group))/offsetSize*recordSize)
+	x.Charges.RemoveOwner(keyOf(groupState, group))
+	x.Charges.RemoveOwner(keyOf(membersState, group))
 }

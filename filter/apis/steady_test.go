@@ -66,7 +66,7 @@ func TestAFetchAnswerUnderNamesOfOtherLengthsIsNotHeld(t *testing.T) {
 	r, frame := newRelay(t), wire.ResponseFrame(correlationID, fetched(12, bulk, bothWays...))
 	r.send(fetchFrom(12, bothWays...))
 	for _, turn := range wiretest.Every(socketRead, frame) {
-		_ = feed(&r.toClient, []wiretest.Turn{turn}, func(e *wire.Editor) error { return r.Response(&r.x, len(frame), e) })
+		_ = feed(&r.toClient, []wiretest.Turn{turn}, func(e *wire.Editor) error { return r.takeResponse(len(frame), e) })
 		if held := r.toClient.Backlog.Len(); held > 128 {
 			t.Fatalf("%d bytes are held", held)
 		}

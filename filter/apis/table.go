@@ -3,6 +3,8 @@ package apis
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
+	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
 )
@@ -16,13 +18,13 @@ type API struct {
 
 	own     bool // the connection answers it itself
 	handler handler
-	cost    cost
+	cost    exchange.Cost
 }
 
-// handler relays one API. Both methods consume their frame, or return an error.
+// handler relays one API. Both methods consume their frame, or return a wait or an error.
 type handler interface {
-	request(s *Session, x *Exchange, e *wire.Editor) error
-	response(s *Session, x *Exchange, size int, e *wire.Editor) error
+	request(x *Exchange, e *wire.Editor) (wait.Wait, error)
+	response(x *Exchange, size int, e *wire.Editor) (wait.Wait, error)
 }
 
 const (
@@ -93,7 +95,7 @@ var table = index(
 	withheld(streams, kmsg.StreamsGroupHeartbeat, kmsg.StreamsGroupDescribe, kmsg.StreamsGroupTopologyDescriptionUpdate),
 )
 
-func relayed(key kmsg.Key, lowest, highest int16, c cost, h handler) []API {
+func relayed(key kmsg.Key, lowest, highest int16, c exchange.Cost, h handler) []API {
 	return []API{{Key: key, Versions: policy.VersionRange{Min: lowest, Max: highest}, handler: h, cost: c}}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -59,7 +60,7 @@ func TestTheManualsTablesComeFromTheCode(t *testing.T) {
 
 func offeredRows() string {
 	var rows strings.Builder
-	rows.WriteString("| Key | API | Versions | Answered by |\n|---|---|---|---|\n")
+	rows.WriteString("| Key | API | Versions | exchange.Answered by |\n|---|---|---|---|\n")
 	for _, row := range table {
 		if versions, ok := row.offered(nil); ok {
 			by := map[bool]string{true: "the gateway", false: "a broker"}[row.own]
@@ -102,14 +103,14 @@ func limitRows() string {
 | A regex under its source names | %d KiB, which holds about a thousand matching virtual topics | INVALID_REGULAR_EXPRESSION |
 | Partitions in one share session | %d | The connection closes |
 | Share group members on one connection | 1 | The connection closes |
-`, policy.MaxRequestSize>>20, MaxDiscardedSize>>20, MaxRequestSize>>20, maxRewrittenSize>>20, MaxEntries,
-		MaxChosenKeys, MaxRequestWork, MaxIDLength, policy.MaxTopicName, MaxFetchBytes>>20,
+`, policy.MaxRequestSize>>20, MaxDiscardedSize>>20, exchange.MaxRequestSize>>20, maxRewrittenSize>>20, exchange.MaxEntries,
+		exchange.MaxChosenKeys, exchange.MaxRequestWork, exchange.MaxIDLength, policy.MaxTopicName, MaxFetchBytes>>20,
 		MaxRegexSize, maxSourceRegexSize>>10, MaxSharePartitions)
 }
 
 func TestEveryRowThatReachesABrokerHasACost(t *testing.T) {
 	for _, row := range table {
-		if c := row.cost; row.handler != nil && (c.request <= 0 || c.entry <= 0 || c.entryMemory <= 0) {
+		if c := row.cost; row.handler != nil && (c.Request <= 0 || c.Entry <= 0 || c.EntryMemory <= 0) {
 			t.Errorf("%s has no cost: say what a request and each of its entries take of a broker's time and memory", row.Key.Name())
 		}
 	}

@@ -107,7 +107,7 @@ type refusedEntry[Entry any] struct {
 //
 // Describe can reach one source under two names, one for each direction, and a broker refuses a partition that is listed
 // twice. So the second name shares the first's answer if it asks the same, and is otherwise told to try again.
-func sift[Entry any](s *Session, access policy.Access, entries []Entry, field func(*Entry) topicField) sifted[Entry] {
+func sift[Entry any](x *Exchange, access policy.Access, entries []Entry, field func(*Entry) topicField) sifted[Entry] {
 	type use struct {
 		name  string
 		entry Entry
@@ -119,7 +119,7 @@ func sift[Entry any](s *Session, access policy.Access, entries []Entry, field fu
 		asked := entry
 		f := field(&entry)
 		byID = f.byID()
-		t, code := s.resolve(access, byID, f.get())
+		t, code := x.Resolve(access, byID, f.get())
 		if t == nil {
 			result.refused = append(result.refused, refusedEntry[Entry]{asked, code})
 			continue

@@ -8,46 +8,47 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/policy"
 )
 
-func initProducerID(s *Session, request *kmsg.InitProducerIDRequest) plan[*kmsg.InitProducerIDResponse] {
+func initProducerID(x *Exchange, request *kmsg.InitProducerIDRequest) plan[*kmsg.InitProducerIDResponse] {
 	refuse := func(err *kerr.Error) plan[*kmsg.InitProducerIDResponse] {
 		return answer(func(response *kmsg.InitProducerIDResponse) {
 			response.ErrorCode, response.ProducerID, response.ProducerEpoch = err.Code, -1, -1
 		})
 	}
 	switch id := request.TransactionalID; {
-	case id == nil && !s.Subscription.Grants(policy.Produce):
-		s.refuse(NoProduceGrant, "", "")
+	case id == nil && !x.Subscription.Grants(policy.Produce):
+		x.Refuse(exchange.NoProduceGrant, "", "")
 		return refuse(kerr.ClusterAuthorizationFailed)
 	case id != nil && *id == "": // a prefix would hide this from the broker
 		return refuse(kerr.InvalidRequest)
-	case id != nil && int64(request.TransactionTimeoutMillis) > s.Catalog.Policy.Security.MaxTransactionTimeout.Milliseconds():
-		s.refuse(TransactionTooLong, "", *id)
+	case id != nil && int64(request.TransactionTimeoutMillis) > x.Catalog.Policy.Security.MaxTransactionTimeout.Milliseconds():
+		x.Refuse(exchange.TransactionTooLong, "", *id)
 		return refuse(kerr.InvalidTransactionTimeout)
-	case id != nil && (!s.mayUse(budget.TransactionalID, *id) || !s.mayStore(*id, transactionOwner(*id), itself(*id))):
+	case id != nil && (!x.mayUse(budget.TransactionalID, *id) || !x.mayStore(*id, transactionOwner(*id), itself(*id))):
 		return refuse(kerr.TransactionalIDAuthorizationFailed)
 	case id != nil:
-		s.declared.written = recordSize + len(*id)
-		s.store(id)
+		x.Attempt.Declared.Written = recordSize + len(*id)
+		x.store(id)
 	}
 	p := forward(func(response *kmsg.InitProducerIDResponse) {
 		if response.ErrorCode != 0 {
 			return
 		}
 		if request.TransactionalID == nil {
-			response.ProducerID = s.Subscription.ProducerID(response.ProducerID) // its batches then need no change
+			response.ProducerID = x.Subscription.ProducerID(response.ProducerID) // its batches then need no change
 		} else {
-			s.Limits.LearnTransaction(*request.TransactionalID, response.ProducerID)
+			x.Limits.LearnTransaction(*request.TransactionalID, response.ProducerID)
 		}
-		s.Limits.NoteProducer(response.ProducerID)
+		x.Limits.NoteProducer(response.ProducerID)
 	})
-	p.wait = s.Limits.ProducerWait(true)
+	p.throttle = x.Limits.ProducerWait(true)
 	return p
 }
 
-func addPartitionsToTxn(s *Session, request *kmsg.AddPartitionsToTxnRequest) plan[*kmsg.AddPartitionsToTxnResponse] {
+func addPartitionsToTxn(x *Exchange, request *kmsg.AddPartitionsToTxnRequest) plan[*kmsg.AddPartitionsToTxnResponse] {
 	type (
 		asked    = kmsg.AddPartitionsToTxnRequestTopic
 		answered = kmsg.AddPartitionsToTxnResponseTopic
@@ -58,12 +59,12 @@ func addPartitionsToTxn(s *Session, request *kmsg.AddPartitionsToTxnRequest) pla
 			return kmsg.AddPartitionsToTxnResponseTopicPartition{Partition: partition, ErrorCode: code}
 		})}
 	}
-	topics := sift(s, policy.Produce, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
-	if len(topics.refused) == 0 && !s.mayAddPartitions(request.TransactionalID, topics.permitted) {
+	topics := sift(x, policy.Produce, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
+	if len(topics.refused) == 0 && !x.mayAddPartitions(request.TransactionalID, topics.permitted) {
 		topics.refuseAll(kerr.TransactionalIDAuthorizationFailed.Code)
 	}
 	request.Topics = topics.permitted
-	s.store(&request.TransactionalID)
+	x.store(&request.TransactionalID)
 
 	// A broker adds all of the partitions or none.
 	whole := len(topics.refused) == 0
@@ -80,7 +81,7 @@ func addPartitionsToTxn(s *Session, request *kmsg.AddPartitionsToTxnRequest) pla
 //
 // An id counts for its largest transaction, so that a full subscription can go on with others of that size. The partitions
 // of the open one are noted at a byte each, to tell how many they are.
-func (s *Session) mayAddPartitions(id string, topics []kmsg.AddPartitionsToTxnRequestTopic) bool {
+func (x *Exchange) mayAddPartitions(id string, topics []kmsg.AddPartitionsToTxnRequestTopic) bool {
 	const marker, bytesWritten = 20 * time.Microsecond, 4
 	var items []budget.Item
 	for _, t := range topics {
@@ -89,41 +90,41 @@ func (s *Session) mayAddPartitions(id string, topics []kmsg.AddPartitionsToTxnRe
 			items = append(items, budget.Item{Key: budget.KeyOf(partitionOf{topic, partition}), Size: 1})
 		}
 	}
-	open := budget.Owner{Key: keyOf(openTransactionState, id), Lifetime: s.Catalog.Policy.Security.MaxTransactionTimeout}
-	count := s.Charges.SizeWith(open.Key, items...)
-	s.declared.work = times(marker, len(items))
-	s.declared.written = recordSize + len(id) + count*bytesWritten + len(items)*recordSize
-	if !s.mayStore(id, transactionOwner(id), budget.Item{Key: keyOf(largestTransactionItem, ""), Size: count * transactionPartitionSize}) {
+	open := budget.Owner{Key: keyOf(openTransactionState, id), Lifetime: x.Catalog.Policy.Security.MaxTransactionTimeout}
+	count := x.Charges.SizeWith(open.Key, items...)
+	x.Attempt.Declared.Work = exchange.Times(marker, len(items))
+	x.Attempt.Declared.Written = recordSize + len(id) + count*bytesWritten + len(items)*recordSize
+	if !x.mayStore(id, transactionOwner(id), budget.Item{Key: keyOf(largestTransactionItem, ""), Size: count * transactionPartitionSize}) {
 		return false
 	}
-	s.Charges.Note(open, items...)
+	x.Charges.Note(open, items...)
 	return true
 }
 
-func addOffsetsToTxn(s *Session, request *kmsg.AddOffsetsToTxnRequest) plan[*kmsg.AddOffsetsToTxnResponse] {
-	s.touchTransaction(request.TransactionalID)
-	s.store(&request.TransactionalID)
-	s.store(&request.Group)
+func addOffsetsToTxn(x *Exchange, request *kmsg.AddOffsetsToTxnRequest) plan[*kmsg.AddOffsetsToTxnResponse] {
+	x.touchTransaction(request.TransactionalID)
+	x.store(&request.TransactionalID)
+	x.store(&request.Group)
 	return forward[*kmsg.AddOffsetsToTxnResponse](nil)
 }
 
-func endTxn(s *Session, request *kmsg.EndTxnRequest) plan[*kmsg.EndTxnResponse] {
-	s.touchTransaction(request.TransactionalID)
+func endTxn(x *Exchange, request *kmsg.EndTxnRequest) plan[*kmsg.EndTxnResponse] {
+	x.touchTransaction(request.TransactionalID)
 	open := keyOf(openTransactionState, request.TransactionalID)
-	revision := s.Charges.Revision(open)
-	s.store(&request.TransactionalID)
+	revision := x.Charges.Revision(open)
+	x.store(&request.TransactionalID)
 	return forward(func(response *kmsg.EndTxnResponse) {
-		if response.ErrorCode == 0 && revision != 0 && s.Charges.Revision(open) == revision { // or the next one has begun
-			s.Charges.RemoveOwner(open)
+		if response.ErrorCode == 0 && revision != 0 && x.Charges.Revision(open) == revision { // or the next one has begun
+			x.Charges.RemoveOwner(open)
 		}
 		if response.ErrorCode == 0 && request.Version >= 5 && response.ProducerID >= 0 { // the id changes when the epochs run out
-			s.Limits.LearnTransaction(request.TransactionalID, response.ProducerID)
+			x.Limits.LearnTransaction(request.TransactionalID, response.ProducerID)
 		}
 	})
 }
 
 // touchTransaction notes a request for which the coordinator writes the transaction's state.
-func (s *Session) touchTransaction(id string) {
-	s.Charges.Touch(transactionOwner(id).Key)
-	s.declared.written = 2 * (recordSize + len(id))
+func (x *Exchange) touchTransaction(id string) {
+	x.Charges.Touch(transactionOwner(id).Key)
+	x.Attempt.Declared.Written = 2 * (recordSize + len(id))
 }

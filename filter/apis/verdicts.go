@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/records"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/payload"
@@ -32,11 +33,11 @@ var verdicts = map[payload.Verdict]struct {
 	err          *kerr.Error
 	reason, text string
 }{
-	payload.Invalid:   {kerr.InvalidRecord, InvalidRecord, ""},
-	payload.Malformed: {kerr.InvalidRecord, InvalidRecord, "a partition's records must be one well-formed batch of message format 2"},
-	payload.Corrupt:   {kerr.CorruptMessage, InvalidRecord, "the batch fails its checksum"},
-	payload.TooLarge:  {kerr.MessageTooLarge, RecordsTooLarge, "the request's records are too large once uncompressed or encoded"},
-	payload.Waiting:   {retryLater, SchemaUnavailable, "the topic's schema is not available; nothing was written"},
+	payload.Invalid:   {kerr.InvalidRecord, exchange.InvalidRecord, ""},
+	payload.Malformed: {kerr.InvalidRecord, exchange.InvalidRecord, "a partition's records must be one well-formed batch of message format 2"},
+	payload.Corrupt:   {kerr.CorruptMessage, exchange.InvalidRecord, "the batch fails its checksum"},
+	payload.TooLarge:  {kerr.MessageTooLarge, exchange.RecordsTooLarge, "the request's records are too large once uncompressed or encoded"},
+	payload.Waiting:   {retryLater, exchange.SchemaUnavailable, "the topic's schema is not available; nothing was written"},
 	payload.Bystander: {retryLater, "", "another batch of this request was refused; nothing was written"},
 }
 
@@ -89,12 +90,12 @@ func (s *Session) refuseBatches(x *Exchange, t *policy.Topic, topic *wire.Part) 
 		w.explained++
 		if w.explained <= maxExplained && !spoiled {
 			explain(&answer, p, verdict.text)
-			if verdict.reason != "" && s.Refusal.Reason == "" {
-				s.Refusal = Refusal{Reason: verdict.reason, Topic: t.Virtual.Name(), Asked: t.Name, Detail: cmp.Or(verdict.text, firstBlame(p))}
+			if verdict.reason != "" && s.inHand.Refusal.Reason == "" {
+				s.inHand.Refusal = Refusal{Reason: verdict.reason, Topic: t.Virtual.Name(), Asked: t.Name, Detail: cmp.Or(verdict.text, firstBlame(p))}
 			}
 		}
 		answers = append(answers, answer)
-		x.kept += entryWeight + len(answer.ErrorRecords)*(entryWeight+maxExplanation)
+		x.Kept += exchange.EntryWeight + len(answer.ErrorRecords)*(exchange.EntryWeight+maxExplanation)
 	}
 	slices.SortStableFunc(answers, func(a, b producedPartition) int { return finalFirst(a.ErrorCode, b.ErrorCode) })
 	switch len(answers) {

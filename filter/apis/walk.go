@@ -1,9 +1,15 @@
 package apis
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/headgate/headgate/filter/exchange"
+	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
 )
@@ -143,4 +149,180 @@ func capPartition(e *wire.Editor, size, most int) {
 	e.Pass(size - 4)
 	r := e.Reader(4, false)
 	e.Replace(4, wire.AppendInt32(e.Draft(), min(r.Int32(), int32(most))))
+}
+
+// appendEndpointTags rewrites the tagged fields that end a Produce or Fetch answer, which after a leader's move hold its address.
+func (s *Session) appendEndpointTags(dst []byte, r *wire.Reader) ([]byte, error) {
+	var value []byte
+	var err error
+	r.Tags(func(tag int, written []byte) {
+		if tag == 0 {
+			endpoints := wire.NewReader(written, true)
+			value, err = s.appendEndpoints(nil, &endpoints), endpoints.Complete()
+		}
+	})
+	err = cmp.Or(r.Complete(), err)
+	if err != nil || len(value) < 2 { // at most a count
+		return wire.AppendNoTags(dst, r.Flexible), err
+	}
+	return append(wire.AppendUvarint(append(dst, 1, 0), len(value)), value...), nil
+}
+
+// appendEndpoints rewrites a list of brokers' addresses.
+func (s *Session) appendEndpoints(dst []byte, r *wire.Reader) []byte {
+	var entries []byte
+	var count int
+	for range r.Length() {
+		id, host, port := r.Int32(), string(r.String()), r.Int32()
+		rack, noRack := r.NullableString()
+		r.SkipTags()
+		if r.Err() != nil || !s.Advertise(id, &host, &port) {
+			continue
+		}
+		entries = wire.AppendInt32(wire.AppendString(wire.AppendInt32(entries, id), host, true), port)
+		if noRack {
+			entries = wire.AppendStringLength(entries, -1, true)
+		} else {
+			entries = wire.AppendString(entries, rack, true)
+		}
+		entries = wire.AppendNoTags(entries, true)
+		count++
+	}
+	return append(wire.AppendLength(dst, count, true), entries...)
+}
+
+// checkProducedKeys is called at the last topic of a Produce, when sent others have gone before it.
+func (s *Session) checkProducedKeys(x *Exchange, sent int) error {
+	if sent <= exchange.MaxChosenKeys {
+		return nil
+	}
+	existing := make(map[sourceKey]bool, sent)
+	for _, t := range x.routes {
+		if t.Indexed || s.exists(t) {
+			existing[sourceKey{t.Source, t.SourceID}] = true
+		}
+	}
+	return waitAsError(x.CheckChosenKeys(sent - len(existing)))
+}
+
+func (s *Session) exists(t *policy.Topic) bool {
+	_, exists := s.Catalog.Partitions(t.Source, t.SourceID)
+	return exists
+}
+
+// summarizeRefused notes the topics of a Produce or a fetch that the gateway answers for.
+func (s *Session) summarizeRefused(x *Exchange) {
+	if !x.Traced {
+		return
+	}
+	byID := x.Header.Key == kmsg.ShareFetch.Int16() || x.Header.Version >= firstVersionByID
+	for _, refused := range x.refused {
+		name, id := refused.name()
+		if byID {
+			name = s.Catalog.NameOf(id)
+		}
+		x.Trace.Topics = append(x.Trace.Topics, name)
+		x.Trace.Throttled = x.Trace.Throttled || refused.code == 0
+	}
+}
+
+// Incoming is how much of a request that is passing through has yet to pass. It is zero if none is.
+func (s *Session) Incoming() int {
+	if !s.in.streaming {
+		return 0
+	}
+	return max(1, s.in.Left())
+}
+
+// StreamingResponse reports whether the answer in progress is passing through rather than being held.
+func (s *Session) StreamingResponse() bool { return s.out.streaming }
+
+// MayFinish reports whether the policy still allows an exchange that is under way. A write that the broker has in full is
+// past stopping, so its answer is always allowed.
+func (s *Session) MayFinish(x *Exchange, whole bool) bool {
+	return whole && !x.Fetches() || !whole && !s.in.streaming ||
+		!slices.ContainsFunc(x.routes, func(t *policy.Topic) bool { return s.revoked(t, x.direction()) })
+}
+
+// revoked counts a topic that has gained a schema or a redaction too, since its records may be streaming.
+func (s *Session) revoked(t *policy.Topic, direction policy.Access) bool {
+	now := s.Current(t, direction)
+	return now == nil || now.Source != t.Source || now.Virtual.Converts(direction) && !t.Virtual.Converts(direction)
+}
+
+const (
+	MaxFetchBytes    = 16 << 20
+	firstVersionByID = 13
+)
+
+// waitError carries a wait up through a walk.
+type waitError struct{ wait.Wait }
+
+func (waitError) Error() string { return "the frame has to wait" }
+
+var (
+	ErrNeedsBroker      error = waitError{wait.For(wait.BrokerConnection)}
+	ErrNeedsLookup      error = waitError{wait.For(wait.Directory)}
+	ErrOverBudget       error = waitError{wait.For(wait.Budget)}
+	ErrNeedsCoordinator error = waitError{wait.For(wait.Coordinator)}
+)
+
+func waitAsError(w wait.Wait, err error) error {
+	if w.Pending() {
+		return waitError{w}
+	}
+	return err
+}
+
+func errorAsWait(err error) (wait.Wait, error) {
+	if w, ok := errors.AsType[waitError](err); ok {
+		return w.Wait, nil
+	}
+	return wait.Wait{}, err
+}
+
+func (s *Session) throttle(d time.Duration) error { return waitAsError(s.inHand.Throttle(d), nil) }
+
+func (s *Session) awaitCharges() error {
+	if s.InDebt() {
+		return ErrOverBudget
+	}
+	return nil
+}
+
+func (s *Session) admit(x *Exchange, size, entries int) error {
+	err := waitAsError(x.Admit(size, entries))
+	if err == nil && x.check.step == checked && !s.Charges.ReserveRecords(x.check.records) {
+		return ErrOverBudget
+	}
+	return err
+}
+
+// EndRequest follows a request that may move records, once it has been consumed.
+func (x *Exchange) EndRequest() {
+	if x.Refusal.Reason == "" && x.batchRefusal.Reason != "" {
+		x.Refusal = x.nameBatchRefusal()
+	}
+	x.session.summarizeRefused(x)
+	x.session.chargeRequest(x)
+}
+
+func (h produce) request(x *Exchange, e *wire.Editor) (wait.Wait, error) {
+	return errorAsWait(h.oldrequest(x.session, x, e))
+}
+
+func (h fetch) request(x *Exchange, e *wire.Editor) (wait.Wait, error) {
+	return errorAsWait(h.oldrequest(x.session, x, e))
+}
+
+func (h produce) response(x *Exchange, size int, e *wire.Editor) (wait.Wait, error) {
+	return errorAsWait(h.oldresponse(x.session, x, size, e))
+}
+
+func (h fetch) response(x *Exchange, size int, e *wire.Editor) (wait.Wait, error) {
+	return errorAsWait(h.oldresponse(x.session, x, size, e))
+}
+
+func (h shareFetcher) response(x *Exchange, size int, e *wire.Editor) (wait.Wait, error) {
+	return errorAsWait(h.oldresponse(x.session, x, size, e))
 }

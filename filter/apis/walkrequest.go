@@ -8,16 +8,17 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
 )
 
 var (
-	errNameTooLong = fmt.Errorf("%w: a topic's name has more than %d bytes", ErrLimit, policy.MaxTopicName)
+	errNameTooLong = fmt.Errorf("%w: a topic's name has more than %d bytes", exchange.ErrLimit, policy.MaxTopicName)
 
 	// A refused topic in a request that is already streaming cannot be cut out. It goes on under a name or an id that no
 	// topic can have, so the broker writes nothing, and the broker's error for it is replaced by ours.
-	voidName = strings.Repeat(refusedMark, policy.MaxTopicName)
+	voidName = strings.Repeat(exchange.RefusedMark, policy.MaxTopicName)
 	voidID   = policy.TopicID(bytes.Repeat([]byte{0xff}, 16))
 )
 
@@ -65,13 +66,13 @@ func (s *Session) relayWhole(x *Exchange, e *wire.Editor, head requestHead, newH
 		gathering = true
 		return s.gather(x, e, rehearse)
 	case s.in.topics == 0:
-		if err := s.throttle(min(s.in.soonest, head.patience-s.Waited)); err != nil {
+		if err := s.throttle(min(s.in.soonest, head.patience-s.inHand.Attempt.Throttled)); err != nil {
 			return err
 		}
 		e.Drop(x.Header.Size)
 		x.answerRefusals(min(s.in.soonest, MaxFetchThrottle))
 		return nil
-	case !s.BrokerReady:
+	case !s.inHand.Attempt.BrokerReady:
 		return ErrNeedsBroker
 	}
 	replacement := newHead(s.in.topics, size)
@@ -134,15 +135,15 @@ func (s *Session) resolvePart(layout wire.Layout, part *wire.Part) (*policy.Topi
 		access = policy.Consume
 	}
 	if code := s.in.refuseAll; code != 0 {
-		s.refuseTopic(RequestTooLarge, layout.ByID(), part.Topic)
+		s.inHand.RefuseTopic(exchange.RequestTooLarge, layout.ByID(), part.Topic)
 		return nil, code, nil
 	}
-	t, code := s.resolve(access, layout.ByID(), part.Topic)
-	if t == nil && s.needsLookup() {
+	t, code := s.inHand.Resolve(access, layout.ByID(), part.Topic)
+	if t == nil && s.inHand.Attempt.NeedsRefresh() {
 		return nil, 0, ErrNeedsLookup
 	}
 	if t != nil && s.in.weakAcks && t.Virtual.NeedsAllAcks() {
-		s.refuse(WeakAcks, t.Virtual.Name(), t.Name)
+		s.inHand.Refuse(exchange.WeakAcks, t.Virtual.Name(), t.Name)
 		return nil, kerr.InvalidRequiredAcks.Code, nil
 	}
 	return t, code, nil
@@ -163,7 +164,7 @@ func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part *wire.Part) error
 		return err
 	}
 	if t != nil && w.asReplica {
-		s.refuse(TopicNotGranted, t.Virtual.Name(), t.Name)
+		s.inHand.Refuse(exchange.TopicNotGranted, t.Virtual.Name(), t.Name)
 		t, code = nil, kerr.TopicAuthorizationFailed.Code
 	}
 	if t != nil && x.refusedTogether && !t.Virtual.Converts(policy.Produce) {
@@ -185,8 +186,8 @@ func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part *wire.Part) error
 		}
 	}
 	x.moved.entries += 1 + part.Partitions
-	if x.moved.entries > MaxEntries {
-		return errTooManyEntries
+	if x.moved.entries > exchange.MaxEntries {
+		return exchange.ErrTooManyEntries
 	}
 
 	name, id := voidName[:len(part.Topic)], &voidID
@@ -199,7 +200,7 @@ func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part *wire.Part) error
 		partitions -= s.refuseBatches(x, t, part)
 	}
 	if w.refusing {
-		x.kept += entryWeight + len(part.Topic) + 8*part.Partitions
+		x.Kept += exchange.EntryWeight + len(part.Topic) + 8*part.Partitions
 		x.refused = append(x.refused, refusedTopic{nameOrID: bytes.Clone(part.Topic), code: code, offsets: offsets})
 	} else {
 		name, id = t.Source, &t.SourceID
@@ -218,7 +219,7 @@ func (s *Session) admitTopic(x *Exchange, e *wire.Editor, part *wire.Part) error
 	if !w.refusing {
 		x.routes = append(x.routes, t)
 		if !t.Indexed {
-			x.kept += entryWeight + len(t.Name) + len(t.Source)
+			x.Kept += exchange.EntryWeight + len(t.Name) + len(t.Source)
 		}
 	}
 	x.moved.partitions += partitions

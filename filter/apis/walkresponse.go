@@ -1,6 +1,7 @@
 package apis
 
 import (
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
 )
@@ -113,7 +114,7 @@ func (s *Session) walkResponse(x *Exchange, e *wire.Editor) error {
 		if part.Code != 0 && !w.rehearsal && !w.dropping {
 			s.noteFailure(x, e, part)
 		}
-		if part.Texts && part.Kind == wire.Partition && !w.dropping && !s.transparent() {
+		if part.Texts && part.Kind == wire.Partition && !w.dropping && !s.Transparent() {
 			s.clearSharedPartition(e, part)
 		}
 		switch {
@@ -136,7 +137,7 @@ func (s *Session) walkResponse(x *Exchange, e *wire.Editor) error {
 			err := s.endResponse(x, e, part.Size)
 			w.streaming = false
 			return err
-		case part.Texts && !w.dropping && !s.transparent():
+		case part.Texts && !w.dropping && !s.Transparent():
 			w.clearErrorTexts(e, part.Size)
 		case w.topic != nil:
 			s.convert(w, x, e, part)
@@ -151,8 +152,8 @@ func (s *Session) walkResponse(x *Exchange, e *wire.Editor) error {
 func (s *Session) noteFailure(x *Exchange, e *wire.Editor, part *wire.Part) {
 	const codeAt = 4 // after the index
 	x.moved.noteFailure(part.Code)
-	x.summary.noteCode(part.Code)
-	s.noteBrokerCode(x, subject{topic: s.out.answering.Source}, part.Code)
+	x.Trace.NoteCode(part.Code)
+	x.NoteBrokerCode(exchange.Subject{Topic: s.out.answering.Source}, part.Code)
 	if code, spoiled := x.trueCode(s.out.answering, part.Partition, part.Code); spoiled {
 		e.Overwrite(codeAt, wire.AppendInt16(e.Draft(), code))
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
+	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -22,28 +24,28 @@ var ErrNotOffered = errors.New("not offered")
 // client stops rather than reconnects. A version that is not offered of an API that is gets a close, as from a broker.
 type withheldHandler struct{ opaque }
 
-func (withheldHandler) request(s *Session, x *Exchange, e *wire.Editor) error {
+func (withheldHandler) request(x *Exchange, e *wire.Editor) (wait.Wait, error) {
 	h := x.Header
 	request := kmsg.RequestForKey(h.Key)
 	if request == nil || table[h.Key].handler != nil || h.Version < 0 || h.Version > request.MaxVersion() || h.Size > maxWithheldSize {
-		return ErrNotOffered
+		return wait.Wait{}, ErrNotOffered
 	}
 	if _, err := wire.DecodeRequest(e, h, request); err != nil {
-		return err
+		return wait.Wait{}, err
 	}
 	if tidy(reflect.ValueOf(request)) > maxWithheldEntries {
-		return ErrNotOffered
+		return wait.Wait{}, ErrNotOffered
 	}
 	refused, unmarked := request.ResponseKind(), request.ResponseKind()
 	mirror(reflect.ValueOf(refused).Elem(), reflect.ValueOf(request).Elem(), kerr.ClusterAuthorizationFailed.Code)
 	mirror(reflect.ValueOf(unmarked).Elem(), reflect.ValueOf(request).Elem(), 0)
 	if bytes.Equal(refused.AppendTo(nil), unmarked.AppendTo(nil)) {
-		return ErrNotOffered // it has no place for an error, and would read as a success
+		return wait.Wait{}, ErrNotOffered // it has no place for an error, and would read as a success
 	}
 	e.Drop(h.Size)
 	x.AnswerWith(refused)
-	s.refuse(APIWithheld, "", kmsg.NameForKey(h.Key))
-	return nil
+	x.Refuse(exchange.APIWithheld, "", kmsg.NameForKey(h.Key))
+	return wait.Wait{}, nil
 }
 
 // mirror makes answer repeat the names and lists of what was asked, with code wherever an error can stand.

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/filter/wire/wiretest"
 )
@@ -18,8 +19,9 @@ func askWithheld(t failer, request kmsg.Request) kmsg.Response {
 	var e wire.Editor
 	e.Begin(&wire.Backlog{}, [][]byte{frame})
 	header, _ := wire.PeekRequestHeader(&e, len(frame))
-	x := &Exchange{Header: header}
-	err := newSession(t, producible, consumable).Request(x, &e)
+	x := new(Exchange)
+	x.Reset(header)
+	_, err := newSession(t, producible, consumable).TakeRequest(x, &e, exchange.Conditions{BrokerReady: true})
 	if edit := e.Finish(false); len(edit.Pieces) > 0 || err != nil && !errors.Is(err, ErrNotOffered) {
 		t.Fatalf("%T: %v, and %d pieces for the broker", request, err, len(edit.Pieces))
 	}

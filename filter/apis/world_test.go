@@ -9,6 +9,7 @@ import (
 	"github.com/headgate/headgate/filter/budget"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/wire/wiretest"
 	"github.com/headgate/headgate/policy"
@@ -125,8 +126,8 @@ func sessionUnder(t failer, spec *api.Policy) *Session {
 		t.Fatalf("%v", err)
 	}
 	return &Session{
-		Room: new(Room), Catalog: policy.NewCatalog(p, newCluster()), Subscription: p.Credential("acme").Subscription, BrokerReady: true,
-		Limits: unlimited{}, Charges: freeCharges(),
+		Room: new(Room), Client: exchange.Client{Catalog: policy.NewCatalog(p, newCluster()), Subscription: p.Credential("acme").Subscription,
+			Limits: unlimited{}, Charges: freeCharges()},
 	}
 }
 
@@ -157,3 +158,9 @@ func (unlimited) ShouldInspect() bool                              { return fals
 func (unlimited) InspectAll()                                      {}
 func (unlimited) LearnTransaction(string, int64)                   {}
 func (unlimited) UseTransaction([]byte, int64) bool                { return true }
+
+func exchangeOf(s *Session) *Exchange {
+	x := &Exchange{session: s}
+	x.Client = &s.Client
+	return x
+}

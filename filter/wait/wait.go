@@ -10,6 +10,9 @@ type Wait struct {
 	Until time.Time
 }
 
+// For returns a wait with no set end.
+func For(reason Reason) Wait { return Wait{Reason: reason} }
+
 // Pending reports whether the step has to wait.
 func (w Wait) Pending() bool { return w.Reason != None }
 

@@ -1,4 +1,4 @@
-package apis
+package exchange
 
 import (
 	"cmp"
@@ -29,9 +29,18 @@ var (
 	}
 )
 
-// noteBrokerCode takes an error code of the broker's own. The subject has source names and stored ids.
-func (s *Session) noteBrokerCode(x *Exchange, about subject, code int16) {
-	if code == 0 || x.Denial.Reason != "" || s.transparent() { // a transparent listener's clients have ACLs of their own
+// Subject is what an entry of a message is about, by its own fields and those of the entries around it.
+type Subject struct {
+	Topic   string
+	TopicID policy.TopicID
+	// Key is a consumer group or a transactional id.
+	Key string
+}
+
+// NoteBrokerCode sets the Denial if an error code from the broker means that an ACL is missing. The subject has source
+// names and stored ids.
+func (x *Exchange) NoteBrokerCode(about Subject, code int16) {
+	if code == 0 || x.Denial.Reason != "" || x.Transparent() { // a transparent listener's clients have ACLs of their own
 		return
 	}
 	key := kmsg.Key(x.Header.Key)
@@ -40,14 +49,14 @@ func (s *Session) noteBrokerCode(x *Exchange, about subject, code int16) {
 	case kerr.TopicAuthorizationFailed.Code:
 		operation := cmp.Or(topicOperations[key], "Describe")
 		acl = operation + " on the source topics that the request names"
-		if t := s.topicOfSource(about); t != nil {
+		if t := x.topicOfSource(about); t != nil {
 			acl, virtualTopic = fmt.Sprintf("%s on topic %q", operation, t.Source), t.Virtual.Name()
 		}
 	case kerr.GroupAuthorizationFailed.Code:
-		group := cmp.Or(about.key, x.requestText("Group", "GroupID", "CoordinatorKey"))
+		group := cmp.Or(about.Key, x.requestText("Group", "GroupID", "CoordinatorKey"))
 		acl = fmt.Sprintf("%s on consumer group %q", cmp.Or(groupOperations[key], "Describe"), group)
 	case kerr.TransactionalIDAuthorizationFailed.Code:
-		id := cmp.Or(x.requestText("TransactionalID"), about.key, x.requestText("CoordinatorKey"), string(x.Transaction.ID))
+		id := cmp.Or(x.requestText("TransactionalID"), about.Key, x.requestText("CoordinatorKey"), string(x.Transaction.ID))
 		acl = fmt.Sprintf("Write on transactional id %q", id)
 	case kerr.ClusterAuthorizationFailed.Code:
 		acl = "Write on a topic, without which a broker gives out no producer id"
@@ -57,16 +66,11 @@ func (s *Session) noteBrokerCode(x *Exchange, about subject, code int16) {
 	x.Denial = Refusal{Reason: BrokerACL, Topic: virtualTopic, Detail: "the gateway's Kafka user needs " + acl}
 }
 
-// noteBrokerCodes reads a decoded answer before the gateway adds its own refusals to it.
-func (s *Session) noteBrokerCodes(x *Exchange, response kmsg.Response) {
-	visitEntries(response, func(about subject, code int16) { s.noteBrokerCode(x, about, code) })
-}
-
-func (s *Session) topicOfSource(about subject) *policy.Topic {
+func (x *Exchange) topicOfSource(about Subject) *policy.Topic {
 	for _, direction := range []policy.Access{policy.Consume, policy.Produce} {
-		t := s.Catalog.BySource(s.Subscription, direction, about.topic)
+		t := x.Catalog.BySource(x.Subscription, direction, about.Topic)
 		if t == nil {
-			t = s.Catalog.BySourceID(s.Subscription, direction, about.topicID)
+			t = x.Catalog.BySourceID(x.Subscription, direction, about.TopicID)
 		}
 		if t != nil {
 			return t
@@ -77,14 +81,23 @@ func (s *Session) topicOfSource(about subject) *policy.Topic {
 
 // requestText is the first of those fields that the request has, as the broker got it.
 func (x *Exchange) requestText(fields ...string) string {
-	if x.request == nil {
+	if x.Decoded == nil {
 		return ""
 	}
 	for _, name := range fields {
-		text := textOf(reflect.ValueOf(x.request).Elem().FieldByName(name))
+		text := TextOf(reflect.ValueOf(x.Decoded).Elem().FieldByName(name))
 		if text != "" {
 			return text
 		}
 	}
 	return ""
+}
+
+// TextOf returns a string field of a decoded message, whether or not it is nullable. It is empty for any other value.
+func TextOf(v reflect.Value) string {
+	v = reflect.Indirect(v)
+	if v.Kind() != reflect.String {
+		return ""
+	}
+	return v.String()
 }

@@ -1,0 +1,68 @@
+// Package exchange holds what every Kafka API needs to relay a request and its answer: the client's grants, the cost of
+// a request, refusals, and the state of one exchange. Package datapath builds on it for the APIs that carry records, and
+// package apis for all others.
+package exchange
+
+import (
+	"time"
+
+	"github.com/headgate/headgate/filter/budget"
+
+	"github.com/headgate/headgate/payload"
+	"github.com/headgate/headgate/policy"
+)
+
+// Client is an authenticated client as its requests see it. Its connection keeps the exported fields current.
+type Client struct {
+	Catalog      *policy.Catalog
+	Subscription *policy.Subscription
+	Limits       Limits
+	Charges      *budget.Charges
+	Schemas      Schemas
+	Now          time.Time
+}
+
+// Limits is told what a client uses, and says when it must wait.
+type Limits interface {
+	// Wait is how long it is until t may be produced to or fetched. Within one attempt its answer stays the same.
+	Wait(t *policy.Topic, direction policy.Access) time.Duration
+	// FetchSize is the most that a Fetch of t, whose wait is over, may ask for.
+	FetchSize(t *policy.Topic) int
+	// AddPartitions counts more partitions under t's quota, and returns how many this attempt has counted there.
+	AddPartitions(t *policy.Topic, more int) int
+	// Debt is how long the next request for t would wait.
+	Debt(t *policy.Topic, direction policy.Access) time.Duration
+	// Carry counts traffic that has passed.
+	Carry(t *policy.Topic, direction policy.Access, messages, bytes int64)
+
+	// NoteProducer counts a producer id.
+	NoteProducer(id int64)
+	// ProducerWait is how long a request that is asking for a producer id waits, or a Produce that could bring a new one.
+	ProducerWait(asking bool) time.Duration
+	// ShouldInspect says whether to read the next batch's records. After InspectAll it says so of every batch, for a long time.
+	ShouldInspect() bool
+	InspectAll()
+	// LearnTransaction records the producer id that the coordinator has given to a transactional id. UseTransaction reports
+	// whether that is the id which a write has. Both take the transactional id as the broker stores it.
+	LearnTransaction(id string, producerID int64)
+	UseTransaction(id []byte, producerID int64) bool
+	// MayUse reports whether the subscription has room for a consumer group or transactional id.
+	MayUse(kind budget.IDKind, id string) bool
+}
+
+// Schemas supplies the rules for a topic's records, and is told the result of applying them.
+type Schemas interface {
+	// Rules is nil while the gateway lacks a secret that they need.
+	Rules(v *policy.VirtualTopic, direction policy.Access) *payload.Rules
+	// Converted is told of each partition whose records have been through the rules.
+	Converted(part *payload.Part, direction policy.Access)
+}
+
+// Transparent reports whether the listener leaves authentication and authorization to the brokers.
+func (c *Client) Transparent() bool { return c.Catalog.Policy.Authentication == policy.AtBroker }
+
+// Advertise replaces a broker's real address with the listener's. It reports false if the listener cannot reach the broker.
+func (c *Client) Advertise(brokerID int32, host *string, port *int32) (ok bool) {
+	*host, *port, ok = c.Catalog.Advertise(brokerID, *host)
+	return ok
+}
