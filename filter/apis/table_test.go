@@ -60,7 +60,7 @@ func TestTheManualsTablesComeFromTheCode(t *testing.T) {
 
 func offeredRows() string {
 	var rows strings.Builder
-	rows.WriteString("| Key | API | Versions | exchange.Answered by |\n|---|---|---|---|\n")
+	rows.WriteString("| Key | API | Versions | Answered by |\n|---|---|---|---|\n")
 	for _, row := range table {
 		if versions, ok := row.offered(nil); ok {
 			by := map[bool]string{true: "the gateway", false: "a broker"}[row.own]
