@@ -43,11 +43,9 @@ func (g *Gateway) clusterFor(access *directory.Access) *cluster {
 	}
 	ctx, stop := context.WithCancel(g.ctx)
 	c = &cluster{access: access, stop: stop, coordinators: directory.NewCoordinators(access), logLimiter: rate.Sometimes{Interval: time.Minute}}
-	c.directory = directory.New(access, g.log, func(found *policy.Cluster) {
-		g.mutex.Lock()
-		defer g.mutex.Unlock()
-		c.metadata = found
-		g.settle()
+	c.directory = directory.New(access, g.log, func(metadata *policy.Cluster) {
+		g.setMetadata(c, metadata)
+		g.applyPolicies()
 	})
 	g.clusters[access.Key] = c
 	g.running.Go(func() {
@@ -55,6 +53,12 @@ func (g *Gateway) clusterFor(access *directory.Access) *cluster {
 		c.directory.Run(ctx)
 	})
 	return c
+}
+
+func (g *Gateway) setMetadata(c *cluster, metadata *policy.Cluster) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	c.metadata = metadata
 }
 
 func (g *Gateway) dropUnusedClusters() {

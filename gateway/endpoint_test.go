@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
@@ -16,7 +17,7 @@ import (
 
 func get(t *testing.T, address, path string) (status int, text string) {
 	t.Helper()
-	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	client := http.Client{Timeout: time.Minute, Transport: &http.Transport{DisableKeepAlives: true}}
 	response, err := client.Get("http://" + address + path)
 	testbed.Must(t, err)
 	defer response.Body.Close()

@@ -49,7 +49,15 @@ type Gateway struct {
 	defaultBind string
 	draining    atomic.Bool
 
-	// No connection's turn takes the mutex.
+	// compile and newCatalog are the slow steps of loading a policy. They are fields so that tests can pause them.
+	compile    func(*api.Policy) (*policy.Policy, error)
+	newCatalog func(*policy.Policy, *policy.Cluster) *policy.Catalog
+
+	// loadMutex makes Load, Release and Join run one at a time, and is taken before mutex. Changing listeners, membership
+	// or a listener's spec needs both, so either is enough to read those.
+	loadMutex sync.Mutex
+
+	// mutex guards the rest. Commands and scrapes take it, so nothing slow may run under it. Envoy's workers never take it.
 	mutex      sync.Mutex
 	listeners  map[string]*Listener
 	clusters   map[[sha256.Size]byte]*cluster
@@ -66,7 +74,7 @@ func Processors(workers int) int { return hasherCount(workers) + converterCount(
 func New(log *slog.Logger, workers int) *Gateway {
 	g := &Gateway{
 		log: log, events: newEventLog(log), hashers: newHashers(workers), converters: newConverters(workers),
-		limits: limit.NewGroup(), defaultBind: api.Default_Admin_Bind,
+		limits: limit.NewGroup(), defaultBind: api.Default_Admin_Bind, compile: compile, newCatalog: policy.NewCatalog,
 		listeners: map[string]*Listener{}, clusters: map[[sha256.Size]byte]*cluster{},
 	}
 	g.limits.Budgets.Workers = workers

@@ -38,9 +38,7 @@ func TestLoadingIsIdempotentAndListenersShareTheirClustersDirectory(t *testing.T
 	if first != again || first == other || len(g.clusters) != 1 {
 		t.Fatalf("%d listeners and %d clusters", len(g.listeners), len(g.clusters))
 	}
-	done := make(chan struct{})
-	first.Accept().Refresh(func() { close(done) })
-	<-done
+	refreshAndWait(first)
 	if other.Catalog().Cluster == nil {
 		t.Error("the other listener does not know the cluster")
 	}

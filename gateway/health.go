@@ -28,28 +28,29 @@ func ReadRoster(text []byte) (*api.Roster, error) {
 	return roster, nil
 }
 
-// LoadRoster says whom Envoy checks, until release is called. Of several that are loaded, the last counts.
+// LoadRoster sets the gateways whose health Envoy checks, until release is called. If several are loaded, the last is used.
 func (g *Gateway) LoadRoster(roster *api.Roster) (release func()) {
-	z := &g.zones
-	change := func(edit func([]*api.Roster) []*api.Roster) {
-		g.mutex.Lock()
-		defer g.mutex.Unlock()
-		z.rosters = edit(z.rosters)
-		if len(z.rosters) > 0 {
-			z.roster.Store(z.rosters[len(z.rosters)-1])
-			return
-		}
-		z.roster.Store(nil)
-		z.healthState.Store(nil)
-		z.watch, z.view = placement.Watch{}, nil
-		g.settle()
-	}
-	change(func(loaded []*api.Roster) []*api.Roster { return append(loaded, roster) })
+	g.editRosters(func(loaded []*api.Roster) []*api.Roster { return append(loaded, roster) })
 	return func() {
-		change(func(loaded []*api.Roster) []*api.Roster {
+		g.editRosters(func(loaded []*api.Roster) []*api.Roster {
 			return slices.DeleteFunc(loaded, func(r *api.Roster) bool { return r == roster })
 		})
+		g.applyPolicies()
 	}
+}
+
+func (g *Gateway) editRosters(edit func([]*api.Roster) []*api.Roster) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	z := &g.zones
+	z.rosters = edit(z.rosters)
+	if len(z.rosters) > 0 {
+		z.roster.Store(z.rosters[len(z.rosters)-1])
+		return
+	}
+	z.roster.Store(nil)
+	z.healthState.Store(nil)
+	z.watch, z.view = placement.Watch{}, nil
 }
 
 // Checked returns the answer to a health check, and takes the chance to look at the results of the gateway's own.

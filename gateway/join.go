@@ -26,6 +26,8 @@ type membership struct {
 
 // Join has the gateway take its secrets and commands from control planes, until leave is called. It comes before any policy.
 func (g *Gateway) Join(join *api.Join, getenv func(string) string) (leave func(), err error) {
+	g.loadMutex.Lock()
+	defer g.loadMutex.Unlock()
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	if g.membership != nil || len(g.listeners) > 0 {
@@ -97,6 +99,11 @@ func (g *Gateway) readSecret(ref *api.Secret) (string, error) {
 }
 
 func (g *Gateway) secretsChanged() {
+	g.reloadSecrets()
+	g.applyPolicies()
+}
+
+func (g *Gateway) reloadSecrets() {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	g.reloadToken()
@@ -104,7 +111,6 @@ func (g *Gateway) secretsChanged() {
 	for _, l := range g.listeners {
 		l.resolveSecrets()
 	}
-	g.settle()
 }
 
 // checkAllPoliciesLoaded returns nil once the gateway has all the listeners that one of its control planes names.

@@ -30,16 +30,24 @@ type Listener struct {
 	name    string
 	current atomic.Pointer[listenerState]
 
+	loads int // guarded by the gateway's loadMutex
+
 	// The gateway's mutex guards the rest, which is what the last load asked for.
-	loads      int
 	spec       *api.Policy
-	compiled   *policy.Policy // nil if spec is retired
-	target     *cluster       // nil while its secrets are missing
-	secretsErr error          // what is wrong with the secrets
+	compiled   *policy.Policy
+	target     *cluster // nil while its secrets are missing
+	secretsErr error    // what is wrong with the secrets
 	schemas    *schemas
 	trust      oidc.Trust
 	// switchDeadline is set while the policy waits for another cluster.
 	switchDeadline time.Time
+}
+
+// newListener returns a listener that admits nobody until its first policy is applied.
+func newListener(g *Gateway, name string) *Listener {
+	l := &Listener{gateway: g, name: name}
+	l.current.Store(&listenerState{catalog: &policy.Catalog{Policy: &policy.Policy{Listener: name}}})
+	return l
 }
 
 // groupOf takes a listener's name, which is group/listener.

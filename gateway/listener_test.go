@@ -58,10 +58,10 @@ func TestReloadsKeepNoTokenWaitingForAProviderThatIsDown(t *testing.T) {
 		defer g.Close()
 		// With its ca missing it is never dialled, and a listener that is not loaded has no cluster or admin address.
 		spec := &api.IdentityProvider{Issuer: provider.Issuer, Audience: testbed.Audience, Ca: theSecret}
-		l := &Listener{gateway: g}
+		l := newListener(g, "")
 		l.trust, _ = oidc.ReadTrust(map[string]*api.IdentityProvider{"private": spec}, func(*api.Secret) (string, error) { return "", os.ErrNotExist })
 		reload := func() {
-			l.publish(l.current.Load(), &listenerState{catalog: &policy.Catalog{Policy: &policy.Policy{}}})
+			l.publish(&listenerState{}, &policy.Catalog{Policy: &policy.Policy{}})
 		}
 		reload()
 

@@ -72,6 +72,11 @@ func (g *Gateway) topology() *placement.Topology {
 
 // observe acts on one round of health checks.
 func (g *Gateway) observe(checks []placement.Check, now time.Time) {
+	g.updateZones(checks, now)
+	g.applyPolicies()
+}
+
+func (g *Gateway) updateZones(checks []placement.Check, now time.Time) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	z, topology := &g.zones, g.topology()
@@ -96,7 +101,6 @@ func (g *Gateway) observe(checks []placement.Check, now time.Time) {
 			c.directory.Refresh(nil)
 		}
 	}
-	g.settle()
 }
 
 // countPeers sizes a group that has no control plane to do that. In a fleet, one gateway may be checked under two names.
@@ -137,8 +141,8 @@ func (g *Gateway) unknownZoneMessage() string {
 	return fmt.Sprintf("the gateway's zone, %q, is no zone or rack of its group's placement; give it one with --zone", g.locality())
 }
 
-func (l *Listener) logUnmapped(before *listenerState, next *policy.Catalog) {
-	if unmapped := next.Paths.Unmapped(); len(unmapped) > 0 && (before == nil || !slices.Equal(before.catalog.Paths.Unmapped(), unmapped)) {
+func (l *Listener) logUnmapped(before, next *policy.Catalog) {
+	if unmapped := next.Paths.Unmapped(); len(unmapped) > 0 && !slices.Equal(before.Paths.Unmapped(), unmapped) {
 		l.gateway.log.Warn("brokers whose rack no zone has are in the default zone, and their bytes may cross zones; add their racks",
 			"listener", l.name, "brokers", unmapped)
 	}

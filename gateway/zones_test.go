@@ -93,9 +93,7 @@ func TestAGatewayThatSeesNoOtherZoneMovesNothingUntilItHasReachedTheCluster(t *t
 	fake.Close()
 	z.aServes.Store(false)
 	eventually(t, "the zone is missed", func() bool { z.check(); return z.placementMetrics().View.Trust == placement.Alone })
-	refreshed := make(chan struct{})
-	z.listener.Accept().Refresh(func() { close(refreshed) })
-	<-refreshed
+	refreshAndWait(z.listener)
 	if !z.advertises("a") {
 		t.Error("the broker has moved")
 	}
