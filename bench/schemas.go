@@ -61,7 +61,7 @@ func (s schemaSample) values(asJSON bool, size int) (values [][]byte) {
 			value, err = plan.FromJSON(binary.BigEndian.AppendUint32([]byte{0}, uint32(s.id)), value, nil, mebibyte)
 		}
 		values = append(values, value)
-		size = size - len(value)
+		size -= len(value)
 	}
 	if err != nil {
 		panic(err) // The samples fit their schemas.

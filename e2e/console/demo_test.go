@@ -71,7 +71,7 @@ func TestTheDemosConsoleShowsItsTour(t *testing.T) {
 	b.screenshot("overview")
 
 	b.click(`.rates a[href$="globex"]`)
-	b.await(".verdict", "globex is connected Connected. Nothing stands in its way")
+	b.await(".verdict", "globex is connected Connected. No problem was found")
 	b.screenshot("connected")
 	b.ask("rookie")
 	b.await(".verdict", "rookie is being refused Locked for another")

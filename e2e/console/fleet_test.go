@@ -113,7 +113,7 @@ func TestOneScreenSaysWhyEachPartnerCannotConnect(t *testing.T) {
 	b := openBrowser(t)
 	origin := "http://" + s.fleet.ControlPlanes[0].Admin
 	b.logIn(origin, s.fleet.ControlPlanes[0].Admin)
-	b.await(".notice", "Held back until put right: faulty")
+	b.await(".notice", "Held back until their errors are fixed: faulty")
 	b.await(".groups", "external version", "zone-of-east east current", "internal version", "zone-of-inner inner current")
 	b.await(".attention", "busy Throttled to its produce quota of 50 records/s")
 	b.await(".unidentified", "A username that this listener does not know")
@@ -122,15 +122,15 @@ func TestOneScreenSaysWhyEachPartnerCannotConnect(t *testing.T) {
 	for query, says := range map[string][]string{
 		"suspended":             {"suspended cannot connect Suspended."},
 		"lapsed-app":            {"lapsed cannot connect A credential expired", "Expired 2020-01-01"},
-		"misdirected":           {"A client is dialling external/public, which does not admit it", "the subscription names other listeners"},
+		"misdirected":           {"A client is connecting to external/public, which does not admit it", "the subscription names other listeners"},
 		"elsewhere":             {"elsewhere is being refused The address is outside allowFrom.", "from 127.0.0.1"},
 		"elsewhere 203.0.113.9": {"elsewhere from 203.0.113.9 cannot connect 203.0.113.9 is outside its allowFrom."},
 		"forgetful-app":         {"forgetful is being refused Wrong password.", "as forgetful-app from 127.0.0.1 on external/public at gateway east"},
 		"guessed":               {"guessed is being refused Locked for another", "headgate unlock --control-plane", "guessed-app"},
-		"crowded":               {"At its perSubLimit of 3 connections", "As many connections as it may have"},
-		"faulty":                {"Held back by a fault in its configuration", `no virtual topic "no-such-topic"`},
+		"crowded":               {"At its perSubLimit of 3 connections", "At its connection limit"},
+		"faulty":                {"Held back by an error in its configuration", `no virtual topic "no-such-topic"`},
 		"nosy":                  {"Refused a topic that it was not granted", "<script>document.title='injected'</script>"},
-		"127.0.0.1":             {"127.0.0.1 is connected, with trouble", "forgetful Wrong password", "By misdirected."},
+		"127.0.0.1":             {"127.0.0.1 is connected, with problems", "forgetful Wrong password", "By misdirected."},
 		"198.51.100.7":          {"has not been seen", "By elsewhere."},
 		mistypedPassword:        {"No subscription or credential has that name", "A username that this listener does not know"},
 		markup:                  {"No subscription or credential has that name"},
@@ -148,7 +148,7 @@ func TestOneScreenSaysWhyEachPartnerCannotConnect(t *testing.T) {
 
 	b.ask("forgetful")
 	s.authenticateAs("forgetful")
-	b.await("main", "forgetful is connected Connected. Nothing stands in its way", "has authenticated from there since")
+	b.await("main", "forgetful is connected Connected. No problem was found", "has authenticated from there since")
 	b.click(`nav a[href="/subscriptions"]`)
 	b.await("table", "suspended Suspended", "busy Throttled", "forgetful Connected 1")
 	b.screenshot("subscriptions")

@@ -229,7 +229,7 @@ func TestOnlyTheRevokedCertificateIsRejected(t *testing.T) {
 
 	testbed.Output(t, testbed.CLI(t), "certs", "--dir", string(f.folder), "--revoke", stolen.serial())
 	stolen.AwaitLog("the line to a control plane is down")
-	f.ControlPlanes[0].AwaitLog("a gateway has gone")
+	f.ControlPlanes[0].AwaitLog("a gateway has disconnected")
 	before := slices.Clone(f.granted)
 	testbed.Must(t, os.Remove(f.folder.RevokedPath()))
 	f.awaitStatus("the list of revoked certificates cannot be read")

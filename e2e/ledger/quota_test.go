@@ -71,7 +71,7 @@ func TestALedgerIsAddedChangedAndRemovedUnderOpenConnections(t *testing.T) {
 	t.Parallel()
 	s := startScenario(t, 2, nil, "acme")
 	load := s.offer("acme", 2, 2)
-	s.awaitOutput("Its limits hold on each gateway by itself", 1, "status")
+	s.awaitOutput("Its limits apply to each gateway separately", 1, "status")
 
 	for _, program := range []string{testbed.ValkeyServer, testbed.RedisServer} {
 		ledger := startServer(t, program)
@@ -84,7 +84,7 @@ func TestALedgerIsAddedChangedAndRemovedUnderOpenConnections(t *testing.T) {
 
 	delete(s.group(), "ledger")
 	s.Save(s.document)
-	s.awaitOutput("Its limits hold on each gateway by itself", 1, "status")
+	s.awaitOutput("Its limits apply to each gateway separately", 1, "status")
 	s.awaitOutput(" current ", 2, "status")
 	time.Sleep(time.Second)
 	load.wantTotal("with no ledger", 2)

@@ -86,7 +86,7 @@ func TestValidateTriesTheLedgerAndSaysWhatIsWrong(t *testing.T) {
 		"connection refused":                   {"valkey": []string{testbed.Loopback(testbed.FreePorts(t, 1))}},
 	} {
 		printed, err := validate(t, standalone(t, testbed.With(documented, change)))
-		if !strings.Contains(printed, want) || !strings.Contains(printed, "hold across the whole group") || (err == nil) != (len(change) == 0) {
+		if !strings.Contains(printed, want) || !strings.Contains(printed, "apply across the whole group") || (err == nil) != (len(change) == 0) {
 			t.Errorf("want %q, and it ended with %v after:\n%s", want, err, printed)
 		}
 	}

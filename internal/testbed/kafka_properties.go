@@ -86,7 +86,7 @@ func (k *Kafka) listenerProperties(id int32, set setProperty) {
 
 	set("process.roles", roles)
 	advertised := slices.Clone(listeners)
-	protocols := "OPEN:PLAINTEXT,TLS:SSL,MUTUAL:SSL,SASL:SASL_SSL,CONTROLLER:PLAINTEXT,FRONTED:PLAINTEXT"
+	protocols := []string{"OPEN:PLAINTEXT", "TLS:SSL", "MUTUAL:SSL", "SASL:SASL_SSL", "CONTROLLER:PLAINTEXT", "FRONTED:PLAINTEXT"}
 	if k.options.Front != "" {
 		advertised = append(advertised, "FRONTED://"+k.options.Front)
 		listeners = append(listeners, "FRONTED://"+k.BehindFront)
@@ -95,7 +95,7 @@ func (k *Kafka) listenerProperties(id int32, set setProperty) {
 		name := fmt.Sprint("EXTRA", i)
 		advertised = append(advertised, fmt.Sprintf("%s://%s:%d", name, extra.Host, extra.Port))
 		listeners = append(listeners, name+"://"+brokerAddress(extra.Port))
-		protocols += "," + name + ":" + extra.Protocol
+		protocols = append(protocols, name+":"+extra.Protocol)
 		for key, value := range extra.Properties {
 			set("listener.name."+strings.ToLower(name)+"."+key, value)
 		}
@@ -103,7 +103,7 @@ func (k *Kafka) listenerProperties(id int32, set setProperty) {
 	if len(listeners) > int(last)+1 {
 		set("advertised.listeners", strings.Join(advertised, ","))
 	}
-	set("listener.security.protocol.map", protocols)
+	set("listener.security.protocol.map", strings.Join(protocols, ","))
 	set("listeners", strings.Join(listeners, ","))
 }
 
