@@ -159,6 +159,25 @@ func (c *Catalog) BySource(s *Subscription, direction Access, source string) *To
 	return c.ByName(s, direction, []byte(name))
 }
 
+// BothBySource is BySource for producing and for consuming. It allocates nothing for a source that the directory knows.
+func (c *Catalog) BothBySource(s *Subscription, source []byte) (produced, consumed *Topic) {
+	topicOf := func(v *VirtualTopic, direction Access) *Topic {
+		if v == nil {
+			return nil
+		}
+		if t := c.bySource[topicKey{v, string(source)}]; t != nil {
+			return t
+		}
+		return c.BySource(s, direction, string(source))
+	}
+	forProducing, forConsuming := find(&s.bySource, Produce, source), find(&s.bySource, Consume, source)
+	produced = topicOf(forProducing, Produce)
+	if forConsuming == forProducing {
+		return produced, produced
+	}
+	return produced, topicOf(forConsuming, Consume)
+}
+
 // BySourceID is BySource for a source known only by its id.
 func (c *Catalog) BySourceID(s *Subscription, direction Access, id TopicID) *Topic {
 	source, ok := c.sourceByID[id]

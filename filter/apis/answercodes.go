@@ -81,19 +81,20 @@ func (f *entryFields) visit(v reflect.Value, about exchange.Subject, visit func(
 
 // summarize reads an answer as the client gets it.
 func (x *Exchange) summarize(response kmsg.Response) {
-	if !x.Traced {
-		return
+	if x.Traced {
+		visitEntries(response, x.traceEntry)
 	}
-	visitEntries(response, func(about exchange.Subject, code int16) {
-		x.Trace.NoteCode(code)
-		name := about.Topic
-		if name == "" && about.TopicID != (policy.TopicID{}) {
-			name = x.Catalog.NameOf(about.TopicID)
-		}
-		if last := len(x.Trace.Topics) - 1; name != "" && (last < 0 || x.Trace.Topics[last] != name) {
-			x.Trace.Topics = append(x.Trace.Topics, name)
-		}
-	})
+}
+
+func (x *Exchange) traceEntry(about exchange.Subject, code int16) {
+	x.Trace.NoteCode(code)
+	name := about.Topic
+	if name == "" && about.TopicID != (policy.TopicID{}) {
+		name = x.Catalog.NameOf(about.TopicID)
+	}
+	if last := len(x.Trace.Topics) - 1; name != "" && (last < 0 || x.Trace.Topics[last] != name) {
+		x.Trace.Topics = append(x.Trace.Topics, name)
+	}
 }
 
 // Summary gives a traced request's topics, under the names that its client uses, and the first error code in its answer.

@@ -3,7 +3,6 @@ package apis
 import (
 	"slices"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/exchange"
@@ -13,47 +12,33 @@ import (
 type topicMetadata = kmsg.MetadataResponseTopic
 
 func metadata(x *Exchange, request *kmsg.MetadataRequest) plan[*kmsg.MetadataResponse] {
-	all := request.Topics == nil || request.Version == 0 && len(request.Topics) == 0
+	selection := &metadataSelection{all: request.Topics == nil || request.Version == 0 && len(request.Topics) == 0}
 	// As on a broker, one id makes the whole request one by id.
-	byID := request.Version >= 12 &&
+	selection.byID = request.Version >= metadataByID &&
 		slices.ContainsFunc(request.Topics, func(t kmsg.MetadataRequestTopic) bool { return t.TopicID != policy.TopicID{} })
-	// Before version 4 the flag is absent, and a broker takes that as leave to create topics.
-	request.Version, request.AllowAutoTopicCreation = max(request.Version, 4), false
+	// Before version 4 the flag is absent, and a broker takes that as permission to create topics.
+	request.Version = max(request.Version, 4)
+	request.AllowAutoTopicCreation = false
 
-	if all {
+	if selection.all {
 		request.Topics = nil
 		if sources, complete := x.Subscription.Sources(); complete {
 			request.Topics = askFor(sources)
 		}
-		x.expectPartitions(request.Topics)
-		return forward(func(response *kmsg.MetadataResponse) {
-			response.Topics = x.listTopics(response.Topics)
-			x.finishMetadata(response)
+	} else {
+		selection.wanted, selection.refused = x.siftMetadata(request.Topics, selection.byID)
+		request.Topics = askFor(slices.Compact(each(selection.wanted, func(t *policy.Topic) string { return t.Source })))
+	}
+	x.expectPartitions(request.Topics)
+
+	if len(selection.wanted) == 0 && len(selection.refused) > 0 && x.Catalog.Cluster != nil {
+		return answer(func(response *kmsg.MetadataResponse) {
+			x.describeFromDirectory(request, response)
+			x.readdressBrokers(response)
+			response.Topics = selection.refused
 		})
 	}
-
-	wanted, refused := x.siftMetadata(request.Topics, byID)
-	request.Topics = askFor(slices.Compact(each(wanted, func(t *policy.Topic) string { return t.Source })))
-	x.expectPartitions(request.Topics)
-	needed := len(wanted) > 0 || len(refused) == 0 || x.Catalog.Cluster == nil
-	return forwardIf(needed, func(response *kmsg.MetadataResponse) {
-		if !needed {
-			x.describeFromDirectory(request, response)
-		}
-		var topics []topicMetadata
-		for _, source := range response.Topics {
-			for _, t := range wanted.find(false, []byte(nameIn(source.Topic))) {
-				if byID && source.TopicID != t.SourceID { // deleted, and perhaps made again
-					x.Attempt.StaleDirectory = true
-					topics = append(topics, refusedMetadata(nil, t.ID, kerr.UnknownTopicID.Code))
-				} else {
-					topics = append(topics, x.publish(t, source))
-				}
-			}
-		}
-		response.Topics = slices.Concat(topics, refused)
-		x.finishMetadata(response)
-	})
+	return plan[*kmsg.MetadataResponse]{sent: func(x *Exchange) { x.handler = metadataAnswer{x.handler, selection} }}
 }
 
 func (x *Exchange) siftMetadata(asked []kmsg.MetadataRequestTopic, byID bool) (wanted routes, refused []topicMetadata) {
@@ -112,39 +97,6 @@ func refusedMetadata(name *string, id policy.TopicID, code int16) topicMetadata 
 	return t
 }
 
-// listTopics answers a request for all topics: each source that exists, under each name by which the subscription holds it.
-func (x *Exchange) listTopics(sources []topicMetadata) []topicMetadata {
-	topics := make([]topicMetadata, 0, len(sources))
-	for _, source := range sources {
-		if unlisted(source.ErrorCode) {
-			continue
-		}
-		produced := x.Catalog.BySource(x.Subscription, policy.Produce, nameIn(source.Topic))
-		consumed := x.Catalog.BySource(x.Subscription, policy.Consume, nameIn(source.Topic))
-		if produced != nil {
-			topics = append(topics, x.publish(produced, source))
-		}
-		if consumed != nil && (produced == nil || produced.Name != consumed.Name) {
-			topics = append(topics, x.publish(consumed, source))
-		}
-	}
-	return topics
-}
-
-// unlisted reports whether a broker would leave a topic with that error out of a list of all topics.
-func unlisted(code int16) bool {
-	return code == kerr.UnknownTopicOrPartition.Code || code == kerr.TopicAuthorizationFailed.Code
-}
-
-func (x *Exchange) publish(t *policy.Topic, m topicMetadata) topicMetadata {
-	if m.TopicID != t.SourceID && m.TopicID != (policy.TopicID{}) {
-		x.Attempt.StaleDirectory = true
-	}
-	m.Topic, m.TopicID, m.IsInternal = &t.Name, t.PublicID(m.TopicID), false
-	x.limitTopicOperations(t, &m.AuthorizedOperations)
-	return m
-}
-
 func (x *Exchange) limitTopicOperations(t *policy.Topic, reported *int32) {
 	if *reported == operationsNotAsked {
 		return
@@ -175,27 +127,16 @@ func (x *Exchange) describeFromDirectory(request *kmsg.MetadataRequest, response
 	})
 }
 
-func (x *Exchange) finishMetadata(response *kmsg.MetadataResponse) {
-	limitOperations(&response.AuthorizedOperations)
-	x.readdressMetadata(response)
-}
-
-func (x *Exchange) readdressMetadata(response *kmsg.MetadataResponse) {
-	var hidden []int32
+// readdressBrokers gives the answer's brokers the listener's addresses. It leaves out and returns those that have none.
+func (x *Exchange) readdressBrokers(response *kmsg.MetadataResponse) (hidden []int32) {
 	response.Brokers = keep(response.Brokers, func(b *kmsg.MetadataResponseBroker) bool {
 		x.noticeBroker(b.NodeID, b.Host, b.Port)
-		ok := x.Advertise(b.NodeID, &b.Host, &b.Port)
-		if !ok {
+		reachable := x.Advertise(b.NodeID, &b.Host, &b.Port)
+		if !reachable {
 			hidden = append(hidden, b.NodeID)
 		}
-		return ok
+		return reachable
 	})
 	keepControllerListed(&response.ControllerID, each(response.Brokers, func(b kmsg.MetadataResponseBroker) int32 { return b.NodeID }))
-	for _, t := range response.Topics {
-		for i := range t.Partitions {
-			if p := &t.Partitions[i]; slices.Contains(hidden, p.Leader) {
-				p.Leader, p.ErrorCode = -1, kerr.LeaderNotAvailable.Code
-			}
-		}
-	}
+	return hidden
 }

@@ -24,7 +24,9 @@ func transparentHandler(key, version int16) handler {
 	switch kmsg.Key(key) {
 	case kmsg.Produce, kmsg.Fetch, kmsg.ShareFetch:
 		return table[key].handler
-	case kmsg.Metadata, kmsg.FindCoordinator, kmsg.DescribeCluster, kmsg.ShareAcknowledge:
+	case kmsg.Metadata:
+		return metadataAnswer{handler: opaque{}}
+	case kmsg.FindCoordinator, kmsg.DescribeCluster, kmsg.ShareAcknowledge:
 		return readdressed{}
 	}
 	return opaque{}
@@ -95,11 +97,7 @@ func (readdressed) response(x *Exchange, size int, e *wire.Editor) (wait.Wait, e
 	if err := wire.DecodeResponse(e, size, response); err != nil {
 		return wait.Wait{}, err
 	}
-	if metadata, ok := response.(*kmsg.MetadataResponse); ok {
-		x.readdressMetadata(metadata)
-	} else {
-		x.readdress(reflect.ValueOf(response).Elem())
-	}
+	x.readdress(reflect.ValueOf(response).Elem())
 	x.ChargeAnswer(size, tidy(reflect.ValueOf(response)))
 	x.addThrottleTime(response)
 	x.summarize(response)
