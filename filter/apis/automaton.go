@@ -17,23 +17,23 @@ const noChar = -1
 // at any point.
 type automaton struct {
 	start position
-	// steps counts the work done so far, and round marks the states that the current search has seen.
+	// steps counts the work done so far. round marks the states that the current search has visited.
 	steps, round int
 }
 
-// state has term left to match, and then all that the next state has. The nil state has nothing left.
+// state is what remains of a regex: its term, followed by the next state. The nil state means that nothing remains.
 type state struct {
 	term *syntax.Regexp
 	then *state
 
-	// A state takes one of chars, or else leads without a character to its forks, where its condition holds.
+	// A state either consumes one of chars, or leads to its forks without consuming a character if its condition is true.
 	chars     string
 	forks     []*state
 	condition syntax.EmptyOp
 	round     int
 }
 
-// position is where a match stands, after the character last.
+// position is how far a match has come. last is the character that it consumed last.
 type position struct {
 	states []*state
 	last   rune
@@ -148,15 +148,15 @@ func (a *automaton) advance(at position, c byte) position {
 
 func (a *automaton) accepts(at position) bool { return a.reach(at, noChar, func(*state) {}) }
 
-// move is a way on from a position: one of chars, and then all that the state has left.
+// move is a transition from a position: it consumes one of chars, and continues in its state.
 type move struct {
 	chars string
 	to    *state
 }
 
-// moves lists the ways on by one of the allowed characters.
+// moves lists the transitions that consume one of the allowed characters.
 func (a *automaton) moves(at position, allowed string) []move {
-	// Conditions tell only word characters from others.
+	// A condition such as \b only distinguishes word characters from the others.
 	var reached []*state
 	before := map[*state]map[bool]bool{}
 	for _, next := range "a." {

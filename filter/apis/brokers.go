@@ -12,8 +12,8 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// noticeBroker compares what a broker says of another with the directory.
-func (x *Exchange) noticeBroker(id int32, host string, port int32) {
+// checkBrokerAddress marks the directory as stale if an answer gives a broker another address than the directory has.
+func (x *Exchange) checkBrokerAddress(id int32, host string, port int32) {
 	var known []policy.Broker
 	if x.Catalog.Cluster != nil {
 		known = x.Catalog.Cluster.Brokers

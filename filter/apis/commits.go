@@ -9,7 +9,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// brokersRetention leaves it to the broker how long offsets are kept. Only versions 2 to 4 of OffsetCommit can choose.
+// brokersRetention lets the broker decide how long offsets are kept. Only versions 2 to 4 of OffsetCommit can choose.
 const brokersRetention = -1
 
 // commit is the offsets that one request stores.
@@ -26,10 +26,10 @@ func (c *commit) add(topic topicField, partition int32, metadata *string) {
 	c.written += recordSize + len(source) + len(nameIn(metadata))
 }
 
-// admitCommit leaves a commit the topics that may go on. A commit makes the broker remember its group and its offsets,
-// so none may if the subscription has no room for that. A transaction keeps its own copy of them until it ends.
-func admitCommit[Entry any](x *Exchange, group string, transactionalID *string, entries *[]Entry, field func(*Entry) topicField, add func(*commit, *Entry)) sifted[Entry] {
-	topics := sift(x, policy.Consume, *entries, field)
+// admitCommit removes from a commit the topics that may not be forwarded. A commit makes the broker remember its group and its offsets,
+// so all are removed if the subscription's budget is full. A transaction keeps its own copy of them until it ends.
+func admitCommit[Entry any](x *Exchange, group string, transactionalID *string, entries *[]Entry, field func(*Entry) topicField, add func(*commit, *Entry)) topicSplit[Entry] {
+	topics := splitByGrant(x, policy.Consume, *entries, field)
 	var offsets commit
 	for i := range topics.permitted {
 		add(&offsets, &topics.permitted[i])
@@ -52,7 +52,7 @@ func offsetCommit(x *Exchange, request *kmsg.OffsetCommitRequest) plan[*kmsg.Off
 		asked    = kmsg.OffsetCommitRequestTopic
 		answered = kmsg.OffsetCommitResponseTopic
 	)
-	if request.RetentionTimeMillis > offsetsRetention.Milliseconds() { // the offsets would outlast their count
+	if request.RetentionTimeMillis > offsetsRetention.Milliseconds() { // the offsets would be kept for longer than the budget counts them
 		request.RetentionTimeMillis = brokersRetention
 	}
 	byID := request.Version >= 10
@@ -92,7 +92,7 @@ func txnOffsetCommit(x *Exchange, request *kmsg.TxnOffsetCommitRequest) plan[*km
 	x.store(&request.Group)
 	x.store(&request.TransactionalID)
 	if topics.any() && !x.Attempt.IDTooLong {
-		code, w := x.judgeCommitter(request.TransactionalID, request.ProducerID)
+		code, w := x.checkCommitter(request.TransactionalID, request.ProducerID)
 		if w.Pending() {
 			return plan[*kmsg.TxnOffsetCommitResponse]{wait: w}
 		}
@@ -117,13 +117,13 @@ func offsetDelete(x *Exchange, request *kmsg.OffsetDeleteRequest) plan[*kmsg.Off
 		asked    = kmsg.OffsetDeleteRequestTopic
 		answered = kmsg.OffsetDeleteResponseTopic
 	)
-	topics := sift(x, policy.Consume, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
+	topics := splitByGrant(x, policy.Consume, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
 	request.Topics = topics.permitted
 	x.store(&request.Group)
 
 	return forwardIf(topics.needsBroker(), func(response *kmsg.OffsetDeleteResponse) {
 		if response.ErrorCode != 0 {
-			topics.refused = nil // as on a broker, the consumer group's error stands alone
+			topics.refused = nil // as on a broker, an answer with an error for the consumer group lists no topics
 		}
 		response.Topics = merge(topics, response.Topics, func(t *answered) topicField { return byName(&t.Topic) },
 			func(t asked, code int16) answered {

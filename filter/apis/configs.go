@@ -36,7 +36,7 @@ func describeConfigs(x *Exchange, request *kmsg.DescribeConfigsRequest) plan[*km
 		others = append(others, refusedEntry[asked]{*r, code})
 		return false
 	})
-	topics := sift(x, policy.Describe, request.Resources, func(r *asked) topicField { return byName(&r.ResourceName) })
+	topics := splitByGrant(x, policy.Describe, request.Resources, func(r *asked) topicField { return byName(&r.ResourceName) })
 	topics.refused = append(topics.refused, others...)
 	request.Resources, request.IncludeSynonyms, request.IncludeDocumentation = topics.permitted, false, false
 

@@ -27,7 +27,7 @@ var (
 	fannedOut = exchange.Cost{Request: 500 * time.Microsecond, Entry: 40 * time.Microsecond, EntryMemory: 4 << 10}
 )
 
-// droppedBytes finds those of a large request, as when it repeats one tagged field.
+// droppedBytes counts the bytes of a large request that decoding discards, as when the request repeats one tagged field.
 func droppedBytes(x *Exchange, request kmsg.Request) int {
 	if x.Header.Size <= exchange.FreeBytes || x.Cost.MovesRecords {
 		return 0

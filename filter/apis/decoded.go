@@ -54,63 +54,76 @@ func (decide decodedHandler[Request, Response]) request(x *Exchange, e *wire.Edi
 	if err != nil {
 		return wait.Wait{}, err
 	}
-	entries := tidy(reflect.ValueOf(request))
+	entries := clearUnknownTags(reflect.ValueOf(request))
 	x.NoteDecoded(entries, droppedBytes(x, request))
 	if entries > exchange.MaxEntries {
 		return wait.Wait{}, exchange.ErrTooManyEntries
 	}
+
 	p := decide(x, request)
-	finish := func(response kmsg.Response) (entries int) {
-		if p.finish != nil {
-			p.finish(response.(Response))
-		}
-		response.SetVersion(x.Header.Version)
-		return tidy(reflect.ValueOf(response))
-	}
 	switch {
-	case p.err != nil:
-		return wait.Wait{}, p.err
-	case p.wait.Pending():
-		return p.wait, nil
+	case p.err != nil || p.wait.Pending():
+		return p.wait, p.err
 	case x.Attempt.IDTooLong:
 		return wait.Wait{}, exchange.ErrIDTooLong
 	case x.Attempt.NeedsRefresh():
 		return wait.For(wait.Directory), nil
 	case p.local:
-		response := request.ResponseKind()
-		x.Spend(0, exchange.GatewayWork(0, finish(response)))
-		x.addThrottleTime(response)
-		x.summarize(response)
-		x.AnswerWith(response)
+		p.answerLocally(x, request.ResponseKind())
+		e.Drop(x.Header.Size)
+		return wait.Wait{}, nil
 	case p.throttle > 0:
 		return x.Throttle(p.throttle), nil
 	case !x.Attempt.BrokerReady:
 		return wait.For(wait.BrokerConnection), nil
-	default:
-		frame := wire.RequestFrame(x.Header.CorrelationID, clientID, request)
-		if len(frame) > maxRewrittenSize {
-			return wait.Wait{}, fmt.Errorf("%w: the request has more than %d bytes under its source names", exchange.ErrLimit, maxRewrittenSize)
-		}
-		if x.Cost.HashesKeys && max(entries, x.moved.entries) > exchange.MaxChosenKeys {
-			w, err := x.CheckChosenKeys(x.chosenKeys(reflect.ValueOf(request).Elem()))
-			if err != nil || w.Pending() {
-				return w, err
-			}
-		}
-		w, err := x.Admit(len(frame), max(entries, x.moved.partitions))
+	}
+
+	frame := wire.RequestFrame(x.Header.CorrelationID, clientID, request)
+	w, err := x.admitDecoded(request, len(frame), entries)
+	if err != nil || w.Pending() {
+		return w, err
+	}
+	x.Decoded, x.brokerVersion = request, request.GetVersion()
+	x.finish = func(response kmsg.Response) int { return p.finishAnswer(x, response) }
+	// A name is kept as the client wrote it and as the broker gets it, and each of those twice.
+	x.Kept = entries*exchange.EntryWeight + 2*(x.Header.Size+len(frame))
+	e.Send(frame)
+	e.Drop(x.Header.Size)
+	if p.sent != nil {
+		p.sent(x)
+	}
+	return wait.Wait{}, nil
+}
+
+// admitDecoded applies the limits and the budgets to a request that has its source names, and is then that size.
+func (x *Exchange) admitDecoded(request kmsg.Request, size, entries int) (wait.Wait, error) {
+	if size > maxRewrittenSize {
+		return wait.Wait{}, fmt.Errorf("%w: the request has more than %d bytes under its source names", exchange.ErrLimit, maxRewrittenSize)
+	}
+	if x.Cost.HashesKeys && max(entries, x.moved.entries) > exchange.MaxChosenKeys {
+		w, err := x.CheckChosenKeys(x.chosenKeys(reflect.ValueOf(request).Elem()))
 		if err != nil || w.Pending() {
 			return w, err
 		}
-		// A name is kept as the client wrote it and as the broker gets it, and each of those twice.
-		x.brokerVersion, x.finish, x.Kept = request.GetVersion(), finish, entries*exchange.EntryWeight+2*(x.Header.Size+len(frame))
-		x.Decoded = request
-		e.Send(frame)
-		if p.sent != nil {
-			p.sent(x)
-		}
 	}
-	e.Drop(x.Header.Size)
-	return wait.Wait{}, nil
+	return x.Admit(size, max(entries, x.moved.partitions))
+}
+
+// finishAnswer makes an answer fit for the client, and counts its entries.
+func (p *plan[Response]) finishAnswer(x *Exchange, response kmsg.Response) (entries int) {
+	if p.finish != nil {
+		p.finish(response.(Response))
+	}
+	response.SetVersion(x.Header.Version)
+	return clearUnknownTags(reflect.ValueOf(response))
+}
+
+func (p *plan[Response]) answerLocally(x *Exchange, response kmsg.Response) {
+	entries := p.finishAnswer(x, response)
+	x.Spend(0, exchange.GatewayWork(0, entries))
+	x.addThrottleTime(response)
+	x.summarize(response)
+	x.AnswerWith(response)
 }
 
 func (decodedHandler[Request, Response]) response(x *Exchange, size int, e *wire.Editor) (wait.Wait, error) {
@@ -146,19 +159,19 @@ func (x *Exchange) addThrottleTime(response kmsg.Response) {
 
 var tagsType = reflect.TypeFor[kmsg.Tags]()
 
-// tidy counts a message's entries, and clears the tagged fields that kmsg would pass on unread, which count too. Kafka adds
+// clearUnknownTags counts a message's entries, and clears the tagged fields that kmsg would pass on unread, which count too. Kafka adds
 // such fields without a new version, and one could carry a name, an address or a privilege.
-func tidy(v reflect.Value) (entries int) {
+func clearUnknownTags(v reflect.Value) (entries int) {
 	switch v.Kind() {
 	case reflect.Pointer:
-		return tidy(v.Elem())
+		return clearUnknownTags(v.Elem())
 	case reflect.Slice:
 		element := v.Type().Elem().Kind()
 		if element != reflect.Uint8 && element != reflect.Int8 {
 			entries = v.Len()
 		}
 		for i := 0; element == reflect.Struct && i < v.Len(); i++ {
-			entries += tidy(v.Index(i))
+			entries += clearUnknownTags(v.Index(i))
 		}
 	case reflect.Struct:
 		if v.Type() == tagsType {
@@ -167,7 +180,7 @@ func tidy(v reflect.Value) (entries int) {
 			return entries
 		}
 		for i := range v.NumField() { //nolint:modernize // Fields would also build each field's description
-			entries += tidy(v.Field(i))
+			entries += clearUnknownTags(v.Field(i))
 		}
 	}
 	return entries

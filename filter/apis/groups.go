@@ -14,7 +14,7 @@ import (
 // consumerProtocol is the only protocol type whose opaque bytes the gateway can read, and so the only one that it lets join.
 const consumerProtocol = "consumer"
 
-// allGroupsAnswer is what ListGroups is expected to draw from a broker, which lists everybody's groups.
+// allGroupsAnswer is the expected size of a broker's answer to ListGroups, which lists everybody's groups.
 const allGroupsAnswer = 1 << 20
 
 func joinGroup(x *Exchange, request *kmsg.JoinGroupRequest) plan[*kmsg.JoinGroupResponse] {
@@ -23,7 +23,7 @@ func joinGroup(x *Exchange, request *kmsg.JoinGroupRequest) plan[*kmsg.JoinGroup
 			response.ErrorCode, response.Generation, response.MemberID = err.Code, -1, request.MemberID
 		})
 	}
-	if request.Group == "" { // a prefix would hide this from the broker
+	if request.Group == "" { // the broker would not see that the id is empty once it has a prefix
 		return refuse(kerr.InvalidGroupID)
 	}
 	readable := request.ProtocolType == consumerProtocol
@@ -35,7 +35,7 @@ func joinGroup(x *Exchange, request *kmsg.JoinGroupRequest) plan[*kmsg.JoinGroup
 	if !readable {
 		return refuse(kerr.InconsistentGroupProtocol)
 	}
-	// A member that waits for a rebalance needs no heartbeat, and the longest timeout in the group holds for all.
+	// A member that waits for a rebalance needs no heartbeat, and the longest timeout in the group applies to all.
 	session := time.Duration(max(request.SessionTimeoutMillis, 0)) * time.Millisecond
 	rebalance := max(session, time.Duration(request.RebalanceTimeoutMillis)*time.Millisecond)
 	members := membersOwner(request.Group, rebalance+session)
@@ -60,7 +60,7 @@ func joinGroup(x *Exchange, request *kmsg.JoinGroupRequest) plan[*kmsg.JoinGroup
 			x.Charges.Remove(members.Key, joined.Key)
 		}
 		if request.InstanceID != nil && request.MemberID == "" && response.ErrorCode == 0 {
-			// A static member that comes back makes the broker write the whole group again. Its items count far more than that.
+			// A static member that comes back makes the broker write the whole group again. Its stored state is already charged far more than that.
 			x.Charges.Spend(policy.StateWrites, x.Charges.Size(members.Key)/8)
 		}
 		for i := range response.Members {
@@ -142,7 +142,7 @@ func describeGroups(x *Exchange, request *kmsg.DescribeGroupsRequest) plan[*kmsg
 			limitGroupOperations(&g.AuthorizedOperations)
 			for i := range g.Members {
 				m := &g.Members[i]
-				m.ClientHost = "" // the broker saw a gateway's inside address
+				m.ClientHost = "" // the broker saw a gateway's internal address
 				if g.ProtocolType != consumerProtocol {
 					m.ProtocolMetadata, m.MemberAssignment = nil, nil
 				}

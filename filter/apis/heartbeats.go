@@ -33,14 +33,14 @@ type regexMember struct {
 	translatedFor *policy.Subscription
 }
 
-// translatedRegex is the last translation, which spares the later attempts at a request another.
+// translatedRegex is the last translation, so that a request which has to wait is not translated again.
 type translatedRegex struct {
 	regex, source string
 	subscription  *policy.Subscription
 	err           error
 }
 
-// translate waits for all that the subscription owes, since a few bytes of regex can take a tenth of a second.
+// translate waits until the subscription has no debt for the gateway's work, since a few bytes of regex can take a tenth of a second.
 func (x *Exchange) translate(regex string) (translatedRegex, wait.Wait) {
 	if t := x.session.translated; t.regex == regex && t.subscription == x.Subscription {
 		return t, wait.Wait{}
@@ -135,7 +135,7 @@ func shareGroupHeartbeat(x *Exchange, request *kmsg.ShareGroupHeartbeatRequest) 
 // admitMember rewrites a heartbeat's topics and returns its member's item, or gives the error code for it. As on a broker,
 // one refused topic refuses the whole heartbeat. The group keeps partitionSize bytes for each partition of those topics.
 func (x *Exchange) admitMember(who member, epoch int32, subscribed *[]string, partitionSize int) (joined budget.Item, code int16) {
-	if who.group == "" { // a prefix would hide this from the broker
+	if who.group == "" { // the broker would not see that the id is empty once it has a prefix
 		return joined, kerr.InvalidRequest.Code
 	}
 	if epoch < joiningEpoch { // a member may always leave
@@ -174,7 +174,7 @@ func (x *Exchange) ownedToBroker(id *policy.TopicID) bool {
 
 // assignToClient rewrites an assignment, and leaves out the topics that the subscription does not hold.
 //
-// A broker sends an assignment once, so a topic that the directory has not heard of cannot be left out. The answer waits
+// A broker sends an assignment once, so a topic that is not in the directory yet cannot be left out. The answer waits
 // for the directory. If that does not help this reports false, and the member is told to join again, which repeats it.
 func assignToClient[Entry any](x *Exchange, assigned *[]Entry, id func(*Entry) *policy.TopicID) (complete bool) {
 	missing := map[policy.TopicID]bool{}

@@ -5,7 +5,7 @@ import (
 	"github.com/headgate/headgate/filter/exchange"
 )
 
-// mayUse is asked by the requests that make a broker remember an id, before they rewrite it.
+// mayUse is called for the requests that make a broker remember an id, before they rewrite it.
 func (x *Exchange) mayUse(kind budget.IDKind, id string) bool {
 	if len(id) > exchange.MaxIDLength || x.Limits.MayUse(kind, id) {
 		return true // one that is too long ends the connection instead

@@ -27,7 +27,7 @@ func listOffsets(x *Exchange, request *kmsg.ListOffsetsRequest) plan[*kmsg.ListO
 		asked    = kmsg.ListOffsetsRequestTopic
 		answered = kmsg.ListOffsetsResponseTopic
 	)
-	topics := sift(x, policy.Describe, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
+	topics := splitByGrant(x, policy.Describe, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
 	request.ReplicaID, request.Topics = consumerID, topics.permitted
 	for _, t := range request.Topics {
 		for _, p := range t.Partitions {
@@ -51,7 +51,7 @@ func offsetForLeaderEpoch(x *Exchange, request *kmsg.OffsetForLeaderEpochRequest
 		asked    = kmsg.OffsetForLeaderEpochRequestTopic
 		answered = kmsg.OffsetForLeaderEpochResponseTopic
 	)
-	topics := sift(x, policy.Describe, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
+	topics := splitByGrant(x, policy.Describe, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
 	request.ReplicaID, request.Topics = consumerID, topics.permitted
 
 	return forwardIf(topics.any(), func(response *kmsg.OffsetForLeaderEpochResponse) {

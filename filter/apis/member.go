@@ -15,8 +15,8 @@ import (
 // renamer gives a topic's name on the other side, or false to leave the topic out.
 type renamer func(name []byte) (string, bool)
 
-// memberTopicToBroker marks a name that the member may not consume. No topic can have the marked name, so it comes back as
-// it went, guessing a source's name tells nothing, and the Fetch that follows gets the proper error.
+// memberTopicToBroker marks a name that the member may not consume. No topic can have the marked name, so it comes back
+// unchanged, a client learns nothing by guessing a source's name, and the Fetch that follows gets the proper error.
 func (x *Exchange) memberTopicToBroker(name []byte) (string, bool) {
 	if t := x.Catalog.ByName(x.Subscription, policy.Consume, name); t != nil {
 		return t.Source, true

@@ -11,7 +11,7 @@ import (
 
 // This is what a broker keeps, writes and computes for the members of the groups in which it assigns the partitions.
 
-// steadyHeartbeat is above the size of a heartbeat that changes nothing of its member. A larger one may have a new rack.
+// steadyHeartbeat is larger than any heartbeat that leaves its member unchanged. A larger one may have a new rack.
 const steadyHeartbeat = 512
 
 // mayStoreMember counts a member, and the partitions of the sources that it subscribes to.
@@ -51,7 +51,7 @@ func (x *Exchange) mayStoreRegex(group string, joined budget.Item, source string
 	return ok
 }
 
-// followMember follows a heartbeat that the broker has accepted.
+// followMember updates a member's stored state after the broker has accepted its heartbeat.
 func (x *Exchange) followMember(group string, joined budget.Item, epoch int32, givenID *string) {
 	switch {
 	case epoch == leavingEpoch:

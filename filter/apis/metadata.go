@@ -26,7 +26,7 @@ func metadata(x *Exchange, request *kmsg.MetadataRequest) plan[*kmsg.MetadataRes
 			request.Topics = askFor(sources)
 		}
 	} else {
-		selection.wanted, selection.refused = x.siftMetadata(request.Topics, selection.byID)
+		selection.wanted, selection.refused = x.splitMetadata(request.Topics, selection.byID)
 		request.Topics = askFor(slices.Compact(each(selection.wanted, func(t *policy.Topic) string { return t.Source })))
 	}
 	x.expectPartitions(request.Topics)
@@ -41,7 +41,7 @@ func metadata(x *Exchange, request *kmsg.MetadataRequest) plan[*kmsg.MetadataRes
 	return plan[*kmsg.MetadataResponse]{sent: func(x *Exchange) { x.handler = metadataAnswer{x.handler, selection} }}
 }
 
-func (x *Exchange) siftMetadata(asked []kmsg.MetadataRequestTopic, byID bool) (wanted routes, refused []topicMetadata) {
+func (x *Exchange) splitMetadata(asked []kmsg.MetadataRequestTopic, byID bool) (wanted routes, refused []topicMetadata) {
 	seen := map[string]bool{}
 	for _, entry := range asked {
 		name := nameIn(entry.Topic)
@@ -111,7 +111,7 @@ func (x *Exchange) limitTopicOperations(t *policy.Topic, reported *int32) {
 	limitOperations(reported, allowed...)
 }
 
-// describeFromDirectory spares the brokers a client that keeps asking for nothing but topics that it may not have.
+// describeFromDirectory answers without a broker, so that a client which keeps asking only for refused topics costs the brokers nothing.
 func (x *Exchange) describeFromDirectory(request *kmsg.MetadataRequest, response *kmsg.MetadataResponse) {
 	if request.IncludeClusterAuthorizedOperations {
 		response.AuthorizedOperations = 0
@@ -130,7 +130,7 @@ func (x *Exchange) describeFromDirectory(request *kmsg.MetadataRequest, response
 // readdressBrokers gives the answer's brokers the listener's addresses. It leaves out and returns those that have none.
 func (x *Exchange) readdressBrokers(response *kmsg.MetadataResponse) (hidden []int32) {
 	response.Brokers = keep(response.Brokers, func(b *kmsg.MetadataResponseBroker) bool {
-		x.noticeBroker(b.NodeID, b.Host, b.Port)
+		x.checkBrokerAddress(b.NodeID, b.Host, b.Port)
 		reachable := x.Advertise(b.NodeID, &b.Host, &b.Port)
 		if !reachable {
 			hidden = append(hidden, b.NodeID)

@@ -20,7 +20,7 @@ type offsetQuery struct {
 	group  string
 	all    bool
 	byID   bool
-	topics sifted[offsetsAsked]
+	topics topicSplit[offsetsAsked]
 }
 
 func offsetFetch(x *Exchange, request *kmsg.OffsetFetchRequest) plan[*kmsg.OffsetFetchResponse] {
@@ -36,7 +36,7 @@ func offsetFetch(x *Exchange, request *kmsg.OffsetFetchRequest) plan[*kmsg.Offse
 		x.store(&g.Group)
 		q := offsetQuery{group: g.Group, all: g.Topics == nil, byID: request.Version >= 10}
 		if !q.all {
-			q.topics = sift(x, policy.Consume, g.Topics, func(t *offsetsAsked) topicField { return byNameOrID(q.byID, &t.Topic, &t.TopicID) })
+			q.topics = splitByGrant(x, policy.Consume, g.Topics, func(t *offsetsAsked) topicField { return byNameOrID(q.byID, &t.Topic, &t.TopicID) })
 			g.Topics = q.topics.permitted
 		}
 		needed = needed || q.topics.needsBroker()
@@ -118,7 +118,7 @@ func (x *Exchange) finishOffsets(q offsetQuery, g *kmsg.OffsetFetchResponseGroup
 		return
 	}
 	if g.ErrorCode != 0 {
-		q.topics.refused = nil // as on a broker, the consumer group's error stands alone
+		q.topics.refused = nil // as on a broker, an answer with an error for the consumer group lists no topics
 	}
 	g.Topics = merge(q.topics, g.Topics, field, func(t offsetsAsked, code int16) offsetsAnswered {
 		if code == kerr.TopicAuthorizationFailed.Code {

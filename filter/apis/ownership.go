@@ -7,9 +7,9 @@ import (
 	"github.com/headgate/headgate/filter/wait"
 )
 
-// judgeCommitter gives the error code for offsets that are committed under a producer id, or zero. They are a batch of
+// checkCommitter gives the error code for offsets that are committed under a producer id, or zero. They are a batch of
 // the transaction too, in __consumer_offsets.
-func (x *Exchange) judgeCommitter(storedID string, producerID int64) (int16, wait.Wait) {
+func (x *Exchange) checkCommitter(storedID string, producerID int64) (int16, wait.Wait) {
 	x.Transaction.ID = append(x.Transaction.ID[:0], storedID...)
 	switch x.Ownership(producerID) {
 	case exchange.Owned:

@@ -28,7 +28,7 @@ func describeTopicPartitions(x *Exchange, request *kmsg.DescribeTopicPartitionsR
 		}
 	}
 	if all {
-		names = x.heldNames(request.Cursor == nil)
+		names = x.grantedNames(request.Cursor == nil)
 	}
 	x.DeferCharge(exchange.Times(exchange.DecodedEntry, len(names)))
 	slices.Sort(names)
@@ -68,8 +68,8 @@ func describeTopicPartitions(x *Exchange, request *kmsg.DescribeTopicPartitionsR
 	})
 }
 
-// heldNames lists the subscription's topics. Those under a prefix come from the directory, which looks again if fresh.
-func (x *Exchange) heldNames(fresh bool) (names []string) {
+// grantedNames lists the subscription's topics. Those under a prefix come from the directory. With fresh, the directory is refreshed first.
+func (x *Exchange) grantedNames(fresh bool) (names []string) {
 	sources, complete := x.Subscription.Sources()
 	if !complete {
 		x.Attempt.WantsRefresh = fresh

@@ -98,7 +98,7 @@ func (readdressed) response(x *Exchange, size int, e *wire.Editor) (wait.Wait, e
 		return wait.Wait{}, err
 	}
 	x.readdress(reflect.ValueOf(response).Elem())
-	x.ChargeAnswer(size, tidy(reflect.ValueOf(response)))
+	x.ChargeAnswer(size, clearUnknownTags(reflect.ValueOf(response)))
 	x.addThrottleTime(response)
 	x.summarize(response)
 	e.Drop(size)

@@ -150,7 +150,7 @@ func shareAcknowledge(x *Exchange, request *kmsg.ShareAcknowledgeRequest) plan[*
 	if nameIn(request.GroupID) == "" {
 		return answer(func(response *kmsg.ShareAcknowledgeResponse) { response.ErrorCode = kerr.InvalidRequest.Code })
 	}
-	topics := sift(x, policy.Consume, request.Topics, func(t *asked) topicField { return topicField{id: &t.TopicID} })
+	topics := splitByGrant(x, policy.Consume, request.Topics, func(t *asked) topicField { return topicField{id: &t.TopicID} })
 	request.Topics, x.Attempt.Declared.Written = topics.permitted, x.Header.Size
 	x.store(request.GroupID)
 

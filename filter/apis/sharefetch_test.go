@@ -73,7 +73,7 @@ func TestAShareFetchAnswerKeepsAllButTextsTagsAndRealNamesForAnySplit(t *testing
 			want.Topics[i].TopicID = virtual(name).ID
 		}
 		for _, answer := range []*kmsg.ShareFetchResponse{got, want} {
-			tidy(reflect.ValueOf(answer))
+			clearUnknownTags(reflect.ValueOf(answer))
 			wiretest.Visit(answer, func(name string, v reflect.Value) {
 				if text, ok := reflect.TypeAssert[*string](v); ok && strings.HasSuffix(name, "Message") && (answer == want || strings.TrimSpace(nameIn(text)) == "") {
 					v.SetZero()

@@ -21,7 +21,7 @@ func describeShareGroupOffsets(x *Exchange, request *kmsg.DescribeShareGroupOffs
 		partition = kmsg.DescribeShareGroupOffsetsResponseGroupTopicPartition
 	)
 	// A share group that is listed twice is answered once. It has no entry here if all its topics are asked for.
-	listed, named := map[string]bool{}, map[string]sifted[asked]{}
+	listed, named := map[string]bool{}, map[string]topicSplit[asked]{}
 	needed := len(request.Groups) == 0
 	request.Groups = keep(request.Groups, func(g *kmsg.DescribeShareGroupOffsetsRequestGroup) bool {
 		shared := x.Charges.Size(keyOf(groupState, g.GroupID)) / sharedSize
@@ -33,9 +33,9 @@ func describeShareGroupOffsets(x *Exchange, request *kmsg.DescribeShareGroupOffs
 		if g.Topics == nil {
 			x.Attempt.Declared.Work += exchange.Times(fannedOut.Entry, shared)
 		}
-		var topics sifted[asked]
+		var topics topicSplit[asked]
 		if g.Topics != nil {
-			topics = sift(x, policy.Describe, g.Topics, func(t *asked) topicField { return byName(&t.Topic) })
+			topics = splitByGrant(x, policy.Describe, g.Topics, func(t *asked) topicField { return byName(&t.Topic) })
 			g.Topics, named[g.GroupID] = topics.permitted, topics
 			x.declareMissingShares(x.chosenTopics(reflect.ValueOf(g.Topics)))
 		}
@@ -87,10 +87,10 @@ func alterShareGroupOffsets(x *Exchange, request *kmsg.AlterShareGroupOffsetsReq
 	refuse := func(err *kerr.Error) plan[*kmsg.AlterShareGroupOffsetsResponse] {
 		return answer(func(response *kmsg.AlterShareGroupOffsetsResponse) { response.ErrorCode = err.Code })
 	}
-	if request.GroupID == "" { // a prefix would hide this from the broker
+	if request.GroupID == "" { // the broker would not see that the id is empty once it has a prefix
 		return refuse(kerr.InvalidGroupID)
 	}
-	topics := sift(x, policy.Consume, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
+	topics := splitByGrant(x, policy.Consume, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
 	needed := topics.needsBroker()
 	if needed && (!x.mayUse(budget.ConsumerGroup, request.GroupID) || !x.mayShare(request.GroupID, topics.routes)) { // the broker creates the share group
 		return refuse(kerr.GroupAuthorizationFailed)
@@ -104,7 +104,7 @@ func alterShareGroupOffsets(x *Exchange, request *kmsg.AlterShareGroupOffsetsReq
 	return forwardIf(needed, func(response *kmsg.AlterShareGroupOffsetsResponse) {
 		response.ErrorMessage = nil
 		if response.ErrorCode != 0 {
-			topics.refused = nil // as on a broker, the share group's error stands alone
+			topics.refused = nil // as on a broker, an answer with an error for the share group lists no topics
 		}
 		for _, t := range response.Topics {
 			for i := range t.Partitions {
@@ -125,7 +125,7 @@ func deleteShareGroupOffsets(x *Exchange, request *kmsg.DeleteShareGroupOffsetsR
 		asked    = kmsg.DeleteShareGroupOffsetsRequestTopic
 		answered = kmsg.DeleteShareGroupOffsetsResponseTopic
 	)
-	topics := sift(x, policy.Consume, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
+	topics := splitByGrant(x, policy.Consume, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
 	request.Topics = topics.permitted
 	for _, t := range topics.routes {
 		x.Attempt.Declared.Work += exchange.Times(fannedOut.Entry, x.Catalog.Cluster.Partitions[t.Source])
@@ -135,7 +135,7 @@ func deleteShareGroupOffsets(x *Exchange, request *kmsg.DeleteShareGroupOffsetsR
 	return forwardIf(topics.needsBroker(), func(response *kmsg.DeleteShareGroupOffsetsResponse) {
 		response.ErrorMessage = nil
 		if response.ErrorCode != 0 {
-			topics.refused = nil // as on a broker, the share group's error stands alone
+			topics.refused = nil // as on a broker, an answer with an error for the share group lists no topics
 		}
 		for i := range response.Topics {
 			response.Topics[i].ErrorMessage = nil

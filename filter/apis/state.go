@@ -28,7 +28,7 @@ const (
 	longestJoin = 5 * time.Minute
 )
 
-// stateName names an owner or an item, as the client does.
+// stateName identifies stored state by the names that the client uses.
 type stateName struct {
 	kind   stateKind
 	name   string
@@ -71,7 +71,7 @@ func transactionOwner(id string) budget.Owner {
 	return budget.Owner{Key: keyOf(transactionState, id), Lifetime: transactionalIDExpiry, Together: true}
 }
 
-// itself is the item for a group or a transactional id, however little else it has.
+// itself is the item that counts a group or a transactional id, even if nothing is stored under it.
 func itself(id string) budget.Item {
 	return budget.Item{Key: keyOf(ownItem, ""), Size: ownerSize + 2*len(id)}
 }
@@ -148,7 +148,7 @@ func partKey(member budget.Key, part stateKind) budget.Key {
 	return budget.KeyOf(stateName{kind: part, number: int64(member)})
 }
 
-// forgetGroup follows the deletion of a group, for which the broker writes a tombstone for each of its offsets.
+// forgetGroup releases the state of a deleted group, for which the broker writes a tombstone for each of its offsets.
 func (x *Exchange) forgetGroup(group string) {
 	x.Charges.Spend(policy.StateWrites, x.Charges.Size(keyOf(groupState, group))/offsetSize*recordSize)
 	x.Charges.RemoveOwner(keyOf(groupState, group))

@@ -12,7 +12,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// routes are the topics that a request was let through for. Its answer may speak of these and no others.
+// routes are the topics of a request that were permitted. Its answer may mention these and no others.
 type routes []*policy.Topic
 
 // seal orders the routes for find, and drops repeats.
@@ -88,8 +88,8 @@ func (f topicField) set(name string, id policy.TopicID) {
 	}
 }
 
-// sifted is a request's list of topics, split by what the subscription holds.
-type sifted[Entry any] struct {
+// topicSplit is a request's list of topics, split by what the subscription holds.
+type topicSplit[Entry any] struct {
 	// permitted are under their source names, and never nil: a null list would ask for every topic.
 	permitted []Entry
 	refused   []refusedEntry[Entry]
@@ -103,16 +103,16 @@ type refusedEntry[Entry any] struct {
 	code  int16
 }
 
-// sift splits entries by whether the subscription has that access to them.
+// splitByGrant splits entries by whether the subscription has that access to them.
 //
 // Describe can reach one source under two names, one for each direction, and a broker refuses a partition that is listed
 // twice. So the second name shares the first's answer if it asks the same, and is otherwise told to try again.
-func sift[Entry any](x *Exchange, access policy.Access, entries []Entry, field func(*Entry) topicField) sifted[Entry] {
+func splitByGrant[Entry any](x *Exchange, access policy.Access, entries []Entry, field func(*Entry) topicField) topicSplit[Entry] {
 	type use struct {
 		name  string
 		entry Entry
 	}
-	result := sifted[Entry]{permitted: []Entry{}}
+	result := topicSplit[Entry]{permitted: []Entry{}}
 	firstUse := map[string]use{}
 	byID := false
 	for _, entry := range entries {
@@ -139,13 +139,13 @@ func sift[Entry any](x *Exchange, access policy.Access, entries []Entry, field f
 	return result
 }
 
-func (f sifted[Entry]) any() bool { return len(f.permitted) > 0 }
+func (f topicSplit[Entry]) any() bool { return len(f.permitted) > 0 }
 
-// needsBroker is true of a request that lists no topic too, since the broker may still have something to say of it.
-func (f sifted[Entry]) needsBroker() bool { return f.any() || len(f.refused) == 0 }
+// needsBroker is true of a request that lists no topic too, since the broker may still answer it with an error.
+func (f topicSplit[Entry]) needsBroker() bool { return f.any() || len(f.refused) == 0 }
 
 // refuseAll leaves nothing permitted.
-func (f *sifted[Entry]) refuseAll(code int16) {
+func (f *topicSplit[Entry]) refuseAll(code int16) {
 	for _, entry := range f.routed {
 		f.refused = append(f.refused, refusedEntry[Entry]{entry, code})
 	}
@@ -153,7 +153,7 @@ func (f *sifted[Entry]) refuseAll(code int16) {
 }
 
 // merge gives the broker's answers their virtual names, and adds what refuse makes of each refused entry.
-func merge[Entry, Answer any](f sifted[Entry], answers []Answer, field func(*Answer) topicField, refuse func(Entry, int16) Answer) []Answer {
+func merge[Entry, Answer any](f topicSplit[Entry], answers []Answer, field func(*Answer) topicField, refuse func(Entry, int16) Answer) []Answer {
 	merged := make([]Answer, 0, len(answers)+len(f.refused))
 	for _, a := range answers {
 		topic := field(&a)

@@ -22,7 +22,7 @@ func initProducerID(x *Exchange, request *kmsg.InitProducerIDRequest) plan[*kmsg
 	case id == nil && !x.Subscription.Grants(policy.Produce):
 		x.Refuse(exchange.NoProduceGrant, "", "")
 		return refuse(kerr.ClusterAuthorizationFailed)
-	case id != nil && *id == "": // a prefix would hide this from the broker
+	case id != nil && *id == "": // the broker would not see that the id is empty once it has a prefix
 		return refuse(kerr.InvalidRequest)
 	case id != nil && int64(request.TransactionTimeoutMillis) > x.Catalog.Policy.Security.MaxTransactionTimeout.Milliseconds():
 		x.Refuse(exchange.TransactionTooLong, "", *id)
@@ -59,7 +59,7 @@ func addPartitionsToTxn(x *Exchange, request *kmsg.AddPartitionsToTxnRequest) pl
 			return kmsg.AddPartitionsToTxnResponseTopicPartition{Partition: partition, ErrorCode: code}
 		})}
 	}
-	topics := sift(x, policy.Produce, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
+	topics := splitByGrant(x, policy.Produce, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
 	if len(topics.refused) == 0 && !x.mayAddPartitions(request.TransactionalID, topics.permitted) {
 		topics.refuseAll(kerr.TransactionalIDAuthorizationFailed.Code)
 	}

@@ -21,7 +21,7 @@ const maxWithheldSize, maxWithheldEntries = 64 << 10, 256
 var ErrNotOffered = errors.New("not offered")
 
 // withheldHandler answers an API that never reaches a broker as a broker would answer a user with no rights, so that its
-// client stops rather than reconnects. A version that is not offered of an API that is gets a close, as from a broker.
+// client stops rather than reconnects. An unsupported version of a supported API closes the connection, as on a broker.
 type withheldHandler struct{ opaque }
 
 func (withheldHandler) request(x *Exchange, e *wire.Editor) (wait.Wait, error) {
@@ -33,14 +33,14 @@ func (withheldHandler) request(x *Exchange, e *wire.Editor) (wait.Wait, error) {
 	if _, err := wire.DecodeRequest(e, h, request); err != nil {
 		return wait.Wait{}, err
 	}
-	if tidy(reflect.ValueOf(request)) > maxWithheldEntries {
+	if clearUnknownTags(reflect.ValueOf(request)) > maxWithheldEntries {
 		return wait.Wait{}, ErrNotOffered
 	}
 	refused, unmarked := request.ResponseKind(), request.ResponseKind()
 	mirror(reflect.ValueOf(refused).Elem(), reflect.ValueOf(request).Elem(), kerr.ClusterAuthorizationFailed.Code)
 	mirror(reflect.ValueOf(unmarked).Elem(), reflect.ValueOf(request).Elem(), 0)
 	if bytes.Equal(refused.AppendTo(nil), unmarked.AppendTo(nil)) {
-		return wait.Wait{}, ErrNotOffered // it has no place for an error, and would read as a success
+		return wait.Wait{}, ErrNotOffered // it has no field for an error, and would read as a success
 	}
 	e.Drop(h.Size)
 	x.AnswerWith(refused)
@@ -48,7 +48,7 @@ func (withheldHandler) request(x *Exchange, e *wire.Editor) (wait.Wait, error) {
 	return wait.Wait{}, nil
 }
 
-// mirror makes answer repeat the names and lists of what was asked, with code wherever an error can stand.
+// mirror fills answer with the names and lists of the request, and sets every error code in it to code.
 func mirror(answer, asked reflect.Value, code int16) {
 	answer.Addr().Interface().(interface{ Default() }).Default()
 	for field, value := range answer.Fields() {
@@ -58,7 +58,7 @@ func mirror(answer, asked reflect.Value, code int16) {
 			value.SetInt(int64(code))
 		case !source.IsValid() || field.Name == "UnknownTags":
 		case isListOfStructs(field.Type) && source.Kind() == reflect.Slice:
-			if holdsError(field.Type.Elem()) {
+			if hasErrorCode(field.Type.Elem()) {
 				value.Set(reflect.MakeSlice(field.Type, source.Len(), source.Len()))
 				for i := range source.Len() {
 					mirror(value.Index(i), source.Index(i), code)
@@ -99,10 +99,10 @@ func isListOfStructs(t reflect.Type) bool {
 	return t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Struct
 }
 
-// holdsError reports whether an entry has an error code, or lists entries that do.
-func holdsError(entry reflect.Type) bool {
+// hasErrorCode reports whether an entry has an error code, or lists entries that do.
+func hasErrorCode(entry reflect.Type) bool {
 	for field := range entry.Fields() {
-		if field.Name == "ErrorCode" || isListOfStructs(field.Type) && holdsError(field.Type.Elem()) {
+		if field.Name == "ErrorCode" || isListOfStructs(field.Type) && hasErrorCode(field.Type.Elem()) {
 			return true
 		}
 	}
