@@ -21,8 +21,8 @@ func address(bind netip.AddrPort) *corev3.Address {
 	return address
 }
 
-// assign gives a cluster its hosts, and has Envoy look them up if any is a name. It reports whether it does.
-func assign(cluster *clusterv3.Cluster, addresses ...*corev3.Address) (named bool) {
+// setEndpoints gives a cluster its hosts, and has Envoy resolve them with DNS if any is a name. It reports whether any is.
+func setEndpoints(cluster *clusterv3.Cluster, addresses ...*corev3.Address) (named bool) {
 	var endpoints []*endpointv3.LbEndpoint
 	for _, address := range addresses {
 		endpoints = append(endpoints, &endpointv3.LbEndpoint{

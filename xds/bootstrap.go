@@ -12,8 +12,8 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 )
 
-// holdCloseFlag is the runtime flag without which Envoy ignores a filter's wish to keep a connection open.
-const holdCloseFlag = "envoy.reloadable_features.connection_close_through_filter_manager"
+// delayCloseFlag is the runtime flag without which a filter cannot delay the close of a connection.
+const delayCloseFlag = "envoy.reloadable_features.connection_close_through_filter_manager"
 
 const fragmentNotes = `# That Envoy needs two settings besides, which render without --fragment shows in full:
 # - In layered_runtime, or connections are not held for the close delay:
@@ -26,7 +26,7 @@ const fragmentNotes = `# That Envoy needs two settings besides, which render wit
 // Comments say what else that Envoy needs.
 func (r *Resources) Fragment() ([]byte, error) {
 	text, err := marshalYAML(r.static())
-	return append(fmt.Appendf(nil, fragmentNotes, holdCloseFlag, r.MaxClients), text...), err
+	return append(fmt.Appendf(nil, fragmentNotes, delayCloseFlag, r.MaxClients), text...), err
 }
 
 // Bootstrap returns a whole configuration for `envoy -c`, as YAML. It has no admin interface.
@@ -46,7 +46,7 @@ func (r *Resources) Bootstrap() ([]byte, error) {
 	bootstrap.LayeredRuntime = &bootstrapv3.LayeredRuntime{Layers: []*bootstrapv3.RuntimeLayer{{
 		Name: moduleName,
 		LayerSpecifier: &bootstrapv3.RuntimeLayer_StaticLayer{StaticLayer: &structpb.Struct{
-			Fields: map[string]*structpb.Value{holdCloseFlag: structpb.NewBoolValue(true)},
+			Fields: map[string]*structpb.Value{delayCloseFlag: structpb.NewBoolValue(true)},
 		}},
 	}}}
 	t.check(bootstrap.ValidateAll())
@@ -56,7 +56,7 @@ func (r *Resources) Bootstrap() ([]byte, error) {
 	return marshalYAML(bootstrap)
 }
 
-// withoutByteCounts spares every read and write the counters that all workers share. The module has its own.
+// withoutByteCounts disables the byte counters, which all workers would update on every read and write. The module has its own.
 func withoutByteCounts() *metricsv3.StatsConfig {
 	counts := &matcherv3.StringMatcher{MatchPattern: &matcherv3.StringMatcher_Contains{Contains: "x_bytes_"}} // rx and tx
 	return &metricsv3.StatsConfig{StatsMatcher: &metricsv3.StatsMatcher{StatsMatcher: &metricsv3.StatsMatcher_ExclusionList{

@@ -18,7 +18,7 @@ func Ports(group *config.Group) (ports int) {
 	return ports
 }
 
-// capacity is the number of clients that cannot use up Envoy's open files.
+// capacity is how many clients Envoy can accept without running out of file descriptors.
 func capacity(options Options, ports int) (int64, error) {
 	if options.OpenFiles == 0 {
 		return policy.MaxConnections, nil

@@ -12,7 +12,8 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// connectTimeout is under the 10 s that Kafka's clients give a connection, so they hear of a dead broker from us.
+// connectTimeout is less than the 10 s that Kafka's clients allow for a connection, so the gateway reports a dead broker before
+// they time out.
 const connectTimeout = 5 * time.Second
 
 // cluster reaches every broker of a Kafka cluster: the filter names the address for each connection.
@@ -33,15 +34,15 @@ func (t *translator) cluster(name string, from *api.Cluster, placement *api.Plac
 		cluster.TransportSocket = t.upstreamTLS(name, from.GetTls())
 	}
 	if placement != nil {
-		giveUpOnSilence(cluster, placement.GetBrokerSilenceMs())
+		setBrokerTimeout(cluster, placement.GetBrokerSilenceMs())
 	}
 	t.check(cluster.ValidateAll())
 	return cluster
 }
 
-// giveUpOnSilence has the kernel end a connection whose broker acknowledges nothing for so long, whether it was sent
-// requests or, while it owes an answer, only keepalives. Left alone, Linux would try for a quarter of an hour.
-func giveUpOnSilence(cluster *clusterv3.Cluster, milliseconds int64) {
+// setBrokerTimeout has the kernel close a connection whose broker acknowledges nothing for that long, whether it was sent requests
+// or only keepalive probes. By default Linux would retry for a quarter of an hour.
+func setBrokerTimeout(cluster *clusterv3.Cluster, milliseconds int64) {
 	const tcp, userTimeout = 6, 18 // Linux's IPPROTO_TCP and TCP_USER_TIMEOUT
 	cluster.UpstreamBindConfig = &corev3.BindConfig{SocketOptions: []*corev3.SocketOption{{
 		Description: "TCP_USER_TIMEOUT", Level: tcp, Name: userTimeout, Value: &corev3.SocketOption_IntValue{IntValue: milliseconds},

@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	// PingInterval is how often each end asks whether the other is still there, and how long it waits for the answer.
+	// PingInterval is how often each end pings the other, and how long it waits for the reply.
 	PingInterval = 10 * time.Second
 
 	// A gateway that has lost its control plane tries the next after a random delay, which grows between these.
@@ -46,7 +46,8 @@ func deltaADS() *corev3.ApiConfigSource {
 	}
 }
 
-// controlPlanes leads to a private socket: that of `headgate run -c`, or the module's, which adds TLS and fails over.
+// controlPlanes is the ADS cluster. It connects to a private socket: that of `headgate run -c`, or the module's, which adds TLS
+// and fails over between control planes.
 func (t *translator) controlPlanes(join *api.Join) *clusterv3.Cluster {
 	path := privatesocket.Path(int(join.GetAdsDescriptor()))
 	for _, text := range join.GetControlPlanes() {
@@ -65,11 +66,12 @@ func (t *translator) controlPlanes(join *api.Join) *clusterv3.Cluster {
 		ConnectTimeout:                durationpb.New(connectTimeout),
 		TypedExtensionProtocolOptions: map[string]*anypb.Any{"envoy.extensions.upstreams.http.v3.HttpProtocolOptions": t.extension(http2())},
 	}
-	assign(cluster, &corev3.Address{Address: &corev3.Address_Pipe{Pipe: &corev3.Pipe{Path: path}}})
+	setEndpoints(cluster, &corev3.Address{Address: &corev3.Address_Pipe{Pipe: &corev3.Pipe{Path: path}}})
 	return cluster
 }
 
-// adsDescriptor is above every file that Envoy has open when it loads the module, and within the limit on open files.
+// adsDescriptor picks a file descriptor number above all that Envoy has open when it loads the module, and within the limit on
+// open files.
 func adsDescriptor(options Options) uint32 {
 	descriptor := max(usualFileLimit-1, policy.ReservedFiles(options.Workers, 0))
 	if options.OpenFiles > 0 {

@@ -10,16 +10,16 @@ import (
 	"github.com/headgate/headgate/controlplane/config"
 )
 
-// faultyCertificate is a listener's certificate that clients would refuse.
-type faultyCertificate struct {
+// invalidCertificate is a listener's certificate that clients would reject.
+type invalidCertificate struct {
 	secret, policy string // the resources' names
 	// policyIfKept is for a gateway that keeps a working certificate, and so stays ready.
 	policyIfKept *Resource
 }
 
-// noteCertificate adds to the version of a listener's certificate the time until which it works. A gateway reports its
-// versions to every control plane that it joins, and that is all that a restarted one can know of what it holds.
-func (t *translator) noteCertificate(s *Snapshot, name string, from *config.Listener, live *api.Policy) {
+// addCertificateExpiry appends a listener certificate's expiry time to its version, or 0 if it is invalid. A gateway reports its
+// versions to every control plane that it connects to, and a restarted control plane has no other way to know what it has.
+func (t *translator) addCertificateExpiry(s *Snapshot, name string, from *config.Listener, live *api.Policy) {
 	secret := s.Secrets[certificateName(name)]
 	if secret == nil || from.Certificate == nil {
 		return
@@ -35,24 +35,25 @@ func (t *translator) noteCertificate(s *Snapshot, name string, from *config.List
 	}
 	ifKept := t.policy(name, policy)
 	ifKept.Listener = s.Policies[name].Listener
-	s.faulty = append(s.faulty, faultyCertificate{secret: certificateName(name), policy: name, policyIfKept: ifKept})
+	s.invalid = append(s.invalid, invalidCertificate{secret: certificateName(name), policy: name, policyIfKept: ifKept})
 }
 
-// KeepingCertificates returns the snapshot for one gateway, in which no faulty certificate replaces one that works.
-// A kept one has the gateway's version and no body. Until is when the first of them expires, or zero.
-func (s *Snapshot) KeepingCertificates(heldVersion func(secret string) string, now time.Time) (own *Snapshot, until time.Time) {
-	if len(s.faulty) == 0 {
+// KeepingCertificates returns the snapshot for one gateway, in which no invalid certificate replaces one that works. A certificate
+// that the gateway keeps has the gateway's version and no body. The time is when the first of those expires, or zero.
+func (s *Snapshot) KeepingCertificates(currentVersion func(secret string) string, now time.Time) (own *Snapshot, until time.Time) {
+	if len(s.invalid) == 0 {
 		return s, time.Time{}
 	}
 	with := *s
 	with.Secrets, with.Policies = maps.Clone(s.Secrets), maps.Clone(s.Policies)
-	for _, faulty := range s.faulty {
-		held := heldVersion(faulty.secret)
-		end, works := worksUntil(held, s.Secrets[faulty.secret].Version, now)
+	for _, invalid := range s.invalid {
+		current := currentVersion(invalid.secret)
+		end, works := worksUntil(current, s.Secrets[invalid.secret].Version, now)
 		if !works {
 			continue
 		}
-		with.Secrets[faulty.secret], with.Policies[faulty.policy] = &Resource{Version: held}, faulty.policyIfKept
+		with.Secrets[invalid.secret] = &Resource{Version: current}
+		with.Policies[invalid.policy] = invalid.policyIfKept
 		if !end.IsZero() && (until.IsZero() || end.Before(until)) {
 			until = end
 		}
@@ -60,11 +61,11 @@ func (s *Snapshot) KeepingCertificates(heldVersion func(secret string) string, n
 	return &with, until
 }
 
-// worksUntil judges a held certificate by its version. One whose version gives no time is taken to work.
-func worksUntil(held, faulty string, now time.Time) (end time.Time, works bool) {
-	content, seconds, _ := strings.Cut(held, "-")
-	faultyContent, _, _ := strings.Cut(faulty, "-")
-	if held == "" || content == faultyContent {
+// worksUntil decides from its version whether a gateway's current certificate works. One whose version has no time is assumed to.
+func worksUntil(current, invalid string, now time.Time) (end time.Time, works bool) {
+	content, seconds, _ := strings.Cut(current, "-")
+	invalidContent, _, _ := strings.Cut(invalid, "-")
+	if current == "" || content == invalidContent {
 		return time.Time{}, false
 	}
 	unix, err := strconv.ParseInt(seconds, 10, 64)

@@ -5,13 +5,13 @@ import (
 	"time"
 )
 
-func TestAFaultyCertificateReplacesOnlyOneThatDoesNotWork(t *testing.T) {
-	faulty, unusable, usable := &Resource{Version: "bad-0"}, &Resource{Version: "unusable"}, &Resource{Version: "usable"}
+func TestAnInvalidCertificateReplacesOnlyOneThatDoesNotWork(t *testing.T) {
+	invalid, unusable, usable := &Resource{Version: "bad-0"}, &Resource{Version: "unusable"}, &Resource{Version: "usable"}
 	s := &Snapshot{
-		Secrets: map[string]*Resource{"secret": faulty}, Policies: map[string]*Resource{"policy": unusable},
-		faulty: []faultyCertificate{{secret: "secret", policy: "policy", policyIfKept: usable}},
+		Secrets: map[string]*Resource{"secret": invalid}, Policies: map[string]*Resource{"policy": unusable},
+		invalid: []invalidCertificate{{secret: "secret", policy: "policy", policyIfKept: usable}},
 	}
-	for held, want := range map[string]struct {
+	for current, want := range map[string]struct {
 		kept  bool
 		until time.Time
 	}{
@@ -22,13 +22,13 @@ func TestAFaultyCertificateReplacesOnlyOneThatDoesNotWork(t *testing.T) {
 		"bad-2000":  {}, // the same certificate, which no longer covers the listener's host
 		"timeless":  {kept: true},
 	} {
-		own, until := s.KeepingCertificates(func(string) string { return held }, time.Unix(1000, 0))
-		secret, policy := faulty.Version, unusable
+		own, until := s.KeepingCertificates(func(string) string { return current }, time.Unix(1000, 0))
+		secret, policy := invalid.Version, unusable
 		if want.kept {
-			secret, policy = held, usable
+			secret, policy = current, usable
 		}
 		if own.Secrets["secret"].Version != secret || own.Policies["policy"] != policy || !until.Equal(want.until) {
-			t.Errorf("holding %q, it gets %q and %q until %s", held, own.Secrets["secret"].Version, own.Policies["policy"].Version, until)
+			t.Errorf("holding %q, it gets %q and %q until %s", current, own.Secrets["secret"].Version, own.Policies["policy"].Version, until)
 		}
 	}
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// These have a dot, which no group or cluster may.
+// These names contain a dot, which is not allowed in the name of a group or a cluster.
 const (
 	healthFilter = "headgate.health"
 	selfCluster  = "headgate.self"
@@ -27,18 +27,18 @@ const (
 )
 
 const (
-	// A gateway that has died is missed within two intervals, and one that is silent within two timeouts more.
+	// A gateway that has died is detected within two intervals, and one that does not respond within two timeouts more.
 	checkInterval, checkTimeout, checkThreshold = 500 * time.Millisecond, time.Second, 2
-	// lookInterval is how often a gateway checks itself. Envoy tells a module its hosts' health only in a connection's
-	// hooks, and this gives it such a connection even when no peer gets through.
-	lookInterval = 250 * time.Millisecond
-	// maxChecks is twice what the module keeps open. The rest is for those that it has told to close and that have yet to.
+	// selfCheckInterval is how often a gateway checks itself. Envoy gives a module its hosts' health only inside a connection's hooks,
+	// and this check provides such a connection even when no peer can connect.
+	selfCheckInterval = 250 * time.Millisecond
+	// maxChecks is twice the number of connections that the module keeps open, to leave room for those that are still closing.
 	maxChecks = 2 * policy.MaxPeers
 )
 
-// healthListener answers the checks of the group's gateways, and gives the module the roster.
-func (t *translator) healthListener(bind netip.AddrPort, roster *api.Roster) *listenerv3.Listener {
-	module := t.module(healthFilter, t.compactJSON(roster))
+// healthListener answers the health checks of the group's gateways, and gives the module the list of its peers.
+func (t *translator) healthListener(bind netip.AddrPort, peers *api.Roster) *listenerv3.Listener {
+	module := t.module(healthFilter, t.compactJSON(peers))
 	module.TerminalFilter = true
 	limit := &limitv3.ConnectionLimit{StatPrefix: healthFilter, MaxConnections: wrapperspb.UInt64(maxChecks)}
 	listener := &listenerv3.Listener{
@@ -56,13 +56,13 @@ func (t *translator) healthListener(bind netip.AddrPort, roster *api.Roster) *li
 }
 
 // healthClusters has one cluster for each host, so that a change of membership disturbs the checks of no other.
-func (t *translator) healthClusters(bind netip.AddrPort, roster *api.Roster) []*clusterv3.Cluster {
+func (t *translator) healthClusters(bind netip.AddrPort, peers *api.Roster) []*clusterv3.Cluster {
 	self := bind.Addr()
 	if self.IsUnspecified() {
 		self = netip.AddrFrom4([4]byte{127, 0, 0, 1}) // [::] takes IPv4 too
 	}
-	clusters := []*clusterv3.Cluster{t.checkedCluster(selfCluster, self.String(), bind.Port(), lookInterval)}
-	for _, peer := range roster.GetPeers() {
+	clusters := []*clusterv3.Cluster{t.checkedCluster(selfCluster, self.String(), bind.Port(), selfCheckInterval)}
+	for _, peer := range peers.GetPeers() {
 		clusters = append(clusters, t.checkedCluster(peer.GetCluster(), peer.GetHost(), bind.Port(), checkInterval))
 	}
 	return clusters
@@ -82,18 +82,19 @@ func (t *translator) checkedCluster(name, host string, port uint16, interval tim
 			HealthyThreshold:   wrapperspb.UInt32(checkThreshold),
 			HealthChecker:      &corev3.HealthCheck_HttpHealthCheck_{HttpHealthCheck: &corev3.HealthCheck_HttpHealthCheck{Path: "/", Host: moduleName}},
 		}},
-		// By default workers hear of a change up to a second late.
+		// By default workers learn of a change up to a second late.
 		CommonLbConfig: &clusterv3.Cluster_CommonLbConfig{UpdateMergeWindow: durationpb.New(0)},
 	}
-	if named := assign(cluster, hostAddress(host, port)); named {
-		cluster.IgnoreHealthOnHostRemoval = true // clients will not find a gateway that has left the name
+	usesDNS := setEndpoints(cluster, hostAddress(host, port))
+	if usesDNS {
+		cluster.IgnoreHealthOnHostRemoval = true // clients cannot find a gateway that is no longer in DNS
 	}
 	t.check(cluster.ValidateAll())
 	return cluster
 }
 
-// WithMembers returns the snapshot of a group that these gateways have joined. Its version stays that of the
-// configuration: control planes learn of a gateway at different moments, and that is no disagreement.
+// WithMembers returns the snapshot of a group that these gateways have joined. It keeps the configuration's version, because
+// control planes learn of a gateway at different moments and must still report the same version.
 func (s *Snapshot) WithMembers(group *config.Group, members []Member) (*Snapshot, error) {
 	if group.Placement == nil {
 		return s, nil
@@ -103,17 +104,17 @@ func (s *Snapshot) WithMembers(group *config.Group, members []Member) (*Snapshot
 	return &with, with.addHealth(group.HealthBind, Roster(group, members))
 }
 
-func (s *Snapshot) addHealth(bind netip.AddrPort, roster *api.Roster) error {
+func (s *Snapshot) addHealth(bind netip.AddrPort, peers *api.Roster) error {
 	var t translator
-	for _, cluster := range t.healthClusters(bind, roster) {
+	for _, cluster := range t.healthClusters(bind, peers) {
 		s.Clusters[cluster.GetName()] = newResource(t.pack(cluster))
 	}
-	listener := t.healthListener(bind, roster)
+	listener := t.healthListener(bind, peers)
 	s.Listeners[listener.GetName()] = &Resource{
 		Version: digest(t.pack(listener).GetValue()),
 		repack: func(module, _ string) (*anypb.Any, error) {
 			t := translator{Options: Options{Module: module}}
-			body := t.pack(t.healthListener(bind, roster))
+			body := t.pack(t.healthListener(bind, peers))
 			return body, t.err
 		},
 	}

@@ -42,7 +42,7 @@ func TestAPlacementMatchesItsGoldenFile(t *testing.T) {
 	matchGolden(t, "zones", resources.Fragment)
 }
 
-func TestTheRosterHasTheFilesGatewaysAndThoseThatJoin(t *testing.T) {
+func TestThePeersAreTheFilesGatewaysAndThoseThatJoin(t *testing.T) {
 	var got []string
 	for _, peer := range Roster(zonedGroup(), members).GetPeers() {
 		got = append(got, fmt.Sprint(peer.GetZone(), " ", peer.GetHost(), " ", peer.GetId(), " ", peer.GetHidden()))
@@ -53,7 +53,7 @@ func TestTheRosterHasTheFilesGatewaysAndThoseThatJoin(t *testing.T) {
 	}
 }
 
-func TestTheRosterIsBounded(t *testing.T) {
+func TestThePeerListIsBounded(t *testing.T) {
 	var many []Member
 	for i := range 10 * policy.MaxPeers {
 		many = append(many, Member{Zone: "b", Host: fmt.Sprint("host-", i)})
@@ -66,16 +66,16 @@ func TestTheRosterIsBounded(t *testing.T) {
 func TestMembersChangeOnlyTheHealthChecksInWhateverOrderTheyJoined(t *testing.T) {
 	group, reversed := zonedGroup(), slices.Clone(members)
 	slices.Reverse(reversed)
-	bare, err := NewSnapshot(group, readName)
+	base, err := NewSnapshot(group, readName)
 	testbed.Must(t, err)
-	one, err := bare.WithMembers(group, members)
+	one, err := base.WithMembers(group, members)
 	testbed.Must(t, err)
-	other, err := bare.WithMembers(group, reversed)
+	other, err := base.WithMembers(group, reversed)
 	testbed.Must(t, err)
-	if one.version() != other.version() || one.Version != bare.Version || len(one.Clusters) != len(bare.Clusters)+4 {
+	if one.version() != other.version() || one.Version != base.Version || len(one.Clusters) != len(base.Clusters)+4 {
 		t.Errorf("the versions are %s and %s, with %d clusters", one.version(), other.version(), len(one.Clusters))
 	}
-	for name, cluster := range bare.Clusters {
+	for name, cluster := range base.Clusters {
 		if one.Clusters[name].Version != cluster.Version {
 			t.Errorf("%s has changed", name)
 		}
@@ -85,7 +85,7 @@ func TestMembersChangeOnlyTheHealthChecksInWhateverOrderTheyJoined(t *testing.T)
 			t.Errorf("%s does not name its gateway's module", name)
 		}
 		checks := bytes.Contains(body(t, listener, goldenHost.Module), []byte("headgate.health"))
-		if changed := listener.Version != bare.Listeners[name].Version; changed != checks {
+		if changed := listener.Version != base.Listeners[name].Version; changed != checks {
 			t.Errorf("%s has changed: %v; it answers health checks: %v", name, changed, checks)
 		}
 	}

@@ -19,14 +19,14 @@ const (
 	// ModuleKey is where a node's metadata says which path its policies must give for the module.
 	ModuleKey = "headgate.module"
 
-	// These have a dot, which no group or cluster may, so no served resource has the same name.
+	// These names contain a dot, which is not allowed in the name of a group or a cluster, so no served resource has the same name.
 	joinFilter          = "headgate.join"
 	controlPlaneCluster = "headgate.control-plane"
 	systemCASecret      = "headgate.system-ca"
 )
 
-// Join returns the resources of a gateway that takes all else from its control planes. It keeps files
-// in hand for listeners with that many ports.
+// Join returns the resources of a gateway that gets everything else from its control planes. It reserves file descriptors for
+// listeners with that many ports.
 func Join(join *api.Join, ports int, options Options) (*Resources, error) {
 	maxClients, err := capacity(options, ports)
 	if err != nil {
@@ -65,7 +65,7 @@ func Join(join *api.Join, ports int, options Options) (*Resources, error) {
 	return resources, t.err
 }
 
-// joinListener binds nothing. It is there to load the module, with its Join, before any policy comes.
+// joinListener binds no port. It makes Envoy load the module, with its Join settings, before any policy arrives.
 func (t *translator) joinListener(join *api.Join) *listenerv3.Listener {
 	module := t.module(joinFilter, t.compactJSON(join))
 	module.TerminalFilter = true

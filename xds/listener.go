@@ -120,7 +120,8 @@ func (t *translator) nameModule(filters []*listenerv3.ListenerFilter) {
 	}
 }
 
-// policyFilter holds the policy itself in a file. Served, it only names it, so a new policy replaces no listener.
+// policyFilter contains the policy itself in a rendered file. From a control plane it only names the policy, so that a new policy
+// replaces no listener.
 func (t *translator) policyFilter(name string, policy *api.Policy) *listenerv3.Filter {
 	if t.served != nil {
 		return &listenerv3.Filter{Name: name, ConfigType: &listenerv3.Filter_ConfigDiscovery{ConfigDiscovery: &corev3.ExtensionConfigSource{

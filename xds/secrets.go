@@ -33,7 +33,8 @@ func (t *translator) serveAuthorities(owner string, ca *api.Secret) *tlsv3.SdsSe
 	})
 }
 
-// authorityIDs tells a bundle's authorities by name and key, so that renewing one's certificate removes none.
+// authorityIDs identifies a bundle's authorities by subject and key, so that renewing one's certificate does not count as removing
+// it.
 func (t *translator) authorityIDs(ca *api.Secret) (ids []string) {
 	if ca == nil {
 		return nil

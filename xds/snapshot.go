@@ -24,11 +24,11 @@ import (
 
 // Snapshot is all that a control plane serves to one group, by name. It is marshalled once and never changes.
 type Snapshot struct {
-	// Version stands for the whole. Control planes that have the same configuration agree on it.
+	// Version is a hash of all the resources. Control planes that have the same configuration agree on it.
 	Version                                string
 	Clusters, Listeners, Policies, Secrets map[string]*Resource
 
-	faulty []faultyCertificate
+	invalid []invalidCertificate
 }
 
 // Resource is one marshalled resource.
@@ -40,18 +40,18 @@ type Resource struct {
 
 	mutex  sync.Mutex
 	body   *anypb.Any
-	module string                                           // that body names
+	module string                                           // the module's path in body
 	repack func(module, padding string) (*anypb.Any, error) // nil unless it names the module
 }
 
-// served is what a translation for a control plane needs and gathers.
+// served is the extra input and output of a translation for a control plane.
 type served struct {
 	read    func(*api.Secret) string
 	secrets map[string]*Resource
 }
 
-// NewSnapshot is [Translate] for a control plane. Policies and certificates stand apart from the listeners and clusters
-// that use them, and read supplies the certificates and keys.
+// NewSnapshot is [Translate] for a control plane. Policies and certificates are separate resources from the listeners and clusters
+// that use them. The read function returns the contents of certificates and keys.
 func NewSnapshot(group *config.Group, read func(*api.Secret) string) (*Snapshot, error) {
 	s := &Snapshot{
 		Clusters: map[string]*Resource{}, Listeners: map[string]*Resource{},
@@ -76,7 +76,7 @@ func NewSnapshot(group *config.Group, read func(*api.Secret) string) (*Snapshot,
 		live.ClientAuthorities = t.authorityIDs(from.TLS.GetClientCa())
 		s.Policies[name] = t.policy(name, live)
 		s.Policies[name].Listener = listener.GetName()
-		t.noteCertificate(s, name, from, live)
+		t.addCertificateExpiry(s, name, from, live)
 	}
 	if group.Placement != nil {
 		t.check(s.addHealth(group.HealthBind, Roster(group, nil)))
@@ -90,7 +90,8 @@ func (t *translator) socket(listener *listenerv3.Listener) *Resource {
 	resource := newResource(t.pack(listener))
 	if len(listener.GetListenerFilters()) > 0 {
 		resource.repack = func(module, _ string) (*anypb.Any, error) {
-			t, own := translator{Options: Options{Module: module}}, proto.CloneOf(listener)
+			t := translator{Options: Options{Module: module}}
+			own := proto.CloneOf(listener)
 			t.nameModule(own.GetListenerFilters())
 			body := t.pack(own)
 			return body, t.err
@@ -109,7 +110,7 @@ func (s *Snapshot) version() string {
 	return digest(all)
 }
 
-// livePolicy shares all that the policy holds, and leaves it as it was.
+// livePolicy returns a shallow copy of the policy, marked as one that a control plane may replace.
 func livePolicy(policy *api.Policy, socket string) *api.Policy {
 	live := &api.Policy{}
 	policy.ProtoReflect().Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
@@ -120,15 +121,16 @@ func livePolicy(policy *api.Policy, socket string) *api.Policy {
 	return live
 }
 
-// Retired returns the policy that takes the place of one that has gone, or nil if that was never a policy's name.
-// Envoy keeps a removed listener's connections for minutes, and only a policy can end them.
+// Retired returns the policy that replaces a removed one, or nil if the name was never a policy's. Envoy keeps a removed
+// listener's connections open for minutes, and only a policy can close them.
 func Retired(name string) *Resource {
 	listener, ours := strings.CutPrefix(name, resourceName(""))
 	var t translator
-	if policy := t.policy(name, &api.Policy{Listener: listener, Live: true, Retired: true}); ours && t.err == nil {
-		return policy
+	policy := t.policy(name, &api.Policy{Listener: listener, Live: true, Retired: true})
+	if !ours || t.err != nil {
+		return nil
 	}
-	return nil
+	return policy
 }
 
 func (t *translator) policy(name string, policy *api.Policy) *Resource {
@@ -166,8 +168,8 @@ func (r *Resource) Body(module string) (*anypb.Any, error) {
 	return r.body, nil
 }
 
-// Retry is [Resource.Body] for an Envoy that has refused the resource so many times. Envoy acknowledges a policy with
-// the same bytes as the last one without loading it, even if it refused that one. So each retry ends in other spaces.
+// Retry is [Resource.Body] for an Envoy that has rejected the resource so many times. If a policy has the same bytes as the last
+// one, Envoy acknowledges it without loading it, even if it rejected the last one. So each retry has different trailing spaces.
 func (r *Resource) Retry(module string, refusals int) (*anypb.Any, error) {
 	if r.repack == nil || refusals == 0 {
 		return r.Body(module)

@@ -96,7 +96,7 @@ func trustSecret(secret *tlsv3.SdsSecretConfig) *tlsv3.CommonTlsContext_Validati
 	return &tlsv3.CommonTlsContext_ValidationContextSdsSecretConfig{ValidationContextSdsSecretConfig: secret}
 }
 
-// secretSource has Envoy read the secret itself, so that its value stands in no resource.
+// secretSource has Envoy read the secret itself, so that its value appears in no resource.
 func secretSource(ref *api.Secret) *corev3.DataSource {
 	if name := ref.GetEnv(); name != "" {
 		return &corev3.DataSource{Specifier: &corev3.DataSource_EnvironmentVariable{EnvironmentVariable: name}}

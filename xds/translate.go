@@ -13,13 +13,13 @@ import (
 	"github.com/headgate/headgate/controlplane/config"
 )
 
-// Options are the facts about a gateway's host that a configuration does not hold.
+// Options are the facts about a gateway's host that are not in the configuration.
 type Options struct {
 	// Module is the path of libheadgate.so. When it is empty, Envoy looks in ENVOY_DYNAMIC_MODULES_SEARCH_PATH.
 	Module string
 	// SystemCA is the path of the host's bundle of authorities, for clusters whose TLS names none.
 	SystemCA string
-	// OpenFiles is how many files Envoy may have open. With 0 it is taken to be enough for any number of clients.
+	// OpenFiles is how many files Envoy may have open. 0 means no limit.
 	OpenFiles uint64
 	// Workers is the number of Envoy's worker threads.
 	Workers int
@@ -50,10 +50,10 @@ func Translate(group *config.Group, options Options) (*Resources, error) {
 		return nil, err
 	}
 	if group.Placement != nil {
-		roster := Roster(group, nil)
-		roster.Zone = options.Zone
-		resources.Listeners = append(resources.Listeners, t.healthListener(group.HealthBind, roster))
-		resources.Clusters = append(resources.Clusters, t.healthClusters(group.HealthBind, roster)...)
+		peers := Roster(group, nil)
+		peers.Zone = options.Zone
+		resources.Listeners = append(resources.Listeners, t.healthListener(group.HealthBind, peers))
+		resources.Clusters = append(resources.Clusters, t.healthClusters(group.HealthBind, peers)...)
 	}
 	resources.MaxClients = maxClients
 	return resources, t.err

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 )
 
-// firstError spares nested literals an error check at every level.
+// firstError records the first error, so that nested literals need no error check at every level.
 type firstError struct {
 	err error
 }
@@ -47,7 +47,8 @@ func (t *translator) pack(message proto.Message) *anypb.Any {
 	return packed
 }
 
-// compactJSON reaches the module as its bare text. Protobuf varies its spaces from build to build, so they are taken out.
+// compactJSON returns a value that Envoy passes to the module as plain text. It removes protojson's spaces, which vary from build
+// to build.
 func (t *translator) compactJSON(message proto.Message) *wrapperspb.StringValue {
 	spaced, err := protojson.Marshal(message)
 	t.check(err)

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -23,14 +24,21 @@ import (
 // maxInline is the most text that a map or list may hold and still be written on one line.
 const maxInline = 60
 
-// Envoy reads YAML 1.1, in which a bare no is false and a bare 010 is 8. Only text that is clearly text goes bare.
+// Envoy reads YAML 1.1, in which an unquoted no is false and an unquoted 010 is 8. So a string is left unquoted only if it cannot
+// be read as anything else.
 var (
-	bareText    = regexp.MustCompile(`^([A-Za-z/][\w./-]*|\d+s|\d+(\.\d+){3})$`)
-	yamlKeyword = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
+	unquotedText = regexp.MustCompile(`^([A-Za-z/][\w./-]*|\d+s|\d+(\.\d+){3})$`)
+	yamlKeyword  = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
 )
 
-// marshalYAML writes protobuf's JSON form for people to read: fields in the order of their definition, and every
-// integer as an integer.
+// marshalYAML writes protobuf's JSON form for people to read: fields in the order of their definition, and every integer as an
+// integer.
+//
+// The YAML library only encodes the nodes, because no conversion from protojson's output is read correctly by Envoy:
+//   - yaml/v3, given the JSON as nodes, leaves the strings no, Y and Off unquoted, and Envoy reads them as booleans.
+//   - yaml/v2, and sigs.k8s.io/yaml on top of it, take U+2028 in a string for a line break. Envoy does not, so it reads
+//     another string or cannot parse the file. They also sort the keys, which puts a listener's name after its whole
+//     policy, and they leave 64-bit integers quoted.
 func marshalYAML(message proto.Message) ([]byte, error) {
 	var w writer
 	root := w.message(message.ProtoReflect())
@@ -39,8 +47,12 @@ func marshalYAML(message proto.Message) ([]byte, error) {
 	encoder.SetIndent(2)
 	w.check(encoder.Encode(root))
 	w.check(encoder.Close())
-	return out.Bytes(), w.err
+	return []byte(envoyEscapes.Replace(out.String())), w.err
 }
+
+// envoyEscapes replaces the two escapes that Envoy's parser turns into a single byte instead of UTF-8. The first pair
+// skips an escaped backslash. Backslashes occur only in double-quoted strings.
+var envoyEscapes = strings.NewReplacer(`\\`, `\\`, `\N`, `\u0085`, `\_`, `\u00a0`)
 
 // writer turns messages into YAML nodes.
 type writer struct {
@@ -69,7 +81,7 @@ func (w *writer) message(message protoreflect.Message) *yaml.Node {
 	return collection(yaml.MappingNode, content)
 }
 
-// fieldName spells each API as its manual does.
+// fieldName uses the spelling of each API's manual: camel case for Headgate's, and snake case for Envoy's.
 func fieldName(field protoreflect.FieldDescriptor) string {
 	if field.ParentFile().Package() == api.File_policy_proto.Package() {
 		return field.JSONName()
@@ -84,7 +96,7 @@ func (w *writer) packed(packed *anypb.Any) *yaml.Node {
 	if err != nil {
 		return collection(yaml.MappingNode, content)
 	}
-	// The only packed Struct is a policy, which gets back its order of fields.
+	// The only packed Struct is a policy. Converting it back restores the order of its fields.
 	if settings, ok := message.(*structpb.Struct); ok {
 		policy := new(api.Policy)
 		w.check(convert(settings, policy))
@@ -103,7 +115,7 @@ func (w *writer) wellKnown(message proto.Message) *yaml.Node {
 	if quoted := ""; json.Unmarshal(encoded, &quoted) == nil {
 		return text(quoted)
 	}
-	return bare(string(encoded))
+	return unquoted(string(encoded))
 }
 
 func (w *writer) field(field protoreflect.FieldDescriptor, value protoreflect.Value) *yaml.Node {
@@ -139,17 +151,17 @@ func (w *writer) value(field protoreflect.FieldDescriptor, value protoreflect.Va
 	case protoreflect.BytesKind:
 		return text(base64.StdEncoding.EncodeToString(value.Bytes()))
 	default:
-		return bare(fmt.Sprint(value.Interface()))
+		return unquoted(fmt.Sprint(value.Interface()))
 	}
 }
 
-func bare(value string) *yaml.Node {
+func unquoted(value string) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Value: value}
 }
 
 func text(value string) *yaml.Node {
-	node := bare(value)
-	if !bareText.MatchString(value) || yamlKeyword.MatchString(value) {
+	node := unquoted(value)
+	if !unquotedText.MatchString(value) || yamlKeyword.MatchString(value) {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	return node

@@ -44,7 +44,7 @@ decides the gateway's group. The output holds no secret.`,
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			join.Zone = zone.value()
-			if err := enrol(&join, &member); err != nil {
+			if err := fillInIdentity(&join, &member); err != nil {
 				return err
 			}
 			options, err := host.options()
@@ -77,8 +77,8 @@ decides the gateway's group. The output holds no secret.`,
 	return cmd
 }
 
-// enrol completes join with the gateway's files and name, and the group in its certificate.
-func enrol(join *api.Join, flags *memberFlags) error {
+// fillInIdentity completes join with the gateway's files and name, and the group in its certificate.
+func fillInIdentity(join *api.Join, flags *memberFlags) error {
 	files, err := flags.files()
 	if err != nil {
 		return err
@@ -90,8 +90,9 @@ func enrol(join *api.Join, flags *memberFlags) error {
 	if member.Role != certs.Gateway {
 		return fmt.Errorf("%s is the certificate of %s; make a gateway's with `headgate certs --gateway GROUP`", files.Cert, member.Identity)
 	}
-	host, _ := os.Hostname() // The group's name will do without it.
-	join.Cert, join.Key, join.Ca, join.Id = files.Cert, files.Key, files.CA, cmp.Or(join.GetId(), host, member.Name)
+	host, _ := os.Hostname() // If this fails, the group's name is used.
+	join.Cert, join.Key, join.Ca = files.Cert, files.Key, files.CA
+	join.Id = cmp.Or(join.GetId(), host, member.Name)
 	join.Group = member.Name
 	return nil
 }

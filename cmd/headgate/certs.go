@@ -66,15 +66,15 @@ With --revoke, add a gateway's or an operator's certificate to the list that con
 	cmd.Flags().StringVar(&revoked, "revoke", "", "revoke the `certificate` in this file, or the one with this serial number")
 	fleet.register(cmd)
 	cmd.MarkFlagsOneRequired("name", "config", "control-plane", "gateway", "operator", "revoke")
-	for _, trial := range []string{"name", "config"} {
-		cmd.MarkFlagsMutuallyExclusive(trial, "control-plane", "gateway", "operator", "revoke")
+	for _, testFlag := range []string{"name", "config"} {
+		cmd.MarkFlagsMutuallyExclusive(testFlag, "control-plane", "gateway", "operator", "revoke")
 	}
 	cmd.MarkFlagsMutuallyExclusive("revoke", "out")
 	cmd.MarkFlagsMutuallyExclusive("revoke", "force")
 	return cmd
 }
 
-func reportIssued(w io.Writer, folder certs.Folder, out, holder string, issued certs.Issued, err error) error {
+func reportIssued(w io.Writer, folder certs.Folder, out, subject string, issued certs.Issued, err error) error {
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%w; replace it with --force, or choose another name with --out", err)
 	} else if err != nil {
@@ -85,12 +85,12 @@ func reportIssued(w io.Writer, folder certs.Folder, out, holder string, issued c
 		authority = "a new authority"
 	}
 	_, err = fmt.Fprintf(w, "Wrote %s and %s for %s.\nSigned by %s. Peers must trust %s; keep %s to yourself.\n",
-		folder.CertPath(out), folder.KeyPath(out), holder,
+		folder.CertPath(out), folder.KeyPath(out), subject,
 		authority, folder.CertPath(certs.AuthorityFile), folder.KeyPath(certs.AuthorityFile))
 	return err
 }
 
-// advertisedNames covers every host that the listener tells clients to dial, whichever brokers the cluster has.
+// advertisedNames covers every host that the listener advertises, whichever brokers the cluster has.
 func advertisedNames(file, name string, others []string) ([]string, error) {
 	listener, err := outlineListener(file, name)
 	if err != nil {

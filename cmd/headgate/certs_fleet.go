@@ -9,7 +9,7 @@ import (
 	"github.com/headgate/headgate/internal/certs"
 )
 
-// fleetFolder keeps a fleet's authority apart from the one for trials, which clients are given.
+// fleetFolder keeps a fleet's authority separate from the one for testing, which clients are given.
 const fleetFolder = "fleet"
 
 // identityFlags say which member of a fleet a new certificate is for.

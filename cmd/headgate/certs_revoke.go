@@ -13,11 +13,11 @@ import (
 
 // revoke adds a certificate, given by its file or its serial number, to the folder's list.
 func revoke(out io.Writer, folder certs.Folder, target string) error {
-	serial, holder, err := certificateToRevoke(target)
+	serial, subject, err := certificateToRevoke(target)
 	if err != nil {
 		return err
 	}
-	added, err := folder.Revoke(serial, holder)
+	added, err := folder.Revoke(serial, subject)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("there is no folder %s; name the one with the fleet's ca.pem with --dir", folder)
 	} else if err != nil {
@@ -33,7 +33,7 @@ func revoke(out io.Writer, folder certs.Folder, target string) error {
 	return err
 }
 
-func certificateToRevoke(target string) (serial *big.Int, holder string, err error) {
+func certificateToRevoke(target string) (serial *big.Int, subject string, err error) {
 	text, err := os.ReadFile(target)
 	if serial, ok := certs.ParseSerial(target); ok && errors.Is(err, fs.ErrNotExist) {
 		return serial, "", nil

@@ -21,14 +21,14 @@ func clientsCommand() *cobra.Command {
 		Example: `  headgate clients -c headgate.yaml
   headgate clients --admin 127.0.0.1:9644 --subscription acme -o json
   headgate clients --control-plane localhost:9645 --cert fleet/operator-alice.pem --group external`,
-		Args: selectByFlag,
+		Args: checkSelectorArgs,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := admin.NewSelector(request.GetSelector())
 			return cmp.Or(err, flags.check(cmd))
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			request.Group = flags.group
-			return ask(cmd, &flags, target.Clients, request, func(out io.Writer, response *api.ClientsResponse) {
+			return callAndPrint(cmd, &flags, target.Clients, request, func(out io.Writer, response *api.ClientsResponse) {
 				if response.GetSubscriptionNotServed() {
 					fmt.Fprintf(cmd.ErrOrStderr(), "headgate: no gateway serves the subscription %q: it does not exist, is suspended, or has no grant there\n",
 						request.GetSelector().GetSubscription())

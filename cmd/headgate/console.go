@@ -28,7 +28,7 @@ func consoleCommand() *cobra.Command {
 process stops. Where an admin token is set, the link holds none, and the browser asks for that token.`,
 		Example: `  headgate console -c headgate.yaml
   headgate console --admin 127.0.0.1:9640`,
-		Args:    fileByFlag,
+		Args:    rejectFileArgument,
 		PreRunE: func(cmd *cobra.Command, _ []string) error { return flags.check(cmd) },
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, cancel := context.WithTimeout(cmd.Context(), commandTimeout)
@@ -56,7 +56,7 @@ func (f *operatorFlags) consoleAddress(bound string) string {
 	return cmp.Or(f.address, bound)
 }
 
-// announceGatewayConsole says nothing on an error, since the gateway has logged why it lacks its address or its socket.
+// announceGatewayConsole prints nothing on an error, since the gateway has already logged why it has no admin address or socket.
 func announceGatewayConsole(ctx context.Context, out io.Writer, gateway *standalone.Gateway) {
 	link, err := gateway.Link(ctx)
 	if err == nil {

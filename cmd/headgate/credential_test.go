@@ -15,7 +15,7 @@ func (s *shell) credential(line string) (made credential.Credential) {
 	return made
 }
 
-func TestANewCredentialSignsIn(t *testing.T) {
+func TestANewCredentialAuthenticates(t *testing.T) {
 	s := newShell(t)
 	made := s.credential("unset ACME_PASSWORD; headgate credential partner -c examples/minimal.yaml")
 	s.edit("credentials:\n", "credentials:\n      "+strings.ReplaceAll(strings.TrimSpace(made.YAML()), "\n", "\n      ")+"\n")

@@ -24,7 +24,7 @@ func drainCommand() *cobra.Command {
 		Long: `Have a gateway fail its health checks, so that its group and its load balancer stop sending clients to it, and close each of
 its connections between two requests. It returns when none is left. Only a restart undoes it.`,
 		Example: `  headgate drain --socket /run/headgate/admin.sock`,
-		Args:    fileByFlag,
+		Args:    rejectFileArgument,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
 			if flags.address != "" || flags.controlPlane != "" {
 				return errors.New("only a restart undoes a drain, so it is accepted only on the gateway's own host; use -c FILE or --socket PATH there")

@@ -40,8 +40,8 @@ func checkTimeout(timeout time.Duration) error {
 	return nil
 }
 
-// fileByFlag refuses an argument, which is most likely the configuration.
-func fileByFlag(_ *cobra.Command, args []string) error {
+// rejectFileArgument rejects a positional argument, which is most likely the configuration file.
+func rejectFileArgument(_ *cobra.Command, args []string) error {
 	if len(args) > 0 {
 		return fmt.Errorf("unexpected argument %q; give the file with -c", args[0])
 	}
@@ -70,7 +70,7 @@ func checkListenerFlag(file, listener string) error {
 	return nil
 }
 
-// outlineListener reads no secret, since the commands that use it are there to make them.
+// outlineListener reads no secret, since the commands that use it create those secrets.
 func outlineListener(file, name string) (*config.Listener, error) {
 	outline, err := config.Outline(file)
 	if err != nil {

@@ -49,7 +49,8 @@ list, so this tells every address behind the name in --control-plane. Repeat it 
 			if err != nil && len(response.GetGateways()) == 0 {
 				return err
 			}
-			return errors.Join(printAs(cmd, flags.output, response, showForgotten), err)
+			printErr := printAs(cmd, flags.output, response, showForgotten)
+			return errors.Join(printErr, err)
 		},
 	}
 	flags.register(cmd)
@@ -57,7 +58,7 @@ list, so this tells every address behind the name in --control-plane. Repeat it 
 	return cmd
 }
 
-// forget goes on after a control plane that fails, and lists each gateway once.
+// forget continues after a control plane that fails, and lists each gateway once.
 func forget(ctx context.Context, flags *operatorFlags, request *api.ForgetRequest) (*api.ForgetResponse, error) {
 	addresses, err := controlstream.Resolve(ctx, flags.controlPlane)
 	if err != nil {

@@ -20,14 +20,14 @@ func kickCommand() *cobra.Command {
 		Long: `End the connections that match all of --subscription, --username and --address; give at least one.
 Their clients may reconnect and authenticate again. To keep one out, remove its credential.`,
 		Example: `  headgate kick -c headgate.yaml --subscription acme --address 198.51.100.0/24`,
-		Args:    selectByFlag,
+		Args:    checkSelectorArgs,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := admin.NewKickSelector(request.GetSelector())
 			return cmp.Or(err, flags.check(cmd))
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			request.Group = flags.group
-			return ask(cmd, &flags, target.Kick, request, showKicked)
+			return callAndPrint(cmd, &flags, target.Kick, request, showKicked)
 		},
 	}
 	flags.register(cmd)

@@ -86,7 +86,7 @@ func execute(ctx context.Context, root *cobra.Command) int {
 		return exitOK
 	}
 	if problems, ok := errors.AsType[config.Problems](err); ok {
-		// Each line starts with its place in the file, as editors expect.
+		// Each line starts with a file name and a position, as editors expect.
 		fmt.Fprintln(root.ErrOrStderr(), problems)
 		return exitFailed
 	}

@@ -31,7 +31,7 @@ func TestAWrongCommandLineExitsWith2AndPointsToTheHelp(t *testing.T) {
 	}
 }
 
-func TestEveryCommandReportsAMistakeAsAnEditorExpects(t *testing.T) {
+func TestEveryCommandReportsAnErrorAsAnEditorExpects(t *testing.T) {
 	s := newShell(t)
 	s.edit("bind:", "bnid:")
 	for _, command := range []string{"validate", "render", "run", "certs", "credential acme"} {

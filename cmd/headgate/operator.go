@@ -18,8 +18,8 @@ import (
 
 const commandTimeout = 30 * time.Second
 
-// outcome is the response to a command.
-type outcome interface {
+// commandResponse is the response to a command that a fleet sends to all its gateways.
+type commandResponse interface {
 	proto.Message
 	GetSilent() []*api.SilentGateway
 }
@@ -44,8 +44,8 @@ func withTokenAdvice(err error) error {
 	return err
 }
 
-// ask sends one command and prints the answer. It then fails if any gateway is missing from that.
-func ask[Request any, Response outcome](
+// callAndPrint sends one command and prints the response. It then fails if any gateway did not answer.
+func callAndPrint[Request any, Response commandResponse](
 	cmd *cobra.Command, f *operatorFlags,
 	method func(target, context.Context, Request) (Response, error), request Request, show func(io.Writer, Response),
 ) error {
@@ -55,10 +55,11 @@ func ask[Request any, Response outcome](
 	if err != nil {
 		return err
 	}
-	return errors.Join(printAs(cmd, f.output, response, show), silence(response.GetSilent()))
+	err = printAs(cmd, f.output, response, show)
+	return errors.Join(err, silentGatewaysError(response.GetSilent()))
 }
 
-func silence(gateways []*api.SilentGateway) error {
+func silentGatewaysError(gateways []*api.SilentGateway) error {
 	if len(gateways) == 0 {
 		return nil
 	}
@@ -75,8 +76,8 @@ func registerSelector(cmd *cobra.Command, selector *api.ClientSelector) {
 	cmd.Flags().StringVar(&selector.Address, "address", "", "only clients at this IP `address`, address:port or CIDR range")
 }
 
-// selectByFlag refuses an empty flag too, which would choose more clients than was meant.
-func selectByFlag(cmd *cobra.Command, args []string) error {
+// checkSelectorArgs rejects positional arguments, and an empty flag, which would select more clients than was meant.
+func checkSelectorArgs(cmd *cobra.Command, args []string) error {
 	if len(args) > 0 {
 		return fmt.Errorf("unexpected argument %q; choose clients with --subscription, --username or --address", args[0])
 	}

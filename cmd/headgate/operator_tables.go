@@ -14,7 +14,7 @@ func showConnections(out io.Writer, clients []*api.ClientConnection) {
 		age := time.Since(c.GetSince().AsTime())
 		rows = append(rows, []string{
 			c.GetGateway(), c.GetListener(), c.GetSubscription(), c.GetUsername(), c.GetAddress(), wholeSeconds(age),
-			word(c.GetClientId()), cmp.Or(c.GetLibrary(), "-"),
+			quoteField(c.GetClientId()), cmp.Or(c.GetLibrary(), "-"),
 		})
 	}
 	showTable(out, rows)

@@ -9,7 +9,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// serve runs the minimal example until the test ends, with one client signed in.
+// serve runs the minimal example until the test ends, with one client authenticated.
 func (s *shell) serve() {
 	j := s.start("exec headgate run -c examples/minimal.yaml --workers 1")
 	j.await("is ready")

@@ -39,7 +39,7 @@ func printAs[Response proto.Message](cmd *cobra.Command, format outputFlag, resp
 	return err
 }
 
-// writeJSON indents by itself, since protojson's spacing changes from build to build.
+// writeJSON does its own indenting, since protojson's spacing changes from build to build.
 func writeJSON(text *bytes.Buffer, response proto.Message) error {
 	line, err := jsonLine(response)
 	if err != nil {

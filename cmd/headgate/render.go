@@ -26,7 +26,7 @@ environment variables that hold them. Variables that override security settings 
 which reads them when Envoy starts.`,
 		Example: `  headgate render -c headgate.yaml > envoy.yaml
   envoy -c envoy.yaml`,
-		Args: fileByFlag,
+		Args: rejectFileArgument,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			group, err := flags.loadToRender(cmd)
 			if err != nil {

@@ -40,7 +40,7 @@ file's changes. With --bootstrap, the gateway takes all that from its control pl
 fails readiness, drains the connections and stops it. Envoy never outlives this command.`,
 		Example: `  headgate run -c headgate.yaml --group external
   headgate run --bootstrap envoy.yaml`,
-		Args: fileByFlag,
+		Args: rejectFileArgument,
 		PreRunE: func(*cobra.Command, []string) error {
 			if level := options.EnvoyLogLevel; level != "" && !slices.Contains(envoyLogLevels, level) {
 				return fmt.Errorf("there is no log level %q; use one of %s", level, strings.Join(envoyLogLevels, ", "))
@@ -53,12 +53,13 @@ fails readiness, drains the connections and stops it. Envoy never outlives this 
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
-			options.Workers, options.Log = int(workers), cmd.ErrOrStderr()
+			options.Workers = int(workers)
+			options.Log = cmd.ErrOrStderr()
 			var gateway *standalone.Gateway
 			if cmd.Flags().Changed("bootstrap") {
 				gateway, err = startJoined(ctx, bootstrap, options)
 			} else {
-				gateway, err = startAlone(ctx, flags, zone, options)
+				gateway, err = startStandalone(ctx, flags, zone, options)
 			}
 			if err != nil {
 				return unlessStopped(ctx, err)
@@ -81,8 +82,8 @@ fails readiness, drains the connections and stops it. Envoy never outlives this 
 	return cmd
 }
 
-func startAlone(ctx context.Context, flags gatewayFlags, zone zoneFlag, options standalone.Options) (*standalone.Gateway, error) {
-	// The module reads the variables itself. A bad one is told sooner and more plainly here.
+func startStandalone(ctx context.Context, flags gatewayFlags, zone zoneFlag, options standalone.Options) (*standalone.Gateway, error) {
+	// The module reads the variables itself. Checking them here reports a bad one sooner and more clearly.
 	overrides, err := policy.Overrides(os.Getenv)
 	if err != nil {
 		return nil, err
@@ -108,7 +109,7 @@ func startJoined(ctx context.Context, file string, options standalone.Options) (
 	if len(bootstrap) == 0 { // Envoy would run, and do nothing.
 		return nil, fmt.Errorf("%s is empty; write it with `headgate bootstrap`", file)
 	}
-	// There is nothing to reload, but a service manager's request to must not end the gateway.
+	// There is nothing to reload, but a service manager's SIGHUP must not stop the gateway.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	gateway, err := standalone.Join(ctx, bootstrap, options)
 	if err == nil {

@@ -49,7 +49,7 @@ func (s *shell) awaitAnswer(address, path, token string, want int) {
 
 func (s *shell) remove(name string) { testbed.Must(s.t, os.Remove(filepath.Join(s.dir, name))) }
 
-func TestDeletedFilesRevokeAPasswordAndTheAdminTokenWhileTheConfigurationIsFaulty(t *testing.T) {
+func TestDeletedFilesRevokeAPasswordAndTheAdminTokenWhileTheConfigurationIsInvalid(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
 	s.write("examples/acme", password)
@@ -57,7 +57,7 @@ func TestDeletedFilesRevokeAPasswordAndTheAdminTokenWhileTheConfigurationIsFault
 	s.edit("{env: ACME_PASSWORD}", "{file: acme}")
 	admin := s.withAdmin(", token: {file: token}")
 	gateway, _ := s.startGateway()
-	conn := s.signIn("127.0.0.1:9192", "acme", nil)
+	conn := s.authenticate("127.0.0.1:9192", "acme", nil)
 	s.awaitAnswer(admin, clientsPath, "admin-secret", http.StatusOK)
 
 	s.edit("    consume: {}", "    consume: {}}")
@@ -73,7 +73,7 @@ func TestDeletedFilesRevokeAPasswordAndTheAdminTokenWhileTheConfigurationIsFault
 
 	s.write("examples/acme", password)
 	s.write("examples/token", "admin-secret")
-	s.wantOpen(s.signIn("127.0.0.1:9192", "acme", nil))
+	s.wantOpen(s.authenticate("127.0.0.1:9192", "acme", nil))
 	s.awaitAnswer(admin, clientsPath, "admin-secret", http.StatusOK)
 }
 
@@ -106,13 +106,13 @@ func TestEmptiedAuthoritiesEndTheirClientsConnections(t *testing.T) {
 	s.startGateway()
 	client := s.trusting("examples/ca.pem")
 	client.Certificates = authority.TLS("acme.example").Certificates
-	conn := s.signIn("127.0.0.1:9192", "acme", client)
+	conn := s.authenticate("127.0.0.1:9192", "acme", client)
 
 	s.write("examples/partners.pem", "")
 	conn.AwaitClose(t)
 	s.awaitAnswer(admin, "/readyz", "", http.StatusServiceUnavailable)
 	s.write("examples/partners.pem", string(bundle))
-	s.wantOpen(s.signIn("127.0.0.1:9192", "acme", client))
+	s.wantOpen(s.authenticate("127.0.0.1:9192", "acme", client))
 	s.awaitAnswer(admin, "/readyz", "", http.StatusOK)
 }
 
@@ -133,10 +133,10 @@ func TestASaveInPlaceThatDropsASuspensionWaitsForSIGHUP(t *testing.T) {
 		t.Error("the suspended subscription is admitted")
 	}
 	gateway.signal(syscall.SIGHUP)
-	s.wantOpen(s.signIn("127.0.0.1:9192", "acme", nil))
+	s.wantOpen(s.authenticate("127.0.0.1:9192", "acme", nil))
 }
 
-func TestRunStartsWithAFaultySubscriptionHeldBackAndValidateFails(t *testing.T) {
+func TestRunStartsWithAnInvalidSubscriptionHeldBackAndValidateFails(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
 	s.write("examples/minimal.yaml", s.read("examples/minimal.yaml")+"  typo: {consume: [ordres]}\n")
@@ -166,7 +166,7 @@ func TestACertificateForAnotherNameReplacesNoneThatWorksAndFailsReadinessAtAStar
 	s.run("headgate validate -c examples/minimal.yaml", exitFailed, "will refuse this certificate")
 	// The new username shows that a later load has reached the gateway.
 	s.edit("username: acme,", "username: acme-2,")
-	s.wantOpen(s.signIn("127.0.0.1:9192", "acme-2", s.trusting("examples/tls/ca.pem")))
+	s.wantOpen(s.authenticate("127.0.0.1:9192", "acme-2", s.trusting("examples/tls/ca.pem")))
 	testbed.Eventually(t, func() error {
 		metrics, err := testbed.Scrape(admin)
 		if err == nil && !strings.Contains(metrics, "headgate_config_refused 1") {

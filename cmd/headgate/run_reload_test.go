@@ -19,8 +19,8 @@ func credentialOf(username string) testbed.Credential {
 	return testbed.Credential{Mechanism: testbed.ScramSHA512, Username: username, Password: password}
 }
 
-// signIn tries one of the examples' addresses until it admits the user.
-func (s *shell) signIn(address, username string, config *tls.Config) (conn *testbed.Conn) {
+// authenticate tries one of the examples' addresses until it admits the user.
+func (s *shell) authenticate(address, username string, config *tls.Config) (conn *testbed.Conn) {
 	s.t.Helper()
 	testbed.Eventually(s.t, func() (err error) {
 		conn, err = testbed.Dial(s.localize(address), config)
@@ -44,7 +44,7 @@ func (s *shell) wantOpen(conn *testbed.Conn) {
 func TestRunFollowsTheFileAndKeepsTheLastGoodOne(t *testing.T) {
 	s := newShell(t)
 	gateway, _ := s.startGateway()
-	conn := s.signIn("127.0.0.1:9192", "acme", nil)
+	conn := s.authenticate("127.0.0.1:9192", "acme", nil)
 	s.edit("    consume: {}", "    consume: {}}")
 	gateway.await("keeping the last good configuration")
 	s.edit("    consume: {}}", "    consume: {quota: {bytesPerSecond: 1000000}}")
@@ -66,7 +66,7 @@ func TestARenewedCertificateIsServedAndDropsNobody(t *testing.T) {
 	serial := func(conn *testbed.Conn) string {
 		return conn.Conn.(*tls.Conn).ConnectionState().PeerCertificates[0].SerialNumber.String()
 	}
-	old := s.signIn("127.0.0.1:9192", "acme", trust)
+	old := s.authenticate("127.0.0.1:9192", "acme", trust)
 	s.run(renew, exitOK)
 	testbed.Eventually(t, func() error {
 		conn := testbed.Connect(t, old.RemoteAddr().String(), trust)
@@ -89,7 +89,7 @@ func TestAListenerThatIsReplacedOnItsOwnPortsDrainsAndServesAgain(t *testing.T) 
 		{"public:", "partners:"},
 		{"        bind:", "        proxyProtocol: {trusted: [127.0.0.9]}\n        bind:"},
 	} {
-		conn := s.signIn("127.0.0.1:9192", "acme", nil)
+		conn := s.authenticate("127.0.0.1:9192", "acme", nil)
 		s.edit(change[0], change[1])
 		conn.AwaitClose(t)
 		s.roundTrip("acme", password)
@@ -105,7 +105,7 @@ func TestAListenerWhosePortIsTakenStartsOnceItIsFree(t *testing.T) {
 	s.edit("brokerIds: 0-2", "brokerIds: 0-3")
 	gateway.await("a gateway has refused a listener.*Address already in use")
 	testbed.Must(t, other.Close())
-	s.signIn("127.0.0.1:9192", "acme", nil)
+	s.authenticate("127.0.0.1:9192", "acme", nil)
 	s.roundTrip("acme", password)
 }
 
@@ -118,7 +118,7 @@ func (s *shell) fetchInFlight() (*testbed.Conn, *kmsg.FetchRequest) {
 		close(waiting)
 		return nil, nil, false
 	})
-	conn := s.signIn("127.0.0.1:9193", "acme", nil)
+	conn := s.authenticate("127.0.0.1:9193", "acme", nil)
 	fetch := testbed.FetchRequest(12, testbed.Topic{Name: "orders"}, 0, 0)
 	fetch.MaxWaitMillis, fetch.MinBytes = int32(time.Minute.Milliseconds()), 1
 	testbed.Must(s.t, conn.Send(fetch))
@@ -126,7 +126,7 @@ func (s *shell) fetchInFlight() (*testbed.Conn, *kmsg.FetchRequest) {
 	return conn, fetch
 }
 
-func TestSIGTERMFailsReadinessAndDeliversWhatIsOwedBeforeTheGatewayStops(t *testing.T) {
+func TestSIGTERMFailsReadinessAndDeliversPendingResponsesBeforeTheGatewayStops(t *testing.T) {
 	s := newShell(t)
 	admin := testbed.Loopback(testbed.FreePorts(t, 1))
 	s.edit("    listeners:", "    admin: {bind: "+admin+"}\n    listeners:")

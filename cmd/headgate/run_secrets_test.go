@@ -17,7 +17,7 @@ func TestAClustersPasswordChangesUnderAClientAndIsNeverLogged(t *testing.T) {
 	s.write("examples/kafka-password", "blue-secret")
 	s.edit(s.cluster.ListenAddrs()[0]+"]", guarded.ListenAddrs()[0]+"]\n    sasl: {mechanism: PLAIN, username: blue, password: {file: kafka-password}}")
 	gateway, _ := s.startGateway()
-	conn := s.signIn("127.0.0.1:9192", "acme", nil)
+	conn := s.authenticate("127.0.0.1:9192", "acme", nil)
 	s.wantOpen(conn)
 
 	s.write("examples/kafka-password", "green-secret")
@@ -26,7 +26,7 @@ func TestAClustersPasswordChangesUnderAClientAndIsNeverLogged(t *testing.T) {
 	s.edit("username: blue", "username: green")
 	gateway.await("(?s)cannot reach or sign in.*reached the cluster")
 	s.wantOpen(conn)
-	s.wantOpen(s.signIn("127.0.0.1:9192", "acme", nil))
+	s.wantOpen(s.authenticate("127.0.0.1:9192", "acme", nil))
 	if printed := gateway.printed(); strings.Contains(printed, "-secret") {
 		t.Errorf("the log has a password:\n%s", printed)
 	}
@@ -36,9 +36,9 @@ func TestARemovedListenerEndsItsIdleConnections(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
 	s.startGateway()
-	conn := s.signIn("127.0.0.1:9192", "acme", nil)
+	conn := s.authenticate("127.0.0.1:9192", "acme", nil)
 	s.wantOpen(conn)
 	s.edit("      public:", "      renamed:")
 	conn.AwaitClose(t)
-	s.wantOpen(s.signIn("127.0.0.1:9192", "acme", nil))
+	s.wantOpen(s.authenticate("127.0.0.1:9192", "acme", nil))
 }

@@ -84,14 +84,14 @@ func TestMoreClientsThanOpenFilesDisplaceTheOldestAndTheGatewayGoesOn(t *testing
 	s := newShell(t)
 	gateway := s.start(fmt.Sprintf("ulimit -Sn %d; ulimit -Hn %d; %s", softLimit, hardLimit, runMinimal))
 	gateway.await(`(?s)up to 81 client connections.*is ready`)
-	crowd := make([]*testbed.Conn, hardLimit+100)
-	for i := range crowd {
-		crowd[i] = testbed.Connect(t, s.localize("127.0.0.1:9192"), nil)
+	many := make([]*testbed.Conn, hardLimit+100)
+	for i := range many {
+		many[i] = testbed.Connect(t, s.localize("127.0.0.1:9192"), nil)
 	}
-	crowd[0].AwaitClose(t)
+	many[0].AwaitClose(t)
 	s.roundTrip("acme", password)
 	served := 0
-	for _, conn := range crowd {
+	for _, conn := range many {
 		_, err := testbed.Ask[*kmsg.ApiVersionsResponse](conn, &kmsg.ApiVersionsRequest{})
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			t.Fatal(err)
@@ -103,10 +103,10 @@ func TestMoreClientsThanOpenFilesDisplaceTheOldestAndTheGatewayGoesOn(t *testing
 	if served <= softLimit || served > 81 {
 		t.Errorf("%d connections are served", served)
 	}
-	for _, conn := range crowd {
+	for _, conn := range many {
 		testbed.Must(t, errors.Join(conn.Conn.(*net.TCPConn).SetLinger(0), conn.Close()))
 	}
-	s.signIn("127.0.0.1:9192", "acme", nil) // Envoy may not have seen them go yet.
+	s.authenticate("127.0.0.1:9192", "acme", nil) // Envoy may not have seen them go yet.
 	s.roundTrip("acme", password)
 }
 

@@ -16,10 +16,10 @@ import (
 
 func serveCommand() *cobra.Command {
 	var (
-		bind    string
-		source  sourceFlags
-		member  memberFlags
-		lookout lookoutFlags
+		bind       string
+		source     sourceFlags
+		member     memberFlags
+		adminFlags consoleServerFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "serve (-c FILE | --kubernetes)",
@@ -29,7 +29,7 @@ certificate, until SIGINT or SIGTERM. A change to the file, or to a file that it
 and with --kubernetes so does a change to a resource or its Secrets. Gateways keep serving while no control plane is up.`,
 		Example: `  headgate certs --control-plane
   headgate serve -c headgate.yaml --bind 0.0.0.0:9645`,
-		Args: fileByFlag,
+		Args: rejectFileArgument,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			files, err := member.files()
 			if err != nil {
@@ -57,11 +57,11 @@ and with --kubernetes so does a change to a resource or its Secrets. Gateways ke
 			if err != nil {
 				return fmt.Errorf("%w; choose another address with --bind", err)
 			}
-			stopLookout, err := lookout.serve(cmd, gateways, operatorFlagsFor(listener.Addr(), files), log)
+			stopConsole, err := adminFlags.serve(cmd, gateways, operatorFlagsFor(listener.Addr(), files), log)
 			if err != nil {
 				return err
 			}
-			defer stopLookout()
+			defer stopConsole()
 			fmt.Fprintf(cmd.ErrOrStderr(), "headgate: the control plane is ready at %s\n", listener.Addr())
 			context.AfterFunc(ctx, server.Stop)
 			return unlessStopped(ctx, server.Serve(listener))
@@ -69,7 +69,7 @@ and with --kubernetes so does a change to a resource or its Secrets. Gateways ke
 	}
 	source.register(cmd)
 	cmd.Flags().StringVar(&bind, "bind", "127.0.0.1:9645", "the `address` and port for gateways and operators")
-	lookout.register(cmd)
+	adminFlags.register(cmd)
 	member.register(cmd, certs.Folder(fleetFolder).CertPath(string(certs.ControlPlane)))
 	cmd.Flags().StringVar(&member.Revoked, "revoked", "", "the `file` of revoked certificates, which must exist (default: revoked.txt beside the authorities, if there is one)")
 	return cmd

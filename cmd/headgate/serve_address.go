@@ -14,7 +14,7 @@ import (
 
 // operatorFlagsFor are the flags with which an operator's command reaches this control plane, for the console to show.
 func operatorFlagsFor(bound net.Addr, files certs.Files) []string {
-	text, _ := os.ReadFile(files.Cert) // it has just been loaded, and without it the bound address will do
+	text, _ := os.ReadFile(files.Cert) // it has just been loaded, and if this fails the bound address is used
 	certificate := &x509.Certificate{}
 	if chain := certs.Parse(certs.NormalizePEM(string(text))); len(chain) > 0 {
 		certificate = chain[0]

@@ -33,7 +33,7 @@ func (f *sourceFlags) register(cmd *cobra.Command) {
 
 func (f *sourceFlags) watch(ctx context.Context, log *slog.Logger, onLoad func(*config.Config)) (fleet.Source, error) {
 	if f.kubernetes {
-		signal.Ignore(syscall.SIGHUP) // There is nothing to reload, but a request to must not end the control plane.
+		signal.Ignore(syscall.SIGHUP) // There is nothing to reload, but SIGHUP must not stop the control plane.
 		return kube.Watch(ctx, f.namespaces, log, onLoad)
 	}
 	return config.Watch(ctx, f.file, log, onLoad)

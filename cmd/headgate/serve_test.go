@@ -39,8 +39,8 @@ func newFleetShell(t *testing.T) *shell {
 	return s
 }
 
-// enrol makes the certificates, and the bootstrap of the minimal example's gateway.
-func (s *shell) enrol() {
+// makeFleetFiles makes the certificates, and the bootstrap of the minimal example's gateway.
+func (s *shell) makeFleetFiles() {
 	s.run(s.localize("headgate certs --control-plane && headgate certs --gateway external && "+bootstrapBoth+" > envoy.yaml"), exitOK)
 }
 
@@ -75,9 +75,9 @@ func TestTheControlPlanePageRunsTwoGroups(t *testing.T) {
 		}
 	}
 	trust := s.trusting("examples/tls/ca.pem")
-	s.signIn("127.0.0.1:9192", "acme", trust)
+	s.authenticate("127.0.0.1:9192", "acme", trust)
 	s.roundTrip("acme", password, kgo.DialTLSConfig(trust))
-	inside := s.signIn("127.0.0.1:9292", "team-a", nil)
+	inside := s.authenticate("127.0.0.1:9292", "team-a", nil)
 	testbed.RoundTrip(t, testbed.NewClient(t, inside.RemoteAddr().String(), credentialOf("team-a").Option()), source, brokers)
 	if testbed.Connect(t, inside.RemoteAddr().String(), nil).Authenticate(credentialOf("acme"), 1) == nil {
 		t.Error("the internal group admits a subscription of the external one")
@@ -86,12 +86,12 @@ func TestTheControlPlanePageRunsTwoGroups(t *testing.T) {
 
 func TestAGatewayWaitsForAControlPlaneOutlivesItAndCatchesUpWithAnother(t *testing.T) {
 	s := newFleetShell(t)
-	s.enrol()
+	s.makeFleetFiles()
 	gateway := s.join()
 	testbed.Must(t, s.portIsFree())
 
 	first := s.startControlPlane("9646")
-	conn := s.signIn("127.0.0.1:9192", "acme", nil)
+	conn := s.authenticate("127.0.0.1:9192", "acme", nil)
 	first.signal(syscall.SIGKILL)
 	gateway.signal(syscall.SIGHUP)
 	s.roundTrip("acme", password)
@@ -110,7 +110,7 @@ func TestAGatewayWaitsForAControlPlaneOutlivesItAndCatchesUpWithAnother(t *testi
 
 func TestAnEnvoyWithAnotherGroupsCertificateGetsNothing(t *testing.T) {
 	s := newFleetShell(t)
-	s.enrol()
+	s.makeFleetFiles()
 	s.edit("  external:", "  internal:")
 	s.edit("[external]", "[internal]")
 	s.run("headgate certs --gateway internal --out gateway-external --force", exitOK)
@@ -124,7 +124,7 @@ func TestACertificateInTheWrongRoleIsRefusedWithTheRemedy(t *testing.T) {
 	s := newFleetShell(t)
 	s.run(s.localize(serveMinimal+"9645"), exitFailed, "headgate certs --control-plane")
 	s.run(bootstrapBoth, exitFailed, "headgate certs --gateway GROUP")
-	s.enrol()
+	s.makeFleetFiles()
 	s.run(s.localize(serveMinimal+"9645 --cert fleet/gateway-external.pem"), exitFailed, "headgate certs --control-plane")
 	s.run(strings.Replace(bootstrapBoth, "gateway-external", "control-plane", 1), exitFailed, "headgate certs --gateway GROUP")
 	s.run(bootstrapBoth+" --admin-bind localhost", exitUsage, "an IP address and a port")
@@ -134,7 +134,7 @@ func TestACertificateInTheWrongRoleIsRefusedWithTheRemedy(t *testing.T) {
 
 func TestServeSaysWhyItCannotStart(t *testing.T) {
 	s := newFleetShell(t)
-	s.enrol()
+	s.makeFleetFiles()
 	s.startControlPlane("9645")
 	s.run(s.localize(serveMinimal+"9645"), exitFailed, "--bind")
 	s.edit("cluster: main", "cluster: other")

@@ -182,8 +182,8 @@ func (j *job) await(pattern string) (match []string) {
 // roundTrip produces and consumes through the minimal example's listener.
 func (s *shell) roundTrip(username, password string, options ...kgo.Opt) {
 	s.t.Helper()
-	signIn := testbed.Credential{Mechanism: testbed.ScramSHA512, Username: username, Password: password}.Option()
-	testbed.RoundTrip(s.t, testbed.NewClient(s.t, s.localize("127.0.0.1:9192"), append(options, signIn)...), "orders", brokers)
+	sasl := testbed.Credential{Mechanism: testbed.ScramSHA512, Username: username, Password: password}.Option()
+	testbed.RoundTrip(s.t, testbed.NewClient(s.t, s.localize("127.0.0.1:9192"), append(options, sasl)...), "orders", brokers)
 }
 
 // edit replaces text in the minimal example.

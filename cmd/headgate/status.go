@@ -32,7 +32,7 @@ refused, and the control plane's own problems with the file. It fails unless the
 that is not gone.`,
 		Example: `  headgate status -c headgate.yaml
   headgate status --control-plane localhost:9645 --cert fleet/operator-alice.pem`,
-		Args:    fileByFlag,
+		Args:    rejectFileArgument,
 		PreRunE: func(cmd *cobra.Command, _ []string) error { return flags.check(cmd) },
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, cancel := context.WithTimeout(cmd.Context(), commandTimeout)
@@ -45,34 +45,35 @@ that is not gone.`,
 			if flags.controlPlane != "" {
 				warnOfEmptyGroups(cmd.ErrOrStderr(), response, flags.group)
 			}
-			return errors.Join(err, shortfall(response))
+			return errors.Join(err, checkInForce(response))
 		},
 	}
 	flags.register(cmd)
 	return cmd
 }
 
-// shortfall says why the file is not in force everywhere, if it is not. A gateway that is gone would hold up a script for ever.
-func shortfall(response *api.StatusResponse) error {
-	var faults []string
+// checkInForce returns an error unless the whole configuration is in force on every gateway. It ignores gateways that are gone, or
+// a script that waits for success would wait for ever.
+func checkInForce(response *api.StatusResponse) error {
+	var problems []string
 	if own := response.GetControlPlane(); own.GetRefused() || len(own.GetHeldBack())+len(own.GetProblems()) > 0 {
-		faults = append(faults, "the configuration has problems")
+		problems = append(problems, "the configuration has problems")
 	}
 	if !slices.ContainsFunc(response.GetGateways(), func(g *api.GatewayStatus) bool { return g.GetState() != fleet.Gone }) {
-		faults = append(faults, "no gateway is connected")
+		problems = append(problems, "no gateway is connected")
 	}
 	for _, g := range response.GetGateways() {
 		if !slices.Contains([]string{fleet.Current, fleet.Gone, admin.StateStatic}, g.GetState()) {
-			faults = append(faults, fmt.Sprintf("%s: %s", printable(g.GetId()), g.GetState()))
+			problems = append(problems, fmt.Sprintf("%s: %s", printable(g.GetId()), g.GetState()))
 		}
 	}
-	if len(faults) == 0 {
+	if len(problems) == 0 {
 		return nil
 	}
-	return errors.New(strings.Join(faults, "; "))
+	return errors.New(strings.Join(problems, "; "))
 }
 
-// warnOfEmptyGroups names the groups that were asked about and serve nobody. A table of healthy gateways would hide them.
+// warnOfEmptyGroups names the requested groups that have no gateway, which a table of healthy gateways would hide.
 func warnOfEmptyGroups(out io.Writer, response *api.StatusResponse, only string) {
 	for _, group := range slices.Sorted(maps.Keys(response.GetControlPlane().GetVersions())) {
 		served := slices.ContainsFunc(response.GetGateways(), func(g *api.GatewayStatus) bool {
@@ -98,17 +99,10 @@ func showGateways(out io.Writer, response *api.StatusResponse) {
 	if len(response.GetGateways()) == 0 {
 		return
 	}
-	rows, problems := [][]string{{"GATEWAY", "GROUP", "ZONE", "STATE", "VERSION", "READY", "CLIENTS", "ENVOY", "HEADGATE"}}, []string{}
+	rows := [][]string{{"GATEWAY", "GROUP", "ZONE", "STATE", "VERSION", "READY", "CLIENTS", "ENVOY", "HEADGATE"}}
+	var problems []string
 	for _, g := range response.GetGateways() {
-		ready, clients := map[bool]string{true: "yes", false: "no"}[g.GetReady()], fmt.Sprint(g.GetConnections())
-		if g.GetState() == fleet.Silent || g.GetState() == fleet.Gone {
-			ready, clients = "", ""
-		}
-		row := []string{g.GetId(), g.GetGroup(), g.GetZone(), g.GetState(), abridge(g.GetVersion()), ready, clients, g.GetEnvoyRelease(), g.GetRelease()}
-		for i := range row {
-			row[i] = cmp.Or(row[i], "-")
-		}
-		rows = append(rows, row)
+		rows = append(rows, gatewayRow(g))
 		for _, problem := range problemsOf(g) {
 			problems = append(problems, printable(g.GetId())+": "+printable(problem))
 		}
@@ -118,6 +112,19 @@ func showGateways(out io.Writer, response *api.StatusResponse) {
 	if len(problems) > 0 {
 		fmt.Fprintf(out, "\n%s\n", strings.Join(problems, "\n"))
 	}
+}
+
+func gatewayRow(g *api.GatewayStatus) []string {
+	var ready, clients string
+	if g.GetState() != fleet.Silent && g.GetState() != fleet.Gone {
+		ready = map[bool]string{true: "yes", false: "no"}[g.GetReady()]
+		clients = fmt.Sprint(g.GetConnections())
+	}
+	row := []string{g.GetId(), g.GetGroup(), g.GetZone(), g.GetState(), shortenVersion(g.GetVersion()), ready, clients, g.GetEnvoyRelease(), g.GetRelease()}
+	for i := range row {
+		row[i] = cmp.Or(row[i], "-")
+	}
+	return row
 }
 
 // problemsOf returns the details that the console shows for the gateway too.
@@ -136,7 +143,7 @@ func showControlPlane(out io.Writer, own *api.ControlPlaneStatus) {
 		if ledger := own.GetLedgers()[group]; ledger != "" {
 			limits = "across its gateways, through the ledger at " + printable(ledger)
 		}
-		fmt.Fprintf(out, "Group %s is at version %s. Its limits apply %s.\n", group, abridge(own.GetVersions()[group]), limits)
+		fmt.Fprintf(out, "Group %s is at version %s. Its limits apply %s.\n", group, shortenVersion(own.GetVersions()[group]), limits)
 	}
 	if own.GetRefused() {
 		fmt.Fprintln(out, "All or part of the configuration cannot be served until its errors are fixed.")
@@ -149,4 +156,4 @@ func showControlPlane(out io.Writer, own *api.ControlPlaneStatus) {
 	}
 }
 
-func abridge(version string) string { return version[:min(len(version), shortVersion)] }
+func shortenVersion(version string) string { return version[:min(len(version), shortVersion)] }

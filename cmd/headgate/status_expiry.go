@@ -12,10 +12,12 @@ import (
 
 // showCertificates prints the serial number of each gateway's certificate, and then all that has expired or soon will.
 func showCertificates(out io.Writer, response *api.StatusResponse) {
-	warnings, summaries := slices.Clone(response.GetControlPlane().GetExpiries()), slices.Clone(response.GetControlPlane().GetExpirySummaries())
+	warnings := slices.Clone(response.GetControlPlane().GetExpiries())
+	summaries := slices.Clone(response.GetControlPlane().GetExpirySummaries())
 	rows := [][]string{{"GATEWAY", "ADDRESS", "CERTIFICATE"}}
 	for _, g := range response.GetGateways() {
-		warnings, summaries = append(warnings, g.GetExpiries()...), append(summaries, g.GetExpirySummaries()...)
+		warnings = append(warnings, g.GetExpiries()...)
+		summaries = append(summaries, g.GetExpirySummaries()...)
 		if serial := g.GetCertificateSerial(); serial != "" {
 			rows = append(rows, []string{g.GetId(), g.GetAddress(), serial})
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-func TestValidateAndALoneGatewayWarnBeforeACertificateExpires(t *testing.T) {
+func TestValidateAndAStandaloneGatewayWarnBeforeACertificateExpires(t *testing.T) {
 	s, now := newShell(t), time.Now()
 	pair := testbed.SelfSigned(t, "gateway", now.AddDate(-1, 0, 0), now.Add(10*24*time.Hour+time.Hour))
 	s.write("examples/ending.pem", string(pair.CertPEM))

@@ -16,13 +16,13 @@ import (
 
 const asAlice = " --control-plane localhost:9645 --cert fleet/operator-alice.pem"
 
-// startFleet runs two control planes of the minimal example and one gateway, with a client signed in.
+// startFleet runs two control planes of the minimal example and one gateway, with an authenticated client.
 func (s *shell) startFleet() (gateway *job, client *testbed.Conn) {
 	s.run("headgate certs --control-plane && headgate certs --gateway external", exitOK)
 	s.run(s.localize(bootstrapBoth)+" --id dmz-1 --zone east --admin-bind "+testbed.Loopback(testbed.FreePorts(s.t, 1))+" > envoy.yaml", exitOK)
 	s.startControlPlane("9645")
 	s.startControlPlane("9646")
-	return s.join(), s.signIn("127.0.0.1:9192", "acme", nil)
+	return s.join(), s.authenticate("127.0.0.1:9192", "acme", nil)
 }
 
 // awaitStatus repeats the command until it prints each text and ends with that code.
@@ -101,7 +101,7 @@ func TestStatusSaysWhatKeepsTheFileFromBeingInForce(t *testing.T) {
 }
 
 func TestAGatewayThatIsGoneDoesNotFailTheStatus(t *testing.T) {
-	testbed.Must(t, shortfall(&api.StatusResponse{Gateways: []*api.GatewayStatus{{State: fleet.Current}, {State: fleet.Gone}}}))
+	testbed.Must(t, checkInForce(&api.StatusResponse{Gateways: []*api.GatewayStatus{{State: fleet.Current}, {State: fleet.Gone}}}))
 }
 
 func TestStatusOfARunningGatewayKnowsItsFileAndItsCluster(t *testing.T) {
@@ -133,7 +133,7 @@ func TestAGatewayWithNoControlPlaneSaysWhatItKnows(t *testing.T) {
 func TestStatusNamesAGroupWithNoGateway(t *testing.T) {
 	t.Parallel()
 	s := newFleetShell(t)
-	s.enrol()
+	s.makeFleetFiles()
 	s.run("headgate certs --operator alice", exitOK)
 	s.startControlPlane("9645")
 	s.awaitStatus(exitFailed, "warning: group external has no gateway")

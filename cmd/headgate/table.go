@@ -20,8 +20,8 @@ func printable(text string) string {
 	return text
 }
 
-// word makes one field of a client's text, so that it cannot pass for the fields or lines that follow.
-func word(text string) string {
+// quoteField quotes a client's text where necessary, so that it cannot be mistaken for several fields or lines.
+func quoteField(text string) string {
 	switch {
 	case text == "":
 		return "-"

@@ -34,18 +34,19 @@ it asks the clusters itself, and assumes that every gateway in the file is servi
 It fails if a listener has fewer zones than minZones, or if something could not be looked up.`,
 		Example: `  headgate topology -c headgate.yaml
   headgate topology --control-plane localhost:9645 --cert fleet/operator-alice.pem -o json`,
-		Args: fileByFlag,
+		Args: rejectFileArgument,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
 			return cmp.Or(checkTimeout(flags.timeout), flags.check(cmd))
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, cancel := context.WithTimeout(cmd.Context(), flags.timeout)
 			defer cancel()
-			response, err := flags.ask(ctx)
+			response, err := flags.fetch(ctx)
 			if err != nil {
 				return err
 			}
-			return errors.Join(printAs(cmd, flags.output, response, showTopology), faultsOf(response))
+			err = printAs(cmd, flags.output, response, showTopology)
+			return errors.Join(err, topologyErrors(response))
 		},
 	}
 	flags.register(cmd)
@@ -54,7 +55,7 @@ It fails if a listener has fewer zones than minZones, or if something could not 
 	return cmd
 }
 
-func (f *topologyFlags) ask(ctx context.Context) (*api.TopologyResponse, error) {
+func (f *topologyFlags) fetch(ctx context.Context) (*api.TopologyResponse, error) {
 	if f.file != "" {
 		return f.inspect(ctx)
 	}
@@ -89,7 +90,7 @@ func (f *topologyFlags) inspect(ctx context.Context) (*api.TopologyResponse, err
 	return response, nil
 }
 
-func faultsOf(response *api.TopologyResponse) (err error) {
+func topologyErrors(response *api.TopologyResponse) (err error) {
 	for _, group := range response.GetGroups() {
 		for _, failure := range group.GetFailures() {
 			err = errors.Join(err, fmt.Errorf("group %s: %s", group.GetGroup(), printable(failure)))

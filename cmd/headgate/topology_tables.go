@@ -58,25 +58,25 @@ func showTree(out io.Writer, group *api.GroupTopology) {
 		if regionOf(i) != regionOf(i-1) {
 			add(regionOf(i), "")
 		}
-		branch, indent := twig(regionOf(i) != regionOf(i+1))
-		add(branch+aka(path.Base(zone.GetLocation()), zone.GetName()), zone.GetState())
+		branch, indent := treePrefixes(regionOf(i) != regionOf(i+1))
+		add(branch+withAlias(path.Base(zone.GetLocation()), zone.GetName()), zone.GetState())
 		for j, gateway := range zone.GetGateways() {
-			branch, _ := twig(j == len(zone.GetGateways())-1)
-			add(indent+branch+aka(gateway.GetHost(), gateway.GetId()), gateway.GetState())
+			branch, _ := treePrefixes(j == len(zone.GetGateways())-1)
+			add(indent+branch+withAlias(gateway.GetHost(), gateway.GetId()), gateway.GetState())
 		}
 	}
 	showTable(out, rows)
 }
 
-// twig returns what stands before a node of a tree, and before its children.
-func twig(last bool) (branch, indent string) {
+// treePrefixes returns the text before a node of a tree, and before its children.
+func treePrefixes(last bool) (branch, indent string) {
 	if last {
 		return "└─ ", "   "
 	}
 	return "├─ ", "│  "
 }
 
-func aka(name, other string) string {
+func withAlias(name, other string) string {
 	if other == "" || other == name {
 		return name
 	}
@@ -101,7 +101,7 @@ func showLosses(out io.Writer, losses []*api.ZoneLoss) {
 			moves = append(moves, fmt.Sprintf("%d to %s", move.GetId(), move.GetThrough()))
 		}
 		for _, topic := range loss.GetTopics() {
-			topics = append(topics, fateOf(topic))
+			topics = append(topics, describeLoss(topic))
 		}
 		if len(topics) == 0 {
 			topics = []string{"every source topic survives"}
@@ -114,18 +114,18 @@ func showLosses(out io.Writer, losses []*api.ZoneLoss) {
 	showTable(out, rows)
 }
 
-func fateOf(topic *api.TopicLoss) string {
-	var fates []string
+func describeLoss(topic *api.TopicLoss) string {
+	var effects []string
 	if count := len(topic.GetOffline()); count > 0 {
-		fates = append(fates, partitions(count)+" offline")
+		effects = append(effects, partitions(count)+" offline")
 	}
 	if count := len(topic.GetUnwritable()); count > 0 {
-		fates = append(fates, fmt.Sprintf("%s below min.insync.replicas=%d", partitions(count), topic.GetMinInsyncReplicas()))
+		effects = append(effects, fmt.Sprintf("%s below min.insync.replicas=%d", partitions(count), topic.GetMinInsyncReplicas()))
 	}
 	if topic.GetLagging() {
-		fates = append(fates, "until its replicas are in sync")
+		effects = append(effects, "until its replicas are in sync")
 	}
-	return topic.GetTopic() + ": " + strings.Join(fates, ", ")
+	return topic.GetTopic() + ": " + strings.Join(effects, ", ")
 }
 
 func partitions(count int) string {

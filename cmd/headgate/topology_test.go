@@ -12,8 +12,8 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// place gives the minimal example a zone with this host's gateway and the cluster's brokers, and a second with neither.
-func (s *shell) place() (health string) {
+// addPlacement gives the minimal example a zone with this host's gateway and the cluster's brokers, and a second with neither.
+func (s *shell) addPlacement() (health string) {
 	health = testbed.Loopback(testbed.FreePorts(s.t, 1))
 	s.edit("    listeners:", `    placement:
       healthBind: `+health+`
@@ -31,7 +31,7 @@ func TestTopologyDrawsTheFileAndFailsWhereItIsNotWhole(t *testing.T) {
 	s := newShell(t)
 	s.run(command, exitFailed, "has a placement")
 	s.run("headgate topology", exitUsage, "-c FILE")
-	s.place()
+	s.addPlacement()
 	s.run(command, exitOK, "/away\n└─ there\n/home\n└─ here\n   └─ 127.0.0.1\n", "graded strict", source+": 3 partitions offline")
 	s.run(command+" -o json", exitOK, `"through": "here"`, `"grade": "fail"`)
 	s.edit("[krack]", "[elsewhere]")
@@ -48,7 +48,7 @@ func TestAPlacementAddedLiveIsCheckedUntilTheGatewayDrains(t *testing.T) {
 	s := newShell(t)
 	s.edit("    listeners:", "    admin: {socket: admin.sock}\n    listeners:")
 	s.start("exec headgate run -c examples/minimal.yaml --zone here --workers 1").await("is ready")
-	health := s.place()
+	health := s.addPlacement()
 	answers := func(want int) func() error {
 		return func() error {
 			conn, err := testbed.Dial(health, nil)
@@ -74,16 +74,16 @@ func TestAPlacementAddedLiveIsCheckedUntilTheGatewayDrains(t *testing.T) {
 	s.roundTrip("acme", password)
 	s.awaitCommand("headgate topology -o json --socket examples/admin.sock || true", exitOK, `"seenBy"`, `"through": "here"`)
 
-	babbler := testbed.Connect(t, health, nil)
-	_, err := fmt.Fprint(babbler, strings.Repeat("x", 5000))
+	notHTTP := testbed.Connect(t, health, nil)
+	_, err := fmt.Fprint(notHTTP, strings.Repeat("x", 5000))
 	testbed.Must(t, err)
-	if len(babbler.AwaitClose(t)) > 0 {
+	if len(notHTTP.AwaitClose(t)) > 0 {
 		t.Error("what was no health check got an answer")
 	}
 
 	// With a request now and then, each of these could keep its place for ever.
-	const crowd = 2*policy.MaxPeers + 50
-	for range crowd {
+	const many = 2*policy.MaxPeers + 50
+	for range many {
 		_, err := fmt.Fprint(testbed.Connect(t, health, nil), "GET / HTTP/1.1\r\n\r\n")
 		testbed.Must(t, err)
 	}

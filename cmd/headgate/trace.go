@@ -28,7 +28,7 @@ until SIGINT or SIGTERM; give at least one. A line has the API, version, topics,
 or a secret. Notices, such as how many requests were dropped, go to stderr.`,
 		Example: `  headgate trace -c headgate.yaml --subscription acme
   headgate trace --control-plane localhost:9645 --cert fleet/operator-alice.pem --address 198.51.100.7 -o json`,
-		Args: selectByFlag,
+		Args: checkSelectorArgs,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := admin.NewTraceSelector(request.GetSelector())
 			return cmp.Or(err, flags.check(cmd))
@@ -41,7 +41,8 @@ or a secret. Notices, such as how many requests were dropped, go to stderr.`,
 				return err
 			}
 			defer service.Close()
-			request.Id, request.Group = rand.Text(), flags.group
+			request.Id = rand.Text()
+			request.Group = flags.group
 			printer := newTracePrinter(cmd.OutOrStdout(), cmd.ErrOrStderr(), flags.output, request.GetSelector().GetSubscription())
 			err = followTrace(ctx, service, request, printer.print)
 			printer.summarize()

@@ -93,13 +93,14 @@ func (p *tracePrinter) writeRequest(text *bytes.Buffer, r *api.TracedRequest) {
 		version, duration = "-", "-"
 	}
 	cells := []string{
-		r.GetTime().AsTime().Local().Format("15:04:05.000"), word(r.GetGateway()), word(r.GetAddress()), word(r.GetClientId()), word(r.GetApi()),
+		r.GetTime().AsTime().Local().Format("15:04:05.000"), quoteField(r.GetGateway()), quoteField(r.GetAddress()), quoteField(r.GetClientId()), quoteField(r.GetApi()),
 		version, topicsOf(r), duration, printable(r.GetOutcome()),
 	}
 	if p.widths == nil {
 		var titles []string
 		for i, column := range traceColumns {
-			titles, p.widths = append(titles, column.title), append(p.widths, max(column.width, len(cells[i])))
+			titles = append(titles, column.title)
+			p.widths = append(p.widths, max(column.width, len(cells[i])))
 		}
 		p.writeRow(text, titles)
 	}
@@ -119,7 +120,7 @@ func (p *tracePrinter) writeRow(text *bytes.Buffer, cells []string) {
 func topicsOf(r *api.TracedRequest) string {
 	var topics []string
 	for _, topic := range r.GetTopics() {
-		topics = append(topics, word(topic))
+		topics = append(topics, quoteField(topic))
 	}
 	if r.GetMoreTopics() > 0 {
 		topics = append(topics, fmt.Sprint("+", r.GetMoreTopics()))

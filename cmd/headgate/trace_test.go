@@ -8,7 +8,7 @@ import (
 func TestATraceThroughAFleetConnectsOnceAndEndsWhenItsOperatorIsRevoked(t *testing.T) {
 	t.Parallel()
 	s := newFleetShell(t)
-	s.enrol()
+	s.makeFleetFiles()
 	s.run("headgate certs --operator alice && headgate certs --operator bob", exitOK)
 	controlPlane := s.startControlPlane("9645")
 	s.join()

@@ -27,7 +27,7 @@ func unlockCommand() *cobra.Command {
 		PreRunE: func(cmd *cobra.Command, _ []string) error { return flags.check(cmd) },
 		RunE: func(cmd *cobra.Command, args []string) error {
 			request.Username, request.Group = args[0], flags.group
-			return ask(cmd, &flags, target.Unlock, request, func(out io.Writer, response *api.UnlockResponse) {
+			return callAndPrint(cmd, &flags, target.Unlock, request, func(out io.Writer, response *api.UnlockResponse) {
 				if len(response.GetLocks()) == 0 {
 					fmt.Fprintf(out, "%q was not locked. Its failed authentication attempts have been cleared.\n", request.GetUsername())
 					return

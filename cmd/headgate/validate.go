@@ -43,7 +43,7 @@ which clients would lose access and which consumers would lose their offsets. It
   headgate validate -c headgate.yaml --group external --connect
   headgate validate -c headgate.yaml -o kafka-acls --kafka-acls 'kafka-acls.sh --command-config admin.properties' | sh -e
   headgate validate -c proposed.yaml --against headgate.yaml`,
-		Args: fileByFlag,
+		Args: rejectFileArgument,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("against") && flags.against == "" {
 				return errors.New("--against needs the older file")

@@ -44,7 +44,7 @@ func (f *aclFlags) check() error {
 }
 
 func (f *aclFlags) print(cmd *cobra.Command, loaded *config.Config) error {
-	clusters, err := f.choose(explain.Clusters(loaded))
+	clusters, err := f.selectClusters(explain.Clusters(loaded))
 	if err != nil {
 		return err
 	}
@@ -60,8 +60,8 @@ func (f *aclFlags) print(cmd *cobra.Command, loaded *config.Config) error {
 	return explain.ACLsAsCommands(cmd.OutOrStdout(), clusters, cmp.Or(f.program, "kafka-acls"))
 }
 
-// choose keeps a principal or an address that is meant for one cluster from being used for the others.
-func (f *aclFlags) choose(clusters []*explain.Cluster) ([]*explain.Cluster, error) {
+// selectClusters applies --cluster. It requires that flag if a principal or an address for one cluster would be used for several.
+func (f *aclFlags) selectClusters(clusters []*explain.Cluster) ([]*explain.Cluster, error) {
 	var names []string
 	for _, cluster := range clusters {
 		if cluster.Name == f.cluster {

@@ -15,7 +15,7 @@ func TestOnlyTheACLsGoToStandardOutput(t *testing.T) {
 	s.run(printACLs+"json --connect 2>&1 >/dev/null", exitOK, "ACLs for User:ANONYMOUS apply to everyone", "Connected to", "is valid")
 }
 
-func TestANameReachesKafkaACLsAsItStandsOrNotAtAll(t *testing.T) {
+func TestANameReachesKafkaACLsUnchangedOrNotAtAll(t *testing.T) {
 	const echo = printACLs + `kafka-acls --kafka-acls "printf '<%s>'"`
 	s := newShell(t)
 	s.edit("  acme:", "  acme:\n    keepIds: [\"o'neil; $(id)\"]")

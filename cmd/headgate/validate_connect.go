@@ -21,19 +21,19 @@ func (f *validateFlags) tryConnecting(ctx context.Context, out io.Writer, loaded
 		Cluster: gateway.Inspect, ACLs: gateway.InspectACLs, Provider: gateway.InspectProvider,
 		Schema: inspectSchema, Records: gateway.InspectRecords, Ledger: ledger.Inspect,
 	}
-	for _, survey := range explain.Connect(ctx, loaded, inspect) {
-		survey.Print(out)
-		if len(survey.Faults) > 0 {
-			err = errors.Join(err, fmt.Errorf("%s has problems that would affect clients", survey.Subject))
+	for _, result := range explain.Connect(ctx, loaded, inspect) {
+		result.Print(out)
+		if len(result.Errors) > 0 {
+			err = errors.Join(err, fmt.Errorf("%s has problems that would affect clients", result.Subject))
 		}
 	}
 	return err
 }
 
 func inspectSchema(ctx context.Context, at *api.Registry, topic *api.PolicyTopic, side policy.Access) (explain.Found, error) {
-	named, faults, err := gateway.InspectSchema(ctx, at, topic, side)
+	named, problems, err := gateway.InspectSchema(ctx, at, topic, side)
 	if err != nil {
 		return explain.Found{}, err
 	}
-	return explain.Found{ID: named.ID, Plan: named.Plan, Deleted: named.Deleted, Faults: faults}, nil
+	return explain.Found{ID: named.ID, Plan: named.Plan, Deleted: named.Deleted, Errors: problems}, nil
 }

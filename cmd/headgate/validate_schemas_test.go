@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 )
 
-func TestConnectHoldsRedactionsToTheRegistrysSchemaAndWritesNothing(t *testing.T) {
+func TestConnectChecksRedactionsAgainstTheRegistrysSchemaAndWritesNothing(t *testing.T) {
 	const connect = "headgate validate -c examples/minimal.yaml --connect"
 	registry := srfake.New()
 	defer registry.Close()

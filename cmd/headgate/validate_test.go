@@ -26,7 +26,7 @@ func TestAWarningGoesToStandardErrorAndIsNoFailure(t *testing.T) {
 	}
 }
 
-func TestConnectFailsOnWhatClientsWouldMeet(t *testing.T) {
+func TestConnectFailsOnProblemsThatAffectClients(t *testing.T) {
 	const connect = "headgate validate -c examples/minimal.yaml --connect"
 	s := newShell(t)
 	s.edit("0-3", "0-1")

@@ -13,7 +13,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// warn prints the file's warnings as they stand once the variables, which may be nil, have overridden it.
+// warn prints the file's warnings, taking into account the environment's overrides, which may be nil.
 func warn(out io.Writer, loaded *config.Config, overrides *api.Security) {
 	warnings := loaded.Warnings
 	if a := overrides.GetAuthentication(); a != nil && (a.MaxRetries != nil || a.LockoutPeriod != nil) {

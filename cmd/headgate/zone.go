@@ -23,7 +23,7 @@ func (f *zoneFlag) register(cmd *cobra.Command) {
 
 func (f *zoneFlag) value() string { return cmp.Or(f.given, os.Getenv(zoneVariable)) }
 
-// warn tells of a gateway that its group's placement has no zone for. It still serves whoever dials it.
+// warn reports a gateway that is in none of its group's zones. Such a gateway still serves the clients that connect to it.
 func (f *zoneFlag) warn(out io.Writer, group *config.Group) {
 	if group.Topology == nil || group.Topology.Zone(group.Topology.ZoneOfGateway(f.value())) != nil {
 		return

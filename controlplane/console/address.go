@@ -22,15 +22,15 @@ type address struct {
 func (r *request) addressPage(network netip.Prefix) page {
 	const maxSubscriptions = 8
 	name := diagnosis.NetworkName(network)
-	b := r.boundsOf(searchLink(name) + "&")
-	snapshot := r.ask(&api.ActivityRequest{Network: network.String()})
+	b := r.listLimitsFor(searchLink(name) + "&")
+	snapshot := r.query(&api.ActivityRequest{Network: network.String()})
 	seen, allowed := snapshot.SeenFrom(network), r.AllowedFrom(network)
 	isSeen := setOf(seen)
 	related := slices.Concat(seen, filtered(allowed, func(name string) bool { return !isSeen[name] }))
 	if len(related) > 0 {
-		snapshot = r.ask(&api.ActivityRequest{Network: network.String(), Subscriptions: firstOf(related, maxExamined, "").Shown})
+		snapshot = r.query(&api.ActivityRequest{Network: network.String(), Subscriptions: firstOf(related, maxExamined, "").Shown})
 	}
-	a := address{Clients: bounded(b, snapshot.Clients(seen, network), maxClients), Allowed: bounded(b, allowed, maxGrants)}
+	a := address{Clients: limited(b, snapshot.Clients(seen, network), maxClients), Allowed: limited(b, allowed, maxGrants)}
 	a.State, a.Hint = snapshot.Address(network, max(0, len(seen)-maxExamined))
 	a.Findings = r.findings(b, a.State.Findings, maxFindings)
 	shown := firstOf(related, min(maxSubscriptions*b.factor, maxExamined), b.link)

@@ -91,14 +91,14 @@ func verdictLevel(page *html.Node) string {
 // agreedStates returns what each subscription's own page says, and fails if any other page says otherwise.
 func (f *fleet) agreedStates(t failer, moreTargets ...string) map[string]shownState {
 	t.Helper()
-	own, troubled := map[string]shownState{}, map[string]shownState{}
+	own, withProblems := map[string]shownState{}, map[string]shownState{}
 	for name := range f.loaded.Written.GetSubscriptions() {
 		own[name] = f.subscriptionsOn(t, why(name))[name]
 		if own[name].level == "bad" || own[name].level == "warn" {
-			troubled[name] = own[name]
+			withProblems[name] = own[name]
 		}
 	}
-	for target, want := range map[string]map[string]shownState{"/subscriptions": own, filterLink("trouble"): troubled} {
+	for target, want := range map[string]map[string]shownState{"/subscriptions": own, filterLink("trouble"): withProblems} {
 		if got := f.subscriptionsOn(t, target); !maps.Equal(got, want) {
 			t.Fatalf("%s has %v, and the subscriptions' own pages %v", target, got, want)
 		}
@@ -110,16 +110,16 @@ func (f *fleet) agreedStates(t failer, moreTargets ...string) map[string]shownSt
 			}
 		}
 	}
-	f.checkOverview(t, troubled)
+	f.checkOverview(t, withProblems)
 	return own
 }
 
-// checkOverview fails if the overview leaves out a trouble, miscounts one, or differs from the page of gateways.
-func (f *fleet) checkOverview(t failer, troubled map[string]shownState) {
+// checkOverview fails if the overview leaves out a problem, miscounts one, or differs from the page of gateways.
+func (f *fleet) checkOverview(t failer, withProblems map[string]shownState) {
 	t.Helper()
 	page := f.parse(t, "/")
 	listed, text := statesIn(t, page, "data-subscription", "headline"), textOf(page)
-	for name, state := range troubled {
+	for name, state := range withProblems {
 		_, named := listed[name]
 		counted := strings.Contains(text, state.headline) && strings.Contains(text, "affects")
 		if !named && !counted {
@@ -164,8 +164,8 @@ var (
 
 // facts are what a test has done to a fleet, kept apart from what the console makes of it.
 type facts struct {
-	fleetHasFault      bool
-	connected, impeded map[string]bool
+	fleetHasProblem    bool
+	connected, blocked map[string]bool
 }
 
 func (f *fleet) drawActivity(t *rapid.T, known *facts) {
@@ -186,30 +186,30 @@ func (f *fleet) drawActivity(t *rapid.T, known *facts) {
 		known.connected[name] = true
 	case "lock":
 		f.lock(gateway, name, name+"-app")
-		known.impeded[name] = true
+		known.blocked[name] = true
 	case "flow":
 		flow := flowOf(name, 100, 1)
 		flow.Throttled = rapid.Bool().Draw(t, "throttled")
-		report.Flows, known.impeded[name] = append(report.Flows, flow), known.impeded[name] || flow.GetThrottled()
+		report.Flows, known.blocked[name] = append(report.Flows, flow), known.blocked[name] || flow.GetThrottled()
 	case "wait":
 		report.BudgetWaits = append(report.BudgetWaits, &api.BudgetWait{Subscription: name, Reason: policy.IdleFetches.String()})
-		known.impeded[name] = true
+		known.blocked[name] = true
 	case "expire":
 		f.loaded.Written.Subscriptions[name].Credentials[0].Expires = timestamppb.New(f.now.Add(-time.Hour))
-		known.impeded[name] = true
+		known.blocked[name] = true
 	}
 }
 
-func (f *fleet) drawFault(t *rapid.T, gateway int) (faulty bool) {
-	faults := append(make([]string, 14), "gone", "silent", "no activity", "behind", "not ready", "no cluster", "no source")
-	fault := rapid.SampledFrom(faults).Draw(t, "fault")
-	switch fault {
+func (f *fleet) drawProblem(t *rapid.T, gateway int) (hasProblem bool) {
+	problems := append(make([]string, 14), "gone", "silent", "no activity", "behind", "not ready", "no cluster", "no source")
+	problem := rapid.SampledFrom(problems).Draw(t, "fault")
+	switch problem {
 	case "gone", "silent":
-		f.lose(gateway, fault)
+		f.lose(gateway, problem)
 	case "no activity":
 		f.reports[gateway].Activity = nil
 	case "behind":
-		f.status.Gateways[gateway].State = fault
+		f.status.Gateways[gateway].State = problem
 	case "not ready":
 		f.status.Gateways[gateway].Ready = false
 	case "no cluster":
@@ -217,7 +217,7 @@ func (f *fleet) drawFault(t *rapid.T, gateway int) (faulty bool) {
 	case "no source":
 		f.reports[gateway].Gaps = []*api.ClusterGap{{Listener: listener, SourcelessTopics: []string{"orders"}}}
 	}
-	return fault != ""
+	return problem != ""
 }
 
 func TestPagesNeverDisagreeAndGreenIsVerified(outer *testing.T) {
@@ -226,16 +226,16 @@ func TestPagesNeverDisagreeAndGreenIsVerified(outer *testing.T) {
 		if rapid.Bool().Draw(t, "ledger") {
 			f.loaded.Written.Groups["external"].Ledger = &api.Ledger{}
 		}
-		known := &facts{connected: map[string]bool{}, impeded: map[string]bool{}}
+		known := &facts{connected: map[string]bool{}, blocked: map[string]bool{}}
 		for range rapid.IntRange(0, 24).Draw(t, "steps") {
 			f.drawActivity(t, known)
 		}
 		for gateway := range f.reports {
-			known.fleetHasFault = f.drawFault(t, gateway) || known.fleetHasFault
+			known.fleetHasProblem = f.drawProblem(t, gateway) || known.fleetHasProblem
 		}
 		states := f.agreedStates(t, why(rapid.SampledFrom(someAddresses).Draw(t, "search")))
 		for name, state := range states {
-			if state.level == "fine" && (known.fleetHasFault || known.impeded[name] || !known.connected[name]) {
+			if state.level == "fine" && (known.fleetHasProblem || known.blocked[name] || !known.connected[name]) {
 				t.Fatalf("%s is green, though %+v", name, known)
 			}
 		}
@@ -243,7 +243,7 @@ func TestPagesNeverDisagreeAndGreenIsVerified(outer *testing.T) {
 			return
 		}
 		for name := range known.connected {
-			if known.fleetHasFault || slices.ContainsFunc(f.reports, func(r Report) bool {
+			if known.fleetHasProblem || slices.ContainsFunc(f.reports, func(r Report) bool {
 				return slices.ContainsFunc(r.GetLocks(), func(l *api.UsernameLock) bool { return l.GetSubscription() == name })
 			}) {
 				t.Fatalf("the range of all addresses is green, and %s is %v", name, states[name])

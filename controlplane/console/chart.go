@@ -8,7 +8,7 @@ import (
 	"github.com/headgate/headgate/controlplane/diagnosis"
 )
 
-// A bar has its quota at 100, and room beyond for a burst. A chart's sizes stand in its template too.
+// A bar has its quota at 100, and room beyond that for a burst. The templates repeat these sizes.
 const (
 	maxBarLength = 112
 	chartHeight  = 60

@@ -8,7 +8,8 @@ import (
 	"github.com/headgate/headgate/internal/shell"
 )
 
-// OperatorCertificate stands in a command's flags for the one thing that a control plane cannot know.
+// OperatorCertificate is a placeholder in a command's flags for the operator's certificate file, which a control plane cannot
+// know.
 const OperatorCertificate = "OPERATOR.pem"
 
 // command is a line to paste into a shell. The zero value is none.

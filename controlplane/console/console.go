@@ -21,7 +21,7 @@ import (
 	"github.com/headgate/headgate/controlplane/diagnosis"
 )
 
-// maxRendering pages at once bounds what readers can ask of the gateways. The rest wait.
+// maxRendering limits how many pages are rendered at once, and so the load that readers can put on the gateways.
 const maxRendering = 4
 
 var (

@@ -70,7 +70,7 @@ func TestASearchFindsNamesAndNeverRepeatsOneThatDoesNotExist(t *testing.T) {
 	}
 }
 
-func TestOthersTextStaysText(t *testing.T) {
+func TestTextFromClientsAndGatewaysIsEscaped(t *testing.T) {
 	const hostile = "\"><b id=x>\u202e"
 	f := newFleet(t, hostile)
 	gateway, event, flow := f.status.Gateways[0], f.event("acme", "refused", hostile, 0), flowOf("acme", 1, 1)

@@ -16,16 +16,16 @@ type finding struct {
 	Details, Listeners, Addresses, Gateways, Clients list[string]
 }
 
-func (r *request) finding(b bounds, f diagnosis.Finding) finding {
+func (r *request) finding(b listLimits, f diagnosis.Finding) finding {
 	const names, details = 2, 3
 	return finding{
-		Finding: f, Command: r.command(f.Command), Details: bounded(b, f.Details, details), Listeners: bounded(b, f.Listeners, names),
-		Addresses: bounded(b, f.Addresses, names), Gateways: bounded(b, f.Gateways, names), Clients: bounded(b, f.Clients, names),
+		Finding: f, Command: r.command(f.Command), Details: limited(b, f.Details, details), Listeners: limited(b, f.Listeners, names),
+		Addresses: limited(b, f.Addresses, names), Gateways: limited(b, f.Gateways, names), Clients: limited(b, f.Clients, names),
 	}
 }
 
-func (r *request) findings(b bounds, all []diagnosis.Finding, most int) list[finding] {
-	return convert(bounded(b, all, most), func(f diagnosis.Finding) finding { return r.finding(b, f) })
+func (r *request) findings(b listLimits, all []diagnosis.Finding, most int) list[finding] {
+	return convert(limited(b, all, most), func(f diagnosis.Finding) finding { return r.finding(b, f) })
 }
 
 // Key lets the page's script find the same finding after a refresh, though its numbers have changed.

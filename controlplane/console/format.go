@@ -35,7 +35,7 @@ var functions = template.FuncMap{
 
 func searchLink(query string) string { return admin.WhyPage + "?q=" + url.QueryEscape(query) }
 
-// printable spells out what a browser would hide or act on, such as a change of direction.
+// printable escapes the characters that a browser would hide or act on, such as a change of text direction.
 func printable(text string) string {
 	var out strings.Builder
 	for _, r := range text {

@@ -22,16 +22,16 @@ type gatewayRow struct {
 func (r *request) gatewaysPage() page {
 	const details = 3
 	var tables []groupTable
-	b := r.boundsOf(admin.GatewaysPage + "?")
+	b := r.listLimitsFor(admin.GatewaysPage + "?")
 	// A gateway that gives its status and no activity is silent on the other pages, and so must be here.
-	for _, group := range r.ask(&api.ActivityRequest{}).Groups {
+	for _, group := range r.query(&api.ActivityRequest{}).Groups {
 		table := groupTable{Group: group}
 		for _, zone := range group.Zones {
 			if len(zone.Gateways) == 0 {
 				table.Rows = append(table.Rows, gatewayRow{Zone: zone})
 			}
 			for _, gateway := range zone.Gateways {
-				table.Rows = append(table.Rows, gatewayRow{zone, &gateway, bounded(b, gateway.Details, details), r.command(gateway.Command())})
+				table.Rows = append(table.Rows, gatewayRow{zone, &gateway, limited(b, gateway.Details, details), r.command(gateway.Command())})
 			}
 		}
 		tables = append(tables, table)

@@ -7,7 +7,7 @@ const (
 	maxUnidentified = 4
 	maxClients      = 12
 	maxRows         = 50
-	// expansion multiplies a bound on the page that "and 10 more" leads to.
+	// expansion multiplies each limit on the page that an "and 10 more" link leads to.
 	expansion = 25
 )
 
@@ -23,21 +23,23 @@ func firstOf[T any](all []T, most int, link string) list[T] {
 	return list[T]{all[:min(len(all), most)], max(0, len(all)-most), link}
 }
 
-// bounds are those of one page's lists.
-type bounds struct {
+// listLimits scale the limits of one page's lists.
+type listLimits struct {
 	factor int
 	link   string
 }
 
-// boundsOf takes the page's own address, ending in ? or &.
-func (r *request) boundsOf(self string) bounds {
+// listLimitsFor takes the page's own URL, ending in ? or &.
+func (r *request) listLimitsFor(self string) listLimits {
 	if r.expanded {
-		return bounds{factor: expansion}
+		return listLimits{factor: expansion}
 	}
-	return bounds{1, self + "all"}
+	return listLimits{1, self + "all"}
 }
 
-func bounded[T any](b bounds, all []T, most int) list[T] { return firstOf(all, most*b.factor, b.link) }
+func limited[T any](b listLimits, all []T, most int) list[T] {
+	return firstOf(all, most*b.factor, b.link)
+}
 
 func convert[T, U any](from list[T], each func(T) U) list[U] {
 	to := list[U]{More: from.More, Link: from.Link}

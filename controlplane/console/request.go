@@ -10,7 +10,7 @@ import (
 	"github.com/headgate/headgate/internal/safe"
 )
 
-// maxExamined is how many subscriptions one question to the gateways may name.
+// maxExamined is how many subscriptions one query to the gateways may name.
 const maxExamined = 200
 
 // request is the rendering of one page.
@@ -22,12 +22,12 @@ type request struct {
 	expanded bool
 	status   func() *api.StatusResponse
 	activity func(*api.ActivityRequest) []Report
-	// silent are the gateways that failed to answer any question.
+	// silent are the gateways that failed to answer any query.
 	silent []string
 }
 
 func (c *Console) newRequest(ctx context.Context, expanded bool) *request {
-	// The status is gathered meanwhile, so that a silent gateway is waited for once less.
+	// The status is fetched concurrently with the activity, so that a silent gateway's timeouts overlap.
 	var status *api.StatusResponse
 	gathered := make(chan struct{})
 	safe.Go(func() {
@@ -40,13 +40,13 @@ func (c *Console) newRequest(ctx context.Context, expanded bool) *request {
 			<-gathered
 			return status
 		},
-		activity: func(question *api.ActivityRequest) []Report { return c.source.Activity(ctx, question) },
+		activity: func(activityRequest *api.ActivityRequest) []Report { return c.source.Activity(ctx, activityRequest) },
 	}
 }
 
-// ask puts a question to every gateway.
-func (r *request) ask(question *api.ActivityRequest) *diagnosis.Snapshot {
-	reports := r.activity(question)
+// query asks every gateway for its activity.
+func (r *request) query(activityRequest *api.ActivityRequest) *diagnosis.Snapshot {
+	reports := r.activity(activityRequest)
 	for _, report := range reports {
 		if report.Activity == nil && !slices.Contains(r.silent, report.Gateway) {
 			r.silent = append(r.silent, report.Gateway)
@@ -55,21 +55,21 @@ func (r *request) ask(question *api.ActivityRequest) *diagnosis.Snapshot {
 	return diagnosis.NewSnapshot(r.Index, r.status(), reports, r.now)
 }
 
-// survey is the state of every subscription.
-type survey struct {
-	// overview has the whole fleet's state, and examined the full evidence on the suspects and the busiest.
+// fleetState is the state of every subscription.
+type fleetState struct {
+	// overview has the whole fleet's state, and examined has the full activity of the suspects and the busiest subscriptions.
 	overview, examined *diagnosis.Snapshot
 	busiest            []string
-	// troubled is most urgent first.
-	troubled []diagnosis.State
+	// withProblems is most urgent first.
+	withProblems []diagnosis.State
 	// unexamined are the suspects beyond maxExamined, whose state is not known.
 	unexamined []string
 }
 
-// survey asks who may be in trouble, and then about those by name, which is what their own pages ask.
-func (r *request) survey() survey {
-	overview := r.ask(&api.ActivityRequest{Overview: true})
-	s := survey{overview: overview, examined: overview}
+// examineAll asks the gateways which subscriptions may have a problem, and then asks about those by name, as their own pages do.
+func (r *request) examineAll() fleetState {
+	overview := r.query(&api.ActivityRequest{Overview: true})
+	s := fleetState{overview: overview, examined: overview}
 	for _, rate := range firstOf(overview.Rates(), overviewRates, "").Shown {
 		if !slices.Contains(s.busiest, rate.Subscription) {
 			s.busiest = append(s.busiest, rate.Subscription)
@@ -78,7 +78,7 @@ func (r *request) survey() survey {
 	names := slices.Concat(s.busiest, filtered(overview.Suspects(), func(name string) bool { return !slices.Contains(s.busiest, name) }))
 	names, s.unexamined = names[:min(len(names), maxExamined)], names[min(len(names), maxExamined):]
 	if len(names) > 0 {
-		s.examined = r.ask(&api.ActivityRequest{Subscriptions: names})
+		s.examined = r.query(&api.ActivityRequest{Subscriptions: names})
 	}
 	examined, unexamined := setOf(names), setOf(s.unexamined)
 	for _, name := range r.Names {
@@ -86,10 +86,10 @@ func (r *request) survey() survey {
 		if examined[name] {
 			snapshot = s.examined
 		}
-		if state := snapshot.Subscription(name); state.Level.Trouble() && !unexamined[name] {
-			s.troubled = append(s.troubled, state)
+		if state := snapshot.Subscription(name); state.Level.IsProblem() && !unexamined[name] {
+			s.withProblems = append(s.withProblems, state)
 		}
 	}
-	slices.SortFunc(s.troubled, diagnosis.CompareStates)
+	slices.SortFunc(s.withProblems, diagnosis.CompareStates)
 	return s
 }

@@ -19,7 +19,7 @@ func (r *request) searchPage(query string) page {
 		return r.subscriptionPage(name, name, network)
 	case r.Owner(name) != "":
 		return r.subscriptionPage(r.Owner(name), name, network)
-	case network.IsValid() && (name == "" || strings.ContainsAny(name, " =")): // the rest of a line from a log is no name
+	case network.IsValid() && (name == "" || strings.ContainsAny(name, " =")): // the rest of a pasted log line is not a name
 		return r.addressPage(network)
 	}
 	return r.matchesPage(name)
@@ -33,11 +33,11 @@ type matches struct {
 }
 
 func (r *request) matchesPage(text string) page {
-	b := r.boundsOf(searchLink(text) + "&")
+	b := r.listLimitsFor(searchLink(text) + "&")
 	names := firstOf(r.Matching(text), min(maxRows*b.factor, maxExamined), b.link)
-	m := matches{Rows: list[row]{r.askForRows(names.Shown), names.More, names.Link}}
+	m := matches{Rows: list[row]{r.queryRows(names.Shown), names.More, names.Link}}
 	if len(names.Shown) == 0 {
-		m.Unidentified = r.findings(bounds{1, admin.OverviewPage + "?all"}, r.ask(&api.ActivityRequest{}).Unidentified(), maxFindings)
+		m.Unidentified = r.findings(listLimits{1, admin.OverviewPage + "?all"}, r.query(&api.ActivityRequest{}).Unidentified(), maxFindings)
 	}
 	return page{Template: "matches", Title: "Search", Content: m}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// healthyFleet has two gateways, globex connected, and no subscription in trouble.
+// healthyFleet has two gateways, globex connected, and no subscription with a problem.
 func healthyFleet(t *testing.T) *fleet {
 	f := newFleet(t, "east", "west")
 	for _, name := range []string{"acme", "idle", "paused"} {
@@ -116,7 +116,7 @@ func TestALockShowsAtTheAddressesOfItsUsername(t *testing.T) {
 	f.want(why("192.0.2.1"), "192.0.2.1 is connected Connected.", "globex Locked for another")
 }
 
-func TestALocksFirstCauseLeadsUntilItIsCorrected(t *testing.T) {
+func TestALocksCauseIsTheHeadlineUntilItIsCorrected(t *testing.T) {
 	f := newFleet(t, "east")
 	for name, reason := range map[string]string{"initech": "address_not_allowed", "paused": "suspended"} {
 		f.record(0, name, authenticationFailed, reason, 8*time.Minute).Address = "203.0.113.5"
@@ -183,7 +183,7 @@ func TestWhatIsAboutToExpireIsOnTheOverview(t *testing.T) {
 	f.wantState("globex", "warn", "A credential expires in 3 days")
 }
 
-func TestAnAddressIsAnsweredForByItsOwnConnections(t *testing.T) {
+func TestAnAddressIsDiagnosedByItsOwnConnections(t *testing.T) {
 	f := healthyFleet(t)
 	client := f.connect(1, "globex", "2001:db8::7")
 	client.ClientId, client.Library = "billing-7", "librdkafka 2.3.0"
@@ -236,7 +236,7 @@ func TestUnidentifiedClientsAreShownWithThePartnerWhoseAddressTheyHave(t *testin
 	f.want(why("globex 203.0.113.9:50312"), "From its address")
 }
 
-func TestEveryCutListLinksToItsRest(t *testing.T) {
+func TestEveryTruncatedListLinksToItsRest(t *testing.T) {
 	f := healthyFleet(t)
 	for i := range maxFindings + 10 {
 		f.record(0, "globex", "refused", "topic_not_granted", time.Second).Topic = fmt.Sprint("topic-", i)

@@ -17,8 +17,8 @@ type subscription struct {
 	// From is the range that was asked about. State is then for that range, and Whole for all.
 	From  string
 	Whole diagnosis.State
-	// Namesake is the subscription that has this one's name as a username.
-	Namesake string
+	// UsernameOwner is the subscription that has this one's name as a username.
+	UsernameOwner string
 
 	Findings list[finding]
 	// Nearby are unidentified clients at its addresses. Unidentified are the others, shown while it has no connection.
@@ -33,27 +33,34 @@ type subscription struct {
 
 // subscriptionPage is about a subscription that was asked for by the name typed, and about one range if that is valid.
 func (r *request) subscriptionPage(name, typed string, network netip.Prefix) page {
-	question, query := &api.ActivityRequest{Subscriptions: []string{name}, Detailed: true}, typed
+	activityRequest := &api.ActivityRequest{Subscriptions: []string{name}, Detailed: true}
+	query := typed
 	if network.IsValid() {
-		question.Network, query = network.String(), typed+" "+diagnosis.NetworkName(network)
+		activityRequest.Network = network.String()
+		query = typed + " " + diagnosis.NetworkName(network)
 	}
-	snapshot, spec, b := r.ask(question), r.Spec(name), r.boundsOf(searchLink(query)+"&")
+	snapshot := r.query(activityRequest)
+	spec := r.Spec(name)
+	b := r.listLimitsFor(searchLink(query) + "&")
 	whole := snapshot.Subscription(name)
 	s := subscription{
 		State: whole, Whole: whole, Listeners: r.Listeners(name),
-		Clients:     bounded(b, snapshot.Clients([]string{name}, network), maxClients),
-		Rates:       bounded(b, slices.Concat(snapshot.RatesOf(name), snapshot.IdleRatesOf(name)), maxCharts),
-		Credentials: bounded(b, snapshot.Credentials(name), maxGrants), AllowFrom: bounded(b, spec.GetAllowFrom(), maxGrants),
-		Produce: bounded(b, spec.GetProduce(), maxGrants), Consume: bounded(b, spec.GetConsume(), maxGrants),
+		Clients:     limited(b, snapshot.Clients([]string{name}, network), maxClients),
+		Rates:       limited(b, slices.Concat(snapshot.RatesOf(name), snapshot.IdleRatesOf(name)), maxCharts),
+		Credentials: limited(b, snapshot.Credentials(name), maxGrants), AllowFrom: limited(b, spec.GetAllowFrom(), maxGrants),
+		Produce: limited(b, spec.GetProduce(), maxGrants), Consume: limited(b, spec.GetConsume(), maxGrants),
 	}
 	if network.IsValid() {
-		s.State, s.From = snapshot.SubscriptionFrom(name, network), diagnosis.NetworkName(network)
+		s.State = snapshot.SubscriptionFrom(name, network)
+		s.From = diagnosis.NetworkName(network)
 	}
 	if owner := r.Owner(name); owner != name {
-		s.Namesake = owner
+		s.UsernameOwner = owner
 	}
 	nearby, others := snapshot.UnidentifiedAround(name, network)
-	s.Hint, s.Findings, s.Nearby = snapshot.Hint(s.State, network), r.findings(b, s.State.Findings, maxFindings), r.findings(b, nearby, maxUnidentified)
+	s.Hint = snapshot.Hint(s.State, network)
+	s.Findings = r.findings(b, s.State.Findings, maxFindings)
+	s.Nearby = r.findings(b, nearby, maxUnidentified)
 	if s.Connections == 0 && !network.IsValid() {
 		s.Unidentified = r.findings(b, others, maxUnidentified)
 	}

@@ -12,10 +12,10 @@ import (
 
 const ratesInRow = 3
 
-// filter chooses subscriptions by their trouble. The one with no name chooses all.
+// filter chooses subscriptions by the kind of their problem. The one with no name chooses all.
 type filter struct {
 	Name, Label string
-	// kinds is nil for any trouble.
+	// kinds is nil for any problem.
 	kinds []diagnosis.Kind
 }
 
@@ -34,7 +34,7 @@ func findFilter(name string) filter {
 
 func filterLink(name string) string { return admin.SubscriptionsPage + "?show=" + name }
 
-// matches takes a subscription that is in trouble.
+// matches takes a subscription that has a problem.
 func (f filter) matches(state diagnosis.State) bool { return f.kinds == nil || state.Has(f.kinds...) }
 
 // listing is one page of subscriptions.
@@ -63,7 +63,7 @@ func (r *request) subscriptionsPage(show, pageNumber string) page {
 	number, _ := strconv.Atoi(pageNumber) // anything else is the first page
 	number = min(max(number, 1), pages)
 	first := (number - 1) * maxRows
-	l.Rows = r.askForRows(firstOf(names[first:], maxRows, "").Shown)
+	l.Rows = r.queryRows(firstOf(names[first:], maxRows, "").Shown)
 	l.Total, l.First, l.Last = len(names), first+1, first+len(l.Rows)
 	link := func(number int) string { return fmt.Sprintf("%s&page=%d", filterLink(l.Filter.Name), number) }
 	if number > 1 {
@@ -75,10 +75,11 @@ func (r *request) subscriptionsPage(show, pageNumber string) page {
 	return page{Template: "subscriptions", Title: "Subscriptions", Content: l}
 }
 
-// namesMatching ends the list of any trouble with the suspects that were not examined, so that each can be found.
+// namesMatching lists the subscriptions that match a filter. The filter for any problem also lists, last, the suspects that were
+// not examined, so that each can be found.
 func (r *request) namesMatching(f filter) (names []string, unexamined int) {
-	s := r.survey()
-	for _, state := range filtered(s.troubled, f.matches) {
+	s := r.examineAll()
+	for _, state := range filtered(s.withProblems, f.matches) {
 		names = append(names, state.Name)
 	}
 	if f.kinds == nil {
@@ -87,11 +88,11 @@ func (r *request) namesMatching(f filter) (names []string, unexamined int) {
 	return names, len(s.unexamined)
 }
 
-func (r *request) askForRows(names []string) []row {
+func (r *request) queryRows(names []string) []row {
 	if len(names) == 0 {
 		return nil
 	}
-	return rowsOf(r.ask(&api.ActivityRequest{Subscriptions: names}), names)
+	return rowsOf(r.query(&api.ActivityRequest{Subscriptions: names}), names)
 }
 
 func rowsOf(snapshot *diagnosis.Snapshot, names []string) (rows []row) {

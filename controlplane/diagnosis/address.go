@@ -14,8 +14,8 @@ import (
 // SeenFrom lists the subscriptions that have events or connections from a range, those with recent failures first.
 func (s *Snapshot) SeenFrom(network netip.Prefix) []string {
 	var failing, others []string
-	for _, name := range slices.Sorted(maps.Keys(s.evidence)) {
-		e := s.evidenceOf(name).from(network)
+	for _, name := range slices.Sorted(maps.Keys(s.activity)) {
+		e := s.activityOf(name).from(network)
 		switch {
 		case !s.Exists(name):
 		case slices.ContainsFunc(e.events, func(one event) bool { return !one.succeeded() && one.isFresh(s.Now) }):
@@ -27,14 +27,14 @@ func (s *Snapshot) SeenFrom(network netip.Prefix) []string {
 	return append(failing, others...)
 }
 
-// Address diagnoses a range: it has every finding of the subscriptions that were seen there, and those of its
-// unidentified clients. The gateways must have been asked about the range and those subscriptions, but for the unexamined.
-// It also returns a hint, as [Snapshot.Hint] does.
+// Address diagnoses an address range: it has every finding of the subscriptions that were seen there, and those of its
+// unidentified clients. The gateways must have been asked about the range and about those subscriptions, except for the given
+// number of unexamined ones. It also returns a hint, as [Snapshot.Hint] does.
 func (s *Snapshot) Address(network netip.Prefix, unexamined int) (State, string) {
 	var (
 		findings     []Finding
 		connections  uint64
-		unidentified = s.evidenceOf("").from(network).events
+		unidentified = s.activityOf("").from(network).events
 		events       = slices.Clone(unidentified)
 		seen         = s.SeenFrom(network)
 		blocked      = 0
@@ -44,7 +44,7 @@ func (s *Snapshot) Address(network netip.Prefix, unexamined int) (State, string)
 		findings = appendNew(findings, filter(own.Findings, func(f Finding) bool { return f.Kind.Shared() })...)
 		findings = append(findings, filter(own.Findings, func(f Finding) bool { return !f.Kind.Shared() })...)
 		connections += own.Connections
-		events = append(events, s.evidenceOf(name).from(network).events...)
+		events = append(events, s.activityOf(name).from(network).events...)
 		if slices.ContainsFunc(own.Findings, func(f Finding) bool { return f.blocks }) {
 			blocked++
 		}
@@ -57,7 +57,7 @@ func (s *Snapshot) Address(network netip.Prefix, unexamined int) (State, string)
 	if unexamined > 0 {
 		findings = append(findings, Finding{Level: Warn, Kind: Degraded, Title: "Too many subscriptions are there to examine them all", Advice: "Search a smaller range."})
 	}
-	state := conclude(NetworkName(network), findings, connections, events, s.Now)
+	state := newState(NetworkName(network), findings, connections, events, s.Now)
 	if len(events) == 0 && connections == 0 {
 		state.Summary = "has not been seen in the last hour"
 	}
@@ -65,19 +65,19 @@ func (s *Snapshot) Address(network netip.Prefix, unexamined int) (State, string)
 }
 
 // Unidentified are the failures of clients that named no known credential, most urgent first.
-func (s *Snapshot) Unidentified() []Finding { return s.unidentifiedFindings(s.evidenceOf("").events) }
+func (s *Snapshot) Unidentified() []Finding { return s.unidentifiedFindings(s.activityOf("").events) }
 
 func (s *Snapshot) unidentifiedFindings(events []event) []Finding {
-	findings := s.eventFindings(evidence{events: events})
+	findings := s.eventFindings(activity{events: events})
 	slices.SortStableFunc(findings, compareFindings)
 	return findings
 }
 
-// UnidentifiedAround splits unidentified clients into those at a subscription's addresses, or in the range if it is
-// valid, since it last authenticated from there, and the others.
-// They may be a neighbour's, so they are no part of the subscription's state.
+// UnidentifiedAround splits the failures of unidentified clients in two. The first list has those that came from a subscription's
+// addresses, or from the range if it is valid, since it last authenticated from there. Another client may share the address, so
+// they do not affect the subscription's state.
 func (s *Snapshot) UnidentifiedAround(name string, network netip.Prefix) (own, others []Finding) {
-	e := s.evidenceOf(name)
+	e := s.activityOf(name)
 	networks := policy.Networks{network}
 	if !network.IsValid() {
 		networks = s.networksOf(name, e)
@@ -92,7 +92,7 @@ func (s *Snapshot) UnidentifiedAround(name string, network netip.Prefix) (own, o
 	}
 	var near, far []event
 	misdirected := map[string][]event{}
-	for _, one := range s.evidenceOf("").events {
+	for _, one := range s.activityOf("").events {
 		switch {
 		case !networks.Contains(one.address), one.last.Before(lastAuthenticated[one.address]):
 			far = append(far, one)
@@ -115,7 +115,7 @@ func (s *Snapshot) UnidentifiedAround(name string, network netip.Prefix) (own, o
 }
 
 // networksOf is where a subscription may connect from, unless that is everywhere, and where it has connected from.
-func (x *Index) networksOf(name string, e evidence) policy.Networks {
+func (x *Index) networksOf(name string, e activity) policy.Networks {
 	networks := filter(x.allowFrom[name], func(network netip.Prefix) bool { return network.Bits() > 0 })
 	addresses := map[netip.Addr]bool{}
 	for _, one := range filter(e.events, event.succeeded) {

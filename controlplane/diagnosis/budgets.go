@@ -6,7 +6,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// budgets says what it means that each budget is used up. The name of its resource is the reason of such events.
+// budgets explains each exhausted budget. The reason of such an event is the name of the budget's resource.
 var budgets = [policy.Resources]struct{ title, advice string }{
 	policy.BrokerWork:        {"Throttled for requests that move no records", "Look for a client that commits, polls or asks for metadata in a loop."},
 	policy.GatewayWork:       {"Throttled for the gateway's work on its requests", "Look for a client that sends huge or refused requests in a loop."},

@@ -25,7 +25,7 @@ type Client struct {
 	Authenticated time.Time
 }
 
-// ClientKey is what tells clients apart. ID and Library are the client's own words.
+// ClientKey identifies a client. ID and Library are supplied by the client itself.
 type ClientKey struct{ Subscription, Username, Address, Listener, ID, Library string }
 
 // Clients lists the subscriptions' clients, in a range if it is valid. The connected ones come first.
@@ -43,7 +43,7 @@ func (s *Snapshot) Clients(names []string, network netip.Prefix) (clients []Clie
 		}
 	}
 	for _, name := range names {
-		e := s.evidenceOf(name)
+		e := s.activityOf(name)
 		if network.IsValid() {
 			e = e.from(network)
 		}

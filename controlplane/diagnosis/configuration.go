@@ -50,7 +50,7 @@ func (x *Index) refusal(name string, listener *api.Policy) string {
 	return "the listener publishes none of its virtual topics"
 }
 
-// Credential is one way to authenticate, with nothing secret of it.
+// Credential is one way to authenticate. It contains no secret.
 type Credential struct {
 	Username, Kind string
 	// Expires is zero if it never does.
@@ -112,11 +112,12 @@ func (s *Snapshot) configurationFindings(name string, admitted bool) (findings [
 	switch {
 	case s.heldBack(name):
 		f := Finding{
-			Level: Warn, Kind: Configuration, Title: "Held back by an error in its configuration", Details: s.faults[name],
+			Level: Warn, Kind: Configuration, Title: "Held back by an error in its configuration", Details: s.configErrors[name],
 			Advice: "It keeps at most what it had before, and gains nothing until the error is corrected.",
 		}
 		if !admitted {
-			f.Level, f.blocks = Bad, true
+			f.Level = Bad
+			f.blocks = true
 		}
 		findings = append(findings, f)
 	case admitted, suspended:
@@ -140,7 +141,8 @@ func (s *Snapshot) expiryFindings(name string) (findings []Finding) {
 		}
 		f := Finding{Level: Warn, Kind: Expiry, Title: "A credential " + expiryPhrase(c.Expires, s.Now), Username: c.Username, Advice: reasons["credential_expired"].advice}
 		if allExpired {
-			f.Level, f.Kind, f.blocks = Bad, Configuration, true
+			f.Level, f.Kind = Bad, Configuration
+			f.blocks = true
 		} else if c.Level == Bad {
 			f.Advice += " If no client uses it, remove it."
 		}

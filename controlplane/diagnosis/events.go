@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// FreshFor is how long after its last event a trouble counts as going on, unless something shows it to be over.
+	// FreshFor is how long after its last event a problem counts as ongoing, unless something shows that it is over.
 	FreshFor = 5 * time.Minute
-	// retryWindow is well above the longest backoff of Kafka's clients, so a fault that is still there recurs within it.
+	// retryWindow is well above the longest backoff of Kafka's clients, so a problem that is still there recurs within it.
 	retryWindow = 30 * time.Second
 )
 
@@ -42,13 +42,13 @@ func newestFirst(a, b event) int { return b.last.Compare(a.last) }
 func (e event) succeeded() bool            { return e.GetEvent() == eventAuthenticated }
 func (e event) isFresh(now time.Time) bool { return now.Sub(e.last) <= FreshFor }
 
-// keepsOut reports whether the client was denied a connection, so that a later authentication shows the trouble to be over.
-func (e event) keepsOut() bool {
+// deniedConnection reports whether the client was denied a connection. A later authentication then shows that the problem is over.
+func (e event) deniedConnection() bool {
 	return e.GetEvent() == eventAuthenticationFailed || e.GetEvent() == eventRevoked || e.GetReason() == "connection_limit"
 }
 
 func (e event) level() Level {
-	if e.keepsOut() || e.GetEvent() == eventBrokerFault || e.GetEvent() == eventOverloaded || e.GetReason() == "broker_acl" {
+	if e.deniedConnection() || e.GetEvent() == eventBrokerFault || e.GetEvent() == eventOverloaded || e.GetReason() == "broker_acl" {
 		return Bad
 	}
 	return Warn
@@ -62,9 +62,9 @@ func (e event) topic() string {
 	return e.GetVirtualTopic()
 }
 
-// eventFindings makes one finding of the events that have the same cause, username and topic. Those that are over
-// stand apart from those that are not, so that one host's recovery does not hide another's failure.
-func (s *Snapshot) eventFindings(e evidence) (findings []Finding) {
+// eventFindings makes one finding of the events that have the same cause, username and topic. Resolved events are kept separate
+// from ongoing ones, so that one host's recovery does not hide another's failure.
+func (s *Snapshot) eventFindings(e activity) (findings []Finding) {
 	type host struct {
 		username string
 		address  netip.Addr
@@ -73,7 +73,8 @@ func (s *Snapshot) eventFindings(e evidence) (findings []Finding) {
 		event, reason, username, topic, resolution string
 		active                                     bool
 	}
-	authenticated, positions := map[host]bool{}, map[cause]int{}
+	authenticated := map[host]bool{}
+	positions := map[cause]int{}
 	for _, one := range e.events {
 		if one.succeeded() {
 			authenticated[host{one.GetUsername(), one.address}] = true
@@ -83,7 +84,7 @@ func (s *Snapshot) eventFindings(e evidence) (findings []Finding) {
 			continue
 		}
 		resolution := s.resolution(one, e)
-		if authenticated[host{one.GetUsername(), one.address}] && one.keepsOut() {
+		if authenticated[host{one.GetUsername(), one.address}] && one.deniedConnection() {
 			resolution = "A client has authenticated from there since."
 		}
 		causedLock := e.causedLock(one)
@@ -94,12 +95,17 @@ func (s *Snapshot) eventFindings(e evidence) (findings []Finding) {
 		}
 		f := &findings[positions[key]]
 		f.Count += one.GetCount()
-		f.Listeners, f.Gateways = append(f.Listeners, one.GetListener()), append(f.Gateways, one.gateway)
-		f.Addresses, f.Clients = append(f.Addresses, one.GetAddress()), append(f.Clients, clientName(one.GetClientId(), one.GetLibrary()))
+		f.Listeners = append(f.Listeners, one.GetListener())
+		f.Gateways = append(f.Gateways, one.gateway)
+		f.Addresses = append(f.Addresses, one.GetAddress())
+		f.Clients = append(f.Clients, clientName(one.GetClientId(), one.GetLibrary()))
 	}
 	for i := range findings {
 		f := &findings[i]
-		f.Listeners, f.Gateways, f.Addresses, f.Clients = distinct(f.Listeners), distinct(f.Gateways), distinct(f.Addresses), distinct(f.Clients)
+		f.Listeners = distinct(f.Listeners)
+		f.Gateways = distinct(f.Gateways)
+		f.Addresses = distinct(f.Addresses)
+		f.Clients = distinct(f.Clients)
 	}
 	return findings
 }
@@ -126,7 +132,7 @@ func newEventFinding(e event, active, causedLock bool, resolution string) Findin
 }
 
 // restatesCurrentState reports an event that adds nothing to the finding of a lock or a wait.
-func (e evidence) restatesCurrentState(one event) bool {
+func (e activity) restatesCurrentState(one event) bool {
 	switch {
 	case one.GetEvent() == eventLocked:
 		return true
@@ -137,7 +143,7 @@ func (e evidence) restatesCurrentState(one event) bool {
 }
 
 // resolution says how the current state shows an event's cause to be gone, and is empty if it does not.
-func (s *Snapshot) resolution(one event, e evidence) string {
+func (s *Snapshot) resolution(one event, e activity) string {
 	name, reason := one.GetSubscription(), one.GetReason()
 	quiet := s.Now.Sub(one.last) > retryWindow
 	switch {
@@ -163,7 +169,8 @@ func (s *Snapshot) resolution(one event, e evidence) string {
 	return ""
 }
 
-// grantedNow goes by the request, whose name begins a refusal's detail, since a grant is for one direction.
+// grantedNow reports whether the refused topic has since been granted. A grant is for one direction, so this depends on the
+// request's name, which is the first word of the event's detail.
 func (x *Index) grantedNow(e event) bool {
 	grants := x.grants(e.GetSubscription(), e.GetListener())
 	covers := func(granted string) bool {
@@ -183,7 +190,7 @@ func (x *Index) grantedNow(e event) bool {
 // lastAttempt is the newest event that decided whether a client got a connection.
 func lastAttempt(events []event) (last event, found bool) {
 	i := slices.IndexFunc(events, func(e event) bool {
-		return e.succeeded() || e.keepsOut() || e.GetEvent() == "client_fault" || e.GetEvent() == eventBrokerFault || e.GetEvent() == eventOverloaded
+		return e.succeeded() || e.deniedConnection() || e.GetEvent() == "client_fault" || e.GetEvent() == eventBrokerFault || e.GetEvent() == eventOverloaded
 	})
 	if i < 0 {
 		return event{}, false
@@ -208,7 +215,7 @@ func lastFailedAttempt(events []event, now time.Time) string {
 func hint(level Level, events []event, now time.Time) string {
 	last, found := lastAttempt(events)
 	switch {
-	case level.Trouble():
+	case level.IsProblem():
 		return ""
 	case level == Fine:
 		return "No problem was found."

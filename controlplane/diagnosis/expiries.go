@@ -23,7 +23,7 @@ func (s *Snapshot) Expiries() []Finding {
 	return findings
 }
 
-// certificateExpiries leaves out the status's credentials, of which it lists only some.
+// certificateExpiries skips the credentials in the status, because the status lists only some of them.
 func (s *Snapshot) certificateExpiries() (findings []Finding) {
 	all := slices.Clone(s.Status.GetControlPlane().GetExpiries())
 	for _, gateway := range s.Status.GetGateways() {

@@ -39,22 +39,22 @@ func Span(d time.Duration) string {
 	return Count(uint64(d/day), "day")
 }
 
-// figure has a decimal only where it matters.
-func figure(value float64) string {
+// formatNumber shows a decimal place only below 10.
+func formatNumber(value float64) string {
 	if value < 10 {
 		return strconv.FormatFloat(math.Round(10*value)/10, 'f', -1, 64)
 	}
 	return Thousands(strconv.FormatFloat(value, 'f', 0, 64))
 }
 
-func recordsPerSecond(value float64) string { return figure(value) + " records/s" }
+func recordsPerSecond(value float64) string { return formatNumber(value) + " records/s" }
 
 func bytesPerSecond(value float64) string {
 	units := []string{"B", "KiB", "MiB", "GiB"}
 	for len(units) > 1 && value >= 1024 {
 		value, units = value/1024, units[1:]
 	}
-	return figure(value) + " " + units[0] + "/s"
+	return formatNumber(value) + " " + units[0] + "/s"
 }
 
 func lowerFirst(sentence string) string {

@@ -30,11 +30,11 @@ type Gateway struct {
 	*api.GatewayStatus
 	Level  Level
 	Health Health
-	// Details say what is wrong, in the gateway's or the control plane's words.
+	// Details say what is wrong, as the gateway or the control plane reports it.
 	Details []string
 }
 
-// DiagnoseGateway goes by a gateway's status. It is Fine only if the gateway answers, is ready, has the current
+// DiagnoseGateway derives a gateway's health from its status. It is Fine only if the gateway answers, is ready, has the current
 // configuration and reaches every broker.
 func DiagnoseGateway(status *api.GatewayStatus) Gateway {
 	g := Gateway{GatewayStatus: status, Level: Warn, Health: Health(status.GetState()), Details: slices.Clone(status.GetProblems())}
@@ -69,7 +69,7 @@ func DiagnoseGateway(status *api.GatewayStatus) Gateway {
 
 func (g Gateway) answers() bool { return g.Health != Gone && g.Health != Silent }
 
-// Command forgets the gateway if it is gone, and is otherwise nil.
+// Command returns the `forget` command for a gateway that is gone, and otherwise nil.
 func (g Gateway) Command() *Command {
 	if g.Health != Gone {
 		return nil
@@ -90,7 +90,7 @@ type Group struct {
 
 // Zone is those of a group's gateways that are in one zone.
 type Zone struct {
-	// State is what a placement makes of the zone. It is empty while the zone is serving, and without a placement.
+	// State is the zone's state in the placement. It is empty while the zone is serving, and without a placement.
 	Name, State string
 	Gateways    []Gateway
 }
@@ -132,9 +132,11 @@ func (g *Group) add(member Gateway) {
 	}
 }
 
-// zonesOf goes by the first gateway that sees a placement, since a gateway's own word for its zone may be a rack's name.
+// zonesOf uses the zones of the first gateway that has a placement, since the zone that a gateway reports for itself may be a
+// rack's name.
 func zonesOf(members []Gateway) []*Zone {
-	zones, placed := map[string]*Zone{}, map[string]string{}
+	zones := map[string]*Zone{}
+	placed := map[string]string{} // each gateway's zone, by its id
 	if i := slices.IndexFunc(members, func(m Gateway) bool { return len(m.GetZones()) > 0 }); i >= 0 {
 		for _, seen := range members[i].GetZones() {
 			zone := &Zone{Name: seen.GetName()}
@@ -157,8 +159,8 @@ func zonesOf(members []Gateway) []*Zone {
 	return slices.SortedFunc(maps.Values(zones), func(a, b *Zone) int { return cmp.Compare(a.Name, b.Name) })
 }
 
-// gatewayTroubles has the states that concern a group's clients. Those about a cluster are found for each listener.
-var gatewayTroubles = []struct {
+// gatewayProblems lists the states that affect a group's clients. Problems with a cluster are found separately, for each listener.
+var gatewayProblems = []struct {
 	health            Health
 	one, many, advice string
 }{
@@ -176,10 +178,10 @@ func (g *Group) findings() (findings []Finding) {
 			Level: Bad, Kind: Outage, Title: "No gateway of " + g.Name + " is ready", Advice: "Start one, or see on the Gateways page what they are waiting for.",
 		})
 	}
-	for _, trouble := range gatewayTroubles {
-		members := filter(g.Gateways, func(m Gateway) bool { return m.Health == trouble.health })
+	for _, problem := range gatewayProblems {
+		members := filter(g.Gateways, func(m Gateway) bool { return m.Health == problem.health })
 		if len(members) > 0 {
-			findings = append(findings, g.finding(members, trouble.one, trouble.many, trouble.advice))
+			findings = append(findings, g.finding(members, problem.one, problem.many, problem.advice))
 		}
 	}
 	return findings
@@ -189,7 +191,8 @@ func (g *Group) finding(members []Gateway, one, many, advice string) Finding {
 	first := members[0]
 	f := Finding{Level: first.Level, Kind: Degraded, Title: "Gateway " + first.GetId() + " " + one, Advice: advice, Details: first.Details, Command: first.Command()}
 	if len(members) > 1 {
-		f.Title, f.Gateways = fmt.Sprintf("%d gateways of %s %s", len(members), g.Name, many), idsOf(members)
+		f.Title = fmt.Sprintf("%d gateways of %s %s", len(members), g.Name, many)
+		f.Gateways = idsOf(members)
 	}
 	return f
 }

@@ -20,7 +20,7 @@ type Index struct {
 	config       *config.Config
 	owners       map[string]string // the subscription of each username
 	allowFrom    map[string]policy.Networks
-	faults       map[string][]string
+	configErrors map[string][]string
 	policies     map[string]*api.Policy // by group/listener
 	listenerList []Listener
 }
@@ -29,7 +29,7 @@ type Index struct {
 func NewIndex(loaded *config.Config) *Index {
 	x := &Index{
 		config: cmp.Or(loaded, &config.Config{}), owners: map[string]string{}, allowFrom: map[string]policy.Networks{},
-		faults: map[string][]string{}, policies: map[string]*api.Policy{},
+		configErrors: map[string][]string{}, policies: map[string]*api.Policy{},
 	}
 	x.Names = slices.Sorted(maps.Keys(x.config.Written.GetSubscriptions()))
 	for _, name := range x.Names {
@@ -43,10 +43,10 @@ func NewIndex(loaded *config.Config) *Index {
 		}
 	}
 	delete(x.owners, "")
-	for _, fault := range x.config.Faults {
-		if rest, ok := strings.CutPrefix(fault.Setting, "subscriptions."); ok {
+	for _, problem := range x.config.Faults {
+		if rest, ok := strings.CutPrefix(problem.Setting, "subscriptions."); ok {
 			name, _, _ := strings.Cut(rest, ".")
-			x.faults[name] = append(x.faults[name], fault.String())
+			x.configErrors[name] = append(x.configErrors[name], problem.String())
 		}
 	}
 	for _, group := range x.config.Groups {
@@ -117,7 +117,7 @@ func (x *Index) quota(virtualTopic, direction string) *api.Quota {
 	return topic.GetConsume().GetQuota()
 }
 
-// usernameOf is what stands for a credential in events and commands.
+// usernameOf is the name of a credential in events and commands.
 func usernameOf(c *api.Credential) string {
 	switch certificate := c.GetCertificate(); {
 	case c.GetToken() != nil:

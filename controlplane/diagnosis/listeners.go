@@ -77,7 +77,8 @@ func clusterFindings(group *Group, l *config.Listener) (findings []Finding, serv
 		}
 	}
 	if serving {
-		unreachable.Kind, unreachable.Title = Degraded, unreachable.Title+" from some gateways of "+group.Name
+		unreachable.Kind = Degraded
+		unreachable.Title += " from some gateways of " + group.Name
 	}
 	return filter([]Finding{unreachable, partly}, func(f Finding) bool { return len(f.Gateways) > 0 }), serving
 }

@@ -6,12 +6,12 @@ import (
 	"strings"
 )
 
-func (e evidence) isLocked(username string) bool {
+func (e activity) isLocked(username string) bool {
 	return slices.ContainsFunc(e.locks, func(l lock) bool { return l.GetUsername() == username })
 }
 
 // findLockCauses finds each locked username's last failure before its lock. All later ones have the reason "locked".
-func (e evidence) findLockCauses() map[string]event {
+func (e activity) findLockCauses() map[string]event {
 	causes := map[string]event{}
 	for _, one := range slices.Backward(e.events) {
 		if one.GetEvent() == eventAuthenticationFailed && one.GetReason() != "locked" && e.isLocked(one.GetUsername()) {
@@ -21,14 +21,15 @@ func (e evidence) findLockCauses() map[string]event {
 	return causes
 }
 
-// causedLock reports a failure that counts for as long as its lock lasts, since the lock keeps it from recurring.
-func (e evidence) causedLock(one event) bool {
+// causedLock reports whether a failure led to a current lock. It counts as ongoing while the lock lasts, since the lock hides any
+// repeat.
+func (e activity) causedLock(one event) bool {
 	cause, found := e.lockCauses[one.GetUsername()]
 	return found && one.GetEvent() == eventAuthenticationFailed && cause.GetReason() == one.GetReason() && cause.last.Sub(one.last) <= FreshFor
 }
 
 // locksOfSeenUsernames keeps the locks that concern a range's events and clients. With none of those, any lock may.
-func locksOfSeenUsernames(e evidence) []lock {
+func locksOfSeenUsernames(e activity) []lock {
 	usernames := map[string]bool{}
 	for _, one := range e.events {
 		usernames[one.GetUsername()] = true
@@ -40,7 +41,7 @@ func locksOfSeenUsernames(e evidence) []lock {
 }
 
 // lockFindings has one for each username that is locked on any gateway.
-func (s *Snapshot) lockFindings(e evidence) (findings []Finding) {
+func (s *Snapshot) lockFindings(e activity) (findings []Finding) {
 	locks := slices.SortedStableFunc(slices.Values(e.locks), func(a, b lock) int {
 		return cmp.Or(strings.Compare(a.GetUsername(), b.GetUsername()), b.GetUntil().AsTime().Compare(a.GetUntil().AsTime()))
 	})
@@ -57,7 +58,7 @@ func (s *Snapshot) lockFindings(e evidence) (findings []Finding) {
 	return findings
 }
 
-func (s *Snapshot) lockAdvice(username string, e evidence) string {
+func (s *Snapshot) lockAdvice(username string, e activity) string {
 	const begin = "Too many attempts to authenticate failed in a row"
 	cause, found := e.lockCauses[username]
 	switch {

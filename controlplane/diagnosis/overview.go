@@ -7,8 +7,8 @@ import (
 	"strconv"
 )
 
-// Suspects lists the subscriptions that the gateways, asked for an overview, say may be in trouble. Only an answer about
-// them by name can tell. Those that are throttled come first, and then those that most gateways name.
+// Suspects lists the subscriptions that may have a problem, according to the gateways' overviews. Only a query by name can confirm
+// that. Throttled ones come first, and then those that the most gateways name.
 func (s *Snapshot) Suspects() []string {
 	mentions := map[string]int{}
 	for _, report := range s.reports {
@@ -17,7 +17,7 @@ func (s *Snapshot) Suspects() []string {
 		}
 	}
 	throttled := func(name string) bool {
-		return slices.ContainsFunc(s.evidenceOf(name).rates, func(r *Rate) bool { return r.Throttled })
+		return slices.ContainsFunc(s.activityOf(name).rates, func(r *Rate) bool { return r.Throttled })
 	}
 	return slices.SortedFunc(maps.Keys(mentions), func(a, b string) int {
 		return cmp.Or(trueFirst(throttled(a), throttled(b)), cmp.Compare(mentions[b], mentions[a]), cmp.Compare(a, b))
@@ -27,24 +27,24 @@ func (s *Snapshot) Suspects() []string {
 // CompareStates puts first what is most urgent. Within a level, what an operator has configured comes after what is
 // happening to clients now, and a cause that many share comes last.
 func CompareStates(a, b State) int {
-	configured := func(s State) bool { return s.Level.Trouble() && s.Findings[0].Kind <= Configuration }
+	configured := func(s State) bool { return s.Level.IsProblem() && s.Findings[0].Kind <= Configuration }
 	return cmp.Or(
 		cmp.Compare(a.Level.rank(), b.Level.rank()), trueFirst(!a.Shared(), !b.Shared()), trueFirst(!configured(a), !configured(b)),
 		cmp.Compare(a.Name, b.Name),
 	)
 }
 
-// Overall is the state of everything, given the subscriptions that are in trouble and how many could not be examined.
-func (s *Snapshot) Overall(troubled []State, unexamined int) (level Level, headline string) {
+// Overall is the state of everything, given the subscriptions that have problems and how many could not be examined.
+func (s *Snapshot) Overall(withProblems []State, unexamined int) (level Level, headline string) {
 	findings := s.Infrastructure()
 	if s.Status.GetControlPlane().GetRefused() {
 		findings = append(findings, Finding{Level: Bad, Title: "Not all of the configuration is in force"})
 	}
-	suspended := len(filter(troubled, func(state State) bool { return state.Has(Suspended) }))
-	troubled = filter(troubled, func(state State) bool { return !state.Has(Suspended) })
-	if len(troubled) > 0 {
+	suspended := len(filter(withProblems, func(state State) bool { return state.Has(Suspended) }))
+	withProblems = filter(withProblems, func(state State) bool { return !state.Has(Suspended) })
+	if len(withProblems) > 0 {
 
-		findings = append(findings, Finding{Level: slices.MinFunc(troubled, CompareStates).Level, Title: attentionHeadline(len(troubled), suspended)})
+		findings = append(findings, Finding{Level: slices.MinFunc(withProblems, CompareStates).Level, Title: attentionHeadline(len(withProblems), suspended)})
 	}
 	if unexamined > 0 {
 		findings = append(findings, Finding{Level: Warn, Title: "Too many subscriptions have had failures to examine them all"})

@@ -13,7 +13,7 @@ import (
 // series is a rate at each step. The last is the newest.
 type series []float64
 
-// plus lines up the newest samples, which gateways take less than a step apart.
+// plus adds samples, aligned at the newest. Gateways take their samples less than a step apart.
 func (s series) plus(samples []float32) series {
 	s = append(make(series, max(0, len(samples)-len(s))), s...)
 	for i, sample := range samples {
@@ -49,7 +49,7 @@ func (m measure) share() float64 {
 	return m.live() / m.quota
 }
 
-// against picks the unit whose quota is the closer.
+// against picks the unit, records or bytes, in which the traffic is closer to its quota.
 func (t traffic) against(quota *api.Quota) measure {
 	messages := measure{t.messages, float64(quota.GetMessagesPerSecond()), recordsPerSecond}
 	bytes := measure{t.bytes, float64(quota.GetBytesPerSecond()), bytesPerSecond}
@@ -59,7 +59,7 @@ func (t traffic) against(quota *api.Quota) measure {
 	return messages
 }
 
-// RateKey is what tells rates apart.
+// RateKey identifies a rate.
 type RateKey struct{ Subscription, User, Topic, Direction, Group string }
 
 // Rate is one subscription's traffic through one group, on one virtual topic and in one direction.
@@ -74,11 +74,11 @@ type Rate struct {
 	quota        *api.Quota
 }
 
-// Rates has everybody's: first those that are throttled, and then those that are closest to their quotas.
+// Rates lists every subscription's rates: first those that are throttled, and then those that are closest to their quotas.
 func (s *Snapshot) Rates() []*Rate { return s.rates }
 
 // RatesOf has one subscription's, in the same order.
-func (s *Snapshot) RatesOf(name string) []*Rate { return s.evidenceOf(name).rates }
+func (s *Snapshot) RatesOf(name string) []*Rate { return s.activityOf(name).rates }
 
 // IdleRatesOf has a rate of zero for each of a subscription's grants that has a quota and no traffic.
 func (s *Snapshot) IdleRatesOf(name string) (idle []*Rate) {
@@ -119,7 +119,8 @@ func (x *Index) mergeRates(reports []Report) []*Rate {
 
 func (r *Rate) add(gateway string, flow *api.Flow) {
 	r.gateways++
-	r.total, r.Throttled = r.total.plus(flow), r.Throttled || flow.GetThrottled()
+	r.total = r.total.plus(flow)
+	r.Throttled = r.Throttled || flow.GetThrottled()
 	own := traffic{}.plus(flow)
 	if r.gateways == 1 || own.against(r.quota).share() > r.Share() {
 		r.shown, r.Busiest = own, gateway

@@ -22,7 +22,7 @@ var (
 // harmless are the reasons of connections that simply ended, which the console leaves out.
 var harmless = []string{"client", "reset", "idle", "drain", "displaced"}
 
-func TestEveryReasonOfTheFilterHasItsWords(t *testing.T) {
+func TestEveryReasonOfTheFilterIsExplained(t *testing.T) {
 	source, given := os.DirFS("../../filter"), []string{"malformed", "request_limit"}
 	testbed.Must(t, fs.WalkDir(source, ".", func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
@@ -50,7 +50,7 @@ func TestEveryReasonOfTheFilterHasItsWords(t *testing.T) {
 	}
 }
 
-func TestEveryBudgetHasItsWordsAndNamesItsSetting(t *testing.T) {
+func TestEveryBudgetIsExplainedAndNamesItsSetting(t *testing.T) {
 	for r := range policy.Resources {
 		if e := explain("throttled", r.String()); budgets[r].title == "" || e.title != budgets[r].title || !strings.Contains(e.advice, r.Setting()) {
 			t.Errorf("%s is explained as %+v", r, e)

@@ -15,7 +15,7 @@ type Report struct {
 }
 
 // Snapshot is all that is known at one moment. It can diagnose the subscriptions that the gateways were asked about by
-// name, and any that they did not name as troubled.
+// name, and any that they did not name as having a problem.
 type Snapshot struct {
 	*Index
 	Now    time.Time
@@ -24,14 +24,14 @@ type Snapshot struct {
 	Groups []*Group
 
 	reports []Report
-	// evidence is by subscription. The empty name has the events of unidentified clients.
-	evidence  map[string]*evidence
+	// activity is by subscription. The empty name has the events of unidentified clients.
+	activity  map[string]*activity
 	listeners map[string]*listenerState
 	rates     []*Rate
 }
 
-// evidence is what the gateways say of one subscription.
-type evidence struct {
+// activity is what the gateways report about one subscription.
+type activity struct {
 	events  []event // newest first
 	locks   []lock
 	clients []client
@@ -55,71 +55,71 @@ type connectionCount struct {
 
 // NewSnapshot sorts the gateways' answers by subscription.
 func NewSnapshot(index *Index, status *api.StatusResponse, reports []Report, now time.Time) *Snapshot {
-	s := &Snapshot{Index: index, Now: now, Status: status, reports: reports, evidence: map[string]*evidence{}}
+	s := &Snapshot{Index: index, Now: now, Status: status, reports: reports, activity: map[string]*activity{}}
 	s.Groups = s.diagnoseGroups()
 	s.listeners = s.diagnoseListeners()
 	for _, report := range reports {
-		s.addEvidence(report)
+		s.addActivity(report)
 	}
-	for _, e := range s.evidence {
+	for _, e := range s.activity {
 		slices.SortStableFunc(e.events, newestFirst)
 		e.lockCauses = e.findLockCauses()
 	}
 	s.rates = index.mergeRates(reports)
 	for _, rate := range s.rates {
-		e := s.collect(rate.Subscription)
+		e := s.ensureActivity(rate.Subscription)
 		e.rates = append(e.rates, rate)
 	}
 	return s
 }
 
-func (s *Snapshot) addEvidence(report Report) {
+func (s *Snapshot) addActivity(report Report) {
 	for _, one := range report.GetEvents() {
-		e := s.collect(one.GetSubscription())
+		e := s.ensureActivity(one.GetSubscription())
 		e.events = append(e.events, event{one, report.Gateway, parseAddress(one.GetAddress()), one.GetLast().AsTime()})
 	}
 	for _, one := range report.GetLocks() {
-		e := s.collect(one.GetSubscription())
+		e := s.ensureActivity(one.GetSubscription())
 		e.locks = append(e.locks, lock{one, report.Gateway})
 	}
 	for _, one := range report.GetConnected() {
-		e := s.collect(one.GetSubscription())
+		e := s.ensureActivity(one.GetSubscription())
 		e.clients = append(e.clients, client{one, report.Gateway, parseAddress(one.GetAddress())})
 	}
 	for _, one := range report.GetBudgetWaits() {
-		e := s.collect(one.GetSubscription())
+		e := s.ensureActivity(one.GetSubscription())
 		e.waits = append(e.waits, one)
 	}
 	for name, count := range report.GetConnections() {
 		if count > 0 {
-			e := s.collect(name)
+			e := s.ensureActivity(name)
 			e.connections = append(e.connections, connectionCount{report.Gateway, report.Group, uint64(count)})
 		}
 	}
 }
 
-func (s *Snapshot) collect(subscription string) *evidence {
-	if s.evidence[subscription] == nil {
-		s.evidence[subscription] = &evidence{}
+func (s *Snapshot) ensureActivity(subscription string) *activity {
+	if s.activity[subscription] == nil {
+		s.activity[subscription] = &activity{}
 	}
-	return s.evidence[subscription]
+	return s.activity[subscription]
 }
 
-func (s *Snapshot) evidenceOf(subscription string) evidence {
-	if e := s.evidence[subscription]; e != nil {
+func (s *Snapshot) activityOf(subscription string) activity {
+	if e := s.activity[subscription]; e != nil {
 		return *e
 	}
-	return evidence{}
+	return activity{}
 }
 
 // from keeps the events and the clients of one range.
-func (e evidence) from(network netip.Prefix) evidence {
+func (e activity) from(network netip.Prefix) activity {
 	e.events = filter(e.events, func(one event) bool { return network.Contains(one.address) })
 	e.clients = filter(e.clients, func(one client) bool { return network.Contains(one.address) })
 	return e
 }
 
-func (e evidence) totalConnections() (total uint64) {
+func (e activity) totalConnections() (total uint64) {
 	for _, c := range e.connections {
 		total += c.count
 	}

@@ -1,6 +1,6 @@
-// Package diagnosis works out the state of a subscription, an address or a gateway, so that everything that shows one
-// says the same. It goes by the configuration and the gateways' current state first, and by their events second.
-// It does no I/O and reads no clock.
+// Package diagnosis works out the state of a subscription, an address or a gateway, so that every page and command shows the same
+// one. It uses the configuration and the gateways' current state first, and their events second. It does no I/O and reads no
+// clock.
 //
 // Its strings may hold a client's own text, which whoever shows them must escape.
 package diagnosis
@@ -18,14 +18,14 @@ type Level string
 const (
 	Bad  Level = "bad"
 	Warn Level = "warn"
-	// Idle is neither trouble nor verified to work: a client that is not connected, or a trouble that is over.
+	// Idle is neither a problem nor verified to work: a client that is not connected, or a problem that is over.
 	Idle Level = "idle"
 	// Fine is verified to work now.
 	Fine Level = "fine"
 )
 
-// Trouble reports whether an operator should look.
-func (l Level) Trouble() bool { return l == Bad || l == Warn }
+// IsProblem reports whether an operator's attention is needed.
+func (l Level) IsProblem() bool { return l == Bad || l == Warn }
 
 func (l Level) rank() int { return slices.Index([]Level{Bad, Warn, Idle, Fine}, l) }
 
@@ -65,7 +65,7 @@ type Finding struct {
 	Title, Advice string
 	// Command is the remedy, if a command is one.
 	Command *Command
-	// Details are the gateway's or the configuration's own words.
+	// Details are messages from a gateway or from loading the configuration.
 	Details []string
 
 	// The rest says who and when, as far as that is known.
@@ -95,34 +95,35 @@ type State struct {
 	Level Level
 	// Summary follows the name, as in "is being refused".
 	Summary string
-	// Headline is the main finding's title, or says how things stand if nothing is wrong.
+	// Headline is the main finding's title, or the connection state if nothing is wrong.
 	Headline    string
 	Connections uint64
 	// Findings are most urgent first. Those that are over come last.
 	Findings []Finding
 }
 
-// Troubles are the findings that are not over.
-func (s State) Troubles() []Finding {
-	return filter(s.Findings, func(f Finding) bool { return f.Level.Trouble() })
+// Problems are the findings that are not over.
+func (s State) Problems() []Finding {
+	return filter(s.Findings, func(f Finding) bool { return f.Level.IsProblem() })
 }
 
-// Has reports whether there is a trouble of one of those kinds.
+// Has reports whether there is a problem of one of those kinds.
 func (s State) Has(kinds ...Kind) bool {
-	return slices.ContainsFunc(s.Findings, func(f Finding) bool { return f.Level.Trouble() && slices.Contains(kinds, f.Kind) })
+	return slices.ContainsFunc(s.Findings, func(f Finding) bool { return f.Level.IsProblem() && slices.Contains(kinds, f.Kind) })
 }
 
 // Shared reports whether the headline is about a gateway or a cluster.
-func (s State) Shared() bool { return s.Level.Trouble() && s.Findings[0].Kind.Shared() }
+func (s State) Shared() bool { return s.Level.IsProblem() && s.Findings[0].Kind.Shared() }
 
-// conclude is the one place where findings become a state. The events, newest first, matter only if nothing is wrong
-// and nobody is connected.
-func conclude(name string, findings []Finding, connections uint64, events []event, now time.Time) State {
+// newState is the only function that turns findings into a state. The events, newest first, matter only if nothing is wrong and
+// nobody is connected.
+func newState(name string, findings []Finding, connections uint64, events []event, now time.Time) State {
 	slices.SortStableFunc(findings, compareFindings)
 	s := State{Name: name, Level: Idle, Summary: "is not connected", Headline: "Not connected", Connections: connections, Findings: findings}
 	switch {
-	case len(findings) > 0 && findings[0].Level.Trouble():
-		s.Level, s.Headline, s.Summary = findings[0].Level, findings[0].Title, troubleSummary(findings, connections)
+	case len(findings) > 0 && findings[0].Level.IsProblem():
+		s.Level, s.Headline = findings[0].Level, findings[0].Title
+		s.Summary = problemSummary(findings, connections)
 	case connections > 0:
 		s.Level, s.Headline, s.Summary = Fine, "Connected", "is connected"
 	case len(findings) > 0 && findings[0].Kind == Configuration:
@@ -133,7 +134,7 @@ func conclude(name string, findings []Finding, connections uint64, events []even
 	return s
 }
 
-func troubleSummary(findings []Finding, connections uint64) string {
+func problemSummary(findings []Finding, connections uint64) string {
 	switch first := findings[0]; {
 	case slices.ContainsFunc(findings, func(f Finding) bool { return f.blocks }):
 		return "cannot connect"

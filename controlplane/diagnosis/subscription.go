@@ -8,13 +8,13 @@ import (
 
 // Subscription diagnoses one subscription.
 func (s *Snapshot) Subscription(name string) State {
-	e := s.evidenceOf(name)
-	return conclude(name, s.findings(name, e), e.totalConnections(), e.events, s.Now)
+	e := s.activityOf(name)
+	return newState(name, s.findings(name, e), e.totalConnections(), e.events, s.Now)
 }
 
 // SubscriptionFrom diagnoses a subscription's clients in one range. The gateways must have been asked about both.
 func (s *Snapshot) SubscriptionFrom(name string, network netip.Prefix) State {
-	e := s.evidenceOf(name).from(network)
+	e := s.activityOf(name).from(network)
 	e.locks = locksOfSeenUsernames(e)
 	findings := s.findings(name, e)
 	if !s.allows(name, network) {
@@ -23,10 +23,10 @@ func (s *Snapshot) SubscriptionFrom(name string, network netip.Prefix) State {
 			Advice: "If the address is the partner's, add it to the subscription's `allowFrom`.",
 		})
 	}
-	return conclude(name, findings, countClients(e.clients), e.events, s.Now)
+	return newState(name, findings, countClients(e.clients), e.events, s.Now)
 }
 
-func (s *Snapshot) findings(name string, e evidence) []Finding {
+func (s *Snapshot) findings(name string, e activity) []Finding {
 	listeners := filter(s.Listeners(name), func(l Listener) bool { return l.Refusal == "" })
 	findings := slices.Concat(
 		s.configurationFindings(name, len(listeners) > 0), s.listenerFindings(name, listeners), s.lockFindings(e),
@@ -41,12 +41,12 @@ func (s *Snapshot) findings(name string, e evidence) []Finding {
 }
 
 // limitFindings says where the subscription has as many connections as perSubLimit allows.
-func (s *Snapshot) limitFindings(listeners []Listener, e evidence) (findings []Finding) {
+func (s *Snapshot) limitFindings(listeners []Listener, e activity) (findings []Finding) {
 	for _, l := range listeners {
 		if l.Limit < 0 {
 			continue
 		}
-		inGroup := evidence{connections: filter(e.connections, func(c connectionCount) bool { return c.group == l.Group })}
+		inGroup := activity{connections: filter(e.connections, func(c connectionCount) bool { return c.group == l.Group })}
 		groupIsFull := s.SharesLimits(l.Group) && inGroup.totalConnections() >= uint64(l.Limit)
 		var full []string
 		for _, c := range inGroup.connections {
@@ -65,7 +65,7 @@ func (s *Snapshot) limitFindings(listeners []Listener, e evidence) (findings []F
 }
 
 // throttleFindings says what the subscription's requests are waiting for now.
-func throttleFindings(e evidence) (findings []Finding) {
+func throttleFindings(e activity) (findings []Finding) {
 	for _, r := range e.rates {
 		if !r.Throttled {
 			continue
@@ -94,12 +94,12 @@ func throttleFindings(e evidence) (findings []Finding) {
 
 // Hint says where to look when the state names no cause, and is otherwise empty.
 func (s *Snapshot) Hint(state State, network netip.Prefix) string {
-	e := s.evidenceOf(state.Name)
+	e := s.activityOf(state.Name)
 	if network.IsValid() {
 		e = e.from(network)
 	}
 	own, _ := s.UnidentifiedAround(state.Name, network)
-	if !state.Level.Trouble() && len(own) > 0 && own[0].Level.Trouble() {
+	if !state.Level.IsProblem() && len(own) > 0 && own[0].Level.IsProblem() {
 		return "From its address: " + lowerFirst(own[0].Title) + "."
 	}
 	return hint(state.Level, e.events, s.Now)

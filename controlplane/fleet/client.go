@@ -18,7 +18,7 @@ import (
 // ErrNotFound says that the control plane does not know what a request names.
 var ErrNotFound = errors.New("not found")
 
-// Client is an operator's way to a control plane. Its calls share one connection, which the first of them makes.
+// Client is an operator's client of a control plane. Its calls share one connection, which the first call opens.
 type Client struct {
 	address string
 	conn    *grpc.ClientConn
@@ -42,7 +42,7 @@ func NewClient(address string, operator certs.Files) (*Client, error) {
 // Close ends the connection.
 func (c *Client) Close() { _ = c.conn.Close() }
 
-// Status asks how the fleet stands.
+// Status returns the state of the control plane and its gateways.
 func (c *Client) Status(ctx context.Context, request *api.StatusRequest) (*api.StatusResponse, error) {
 	return call(ctx, c, api.NewFleetServiceClient, api.FleetServiceClient.Status, request)
 }

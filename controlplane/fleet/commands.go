@@ -16,13 +16,13 @@ var _ admin.Service = (*Fleet)(nil)
 
 // Clients implements [admin.Service].
 func (f *Fleet) Clients(ctx context.Context, request *api.ClientsRequest) (*api.ClientsResponse, error) {
-	question := &api.Command{Request: &api.Command_Clients{Clients: request}}
-	parts, silent, err := command(ctx, f, request.GetGroup(), question, (*api.CommandResult).GetClients)
+	command := &api.Command{Request: &api.Command_Clients{Clients: request}}
+	responses, silent, err := runOnGateways(ctx, f, request.GetGroup(), command, (*api.CommandResult).GetClients)
 	if err != nil {
 		return nil, err
 	}
-	response := &api.ClientsResponse{Clients: connectionsOf(parts), Locks: locksOf(parts), Silent: silent}
-	served := slices.ContainsFunc(parts, func(p part[*api.ClientsResponse]) bool { return !p.response.GetSubscriptionNotServed() })
+	response := &api.ClientsResponse{Clients: connectionsOf(responses), Locks: locksOf(responses), Silent: silent}
+	served := slices.ContainsFunc(responses, func(p gatewayResponse[*api.ClientsResponse]) bool { return !p.response.GetSubscriptionNotServed() })
 	if !served && len(silent) == 0 {
 		response.SubscriptionNotServed = new(true)
 	}
@@ -31,74 +31,76 @@ func (f *Fleet) Clients(ctx context.Context, request *api.ClientsRequest) (*api.
 
 // Kick implements [admin.Service].
 func (f *Fleet) Kick(ctx context.Context, request *api.KickRequest) (*api.KickResponse, error) {
-	question := &api.Command{Request: &api.Command_Kick{Kick: request}}
-	parts, silent, err := command(ctx, f, request.GetGroup(), question, (*api.CommandResult).GetKick)
+	command := &api.Command{Request: &api.Command_Kick{Kick: request}}
+	responses, silent, err := runOnGateways(ctx, f, request.GetGroup(), command, (*api.CommandResult).GetKick)
 	if err != nil {
 		return nil, err
 	}
-	response := &api.KickResponse{Clients: connectionsOf(parts), Silent: silent}
-	f.log.Info("an operator has kicked clients", "operator", question.GetOperator(), "connections", len(response.GetClients()), "silent", len(silent))
+	response := &api.KickResponse{Clients: connectionsOf(responses), Silent: silent}
+	f.log.Info("an operator has kicked clients", "operator", command.GetOperator(), "connections", len(response.GetClients()), "silent", len(silent))
 	return response, nil
 }
 
 // Unlock implements [admin.Service].
 func (f *Fleet) Unlock(ctx context.Context, request *api.UnlockRequest) (*api.UnlockResponse, error) {
-	question := &api.Command{Request: &api.Command_Unlock{Unlock: request}}
-	parts, silent, err := command(ctx, f, request.GetGroup(), question, (*api.CommandResult).GetUnlock)
+	command := &api.Command{Request: &api.Command_Unlock{Unlock: request}}
+	responses, silent, err := runOnGateways(ctx, f, request.GetGroup(), command, (*api.CommandResult).GetUnlock)
 	if err != nil {
 		return nil, err
 	}
-	f.log.Info("an operator has unlocked a username", "operator", question.GetOperator(), "username", request.GetUsername(), "silent", len(silent))
-	return &api.UnlockResponse{Locks: locksOf(parts), Silent: silent}, nil
+	f.log.Info("an operator has unlocked a username", "operator", command.GetOperator(), "username", request.GetUsername(), "silent", len(silent))
+	return &api.UnlockResponse{Locks: locksOf(responses), Silent: silent}, nil
 }
 
-// part is one gateway's share of a response.
-type part[Response any] struct {
+// gatewayResponse is one gateway's response to a command.
+type gatewayResponse[Response any] struct {
 	gateway  string
 	response Response
 }
 
-// command refuses a request only if every gateway does, since a username may be known to one group alone.
-func command[M any](
-	ctx context.Context, f *Fleet, group string, question *api.Command, responseOf func(*api.CommandResult) *M,
-) (parts []part[*M], silent []*api.SilentGateway, err error) {
-	replies, err := f.poll(ctx, group, question)
+// runOnGateways sends a command to the gateways and sorts their results. The command is invalid only if every gateway says so,
+// since a username may be known to just one group.
+func runOnGateways[M any](
+	ctx context.Context, f *Fleet, group string, command *api.Command, responseOf func(*api.CommandResult) *M,
+) (responses []gatewayResponse[*M], silent []*api.SilentGateway, err error) {
+	replies, err := f.poll(ctx, group, command)
 	if err != nil {
 		return nil, nil, err
 	}
 	var invalid string
 	for _, r := range replies {
-		switch response := responseOf(r.answer); {
+		switch response := responseOf(r.result); {
 		case response != nil:
-			parts = append(parts, part[*M]{r.id, response})
-		case r.answer.GetInvalid() != "":
-			invalid = r.answer.GetInvalid()
+			responses = append(responses, gatewayResponse[*M]{r.id, response})
+		case r.result.GetInvalid() != "":
+			invalid = r.result.GetInvalid()
 		default:
-			silent = append(silent, &api.SilentGateway{Gateway: r.id, Group: r.group, Reason: r.whySilent()})
+			silent = append(silent, &api.SilentGateway{Gateway: r.id, Group: r.group, Reason: r.failureReason()})
 		}
 	}
 	switch {
 	case len(replies) == 0:
 		return nil, nil, status.Error(codes.FailedPrecondition, "no gateway that the command is for is connected to this control plane")
-	case len(parts)+len(silent) == 0:
+	case len(responses)+len(silent) == 0:
 		return nil, nil, status.Error(codes.InvalidArgument, invalid)
 	}
-	return parts, silent, nil
+	return responses, silent, nil
 }
 
-func (r reply) whySilent() string {
-	if r.silence != nil {
-		return r.silence.Error()
+func (r reply) failureReason() string {
+	if r.failure != nil {
+		return r.failure.Error()
 	}
-	return cmp.Or(r.answer.GetFailure(), "its answer was to another question")
+	return cmp.Or(r.result.GetFailure(), "its answer was to another question")
 }
 
 func connectionsOf[Response interface {
 	GetClients() []*api.ClientConnection
-}](parts []part[Response]) (clients []*api.ClientConnection) {
-	for _, p := range parts {
+}](responses []gatewayResponse[Response]) (clients []*api.ClientConnection) {
+	for _, p := range responses {
 		for _, client := range p.response.GetClients() {
-			client.Gateway, clients = p.gateway, append(clients, client)
+			client.Gateway = p.gateway
+			clients = append(clients, client)
 		}
 	}
 	slices.SortStableFunc(clients, func(a, b *api.ClientConnection) int {
@@ -107,10 +109,11 @@ func connectionsOf[Response interface {
 	return clients
 }
 
-func locksOf[Response interface{ GetLocks() []*api.UsernameLock }](parts []part[Response]) (locks []*api.UsernameLock) {
-	for _, p := range parts {
+func locksOf[Response interface{ GetLocks() []*api.UsernameLock }](responses []gatewayResponse[Response]) (locks []*api.UsernameLock) {
+	for _, p := range responses {
 		for _, lock := range p.response.GetLocks() {
-			lock.Gateway, locks = p.gateway, append(locks, lock)
+			lock.Gateway = p.gateway
+			locks = append(locks, lock)
 		}
 	}
 	slices.SortStableFunc(locks, func(a, b *api.UsernameLock) int { return cmp.Compare(a.GetUsername(), b.GetUsername()) })

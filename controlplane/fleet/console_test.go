@@ -16,10 +16,10 @@ import (
 )
 
 func TestTheConsoleAddsUpAllGateways(t *testing.T) {
-	r := newRig(t, 1)
+	r := newTestFleet(t, 1)
 	for _, id := range []string{"dmz-1", "dmz-2"} {
 		m := r.join("external", id)
-		m.sit()
+		m.takeSlot()
 		m.listener.Accept().Report(filter.Event{
 			Kind: filter.AuthenticationFailed, Reason: "wrong_password", Client: netip.MustParseAddrPort("198.51.100.7:50312"),
 			Credential: m.listener.Catalog().Policy.Credential("acme"),
@@ -39,7 +39,7 @@ func TestTheConsoleAddsUpAllGateways(t *testing.T) {
 }
 
 func TestAFleetsGatewayCannotAskForTheConsole(t *testing.T) {
-	r := newRig(t, 1)
+	r := newTestFleet(t, 1)
 	config, err := r.files(gatewayOf("external")).ClientTLS()
 	testbed.Must(t, err)
 	conn, err := gatewayline.Dial(r.planes[0].address, config)
@@ -52,7 +52,7 @@ func TestAFleetsGatewayCannotAskForTheConsole(t *testing.T) {
 }
 
 func TestTheMetricsCountGatewaysByStateAndAreInTheManual(t *testing.T) {
-	r := newRig(t, 1)
+	r := newTestFleet(t, 1)
 	r.join("external", "dmz-1") // which has no Envoy
 	scrape := httptest.NewRecorder()
 	r.planes[0].Metrics().ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/metrics", nil))

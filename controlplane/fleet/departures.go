@@ -29,12 +29,12 @@ type departure struct {
 	at time.Time
 	// stopped says that it ended the stream on purpose.
 	stopped bool
-	// replaced says that another gateway has taken its place.
+	// replaced says that another gateway has replaced it.
 	replaced bool
 }
 
 // gone is false while the gateway may still be serving clients behind a broken network.
-func (d *departure) gone(now time.Time) bool { return d.stopped || now.Sub(d.at) > missedFor }
+func (d *departure) gone(now time.Time) bool { return d.stopped || now.Sub(d.at) > goneAfter }
 
 func (d *departure) describe(now time.Time) error {
 	ago := now.Sub(d.at).Round(time.Second)
@@ -44,13 +44,13 @@ func (d *departure) describe(now time.Time) error {
 	case d.gone(now):
 		return fmt.Errorf("its control stream broke %v ago, and it has not come back", ago)
 	}
-	return fmt.Errorf("its control stream broke %v ago; it counts as gone after %.0f minutes", ago, missedFor.Minutes())
+	return fmt.Errorf("its control stream broke %v ago; it counts as gone after %.0f minutes", ago, goneAfter.Minutes())
 }
 
 // departures remembers each gateway that has left until it returns, is replaced or is forgotten. The fleet's mutex guards it.
 type departures struct {
 	left map[identity]*departure
-	// newcomers are the connected gateways that have taken nobody's place.
+	// newcomers are the connected gateways that have not replaced another.
 	newcomers map[identity]member
 }
 
@@ -58,23 +58,23 @@ func newDepartures() departures {
 	return departures{left: map[identity]*departure{}, newcomers: map[identity]member{}}
 }
 
-// arrive is told of a gateway that had no control stream here.
+// arrive records a gateway that had no control stream here.
 func (ds departures) arrive(m member, now time.Time) {
 	ds.dropReplaced(now)
 	if ds.left[m.identity] != nil {
 		delete(ds.left, m.identity)
 		return
 	}
-	vacant := slices.DeleteFunc(ds.of(m.group), func(d *departure) bool { return d.replaced || !m.started.After(d.started) })
-	if len(vacant) == 0 {
+	unreplaced := slices.DeleteFunc(ds.inGroup(m.group), func(d *departure) bool { return d.replaced || !m.started.After(d.started) })
+	if len(unreplaced) == 0 {
 		ds.newcomers[m.identity] = m
 		return
 	}
-	inZone := slices.IndexFunc(vacant, func(d *departure) bool { return d.zone == m.zone })
-	vacant[max(inZone, 0)].replaced = true
+	inZone := slices.IndexFunc(unreplaced, func(d *departure) bool { return d.zone == m.zone })
+	unreplaced[max(inZone, 0)].replaced = true
 }
 
-// leave is told of a gateway whose last control stream has ended.
+// leave records a gateway whose last control stream has ended.
 func (ds departures) leave(m member, stopped bool, now time.Time) {
 	delete(ds.newcomers, m.identity)
 	d := &departure{member: m, at: now, stopped: stopped}
@@ -82,9 +82,10 @@ func (ds departures) leave(m member, stopped bool, now time.Time) {
 	if found {
 		delete(ds.newcomers, successor)
 	}
-	d.replaced, ds.left[m.identity] = found, d
+	d.replaced = found
+	ds.left[m.identity] = d
 	ds.dropReplaced(now)
-	if all := ds.of(m.group); len(all) > maxDepartures {
+	if all := ds.inGroup(m.group); len(all) > maxDepartures {
 		delete(ds.left, all[0].identity)
 	}
 }
@@ -105,37 +106,39 @@ func (ds departures) dropReplaced(now time.Time) {
 	maps.DeleteFunc(ds.left, func(_ identity, d *departure) bool { return d.replaced && d.gone(now) })
 }
 
-// of lists a group's, or with no group all, oldest first.
-func (ds departures) of(group string) []*departure {
+// inGroup lists a group's departures, or all if group is empty, oldest first.
+func (ds departures) inGroup(group string) []*departure {
 	all := slices.DeleteFunc(slices.Collect(maps.Values(ds.left)), func(d *departure) bool { return group != "" && d.group != group })
 	slices.SortFunc(all, func(a, b *departure) int { return cmp.Or(a.at.Compare(b.at), cmp.Compare(a.id, b.id)) })
 	return all
 }
 
-// current is [departures.of], without those that no longer matter.
-func (ds departures) current(group string, now time.Time) []*departure {
+// prune drops the departures that no longer matter, and lists the rest as [departures.inGroup] does.
+func (ds departures) prune(group string, now time.Time) []*departure {
 	ds.dropReplaced(now)
-	return ds.of(group)
+	return ds.inGroup(group)
 }
 
-// replyFor stands in for the answer of a gateway that has left. A revoked one looks like a dead one, but goes on admitting clients.
+// replyFor makes the reply of a gateway that has left. A gateway whose certificate was revoked looks like a dead one, but still
+// admits clients.
 func (f *Fleet) replyFor(d *departure, now time.Time) reply {
-	silence, revoked := d.describe(now), f.server.CheckRevoked(d.chain)
+	failure := d.describe(now)
+	revoked := f.server.CheckRevoked(d.chain)
 	if revoked != nil && !d.stopped {
-		silence = fmt.Errorf("%w, so no change reaches it, but it may still serve clients; stop it, or give it a new certificate", revoked)
+		failure = fmt.Errorf("%w, so no change reaches it, but it may still serve clients; stop it, or give it a new certificate", revoked)
 	}
-	return reply{member: d.member, departure: new(*d), silence: silence}
+	return reply{member: d.member, departure: new(*d), failure: failure}
 }
 
-// Forget is of FleetService in api/fleet.proto.
+// Forget implements FleetService in api/fleet.proto.
 func (f *Fleet) Forget(ctx context.Context, request *api.ForgetRequest) (*api.ForgetResponse, error) {
-	operator, err := callerIn(ctx, certs.Operator)
+	operator, err := requireRole(ctx, certs.Operator)
 	if err != nil {
 		return nil, err
 	}
 	forgotten := f.forget(request.GetGroup(), request.GetId())
 	if id := request.GetId(); len(forgotten) == 0 && id != "" {
-		if slices.ContainsFunc(f.roll(request.GetGroup()), func(r reply) bool { return r.id == id }) {
+		if slices.ContainsFunc(f.listGateways(request.GetGroup()), func(r reply) bool { return r.id == id }) {
 			return nil, status.Errorf(codes.FailedPrecondition, "gateway %q is still connected; stop it first", id)
 		}
 		return nil, status.Errorf(codes.NotFound, "this control plane knows no gateway %q", id)
@@ -143,16 +146,16 @@ func (f *Fleet) Forget(ctx context.Context, request *api.ForgetRequest) (*api.Fo
 	for _, r := range forgotten {
 		f.log.Info("an operator has forgotten a gateway", "operator", operator.String(), "group", r.group, "gateway", r.id)
 	}
-	f.tellMembers()
+	f.publishMembers()
 	return &api.ForgetResponse{Gateways: f.statusFrom(forgotten).GetGateways()}, nil
 }
 
-// forget drops a gateway that is only silent if it is named.
+// forget drops the named gateway, whether it is gone or only silent. With no name it drops all that are gone.
 func (f *Fleet) forget(group, id string) (forgotten []reply) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	now := time.Now()
-	for _, d := range f.departures.current(group, now) {
+	for _, d := range f.departures.prune(group, now) {
 		if id == "" && d.gone(now) || id != "" && d.id == id {
 			delete(f.departures.left, d.identity)
 			forgotten = append(forgotten, f.replyFor(d, now))

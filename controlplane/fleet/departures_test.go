@@ -16,8 +16,8 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// play takes steps such as "start a", "stop a", "kill a" and "wait 5m". It returns those that are then listed, and how.
-func play(t *testing.T, script string) string {
+// simulate takes steps such as "start a", "stop a", "kill a" and "wait 5m". It returns those that are then listed, and how.
+func simulate(t *testing.T, script string) string {
 	ds, now, running := newDepartures(), time.Unix(1_800_000_000, 0), map[string]member{}
 	for step := range strings.SplitSeq(script, ", ") {
 		now = now.Add(time.Second)
@@ -42,13 +42,13 @@ func play(t *testing.T, script string) string {
 		}
 	}
 	var listed []string
-	for _, d := range ds.current("", now) {
+	for _, d := range ds.prune("", now) {
 		listed = append(listed, d.id+" "+map[bool]string{true: Gone, false: Silent}[d.gone(now)])
 	}
 	return strings.Join(listed, ", ")
 }
 
-func TestAGatewayIsListedUntilAnotherTakesItsPlace(t *testing.T) {
+func TestAGatewayIsListedUntilAnotherReplacesIt(t *testing.T) {
 	for script, want := range map[string]string{
 		"start a, start b, stop a":                                                        "a gone",
 		"start a, start b, stop a, wait 2000h":                                            "a gone",
@@ -68,7 +68,7 @@ func TestAGatewayIsListedUntilAnotherTakesItsPlace(t *testing.T) {
 		"start a, start b, wait 1h, start c, wait 35s, stop a, start d, wait 35s, stop b": "",
 		"start a, start b, wait 1h, start c, start d, stop a, stop b, stop c":             "c gone",
 	} {
-		if got := play(t, script); got != want {
+		if got := simulate(t, script); got != want {
 			t.Errorf("%s: got %q, want %q", script, got, want)
 		}
 	}
@@ -79,13 +79,13 @@ func TestOnlySoManyDeparturesAreKept(t *testing.T) {
 	for i := range maxDepartures + 10 {
 		starts, stops = append(starts, fmt.Sprint("start g", i)), append(stops, fmt.Sprint("kill g", i))
 	}
-	listed := strings.Split(play(t, strings.Join(slices.Concat(starts, stops), ", ")), ", ")
+	listed := strings.Split(simulate(t, strings.Join(slices.Concat(starts, stops), ", ")), ", ")
 	if len(listed) != maxDepartures || !strings.HasPrefix(listed[0], "g10 ") {
 		t.Errorf("%d are kept, from %s on", len(listed), listed[0])
 	}
 }
 
-func (r *rig) forget(caller certs.Identity, request *api.ForgetRequest) (ids []string, code codes.Code) {
+func (r *testFleet) forget(caller certs.Identity, request *api.ForgetRequest) (ids []string, code codes.Code) {
 	config, err := r.files(caller).ClientTLS()
 	testbed.Must(r.t, err)
 	conn, err := gatewayline.Dial(r.planes[0].address, config)
@@ -99,7 +99,7 @@ func (r *rig) forget(caller certs.Identity, request *api.ForgetRequest) (ids []s
 }
 
 func TestAnOperatorForgetsOnlyGatewaysThatHaveLeft(t *testing.T) {
-	r := newRig(t, 1)
+	r := newTestFleet(t, 1)
 	p := r.planes[0]
 	r.join("external", "well")
 	stopped, died := r.join("external", "stopped"), r.join("external", "died")
@@ -124,7 +124,7 @@ func TestAnOperatorForgetsOnlyGatewaysThatHaveLeft(t *testing.T) {
 			t.Errorf("%+v: got %q, %v", step, got, code)
 		}
 	}
-	if left := p.rollWithGone(""); len(left) != 1 {
+	if left := p.listGatewaysWithGone(""); len(left) != 1 {
 		t.Errorf("%d gateways are left", len(left))
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/headgate/headgate/internal/expiry"
 )
 
-// expiryCache spares each status the parsing of every certificate in the configuration.
+// expiryCache avoids parsing every certificate in the configuration for each status request.
 type expiryCache struct {
 	mutex  sync.Mutex
 	config *config.Config
@@ -60,7 +60,7 @@ func addCertificate(gateway *api.GatewayStatus, m member) {
 // summarizeExpiries counts the gateways' certificates too.
 func (f *Fleet) summarizeExpiries() []*api.ExpirySummary {
 	items := slices.Clone(f.ownExpiries())
-	for _, r := range f.roll("") {
+	for _, r := range f.listGateways("") {
 		items = append(items, r.certificateExpiry()...)
 	}
 	return expiry.Summarize(items, time.Now())

@@ -21,7 +21,7 @@ import (
 )
 
 func TestAGatewayIsSentItsOwnGroupsSecretsAndEachChange(t *testing.T) {
-	r := newRig(t, 1)
+	r := newTestFleet(t, 1)
 	next := func(stream api.LineService_OpenClient, want ...string) {
 		t.Helper()
 		message, err := stream.Recv()
@@ -38,16 +38,16 @@ func TestAGatewayIsSentItsOwnGroupsSecretsAndEachChange(t *testing.T) {
 	next(outside, "external/public", "dmz-secret")
 	next(r.open(gatewayOf("internal"), &api.Registration{Id: "one"}), "internal/inside", "core-secret", "token-secret")
 	next(r.open(gatewayOf("unknown"), &api.Registration{Id: "one"}))
-	for _, name := range []string{"core", "dmz"} { // of which the first is no news outside
+	for _, name := range []string{"core", "dmz"} { // only the second concerns the external group
 		r.write(name, "rotated")
 		r.publish(r.planes[0])
 	}
 	next(outside, "external/public", "rotated")
 }
 
-func TestEachCertificateDoesOnlyItsOwnPart(t *testing.T) {
-	r := newRig(t, 1)
-	seat := r.join("external", "one").sit()
+func TestEachCertificateIsLimitedToItsRole(t *testing.T) {
+	r := newTestFleet(t, 1)
+	slot := r.join("external", "one").takeSlot()
 	_, err := r.open(alice, &api.Registration{}).Recv()
 	testbed.WantError(t, err, "headgate certs --gateway")
 	_, err = r.open(gatewayOf("external"), &api.Registration{Group: "internal"}).Recv()
@@ -63,15 +63,15 @@ func TestEachCertificateDoesOnlyItsOwnPart(t *testing.T) {
 	for _, err := range refusals {
 		testbed.WantError(t, err, "headgate certs --operator")
 	}
-	if seat.Kicked() {
+	if slot.Kicked() {
 		t.Error("a gateway's certificate kicked a client")
 	}
 }
 
 func TestEitherControlPlaneReachesAWholeGroupAndNoOther(t *testing.T) {
-	r := newRig(t, 2)
+	r := newTestFleet(t, 2)
 	one, two, inside := r.join("external", "one"), r.join("external", "two"), r.join("internal", "inside")
-	seats := []*admission.Connection{one.sit(), two.sit(), inside.sit()}
+	slots := []*admission.Connection{one.takeSlot(), two.takeSlot(), inside.takeSlot()}
 	for _, p := range r.planes {
 		response, err := r.client(p, alice).Clients(t.Context(), &api.ClientsRequest{})
 		var names []string
@@ -88,8 +88,8 @@ func TestEitherControlPlaneReachesAWholeGroupAndNoOther(t *testing.T) {
 	_, err = client.Kick(t.Context(), &api.KickRequest{Group: "exterior", Selector: &api.ClientSelector{Username: "acme"}})
 	testbed.WantError(t, err, `there is no group "exterior"`)
 	_, err = client.Kick(t.Context(), &api.KickRequest{Group: "external", Selector: &api.ClientSelector{Username: "acme"}, Reason: "stuck"})
-	if err != nil || !seats[0].Kicked() || !seats[1].Kicked() || seats[2].Kicked() {
-		t.Errorf("kicked %v, %v and %v: %v", seats[0].Kicked(), seats[1].Kicked(), seats[2].Kicked(), err)
+	if err != nil || !slots[0].Kicked() || !slots[1].Kicked() || slots[2].Kicked() {
+		t.Errorf("kicked %v, %v and %v: %v", slots[0].Kicked(), slots[1].Kicked(), slots[2].Kicked(), err)
 	}
 	one.Close()
 	if text, err := os.ReadFile(filepath.Join(r.dir, "audit")); !strings.Contains(string(text), alice.String()) || !strings.Contains(string(text), "stuck") {
@@ -98,15 +98,15 @@ func TestEitherControlPlaneReachesAWholeGroupAndNoOther(t *testing.T) {
 }
 
 func TestAnUnlockNeedsOnlyOneGroupToKnowTheUsername(t *testing.T) {
-	r := newRig(t, 1)
+	r := newTestFleet(t, 1)
 	client := r.client(r.planes[0], alice)
 	_, err := client.Unlock(t.Context(), &api.UnlockRequest{Username: "acme"})
 	testbed.WantError(t, err, "no gateway")
-	signIns := r.join("external", "one").listener.Accept().Limits().Lockouts
+	lockouts := r.join("external", "one").listener.Accept().Limits().Lockouts
 	r.join("internal", "inside")
-	signIns.Decide(lockout.Attempt{Username: "acme", Exists: true}, false, &policy.Security{Lockout: time.Hour}, time.Now())
+	lockouts.Decide(lockout.Attempt{Username: "acme", Exists: true}, false, &policy.Security{Lockout: time.Hour}, time.Now())
 	response, err := client.Unlock(t.Context(), &api.UnlockRequest{Username: "acme"})
-	if len(response.GetLocks()) != 1 || len(response.GetSilent()) > 0 || len(signIns.Locks(time.Now())) > 0 {
+	if len(response.GetLocks()) != 1 || len(response.GetSilent()) > 0 || len(lockouts.Locks(time.Now())) > 0 {
 		t.Errorf("got %v, %v", response, err)
 	}
 	_, err = client.Unlock(t.Context(), &api.UnlockRequest{Username: "acne"})
@@ -114,15 +114,15 @@ func TestAnUnlockNeedsOnlyOneGroupToKnowTheUsername(t *testing.T) {
 }
 
 func TestAGatewayThatDoesNotAnswerFailsACommandUntilItIsGone(t *testing.T) {
-	r := newRig(t, 1)
+	r := newTestFleet(t, 1)
 	p := r.planes[0]
-	seat := r.join("external", "well").sit()
+	slot := r.join("external", "well").takeSlot()
 	left, died := r.join("external", "left"), r.join("external", "died")
 	r.join("external", "back").Close()
 	r.join("external", "back")
 	left.leave()
 	died.Close()
-	r.feed(p, "lineless")
+	r.connectEnvoy(p, "streamless")
 	r.awaitStatus(p, "left", isIn(Gone, "it stopped"))
 	r.awaitStatus(p, "died", isIn(Silent, "its control stream broke"))
 	_, err := r.open(gatewayOf("external"), &api.Registration{Id: "stuck"}).Recv()
@@ -130,26 +130,26 @@ func TestAGatewayThatDoesNotAnswerFailsACommandUntilItIsGone(t *testing.T) {
 
 	response, err := r.client(p, alice).Kick(t.Context(), &api.KickRequest{Selector: &api.ClientSelector{Username: "acme"}})
 	testbed.Must(t, err)
-	want := map[string]string{"died": "its control stream broke", "lineless": "has no control stream", "stuck": "did not answer within"}
+	want := map[string]string{"died": "its control stream broke", "streamless": "has no control stream", "stuck": "did not answer within"}
 	for _, silent := range response.GetSilent() {
 		if says, ok := want[silent.GetGateway()]; !ok || !strings.Contains(silent.GetReason(), says) {
 			t.Errorf("got %v", silent)
 		}
 	}
-	if len(response.GetSilent()) != len(want) || !seat.Kicked() {
+	if len(response.GetSilent()) != len(want) || !slot.Kicked() {
 		t.Errorf("got %v", response)
 	}
 
 	p.mutex.Lock()
-	p.departures.left[identity{"external", "died"}].at = time.Now().Add(-missedFor)
+	p.departures.left[identity{"external", "died"}].at = time.Now().Add(-goneAfter)
 	p.mutex.Unlock()
-	if slices.ContainsFunc(p.roll(""), func(r reply) bool { return r.id == "died" }) {
-		t.Error("a gateway is missed for ever")
+	if slices.ContainsFunc(p.listGateways(""), func(r reply) bool { return r.id == "died" }) {
+		t.Error("a gateway is still listed after it is gone")
 	}
 }
 
-// feed connects a simulated Envoy of the external group, which accepts all that it is first sent.
-func (r *rig) feed(p *plane, id string) *adstest.Envoy {
+// connectEnvoy connects a simulated Envoy of the external group, which accepts all that it is first sent.
+func (r *testFleet) connectEnvoy(p *controlPlane, id string) *adstest.Envoy {
 	envoy := adstest.New(id)
 	testbed.Must(r.t, envoy.Connect(testbed.Context(r.t), p.address, r.files(gatewayOf("external"))))
 	testbed.Must(r.t, envoy.AcceptUntil(func(*adstest.Response) bool { return envoy.Warm() }))
@@ -162,11 +162,11 @@ func isIn(state, problem string) func(*api.GatewayStatus) bool {
 	}
 }
 
-func TestAControlPlaneKnowsHowAnEnvoyThatAnotherFeedsStands(t *testing.T) {
-	r := newRig(t, 2)
-	feeder, other, m := r.planes[0], r.planes[1], r.join("external", "one")
+func TestAControlPlaneKnowsTheStateOfAnEnvoyThatAnotherServes(t *testing.T) {
+	r := newTestFleet(t, 2)
+	serving, other, m := r.planes[0], r.planes[1], r.join("external", "one")
 	r.awaitStatus(other, "one", isIn(Behind, "no control plane serves"))
-	envoy := r.feed(feeder, "one")
+	envoy := r.connectEnvoy(serving, "one")
 	for _, p := range r.planes {
 		r.awaitStatus(p, "one", func(g *api.GatewayStatus) bool {
 			return g.GetState() == Current && g.GetVersion() == p.server.Version("external") && g.GetZone() == "east" && g.GetRelease() != ""
@@ -177,7 +177,7 @@ func TestAControlPlaneKnowsHowAnEnvoyThatAnotherFeedsStands(t *testing.T) {
 	r.publish(other)
 	r.awaitStatus(other, "one", isIn(Behind, "has another configuration"))
 
-	r.publish(feeder)
+	r.publish(serving)
 	response, err := envoy.Receive()
 	testbed.Must(t, err)
 	_, err = m.LoadText([]byte(`{"listener":"external/public","live":true,"curfew":true}`), os.Getenv)
@@ -187,14 +187,14 @@ func TestAControlPlaneKnowsHowAnEnvoyThatAnotherFeedsStands(t *testing.T) {
 		r.awaitStatus(p, "one", isIn(Refused, `unknown field "curfew"`))
 	}
 
-	feeder.server.Stop()
-	r.awaitStatus(other, "one", isIn(Refused, feeder.address+" is down"))
+	serving.server.Stop()
+	r.awaitStatus(other, "one", isIn(Refused, serving.address+" is down"))
 }
 
-func TestTheModulesRefusalStandsThoughEnvoySaysThatItAccepts(t *testing.T) {
-	r := newRig(t, 1)
+func TestTheModulesRefusalIsReportedThoughEnvoyAcknowledges(t *testing.T) {
+	r := newTestFleet(t, 1)
 	p, m := r.planes[0], r.join("external", "one")
-	r.feed(p, "one")
+	r.connectEnvoy(p, "one")
 	r.awaitStatus(p, "one", isIn(Current, ""))
 	_, err := m.LoadText([]byte(`{"listener":"external/public","live":true,"curfew":true}`), os.Getenv)
 	testbed.WantError(t, err, "curfew")
@@ -205,7 +205,7 @@ func TestTheModulesRefusalStandsThoughEnvoySaysThatItAccepts(t *testing.T) {
 }
 
 func TestStatusNamesAControlPlaneWithAnOldSecret(t *testing.T) {
-	r := newRig(t, 2)
+	r := newTestFleet(t, 2)
 	r.join("external", "one")
 	r.write("dmz", "rotated")
 	testbed.Must(t, os.Chtimes(filepath.Join(r.dir, "dmz"), time.Time{}, time.Now().Add(time.Minute)))
@@ -214,7 +214,7 @@ func TestStatusNamesAControlPlaneWithAnOldSecret(t *testing.T) {
 }
 
 func TestClientsReportsASubscriptionAsNotServedOnlyIfNoGatewayServesIt(t *testing.T) {
-	r := newRig(t, 1)
+	r := newTestFleet(t, 1)
 	r.join("external", "one")
 	r.join("internal", "inside")
 	client := r.client(r.planes[0], alice)

@@ -7,7 +7,7 @@ import (
 	"github.com/headgate/headgate/internal/certs"
 )
 
-// ServeLink lets operators ask for a link to this control plane's console. It comes before Serve.
+// ServeLink lets operators ask for a link to this control plane's console. It must be called before Serve.
 func (f *Fleet) ServeLink(console api.ConsoleServiceServer) {
 	api.RegisterConsoleServiceServer(f.server, linkService{f, console})
 }
@@ -18,7 +18,7 @@ type linkService struct {
 }
 
 func (s linkService) Link(ctx context.Context, request *api.LinkRequest) (*api.LinkResponse, error) {
-	operator, err := callerIn(ctx, certs.Operator)
+	operator, err := requireRole(ctx, certs.Operator)
 	if err != nil {
 		return nil, err
 	}

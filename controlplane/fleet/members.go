@@ -8,13 +8,13 @@ import (
 	"github.com/headgate/headgate/xds"
 )
 
-// tellMembers hands the server the gateways that have a line or lately had one. Every gateway has a line to every
-// control plane, so they all come to the same list, whichever of them feeds its Envoy. A gateway whose line broke stays
-// on it: whether that one is dead, or only cut off from here, is for its peers' health checks to say.
-func (f *Fleet) tellMembers() {
+// publishMembers gives the ADS server the gateways that have a control stream or recently had one. Every gateway has a control
+// stream to every control plane, so all control planes reach the same list, whichever of them serves its Envoy. A gateway whose
+// stream broke stays on the list: its peers' health checks decide whether it is dead or only cut off from here.
+func (f *Fleet) publishMembers() {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	if time.Now().Before(f.gathered) {
+	if time.Now().Before(f.reconnectDeadline) {
 		return
 	}
 	if err := f.server.SetMembers(f.members()); err != nil {
@@ -24,7 +24,8 @@ func (f *Fleet) tellMembers() {
 
 // members is by group. The caller holds the mutex.
 func (f *Fleet) members() map[string][]xds.Member {
-	members, inUse := map[string][]xds.Member{}, map[[2]string]bool{}
+	members := map[string][]xds.Member{}
+	inUse := map[[2]string]bool{} // by group and host
 	add := func(m member, live bool) {
 		source, _, _ := net.SplitHostPort(m.address) // empty on a Unix socket
 		// A lost gateway's address may have gone to a new one, in another zone.
@@ -33,11 +34,11 @@ func (f *Fleet) members() map[string][]xds.Member {
 			members[m.group] = append(members[m.group], xds.Member{ID: m.id, Zone: m.zone, Host: m.host, Source: source})
 		}
 	}
-	for l := range f.lines {
-		add(l.member, true)
+	for cs := range f.streams {
+		add(cs.member, true)
 	}
 	now := time.Now()
-	for _, d := range f.departures.current("", now) {
+	for _, d := range f.departures.prune("", now) {
 		if !d.gone(now) {
 			add(d.member, false)
 		}
@@ -45,26 +46,28 @@ func (f *Fleet) members() map[string][]xds.Member {
 	return members
 }
 
-// recount tells a group's lines how many gateways it has. One of them may have several lines. The caller holds the mutex.
-func (f *Fleet) recount(group string) {
-	var lines []*line
+// updateGroupSize tells a group's control streams how many gateways it has. One gateway may have several streams. The caller holds
+// the mutex.
+func (f *Fleet) updateGroupSize(group string) {
+	var streams []*controlStream
 	ids := map[string]bool{}
-	for l := range f.lines {
-		if l.group == group {
-			lines, ids[l.id] = append(lines, l), true
+	for cs := range f.streams {
+		if cs.group == group {
+			streams = append(streams, cs)
+			ids[cs.id] = true
 		}
 	}
-	for _, l := range lines {
-		l.gateways.Store(uint32(len(ids)))
+	for _, cs := range streams {
+		cs.gateways.Store(uint32(len(ids)))
 		select {
-		case l.resized <- struct{}{}:
+		case cs.resized <- struct{}{}:
 		default:
 		}
 	}
 }
 
-// memberLeft tells of it now, and again when it counts as gone.
+// memberLeft publishes the members now, and again when the gateway counts as gone.
 func (f *Fleet) memberLeft() {
-	f.tellMembers()
-	time.AfterFunc(missedFor+time.Second, f.tellMembers)
+	f.publishMembers()
+	time.AfterFunc(goneAfter+time.Second, f.publishMembers)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-func (p *plane) wantMembers(want ...string) func() error {
+func (p *controlPlane) wantMembers(want ...string) func() error {
 	return func() error {
 		p.mutex.Lock()
 		defer p.mutex.Unlock()
@@ -28,7 +28,7 @@ func (p *plane) wantMembers(want ...string) func() error {
 }
 
 func TestEveryControlPlaneHasTheSameMembersUntilOneLeaves(t *testing.T) {
-	r := newRig(t, 2)
+	r := newTestFleet(t, 2)
 	both := func(want ...string) func() error {
 		return func() error {
 			return errors.Join(r.planes[0].wantMembers(want...)(), r.planes[1].wantMembers(want...)())
@@ -41,7 +41,7 @@ func TestEveryControlPlaneHasTheSameMembersUntilOneLeaves(t *testing.T) {
 }
 
 func TestAGroupWithALedgerIsToldHowManyGatewaysItHas(t *testing.T) {
-	r := newRig(t, 1)
+	r := newTestFleet(t, 1)
 	r.text = strings.Replace(r.text, "audit: {file: audit}", "ledger: {valkey: [127.0.0.1:6379]}", 1)
 	r.publish(r.planes[0])
 	next := func(stream api.LineService_OpenClient, want uint32) api.LineService_OpenClient {
@@ -63,8 +63,8 @@ func TestAGroupWithALedgerIsToldHowManyGatewaysItHas(t *testing.T) {
 	next(first, 1)
 }
 
-func TestAGatewayWhoseLineBrokeIsAMemberUntilAnotherHasItsAddress(t *testing.T) {
-	r := newRig(t, 1)
+func TestAGatewayWhoseStreamBrokeIsAMemberUntilAnotherHasItsAddress(t *testing.T) {
+	r := newTestFleet(t, 1)
 	r.join("external", "dmz-1").Close()
 	r.awaitStatus(r.planes[0], "dmz-1", func(g *api.GatewayStatus) bool { return g.GetState() == Silent })
 	testbed.Must(t, r.planes[0].wantMembers("dmz-1 in east at 127.0.0.1")())
@@ -73,7 +73,7 @@ func TestAGatewayWhoseLineBrokeIsAMemberUntilAnotherHasItsAddress(t *testing.T) 
 }
 
 func TestTopologyIsForOperatorsAndForGroupsWithAPlacement(t *testing.T) {
-	r := newRig(t, 1)
+	r := newTestFleet(t, 1)
 	_, err := r.client(r.planes[0], gatewayOf("external")).Topology(t.Context(), &api.TopologyRequest{})
 	testbed.WantError(t, err, "headgate certs --operator")
 	_, err = r.client(r.planes[0], alice).Topology(t.Context(), &api.TopologyRequest{})

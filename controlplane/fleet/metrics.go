@@ -9,22 +9,23 @@ import (
 	"github.com/headgate/headgate/internal/vitals"
 )
 
-// maxScrapes at once bounds what callers can ask of the gateways, since each scrape asks them all.
+// maxScrapes limits concurrent scrapes, since each one queries every gateway.
 const maxScrapes = 2
 
 var gatewaysMetric = prometheus.NewDesc("headgate_gateways", "Gateways that this control plane knows.", []string{"group", "state"}, nil)
 
-// Metrics serves the control plane's own, with those of the process and of Go.
+// Metrics serves the control plane's metrics, with those of the process and of Go.
 func (f *Fleet) Metrics() http.Handler {
-	return vitals.Handler(maxScrapes, collector{view{f}}, vitals.Configuration(f.ownStatus), vitals.Expiries(f.summarizeExpiries))
+	return vitals.Handler(maxScrapes, collector{consoleSource{f}}, vitals.Configuration(f.ownStatus), vitals.Expiries(f.summarizeExpiries))
 }
 
-type collector struct{ view }
+type collector struct{ consoleSource }
 
 func (collector) Describe(out chan<- *prometheus.Desc) { out <- gatewaysMetric }
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
-	status, counts := c.Status(context.Background()), map[[2]string]float64{}
+	status := c.Status(context.Background())
+	counts := map[[2]string]float64{} // by group and state
 	for _, gateway := range status.GetGateways() {
 		counts[[2]string{gateway.GetGroup(), gateway.GetState()}]++
 	}

@@ -9,15 +9,15 @@ import (
 )
 
 // OwnStatus is for `headgate status` on a gateway's own socket or admin address.
-func (s lineService) OwnStatus(ctx context.Context, request *api.OwnStatusRequest) (*api.OwnStatusResponse, error) {
-	caller, err := callerIn(ctx, certs.Gateway)
+func (s gatewayService) OwnStatus(ctx context.Context, request *api.OwnStatusRequest) (*api.OwnStatusResponse, error) {
+	caller, err := requireRole(ctx, certs.Gateway)
 	if err != nil {
 		return nil, err
 	}
-	replies := slices.DeleteFunc(s.roll(caller.Name), func(r reply) bool { return r.id != request.GetId() })
-	ask(ctx, replies, reportQuestion(), answerTimeout)
+	replies := slices.DeleteFunc(s.listGateways(caller.Name), func(r reply) bool { return r.id != request.GetId() })
+	sendToAll(ctx, replies, reportCommand(), answerTimeout)
 	status := s.statusFrom(replies)
-	if s.lent == nil {
+	if s.standaloneConsole == nil {
 		status.ControlPlane = nil
 	}
 	return &api.OwnStatusResponse{Status: status}, nil

@@ -9,7 +9,7 @@ import (
 )
 
 func TestAGatewayIsToldNothingOfOtherGroups(t *testing.T) {
-	r := newRig(t, 1)
+	r := newTestFleet(t, 1)
 	r.join("external", "east")
 	r.join("internal", "inside")
 	config, err := r.files(gatewayOf("external")).ClientTLS()

@@ -16,74 +16,77 @@ import (
 	"github.com/headgate/headgate/internal/certs"
 )
 
-var errNoLine = errors.New("its Envoy is connected, and its module has no control stream to this control plane")
+var errNoStream = errors.New("its Envoy is connected, and its module has no control stream to this control plane")
 
-// reply is what came of asking one gateway.
+// reply is the outcome of sending a command to one gateway.
 type reply struct {
 	member
-	line   *line // nil if it has none
-	answer *api.CommandResult
+	stream *controlStream // nil if it has none
+	result *api.CommandResult
 	// departure is nil unless its control stream has ended.
 	departure *departure
-	// silence says why there is no answer.
-	silence error
+	// failure says why there is no result.
+	failure error
 }
 
-// reportQuestion is made anew each time, since poll signs it.
-func reportQuestion() *api.Command {
+// reportCommand returns a new message each time, since poll writes the operator's name into it.
+func reportCommand() *api.Command {
 	return &api.Command{Request: &api.Command_Report{Report: &api.ReportRequest{}}}
 }
 
-// poll asks every gateway of a group, or of all, in an operator's name. Each that is known has a reply, by group and id.
-func (f *Fleet) poll(ctx context.Context, group string, question *api.Command) ([]reply, error) {
-	replies, err := f.pollWithGone(ctx, group, question)
+// poll sends an operator's command to every gateway of a group, or of all groups. It returns a reply for each known gateway,
+// sorted by group and id.
+func (f *Fleet) poll(ctx context.Context, group string, command *api.Command) ([]reply, error) {
+	replies, err := f.pollWithGone(ctx, group, command)
 	return slices.DeleteFunc(replies, reply.gone), err
 }
 
-func (f *Fleet) pollWithGone(ctx context.Context, group string, question *api.Command) ([]reply, error) {
-	operator, err := callerIn(ctx, certs.Operator)
+func (f *Fleet) pollWithGone(ctx context.Context, group string, command *api.Command) ([]reply, error) {
+	operator, err := requireRole(ctx, certs.Operator)
 	if err != nil {
 		return nil, err
 	}
 	select {
-	case <-time.After(time.Until(f.gathered)):
+	case <-time.After(time.Until(f.reconnectDeadline)):
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	replies := f.rollWithGone(group)
+	replies := f.listGatewaysWithGone(group)
 	if loaded, _ := f.server.Config(); loaded != nil && group != "" && len(replies) == 0 {
 		if _, err := loaded.Group(group); err != nil {
 			return nil, status.Error(codes.InvalidArgument, err.Error())
 		}
 	}
-	question.Operator, question.Address = operator.String(), addressOf(ctx)
-	ask(ctx, replies, question, answerTimeout)
+	command.Operator, command.Address = operator.String(), addressOf(ctx)
+	sendToAll(ctx, replies, command, answerTimeout)
 	return replies, nil
 }
 
-// ask fills in the replies of the gateways that have a line.
-func ask(ctx context.Context, replies []reply, question *api.Command, timeout time.Duration) {
+// sendToAll sends a command to the gateways that have a control stream, and fills in their replies.
+func sendToAll(ctx context.Context, replies []reply, command *api.Command, timeout time.Duration) {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it did not answer within %v", timeout))
 	defer cancel()
 	var asking sync.WaitGroup
 	for i := range replies {
-		if r := &replies[i]; r.line != nil {
-			asking.Go(func() { r.answer, r.silence = r.line.ask(ctx, question) })
+		if r := &replies[i]; r.stream != nil {
+			asking.Go(func() { r.result, r.failure = r.stream.call(ctx, command) })
 		}
 	}
 	asking.Wait()
 }
 
-// roll lists the gateways that have a line, those that lately had one, and those of which only the Envoy is connected.
-func (f *Fleet) roll(group string) []reply {
-	return slices.DeleteFunc(f.rollWithGone(group), reply.gone)
+// listGateways lists the gateways that have a control stream, those that recently had one, and those of which only the Envoy is
+// connected.
+func (f *Fleet) listGateways(group string) []reply {
+	return slices.DeleteFunc(f.listGatewaysWithGone(group), reply.gone)
 }
 
 func (r reply) gone() bool { return r.departure != nil && r.departure.gone(time.Now()) }
 
-// rollWithGone is for the status alone. No command fails for a gateway that is gone.
-func (f *Fleet) rollWithGone(group string) (replies []reply) {
-	envoys, known := f.server.Envoys(), map[identity]bool{}
+// listGatewaysWithGone is only for the status. No other command fails because of a gateway that is gone.
+func (f *Fleet) listGatewaysWithGone(group string) (replies []reply) {
+	envoys := f.server.Envoys()
+	known := map[identity]bool{}
 	add := func(r reply) {
 		known[r.identity] = true
 		if group == "" || r.group == group {
@@ -92,16 +95,16 @@ func (f *Fleet) rollWithGone(group string) (replies []reply) {
 	}
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	for l := range f.lines {
-		add(reply{member: l.member, line: l})
+	for cs := range f.streams {
+		add(reply{member: cs.member, stream: cs})
 	}
 	now := time.Now()
-	for _, d := range f.departures.current("", now) {
+	for _, d := range f.departures.prune("", now) {
 		add(f.replyFor(d, now))
 	}
 	for _, e := range envoys {
 		if id := (identity{e.Group, e.ID}); !known[id] {
-			add(reply{member: member{identity: id, zone: e.Zone, address: e.Address}, silence: errNoLine})
+			add(reply{member: member{identity: id, zone: e.Zone, address: e.Address}, failure: errNoStream})
 		}
 	}
 	sortReplies(replies)

@@ -17,17 +17,17 @@ const (
 	Current = "current"
 	// Behind has another version, and has refused nothing.
 	Behind = "behind"
-	// Refused has turned down a part of what it is being served.
+	// Refused has rejected a part of what it is being served.
 	Refused = "refused"
-	// Silent does not answer on its line.
+	// Silent does not answer on its control stream.
 	Silent = "silent"
-	// Gone has stopped, or has been without a control stream for [missedFor].
+	// Gone has stopped, or has been without a control stream for [goneAfter].
 	Gone = "gone"
 )
 
-// Status is of FleetService in api/fleet.proto.
+// Status implements FleetService in api/fleet.proto.
 func (f *Fleet) Status(ctx context.Context, request *api.StatusRequest) (*api.StatusResponse, error) {
-	replies, err := f.pollWithGone(ctx, request.GetGroup(), reportQuestion())
+	replies, err := f.pollWithGone(ctx, request.GetGroup(), reportCommand())
 	if err != nil {
 		return nil, err
 	}
@@ -35,13 +35,14 @@ func (f *Fleet) Status(ctx context.Context, request *api.StatusRequest) (*api.St
 }
 
 func (f *Fleet) statusFrom(replies []reply) *api.StatusResponse {
-	response, claims := &api.StatusResponse{ControlPlane: f.ownStatus()}, map[identity]int{}
+	response := &api.StatusResponse{ControlPlane: f.ownStatus()}
+	idCounts := map[identity]int{}
 	for _, r := range replies {
-		claims[r.identity]++
+		idCounts[r.identity]++
 	}
 	for _, r := range replies {
 		gateway := f.statusOf(r, response.GetControlPlane().GetVersions()[r.group])
-		if claims[r.identity] > 1 {
+		if idCounts[r.identity] > 1 {
 			gateway.Problems = append(gateway.Problems, "another gateway has the same id, so their versions cannot be told apart")
 		}
 		response.Gateways = append(response.Gateways, gateway)
@@ -66,10 +67,11 @@ func (f *Fleet) ownStatus() *api.ControlPlaneStatus {
 			own.Problems = append(own.Problems, strings.ToValidUTF8(problem, "?"))
 		}
 	}
-	if err := f.server.Unserved(); err != nil {
-		own.Refused, own.Problems = true, append(own.Problems, strings.ToValidUTF8(err.Error(), "?"))
+	if err := f.server.PublishError(); err != nil {
+		own.Refused = true
+		own.Problems = append(own.Problems, strings.ToValidUTF8(err.Error(), "?"))
 	}
-	for _, err := range f.server.FileFaults() {
+	for _, err := range f.server.FileErrors() {
 		own.Problems = append(own.Problems, strings.ToValidUTF8(err.Error(), "?"))
 	}
 	f.addExpiries(own)
@@ -77,7 +79,7 @@ func (f *Fleet) ownStatus() *api.ControlPlaneStatus {
 }
 
 func (f *Fleet) statusOf(r reply, version string) *api.GatewayStatus {
-	report := r.answer.GetReport()
+	report := r.result.GetReport()
 	envoy := report.GetEnvoy()
 	if envoy == nil {
 		if own, ok := f.server.Envoy(r.group, r.id); ok {
@@ -95,16 +97,18 @@ func (f *Fleet) statusOf(r reply, version string) *api.GatewayStatus {
 	if d := r.departure; d != nil {
 		s.Departure = &api.Departure{Time: timestamppb.New(d.at), Stopped: d.stopped}
 	}
-	sent, _ := f.supply.of(r.group)
-	s.Problems = refusalsOf(envoy, report, sent.supply.GetListeners())
+	sent, _ := f.groupStates.get(r.group)
+	s.Problems = refusalsOf(envoy, report, sent.state.GetListeners())
 	if len(s.GetProblems()) > 0 && envoy.GetAccepted() == envoy.GetOffered() {
-		s.Version = "" // Envoy is mistaken
+		s.Version = "" // Envoy has acknowledged a policy that the module rejected
 	}
 	switch {
 	case r.gone():
-		s.State, s.Problems = Gone, []string{r.whySilent()}
+		s.State = Gone
+		s.Problems = []string{r.failureReason()}
 	case report == nil:
-		s.State, s.Problems = Silent, append(s.Problems, r.whySilent())
+		s.State = Silent
+		s.Problems = append(s.Problems, r.failureReason())
 	case len(s.GetProblems()) > 0:
 		s.State = Refused
 	case version == "":
@@ -120,8 +124,8 @@ func (f *Fleet) statusOf(r reply, version string) *api.GatewayStatus {
 	return s
 }
 
-// refusalsOf takes the module's word on policies. Envoy gives no reason of use, and when it is sent a refused policy
-// again, it says that it accepts it without asking the module.
+// refusalsOf relies on the module's report for policies. Envoy gives no useful reason, and when it is sent a rejected policy
+// again, it acknowledges it without asking the module.
 func refusalsOf(envoy *api.EnvoyState, report *api.Report, listeners []string) (problems []string) {
 	reasons := map[string]string{}
 	for _, listener := range listeners {

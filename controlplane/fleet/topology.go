@@ -16,9 +16,9 @@ import (
 // topologyTimeout gives a gateway time to ask its clusters where the replicas are.
 const topologyTimeout = 15 * time.Second
 
-// Topology is of TopologyService in api/topology.proto.
+// Topology implements TopologyService in api/topology.proto.
 func (f *Fleet) Topology(ctx context.Context, request *api.TopologyRequest) (*api.TopologyResponse, error) {
-	replies, err := f.poll(ctx, request.GetGroup(), reportQuestion())
+	replies, err := f.poll(ctx, request.GetGroup(), reportCommand())
 	if err != nil {
 		return nil, err
 	}
@@ -39,29 +39,30 @@ func (f *Fleet) Topology(ctx context.Context, request *api.TopologyRequest) (*ap
 	return response, nil
 }
 
-// topologyOf asks one of the gateways that hold the commonest view, and names those that hold another.
+// topologyOf asks one of the gateways that have the most common view of the zones, and names those that have another.
 func topologyOf(ctx context.Context, group string, replies []reply) *api.GroupTopology {
-	holders, witness := map[string]int{}, -1
+	viewCounts := map[string]int{}
+	chosen := -1
 	for i, r := range replies {
 		if view := viewOf(r); view != "" {
-			holders[view]++
-			if witness < 0 || holders[view] > holders[viewOf(replies[witness])] {
-				witness = i
+			viewCounts[view]++
+			if chosen < 0 || viewCounts[view] > viewCounts[viewOf(replies[chosen])] {
+				chosen = i
 			}
 		}
 	}
-	if witness < 0 {
+	if chosen < 0 {
 		return &api.GroupTopology{Group: group, Failures: []string{"no gateway of the group is ready and answers"}}
 	}
-	asked := []reply{{member: replies[witness].member, line: replies[witness].line}}
-	ask(ctx, asked, &api.Command{Request: &api.Command_Topology{Topology: &api.TopologyRequest{}}}, topologyTimeout)
-	topology := asked[0].answer.GetTopology()
+	asked := []reply{{member: replies[chosen].member, stream: replies[chosen].stream}}
+	sendToAll(ctx, asked, &api.Command{Request: &api.Command_Topology{Topology: &api.TopologyRequest{}}}, topologyTimeout)
+	topology := asked[0].result.GetTopology()
 	if topology == nil {
-		return &api.GroupTopology{Group: group, Failures: []string{asked[0].id + ": " + asked[0].whySilent()}}
+		return &api.GroupTopology{Group: group, Failures: []string{asked[0].id + ": " + asked[0].failureReason()}}
 	}
 	topology.Group, topology.SeenBy = group, asked[0].id
 	for _, r := range replies {
-		if view := viewOf(r); view != "" && view != viewOf(replies[witness]) {
+		if view := viewOf(r); view != "" && view != viewOf(replies[chosen]) {
 			topology.Problems = append(topology.Problems, fmt.Sprintf("gateway %s sees the zones differently:%s", r.id, view))
 		}
 	}
@@ -73,9 +74,9 @@ func topologyOf(ctx context.Context, group string, replies []reply) *api.GroupTo
 	return topology
 }
 
-// viewOf spells the states in which a ready gateway sees the zones. It is empty for any other gateway.
+// viewOf lists the zones' states as a ready gateway sees them. It is empty for any other gateway.
 func viewOf(r reply) (view string) {
-	if report := r.answer.GetReport(); report.GetReady() {
+	if report := r.result.GetReport(); report.GetReady() {
 		for _, zone := range report.GetZones() {
 			view += " " + zone.GetName() + "=" + zone.GetState()
 		}

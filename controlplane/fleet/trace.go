@@ -17,15 +17,15 @@ var errTraceTimeout = fmt.Errorf("it did not answer within %v", traceTimeout)
 
 // Trace implements [admin.Service].
 func (f *Fleet) Trace(ctx context.Context, request *api.TraceRequest) (*api.TraceResponse, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, max(0, time.Until(f.gathered))+traceTimeout, errTraceTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, max(0, time.Until(f.reconnectDeadline))+traceTimeout, errTraceTimeout)
 	defer cancel()
-	question := &api.Command{Request: &api.Command_Trace{Trace: request}}
-	parts, silent, err := command(ctx, f, request.GetGroup(), question, (*api.CommandResult).GetTrace)
+	command := &api.Command{Request: &api.Command_Trace{Trace: request}}
+	responses, silent, err := runOnGateways(ctx, f, request.GetGroup(), command, (*api.CommandResult).GetTrace)
 	if err != nil {
 		return nil, err
 	}
 	response := &api.TraceResponse{Silent: silent}
-	for _, p := range parts {
+	for _, p := range responses {
 		for _, traced := range p.response.GetRequests() {
 			traced.Gateway = p.gateway
 			response.Requests = append(response.Requests, traced)

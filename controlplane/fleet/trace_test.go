@@ -9,7 +9,7 @@ import (
 )
 
 func TestASilentGatewayDoesNotInterruptTheTraceOnOthers(t *testing.T) {
-	r := newRig(t, 1)
+	r := newTestFleet(t, 1)
 	r.join("external", "east")
 	r.join("internal", "inside")
 	_, err := r.open(gatewayOf("external"), &api.Registration{Id: "stuck"}).Recv()

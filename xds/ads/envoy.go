@@ -11,7 +11,7 @@ import (
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 )
 
-// Envoy is the state of one connected Envoy. Its group comes from its certificate; its id, zone and release are its own word.
+// Envoy is the state of one connected Envoy. Its group comes from its certificate. It reports its id, zone and release itself.
 type Envoy struct {
 	ID, Group, Zone string
 	Release         string // such as 1.40.0
@@ -25,7 +25,7 @@ type Envoy struct {
 	Refusals []Refusal
 }
 
-// Refusal is a resource that an Envoy would not take, with its words for why.
+// Refusal is a resource that an Envoy has rejected with a NACK, and the reason that it gave.
 type Refusal struct {
 	Kind, Name, Reason string
 }
@@ -39,8 +39,9 @@ func (e Envoy) Current() bool {
 	return e.Version != "" && e.Accepted == e.Version && len(e.Refusals) == 0
 }
 
-// against is needed because a stream that is stuck in a write has not seen the newest version, and must not pass for current.
-func (e Envoy) against(version string) Envoy {
+// relativeTo returns the state relative to the newest version. A stream that is blocked in a write has not seen that version, and
+// must not appear to be current.
+func (e Envoy) relativeTo(version string) Envoy {
 	if version != e.Version {
 		e.Version, e.Refusals = version, nil
 	}
@@ -54,7 +55,7 @@ func (s *Server) Envoys() []Envoy {
 	s.mutex.Unlock()
 	current := s.current.Load()
 	for i := range envoys {
-		envoys[i] = envoys[i].against(current.snapshot(envoys[i].Group).Version)
+		envoys[i] = envoys[i].relativeTo(current.snapshot(envoys[i].Group).Version)
 	}
 	slices.SortFunc(envoys, func(a, b Envoy) int {
 		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.ID, b.ID), a.Since.Compare(b.Since))
@@ -72,7 +73,7 @@ func (s *Server) Envoy(group, id string) (found Envoy, ok bool) {
 		}
 	}
 	if ok {
-		found = found.against(s.Version(group))
+		found = found.relativeTo(s.Version(group))
 	}
 	return found, ok
 }
@@ -97,7 +98,7 @@ func release(node *corev3.Node) string {
 	return fmt.Sprintf("%d.%d.%d", version.GetMajorNumber(), version.GetMinorNumber(), version.GetPatch())
 }
 
-// clip bounds what a peer's text can cost in memory and in the log.
-func clip(text string) string {
+// truncate limits how much memory and log space a peer's text can use.
+func truncate(text string) string {
 	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), maxText)], ""))
 }

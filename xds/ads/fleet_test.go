@@ -58,7 +58,7 @@ func newFleet(t *testing.T) *fleet {
 		f.renew(name)
 	}
 	f.write("password", "open-sesame")
-	f.enrol(controlPlane)
+	f.issueCertificate(controlPlane)
 	f.start()
 	return f
 }
@@ -94,11 +94,11 @@ func (f *fleet) renew(name string) {
 	testbed.Must(f.t, err)
 }
 
-func (f *fleet) enrol(identity certs.Identity) certs.Files {
-	return enrol(f.t, f.authority, identity)
+func (f *fleet) issueCertificate(identity certs.Identity) certs.Files {
+	return issueCertificate(f.t, f.authority, identity)
 }
 
-func enrol(t *testing.T, folder certs.Folder, identity certs.Identity) certs.Files {
+func issueCertificate(t *testing.T, folder certs.Folder, identity certs.Identity) certs.Files {
 	_, err := folder.Enrol(identity.FileName(), identity, true)
 	testbed.Must(t, err)
 	return folder.Files(identity.FileName())
@@ -135,7 +135,7 @@ type gateway struct {
 }
 
 func (f *fleet) connect(envoy *adstest.Envoy, identity certs.Identity) *gateway {
-	testbed.Must(f.t, envoy.Connect(testbed.Context(f.t), f.address, f.enrol(identity)))
+	testbed.Must(f.t, envoy.Connect(testbed.Context(f.t), f.address, f.issueCertificate(identity)))
 	return &gateway{Envoy: envoy, t: f.t}
 }
 

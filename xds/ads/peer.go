@@ -12,34 +12,34 @@ import (
 )
 
 // PeerFrom returns who is calling. Outside a call to a [Server] the identity is empty, and so has no role.
-func PeerFrom(ctx context.Context) certs.Identity { return handshakeOf(ctx).identity }
+func PeerFrom(ctx context.Context) certs.Identity { return peerInfoFrom(ctx).identity }
 
 // ChainFrom returns the certificates that the caller presented. A private socket has none.
-func ChainFrom(ctx context.Context) []*x509.Certificate { return handshakeOf(ctx).chain }
+func ChainFrom(ctx context.Context) []*x509.Certificate { return peerInfoFrom(ctx).chain }
 
-func handshakeOf(ctx context.Context) identified {
+func peerInfoFrom(ctx context.Context) peerInfo {
 	if caller, ok := peer.FromContext(ctx); ok {
-		if info, ok := caller.AuthInfo.(identified); ok {
+		if info, ok := caller.AuthInfo.(peerInfo); ok {
 			return info
 		}
 	}
-	return identified{}
+	return peerInfo{}
 }
 
-// identified is what a handshake leaves on its connection.
-type identified struct {
+// peerInfo is the result of a handshake, which gRPC attaches to each call.
+type peerInfo struct {
 	identity certs.Identity
 	chain    []*x509.Certificate
 }
 
-func (identified) AuthType() string { return "headgate" }
+func (peerInfo) AuthType() string { return "headgate" }
 
-// private takes every peer for one identity. A server calls no other method of its credentials.
-type private struct {
+// privateCredentials gives every peer the same identity. A server calls no other method of its credentials.
+type privateCredentials struct {
 	credentials.TransportCredentials
 	identity func() certs.Identity
 }
 
-func (p private) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	return conn, identified{identity: p.identity()}, nil
+func (p privateCredentials) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	return conn, peerInfo{identity: p.identity()}, nil
 }

@@ -47,7 +47,7 @@ func TestARenewedCertificateReplacesNoListenerAndNoCluster(t *testing.T) {
 
 func TestANewClusterComesBeforeItsListenerAndTheOldOneGoesLast(t *testing.T) {
 	f := startFleet(t)
-	f.hold = time.Hour
+	f.policyWait = time.Hour
 	g := f.join()
 	f.publish("main", "next")
 	cluster := g.expect("Cluster +next")
@@ -78,7 +78,7 @@ func TestAPolicyWaitsForItsListenerButNotForEver(t *testing.T) {
 	f.publish("public: {", "public: {proxyProtocol: {trusted: [127.0.0.9]}, ")
 	g.expect("Listener +external/public")
 	g.expect(policy)
-	if time.Since(published) < longestHold {
+	if time.Since(published) < maxPolicyWait {
 		t.Error("the policy did not wait for the listener's answer")
 	}
 }
@@ -143,7 +143,7 @@ func TestNothingIsSentBeforeTheFirstConfiguration(t *testing.T) {
 	g.expect("Cluster +main")
 }
 
-func TestASlowGatewayHoldsUpNoOtherAndSkipsVersions(t *testing.T) {
+func TestASlowGatewayDelaysNoOtherAndSkipsVersions(t *testing.T) {
 	f := startFleet(t)
 	slow := f.join()
 	quick := f.connect(adstest.New("two"), external)
@@ -188,7 +188,7 @@ func TestARefusalIsReportedAndRetriedEverMoreSlowly(t *testing.T) {
 
 func TestARefusedListenerKeepsTheOldClusterAndBlocksNoPolicy(t *testing.T) {
 	f := startFleet(t)
-	f.hold = time.Hour
+	f.policyWait = time.Hour
 	g := f.join()
 	f.publish("main", "next")
 	for {
@@ -213,7 +213,7 @@ func TestARefusedListenerKeepsTheOldClusterAndBlocksNoPolicy(t *testing.T) {
 func TestAGatewayThatLeavesIsForgotten(t *testing.T) {
 	f := startFleet(t)
 	ctx, leave := context.WithCancel(testbed.Context(t))
-	testbed.Must(t, adstest.New("one").Connect(ctx, f.address, f.enrol(certs.Identity{Role: certs.Gateway, Name: "internal"})))
+	testbed.Must(t, adstest.New("one").Connect(ctx, f.address, f.issueCertificate(certs.Identity{Role: certs.Gateway, Name: "internal"})))
 	f.awaitEnvoy(func(e Envoy) bool { return e.ID == "one" && e.Group == "internal" })
 	leave()
 	testbed.Eventually(t, func() error {

@@ -11,8 +11,8 @@ import (
 
 // refuseRevoked runs as each call or stream starts, before any of its messages is read. Unlike a failed handshake, it can
 // tell the caller why.
-func (g *gate) refuseRevoked(ctx context.Context, _ *tap.Info) (context.Context, error) {
-	_ = g.revoked.Refresh() // The periodic check reports a faulty list.
+func (g *authenticator) refuseRevoked(ctx context.Context, _ *tap.Info) (context.Context, error) {
+	_ = g.revoked.Refresh() // recheckPeers logs a list that does not load.
 	err := g.revoked.Check(ChainFrom(ctx))
 	if err != nil {
 		g.refusals.Do(func() { g.log.Warn("refused a revoked certificate", "identity", PeerFrom(ctx), "error", err) })
@@ -23,23 +23,23 @@ func (g *gate) refuseRevoked(ctx context.Context, _ *tap.Info) (context.Context,
 
 // CheckRevoked fails if a certificate of the chain is on this control plane's list of revoked ones.
 func (s *Server) CheckRevoked(chain []*x509.Certificate) error {
-	if s.gate == nil {
+	if s.auth == nil {
 		return nil
 	}
-	return s.gate.revoked.Check(chain)
+	return s.auth.revoked.Check(chain)
 }
 
-// revocationLog says each thing about the list once.
+// revocationLog is what was last logged about the list, so that each change is logged once.
 type revocationLog struct {
-	fault   string
+	message string
 	revoked int
 }
 
-func (g *gate) refreshRevocations(logged *revocationLog) {
+func (g *authenticator) refreshRevocations(logged *revocationLog) {
 	err := g.revoked.Refresh()
 	now := revocationLog{revoked: g.revoked.Len()}
 	if err != nil {
-		now.fault = err.Error()
+		now.message = err.Error()
 	}
 	switch {
 	case now == *logged:

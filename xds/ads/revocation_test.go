@@ -19,7 +19,7 @@ import (
 
 func TestRevocationEndsOneGatewaysStreamAndRefusesItsNext(t *testing.T) {
 	f := startFleet(t)
-	files := f.enrol(external)
+	files := f.issueCertificate(external)
 	stolen := &gateway{Envoy: adstest.New("stolen"), t: t}
 	testbed.Must(t, stolen.Connect(testbed.Context(t), f.address, files))
 	stolen.warm()
@@ -49,9 +49,9 @@ func TestRevocationEndsOneGatewaysStreamAndRefusesItsNext(t *testing.T) {
 func TestARevokedOperatorIsNotLoggedAsConnected(t *testing.T) {
 	authority := certs.Folder(t.TempDir())
 	var log strings.Builder
-	g, err := newGate(slog.New(slog.NewTextHandler(&log, nil)), enrol(t, authority, controlPlane))
+	g, err := newAuthenticator(slog.New(slog.NewTextHandler(&log, nil)), issueCertificate(t, authority, controlPlane))
 	testbed.Must(t, err)
-	files := enrol(t, authority, certs.Identity{Role: certs.Operator, Name: "alice"})
+	files := issueCertificate(t, authority, certs.Identity{Role: certs.Operator, Name: "alice"})
 	settings, err := files.ClientTLS()
 	testbed.Must(t, err)
 	settings.NextProtos = []string{"h2"}

@@ -1,4 +1,3 @@
-// Package ads is the control plane's gRPC server. It pushes each group's snapshot to that group's Envoys, over delta ADS.
 package ads
 
 import (
@@ -20,7 +19,7 @@ import (
 
 const (
 	handshakeTimeout = 10 * time.Second
-	// maxMessage has room for a gateway's list of all its clients.
+	// maxMessage is large enough for a gateway's list of all its clients.
 	maxMessage = 32 << 20
 	// maxStreams is for one connection. An Envoy needs one.
 	maxStreams = 16
@@ -30,14 +29,14 @@ const (
 type Server struct {
 	log     *slog.Logger
 	grpc    *grpc.Server
-	gate    *gate // nil on a private socket
-	current atomic.Pointer[edition]
-	// publishing is held while the next edition is made from the current one.
+	auth    *authenticator // nil on a private socket
+	current atomic.Pointer[publication]
+	// publishing is locked while the next publication is built from the current one.
 	publishing sync.Mutex
-	// hold is longestHold, unless a test needs a policy to wait however slow the machine is.
-	hold time.Duration
+	// policyWait is maxPolicyWait, except in tests that need a policy to wait however slow the machine is.
+	policyWait time.Duration
 
-	unserved atomic.Pointer[error]
+	publishError atomic.Pointer[error]
 
 	mutex  sync.Mutex
 	envoys map[*stream]Envoy
@@ -45,64 +44,64 @@ type Server struct {
 
 // New returns a server that speaks mutual TLS with these files, and follows their changes.
 func New(log *slog.Logger, files certs.Files) (*Server, error) {
-	gate, err := newGate(log, files)
+	auth, err := newAuthenticator(log, files)
 	if err != nil {
 		return nil, err
 	}
-	s := newServer(log, gate, grpc.InTapHandle(gate.refuseRevoked))
-	s.gate = gate
+	s := newServer(log, auth, grpc.InTapHandle(auth.refuseRevoked))
+	s.auth = auth
 	return s, nil
 }
 
 // NewPrivate returns a server with no TLS, for a socket that only one gateway can reach. That gateway is in the first
 // group of the configuration, which must be published before Serve.
 func NewPrivate(log *slog.Logger) (s *Server) {
-	s = newServer(log, private{identity: func() certs.Identity {
+	s = newServer(log, privateCredentials{identity: func() certs.Identity {
 		loaded, _ := s.Config()
 		return certs.Identity{Role: certs.Gateway, Name: loaded.Groups[0].Name}
 	}})
-	s.current.Load().gathered = true
+	s.current.Load().membersKnown = true
 	return s
 }
 
 func newServer(log *slog.Logger, transport credentials.TransportCredentials, options ...grpc.ServerOption) *Server {
-	s := &Server{log: log, hold: longestHold, envoys: map[*stream]Envoy{}, grpc: grpc.NewServer(append(options,
+	s := &Server{log: log, policyWait: maxPolicyWait, envoys: map[*stream]Envoy{}, grpc: grpc.NewServer(append(options,
 		grpc.Creds(transport),
 		grpc.ConnectionTimeout(handshakeTimeout),
 		grpc.MaxRecvMsgSize(maxMessage),
 		grpc.MaxConcurrentStreams(maxStreams),
 		grpc.WaitForHandlers(true),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: xds.PingInterval, Timeout: xds.PingInterval}),
-		// By default gRPC hangs up on a peer that pings more than once in five minutes.
+		// By default gRPC disconnects a peer that pings more than once in five minutes.
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: xds.PingInterval / 2, PermitWithoutStream: true}),
 	)...)}
-	s.current.Store(&edition{outdated: make(chan struct{})})
+	s.current.Store(&publication{outdated: make(chan struct{})})
 	discoveryv3.RegisterAggregatedDiscoveryServiceServer(s.grpc, discovery{server: s})
 	return s
 }
 
 // Member returns the control plane's own certificates. A private socket has none.
 func (s *Server) Member() *certs.Member {
-	if s.gate == nil {
+	if s.auth == nil {
 		return nil
 	}
-	return s.gate.member()
+	return s.auth.member()
 }
 
-// FileFaults says why the control plane's certificates, or its list of revoked ones, do not load as they now stand.
-func (s *Server) FileFaults() (faults []error) {
-	if s.gate == nil {
+// FileErrors says why the control plane's certificates, or its list of revoked ones, cannot be loaded now.
+func (s *Server) FileErrors() (errs []error) {
+	if s.auth == nil {
 		return nil
 	}
-	_, err := s.gate.files.Current()
+	_, err := s.auth.files.Current()
 	if err != nil {
-		faults = append(faults, fmt.Errorf("the control plane keeps its former certificates: %w", err))
+		errs = append(errs, fmt.Errorf("the control plane keeps its former certificates: %w", err))
 	}
-	err = s.gate.revoked.Refresh()
+	err = s.auth.revoked.Refresh()
 	if err != nil {
-		faults = append(faults, err)
+		errs = append(errs, err)
 	}
-	return faults
+	return errs
 }
 
 // RegisterService adds a service, before Serve. Its methods learn who calls from [PeerFrom], and must check the role.
@@ -112,17 +111,17 @@ func (s *Server) RegisterService(service *grpc.ServiceDesc, implementation any) 
 
 // Serve returns when the listener fails, or with nil after Stop.
 func (s *Server) Serve(listener net.Listener) error {
-	if s.gate != nil {
-		var patrolling sync.WaitGroup
-		defer patrolling.Wait()
+	if s.auth != nil {
+		var rechecking sync.WaitGroup
+		defer rechecking.Wait()
 		served := make(chan struct{})
 		defer close(served)
-		patrolling.Go(func() { s.gate.patrol(served) })
+		rechecking.Go(func() { s.auth.recheckPeers(served) })
 	}
 	return s.grpc.Serve(listener)
 }
 
-// Stop closes every connection at once, since a stream never ends by itself. Gateways keep what they have.
+// Stop closes every connection at once, since a stream never ends by itself. Gateways keep their configuration.
 func (s *Server) Stop() {
 	s.grpc.Stop()
 }

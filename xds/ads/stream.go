@@ -25,7 +25,7 @@ type discovery struct {
 	server *Server
 }
 
-// stream is the conversation with one Envoy. One goroutine owns it.
+// stream is the ADS stream of one Envoy. One goroutine owns it.
 type stream struct {
 	server *Server
 	grpc   deltaStream
@@ -33,14 +33,14 @@ type stream struct {
 	envoy  Envoy
 	module string
 
-	clusters, listeners, policies, secrets *subscription
+	clusters, listeners, policies, secrets *watch
 
-	snapshot  *xds.Snapshot
-	now       time.Time
-	holdUntil time.Time // when the policies that wait for their listeners go anyway
-	keptUntil time.Time // when a certificate that Envoy keeps in place of a faulty one expires
-	responses int
-	failure   error
+	snapshot              *xds.Snapshot
+	now                   time.Time
+	policyDeadline        time.Time // when the policies that wait for their listeners are sent anyway
+	keptCertificateExpiry time.Time // when a certificate that Envoy keeps instead of an invalid one expires
+	responses             int
+	failure               error
 }
 
 func (d discovery) DeltaAggregatedResources(grpc deltaStream) error {
@@ -54,7 +54,7 @@ func (d discovery) DeltaAggregatedResources(grpc deltaStream) error {
 	}
 	s := d.server.newStream(grpc, caller.Name, first.GetNode())
 	// A certificate that was copied to the wrong host must not open another group's listeners there.
-	if expected := clip(first.GetNode().GetCluster()); expected != "" && expected != caller.Name {
+	if expected := truncate(first.GetNode().GetCluster()); expected != "" && expected != caller.Name {
 		s.log.Warn("a gateway has another group's certificate", "expects", expected)
 		return status.Errorf(codes.PermissionDenied, "the bootstrap is for group %q, and the certificate for %q", expected, caller.Name)
 	}
@@ -74,28 +74,30 @@ func (d discovery) DeltaAggregatedResources(grpc deltaStream) error {
 }
 
 func (s *Server) newStream(grpc deltaStream, group string, node *corev3.Node) *stream {
-	envoy := Envoy{ID: clip(node.GetId()), Group: group, Zone: clip(node.GetLocality().GetZone()), Release: release(node), Since: time.Now()}
+	envoy := Envoy{ID: truncate(node.GetId()), Group: group, Zone: truncate(node.GetLocality().GetZone()), Release: release(node), Since: time.Now()}
 	if caller, ok := peer.FromContext(grpc.Context()); ok {
 		envoy.Address = caller.Addr.String()
 	}
 	return &stream{
 		server: s, grpc: grpc, envoy: envoy, snapshot: &xds.Snapshot{}, log: s.log.With("group", group, "gateway", envoy.ID),
-		module:    clip(node.GetMetadata().GetFields()[xds.ModuleKey].GetStringValue()),
-		clusters:  newSubscription("cluster", "envoy.config.cluster.v3.Cluster", true),
-		listeners: newSubscription("listener", "envoy.config.listener.v3.Listener", true),
-		policies:  newSubscription("policy", "envoy.config.core.v3.TypedExtensionConfig", false),
-		secrets:   newSubscription("secret", "envoy.extensions.transport_sockets.tls.v3.Secret", false),
+		module:    truncate(node.GetMetadata().GetFields()[xds.ModuleKey].GetStringValue()),
+		clusters:  newWatch("cluster", "envoy.config.cluster.v3.Cluster", true),
+		listeners: newWatch("listener", "envoy.config.listener.v3.Listener", true),
+		policies:  newWatch("policy", "envoy.config.core.v3.TypedExtensionConfig", false),
+		secrets:   newWatch("secret", "envoy.extensions.transport_sockets.tls.v3.Secret", false),
 	}
 }
 
 func (s *stream) run(first *discoveryv3.DeltaDiscoveryRequest) error {
-	requests, ended := make(chan *discoveryv3.DeltaDiscoveryRequest), make(chan error, 1)
+	requests := make(chan *discoveryv3.DeltaDiscoveryRequest)
+	ended := make(chan error, 1)
 	go func() { ended <- s.receive(requests) }()
-	for s.take(first); s.failure == nil; {
+	s.handleRequest(first)
+	for s.failure == nil {
 		current := s.server.current.Load()
 		// Before the first configuration, any answer would make a running gateway drop its listeners.
-		if current.knows(s.envoy.Group) {
-			s.advance(current)
+		if current.canServe(s.envoy.Group) {
+			s.sync(current)
 		}
 		s.server.record(s)
 		if s.failure != nil {
@@ -103,10 +105,10 @@ func (s *stream) run(first *discoveryv3.DeltaDiscoveryRequest) error {
 		}
 		select {
 		case request := <-requests:
-			s.take(request)
+			s.handleRequest(request)
 		case s.failure = <-ended:
 		case <-current.outdated:
-		case <-s.alarm():
+		case <-s.nextTimer():
 		}
 	}
 	return s.failure
@@ -126,66 +128,69 @@ func (s *stream) receive(requests chan<- *discoveryv3.DeltaDiscoveryRequest) err
 	}
 }
 
-// take ignores the node of any request but the first, and the kinds of resource that it does not serve.
-func (s *stream) take(request *discoveryv3.DeltaDiscoveryRequest) {
-	for subscription := range s.kinds() {
-		if subscription.typeURL != request.GetTypeUrl() {
+// handleRequest ignores the node of any request but the first, and the kinds of resource that are not served.
+func (s *stream) handleRequest(request *discoveryv3.DeltaDiscoveryRequest) {
+	for w := range s.kinds() {
+		if w.typeURL != request.GetTypeUrl() {
 			continue
 		}
-		for _, refusal := range subscription.answer(request, time.Now()) {
+		refusals := w.recordAck(request, time.Now())
+		for _, refusal := range refusals {
 			s.log.Warn("a gateway has refused a "+refusal.Kind, "name", refusal.Name, "reason", refusal.Reason)
 		}
-		s.failure = subscription.follow(request)
+		s.failure = w.updateNames(request)
 	}
 }
 
-func (s *stream) advance(current *edition) {
+// sync pushes the publication to Envoy, and updates what is known of Envoy's state.
+func (s *stream) sync(current *publication) {
 	first := s.now.IsZero()
 	s.now = time.Now()
-	s.snapshot, s.keptUntil = current.snapshot(s.envoy.Group).KeepingCertificates(s.secrets.heldVersion, s.now)
+	s.snapshot, s.keptCertificateExpiry = current.snapshot(s.envoy.Group).KeepingCertificates(s.secrets.currentVersion, s.now)
 	if s.snapshot.Version == "" && (first || s.envoy.Version != "") {
 		s.log.Warn("the configuration has no such group, so the gateway gets no listener")
 	}
 	s.push()
 	s.envoy.Version, s.envoy.Refusals = s.snapshot.Version, nil
-	for subscription, resources := range s.kinds() {
-		s.envoy.Refusals = append(s.envoy.Refusals, subscription.refusals(resources)...)
+	for w, resources := range s.kinds() {
+		s.envoy.Refusals = append(s.envoy.Refusals, w.refusals(resources)...)
 	}
 	if s.accepted() {
 		s.envoy.Accepted = s.snapshot.Version
 	}
 }
 
-// accepted reports whether Envoy has taken all of the snapshot, and given up every other listener.
+// accepted reports whether Envoy has acknowledged all of the snapshot, and removed every other listener.
 func (s *stream) accepted() bool {
-	for subscription, resources := range s.kinds() {
-		if !subscription.answeredAll(resources) || len(subscription.refusals(resources)) > 0 {
+	for w, resources := range s.kinds() {
+		if !w.answeredAll(resources) || len(w.refusals(resources)) > 0 {
 			return false
 		}
 	}
-	return s.listeners.opened && len(s.listeners.surplus(s.snapshot.Listeners)) == 0
+	return s.listeners.requested && len(s.listeners.surplus(s.snapshot.Listeners)) == 0
 }
 
 // kinds yields each subscription with the snapshot's resources of that kind.
-func (s *stream) kinds() iter.Seq2[*subscription, map[string]*xds.Resource] {
-	return func(yield func(*subscription, map[string]*xds.Resource) bool) {
+func (s *stream) kinds() iter.Seq2[*watch, map[string]*xds.Resource] {
+	return func(yield func(*watch, map[string]*xds.Resource) bool) {
 		_ = yield(s.clusters, s.snapshot.Clusters) && yield(s.listeners, s.snapshot.Listeners) &&
 			yield(s.policies, s.snapshot.Policies) && yield(s.secrets, s.snapshot.Secrets)
 	}
 }
 
-// alarm rings when a refused resource, a waiting policy or a faulty certificate next falls due. It is nil when none will.
-func (s *stream) alarm() <-chan time.Time {
+// nextTimer fires at the next retry of a rejected resource, timeout of a waiting policy, or expiry of a kept certificate. It is
+// nil if there is none.
+func (s *stream) nextTimer() <-chan time.Time {
 	var next time.Time
 	consider := func(at time.Time) {
 		if at.After(s.now) && (next.IsZero() || at.Before(next)) {
 			next = at
 		}
 	}
-	consider(s.holdUntil)
-	consider(s.keptUntil)
-	for subscription := range s.kinds() {
-		for _, h := range subscription.held {
+	consider(s.policyDeadline)
+	consider(s.keptCertificateExpiry)
+	for w := range s.kinds() {
+		for _, h := range w.resources {
 			consider(h.retryAt)
 		}
 	}

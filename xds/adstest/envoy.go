@@ -1,4 +1,4 @@
-// Package adstest plays Envoy's side of delta ADS, for tests and benchmarks that need more gateways than a host can run.
+// Package adstest simulates Envoy's side of delta ADS, for tests and benchmarks that need more gateways than a host can run.
 package adstest
 
 import (
@@ -79,7 +79,7 @@ func (e *Envoy) Connect(ctx context.Context, address string, files certs.Files) 
 	return nil
 }
 
-// Send leaves any failure for Receive, which alone learns its cause.
+// Send ignores errors, because gRPC reports their cause only to Receive.
 func (e *Envoy) Send(request *discoveryv3.DeltaDiscoveryRequest) {
 	_ = e.stream.Send(request)
 }
@@ -133,7 +133,8 @@ func (e *Envoy) AcceptUntil(done func(*Response) bool) error {
 		if err != nil {
 			return err
 		}
-		if err := e.Accept(response); err != nil || done(response) {
+		err = e.Accept(response)
+		if err != nil || done(response) {
 			return err
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// Needed lists the least that serves the listeners of one cluster. It follows the virtual topics and not their grants,
-// so that a new subscription needs no new ACL unless it has keepIds.
+// Needed lists the smallest set of ACLs for the listeners of one cluster. It is derived from the virtual topics and not from their
+// grants, so that a new subscription needs no new ACL unless it has keepIds.
 func Needed(listeners []*config.Listener) []ACL {
 	all := entries{}
 	for _, listener := range listeners {
@@ -23,7 +23,7 @@ func Needed(listeners []*config.Listener) []ACL {
 			all.addClientsRequests(listener.Policy)
 		}
 	}
-	return all.least()
+	return all.minimal()
 }
 
 type entry struct {
@@ -44,8 +44,8 @@ func (e entries) add(resource kmsg.ACLResourceType, written string, operations .
 	}
 }
 
-// addClientsRequests is for a listener whose clients reach Kafka as the gateway's user. What the gateway asks by itself,
-// such as metadata, end offsets and the abort of a transaction, needs no more than they do.
+// addClientsRequests is for a listener whose clients reach Kafka as the gateway's user. The gateway's own requests, such as for
+// metadata, end offsets and aborting a transaction, need no further ACL.
 func (e entries) addClientsRequests(spec *api.Policy) {
 	for _, topic := range spec.GetVirtualTopics() {
 		e.add(Topic, topic.GetSource(), DescribeConfigs)
@@ -89,8 +89,8 @@ func (e entries) addOwnRequests(spec *api.Policy) {
 	}
 }
 
-// least leaves out each entry that another implies, and joins the rest by pattern.
-func (e entries) least() (acls []ACL) {
+// minimal leaves out each entry that another implies, and groups the rest by pattern.
+func (e entries) minimal() (acls []ACL) {
 	byPattern := map[Pattern][]kmsg.ACLOperation{}
 	for one := range e {
 		if !e.implied(one) {

@@ -14,8 +14,8 @@ import (
 // Anonymous is the principal of whoever does not authenticate.
 const Anonymous = "User:ANONYMOUS"
 
-// Principal is the gateway's user as a broker with default settings names it. It is empty where only the broker can
-// know, which is with a token. readSecret gives the value of tls.cert.
+// Principal is the gateway's user as a broker with default settings names it. It is empty if the gateway authenticates with a
+// token, since only the broker knows it then. readSecret returns the value of tls.cert.
 func Principal(cluster *api.Cluster, readSecret func(*api.Secret) string) string {
 	switch sasl, cert := cluster.GetSasl(), cluster.GetTls().GetCert(); {
 	case sasl.GetUsername() != "":
@@ -61,8 +61,8 @@ var keywords = map[string]string{
 	"0.9.2342.19200300.100.1.25": "DC", "0.9.2342.19200300.100.1.1": "UID",
 }
 
-// javaName spells a subject as Java's X500Principal.getName does, since Kafka compares principals as text.
-// Go's pkix.Name differs from it in order, keywords and escapes.
+// javaName formats a subject as Java's X500Principal.getName does, since Kafka compares principals as text. Go's pkix.Name differs
+// from it in order, keywords and escapes.
 func javaName(subject []byte) string {
 	var sets []attributeSET
 	if _, err := asn1.Unmarshal(subject, &sets); err != nil {

@@ -14,39 +14,40 @@ import (
 
 // Report holds one line for each effect.
 type Report struct {
-	Changes []string // what takes effect with no connection closed
-	Drains  []string // the listeners whose clients have to connect again
-	CutsOff []string // who loses what
-	Strands []string // whose committed offsets are no longer found
+	Changes      []string // what takes effect with no connection closed
+	Drains       []string // the listeners whose clients have to connect again
+	LosesAccess  []string // the clients that lose access, and to what
+	LosesOffsets []string // the consumers whose committed offsets would no longer be found
 }
 
-// comparison gathers a report. A line that holds on several listeners is said once.
+// comparison builds a report. A line that applies to several listeners is reported once.
 type comparison struct {
 	old, next *config.Config
 	groups    map[string]bool // those that are compared
 
-	report   Report
-	listener string // the one being compared, if any
-	holdsOn  map[string][]string
+	report          Report
+	listener        string // the one being compared, if any
+	listenersByLine map[string][]string
 }
 
 // Configs compares two configurations in one group, or in all if group is empty. It uses none of old's secrets.
 func Configs(old, next *config.Config, group string) Report {
-	c := &comparison{old: old, next: next, groups: map[string]bool{}, holdsOn: map[string][]string{}}
+	c := &comparison{old: old, next: next, groups: map[string]bool{}, listenersByLine: map[string][]string{}}
 	before, after := c.listenersOf(old, group), c.listenersOf(next, group)
 	c.compareClusters(before, after)
 	c.compareGroups()
 	names := namesIn(before, after)
-	for _, c.listener = range names {
+	for _, name := range names {
+		c.listener = name
 		c.compareListener(before[c.listener], after[c.listener])
 		c.compareTopics(before[c.listener], after[c.listener])
 		c.compareSubscriptions(before[c.listener], after[c.listener])
 	}
 	c.listener = ""
-	c.findStranded()
-	for _, lines := range [][]string{c.report.Changes, c.report.CutsOff} {
+	c.findLostOffsets()
+	for _, lines := range [][]string{c.report.Changes, c.report.LosesAccess} {
 		for i, line := range lines {
-			if on := c.holdsOn[line]; len(on) > 0 && len(names) > 1 {
+			if on := c.listenersByLine[line]; len(on) > 0 && len(names) > 1 {
 				lines[i] += " (on " + strings.Join(on, ", ") + ")"
 			}
 		}
@@ -68,24 +69,30 @@ func (c *comparison) listenersOf(from *config.Config, only string) map[string]*c
 	return listeners
 }
 
-// say adds a line to a section, and notes the listener on which it holds.
-func (c *comparison) say(section *[]string, format string, args ...any) {
+// addLine adds a line to a section, and records the listener to which it applies.
+func (c *comparison) addLine(section *[]string, format string, args ...any) {
 	line := fmt.Sprintf(format, args...)
-	on, said := c.holdsOn[line]
-	if !said {
+	on, reported := c.listenersByLine[line]
+	if !reported {
 		*section = append(*section, line)
 	}
 	if c.listener != "" {
 		on = append(on, c.listener)
 	}
-	c.holdsOn[line] = on
+	c.listenersByLine[line] = on
 }
 
-func (c *comparison) change(format string, args ...any) { c.say(&c.report.Changes, format, args...) }
+func (c *comparison) change(format string, args ...any) {
+	c.addLine(&c.report.Changes, format, args...)
+}
 
-func (c *comparison) cutOff(format string, args ...any) { c.say(&c.report.CutsOff, format, args...) }
+func (c *comparison) losesAccess(format string, args ...any) {
+	c.addLine(&c.report.LosesAccess, format, args...)
+}
 
-func (c *comparison) strand(format string, args ...any) { c.say(&c.report.Strands, format, args...) }
+func (c *comparison) losesOffsets(format string, args ...any) {
+	c.addLine(&c.report.LosesOffsets, format, args...)
+}
 
 // Print writes the report under a heading that names the old file.
 func (r Report) Print(w io.Writer, old string) error {
@@ -97,8 +104,8 @@ func (r Report) Print(w io.Writer, old string) error {
 	}{
 		{"Applies live", "nothing", r.Changes},
 		{"Drains", "no listener", r.Drains},
-		{"Loses access", "nobody", r.CutsOff},
-		{"Loses offsets", "no consumer", r.Strands},
+		{"Loses access", "nobody", r.LosesAccess},
+		{"Loses offsets", "no consumer", r.LosesOffsets},
 	} {
 		if len(section.lines) == 0 {
 			section.lines = []string{section.none}

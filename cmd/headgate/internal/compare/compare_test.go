@@ -48,7 +48,7 @@ func report(t *testing.T, old, next, group string) compare.Report {
 
 type lines = []string
 
-func TestAChangeIsToldByItsEffects(t *testing.T) {
+func TestAChangeIsReportedByItsEffects(t *testing.T) {
 	for name, c := range map[string]struct {
 		edits lines
 		want  compare.Report
@@ -65,34 +65,34 @@ func TestAChangeIsToldByItsEffects(t *testing.T) {
 			compare.Report{Changes: lines{"cluster main: bootstrap goes from [kafka-1:9092] to [kafka-1:9092, kafka-2:9092]"}},
 		},
 		"a demand for all acks": {lines{"produce: {}", "produce: {acks: all}"}, compare.Report{
-			Changes: lines{"topic orders: produce.acks goes from unset to all"},
-			CutsOff: lines{"producers to orders, unless they use acks=all"},
+			Changes:     lines{"topic orders: produce.acks goes from unset to all"},
+			LosesAccess: lines{"producers to orders, unless they use acks=all"},
 		}},
 		"more ports": {lines{"0-3", "0-5"}, compare.Report{
 			Changes: lines{"ports.brokerIds goes from 0-3 to 0-5"},
 			Drains:  lines{"external/public is replaced: the range of brokers' ports goes from 9193-9196 to 9193-9198"},
 		}},
 		"TLS": {lines{"bind:", "tls: {cert: {file: c}, key: {file: k}}, bind:"}, compare.Report{
-			Drains:  lines{"external/public is replaced: tls is turned on"},
-			CutsOff: lines{"every client until its own settings are changed, since tls is turned on"},
+			Drains:      lines{"external/public is replaced: tls is turned on"},
+			LosesAccess: lines{"every client until its own settings are changed, since tls is turned on"},
 		}},
-		"a suspension":     {lines{"feed: {", "feed: {suspended: true, "}, compare.Report{CutsOff: lines{"feed, which is suspended"}}},
+		"a suspension":     {lines{"feed: {", "feed: {suspended: true, "}, compare.Report{LosesAccess: lines{"feed, which is suspended"}}},
 		"a wider range":    {lines{"/16", "/8"}, compare.Report{Changes: lines{"acme may connect from 10.0.0.0/8"}}},
-		"a narrower range": {lines{"/16", "/24"}, compare.Report{CutsOff: lines{"acme outside 10.0.0.0/24"}}},
+		"a narrower range": {lines{"/16", "/24"}, compare.Report{LosesAccess: lines{"acme outside 10.0.0.0/24"}}},
 		"an expiry": {
 			lines{"username: f", `username: f, expires: "2040-01-01T00:00:00Z"`},
-			compare.Report{CutsOff: lines{`feed authenticating as "f", from 2040-01-01T00:00:00Z on`}},
+			compare.Report{LosesAccess: lines{`feed authenticating as "f", from 2040-01-01T00:00:00Z on`}},
 		},
 		"credentials": {lines{"username: f", "username: g", "secrets/a", "secrets/b"}, compare.Report{
-			Changes: lines{`feed gains the credential "g"`},
-			CutsOff: lines{`acme authenticating as "a", unless the password is the same in its new file or variable`, `feed authenticating as "f", which is removed`},
+			Changes:     lines{`feed gains the credential "g"`},
+			LosesAccess: lines{`acme authenticating as "a", unless the password is the same in its new file or variable`, `feed authenticating as "f", which is removed`},
 		}},
 		"a renamed topic keeps its offsets": {lines{"orders:", "sales:", "[orders]", "[sales]"}, compare.Report{
 			Changes: lines{
 				"topic orders is no longer published", "topic sales is published, from source orders.v3",
 				"acme gains consuming from sales", "feed gains producing to sales",
 			},
-			CutsOff: lines{"acme consuming from orders", "feed producing to orders"},
+			LosesAccess: lines{"acme consuming from orders", "feed producing to orders"},
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -103,7 +103,7 @@ func TestAChangeIsToldByItsEffects(t *testing.T) {
 	}
 }
 
-func TestStrandedOffsetsAreNamed(t *testing.T) {
+func TestLostOffsetsAreNamed(t *testing.T) {
 	const renamed = "acme, whose clients become apex: groups stored as hg.acme.ID would be looked up as hg.apex.ID"
 	for name, c := range map[string]struct{ edits, want lines }{
 		"a rename":                      {lines{"acme:", "apex:"}, lines{renamed}},
@@ -123,24 +123,24 @@ func TestStrandedOffsetsAreNamed(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if diff := cmp.Diff(c.want, report(t, old, strings.NewReplacer(c.edits...).Replace(old), "").Strands); diff != "" {
+			if diff := cmp.Diff(c.want, report(t, old, strings.NewReplacer(c.edits...).Replace(old), "").LosesOffsets); diff != "" {
 				t.Error(diff)
 			}
 		})
 	}
 }
 
-func TestAmongSeveralListenersEachEffectSaysWhereItHolds(t *testing.T) {
+func TestAmongSeveralListenersEachEffectSaysWhereItApplies(t *testing.T) {
 	two := strings.NewReplacer("[external]", "[external, internal]", "virtualTopics:", `  internal:
     listeners:
       inside: {cluster: main, bind: 127.0.0.1:9292, ports: {host: localhost, first: 9293, brokerIds: 0-3}}
 virtualTopics:`).Replace(old)
 	next, _, _ := strings.Cut(old, "  feed:")
 	for group, want := range map[string]compare.Report{
-		"": {Drains: lines{"internal/inside is removed"}, CutsOff: lines{
+		"": {Drains: lines{"internal/inside is removed"}, LosesAccess: lines{
 			"feed, which is removed (on external/public, internal/inside)", "acme, which is no longer admitted (on internal/inside)",
 		}},
-		"external": {CutsOff: lines{"feed, which is removed"}},
+		"external": {LosesAccess: lines{"feed, which is removed"}},
 	} {
 		if diff := cmp.Diff(want, report(t, two, next, group)); diff != "" {
 			t.Error(diff)

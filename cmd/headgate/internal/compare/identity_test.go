@@ -9,7 +9,7 @@ import (
 	"github.com/headgate/headgate/cmd/headgate/internal/compare"
 )
 
-func TestAChangeOfIdentitiesIsToldByItsEffects(t *testing.T) {
+func TestAChangeOfIdentitiesIsReportedByItsEffects(t *testing.T) {
 	const clientCA = ", clientCa: {env: CA}"
 	before := strings.NewReplacer(
 		"groups:\n", "identityProviders:\n  partners: {issuer: \"https://a.example\", audience: kafka}\ngroups:\n",
@@ -23,24 +23,24 @@ func TestAChangeOfIdentitiesIsToldByItsEffects(t *testing.T) {
 		want  compare.Report
 	}{
 		"none": {},
-		"another holder": {lines{"subject: app", "subject: web"}, compare.Report{
-			Changes: lines{`feed gains the credential token subject "web" of partners`},
-			CutsOff: lines{`feed authenticating as token subject "app" of partners, which is removed`},
+		"another token subject": {lines{"subject: app", "subject: web"}, compare.Report{
+			Changes:     lines{`feed gains the credential token subject "web" of partners`},
+			LosesAccess: lines{`feed authenticating as token subject "app" of partners, which is removed`},
 		}},
 		"another audience": {lines{"audience: kafka", "audience: events"}, compare.Report{
-			Changes: lines{"identity provider partners: audience goes from kafka to events"},
-			CutsOff: lines{"clients with tokens of partners for the old issuer, audience and claims"},
+			Changes:     lines{"identity provider partners: audience goes from kafka to events"},
+			LosesAccess: lines{"clients with tokens of partners for the old issuer, audience and claims"},
 		}},
 		"a certificate as well": {lines{"username: f", `username: f, certificate: {uri: "urn:f"}`}, compare.Report{
-			CutsOff: lines{`feed authenticating as "f" without certificate uri "urn:f"`},
+			LosesAccess: lines{`feed authenticating as "f" without certificate uri "urn:f"`},
 		}},
 		"no clientCa": {lines{clientCA, ""}, compare.Report{
-			Changes: lines{"tls.clientCa.env goes from CA to unset"},
-			Drains:  lines{"external/public is replaced: tls.clientCa is turned off"},
-			CutsOff: lines{`feed authenticating as certificate dns "app.example", where no certificate is checked`},
+			Changes:     lines{"tls.clientCa.env goes from CA to unset"},
+			Drains:      lines{"external/public is replaced: tls.clientCa is turned off"},
+			LosesAccess: lines{`feed authenticating as certificate dns "app.example", where no certificate is checked`},
 		}},
-		"no sign-in": {lines{"bind:", "signIn: none, subscription: acme, bind:"}, compare.Report{
-			CutsOff: lines{"every client, since signIn goes from gateway to none", "feed, which is no longer admitted"},
+		"no authentication": {lines{"bind:", "signIn: none, subscription: acme, bind:"}, compare.Report{
+			LosesAccess: lines{"every client, since signIn goes from gateway to none", "feed, which is no longer admitted"},
 		}},
 		"an extension": {lines{"pool: one", "pool: two"}, compare.Report{
 			Changes: lines{"cluster main: sasl.oauth.extensions.pool goes from one to two"},

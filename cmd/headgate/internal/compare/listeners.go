@@ -27,8 +27,8 @@ func (c *comparison) compareClusters(before, after map[string]*config.Listener) 
 		c.compareOptional(owner, "tls", old.GetTls(), next.GetTls())
 		c.compareOptional(owner, "sasl", old.GetSasl(), next.GetSasl())
 		if !shareBroker(old, next) {
-			c.cutOff("every client of cluster %s, if its new bootstrap leads to another cluster", name)
-			c.strand("every consumer of cluster %s, if its new bootstrap leads to another cluster", name)
+			c.losesAccess("every client of cluster %s, if its new bootstrap leads to another cluster", name)
+			c.losesOffsets("every consumer of cluster %s, if its new bootstrap leads to another cluster", name)
 		}
 	}
 }
@@ -59,19 +59,19 @@ func (c *comparison) compareListener(old, next *config.Listener) {
 	if reasons := whyReplaced(old, next); len(reasons) > 0 {
 		c.report.Drains = append(c.report.Drains, c.listener+" is replaced: "+strings.Join(reasons, "; "))
 	}
-	c.compareSignIn(old.Policy, next.Policy)
+	c.compareAuthentication(old.Policy, next.Policy)
 	c.compareSettings("", ownSettings(old.Policy), ownSettings(next.Policy))
 	if old.TLS != nil && next.TLS != nil {
 		c.compareSettings("tls.", old.TLS, next.TLS)
 	}
 	if old.TLS.GetClientCa() == nil && next.TLS.GetClientCa() != nil {
-		c.cutOff("clients with no certificate under tls.clientCa")
+		c.losesAccess("clients with no certificate under tls.clientCa")
 	}
 	if turned := onOrOff("tls", old.TLS != nil, next.TLS != nil); turned != "" {
-		c.cutOff("every client until its own settings are changed, since %s", turned)
+		c.losesAccess("every client until its own settings are changed, since %s", turned)
 	}
 	if old.Bind.Port() != next.Bind.Port() {
-		c.cutOff("clients that bootstrap at port %d", old.Bind.Port())
+		c.losesAccess("clients that bootstrap at port %d", old.Bind.Port())
 	}
 }
 
@@ -79,18 +79,18 @@ func ownSettings(p *api.Policy) *api.Policy {
 	return &api.Policy{Routing: p.GetRouting(), Security: p.GetSecurity(), ProxyProtocol: p.GetProxyProtocol(), Placement: p.GetPlacement()}
 }
 
-// whyReplaced lists the changes to what Envoy's own listener holds. Envoy cannot make those to one that is open.
+// whyReplaced lists the changes to the settings of Envoy's own listener, which Envoy cannot apply to an open listener.
 func whyReplaced(old, next *config.Listener) []string {
-	goes := func(setting string, from, to any) string {
+	changed := func(setting string, from, to any) string {
 		if from == to {
 			return ""
 		}
 		return fmt.Sprintf("%s goes from %v to %v", setting, from, to)
 	}
 	return slices.DeleteFunc([]string{
-		goes("bind", old.Bind, next.Bind),
-		goes("the range of brokers' ports", portRange(old), portRange(next)),
-		goes("cluster", old.ClusterName, next.ClusterName),
+		changed("bind", old.Bind, next.Bind),
+		changed("the range of brokers' ports", portRange(old), portRange(next)),
+		changed("cluster", old.ClusterName, next.ClusterName),
 		onOrOff("tls", old.TLS != nil, next.TLS != nil),
 		onOrOff("tls.clientCa", old.TLS.GetClientCa() != nil, next.TLS.GetClientCa() != nil),
 		onOrOff("sni", old.Policy.GetSni() != nil, next.Policy.GetSni() != nil),

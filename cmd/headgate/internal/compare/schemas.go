@@ -11,7 +11,7 @@ import (
 func (c *comparison) compareRegistries(old, next *api.Policy) {
 	had, has := old.GetRegistries(), next.GetRegistries()
 	for _, name := range namesIn(had, has) {
-		if had[name] != nil && has[name] != nil { // one that comes or goes does so with a schema, which is said
+		if had[name] != nil && has[name] != nil { // one that is added or removed is reported with the schema that uses it
 			c.compareSettings("registry "+name+": ", had[name], has[name])
 		}
 	}
@@ -20,24 +20,24 @@ func (c *comparison) compareRegistries(old, next *api.Policy) {
 // compareControls reports on both sides of a topic that both files publish.
 func (c *comparison) compareControls(name string, before, after *api.PolicyTopic) {
 	owner := "topic " + name + ": "
-	had, has := briefly(before), briefly(after)
+	had, has := withoutLongValues(before), withoutLongValues(after)
 	c.compareOptional(owner, "produce", had.GetProduce(), has.GetProduce())
 	c.compareOptional(owner, "consume", had.GetConsume(), has.GetConsume())
 	if before.GetProduce() != nil && after.GetProduce() != nil {
 		old, next := before.GetProduce().GetSchema(), after.GetProduce().GetSchema()
 		c.compareDefinitions(owner, policy.Produce, old, next)
 		if next != nil && (old == nil || sendsJSON(old) != sendsJSON(next)) {
-			c.cutOff("producers to %s, unless they send %s that fits its schema", name, format(sendsJSON(next)))
+			c.losesAccess("producers to %s, unless they send %s that fits its schema", name, format(sendsJSON(next)))
 		}
 		if before.GetProduce().GetAcks() == "" && after.GetProduce().GetAcks() != "" {
-			c.cutOff("producers to %s, unless they use acks=all", name)
+			c.losesAccess("producers to %s, unless they use acks=all", name)
 		}
 	}
 	if before.GetConsume() != nil && after.GetConsume() != nil {
 		old, next := before.GetConsume().GetSchema(), after.GetConsume().GetSchema()
 		c.compareDefinitions(owner, policy.Consume, old, next)
 		if getsJSON(old) != getsJSON(next) {
-			c.cutOff("consumers of %s, unless they can read %s", name, format(getsJSON(next)))
+			c.losesAccess("consumers of %s, unless they can read %s", name, format(getsJSON(next)))
 		}
 		hid, hides := redactionNames(before), redactionNames(after)
 		for _, redaction := range without(hides, hid) {
@@ -55,8 +55,8 @@ func (c *comparison) compareDefinitions(owner string, side policy.Access, old, n
 	}
 }
 
-// briefly leaves out what does not fit on a line as a setting's value.
-func briefly(topic *api.PolicyTopic) *api.PolicyTopic {
+// withoutLongValues drops the settings whose values do not fit on one line of the report.
+func withoutLongValues(topic *api.PolicyTopic) *api.PolicyTopic {
 	topic = proto.CloneOf(topic)
 	for _, spec := range config.Schemas(topic) {
 		spec.Subject, spec.Definition, spec.Namespace, spec.Name = config.Subject(spec), "", "", ""

@@ -22,7 +22,7 @@ func differences(prefix string, old, next proto.Message) (lines []string) {
 	return lines
 }
 
-// flatten spells each setting's value under its dotted name.
+// flatten stores each setting's value as text, under its dotted name.
 func flatten(into map[string]string, prefix string, message protoreflect.Message) {
 	for field, value := range message.Range {
 		switch name := prefix + field.JSONName(); {

@@ -17,17 +17,17 @@ func (c *comparison) compareSubscriptions(old, next *config.Listener) {
 		before, after := had.GetSubscriptions()[name], has.GetSubscriptions()[name]
 		switch written := c.next.Written.GetSubscriptions()[name]; {
 		case written == nil:
-			c.cutOff("%s, which is removed", name)
+			c.losesAccess("%s, which is removed", name)
 		case written.GetSuspended():
-			c.cutOff("%s, which is suspended", name)
+			c.losesAccess("%s, which is suspended", name)
 		case after == nil:
-			c.cutOff("%s, which is no longer admitted", name)
+			c.losesAccess("%s, which is no longer admitted", name)
 		case before == nil:
 			c.change("%s is admitted", name)
 			c.compareGrants(name, had, has)
 		default:
 			c.compareCredentials(name, after)
-			c.compareChecked(name, before, after)
+			c.findUncheckedCertificates(name, before, after)
 			c.compareGrants(name, had, has)
 			c.compareNetworks(name, before.GetAllowFrom(), after.GetAllowFrom())
 			c.compareSettings(name+": ", &api.PolicySubscription{KeepIds: sorted(before.GetKeepIds())},
@@ -45,11 +45,11 @@ func (c *comparison) compareGrants(name string, had, has *api.Policy) {
 			c.change("%s gains %s %s", name, doing, strings.Join(gained, ", "))
 		}
 		if len(lost) > 0 {
-			c.cutOff("%s %s %s", name, doing, strings.Join(lost, ", "))
+			c.losesAccess("%s %s %s", name, doing, strings.Join(lost, ", "))
 		}
 		for _, topic := range without(before, lost) {
 			if source := had.GetVirtualTopics()[topic].GetSource(); source != has.GetVirtualTopics()[topic].GetSource() {
-				c.cutOff("%s %s source %s, since %s is repointed", name, doing, source, topic)
+				c.losesAccess("%s %s source %s, since %s is repointed", name, doing, source, topic)
 			}
 		}
 	}
@@ -66,7 +66,7 @@ func (c *comparison) compareNetworks(name string, before, after []string) {
 	case len(before) > 0 && len(without(config.CommonNetworks(before, nil), config.CommonNetworks(before, after))) == 0:
 		c.change("%s may connect from %s", name, strings.Join(after, ", "))
 	default:
-		c.cutOff("%s outside %s", name, strings.Join(after, ", "))
+		c.losesAccess("%s outside %s", name, strings.Join(after, ", "))
 	}
 }
 
@@ -81,10 +81,10 @@ func (c *comparison) compareCredentials(name string, after *api.PolicySubscripti
 		case next == nil && expired(old):
 			c.change("%s loses the expired credential %s", name, who)
 		case next == nil:
-			c.cutOff("%s authenticating as %s, which is removed", name, who)
+			c.losesAccess("%s authenticating as %s, which is removed", name, who)
 		default:
 			if derived[who] != nil {
-				c.compareProofs(name, old, next, derived[who].GetVerifier())
+				c.comparePasswords(name, old, next, derived[who].GetVerifier())
 			}
 			c.compareCertificates(name, old, next)
 			c.compareExpiry(name, old, next)
@@ -92,12 +92,12 @@ func (c *comparison) compareCredentials(name string, after *api.PolicySubscripti
 	}
 }
 
-func (c *comparison) compareProofs(name string, old, next *api.Credential, verifier string) {
+func (c *comparison) comparePasswords(name string, old, next *api.Credential, verifier string) {
 	switch {
 	case old.GetPassword() == nil && old.GetVerifier() != verifier:
-		c.cutOff("%s authenticating as %s with the old password", name, config.CredentialName(old))
+		c.losesAccess("%s authenticating as %s with the old password", name, config.CredentialName(old))
 	case old.GetPassword() != nil && !proto.Equal(old.GetPassword(), next.GetPassword()):
-		c.cutOff("%s authenticating as %s, unless the password is the same in its new file or variable", name, config.CredentialName(old))
+		c.losesAccess("%s authenticating as %s, unless the password is the same in its new file or variable", name, config.CredentialName(old))
 	}
 }
 
@@ -112,7 +112,7 @@ func (c *comparison) compareExpiry(name string, old, next *api.Credential) {
 	case next.GetExpires() == nil:
 		c.change("%s authenticating as %s no longer expires", name, who)
 	case !expired(old) && (old.GetExpires() == nil || ends.Before(old.GetExpires().AsTime())):
-		c.cutOff("%s authenticating as %s, from %s on", name, who, ends.Format(time.RFC3339))
+		c.losesAccess("%s authenticating as %s, from %s on", name, who, ends.Format(time.RFC3339))
 	default:
 		c.change("%s authenticating as %s now expires at %s", name, who, ends.Format(time.RFC3339))
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// passwordPlaceholder stands in client settings for a password that its owner already has.
+// passwordPlaceholder replaces, in client settings, a password that its owner already has.
 const passwordPlaceholder = "YOUR_PASSWORD"
 
 // Endpoint is what a client must know of a listener.
@@ -90,7 +90,7 @@ func (c Credential) Librdkafka(e Endpoint) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-// Kcat is a shell command that signs in and lists the subscription's topics. It uses PLAIN, because the librdkafka in
+// Kcat is a shell command that authenticates and lists the subscription's topics. It uses PLAIN, because the librdkafka in
 // distributions' kcat repeats its nonce in SCRAM, which Kafka 4 refuses too.
 func (c Credential) Kcat(e Endpoint) string {
 	words := []string{"kcat", "-L"}

@@ -16,7 +16,7 @@ import (
 // Credential is a username with its verifier.
 type Credential struct {
 	Username string `json:"username"`
-	Password string `json:"password,omitempty"` // only one that was made here, and that nobody else has yet
+	Password string `json:"password,omitempty"` // set only if it was generated here
 	Verifier string `json:"verifier"`
 }
 

@@ -14,11 +14,11 @@ import (
 	"github.com/headgate/headgate/api"
 )
 
-// These scenes run under the default budgets.
+// These steps run under the default budgets.
 
-func expanding(ctx context.Context, s *stage) error {
+func expanding(ctx context.Context, s *environment) error {
 	const size = 64 << 20
-	client, err := s.signedInAs(rookie, s.Password,
+	client, err := s.clientAs(rookie, s.Password,
 		kgo.ProducerBatchCompression(kgo.ZstdCompression()), kgo.ProducerBatchMaxBytes(size+1<<10))
 	if err != nil {
 		return err
@@ -29,9 +29,9 @@ func expanding(ctx context.Context, s *stage) error {
 	return s.showRefusal(fmt.Sprintf("%d MiB of zeros, in zstd", size>>20), err, kerr.MessageTooLarge)
 }
 
-func flooding(ctx context.Context, s *stage) error {
+func flooding(ctx context.Context, s *environment) error {
 	const partitions = 3000
-	client, err := s.signedInAs(rookie, s.Password)
+	client, err := s.clientAs(rookie, s.Password)
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func flooding(ctx context.Context, s *stage) error {
 		if answer.ThrottleMillis > 0 {
 			s.show(fmt.Sprint(sent, " requests"), "each for %d offsets, in %.1f s", partitions, time.Since(began).Seconds())
 			s.show("the last answer", "throttle_time_ms is %d", answer.ThrottleMillis)
-			return s.showNeighbour(ctx)
+			return s.showOtherPartner(ctx)
 		}
 	}
 }

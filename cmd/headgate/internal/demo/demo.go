@@ -10,7 +10,7 @@ import (
 	"github.com/headgate/headgate/cmd/headgate/internal/standalone"
 )
 
-const sceneTimeout = 30 * time.Second
+const stepTimeout = 30 * time.Second
 
 // Options say how to run the tour.
 type Options struct {
@@ -19,9 +19,9 @@ type Options struct {
 	Stay bool
 }
 
-// Run plays every scene, and fails at the first whose outcome is not the one that it tells of.
+// Run runs every step, and fails at the first whose outcome differs from its description.
 func Run(ctx context.Context, out io.Writer, options Options) error {
-	s := &stage{out: out}
+	s := &environment{out: out}
 	defer s.close()
 	options.Gateway.Terminal = out
 	if err := s.open(ctx, options.Gateway); err != nil {
@@ -29,7 +29,7 @@ func Run(ctx context.Context, out io.Writer, options Options) error {
 	}
 	fmt.Fprintf(out, "A private Kafka cluster of %d brokers is at %s.\nIn front of it, Envoy %s with Headgate's filter is at %s.\n",
 		brokers, s.Cluster, s.gateway.Version, s.Bootstrap)
-	if err := s.perform(ctx, scenes); err != nil {
+	if err := s.runSteps(ctx, steps); err != nil {
 		return err
 	}
 	if err := templates.ExecuteTemplate(out, "connect.txt.tmpl", s); err != nil {
@@ -39,7 +39,7 @@ func Run(ctx context.Context, out io.Writer, options Options) error {
 		fmt.Fprintln(out, "\nThe demo ends here. On a terminal, or with --stay, it stays up so that you can try these lines.")
 		return nil
 	}
-	stop, err := s.bustle(ctx)
+	stop, err := s.startTraffic(ctx)
 	if err != nil {
 		return err
 	}
@@ -48,11 +48,11 @@ func Run(ctx context.Context, out io.Writer, options Options) error {
 	return s.gateway.Wait()
 }
 
-func (s *stage) perform(ctx context.Context, scenes []scene) error {
-	for i, scene := range scenes {
-		fmt.Fprintf(s.out, "\n%d. %s\n", i+1, scene.title)
-		ctx, cancel := context.WithTimeout(ctx, sceneTimeout)
-		err := scene.play(ctx, s)
+func (s *environment) runSteps(ctx context.Context, steps []step) error {
+	for i, step := range steps {
+		fmt.Fprintf(s.out, "\n%d. %s\n", i+1, step.title)
+		ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+		err := step.run(ctx, s)
 		cancel()
 		if err != nil {
 			return fmt.Errorf("step %d failed: %w\nThe gateway's log:\n%s", i+1, err, s.read(logFile))

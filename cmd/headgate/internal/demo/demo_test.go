@@ -8,13 +8,13 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-func TestSceneFailsWhenItsOutcomeIsNotTheOneItTellsOf(t *testing.T) {
-	s := &stage{out: new(strings.Builder)}
+func TestAStepFailsWhenItsOutcomeDiffersFromItsTitle(t *testing.T) {
+	s := &environment{out: new(strings.Builder)}
 	defer s.close()
 	testbed.Must(t, s.open(t.Context(), standalone.Options{Envoy: testbed.Envoy(t), Module: testbed.Module(t), Workers: 1}))
 
 	s.Password = "stale"
-	err := s.perform(t.Context(), scenes)
+	err := s.runSteps(t.Context(), steps)
 	if err == nil || !strings.Contains(err.Error(), "step 1 failed") {
 		t.Errorf("with a stale password, got %v", err)
 	}

@@ -19,9 +19,9 @@ type limits struct {
 
 var demoLimits = limits{MessagesPerSecond: 100, MaxSizeBytes: 64 << 10, MaxRetries: 2, CloseDelay: time.Second}
 
-func overQuota(ctx context.Context, s *stage) error {
+func overQuota(ctx context.Context, s *environment) error {
 	const batches, perBatch = 20, 10
-	client, err := s.signedInAs(rookie, s.Password)
+	client, err := s.clientAs(rookie, s.Password)
 	if err != nil {
 		return err
 	}
@@ -39,15 +39,15 @@ func overQuota(ctx context.Context, s *stage) error {
 	took := time.Since(began)
 	s.show("the quota", "%d messages a second", s.Limits.MessagesPerSecond)
 	s.show(fmt.Sprint(batches*perBatch, " messages at full speed"), "all written, in %.1f s", took.Seconds())
-	// A quota that has been idle has a quarter of a second in hand, and the last batch is paid for afterwards.
+	// An idle quota allows a burst of a quarter of a second, and the last batch is throttled only after it is written.
 	if due := batches * perBatch * time.Second / time.Duration(s.Limits.MessagesPerSecond); took < due-time.Second/2 {
 		return errors.New("that is faster than the quota")
 	}
 	return nil
 }
 
-func oversized(ctx context.Context, s *stage) error {
-	client, err := s.signedInAs(rookie, s.Password, kgo.ProducerBatchCompression(kgo.NoCompression()))
+func oversized(ctx context.Context, s *environment) error {
+	client, err := s.clientAs(rookie, s.Password, kgo.ProducerBatchCompression(kgo.NoCompression()))
 	if err != nil {
 		return err
 	}
@@ -58,52 +58,52 @@ func oversized(ctx context.Context, s *stage) error {
 	return s.showRefusal(fmt.Sprintf("a record of %d KiB", size>>10), err, kerr.MessageTooLarge)
 }
 
-func churn(ctx context.Context, s *stage) error {
-	const mostVisits = 200
+func churn(ctx context.Context, s *environment) error {
+	const maxConnections = 200
 	began := time.Now()
-	for visits := range mostVisits {
+	for connections := range maxConnections {
 		before := time.Since(began)
-		took, err := s.visit(ctx, rookie, s.Password)
+		took, err := s.connectOnce(ctx, rookie, s.Password)
 		if err != nil {
 			return err
 		}
-		// The audit log tells the gateway's delay from a busy machine's.
+		// The audit log distinguishes the gateway's delay from a busy machine's.
 		if took < s.Limits.CloseDelay || !strings.Contains(s.read(auditFile), `"churn"`) {
 			continue
 		}
-		s.show(fmt.Sprintf("its first %d connections", visits), "%d ms each", before.Milliseconds()/int64(max(1, visits)))
+		s.show(fmt.Sprintf("its first %d connections", connections), "%d ms each", before.Milliseconds()/int64(max(1, connections)))
 		s.show("the next", "%d ms", took.Milliseconds())
-		return s.showNeighbour(ctx)
+		return s.showOtherPartner(ctx)
 	}
-	return fmt.Errorf("none of %d connections was delayed", mostVisits)
+	return fmt.Errorf("none of %d connections was delayed", maxConnections)
 }
 
-func lockout(ctx context.Context, s *stage) error {
+func lockout(ctx context.Context, s *environment) error {
 	for i := range s.Limits.MaxRetries + 1 {
-		_, err := s.visit(ctx, rookie, "guess")
+		_, err := s.connectOnce(ctx, rookie, "guess")
 		if err := s.showRefusal(fmt.Sprint("wrong password ", i+1), err, kerr.SaslAuthenticationFailed); err != nil {
 			return err
 		}
 	}
 	const locked = "too many failed attempts"
-	if _, err := s.visit(ctx, rookie, s.Password); !errors.Is(err, kerr.SaslAuthenticationFailed) || !strings.Contains(err.Error(), locked) {
+	if _, err := s.connectOnce(ctx, rookie, s.Password); !errors.Is(err, kerr.SaslAuthenticationFailed) || !strings.Contains(err.Error(), locked) {
 		return fmt.Errorf("want a locked username, got %q", fmt.Sprint(err))
 	}
 	s.show("the right password", "%s: %s", kerr.SaslAuthenticationFailed.Message, locked)
-	return s.showNeighbour(ctx)
+	return s.showOtherPartner(ctx)
 }
 
-func (s *stage) showNeighbour(ctx context.Context) error {
-	took, err := s.visit(ctx, partner, s.Password)
+func (s *environment) showOtherPartner(ctx context.Context) error {
+	took, err := s.connectOnce(ctx, partner, s.Password)
 	if err == nil {
 		s.show(partner+", meanwhile", "authenticates in %d ms", took.Milliseconds())
 	}
 	return err
 }
 
-// visit connects, signs in, makes one request and leaves.
-func (s *stage) visit(ctx context.Context, username, password string) (time.Duration, error) {
-	client, err := s.signedInAs(username, password)
+// connectOnce connects, authenticates, makes one request and disconnects.
+func (s *environment) connectOnce(ctx context.Context, username, password string) (time.Duration, error) {
+	client, err := s.clientAs(username, password)
 	if err != nil {
 		return 0, err
 	}

@@ -11,24 +11,24 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// hangUps hears of each connection that a client has given up.
-type hangUps chan time.Time
+// disconnects receives the time when a client's connection closes.
+type disconnects chan time.Time
 
-func (h hangUps) OnBrokerDisconnect(kgo.BrokerMetadata, net.Conn) {
+func (h disconnects) OnBrokerDisconnect(kgo.BrokerMetadata, net.Conn) {
 	select {
 	case h <- time.Now():
 	default:
 	}
 }
 
-func revoke(ctx context.Context, s *stage) error {
-	cut, undisturbed := make(hangUps, 1), make(hangUps, 1)
-	thief, err := s.signedInAs(leaked, s.Password, kgo.ConsumeTopics(orders), kgo.WithHooks(cut))
+func revoke(ctx context.Context, s *environment) error {
+	closed, undisturbed := make(disconnects, 1), make(disconnects, 1)
+	thief, err := s.clientAs(leaked, s.Password, kgo.ConsumeTopics(orders), kgo.WithHooks(closed))
 	if err != nil {
 		return err
 	}
 	defer thief.Close()
-	owner, err := s.outside(kgo.WithHooks(undisturbed))
+	owner, err := s.partnerClient(kgo.WithHooks(undisturbed))
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func revoke(ctx context.Context, s *stage) error {
 		return err
 	}
 	s.show(leaked, "has read %d orders, and waits for more", len(sampleOrders))
-	if len(cut) > 0 {
+	if len(closed) > 0 {
 		return errors.New("it lost a connection before anything changed")
 	}
 
@@ -54,16 +54,17 @@ func revoke(ctx context.Context, s *stage) error {
 		return err
 	}
 	select {
-	case at := <-cut:
+	case at := <-closed:
 		s.show("the file is saved without it", "its connection is closed, %d ms later", at.Sub(saved).Milliseconds())
 	case <-ctx.Done():
 		return fmt.Errorf("%s is still connected", leaked)
 	}
-	_, err = s.visit(ctx, leaked, s.Password)
+	_, err = s.connectOnce(ctx, leaked, s.Password)
 	if err := s.showRefusal("authenticating again", err, kerr.SaslAuthenticationFailed); err != nil {
 		return err
 	}
-	if err := owner.Ping(ctx); err != nil || len(undisturbed) > 0 {
+	err = owner.Ping(ctx)
+	if err != nil || len(undisturbed) > 0 {
 		return errors.Join(fmt.Errorf("%s lost its connection too", partner), err)
 	}
 	s.show(partner+", meanwhile", "keeps its connection")

@@ -18,7 +18,7 @@ import (
 	"github.com/headgate/headgate/payload/avro"
 )
 
-// These stand in headgate.yaml.tmpl too.
+// These names appear in headgate.yaml.tmpl too.
 const shop, analyst, sales, salesSource = "shop", "analyst", "sales", "internal.sales.v1"
 
 const (
@@ -30,22 +30,22 @@ const (
 	prefixSize = 5
 )
 
-var blame = regexp.MustCompile(`(record 0: \$\.cents[^"]*)"`)
+var recordError = regexp.MustCompile(`(record 0: \$\.cents[^"]*)"`)
 
-func (s *stage) openRegistry() error {
+func (s *environment) openRegistry() error {
 	listener, err := net.Listen("tcp", ports.Loopback(0))
 	if err != nil {
 		return err
 	}
-	server := &http.Server{Handler: srfake.NewRegistry().Handler(), ReadHeaderTimeout: sceneTimeout}
+	server := &http.Server{Handler: srfake.NewRegistry().Handler(), ReadHeaderTimeout: stepTimeout}
 	go func() { _ = server.Serve(listener) }() // It ends when it is closed.
 	s.atClose(func() { _ = server.Close() })
 	s.Registry = "http://" + listener.Addr().String()
 	return nil
 }
 
-func encode(ctx context.Context, s *stage) error {
-	client, err := s.signedInAs(shop, s.Password)
+func encode(ctx context.Context, s *environment) error {
+	client, err := s.clientAs(shop, s.Password)
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func encode(ctx context.Context, s *stage) error {
 		return err
 	}
 	s.show(shop+" sends", "%s", goodSale)
-	inside, err := s.inside(kgo.ConsumeTopics(salesSource))
+	inside, err := s.clusterClient(kgo.ConsumeTopics(salesSource))
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func encode(ctx context.Context, s *stage) error {
 	}
 	// The answer says why too, but franz-go does not pass that on.
 	for ; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
-		if why := blame.FindStringSubmatch(s.read(auditFile)); why != nil {
+		if why := recordError.FindStringSubmatch(s.read(auditFile)); why != nil {
 			s.show("the audit log says", "%s", why[1])
 			return nil
 		}
@@ -82,8 +82,8 @@ func encode(ctx context.Context, s *stage) error {
 	return errors.New("the audit log does not name the field")
 }
 
-func redact(ctx context.Context, s *stage) error {
-	client, err := s.signedInAs(analyst, s.Password, kgo.ConsumeTopics(sales))
+func redact(ctx context.Context, s *environment) error {
+	client, err := s.clientAs(analyst, s.Password, kgo.ConsumeTopics(sales))
 	if err != nil {
 		return err
 	}

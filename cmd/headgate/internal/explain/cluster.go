@@ -15,7 +15,7 @@ type Cluster struct {
 	Name      string
 	Settings  *api.Cluster
 	Listeners []*config.Listener
-	// Principal is the gateway's user in Kafka's ACLs. It is empty if the configuration does not tell.
+	// Principal is the gateway's user in Kafka's ACLs. It is empty if the configuration does not determine it.
 	Principal string
 }
 

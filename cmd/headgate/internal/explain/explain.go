@@ -1,4 +1,4 @@
-// Package explain says in words what a configuration enforces and needs, and how a live cluster measures up to it.
+// Package explain describes what a configuration enforces and needs, and checks the live servers against it.
 package explain
 
 import (
@@ -49,8 +49,8 @@ func Suspended(w io.Writer, loaded *config.Config) error {
 	return err
 }
 
-// gather merges one section of all the groups' policies.
-func gather[V any](groups []*config.Group, section func(*api.Policy) map[string]V) map[string]V {
+// mergeSection merges one section of all the groups' policies.
+func mergeSection[V any](groups []*config.Group, section func(*api.Policy) map[string]V) map[string]V {
 	all := map[string]V{}
 	for _, group := range groups {
 		for _, listener := range group.Listeners {
@@ -73,11 +73,11 @@ func (p page) row(label string, lines ...string) {
 func (p page) listener(l *config.Listener, security []string) {
 	fmt.Fprintf(p, "Listener %s, to cluster %s\n", l.Policy.GetListener(), l.ClusterName)
 	p.row("Binds", binds(l)...)
-	p.row("Clients use", dials(l)...)
+	p.row("Clients use", clientAddresses(l)...)
 	p.row("DNS", dns(l))
 	p.row("Transport", transport(l)...)
 	p.row("Proxies", proxies(l.Policy.GetProxyProtocol()))
-	p.row("Authentication", waysIn(l.Policy)...)
+	p.row("Authentication", authenticationMethods(l.Policy)...)
 	p.row("Security", security...)
 	p.row("Publishes", topics(l.Policy)...)
 	p.row("Admits", subscriptions(l.Policy)...)
@@ -101,7 +101,7 @@ func span(first, count int) string {
 	return fmt.Sprintf("ports %d-%d", first, first+count-1)
 }
 
-func dials(l *config.Listener) []string {
+func clientAddresses(l *config.Listener) []string {
 	switch ports := l.Policy.GetPorts(); {
 	case l.Policy.GetSidecar() != nil:
 		return []string{l.Bootstrap() + " for each broker; this gateway passes them all to " + l.Policy.GetSidecar().GetBroker()}
@@ -177,7 +177,7 @@ func topics(spec *api.Policy) (lines []string) {
 func subscriptions(spec *api.Policy) (lines []string) {
 	for _, name := range slices.Sorted(maps.Keys(spec.GetSubscriptions())) {
 		subscription := spec.GetSubscriptions()[name]
-		lines = append(lines, name+", "+admission(spec, subscription.GetCredentials()))
+		lines = append(lines, name+", "+describeCredentials(spec, subscription.GetCredentials()))
 		detail := func(lead string, items []string) {
 			if len(items) > 0 {
 				lines = append(lines, "  "+lead+" "+strings.Join(items, ", "))

@@ -34,7 +34,7 @@ func admin(spec *api.Admin) []string {
 	}
 }
 
-// limits says how far a group's limits reach.
+// limits says whether a group's limits apply to each gateway or to the whole group.
 func limits(spec *api.Ledger) []string {
 	if spec == nil {
 		return []string{"quotas, perSubLimit and locks apply to each gateway separately, since the group has no ledger"}

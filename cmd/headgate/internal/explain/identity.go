@@ -12,8 +12,8 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// waysIn says how a listener's clients sign in.
-func waysIn(spec *api.Policy) []string {
+// authenticationMethods says how a listener's clients authenticate.
+func authenticationMethods(spec *api.Policy) []string {
 	switch config.AuthenticationOf(spec) {
 	case policy.AtBroker:
 		return []string{"at the broker, whose own users and ACLs decide; names and ids are unchanged, and admin requests pass"}
@@ -34,8 +34,8 @@ func waysIn(spec *api.Policy) []string {
 	return lines
 }
 
-// admission says as whom a subscription's clients get in.
-func admission(spec *api.Policy, credentials []*api.PolicyCredential) string {
+// describeCredentials says which credentials a subscription's clients authenticate with.
+func describeCredentials(spec *api.Policy, credentials []*api.PolicyCredential) string {
 	switch {
 	case config.AuthenticationOf(spec) == policy.AtBroker:
 		return "whose limits and quotas each of the broker's users gets"

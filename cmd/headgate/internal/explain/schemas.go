@@ -82,7 +82,7 @@ func records(topic *api.PolicyTopic) []string {
 }
 
 func (p page) registries(groups []*config.Group) {
-	registries := gather(groups, (*api.Policy).GetRegistries)
+	registries := mergeSection(groups, (*api.Policy).GetRegistries)
 	for _, name := range slices.Sorted(maps.Keys(registries)) {
 		fmt.Fprintf(p, "Registry %s\n", name)
 		p.row("Gateways use", registries[name].GetUrl())

@@ -9,8 +9,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// security gives each setting's value in force, and the layer that has the last word on it. Of the many budgets
-// it gives only those that are written.
+// security lists each setting's effective value, and the layer that sets it. Of the many budgets it lists only those that are set.
 func security(group *config.Group, listener *config.Listener, overrides *api.Security) (lines []string) {
 	for _, setting := range policy.Settings {
 		value, _ := setting.In(nil)

@@ -18,7 +18,7 @@ import (
 
 // Options say where the gateway's parts are and how to run them.
 type Options struct {
-	Envoy, Module string // Paths. Left empty, each is looked for in its usual places.
+	Envoy, Module string // Paths. If one is empty, the usual locations are searched.
 	Workers       int
 	EnvoyLogLevel string
 	Zone          string // of a gateway that is its own control plane
@@ -29,7 +29,7 @@ type Options struct {
 	Withheld []string
 	// DrainTimeout is how long connections get to finish when the gateway stops.
 	DrainTimeout time.Duration
-	// Loaded, if set, is shown the configuration that the gateway will start with.
+	// Loaded, if set, is called with the configuration that the gateway will start with.
 	Loaded func(*config.Config)
 }
 
@@ -55,7 +55,7 @@ func ThisHost(workers int) (xds.Options, error) {
 // Join starts the gateway of a bootstrap. It does not wait for a control plane, which may be down for long.
 // The gateway drains and stops when ctx ends.
 func Join(ctx context.Context, bootstrap []byte, options Options) (*Gateway, error) {
-	return launch(ctx, supervisor.Options{Config: bootstrap, Patient: true}, options)
+	return launch(ctx, supervisor.Options{Config: bootstrap, SkipListenerWait: true}, options)
 }
 
 func launch(ctx context.Context, how supervisor.Options, options Options) (*Gateway, error) {
@@ -70,8 +70,12 @@ func launch(ctx context.Context, how supervisor.Options, options Options) (*Gate
 	if version.Untested() {
 		fmt.Fprintln(cmp.Or(options.Terminal, options.Log), "headgate: warning:", version.Warning())
 	}
-	how.Path, how.Workers, how.LogLevel, how.Log = path, options.Workers, options.EnvoyLogLevel, options.Log
-	how.Withheld, how.DrainTimeout = append(how.Withheld, options.Withheld...), options.DrainTimeout
+	how.Path = path
+	how.Workers = options.Workers
+	how.LogLevel = options.EnvoyLogLevel
+	how.Log = options.Log
+	how.Withheld = append(how.Withheld, options.Withheld...)
+	how.DrainTimeout = options.DrainTimeout
 	process, err := supervisor.Start(ctx, how)
 	if err != nil {
 		return nil, err

@@ -34,7 +34,7 @@ func Start(ctx context.Context, file, group string, options Options) (*Gateway, 
 	}
 	debug.FreeOSMemory() // Loading a large file leaves hundreds of MiB behind.
 	go func() {
-		_ = gateway.Wait() // How it ended is the caller's to tell.
+		_ = gateway.Wait() // The caller reports how it ended.
 		stopServing()
 	}()
 	return gateway, nil
@@ -42,12 +42,12 @@ func Start(ctx context.Context, file, group string, options Options) (*Gateway, 
 
 // follow returns a control plane that has published the file, and is not serving yet.
 func follow(ctx context.Context, file, group string, options Options) (*ads.Server, error) {
-	// With one gateway, its comings and goings are no news.
+	// With one gateway, its connections and disconnections are not worth logging.
 	warnings := slog.New(slog.NewTextHandler(options.Log, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	server := ads.NewPrivate(warnings)
 	gateways := fleet.Register(server, warnings)
 	gateways.ServeConsoleToGateway(operatorFlags(file, group)...)
-	// The warnings at the start are the caller's to tell, and not the log's.
+	// The caller prints the first load's warnings, so they are not logged.
 	var level slog.LevelVar
 	level.Set(slog.LevelError)
 	log := slog.New(slog.NewTextHandler(options.Log, &slog.HandlerOptions{Level: &level}))
@@ -119,7 +119,7 @@ func join(group *config.Group, options Options) (*xds.Resources, error) {
 		return nil, err
 	}
 	for _, listener := range group.Listeners {
-		// Envoy would refuse the cluster, in words that name no remedy.
+		// Envoy would reject the cluster with a message that does not say how to fix it.
 		if tls := listener.Policy.GetCluster().GetTls(); tls != nil && tls.GetCa() == nil && host.SystemCA == "" {
 			return nil, fmt.Errorf("listener %s: %w", listener.Policy.GetListener(), xds.ErrNoSystemCA)
 		}
@@ -130,7 +130,8 @@ func join(group *config.Group, options Options) (*xds.Resources, error) {
 	}, xds.Ports(group), host)
 }
 
-// accepted is needed because Envoy calls itself ready even when it has refused all that it was sent.
+// accepted returns a readiness check. Envoy's own is not enough: it reports ready even when it has rejected everything that it was
+// sent.
 func accepted(server *ads.Server) func() (bool, error) {
 	return func() (bool, error) {
 		for _, state := range server.Envoys() {

@@ -24,19 +24,19 @@ func Find(given string) (string, error) {
 // FindModule returns the path of libheadgate.so: the given one, else HEADGATE_MODULE, else the one that was
 // installed with the running program.
 func FindModule(given string) (string, error) {
-	places := []string{cmp.Or(given, os.Getenv("HEADGATE_MODULE"))}
-	if places[0] == "" {
+	candidates := []string{cmp.Or(given, os.Getenv("HEADGATE_MODULE"))}
+	if candidates[0] == "" {
 		program, err := os.Executable()
 		if err != nil {
 			return "", err
 		}
 		bin := filepath.Dir(program)
-		places = []string{filepath.Join(bin, moduleFile), filepath.Join(bin, "..", "lib", moduleFile)}
+		candidates = []string{filepath.Join(bin, moduleFile), filepath.Join(bin, "..", "lib", moduleFile)}
 	}
-	path := firstFile(places)
+	path := firstFile(candidates)
 	if path == "" {
 		return "", fmt.Errorf("found no module at %s\n`make build` makes %s. Put it beside headgate, or name it with --module or HEADGATE_MODULE",
-			strings.Join(places, " or "), moduleFile)
+			strings.Join(candidates, " or "), moduleFile)
 	}
 	return filepath.Abs(path)
 }

@@ -47,7 +47,7 @@ func (f *privateFolder) write(config []byte) error {
 }
 
 func (f *privateFolder) remove() {
-	// Failing to tidy up is no reason to stop a gateway.
+	// A failure to clean up is no reason to stop a gateway.
 	_ = f.dir.Close()
 	_ = os.RemoveAll(f.dir.Name())
 }
@@ -65,9 +65,9 @@ func socketPath(folder uintptr, name string) string {
 	return fmt.Sprintf("/proc/self/fd/%d/%s", folder, name)
 }
 
-// ready asks Envoy whether its workers accept on every listener. Its own /ready would not do:
-// Envoy drops a listener that it can bind but not listen on, and then calls itself live. To the patient, any answer will do.
-func (f *privateFolder) ready(ctx context.Context, patient bool) (bool, error) {
+// ready asks Envoy whether its workers accept connections on every listener. Its own /ready is not enough: Envoy drops a listener
+// that it can bind but not listen on, and still reports that it is live. With skipListeners, any answer without a failure counts.
+func (f *privateFolder) ready(ctx context.Context, skipListeners bool) (bool, error) {
 	text, err := f.get(ctx, "/stats?filter=^listener_manager")
 	if err != nil {
 		return false, nil //nolint:nilerr // Until Envoy has made its socket, no answer means not yet.
@@ -79,7 +79,7 @@ func (f *privateFolder) ready(ctx context.Context, patient bool) (bool, error) {
 	}) {
 		return false, errors.New("a listener failed")
 	}
-	return patient || slices.Contains(stats, "listener_manager.workers_started: 1"), nil
+	return skipListeners || slices.Contains(stats, "listener_manager.workers_started: 1"), nil
 }
 
 func (f *privateFolder) get(ctx context.Context, path string) (string, error) {

@@ -13,8 +13,8 @@ const (
 	logMark   = " source=envoy"
 )
 
-// heldLog keeps Envoy's output back while it starts, so that a failed start is told once, in its error.
-type heldLog struct {
+// startupLog buffers Envoy's output while it starts, so that a failed start is reported once, in its error.
+type startupLog struct {
 	out io.Writer
 
 	mu       sync.Mutex
@@ -23,7 +23,7 @@ type heldLog struct {
 }
 
 // Write never fails: a full disk must not close Envoy's stderr.
-func (l *heldLog) Write(p []byte) (int, error) {
+func (l *startupLog) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !l.released {
@@ -33,14 +33,14 @@ func (l *heldLog) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (l *heldLog) release() {
+func (l *startupLog) release() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.released = true
 	_, _ = l.buffer.WriteTo(l.out)
 }
 
-func (l *heldLog) held() string {
+func (l *startupLog) buffered() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.buffer.String()
@@ -58,7 +58,7 @@ func withoutEnvoyLog(output string) string {
 
 const portTaken = "Another program has that port, perhaps another gateway. Stop it, or change the listener's bind or ports."
 
-// advice follows Envoy's words for the failures that an operator can mend.
+// advice maps Envoy's messages to fixes, for the failures that an operator can correct.
 var advice = []struct{ symptom, fix string }{
 	{"Address already in use", portTaken},
 	{"cannot listen() errno=98", portTaken},
@@ -68,8 +68,8 @@ var advice = []struct{ symptom, fix string }{
 	{"Failed to initialize dynamic module", "The module refused the listener's policy, for the reason above."},
 }
 
-// explain indents the output of a failed start, and adds what to do about it.
-func explain(cause error, output string) string {
+// explainFailure indents the output of a failed start, and adds what to do about it.
+func explainFailure(cause error, output string) string {
 	var text strings.Builder
 	for line := range strings.Lines(output) {
 		text.WriteString("\n  " + strings.TrimRight(line, "\n"))

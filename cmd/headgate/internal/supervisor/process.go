@@ -43,8 +43,8 @@ type Options struct {
 
 	// Socket is the Unix socket of a control plane, which Envoy finds at [SocketPath].
 	Socket *Socket
-	// Patient makes Start return once Envoy has taken its configuration, without waiting for any listener.
-	Patient bool
+	// SkipListenerWait makes Start return once Envoy has loaded its bootstrap, without waiting for any listener.
+	SkipListenerWait bool
 	// Ready, if set, must also return true before Start does. An error fails the start.
 	Ready func() (bool, error)
 	// DrainTimeout is how long the module gets to close its connections before Envoy is told to stop. With 0 it is not asked to.
@@ -58,7 +58,8 @@ type Process struct {
 	ended  chan struct{}
 	drain  *drain.Pair
 
-	serving, asked atomic.Bool // Start has succeeded; Envoy has been told to stop.
+	serving       atomic.Bool // Start has succeeded.
+	stopRequested atomic.Bool // Envoy has been told to stop.
 }
 
 // Start runs Envoy and returns once every listener accepts connections. Envoy drains and stops when ctx ends,
@@ -68,7 +69,7 @@ func Start(ctx context.Context, options Options) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Once Envoy serves, neither of us needs the folder. So even SIGKILL leaves nothing behind.
+	// Once Envoy is serving, neither process needs the folder. Removing it now means that even SIGKILL leaves nothing behind.
 	defer folder.remove()
 	if err := folder.write(options.Config); err != nil {
 		return nil, err
@@ -79,7 +80,7 @@ func Start(ctx context.Context, options Options) (*Process, error) {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	log := &heldLog{out: options.Log}
+	log := &startupLog{out: options.Log}
 	p := &Process{cmd: command(ctx, options, folder, pair, log), cancel: cancel, ended: make(chan struct{}), drain: pair}
 	p.cmd.Cancel = func() error { return p.terminate(options.DrainTimeout, log) }
 	if err := p.launch(); err != nil {
@@ -88,7 +89,7 @@ func Start(ctx context.Context, options Options) (*Process, error) {
 	}
 	if err := p.awaitReady(ctx, folder, options); err != nil {
 		p.Stop()
-		return nil, p.startError(err, log.held(), options)
+		return nil, p.startError(err, log.buffered(), options)
 	}
 	p.serving.Store(true)
 	log.release()
@@ -119,7 +120,7 @@ func command(ctx context.Context, options Options, folder *privateFolder, pair *
 		cmd.ExtraFiles = append(cmd.ExtraFiles, options.Socket.file)
 	}
 	cmd.Stdout, cmd.Stderr = log, log
-	// In a process group of its own, Envoy hears of Ctrl-C from us alone, so it never seems to have died.
+	// In its own process group Envoy does not get the terminal's Ctrl-C, so its exit is not mistaken for a crash.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
 	cmd.WaitDelay = stopTimeout
 	return cmd
@@ -130,13 +131,14 @@ func (p *Process) terminate(timeout time.Duration, log io.Writer) error {
 	if timeout > 0 && p.serving.Load() {
 		ctx, cancel := context.WithTimeout(context.Background(), timeout)
 		defer cancel()
-		if err := p.drain.Request(ctx); errors.Is(err, context.DeadlineExceeded) {
+		err := p.drain.Request(ctx)
+		if errors.Is(err, context.DeadlineExceeded) {
 			fmt.Fprintf(log, "headgate: warning: the gateway has not drained after %v, so its remaining connections are closed\n", timeout)
 		} else if err != nil {
-			return p.cmd.Process.Kill() // Its end closes only as it dies.
+			return p.cmd.Process.Kill() // The module's end of the socket closes only when Envoy is dying.
 		}
 	}
-	p.asked.Store(true)
+	p.stopRequested.Store(true)
 	return p.cmd.Process.Signal(syscall.SIGTERM)
 }
 
@@ -165,7 +167,7 @@ func (p *Process) awaitReady(ctx context.Context, folder *privateFolder, options
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("it was not ready after %v", startTimeout))
 	defer cancel()
 	for {
-		ready, err := folder.ready(ctx, options.Patient)
+		ready, err := folder.ready(ctx, options.SkipListenerWait)
 		if ready && options.Ready != nil {
 			ready, err = options.Ready()
 		}
@@ -183,15 +185,16 @@ func (p *Process) awaitReady(ctx context.Context, folder *privateFolder, options
 }
 
 func (p *Process) startError(cause error, output string, options Options) error {
-	// Whether Envoy has printed its reason last or the cause holds it, its log only repeats it.
-	told := errors.Is(cause, ErrRefused)
+	// If the cause has the reason, or Envoy printed it last, then Envoy's log lines only repeat it.
+	reasonKnown := errors.Is(cause, ErrRefused)
 	if errors.Is(cause, errEndedEarly) {
-		cause, told = errors.New(p.cmd.ProcessState.String()), p.cmd.ProcessState.ExitCode() == 1
+		cause = errors.New(p.cmd.ProcessState.String())
+		reasonKnown = p.cmd.ProcessState.ExitCode() == 1
 	}
-	if told && options.LogLevel == "" {
+	if reasonKnown && options.LogLevel == "" {
 		output = withoutEnvoyLog(output)
 	}
-	return fmt.Errorf("the gateway's Envoy did not start (%w)%s", cause, explain(cause, output))
+	return fmt.Errorf("the gateway's Envoy did not start (%w)%s", cause, explainFailure(cause, output))
 }
 
 // PID is Envoy's process id.
@@ -203,7 +206,7 @@ func (p *Process) PID() int {
 func (p *Process) Wait() error {
 	<-p.ended
 	p.cancel()
-	if p.asked.Load() {
+	if p.stopRequested.Load() {
 		return nil
 	}
 	return fmt.Errorf("%w (%s)", ErrDied, p.cmd.ProcessState)

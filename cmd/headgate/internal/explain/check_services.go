@@ -12,24 +12,24 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-func (s *Survey) tryProvider(ctx context.Context, name string, spec *api.IdentityProvider, inspect Inspectors) {
+func (s *CheckResult) checkProvider(ctx context.Context, name string, spec *api.IdentityProvider, inspect Inspectors) {
 	switch keys, err := inspect.Provider(ctx, name, spec); {
 	case err != nil:
-		s.fault("cannot fetch its keys: %v", err)
+		s.addError("cannot fetch its keys: %v", err)
 	case keys == 0:
-		s.fault("it publishes no signing key that a gateway can use: RSA of 2048 bits or more, ECDSA or Ed25519")
+		s.addError("it publishes no signing key that a gateway can use: RSA of 2048 bits or more, ECDSA or Ed25519")
 	default:
 		s.success = fmt.Sprintf("Reached %s (keys: %d)", s.Subject, keys)
 	}
 }
 
-func (s *Survey) tryLedger(ctx context.Context, group *config.Group, inspect Inspectors) {
+func (s *CheckResult) checkLedger(ctx context.Context, group *config.Group, inspect Inspectors) {
 	err := inspect.Ledger(ctx, group.Name, group.Ledger)
 	if err == nil {
 		s.success = "Reached " + s.Subject
 		return
 	}
-	s.fault("%v; check its valkey, password and tls, and that it is Valkey or Redis 6.2 or later, or each gateway will enforce only its own share of each limit", err)
+	s.addError("%v; check its valkey, password and tls, and that it is Valkey or Redis 6.2 or later, or each gateway will enforce only its own share of each limit", err)
 	if group.Ledger.GetTls() == nil && policy.LedgerTLS(group.Ledger) != nil {
 		s.warn("a ledger that is not on loopback is reached over TLS; if it has no TLS, add plaintext: true")
 	}
@@ -40,12 +40,12 @@ type Found struct {
 	ID      int32
 	Plan    *avro.Plan
 	Deleted bool
-	// Faults are what clients would meet, under this version or any other.
-	Faults []error
+	// Errors are the problems that clients would have, under this version or any other.
+	Errors []error
 }
 
-// tryRegistry reads, in turn, the schemas that the topics name there.
-func (s *Survey) tryRegistry(ctx context.Context, name string, registry *api.Registry, topics map[string]*api.PolicyTopic, inspect Inspectors) {
+// checkRegistry reads, in turn, the schemas that the topics name there.
+func (s *CheckResult) checkRegistry(ctx context.Context, name string, registry *api.Registry, topics map[string]*api.PolicyTopic, inspect Inspectors) {
 	unregistered := map[string]Found{} // by subject. The first gateway makes these, so consumers will find them.
 	for _, pass := range []policy.Access{policy.Produce, policy.Consume} {
 		for _, topic := range slices.Sorted(maps.Keys(topics)) {
@@ -56,10 +56,10 @@ func (s *Survey) tryRegistry(ctx context.Context, name string, registry *api.Reg
 				use, subject := fmt.Sprintf("%s, to %s", topic, side), config.Subject(spec)
 				found, err := inspect.Schema(ctx, registry, topics[topic], side)
 				if coming, ok := unregistered[subject]; ok && err != nil && side == policy.Consume && policy.SchemaVersion(spec) == policy.Latest {
-					found, err = Found{Faults: pathFaults(topics[topic], coming.Plan)}, nil
+					found, err = Found{Errors: pathErrors(topics[topic], coming.Plan)}, nil
 				}
 				if err != nil {
-					s.fault("%s: %v", use, err)
+					s.addError("%s: %v", use, err)
 					continue
 				}
 				s.checkSchema(use, side, found)
@@ -71,14 +71,14 @@ func (s *Survey) tryRegistry(ctx context.Context, name string, registry *api.Reg
 	}
 }
 
-func (s *Survey) checkSchema(use string, side policy.Access, found Found) {
+func (s *CheckResult) checkSchema(use string, side policy.Access, found Found) {
 	switch {
-	case len(found.Faults) > 0:
-		for _, fault := range found.Faults {
-			s.fault("%s: %v", use, fault)
+	case len(found.Errors) > 0:
+		for _, problem := range found.Errors {
+			s.addError("%s: %v", use, problem)
 		}
 	case found.Deleted && side == policy.Produce:
-		s.fault("%s: id %d is deleted, so nothing can be written under it", use, found.ID)
+		s.addError("%s: id %d is deleted, so nothing can be written under it", use, found.ID)
 	case found.ID != 0:
 		s.note("%s: id %d", use, found.ID)
 	case side == policy.Produce:
@@ -88,14 +88,14 @@ func (s *Survey) checkSchema(use string, side policy.Access, found Found) {
 	}
 }
 
-func pathFaults(topic *api.PolicyTopic, plan *avro.Plan) (faults []error) {
+func pathErrors(topic *api.PolicyTopic, plan *avro.Plan) (problems []error) {
 	for _, redaction := range topic.GetConsume().GetRedact() {
 		if redaction.GetPath() == "" {
 			continue
 		}
 		if err := config.CheckPath(redaction, plan); err != nil {
-			faults = append(faults, err)
+			problems = append(problems, err)
 		}
 	}
-	return faults
+	return problems
 }

@@ -10,18 +10,19 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// Member is a gateway that has joined a control plane. All but Source is its own word.
+// Member is a gateway that has joined a control plane. Every field but Source is reported by the gateway itself.
 type Member struct {
 	// Zone is its Envoy's locality.
 	ID, Zone string
-	// Host is where it says that it can be reached, and Source the IP address that it dials from. Either may be empty.
+	// Host is where it says that it can be reached, and Source is the IP address that it connects from. Either may be empty.
 	Host, Source string
 }
 
 // Roster lists the hosts of a group that has a placement: those in the file, and those of its members. It does not
 // depend on the members' order, so control planes that know the same ones agree.
 func Roster(group *config.Group, members []Member) *api.Roster {
-	byHost, zones := map[string]*api.Peer{}, group.Placement.GetZones()
+	byHost := map[string]*api.Peer{}
+	zones := group.Placement.GetZones()
 	add := func(zone, written string, hidden bool) *api.Peer {
 		host, err := policy.GatewayHost(written)
 		if err == nil && byHost[host] == nil && len(byHost) < policy.MaxPeers {
@@ -37,7 +38,8 @@ func Roster(group *config.Group, members []Member) *api.Roster {
 	for _, m := range slices.SortedFunc(slices.Values(members), compareMembers) {
 		zone := group.Topology.ZoneOfGateway(m.Zone)
 		hidden := m.Host == "" && len(zones[zone].GetGateways()) > 0
-		if peer := add(zone, cmp.Or(m.Host, m.Source), hidden); peer != nil && peer.GetZone() == zone {
+		peer := add(zone, cmp.Or(m.Host, m.Source), hidden)
+		if peer != nil && peer.GetZone() == zone {
 			peer.Id = cmp.Or(peer.GetId(), m.ID)
 		}
 	}

@@ -10,18 +10,18 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// These stand in headgate.yaml.tmpl too.
+// These names appear in headgate.yaml.tmpl too.
 const steady, greedy, reader = "globex", "umbrella", "initech"
 
 const (
-	beat = 100 * time.Millisecond
-	// tidyEvery keeps the built-in cluster, which is all in memory, from growing for as long as the demo runs.
-	tidyEvery = time.Minute
+	trafficInterval = 100 * time.Millisecond
+	// trimInterval is how often old records are deleted, since the built-in cluster keeps them all in memory.
+	trimInterval = time.Minute
 )
 
-// bustle keeps three more partners at work on clicks until stop is called, so that the console has something to show.
+// startTraffic has three more partners produce and consume clicks until stop is called, so that the console has something to show.
 // Their requests may fail, since the user is free to edit the configuration or to kick them.
-func (s *stage) bustle(ctx context.Context) (stop func(), err error) {
+func (s *environment) startTraffic(ctx context.Context) (stop func(), err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	var working sync.WaitGroup
 	stop = func() {
@@ -40,29 +40,30 @@ func (s *stage) bustle(ctx context.Context) (stop func(), err error) {
 			}
 		})
 	}
-	began, atQuota := time.Now(), float64(s.Limits.MessagesPerSecond)*beat.Seconds()
+	began := time.Now()
+	atQuota := float64(s.Limits.MessagesPerSecond) * trafficInterval.Seconds()
 	for username, work := range map[string]func(*kgo.Client){
-		steady: func(c *kgo.Client) { click(ctx, c, atQuota*(0.5+0.3*math.Sin(time.Since(began).Seconds()/8))) },
-		greedy: func(c *kgo.Client) { click(ctx, c, 2*atQuota) },
+		steady: func(c *kgo.Client) { produceClicks(ctx, c, atQuota*(0.5+0.3*math.Sin(time.Since(began).Seconds()/8))) },
+		greedy: func(c *kgo.Client) { produceClicks(ctx, c, 2*atQuota) },
 		reader: func(c *kgo.Client) {
 			c.AddConsumeTopics(clicks)
 			c.PollFetches(ctx)
 		},
 	} {
-		client, err := s.signedInAs(username, s.Password, kgo.DisableIdempotentWrite()) // or a write in flight could not be given up
+		client, err := s.clientAs(username, s.Password, kgo.DisableIdempotentWrite()) // or a write in flight could not be cancelled
 		if err != nil {
 			stop()
 			return nil, err
 		}
-		repeat(beat, client, work)
+		repeat(trafficInterval, client, work)
 	}
-	inside, err := s.inside()
+	inside, err := s.clusterClient()
 	if err != nil {
 		stop()
 		return nil, err
 	}
 	var old kadm.Offsets
-	repeat(tidyEvery, inside, func(c *kgo.Client) {
+	repeat(trimInterval, inside, func(c *kgo.Client) {
 		admin := kadm.NewClient(c)
 		_, _ = admin.DeleteRecords(ctx, old)
 		ends, _ := admin.ListEndOffsets(ctx, clicksSource)
@@ -71,7 +72,7 @@ func (s *stage) bustle(ctx context.Context) (stop func(), err error) {
 	return stop, nil
 }
 
-func click(ctx context.Context, client *kgo.Client, times float64) {
+func produceClicks(ctx context.Context, client *kgo.Client, times float64) {
 	batch := make([]*kgo.Record, int(math.Round(times)))
 	for i := range batch {
 		batch[i] = &kgo.Record{Topic: clicks, Value: []byte(time.Now().Format(time.RFC3339Nano))}

@@ -20,35 +20,35 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-func TestASurveyNamesWhatClientsWouldMeet(t *testing.T) {
+func TestAClusterCheckNamesTheProblemsThatAffectClients(t *testing.T) {
 	for name, c := range map[string]struct {
-		spoil            func(*policy.Cluster)
-		faults, warnings []string
+		change             func(*policy.Cluster)
+		problems, warnings []string
 	}{
-		"all is well": {spoil: func(*policy.Cluster) {}},
+		"all is well": {change: func(*policy.Cluster) {}},
 		"silent broker": {
-			spoil:  func(live *policy.Cluster) { live.Brokers[0].Address = netip.AddrPort{} },
-			faults: []string{"broker 1 does not answer at kafka-1.internal:9093"},
+			change:   func(live *policy.Cluster) { live.Brokers[0].Address = netip.AddrPort{} },
+			problems: []string{"broker 1 does not answer at kafka-1.internal:9093"},
 		},
 		"broker with no port or name": {
-			spoil:    func(live *policy.Cluster) { live.Brokers[1].ID = 13 },
-			faults:   []string{"broker 13 is outside brokerIds 1-12 of listener internal/inside"},
+			change:   func(live *policy.Cluster) { live.Brokers[1].ID = 13 },
+			problems: []string{"broker 13 is outside brokerIds 1-12 of listener internal/inside"},
 			warnings: []string{"listener external/public does not cover b13.c.kafka.example.com"},
 		},
 		"broker in no zone": {
-			spoil:    func(live *policy.Cluster) { live.Brokers[1].Rack = "" },
+			change:   func(live *policy.Cluster) { live.Brokers[1].Rack = "" },
 			warnings: []string{`listener external/b2b has the rack "" of broker 2`, `listener external/public has the rack "" of broker 2`},
 		},
 		"missing source": {
-			spoil:  func(live *policy.Cluster) { delete(live.Topics, "payments") },
-			faults: []string{`source topic "payments" of virtual topic "payments-in" is missing`},
+			change:   func(live *policy.Cluster) { delete(live.Topics, "payments") },
+			problems: []string{`source topic "payments" of virtual topic "payments-in" is missing`},
 		},
 		"prefix with no topic": {
-			spoil:    func(live *policy.Cluster) { delete(live.Topics, "team-a.logs") },
+			change:   func(live *policy.Cluster) { delete(live.Topics, "team-a.logs") },
 			warnings: []string{`no topic matches source "team-a.*"`},
 		},
 		"sidecar's certificate for no broker": {
-			spoil:    func(live *policy.Cluster) { live.Brokers[0].Host = "renamed.internal" },
+			change:   func(live *policy.Cluster) { live.Brokers[0].Host = "renamed.internal" },
 			warnings: []string{"listener sidecar/beside does not cover renamed.internal, kafka-2.internal"},
 		},
 	} {
@@ -69,17 +69,17 @@ func TestASurveyNamesWhatClientsWouldMeet(t *testing.T) {
 			},
 			Topics: map[string]policy.TopicID{"internal.orders.v3": {}, "payments": {}, "team-a.logs": {}, "team-b.logs": {}, "topic-test-01": {}},
 		}
-		c.spoil(live)
-		s := surveyCluster(t, loaded, live, nil)
-		if !slices.EqualFunc(s.Faults, c.faults, strings.Contains) || !slices.EqualFunc(s.Warnings, c.warnings, strings.Contains) {
-			t.Errorf("%s: got the faults %q and the warnings %q", name, s.Faults, s.Warnings)
+		c.change(live)
+		s := checkMainCluster(t, loaded, live, nil)
+		if !slices.EqualFunc(s.Errors, c.problems, strings.Contains) || !slices.EqualFunc(s.Warnings, c.warnings, strings.Contains) {
+			t.Errorf("%s: got the errors %q and the warnings %q", name, s.Errors, s.Warnings)
 		}
 	}
 }
 
-func TestASurveySaysWhyItCouldNotConnect(t *testing.T) {
+func TestAClusterCheckSaysWhyItCouldNotConnect(t *testing.T) {
 	var got strings.Builder
-	surveyCluster(t, fullExample(t), nil, errors.New("refused")).Print(&got)
+	checkMainCluster(t, fullExample(t), nil, errors.New("refused")).Print(&got)
 	if want := "Tried cluster main\n  error: cannot connect: refused;"; !strings.HasPrefix(got.String(), want) {
 		t.Errorf("got %q", &got)
 	}
@@ -98,7 +98,7 @@ func TestAServerThatDoesNotAnswerUsesUpNoOthersTime(t *testing.T) {
 				}
 				return ctx.Err()
 			})) {
-				if strings.Contains(strings.Join(s.Faults, " "), "deadline exceeded") {
+				if strings.Contains(strings.Join(s.Errors, " "), "deadline exceeded") {
 					late = append(late, s.Subject)
 				}
 			}
@@ -127,7 +127,7 @@ func inspectors(live *policy.Cluster, reach func(kind string) error) explain.Ins
 	}
 }
 
-func surveyCluster(t *testing.T, loaded *config.Config, live *policy.Cluster, err error) *explain.Survey {
-	surveys := explain.Connect(t.Context(), loaded, inspectors(live, func(string) error { return err }))
-	return surveys[slices.IndexFunc(surveys, func(s *explain.Survey) bool { return s.Subject == "cluster main" })]
+func checkMainCluster(t *testing.T, loaded *config.Config, live *policy.Cluster, err error) *explain.CheckResult {
+	results := explain.Connect(t.Context(), loaded, inspectors(live, func(string) error { return err }))
+	return results[slices.IndexFunc(results, func(s *explain.CheckResult) bool { return s.Subject == "cluster main" })]
 }

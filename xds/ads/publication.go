@@ -8,37 +8,37 @@ import (
 	"github.com/headgate/headgate/xds"
 )
 
-// edition is one published configuration.
-type edition struct {
+// publication is one published configuration. It is replaced as a whole, which closes outdated.
+type publication struct {
 	config *config.Config // nil before the first
-	// The snapshots are the bare ones with the members added. Both are by group.
-	bare, snapshots map[string]*xds.Snapshot
+	// Both are by group. The snapshots are the base ones with the members added.
+	base, snapshots map[string]*xds.Snapshot
 	members         map[string][]xds.Member
-	// gathered says that no gateway is still to be heard from.
-	gathered bool
-	outdated chan struct{}
+	// membersKnown says that every running gateway has had time to connect.
+	membersKnown bool
+	outdated     chan struct{}
 }
 
 // snapshot is empty for a group that the configuration lacks, so that the gateways of a removed group stop serving.
-func (e *edition) snapshot(group string) *xds.Snapshot {
+func (e *publication) snapshot(group string) *xds.Snapshot {
 	if snapshot := e.snapshots[group]; snapshot != nil {
 		return snapshot
 	}
 	return &xds.Snapshot{}
 }
 
-func (e *edition) groups() []*config.Group {
+func (e *publication) groups() []*config.Group {
 	if e.config == nil {
 		return nil
 	}
 	return e.config.Groups
 }
 
-// knows reports whether the edition has all that a group's gateways are to be told.
-func (e *edition) knows(name string) bool {
+// canServe reports whether the publication has everything that a group's gateways need.
+func (e *publication) canServe(name string) bool {
 	for _, group := range e.groups() {
 		if group.Name == name && group.Placement != nil {
-			return e.gathered
+			return e.membersKnown
 		}
 	}
 	return e.config != nil
@@ -46,18 +46,18 @@ func (e *edition) knows(name string) bool {
 
 // Publish replaces what every group is served, or on an error nothing. It waits for no gateway.
 func (s *Server) Publish(loaded *config.Config) error {
-	next := &edition{config: loaded, bare: map[string]*xds.Snapshot{}}
+	next := &publication{config: loaded, base: map[string]*xds.Snapshot{}}
 	for _, group := range loaded.Groups {
 		snapshot, err := xds.NewSnapshot(group, loaded.Secret)
 		if err != nil {
 			return fmt.Errorf("group %s: %w", group.Name, err)
 		}
-		next.bare[group.Name] = snapshot
+		next.base[group.Name] = snapshot
 	}
 	s.publishing.Lock()
 	defer s.publishing.Unlock()
 	before := s.current.Load()
-	next.members, next.gathered = before.members, before.gathered
+	next.members, next.membersKnown = before.members, before.membersKnown
 	if err := s.replace(next); err != nil {
 		return err
 	}
@@ -69,13 +69,13 @@ func (s *Server) Publish(loaded *config.Config) error {
 	return nil
 }
 
-// Follow publishes each configuration that watch hands on. Watch must hand on the first before it returns; an error in
-// that one is returned, and later ones are logged.
+// Follow publishes each configuration that watch passes to onLoad. Watch must pass the first before it returns. An error in that
+// one is returned, and later errors are logged.
 func (s *Server) Follow(watch func(onLoad func(*config.Config)) error) error {
 	var first error
 	err := watch(func(loaded *config.Config) {
 		err := s.Publish(loaded)
-		s.unserved.Store(&err)
+		s.publishError.Store(&err)
 		switch {
 		case err == nil:
 		case s.current.Load().config == nil:
@@ -87,25 +87,27 @@ func (s *Server) Follow(watch func(onLoad func(*config.Config)) error) error {
 	return cmp.Or(err, first)
 }
 
-// SetMembers says, by group, which gateways have joined. It replaces what the groups with a placement are served.
-// Until it is first called those are served nothing, since a gateway would take a zone with no members for lost.
+// SetMembers records which gateways have joined each group, and updates the groups that have a placement. Those groups are served
+// nothing before the first call, since a gateway would treat a zone with no members as lost.
 func (s *Server) SetMembers(members map[string][]xds.Member) error {
 	s.publishing.Lock()
 	defer s.publishing.Unlock()
 	current := s.current.Load()
-	return s.replace(&edition{config: current.config, bare: current.bare, members: members, gathered: true})
+	return s.replace(&publication{config: current.config, base: current.base, members: members, membersKnown: true})
 }
 
-// replace completes an edition with its members and puts it in force. The caller holds s.publishing.
-func (s *Server) replace(next *edition) (err error) {
-	next.snapshots, next.outdated = make(map[string]*xds.Snapshot, len(next.bare)), make(chan struct{})
+// replace adds the members to a publication's snapshots and makes it the current one. The caller holds s.publishing.
+func (s *Server) replace(next *publication) (err error) {
+	next.snapshots = make(map[string]*xds.Snapshot, len(next.base))
+	next.outdated = make(chan struct{})
 	for _, group := range next.groups() {
-		next.snapshots[group.Name], err = next.bare[group.Name].WithMembers(group, next.members[group.Name])
+		next.snapshots[group.Name], err = next.base[group.Name].WithMembers(group, next.members[group.Name])
 		if err != nil {
 			return fmt.Errorf("group %s: %w", group.Name, err)
 		}
 	}
-	close(s.current.Swap(next).outdated)
+	previous := s.current.Swap(next)
+	close(previous.outdated)
 	return nil
 }
 
@@ -118,9 +120,9 @@ func (s *Server) Config() (*config.Config, <-chan struct{}) {
 // Version is that of the group's snapshot, which is empty if the configuration has no such group.
 func (s *Server) Version(group string) string { return s.current.Load().snapshot(group).Version }
 
-// Unserved says why the last configuration that [Server.Follow] was handed is not being served, if it is not.
-func (s *Server) Unserved() error {
-	if err := s.unserved.Load(); err != nil {
+// PublishError says why the last configuration that [Server.Follow] received could not be published, or is nil.
+func (s *Server) PublishError() error {
+	if err := s.publishError.Load(); err != nil {
 		return *err
 	}
 	return nil

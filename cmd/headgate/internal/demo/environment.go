@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"embed"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -27,7 +26,7 @@ const (
 	brokers = 3
 	logFile = "gateway.log"
 
-	// These stand in headgate.yaml.tmpl too.
+	// These names appear in headgate.yaml.tmpl too.
 	auditFile    = "audit.jsonl"
 	partner      = "acme"
 	leaked       = "acme-laptop"
@@ -48,8 +47,8 @@ var (
 	templates     = template.Must(template.ParseFS(templateFiles, "*.tmpl"))
 )
 
-// stage is the cluster and the gateway that the scenes play on. Its exported fields fill the templates.
-type stage struct {
+// environment is the cluster and the gateway that the steps use. Its exported fields fill the templates.
+type environment struct {
 	Console                     string
 	Cluster, Bootstrap, Admin   string
 	FirstBrokerPort, LastBroker int
@@ -63,7 +62,7 @@ type stage struct {
 	cleanups []func()
 }
 
-func (s *stage) open(ctx context.Context, options standalone.Options) error {
+func (s *environment) open(ctx context.Context, options standalone.Options) error {
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(brokers), kfake.SeedTopics(brokers, ordersSource, pricesSource, clicksSource, salesSource, unpublished))
 	if err != nil {
 		return err
@@ -77,9 +76,13 @@ func (s *stage) open(ctx context.Context, options standalone.Options) error {
 		return err
 	}
 	s.atClose(release)
-	s.Cluster, s.Bootstrap = cluster.ListenAddrs()[0], ports.Loopback(port)
-	s.FirstBrokerPort, s.LastBroker = port+1, brokers-1
-	s.Admin, s.Password, s.Limits = ports.Loopback(port+1+brokers), rand.Text(), demoLimits
+	s.Cluster = cluster.ListenAddrs()[0]
+	s.Bootstrap = ports.Loopback(port)
+	s.FirstBrokerPort = port + 1
+	s.LastBroker = brokers - 1
+	s.Admin = ports.Loopback(port + 1 + brokers)
+	s.Password = rand.Text()
+	s.Limits = demoLimits
 
 	s.folder, err = os.MkdirTemp("", "headgate-demo-")
 	if err != nil {
@@ -99,7 +102,7 @@ func (s *stage) open(ctx context.Context, options standalone.Options) error {
 	}
 	s.atClose(func() { _ = log.Close() })
 	options.Log = log
-	// The scenes tell of the file's settings, whatever the user's shell would override.
+	// The steps describe the file's settings, so the user's environment variables must not override them.
 	for _, setting := range policy.Settings {
 		options.Withheld = append(options.Withheld, setting.Variable)
 	}
@@ -116,30 +119,27 @@ func (s *stage) open(ctx context.Context, options standalone.Options) error {
 	return nil
 }
 
-// configure goes through a file, as an operator does.
-func (s *stage) configure() (string, error) {
+// configure writes the configuration file, as an operator would.
+func (s *environment) configure() (string, error) {
 	var text bytes.Buffer
-	path := filepath.Join(s.folder, "headgate.yaml")
-	if err := errors.Join(
-		templates.ExecuteTemplate(&text, "headgate.yaml.tmpl", s),
-		os.WriteFile(path, text.Bytes(), 0o600),
-	); err != nil {
+	if err := templates.ExecuteTemplate(&text, "headgate.yaml.tmpl", s); err != nil {
 		return "", err
 	}
-	return path, nil
+	path := filepath.Join(s.folder, "headgate.yaml")
+	return path, os.WriteFile(path, text.Bytes(), 0o600)
 }
 
-func (s *stage) atClose(cleanup func()) {
+func (s *environment) atClose(cleanup func()) {
 	s.cleanups = append(s.cleanups, cleanup)
 }
 
-func (s *stage) close() {
+func (s *environment) close() {
 	for _, cleanup := range slices.Backward(s.cleanups) {
 		cleanup()
 	}
 }
 
-func (s *stage) read(name string) string {
+func (s *environment) read(name string) string {
 	text, err := os.ReadFile(filepath.Join(s.folder, name))
 	if err != nil {
 		return err.Error()
@@ -147,22 +147,22 @@ func (s *stage) read(name string) string {
 	return string(text)
 }
 
-// outside returns a client of the gateway that signs in as the partner.
-func (s *stage) outside(options ...kgo.Opt) (*kgo.Client, error) {
-	return s.signedInAs(partner, s.Password, options...)
+// partnerClient returns a client of the gateway that authenticates as the partner.
+func (s *environment) partnerClient(options ...kgo.Opt) (*kgo.Client, error) {
+	return s.clientAs(partner, s.Password, options...)
 }
 
-func (s *stage) signedInAs(username, password string, options ...kgo.Opt) (*kgo.Client, error) {
-	signIn := kgo.SASL(scram.Auth{User: username, Pass: password}.AsSha512Mechanism())
-	return kgo.NewClient(append(options, kgo.SeedBrokers(s.Bootstrap), signIn)...)
+func (s *environment) clientAs(username, password string, options ...kgo.Opt) (*kgo.Client, error) {
+	sasl := kgo.SASL(scram.Auth{User: username, Pass: password}.AsSha512Mechanism())
+	return kgo.NewClient(append(options, kgo.SeedBrokers(s.Bootstrap), sasl)...)
 }
 
-// inside returns a client of the cluster itself, as its operator has.
-func (s *stage) inside(options ...kgo.Opt) (*kgo.Client, error) {
+// clusterClient returns a client that connects directly to the cluster.
+func (s *environment) clusterClient(options ...kgo.Opt) (*kgo.Client, error) {
 	return kgo.NewClient(append(options, kgo.SeedBrokers(s.Cluster))...)
 }
 
-// show prints one result of a scene.
-func (s *stage) show(label, format string, args ...any) {
+// show prints one result of a step.
+func (s *environment) show(label, format string, args ...any) {
 	fmt.Fprintf(s.out, "   %-28s %s\n", label, fmt.Sprintf(format, args...))
 }

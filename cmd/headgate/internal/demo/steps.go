@@ -14,14 +14,14 @@ import (
 	"github.com/headgate/headgate/internal/ports"
 )
 
-// A scene prints what really happened, and returns an error when that is not what its title says.
-type scene struct {
+// A step prints what really happened, and returns an error if that is not what its title says.
+type step struct {
 	title string
-	play  func(context.Context, *stage) error
+	run   func(context.Context, *environment) error
 }
 
-var scenes = []scene{
-	{"The partner acme authenticates, and is given the gateway's addresses instead of the brokers'.", signIn},
+var steps = []step{
+	{"The partner acme authenticates, and is given the gateway's addresses instead of the brokers'.", authenticate},
 	{"It sees its own virtual topics, and nothing else of the cluster.", listTopics},
 	{"It produces to orders.", produce},
 	{"The records land in the source topic, whose name it never learns.", readSource},
@@ -40,7 +40,7 @@ var scenes = []scene{
 
 var sampleOrders = []string{"1001: 3 anvils", "1002: 12 magnets", "1003: 1 rocket sled"}
 
-func signIn(ctx context.Context, s *stage) error {
+func authenticate(ctx context.Context, s *environment) error {
 	return s.compare(func(admin *kadm.Client) ([]string, error) {
 		list, err := admin.ListBrokers(ctx)
 		var addresses []string
@@ -51,15 +51,15 @@ func signIn(ctx context.Context, s *stage) error {
 	}, ports.Loopback(s.FirstBrokerPort), ports.Loopback(s.FirstBrokerPort+1), ports.Loopback(s.FirstBrokerPort+2))
 }
 
-func listTopics(ctx context.Context, s *stage) error {
+func listTopics(ctx context.Context, s *environment) error {
 	return s.compare(func(admin *kadm.Client) ([]string, error) {
 		topics, err := admin.ListTopics(ctx)
 		return topics.Names(), err
 	}, orders, prices)
 }
 
-func produce(ctx context.Context, s *stage) error {
-	client, err := s.outside(kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
+func produce(ctx context.Context, s *environment) error {
+	client, err := s.partnerClient(kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
 	if err != nil {
 		return err
 	}
@@ -74,8 +74,8 @@ func produce(ctx context.Context, s *stage) error {
 	return nil
 }
 
-func readSource(ctx context.Context, s *stage) error {
-	client, err := s.inside(kgo.ConsumeTopics(ordersSource))
+func readSource(ctx context.Context, s *environment) error {
+	client, err := s.clusterClient(kgo.ConsumeTopics(ordersSource))
 	if err != nil {
 		return err
 	}
@@ -83,9 +83,9 @@ func readSource(ctx context.Context, s *stage) error {
 	return s.readOrders(ctx, client)
 }
 
-func consume(ctx context.Context, s *stage) error {
+func consume(ctx context.Context, s *environment) error {
 	const consumerGroup = "billing"
-	client, err := s.outside(kgo.ConsumeTopics(orders), kgo.ConsumerGroup(consumerGroup))
+	client, err := s.partnerClient(kgo.ConsumeTopics(orders), kgo.ConsumerGroup(consumerGroup))
 	if err != nil {
 		return err
 	}
@@ -102,8 +102,8 @@ func consume(ctx context.Context, s *stage) error {
 	}, consumerGroup)
 }
 
-func refusedTopics(ctx context.Context, s *stage) error {
-	client, err := s.outside()
+func refusedTopics(ctx context.Context, s *environment) error {
+	client, err := s.partnerClient()
 	if err != nil {
 		return err
 	}
@@ -118,13 +118,13 @@ func refusedTopics(ctx context.Context, s *stage) error {
 }
 
 // compare shows one list as the cluster has it and as the partner sees it. The partner must see want, and that must differ.
-func (s *stage) compare(list func(*kadm.Client) ([]string, error), want ...string) error {
-	outside, err := s.outside()
+func (s *environment) compare(list func(*kadm.Client) ([]string, error), want ...string) error {
+	outside, err := s.partnerClient()
 	if err != nil {
 		return err
 	}
 	defer outside.Close()
-	inside, err := s.inside()
+	inside, err := s.clusterClient()
 	if err != nil {
 		return err
 	}
@@ -143,7 +143,7 @@ func (s *stage) compare(list func(*kadm.Client) ([]string, error), want ...strin
 	return expect(seen, want)
 }
 
-func (s *stage) readOrders(ctx context.Context, client *kgo.Client) error {
+func (s *environment) readOrders(ctx context.Context, client *kgo.Client) error {
 	var records []*kgo.Record
 	for len(records) < len(sampleOrders) {
 		fetches := client.PollFetches(ctx)
@@ -161,11 +161,11 @@ func (s *stage) readOrders(ctx context.Context, client *kgo.Client) error {
 	return expect(values, sampleOrders)
 }
 
-func (s *stage) showRecord(record *kgo.Record) {
+func (s *environment) showRecord(record *kgo.Record) {
 	s.show(record.Topic, "partition %d, offset %d: %q", record.Partition, record.Offset, record.Value)
 }
 
-func (s *stage) showRefusal(label string, got error, want *kerr.Error) error {
+func (s *environment) showRefusal(label string, got error, want *kerr.Error) error {
 	if !errors.Is(got, want) {
 		return fmt.Errorf("%s: want %s, got %q", label, want.Message, fmt.Sprint(got))
 	}

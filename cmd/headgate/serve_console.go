@@ -17,16 +17,16 @@ import (
 	"github.com/headgate/headgate/internal/secret"
 )
 
-// lookoutFlags describe a control plane's admin address.
-type lookoutFlags struct{ bind, tokenFile string }
+// consoleServerFlags describe a control plane's admin address.
+type consoleServerFlags struct{ bind, tokenFile string }
 
-func (f *lookoutFlags) register(cmd *cobra.Command) {
+func (f *consoleServerFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.bind, "admin-bind", "127.0.0.1:9640", "the IP `address` and port of the console, health checks and metrics")
 	cmd.Flags().StringVar(&f.tokenFile, "admin-token-file", "", "the `file` of the console's password, in place of a generated link")
 }
 
-// token reads the file anew, so that the password can be changed with no restart.
-func (f *lookoutFlags) token() (string, error) {
+// token reads the file on every call, so that the password can be changed without a restart.
+func (f *consoleServerFlags) token() (string, error) {
 	if f.tokenFile == "" {
 		return "", nil
 	}
@@ -40,22 +40,24 @@ func (f *lookoutFlags) token() (string, error) {
 	return token, nil
 }
 
-// serve goes without the address if only the default is taken, so that control planes can share a host.
-func (f *lookoutFlags) serve(cmd *cobra.Command, gateways *fleet.Fleet, commandFlags []string, log *slog.Logger) (stop func(), err error) {
+// serve starts the console's server. If the default address is taken it serves no console, so that control planes can share a
+// host.
+func (f *consoleServerFlags) serve(cmd *cobra.Command, gateways *fleet.Fleet, commandFlags []string, log *slog.Logger) (stop func(), err error) {
 	if _, err := netip.ParseAddrPort(f.bind); err != nil {
 		return nil, fmt.Errorf("--admin-bind: %q is not an IP address and port; write it as 127.0.0.1:9640", f.bind)
 	}
-	refusals, faults := rate.Sometimes{First: 10, Interval: time.Second}, rate.Sometimes{Interval: time.Minute}
+	refusals := rate.Sometimes{First: 10, Interval: time.Second}
+	problems := rate.Sometimes{Interval: time.Minute}
 	token := func() string {
 		token, err := f.token()
 		if err != nil {
-			faults.Do(func() { log.Error("the console accepts no password until this error is fixed", "error", err) })
-			return rand.Text() // with none, the generated token would open it
+			problems.Do(func() { log.Error("the console accepts no password until this error is fixed", "error", err) })
+			return rand.Text() // an empty password would let the generated token open the console
 		}
 		return token
 	}
-	token() // A fault is logged now, and stops no start: gateways need their control plane more than a console.
-	lookout := &admin.Server{
+	token() // This logs any error now. It does not stop the start, because gateways need their control plane even if it has no console.
+	consoleServer := &admin.Server{
 		Ready:   func() error { return nil }, // it starts only once a configuration is being served
 		Metrics: gateways.Metrics(), Console: gateways.Console(commandFlags...), Log: log,
 		Token: token,
@@ -65,7 +67,7 @@ func (f *lookoutFlags) serve(cmd *cobra.Command, gateways *fleet.Fleet, commandF
 			}
 		},
 	}
-	gateways.ServeLink(lookout)
+	gateways.ServeLink(consoleServer)
 	listener, err := admin.ListenTCP(f.bind)
 	if err != nil && cmd.Flags().Changed("admin-bind") {
 		return nil, fmt.Errorf("%w; choose another address with --admin-bind", err)
@@ -73,8 +75,8 @@ func (f *lookoutFlags) serve(cmd *cobra.Command, gateways *fleet.Fleet, commandF
 		log.Warn("serving no console; give this control plane an --admin-bind of its own", "error", err)
 		return func() {}, nil
 	}
-	stop = lookout.Serve(listener)
-	link, _ := lookout.Link(cmd.Context(), &api.LinkRequest{}) // it fails only with no address
+	stop = consoleServer.Serve(listener)
+	link, _ := consoleServer.Link(cmd.Context(), &api.LinkRequest{}) // it fails only with no address
 	announceConsole(cmd.ErrOrStderr(), link)
 	return stop, nil
 }

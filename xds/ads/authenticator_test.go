@@ -72,12 +72,12 @@ func TestOnlyAGatewayOfThisFleetWithItsOwnGroupsCertificateGetsAnything(t *testi
 	f := startFleet(t)
 	misplaced := adstest.New("one")
 	misplaced.Node.Cluster = "internal"
-	f.wantRefused(misplaced, f.enrol(external), codes.PermissionDenied)
-	f.wantRefused(adstest.New("one"), f.enrol(certs.Identity{Role: certs.Operator, Name: "external"}), codes.PermissionDenied)
-	f.wantRefused(adstest.New("one"), f.enrol(controlPlane), codes.Unavailable)
-	stranger := enrol(t, certs.Folder(t.TempDir()), external)
-	stranger.CA = f.authority.CertPath(certs.AuthorityFile)
-	f.wantRefused(adstest.New("one"), stranger, codes.Unavailable)
+	f.wantRefused(misplaced, f.issueCertificate(external), codes.PermissionDenied)
+	f.wantRefused(adstest.New("one"), f.issueCertificate(certs.Identity{Role: certs.Operator, Name: "external"}), codes.PermissionDenied)
+	f.wantRefused(adstest.New("one"), f.issueCertificate(controlPlane), codes.Unavailable)
+	outsider := issueCertificate(t, certs.Folder(t.TempDir()), external)
+	outsider.CA = f.authority.CertPath(certs.AuthorityFile)
+	f.wantRefused(adstest.New("one"), outsider, codes.Unavailable)
 }
 
 func TestAPeerWithNoIdentityFailsTheHandshake(t *testing.T) {
@@ -99,7 +99,7 @@ func TestAPeerWithNoIdentityFailsTheHandshake(t *testing.T) {
 func TestTheServersCertificateIsRereadAndABrokenOneIsNotUsed(t *testing.T) {
 	f := startFleet(t)
 	g := f.join()
-	config, err := f.enrol(external).ClientTLS()
+	config, err := f.issueCertificate(external).ClientTLS()
 	testbed.Must(t, err)
 	config.NextProtos = []string{"h2"}
 	serial := func() string {
@@ -109,14 +109,14 @@ func TestTheServersCertificateIsRereadAndABrokenOneIsNotUsed(t *testing.T) {
 		return conn.ConnectionState().PeerCertificates[0].SerialNumber.String()
 	}
 	first := serial()
-	files := f.enrol(controlPlane)
+	files := f.issueCertificate(controlPlane)
 	second := serial()
 	testbed.Must(t, os.WriteFile(files.Key, nil, 0o600))
 	if third := serial(); second == first || third != second {
 		t.Errorf("it presented %s, then %s once renewed, then %s once broken", first, second, third)
 	}
-	if faults := f.FileFaults(); len(faults) != 1 {
-		t.Errorf("got the faults %v, want the broken key", faults)
+	if errs := f.FileErrors(); len(errs) != 1 {
+		t.Errorf("got the errors %v, want the broken key", errs)
 	}
 	g.expectNothing()
 }
@@ -125,7 +125,7 @@ func TestAConnectionEndsWhenItsAuthorityIsNoLongerTrusted(t *testing.T) {
 	f := startFleet(t)
 	old := f.join()
 	successor, trusted := certs.Folder(t.TempDir()), f.authority.CertPath(certs.AuthorityFile)
-	files, oldCA := enrol(t, successor, external), read(t, trusted)
+	files, oldCA := issueCertificate(t, successor, external), read(t, trusted)
 	newCA := read(t, files.CA)
 	testbed.Must(t, os.WriteFile(files.CA, oldCA, 0o600))
 	testbed.Must(t, os.WriteFile(trusted, append(oldCA, newCA...), 0o600))
@@ -145,13 +145,13 @@ func TestAConnectionEndsWhenItsAuthorityExpiresBeforeItsOwnCertificate(t *testin
 	const year = 365 * 24 * time.Hour
 	synctest.Test(t, func(t *testing.T) {
 		folder := certs.Folder(t.TempDir())
-		enrol(t, folder, certs.Identity{Role: certs.Gateway, Name: "first"})
+		issueCertificate(t, folder, certs.Identity{Role: certs.Gateway, Name: "first"})
 		time.Sleep(10*year - year/2)
-		member, err := enrol(t, folder, external).Load()
+		member, err := issueCertificate(t, folder, external).Load()
 		testbed.Must(t, err)
 		near, far := net.Pipe()
 		defer far.Close()
-		open := &admission{Conn: near, gate: &gate{log: slog.New(slog.DiscardHandler), revoked: &certs.RevocationList{}}, chain: []*x509.Certificate{member.Certificate.Leaf}}
+		open := &peerConn{Conn: near, auth: &authenticator{log: slog.New(slog.DiscardHandler), revoked: &certs.RevocationList{}}, chain: []*x509.Certificate{member.Certificate.Leaf}}
 		staysAfter := func(wait time.Duration) bool {
 			time.Sleep(wait)
 			open.recheck(member)
@@ -164,7 +164,7 @@ func TestAConnectionEndsWhenItsAuthorityExpiresBeforeItsOwnCertificate(t *testin
 	})
 }
 
-func TestAGatewayThatAsksForTooManyNamesIsCutOff(t *testing.T) {
+func TestAGatewayThatAsksForTooManyNamesIsDisconnected(t *testing.T) {
 	g := startFleet(t).join()
 	names := make([]string, maxNames+1)
 	for i := range names {
@@ -177,7 +177,7 @@ func TestAGatewayThatAsksForTooManyNamesIsCutOff(t *testing.T) {
 }
 
 func TestAServerNeedsAControlPlanesCertificate(t *testing.T) {
-	_, err := New(slog.New(slog.DiscardHandler), enrol(t, certs.Folder(t.TempDir()), external))
+	_, err := New(slog.New(slog.DiscardHandler), issueCertificate(t, certs.Folder(t.TempDir()), external))
 	if err == nil || !strings.Contains(err.Error(), "--control-plane") {
 		t.Errorf("got %v", err)
 	}

@@ -14,16 +14,16 @@ import (
 	"github.com/headgate/headgate/policy/placement"
 )
 
-func (s *Survey) tryCluster(ctx context.Context, cluster *Cluster, inspect Inspectors) {
+func (s *CheckResult) checkCluster(ctx context.Context, cluster *Cluster, inspect Inspectors) {
 	live, err := inspect.Cluster(ctx, cluster.Settings)
 	if err != nil {
-		s.fault("cannot connect: %v; check its bootstrap, tls and sasl", err)
+		s.addError("cannot connect: %v; check its bootstrap, tls and sasl", err)
 		return
 	}
 	s.success = fmt.Sprintf("Connected to %s (brokers: %d, visible topics: %d)", s.Subject, len(live.Brokers), len(live.Topics))
 	for _, broker := range live.Brokers {
 		if !broker.Address.IsValid() {
-			s.fault("broker %d does not answer at %s; check that it is up, and that gateways can reach its advertised address",
+			s.addError("broker %d does not answer at %s; check that it is up, and that gateways can reach its advertised address",
 				broker.ID, net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port))))
 		}
 	}
@@ -37,15 +37,15 @@ func (s *Survey) tryCluster(ctx context.Context, cluster *Cluster, inspect Inspe
 	}
 	s.checkSources(live, sources)
 	s.checkACLs(ctx, cluster, inspect)
-	s.tryRecords(ctx, live, cluster, inspect)
+	s.checkRecords(ctx, live, cluster, inspect)
 }
 
-func (s *Survey) checkRouting(live *policy.Cluster, listener *config.Listener) {
+func (s *CheckResult) checkRouting(live *policy.Cluster, listener *config.Listener) {
 	routing, paths, name := listener.Routing(), listener.Paths(), listener.Policy.GetListener()
 	var uncovered []string
 	for _, broker := range live.Brokers {
 		if _, _, ok := routing.Advertise(broker.ID, broker.Host, placement.Path{}); !ok {
-			s.fault("broker %d is outside brokerIds %s of listener %s, so its partitions are out of reach; widen the range",
+			s.addError("broker %d is outside brokerIds %s of listener %s, so its partitions are out of reach; widen the range",
 				broker.ID, listener.Policy.GetPorts().GetBrokerIds(), name)
 			continue
 		}
@@ -61,20 +61,20 @@ func (s *Survey) checkRouting(live *policy.Cluster, listener *config.Listener) {
 	}
 }
 
-func (s *Survey) checkSources(live *policy.Cluster, sources map[string]string) {
+func (s *CheckResult) checkSources(live *policy.Cluster, sources map[string]string) {
 	topics := slices.Sorted(maps.Keys(live.Topics))
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
 		stem, prefixed := strings.CutSuffix(sources[name], "*")
 		switch next, exists := slices.BinarySearch(topics, stem); {
 		case !prefixed && !exists:
-			s.fault("source topic %q of virtual topic %q is missing; create it, or give the gateway its ACLs if it exists", stem, name)
+			s.addError("source topic %q of virtual topic %q is missing; create it, or give the gateway its ACLs if it exists", stem, name)
 		case prefixed && (next == len(topics) || !strings.HasPrefix(topics[next], stem)):
 			s.warn("no topic matches source %q of virtual topic %q yet", sources[name], name)
 		}
 	}
 }
 
-func (s *Survey) checkRacks(live *policy.Cluster, listener *config.Listener) {
+func (s *CheckResult) checkRacks(live *policy.Cluster, listener *config.Listener) {
 	topology := listener.Topology()
 	if topology == nil {
 		return

@@ -10,7 +10,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// maxTriedSources bounds those of a virtual topic whose source is a prefix.
+// maxTriedSources limits how many source topics are read for a virtual topic whose source is a prefix.
 const maxTriedSources = 8
 
 // withheldAdvice is by the value of the header that a withheld record gets.
@@ -20,8 +20,8 @@ var withheldAdvice = map[string]string{
 	"unknown_schema": "; their ids are not of the subject, so check it, or list all of the topic's under subjects",
 }
 
-// tryRecords finds the virtual topics whose consumers would get empty values in place of the latest records.
-func (s *Survey) tryRecords(ctx context.Context, live *policy.Cluster, cluster *Cluster, inspect Inspectors) {
+// checkRecords finds the virtual topics whose consumers would get empty values in place of the latest records.
+func (s *CheckResult) checkRecords(ctx context.Context, live *policy.Cluster, cluster *Cluster, inspect Inspectors) {
 	converted := map[string]*api.Policy{}
 	for _, listener := range cluster.Listeners {
 		for name, topic := range listener.Policy.GetVirtualTopics() {
@@ -38,7 +38,7 @@ func (s *Survey) tryRecords(ctx context.Context, live *policy.Cluster, cluster *
 				s.warn("%s, to consume: cannot check the latest records of %q: %v", name, source, err)
 			}
 			for _, reason := range slices.Sorted(maps.Keys(withheld)) {
-				s.fault("%s, to consume: %d of the latest %d records of %q would be withheld as %s%s",
+				s.addError("%s, to consume: %d of the latest %d records of %q would be withheld as %s%s",
 					name, withheld[reason], read, source, reason, withheldAdvice[reason])
 			}
 		}

@@ -45,24 +45,24 @@ subscriptions:
 
 var alice = certs.Identity{Role: certs.Operator, Name: "alice"}
 
-// rig is a configuration's folder and a fleet's authority. Its cluster is not there.
-type rig struct {
+// testFleet is a configuration's folder and a fleet's authority. Its cluster is not there.
+type testFleet struct {
 	t         *testing.T
 	dir, text string
 	authority certs.Folder
-	planes    []*plane
+	planes    []*controlPlane
 }
 
-type plane struct {
+type controlPlane struct {
 	*Fleet
 	address string
 }
 
-// newRig starts that many control planes, which all have the configuration.
-func newRig(t *testing.T, planes int) *rig {
+// newTestFleet starts that many control planes, which all have the configuration.
+func newTestFleet(t *testing.T, planes int) *testFleet {
 	t.Parallel()
 	port := testbed.FreePorts(t, 1)
-	r := &rig{t: t, dir: t.TempDir(), authority: certs.Folder(t.TempDir())}
+	r := &testFleet{t: t, dir: t.TempDir(), authority: certs.Folder(t.TempDir())}
 	// The host makes the gateways' default sockets this test's own.
 	r.text = strings.NewReplacer("CLUSTER", testbed.Loopback(port), "HOST", fmt.Sprintf("h%d.example", port)).Replace(twoGroups)
 	for _, name := range []string{"dmz", "core", "token", "client"} {
@@ -74,8 +74,8 @@ func newRig(t *testing.T, planes int) *rig {
 		testbed.Must(t, err)
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		testbed.Must(t, err)
-		p := &plane{Register(server, log), listener.Addr().String()}
-		p.gathered = time.Now()
+		p := &controlPlane{Register(server, log), listener.Addr().String()}
+		p.reconnectDeadline = time.Now()
 		r.publish(p)
 		go func() { _ = server.Serve(listener) }()
 		t.Cleanup(server.Stop)
@@ -84,18 +84,18 @@ func newRig(t *testing.T, planes int) *rig {
 	return r
 }
 
-func (r *rig) write(name, text string) {
+func (r *testFleet) write(name, text string) {
 	testbed.Must(r.t, os.WriteFile(filepath.Join(r.dir, name), []byte(text), 0o600))
 }
 
-func (r *rig) publish(p *plane) {
+func (r *testFleet) publish(p *controlPlane) {
 	r.write("headgate.yaml", r.text)
 	loaded, err := config.Load(filepath.Join(r.dir, "headgate.yaml"))
 	testbed.Must(r.t, err)
 	testbed.Must(r.t, p.server.Publish(loaded))
 }
 
-func (r *rig) files(identity certs.Identity) certs.Files {
+func (r *testFleet) files(identity certs.Identity) certs.Files {
 	files := r.authority.Files(identity.FileName())
 	if _, err := files.Load(); err != nil {
 		_, err = r.authority.Enrol(identity.FileName(), identity, false)
@@ -106,7 +106,7 @@ func (r *rig) files(identity certs.Identity) certs.Files {
 
 func gatewayOf(group string) certs.Identity { return certs.Identity{Role: certs.Gateway, Name: group} }
 
-func (r *rig) client(p *plane, identity certs.Identity) *Client {
+func (r *testFleet) client(p *controlPlane, identity certs.Identity) *Client {
 	client, err := NewClient(p.address, r.files(identity))
 	testbed.Must(r.t, err)
 	r.t.Cleanup(client.Close)
@@ -120,8 +120,8 @@ type module struct {
 	leave    func()
 }
 
-// join returns once the gateway has a line to every control plane.
-func (r *rig) join(group, id string) *module {
+// join returns once the gateway has a control stream to every control plane.
+func (r *testFleet) join(group, id string) *module {
 	files := r.files(gatewayOf(group))
 	join := &api.Join{
 		Cert: files.Cert, Key: files.Key, Ca: files.CA, Id: id, Group: group, Zone: "east", AdminBind: testbed.Loopback(testbed.FreePorts(r.t, 1)),
@@ -145,14 +145,14 @@ func (r *rig) join(group, id string) *module {
 	return m
 }
 
-func (m *module) sit() *admission.Connection {
-	seat := &admission.Connection{Username: "acme", Since: time.Now(), Wake: func() {}}
-	m.listener.Accept().Limits().Account("acme").Admit(seat, &policy.Security{PerSubscription: 9, PerAddress: 9})
-	return seat
+func (m *module) takeSlot() *admission.Connection {
+	slot := &admission.Connection{Username: "acme", Since: time.Now(), Wake: func() {}}
+	m.listener.Accept().Limits().Account("acme").Admit(slot, &policy.Security{PerSubscription: 9, PerAddress: 9})
+	return slot
 }
 
-// awaitStatus gives holds nil while no gateway has that id.
-func (r *rig) awaitStatus(p *plane, id string, holds func(*api.GatewayStatus) bool) {
+// awaitStatus waits until the gateway's status matches. That status is nil while no gateway has the id.
+func (r *testFleet) awaitStatus(p *controlPlane, id string, matches func(*api.GatewayStatus) bool) {
 	r.t.Helper()
 	client := r.client(p, alice)
 	testbed.Eventually(r.t, func() error {
@@ -164,15 +164,15 @@ func (r *rig) awaitStatus(p *plane, id string, holds func(*api.GatewayStatus) bo
 				found = g
 			}
 		}
-		if !holds(found) {
+		if !matches(found) {
 			return fmt.Errorf("the status is %v", response)
 		}
 		return nil
 	})
 }
 
-// open is a bare line, which answers nothing.
-func (r *rig) open(identity certs.Identity, greeting *api.Registration) api.LineService_OpenClient {
+// open opens a control stream that answers no command.
+func (r *testFleet) open(identity certs.Identity, registration *api.Registration) api.LineService_OpenClient {
 	config, err := r.files(identity).ClientTLS()
 	testbed.Must(r.t, err)
 	conn, err := gatewayline.Dial(r.planes[0].address, config)
@@ -180,6 +180,6 @@ func (r *rig) open(identity certs.Identity, greeting *api.Registration) api.Line
 	r.t.Cleanup(func() { _ = conn.Close() })
 	stream, err := api.NewLineServiceClient(conn).Open(testbed.Context(r.t))
 	testbed.Must(r.t, err)
-	_ = stream.Send(&api.OpenRequest{Message: &api.OpenRequest_Registration{Registration: greeting}}) // Recv tells of a refusal
+	_ = stream.Send(&api.OpenRequest{Message: &api.OpenRequest_Registration{Registration: registration}}) // Recv returns any refusal
 	return stream
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // checkACLs names the ACLs that the cluster denies the gateway's user.
-func (s *Survey) checkACLs(ctx context.Context, cluster *Cluster, inspect Inspectors) {
+func (s *CheckResult) checkACLs(ctx context.Context, cluster *Cluster, inspect Inspectors) {
 	needed := acl.Needed(cluster.Listeners)
 	names := map[kmsg.ACLResourceType][]string{}
 	for _, one := range needed {
@@ -32,7 +32,7 @@ func (s *Survey) checkACLs(ctx context.Context, cluster *Cluster, inspect Inspec
 		case slices.Equal(missing.Operations, []kmsg.ACLOperation{acl.DescribeConfigs}):
 			s.warn("the gateway's user needs %s for tools such as kafka-topics --describe", missing)
 		default:
-			s.fault("the gateway's user needs %s", missing)
+			s.addError("the gateway's user needs %s", missing)
 		}
 	}
 }
