@@ -14,8 +14,8 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// What one answer to the console holds at most. No bound is shared by the subscriptions that are asked for by name, so
-// what is said of one does not depend on the others.
+// The limits on one response to the console. Subscriptions that are requested by name share no limit, so what is reported for
+// one does not depend on the others.
 const (
 	maxNames, maxWithProblems  = 200, 10_000
 	busiestFlows, maxFlowsEach = 20, 200
@@ -23,7 +23,7 @@ const (
 	maxEvents                  = 256
 )
 
-// problemWindow is longer than the console takes an event for a present trouble.
+// problemWindow is longer than the time for which the console shows an event as a current problem.
 const problemWindow = 10 * time.Minute
 
 func (s service) activity(request *api.ActivityRequest) *api.Activity {
@@ -68,9 +68,10 @@ func (s service) overview() *api.Activity {
 	}
 }
 
-// activityFrom is of anybody in a network.
+// activityFrom returns the activity of all clients in a network.
 func (s service) activityFrom(network netip.Prefix) *api.Activity {
-	g, named := s.gateway, map[string]bool{}
+	g := s.gateway
+	named := map[string]bool{}
 	events := g.recent.Find(recent.Query{Network: network, Most: maxEvents})
 	clients := recent.Connected(g.limits.Accounts(), network, maxClients)
 	for _, event := range events {
@@ -84,11 +85,13 @@ func (s service) activityFrom(network netip.Prefix) *api.Activity {
 
 // activityOf is all that is known of some subscriptions. The network narrows only the list of their connections.
 func (s service) activityOf(names []string, network netip.Prefix, detailed bool) *api.Activity {
-	g, chosen, steps := s.gateway, map[string]bool{}, admin.LiveSteps
+	g := s.gateway
+	chosen := map[string]bool{}
 	for _, name := range names {
 		chosen[name] = true
 	}
 	delete(chosen, recent.Unidentified)
+	steps := admin.LiveSteps
 	if detailed {
 		steps = admin.HistorySteps
 	}
@@ -139,7 +142,8 @@ func (g *Gateway) unidentifiedEvents(network netip.Prefix) []*api.RecentEvent {
 	return g.recent.Find(recent.Query{Subscriptions: []string{recent.Unidentified}, Network: network})
 }
 
-// clusterGaps are what holds up clients with no event to show for it, since Kafka's own answer is only "try again".
+// clusterGaps finds missing source topics and unroutable brokers. They block clients without causing an event, because Kafka's
+// error for them only means "try again".
 func (g *Gateway) clusterGaps() (gaps []*api.ClusterGap) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
@@ -160,7 +164,7 @@ func (g *Gateway) clusterGaps() (gaps []*api.ClusterGap) {
 	return gaps
 }
 
-// quotas looks them up as they stand now.
+// quotas returns a function that looks up quotas in the current policies.
 func (g *Gateway) quotas() func(virtualTopic string, direction policy.Access) policy.Quota {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()

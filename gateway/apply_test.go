@@ -47,7 +47,7 @@ func connectTo(g *Gateway, listener string) (woken chan struct{}) {
 	return woken
 }
 
-// draining asks as a connection's turn does.
+// draining reads the catalog first, as a connection does.
 func draining(view filter.Gateway) bool {
 	view.Catalog()
 	return view.Draining()
@@ -212,19 +212,19 @@ func TestOnlyWhatNoPolicyHasIsForgotten(t *testing.T) {
 			buckets[name+"/"+topic].Count(7, 7)
 		}
 	}
-	connect(g, "seated", "seated", "10.0.0.1:1")
+	connect(g, "stillconnected", "stillconnected", "10.0.0.1:1")
 	mustLoad(t, g, liveSpec(fake, "kept"))
 	g.removeStale()
 	for name, bucket := range buckets {
 		if bucket.Removed() != strings.Contains(name, "gone") {
-			t.Errorf("meter %s is forgotten: %v", name, bucket.Removed())
+			t.Errorf("bucket %s is forgotten: %v", name, bucket.Removed())
 		}
 	}
 	var names []string
 	for _, account := range g.limits.Accounts() {
 		names = append(names, account.Subscription)
 	}
-	if !slices.Equal(names, []string{"kept", "seated"}) {
+	if !slices.Equal(names, []string{"kept", "stillconnected"}) {
 		t.Errorf("the accounts are %v", names)
 	}
 	_, text := get(t, g.defaultBind, "/metrics")

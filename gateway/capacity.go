@@ -12,7 +12,7 @@ import (
 // SetCapacity says how many client connections the proxy takes at most. It comes before the first of them.
 func (g *Gateway) SetCapacity(connections int) { g.limits.Slots.SetCapacity(connections) }
 
-// TakeSlot counts a health check's connection against the capacity, as one that has not authenticated.
+// TakeSlot counts a health check's connection against the capacity, as an unauthenticated connection.
 func (g *Gateway) TakeSlot(peer netip.Addr, wake func()) *admission.Slot {
 	return g.limits.Slots.Take(clientip.AddressOf(peer), wake)
 }

@@ -13,17 +13,16 @@ import (
 
 // cluster is one directory, which the listeners with the same access share.
 type cluster struct {
-	access    *directory.Access
-	directory *directory.Directory
-	stop      context.CancelFunc
-	// complaints paces the log lines about its coordinators.
+	access       *directory.Access
+	directory    *directory.Directory
+	stop         context.CancelFunc
 	coordinators *directory.Coordinators
-	logLimiter   rate.Sometimes
+	logLimiter   rate.Sometimes // for the errors of coordinators
 	// metadata is nil until the cluster has been reached. The gateway's mutex guards it.
 	metadata *policy.Cluster
 }
 
-// lastMetadata is nil for no cluster, as for one that has not been reached.
+// lastMetadata is nil for a nil cluster, and for one that has not been reached.
 func (c *cluster) lastMetadata() *policy.Cluster {
 	if c == nil {
 		return nil

@@ -22,8 +22,8 @@ func CheckText(text []byte, getenv func(string) string, log *slog.Logger) error 
 	return Check(spec)
 }
 
-// LoadText is [Gateway.Load] for a policy in JSON, with IBM's variables from getenv unless the gateway is one of a fleet.
-// It keeps the reason for a refusal, which Envoy does not pass on, for the control planes.
+// LoadText is [Gateway.Load] for a policy in JSON, with IBM's variables from getenv unless the gateway is in a fleet. It
+// records why a policy was rejected for the control planes, because Envoy does not pass that on.
 func (g *Gateway) LoadText(text []byte, getenv func(string) string) (l *Listener, err error) {
 	m := g.joined()
 	if m != nil && !m.join.GetStandalone() {
@@ -44,7 +44,7 @@ func (g *Gateway) LoadText(text []byte, getenv func(string) string) (l *Listener
 	return l, err
 }
 
-// readPolicy refuses a field that it does not know, which may be a restriction. Even then it returns what it could read.
+// readPolicy rejects an unknown field, because it may be a restriction. Even with an error it returns what it could read.
 func readPolicy(text []byte, getenv func(string) string) (*api.Policy, error) {
 	spec := &api.Policy{}
 	if err := protojson.Unmarshal(text, spec); err != nil {

@@ -12,15 +12,15 @@ import (
 	"github.com/headgate/headgate/api"
 )
 
-// endpoint is one place at which the admin server is meant to answer.
+// endpoint is one address on which the admin server should listen.
 type endpoint struct {
 	address string
-	stop    func() // nil if the address could not be had
+	stop    func() // nil if listening failed
 }
 
 func (e *endpoint) serves(address string) bool { return e.stop != nil && e.address == address }
 
-// switchTo takes a nil listener for an address that could not be had.
+// switchTo takes a nil listener if listening on the address failed.
 func (e *endpoint) switchTo(server *admin.Server, address string, listener net.Listener) {
 	e.close()
 	e.address = address
@@ -37,35 +37,43 @@ func (e *endpoint) close() {
 	*e = endpoint{}
 }
 
-// rebindTCP fails only for an address that somebody asked for, and then stays where it was.
+// rebindTCP fails only for an address that the operator has set, and then keeps the old one.
 func (g *Gateway) rebindTCP(settings *api.Admin) error {
-	o, asked, address := &g.operations, settings != nil && settings.Bind != nil, g.defaultBind
-	if m := g.membership; m != nil && m.join.GetAdminBind() != "" {
-		asked, address = true, m.join.GetAdminBind()
-	} else if asked {
-		address = settings.GetBind()
-	}
-	if o.tcp.serves(address) || o.tcp.address == address && !asked {
+	o := &g.operations
+	address, explicit := g.adminBind(settings)
+	if o.tcp.serves(address) || o.tcp.address == address && !explicit {
 		return nil
 	}
 	listener, err := admin.ListenTCP(address)
 	if old := o.tcp.address; errors.Is(err, syscall.EADDRINUSE) && o.tcp.serves(old) && portOf(old) == portOf(address) {
-		o.tcp.close() // 0.0.0.0 cannot have a port that 127.0.0.1 has
+		o.tcp.close() // 0.0.0.0 cannot bind a port that 127.0.0.1 has bound
 		listener, err = admin.ListenTCP(address)
-		if err != nil && asked {
-			back, backErr := admin.ListenTCP(old)
-			o.tcp.switchTo(o.server, old, back)
-			err = errors.Join(err, backErr)
+		if err != nil && explicit {
+			restored, restoreErr := admin.ListenTCP(old)
+			o.tcp.switchTo(o.server, old, restored)
+			err = errors.Join(err, restoreErr)
 		}
 	}
 	switch {
-	case err != nil && asked:
+	case err != nil && explicit:
 		return fmt.Errorf("admin.bind: %w", err)
 	case err != nil:
 		g.log.Warn("serving no metrics or health checks; give this gateway an admin.bind of its own", "error", err)
 	}
 	o.tcp.switchTo(o.server, address, listener)
 	return nil
+}
+
+// adminBind returns the admin server's TCP address, and whether the operator has set it.
+func (g *Gateway) adminBind(settings *api.Admin) (address string, explicit bool) {
+	switch m := g.membership; {
+	case m != nil && m.join.GetAdminBind() != "":
+		return m.join.GetAdminBind(), true
+	case settings != nil && settings.Bind != nil:
+		return settings.GetBind(), true
+	default:
+		return g.defaultBind, false
+	}
 }
 
 func portOf(address string) uint16 { return netip.MustParseAddrPort(address).Port() }

@@ -22,7 +22,7 @@ const (
 type eventLog struct {
 	log   *slog.Logger
 	kinds map[filter.EventKind]*eventKind
-	// brokerACL stands apart from other refusals, since only the operator can put it right.
+	// brokerACL has its own level and rate limit, because only the operator can fix it.
 	brokerACL *eventKind
 	queue     chan loggedEvent
 }
@@ -45,16 +45,16 @@ func newEventLog(log *slog.Logger) *eventLog {
 	}
 	brokerACL := kind(slog.LevelWarn, "a broker refused the gateway's own user; add the ACL")
 	return &eventLog{log: log, brokerACL: brokerACL, queue: make(chan loggedEvent, maxQueuedEvents), kinds: map[filter.EventKind]*eventKind{
-		filter.Authenticated:        kind(slog.LevelDebug, "a client signed in"),
+		filter.Authenticated:        kind(slog.LevelDebug, "a client authenticated"),
 		filter.AuthenticationFailed: kind(slog.LevelInfo, "refused a client's credentials"),
 		filter.Locked:               kind(slog.LevelWarn, "locked a username"),
-		filter.Slowed:               kind(slog.LevelDebug, "slowed a sign-in"),
+		filter.Slowed:               kind(slog.LevelDebug, "delayed an authentication"),
 		filter.Refused:              kind(slog.LevelDebug, "refused a request"),
 		filter.Throttled:            kind(slog.LevelDebug, "a request waits for a budget"),
 		filter.Ended:                kind(slog.LevelDebug, "a connection ended"),
-		filter.ClientFault:          kind(slog.LevelInfo, "closed a client for its own fault"),
-		filter.BrokerFault:          kind(slog.LevelWarn, "closed a client for its broker's fault"),
-		filter.Overloaded:           kind(slog.LevelWarn, "closed a client for lack of room"),
+		filter.ClientFault:          kind(slog.LevelInfo, "closed a connection because of a client error"),
+		filter.BrokerFault:          kind(slog.LevelWarn, "closed a connection because of a broker error"),
+		filter.Overloaded:           kind(slog.LevelWarn, "closed a connection because the gateway is overloaded"),
 		filter.Revoked:              kind(slog.LevelInfo, "closed a client that the policy no longer allows"),
 	}}
 }

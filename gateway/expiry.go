@@ -9,7 +9,7 @@ import (
 	"github.com/headgate/headgate/internal/expiry"
 )
 
-// expirySummaries counts what no control plane's metrics do.
+// expirySummaries counts the expiries that no control plane's metrics include.
 func (g *Gateway) expirySummaries() []*api.ExpirySummary {
 	if m := g.joined(); m != nil && m.join.GetStandalone() {
 		return g.controlPlaneStatus().GetExpirySummaries()

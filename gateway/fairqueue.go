@@ -16,15 +16,15 @@ const (
 	maxWaitingHashes = 4096
 )
 
-// fairQueue runs the jobs that are too heavy for Envoy's workers. Their owners take turns, and a full queue refuses only
-// those that have an equal share of it, so no owner's jobs keep another's out.
+// fairQueue runs the jobs that are too heavy for Envoy's workers. It serves their owners round robin. When it is full it
+// rejects only the owners that already have their equal share of it, so one owner cannot starve another.
 type fairQueue[Owner comparable] struct {
 	goroutines, perOwner, maxWaiting int
 
 	mutex            sync.Mutex
 	running, waiting int
 	queues           map[Owner]*ownerQueue[Owner]
-	// ready lists the lines that have a job waiting, the longest unserved first.
+	// ready lists the queues that have a job waiting, in round-robin order.
 	ready []*ownerQueue[Owner]
 }
 
@@ -37,14 +37,14 @@ type ownerQueue[Owner comparable] struct {
 
 func converterCount(workers int) int { return 2 * max(2, workers) }
 
-// newConverters lets one subscription occupy only half of the goroutines, so its heaviest batches keep no other's waiting.
+// newConverters lets one subscription use only half of the goroutines, so that its batches do not delay the others.
 func newConverters(workers int) *fairQueue[string] {
 	return newFairQueue[string](converterCount(workers), converterCount(workers)/2, maxWaitingConversions)
 }
 
 func hasherCount(workers int) int { return max(1, workers/2) }
 
-// newHashers checks passwords and tokens, whose addresses are all that is known of their owners.
+// newHashers checks passwords and tokens. The owner is the address, because the client has not authenticated yet.
 func newHashers(workers int) *fairQueue[clientip.Address] {
 	return newFairQueue[clientip.Address](hasherCount(workers), hasherCount(workers), maxWaitingHashes)
 }
@@ -76,7 +76,7 @@ func (q *fairQueue[Owner]) submit(owner Owner, job func()) bool {
 	return true
 }
 
-// next takes the job whose turn it is, if there is room for one. The caller holds the mutex.
+// next takes the next job in round-robin order, if a goroutine is free for it. The caller holds the mutex.
 func (q *fairQueue[Owner]) next() (*ownerQueue[Owner], func()) {
 	if q.running == q.goroutines {
 		return nil, nil
@@ -87,7 +87,8 @@ func (q *fairQueue[Owner]) next() (*ownerQueue[Owner], func()) {
 	}
 	queue := q.ready[i]
 	job := queue.waiting[0]
-	queue.waiting[0], queue.waiting = nil, queue.waiting[1:]
+	queue.waiting[0] = nil
+	queue.waiting = queue.waiting[1:]
 	q.ready = slices.Delete(q.ready, i, i+1)
 	if len(queue.waiting) > 0 {
 		q.ready = append(q.ready, queue)
@@ -105,7 +106,7 @@ func (q *fairQueue[Owner]) work(queue *ownerQueue[Owner], job func()) {
 	}
 }
 
-// finish ends one of a line's jobs, and takes the next of any.
+// finish ends one of a queue's jobs, and takes the next job from any queue.
 func (q *fairQueue[Owner]) finish(queue *ownerQueue[Owner]) (*ownerQueue[Owner], func()) {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()

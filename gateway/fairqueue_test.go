@@ -24,7 +24,7 @@ func TestOneSubscriptionsHeavyBatchesKeepNoOtherWaiting(t *testing.T) {
 		close(finish)
 		synctest.Wait()
 		if len(c.queues) > 0 || c.running > 0 {
-			t.Errorf("%d lines and %d goroutines are left", len(c.queues), c.running)
+			t.Errorf("%d queues and %d goroutines are left", len(c.queues), c.running)
 		}
 	})
 }

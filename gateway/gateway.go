@@ -1,5 +1,6 @@
-// Package gateway is what the connections of one process share, and all the I/O that they need: each listener's current
-// policy, the directories of their clusters, password hashing, the logs, metrics and the operator's commands.
+// Package gateway is the state that the connections of one process share, and all the I/O that they need: each listener's
+// current policy, the directories of their clusters, password hashing, the logs, the metrics and the operator's commands. A
+// policy enters through load.go, and apply.go publishes it to the connections.
 package gateway
 
 import (
@@ -67,7 +68,7 @@ type Gateway struct {
 	wasReady   bool
 }
 
-// Processors is how many goroutines can be busy at once on a gateway with that many workers, besides those.
+// Processors is how many goroutines can be busy at once on a gateway with that many workers, not counting the workers.
 func Processors(workers int) int { return hasherCount(workers) + converterCount(workers) }
 
 // New starts a gateway with no listeners, for a proxy with that many workers.
@@ -95,7 +96,7 @@ func New(log *slog.Logger, workers int) *Gateway {
 	return g
 }
 
-// rulesBySubscription has those of each listener that serves the subscription.
+// rulesBySubscription returns, for each subscription, the security settings of the listeners that serve it.
 func (g *Gateway) rulesBySubscription() map[string][]*policy.Security {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
@@ -108,7 +109,7 @@ func (g *Gateway) rulesBySubscription() map[string][]*policy.Security {
 	return rules
 }
 
-// every does a chore at that interval until the gateway closes.
+// every runs a task at that interval until the gateway closes.
 func (g *Gateway) every(interval time.Duration, task func()) {
 	g.running.Loop(g.ctx, func() {
 		for ticks := time.Tick(interval); ; {

@@ -10,7 +10,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// Inspect looks at a cluster once, as a gateway would.
+// Inspect reads a cluster's metadata once, as a gateway would.
 func Inspect(ctx context.Context, spec *api.Cluster) (*policy.Cluster, error) {
 	access, err := directory.NewAccess(spec, secret.Read)
 	if err != nil {

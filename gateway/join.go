@@ -16,7 +16,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// membership is what a gateway has for having joined its control planes. The gateway's mutex guards the refusals.
+// membership is the state of a gateway that has joined control planes. The gateway's mutex guards the refusals.
 type membership struct {
 	join     *api.Join
 	streams  *controlstream.Streams
@@ -33,12 +33,13 @@ func (g *Gateway) Join(join *api.Join, getenv func(string) string) (leave func()
 	if g.membership != nil || len(g.listeners) > 0 {
 		return nil, errors.New("a gateway joins once, before it has any policy")
 	}
-	m, name := &membership{join: join, secrets: controlstream.NewGroupSecrets(g.secretsChanged), refusals: map[string]string{}}, admin.StandaloneName(join.GetGroup())
+	m := &membership{join: join, secrets: controlstream.NewGroupSecrets(g.secretsChanged), refusals: map[string]string{}}
+	name := admin.StandaloneName(join.GetGroup())
 	if !join.GetStandalone() {
 		name = cmp.Or(join.GetId(), name)
 		g.warnAboutVariables(getenv)
 	}
-	lines, err := controlstream.New(join, controlstream.Gateway{
+	streams, err := controlstream.New(join, controlstream.Gateway{
 		Service: service{g, name}, GroupSecrets: m.secrets, Report: g.reportState, Record: g.recordCommand, Log: g.log,
 		Activity: service{g, name}.activity, Topology: g.reportTopology, Count: g.limits.Ledger.SetGatewayCount,
 	})
@@ -46,13 +47,14 @@ func (g *Gateway) Join(join *api.Join, getenv func(string) string) (leave func()
 		return nil, err
 	}
 	if join.GetAdsDescriptor() != 0 {
-		relay, err := lines.NewRelay()
+		relay, err := streams.NewRelay()
 		if err != nil {
 			return nil, err
 		}
 		g.running.Go(func() { relay.Run(g.ctx) })
 	}
-	g.membership, m.streams = m, lines
+	m.streams = streams
+	g.membership = m
 	g.initAdminServer(name)
 	// A standalone gateway's policy comes at once, and may have another address than the default.
 	if !join.GetStandalone() || join.GetAdminBind() != "" {
@@ -61,12 +63,12 @@ func (g *Gateway) Join(join *api.Join, getenv func(string) string) (leave func()
 			return nil, err
 		}
 	}
-	g.running.Go(func() { lines.Run(g.ctx) })
+	g.running.Go(func() { streams.Run(g.ctx) })
 	g.every(admin.Step, func() { g.rates.Sample(g.limits.Accounts(), time.Now()) })
 	server := g.operations.server
 	return func() {
 		server.RemoveTokenFiles()
-		lines.Leave()
+		streams.Leave()
 	}, nil
 }
 
@@ -84,13 +86,14 @@ func (g *Gateway) joined() *membership {
 	return g.membership
 }
 
-// cutOff is for the gateway to say, since its control planes soon forget it.
+// cutOff reports whether the gateway has control planes and reaches none. They cannot report that, because they soon forget
+// it.
 func (g *Gateway) cutOff() bool {
 	m := g.joined()
 	return m != nil && m.streams.AllDown()
 }
 
-// readSecret never looks on a joined gateway's own host. The caller holds the gateway's mutex.
+// readSecret never reads a joined gateway's own files or variables. The caller holds the gateway's mutex.
 func (g *Gateway) readSecret(ref *api.Secret) (string, error) {
 	if g.membership == nil {
 		return secret.Read(ref)
@@ -118,7 +121,7 @@ func (g *Gateway) checkAllPoliciesLoaded() error {
 	if g.membership == nil {
 		return nil
 	}
-	err := errors.New("no control plane has answered the gateway's line")
+	err := errors.New("no control plane has answered on the control stream")
 	for _, names := range g.membership.secrets.Listeners() {
 		missing := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return g.listeners[name] != nil })
 		if len(missing) == 0 {

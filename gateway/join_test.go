@@ -18,7 +18,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// fleetJoin names a control plane that is not there, so a test says what the line would have brought.
+// fleetJoin names a control plane that does not exist, so a test supplies what the control stream would have sent.
 func fleetJoin(t *testing.T) *api.Join {
 	folder, identity := certs.Folder(t.TempDir()), certs.Identity{Role: certs.Gateway, Name: "g"}
 	_, err := folder.Enrol("gateway", identity, false)
@@ -37,7 +37,7 @@ func startJoined(t *testing.T) *Gateway {
 // sendSecret gives the variable SECRET that value.
 func sendSecret(g *Gateway, value string, listeners ...string) {
 	secrets := map[string]*api.SecretValue{"env SECRET": {Value: []byte(value)}}
-	g.joined().secrets.Take("control plane", &api.GroupState{Listeners: listeners, Secrets: secrets})
+	g.joined().secrets.Update("control plane", &api.GroupState{Listeners: listeners, Secrets: secrets})
 }
 
 var theSecret = &api.Secret{Source: &api.Secret_Env{Env: "SECRET"}}
@@ -64,7 +64,7 @@ func TestAJoinedGatewayIsHealthyAtOnceAndReadyWithAllItsPolicies(t *testing.T) {
 	cut.Cluster.Bootstrap = []string{testbed.Loopback(testbed.FreePorts(t, 1))}
 	mustLoad(t, g, cut)
 	if report := g.reportState(); !report.GetReady() || !strings.Contains(strings.Join(report.GetProblems(), ""), "g/c has not reached") {
-		t.Errorf("a later listener's fault should be reported, and leave the gateway ready: %v", report)
+		t.Errorf("a later listener's error should be reported, and leave the gateway ready: %v", report)
 	}
 }
 
@@ -101,7 +101,7 @@ func TestTheOldPasswordIsUsedUntilTheNewOneWorksAndDelaysNoRevocation(t *testing
 		catalog := view.Catalog()
 		_, message, err := view.Identity().Authenticate(t.Context(), "")
 		if err != nil || !bytes.HasSuffix(message, []byte("\x00"+username+"\x00right")) || catalog.Cluster == nil || view.Draining() {
-			t.Fatalf("signs in with %q (%v), to cluster %q", message, err, catalog.ClusterID())
+			t.Fatalf("authenticates with %q (%v), to cluster %q", message, err, catalog.ClusterID())
 		}
 	}
 	sendSecret(g, "not yet right", "g/a")
@@ -111,7 +111,7 @@ func TestTheOldPasswordIsUsedUntilTheNewOneWorksAndDelaysNoRevocation(t *testing
 	}))
 	wantServing("gateway")
 	if admitsAcme(l) {
-		t.Error("a missing secret holds up a revocation")
+		t.Error("a missing secret delays a revocation")
 	}
 }
 

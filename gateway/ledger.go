@@ -10,8 +10,8 @@ func ledgerAccess(spec *api.Policy, read secret.Reader) (*ledger.Access, error) 
 	return ledger.NewAccess(groupOf(spec.GetListener()), spec.GetLedger(), read)
 }
 
-// updateLedger takes up the ledger of the last policy loaded, with its secrets as they are now. The caller holds the mutex.
+// updateLedger switches to the ledger of the last policy loaded, with its current secrets. The caller holds the mutex.
 func (g *Gateway) updateLedger() {
-	access, _ := ledgerAccess(g.lastLoaded, g.readSecret) // the keeper reports what is missing
-	g.ledger.Follow(access)
+	access, _ := ledgerAccess(g.lastLoaded, g.readSecret) // the syncer reports a missing secret
+	g.ledger.SetAccess(access)
 }

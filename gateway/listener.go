@@ -21,7 +21,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// noDirectoryRetryDelay is how long a request waits for a listener that has no directory, for lack of its secrets.
+// noDirectoryRetryDelay is how long a request waits when its listener has no directory because secrets are missing.
 const noDirectoryRetryDelay = time.Second
 
 // Listener is one listener, through all the policies that it is given.
@@ -36,7 +36,7 @@ type Listener struct {
 	spec       *api.Policy
 	compiled   *policy.Policy
 	target     *cluster // nil while its secrets are missing
-	secretsErr error    // what is wrong with the secrets
+	secretsErr error    // why some secrets cannot be read
 	schemas    *schemas
 	trust      oidc.Trust
 	// switchDeadline is set while the policy waits for another cluster.
@@ -56,20 +56,20 @@ func groupOf(listener string) string {
 	return group
 }
 
-// listenerState is what is in force on a listener at one moment.
+// listenerState is what a listener's connections see at one moment. It never changes once published.
 type listenerState struct {
 	catalog  *policy.Catalog
-	cluster  *cluster // nil if there is no way to one
+	cluster  *cluster // nil if its secrets are missing, or the listener is retired
 	schemas  *schemas
 	verifier *oidc.Verifier
 	zoneView zoneView
 	socket   string
-	// generation grows whenever the connections that are open have to go.
+	// generation increases whenever the open connections have to be drained.
 	generation int
 	retired    bool
 }
 
-// Catalog is the listener's policy and its cluster as they stand now.
+// Catalog returns the listener's current policy, applied to its cluster's current metadata.
 func (l *Listener) Catalog() *policy.Catalog { return l.current.Load().catalog }
 
 // Retired says that the listener has been removed, and admits nobody.
@@ -81,20 +81,25 @@ func (l *Listener) Accept() filter.Gateway {
 	return &connectionView{Listener: l, seen: now, generation: now.generation}
 }
 
-// CheckToken implements [filter.Gateway]. A token whose providers change while it waits for keys is put to the new ones.
+// CheckToken implements [filter.Gateway]. If the providers change while a token waits for keys, the token is checked again
+// against the new ones.
 func (l *Listener) CheckToken(from clientip.Address, token string, done func(auth.Token)) bool {
 	verifier := l.current.Load().verifier
 	compute := func(job func()) bool { return l.gateway.hashers.submit(from, job) }
 	return verifier.Check(token, compute, func(verdict auth.Token) {
 		providersChanged := errors.Is(verdict.Err, oidc.ErrStopped) && l.current.Load().verifier != verifier
-		if !providersChanged || !l.CheckToken(from, token, done) {
-			done(verdict)
+		if providersChanged {
+			queued := l.CheckToken(from, token, done)
+			if queued {
+				return
+			}
 		}
+		done(verdict)
 	})
 }
 
-// connectionView belongs to one connection. All that it says goes with the last catalog that it gave, so one cluster's password
-// never reaches another's broker.
+// connectionView is the gateway as one connection sees it. Its methods all use the state that the last call of Catalog
+// returned, so one cluster's password is never sent to another cluster's broker.
 type connectionView struct {
 	*Listener
 	seen       *listenerState

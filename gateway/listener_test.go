@@ -42,7 +42,7 @@ func TestATokenWaitsForItsProvidersAuthorityToArrive(t *testing.T) {
 	// Checks run in order, so the first is waiting once the second has its verdict.
 	waiting := checkToken(t, l, private.Token("app"))
 	if verdict := <-checkToken(t, l, public.Token("app")); verdict.Err != nil {
-		t.Errorf("a provider that lacks nothing is held up: %v", verdict.Err)
+		t.Errorf("a provider that lacks nothing is delayed: %v", verdict.Err)
 	}
 	ca, err := os.ReadFile(authority.File)
 	testbed.Must(t, err)

@@ -73,40 +73,22 @@ func readToken(settings *api.Admin, read secret.Reader) (string, error) {
 	return token, nil
 }
 
-// applyOperations has all that spec asks for running, or on an error changes nothing.
+// applyOperations starts the admin server and the audit log that spec asks for. After an error nothing has changed.
 func (g *Gateway) applyOperations(spec *api.Policy) error {
-	o, wanted := &g.operations, operationsOf(spec)
+	o := &g.operations
+	wanted := operationsOf(spec)
 	if o.settings != nil && !spec.GetLive() && !proto.Equal(wanted, o.settings) {
 		return fmt.Errorf("listener %q differs from those before it in admin, audit, ledger or placement; a gateway has one of each", spec.GetListener())
 	}
 	g.initAdminServer(admin.StandaloneName(groupOf(spec.GetListener())))
-	log, socket, path := g.audit.Load(), net.Listener(nil), spec.GetAdmin().GetSocket()
-	var err error
-	if file := spec.GetAudit().GetFile(); file != o.settings.GetAudit().GetFile() {
-		log, err = g.openAudit(file)
-	}
-	if err == nil && path != "" && !o.socket.serves(path) {
-		socket, err = admin.ListenSocket(path)
-		if err != nil {
-			err = fmt.Errorf("admin.socket: %w", err)
-		}
-	}
-	if err == nil {
-		err = g.rebindTCP(spec.GetAdmin())
-	}
+	log, socket, err := g.openOperations(spec)
 	if err != nil {
-		if log != nil && log != g.audit.Load() {
-			log.Close()
-		}
-		if socket != nil {
-			err = errors.Join(err, socket.Close())
-		}
 		return err
 	}
 	if socket != nil {
-		o.socket.switchTo(o.server, path, socket)
+		o.socket.switchTo(o.server, spec.GetAdmin().GetSocket(), socket)
 	}
-	if g.membership == nil && o.settings != nil && len(g.listeners) == 0 { // undoes rest
+	if g.membership == nil && o.settings != nil && len(g.listeners) == 0 { // undoes prepareForExit
 		o.server.SaveTokenFiles()
 	}
 	o.settings = wanted
@@ -115,11 +97,46 @@ func (g *Gateway) applyOperations(spec *api.Policy) error {
 	return nil
 }
 
-// initAdminServer gives the gateway its name, and so its server, unless it has them.
+// openOperations returns the audit log to use, and the admin socket if it is a new one. It also rebinds the TCP address,
+// last, because that cannot be undone. After an error it leaves nothing new open.
+func (g *Gateway) openOperations(spec *api.Policy) (log *audit.Log, socket net.Listener, err error) {
+	o := &g.operations
+	log = g.audit.Load()
+	if file := spec.GetAudit().GetFile(); file != o.settings.GetAudit().GetFile() {
+		log, err = g.openAudit(file)
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	closeNewLog := func() {
+		if log != nil && log != g.audit.Load() {
+			log.Close()
+		}
+	}
+	if path := spec.GetAdmin().GetSocket(); path != "" && !o.socket.serves(path) {
+		socket, err = admin.ListenSocket(path)
+		if err != nil {
+			closeNewLog()
+			return nil, nil, fmt.Errorf("admin.socket: %w", err)
+		}
+	}
+	err = g.rebindTCP(spec.GetAdmin())
+	if err != nil {
+		closeNewLog()
+		if socket != nil {
+			err = errors.Join(err, socket.Close())
+		}
+		return nil, nil, err
+	}
+	return log, socket, nil
+}
+
+// initAdminServer names the gateway and creates its admin server, unless that has been done.
 func (g *Gateway) initAdminServer(name string) {
 	if o := &g.operations; o.server == nil {
 		o.token.Store(new(""))
-		o.name, o.server = name, &admin.Server{
+		o.name = name
+		o.server = &admin.Server{
 			Service: service{g, name}, Inspector: service{g, name}, Process: g, Ready: g.Ready,
 			Metrics: g.metrics.Handler(vitals.Configuration(g.controlPlaneStatus), vitals.Expiries(g.expirySummaries)),
 			Record:  g.recordCommand, Log: g.log,
@@ -128,7 +145,7 @@ func (g *Gateway) initAdminServer(name string) {
 	}
 }
 
-// reloadToken leaves no token while the right one is missing, and so TCP changes nothing.
+// reloadToken clears the token while it cannot be read, so that no command over TCP can change anything.
 func (g *Gateway) reloadToken() {
 	token, err := readToken(g.operations.settings.GetAdmin(), g.readSecret)
 	g.operations.token.Store(&token)
@@ -154,7 +171,7 @@ func (g *Gateway) swapAudit(log *audit.Log) {
 	}
 }
 
-// prepareForExit leaves nothing that the end of the process would lose or strand.
+// prepareForExit flushes the audit log, and removes the files that the process would otherwise leave behind.
 func (g *Gateway) prepareForExit() {
 	g.operations.socket.close()
 	if g.membership == nil && g.operations.server != nil { // A joined gateway takes commands until it leaves.

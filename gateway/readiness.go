@@ -57,7 +57,7 @@ func (g *Gateway) Drain() {
 	g.limits.Slots.WakeAuthenticated()
 }
 
-// AwaitDrained returns nil once every signed-in connection has closed, with its last answers delivered.
+// AwaitDrained returns nil once every authenticated connection has closed, with its last responses delivered.
 func (g *Gateway) AwaitDrained(ctx context.Context) error {
 	for g.hasConnections() || g.limits.Unclosed.Load() > 0 {
 		select {
@@ -76,7 +76,7 @@ func (g *Gateway) hasConnections() bool {
 	return false
 }
 
-// connections yields each signed-in connection, with its subscription's name.
+// connections yields each authenticated connection, with its subscription's name.
 func (g *Gateway) connections() iter.Seq2[string, *admission.Connection] {
 	return func(yield func(string, *admission.Connection) bool) {
 		for _, account := range g.limits.Accounts() {

@@ -51,7 +51,7 @@ func eventEntry(listener string, event filter.Event) audit.Entry {
 	return entry
 }
 
-// commandEntry keeps changes, readings and refusals apart, so that no flood of the other two crowds out a change.
+// commandEntry gives changes, queries and refusals different events, so that a flood of the last two cannot hide a change.
 func commandEntry(c admin.Command) audit.Entry {
 	entry := audit.Entry{Subject: audit.Subject{Command: c.Name, Operator: c.Caller.Name}, From: c.Caller.Address}
 	switch {

@@ -28,12 +28,12 @@ type schemas struct{ sides map[side]*binding }
 
 // binding is a side's rules, with all that they were made from.
 type binding struct {
-	// settings holds that side and its registry alone.
+	// settings has only that side and its registry.
 	settings *api.Policy
 	secrets  map[string]string
 
 	source *registry.Source // nil without a schema
-	rules  *payload.Rules   // nil if there is a fault
+	rules  *payload.Rules   // nil if err is set
 	err    error
 }
 
@@ -92,8 +92,8 @@ func (at side) wrapError(err error) error {
 	return fmt.Errorf("virtual topic %q, %s: %w", at.topic, at.direction, err)
 }
 
-// bindSchemas gives the listener the rules of its last policy. Those that have not changed stay, and with them the work
-// that is under way. The caller holds the gateway's mutex.
+// bindSchemas gives the listener the rules of its last policy. Unchanged rules are reused, so conversions that are running
+// continue. The caller holds the gateway's mutex.
 func (l *Listener) bindSchemas(spec *api.Policy) {
 	before, next := l.schemas, &schemas{map[side]*binding{}}
 	for at, settings := range settingsOf(spec) {

@@ -10,7 +10,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// checkSchemas refuses what a configuration would have been refused for, in a policy that was written by hand.
+// checkSchemas applies the configuration's validation to a policy, which may have been written by hand.
 func checkSchemas(spec *api.Policy) error {
 	for name, topic := range spec.GetVirtualTopics() {
 		for direction, named := range []*api.Schema{policy.Produce: topic.GetProduce().GetSchema(), policy.Consume: topic.GetConsume().GetSchema()} {

@@ -13,8 +13,8 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// InspectSchema reads one side's schema once, as a gateway would, but writes nothing. It returns the version that the
-// side names, and the faults that clients would meet under any version.
+// InspectSchema reads one side's schema once, as a gateway would, but writes nothing. It returns the version that the side
+// names, and the errors that clients would get under any version.
 func InspectSchema(ctx context.Context, from *api.Registry, topic *api.PolicyTopic, direction policy.Access) (*payload.Version, []error, error) {
 	spec := topic.GetConsume().GetSchema()
 	if direction == policy.Produce {
@@ -34,7 +34,7 @@ func InspectSchema(ctx context.Context, from *api.Registry, topic *api.PolicyTop
 	return source.View().Named, rules.Faults(), nil
 }
 
-// emptySecret serves where no hash is shown to anyone.
+// emptySecret is a hash key for checks that show no hashed value.
 func emptySecret(*api.Secret) (string, error) { return "", nil }
 
 // readSchemaOnce is nil for no schema.

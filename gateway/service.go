@@ -56,7 +56,7 @@ func (s service) Unlock(_ context.Context, request *api.UnlockRequest) (*api.Unl
 	return &api.UnlockResponse{Locks: locks}, nil
 }
 
-// forEachClient acts on each chosen connection, and lists them.
+// forEachClient calls action on each connection that the selector matches, and lists them.
 func (s service) forEachClient(selector admin.Selector, action func(*admission.Connection)) (clients []*api.ClientConnection) {
 	for subscription, conn := range s.gateway.connections() {
 		if selector.MatchesUser(subscription, conn.Username) && selector.MatchesAddress(conn.Client) {

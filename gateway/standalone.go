@@ -13,7 +13,7 @@ var errNoConsole = &admin.Refusal{
 	Message: "this gateway has no console of its own; open the admin address of a control plane, or start it with `headgate run -c`",
 }
 
-// consolePage has the gateway's own control plane draw the console, since only that knows the whole file.
+// consolePage asks the gateway's own control plane to render the page, because only that knows the whole configuration.
 func (g *Gateway) consolePage(ctx context.Context, request *api.PageRequest) (*api.PageResponse, error) {
 	if err := g.checkConsole(); err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 
 const tokenPollInterval = time.Second
 
-// tokenFile follows the admin token of a gateway that runs from a rendered file. A control plane does that for any other.
+// tokenFile reloads the admin token of a gateway that runs from a rendered file. Other gateways get it from a control plane.
 type tokenFile struct {
 	gateway         *Gateway
 	unreadableSince time.Time // zero while it can be read

@@ -13,28 +13,28 @@ import (
 	"github.com/headgate/headgate/policy/placement"
 )
 
-// placedListener is a listener's catalog, with the way to its cluster.
+// placedListener is a listener's catalog, with the access to its cluster.
 type placedListener struct {
 	catalog *policy.Catalog
 	access  *directory.Access
 }
 
-// InspectTopology is what a gateway with these policies would say of its group, if all in the roster were serving.
-// The policies must have a placement.
-func InspectTopology(ctx context.Context, specs []*api.Policy, roster *api.Roster) (*api.GroupTopology, error) {
+// InspectTopology returns what a gateway with these policies would report about its group if all its peers were serving. The
+// policies must have a placement.
+func InspectTopology(ctx context.Context, specs []*api.Policy, peers *api.Roster) (*api.GroupTopology, error) {
 	var view placement.View
-	for _, peer := range roster.GetPeers() {
+	for _, peer := range peers.GetPeers() {
 		view.Peers = append(view.Peers, placement.Peer{Zone: peer.GetZone(), Host: peer.GetHost(), State: placement.Unchecked})
 	}
 	listeners, failures := make([]placedListener, len(specs)), make([]error, len(specs))
-	var asking safe.Group
-	defer asking.Wait()
+	var queries safe.Group
+	defer queries.Wait()
 	for i, spec := range specs {
 		compiled, err := policy.Compile(spec)
 		if err != nil {
 			return nil, err
 		}
-		asking.Go(func() {
+		queries.Go(func() {
 			var cluster *policy.Cluster
 			listeners[i].access, failures[i] = directory.NewAccess(spec.GetCluster(), secret.Read)
 			if failures[i] == nil {
@@ -43,7 +43,7 @@ func InspectTopology(ctx context.Context, specs []*api.Policy, roster *api.Roste
 			listeners[i].catalog = policy.NewCatalog(compiled, cluster).Placed(view, true, nil)
 		})
 	}
-	asking.Wait()
+	queries.Wait()
 	described := describeTopology(ctx, view, listeners)
 	for i, err := range failures {
 		if err != nil {

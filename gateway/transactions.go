@@ -11,8 +11,8 @@ import (
 	"github.com/headgate/headgate/gateway/internal/refresh"
 )
 
-// abortInterval is how often the gateway looks for transactions of subscriptions that it no longer serves. It aborts them the
-// second time that it finds them, since a subscription that moves between listeners is missing for a moment.
+// abortInterval is how often the gateway checks for transactions of subscriptions that it no longer serves. It aborts them the
+// second time that it finds them, because a subscription that moves between listeners is missing for a moment.
 const abortInterval = time.Second
 
 // startTolerance allows for a coordinator's clock, and for a transaction that begins only when its first write arrives.
@@ -42,7 +42,7 @@ func (v *connectionView) DescribeTransaction(id string, done func(producerID int
 // consumer of their partitions would wait for their timeout. One goroutine uses it.
 type aborter struct {
 	gateway *Gateway
-	// accesses has the last way to each cluster, by its id, since its listener may be removed too.
+	// accesses has the last access to each cluster by its id, because the cluster's listener may be removed too.
 	accesses map[string]*directory.Access
 	missing  map[txn.Writer]bool
 	outage   refresh.Outage

@@ -5,8 +5,8 @@ import (
 	"fmt"
 )
 
-// allUnusable says why no client can use any of the listeners, or is nil. While one of them works the gateway stays in
-// its load balancer, since all of a group's gateways share the fault and would leave together.
+// allUnusable says why no client can use any of the listeners, or returns nil. While one of them works the gateway stays in
+// its load balancer, because all of a group's gateways have the same problem and would leave together.
 func allUnusable(listeners []*Listener) error {
 	var errs []error
 	for _, l := range listeners {

@@ -15,15 +15,15 @@ import (
 
 // zones is what a gateway knows of the rest of its group.
 type zones struct {
-	roster      atomic.Pointer[api.Roster]
-	healthState atomic.Pointer[placement.State] // nil before the first look
+	peers       atomic.Pointer[api.Roster]
+	healthState atomic.Pointer[placement.State] // nil before the first health check
 	observing   atomic.Bool
 	traffic     placement.Traffic
 
-	// The gateway's mutex guards the rest. All of this file runs under it, and only observe takes it.
-	rosters []*api.Roster
-	watch   placement.Watch
-	view    *placement.View // nil before the first look
+	// The gateway's mutex guards the rest. Apart from observe and updateZones, this file's functions need the caller to hold it.
+	peerLists []*api.Roster
+	watch     placement.Watch
+	view      *placement.View // nil before the first health check
 	// aloneSince is when the view last became that of a gateway which sees no other zone.
 	aloneSince time.Time
 }
@@ -47,7 +47,7 @@ func (g *Gateway) placeBrokers(catalog *policy.Catalog, o zoneView) *policy.Cata
 	return catalog
 }
 
-// viewOf has every zone serving until the first look.
+// viewOf treats every zone as serving until the first health check.
 func (g *Gateway) viewOf(topology *placement.Topology) placement.View {
 	return *cmp.Or(g.zones.view, &placement.View{Own: topology.ZoneOfGateway(g.locality())})
 }
@@ -57,7 +57,7 @@ func (g *Gateway) locality() string {
 	if g.membership != nil {
 		return g.membership.join.GetZone()
 	}
-	return g.zones.roster.Load().GetZone()
+	return g.zones.peers.Load().GetZone()
 }
 
 // topology is nil for a group with no placement.
@@ -79,13 +79,14 @@ func (g *Gateway) observe(checks []placement.Check, now time.Time) {
 func (g *Gateway) updateZones(checks []placement.Check, now time.Time) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	z, topology := &g.zones, g.topology()
-	if topology == nil || len(z.rosters) == 0 {
+	z := &g.zones
+	topology := g.topology()
+	if topology == nil || len(z.peerLists) == 0 {
 		z.healthState.Store(nil)
 		return
 	}
-	view, answer := z.watch.Observe(topology, topology.ZoneOfGateway(g.locality()), g.readiness() == nil, checks, now)
-	z.healthState.Store(&answer)
+	view, state := z.watch.Observe(topology, topology.ZoneOfGateway(g.locality()), g.readiness() == nil, checks, now)
+	z.healthState.Store(&state)
 	g.countPeers(checks)
 	before := cmp.Or(z.view, &placement.View{})
 	if !view.Equal(*before) {
@@ -96,14 +97,15 @@ func (g *Gateway) updateZones(checks []placement.Check, now time.Time) {
 		g.logChanges(topology, before)
 	}
 	for _, c := range g.clusters {
-		// Whether the brokers went with their zone's gateways is now worth knowing.
+		// A zone's brokers may have failed together with its gateways.
 		if !maps.Equal(view.Zones, before.Zones) || !g.zoneViewFor(c).confirmed {
 			c.directory.Refresh(nil)
 		}
 	}
 }
 
-// countPeers sizes a group that has no control plane to do that. In a fleet, one gateway may be checked under two names.
+// countPeers counts the gateways of a group that has no control plane to do so. In a fleet the count would be wrong, because
+// one gateway may be checked under two names.
 func (g *Gateway) countPeers(checks []placement.Check) {
 	if g.membership != nil && !g.membership.join.GetStandalone() {
 		return
@@ -126,7 +128,7 @@ func (g *Gateway) logChanges(topology *placement.Topology, before *placement.Vie
 			g.log.Info("a zone's gateways answer", "zone", zone.Name, "state", state)
 		}
 	}
-	// A gateway that has just started sees nobody, and that is no news.
+	// A gateway that has just started sees no peer yet, which is normal.
 	if view.Trust == placement.CutOff && before.Trust != view.Trust && before.Zones != nil {
 		g.log.Warn(cutOffMessage)
 	}
@@ -135,7 +137,7 @@ func (g *Gateway) logChanges(topology *placement.Topology, before *placement.Vie
 	}
 }
 
-const cutOffMessage = "the gateway's health checks do not reach the rest of its group, so it moves no broker; check the way to placement.healthBind"
+const cutOffMessage = "the gateway's health checks do not reach the rest of its group, so it moves no broker; check the network path to placement.healthBind"
 
 func (g *Gateway) unknownZoneMessage() string {
 	return fmt.Sprintf("the gateway's zone, %q, is no zone or rack of its group's placement; give it one with --zone", g.locality())

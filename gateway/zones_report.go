@@ -37,7 +37,8 @@ func (g *Gateway) placedListeners() (view placement.View, listeners []placedList
 		if now.catalog.Paths == nil {
 			continue
 		}
-		view, listeners = g.viewOf(now.catalog.Policy.Topology), append(listeners, placedListener{catalog: now.catalog})
+		view = g.viewOf(now.catalog.Policy.Topology)
+		listeners = append(listeners, placedListener{catalog: now.catalog})
 		if now.cluster != nil {
 			listeners[len(listeners)-1].access = now.cluster.access
 		}

@@ -24,7 +24,7 @@ type zonedGateway struct {
 func startZoned(t *testing.T, fake *testbed.Fake) *zonedGateway {
 	z := &zonedGateway{Gateway: start(t)}
 	z.aServes.Store(true)
-	z.release = z.LoadRoster(&api.Roster{Zone: "b", Peers: []*api.Peer{{Zone: "a", Cluster: "a"}, {Zone: "b", Cluster: "b"}}})
+	z.release = z.LoadPeers(&api.Roster{Zone: "b", Peers: []*api.Peer{{Zone: "a", Cluster: "a"}, {Zone: "b", Cluster: "b"}}})
 	z.listener = loadReady(t, z.Gateway, edited(listenerSpec("g/l", fake), func(spec *api.Policy) {
 		spec.GetPorts().Host = "{zone}"
 		spec.Placement = &api.Placement{Zones: map[string]*api.Zone{"a": {Racks: []string{"krack"}}, "b": {}}}
@@ -34,7 +34,7 @@ func startZoned(t *testing.T, fake *testbed.Fake) *zonedGateway {
 }
 
 func (z *zonedGateway) check() placement.State {
-	return z.Checked(func(cluster string) (addresses, healthy, degraded int, ok bool) {
+	return z.AnswerHealthCheck(func(cluster string) (addresses, healthy, degraded int, ok bool) {
 		if cluster == "b" || z.aServes.Load() {
 			healthy = 1
 		}
@@ -80,7 +80,7 @@ func TestWithoutItsLedgerAGatewayCountsThoseThatPassItsChecks(t *testing.T) {
 	access, err := ledger.NewAccess("g", &api.Ledger{Valkey: []string{testbed.Loopback(testbed.FreePorts(t, 1))}}, nil)
 	testbed.Must(t, err)
 	eventually(t, "it counts two", func() bool {
-		z.ledger.Follow(access)
+		z.ledger.SetAccess(access)
 		gateways, _ := z.limits.Ledger.Status()
 		return gateways == 2
 	})

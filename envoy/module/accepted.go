@@ -9,17 +9,18 @@ import (
 	"github.com/headgate/headgate/filter"
 )
 
-// Envoy keeps the listener filter acceptFilter for as long as
-// the socket waits in the filters after it, so through it the module counts such sockets and can close them.
+// Envoy keeps the listener filter acceptFilter for as long as the socket waits in the filters after it. The module uses it to
+// count those sockets and to close them.
 
 // acceptedSocket joins one of them to a [filter.Accepted].
 //
-// Whichever thread evicts it shuts the socket down, which Envoy takes for the peer's close. A scheduler would not do:
-// no hook says that such a filter is about to go, and a commit that meets its end destroys it on the caller's thread.
+// The thread that evicts it shuts the socket down, which Envoy treats as a close by the peer. A scheduler would be unsafe: no
+// hook says that a listener filter is about to be destroyed, and a commit that races with that destroys the filter on the
+// caller's thread.
 type acceptedSocket struct {
 	listener string
-	// fd is a duplicate, because Envoy may close its own, and use the number again, before it destroys the filter.
-	// It takes the file that is set aside for the broker's socket.
+	// fd is a duplicate, because Envoy may close its own descriptor, and reuse the number, before it destroys the filter. It uses
+	// the descriptor that is reserved for the broker's socket.
 	fd       int
 	accepted *filter.Accepted
 }

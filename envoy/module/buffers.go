@@ -4,11 +4,11 @@ import "github.com/headgate/headgate/filter"
 
 // buffers is the limit on Envoy's buffers for one client.
 type buffers struct {
-	// configured is the listener's limit, and current the one in force.
+	// configured is the listener's limit, and current is the one in effect.
 	configured, current int
-	// watchUnsent says that the filter wants to know whether the client has taken what it was sent.
+	// watchUnsent means that the filter wants to know whether the client has read what it was sent.
 	watchUnsent bool
-	// probing says that the watermarks' hooks are running only because of that.
+	// probing means that the watermark hooks are running only because of probeDrained.
 	probing bool
 }
 
@@ -24,9 +24,9 @@ func (c *connection) limitBuffers(limit int) {
 	}
 }
 
-// drained reports whether Envoy holds next to nothing for the client. Envoy does not say how much it holds, but it does
-// call a hook if that is more than the limit, so the limit is lowered for a moment.
-func (c *connection) drained() bool {
+// probeDrained reports whether Envoy's buffer for the client is almost empty. Envoy does not expose its size, but it calls a
+// hook when the size exceeds the limit, so this lowers the limit for a moment.
+func (c *connection) probeDrained() bool {
 	b := &c.buffers
 	if !b.watchUnsent || c.congested || c.flushing {
 		return false

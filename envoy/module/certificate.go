@@ -4,7 +4,6 @@ package main
 import "C"
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/headgate/headgate/policy"
@@ -30,12 +29,4 @@ func stringsOf(buffers []C.buffer) (texts []string) {
 		texts = append(texts, string(bytesOf(b)))
 	}
 	return texts
-}
-
-// checkBrokerCertificate comes before the filter sees the broker's first answer. Until then it has sent only ApiVersions
-// or SaslHandshake, and so no credential and no record.
-func (c *connection) checkBrokerCertificate() {
-	if c.digests != nil && !slices.Contains(c.digests, c.host.attribute(attributeUpstreamDigest)) {
-		c.reset("its certificate is not the one that the directory last verified")
-	}
 }

@@ -2,29 +2,20 @@ package main
 
 import (
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/headgate/headgate/filter"
-)
-
-// The filter state by which tcp_proxy and an ORIGINAL_DST cluster are told where to connect.
-const (
-	stateAddress    = "envoy.network.transport_socket.original_dst_address"
-	stateServerName = "envoy.network.upstream_server_name"
-	stateAltNames   = "envoy.network.upstream_subject_alt_names"
+	"github.com/headgate/headgate/filter/wire"
 )
 
 // statePort is the socket's own port, where a PROXY header or the balancing filter has replaced the local address.
 const statePort = "headgate.port"
 
-// maxPrependBytes is the largest piece that is worth copying twice.
+// maxPrependBytes is the largest piece for which an extra copy is cheaper than an extra pass through tcp_proxy.
 const maxPrependBytes = 2 << 10
 
-// firstDialCheck is how soon after a dial the module looks for its failure. Each later wait is twice as long.
-const firstDialCheck = 50 * time.Millisecond
-
-// connection joins one of Envoy's connections to a [filter.Conn].
+// connection joins one of Envoy's connections to a [filter.Conn]. It has two entry points, receive and wakeUp. Each makes
+// one call into the filter, which fills the worker's [filter.Output], and then carries that out with act.
 type connection struct {
 	host    host
 	worker  *worker
@@ -36,7 +27,18 @@ type connection struct {
 	// dialledAt is set from the dial until the broker's first bytes.
 	dialledAt time.Time
 
-	heard, ended, congested, paused, disabled, flushing, closed bool
+	// What Envoy has reported.
+	receivedData bool
+	streamEnded  bool // in either direction
+	congested    bool // the buffer for the client is above its high watermark
+
+	// What the module has asked of Envoy.
+	readsPaused   bool
+	closeDisabled bool
+	flushing      bool // Envoy closes the connection once it has written what it has
+
+	// closed means that the filter has been told of the close, and must not be called again.
+	closed bool
 }
 
 func newConnection(listener filter.Gateway, h host) *connection {
@@ -47,6 +49,7 @@ func newConnection(listener filter.Gateway, h host) *connection {
 	return c
 }
 
+// dialled is complete only after the TLS handshake, so it is read when the first data arrives.
 func (c *connection) dialled() filter.Dialled {
 	dialled := filter.Dialled{Port: c.host.localPort(), ServerName: c.host.serverName(), Certificate: c.host.certificate()}
 	if port, err := strconv.ParseUint(c.host.state(statePort), 10, 16); err == nil {
@@ -55,54 +58,75 @@ func (c *connection) dialled() filter.Dialled {
 	return dialled
 }
 
-// receive handles Envoy's buffer for one direction, and reports whether what is left in it should go on.
-func (c *connection) receive(d direction, length int, ended bool) (passOn bool) {
+// receive handles the length bytes that Envoy has buffered for one direction. It leaves in that buffer what should be
+// forwarded, and reports whether there is any.
+//
+// The filter answers with a [wire.Edit]: some pieces to send, followed by a tail of the buffer that stays in place and
+// is never copied.
+func (c *connection) receive(d direction, length int, ended bool) (forward bool) {
 	defer recoverPanic(c)
 	if d == toClient && !c.dialledAt.IsZero() {
-		c.dialledAt = time.Time{}
-		c.checkBrokerCertificate()
+		c.onBrokerConnected()
 	}
 	if c.closed {
 		c.host.drain(d, length)
 		return false
 	}
-	if !c.heard {
-		c.heard, c.conn.Dialled = true, c.dialled()
+	if !c.receivedData {
+		c.receivedData = true
+		c.conn.Dialled = c.dialled()
 	}
-	c.ended = c.ended || ended // Envoy would pass an end of stream on with whatever it is given back
-	now := time.Now()
-	in := filter.Input{Now: now, Bytes: c.host.chunks(d, &c.worker.chunks), Ended: ended}
-	out := &c.worker.out
-	edit := &out.ToBroker
-	if d == toBroker {
-		in.Drained = c.drained()
-		in.Congested = c.congested
-		c.conn.ClientBytes(in, out)
-	} else {
-		in.Congested = c.congested
-		c.conn.BrokerBytes(in, out)
-		edit = &out.ToClient
+	if ended {
+		c.streamEnded = true
 	}
 
-	head := c.worker.prefix[:0]
-	if len(edit.Pieces) == 1 && len(edit.Pieces[0]) <= maxPrependBytes && out.Dial == nil && out.Close == filter.StayOpen && !out.EndBroker && !out.EndClient && !c.ended {
-		// Putting a new head in the old one's place spares a second pass through tcp_proxy.
-		head, edit.Pieces = append(head, edit.Pieces[0]...), nil
-		c.worker.prefix = head
+	now := time.Now()
+	edit := c.callFilter(d, ended, now)
+	var prefix []byte
+	if c.canPrepend(edit) {
+		prefix = c.worker.takePrefix(edit)
 	}
 	c.act(now)
 	if c.closed {
-		edit.InPlace, head = 0, nil
+		c.host.drain(d, length)
+		return false
 	}
+
+	// Replace all but the tail with the prefix.
 	if edit.InPlace < length {
 		c.host.drain(d, length-edit.InPlace)
 	}
-	if len(head) > 0 {
-		c.host.prepend(d, head)
+	if len(prefix) > 0 {
+		c.host.prepend(d, prefix)
 	}
-	return len(head)+edit.InPlace > 0
+	return len(prefix)+edit.InPlace > 0
 }
 
+// callFilter gives the filter Envoy's buffer, and returns the part of its output that is for the same direction.
+func (c *connection) callFilter(d direction, ended bool, now time.Time) *wire.Edit {
+	in := filter.Input{Now: now, Bytes: c.host.chunks(d, &c.worker.chunks), Ended: ended}
+	out := &c.worker.out
+	if d == toClient {
+		in.Congested = c.congested
+		c.conn.BrokerBytes(in, out)
+		return &out.ToClient
+	}
+	in.Drained = c.probeDrained()
+	in.Congested = c.congested
+	c.conn.ClientBytes(in, out)
+	return &out.ToBroker
+}
+
+// canPrepend reports whether the edit's only piece, usually a rewritten header, can go in front of the tail in Envoy's
+// buffer. That saves injecting it, which is a second pass through tcp_proxy. But the buffer is forwarded after all the
+// other actions, so there must be none that has to follow the piece. And Envoy would forward an end of stream with it.
+func (c *connection) canPrepend(edit *wire.Edit) bool {
+	out := &c.worker.out
+	return len(edit.Pieces) == 1 && len(edit.Pieces[0]) <= maxPrependBytes && !c.streamEnded &&
+		out.Dial == nil && out.Close == filter.StayOpen && !out.EndBroker && !out.EndClient
+}
+
+// wakeUp calls the filter with no new bytes: as the connection starts, and after the waker has fired.
 func (c *connection) wakeUp() {
 	defer recoverPanic(c)
 	if !c.closed && !c.dialledAt.IsZero() {
@@ -111,26 +135,22 @@ func (c *connection) wakeUp() {
 	if c.closed {
 		return
 	}
-	in := filter.Input{Now: time.Now(), Unread: !c.paused && !c.flushing && !c.host.reading()}
-	in.Drained = c.drained()
+	in := filter.Input{Now: time.Now(), Unread: !c.readsPaused && !c.flushing && !c.host.reading()}
+	in.Drained = c.probeDrained()
 	in.Congested = c.congested
 	c.conn.Wake(in, &c.worker.out)
 	c.act(in.Now)
 }
 
-// act carries out a turn's actions. Any call into Envoy may close the connection.
+// act carries out the filter's output, in the order of [filter.Actions]. Any call into Envoy may close the connection
+// before it returns, so each step checks for that again.
 func (c *connection) act(now time.Time) {
 	out := &c.worker.out
-	if out.Dial != nil && !c.aim(out.Dial) {
-		log.Error("Envoy did not take the broker's address; was it built without its original_dst and TLS extensions?")
-		c.abort()
-	}
 	if out.Dial != nil {
-		c.dialledAt = now
-		c.waker.wakeBy(now.Add(firstDialCheck), now)
+		c.dial(out.Dial, now)
 	}
 	if out.KeepOpen {
-		c.hold(true)
+		c.setCloseDisabled(true)
 	}
 	c.send(toBroker, out.ToBroker.Pieces)
 	c.send(toClient, out.ToClient.Pieces)
@@ -138,40 +158,27 @@ func (c *connection) act(now time.Time) {
 		c.host.inject(toBroker, nil, true)
 	}
 	if out.EndClient && !c.closed {
-		c.hold(false)
+		c.setCloseDisabled(false)
 		c.host.inject(toClient, nil, true)
 	}
-	if out.Paused != c.paused && !c.closed && !c.flushing {
-		c.paused = out.Paused
-		c.host.pauseReads(c.paused)
+	if out.Paused != c.readsPaused && c.open() {
+		c.readsPaused = out.Paused
+		c.host.pauseReads(c.readsPaused)
 	}
 	c.buffers.watchUnsent = out.WatchUnsent
-	if !c.closed && !c.flushing {
+	if c.open() {
 		c.limitBuffers(out.BufferLimit)
 	}
-	switch {
-	case c.closed:
-	case out.Close == filter.Flush:
-		c.hold(false)
-		c.flushing = true // Envoy must no longer be asked about reads
-		c.host.close(closeFlushWrite)
-	case out.Close == filter.Abort:
-		c.abort()
-	case out.Close == filter.Reset:
-		c.reset("")
+	if out.Close != filter.StayOpen && !c.closed {
+		c.close(out.Close)
 	}
 	if !c.closed {
 		c.waker.wakeBy(out.WakeAt, now)
 	}
 }
 
-// aim must succeed before tcp_proxy sees a byte, or it would connect to wherever the client seemed to be going.
-func (c *connection) aim(dial *filter.Dial) bool {
-	c.digests = dial.Digests
-	return c.host.setState(stateAddress, dial.Address.String()) &&
-		(dial.Digests != nil || c.host.setState(stateAltNames, strings.Join(dial.Names, ","))) &&
-		(dial.ServerName == "" || c.host.setState(stateServerName, dial.ServerName))
-}
+// open reports whether Envoy may still be asked to change how it reads.
+func (c *connection) open() bool { return !c.closed && !c.flushing }
 
 func (c *connection) send(d direction, pieces [][]byte) {
 	for _, piece := range pieces {
@@ -181,7 +188,7 @@ func (c *connection) send(d direction, pieces [][]byte) {
 	}
 }
 
-// setCongested may be called in the middle of a turn, so it only asks for the next.
+// setCongested can run inside act, while the filter's output is in use. So it schedules a call, and does not make one.
 func (c *connection) setCongested(congested bool) {
 	c.congested = congested
 	switch {
@@ -191,65 +198,5 @@ func (c *connection) setCongested(congested bool) {
 		c.waker.wakeBy(now.Add(time.Minute), now) // in case nothing else happens
 	default:
 		c.waker.wake()
-	}
-}
-
-func (c *connection) hold(disabled bool) {
-	if disabled != c.disabled && !c.closed {
-		c.disabled = disabled
-		c.host.disableClose(disabled)
-	}
-}
-
-func (c *connection) abort() {
-	c.hold(false)
-	c.onClosed("")
-	c.host.close(closeNoFlush)
-}
-
-// reset overrides a hold. Releasing that first could let tcp_proxy's own close go ahead.
-func (c *connection) reset(brokerFailure string) {
-	c.onClosed(brokerFailure)
-	c.host.close(closeReset)
-}
-
-// checkDial resets a client whose broker Envoy has failed to reach and is about to try again. Envoy calls no hook for
-// that, and when it gives up it sends an end of stream, which a client with no SASL may not retry.
-func (c *connection) checkDial() {
-	if failure := c.host.attribute(attributeUpstreamFailure); failure != "" {
-		c.reset(failure)
-		return
-	}
-	now := time.Now()
-	c.waker.wakeBy(now.Add(max(firstDialCheck, now.Sub(c.dialledAt))), now)
-}
-
-func (c *connection) onEnd() {
-	if !c.heard && !c.closed {
-		c.reportHandshake()
-	}
-	c.onClosed(c.host.attribute(attributeUpstreamFailure))
-}
-
-// reportHandshake takes the TLS library's last complaint from Envoy's list of them. A balancer's probe that sends nothing
-// leaves none, or only the kernel's.
-func (c *connection) reportHandshake() {
-	defer recoverPanic(nil)
-	const library = ":SSL routines:"
-	failure := c.host.attribute(attributeDownstreamFailure)
-	if at := strings.LastIndex(failure, library); at >= 0 {
-		_, fault, _ := strings.Cut(failure[at+len(library):], ":") // after the function's name
-		c.conn.FailedHandshake(strings.TrimSuffix(fault, ":TLS_error_end"))
-	}
-}
-
-func (c *connection) onDestroy() { c.onClosed("") }
-
-func (c *connection) onClosed(brokerFailure string) {
-	defer recoverPanic(nil)
-	if !c.closed {
-		c.closed = true
-		c.waker.stop()
-		c.conn.Closed(brokerFailure, time.Now())
 	}
 }

@@ -103,8 +103,8 @@ func envoy_dynamic_module_on_network_filter_destroy(filter unsafe.Pointer) {
 
 func configOf(config C.handle) filterConfig { return cgo.Handle(config).Value().(filterConfig) }
 
-func status(passOn bool) C.int {
-	if passOn {
+func status(forward bool) C.int {
+	if forward {
 		return statusContinue
 	}
 	return statusStop

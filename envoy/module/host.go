@@ -101,7 +101,7 @@ func (h host) setState(key, value string) bool {
 	return bool(C.envoy_dynamic_module_callback_network_set_filter_state_typed(C.handle(h), bufferOf([]byte(key)), bufferOf([]byte(value))))
 }
 
-// chunkList is reusable room for listing a buffer's chunks.
+// chunkList is reusable memory for listing a buffer's chunks.
 type chunkList struct {
 	raw    []C.buffer
 	chunks [][]byte

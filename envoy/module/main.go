@@ -1,5 +1,6 @@
-// Module is the filter as an Envoy dynamic module. Built with -buildmode=c-shared, it is libheadgate.so.
-// It carries out what package filter decides, and knows nothing of Kafka.
+// Module is the filter as an Envoy dynamic module. Built with -buildmode=c-shared, it is libheadgate.so. It carries out what
+// package filter decides, and knows nothing of Kafka. Envoy calls the functions in hooks.go, which pass a client's bytes and
+// events to a [connection]. The calls back into Envoy are in host.go.
 package main
 
 import (
@@ -16,7 +17,8 @@ import (
 	"github.com/headgate/headgate/internal/safe"
 )
 
-// The names under which Envoy gives the module a listener's policy, the way to its control planes, and its group's roster.
+// The filter names under which Envoy passes a listener's policy, the addresses of the control planes, and the list of gateways
+// whose health it checks.
 const (
 	policyFilter = "headgate"
 	joinFilter   = "headgate.join"
@@ -49,7 +51,7 @@ var process = sync.OnceValue(func() *gateway.Gateway {
 
 // filterConfig is one filter configuration that Envoy holds. It is empty when Envoy is only validating.
 type filterConfig struct {
-	listener *gateway.Listener // nil but for a policy
+	listener *gateway.Listener // nil unless it is a policy
 	health   bool
 	release  func()
 }
@@ -61,7 +63,7 @@ func load(name string, settings []byte) (filterConfig, error) {
 	case joinFilter:
 		return loadJoin(settings)
 	case healthFilter:
-		return loadRoster(settings)
+		return loadPeers(settings)
 	}
 	return filterConfig{}, fmt.Errorf("filter_name is %q, and this module's filters are %q, %q and %q", name, policyFilter, joinFilter, healthFilter)
 }
@@ -83,15 +85,15 @@ func loadJoin(settings []byte) (filterConfig, error) {
 	return filterConfig{release: leave}, err
 }
 
-func loadRoster(settings []byte) (filterConfig, error) {
-	roster, err := gateway.ReadRoster(settings)
+func loadPeers(settings []byte) (filterConfig, error) {
+	peers, err := gateway.ReadPeers(settings)
 	if err != nil || validating() {
 		return filterConfig{}, err
 	}
-	return filterConfig{health: true, release: process().LoadRoster(roster)}, nil
+	return filterConfig{health: true, release: process().LoadPeers(peers)}, nil
 }
 
-// recoverPanic is deferred, and keeps a panic from Envoy. It ends the connection, if there is one.
+// recoverPanic is deferred, and stops a panic from reaching Envoy. It aborts the connection, if there is one.
 func recoverPanic(c handler) {
 	if cause := recover(); cause != nil {
 		safe.Report(cause)

@@ -14,7 +14,7 @@ import (
 
 func init() { log = slog.New(panicker{log.Handler(), os.Getenv("HEADGATE_TEST_PANICS")}) }
 
-// panicker panics once for each order that a test leaves in its folder, and takes the order away.
+// panicker panics once for each trigger file that a test creates in its folder, and removes the file.
 type panicker struct {
 	slog.Handler
 	folder string
@@ -23,14 +23,14 @@ type panicker struct {
 // Enabled is asked about the debug level inside the hook in which a client authenticates.
 func (p panicker) Enabled(ctx context.Context, level slog.Level) bool {
 	if level == slog.LevelDebug {
-		p.obey("hook")
+		p.panicIfRequested("hook")
 	}
 	return p.Handler.Enabled(ctx, level)
 }
 
-// Handle obeys an order that is named after the message, on whichever goroutine logs it.
+// Handle panics if a trigger is named after the message, on whichever goroutine logs it.
 func (p panicker) Handle(ctx context.Context, record slog.Record) error {
-	p.obey(strings.ReplaceAll(record.Message, "/", ""))
+	p.panicIfRequested(strings.ReplaceAll(record.Message, "/", ""))
 	return p.Handler.Handle(ctx, record)
 }
 
@@ -38,9 +38,9 @@ func (p panicker) WithAttrs(attributes []slog.Attr) slog.Handler {
 	return panicker{p.Handler.WithAttrs(attributes), p.folder}
 }
 
-func (p panicker) obey(order string) {
-	err := os.Remove(filepath.Join(p.folder, order))
+func (p panicker) panicIfRequested(trigger string) {
+	err := os.Remove(filepath.Join(p.folder, trigger))
 	if err == nil {
-		panic("a test ordered this: " + order)
+		panic("a test ordered this: " + trigger)
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 // handler is a client's connection, or a health check's.
 type handler interface {
-	receive(d direction, length int, ended bool) (passOn bool)
+	receive(d direction, length int, ended bool) (forward bool)
 	wakeUp()
 	setCongested(bool)
 	abort()

@@ -16,7 +16,7 @@ import (
 const (
 	// writeInterval gathers lines into few writes, and paces the retries on a disk that fails.
 	writeInterval = 100 * time.Millisecond
-	// flushTimeout is how long a disk can hold up a gateway that is stopping.
+	// flushTimeout is the longest that a disk can delay a gateway that is stopping.
 	flushTimeout = time.Second
 )
 
@@ -111,7 +111,7 @@ func (l *Log) run() {
 	}
 }
 
-// advance writes what waits, and sums up the window if it has reached that age.
+// advance writes the pending lines, and the window's summaries if the window has reached that age.
 func (l *Log) advance(age time.Duration) {
 	if !l.write() {
 		return

@@ -24,11 +24,11 @@ var quiet = slog.New(slog.DiscardHandler)
 type disk struct {
 	mutex   sync.Mutex
 	text    string
-	room    int
+	space   int
 	stalled chan struct{}
 }
 
-const roomy = 1 << 30
+const ampleSpace = 1 << 30
 
 func (d *disk) Write(p []byte) (int, error) {
 	if d.stalled != nil {
@@ -36,8 +36,8 @@ func (d *disk) Write(p []byte) (int, error) {
 	}
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	n := min(len(p), d.room)
-	d.text, d.room = d.text+string(p[:n]), d.room-n
+	n := min(len(p), d.space)
+	d.text, d.space = d.text+string(p[:n]), d.space-n
 	if n < len(p) {
 		return n, syscall.ENOSPC
 	}
@@ -55,7 +55,7 @@ func (d *disk) read() string {
 func (d *disk) free() {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	d.room = roomy
+	d.space = ampleSpace
 }
 
 func startOn(t *testing.T, d *disk) *Log {
@@ -88,7 +88,7 @@ func from(event string, host int) Entry {
 
 func TestAFloodFromOneAddressBecomesOneSummary(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d := &disk{room: roomy}
+		d := &disk{space: ampleSpace}
 		l := startOn(t, d)
 		for round := 1; round <= 2; round++ {
 			for range 5000 {
@@ -105,7 +105,7 @@ func TestAFloodFromOneAddressBecomesOneSummary(t *testing.T) {
 
 func TestAFloodFromEverywhereIsBoundedCountedAndHidesNothingElse(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d := &disk{room: roomy}
+		d := &disk{space: ampleSpace}
 		l := startOn(t, d)
 		for host := range 100_000 {
 			l.Record(from("refused", host))
@@ -124,7 +124,7 @@ func TestAFloodFromEverywhereIsBoundedCountedAndHidesNothingElse(t *testing.T) {
 func TestABadDiskBlocksNoCallerAndLosesNoCount(t *testing.T) {
 	for _, stalls := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
-			d := &disk{room: 50, stalled: make(chan struct{})}
+			d := &disk{space: 50, stalled: make(chan struct{})}
 			missingNewline := sync.OnceFunc(func() { close(d.stalled) })
 			if !stalls {
 				missingNewline()
@@ -154,7 +154,7 @@ func TestABadDiskBlocksNoCallerAndLosesNoCount(t *testing.T) {
 func TestAClientsTextStaysText(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const text = "\"}\n{\"event\":\"forged\"}\r\x1b[2J\x7f\u009b\u202e\u2028\U000e0041é"
-		d := &disk{room: roomy}
+		d := &disk{space: ampleSpace}
 		l := startOn(t, d)
 		for _, detail := range []string{text, "\xff" + strings.Repeat("é", 1<<15)} {
 			l.Record(Entry{Detail: errors.New(detail)})

@@ -16,8 +16,8 @@ const (
 	timeFormat = "2006-01-02T15:04:05.000Z"
 )
 
-// Subject is what makes events alike, their address aside. Its values come from the code and the policy, never from a
-// client, so there are only so many.
+// Subject is what events are grouped by, together with their address. Its values come from the code and the policy, never from
+// a client, so their number is bounded.
 type Subject struct {
 	Event        string `json:"event"`
 	Reason       string `json:"reason,omitempty"`
@@ -37,7 +37,7 @@ type Entry struct {
 	ClientID, Library string
 	// Detail may quote a client. It is an error so that no text is made for an event that is only counted.
 	Detail error
-	// Change is set for an operator's command that changed something. Those are told one by one, however alike.
+	// Change is set for an operator's command that changed something. Such commands each get a line, even if they are identical.
 	Change *Change
 }
 

@@ -66,7 +66,7 @@ func (f *file) Write(text []byte) (int, error) {
 	return n, err
 }
 
-// missingNewline returns what must come first, so that a line which an earlier process left unfinished spoils no other.
+// missingNewline returns a newline if an earlier process left its last line unfinished, so that the next line stays valid.
 func (f *file) missingNewline() []byte {
 	info, err := f.open.Stat()
 	if err != nil || !info.Mode().IsRegular() {

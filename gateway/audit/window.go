@@ -9,7 +9,8 @@ import (
 // The bounds on one window. Each kind of event has its own, so that a flood of one hides no other.
 const (
 	windowLength = 10 * time.Second
-	// maxLinesPerSource events with one subject and address get a line each, up to linesOfAKind in all. The rest are counted.
+	// Events with the same subject and address get a line each up to maxLinesPerSource, and those of one kind up to
+	// maxLinesPerKind. The rest are only counted.
 	maxLinesPerSource = 10
 	maxLinesPerKind   = 500
 	// Past maxCountersPerKind, the events of further addresses are counted together.

@@ -1,5 +1,5 @@
-// Package capacity finds how many client connections the Envoy around the module takes. Envoy has no call for that,
-// so it is read where Envoy read it: from the bootstrap that the command line names.
+// Package capacity finds how many client connections the Envoy that has loaded the module accepts. Envoy has no call for that,
+// so this reads the bootstrap that Envoy's command line names.
 package capacity
 
 import (

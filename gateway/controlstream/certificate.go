@@ -22,7 +22,7 @@ var errRenewed = errors.New("the gateway's certificate was renewed")
 type certificate struct {
 	member *certs.Member
 	tls    *tls.Config
-	// inUse ends when another takes its place, and with it every connection that was made with this one.
+	// inUse ends when the certificate is replaced, which closes every connection that was made with it.
 	inUse  context.Context
 	retire context.CancelFunc
 }
@@ -52,7 +52,7 @@ func (s *Streams) loadCertificate() (err error) {
 	return nil
 }
 
-// watchCertificate takes up each renewal, and logs once why one cannot be.
+// watchCertificate switches to each renewed certificate, and logs once if it cannot.
 func (s *Streams) watchCertificate(ctx context.Context) {
 	for s.sleep(ctx, certificateCheckInterval) {
 		problem := ""
@@ -90,7 +90,8 @@ func (s *Streams) renew(ctx context.Context) error {
 	return nil
 }
 
-// updateTrust ends every connection once an authority is taken out, since only a handshake checks a control plane's certificate.
+// updateTrust closes every connection when an authority is removed, because only a handshake verifies a control plane's
+// certificate.
 func (s *Streams) updateTrust(member *certs.Member) {
 	before := s.trusted
 	s.trusted = member

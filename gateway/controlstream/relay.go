@@ -42,7 +42,7 @@ func (r *Relay) Run(ctx context.Context) {
 		switch {
 		case errors.Is(err, net.ErrClosed):
 			return
-		case err != nil: // such as a lack of open files, which passes
+		case err != nil: // such as a temporary lack of file descriptors
 			time.Sleep(minReconnectDelay)
 		default:
 			running.Go(func() { r.forward(ctx, envoy) })

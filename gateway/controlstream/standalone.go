@@ -11,12 +11,12 @@ import (
 func (s *Streams) Page(ctx context.Context, request *api.PageRequest) (*api.PageResponse, error) {
 	up, _ := s.clients()
 	if len(up) == 0 {
-		return nil, errors.New("the line to `headgate run` is down; try again")
+		return nil, errors.New("the control stream to `headgate run` is down; try again")
 	}
 	return up[0].Page(ctx, request)
 }
 
-// ConfigStatus asks it how the configuration stands, and is nil without an answer.
+// ConfigStatus asks a standalone gateway's control plane for the status of the configuration. It is nil if there is no answer.
 func (s *Streams) ConfigStatus(ctx context.Context) *api.ControlPlaneStatus {
 	up, _ := s.clients()
 	if len(up) == 0 {

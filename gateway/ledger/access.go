@@ -15,17 +15,17 @@ type Access struct {
 	group, username, password string
 	addresses                 []string
 	tls                       *tls.Config // nil for plaintext
-	// loopbackOnly keeps a password with no TLS on loopback, wherever a cluster sends the gateway.
+	// loopbackOnly stops a password from leaving the host without TLS, wherever a Valkey cluster redirects the gateway.
 	loopbackOnly bool
 	expected     int
-	// key is the same for two accesses exactly when one can stand in for the other.
+	// key is equal for two accesses exactly when they are interchangeable.
 	key [sha256.Size]byte
-	// secretsErr says which secrets are missing. Such an access reaches nothing.
+	// secretsErr says which secrets are missing. An access with this error never connects.
 	secretsErr error
 }
 
-// NewAccess reads the secrets that spec refers to. It returns nil for no ledger. Even with an error it returns an access,
-// under which a gateway keeps to its fair share.
+// NewAccess reads the secrets that spec refers to. It returns nil for no ledger. Even with an error it returns an access, with
+// which a gateway limits itself to its fair share.
 func NewAccess(group string, spec *api.Ledger, read secret.Reader) (*Access, error) {
 	if spec == nil {
 		return nil, nil

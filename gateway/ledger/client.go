@@ -22,7 +22,7 @@ import (
 const (
 	// Timeout is the longest that the ledger may take over one step of connecting, or over an exchange.
 	Timeout = time.Second
-	// reconnectInterval spares a ledger that refuses them the handshakes of a whole group.
+	// reconnectInterval keeps a whole group from flooding a ledger that rejects connections with handshakes.
 	reconnectInterval = time.Second
 )
 
@@ -31,15 +31,16 @@ var exchangeSource string
 
 var exchangeScript = valkey.NewLuaScript(exchangeSource)
 
-// Client is one gateway's way to its ledger. A group's keys have one hash slot, so even in a cluster it needs one connection.
+// Client is one gateway's client of its ledger. A group's keys share one hash slot, so even a Valkey cluster needs only one
+// connection.
 type Client struct {
 	access *Access
 	id     ledgerproto.GatewayID
 	keys   []string
-	cipher *noticeCipher
+	cipher *entryCipher
 
 	valkey valkey.Client // nil while there is no connection
-	// After a failure the client waits until redial, and then tries the next of the addresses.
+	// After a failure the client waits until reconnectAt, and then tries the next address.
 	lastErr     error
 	reconnectAt time.Time
 	next        int
@@ -48,7 +49,7 @@ type Client struct {
 // NewClient returns a client that connects when it is first used.
 func NewClient(a *Access, id ledgerproto.GatewayID) *Client {
 	c := &Client{access: a, id: id, keys: keysOf(a.group, id)}
-	c.cipher, c.lastErr = newNoticeCipher(a.group, a.password)
+	c.cipher, c.lastErr = newEntryCipher(a.group, a.password)
 	c.lastErr = errors.Join(c.lastErr, a.secretsErr)
 	return c
 }
@@ -104,7 +105,7 @@ func (a *Access) options(to node) valkey.ClientOption {
 	}
 }
 
-// Close ends any connection. The gateway's claims run out by themselves.
+// Close closes any connection. The gateway's claims expire by themselves.
 func (c *Client) Close() {
 	if c.valkey != nil {
 		c.valkey.Close()

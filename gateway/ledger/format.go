@@ -16,10 +16,10 @@ import (
 // layout is the version of the keys and of all that they hold. Gateways with different ones share nothing.
 const layout = "1"
 
-// keySize is that of a notice's key as it is stored.
+// keySize is the size of an entry's key as it is stored.
 const keySize = 16
 
-var boardNames = [ledgerproto.Tables]string{
+var tableNames = [ledgerproto.Tables]string{
 	ledgerproto.ConnectionTable: "seats", ledgerproto.UserTable: "users", ledgerproto.UnknownUserTable: "nobodies", ledgerproto.AddressTable: "addresses",
 }
 
@@ -29,26 +29,26 @@ var errMalformed = errors.New("its answer is malformed")
 func keysOf(group string, id ledgerproto.GatewayID) []string {
 	prefix := "headgate:" + layout + ":{" + group + "}:"
 	keys := []string{prefix + "sums", prefix + "gateways", prefix + "claims:" + hex.EncodeToString(id[:])}
-	for _, board := range boardNames {
-		keys = append(keys, prefix+board, prefix+board+":order")
+	for _, table := range tableNames {
+		keys = append(keys, prefix+table, prefix+table+":order")
 	}
 	return keys
 }
 
-func encode(request *ledgerproto.Request, id ledgerproto.GatewayID, seal *noticeCipher) []string {
+func encode(request *ledgerproto.Request, id ledgerproto.GatewayID, cipher *entryCipher) []string {
 	decimal := func(n int64) string { return strconv.FormatInt(n, 10) }
 	args := []string{
 		hex.EncodeToString(id[:]), decimal(ledgerproto.Lease.Milliseconds()), decimal(ledgerproto.PageSize),
 		decimal(request.Serial), decimal(request.Answered), string(packClaims(request.Claims)),
 	}
-	for board, notices := range request.Writes {
-		var posts []byte
-		for _, notice := range notices {
-			key, body := seal.encrypt(notice)
-			posts = binary.BigEndian.AppendUint64(append(posts, key...), math.Float64bits(float64(notice.TTL.Milliseconds())))
-			posts = append(binary.BigEndian.AppendUint16(posts, uint16(len(body))), body...)
+	for table, entries := range request.Writes {
+		var writes []byte
+		for _, entry := range entries {
+			key, body := cipher.encrypt(entry)
+			writes = binary.BigEndian.AppendUint64(append(writes, key...), math.Float64bits(float64(entry.TTL.Milliseconds())))
+			writes = append(binary.BigEndian.AppendUint16(writes, uint16(len(body))), body...)
 		}
-		args = append(args, string(posts), decimal(request.After[board]))
+		args = append(args, string(writes), decimal(request.After[table]))
 	}
 	return args
 }
@@ -58,7 +58,7 @@ func packClaims(claims []ledgerproto.Claim) []byte {
 	return packed
 }
 
-func decode(fields []valkey.ValkeyMessage, seal *noticeCipher) (*ledgerproto.Reply, error) {
+func decode(fields []valkey.ValkeyMessage, cipher *entryCipher) (*ledgerproto.Reply, error) {
 	if len(fields) != 5+2*ledgerproto.Tables {
 		return nil, errMalformed
 	}
@@ -82,9 +82,9 @@ func decode(fields []valkey.ValkeyMessage, seal *noticeCipher) (*ledgerproto.Rep
 	if _, err := binary.Decode(grants, binary.BigEndian, reply.Grants); err != nil {
 		return nil, errMalformed
 	}
-	for board := range ledgerproto.Table(ledgerproto.Tables) {
-		at := 5 + 2*int(board)
-		reply.Read[board], reply.Updates[board] = number(at), unpackNews(board, text(at+1), seal)
+	for table := range ledgerproto.Table(ledgerproto.Tables) {
+		at := 5 + 2*int(table)
+		reply.Read[table], reply.Updates[table] = number(at), unpackUpdates(table, text(at+1), cipher)
 	}
 	if !valid {
 		return nil, errMalformed
@@ -92,20 +92,20 @@ func decode(fields []valkey.ValkeyMessage, seal *noticeCipher) (*ledgerproto.Rep
 	return reply, nil
 }
 
-// unpackNews leaves out the notices that are not under this seal.
-func unpackNews(board ledgerproto.Table, packed []byte, seal *noticeCipher) (news []ledgerproto.Entry) {
+// unpackUpdates leaves out the entries that the cipher cannot decrypt.
+func unpackUpdates(table ledgerproto.Table, packed []byte, cipher *entryCipher) (updates []ledgerproto.Entry) {
 	const head = keySize + 2
 	for len(packed) >= head {
 		end := head + int(binary.BigEndian.Uint16(packed[keySize:]))
 		if end > len(packed) {
 			break
 		}
-		if key, body := packed[:keySize], packed[head:end]; board == ledgerproto.ConnectionTable {
-			news = append(news, ledgerproto.Entry{Key: key, Body: body})
-		} else if body, ok := seal.decrypt(key, body); ok {
-			news = append(news, ledgerproto.Entry{Body: body})
+		if key, body := packed[:keySize], packed[head:end]; table == ledgerproto.ConnectionTable {
+			updates = append(updates, ledgerproto.Entry{Key: key, Body: body})
+		} else if body, ok := cipher.decrypt(key, body); ok {
+			updates = append(updates, ledgerproto.Entry{Body: body})
 		}
 		packed = packed[end:]
 	}
-	return news
+	return updates
 }

@@ -23,32 +23,32 @@ func TestKeysAndClaimsKeepTheirStoredForm(t *testing.T) {
 	}
 }
 
-func TestASealedNoticeKeepsItsStoredFormAndOpensOnlyForItsGroupAndPassword(t *testing.T) {
+func TestAnEncryptedEntryKeepsItsStoredFormAndDecryptsOnlyForItsGroupAndPassword(t *testing.T) {
 	const storedKey, storedBody = "d93d64be02b8b67b36c81085a9aafaf9", "070707070707070707070707d21c2e5737dabff5fc034c4e3da29530df59c3bb1aad"
 	body, err := hex.DecodeString(storedBody)
 	testbed.Must(t, err)
-	own, err := newNoticeCipher("external", "hunter2")
+	own, err := newEntryCipher("external", "hunter2")
 	testbed.Must(t, err)
 	key, _ := own.encrypt(ledgerproto.Entry{Key: []byte("a key")})
 	if plain, _ := own.decrypt(key, body); hex.EncodeToString(key) != storedKey || string(plain) != "a body" {
 		t.Errorf("the key is %x, and the body opens as %q", key, plain)
 	}
 	for _, other := range [][2]string{{"internal", "hunter2"}, {"external", ""}} {
-		seal, err := newNoticeCipher(other[0], other[1])
+		cipher, err := newEntryCipher(other[0], other[1])
 		testbed.Must(t, err)
-		if _, opened := seal.decrypt(key, body); opened {
+		if _, opened := cipher.decrypt(key, body); opened {
 			t.Errorf("it opens for %q", other)
 		}
 	}
 }
 
-func FuzzNewsNeverPassesAForgedNotice(f *testing.F) {
+func FuzzUpdatesNeverIncludeAForgedEntry(f *testing.F) {
 	f.Add([]byte("sixteen byte key\x00\x04bodysixteen byte key\xff\xff"))
-	seal, err := newNoticeCipher("external", "hunter2")
+	cipher, err := newEntryCipher("external", "hunter2")
 	testbed.Must(f, err)
 	f.Fuzz(func(t *testing.T, packed []byte) {
-		if news := unpackNews(ledgerproto.UserTable, packed, seal); len(news) > 0 {
-			t.Errorf("it has let through %q", news)
+		if updates := unpackUpdates(ledgerproto.UserTable, packed, cipher); len(updates) > 0 {
+			t.Errorf("it has let through %q", updates)
 		}
 	})
 }

@@ -14,7 +14,7 @@ func (to scrape) addLedger(status *ledger.Status) {
 	if status == nil {
 		return
 	}
-	to.add(ledgerUp, oneIf(status.Fault == nil))
+	to.add(ledgerUp, oneIf(status.Err == nil))
 	to.add(ledgerGateways, float64(status.Gateways))
 	to.add(ledgerExchanges, float64(status.Exchanges))
 	to.add(ledgerFailures, float64(status.Failures))

@@ -1,5 +1,5 @@
-// Package metrics shows a gateway to Prometheus. It counts connections' events as they come, and reads all else from the
-// limits when it is scraped, so that traffic pays nothing more for being measured.
+// Package metrics exposes a gateway to Prometheus. It counts connections' events as they happen, and reads everything else
+// from the limits during a scrape, so that measuring adds no cost to the traffic.
 package metrics
 
 import (
@@ -20,7 +20,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// maxScrapes at once bounds what callers can take from the traffic.
+// maxScrapes limits concurrent scrapes, and so the CPU that they can take from the traffic.
 const maxScrapes = 4
 
 // Sources are what a scrape reads.
@@ -42,7 +42,7 @@ type Metrics struct {
 	sources Sources
 	// events maps each series to its *atomic.Int64. A CounterVec would make a new series wait for a scrape to end.
 	events sync.Map
-	// recordCounts maps each tallyKey to its *tally.
+	// recordCounts maps each recordKey to its *recordCounters.
 	recordCounts sync.Map
 }
 
@@ -166,12 +166,12 @@ func (to scrape) addTraffic(flows map[limit.Flow]limit.Traffic) {
 	}
 }
 
-// addAccounts sums them, since each user of a listener that signs in at the broker has an account of its own.
+// addAccounts sums the accounts, because each user of a listener that authenticates at the broker has a separate one.
 func (to scrape) addAccounts(accounts []*limit.Account) {
 	open := map[[2]string]float64{}
 	for _, account := range accounts {
-		for _, seat := range account.OpenConnections() {
-			open[[2]string{seat.Listener, account.Subscription}]++
+		for _, conn := range account.OpenConnections() {
+			open[[2]string{conn.Listener, account.Subscription}]++
 		}
 	}
 	for labels, count := range open {

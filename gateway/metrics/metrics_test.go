@@ -53,9 +53,9 @@ func busy() *Metrics {
 	charges.Rules.Budgets[policy.StateBytes] = policy.Budget{Own: 1000, Total: 2000}
 	charges.Set(policy.AnswerMemory, 100_000)
 	charges.Store(policy.StateBytes, budget.Owner{}, budget.Item{Size: 250})
-	meter := account.Bucket("orders", policy.Consume)
-	meter.NewThrottle().Count(3, 400)
-	meter.Throttled.Add(int64(1500 * time.Millisecond))
+	bucket := account.Bucket("orders", policy.Consume)
+	bucket.NewThrottle().Count(3, 400)
+	bucket.Throttled.Add(int64(1500 * time.Millisecond))
 	return m
 }
 

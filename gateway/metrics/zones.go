@@ -8,7 +8,7 @@ var (
 	grade     = define(gauge, "placement_grade", "1 for the grade that a listener has, else 0.", listener, "grade")
 )
 
-// Placement is how a group's zones stand.
+// Placement is the state of a group's zones.
 type Placement struct {
 	Topology *placement.Topology
 	View     placement.View
@@ -26,7 +26,7 @@ func (to scrape) addPlacement(source func() *Placement) {
 		return
 	}
 	for _, zone := range p.Topology.Zones {
-		p.Traffic.Flow(zone.Name) // so that no crossing shows as 0, and the first as a rise
+		p.Traffic.Flow(zone.Name) // so that the series starts at 0, and the first bytes show as an increase
 		for _, state := range []placement.State{placement.Serving, placement.Returning, placement.Drained, placement.Down} {
 			to.add(zoneState, oneIf(p.View.StateOf(&zone) == state), zone.Name, state.String())
 		}

@@ -24,19 +24,19 @@ func Connected(accounts []*limit.Account, network netip.Prefix, most int) []*api
 	}
 	alike := map[client]*api.ConnectedClient{}
 	for _, account := range accounts {
-		for _, seat := range account.OpenConnections() { // oldest first
-			c := client{account.Subscription, seat.Username, seat.Listener, plainAddress(seat.Client), seat.Software()}
+		for _, conn := range account.OpenConnections() { // oldest first
+			c := client{account.Subscription, conn.Username, conn.Listener, plainAddress(conn.Client), conn.Software()}
 			if network.IsValid() && !network.Contains(c.address) {
 				continue
 			}
 			if alike[c] == nil {
 				alike[c] = &api.ConnectedClient{
 					Subscription: c.subscription, Username: validUTF8(c.username), Address: c.address.String(), Listener: c.listener,
-					ClientId: validUTF8(c.ClientID), Library: validUTF8(c.Library), Oldest: timestamppb.New(seat.Since),
+					ClientId: validUTF8(c.ClientID), Library: validUTF8(c.Library), Oldest: timestamppb.New(conn.Since),
 				}
 			}
 			alike[c].Count++
-			alike[c].Newest = timestamppb.New(seat.Since)
+			alike[c].Newest = timestamppb.New(conn.Since)
 		}
 	}
 	clients := slices.SortedFunc(maps.Values(alike), func(a, b *api.ConnectedClient) int {

@@ -17,10 +17,10 @@ func TestOpenConnectionsAreCountedByAddressAndFoundBeyondTheBound(t *testing.T) 
 	limits, now := limit.NewGroup(), start
 	connect := func(address string) *admission.Connection {
 		now = now.Add(time.Hour)
-		seat := &admission.Connection{Username: "acme-app", Client: netip.AddrPortFrom(netip.MustParseAddr(address), 50312), Since: now}
-		seat.SetSoftware(admission.Software{ClientID: "billing", Library: "librdkafka 2.0.2"})
-		limits.Account("acme").Admit(seat, &policy.Security{PerSubscription: 99, PerAddress: 99})
-		return seat
+		conn := &admission.Connection{Username: "acme-app", Client: netip.AddrPortFrom(netip.MustParseAddr(address), 50312), Since: now}
+		conn.SetSoftware(admission.Software{ClientID: "billing", Library: "librdkafka 2.0.2"})
+		limits.Account("acme").Admit(conn, &policy.Security{PerSubscription: 99, PerAddress: 99})
+		return conn
 	}
 	connect(home)
 	connect("::ffff:" + home)

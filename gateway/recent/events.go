@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	// Each subscription has a book of its own, and strangers share one. So nobody's events take another's room.
+	// Each subscription has its own buffer, and unidentified clients share one, so no subscription's events evict another's.
 	maxEntriesPerSubscription, maxUnidentifiedEntries = 32, 256
-	// maxDetail and maxName bound the text that a client has a say in.
+	// maxDetail and maxName limit the text that a client can influence.
 	maxDetail, maxName = 200, 255
 	// retention is how long an entry outlasts its last event, and attemptRetention one that is among a subscription's last attempts.
 	retention, attemptRetention = time.Hour, 30 * 24 * time.Hour
@@ -32,10 +32,10 @@ const Unidentified = ""
 
 // Events is the latest events, by subscription. Its zero value is ready, and any goroutine may use it.
 type Events struct {
-	buffers sync.Map // *book by subscription
+	buffers sync.Map // *eventBuffer by subscription
 }
 
-// eventKey is what makes events alike.
+// eventKey is what events are grouped by.
 type eventKey struct {
 	address                           netip.Addr
 	kind                              filter.EventKind
@@ -59,8 +59,8 @@ type occurrence struct {
 	software admission.Software
 }
 
-// causeCount counts the entries of one cause. Those from addresses that have signed in are a crowd apart, since anybody can
-// fail with a partner's username.
+// causeCount counts the entries with one cause. Entries from addresses that have authenticated are counted separately, because
+// anybody can fail with a partner's username.
 type causeCount struct {
 	cause
 	size int
@@ -78,7 +78,7 @@ type eventBuffer struct {
 	causeCounts []*causeCount
 }
 
-// Add notes an event. It waits for no reader longer than it takes to copy one book.
+// Add records an event. It waits for a reader at most as long as it takes to copy one buffer.
 func (e *Events) Add(listener string, event filter.Event, now time.Time) {
 	if event.Kind == filter.Ended {
 		return
@@ -122,7 +122,8 @@ func (b *eventBuffer) add(s eventKey, o occurrence, capacity int) {
 		switch e := &b.entries[i]; {
 		case e.address != s.address:
 		case e.eventKey == s:
-			e.count, e.occurrence = e.count+1, o
+			e.count++
+			e.occurrence = o
 			return
 		case e.kind == filter.Authenticated:
 			knownAddress = true
@@ -150,7 +151,7 @@ func (b *eventBuffer) countFor(c cause) *causeCount {
 	return b.causeCounts[len(b.causeCounts)-1]
 }
 
-// entryToEvict is the oldest entry of the largest crowd, so a flood replaces only itself.
+// entryToEvict returns the oldest entry of the most common cause, so that a flood evicts only its own entries.
 func (b *eventBuffer) entryToEvict() *entry {
 	oldest := &b.entries[0]
 	for i := range b.entries {
@@ -161,7 +162,7 @@ func (b *eventBuffer) entryToEvict() *entry {
 	return oldest
 }
 
-// Forget drops what is old, and the books of subscriptions that have nothing left.
+// Forget drops old entries, and the buffers that are then empty.
 func (e *Events) Forget(now time.Time) {
 	for subscription, found := range e.buffers.Range {
 		e.forgetIn(subscription, found.(*eventBuffer), now)
@@ -223,7 +224,7 @@ func (b *eventBuffer) hasProblemSince(since time.Time) bool {
 
 // Query chooses events.
 type Query struct {
-	// Subscriptions may hold [Strangers]. Nil is every subscription, without strangers.
+	// Subscriptions may include [Unidentified]. Nil means every subscription, without unidentified clients.
 	Subscriptions []string
 	// Network is any address unless it is valid.
 	Network netip.Prefix
@@ -231,7 +232,7 @@ type Query struct {
 	Most int
 }
 
-// match is an entry outside its book.
+// match is a copy of an entry, with its subscription.
 type match struct {
 	entry
 	subscription string

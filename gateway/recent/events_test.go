@@ -137,7 +137,7 @@ func TestOldEventsAreForgotten(t *testing.T) {
 	d.add("acme", home, filter.Refused, "new")
 	d.Forget(d.now)
 	if _, kept := d.buffers.Load("gone"); kept || !slices.Equal(d.reasons(Query{}), []string{"new"}) {
-		t.Errorf("got %q, and an empty book is kept: %v", d.reasons(Query{}), kept)
+		t.Errorf("got %q, and an empty buffer is kept: %v", d.reasons(Query{}), kept)
 	}
 }
 
@@ -151,7 +151,7 @@ func TestAClientsTextIsCutAndCanAlwaysBeSent(t *testing.T) {
 	}
 }
 
-// BenchmarkAddInAFlood is the most that an event costs a worker: a new stranger, with the book full.
+// BenchmarkAddInAFlood measures the most that an event costs a worker: a new unidentified client, with the buffer full.
 func BenchmarkAddInAFlood(b *testing.B) {
 	var events Events
 	flood := make([]filter.Event, 4*maxUnidentifiedEntries)

@@ -14,7 +14,8 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// Rates turns the counters that meters keep anyway into rates, so traffic pays nothing for them. Its zero value is ready.
+// Rates turns the counters that token buckets already keep into rates, so they add no cost to the traffic. Its zero value is
+// ready.
 type Rates struct {
 	mutex     sync.Mutex
 	sampled   time.Time
@@ -27,7 +28,7 @@ const ThrottleGrace = admin.LiveSteps * admin.Step
 
 type sample struct{ messages, bytes float32 }
 
-// history is one meter through time.
+// history is the recent samples of one token bucket.
 type history struct {
 	account  *limit.Account
 	progress quota.Progress
@@ -36,9 +37,9 @@ type history struct {
 	shownMessages, shownBytes float64
 	// Each of these is the last step in which it happened.
 	seen, moved int
-	// throttledUntil is when its last wait for the quota stops counting as news.
+	// throttledUntil is when the flow stops counting as throttled after its last wait for the quota.
 	throttledUntil time.Time
-	// ring is indexed by step, and nil for a meter that has been still for all its length.
+	// ring is indexed by step. It is nil if the bucket has been idle for the ring's whole length.
 	ring *[admin.HistorySteps]sample
 }
 
@@ -50,26 +51,27 @@ func (r *Rates) Sample(accounts []*limit.Account, now time.Time) {
 	if r.histories == nil {
 		r.histories, elapsed = map[*quota.Bucket]*history{}, admin.Step
 	}
-	r.sampled, r.steps = now, r.steps+1
+	r.sampled = now
+	r.steps++
 	for _, account := range accounts {
-		for _, meter := range account.Buckets() {
-			t := r.histories[meter]
+		for _, bucket := range account.Buckets() {
+			t := r.histories[bucket]
 			if t == nil {
 				t = &history{account: account}
-				r.histories[meter] = t
+				r.histories[bucket] = t
 			}
-			t.advance(meter, r.steps, elapsed, now)
+			t.advance(bucket, r.steps, elapsed, now)
 		}
 	}
-	for meter, t := range r.histories {
+	for bucket, t := range r.histories {
 		if t.seen != r.steps {
-			delete(r.histories, meter)
+			delete(r.histories, bucket)
 		}
 	}
 }
 
-func (t *history) advance(meter *quota.Bucket, step int, elapsed time.Duration, now time.Time) {
-	progress, waited := meter.Progress(now), meter.Throttled.Load()
+func (t *history) advance(bucket *quota.Bucket, step int, elapsed time.Duration, now time.Time) {
+	progress, waited := bucket.Progress(now), bucket.Throttled.Load()
 	throttled := progress.Waiting || waited > t.waited
 	messages, bytes := t.allowedTraffic(progress)
 	t.waited, t.seen = waited, step
@@ -99,7 +101,9 @@ func (t *history) allowedTraffic(to quota.Progress) (messages, bytes float64) {
 	}
 	messages = allowed * max(0, float64(to.Messages)-t.shownMessages)
 	bytes = allowed * max(0, float64(to.Bytes)-t.shownBytes)
-	t.progress, t.shownMessages, t.shownBytes = to, t.shownMessages+messages, t.shownBytes+bytes
+	t.progress = to
+	t.shownMessages += messages
+	t.shownBytes += bytes
 	return messages, bytes
 }
 
@@ -126,7 +130,7 @@ func (t *history) last(count, step int, yield func(sample)) {
 type Choice struct {
 	// Subscriptions is nil for all.
 	Subscriptions map[string]bool
-	// Steps is how far back each flow goes. One that has been still for so long is left out.
+	// Steps is how far back each flow goes. A flow that has been idle for that long is left out.
 	Steps int
 	// Each bounds one subscription's flows, and Most all.
 	Each, Most int
@@ -137,24 +141,24 @@ type Choice struct {
 func (r *Rates) Flows(choice Choice) []*api.Flow {
 	type ranked struct {
 		*history
-		meter *quota.Bucket
-		cost  time.Duration
-		bytes int64
+		bucket *quota.Bucket
+		cost   time.Duration
+		bytes  int64
 	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	var chosen []ranked
-	for meter, t := range r.histories {
+	for bucket, t := range r.histories {
 		if t.ring == nil || r.steps-t.moved >= choice.Steps || choice.Subscriptions != nil && !choice.Subscriptions[t.account.Subscription] {
 			continue
 		}
 		var live sample
 		t.last(admin.LiveSteps, r.steps, func(s sample) { live = sample{live.messages + s.messages, live.bytes + s.bytes} })
-		cost := choice.Quota(meter.Topic, meter.Direction).Cost(int64(live.messages), int64(live.bytes))
+		cost := choice.Quota(bucket.Topic, bucket.Direction).Cost(int64(live.messages), int64(live.bytes))
 		if r.sampled.Before(t.throttledUntil) {
 			cost += policy.MaxCost
 		}
-		chosen = append(chosen, ranked{t, meter, cost, int64(live.bytes)})
+		chosen = append(chosen, ranked{t, bucket, cost, int64(live.bytes)})
 	}
 	slices.SortFunc(chosen, func(a, b ranked) int { return cmp.Or(cmp.Compare(b.cost, a.cost), cmp.Compare(b.bytes, a.bytes)) })
 	var flows []*api.Flow
@@ -165,7 +169,7 @@ func (r *Rates) Flows(choice Choice) []*api.Flow {
 			continue
 		}
 		flow := &api.Flow{
-			Subscription: c.account.Subscription, User: validUTF8(c.account.User), VirtualTopic: c.meter.Topic, Direction: c.meter.Direction.String(),
+			Subscription: c.account.Subscription, User: validUTF8(c.account.User), VirtualTopic: c.bucket.Topic, Direction: c.bucket.Direction.String(),
 			Throttled: r.sampled.Before(c.throttledUntil),
 		}
 		c.last(choice.Steps, r.steps, func(s sample) {

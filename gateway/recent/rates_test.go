@@ -23,9 +23,9 @@ type sampler struct {
 func newSampler() *sampler { return &sampler{limits: limit.NewGroup(), now: start} }
 
 func (s *sampler) carry(subscription, topic string, messages int64) *quota.Bucket {
-	meter := s.limits.Account(subscription).Bucket(topic, policy.Produce)
-	meter.NewThrottle().Count(messages, 10*messages)
-	return meter
+	bucket := s.limits.Account(subscription).Bucket(topic, policy.Produce)
+	bucket.NewThrottle().Count(messages, 10*messages)
+	return bucket
 }
 
 func (s *sampler) pass(d time.Duration) {
@@ -57,21 +57,21 @@ func TestThrottledFlowsComeFirstAndThenThoseClosestToTheirQuota(t *testing.T) {
 	s.carry("small", "free", 1)
 	s.carry("roomy", "loose", 500)
 	s.carry("near", "tight", 18)
-	s.carry("held", "loose", 2).Throttled.Add(1)
+	s.carry("throttled", "loose", 2).Throttled.Add(1)
 	s.pass(admin.Step)
 	var got []string
 	for _, flow := range s.flows(admin.LiveSteps, 4) {
 		got = append(got, fmt.Sprint(flow.GetSubscription(), " ", flow.GetThrottled()))
 	}
-	if want := []string{"held true", "near false", "roomy false", "unlimited false"}; !slices.Equal(got, want) {
+	if want := []string{"throttled true", "near false", "roomy false", "unlimited false"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 func TestAnIdleFlowLeavesTheLiveListAndIsThenForgotten(t *testing.T) {
 	s := newSampler()
-	meter := s.carry("acme", "orders", 100)
-	meter.Throttled.Add(1)
+	bucket := s.carry("acme", "orders", 100)
+	bucket.Throttled.Add(1)
 	for range 1 + admin.LiveSteps {
 		s.pass(admin.Step)
 	}
@@ -81,7 +81,7 @@ func TestAnIdleFlowLeavesTheLiveListAndIsThenForgotten(t *testing.T) {
 	for range admin.HistorySteps {
 		s.pass(admin.Step)
 	}
-	if s.histories[meter].ring != nil {
+	if s.histories[bucket].ring != nil {
 		t.Error("its samples are kept")
 	}
 	s.limits.Forget(func(string, string) bool { return false }, s.now)
@@ -124,8 +124,8 @@ func (c batchClient) run(from, until time.Time) {
 
 func TestAFlowOfLargeBatchesStaysThrottledAtTheRateOfItsQuota(t *testing.T) {
 	s := newSampler()
-	meter := s.limits.Account("acme").Bucket("orders", policy.Produce)
-	client := batchClient{meter.NewThrottle(), policy.Quota{Messages: 50}, 3400}
+	bucket := s.limits.Account("acme").Bucket("orders", policy.Produce)
+	client := batchClient{bucket.NewThrottle(), policy.Quota{Messages: 50}, 3400}
 	for step := range 200 {
 		client.run(s.now, s.now.Add(admin.Step))
 		s.pass(admin.Step)
@@ -144,16 +144,16 @@ func TestAFlowOfLargeBatchesStaysThrottledAtTheRateOfItsQuota(t *testing.T) {
 	for range admin.HistorySteps {
 		s.pass(admin.Step)
 	}
-	if shown := s.histories[meter].shownMessages; int64(shown+0.5) != meter.Messages.Load() {
-		t.Errorf("the samples add up to %v of %d records", shown, meter.Messages.Load())
+	if shown := s.histories[bucket].shownMessages; int64(shown+0.5) != bucket.Messages.Load() {
+		t.Errorf("the samples add up to %v of %d records", shown, bucket.Messages.Load())
 	}
 }
 
 func TestABatchIsNotShownBeforeItsCostIsKnown(t *testing.T) {
 	s := newSampler()
-	lane := s.limits.Account("acme").Bucket("orders", policy.Consume).NewThrottle()
-	lane.Wait(policy.Quota{Messages: 50}, 1, s.now)
-	lane.Count(3400, 34000)
+	throttle := s.limits.Account("acme").Bucket("orders", policy.Consume).NewThrottle()
+	throttle.Wait(policy.Quota{Messages: 50}, 1, s.now)
+	throttle.Count(3400, 34000)
 	s.pass(admin.Step)
 	if flows := s.flows(1, 1); len(flows) > 0 {
 		t.Errorf("got %v", flows)

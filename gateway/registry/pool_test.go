@@ -222,8 +222,8 @@ func TestUnexpectedResponsesAreErrorsThatContainNoSecret(t *testing.T) {
 			r.wantError(s.Fault(), c.want)
 			synctest.Wait()
 			for word := range strings.FieldsSeq(echo) {
-				if notified := s.Fault().Error() + r.logged.String(); word != "Basic" && strings.Contains(notified, word) {
-					r.Errorf("%q is in: %s", word, notified)
+				if output := s.Fault().Error() + r.logged.String(); word != "Basic" && strings.Contains(output, word) {
+					r.Errorf("%q is in: %s", word, output)
 				}
 			}
 			if r.called("") != 1 {

@@ -1,5 +1,5 @@
-// Package controlstream is the gateway's end of its own line to each control plane, which carries what xDS cannot: the values of
-// secrets, why a policy was refused, and operators' commands.
+// Package controlstream is the gateway's end of the gRPC stream to each control plane. It carries what xDS cannot: the values
+// of secrets, the reason why a policy was rejected, and operators' commands.
 package controlstream
 
 import (
@@ -23,32 +23,32 @@ import (
 )
 
 const (
-	// A line that is down is dialled again after a random delay, which grows between these.
+	// A stream that is down reconnects after a random delay, which grows between these limits.
 	minReconnectDelay, maxReconnectDelay = 50 * time.Millisecond, 2 * time.Second
 	// resolveInterval is how soon a new address behind a name is noticed.
 	resolveInterval = 2 * time.Second
-	// leaveTimeout is how long a control plane can hold up a gateway that is stopping.
+	// leaveTimeout is the longest that a control plane can delay a gateway that is stopping.
 	leaveTimeout = 500 * time.Millisecond
 )
 
-// Gateway is what the lines speak for.
+// Gateway is what the streams need from the gateway.
 type Gateway struct {
 	Service      admin.Service
 	GroupSecrets *GroupSecrets
-	// Report says how the gateway stands, apart from what the lines know.
+	// Report returns the gateway's status, without the state of the streams.
 	Report func() *api.Report
 	// Activity says what its clients have been doing.
 	Activity func(*api.ActivityRequest) *api.Activity
 	// Topology says how it places brokers, or is nil if it does not.
 	Topology func(context.Context) *api.GroupTopology
-	// Count is told the size of the group, where a fleet's control planes give it.
+	// Count is called with the number of gateways in the group, when a fleet's control planes send it.
 	Count func(gateways int)
-	// Record is told of each command.
+	// Record audits an operator's command.
 	Record func(admin.Command)
 	Log    *slog.Logger
 }
 
-// Streams keeps one line open to every control plane.
+// Streams keeps one control stream open to every control plane.
 type Streams struct {
 	gateway Gateway
 	join    *api.Join
@@ -56,7 +56,7 @@ type Streams struct {
 
 	files        *certs.Follower // nil on a private socket
 	initial      *certs.Member   // what the files held at the start
-	trusted      *certs.Member   // what they held at the last check, which alone uses it
+	trusted      *certs.Member   // what they held at the last check; only watchCertificate uses it
 	certificate  atomic.Pointer[certificate]
 	renewalError atomic.Pointer[string]
 
@@ -69,7 +69,6 @@ type Streams struct {
 	streams map[string]*streamState // by address
 }
 
-// streamState is how one line stands.
 type streamState struct {
 	client api.LineServiceClient // nil while it is down
 	cause  error                 // why it last ended or failed
@@ -102,7 +101,7 @@ func (s *Streams) Run(ctx context.Context) {
 	running.Wait()
 }
 
-// Leave tells the control planes that the gateway is stopping on purpose, so that they do not miss it.
+// Leave tells the control planes that the gateway is stopping on purpose, so that they do not report it as lost.
 func (s *Streams) Leave() {
 	s.leaveOnce.Do(func() { close(s.leaving) })
 	select {
@@ -111,7 +110,7 @@ func (s *Streams) Leave() {
 	}
 }
 
-// sleep reports whether to go on.
+// sleep returns false, early, if the gateway is stopping.
 func (s *Streams) sleep(ctx context.Context, length time.Duration) bool {
 	select {
 	case <-ctx.Done():
@@ -122,37 +121,40 @@ func (s *Streams) sleep(ctx context.Context, length time.Duration) bool {
 	return false
 }
 
-// resolveLoop starts a line to each address that a name comes to have.
+// resolveLoop resolves a control plane's name again and again, and opens a stream to each new address.
 func (s *Streams) resolveLoop(ctx context.Context, name string, running *safe.Group) {
-	for failing, more := false, true; more; more = s.sleep(ctx, resolveInterval) {
+	failing := false
+	for {
 		addresses, err := Resolve(ctx, name)
-		if err != nil && !failing && ctx.Err() == nil {
+		if err == nil {
+			for _, address := range s.addAddresses(name, addresses) {
+				running.Loop(ctx, func() { s.reconnectLoop(ctx, address) })
+			}
+		} else if !failing && ctx.Err() == nil {
 			s.gateway.Log.Warn("cannot look up a control plane", "name", name, "error", err)
 		}
 		failing = err != nil
-		if failing {
-			continue
-		}
-		for _, address := range s.addAddresses(name, addresses) {
-			running.Loop(ctx, func() { s.reconnectLoop(ctx, address) })
+		if !s.sleep(ctx, resolveInterval) {
+			return
 		}
 	}
 }
 
-// addAddresses notes a name's addresses, and returns those that the caller is to keep.
+// addAddresses records a name's addresses, and returns those that have no stream yet.
 func (s *Streams) addAddresses(name string, addresses []string) (added []string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.names[name] = addresses
 	for _, address := range addresses {
 		if s.streams[address] == nil {
-			s.streams[address], added = &streamState{}, append(added, address)
+			s.streams[address] = &streamState{}
+			added = append(added, address)
 		}
 	}
 	return added
 }
 
-// reconnectLoop dials again and again, until the line is down and no name leads to its address.
+// reconnectLoop keeps a stream open to the address, until the stream is down and no name resolves to the address.
 func (s *Streams) reconnectLoop(ctx context.Context, address string) {
 	log := s.gateway.Log.With("controlPlane", address)
 	refused := false
@@ -163,14 +165,15 @@ func (s *Streams) reconnectLoop(ctx context.Context, address string) {
 		if renewed || received && time.Since(began) > maxReconnectDelay {
 			delay = minReconnectDelay
 		}
-		if s.markDown(address, err) || !s.sleep(ctx, delay/2+rand.N(delay/2)) {
+		removed := s.markDown(address, err)
+		if removed || !s.sleep(ctx, delay/2+rand.N(delay/2)) {
 			return
 		}
-		// A refusal is news even while the stream is known to be down.
+		// A rejection is logged even if the stream is already known to be down.
 		wasRefused := refused
 		refused = status.Code(err) == codes.PermissionDenied
 		if !renewed && (received || !failing || refused && !wasRefused) {
-			log.Warn("the line to a control plane is down; the gateway keeps what it has, and dials again", "error", err)
+			log.Warn("the control stream is down; the gateway keeps its configuration, and reconnects", "error", err)
 		}
 		failing = true
 	}
@@ -182,12 +185,16 @@ func (s *Streams) markUp(address string, client api.LineServiceClient) {
 	*s.streams[address] = streamState{client: client}
 }
 
+// markDown records why a stream ended. If no name resolves to its address any more, it removes the address.
 func (s *Streams) markDown(address string, cause error) (removed bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	*s.streams[address], removed = streamState{cause: cause}, true
+	*s.streams[address] = streamState{cause: cause}
+	removed = true
 	for _, addresses := range s.names {
-		removed = removed && !slices.Contains(addresses, address)
+		if slices.Contains(addresses, address) {
+			removed = false
+		}
 	}
 	s.gateway.GroupSecrets.disconnect(address, removed)
 	if removed {
@@ -216,7 +223,7 @@ func (s *Streams) addresses() (up, down []string) {
 	return up, down
 }
 
-// clients returns the lines that are up, and the addresses of those that are down.
+// clients returns the clients of the streams that are up, and the addresses of those that are down.
 func (s *Streams) clients() (up []api.LineServiceClient, down []string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

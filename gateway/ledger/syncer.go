@@ -20,7 +20,7 @@ var (
 	errPanicked    = errors.New("the exchange ended in a panic")
 )
 
-// Syncer keeps a gateway's pool in touch with whichever ledger its policies name.
+// Syncer exchanges a gateway's claims with the ledger that its policies name, at a fixed interval.
 type Syncer struct {
 	pool *limit.LedgerSession
 	log  *slog.Logger
@@ -38,22 +38,22 @@ type Syncer struct {
 	sharing bool
 }
 
-// Status is how a gateway stands with its ledger.
+// Status is the state of a gateway's connection to its ledger.
 type Status struct {
 	// Gateways is the last known number in the group.
 	Gateways int
-	// Fault is nil if the last exchange succeeded.
-	Fault               error
+	// Err is nil if the last exchange succeeded.
+	Err                 error
 	Exchanges, Failures int64
 }
 
-// NewSyncer returns a keeper that has no ledger.
+// NewSyncer returns a syncer that has no ledger.
 func NewSyncer(pool *limit.LedgerSession, log *slog.Logger) *Syncer {
 	return &Syncer{pool: pool, log: log, changed: make(chan struct{}, 1)}
 }
 
-// Follow names the ledger, or with nil says that there is none. It does not wait.
-func (s *Syncer) Follow(a *Access) {
+// SetAccess sets the ledger, or removes it if a is nil. It does not block.
+func (s *Syncer) SetAccess(a *Access) {
 	if !s.wanted.Swap(a).same(a) {
 		select {
 		case s.changed <- struct{}{}:
@@ -69,13 +69,13 @@ func (s *Syncer) Status() *Status {
 		return nil
 	}
 	gateways, _ := s.pool.Status()
-	return &Status{Gateways: gateways, Fault: *cause, Exchanges: s.exchanges.Load(), Failures: s.failures.Load()}
+	return &Status{Gateways: gateways, Err: *cause, Exchanges: s.exchanges.Load(), Failures: s.failures.Load()}
 }
 
 // Problem is nil unless there is a ledger and it does not answer.
 func (s *Syncer) Problem() error {
-	if s := s.Status(); s != nil && s.Fault != nil {
-		return fmt.Errorf("without its ledger it keeps to 1/%d of each limit: %w", s.Gateways, s.Fault)
+	if s := s.Status(); s != nil && s.Err != nil {
+		return fmt.Errorf("without its ledger it keeps to 1/%d of each limit: %w", s.Gateways, s.Err)
 	}
 	return nil
 }
@@ -108,7 +108,8 @@ func (s *Syncer) switchTo(to *Access) {
 		s.pool.Close(time.Now())
 		return
 	}
-	// Under a new password or address the gateway's claims and failed sign-ins are still its own, and must not count twice.
+	// Keep the id when only the password or address changes, so that the gateway's claims and failed authentications do not count
+	// twice.
 	if from == nil {
 		rand.Read(s.id[:])
 	}
@@ -117,7 +118,8 @@ func (s *Syncer) switchTo(to *Access) {
 	s.lastErr.Store(&errNoAnswerYet)
 }
 
-// tryExchange takes a panic for a failure, so that one which repeats leaves the gateway at its fair share and not on old grants.
+// tryExchange treats a panic as a failure, so that a panic which repeats leaves the gateway at its fair share and not on old
+// grants.
 func (s *Syncer) tryExchange(ctx context.Context) {
 	returned := safe.Do(func() { s.exchange(ctx) })
 	if !returned {

@@ -9,10 +9,10 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// cleanupInterval leaves a scrape time to see the last counts of what has been removed, most of the time.
+// cleanupInterval is long enough that a scrape usually sees the final counts of whatever has been removed.
 const cleanupInterval = time.Minute
 
-// removeStale forgets old events, and the accounts, usernames, metrics and secrets of what no policy has any more.
+// removeStale removes old events, and the accounts, usernames, metrics and secrets that no policy uses any more.
 func (g *Gateway) removeStale() {
 	g.recent.Forget(time.Now())
 	g.limits.Budgets.Expire(time.Now())
@@ -52,7 +52,7 @@ func (g *Gateway) usernames() (usernames []string) {
 	return usernames
 }
 
-// has takes an empty name for any.
+// has reports whether the policy has the subscription and the virtual topic. An empty name matches any.
 func (l *Listener) has(subscription, topic string) bool {
 	return (subscription == "" || l.spec.GetSubscriptions()[subscription] != nil) && (topic == "" || l.spec.GetVirtualTopics()[topic] != nil)
 }

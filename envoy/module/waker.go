@@ -7,7 +7,7 @@ import (
 	"github.com/headgate/headgate/internal/safe"
 )
 
-// waker gets a connection a turn on its worker: now, for any goroutine, or at a time.
+// waker makes Envoy call a connection's wakeUp on its worker, either now or at a deadline. Any goroutine may call wake.
 type waker struct {
 	mutex     sync.Mutex
 	scheduler scheduler // zero once stopped
@@ -25,7 +25,7 @@ func (a *waker) wake() {
 	}
 }
 
-// wakeBy leaves an earlier alarm as it is: a needless turn costs less than moving the timer on every request.
+// wakeBy keeps an earlier deadline, because one needless wake costs less than resetting the timer on every request.
 func (a *waker) wakeBy(deadline, now time.Time) {
 	if deadline.IsZero() || a.due.After(now) && !a.due.After(deadline) {
 		return

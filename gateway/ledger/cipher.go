@@ -10,14 +10,14 @@ import (
 	"github.com/headgate/headgate/filter/ledgerproto"
 )
 
-// noticeCipher hides notices of sign-ins from whoever reads the ledger's memory or its backups, and makes gateways ignore those
-// that no gateway wrote.
-type noticeCipher struct {
+// entryCipher encrypts the entries about authentications. That hides them from anyone who reads the ledger's memory or its
+// backups, and lets gateways ignore entries that no gateway wrote.
+type entryCipher struct {
 	macKey []byte
 	aead   cipher.AEAD
 }
 
-func newNoticeCipher(group, password string) (*noticeCipher, error) {
+func newEntryCipher(group, password string) (*entryCipher, error) {
 	keys, err := hkdf.Key(sha256.New, []byte(password), []byte(group), "headgate ledger "+layout, 64)
 	if err != nil {
 		return nil, err
@@ -27,17 +27,17 @@ func newNoticeCipher(group, password string) (*noticeCipher, error) {
 		return nil, err
 	}
 	aead, err := cipher.NewGCMWithRandomNonce(block)
-	return &noticeCipher{macKey: keys[:32], aead: aead}, err
+	return &entryCipher{macKey: keys[:32], aead: aead}, err
 }
 
-func (s *noticeCipher) encrypt(notice ledgerproto.Entry) (key, body []byte) {
+func (s *entryCipher) encrypt(entry ledgerproto.Entry) (key, body []byte) {
 	mac := hmac.New(sha256.New, s.macKey)
-	mac.Write(notice.Key)
+	mac.Write(entry.Key)
 	key = mac.Sum(nil)[:keySize]
-	return key, s.aead.Seal(nil, nil, notice.Body, key)
+	return key, s.aead.Seal(nil, nil, entry.Body, key)
 }
 
-func (s *noticeCipher) decrypt(key, body []byte) ([]byte, bool) {
+func (s *entryCipher) decrypt(key, body []byte) ([]byte, bool) {
 	plain, err := s.aead.Open(nil, nil, body, key)
 	return plain, err == nil
 }

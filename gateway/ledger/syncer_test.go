@@ -80,7 +80,7 @@ func TestAServerThatIsNoLedgerMeansTheFairShareAndLeaksNoPassword(t *testing.T) 
 			s := startSyncer(t)
 			access, err := NewAccess("external", fakeServer(t, answer), func(*api.Secret) (string, error) { return password, nil })
 			testbed.Must(t, err)
-			s.Follow(access)
+			s.SetAccess(access)
 			if problem := awaitFailure(t, s); !strings.Contains(problem, "1/3 of each limit") || strings.Contains(problem, password[:6]) {
 				t.Errorf("the problem is %q", problem)
 			}
@@ -91,11 +91,11 @@ func TestAServerThatIsNoLedgerMeansTheFairShareAndLeaksNoPassword(t *testing.T) 
 func TestAMissingPasswordMeansTheFairShareUntilTheLedgerIsRemoved(t *testing.T) {
 	s := startSyncer(t)
 	access, _ := NewAccess("external", fakeServer(t, ""), func(*api.Secret) (string, error) { return "", errors.New("it has not come") })
-	s.Follow(access)
+	s.SetAccess(access)
 	if problem := awaitFailure(t, s); !strings.HasSuffix(problem, "1/3 of each limit: the ledger's password: it has not come") {
 		t.Errorf("the problem is %q", problem)
 	}
-	s.Follow(nil)
+	s.SetAccess(nil)
 	testbed.Eventually(t, func() error {
 		if gateways, _ := s.pool.Status(); gateways != 0 {
 			return errors.New("the pool is open")

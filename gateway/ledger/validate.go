@@ -16,8 +16,8 @@ const (
 	maxBytes    = 4 << 20
 )
 
-// validatingConn is a connection that lets only well-formed answers through, and no more of them than were asked for. The client
-// library allocates whatever length it is told, and panics on its own goroutines, either of which would end Envoy.
+// validatingConn lets through only well-formed responses, and no more of them than there were requests. The client library
+// allocates whatever length a response claims, and panics on its own goroutines. Either would crash Envoy.
 type validatingConn struct {
 	net.Conn
 
@@ -65,7 +65,7 @@ type framer struct {
 	malformed bool
 
 	line []byte
-	// skip is what is left of a bulk string, and owed counts the values that the message still lacks.
+	// skip is what remains of a bulk string, and pendingValues counts the values that the message still lacks.
 	skip, pendingValues int
 	elements, bytes     int
 }
@@ -77,26 +77,35 @@ func (f *framer) scan(p []byte) {
 			continue
 		}
 		if f.pendingValues == 0 {
-			f.messages, f.pendingValues, f.elements, f.bytes = f.messages+1, 1, 0, 0
+			f.messages++
+			f.pendingValues = 1
+			f.elements, f.bytes = 0, 0
 		}
 		part, rest, ended := bytes.Cut(p, []byte{'\n'})
-		f.line, p = append(f.line, part...), rest
-		f.malformed = len(f.line) == 0 || len(f.line) > maxLine || bytes.IndexByte([]byte("+-:$*"), f.line[0]) < 0 || ended && !f.endLine()
+		f.line = append(f.line, part...)
+		p = rest
+		f.malformed = len(f.line) == 0 || len(f.line) > maxLine || bytes.IndexByte([]byte("+-:$*"), f.line[0]) < 0
+		if ended && !f.malformed {
+			f.malformed = !f.endLine()
+		}
 	}
 }
 
 func (f *framer) endLine() (valid bool) {
 	kind := f.line[0]
 	text, valid := bytes.CutSuffix(f.line[1:], []byte{'\r'})
-	f.line, f.pendingValues = f.line[:0], f.pendingValues-1
+	f.line = f.line[:0]
+	f.pendingValues--
 	if kind != '$' && kind != '*' || string(text) == "-1" {
 		return valid
 	}
 	length, err := strconv.ParseUint(string(text), 10, 30)
 	if kind == '$' {
-		f.skip, f.bytes = int(length)+len("\r\n"), f.bytes+int(length)
+		f.skip = int(length) + len("\r\n")
+		f.bytes += int(length)
 	} else {
-		f.pendingValues, f.elements = f.pendingValues+int(length), f.elements+int(length)
+		f.pendingValues += int(length)
+		f.elements += int(length)
 	}
 	return valid && err == nil && f.elements <= maxElements && f.bytes <= maxBytes
 }

@@ -15,7 +15,7 @@ import (
 // maxOutdatedValues bounds the outdated values that are known for one secret.
 const maxOutdatedValues = 64
 
-// GroupSecrets is what the control planes have sent. Where they differ on a secret, it keeps to the newer value.
+// GroupSecrets is what the control planes have sent. If they disagree on a secret, it uses the newer value.
 type GroupSecrets struct {
 	changed func()
 
@@ -24,14 +24,14 @@ type GroupSecrets struct {
 	secrets       map[string]*currentSecret // by name
 }
 
-// controlPlane is one control plane's last word.
+// controlPlane is the last state that one control plane sent.
 type controlPlane struct {
-	supply    *api.GroupState
+	state     *api.GroupState
 	connected bool
 }
 
 func (p *controlPlane) offers(name, value string) bool {
-	offered := p.supply.GetSecrets()[name]
+	offered := p.state.GetSecrets()[name]
 	return offered != nil && string(offered.GetValue()) == value
 }
 
@@ -39,7 +39,7 @@ func (p *controlPlane) offers(name, value string) bool {
 type currentSecret struct {
 	value   string
 	written time.Time
-	// outdated are the digests of the values that it has replaced or outranked.
+	// outdated has the digests of the values that this one has replaced or been preferred to.
 	outdated [][sha256.Size]byte
 }
 
@@ -53,7 +53,7 @@ func (h *currentSecret) isOutdated(value string) bool {
 	return slices.Contains(h.outdated, sha256.Sum256([]byte(value)))
 }
 
-// NewGroupSecrets returns an empty store, which calls changed when a value or a list of listeners has.
+// NewGroupSecrets returns an empty store, which calls changed when a secret or a list of listeners changes.
 func NewGroupSecrets(changed func()) *GroupSecrets {
 	return &GroupSecrets{changed: changed, controlPlanes: map[string]*controlPlane{}, secrets: map[string]*currentSecret{}}
 }
@@ -73,20 +73,20 @@ func (s *GroupSecrets) Listeners() (lists [][]string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for _, p := range s.controlPlanes {
-		if names := p.supply.GetListeners(); len(names) > 0 {
+		if names := p.state.GetListeners(); len(names) > 0 {
 			lists = append(lists, names)
 		}
 	}
 	return lists
 }
 
-// Gateways is the size of the group by the connected control plane that knows the most of it.
+// Gateways returns the largest group size that a connected control plane reports.
 func (s *GroupSecrets) Gateways() (most int) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for _, p := range s.controlPlanes {
 		if p.connected {
-			most = max(most, int(p.supply.GetGateways()))
+			most = max(most, int(p.state.GetGateways()))
 		}
 	}
 	return most
@@ -98,7 +98,7 @@ func (s *GroupSecrets) Forget(used func(name string) bool) {
 	defer s.mutex.Unlock()
 	maps.DeleteFunc(s.secrets, func(name string, _ *currentSecret) bool {
 		for _, p := range s.controlPlanes {
-			if p.supply.GetSecrets()[name] != nil {
+			if p.state.GetSecrets()[name] != nil {
 				return false
 			}
 		}
@@ -106,31 +106,31 @@ func (s *GroupSecrets) Forget(used func(name string) bool) {
 	})
 }
 
-// Take notes what the control plane at an address now says.
-func (s *GroupSecrets) Take(address string, supply *api.GroupState) {
-	changed := s.store(address, supply)
+// Update records the state that the control plane at an address has sent.
+func (s *GroupSecrets) Update(address string, state *api.GroupState) {
+	changed := s.store(address, state)
 	if changed {
 		s.changed()
 	}
 }
 
-func (s *GroupSecrets) store(address string, supply *api.GroupState) (changed bool) {
+func (s *GroupSecrets) store(address string, state *api.GroupState) (changed bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	before := s.controlPlanes[address]
 	if before == nil {
 		before = &controlPlane{}
 	}
-	s.controlPlanes[address] = &controlPlane{supply: supply, connected: true}
-	changed = !slices.Equal(before.supply.GetListeners(), supply.GetListeners())
-	for name, offer := range supply.GetSecrets() {
+	s.controlPlanes[address] = &controlPlane{state: state, connected: true}
+	changed = !slices.Equal(before.state.GetListeners(), state.GetListeners())
+	for name, offer := range state.GetSecrets() {
 		changed = s.considerOffer(name, offer, before) || changed
 	}
 	return changed
 }
 
-// considerOffer takes a value that is new and was written later. Any other, such as one that is being rolled back to, has to
-// wait until no control plane stands by the one in use.
+// considerOffer accepts a value that is new and was written later. Any other value, as in a rollback, is accepted only when no
+// control plane offers the current one any more.
 func (s *GroupSecrets) considerOffer(name string, offer *api.SecretValue, before *controlPlane) (taken bool) {
 	h, value, written := s.secrets[name], string(offer.GetValue()), offer.GetWritten().AsTime()
 	switch {
@@ -148,7 +148,8 @@ func (s *GroupSecrets) considerOffer(name string, offer *api.SecretValue, before
 	return true
 }
 
-// stillOffered counts a control plane that is down too, except against one that is seen to move on from the same value.
+// stillOffered reports whether any control plane offers the value. Disconnected ones count too, unless the sender has just
+// replaced that same value while it was connected.
 func (s *GroupSecrets) stillOffered(name, value string, replacedBySender bool) bool {
 	for _, p := range s.controlPlanes {
 		if p.offers(name, value) && (p.connected || !replacedBySender) {
@@ -158,7 +159,7 @@ func (s *GroupSecrets) stillOffered(name, value string, replacedBySender bool) b
 	return false
 }
 
-// disconnect notes that a line is down. The control plane's last word stands, unless its address has gone for good.
+// disconnect records that a stream is down. The control plane's last state is kept, unless its address has been removed.
 func (s *GroupSecrets) disconnect(address string, removed bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -175,7 +176,7 @@ func (s *GroupSecrets) conflicts() (found []string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for address, p := range s.controlPlanes {
-		for name := range p.supply.GetSecrets() {
+		for name := range p.state.GetSecrets() {
 			if p.connected && !p.offers(name, s.secrets[name].value) {
 				found = append(found, fmt.Sprintf("the control plane at %s has another value of %s than the one in use", address, name))
 			}

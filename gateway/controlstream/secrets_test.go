@@ -25,7 +25,7 @@ func runScript(script string) *GroupSecrets {
 			s.disconnect(address, value == "gone")
 			continue
 		}
-		s.Take(address, &api.GroupState{Secrets: map[string]*api.SecretValue{
+		s.Update(address, &api.GroupState{Secrets: map[string]*api.SecretValue{
 			"file password": {Value: []byte(value), Written: timestamppb.New(time.Unix(written, 0))},
 		}})
 	}
@@ -34,7 +34,7 @@ func runScript(script string) *GroupSecrets {
 
 func TestAStaleControlPlaneBringsBackNoOldValue(t *testing.T) {
 	for name, c := range map[string]struct{ script, want string }{
-		"the first to rotate is followed":         {"1 A 1, 2 A 1, 1 B 2", "B"},
+		"the first to rotate is used":             {"1 A 1, 2 A 1, 1 B 2", "B"},
 		"a stale one reconnects":                  {"1 A 1, 2 A 1, 1 B 2, 2 down, 2 A 1", "B"},
 		"and the fresh one is down":               {"1 A 1, 2 A 1, 1 B 2, 1 down, 2 down, 2 A 1", "B"},
 		"its old file has a new date":             {"1 A 1, 1 B 2, 2 A 9", "B"},
@@ -71,7 +71,7 @@ func TestASecretIsKeptWhileItIsUsedOrOffered(t *testing.T) {
 		return err == nil
 	}
 	offered := keptIf(false)
-	s.Take("1", &api.GroupState{})
+	s.Update("1", &api.GroupState{})
 	if used, neither := keptIf(true), keptIf(false); !offered || !used || neither {
 		t.Errorf("kept when offered: %v, when used: %v, when neither: %v", offered, used, neither)
 	}
@@ -79,8 +79,8 @@ func TestASecretIsKeptWhileItIsUsedOrOffered(t *testing.T) {
 
 func TestAGroupIsAsLargeAsTheBestInformedConnectedControlPlaneSays(t *testing.T) {
 	s := NewGroupSecrets(func() {})
-	s.Take("older", &api.GroupState{Gateways: 5})
-	s.Take("just started", &api.GroupState{Gateways: 2})
+	s.Update("older", &api.GroupState{Gateways: 5})
+	s.Update("just started", &api.GroupState{Gateways: 2})
 	both := s.Gateways()
 	s.disconnect("older", false)
 	if both != 5 || s.Gateways() != 2 {
