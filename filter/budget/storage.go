@@ -92,6 +92,9 @@ func newStorage() *Storage { return &Storage{accounts: map[string]*stored{}} }
 func (s *Storage) Store(account string, under Owner, items []Item, budget policy.Budget, now time.Time) (grown int, ok bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	if len(items) == 1 && s.refresh(account, under, items[0], budget, now) {
+		return 0, true
+	}
 	if !s.fits(account, under, items, budget) {
 		s.sweep(now)
 		if !s.fits(account, under, items, budget) {
@@ -99,6 +102,41 @@ func (s *Storage) Store(account string, under Owner, items []Item, budget policy
 		}
 	}
 	return s.add(account, under, items, budget, now), true
+}
+
+// refresh is Store for an item that is stored already and does not grow, such as the producer of nearly every batch.
+// For any other item it does nothing and reports false.
+func (s *Storage) refresh(account string, under Owner, next Item, budget policy.Budget, now time.Time) bool {
+	a, o := s.find(account, under.Key)
+	if o == nil {
+		return false
+	}
+	key := itemKey{o, next.Key}
+	known, found := a.items[key]
+	if !found || next.Size > int(known.size) {
+		return false
+	}
+	s.markStored(o, under.Lifetime, now)
+	if known.usedAt != o.usedAt {
+		a.items[key] = item{known.size, o.usedAt}
+	}
+	if budget != a.budget {
+		s.setBudget(a, budget)
+	}
+	return true
+}
+
+func (s *Storage) markStored(o *owner, lifetime time.Duration, now time.Time) {
+	s.revision++
+	o.revision = s.revision
+	o.lifetime = max(o.lifetime, lifetime)
+	o.usedAt = secondOf(now)
+}
+
+// setBudget also works out again how much of the account's size counts against the total.
+func (s *Storage) setBudget(a *stored, budget policy.Budget) {
+	a.budget = budget
+	s.share(a, max(0, a.size-int(guaranteed(budget))))
 }
 
 // Note is Store for items that are paid for in another way, and so are never refused.
@@ -119,8 +157,7 @@ func (s *Storage) add(account string, under Owner, items []Item, budget policy.B
 		o = &owner{together: under.Together}
 		a.owners[under.Key] = o
 	}
-	s.revision++
-	o.lifetime, o.usedAt, o.revision = max(o.lifetime, under.Lifetime), secondOf(now), s.revision
+	s.markStored(o, under.Lifetime, now)
 	for _, next := range items {
 		key := itemKey{o, next.Key}
 		before := a.items[key]
@@ -131,8 +168,8 @@ func (s *Storage) add(account string, under Owner, items []Item, budget policy.B
 		}
 	}
 	o.size += grown
-	a.size, a.budget = a.size+grown, budget
-	s.share(a, max(0, a.size-int(guaranteed(budget))))
+	a.size += grown
+	s.setBudget(a, budget)
 	return grown
 }
 

@@ -6,59 +6,63 @@ import (
 	"github.com/headgate/headgate/filter/ledgerproto"
 )
 
-// pace is the clock by which a meter's traffic is paid for. On a gateway that holds a third of a quota it runs at a third
-// of the speed, so a change of share moves every turn in the line at once. The nil pace is the real clock.
-type pace struct {
-	since, reading time.Time
-	share          float64
-	// outlook is the share that steady traffic can expect.
-	outlook float64
-	burst   time.Duration
+// instant is a reading of a bucket's refillClock, in nanoseconds since the bucket's first request.
+type instant int64
+
+const longAgo instant = -1 << 61
+
+func (i instant) add(d time.Duration) instant { return i + instant(d) }
+func (i instant) sub(j instant) time.Duration { return time.Duration(i - j) }
+
+// refillRate is how fast a bucket refills, and how much it holds.
+type refillRate struct {
+	// share is the gateway's fraction of the quota, and expectedShare the fraction that steady traffic can expect to get.
+	share, expectedShare float64
+	burst                time.Duration
 }
 
-func (p *pace) clock(now time.Time) time.Time {
-	if p == nil {
-		return now
+var wholeRate = refillRate{share: 1, burst: Burst}
+
+// refillClock is the time by which a bucket refills. On a gateway that has a third of a quota it runs at a third of real
+// speed, so a change of share moves the turn of every waiting request at once. It is immutable.
+type refillClock struct {
+	refillRate
+	// The clock read start at the real time since.
+	since time.Time
+	start instant
+	// local says that the bucket has never had a share from a ledger, so the clock runs at real speed.
+	local bool
+}
+
+func newLocalClock(now time.Time) *refillClock {
+	return &refillClock{refillRate: wholeRate, since: now, local: true}
+}
+
+func (c *refillClock) read(now time.Time) instant { return c.start.add(c.refill(now.Sub(c.since))) }
+
+// refill is how many tokens the bucket gains in so much real time.
+func (c *refillClock) refill(elapsed time.Duration) time.Duration {
+	if c.local {
+		return elapsed
 	}
-	return p.reading.Add(p.part(now.Sub(p.since)))
+	return time.Duration(float64(elapsed) * c.share)
 }
 
-// part is the gateway's share of so much of the rate.
-func (p *pace) part(whole time.Duration) time.Duration {
-	if p == nil {
-		return whole
+// retryAfter is how long a request waits when it lacks so many tokens. With a ledger it checks again after each exchange,
+// which may have changed the share.
+func (c *refillClock) retryAfter(missing time.Duration) time.Duration {
+	if c.local || missing <= 0 {
+		return max(0, missing)
 	}
-	return time.Duration(float64(whole) * p.share)
+	return time.Duration(min(float64(missing)/c.share+1, float64(ledgerproto.Interval)))
 }
 
-// kept is how much unused rate the meter may have.
-func (p *pace) kept() time.Duration {
-	if p == nil {
-		return Burst
-	}
-	return p.burst
-}
-
-// wait is how long a request sleeps when its turn is so far off. It looks again when the share may have changed.
-func (p *pace) wait(ahead time.Duration) time.Duration {
-	if p == nil || ahead <= 0 {
-		return max(0, ahead)
-	}
-	return time.Duration(min(float64(ahead)/p.share+1, float64(ledgerproto.Interval)))
-}
-
-// foresee is how long a debt is likely to take. A client cannot be called back, so this errs on the short side.
-func (p *pace) foresee(debt time.Duration) time.Duration {
-	if p == nil || debt <= 0 {
+// timeToRepay estimates how much real time a debt will take. It errs on the short side, since a client that has been told
+// to wait cannot be woken early.
+func (c *refillClock) timeToRepay(debt time.Duration) time.Duration {
+	if c.local || debt <= 0 {
 		return max(0, debt)
 	}
 	const longest = 1 << 60
-	return time.Duration(min(float64(debt)/max(p.share, p.outlook), longest))
-}
-
-// setPace changes the speed of the meter's clock. The caller holds the mutex.
-func (m *Bucket) setPace(next pace, now time.Time) {
-	next.since, next.reading = now, m.pace.Load().clock(now)
-	m.charge(0, next.reading) // so that a larger burst starts with no more than has been saved
-	m.pace.Store(&next)
+	return time.Duration(min(float64(debt)/max(c.share, c.expectedShare), longest))
 }

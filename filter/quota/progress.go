@@ -2,53 +2,72 @@ package quota
 
 import (
 	"maps"
+	"sync/atomic"
 	"time"
 )
 
-// Progress is how far a meter has come, at one moment.
+// Counter counts a bucket's messages or its bytes. Each addition writes just one of its parts.
+type Counter struct {
+	// admitted is the traffic of requests that the quota has admitted, and uncharged is all other traffic.
+	admitted, uncharged atomic.Int64
+	// settled is the part of admitted whose requests have ended. The bucket's mutex guards it.
+	settled int64
+}
+
+// Add counts traffic that is not charged to the quota.
+func (c *Counter) Add(n int64) { c.uncharged.Add(n) }
+
+// Load returns the total. Any goroutine may call it.
+func (c *Counter) Load() int64 { return c.admitted.Load() + c.uncharged.Load() }
+
+func (c *Counter) completed() int64 { return c.settled + c.uncharged.Load() }
+
+// Progress is a snapshot of a bucket's traffic.
 type Progress struct {
 	// Messages and Bytes leave out the requests whose cost is not known yet.
 	Messages, Bytes int64
-	// Cost is the time that the quota takes to allow all that traffic, and Unpaid the part of it that has yet to pass.
+	// Cost is the time that the quota takes to allow all that traffic, and Unpaid the part of that time which has yet to pass.
 	Cost, Unpaid time.Duration
-	// Waiting says that a connection is waiting for the quota, at the gateway or asleep as it was told.
+	// Waiting says that a connection is throttled: its request waits at the gateway, or its client has been told to wait.
 	Waiting bool
 }
 
-// Progress lets a reader spread a large batch over the time that its client waits for it.
-func (m *Bucket) Progress(now time.Time) Progress {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	reading := m.pace.Load().clock(now)
-	maps.DeleteFunc(m.waiting, func(_ *Throttle, until time.Time) bool { return !until.After(reading) })
-	return Progress{
-		Messages: m.Messages.Load() - m.unsettledMessages.Load(), Bytes: m.Bytes.Load() - m.unsettledBytes.Load(),
-		Cost: m.settledCost, Unpaid: max(0, m.settledUntil.Sub(reading)), Waiting: len(m.waiting) > 0,
+// Progress lets a chart spread a large batch over the time that its client is throttled for it.
+func (b *Bucket) Progress(now time.Time) Progress {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	progress := Progress{Messages: b.Messages.completed(), Bytes: b.Bytes.completed(), Cost: b.settledCost}
+	if clock := b.clock.Load(); clock != nil {
+		at := clock.read(now)
+		maps.DeleteFunc(b.waiting, func(_ *Throttle, until instant) bool { return until <= at })
+		progress.Unpaid = max(0, b.settledEmptyAt.sub(at))
+		progress.Waiting = len(b.waiting) > 0
+	}
+	return progress
+}
+
+// noteWaiting records until when the connection is throttled. The caller holds the bucket's mutex.
+func (t *Throttle) noteWaiting(until, at instant) {
+	if until > at || t.listed {
+		t.listed = until > at
+		t.updateWaiting(until)
 	}
 }
 
-// noteWait records until when, on the meter's clock, a connection waits. The caller holds the mutex.
-func (m *Bucket) noteWait(l *Throttle, until, reading time.Time) {
-	if !until.After(reading) {
-		delete(m.waiting, l)
+func (t *Throttle) updateWaiting(until instant) {
+	b := t.bucket
+	if !t.listed {
+		delete(b.waiting, t)
 		return
 	}
-	if m.waiting == nil {
-		m.waiting = map[*Throttle]time.Time{}
+	if b.waiting == nil {
+		b.waiting = map[*Throttle]instant{}
 	}
-	m.waiting[l] = until
+	b.waiting[t] = until
 }
 
-// noteCost is charge without the bookings of the requests that still wait. The caller holds the mutex.
-func (m *Bucket) noteCost(cost time.Duration, reading time.Time) {
-	m.settledCost += cost
-	m.settledUntil = latest(m.settledUntil, reading.Add(-m.pace.Load().kept())).Add(cost)
-}
-
-// Close settles the lane of a connection that has ended, and so waits no more.
-func (l *Throttle) Close(now time.Time) {
-	l.Settle(now)
-	l.meter.mutex.Lock()
-	defer l.meter.mutex.Unlock()
-	delete(l.meter.waiting, l)
+// noteSettled records the cost of a request that has ended. The caller holds the mutex.
+func (b *Bucket) noteSettled(cost time.Duration, clock *refillClock, at instant) {
+	b.settledCost += cost
+	b.settledEmptyAt = min(max(b.settledEmptyAt, at.add(-clock.burst)).add(cost), at.add(maxDebt))
 }

@@ -51,11 +51,8 @@ func (s *BucketSet) RetainBuckets(keep func(subscription, topic string) bool) {
 	defer s.mutex.Unlock()
 	for key, b := range s.buckets {
 		if !keep(s.subscription, b.Topic) {
-			b.forgotten.Store(true)
+			b.removed.Store(true)
 			delete(s.buckets, key)
 		}
 	}
 }
-
-// Removed reports whether the throttle's bucket has left its set. If the topic is configured again, it gets a new bucket.
-func (l *Throttle) Removed() bool { return l.meter.forgotten.Load() }

@@ -8,185 +8,197 @@ import (
 )
 
 const (
-	// idleAfter is when a meter that nobody uses gives its share back.
-	idleAfter = 10 * time.Second
-	// calmRenewal is how often a claim is renewed while nobody is short. It is how a gateway learns that another is.
-	calmRenewal = 2 * time.Second
-	// busyShare is so much that a gateway which wants it may be in the way of a newcomer.
-	busyShare = 0.25
-	// maxLoan bounds the debt for time spent without a grant, which a broken ledger could make long.
-	maxLoan = ledgerproto.Lease
-	// maxLump bounds what a meter saves up for one request.
-	maxLump = time.Second
+	// idleTimeout is when an unused bucket gives its share back.
+	idleTimeout = 10 * time.Second
+	// renewalInterval is how often a claim is renewed while no gateway is throttled. A renewal is how a gateway learns that another is.
+	renewalInterval = 2 * time.Second
+	// largeShare is so much that a gateway which wants it may leave too little for a new one.
+	largeShare = 0.25
+	// maxBorrowed bounds the debt for time spent without a grant, which a broken ledger could make long.
+	maxBorrowed = ledgerproto.Lease
+	// maxExtraBurst bounds how much a bucket is enlarged to hold the cost of one request.
+	maxExtraBurst = time.Second
 )
 
-// stake is one meter's part in its quota's tally. Only the pool's caller touches it.
-type stake struct {
-	meter *Bucket
-	tally ledgerproto.CounterID
+// share is one bucket's part of its group's quota. Only the goroutine that talks to the ledger uses it.
+type share struct {
+	bucket  *Bucket
+	counter ledgerproto.CounterID
 	demand
-	seen, busy, claimed time.Time
+	// claimedAt is zero when a claim is due at once.
+	sampledAt, activeAt, claimedAt time.Time
 
-	// granted is zero while the ledger backs none of the share that the meter runs at.
-	granted, share float64
-	others         ledgerproto.Sums
-	// wanted is what the last claim said, and rank its successor's urgency.
-	wanted, rank            float64
-	hungry, denied, retired bool
-	// loan is what the meter has used beyond its grant. It becomes a debt with the next grant that is enough.
-	loan time.Duration
-	// lump is what its last request cost.
-	lump time.Duration
+	// current is the fraction of the quota at which the bucket refills, and granted the fraction that the ledger has granted.
+	current, granted float64
+	others           ledgerproto.Sums
+	// wanted and saturated are what the last claim said.
+	wanted    float64
+	saturated bool
+	// priority is the urgency of the next claim.
+	priority         float64
+	denied, released bool
+	// borrowed is what the bucket has used beyond its grant. It becomes a debt with the next grant that is large enough.
+	borrowed time.Duration
+	// extraBurst is the cost of the bucket's last request.
+	extraBurst time.Duration
 }
 
-// enlist puts a meter that has come into use under its group's ledger, if there is one. The caller holds the mutex.
-func (m *Bucket) enlist(now time.Time) {
-	a := m.set
-	m.used = true
-	if m.enlisted || a.shares.status.Load() == nil {
+// markUsed notes a use of the bucket, and gives it a share if the group has a ledger. The caller holds the mutex.
+func (b *Bucket) markUsed(now time.Time) {
+	b.used = true
+	if !b.hasShare && b.set.shares.status.Load() != nil {
+		b.startSharing(now)
+	}
+}
+
+func (b *Bucket) startSharing(now time.Time) {
+	counter := ledgerproto.NewCounterID(ledgerproto.QuotaShare, b.set.subscription, b.set.user, b.Topic, b.Direction.String())
+	status := b.set.shares.add(&share{bucket: b, counter: counter, sampledAt: now, activeAt: now})
+	if status == nil {
 		return
 	}
-	tally := ledgerproto.NewCounterID(ledgerproto.QuotaShare, a.subscription, a.user, m.Topic, m.Direction.String())
-	if standing := a.shares.arrive(&stake{meter: m, tally: tally, seen: now, busy: now}); standing != nil {
-		m.enlisted, m.spent, m.spilled = true, 0, false
-		m.setPace(ungranted(standing), now)
-		m.paidUntil = latest(m.paidUntil, m.pace.Load().reading) // what was saved elsewhere is not saved here too
-	}
+	b.hasShare = true
+	b.spent, b.overflowed = 0, false
+	b.setRate(rateWithoutGrant(status), now)
+	b.setEmptyAt(max(b.emptyAt, b.clock.Load().start)) // it starts empty, or a client would get a burst from each gateway
 }
 
-// discharge undoes enlist, and leaves the meter the whole rate. The caller holds the mutex.
-func (m *Bucket) discharge(now time.Time) {
-	m.enlisted = false
-	m.setPace(pace{share: 1, burst: Burst}, now)
+// stopSharing gives the bucket the whole quota again. The caller holds the mutex.
+func (b *Bucket) stopSharing(now time.Time) {
+	b.hasShare = false
+	b.setRate(wholeRate, now)
 }
 
-// observe brings the demand up to date.
-func (s *stake) observe(sharing bool, now time.Time) {
-	seen, p := s.readMeter(now)
-	s.seen = now
-	if sharing && s.share > s.granted {
-		backed := time.Duration(s.granted * float64(seen.elapsed))
-		s.loan = min(s.loan+max(0, min(seen.spent+seen.debt, p.part(seen.elapsed))-backed), maxLoan)
+func rateWithoutGrant(status *ledgerproto.Status) refillRate {
+	if status.Sharing {
+		return refillRate{share: status.FairShare(), expectedShare: 1}
 	}
-	s.demand.observe(seen, s.share)
+	return refillRate{share: status.FairShare(), burst: Burst / time.Duration(status.Gateways)}
 }
 
-// readMeter takes what has happened since the last call.
-func (s *stake) readMeter(now time.Time) (sighting, *pace) {
-	m := s.meter
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	p := m.pace.Load()
-	reading := p.clock(now)
-	m.charge(0, reading)
-	balance := m.paidUntil.Sub(reading)
-	seen := sighting{elapsed: now.Sub(s.seen), spent: m.spent, debt: max(0, balance), short: !m.spilled && balance > -p.part(Burst)/2}
-	s.lump = min(m.last.cost, maxLump)
-	if s.granted < s.share { // it may save little or nothing, so some always spills
-		seen.short = balance > 0
+// updateDemand samples the bucket.
+func (s *share) updateDemand(sharing bool, now time.Time) {
+	latest, clock := s.takeSample(now)
+	s.sampledAt = now
+	if sharing && s.current > s.granted {
+		used := min(latest.spent+latest.debt, clock.refill(latest.elapsed))
+		allowed := time.Duration(s.granted * float64(latest.elapsed))
+		s.borrowed = min(s.borrowed+max(0, used-allowed), maxBorrowed)
 	}
-	if m.used || balance > 0 {
-		s.busy = now
-	}
-	m.used, m.spent, m.spilled = false, 0, false
-	return seen, p
+	s.update(latest, s.current)
 }
 
-func (s *stake) idle() bool { return s.seen.Sub(s.busy) > idleAfter }
+func (s *share) takeSample(now time.Time) (sample, *refillClock) {
+	b := s.bucket
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	clock := b.clock.Load()
+	at := clock.read(now)
+	b.dropOverflow(clock, at)
+	debt := b.emptyAt.sub(at) // negative while the bucket has tokens
+	taken := sample{elapsed: now.Sub(s.sampledAt), spent: b.spent, debt: max(0, debt)}
+	if s.granted < s.current { // such a bucket holds little or nothing, so it always overflows
+		taken.throttled = debt > 0
+	} else {
+		taken.throttled = !b.overflowed && debt > -clock.refill(Burst)/2
+	}
+	s.extraBurst = min(b.last.cost, maxExtraBurst)
+	if b.used || debt > 0 {
+		s.activeAt = now
+	}
+	b.used, b.spent, b.overflowed = false, 0, false
+	return taken, clock
+}
 
-// urgency orders the claims that wait for room in an exchange. One below 1 is not due.
-func (s *stake) urgency(now time.Time) float64 {
-	if s.claimed.IsZero() {
+func (s *share) idle() bool { return s.sampledAt.Sub(s.activeAt) > idleTimeout }
+
+// urgency orders the claims when more are due than fit in an exchange. A claim whose urgency is below 1 is not due.
+func (s *share) urgency(now time.Time) float64 {
+	if s.claimedAt.IsZero() {
 		return math.MaxFloat64
 	}
-	overdue := float64(now.Sub(s.claimed)+ledgerproto.Interval/2) / float64(calmRenewal)
-	switch ask, hungry := s.ask(s.others); {
-	case s.denied, hungry != s.hungry, s.shortFor > 0 && ask > s.granted*headroom, ask < s.granted/2:
+	overdue := float64(now.Sub(s.claimedAt)+ledgerproto.Interval/2) / float64(renewalInterval)
+	ask, saturated := s.ask(s.others)
+	switch {
+	case s.denied, saturated != s.saturated, s.throttledSamples > 0 && ask > s.granted*headroom, ask < s.granted/2:
 		return overdue * 32
-	case hungry, s.others.Saturated > 0, s.wanted > busyShare:
-		return overdue * float64(calmRenewal/ledgerproto.Interval)
+	case saturated, s.others.Saturated > 0, s.wanted > largeShare:
+		return overdue * float64(renewalInterval/ledgerproto.Interval)
 	default:
 		return overdue
 	}
 }
 
-// claim gives up at once what it does not ask for, so that no two gateways ever run on the same share.
-func (s *stake) claim(now time.Time) ledgerproto.Claim {
+// prepareClaim at once stops using what it does not ask for, so that no two gateways ever use the same part of the quota.
+func (s *share) prepareClaim(now time.Time) ledgerproto.Claim {
 	if s.idle() {
 		s.granted = 0
-		return ledgerproto.Claim{Counter: s.tally}
+		return ledgerproto.Claim{Counter: s.counter}
 	}
-	ask, hungry := s.ask(s.others)
-	claim := ledgerproto.Claim{Counter: s.tally, Ask: units(ask), Limit: ledgerproto.WholeQuota, Saturated: hungry}
-	s.hungry = hungry
-	if !hungry {
+	ask, saturated := s.ask(s.others)
+	claim := ledgerproto.Claim{Counter: s.counter, Ask: units(ask), Limit: ledgerproto.WholeQuota, Saturated: saturated}
+	if !saturated {
 		claim.Want = units(min(s.want, ask))
 	}
-	s.wanted = fraction(claim.Want)
-	if ask := fraction(claim.Ask); ask < s.granted {
-		s.granted = ask
-		s.run(s.grantedPace(), 0, now)
+	s.wanted, s.saturated = fraction(claim.Want), saturated
+	if asked := fraction(claim.Ask); asked < s.granted {
+		s.granted = asked
+		s.setRate(s.grantedRate(), 0, now)
 	}
 	return claim
 }
 
-// settle takes up a grant. Too small a one means that other gateways have yet to make room, or that one has died with its
-// share. The meter then goes on at no more than the fair share, as a loan.
-func (s *stake) settle(claim ledgerproto.Claim, grant ledgerproto.Grant, fair float64, now time.Time) {
+// applyGrant sets the bucket's rate. A grant that is too small means that other gateways have yet to lower their claims, or that
+// one has died with its share. The bucket then borrows, and refills at no more than the fair share.
+func (s *share) applyGrant(claim ledgerproto.Claim, grant ledgerproto.Grant, fairShare float64, now time.Time) {
 	s.granted, s.others = fraction(grant.Granted), grant.Others
-	least := min(fraction(claim.Ask), fair)
-	p := s.grantedPace()
-	s.denied = s.granted < least/2
+	needed := min(fraction(claim.Ask), fairShare)
+	rate := s.grantedRate()
+	s.denied = s.granted < needed/2
 	if s.denied {
-		p.share = least
-		s.run(p, 0, now)
+		rate.share = needed
+		s.setRate(rate, 0, now)
 		return
 	}
-	s.run(p, s.loan, now)
-	s.loan = 0
+	s.setRate(rate, s.borrowed, now)
+	s.borrowed = 0
 }
 
-// grantedPace lets the meter save up for a request. With a small share it would otherwise be in debt after each, ask for
+// grantedRate makes the bucket large enough for one request. With a small share it would otherwise be in debt after each, ask for
 // more than it needs, and waste what other gateways could use.
-func (s *stake) grantedPace() pace {
-	return pace{share: s.granted, outlook: level(s.others), burst: time.Duration(s.granted*float64(Burst)) + s.lump}
+func (s *share) grantedRate() refillRate {
+	return refillRate{share: s.granted, expectedShare: maxMinShare(s.others), burst: time.Duration(s.granted*float64(Burst)) + s.extraBurst}
 }
 
-// fallBack puts the meter on the fair share.
-func (s *stake) fallBack(standing *ledgerproto.Status, now time.Time) {
-	s.granted, s.loan, s.denied = 0, 0, false
-	s.run(ungranted(standing), 0, now)
+// fallBack drops the grant, and puts the bucket on the fair share.
+func (s *share) fallBack(status *ledgerproto.Status, now time.Time) {
+	s.granted, s.borrowed, s.denied = 0, 0, false
+	s.setRate(rateWithoutGrant(status), 0, now)
 }
 
-func (s *stake) run(p pace, debt time.Duration, now time.Time) {
-	m := s.meter
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	m.setPace(p, now)
-	s.share, m.paidUntil = p.share, m.paidUntil.Add(debt)
+func (s *share) setRate(rate refillRate, debt time.Duration, now time.Time) {
+	b := s.bucket
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.setRate(rate, now)
+	b.setEmptyAt(b.emptyAt.add(debt))
+	s.current = rate.share
 }
 
-// retire takes the meter off the ledger's books, unless it has come back into use, and reports whether it did.
-func (s *stake) retire(now time.Time) bool {
-	m := s.meter
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	if !m.used {
-		m.discharge(now)
+// releaseIfUnused ends the share, unless the bucket has been used since the last sample, and reports whether it has ended.
+func (s *share) releaseIfUnused(now time.Time) bool {
+	b := s.bucket
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if !b.used {
+		b.stopSharing(now)
 	}
-	return !m.enlisted
+	return !b.hasShare
 }
 
-func (s *stake) dismiss(now time.Time) {
-	m := s.meter
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	m.discharge(now)
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
+func (s *share) release(now time.Time) {
+	b := s.bucket
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.stopSharing(now)
 }

@@ -18,29 +18,21 @@ type Shares struct {
 
 	// The mutex guards added, to which connections append. No other mutex is taken under it.
 	mutex sync.Mutex
-	added []*stake
+	added []*share
 
-	active []*stake
+	active []*share
 }
 
 // NewShares returns shares that follow the given status of the ledger.
 func NewShares(status *atomic.Pointer[ledgerproto.Status]) *Shares { return &Shares{status: status} }
 
-// ungranted is the refill rate of a bucket that has no grant.
-func ungranted(status *ledgerproto.Status) pace {
-	if status.Sharing {
-		return pace{share: status.FairShare(), outlook: 1}
-	}
-	return pace{share: status.FairShare(), burst: Burst / time.Duration(status.Gateways)}
-}
-
-// arrive adds a share, unless the group has no ledger. Any later change to the status that it returns will reach the share.
-func (all *Shares) arrive(s *stake) *ledgerproto.Status {
+// add adds a share, unless the group has no ledger. Any later change to the status that it returns will reach the share.
+func (all *Shares) add(s *share) *ledgerproto.Status {
 	all.mutex.Lock()
 	defer all.mutex.Unlock()
 	status := all.status.Load()
 	if status != nil {
-		s.share = status.FairShare()
+		s.current = status.FairShare()
 		all.added = append(all.added, s)
 	}
 	return status
@@ -58,7 +50,7 @@ func (all *Shares) StatusChanged(status *ledgerproto.Status, now time.Time) {
 	all.activateAdded()
 	for _, s := range all.active {
 		if status.Sharing {
-			s.claimed = time.Time{}
+			s.claimedAt = time.Time{}
 		} else {
 			s.fallBack(status, now)
 		}
@@ -69,7 +61,7 @@ func (all *Shares) StatusChanged(status *ledgerproto.Status, now time.Time) {
 func (all *Shares) Reset(status *ledgerproto.Status, now time.Time) {
 	for _, s := range all.active {
 		s.fallBack(status, now)
-		s.claimed = time.Time{}
+		s.claimedAt = time.Time{}
 	}
 }
 
@@ -77,7 +69,7 @@ func (all *Shares) Reset(status *ledgerproto.Status, now time.Time) {
 func (all *Shares) Close(now time.Time) {
 	all.activateAdded()
 	for _, s := range all.active {
-		s.dismiss(now)
+		s.release(now)
 	}
 	all.active = nil
 }
@@ -85,34 +77,34 @@ func (all *Shares) Close(now time.Time) {
 // PendingClaims are the claims on quotas in one request to the ledger.
 type PendingClaims struct {
 	Claims []ledgerproto.Claim
-	shares []*stake // one for each claim
+	shares []*share // one for each claim
 }
 
 // PrepareClaims samples every bucket in use, and returns the most urgent of the claims that are due.
 func (all *Shares) PrepareClaims(maxClaims int, sharing bool, now time.Time) PendingClaims {
 	pending := PendingClaims{shares: all.due(maxClaims, sharing, now)}
 	for _, s := range pending.shares {
-		claim := s.claim(now)
+		claim := s.prepareClaim(now)
 		if !sharing { // the claim only records what is in use, so that no other gateway is granted that too
-			claim.Ask = min(claim.Ask, units(s.share))
+			claim.Ask = min(claim.Ask, units(s.current))
 		}
 		pending.Claims = append(pending.Claims, claim)
 	}
 	return pending
 }
 
-func (all *Shares) due(maxClaims int, sharing bool, now time.Time) []*stake {
+func (all *Shares) due(maxClaims int, sharing bool, now time.Time) []*share {
 	all.activateAdded()
-	var due []*stake
+	var due []*share
 	for _, s := range all.active {
-		s.observe(sharing, now)
-		s.rank = s.urgency(now)
-		if s.rank >= 1 {
+		s.updateDemand(sharing, now)
+		s.priority = s.urgency(now)
+		if s.priority >= 1 {
 			due = append(due, s)
 		}
 	}
 	if len(due) > maxClaims {
-		slices.SortFunc(due, func(a, b *stake) int { return cmp.Compare(b.rank, a.rank) })
+		slices.SortFunc(due, func(a, b *share) int { return cmp.Compare(b.priority, a.priority) })
 	}
 	return due[:min(len(due), maxClaims)]
 }
@@ -120,18 +112,18 @@ func (all *Shares) due(maxClaims int, sharing bool, now time.Time) []*stake {
 // ApplyGrants takes the ledger's grant for each pending claim.
 func (all *Shares) ApplyGrants(pending PendingClaims, grants []ledgerproto.Grant, status *ledgerproto.Status, now time.Time) {
 	for i, s := range pending.shares {
-		s.claimed = now
+		s.claimedAt = now
 		switch {
 		case pending.Claims[i].Ask == 0:
-			s.retired = s.retire(now)
-			if !s.retired {
-				s.claimed = time.Time{}
+			s.released = s.releaseIfUnused(now)
+			if !s.released {
+				s.claimedAt = time.Time{}
 			}
 		case status.Sharing:
-			s.settle(pending.Claims[i], grants[i], status.FairShare(), now)
+			s.applyGrant(pending.Claims[i], grants[i], status.FairShare(), now)
 		default:
 			s.others = grants[i].Others
 		}
 	}
-	all.active = slices.DeleteFunc(all.active, func(s *stake) bool { return s.retired })
+	all.active = slices.DeleteFunc(all.active, func(s *share) bool { return s.released })
 }
