@@ -38,7 +38,7 @@ func (c *Connection) Release(now time.Time) {
 	}
 }
 
-// Software is what a client says of itself. Both are the client's own text, cut to a bounded length.
+// Software is what a client reports about itself. Both fields are the client's own text, cut to a bounded length.
 type Software struct {
 	// ClientID is from its first request. Library is a name and a version from ApiVersions, as in "librdkafka 2.0.2".
 	ClientID, Library string

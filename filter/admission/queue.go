@@ -8,91 +8,91 @@ import (
 	"github.com/headgate/headgate/filter/clientip"
 )
 
-// Queue bounds the connections that are in some state, in all and from each address.
+// Queue bounds the connections that are in some state, such as the handshake, in all and from each address.
 //
-// A full room evicts the oldest connection of the address that has most, rather than refuse the new one. Good clients
-// pass through quickly, so whoever fills it with idle sockets, even from an address that they share, loses only those.
+// A full queue evicts the oldest connection of the address that has most, and does not reject the new one. Good clients pass
+// through quickly, so a client that fills the queue with idle sockets loses only those, even if it shares its address with others.
 type Queue struct {
 	total, perAddress int
 
-	mutex  sync.Mutex
-	places ranking[clientip.Address, *Ticket]
+	mutex   sync.Mutex
+	tickets ranking[clientip.Address, *Ticket]
 }
 
-// Ticket is one connection's stay in a room.
+// Ticket is one connection's entry in a queue.
 type Ticket struct {
-	room     *Queue
+	queue    *Queue
 	position *ranked[clientip.Address, *Ticket] // nil once it has left
 	since    time.Time                          // set by EnterWithin
 	wake     func()
-	lost     atomic.Bool
+	evicted  atomic.Bool
 }
 
-// NewQueue returns an empty room.
+// NewQueue returns an empty queue.
 func NewQueue(total, perAddress int) *Queue {
-	return &Queue{total: total, perAddress: perAddress, places: ranking[clientip.Address, *Ticket]{floor: fewPerAddress}}
+	return &Queue{total: total, perAddress: perAddress, tickets: ranking[clientip.Address, *Ticket]{floor: fewPerAddress}}
 }
 
-// Len counts the connections in the room.
-func (r *Queue) Len() int {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	return r.places.len
+// Len counts the connections in the queue.
+func (q *Queue) Len() int {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	return q.tickets.len
 }
 
-// Enter always succeeds. The room calls wake if it later evicts the connection.
-func (r *Queue) Enter(address clientip.Address, wake func()) *Ticket {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	return r.enter(address, wake, r.total)
+// Enter always succeeds. The queue calls wake if it later evicts the connection.
+func (q *Queue) Enter(address clientip.Address, wake func()) *Ticket {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	return q.enter(address, wake, q.total)
 }
 
-// EnterWithin is Enter under a total of the caller's. It returns nil rather than evict a connection younger than grace.
-func (r *Queue) EnterWithin(total int, grace time.Duration, address clientip.Address, wake func(), now time.Time) *Ticket {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	full := r.places.len >= max(1, total)
-	if full && grace > 0 && now.Sub(r.places.largest().oldest().value.since) < grace {
+// EnterWithin is Enter with the given total. It returns nil if it would have to evict a connection younger than grace.
+func (q *Queue) EnterWithin(total int, grace time.Duration, address clientip.Address, wake func(), now time.Time) *Ticket {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	full := q.tickets.len >= max(1, total)
+	if full && grace > 0 && now.Sub(q.tickets.largest().oldest().value.since) < grace {
 		return nil
 	}
-	p := r.enter(address, wake, total)
-	p.since = now
-	return p
+	t := q.enter(address, wake, total)
+	t.since = now
+	return t
 }
 
-func (r *Queue) enter(address clientip.Address, wake func(), total int) *Ticket {
-	if r.places.count(address) >= r.perAddress {
-		r.evict(r.places.byKey[address].oldest().value)
+func (q *Queue) enter(address clientip.Address, wake func(), total int) *Ticket {
+	if q.tickets.count(address) >= q.perAddress {
+		q.evict(q.tickets.byKey[address].oldest().value)
 	}
-	for r.places.len >= max(1, total) {
-		r.evict(r.places.largest().oldest().value)
+	for q.tickets.len >= max(1, total) {
+		q.evict(q.tickets.largest().oldest().value)
 	}
-	p := &Ticket{room: r, wake: wake}
-	p.position = r.places.add(address, p)
-	return p
+	t := &Ticket{queue: q, wake: wake}
+	t.position = q.tickets.add(address, t)
+	return t
 }
 
-func (r *Queue) evict(p *Ticket) {
-	r.remove(p)
-	p.lost.Store(true)
-	p.wake()
+func (q *Queue) evict(t *Ticket) {
+	q.remove(t)
+	t.evicted.Store(true)
+	t.wake()
 }
 
-func (r *Queue) remove(p *Ticket) {
-	if p.position != nil {
-		r.places.remove(p.position)
-		p.position = nil
+func (q *Queue) remove(t *Ticket) {
+	if t.position != nil {
+		q.tickets.remove(t.position)
+		t.position = nil
 	}
 }
 
 // Evicted reports whether the connection has been evicted.
-func (p *Ticket) Evicted() bool { return p != nil && p.lost.Load() }
+func (t *Ticket) Evicted() bool { return t != nil && t.evicted.Load() }
 
 // Leave may be called more than once, and on nil.
-func (p *Ticket) Leave() {
-	if p != nil {
-		p.room.mutex.Lock()
-		defer p.room.mutex.Unlock()
-		p.room.remove(p)
+func (t *Ticket) Leave() {
+	if t != nil {
+		t.queue.mutex.Lock()
+		defer t.queue.mutex.Unlock()
+		t.queue.remove(t)
 	}
 }

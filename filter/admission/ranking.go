@@ -5,13 +5,13 @@ import (
 	"container/list"
 )
 
-// fewPerAddress is how many connections one client may well open at once. Addresses with no more than that rank alike,
-// or a flood with one connection on each of many addresses would always outlast such a client.
+// fewPerAddress is how many connections one client may normally open at once. Addresses with no more than that rank equally.
+// Otherwise a flood with one connection from each of many addresses would always have such a client evicted first.
 const fewPerAddress = 4
 
 // ranking holds values under keys, in order of arrival, and knows which key has most. It has no lock of its own.
 type ranking[K comparable, V any] struct {
-	// floor is the count up to which keys rank alike. Among equals, the key with the oldest value is first.
+	// Keys with up to floor values rank equally. Among equals, the key with the oldest value is first.
 	floor int
 
 	byKey    map[K]*rank[K, V]

@@ -10,11 +10,11 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// Registry is what all of a gateway's connection sets share: the group's connection counts, and each client's recent behaviour.
+// Registry is what all of a gateway's connection sets share: the group's connection counts, and each client's recent history.
 type Registry struct {
 	// status holds nil while the group has no ledger.
-	status  *atomic.Pointer[ledgerproto.Status]
-	conduct conductTable
+	status    *atomic.Pointer[ledgerproto.Status]
+	histories historyTable
 
 	// No other mutex is taken under this one.
 	mutex sync.Mutex
@@ -28,14 +28,14 @@ type Registry struct {
 func NewRegistry(status *atomic.Pointer[ledgerproto.Status]) *Registry {
 	return &Registry{
 		status:      status,
-		conduct:     conductTable{table: lru.New[visitor, *conduct](lru.DefaultSize)},
+		histories:   historyTable{table: lru.New[clientKey, *history](lru.DefaultSize)},
 		toClaim:     lru.NewQueue[*ConnectionSet](policy.Unlimited),
 		groupCounts: lru.New[ledgerproto.CounterID, int](lru.DefaultSize),
 	}
 }
 
 // ForgetDropped frees what is kept for the sets that are marked as dropped.
-func (r *Registry) ForgetDropped() { r.conduct.forget() }
+func (r *Registry) ForgetDropped() { r.histories.forgetDropped() }
 
 // queueClaim has the next exchange with the ledger claim a set's connections.
 func (r *Registry) queueClaim(s *ConnectionSet) {

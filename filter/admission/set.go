@@ -55,7 +55,7 @@ func (s *ConnectionSet) Admit(c *Connection, rules *policy.Security) bool {
 		s.limit = rules.PerSubscription
 	}
 	s.registry.queueClaim(s)
-	s.registry.conduct.noteOpen(visitor{s, address}, s.byAddress[address], c.Since)
+	s.registry.histories.noteOpen(clientKey{s, address}, s.byAddress[address], c.Since)
 	return true
 }
 
@@ -87,7 +87,7 @@ func (s *ConnectionSet) remove(c *Connection, now time.Time) {
 	delete(s.open, c)
 	s.byAddress[address]--
 	s.registry.queueClaim(s)
-	s.registry.conduct.noteOpen(visitor{s, address}, s.byAddress[address], now)
+	s.registry.histories.noteOpen(clientKey{s, address}, s.byAddress[address], now)
 	if s.byAddress[address] == 0 {
 		delete(s.byAddress, address)
 	}

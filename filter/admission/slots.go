@@ -1,3 +1,5 @@
+// Package admission decides which connections a gateway keeps. [Slots] divides the proxy's capacity, a [Queue] bounds the connections
+// that are in one state, and a [ConnectionSet] limits one account's authenticated connections, across the group if it has a ledger.
 package admission
 
 import (
@@ -13,18 +15,17 @@ const (
 	maxMargin     = 256
 )
 
-// maxClosing is how many evicted connections may be waiting for their threads before one of those is taken to be stalled.
+// When more than maxClosing evicted connections have yet to be closed by their workers, a worker is assumed to be stalled.
 const maxClosing = 32
 
-// Slots shares out the client connections that the proxy can hold. The proxy refuses whoever comes when it is full,
-// so Slots keeps it from filling.
+// Slots divides the client connections that the proxy can hold. A full proxy rejects every new connection, so Slots keeps it from filling.
 //
-// One margin stays free, for sockets that are accepted while evicted ones are still closing. A second is kept from
-// authenticated connections, so that a newcomer always has room to say who it is.
+// One margin stays free, for sockets that are accepted while evicted ones are still closing. Authenticated connections may not use
+// a second margin, so that a new client always has a slot in which to authenticate.
 type Slots struct {
 	mutex    sync.Mutex
 	capacity int
-	// closing counts the slots that are lost and not yet released, whose sockets the proxy still has.
+	// closing counts the slots that are evicted and not yet released, whose sockets the proxy still has.
 	closing int
 
 	delayed, unauthenticated ranking[clientip.Address, *Slot]
@@ -36,9 +37,9 @@ type Slot struct {
 	slots   *Slots
 	address clientip.Address
 	wake    func()
-	// remove takes it out of its ranking. It is nil once the slot is released or lost.
+	// remove takes the slot out of its ranking. It is nil once the slot is released or evicted.
 	remove  func()
-	lost    atomic.Bool
+	evicted atomic.Bool
 	closing bool
 }
 
@@ -49,15 +50,15 @@ func NewSlots(capacity int) *Slots {
 	return s
 }
 
-// SetCapacity holds for the connections that come after it.
+// SetCapacity applies to later connections, and evicts none by itself.
 func (s *Slots) SetCapacity(capacity int) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.capacity = capacity
 }
 
-// WakeAuthenticated wakes every authenticated connection, closing or not, and all that wait out the close delay.
-// It leaves out the rest, since a socket that still awaits its TLS server name takes a wake for its eviction.
+// WakeAuthenticated wakes every authenticated connection, closing or not, and all that are in their close delay.
+// It leaves out the rest, since a socket that still waits for its TLS server name treats a wake as an eviction.
 func (s *Slots) WakeAuthenticated() {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -77,26 +78,27 @@ func (s *Slots) taken() int { return s.delayed.len + s.unauthenticated.len + s.a
 
 func (s *Slots) margin() int { return min(s.capacity/marginDivisor, maxMargin) }
 
-// Take gives a new socket a slot. Near capacity that evicts a connection which waits out the close delay, or else one
-// that has not authenticated. If this one is evicted in its turn, wake is called, and it must close at once.
+// Take gives a new socket a slot. Near capacity that evicts a connection which is in its close delay, or else one that has not
+// authenticated. If the new connection is later evicted itself, wake is called, and it must close at once.
 func (s *Slots) Take(address clientip.Address, wake func()) *Slot {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	switch usable := s.capacity - s.margin(); {
+	usable := s.capacity - s.margin()
+	switch {
 	case s.closing > maxClosing && s.taken()+s.closing >= usable && s.delayed.len+s.unauthenticated.len > s.margin():
-		// Evicting a stalled thread's connections frees nothing yet, so those of the other threads make up for it.
-		// A margin's worth stays, or newcomers would have no time to authenticate.
-		s.makeRoom()
-		s.makeRoom()
+		// Evicting a stalled worker's connections frees nothing yet, so more are evicted from the other workers.
+		// A margin's worth stays, or new clients would have no time to authenticate.
+		s.evictOne()
+		s.evictOne()
 	case s.taken() >= usable:
-		s.makeRoom()
+		s.evictOne()
 	}
 	slot := &Slot{slots: s, address: address, wake: wake}
 	moveSlot(slot, &s.unauthenticated, address)
 	return slot
 }
 
-func (s *Slots) makeRoom() {
+func (s *Slots) evictOne() {
 	switch {
 	case s.delayed.len > 0:
 		s.delayed.largest().oldest().value.evict()
@@ -105,8 +107,8 @@ func (s *Slots) makeRoom() {
 	}
 }
 
-// Authenticate counts the slot as the account's. When authenticated connections have all that they may, or totalLimit,
-// it evicts the newest of the account that has most. It reports false if that would not make the shares more even.
+// Authenticate assigns the slot to an account. When authenticated connections have reached their part of the capacity, or totalLimit,
+// it evicts the newest connection of the account that has most. It reports false if that would not make the accounts more equal.
 func (slot *Slot) Authenticate(account *ConnectionSet, totalLimit int) bool {
 	s := slot.slots
 	s.mutex.Lock()
@@ -145,13 +147,13 @@ func (slot *Slot) Release() {
 }
 
 // Evicted reports whether the connection has been evicted.
-func (slot *Slot) Evicted() bool { return slot.lost.Load() }
+func (slot *Slot) Evicted() bool { return slot.evicted.Load() }
 
 func (slot *Slot) evict() {
 	slot.leaveRanking()
 	slot.closing = true
 	slot.slots.closing++
-	slot.lost.Store(true)
+	slot.evicted.Store(true)
 	slot.wake()
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/headgate/headgate/filter/clientip"
 )
 
-func TestAFloodDoesNotFillTheProxyWhileOneOfTwoThreadsIsStalled(t *testing.T) {
+func TestAFloodDoesNotFillTheProxyWhileOneOfTwoWorkersIsStalled(t *testing.T) {
 	const capacity = 1775
 	slots, open := NewSlots(capacity), 0
 	var evicted []*Slot
@@ -35,11 +35,11 @@ func TestAFloodDoesNotFillTheProxyWhileOneOfTwoThreadsIsStalled(t *testing.T) {
 	}
 }
 
-func TestSlotsThatThreadsTakeFromEachOtherAllComeBack(t *testing.T) {
+func TestSlotsThatWorkersTakeFromEachOtherAllComeBack(t *testing.T) {
 	slots := NewSlots(16)
-	var threads sync.WaitGroup
+	var workers sync.WaitGroup
 	for range 4 {
-		threads.Go(func() {
+		workers.Go(func() {
 			account, own := &ConnectionSet{}, make([]*Slot, 20)
 			for range 100 {
 				for i := range own {
@@ -54,7 +54,7 @@ func TestSlotsThatThreadsTakeFromEachOtherAllComeBack(t *testing.T) {
 			}
 		})
 	}
-	threads.Wait()
+	workers.Wait()
 	if taken, _ := slots.Usage(); taken != 0 || slots.closing != 0 {
 		t.Errorf("%d are still taken, and %d closing", taken, slots.closing)
 	}

@@ -1,3 +1,7 @@
+// Package budget counts what each account costs the gateway and the brokers, and keeps that within the account's budget and the total.
+//
+// A resource is of one of three kinds: a [RateLimit] for work, a [Capacity] for what is reserved for a time, and a [Storage] for state
+// that brokers keep. A connection uses them all through its [Charges]. An [IDTracker] limits an account's number of IDs.
 package budget
 
 import (
@@ -76,22 +80,23 @@ func (b *Budgets) scopes() []*Scope {
 	return append(slices.Collect(maps.Values(b.brokers)), b.Gateway)
 }
 
-// VisitStored says how much of each budget for stored state each account has used, once for each broker where that matters.
-// rules has those in force for each subscription. visit must not use the budgets.
+// VisitStored says how much of each budget for stored state each account has used, once for each broker if the budget is per broker.
+// rules has the current rules of each subscription. visit must not use the budgets.
 func (b *Budgets) VisitStored(rules map[string][]*policy.Security, visit func(account string, r policy.Resource, ratio float64)) {
 	for _, scope := range b.scopes() {
 		for r := policy.StateBytes; r < policy.Resources; r++ {
 			if scope.owns(r, b) {
-				scope.Storage[r].visit(tightest(rules, r), func(account string, ratio float64) { visit(account, r, ratio) })
+				scope.Storage[r].visit(lowestBudget(rules, r), func(account string, ratio float64) { visit(account, r, ratio) })
 			}
 		}
 	}
 }
 
-// tightest finds an account's lowest budget, since its subscription may be on several listeners.
-func tightest(rules map[string][]*policy.Security, r policy.Resource) func(account string) (policy.Budget, bool) {
+// lowestBudget finds an account's lowest budget, since its subscription may be on several listeners.
+func lowestBudget(rules map[string][]*policy.Security, r policy.Resource) func(account string) (policy.Budget, bool) {
 	return func(account string) (policy.Budget, bool) {
-		budget, all := policy.Budget{Own: policy.NoBudget, Total: policy.NoBudget}, rules[SubscriptionOf(account)]
+		budget := policy.Budget{Own: policy.NoBudget, Total: policy.NoBudget}
+		all := rules[SubscriptionOf(account)]
 		for _, security := range all {
 			budget = policy.Budget{Own: min(budget.Own, security.Budgets[r].Own), Total: min(budget.Total, security.Budgets[r].Total)}
 		}
@@ -99,7 +104,7 @@ func tightest(rules map[string][]*policy.Security, r policy.Resource) func(accou
 	}
 }
 
-// owns reports whether the scope's counter for a resource is not just that of the gateway's scope.
+// owns reports whether a resource's counter belongs to this scope. A broker's scope also points to the gateway's counters.
 func (s *Scope) owns(r policy.Resource, b *Budgets) bool { return r.PerBroker() != (s == b.Gateway) }
 
 // Expire drops what brokers no longer keep, for the counters that no request has used lately.
@@ -118,7 +123,7 @@ func (s *Scope) expire(r policy.Resource, now time.Time) {
 		c.mutex.Lock()
 		defer c.mutex.Unlock()
 		c.expire(now)
-		c.tidy()
+		c.dropIdleHolders()
 	}
 	if storage := s.Storage[r]; storage != nil {
 		storage.mutex.Lock()

@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// The last part in headroomPart of a total is kept for accounts that hold at most a part in smallPart of it.
-	headroomPart, smallPart = 8, 64
-	// A reservation of an account that holds more than an equal share can be revoked once it has stood unchanged for shortGrace.
-	// For a waiter that wants more than an equal share itself, it must have stood for longGrace.
+	// The last 1/headroomDivisor of a total is kept for small accounts, which hold at most 1/smallDivisor of it.
+	headroomDivisor, smallDivisor = 8, 64
+	// If an account holds more than an equal share, its reservations can be revoked once they have not changed for shortGrace.
+	// For a waiting reservation that wants more than an equal share itself, that time is longGrace.
 	shortGrace, longGrace = time.Second, 20 * time.Second
 )
 
@@ -24,17 +24,17 @@ const (
 type Capacity struct {
 	mutex sync.Mutex
 	used  int
-	// inUse is a copy of used, which spares the mutex while that is low.
+	// inUse is a copy of used that can be read without the mutex.
 	inUse atomic.Int64
-	// revoked is the part of used whose connections have been told to let go.
+	// revoked is the part of used that connections have been told to release.
 	revoked int
 	holders map[string]*holder
-	// holding counts the holders that hold anything. The others stay until the next tidy, so that steady traffic allocates nothing.
+	// holding counts the holders that hold anything. The others stay until the next dropIdleHolders, so that steady traffic allocates nothing.
 	holding int
 	// queued are the holders that have a reservation waiting.
 	queued []*holder
-	// lingering are the amounts that a broker keeps for connections that have ended, the soonest to expire first.
-	lingering []lingering
+	// deferred are the amounts that a broker still holds for connections that have ended, in order of expiry.
+	deferred []deferredRelease
 }
 
 // holder is one account's part of a capacity.
@@ -45,7 +45,7 @@ type holder struct {
 	waiting      list.List
 }
 
-type lingering struct {
+type deferredRelease struct {
 	holder *holder
 	size   int
 	until  time.Time
@@ -59,23 +59,24 @@ func (c *Capacity) Used() int { return int(c.inUse.Load()) }
 // Pressure is how full a capacity is for one account.
 type Pressure uint8
 
-// It is tight once the account holds a quarter of its budget, and short once it holds half. For one that holds more
-// than a little it is so too, once half or three quarters of the total is in use.
+// Pressure is medium once the account holds a quarter of its budget, and high once it holds half. Unless the account is small,
+// it is also medium once half of the total is in use, and high at three quarters.
 const (
 	LowPressure Pressure = iota
 	MediumPressure
 	HighPressure
 )
 
-// Pressure says that of an account.
+// Pressure says how full the capacity is for an account.
 func (c *Capacity) Pressure(account string, budget policy.Budget) Pressure {
 	if c.Used() <= min(budget.Own/4, budget.Total/2) {
 		return LowPressure
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	held, used := c.holderOf(account).held, c.used
-	if held <= budget.Total/smallPart {
+	held := c.holderOf(account).held
+	used := c.used
+	if held <= budget.Total/smallDivisor {
 		used = 0
 	}
 	switch {
@@ -105,50 +106,52 @@ func (c *Capacity) add(h *holder, amount int) {
 	c.inUse.Store(int64(c.used))
 }
 
-// tidy drops the holders that neither hold nor want anything.
-func (c *Capacity) tidy() {
+// dropIdleHolders drops the holders that neither hold nor want anything.
+func (c *Capacity) dropIdleHolders() {
 	maps.DeleteFunc(c.holders, func(_ string, h *holder) bool { return h.held == 0 && h.waiting.Len() == 0 })
 }
 
 // fits reports whether a reservation may grow to what it wants. An account's only reservation may be larger than the account's budget,
 // and the only reservation of all larger than the total, so that no request is too large for ever.
 func (c *Capacity) fits(h *holder, l *reservation) (own, total bool) {
-	more, budget := l.wanted-l.size, l.budget
-	room := budget.Total
-	if h.held+more > budget.Total/smallPart {
-		room -= budget.Total / headroomPart
+	more := l.wanted - l.size
+	budget := l.budget
+	available := budget.Total
+	if h.held+more > budget.Total/smallDivisor {
+		available -= budget.Total / headroomDivisor
 	}
-	return h.held+more <= budget.Own || h.held == l.size, c.used+more <= room || c.used == l.size
+	return h.held+more <= budget.Own || h.held == l.size, c.used+more <= available || c.used == l.size
 }
 
-// ask grants what a reservation wants, or leaves it in the queue.
-func (c *Capacity) ask(l *reservation, now time.Time) {
+// grantOrQueue grants what a reservation wants, or leaves it in the queue.
+func (c *Capacity) grantOrQueue(l *reservation, now time.Time) {
 	if own, total := c.fits(c.holderOf(l.account), l); own && total && len(c.queued) == 0 {
 		c.resize(l, l.wanted, now)
 		return
 	}
-	if l.inWaiting == nil {
+	if l.queueElement == nil {
 		c.enqueue(l)
 	}
-	c.serve(l)
-	if l.inWaiting != nil {
-		c.makeRoom(l, now)
+	c.grantQueued(l)
+	if l.queueElement != nil {
+		c.revokeFor(l, now)
 	}
 }
 
-// serve grants what it can. Once a reservation lacks room in the total, only small ones pass it, or a large one would never fit.
-func (c *Capacity) serve(asking *reservation) {
-	for c.serveOne(asking) {
+// grantQueued grants what it can. Once a reservation does not fit in the total, only small ones may overtake it, or a large one would never fit.
+func (c *Capacity) grantQueued(asking *reservation) {
+	for granted := true; granted; {
+		granted = c.grantNext(asking)
 	}
 }
 
-func (c *Capacity) serveOne(asking *reservation) bool {
+func (c *Capacity) grantNext(asking *reservation) bool {
 	slices.SortStableFunc(c.queued, func(a, b *holder) int { return a.held - b.held })
 	blocked := false
 	for _, h := range c.queued {
 		l := h.waiting.Front().Value.(*reservation)
 		own, total := c.fits(h, l)
-		small := h.held+l.wanted-l.size <= l.budget.Total/smallPart
+		small := h.held+l.wanted-l.size <= l.budget.Total/smallDivisor
 		if own && total && (small || !blocked) {
 			c.resize(l, l.wanted, l.askedAt)
 			c.dequeue(l)
@@ -167,16 +170,16 @@ func (c *Capacity) enqueue(l *reservation) {
 	if h.waiting.Len() == 0 {
 		c.queued = append(c.queued, h)
 	}
-	l.inWaiting = h.waiting.PushBack(l)
+	l.queueElement = h.waiting.PushBack(l)
 }
 
 func (c *Capacity) dequeue(l *reservation) {
-	if l.inWaiting == nil {
+	if l.queueElement == nil {
 		return
 	}
 	h := c.holders[l.account]
-	h.waiting.Remove(l.inWaiting)
-	l.inWaiting = nil
+	h.waiting.Remove(l.queueElement)
+	l.queueElement = nil
 	if h.waiting.Len() == 0 {
 		c.queued = slices.DeleteFunc(c.queued, func(other *holder) bool { return other == h })
 	}
@@ -184,7 +187,8 @@ func (c *Capacity) dequeue(l *reservation) {
 
 // resize changes a reservation. One that shrinks has made progress, so its age starts again. One that is released is no longer revoked.
 func (c *Capacity) resize(l *reservation, size int, now time.Time) {
-	h, more := c.holderOf(l.account), size-l.size
+	h := c.holderOf(l.account)
+	more := size - l.size
 	switch {
 	case l.revoked.Load():
 		c.revoked += more
@@ -193,7 +197,9 @@ func (c *Capacity) resize(l *reservation, size int, now time.Time) {
 	case size == 0 && l.size > 0:
 		h.remove(l)
 	case size > 0 && l.size == 0:
-		l.index, l.since, h.reservations = len(h.reservations), now, append(h.reservations, l)
+		l.index = len(h.reservations)
+		l.since = now
+		h.reservations = append(h.reservations, l)
 	case more < 0:
 		l.since = now
 	}
@@ -202,15 +208,16 @@ func (c *Capacity) resize(l *reservation, size int, now time.Time) {
 }
 
 func (c *Capacity) expire(now time.Time) {
-	for len(c.lingering) > 0 && !now.Before(c.lingering[0].until) {
-		c.add(c.lingering[0].holder, -c.lingering[0].size)
-		c.lingering = c.lingering[1:]
+	for len(c.deferred) > 0 && !now.Before(c.deferred[0].until) {
+		c.add(c.deferred[0].holder, -c.deferred[0].size)
+		c.deferred = c.deferred[1:]
 	}
 }
 
 func (h *holder) remove(l *reservation) {
 	last := h.reservations[len(h.reservations)-1]
-	h.reservations[l.index], last.index = last, l.index
+	h.reservations[l.index] = last
+	last.index = l.index
 	h.reservations = slices.Delete(h.reservations, len(h.reservations)-1, len(h.reservations))
 }
 
@@ -219,12 +226,13 @@ func (h *holder) oldest() *reservation {
 	return slices.MinFunc(h.reservations, func(a, b *reservation) int { return a.since.Compare(b.since) })
 }
 
-func (h *holder) staying() int { return h.held - h.revoked }
+// unrevoked is what the holder will have once it has released its revoked reservations.
+func (h *holder) unrevoked() int { return h.held - h.revoked }
 
-// largest returns the holder that holds most, of those that have a reservation which has stood unchanged since a time.
+// largest returns the holder that holds most, of those that have a reservation which has not changed since a time.
 func (c *Capacity) largest(since time.Time) (largest *holder) {
 	for _, h := range c.holders {
-		if len(h.reservations) > 0 && (largest == nil || h.staying() > largest.staying()) && !h.oldest().since.After(since) {
+		if len(h.reservations) > 0 && (largest == nil || h.unrevoked() > largest.unrevoked()) && !h.oldest().since.After(since) {
 			largest = h
 		}
 	}
@@ -240,24 +248,26 @@ func (c *Capacity) revokeOldest(h *holder) {
 	l.wake()
 }
 
-// makeRoom revokes reservations for a waiter that is first in its account, lacks room in the total and holds less than an equal share.
-func (c *Capacity) makeRoom(l *reservation, now time.Time) {
-	h, more := c.holders[l.account], l.wanted-l.size
-	room := l.budget.Total - l.budget.Total/headroomPart
-	share := room / (c.holding + 1 - min(1, h.held))
-	if own, _ := c.fits(h, l); !own || h.held >= share || h.waiting.Front() != l.inWaiting {
+// revokeFor revokes other accounts' reservations for one that is first in its account's queue and does not fit in the total,
+// if that account holds less than an equal share.
+func (c *Capacity) revokeFor(l *reservation, now time.Time) {
+	h := c.holders[l.account]
+	more := l.wanted - l.size
+	available := l.budget.Total - l.budget.Total/headroomDivisor
+	share := available / (c.holding + 1 - min(1, h.held))
+	if own, _ := c.fits(h, l); !own || h.held >= share || h.waiting.Front() != l.queueElement {
 		return
 	}
 	grace := shortGrace
 	if h.held+more > share {
 		grace = longGrace
 	}
-	if h.held+more <= l.budget.Total/smallPart {
-		room = l.budget.Total
+	if h.held+more <= l.budget.Total/smallDivisor {
+		available = l.budget.Total
 	}
-	for c.used-c.revoked+more > room {
+	for c.used-c.revoked+more > available {
 		victim := c.largest(now.Add(-grace))
-		if victim == nil || victim.staying() <= share {
+		if victim == nil || victim.unrevoked() <= share {
 			return
 		}
 		c.revokeOldest(victim)
@@ -266,12 +276,12 @@ func (c *Capacity) makeRoom(l *reservation, now time.Time) {
 
 // enforce revokes reservations until an account, and then the total, is within the budget again. Each keeps its last reservation.
 func (c *Capacity) enforce(h *holder, budget policy.Budget, now time.Time) {
-	for h.staying() > budget.Own && len(h.reservations) > 1 {
+	for h.unrevoked() > budget.Own && len(h.reservations) > 1 {
 		c.revokeOldest(h)
 	}
 	for c.used-c.revoked > budget.Total {
 		victim := c.largest(now.Add(longGrace)) // any age: another worker's clock may be a little ahead
-		if victim == nil || len(victim.reservations) == 1 && victim.staying() == c.used-c.revoked {
+		if victim == nil || len(victim.reservations) == 1 && victim.unrevoked() == c.used-c.revoked {
 			return
 		}
 		c.revokeOldest(victim)

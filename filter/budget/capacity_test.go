@@ -10,7 +10,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-var roomy = policy.Budget{Own: 3200, Total: 6400}
+var testBudget = policy.Budget{Own: 3200, Total: 6400}
 
 // reserved is a reservation that counts how often it is woken.
 type reserved struct {
@@ -22,25 +22,25 @@ type reserved struct {
 func reserve(c *Capacity, account string, size int, now time.Time) *reserved {
 	r := new(reserved)
 	r.Reservation = c.NewReservation(account, func() { r.woken++ })
-	r.granted = r.Reserve(size, roomy, now)
+	r.granted = r.Reserve(size, testBudget, now)
 	return r
 }
 
 func TestAReservationPastItsAccountsBudgetWaitsAndIsWokenInOrder(t *testing.T) {
 	c := newCapacity()
-	first, second, third := reserve(c, "acme", 3000, began), reserve(c, "acme", 3000, began), reserve(c, "acme", 100, began)
+	first, second, third := reserve(c, "acme", 3000, start), reserve(c, "acme", 3000, start), reserve(c, "acme", 100, start)
 	if !first.granted || second.granted || third.granted {
 		t.Fatal(first.granted, second.granted, third.granted)
 	}
-	first.Shrink(0, began)
-	if second.woken != 1 || third.woken != 1 || !second.Reserve(3000, roomy, began) || c.Used() != 3100 {
+	first.Shrink(0, start)
+	if second.woken != 1 || third.woken != 1 || !second.Reserve(3000, testBudget, start) || c.Used() != 3100 {
 		t.Error(second.woken, third.woken, c.Used())
 	}
 }
 
 func TestOneRequestMayBeLargerThanTheBudget(t *testing.T) {
 	c := newCapacity()
-	if !reserve(c, "acme", 10_000, began).granted || reserve(c, "acme", 1, began).granted {
+	if !reserve(c, "acme", 10_000, start).granted || reserve(c, "acme", 1, start).granted {
 		t.Error("the first must be granted, and no other beside it")
 	}
 }
@@ -48,40 +48,40 @@ func TestOneRequestMayBeLargerThanTheBudget(t *testing.T) {
 func TestASmallReservationGetsInAtOnceBesideAccountsThatWantAll(t *testing.T) {
 	c := newCapacity()
 	for i := range 200 {
-		reserve(c, fmt.Sprint("hog", i%10), 400, began)
+		reserve(c, fmt.Sprint("large", i%10), 400, start)
 	}
-	if c.Used() != 5600 || !reserve(c, "newcomer", 100, began).granted {
+	if c.Used() != 5600 || !reserve(c, "new", 100, start).granted {
 		t.Error(c.Used())
 	}
 }
 
 func TestTheLargestAccountLosesItsOldestReservationToOneBelowItsShare(t *testing.T) {
 	c := newCapacity()
-	oldest := reserve(c, "hog", 1600, began)
-	later := began.Add(time.Millisecond)
-	newer, smaller, waiter := reserve(c, "hog", 1600, later), reserve(c, "other", 1800, later), reserve(c, "newcomer", 1000, later)
+	oldest := reserve(c, "large", 1600, start)
+	later := start.Add(time.Millisecond)
+	newer, smaller, waiter := reserve(c, "large", 1600, later), reserve(c, "other", 1800, later), reserve(c, "new", 1000, later)
 	if waiter.granted || oldest.Revoked() {
 		t.Fatal("a reservation was revoked before its grace was over")
 	}
 	now := later.Add(shortGrace)
-	waiter.Reserve(1000, roomy, now)
-	waiter.Reserve(1000, roomy, now)
+	waiter.Reserve(1000, testBudget, now)
+	waiter.Reserve(1000, testBudget, now)
 	if !oldest.Revoked() || newer.Revoked() || smaller.Revoked() {
 		t.Fatal(oldest.Revoked(), newer.Revoked(), smaller.Revoked())
 	}
 	oldest.Shrink(0, now)
-	if !waiter.Reserve(1000, roomy, now) || oldest.Revoked() {
-		t.Error("the room did not go to the waiter")
+	if !waiter.Reserve(1000, testBudget, now) || oldest.Revoked() {
+		t.Error("the waiting reservation was not granted")
 	}
 }
 
 func TestMemoryThatCannotWaitRevokesTheOldestOfItsOwnAccount(t *testing.T) {
 	c := newCapacity()
-	neighbour := reserve(c, "neighbour", 500, began)
+	neighbour := reserve(c, "neighbour", 500, start)
 	var all []*reserved
 	for i := range 5 {
-		r := reserve(c, "acme", 0, began)
-		r.Grow(1000, roomy, began.Add(time.Duration(i)))
+		r := reserve(c, "acme", 0, start)
+		r.Grow(1000, testBudget, start.Add(time.Duration(i)))
 		all = append(all, r)
 	}
 	for i, r := range all {
@@ -93,16 +93,16 @@ func TestMemoryThatCannotWaitRevokesTheOldestOfItsOwnAccount(t *testing.T) {
 
 func TestWhatABrokerStillHoldsCountsUntilItsTime(t *testing.T) {
 	c := newCapacity()
-	reserve(c, "acme", 3000, began).ReleaseAt(began.Add(time.Minute), began)
-	next := reserve(c, "acme", 3000, began.Add(time.Minute-1))
-	if next.granted || !next.Reserve(3000, roomy, began.Add(time.Minute)) {
+	reserve(c, "acme", 3000, start).ReleaseAt(start.Add(time.Minute), start)
+	next := reserve(c, "acme", 3000, start.Add(time.Minute-1))
+	if next.granted || !next.Reserve(3000, testBudget, start.Add(time.Minute)) {
 		t.Error(next.granted, c.Used())
 	}
 }
 
 func TestACapacityIsEmptyOnceAllIsReleasedWhateverHappenedBefore(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		c, now := newCapacity(), began
+		c, now := newCapacity(), start
 		var all []*reserved
 		for i := range 9 {
 			all = append(all, reserve(c, fmt.Sprint(i%3), 0, now))
@@ -112,20 +112,20 @@ func TestACapacityIsEmptyOnceAllIsReleasedWhateverHappenedBefore(t *testing.T) {
 			now = now.Add(time.Duration(rapid.IntRange(0, 2000).Draw(t, "ms")) * time.Millisecond)
 			switch rapid.IntRange(0, 4).Draw(t, "step") {
 			case 0:
-				r.Grow(size, roomy, now)
+				r.Grow(size, testBudget, now)
 			case 1:
 				r.Shrink(size, now)
 			case 2:
 				r.ReleaseAt(now.Add(time.Duration(size)*time.Millisecond), now)
 			default:
-				r.Reserve(size, roomy, now)
+				r.Reserve(size, testBudget, now)
 			}
 		}
 		for _, r := range all {
 			r.Shrink(0, now)
 		}
 		c.expire(now.Add(time.Hour))
-		c.tidy()
+		c.dropIdleHolders()
 		if c.used != 0 || c.revoked != 0 || c.holding != 0 || len(c.holders)+len(c.queued) > 0 {
 			t.Fatalf("%d used, %d revoked, %d holders, %d queued", c.used, c.revoked, len(c.holders), len(c.queued))
 		}

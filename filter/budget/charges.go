@@ -6,16 +6,16 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// unmetered is how much of each capacity any connection may hold without a reservation.
-var unmetered = [policy.Resources]int{
+// freeAllowance is how much of each capacity any connection may hold without a reservation.
+var freeAllowance = [policy.Resources]int{
 	policy.InFlightBytes: 16 << 10, policy.InFlightRecords: 64,
 	policy.RequestMemory: UnreservedBytes, policy.WaitingRequests: 2 * UnreservedBytes, policy.AnswerMemory: UnreservedBytes,
 }
 
 // Charges is one connection's use of its account's budgets.
 //
-// Each charge to a rate joins the account's debt, and the connection waits until that much has been paid. So connections
-// take turns, and one that is charged nothing never waits, whatever the others owe.
+// Each charge to a rate limit adds to the account's debt, and the connection waits until the debt up to that charge is repaid. So
+// connections are served in order, and one that is charged nothing never waits, whatever the debt of the others.
 type Charges struct {
 	// The connection keeps these current.
 	Rules *policy.Security
@@ -26,19 +26,20 @@ type Charges struct {
 	workers int
 	scope   *Scope
 
-	paidAt time.Time
-	owedTo policy.Resource
-	// booked is the price of the work that the request in hand is waiting to cause.
-	booked [policy.InFlightBytes]time.Duration
+	// repaidAt is when the last of the charges to rate limits is repaid, and debtResource is the resource of that charge.
+	repaidAt     time.Time
+	debtResource policy.Resource
+	// precharged is the cost of the work that the current request will cause once it has waited.
+	precharged [policy.InFlightBytes]time.Duration
 
 	reservations [policy.StateBytes]*Reservation
 	// awaited is the capacity whose reservation has to grow to wanted, which is zero if none has.
 	awaited policy.Resource
 	wanted  int
-	// sent is reserved for the requests that the broker has yet to answer, and inHand for the one that is about to join them.
-	sent, inHand InFlight
-	// refused says that the request in hand has asked for more than that, which may be granted at any time.
-	refused bool
+	// sent is reserved for the requests that the broker has yet to answer, and current for the request that is about to be sent.
+	sent, current InFlight
+	// askedForMore says that the current request has asked for more than that, which may be granted at any time.
+	askedForMore bool
 }
 
 // InFlight is what a broker holds for requests until it has answered them.
@@ -51,7 +52,7 @@ func (f InFlight) Add(more InFlight) InFlight {
 
 // NeedsReservation reports whether so much needs a reservation.
 func (f InFlight) NeedsReservation() bool {
-	return f.Bytes > unmetered[policy.InFlightBytes] || f.Records > unmetered[policy.InFlightRecords]
+	return f.Bytes > freeAllowance[policy.InFlightBytes] || f.Records > freeAllowance[policy.InFlightRecords]
 }
 
 // NewCharges starts a connection's charges. They call wake, from any goroutine, when a reservation is granted or revoked.
@@ -70,54 +71,54 @@ func (c *Charges) MoveTo(scope *Scope) {
 	c.scope = scope
 }
 
-// Budget is the one in force for a resource.
+// Budget returns the connection's current budget for a resource.
 func (c *Charges) Budget(r policy.Resource) policy.Budget {
 	budget := c.Rules.Budgets[r]
 	switch {
 	case r == policy.GatewayWork && budget.Total != policy.NoBudget:
 		budget.Total *= c.workers
 	case r == policy.BrokerConnections && c.Rules.PerSubscription != policy.Unlimited:
-		// Each client may leave one behind as it restarts, and a few may restart often.
+		// A client that restarts may leave a broker connection behind, and a few clients may restart often.
 		const spare = 50
 		budget.Own = min(budget.Own, 2*c.Rules.PerSubscription+spare)
 	}
 	return budget
 }
 
-// Spend charges a rate for what has been done. A negative amount corrects an earlier charge.
+// Spend charges a rate limit for work that has been done. A negative amount corrects an earlier charge.
 func (c *Charges) Spend(r policy.Resource, amount int) {
 	if amount != 0 {
 		c.spend(r, amount)
 	}
 }
 
-// Precharge charges a rate for what the request in hand is about to cause. That is refunded if the connection ends while it waits.
+// Precharge charges a rate limit for work that the current request is about to cause. That is refunded if the connection ends while it waits.
 func (c *Charges) Precharge(r policy.Resource, amount int) {
 	if amount != 0 {
-		c.booked[r] += c.spend(r, amount)
+		c.precharged[r] += c.spend(r, amount)
 	}
 }
 
-// Confirm says that the work which was booked has been done, so it is not refunded.
-func (c *Charges) Confirm(r policy.Resource) { c.booked[r] = 0 }
+// Confirm says that the precharged work has been done, so it is not refunded.
+func (c *Charges) Confirm(r policy.Resource) { c.precharged[r] = 0 }
 
-// AwaitDebt has the connection wait for all that its account owes to a rate.
+// AwaitDebt has the connection wait until its account's whole debt to a rate limit is repaid.
 func (c *Charges) AwaitDebt(r policy.Resource) { c.spend(r, 0) }
 
-func (c *Charges) spend(r policy.Resource, amount int) (price time.Duration) {
-	paidAt, price := c.scope.Rates[r].Spend(c.account, amount, c.Budget(r), c.Now)
-	if amount >= 0 && paidAt.After(c.paidAt) {
-		c.paidAt, c.owedTo = paidAt, r
+func (c *Charges) spend(r policy.Resource, amount int) (cost time.Duration) {
+	repaidAt, cost := c.scope.Rates[r].Spend(c.account, amount, c.Budget(r), c.Now)
+	if amount >= 0 && repaidAt.After(c.repaidAt) {
+		c.repaidAt, c.debtResource = repaidAt, r
 	}
-	return price
+	return cost
 }
 
-// Debt is how long it is until the connection's charges have been paid, and which rate is the last.
+// Debt is how long it is until the connection's charges are repaid, and which rate limit takes longest.
 func (c *Charges) Debt() (time.Duration, policy.Resource) {
-	if !c.paidAt.After(c.Now) {
-		return 0, c.owedTo
+	if !c.repaidAt.After(c.Now) {
+		return 0, c.debtResource
 	}
-	return c.paidAt.Sub(c.Now), c.owedTo
+	return c.repaidAt.Sub(c.Now), c.debtResource
 }
 
 func (c *Charges) reservation(r policy.Resource) *Reservation {
@@ -129,7 +130,7 @@ func (c *Charges) reservation(r policy.Resource) *Reservation {
 
 // Reserve reports whether the connection holds so much of a capacity. If not, it is [Charges.Awaited].
 func (c *Charges) Reserve(r policy.Resource, size int) bool {
-	granted := size <= unmetered[r] || c.reservation(r).Reserve(size, c.Budget(r), c.Now)
+	granted := size <= freeAllowance[r] || c.reservation(r).Reserve(size, c.Budget(r), c.Now)
 	if !granted {
 		c.awaited, c.wanted = r, size
 	} else if c.awaited == r {
@@ -138,7 +139,7 @@ func (c *Charges) Reserve(r policy.Resource, size int) bool {
 	return granted
 }
 
-// Awaited is the capacity of the reservation that was last refused.
+// Awaited is the capacity of the last reservation that was not granted.
 func (c *Charges) Awaited() policy.Resource { return c.awaited }
 
 // Queued asks for that reservation again, and reports whether it is still in its queue.
@@ -146,7 +147,7 @@ func (c *Charges) Queued() bool { return c.wanted > 0 && !c.Reserve(c.awaited, c
 
 // Shrink lowers what the connection holds of a capacity, and ends its wait for more.
 func (c *Charges) Shrink(r policy.Resource, size int) {
-	if size <= unmetered[r] {
+	if size <= freeAllowance[r] {
 		size = 0
 	}
 	c.reservations[r].Shrink(size, c.Now)
@@ -155,10 +156,10 @@ func (c *Charges) Shrink(r policy.Resource, size int) {
 	}
 }
 
-// Set counts memory that is in use already, and so cannot wait for room.
+// Set counts memory that is in use already, and so cannot wait for a reservation.
 func (c *Charges) Set(r policy.Resource, size int) {
 	c.Shrink(r, size)
-	if size > unmetered[r] {
+	if size > freeAllowance[r] {
 		c.reservation(r).Grow(size, c.Budget(r), c.Now)
 	}
 }
@@ -183,38 +184,39 @@ func (c *Charges) Revoked() (r policy.Resource, revoked bool) {
 	return 0, false
 }
 
-// ReserveBytes is Reserve for what the broker will allocate for the request in hand.
+// ReserveBytes is Reserve for what the broker will allocate for the current request.
 func (c *Charges) ReserveBytes(size int) bool {
-	return c.reserveInFlight(policy.InFlightBytes, c.sent.Bytes, size, &c.inHand.Bytes)
+	return c.reserveInFlight(policy.InFlightBytes, c.sent.Bytes, size, &c.current.Bytes)
 }
 
-// ReserveRecords is Reserve for the records of the request in hand. It comes after ReserveBytes, or two requests could
+// ReserveRecords is Reserve for the records of the current request. It must come after ReserveBytes, or two requests could
 // each wait for what the other holds.
 func (c *Charges) ReserveRecords(count int) bool {
-	return c.reserveInFlight(policy.InFlightRecords, c.sent.Records, count, &c.inHand.Records)
+	return c.reserveInFlight(policy.InFlightRecords, c.sent.Records, count, &c.current.Records)
 }
 
 // reserveInFlight lets one request be larger than the budget, but not several together. Those wait for an answer.
-func (c *Charges) reserveInFlight(r policy.Resource, sent, more int, inHand *int) bool {
-	if sent > unmetered[r] && sent+more > c.Budget(r).Own {
+func (c *Charges) reserveInFlight(r policy.Resource, sent, more int, current *int) bool {
+	if sent > freeAllowance[r] && sent+more > c.Budget(r).Own {
 		c.awaited, c.wanted = r, 0
 		return false
 	}
 	if !c.Reserve(r, sent+more) {
-		c.refused = true
+		c.askedForMore = true
 		return false
 	}
-	*inHand = more
+	*current = more
 	return true
 }
 
-// EndRequest ends the request in hand. If that went to the broker, the result is for Release.
+// EndRequest ends the current request. If it was forwarded, pass the result to Release once the broker has answered.
 func (c *Charges) EndRequest(forwarded bool) (reserved InFlight) {
-	reserved, c.inHand = c.inHand, InFlight{}
-	clear(c.booked[:])
+	reserved = c.current
+	c.current = InFlight{}
+	clear(c.precharged[:])
 	c.sent = c.sent.Add(reserved)
-	if c.refused {
-		c.refused = false
+	if c.askedForMore {
+		c.askedForMore = false
 		c.Shrink(policy.InFlightBytes, c.sent.Bytes)
 		c.Shrink(policy.InFlightRecords, c.sent.Records)
 	}
@@ -229,21 +231,21 @@ func (c *Charges) EndRequest(forwarded bool) (reserved InFlight) {
 func (c *Charges) Release(answered InFlight) {
 	c.sent = c.sent.Add(InFlight{-answered.Bytes, -answered.Records})
 	if answered.Bytes > 0 {
-		c.Shrink(policy.InFlightBytes, c.sent.Bytes+c.inHand.Bytes)
+		c.Shrink(policy.InFlightBytes, c.sent.Bytes+c.current.Bytes)
 	}
 	if answered.Records > 0 {
-		c.Shrink(policy.InFlightRecords, c.sent.Records+c.inHand.Records)
+		c.Shrink(policy.InFlightRecords, c.sent.Records+c.current.Records)
 	}
 }
 
-// Abandon takes back what was booked for a request that will never go on, and ends the wait for it.
+// Abandon refunds what was precharged for a request that will never be forwarded, and ends its wait for a reservation.
 func (c *Charges) Abandon() {
-	for r, price := range c.booked {
-		if price > 0 && c.paidAt.After(c.Now) {
-			c.scope.Rates[r].Refund(c.account, price)
+	for r, cost := range c.precharged {
+		if cost > 0 && c.repaidAt.After(c.Now) {
+			c.scope.Rates[r].Refund(c.account, cost)
 		}
 	}
-	clear(c.booked[:])
+	clear(c.precharged[:])
 	if c.wanted > 0 {
 		c.reservations[c.awaited].Shrink(c.wanted-1, c.Now)
 		c.wanted = 0
@@ -260,7 +262,7 @@ func (c *Charges) LeaveBroker(noticedAt time.Time) {
 	}
 }
 
-// Close releases all that the connection holds, and is otherwise LeaveBroker.
+// Close is LeaveBroker, and also releases all that the connection holds in the gateway.
 func (c *Charges) Close(noticedAt time.Time) {
 	c.LeaveBroker(noticedAt)
 	for _, l := range c.reservations {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/headgate/headgate/filter/internal/leaky"
 	"github.com/headgate/headgate/filter/lru"
-
 	"github.com/headgate/headgate/policy"
 )
 
@@ -16,10 +15,10 @@ const (
 	IDWindow = 24 * time.Hour
 	// producerIDBurst is how many minutes' worth of new producer ids may come at once.
 	producerIDBurst = 10
-	// producerIDDebt is the most minutes that new producers are made to wait.
-	producerIDDebt = 60
+	// maxProducerIDWait is the most minutes that a new producer is made to wait.
+	maxProducerIDWait = 60
 	// ProducerIDRecovery is the longest that the rate limit on new producer IDs takes to refill.
-	ProducerIDRecovery = (producerIDBurst + producerIDDebt) * time.Minute
+	ProducerIDRecovery = (producerIDBurst + maxProducerIDWait) * time.Minute
 )
 
 // IDKind is a kind of name that brokers keep state for.
@@ -33,7 +32,8 @@ const (
 
 var idSeed = maphash.MakeSeed()
 
-// IDTracker is what a subscription has made the brokers remember. Its tables are made when first needed.
+// IDTracker counts an account's consumer groups, transactional IDs and producer IDs, for each of which brokers keep state.
+// The zero value is ready to use.
 type IDTracker struct {
 	mutex        sync.Mutex
 	lastUsed     [2]*lru.Table[uint64, time.Time] // by kind and hash
@@ -51,7 +51,8 @@ func (t *IDTracker) MayUse(kind IDKind, id string, limit int, now time.Time) boo
 	if t.lastUsed[kind] == nil {
 		t.lastUsed[kind] = lru.New[uint64, time.Time](policy.Unlimited)
 	}
-	used, hash := t.lastUsed[kind], maphash.String(idSeed, id)
+	used := t.lastUsed[kind]
+	hash := maphash.String(idSeed, id)
 	for _, at, found := used.GetOldest(); found && now.Sub(at) > IDWindow; _, at, found = used.GetOldest() {
 		used.RemoveOldest()
 	}
@@ -62,7 +63,7 @@ func (t *IDTracker) MayUse(kind IDKind, id string, limit int, now time.Time) boo
 	return true
 }
 
-// NoteProducer counts a producer id if it is new, and reports whether it was. A client can make one up without asking a
+// NoteProducer counts a producer ID if it is new, and reports whether it was. A client can invent one without asking a
 // broker, so those in record batches count too.
 func (t *IDTracker) NoteProducer(id int64, perMinute int, now time.Time) (isNew bool) {
 	t.mutex.Lock()
@@ -74,11 +75,12 @@ func (t *IDTracker) NoteProducer(id int64, perMinute int, now time.Time) (isNew 
 		return false
 	}
 	t.producers.Add(id, struct{}{})
-	t.newProducers.Level = min(t.newProducers.Drain(float64(perMinute)/60, now)+1, (producerIDBurst+producerIDDebt)*float64(perMinute))
+	level := t.newProducers.Drain(float64(perMinute)/60, now)
+	t.newProducers.Level = min(level+1, (producerIDBurst+maxProducerIDWait)*float64(perMinute))
 	return true
 }
 
-// ProducerWait is how long it is until the subscription may bring another producer id.
+// ProducerWait is how long it is until the subscription may use another new producer ID.
 func (t *IDTracker) ProducerWait(perMinute int, now time.Time) time.Duration {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()

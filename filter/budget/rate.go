@@ -12,9 +12,9 @@ import (
 const (
 	// BurstWindow is how much of a rate an account may use at once, as when all its clients restart.
 	BurstWindow = 30 * time.Second
-	// An account is always left one part in guaranteedPart of its own budget, which does not count against the total.
+	// An account always gets 1/guaranteedDivisor of its own budget, which does not count against the total.
 	// So any number of small subscriptions fit beside each other.
-	guaranteedPart = 50
+	guaranteedDivisor = 50
 	// shareInterval is how often the accounts' shares of a total are worked out again.
 	shareInterval = time.Second
 	// longestWait keeps the arithmetic within a Duration.
@@ -30,21 +30,21 @@ type RateLimit struct {
 	sharedAt time.Time
 }
 
-// bucket is full while paidUntil is BurstWindow ago or earlier, and in debt while that lies ahead.
+// bucket is full while emptyAt is BurstWindow ago or earlier, and in debt while emptyAt is in the future.
 type bucket struct {
-	paidUntil time.Time
+	emptyAt time.Time
 	// spent is the amount since the shares were last worked out.
 	spent float64
 }
 
 func newRateLimit() *RateLimit { return &RateLimit{buckets: map[string]*bucket{}} }
 
-// Spend charges an amount, which may be negative. It returns when that will have been paid for, and its price for Refund.
-func (r *RateLimit) Spend(account string, amount int, budget policy.Budget, now time.Time) (paidAt time.Time, price time.Duration) {
+// Spend charges an amount, which may be negative. It returns when the debt up to this charge is repaid, and the charge's cost in time, for Refund.
+func (r *RateLimit) Spend(account string, amount int, budget policy.Budget, now time.Time) (repaidAt time.Time, cost time.Duration) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if now.Sub(r.sharedAt) >= shareInterval {
-		r.reshare(budget, now)
+		r.updateShares(budget, now)
 	}
 	b := r.buckets[account]
 	if b == nil {
@@ -52,32 +52,32 @@ func (r *RateLimit) Spend(account string, amount int, budget policy.Budget, now 
 		r.buckets[account] = b
 	}
 	perSecond := min(float64(budget.Own), guaranteed(budget)+r.share)
-	price = time.Duration(min(float64(amount)/perSecond, longestWait.Seconds()) * float64(time.Second))
-	b.paidUntil = latest(b.paidUntil, now.Add(-BurstWindow)).Add(price)
+	cost = time.Duration(min(float64(amount)/perSecond, longestWait.Seconds()) * float64(time.Second))
+	b.emptyAt = latest(b.emptyAt, now.Add(-BurstWindow)).Add(cost)
 	b.spent += float64(amount)
-	return b.paidUntil, price
+	return b.emptyAt, cost
 }
 
-// Refund takes back the price of work that was never done.
-func (r *RateLimit) Refund(account string, price time.Duration) {
+// Refund gives back the cost of work that was never done.
+func (r *RateLimit) Refund(account string, cost time.Duration) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if b := r.buckets[account]; b != nil {
-		b.paidUntil = b.paidUntil.Add(-price)
+		b.emptyAt = b.emptyAt.Add(-cost)
 	}
 }
 
 func guaranteed(budget policy.Budget) float64 {
-	return float64(min(budget.Own, budget.Total)) / guaranteedPart
+	return float64(min(budget.Own, budget.Total)) / guaranteedDivisor
 }
 
-// reshare gives accounts that want little all that they want, and divides the rest evenly. It also drops full buckets.
-func (r *RateLimit) reshare(budget policy.Budget, now time.Time) {
+// updateShares gives the accounts that want little all that they want, and divides the rest equally. It also drops full buckets.
+func (r *RateLimit) updateShares(budget policy.Budget, now time.Time) {
 	var demands []float64
 	for account, b := range r.buckets {
 		demand := b.spent/now.Sub(r.sharedAt).Seconds() - guaranteed(budget)
 		switch {
-		case b.used(now) > 0.5: // what it spends says only how much it was allowed
+		case b.used(now) > 0.5: // it may be throttled, so what it spends does not show what it wants
 			demands = append(demands, math.Inf(1))
 		case demand > 0:
 			demands = append(demands, demand)
@@ -100,7 +100,7 @@ func (r *RateLimit) reshare(budget policy.Budget, now time.Time) {
 
 // used is the part of the burst that has been spent. It is above 1 for a bucket in debt.
 func (b *bucket) used(now time.Time) float64 {
-	return max(0, 1+b.paidUntil.Sub(now).Seconds()/BurstWindow.Seconds())
+	return max(0, 1+b.emptyAt.Sub(now).Seconds()/BurstWindow.Seconds())
 }
 
 func latest(a, b time.Time) time.Time {

@@ -9,20 +9,20 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-var began = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+var start = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// offer has each account spend up to its demand a second whenever it owes nothing, and returns the rates of the second minute.
+// offer has each account spend at its demand per second whenever it has no debt, and returns the rates of the second minute.
 func offer(budget policy.Budget, demands ...float64) []float64 {
 	const step = 10 * time.Millisecond
-	r, paidAt, rates := newRateLimit(), make([]time.Time, len(demands)), make([]float64, len(demands))
-	for now := began; now.Sub(began) < 2*time.Minute; now = now.Add(step) {
+	r, repaidAt, rates := newRateLimit(), make([]time.Time, len(demands)), make([]float64, len(demands))
+	for now := start; now.Sub(start) < 2*time.Minute; now = now.Add(step) {
 		for i, demand := range demands {
-			if paidAt[i].After(now) {
+			if repaidAt[i].After(now) {
 				continue
 			}
 			amount := demand * step.Seconds()
-			paidAt[i], _ = r.Spend(fmt.Sprint(i), int(amount), budget, now)
-			if now.Sub(began) >= time.Minute {
+			repaidAt[i], _ = r.Spend(fmt.Sprint(i), int(amount), budget, now)
+			if now.Sub(start) >= time.Minute {
 				rates[i] += amount / 60
 			}
 		}
@@ -31,11 +31,11 @@ func offer(budget policy.Budget, demands ...float64) []float64 {
 }
 
 func TestAccountsGetTheirMaxMinSharesOfTheTotal(t *testing.T) {
-	const flood, floor = 1e6, 100_000 / guaranteedPart
+	const flood, floor = 1e6, 100_000 / guaranteedDivisor
 	for name, c := range map[string]struct{ demands, want []float64 }{
-		"one is held to its own budget": {[]float64{flood}, []float64{100_000}},
-		"three split the total":         {[]float64{flood, flood, flood}, []float64{40_000 + floor, 40_000 + floor, 40_000 + floor}},
-		"a modest one gets all it asks": {[]float64{22_000, flood, flood}, []float64{22_000, 50_000 + floor, 50_000 + floor}},
+		"one is limited to its own budget": {[]float64{flood}, []float64{100_000}},
+		"three split the total":            {[]float64{flood, flood, flood}, []float64{40_000 + floor, 40_000 + floor, 40_000 + floor}},
+		"a small one gets all it asks":     {[]float64{22_000, flood, flood}, []float64{22_000, 50_000 + floor, 50_000 + floor}},
 	} {
 		for i, got := range offer(policy.Budget{Own: 100_000, Total: 120_000}, c.demands...) {
 			if math.Abs(got/c.want[i]-1) > 0.02 {
@@ -58,15 +58,15 @@ func TestAnyNumberOfSmallAccountsTakeNothingFromALargeOne(t *testing.T) {
 func TestABurstIsFreeAndLaterChargesWaitInTurn(t *testing.T) {
 	r, budget := newRateLimit(), policy.Budget{Own: 100, Total: 100}
 	var waits []time.Duration
-	var price time.Duration
+	var cost time.Duration
 	for _, amount := range []int{3000, 100, 200} {
-		var paidAt time.Time
-		paidAt, price = r.Spend("acme", amount, budget, began)
-		waits = append(waits, paidAt.Sub(began))
+		var repaidAt time.Time
+		repaidAt, cost = r.Spend("acme", amount, budget, start)
+		waits = append(waits, repaidAt.Sub(start))
 	}
-	r.Refund("acme", price)
-	paidAt, _ := r.Spend("acme", 100, budget, began)
-	if got := fmt.Sprint(waits, paidAt.Sub(began)); got != "[0s 1s 3s] 2s" {
+	r.Refund("acme", cost)
+	repaidAt, _ := r.Spend("acme", 100, budget, start)
+	if got := fmt.Sprint(waits, repaidAt.Sub(start)); got != "[0s 1s 3s] 2s" {
 		t.Error(got)
 	}
 }

@@ -12,8 +12,8 @@ import (
 // Reservation is what one connection holds of a capacity. Only that connection calls its methods. A nil reservation holds nothing.
 type Reservation struct {
 	capacity *Capacity
-	// settled is the size as the connection last set it, or -1 while it may be granted more.
-	settled int
+	// knownSize is the size as the connection last set it, which it can read without the mutex, or -1 while it may be granted more.
+	knownSize int
 	reservation
 }
 
@@ -26,8 +26,8 @@ type reservation struct {
 	size, wanted   int
 	budget         policy.Budget
 	since, askedAt time.Time
-	inWaiting      *list.Element
-	// index is its place among its holder's reservations.
+	queueElement   *list.Element
+	// index is its position in its holder's reservations.
 	index int
 }
 
@@ -36,33 +36,35 @@ func (c *Capacity) NewReservation(account string, wake func()) *Reservation {
 	return &Reservation{capacity: c, reservation: reservation{account: account, wake: wake}}
 }
 
-// Reserve reports whether the reservation covers size. If not it waits in a queue, and is asked again when it is woken and
-// a few times a second, which is when reservations of others expire or are revoked for it.
+// Reserve reports whether the reservation covers size. If not, it waits in a queue. Call Reserve again on each wake, and a few times
+// a second, since only such a call expires or revokes the reservations of others.
 func (l *Reservation) Reserve(size int, budget policy.Budget, now time.Time) bool {
-	if size <= l.settled {
+	if size <= l.knownSize {
 		return true
 	}
 	c := l.capacity
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	l.wanted, l.budget, l.askedAt = size, budget, now
+	l.wanted = size
+	l.budget = budget
+	l.askedAt = now
 	c.expire(now)
 	if size <= l.size {
 		c.dequeue(&l.reservation)
 	} else {
-		c.ask(&l.reservation, now)
+		c.grantOrQueue(&l.reservation, now)
 	}
-	if l.inWaiting != nil {
-		l.settled = -1
+	if l.queueElement != nil {
+		l.knownSize = -1
 		return false
 	}
-	l.settled = l.size
+	l.knownSize = l.size
 	return true
 }
 
-// Shrink lowers the reservation to size, unless it is smaller, and gives up its place in the queue.
+// Shrink lowers the reservation to size, unless it is smaller, and takes it out of the queue.
 func (l *Reservation) Shrink(size int, now time.Time) {
-	if l == nil || l.settled >= 0 && l.settled <= size {
+	if l == nil || l.knownSize >= 0 && l.knownSize <= size {
 		return
 	}
 	c := l.capacity
@@ -70,13 +72,13 @@ func (l *Reservation) Shrink(size int, now time.Time) {
 	defer c.mutex.Unlock()
 	c.dequeue(&l.reservation)
 	c.resize(&l.reservation, min(size, l.size), now)
-	l.settled = l.size
-	c.serve(nil)
+	l.knownSize = l.size
+	c.grantQueued(nil)
 }
 
-// Grow counts what cannot wait for room. Reservations are revoked, the oldest first, if that breaks the budget.
+// Grow enlarges the reservation without waiting. If that exceeds the budget, reservations are revoked, the oldest first.
 func (l *Reservation) Grow(size int, budget policy.Budget, now time.Time) {
-	if size <= l.settled {
+	if size <= l.knownSize {
 		return
 	}
 	c := l.capacity
@@ -86,8 +88,8 @@ func (l *Reservation) Grow(size int, budget policy.Budget, now time.Time) {
 		c.resize(&l.reservation, size, now)
 		c.enforce(c.holders[l.account], budget, now)
 	}
-	if l.inWaiting == nil {
-		l.settled = l.size
+	if l.queueElement == nil {
+		l.knownSize = l.size
 	}
 }
 
@@ -96,13 +98,13 @@ func (l *Reservation) Revoked() bool { return l != nil && l.revoked.Load() }
 
 // ReleaseAt ends the reservation, and leaves its account charged for it until a time.
 func (l *Reservation) ReleaseAt(until, now time.Time) {
-	if l != nil && l.settled != 0 && until.After(now) {
-		l.linger(until)
+	if l != nil && l.knownSize != 0 && until.After(now) {
+		l.deferRelease(until)
 	}
 	l.Shrink(0, now)
 }
 
-func (l *Reservation) linger(until time.Time) {
+func (l *Reservation) deferRelease(until time.Time) {
 	c := l.capacity
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
@@ -111,6 +113,6 @@ func (l *Reservation) linger(until time.Time) {
 	}
 	h := c.holders[l.account]
 	c.add(h, l.size)
-	at, _ := slices.BinarySearchFunc(c.lingering, until, func(other lingering, until time.Time) int { return other.until.Compare(until) })
-	c.lingering = slices.Insert(c.lingering, at, lingering{h, l.size, until})
+	at, _ := slices.BinarySearchFunc(c.deferred, until, func(other deferredRelease, until time.Time) int { return other.until.Compare(until) })
+	c.deferred = slices.Insert(c.deferred, at, deferredRelease{h, l.size, until})
 }

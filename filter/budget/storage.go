@@ -3,6 +3,7 @@ package budget
 import (
 	"fmt"
 	"hash/maphash"
+	"maps"
 	"sync"
 	"time"
 
@@ -36,7 +37,7 @@ type Item struct {
 	Size int
 }
 
-// Storage estimates what each account has left in brokers, and refuses what would break a budget.
+// Storage estimates what each account has stored in brokers, and rejects what would exceed a budget.
 // An item never shrinks, since the request that would make it smaller may fail.
 type Storage struct {
 	mutex    sync.Mutex
@@ -50,12 +51,12 @@ type Storage struct {
 
 type stored struct {
 	size, shared int
-	// budget is the one under which it last stored something, for when no other is known.
+	// budget is the one under which the account last stored something, for when no other is known.
 	budget policy.Budget
 	owners map[Key]*owner
 	// items are in one map for all owners, since most of those have only a few.
 	items map[itemKey]item
-	// aliases are second names of items, and go with them.
+	// aliases are second names of items, and are dropped with them.
 	aliases map[itemKey]Key
 }
 
@@ -136,10 +137,10 @@ func (s *Storage) markStored(o *owner, lifetime time.Duration, now time.Time) {
 // setBudget also works out again how much of the account's size counts against the total.
 func (s *Storage) setBudget(a *stored, budget policy.Budget) {
 	a.budget = budget
-	s.share(a, max(0, a.size-int(guaranteed(budget))))
+	s.setShared(a, max(0, a.size-int(guaranteed(budget))))
 }
 
-// Note is Store for items that are paid for in another way, and so are never refused.
+// Note is Store for items that are charged in another way, and so are never rejected.
 func (s *Storage) Note(account string, under Owner, items []Item, budget policy.Budget, now time.Time) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -173,10 +174,10 @@ func (s *Storage) add(account string, under Owner, items []Item, budget policy.B
 	return grown
 }
 
-// most is how much an account may store. It never gets all that the others have left of the total.
-func (s *Storage) most(a *stored, budget policy.Budget) int {
+// allowance is how much an account may store. It never gets all that the others have left of the total.
+func (s *Storage) allowance(a *stored, budget policy.Budget) int {
 	left := max(0, budget.Total-(s.shared-a.shared))
-	return min(budget.Own, int(guaranteed(budget))+left-left/headroomPart)
+	return min(budget.Own, int(guaranteed(budget))+left-left/headroomDivisor)
 }
 
 func (s *Storage) fits(account string, under Owner, items []Item, budget policy.Budget) bool {
@@ -185,7 +186,7 @@ func (s *Storage) fits(account string, under Owner, items []Item, budget policy.
 		a = new(stored)
 	}
 	more := a.growth(a.owners[under.Key], items)
-	return more == 0 || a.size+more <= s.most(a, budget)
+	return more == 0 || a.size+more <= s.allowance(a, budget)
 }
 
 func (a *stored) growth(o *owner, items []Item) (more int) {
@@ -195,7 +196,7 @@ func (a *stored) growth(o *owner, items []Item) (more int) {
 	return more
 }
 
-func (s *Storage) share(a *stored, shared int) {
+func (s *Storage) setShared(a *stored, shared int) {
 	s.shared += shared - a.shared
 	a.shared = shared
 }
@@ -203,7 +204,7 @@ func (s *Storage) share(a *stored, shared int) {
 func (s *Storage) shrink(a *stored, o *owner, by int) {
 	o.size -= by
 	a.size -= by
-	s.share(a, max(0, a.shared-by))
+	s.setShared(a, max(0, a.shared-by))
 }
 
 // find returns a nil owner for one that has nothing stored.
@@ -324,7 +325,7 @@ func (s *Storage) RemoveOwner(account string, under Key, now time.Time) {
 	}
 }
 
-// Shortage says, after a refusal, which budget for the resource leaves the account no room.
+// Shortage explains a rejection: it says which budget for the resource the account has used up.
 func (s *Storage) Shortage(account string, r policy.Resource, budget policy.Budget) string {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -332,13 +333,13 @@ func (s *Storage) Shortage(account string, r policy.Resource, budget policy.Budg
 	if a == nil {
 		a = new(stored)
 	}
-	if most := s.most(a, budget); most < budget.Own {
+	if most := s.allowance(a, budget); most < budget.Own {
 		return fmt.Sprintf("the subscription has %d, and totalBudget.%s of %d allows it %d", a.size, r.Setting(), budget.Total, most)
 	}
 	return fmt.Sprintf("the subscription has %d, and budget.%s allows it %d", a.size, r.Setting(), budget.Own)
 }
 
-// visit says how near each account is to a refusal, under its own budget or under the total.
+// visit says how much of its allowance each account has used, under its own budget or under the total.
 func (s *Storage) visit(budgetOf func(account string) (policy.Budget, bool), visit func(account string, ratio float64)) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -347,7 +348,7 @@ func (s *Storage) visit(budgetOf func(account string) (policy.Budget, bool), vis
 		if !known {
 			budget = a.budget
 		}
-		visit(account, float64(a.size)/float64(max(1, s.most(a, budget))))
+		visit(account, float64(a.size)/float64(max(1, s.allowance(a, budget))))
 	}
 }
 
@@ -358,31 +359,31 @@ func (s *Storage) sweep(now time.Time) {
 	}
 	s.sweptAt = now
 	for account, a := range s.accounts {
-		for key, i := range a.items {
-			o := key.owner
-			if o.together {
-				i.usedAt = o.usedAt
-			}
-			switch {
-			case o.deleted:
-				delete(a.items, key)
-			case i.usedAt.olderThan(o.lifetime, now):
-				s.shrink(a, o, int(i.size))
-				delete(a.items, key)
-			}
-		}
-		for alias, key := range a.aliases {
-			if _, found := a.items[itemKey{alias.owner, key}]; !found {
-				delete(a.aliases, alias)
-			}
-		}
-		for key, o := range a.owners {
-			if o.size == 0 {
-				delete(a.owners, key)
-			}
-		}
+		s.dropExpiredItems(a, now)
+		maps.DeleteFunc(a.aliases, func(alias itemKey, key Key) bool {
+			_, found := a.items[itemKey{alias.owner, key}]
+			return !found
+		})
+		maps.DeleteFunc(a.owners, func(_ Key, o *owner) bool { return o.size == 0 })
 		if a.size == 0 {
 			delete(s.accounts, account)
+		}
+	}
+}
+
+func (s *Storage) dropExpiredItems(a *stored, now time.Time) {
+	for key, i := range a.items {
+		o := key.owner
+		usedAt := i.usedAt
+		if o.together {
+			usedAt = o.usedAt
+		}
+		switch {
+		case o.deleted:
+			delete(a.items, key)
+		case usedAt.olderThan(o.lifetime, now):
+			s.shrink(a, o, int(i.size))
+			delete(a.items, key)
 		}
 	}
 }

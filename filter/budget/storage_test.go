@@ -9,14 +9,14 @@ import (
 )
 
 var (
-	shelf  = policy.Budget{Own: 5000, Total: 8000}
-	hourly = Owner{Key: 1, Lifetime: time.Hour}
+	storageBudget = policy.Budget{Own: 5000, Total: 8000}
+	hourly        = Owner{Key: 1, Lifetime: time.Hour}
 )
 
 // fill stores items of size 10 until one is refused, and returns their total.
 func fill(s *Storage, account string, under Owner, now time.Time) (size int) {
 	for ; ; size += 10 {
-		if _, ok := s.Store(account, under, []Item{{KeyOf([2]int64{int64(size), now.Unix()}), 10}}, shelf, now); !ok {
+		if _, ok := s.Store(account, under, []Item{{KeyOf([2]int64{int64(size), now.Unix()}), 10}}, storageBudget, now); !ok {
 			return size
 		}
 	}
@@ -26,7 +26,7 @@ func TestItemsAreStoredAllOrNoneAndOnlyTheirGrowthCounts(t *testing.T) {
 	s := newStorage()
 	var got []any
 	for _, items := range [][]Item{{{1, 3000}}, {{1, 3000}}, {{1, 100}}, {{2, 1000}, {3, 1001}}, {{1, 4000}, {2, 1000}}} {
-		grown, ok := s.Store("acme", hourly, items, shelf, began)
+		grown, ok := s.Store("acme", hourly, items, storageBudget, start)
 		got = append(got, grown, ok)
 	}
 	if text := fmt.Sprint(got, s.Size("acme", hourly.Key)); text != "[3000 true 0 true 0 true 0 false 2000 true] 5000" {
@@ -34,17 +34,17 @@ func TestItemsAreStoredAllOrNoneAndOnlyTheirGrowthCounts(t *testing.T) {
 	}
 }
 
-func TestAccountsThatFillTheTotalLeaveEachNewcomerItsGuaranteedPart(t *testing.T) {
+func TestAccountsThatFillTheTotalLeaveEachNewAccountItsGuaranteedMinimum(t *testing.T) {
 	s, total := newStorage(), 0
-	const accounts, floor = 20, 5000 / guaranteedPart
+	const accounts, floor = 20, 5000 / guaranteedDivisor
 	for i := range accounts {
-		size := fill(s, fmt.Sprint(i), hourly, began)
+		size := fill(s, fmt.Sprint(i), hourly, start)
 		if size < floor {
 			t.Errorf("account %d could store %d", i, size)
 		}
 		total += size
 	}
-	if total > shelf.Total+accounts*floor {
+	if total > storageBudget.Total+accounts*floor {
 		t.Errorf("together they have %d", total)
 	}
 }
@@ -52,10 +52,10 @@ func TestAccountsThatFillTheTotalLeaveEachNewcomerItsGuaranteedPart(t *testing.T
 func TestItemsExpireOneByOneOrWithTheirOwner(t *testing.T) {
 	for together, want := range map[bool]int{false: 5000 - 10, true: 0} {
 		s, under := newStorage(), Owner{Key: 1, Lifetime: time.Hour, Together: together}
-		s.Store("acme", under, []Item{{7, 10}}, shelf, began)
-		fill(s, "acme", under, began)
-		s.Touch("acme", under.Key, []Key{7}, began.Add(time.Hour))
-		if got := fill(s, "acme", Owner{Key: 2}, began.Add(time.Hour+time.Minute)); got != want {
+		s.Store("acme", under, []Item{{7, 10}}, storageBudget, start)
+		fill(s, "acme", under, start)
+		s.Touch("acme", under.Key, []Key{7}, start.Add(time.Hour))
+		if got := fill(s, "acme", Owner{Key: 2}, start.Add(time.Hour+time.Minute)); got != want {
 			t.Errorf("together: %t; %d were freed, not %d", together, got, want)
 		}
 	}
@@ -63,12 +63,12 @@ func TestItemsExpireOneByOneOrWithTheirOwner(t *testing.T) {
 
 func TestWhatTheBrokerDropsIsFreedAtOnceAndAnEmptyAccountForgotten(t *testing.T) {
 	s := newStorage()
-	s.Store("acme", hourly, []Item{{1, 2000}, {2, 3000}}, shelf, began)
+	s.Store("acme", hourly, []Item{{1, 2000}, {2, 3000}}, storageBudget, start)
 	s.Remove("acme", hourly.Key, []Key{1, 99})
 	if size := s.Size("acme", hourly.Key); size != 3000 {
 		t.Errorf("%d are left", size)
 	}
-	s.RemoveOwner("acme", hourly.Key, began)
+	s.RemoveOwner("acme", hourly.Key, start)
 	if len(s.accounts) > 0 || s.shared != 0 {
 		t.Errorf("%d accounts, and %d of the total", len(s.accounts), s.shared)
 	}

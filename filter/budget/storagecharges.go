@@ -2,7 +2,7 @@ package budget
 
 import "github.com/headgate/headgate/policy"
 
-// state has what coordinators keep.
+// state is the storage for what coordinators keep.
 func (c *Charges) state() *Storage { return c.scope.Storage[policy.StateBytes] }
 
 // isOff says that nothing needs to be counted.

@@ -1,3 +1,5 @@
+// Package ledgerproto has the messages that a gateway and its group's ledger exchange, and the timing that both assume.
+// The ledger only adds up claims and passes entries on. The encoding and the I/O are in gateway/ledger.
 package ledgerproto
 
 import (
@@ -8,37 +10,35 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// This file is what a gateway and its group's ledger say to each other. The ledger only keeps sums and passes notices on.
-
 const (
 	// Interval is the time between one gateway's exchanges.
 	Interval = 250 * time.Millisecond
-	// Lease is how long the ledger keeps a silent gateway's claims. An empty ledger takes as long to hear from them all.
+	// Lease is how long the ledger keeps the claims of a gateway that sends nothing. An empty ledger waits as long for every gateway to reach it.
 	Lease = 4 * time.Second
-	// GrantTimeout is how long a gateway trusts its grants with no word from the ledger.
+	// GrantTimeout is how long a gateway uses its grants without a reply from the ledger.
 	GrantTimeout = Lease / 2
 
 	// ClaimsPerSecond bounds a whole group's claims, and so the ledger's load.
 	ClaimsPerSecond = 40_000
-	// MaxClaims and MinClaims bound the room for claims in one exchange.
+	// MaxClaims and MinClaims bound how many claims one exchange may carry.
 	MaxClaims = 1000
 	MinClaims = 16
-	// PageSize is the most notices that one exchange posts to a board, or reads from it.
+	// PageSize is the most entries that one exchange writes to a table, or reads from it.
 	PageSize = 128
 )
 
-// Kind is what a tally counts.
+// Kind is what a counter counts.
 type Kind byte
 
-// The kinds of tally.
+// The kinds of counter.
 const (
 	// QuotaShare counts shares of a quota, in units of 1/WholeQuota.
 	QuotaShare Kind = 'q'
-	// Connections counts connections. The ledger posts each change of its sum on ConnectionTable.
+	// Connections counts connections. The ledger writes each change of such a sum to ConnectionTable.
 	Connections Kind = 's'
 )
 
-// CounterID names something that gateways claim parts of: its kind, then a hash of what it is for.
+// CounterID names a counter, of which gateways claim parts. It is the kind, and then a hash of what the counter is for.
 type CounterID [16]byte
 
 // NewCounterID gives the same ID for the same names on every gateway.
@@ -47,17 +47,18 @@ func NewCounterID(kind Kind, names ...string) CounterID {
 	for _, name := range names {
 		text = append(binary.BigEndian.AppendUint32(text, uint32(len(name))), name...)
 	}
-	tally, sum := CounterID{byte(kind)}, sha256.Sum256(text)
-	copy(tally[1:], sum[:])
-	return tally
+	sum := sha256.Sum256(text)
+	id := CounterID{byte(kind)}
+	copy(id[1:], sum[:])
+	return id
 }
 
-// Claim replaces what the gateway holds of a tally. It is granted as much of Ask as fits under Limit beside what other
-// gateways hold, and at least Keep. A claim that asks for nothing is withdrawn.
+// Claim replaces the gateway's part of a counter. The ledger grants as much of Ask as fits under Limit beside the parts of the other
+// gateways, and at least Keep. A claim whose Ask is zero removes the gateway's part.
 type Claim struct {
 	Counter          CounterID
 	Keep, Ask, Limit uint32
-	// Want and Hungry are for the other gateways to size their claims by.
+	// Other gateways size their claims by Want and Saturated. A saturated gateway would use all of a quota that it could get.
 	Want      uint32
 	Saturated bool
 }
@@ -68,7 +69,7 @@ type Grant struct {
 	Others  Sums
 }
 
-// Sums adds up gateways' claims on one tally.
+// Sums adds up several gateways' claims on one counter. Held is what they have been granted, and Holders is how many they are.
 type Sums struct{ Held, Wanted, Saturated, Holders uint32 }
 
 // possible reports whether gateways' claims can add up to these.
@@ -79,43 +80,43 @@ func (s Sums) possible(kind Kind) bool {
 	return kind != QuotaShare || s.Held <= WholeQuota && s.Wanted <= s.Holders*WholeQuota
 }
 
-// Table is a table of notices that every gateway reads. Each is bounded by itself, so a flood of one kind displaces no other.
+// Table is a keyed table whose updates every gateway reads. Each has its own bound, so a flood of entries in one evicts none from another.
 type Table uint8
 
-// The boards.
+// The tables.
 const (
-	// ConnectionTable has each account's connections. The key is the tally and the body the sum, in four bytes.
+	// ConnectionTable has each account's number of connections. The key is the counter's ID, and the body is the sum in four bytes.
 	ConnectionTable Table = iota
-	// UserTable and UnknownUserTable have the runs of failed sign-ins of usernames that exist, and of those that do not.
+	// UserTable and UnknownUserTable have the streaks of failed authentication of usernames that exist, and of those that do not.
 	UserTable
 	UnknownUserTable
-	// AddressTable has the addresses that have signed in with each username.
+	// AddressTable has the addresses that have authenticated with each username.
 	AddressTable
 	Tables = iota
 )
 
-// Entry replaces the one with the same key on its board. Only those on ConnectionTable are read with their key.
+// Entry replaces the entry that has the same key in its table. Only those of ConnectionTable are read with their key.
 type Entry struct {
 	Key, Body []byte
-	// TTL is how long it is worth keeping.
+	// TTL is how long the ledger should keep the entry.
 	TTL time.Duration
 }
 
-// Request is one exchange's question.
+// Request is what a gateway sends in one exchange.
 type Request struct {
-	// Serial grows with each request, and Answered is that of the last one answered. A ledger refuses a request that a
-	// later one has overtaken, and starts again if it has forgotten an answer, as a replica or a snapshot may have.
+	// Serial grows with each request, and Answered is the serial of the last one that was answered. The ledger rejects a request that arrives
+	// after a later one. It resets itself if it has no record of an answer, as can happen after a failover or a restore from a snapshot.
 	Serial, Answered int64
 
 	Claims []Claim
 	Writes [Tables][]Entry
-	// After is how far the gateway has read each board.
+	// After is how far the gateway has read each table.
 	After [Tables]int64
 }
 
-// Reply is one exchange's answer.
+// Reply is what the ledger returns in one exchange.
 type Reply struct {
-	// Now is the ledger's clock. Born is when it was last empty, and Joined when it last had none of this gateway's claims.
+	// Now is the ledger's clock. Created is when it was last empty, and Joined when it last had none of this gateway's claims.
 	Now, Created, Joined time.Time
 	Gateways             int
 	// Grants has one for each claim.
@@ -125,7 +126,7 @@ type Reply struct {
 	Read [Tables]int64
 }
 
-// ValidFor reports whether a sound ledger can have given the reply. Believing any other could stop all traffic.
+// ValidFor reports whether a working ledger can have given this reply to the request. Applying any other could stop all traffic.
 func (r *Reply) ValidFor(request *Request, now time.Time) bool {
 	const century = 100 * 365 * 24 * time.Hour
 	if r.Gateways < 1 || r.Gateways > policy.MaxGateways || len(r.Grants) != len(request.Claims) || r.Now.Sub(now).Abs() > century {
@@ -139,7 +140,7 @@ func (r *Reply) ValidFor(request *Request, now time.Time) bool {
 	return true
 }
 
-// GatewayID tells one gateway from the others of its group.
+// GatewayID identifies a gateway within its group.
 type GatewayID [8]byte
 
 // WholeQuota is all of a quota, in the units that the ledger counts.

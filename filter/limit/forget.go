@@ -7,11 +7,11 @@ import (
 	"github.com/headgate/headgate/filter/budget"
 )
 
-// IdleUserTimeout is how long the account of a broker's user outlasts its connections. By then its debts are paid.
+// IdleUserTimeout is how long the account of a broker's user is kept after its last connection. By then its rate limits have refilled.
 const IdleUserTimeout = budget.ProducerIDRecovery
 
-// Forget drops the meters that keep does not want, and the accounts that are no longer needed. It asks keep about a whole
-// subscription with an empty topic.
+// Forget drops the token buckets for which keep reports false, and the accounts that are no longer needed. To ask about a whole
+// subscription, it calls keep with an empty topic.
 func (g *Group) Forget(keep func(subscription, topic string) bool, now time.Time) {
 	for _, a := range g.unsortedAccounts() {
 		a.RetainBuckets(keep)
@@ -27,15 +27,16 @@ func (g *Group) dropIfUnneeded(a *Account, configured bool, now time.Time) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	if a.lookedUp || a.Connections() > 0 {
-		a.lookedUp, a.usedAt = false, now
+		a.lookedUp = false
+		a.usedAt = now
 	}
 	if !a.canBeDropped(configured, now) {
 		return
 	}
 	delete(g.accounts, [2]string{a.Subscription, a.User})
 	a.MarkDropped()
-	for _, m := range a.Buckets() {
-		addTraffic(g.dropped, a.Subscription, m)
+	for _, b := range a.Buckets() {
+		addTraffic(g.dropped, a.Subscription, b)
 	}
 }
 

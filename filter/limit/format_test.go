@@ -7,18 +7,17 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/ledgerproto"
-
 	"github.com/headgate/headgate/filter/limit/limittest"
 )
 
-// Gateways of different releases meet in one ledger. A change to any of these needs a new version of its layout.
+// Gateways of different releases share one ledger, so a change to any of these needs a new version of its layout.
 
-func TestTalliesAndNoticesKeepTheirStoredForm(t *testing.T) {
+func TestCounterIDsAndEntriesKeepTheirStoredForm(t *testing.T) {
 	f := limittest.NewFleet(1, nil)
 	g := f.Gateways[0]
 	offer(f, 1)
 	f.Run(time.Millisecond)
-	sit(f, 0, 1)
+	connect(f, 0, 1)
 	g.Lockouts.Decide(owner, right, locking, f.Now)
 	g.Lockouts.Decide(guesser, wrong, locking, f.Now)
 	x := g.Ledger.Prepare(time.Date(2030, 1, 1, 0, 0, 1, 0, time.UTC))
@@ -28,14 +27,14 @@ func TestTalliesAndNoticesKeepTheirStoredForm(t *testing.T) {
 		got  []byte
 		want string
 	}{
-		{"the tally of acme's connections", x.Claims[0].Counter[:], "73e6286ad9eaccd12898447040c9b714"},
-		{"the tally of its produce quota on orders", x.Claims[1].Counter[:], "71ec8e759efee359247ddaa99a7d0a58"},
+		{"the counter of acme's connections", x.Claims[0].Counter[:], "73e6286ad9eaccd12898447040c9b714"},
+		{"the counter of its produce quota on orders", x.Claims[1].Counter[:], "71ec8e759efee359247ddaa99a7d0a58"},
 		{
-			"a stranger's failure", x.Writes[ledgerproto.UserTable][0].Body,
+			"a failure from an unknown address", x.Writes[ledgerproto.UserTable][0].Body,
 			acme + "00" + zero + zero + "0000000000000001" + "00000001" + "1a46e83335e44240" + zero + "1a46e83335e44240" + strings.Repeat(zero, 3),
 		},
 		{
-			"an address that has signed in", x.Writes[ledgerproto.AddressTable][0].Body,
+			"an address that has authenticated", x.Writes[ledgerproto.AddressTable][0].Body,
 			acme + "01" + zero + "0000ffffc0000201" + zero + "00000000" + strings.Repeat(zero, 6),
 		},
 	} {

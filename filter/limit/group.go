@@ -1,5 +1,6 @@
-// Package limit holds the counters, locks and buckets that a group's connections share, and that outlive a policy.
-// It has no clock, and every table in it is bounded.
+// Package limit joins the limits of one gateway: packages admission, budget, lockout and quota. Their state is shared by all
+// connections and outlives a policy. A [Group] holds it all, an [Account] holds one subscription's part, and a [LedgerSession]
+// shares it with the group's other gateways. None of these packages has a clock or does I/O, and every table in them is bounded.
 package limit
 
 import (
@@ -14,16 +15,15 @@ import (
 	"github.com/headgate/headgate/filter/lockout"
 	"github.com/headgate/headgate/filter/quota"
 	"github.com/headgate/headgate/filter/txn"
-
 	"github.com/headgate/headgate/policy"
 )
 
 // Bounds on one gateway.
 const (
-	// MaxHandshakes counts connections that have not signed in yet.
+	// MaxHandshakes counts connections that have not authenticated yet.
 	MaxHandshakes           = 16384
 	MaxHandshakesPerAddress = 2048
-	// MaxDelayed counts connections that wait out the close delay.
+	// MaxDelayed counts connections that are in their close delay.
 	MaxDelayed           = 8192
 	MaxDelayedPerAddress = 1024
 )
@@ -36,7 +36,7 @@ type Group struct {
 	Handshakes, Delayed *admission.Queue
 	// AtBroker holds the connections that have a broker's socket and have not authenticated.
 	AtBroker *admission.Queue
-	// Unclosed counts the signed-in connections that are not closed, those with answers still to deliver included.
+	// Unclosed counts the authenticated connections that are not closed, including those that only have answers left to deliver.
 	Unclosed atomic.Int64
 	Lockouts *lockout.Tracker
 	Ledger   *LedgerSession
@@ -68,7 +68,7 @@ func NewGroup() *Group {
 	return g
 }
 
-// Account returns a subscription's account, which it opens if need be.
+// Account returns a subscription's account, which it creates on first use.
 func (g *Group) Account(subscription string) *Account { return g.UserAccount(subscription, "") }
 
 // UserAccount is Account for one of a broker's users, each of whom gets a subscription's limits to itself.
@@ -84,7 +84,7 @@ func (g *Group) UserAccount(subscription, user string) *Account {
 	return a
 }
 
-// Accounts lists those that have been opened and not forgotten, in order of name.
+// Accounts lists the accounts in order of name.
 func (g *Group) Accounts() []*Account {
 	accounts := g.unsortedAccounts() // each authentication takes the mutex, so the sort stays outside it
 	slices.SortFunc(accounts, func(a, b *Account) int {

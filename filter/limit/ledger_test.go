@@ -9,14 +9,13 @@ import (
 
 	"github.com/headgate/headgate/filter/admission"
 	"github.com/headgate/headgate/filter/ledgerproto"
-
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/limit/limittest"
 	"github.com/headgate/headgate/policy"
 )
 
-// The simulations have one goroutine. This is what the race detector sees of a pool.
-func TestConnectionsComeAndGoWhileThePoolExchangesAndLeaveNothingClaimed(t *testing.T) {
+// The simulations have one goroutine, so this is the test in which the race detector checks a ledger session.
+func TestConnectionsComeAndGoDuringExchangesAndLeaveNothingClaimed(t *testing.T) {
 	g, ledger, id := limit.NewGroup(), &limittest.Model{}, ledgerproto.GatewayID{1}
 	var ticks atomic.Int64
 	start := time.Now()
@@ -37,14 +36,14 @@ func TestConnectionsComeAndGoWhileThePoolExchangesAndLeaveNothingClaimed(t *test
 		connections.Go(func() {
 			defer open.Add(-1)
 			for range 2000 {
-				account, seat := g.Account(subscription), &admission.Connection{Client: netip.MustParseAddrPort("192.0.2.1:1"), Wake: func() {}}
+				account, connection := g.Account(subscription), &admission.Connection{Client: netip.MustParseAddrPort("192.0.2.1:1"), Wake: func() {}}
 				g.Lockouts.Decide(owner, right, locking, now())
-				if account.Admit(seat, &policy.Security{PerSubscription: 1, PerAddress: policy.Unlimited}) {
-					lane := account.Bucket("orders", policy.Produce).NewThrottle()
-					lane.Wait(limittest.Quota, 1, now())
-					lane.Count(1, 1)
-					lane.Settle(now())
-					seat.Release(now())
+				if account.Admit(connection, &policy.Security{PerSubscription: 1, PerAddress: policy.Unlimited}) {
+					throttle := account.Bucket("orders", policy.Produce).NewThrottle()
+					throttle.Wait(limittest.Quota, 1, now())
+					throttle.Count(1, 1)
+					throttle.Settle(now())
+					connection.Release(now())
 				}
 			}
 		})
@@ -57,6 +56,6 @@ func TestConnectionsComeAndGoWhileThePoolExchangesAndLeaveNothingClaimed(t *test
 		exchange()
 	}
 	if left := ledger.Counters(); left != 0 {
-		t.Errorf("%d tallies are still claimed", left)
+		t.Errorf("%d counters are still claimed", left)
 	}
 }

@@ -10,24 +10,23 @@ import (
 
 	"github.com/headgate/headgate/filter/clientip"
 	"github.com/headgate/headgate/filter/ledgerproto"
-	"github.com/headgate/headgate/filter/lockout"
-
 	"github.com/headgate/headgate/filter/limit/limittest"
+	"github.com/headgate/headgate/filter/lockout"
 	"github.com/headgate/headgate/policy"
 )
 
 const right, wrong = true, false
 
 var (
-	locking        = &policy.Security{MaxRetries: 2, Lockout: 10 * time.Minute}
-	home, stranger = clientip.AddressOf(netip.MustParseAddr("192.0.2.1")), clientip.AddressOf(netip.MustParseAddr("2001:db8::1"))
-	owner, guesser = lockout.Attempt{Username: "acme", Exists: true, Address: home}, lockout.Attempt{Username: "acme", Exists: true, Address: stranger}
+	locking              = &policy.Security{MaxRetries: 2, Lockout: 10 * time.Minute}
+	home, unknownAddress = clientip.AddressOf(netip.MustParseAddr("192.0.2.1")), clientip.AddressOf(netip.MustParseAddr("2001:db8::1"))
+	owner, guesser       = lockout.Attempt{Username: "acme", Exists: true, Address: home}, lockout.Attempt{Username: "acme", Exists: true, Address: unknownAddress}
 )
 
-// try makes an attempt, and gives the other gateways time to hear of it.
-func try(f *limittest.Fleet, gateway int, a lockout.Attempt, proved bool) lockout.Verdict {
-	defer f.Run(news)
-	return f.Gateways[gateway].Lockouts.Decide(a, proved, locking, f.Now)
+// try makes an attempt, and gives the other gateways time to learn of it.
+func try(f *limittest.Fleet, gateway int, a lockout.Attempt, verified bool) lockout.Verdict {
+	defer f.Run(propagation)
+	return f.Gateways[gateway].Lockouts.Decide(a, verified, locking, f.Now)
 }
 
 func lock(f *limittest.Fleet, gateway int, a lockout.Attempt) {
@@ -45,7 +44,7 @@ func wantEverywhere(t *testing.T, f *limittest.Fleet, a lockout.Attempt, want lo
 	}
 }
 
-func TestFailuresAddUpAcrossGatewaysAndTheLockHoldsOnAllUntilItsEnd(t *testing.T) {
+func TestFailuresAddUpAcrossGatewaysAndTheLockAppliesOnAllUntilItsEnd(t *testing.T) {
 	f := newFleet(4)
 	for gateway := range 3 {
 		if v := try(f, gateway, guesser, wrong); v.Locks != (gateway == 2) {
@@ -59,12 +58,12 @@ func TestFailuresAddUpAcrossGatewaysAndTheLockHoldsOnAllUntilItsEnd(t *testing.T
 	wantEverywhere(t, f, guesser, lockout.Accepted)
 }
 
-func TestFailuresOnGatewaysThatHadNotHeardOfEachOtherStillLock(t *testing.T) {
+func TestFailuresOnGatewaysThatHadNotSyncedYetStillLock(t *testing.T) {
 	f := newFleet(3)
 	for _, g := range f.Gateways {
 		g.Lockouts.Decide(guesser, wrong, locking, f.Now)
 	}
-	f.Run(news)
+	f.Run(propagation)
 	wantEverywhere(t, f, guesser, lockout.Locked)
 }
 
@@ -77,7 +76,7 @@ func TestBackoffGrowsAndQueuesAcrossGateways(t *testing.T) {
 	}
 }
 
-func TestASuccessOnOneGatewayEndsTheRunOnAll(t *testing.T) {
+func TestASuccessOnOneGatewayEndsTheStreakOnAll(t *testing.T) {
 	f := newFleet(2)
 	try(f, 0, owner, right)
 	for range 3 {
@@ -88,7 +87,7 @@ func TestASuccessOnOneGatewayEndsTheRunOnAll(t *testing.T) {
 	}
 }
 
-func TestAStrangerCannotLockTheOwnerOutOfAGatewayThatItHasNotUsedYet(t *testing.T) {
+func TestAnUnknownAddressCannotLockTheOwnerOutOfAGatewayThatItHasNotUsedYet(t *testing.T) {
 	f := newFleet(3)
 	try(f, 0, owner, right)
 	lock(f, 1, guesser)
@@ -96,14 +95,14 @@ func TestAStrangerCannotLockTheOwnerOutOfAGatewayThatItHasNotUsedYet(t *testing.
 	wantEverywhere(t, f, guesser, lockout.Locked)
 }
 
-func TestALockOnAKnownAddressHoldsForItAndForStrangers(t *testing.T) {
+func TestALockOnAKnownAddressAlsoAppliesToUnknownAddresses(t *testing.T) {
 	f := newFleet(2)
 	try(f, 0, owner, right)
 	lock(f, 0, owner)
 	wantEverywhere(t, f, owner, lockout.Locked)
 	wantEverywhere(t, f, guesser, lockout.Locked)
 	f.Gateways[1].Lockouts.Unlock("acme", f.Now)
-	f.Run(news)
+	f.Run(propagation)
 	wantEverywhere(t, f, owner, lockout.Accepted)
 }
 
@@ -111,7 +110,7 @@ func TestEveryGatewayListsALock(t *testing.T) {
 	f := newFleet(2)
 	f.Gateways[1].Lockouts.SetUsernames([]string{"acme", "globex"})
 	lock(f, 0, guesser)
-	want := f.Now.Add(locking.Lockout - news)
+	want := f.Now.Add(locking.Lockout - propagation)
 	for i, g := range f.Gateways {
 		if locks := g.Lockouts.Locks(f.Now); len(locks) != 1 || locks[0].Username != "acme" || !locks[0].Until.Equal(want) {
 			t.Errorf("gateway %d lists %v, want acme until %v", i, locks, want)
@@ -124,11 +123,11 @@ func TestALockOutlivesAnEmptiedLedgerAndTheGatewayThatSetIt(t *testing.T) {
 	lock(f, 0, guesser)
 	f.Gateways[0].Dead, f.Ledger = true, &limittest.Model{Ahead: time.Hour}
 	f.Add(0)
-	f.Run(2 * news)
+	f.Run(2 * propagation)
 	wantEverywhere(t, f, guesser, lockout.Locked)
 }
 
-func TestAnUnlockHoldsEverywhereAndNothingBringsTheLockBack(t *testing.T) {
+func TestAnUnlockAppliesEverywhereAndNothingBringsTheLockBack(t *testing.T) {
 	for name, meanwhile := range map[string]func(*limittest.Fleet){
 		"nothing":               func(*limittest.Fleet) {},
 		"the ledger is emptied": func(f *limittest.Fleet) { f.Ledger = &limittest.Model{Ahead: time.Hour} },
@@ -140,7 +139,7 @@ func TestAnUnlockHoldsEverywhereAndNothingBringsTheLockBack(t *testing.T) {
 			lock(f, 0, guesser)
 			lock(f, 2, guesser)
 			f.Gateways[1].Lockouts.Unlock("acme", f.Now)
-			f.Run(news)
+			f.Run(propagation)
 			meanwhile(f)
 			f.Gateways[0].CutOff = false
 			f.Add(0)
@@ -161,7 +160,7 @@ func TestAnUnlockDoesNotPreventTheNextLock(t *testing.T) {
 	wantEverywhere(t, f, guesser, lockout.Locked)
 }
 
-func TestAUsernameThatDoesNotExistFaresLikeOneThatDoes(t *testing.T) {
+func TestAUsernameThatDoesNotExistIsTreatedLikeOneThatDoes(t *testing.T) {
 	verdicts := func(a lockout.Attempt) (all []lockout.Verdict) {
 		f := newFleet(3)
 		for i := range 6 {
@@ -169,7 +168,7 @@ func TestAUsernameThatDoesNotExistFaresLikeOneThatDoes(t *testing.T) {
 		}
 		return all
 	}
-	if got, want := verdicts(lockout.Attempt{Username: "nobody", Address: stranger}), verdicts(guesser); !slices.Equal(got, want) {
+	if got, want := verdicts(lockout.Attempt{Username: "nobody", Address: unknownAddress}), verdicts(guesser); !slices.Equal(got, want) {
 		t.Errorf("it gets %v, and a real one %v", got, want)
 	}
 }
@@ -177,30 +176,30 @@ func TestAUsernameThatDoesNotExistFaresLikeOneThatDoes(t *testing.T) {
 func TestAFloodOfNamesDelaysNoRealLockAndNoNameReachesTheLedger(t *testing.T) {
 	f := newFleet(2)
 	for i := range 50 * ledgerproto.PageSize {
-		f.Gateways[0].Lockouts.Decide(lockout.Attempt{Username: fmt.Sprint("acme", i), Address: stranger}, wrong, locking, f.Now)
+		f.Gateways[0].Lockouts.Decide(lockout.Attempt{Username: fmt.Sprint("acme", i), Address: unknownAddress}, wrong, locking, f.Now)
 	}
 	lock(f, 0, guesser)
 	wantEverywhere(t, f, guesser, lockout.Locked)
 	ledger := f.Ledger.(*limittest.Model)
 	if users := len(ledger.Entries(ledgerproto.UserTable)); users != 1 {
-		t.Errorf("the board of real usernames has %d notices", users)
+		t.Errorf("the table of existing usernames has %d entries", users)
 	}
-	for _, notice := range append(ledger.Entries(ledgerproto.UserTable), ledger.Entries(ledgerproto.UnknownUserTable)...) {
-		if bytes.Contains(notice.Body, []byte("acme")) {
-			t.Fatalf("a notice has a name: %q", notice.Body)
+	for _, entry := range append(ledger.Entries(ledgerproto.UserTable), ledger.Entries(ledgerproto.UnknownUserTable)...) {
+		if bytes.Contains(entry.Body, []byte("acme")) {
+			t.Fatalf("an entry has a name: %q", entry.Body)
 		}
 	}
 }
 
-func TestWithNoLocksOrBackoffTheLedgerHearsOfNoSignIn(t *testing.T) {
+func TestWithNoLocksOrBackoffNoAttemptReachesTheLedger(t *testing.T) {
 	f := newFleet(1)
-	for _, proved := range []bool{wrong, right} {
-		f.Gateways[0].Lockouts.Decide(owner, proved, &policy.Security{MaxRetries: policy.Unlimited}, f.Now)
+	for _, verified := range []bool{wrong, right} {
+		f.Gateways[0].Lockouts.Decide(owner, verified, &policy.Security{MaxRetries: policy.Unlimited}, f.Now)
 	}
-	f.Run(news)
-	for board := range ledgerproto.Table(ledgerproto.Tables) {
-		if notices := f.Ledger.(*limittest.Model).Entries(board); len(notices) > 0 {
-			t.Errorf("board %d has %v", board, notices)
+	f.Run(propagation)
+	for table := range ledgerproto.Table(ledgerproto.Tables) {
+		if entries := f.Ledger.(*limittest.Model).Entries(table); len(entries) > 0 {
+			t.Errorf("table %d has %v", table, entries)
 		}
 	}
 }
@@ -217,10 +216,10 @@ func TestALockKeepsItsLengthWhenTheLedgersClockJumps(t *testing.T) {
 	}
 }
 
-func TestAFailureFromBeforeALedgerWhoseClockIsBehindShutsNobodyOut(t *testing.T) {
+func TestAFailureFromBeforeALedgerWhoseClockIsBehindLocksNobodyOut(t *testing.T) {
 	f := limittest.NewFleet(1, nil)
 	try(f, 0, guesser, wrong)
 	f.Ledger = &limittest.Model{Ahead: -time.Hour}
-	f.Run(news)
+	f.Run(propagation)
 	wantEverywhere(t, f, guesser, lockout.Accepted)
 }

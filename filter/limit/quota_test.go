@@ -7,19 +7,18 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/ledgerproto"
-	"github.com/headgate/headgate/filter/quota"
-
 	"github.com/headgate/headgate/filter/limit/limittest"
+	"github.com/headgate/headgate/filter/quota"
 	"github.com/headgate/headgate/policy"
 )
 
 const (
 	batch = 10 * time.Millisecond
-	// settling is long enough for an empty ledger to come into force, and for shares to follow.
+	// settling is long enough for the grants of an empty ledger to apply, and for the shares to adjust.
 	settling = ledgerproto.Lease + 2*time.Second
 )
 
-// newFleet returns gateways whose ledger is in force.
+// newFleet returns gateways that use their ledger's grants.
 func newFleet(gateways int) *limittest.Fleet {
 	f := limittest.NewFleet(gateways, &limittest.Model{Ahead: time.Hour})
 	f.Run(settling)
@@ -51,20 +50,20 @@ func wantRates(t *testing.T, f *limittest.Fleet, over time.Duration, clients []*
 
 func TestAQuotaIsSharedByDemandAndNoGatewayStarvesAnother(t *testing.T) {
 	for name, c := range map[string]struct{ offered, want []float64 }{
-		"one gateway":     {[]float64{3}, []float64{1}},
-		"even":            {[]float64{1, 1, 1}, []float64{1.0 / 3, 1.0 / 3, 1.0 / 3}},
-		"90 to 10":        {[]float64{1.8, 0.1, 0.1}, []float64{0.8, 0.1, 0.1}},
-		"two modest":      {[]float64{2, 0.25, 0.25}, []float64{0.5, 0.25, 0.25}},
-		"two greedy":      {[]float64{9, 0.8, 0.1}, []float64{0.45, 0.45, 0.1}},
-		"above an even":   {[]float64{2, 0.4, 0.05}, []float64{0.55, 0.4, 0.05}},
-		"under the quota": {[]float64{0.8, 0.05, 0.05}, []float64{0.8, 0.05, 0.05}},
+		"one gateway":          {[]float64{3}, []float64{1}},
+		"even":                 {[]float64{1, 1, 1}, []float64{1.0 / 3, 1.0 / 3, 1.0 / 3}},
+		"90 to 10":             {[]float64{1.8, 0.1, 0.1}, []float64{0.8, 0.1, 0.1}},
+		"two light":            {[]float64{2, 0.25, 0.25}, []float64{0.5, 0.25, 0.25}},
+		"two heavy":            {[]float64{9, 0.8, 0.1}, []float64{0.45, 0.45, 0.1}},
+		"above an equal share": {[]float64{2, 0.4, 0.05}, []float64{0.55, 0.4, 0.05}},
+		"under the quota":      {[]float64{0.8, 0.05, 0.05}, []float64{0.8, 0.05, 0.05}},
 	} {
-		for _, heeds := range []bool{false, true} {
-			t.Run(fmt.Sprint(name, ", heeding ", heeds), func(t *testing.T) {
+		for _, honorsThrottle := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, ", honors throttle time: ", honorsThrottle), func(t *testing.T) {
 				f := newFleet(3)
 				clients := offer(f, c.offered...)
 				for _, client := range clients {
-					client.HonorsThrottle = heeds
+					client.HonorsThrottle = honorsThrottle
 				}
 				f.Run(3 * time.Second)
 				wantRates(t, f, 10*time.Second, clients, c.want...)
@@ -81,11 +80,11 @@ func TestAQuotaIsSharedByDemandAndNoGatewayStarvesAnother(t *testing.T) {
 
 func TestUnevenLoadGetsItsQuotaWithinATenthWhateverTheSizeOfItsBatches(t *testing.T) {
 	for _, size := range []int{50, 100, 200, 500} {
-		for _, heeds := range []bool{false, true} {
+		for _, honorsThrottle := range []bool{false, true} {
 			f := newFleet(3)
 			var clients []*limittest.Client
 			for i, rate := range []float64{1.8, 0.1, 0.1} {
-				clients = append(clients, f.Start(f.Gateways[i], "acme", limittest.Client{Offered: rate, Batch: time.Duration(size) * time.Millisecond, HonorsThrottle: heeds}))
+				clients = append(clients, f.Start(f.Gateways[i], "acme", limittest.Client{Offered: rate, Batch: time.Duration(size) * time.Millisecond, HonorsThrottle: honorsThrottle}))
 			}
 			_, sum := f.Rates(2*time.Minute, clients...)
 			wantNear(t, fmt.Sprintf("with batches of %d ms the rate", size), sum, 0.95, 0.05)
@@ -108,7 +107,7 @@ func TestTrafficWellWithinItsQuotaDoesNotWait(t *testing.T) {
 	}
 }
 
-func TestANewcomerSoonHasAnEvenShareBesideGreedyGateways(t *testing.T) {
+func TestANewClientSoonHasAnEqualShareBesideSaturatedGateways(t *testing.T) {
 	for _, before := range []float64{0.0001, 0.01, 0.1} {
 		f := newFleet(3)
 		clients := offer(f, 2, 2, before)
@@ -124,7 +123,7 @@ func TestAClientGainsNothingByMovingBetweenGateways(t *testing.T) {
 	for _, stay := range []time.Duration{100 * time.Millisecond, 300 * time.Millisecond, time.Second, 3 * time.Second, 15 * time.Second} {
 		for _, gateways := range []int{2, 3, 30} {
 			f := newFleet(gateways)
-			var carried time.Duration
+			var sent time.Duration
 			const total = time.Minute
 			var clients []*limittest.Client
 			for i := range int(total / stay) {
@@ -133,10 +132,10 @@ func TestAClientGainsNothingByMovingBetweenGateways(t *testing.T) {
 				clients[i].Stopped = true
 			}
 			for _, c := range clients {
-				carried += c.Sent
+				sent += c.Sent
 			}
-			if allowed := total + quota.Burst + time.Duration(gateways)*batch; carried > allowed {
-				t.Errorf("moving among %d gateways every %v, it carried %v of the quota in %v", gateways, stay, carried, total)
+			if allowed := total + quota.Burst + time.Duration(gateways)*batch; sent > allowed {
+				t.Errorf("moving among %d gateways every %v, it used %v of the quota in %v", gateways, stay, sent, total)
 			}
 		}
 	}
@@ -153,7 +152,7 @@ func TestStartingOnEveryGatewayAtOnceGainsNoBurst(t *testing.T) {
 	wantNear(t, "the rate of the first 5 s", sum, 0.97, 0.05)
 }
 
-func TestALargeBatchIsPaidForByTheWholeGroup(t *testing.T) {
+func TestALargeBatchIsChargedToTheWholeGroup(t *testing.T) {
 	f := newFleet(2)
 	large := f.Start(f.Gateways[0], "acme", limittest.Client{Offered: 1, Batch: 10 * time.Second})
 	f.Run(time.Millisecond)
@@ -163,7 +162,7 @@ func TestALargeBatchIsPaidForByTheWholeGroup(t *testing.T) {
 	wantNear(t, "the seconds of quota used in 30 s", (large.Sent + moved.Sent).Seconds(), 29, 1.25)
 }
 
-func TestADeadGatewaysShareFreesItself(t *testing.T) {
+func TestADeadGatewaysShareExpires(t *testing.T) {
 	f := newFleet(3)
 	clients := offer(f, 2, 2, 2)
 	f.Run(3 * time.Second)
@@ -172,7 +171,7 @@ func TestADeadGatewaysShareFreesItself(t *testing.T) {
 	wantRates(t, f, 5*time.Second, clients, 0.5, 0.5, 0)
 }
 
-func TestAnIdleMeterLeavesTheLedgerAndComesBack(t *testing.T) {
+func TestAnIdleBucketLeavesTheLedgerAndComesBack(t *testing.T) {
 	f := newFleet(2)
 	client := offer(f, 2)[0]
 	f.Run(time.Second)
@@ -206,25 +205,25 @@ func granting(grant ledgerproto.Grant) func(*ledgerproto.Reply) {
 	}
 }
 
-func TestALedgerThatIsGoneOrTalksNonsenseMeansTheFairShare(t *testing.T) {
+func TestALedgerThatIsGoneOrRepliesWronglyMeansTheFairShare(t *testing.T) {
 	for name, tamper := range map[string]func(*ledgerproto.Reply){
-		"gone":                 nil,
-		"grants too much":      granting(ledgerproto.Grant{Granted: math.MaxUint32}),
-		"grants nothing":       granting(ledgerproto.Grant{Others: ledgerproto.Sums{Held: ledgerproto.WholeQuota, Saturated: 1, Holders: 1}}),
-		"drops grants":         func(r *ledgerproto.Reply) { r.Grants = append(r.Grants, ledgerproto.Grant{}) },
-		"counts no gateways":   func(r *ledgerproto.Reply) { r.Gateways = 0 },
-		"counts too many":      func(r *ledgerproto.Reply) { r.Gateways = math.MaxInt32 },
-		"has too many hungry":  granting(ledgerproto.Grant{Others: ledgerproto.Sums{Saturated: math.MaxUint32, Holders: math.MaxUint32}}),
-		"has no sense of time": func(r *ledgerproto.Reply) { r.Now = time.UnixMicro(math.MaxInt64) },
-		"is always new":        func(r *ledgerproto.Reply) { r.Created, r.Gateways = r.Now, 1 },
+		"gone":                    nil,
+		"grants too much":         granting(ledgerproto.Grant{Granted: math.MaxUint32}),
+		"grants nothing":          granting(ledgerproto.Grant{Others: ledgerproto.Sums{Held: ledgerproto.WholeQuota, Saturated: 1, Holders: 1}}),
+		"drops grants":            func(r *ledgerproto.Reply) { r.Grants = append(r.Grants, ledgerproto.Grant{}) },
+		"counts no gateways":      func(r *ledgerproto.Reply) { r.Gateways = 0 },
+		"counts too many":         func(r *ledgerproto.Reply) { r.Gateways = math.MaxInt32 },
+		"has too many saturated":  granting(ledgerproto.Grant{Others: ledgerproto.Sums{Saturated: math.MaxUint32, Holders: math.MaxUint32}}),
+		"has an impossible clock": func(r *ledgerproto.Reply) { r.Now = time.UnixMicro(math.MaxInt64) },
+		"is always new":           func(r *ledgerproto.Reply) { r.Created, r.Gateways = r.Now, 1 },
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFleet(4)
-			clients, sound := offer(f, 3, 0.05), f.Ledger
+			clients, working := offer(f, 3, 0.05), f.Ledger
 			f.Run(3 * time.Second)
 			f.Ledger = nil
 			if tamper != nil {
-				f.Ledger = ledgerFunc{sound, tamper}
+				f.Ledger = ledgerFunc{working, tamper}
 			}
 			f.Run(ledgerproto.GrantTimeout + ledgerproto.Interval)
 			clients[1].Offered = 3
@@ -232,7 +231,7 @@ func TestALedgerThatIsGoneOrTalksNonsenseMeansTheFairShare(t *testing.T) {
 			f.Run(time.Second)
 			wantRates(t, f, 20*time.Second, clients, 0.25, 0.25, 0.25)
 
-			f.Ledger = sound
+			f.Ledger = working
 			f.Run(settling + 4*ledgerproto.Lease)
 			wantRates(t, f, 5*time.Second, clients, 1.0/3, 1.0/3, 1.0/3)
 		})
@@ -260,22 +259,22 @@ func TestAGatewayThatHasNeverReachedItsLedgerTakesTheExpectedShare(t *testing.T)
 	wantRates(t, f, 10*time.Second, offer(f, 3), 0.2)
 }
 
-func TestWithoutItsLedgerAGatewayGoesByTheMostGatewaysThatItHasBeenToldOf(t *testing.T) {
+func TestWithoutItsLedgerAGatewayUsesTheHighestGatewayCount(t *testing.T) {
 	f := limittest.NewFleet(1, nil)
-	pool, clients := f.Gateways[0].Ledger, offer(f, 3)
+	session, clients := f.Gateways[0].Ledger, offer(f, 3)
 	for _, step := range []struct {
 		counted int
 		want    float64
 	}{{2, 0.5}, {5, 0.2}, {1, 0.2}} {
-		pool.SetGatewayCount(step.counted)
+		session.SetGatewayCount(step.counted)
 		f.Run(time.Second)
 		wantRates(t, f, 10*time.Second, clients, step.want)
 	}
-	pool.SetGatewayCount(5)
+	session.SetGatewayCount(5)
 	f.Ledger = &limittest.Model{}
 	f.Run(settling)
-	if gateways, sharing := pool.Status(); gateways != 1 || !sharing {
-		t.Errorf("with the ledger in force it counts %d gateways, and shares: %v", gateways, sharing)
+	if gateways, sharing := session.Status(); gateways != 1 || !sharing {
+		t.Errorf("with a working ledger it counts %d gateways, and shares: %v", gateways, sharing)
 	}
 }
 
@@ -309,18 +308,18 @@ func TestAGroupsClaimsStayWithinTheirBudget(t *testing.T) {
 
 func TestARequestAllocatesNothingUnderALedger(t *testing.T) {
 	f := newFleet(2)
-	lane := f.Gateways[0].Account("acme").Bucket("orders", policy.Produce).NewThrottle()
+	throttle := f.Gateways[0].Account("acme").Bucket("orders", policy.Produce).NewThrottle()
 	if allocations := testing.AllocsPerRun(100, func() {
 		f.Now = f.Now.Add(time.Second)
-		lane.Wait(limittest.Quota, 1, f.Now)
-		lane.Count(1, 1)
-		lane.Settle(f.Now)
+		throttle.Wait(limittest.Quota, 1, f.Now)
+		throttle.Count(1, 1)
+		throttle.Settle(f.Now)
 	}); allocations > 0 {
 		t.Errorf("it allocates %v times", allocations)
 	}
 }
 
-func TestAMeterThatWasIdleWhenItsLedgerWasRemovedHasTheWholeRate(t *testing.T) {
+func TestABucketThatWasIdleWhenItsLedgerWasRemovedHasTheWholeRate(t *testing.T) {
 	f := newFleet(2)
 	clients := offer(f, 2, 2)
 	f.Run(time.Second)

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/quota"
-
 	"github.com/headgate/headgate/policy"
 )
 
@@ -15,7 +14,7 @@ type Flow struct {
 	Direction           policy.Access
 }
 
-// Traffic is what the meters of a flow have counted.
+// Traffic is what the token buckets of a flow have counted.
 type Traffic struct {
 	Messages, Bytes int64
 	Throttled       time.Duration
@@ -25,8 +24,8 @@ type Traffic struct {
 func (g *Group) Traffic() map[Flow]Traffic {
 	accounts, sums := g.accountsAndDropped()
 	for _, a := range accounts {
-		for _, m := range a.Buckets() {
-			addTraffic(sums, a.Subscription, m)
+		for _, b := range a.Buckets() {
+			addTraffic(sums, a.Subscription, b)
 		}
 	}
 	return sums
@@ -39,8 +38,8 @@ func (g *Group) accountsAndDropped() ([]*Account, map[Flow]Traffic) {
 	return g.listAccounts(), maps.Clone(g.dropped)
 }
 
-func addTraffic(sums map[Flow]Traffic, subscription string, m *quota.Bucket) {
-	flow := Flow{subscription, m.Topic, m.Direction}
+func addTraffic(sums map[Flow]Traffic, subscription string, b *quota.Bucket) {
+	flow := Flow{subscription, b.Topic, b.Direction}
 	sum := sums[flow]
-	sums[flow] = Traffic{sum.Messages + m.Messages.Load(), sum.Bytes + m.Bytes.Load(), sum.Throttled + time.Duration(m.Throttled.Load())}
+	sums[flow] = Traffic{sum.Messages + b.Messages.Load(), sum.Bytes + b.Bytes.Load(), sum.Throttled + time.Duration(b.Throttled.Load())}
 }

@@ -11,20 +11,20 @@ import (
 )
 
 const (
-	// noticeLife is how long the ledger keeps word of an unlock, and of an address that has signed in.
-	noticeLife = 24 * time.Hour
-	// maxWitnesses bounds the gateways whose failures one run counts.
-	maxWitnesses = 1024
+	// entryTTL is how long the ledger keeps an unlock, and an address that has authenticated.
+	entryTTL = 24 * time.Hour
+	// maxGatewaysPerStreak bounds the gateways whose failures one streak counts.
+	maxGatewaysPerStreak = 1024
 )
 
-// StreakKey names a run. That of a username's strangers has no address.
+// StreakKey names a streak. That of a username's unknown addresses has the zero address.
 type StreakKey struct {
 	user    digest
 	address clientip.Address
 }
 
-// bulletin is one gateway's copy of a run, as a notice holds it. Times are Unix nanoseconds by the ledger's clock, or zero.
-type bulletin struct {
+// storedStreak is one gateway's copy of a streak, as the body of a ledger entry. Times are Unix nanoseconds by the ledger's clock, or zero.
+type storedStreak struct {
 	User    digest
 	Known   bool
 	Address [16]byte
@@ -34,144 +34,154 @@ type bulletin struct {
 	FailedAt, Began, AnsweredAt, LockedAt, LockedUntil, Unlocked int64
 }
 
-// bulletinKey is the length of the fields that say whose bulletin it is.
-const bulletinKey = len(digest{}) + 1 + 16 + len(ledgerproto.GatewayID{})
+// storedKeySize is the length of the fields up to Gateway, which are the entry's key.
+const storedKeySize = len(digest{}) + 1 + 16 + len(ledgerproto.GatewayID{})
 
-func stamp(t time.Time) int64 {
+func toUnixNano(t time.Time) int64 {
 	if t.IsZero() {
 		return 0
 	}
 	return t.UnixNano()
 }
 
-func stamped(nanoseconds int64) time.Time {
+func fromUnixNano(nanoseconds int64) time.Time {
 	if nanoseconds == 0 {
 		return time.Time{}
 	}
 	return time.Unix(0, nanoseconds)
 }
 
-// Replicate starts telling a ledger of sign-ins as that gateway, or with nil stops.
+// Replicate starts to send failures and locks to the ledger under a gateway's ID. A nil ID stops that.
 func (s *Tracker) Replicate(id *ledgerproto.GatewayID) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.gateway = id
 }
 
-// tell queues a run for the ledger. The caller holds the mutex.
-func (s *Tracker) tell(board ledgerproto.Table, key StreakKey) {
+// queueWrite queues a streak for the ledger. The caller holds the mutex.
+func (s *Tracker) queueWrite(table ledgerproto.Table, key StreakKey) {
 	if s.gateway != nil {
-		s.untold[board].Push(key)
+		s.unsent[table].Push(key)
 	}
 }
 
-func (s *Tracker) Requeue(runs [ledgerproto.Tables][]StreakKey) {
+// Requeue has the streaks of an exchange that failed written again.
+func (s *Tracker) Requeue(streaks [ledgerproto.Tables][]StreakKey) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	for board, keys := range runs {
+	for table, keys := range streaks {
 		for _, key := range keys {
-			s.tell(ledgerproto.Table(board), key)
+			s.queueWrite(ledgerproto.Table(table), key)
 		}
 	}
 }
 
-func (s *Tracker) PrepareWrites(now time.Time) (runs [ledgerproto.Tables][]StreakKey, posts [ledgerproto.Tables][]ledgerproto.Entry) {
+// PrepareWrites takes up to a page of streaks from each queue, and returns their keys, for Requeue, and their entries.
+func (s *Tracker) PrepareWrites(now time.Time) (streaks [ledgerproto.Tables][]StreakKey, writes [ledgerproto.Tables][]ledgerproto.Entry) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	now = s.clock(now)
-	for board := ledgerproto.UserTable; board < ledgerproto.Tables; board++ {
-		runs[board] = s.untold[board].Pop(ledgerproto.PageSize)
-		for _, key := range runs[board] {
-			if notice := s.notice(board, key, now); notice.TTL > 0 {
-				posts[board] = append(posts[board], notice)
+	now = s.ledgerTime(now)
+	for table := ledgerproto.UserTable; table < ledgerproto.Tables; table++ {
+		streaks[table] = s.unsent[table].Pop(ledgerproto.PageSize)
+		for _, key := range streaks[table] {
+			if entry := s.encode(table, key, now); entry.TTL > 0 {
+				writes[table] = append(writes[table], entry)
 			}
 		}
 	}
-	return runs, posts
+	return streaks, writes
 }
 
-// notice has no life if there is nothing to tell.
-func (s *Tracker) notice(board ledgerproto.Table, key StreakKey, now time.Time) ledgerproto.Entry {
+// encode returns an entry with no TTL if there is nothing to write.
+func (s *Tracker) encode(table ledgerproto.Table, key StreakKey, now time.Time) ledgerproto.Entry {
 	u := s.find(key.user)
 	if u == nil {
 		return ledgerproto.Entry{}
 	}
-	b, r := bulletin{User: key.user, Known: key.address.IsValid()}, &u.strangers
+	b := storedStreak{User: key.user, Known: key.address.IsValid()}
+	r := &u.unknownAddresses
 	if b.Known {
-		b.Address, r = key.address.Addr().As16(), u.own(key.address)
+		b.Address = key.address.Addr().As16()
+		r = u.streakAt(key.address)
 	}
 	if r == nil {
 		return ledgerproto.Entry{}
 	}
-	life := noticeLife
-	if board != ledgerproto.AddressTable {
-		b.Gateway, b.Failures, b.FailedAt, b.Unlocked = *s.gateway, uint32(r.own.count), stamp(r.own.last), stamp(u.unlocked)
-		b.Began, b.AnsweredAt, b.LockedAt, b.LockedUntil = stamp(r.began), stamp(r.answeredAt), stamp(r.lockedAt), stamp(r.lockedUntil)
-		life = u.mattersUntil(r).Sub(now)
+	ttl := entryTTL
+	if table != ledgerproto.AddressTable {
+		b.Gateway = *s.gateway
+		b.Failures, b.FailedAt = uint32(r.local.count), toUnixNano(r.local.last)
+		b.Unlocked = toUnixNano(u.unlockedAt)
+		b.Began = toUnixNano(r.began)
+		b.AnsweredAt = toUnixNano(r.answeredAt)
+		b.LockedAt, b.LockedUntil = toUnixNano(r.lockedAt), toUnixNano(r.lockedUntil)
+		ttl = u.expiresAt(r).Sub(now)
 	}
 	body, _ := binary.Append(nil, binary.BigEndian, b) // fails only for a type of no fixed size
-	return ledgerproto.Entry{Key: body[:bulletinKey], Body: body, TTL: life}
+	return ledgerproto.Entry{Key: body[:storedKeySize], Body: body, TTL: ttl}
 }
 
-// mattersUntil is when another gateway can no longer have any use for a run.
-func (u *user) mattersUntil(r *run) time.Time {
-	return latest(latest(r.answeredAt, r.began).Add(FailureRetention), latest(r.lockedUntil, u.liftedUntil))
+// expiresAt is when a streak can no longer affect any gateway.
+func (u *user) expiresAt(r *streak) time.Time {
+	return latest(latest(r.answeredAt, r.began).Add(FailureRetention), latest(r.lockedUntil, u.keepUnlockUntil))
 }
 
-// ApplyReply takes the ledger's time and its news. One that is new, or has been emptied, is told all that still matters.
-func (s *Tracker) ApplyReply(reply *ledgerproto.Reply, sent, now time.Time, reborn bool) {
+// ApplyReply takes the ledger's time and its updates. A ledger that is new, or has been emptied, is sent every streak that has not expired.
+func (s *Tracker) ApplyReply(reply *ledgerproto.Reply, sent, now time.Time, newLedger bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.setClock(reply.Now, sent, now, reborn)
-	if reborn {
-		s.met = reply.Now
-		s.retell(ledgerproto.UserTable, s.users, reply.Now)
-		s.retell(ledgerproto.UnknownUserTable, s.nobodies, reply.Now)
+	s.setClock(reply.Now, sent, now, newLedger)
+	if newLedger {
+		s.firstReplyAt = reply.Now
+		s.queueAll(ledgerproto.UserTable, s.users, reply.Now)
+		s.queueAll(ledgerproto.UnknownUserTable, s.unknownUsers, reply.Now)
 	}
-	for board := ledgerproto.UserTable; board < ledgerproto.Tables; board++ {
-		for _, notice := range reply.Updates[board] {
-			var b bulletin
-			if _, err := binary.Decode(notice.Body, binary.BigEndian, &b); err == nil && b.Gateway != *s.gateway {
-				s.merge(&b, board != ledgerproto.UnknownUserTable, reply.Now)
+	for table := ledgerproto.UserTable; table < ledgerproto.Tables; table++ {
+		for _, entry := range reply.Updates[table] {
+			var b storedStreak
+			_, err := binary.Decode(entry.Body, binary.BigEndian, &b)
+			if err == nil && b.Gateway != *s.gateway {
+				s.merge(&b, table != ledgerproto.UnknownUserTable, reply.Now)
 			}
 		}
 	}
 }
 
-func (s *Tracker) retell(board ledgerproto.Table, names *lru.Table[digest, *user], now time.Time) {
+func (s *Tracker) queueAll(table ledgerproto.Table, names *lru.Table[digest, *user], now time.Time) {
 	for _, name := range names.Keys() {
 		u, _ := names.Peek(name)
-		for address, r := range u.runs() {
-			if u.mattersUntil(r).After(now) {
-				s.tell(board, StreakKey{name, address})
+		for address, r := range u.streaks() {
+			if u.expiresAt(r).After(now) {
+				s.queueWrite(table, StreakKey{name, address})
 			}
 		}
 	}
 }
 
-func (s *Tracker) merge(b *bulletin, exists bool, now time.Time) {
-	u := s.entry(b.User, exists)
-	r := &u.strangers
+func (s *Tracker) merge(b *storedStreak, exists bool, now time.Time) {
+	u := s.findOrAdd(b.User, exists)
+	r := &u.unknownAddresses
 	if b.Known {
-		r = u.admit(clientip.AddressOf(netip.AddrFrom16(b.Address)))
-		r.told = now
+		r = u.addKnown(clientip.AddressOf(netip.AddrFrom16(b.Address)))
+		r.replicatedAt = now
 	}
-	if unlocked := stamped(b.Unlocked); unlocked.After(u.unlocked) {
-		u.lift(unlocked)
+	if unlocked := fromUnixNano(b.Unlocked); unlocked.After(u.unlockedAt) {
+		u.applyUnlock(unlocked)
 	}
-	r.begin(stamped(b.Began))
-	failed, before := failures{int(b.Failures), stamped(b.FailedAt)}, r.elsewhere[b.Gateway]
-	if failed.last.After(latest(r.began, before.last)) && (before.count > 0 || len(r.elsewhere) < maxWitnesses) {
-		if r.elsewhere == nil {
-			r.elsewhere = map[ledgerproto.GatewayID]failures{}
+	r.begin(fromUnixNano(b.Began))
+	failed := failures{int(b.Failures), fromUnixNano(b.FailedAt)}
+	before := r.remote[b.Gateway]
+	if failed.last.After(latest(r.began, before.last)) && (before.count > 0 || len(r.remote) < maxGatewaysPerStreak) {
+		if r.remote == nil {
+			r.remote = map[ledgerproto.GatewayID]failures{}
 		}
-		r.elsewhere[b.Gateway] = failed
+		r.remote[b.Gateway] = failed
 	}
-	lockedAt, lockedUntil := stamped(b.LockedAt), stamped(b.LockedUntil)
-	if lockedAt.After(u.unlocked) && lockedUntil.After(r.lockedUntil) {
+	lockedAt, lockedUntil := fromUnixNano(b.LockedAt), fromUnixNano(b.LockedUntil)
+	if lockedAt.After(u.unlockedAt) && lockedUntil.After(r.lockedUntil) {
 		r.lockedAt, r.lockedUntil = lockedAt, lockedUntil
 	}
-	if latest(failed.last, lockedAt).After(u.unlocked) {
-		r.answeredAt = latest(r.answeredAt, stamped(b.AnsweredAt))
+	if latest(failed.last, lockedAt).After(u.unlockedAt) {
+		r.answeredAt = latest(r.answeredAt, fromUnixNano(b.AnsweredAt))
 	}
 }

@@ -5,57 +5,56 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/ledgerproto"
-
 	"github.com/headgate/headgate/policy"
 )
 
-// run is a series of consecutive failures.
+// streak is a series of consecutive failures.
 //
-// With a ledger, every gateway keeps a copy. Each counts its own failures, and every time only grows, so copies agree in
-// whatever order they hear of each other, and old news cannot bring back what has ended.
-type run struct {
-	own       failures
-	elsewhere map[ledgerproto.GatewayID]failures
-	// began is when the last run ended. No failure until then counts.
+// With a ledger, every gateway keeps a copy. Each counts its own failures, and every timestamp only grows. So the copies agree in
+// whatever order updates arrive, and an old update cannot bring back a streak that has ended.
+type streak struct {
+	local  failures
+	remote map[ledgerproto.GatewayID]failures
+	// began is when the previous streak ended. Failures up to then do not count.
 	began time.Time
 	// answeredAt is when the last failure is answered. No later attempt is answered sooner, on any connection.
 	answeredAt, lockedAt, lockedUntil time.Time
-	// told is when the ledger last had word of the run's address.
-	told time.Time
+	// replicatedAt is when the streak's address was last sent to the ledger, or received from it.
+	replicatedAt time.Time
 }
 
-// failures are those of a run on one gateway.
+// failures are those of a streak on one gateway.
 type failures struct {
 	count int
 	last  time.Time
 }
 
-func (r *run) failures() (all failures) {
-	all = r.own
-	for _, f := range r.elsewhere {
+func (r *streak) failures() (all failures) {
+	all = r.local
+	for _, f := range r.remote {
 		all = failures{all.count + f.count, latest(all.last, f.last)}
 	}
 	return all
 }
 
 // begin drops the failures up to a time.
-func (r *run) begin(at time.Time) {
+func (r *streak) begin(at time.Time) {
 	r.began = latest(r.began, at)
-	if !r.own.last.After(r.began) {
-		r.own = failures{}
+	if !r.local.last.After(r.began) {
+		r.local = failures{}
 	}
-	maps.DeleteFunc(r.elsewhere, func(_ ledgerproto.GatewayID, f failures) bool { return !f.last.After(r.began) })
+	maps.DeleteFunc(r.remote, func(_ ledgerproto.GatewayID, f failures) bool { return !f.last.After(r.began) })
 }
 
-// end drops all the failures that are known, though another gateway's clock may have been a little ahead.
-func (r *run) end(now time.Time) {
+// end drops all known failures, even those that another gateway has timestamped a little in the future.
+func (r *streak) end(now time.Time) {
 	if all := r.failures(); all.count > 0 {
 		r.begin(latest(now, all.last))
 	}
 }
 
-// lift undoes all that had happened by a time.
-func (r *run) lift(at time.Time) {
+// clearUntil drops the failures and the lock from up to a time.
+func (r *streak) clearUntil(at time.Time) {
 	if !r.lockedAt.After(at) {
 		r.lockedAt, r.lockedUntil = time.Time{}, time.Time{}
 	}
@@ -65,33 +64,34 @@ func (r *run) lift(at time.Time) {
 	}
 }
 
-// next is a time for a new event, which is after all that have been undone.
-func (r *run) next(now time.Time) time.Time { return latest(now, r.began.Add(time.Nanosecond)) }
+// eventTime is the timestamp for a new event, which must be later than all that have been dropped.
+func (r *streak) eventTime(now time.Time) time.Time { return latest(now, r.began.Add(time.Nanosecond)) }
 
-func (r *run) lock(at, until time.Time) {
-	r.lockedAt, r.lockedUntil = r.next(at), until
+func (r *streak) lock(at, until time.Time) {
+	r.lockedAt, r.lockedUntil = r.eventTime(at), until
 	r.end(at)
 }
 
-func (r *run) judge(proved bool, rules *policy.Security, now time.Time) Verdict {
+func (r *streak) decide(verified bool, rules *policy.Security, now time.Time) Verdict {
 	if now.Sub(r.answeredAt) > FailureRetention {
 		r.end(now)
 	}
-	queued, failed := max(0, r.answeredAt.Sub(now)), r.failures().count
+	queued := max(0, r.answeredAt.Sub(now))
+	failed := r.failures().count
 	switch {
 	case now.Before(r.lockedUntil) && rules.MaxRetries != policy.Unlimited:
 		return Verdict{Outcome: Locked, Wait: min(queued, MaxBackoff)}
-	case len(r.elsewhere) > 0 && failed > rules.MaxRetries: // on gateways that had not heard of each other's
+	case len(r.remote) > 0 && failed > rules.MaxRetries: // the failures were on gateways that did not know of each other's yet
 		r.lock(now, now.Add(queued+rules.Lockout))
 		return Verdict{Outcome: Locked, Wait: min(queued, MaxBackoff), Locks: true}
 	case queued > MaxBackoff:
 		return Verdict{Outcome: TooManyWaiting}
-	case proved:
+	case verified:
 		r.end(now)
 		return Verdict{Outcome: Accepted, Wait: queued}
 	}
 	failed++
-	r.own = failures{r.own.count + 1, r.next(latest(now, r.own.last.Add(time.Nanosecond)))}
+	r.local = failures{r.local.count + 1, r.eventTime(latest(now, r.local.last.Add(time.Nanosecond)))}
 	backoff := time.Duration(min(float64(failed)*float64(rules.RetryBackoff), float64(MaxBackoff)))
 	v := Verdict{Outcome: Failed, Wait: queued + backoff, Locks: failed > rules.MaxRetries}
 	r.answeredAt = now.Add(v.Wait)

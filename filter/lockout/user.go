@@ -7,80 +7,80 @@ import (
 
 	"github.com/headgate/headgate/filter/clientip"
 	"github.com/headgate/headgate/filter/lru"
-
 	"github.com/headgate/headgate/policy"
 )
 
-// digest stands for a username. What a client sends as one may be a password in the wrong field, so it is never shared.
+// digest is the hash of a username. What a client sends as a username may be a password in the wrong field, so the text never goes to the ledger.
 type digest [16]byte
 
 func digestOf(username string) digest {
-	sum := sha256.Sum256([]byte(clip(username)))
+	sum := sha256.Sum256([]byte(truncate(username)))
 	return digest(sum[:])
 }
 
-func clip(username string) string { return username[:min(len(username), policy.MaxUsername+1)] }
+func truncate(username string) string { return username[:min(len(username), policy.MaxUsername+1)] }
 
-// user is one username's runs of failures.
+// user is the record of one username.
 type user struct {
 	// name is empty if the username does not exist, or only other gateways have seen it.
-	name      string
-	strangers run
-	known     *lru.Table[clientip.Address, *run]
-	// unlocked is the last time that an operator did so. Word of it must outlast the locks that it lifted.
-	unlocked, liftedUntil time.Time
+	name             string
+	unknownAddresses streak
+	knownAddresses   *lru.Table[clientip.Address, *streak]
+	// unlockedAt is when an operator last unlocked the username. That must be kept until keepUnlockUntil, to outlast the locks that it ended.
+	unlockedAt, keepUnlockUntil time.Time
 }
 
-// own returns nil for an address that has never signed in with the username.
-func (u *user) own(address clientip.Address) *run {
-	if u.known == nil {
+// streakAt returns nil for an address that has never authenticated with the username.
+func (u *user) streakAt(address clientip.Address) *streak {
+	if u.knownAddresses == nil {
 		return nil
 	}
-	own, _ := u.known.Get(address)
+	own, _ := u.knownAddresses.Get(address)
 	return own
 }
 
-// admit gives an address a run of its own.
-func (u *user) admit(address clientip.Address) *run {
-	if u.known == nil {
-		u.known = lru.New[clientip.Address, *run](MaxKnownAddresses)
+// addKnown gives an address a streak of its own.
+func (u *user) addKnown(address clientip.Address) *streak {
+	if u.knownAddresses == nil {
+		u.knownAddresses = lru.New[clientip.Address, *streak](MaxKnownAddresses)
 	}
-	r := lru.EntryOf(u.known, address)
-	r.begin(u.unlocked)
+	r := lru.EntryOf(u.knownAddresses, address)
+	r.begin(u.unlockedAt)
 	return r
 }
 
-// runs yields the strangers' run with no address, and then the others.
-func (u *user) runs() iter.Seq2[clientip.Address, *run] {
-	return func(yield func(clientip.Address, *run) bool) {
-		if !yield(clientip.Address{}, &u.strangers) || u.known == nil {
+// streaks yields the streak of the unknown addresses, with the zero address, and then that of each known address.
+func (u *user) streaks() iter.Seq2[clientip.Address, *streak] {
+	return func(yield func(clientip.Address, *streak) bool) {
+		if !yield(clientip.Address{}, &u.unknownAddresses) || u.knownAddresses == nil {
 			return
 		}
-		for _, address := range u.known.Keys() {
-			if r, _ := u.known.Peek(address); !yield(address, r) {
+		for _, address := range u.knownAddresses.Keys() {
+			if r, _ := u.knownAddresses.Peek(address); !yield(address, r) {
 				return
 			}
 		}
 	}
 }
 
-// unlock lifts all that is known, though another gateway's clock may have been a little ahead.
+// unlock clears all known failures and locks, even those that another gateway has timestamped a little in the future.
 func (u *user) unlock(now time.Time) {
-	for _, r := range u.runs() {
+	for _, r := range u.streaks() {
 		now = latest(now, latest(r.lockedAt, r.failures().last))
 	}
-	u.lift(latest(now, u.unlocked))
+	u.applyUnlock(latest(now, u.unlockedAt))
 }
 
-func (u *user) lift(at time.Time) {
-	u.unlocked, u.liftedUntil = at, latest(u.liftedUntil, at.Add(noticeLife))
-	for _, r := range u.runs() {
-		u.liftedUntil = latest(u.liftedUntil, r.lockedUntil)
-		r.lift(at)
+func (u *user) applyUnlock(at time.Time) {
+	u.unlockedAt = at
+	u.keepUnlockUntil = latest(u.keepUnlockUntil, at.Add(entryTTL))
+	for _, r := range u.streaks() {
+		u.keepUnlockUntil = latest(u.keepUnlockUntil, r.lockedUntil)
+		r.clearUntil(at)
 	}
 }
 
-// Forget drops what is remembered of usernames other than these, once their failures and locks no longer count.
+// Forget drops the records of all usernames but these, once their failures and locks have expired.
 func (s *Tracker) Forget(usernames []string, now time.Time) {
 	kept := make(map[digest]bool, len(usernames))
 	for _, name := range usernames {
@@ -89,15 +89,15 @@ func (s *Tracker) Forget(usernames []string, now time.Time) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for _, name := range s.users.Keys() {
-		if u, _ := s.users.Peek(name); !kept[name] && !u.matters(s.clock(now)) {
+		if u, _ := s.users.Peek(name); !kept[name] && !u.hasActiveStreak(s.ledgerTime(now)) {
 			s.users.Remove(name)
 		}
 	}
 }
 
-func (u *user) matters(now time.Time) bool {
-	for _, r := range u.runs() {
-		if u.mattersUntil(r).After(now) {
+func (u *user) hasActiveStreak(now time.Time) bool {
+	for _, r := range u.streaks() {
+		if u.expiresAt(r).After(now) {
 			return true
 		}
 	}

@@ -1,6 +1,6 @@
 package lru
 
-// Queue holds each of its items once, in order of arrival. A full one drops the oldest. It has no lock of its own.
+// Queue holds each of its items once, in order of arrival. A full queue drops the oldest.
 type Queue[K comparable] struct{ items *Table[K, struct{}] }
 
 // NewQueue returns an empty queue of at most size items.

@@ -8,7 +8,7 @@ import (
 // DefaultSize bounds each table that clients can add to.
 const DefaultSize = 1 << 16
 
-// Table is a map that makes room by forgetting what was used longest ago. It has no lock of its own.
+// Table is a map that evicts the least recently used entry when it is full.
 type Table[K comparable, V any] = simplelru.LRU[K, V]
 
 // New returns an empty table of at most size entries.

@@ -1,3 +1,5 @@
+// Package txn keeps what a gateway has learned of its clients' transactions, so that it can check their producer IDs and
+// find the transactions that may still be open.
 package txn
 
 import (
@@ -7,7 +9,7 @@ import (
 	"github.com/headgate/headgate/filter/lru"
 )
 
-// Tracker remembers which producer id the coordinator has given to each transactional id that a subscription uses.
+// Tracker records which producer ID the coordinator has given to each transactional ID that a subscription uses.
 type Tracker struct {
 	mutex   sync.Mutex
 	writers map[Writer]*lru.Table[string, transaction]
@@ -23,7 +25,7 @@ type transaction struct {
 	usedUntil, openUntil time.Time
 }
 
-// Learn takes the coordinator's word on a transactional id, as Kafka has it.
+// Learn records the coordinator's answer. The transactional ID is as Kafka has it, not as the client names it.
 func (t *Tracker) Learn(w Writer, id string, producerID int64) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
@@ -53,7 +55,7 @@ func (t *Tracker) Use(w Writer, id string, producerID int64, until time.Time, ti
 	return true
 }
 
-// Writers lists those of which something is remembered.
+// Writers lists the writers that have a record.
 func (t *Tracker) Writers() (writers []Writer) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
@@ -63,7 +65,7 @@ func (t *Tracker) Writers() (writers []Writer) {
 	return writers
 }
 
-// MaybeOpen lists the transactional ids that have written so lately that their transactions can still be open.
+// MaybeOpen lists the transactional IDs that have written so recently that their transactions can still be open.
 func (t *Tracker) MaybeOpen(w Writer, now time.Time) (ids []string) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
@@ -89,7 +91,7 @@ func (t *Tracker) UsedUntil(w Writer, id string) time.Time {
 	return known.usedUntil
 }
 
-// Forget drops all that is remembered of a writer.
+// Forget drops a writer's records.
 func (t *Tracker) Forget(w Writer) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()

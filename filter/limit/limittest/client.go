@@ -5,11 +5,10 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/quota"
-
 	"github.com/headgate/headgate/policy"
 )
 
-// Quota is that of every simulated subscription. A message costs a microsecond, so traffic can be told as time.
+// Quota is that of every simulated subscription. A message costs a microsecond, so traffic can be expressed as time.
 var Quota = policy.Quota{Messages: int64(time.Second / time.Microsecond)}
 
 // roundTrip is how long a client takes between an answer and its next request.
@@ -22,7 +21,7 @@ type Client struct {
 	Batch   time.Duration
 	// HonorsThrottle says that it sleeps for the throttle time that it is told.
 	HonorsThrottle bool
-	// Stopped ends it after any request in hand.
+	// Stopped ends the client after its current request.
 	Stopped bool
 
 	// Sent is the cost of all that it has sent, and Waited the time that its requests have spent at the gateway.
@@ -36,8 +35,9 @@ type Client struct {
 
 // Start connects a client to a gateway. Its first request goes at once.
 func (f *Fleet) Start(g *Gateway, subscription string, c Client) *Client {
-	c.throttle, c.due = g.Account(subscription).Bucket("orders", policy.Produce).NewThrottle(), f.Now
-	c.random = rand.New(rand.NewPCG(uint64(len(f.agenda)), uint64(f.Now.UnixNano())))
+	c.throttle = g.Account(subscription).Bucket("orders", policy.Produce).NewThrottle()
+	c.due = f.Now
+	c.random = rand.New(rand.NewPCG(uint64(len(f.eventQueue)), uint64(f.Now.UnixNano())))
 	f.repeat(0, func() (time.Duration, bool) {
 		if g.Dead || c.Stopped && !c.waiting {
 			return 0, false
@@ -62,11 +62,11 @@ func (c *Client) send(now time.Time) time.Duration {
 		c.due = oldest
 	}
 	c.due = c.due.Add(time.Duration(float64(c.Batch) / c.Offered * (0.5 + c.random.Float64())))
-	rest := max(roundTrip, c.due.Sub(now))
+	pause := max(roundTrip, c.due.Sub(now))
 	if c.HonorsThrottle {
-		rest = max(rest, c.throttle.ThrottleTime(now))
+		pause = max(pause, c.throttle.ThrottleTime(now))
 	}
-	return rest
+	return pause
 }
 
 // Rates runs the fleet, and returns the rate that each client got meanwhile and their sum, as multiples of the quota.

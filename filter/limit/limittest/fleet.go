@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/ledgerproto"
-
 	"github.com/headgate/headgate/filter/limit"
 )
 
@@ -19,7 +18,7 @@ type Fleet struct {
 	// Exchanges and Claims count what the ledger has been asked.
 	Exchanges, Claims int
 
-	agenda agenda
+	eventQueue eventQueue
 }
 
 // Gateway is one of a fleet.
@@ -62,7 +61,8 @@ func (f *Fleet) exchange(g *Gateway) {
 	}
 	x := g.Ledger.Prepare(f.Now)
 	if f.Ledger != nil && !g.CutOff {
-		f.Exchanges, f.Claims = f.Exchanges+1, f.Claims+len(x.Claims)
+		f.Exchanges++
+		f.Claims += len(x.Claims)
 		if reply, err := f.Ledger.Exchange(g.id, &x.Request, f.Now); err == nil {
 			g.Ledger.Apply(x, reply, f.Now)
 			return
@@ -74,14 +74,14 @@ func (f *Fleet) exchange(g *Gateway) {
 // Run lets time pass.
 func (f *Fleet) Run(d time.Duration) {
 	end := f.Now.Add(d)
-	for len(f.agenda) > 0 && f.agenda[0].at < end.UnixNano() {
-		next := &f.agenda[0]
+	for len(f.eventQueue) > 0 && f.eventQueue[0].at < end.UnixNano() {
+		next := &f.eventQueue[0]
 		f.Now = time.Unix(0, next.at)
 		if wait, again := next.step(); again {
 			next.at += int64(wait)
-			heap.Fix(&f.agenda, 0)
+			heap.Fix(&f.eventQueue, 0)
 		} else {
-			heap.Pop(&f.agenda)
+			heap.Pop(&f.eventQueue)
 		}
 	}
 	f.Now = end
@@ -89,7 +89,7 @@ func (f *Fleet) Run(d time.Duration) {
 
 // repeat takes a step after a delay, and again after each wait that it returns.
 func (f *Fleet) repeat(delay time.Duration, step func() (wait time.Duration, again bool)) {
-	heap.Push(&f.agenda, event{f.Now.Add(delay).UnixNano(), step})
+	heap.Push(&f.eventQueue, event{f.Now.Add(delay).UnixNano(), step})
 }
 
 type event struct {
@@ -97,14 +97,14 @@ type event struct {
 	step func() (time.Duration, bool)
 }
 
-type agenda []event
+type eventQueue []event
 
-func (a agenda) Len() int           { return len(a) }
-func (a agenda) Less(i, j int) bool { return a[i].at < a[j].at }
-func (a agenda) Swap(i, j int)      { a[i], a[j] = a[j], a[i] }
-func (a *agenda) Push(e any)        { *a = append(*a, e.(event)) }
+func (a eventQueue) Len() int           { return len(a) }
+func (a eventQueue) Less(i, j int) bool { return a[i].at < a[j].at }
+func (a eventQueue) Swap(i, j int)      { a[i], a[j] = a[j], a[i] }
+func (a *eventQueue) Push(e any)        { *a = append(*a, e.(event)) }
 
-func (a *agenda) Pop() any {
+func (a *eventQueue) Pop() any {
 	last := (*a)[len(*a)-1]
 	*a = (*a)[:len(*a)-1]
 	return last

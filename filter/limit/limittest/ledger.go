@@ -9,7 +9,7 @@ import (
 	"github.com/headgate/headgate/filter/ledgerproto"
 )
 
-// Ledger is what gateways exchange with. One that keeps its own time ignores now.
+// Ledger answers gateways' requests. One that has its own clock ignores now.
 type Ledger interface {
 	Exchange(id ledgerproto.GatewayID, request *ledgerproto.Request, now time.Time) (*ledgerproto.Reply, error)
 }
@@ -19,21 +19,21 @@ type Model struct {
 	// Ahead is how far its clock is from the gateways'.
 	Ahead time.Duration
 
-	born    time.Time
+	created time.Time
 	members map[ledgerproto.GatewayID]*member
 	sums    map[ledgerproto.CounterID]ledgerproto.Sums
-	boards  [ledgerproto.Tables]board
+	tables  [ledgerproto.Tables]table
 }
 
 type member struct {
-	joined, ends time.Time
-	serial       int64
-	claims       map[ledgerproto.CounterID]ledgerproto.Sums
+	joined, leaseEnd time.Time
+	serial           int64
+	claims           map[ledgerproto.CounterID]ledgerproto.Sums
 }
 
-// board keeps every notice ever posted, and which of them is each key's last.
-type board struct {
-	notices []ledgerproto.Entry
+// table keeps every entry ever written, and which of them is the last for each key.
+type table struct {
+	entries []ledgerproto.Entry
 	last    map[string]int
 }
 
@@ -42,31 +42,33 @@ func (m *Model) Exchange(id ledgerproto.GatewayID, request *ledgerproto.Request,
 	now = now.Add(m.Ahead)
 	m.sweep(now)
 	if own := m.members[id]; len(m.members) == 0 || own != nil && own.serial < request.Answered {
-		m.boards[ledgerproto.ConnectionTable] = board{}
-		m.born, m.members, m.sums = now, map[ledgerproto.GatewayID]*member{}, map[ledgerproto.CounterID]ledgerproto.Sums{}
+		m.tables[ledgerproto.ConnectionTable] = table{}
+		m.created = now
+		m.members, m.sums = map[ledgerproto.GatewayID]*member{}, map[ledgerproto.CounterID]ledgerproto.Sums{}
 	}
 	if m.members[id] == nil {
 		m.members[id] = &member{joined: now, claims: map[ledgerproto.CounterID]ledgerproto.Sums{}}
 	}
 	own := m.members[id]
-	own.ends, own.serial = now.Add(ledgerproto.Lease), request.Serial
-	reply := &ledgerproto.Reply{Now: now, Created: m.born, Joined: own.joined, Gateways: len(m.members), Grants: make([]ledgerproto.Grant, len(request.Claims))}
+	own.leaseEnd = now.Add(ledgerproto.Lease)
+	own.serial = request.Serial
+	reply := &ledgerproto.Reply{Now: now, Created: m.created, Joined: own.joined, Gateways: len(m.members), Grants: make([]ledgerproto.Grant, len(request.Claims))}
 	for i, claim := range request.Claims {
-		reply.Grants[i] = m.draw(own, claim)
+		reply.Grants[i] = m.applyClaim(own, claim)
 	}
-	for i := range m.boards {
-		m.boards[i].post(request.Writes[i]...)
-		reply.Updates[i], reply.Read[i] = m.boards[i].read(request.After[i])
+	for i := range m.tables {
+		m.tables[i].write(request.Writes[i]...)
+		reply.Updates[i], reply.Read[i] = m.tables[i].read(request.After[i])
 	}
 	return reply, nil
 }
 
-// Entries lists what a board holds.
-func (m *Model) Entries(of ledgerproto.Table) (notices []ledgerproto.Entry) {
-	for _, i := range m.boards[of].last {
-		notices = append(notices, m.boards[of].notices[i])
+// Entries lists what a table holds.
+func (m *Model) Entries(of ledgerproto.Table) (entries []ledgerproto.Entry) {
+	for _, i := range m.tables[of].last {
+		entries = append(entries, m.tables[of].entries[i])
 	}
-	return notices
+	return entries
 }
 
 // Counters counts those on which a gateway has a claim.
@@ -74,16 +76,16 @@ func (m *Model) Counters() int { return len(m.sums) }
 
 func (m *Model) sweep(now time.Time) {
 	for id, dead := range m.members {
-		if !dead.ends.After(now) {
-			for tally := range dead.claims {
-				m.draw(dead, ledgerproto.Claim{Counter: tally})
+		if !dead.leaseEnd.After(now) {
+			for counter := range dead.claims {
+				m.applyClaim(dead, ledgerproto.Claim{Counter: counter})
 			}
 			delete(m.members, id)
 		}
 	}
 }
 
-func (m *Model) draw(own *member, claim ledgerproto.Claim) ledgerproto.Grant {
+func (m *Model) applyClaim(own *member, claim ledgerproto.Claim) ledgerproto.Grant {
 	sum, before := m.sums[claim.Counter], own.claims[claim.Counter]
 	others := ledgerproto.Sums{Held: sum.Held - before.Held, Wanted: sum.Wanted - before.Wanted, Saturated: sum.Saturated - before.Saturated, Holders: sum.Holders - before.Holders}
 	var after ledgerproto.Sums
@@ -101,25 +103,26 @@ func (m *Model) draw(own *member, claim ledgerproto.Claim) ledgerproto.Grant {
 		delete(m.sums, claim.Counter)
 	}
 	if after != before && ledgerproto.Kind(claim.Counter[0]) == ledgerproto.Connections {
-		m.boards[ledgerproto.ConnectionTable].post(ledgerproto.Entry{Key: slices.Clone(claim.Counter[:]), Body: binary.BigEndian.AppendUint32(nil, sum.Held)})
+		m.tables[ledgerproto.ConnectionTable].write(ledgerproto.Entry{Key: slices.Clone(claim.Counter[:]), Body: binary.BigEndian.AppendUint32(nil, sum.Held)})
 	}
 	return ledgerproto.Grant{Granted: after.Held, Others: others}
 }
 
-func (b *board) post(notices ...ledgerproto.Entry) {
+func (b *table) write(entries ...ledgerproto.Entry) {
 	if b.last == nil {
 		b.last = map[string]int{}
 	}
-	for _, notice := range notices {
-		b.last[string(notice.Key)], b.notices = len(b.notices), append(b.notices, notice)
+	for _, entry := range entries {
+		b.last[string(entry.Key)] = len(b.entries)
+		b.entries = append(b.entries, entry)
 	}
 }
 
-func (b *board) read(after int64) (news []ledgerproto.Entry, read int64) {
-	for read = after; read < int64(len(b.notices)) && len(news) < ledgerproto.PageSize; read++ {
-		if notice := b.notices[read]; b.last[string(notice.Key)] == int(read) {
-			news = append(news, notice)
+func (b *table) read(after int64) (updates []ledgerproto.Entry, read int64) {
+	for read = after; read < int64(len(b.entries)) && len(updates) < ledgerproto.PageSize; read++ {
+		if entry := b.entries[read]; b.last[string(entry.Key)] == int(read) {
+			updates = append(updates, entry)
 		}
 	}
-	return news, read
+	return updates, read
 }
