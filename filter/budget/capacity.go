@@ -113,28 +113,28 @@ func (c *Capacity) dropIdleHolders() {
 
 // fits reports whether a reservation may grow to what it wants. An account's only reservation may be larger than the account's budget,
 // and the only reservation of all larger than the total, so that no request is too large for ever.
-func (c *Capacity) fits(h *holder, l *reservation) (own, total bool) {
-	more := l.wanted - l.size
-	budget := l.budget
+func (c *Capacity) fits(h *holder, r *reservation) (own, total bool) {
+	more := r.wanted - r.size
+	budget := r.budget
 	available := budget.Total
 	if h.held+more > budget.Total/smallDivisor {
 		available -= budget.Total / headroomDivisor
 	}
-	return h.held+more <= budget.Own || h.held == l.size, c.used+more <= available || c.used == l.size
+	return h.held+more <= budget.Own || h.held == r.size, c.used+more <= available || c.used == r.size
 }
 
 // grantOrQueue grants what a reservation wants, or leaves it in the queue.
-func (c *Capacity) grantOrQueue(l *reservation, now time.Time) {
-	if own, total := c.fits(c.holderOf(l.account), l); own && total && len(c.queued) == 0 {
-		c.resize(l, l.wanted, now)
+func (c *Capacity) grantOrQueue(r *reservation, now time.Time) {
+	if own, total := c.fits(c.holderOf(r.account), r); own && total && len(c.queued) == 0 {
+		c.resize(r, r.wanted, now)
 		return
 	}
-	if l.queueElement == nil {
-		c.enqueue(l)
+	if r.queueElement == nil {
+		c.enqueue(r)
 	}
-	c.grantQueued(l)
-	if l.queueElement != nil {
-		c.revokeFor(l, now)
+	c.grantQueued(r)
+	if r.queueElement != nil {
+		c.revokeFor(r, now)
 	}
 }
 
@@ -149,14 +149,14 @@ func (c *Capacity) grantNext(asking *reservation) bool {
 	slices.SortStableFunc(c.queued, func(a, b *holder) int { return a.held - b.held })
 	blocked := false
 	for _, h := range c.queued {
-		l := h.waiting.Front().Value.(*reservation)
-		own, total := c.fits(h, l)
-		small := h.held+l.wanted-l.size <= l.budget.Total/smallDivisor
+		r := h.waiting.Front().Value.(*reservation)
+		own, total := c.fits(h, r)
+		small := h.held+r.wanted-r.size <= r.budget.Total/smallDivisor
 		if own && total && (small || !blocked) {
-			c.resize(l, l.wanted, l.askedAt)
-			c.dequeue(l)
-			if l != asking {
-				l.wake()
+			c.resize(r, r.wanted, r.askedAt)
+			c.dequeue(r)
+			if r != asking {
+				r.wake()
 			}
 			return true
 		}
@@ -165,45 +165,45 @@ func (c *Capacity) grantNext(asking *reservation) bool {
 	return false
 }
 
-func (c *Capacity) enqueue(l *reservation) {
-	h := c.holderOf(l.account)
+func (c *Capacity) enqueue(r *reservation) {
+	h := c.holderOf(r.account)
 	if h.waiting.Len() == 0 {
 		c.queued = append(c.queued, h)
 	}
-	l.queueElement = h.waiting.PushBack(l)
+	r.queueElement = h.waiting.PushBack(r)
 }
 
-func (c *Capacity) dequeue(l *reservation) {
-	if l.queueElement == nil {
+func (c *Capacity) dequeue(r *reservation) {
+	if r.queueElement == nil {
 		return
 	}
-	h := c.holders[l.account]
-	h.waiting.Remove(l.queueElement)
-	l.queueElement = nil
+	h := c.holders[r.account]
+	h.waiting.Remove(r.queueElement)
+	r.queueElement = nil
 	if h.waiting.Len() == 0 {
 		c.queued = slices.DeleteFunc(c.queued, func(other *holder) bool { return other == h })
 	}
 }
 
 // resize changes a reservation. One that shrinks has made progress, so its age starts again. One that is released is no longer revoked.
-func (c *Capacity) resize(l *reservation, size int, now time.Time) {
-	h := c.holderOf(l.account)
-	more := size - l.size
+func (c *Capacity) resize(r *reservation, size int, now time.Time) {
+	h := c.holderOf(r.account)
+	more := size - r.size
 	switch {
-	case l.revoked.Load():
+	case r.revoked.Load():
 		c.revoked += more
 		h.revoked += more
-		l.revoked.Store(size > 0)
-	case size == 0 && l.size > 0:
-		h.remove(l)
-	case size > 0 && l.size == 0:
-		l.index = len(h.reservations)
-		l.since = now
-		h.reservations = append(h.reservations, l)
+		r.revoked.Store(size > 0)
+	case size == 0 && r.size > 0:
+		h.remove(r)
+	case size > 0 && r.size == 0:
+		r.index = len(h.reservations)
+		r.since = now
+		h.reservations = append(h.reservations, r)
 	case more < 0:
-		l.since = now
+		r.since = now
 	}
-	l.size = size
+	r.size = size
 	c.add(h, more)
 }
 
@@ -214,10 +214,10 @@ func (c *Capacity) expire(now time.Time) {
 	}
 }
 
-func (h *holder) remove(l *reservation) {
+func (h *holder) remove(r *reservation) {
 	last := h.reservations[len(h.reservations)-1]
-	h.reservations[l.index] = last
-	last.index = l.index
+	h.reservations[r.index] = last
+	last.index = r.index
 	h.reservations = slices.Delete(h.reservations, len(h.reservations)-1, len(h.reservations))
 }
 
@@ -240,30 +240,30 @@ func (c *Capacity) largest(since time.Time) (largest *holder) {
 }
 
 func (c *Capacity) revokeOldest(h *holder) {
-	l := h.oldest()
-	h.remove(l)
-	c.revoked += l.size
-	h.revoked += l.size
-	l.revoked.Store(true)
-	l.wake()
+	r := h.oldest()
+	h.remove(r)
+	c.revoked += r.size
+	h.revoked += r.size
+	r.revoked.Store(true)
+	r.wake()
 }
 
 // revokeFor revokes other accounts' reservations for one that is first in its account's queue and does not fit in the total,
 // if that account holds less than an equal share.
-func (c *Capacity) revokeFor(l *reservation, now time.Time) {
-	h := c.holders[l.account]
-	more := l.wanted - l.size
-	available := l.budget.Total - l.budget.Total/headroomDivisor
+func (c *Capacity) revokeFor(r *reservation, now time.Time) {
+	h := c.holders[r.account]
+	more := r.wanted - r.size
+	available := r.budget.Total - r.budget.Total/headroomDivisor
 	share := available / (c.holding + 1 - min(1, h.held))
-	if own, _ := c.fits(h, l); !own || h.held >= share || h.waiting.Front() != l.queueElement {
+	if own, _ := c.fits(h, r); !own || h.held >= share || h.waiting.Front() != r.queueElement {
 		return
 	}
 	grace := shortGrace
 	if h.held+more > share {
 		grace = longGrace
 	}
-	if h.held+more <= l.budget.Total/smallDivisor {
-		available = l.budget.Total
+	if h.held+more <= r.budget.Total/smallDivisor {
+		available = r.budget.Total
 	}
 	for c.used-c.revoked+more > available {
 		victim := c.largest(now.Add(-grace))

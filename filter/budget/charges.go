@@ -62,9 +62,9 @@ func (b *Budgets) NewCharges(account string, wake func()) *Charges {
 
 // MoveTo says which broker the connection is for. It comes before any resource of a broker is used.
 func (c *Charges) MoveTo(scope *Scope) {
-	for r, l := range c.reservations {
+	for r, held := range c.reservations {
 		if scope != c.scope && policy.Resource(r).PerBroker() {
-			l.Shrink(0, c.Now)
+			held.Shrink(0, c.Now)
 			c.reservations[r] = nil
 		}
 	}
@@ -255,9 +255,9 @@ func (c *Charges) Abandon() {
 // LeaveBroker releases all that the connection holds at its broker. A broker notices a close only once it has answered
 // the request in progress, so the account stays charged until then.
 func (c *Charges) LeaveBroker(noticedAt time.Time) {
-	for r, l := range c.reservations {
+	for r, held := range c.reservations {
 		if policy.Resource(r).PerBroker() {
-			l.ReleaseAt(noticedAt, c.Now)
+			held.ReleaseAt(noticedAt, c.Now)
 		}
 	}
 }
@@ -265,7 +265,7 @@ func (c *Charges) LeaveBroker(noticedAt time.Time) {
 // Close is LeaveBroker, and also releases all that the connection holds in the gateway.
 func (c *Charges) Close(noticedAt time.Time) {
 	c.LeaveBroker(noticedAt)
-	for _, l := range c.reservations {
-		l.Shrink(0, c.Now)
+	for _, held := range c.reservations {
+		held.Shrink(0, c.Now)
 	}
 }

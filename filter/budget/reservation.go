@@ -38,81 +38,81 @@ func (c *Capacity) NewReservation(account string, wake func()) *Reservation {
 
 // Reserve reports whether the reservation covers size. If not, it waits in a queue. Call Reserve again on each wake, and a few times
 // a second, since only such a call expires or revokes the reservations of others.
-func (l *Reservation) Reserve(size int, budget policy.Budget, now time.Time) bool {
-	if size <= l.knownSize {
+func (r *Reservation) Reserve(size int, budget policy.Budget, now time.Time) bool {
+	if size <= r.knownSize {
 		return true
 	}
-	c := l.capacity
+	c := r.capacity
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	l.wanted = size
-	l.budget = budget
-	l.askedAt = now
+	r.wanted = size
+	r.budget = budget
+	r.askedAt = now
 	c.expire(now)
-	if size <= l.size {
-		c.dequeue(&l.reservation)
+	if size <= r.size {
+		c.dequeue(&r.reservation)
 	} else {
-		c.grantOrQueue(&l.reservation, now)
+		c.grantOrQueue(&r.reservation, now)
 	}
-	if l.queueElement != nil {
-		l.knownSize = -1
+	if r.queueElement != nil {
+		r.knownSize = -1
 		return false
 	}
-	l.knownSize = l.size
+	r.knownSize = r.size
 	return true
 }
 
 // Shrink lowers the reservation to size, unless it is smaller, and takes it out of the queue.
-func (l *Reservation) Shrink(size int, now time.Time) {
-	if l == nil || l.knownSize >= 0 && l.knownSize <= size {
+func (r *Reservation) Shrink(size int, now time.Time) {
+	if r == nil || r.knownSize >= 0 && r.knownSize <= size {
 		return
 	}
-	c := l.capacity
+	c := r.capacity
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.dequeue(&l.reservation)
-	c.resize(&l.reservation, min(size, l.size), now)
-	l.knownSize = l.size
+	c.dequeue(&r.reservation)
+	c.resize(&r.reservation, min(size, r.size), now)
+	r.knownSize = r.size
 	c.grantQueued(nil)
 }
 
 // Grow enlarges the reservation without waiting. If that exceeds the budget, reservations are revoked, the oldest first.
-func (l *Reservation) Grow(size int, budget policy.Budget, now time.Time) {
-	if size <= l.knownSize {
+func (r *Reservation) Grow(size int, budget policy.Budget, now time.Time) {
+	if size <= r.knownSize {
 		return
 	}
-	c := l.capacity
+	c := r.capacity
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if size > l.size {
-		c.resize(&l.reservation, size, now)
-		c.enforce(c.holders[l.account], budget, now)
+	if size > r.size {
+		c.resize(&r.reservation, size, now)
+		c.enforce(c.holders[r.account], budget, now)
 	}
-	if l.queueElement == nil {
-		l.knownSize = l.size
+	if r.queueElement == nil {
+		r.knownSize = r.size
 	}
 }
 
 // Revoked says that the connection must release the reservation, by closing if it has no other way.
-func (l *Reservation) Revoked() bool { return l != nil && l.revoked.Load() }
+func (r *Reservation) Revoked() bool { return r != nil && r.revoked.Load() }
 
 // ReleaseAt ends the reservation, and leaves its account charged for it until a time.
-func (l *Reservation) ReleaseAt(until, now time.Time) {
-	if l != nil && l.knownSize != 0 && until.After(now) {
-		l.deferRelease(until)
+func (r *Reservation) ReleaseAt(until, now time.Time) {
+	if r != nil && r.knownSize != 0 && until.After(now) {
+		r.deferRelease(until)
 	}
-	l.Shrink(0, now)
+	r.Shrink(0, now)
 }
 
-func (l *Reservation) deferRelease(until time.Time) {
-	c := l.capacity
+func (r *Reservation) deferRelease(until time.Time) {
+	c := r.capacity
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if l.size == 0 {
+	if r.size == 0 {
 		return
 	}
-	h := c.holders[l.account]
-	c.add(h, l.size)
+	h := c.holders[r.account]
+	c.add(h, r.size)
 	at, _ := slices.BinarySearchFunc(c.deferred, until, func(other deferredRelease, until time.Time) int { return other.until.Compare(until) })
-	c.deferred = slices.Insert(c.deferred, at, deferredRelease{h, l.size, until})
+	c.deferred = slices.Insert(c.deferred, at, deferredRelease{h, r.size, until})
 }

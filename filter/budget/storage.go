@@ -55,17 +55,21 @@ type stored struct {
 	budget policy.Budget
 	owners map[Key]*owner
 	// items are in one map for all owners, since most of those have only a few.
-	items map[itemKey]item
+	items map[itemID]item
 	// aliases are second names of items, and are dropped with them.
-	aliases map[itemKey]Key
+	aliases map[itemID]itemID
 }
 
-type itemKey struct {
-	owner *owner
-	key   Key
-}
+// itemID is an item's key mixed with its owner's salt. A map with 64-bit keys is much faster than one keyed by a struct.
+type itemID uint64
+
+func (o *owner) idOf(key Key) itemID { return itemID(key ^ o.salt) }
+
+func (o *owner) keyOf(id itemID) Key { return Key(id) ^ o.salt }
 
 type owner struct {
+	// salt differs from that of every other owner, past or present.
+	salt              Key
 	lifetime          time.Duration
 	usedAt            second
 	together, deleted bool
@@ -74,6 +78,7 @@ type owner struct {
 }
 
 type item struct {
+	owner  *owner
 	size   int32
 	usedAt second
 }
@@ -112,14 +117,14 @@ func (s *Storage) refresh(account string, under Owner, next Item, budget policy.
 	if o == nil {
 		return false
 	}
-	key := itemKey{o, next.Key}
+	key := o.idOf(next.Key)
 	known, found := a.items[key]
 	if !found || next.Size > int(known.size) {
 		return false
 	}
 	s.markStored(o, under.Lifetime, now)
 	if known.usedAt != o.usedAt {
-		a.items[key] = item{known.size, o.usedAt}
+		a.items[key] = item{o, known.size, o.usedAt}
 	}
 	if budget != a.budget {
 		s.setBudget(a, budget)
@@ -150,19 +155,20 @@ func (s *Storage) Note(account string, under Owner, items []Item, budget policy.
 func (s *Storage) add(account string, under Owner, items []Item, budget policy.Budget, now time.Time) (grown int) {
 	a := s.accounts[account]
 	if a == nil {
-		a = &stored{owners: map[Key]*owner{}, items: map[itemKey]item{}, aliases: map[itemKey]Key{}}
+		a = &stored{owners: map[Key]*owner{}, items: map[itemID]item{}, aliases: map[itemID]itemID{}}
 		s.accounts[account] = a
 	}
 	o := a.owners[under.Key]
 	if o == nil {
-		o = &owner{together: under.Together}
+		const spread = 0x9e3779b97f4a7c15 // odd, so different revisions give different salts
+		o = &owner{salt: Key(s.revision * spread), together: under.Together}
 		a.owners[under.Key] = o
 	}
 	s.markStored(o, under.Lifetime, now)
 	for _, next := range items {
-		key := itemKey{o, next.Key}
+		key := o.idOf(next.Key)
 		before := a.items[key]
-		after := item{max(before.size, int32(next.Size)), o.usedAt}
+		after := item{o, max(before.size, int32(next.Size)), o.usedAt}
 		if after != before {
 			a.items[key] = after
 			grown += int(after.size - before.size)
@@ -189,9 +195,14 @@ func (s *Storage) fits(account string, under Owner, items []Item, budget policy.
 	return more == 0 || a.size+more <= s.allowance(a, budget)
 }
 
+// growth takes a nil owner for one that has nothing stored.
 func (a *stored) growth(o *owner, items []Item) (more int) {
 	for _, next := range items {
-		more += max(0, next.Size-int(a.items[itemKey{o, next.Key}].size))
+		size := 0
+		if o != nil {
+			size = int(a.items[o.idOf(next.Key)].size)
+		}
+		more += max(0, next.Size-size)
 	}
 	return more
 }
@@ -226,8 +237,8 @@ func (s *Storage) Touch(account string, under Key, items []Key, now time.Time) {
 	}
 	o.usedAt = secondOf(now)
 	for _, key := range items {
-		if known, found := a.items[itemKey{o, key}]; found {
-			a.items[itemKey{o, key}] = item{known.size, o.usedAt}
+		if known, found := a.items[o.idOf(key)]; found {
+			a.items[o.idOf(key)] = item{o, known.size, o.usedAt}
 		}
 	}
 }
@@ -271,8 +282,8 @@ func (s *Storage) Remove(account string, under Key, items []Key) {
 		return
 	}
 	for _, key := range items {
-		s.shrink(a, o, int(a.items[itemKey{o, key}].size))
-		delete(a.items, itemKey{o, key})
+		s.shrink(a, o, int(a.items[o.idOf(key)].size))
+		delete(a.items, o.idOf(key))
 	}
 }
 
@@ -284,11 +295,11 @@ func (s *Storage) Rename(account string, under, from, to Key) {
 	if o == nil || from == to {
 		return
 	}
-	if moved, found := a.items[itemKey{o, from}]; found {
-		there := a.items[itemKey{o, to}]
+	if moved, found := a.items[o.idOf(from)]; found {
+		there := a.items[o.idOf(to)]
 		s.shrink(a, o, int(min(moved.size, there.size)))
-		a.items[itemKey{o, to}] = item{max(moved.size, there.size), max(moved.usedAt, there.usedAt)}
-		delete(a.items, itemKey{o, from})
+		a.items[o.idOf(to)] = item{o, max(moved.size, there.size), max(moved.usedAt, there.usedAt)}
+		delete(a.items, o.idOf(from))
 	}
 }
 
@@ -297,7 +308,7 @@ func (s *Storage) Alias(account string, under, alias, key Key) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if a, o := s.find(account, under); o != nil {
-		a.aliases[itemKey{o, alias}] = key
+		a.aliases[o.idOf(alias)] = o.idOf(key)
 	}
 }
 
@@ -306,8 +317,8 @@ func (s *Storage) Resolve(account string, under, alias Key) Key {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if a, o := s.find(account, under); o != nil {
-		if key, found := a.aliases[itemKey{o, alias}]; found {
-			return key
+		if id, found := a.aliases[o.idOf(alias)]; found {
+			return o.keyOf(id)
 		}
 	}
 	return alias
@@ -360,8 +371,8 @@ func (s *Storage) sweep(now time.Time) {
 	s.sweptAt = now
 	for account, a := range s.accounts {
 		s.dropExpiredItems(a, now)
-		maps.DeleteFunc(a.aliases, func(alias itemKey, key Key) bool {
-			_, found := a.items[itemKey{alias.owner, key}]
+		maps.DeleteFunc(a.aliases, func(_, id itemID) bool {
+			_, found := a.items[id]
 			return !found
 		})
 		maps.DeleteFunc(a.owners, func(_ Key, o *owner) bool { return o.size == 0 })
@@ -373,7 +384,7 @@ func (s *Storage) sweep(now time.Time) {
 
 func (s *Storage) dropExpiredItems(a *stored, now time.Time) {
 	for key, i := range a.items {
-		o := key.owner
+		o := i.owner
 		usedAt := i.usedAt
 		if o.together {
 			usedAt = o.usedAt

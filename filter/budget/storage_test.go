@@ -73,3 +73,34 @@ func TestWhatTheBrokerDropsIsFreedAtOnceAndAnEmptyAccountForgotten(t *testing.T)
 		t.Errorf("%d accounts, and %d of the total", len(s.accounts), s.shared)
 	}
 }
+
+func TestStoringAnItemAgainKeepsItAliveAndChangesTheRevision(t *testing.T) {
+	s, items := newStorage(), []Item{{7, 10}}
+	s.Store("acme", hourly, items, storageBudget, start)
+	before := s.Revision("acme", hourly.Key)
+	s.Store("acme", hourly, items, storageBudget, start.Add(time.Hour))
+	if s.Revision("acme", hourly.Key) == before {
+		t.Error("the revision has not changed")
+	}
+	s.sweep(start.Add(time.Hour + time.Minute))
+	if size := s.Size("acme", hourly.Key); size != 10 {
+		t.Errorf("the owner has %d, want 10", size)
+	}
+}
+
+func TestOwnersKeepSeparateItemsAndAliasesUnderTheSameKeys(t *testing.T) {
+	s, other := newStorage(), Owner{Key: 2, Lifetime: time.Hour}
+	s.Store("acme", hourly, []Item{{7, 10}}, storageBudget, start)
+	s.Alias("acme", hourly.Key, 8, 7)
+	if grown, _ := s.Store("acme", other, []Item{{7, 10}}, storageBudget, start); grown != 10 {
+		t.Errorf("the second owner grew by %d, want 10", grown)
+	}
+	s.sweep(start)
+	if own, others := s.Resolve("acme", hourly.Key, 8), s.Resolve("acme", other.Key, 8); own != 7 || others != 8 {
+		t.Errorf("the alias resolves to %d and %d, want 7 and 8", own, others)
+	}
+	s.RemoveOwner("acme", hourly.Key, start)
+	if grown, _ := s.Store("acme", hourly, []Item{{7, 10}}, storageBudget, start); grown != 10 {
+		t.Errorf("an owner that was removed and created again grew by %d, want 10", grown)
+	}
+}

@@ -10,42 +10,42 @@ const (
 )
 
 // ledgerTime converts a local time to the ledger's clock, by which streaks are kept. The caller holds the mutex.
-func (s *Tracker) ledgerTime(now time.Time) time.Time {
-	if s.epoch.IsZero() {
+func (t *Tracker) ledgerTime(now time.Time) time.Time {
+	if t.epoch.IsZero() {
 		return now
 	}
-	return s.ledgerEpoch.Add(now.Sub(s.epoch))
+	return t.ledgerEpoch.Add(now.Sub(t.epoch))
 }
 
 // setClock takes a reading from an exchange. If the clock has jumped, as when the ledger has moved to another machine, all streaks
 // move with it. Otherwise a jump ahead would end every lock, and a jump back would lock out every client that had failed once.
-func (s *Tracker) setClock(reading, sent, now time.Time, newLedger bool) {
+func (t *Tracker) setClock(reading, sent, now time.Time, newLedger bool) {
 	took := now.Sub(sent)
 	at := sent.Add(took / 2)
-	if jump := reading.Sub(s.ledgerTime(at)); jump.Abs() > clockJump+took/2 {
-		s.shift(jump)
+	if jump := reading.Sub(t.ledgerTime(at)); jump.Abs() > clockJump+took/2 {
+		t.shift(jump)
 	} else if !newLedger && took >= quickExchange {
 		return
 	}
-	s.epoch, s.ledgerEpoch = at, reading
+	t.epoch, t.ledgerEpoch = at, reading
 }
 
-func (s *Tracker) shift(by time.Duration) {
+func (t *Tracker) shift(by time.Duration) {
 	move := func(times ...*time.Time) {
-		for _, t := range times {
-			if !t.IsZero() {
-				*t = t.Add(by)
+		for _, when := range times {
+			if !when.IsZero() {
+				*when = when.Add(by)
 			}
 		}
 	}
-	move(&s.firstReplyAt)
-	for _, u := range append(s.users.Values(), s.unknownUsers.Values()...) {
+	move(&t.firstReplyAt)
+	for _, u := range append(t.users.Values(), t.unknownUsers.Values()...) {
 		move(&u.unlockedAt, &u.keepUnlockUntil)
-		for _, r := range u.streaks() {
-			move(&r.local.last, &r.began, &r.answeredAt, &r.lockedAt, &r.lockedUntil, &r.replicatedAt)
-			for gateway, failed := range r.remote {
+		for _, s := range u.streaks() {
+			move(&s.local.last, &s.began, &s.answeredAt, &s.lockedAt, &s.lockedUntil, &s.replicatedAt)
+			for gateway, failed := range s.remote {
 				move(&failed.last)
-				r.remote[gateway] = failed
+				s.remote[gateway] = failed
 			}
 		}
 	}

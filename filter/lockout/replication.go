@@ -52,39 +52,39 @@ func fromUnixNano(nanoseconds int64) time.Time {
 }
 
 // Replicate starts to send failures and locks to the ledger under a gateway's ID. A nil ID stops that.
-func (s *Tracker) Replicate(id *ledgerproto.GatewayID) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.gateway = id
+func (t *Tracker) Replicate(id *ledgerproto.GatewayID) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.gateway = id
 }
 
 // queueWrite queues a streak for the ledger. The caller holds the mutex.
-func (s *Tracker) queueWrite(table ledgerproto.Table, key StreakKey) {
-	if s.gateway != nil {
-		s.unsent[table].Push(key)
+func (t *Tracker) queueWrite(table ledgerproto.Table, key StreakKey) {
+	if t.gateway != nil {
+		t.unsent[table].Push(key)
 	}
 }
 
 // Requeue has the streaks of an exchange that failed written again.
-func (s *Tracker) Requeue(streaks [ledgerproto.Tables][]StreakKey) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
+func (t *Tracker) Requeue(streaks [ledgerproto.Tables][]StreakKey) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
 	for table, keys := range streaks {
 		for _, key := range keys {
-			s.queueWrite(ledgerproto.Table(table), key)
+			t.queueWrite(ledgerproto.Table(table), key)
 		}
 	}
 }
 
 // PrepareWrites takes up to a page of streaks from each queue, and returns their keys, for Requeue, and their entries.
-func (s *Tracker) PrepareWrites(now time.Time) (streaks [ledgerproto.Tables][]StreakKey, writes [ledgerproto.Tables][]ledgerproto.Entry) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	now = s.ledgerTime(now)
+func (t *Tracker) PrepareWrites(now time.Time) (streaks [ledgerproto.Tables][]StreakKey, writes [ledgerproto.Tables][]ledgerproto.Entry) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	now = t.ledgerTime(now)
 	for table := ledgerproto.UserTable; table < ledgerproto.Tables; table++ {
-		streaks[table] = s.unsent[table].Pop(ledgerproto.PageSize)
+		streaks[table] = t.unsent[table].Pop(ledgerproto.PageSize)
 		for _, key := range streaks[table] {
-			if entry := s.encode(table, key, now); entry.TTL > 0 {
+			if entry := t.encode(table, key, now); entry.TTL > 0 {
 				writes[table] = append(writes[table], entry)
 			}
 		}
@@ -93,95 +93,95 @@ func (s *Tracker) PrepareWrites(now time.Time) (streaks [ledgerproto.Tables][]St
 }
 
 // encode returns an entry with no TTL if there is nothing to write.
-func (s *Tracker) encode(table ledgerproto.Table, key StreakKey, now time.Time) ledgerproto.Entry {
-	u := s.find(key.user)
+func (t *Tracker) encode(table ledgerproto.Table, key StreakKey, now time.Time) ledgerproto.Entry {
+	u := t.find(key.user)
 	if u == nil {
 		return ledgerproto.Entry{}
 	}
-	b := storedStreak{User: key.user, Known: key.address.IsValid()}
-	r := &u.unknownAddresses
-	if b.Known {
-		b.Address = key.address.Addr().As16()
-		r = u.streakAt(key.address)
+	stored := storedStreak{User: key.user, Known: key.address.IsValid()}
+	s := &u.unknownAddresses
+	if stored.Known {
+		stored.Address = key.address.Addr().As16()
+		s = u.streakAt(key.address)
 	}
-	if r == nil {
+	if s == nil {
 		return ledgerproto.Entry{}
 	}
 	ttl := entryTTL
 	if table != ledgerproto.AddressTable {
-		b.Gateway = *s.gateway
-		b.Failures, b.FailedAt = uint32(r.local.count), toUnixNano(r.local.last)
-		b.Unlocked = toUnixNano(u.unlockedAt)
-		b.Began = toUnixNano(r.began)
-		b.AnsweredAt = toUnixNano(r.answeredAt)
-		b.LockedAt, b.LockedUntil = toUnixNano(r.lockedAt), toUnixNano(r.lockedUntil)
-		ttl = u.expiresAt(r).Sub(now)
+		stored.Gateway = *t.gateway
+		stored.Failures, stored.FailedAt = uint32(s.local.count), toUnixNano(s.local.last)
+		stored.Unlocked = toUnixNano(u.unlockedAt)
+		stored.Began = toUnixNano(s.began)
+		stored.AnsweredAt = toUnixNano(s.answeredAt)
+		stored.LockedAt, stored.LockedUntil = toUnixNano(s.lockedAt), toUnixNano(s.lockedUntil)
+		ttl = u.expiresAt(s).Sub(now)
 	}
-	body, _ := binary.Append(nil, binary.BigEndian, b) // fails only for a type of no fixed size
+	body, _ := binary.Append(nil, binary.BigEndian, stored) // fails only for a type of no fixed size
 	return ledgerproto.Entry{Key: body[:storedKeySize], Body: body, TTL: ttl}
 }
 
 // expiresAt is when a streak can no longer affect any gateway.
-func (u *user) expiresAt(r *streak) time.Time {
-	return latest(latest(r.answeredAt, r.began).Add(FailureRetention), latest(r.lockedUntil, u.keepUnlockUntil))
+func (u *user) expiresAt(s *streak) time.Time {
+	return latest(latest(s.answeredAt, s.began).Add(FailureRetention), latest(s.lockedUntil, u.keepUnlockUntil))
 }
 
 // ApplyReply takes the ledger's time and its updates. A ledger that is new, or has been emptied, is sent every streak that has not expired.
-func (s *Tracker) ApplyReply(reply *ledgerproto.Reply, sent, now time.Time, newLedger bool) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.setClock(reply.Now, sent, now, newLedger)
+func (t *Tracker) ApplyReply(reply *ledgerproto.Reply, sent, now time.Time, newLedger bool) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.setClock(reply.Now, sent, now, newLedger)
 	if newLedger {
-		s.firstReplyAt = reply.Now
-		s.queueAll(ledgerproto.UserTable, s.users, reply.Now)
-		s.queueAll(ledgerproto.UnknownUserTable, s.unknownUsers, reply.Now)
+		t.firstReplyAt = reply.Now
+		t.queueAll(ledgerproto.UserTable, t.users, reply.Now)
+		t.queueAll(ledgerproto.UnknownUserTable, t.unknownUsers, reply.Now)
 	}
 	for table := ledgerproto.UserTable; table < ledgerproto.Tables; table++ {
 		for _, entry := range reply.Updates[table] {
-			var b storedStreak
-			_, err := binary.Decode(entry.Body, binary.BigEndian, &b)
-			if err == nil && b.Gateway != *s.gateway {
-				s.merge(&b, table != ledgerproto.UnknownUserTable, reply.Now)
+			var stored storedStreak
+			_, err := binary.Decode(entry.Body, binary.BigEndian, &stored)
+			if err == nil && stored.Gateway != *t.gateway {
+				t.merge(&stored, table != ledgerproto.UnknownUserTable, reply.Now)
 			}
 		}
 	}
 }
 
-func (s *Tracker) queueAll(table ledgerproto.Table, names *lru.Table[digest, *user], now time.Time) {
+func (t *Tracker) queueAll(table ledgerproto.Table, names *lru.Table[digest, *user], now time.Time) {
 	for _, name := range names.Keys() {
 		u, _ := names.Peek(name)
-		for address, r := range u.streaks() {
-			if u.expiresAt(r).After(now) {
-				s.queueWrite(table, StreakKey{name, address})
+		for address, s := range u.streaks() {
+			if u.expiresAt(s).After(now) {
+				t.queueWrite(table, StreakKey{name, address})
 			}
 		}
 	}
 }
 
-func (s *Tracker) merge(b *storedStreak, exists bool, now time.Time) {
-	u := s.findOrAdd(b.User, exists)
-	r := &u.unknownAddresses
-	if b.Known {
-		r = u.addKnown(clientip.AddressOf(netip.AddrFrom16(b.Address)))
-		r.replicatedAt = now
+func (t *Tracker) merge(stored *storedStreak, exists bool, now time.Time) {
+	u := t.findOrAdd(stored.User, exists)
+	s := &u.unknownAddresses
+	if stored.Known {
+		s = u.addKnown(clientip.AddressOf(netip.AddrFrom16(stored.Address)))
+		s.replicatedAt = now
 	}
-	if unlocked := fromUnixNano(b.Unlocked); unlocked.After(u.unlockedAt) {
+	if unlocked := fromUnixNano(stored.Unlocked); unlocked.After(u.unlockedAt) {
 		u.applyUnlock(unlocked)
 	}
-	r.begin(fromUnixNano(b.Began))
-	failed := failures{int(b.Failures), fromUnixNano(b.FailedAt)}
-	before := r.remote[b.Gateway]
-	if failed.last.After(latest(r.began, before.last)) && (before.count > 0 || len(r.remote) < maxGatewaysPerStreak) {
-		if r.remote == nil {
-			r.remote = map[ledgerproto.GatewayID]failures{}
+	s.begin(fromUnixNano(stored.Began))
+	failed := failures{int(stored.Failures), fromUnixNano(stored.FailedAt)}
+	before := s.remote[stored.Gateway]
+	if failed.last.After(latest(s.began, before.last)) && (before.count > 0 || len(s.remote) < maxGatewaysPerStreak) {
+		if s.remote == nil {
+			s.remote = map[ledgerproto.GatewayID]failures{}
 		}
-		r.remote[b.Gateway] = failed
+		s.remote[stored.Gateway] = failed
 	}
-	lockedAt, lockedUntil := fromUnixNano(b.LockedAt), fromUnixNano(b.LockedUntil)
-	if lockedAt.After(u.unlockedAt) && lockedUntil.After(r.lockedUntil) {
-		r.lockedAt, r.lockedUntil = lockedAt, lockedUntil
+	lockedAt, lockedUntil := fromUnixNano(stored.LockedAt), fromUnixNano(stored.LockedUntil)
+	if lockedAt.After(u.unlockedAt) && lockedUntil.After(s.lockedUntil) {
+		s.lockedAt, s.lockedUntil = lockedAt, lockedUntil
 	}
 	if latest(failed.last, lockedAt).After(u.unlockedAt) {
-		r.answeredAt = latest(r.answeredAt, fromUnixNano(b.AnsweredAt))
+		s.answeredAt = latest(s.answeredAt, fromUnixNano(stored.AnsweredAt))
 	}
 }

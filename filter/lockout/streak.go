@@ -29,74 +29,74 @@ type failures struct {
 	last  time.Time
 }
 
-func (r *streak) failures() (all failures) {
-	all = r.local
-	for _, f := range r.remote {
+func (s *streak) failures() (all failures) {
+	all = s.local
+	for _, f := range s.remote {
 		all = failures{all.count + f.count, latest(all.last, f.last)}
 	}
 	return all
 }
 
 // begin drops the failures up to a time.
-func (r *streak) begin(at time.Time) {
-	r.began = latest(r.began, at)
-	if !r.local.last.After(r.began) {
-		r.local = failures{}
+func (s *streak) begin(at time.Time) {
+	s.began = latest(s.began, at)
+	if !s.local.last.After(s.began) {
+		s.local = failures{}
 	}
-	maps.DeleteFunc(r.remote, func(_ ledgerproto.GatewayID, f failures) bool { return !f.last.After(r.began) })
+	maps.DeleteFunc(s.remote, func(_ ledgerproto.GatewayID, f failures) bool { return !f.last.After(s.began) })
 }
 
 // end drops all known failures, even those that another gateway has timestamped a little in the future.
-func (r *streak) end(now time.Time) {
-	if all := r.failures(); all.count > 0 {
-		r.begin(latest(now, all.last))
+func (s *streak) end(now time.Time) {
+	if all := s.failures(); all.count > 0 {
+		s.begin(latest(now, all.last))
 	}
 }
 
 // clearUntil drops the failures and the lock from up to a time.
-func (r *streak) clearUntil(at time.Time) {
-	if !r.lockedAt.After(at) {
-		r.lockedAt, r.lockedUntil = time.Time{}, time.Time{}
+func (s *streak) clearUntil(at time.Time) {
+	if !s.lockedAt.After(at) {
+		s.lockedAt, s.lockedUntil = time.Time{}, time.Time{}
 	}
-	r.begin(at)
-	if r.lockedAt.IsZero() && r.failures().count == 0 {
-		r.answeredAt = time.Time{}
+	s.begin(at)
+	if s.lockedAt.IsZero() && s.failures().count == 0 {
+		s.answeredAt = time.Time{}
 	}
 }
 
 // eventTime is the timestamp for a new event, which must be later than all that have been dropped.
-func (r *streak) eventTime(now time.Time) time.Time { return latest(now, r.began.Add(time.Nanosecond)) }
+func (s *streak) eventTime(now time.Time) time.Time { return latest(now, s.began.Add(time.Nanosecond)) }
 
-func (r *streak) lock(at, until time.Time) {
-	r.lockedAt, r.lockedUntil = r.eventTime(at), until
-	r.end(at)
+func (s *streak) lock(at, until time.Time) {
+	s.lockedAt, s.lockedUntil = s.eventTime(at), until
+	s.end(at)
 }
 
-func (r *streak) decide(verified bool, rules *policy.Security, now time.Time) Verdict {
-	if now.Sub(r.answeredAt) > FailureRetention {
-		r.end(now)
+func (s *streak) decide(verified bool, rules *policy.Security, now time.Time) Verdict {
+	if now.Sub(s.answeredAt) > FailureRetention {
+		s.end(now)
 	}
-	queued := max(0, r.answeredAt.Sub(now))
-	failed := r.failures().count
+	queued := max(0, s.answeredAt.Sub(now))
+	failed := s.failures().count
 	switch {
-	case now.Before(r.lockedUntil) && rules.MaxRetries != policy.Unlimited:
+	case now.Before(s.lockedUntil) && rules.MaxRetries != policy.Unlimited:
 		return Verdict{Outcome: Locked, Wait: min(queued, MaxBackoff)}
-	case len(r.remote) > 0 && failed > rules.MaxRetries: // the failures were on gateways that did not know of each other's yet
-		r.lock(now, now.Add(queued+rules.Lockout))
+	case len(s.remote) > 0 && failed > rules.MaxRetries: // the failures were on gateways that did not know of each other's yet
+		s.lock(now, now.Add(queued+rules.Lockout))
 		return Verdict{Outcome: Locked, Wait: min(queued, MaxBackoff), Locks: true}
 	case queued > MaxBackoff:
 		return Verdict{Outcome: TooManyWaiting}
 	case verified:
-		r.end(now)
+		s.end(now)
 		return Verdict{Outcome: Accepted, Wait: queued}
 	}
 	failed++
-	r.local = failures{r.local.count + 1, r.eventTime(latest(now, r.local.last.Add(time.Nanosecond)))}
+	s.local = failures{s.local.count + 1, s.eventTime(latest(now, s.local.last.Add(time.Nanosecond)))}
 	backoff := time.Duration(min(float64(failed)*float64(rules.RetryBackoff), float64(MaxBackoff)))
 	v := Verdict{Outcome: Failed, Wait: queued + backoff, Locks: failed > rules.MaxRetries}
-	r.answeredAt = now.Add(v.Wait)
+	s.answeredAt = now.Add(v.Wait)
 	if v.Locks {
-		r.lock(now, r.answeredAt.Add(rules.Lockout))
+		s.lock(now, s.answeredAt.Add(rules.Lockout))
 	}
 	return v
 }

@@ -77,26 +77,26 @@ const (
 
 // NewTracker returns a tracker that has seen no attempt.
 func NewTracker() *Tracker {
-	s := &Tracker{
+	t := &Tracker{
 		users: lru.New[digest, *user](16 * lru.DefaultSize), unknownUsers: lru.New[digest, *user](lru.DefaultSize),
 		addresses: lru.New[clientip.Address, *leaky.Counter](lru.DefaultSize),
 	}
-	for table := range s.unsent {
-		s.unsent[table] = lru.NewQueue[StreakKey](lru.DefaultSize)
+	for table := range t.unsent {
+		t.unsent[table] = lru.NewQueue[StreakKey](lru.DefaultSize)
 	}
-	return s
+	return t
 }
 
 // Delay is how long an attempt waits before its password is checked.
-func (s *Tracker) Delay(a Attempt, now time.Time) time.Duration {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	failures, failing := s.addresses.Peek(a.Address)
+func (t *Tracker) Delay(a Attempt, now time.Time) time.Duration {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	failures, failing := t.addresses.Peek(a.Address)
 	if !failing {
 		return 0
 	}
-	if u, found := s.users.Peek(digestOf(a.Username)); found {
-		if own := u.streakAt(a.Address); own != nil && own.failures().count == 0 && !s.ledgerTime(now).Before(own.lockedUntil) {
+	if u, found := t.users.Peek(digestOf(a.Username)); found {
+		if own := u.streakAt(a.Address); own != nil && own.failures().count == 0 && !t.ledgerTime(now).Before(own.lockedUntil) {
 			return 0
 		}
 	}
@@ -105,89 +105,89 @@ func (s *Tracker) Delay(a Attempt, now time.Time) time.Duration {
 
 // Decide gives the verdict on an attempt whose password has been checked. It decides and counts in one step, so parallel guesses
 // get the same verdicts as consecutive ones.
-func (s *Tracker) Decide(a Attempt, verified bool, rules *policy.Security, now time.Time) Verdict {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
+func (t *Tracker) Decide(a Attempt, verified bool, rules *policy.Security, now time.Time) Verdict {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
 	v := Verdict{Outcome: Failed}
 	if a.Username != "" {
-		v = s.decideForUser(a, verified, rules, s.ledgerTime(now))
+		v = t.decideForUser(a, verified, rules, t.ledgerTime(now))
 	} else if verified {
 		v.Outcome = Accepted
 	}
 	if v.Outcome != Accepted {
-		addressBackoff.Add(lru.EntryOf(s.addresses, a.Address), now)
+		addressBackoff.Add(lru.EntryOf(t.addresses, a.Address), now)
 	}
 	return v
 }
 
-func (s *Tracker) decideForUser(a Attempt, verified bool, rules *policy.Security, now time.Time) Verdict {
+func (t *Tracker) decideForUser(a Attempt, verified bool, rules *policy.Security, now time.Time) Verdict {
 	name := digestOf(a.Username)
-	u := s.findOrAdd(name, a.Exists)
+	u := t.findOrAdd(name, a.Exists)
 	key := StreakKey{name, a.Address}
-	r := u.streakAt(a.Address)
-	if r == nil {
+	s := u.streakAt(a.Address)
+	if s == nil {
 		key = StreakKey{user: name}
-		r = &u.unknownAddresses
+		s = &u.unknownAddresses
 	}
-	began := r.began
-	v := r.decide(verified, rules, now)
-	if v.Locks && r != &u.unknownAddresses {
-		u.unknownAddresses.lock(now, r.lockedUntil)
+	began := s.began
+	v := s.decide(verified, rules, now)
+	if v.Locks && s != &u.unknownAddresses {
+		u.unknownAddresses.lock(now, s.lockedUntil)
 	}
 	// A broker's user is known to exist only once it has authenticated.
 	table := ledgerproto.UnknownUserTable
-	if v.Outcome == Accepted || s.users.Contains(name) {
+	if v.Outcome == Accepted || t.users.Contains(name) {
 		table = ledgerproto.UserTable
-		s.markExisting(name, a.Username)
+		t.markExisting(name, a.Username)
 	}
 	countsFailures := rules.MaxRetries != policy.Unlimited || rules.RetryBackoff > 0
 	if v.Outcome == Accepted {
 		own := u.addKnown(a.Address)
 		if countsFailures {
-			s.renewAddress(own, StreakKey{name, a.Address}, now)
+			t.renewAddress(own, StreakKey{name, a.Address}, now)
 		}
 	}
-	if countsFailures && (v.Outcome == Failed || !r.began.Equal(began)) {
-		s.queueWrite(table, key)
+	if countsFailures && (v.Outcome == Failed || !s.began.Equal(began)) {
+		t.queueWrite(table, key)
 	}
 	if v.Locks {
-		s.queueWrite(table, StreakKey{user: name})
+		t.queueWrite(table, StreakKey{user: name})
 	}
 	return v
 }
 
-func (s *Tracker) markExisting(name digest, username string) {
-	u := s.findOrAdd(name, true)
+func (t *Tracker) markExisting(name digest, username string) {
+	u := t.findOrAdd(name, true)
 	if u.name == "" {
 		u.name = strings.Clone(truncate(username))
 	}
 }
 
 // renewAddress sends a known address to the ledger, unless the ledger has an entry for it with half of its TTL left.
-func (s *Tracker) renewAddress(own *streak, key StreakKey, now time.Time) {
-	if own.replicatedAt.Before(s.firstReplyAt) || now.Sub(own.replicatedAt) > entryTTL/2 {
+func (t *Tracker) renewAddress(own *streak, key StreakKey, now time.Time) {
+	if own.replicatedAt.Before(t.firstReplyAt) || now.Sub(own.replicatedAt) > entryTTL/2 {
 		own.replicatedAt = now
-		s.queueWrite(ledgerproto.AddressTable, key)
+		t.queueWrite(ledgerproto.AddressTable, key)
 	}
 }
 
 // find returns nil for a username that has no record.
-func (s *Tracker) find(name digest) *user {
-	u, found := s.users.Peek(name)
+func (t *Tracker) find(name digest) *user {
+	u, found := t.users.Peek(name)
 	if !found {
-		u, _ = s.unknownUsers.Peek(name)
+		u, _ = t.unknownUsers.Peek(name)
 	}
 	return u
 }
 
 // findOrAdd returns a username's record. A username that has existed stays in the table of those that do, until it is forgotten.
-func (s *Tracker) findOrAdd(name digest, exists bool) *user {
-	if !exists && !s.users.Contains(name) {
-		return lru.EntryOf(s.unknownUsers, name)
+func (t *Tracker) findOrAdd(name digest, exists bool) *user {
+	if !exists && !t.users.Contains(name) {
+		return lru.EntryOf(t.unknownUsers, name)
 	}
-	if u, found := s.unknownUsers.Peek(name); found {
-		s.unknownUsers.Remove(name)
-		s.users.Add(name, u)
+	if u, found := t.unknownUsers.Peek(name); found {
+		t.unknownUsers.Remove(name)
+		t.users.Add(name, u)
 	}
-	return lru.EntryOf(s.users, name)
+	return lru.EntryOf(t.users, name)
 }

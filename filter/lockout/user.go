@@ -44,9 +44,9 @@ func (u *user) addKnown(address clientip.Address) *streak {
 	if u.knownAddresses == nil {
 		u.knownAddresses = lru.New[clientip.Address, *streak](MaxKnownAddresses)
 	}
-	r := lru.EntryOf(u.knownAddresses, address)
-	r.begin(u.unlockedAt)
-	return r
+	s := lru.EntryOf(u.knownAddresses, address)
+	s.begin(u.unlockedAt)
+	return s
 }
 
 // streaks yields the streak of the unknown addresses, with the zero address, and then that of each known address.
@@ -56,7 +56,7 @@ func (u *user) streaks() iter.Seq2[clientip.Address, *streak] {
 			return
 		}
 		for _, address := range u.knownAddresses.Keys() {
-			if r, _ := u.knownAddresses.Peek(address); !yield(address, r) {
+			if s, _ := u.knownAddresses.Peek(address); !yield(address, s) {
 				return
 			}
 		}
@@ -65,8 +65,8 @@ func (u *user) streaks() iter.Seq2[clientip.Address, *streak] {
 
 // unlock clears all known failures and locks, even those that another gateway has timestamped a little in the future.
 func (u *user) unlock(now time.Time) {
-	for _, r := range u.streaks() {
-		now = latest(now, latest(r.lockedAt, r.failures().last))
+	for _, s := range u.streaks() {
+		now = latest(now, latest(s.lockedAt, s.failures().last))
 	}
 	u.applyUnlock(latest(now, u.unlockedAt))
 }
@@ -74,30 +74,30 @@ func (u *user) unlock(now time.Time) {
 func (u *user) applyUnlock(at time.Time) {
 	u.unlockedAt = at
 	u.keepUnlockUntil = latest(u.keepUnlockUntil, at.Add(entryTTL))
-	for _, r := range u.streaks() {
-		u.keepUnlockUntil = latest(u.keepUnlockUntil, r.lockedUntil)
-		r.clearUntil(at)
+	for _, s := range u.streaks() {
+		u.keepUnlockUntil = latest(u.keepUnlockUntil, s.lockedUntil)
+		s.clearUntil(at)
 	}
 }
 
 // Forget drops the records of all usernames but these, once their failures and locks have expired.
-func (s *Tracker) Forget(usernames []string, now time.Time) {
+func (t *Tracker) Forget(usernames []string, now time.Time) {
 	kept := make(map[digest]bool, len(usernames))
 	for _, name := range usernames {
 		kept[digestOf(name)] = true
 	}
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	for _, name := range s.users.Keys() {
-		if u, _ := s.users.Peek(name); !kept[name] && !u.hasActiveStreak(s.ledgerTime(now)) {
-			s.users.Remove(name)
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	for _, name := range t.users.Keys() {
+		if u, _ := t.users.Peek(name); !kept[name] && !u.hasActiveStreak(t.ledgerTime(now)) {
+			t.users.Remove(name)
 		}
 	}
 }
 
 func (u *user) hasActiveStreak(now time.Time) bool {
-	for _, r := range u.streaks() {
-		if u.expiresAt(r).After(now) {
+	for _, s := range u.streaks() {
+		if u.expiresAt(s).After(now) {
 			return true
 		}
 	}
