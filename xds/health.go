@@ -101,7 +101,7 @@ func (s *Snapshot) WithMembers(group *config.Group, members []Member) (*Snapshot
 	}
 	with := *s
 	with.Clusters, with.Listeners = maps.Clone(s.Clusters), maps.Clone(s.Listeners)
-	return &with, with.addHealth(group.HealthBind, Roster(group, members))
+	return &with, with.addHealth(group.HealthBind, Peers(group, members))
 }
 
 func (s *Snapshot) addHealth(bind netip.AddrPort, peers *api.Roster) error {

@@ -44,7 +44,7 @@ func TestAPlacementMatchesItsGoldenFile(t *testing.T) {
 
 func TestThePeersAreTheFilesGatewaysAndThoseThatJoin(t *testing.T) {
 	var got []string
-	for _, peer := range Roster(zonedGroup(), members).GetPeers() {
+	for _, peer := range Peers(zonedGroup(), members).GetPeers() {
 		got = append(got, fmt.Sprint(peer.GetZone(), " ", peer.GetHost(), " ", peer.GetId(), " ", peer.GetHidden()))
 	}
 	want := []string{"a 10.0.1.1 a1 true", "a a.example a2 false", "b 10.0.2.1 b1 false", "b b2.example b2 false", "default 10.0.9.1 stray false"}
@@ -58,7 +58,7 @@ func TestThePeerListIsBounded(t *testing.T) {
 	for i := range 10 * policy.MaxPeers {
 		many = append(many, Member{Zone: "b", Host: fmt.Sprint("host-", i)})
 	}
-	if peers := Roster(zonedGroup(), many).GetPeers(); len(peers) != policy.MaxPeers || peers[0].GetHost() != "a.example" {
+	if peers := Peers(zonedGroup(), many).GetPeers(); len(peers) != policy.MaxPeers || peers[0].GetHost() != "a.example" {
 		t.Errorf("%d peers, of which the first is %v", len(peers), peers[0])
 	}
 }

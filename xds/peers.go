@@ -18,9 +18,9 @@ type Member struct {
 	Host, Source string
 }
 
-// Roster lists the hosts of a group that has a placement: those in the file, and those of its members. It does not
+// Peers lists the hosts of a group that has a placement: those in the file, and those of its members. It does not
 // depend on the members' order, so control planes that know the same ones agree.
-func Roster(group *config.Group, members []Member) *api.Roster {
+func Peers(group *config.Group, members []Member) *api.Roster {
 	byHost := map[string]*api.Peer{}
 	zones := group.Placement.GetZones()
 	add := func(zone, written string, hidden bool) *api.Peer {

@@ -79,7 +79,7 @@ func NewSnapshot(group *config.Group, read func(*api.Secret) string) (*Snapshot,
 		t.addCertificateExpiry(s, name, from, live)
 	}
 	if group.Placement != nil {
-		t.check(s.addHealth(group.HealthBind, Roster(group, nil)))
+		t.check(s.addHealth(group.HealthBind, Peers(group, nil)))
 	}
 	s.Version = s.version()
 	return s, t.err

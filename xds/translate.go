@@ -50,7 +50,7 @@ func Translate(group *config.Group, options Options) (*Resources, error) {
 		return nil, err
 	}
 	if group.Placement != nil {
-		peers := Roster(group, nil)
+		peers := Peers(group, nil)
 		peers.Zone = options.Zone
 		resources.Listeners = append(resources.Listeners, t.healthListener(group.HealthBind, peers))
 		resources.Clusters = append(resources.Clusters, t.healthClusters(group.HealthBind, peers)...)

@@ -83,8 +83,8 @@ func (f *credentialFlags) endpoint() (endpoint credential.Endpoint, err error) {
 		if err != nil {
 			return endpoint, err
 		}
-		if sasl := listener.Policy.GetSignIn(); listener.Policy.GetSubscription() != "" {
-			return endpoint, fmt.Errorf("listener %s has signIn: %s, so it checks no credential; choose another with --listener", listener.Policy.GetListener(), sasl)
+		if listener.Policy.GetSubscription() != "" {
+			return endpoint, fmt.Errorf("listener %s has signIn: %s, so it checks no credential; choose another with --listener", listener.Policy.GetListener(), listener.Policy.GetSignIn())
 		}
 		endpoint = credential.EndpointOf(listener)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,18 +54,22 @@ func (f *operatorFlags) register(cmd *cobra.Command) {
 }
 
 func (f *operatorFlags) check(cmd *cobra.Command) error {
+	return cmp.Or(f.checkTarget(), f.checkFleetFlags(cmd), f.output.check())
+}
+
+// checkTarget requires exactly one way to reach a gateway or a fleet, and only the flags that go with it.
+func (f *operatorFlags) checkTarget() error {
 	ways := 0
 	for _, way := range []string{f.file, f.socket, f.address, f.controlPlane} {
 		if way != "" {
 			ways++
 		}
 	}
-	_, _, notAddress := net.SplitHostPort(f.address)
-	host, _, _ := net.SplitHostPort(f.controlPlane) // empty if it fails
+	_, _, addressErr := net.SplitHostPort(f.address)
 	switch {
 	case ways != 1:
 		return errors.New("say where the gateway is with one of -c FILE, --socket PATH and --admin HOST:PORT, or reach a fleet with --control-plane HOST:PORT")
-	case f.address != "" && (notAddress != nil || strings.Contains(f.address, "/")):
+	case f.address != "" && (addressErr != nil || strings.Contains(f.address, "/")):
 		return fmt.Errorf("--admin takes a host:port, such as %s", api.Default_Admin_Bind)
 	case f.group != "" && f.file == "" && f.controlPlane == "":
 		return errors.New("--group needs the configuration or a fleet; add -c FILE or --control-plane HOST:PORT")
@@ -72,7 +77,16 @@ func (f *operatorFlags) check(cmd *cobra.Command) error {
 		return errors.New("--token-file goes with --admin; no other way needs a token")
 	case f.controlPlane == "" && f.operator != memberFlags{}:
 		return errors.New("--cert, --key and --ca go with --control-plane")
-	case f.controlPlane == "":
+	}
+	return nil
+}
+
+func (f *operatorFlags) checkFleetFlags(cmd *cobra.Command) error {
+	if f.controlPlane == "" {
+		return nil
+	}
+	host, _, _ := net.SplitHostPort(f.controlPlane) // empty if it fails
+	switch {
 	case host == "" || strings.Contains(f.controlPlane, "/"):
 		return errors.New("--control-plane takes a host:port, such as localhost:9645")
 	case f.operator.Cert == "":
@@ -80,7 +94,7 @@ func (f *operatorFlags) check(cmd *cobra.Command) error {
 	case cmd.Flags().Changed("group") && f.group == "":
 		return errors.New("--group is empty; leave it out to mean every group")
 	}
-	return f.output.check()
+	return nil
 }
 
 func (f *operatorFlags) connect(ctx context.Context) (target, error) {

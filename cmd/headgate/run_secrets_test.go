@@ -21,10 +21,10 @@ func TestAClustersPasswordChangesUnderAClientAndIsNeverLogged(t *testing.T) {
 	s.wantOpen(conn)
 
 	s.write("examples/kafka-password", "green-secret")
-	gateway.await("cannot reach or sign in to the cluster")
+	gateway.await("cannot reach or authenticate to the cluster")
 	s.roundTrip("acme", password)
 	s.edit("username: blue", "username: green")
-	gateway.await("(?s)cannot reach or sign in.*reached the cluster")
+	gateway.await("(?s)cannot reach or authenticate.*reached the cluster")
 	s.wantOpen(conn)
 	s.wantOpen(s.authenticate("127.0.0.1:9192", "acme", nil))
 	if printed := gateway.printed(); strings.Contains(printed, "-secret") {

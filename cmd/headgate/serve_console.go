@@ -40,6 +40,19 @@ func (f *consoleServerFlags) token() (string, error) {
 	return token, nil
 }
 
+// tokenSource returns a function that reads the current password. While the file is unusable, no password is accepted.
+func (f *consoleServerFlags) tokenSource(log *slog.Logger) func() string {
+	logSometimes := rate.Sometimes{Interval: time.Minute}
+	return func() string {
+		token, err := f.token()
+		if err != nil {
+			logSometimes.Do(func() { log.Error("the console accepts no password until this error is fixed", "error", err) })
+			return rand.Text() // an empty password would let the generated token open the console
+		}
+		return token
+	}
+}
+
 // serve starts the console's server. If the default address is taken it serves no console, so that control planes can share a
 // host.
 func (f *consoleServerFlags) serve(cmd *cobra.Command, gateways *fleet.Fleet, commandFlags []string, log *slog.Logger) (stop func(), err error) {
@@ -47,15 +60,7 @@ func (f *consoleServerFlags) serve(cmd *cobra.Command, gateways *fleet.Fleet, co
 		return nil, fmt.Errorf("--admin-bind: %q is not an IP address and port; write it as 127.0.0.1:9640", f.bind)
 	}
 	refusals := rate.Sometimes{First: 10, Interval: time.Second}
-	problems := rate.Sometimes{Interval: time.Minute}
-	token := func() string {
-		token, err := f.token()
-		if err != nil {
-			problems.Do(func() { log.Error("the console accepts no password until this error is fixed", "error", err) })
-			return rand.Text() // an empty password would let the generated token open the console
-		}
-		return token
-	}
+	token := f.tokenSource(log)
 	token() // This logs any error now. It does not stop the start, because gateways need their control plane even if it has no console.
 	consoleServer := &admin.Server{
 		Ready:   func() error { return nil }, // it starts only once a configuration is being served

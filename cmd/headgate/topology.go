@@ -78,7 +78,7 @@ func (f *topologyFlags) inspect(ctx context.Context) (*api.TopologyResponse, err
 		if group.Placement == nil || f.group != "" && f.group != group.Name {
 			continue
 		}
-		topology, err := gateway.InspectTopology(ctx, group.Policies(), xds.Roster(group, nil))
+		topology, err := gateway.InspectTopology(ctx, group.Policies(), xds.Peers(group, nil))
 		if err != nil {
 			return nil, err
 		}

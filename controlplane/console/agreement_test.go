@@ -202,7 +202,7 @@ func (f *fleet) drawActivity(t *rapid.T, known *facts) {
 
 func (f *fleet) drawProblem(t *rapid.T, gateway int) (hasProblem bool) {
 	problems := append(make([]string, 14), "gone", "silent", "no activity", "behind", "not ready", "no cluster", "no source")
-	problem := rapid.SampledFrom(problems).Draw(t, "fault")
+	problem := rapid.SampledFrom(problems).Draw(t, "problem")
 	switch problem {
 	case "gone", "silent":
 		f.lose(gateway, problem)

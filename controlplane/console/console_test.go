@@ -53,8 +53,8 @@ func TestTheConfigurationAloneCanSayWhy(t *testing.T) {
 	f.want(why("globex"), "Gateway east lacks the current configuration")
 	f.status.Gateways[0].Ready = false
 	f.want(why("globex"), "cannot connect No gateway of external is ready")
-	f.status.ControlPlane.Refused, f.status.ControlPlane.Problems = true, []string{"headgate.yaml:3:1: a mistake"}
-	f.want(why("globex"), "is not in force", "headgate.yaml:3:1: a mistake")
+	f.status.ControlPlane.Refused, f.status.ControlPlane.Problems = true, []string{"headgate.yaml:3:1: an error"}
+	f.want(why("globex"), "is not in force", "headgate.yaml:3:1: an error")
 }
 
 func TestASearchFindsNamesAndNeverRepeatsOneThatDoesNotExist(t *testing.T) {

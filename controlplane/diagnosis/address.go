@@ -103,15 +103,21 @@ func (s *Snapshot) UnidentifiedAround(name string, network netip.Prefix) (own, o
 		}
 	}
 	for _, listener := range slices.Sorted(maps.Keys(misdirected)) {
-		for _, f := range s.unidentifiedFindings(misdirected[listener]) {
-			f.Title = "A client is connecting to " + listener + ", which does not admit it"
-			f.Advice = fmt.Sprintf("That is because %s. Point the client at a listener that admits it, or admit it here.", listeners[listener].Refusal)
-			own = append(own, f)
-		}
+		own = append(own, s.wrongListenerFindings(listeners[listener], misdirected[listener])...)
 	}
 	own = append(own, s.unidentifiedFindings(near)...)
 	slices.SortStableFunc(own, func(a, b Finding) int { return cmp.Compare(a.Level.rank(), b.Level.rank()) })
 	return own, s.unidentifiedFindings(far)
+}
+
+// wrongListenerFindings explains the failed authentications on a listener that does not admit the subscription.
+func (s *Snapshot) wrongListenerFindings(listener Listener, events []event) []Finding {
+	findings := s.unidentifiedFindings(events)
+	for i := range findings {
+		findings[i].Title = "A client is connecting to " + listener.Name + ", which does not admit it"
+		findings[i].Advice = fmt.Sprintf("That is because %s. Point the client at a listener that admits it, or admit it here.", listener.Refusal)
+	}
+	return findings
 }
 
 // networksOf is where a subscription may connect from, unless that is everywhere, and where it has connected from.

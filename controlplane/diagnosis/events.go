@@ -88,17 +88,13 @@ func (s *Snapshot) eventFindings(e activity) (findings []Finding) {
 			resolution = "A client has authenticated from there since."
 		}
 		causedLock := e.causedLock(one)
-		key := cause{one.GetEvent(), one.GetReason(), one.GetUsername(), one.topic(), resolution, resolution == "" && (causedLock || one.isFresh(s.Now))}
+		active := resolution == "" && (causedLock || one.isFresh(s.Now))
+		key := cause{one.GetEvent(), one.GetReason(), one.GetUsername(), one.topic(), resolution, active}
 		if _, seen := positions[key]; !seen {
 			positions[key] = len(findings)
-			findings = append(findings, newEventFinding(one, key.active, causedLock, resolution))
+			findings = append(findings, newEventFinding(one, active, causedLock, resolution))
 		}
-		f := &findings[positions[key]]
-		f.Count += one.GetCount()
-		f.Listeners = append(f.Listeners, one.GetListener())
-		f.Gateways = append(f.Gateways, one.gateway)
-		f.Addresses = append(f.Addresses, one.GetAddress())
-		f.Clients = append(f.Clients, clientName(one.GetClientId(), one.GetLibrary()))
+		findings[positions[key]].addEvent(one)
 	}
 	for i := range findings {
 		f := &findings[i]
@@ -108,6 +104,14 @@ func (s *Snapshot) eventFindings(e activity) (findings []Finding) {
 		f.Clients = distinct(f.Clients)
 	}
 	return findings
+}
+
+func (f *Finding) addEvent(e event) {
+	f.Count += e.GetCount()
+	f.Listeners = append(f.Listeners, e.GetListener())
+	f.Gateways = append(f.Gateways, e.gateway)
+	f.Addresses = append(f.Addresses, e.GetAddress())
+	f.Clients = append(f.Clients, clientName(e.GetClientId(), e.GetLibrary()))
 }
 
 func newEventFinding(e event, active, causedLock bool, resolution string) Finding {

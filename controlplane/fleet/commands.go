@@ -91,7 +91,7 @@ func (r reply) failureReason() string {
 	if r.failure != nil {
 		return r.failure.Error()
 	}
-	return cmp.Or(r.result.GetFailure(), "its answer was to another question")
+	return cmp.Or(r.result.GetFailure(), "its result was for another command")
 }
 
 func connectionsOf[Response interface {

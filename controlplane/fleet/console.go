@@ -36,6 +36,7 @@ func (s gatewayService) Page(ctx context.Context, request *api.PageRequest) (*ap
 	return s.standaloneConsole(ctx, request)
 }
 
+// Standing returns the configuration's status. The method's name is part of the wire protocol.
 func (s gatewayService) Standing(context.Context, *api.ConfigStatusRequest) (*api.ConfigStatusResponse, error) {
 	if s.standaloneConsole == nil {
 		return nil, errNotStandalone

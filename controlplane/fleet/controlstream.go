@@ -73,28 +73,42 @@ func (s gatewayService) Open(stream api.LineService_OpenServer) error {
 	return err
 }
 
+// register reads a gateway's first message, and checks it against the gateway's certificate.
 func register(stream api.LineService_OpenServer) (*controlStream, error) {
-	caller, err := requireRole(stream.Context(), certs.Gateway)
+	ctx := stream.Context()
+	caller, err := requireRole(ctx, certs.Gateway)
 	if err != nil {
 		return nil, err
 	}
 	first, err := stream.Recv()
-	registration := first.GetRegistration()
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case registration == nil || max(len(registration.GetId()), len(registration.GetGroup()), len(registration.GetZone()), len(registration.GetHost()), len(registration.GetRelease())) > maxName:
-		return nil, status.Errorf(codes.InvalidArgument, "a control stream starts with a greeting, whose names have at most %d bytes", maxName)
-	case registration.GetGroup() != "" && registration.GetGroup() != caller.Name:
-		return nil, status.Errorf(codes.PermissionDenied, "the bootstrap is for group %q, and the certificate for %q", registration.GetGroup(), caller.Name)
+	}
+	r := first.GetRegistration()
+	if err := checkRegistration(r, caller.Name); err != nil {
+		return nil, err
 	}
 	return &controlStream{
 		member: member{
-			identity: identity{caller.Name, registration.GetId()}, zone: registration.GetZone(), host: registration.GetHost(), release: registration.GetRelease(),
-			address: addressOf(stream.Context()), chain: ads.ChainFrom(stream.Context()), started: time.Now().Add(-registration.GetUptime().AsDuration()),
+			identity: identity{caller.Name, r.GetId()}, zone: r.GetZone(), host: r.GetHost(), release: r.GetRelease(),
+			address: addressOf(ctx), chain: ads.ChainFrom(ctx), started: time.Now().Add(-r.GetUptime().AsDuration()),
 		},
-		commands: make(chan *api.Command), ended: stream.Context().Done(), resized: make(chan struct{}, 1), waiting: map[uint64]chan *api.CommandResult{},
+		commands: make(chan *api.Command),
+		ended:    ctx.Done(),
+		resized:  make(chan struct{}, 1),
+		waiting:  map[uint64]chan *api.CommandResult{},
 	}, nil
+}
+
+func checkRegistration(r *api.Registration, certifiedGroup string) error {
+	longestName := max(len(r.GetId()), len(r.GetGroup()), len(r.GetZone()), len(r.GetHost()), len(r.GetRelease()))
+	switch {
+	case r == nil || longestName > maxName:
+		return status.Errorf(codes.InvalidArgument, "a control stream starts with a registration, whose names have at most %d bytes", maxName)
+	case r.GetGroup() != "" && r.GetGroup() != certifiedGroup:
+		return status.Errorf(codes.PermissionDenied, "the bootstrap is for group %q, and the certificate for %q", r.GetGroup(), certifiedGroup)
+	}
+	return nil
 }
 
 func addressOf(ctx context.Context) string {
@@ -134,6 +148,7 @@ func (f *Fleet) connected(gateway identity) bool {
 	return false
 }
 
+// send writes the group's state whenever it changes, and each command, until the stream fails.
 func (f *Fleet) send(cs *controlStream, stream api.LineService_OpenServer) (err error) {
 	var sent *api.GroupState
 	for err == nil {
@@ -185,6 +200,7 @@ func (cs *controlStream) stopWaiting(number uint64) chan *api.CommandResult {
 	return waiting
 }
 
+// call sends a command and waits for its result.
 func (cs *controlStream) call(ctx context.Context, command *api.Command) (*api.CommandResult, error) {
 	results := make(chan *api.CommandResult, 1)
 	command = proto.CloneOf(command)
@@ -193,7 +209,7 @@ func (cs *controlStream) call(ctx context.Context, command *api.Command) (*api.C
 	for commands := cs.commands; ; {
 		select {
 		case commands <- command:
-			commands = nil
+			commands = nil // so that it is sent only once
 		case result := <-results:
 			return result, nil
 		case <-cs.ended:
@@ -204,6 +220,7 @@ func (cs *controlStream) call(ctx context.Context, command *api.Command) (*api.C
 	}
 }
 
+// Locate tells a gateway the state of its Envoy, if this is the control plane that serves it.
 func (s gatewayService) Locate(ctx context.Context, request *api.LocateRequest) (*api.LocateResponse, error) {
 	caller, err := requireRole(ctx, certs.Gateway)
 	if err != nil {

@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	// A rolling update starts a new gateway before it stops the old. So one that stops is also replaced by one that
-	// started within maxOverlap before, and at least minAgeGap after it: those that start together replace nobody.
+	// A rolling update starts a new gateway before it stops the old one. So a gateway that stops counts as replaced by one that
+	// started at most maxOverlap earlier. The new one must be at least minAgeGap younger, so that gateways that started together do
+	// not replace each other.
 	maxOverlap, minAgeGap = 2 * time.Minute, 30 * time.Second
 	// maxDepartures bounds what is kept for one group. The oldest are dropped.
 	maxDepartures = 256

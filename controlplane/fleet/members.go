@@ -18,7 +18,7 @@ func (f *Fleet) publishMembers() {
 		return
 	}
 	if err := f.server.SetMembers(f.members()); err != nil {
-		f.log.Error("the gateways cannot be told of each other", "error", err)
+		f.log.Error("cannot publish the list of each group's gateways", "error", err)
 	}
 }
 

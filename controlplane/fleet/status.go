@@ -80,12 +80,7 @@ func (f *Fleet) ownStatus() *api.ControlPlaneStatus {
 
 func (f *Fleet) statusOf(r reply, version string) *api.GatewayStatus {
 	report := r.result.GetReport()
-	envoy := report.GetEnvoy()
-	if envoy == nil {
-		if own, ok := f.server.Envoy(r.group, r.id); ok {
-			envoy = stateOf(own)
-		}
-	}
+	envoy := f.envoyOf(r)
 	s := &api.GatewayStatus{
 		Id: r.id, Group: r.group, Zone: r.zone, Address: r.address, Release: r.release, EnvoyRelease: envoy.GetRelease(),
 		Version: envoy.GetAccepted(), State: Behind, Ready: report.GetReady(), Connections: report.GetConnections(),
@@ -122,6 +117,17 @@ func (f *Fleet) statusOf(r reply, version string) *api.GatewayStatus {
 	}
 	s.Problems = append(s.Problems, report.GetProblems()...)
 	return s
+}
+
+// envoyOf returns the Envoy's state as the gateway reports it, or else as this control plane sees it, or nil.
+func (f *Fleet) envoyOf(r reply) *api.EnvoyState {
+	if reported := r.result.GetReport().GetEnvoy(); reported != nil {
+		return reported
+	}
+	if own, ok := f.server.Envoy(r.group, r.id); ok {
+		return stateOf(own)
+	}
+	return nil
 }
 
 // refusalsOf relies on the module's report for policies. Envoy gives no useful reason, and when it is sent a rejected policy

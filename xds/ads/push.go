@@ -70,27 +70,27 @@ func (s *stream) pushPolicies() {
 		switch policy := s.snapshot.Policies[name]; {
 		case policy == nil:
 			s.sendIfDue(s.policies, name, xds.Retired(name))
-		case s.policies.resources[name].version != "" && s.policies.due(name, policy, s.now) && s.waitForListener(policy):
+		case s.policies.resources[name].version != "" && s.policies.due(name, policy, s.now) && s.mustWaitForListener(policy):
 			waiting = true
 		default:
 			s.sendIfDue(s.policies, name, policy)
 		}
 	}
-	if !waiting {
+	switch {
+	case !waiting:
 		s.policyDeadline = time.Time{}
+	case s.policyDeadline.IsZero():
+		s.policyDeadline = s.now.Add(s.server.policyWait)
 	}
 }
 
-// waitForListener reports whether a policy must wait until its listener is in place, and starts the timeout. The policy drains the
-// old listener's connections, and their clients must be able to reconnect to the new one.
-func (s *stream) waitForListener(policy *xds.Resource) bool {
+// mustWaitForListener reports whether a policy must wait until its listener is in place. The policy drains the old
+// listener's connections, and their clients must be able to reconnect to the new one.
+func (s *stream) mustWaitForListener(policy *xds.Resource) bool {
 	if s.listeners.answered(policy.Listener, s.snapshot.Listeners[policy.Listener]) && !s.warming() {
 		return false
 	}
-	if s.policyDeadline.IsZero() {
-		s.policyDeadline = s.now.Add(s.server.policyWait)
-	}
-	return s.now.Before(s.policyDeadline)
+	return s.policyDeadline.IsZero() || s.now.Before(s.policyDeadline)
 }
 
 // warming reports whether Envoy has asked for a certificate that it does not have yet. A new listener waits for those.

@@ -17,7 +17,7 @@ import (
 	"github.com/headgate/headgate/xds/ads"
 )
 
-// Start serves one group of a configuration file, and follows the file's changes. The empty name stands for the only
+// Start serves one group of a configuration file, and follows the file's changes. An empty name means the only
 // group. It returns once the listeners accept connections. The gateway drains and stops when ctx ends.
 func Start(ctx context.Context, file, group string, options Options) (*Gateway, error) {
 	// The control plane outlasts ctx, so that a revocation still reaches a gateway that is draining.
