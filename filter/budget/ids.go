@@ -53,14 +53,22 @@ func (t *IDTracker) MayUse(kind IDKind, id string, limit int, now time.Time) boo
 	}
 	used := t.lastUsed[kind]
 	hash := maphash.String(idSeed, id)
-	for _, at, found := used.GetOldest(); found && now.Sub(at) > IDWindow; _, at, found = used.GetOldest() {
-		used.RemoveOldest()
-	}
+	dropExpiredIDs(used, now)
 	if !used.Contains(hash) && used.Len() >= limit {
 		return false
 	}
 	used.Add(hash, now)
 	return true
+}
+
+func dropExpiredIDs(lastUsed *lru.Table[uint64, time.Time], now time.Time) {
+	for {
+		_, usedAt, found := lastUsed.GetOldest()
+		if !found || now.Sub(usedAt) <= IDWindow {
+			return
+		}
+		lastUsed.RemoveOldest()
+	}
 }
 
 // NoteProducer counts a producer ID if it is new, and reports whether it was. A client can invent one without asking a

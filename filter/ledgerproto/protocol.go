@@ -20,8 +20,9 @@ const (
 
 	// ClaimsPerSecond bounds a whole group's claims, and so the ledger's load.
 	ClaimsPerSecond = 40_000
-	// MaxClaims and MinClaims bound how many claims one exchange may carry.
+	// MaxClaims is the most claims that one exchange may carry.
 	MaxClaims = 1000
+	// MinClaims is how many claims one exchange may carry however large the group is.
 	MinClaims = 16
 	// PageSize is the most entries that one exchange writes to a table, or reads from it.
 	PageSize = 128

@@ -74,7 +74,7 @@ func (p *producer) useQuotas(now time.Time) {
 	}
 }
 
-func (p *producer) storeStates(b *testing.B, now time.Time) {
+func (p *producer) storeStates(b testing.TB, now time.Time) {
 	p.charges.Now = now
 	for topic := range p.throttles {
 		item := budget.Item{Key: budget.KeyOf([3]int64{int64(topic), 0, 7}), Size: 1}
