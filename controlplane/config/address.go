@@ -17,9 +17,9 @@ const (
 	hostPlaceholder = "{host}"
 )
 
-// Routing ties the addresses that clients dial to brokers. It is nil only for a listener that did not load.
+// Routing maps the addresses that clients connect to onto brokers. It is nil only for a listener with an error.
 func (l *Listener) Routing() policy.Routing {
-	// Topics and subscriptions have no bearing on it, and may be many.
+	// Topics and subscriptions do not affect routing, and compiling them may be slow.
 	compiled, err := policy.Compile(&api.Policy{
 		Listener: l.Policy.GetListener(), Cluster: l.Policy.GetCluster(), Routing: l.Policy.GetRouting(), Placement: l.Policy.GetPlacement(),
 	})
@@ -35,7 +35,8 @@ func (l *Listener) Topology() *placement.Topology {
 	return topology
 }
 
-// Paths lists every way by which the file says that a broker may be advertised. Gateways that join later add others.
+// Paths lists every zone and gateway through which the file allows a broker to be advertised. Gateways that connect to the control
+// plane later add others.
 func (l *Listener) Paths() (paths []placement.Path) {
 	zones := l.Policy.GetPlacement().GetZones()
 	if len(zones) == 0 {
@@ -53,10 +54,10 @@ func (l *Listener) Paths() (paths []placement.Path) {
 	return paths
 }
 
-// BrokerHost is the host that clients are told for a broker, with {id} and {host} standing for the broker's own, and
-// under a placement {zone} and {gateway} for its path.
+// BrokerHost is the template of the host that is advertised for a broker. It may contain {id} and {host}, and with a placement
+// also {zone} and {gateway}.
 func (l *Listener) BrokerHost() string {
-	host, _ := l.template()
+	host, _ := l.advertisedHostPort()
 	if l.Policy.GetPlacement() == nil {
 		return policy.OnPath(host, placement.Path{})
 	}
@@ -83,12 +84,12 @@ func (l *Listener) CertificateNames() (names []string) {
 	return slices.Compact(names)
 }
 
-// Bootstrap is a host:port for clients to start from, or under a placement one for each path, with commas between them.
-// A sidecar's may hold {id} or {host}, and a placement's {gateway}: any will do.
+// Bootstrap is the host:port that clients bootstrap from. With a placement it is a comma-separated list, with one for each path.
+// It may contain {id} or {host} for a sidecar, and {gateway} with a placement; any broker's or gateway's value works.
 func (l *Listener) Bootstrap() string {
-	host, port := l.template()
+	host, port := l.advertisedHostPort()
 	if l.Policy.GetSni() != nil {
-		// Any name that is no broker's will do. This one falls under the same wildcard as theirs.
+		// Any name that is not a broker's works. This one matches the same wildcard certificate as theirs.
 		labels := strings.Split(host, ".")
 		for i, label := range labels {
 			if strings.Contains(label, idPlaceholder) {
@@ -104,7 +105,7 @@ func (l *Listener) Bootstrap() string {
 	return cmp.Or(strings.Join(slices.Compact(addresses), ","), net.JoinHostPort(host, port))
 }
 
-func (l *Listener) template() (host, port string) {
+func (l *Listener) advertisedHostPort() (host, port string) {
 	if ports := l.Policy.GetPorts(); ports != nil {
 		return strings.Trim(ports.GetHost(), "[]"), strconv.Itoa(int(l.Bind.Port()))
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// maxValues bounds a file with its aliases expanded.
+	// maxValues limits the size of a file with its aliases expanded.
 	maxValues = 2_000_000
 	// bytesPerValue makes long text count as several values.
 	bytesPerValue = 64
@@ -26,35 +26,37 @@ const (
 
 var standardTags = []string{"!!map", "!!seq", "!!str", "!!int", "!!float", "!!bool", "!!null", "!!timestamp"}
 
-// decoder fills messages from YAML and notes each setting's place. It goes on after a mistake, leaving an empty value
-// at a discarded place, so that later checks can run on the rest. Its messages never repeat a value.
+// decoder fills messages from YAML and records each setting's location. After an error it leaves the value empty, discards its
+// location and continues, so that the rest can still be validated. Its error messages never repeat a value.
 type decoder struct {
 	*report
-	folder string // where relative paths start
+	folder string // the base of relative paths
 	values int
-	// resolveSecret, if there is one, reads each secret's setting in place of the file's own form.
+	// resolveSecret, if set, decodes each reference to a secret instead of the {file} and {env} forms.
 	resolveSecret func(at *location, into *api.Secret)
 }
 
-// spend counts a node against maxValues. Once they are used up, the whole file is discarded.
-func (d *decoder) spend(node *yaml.Node, at *location) bool {
+// charge counts a node against maxValues. Past the limit it reports an error and discards the whole file.
+func (d *decoder) charge(node *yaml.Node, at *location) {
 	d.values += 1 + len(node.Value)/bytesPerValue
-	if d.values <= maxValues {
-		return true
+	if !d.overLimit() {
+		return
 	}
-	d.refuse(at, "with its aliases expanded, the file holds more than %d values; use fewer or shorter ones", maxValues)
+	d.errorf(at, "with its aliases expanded, the file holds more than %d values; use fewer or shorter ones", maxValues)
 	for at.parent != nil {
 		at = at.parent
 	}
 	at.discarded = true
-	return false
 }
 
-// expect returns the node at a place if it is of that kind. If not, it discards the place, advising the given form.
+func (d *decoder) overLimit() bool { return d.values > maxValues }
+
+// expect returns the node at a location if it is of that kind. Otherwise it discards the location, with form as the advice.
 func (d *decoder) expect(at *location, kind yaml.Kind, form string) *yaml.Node {
 	node := unalias(at.value)
+	d.charge(node, at)
 	switch {
-	case !d.spend(node, at):
+	case d.overLimit():
 	case !slices.Contains(standardTags, node.ShortTag()):
 		d.discard(at, "YAML tags are not supported; %s, with quotes around text that starts with !", form)
 	case isNull(node):
@@ -62,8 +64,8 @@ func (d *decoder) expect(at *location, kind yaml.Kind, form string) *yaml.Node {
 	case node.Kind != kind:
 		found := map[yaml.Kind]string{yaml.ScalarNode: "a single value", yaml.SequenceNode: "a list", yaml.MappingNode: "a mapping"}
 		d.discard(at, "cannot be %s; %s", found[node.Kind], form)
-	case lookalikeIn(node) != "":
-		d.discard(at, "%s", lookalikeIn(node))
+	case pastedCharacterAdvice(node) != "":
+		d.discard(at, "%s", pastedCharacterAdvice(node))
 	default:
 		return node
 	}
@@ -87,12 +89,12 @@ func (d *decoder) message(at *location, message protoreflect.Message) {
 		d.fields(at, message, "write "+at.step+": {} to allow it")
 	case *api.Audit:
 		d.fields(at, message, "write audit: {file: PATH}")
-		d.anchor(typed.File)
+		d.makeAbsolute(typed.File)
 	case *api.Admin:
 		d.fields(at, message, "write admin: {} for its default address")
-		d.anchor(typed.Socket)
+		d.makeAbsolute(typed.Socket)
 	default:
-		d.fields(at, message, "give it settings such as "+either(fieldNames(message.Descriptor().Fields())))
+		d.fields(at, message, "give it settings such as "+joinWithOr(fieldNames(message.Descriptor().Fields())))
 	}
 }
 
@@ -103,7 +105,7 @@ func (d *decoder) timestamp(at *location, into *timestamppb.Timestamp) {
 		return
 	}
 	moment, err := time.Parse(time.RFC3339, node.Value)
-	// Year 1 is what programs write for an unset time, which could be meant as never.
+	// Programs write year 1 for an unset time, so it might be meant as "never".
 	if err != nil || moment.Unix() < 0 || !timestamppb.New(moment).IsValid() {
 		d.discard(at, "is not a full date and time from 1970 on; %s", form)
 		return
@@ -117,17 +119,17 @@ func (d *decoder) secret(at *location, into *api.Secret) {
 		return
 	}
 	if node := unalias(at.value); node.Kind == yaml.ScalarNode && !isNull(node) {
-		d.discard(at, "a secret, key or certificate never stands in this file; %s", secretForm)
+		d.discard(at, "a secret, key or certificate must not be written in this file; %s", secretForm)
 		return
 	}
 	d.fields(at, into.ProtoReflect(), secretForm)
 	if source, ok := into.GetSource().(*api.Secret_File); ok {
-		d.anchor(&source.File)
+		d.makeAbsolute(&source.File)
 	}
 }
 
-// anchor makes a path that was written absolute.
-func (d *decoder) anchor(path *string) {
+// makeAbsolute resolves a relative path from the configuration file's folder.
+func (d *decoder) makeAbsolute(path *string) {
 	if path != nil && *path != "" && !filepath.IsAbs(*path) {
 		*path = filepath.Join(d.folder, *path)
 	}
@@ -144,25 +146,25 @@ func (d *decoder) fields(at *location, message protoreflect.Message, form string
 				continue
 			}
 		}
-		inner := entry.settle(at.at(field.JSONName()))
+		inner := entry.recordAt(at.field(field.JSONName()))
 		if oneof := field.ContainingOneof(); oneof != nil && message.WhichOneof(oneof) != nil {
-			d.discard(inner, "cannot stand beside %s; keep one of them", message.WhichOneof(oneof).JSONName())
+			d.discard(inner, "cannot be combined with %s; keep one of them", message.WhichOneof(oneof).JSONName())
 			continue
 		}
 		switch {
 		case field.IsMap():
-			d.named(inner, field.MapValue(), message.Mutable(field).Map())
+			d.mapEntries(inner, field.MapValue(), message.Mutable(field).Map())
 		case field.IsList():
 			d.list(inner, field, message.Mutable(field).List())
 		default:
-			message.Set(field, d.single(inner, field, message.NewField(field)))
+			message.Set(field, d.value(inner, field, message.NewField(field)))
 		}
 	}
 }
 
-func (d *decoder) named(at *location, field protoreflect.FieldDescriptor, into protoreflect.Map) {
+func (d *decoder) mapEntries(at *location, field protoreflect.FieldDescriptor, into protoreflect.Map) {
 	for _, entry := range d.entries(at, "put each entry under its name, with no dash (or write {} for none)") {
-		value := d.single(entry.settle(at.at(entry.name)), field, into.NewValue())
+		value := d.value(entry.recordAt(at.field(entry.name)), field, into.NewValue())
 		into.Set(protoreflect.ValueOfString(entry.name).MapKey(), value)
 	}
 }
@@ -173,16 +175,16 @@ func (d *decoder) list(at *location, field protoreflect.FieldDescriptor, into pr
 		return
 	}
 	for i, item := range node.Content {
-		if !at.usable() {
+		if !at.isUsable() {
 			return
 		}
 		at.index(i).value = item
-		into.Append(d.single(at.index(i), field, into.NewElement()))
+		into.Append(d.value(at.index(i), field, into.NewElement()))
 	}
 }
 
-// single reads one value of a field's type. It is given the empty value, which a mistake leaves as it is.
-func (d *decoder) single(at *location, field protoreflect.FieldDescriptor, empty protoreflect.Value) protoreflect.Value {
+// value decodes one value of a field's type. After an error it returns empty unchanged.
+func (d *decoder) value(at *location, field protoreflect.FieldDescriptor, empty protoreflect.Value) protoreflect.Value {
 	if field.Message() != nil {
 		d.message(at, empty.Message())
 		return empty
@@ -200,7 +202,7 @@ func (d *decoder) single(at *location, field protoreflect.FieldDescriptor, empty
 	return protoreflect.ValueOf(value)
 }
 
-// scalars read the text as it is written. YAML's own typing would make 007 a number and 010 eight.
+// scalars parse the text as it is written. YAML's own typing would turn 007 into a number, and 010 into eight.
 var scalars = map[protoreflect.Kind]struct {
 	form  string
 	parse func(text string) (any, bool)

@@ -9,7 +9,8 @@ import (
 	"github.com/headgate/headgate/internal/expiry"
 )
 
-// Expiries lists, once each, everything with an expiry that the groups' gateways use, however far off that is.
+// Expiries lists every certificate and credential that the gateways use and that expires, however far in the future. Each is
+// listed once.
 func (c *Config) Expiries() []expiry.Item {
 	list := expiryList{config: c, listed: map[[2]string]bool{}}
 	var policies []*api.Policy
@@ -31,8 +32,8 @@ type expiryList struct {
 	listed map[[2]string]bool // by kind and owner, since listeners share clusters, registries and providers
 }
 
-// claim reports whether this is the first call for that kind and owner.
-func (e *expiryList) claim(kind, owner string) bool {
+// markListed reports whether this is the first call for that kind and owner.
+func (e *expiryList) markListed(kind, owner string) bool {
 	key := [2]string{kind, owner}
 	first := !e.listed[key]
 	e.listed[key] = true
@@ -67,14 +68,14 @@ func (e *expiryList) addClientTLS(server string, settings clientTLS) {
 }
 
 func (e *expiryList) addChain(kind, name string, ref *api.Secret) {
-	first := e.claim(kind, name)
+	first := e.markListed(kind, name)
 	if first {
 		e.items = append(e.items, expiry.OfChain(kind, name, e.certificates(ref))...)
 	}
 }
 
 func (e *expiryList) addBundle(owner string, ref *api.Secret) {
-	first := e.claim(expiry.Authority, owner)
+	first := e.markListed(expiry.Authority, owner)
 	if first {
 		e.items = append(e.items, expiry.OfBundle(expiry.Authority, owner, e.certificates(ref))...)
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// sound has no mistake and gives no warning. The tests edit it.
-const sound = `clusters:
+// validConfig has no error and gives no warning. The tests edit it.
+const validConfig = `clusters:
   main:
     bootstrap: [kafka-1:9092]
 groups:
@@ -39,7 +39,7 @@ subscriptions:
     consume: [orders]
 `
 
-// Parts of sound that many tests edit.
+// Parts of validConfig that many tests edit.
 const (
 	bootstrapLine = "bootstrap: [kafka-1:9092]"
 	bindLine      = "bind: 127.0.0.1:9192"
@@ -60,9 +60,9 @@ const (
 	gatewayTLS = "tls: {cert: {file: gateway.pem}, key: {file: gateway.key}}"
 )
 
-// edited returns sound with each old text, at its first place, replaced by the new one after it.
+// edited returns validConfig with the first occurrence of each old text replaced by the new text that follows it.
 func edited(t *testing.T, oldAndNew ...string) string {
-	text := sound
+	text := validConfig
 	for pair := range slices.Chunk(oldAndNew, 2) {
 		if !strings.Contains(text, pair[0]) {
 			t.Fatalf("there is no %q to edit", pair[0])
@@ -72,7 +72,7 @@ func edited(t *testing.T, oldAndNew ...string) string {
 	return text
 }
 
-// folder holds a configuration and its secrets.
+// folder is a directory with a configuration and its secrets.
 type folder string
 
 func newFolder(t *testing.T) folder {
@@ -104,18 +104,18 @@ func (f folder) load(t *testing.T, text string) *config.Config {
 	return loaded
 }
 
-func (f folder) mistakes(t *testing.T, text string) config.Problems {
+func (f folder) loadErrors(t *testing.T, text string) config.Problems {
 	t.Helper()
 	loaded, err := config.Load(f.write(t, "headgate.yaml", text))
 	problems, ok := errors.AsType[config.Problems](err)
 	if !ok || loaded != nil {
-		t.Fatalf("got %v, want the file refused for its mistakes", err)
+		t.Fatalf("got %v, want the file rejected for its errors", err)
 	}
 	return problems
 }
 
-// expect holds the problems to the marked lines of text, in order, with nothing besides and no password in any.
-func expect(t *testing.T, text string, problems config.Problems, says ...string) {
+// expect checks that there is exactly one problem for each mark in text, in order, and that none contains the password.
+func expect(t *testing.T, text string, problems config.Problems, wantText ...string) {
 	t.Helper()
 	var marked []int
 	for i, line := range strings.Split(text, "\n") {
@@ -123,13 +123,13 @@ func expect(t *testing.T, text string, problems config.Problems, says ...string)
 			marked = append(marked, i+1)
 		}
 	}
-	if len(problems) != len(says) || len(marked) != len(says) {
-		t.Fatalf("want %q on lines %v, got:\n%v", says, marked, problems)
+	if len(problems) != len(wantText) || len(marked) != len(wantText) {
+		t.Fatalf("want %q on lines %v, got:\n%v", wantText, marked, problems)
 	}
 	for i, problem := range problems {
 		printed := problem.String()
-		if filepath.Base(problem.File) != "headgate.yaml" || problem.Line != marked[i] || !strings.Contains(printed, says[i]) {
-			t.Errorf("want %q on line %d, got:\n%v", says[i], marked[i], problem)
+		if filepath.Base(problem.File) != "headgate.yaml" || problem.Line != marked[i] || !strings.Contains(printed, wantText[i]) {
+			t.Errorf("want %q on line %d, got:\n%v", wantText[i], marked[i], problem)
 		}
 		if strings.Contains(printed, password) {
 			t.Errorf("the password is in: %v", problem)
@@ -137,14 +137,14 @@ func expect(t *testing.T, text string, problems config.Problems, says ...string)
 	}
 }
 
-// change is one edit of sound, with what must be said of its marked line.
-type change struct{ name, old, with, says string }
+// change is one edit of validConfig, with the message that is expected for its marked line.
+type change struct{ name, old, with, wantText string }
 
-func (f folder) refuses(t *testing.T, changes []change) {
+func (f folder) rejects(t *testing.T, changes []change) {
 	for _, c := range changes {
 		t.Run(c.name, func(t *testing.T) {
 			text := edited(t, c.old, c.with)
-			expect(t, text, f.mistakes(t, text), c.says)
+			expect(t, text, f.loadErrors(t, text), c.wantText)
 		})
 	}
 }

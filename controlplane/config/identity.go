@@ -10,14 +10,15 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// Credential is a credential as the file or a policy has it.
+// Credential is a credential from either the file or a policy.
 type Credential interface {
 	GetUsername() string
 	GetToken() *api.TokenHolder
 	GetCertificate() *api.CertificateName
 }
 
-// CredentialName says in words who signs in with a credential. No two of one file have the same.
+// CredentialName describes the identity that a credential authenticates. It is unique within a valid file. Kubernetes resources
+// store it in their status, so its format must not change.
 func CredentialName(c Credential) string {
 	switch {
 	case c.GetToken() != nil:
@@ -29,7 +30,7 @@ func CredentialName(c Credential) string {
 	}
 }
 
-// CertificateName says in words which certificate is meant.
+// CertificateName describes the certificate that a name matches.
 func CertificateName(name *api.CertificateName) string {
 	switch {
 	case name.GetUri() != "":
@@ -41,37 +42,39 @@ func CertificateName(name *api.CertificateName) string {
 	}
 }
 
-// IsCertificateAlone reports whether a credential signs its client in with no SASL.
+// IsCertificateAlone reports whether a credential authenticates its client by a certificate, without SASL.
 func IsCertificateAlone(c Credential) bool {
 	return c.GetCertificate() != nil && c.GetUsername() == "" && c.GetToken() == nil
 }
 
-// AuthenticationOf says who checks the clients of a policy's listener.
+// AuthenticationOf returns where the clients of a policy's listener are authenticated.
 func AuthenticationOf(p *api.Policy) policy.Authentication {
 	return policy.Authentication(cmp.Or(p.GetSignIn(), string(policy.AtGateway)))
 }
 
-// hasOwnSubscription is false too for a signIn that is misspelt, so that no further complaint follows from that.
-func hasOwnSubscription(p *api.Policy) bool {
+// hasFixedSubscription reports whether all of a listener's clients use the one subscription that it names. It is false for a
+// misspelt signIn, so that the typo causes no further errors.
+func hasFixedSubscription(p *api.Policy) bool {
 	return AuthenticationOf(p) == policy.AtBroker || AuthenticationOf(p) == policy.NoAuthentication
 }
 
-// checkProof reports whether a credential is one with a password. Any slip there must not leave a certificate enough.
-func (l *loader) checkProof(spec *api.Credential, at *location) (byPassword bool) {
+// checkCredential validates a credential, and reports whether it uses a password. An error in the username or password must not
+// turn it into one for which a certificate is enough.
+func (l *loader) checkCredential(spec *api.Credential, at *location) (byPassword bool) {
 	switch {
 	case spec.GetToken() != nil:
-		provider := at.at("token", "provider")
-		resolve(l.report, provider, "identity provider", spec.GetToken().GetProvider(), l.spec.GetIdentityProviders(), l.root.at("identityProviders"))
+		provider := at.field("token", "provider")
+		resolve(l.report, provider, "identity provider", spec.GetToken().GetProvider(), l.spec.GetIdentityProviders(), l.root.field("identityProviders"))
 		return false
-	case spec.GetCertificate() != nil && !at.at("username").written() && !at.at("password").written() && !at.at("verifier").written():
+	case spec.GetCertificate() != nil && !at.field("username").isSet() && !at.field("password").isSet() && !at.field("verifier").isSet():
 		return false
-	case at.at("token").written() || at.at("certificate").written() && spec.GetCertificate() == nil:
-		at.discarded = true // it could not be read, which has been said
+	case at.field("token").isSet() || at.field("certificate").isSet() && spec.GetCertificate() == nil:
+		at.discarded = true // The decoder has already reported the error.
 	}
-	if spec.GetProof() == nil && !at.at("password").written() && !at.at("verifier").written() {
-		l.refuse(at, "has no proof; add one of password or verifier")
+	if spec.GetProof() == nil && !at.field("password").isSet() && !at.field("verifier").isSet() {
+		l.errorf(at, "has no password; add one of password or verifier")
 	}
-	if username := at.at("username"); !username.written() {
+	if username := at.field("username"); !username.isSet() {
 		l.discard(username, `is missing; add it, as in username: "acme"`)
 	} else if spec.GetUsername() == "" {
 		l.discard(username, `cannot be empty; fill it in, as in username: "acme"`)
@@ -79,82 +82,92 @@ func (l *loader) checkProof(spec *api.Credential, at *location) (byPassword bool
 	return true
 }
 
-// admits reports whether a listener lets a subscription in at all.
-func (d *draft) admits(subscription string) bool {
-	return !hasOwnSubscription(d.policy) || d.policy.GetSubscription() == subscription
+// admits reports whether a listener can serve a subscription at all.
+func (builder *policyBuilder) admits(subscription string) bool {
+	return !hasFixedSubscription(builder.policy) || builder.policy.GetSubscription() == subscription
 }
 
-// usableOn returns the credentials that a listener can check.
-func (d *draft) usableOn(credentials []*api.PolicyCredential) []*api.PolicyCredential {
-	if hasOwnSubscription(d.policy) {
+// usableCredentials returns the credentials that a listener can verify.
+func (builder *policyBuilder) usableCredentials(credentials []*api.PolicyCredential) []*api.PolicyCredential {
+	if hasFixedSubscription(builder.policy) {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(credentials), func(c *api.PolicyCredential) bool {
-		return c.GetCertificate() != nil && !d.listener.at("tls", "clientCa").written()
+		return c.GetCertificate() != nil && !builder.listener.field("tls", "clientCa").isSet()
 	})
 }
 
-// checkOwnSubscription looks at a listener that does not sign its clients in, once it has its grants.
-func (l *loader) checkOwnSubscription(d *draft, listener *Listener) {
-	name, at := d.policy.GetSubscription(), d.listener
-	if !hasOwnSubscription(d.policy) || name == "" {
+// checkFixedSubscription validates a listener that does not authenticate its clients. It runs after the grants have been added.
+func (l *loader) checkFixedSubscription(builder *policyBuilder, listener *Listener) {
+	name := builder.policy.GetSubscription()
+	at := builder.listener
+	if !hasFixedSubscription(builder.policy) || name == "" {
 		return
 	}
-	if _, found := resolve(l.report, at.at("subscription"), "subscription", name, l.spec.GetSubscriptions(), l.root.at("subscriptions")); !found {
-		l.orphans = append(l.orphans, at.at("subscription"))
+	_, found := resolve(l.report, at.field("subscription"), "subscription", name, l.spec.GetSubscriptions(), l.root.field("subscriptions"))
+	if !found {
+		l.missingSubscriptions = append(l.missingSubscriptions, at.field("subscription"))
 		return
 	}
-	if d.policy.GetSubscriptions()[name] == nil {
-		l.warn(at.at("subscription"), "%q has no grant on this listener, so it admits nobody", name)
+	if builder.policy.GetSubscriptions()[name] == nil {
+		l.warnf(at.field("subscription"), "%q has no grant on this listener, so it admits nobody", name)
 	}
-	exposed := listener.Bind.IsValid() && !listener.Bind.Addr().IsLoopback() || d.policy.GetProxyProtocol() != nil
-	guarded := at.at("tls", "clientCa").written() || l.root.at("subscriptions", name, "allowFrom").written()
-	if AuthenticationOf(d.policy) == policy.NoAuthentication && exposed && !guarded {
-		l.refuse(at.at("signIn"), `anyone who can reach this listener would be %q; give that subscription an allowFrom, `+
-			`which is [0.0.0.0/0, "::/0"] if anyone is meant, or add tls.clientCa`, name)
+	exposed := listener.Bind.IsValid() && !listener.Bind.Addr().IsLoopback() || builder.policy.GetProxyProtocol() != nil
+	guarded := at.field("tls", "clientCa").isSet() || l.root.field("subscriptions", name, "allowFrom").isSet()
+	if AuthenticationOf(builder.policy) == policy.NoAuthentication && exposed && !guarded {
+		l.errorf(at.field("signIn"), `anyone who can reach this listener would be %q; give that subscription an allowFrom, `+
+			`which is [0.0.0.0/0, "::/0"] to allow any address, or add tls.clientCa`, name)
 	}
 }
 
-// checkIdentities warns of credentials and providers that nothing can use.
-func (l *loader) checkIdentities() {
-	checked, admitted := map[*api.PolicyCredential]bool{}, map[string]bool{}
-	for _, d := range l.listeners {
-		for name, subscription := range d.policy.GetSubscriptions() {
-			admitted[name] = true
+// warnOfUnusedCredentials warns of the credentials that no listener of their subscription can verify.
+func (l *loader) warnOfUnusedCredentials() {
+	used := map[*api.PolicyCredential]bool{}
+	served := map[string]bool{}
+	for _, builder := range l.listeners {
+		for name, subscription := range builder.policy.GetSubscriptions() {
+			served[name] = true
 			for _, credential := range subscription.GetCredentials() {
-				checked[credential] = true
+				used[credential] = true
 			}
 		}
 	}
-	named := map[string]bool{}
 	for name, credentials := range l.credentials {
 		for i, credential := range credentials {
-			named[credential.GetToken().GetProvider()] = true
-			switch at := l.root.at("subscriptions", name, "credentials").index(i); {
-			case checked[credential] || !admitted[name]:
+			switch at := l.root.field("subscriptions", name, "credentials").index(i); {
+			case used[credential] || !served[name]:
 			case credential.GetCertificate() != nil:
-				l.warn(at.at("certificate"), "no listener that signs this subscription in has tls.clientCa, so nobody can use this credential")
+				l.warnf(at.field("certificate"), "no listener that authenticates this subscription has tls.clientCa, so no client can use this credential")
 			default:
-				l.warn(at, "this subscription's listeners all have signIn: broker or none, so none checks this credential")
+				l.warnf(at, "this subscription's listeners all have signIn: broker or none, so none checks this credential")
 			}
+		}
+	}
+}
+
+func (l *loader) warnOfUnusedProviders() {
+	used := map[string]bool{}
+	for _, credentials := range l.credentials {
+		for _, credential := range credentials {
+			used[credential.GetToken().GetProvider()] = true
 		}
 	}
 	for name := range l.spec.GetIdentityProviders() {
-		if !named[name] {
-			l.warn(l.root.at("identityProviders", name), "no credential names this provider, so its tokens sign nobody in")
+		if !used[name] {
+			l.warnf(l.root.field("identityProviders", name), "no credential names this provider, so its tokens authenticate no client")
 		}
 	}
 }
 
 // attachProviders gives each policy the providers that its credentials name, and no others.
 func (l *loader) attachProviders() {
-	for _, d := range l.listeners {
-		d.policy.IdentityProviders = map[string]*api.IdentityProvider{}
-		for _, subscription := range d.policy.GetSubscriptions() {
+	for _, builder := range l.listeners {
+		builder.policy.IdentityProviders = map[string]*api.IdentityProvider{}
+		for _, subscription := range builder.policy.GetSubscriptions() {
 			for _, credential := range subscription.GetCredentials() {
 				name := credential.GetToken().GetProvider()
 				if provider := l.spec.GetIdentityProviders()[name]; provider != nil {
-					d.policy.IdentityProviders[name] = provider
+					builder.policy.IdentityProviders[name] = provider
 				}
 			}
 		}
@@ -163,6 +176,6 @@ func (l *loader) attachProviders() {
 
 func (l *loader) readAuthoritiesOf(providers map[string]*api.IdentityProvider) {
 	for _, name := range sortedNames(providers) {
-		l.readServerAuthorities(providers[name].GetCa(), l.root.at("identityProviders", name, "ca"))
+		l.readServerAuthorities(providers[name].GetCa(), l.root.field("identityProviders", name, "ca"))
 	}
 }

@@ -11,34 +11,34 @@ import (
 )
 
 const (
-	credentialLine = "- {username: acme, password: " + passwordRef + "}"
-	inCredentials  = "\n      "
-	providers      = "identityProviders:\n  partners: {issuer: \"https://login.example.com\", audience: kafka}\ngroups:"
-	tokenLine      = "- {token: {provider: partners, subject: app}}"
-	mutualTLS      = "tls: {cert: {file: gateway.pem}, key: {file: gateway.key}, clientCa: {file: other.pem}}"
-	anyone         = "signIn: none" + inListener + "subscription: acme"
+	credentialLine   = "- {username: acme, password: " + passwordRef + "}"
+	inCredentials    = "\n      "
+	providers        = "identityProviders:\n  partners: {issuer: \"https://login.example.com\", audience: kafka}\ngroups:"
+	tokenLine        = "- {token: {provider: partners, subject: app}}"
+	mutualTLS        = "tls: {cert: {file: gateway.pem}, key: {file: gateway.key}, clientCa: {file: other.pem}}"
+	noAuthentication = "signIn: none" + inListener + "subscription: acme"
 )
 
 func TestACredentialThatLacksAPartIsNeverTakenForACertificateAlone(t *testing.T) {
 	const certificate = "certificate: {dns: app.example}} #!"
-	newFolder(t).refuses(t, []change{
-		{"no password", credentialLine, "- {username: acme, " + certificate, "has no proof"},
+	newFolder(t).rejects(t, []change{
+		{"no password", credentialLine, "- {username: acme, " + certificate, "has no password"},
 		{"no username", credentialLine, "- {password: " + passwordRef + ", " + certificate, "username: is missing"},
 		{"an empty username", credentialLine, `- {username: "", password: ` + passwordRef + ", " + certificate, "cannot be empty"},
 		{"an unreadable token", credentialLine, "- {token: app, " + certificate, "token"},
 		{"an empty certificate", passwordRef + "}", passwordRef + ", certificate: {}} #!", "by its subject, uri or dns"},
 		{"a null certificate", passwordRef + "}", passwordRef + ", certificate: } #!", "certificate"},
-		{"two names", credentialLine, "- {certificate: {dns: a.example, uri: \"urn:a\"}} #!", "cannot stand beside dns"},
+		{"two names", credentialLine, "- {certificate: {dns: a.example, uri: \"urn:a\"}} #!", "cannot be combined with dns"},
 		{"a loose subject", credentialLine, `- {certificate: {subject: "O = Acme, CN = app"}} #!`, "RFC 2253"},
 		{"an unknown provider", credentialLine, tokenLine + " #!", `there is no identity provider "partners"`},
 	})
 }
 
-func TestProvidersAndSignInsThatWouldBeUnsafeAreRefused(t *testing.T) {
+func TestProvidersAndAuthenticationSettingsThatWouldBeUnsafeAreRejected(t *testing.T) {
 	provider := func(settings string) string { return "identityProviders:\n  partners: {" + settings + "} #!\ngroups:" }
 	oauth := func(settings string) string { return bootstrapLine + "\n    sasl: {" + settings + "} #!" }
 	const client = "clientId: headgate, clientSecret: " + passwordRef
-	newFolder(t).refuses(t, []change{
+	newFolder(t).rejects(t, []change{
 		{"no audience", "groups:", provider(`issuer: "https://a.example"`), "add the audience"},
 		{"the issuer for an audience", "groups:", provider(`issuer: "https://a.example", audience: a, audienceClaim: iss`), "has the same iss"},
 		{"IAM in the clear", bootstrapLine, oauth("mechanism: OAUTHBEARER, aws: {region: eu-west-1}"), "only over TLS"},
@@ -53,7 +53,7 @@ func TestProvidersAndSignInsThatWouldBeUnsafeAreRefused(t *testing.T) {
 		{"an unknown signIn", bindLine, bindLine + inListener + "signIn: nobody #!", "use gateway, broker or none"},
 		{"no subscription", bindLine, bindLine + inListener + "signIn: broker #!", "add subscription"},
 		{"no signIn", bindLine, bindLine + inListener + "subscription: acme #!", "only a listener with signIn"},
-		{"an unknown subscription", bindLine, bindLine + inListener + anyone + "e #!", `did you mean "acme"?`},
+		{"an unknown subscription", bindLine, bindLine + inListener + noAuthentication + "e #!", `did you mean "acme"?`},
 		{"none beyond loopback", bindLine, "bind: 0.0.0.0:9192" + inListener + gatewayTLS + inListener + "subscription: acme" + inListener + "signIn: none #!", "anyone who can reach"},
 		{"none behind a proxy", bindLine, bindLine + inListener + "proxyProtocol: {trusted: [127.0.0.1]}" + inListener + "subscription: acme" + inListener + "signIn: none #!", "anyone who can reach"},
 		{"no token endpoint", bootstrapLine, oauth("mechanism: OAUTHBEARER"), "needs oauth with a tokenUrl"},
@@ -63,8 +63,8 @@ func TestProvidersAndSignInsThatWouldBeUnsafeAreRefused(t *testing.T) {
 	})
 }
 
-func TestAListenerBeyondLoopbackTakesAnyoneWhenACertificateOrANetworkBoundsThem(t *testing.T) {
-	f, open := newFolder(t), "bind: 0.0.0.0:9192"+inListener+anyone+inListener
+func TestAPublicListenerMaySkipAuthenticationWithClientCAOrAllowFrom(t *testing.T) {
+	f, open := newFolder(t), "bind: 0.0.0.0:9192"+inListener+noAuthentication+inListener
 	for _, text := range []string{
 		edited(t, bindLine, open+mutualTLS, credentialLine, "[]"),
 		edited(t, bindLine, open+gatewayTLS, credentialLine, "[]", lastLine, lastLine+"\n    allowFrom: [0.0.0.0/0]"),
@@ -104,21 +104,21 @@ func TestEachListenerGetsOnlyTheCredentialsAndProvidersThatItCanUse(t *testing.T
 
 func TestIdentitiesThatNothingCanUseGiveWarnings(t *testing.T) {
 	f := newFolder(t)
-	for says, edits := range map[string][]string{
+	for wantText, edits := range map[string][]string{
 		"has tls.clientCa":                  {credentialLine, "- {certificate: {dns: app.example}} #!"},
 		"no credential names this provider": {"groups:", "identityProviders:\n  partners: {issuer: \"https://a.example\", audience: kafka} #!\ngroups:"},
-		"none checks this credential":       {bindLine, bindLine + inListener + anyone, credentialLine, credentialLine + " #!"},
+		"none checks this credential":       {bindLine, bindLine + inListener + noAuthentication, credentialLine, credentialLine + " #!"},
 	} {
 		text := edited(t, edits...)
-		expect(t, text, f.load(t, text).Warnings, says)
+		expect(t, text, f.load(t, text).Warnings, wantText)
 	}
 }
 
-func TestTwoSubscriptionsCannotShareAHolderOrACertificate(t *testing.T) {
+func TestTwoSubscriptionsCannotShareATokenSubjectOrACertificate(t *testing.T) {
 	f := newFolder(t)
 	for _, line := range []string{tokenLine, "- {certificate: {dns: app.example}}"} {
 		text := edited(t, "groups:", providers, credentialLine, line, lastLine, lastLine+"\n  rival:\n    credentials:"+inCredentials+line+" #!")
-		expect(t, text, f.mistakes(t, text), `already used by subscription "acme"`)
+		expect(t, text, f.loadErrors(t, text), `already used by subscription "acme"`)
 	}
 }
 
@@ -127,8 +127,8 @@ func TestAHeldBackSubscriptionKeepsOnlyTheTokensAndCertificatesThatItHad(t *test
 	const certificateLine = "- {certificate: {dns: app.example}}"
 	before := []string{"groups:", providers, bindLine, bindLine + inListener + mutualTLS, credentialLine, certificateLine + inCredentials + tokenLine}
 	const certificate, token = `certificate dns "app.example"`, `token subject "app" of partners`
-	for name, c := range map[string]struct{ edits, left []string }{
-		"only the fault":         {nil, []string{certificate, token}},
+	for name, c := range map[string]struct{ edits, remaining []string }{
+		"only the error":         {nil, []string{certificate, token}},
 		"another holder":         {[]string{"subject: app", "subject: other"}, []string{certificate}},
 		"another certificate":    {[]string{"app.example", "other.example"}, []string{token}},
 		"the provider is gone":   {[]string{"partners: {issuer", "others: {issuer"}, []string{certificate}},
@@ -142,13 +142,13 @@ func TestAHeldBackSubscriptionKeepsOnlyTheTokensAndCertificatesThatItHad(t *test
 			t.Parallel()
 			w := newFolder(t).watch(t, edited(t, before...))
 			w.loads(w.save(edited(t, slices.Concat(before, c.edits, []string{lastLine, "consume: [orders, nothing]"})...)))
-			w.holdsBack("acme")
-			var left []string
+			w.checkHeldBack("acme")
+			var remaining []string
 			for _, credential := range w.policy().GetSubscriptions()["acme"].GetCredentials() {
-				left = append(left, config.CredentialName(credential))
+				remaining = append(remaining, config.CredentialName(credential))
 			}
-			if !slices.Equal(left, c.left) || slices.Contains(left, token) != (len(w.policy().GetIdentityProviders()) > 0) {
-				t.Errorf("it has %q and the providers %v, want %q", left, w.policy().GetIdentityProviders(), c.left)
+			if !slices.Equal(remaining, c.remaining) || slices.Contains(remaining, token) != (len(w.policy().GetIdentityProviders()) > 0) {
+				t.Errorf("it has %q and the providers %v, want %q", remaining, w.policy().GetIdentityProviders(), c.remaining)
 			}
 			_, err := policy.Compile(w.policy())
 			testbed.Must(t, err)

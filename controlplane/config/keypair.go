@@ -15,7 +15,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// CertificateRefused is why a listener is unusable, when its certificate is the only reason.
+// CertificateRefused is the reason that a listener is unusable, when its certificate is the only problem.
 const CertificateRefused = "clients refuse its certificate"
 
 // keyPair is a certificate that a gateway presents, with its key.
@@ -31,78 +31,86 @@ func (p keyPair) leaf() *x509.Certificate {
 	return p.chain[0]
 }
 
-// readKeyPair reads the cert and key under a place, which the gateway presents to a server.
+// readKeyPair reads the `cert` and `key` under a location, which the gateway presents to a server as a client.
 func (l *loader) readKeyPair(certRef, keyRef *api.Secret, at *location) {
-	l.chooseKeyPair(certRef, keyRef, at, func(p keyPair) string { return l.whyRefused(p, x509.ExtKeyUsageClientAuth) })
+	l.chooseKeyPair(certRef, keyRef, at, func(p keyPair) string { return l.whyRejected(p, x509.ExtKeyUsageClientAuth) })
 }
 
 func (l *loader) readListenerKeyPair(listener *Listener, at *location) {
-	whyRefused := func(p keyPair) string {
-		if why := l.whyRefused(p, x509.ExtKeyUsageServerAuth); why != "" {
+	whyRejected := func(p keyPair) string {
+		if why := l.whyRejected(p, x509.ExtKeyUsageServerAuth); why != "" {
 			return why
 		}
 		return whyNotCovered(listener, p.leaf())
 	}
-	pair := l.chooseKeyPair(listener.TLS.GetCert(), listener.TLS.GetKey(), at, whyRefused)
+	pair := l.chooseKeyPair(listener.TLS.GetCert(), listener.TLS.GetKey(), at, whyRejected)
 	listener.Certificate = pair.leaf()
-	if l.tolerance == nil || pair.leaf() == nil {
+	if l.recovery == nil || pair.leaf() == nil {
 		return
 	}
-	refused := whyRefused(pair) != ""
-	listener.CertificateFaulty = refused || whySomeRefuse(pair) != ""
-	if refused && listener.Policy.GetUnusable() == "" {
+	rejected := whyRejected(pair) != ""
+	listener.CertificateFaulty = rejected || whySomeReject(pair) != ""
+	if rejected && listener.Policy.GetUnusable() == "" {
 		listener.Policy.Unusable = CertificateRefused
 	}
 }
 
-// chooseKeyPair returns the pair to serve. One that peers would refuse replaces only another such, and one that Envoy
-// cannot load replaces none.
-func (l *loader) chooseKeyPair(certRef, keyRef *api.Secret, at *location, whyRefused func(keyPair) string) keyPair {
-	var offered keyPair
-	found := l.collect(func() { offered = l.parseKeyPair(certRef, keyRef, at) })
-	loadable := len(found) == 0
-	if loadable && offered.leaf() != nil {
-		switch why := cmp.Or(whyRefused(offered), whySomeRefuse(offered)); {
-		case why == "":
-		case l.rendering: // Envoy reads the file when it starts, by when it may have been replaced.
-			l.warn(at.at("cert"), "%s", why)
-		default:
-			found = l.collect(func() { l.refuse(at.at("cert"), "%s", why) })
-		}
-	}
-	t := l.tolerance
-	if t == nil || certRef == nil || keyRef == nil {
-		l.mistakes.merge(found)
-		return offered
+// chooseKeyPair returns the key pair to serve: the one in the files, or the previous one if that is better.
+// A pair that peers would reject never replaces one that they accept, and a pair that Envoy cannot load is never served.
+func (l *loader) chooseKeyPair(certRef, keyRef *api.Secret, at *location, whyRejected func(keyPair) string) keyPair {
+	current, loadable, errs := l.validateKeyPair(certRef, keyRef, at, whyRejected)
+	r := l.recovery
+	if r == nil || certRef == nil || keyRef == nil {
+		l.errors.merge(errs)
+		return current
 	}
 
-	former, known := t.last.keyPairs[at.setting()]
-	formerIsBetter := func() bool {
-		return !loadable || whyRefused(former) == "" && (whyRefused(offered) != "" || whySomeRefuse(former) == "")
+	previous, known := r.previous.keyPairs[at.settingPath()]
+	previousIsBetter := func() bool {
+		return !loadable || whyRejected(previous) == "" && (whyRejected(current) != "" || whySomeReject(previous) == "")
 	}
 	switch {
-	case len(found) > 0 && known && formerIsBetter():
-		t.tolerated.merge(found)
-		t.tell(at.at("cert"), "the former certificate stays in use")
-		l.substitute(certRef, at.at("cert"), former.certPEM)
-		l.substitute(keyRef, at.at("key"), former.keyPEM)
-		t.keyPairs[at.setting()] = former
-		return former
+	case len(errs) > 0 && known && previousIsBetter():
+		r.tolerated.merge(errs)
+		r.noteOutcome(at.field("cert"), "the previous certificate stays in use")
+		l.substitute(certRef, at.field("cert"), previous.certPEM)
+		l.substitute(keyRef, at.field("key"), previous.keyPEM)
+		r.keyPairs[at.settingPath()] = previous
+		return previous
 	case !loadable:
-		l.mistakes.merge(found)
-		return offered
-	case len(found) > 0:
-		t.tolerated.merge(found)
-		t.tell(at.at("cert"), "it is in use all the same, since there is no former certificate that works; a gateway that still has one for a listener keeps it")
+		l.errors.merge(errs)
+		return current
+	case len(errs) > 0:
+		r.tolerated.merge(errs)
+		r.noteOutcome(at.field("cert"), "it is used anyway, since there is no previous certificate that works; a gateway that still has one for a listener keeps it")
 	}
-	l.choose(certRef, offered.certPEM)
-	l.choose(keyRef, offered.keyPEM)
-	t.keyPairs[at.setting()] = offered
-	return offered
+	l.selectValue(certRef, current.certPEM)
+	l.selectValue(keyRef, current.keyPEM)
+	r.keyPairs[at.settingPath()] = current
+	return current
 }
 
-// whyRefused says why a peer would refuse a certificate whichever authorities it trusts, or is empty.
-func (l *loader) whyRefused(p keyPair, usage x509.ExtKeyUsage) string {
+// validateKeyPair reads a key pair, and returns its errors without recording them. loadable says whether Envoy can load it.
+func (l *loader) validateKeyPair(certRef, keyRef *api.Secret, at *location, whyRejected func(keyPair) string) (pair keyPair, loadable bool, errs findings) {
+	errs = l.captureErrors(func() { pair = l.parseKeyPair(certRef, keyRef, at) })
+	loadable = len(errs) == 0
+	if !loadable || pair.leaf() == nil {
+		return pair, loadable, errs
+	}
+	why := cmp.Or(whyRejected(pair), whySomeReject(pair))
+	switch {
+	case why == "":
+	case l.rendering: // Envoy reads the file when it starts, and it may have been replaced by then.
+		l.warnf(at.field("cert"), "%s", why)
+	default:
+		errs = l.captureErrors(func() { l.errorf(at.field("cert"), "%s", why) })
+	}
+	return pair, loadable, errs
+}
+
+// whyRejected returns why every peer would reject a certificate, whichever authorities it trusts, or is empty. It also schedules a
+// reload for when that changes.
+func (l *loader) whyRejected(p keyPair, usage x509.ExtKeyUsage) string {
 	leaf := p.leaf()
 	var issuers []*x509.Certificate
 	for _, other := range p.chain[1:] {
@@ -111,7 +119,7 @@ func (l *loader) whyRefused(p keyPair, usage x509.ExtKeyUsage) string {
 		}
 	}
 	for _, certificate := range append(issuers, leaf) {
-		l.recheckValidity(certificate)
+		l.scheduleValidityChecks(certificate)
 	}
 	isValid := func(c *x509.Certificate) bool { return !l.now.Before(c.NotBefore) && !l.now.After(c.NotAfter) }
 	switch {
@@ -126,19 +134,19 @@ func (l *loader) whyRefused(p keyPair, usage x509.ExtKeyUsage) string {
 	return ""
 }
 
-// whySomeRefuse names a fault that Go and librdkafka let pass, so it leaves a listener in use.
-func whySomeRefuse(p keyPair) string {
+// whySomeReject returns a problem that Go and librdkafka clients ignore, so the listener stays usable.
+func whySomeReject(p keyPair) string {
 	if certs.MaySign(p.leaf()) {
 		return ""
 	}
 	return "its key usage lacks digitalSignature, so some peers will refuse it; issue one that has it"
 }
 
-// recheckValidity asks for a load when a certificate becomes valid or expires.
-func (l *loader) recheckValidity(certificate *x509.Certificate) {
+// scheduleValidityChecks schedules a reload for when a certificate becomes valid or expires.
+func (l *loader) scheduleValidityChecks(certificate *x509.Certificate) {
 	for _, moment := range []time.Time{certificate.NotBefore, certificate.NotAfter.Add(time.Millisecond)} {
-		if l.tolerance != nil && moment.After(l.now) {
-			l.tolerance.recheck(moment)
+		if l.recovery != nil && moment.After(l.now) {
+			l.recovery.scheduleReload(moment)
 		}
 	}
 }
@@ -154,8 +162,8 @@ func allowsUsage(certificate *x509.Certificate, usage x509.ExtKeyUsage) bool {
 
 var digits = regexp.MustCompile(`\d+`)
 
-// whyNotCovered is empty unless the certificate suits no broker's advertised host. Which brokers exist, and their own
-// hosts, only the cluster can say.
+// whyNotCovered returns an error message if the certificate matches no broker's advertised host. It can check no more than that,
+// since only the cluster knows which brokers exist and what their own hosts are.
 func whyNotCovered(listener *Listener, leaf *x509.Certificate) string {
 	routing := listener.Routing()
 	if routing == nil || strings.Contains(listener.BrokerHost(), hostPlaceholder) {

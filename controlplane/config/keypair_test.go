@@ -16,7 +16,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// issue saves a certificate with its key as name.pem and name.key. It suits localhost unless it is changed.
+// issue saves a certificate and its key as name.pem and name.key. It is valid for localhost unless change alters it.
 func (f folder) issue(t *testing.T, name string, change func(*x509.Certificate)) {
 	public, private, err := ed25519.GenerateKey(rand.Reader)
 	testbed.Must(t, err)
@@ -34,9 +34,9 @@ func (f folder) issue(t *testing.T, name string, change func(*x509.Certificate))
 
 func expired(c *x509.Certificate) { c.NotAfter = time.Unix(1, 0) }
 
-var refusedCertificates = []struct {
-	name, says string
-	change     func(*x509.Certificate)
+var rejectedCertificates = []struct {
+	name, wantText string
+	change         func(*x509.Certificate)
 }{
 	{"expired", "renew it", expired},
 	{"not yet valid", "valid only from", func(c *x509.Certificate) { c.NotBefore = time.Now().Add(time.Hour) }},
@@ -45,28 +45,28 @@ var refusedCertificates = []struct {
 	{"not for signing", "lacks digitalSignature", func(c *x509.Certificate) { c.KeyUsage = x509.KeyUsageKeyEncipherment }},
 }
 
-// presented is the first listener's certificate, as its file had it.
+// presented returns the first listener's certificate, as it was in its file.
 func presented(loaded *config.Config) string {
 	return loaded.Secret(loaded.Groups[0].Listeners[0].TLS.GetCert()) + "\n"
 }
 
-func TestACertificateThatClientsWouldRefuseReplacesNoneThatWorksAndBlocksNoRevocation(t *testing.T) {
+func TestABadCertificateNeitherReplacesAGoodOneNorBlocksARevocation(t *testing.T) {
 	t.Parallel()
-	for _, c := range refusedCertificates {
+	for _, c := range rejectedCertificates {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			text := edited(t, bindLine, bindLine+inListener+gatewayTLS+" #!")
 			w := newFolder(t).watch(t, text+omega)
 			good := w.read(t, "gateway.pem")
 			w.issue(t, "gateway", c.change)
-			w.says(c.says)
-			w.says("the former certificate stays in use")
+			w.logsProblem(c.wantText)
+			w.logsProblem("the previous certificate stays in use")
 			w.save(text)()
 			w.await("the revocation", func() bool { return w.policy().GetSubscriptions()["omega"] == nil })
 			if presented(w.latest.Load()) != good || !w.Status().Refused || w.policy().GetUnusable() != "" {
 				t.Errorf("it has replaced the good one, or is not reported: %+v", w.Status())
 			}
-			expect(t, text, w.mistakes(t, text), c.says)
+			expect(t, text, w.loadErrors(t, text), c.wantText)
 
 			w.issue(t, "gateway", nil)
 			w.await("the renewal", func() bool { return presented(w.latest.Load()) == w.read(t, "gateway.pem") && !w.Status().Refused })
@@ -74,18 +74,18 @@ func TestACertificateThatClientsWouldRefuseReplacesNoneThatWorksAndBlocksNoRevoc
 	}
 }
 
-func TestAStartServesARefusedCertificateAndMarksItsListener(t *testing.T) {
+func TestABadCertificateAtStartupIsServedAndItsListenerMarkedUnusable(t *testing.T) {
 	t.Parallel()
 	f := newFolder(t)
 	f.issue(t, "gateway", expired)
 	w := f.watch(t, edited(t, bindLine, bindLine+inListener+gatewayTLS))
-	w.says("there is no former certificate that works")
+	w.logsProblem("there is no previous certificate that works")
 	if presented(w.latest.Load()) != w.read(t, "gateway.pem") || w.policy().GetUnusable() == "" {
 		t.Errorf("got %v", w.policy())
 	}
 }
 
-func TestACertificateIsJudgedAgainWhenItBecomesValidAndWhenItExpires(t *testing.T) {
+func TestACertificateIsValidatedAgainWhenItBecomesValidAndWhenItExpires(t *testing.T) {
 	t.Parallel()
 	w := newFolder(t).watch(t, edited(t, bindLine, bindLine+inListener+gatewayTLS))
 	w.issue(t, "gateway", func(c *x509.Certificate) {
@@ -95,10 +95,10 @@ func TestACertificateIsJudgedAgainWhenItBecomesValidAndWhenItExpires(t *testing.
 	w.await("its end", func() bool { return w.policy().GetUnusable() != "" && w.Status().Refused })
 }
 
-func TestACertificateIsRenewedWhileTheFileIsFaulty(t *testing.T) {
+func TestACertificateIsRenewedWhileTheFileIsInvalid(t *testing.T) {
 	t.Parallel()
 	w := newFolder(t).watch(t, edited(t, bindLine, bindLine+inListener+gatewayTLS))
-	w.refuses("not valid YAML", w.save("clusters: ["))
+	w.rejects("not valid YAML", w.save("clusters: ["))
 	w.issue(t, "gateway", nil)
 	w.await("the renewal", func() bool { return presented(w.latest.Load()) == w.read(t, "gateway.pem") })
 }
@@ -107,17 +107,17 @@ func TestACertificateForBrokersIsKeptLikeAListeners(t *testing.T) {
 	t.Parallel()
 	w := newFolder(t).watch(t, edited(t, bootstrapLine, bootstrapLine+"\n    "+gatewayTLS))
 	good := w.read(t, "gateway.pem")
-	for says, spoil := range map[string]func(){
+	for wantText, corrupt := range map[string]func(){
 		"lacks clientAuth": func() {
 			w.issue(t, "gateway", func(c *x509.Certificate) { c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth} })
 		},
 		"there is no file": func() { testbed.Must(t, os.Remove(w.path("gateway.pem"))) },
 	} {
-		spoil()
-		w.says(says)
-		w.loads(func() { w.replace(t, "acme.password", says) })
+		corrupt()
+		w.logsProblem(wantText)
+		w.loads(func() { w.replace(t, "acme.password", wantText) })
 		if w.latest.Load().Secret(w.policy().GetCluster().GetTls().GetCert())+"\n" != good {
-			t.Errorf("%s: the good certificate is gone", says)
+			t.Errorf("%s: the good certificate is gone", wantText)
 		}
 	}
 }
@@ -128,7 +128,7 @@ func TestACommonNameCoversAHostAsItDoesForJavaAndLibrdkafka(t *testing.T) {
 	f.load(t, edited(t, bindLine, bindLine+inListener+gatewayTLS))
 }
 
-func TestRenderingOnlyWarnsOfARefusedCertificate(t *testing.T) {
+func TestRenderingOnlyWarnsOfARejectedCertificate(t *testing.T) {
 	f, text := newFolder(t), edited(t, bindLine, bindLine+inListener+gatewayTLS)
 	f.issue(t, "gateway", expired)
 	loaded, err := config.LoadToRender(f.write(t, "headgate.yaml", text), "")
@@ -138,12 +138,12 @@ func TestRenderingOnlyWarnsOfARefusedCertificate(t *testing.T) {
 	}
 }
 
-func TestASecretWithARefusedCertificateReplacesNoneThatWorksAndStopsNoStart(t *testing.T) {
-	s, f := newStore(t), newFolder(t)
+func TestABadCertificateInASecretNeitherReplacesAGoodOneNorPreventsStartup(t *testing.T) {
+	s, f := newFakeAPIServer(t), newFolder(t)
 	good := f.read(t, "gateway.pem")
 	s.secrets["home/cert"], s.secrets["home/key"] = good, f.read(t, "gateway.key")
 	s.apply(kinds.GatewayGroup, "home/external",
-		fmt.Sprintf("listeners: {public: {%s, tls: {cert: %s, key: %s}}}", soundListener, fromSecret("cert"), fromSecret("key")))
+		fmt.Sprintf("listeners: {public: {%s, tls: {cert: %s, key: %s}}}", validListener, fromSecret("cert"), fromSecret("key")))
 	s.admits("acme: acme")
 
 	f.issue(t, "gateway", expired)
@@ -156,6 +156,6 @@ func TestASecretWithARefusedCertificateReplacesNoneThatWorksAndStopsNoStart(t *t
 	s.restart()
 	s.admits("acme: acme")
 	if s.policy().GetUnusable() == "" {
-		t.Error("the listener passes for usable")
+		t.Error("the listener is not marked as unusable")
 	}
 }

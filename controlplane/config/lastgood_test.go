@@ -22,7 +22,7 @@ func TestALostSecretThatGrantsNoAccessKeepsItsValueAndDelaysNoRevocation(t *test
 	}
 	hashKey := []string{"consume: {}", "consume: {redact: [{key: true, hash: {key: {file: own}}}]}"}
 	authorities := []string{bootstrapLine, bootstrapLine + "\n    tls: {ca: {file: own}}"}
-	together(t, map[string]use{
+	runConcurrently(t, map[string]use{
 		"a cluster's password":  {edit: clusterPassword("own")},
 		"an emptied password":   {edit: clusterPassword("own"), bad: "\n"},
 		"a ledger's password":   {edit: []string{"  external:", "  external:\n    ledger: {valkey: [localhost:6379], password: {file: own}}"}},
@@ -42,12 +42,12 @@ func TestALostSecretThatGrantsNoAccessKeepsItsValueAndDelaysNoRevocation(t *test
 		} else {
 			w.replace(t, "own", c.bad)
 		}
-		w.await("the fault", func() bool { return w.Status().Refused })
+		w.await("the error", func() bool { return w.Status().Refused })
 		w.save(text)()
-		w.comesToGive("omega", nowhere)
+		w.waitForSubscription("omega", notAdmitted)
 		w.save(text + "    suspended: true\n")()
-		w.comesToGive("acme", nowhere)
-		w.says("its last good value stays in use")
+		w.waitForSubscription("acme", notAdmitted)
+		w.logsProblem("its last good value stays in use")
 		if got := w.latest.Load().Secret(ref); got != good || !w.Status().Refused {
 			t.Errorf("it serves %q, with %+v", got, w.Status())
 		}
@@ -66,7 +66,7 @@ func TestAMistypedPathHasNoLastGoodValue(t *testing.T) {
 	f := newFolder(t)
 	f.write(t, "own", ownSecret)
 	w := f.watch(t, edited(t, clusterPassword("own")...))
-	w.refuses("there is no file", w.save(edited(t, clusterPassword("onw")...)))
+	w.rejects("there is no file", w.save(edited(t, clusterPassword("onw")...)))
 }
 
 func TestAKeptValueDoesNotKeepAnAdminTokenThatSharesItsFile(t *testing.T) {

@@ -6,19 +6,20 @@ import (
 )
 
 func (l *loader) checkLedger(spec *api.Ledger, at *location) {
-	l.refuseAll(at, policy.CheckLedger(spec))
+	l.addErrors(at, policy.CheckLedger(spec))
 	switch {
 	case !policy.LedgerIsRemote(spec):
 	case spec.GetPassword() == nil && spec.GetTls().GetCert() == nil:
-		l.warn(at, "it has no password, so whoever can reach it can lift locks and change shares; add one")
+		l.warnf(at, "it has no password, so whoever can reach it can remove lockouts and change the gateways' shares of quotas; add one")
 	case spec.GetPassword() != nil && spec.GetPlaintext():
-		l.warn(at.at("plaintext"), "the ledger is beyond loopback, so its password crosses the network in the clear")
+		l.warnf(at.field("plaintext"), "the ledger is not on loopback, so its password crosses the network in the clear")
 	}
 }
 
 func (l *loader) readLedgerSecrets(group *Group) {
-	at, tls := l.root.at("groups", group.Name, "ledger"), group.Ledger.GetTls()
-	l.readCredential(group.Ledger.GetPassword(), at.at("password"))
-	l.readServerAuthorities(tls.GetCa(), at.at("tls", "ca"))
-	l.readKeyPair(tls.GetCert(), tls.GetKey(), at.at("tls"))
+	at := l.root.field("groups", group.Name, "ledger")
+	tls := group.Ledger.GetTls()
+	l.readCredential(group.Ledger.GetPassword(), at.field("password"))
+	l.readServerAuthorities(tls.GetCa(), at.field("tls", "ca"))
+	l.readKeyPair(tls.GetCert(), tls.GetKey(), at.field("tls"))
 }

@@ -17,7 +17,7 @@ func TestEveryPolicyOfAGroupHasItsLedgerAndThePasswordIsKeptForItsGateways(t *te
 	}
 }
 
-func TestALedgerBeyondLoopbackHasTLSUnlessItSaysOtherwise(t *testing.T) {
+func TestALedgerNotOnLoopbackHasTLSUnlessItSaysOtherwise(t *testing.T) {
 	f := newFolder(t)
 	for _, c := range []struct {
 		ledger string
@@ -41,7 +41,7 @@ func TestALedgerBeyondLoopbackHasTLSUnlessItSaysOtherwise(t *testing.T) {
 
 func TestAWrongLedgerIsReportedOnceWithItsFix(t *testing.T) {
 	const local = onGroup + "ledger: {valkey: [localhost:6379], "
-	newFolder(t).refuses(t, []change{
+	newFolder(t).rejects(t, []change{
 		{"no server", groupLine, onGroup + "ledger: {} #!", "the ledger needs a server"},
 		{"no port", groupLine, onGroup + "ledger: {valkey: [localhost], password: " + passwordRef + "} #!", "ledger.valkey[0]: this is not a host and port"},
 		{"a URL", groupLine, onGroup + "ledger: {valkey: ['redis://:" + password + "@host:1'], password: " + passwordRef + "} #!", "this is not a host and port"},

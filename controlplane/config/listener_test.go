@@ -13,9 +13,9 @@ func sidecar(name, bind string) string {
 	return fmt.Sprintf(`%s: {cluster: main, bind: %q, plaintext: true, sidecar: {broker: 10.0.0.1:9093, brokers: "{host}:9292"}}`, name, bind)
 }
 
-func TestAListenerThatCouldNotServeIsRefused(t *testing.T) {
+func TestAListenerThatCouldNotServeIsRejected(t *testing.T) {
 	const secured = gatewayTLS + inListener
-	newFolder(t).refuses(t, []change{
+	newFolder(t).rejects(t, []change{
 		{"name to bind", bindLine, "bind: localhost:9192 #!", "is not an IP address and port; write 127.0.0.1:9192"},
 		{"port alone", bindLine, "bind: 9192 #!", "is not an IP address and port"},
 		{"port 0", bindLine, "bind: 127.0.0.1:0 #!", "is not an IP address and port"},
@@ -35,20 +35,20 @@ func TestAListenerThatCouldNotServeIsRefused(t *testing.T) {
 	})
 }
 
-func TestClashingPortsAreRefusedWithTheOtherLine(t *testing.T) {
+func TestConflictingPortsAreRejectedWithTheOtherLine(t *testing.T) {
 	another := func(bind string) string { return portsLine + inGroup + sidecar("second", bind) + " #!" }
-	newFolder(t).refuses(t, []change{
+	newFolder(t).rejects(t, []change{
 		{"with its own bind", "9193, brokerIds: 0-3}", "9190, brokerIds: 0-3} #!", "port 9192 is already bound on 127.0.0.1 by groups.external.listeners.public.bind (line 9)"},
 		{"with another bind", portsLine, another("127.0.0.1:9192"), "public.bind (line 9); choose a free port"},
 		{"with the last broker's", portsLine, another("127.0.0.1:9196"), "public.ports.first (line 10)"},
 		{"on every interface", portsLine, another("0.0.0.0:9192"), "port 9192 is already bound"},
 		{"on every interface of both families", portsLine, another("[::]:9192"), "port 9192 is already bound"},
 		{"with the broker", portsLine, `sidecar: {broker: 127.0.0.1:9292, brokers: "{host}:1"}` + inGroup +
-			`second: {cluster: main, bind: 127.0.0.1:9093, sidecar: {broker: 127.0.0.1:9093, brokers: "{host}:1"}} #!`, "would dial itself"},
+			`second: {cluster: main, bind: 127.0.0.1:9093, sidecar: {broker: 127.0.0.1:9093, brokers: "{host}:1"}} #!`, "would connect to itself"},
 	})
 }
 
-func TestPortsThatNeverMeetDoNotClash(t *testing.T) {
+func TestPortsOnOtherAddressesOrInOtherGroupsDoNotConflict(t *testing.T) {
 	f := newFolder(t)
 	for _, more := range []string{
 		inGroup + sidecar("next", "127.0.0.1:9197"),
@@ -59,7 +59,7 @@ func TestPortsThatNeverMeetDoNotClash(t *testing.T) {
 	}
 }
 
-func TestAListenerKnowsWhatClientsDialAndItsCertificateNeeds(t *testing.T) {
+func TestAListenersBootstrapAddressAndCertificateNames(t *testing.T) {
 	f := newFolder(t)
 	_, err := certs.Folder(f).Issue("gateway", []string{"localhost", "::1", "*.default.example", "kafka.b0.example"}, true)
 	testbed.Must(t, err)

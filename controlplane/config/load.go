@@ -7,61 +7,61 @@ import (
 	"github.com/headgate/headgate/api"
 )
 
-// Load checks a configuration file and every secret that it names. Mistakes come all at once, as [Problems].
-// Paths in the result are absolute, and passwords have become verifiers.
+// Load validates a configuration file and every secret that it refers to. It reports all errors at once, as [Problems]. In the
+// result, paths are absolute and passwords have been replaced by verifiers.
 func Load(path string) (*Config, error) {
 	return load(path, (*loader).readAllSecrets)
 }
 
-// LoadGroup is [Load] for a gateway's host, which holds the secrets of its own group only. It checks the whole file,
-// reads just those, and returns that group alone. The empty name stands for the only group.
+// LoadGroup is [Load] for a gateway's host, which has only the secrets of its own group. It validates the whole file, reads only
+// those secrets, and returns only that group. An empty name selects the only group.
 func LoadGroup(path, group string) (*Config, error) {
-	return load(path, func(l *loader) { l.keepOnly(group) })
+	return load(path, func(l *loader) { l.selectGroup(group) })
 }
 
 // LoadToRender is [LoadGroup] for an Envoy that will read the certificates and keys itself.
 func LoadToRender(path, group string) (*Config, error) {
 	return load(path, func(l *loader) {
 		l.rendering = true
-		l.keepOnly(group)
+		l.selectGroup(group)
 	})
 }
 
-// Outline is [Load] for the time before the secrets exist. It reads none, so its policies accept none of the passwords
-// that the file refers to, and its listeners have no Certificate. It lets a local schema's file be missing too.
+// Outline is [Load] for a file whose secrets may not exist yet. It reads none of them, so its policies accept none of the file's
+// passwords, and its listeners have no Certificate. A local schema's file may be missing too.
 func Outline(path string) (*Config, error) {
 	return load(path, func(*loader) {})
 }
 
-// Former is [Outline] for a file that is only to be compared with another. It may have been served with mistakes inside
-// subscriptions, so those are let pass, and its policies are not fit to serve.
-// It is read as if it stood in the place of its successor, since it is often a copy kept elsewhere.
+// Former loads an older version of the file at successor, only to compare the two. It reads no secrets. It ignores errors inside
+// subscriptions, since the file may have been served with them, so its policies must not be served. Relative paths are resolved
+// from successor's folder, since the older file is often a copy that is kept elsewhere.
 func Former(path, successor string) (*Config, error) {
-	l, err := check(readFile, path, filepath.Dir(successor))
+	l, err := parseAndValidate(readFile, path, filepath.Dir(successor))
 	if err != nil {
 		return nil, err
 	}
-	if _, confined := l.faultySubscriptions(); !confined {
-		return nil, l.refusal()
+	if _, onlySubscriptions := l.invalidSubscriptions(); !onlySubscriptions {
+		return nil, l.err()
 	}
 	return l.config(), nil
 }
 
 func load(path string, readSecrets func(*loader)) (*Config, error) {
-	l, err := check(readFile, path, filepath.Dir(path))
+	l, err := parseAndValidate(readFile, path, filepath.Dir(path))
 	if err != nil {
 		return nil, err
 	}
 	readSecrets(l)
-	if err := l.refusal(); err != nil {
+	if err := l.err(); err != nil {
 		return nil, err
 	}
-	// Only a file without mistakes is worth the time that hashing its passwords takes.
+	// Hashing passwords is slow, so it comes after all validation.
 	deriveVerifiers(l.passwords, nil)
 	return l.config(), nil
 }
 
-// loader holds one file on its way to a [Config].
+// loader is the state of one load.
 type loader struct {
 	*report
 	path      string
@@ -69,22 +69,22 @@ type loader struct {
 	root      *location
 	text      string
 	now       time.Time
-	tolerance *tolerance // nil for a load that only checks
-	unchosen  error      // why the group that was asked for is not there
-	rendering bool       // see LoadToRender
+	recovery  *recovery // nil for a load that only validates
+	groupErr  error     // set if the requested group does not exist
+	rendering bool      // see LoadToRender
 
-	readFile readFunc
-	fetched  map[source]fetched
-	secrets  *secrets
+	readFile    readFunc
+	secretCache map[secretSource]secretContent
+	secrets     *secrets
 
 	groups      []*Group
-	listeners   map[string]*draft                  // by group/listener
+	listeners   map[string]*policyBuilder          // by group/listener
 	credentials map[string][]*api.PolicyCredential // by subscription; all listeners' policies share them
 	passwords   map[*api.PolicyCredential]string
-	// orphans are where listeners name a subscription of their own that is not there. They admit nobody.
-	orphans []*location
-	// unreadSchemas says why a local schema could not be had.
-	unreadSchemas map[*api.Schema]error
+	// missingSubscriptions are the listeners' `subscription` settings that name no subscription. Those listeners reject every client.
+	missingSubscriptions []*location
+	// schemaErrors has the error for each local schema that could not be read or compiled.
+	schemaErrors map[*api.Schema]error
 }
 
 func newLoader(read readFunc, path string) *loader {
@@ -93,18 +93,19 @@ func newLoader(read readFunc, path string) *loader {
 		now:         time.Now(),
 		path:        path,
 		readFile:    read,
-		fetched:     map[source]fetched{},
-		secrets:     &secrets{map[source]string{}},
+		secretCache: map[secretSource]secretContent{},
+		secrets:     &secrets{map[secretSource]string{}},
 		spec:        &api.Config{},
 		root:        &location{},
-		listeners:   map[string]*draft{},
+		listeners:   map[string]*policyBuilder{},
 		credentials: map[string][]*api.PolicyCredential{},
 		passwords:   map[*api.PolicyCredential]string{},
 	}
 }
 
-// check does all that needs no secret. It fails at once only when the file cannot be read as YAML.
-func check(read readFunc, path, folder string) (*loader, error) {
+// parseAndValidate does every step that needs no secret. It returns an error only if the file cannot be read as YAML. Other errors
+// are recorded in the loader.
+func parseAndValidate(read readFunc, path, folder string) (*loader, error) {
 	text, err := readText(read, path)
 	if err != nil {
 		return nil, err
@@ -116,11 +117,11 @@ func check(read readFunc, path, folder string) (*loader, error) {
 	l := newLoader(read, path)
 	l.text = text
 	l.root.value = parse(text, l.report, l.root)
-	if l.root.written() {
+	if l.root.isSet() {
 		(&decoder{report: l.report, folder: folder}).message(l.root, l.spec.ProtoReflect())
 	}
-	if !l.root.written() || !l.root.usable() {
-		return nil, l.refusal()
+	if !l.root.isSet() || !l.root.isUsable() {
+		return nil, l.err()
 	}
 	if err := l.checkRules(); err != nil {
 		return nil, err
@@ -140,22 +141,22 @@ func (l *loader) build(folder string) {
 	l.attachRegistries()
 }
 
-// keepOnly leaves out the other groups, and reads the secrets of this one.
-func (l *loader) keepOnly(name string) {
+// selectGroup drops the other groups, and reads the secrets of this one.
+func (l *loader) selectGroup(name string) {
 	var group *Group
-	group, l.unchosen = (&Config{Groups: l.groups}).Group(name)
-	if l.unchosen == nil {
+	group, l.groupErr = (&Config{Groups: l.groups}).Group(name)
+	if l.groupErr == nil {
 		l.groups = []*Group{group}
 		l.readSecretsOf(group)
 	}
 }
 
-// refusal says why the file cannot be served as it stands, or is nil.
-func (l *loader) refusal() error {
-	if len(l.mistakes) > 0 {
-		return Problems(l.mistakes.sorted(l.path))
+// err returns the reason why the file cannot be served, or nil.
+func (l *loader) err() error {
+	if len(l.errors) > 0 {
+		return Problems(l.errors.sorted(l.path))
 	}
-	return l.unchosen
+	return l.groupErr
 }
 
 func (l *loader) config() *Config {

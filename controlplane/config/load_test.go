@@ -11,9 +11,9 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// crowded has that many more subscriptions, each with a verifier, kept ids and a virtual topic of its own.
-// Each is granted the topic whose name starts with granted, so any start but "topic" dangles.
-func crowded(subscriptions int, granted string) string {
+// largeConfig has that many more subscriptions, each with a verifier, kept IDs and a virtual topic of its own. Each is granted the
+// topic whose name starts with granted, so any prefix but "topic" refers to a missing topic.
+func largeConfig(subscriptions int, granted string) string {
 	var topics, entries strings.Builder
 	for i := range subscriptions {
 		user := fmt.Sprint("user-", i)
@@ -21,16 +21,16 @@ func crowded(subscriptions int, granted string) string {
 		fmt.Fprintf(&entries, "  %s:\n    credentials: [{username: %[1]s, verifier: %s}]\n", user, policy.DecoyVerifier(user))
 		fmt.Fprintf(&entries, "    produce: [%s-%d]\n    consume: [orders]\n    keepIds: [\"%s.*\"]\n", granted, i, user)
 	}
-	return strings.Replace(sound, "subscriptions:", topics.String()+"subscriptions:", 1) + entries.String()
+	return strings.Replace(validConfig, "subscriptions:", topics.String()+"subscriptions:", 1) + entries.String()
 }
 
-func TestMemoryGrowsInStepWithTheFile(t *testing.T) {
+func TestMemoryGrowsLinearlyWithTheFile(t *testing.T) {
 	f := newFolder(t)
 	for name, load := range map[string]func(subscriptions int) (found int){
-		"sound": func(n int) int {
-			return len(f.load(t, crowded(n, "topic")).Groups[0].Listeners[0].Policy.GetSubscriptions()) - 1
+		"valid": func(n int) int {
+			return len(f.load(t, largeConfig(n, "topic")).Groups[0].Listeners[0].Policy.GetSubscriptions()) - 1
 		},
-		"a mistake in each": func(n int) int { return len(f.mistakes(t, crowded(n, "topci"))) },
+		"an error in each": func(n int) int { return len(f.loadErrors(t, largeConfig(n, "topci"))) },
 	} {
 		allocated := func(subscriptions int) uint64 {
 			var before, after runtime.MemStats
@@ -52,7 +52,7 @@ func BenchmarkLoad(b *testing.B) {
 		b.Run(fmt.Sprint(subscriptions), func(b *testing.B) {
 			f := folder(b.TempDir())
 			f.write(b, "acme.password", password)
-			path := f.write(b, "headgate.yaml", crowded(subscriptions, "topic"))
+			path := f.write(b, "headgate.yaml", largeConfig(subscriptions, "topic"))
 			b.ReportAllocs()
 			for b.Loop() {
 				_, err := config.Load(path)

@@ -12,13 +12,13 @@ type entry struct {
 	key, value *yaml.Node
 }
 
-// settle records that the entry is where the file has the setting at that place.
-func (e entry) settle(at *location) *location {
+// recordAt records that this entry is where the file has the setting at that location.
+func (e entry) recordAt(at *location) *location {
 	at.key, at.value = e.key, e.value
 	return at
 }
 
-// entries lists the mapping at a place with its merge keys resolved: its own keys win, then those merged first.
+// entries lists the mapping at a location, with its merge keys resolved. Its own keys take precedence, and then earlier merges.
 func (d *decoder) entries(at *location, form string) []entry {
 	node := d.expect(at, yaml.MappingNode, form)
 	if node == nil {
@@ -38,11 +38,13 @@ func (d *decoder) entries(at *location, form string) []entry {
 			}
 		}
 		for _, source := range merged {
-			switch inner := unalias(source); {
-			case !d.spend(inner, at):
+			inner := unalias(source)
+			d.charge(inner, at)
+			switch {
+			case d.overLimit():
 				return
 			case inner.Kind != yaml.MappingNode:
-				d.refuseKey(at, source, "<< merges only mappings; give it an alias of one, or a list of such aliases")
+				d.keyErrorf(at, source, "<< merges only mappings; give it an alias of one, or a list of such aliases")
 			case !visited[inner]:
 				visit(inner)
 			}
@@ -52,22 +54,26 @@ func (d *decoder) entries(at *location, form string) []entry {
 	return entries
 }
 
-// split parts a mapping's own entries from what it merges, and refuses repeated keys.
+// split separates a mapping's own entries from the mappings that it merges, and reports repeated keys.
 func (d *decoder) split(mapping *yaml.Node, at *location) (own []entry, merged []*yaml.Node) {
 	firstLine := map[string]int{}
-	for i := 0; i < len(mapping.Content) && d.spend(unalias(mapping.Content[i]), at); i += 2 {
+	for i := 0; i < len(mapping.Content); i += 2 {
 		key, value := mapping.Content[i], mapping.Content[i+1]
+		d.charge(unalias(key), at)
+		if d.overLimit() {
+			break
+		}
 		name := unalias(key).Value
 		switch line, repeated := firstLine[name]; {
 		case unalias(key).Kind != yaml.ScalarNode:
-			d.refuseKey(at, key, "a key must be plain text; put it in quotes, and fill in any {{template}} first")
+			d.keyErrorf(at, key, "a key must be plain text; put it in quotes, and fill in any {{template}} first")
 			continue
-		case lookalikeIn(key) != "":
-			d.refuseKey(at, key, "%s", lookalikeIn(key))
+		case pastedCharacterAdvice(key) != "":
+			d.keyErrorf(at, key, "%s", pastedCharacterAdvice(key))
 			continue
 		case repeated:
-			d.refuseKey(at, key, "%q is repeated from line %d; remove one, or merge the two", name, line)
-			at.unread = true
+			d.keyErrorf(at, key, "%q is repeated from line %d; remove one, or merge the two", name, line)
+			at.hasSkippedKey = true
 			continue
 		case key.ShortTag() != "!!merge":
 			own = append(own, entry{name, key, value})
@@ -81,9 +87,9 @@ func (d *decoder) split(mapping *yaml.Node, at *location) (own []entry, merged [
 	return own, merged
 }
 
-// refuseKey records a mistake in one key of the mapping at a place.
-func (r *report) refuseKey(at *location, key *yaml.Node, format string, args ...any) {
-	if at.usable() {
-		r.mistakes.add(positionOf(key), at, fmt.Sprintf(format, args...))
+// keyErrorf records an error in one key of the mapping at a location.
+func (r *report) keyErrorf(at *location, key *yaml.Node, format string, args ...any) {
+	if at.isUsable() {
+		r.errors.add(positionOf(key), at, fmt.Sprintf(format, args...))
 	}
 }

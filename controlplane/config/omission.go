@@ -8,19 +8,22 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// omission is a setting at the end of a former file that the present one lacks, or has only the start of.
+// omission is a setting at the end of the previous file that the present file lacks, or has only the start of.
+//
+// A writer that crashes or runs out of disk space leaves a truncated file, which may still be valid YAML and may have lost a
+// restriction such as `suspended: true`. So a save in place is rejected if an omission could widen access.
 type omission struct {
-	path   []string   // a list's entry is "[]"
-	was    *yaml.Node // its former value
-	holder *yaml.Node // what the present file has around it
-	cut    bool       // the start of its value is there
+	path      []string   // a list's entry is "[]"
+	previous  *yaml.Node // its previous value
+	parent    *yaml.Node // the node of the present file that would contain it
+	truncated bool       // the present file has the start of its value
 }
 
 func (o omission) setting() string { return strings.ReplaceAll(strings.Join(o.path, "."), ".[]", "[]") }
 
-// wideningOmission returns a setting at the end of a former text without which this file may give more access.
-func (l *loader) wideningOmission(former string) (setting string, found bool) {
-	documents, err := parseDocuments(former)
+// wideningOmission returns a setting at the end of the previous text whose absence from this file may widen access.
+func (l *loader) wideningOmission(previous string) (setting string, found bool) {
+	documents, err := parseDocuments(previous)
 	if err != nil || len(documents) == 0 {
 		return "", false
 	}
@@ -34,36 +37,38 @@ func (l *loader) wideningOmission(former string) (setting string, found bool) {
 	return "", false
 }
 
-// grantingSettings match the settings that only give access, with / between the steps of their paths.
+// grantingSettings matches the paths, joined with /, of the settings that can only grant access.
 var grantingSettings = regexp.MustCompile(`^(` + strings.Join([]string{
 	`(subscriptions|virtualTopics|groups|clusters|identityProviders|registries)(/[^/]+)?`,
 	`subscriptions/[^/]+/(credentials|produce|consume|keepIds)(/\[])?`,
-	`subscriptions/[^/]+/(listeners|allowFrom)/\[]`, // a list with no entry is a mistake, and admits nobody
+	`subscriptions/[^/]+/(listeners|allowFrom)/\[]`, // an empty list is an error, and admits no client
 	`virtualTopics/[^/]+/(produce|consume|groups/\[])`,
 	`groups/[^/]+/listeners/[^/]+(/plaintext)?`,
 	`clusters/[^/]+/bootstrap/\[]`,
-	`.+/(file|env)`, // a secret with neither is a mistake
+	`.+/(file|env)`, // a secret with neither is an error
 }, "|") + `)$`)
 
-var credentialProof = regexp.MustCompile(`^subscriptions/[^/]+/credentials/\[]/(username|password|verifier|token)$`)
+var credentialSecretSetting = regexp.MustCompile(`^subscriptions/[^/]+/credentials/\[]/(username|password|verifier|token)$`)
 
-// onlyNarrows reports whether an omission is known to give nobody more. Any other may, a future setting's included.
+// onlyNarrows reports whether an omission is known not to widen access. Any other is assumed to, which also covers future
+// settings.
 func (l *loader) onlyNarrows(o omission) bool {
 	path := strings.Join(o.path, "/")
 	switch {
 	case l.isUnused(o.path):
 		return true
-	case o.cut:
+	case o.truncated:
 		return false // 10.0.0.0/16 becomes 10.0.0.0/1, and orders-free becomes orders
-	case credentialProof.MatchString(path):
-		return valueOf(o.holder, "certificate") == nil && valueOf(o.holder, "<<") == nil // or it may now be enough by itself
-	case o.path[len(o.path)-1] == "suspended" && o.was.Value == "false":
+	case credentialSecretSetting.MatchString(path):
+		return valueOf(o.parent, "certificate") == nil && valueOf(o.parent, "<<") == nil // otherwise the certificate might now be enough by itself
+	case o.path[len(o.path)-1] == "suspended" && o.previous.Value == "false":
 		return true
 	}
 	return grantingSettings.MatchString(path)
 }
 
-// isUnused reports a path inside a subscription that gives nobody anything, or inside a virtual topic that none is granted.
+// isUnused reports whether a path is inside a subscription that no client can use, or inside a virtual topic that is granted to
+// none.
 func (l *loader) isUnused(path []string) bool {
 	if len(path) < 2 || path[1] == "<<" {
 		return false
@@ -73,8 +78,8 @@ func (l *loader) isUnused(path []string) bool {
 		subscription := l.spec.GetSubscriptions()[name]
 		granted := len(subscription.GetProduce())+len(subscription.GetConsume()) > 0
 		reachable := len(subscription.GetCredentials()) > 0
-		for _, d := range l.listeners {
-			reachable = reachable || d.policy.GetSubscription() == name
+		for _, builder := range l.listeners {
+			reachable = reachable || builder.policy.GetSubscription() == name
 		}
 		return !granted || !reachable
 	case "virtualTopics":
@@ -88,51 +93,51 @@ func (l *loader) isUnused(path []string) bool {
 	return false
 }
 
-// endComparison goes back from a former file's end, up to the first setting that the present file has whole.
-// It compares settings and not text, since the same save may have changed anything before them.
+// endComparison walks back from the end of the previous file, up to the first setting that the present file has in full. It
+// compares settings rather than text, since the same save may also have changed anything earlier in the file.
 type endComparison struct {
-	unterminated bool // the present file's last line has no line end
+	unterminated bool // the present file does not end in a newline
 	omitted      []omission
 }
 
-func (c *endComparison) compare(path []string, former, present *yaml.Node) {
-	switch former.Kind {
+func (c *endComparison) compare(path []string, previous, present *yaml.Node) {
+	switch previous.Kind {
 	case yaml.MappingNode:
-		c.compareMappings(path, former, present)
+		c.compareMappings(path, previous, present)
 	case yaml.SequenceNode:
-		c.compareLists(path, former, present)
+		c.compareLists(path, previous, present)
 	default:
-		if c.isCut(former, present) {
-			c.omitted = append(c.omitted, omission{path: path, was: former, cut: true})
+		if c.isTruncated(previous, present) {
+			c.omitted = append(c.omitted, omission{path: path, previous: previous, truncated: true})
 		}
 	}
 }
 
-func (c *endComparison) compareMappings(path []string, former, present *yaml.Node) {
-	for i := len(former.Content) - 2; i >= 0; i -= 2 {
-		key, was := former.Content[i].Value, former.Content[i+1]
+func (c *endComparison) compareMappings(path []string, previous, present *yaml.Node) {
+	for i := len(previous.Content) - 2; i >= 0; i -= 2 {
+		key, was := previous.Content[i].Value, previous.Content[i+1]
 		inner := append(slices.Clone(path), key)
 		if value := valueOf(present, key); value != nil {
 			c.compare(inner, was, value)
 			return
 		}
-		c.omitted = append(c.omitted, omission{path: inner, was: was, holder: present})
+		c.omitted = append(c.omitted, omission{path: inner, previous: was, parent: present})
 	}
 }
 
-// compareLists tells entries by their content, since the same save may have added or removed others.
-func (c *endComparison) compareLists(path []string, former, present *yaml.Node) {
+// compareLists matches entries by their content, since the same save may have added or removed others.
+func (c *endComparison) compareLists(path []string, previous, present *yaml.Node) {
 	inner := append(slices.Clone(path), "[]")
 	var entries, changed []*yaml.Node
 	if present.Kind == yaml.SequenceNode {
 		entries = present.Content
 	}
 	for _, entry := range entries {
-		if !containsNode(former.Content, entry) {
+		if !containsNode(previous.Content, entry) {
 			changed = append(changed, entry)
 		}
 	}
-	for i, was := range slices.Backward(former.Content) {
+	for i, was := range slices.Backward(previous.Content) {
 		if containsNode(entries, was) {
 			return
 		}
@@ -144,16 +149,16 @@ func (c *endComparison) compareLists(path []string, former, present *yaml.Node) 
 				}
 			}
 		}
-		c.omitted = append(c.omitted, omission{path: inner, was: was, holder: present})
+		c.omitted = append(c.omitted, omission{path: inner, previous: was, parent: present})
 		if i == len(entries)-1 && slices.Contains(changed, entries[i]) {
 			c.compare(inner, was, entries[i]) // it may be the same entry under a new name
 		}
 	}
 }
 
-// isCut reports a value that stops short of the former one, where a whole line does not show that this is meant.
-func (c *endComparison) isCut(former, present *yaml.Node) bool {
-	rest, starts := strings.CutPrefix(former.Value, present.Value)
+// isTruncated reports whether a value is only the start of the previous one, unless a complete line shows that this is intended.
+func (c *endComparison) isTruncated(previous, present *yaml.Node) bool {
+	rest, starts := strings.CutPrefix(previous.Value, present.Value)
 	if !starts || rest == "" || len(present.Content) > 0 {
 		return false
 	}
@@ -161,7 +166,7 @@ func (c *endComparison) isCut(former, present *yaml.Node) bool {
 	return c.unterminated || mayBreakLines || present.Value == ""
 }
 
-// valueOf is nil unless node is a mapping with that key.
+// valueOf returns the value of a key, or nil if node is not a mapping with that key.
 func valueOf(node *yaml.Node, key string) *yaml.Node {
 	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
 		if node.Content[i].Value == key {
@@ -171,7 +176,7 @@ func valueOf(node *yaml.Node, key string) *yaml.Node {
 	return nil
 }
 
-// firstValue is what a list's entry is known by, such as a credential's username or a redaction's path.
+// firstValue returns the value that identifies a list entry, such as a credential's username or a redaction's path.
 func firstValue(node *yaml.Node) string {
 	for node.Kind == yaml.MappingNode && len(node.Content) > 0 {
 		node = node.Content[1]

@@ -9,16 +9,16 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// NotKept lists the entries of one keepIds that keep an id which another keepIds does not.
+// NotKept returns the entries of one keepIds list that the other list does not fully cover.
 func NotKept(entries, others []string) []string {
-	kept := setOf(slices.DeleteFunc(slices.Clone(others), func(id string) bool { return !mayKeep(id) }))
+	kept := setOf(slices.DeleteFunc(slices.Clone(others), func(id string) bool { return !isValidKeptID(id) }))
 	return slices.DeleteFunc(slices.Clone(entries), func(id string) bool {
-		return slices.ContainsFunc(covering(id), func(wide string) bool { return kept[wide] })
+		return slices.ContainsFunc(coveringEntries(id), func(wide string) bool { return kept[wide] })
 	})
 }
 
-// covering lists the entries of keepIds that keep all that this one does: itself, and each prefix of it.
-func covering(id string) []string {
+// coveringEntries lists every keepIds entry that covers this one: the entry itself, and each prefix of it with a star.
+func coveringEntries(id string) []string {
 	stem := strings.TrimSuffix(id, "*")
 	entries := []string{id}
 	for length := range len(stem) + 1 {
@@ -27,7 +27,7 @@ func covering(id string) []string {
 	return entries
 }
 
-func mayKeep(id string) bool {
+func isValidKeptID(id string) bool {
 	return len(policy.CheckKeptIDs(map[string]*api.PolicySubscription{"": {KeepIds: []string{id}}})) == 0
 }
 
@@ -47,7 +47,7 @@ func CommonNetworks(a, b []string) (both []string) {
 	return slices.Compact(both)
 }
 
-// networksIn leaves out the entries that are mistakes.
+// networksIn parses an allowFrom list, and skips its invalid entries.
 func networksIn(written []string) map[netip.Prefix]bool {
 	if len(written) == 0 {
 		written = []string{"0.0.0.0/0", "::/0"}

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxFileSize has room for some 40,000 subscriptions with verifiers.
+// maxFileSize is enough for about 40,000 subscriptions with verifiers.
 const maxFileSize = 16 << 20
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
@@ -33,20 +33,20 @@ func readText(read readFunc, path string) (string, error) {
 	return lineEnds.Replace(string(text)), nil
 }
 
-// parse returns the file's one document, or nil when there is none to check.
+// parse returns the file's single YAML document, or nil if there is none to validate.
 func parse(text string, r *report, root *location) *yaml.Node {
 	documents, err := parseDocuments(text)
 	if err != nil {
 		where, message := explainSyntax(text, err)
-		r.mistakes.add(where, root, message)
+		r.errors.add(where, root, message)
 		return nil
 	}
 	if len(documents) == 0 {
-		r.refuse(root, "the file holds no settings; a configuration needs at least clusters and groups")
+		r.errorf(root, "the file holds no settings; a configuration needs at least clusters and groups")
 		return nil
 	}
 	for _, extra := range documents[1:] {
-		r.mistakes.add(positionOf(extra), root, "another YAML document starts here, and a configuration is one; remove the --- and merge them")
+		r.errors.add(positionOf(extra), root, "another YAML document starts here, and a configuration is one; remove the --- and merge them")
 	}
 	return documents[0].Content[0]
 }
@@ -56,7 +56,8 @@ func parseDocuments(text string) ([]*yaml.Node, error) {
 	var documents []*yaml.Node
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
-		switch err := decoder.Decode(&document); {
+		err := decoder.Decode(&document)
+		switch {
 		case errors.Is(err, io.EOF):
 			return documents, nil
 		case err != nil:
@@ -69,46 +70,46 @@ func parseDocuments(text string) ([]*yaml.Node, error) {
 
 var parserPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 
-// explainSyntax finds the line at fault, which is the first with which the text fails in the same way. The parser
-// itself names the start of the enclosing block, or no line at all.
-func explainSyntax(text string, failure error) (position, string) {
+// explainSyntax finds the line with the error: the first line at which the text up to it fails with the same error. The parser
+// itself reports the start of the enclosing block, or no line at all.
+func explainSyntax(text string, parseErr error) (position, string) {
 	lines := strings.SplitAfter(text, "\n")
-	culprit := sort.Search(len(lines)-1, func(i int) bool {
+	badLine := sort.Search(len(lines)-1, func(i int) bool {
 		_, err := parseDocuments(strings.Join(lines[:i+1], ""))
-		return err != nil && err.Error() == failure.Error()
+		return err != nil && err.Error() == parseErr.Error()
 	})
-	// A colon with no real space after it makes the parser fail only on the next line.
-	for i := max(0, culprit-1); i <= culprit; i++ {
+	// If a colon is followed by something that only looks like a space, the parser fails on the next line.
+	for i := max(0, badLine-1); i <= badLine; i++ {
 		settings, _, _ := strings.Cut(lines[i], "#")
-		if column, advice := lookalike(settings); advice != "" {
+		if column, advice := findPastedCharacter(settings); advice != "" {
 			return position{i + 1, column}, advice
 		}
 	}
-	line := lines[culprit]
+	line := lines[badLine]
 	if strings.HasPrefix(line, "```") {
-		return position{culprit + 1, 1}, "this line is a Markdown fence; remove it, and the other one"
+		return position{badLine + 1, 1}, "this line is a Markdown fence; remove it, and the other one"
 	}
 	indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]
 	if tab := strings.IndexByte(indent, '\t'); tab >= 0 {
-		return position{culprit + 1, tab + 1}, "this line is indented with a tab, which YAML forbids; use spaces"
+		return position{badLine + 1, tab + 1}, "this line is indented with a tab, which YAML forbids; use spaces"
 	}
-	return position{culprit + 1, len(indent) + 1}, syntaxAdvice(parserPrefix.ReplaceAllString(failure.Error(), ""))
+	return position{badLine + 1, len(indent) + 1}, syntaxAdvice(parserPrefix.ReplaceAllString(parseErr.Error(), ""))
 }
 
-func syntaxAdvice(complaint string) string {
-	mentions := func(phrase string) bool { return strings.Contains(complaint, phrase) }
+func syntaxAdvice(parserMessage string) string {
+	mentions := func(phrase string) bool { return strings.Contains(parserMessage, phrase) }
 	switch {
 	case mentions("unknown anchor"), mentions("alphabetic or numeric"):
-		// The complaint would repeat the text after the star, which may be a password.
+		// The parser's message would repeat the text after the star, which may be a password.
 		return "an alias on this line has no anchor before it; if the value itself starts with * or &, put it in quotes"
 	case mentions("UTF-8"), mentions("Unicode"), mentions("control characters"):
 		return "this line holds bytes that are not text; save the file as UTF-8"
 	case mentions("expected ','"):
-		return "not valid YAML: " + complaint + "; close the bracket, and put values that hold { } or [ ] in quotes"
+		return "not valid YAML: " + parserMessage + "; close the bracket, and put values that hold { } or [ ] in quotes"
 	case mentions("end of stream"):
 		return "not valid YAML: a quote is never closed; add the closing one"
 	default:
-		return "not valid YAML: " + complaint + "; check the indentation and the colons here and just above, " +
+		return "not valid YAML: " + parserMessage + "; check the indentation and the colons here and just above, " +
 			"and put values that start with punctuation in quotes"
 	}
 }

@@ -6,10 +6,11 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// usualHealthPort is where gateways check each other, unless their placement says otherwise.
-const usualHealthPort = 9643
+// defaultHealthPort is where gateways check each other's health, unless their placement sets healthBind.
+const defaultHealthPort = 9643
 
-// checkPlacement completes a group that has its listeners, and returns the port that its health checks take.
+// checkPlacement compiles the placement of a group whose listeners have been built, and returns the port that its health checks
+// bind.
 func (l *loader) checkPlacement(group *Group, at *location) []binding {
 	spec := group.Placement
 	if spec == nil || len(group.Listeners) == 0 {
@@ -17,13 +18,14 @@ func (l *loader) checkPlacement(group *Group, at *location) []binding {
 	}
 	topology, problems := policy.CompilePlacement(spec)
 	group.Topology = topology
-	if l.refuseAll(at, problems) {
+	l.addErrors(at, problems)
+	if len(problems) == 0 {
 		l.checkMinZones(group, at)
 	}
-	bindAt := at.at("healthBind")
-	group.HealthBind = netip.AddrPortFrom(group.Listeners[0].Bind.Addr(), usualHealthPort)
-	if bindAt.written() {
-		group.HealthBind = l.parseBind(spec.GetHealthBind(), usualHealthPort, bindAt)
+	bindAt := at.field("healthBind")
+	group.HealthBind = netip.AddrPortFrom(group.Listeners[0].Bind.Addr(), defaultHealthPort)
+	if bindAt.isSet() {
+		group.HealthBind = l.parseBind(spec.GetHealthBind(), defaultHealthPort, bindAt)
 	}
 	if !group.HealthBind.IsValid() {
 		return nil
@@ -41,9 +43,9 @@ func (l *loader) checkMinZones(group *Group, at *location) {
 	if usable >= group.Topology.MinZones {
 		return
 	}
-	report := l.warn
+	report := l.warnf
 	if group.Placement.GetEnforce() {
-		report = l.refuse
+		report = l.errorf
 	}
-	report(at.at("minZones"), "it asks for %d zones, and the number that are not drained is %d; add a zone, or lower minZones", group.Topology.MinZones, usable)
+	report(at.field("minZones"), "it asks for %d zones, and the number that are not drained is %d; add a zone, or lower minZones", group.Topology.MinZones, usable)
 }

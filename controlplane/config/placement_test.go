@@ -17,20 +17,20 @@ const (
 	zonedSNI  = `sni: {brokers: "b{id}.{zone}.example:9192"}`
 )
 
-// placed is sound with two zones, and then those edits.
-func placed(t *testing.T, oldAndNew ...string) string {
+// withPlacement returns validConfig with two zones, and then with those edits.
+func withPlacement(t *testing.T, oldAndNew ...string) string {
 	placement := "  external:\n    placement:" + inGroup + "minZones: 2" + inGroup + "zones:" + inListener + zoneA + inListener + zoneB
 	return edited(t, append([]string{"  external:", placement, portsLine, zonedHost}, oldAndNew...)...)
 }
 
-func TestAPlacementThatCannotWorkIsRefusedAtItsPlace(t *testing.T) {
+func TestAPlacementThatCannotWorkIsRejectedAtItsLine(t *testing.T) {
 	f := newFolder(t)
 	for _, c := range []change{
 		{"one host for all zones", zonedHost, portsLine + " #!", "must say which zone to dial"},
 		{"one name for all zones", zonedHost, `sni: {brokers: "b{id}.example:9192"} #!` + inListener + gatewayTLS, "must say which zone to dial"},
-		{"a gateway inside a name", zonedHost, strings.Replace(zonedHost, "{zone}", "{gateway}", 1) + " #!", "stands for a whole host"},
-		{"a sidecar", zonedHost, `sidecar: {broker: 127.0.0.1:9093, brokers: "{host}:9192"} #!`, "can be no standby"},
-		{"a zone that is no label", zoneB, "B_1: {} #!", "cannot stand in a host name"},
+		{"a gateway inside a name", zonedHost, strings.Replace(zonedHost, "{zone}", "{gateway}", 1) + " #!", "is replaced by a whole host name"},
+		{"a sidecar", zonedHost, `sidecar: {broker: 127.0.0.1:9093, brokers: "{host}:9192"} #!`, "cannot be a standby"},
+		{"a zone that is no label", zoneB, "B_1: {} #!", "cannot be used in a host name"},
 		{"a flat location", zoneB, "b: {location: /b} #!", "write it as /region/zone"},
 		{"a location twice", zoneB, "b: {location: /west/a} #!", `zone "a" already has the location`},
 		{"a rack twice", zoneB, "b: {racks: [az1]} #!", `zone "a" already has the rack`},
@@ -44,19 +44,19 @@ func TestAPlacementThatCannotWorkIsRefusedAtItsPlace(t *testing.T) {
 		{"weak acks", "produce: {}", "produce: {acks: leader} #!", "write acks: all"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			text := placed(t, c.old, c.with)
-			expect(t, text, f.mistakes(t, text), c.says)
+			text := withPlacement(t, c.old, c.with)
+			expect(t, text, f.loadErrors(t, text), c.wantText)
 		})
 	}
-	text := placed(t, zonedHost, `sni: {brokers: "b{id}{zone}.example:9192"} #!`+inListener+gatewayTLS, zoneB, "2b: {}")
-	expect(t, text, f.mistakes(t, text), "cannot be told from the zone")
-	text = placed(t, bindLine, "bind: 127.0.0.1:9643 #!")
-	expect(t, text, f.mistakes(t, text), "port 9643 is already bound")
-	f.refuses(t, []change{{"a gateway with no placement", "host: localhost, first: 9193, brokerIds: 0-3}", `host: "{gateway}", first: 9193, brokerIds: 0-3} #!`, "needs a placement"}})
+	text := withPlacement(t, zonedHost, `sni: {brokers: "b{id}{zone}.example:9192"} #!`+inListener+gatewayTLS, zoneB, "2b: {}")
+	expect(t, text, f.loadErrors(t, text), "cannot be told from the zone")
+	text = withPlacement(t, bindLine, "bind: 127.0.0.1:9643 #!")
+	expect(t, text, f.loadErrors(t, text), "port 9643 is already bound")
+	f.rejects(t, []change{{"a gateway with no placement", "host: localhost, first: 9193, brokerIds: 0-3}", `host: "{gateway}", first: 9193, brokerIds: 0-3} #!`, "needs a placement"}})
 }
 
 func TestTooFewZonesIsAWarningUnlessEnforced(t *testing.T) {
-	text := placed(t, zoneB, "b: {drained: true}", "minZones: 2", "minZones: 2 #!")
+	text := withPlacement(t, zoneB, "b: {drained: true}", "minZones: 2", "minZones: 2 #!")
 	expect(t, text, config.Problems(newFolder(t).load(t, text).Warnings), "the number that are not drained is 1")
 }
 
@@ -64,8 +64,8 @@ func TestEveryZoneNeedsItsNamesInTheCertificate(t *testing.T) {
 	f := newFolder(t)
 	_, err := certs.Folder(f).Issue("gateway", []string{"*.a.example"}, true)
 	testbed.Must(t, err)
-	text := placed(t, zonedHost, zonedSNI+inListener+gatewayTLS+" #!")
-	expect(t, text, f.mistakes(t, text), "b{id}.b.example")
+	text := withPlacement(t, zonedHost, zonedSNI+inListener+gatewayTLS+" #!")
+	expect(t, text, f.loadErrors(t, text), "b{id}.b.example")
 }
 
 func TestClientsBootstrapFromEveryZone(t *testing.T) {
@@ -82,7 +82,7 @@ func TestClientsBootstrapFromEveryZone(t *testing.T) {
 			"a.example:9192,b.example:9192,192.0.2.1:9192", []string{"a.example", "b.example", "192.0.2.1"},
 		},
 	} {
-		group := f.load(t, placed(t, zonedHost, routing)).Groups[0]
+		group := f.load(t, withPlacement(t, zonedHost, routing)).Groups[0]
 		if l := group.Listeners[0]; l.Bootstrap() != want.bootstrap || !slices.Equal(l.CertificateNames(), want.names) || group.HealthBind.String() != "127.0.0.1:9643" {
 			t.Errorf("%s: got %s and %q, with checks at %s", routing, l.Bootstrap(), l.CertificateNames(), group.HealthBind)
 		}

@@ -8,17 +8,13 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// buildPolicies gives each listener its share of the topics and subscriptions, and has the policy compiler check them.
+// buildPolicies gives each listener its topics and subscriptions, and validates them with the policy compiler.
 func (l *loader) buildPolicies() {
-	for _, name := range sortedNames(l.spec.GetClusters()) {
-		d := newDraft()
-		d.policy.Cluster, d.cluster = l.spec.GetClusters()[name], l.root.at("clusters", name)
-		l.compile(d)
-	}
-	// whole holds every name and credential, so usernames are unique across listeners and unused parts are checked too.
-	whole := newDraft()
+	l.checkClusters()
+	// whole has every topic and credential, so that usernames are unique across listeners and unused entries are validated too.
+	whole := newPolicyBuilder()
 	whole.policy.IdentityProviders = l.spec.GetIdentityProviders()
-	publishers := map[string][]*draft{}
+	publishers := map[string][]*policyBuilder{}
 	for _, name := range sortedNames(l.spec.GetVirtualTopics()) {
 		whole.publish(name, l.spec.GetVirtualTopics()[name])
 		publishers[name] = l.publish(name)
@@ -27,116 +23,135 @@ func (l *loader) buildPolicies() {
 		l.credentials[name] = l.buildCredentials(name)
 		whole.subscription(name).Credentials = l.credentials[name]
 		whole.subscription(name).AllowFrom = l.allowedNetworks(name)
-		l.admit(name, publishers)
+		l.addGrants(name, publishers)
 	}
 	l.compile(whole)
 	l.checkKeptIDs()
 	for _, name := range sortedNames(l.listeners) {
-		d := l.listeners[name]
-		l.compile(d)
-		// These were checked across listeners above. A second look would only word a clash of three differently.
-		for name, subscription := range d.policy.GetSubscriptions() {
-			subscription.Credentials = d.usableOn(l.credentials[name])
-			subscription.KeepIds = l.spec.GetSubscriptions()[name].GetKeepIds()
-			subscription.AllowFrom = whole.subscription(name).GetAllowFrom()
-		}
+		l.compile(l.listeners[name])
+		l.completeSubscriptions(l.listeners[name])
 	}
 	for _, group := range l.groups {
 		for _, listener := range group.Listeners {
-			l.checkOwnSubscription(l.listeners[listener.Policy.GetListener()], listener)
+			l.checkFixedSubscription(l.listeners[listener.Policy.GetListener()], listener)
 		}
 	}
-	l.checkIdentities()
+	l.warnOfUnusedCredentials()
+	l.warnOfUnusedProviders()
+}
+
+func (l *loader) checkClusters() {
+	for _, name := range sortedNames(l.spec.GetClusters()) {
+		builder := newPolicyBuilder()
+		builder.policy.Cluster = l.spec.GetClusters()[name]
+		builder.cluster = l.root.field("clusters", name)
+		l.compile(builder)
+	}
+}
+
+// completeSubscriptions adds the settings that have already been validated across all listeners. They are added after the
+// listener's policy is compiled, because a conflict among three subscriptions would be reported again in other words.
+func (l *loader) completeSubscriptions(builder *policyBuilder) {
+	for name, subscription := range builder.policy.GetSubscriptions() {
+		spec := l.spec.GetSubscriptions()[name]
+		subscription.Credentials = builder.usableCredentials(l.credentials[name])
+		subscription.KeepIds = spec.GetKeepIds()
+		subscription.AllowFrom = spec.GetAllowFrom()
+	}
 }
 
 // publish adds a virtual topic to its groups' listeners for its cluster, and returns them.
-func (l *loader) publish(name string) (publishers []*draft) {
-	topic, at := l.spec.GetVirtualTopics()[name], l.root.at("virtualTopics", name)
-	l.cluster(topic.GetCluster(), at.at("cluster"))
+func (l *loader) publish(name string) (publishers []*policyBuilder) {
+	topic := l.spec.GetVirtualTopics()[name]
+	at := l.root.field("virtualTopics", name)
+	l.cluster(topic.GetCluster(), at.field("cluster"))
 	for i, groupName := range topic.GetGroups() {
-		groupAt := at.at("groups").index(i)
-		group, _ := resolve(l.report, groupAt, "group", groupName, l.spec.GetGroups(), l.root.at("groups"))
+		groupAt := at.field("groups").index(i)
+		group, _ := resolve(l.report, groupAt, "group", groupName, l.spec.GetGroups(), l.root.field("groups"))
 		published := false
 		for listenerName, listener := range group.GetListeners() {
 			if listener.GetCluster() != topic.GetCluster() {
 				continue
 			}
 			published = true
-			if d := l.listeners[groupName+"/"+listenerName]; d.policy.GetVirtualTopics()[name] == nil {
-				d.publish(name, topic)
-				publishers = append(publishers, d)
+			if builder := l.listeners[groupName+"/"+listenerName]; builder.policy.GetVirtualTopics()[name] == nil {
+				builder.publish(name, topic)
+				publishers = append(publishers, builder)
 			}
 		}
 		if !published {
-			l.warn(groupAt, "group %q has no listener for cluster %q, so it does not publish this topic", groupName, topic.GetCluster())
+			l.warnf(groupAt, "group %q has no listener for cluster %q, so it does not publish this topic", groupName, topic.GetCluster())
 		}
 	}
 	return publishers
 }
 
-// admit adds each of a subscription's grants to the listeners that publish the topic and that it may use.
-func (l *loader) admit(name string, publishers map[string][]*draft) {
-	at := l.root.at("subscriptions", name)
+// addGrants adds each of a subscription's grants to the listeners that publish the topic and that it may use.
+func (l *loader) addGrants(name string, publishers map[string][]*policyBuilder) {
+	at := l.root.field("subscriptions", name)
 	allowed := l.allowedListeners(name)
 	grants := l.grantsOf(name)
 	if len(grants) == 0 {
-		l.warn(at, "it has no produce or consume, so no listener admits it")
+		l.warnf(at, "it has no produce or consume, so no listener admits it")
 	}
 	for _, g := range grants {
-		topic, defined := resolve(l.report, g.at, "virtual topic", g.topic, l.spec.GetVirtualTopics(), l.root.at("virtualTopics"))
+		topic, defined := resolve(l.report, g.at, "virtual topic", g.topic, l.spec.GetVirtualTopics(), l.root.field("virtualTopics"))
 		reached := false
-		for _, d := range publishers[g.topic] {
-			if d.admits(name) && (allowed == nil || allowed[d] != nil) {
-				d.grant(g)
+		for _, builder := range publishers[g.topic] {
+			if builder.admits(name) && (allowed == nil || allowed[builder] != nil) {
+				builder.addGrant(g)
 				reached = true
 			}
 		}
 		if defined && !reached {
-			l.warn(g.at, "no listener that this subscription may use publishes %q", g.topic)
-			alone := newDraft()
+			l.warnf(g.at, "no listener that this subscription may use publishes %q", g.topic)
+			alone := newPolicyBuilder()
 			alone.publish(g.topic, topic)
-			alone.grant(g)
+			alone.addGrant(g)
 			l.compile(alone)
 		}
 	}
-	for d, namedAt := range allowed {
-		if !d.admits(name) {
-			l.warn(namedAt, "%s has signIn: %s, so it admits only its own subscription", d.policy.GetListener(), d.policy.GetSignIn())
-		} else if d.policy.GetSubscriptions()[name] == nil {
-			l.warn(namedAt, "%s publishes none of this subscription's virtual topics, so it does not admit it", d.policy.GetListener())
+	for builder, namedAt := range allowed {
+		if !builder.admits(name) {
+			l.warnf(namedAt, "%s has signIn: %s, so it admits only its own subscription", builder.policy.GetListener(), builder.policy.GetSignIn())
+		} else if builder.policy.GetSubscriptions()[name] == nil {
+			l.warnf(namedAt, "%s publishes none of this subscription's virtual topics, so it does not admit it", builder.policy.GetListener())
 		}
 	}
 }
 
-// allowedListeners returns the listeners that a subscription names, with where it does. It is nil when all are allowed.
-func (l *loader) allowedListeners(name string) map[*draft]*location {
-	names, at := l.spec.GetSubscriptions()[name].GetListeners(), l.root.at("subscriptions", name, "listeners")
-	if !at.written() {
+// allowedListeners returns the listeners that a subscription lists, with the location of each entry. It is nil if all are allowed.
+func (l *loader) allowedListeners(name string) map[*policyBuilder]*location {
+	names := l.spec.GetSubscriptions()[name].GetListeners()
+	at := l.root.field("subscriptions", name, "listeners")
+	if !at.isSet() {
 		return nil
 	}
 	if len(names) == 0 {
-		l.refuse(at, "an empty list could mean none or all; name some as group/listener, or remove it to allow all")
+		l.errorf(at, "an empty list could mean none or all; name some as group/listener, or remove it to allow all")
 	}
-	allowed := map[*draft]*location{}
+	allowed := map[*policyBuilder]*location{}
 	for i, listener := range names {
-		if d, ok := resolve(l.report, at.index(i), "listener", listener, l.listeners, l.root.at("groups")); ok {
-			allowed[d] = at.index(i)
+		builder, found := resolve(l.report, at.index(i), "listener", listener, l.listeners, l.root.field("groups"))
+		if found {
+			allowed[builder] = at.index(i)
 		}
 	}
 	return allowed
 }
 
 func (l *loader) allowedNetworks(name string) []string {
-	networks, at := l.spec.GetSubscriptions()[name].GetAllowFrom(), l.root.at("subscriptions", name, "allowFrom")
-	if at.written() && len(networks) == 0 {
-		l.refuse(at, "an empty list could mean no address or any; name some, as in [198.51.100.0/24], or remove it to allow any")
+	networks := l.spec.GetSubscriptions()[name].GetAllowFrom()
+	at := l.root.field("subscriptions", name, "allowFrom")
+	if at.isSet() && len(networks) == 0 {
+		l.errorf(at, "an empty list could mean no address or any; name some, as in [198.51.100.0/24], or remove it to allow any")
 	}
 	return networks
 }
 
 func (l *loader) grantsOf(name string) (grants []grant) {
 	add := func(direction policy.Access, topics []string) {
-		at := l.root.at("subscriptions", name, direction.String())
+		at := l.root.field("subscriptions", name, direction.String())
 		for i, topic := range topics {
 			grants = append(grants, grant{grantList{name, direction.String()}, topic, at.index(i)})
 		}
@@ -149,25 +164,26 @@ func (l *loader) grantsOf(name string) (grants []grant) {
 // buildCredentials gives each password a verifier that accepts nothing, until deriveVerifiers replaces it.
 func (l *loader) buildCredentials(name string) (credentials []*api.PolicyCredential) {
 	for i, spec := range l.spec.GetSubscriptions()[name].GetCredentials() {
-		at := l.root.at("subscriptions", name, "credentials").index(i)
+		at := l.root.field("subscriptions", name, "credentials").index(i)
 		credential := &api.PolicyCredential{
 			Username: spec.GetUsername(), Verifier: spec.GetVerifier(), Expires: spec.GetExpires(), Token: spec.GetToken(), Certificate: spec.GetCertificate(),
 		}
-		if l.checkProof(spec, at) && (!at.at("verifier").written() || !at.at("username").usable()) {
+		usesPassword := l.checkCredential(spec, at)
+		if usesPassword && (!at.field("verifier").isSet() || !at.field("username").isUsable()) {
 			credential.Verifier = policy.DecoyVerifier(spec.GetUsername()).String()
 		}
 		if spec.GetExpires() != nil && spec.GetExpires().AsTime().Before(time.Now()) {
-			l.warn(at.at("expires"), "this has passed, so %s cannot sign in", CredentialName(spec))
+			l.warnf(at.field("expires"), "this has passed, so %s cannot authenticate", CredentialName(spec))
 		}
 		credentials = append(credentials, credential)
 	}
 	return credentials
 }
 
-// checkKeptIDs compares all subscriptions of each cluster, since their ids meet there whichever listeners they use.
+// checkKeptIDs compares all subscriptions of each cluster, since their IDs can collide there whichever listeners they use.
 func (l *loader) checkKeptIDs() {
 	check := func(together subscriptions) {
-		l.refuseAll(l.root, policy.CheckKeptIDs(together))
+		l.addErrors(l.root, policy.CheckKeptIDs(together))
 	}
 	for name, spec := range l.spec.GetSubscriptions() {
 		if len(spec.GetKeepIds()) > 0 {
@@ -200,23 +216,23 @@ func (l *loader) keptIDsByCluster() map[string]subscriptions {
 	return byCluster
 }
 
-// dropSuspended comes after all checks, so that lifting a suspension cannot bring a clash to light.
+// dropSuspended runs after all validation, so that lifting a suspension cannot reveal a conflict.
 func (l *loader) dropSuspended() {
-	for _, d := range l.listeners {
-		for name, subscription := range d.policy.GetSubscriptions() {
+	for _, builder := range l.listeners {
+		for name, subscription := range builder.policy.GetSubscriptions() {
 			if !l.spec.GetSubscriptions()[name].GetSuspended() {
 				continue
 			}
-			if d.policy.Suspended == nil {
-				d.policy.Suspended = subscriptions{}
+			if builder.policy.Suspended == nil {
+				builder.policy.Suspended = subscriptions{}
 			}
-			d.policy.Suspended[name] = namesOnly(subscription)
-			delete(d.policy.GetSubscriptions(), name)
+			builder.policy.Suspended[name] = namesOnly(subscription)
+			delete(builder.policy.GetSubscriptions(), name)
 		}
 	}
 }
 
-// namesOnly keeps what identifies a subscription's clients, and nothing that could admit them.
+// namesOnly keeps what identifies a subscription's clients, and nothing that could authenticate them.
 func namesOnly(subscription *api.PolicySubscription) *api.PolicySubscription {
 	names := &api.PolicySubscription{}
 	for _, c := range subscription.GetCredentials() {

@@ -12,8 +12,8 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-func TestADanglingNameIsReportedWithTheNearestOne(t *testing.T) {
-	newFolder(t).refuses(t, []change{
+func TestAnUnknownNameIsReportedWithTheNearestOne(t *testing.T) {
+	newFolder(t).rejects(t, []change{
 		{"listener's cluster", "cluster: main", "cluster: mian #!", `there is no cluster "mian"; did you mean "main"?`},
 		{"topic's cluster", "cluster: main\n    source", "cluster: archive #!\n    source", `define it under clusters, or use "main"`},
 		{"group", "groups: [external]", "groups: [External] #!", `did you mean "external"?`},
@@ -26,12 +26,12 @@ func TestADanglingNameIsReportedWithTheNearestOne(t *testing.T) {
 
 func TestWhatAPolicyForbidsIsReportedAtItsLine(t *testing.T) {
 	const source, nextSubscription = "source: internal.orders.v3", lastLine + "\n  beta:\n    consume: [orders]\n    "
-	cluster := func(name, setting, says string) change {
-		return change{name, bootstrapLine, bootstrapLine + "\n    " + setting + " #!", says}
+	cluster := func(name, setting, wantText string) change {
+		return change{name, bootstrapLine, bootstrapLine + "\n    " + setting + " #!", wantText}
 	}
-	newFolder(t).refuses(t, []change{
+	newFolder(t).rejects(t, []change{
 		{"broker with a scheme", bootstrapLine, "bootstrap: [PLAINTEXT://kafka:9092] #!", "as kafka-1:9092"},
-		{"no broker", bootstrapLine, "bootstrap: [] #!", "needs a broker to ask first"},
+		{"no broker", bootstrapLine, "bootstrap: [] #!", "needs a bootstrap broker"},
 		cluster("mechanism", "sasl: {mechanism: GSSAPI, username: a, password: "+passwordRef+"}", "use one of PLAIN, SCRAM-SHA-256, SCRAM-SHA-512"),
 		cluster("SASL with no password", "sasl: {mechanism: PLAIN, username: a}", "needs a username and a password"),
 		cluster("half of mutual TLS", "tls: {cert: {file: gateway.pem}}", "needs both cert and key"),
@@ -49,17 +49,17 @@ func TestWhatAPolicyForbidsIsReportedAtItsLine(t *testing.T) {
 	})
 }
 
-func TestAGrantIsHeldToItsVirtualTopic(t *testing.T) {
+func TestAGrantIsValidatedAgainstItsVirtualTopic(t *testing.T) {
 	f := newFolder(t)
 	text := edited(t, "    consume: {}\n", "", lastLine, lastLine+" #!")
-	expect(t, text, f.mistakes(t, text), "does not offer consume; add consume: {} to it")
+	expect(t, text, f.loadErrors(t, text), "does not offer consume; add consume: {} to it")
 
 	text = edited(t, "subscriptions:", "  sales: {cluster: main, source: internal.orders.v3, groups: [external], consume: {}}\nsubscriptions:",
 		lastLine, "consume:\n      - orders\n      - sales #!")
-	expect(t, text, f.mistakes(t, text), "each source under one name only")
+	expect(t, text, f.loadErrors(t, text), "each source under one name only")
 }
 
-func TestAllMistakesComeAtOnceInTheOrderOfTheFile(t *testing.T) {
+func TestAllErrorsComeAtOnceInTheOrderOfTheFile(t *testing.T) {
 	text := edited(t,
 		bootstrapLine, "bootstrap: [kafka-1] #!",
 		"cluster: main", "cluster: mian #!",
@@ -70,7 +70,7 @@ func TestAllMistakesComeAtOnceInTheOrderOfTheFile(t *testing.T) {
 		"produce: [orders]", "produce: orders #!",
 		lastLine, "comsume: [order] #! #!",
 	)
-	problems := newFolder(t).mistakes(t, text)
+	problems := newFolder(t).loadErrors(t, text)
 	expect(t, text, problems, "not a host and port", "no cluster", "already bound", "has no rate", "repeated", "not set",
 		"write a list", `did you mean "consume"?`, `did you mean "orders"?`)
 	const second = `:8:18: groups.external.listeners.public.cluster: there is no cluster "mian"; did you mean "main"?`
@@ -83,15 +83,15 @@ func TestWhatIsAllowedButHasNoEffectGivesAWarning(t *testing.T) {
 	f := newFolder(t)
 	for _, c := range []change{
 		{"no grant", lastLine, lastLine + "\n  idle: {} #!", "no listener admits it"},
-		{"expired", passwordRef + "}", passwordRef + `, expires: "2001-01-01T00:00:00Z"} #!`, `this has passed, so "acme" cannot sign in`},
+		{"expired", passwordRef + "}", passwordRef + `, expires: "2001-01-01T00:00:00Z"} #!`, `this has passed, so "acme" cannot authenticate`},
 		{"no listener for the cluster", "subscriptions:", "  old: {cluster: archive, source: a, groups: [external], consume: {}} #!\nsubscriptions:", "does not publish this topic"},
 	} {
 		text := edited(t, "groups:", "  archive: {bootstrap: [old:9092]}\ngroups:", c.old, c.with)
-		expect(t, text, f.load(t, text).Warnings, c.says)
+		expect(t, text, f.load(t, text).Warnings, c.wantText)
 	}
 }
 
-func TestEachListenerGetsOnlyItsShare(t *testing.T) {
+func TestEachListenerGetsOnlyItsOwnTopicsAndSubscriptions(t *testing.T) {
 	loaded := newFolder(t).load(t, `
 clusters: {main: {bootstrap: [a:1]}, archive: {bootstrap: [b:1]}}
 groups:

@@ -10,7 +10,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// brokerPorts is empty for a range that is at fault, which compiling the policy reports.
+// brokerPorts is empty for an invalid range, which the policy compiler reports.
 func brokerPorts(spec *api.PortsRouting) []uint16 {
 	lowest, highest, err := policy.ParseBrokerIDs(spec.GetBrokerIds())
 	first := int64(spec.GetFirst())
@@ -25,7 +25,7 @@ func brokerPorts(spec *api.PortsRouting) []uint16 {
 	return ports
 }
 
-// binding is a run of ports that one setting binds.
+// binding is a range of ports that one setting binds.
 type binding struct {
 	address     netip.Addr
 	first, last uint16
@@ -37,34 +37,34 @@ func bindingsOf(listener *Listener, at *location) []binding {
 		return nil
 	}
 	address, port := listener.Bind.Addr(), listener.Bind.Port()
-	bindings := []binding{{address, port, port, at.at("bind")}}
+	bindings := []binding{{address, port, port, at.field("bind")}}
 	if ports := listener.BrokerPorts; len(ports) > 0 {
-		bindings = append(bindings, binding{address, ports[0], ports[len(ports)-1], at.at("ports", "first")})
+		bindings = append(bindings, binding{address, ports[0], ports[len(ports)-1], at.field("ports", "first")})
 	}
 	return bindings
 }
 
-// covers reports whether the binding takes that address. Gateways bind [::] for IPv4 too.
+// covers reports whether the binding includes that address. On a gateway, [::] includes IPv4 too.
 func (b binding) covers(address netip.Addr) bool {
 	return b.address == address || b.address.IsUnspecified() && (b.address.Is6() || address.Is4())
 }
 
-// checkClashes refuses the later of any two bindings of one group that want the same port.
-func (l *loader) checkClashes(bound []binding) {
+// checkPortConflicts reports the later of any two bindings of one group that need the same port.
+func (l *loader) checkPortConflicts(bound []binding) {
 	slices.SortStableFunc(bound, func(a, b binding) int { return a.at.position().line - b.at.position().line })
 	for i, later := range bound {
 		for _, earlier := range bound[:i] {
 			port := max(earlier.first, later.first)
 			if port <= min(earlier.last, later.last) && (earlier.covers(later.address) || later.covers(earlier.address)) {
-				l.refuse(later.at, "port %d is already bound on %s by %s (line %d); choose a free port, allowing one for each of brokerIds",
-					port, earlier.address, earlier.at.setting(), earlier.at.position().line)
+				l.errorf(later.at, "port %d is already bound on %s by %s (line %d); choose a free port, allowing one for each of brokerIds",
+					port, earlier.address, earlier.at.settingPath(), earlier.at.position().line)
 				break
 			}
 		}
 	}
 }
 
-// checkLoops refuses a listener that binds the very address at which it would look for a broker.
+// checkLoops rejects a listener that binds the address of one of its own brokers.
 func (l *loader) checkLoops(listener *Listener, bindings []binding) {
 	brokers := append([]string{listener.Policy.GetSidecar().GetBroker()}, listener.Policy.GetCluster().GetBootstrap()...)
 	for _, written := range brokers {
@@ -75,7 +75,7 @@ func (l *loader) checkLoops(listener *Listener, bindings []binding) {
 		for _, b := range bindings {
 			local := broker.Addr() == b.address || broker.Addr().IsLoopback() && b.covers(broker.Addr())
 			if local && b.first <= broker.Port() && broker.Port() <= b.last {
-				l.refuse(b.at, "port %d is where the broker %s is, so the gateway would dial itself; choose a free port", broker.Port(), written)
+				l.errorf(b.at, "port %d is where the broker %s is, so the gateway would connect to itself; choose a free port", broker.Port(), written)
 			}
 		}
 	}

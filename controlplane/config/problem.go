@@ -10,7 +10,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// Problem is one mistake in a file, or one warning about it. It never quotes the file's lines, which may hold a secret.
+// Problem is one error in a file, or one warning about it. It never quotes the file's lines, which may contain a secret.
 type Problem struct {
 	File         string // or the Kubernetes resource
 	Line, Column int    // 0 in a resource
@@ -29,7 +29,7 @@ func (p Problem) String() string {
 	return where + p.Message
 }
 
-// Problems is every mistake in a file, in the file's order.
+// Problems is every error in a file, in the file's order.
 type Problems []Problem
 
 func (p Problems) Error() string {
@@ -40,13 +40,13 @@ func (p Problems) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// finding is what makes two problems the same. Text that several aliases or listeners reach is still one mistake.
+// finding is the key by which problems are deduplicated. Text that is reached through several aliases or listeners is one error.
 type finding struct {
 	position
 	message string
 }
 
-// findings holds, for each, every place at which it was seen.
+// findings has, for each finding, every location at which it was seen.
 type findings map[finding][]*location
 
 func (f findings) add(where position, at *location, message string) {
@@ -57,7 +57,7 @@ func (f findings) add(where position, at *location, message string) {
 func (f findings) sorted(file string) []Problem {
 	var problems []Problem
 	for _, key := range slices.SortedFunc(maps.Keys(f), compareFindings) {
-		problems = append(problems, Problem{file, key.line, key.column, f[key][0].setting(), key.message})
+		problems = append(problems, Problem{file, key.line, key.column, f[key][0].settingPath(), key.message})
 	}
 	return problems
 }
@@ -66,36 +66,35 @@ func compareFindings(a, b finding) int {
 	return cmp.Or(a.line-b.line, a.column-b.column, strings.Compare(a.message, b.message))
 }
 
-// report gathers all that is wrong with one file.
+// report collects the errors and warnings of one file.
 type report struct {
-	mistakes, warnings findings
+	errors, warnings findings
 }
 
 func newReport() *report {
-	return &report{mistakes: findings{}, warnings: findings{}}
+	return &report{errors: findings{}, warnings: findings{}}
 }
 
-// refuse records a mistake, unless it only follows from a value that is already known to be unusable.
-func (r *report) refuse(at *location, format string, args ...any) {
-	if at.usable() {
-		r.mistakes.add(at.position(), at, fmt.Sprintf(format, args...))
+// errorf records an error, unless it is in a value that has been discarded, where it would only be a consequence of the first.
+func (r *report) errorf(at *location, format string, args ...any) {
+	if at.isUsable() {
+		r.errors.add(at.position(), at, fmt.Sprintf(format, args...))
 	}
 }
 
-// refuseAll records problems whose paths start at a place, and reports whether there were none.
-func (r *report) refuseAll(at *location, problems policy.Problems) (sound bool) {
+// addErrors records problems whose paths are relative to a location.
+func (r *report) addErrors(at *location, problems policy.Problems) {
 	for _, problem := range problems {
-		r.refuse(at.at(problem.Path...), "%s", problem.Message)
+		r.errorf(at.field(problem.Path...), "%s", problem.Message)
 	}
-	return len(problems) == 0
 }
 
-// discard records a mistake that leaves the value at that place unusable.
+// discard records an error, and marks the value as unusable.
 func (r *report) discard(at *location, format string, args ...any) {
-	r.refuse(at, format, args...)
+	r.errorf(at, format, args...)
 	at.discarded = true
 }
 
-func (r *report) warn(at *location, format string, args ...any) {
+func (r *report) warnf(at *location, format string, args ...any) {
 	r.warnings.add(at.position(), at, "warning: "+fmt.Sprintf(format, args...))
 }

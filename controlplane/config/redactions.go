@@ -8,10 +8,10 @@ import (
 	"github.com/headgate/headgate/payload/avro"
 )
 
-// Whoever sees one value beside its hash can try keys until one fits.
+// Anyone who knows one value and its hash can search for a short key by brute force.
 const (
-	shortestHashKey = 8
-	soundHashKey    = 16
+	minHashKeyBytes         = 8
+	recommendedHashKeyBytes = 16
 )
 
 // CheckPath says why a redaction by path cannot apply to a schema, or is nil. It needs no secret.
@@ -28,7 +28,7 @@ func CheckPath(redaction *api.Redaction, plan *avro.Plan) error {
 	return err
 }
 
-// checkRedactions holds paths to the plan too, if the schema is local.
+// checkRedactions validates a topic's redactions. With a local schema, it also validates their paths against its plan.
 func (l *loader) checkRedactions(redactions []*api.Redaction, plan *avro.Plan, at *location) {
 	seen := map[any]bool{}
 	for i, redaction := range redactions {
@@ -36,22 +36,22 @@ func (l *loader) checkRedactions(redactions []*api.Redaction, plan *avro.Plan, a
 		switch at := at.index(i); target := redaction.GetTarget().(type) {
 		case *api.Redaction_Path:
 			if err := CheckPath(redaction, plan); err != nil {
-				l.discard(at.at("path"), "%v", err)
+				l.discard(at.field("path"), "%v", err)
 			}
 			what = struct{ path string }{target.Path}
 		case *api.Redaction_Key:
 			what = target.Key
 			if !target.Key {
-				l.discard(at.at("key"), "write key: true to hide the record's key, or remove this entry")
+				l.discard(at.field("key"), "write key: true to hide the record's key, or remove this entry")
 			}
 		case *api.Redaction_Header:
 			what = target.Header
 			if target.Header == "" {
-				l.discard(at.at("header"), "cannot be empty; give the header's name")
+				l.discard(at.field("header"), "cannot be empty; give the header's name")
 			}
 		}
 		if what != nil && seen[what] {
-			l.refuse(at.index(i), "an earlier entry hides the same thing; keep one")
+			l.errorf(at.index(i), "an earlier entry hides the same thing; keep one")
 		}
 		seen[what] = true
 	}
@@ -59,32 +59,35 @@ func (l *loader) checkRedactions(redactions []*api.Redaction, plan *avro.Plan, a
 
 func (l *loader) readHashKeys(redactions []*api.Redaction, at *location) {
 	for i, redaction := range redactions {
-		ref, at := redaction.GetHash().GetKey(), at.index(i).at("hash", "key")
-		l.readOrKeep(ref, at, func() { l.readHashKey(ref, at) })
+		ref := redaction.GetHash().GetKey()
+		at := at.index(i).field("hash", "key")
+		l.readOrUseLastGood(ref, at, func() { l.readHashKey(ref, at) })
 	}
 }
 
 func (l *loader) readHashKey(ref *api.Secret, at *location) {
 	const advice = "make one with: openssl rand -hex 32"
-	switch key, ok := l.read(ref, at); {
+	key, ok := l.readGatewaySecret(ref, at)
+	switch {
 	case !ok:
-	case len(key) < shortestHashKey:
-		l.refuse(at, "a key of fewer than %d bytes is soon guessed, and hides nothing; %s", shortestHashKey, advice)
-	case len(key) < soundHashKey:
-		l.warn(at, "a key of fewer than %d bytes may be guessed; %s", soundHashKey, advice)
+	case len(key) < minHashKeyBytes:
+		l.errorf(at, "a key of fewer than %d bytes is easily guessed, so the hash hides nothing; %s", minHashKeyBytes, advice)
+	case len(key) < recommendedHashKeyBytes:
+		l.warnf(at, "a key of fewer than %d bytes may be guessed; %s", recommendedHashKeyBytes, advice)
 	}
 }
 
-// RedactionName says in words what a redaction does.
+// RedactionName describes what a redaction does.
 func RedactionName(redaction *api.Redaction) string {
-	instead, of := fmt.Sprintf("%q", redaction.GetReplace()), redaction.GetPath()
+	replacement := fmt.Sprintf("%q", redaction.GetReplace())
 	if key := redaction.GetHash().GetKey(); key != nil {
-		instead = "a hash, keyed by " + secret.Name(key) + ","
+		replacement = "a hash, keyed by " + secret.Name(key) + ","
 	}
+	target := redaction.GetPath()
 	if redaction.GetKey() {
-		of = "the key"
+		target = "the key"
 	} else if redaction.GetHeader() != "" {
-		of = fmt.Sprintf("header %q", redaction.GetHeader())
+		target = fmt.Sprintf("header %q", redaction.GetHeader())
 	}
-	return instead + " in place of " + of
+	return replacement + " in place of " + target
 }

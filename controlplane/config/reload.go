@@ -16,95 +16,96 @@ import (
 	"github.com/headgate/headgate/controlplane/config/follow"
 )
 
-// reloader loads one file again and again, and remembers what is in force.
+// reloader loads one file repeatedly, and remembers the last version that it accepted.
 type reloader struct {
 	path        string
 	files       *follow.Files
 	readSecrets func(*loader)
 
-	last    served
-	sources recording // the file in force and its schemas
-	text    string    // of the file in force
-	// uncut is the longest text that saves in place have since cut short, or else the one in force. A writer that
-	// closes the file between its parts must not get past the rule on the file's end.
-	uncut string
+	previous loadState
+	sources  recording // the accepted file and its schemas
+	text     string    // of the accepted file
+	// longestText is the accepted text, or the longer one that saves in place have since truncated to it. Without it, a writer
+	// that closes the file between two parts could get past checkTruncation.
+	longestText string
 }
 
-// load reads the files as they stand. After an error, nothing has changed.
+// load reads the files as they are now. After an error, the accepted version is unchanged.
 func (r *reloader) load() (*Config, error) {
-	r.files.Begin()
+	r.files.BeginRound()
 	sources := recording{}
-	l, err := check(sources.record(r.files.Read), r.path, filepath.Dir(r.path))
+	l, err := parseAndValidate(sources.record(r.files.Read), r.path, filepath.Dir(r.path))
 	if err != nil {
 		return nil, err
 	}
 	inPlace := r.files.WrittenInPlace(r.path)
 	r.read(l)
-	faulty, confined := l.faultySubscriptions()
-	if !confined || l.unchosen != nil {
-		return nil, l.refusal()
+	invalid, onlySubscriptions := l.invalidSubscriptions()
+	if !onlySubscriptions || l.groupErr != nil {
+		return nil, l.err()
 	}
 	if inPlace {
-		if err := r.checkEnd(l); err != nil {
+		if err := r.checkTruncation(l); err != nil {
 			return nil, err
 		}
 	}
-	if !inPlace || !strings.HasPrefix(r.uncut, l.text) {
-		r.uncut = l.text
+	if !inPlace || !strings.HasPrefix(r.longestText, l.text) {
+		r.longestText = l.text
 	}
-	r.sources, r.text = sources, l.text
+	r.sources = sources
+	r.text = l.text
 	r.files.Prune()
-	return r.serve(l, faulty), nil
+	return r.commit(l, invalid), nil
 }
 
-// loadFormer loads the file in force again, with the passwords, admin token, clients' authorities and certificates
-// as they stand. So no fault elsewhere delays a revocation or a renewal.
-func (r *reloader) loadFormer() (*Config, error) {
-	l, err := check(r.sources.replay, r.path, filepath.Dir(r.path))
+// reloadLastGood loads the accepted file again, with the current passwords, admin token, client CAs and certificates. That way an
+// error elsewhere never delays a revocation or a renewal.
+func (r *reloader) reloadLastGood() (*Config, error) {
+	l, err := parseAndValidate(r.sources.replay, r.path, filepath.Dir(r.path))
 	if err != nil {
 		return nil, err
 	}
 	r.read(l)
 	l.keepOtherSecrets()
-	faulty, confined := l.faultySubscriptions()
-	if !confined {
-		return nil, l.refusal()
+	invalid, onlySubscriptions := l.invalidSubscriptions()
+	if !onlySubscriptions {
+		return nil, l.err()
 	}
-	return r.serve(l, faulty), nil
+	return r.commit(l, invalid), nil
 }
 
 func (r *reloader) read(l *loader) {
 	starting := r.sources == nil
-	l.readFile, l.tolerance = r.files.Read, newTolerance(r.last, func(*location) bool { return starting })
+	l.readFile = r.files.Read
+	l.recovery = newRecovery(r.previous, func(*location) bool { return starting })
 	r.readSecrets(l)
 }
 
-func (r *reloader) serve(l *loader, faulty map[string]bool) (loaded *Config) {
-	loaded, r.last = l.serve(faulty)
-	loaded.Faults = slices.Concat(l.mistakes.sorted(l.path), l.tolerance.tolerated.sorted(l.path), l.tolerance.outcomes.sorted(l.path))
+func (r *reloader) commit(l *loader, invalid map[string]bool) (loaded *Config) {
+	loaded, r.previous = l.finish(invalid)
+	loaded.Faults = slices.Concat(l.errors.sorted(l.path), l.recovery.tolerated.sorted(l.path), l.recovery.outcomes.sorted(l.path))
 	return loaded
 }
 
-// checkEnd refuses a save in place that may widen access by leaving out the file's former end. A writer that died or
-// ran out of space leaves just that.
-func (r *reloader) checkEnd(l *loader) error {
+// checkTruncation rejects a save in place that may widen access by omitting the end of the previous file. See [omission].
+func (r *reloader) checkTruncation(l *loader) error {
 	if l.text == r.text {
 		return nil
 	}
-	formers := []string{r.text}
-	if r.uncut != r.text && strings.HasPrefix(r.uncut, l.text) {
-		formers = append(formers, r.uncut)
+	previousTexts := []string{r.text}
+	if r.longestText != r.text && strings.HasPrefix(r.longestText, l.text) {
+		previousTexts = append(previousTexts, r.longestText)
 	}
-	for _, former := range formers {
-		if setting, found := l.wideningOmission(former); found {
+	for _, previous := range previousTexts {
+		if setting, found := l.wideningOmission(previous); found {
 			return Problems{{File: r.path, Message: fmt.Sprintf("it was saved in place and may be cut short: %q is missing from its end, which may widen access, "+
-				"so the save waits; if the change is meant, send SIGHUP or rename a new file into place", setting)}}
+				"so the change is not applied; if it is intended, send SIGHUP or rename a new file into place", setting)}}
 		}
 	}
 	return nil
 }
 
-// recording holds the content of files, by path.
+// recording has the content of the files that a load has read, by path.
 type recording map[string][]byte
 
 func (r recording) record(read readFunc) readFunc {
@@ -126,8 +127,8 @@ func (r recording) replay(path string, consume func(io.Reader) error) error {
 	return consume(bytes.NewReader(content))
 }
 
-// servesLike reports whether two loads of one text have the same result.
-func (c *Config) servesLike(other *Config) bool {
+// equivalentTo reports whether two loads of the same text have the same result.
+func (c *Config) equivalentTo(other *Config) bool {
 	samePolicies := func(a, b *Group) bool {
 		return slices.EqualFunc(a.Policies(), b.Policies(), func(a, b *api.Policy) bool { return proto.Equal(a, b) })
 	}

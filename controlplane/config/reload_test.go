@@ -87,15 +87,16 @@ const (
 `
 )
 
-// gain says what a policy gives that the former one did not, or is empty. It knows nothing of the rule under test.
-func gain(former, present *api.Policy) string {
-	if !proto.Equal(former.GetSecurity(), present.GetSecurity()) || !proto.Equal(former.GetAudit(), present.GetAudit()) {
+// addedAccess describes the access that a policy gives and the previous one did not, or is empty. It is independent of the rule
+// under test.
+func addedAccess(previous, present *api.Policy) string {
+	if !proto.Equal(previous.GetSecurity(), present.GetSecurity()) || !proto.Equal(previous.GetAudit(), present.GetAudit()) {
 		return "other security or audit settings"
 	}
 	for name, has := range present.GetSubscriptions() {
-		had := former.GetSubscriptions()[name]
+		before := previous.GetSubscriptions()[name]
 		for _, credential := range has.GetCredentials() {
-			if !slices.ContainsFunc(had.GetCredentials(), func(c *api.PolicyCredential) bool { return proto.Equal(c, credential) }) {
+			if !slices.ContainsFunc(before.GetCredentials(), func(c *api.PolicyCredential) bool { return proto.Equal(c, credential) }) {
 				return "a credential of " + name
 			}
 		}
@@ -103,12 +104,12 @@ func gain(former, present *api.Policy) string {
 			continue
 		}
 		for _, topic := range has.GetConsume() {
-			if !slices.Contains(had.GetConsume(), topic) || !proto.Equal(former.GetVirtualTopics()[topic], present.GetVirtualTopics()[topic]) {
+			if !slices.Contains(before.GetConsume(), topic) || !proto.Equal(previous.GetVirtualTopics()[topic], present.GetVirtualTopics()[topic]) {
 				return "more of " + topic
 			}
 		}
 		for _, outsider := range []string{"10.2.0.1", "192.0.2.1", "203.0.113.1"} {
-			if allows(has, outsider) && !allows(had, outsider) {
+			if allows(has, outsider) && !allows(before, outsider) {
 				return "the address " + outsider
 			}
 		}
@@ -123,7 +124,7 @@ func allows(subscription *api.PolicySubscription, address string) bool {
 	})
 }
 
-func TestNoCutOfASaveInPlaceWidensAccessAndThoseThatNarrowItApply(t *testing.T) {
+func TestATruncatedSaveInPlaceAppliesOnlyIfItDoesNotWidenAccess(t *testing.T) {
 	for last, head := range map[string]string{
 		subscriptionsSection: clustersSection + groupsSection + topicsSection,
 		topicsSection:        clustersSection + groupsSection + subscriptionsSection,
@@ -140,48 +141,48 @@ func TestNoCutOfASaveInPlaceWidensAccessAndThoseThatNarrowItApply(t *testing.T) 
 			}
 			write("password", "hunter2")
 			write("headgate.yaml", whole)
-			inForce := reloader{path: filepath.Join(folder, "headgate.yaml"), files: follow.New(), readSecrets: (*loader).readAllSecrets}
-			defer inForce.files.Close()
-			former, err := inForce.load()
-			if err != nil || len(former.Faults) > 0 {
-				t.Fatal(err, former)
+			active := reloader{path: filepath.Join(folder, "headgate.yaml"), files: follow.New(), readSecrets: (*loader).readAllSecrets}
+			defer active.files.Close()
+			previous, err := active.load()
+			if err != nil || len(previous.Faults) > 0 {
+				t.Fatal(err, previous)
 			}
-			gainOf := func(present *Config) string {
+			addedAccessOf := func(present *Config) string {
 				for _, listener := range present.Groups[0].Listeners {
-					before, _ := former.Listener(listener.Policy.GetListener())
-					if gained := gain(before.Policy, listener.Policy); gained != "" {
+					before, _ := previous.Listener(listener.Policy.GetListener())
+					if gained := addedAccess(before.Policy, listener.Policy); gained != "" {
 						return gained
 					}
 				}
 				return ""
 			}
 
-			var applied, waited int
+			var applied, rejected int
 			for cut := range len(whole) {
 				write("headgate.yaml", whole[:cut])
-				attempt, end := inForce, fmt.Sprintf("%q", whole[max(0, cut-40):cut])
+				attempt, end := active, fmt.Sprintf("%q", whole[max(0, cut-40):cut])
 				loaded, err := attempt.load()
 				if err == nil {
 					applied++
-					if gained := gainOf(loaded); gained != "" {
+					if gained := addedAccessOf(loaded); gained != "" {
 						t.Errorf("the cut after %s gives %s", end, gained)
 					}
 					continue
 				}
-				if !strings.Contains(err.Error(), "the save waits") {
+				if !strings.Contains(err.Error(), "the change is not applied") {
 					continue
 				}
-				waited++
-				// A cut between lines that gives a sound file must have a reason to wait.
-				unguarded, err := Load(inForce.path)
-				if err == nil && whole[cut-1] == '\n' && gainOf(unguarded) == "" {
+				rejected++
+				// If a cut between two lines leaves a valid file, it may be rejected only because it widens access.
+				unguarded, err := Load(active.path)
+				if err == nil && whole[cut-1] == '\n' && addedAccessOf(unguarded) == "" {
 					t.Errorf("the cut after %s only narrows access, and waits", end)
 				}
 			}
-			if applied == 0 || waited == 0 {
-				t.Errorf("%d cuts applied and %d waited", applied, waited)
+			if applied == 0 || rejected == 0 {
+				t.Errorf("%d cuts applied and %d rejected", applied, rejected)
 			}
-			t.Logf("of %d cuts, %d applied and %d waited", len(whole), applied, waited)
+			t.Logf("of %d cuts, %d applied and %d rejected", len(whole), applied, rejected)
 		})
 	}
 }

@@ -7,110 +7,111 @@ import (
 	"github.com/headgate/headgate/controlplane/config/kinds"
 )
 
-// maxTold bounds what an operator is told of one resource, so that it cannot crowd out the others.
-const maxTold = 10
+// maxProblemsPerResource keeps one resource's problems from crowding out the others' in the operator's status.
+const maxProblemsPerResource = 10
 
-// Assembler makes configurations from Kubernetes resources, one after another, by the rules of a file.
+// Assembler builds successive configurations from Kubernetes resources, by the same rules as for a file.
 //
-// Where a file with a mistake is refused whole, a resource with one is set back alone: a Subscription is held back, and
-// any other kind falls back to an earlier spec or is left out.
+// An error in a file rejects the whole file, but an error in a resource affects only that resource: a Subscription is held back,
+// and any other kind falls back to its last accepted spec or is left out.
 type Assembler struct {
-	// Home is the control plane's namespace, which is trusted as the file is. Any other is a team's.
+	// Home is the control plane's namespace, which is trusted like a file. Every other namespace belongs to a team.
 	Home string
 
-	last       served
-	remembered map[string]memory // by UID
+	previous   loadState
+	remembered map[string]rememberedResource // by UID
 }
 
-// memory is what the last load made of a resource, and the values of the secrets that it was served with.
-type memory struct {
-	Record
-	secrets map[secretKey]fetched
+// rememberedResource is a resource's saved state after the previous load, and the values of the secrets that it was served with.
+type rememberedResource struct {
+	SavedState
+	secrets map[secretKey]secretContent
 }
 
-// Assemble returns the configuration to serve, and a verdict for each resource in their order.
-func (a *Assembler) Assemble(resources []*Resource, secrets SecretReader) (*Config, []Verdict, error) {
-	s := &assembly{parts: a.partsOf(resources), secrets: secrets, last: a.last}
-	// A bad secret sets nothing back yet, since what happens then depends on this process's memory.
-	judged, err := s.settle(false)
+// Assemble returns the configuration to serve, and a result for each resource, in the same order.
+func (a *Assembler) Assemble(resources []*Resource, secrets SecretReader) (*Config, []Result, error) {
+	s := &assembly{resources: a.newStates(resources), secrets: secrets, previous: a.previous}
+	// The results come from a load in which a bad secret causes no fallback. That fallback depends on what this process remembers,
+	// and all control planes must write the same status.
+	validated, err := s.loadWithFallbacks(false)
 	if err != nil {
 		return nil, nil, err
 	}
-	verdicts := make([]Verdict, len(resources))
-	for _, p := range s.parts {
-		verdicts[p.index] = judged.verdict(p)
+	results := make([]Result, len(resources))
+	for _, res := range s.resources {
+		results[res.index] = validated.result(res)
 	}
-	final := judged
-	if len(judged.faulty()) > 0 {
-		final, err = s.settle(true)
+	final := validated
+	if len(validated.invalidResources()) > 0 {
+		final, err = s.loadWithFallbacks(true)
 		if err != nil {
 			return nil, nil, err
 		}
 	}
-	loaded, err := a.serve(final)
+	loaded, err := a.finish(final)
 	if err != nil {
 		return nil, nil, err
 	}
-	a.remembered = map[string]memory{}
-	for _, p := range s.parts {
-		problems := p.found.Problems // serve has told of the mistakes that hold a Subscription back
-		if p.Kind != kinds.Subscription {
-			problems = verdicts[p.index].Problems
-			a.remembered[p.UID] = memory{verdicts[p.index].Record, final.used[p]}
+	a.remembered = map[string]rememberedResource{}
+	for _, res := range s.resources {
+		problems := res.result.Problems // finish has already reported the errors that hold a Subscription back.
+		if res.Kind != kinds.Subscription {
+			problems = results[res.index].Problems
+			a.remembered[res.UID] = rememberedResource{results[res.index].SavedState, final.secretsUsed[res]}
 		}
-		for _, problem := range problems[:min(len(problems), maxTold)] {
-			loaded.Faults = append(loaded.Faults, Problem{File: p.String(), Message: problem})
+		for _, problem := range problems[:min(len(problems), maxProblemsPerResource)] {
+			loaded.Faults = append(loaded.Faults, Problem{File: res.String(), Message: problem})
 		}
 	}
-	return loaded, verdicts, nil
+	return loaded, results, nil
 }
 
-// serve finishes a trial in which only subscriptions have mistakes.
-func (a *Assembler) serve(t *trial) (*Config, error) {
-	faulty, confined := t.faultySubscriptions()
-	if !confined {
-		return nil, t.refusal()
+// finish completes an attempt in which only subscriptions have errors.
+func (a *Assembler) finish(t *attempt) (*Config, error) {
+	invalid, onlySubscriptions := t.invalidSubscriptions()
+	if !onlySubscriptions {
+		return nil, t.err()
 	}
 	var loaded *Config
-	loaded, a.last = t.serve(faulty)
-	loaded.Faults = append(t.problems(t.faults), t.problems(t.byPart(t.tolerance.outcomes))...)
-	loaded.Warnings = t.problems(t.cautions)
+	loaded, a.previous = t.finish(invalid)
+	loaded.Faults = append(t.problems(t.errorsOf), t.problems(t.byResource(t.recovery.outcomes))...)
+	loaded.Warnings = t.problems(t.warningsOf)
 	return loaded, nil
 }
 
-// assembly is one set of resources on its way to a [Config].
+// assembly is the input of one call to Assemble.
 type assembly struct {
-	parts   []*part // oldest first
-	secrets SecretReader
-	last    served
+	resources []*resourceState // oldest first
+	secrets   SecretReader
+	previous  loadState
 }
 
-// settle sets parts back until only subscriptions have mistakes, and returns that trial.
-func (s *assembly) settle(secretsCount bool) (*trial, error) {
-	// Subscriptions are nearly all of the work, so they join once the rest stands.
+// loadWithFallbacks repeats the load, making invalid resources fall back each time, until only subscriptions have errors.
+func (s *assembly) loadWithFallbacks(includeSecretErrors bool) (*attempt, error) {
+	// Subscriptions are nearly all of the work, so they are added only once the other resources are valid.
 	for withSubscriptions := false; ; {
-		t, err := s.try(withSubscriptions)
+		t, err := s.attemptLoad(withSubscriptions)
 		if err != nil {
 			return nil, fmt.Errorf("assembling the resources: %w", err)
 		}
-		faulty := t.faultySpecs
-		if secretsCount {
-			faulty = t.faulty()
+		invalid := t.invalidSpecs
+		if includeSecretErrors {
+			invalid = t.invalidResources()
 		}
-		if len(faulty) == 0 && withSubscriptions {
+		if len(invalid) == 0 && withSubscriptions {
 			return t, nil
 		}
-		withSubscriptions = len(faulty) == 0
-		for _, p := range firstKindOf(faulty) {
-			p.setBack(t.faults[p])
+		withSubscriptions = len(invalid) == 0
+		for _, res := range ofEarliestKind(invalid) {
+			res.fallBack(t.errorsOf[res])
 		}
 	}
 }
 
-// firstKindOf leaves out the parts whose mistakes may only follow from another's.
-func firstKindOf(parts []*part) []*part {
+// ofEarliestKind returns only the resources of the first kind in dependency order. The others' errors may be mere consequences.
+func ofEarliestKind(resources []*resourceState) []*resourceState {
 	for _, kind := range kinds.All {
-		if found := slices.DeleteFunc(slices.Clone(parts), func(p *part) bool { return p.Kind != kind }); len(found) > 0 {
+		if found := slices.DeleteFunc(slices.Clone(resources), func(res *resourceState) bool { return res.Kind != kind }); len(found) > 0 {
 			return found
 		}
 	}

@@ -5,86 +5,91 @@ import (
 	"slices"
 )
 
-// claim is a part's wish for something that only one can have.
+// claim is a resource's request for something that only one resource can own: a name, a credential or a kept ID.
 type claim struct {
-	by    *part
+	by    *resourceState
 	label string
-	// take reports whether the thing was free, or the part's already.
-	take func() bool
-	lose func()
+	// tryTake makes the resource the owner, and reports false if another resource already is.
+	tryTake    func() bool
+	onConflict func()
 }
 
-func (c claim) isHeld() bool {
-	_, held := slices.BinarySearch(c.by.Holds, c.label)
-	return held
+func (c claim) isAlreadyOwned() bool {
+	_, owned := slices.BinarySearch(c.by.Owned, c.label)
+	return owned
 }
 
-// award settles claims that stand oldest part first. Whoever held a thing keeps it, so that an old resource cannot be
-// edited to take a newer one's. Among the rest, the oldest wins.
-func award(claims []claim, won func(claim)) {
-	for _, incumbents := range []bool{true, false} {
+// resolveClaims decides claims, which are sorted with the oldest resource first. The current owner of a thing keeps it, so that an
+// old resource cannot be edited to take what a newer one owns. Otherwise the oldest resource wins.
+func resolveClaims(claims []claim, won func(claim)) {
+	for _, alreadyOwned := range []bool{true, false} {
 		for _, c := range claims {
-			if c.isHeld() != incumbents {
+			if c.isAlreadyOwned() != alreadyOwned {
 				continue
 			}
-			if c.take() {
+			if c.tryTake() {
 				won(c)
 			} else {
-				c.lose()
+				c.onConflict()
 			}
 		}
 	}
 }
 
-// owners says whose each thing is.
-type owners map[string]*part
+// owners maps each claimed thing to its owner.
+type owners map[string]*resourceState
 
-func (o owners) isOthers(thing string, p *part) bool {
+func (o owners) isOwnedByAnother(thing string, res *resourceState) bool {
 	owner, taken := o[thing]
-	return taken && owner != p
+	return taken && owner != res
 }
 
-func (o owners) take(thing string, p *part) bool {
-	if o.isOthers(thing, p) {
+func (o owners) tryTake(thing string, res *resourceState) bool {
+	if o.isOwnedByAnother(thing, res) {
 		return false
 	}
-	o[thing] = p
+	o[thing] = res
 	return true
 }
 
-// idOwners says whose each entry of keepIds is on one cluster.
+// idOwners has the owner of each keepIds entry on one cluster.
 type idOwners struct {
 	entries owners
-	// below has each prefix that covers some entry, with no part where the entries are of several.
-	below owners
+	// prefixes has every prefix that covers some entry, with the owner of those entries, or nil if they have several owners.
+	prefixes owners
 }
 
-func (o idOwners) take(id string, p *part) bool {
-	wider := covering(id)
-	if o.below.isOthers(id, p) || slices.ContainsFunc(wider, func(wide string) bool { return o.entries.isOthers(wide, p) }) {
+func (o idOwners) tryTake(id string, res *resourceState) bool {
+	wider := coveringEntries(id)
+	if o.prefixes.isOwnedByAnother(id, res) || slices.ContainsFunc(wider, func(wide string) bool { return o.entries.isOwnedByAnother(wide, res) }) {
 		return false
 	}
-	o.entries[id] = p
+	o.entries[id] = res
 	for _, wide := range wider {
-		if !o.below.take(wide, p) {
-			o.below[wide] = nil
+		if !o.prefixes.tryTake(wide, res) {
+			o.prefixes[wide] = nil
 		}
 	}
 	return true
 }
 
-func awardNames(parts []*part) {
+func resolveNameClaims(resources []*resourceState) {
 	var claims []claim
 	names := owners{}
-	for _, p := range parts {
-		if len(p.candidates) == 0 {
+	for _, res := range resources {
+		if len(res.candidates) == 0 {
 			continue
 		}
-		name := p.Kind.Name + " " + p.name
-		claims = append(claims, claim{p, fmt.Sprintf("name %q", p.name), func() bool { return names.take(name, p) }, func() {
-			p.found.refuse(Conflict, fmt.Sprintf("the name %q belongs to %s", p.name, names[name].Resource))
-			p.candidates = nil
-		}})
+		name := res.Kind.Name + " " + res.name
+		claims = append(claims, claim{
+			by:      res,
+			label:   fmt.Sprintf("name %q", res.name),
+			tryTake: func() bool { return names.tryTake(name, res) },
+			onConflict: func() {
+				res.result.reject(Conflict, fmt.Sprintf("the name %q belongs to %s", res.name, names[name].Resource))
+				res.candidates = nil
+			},
+		})
 	}
-	award(claims, func(c claim) { c.by.found.Holds = append(c.by.found.Holds, c.label) })
+	resolveClaims(claims, func(c claim) { c.by.result.Owned = append(c.by.result.Owned, c.label) })
 }

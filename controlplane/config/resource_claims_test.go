@@ -16,10 +16,10 @@ import (
 )
 
 func TestATeamGetsNothingThatItWasNotGiven(t *testing.T) {
-	granted := signsInAs("app") + ", consume: [orders]"
+	granted := credentialsFor("app") + ", consume: [orders]"
 	for _, c := range []struct {
-		kind             *kinds.Kind
-		path, spec, says string
+		kind                 *kinds.Kind
+		path, spec, wantText string
 	}{
 		{kinds.Subscription, "team-c/app", "consume: [orders]", `Unresolved spec.consume[0]: no VirtualTopic "orders" offers consume to namespace team-c`},
 		{kinds.Subscription, "team-a/app", granted + ", name: acme", "NotAllowed spec.name"},
@@ -27,18 +27,18 @@ func TestATeamGetsNothingThatItWasNotGiven(t *testing.T) {
 		{kinds.Subscription, "team-a/app", granted + ", allowedNamespaces: [team-a]", `unknown key "allowedNamespaces"`},
 		{kinds.Subscription, "team-a/app", granted + ", allowFrom: [" + strings.Repeat("10.0.0.1, ", 1000) + "]", "NotAllowed a team's Subscription may hold"},
 		{kinds.Subscription, "team-a/app", granted + ", keepIds: [" + strings.Repeat("x", 513) + "]", "NotAllowed a team's Subscription may hold"},
-		{kinds.Subscription, "team-a/app", "consume: [orders], " + signsInAs(strings.Split("abcdefghijk", "")...), "NotAllowed spec.credentials[10]"},
+		{kinds.Subscription, "team-a/app", "consume: [orders], " + credentialsFor(strings.Split("abcdefghijk", "")...), "NotAllowed spec.credentials[10]"},
 		{kinds.Subscription, "team-a/app", granted + ", keepIds: [a, b, c, d, e, f, g, h, i, j, k]", "may keep 10 ids"},
 		{kinds.Subscription, "team-a/app", "consume: [orders], credentials: [{certificate: {dns: acme.example.com}}]", "a certificate needs a password"},
 		{kinds.Subscription, "team-a/a.dot", granted, "is not a subscription name"},
-		{kinds.VirtualTopic, "team-a/mine", soundTopic, "NotAllowed a VirtualTopic counts only in the control plane's namespace"},
+		{kinds.VirtualTopic, "team-a/mine", validTopic, "NotAllowed a VirtualTopic is allowed only in the control plane's namespace"},
 	} {
-		t.Run(c.says, func(t *testing.T) {
-			s := newStore(t)
+		t.Run(c.wantText, func(t *testing.T) {
+			s := newFakeAPIServer(t)
 			s.apply(c.kind, c.path, c.spec)
 			s.admits("acme: acme")
-			s.reports(c.path, c.says)
-			if refused := s.verdicts[c.path].Refusal != ""; strings.Contains(s.loaded.Faults.Error(), c.path) != refused {
+			s.reports(c.path, c.wantText)
+			if refused := s.results[c.path].Reason != ""; strings.Contains(s.loaded.Faults.Error(), c.path) != refused {
 				t.Errorf("the operator is told %q", s.loaded.Faults)
 			}
 			if topics := s.policy().GetVirtualTopics(); len(topics) != 1 {
@@ -49,66 +49,66 @@ func TestATeamGetsNothingThatItWasNotGiven(t *testing.T) {
 }
 
 func TestATeamsSecretsAreThoseOfItsOwnNamespace(t *testing.T) {
-	s := newStore(t)
+	s := newFakeAPIServer(t)
 	delete(s.secrets, "team-a/password")
-	s.apply(kinds.Subscription, "team-a/acme", signsInAs("app")+", consume: [orders]")
+	s.apply(kinds.Subscription, "team-a/acme", credentialsFor("app")+", consume: [orders]")
 	s.admits("acme: acme", "team-a_acme:")
 	s.reports("team-a/acme", "Unresolved spec.credentials[0].password: there is no such Secret")
 }
 
 func TestWhatATeamCanMakeALoadDoIsBounded(t *testing.T) {
-	s := newStore(t)
+	s := newFakeAPIServer(t)
 	s.secrets["team-a/password"] = strings.Repeat("x", 513)
-	s.apply(kinds.Subscription, "team-a/app", signsInAs("app")+", consume: [orders]")
+	s.apply(kinds.Subscription, "team-a/app", credentialsFor("app")+", consume: [orders]")
 	s.apply(kinds.Subscription, "team-b/app", "consume: [orders], allowFrom: ["+strings.Repeat("nowhere, ", 900)+"]")
 	s.admits("acme: acme", "team-a_app:")
 	s.reports("team-a/app", "more than the 512 bytes", "team-b/app", "Invalid spec.allowFrom[0]")
 	if len(s.loaded.Faults) != 10 {
-		t.Errorf("the operator is told of %d faults", len(s.loaded.Faults))
+		t.Errorf("the operator is told of %d errors", len(s.loaded.Faults))
 	}
 }
 
 func TestATeamIsNotToldASourceTopicsName(t *testing.T) {
-	s := newStore(t)
-	s.apply(kinds.VirtualTopic, "home/twin", soundTopic)
-	s.apply(kinds.Subscription, "team-a/app", signsInAs("app")+", consume: [orders, twin]")
+	s := newFakeAPIServer(t)
+	s.apply(kinds.VirtualTopic, "home/twin", validTopic)
+	s.apply(kinds.Subscription, "team-a/app", credentialsFor("app")+", consume: [orders, twin]")
 	s.load()
 	s.reports("team-a/app", "both lead to")
-	if strings.Contains(fmt.Sprint(s.verdicts["team-a/app"]), "internal.orders") {
-		t.Errorf("its status says %+v", s.verdicts["team-a/app"])
+	if strings.Contains(fmt.Sprint(s.results["team-a/app"]), "internal.orders") {
+		t.Errorf("its status says %+v", s.results["team-a/app"])
 	}
 }
 
-func TestAUsernameIsNotFreedWhileItsHolderIsOutOfSight(t *testing.T) {
-	s := newStore(t)
-	s.apply(kinds.Subscription, "team-b/older", signsInAs("b")+", consume: [orders]")
-	rival := s.resources[len(s.resources)-1]
-	s.apply(kinds.Subscription, "team-a/newer", signsInAs("contested")+", consume: [orders]")
+func TestAUsernameIsNotFreedWhileItsOwnersNamespaceIsUnreadable(t *testing.T) {
+	s := newFakeAPIServer(t)
+	s.apply(kinds.Subscription, "team-b/older", credentialsFor("b")+", consume: [orders]")
+	other := s.resources[len(s.resources)-1]
+	s.apply(kinds.Subscription, "team-a/newer", credentialsFor("contested")+", consume: [orders]")
 	s.load()
-	s.apply(kinds.Subscription, "team-b/older", signsInAs("b", "contested")+", consume: [orders]")
+	s.apply(kinds.Subscription, "team-b/older", credentialsFor("b", "contested")+", consume: [orders]")
 	s.load()
-	before := s.verdicts[rival.UID]
+	before := s.results[other.UID]
 	s.delete("team-a/newer")
-	rival.Outbid = true
+	other.LostConflict = true
 	s.admits("acme: acme", "team-b_older: b")
-	if !reflect.DeepEqual(before, s.verdicts[rival.UID]) {
-		t.Errorf("its verdict was %+v, and is %+v", before, s.verdicts[rival.UID])
+	if !reflect.DeepEqual(before, s.results[other.UID]) {
+		t.Errorf("its result was %+v, and is %+v", before, s.results[other.UID])
 	}
 }
 
-func TestAUsernameStaysWithItsHolder(t *testing.T) {
-	s := newStore(t)
-	s.apply(kinds.Subscription, "team-b/older", signsInAs("b", "contested")+", consume: [orders]")
-	s.apply(kinds.Subscription, "team-a/newer", signsInAs("a", "contested")+", consume: [orders]")
+func TestAUsernameStaysWithItsOwner(t *testing.T) {
+	s := newFakeAPIServer(t)
+	s.apply(kinds.Subscription, "team-b/older", credentialsFor("b", "contested")+", consume: [orders]")
+	s.apply(kinds.Subscription, "team-a/newer", credentialsFor("a", "contested")+", consume: [orders]")
 	s.admits("acme: acme", "team-b_older: b contested")
 	s.reports("team-a/newer", `Conflict spec.credentials[1]: "contested" belongs to another subscription`)
 
-	s.apply(kinds.Subscription, "team-b/older", signsInAs("b")+", consume: [orders]")
+	s.apply(kinds.Subscription, "team-b/older", credentialsFor("b")+", consume: [orders]")
 	s.admits("acme: acme", "team-a_newer: a contested", "team-b_older: b")
 
 	// A misspelt key is read as the one that was meant, so it makes a claim too.
 	for _, key := range []string{"username: a,", "usernme: a,"} {
-		s.apply(kinds.Subscription, "team-b/older", strings.Replace(signsInAs("b", "a"), "username: a,", key, 1)+", consume: [orders]")
+		s.apply(kinds.Subscription, "team-b/older", strings.Replace(credentialsFor("b", "a"), "username: a,", key, 1)+", consume: [orders]")
 		s.admits("acme: acme", "team-a_newer: a contested", "team-b_older: b")
 		s.reports("team-b/older", "Conflict")
 	}
@@ -117,7 +117,7 @@ func TestAUsernameStaysWithItsHolder(t *testing.T) {
 }
 
 func TestATokensSubjectStaysInOneNamespaceWhicheverProviderNamesItsIssuer(t *testing.T) {
-	s := newStore(t)
+	s := newFakeAPIServer(t)
 	holder := func(provider string) string {
 		return "consume: [orders], credentials: [{token: {subject: billing, provider: " + provider + "}}]"
 	}
@@ -131,27 +131,27 @@ func TestATokensSubjectStaysInOneNamespaceWhicheverProviderNamesItsIssuer(t *tes
 	s.reports("team-b/rival", "Conflict spec.credentials[0]")
 }
 
-func TestKeptIDsAreAllowedByTheClusterAndStayWithTheirHolder(t *testing.T) {
-	s := newStore(t)
+func TestKeptIDsAreAllowedByTheClusterAndStayWithTheirOwner(t *testing.T) {
+	s := newFakeAPIServer(t)
 	const allowed = `, allowedKeepIds: [{namespace: team-a, ids: ["app-*"]}, {namespace: team-b, ids: ["app-*"]}]`
-	s.apply(kinds.KafkaCluster, "home/main", soundCluster+allowed)
-	s.apply(kinds.Subscription, "team-b/older", signsInAs("b")+", consume: [orders]")
-	s.apply(kinds.Subscription, "team-a/newer", signsInAs("a")+`, consume: [orders], keepIds: ["app-a*", app-a1]`)
+	s.apply(kinds.KafkaCluster, "home/main", validCluster+allowed)
+	s.apply(kinds.Subscription, "team-b/older", credentialsFor("b")+", consume: [orders]")
+	s.apply(kinds.Subscription, "team-a/newer", credentialsFor("a")+`, consume: [orders], keepIds: ["app-a*", app-a1]`)
 	s.load()
 	s.reports()
-	for id, says := range map[string]string{"app-*": "Conflict", "app-a*": "Conflict", "app-a2": "Conflict", "ap*": "NotAllowed", "*": "Invalid"} {
-		s.apply(kinds.Subscription, "team-b/older", signsInAs("b")+`, consume: [orders], keepIds: ["`+id+`"]`)
+	for id, wantText := range map[string]string{"app-*": "Conflict", "app-a*": "Conflict", "app-a2": "Conflict", "ap*": "NotAllowed", "*": "Invalid"} {
+		s.apply(kinds.Subscription, "team-b/older", credentialsFor("b")+`, consume: [orders], keepIds: ["`+id+`"]`)
 		s.admits("acme: acme", "team-a_newer: a", "team-b_older: b")
-		s.reports("team-b/older", says+" spec.keepIds[0]")
+		s.reports("team-b/older", wantText+" spec.keepIds[0]")
 		if kept := s.policy().GetSubscriptions()["team-b_older"].GetKeepIds(); len(kept) > 0 {
 			t.Errorf("with %s it keeps %q", id, kept)
 		}
 	}
-	s.apply(kinds.KafkaCluster, "home/main", soundCluster)
+	s.apply(kinds.KafkaCluster, "home/main", validCluster)
 	s.admits("acme: acme", "team-b_older: b")
 }
 
-func TestNothingThatATeamWritesTouchesAnotherResource(t *testing.T) {
+func TestNothingThatATeamWritesAffectsAnotherResource(t *testing.T) {
 	keys := rapid.SampledFrom([]string{
 		"credentials", "credentialz", "username", "password", "verifier", "token", "provider", "subject", "certificate", "dns", "expires",
 		"secretKeyRef", "name", "key", "file", "listeners", "produce", "consume", "keepIds", "allowFrom", "suspended", "signIn", "groups", "<<", "",
@@ -174,8 +174,8 @@ func TestNothingThatATeamWritesTouchesAnotherResource(t *testing.T) {
 		}
 		return settings(t, depth)
 	}
-	s := newStore(t)
-	s.apply(kinds.KafkaCluster, "home/main", soundCluster+`, allowedKeepIds: [{namespace: team-a, ids: ["*", "b*"]}]`)
+	s := newFakeAPIServer(t)
+	s.apply(kinds.KafkaCluster, "home/main", validCluster+`, allowedKeepIds: [{namespace: team-a, ids: ["*", "b*"]}]`)
 	s.apply(kinds.Subscription, "team-a/older", "")
 	s.apply(kinds.Subscription, "home/acme", fmt.Sprintf("consume: [orders], keepIds: [billing], credentials: [{username: acme, verifier: %s}]", policy.DecoyVerifier("acme")))
 	older := s.resources[len(s.resources)-1]
@@ -186,13 +186,13 @@ func TestNothingThatATeamWritesTouchesAnotherResource(t *testing.T) {
 		older.Spec = map[string]any{"consume": []any{"orders"}, "credentials": []any{settings(rt, 1)}, "keepIds": []any{texts.Draw(rt, "id")}}
 		maps.Copy(older.Spec, settings(rt, 0))
 		s.load()
-		delete(s.verdicts, older.UID)
+		delete(s.results, older.UID)
 		s.reports()
 		if after := s.policy().GetSubscriptions()["acme"]; !proto.Equal(before, after) {
 			rt.Fatalf("%v has left acme as %v", older.Spec, after)
 		}
 		if _, err := policy.Compile(s.policy()); err != nil {
-			rt.Fatalf("%v gives a policy that gateways refuse: %v", older.Spec, err)
+			rt.Fatalf("%v gives a policy that gateways reject: %v", older.Spec, err)
 		}
 	})
 }

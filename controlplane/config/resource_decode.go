@@ -22,7 +22,8 @@ type secretKey struct{ Namespace, Name, Key string }
 
 func (k secretKey) String() string { return fmt.Sprintf("secret:%s/%s/%s", k.Namespace, k.Name, k.Key) }
 
-// nodeOf gives a spec the form of a parsed file. All its nodes stand on one line, which is how a mistake leads back to it.
+// nodeOf converts a spec to YAML nodes, as if it had been parsed from a file. All nodes get the same line number, which identifies
+// the resource when an error is found.
 func nodeOf(value any, line int) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Line: line}
 	switch value := value.(type) {
@@ -44,71 +45,73 @@ func nodeOf(value any, line int) *yaml.Node {
 	return node
 }
 
-// only returns the settings of a spec that are, or that are not, its kind's extras.
-func only(extras bool, kind *kinds.Kind, spec map[string]any) map[string]any {
+// filterExtras returns either the extra settings of a spec (see [kinds.Kind]) or all its other settings.
+func filterExtras(extras bool, kind *kinds.Kind, spec map[string]any) map[string]any {
 	chosen := maps.Clone(spec)
 	maps.DeleteFunc(chosen, func(key string, _ any) bool { return slices.Contains(kind.Extras, key) != extras })
 	return chosen
 }
 
-// readExtras takes what it can. A mistake there can only allow less, so it sets nothing back.
-func (p *part) readExtras() {
-	p.extras = &api.ResourceSettings{}
-	d, at := &decoder{report: newReport()}, new(location).at(p.Kind.Section, p.Name)
-	at.value = nodeOf(only(true, p.Kind, p.Spec), 0)
-	d.message(at, p.extras.ProtoReflect())
-	for mistake, places := range d.mistakes {
-		p.found.refuse(Invalid, remark{places[0], mistake.message}.String())
+// readExtras decodes as much of the extra settings as it can. An error in them can only allow less, so it causes no fallback.
+func (res *resourceState) readExtras() {
+	res.extras = &api.ResourceSettings{}
+	d := &decoder{report: newReport()}
+	at := new(location).field(res.Kind.Section, res.Name)
+	at.value = nodeOf(filterExtras(true, res.Kind, res.Spec), 0)
+	d.message(at, res.extras.ProtoReflect())
+	for found, locations := range d.errors {
+		res.result.reject(Invalid, diagnostic{locations[0], found.message}.String())
 	}
-	slices.Sort(p.found.Problems)
+	slices.Sort(res.result.Problems)
 }
 
-// decode adds a part's candidate to the configuration that is being tried.
-func (t *trial) decode(p *part, line int) {
-	section := t.spec.ProtoReflect().Descriptor().Fields().ByJSONName(p.Kind.Section)
-	entries := t.spec.ProtoReflect().Mutable(section).Map()
-	at := entry{key: nodeOf(p.name, line), value: nodeOf(only(false, p.Kind, p.candidates[0].spec), line)}.settle(t.placeOf(p))
-	d := &decoder{report: t.report}
-	d.resolveSecret = func(at *location, into *api.Secret) { t.decodeSecret(d, p, at, into) }
-	d.message(at, entries.Mutable(mapKey(p.name)).Message())
-	if p.Kind != kinds.Subscription {
-		t.refuseFiles(at)
+// decode adds a resource's first candidate to the configuration of this attempt.
+func (a *attempt) decode(res *resourceState, line int) {
+	section := a.spec.ProtoReflect().Descriptor().Fields().ByJSONName(res.Kind.Section)
+	entries := a.spec.ProtoReflect().Mutable(section).Map()
+	at := entry{key: nodeOf(res.name, line), value: nodeOf(filterExtras(false, res.Kind, res.candidates[0].spec), line)}.recordAt(a.locationOf(res))
+	d := &decoder{report: a.report}
+	d.resolveSecret = func(at *location, into *api.Secret) { a.decodeSecret(d, res, at, into) }
+	d.message(at, entries.Mutable(mapKey(res.name)).Message())
+	if res.Kind != kinds.Subscription {
+		a.rejectFileSettings(at)
 	}
 }
 
-// decodeSecret is the only way from a resource to a secret. It fetches the value now, so the loader looks nowhere else.
-func (t *trial) decodeSecret(d *decoder, p *part, at *location, into *api.Secret) {
+// decodeSecret is the only way for a resource to refer to a secret. It caches the value now, so the loader never reads a file or a
+// variable for it.
+func (a *attempt) decodeSecret(d *decoder, res *resourceState, at *location, into *api.Secret) {
 	var written api.ResourceSecret
 	d.fields(at, written.ProtoReflect(), secretKeyForm)
 	if protovalidate.Validate(&written) != nil {
 		d.discard(at, "does not name a key of a Secret in this namespace; %s", secretKeyForm)
 		return
 	}
-	key := secretKey{p.Namespace, written.GetSecretKeyRef().GetName(), written.GetSecretKeyRef().GetKey()}
+	key := secretKey{res.Namespace, written.GetSecretKeyRef().GetName(), written.GetSecretKeyRef().GetKey()}
 	name := key.String()
-	got, remembered := p.candidates[0].secrets[key]
-	if p.Kind == kinds.GatewayGroup && (at.step == "clientCa" || at.step == "token") {
+	got, remembered := res.candidates[0].secrets[key]
+	if res.Kind == kinds.GatewayGroup && (at.step == "clientCa" || at.step == "token") {
 		remembered = false // These grant access, so deleting them must revoke it.
 	}
 	if remembered {
-		name += "@" + p.UID // Another resource may be using another value.
+		name += "@" + res.UID // Another resource may be using another value.
 	}
 	into.Source = &api.Secret_File{File: name}
-	if _, done := t.fetched[sourceOf(into)]; !done {
+	if _, done := a.secretCache[sourceOf(into)]; !done {
 		if !remembered {
-			got = fetchKey(t.readKey, key, p.team)
+			got = fetchKey(a.readKey, key, res.isTeam)
 		}
-		t.fetched[sourceOf(into)] = got
+		a.secretCache[sourceOf(into)] = got
 	}
-	if p.Kind != kinds.Subscription {
-		t.used[p][key] = t.fetched[sourceOf(into)]
+	if res.Kind != kinds.Subscription {
+		a.secretsUsed[res][key] = a.secretCache[sourceOf(into)]
 	}
 }
 
-// explained is an error that already says what to do.
-type explained struct{ error }
+// adviceError is an error whose message already includes the fix.
+type adviceError struct{ error }
 
-func fetchKey(read SecretReader, key secretKey, team bool) (got fetched) {
+func fetchKey(read SecretReader, key secretKey, team bool) (got secretContent) {
 	raw, err := read(key.Namespace, key.Name, key.Key)
 	switch origin := fmt.Sprintf("key %q of Secret %q", key.Key, key.Name); {
 	case err != nil:
@@ -118,18 +121,18 @@ func fetchKey(read SecretReader, key secretKey, team bool) (got fetched) {
 		got.text, err = secret.ReadFrom(bytes.NewReader(raw), origin)
 	}
 	if err != nil {
-		return fetched{err: explained{err}}
+		return secretContent{err: adviceError{err}}
 	}
-	got.marked = !strings.HasPrefix(string(raw), got.text)
+	got.hasBOM = !strings.HasPrefix(string(raw), got.text)
 	return got
 }
 
-func (t *trial) refuseFiles(at *location) {
+func (a *attempt) rejectFileSettings(at *location) {
 	for _, inner := range at.children {
-		if at.message != nil && inner.written() && kinds.OnlyInFiles(at.message.Fields().ByJSONName(inner.step)) {
-			t.refuse(inner, "a resource cannot name a file; put the schema itself in definition")
+		if at.message != nil && inner.isSet() && kinds.OnlyInFiles(at.message.Fields().ByJSONName(inner.step)) {
+			a.errorf(inner, "a resource cannot name a file; put the schema itself in definition")
 			at.discarded = true
 		}
-		t.refuseFiles(inner)
+		a.rejectFileSettings(inner)
 	}
 }

@@ -6,24 +6,24 @@ import (
 	"slices"
 )
 
-// narrowed is an earlier spec without what the present one has withdrawn, so that a mistake delays no revocation.
-// It is nil if the resource has come to stand for something else.
-func narrowed(earlier, present map[string]any) map[string]any {
+// withoutWithdrawn returns the last accepted spec without whatever the present one has removed, so that an error delays no
+// revocation. It returns nil if the resource now refers to something else, such as another source topic.
+func withoutWithdrawn(earlier, present map[string]any) map[string]any {
 	for _, key := range []string{"name", "cluster", "source", "issuer", "audience"} {
 		if !reflect.DeepEqual(earlier[key], present[key]) {
 			return nil
 		}
 	}
-	left := maps.Clone(earlier)
+	remaining := maps.Clone(earlier)
 	for _, direction := range []string{"produce", "consume"} {
 		if present[direction] == nil {
-			delete(left, direction)
+			delete(remaining, direction)
 		}
 	}
 	for _, key := range []string{"groups", "allowedNamespaces"} {
-		if had, ok := earlier[key].([]any); ok {
+		if before, ok := earlier[key].([]any); ok {
 			still, _ := present[key].([]any)
-			left[key] = slices.DeleteFunc(slices.Clone(had), func(entry any) bool {
+			remaining[key] = slices.DeleteFunc(slices.Clone(before), func(entry any) bool {
 				name, isText := entry.(string)
 				return !isText || !slices.Contains(still, any(name))
 			})
@@ -32,10 +32,10 @@ func narrowed(earlier, present map[string]any) map[string]any {
 	still, _ := present["listeners"].(map[string]any)
 	still = maps.Clone(still)
 	maps.DeleteFunc(still, func(_ string, listener any) bool { return listener == nil })
-	return withListeners(left, still)
+	return withListeners(remaining, still)
 }
 
-// withListeners leaves a group's spec only the listeners of those names. It returns any other spec as it is.
+// withListeners returns a group's spec with only the named listeners. It returns any other spec unchanged.
 func withListeners[T any](spec map[string]any, named map[string]T) map[string]any {
 	listeners, isGroup := spec["listeners"].(map[string]any)
 	if !isGroup {

@@ -19,36 +19,36 @@ import (
 )
 
 const (
-	soundCluster  = "bootstrap: [kafka-1:9092]"
-	soundListener = "cluster: main, bind: 127.0.0.1:9192, ports: {host: localhost, first: 9193, brokerIds: 0-3}"
-	soundGroup    = "listeners: {public: {" + soundListener + "}}"
-	soundTopic    = "cluster: main, source: internal.orders, groups: [external], consume: {}, allowedNamespaces: [team-a, team-b]"
+	validCluster  = "bootstrap: [kafka-1:9092]"
+	validListener = "cluster: main, bind: 127.0.0.1:9192, ports: {host: localhost, first: 9193, brokerIds: 0-3}"
+	validGroup    = "listeners: {public: {" + validListener + "}}"
+	validTopic    = "cluster: main, source: internal.orders, groups: [external], consume: {}, allowedNamespaces: [team-a, team-b]"
 )
 
-// store stands for an API server: it holds resources and Secrets, and writes each verdict's record back.
-type store struct {
+// fakeAPIServer stores resources and Secrets, and writes each result's saved state back to its resource.
+type fakeAPIServer struct {
 	t         testing.TB
 	resources []*config.Resource
 	secrets   map[string]string // by namespace/name
 	assembler *config.Assembler
 
-	loaded   *config.Config
-	verdicts map[string]config.Verdict // by namespace/name
+	loaded  *config.Config
+	results map[string]config.Result // by namespace/name
 }
 
-func newStore(t testing.TB) *store {
-	s := &store{t: t, secrets: map[string]string{"home/password": password, "team-a/password": password, "team-b/password": password}}
+func newFakeAPIServer(t testing.TB) *fakeAPIServer {
+	s := &fakeAPIServer{t: t, secrets: map[string]string{"home/password": password, "team-a/password": password, "team-b/password": password}}
 	s.restart()
-	s.apply(kinds.KafkaCluster, "home/main", soundCluster)
-	s.apply(kinds.GatewayGroup, "home/external", soundGroup)
-	s.apply(kinds.VirtualTopic, "home/orders", soundTopic)
-	s.apply(kinds.Subscription, "home/acme", signsInAs("acme")+", consume: [orders]")
+	s.apply(kinds.KafkaCluster, "home/main", validCluster)
+	s.apply(kinds.GatewayGroup, "home/external", validGroup)
+	s.apply(kinds.VirtualTopic, "home/orders", validTopic)
+	s.apply(kinds.Subscription, "home/acme", credentialsFor("acme")+", consume: [orders]")
 	return s
 }
 
 func fromSecret(name string) string { return "{secretKeyRef: {name: " + name + ", key: value}}" }
 
-func signsInAs(usernames ...string) string {
+func credentialsFor(usernames ...string) string {
 	var credentials []string
 	for _, username := range usernames {
 		credentials = append(credentials, fmt.Sprintf("{username: %s, password: %s}", username, fromSecret("password")))
@@ -56,10 +56,10 @@ func signsInAs(usernames ...string) string {
 	return "credentials: [" + strings.Join(credentials, ", ") + "]"
 }
 
-func (s *store) restart() { s.assembler = &config.Assembler{Home: "home"} }
+func (s *fakeAPIServer) restart() { s.assembler = &config.Assembler{Home: "home"} }
 
 // apply creates a resource, newer than all before it, or changes its spec.
-func (s *store) apply(kind *kinds.Kind, path, settings string) {
+func (s *fakeAPIServer) apply(kind *kinds.Kind, path, settings string) {
 	namespace, name, _ := strings.Cut(path, "/")
 	at := slices.IndexFunc(s.resources, func(r *config.Resource) bool { return r.UID == path })
 	if at < 0 {
@@ -75,46 +75,46 @@ func (s *store) apply(kind *kinds.Kind, path, settings string) {
 	testbed.Must(s.t, yaml.Unmarshal([]byte("{"+settings+"}"), &s.resources[at].Spec))
 }
 
-func (s *store) delete(path string) {
+func (s *fakeAPIServer) delete(path string) {
 	s.resources = slices.DeleteFunc(s.resources, func(r *config.Resource) bool { return r.UID == path })
 }
 
-func (s *store) readSecret(namespace, name, _ string) ([]byte, error) {
+func (s *fakeAPIServer) readSecret(namespace, name, _ string) ([]byte, error) {
 	if value, found := s.secrets[namespace+"/"+name]; found {
 		return []byte(value), nil
 	}
 	return nil, errors.New("there is no such Secret")
 }
 
-// load also demands that a control plane which has just started would leave every status as it is.
-func (s *store) load() {
+// load also checks that a newly started control plane would leave every status unchanged.
+func (s *fakeAPIServer) load() {
 	s.t.Helper()
-	loaded, verdicts, err := s.assembler.Assemble(s.resources, s.readSecret)
+	loaded, results, err := s.assembler.Assemble(s.resources, s.readSecret)
 	testbed.Must(s.t, err)
-	s.loaded, s.verdicts = loaded, map[string]config.Verdict{}
+	s.loaded, s.results = loaded, map[string]config.Result{}
 	for i, resource := range s.resources {
-		resource.Record, s.verdicts[resource.UID] = verdicts[i].Record, verdicts[i]
+		resource.SavedState, s.results[resource.UID] = results[i].SavedState, results[i]
 	}
 	_, others, err := (&config.Assembler{Home: "home"}).Assemble(s.resources, s.readSecret)
 	testbed.Must(s.t, err)
-	if !reflect.DeepEqual(verdicts, others) {
-		s.t.Errorf("one control plane says\n%+v\nand another\n%+v", verdicts, others)
+	if !reflect.DeepEqual(results, others) {
+		s.t.Errorf("one control plane says\n%+v\nand another\n%+v", results, others)
 	}
-	if printed := fmt.Sprint(verdicts, loaded.Faults); strings.Contains(printed, password) {
+	if printed := fmt.Sprint(results, loaded.Faults); strings.Contains(printed, password) {
 		s.t.Errorf("the password is in %s", printed)
 	}
 }
 
 // policy is that of external/public, or nil.
-func (s *store) policy() *api.Policy {
+func (s *fakeAPIServer) policy() *api.Policy {
 	if listener, err := s.loaded.Listener("external/public"); err == nil {
 		return listener.Policy
 	}
 	return nil
 }
 
-// admits loads, and demands exactly these subscriptions, each as in "acme: user1 user2".
-func (s *store) admits(want ...string) {
+// admits loads, and checks that exactly these subscriptions are served, each given as in "acme: user1 user2".
+func (s *fakeAPIServer) admits(want ...string) {
 	s.t.Helper()
 	s.load()
 	var got []string
@@ -127,25 +127,25 @@ func (s *store) admits(want ...string) {
 		got = append(got, line)
 	}
 	if !slices.Equal(got, want) {
-		s.t.Errorf("the listener admits %q, want %q\n%+v", got, want, s.verdicts)
+		s.t.Errorf("the listener admits %q, want %q\n%+v", got, want, s.results)
 	}
 }
 
-// reports demands that the last load complained of exactly these resources. It takes pairs of a resource and a part of
-// its refusal and problems, or of "Unresolved" and its references.
-func (s *store) reports(pairs ...string) {
+// reports checks that exactly these resources had problems in the last load. It takes pairs of a resource and a fragment of its
+// reason and problems, or of "Unresolved" and its references.
+func (s *fakeAPIServer) reports(pairs ...string) {
 	s.t.Helper()
 	want := map[string]string{}
 	for pair := range slices.Chunk(pairs, 2) {
 		want[pair[0]] = pair[1]
 	}
-	for path, verdict := range s.verdicts {
-		got := strings.Join(verdict.Problems, "; ")
-		if verdict.Refusal != "" {
-			got = string(verdict.Refusal) + " " + got
+	for path, result := range s.results {
+		got := strings.Join(result.Problems, "; ")
+		if result.Reason != "" {
+			got = string(result.Reason) + " " + got
 		}
-		if len(verdict.Unresolved) > 0 {
-			got += "Unresolved " + strings.Join(verdict.Unresolved, "; ")
+		if len(result.Unresolved) > 0 {
+			got += "Unresolved " + strings.Join(result.Unresolved, "; ")
 		}
 		if part, expected := want[path]; expected != (got != "") || !strings.Contains(got, part) {
 			s.t.Errorf("%s has %q, want %q", path, got, part)

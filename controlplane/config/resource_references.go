@@ -10,119 +10,136 @@ import (
 	"github.com/headgate/headgate/controlplane/config/kinds"
 )
 
-// Resources arrive and go one at a time, so a reference that leads nowhere is no mistake. Taking it out only ever
-// allows less, and the rest of the resource applies.
+// Resources are created and deleted one at a time, so an unresolved reference is not an error. Removing it can only allow less,
+// and the rest of the resource applies.
 
-// dropEntries takes entries out of a list and its place.
+// dropEntries removes entries from a list, and from the list's location.
 func dropEntries[T any](list []T, at *location, drop func(T, *location) bool) []T {
 	var kept []T
-	var places []*location
+	var locations []*location
 	for i, entry := range list {
-		if inner := at.index(i); !drop(entry, inner) {
-			kept, places = append(kept, entry), append(places, inner)
+		inner := at.index(i)
+		if !drop(entry, inner) {
+			kept = append(kept, entry)
+			locations = append(locations, inner)
 		}
 	}
 	if len(kept) < len(list) {
-		at.children, at.byStep = nil, map[string]*location{}
-		for i, inner := range places {
+		at.children = nil
+		at.byStep = map[string]*location{}
+		for i, inner := range locations {
 			inner.step = strconv.Itoa(i)
-			at.children, at.byStep[inner.step] = append(at.children, inner), inner
+			at.children = append(at.children, inner)
+			at.byStep[inner.step] = inner
 		}
 	}
 	return kept
 }
 
-// dangles notes a reference that is not found, and reports whether it did. One that could not be read is a mistake instead.
-func (t *trial) dangles(found bool, p *part, at *location, format string, args ...any) bool {
-	if found || !at.usable() {
+// recordIfUnresolved records a reference whose target was not found, and reports whether it did. A reference that could not be
+// decoded is an error instead.
+func (a *attempt) recordIfUnresolved(found bool, res *resourceState, at *location, format string, args ...any) bool {
+	if found || !at.isUsable() {
 		return false
 	}
-	t.dangling[p] = append(t.dangling[p], remark{at, fmt.Sprintf(format, args...)})
+	a.unresolvedOf[res] = append(a.unresolvedOf[res], diagnostic{at, fmt.Sprintf(format, args...)})
 	return true
 }
 
-func (t *trial) dropDanglingReferences() {
-	for name, p := range t.named[kinds.GatewayGroup] {
-		listeners := t.spec.GetGroups()[name].GetListeners()
+func (a *attempt) dropUnresolvedReferences() {
+	for name, res := range a.named[kinds.GatewayGroup] {
+		listeners := a.spec.GetGroups()[name].GetListeners()
 		for listener, spec := range listeners {
-			if t.lacksCluster(p, spec.GetCluster(), t.placeOf(p).at("listeners", listener)) {
+			if a.recordIfClusterMissing(res, spec.GetCluster(), a.locationOf(res).field("listeners", listener)) {
 				delete(listeners, listener)
 			}
 		}
 		if len(listeners) == 0 {
-			delete(t.spec.GetGroups(), name)
+			delete(a.spec.GetGroups(), name)
 		}
 	}
-	for name, p := range t.named[kinds.VirtualTopic] {
-		topic, at := t.spec.GetVirtualTopics()[name], t.placeOf(p)
-		if t.lacksCluster(p, topic.GetCluster(), at) {
-			delete(t.spec.GetVirtualTopics(), name)
+	for name, res := range a.named[kinds.VirtualTopic] {
+		topic := a.spec.GetVirtualTopics()[name]
+		at := a.locationOf(res)
+		if a.recordIfClusterMissing(res, topic.GetCluster(), at) {
+			delete(a.spec.GetVirtualTopics(), name)
 		}
-		topic.Groups = dropEntries(topic.GetGroups(), at.at("groups"), func(group string, at *location) bool {
-			return t.dangles(t.spec.GetGroups()[group] != nil, p, at, "no GatewayGroup %q is being served", group)
+		topic.Groups = dropEntries(topic.GetGroups(), at.field("groups"), func(group string, at *location) bool {
+			return a.recordIfUnresolved(a.spec.GetGroups()[group] != nil, res, at, "no GatewayGroup %q is being served", group)
 		})
 	}
-	for name, p := range t.named[kinds.Subscription] {
-		t.dropDanglingGrants(p, t.spec.GetSubscriptions()[name], t.placeOf(p))
+	for name, res := range a.named[kinds.Subscription] {
+		a.dropUnresolvedGrants(res, a.spec.GetSubscriptions()[name], a.locationOf(res))
 	}
 }
 
-func (t *trial) lacksCluster(p *part, cluster string, at *location) bool {
-	return t.dangles(t.spec.GetClusters()[cluster] != nil, p, at.at("cluster"), "no KafkaCluster %q is being served", cluster)
+func (a *attempt) recordIfClusterMissing(res *resourceState, cluster string, at *location) bool {
+	return a.recordIfUnresolved(a.spec.GetClusters()[cluster] != nil, res, at.field("cluster"), "no KafkaCluster %q is being served", cluster)
 }
 
-func (t *trial) dropDanglingGrants(p *part, spec *api.Subscription, at *location) {
+func (a *attempt) dropUnresolvedGrants(res *resourceState, spec *api.Subscription, at *location) {
 	grantable := func(direction string, offers func(*api.VirtualTopic) bool, topics []string) []string {
-		return dropEntries(topics, at.at(direction), func(name string, at *location) bool {
-			// One message for all three cases tells a team nothing of the topics that are closed to it.
-			found := offers(t.spec.GetVirtualTopics()[name]) && t.named[kinds.VirtualTopic][name].isOpenTo(p)
-			return t.dangles(found, p, at, "no VirtualTopic %q offers %s to namespace %s", name, direction, p.Namespace)
+		return dropEntries(topics, at.field(direction), func(name string, at *location) bool {
+			// One message for all three cases keeps a team from learning which topics exist that it may not use.
+			found := offers(a.spec.GetVirtualTopics()[name]) && a.named[kinds.VirtualTopic][name].allowsNamespaceOf(res)
+			return a.recordIfUnresolved(found, res, at, "no VirtualTopic %q offers %s to namespace %s", name, direction, res.Namespace)
 		})
 	}
 	spec.Produce = grantable("produce", func(v *api.VirtualTopic) bool { return v.GetProduce() != nil }, spec.GetProduce())
 	spec.Consume = grantable("consume", func(v *api.VirtualTopic) bool { return v.GetConsume() != nil }, spec.GetConsume())
 
-	listeners := dropEntries(spec.GetListeners(), at.at("listeners"), func(name string, at *location) bool {
+	listeners := dropEntries(spec.GetListeners(), at.field("listeners"), func(name string, at *location) bool {
 		group, listener, _ := strings.Cut(name, "/")
-		return t.dangles(t.spec.GetGroups()[group].GetListeners()[listener] != nil, p, at, "no listener %q is being served", name)
+		return a.recordIfUnresolved(a.spec.GetGroups()[group].GetListeners()[listener] != nil, res, at, "no listener %q is being served", name)
 	})
 	if len(listeners) == 0 && len(spec.GetListeners()) > 0 {
-		at.at("listeners").discarded = true // It allows none, and that is no mistake.
+		at.field("listeners").discarded = true // The subscription now allows no listener, which must not be reported as an error.
 	}
 	spec.Listeners = listeners
 }
 
-// dropDanglingCredentials makes deleting a Secret, or an identity provider, revoke what depends on it.
-func (t *trial) dropDanglingCredentials() {
-	for name, p := range t.named[kinds.Subscription] {
-		spec := t.spec.GetSubscriptions()[name]
-		spec.Credentials = dropEntries(spec.GetCredentials(), t.placeOf(p).at("credentials"), func(c *api.Credential, at *location) bool {
+// dropUnresolvedCredentials removes the credentials whose Secret or identity provider is missing, so that deleting either revokes
+// them.
+func (a *attempt) dropUnresolvedCredentials() {
+	for name, res := range a.named[kinds.Subscription] {
+		spec := a.spec.GetSubscriptions()[name]
+		spec.Credentials = dropEntries(spec.GetCredentials(), a.locationOf(res).field("credentials"), func(c *api.Credential, at *location) bool {
 			if provider := c.GetToken().GetProvider(); provider != "" {
-				found := t.spec.GetIdentityProviders()[provider] != nil
-				return t.dangles(found, p, at.at("token", "provider"), "no IdentityProvider %q is being served", provider)
+				found := a.spec.GetIdentityProviders()[provider] != nil
+				return a.recordIfUnresolved(found, res, at.field("token", "provider"), "no IdentityProvider %q is being served", provider)
 			}
-			err := t.fetched[sourceOf(c.GetPassword())].err
-			return err != nil && !spec.GetSuspended() && t.dangles(false, p, at.at("password"), "%v", err)
+			err := a.secretCache[sourceOf(c.GetPassword())].err
+			return err != nil && !spec.GetSuspended() && a.recordIfUnresolved(false, res, at.field("password"), "%v", err)
 		})
 	}
 }
 
-// closeUnguardedListeners deals with the listeners that do not sign clients in, and whose own subscription is missing or
-// would admit anyone. Either resource may have caused that, so neither is set back: the listener admits nobody.
-func (t *trial) closeUnguardedListeners() {
-	for found, places := range t.mistakes {
-		for _, at := range places {
-			if at.step == "signIn" && at.parent.parent.step == "listeners" {
-				group := at.parent.parent.parent.step
-				if d := t.listeners[group+"/"+at.parent.step]; d != nil && d.policy.GetSubscriptions()[d.policy.GetSubscription()] != nil && hasOwnSubscription(d.policy) {
-					clear(d.policy.GetSubscriptions())
-					t.orphans = append(t.orphans, at)
-				}
+// closeUnguardedListeners handles the listeners that do not authenticate clients, and whose subscription is missing or would
+// admit anyone. Either resource may be the cause, so neither falls back. Instead the listener rejects every client.
+func (a *attempt) closeUnguardedListeners() {
+	for found, locations := range a.errors {
+		for _, at := range locations {
+			if builder := a.unguardedListener(at); builder != nil {
+				clear(builder.policy.GetSubscriptions())
+				a.missingSubscriptions = append(a.missingSubscriptions, at)
 			}
-			if slices.Contains(t.orphans, at) {
-				p := t.parts[found.line-1]
-				t.dangling[p] = append(t.dangling[p], remark{at, found.message})
+			if slices.Contains(a.missingSubscriptions, at) {
+				res := a.resources[found.line-1]
+				a.unresolvedOf[res] = append(a.unresolvedOf[res], diagnostic{at, found.message})
 			}
 		}
 	}
+}
+
+// unguardedListener returns the listener that would admit anyone, if that is the error at this location, and otherwise nil.
+func (a *attempt) unguardedListener(at *location) *policyBuilder {
+	if at.step != "signIn" || at.parent.parent.step != "listeners" {
+		return nil
+	}
+	group, listener := at.parent.parent.parent.step, at.parent.step
+	builder := a.listeners[group+"/"+listener]
+	if builder == nil || !hasFixedSubscription(builder.policy) || builder.policy.GetSubscriptions()[builder.policy.GetSubscription()] == nil {
+		return nil
+	}
+	return builder
 }

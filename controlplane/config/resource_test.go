@@ -20,13 +20,13 @@ import (
 )
 
 func TestResourcesGiveThePolicyThatTheSameFileDoes(t *testing.T) {
-	s := newStore(t)
+	s := newFakeAPIServer(t)
 	s.secrets["home/password"] = "\ufeff" + password + "\r\n"
 	s.apply(kinds.VirtualTopic, "home/orders", "cluster: main, source: internal.orders.v3, groups: [external], produce: {}, consume: {}")
-	s.apply(kinds.Subscription, "home/acme", signsInAs("acme")+", produce: [orders], consume: [orders]")
+	s.apply(kinds.Subscription, "home/acme", credentialsFor("acme")+", produce: [orders], consume: [orders]")
 	s.load()
 	s.reports()
-	if diff := cmp.Diff(newFolder(t).load(t, sound).Groups[0].Listeners[0].Policy, s.policy(), protocmp.Transform()); diff != "" {
+	if diff := cmp.Diff(newFolder(t).load(t, validConfig).Groups[0].Listeners[0].Policy, s.policy(), protocmp.Transform()); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -56,7 +56,7 @@ func asResource(value any) any {
 func TestEveryEntryOfTheFullExampleWorksAsAResource(t *testing.T) {
 	var file map[string]map[string]map[string]any
 	testbed.Must(t, yaml.Unmarshal([]byte(folder("../../examples").read(t, "full.yaml")), &file))
-	s, f := newStore(t), newFolder(t)
+	s, f := newFakeAPIServer(t), newFolder(t)
 	_, err := certs.Folder(f).Issue("gateway", []string{"*.a.kafka.example.com", "*.b.kafka.example.com", "*.c.kafka.example.com"}, true)
 	testbed.Must(t, err)
 	s.resources = nil
@@ -77,7 +77,7 @@ func TestEveryEntryOfTheFullExampleWorksAsAResource(t *testing.T) {
 }
 
 func TestResourcesMayArriveInAnyOrder(t *testing.T) {
-	s := newStore(t)
+	s := newFakeAPIServer(t)
 	all := s.resources
 	for present := range 1 << len(all) {
 		s.resources = nil
@@ -91,16 +91,16 @@ func TestResourcesMayArriveInAnyOrder(t *testing.T) {
 		} else {
 			s.admits()
 		}
-		for path, verdict := range s.verdicts {
-			if verdict.Refusal != "" {
-				t.Errorf("with %v, %s is refused: %v", s.resources, path, verdict.Problems)
+		for path, result := range s.results {
+			if result.Reason != "" {
+				t.Errorf("with %v, %s is rejected: %v", s.resources, path, result.Problems)
 			}
 		}
 	}
 }
 
-func TestANameThatNoObjectCanHaveStandsInTheSpec(t *testing.T) {
-	s := newStore(t)
+func TestANameThatKubernetesForbidsCanBeSetInTheSpec(t *testing.T) {
+	s := newFakeAPIServer(t)
 	const prefix = `name: "logs.*", cluster: main, groups: [external], consume: {}, source: `
 	s.apply(kinds.VirtualTopic, "home/older", prefix+`"older.*"`)
 	s.apply(kinds.VirtualTopic, "home/newer", prefix+`"newer.*"`)
@@ -111,7 +111,7 @@ func TestANameThatNoObjectCanHaveStandsInTheSpec(t *testing.T) {
 	}
 }
 
-func TestAResourceReachesNothingOfTheHost(t *testing.T) {
+func TestAResourceCannotReadTheHostsFilesOrVariables(t *testing.T) {
 	f := newFolder(t)
 	file := f.write(t, "Order.avsc", `{"type": "record", "name": "Order", "fields": []}`)
 	t.Setenv("HOST_PASSWORD", password)
@@ -119,13 +119,13 @@ func TestAResourceReachesNothingOfTheHost(t *testing.T) {
 		"{file: " + file + "}", "{env: HOST_PASSWORD}", password, "{secretKeyRef: {name: ../home/password, key: value}}",
 		"{secretKeyRef: {name: password, key: value, namespace: home}}",
 	} {
-		s := newStore(t)
+		s := newFakeAPIServer(t)
 		s.apply(kinds.Subscription, "team-a/app", "consume: [orders], credentials: [{username: app, password: "+ref+"}]")
 		s.admits("acme: acme")
 		s.reports("team-a/app", "Invalid spec.credentials[0].password")
 	}
 
-	s := newStore(t)
+	s := newFakeAPIServer(t)
 	s.apply(kinds.SchemaRegistry, "home/registry", `url: "https://registry.example.com"`)
 	const topic = "cluster: main, source: s, groups: [external], produce: {schema: {registry: registry, "
 	s.apply(kinds.VirtualTopic, "home/local", topic+"path: "+string(f)+", name: Order}}")
@@ -139,52 +139,52 @@ func TestAResourceReachesNothingOfTheHost(t *testing.T) {
 
 func TestABadResourceFallsBackAndBlocksNoRevocation(t *testing.T) {
 	for _, c := range []struct {
-		kind             *kinds.Kind
-		path, spec, says string
+		kind                 *kinds.Kind
+		path, spec, wantText string
 	}{
 		{kinds.KafkaCluster, "home/main", "bootstrap: [no-port]", "Invalid spec.bootstrap[0]: "},
-		{kinds.GatewayGroup, "home/external", soundGroup + ", securty: {}", `did you mean "security"`},
-		{kinds.GatewayGroup, "home/external", strings.Replace(soundGroup, "9193", "9192", 1), "listeners.public.bind; choose"},
-		{kinds.GatewayGroup, "home/external", soundGroup + ", admin: {token: " + fromSecret("absent") + "}", "spec.admin.token: there is no such Secret"},
-		{kinds.VirtualTopic, "home/orders", soundTopic + ", produce: {quota: {}}", "Invalid spec.produce.quota: "},
+		{kinds.GatewayGroup, "home/external", validGroup + ", securty: {}", `did you mean "security"`},
+		{kinds.GatewayGroup, "home/external", strings.Replace(validGroup, "9193", "9192", 1), "listeners.public.bind; choose"},
+		{kinds.GatewayGroup, "home/external", validGroup + ", admin: {token: " + fromSecret("absent") + "}", "spec.admin.token: there is no such Secret"},
+		{kinds.VirtualTopic, "home/orders", validTopic + ", produce: {quota: {}}", "Invalid spec.produce.quota: "},
 	} {
-		t.Run(c.says, func(t *testing.T) {
-			s := newStore(t)
+		t.Run(c.wantText, func(t *testing.T) {
+			s := newFakeAPIServer(t)
 			s.load()
 			s.apply(c.kind, c.path, c.spec)
-			s.apply(kinds.Subscription, "team-a/app", signsInAs("app")+", consume: [orders]")
+			s.apply(kinds.Subscription, "team-a/app", credentialsFor("app")+", consume: [orders]")
 			s.admits("acme: acme", "team-a_app: app")
-			s.reports(c.path, c.says)
+			s.reports(c.path, c.wantText)
 			if !strings.Contains(s.loaded.Faults.Error(), c.kind.Name+" "+c.path+": spec") {
 				t.Errorf("the operator is told %v", s.loaded.Faults)
 			}
 			s.restart()
 			s.delete("home/acme")
 			s.admits("team-a_app: app")
-			s.reports(c.path, c.says)
+			s.reports(c.path, c.wantText)
 		})
 	}
 }
 
 func TestAListenerWithNoValueIsWithdrawn(t *testing.T) {
-	s := newStore(t)
+	s := newFakeAPIServer(t)
 	s.admits("acme: acme")
 	s.apply(kinds.GatewayGroup, "home/external", "listeners: {public: null}")
 	s.load()
-	if s.policy() != nil || s.verdicts["home/external"].Refusal != config.Invalid {
-		t.Errorf("the verdict is %+v, and the policy %v", s.verdicts["home/external"], s.policy())
+	if s.policy() != nil || s.results["home/external"].Reason != config.Invalid {
+		t.Errorf("the result is %+v, and the policy %v", s.results["home/external"], s.policy())
 	}
 }
 
 func TestWhatABadSpecWithdrawsIsWithdrawnAndWhatItAddsWaits(t *testing.T) {
-	s := newStore(t)
-	s.apply(kinds.VirtualTopic, "home/orders", strings.Replace(soundTopic, ", team-b", "", 1))
-	s.apply(kinds.Subscription, "team-a/app", signsInAs("a")+", consume: [orders]")
-	s.apply(kinds.Subscription, "team-b/app", signsInAs("b")+", consume: [orders]")
+	s := newFakeAPIServer(t)
+	s.apply(kinds.VirtualTopic, "home/orders", strings.Replace(validTopic, ", team-b", "", 1))
+	s.apply(kinds.Subscription, "team-a/app", credentialsFor("a")+", consume: [orders]")
+	s.apply(kinds.Subscription, "team-b/app", credentialsFor("b")+", consume: [orders]")
 	s.admits("acme: acme", "team-a_app: a")
-	s.apply(kinds.VirtualTopic, "home/orders", strings.Replace(soundTopic, "team-a, ", "", 1)+", slip: 1")
+	s.apply(kinds.VirtualTopic, "home/orders", strings.Replace(validTopic, "team-a, ", "", 1)+", unknownKey: 1")
 	s.admits("acme: acme")
-	s.apply(kinds.GatewayGroup, "home/external", "listeners: {other: {"+soundListener+"}}, slip: 1")
+	s.apply(kinds.GatewayGroup, "home/external", "listeners: {other: {"+validListener+"}}, unknownKey: 1")
 	s.admits()
 	if len(s.loaded.Groups) != 0 {
 		t.Errorf("the groups are %v", s.loaded.Groups)
@@ -192,31 +192,31 @@ func TestWhatABadSpecWithdrawsIsWithdrawnAndWhatItAddsWaits(t *testing.T) {
 }
 
 func TestABadSpecThatRepointsATopicWithdrawsItsOldSource(t *testing.T) {
-	s := newStore(t)
+	s := newFakeAPIServer(t)
 	s.admits("acme: acme")
-	s.apply(kinds.VirtualTopic, "home/orders", strings.Replace(soundTopic, "internal.orders", "scrubbed.orders", 1)+", slip: 1")
+	s.apply(kinds.VirtualTopic, "home/orders", strings.Replace(validTopic, "internal.orders", "scrubbed.orders", 1)+", unknownKey: 1")
 	s.admits()
 }
 
-func TestABadSpecKeepsTheRestrictionsThatWereLastInForce(t *testing.T) {
+func TestABadSpecKeepsTheRestrictionsThatWereLastApplied(t *testing.T) {
 	const restriction = ", security: {connection: {perSubLimit: 3}}"
-	for name, restrict := range map[string]func(*store){
-		"beside a listener whose cluster is missing": func(s *store) {
-			s.apply(kinds.GatewayGroup, "home/external", strings.Replace(soundGroup, "public:", "early: {cluster: absent, bind: nowhere, sidecar: {broker: b, brokers: b}}, public:", 1)+restriction)
+	for name, restrict := range map[string]func(*fakeAPIServer){
+		"beside a listener whose cluster is missing": func(s *fakeAPIServer) {
+			s.apply(kinds.GatewayGroup, "home/external", strings.Replace(validGroup, "public:", "early: {cluster: absent, bind: nowhere, sidecar: {broker: b, brokers: b}}, public:", 1)+restriction)
 			s.load()
 			s.restart()
 		},
-		"before their status was written": func(s *store) {
-			s.apply(kinds.GatewayGroup, "home/external", soundGroup+restriction)
+		"before their status was written": func(s *fakeAPIServer) {
+			s.apply(kinds.GatewayGroup, "home/external", validGroup+restriction)
 			_, _, err := s.assembler.Assemble(s.resources, s.readSecret)
 			testbed.Must(s.t, err)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newStore(t)
+			s := newFakeAPIServer(t)
 			s.load()
 			restrict(s)
-			s.apply(kinds.GatewayGroup, "home/external", soundGroup+restriction+", slip: 1")
+			s.apply(kinds.GatewayGroup, "home/external", validGroup+restriction+", unknownKey: 1")
 			for range 2 {
 				s.load()
 				if s.policy().GetSecurity().GetConnection().GetPerSubLimit() != 3 {
@@ -229,13 +229,13 @@ func TestABadSpecKeepsTheRestrictionsThatWereLastInForce(t *testing.T) {
 }
 
 func TestAGatewaysOwnSecretThatGoesBadKeepsItsLastValueUntilARestart(t *testing.T) {
-	s, f := newStore(t), newFolder(t)
+	s, f := newFakeAPIServer(t), newFolder(t)
 	s.secrets["home/cert"], s.secrets["home/key"] = f.read(t, "gateway.pem"), f.read(t, "gateway.key")
 	s.apply(kinds.GatewayGroup, "home/external",
-		fmt.Sprintf("listeners: {public: {%s, tls: {cert: %s, key: %s}}}", soundListener, fromSecret("cert"), fromSecret("key")))
+		fmt.Sprintf("listeners: {public: {%s, tls: {cert: %s, key: %s}}}", validListener, fromSecret("cert"), fromSecret("key")))
 	s.admits("acme: acme")
 	s.secrets["home/key"] = f.read(t, "other.key")
-	s.apply(kinds.Subscription, "home/acme", signsInAs("renamed")+", consume: [orders]")
+	s.apply(kinds.Subscription, "home/acme", credentialsFor("renamed")+", consume: [orders]")
 	for range 2 {
 		s.admits("acme: renamed")
 		s.reports("home/external", "Invalid spec.listeners.public.tls.key: is not the key")
@@ -247,40 +247,40 @@ func TestAGatewaysOwnSecretThatGoesBadKeepsItsLastValueUntilARestart(t *testing.
 	s.admits()
 }
 
-func TestAReferenceThatLeadsNowhereCostsOnlyItself(t *testing.T) {
-	s := newStore(t)
+func TestAnUnresolvedReferenceIsDroppedAndTheRestApplies(t *testing.T) {
+	s := newFakeAPIServer(t)
 	s.apply(kinds.Subscription, "home/acme", fmt.Sprintf(`consume: [gone, orders], produce: [orders], listeners: [gone/public, external/public],
 		credentials: [{username: old, password: %s}, {token: {provider: gone, subject: s}}, {username: new, password: %s}]`,
 		fromSecret("gone"), fromSecret("password")))
 	s.admits("acme: new")
-	if unresolved := s.verdicts["home/acme"].Unresolved; len(unresolved) != 5 || len(s.loaded.HeldBack) > 0 {
+	if unresolved := s.results["home/acme"].Unresolved; len(unresolved) != 5 || len(s.loaded.HeldBack) > 0 {
 		t.Errorf("unresolved are %q, and held back %q", unresolved, s.loaded.HeldBack)
 	}
-	s.apply(kinds.Subscription, "home/acme", signsInAs("acme")+", consume: [orders], listeners: [gone/public]")
+	s.apply(kinds.Subscription, "home/acme", credentialsFor("acme")+", consume: [orders], listeners: [gone/public]")
 	s.admits()
 	s.reports("home/acme", `Unresolved spec.listeners[0]: no listener "gone/public"`)
-	s.apply(kinds.Subscription, "home/acme", signsInAs("acme")+", consume: [gone, orders, orders]")
+	s.apply(kinds.Subscription, "home/acme", credentialsFor("acme")+", consume: [gone, orders, orders]")
 	s.load()
 	s.reports("home/acme", `Invalid spec.consume[2]: "orders" is listed twice`)
 }
 
 func TestABadSubscriptionIsHeldBackAsInAFile(t *testing.T) {
-	s := newStore(t)
-	s.apply(kinds.Subscription, "home/acme", signsInAs("kept", "revoked")+", consume: [orders]")
+	s := newFakeAPIServer(t)
+	s.apply(kinds.Subscription, "home/acme", credentialsFor("kept", "revoked")+", consume: [orders]")
 	s.load()
-	s.apply(kinds.Subscription, "home/acme", signsInAs("kept", "added")+", consume: [orders], keepIds: [hg.x]")
+	s.apply(kinds.Subscription, "home/acme", credentialsFor("kept", "added")+", consume: [orders], keepIds: [hg.x]")
 	s.admits("acme: kept")
-	if fault := s.loaded.Faults.Error(); !strings.HasPrefix(fault, "Subscription home/acme: subscriptions.acme.keepIds[0]: ") {
-		t.Errorf("the fault is %s", fault)
+	if message := s.loaded.Faults.Error(); !strings.HasPrefix(message, "Subscription home/acme: subscriptions.acme.keepIds[0]: ") {
+		t.Errorf("the error is %s", message)
 	}
 	delete(s.secrets, "home/password")
 	s.admits("acme:")
 }
 
 func TestAListenerThatWouldAdmitAnyoneAdmitsNobody(t *testing.T) {
-	s := newStore(t)
+	s := newFakeAPIServer(t)
 	s.apply(kinds.GatewayGroup, "home/external",
-		"listeners: {public: {"+strings.Replace(soundListener, "127.0.0.1", "0.0.0.0", 1)+", plaintext: true, signIn: none, subscription: acme}}")
+		"listeners: {public: {"+strings.Replace(validListener, "127.0.0.1", "0.0.0.0", 1)+", plaintext: true, signIn: none, subscription: acme}}")
 	s.apply(kinds.Subscription, "home/acme", "consume: [orders], allowFrom: [10.0.0.0/8]")
 	s.admits("acme:")
 	s.apply(kinds.Subscription, "home/acme", "consume: [orders]")
@@ -296,10 +296,10 @@ func TestAListenerThatWouldAdmitAnyoneAdmitsNobody(t *testing.T) {
 func BenchmarkAssemble(b *testing.B) {
 	for _, size := range []int{1000, 10000} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
-			s := newStore(b)
+			s := newFakeAPIServer(b)
 			for i := range size {
 				if i%5 == 0 {
-					s.apply(kinds.VirtualTopic, fmt.Sprint("home/topic-", i/5), soundTopic)
+					s.apply(kinds.VirtualTopic, fmt.Sprint("home/topic-", i/5), validTopic)
 				}
 				name := fmt.Sprint("app-", i)
 				s.apply(kinds.Subscription, "team-a/"+name,

@@ -18,29 +18,30 @@ import (
 	"github.com/headgate/headgate/internal/secret"
 )
 
-// accessSecret is what is remembered of a secret that grants access: a password, an admin token or clients' authorities.
+// accessSecret is the state of a secret that grants access: a client's password, an admin token or a listener's clientCa.
 type accessSecret struct {
 	value     string    // the last good one, until it is revoked. A password's is never kept.
 	lostSince time.Time // zero while it can be read
 }
 
-// Nobody knows this token or this authority's key. Having none instead would turn the check off.
+// A revoked admin token or clientCa is replaced by a random one, because an empty one would turn the check off.
 var (
 	unknownToken     = sync.OnceValue(rand.Text)
 	unknownAuthority = sync.OnceValues(func() (*certs.Authority, error) { return certs.NewAuthority("revoked") })
 )
 
-// noteRead leaves a file lost if another setting has found it so.
-func (t *tolerance) noteRead(from source, value string) {
-	if noted := t.accessSecrets[from]; noted.lostSince.IsZero() && noted.value == "" {
-		t.accessSecrets[from] = accessSecret{value: value}
+// recordRead records a successful read. If another setting has already found the same file lost, it stays lost.
+func (r *recovery) recordRead(from secretSource, value string) {
+	if state := r.accessSecrets[from]; state.lostSince.IsZero() && state.value == "" {
+		r.accessSecrets[from] = accessSecret{value: value}
 	}
 }
 
-// noteLost reports whether a secret that cannot be had is revoked by now. Until then it returns the last value.
-func (l *loader) noteLost(from source) (value string, revoked bool) {
-	t := l.tolerance
-	state, known := t.last.accessSecrets[from]
+// recordLost records that a secret cannot be read, and reports whether it is revoked by now. Until then it returns the last good
+// value.
+func (l *loader) recordLost(from secretSource) (value string, revoked bool) {
+	r := l.recovery
+	state, known := r.previous.accessSecrets[from]
 	switch {
 	case !known:
 		state.lostSince = l.now.Add(-secret.RevokeAfter)
@@ -52,144 +53,151 @@ func (l *loader) noteLost(from source) (value string, revoked bool) {
 	if revoked {
 		state.value = ""
 	} else {
-		t.recheck(deadline)
+		r.scheduleReload(deadline)
 	}
-	if mayPass(l.fetched[from].err) {
-		t.recheck(l.now.Add(secret.RevokeAfter))
+	if isTransient(l.secretCache[from].err) {
+		r.scheduleReload(l.now.Add(secret.RevokeAfter))
 	}
-	t.accessSecrets[from] = state
+	r.accessSecrets[from] = state
 	return state.value, revoked
 }
 
-// mayPass reports an error that can end with no change to the file, as an I/O error can.
-func mayPass(err error) bool {
+// isTransient reports whether an error can go away without a change to the file, as an I/O error can.
+func isTransient(err error) bool {
 	return errors.As(err, new(syscall.Errno)) && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission)
 }
 
 // trackPassword revokes a credential whose password's file has been lost for too long.
 func (l *loader) trackPassword(subscription string, spec *api.Credential, at *location) {
-	t, from := l.tolerance, sourceOf(spec.GetPassword())
-	if t == nil || from.file == "" {
+	r := l.recovery
+	from := sourceOf(spec.GetPassword())
+	if r == nil || from.file == "" {
 		return
 	}
-	if l.fetched[from].err == nil {
-		t.noteRead(from, "")
+	if l.secretCache[from].err == nil {
+		r.recordRead(from, "")
 		return
 	}
-	if _, revoked := l.noteLost(from); revoked {
-		t.revokedAt[at] = true
-		t.revoked[subscription] = append(t.revoked[subscription], spec.GetUsername())
-		t.tell(at, fmt.Sprintf("the credential %s is revoked until its password can be read", CredentialName(spec)))
+	_, revoked := l.recordLost(from)
+	if revoked {
+		r.revokedAt[at] = true
+		r.revoked[subscription] = append(r.revoked[subscription], spec.GetUsername())
+		r.noteOutcome(at, fmt.Sprintf("the credential %s is revoked until its password can be read", CredentialName(spec)))
 	}
 }
 
-// readAccessSecret runs check, which reads one of the gateways' own secrets that grants access. It returns the last
-// value if that is to serve instead, and reports whether the secret is revoked. isLost tells an emptied secret from a
-// damaged one, which revokes nothing.
+// readAccessSecret runs check, which reads an admin token or a clientCa. It returns the last good value if that is to be served
+// instead, and reports whether the secret is revoked. isLost distinguishes an emptied secret, which is revoked, from a damaged
+// one, which is not.
 func (l *loader) readAccessSecret(ref *api.Secret, at *location, check func(), isLost func(text string) bool) (kept string, revoked bool) {
-	t, from := l.tolerance, sourceOf(ref)
-	if t == nil || from.file == "" {
+	r := l.recovery
+	from := sourceOf(ref)
+	if r == nil || from.file == "" {
 		check()
 		return "", false
 	}
-	found := l.collect(check)
-	got := l.fetched[from]
-	last, known := t.last.accessSecrets[from]
+	found := l.captureErrors(check)
+	got := l.secretCache[from]
+	last, known := r.previous.accessSecrets[from]
 	switch {
 	case len(found) == 0:
-		t.noteRead(from, got.text)
-		l.choose(ref, got.text)
+		r.recordRead(from, got.text)
+		l.selectValue(ref, got.text)
 		return "", false
-	case !known && !t.mayLack(at):
-		l.mistakes.merge(found)
+	case !known && !r.mayBeMissing(at):
+		l.errors.merge(found)
 		return "", false
 	}
-	t.tolerated.merge(found)
+	r.tolerated.merge(found)
 	if last.value != "" && got.err == nil && !isLost(got.text) {
-		t.noteRead(from, last.value)
+		r.recordRead(from, last.value)
 		return last.value, false
 	}
-	kept, _ = l.noteLost(from)
+	kept, _ = l.recordLost(from)
 	return kept, kept == ""
 }
 
 func (l *loader) readAdminToken(group *Group) {
-	ref, at := group.Admin.GetToken(), l.root.at("groups", group.Name, "admin", "token")
+	ref := group.Admin.GetToken()
+	at := l.root.field("groups", group.Name, "admin", "token")
 	check := func() {
-		token, ok := l.read(ref, at)
+		token, ok := l.readGatewaySecret(ref, at)
 		if err := CheckPassword(token); ok && err != nil {
-			l.refuse(at, "%v", err)
+			l.errorf(at, "%v", err)
 		}
 	}
-	switch kept, revoked := l.readAccessSecret(ref, at, check, func(string) bool { return true }); {
+	kept, revoked := l.readAccessSecret(ref, at, check, func(string) bool { return true })
+	switch {
 	case revoked:
-		l.choose(ref, unknownToken())
-		l.tolerance.tell(at, "the admin token is revoked until it can be read")
+		l.selectValue(ref, unknownToken())
+		l.recovery.noteOutcome(at, "the admin token is revoked until it can be read")
 	case kept != "":
-		l.choose(ref, kept)
+		l.selectValue(ref, kept)
 	}
 }
 
 func (l *loader) readClientAuthorities(listener *Listener, at *location) {
 	ref := listener.TLS.GetClientCa()
-	holdsNone := func(text string) bool { return !strings.Contains(certs.NormalizePEM(text), certificateOpening) }
-	switch kept, revoked := l.readAccessSecret(ref, at, func() { l.readChain(ref, at) }, holdsNone); {
+	hasNoCertificate := func(text string) bool { return !strings.Contains(certs.NormalizePEM(text), certificateOpening) }
+	kept, revoked := l.readAccessSecret(ref, at, func() { l.readChain(ref, at) }, hasNoCertificate)
+	switch {
 	case revoked:
 		authority, err := unknownAuthority()
 		if err != nil {
-			l.refuse(at, "%v", err)
+			l.errorf(at, "%v", err)
 			return
 		}
 		l.substitute(ref, at, string(authority.CertPEM))
 		listener.Policy.Unusable = "its clientCa cannot be read"
-		l.tolerance.closed = append(l.tolerance.closed, listener)
-		l.tolerance.tell(at, "the authorities are revoked, so the listener admits nobody until they can be read")
+		l.recovery.closedListeners = append(l.recovery.closedListeners, listener)
+		l.recovery.noteOutcome(at, "the authorities are revoked, so the listener admits nobody until they can be read")
 	case kept != "":
 		l.substitute(ref, at, kept)
 	}
 }
 
-// revoke takes out of the policies what lost secrets gave, which ends its open connections too.
+// revoke removes from the policies the access that revoked secrets gave, which also closes its open connections.
 func (l *loader) revoke() {
-	for _, listener := range l.tolerance.closed {
+	for _, listener := range l.recovery.closedListeners {
 		clear(listener.Policy.GetSubscriptions())
 	}
-	for _, d := range l.listeners {
-		subscriptions := d.policy.GetSubscriptions()
-		for name, usernames := range l.tolerance.revoked {
+	for _, builder := range l.listeners {
+		subscriptions := builder.policy.GetSubscriptions()
+		for name, usernames := range l.recovery.revoked {
 			if subscriptions[name] == nil {
 				continue
 			}
-			left := proto.CloneOf(subscriptions[name])
-			left.Credentials = slices.DeleteFunc(left.GetCredentials(), func(c *api.PolicyCredential) bool {
+			remaining := proto.CloneOf(subscriptions[name])
+			remaining.Credentials = slices.DeleteFunc(remaining.GetCredentials(), func(c *api.PolicyCredential) bool {
 				return c.GetVerifier() != "" && slices.Contains(usernames, c.GetUsername())
 			})
-			subscriptions[name] = left
+			subscriptions[name] = remaining
 		}
 	}
-	if len(l.tolerance.closed) > 0 {
+	if len(l.recovery.closedListeners) > 0 {
 		l.attachProviders()
 	}
 }
 
-// lackingOnlyPasswords names the subscriptions whose only mistakes are revoked passwords.
-func (l *loader) lackingOnlyPasswords() map[string]bool {
-	if len(l.tolerance.revoked) == 0 {
+// withOnlyRevokedPasswords returns the subscriptions whose only errors are revoked passwords.
+func (l *loader) withOnlyRevokedPasswords() map[string]bool {
+	if len(l.recovery.revoked) == 0 {
 		return nil
 	}
-	lacking, otherwiseFaulty := map[string]bool{}, map[string]bool{}
-	for _, places := range l.mistakes {
-		for _, at := range places {
-			if l.tolerance.revokedAt[at] {
+	lacking := map[string]bool{}
+	otherwiseInvalid := map[string]bool{}
+	for _, locations := range l.errors {
+		for _, at := range locations {
+			if l.recovery.revokedAt[at] {
 				lacking[at.subscription().step] = true
 			} else if at.subscription() != nil {
-				otherwiseFaulty[at.subscription().step] = true
+				otherwiseInvalid[at.subscription().step] = true
 			}
 		}
 	}
-	l.addUsernameRivals(otherwiseFaulty)
-	l.addKeptIDRivals(otherwiseFaulty)
-	for name := range otherwiseFaulty {
+	l.addUsernameConflicts(otherwiseInvalid)
+	l.addKeptIDConflicts(otherwiseInvalid)
+	for name := range otherwiseInvalid {
 		delete(lacking, name)
 	}
 	return lacking

@@ -18,8 +18,8 @@ const (
 	withoutOne  = "two<2040 [] [orders prices] [beta-*] [10.0.0.0/16]"
 )
 
-// says waits until the status and the log both have a problem in those words.
-func (w *watched) says(text string) {
+// logsProblem waits until both the status and the log have a problem with that text.
+func (w *watched) logsProblem(text string) {
 	w.t.Helper()
 	w.await(text, func() bool {
 		logged := strings.ReplaceAll(w.read(w.t, "log"), `\"`, `"`)
@@ -27,13 +27,13 @@ func (w *watched) says(text string) {
 	})
 }
 
-func (w *watched) comesToGive(name, want string) {
+func (w *watched) waitForSubscription(name, want string) {
 	w.t.Helper()
 	w.await(want, func() bool { return summary(w.policy().GetSubscriptions()[name]) == want })
 }
 
-// together runs cases that mostly wait at once, however few cores there are.
-func together[T any](t *testing.T, cases map[string]T, run func(*testing.T, T)) {
+// runConcurrently runs all cases at once, however few cores there are, since they mostly wait.
+func runConcurrently[T any](t *testing.T, cases map[string]T, run func(*testing.T, T)) {
 	t.Parallel()
 	var running sync.WaitGroup
 	for name, c := range cases {
@@ -47,70 +47,70 @@ func TestAPasswordThatStaysLostIsRevokedAndComesBackWithItsFile(t *testing.T) {
 	after := func(text string) func(*watched) {
 		return func(w *watched) {
 			w.save(text)()
-			w.await("the fault", func() bool { return len(w.Status().Problems) > 0 })
+			w.await("the error", func() bool { return len(w.Status().Problems) > 0 })
 			remove(w)
 		}
 	}
-	together(t, map[string]func(*watched){
+	runConcurrently(t, map[string]func(*watched){
 		"deleted":                        remove,
 		"emptied":                        func(w *watched) { w.write(w.t, "one", "") },
 		"left with a line end":           func(w *watched) { w.write(w.t, "one", "\r\n") },
 		"while the file is not YAML":     after("clusters: ["),
-		"while another secret is absent": after(strings.Replace(shared, bootstrapLine, bootstrapLine+"\n    tls: {ca: {file: absent}}", 1)),
-		"while it is held back":          after(strings.Replace(shared, inBeta, inBeta+"    colour: red\n", 1)),
+		"while another secret is absent": after(strings.Replace(threeSubscriptions, bootstrapLine, bootstrapLine+"\n    tls: {ca: {file: absent}}", 1)),
+		"while it is held back":          after(strings.Replace(threeSubscriptions, inBeta, inBeta+"    colour: red\n", 1)),
 	}, func(t *testing.T, lose func(*watched)) {
-		w := watchShared(t)
+		w := watchThreeSubscriptions(t)
 		began := time.Now()
 		lose(w)
-		w.comesToGive("beta", withoutOne)
+		w.waitForSubscription("beta", withoutOne)
 		if waited := time.Since(began); waited < revokeAfter {
 			t.Errorf("it was revoked after %s", waited)
 		}
-		w.says(`the credential "one" is revoked`)
-		w.gives("acme", acmeWas)
+		w.logsProblem(`the credential "one" is revoked`)
+		w.checkSubscription("acme", acmeBefore)
 		w.replace(t, "one", password)
-		w.comesToGive("beta", asItWas)
+		w.waitForSubscription("beta", betaBefore)
 	})
 }
 
-func TestABriefGapRevokesNothingAndBlocksNoRevocation(t *testing.T) {
+func TestABrieflyMissingPasswordRevokesNothingAndBlocksNoRevocation(t *testing.T) {
 	t.Parallel()
-	w := watchShared(t)
+	w := watchThreeSubscriptions(t)
 	w.loads(func() { testbed.Must(t, os.Remove(w.path("one"))) })
-	w.loads(w.save(strings.Replace(shared, omega, "", 1)))
-	w.holdsBack("beta")
-	w.gives("beta", asItWas)
-	w.gives("omega", nowhere)
+	w.loads(w.save(strings.Replace(threeSubscriptions, omega, "", 1)))
+	w.checkHeldBack("beta")
+	w.checkSubscription("beta", betaBefore)
+	w.checkSubscription("omega", notAdmitted)
 	w.loads(func() { w.replace(t, "one", password) })
-	w.holdsBack()
+	w.checkHeldBack()
 	if log := w.read(t, "log"); strings.Count(log, "there is no file") != 1 || strings.Contains(log, "revoked") {
-		t.Errorf("want the fault logged once, got:\n%s", log)
+		t.Errorf("want the error logged once, got:\n%s", log)
 	}
 	if w.latest.Load().RecheckAt != (time.Time{}) {
 		t.Error("a revocation is still due")
 	}
 }
 
-func TestAPasswordIsReplacedWhileTheFileIsFaulty(t *testing.T) {
+func TestAPasswordIsReplacedWhileTheFileIsInvalid(t *testing.T) {
 	t.Parallel()
-	w := newFolder(t).watch(t, sound)
-	w.refuses("not valid YAML", w.save("clusters: ["))
+	w := newFolder(t).watch(t, validConfig)
+	w.rejects("not valid YAML", w.save("clusters: ["))
 	w.replace(t, "acme.password", "another")
 	w.await("the new password", func() bool { return w.accepts("another") })
-	w.says("not valid YAML")
+	w.logsProblem("not valid YAML")
 }
 
-func TestAPasswordThatIsLostAtTheStartCostsOnlyItsCredential(t *testing.T) {
+func TestAPasswordMissingAtStartupRevokesOnlyItsCredential(t *testing.T) {
 	t.Parallel()
-	w := newFolder(t).watch(t, shared)
-	w.holdsBack("beta")
-	w.gives("beta", "[] [orders prices] [beta-*] [10.0.0.0/16]")
+	w := newFolder(t).watch(t, threeSubscriptions)
+	w.checkHeldBack("beta")
+	w.checkSubscription("beta", "[] [orders prices] [beta-*] [10.0.0.0/16]")
 	w.replace(t, "two", password)
-	w.comesToGive("beta", withoutOne)
+	w.waitForSubscription("beta", withoutOne)
 }
 
-// guarded has an admin token and clients' authorities.
-func guarded(t *testing.T) (folder, string) {
+// withAccessSecrets returns a configuration that has an admin token and a clientCa.
+func withAccessSecrets(t *testing.T) (folder, string) {
 	f := newFolder(t)
 	f.write(t, "token", "admin-secret")
 	return f, edited(t,
@@ -118,8 +118,8 @@ func guarded(t *testing.T) (folder, string) {
 		bindLine, bindLine+inListener+strings.TrimSuffix(gatewayTLS, "}")+", clientCa: {file: ca.pem}}")
 }
 
-// opens says which of the token and the authorities still give access.
-func opens(loaded *config.Config, authorities string) (token, listener bool) {
+// grantsAccess reports whether the original admin token and the original clientCa still grant access.
+func grantsAccess(loaded *config.Config, authorities string) (token, listener bool) {
 	group := loaded.Groups[0]
 	given := loaded.Secret(group.Admin.GetToken())
 	trusted := loaded.Secret(group.Listeners[0].TLS.GetClientCa())
@@ -128,16 +128,16 @@ func opens(loaded *config.Config, authorities string) (token, listener bool) {
 		trusted+"\n" == authorities || trusted == "" || len(group.Listeners[0].Policy.GetSubscriptions()) > 0
 }
 
-func TestAnAdminTokenAndClientsAuthoritiesAreRevokedLikeAPassword(t *testing.T) {
-	together(t, map[string]string{
+func TestAnAdminTokenAndAClientCAAreRevokedLikeAPassword(t *testing.T) {
+	runConcurrently(t, map[string]string{
 		"alone":                      bootstrapLine,
 		"with a file that is shared": bootstrapLine + "\n    tls: {ca: {file: ca.pem}}",
 	}, func(t *testing.T, cluster string) {
-		f, text := guarded(t)
+		f, text := withAccessSecrets(t)
 		w, authorities := f.watch(t, strings.Replace(text, bootstrapLine, cluster, 1)), f.read(t, "ca.pem")
 		are := func(want bool) func() bool {
 			return func() bool {
-				token, listener := opens(w.latest.Load(), authorities)
+				token, listener := grantsAccess(w.latest.Load(), authorities)
 				return token == want && listener == want
 			}
 		}
@@ -148,8 +148,8 @@ func TestAnAdminTokenAndClientsAuthoritiesAreRevokedLikeAPassword(t *testing.T) 
 		if waited := time.Since(began); waited < revokeAfter {
 			t.Errorf("they were revoked after %s", waited)
 		}
-		w.says("the admin token is revoked")
-		w.says("the authorities are revoked")
+		w.logsProblem("the admin token is revoked")
+		w.logsProblem("the authorities are revoked")
 		if ca := w.policy().GetCluster().GetTls().GetCa(); ca != nil && w.latest.Load().Secret(ca)+"\n" != authorities {
 			t.Error("the cluster has lost its authorities")
 		}
@@ -157,48 +157,48 @@ func TestAnAdminTokenAndClientsAuthoritiesAreRevokedLikeAPassword(t *testing.T) 
 		w.replace(t, "token", "admin-secret")
 		w.replace(t, "ca.pem", authorities)
 		w.await("their return", func() bool { return are(true)() && !w.Status().Refused })
-		w.gives("acme", "acme [orders] [orders] [] []")
+		w.checkSubscription("acme", "acme [orders] [orders] [] []")
 	})
 }
 
-func TestAStartGoesWithoutALostTokenOrAuthorities(t *testing.T) {
+func TestAMissingAdminTokenOrClientCAIsRevokedAtStartup(t *testing.T) {
 	t.Parallel()
-	f, text := guarded(t)
+	f, text := withAccessSecrets(t)
 	authorities := f.read(t, "ca.pem")
 	f.write(t, "token", "")
 	f.write(t, "ca.pem", "")
 	w := f.watch(t, text)
-	if token, listener := opens(w.latest.Load(), authorities); token || listener || w.policy().GetUnusable() == "" {
-		t.Errorf("the token opens: %t, the listener: %t, with %v", token, listener, w.policy())
+	if token, listener := grantsAccess(w.latest.Load(), authorities); token || listener || w.policy().GetUnusable() == "" {
+		t.Errorf("the token grants access: %t, the listener: %t, with %v", token, listener, w.policy())
 	}
 }
 
 func TestDamagedAuthoritiesAndAMistypedPathRevokeNothing(t *testing.T) {
 	t.Parallel()
-	f, text := guarded(t)
+	f, text := withAccessSecrets(t)
 	w, authorities := f.watch(t, text), f.read(t, "ca.pem")
 	w.loads(func() { w.replace(t, "ca.pem", authorities+authorities[:len(authorities)/2]) })
-	w.says("cut short or damaged")
-	w.refuses("there is no file", w.save(strings.Replace(text, "ca.pem", "ca.pme", 1)))
+	w.logsProblem("cut short or damaged")
+	w.rejects("there is no file", w.save(strings.Replace(text, "ca.pem", "ca.pme", 1)))
 	loaded := w.latest.Load()
-	if _, listener := opens(loaded, authorities); !listener || time.Until(loaded.RecheckAt) < time.Hour {
+	if _, listener := grantsAccess(loaded, authorities); !listener || time.Until(loaded.RecheckAt) < time.Hour {
 		t.Errorf("the authorities are revoked, or will be at %s", loaded.RecheckAt)
 	}
 }
 
 func TestDeletedAndEmptiedSecretsRevokeWhatTheyGave(t *testing.T) {
 	t.Parallel()
-	s, f := newStore(t), newFolder(t)
+	s, f := newFakeAPIServer(t), newFolder(t)
 	authorities := f.read(t, "ca.pem")
 	s.secrets["home/cert"], s.secrets["home/key"] = f.read(t, "gateway.pem"), f.read(t, "gateway.key")
 	s.secrets["home/ca"], s.secrets["home/token"] = authorities, "admin-secret"
 	s.apply(kinds.GatewayGroup, "home/external", fmt.Sprintf("admin: {token: %s}, listeners: {public: {%s, tls: {cert: %s, key: %s, clientCa: %s}}}",
-		fromSecret("token"), soundListener, fromSecret("cert"), fromSecret("key"), fromSecret("ca")))
+		fromSecret("token"), validListener, fromSecret("cert"), fromSecret("key"), fromSecret("ca")))
 	are := func(want bool) {
 		t.Helper()
 		s.load()
-		if token, listener := opens(s.loaded, authorities); token != want || listener != want {
-			t.Errorf("the token opens: %t, the listener: %t, want %t", token, listener, want)
+		if token, listener := grantsAccess(s.loaded, authorities); token != want || listener != want {
+			t.Errorf("the token grants access: %t, the listener: %t, want %t", token, listener, want)
 		}
 	}
 	are(true)

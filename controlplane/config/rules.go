@@ -17,47 +17,47 @@ func (l *loader) checkRules() error {
 		return err
 	}
 	for _, violation := range broken.Violations {
-		l.refuseViolation(violation)
+		l.reportViolation(violation)
 	}
 	return nil
 }
 
-func (l *loader) refuseViolation(violation *protovalidate.Violation) {
+func (l *loader) reportViolation(violation *protovalidate.Violation) {
 	at, oneof := l.locate(violation.Proto.GetField())
 	switch {
 	case at == nil:
 	case oneof != nil && at.message.Name() == "Secret":
 		l.discard(at, "is empty; %s", secretForm)
 	case oneof != nil:
-		l.refuse(at, "has no %s; add one of %s", oneof.Name(), either(fieldNames(oneof.Fields())))
+		l.errorf(at, "has no %s; add one of %s", oneof.Name(), joinWithOr(fieldNames(oneof.Fields())))
 	case violation.Proto.GetForKey():
-		l.refuseKey(at.parent, at.key,
+		l.keyErrorf(at.parent, at.key,
 			"%q is not a simple name; use up to 63 letters, digits, underscores and hyphens, starting with a letter or digit", at.step)
 	case violation.Proto.GetRuleId() != "required":
 		l.discard(at, "%s", violation.Proto.GetMessage())
-	case at.written():
+	case at.isSet():
 		l.discard(at, "cannot be empty or zero; fill it in%s", example(violation.FieldDescriptor))
 	default:
 		l.discard(at, "is missing; add it%s", example(violation.FieldDescriptor))
 	}
 }
 
-// locate follows a violation's path to its place, and to a oneof there if that is at fault. It returns no place for a
-// path through a value that could not be read.
+// locate returns the location of a violation, and the oneof there if the violation is about one. It returns nil for a path through
+// a value that could not be decoded.
 func (l *loader) locate(path *validate.FieldPath) (*location, protoreflect.OneofDescriptor) {
 	at := l.root
 	for _, element := range path.GetElements() {
-		if !at.usable() {
+		if !at.isUsable() {
 			return nil, nil
 		}
 		name := protoreflect.Name(element.GetFieldName())
 		if oneof := at.message.Oneofs().ByName(name); oneof != nil {
 			return at, oneof
 		}
-		at = at.at(at.message.Fields().ByName(name).JSONName())
+		at = at.field(at.message.Fields().ByName(name).JSONName())
 		switch {
 		case element.HasStringKey():
-			at = at.at(element.GetStringKey())
+			at = at.field(element.GetStringKey())
 		case element.HasIndex():
 			at = at.index(int(element.GetIndex()))
 		}

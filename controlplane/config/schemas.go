@@ -15,13 +15,13 @@ import (
 
 const defaultSchemaFolder = "schemas"
 
-// Sides is a virtual topic as the file or a policy has it.
+// Sides is a virtual topic from either the file or a policy.
 type Sides interface {
 	GetProduce() *api.ProduceControls
 	GetConsume() *api.ConsumeControls
 }
 
-// Schemas yields the schema of each side of a virtual topic that has one.
+// Schemas yields a virtual topic's produce schema and its consume schema, where it has them.
 func Schemas(topic Sides) iter.Seq2[policy.Access, *api.Schema] {
 	return func(yield func(policy.Access, *api.Schema) bool) {
 		if spec := topic.GetProduce().GetSchema(); spec != nil && !yield(policy.Produce, spec) {
@@ -33,53 +33,56 @@ func Schemas(topic Sides) iter.Seq2[policy.Access, *api.Schema] {
 	}
 }
 
-// checkSchemas checks registries, schemas and redactions, and puts each local file's content in place of its name.
+// checkSchemas validates registries, schemas and redactions, and replaces each local schema's name by its file's content.
 func (l *loader) checkSchemas(folder string) {
-	l.unreadSchemas = map[*api.Schema]error{}
+	l.schemaErrors = map[*api.Schema]error{}
 	named := map[string]bool{}
 	for _, name := range sortedNames(l.spec.GetVirtualTopics()) {
-		topic, at := l.spec.GetVirtualTopics()[name], l.root.at("virtualTopics", name)
+		topic := l.spec.GetVirtualTopics()[name]
+		at := l.root.field("virtualTopics", name)
 		var plans [policy.Consume + 1]*avro.Plan
 		for side, spec := range Schemas(topic) {
-			at := at.at(side.String(), "schema")
+			at := at.field(side.String(), "schema")
 			named[spec.GetRegistry()] = true
-			resolve(l.report, at.at("registry"), "registry", spec.GetRegistry(), l.spec.GetRegistries(), l.root.at("registries"))
-			if l.refuseAll(at, policy.CheckSchema(spec, side)) && at.usable() {
-				plans[side] = l.define(spec, at, folder)
+			resolve(l.report, at.field("registry"), "registry", spec.GetRegistry(), l.spec.GetRegistries(), l.root.field("registries"))
+			problems := policy.CheckSchema(spec, side)
+			l.addErrors(at, problems)
+			if len(problems) == 0 && at.isUsable() {
+				plans[side] = l.compileSchema(spec, at, folder)
 			}
 		}
 		if consume := topic.GetConsume(); consume.GetSchema() != nil && consume.GetSchema().GetAs() != "json" && len(consume.GetRedact()) == 0 {
-			l.warn(at.at("consume", "schema"), "with no as: json and no redact, records pass as they are stored, unchecked")
+			l.warnf(at.field("consume", "schema"), "with no as: json and no redact, records pass as they are stored, unchecked")
 		}
-		l.checkRedactions(topic.GetConsume().GetRedact(), plans[policy.Consume], at.at("consume", "redact"))
+		l.checkRedactions(topic.GetConsume().GetRedact(), plans[policy.Consume], at.field("consume", "redact"))
 	}
 	for name, spec := range l.spec.GetRegistries() {
-		at := l.root.at("registries", name)
-		l.refuseAll(at, policy.CheckRegistry(spec))
+		at := l.root.field("registries", name)
+		l.addErrors(at, policy.CheckRegistry(spec))
 		if !named[name] {
-			l.warn(at, "no virtual topic's schema names this registry")
+			l.warnf(at, "no virtual topic's schema names this registry")
 		}
 	}
 }
 
-// define compiles a local schema. It returns nil for one that only the registry has, and for one that cannot be had.
-func (l *loader) define(spec *api.Schema, at *location, folder string) *avro.Plan {
+// compileSchema compiles a local schema. It returns nil for a schema that only the registry has, and after an error.
+func (l *loader) compileSchema(spec *api.Schema, at *location, folder string) *avro.Plan {
 	if spec.GetName() == "" && spec.GetDefinition() == "" {
 		return nil
 	}
 	if strings.Contains(spec.GetName(), ".") && spec.GetNamespace() != "" {
-		l.refuse(at.at("namespace"), "the name has a namespace of its own; keep one of them")
+		l.errorf(at.field("namespace"), "the name has a namespace of its own; keep one of them")
 		return nil
 	}
 	plan, err := l.compileLocal(spec, folder)
 	switch {
 	case err != nil && spec.GetName() != "":
-		// A host needs the files of its own group only, so this waits until the topic's secrets are read.
-		l.unreadSchemas[spec] = err
+		// A host needs only its own group's files, so the error is reported only when this topic's secrets are read.
+		l.schemaErrors[spec] = err
 	case err != nil:
-		l.refuse(at.at("definition"), "%v", err)
+		l.errorf(at.field("definition"), "%v", err)
 	case spec.GetSubject() == "" && plan.FullName() == "":
-		l.refuse(at, "the schema has no name to be registered under; add a subject")
+		l.errorf(at, "the schema has no name to be registered under; add a subject")
 	default:
 		spec.Subject = cmp.Or(spec.GetSubject(), plan.FullName())
 	}
@@ -90,7 +93,8 @@ func (l *loader) compileLocal(spec *api.Schema, folder string) (*avro.Plan, erro
 	if spec.GetName() == "" {
 		return avro.Compile(spec.GetDefinition())
 	}
-	name, path := avsc.FullName(spec.GetNamespace(), spec.GetName()), cmp.Or(spec.GetPath(), defaultSchemaFolder)
+	name := avsc.FullName(spec.GetNamespace(), spec.GetName())
+	path := cmp.Or(spec.GetPath(), defaultSchemaFolder)
 	spec.Path = ""
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(folder, path)
@@ -104,48 +108,49 @@ func (l *loader) compileLocal(spec *api.Schema, folder string) (*avro.Plan, erro
 		return nil, fmt.Errorf("%s, in %s: %w", name, path, err)
 	}
 	spec.Subject = cmp.Or(spec.GetSubject(), name)
-	spec.Definition, spec.Namespace, spec.Name = definition, "", ""
+	spec.Definition = definition
+	spec.Namespace, spec.Name = "", ""
 	return plan, nil
 }
 
 // attachRegistries gives each policy the registries that its virtual topics name, and no others.
 func (l *loader) attachRegistries() {
-	for _, d := range l.listeners {
-		d.policy.Registries = map[string]*api.Registry{}
-		for _, topic := range d.policy.GetVirtualTopics() {
+	for _, builder := range l.listeners {
+		builder.policy.Registries = map[string]*api.Registry{}
+		for _, topic := range builder.policy.GetVirtualTopics() {
 			for _, spec := range Schemas(topic) {
 				if registry := l.spec.GetRegistries()[spec.GetRegistry()]; registry != nil {
-					d.policy.Registries[spec.GetRegistry()] = registry
+					builder.policy.Registries[spec.GetRegistry()] = registry
 				}
 			}
 		}
 	}
 }
 
-// readSchemaSecrets reads what these registries and virtual topics need of the host.
+// readSchemaSecrets reads the secrets of these registries and virtual topics, and reports the errors in their local schemas.
 func readSchemaSecrets[T Sides](l *loader, registries map[string]*api.Registry, topics map[string]T) {
 	for name, spec := range registries {
-		at := l.root.at("registries", name)
-		l.readCredential(spec.GetApiKey(), at.at("apiKey"))
-		l.readCredential(spec.GetApiSecret(), at.at("apiSecret"))
-		l.readCredential(spec.GetBearerToken(), at.at("bearerToken"))
-		l.readCredential(spec.GetOauth().GetClientSecret(), at.at("oauth", "clientSecret"))
-		l.readServerAuthorities(spec.GetOauth().GetCa(), at.at("oauth", "ca"))
-		l.readServerAuthorities(spec.GetCa(), at.at("ca"))
+		at := l.root.field("registries", name)
+		l.readCredential(spec.GetApiKey(), at.field("apiKey"))
+		l.readCredential(spec.GetApiSecret(), at.field("apiSecret"))
+		l.readCredential(spec.GetBearerToken(), at.field("bearerToken"))
+		l.readCredential(spec.GetOauth().GetClientSecret(), at.field("oauth", "clientSecret"))
+		l.readServerAuthorities(spec.GetOauth().GetCa(), at.field("oauth", "ca"))
+		l.readServerAuthorities(spec.GetCa(), at.field("ca"))
 		l.readKeyPair(spec.GetCert(), spec.GetKey(), at)
 	}
 	for _, name := range sortedNames(topics) {
-		at := l.root.at("virtualTopics", name)
+		at := l.root.field("virtualTopics", name)
 		for side, spec := range Schemas(topics[name]) {
-			if err := l.unreadSchemas[spec]; err != nil {
-				l.refuse(at.at(side.String(), "schema", "name"), "%v", err)
+			if err := l.schemaErrors[spec]; err != nil {
+				l.errorf(at.field(side.String(), "schema", "name"), "%v", err)
 			}
 		}
-		l.readHashKeys(topics[name].GetConsume().GetRedact(), at.at("consume", "redact"))
+		l.readHashKeys(topics[name].GetConsume().GetRedact(), at.field("consume", "redact"))
 	}
 }
 
-// Subject is the subject that a schema's setting leads to, even where its local file has not been read.
+// Subject returns the registry subject of a schema, even if its local file has not been read.
 func Subject(spec *api.Schema) string {
 	if spec.GetSubject() != "" || spec.GetName() == "" {
 		return spec.GetSubject()

@@ -24,7 +24,7 @@ const (
 	localOrder   = "produce: {schema: {registry: sr, namespace: shop, name: Order}}"
 )
 
-// newSchemaFolder has the local schema shop.Order, which draws on a neighbour, and a hash key.
+// newSchemaFolder has the local schema shop.Order, which refers to a type in another file, and a hash key.
 func newSchemaFolder(t *testing.T) folder {
 	f := newFolder(t)
 	testbed.Must(t, os.MkdirAll(f.path("schemas/shop"), 0o700))
@@ -42,7 +42,7 @@ func producedSchema(loaded *config.Config) *api.Schema {
 	return loaded.Groups[0].Listeners[0].Policy.GetVirtualTopics()["orders"].GetProduce().GetSchema()
 }
 
-func TestALocalSchemaTravelsInThePolicyHoweverItWasSaved(t *testing.T) {
+func TestALocalSchemaIsEmbeddedInThePolicyHoweverItWasSaved(t *testing.T) {
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(order)
 	testbed.Must(t, err)
 	f, want := newSchemaFolder(t), &api.Schema{Registry: "sr", Subject: "shop.Order", Definition: inlined}
@@ -76,10 +76,10 @@ func TestAPolicyHasOnlyTheRegistriesThatItUses(t *testing.T) {
 	}
 }
 
-func TestAMistakeInASchemasSettingsIsReportedOnce(t *testing.T) {
+func TestAnErrorInASchemasSettingsIsReportedOnce(t *testing.T) {
 	f := newSchemaFolder(t)
 	f.write(t, "schemas/Bad.avsc", `{"type":"record","name":"Bad","fields":[{"name":"n","type":"int"},{"name":"n","type":"int"}]}`)
-	for _, c := range []struct{ side, settings, says string }{
+	for _, c := range []struct{ side, settings, wantText string }{
 		{"produce", "", "names no schema"},
 		{"produce", "version: 1", "names no schema"},
 		{"produce", "subject: s, id: 1", "an id names the schema by itself"},
@@ -99,7 +99,7 @@ func TestAMistakeInASchemasSettingsIsReportedOnce(t *testing.T) {
 		{"produce", "subject: s, as: json", "write from: json"},
 		{"produce", "subject: s, validate: true", "this needs from: json"},
 		{"produce", "subject: s, from: json, format_as_json_when_encode_failed: true", `did you mean "formatAsJsonWhenEncodeFailed"?`},
-		{"produce", "subjects: [a, b], from: json", "JSON does not say which"},
+		{"produce", "subjects: [a, b], from: json", "a JSON value does not say which"},
 		{"consume", "subjects: [a, b], subject: c", "name the schemas by themselves"},
 		{"consume", "subjects: [a, a]", "listed twice"},
 		{"consume", "subject: s, from: json", "write as: json"},
@@ -107,19 +107,19 @@ func TestAMistakeInASchemasSettingsIsReportedOnce(t *testing.T) {
 	} {
 		t.Run(c.settings, func(t *testing.T) {
 			text := withRegistry(t, c.side+": {}", c.side+": {schema: {registry: sr, "+c.settings+"}} #!")
-			expect(t, text, f.mistakes(t, text), c.says)
+			expect(t, text, f.loadErrors(t, text), c.wantText)
 		})
 	}
-	f.refuses(t, []change{
+	f.rejects(t, []change{
 		{"no such registry", "produce: {}", "produce: {schema: {registry: sr, id: 1}} #!", `there is no registry "sr"; define it under registries`},
 		{"no registry named", "produce: {}", "produce: {schema: {id: 1}} #!", "registry: is missing"},
 	})
 }
 
-func TestAMistakeInARegistryIsReportedWithNoSecret(t *testing.T) {
+func TestAnErrorInARegistryIsReportedWithNoSecret(t *testing.T) {
 	const keys = ", apiKey: {file: acme.password}, apiSecret: {file: acme.password}"
 	f := newSchemaFolder(t)
-	for settings, says := range map[string]string{
+	for settings, wantText := range map[string]string{
 		"url: http://registry.example" + keys:                               "would cross the network unencrypted",
 		"url: https://me:" + password + "@registry.example":                 "credentials go in apiKey and apiSecret",
 		"url: http://r.example, bearerToken: {file: acme.password}":         "cross the network unencrypted",
@@ -133,17 +133,17 @@ func TestAMistakeInARegistryIsReportedWithNoSecret(t *testing.T) {
 		"url: https://r.example, ca: {file: acme.password}":                 "certificate",
 		"url: https://r.example, ca: {env: HEADGATE_TEST_ABSENT}":           "is not set",
 	} {
-		t.Run(says, func(t *testing.T) {
+		t.Run(wantText, func(t *testing.T) {
 			text := withRegistry(t, "produce: {}", localOrder, registryLine, "  sr: {"+settings+"} #!")
-			expect(t, text, f.mistakes(t, text), says)
+			expect(t, text, f.loadErrors(t, text), wantText)
 		})
 	}
 	f.load(t, withRegistry(t, "produce: {}", localOrder, "https://registry.example", "http://127.0.0.1:8081"))
 }
 
-func TestAMistakeInARedactionIsReported(t *testing.T) {
+func TestAnErrorInARedactionIsReported(t *testing.T) {
 	f := newSchemaFolder(t)
-	for entries, says := range map[string]string{
+	for entries, wantText := range map[string]string{
 		"{path: to.email, replace: x}":                     "must begin with $",
 		"{path: $.to.emial, replace: x}":                   "$.to.emial",
 		"{path: $.to.email}":                               "add one of replace or hash",
@@ -151,11 +151,11 @@ func TestAMistakeInARedactionIsReported(t *testing.T) {
 		"{key: false, replace: x}":                         "write key: true",
 		`{header: "", replace: x}`:                         "give the header's name",
 		"{header: h, replace: x}, {header: h, replace: y}": "hides the same thing",
-		"{key: true, hash: {key: {file: acme.password}}}":  "soon guessed",
+		"{key: true, hash: {key: {file: acme.password}}}":  "easily guessed",
 	} {
-		t.Run(says, func(t *testing.T) {
+		t.Run(wantText, func(t *testing.T) {
 			text := withRegistry(t, "consume: {}", "consume: {schema: {registry: sr, name: shop.Order}, redact: ["+entries+"]} #!")
-			expect(t, text, f.mistakes(t, text), says)
+			expect(t, text, f.loadErrors(t, text), wantText)
 		})
 	}
 	f.load(t, withRegistry(t, "consume: {}", "consume: {schema: {registry: sr, name: shop.Order}, redact: [{path: $.to.email, hash: {key: {file: hash.key}}}]}"))
@@ -166,7 +166,7 @@ func TestNoSubscriptionReadsASourceBothRawAndRedacted(t *testing.T) {
 		name, _, _ := strings.Cut(raw, ":")
 		text := edited(t, "consume: {}", "consume: {redact: [{key: true, replace: x}]}\n  "+raw+", cluster: main, groups: [external], consume: {}}",
 			lastLine, "consume: [orders, "+name+"] #!")
-		expect(t, text, newFolder(t).mistakes(t, text), "source")
+		expect(t, text, newFolder(t).loadErrors(t, text), "source")
 	}
 }
 
@@ -186,7 +186,7 @@ func TestAChangeToANeighbouringSchemaFileIsLoaded(t *testing.T) {
 	w.replace(t, "schemas/shop/Buyer.avsc", "{")
 	testbed.Eventually(t, func() error {
 		if !w.Status().Refused {
-			return errors.New("the broken file is not refused")
+			return errors.New("the broken file is not rejected")
 		}
 		return nil
 	})
@@ -200,7 +200,7 @@ func TestAChangeToANeighbouringSchemaFileIsLoaded(t *testing.T) {
 }
 
 func TestResourcesHaveARegistrysTokensAndASchemasSubjects(t *testing.T) {
-	s := newStore(t)
+	s := newFakeAPIServer(t)
 	s.secrets["home/token"] = password
 	s.apply(kinds.SchemaRegistry, "home/fixed", `url: "https://a.example", replicationLagMs: 0, bearerToken: `+fromSecret("token"))
 	s.apply(kinds.SchemaRegistry, "home/granted",

@@ -11,7 +11,7 @@ import (
 	"github.com/headgate/headgate/controlplane/config/follow"
 )
 
-// CheckPassword refuses text that is more likely a wrong file or a wrong encoding than a password.
+// CheckPassword rejects text that is more likely the wrong file, or in the wrong encoding, than a password.
 func CheckPassword(password string) error {
 	switch {
 	case strings.ContainsAny(password, "\r\n"):
@@ -26,7 +26,7 @@ func CheckPassword(password string) error {
 
 func (l *loader) readAllSecrets() {
 	for _, group := range l.groups {
-		l.readOwnSecrets(group)
+		l.readGroupSecrets(group)
 	}
 	l.readAuthoritiesOf(l.spec.GetIdentityProviders())
 	readSchemaSecrets(l, l.spec.GetRegistries(), l.spec.GetVirtualTopics())
@@ -38,17 +38,18 @@ func (l *loader) readAllSecrets() {
 	}
 }
 
-// readOwnSecrets reads those that stand under the group itself.
-func (l *loader) readOwnSecrets(group *Group) {
+// readGroupSecrets reads the secrets that are configured under the group itself.
+func (l *loader) readGroupSecrets(group *Group) {
 	l.readCertificates(group)
 	l.readAdminToken(group)
 	l.readLedgerSecrets(group)
 }
 
-// readSecretsOf reads all that the group's gateways need.
+// readSecretsOf reads every secret that the group's gateways need.
 func (l *loader) readSecretsOf(group *Group) {
-	l.readOwnSecrets(group)
-	clusters, subscriptions := map[string]bool{}, map[string]bool{}
+	l.readGroupSecrets(group)
+	clusters := map[string]bool{}
+	subscriptions := map[string]bool{}
 	for _, listener := range group.Listeners {
 		clusters[listener.ClusterName] = true
 		l.readAuthoritiesOf(listener.Policy.GetIdentityProviders())
@@ -67,8 +68,8 @@ func (l *loader) readSecretsOf(group *Group) {
 	}
 }
 
-// read returns one of the gateways' own secrets, and keeps it for [Config.Secret].
-func (l *loader) read(ref *api.Secret, at *location) (string, bool) {
+// readGatewaySecret reads a secret that gateways need, and stores it for [Config.Secret].
+func (l *loader) readGatewaySecret(ref *api.Secret, at *location) (string, bool) {
 	text, ok := l.readSecret(ref, at)
 	if ok {
 		l.secrets.values[sourceOf(ref)] = text
@@ -76,33 +77,34 @@ func (l *loader) read(ref *api.Secret, at *location) (string, bool) {
 	return text, ok
 }
 
-// readSecret returns the secret that the file refers to at a place. It reports false when there is none to be had.
+// readSecret returns the secret that a setting refers to. It reports false if the setting is absent or the secret cannot be read.
 func (l *loader) readSecret(ref *api.Secret, at *location) (string, bool) {
-	if ref == nil || !at.at("file").usable() || !at.at("env").usable() {
+	if ref == nil || !at.field("file").isUsable() || !at.field("env").isUsable() {
 		return "", false
 	}
-	got := l.fetch(ref)
+	got := l.fetchSecret(ref)
 	switch err := got.err; {
 	case errors.Is(err, fs.ErrNotExist):
-		l.refuse(at, "there is no file %q; create it, or correct the path, which starts at this file's folder", ref.GetFile())
-	case errors.Is(err, follow.ErrBeingWritten), errors.As(err, new(explained)):
-		l.refuse(at, "%v", err)
+		l.errorf(at, "there is no file %q; create it, or correct the path, which is relative to this file's folder", ref.GetFile())
+	case errors.Is(err, follow.ErrBeingWritten), errors.As(err, new(adviceError)):
+		l.errorf(at, "%v", err)
 	case err != nil && ref.GetEnv() != "":
-		l.refuse(at, "%v; export it with the value, or write {file: PATH}", err)
+		l.errorf(at, "%v; export it with the value, or write {file: PATH}", err)
 	case err != nil:
-		l.refuse(at, "%v; name a readable file that holds the value", err)
+		l.errorf(at, "%v; name a readable file that holds the value", err)
 	}
 	return got.text, got.err == nil
 }
 
 func (l *loader) readClusterSecrets(name string) {
-	cluster, at := l.spec.GetClusters()[name], l.root.at("clusters", name)
-	l.readCredential(cluster.GetSasl().GetPassword(), at.at("sasl", "password"))
-	l.readCredential(cluster.GetSasl().GetOauth().GetClientSecret(), at.at("sasl", "oauth", "clientSecret"))
-	l.readServerAuthorities(cluster.GetSasl().GetOauth().GetCa(), at.at("sasl", "oauth", "ca"))
-	l.readServerAuthorities(cluster.GetTls().GetCa(), at.at("tls", "ca"))
-	l.readKeyPair(cluster.GetTls().GetCert(), cluster.GetTls().GetKey(), at.at("tls"))
-	l.checkRenderable(at.at("tls"), map[string]*api.Secret{"ca": cluster.GetTls().GetCa(), "cert": cluster.GetTls().GetCert(), "key": cluster.GetTls().GetKey()})
+	cluster := l.spec.GetClusters()[name]
+	at := l.root.field("clusters", name)
+	l.readCredential(cluster.GetSasl().GetPassword(), at.field("sasl", "password"))
+	l.readCredential(cluster.GetSasl().GetOauth().GetClientSecret(), at.field("sasl", "oauth", "clientSecret"))
+	l.readServerAuthorities(cluster.GetSasl().GetOauth().GetCa(), at.field("sasl", "oauth", "ca"))
+	l.readServerAuthorities(cluster.GetTls().GetCa(), at.field("tls", "ca"))
+	l.readKeyPair(cluster.GetTls().GetCert(), cluster.GetTls().GetKey(), at.field("tls"))
+	l.checkRenderable(at.field("tls"), map[string]*api.Secret{"ca": cluster.GetTls().GetCa(), "cert": cluster.GetTls().GetCert(), "key": cluster.GetTls().GetKey()})
 }
 
 func (l *loader) readPasswords(name string) {
@@ -114,14 +116,14 @@ func (l *loader) readPasswords(name string) {
 		if spec.GetPassword() == nil {
 			continue
 		}
-		at := l.root.at("subscriptions", name, "credentials").index(i).at("password")
+		at := l.root.field("subscriptions", name, "credentials").index(i).field("password")
 		password, ok := l.readSecret(spec.GetPassword(), at)
 		l.trackPassword(name, spec, at)
 		if !ok {
 			continue
 		}
 		if err := CheckPassword(password); err != nil {
-			l.refuse(at, "%v", err)
+			l.errorf(at, "%v", err)
 		}
 		l.passwords[l.credentials[name][i]] = password
 	}

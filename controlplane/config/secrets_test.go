@@ -19,18 +19,20 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-func TestASecretThatCannotBeHadIsRefused(t *testing.T) {
+func TestAnUnreadableOrMalformedSecretIsRejected(t *testing.T) {
 	f := newFolder(t)
 	f.write(t, "empty", "\n")
 	f.write(t, "lines", password+"\n"+password)
 	f.write(t, "spaced", password+" \n")
 	f.write(t, "binary", password+"\x00")
-	as := func(name, ref, says string) change { return change{name, passwordRef + "}", ref + "} #!", says} }
-	f.refuses(t, []change{
-		as("in the file", password, "never stands in this file; write {file: PATH} or {env: NAME}"),
+	as := func(name, ref, wantText string) change {
+		return change{name, passwordRef + "}", ref + "} #!", wantText}
+	}
+	f.rejects(t, []change{
+		as("in the file", password, "must not be written in this file; write {file: PATH} or {env: NAME}"),
 		as("under value", "{value: "+password+"}", "write {file: PATH} or {env: NAME}"),
 		as("nowhere", "{}", "is empty; write {file: PATH} or {env: NAME}"),
-		as("in two places", "{file: acme.password, env: HOME}", "cannot stand beside file"),
+		as("in two places", "{file: acme.password, env: HOME}", "cannot be combined with file"),
 		as("absent file", "{file: absent}", "create it, or correct the path"),
 		as("folder", "{file: .}", "name a readable file"),
 		as("empty file", "{file: empty}", "is empty"),
@@ -53,7 +55,7 @@ func (f folder) selfSign(t *testing.T, name string, key crypto.Signer, until tim
 	f.write(t, name+".key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})))
 }
 
-func TestACertificateThatEnvoyCouldNotUseIsRefused(t *testing.T) {
+func TestACertificateThatEnvoyCouldNotUseIsRejected(t *testing.T) {
 	f := newFolder(t)
 	cert, key := f.read(t, "gateway.pem"), f.read(t, "gateway.key")
 	f.write(t, "short.pem", cert+cert[:len(cert)/2])
@@ -65,10 +67,10 @@ func TestACertificateThatEnvoyCouldNotUseIsRefused(t *testing.T) {
 	shortCurve, err := ecdsa.GenerateKey(elliptic.P224(), rand.Reader)
 	testbed.Must(t, err)
 	f.selfSign(t, "curve", shortCurve, time.Now().Add(time.Hour))
-	with := func(name, cert, key, says string) change {
-		return change{name, bindLine, bindLine + inListener + "tls: {cert: {file: " + cert + "}, key: {file: " + key + "}} #!", says}
+	with := func(name, cert, key, wantText string) change {
+		return change{name, bindLine, bindLine + inListener + "tls: {cert: {file: " + cert + "}, key: {file: " + key + "}} #!", wantText}
 	}
-	f.refuses(t, []change{
+	f.rejects(t, []change{
 		with("key for the certificate", "gateway.key", "gateway.key", "tls.cert: holds no certificate in PEM"),
 		with("certificate for the key", "gateway.pem", "gateway.pem", "tls.key: holds no private key in PEM"),
 		with("another's key", "gateway.pem", "other.key", "is not the key of the first certificate"),
@@ -117,7 +119,7 @@ func TestRelativePathsStartAtTheFilesFolder(t *testing.T) {
 	}
 }
 
-func TestAnOutlineNeedsNoSecretAndAcceptsNoPassword(t *testing.T) {
+func TestALoadWithoutSecretsAcceptsNoPassword(t *testing.T) {
 	loaded, err := config.Outline(folder(t.TempDir()).write(t, "headgate.yaml", edited(t, bindLine, bindLine+inListener+gatewayTLS)))
 	testbed.Must(t, err)
 	if v := verifierOf(t, loaded); v.Accepts(password) || v.Accepts("") {
@@ -134,13 +136,13 @@ func TestAGroupLoadsWithItsOwnSecretsOnly(t *testing.T) {
 	if !verifierOf(t, loaded).Accepts(password) {
 		t.Error("the group's own password was not read")
 	}
-	for name, says := range map[string]string{
+	for name, wantText := range map[string]string{
 		"other":  "there is no file",
 		"":       "choose one with --group: external, other",
 		"absent": `there is no group "absent"; choose one of: external, other`,
 	} {
-		if loaded, err := config.LoadGroup(path, name); loaded != nil || err == nil || !strings.Contains(err.Error(), says) {
-			t.Errorf("group %q: got %v, want %q", name, err, says)
+		if loaded, err := config.LoadGroup(path, name); loaded != nil || err == nil || !strings.Contains(err.Error(), wantText) {
+			t.Errorf("group %q: got %v, want %q", name, err, wantText)
 		}
 	}
 }

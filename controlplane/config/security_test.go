@@ -26,8 +26,8 @@ func TestAListenerOverridesItsGroupFieldByField(t *testing.T) {
 		bindLine, onListener+"security: {connection: {closeDelayMs: 0, perSubLimit: -1}}",
 		portsLine, portsLine+secondListener))
 	type values struct {
-		delay, jitter   time.Duration
-		limit, churners int
+		delay, jitter      time.Duration
+		limit, churnBudget int
 	}
 	for i, want := range []values{{0, 50 * time.Millisecond, policy.Unlimited, 30}, {100 * time.Millisecond, 50 * time.Millisecond, 7, 30}} {
 		compiled, err := policy.Compile(loaded.Groups[0].Listeners[i].Policy)
@@ -61,7 +61,7 @@ func TestEachPolicyCarriesWhatTheFileRestricts(t *testing.T) {
 
 func TestAWrongRestrictionIsReportedWithItsFix(t *testing.T) {
 	const onSubscription = lastLine + "\n    "
-	newFolder(t).refuses(t, []change{
+	newFolder(t).rejects(t, []change{
 		{"on the group", groupLine, onGroup + "security: {connection: {perSubLimit: 0}} #!", "external.security.connection.perSubLimit: perSubLimit must be from 1"},
 		{"on the listener", bindLine, onListener + "security: {connection: {closeDelayMs: -1}} #!", "public.security.connection.closeDelayMs"},
 		{"with a unit", groupLine, onGroup + "security: {request: {maxSizeBytes: 1MB}} #!", "with no unit"},
@@ -77,25 +77,25 @@ func TestAWrongRestrictionIsReportedWithItsFix(t *testing.T) {
 		{"admin on a host name", groupLine, onGroup + "admin: {bind: localhost:9644} #!", "write 127.0.0.1:9644"},
 		{"admin on a broker's port", portsLine, portsLine + "\n    admin: {bind: 0.0.0.0:9194} #!", "port 9194 is already bound"},
 		{"admin's default taken", bindLine, "bind: 127.0.0.1:9644 #!", "by groups.external.admin.bind"},
-		{"a token in the file", groupLine, onGroup + "admin: {token: " + password + "} #!", "never stands in this file"},
+		{"a token in the file", groupLine, onGroup + "admin: {token: " + password + "} #!", "must not be written in this file"},
 		{"a token that is missing", groupLine, onGroup + "admin: {token: {file: absent}} #!", "there is no file"},
 		{"a long socket", groupLine, onGroup + "admin: {socket: /" + strings.Repeat("s", 107) + "} #!", "has 108 bytes"},
 	})
 }
 
-func TestAGroupsMistakeIsReportedOnceEvenWhereListenersOverrideIt(t *testing.T) {
+func TestAGroupsErrorIsReportedOnceEvenWhereListenersOverrideIt(t *testing.T) {
 	text := edited(t,
 		groupLine, onGroup+"security: {request: {maxSizeBytes: 0}} #!",
 		bindLine, onListener+"security: {request: {maxSizeBytes: 1024}}")
-	expect(t, text, newFolder(t).mistakes(t, text), "maxSizeBytes must be from 1")
+	expect(t, text, newFolder(t).loadErrors(t, text), "maxSizeBytes must be from 1")
 }
 
 func TestASettingThatDoesNotDoWhatItSeemsToGivesAWarning(t *testing.T) {
 	const retries, period = "security: {authentication: {maxRetries: 5}}", "security: {authentication: {lockoutPeriod: 60}}"
 	f := newFolder(t)
 	for _, c := range []struct {
-		text string
-		says []string
+		text     string
+		wantText []string
 	}{
 		{edited(t, groupLine, onGroup+retries+" #!", portsLine, portsLine+secondListener), []string{"nothing locks"}},
 		{edited(t, bindLine, onListener+retries+" #!"), []string{"nothing locks"}},
@@ -106,7 +106,7 @@ func TestASettingThatDoesNotDoWhatItSeemsToGivesAWarning(t *testing.T) {
 		{edited(t, bindLine, onListener+"proxyProtocol: {trusted: [0.0.0.0/0]} #!"), []string{"can claim any address"}},
 		{edited(t, groupLine, onGroup+"admin: {bind: 0.0.0.0:9644, token: "+passwordRef+"} #!"), []string{"in the clear"}},
 	} {
-		expect(t, c.text, f.load(t, c.text).Warnings, c.says...)
+		expect(t, c.text, f.load(t, c.text).Warnings, c.wantText...)
 	}
 }
 

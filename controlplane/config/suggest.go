@@ -12,11 +12,11 @@ import (
 const (
 	// maxListed is the most names that a message offers as choices.
 	maxListed = 8
-	// maxGuesses bounds the searches for a near name, since each one reads all the names of its kind.
-	maxGuesses = 100
+	// maxSuggestions limits the searches for a similar name, since each one reads all the names of its kind.
+	maxSuggestions = 100
 )
 
-// nearest returns the name that written is most likely a slip for.
+// nearest returns the name that written is most likely a typo for.
 func nearest(written string, names []string) (name string, found bool) {
 	written = strings.ToLower(written)
 	limit := min(max(2, len(written)/3), len(written)-1)
@@ -31,8 +31,8 @@ func nearest(written string, names []string) (name string, found bool) {
 	return name, found
 }
 
-// either joins names as in "a, b or c".
-func either(names []string) string {
+// joinWithOr joins names as in "a, b or c".
+func joinWithOr(names []string) string {
 	last := len(names) - 1
 	if last < 1 {
 		return strings.Join(names, "")
@@ -44,14 +44,14 @@ func sortedNames[V any](named map[string]V) []string {
 	return slices.Sorted(maps.Keys(named))
 }
 
-// resolve looks up the name written at a place among those that section defines, and refuses it if it dangles.
+// resolve looks up a name among those that section defines. If it is not there, it discards the reference and suggests a fix.
 func resolve[V any](r *report, at *location, kind, name string, defined map[string]V, section *location) (V, bool) {
 	value, found := defined[name]
-	if found || !section.usable() {
+	if found || !section.isUsable() {
 		return value, found
 	}
-	fix := "define it under " + section.setting()
-	if len(r.mistakes) < maxGuesses {
+	fix := "define it under " + section.settingPath()
+	if len(r.errors) < maxSuggestions {
 		names := sortedNames(defined)
 		if near, ok := nearest(name, names); ok {
 			fix = fmt.Sprintf("did you mean %q?", near)
@@ -59,7 +59,7 @@ func resolve[V any](r *report, at *location, kind, name string, defined map[stri
 			for i, name := range names {
 				names[i] = fmt.Sprintf("%q", name)
 			}
-			fix += ", or use " + either(names)
+			fix += ", or use " + joinWithOr(names)
 		}
 	}
 	r.discard(at, "there is no %s %q; %s", kind, name, fix)

@@ -11,7 +11,7 @@ import (
 
 func TestAPolicyKeepsOnlyTheNamesOfASuspendedSubscriptionsCredentials(t *testing.T) {
 	t.Parallel()
-	loaded := newFolder(t).load(t, strings.Replace(shared, inBeta, inBeta+"    suspended: true\n", 1))
+	loaded := newFolder(t).load(t, strings.Replace(threeSubscriptions, inBeta, inBeta+"    suspended: true\n", 1))
 	got := loaded.Groups[0].Listeners[0].Policy.GetSuspended()["beta"]
 	want := &api.PolicySubscription{Credentials: []*api.PolicyCredential{{Username: "one"}, {Username: "two"}}}
 	if !proto.Equal(got, want) {

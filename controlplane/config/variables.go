@@ -5,7 +5,7 @@ import (
 	"github.com/headgate/headgate/internal/secret"
 )
 
-// passwordVariables lists the environment variables that hold a client's password and none of the gateways' own secrets.
+// passwordVariables lists the environment variables that contain a client's password and no secret that gateways need.
 func passwordVariables(spec *api.Config) []string {
 	passwords := map[string]bool{}
 	for _, subscription := range spec.GetSubscriptions() {

@@ -9,10 +9,11 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// verifiers holds what one load derived, by a digest of the username and password, so that no password outlives its load.
+// verifiers caches the verifiers of one load. The key is a digest of the username and password, so that no password outlives its
+// load.
 type verifiers map[[sha256.Size]byte]string
 
-// deriveVerifiers gives each credential the verifier of its password. It hashes those that are not known, on every core.
+// deriveVerifiers gives each credential the verifier of its password. It hashes those that are not cached, on every core.
 func deriveVerifiers(passwords map[*api.PolicyCredential]string, known verifiers) verifiers {
 	digest := func(credential *api.PolicyCredential) [sha256.Size]byte {
 		username := sha256.Sum256([]byte(credential.GetUsername()))

@@ -16,18 +16,18 @@ import (
 )
 
 const (
-	// startPatience is how long the first load waits for a file's writer.
-	startPatience = 2 * time.Second
+	// startTimeout is how long the first load waits for a writer to close a file.
+	startTimeout = 2 * time.Second
 	// maxLogged bounds the problems, and the warnings, that one load logs.
 	maxLogged = 20
 )
 
-// Status is how the latest load went.
+// Status is the outcome of the latest load.
 type Status struct {
-	Loaded   time.Time // when the configuration in force was loaded
-	Refused  bool      // the files cannot be served as they stand, whether in whole or in part, subscriptions aside
-	HeldBack []string  // the subscriptions that the configuration in force holds back
-	Problems []string  // what is wrong with the files as they stand, a line each
+	Loaded   time.Time // when the active configuration was loaded
+	Refused  bool      // all or part of the files was rejected, not counting held-back subscriptions
+	HeldBack []string  // the subscriptions that the active configuration holds back
+	Problems []string  // the problems in the files as they are now, one line each
 }
 
 // Watcher keeps loading a configuration as its files change.
@@ -36,25 +36,25 @@ type Watcher struct {
 	log    *slog.Logger
 	onLoad func(*Config)
 
-	inForce *Config
-	status  atomic.Pointer[Status]
-	logged  map[string]bool // the problems of the load before
-	warned  map[string]bool
-	done    chan struct{}
+	active *Config
+	status atomic.Pointer[Status]
+	logged map[string]bool // the problems of the previous load
+	warned map[string]bool
+	done   chan struct{}
 }
 
-// Watch loads a configuration, and then again whenever it or a secret that it names changes, and on SIGHUP, until ctx
-// ends. It gives onLoad each one that can be served: the first before it returns, and the others one at a time.
-// It logs what is wrong with the rest. A mistake inside a subscription refuses no load: see [Config.HeldBack].
+// Watch loads a configuration, and reloads it on SIGHUP and whenever it or one of its secrets changes, until ctx ends. It calls
+// onLoad with each version that can be served: the first before it returns, and the others one at a time. It logs the errors of
+// the versions that it rejects. An error inside a subscription does not reject a load: see [Config.HeldBack].
 func Watch(ctx context.Context, path string, log *slog.Logger, onLoad func(*Config)) (*Watcher, error) {
 	return watch(ctx, reloader{path: path, readSecrets: (*loader).readAllSecrets}, log, onLoad)
 }
 
-// WatchGroup is [Watch] for one group, as [LoadGroup] loads it. The empty name stands for the only group at the start.
+// WatchGroup is [Watch] for one group, as [LoadGroup] loads it. An empty name selects the group that is the only one at the start.
 func WatchGroup(ctx context.Context, path, group string, log *slog.Logger, onLoad func(*Config)) (*Watcher, error) {
 	return watch(ctx, reloader{path: path, readSecrets: func(l *loader) {
-		l.keepOnly(group)
-		if l.unchosen == nil {
+		l.selectGroup(group)
+		if l.groupErr == nil {
 			group = l.groups[0].Name
 		}
 	}}, log, onLoad)
@@ -79,13 +79,8 @@ func watch(ctx context.Context, r reloader, log *slog.Logger, onLoad func(*Confi
 	w.accept(first)
 	go func() {
 		defer stop()
-		for w.await(ctx, hangups) == nil {
-			if loaded, err := w.load(); err != nil {
-				w.refuse(err)
-			} else {
-				w.accept(loaded)
-				w.log.Info("reloaded the configuration", "file", w.path)
-			}
+		for w.waitForChange(ctx, hangups) == nil {
+			w.reload()
 		}
 	}()
 	return w, nil
@@ -98,88 +93,101 @@ func (w *Watcher) Status() Status { return *w.status.Load() }
 func (w *Watcher) Wait() { <-w.done }
 
 func (w *Watcher) loadFirst(ctx context.Context) (*Config, error) {
-	ctx, cancel := context.WithTimeout(ctx, startPatience)
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	for {
-		attempt := w.reloader // Only the one that is served counts as in force.
+		attempt := w.reloader // A copy, so that only the last attempt is remembered as accepted.
 		loaded, err := attempt.load()
-		if !w.files.Unfinished() || w.files.Await(ctx, nil) != nil {
+		if !w.files.Unfinished() || w.files.Wait(ctx, nil) != nil {
 			w.reloader = attempt
 			return loaded, err
 		}
 	}
 }
 
-// await returns nil when it is time for another load.
-func (w *Watcher) await(ctx context.Context, hangups <-chan os.Signal) error {
+// waitForChange returns nil when it is time for another load.
+func (w *Watcher) waitForChange(ctx context.Context, hangups <-chan os.Signal) error {
 	waiting := ctx
-	if moment := w.inForce.RecheckAt; !moment.IsZero() {
+	if moment := w.active.RecheckAt; !moment.IsZero() {
 		var cancel context.CancelFunc
 		waiting, cancel = context.WithDeadline(ctx, moment)
 		defer cancel()
 	}
-	_ = w.files.Await(waiting, hangups) // It fails only when one of the contexts has ended.
+	_ = w.files.Wait(waiting, hangups) // It fails only when one of the contexts has ended.
 	return ctx.Err()
 }
 
-func (w *Watcher) accept(loaded *Config) {
-	w.inForce = loaded
-	w.report(time.Now(), nil)
-	w.onLoad(loaded)
-	w.warn(loaded.Warnings)
+func (w *Watcher) reload() {
+	loaded, err := w.load()
+	if err != nil {
+		w.reject(err)
+		return
+	}
+	w.accept(loaded)
+	w.log.Info("reloaded the configuration", "file", w.path)
 }
 
-// refuse keeps the file in force, and goes on following the secrets that it names.
-func (w *Watcher) refuse(why error) {
-	before := w.inForce
-	former, err := w.loadFormer()
+func (w *Watcher) accept(loaded *Config) {
+	w.active = loaded
+	w.updateStatus(time.Now(), nil)
+	w.onLoad(loaded)
+	w.logWarnings(loaded.Warnings)
+}
+
+// reject keeps the last good file active, and reloads the secrets that it refers to.
+func (w *Watcher) reject(why error) {
+	before := w.active
+	previous, err := w.reloadLastGood()
 	if err != nil {
 		why = errors.Join(why, err)
 		retry := *before
 		retry.RecheckAt = time.Now().Add(secret.RevokeAfter)
-		former = &retry
+		previous = &retry
 	}
-	w.inForce = former
-	w.report(w.Status().Loaded, strings.Split(why.Error(), "\n"))
-	if !former.servesLike(before) {
-		w.onLoad(former)
+	w.active = previous
+	w.updateStatus(w.Status().Loaded, strings.Split(why.Error(), "\n"))
+	if !previous.equivalentTo(before) {
+		w.onLoad(previous)
 	}
 }
 
-// report sets the status, and logs the problems that the load before did not have.
-func (w *Watcher) report(loaded time.Time, refusals []string) {
-	status := Status{Loaded: loaded, Refused: len(refusals) > 0 || w.inForce.Partial, HeldBack: w.inForce.HeldBack}
-	before, logged := w.logged, 0
+// updateStatus sets the status, and logs the problems that the previous load did not have.
+func (w *Watcher) updateStatus(loaded time.Time, rejections []string) {
+	status := Status{Loaded: loaded, Refused: len(rejections) > 0 || w.active.Partial, HeldBack: w.active.HeldBack}
+	before := w.logged
+	logged := 0
 	w.logged = map[string]bool{}
 	listed := map[string]bool{}
 	add := func(outcome, problem string) {
 		if listed[problem] {
 			return
 		}
-		listed[problem], w.logged[outcome+problem] = true, true
+		listed[problem] = true
+		w.logged[outcome+problem] = true
 		status.Problems = append(status.Problems, problem)
 		if !before[outcome+problem] && logged < maxLogged {
 			w.log.Error(outcome, "problem", problem)
 			logged++
 		}
 	}
-	for _, refusal := range refusals {
-		add("keeping the last good configuration", refusal)
+	for _, reason := range rejections {
+		add("keeping the last good configuration", reason)
 	}
 	logged = 0
-	for _, fault := range w.inForce.Faults {
-		if strings.HasPrefix(fault.Setting, "subscriptions.") {
-			add("holding back a subscription, in whole or in part", fault.String())
+	for _, problem := range w.active.Faults {
+		if strings.HasPrefix(problem.Setting, "subscriptions.") {
+			add("holding back a subscription, in whole or in part", problem.String())
 		} else {
-			add("not all of the configuration is in force", fault.String())
+			add("part of the configuration is not applied", problem.String())
 		}
 	}
 	w.status.Store(&status)
 }
 
-// warn logs the warnings that the load before did not have, on whichever line.
-func (w *Watcher) warn(warnings []Problem) {
-	before, logged := w.warned, 0
+// logWarnings logs the warnings that the previous load did not have. A warning that has only moved to another line is not new.
+func (w *Watcher) logWarnings(warnings []Problem) {
+	before := w.warned
+	logged := 0
 	w.warned = map[string]bool{}
 	once := func(key, message, problem string) {
 		w.warned[key] = true
@@ -188,7 +196,7 @@ func (w *Watcher) warn(warnings []Problem) {
 			logged++
 		}
 	}
-	if err := w.files.Unannounced(); err != nil {
+	if err := w.files.WatchError(); err != nil {
 		once(err.Error(), "changes may take a second to be noticed", err.Error())
 	}
 	for _, warning := range warnings {

@@ -32,7 +32,7 @@ func upTo(text, end string) string {
 
 func (f folder) path(name string) string { return filepath.Join(string(f), name) }
 
-// replace saves a file as careful editors do.
+// replace saves a file by renaming a new one into place.
 func (f folder) replace(t testing.TB, name, content string) {
 	testbed.Must(t, os.Rename(f.write(t, name+".new", content), f.path(name)))
 }
@@ -68,16 +68,16 @@ func (w *watched) loads(change func()) {
 	w.await("a load", func() bool { return w.latest.Load() != before })
 }
 
-// refuses waits for a change to be refused in those words, and checks that nothing was loaded.
-func (w *watched) refuses(says string, change func()) {
+// rejects waits until a change is rejected with that text, and checks that nothing was loaded.
+func (w *watched) rejects(wantText string, change func()) {
 	w.t.Helper()
 	before := w.latest.Load()
 	change()
-	w.await(says, func() bool {
-		return w.Status().Refused && strings.Contains(strings.Join(w.Status().Problems, "\n"), says)
+	w.await(wantText, func() bool {
+		return w.Status().Refused && strings.Contains(strings.Join(w.Status().Problems, "\n"), wantText)
 	})
 	if w.latest.Load() != before {
-		w.t.Fatalf("it was loaded before it was refused: %v", w.policy())
+		w.t.Fatalf("it was loaded before it was rejected: %v", w.policy())
 	}
 }
 
@@ -92,16 +92,16 @@ func (w *watched) accepts(password string) bool {
 
 func TestABadFileLeavesTheLastGoodConfigurationAndSaysWhy(t *testing.T) {
 	t.Parallel()
-	w := newFolder(t).watch(t, sound)
-	w.refuses("holds no settings", w.save(""))
-	w.refuses("not valid YAML", w.save(edited(t, lastLine, "consume: [ord")))
-	w.refuses(`did you mean "bind"`, w.save(edited(t, "bind:", "bnid:")))
-	w.refuses("no such file", func() { testbed.Must(t, os.Remove(w.path("headgate.yaml"))) })
-	w.refuses("not a regular file", func() { testbed.Must(t, syscall.Mkfifo(w.path("headgate.yaml"), 0o600)) })
+	w := newFolder(t).watch(t, validConfig)
+	w.rejects("holds no settings", w.save(""))
+	w.rejects("not valid YAML", w.save(edited(t, lastLine, "consume: [ord")))
+	w.rejects(`did you mean "bind"`, w.save(edited(t, "bind:", "bnid:")))
+	w.rejects("no such file", func() { testbed.Must(t, os.Remove(w.path("headgate.yaml"))) })
+	w.rejects("not a regular file", func() { testbed.Must(t, syscall.Mkfifo(w.path("headgate.yaml"), 0o600)) })
 	if log := w.read(t, "log"); strings.Count(log, "keeping the last good configuration") != 5 || !strings.Contains(log, "headgate.yaml:9:9") {
 		t.Errorf("the log has:\n%s", log)
 	}
-	w.loads(w.save(sound))
+	w.loads(w.save(validConfig))
 	if status := w.Status(); status.Refused || len(status.Problems) > 0 {
 		t.Errorf("a good file leaves %+v", status)
 	}
@@ -109,10 +109,10 @@ func TestABadFileLeavesTheLastGoodConfigurationAndSaysWhy(t *testing.T) {
 
 func TestAFileThatParsesIsNotLoadedWhileItsWriterHasItOpen(t *testing.T) {
 	t.Parallel()
-	w := newFolder(t).watch(t, sound)
-	head, tail, _ := strings.Cut(sound, "subscriptions:")
+	w := newFolder(t).watch(t, validConfig)
+	head, tail, _ := strings.Cut(validConfig, "subscriptions:")
 	var file *os.File
-	w.refuses("still open for writing", func() {
+	w.rejects("still open for writing", func() {
 		var err error
 		file, err = os.Create(w.path("headgate.yaml"))
 		testbed.Must(t, err)
@@ -142,13 +142,13 @@ func TestACertificateWaitsForItsKey(t *testing.T) {
 	w.write(t, "former.key", w.read(t, "gateway.key"))
 	w.issue(t, "other", nil)
 	w.loads(func() { w.replace(t, "gateway.pem", w.read(t, "other.pem")) })
-	w.says("is not the key of the first certificate")
+	w.logsProblem("is not the key of the first certificate")
 	holds("former")
 	w.loads(func() { w.replace(t, "gateway.key", w.read(t, "other.key")) })
 	holds("other")
 }
 
-func TestAConfigurationHoldsTheGatewaysSecretsAndShowsNone(t *testing.T) {
+func TestAConfigurationHasTheGatewaysSecretsAndShowsNone(t *testing.T) {
 	f := newFolder(t)
 	f.write(t, "kafka", "\ufeffkafka-secret\r\n")
 	t.Setenv("ADMIN_TOKEN", "admin-secret")
@@ -172,7 +172,7 @@ func TestAConfigurationHoldsTheGatewaysSecretsAndShowsNone(t *testing.T) {
 
 func TestANewPasswordReplacesTheOld(t *testing.T) {
 	t.Parallel()
-	w := newFolder(t).watch(t, sound)
+	w := newFolder(t).watch(t, validConfig)
 	w.write(t, "acme.password", "another")
 	w.await("the new password", func() bool { return w.accepts("another") })
 }
@@ -201,13 +201,13 @@ func TestWatchingOneGroupNeedsNoOthersSecretsAndStaysWithIt(t *testing.T) {
 	t.Parallel()
 	w := &watched{folder: newFolder(t), t: t}
 	var err error
-	w.Watcher, err = config.WatchGroup(t.Context(), w.write(t, "headgate.yaml", sound), "", slog.New(slog.DiscardHandler), w.latest.Store)
+	w.Watcher, err = config.WatchGroup(t.Context(), w.write(t, "headgate.yaml", validConfig), "", slog.New(slog.DiscardHandler), w.latest.Store)
 	testbed.Must(t, err)
 	w.loads(w.save(edited(t, "\ngroups:", "\ngroups:\n  another:\n    admin: {token: {file: absent}}\n    listeners: {l: {cluster: main, "+bindLine+", "+portsLine+"}}")))
 	if groups := w.latest.Load().Groups; len(groups) != 1 || groups[0].Name != "external" {
 		t.Errorf("got %v", groups)
 	}
-	w.refuses(`there is no group "external"`, w.save(strings.ReplaceAll(sound, "external", "renamed")))
+	w.rejects(`there is no group "external"`, w.save(strings.ReplaceAll(validConfig, "external", "renamed")))
 }
 
 // BenchmarkReload measures from a saved file to its load, with five subscriptions to a virtual topic.
@@ -229,14 +229,14 @@ func BenchmarkReload(b *testing.B) {
 					}
 					fmt.Fprintf(&entries, "  %s:\n    credentials: [{username: %[1]s, %s: %s}]\n    consume: [topic-%d]\n", user, proof, value, i/5)
 				}
-				text := strings.Replace(sound, "subscriptions:", topics.String()+"subscriptions:", 1) + entries.String()
+				text := strings.Replace(validConfig, "subscriptions:", topics.String()+"subscriptions:", 1) + entries.String()
 				ctx, cancel := context.WithCancel(b.Context())
 				defer cancel()
 				loads := make(chan *config.Config, 1)
 				_, err := config.Watch(ctx, f.write(b, "headgate.yaml", text), slog.New(slog.DiscardHandler), func(c *config.Config) { loads <- c })
 				testbed.Must(b, err)
-				if faults := (<-loads).Faults; len(faults) > 0 {
-					b.Fatal(faults)
+				if errs := (<-loads).Faults; len(errs) > 0 {
+					b.Fatal(errs)
 				}
 				b.ReportAllocs()
 				for b.Loop() {

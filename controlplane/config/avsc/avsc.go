@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	// legalName keeps a name from leading out of the folder.
+	// legalName keeps a name from becoming a path outside the folder.
 	legalName  = regexp.MustCompile(`^[^./\\\pC]+(\.[^./\\\pC]+)*$`)
 	primitives = []string{"null", "boolean", "int", "long", "float", "double", "bytes", "string"}
 	namedKinds = []string{"record", "error", "enum", "fixed"}
@@ -29,9 +29,9 @@ func FullName(namespace, name string) string {
 	return namespace + "." + name
 }
 
-// Load returns the type a.b.C, from a/b/C.avsc under folder, as one compact definition. A type that it names and has
-// not defined is taken from its own file by the same rule, and stands where it is first used. The first file may
-// also hold a type that has no name, such as an array or a union.
+// Load returns the type a.b.C, from a/b/C.avsc under folder, as one compact definition. A type that it refers to but does not
+// define is read from its own file by the same rule, and inlined where it is first used. The first file may also have a type
+// without a name, such as an array or a union.
 func Load(folder, fullName string, read func(path string) (string, error)) (string, error) {
 	l := &loader{folder: folder, read: read, defined: map[string]bool{}}
 	if err := l.include(fullName); err != nil {
@@ -80,14 +80,14 @@ func (l *loader) include(fullName string) error {
 	return err
 }
 
-// file is one file on its way into the definition.
+// file is one file that is being copied into the definition.
 type file struct {
 	*loader
 	text   string
 	copied int
 }
 
-// visit finds the names that a type uses. What is no valid type is left for the compiler to refuse.
+// visit finds the named types that a type refers to, and inlines them. It leaves invalid types for the compiler to reject.
 func (f *file) visit(t *value, namespace string) error {
 	if t == nil {
 		return nil
@@ -103,7 +103,8 @@ func (f *file) visit(t *value, namespace string) error {
 		inner = append(inner, t.field("values"))
 	case t.definedName(namespace) != "":
 		name := t.definedName(namespace)
-		f.defined[name], namespace = true, name[:max(0, strings.LastIndexByte(name, '.'))]
+		f.defined[name] = true
+		namespace = name[:max(0, strings.LastIndexByte(name, '.'))]
 		if fields := t.field("fields"); fields != nil {
 			for _, field := range fields.items {
 				inner = append(inner, field.field("type"))

@@ -18,7 +18,7 @@ func (f files) read(path string) (string, error) {
 	return "", fs.ErrNotExist
 }
 
-func TestANamedTypeStandsWhereItIsFirstUsed(t *testing.T) {
+func TestANamedTypeIsInlinedWhereItIsFirstUsed(t *testing.T) {
 	got, err := avsc.Load("in", "shop.Order", files{
 		"in/shop/Order.avsc": `{"type": "record", "namespace": "shop", "name": "Order", "doc": "a <b> c", "fields": [
 			{"name": "to", "type": ["null", "geo.eu.Address"]},
@@ -42,7 +42,7 @@ func TestANamedTypeStandsWhereItIsFirstUsed(t *testing.T) {
 	}
 }
 
-func TestAFileMayHoldWhatJavaTakes(t *testing.T) {
+func TestAFileMayContainWhatJavaAccepts(t *testing.T) {
 	const row = `{"type":"enum","name":"shop-eu.Größe","doc":"// kept","symbols":["S"]}`
 	got, err := avsc.Load("in", "Rows", files{
 		"in/Rows.avsc":          "/* licence\n*/ {\"type\": \"array\", // of\n\"items\": \"shop-eu.Größe\"}",
@@ -53,7 +53,7 @@ func TestAFileMayHoldWhatJavaTakes(t *testing.T) {
 	}
 }
 
-func TestAMistakeNamesItsFile(t *testing.T) {
+func TestAnErrorNamesItsFile(t *testing.T) {
 	uses := func(name string) string {
 		return `{"type":"record","name":"A","fields":[{"name":"f","type":"` + name + `"}]}`
 	}

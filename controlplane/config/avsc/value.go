@@ -11,8 +11,8 @@ import (
 	"github.com/headgate/headgate/payload/avro"
 )
 
-// value is a JSON value that knows its place in the text. Splicing text keeps the order of keys and the spelling of
-// numbers, by which a registry may tell one schema from another.
+// value is a JSON value with its offsets in the text. Splicing the text preserves the order of keys and the spelling of numbers,
+// which a registry may use to tell schemas apart.
 type value struct {
 	start, end int
 	text       string
@@ -30,7 +30,7 @@ func (v *value) textOrEmpty() string {
 	return v.text
 }
 
-// parse returns a text without its spaces and comments, and the value in that.
+// parse returns the text without whitespace and comments, and its parsed value.
 func parse(written string) (string, *value, error) {
 	if !utf8.ValidString(written) {
 		return "", nil, errors.New("it is not UTF-8; save it as plain UTF-8 text")

@@ -1,4 +1,16 @@
-// Package follow reads files whole, never while they are being written, and says when any of them has changed.
+// Package follow reads files only when they are complete, and reports when any of them has changed. It also reports whether a file
+// was renamed into place or written in place, where a writer may have stopped half way.
+//
+// It reads inotify directly, because it needs two things that fsnotify (as of v1.10.1) does not offer:
+//
+//   - The event for a writer closing a file. It is the only sign that a save is finished when the file belongs to another user, so
+//     that no lease can be taken on it. fsnotify has the event, but neither it nor the option that asks for it is exported.
+//   - A way to process all events that have happened so far. After reading a file, this package must know of every write that came
+//     before the end of the read. fsnotify delivers events from a goroutine of its own, so a write could be reported just after a
+//     truncated file had been accepted as complete.
+//
+// k8s.io/utils/inotify has the close event but the same asynchronous delivery, and its README tells users to move to fsnotify.
+// Using a library only to wake up would add a second set of watches, and remove none of this code.
 package follow
 
 import (
@@ -13,38 +25,41 @@ import (
 )
 
 const (
-	// A save is often several steps. It counts as over after quiet with no event, or after longestSave at any rate.
-	quiet       = 10 * time.Millisecond
-	longestSave = 50 * time.Millisecond
-	// pollEvery finds the changes that the kernel does not announce, as on a network file system.
-	pollEvery = time.Second
-	// writerEvery is how often a file that had a writer is asked again.
-	writerEvery = 20 * time.Millisecond
+	// A save is often several steps. It counts as finished after debounceTime without an event, or after maxDebounceTime at most.
+	debounceTime    = 10 * time.Millisecond
+	maxDebounceTime = 50 * time.Millisecond
+	// pollInterval is for the changes that inotify does not report, as on a network file system.
+	pollInterval = time.Second
+	// writerCheckInterval is how often a file that had a writer is checked again.
+	writerCheckInterval = 20 * time.Millisecond
 )
 
-// ErrBeingWritten means that what a file holds now may be only a part.
+// ErrBeingWritten means that the file may be incomplete.
 var ErrBeingWritten = errors.New("is still open for writing, and is read once its writer closes it")
 
-// Files follows the files that were read through it. It is for one goroutine.
+// Files watches the files that were read through it. It is not safe for concurrent use.
+//
+// A round is one pass of reading: call BeginRound, Read each file, call Prune, and then Wait for a change.
 type Files struct {
-	notifier *notifier
-	probe    func(*os.File) (writing, known bool)
-	poll     *time.Ticker
+	notifier  *notifier
+	hasWriter func(*os.File) (writing, known bool)
+	poll      *time.Ticker
 
-	seen       map[string]stamp // by path, as of this round's reading
-	unfinished map[string]entry // those of them that had a writer
-	folders    map[string]string
+	versions   map[string]fileVersion // by path, as read in this round
+	unfinished map[string]watchKey    // the files of this round that had a writer
+	folders    map[string]string      // the folders that are watched in this round, with their symbolic links resolved
 
-	// saves and formerSaves are by path, for this round and the one before.
-	saves, formerSaves map[string]save
-	// signalled says that a signal has asked for the next round, and confirmed that one asked for this.
-	signalled, confirmed bool
+	// saves and previousSaves are by path, for this round and the one before.
+	saves, previousSaves map[string]save
+	// signalReceived is true if a signal has triggered the next round, and saveConfirmed if one triggered this round. With a
+	// signal, the operator confirms that a save in place is complete.
+	signalReceived, saveConfirmed bool
 }
 
-// New follows no file yet.
+// New returns a Files that watches nothing yet.
 func New() *Files {
-	f := &Files{notifier: newNotifier(), probe: hasWriter, poll: time.NewTicker(pollEvery)}
-	f.Begin()
+	f := &Files{notifier: newNotifier(), hasWriter: hasWriter, poll: time.NewTicker(pollInterval)}
+	f.BeginRound()
 	return f
 }
 
@@ -54,47 +69,51 @@ func (f *Files) Close() {
 	f.notifier.close()
 }
 
-// Begin starts a round of reading.
-func (f *Files) Begin() {
-	f.seen, f.unfinished, f.folders = map[string]stamp{}, map[string]entry{}, map[string]string{}
-	f.saves, f.formerSaves = map[string]save{}, f.saves
-	f.confirmed, f.signalled = f.signalled, false
-	f.notifier.begin()
+// BeginRound starts a round of reading.
+func (f *Files) BeginRound() {
+	f.versions = map[string]fileVersion{}
+	f.unfinished = map[string]watchKey{}
+	f.folders = map[string]string{}
+	f.previousSaves = f.saves
+	f.saves = map[string]save{}
+	f.saveConfirmed = f.signalReceived
+	f.signalReceived = false
+	f.notifier.beginRound()
 }
 
-// Prune stops following the files that this round has not read.
+// Prune stops watching the files that this round has not read.
 func (f *Files) Prune() { f.notifier.prune() }
 
-// Unannounced says why some changes will be found only by polling, or is nil.
-func (f *Files) Unannounced() error { return f.notifier.failure }
+// WatchError returns the reason why some changes will be found only by polling, or nil.
+func (f *Files) WatchError() error { return f.notifier.err }
 
-// Unfinished reports whether this round has met a file that was being written.
+// Unfinished reports whether this round has found a file that was being written.
 func (f *Files) Unfinished() bool { return len(f.unfinished) > 0 }
 
-// Read passes a file's content to consume, and follows the path from then on, even if there is no such file yet.
-// What consume got is worthless if Read fails.
+// Read passes a file's content to consume, and watches the path from then on, even if the file does not exist yet. If Read fails,
+// whatever consume got must be discarded.
 func (f *Files) Read(path string, consume func(io.Reader) error) error {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return err
 	}
-	_, name := f.trace(absolute, contentEvents, maxLinks)
-	if mountedAlone(path) {
-		name = f.notifier.want(path, "", contentEvents)
+	_, name := f.watchPath(absolute, contentEvents, maxLinks)
+	if isMountPoint(path) {
+		name = f.notifier.watch(path, "", contentEvents)
 	}
-	f.seen[path] = stampOf(os.Stat(path))
-	arrived := f.notifier.takeArrival(name)
+	f.versions[path] = versionOf(os.Stat(path))
+	method := f.notifier.takeSaveMethod(name)
 	file, err := open(path)
 	if err != nil {
-		f.keepSave(path, arrived)
+		f.keepSave(path, method)
 		return err
 	}
 	defer file.Close()
-	opened := stampOf(file.Stat())
-	defer f.noteSave(path, name, opened, arrived)
-	if !f.writing(file, name) {
+	opened := versionOf(file.Stat())
+	defer f.recordSave(path, name, opened, method)
+	if !f.isBeingWritten(file, name) {
 		err := consume(file)
-		if !f.writing(file, name) && opened.content == stampOf(file.Stat()).content {
+		if !f.isBeingWritten(file, name) && opened.content == versionOf(file.Stat()).content {
 			return err
 		}
 	}
@@ -102,7 +121,7 @@ func (f *Files) Read(path string, consume func(io.Reader) error) error {
 	return fmt.Errorf("%s %w", path, ErrBeingWritten)
 }
 
-// open refuses a pipe or a device, on which reading could wait for ever and which gives its content only once.
+// open rejects a pipe or a device, which could block for ever and can be read only once.
 func open(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -115,28 +134,28 @@ func open(path string) (*os.File, error) {
 	return file, nil
 }
 
-func (f *Files) writing(file *os.File, name entry) bool {
-	if writing, known := f.probe(file); known {
+func (f *Files) isBeingWritten(file *os.File, name watchKey) bool {
+	if writing, known := f.hasWriter(file); known {
 		return writing
 	}
-	return f.notifier.unclosed(name)
+	return f.notifier.isOpenForWriting(name)
 }
 
-// Await returns when a file of this round may have changed, when a signal comes, or with the context's error.
-func (f *Files) Await(ctx context.Context, signals <-chan os.Signal) error {
+// Wait returns nil when a file of this round may have changed or a signal arrives, and otherwise the context's error.
+func (f *Files) Wait(ctx context.Context, signals <-chan os.Signal) error {
 	for {
-		var askWriters <-chan time.Time
+		var checkWriters <-chan time.Time
 		if len(f.unfinished) > 0 {
-			askWriters = time.After(writerEvery)
+			checkWriters = time.After(writerCheckInterval)
 		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-signals:
-			f.signalled = true
+			f.signalReceived = true
 			return nil
 		case <-f.notifier.changed:
-		case <-askWriters:
+		case <-checkWriters:
 			if !f.anyFinished() {
 				continue
 			}
@@ -145,16 +164,16 @@ func (f *Files) Await(ctx context.Context, signals <-chan os.Signal) error {
 				continue
 			}
 		}
-		f.settle()
+		f.debounce()
 		return ctx.Err()
 	}
 }
 
-func (f *Files) settle() {
-	for limit := time.After(longestSave); ; {
+func (f *Files) debounce() {
+	for limit := time.After(maxDebounceTime); ; {
 		select {
 		case <-f.notifier.changed:
-		case <-time.After(quiet):
+		case <-time.After(debounceTime):
 			return
 		case <-limit:
 			return
@@ -163,8 +182,8 @@ func (f *Files) settle() {
 }
 
 func (f *Files) anyChanged() bool {
-	for path, before := range f.seen {
-		if stampOf(os.Stat(path)) != before {
+	for path, before := range f.versions {
+		if versionOf(os.Stat(path)) != before {
 			return true
 		}
 	}
@@ -177,7 +196,7 @@ func (f *Files) anyFinished() bool {
 		if err != nil {
 			return true
 		}
-		writing := f.writing(file, name)
+		writing := f.isBeingWritten(file, name)
 		file.Close()
 		if !writing {
 			return true
@@ -189,19 +208,19 @@ func (f *Files) anyFinished() bool {
 // maxLinks is Linux's own limit on the symbolic links in one path.
 const maxLinks = 40
 
-// trace follows every name on the way to a path, since replacing any of them can lead to another file. Kubernetes, for
-// one, swaps a link in the middle. It returns the path without links, and its last name.
-func (f *Files) trace(path string, events uint32, links int) (string, entry) {
+// watchPath watches every component of a path, since replacing any of them can lead to another file. Kubernetes, for example,
+// swaps a symbolic link in the middle. It returns the path with its links resolved, and the key of its last component.
+func (f *Files) watchPath(path string, events uint32, links int) (string, watchKey) {
 	parent := filepath.Dir(path)
 	if parent == path {
-		return path, entry{}
+		return path, watchKey{}
 	}
 	folder, traced := f.folders[parent]
 	if !traced {
-		folder, _ = f.trace(parent, nameEvents, links)
+		folder, _ = f.watchPath(parent, nameEvents, links)
 		f.folders[parent] = folder
 	}
-	name := f.notifier.want(folder, filepath.Base(path), events|nameEvents)
+	name := f.notifier.watch(folder, filepath.Base(path), events|nameEvents)
 	path = filepath.Join(folder, name.name)
 	target, err := os.Readlink(path)
 	if err != nil || links == 0 {
@@ -210,5 +229,5 @@ func (f *Files) trace(path string, events uint32, links int) (string, entry) {
 	if !filepath.IsAbs(target) {
 		target = filepath.Join(folder, target)
 	}
-	return f.trace(filepath.Clean(target), events, links-1)
+	return f.watchPath(filepath.Clean(target), events, links-1)
 }

@@ -17,39 +17,39 @@ const (
 	nameEvents    = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVED_FROM | unix.IN_MOVED_TO
 	contentEvents = unix.IN_MODIFY | unix.IN_CLOSE_WRITE | unix.IN_ATTRIB
 
-	// rest lets the kernel merge the events of a busy neighbour, such as an audit log in the same folder.
-	rest = 2 * time.Millisecond
+	// readPause lets the kernel merge the events of a busy file in the same folder, such as an audit log.
+	readPause = 2 * time.Millisecond
 )
 
-// entry is a name in a watched folder or, with no name, a watched file.
-type entry struct {
-	watch int32
-	name  string
+// watchKey identifies a name in a watched folder. With no name, it identifies a watched file.
+type watchKey struct {
+	descriptor int32
+	name       string
 }
 
-// notifier reads inotify itself, because fsnotify does not tell when a writer closes a file.
+// notifier reads inotify events. See the package comment for why it does not use a library.
 type notifier struct {
 	changed chan struct{}
-	failure error
+	err     error
 	file    *os.File // nil without inotify
 	fd      int
 	reader  sync.WaitGroup
 
-	mu       sync.Mutex
-	round    int
-	wanted   map[entry]int // the last round that wanted it
-	written  map[entry]bool
-	arrivals map[entry]arrival // of the wanted names, since each was last read
-	moving   uint32            // the cookie of a file that was renamed while it was being written
-	buffer   [16 << 10]byte
+	mu             sync.Mutex
+	round          int
+	watched        map[watchKey]int // the last round that watched each name
+	openForWriting map[watchKey]bool
+	saveMethods    map[watchKey]saveMethod // of the watched names, since each was last read
+	renameCookie   uint32                  // the cookie of a file that was renamed while it was being written
+	buffer         [16 << 10]byte
 }
 
 func newNotifier() *notifier {
-	n := &notifier{changed: make(chan struct{}, 1), wanted: map[entry]int{}, written: map[entry]bool{}, arrivals: map[entry]arrival{}}
+	n := &notifier{changed: make(chan struct{}, 1), watched: map[watchKey]int{}, openForWriting: map[watchKey]bool{}, saveMethods: map[watchKey]saveMethod{}}
 	var err error
 	n.fd, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {
-		n.failure = fmt.Errorf("cannot start inotify: %w", err)
+		n.err = fmt.Errorf("cannot start inotify: %w", err)
 		return n
 	}
 	n.file = os.NewFile(uintptr(n.fd), "inotify")
@@ -61,7 +61,7 @@ func (n *notifier) listen() {
 	raw, err := n.file.SyscallConn()
 	for err == nil {
 		err = raw.Read(func(uintptr) bool { return n.drain() })
-		time.Sleep(rest)
+		time.Sleep(readPause)
 	}
 }
 
@@ -72,8 +72,8 @@ func (n *notifier) close() {
 	}
 }
 
-// begin forgets the changes so far, since the round that starts will read what they left.
-func (n *notifier) begin() {
+// beginRound forgets the changes so far, since the new round will read their result.
+func (n *notifier) beginRound() {
 	n.drain()
 	select {
 	case <-n.changed:
@@ -82,23 +82,23 @@ func (n *notifier) begin() {
 	n.round++
 }
 
-// want announces changes to a name in a folder from now on.
-func (n *notifier) want(folder, name string, events uint32) entry {
+// watch reports changes to a name in a folder from now on.
+func (n *notifier) watch(folder, name string, events uint32) watchKey {
 	if n.file == nil {
-		return entry{name: name}
+		return watchKey{name: name}
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	watch, err := unix.InotifyAddWatch(n.fd, folder, events|unix.IN_MASK_ADD|unix.IN_EXCL_UNLINK)
 	if err != nil {
-		// A folder that is missing is announced by the one above it, when it comes.
+		// The creation of a missing folder is reported by the watch on its parent.
 		if events&contentEvents != 0 && !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ENOTDIR) {
-			n.failure = fmt.Errorf("inotify cannot watch %s: %w", folder, err)
+			n.err = fmt.Errorf("inotify cannot watch %s: %w", folder, err)
 		}
-		return entry{name: name}
+		return watchKey{name: name}
 	}
-	e := entry{int32(watch), name}
-	n.wanted[e] = n.round
+	e := watchKey{int32(watch), name}
+	n.watched[e] = n.round
 	return e
 }
 
@@ -106,28 +106,28 @@ func (n *notifier) prune() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	needed := map[int32]bool{}
-	for e, round := range n.wanted {
-		needed[e.watch] = needed[e.watch] || round == n.round
+	for e, round := range n.watched {
+		needed[e.descriptor] = needed[e.descriptor] || round == n.round
 	}
-	maps.DeleteFunc(n.wanted, func(_ entry, round int) bool { return round != n.round })
-	maps.DeleteFunc(n.written, func(e entry, _ bool) bool { return !needed[e.watch] })
-	maps.DeleteFunc(n.arrivals, func(e entry, _ arrival) bool { return n.wanted[e] == 0 })
+	maps.DeleteFunc(n.watched, func(_ watchKey, round int) bool { return round != n.round })
+	maps.DeleteFunc(n.openForWriting, func(e watchKey, _ bool) bool { return !needed[e.descriptor] })
+	maps.DeleteFunc(n.saveMethods, func(e watchKey, _ saveMethod) bool { return n.watched[e] == 0 })
 	for watch, keep := range needed {
 		if !keep {
-			_, _ = unix.InotifyRmWatch(n.fd, uint32(watch)) // it has gone already if its folder has
+			_, _ = unix.InotifyRmWatch(n.fd, uint32(watch)) // It fails if the folder has been deleted, which removes the watch too.
 		}
 	}
 }
 
-// unclosed reports whether the file was written to and has not been closed since.
-func (n *notifier) unclosed(e entry) bool {
+// isOpenForWriting reports whether the file was written to and has not been closed since.
+func (n *notifier) isOpenForWriting(e watchKey) bool {
 	n.drain()
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.written[e]
+	return n.openForWriting[e]
 }
 
-// drain takes in all the events that have happened, and reports whether there were any.
+// drain processes all events that have happened so far, and reports whether there were any.
 func (n *notifier) drain() (found bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -140,35 +140,35 @@ func (n *notifier) drain() (found bool) {
 			var event unix.InotifyEvent
 			header, _ := binary.Decode(events, binary.NativeEndian, &event) // the kernel gives whole events
 			name := bytes.TrimRight(events[header:][:event.Len], "\x00")
-			n.note(event, entry{event.Wd, string(name)})
+			n.handleEvent(event, watchKey{event.Wd, string(name)})
 			events = events[header+int(event.Len):]
 		}
 	}
 	return found
 }
 
-func (n *notifier) note(event unix.InotifyEvent, e entry) {
-	_, announce := n.wanted[e]
-	if announce {
-		n.noteArrival(event.Mask, e)
+func (n *notifier) handleEvent(event unix.InotifyEvent, e watchKey) {
+	_, notify := n.watched[e]
+	if notify {
+		n.recordSaveMethod(event.Mask, e)
 	}
 	switch has := func(mask uint32) bool { return event.Mask&mask != 0 }; {
 	case has(unix.IN_Q_OVERFLOW):
-		clear(n.written)
-		clear(n.arrivals)
-		announce = true
+		clear(n.openForWriting)
+		clear(n.saveMethods)
+		notify = true
 	case has(unix.IN_MODIFY):
-		announce = announce && !n.written[e] // its further writes are no news
-		n.written[e] = true
-	case has(unix.IN_MOVED_TO) && event.Cookie == n.moving:
-		n.written[e] = true
-	case has(unix.IN_MOVED_FROM) && n.written[e]:
-		n.moving = event.Cookie
-		delete(n.written, e)
+		notify = notify && !n.openForWriting[e] // only the first write of a save wakes the reader
+		n.openForWriting[e] = true
+	case has(unix.IN_MOVED_TO) && event.Cookie == n.renameCookie:
+		n.openForWriting[e] = true
+	case has(unix.IN_MOVED_FROM) && n.openForWriting[e]:
+		n.renameCookie = event.Cookie
+		delete(n.openForWriting, e)
 	case !has(unix.IN_ATTRIB):
-		delete(n.written, e)
+		delete(n.openForWriting, e)
 	}
-	if announce {
+	if notify {
 		select {
 		case n.changed <- struct{}{}:
 		default:

@@ -2,74 +2,74 @@ package follow
 
 import "golang.org/x/sys/unix"
 
-// arrival is how the kernel last said that a name got its content.
-type arrival uint8
+// saveMethod is how a file last got its content, according to inotify.
+type saveMethod uint8
 
 const (
-	unannounced arrival = iota
+	unknownMethod saveMethod = iota
 	byWrite
 	byRename
 )
 
-// save is how a file came to hold what was read.
+// save describes the version of a file that was read, and how it was saved.
 type save struct {
-	stamp   stamp
+	version fileVersion
 	inPlace bool
 }
 
-// WrittenInPlace reports whether what this round read at a path was written there, where a writer may have stopped
-// half way. It stays so until a file is renamed into place, a link leads to another, or a signal comes.
+// WrittenInPlace reports whether the file that this round read at a path was written in place, where a writer may have stopped
+// half way. That stays true until a file is renamed into place, a link points to another file, or a signal arrives.
 func (f *Files) WrittenInPlace(path string) bool { return f.saves[path].inPlace }
 
-func (f *Files) noteSave(path string, name entry, opened stamp, arrived arrival) {
+func (f *Files) recordSave(path string, name watchKey, opened fileVersion, method saveMethod) {
 	f.notifier.drain()
-	former := f.formerSaves[path]
-	now, before := opened.content, former.stamp.content
+	previous := f.previousSaves[path]
+	now, before := opened.content, previous.version.content
 	var inPlace bool
 	switch {
 	case f.notifier.writtenSinceTaken(name):
 		inPlace = true
-	case f.confirmed:
-	case arrived != unannounced:
-		inPlace = arrived == byWrite
+	case f.saveConfirmed:
+	case method != unknownMethod:
+		inPlace = method == byWrite
 	case now == before:
-		inPlace = former.inPlace
+		inPlace = previous.inPlace
 	default:
 		inPlace = now.device == before.device && now.inode == before.inode
 	}
 	f.saves[path] = save{opened, inPlace}
 }
 
-// keepSave remembers a file that cannot be opened now, so that a passing error does not confirm a save in place.
-func (f *Files) keepSave(path string, arrived arrival) {
-	kept := f.formerSaves[path]
-	if arrived != unannounced {
-		kept = save{f.seen[path], arrived == byWrite}
+// keepSave remembers how a file that cannot be opened now was saved, so that a transient error does not confirm a save in place.
+func (f *Files) keepSave(path string, method saveMethod) {
+	kept := f.previousSaves[path]
+	if method != unknownMethod {
+		kept = save{f.versions[path], method == byWrite}
 	}
 	f.saves[path] = kept
 }
 
-// noteArrival runs under the mutex.
-func (n *notifier) noteArrival(mask uint32, e entry) {
+// recordSaveMethod needs the mutex to be held.
+func (n *notifier) recordSaveMethod(mask uint32, e watchKey) {
 	switch {
 	case mask&unix.IN_MODIFY != 0:
-		n.arrivals[e] = byWrite
+		n.saveMethods[e] = byWrite
 	case mask&unix.IN_MOVED_TO != 0:
-		n.arrivals[e] = byRename
+		n.saveMethods[e] = byRename
 	}
 }
 
-// takeArrival tells each arrival once.
-func (n *notifier) takeArrival(e entry) arrival {
+// takeSaveMethod returns the recorded method, and forgets it.
+func (n *notifier) takeSaveMethod(e watchKey) saveMethod {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	arrived := n.arrivals[e]
-	delete(n.arrivals, e)
-	return arrived
+	method := n.saveMethods[e]
+	delete(n.saveMethods, e)
+	return method
 }
 
-func (n *notifier) writtenSinceTaken(e entry) bool {
+func (n *notifier) writtenSinceTaken(e watchKey) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.arrivals[e] == byWrite
+	return n.saveMethods[e] == byWrite
 }

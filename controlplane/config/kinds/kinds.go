@@ -1,4 +1,4 @@
-// Package kinds says which Kubernetes resource stands for each section of a configuration.
+// Package kinds lists the kinds of Kubernetes resource, and the section of a configuration file that each corresponds to.
 package kinds
 
 import (
@@ -19,7 +19,7 @@ const (
 type Kind struct {
 	Name, Plural string
 	Section      string
-	// Extras are the fields of [api.ResourceSettings] that its spec may hold too.
+	// Extras are the fields of [api.ResourceSettings] that its spec may also have.
 	Extras []string
 }
 
@@ -39,12 +39,12 @@ var All = []*Kind{KafkaCluster, SchemaRegistry, IdentityProvider, GatewayGroup, 
 // Singular is the kind's name as kubectl takes it.
 func (k *Kind) Singular() string { return strings.ToLower(k.Name) }
 
-// Entry is the message that the kind's spec holds.
+// Entry returns the message type of the kind's spec.
 func (k *Kind) Entry() protoreflect.MessageDescriptor {
 	return (*api.Config)(nil).ProtoReflect().Descriptor().Fields().ByJSONName(k.Section).MapValue().Message()
 }
 
-// OnlyInFiles reports whether a setting leads to the control plane's own files, which no resource may name.
+// OnlyInFiles reports whether a setting refers to files on the control plane's host, which a resource must not do.
 func OnlyInFiles(field protoreflect.FieldDescriptor) bool {
 	switch field.FullName() {
 	case "headgate.v1.Schema.path", "headgate.v1.Schema.namespace", "headgate.v1.Schema.name":

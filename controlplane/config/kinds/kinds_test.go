@@ -18,7 +18,7 @@ func TestEverySectionOfAFileHasAKind(t *testing.T) {
 	}
 }
 
-func TestAKindsExtrasExistAndHideNoSetting(t *testing.T) {
+func TestAKindsExtrasExistAndShadowNoSetting(t *testing.T) {
 	extras := new(api.ResourceSettings).ProtoReflect().Descriptor().Fields()
 	for _, kind := range kinds.All {
 		for _, name := range kind.Extras {

@@ -9,8 +9,8 @@ import (
 // lastApplied is where a client-side `kubectl apply` keeps the resource as it was written.
 const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 
-// restoreBareKeys gives a spec back its keys with no value, which a client-side apply takes out of what it sends. The
-// loader refuses them, whereas a restriction that has gone missing would allow everything.
+// restoreBareKeys restores the keys without a value, which a client-side apply removes from the spec that it sends. The loader
+// rejects such a key, whereas a restriction that is silently missing would allow everything.
 func restoreBareKeys(o *unstructured.Unstructured) {
 	var applied struct{ Spec any }
 	if spec := o.Object["spec"]; spec != nil && json.Unmarshal([]byte(o.GetAnnotations()[lastApplied]), &applied) == nil {
@@ -38,7 +38,8 @@ func restoreNulls(stored, applied any) {
 	}
 }
 
-// sameSpec reports whether two objects are one resource with one spec. A bare key can come or go within a generation.
+// sameSpec reports whether two objects are the same resource with the same spec. Adding or removing a bare key does not change the
+// generation.
 func sameSpec(a, b *unstructured.Unstructured) bool {
 	return a.GetUID() == b.GetUID() && a.GetGeneration() == b.GetGeneration() && a.GetAnnotations()[lastApplied] == b.GetAnnotations()[lastApplied]
 }

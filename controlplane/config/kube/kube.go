@@ -1,4 +1,4 @@
-// Package kube follows a configuration that is kept in Kubernetes resources, and writes each one's status.
+// Package kube watches a configuration that is stored in Kubernetes resources, and writes each resource's status.
 package kube
 
 import (
@@ -19,17 +19,17 @@ import (
 )
 
 const (
-	// gatherTime lets the resources of one `kubectl apply` arrive together.
-	gatherTime = 20 * time.Millisecond
+	// debounceTime lets the resources of one `kubectl apply` arrive together.
+	debounceTime = 20 * time.Millisecond
 	// maxLogged bounds the problems that one load logs.
 	maxLogged = 20
 )
 
-// Options say which namespaces hold the configuration.
+// Options say which namespaces have the configuration.
 type Options struct {
-	// Namespace is the control plane's. Empty stands for the pod's, or the kubeconfig's.
+	// Namespace is the control plane's. If it is empty, the pod's or the kubeconfig's namespace is used.
 	Namespace string
-	// Teams are the further namespaces whose Subscriptions count.
+	// Teams are the other namespaces whose Subscriptions are served.
 	Teams []string
 }
 
@@ -41,7 +41,7 @@ type Watcher struct {
 	namespaces []*namespace
 	statuses   *statusWriter
 	changed    chan struct{}
-	recheck    <-chan time.Time // nil unless time alone will change the configuration
+	recheck    <-chan time.Time // nil unless a reload is scheduled, as for a certificate's expiry
 	status     atomic.Pointer[config.Status]
 }
 
@@ -58,24 +58,24 @@ func Watch(ctx context.Context, options Options, log *slog.Logger, onLoad func(*
 	names := append([]string{server.home}, options.Teams...)
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		if len(validation.IsDNS1123Label(name)) > 0 { // An empty one would stand for all.
+		if len(validation.IsDNS1123Label(name)) > 0 { // An empty name would mean all namespaces.
 			return nil, fmt.Errorf("%q is not a namespace's name", name)
 		}
-		w.namespaces = append(w.namespaces, newNamespace(name, server, log, w.notice))
+		w.namespaces = append(w.namespaces, newNamespace(name, server, log, w.onChange))
 	}
 	w.status.Store(&config.Status{})
 	w.statuses = newStatusWriter(server.client, w.namespaces, log)
 	context.AfterFunc(ctx, w.statuses.stop)
 
 	log.Info("reading the resources", "server", server.config.Host, "namespace", server.home)
-	if err := w.open(ctx); err != nil {
+	if err := w.waitForCaches(ctx); err != nil {
 		return nil, err
 	}
 	if err := w.load(ctx); err != nil {
 		return nil, err
 	}
 	w.statuses.start(ctx)
-	go w.follow(ctx)
+	go w.run(ctx)
 	return w, nil
 }
 
@@ -84,29 +84,30 @@ func (w *Watcher) Status() config.Status {
 	status := *w.status.Load()
 	var stale []string
 	for _, n := range w.namespaces {
-		if n.cache.Load() != nil && n.reach.isLost() {
+		if n.cache.Load() != nil && n.reachability.isFailing() {
 			stale = append(stale, n.name)
 		}
 	}
 	if len(stale) > 0 {
-		problem := "the API server is out of reach or refuses, so no change arrives, revocations included, from: " + strings.Join(stale, ", ")
+		problem := "the API server is unreachable or denies access, so no change arrives, revocations included, from: " + strings.Join(stale, ", ")
 		status.Problems = append([]string{problem}, status.Problems...)
 	}
 	return status
 }
 
-// open returns when each namespace has been read, or is a team's that the control plane may not read.
-func (w *Watcher) open(ctx context.Context) error {
+// waitForCaches starts the caches, and returns when each namespace has been read or is a team's that the control plane may not
+// read.
+func (w *Watcher) waitForCaches(ctx context.Context) error {
 	for _, n := range w.namespaces {
 		go func() {
-			if err := n.follow(ctx); err != nil && ctx.Err() == nil {
-				n.log.Error("has stopped following a namespace", "error", err)
+			if err := n.run(ctx); err != nil && ctx.Err() == nil {
+				n.log.Error("stopped watching a namespace", "error", err)
 			}
 		}()
 	}
 	for waiting, wait := w.namespaces, time.Second; len(waiting) > 0; {
 		select {
-		case <-waiting[0].settled:
+		case <-waiting[0].ready:
 			waiting = waiting[1:]
 		case <-ctx.Done():
 			return ctx.Err()
@@ -118,14 +119,15 @@ func (w *Watcher) open(ctx context.Context) error {
 	return nil
 }
 
-// notice hears of every change. A status that is as this control plane would write it needs no new load.
-func (w *Watcher) notice(statusOnly *object) {
+// onChange is called for every change. If only a status has changed, and it is what this control plane would write, no load is
+// needed.
+func (w *Watcher) onChange(statusOnly *object) {
 	if statusOnly == nil || w.statuses.differs(statusOnly) {
-		nudge(w.changed)
+		wake(w.changed)
 	}
 }
 
-func (w *Watcher) follow(ctx context.Context) {
+func (w *Watcher) run(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -133,10 +135,11 @@ func (w *Watcher) follow(ctx context.Context) {
 		case <-w.changed:
 		case <-w.recheck:
 		}
-		time.Sleep(gatherTime)
+		time.Sleep(debounceTime)
 		if err := w.load(ctx); err != nil && ctx.Err() == nil {
 			status := *w.status.Load()
-			status.Refused, status.Problems = true, []string{err.Error()}
+			status.Refused = true
+			status.Problems = []string{err.Error()}
 			w.report(status)
 		}
 	}
@@ -144,10 +147,10 @@ func (w *Watcher) follow(ctx context.Context) {
 
 func (w *Watcher) load(ctx context.Context) error {
 	select {
-	case <-w.changed: // This load sees it.
+	case <-w.changed: // This load includes that change.
 	default:
 	}
-	seen := viewOf(w.namespaces)
+	seen := snapshotOf(w.namespaces)
 	objects, err := seen.objects(ctx)
 	if err != nil {
 		return err
@@ -156,7 +159,7 @@ func (w *Watcher) load(ctx context.Context) error {
 	for i, o := range objects {
 		resources[i] = o.resource(len(seen) < len(w.namespaces))
 	}
-	loaded, verdicts, err := w.assembler.Assemble(resources, seen.secrets(ctx, w.assembler.Home))
+	loaded, results, err := w.assembler.Assemble(resources, seen.secrets(ctx, w.assembler.Home))
 	if err != nil {
 		return err
 	}
@@ -171,21 +174,21 @@ func (w *Watcher) load(ctx context.Context) error {
 				"give the control plane its Role there", n.name))
 		}
 	}
-	for _, fault := range loaded.Faults {
-		status.Problems = append(status.Problems, fault.String())
+	for _, problem := range loaded.Faults {
+		status.Problems = append(status.Problems, problem.String())
 	}
 	w.report(status)
 	w.onLoad(loaded)
-	w.statuses.want(objects, verdicts)
+	w.statuses.setResults(objects, results)
 	return nil
 }
 
-// report logs the first problems, unless the load before had them.
+// report sets the status, and logs its first problems unless the previous load had them.
 func (w *Watcher) report(status config.Status) {
 	first := func(s config.Status) []string { return s.Problems[:min(len(s.Problems), maxLogged)] }
 	for _, problem := range first(status) {
 		if !slices.Contains(first(*w.status.Load()), problem) {
-			w.log.Error("not all of the configuration is in force", "problem", problem, "problems", len(status.Problems))
+			w.log.Error("part of the configuration is not applied", "problem", problem, "problems", len(status.Problems))
 		}
 	}
 	w.status.Store(&status)

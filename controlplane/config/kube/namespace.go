@@ -17,69 +17,72 @@ import (
 	"github.com/headgate/headgate/controlplane/config/kinds"
 )
 
-// namespace has a cache of its own, so that one which cannot be read holds up no other.
+// namespace watches one namespace. Each has its own cache, so that one which cannot be read does not delay the others.
 type namespace struct {
-	name   string
-	server *apiServer
-	reach  *reach
-	log    *slog.Logger
-	// notice hears of each change, with the object if only its status may have changed.
-	notice func(statusOnly *object)
+	name         string
+	server       *apiServer
+	reachability *reachability
+	log          *slog.Logger
+	// onChange is called for each change, with the object if only its status may have changed.
+	onChange func(statusOnly *object)
 
-	// cache is nil until it is full, and while the namespace is closed to the control plane. What it holds is read-only.
+	// cache is nil until it has synced, and while the control plane may not read the namespace. Its objects are read-only.
 	cache atomic.Pointer[cache.Cache]
-	// settled closes when the namespace has first been read, or found closed.
-	settled chan struct{}
-	settle  func()
+	// ready is closed when the namespace has first been read, or found to be forbidden.
+	ready     chan struct{}
+	markReady func()
 }
 
-func newNamespace(name string, server *apiServer, log *slog.Logger, notice func(statusOnly *object)) *namespace {
-	n := &namespace{name: name, server: server, log: log.With("namespace", name), notice: notice, settled: make(chan struct{})}
-	n.reach = &reach{next: server.transport, log: n.log, failing: map[string]bool{}}
-	n.settle = sync.OnceFunc(func() { close(n.settled) })
+func newNamespace(name string, server *apiServer, log *slog.Logger, onChange func(statusOnly *object)) *namespace {
+	n := &namespace{name: name, server: server, log: log.With("namespace", name), onChange: onChange, ready: make(chan struct{})}
+	n.reachability = &reachability{next: server.transport, log: n.log, failing: map[string]bool{}}
+	n.markReady = sync.OnceFunc(func() { close(n.ready) })
 	return n
 }
 
-// follow returns when ctx ends. A cache that has been cut off is given up, since it would never hear of a revocation.
-func (n *namespace) follow(ctx context.Context) error {
+// run watches the namespace until ctx ends. When access is withdrawn the cache is dropped, since it would never see a revocation.
+func (n *namespace) run(ctx context.Context) error {
 	for ctx.Err() == nil {
-		if err := n.followUntilClosed(ctx); err != nil {
+		if err := n.watchUntilForbidden(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (n *namespace) followUntilClosed(ctx context.Context) error {
+func (n *namespace) watchUntilForbidden(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	forbidden, full, ended := make(chan struct{}, 1), make(chan struct{}), make(chan error, 1)
-	filling, err := n.newCache(ctx, forbidden)
+	forbidden := make(chan struct{}, 1)
+	synced := make(chan struct{})
+	ended := make(chan error, 1)
+	informers, err := n.newCache(ctx, forbidden)
 	if err != nil {
 		return err
 	}
-	go func() { ended <- filling.Start(ctx) }()
+	go func() { ended <- informers.Start(ctx) }()
 	go func() {
-		if filling.WaitForCacheSync(ctx) {
-			close(full)
+		if informers.WaitForCacheSync(ctx) {
+			close(synced)
 		}
 	}()
-	for awaited := full; ; {
+	for awaited := synced; ; {
 		select {
 		case err := <-ended:
 			return err
 		case <-awaited:
 			awaited = nil
-			n.cache.Store(&filling)
-			n.settle()
-			n.notice(nil)
+			n.cache.Store(&informers)
+			n.markReady()
+			n.onChange(nil)
 		case <-forbidden:
-			if !n.server.hasClosed(ctx, n.name) {
+			if !n.server.isForbidden(ctx, n.name) {
 				continue
 			}
-			n.settle()
-			if n.cache.Swap(nil) != nil {
-				n.notice(nil)
+			n.markReady()
+			dropped := n.cache.Swap(nil)
+			if dropped != nil {
+				n.onChange(nil)
 				return nil
 			}
 		}
@@ -87,57 +90,57 @@ func (n *namespace) followUntilClosed(ctx context.Context) error {
 }
 
 func (n *namespace) newCache(ctx context.Context, forbidden chan<- struct{}) (cache.Cache, error) {
-	made, err := cache.New(n.server.config, cache.Options{
-		HTTPClient: &http.Client{Transport: n.reach}, Mapper: n.server.mapper,
+	created, err := cache.New(n.server.config, cache.Options{
+		HTTPClient: &http.Client{Transport: n.reachability}, Mapper: n.server.mapper,
 		DefaultNamespaces:            map[string]cache.Config{n.name: {}},
-		ByObject:                     map[client.Object]cache.ByObject{blank(secretKind): {Label: offered, Field: n.server.secretsIn(n.name)}},
+		ByObject:                     map[client.Object]cache.ByObject{newObject(secretKind): {Label: labelledSecrets, Field: n.server.secretsIn(n.name)}},
 		DefaultTransform:             prepare,
 		DefaultUnsafeDisableDeepCopy: new(true),
 		DefaultWatchErrorHandler: func(_ context.Context, _ *toolscache.Reflector, err error) {
-			n.log.Warn("cannot follow a namespace", "error", err)
+			n.log.Warn("cannot watch a namespace", "error", err)
 			if apierrors.IsForbidden(err) {
-				nudge(forbidden)
+				wake(forbidden)
 			}
 		},
 	})
 	if err != nil {
 		return nil, err
 	}
-	if err := n.listen(ctx, made, secretKind, func(_, _ *unstructured.Unstructured) { n.notice(nil) }); err != nil {
+	if err := n.addHandlers(ctx, created, secretKind, func(_, _ *unstructured.Unstructured) { n.onChange(nil) }); err != nil {
 		return nil, err
 	}
 	for _, kind := range kinds.All {
-		err := n.listen(ctx, made, versioned(kind), func(before, after *unstructured.Unstructured) {
-			if !sameSpec(before, after) || isGoing(after) {
-				n.notice(nil)
+		err := n.addHandlers(ctx, created, versioned(kind), func(before, after *unstructured.Unstructured) {
+			if !sameSpec(before, after) || isDeleted(after) {
+				n.onChange(nil)
 			} else {
-				n.notice(&object{kind, after})
+				n.onChange(&object{kind, after})
 			}
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
-	return made, nil
+	return created, nil
 }
 
 // prepare runs once for each version of an object, as it enters a cache.
-func prepare(arrived any) (any, error) {
-	if o, ok := arrived.(*unstructured.Unstructured); ok {
+func prepare(incoming any) (any, error) {
+	if o, ok := incoming.(*unstructured.Unstructured); ok {
 		o.SetManagedFields(nil)
 		restoreBareKeys(o)
 	}
-	return arrived, nil
+	return incoming, nil
 }
 
-func (n *namespace) listen(ctx context.Context, to cache.Cache, kind schema.GroupVersionKind, updated func(before, after *unstructured.Unstructured)) error {
-	informer, err := to.GetInformer(ctx, blank(kind))
+func (n *namespace) addHandlers(ctx context.Context, to cache.Cache, kind schema.GroupVersionKind, updated func(before, after *unstructured.Unstructured)) error {
+	informer, err := to.GetInformer(ctx, newObject(kind))
 	if err != nil {
 		return err
 	}
 	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(any) { n.notice(nil) },
-		DeleteFunc: func(any) { n.notice(nil) },
+		AddFunc:    func(any) { n.onChange(nil) },
+		DeleteFunc: func(any) { n.onChange(nil) },
 		UpdateFunc: func(before, after any) {
 			updated(before.(*unstructured.Unstructured), after.(*unstructured.Unstructured))
 		},
@@ -145,8 +148,8 @@ func (n *namespace) listen(ctx context.Context, to cache.Cache, kind schema.Grou
 	return err
 }
 
-// nudge wakes whoever waits on a channel that has room for one.
-func nudge(waiter chan<- struct{}) {
+// wake signals a channel with a buffer of one, without blocking.
+func wake(waiter chan<- struct{}) {
 	select {
 	case waiter <- struct{}{}:
 	default:

@@ -8,7 +8,7 @@ import (
 	"github.com/headgate/headgate/controlplane/config/kinds"
 )
 
-// secretLabel is how a Secret's owner offers it. No other Secret is read or kept in memory.
+// secretLabel is the label by which a Secret's owner allows it to be read. No other Secret is read or kept in memory.
 const secretLabel = kinds.Group + "/secret"
 
 // teamSecret is the only Secret that is read in a team's namespace. RBAC can confine a watch to a name, but not to a label.
@@ -20,20 +20,20 @@ func versioned(kind *kinds.Kind) schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: kinds.Group, Version: kinds.Version, Kind: kind.Name}
 }
 
-func blank(kind schema.GroupVersionKind) *unstructured.Unstructured {
+func newObject(kind schema.GroupVersionKind) *unstructured.Unstructured {
 	empty := &unstructured.Unstructured{}
 	empty.SetGroupVersionKind(kind)
 	return empty
 }
 
-func blankList(kind schema.GroupVersionKind) *unstructured.UnstructuredList {
+func newList(kind schema.GroupVersionKind) *unstructured.UnstructuredList {
 	empty := &unstructured.UnstructuredList{}
 	empty.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
 	return empty
 }
 
-// isGoing reports whether an object has been deleted. A finalizer that keeps it there must not delay a revocation.
-func isGoing(o *unstructured.Unstructured) bool { return o.GetDeletionTimestamp() != nil }
+// isDeleted reports whether an object has been deleted. A finalizer that keeps it in the API server must not delay a revocation.
+func isDeleted(o *unstructured.Unstructured) bool { return o.GetDeletionTimestamp() != nil }
 
 // object is a resource as the API server has it.
 type object struct {
@@ -41,12 +41,12 @@ type object struct {
 	*unstructured.Unstructured
 }
 
-// resource is told whether some namespace is out of sight, along with all that its Subscriptions hold.
+// resource converts the object. partialView says that some namespace cannot be read, so what its Subscriptions own is unknown.
 func (o *object) resource(partialView bool) *config.Resource {
 	spec, _ := o.Object["spec"].(map[string]any)
 	status := o.status()
 	return &config.Resource{
 		Kind: o.kind, Namespace: o.GetNamespace(), Name: o.GetName(), UID: string(o.GetUID()), Created: o.GetCreationTimestamp().Time,
-		Spec: spec, Generation: o.GetGeneration(), Record: status.Record, Outbid: partialView && status.tellsOfConflict(o.GetGeneration()),
+		Spec: spec, Generation: o.GetGeneration(), SavedState: status.SavedState, LostConflict: partialView && status.reportsConflict(o.GetGeneration()),
 	}
 }

@@ -21,9 +21,9 @@ import (
 
 const requestTimeout = 30 * time.Second
 
-var offered = labels.SelectorFromSet(labels.Set{secretLabel: "true"})
+var labelledSecrets = labels.SelectorFromSet(labels.Set{secretLabel: "true"})
 
-// apiServer is the way to the Kubernetes API. Making one sends no request.
+// apiServer is a client of the Kubernetes API. Creating one sends no request.
 type apiServer struct {
 	home      string // the control plane's namespace
 	config    *rest.Config
@@ -32,23 +32,23 @@ type apiServer struct {
 	client    client.Client
 }
 
-// connect finds the API server as kubectl does, or from inside a pod. An empty home stands for the namespace given there.
+// connect finds the API server as kubectl does, or from inside a pod. If home is empty, the namespace comes from there too.
 func connect(home string) (*apiServer, error) {
 	kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{})
 	config, err := kubeconfig.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("there is no Kubernetes API server to ask; run this in a pod with a service account, or set KUBECONFIG")
+		return nil, errors.New("no Kubernetes API server is configured; run this in a pod with a service account, or set KUBECONFIG")
 	}
 	if err != nil {
 		return nil, err
 	}
-	usual, _, err := kubeconfig.Namespace()
+	kubeconfigNamespace, _, err := kubeconfig.Namespace()
 	if err != nil {
 		return nil, err
 	}
 	config.UserAgent = "headgate"
 	config.QPS = -1 // The server has its own fairness, and only a few requests are ever in flight.
-	s := &apiServer{home: cmp.Or(home, usual), config: config, mapper: knownKinds()}
+	s := &apiServer{home: cmp.Or(home, kubeconfigNamespace), config: config, mapper: knownKinds()}
 	s.transport, err = rest.TransportFor(config)
 	if err != nil {
 		return nil, err
@@ -57,11 +57,11 @@ func connect(home string) (*apiServer, error) {
 	return s, err
 }
 
-// knownKinds stands in for discovery, which would fail the start while the server is down.
+// knownKinds replaces API discovery, which would make the start fail while the server is down.
 func knownKinds() meta.RESTMapper {
 	mapper := meta.NewDefaultRESTMapper(nil)
 	add := func(kind schema.GroupVersionKind, plural, singular string) {
-		for _, name := range []schema.GroupVersionKind{blankList(kind).GroupVersionKind(), kind} {
+		for _, name := range []schema.GroupVersionKind{newList(kind).GroupVersionKind(), kind} {
 			mapper.AddSpecific(name, kind.GroupVersion().WithResource(plural), kind.GroupVersion().WithResource(singular), meta.RESTScopeNamespace)
 		}
 	}
@@ -72,20 +72,20 @@ func knownKinds() meta.RESTMapper {
 	return mapper
 }
 
-// hasClosed reports whether a team's namespace is forbidden to the control plane while its own is not.
-// A server that is starting forbids everything, which must cost no team its Subscriptions.
-func (s *apiServer) hasClosed(ctx context.Context, namespace string) bool {
-	return namespace != s.home && s.sample(ctx, s.home) == nil && apierrors.IsForbidden(s.sample(ctx, namespace))
+// isForbidden reports whether the control plane may read its own namespace but not this team's. An API server that is starting
+// forbids everything, and that must not drop any team's Subscriptions.
+func (s *apiServer) isForbidden(ctx context.Context, namespace string) bool {
+	return namespace != s.home && s.probe(ctx, s.home) == nil && apierrors.IsForbidden(s.probe(ctx, namespace))
 }
 
-// sample asks for one object of each kind that a cache needs.
-func (s *apiServer) sample(ctx context.Context, namespace string) error {
+// probe lists one object of each kind that a cache needs.
+func (s *apiServer) probe(ctx context.Context, namespace string) error {
 	for _, kind := range kinds.All {
-		if err := s.client.List(ctx, blankList(versioned(kind)), client.InNamespace(namespace), client.Limit(1)); err != nil {
+		if err := s.client.List(ctx, newList(versioned(kind)), client.InNamespace(namespace), client.Limit(1)); err != nil {
 			return err
 		}
 	}
-	return s.client.List(ctx, blankList(secretKind), &client.ListOptions{Namespace: namespace, Limit: 1, LabelSelector: offered, FieldSelector: s.secretsIn(namespace)})
+	return s.client.List(ctx, newList(secretKind), &client.ListOptions{Namespace: namespace, Limit: 1, LabelSelector: labelledSecrets, FieldSelector: s.secretsIn(namespace)})
 }
 
 // secretsIn selects the Secrets that the control plane's Role in a namespace lets it see.

@@ -18,39 +18,39 @@ import (
 
 const (
 	writers = 4
-	// Writing the same verdict again waits twice as long each time, in case a control plane of another version disagrees.
-	firstWait, longestWait = 5 * time.Millisecond, time.Minute
+	// Writing the same result again backs off exponentially, in case a control plane of another version disagrees.
+	minBackoff, maxBackoff = 5 * time.Millisecond, time.Minute
 )
 
-// statusWriter brings each resource's status in line with the latest load, apart from the loads themselves.
+// statusWriter updates each resource's status to match the latest load, in the background.
 //
-// Every control plane writes, and none leads: they reach the same verdicts, and a write fails if another came first.
+// Every control plane writes, and there is no leader: they all get the same results, and a write fails if another came first.
 type statusWriter struct {
 	client     client.Client
 	namespaces []*namespace
 	log        *slog.Logger
 	queue      workqueue.TypedRateLimitingInterface[types.UID]
 
-	mutex  sync.Mutex
-	wanted map[types.UID]*judgement
+	mutex   sync.Mutex
+	results map[types.UID]*objectResult
 }
 
-// judgement is a verdict, with the version of the resource that it is about.
-type judgement struct {
-	of      *object
-	verdict config.Verdict
+// objectResult is a result, with the version of the resource that it is about.
+type objectResult struct {
+	object *object
+	result config.Result
 }
 
-// dueOn returns the status that the resource should now be given, if any.
-func (j *judgement) dueOn(now *object) (status, bool) {
-	if j == nil || !sameSpec(now.Unstructured, j.of.Unstructured) {
-		return status{}, false // A load is on its way.
+// pendingStatus returns the status that should now be written to the resource, if any.
+func (j *objectResult) pendingStatus(now *object) (status, bool) {
+	if j == nil || !sameSpec(now.Unstructured, j.object.Unstructured) {
+		return status{}, false // The spec has changed, so another load will follow.
 	}
-	return now.status().after(j.verdict, now.GetGeneration())
+	return now.status().withResult(j.result, now.GetGeneration())
 }
 
 func newStatusWriter(writer client.Client, all []*namespace, log *slog.Logger) *statusWriter {
-	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[types.UID](firstWait, longestWait)
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[types.UID](minBackoff, maxBackoff)
 	return &statusWriter{client: writer, namespaces: all, log: log, queue: workqueue.NewTypedRateLimitingQueue(backoff)}
 }
 
@@ -65,36 +65,36 @@ func (w *statusWriter) start(ctx context.Context) {
 
 func (w *statusWriter) stop() { w.queue.ShutDown() }
 
-func (w *statusWriter) judgementOf(uid types.UID) *judgement {
+func (w *statusWriter) resultOf(uid types.UID) *objectResult {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	return w.wanted[uid]
+	return w.results[uid]
 }
 
-// differs reports whether a resource's status is other than the latest load would have it.
+// differs reports whether a resource's status differs from the result of the latest load.
 func (w *statusWriter) differs(now *object) bool {
-	j := w.judgementOf(now.GetUID())
-	_, due := j.dueOn(now)
+	j := w.resultOf(now.GetUID())
+	_, due := j.pendingStatus(now)
 	return due || j == nil
 }
 
-// want takes a load's verdicts.
-func (w *statusWriter) want(objects []*object, verdicts []config.Verdict) {
-	wanted := make(map[types.UID]*judgement, len(objects))
+// setResults stores the results of a load, and queues the statuses that need writing.
+func (w *statusWriter) setResults(objects []*object, results []config.Result) {
+	wanted := make(map[types.UID]*objectResult, len(objects))
 	for i, o := range objects {
-		wanted[o.GetUID()] = &judgement{o, verdicts[i]}
+		wanted[o.GetUID()] = &objectResult{o, results[i]}
 	}
 	w.mutex.Lock()
-	before := w.wanted
-	w.wanted = wanted
+	before := w.results
+	w.results = wanted
 	w.mutex.Unlock()
 	for uid, was := range before {
-		if is := wanted[uid]; is == nil || is.of.GetGeneration() != was.of.GetGeneration() || !reflect.DeepEqual(is.verdict, was.verdict) {
+		if is := wanted[uid]; is == nil || is.object.GetGeneration() != was.object.GetGeneration() || !reflect.DeepEqual(is.result, was.result) {
 			w.queue.Forget(uid)
 		}
 	}
 	for _, o := range objects {
-		if _, due := wanted[o.GetUID()].dueOn(o); due {
+		if _, due := wanted[o.GetUID()].pendingStatus(o); due {
 			w.queue.AddRateLimited(o.GetUID())
 		}
 	}
@@ -106,25 +106,25 @@ func (w *statusWriter) writeNext(ctx context.Context) bool {
 		return false
 	}
 	defer w.queue.Done(uid)
-	j := w.judgementOf(uid)
+	j := w.resultOf(uid)
 	if j == nil {
 		return true
 	}
 	if err := client.IgnoreNotFound(w.write(ctx, j)); err != nil && ctx.Err() == nil {
 		w.queue.AddRateLimited(uid)
 		if !apierrors.IsConflict(err) {
-			w.log.Warn("cannot write a status", "resource", j.of.resource(false).String(), "error", err)
+			w.log.Warn("cannot write a status", "resource", j.object.resource(false).String(), "error", err)
 		}
 	}
 	return true
 }
 
-func (w *statusWriter) write(ctx context.Context, j *judgement) (err error) {
-	cached := viewOf(w.namespaces).get(ctx, versioned(j.of.kind), client.ObjectKeyFromObject(j.of))
+func (w *statusWriter) write(ctx context.Context, j *objectResult) (err error) {
+	cached := snapshotOf(w.namespaces).get(ctx, versioned(j.object.kind), client.ObjectKeyFromObject(j.object))
 	if cached == nil {
 		return nil
 	}
-	next, due := j.dueOn(&object{j.of.kind, cached})
+	next, due := j.pendingStatus(&object{j.object.kind, cached})
 	if !due {
 		return nil
 	}

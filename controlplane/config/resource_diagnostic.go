@@ -7,31 +7,32 @@ import (
 	"strings"
 )
 
-// remark is a mistake or a warning at a place in a resource.
-type remark struct {
+// diagnostic is an error or a warning at a location in a resource.
+type diagnostic struct {
 	at      *location
 	message string
 }
 
 var lineNumber = regexp.MustCompile(` \(line \d+\)`)
 
-func (r remark) String() string {
+func (r diagnostic) String() string {
 	return specPath(r.at) + ": " + lineNumber.ReplaceAllString(strings.TrimPrefix(r.message, "warning: "), "")
 }
 
-// specPath spells a place as in spec.credentials[0].password, with each index as the resource has it.
+// specPath formats a location, as in spec.credentials[0].password. Indexes are the resource's own, even after entries were
+// dropped.
 func specPath(at *location) string {
 	switch {
 	case at.parent == nil || at.parent.parent == nil || at.parent.parent.parent == nil:
 		return "spec"
-	case at.written() && at.key == nil:
+	case at.isSet() && at.key == nil:
 		return fmt.Sprintf("%s[%d]", specPath(at.parent), slices.Index(at.parent.value.Content, at.value))
 	}
 	return specPath(at.parent) + "." + at.step
 }
 
-func spelled(remarks []remark) (lines []string) {
-	for _, r := range remarks {
+func formatAll(diagnostics []diagnostic) (lines []string) {
+	for _, r := range diagnostics {
 		lines = append(lines, r.String())
 	}
 	slices.Sort(lines)

@@ -22,23 +22,24 @@ func readFile(path string, consume func(io.Reader) error) error {
 	return consume(file)
 }
 
-// source is a reference to a secret, as a map's key.
-type source struct{ file, env string }
+// secretSource is a reference to a secret, in a form that can be a map key.
+type secretSource struct{ file, env string }
 
-func sourceOf(ref *api.Secret) source { return source{ref.GetFile(), ref.GetEnv()} }
+func sourceOf(ref *api.Secret) secretSource { return secretSource{ref.GetFile(), ref.GetEnv()} }
 
-// secrets stands behind a pointer, so that printing a Config shows no value.
-type secrets struct{ values map[source]string }
+// secrets is always kept behind a pointer, so that printing a Config shows no value.
+type secrets struct{ values map[secretSource]string }
 
-type fetched struct {
+// secretContent is the result of reading a secret.
+type secretContent struct {
 	text   string
-	marked bool // it began with a byte-order mark
+	hasBOM bool // it began with a byte-order mark
 	err    error
 }
 
-// fetch reads each secret once in a load, so that what is checked is what is served.
-func (l *loader) fetch(ref *api.Secret) fetched {
-	got, done := l.fetched[sourceOf(ref)]
+// fetchSecret reads each secret only once in a load, so that the value that is validated is the one that is served.
+func (l *loader) fetchSecret(ref *api.Secret) secretContent {
+	got, done := l.secretCache[sourceOf(ref)]
 	if done {
 		return got
 	}
@@ -52,7 +53,7 @@ func (l *loader) fetch(ref *api.Secret) fetched {
 		raw.WriteString(os.Getenv(ref.GetEnv()))
 		got.text, got.err = secret.Read(ref)
 	}
-	got.marked = !strings.HasPrefix(raw.String(), got.text)
-	l.fetched[sourceOf(ref)] = got
+	got.hasBOM = !strings.HasPrefix(raw.String(), got.text)
+	l.secretCache[sourceOf(ref)] = got
 	return got
 }

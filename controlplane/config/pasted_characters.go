@@ -9,9 +9,9 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// lookalike finds the first character that a web page or a word processor has put in place of YAML's own.
-// The advice is empty when there is none.
-func lookalike(text string) (column int, advice string) {
+// findPastedCharacter finds the first invisible character or curly quote, as text pasted from a web page or a word processor has.
+// The advice is empty if there is none.
+func findPastedCharacter(text string) (column int, advice string) {
 	for i, r := range text {
 		switch {
 		case r <= unicode.MaxASCII:
@@ -19,7 +19,7 @@ func lookalike(text string) (column int, advice string) {
 		case unicode.IsSpace(r) || unicode.Is(unicode.Cf, r):
 			advice = fmt.Sprintf("there is an invisible character here (%U), as text from a web page has; use plain spaces", r)
 		case strings.ContainsRune("“”„‘’", r):
-			advice = fmt.Sprintf(`%c is no quote to YAML; use " instead`, r)
+			advice = fmt.Sprintf(`%c is not a quote character in YAML; use " instead`, r)
 		default:
 			continue
 		}
@@ -28,10 +28,10 @@ func lookalike(text string) (column int, advice string) {
 	return 0, ""
 }
 
-// lookalikeIn spares quoted text, where such a character is meant.
-func lookalikeIn(node *yaml.Node) (advice string) {
+// pastedCharacterAdvice ignores quoted text, where such a character is intended.
+func pastedCharacterAdvice(node *yaml.Node) (advice string) {
 	if node.Style == 0 {
-		_, advice = lookalike(node.Value)
+		_, advice = findPastedCharacter(node.Value)
 	}
 	return advice
 }

@@ -13,29 +13,29 @@ import (
 	"github.com/headgate/headgate/controlplane/config/kinds"
 )
 
-// view has the caches of the namespaces that can be read at one moment, by name.
-type view map[string]client.Reader
+// snapshot has the caches of the namespaces that are readable at one moment, by name.
+type snapshot map[string]client.Reader
 
-func viewOf(namespaces []*namespace) view {
-	v := view{}
+func snapshotOf(namespaces []*namespace) snapshot {
+	s := snapshot{}
 	for _, n := range namespaces {
-		if full := n.cache.Load(); full != nil {
-			v[n.name] = *full
+		if synced := n.cache.Load(); synced != nil {
+			s[n.name] = *synced
 		}
 	}
-	return v
+	return s
 }
 
-// objects has the kinds in their order.
-func (v view) objects(ctx context.Context) (objects []*object, err error) {
+// objects lists all resources, in the order of [kinds.All].
+func (s snapshot) objects(ctx context.Context) (objects []*object, err error) {
 	for _, kind := range kinds.All {
-		for _, namespace := range v {
-			list := blankList(versioned(kind))
+		for _, namespace := range s {
+			list := newList(versioned(kind))
 			if err := namespace.List(ctx, list); err != nil {
 				return nil, err
 			}
 			for i := range list.Items {
-				if item := &list.Items[i]; !isGoing(item) {
+				if item := &list.Items[i]; !isDeleted(item) {
 					objects = append(objects, &object{kind, item})
 				}
 			}
@@ -45,16 +45,16 @@ func (v view) objects(ctx context.Context) (objects []*object, err error) {
 }
 
 // get returns nil for an object that is not there.
-func (v view) get(ctx context.Context, kind schema.GroupVersionKind, key client.ObjectKey) *unstructured.Unstructured {
-	found := blank(kind)
-	if namespace := v[key.Namespace]; namespace == nil || namespace.Get(ctx, key, found) != nil || isGoing(found) {
+func (s snapshot) get(ctx context.Context, kind schema.GroupVersionKind, key client.ObjectKey) *unstructured.Unstructured {
+	found := newObject(kind)
+	if namespace := s[key.Namespace]; namespace == nil || namespace.Get(ctx, key, found) != nil || isDeleted(found) {
 		return nil
 	}
 	return found
 }
 
 // secrets reads each Secret once, so that a load gets a certificate and its key from the same version.
-func (v view) secrets(ctx context.Context, home string) config.SecretReader {
+func (s snapshot) secrets(ctx context.Context, home string) config.SecretReader {
 	seen := map[client.ObjectKey]*unstructured.Unstructured{}
 	return func(namespace, name, key string) ([]byte, error) {
 		if namespace != home && name != teamSecret {
@@ -62,7 +62,7 @@ func (v view) secrets(ctx context.Context, home string) config.SecretReader {
 		}
 		which := client.ObjectKey{Namespace: namespace, Name: name}
 		if _, done := seen[which]; !done {
-			seen[which] = v.get(ctx, secretKind, which)
+			seen[which] = s.get(ctx, secretKind, which)
 		}
 		if seen[which] == nil {
 			return nil, fmt.Errorf("this namespace has no Secret %q with the label %s=true; create it, or label it", name, secretLabel)

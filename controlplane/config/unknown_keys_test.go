@@ -3,7 +3,7 @@ package config_test
 import "testing"
 
 func TestAWrongKeyIsReportedWithItsLikelyFix(t *testing.T) {
-	newFolder(t).refuses(t, []change{
+	newFolder(t).rejects(t, []change{
 		{"misspelt", bindLine, "bnid: 127.0.0.1:9192 #!", `public: unknown key "bnid"; did you mean "bind"?`},
 		{"other case", "virtualTopics:", "VirtualTopics: #!", `did you mean "virtualTopics"?`},
 		{"snake case", "brokerIds: 0-3}", "broker_ids: 0-3} #!", `did you mean "brokerIds"?`},
@@ -14,14 +14,14 @@ func TestAWrongKeyIsReportedWithItsLikelyFix(t *testing.T) {
 		{"no space after the colon", "password: " + passwordRef + "}", "password:" + password + "} #!", `"password" needs a colon and a space`},
 		{"repeated setting", bindLine, bindLine + inListener + "bind: 127.0.0.1:1 #!", `"bind" is repeated from line 9; remove one`},
 		{"repeated name", lastLine, lastLine + "\n  acme: {} #!", `subscriptions: "acme" is repeated from line 19`},
-		{"two routings", portsLine, portsLine + inListener + `sni: {brokers: "b{id}.example:1"} #!`, "cannot stand beside ports; keep one"},
-		{"password and verifier", passwordRef + "}", passwordRef + ", verifier: x} #!", "cannot stand beside password"},
+		{"two routings", portsLine, portsLine + inListener + `sni: {brokers: "b{id}.example:1"} #!`, "cannot be combined with ports; keep one"},
+		{"password and verifier", passwordRef + "}", passwordRef + ", verifier: x} #!", "cannot be combined with password"},
 		{"name with a slash", "      public:", "      a/b: #!", `"a/b" is not a simple name`},
 	})
 }
 
 func TestAValueOfTheWrongTypeIsReportedWithTheRightForm(t *testing.T) {
-	newFolder(t).refuses(t, []change{
+	newFolder(t).rejects(t, []change{
 		{"text for a number", "9193, brokerIds: 0-3}", "many, brokerIds: 0-3} #!", "ports.first: has a value of the wrong type; write a whole number"},
 		{"negative number", "9193, brokerIds: 0-3}", "-1, brokerIds: 0-3} #!", "write a whole number"},
 		{"yes for true", bindLine, "bind: 0.0.0.0:9192" + inListener + "plaintext: yes #!", "write true or false"},
@@ -35,6 +35,6 @@ func TestAValueOfTheWrongTypeIsReportedWithTheRightForm(t *testing.T) {
 		{"missing setting", "public:\n        cluster: main\n        " + bindLine, "public: #!\n        cluster: main", `bind: is missing; add it, as in bind: "127.0.0.1:9192"`},
 		{"empty setting", "source: internal.orders.v3", `source: "" #!`, "cannot be empty or zero; fill it in"},
 		{"no routing", "public:\n        cluster: main\n        " + bindLine + inListener + portsLine, "public: #!\n        cluster: main\n        " + bindLine, "add one of ports, sni or sidecar"},
-		{"no proof", ", password: " + passwordRef + "}", "} #!", "add one of password or verifier"},
+		{"no password", ", password: " + passwordRef + "}", "} #!", "add one of password or verifier"},
 	})
 }
