@@ -1,4 +1,4 @@
-# Installing and packing. The Makefile includes this.
+# The targets that install and package Headgate. The Makefile includes this.
 
 PREFIX ?= /usr/local
 DESTDIR ?=
@@ -7,7 +7,7 @@ DIST ?= dist
 
 .PHONY: install install-envoy dist lint-packages
 
-# Under sudo it takes what is already built, since root seldom has Go and should not own the checkout's files.
+# Under sudo it installs what is already built, since root seldom has Go and should not own the checkout's files.
 install: $(if $(and $(SUDO_USER),$(wildcard bin/headgate),$(wildcard bin/libheadgate.so)),,build)
 	scripts/install.sh '$(PREFIX)' '$(DESTDIR)'
 

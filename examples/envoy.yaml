@@ -2,7 +2,7 @@
 #
 #   ENVOY_DYNAMIC_MODULES_SEARCH_PATH=bin envoy -c examples/envoy.yaml
 #
-# Clients bootstrap at 127.0.0.1:9192 and sign in as acme with the password example-only.
+# Clients bootstrap at 127.0.0.1:9192 and authenticate as acme with the password example-only.
 static_resources:
   listeners:
     - name: kafka
@@ -39,7 +39,7 @@ static_resources:
                 "@type": type.googleapis.com/envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy
                 stat_prefix: kafka
                 cluster: brokers
-                upstream_connect_mode: ON_DOWNSTREAM_DATA # connect only after sign-in
+                upstream_connect_mode: ON_DOWNSTREAM_DATA # connect only after authentication
                 max_early_data_bytes: 1048576
   clusters:
     - name: brokers # the filter gives each connection its broker's address
@@ -49,11 +49,11 @@ static_resources:
         thresholds: [{max_connections: 100000, max_pending_requests: 100000}]
 layered_runtime:
   layers:
-    - name: headgate # lets the filter hold a connection open for the close delay
+    - name: headgate # lets the filter keep a connection open for the close delay
       static_layer: {envoy.reloadable_features.connection_close_through_filter_manager: true}
 overload_manager:
   resource_monitors:
     - name: envoy.resource_monitors.global_downstream_max_connections
       typed_config:
         "@type": type.googleapis.com/envoy.extensions.resource_monitors.downstream_connections.v3.DownstreamConnectionsConfig
-        max_active_downstream_connections: 1500 # fits 4,096 open files; a client takes two
+        max_active_downstream_connections: 1500 # fits 4,096 open files; each client uses two

@@ -1,5 +1,5 @@
 # Three groups of gateways, one for each routing, in front of a secured cluster.
-# docs/reference/configuration.md explains each setting. Paths start at this file's folder.
+# docs/reference/configuration.md explains each setting. Paths are relative to this file's folder.
 clusters:
   main:
     bootstrap: [kafka-1.internal:9093, kafka-2.internal:9093]
@@ -29,7 +29,7 @@ groups:
         a: {location: /eu-west/a, racks: [euw1-az1], gateways: [a.kafka.example.com]}
         b: {location: /eu-west/b, racks: [euw1-az2], gateways: [b.kafka.example.com]}
         c: {location: /eu-west/c, racks: [euw1-az3], gateways: [c.kafka.example.com]}
-    ledger: {valkey: [valkey.dmz:6379], password: {env: VALKEY_PASSWORD}} # limits hold across the whole group
+    ledger: {valkey: [valkey.dmz:6379], password: {env: VALKEY_PASSWORD}} # limits apply across the whole group
     audit: {file: audit.jsonl}
     admin: {bind: 127.0.0.1:9644, token: {file: secrets/admin-token}} # metrics, health and the operator's commands
     listeners:
@@ -38,8 +38,8 @@ groups:
         bind: 0.0.0.0:9092
         sni: {brokers: "b{id}.{zone}.kafka.example.com:9092"}
         tls: {cert: {file: tls/public.pem}, key: {file: tls/public.key}}
-        proxyProtocol: {trusted: [10.0.0.0/24]} # load balancers, which say who their client is
-      b2b: # clients show a certificate
+        proxyProtocol: {trusted: [10.0.0.0/24]} # load balancers, which report their client's address
+      b2b: # clients present a certificate
         cluster: main
         bind: 0.0.0.0:9443
         sni: {brokers: "b{id}.{zone}.kafka.example.com:9443"}
@@ -64,7 +64,7 @@ groups:
         bind: 0.0.0.0:9292
         sidecar: {broker: 127.0.0.1:9093, brokers: "{host}:9292"}
         tls: {cert: {file: tls/broker.pem}, key: {file: tls/broker.key}}
-        signIn: broker # clients keep their own Kafka users and ACLs; the gateway adds its restrictions
+        signIn: broker # clients keep their own Kafka users and ACLs; the gateway adds its limits
         subscription: direct
 
 virtualTopics:
@@ -74,7 +74,7 @@ virtualTopics:
     groups: [external]
     consume:
       quota: {bytesPerSecond: 52428800}
-  orders-free: # the same source, at another rate, as JSON and with parts hidden
+  orders-free: # the same source, with another rate limit, as JSON and with some fields redacted
     cluster: main
     source: internal.orders.v3
     groups: [external]
@@ -98,7 +98,7 @@ virtualTopics:
     groups: [external]
     produce:
       quota: {messagesPerSecond: 5000}
-      schema: {registry: confluent, subject: payments-value} # clients send Avro; any version of the subject passes
+      schema: {registry: confluent, subject: payments-value} # clients send Avro; any version of the subject is accepted
   "team-a.*": # every topic with this prefix, under its own name
     cluster: main
     source: "team-a.*"
@@ -114,7 +114,7 @@ virtualTopics:
 
 subscriptions:
   acme:
-    credentials: # the old one works until the new one is everywhere
+    credentials: # the old one works until every client has the new one
       - {username: acme-old, password: {file: secrets/acme-old}, expires: "2040-01-01T00:00:00Z"}
       - {username: acme, password: {file: secrets/acme}, certificate: {uri: "spiffe://acme.example/orders"}} # needs both
       - {certificate: {subject: "CN=payments,O=Acme"}} # needs no SASL

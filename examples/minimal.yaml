@@ -1,4 +1,4 @@
-# The least that serves a client: one listener on this host, one virtual topic and one subscription.
+# The smallest configuration that serves a client: one listener on this host, one virtual topic and one subscription.
 #
 #   ACME_PASSWORD=choose-one headgate run -c examples/minimal.yaml
 clusters:

@@ -10,15 +10,15 @@ import (
 
 // The subscription is not allowed from nginx's own address, so this also shows that the gateway learns the client's.
 func TestTheGatewayBehindNginxServesAClient(t *testing.T) {
-	trial := newTrial(t, 3)
-	trial.run("nginx/headgate.yaml")
-	testbed.Start(t, "nginx", "/usr/sbin/nginx", "-e", "stderr", "-g", "master_process off;", "-p", trial.dir, "-c", trial.place("nginx/nginx.conf"))
+	fixture := newFixture(t, 3)
+	fixture.run("nginx/headgate.yaml")
+	testbed.Start(t, "nginx", "/usr/sbin/nginx", "-e", "stderr", "-g", "master_process off;", "-p", fixture.dir, "-c", fixture.copyExample("nginx/nginx.conf"))
 	testbed.Eventually(t, func() error {
-		conn, err := testbed.Dial(trial.localize.Replace("127.0.0.1:9392"), nil)
+		conn, err := testbed.Dial(fixture.localize.Replace("127.0.0.1:9392"), nil)
 		if err != nil {
 			return err
 		}
 		return conn.Close()
 	})
-	trial.roundTrip("127.0.0.1:9392")
+	fixture.roundTrip("127.0.0.1:9392")
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/headgate/headgate/internal/testbed"
 )
 
-// trial is a folder for copies of the examples, with a cluster and a certificate. Only the addresses change.
-type trial struct {
+// fixture runs copies of the examples, in which only the addresses change, against a fake cluster.
+type fixture struct {
 	t        *testing.T
 	dir      string
 	brokers  int32
@@ -24,7 +24,7 @@ type trial struct {
 	trust    *tls.Config
 }
 
-func newTrial(t *testing.T, brokers int32) *trial {
+func newFixture(t *testing.T, brokers int32) *fixture {
 	cluster := testbed.StartFake(t, int(brokers), kfake.SeedTopics(brokers, "internal.orders.v3"))
 	swaps := []string{"127.0.0.1:9092", cluster.ListenAddrs()[0], "0.0.0.0", testbed.BrokerHost}
 	const run = 4
@@ -38,30 +38,30 @@ func newTrial(t *testing.T, brokers int32) *trial {
 	issued, err := certs.Folder(filepath.Join(dir, "tls")).Issue("gateway", []string{"127.0.0.1", testbed.BrokerHost}, false)
 	testbed.Must(t, err)
 	t.Setenv("ACME_PASSWORD", "choose-one")
-	return &trial{t: t, dir: dir, brokers: brokers, localize: strings.NewReplacer(swaps...), trust: &tls.Config{RootCAs: issued.Authority.Pool()}}
+	return &fixture{t: t, dir: dir, brokers: brokers, localize: strings.NewReplacer(swaps...), trust: &tls.Config{RootCAs: issued.Authority.Pool()}}
 }
 
-func (tr *trial) place(example string) string {
+func (f *fixture) copyExample(example string) string {
 	text, err := os.ReadFile(example)
-	testbed.Must(tr.t, err)
-	path := filepath.Join(tr.dir, filepath.Base(example))
-	testbed.Must(tr.t, os.WriteFile(path, []byte(tr.localize.Replace(string(text))), 0o600))
+	testbed.Must(f.t, err)
+	path := filepath.Join(f.dir, filepath.Base(example))
+	testbed.Must(f.t, os.WriteFile(path, []byte(f.localize.Replace(string(text))), 0o600))
 	return path
 }
 
-func (tr *trial) run(example string) {
-	testbed.Start(tr.t, "the gateway", testbed.CLI(tr.t), "run", "-c", tr.place(example), "--envoy", testbed.Envoy(tr.t), "--workers", "1").
+func (f *fixture) run(example string) {
+	testbed.Start(f.t, "the gateway", testbed.CLI(f.t), "run", "-c", f.copyExample(example), "--envoy", testbed.Envoy(f.t), "--workers", "1").
 		AwaitLog("is ready")
 }
 
-func (tr *trial) roundTrip(address string) {
+func (f *fixture) roundTrip(address string) {
 	acme := testbed.Credential{Mechanism: testbed.ScramSHA512, Username: "acme", Password: "choose-one"}
-	client := testbed.NewClient(tr.t, tr.localize.Replace(address), acme.Option(), kgo.DialTLSConfig(tr.trust))
-	testbed.RoundTrip(tr.t, client, "orders", tr.brokers)
+	client := testbed.NewClient(f.t, f.localize.Replace(address), acme.Option(), kgo.DialTLSConfig(f.trust))
+	testbed.RoundTrip(f.t, client, "orders", f.brokers)
 }
 
 func TestTheSidecarServesItsBroker(t *testing.T) {
-	trial := newTrial(t, 1)
-	trial.run("sidecar.yaml")
-	trial.roundTrip("0.0.0.0:9192")
+	fixture := newFixture(t, 1)
+	fixture.run("sidecar.yaml")
+	fixture.roundTrip("0.0.0.0:9192")
 }

@@ -1,5 +1,5 @@
-# A start for /etc/headgate/headgate.yaml, with the paths that the systemd unit may write to.
-# Put acme's password in acme.password beside it, where the user headgate can read it.
+# A starting point for /etc/headgate/headgate.yaml, with the paths that the systemd unit may write to.
+# Put acme's password in acme.password next to it, where the user headgate can read it.
 clusters:
   main:
     bootstrap: [127.0.0.1:9092]

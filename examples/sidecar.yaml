@@ -1,5 +1,5 @@
-# One gateway on each broker's host, all with this file. Each leads only to the broker beside it, and tells clients to
-# dial every broker's own host on the gateways' port.
+# One gateway on each broker's host, all with this file. Each forwards only to the broker on its own host, and
+# advertises every broker at that broker's host, on the gateways' port.
 #
 #   headgate certs --dir examples/tls --name HOST
 #   ACME_PASSWORD=choose-one headgate run -c examples/sidecar.yaml

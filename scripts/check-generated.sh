@@ -8,7 +8,7 @@ trap 'rm -rf "$fresh"' EXIT
 .tools/bin/buf generate --output "$fresh"
 .tools/bin/buf build api -o - | go run ./api/internal/reference "$fresh"
 
-# With the tree's files in the list, one whose .proto is gone shows up too.
+# The list includes the tree's own files, so that one whose .proto has been deleted is reported too.
 (find api -name '*.pb.go' && find deploy/helm/headgate/crds -type f && cd "$fresh" && find -- * -type f) | sort -u | while read -r file; do
 	if ! cmp "$file" "$fresh/$file"; then
 		echo "$file is out of date: run make generate" >&2

@@ -16,7 +16,7 @@ debian_version=$(echo "$version" | sed 's/-/~/; s/-/./g')
 architecture=$(go env GOARCH)
 name=headgate-$version-linux-$architecture
 
-# One commit gives the same archives each time.
+# Makes the archives reproducible for a given commit.
 SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct 2>/dev/null || date +%s)}
 export SOURCE_DATE_EPOCH
 

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: install.sh PREFIX [DESTDIR]
-# Copies what `make build` has made, and all that goes with it, to DESTDIR/PREFIX. Run it from the top of the checkout.
+# Copies what `make build` has made, with its documentation and service files, to DESTDIR/PREFIX. Run it from the top of the checkout.
 set -eu
 umask 022
 
@@ -35,7 +35,7 @@ for completion in bash:bash-completion/completions/headgate zsh:zsh/site-functio
 	printf '%s\n' "$script" | put "$root/share/${completion#*:}"
 done
 
-# By kind, since trying the examples leaves keys and passwords beside them.
+# Files are selected by extension, since running the examples leaves keys and passwords next to them.
 for file in LICENSE ./*.md docs/*/*.md docs/*/*.png examples/*.yaml examples/*/*.yaml examples/*/*.conf \
 	examples/*/*.avsc examples/*/*/*.avsc api/*.schema.json deploy/grafana/*.json deploy/prometheus/alerts.yaml deploy/prometheus/prometheus.yaml; do
 	[ ! -e "$file" ] || put "$doc/$file" <"$file"

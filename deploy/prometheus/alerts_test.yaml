@@ -1,4 +1,4 @@
-# For `promtool test rules`. In each test the "sick" series must fire its alert, though not at once, and all others stay quiet.
+# For `promtool test rules`. In each test the "sick" series must fire its alert, but not immediately, and no other series may fire it.
 rule_files: [alerts.yaml]
 evaluation_interval: 1m
 tests:

@@ -1,4 +1,4 @@
-# Scrapes a control plane and its gateways. The rules need only that each job's name holds "headgate".
+# Scrapes a control plane and its gateways. The rules need only that each job's name contains "headgate".
 global:
   scrape_interval: 15s
   evaluation_interval: 15s

@@ -1,4 +1,4 @@
-# A gateway behind nginx. Clients dial nginx's ports, and TLS passes through it to the gateway.
+# A gateway behind nginx. Clients connect to nginx's ports, and TLS passes through it to the gateway.
 #
 #   headgate certs --dir examples/nginx/tls --name 127.0.0.1
 #   ACME_PASSWORD=choose-one headgate run -c examples/nginx/headgate.yaml
@@ -13,9 +13,9 @@ groups:
       public:
         cluster: main
         bind: 127.0.0.1:9192
-        ports: {host: 127.0.0.1, first: 9193, advertisedFirst: 9393, brokerIds: 0-2} # clients are told nginx's ports
+        ports: {host: 127.0.0.1, first: 9193, advertisedFirst: 9393, brokerIds: 0-2} # advertises nginx's ports
         tls: {cert: {file: tls/gateway.pem}, key: {file: tls/gateway.key}}
-        proxyProtocol: {trusted: [127.0.0.2]} # only nginx may say who the client is
+        proxyProtocol: {trusted: [127.0.0.2]} # only nginx is trusted to report the client's address
 
 virtualTopics:
   orders:

@@ -20,21 +20,21 @@ controlPlane:
     requests: {cpu: 100m, memory: 256Mi}
 
 teams:
-  # The namespaces, other than the release's, whose Subscriptions count. They must exist.
+  # The namespaces, other than the release's, whose Subscriptions are served. They must exist.
   namespaces: []
-  # Each Subscription has quotas of its own, so each namespace may have only so many.
+  # The maximum number of Subscriptions in each namespace. It is limited because each Subscription has its own quotas.
   maxSubscriptions: 100
 
-# The groups of gateways to run, by name. Each takes any of groupDefaults' settings.
+# The groups of gateways to run, by name. Each may override any setting of groupDefaults.
 groups: {}
 
 groupDefaults:
   # The ports that the group's listeners bind, each a number or a range such as 9193-9204.
   ports: []
   # The nodes' values of topology.kubernetes.io/zone. Each zone gets gateways and a Service of its own.
-  # With none, the gateways are spread over all zones, and are not told theirs.
+  # With none, the gateways are spread over all zones, and do not know which zone they are in.
   zones: []
-  # In each zone, or in all with no zones.
+  # The number of gateways in each zone, or in total if there are no zones.
   replicas: 2
   # Envoy's worker threads.
   workers: 2
@@ -51,9 +51,9 @@ groupDefaults:
     requests: {cpu: "1", memory: 512Mi}
 
 networkPolicy:
-  # Closes every port but the listeners' to all except those who need it.
+  # Restricts every port other than the listeners' to the peers that need it.
   enabled: true
-  # Further peers, as a NetworkPolicy has them under `from`, that may reach metrics and the console.
+  # Additional peers, in the form of a NetworkPolicy's `from`, that may reach metrics and the console.
   monitors: []
-  # Further peers that may reach the control plane's xDS port, such as gateways outside the cluster.
+  # Additional peers that may reach the control plane's xDS port, such as gateways outside the cluster.
   members: []

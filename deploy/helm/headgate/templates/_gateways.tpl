@@ -55,7 +55,7 @@ spec:
             failureThreshold: 60
           {{- include "headgate.probes" . | nindent 10 }}
           lifecycle:
-            # Services stop sending new connections before the drain closes the old.
+            # Lets Services stop sending new connections before the drain closes the existing ones.
             preStop: {sleep: {seconds: 5}}
           {{- include "headgate.gatewayNeeds" . | nindent 10 }}
       volumes:

@@ -20,12 +20,12 @@ labels:
   app.kubernetes.io/managed-by: {{ .root.Release.Service }}
 {{- end }}
 
-{{/* What every pod has. It meets the restricted level of the Pod Security Standards. */}}
+{{/* The settings that every pod has. They meet the restricted level of the Pod Security Standards. */}}
 {{- define "headgate.pod" -}}
 enableServiceLinks: false
 securityContext:
   runAsNonRoot: true
-  {{- /* OpenShift fills these in from the namespace's own range, and refuses any others. */}}
+  {{- /* OpenShift fills these in from the namespace's own range, and rejects any others. */}}
   {{- if not (or .root.Values.openshift (.root.Capabilities.APIVersions.Has "security.openshift.io/v1")) }}
   runAsUser: 65532
   runAsGroup: 65532
@@ -94,7 +94,7 @@ spec:
       {{- include "headgate.selector" . | nindent 6 }}
 {{- end }}
 
-{{/* A group's ports one by one, with spaces between them. */}}
+{{/* A group's ports, with ranges expanded, separated by spaces. */}}
 {{- define "headgate.ports" -}}
 {{- $ports := list }}
 {{- range .ports }}

@@ -65,7 +65,7 @@ spec:
           secret: {secretName: {{ . | quote }}, defaultMode: 288}
         {{- end }}
 ---
-# Apart from the certificate's Secret, which cert-manager may own.
+# Separate from the certificate's Secret, which cert-manager may own.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -73,7 +73,7 @@ metadata:
 data:
   revoked.txt: {{ join "\n" .Values.controlPlane.revoked | quote }}
 ---
-# Headless, since each gateway keeps a line to every control plane.
+# Headless, since each gateway keeps a control stream to every control plane.
 apiVersion: v1
 kind: Service
 metadata:

@@ -1,7 +1,7 @@
 {{- range without .Values.teams.namespaces .Release.Namespace }}
 {{- $it := dict "root" $ "component" "team" "name" (printf "%s-subscriber" $.Release.Name) "namespace" . }}
 ---
-# For the team's people. It leaves out the status, which says whose each username is.
+# For the team's members. It gives no access to the status subresource, which records who owns each username.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
