@@ -12,7 +12,7 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/controlplane/fleet"
-	"github.com/headgate/headgate/gateway/controlstream"
+	"github.com/headgate/headgate/internal/controlplaneconn"
 )
 
 func forgetCommand() *cobra.Command {
@@ -60,7 +60,7 @@ list, so this tells every address behind the name in --control-plane. Repeat it 
 
 // forget continues after a control plane that fails, and lists each gateway once.
 func forget(ctx context.Context, flags *operatorFlags, request *api.ForgetRequest) (*api.ForgetResponse, error) {
-	addresses, err := controlstream.Resolve(ctx, flags.controlPlane)
+	addresses, err := controlplaneconn.Resolve(ctx, flags.controlPlane)
 	if err != nil {
 		return nil, err
 	}

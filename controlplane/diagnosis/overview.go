@@ -43,8 +43,8 @@ func (s *Snapshot) Overall(withProblems []State, unexamined int) (level Level, h
 	suspended := len(filter(withProblems, func(state State) bool { return state.Has(Suspended) }))
 	withProblems = filter(withProblems, func(state State) bool { return !state.Has(Suspended) })
 	if len(withProblems) > 0 {
-
-		findings = append(findings, Finding{Level: slices.MinFunc(withProblems, CompareStates).Level, Title: attentionHeadline(len(withProblems), suspended)})
+		worst := slices.MinFunc(withProblems, CompareStates)
+		findings = append(findings, Finding{Level: worst.Level, Title: attentionHeadline(len(withProblems), suspended)})
 	}
 	if unexamined > 0 {
 		findings = append(findings, Finding{Level: Warn, Title: "Too many subscriptions have had failures to examine them all"})

@@ -11,8 +11,8 @@ import (
 
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
-	gatewayline "github.com/headgate/headgate/gateway/controlstream"
 	"github.com/headgate/headgate/internal/certs"
+	"github.com/headgate/headgate/internal/controlplaneconn"
 )
 
 // ErrNotFound says that the control plane does not know what a request names.
@@ -32,7 +32,7 @@ func NewClient(address string, operator certs.Files) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := gatewayline.Dial(address, config)
+	conn, err := controlplaneconn.Dial(address, config)
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter"
-	gatewayline "github.com/headgate/headgate/gateway/controlstream"
+	"github.com/headgate/headgate/internal/controlplaneconn"
 	"github.com/headgate/headgate/internal/testbed"
 )
 
@@ -42,7 +42,7 @@ func TestAFleetsGatewayCannotAskForTheConsole(t *testing.T) {
 	r := newTestFleet(t, 1)
 	config, err := r.files(gatewayOf("external")).ClientTLS()
 	testbed.Must(t, err)
-	conn, err := gatewayline.Dial(r.planes[0].address, config)
+	conn, err := controlplaneconn.Dial(r.planes[0].address, config)
 	testbed.Must(t, err)
 	defer conn.Close()
 	_, err = api.NewLineServiceClient(conn).Page(t.Context(), &api.PageRequest{Target: "/why?q=staff"})

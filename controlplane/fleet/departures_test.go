@@ -11,8 +11,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/headgate/headgate/api"
-	gatewayline "github.com/headgate/headgate/gateway/controlstream"
 	"github.com/headgate/headgate/internal/certs"
+	"github.com/headgate/headgate/internal/controlplaneconn"
 	"github.com/headgate/headgate/internal/testbed"
 )
 
@@ -88,7 +88,7 @@ func TestOnlySoManyDeparturesAreKept(t *testing.T) {
 func (r *testFleet) forget(caller certs.Identity, request *api.ForgetRequest) (ids []string, code codes.Code) {
 	config, err := r.files(caller).ClientTLS()
 	testbed.Must(r.t, err)
-	conn, err := gatewayline.Dial(r.planes[0].address, config)
+	conn, err := controlplaneconn.Dial(r.planes[0].address, config)
 	testbed.Must(r.t, err)
 	defer conn.Close()
 	response, err := api.NewFleetServiceClient(conn).Forget(r.t.Context(), request)

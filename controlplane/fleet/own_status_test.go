@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/headgate/headgate/api"
-	gatewayline "github.com/headgate/headgate/gateway/controlstream"
+	"github.com/headgate/headgate/internal/controlplaneconn"
 	"github.com/headgate/headgate/internal/testbed"
 )
 
@@ -14,7 +14,7 @@ func TestAGatewayIsToldNothingOfOtherGroups(t *testing.T) {
 	r.join("internal", "inside")
 	config, err := r.files(gatewayOf("external")).ClientTLS()
 	testbed.Must(t, err)
-	conn, err := gatewayline.Dial(r.planes[0].address, config)
+	conn, err := controlplaneconn.Dial(r.planes[0].address, config)
 	testbed.Must(t, err)
 	defer conn.Close()
 	for id, want := range map[string]int{"east": 1, "inside": 0} {

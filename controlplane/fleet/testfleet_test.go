@@ -15,8 +15,8 @@ import (
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/controlplane/config"
 	"github.com/headgate/headgate/gateway"
-	gatewayline "github.com/headgate/headgate/gateway/controlstream"
 	"github.com/headgate/headgate/internal/certs"
+	"github.com/headgate/headgate/internal/controlplaneconn"
 	"github.com/headgate/headgate/internal/testbed"
 	"github.com/headgate/headgate/policy"
 	"github.com/headgate/headgate/xds/ads"
@@ -175,7 +175,7 @@ func (r *testFleet) awaitStatus(p *controlPlane, id string, matches func(*api.Ga
 func (r *testFleet) open(identity certs.Identity, registration *api.Registration) api.LineService_OpenClient {
 	config, err := r.files(identity).ClientTLS()
 	testbed.Must(r.t, err)
-	conn, err := gatewayline.Dial(r.planes[0].address, config)
+	conn, err := controlplaneconn.Dial(r.planes[0].address, config)
 	testbed.Must(r.t, err)
 	r.t.Cleanup(func() { _ = conn.Close() })
 	stream, err := api.NewLineServiceClient(conn).Open(testbed.Context(r.t))

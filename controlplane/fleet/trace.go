@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/trace"
 )
 
-// traceTimeout is short, or the other gateways would end the trace while a silent one is waited for.
-const traceTimeout = trace.Timeout / 2
+// traceTimeout is half the time after which a gateway ends a trace that is not polled. Otherwise the other gateways would end the
+// trace while a silent one is waited for.
+const traceTimeout = 2500 * time.Millisecond
 
 var errTraceTimeout = fmt.Errorf("it did not answer within %v", traceTimeout)
 

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/trace"
 	"github.com/headgate/headgate/internal/testbed"
 )
 
@@ -25,5 +26,11 @@ func TestASilentGatewayDoesNotInterruptTheTraceOnOthers(t *testing.T) {
 			len(response.GetSilent()) != 1 || response.GetSilent()[0].GetGateway() != "stuck" {
 			t.Errorf("got %v, want it started on %v", response, started)
 		}
+	}
+}
+
+func TestASilentGatewayIsWaitedForAtMostHalfOfATracesTimeout(t *testing.T) {
+	if traceTimeout > trace.Timeout/2 {
+		t.Errorf("the fleet waits %v, and a gateway ends a trace after %v", traceTimeout, trace.Timeout)
 	}
 }

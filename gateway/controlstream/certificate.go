@@ -10,6 +10,7 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/internal/certs"
+	"github.com/headgate/headgate/internal/controlplaneconn"
 	"github.com/headgate/headgate/internal/expiry"
 )
 
@@ -125,12 +126,12 @@ func (s *Streams) tryCertificate(ctx context.Context, c *certificate) error {
 }
 
 func (s *Streams) probe(ctx context.Context, address string, c *certificate) error {
-	conn, err := Dial(address, c.tls)
+	conn, err := controlplaneconn.Dial(address, c.tls)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	ctx, cancel := context.WithTimeout(ctx, controlplaneconn.ConnectTimeout)
 	defer cancel()
 	_, err = api.NewLineServiceClient(conn).Locate(ctx, &api.LocateRequest{Id: s.join.GetId()})
 	if err != nil {

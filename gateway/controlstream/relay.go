@@ -10,6 +10,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/headgate/headgate/internal/controlplaneconn"
 	"github.com/headgate/headgate/internal/privatesocket"
 	"github.com/headgate/headgate/internal/safe"
 )
@@ -75,7 +76,7 @@ func (r *Relay) forward(ctx context.Context, envoy net.Conn) {
 
 // dial tries first the control planes whose control streams are up. It returns nil if none answers, which those streams log.
 func (r *Relay) dial(ctx context.Context, c *certificate) net.Conn {
-	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: connectTimeout}, Config: c.tls.Clone()}
+	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: controlplaneconn.ConnectTimeout}, Config: c.tls.Clone()}
 	dialer.Config.NextProtos = []string{"h2"}
 	up, down := r.streams.addresses()
 	for _, addresses := range [][]string{up, down} {

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/internal/controlplaneconn"
 	"github.com/headgate/headgate/internal/release"
 	"github.com/headgate/headgate/internal/safe"
 )
@@ -16,7 +17,7 @@ import (
 // runStream runs one connection until it ends. It reports whether any message was received.
 func (s *Streams) runStream(ctx context.Context, address string, log *slog.Logger) (received bool, err error) {
 	certificate := s.certificate.Load()
-	conn, err := Dial(address, certificate.tls)
+	conn, err := controlplaneconn.Dial(address, certificate.tls)
 	if err != nil {
 		return false, err
 	}

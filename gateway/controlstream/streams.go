@@ -19,6 +19,7 @@ import (
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/internal/certs"
+	"github.com/headgate/headgate/internal/controlplaneconn"
 	"github.com/headgate/headgate/internal/safe"
 )
 
@@ -81,7 +82,7 @@ func New(join *api.Join, gateway Gateway) (*Streams, error) {
 		names: map[string][]string{}, streams: map[string]*streamState{},
 	}
 	for _, name := range join.GetControlPlanes() {
-		if _, private := socketPath(name); private != join.GetStandalone() {
+		if _, private := controlplaneconn.SocketPath(name); private != join.GetStandalone() {
 			return nil, fmt.Errorf("%q: a standalone gateway's control plane is at unix:PATH, and any other's at host:port", name)
 		}
 	}
@@ -125,7 +126,7 @@ func (s *Streams) sleep(ctx context.Context, length time.Duration) bool {
 func (s *Streams) resolveLoop(ctx context.Context, name string, running *safe.Group) {
 	failing := false
 	for {
-		addresses, err := Resolve(ctx, name)
+		addresses, err := controlplaneconn.Resolve(ctx, name)
 		if err == nil {
 			for _, address := range s.addAddresses(name, addresses) {
 				running.Loop(ctx, func() { s.reconnectLoop(ctx, address) })
