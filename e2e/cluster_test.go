@@ -59,7 +59,7 @@ func TestAClusterErrorIsLoggedAndClientsRecoverOnceItIsFixed(t *testing.T) {
 		start  func(*testing.T) faultyCluster
 		reason string
 	}{
-		"wrong password":      {withChangingPassword, `(?i)SASL_AUTHENTICATION_FAILED|password|sign-in`},
+		"wrong password":      {withChangingPassword, `(?i)SASL_AUTHENTICATION_FAILED|password|authentication`},
 		"wrong broker name":   {withCertificateFrom(ownAuthority, "other.example.test"), `(?i)certificate|verify cert`},
 		"untrusted authority": {withCertificateFrom(untrustedAuthority, testbed.BrokerHost), `(?i)certificate|verify cert`},
 		"cluster down":        {withOutage, `(?i)connection.refused`},

@@ -98,8 +98,8 @@ func (s *system) surviveOutage() {
 	if restarted.ask(restarted.main.StartupProbe) == nil {
 		s.t.Error("a control plane serves before it has read the resources")
 	}
-	staying.AwaitLog("the API server is out of reach")
-	s.wantFailure("headgate status --cert fleet/operator-alice.pem --control-plane "+staying.ports[9645], "out of reach")
+	staying.AwaitLog("the API server is unreachable")
+	s.wantFailure("headgate status --cert fleet/operator-alice.pem --control-plane "+staying.ports[9645], "the API server is unreachable")
 	testbed.Must(s.t, staying.ask(staying.main.ReadinessProbe))
 	s.wantResponse(open)
 	s.teamClient = s.awaitAdmitted(testbed.As(testbed.Plain, "billing"))

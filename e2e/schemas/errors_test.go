@@ -17,7 +17,7 @@ import (
 func (s *scenario) wantValidateErrors(parts ...string) {
 	s.Helper()
 	printed, err := testbed.Command(testbed.CLI(s), "validate", "--connect", "-c", s.config.Write(s)).CombinedOutput()
-	if (err != nil) != (len(parts) > 0) || err == nil && strings.Contains(string(printed), "cannot check") {
+	if (err != nil) != (len(parts) > 0) || err == nil && strings.Contains(string(printed), "cannot check the latest records") {
 		s.Fatalf("validate ends in %v, and prints:\n%s", err, printed)
 	}
 	for _, part := range parts {

@@ -117,7 +117,7 @@ func brokerCases(t *testing.T, ca pair) []brokerCase {
 		{name: "own key P-384", shows: usual, own: with(p384)},
 		{name: "own key P-521", shows: usual, own: with(p521)},
 		{name: "own key Ed25519", shows: usual, own: with(ed25519)},
-		{name: "own key RSA-PSS", shows: usual, own: with(rsaPSS), refusal: "no key of its type"},
+		{name: "own key RSA-PSS", shows: usual, own: with(rsaPSS), refusal: "does not support its key type"},
 		{name: "own key without digitalSignature", shows: usual, own: with(p256, "keyUsage=keyAgreement"), refusal: "lacks digitalSignature"},
 	}
 	for form, reshape := range forms {
