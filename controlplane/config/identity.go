@@ -60,7 +60,7 @@ func hasFixedSubscription(p *api.Policy) bool {
 
 // checkCredential validates a credential, and reports whether it uses a password. An error in the username or password must not
 // turn it into one for which a certificate is enough.
-func (l *loader) checkCredential(spec *api.Credential, at *location) (byPassword bool) {
+func (l *loader) checkCredential(spec *api.Credential, at *location) (usesPassword bool) {
 	switch {
 	case spec.GetToken() != nil:
 		provider := at.field("token", "provider")

@@ -129,7 +129,7 @@ func TestAHeldBackSubscriptionKeepsOnlyTheTokensAndCertificatesThatItHad(t *test
 	const certificate, token = `certificate dns "app.example"`, `token subject "app" of partners`
 	for name, c := range map[string]struct{ edits, remaining []string }{
 		"only the error":         {nil, []string{certificate, token}},
-		"another holder":         {[]string{"subject: app", "subject: other"}, []string{certificate}},
+		"another token subject":  {[]string{"subject: app", "subject: other"}, []string{certificate}},
 		"another certificate":    {[]string{"app.example", "other.example"}, []string{token}},
 		"the provider is gone":   {[]string{"partners: {issuer", "others: {issuer"}, []string{certificate}},
 		"a certificate as well":  {[]string{"subject: app}", "subject: app}, certificate: {dns: b.example}"}, []string{certificate}},

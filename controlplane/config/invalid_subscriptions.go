@@ -48,26 +48,38 @@ func (l *loader) addUsernameConflicts(invalid map[string]bool) {
 	}
 }
 
+// addKeptIDConflicts marks both sides of every overlap between the keepIds of two subscriptions on one cluster.
 func (l *loader) addKeptIDConflicts(invalid map[string]bool) {
-	for _, together := range l.keptIDsByCluster() {
-		owners := map[string][]string{}
-		for name, subscription := range together {
-			for _, id := range subscription.GetKeepIds() {
-				if names := owners[id]; isValidKeptID(id) && (len(names) == 0 || names[len(names)-1] != name) {
-					owners[id] = append(owners[id], name)
-				}
-			}
-		}
+	for _, onCluster := range l.keptIDsByCluster() {
+		owners := keptIDOwners(onCluster)
 		for id, names := range owners {
-			for _, wide := range coveringEntries(id) {
+			for _, wider := range coveringEntries(id) {
+				widerOwners := owners[wider]
+				sameSoleOwner := len(names) == 1 && slices.Equal(names, widerOwners)
+				if len(widerOwners) == 0 || sameSoleOwner {
+					continue
+				}
 				// If several subscriptions have the wider entry, the iteration for that entry marks them all.
-				if widerOwners := owners[wide]; len(widerOwners) > 0 && (len(widerOwners) > 1 || len(names) > 1 || widerOwners[0] != names[0]) {
-					invalid[widerOwners[0]] = true
-					for _, name := range names {
-						invalid[name] = true
-					}
+				invalid[widerOwners[0]] = true
+				for _, name := range names {
+					invalid[name] = true
 				}
 			}
 		}
 	}
+}
+
+// keptIDOwners maps each valid keepIds entry to the subscriptions that have it, each listed once.
+func keptIDOwners(onCluster subscriptions) map[string][]string {
+	owners := map[string][]string{}
+	for name, subscription := range onCluster {
+		for _, id := range subscription.GetKeepIds() {
+			names := owners[id]
+			alreadyListed := len(names) > 0 && names[len(names)-1] == name
+			if isValidKeptID(id) && !alreadyListed {
+				owners[id] = append(names, name)
+			}
+		}
+	}
+	return owners
 }

@@ -142,11 +142,13 @@ func (c *endComparison) compareLists(path []string, previous, present *yaml.Node
 			return
 		}
 		for _, entry := range slices.Backward(changed) {
-			if start := firstValue(entry); start == firstValue(was) || start != "" && strings.HasPrefix(firstValue(was), start) {
+			identifier := firstValue(entry)
+			if identifier == firstValue(was) {
 				c.compare(inner, was, entry)
-				if start == firstValue(was) {
-					return
-				}
+				return
+			}
+			if identifier != "" && strings.HasPrefix(firstValue(was), identifier) {
+				c.compare(inner, was, entry) // it may be the same entry, truncated
 			}
 		}
 		c.omitted = append(c.omitted, omission{path: inner, previous: was, parent: present})

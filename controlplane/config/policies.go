@@ -182,16 +182,16 @@ func (l *loader) buildCredentials(name string) (credentials []*api.PolicyCredent
 
 // checkKeptIDs compares all subscriptions of each cluster, since their IDs can collide there whichever listeners they use.
 func (l *loader) checkKeptIDs() {
-	check := func(together subscriptions) {
-		l.addErrors(l.root, policy.CheckKeptIDs(together))
+	check := func(onCluster subscriptions) {
+		l.addErrors(l.root, policy.CheckKeptIDs(onCluster))
 	}
 	for name, spec := range l.spec.GetSubscriptions() {
 		if len(spec.GetKeepIds()) > 0 {
 			check(subscriptions{name: {KeepIds: spec.GetKeepIds()}}) // it may have no cluster
 		}
 	}
-	for _, together := range l.keptIDsByCluster() {
-		check(together)
+	for _, onCluster := range l.keptIDsByCluster() {
+		check(onCluster)
 	}
 }
 

@@ -31,9 +31,9 @@ type recovery struct {
 	closedListeners []*Listener        // the listeners whose clientCa is revoked
 }
 
-func newRecovery(last loadState, mayLack func(*location) bool) *recovery {
+func newRecovery(last loadState, mayBeMissing func(*location) bool) *recovery {
 	return &recovery{
-		previous: last, mayBeMissing: mayLack, tolerated: findings{}, outcomes: findings{},
+		previous: last, mayBeMissing: mayBeMissing, tolerated: findings{}, outcomes: findings{},
 		selected: map[secretSource]string{}, keyPairs: map[string]keyPair{}, accessSecrets: map[secretSource]accessSecret{},
 		revoked: map[string][]string{}, revokedAt: map[*location]bool{},
 	}

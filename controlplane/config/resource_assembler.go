@@ -52,30 +52,45 @@ func (a *Assembler) Assemble(resources []*Resource, secrets SecretReader) (*Conf
 	if err != nil {
 		return nil, nil, err
 	}
-	a.remembered = map[string]rememberedResource{}
-	for _, res := range s.resources {
-		problems := res.result.Problems // finish has already reported the errors that hold a Subscription back.
-		if res.Kind != kinds.Subscription {
-			problems = results[res.index].Problems
-			a.remembered[res.UID] = rememberedResource{results[res.index].SavedState, final.secretsUsed[res]}
-		}
-		for _, problem := range problems[:min(len(problems), maxProblemsPerResource)] {
-			loaded.Faults = append(loaded.Faults, Problem{File: res.String(), Message: problem})
-		}
-	}
+	a.remember(s.resources, results, final)
+	loaded.Faults = append(loaded.Faults, rejectionProblems(s.resources, results)...)
 	return loaded, results, nil
 }
 
+// remember keeps what the next call needs in order to fall back. Subscriptions never fall back.
+func (a *Assembler) remember(resources []*resourceState, results []Result, final *attempt) {
+	a.remembered = map[string]rememberedResource{}
+	for _, res := range resources {
+		if res.Kind != kinds.Subscription {
+			a.remembered[res.UID] = rememberedResource{results[res.index].SavedState, final.secretsUsed[res]}
+		}
+	}
+}
+
+// rejectionProblems lists, for the operator, why resources were rejected.
+func rejectionProblems(resources []*resourceState, results []Result) (problems Problems) {
+	for _, res := range resources {
+		messages := results[res.index].Problems
+		if res.Kind == kinds.Subscription {
+			messages = res.result.Problems // finish has already reported the errors that hold it back.
+		}
+		for _, message := range messages[:min(len(messages), maxProblemsPerResource)] {
+			problems = append(problems, Problem{File: res.String(), Message: message})
+		}
+	}
+	return problems
+}
+
 // finish completes an attempt in which only subscriptions have errors.
-func (a *Assembler) finish(t *attempt) (*Config, error) {
-	invalid, onlySubscriptions := t.invalidSubscriptions()
+func (a *Assembler) finish(latest *attempt) (*Config, error) {
+	invalid, onlySubscriptions := latest.invalidSubscriptions()
 	if !onlySubscriptions {
-		return nil, t.err()
+		return nil, latest.err()
 	}
 	var loaded *Config
-	loaded, a.previous = t.finish(invalid)
-	loaded.Faults = append(t.problems(t.errorsOf), t.problems(t.byResource(t.recovery.outcomes))...)
-	loaded.Warnings = t.problems(t.warningsOf)
+	loaded, a.previous = latest.finish(invalid)
+	loaded.Faults = append(latest.problems(latest.errorsOf), latest.problems(latest.byResource(latest.recovery.outcomes))...)
+	loaded.Warnings = latest.problems(latest.warningsOf)
 	return loaded, nil
 }
 
@@ -90,20 +105,20 @@ type assembly struct {
 func (s *assembly) loadWithFallbacks(includeSecretErrors bool) (*attempt, error) {
 	// Subscriptions are nearly all of the work, so they are added only once the other resources are valid.
 	for withSubscriptions := false; ; {
-		t, err := s.attemptLoad(withSubscriptions)
+		latest, err := s.attemptLoad(withSubscriptions)
 		if err != nil {
 			return nil, fmt.Errorf("assembling the resources: %w", err)
 		}
-		invalid := t.invalidSpecs
+		invalid := latest.invalidSpecs
 		if includeSecretErrors {
-			invalid = t.invalidResources()
+			invalid = latest.invalidResources()
 		}
 		if len(invalid) == 0 && withSubscriptions {
-			return t, nil
+			return latest, nil
 		}
 		withSubscriptions = len(invalid) == 0
 		for _, res := range ofEarliestKind(invalid) {
-			res.fallBack(t.errorsOf[res])
+			res.fallBack(latest.errorsOf[res])
 		}
 	}
 }

@@ -128,26 +128,30 @@ func (a *attempt) result(res *resourceState) Result {
 		}
 		result.reject(reason, formatAll(slices.Concat(a.errorsOf[res], a.toleratedOf[res]))...)
 	}
-	// Warnings about what is left of a spec would mislead.
 	result.Unresolved = formatAll(a.unresolvedOf[res])
+	// If part of the spec was dropped, warnings about the rest would mislead.
 	if result.Reason == "" && len(result.Unresolved) == 0 {
 		result.Warnings = formatAll(a.warningsOf[res])
 	}
-	if res.Kind != kinds.Subscription && len(res.candidates) > 0 && !res.hasFallenBack && len(a.errorsOf[res])+len(a.toleratedOf[res]) == 0 {
+	presentSpecIsValid := len(res.candidates) > 0 && !res.hasFallenBack && len(a.errorsOf[res])+len(a.toleratedOf[res]) == 0
+	if presentSpecIsValid && res.Kind != kinds.Subscription {
 		// A listener whose cluster is missing has not been validated, so it is left out of the accepted spec.
-		result.LastAccepted, result.LastAcceptedGeneration = withListeners(res.Spec, a.spec.GetGroups()[res.name].GetListeners()), res.Generation
+		result.LastAccepted = withListeners(res.Spec, a.spec.GetGroups()[res.name].GetListeners())
+		result.LastAcceptedGeneration = res.Generation
 	}
 	return result
 }
 
-func (a *attempt) problems(diagnostics map[*resourceState][]diagnostic) (problems Problems) {
+// problems converts diagnostics for the operator, sorted and limited for each resource.
+func (a *attempt) problems(diagnostics map[*resourceState][]diagnostic) (all Problems) {
 	for _, res := range a.resources {
-		first := len(problems)
-		for _, r := range diagnostics[res] {
-			problems = append(problems, Problem{File: res.String(), Setting: r.at.settingPath(), Message: lineNumber.ReplaceAllString(r.message, "")})
+		var problems Problems
+		for _, d := range diagnostics[res] {
+			problems = append(problems, Problem{File: res.String(), Setting: d.at.settingPath(), Message: lineNumber.ReplaceAllString(d.message, "")})
 		}
-		slices.SortFunc(problems[first:], func(a, b Problem) int { return strings.Compare(a.String(), b.String()) })
-		problems = problems[:first+min(len(slices.Compact(problems[first:])), maxProblemsPerResource)]
+		slices.SortFunc(problems, func(a, b Problem) int { return strings.Compare(a.String(), b.String()) })
+		problems = slices.Compact(problems)
+		all = append(all, problems[:min(len(problems), maxProblemsPerResource)]...)
 	}
-	return problems
+	return all
 }

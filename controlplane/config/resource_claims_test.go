@@ -118,15 +118,15 @@ func TestAUsernameStaysWithItsOwner(t *testing.T) {
 
 func TestATokensSubjectStaysInOneNamespaceWhicheverProviderNamesItsIssuer(t *testing.T) {
 	s := newFakeAPIServer(t)
-	holder := func(provider string) string {
+	withToken := func(provider string) string {
 		return "consume: [orders], credentials: [{token: {subject: billing, provider: " + provider + "}}]"
 	}
 	for _, audience := range []string{"one", "two"} {
 		s.apply(kinds.IdentityProvider, "home/"+audience, `issuer: "https://login.example.com", audience: `+audience)
 	}
-	s.apply(kinds.Subscription, "team-a/first", holder("one"))
-	s.apply(kinds.Subscription, "team-b/rival", holder("two"))
-	s.apply(kinds.Subscription, "team-a/second", holder("two"))
+	s.apply(kinds.Subscription, "team-a/first", withToken("one"))
+	s.apply(kinds.Subscription, "team-b/rival", withToken("two"))
+	s.apply(kinds.Subscription, "team-a/second", withToken("two"))
 	s.admits("acme: acme", "team-a_first: ", "team-a_second: ")
 	s.reports("team-b/rival", "Conflict spec.credentials[0]")
 }

@@ -15,8 +15,8 @@ type diagnostic struct {
 
 var lineNumber = regexp.MustCompile(` \(line \d+\)`)
 
-func (r diagnostic) String() string {
-	return specPath(r.at) + ": " + lineNumber.ReplaceAllString(strings.TrimPrefix(r.message, "warning: "), "")
+func (d diagnostic) String() string {
+	return specPath(d.at) + ": " + lineNumber.ReplaceAllString(strings.TrimPrefix(d.message, "warning: "), "")
 }
 
 // specPath formats a location, as in spec.credentials[0].password. Indexes are the resource's own, even after entries were
@@ -32,8 +32,8 @@ func specPath(at *location) string {
 }
 
 func formatAll(diagnostics []diagnostic) (lines []string) {
-	for _, r := range diagnostics {
-		lines = append(lines, r.String())
+	for _, d := range diagnostics {
+		lines = append(lines, d.String())
 	}
 	slices.Sort(lines)
 	return slices.Compact(lines)

@@ -60,8 +60,7 @@ func (c *claimResolver) claimCredentials(res *resourceState, spec *api.Subscript
 		case res.isTeam && i >= maxTeamClaims:
 			c.deny(res, NotAllowed, at, "a team's Subscription may have %d credentials; split it", maxTeamClaims)
 		case res.isTeam && IsCertificateAlone(credential) && credential.GetProof() == nil:
-			// The name might be in someone else's certificate, who would then be authenticated as this subscription, or locked
-			// out.
+			// Someone else's certificate might have that name, and would then authenticate as this subscription or be locked out.
 			c.deny(res, NotAllowed, at, "in a team's Subscription a certificate needs a password or a token as well")
 		default:
 			take := func() bool { return c.tryTakeSubject(credential.GetToken(), res) && c.credentials.tryTake(who, res) }

@@ -184,12 +184,12 @@ func (l *loader) withOnlyRevokedPasswords() map[string]bool {
 	if len(l.recovery.revoked) == 0 {
 		return nil
 	}
-	lacking := map[string]bool{}
+	onlyRevoked := map[string]bool{}
 	otherwiseInvalid := map[string]bool{}
 	for _, locations := range l.errors {
 		for _, at := range locations {
 			if l.recovery.revokedAt[at] {
-				lacking[at.subscription().step] = true
+				onlyRevoked[at.subscription().step] = true
 			} else if at.subscription() != nil {
 				otherwiseInvalid[at.subscription().step] = true
 			}
@@ -198,7 +198,7 @@ func (l *loader) withOnlyRevokedPasswords() map[string]bool {
 	l.addUsernameConflicts(otherwiseInvalid)
 	l.addKeptIDConflicts(otherwiseInvalid)
 	for name := range otherwiseInvalid {
-		delete(lacking, name)
+		delete(onlyRevoked, name)
 	}
-	return lacking
+	return onlyRevoked
 }

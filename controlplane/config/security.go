@@ -11,7 +11,8 @@ import (
 // checkSecurity validates one layer by itself, so that an error is reported where it was written, even if it is overridden.
 func (l *loader) checkSecurity(spec *api.Security, at *location) {
 	builder := newPolicyBuilder()
-	builder.policy.Security, builder.security = spec, at
+	builder.policy.Security = spec
+	builder.security = at
 	l.compile(builder)
 }
 

@@ -25,7 +25,8 @@ func nearest(written string, names []string) (name string, found bool) {
 			continue
 		}
 		if distance := levenshtein.ComputeDistance(written, strings.ToLower(candidate)); distance <= limit {
-			name, found, limit = candidate, true, distance-1
+			name, found = candidate, true
+			limit = distance - 1 // Only a closer name replaces this one.
 		}
 	}
 	return name, found

@@ -67,9 +67,11 @@ func suggestParent(key string, at *location) string {
 	var parents []string
 	fields := at.message.Fields()
 	for i := range fields.Len() {
-		field, parent := fields.Get(i), fields.Get(i).JSONName()
+		field := fields.Get(i)
+		parent := field.JSONName()
 		if field.IsMap() {
-			field, parent = field.MapValue(), "an entry of "+parent
+			field = field.MapValue()
+			parent = "an entry of " + parent
 		}
 		if inner := field.Message(); inner != nil && inner.Fields().ByJSONName(key) != nil {
 			parents = append(parents, parent)

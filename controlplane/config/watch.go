@@ -92,16 +92,21 @@ func (w *Watcher) Status() Status { return *w.status.Load() }
 // Wait returns once the context has ended and onLoad will not be called again.
 func (w *Watcher) Wait() { <-w.done }
 
+// loadFirst retries the first load while a file is being written, for at most startTimeout.
 func (w *Watcher) loadFirst(ctx context.Context) (*Config, error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	for {
-		attempt := w.reloader // A copy, so that only the last attempt is remembered as accepted.
-		loaded, err := attempt.load()
-		if !w.files.Unfinished() || w.files.Wait(ctx, nil) != nil {
-			w.reloader = attempt
-			return loaded, err
+		scratch := w.reloader // A copy, so that only the last try is remembered as accepted.
+		loaded, err := scratch.load()
+		if w.files.Unfinished() {
+			waitErr := w.files.Wait(ctx, nil)
+			if waitErr == nil {
+				continue
+			}
 		}
+		w.reloader = scratch
+		return loaded, err
 	}
 }
 

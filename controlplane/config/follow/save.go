@@ -30,11 +30,12 @@ func (f *Files) recordSave(path string, name watchKey, opened fileVersion, metho
 	case f.notifier.writtenSinceTaken(name):
 		inPlace = true
 	case f.saveConfirmed:
+		inPlace = false
 	case method != unknownMethod:
 		inPlace = method == byWrite
 	case now == before:
 		inPlace = previous.inPlace
-	default:
+	default: // Without an event, changed content in the same inode means a write in place.
 		inPlace = now.device == before.device && now.inode == before.inode
 	}
 	f.saves[path] = save{opened, inPlace}
