@@ -236,7 +236,7 @@ func TestTheManualsLineIsWhatWouldBeWritten(t *testing.T) {
 		Subject: Subject{Event: "sign_in_failed", Reason: "wrong_password", Listener: "external/public", Subscription: "acme", Username: "acme"},
 		Address: netip.MustParseAddr("198.51.100.7"), Port: 50312, Detail: "wrong password", Count: 1,
 	}
-	if text, err := l.appendTo(nil); err != nil || !strings.Contains(read(t, "../../docs/guides/operations.md"), string(text)) {
+	if text, err := l.appendTo(nil); err != nil || !strings.Contains(read(t, "../../docs/reference/audit-log.md"), string(text)) {
 		t.Errorf("the manual lacks %s%v", text, err)
 	}
 }

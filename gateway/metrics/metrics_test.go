@@ -137,7 +137,7 @@ func TestTheMetricsFollowPrometheussConventions(t *testing.T) {
 }
 
 func TestTheManualHasExactlyTheseMetricsAndEveryEvent(t *testing.T) {
-	page, err := os.ReadFile("../../docs/guides/operations.md")
+	page, err := os.ReadFile("../../docs/reference/metrics.md")
 	testbed.Must(t, err)
 	var want []string
 	for _, f := range families {
@@ -150,8 +150,10 @@ func TestTheManualHasExactlyTheseMetricsAndEveryEvent(t *testing.T) {
 	if diff := cmp.Diff(want, regexp.MustCompile("(?m)^\\| `headgate_([^|]*\\|){3}").FindAllString(string(page), -1)); diff != "" {
 		t.Errorf("-code +manual:\n%s", diff)
 	}
+	events, err := os.ReadFile("../../docs/reference/audit-log.md")
+	testbed.Must(t, err)
 	for kind := range filter.Ended + 1 {
-		if !strings.Contains(string(page), "`"+kind.String()+"`") {
+		if !strings.Contains(string(events), "`"+kind.String()+"`") {
 			t.Errorf("the manual lacks the event %s", kind)
 		}
 	}
