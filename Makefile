@@ -27,7 +27,7 @@ stamps = $(addprefix .tools/stamps/,$(1))
 export HEADGATE_ENVOY ?= $(CURDIR)/$(ENVOY)
 
 .DELETE_ON_ERROR:
-.PHONY: build passthrough demo test test-race e2e e2e-kafka e2e-quota e2e-fleet bench bench-reload fuzz generate lint lint-go lint-proto lint-other clean proto-tools downloads soak
+.PHONY: build passthrough demo test test-race e2e e2e-kafka e2e-quota e2e-fleet e2e-tutorial bench bench-reload fuzz generate lint lint-go lint-proto lint-other clean proto-tools downloads soak
 
 build:
 	go build -o bin/headgate ./cmd/headgate
@@ -57,7 +57,7 @@ test-race: build $(ENVOY)
 # Most suites mostly wait, so two run at once. Those that hold the gateway to a time have the machine to themselves.
 e2e:
 	$(MAKE) downloads
-	$(MAKE) --jobs 2 --output-sync=target e2e-kafka matrix $(SUITES) e2e-fleet
+	$(MAKE) --jobs 2 --output-sync=target e2e-kafka matrix $(SUITES) e2e-fleet e2e-tutorial
 	$(MAKE) --jobs 1 e2e-quota $(TIMED_SUITES)
 
 QUOTA_TEST := TestQuotasHold
@@ -74,6 +74,9 @@ e2e-quota:
 e2e-fleet: build $(ENVOY) $(KAFKA) $(PYTHON_CLIENT)
 	go test -count=1 -tags e2e -parallel 8 -v $(TESTFLAGS) ./e2e/restrictions -nginx
 	go test -count=1 -tags e2e -parallel 4 -v $(TESTFLAGS) ./e2e/fleet ./examples
+
+e2e-tutorial: build $(ENVOY)
+	go test -count=1 -tags e2e -v -run Tutorial $(TESTFLAGS) ./cmd/headgate
 
 bench: build passthrough $(ENVOY) $(KAFKA) $(JAVA_CLIENT) $(PYTHON_CLIENT)
 	go run ./bench $(BENCHFLAGS)
