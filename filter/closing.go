@@ -134,7 +134,7 @@ func (c *Conn) releaseLimits() {
 func (c *Conn) dropAnswers() {
 	c.dropWork()
 	c.ending.owed, c.queue = noAnswers, queue{spares: c.queue.spares}
-	c.session = apis.Session{Client: exchange.Client{Catalog: c.session.Catalog}, Room: new(apis.Room)}
+	c.session = apis.Session{Client: exchange.Client{Catalog: c.session.Catalog}}
 	c.out.responses.Drop(c.out.responses.Len())
 }
 

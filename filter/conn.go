@@ -8,6 +8,7 @@ import (
 	"github.com/headgate/headgate/filter/budget"
 
 	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/datapath"
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
@@ -90,6 +91,7 @@ func NewConn(gateway Gateway, peer Peer, wake func(), now time.Time) *Conn {
 		wake()
 	}
 	c.session.Catalog, c.session.Schemas = gateway.Catalog(), (*schemas)(c)
+	c.session.WholeAnswerSize = datapath.SmallAnswer
 	c.clusterID = c.session.Catalog.ClusterID()
 	c.events = reporter{&c.identity, &c.clock, gateway, gateway.Traces(), c.policy().Listener}
 	c.memory.clock = &c.clock
@@ -159,9 +161,7 @@ func (c *Conn) begin(in *Input, out *Output, fromClient, fromBroker [][]byte) {
 	out.requests.Begin(&c.client.backlog, fromClient)
 	out.responses.Begin(&c.broker.backlog, fromBroker)
 	c.queue.spares = &out.entries
-	if c.session.Room == nil {
-		c.session.Room = out.rooms.take()
-	}
+	c.session.Scratch = &out.scratch
 	c.memory.noteReading(in, len(fromBroker) > 0)
 }
 
@@ -208,8 +208,4 @@ func (c *Conn) finish(in *Input, fromBroker [][]byte) {
 	c.wakeBy(c.wait.Until)
 	c.wakeBy(c.queue.wait.Until)
 	out.WakeAt = c.nextDeadline
-	if room := c.session.Room; !room.Streaming() {
-		*room, c.session.Room = apis.Room{}, nil
-		out.rooms.give(room)
-	}
 }

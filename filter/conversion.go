@@ -80,7 +80,7 @@ func (e *entry) endRun() {
 	e.conversion.step, e.conversion.deadline = toRefresh, e.Job.Since.Add(e.registryTimeout())
 }
 
-func (e *entry) showsNothing() bool { return e.Fetches() && !e.Busy && e.Job.Stuck() }
+func (e *entry) showsNothing() bool { return e.Fetches() && !e.HasPlainRecords && e.Job.Stuck() }
 
 // registryTimeout is how long e may wait for registries. A Fetch hardly does, since its consumer asks again for what was left
 // out, and has other partitions. A producer's retry would start the wait afresh, and a share group's costs a delivery.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/datapath"
 	"github.com/headgate/headgate/filter/records/recordstest"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
@@ -50,7 +51,7 @@ func TestAFetchIsConvertedAtEveryVersionHoweverItArrives(t *testing.T) {
 			got = append(got, p.RecordBatches)
 		}
 		s.answerTo(heartbeat())
-		if !slices.EqualFunc(got, want, bytes.Equal) || sent.(*kmsg.FetchRequest).MaxBytes != apis.MaxConvertedFetch {
+		if !slices.EqualFunc(got, want, bytes.Equal) || sent.(*kmsg.FetchRequest).MaxBytes != datapath.MaxConvertedFetch {
 			t.Fatalf("%d partitions differ, or the broker was asked for %d bytes", len(got), sent.(*kmsg.FetchRequest).MaxBytes)
 		}
 	})

@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/datapath"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -29,7 +29,7 @@ type Output struct {
 
 	requests, responses wire.Editor
 	entries             spares[entry]
-	rooms               spares[apis.Room]
+	scratch             datapath.Scratch
 }
 
 // Actions are carried out in the order in which they stand.

@@ -131,7 +131,7 @@ func (c *Conn) enqueue(e *entry, refusal *apis.Refusal) waiting {
 	if e.Header.Key == kmsg.Produce.Int16() {
 		c.usage.produced()
 	}
-	if e.Fetches() && len(c.usage.going[policy.Consume]) > 0 || e.Converts() {
+	if e.Fetches() && len(c.usage.admitted[policy.Consume]) > 0 || e.Converts() {
 		c.queue.meteredFetch = e
 	}
 	c.events.reportRefusal(e, refusal)

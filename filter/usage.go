@@ -7,7 +7,7 @@ import (
 	"github.com/headgate/headgate/filter/budget"
 	"github.com/headgate/headgate/filter/quota"
 
-	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/policy"
 )
@@ -16,30 +16,26 @@ import (
 type usage struct {
 	conn    *Conn
 	account *limit.Account
-	lanes   [2]map[string]*lane // by direction and virtual topic
-	// recent spares the look-up when a topic is asked about several times in a row.
-	recent [2]struct {
-		topic *policy.Topic
-		lane  *lane
-	}
-	// attempt counts the calls of Request. One walks a frame twice and must come to the same size, so it is given the same
-	// answers, although another goroutine may meanwhile change a meter's pace or forget it.
+	// throttles are by direction and virtual topic.
+	throttles [2]map[string]*topicThrottle
+	// attempt counts the attempts at requests.
 	attempt uint64
-	// going holds, by direction, the lanes whose turn the request in progress is using.
-	going [2][]*quota.Throttle
+	// admitted holds, by direction, the throttles that have admitted the current request.
+	admitted [2][]*quota.Throttle
 
 	transaction lastTransaction
 
 	lastProducer *int64
-	// newProducer says that the current request has brought a new producer id, and settledProducer that the last Produce did
+	// newProducer says that the current request has brought a new producer id, and knownProducer that the last Produce did
 	// not, so that the next need not ask whether it may.
-	newProducer, settledProducer bool
+	newProducer, knownProducer bool
 }
 
-var _ apis.Limits = (*usage)(nil)
+var _ exchange.Limits = (*usage)(nil)
 
-// lane is a quota.Throttle with what the current attempt has learnt of it.
-type lane struct {
+// topicThrottle is a quota.Throttle with what one attempt has found. All the topics under one quota get the same answer
+// within an attempt, although another goroutine may meanwhile change the token bucket's rate or remove it.
+type topicThrottle struct {
 	*quota.Throttle
 
 	attempt    uint64
@@ -47,80 +43,75 @@ type lane struct {
 	partitions int
 }
 
-func (u *usage) lane(t *policy.Topic, direction policy.Access) *lane {
-	recent := &u.recent[direction]
-	if recent.topic != t {
-		recent.topic, recent.lane = t, u.laneOf(t.Virtual.Name(), direction)
+// throttle returns that of the route's virtual topic.
+func (u *usage) throttle(r *exchange.Route) *topicThrottle {
+	t, cached := r.QuotaState.(*topicThrottle)
+	if !cached {
+		t = u.findThrottle(r.Virtual.Name(), r.Direction)
+		r.QuotaState = t
 	}
-	l := recent.lane
-	if l.attempt != u.attempt {
-		*l = (lane{Throttle: l.Throttle, attempt: u.attempt})
-		if l.Removed() {
-			l.Throttle = u.account.Bucket(t.Virtual.Name(), direction).NewThrottle()
+	if t.attempt != u.attempt {
+		t.attempt, t.wait, t.partitions = u.attempt, 0, 0
+		if t.Removed() {
+			t.Throttle = u.account.Bucket(r.Virtual.Name(), r.Direction).NewThrottle()
 		}
 	}
-	return l
+	return t
 }
 
-func (u *usage) laneOf(name string, direction policy.Access) *lane {
-	l := u.lanes[direction][name]
-	if l == nil {
-		if u.lanes[direction] == nil {
-			u.lanes[direction] = map[string]*lane{}
+func (u *usage) findThrottle(name string, direction policy.Access) *topicThrottle {
+	t := u.throttles[direction][name]
+	if t == nil {
+		if u.throttles[direction] == nil {
+			u.throttles[direction] = map[string]*topicThrottle{}
 		}
-		l = &lane{Throttle: u.account.Bucket(name, direction).NewThrottle(), attempt: u.attempt}
-		u.lanes[direction][name] = l
+		t = &topicThrottle{Throttle: u.account.Bucket(name, direction).NewThrottle(), attempt: u.attempt}
+		u.throttles[direction][name] = t
 	}
-	return l
+	return t
 }
 
-func (u *usage) Wait(t *policy.Topic, direction policy.Access) time.Duration {
-	l := u.lane(t, direction)
-	if l.Admitted() || l.wait > 0 {
-		return l.wait
+func (u *usage) Wait(r *exchange.Route) time.Duration {
+	t := u.throttle(r)
+	if t.Admitted() || t.wait > 0 {
+		return t.wait
 	}
 	size := 1
-	if direction == policy.Produce {
+	if r.Direction == policy.Produce {
 		size = u.conn.request.entry.Header.Size
 	}
-	l.wait = l.Wait(t.Virtual.Quota(direction), size, u.conn.now)
-	if l.Admitted() {
-		u.going[direction] = append(u.going[direction], l.Throttle)
+	t.wait = t.Wait(r.Virtual.Quota(r.Direction), size, u.conn.now)
+	if t.Admitted() {
+		u.admitted[r.Direction] = append(u.admitted[r.Direction], t.Throttle)
 	}
-	return l.wait
+	return t.wait
 }
 
-func (u *usage) FetchSize(t *policy.Topic) int {
-	return u.lane(t, policy.Consume).FetchSize(u.conn.now)
+func (u *usage) FetchSize(r *exchange.Route) int { return u.throttle(r).FetchSize(u.conn.now) }
+
+func (u *usage) AddPartitions(r *exchange.Route, more int) int {
+	t := u.throttle(r)
+	t.partitions += more
+	return t.partitions
 }
 
-func (u *usage) AddPartitions(t *policy.Topic, more int) int {
-	l := u.lane(t, policy.Consume)
-	l.partitions += more
-	return l.partitions
-}
+func (u *usage) Debt(r *exchange.Route) time.Duration { return u.throttle(r).ThrottleTime(u.conn.now) }
 
-func (u *usage) Debt(t *policy.Topic, direction policy.Access) time.Duration {
-	return u.lane(t, direction).ThrottleTime(u.conn.now)
-}
+func (u *usage) Carry(r *exchange.Route, messages, bytes int64) { u.throttle(r).Count(messages, bytes) }
 
-func (u *usage) Carry(t *policy.Topic, direction policy.Access, messages, bytes int64) {
-	u.lane(t, direction).Count(messages, bytes)
-}
-
-// settle ends the turns of one direction's request.
+// settle charges the quotas for what one direction's request has carried.
 func (u *usage) settle(direction policy.Access) {
-	for _, lane := range u.going[direction] {
-		lane.Settle(u.conn.now)
+	for _, t := range u.admitted[direction] {
+		t.Settle(u.conn.now)
 	}
-	u.going[direction] = u.going[direction][:0]
+	u.admitted[direction] = u.admitted[direction][:0]
 }
 
-// release gives up every place in every line.
+// release ends the connection's use of every quota.
 func (u *usage) release() {
-	for _, lanes := range u.lanes {
-		for _, lane := range lanes {
-			lane.Close(u.conn.now)
+	for _, throttles := range u.throttles {
+		for _, t := range throttles {
+			t.Close(u.conn.now)
 		}
 	}
 }
@@ -135,11 +126,11 @@ func (u *usage) NoteProducer(id int64) {
 // produced ends a Produce.
 func (u *usage) produced() {
 	u.settle(policy.Produce)
-	u.settledProducer, u.newProducer = !u.newProducer, false
+	u.knownProducer, u.newProducer = !u.newProducer, false
 }
 
 func (u *usage) ProducerWait(asking bool) time.Duration {
-	if perMinute := u.conn.rules().ProducerIDsPerMinute; perMinute != policy.Unlimited && (asking || !u.settledProducer) {
+	if perMinute := u.conn.rules().ProducerIDsPerMinute; perMinute != policy.Unlimited && (asking || !u.knownProducer) {
 		return u.account.ProducerWait(perMinute, u.conn.now)
 	}
 	return 0

@@ -14,6 +14,7 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
 )
@@ -325,9 +326,9 @@ type meddled struct {
 	meddle func()
 }
 
-func (m meddled) Wait(t *policy.Topic, direction policy.Access) time.Duration {
+func (m meddled) Wait(r *exchange.Route) time.Duration {
 	defer m.meddle()
-	return m.Limits.Wait(t, direction)
+	return m.Limits.Wait(r)
 }
 
 func TestAWaitThatEndsWhileAFetchIsBeingEditedDoesNotChangeItsSize(t *testing.T) {

@@ -21,7 +21,7 @@ func TestNoWriteWithFewerAcksReachesATopicThatDemandsAll(t *testing.T) {
 		request.Acks = rapid.SampledFrom([]int16{-1, 0, 1}).Draw(t, "acks")
 		passed, told, response := map[string]int16{}, map[string]int16{}, &kmsg.ProduceResponse{Version: request.Version}
 		for _, name := range asked {
-			if request.Acks != allAcks && (name == "orders" || name == "open") {
+			if request.Acks != -1 && (name == "orders" || name == "open") {
 				told[name] = kerr.InvalidRequiredAcks.Code
 			} else {
 				passed[sourceOf[name]], told[name] = 0, 0

@@ -99,10 +99,7 @@ func (x *Exchange) traceEntry(about exchange.Subject, code int16) {
 
 // Summary gives a traced request's topics, under the names that its client uses, and the first error code in its answer.
 func (x *Exchange) Summary() (topics []string, code int16, throttled bool) {
-	topics = slices.Clone(x.Trace.Topics)
-	for _, t := range x.routes {
-		topics = append(topics, t.Name)
-	}
+	topics = slices.Concat(x.Trace.Topics, x.TopicNames())
 	for i, name := range topics {
 		topics[i] = string([]rune(name[:min(len(name), policy.MaxTopicName)])) // a refused name may be any bytes
 	}

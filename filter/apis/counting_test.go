@@ -8,9 +8,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/records/recordstest"
 	"github.com/headgate/headgate/filter/wire/wiretest"
-	"github.com/headgate/headgate/policy"
 )
 
 // tally is limits that remember what they are told.
@@ -22,9 +22,9 @@ type tally struct {
 
 func (l *tally) NoteProducer(id int64) { l.producers[id] = true }
 
-func (l *tally) Carry(_ *policy.Topic, direction policy.Access, messages, bytes int64) {
-	l.carried[direction][0] += messages
-	l.carried[direction][1] += bytes
+func (l *tally) Carry(r *exchange.Route, messages, bytes int64) {
+	l.carried[r.Direction][0] += messages
+	l.carried[r.Direction][1] += bytes
 }
 
 func TestEveryBatchAndProducerIsCountedOnceForAnySplit(t *testing.T) {

@@ -100,13 +100,13 @@ func (x *Exchange) admitDecoded(request kmsg.Request, size, entries int) (wait.W
 	if size > maxRewrittenSize {
 		return wait.Wait{}, fmt.Errorf("%w: the request has more than %d bytes under its source names", exchange.ErrLimit, maxRewrittenSize)
 	}
-	if x.Cost.HashesKeys && max(entries, x.moved.entries) > exchange.MaxChosenKeys {
+	if x.Cost.HashesKeys && max(entries, x.Entries) > exchange.MaxChosenKeys {
 		w, err := x.CheckChosenKeys(x.chosenKeys(reflect.ValueOf(request).Elem()))
 		if err != nil || w.Pending() {
 			return w, err
 		}
 	}
-	return x.Admit(size, max(entries, x.moved.partitions))
+	return x.Admit(size, max(entries, x.Partitions))
 }
 
 // finishAnswer makes an answer fit for the client, and counts its entries.

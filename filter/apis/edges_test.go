@@ -12,7 +12,6 @@ import (
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/filter/wire/wiretest"
-	"github.com/headgate/headgate/policy"
 )
 
 // kmsg reads a request and ignores what follows it.
@@ -43,7 +42,7 @@ func TestABrokersCallToBootstrapAgainReachesTheClient(t *testing.T) {
 
 type inDebt struct{ unlimited }
 
-func (inDebt) Debt(*policy.Topic, policy.Access) time.Duration { return 500 * time.Millisecond }
+func (inDebt) Debt(*exchange.Route) time.Duration { return 500 * time.Millisecond }
 
 func TestAClientIsToldTheLargerOfTheBrokersAndTheGatewaysThrottleTime(t *testing.T) {
 	spec, quota := newSpec(producible, consumable), &api.Quota{BytesPerSecond: new(int64(1000))}

@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/datapath"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/filter/wire/wiretest"
 )
@@ -47,7 +48,7 @@ func TestFetchPassesPermittedTopicsAndRefusesTheRestForAnySplit(t *testing.T) {
 			wantSent, want := fetchFrom(version), kmsg.FetchResponse{Version: version}
 			wantSent.MaxWaitMillis, wantSent.IsolationLevel, wantSent.Rack = request.MaxWaitMillis, request.IsolationLevel, request.Rack
 			wantSent.MaxWaitMillis = min(request.MaxWaitMillis, int32(api.Default_RequestSecurity_MaxWaitMs))
-			wantSent.MinBytes, wantSent.MaxBytes = min(request.MinBytes, MaxFetchBytes), min(request.MaxBytes, MaxFetchBytes)
+			wantSent.MinBytes, wantSent.MaxBytes = min(request.MinBytes, datapath.MaxFetchBytes), min(request.MaxBytes, datapath.MaxFetchBytes)
 			wantSent.SessionID, wantSent.SessionEpoch = 0, -1
 			var passed []string
 			for _, topic := range request.Topics {
@@ -150,8 +151,20 @@ func TestAStreamingAnswerEndsAtATopicThatWasNotAskedFor(t *testing.T) {
 	r := newRelay(t)
 	r.send(fetchFrom(13, "orders"))
 	r.split = inTurnsOf(100)
-	expectError(t, r.tryAnswer(wire.ResponseFrame(correlationID, fetched(13, 1000, "theirs"))), errSizeMispredicted)
+	expectError(t, r.tryAnswer(wire.ResponseFrame(correlationID, fetched(13, 1000, "theirs"))), datapath.ErrSizeMispredicted)
 	if len(r.toClient.Sent) > 30 {
 		t.Errorf("the client was sent more than the head: %q", r.toClient.Sent)
 	}
+}
+
+func TestASmallAnswerThatArrivesInPiecesGivesTheNewLeadersPublicAddress(t *testing.T) {
+	r := newRelay(t)
+	r.WholeAnswerSize, r.split = datapath.SmallAnswer, inTurnsOf(20)
+	response := fetched(16, 100, "orders")
+	response.Brokers = []kmsg.FetchResponseBroker{{NodeID: 3, Host: realHost, Port: realPort}}
+	r.send(fetchFrom(16, "orders"))
+	expect(t, "the hosts of a Fetch", valuesOf[string](r.answer(response), "Host"), []string{publicHost})
+
+	sent := r.send(sampleRequest(kmsg.ShareFetch, 1, "orders"))
+	expect(t, "the hosts of a ShareFetch", valuesOf[string](r.answer(sampleResponse(sent)), "Host"), []string{publicHost})
 }

@@ -3,16 +3,19 @@ package apis
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
+	"github.com/headgate/headgate/filter/datapath"
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/filter/wire/wiretest"
+	"github.com/headgate/headgate/policy"
 )
 
 func produceTo(version int16, recordBytes int, names ...string) *kmsg.ProduceRequest {
@@ -46,6 +49,12 @@ func expectNoUnknownTag(t failer, frame []byte) {
 		t.Fatalf("an unknown tag reached the broker: %q", frame)
 	}
 }
+
+// A streaming request gives a refused topic a name or an id that no topic can have.
+var (
+	voidName = strings.Repeat("?", policy.MaxTopicName)
+	voidID   = policy.TopicID(bytes.Repeat([]byte{0xff}, 16))
+)
 
 // takeVoid removes the refused topics that a streaming request could not leave out. A broker answers those too.
 func takeVoid(sent *kmsg.ProduceRequest) (taken []wiretest.Topic) {
@@ -154,7 +163,7 @@ func TestAWriteIsNeverFinishedIfANewPolicyChangesItsSizeHalfWay(t *testing.T) {
 	expectError(t, r.resume(wiretest.Turn{frame[:80]}), wire.ErrShort)
 	wider := newSession(t, producible, nil)
 	r.Catalog, r.Subscription = wider.Catalog, wider.Subscription
-	expectError(t, r.resume(wiretest.Turn{frame[80:]}), errSizeMispredicted)
+	expectError(t, r.resume(wiretest.Turn{frame[80:]}), datapath.ErrSizeMispredicted)
 	if _, err := r.forwarded(); err == nil {
 		t.Error("the broker got a whole request")
 	}
@@ -171,4 +180,47 @@ func TestAWriteWaitsHalfWayForATopicThatTheDirectoryLacks(t *testing.T) {
 	sent, err := r.forwarded()
 	expectError(t, err, nil)
 	expect(t, "topics", valuesOf[[16]byte](sent, "TopicID"), [][16]byte{behind("orders").ID, behind("feed.eu").ID})
+}
+
+func TestAWriteUnderAShorterSourceNameHasNoBytesPastItsEnd(t *testing.T) {
+	atEachVersion(t, kmsg.Produce, func(t *testing.T, version int16) {
+		r := newRelay(t)
+		sent := r.send(produceTo(version, 100, "payments-under-a-longer-name"))
+		expect(t, "the frame", r.toBroker.Sent, frameOf(sent))
+	})
+}
+
+// There are more topics and partitions than one window of a streaming request has, and more topics than are searched in order.
+func TestAWideWriteIsAnsweredUnderItsOwnNamesInAnyOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		version := rapid.Int16Range(3, 13).Draw(t, "version")
+		r, request := newRelay(t), produceTo(version, 10, producible...)
+		r.split = inTurnsOf(rapid.IntRange(1000, 30_000).Draw(t, "turn"))
+		for i := range request.Topics {
+			request.Topics[i].Partitions = slices.Repeat(request.Topics[i].Partitions, rapid.IntRange(1, 400).Draw(t, "partitions"))
+		}
+		for i, topic := range r.send(request).(*kmsg.ProduceRequest).Topics {
+			expect(t, "the partitions", topic.Partitions, request.Topics[i].Partitions)
+		}
+		answered := rapid.Permutation(producible).Draw(t, "order")
+		response := &kmsg.ProduceResponse{Version: version}
+		for _, name := range append(answered, "theirs") {
+			response.Topics = append(response.Topics, kmsg.ProduceResponseTopic{Topic: behind(name).Name, TopicID: behind(name).ID})
+		}
+		want := &kmsg.ProduceResponse{Version: version}
+		for _, name := range answered {
+			want.Topics = append(want.Topics, kmsg.ProduceResponseTopic{Topic: name, TopicID: virtual(name).ID})
+		}
+		expect(t, "the answer", r.answer(response), kmsg.Response(asDecoded(want)))
+	})
+}
+
+func TestACachedRouteEndsWithItsGrant(t *testing.T) {
+	atEachVersion(t, kmsg.Produce, func(t *testing.T, version int16) {
+		r := newRelay(t)
+		expect(t, "forwarded", r.send(produceTo(version, 10, "orders")) != nil, true)
+		narrower := newSession(t, []string{"open"}, nil)
+		r.Catalog, r.Subscription = narrower.Catalog, narrower.Subscription
+		expect(t, "the answer", outcomes(r.refuse(produceTo(version, 10, "orders"))), map[string]int16{"orders": kerr.TopicAuthorizationFailed.Code})
+	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/datapath"
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
@@ -27,11 +28,7 @@ const (
 // Session relays the requests of one authenticated connection.
 type Session struct {
 	exchange.Client
-	*Room
-	oversized repeats
-	waiting   waitingPartitions
-	offsets   notedOffsets
-	inHand    *Exchange
+	datapath.Relay
 
 	regexMember  regexMember
 	translated   translatedRegex
@@ -51,8 +48,8 @@ type Step struct {
 // TakeRequest consumes the request at the front of e, and sends on what is permitted. After a wait it is called again with
 // the same exchange. An error ends the connection; the broker has then not been sent a request that it can act on.
 func (s *Session) TakeRequest(x *Exchange, e *wire.Editor, c exchange.Conditions) (Step, error) {
-	s.inHand = x
-	x.session, x.Client = s, &s.Client
+	x.session = s
+	x.Bind(&s.Client, &s.Relay)
 	x.Attempt = exchange.Attempt{Conditions: c}
 	step, err := x.step(x.takeRequest(e))
 	step.Refusal = x.Refusal
@@ -75,7 +72,7 @@ func (x *Exchange) step(w wait.Wait, err error) (Step, error) {
 }
 
 func (x *Exchange) takeRequest(e *wire.Editor) (wait.Wait, error) {
-	if x.session.Incoming() == 0 {
+	if !x.Streaming() {
 		x.Refusal = exchange.Refusal{}
 		if err := x.chooseHandler(); err != nil {
 			return wait.Wait{}, err
@@ -126,4 +123,11 @@ func (x *Exchange) maxSize() int {
 		return configured
 	}
 	return min(configured, exchange.MaxRequestSize)
+}
+
+// MayFinish reports whether the policy still allows an exchange that is under way. sent says that the broker has the whole
+// request. A write is then past stopping, so its answer is always allowed. A request of which nothing has been sent is
+// decided afresh.
+func (s *Session) MayFinish(x *Exchange, sent bool) bool {
+	return sent && !x.Fetches() || !sent && !x.Streaming() || !x.Revoked()
 }

@@ -3,13 +3,13 @@ package apis
 import (
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/headgate/headgate/filter/budget"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/datapath"
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/policy"
 )
@@ -17,18 +17,13 @@ import (
 // A ShareFetch or ShareAcknowledge goes to the broker even if all its topics are refused, since each moves the session's
 // epoch on.
 
-const stalledRetry = 250 * time.Millisecond
+// shareRequest is what one ShareFetch asks of the broker, under the sources' ids.
+type shareRequest struct {
+	*datapath.SharePlan
 
-// shareTurn is what one ShareFetch asks of the broker, under the sources' ids, and what the gateway answers for.
-type shareTurn struct {
-	topics   routes
+	topics   []*policy.Topic
 	fetching partitionSet
 	acks     acknowledgements
-	refused  []refusedTopic
-	// going are the topics that are fetched, rather than only acknowledged.
-	going routes
-	// idle is how long the client should rest if there are none.
-	idle time.Duration
 }
 
 func shareFetch(x *Exchange, request *kmsg.ShareFetchRequest) plan[*kmsg.ShareFetchResponse] {
@@ -53,27 +48,27 @@ func shareFetch(x *Exchange, request *kmsg.ShareFetchRequest) plan[*kmsg.ShareFe
 	if len(wanted) > MaxSharePartitions {
 		return plan[*kmsg.ShareFetchResponse]{err: errShareSessionTooLarge}
 	}
-	turn := x.planShareTurn(request, wanted)
+	decided := x.decideShareFetch(request, wanted)
 	switch {
-	case len(request.Topics) > 0 && !x.Transparent() && !x.mayShare(who.group, turn.topics):
+	case len(request.Topics) > 0 && !x.Transparent() && !x.mayShare(who.group, decided.topics):
 		return refuse(kerr.GroupAuthorizationFailed)
 	case opening && !x.mayOpenShareSession(who.group):
 		return refuse(kerr.ShareSessionLimitReached)
 	}
-	x.moved.partitions, x.moved.entries = len(turn.fetching), len(wanted)
+	x.Partitions, x.Entries = len(decided.fetching), len(wanted)
 	x.Decoding += exchange.Times(exchange.DecodedEntry, len(wanted))
 	// Acknowledgements never wait, or their records' locks could run out.
-	if wait := min(x.session.in.soonest, fetchPatience(request.MaxWaitMillis)-x.Attempt.Throttled); wait > 0 && len(turn.going) == 0 && len(turn.acks) == 0 {
-		return plan[*kmsg.ShareFetchResponse]{throttle: wait}
+	if delay := decided.Delay(request.MaxWaitMillis); delay > 0 && len(decided.acks) == 0 {
+		return plan[*kmsg.ShareFetchResponse]{throttle: delay}
 	}
 	x.store(request.GroupID)
-	moveSession(request, session.atBroker, turn.fetching, turn.acks)
-	request.MaxWaitMillis, request.MinBytes, request.MaxBytes = x.session.boundFetch(request.MaxWaitMillis, request.MinBytes, request.MaxBytes)
+	moveSession(request, session.atBroker, decided.fetching, decided.acks)
+	sizes := decided.Limit(datapath.FetchSizes{MaxWait: request.MaxWaitMillis, MinBytes: request.MinBytes, MaxBytes: request.MaxBytes})
+	request.MaxWaitMillis, request.MinBytes, request.MaxBytes = sizes.MaxWait, sizes.MinBytes, sizes.MaxBytes
 
-	turn.idle = min(x.session.in.soonest, MaxFetchThrottle)
 	return plan[*kmsg.ShareFetchResponse]{sent: func(x *Exchange) {
-		x.session.shareSession = shareSession{who, wanted, turn.fetching}
-		x.share, x.routes, x.refused = turn, turn.topics.seal(true), turn.refused
+		x.session.shareSession = shareSession{who, wanted, decided.fetching}
+		decided.Commit()
 		x.Kept += len(wanted) * exchange.EntryWeight // which the request need not have listed
 	}}
 }
@@ -88,22 +83,8 @@ func (x *Exchange) mayOpenShareSession(group string) bool {
 	return false
 }
 
-// mayAcquire keeps a share group from acquiring records that it could not be sent. A broker gives up on a record after a
-// few deliveries.
-func (x *Exchange) mayAcquire(t *policy.Topic) bool {
-	if rules, converts := x.session.rulesOf(t, policy.Consume); converts && rules.Stalled(x.Subscription.Name, x.Now) {
-		x.session.in.retryBy(stalledRetry)
-		return false
-	}
-	share := x.session.fetchShare(t)
-	if share > 0 { // a ShareFetch has one size for all its partitions, which any of them could use up
-		x.session.in.fetchSize = min(x.session.in.fetchSize, share)
-	}
-	return share > 0
-}
-
-// planShareTurn decides on every partition that the client wants or acknowledges. It leaves the quotas' say in x.session.in.
-func (x *Exchange) planShareTurn(request *kmsg.ShareFetchRequest, wanted partitionSet) *shareTurn {
+// decideShareFetch decides on every partition that the client wants or acknowledges.
+func (x *Exchange) decideShareFetch(request *kmsg.ShareFetchRequest, wanted partitionSet) *shareRequest {
 	acks, all := acknowledgements{}, maps.Clone(wanted)
 	for _, t := range request.Topics {
 		for _, p := range t.Partitions {
@@ -112,33 +93,27 @@ func (x *Exchange) planShareTurn(request *kmsg.ShareFetchRequest, wanted partiti
 			}
 		}
 	}
-	x.session.in = walk{fetchSize: MaxFetchBytes}
 	onlyAcknowledges := request.ShareSessionEpoch == closingEpoch || request.IsRenewAck
-	turn := &shareTurn{fetching: partitionSet{}, acks: acknowledgements{}}
+	decided := &shareRequest{SharePlan: x.NewSharePlan(), fetching: partitionSet{}, acks: acknowledgements{}}
 	for id, partitions := range all.byTopic() {
-		t, code := x.Resolve(policy.Consume, true, id[:])
+		t := decided.AddTopic(id, partitions, func(p int32) bool { return acks[partitionKey{id, p}] != nil })
 		if t == nil {
-			turn.refused = append(turn.refused, refusedTopic{nameOrID: slices.Clone(id[:]), code: code, partitions: partitions, acknowledged: acks})
 			continue
 		}
-		turn.topics = append(turn.topics, t)
+		decided.topics = append(decided.topics, t)
 		isWanted := slices.ContainsFunc(partitions, func(p int32) bool { return wanted[partitionKey{id, p}] })
-		going := isWanted && (onlyAcknowledges || x.mayAcquire(t))
-		if going {
-			turn.going = append(turn.going, t)
-			x.session.in.heedConversion(t)
-		}
+		fetched := isWanted && decided.TryFetch(!onlyAcknowledges)
 		for _, p := range partitions {
 			key, source := partitionKey{id, p}, partitionKey{t.SourceID, p}
-			if going && wanted[key] {
-				turn.fetching[source] = true
+			if fetched && wanted[key] {
+				decided.fetching[source] = true
 			}
 			if acks[key] != nil {
-				turn.acks[source] = acks[key]
+				decided.acks[source] = acks[key]
 			}
 		}
 	}
-	return turn
+	return decided
 }
 
 func shareAcknowledge(x *Exchange, request *kmsg.ShareAcknowledgeRequest) plan[*kmsg.ShareAcknowledgeResponse] {

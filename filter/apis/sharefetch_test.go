@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
+	"github.com/headgate/headgate/filter/datapath"
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wire/wiretest"
 )
@@ -37,7 +38,7 @@ func (r *relay) consumeOnly(names ...string) {
 
 func TestAShareFetchIsAnsweredForItsSessionsTopicsAndNoOthers(t *testing.T) {
 	r := newRelay(t)
-	expect(t, "the size", r.send(shareFetchOf(0, "orders")).(*kmsg.ShareFetchRequest).MaxBytes, MaxFetchBytes)
+	expect(t, "the size", r.send(shareFetchOf(0, "orders")).(*kmsg.ShareFetchRequest).MaxBytes, datapath.MaxFetchBytes)
 
 	added, _, got := r.shareFetch(shareFetchOf(1, "prices"))
 	expect(t, "added", added, map[string]int16{"secret.prices": 0})

@@ -154,3 +154,9 @@ func (x *Exchange) forgetGroup(group string) {
 	x.Charges.RemoveOwner(keyOf(groupState, group))
 	x.Charges.RemoveOwner(keyOf(membersState, group))
 }
+
+// partitionOf identifies a partition in a budget.
+type partitionOf struct {
+	topic     budget.Key
+	partition int32
+}

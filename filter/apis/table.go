@@ -3,6 +3,7 @@ package apis
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/datapath"
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
@@ -37,8 +38,8 @@ const (
 
 // table has a row for every key that kmsg knows. ApiVersions, enforcement, costs and the manual all come from it.
 var table = index(
-	relayed(kmsg.Produce, 3, 13, recordPath, produce{}),
-	relayed(kmsg.Fetch, 4, 18, recordPath, fetch{}),
+	relayed(kmsg.Produce, 3, 13, datapath.Cost, produce{}),
+	relayed(kmsg.Fetch, 4, 18, datapath.Cost, fetch{}),
 	relayed(kmsg.ListOffsets, 0, 11, lookup, decoded(listOffsets)),
 	relayed(kmsg.Metadata, 0, 13, lookup, decoded(metadata)),
 	relayed(kmsg.OffsetCommit, 0, 10, logged, decoded(offsetCommit)),
@@ -66,7 +67,7 @@ var table = index(
 	// Version 0 of the next four was a preview in Kafka 4.0, which later brokers and clients have dropped.
 	relayed(kmsg.ShareGroupHeartbeat, 1, 1, coordinated, decoded(shareGroupHeartbeat)),
 	relayed(kmsg.ShareGroupDescribe, 1, 1, coordinated, decoded(shareGroupDescribe)),
-	relayed(kmsg.ShareFetch, 1, 2, keyed(recordPath), shareFetcher{decoded(shareFetch)}),
+	relayed(kmsg.ShareFetch, 1, 2, keyed(datapath.Cost), shareFetcher{decoded(shareFetch)}),
 	relayed(kmsg.ShareAcknowledge, 1, 2, keyed(logged), decoded(shareAcknowledge)),
 	relayed(kmsg.DescribeShareGroupOffsets, 0, 1, keyed(fannedOut), decoded(describeShareGroupOffsets)),
 	relayed(kmsg.AlterShareGroupOffsets, 0, 0, keyed(fannedOut), decoded(alterShareGroupOffsets)),

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/datapath"
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/policy"
 )
@@ -104,7 +105,7 @@ func limitRows() string {
 | Partitions in one share session | %d | The connection closes |
 | Share group members on one connection | 1 | The connection closes |
 `, policy.MaxRequestSize>>20, MaxDiscardedSize>>20, exchange.MaxRequestSize>>20, maxRewrittenSize>>20, exchange.MaxEntries,
-		exchange.MaxChosenKeys, exchange.MaxRequestWork, exchange.MaxIDLength, policy.MaxTopicName, MaxFetchBytes>>20,
+		exchange.MaxChosenKeys, exchange.MaxRequestWork, exchange.MaxIDLength, policy.MaxTopicName, datapath.MaxFetchBytes>>20,
 		MaxRegexSize, maxSourceRegexSize>>10, MaxSharePartitions)
 }
 

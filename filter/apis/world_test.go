@@ -9,6 +9,7 @@ import (
 	"github.com/headgate/headgate/filter/budget"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/datapath"
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/wire/wiretest"
@@ -126,7 +127,7 @@ func sessionUnder(t failer, spec *api.Policy) *Session {
 		t.Fatalf("%v", err)
 	}
 	return &Session{
-		Room: new(Room), Client: exchange.Client{Catalog: policy.NewCatalog(p, newCluster()), Subscription: p.Credential("acme").Subscription,
+		Relay: datapath.Relay{Scratch: new(datapath.Scratch)}, Client: exchange.Client{Catalog: policy.NewCatalog(p, newCluster()), Subscription: p.Credential("acme").Subscription,
 			Limits: unlimited{}, Charges: freeCharges()},
 	}
 }
@@ -146,18 +147,18 @@ func freeCharges() *budget.Charges {
 // unlimited lets everything go. Limits are tested on whole connections, in package filter.
 type unlimited struct{}
 
-func (unlimited) Wait(*policy.Topic, policy.Access) time.Duration  { return 0 }
-func (unlimited) AddPartitions(_ *policy.Topic, more int) int      { return more }
-func (unlimited) FetchSize(*policy.Topic) int                      { return MaxFetchBytes }
-func (unlimited) Debt(*policy.Topic, policy.Access) time.Duration  { return 0 }
-func (unlimited) Carry(*policy.Topic, policy.Access, int64, int64) {}
-func (unlimited) NoteProducer(int64)                               {}
-func (unlimited) ProducerWait(bool) time.Duration                  { return 0 }
-func (unlimited) MayUse(budget.IDKind, string) bool                { return true }
-func (unlimited) ShouldInspect() bool                              { return false }
-func (unlimited) InspectAll()                                      {}
-func (unlimited) LearnTransaction(string, int64)                   {}
-func (unlimited) UseTransaction([]byte, int64) bool                { return true }
+func (unlimited) Wait(*exchange.Route) time.Duration            { return 0 }
+func (unlimited) AddPartitions(_ *exchange.Route, more int) int { return more }
+func (unlimited) FetchSize(*exchange.Route) int                 { return datapath.MaxFetchBytes }
+func (unlimited) Debt(*exchange.Route) time.Duration            { return 0 }
+func (unlimited) Carry(*exchange.Route, int64, int64)           {}
+func (unlimited) NoteProducer(int64)                            {}
+func (unlimited) ProducerWait(bool) time.Duration               { return 0 }
+func (unlimited) MayUse(budget.IDKind, string) bool             { return true }
+func (unlimited) ShouldInspect() bool                           { return false }
+func (unlimited) InspectAll()                                   {}
+func (unlimited) LearnTransaction(string, int64)                {}
+func (unlimited) UseTransaction([]byte, int64) bool             { return true }
 
 func exchangeOf(s *Session) *Exchange {
 	x := &Exchange{session: s}

@@ -22,18 +22,27 @@ type Client struct {
 	Now          time.Time
 }
 
+// Route is a topic that a connection produces to or consumes.
+type Route struct {
+	*policy.Topic
+
+	Direction policy.Access
+	// QuotaState belongs to [Limits], which keeps there what it would otherwise look up for each request.
+	QuotaState any
+}
+
 // Limits is told what a client uses, and says when it must wait.
 type Limits interface {
-	// Wait is how long it is until t may be produced to or fetched. Within one attempt its answer stays the same.
-	Wait(t *policy.Topic, direction policy.Access) time.Duration
-	// FetchSize is the most that a Fetch of t, whose wait is over, may ask for.
-	FetchSize(t *policy.Topic) int
-	// AddPartitions counts more partitions under t's quota, and returns how many this attempt has counted there.
-	AddPartitions(t *policy.Topic, more int) int
-	// Debt is how long the next request for t would wait.
-	Debt(t *policy.Topic, direction policy.Access) time.Duration
+	// Wait is how long it is until the route's quota admits a request. Within one attempt its answer stays the same.
+	Wait(r *Route) time.Duration
+	// FetchSize is the most that a fetch which has been admitted may ask for.
+	FetchSize(r *Route) int
+	// AddPartitions counts more partitions under the route's quota, and returns how many this attempt has counted there.
+	AddPartitions(r *Route, more int) int
+	// Debt is how long the next request would wait.
+	Debt(r *Route) time.Duration
 	// Carry counts traffic that has passed.
-	Carry(t *policy.Topic, direction policy.Access, messages, bytes int64)
+	Carry(r *Route, messages, bytes int64)
 
 	// NoteProducer counts a producer id.
 	NoteProducer(id int64)

@@ -26,29 +26,8 @@ func (b *Batches) CountUnfinished() {
 	b.seen, b.size = 0, 0
 }
 
-// Scan looks at the next n bytes of e, which have arrived, without consuming them.
-func (b *Batches) Scan(e *Editor, n int) {
-	b.scanSpan(&span{e.input[e.at.chunk][e.at.offset:], e.input[e.at.chunk+1:], n})
-}
-
-// Add counts all of one partition's records.
-func (b *Batches) Add(partition []byte) { b.add(&span{first: partition, size: len(partition)}) }
-
-func (b *Batches) add(partition *span) {
-	b.seen, b.size = 0, 0
-	b.scanSpan(partition)
-}
-
-func (b *Batches) scanSpan(s *span) {
-	n, first, later := s.size, s.first, s.later
-	for n > len(first) {
-		b.scan(first)
-		n, first, later = n-len(first), later[0], later[1:]
-	}
-	b.scan(first[:n])
-}
-
-func (b *Batches) scan(chunk []byte) {
+// Add counts the next bytes of the partition's records.
+func (b *Batches) Add(chunk []byte) {
 	for len(chunk) > 0 {
 		if header := records.Batch(chunk); b.seen == 0 && len(chunk) >= records.HeaderSize && header.Size() <= len(chunk) {
 			b.count(header)

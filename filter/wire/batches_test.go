@@ -16,12 +16,8 @@ func TestOnlyWholeBatchesCountWhereverTheirBytesAreCut(t *testing.T) {
 	whole := slices.Concat(batch(0, -1, 5), old, batch(0, 3, -9), batch(0, 7, 100), batch(0x20, 8, 1))
 	for size := 1; size < len(whole); size++ {
 		var b Batches
-		var e Editor
-		e.Begin(&Backlog{}, slices.Collect(slices.Chunk(append(bytes.Clone(whole), batch(0, 9, 1000)[:70]...), size)))
-		for e.Len() > 0 {
-			n := min(e.Len(), 2*size+1)
-			b.Scan(&e, n)
-			e.Pass(n)
+		for chunk := range slices.Chunk(append(bytes.Clone(whole), batch(0, 9, 1000)[:70]...), size) {
+			b.Add(chunk)
 		}
 		if b.Messages != 5+1+1+100 || b.Bytes != int64(len(whole)) {
 			t.Fatalf("in chunks of %d: %d messages, %d bytes", size, b.Messages, b.Bytes)

@@ -28,8 +28,6 @@ type Editor struct {
 	run       position // of the passed bytes that are not yet pieces
 	runLength int
 	pieces    [][]byte
-	produced  int
-	measuring bool
 
 	inserted, spill, joined, draft []byte
 	retired                        []Freer // pieces may point into these until the next turn
@@ -67,7 +65,7 @@ func (e *Editor) Begin(backlog *Backlog, arrived [][]byte) {
 	e.backlog, e.input, e.pieces = backlog, append(e.input[:0], backlog.bytes()), e.pieces[:0]
 	e.input = append(e.input, arrived...)
 	e.at, e.run = position{}, position{}
-	e.unread, e.expect, e.runLength, e.measuring = 0, 0, 0, false
+	e.unread, e.expect, e.runLength = 0, 0, 0
 	for _, chunk := range e.input {
 		e.unread += len(chunk)
 	}
@@ -115,32 +113,6 @@ func (e *Editor) aim(r *Reader, limit int, flexible bool) {
 	r.Flexible, r.beyond, r.limit, r.spill = flexible, limit-len(r.chunk), limit, &e.spill
 }
 
-// Peek copies the next bytes, which have arrived, until dst is full.
-func (e *Editor) Peek(dst []byte) { e.PeekAt(0, dst) }
-
-// PeekAt is Peek for the bytes that start at an offset from the front.
-func (e *Editor) PeekAt(offset int, dst []byte) {
-	for at := e.seek(offset); len(dst) > 0; at = (position{chunk: at.chunk + 1}) {
-		dst = dst[copy(dst, e.input[at.chunk][at.offset:]):]
-	}
-}
-
-// Overwrite changes bytes that have arrived, from an offset from the front, and consumes none.
-func (e *Editor) Overwrite(offset int, b []byte) {
-	for at := e.seek(offset); len(b) > 0; at = (position{chunk: at.chunk + 1}) {
-		b = b[copy(e.input[at.chunk][at.offset:], b):]
-	}
-}
-
-// seek finds the byte at an offset from the front.
-func (e *Editor) seek(offset int) position {
-	at := position{e.at.chunk, e.at.offset + offset}
-	for at.offset > len(e.input[at.chunk]) {
-		at = position{at.chunk + 1, at.offset - len(e.input[at.chunk])}
-	}
-	return at
-}
-
 // FreeLater frees memory once what has been sent in this turn is no longer needed.
 func (e *Editor) FreeLater(memory Freer) { e.retired = append(e.retired, memory) }
 
@@ -151,7 +123,6 @@ func (e *Editor) Draft() []byte { return e.draft[:0] }
 func (e *Editor) Pass(n int) {
 	e.consume(n)
 	e.runLength += n
-	e.produced += n
 }
 
 // Drop discards the next n bytes.
@@ -173,8 +144,7 @@ func (e *Editor) Insert(b []byte) {
 
 // Send sends b itself, which must not change afterwards.
 func (e *Editor) Send(b []byte) {
-	e.produced += len(b)
-	if len(b) > 0 && !e.measuring {
+	if len(b) > 0 {
 		e.endRun()
 		e.pieces = append(e.pieces, b)
 	}
@@ -182,13 +152,15 @@ func (e *Editor) Send(b []byte) {
 
 // Replace sends a copy of b instead of the next n bytes.
 func (e *Editor) Replace(n int, b []byte) {
-	if n != len(b) || e.measuring {
+	if n != len(b) {
 		e.Drop(n)
 		e.Insert(b)
 		return
 	}
 	e.keepDraft(b)
-	e.Overwrite(0, b)
+	for at := e.at; len(b) > 0; at = (position{chunk: at.chunk + 1}) {
+		b = b[copy(e.input[at.chunk][at.offset:], b):]
+	}
 	e.Pass(n)
 }
 
@@ -199,28 +171,16 @@ func (e *Editor) keepDraft(b []byte) {
 	}
 }
 
-// Measure runs edit without effect, and returns how many bytes it would have sent.
-func (e *Editor) Measure(edit func() error) (int, error) {
-	at, unread, run, runLength, produced := e.at, e.unread, e.run, e.runLength, e.produced
-	e.measuring = true
-	err := edit()
-	e.measuring = false
-	size := e.produced - produced
-	e.at, e.unread, e.run, e.runLength, e.produced = at, unread, run, runLength, produced
-	return size, err
-}
-
 func (e *Editor) consume(n int) {
 	e.unread -= n
-	e.at = e.seek(n)
+	e.at.offset += n
+	for e.at.offset > len(e.input[e.at.chunk]) {
+		e.at = position{e.at.chunk + 1, e.at.offset - len(e.input[e.at.chunk])}
+	}
 }
 
 // endRun makes pieces of the bytes passed so far.
-func (e *Editor) endRun() {
-	if !e.measuring {
-		e.cutRun(e.runLength)
-	}
-}
+func (e *Editor) endRun() { e.cutRun(e.runLength) }
 
 func (e *Editor) cutRun(n int) {
 	e.runLength -= n

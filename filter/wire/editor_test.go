@@ -63,17 +63,21 @@ func TestEditsGiveTheSameOutputForAnySplit(t *testing.T) {
 		}
 
 		var pipe wiretest.Pipe
-		at, measured := 0, 0
+		at, measured := 0, len(input)
+		var patches wire.Patches
 		for _, turn := range wiretest.Split(t, input) {
 			pipe.Turn(turn, func(e *wire.Editor) {
 				for ; len(changes) > 0 && e.Need(changes[0].size) == nil; changes = changes[1:] {
 					c := changes[0]
-					size, _ := e.Measure(func() error { c.apply(e); return nil })
+					patches.Reset()
+					if c.kind != "pass" {
+						patches.Replace(at, c.size, c.other)
+					}
 					if r := e.Reader(c.size, false); !bytes.Equal(r.Take(c.size), input[at:at+c.size]) {
 						t.Fatalf("the reader sees other bytes than arrived at %d", at)
 					}
 					c.apply(e)
-					at, measured = at+c.size, measured+size
+					at, measured = at+c.size, measured+patches.Growth()
 				}
 			})
 		}
@@ -152,4 +156,36 @@ func TestMakeNoRoomHoldsOnlyWhatHasArrived(t *testing.T) {
 	if pipe.Backlog.Cap() != 1024 {
 		t.Errorf("1024 bytes reserve %d", pipe.Backlog.Cap())
 	}
+}
+
+func TestPatchesApplyInTheOrderOfTheirOffsetsAndSumToTheNewSize(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var input, want []byte
+		var additions []func(*wire.Patches)
+		for _, c := range rapid.SliceOfN(rapid.Custom(drawChange), 0, 12).Draw(t, "changes") {
+			at := len(input)
+			input = append(input, wiretest.Records(at + c.size + 1)[at:]...) // one unchanged byte follows each
+			want = append(append(want, c.other...), input[at+c.size])
+			additions = append(additions, func(p *wire.Patches) {
+				switch c.kind {
+				case "drop":
+					p.Drop(at, c.size)
+				case "send", "pass":
+					p.Substitute(at, c.size, c.other)
+				default:
+					p.Replace(at, c.size, append(p.Draft(), c.other...))
+				}
+			})
+		}
+		var patches wire.Patches
+		for _, add := range rapid.Permutation(additions).Draw(t, "order") {
+			add(&patches)
+		}
+		size := len(input) + patches.Growth()
+		var pipe wiretest.Pipe
+		pipe.Turn(slices.Concat(wiretest.Split(t, input)...), func(e *wire.Editor) { patches.Apply(e, 0, len(input)) })
+		if !bytes.Equal(pipe.Sent, want) || size != len(want) {
+			t.Fatalf("sent %d bytes and predicted %d, which are not the %d wanted", len(pipe.Sent), size, len(want))
+		}
+	})
 }

@@ -3,7 +3,7 @@ package wire
 // Message is one of the messages of the data path. Each is a head, topics that hold partitions, and a tail.
 type Message uint8
 
-// The messages that a Cursor walks.
+// The messages that a Parser reads.
 const (
 	ProduceRequest Message = iota
 	ProduceResponse
@@ -45,8 +45,16 @@ func (l Layout) Since(version int16, size int) int {
 	return 0
 }
 
-// numbers is the size of the fields that a partition starts with, its index first. They have no bearing on how to read on.
-func (l Layout) numbers() int {
+const (
+	// CodeAt is where a partition of a Produce or Fetch answer has its error code, after its index.
+	CodeAt  = 4
+	codeEnd = CodeAt + 2
+	// firstRecordErrors is the version of Produce from which an answer has error texts.
+	firstRecordErrors = 8
+)
+
+// FixedSize is the size of the numbers that a partition starts with, its index first.
+func (l Layout) FixedSize() int {
 	switch l.Message {
 	case ProduceResponse, FetchResponse: // an error code, two offsets or an offset and a time, and the log's start
 		return 4 + 2 + 8 + 8 + l.Since(5, 8)
@@ -56,7 +64,7 @@ func (l Layout) numbers() int {
 	return 4
 }
 
-// hasCode reports whether an error code is the second of those numbers.
+// hasCode reports whether an error code follows the index.
 func (l Layout) hasCode() bool { return l.Message == ProduceResponse || l.Message == FetchResponse }
 
 // partitionTagSizes lists, by tag, the tagged fields of a partition that may pass. Those of answers say who leads it, and at

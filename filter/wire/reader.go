@@ -260,6 +260,10 @@ func (r *Reader) Tags(visit func(tag int, value []byte)) {
 
 // SkipTags reads a structure's tagged fields and returns the highest tag, or -1 if there is none.
 func (r *Reader) SkipTags() int {
+	if len(r.chunk) > 0 && r.chunk[0] == 0 && r.Flexible { // nearly always
+		r.chunk = r.chunk[1:]
+		return -1
+	}
 	highest := -1
 	r.Tags(func(tag int, _ []byte) { highest = max(highest, tag) })
 	return highest

@@ -1,17 +1,19 @@
 package wire
 
-// SharedPartition is a Partition part of a ShareFetch answer.
+// SharedPartition is the start of a partition in a ShareFetch answer.
 type SharedPartition struct {
-	// Outcome and Acknowledged are the error codes of the fetch and of its acknowledgements, and Leader an id and an epoch.
-	Outcome, Acknowledged, Leader []byte
+	// Code and AcknowledgeCode are the error codes of the fetch and of its acknowledgements.
+	Code, AcknowledgeCode int16
+	// Leader is an id and an epoch.
+	Leader []byte
 	// The sizes of the two error texts and of the leader's tagged fields, as they stand on the wire.
-	TextSize, AcknowledgedTextSize, LeaderTagsSize int
+	TextSize, AcknowledgeTextSize, LeaderTagsSize int
 }
 
 // ReadSharedPartition reads from after the index up to the length of the records.
 func ReadSharedPartition(r *Reader) (p SharedPartition) {
-	p.Outcome, p.TextSize = r.Take(2), skipText(r)
-	p.Acknowledged, p.AcknowledgedTextSize = r.Take(2), skipText(r)
+	p.Code, p.TextSize = r.Int16(), skipText(r)
+	p.AcknowledgeCode, p.AcknowledgeTextSize = r.Int16(), skipText(r)
 	p.Leader = r.Take(4 + 4)
 	before := r.Left()
 	r.SkipTags()
@@ -33,7 +35,7 @@ type Acquisition struct {
 	TagsSize int
 }
 
-// ReadAcquisitions reads an Acquired part.
+// ReadAcquisitions reads an [Acquired] list.
 func ReadAcquisitions(r *Reader, visit func(Acquisition)) {
 	for n := r.Length(); n > 0 && r.Err() == nil; n-- {
 		a := Acquisition{First: r.Int64(), Last: r.Int64(), Deliveries: r.Int16(), TagsSize: r.Left()}

@@ -53,12 +53,12 @@ func headOf(l wire.Layout, m wiretest.Message) []byte {
 	return none[:same+1-len(wire.AppendLength(nil, 0, l.Flexible()))]
 }
 
-// outline is what both the cursor and kmsg can tell of a message.
+// outline is what both the parser and kmsg can tell of a message.
 type outline struct {
 	Topics     []string
 	Partitions []int32
 	Records    [][]byte // of each partition
-	Blamed     []int32
+	Rejected   []int32
 }
 
 func (o *outline) addPartition(index int32) {
@@ -83,57 +83,98 @@ func outlineByKmsg(l wire.Layout, body []byte) (o outline, err error) {
 		case name == "Records" || name == "RecordBatches":
 			o.addRecords(v.Bytes())
 		case name == "RelativeOffset":
-			o.Blamed = append(o.Blamed, int32(v.Int()))
+			o.Rejected = append(o.Rejected, int32(v.Int()))
 		}
 	})
 	return o, err
 }
 
-// walked is what the cursor made of a message's topics and tail.
-type walked struct {
+// parsed is what the parser made of a message's topics and tail.
+type parsed struct {
 	outline
-	unknown, tail int
-	sent          []byte
+	unknown, texts, tail int
+	// These count the whole batches, and failed the partitions with an error code.
+	messages, batchBytes int64
+	failed               int
+	// ends are the offsets at which the partitions and the topics end.
+	ends []int
+	sent []byte
+
+	batches wire.Batches
 }
 
-func walk(l wire.Layout, topics, size int, turns []wiretest.Turn) (w walked, err error) {
+// parse takes windows of at most so many entries, or with zero of any number.
+func parse(l wire.Layout, topics, size int, turns []wiretest.Turn, entries int) (p parsed, err error) {
 	var pipe wiretest.Pipe
-	cursor, done := wire.NewCursor(l, topics, size), false
+	var plan wire.Plan
+	parser := wire.NewParser(l, topics, 0, size)
 	for _, turn := range turns {
 		pipe.Turn(turn, func(e *wire.Editor) {
-			for !done {
-				var part wire.Part
-				err = cursor.Next(e, &part)
-				if err != nil {
-					done = !errors.Is(err, wire.ErrShort)
-					return
-				}
-				w.note(part, e.Reader(part.Size, l.Flexible()))
-				e.Pass(part.Size)
-				done = part.Kind == wire.Tail
+			for more := err == nil && !plan.Complete; more; more = err == nil && plan.Full {
+				err = parser.Parse(e, wire.Window{Front: parser.At(), End: size, MaxEntries: entries}, &plan)
+				p.note(&plan)
+				e.Pass(plan.End - plan.Start)
 			}
 		})
 	}
-	w.sent = pipe.Sent
-	return w, err
+	if err == nil && !plan.Complete {
+		err = wire.ErrShort
+	}
+	p.sent, p.batches = pipe.Sent, wire.Batches{}
+	return p, err
 }
 
-func (w *walked) note(part wire.Part, r wire.Reader) {
-	switch part.Kind {
-	case wire.Topic:
-		w.Topics = append(w.Topics, string(part.Topic))
-	case wire.Partition:
-		w.addPartition(part.Partition)
-	case wire.Records:
-		w.addRecords(r.Take(part.Size))
-	case wire.Errors:
-		wire.ReadErrors(&r, func(index int32) { w.Blamed = append(w.Blamed, index) })
-	case wire.Tags:
-		if part.Unknown {
-			w.unknown++
+func (p *parsed) note(plan *wire.Plan) {
+	for i, t := range plan.Topics {
+		if !plan.Continues(t.At) {
+			p.Topics = append(p.Topics, string(plan.Name(&t)))
 		}
-	case wire.Tail:
-		w.tail = part.Size
+		for _, partition := range plan.Partitions(i) {
+			p.notePartition(plan, partition)
+		}
+		if t.End <= plan.End {
+			p.ends = append(p.ends, t.End)
+		}
+		for _, extra := range plan.Extras(i) {
+			p.noteExtra(plan, extra)
+		}
+	}
+	if plan.Complete {
+		p.tail = plan.Size - plan.TailAt
+	}
+}
+
+func (p *parsed) notePartition(plan *wire.Plan, partition wire.PartitionEntry) {
+	if !plan.Continues(partition.At) {
+		p.addPartition(partition.Index)
+		p.batches.Restart()
+		if partition.Code != 0 {
+			p.failed++
+		}
+	}
+	if at, size := plan.Clip(partition.RecordsAt, partition.RecordsEnd()); size > 0 {
+		p.addRecords(plan.Bytes(at, size))
+		plan.CountBatches(&p.batches, at, size)
+		if at+size == partition.RecordsEnd() {
+			p.messages += p.batches.Messages
+			p.batchBytes += p.batches.Bytes
+		}
+	}
+	if partition.End <= plan.End {
+		p.ends = append(p.ends, partition.End)
+	}
+}
+
+func (p *parsed) noteExtra(plan *wire.Plan, extra wire.Extra) {
+	switch extra.Kind {
+	case wire.UnknownTags, wire.AcquiredWithTags:
+		p.unknown++
+	case wire.SharedTexts:
+		p.texts++
+	case wire.ErrorTexts:
+		p.texts++
+		r := plan.Reader(extra.At, extra.Size)
+		wire.ReadErrors(&r, func(index int32) { p.Rejected = append(p.Rejected, index) })
 	}
 }
 
@@ -146,7 +187,7 @@ func afterHead(l wire.Layout, m wiretest.Message, topics int) []byte {
 	return m.AppendTo(nil)[len(wire.AppendLength(headOf(l, m), topics, l.Flexible())):]
 }
 
-func TestTheCursorAgreesWithKmsgAtEveryVersionAndForAnySplit(t *testing.T) {
+func TestTheParserAgreesWithKmsgAtEveryVersionAndForAnySplit(t *testing.T) {
 	for _, l := range layouts() {
 		t.Run(fmt.Sprintf("%T v%d", newMessage(l), l.Version), rapid.MakeCheck(func(t *rapid.T) {
 			m, topics := newMessage(l), rapid.SliceOfN(rapid.SampledFrom(someTopics), 0, 3).Draw(t, "topics")
@@ -156,12 +197,12 @@ func TestTheCursorAgreesWithKmsgAtEveryVersionAndForAnySplit(t *testing.T) {
 				t.Fatal(err)
 			}
 			input := afterHead(l, m, len(topics))
-			got, err := walk(l, len(topics), len(input), wiretest.Split(t, input))
+			got, err := parse(l, len(topics), len(input), wiretest.Split(t, input), rapid.IntRange(0, 3).Draw(t, "window"))
 			if err != nil {
 				t.Fatal(err)
 			}
 			if !reflect.DeepEqual(want, got.outline) {
-				t.Fatalf("-kmsg +cursor:\n%s", cmp.Diff(want, got.outline))
+				t.Fatalf("-kmsg +parser:\n%s", cmp.Diff(want, got.outline))
 			}
 			reflect.ValueOf(m).Elem().FieldByName("Topics").SetZero()
 			if tail := len(afterHead(l, m, 0)); got.tail != tail || !bytes.Equal(got.sent, input) {
@@ -171,7 +212,7 @@ func TestTheCursorAgreesWithKmsgAtEveryVersionAndForAnySplit(t *testing.T) {
 	}
 }
 
-func TestTheCursorVouchesOnlyForKnownTagsOfKnownSizes(t *testing.T) {
+func TestTheParserPassesOnlyKnownTagsOfKnownSizes(t *testing.T) {
 	type fetched = kmsg.FetchResponseTopicPartition
 	for name, c := range map[string]struct {
 		edit    func(*fetched)
@@ -191,20 +232,20 @@ func TestTheCursorVouchesOnlyForKnownTagsOfKnownSizes(t *testing.T) {
 		l, p := wire.Layout{Message: wire.FetchResponse, Version: 13}, kmsg.NewFetchResponseTopicPartition()
 		c.edit(&p)
 		input := afterHead(l, &kmsg.FetchResponse{Version: l.Version, Topics: []kmsg.FetchResponseTopic{{Partitions: []fetched{p}}}}, 1)
-		if got, err := walk(l, 1, len(input), wiretest.Whole(input)); err != nil || got.unknown != c.unknown {
-			t.Errorf("%s: %d unknown parts and error %v, want %d", name, got.unknown, err, c.unknown)
+		if got, err := parse(l, 1, len(input), wiretest.Whole(input), 0); err != nil || got.unknown != c.unknown {
+			t.Errorf("%s: %d unknown tags and error %v, want %d", name, got.unknown, err, c.unknown)
 		}
 	}
 }
 
 func TestAHugeTailIsRefusedBeforeItArrives(t *testing.T) {
-	_, err := walk(wire.Layout{Message: wire.ProduceRequest, Version: 9}, 0, 2<<20+1, wiretest.Whole([]byte{0}))
+	_, err := parse(wire.Layout{Message: wire.ProduceRequest, Version: 9}, 0, 2<<20+1, wiretest.Whole([]byte{0}), 0)
 	if !errors.Is(err, wire.ErrMalformed) {
 		t.Errorf("got %v", err)
 	}
 }
 
-func FuzzCursorAgreesWithKmsg(f *testing.F) {
+func FuzzParserAgreesWithKmsg(f *testing.F) {
 	all := layouts()
 	for i, l := range all {
 		f.Add(uint8(i), uint8(2), uint8(i), rapid.Custom(func(t *rapid.T) []byte {
@@ -215,11 +256,11 @@ func FuzzCursorAgreesWithKmsg(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, layout, topics, chunk uint8, input []byte) {
 		l := all[int(layout)%len(all)]
-		whole, err := walk(l, int(topics), len(input), wiretest.Whole(input))
+		whole, err := parse(l, int(topics), len(input), wiretest.Whole(input), 0)
 		if errors.Is(err, wire.ErrShort) {
-			t.Fatal("the cursor waits for more of a whole frame")
+			t.Fatal("the parser waits for more of a whole frame")
 		}
-		split, splitErr := walk(l, int(topics), len(input), append(wiretest.Every(int(chunk)+1, input), nil))
+		split, splitErr := parse(l, int(topics), len(input), append(wiretest.Every(int(chunk)+1, input), nil), int(chunk)%4)
 		if !errors.Is(splitErr, err) || !reflect.DeepEqual(whole, split) {
 			t.Fatalf("whole: %+v, %v\nsplit: %+v, %v", whole, err, split, splitErr)
 		}
@@ -229,7 +270,7 @@ func FuzzCursorAgreesWithKmsg(f *testing.F) {
 		// kmsg also reads the tail and the values of tags, so it refuses more.
 		body := append(wire.AppendLength(headOf(l, newMessage(l)), int(topics), l.Flexible()), input...)
 		if want, err := outlineByKmsg(l, body); err == nil && !reflect.DeepEqual(want, whole.outline) {
-			t.Fatalf("-kmsg +cursor:\n%s", cmp.Diff(want, whole.outline))
+			t.Fatalf("-kmsg +parser:\n%s", cmp.Diff(want, whole.outline))
 		}
 	})
 }

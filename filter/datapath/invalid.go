@@ -1,4 +1,4 @@
-package apis
+package datapath
 
 import (
 	"cmp"
@@ -11,10 +11,8 @@ import (
 
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/records"
-	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/payload"
 	"github.com/headgate/headgate/payload/avro"
-	"github.com/headgate/headgate/policy"
 )
 
 const (
@@ -43,21 +41,21 @@ var verdicts = map[payload.Verdict]struct {
 
 type producedPartition = kmsg.ProduceResponseTopicPartition
 
-func refuses(p *payload.Part) bool {
+func isRefused(p *payload.Part) bool {
 	return p.Verdict != payload.Valid && p.Verdict != payload.Converted
 }
 
 // RefuseTogether refuses all of a Produce's batches if one is refused and the client may be an idempotent KafkaJS, which
 // stops at version 7. That rewinds the sequence of every partition in a request that fails, and a broker would take the
 // next batch of a partition that had been written for a duplicate, and lose it.
-func (x *Exchange) RefuseTogether() {
+func (x *Transfer) RefuseTogether() {
 	parts := x.Job.Parts()
 	x.refusedTogether = !x.Fetches() && x.Header.Version < firstRecordErrors && slices.ContainsFunc(parts, func(p payload.Part) bool {
 		batch := records.Batch(x.Job.Input(&p))
-		return refuses(&p) && batch.Current() && batch.ProducerID() >= 0
+		return isRefused(&p) && batch.Current() && batch.ProducerID() >= 0
 	})
 	for i := range parts {
-		if p := &parts[i]; x.refusedTogether && !refuses(p) {
+		if p := &parts[i]; x.refusedTogether && !isRefused(p) {
 			p.Verdict = payload.Bystander
 		}
 	}
@@ -74,24 +72,24 @@ func finalFirst(a, b int16) int {
 	return -1
 }
 
-// refuseBatches answers for the current topic's refused batches, and counts them.
-func (s *Session) refuseBatches(x *Exchange, t *policy.Topic, topic *wire.Part) int {
-	w := &s.in
+// refuseInvalidBatches answers for the batches of a topic that its rules have refused, and counts them.
+func (x *Transfer) refuseInvalidBatches(nameOrID []byte, d *decision) int {
+	t := d.route
 	var answers []producedPartition
-	for i := range w.parts {
-		p := &w.parts[i]
-		if !refuses(p) {
+	for i := range d.parts {
+		p := &d.parts[i]
+		if !isRefused(p) {
 			continue
 		}
 		verdict := verdicts[p.Verdict]
-		code, spoiled := x.trueCode(t, p.Partition, verdict.err.Code)
+		code, corrupted := x.realCode(t, p.Partition, verdict.err.Code)
 		answer := refusedPartition(p.Partition, code)
-		x.moved.discarded += wastedBytes(p, x.Job.Input(p))
-		w.explained++
-		if w.explained <= maxExplained && !spoiled {
+		x.waste.discardedBytes += wastedBytes(p, x.Job.Input(p))
+		x.stream.explained++
+		if x.stream.explained <= maxExplained && !corrupted {
 			explain(&answer, p, verdict.text)
-			if verdict.reason != "" && s.inHand.Refusal.Reason == "" {
-				s.inHand.Refusal = Refusal{Reason: verdict.reason, Topic: t.Virtual.Name(), Asked: t.Name, Detail: cmp.Or(verdict.text, firstBlame(p))}
+			if verdict.reason != "" && x.Refusal.Reason == "" {
+				x.Refusal = exchange.Refusal{Reason: verdict.reason, Topic: t.Virtual.Name(), Asked: t.Name, Detail: cmp.Or(verdict.text, firstError(p))}
 			}
 		}
 		answers = append(answers, answer)
@@ -100,13 +98,13 @@ func (s *Session) refuseBatches(x *Exchange, t *policy.Topic, topic *wire.Part) 
 	slices.SortStableFunc(answers, func(a, b producedPartition) int { return finalFirst(a.ErrorCode, b.ErrorCode) })
 	switch len(answers) {
 	case 0:
-	case topic.Partitions:
-		x.refused = append(x.refused, refusedTopic{nameOrID: slices.Clone(topic.Topic), code: answers[0].ErrorCode, answers: answers})
+	case len(d.parts):
+		x.refused = append(x.refused, refusedTopic{nameOrID: slices.Clone(nameOrID), code: answers[0].ErrorCode, answers: answers})
 	default:
-		if x.faulty == nil {
-			x.faulty = map[string][]producedPartition{}
+		if x.refusedBatches == nil {
+			x.refusedBatches = map[string][]producedPartition{}
 		}
-		x.faulty[t.Name] = append(x.faulty[t.Name], answers...)
+		x.refusedBatches[t.Name] = append(x.refusedBatches[t.Name], answers...)
 	}
 	return len(answers)
 }
@@ -119,8 +117,8 @@ func wastedBytes(p *payload.Part, batch records.Batch) int {
 	return len(batch)
 }
 
-// firstBlame is for the operator, and so holds nothing of the record.
-func firstBlame(p *payload.Part) string {
+// firstError describes the first invalid record for the operator, and so holds nothing of the record.
+func firstError(p *payload.Part) string {
 	if len(p.Blamed) == 0 {
 		return ""
 	}
@@ -137,10 +135,10 @@ func explain(answer *producedPartition, p *payload.Part, text string) {
 	answer.ErrorMessage = &text
 }
 
-// appendPartitions encodes the refused partitions as they stand inside an answer's topic.
-func (x *Exchange) appendPartitions(dst []byte, partitions []producedPartition) []byte {
+// encodePartitions encodes refused partitions as they appear inside an answer's topic.
+func (x *Transfer) encodePartitions(partitions []producedPartition) []byte {
 	answer := func(partitions []producedPartition) kmsg.Response {
 		return &kmsg.ProduceResponse{Version: x.Header.Version, Topics: []kmsg.ProduceResponseTopic{{Partitions: partitions}}}
 	}
-	return append(dst, entriesOf(answer(partitions), answer(nil), len(partitions))...)
+	return entriesOf(answer(partitions), answer(nil), len(partitions))
 }

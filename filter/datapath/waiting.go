@@ -1,8 +1,7 @@
-package apis
+package datapath
 
 import (
 	"github.com/headgate/headgate/payload"
-	"github.com/headgate/headgate/policy"
 )
 
 // waitingPartitions are those that a Fetch had to leave waiting for a registry, by topic. While they wait they ask for
@@ -26,14 +25,14 @@ func (w *waitingPartitions) note(p *payload.Part, shown []byte) {
 	}
 }
 
-// waitingIn returns the topic's partitions that would only wait again: while its rules have a fault, or the registry has
+// waitingIn returns the topic's partitions that would only wait again: while its rules have an error, or the registry has
 // not been read since they waited. After that it forgets them, and they are fetched in full.
-func (s *Session) waitingIn(t *policy.Topic) map[int32]bool {
-	if s.waiting[t.Name] == nil {
+func (x *Transfer) waitingIn(r *route) map[int32]bool {
+	if x.relay.waiting[r.Name] == nil {
 		return nil
 	}
-	if rules, converts := s.rulesOf(t, policy.Consume); !converts || rules != nil && rules.Fault() == nil {
-		delete(s.waiting, t.Name)
+	if rules, converts := x.rulesOf(r); !converts || rules != nil && rules.Fault() == nil {
+		delete(x.relay.waiting, r.Name)
 	}
-	return s.waiting[t.Name]
+	return x.relay.waiting[r.Name]
 }

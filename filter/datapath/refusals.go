@@ -1,4 +1,4 @@
-package apis
+package datapath
 
 import (
 	"bytes"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
 )
@@ -19,10 +20,27 @@ type refusedTopic struct {
 	partitions []int32
 	// offsets is set for a topic of a Fetch that waits for its quota, if any are known.
 	offsets *topicOffsets
-	// answers stand in place of partitions, when each batch has its own.
+	// answers replace partitions, when each batch has its own.
 	answers []producedPartition
-	// acknowledged holds the partitions for which a ShareFetch also has acknowledgements.
-	acknowledged acknowledgements
+	// acknowledged reports whether a ShareFetch also has acknowledgements for a partition.
+	acknowledged func(partition int32) bool
+}
+
+// refuseTopic adds a refused topic, whose partitions refusePartitions then lists.
+func (x *Transfer) refuseTopic(nameOrID []byte, code int16, partitions int) *refusedTopic {
+	x.Kept += exchange.EntryWeight + len(nameOrID) + 8*partitions
+	x.refused = append(x.refused, refusedTopic{nameOrID: bytes.Clone(nameOrID), code: code})
+	return &x.refused[len(x.refused)-1]
+}
+
+// refusePartitions adds to the last refused topic the partitions that start in this window, of the plan's topic at position i.
+func (x *Transfer) refusePartitions(plan *wire.Plan, i int) {
+	refused := &x.refused[len(x.refused)-1]
+	for _, p := range plan.Partitions(i) {
+		if !plan.Continues(p.At) {
+			refused.partitions = append(refused.partitions, p.Index)
+		}
+	}
 }
 
 // name gives the topic both ways. kmsg encodes the one that the version uses.
@@ -32,7 +50,7 @@ func (t refusedTopic) name() (name string, id policy.TopicID) {
 }
 
 // refusals is the answer that holds the refused topics alone.
-func (x *Exchange) refusals(refused []refusedTopic, throttle time.Duration) kmsg.Response {
+func (x *Transfer) refusals(refused []refusedTopic, throttle time.Duration) kmsg.Response {
 	switch kmsg.Key(x.Header.Key) {
 	case kmsg.Produce:
 		return &kmsg.ProduceResponse{Version: x.Header.Version, Topics: each(refused, refuseProduce)}
@@ -42,13 +60,13 @@ func (x *Exchange) refusals(refused []refusedTopic, throttle time.Duration) kmsg
 	return &kmsg.FetchResponse{Version: x.Header.Version, Topics: each(refused, refuseFetch), ThrottleMillis: int32((throttle + time.Millisecond - 1).Milliseconds())}
 }
 
-func (x *Exchange) answerRefusals(throttle time.Duration) {
+func (x *Transfer) answerRefusals(throttle time.Duration) {
 	slices.SortStableFunc(x.refused, func(a, b refusedTopic) int { return finalFirst(a.code, b.code) })
 	x.AnswerWith(x.refusals(x.refused, throttle))
 }
 
-// appendRefusals appends the refused topics as they stand inside an answer's array of topics.
-func (x *Exchange) appendRefusals(dst []byte) []byte {
+// appendRefusals appends the refused topics as they are encoded inside an answer's array of topics.
+func (x *Transfer) appendRefusals(dst []byte) []byte {
 	if len(x.refused) == 0 {
 		return dst
 	}
@@ -90,4 +108,25 @@ func refuseFetch(t refusedTopic) kmsg.FetchResponseTopic {
 			p.HighWatermark, p.LastStableOffset, p.LogStartOffset = offsets.HighWatermark, offsets.LastStable, offsets.LogStart
 			return p
 		})}
+}
+
+func refuseShareFetch(t refusedTopic) kmsg.ShareFetchResponseTopic {
+	_, id := t.name()
+	return kmsg.ShareFetchResponseTopic{TopicID: id, Partitions: each(t.partitions, func(p int32) kmsg.ShareFetchResponseTopicPartition {
+		refused := kmsg.ShareFetchResponseTopicPartition{Partition: p, ErrorCode: t.code, Records: []byte{}}
+		refused.CurrentLeader.LeaderID, refused.CurrentLeader.LeaderEpoch = -1, -1
+		if t.acknowledged(p) {
+			refused.AcknowledgeErrorCode = t.code
+		}
+		return refused
+	})}
+}
+
+// each maps a slice.
+func each[From, To any](from []From, convert func(From) To) []To {
+	to := make([]To, len(from))
+	for i := range from {
+		to[i] = convert(from[i])
+	}
+	return to
 }
