@@ -8,7 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
@@ -39,7 +39,7 @@ func (c *Conn) deliverReady() error {
 			c.dropAnswers()
 			return nil
 		}
-		if e.Outcome == apis.Answered {
+		if e.Outcome == exchange.Answered {
 			responses.Send(e.Answer)
 			c.finishEntry(e)
 			continue
@@ -83,7 +83,7 @@ func (c *Conn) takeAnswer(e *entry) (waiting, error) {
 		}
 	}
 
-	step, err := c.session.TakeResponse(&e.Exchange, c.queue.answerSize, responses, apis.Conditions{MayRefresh: !c.queue.refreshed})
+	step, err := c.session.TakeResponse(&e.Exchange, c.queue.answerSize, responses, exchange.Conditions{MayRefresh: !c.queue.refreshed})
 	if step.StaleDirectory {
 		c.gateway.Refresh(nil)
 	}

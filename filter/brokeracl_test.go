@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/exchange"
 )
 
 func TestABrokersRefusalOfTheGatewaysUserNamesTheMissingACL(t *testing.T) {
@@ -41,7 +41,7 @@ func TestABrokersRefusalOfTheGatewaysUserNamesTheMissingACL(t *testing.T) {
 		s.send(c.request)
 		s.brokerAnswers(c.deny)
 		event := w.lastEvent(Refused)
-		if event.Reason != apis.BrokerACL || event.Topic != c.topic || !strings.HasSuffix(event.Err.Error(), "needs "+want) {
+		if event.Reason != exchange.BrokerACL || event.Topic != c.topic || !strings.HasSuffix(event.Err.Error(), "needs "+want) {
 			t.Errorf("got %+v, want the ACL %s", event, want)
 		}
 	}
@@ -52,7 +52,7 @@ func TestTheGatewaysOwnRefusalIsNotBlamedOnTheBroker(t *testing.T) {
 	s := w.linked()
 	s.send(&kmsg.MetadataRequest{Version: 9, Topics: []kmsg.MetadataRequestTopic{{Topic: new("orders")}, {Topic: new("payroll")}}})
 	s.brokerAnswers()
-	if reason := w.lastEvent(Refused).Reason; reason != apis.TopicNotGranted {
+	if reason := w.lastEvent(Refused).Reason; reason != exchange.TopicNotGranted {
 		t.Errorf("the reason is %q", reason)
 	}
 }

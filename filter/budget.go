@@ -9,7 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/filter/wait"
@@ -94,7 +94,7 @@ func (c *Conn) reportThrottled(r policy.Resource, delay time.Duration) {
 func (c *Conn) chargeForDial() bool {
 	if c.link.state < linkCharged {
 		c.link.state = linkCharged
-		c.charges.Precharge(policy.BrokerWork, int(apis.BrokerConnection))
+		c.charges.Precharge(policy.BrokerWork, int(exchange.BrokerConnection))
 	}
 	owed, _ := c.charges.Debt()
 	return owed == 0 && c.charges.Reserve(policy.BrokerConnections, 1)
@@ -103,8 +103,8 @@ func (c *Conn) chargeForDial() bool {
 // keepReservation leaves what is reserved for a request with the entry whose answer shows that the broker is done with it.
 func (c *Conn) keepReservation(e *entry) {
 	l := &c.link
-	l.unanswered = l.unanswered.Add(c.charges.EndRequest(e.Outcome != apis.Answered))
-	if e.Outcome == apis.Forwarded {
+	l.unanswered = l.unanswered.Add(c.charges.EndRequest(e.Outcome != exchange.Answered))
+	if e.Outcome == exchange.Forwarded {
 		e.reserved, l.unanswered = l.unanswered, budget.InFlight{}
 	}
 }
@@ -158,7 +158,7 @@ func (c *Conn) followReservations() {
 	}
 	if r == policy.AnswerMemory {
 		// The broker has sent records in vain, and the client may be about to ask for them again.
-		c.charges.Spend(policy.BrokerWork, int(apis.UnreadAnswer))
+		c.charges.Spend(policy.BrokerWork, int(exchange.UnreadAnswer))
 		c.abandon(Overloaded, overBudget(r, "the client has left its answers unread while others need the memory"))
 	} else {
 		c.end(Overloaded, overBudget(r, "the connection's room has gone to another"))

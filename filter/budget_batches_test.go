@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/records"
 	"github.com/headgate/headgate/filter/records/recordstest"
 	"github.com/headgate/headgate/filter/wire/wiretest"
@@ -112,7 +112,7 @@ func TestAGzipBatchIsMeasuredByAllItsMembersAndNotByItsTrailer(t *testing.T) {
 	large, small := recordstest.Of(make([]byte, 20<<20)).Encode("gzip"), recordstest.Of(nil).Encode("gzip")
 	both := recordstest.Seal(kmsg.RecordBatch{Attributes: 1, ProducerID: -1, NumRecords: 2, Records: slices.Concat(large[records.HeaderSize:], small[records.HeaderSize:])})
 	s := newWorld(t).linked()
-	if _, codes := s.writeBatches(both); codes[0] != kerr.MessageTooLarge.Code || s.lastEvent(Refused).Reason != apis.BatchTooLarge {
+	if _, codes := s.writeBatches(both); codes[0] != kerr.MessageTooLarge.Code || s.lastEvent(Refused).Reason != exchange.BatchTooLarge {
 		t.Error(codes)
 	}
 }
@@ -121,7 +121,7 @@ func TestABatchForATopicWithASchemaIsRefusedBeforeItIsExpanded(t *testing.T) {
 	w := newWorld(t)
 	w.withSchema("json")
 	sent, codes := w.linked().writeBatches(recordstest.Of(make([]byte, 58<<20)).Encode("zstd"))
-	if len(sent) > 0 || codes[0] != kerr.MessageTooLarge.Code || w.lastEvent(Refused).Reason != apis.BatchTooLarge {
+	if len(sent) > 0 || codes[0] != kerr.MessageTooLarge.Code || w.lastEvent(Refused).Reason != exchange.BatchTooLarge {
 		t.Error(codes)
 	}
 }
@@ -246,7 +246,7 @@ func TestATransactionalBatchNeedsTheProducerIDOfItsOwnTransactionalID(t *testing
 	s, request := w.linked(), produceBatches(9, byProducer(5, transactional))
 	request.TransactionID = new("tx")
 	s.send(request)
-	if len(s.toBroker) > 0 || w.open() > 0 || w.eventsFor(apis.CoordinatorUnavailable) != 1 {
+	if len(s.toBroker) > 0 || w.open() > 0 || w.eventsFor(exchange.CoordinatorUnavailable) != 1 {
 		t.Errorf("with no coordinator the broker got %d bytes, and the events are %+v", len(s.toBroker), w.events)
 	}
 	w.producers = map[string]int64{"hg.acme.tx": 5, "hg.rival.tx": 6}

@@ -12,8 +12,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/apis"
 	"github.com/headgate/headgate/filter/datapath"
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/records/recordstest"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
@@ -96,7 +96,7 @@ func TestDuringAnOutageAPartitionWaitsWithoutSpinningAndKnownSchemasWork(t *test
 	if p := receive[*kmsg.FetchResponse](s, fetch()).Topics[0].Partitions[0]; p.RecordBatches == nil || len(p.RecordBatches) > 0 || p.ErrorCode != 0 {
 		t.Errorf("%+v", p)
 	}
-	if reason := w.lastEvent(Refused).Reason; reason != apis.SchemaUnavailable {
+	if reason := w.lastEvent(Refused).Reason; reason != exchange.SchemaUnavailable {
 		t.Error(reason)
 	}
 	s.fetchAnsweredWith(append(batchOf(adaAvro, 1), batchOf(newerAvro, 1)...))

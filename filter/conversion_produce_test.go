@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/records/recordstest"
 	"github.com/headgate/headgate/payload"
 	"github.com/headgate/headgate/payload/payloadtest"
@@ -80,7 +80,7 @@ func TestARefusalTellsTheClientAndTheOperatorWhichRecordAndField(t *testing.T) {
 	if len(p.ErrorRecords) != 1 || p.ErrorRecords[0].RelativeOffset != 1 || !strings.HasPrefix(*p.ErrorMessage, "record 1: $.email") {
 		t.Errorf("%+v: %s", p, *p.ErrorMessage)
 	}
-	if event := w.lastEvent(Refused); event.Reason != apis.InvalidRecord || event.Topic != "orders" || !strings.Contains(event.Err.Error(), "$.email") {
+	if event := w.lastEvent(Refused); event.Reason != exchange.InvalidRecord || event.Topic != "orders" || !strings.Contains(event.Err.Error(), "$.email") {
 		t.Errorf("%+v", event)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/records/recordstest"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/payload"
@@ -148,7 +148,7 @@ func TestQuotasAndMetricsCountRecordsAsTheClientSeesThem(t *testing.T) {
 		}
 	}
 	s.fetchAnsweredWith(batchOf(adaJSON, 2))
-	if diff := cmp.Diff([]payload.Counts{{Withheld: 2}}, w.tallies); diff != "" || w.lastEvent(Refused).Reason != apis.RecordWithheld {
+	if diff := cmp.Diff([]payload.Counts{{Withheld: 2}}, w.tallies); diff != "" || w.lastEvent(Refused).Reason != exchange.RecordWithheld {
 		t.Error(diff)
 	}
 }

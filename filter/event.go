@@ -6,7 +6,7 @@ import (
 
 	"github.com/headgate/headgate/filter/admission"
 
-	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/policy"
 )
@@ -71,7 +71,7 @@ func reasonOf(kind EventKind, err error) string {
 	switch {
 	case kind == BrokerFault:
 		return "broker"
-	case errors.Is(err, apis.ErrLimit):
+	case errors.Is(err, exchange.ErrLimit):
 		return "request_limit"
 	}
 	return "malformed"

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
 )
@@ -41,7 +42,7 @@ func (c *Conn) decodeOwn(header wire.RequestHeader, request kmsg.Request) (waiti
 		return waiting{}, notOffered(header)
 	}
 	if header.Size > MaxSASLFrame {
-		return waiting{}, fmt.Errorf("%w: %s has more than %d bytes", apis.ErrLimit, describe(header), MaxSASLFrame)
+		return waiting{}, fmt.Errorf("%w: %s has more than %d bytes", exchange.ErrLimit, describe(header), MaxSASLFrame)
 	}
 	if _, err := wire.DecodeRequest(&c.out.requests, header, request); err != nil {
 		return waiting{}, err
@@ -75,7 +76,7 @@ func (c *Conn) answer(request wire.RequestHeader, response kmsg.Response) {
 // answerFrame queues an answer that the connection has made.
 func (c *Conn) answerFrame(frame []byte) {
 	e := c.queue.newEntry(wire.RequestHeader{Key: kmsg.ApiVersions.Int16()}) // any key but that of Produce
-	e.Outcome, e.Answer = apis.Answered, frame
+	e.Outcome, e.Answer = exchange.Answered, frame
 	c.queue.push(e, c.now)
 }
 

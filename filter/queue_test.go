@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -41,7 +41,7 @@ func TestAFullQueueHoldsNoMoreMemoryThanItsBound(t *testing.T) {
 	}
 	misfits := append(listOf(4, func(int) []byte { return batchOf([]byte("{}"), 16) }), make([][]byte, topics)...)
 	for name, request := range map[string]kmsg.Request{
-		"writes to made-up names":  produce(1, 61, listOf(apis.MaxChosenKeys, madeUp)...),
+		"writes to made-up names":  produce(1, 61, listOf(exchange.MaxChosenKeys, madeUp)...),
 		"fetches of made-up names": fetchOf(madeUp),
 		"refused names":            fetchOf(func(i int) string { return []string{"fresh", "x"}[min(i, 1)] }),
 		"refused batches":          produceBatches(9, append(misfits, batchOf(adaJSON, 1))...),

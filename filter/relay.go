@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
@@ -97,7 +98,7 @@ func (c *Conn) prepare(e *entry, previous wait.Reason) (waiting, error) {
 }
 
 func (c *Conn) attempt(e *entry) (apis.Step, error) {
-	conditions := apis.Conditions{
+	conditions := exchange.Conditions{
 		BrokerReady: c.link.ready(c.now), SlowReader: c.memory.smallBuffers(),
 		MayRefresh: !c.request.refreshed && !c.now.Before(c.timeouts.refreshFrom),
 	}
@@ -115,8 +116,8 @@ func (c *Conn) attempt(e *entry) (apis.Step, error) {
 
 func requestError(header wire.RequestHeader, err error) error {
 	switch {
-	case errors.Is(err, apis.ErrNoCoordinator):
-		return &fault{BrokerFault, reason.Wrap(apis.CoordinatorUnavailable, err)}
+	case errors.Is(err, exchange.ErrNoCoordinator):
+		return &fault{BrokerFault, reason.Wrap(exchange.CoordinatorUnavailable, err)}
 	case errors.Is(err, apis.ErrNotOffered):
 		return notOffered(header)
 	}
@@ -124,7 +125,7 @@ func requestError(header wire.RequestHeader, err error) error {
 }
 
 // enqueue has a request that has been consumed await its answer.
-func (c *Conn) enqueue(e *entry, refusal *apis.Refusal) waiting {
+func (c *Conn) enqueue(e *entry, refusal *exchange.Refusal) waiting {
 	c.endRequest()
 	c.memory.noteRequest(e)
 	c.keepReservation(e)
@@ -136,11 +137,11 @@ func (c *Conn) enqueue(e *entry, refusal *apis.Refusal) waiting {
 	}
 	c.events.reportRefusal(e, refusal)
 
-	if e.Outcome == apis.Silent {
+	if e.Outcome == exchange.Silent {
 		c.finishUnacknowledged(e)
 		return waiting{}
 	}
-	if e.Outcome == apis.Answered && refusal.Reason != "" {
+	if e.Outcome == exchange.Answered && refusal.Reason != "" {
 		w := c.refusalDelay()
 		if w.Pending() {
 			c.queue.delayed = e

@@ -6,7 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/trace"
 )
 
@@ -31,13 +31,13 @@ func (r *reporter) reportEvent(event Event) {
 }
 
 // reportRefusal tells of a request that the gateway or the broker has refused, in whole or in part.
-func (r *reporter) reportRefusal(e *entry, refusal *apis.Refusal) {
+func (r *reporter) reportRefusal(e *entry, refusal *exchange.Refusal) {
 	if refusal.Reason == "" {
 		return
 	}
 	e.refusalReason = refusal.Reason
 	text := kmsg.NameForKey(e.Header.Key)
-	if refusal.Reason != apis.BrokerACL {
+	if refusal.Reason != exchange.BrokerACL {
 		text += fmt.Sprintf(" for %q", refusal.Asked)
 	}
 	if refusal.Detail != "" {

@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
-	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/filter/wire/wiretest"
 	"github.com/headgate/headgate/policy"
@@ -83,8 +83,8 @@ func TestWhatIsNotOfferedNeverReachesTheBroker(t *testing.T) {
 
 func TestARequestPastItsSizeLimitIsRefusedByItsHeader(t *testing.T) {
 	s := newWorld(t).linked()
-	s.write(wire.SetSize(s.frame(heartbeat())[:wire.RequestHeaderBytes], apis.MaxRequestSize))
-	if err := s.lastEvent(ClientFault).Err; !errors.Is(err, apis.ErrLimit) {
+	s.write(wire.SetSize(s.frame(heartbeat())[:wire.RequestHeaderBytes], exchange.MaxRequestSize))
+	if err := s.lastEvent(ClientFault).Err; !errors.Is(err, exchange.ErrLimit) {
 		t.Errorf("got %v", err)
 	}
 }

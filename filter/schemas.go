@@ -3,12 +3,12 @@ package filter
 import (
 	"fmt"
 
-	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/payload"
 	"github.com/headgate/headgate/policy"
 )
 
-// schemas is a connection as its session's [apis.Schemas].
+// schemas is a connection as its session's [exchange.Schemas].
 type schemas Conn
 
 func (c *schemas) Rules(v *policy.VirtualTopic, direction policy.Access) *payload.Rules {
@@ -25,9 +25,9 @@ func (c *schemas) Converted(part *payload.Part, direction policy.Access) {
 		c.events.reportEvent(Event{Kind: Refused, Reason: reason, Topic: topic, Err: err})
 	}
 	if part.Counts.Withheld > 0 {
-		report(apis.RecordWithheld, fmt.Errorf("%d in partition %d of %q", part.Counts.Withheld, part.Partition, part.Topic.Name))
+		report(exchange.RecordWithheld, fmt.Errorf("%d in partition %d of %q", part.Counts.Withheld, part.Partition, part.Topic.Name))
 	}
 	if direction == policy.Consume && part.Verdict == payload.Waiting {
-		report(apis.SchemaUnavailable, fmt.Errorf("partition %d of %q waits at offset %d", part.Partition, part.Topic.Name, part.LeftFrom))
+		report(exchange.SchemaUnavailable, fmt.Errorf("partition %d of %q waits at offset %d", part.Partition, part.Topic.Name, part.LeftFrom))
 	}
 }

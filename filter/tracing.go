@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/trace"
 	"github.com/headgate/headgate/filter/wire"
 )
@@ -56,7 +56,7 @@ func (r *reporter) traceExchange(e *entry) {
 		request.Outcome = Refused.String() + ": " + e.refusalReason
 	case code != 0:
 		request.Outcome = kerr.TypedErrorForCode(code).Message
-	case e.Outcome == apis.Silent:
+	case e.Outcome == exchange.Silent:
 		request.Outcome = "sent with acks=0"
 	default:
 		request.Outcome = "ok"

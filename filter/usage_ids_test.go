@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/exchange"
 )
 
 func TestASubscriptionsConsumerGroupsAndTransactionsAreBounded(t *testing.T) {
@@ -26,10 +26,10 @@ func TestASubscriptionsConsumerGroupsAndTransactionsAreBounded(t *testing.T) {
 		return true
 	}
 	for reason, using := range map[string]func(id string) kmsg.Request{
-		apis.TooManyConsumerGroups: func(id string) kmsg.Request {
+		exchange.TooManyConsumerGroups: func(id string) kmsg.Request {
 			return &kmsg.OffsetCommitRequest{Version: 8, Group: id, Topics: []kmsg.OffsetCommitRequestTopic{{Topic: "orders"}}}
 		},
-		apis.TooManyTransactionalIDs: func(id string) kmsg.Request { return &kmsg.InitProducerIDRequest{TransactionalID: &id} },
+		exchange.TooManyTransactionalIDs: func(id string) kmsg.Request { return &kmsg.InitProducerIDRequest{TransactionalID: &id} },
 	} {
 		if got := []bool{goes(using("a")), goes(using("b")), goes(using("a")), goes(using("c"))}; !slices.Equal(got, []bool{true, true, true, false}) || w.lastEvent(Refused).Reason != reason {
 			t.Errorf("%s: %v", reason, got)

@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
 )
@@ -97,7 +97,7 @@ func TestRefusedBytesAreReadNoFasterThanTheBudgetAllows(t *testing.T) {
 			s.now = s.out.WakeAt
 		}
 	}
-	if took := s.now.Sub(epoch); took.Round(time.Second) != 37*time.Second || s.lastEvent(Refused).Reason != apis.RequestTooLarge {
+	if took := s.now.Sub(epoch); took.Round(time.Second) != 37*time.Second || s.lastEvent(Refused).Reason != exchange.RequestTooLarge {
 		t.Errorf("it took %v", took)
 	}
 }

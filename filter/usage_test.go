@@ -13,7 +13,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
-	"github.com/headgate/headgate/filter/apis"
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
@@ -321,7 +320,7 @@ func TestSourcesUnderOneQuotaSplitOneShareOfAFetch(t *testing.T) {
 
 // meddled changes the buckets after each question, as another goroutine may.
 type meddled struct {
-	apis.Limits
+	exchange.Limits
 
 	meddle func()
 }

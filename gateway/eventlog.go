@@ -8,7 +8,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/headgate/headgate/filter"
-	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/exchange"
 )
 
 // Each kind of event may log a burst, and then so many lines a second. The next line counts those that were left out.
@@ -60,7 +60,7 @@ func newEventLog(log *slog.Logger) *eventLog {
 }
 
 func (l *eventLog) kindOf(event filter.Event) *eventKind {
-	if event.Reason == apis.BrokerACL {
+	if event.Reason == exchange.BrokerACL {
 		return l.brokerACL
 	}
 	return l.kinds[event.Kind]

@@ -41,8 +41,8 @@ type waitingFor wait.Reason
 
 func (w waitingFor) Error() string { return fmt.Sprintf("a wait for reason %d", wait.Reason(w)) }
 
-func (r *relay) conditions() Conditions {
-	return Conditions{BrokerReady: !r.brokerDown, MayRefresh: r.mayRefresh}
+func (r *relay) conditions() exchange.Conditions {
+	return exchange.Conditions{BrokerReady: !r.brokerDown, MayRefresh: r.mayRefresh}
 }
 
 func (r *relay) takeRequest(e *wire.Editor) error {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter"
-	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/exchange"
 )
 
 const (
@@ -97,7 +97,7 @@ func (e *Events) Add(listener string, event filter.Event, now time.Time) {
 
 // askedTopic is empty where the client asked for something else, such as a consumer group.
 func askedTopic(event filter.Event) string {
-	if event.Topic == "" && event.Reason != apis.TopicNotGranted && event.Reason != apis.UnknownTopicID {
+	if event.Topic == "" && event.Reason != exchange.TopicNotGranted && event.Reason != exchange.UnknownTopicID {
 		return ""
 	}
 	return event.Asked[:min(len(event.Asked), maxName)]
