@@ -38,7 +38,7 @@ var (
 	refusedRead  = check{id: "refused-read", heading: "Consuming a refused topic", run: reportsRefusedRead}
 	badPassword  = check{id: "password", heading: "Wrong password", run: reportsBadPassword}
 
-	produce = check{id: "produce", heading: "Signs in and produces with gzip", run: producesGzip}
+	produce = check{id: "produce", heading: "Authenticates and produces with gzip", run: producesGzip}
 )
 
 func authenticatesWith(mechanisms ...string) func(*scenario) (string, error) {
