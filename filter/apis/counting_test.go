@@ -1,6 +1,7 @@
 package apis
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 	"testing"
@@ -10,19 +11,21 @@ import (
 
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/records/recordstest"
+	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/filter/wire/wiretest"
+	"github.com/headgate/headgate/policy"
 )
 
-// tally is limits that remember what they are told.
-type tally struct {
+// recordedLimits is limits that remember what they are told.
+type recordedLimits struct {
 	unlimited
 	carried   [2][2]int64 // messages and bytes, by direction
 	producers map[int64]bool
 }
 
-func (l *tally) NoteProducer(id int64) { l.producers[id] = true }
+func (l *recordedLimits) NoteProducer(id int64) { l.producers[id] = true }
 
-func (l *tally) Carry(r *exchange.Route, messages, bytes int64) {
+func (l *recordedLimits) Carry(r *exchange.Route, messages, bytes int64) {
 	l.carried[r.Direction][0] += messages
 	l.carried[r.Direction][1] += bytes
 }
@@ -48,7 +51,7 @@ func TestEveryBatchAndProducerIsCountedOnceForAnySplit(t *testing.T) {
 			answer.Topics[0].Partitions = append(answer.Topics[0].Partitions, p)
 		}
 
-		limits := &tally{producers: map[int64]bool{}}
+		limits := &recordedLimits{producers: map[int64]bool{}}
 		r.Limits, r.split = limits, func(frame []byte) []wiretest.Turn { return wiretest.Split(t, frame) }
 		r.send(write)
 		r.send(read)
@@ -57,4 +60,17 @@ func TestEveryBatchAndProducerIsCountedOnceForAnySplit(t *testing.T) {
 			t.Fatalf("counted %v and %v, not %v and %v", limits.carried, limits.producers, want, producers)
 		}
 	})
+}
+
+func TestAWriteThatFailsHalfWayIsChargedForTheRecordsThatWentOn(t *testing.T) {
+	const arrived = 600
+	r, limits := newRelay(t), &recordedLimits{}
+	request := produceTo(13, 1000, "orders", "theirs")
+	frame := wire.SetSize(append(frameOf(request), "past the end"...), 0)
+	r.Limits = limits
+	r.begin(frame)
+	expectError(t, r.resume(wiretest.Turn{frame[:arrived]}, wiretest.Turn{frame[arrived:]}), wire.ErrMalformed)
+	r.CutOff()
+	recordsAt := bytes.Index(frame, request.Topics[0].Partitions[0].Records)
+	expect(t, "the bytes produced", limits.carried[policy.Produce][1], int64(arrived-recordsAt))
 }

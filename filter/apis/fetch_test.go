@@ -87,7 +87,7 @@ func TestFetchPassesPermittedTopicsAndRefusesTheRestForAnySplit(t *testing.T) {
 			}
 			for i, name := range passed {
 				want.Topics = append(want.Topics, kmsg.FetchResponseTopic{
-					Topic: name, TopicID: virtual(name).ID, Partitions: each(response.Topics[i].Partitions, withoutUnvettedTags),
+					Topic: name, TopicID: virtual(name).ID, Partitions: each(response.Topics[i].Partitions, withoutUnknownTags),
 				})
 			}
 			expect(t, "the answer", got, asDecoded(&want))
@@ -101,7 +101,7 @@ func withoutReplicaFields(p kmsg.FetchRequestTopicPartition) kmsg.FetchRequestTo
 	return p
 }
 
-func withoutUnvettedTags(p kmsg.FetchResponseTopicPartition) kmsg.FetchResponseTopicPartition {
+func withoutUnknownTags(p kmsg.FetchResponseTopicPartition) kmsg.FetchResponseTopicPartition {
 	if p.UnknownTags.Len()+p.DivergingEpoch.UnknownTags.Len()+p.CurrentLeader.UnknownTags.Len()+p.SnapshotID.UnknownTags.Len() > 0 {
 		p.DivergingEpoch.Default()
 		p.CurrentLeader.Default()

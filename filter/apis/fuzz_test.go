@@ -13,7 +13,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-func FuzzRequestsReachOnlyWhatIsHeld(f *testing.F) {
+func FuzzRequestsReachOnlyWhatIsGranted(f *testing.F) {
 	for _, key := range relayedKeys() {
 		for version := table[key].Versions.Min; version <= table[key].Versions.Max; version++ {
 			f.Add(key.Int16(), version, uint8(version), sampleRequest(key, version, "orders", "theirs", "feed.eu").AppendTo(nil))

@@ -73,7 +73,7 @@ func TestARequestMayNotGrowWithoutBoundUnderItsSourceNames(t *testing.T) {
 	expectError(t, newRelay(t).try(request), exchange.ErrLimit)
 }
 
-func TestAWaitingExchangeWeighsWhatItHolds(t *testing.T) {
+func TestAWaitingExchangeWeighsWhatItKeeps(t *testing.T) {
 	r := newRelay(t)
 	r.send(produceTo(9, bulk, "orders"))
 	if r.x.Weight() > 64 {

@@ -26,7 +26,7 @@ func produceTo(version int16, recordBytes int, names ...string) *kmsg.ProduceReq
 	})}
 }
 
-// codeFor is the error that a broker's ACLs would give for a topic that the subscription does not hold.
+// codeFor is the error that a broker's ACLs would give for a topic that the subscription is not granted.
 func codeFor(name string, byID bool) int16 {
 	if byID && sourceOf[name] == "" {
 		return kerr.UnknownTopicID.Code
@@ -118,7 +118,7 @@ func TestProducePassesPermittedTopicsAndRefusesTheRestForAnySplit(t *testing.T) 
 			want.Brokers = []kmsg.ProduceResponseBroker{{NodeID: 2, Host: publicHost, Port: firstPublicPort + 1, Rack: new("rack")}}
 			for i, name := range passed {
 				want.Topics = append(want.Topics, kmsg.ProduceResponseTopic{
-					Topic: name, TopicID: virtual(name).ID, Partitions: each(response.Topics[i].Partitions, withoutBrokersWords),
+					Topic: name, TopicID: virtual(name).ID, Partitions: each(response.Topics[i].Partitions, withoutErrorTexts),
 				})
 			}
 			expect(t, "the answer", got, kmsg.Response(asDecoded(&want)))
@@ -126,13 +126,13 @@ func TestProducePassesPermittedTopicsAndRefusesTheRestForAnySplit(t *testing.T) 
 	})
 }
 
-func withoutBrokersWords(p kmsg.ProduceResponseTopicPartition) kmsg.ProduceResponseTopicPartition {
+func withoutErrorTexts(p kmsg.ProduceResponseTopicPartition) kmsg.ProduceResponseTopicPartition {
 	p.ErrorMessage = nil
 	for i := range p.ErrorRecords {
 		p.ErrorRecords[i].ErrorMessage = nil
 	}
 	if p.UnknownTags.Len()+p.CurrentLeader.UnknownTags.Len() > 0 {
-		p.CurrentLeader.Default() // the tags of a partition stand or fall together
+		p.CurrentLeader.Default() // the tags of a partition are all kept or all removed
 	}
 	return p
 }

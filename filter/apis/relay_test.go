@@ -93,7 +93,7 @@ func (r *relay) begin(frame []byte) {
 	r.toBroker, r.toClient = wiretest.Pipe{}, wiretest.Pipe{}
 }
 
-// resume carries on with the request in hand.
+// resume goes on with the current request.
 func (r *relay) resume(turns ...wiretest.Turn) error {
 	return feed(&r.toBroker, turns, func(e *wire.Editor) error { return r.takeRequest(e) })
 }

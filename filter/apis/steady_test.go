@@ -62,7 +62,7 @@ func TestRecordsAreNotCopiedWhereOnlyIdsOrAFramesHeadChange(t *testing.T) {
 	}
 }
 
-func TestAFetchAnswerUnderNamesOfOtherLengthsIsNotHeld(t *testing.T) {
+func TestAFetchAnswerUnderNamesOfOtherLengthsStreams(t *testing.T) {
 	r, frame := newRelay(t), wire.ResponseFrame(correlationID, fetched(12, bulk, bothWays...))
 	r.send(fetchFrom(12, bothWays...))
 	for _, turn := range wiretest.Every(socketRead, frame) {
@@ -76,7 +76,7 @@ func TestAFetchAnswerUnderNamesOfOtherLengthsIsNotHeld(t *testing.T) {
 	}
 }
 
-func TestAWriteToSeveralTopicsUnderNamesOfOtherLengthsIsNotHeld(t *testing.T) {
+func TestAWriteToSeveralTopicsUnderNamesOfOtherLengthsStreams(t *testing.T) {
 	r, frame := newRelay(t), frameOf(produceTo(9, bulk, bothWays...))
 	r.begin(frame)
 	for _, turn := range wiretest.Every(socketRead, frame) {

@@ -95,7 +95,7 @@ func catalogWithout(c *policy.Catalog, source string) *policy.Catalog {
 
 func configured(name string) string { return strings.Replace(name, "feed.eu", "feed.*", 1) }
 
-// newSession signs in as the subscription acme, which holds these topics.
+// newSession authenticates as the subscription acme, which is granted these topics.
 func newSession(t failer, produce, consume []string) *Session {
 	t.Helper()
 	return sessionUnder(t, newSpec(produce, consume))

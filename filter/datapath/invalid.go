@@ -46,8 +46,8 @@ func isRefused(p *payload.Part) bool {
 }
 
 // RefuseTogether refuses all of a Produce's batches if one is refused and the client may be an idempotent KafkaJS, which
-// stops at version 7. That rewinds the sequence of every partition in a request that fails, and a broker would take the
-// next batch of a partition that had been written for a duplicate, and lose it.
+// stops at version 7. That rewinds the sequence of every partition in a request that fails, so in a partition that had been
+// written, a broker would treat the next batch as a duplicate and lose it.
 func (x *Transfer) RefuseTogether() {
 	parts := x.Job.Parts()
 	x.refusedTogether = !x.Fetches() && x.Header.Version < firstRecordErrors && slices.ContainsFunc(parts, func(p payload.Part) bool {

@@ -182,6 +182,7 @@ func (x *Transfer) countPlain(total *traffic, plan *wire.Plan, partitions []wire
 		}
 		plan.CountBatches(&x.stream.batches, at, size)
 		x.stream.recordBytes += size
+		x.stream.counted = r
 		if at+size == p.RecordsEnd() {
 			x.stream.endPartition(total, r.Direction)
 		}
@@ -218,6 +219,6 @@ func (r *Relay) CutOff() {
 		var total traffic
 		x.stream.batches.CountUnfinished()
 		x.stream.endPartition(&total, x.direction())
-		x.carry(x.stream.route, total)
+		x.carry(x.stream.counted, total)
 	}
 }

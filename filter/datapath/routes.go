@@ -117,6 +117,7 @@ func (s *routeSet) weight() int { return 8*cap(s.list) + 4*cap(s.slots) }
 
 // add ignores a route to a source that the set has.
 func (s *routeSet) add(r *route) {
+	s.converts = s.converts || r.converts
 	if len(s.slots) == 0 {
 		if scanRoutes(s.list, r.source) != nil {
 			return
@@ -129,7 +130,6 @@ func (s *routeSet) add(r *route) {
 		*slot = int32(len(s.list) + 1)
 	}
 	s.list = append(s.list, r)
-	s.converts = s.converts || r.converts
 	if len(s.list) > max(maxScannedRoutes, len(s.slots)/2) {
 		s.rehash()
 	}

@@ -116,7 +116,8 @@ type stream struct {
 	// route is that of the topic which the last window ended in. refusing says that this topic of a request was refused.
 	route    *route
 	refusing bool
-	// batches and recordBytes count the partition which the last window ended in.
+	// These count the partition which the last committed window ended in.
+	counted     *route
 	batches     wire.Batches
 	recordBytes int
 }

@@ -52,7 +52,7 @@ func Cut(records []byte) (first Batch, rest []byte, whole bool) {
 	return records[:size:size], records[size:], true
 }
 
-// Size is the whole batch's, by its own account.
+// Size is the whole batch's, as its header states it.
 func (b Batch) Size() int { return PrefixSize + int(binary.BigEndian.Uint32(b[lengthAt:])) }
 
 // Current reports whether the batch has the format that Kafka has written since 0.11.
@@ -87,7 +87,7 @@ func (b Batch) Latest() int64 {
 // ProducerID is negative unless the producer is idempotent.
 func (b Batch) ProducerID() int64 { return int64(binary.BigEndian.Uint64(b[producerAt:])) }
 
-// Intact reports whether the checksum holds.
+// Intact reports whether the checksum is right.
 func (b Batch) Intact() bool { return binary.BigEndian.Uint32(b[checksumAt:]) == b.checksum() }
 
 // Spoil makes the checksum fail.

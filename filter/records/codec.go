@@ -63,7 +63,7 @@ func (c *Coder) Open(b Batch, limit int) (records []byte, err error) {
 	case gzipCodec:
 		err = c.gzipReader.Reset(&c.source)
 		if err == nil {
-			// The trailer's size is only a hint, which spares the steps of growing.
+			// The trailer's size is only a hint, which saves growing the buffer in steps.
 			c.opened = slices.Grow(c.opened, min(int(binary.LittleEndian.Uint32(b[len(b)-4:])), limit, len(b)*maxGzipRatio)+bytes.MinRead)
 			err = c.readAll(&c.gzipReader, limit)
 		}
@@ -134,7 +134,7 @@ func (c *Coder) addSnappyBlock(block []byte, limit int) error {
 }
 
 // openZstd decodes into room for all that the framing allows, since a streaming decoder would allocate whatever window
-// the sender names. The decoder takes a block that does not fit for a broken one, so there is always space for one more.
+// the sender names. The decoder treats a block that does not fit as corrupt, so there is always space for one more.
 func (c *Coder) openZstd(b Batch, limit int) (err error) {
 	if c.zstdReader == nil {
 		c.zstdReader, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true))

@@ -78,7 +78,7 @@ func (f *Framing) Advance(next []byte) (size int) {
 
 // Each of the methods below returns zero for a header that is malformed.
 
-// snappy takes a block's own word for its size, since Java allocates that much before it decodes.
+// snappy counts the size that a block states, since Java allocates that much before it decodes.
 func (f *Framing) snappy(next []byte) int {
 	if isXerial(next) {
 		f.inFrame = true

@@ -36,7 +36,7 @@ func TestFramingBoundsWhatEveryCodecsBatchExpandsTo(t *testing.T) {
 	})
 }
 
-func TestFramingCountsEveryFrameAndBelievesNoStatedSize(t *testing.T) {
+func TestFramingCountsEveryFrameAndTrustsNoStatedSize(t *testing.T) {
 	encoder, err := zstd.NewWriter(nil, zstd.WithSingleSegment(false))
 	if err != nil {
 		t.Fatal(err)

@@ -14,7 +14,7 @@ import (
 // largestKept is the largest batch whose memory an inspection keeps for the next.
 const largestKept = 4 << 20
 
-// Inspection reads a batch's records, to learn what its header cannot be trusted for. It has its own copy of the batch,
+// Inspection reads a batch's records, to learn what its header could misstate. It has its own copy of the batch,
 // so any one goroutine can run it.
 type Inspection struct {
 	Batch Batch

@@ -38,7 +38,7 @@ func (h Headers) All() iter.Seq2[[]byte, []byte] {
 	}
 }
 
-// Last returns the value of the last header of that name, which is the one that Kafka's clients heed.
+// Last returns the value of the last header of that name, which is the one that Kafka's clients use.
 func (h Headers) Last(name string) (value []byte, found bool) {
 	for n, v := range h.All() {
 		if string(n) == name {

@@ -52,7 +52,7 @@ func AppendNoTags(dst []byte, flexible bool) []byte {
 }
 
 // AppendBlankTags appends size bytes, at least two, of tagged fields that say nothing: one tag that Kafka does not
-// define, which every reader skips. It blots out fields in a frame whose length can no longer change.
+// define, which every reader skips. It overwrites fields in a frame whose length can no longer change.
 func AppendBlankTags(dst []byte, size int) []byte {
 	if size == 2 {
 		return append(dst, 0x80, 0) // no tags, spelt long

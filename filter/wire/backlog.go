@@ -11,7 +11,7 @@ type Backlog struct {
 	start int
 }
 
-// Len counts the bytes held.
+// Len counts the bytes that it keeps.
 func (b *Backlog) Len() int { return len(b.bytes()) }
 
 // Cap counts the bytes of memory that hold them.

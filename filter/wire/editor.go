@@ -5,14 +5,15 @@ import "slices"
 const (
 	// smallPiece is the size below which copying a piece next to its neighbour is cheaper than sending it alone.
 	smallPiece = 2 << 10
-	// largestKeptBuffer is the most working room that an editor keeps from one turn to the next.
+	// largestKeptBuffer is the most working memory that an editor keeps from one turn to the next.
 	largestKeptBuffer = 1 << 20
 	// roomAhead is how many times its own size an incomplete frame may reserve. Its full size is only the sender's claim.
 	roomAhead = 8
 )
 
-// Editor turns one direction's input into its output for one turn. The input is the backlog followed by the chunks that
-// have just arrived, and it is consumed from the front: passed on, dropped or replaced.
+// Editor makes one direction's output from its input during one turn, which is one call from the proxy.
+// The input is the backlog followed by the chunks that have just arrived, and
+// it is consumed from the front: passed on, dropped or replaced.
 //
 // A proxy can hand its whole buffer on for free but must copy any part of it. So bytes that are passed or replaced by as
 // many stay where they are, until a later change of length or an unconsumed remainder makes pieces of them.
@@ -94,17 +95,17 @@ func (e *Editor) Need(n int) error {
 // Awaited is how many bytes the backlog will grow to if the turn ends now.
 func (e *Editor) Awaited() int { return max(e.unread, e.expect) }
 
-// MakeNoRoom withdraws the room that Need asked for.
+// MakeNoRoom cancels the reservation of memory that Need asked for.
 func (e *Editor) MakeNoRoom() { e.expect = 0 }
 
 // Reader looks at the next limit bytes, which need not have arrived.
 func (e *Editor) Reader(limit int, flexible bool) (r Reader) {
-	e.aim(&r, limit, flexible)
+	e.initReader(&r, limit, flexible)
 	return r
 }
 
-// aim sets up a zero reader where it stands. Copying one that has just been written stalls the processor.
-func (e *Editor) aim(r *Reader, limit int, flexible bool) {
+// initReader sets up a zero reader in place. Copying one that has just been written stalls the processor.
+func (e *Editor) initReader(r *Reader, limit int, flexible bool) {
 	for e.at.offset == len(e.input[e.at.chunk]) && e.at.chunk+1 < len(e.input) {
 		e.at = position{chunk: e.at.chunk + 1}
 	}
@@ -119,7 +120,7 @@ func (e *Editor) FreeLater(memory Freer) { e.retired = append(e.retired, memory)
 // Draft returns an empty slice to build the argument of the next Insert or Replace in.
 func (e *Editor) Draft() []byte { return e.draft[:0] }
 
-// Pass sends the next n bytes on as they stand.
+// Pass sends the next n bytes on unchanged.
 func (e *Editor) Pass(n int) {
 	e.consume(n)
 	e.runLength += n

@@ -147,7 +147,7 @@ func TestAClaimedSizeReservesLittleMemoryUntilItsBytesArrive(t *testing.T) {
 	}
 }
 
-func TestMakeNoRoomHoldsOnlyWhatHasArrived(t *testing.T) {
+func TestMakeNoRoomKeepsOnlyWhatHasArrived(t *testing.T) {
 	var pipe wiretest.Pipe
 	pipe.Turn(wiretest.Turn{make([]byte, 1024)}, func(e *wire.Editor) {
 		_ = e.Need(1 << 20)

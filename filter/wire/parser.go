@@ -63,7 +63,7 @@ func (p *Parser) Parse(e *Editor, w Window, plan *Plan) error {
 	if s.room == 0 {
 		s.room = unfinished
 	}
-	e.aim(&s.r, p.size-w.Front, p.Flexible())
+	e.initReader(&s.r, p.size-w.Front, p.Flexible())
 	s.r.Skip(p.at - w.Front)
 
 	s.resume()

@@ -87,7 +87,7 @@ const (
 )
 
 // maxKeptEntries bounds the memory that a plan or a list of patches keeps for its next use.
-const maxKeptEntries = 1 << 13
+const maxKeptEntries = 1 << 14
 
 func emptied[T any](entries []T) []T {
 	if cap(entries) > maxKeptEntries {

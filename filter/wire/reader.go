@@ -14,7 +14,7 @@ var (
 	ErrMalformed = errors.New("the frame is malformed")
 )
 
-// One structure's tagged fields are held until they are whole, and read again whenever more of them arrives.
+// One structure's tagged fields are kept until they are whole, and read again whenever more of them arrives.
 // Kafka defines at most four, all small.
 const (
 	maxTags     = 64

@@ -13,7 +13,7 @@ import (
 	"github.com/headgate/headgate/filter/wire/wiretest"
 )
 
-func TestTheReaderRefusesWhatNoFurtherBytesCouldMend(t *testing.T) {
+func TestTheReaderRefusesWhatNoFurtherBytesCouldMakeValid(t *testing.T) {
 	length := func(r *wire.Reader) { r.Length() }
 	text := func(r *wire.Reader) { r.String() }
 	varint := func(r *wire.Reader) { r.Uvarint() }
@@ -48,7 +48,7 @@ func TestTheReaderRefusesWhatNoFurtherBytesCouldMend(t *testing.T) {
 	}
 }
 
-func TestStringsReadBackAndHaveTheSizeForetold(t *testing.T) {
+func TestStringsReadBackAndHaveThePredictedSize(t *testing.T) {
 	for _, flexible := range []bool{false, true} {
 		for _, length := range []int{0, 1, 126, 127, 128, 16382, 16383, math.MaxInt16} {
 			s := strings.Repeat("x", length)
