@@ -4,7 +4,7 @@
 PYTHON ?= python3
 # How long `make fuzz` runs each fuzz target.
 FUZZTIME ?= 20s
-# Further flags for `go test` and for the benchmark, such as TESTFLAGS='-run SignIn' or BENCHFLAGS='-rounds 3'.
+# Further flags for `go test` and for the benchmark, such as TESTFLAGS='-run Authenticat' or BENCHFLAGS='-rounds 3'.
 TESTFLAGS ?=
 BENCHFLAGS ?=
 # The property tests' inputs are the same on every run, so that a failure comes from a change. With 0 they are new each time.

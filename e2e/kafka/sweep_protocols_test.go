@@ -139,9 +139,8 @@ func (s *sweep) shareFetch(t *testing.T, version int16) {
 		Topics: []kmsg.ShareFetchRequestTopic{{TopicID: s.topic.ID, Partitions: []kmsg.ShareFetchRequestTopicPartition{{}}}},
 	})
 	wantCode(t, kerr.ErrorForCode(elsewhere.Topics[0].Partitions[0].ErrorCode), kerr.NotLeaderForPartition)
-	if !s.mayLackHint(len(elsewhere.NodeEndpoints)) {
-		s.wantAddress(t, s.leader, elsewhere.NodeEndpoints[0].Host, elsewhere.NodeEndpoints[0].Port)
-	}
+	want(t, "the number of hints", len(elsewhere.NodeEndpoints), 1)
+	s.wantAddress(t, s.leader, elsewhere.NodeEndpoints[0].Host, elsewhere.NodeEndpoints[0].Port)
 }
 
 func (s *sweep) shareAcknowledge(t *testing.T, version int16) {

@@ -42,10 +42,6 @@ func (s *sweep) bystander(t *testing.T) *testbed.Conn {
 	return s.broker(t, s.leader%brokers+1)
 }
 
-// mayLackHint allows for a fetch's answer that arrives in pieces, as even a small one may over TLS. It then streams through
-// the gateway, with no room for the new leader's address.
-func (s *sweep) mayLackHint(hints int) bool { return hints == 0 && s.config.Cluster["tls"] != nil }
-
 func (s *sweep) produce(t *testing.T, version int16) {
 	request := testbed.ProduceRequest(version, s.topic, 0, testbed.Batch(nil))
 	if version < 3 {
@@ -83,7 +79,7 @@ func (s *sweep) fetch(t *testing.T, version int16) {
 
 	misdirected := testbed.MustAsk[*kmsg.FetchResponse](t, s.bystander(t), request)
 	wantCode(t, kerr.ErrorForCode(misdirected.Topics[0].Partitions[0].ErrorCode), kerr.NotLeaderForPartition)
-	if version >= 16 && !s.mayLackHint(len(misdirected.Brokers)) {
+	if version >= 16 {
 		want(t, "the number of hints", len(misdirected.Brokers), 1)
 		s.wantAddress(t, s.leader, misdirected.Brokers[0].Host, misdirected.Brokers[0].Port)
 	}
