@@ -5,7 +5,6 @@ import (
 
 	"github.com/headgate/headgate/filter/admission"
 	"github.com/headgate/headgate/filter/clientip"
-
 	"github.com/headgate/headgate/filter/limit"
 )
 

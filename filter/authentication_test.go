@@ -8,9 +8,8 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/admission"
-	"github.com/headgate/headgate/filter/lockout"
-
 	"github.com/headgate/headgate/filter/auth"
+	"github.com/headgate/headgate/filter/lockout"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -227,7 +226,7 @@ func TestAProxyHeaderIsBelievedOnlyFromATrustedPeer(t *testing.T) {
 
 func TestOneConnectionTooManyGetsNoVerdictAndIsClosedAfterTheDelay(t *testing.T) {
 	for name, limits := range map[string]*api.ConnectionSecurity{"perSubLimit": {PerSubLimit: new(int64(2))}, "perAddressLimit": {PerAddressLimit: new(int64(2))}} {
-		w := newWorld(t).restrict(policy.Layer(locking(0, 300, 0), &api.Security{Connection: limits}))
+		w := newWorld(t).restrict(policy.MergeSecurity(locking(0, 300, 0), &api.Security{Connection: limits}))
 		first, _, extra := w.linked(), w.linked(), w.try("198.51.100.7", "acme", password)
 		if wait := extra.await(); w.lastEvent(ClientFault).Reason != "connection_limit" || len(extra.toClient) > 0 || wait < 8*time.Second {
 			t.Errorf("%s: told %q after %v; events %+v", name, extra.toClient, wait, w.events)

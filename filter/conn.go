@@ -5,9 +5,8 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/admission"
-	"github.com/headgate/headgate/filter/budget"
-
 	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/budget"
 	"github.com/headgate/headgate/filter/datapath"
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/filter/wait"

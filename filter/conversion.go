@@ -96,7 +96,7 @@ func (e *entry) registryTimeout() time.Duration {
 
 // refreshRegistries asks for the refreshes that are due, and returns a wait if any of them may arrive in time.
 func (o *offloader) refreshRegistries(e *entry) waiting {
-	sources := e.Job.Due(o.now)
+	sources := e.Job.DueForRefresh(o.now)
 	if len(sources) == 0 {
 		return waiting{}
 	}
@@ -110,7 +110,7 @@ func (o *offloader) refreshRegistries(e *entry) waiting {
 	unfinished.Add(1) // until all have been asked for
 	started := 0
 	for _, source := range sources {
-		if source.Fault() != nil {
+		if source.Err() != nil {
 			source.Refresh(o.subscription, func() {})
 			continue
 		}
@@ -132,12 +132,12 @@ func (o *offloader) refreshRegistries(e *entry) waiting {
 // afterRefresh runs the job again if a refresh has come, and otherwise waits until it may ask for the next.
 func (o *offloader) afterRefresh(e *entry) waiting {
 	v := &e.conversion
-	next, found := e.Job.NextDue()
+	next, found := e.Job.NextRefresh()
 	if !next.After(o.now) {
 		next = o.now.Add(stuckPause) // the refresh was refused
 	}
 	switch {
-	case e.Job.Answered():
+	case e.Job.Refreshed():
 		v.step = toRun
 	case found && next.Before(v.deadline):
 		v.step = toRefresh

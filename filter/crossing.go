@@ -33,7 +33,7 @@ func (c *Conn) followPaths() {
 	if x.paths != nil {
 		x.flow = catalog.Traffic.Flow(x.paths.Path(x.broker).Home)
 	}
-	if !catalog.Displaces(c.route(), x.broker, c.Dialled.ServerName) {
+	if !catalog.ShouldMove(c.route(), x.broker, c.Dialled.ServerName) {
 		x.movesAt = time.Time{}
 	} else if x.movesAt.IsZero() {
 		// Never at once: a client that has just come back by its old address needs time to ask for the new one.

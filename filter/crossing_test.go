@@ -33,7 +33,7 @@ func newZoned(t *testing.T, a placement.State) *zoned {
 }
 
 func (z *zoned) see(a placement.State) {
-	z.catalog = z.catalog.Placed(placement.View{Own: "b", Zones: map[string]placement.State{"a": a}}, true, &z.traffic)
+	z.catalog = z.catalog.WithPaths(placement.View{Own: "b", Zones: map[string]placement.State{"a": a}}, true, &z.traffic)
 	for _, s := range z.sockets {
 		if s.closed == StayOpen {
 			s.write(nil)

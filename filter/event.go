@@ -5,7 +5,6 @@ import (
 	"net/netip"
 
 	"github.com/headgate/headgate/filter/admission"
-
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/policy"

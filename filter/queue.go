@@ -3,9 +3,8 @@ package filter
 import (
 	"time"
 
-	"github.com/headgate/headgate/filter/budget"
-
 	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/budget"
 	"github.com/headgate/headgate/filter/wire"
 )
 

@@ -9,10 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/headgate/headgate/filter/auth"
 	"github.com/headgate/headgate/filter/budget"
 	"github.com/headgate/headgate/filter/clientip"
-
-	"github.com/headgate/headgate/filter/auth"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -116,7 +115,7 @@ func newCluster() *policy.Cluster {
 // publish puts the spec and the cluster into force, and ends the refreshes that were asked for.
 func (w *world) publish() {
 	spec := proto.CloneOf(w.spec)
-	spec.Security = policy.Layer(testSecurity, w.spec.GetSecurity())
+	spec.Security = policy.MergeSecurity(testSecurity, w.spec.GetSecurity())
 	compiled, err := policy.Compile(spec)
 	if err != nil {
 		w.t.Fatalf("%v", err)

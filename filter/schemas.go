@@ -28,6 +28,6 @@ func (c *schemas) Converted(part *payload.Part, direction policy.Access) {
 		report(exchange.RecordWithheld, fmt.Errorf("%d in partition %d of %q", part.Counts.Withheld, part.Partition, part.Topic.Name))
 	}
 	if direction == policy.Consume && part.Verdict == payload.Waiting {
-		report(exchange.SchemaUnavailable, fmt.Errorf("partition %d of %q waits at offset %d", part.Partition, part.Topic.Name, part.LeftFrom))
+		report(exchange.SchemaUnavailable, fmt.Errorf("partition %d of %q waits at offset %d", part.Partition, part.Topic.Name, part.FirstUnsentOffset))
 	}
 }

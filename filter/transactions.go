@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/txn"
-
 	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/policy"
 )

@@ -5,10 +5,9 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/budget"
-	"github.com/headgate/headgate/filter/quota"
-
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/quota"
 	"github.com/headgate/headgate/policy"
 )
 

@@ -3,10 +3,9 @@ package gateway
 import (
 	"net/netip"
 
+	"github.com/headgate/headgate/filter"
 	"github.com/headgate/headgate/filter/admission"
 	"github.com/headgate/headgate/filter/clientip"
-
-	"github.com/headgate/headgate/filter"
 )
 
 // SetCapacity says how many client connections the proxy takes at most. It comes before the first of them.

@@ -54,7 +54,7 @@ func readPolicy(text []byte, getenv func(string) string) (*api.Policy, error) {
 		return spec, fmt.Errorf("filter_config is not a policy: %w", err)
 	}
 	overrides, err := policy.Overrides(getenv)
-	spec.Security = policy.Layer(spec.GetSecurity(), overrides)
+	spec.Security = policy.MergeSecurity(spec.GetSecurity(), overrides)
 	return spec, err
 }
 

@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"github.com/headgate/headgate/filter/clientip"
-
 	"github.com/headgate/headgate/internal/safe"
 )
 

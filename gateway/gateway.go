@@ -11,9 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/headgate/headgate/filter/clientip"
-
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/clientip"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/trace"
 	"github.com/headgate/headgate/gateway/audit"

@@ -6,9 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/headgate/headgate/filter/clientip"
-
 	"github.com/headgate/headgate/filter/auth"
+	"github.com/headgate/headgate/filter/clientip"
 
 	"github.com/twmb/franz-go/pkg/sasl"
 

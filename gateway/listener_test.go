@@ -8,11 +8,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/headgate/headgate/filter/clientip"
-
-	"github.com/headgate/headgate/filter/auth"
-
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/auth"
+	"github.com/headgate/headgate/filter/clientip"
 	"github.com/headgate/headgate/gateway/oidc"
 	"github.com/headgate/headgate/internal/testbed"
 	"github.com/headgate/headgate/policy"

@@ -25,13 +25,13 @@ func InspectSchema(ctx context.Context, from *api.Registry, topic *api.PolicyTop
 		return nil, nil, err
 	}
 	if direction == policy.Produce {
-		return source.View().Named, payload.ForProducing(spec, source).Faults(), nil
+		return source.View().Named, payload.ForProducing(spec, source).Errors(), nil
 	}
 	rules, err := payload.ForConsuming(topic.GetConsume(), source, nil, emptySecret)
 	if err != nil {
 		return nil, nil, err
 	}
-	return source.View().Named, rules.Faults(), nil
+	return source.View().Named, rules.Errors(), nil
 }
 
 // emptySecret is a hash key for checks that show no hashed value.
@@ -73,7 +73,7 @@ func InspectRecords(ctx context.Context, spec *api.Policy, virtualTopic, source 
 	withheld = map[string]int{}
 	for _, batches := range partitions {
 		read += countRecords(batches)
-		if count, reason := rules.Try(batches); count > 0 {
+		if count, reason := rules.DryRun(batches); count > 0 {
 			withheld[reason] += count
 		}
 	}

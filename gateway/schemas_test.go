@@ -49,7 +49,7 @@ func TestAReloadReplacesOnlyTheRulesThatItChangesAndForgetsNoSchema(t *testing.T
 	spec, fake := schemaSpec(t)
 	l := loadReady(t, g, spec)
 	producing, consuming, connection := rulesOf(l, policy.Produce), rulesOf(l, policy.Consume), l.Accept()
-	testbed.Eventually(t, consuming.Fault)
+	testbed.Eventually(t, consuming.WaitError)
 	fake.Close()
 
 	mustLoad(t, g, edited(spec, func(spec *api.Policy) { redactionOf(spec).Target = &api.Redaction_Path{Path: "$.name"} }))
@@ -89,7 +89,7 @@ func TestAPathThatTheRegistrysSchemaLacksMakesThatSideUnhealthy(t *testing.T) {
 	g := start(t)
 	spec, _ := schemaSpec(t)
 	redactionOf(spec).Target = &api.Redaction_Path{Path: "$.mail"}
-	testbed.Eventually(t, rulesOf(loadReady(t, g, spec), policy.Produce).Fault)
+	testbed.Eventually(t, rulesOf(loadReady(t, g, spec), policy.Produce).WaitError)
 	health := g.schemaHealth()
 	if len(health) != 2 || health[0].Up != (health[0].Direction == policy.Produce) || health[0].Up == health[1].Up {
 		t.Errorf("%+v", health)

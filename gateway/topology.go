@@ -40,7 +40,7 @@ func InspectTopology(ctx context.Context, specs []*api.Policy, peers *api.Roster
 			if failures[i] == nil {
 				cluster, failures[i] = directory.List(ctx, listeners[i].access)
 			}
-			listeners[i].catalog = policy.NewCatalog(compiled, cluster).Placed(view, true, nil)
+			listeners[i].catalog = policy.NewCatalog(compiled, cluster).WithPaths(view, true, nil)
 		})
 	}
 	queries.Wait()

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/txn"
-
 	"github.com/headgate/headgate/gateway/directory"
 	"github.com/headgate/headgate/gateway/internal/refresh"
 )

@@ -42,7 +42,7 @@ func (g *Gateway) zoneViewFor(c *cluster) zoneView {
 
 func (g *Gateway) placeBrokers(catalog *policy.Catalog, o zoneView) *policy.Catalog {
 	if topology := catalog.Policy.Topology; topology != nil {
-		return catalog.Placed(g.viewOf(topology), o.confirmed, &g.zones.traffic)
+		return catalog.WithPaths(g.viewOf(topology), o.confirmed, &g.zones.traffic)
 	}
 	return catalog
 }

@@ -36,7 +36,7 @@ func (w *workspace) consume(p *Part, input []byte) {
 		}
 		p.Counts = before
 		p.Verdict = Waiting
-		p.LeftFrom = batch.BaseOffset()
+		p.FirstUnsentOffset = batch.BaseOffset()
 		if errors.Is(err, errJobFull) {
 			p.Verdict = TooLarge
 		} else if p.Rules != nil {

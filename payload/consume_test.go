@@ -121,7 +121,7 @@ func TestAPartitionWaitsAtAVersionThatTheGatewayCannotUseAndTheOperatorIsTold(t 
 		source.Register(1, payloadtest.Person)
 		source.FinishRefresh(arrival.Add(time.Hour))
 		rules := consuming(t, source, "json", replaceWithStar("$.email"))
-		if errs := rules.Faults(); rules.Health() != nil || len(errs) != 1 || !strings.Contains(errs[0].Error(), want) {
+		if errs := rules.Errors(); rules.Health() != nil || len(errs) != 1 || !strings.Contains(errs[0].Error(), want) {
 			t.Errorf("before any record: %v, and of all versions %v", rules.Health(), errs)
 		}
 		stored := slices.Concat(recordstest.Of(ada).Encode("none"), recordstest.Of(payloadtest.Value(2, "", "")).Encode("none"))
@@ -141,7 +141,7 @@ func TestAPartitionWaitsAtAVersionThatTheGatewayCannotUseAndTheOperatorIsTold(t 
 func TestAmongSeveralSubjectsAPathAppliesToThoseThatHaveEverHadIt(t *testing.T) {
 	version := func(id int32, subject, field string) *payload.Version {
 		plan, err := payload.Compile(strings.Replace(payloadtest.Person, "email", field, 1))
-		return &payload.Version{ID: id, Subject: subject, Plan: plan, Flaw: err}
+		return &payload.Version{ID: id, Subject: subject, Plan: plan, Err: err}
 	}
 	person, pet, renamed := version(1, "person", "email"), version(2, "pet", "breed"), version(3, "person", "mail")
 	view := &payload.View{AsOf: arrival, Named: pet, Latest: map[string]*payload.Version{"person": person, "pet": pet}, ByID: map[int32]*payload.Version{1: person, 2: pet}}
@@ -211,7 +211,7 @@ func TestAPartitionWaitsAtASchemaThatTheLastRefreshMayHaveMissed(t *testing.T) {
 	rules, newer := consuming(t, source, "json"), recordstest.Of([]byte("rubbish"), payloadtest.Value(2, "Bo", ""))
 	newer.Header.FirstOffset = 1
 	stored := slices.Concat(recordstest.Of(ada).Encode("none"), newer.Encode("none"), recordstest.Of(ada).Encode("none"))
-	if part, got := run(t, policy.Consume, rules, stored); part.Verdict != payload.Waiting || part.LeftFrom != 1 || len(got) != 1 || part.Counts.Withheld > 0 {
+	if part, got := run(t, policy.Consume, rules, stored); part.Verdict != payload.Waiting || part.FirstUnsentOffset != 1 || len(got) != 1 || part.Counts.Withheld > 0 {
 		t.Errorf("%+v, %d batches", part, len(got))
 	}
 	if !rules.Stalled("acme", arrival) || len(source.Asked) != 1 || rules.Health() != nil {
@@ -306,7 +306,7 @@ func TestBatchesThatDoNotFitAnAnswerAreLeftForTheNext(t *testing.T) {
 		first, second := recordstest.Of(make([]byte, size)), recordstest.Of(make([]byte, size))
 		second.Header.FirstOffset = 1
 		part, got := run(t, policy.Consume, keyless, append(first.Encode(codec), second.Encode(codec)...))
-		if part.Verdict != payload.TooLarge || part.LeftFrom != 1 || len(got) != 1 || len(got[0].Records[0].Value) != size {
+		if part.Verdict != payload.TooLarge || part.FirstUnsentOffset != 1 || len(got) != 1 || len(got[0].Records[0].Value) != size {
 			t.Errorf("%s: %+v, %d batches", codec, part, len(got))
 		}
 	}

@@ -13,12 +13,12 @@ func (s Snapshot) View() *View { return s.Found }
 // Refresh implements [Source].
 func (Snapshot) Refresh(string, func()) bool { return false }
 
-// Fault implements [Source].
-func (Snapshot) Fault() error { return nil }
+// Err implements [Source].
+func (Snapshot) Err() error { return nil }
 
-// Try is a dry run: it converts one partition's batches as for a consumer, and discards the output. It returns how many records
+// DryRun is a dry run: it converts one partition's batches as for a consumer, and discards the output. It returns how many records
 // would be withheld, and the reason for the last one. The batches must have been written before the rules' view was read.
-func (r *Rules) Try(batches []byte) (withheld int, reason string) {
+func (r *Rules) DryRun(batches []byte) (withheld int, reason string) {
 	job := NewJob(policy.Consume)
 	defer job.Free()
 	copy(job.Add(0, 0, &policy.Topic{}, r, len(batches)), batches)

@@ -13,9 +13,9 @@ var (
 	errAwaitingRefresh = errors.New("an unknown schema id is waiting for the next refresh of the registry")
 )
 
-// Fault returns the reason why a partition that had to wait would have to wait again, so that a fetch need not spend its size
+// WaitError returns the reason why a partition that had to wait would have to wait again, so that a fetch need not spend its size
 // limit on it. It returns nil once the partition is worth fetching in full again.
-func (r *Rules) Fault() error {
+func (r *Rules) WaitError() error {
 	if view := r.view(); view != nil && view == r.lastWaitView.Load() {
 		return cmp.Or(r.Health(), errAwaitingRefresh)
 	}
@@ -29,14 +29,14 @@ func (r *Rules) Health() error {
 		return nil
 	}
 	view := r.source.View()
-	if err := cmp.Or(r.source.Fault(), r.viewError(view)); err != nil {
+	if err := cmp.Or(r.source.Err(), r.viewError(view)); err != nil {
 		return err
 	}
 	return r.blockingError(view)
 }
 
-// Faults lists every error that would make clients wait, for any schema version that their records might have.
-func (r *Rules) Faults() (errs []error) {
+// Errors lists every error that would make clients wait, for any schema version that their records might have.
+func (r *Rules) Errors() (errs []error) {
 	if r.source == nil {
 		return nil
 	}
@@ -61,8 +61,8 @@ func (r *Rules) viewError(view *View) error {
 		return r.redactorsFor(view).err
 	case !r.json && !view.Pinned:
 		return nil
-	case view.Named.Flaw != nil:
-		return view.Named.Flaw
+	case view.Named.Err != nil:
+		return view.Named.Err
 	case r.json && view.Named.Deleted:
 		return fmt.Errorf("%s is deleted, so nothing can be written under it", view.Named)
 	case r.json && view.Named.WriteRule != "":

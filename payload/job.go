@@ -37,8 +37,8 @@ const (
 	Invalid
 	Malformed
 	Corrupt
-	// Bystander is for a good batch that is rejected because another batch is. Only callers give this verdict.
-	Bystander
+	// RejectedWithOthers is for a good batch that is rejected because another batch is. Only callers give this verdict.
+	RejectedWithOthers
 )
 
 // Part is one partition's records in a job.
@@ -48,11 +48,11 @@ type Part struct {
 	// Rules is nil while the gateway lacks a secret that the rules need.
 	Rules *Rules
 
-	Verdict Verdict
-	Blamed  []RecordError
-	Counts  Counts
-	// LeftFrom is the first offset that is not sent to the consumer. It has no meaning if the verdict is Converted.
-	LeftFrom int64
+	Verdict      Verdict
+	RecordErrors []RecordError
+	Counts       Counts
+	// FirstUnsentOffset is the first offset that is not sent to the consumer. It has no meaning if the verdict is Converted.
+	FirstUnsentOffset int64
 
 	// withheldFor is the reason for the last record that was withheld.
 	withheldFor string
@@ -187,7 +187,7 @@ func (j *Job) runPart(w *workspace, p *Part) {
 // clearResult discards the result of an earlier run.
 func (p *Part) clearResult() {
 	p.Verdict = Valid
-	p.Blamed = nil
+	p.RecordErrors = nil
 	p.Counts = Counts{}
 	p.neededViewTime = time.Time{}
 }

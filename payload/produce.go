@@ -44,7 +44,7 @@ func (w *workspace) produce(p *Part, input []byte) {
 		p.Verdict = Waiting
 	case err != nil:
 		p.Verdict = Malformed
-	case len(p.Blamed) > 0:
+	case len(p.RecordErrors) > 0:
 		p.Verdict = Invalid
 		if p.Rules.json && !p.Rules.fallback && !w.view.Pinned {
 			w.waitForView(p, w.writtenBy) // a newer version may have been registered
@@ -68,7 +68,7 @@ func (w *workspace) produceRecords(p *Part, batch records.Batch) error {
 	var record records.Record
 	index := 0
 	w.newestMismatch = time.Time{}
-	for ; len(rest) > 0 && len(p.Blamed) < MaxRecordErrors; index++ {
+	for ; len(rest) > 0 && len(p.RecordErrors) < MaxRecordErrors; index++ {
 		rest, err = record.Read(rest)
 		if err != nil {
 			return err
@@ -84,10 +84,10 @@ func (w *workspace) produceRecords(p *Part, batch records.Batch) error {
 		if errors.Is(err, avro.ErrTooLarge) || errors.Is(err, errNeedRefresh) {
 			return err
 		}
-		p.Blamed = append(p.Blamed, RecordError{index, err})
+		p.RecordErrors = append(p.RecordErrors, RecordError{index, err})
 	}
 	switch {
-	case len(p.Blamed) > 0:
+	case len(p.RecordErrors) > 0:
 		return nil
 	case index != batch.Count():
 		return records.ErrMalformed

@@ -51,7 +51,7 @@ func TestValidationReadsTheWholePayloadUnderTheSchemaThatConsumersWouldUse(t *te
 		"another subject's id":       {recordstest.Of(payloadtest.Value(9, "", "")), payload.Invalid},
 	} {
 		if part, _ := run(t, policy.Produce, payload.ForProducing(&api.Schema{}, source), c.batch.Encode("none")); part.Verdict != c.want {
-			t.Errorf("%s: verdict %d, %v", name, part.Verdict, part.Blamed)
+			t.Errorf("%s: verdict %d, %v", name, part.Verdict, part.RecordErrors)
 		}
 	}
 	source.Pinned = true
@@ -113,11 +113,11 @@ func TestAHeaderThatWouldOverrideTheEncodedPrefixIsDropped(t *testing.T) {
 func TestBadRecordsAreNamedByIndexAndPathUpToALimit(t *testing.T) {
 	values := append([][]byte{adaJSON, []byte(`{"name":"Ada","email":"","age":36}`)}, slices.Repeat([][]byte{[]byte(`{"name":1}`)}, 100)...)
 	part, stored := run(t, policy.Produce, payload.ForProducing(&api.Schema{From: "json"}, newSource()), recordstest.Of(values...).Encode("lz4"))
-	if part.Verdict != payload.Invalid || len(stored) > 0 || len(part.Blamed) != payload.MaxRecordErrors {
+	if part.Verdict != payload.Invalid || len(stored) > 0 || len(part.RecordErrors) != payload.MaxRecordErrors {
 		t.Fatalf("%+v", part)
 	}
 	for i, path := range []string{"$.*", "$.name"} {
-		if recordError := part.Blamed[i]; recordError.Index != i+1 || !strings.Contains(recordError.Err.Error(), path) {
+		if recordError := part.RecordErrors[i]; recordError.Index != i+1 || !strings.Contains(recordError.Err.Error(), path) {
 			t.Errorf("record %d: %v", recordError.Index, recordError.Err)
 		}
 	}
@@ -189,8 +189,8 @@ func TestJSONLosesAFieldOrItsEncodingOnlyAfterARefresh(t *testing.T) {
 			job := newJob(policy.Produce, rules, recordstest.Of([]byte(`{"name":"","email":"","`+step.field+`":1}`)).Encode("none"))
 			job.Since = arrival.Add(step.sent)
 			job.Run()
-			if got := job.Parts()[0].Verdict; got != step.want || len(job.Due(job.Since)) > 0 != step.asksForARefresh {
-				t.Errorf("%v, %s: verdict %d, and %d refreshes are due", spec, step.name, got, len(job.Due(job.Since)))
+			if got := job.Parts()[0].Verdict; got != step.want || len(job.DueForRefresh(job.Since)) > 0 != step.asksForARefresh {
+				t.Errorf("%v, %s: verdict %d, and %d refreshes are due", spec, step.name, got, len(job.DueForRefresh(job.Since)))
 			}
 		}
 	}

@@ -99,7 +99,7 @@ func (v *View) subjectsWith(path avro.Path) map[string]bool {
 
 func checkPaths(reference *Version, paths []avro.Rule) (subjectPaths, error) {
 	if reference.Plan == nil {
-		return subjectPaths{}, reference.Flaw
+		return subjectPaths{}, reference.Err
 	}
 	_, err := reference.Plan.Redaction(paths, reference.Plan)
 	return subjectPaths{paths, reference.Plan}, err
@@ -108,8 +108,8 @@ func checkPaths(reference *Version, paths []avro.Rule) (subjectPaths, error) {
 // redactorOf returns the redactor for a version, whose err says why the rules cannot use that version. The view must have no
 // viewError.
 func (r *Rules) redactorOf(view *View, writer *Version) redactor {
-	if writer.Flaw != nil || len(r.paths) == 0 {
-		return redactor{err: writer.Flaw}
+	if writer.Err != nil || len(r.paths) == 0 {
+		return redactor{err: writer.Err}
 	}
 	return r.redactorsFor(view).forWriter(writer)
 }

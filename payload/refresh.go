@@ -29,8 +29,8 @@ func (w *workspace) waitForSchemas(p *Part, registeredBy time.Time) error {
 	return errNeedRefresh
 }
 
-// Due lists the sources that should be refreshed now, because the result could change a verdict.
-func (j *Job) Due(now time.Time) (sources []Source) {
+// DueForRefresh lists the sources that should be refreshed now, because the result could change a verdict.
+func (j *Job) DueForRefresh(now time.Time) (sources []Source) {
 	for _, p := range j.parts {
 		if !p.neededViewTime.IsZero() && !p.neededViewTime.After(now) && !slices.Contains(sources, p.Rules.source) {
 			sources = append(sources, p.Rules.source)
@@ -39,10 +39,10 @@ func (j *Job) Due(now time.Time) (sources []Source) {
 	return sources
 }
 
-// NextDue returns the earliest time at which a waiting part needs a refresh. It ignores sources whose last refresh failed.
-func (j *Job) NextDue() (next time.Time, found bool) {
+// NextRefresh returns the earliest time at which a waiting part needs a refresh. It ignores sources whose last refresh failed.
+func (j *Job) NextRefresh() (next time.Time, found bool) {
 	for _, p := range j.parts {
-		if p.Verdict != Waiting || p.neededViewTime.IsZero() || p.Rules.source.Fault() != nil {
+		if p.Verdict != Waiting || p.neededViewTime.IsZero() || p.Rules.source.Err() != nil {
 			continue
 		}
 		if !found || p.neededViewTime.Before(next) {
@@ -52,8 +52,8 @@ func (j *Job) NextDue() (next time.Time, found bool) {
 	return next, found
 }
 
-// Answered reports whether a refresh that a part waits for has completed, so that the job is worth running again.
-func (j *Job) Answered() bool {
+// Refreshed reports whether a refresh that a part waits for has completed, so that the job is worth running again.
+func (j *Job) Refreshed() bool {
 	return slices.ContainsFunc(j.parts, func(p Part) bool {
 		if p.neededViewTime.IsZero() {
 			return false

@@ -18,8 +18,8 @@ type Source interface {
 	// Refresh asks for a refresh that starts after this call, and calls done when that has succeeded or failed. It reports
 	// false, and never calls done, if the subscription has asked too often or the source is in backoff.
 	Refresh(subscription string, done func()) bool
-	// Fault returns the error of the last refresh, or nil if that succeeded.
-	Fault() error
+	// Err returns the error of the last refresh, or nil if that succeeded.
+	Err() error
 }
 
 // View is an immutable snapshot of what one refresh found in the registry.
@@ -55,7 +55,7 @@ type Version struct {
 	Subject, SharedWith string
 	// Plan is nil if the gateway cannot read values of this schema. The error beside it then says why.
 	Plan *avro.Plan
-	Flaw error
+	Err  error
 	// WriteRule names a rule that serializers run on its values, such as one that encrypts a field. It is empty for none.
 	WriteRule string
 	// Deleted versions are still read, but no longer written. Purged ones are also gone from the registry.

@@ -118,9 +118,9 @@ func (c *Catalog) ByID(s *Subscription, access Access, id TopicID) (t *Topic, kn
 	return nil, len(published) > 0
 }
 
-// Published returns the name of the virtual topic that the listener publishes, to any subscription, under exactly that name or
+// PublishedName returns the name of the virtual topic that the listener publishes, to any subscription, under exactly that name or
 // ID. Otherwise it returns "", so the result never holds text that a client chose.
-func (c *Catalog) Published(byID bool, nameOrID []byte) string {
+func (c *Catalog) PublishedName(byID bool, nameOrID []byte) string {
 	name := string(nameOrID)
 	if byID {
 		published := c.byID[TopicID(nameOrID)]

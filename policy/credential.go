@@ -85,8 +85,8 @@ type Certificate struct {
 	URIs, DNSNames []string
 }
 
-// Shown reports whether the client presented a certificate.
-func (c Certificate) Shown() bool { return len(c.keys()) > 0 }
+// Present reports whether the client presented a certificate.
+func (c Certificate) Present() bool { return len(c.keys()) > 0 }
 
 // CanonicalSubject returns the subject in the form that credentials use. A subject that does not parse is returned unchanged,
 // and matches no credential.

@@ -9,8 +9,8 @@ type Grant struct {
 	Prefix       bool
 }
 
-// Held lists the virtual topics that are granted to the subscription in one direction, sorted by name.
-func (s *Subscription) Held(direction Access) iter.Seq[Grant] {
+// Granted lists the virtual topics that are granted to the subscription in one direction, sorted by name.
+func (s *Subscription) Granted(direction Access) iter.Seq[Grant] {
 	return func(yield func(Grant) bool) {
 		for _, entry := range s.byName[direction] {
 			if !yield(Grant{Name: entry.stem, Source: entry.value.source.stem, Prefix: entry.prefix}) {

@@ -51,11 +51,11 @@ func LedgerTLS(spec *api.Ledger) *api.ClusterTls {
 
 // LedgerIsRemote reports whether any of the ledger's addresses is not on loopback.
 func LedgerIsRemote(spec *api.Ledger) bool {
-	return slices.ContainsFunc(spec.GetValkey(), BeyondLoopback)
+	return slices.ContainsFunc(spec.GetValkey(), IsRemote)
 }
 
-// BeyondLoopback reports whether a host:port is not on loopback.
-func BeyondLoopback(address string) bool {
+// IsRemote reports whether a host:port is not on loopback.
+func IsRemote(address string) bool {
 	host, _, _ := net.SplitHostPort(address)
 	return !isLoopback(host)
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/headgate/headgate/policy/placement"
 )
 
-// Placed returns a copy of the catalog whose brokers' paths follow a gateway's view of its group. Bytes are counted in traffic.
+// WithPaths returns a copy of the catalog whose brokers' paths follow a gateway's view of its group. Bytes are counted in traffic.
 // If confirmed is false, the directory's information on which brokers are reachable is too old to use.
-func (c *Catalog) Placed(view placement.View, confirmed bool, traffic *placement.Traffic) *Catalog {
+func (c *Catalog) WithPaths(view placement.View, confirmed bool, traffic *placement.Traffic) *Catalog {
 	if c.Policy.Topology == nil {
 		return c
 	}
@@ -39,10 +39,10 @@ func (c *Catalog) Advertise(brokerID int32, realHost string) (host string, port 
 	return host, port, ok && host != ""
 }
 
-// Displaces reports whether a client that dialled serverName, and was routed to a broker by route, would get a better path by
+// ShouldMove reports whether a client that dialled serverName, and was routed to a broker by route, would get a better path by
 // reconnecting. It would not if it would be told the same name again, whichever gateway that name led it to.
-func (c *Catalog) Displaces(route Route, brokerID int32, serverName string) bool {
-	if c.Paths == nil || !c.Paths.Displaces(brokerID, route.BrokerID == AnyBroker) {
+func (c *Catalog) ShouldMove(route Route, brokerID int32, serverName string) bool {
+	if c.Paths == nil || !c.Paths.ShouldMove(brokerID, route.BrokerID == AnyBroker) {
 		return false
 	}
 	host, _, _ := c.Advertise(brokerID, "")

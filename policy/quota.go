@@ -12,8 +12,8 @@ const MaxCost = 24 * time.Hour
 // Quota is a rate limit, per second. A zero field means no limit.
 type Quota struct{ Messages, Bytes int64 }
 
-// Limits reports whether the quota has any limit.
-func (q Quota) Limits() bool { return q != Quota{} }
+// IsLimited reports whether the quota has any limit.
+func (q Quota) IsLimited() bool { return q != Quota{} }
 
 // Cost returns how long the given traffic takes at the quota's rate.
 func (q Quota) Cost(messages, bytes int64) time.Duration {

@@ -26,8 +26,8 @@ const (
 // maxBrokerPorts bounds the sockets that one listener binds.
 const maxBrokerPorts = 1024
 
-// OnPath replaces the placeholders in an advertised host. Without a placement the path is empty, and the default zone is used.
-func OnPath(host string, path placement.Path) string {
+// ExpandHost replaces the placeholders in an advertised host. Without a placement the path is empty, and the default zone is used.
+func ExpandHost(host string, path placement.Path) string {
 	if host == GatewayPlaceholder {
 		return path.Gateway
 	}
@@ -72,7 +72,7 @@ type portsRouting struct {
 
 func compilePorts(spec *api.PortsRouting, at location) Routing {
 	r := portsRouting{host: strings.Trim(spec.GetHost(), "[]")}
-	switch err := checkHost(OnPath(r.host, placement.Path{Gateway: "gateway"})); {
+	switch err := checkHost(ExpandHost(r.host, placement.Path{Gateway: "gateway"})); {
 	case err != nil && strings.Contains(r.host, GatewayPlaceholder):
 		at.at("host").report("%s is replaced by a whole host name, so it must be the only text in the host", GatewayPlaceholder)
 	case err != nil:
@@ -118,7 +118,7 @@ func (r portsRouting) Advertise(brokerID int32, _ string, path placement.Path) (
 	if brokerID < r.lowest || brokerID > r.highest {
 		return "", 0, false
 	}
-	return OnPath(r.host, path), r.advertisedFirst + (brokerID - r.lowest), true
+	return ExpandHost(r.host, path), r.advertisedFirst + (brokerID - r.lowest), true
 }
 
 func (r portsRouting) Route(port uint16, _ string) Route {
@@ -150,7 +150,7 @@ func parseTemplate(written, example string, at location) (addressTemplate, bool)
 }
 
 func (t addressTemplate) Advertise(brokerID int32, realHost string, path placement.Path) (string, int32, bool) {
-	host := strings.ReplaceAll(OnPath(t.host, path), "{id}", strconv.Itoa(int(brokerID)))
+	host := strings.ReplaceAll(ExpandHost(t.host, path), "{id}", strconv.Itoa(int(brokerID)))
 	return strings.ReplaceAll(host, "{host}", realHost), t.port, true
 }
 

@@ -107,8 +107,8 @@ func Overrides(getenv func(name string) string) (*api.Security, error) {
 	return overrides, errors.Join(errs...)
 }
 
-// Layer merges layers of settings. A later layer overrides an earlier one field by field. Any layer may be nil.
-func Layer(layers ...*api.Security) *api.Security {
+// MergeSecurity merges layers of settings. A later layer overrides an earlier one field by field. Any layer may be nil.
+func MergeSecurity(layers ...*api.Security) *api.Security {
 	merged := &api.Security{}
 	for _, layer := range layers {
 		proto.Merge(merged, layer)

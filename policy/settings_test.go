@@ -35,7 +35,7 @@ func TestEveryNumberUnderSecurityIsASetting(t *testing.T) {
 func TestVariablesOverrideTheFileFieldByField(t *testing.T) {
 	overrides, err := Overrides(environment(map[string]string{"CONNECTION_CLOSE_DELAY_MS": " 0\r\n", "AUTHN_MAX_RETRIES": ""}))
 	file := &api.Security{Connection: &api.ConnectionSecurity{CloseDelayMs: new(int64(5)), CloseJitterMs: new(int64(6))}}
-	got := Layer(nil, file, overrides)
+	got := MergeSecurity(nil, file, overrides)
 	if err != nil || got.GetConnection().GetCloseDelayMs() != 0 || got.GetConnection().GetCloseJitterMs() != 6 || got.GetAuthentication() != nil {
 		t.Errorf("%v, %v", got, err)
 	}

@@ -20,6 +20,6 @@ func (c *Catalog) Exists(id TopicID) bool { return c.sourceByID[id] != "" }
 // HasNamedQuota reports whether the subscription's quota in that direction depends on which topic it uses.
 func (s *Subscription) HasNamedQuota(direction Access) bool {
 	return slices.ContainsFunc(s.byName[direction], func(entry patternEntry[*VirtualTopic]) bool {
-		return entry.stem != "" && entry.value.Quota(direction).Limits()
+		return entry.stem != "" && entry.value.Quota(direction).IsLimited()
 	})
 }

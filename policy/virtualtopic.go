@@ -11,8 +11,8 @@ import (
 // MaxTopicName is Kafka's limit on the length of a topic's name.
 const MaxTopicName = 249
 
-// InternalMark starts the name of every topic that is internal to Kafka. A prefix never matches such a name.
-const InternalMark = "__"
+// InternalPrefix starts the name of every topic that is internal to Kafka. A prefix never matches such a name.
+const InternalPrefix = "__"
 
 var internalTopics = []string{
 	"__cluster_metadata", "__consumer_offsets", "__remote_log_metadata", "__share_group_state", "__transaction_state",
@@ -68,8 +68,8 @@ func compileVirtualTopic(name string, spec *api.PolicyTopic, at location) *Virtu
 		source.report("the name %q and the source %q must both end in a star, or neither", name, spec.GetSource())
 	case slices.Contains(internalTopics, v.source.stem):
 		source.report("%q is one of Kafka's internal topics, which are never published", spec.GetSource())
-	case v.source.prefix && strings.HasPrefix(v.source.stem, InternalMark):
-		source.report("a prefix never matches names that start with %q; publish each such topic by its name", InternalMark)
+	case v.source.prefix && strings.HasPrefix(v.source.stem, InternalPrefix):
+		source.report("a prefix never matches names that start with %q; publish each such topic by its name", InternalPrefix)
 	}
 	if !v.offers[Produce] && !v.offers[Consume] {
 		at.report("virtual topic %q offers nothing; add produce: {}, consume: {} or both", name)
@@ -90,7 +90,7 @@ func (v *VirtualTopic) nameOf(source string) (string, bool) {
 }
 
 func (v *VirtualTopic) publishes(name, source string) bool {
-	return isValidTopicName(name) && isValidTopicName(source) && (!v.source.prefix || !strings.HasPrefix(source, InternalMark))
+	return isValidTopicName(name) && isValidTopicName(source) && (!v.source.prefix || !strings.HasPrefix(source, InternalPrefix))
 }
 
 // Topic is one topic, with the name and ID that clients see and those that the cluster has.

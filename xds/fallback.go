@@ -24,7 +24,7 @@ func (t *translator) addCertificateExpiry(s *Snapshot, name string, from *config
 	if secret == nil || from.Certificate == nil {
 		return
 	}
-	if !from.CertificateFaulty {
+	if !from.HasBadCertificate {
 		secret.Version += "-" + strconv.FormatInt(from.Certificate.NotAfter.Unix(), 10)
 		return
 	}

@@ -72,7 +72,7 @@ func checkListenerFlag(file, listener string) error {
 
 // outlineListener reads no secret, since the commands that use it create those secrets.
 func outlineListener(file, name string) (*config.Listener, error) {
-	outline, err := config.Outline(file)
+	outline, err := config.LoadWithoutSecrets(file)
 	if err != nil {
 		return nil, err
 	}

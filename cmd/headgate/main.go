@@ -11,10 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/headgate/headgate/internal/release"
-
 	"github.com/headgate/headgate/cmd/headgate/internal/supervisor"
 	"github.com/headgate/headgate/controlplane/config"
+	"github.com/headgate/headgate/internal/release"
 )
 
 // Scripts and service managers depend on these.

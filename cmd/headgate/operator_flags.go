@@ -132,7 +132,7 @@ func (f *operatorFlags) connectGateway(ctx context.Context) (*admin.Client, erro
 // findSocket returns the admin socket of the gateway that runs a group of that file.
 func findSocket(file, name string) (string, error) {
 	// A gateway runs despite errors inside subscriptions, so those errors must not stop a command from finding it.
-	outline, err := config.Former(file, file)
+	outline, err := config.LoadForComparison(file, file)
 	if problems, ok := errors.AsType[config.Problems](err); ok {
 		return "", errors.New("the file has errors, so the gateway's socket cannot be found from it; use --socket or --admin\n" + problems.Error())
 	} else if err != nil {

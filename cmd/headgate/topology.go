@@ -64,7 +64,7 @@ func (f *topologyFlags) fetch(ctx context.Context) (*api.TopologyResponse, error
 
 // inspect reads no secret but the clusters' own.
 func (f *topologyFlags) inspect(ctx context.Context) (*api.TopologyResponse, error) {
-	outline, err := config.Outline(f.file)
+	outline, err := config.LoadWithoutSecrets(f.file)
 	if err != nil {
 		return nil, err
 	}

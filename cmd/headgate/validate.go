@@ -104,7 +104,7 @@ func (f *validateFlags) describe(w io.Writer, loaded *config.Config, overrides *
 		}
 		return explain.Suspended(w, loaded)
 	}
-	old, err := config.Former(f.against, f.file)
+	old, err := config.LoadForComparison(f.against, f.file)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ func warn(out io.Writer, loaded *config.Config, overrides *api.Security) {
 				if outdated := policy.LockoutWarning(written); outdated != "" {
 					warnings = slices.DeleteFunc(warnings, func(w config.Problem) bool { return strings.HasSuffix(w.Message, outdated) })
 				}
-				if warning := policy.LockoutWarning(policy.Layer(written, overrides)); warning != "" {
+				if warning := policy.LockoutWarning(policy.MergeSecurity(written, overrides)); warning != "" {
 					fmt.Fprintf(out, "listener %s, with the AUTHN_ variables: warning: %s\n", listener.Policy.GetListener(), warning)
 				}
 			}

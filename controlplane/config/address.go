@@ -59,7 +59,7 @@ func (l *Listener) Paths() (paths []placement.Path) {
 func (l *Listener) BrokerHost() string {
 	host, _ := l.advertisedHostPort()
 	if l.Policy.GetPlacement() == nil {
-		return policy.OnPath(host, placement.Path{})
+		return policy.ExpandHost(host, placement.Path{})
 	}
 	return host
 }
@@ -68,7 +68,7 @@ func (l *Listener) BrokerHost() string {
 // when they depend on the brokers in a way that no wildcard covers; see [Listener.BrokerHost].
 func (l *Listener) CertificateNames() (names []string) {
 	for _, path := range l.Paths() {
-		host := policy.OnPath(l.BrokerHost(), path)
+		host := policy.ExpandHost(l.BrokerHost(), path)
 		label, domain, _ := strings.Cut(host, ".")
 		switch {
 		case strings.Contains(host, hostPlaceholder) || strings.Contains(domain, idPlaceholder):
@@ -100,7 +100,7 @@ func (l *Listener) Bootstrap() string {
 	}
 	var addresses []string
 	for _, path := range l.Paths() {
-		addresses = append(addresses, net.JoinHostPort(policy.OnPath(host, path), port))
+		addresses = append(addresses, net.JoinHostPort(policy.ExpandHost(host, path), port))
 	}
 	return cmp.Or(strings.Join(slices.Compact(addresses), ","), net.JoinHostPort(host, port))
 }

@@ -33,8 +33,8 @@ type Config struct {
 	// HeldBack is the sorted names of the subscriptions that have errors. The policies give them no more access than they had
 	// before, unless a revoked password is their only error.
 	HeldBack []string
-	// Faults lists the errors in those subscriptions, and those in certificates and other secrets.
-	Faults Problems
+	// Errors lists the errors in those subscriptions, and those in certificates and other secrets.
+	Errors Problems
 	// Partial is true if the value served for a certificate or another gateway secret has a problem or differs from its file.
 	Partial bool
 	// RecheckAt is the next time that a load would give another result with unchanged files, as when a certificate expires. It is
@@ -87,8 +87,8 @@ type Listener struct {
 	Certificate *x509.Certificate // the first one in TLS.Cert
 	Security    *api.Security     // as written on the listener; Policy has the group's too
 	Policy      *api.Policy
-	// CertificateFaulty is true if some or all clients would reject Certificate, and there is no better one to serve.
-	CertificateFaulty bool
+	// HasBadCertificate is true if some or all clients would reject Certificate, and there is no better one to serve.
+	HasBadCertificate bool
 }
 
 // Group returns the group of that name. An empty name selects the only group.

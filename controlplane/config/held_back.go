@@ -69,7 +69,7 @@ func (l *loader) heldBackSubscription(name string, listener *Listener, last load
 	if before == nil || !at.field("suspended").isUsable() || hasSkippedSetting(at) {
 		return nil
 	}
-	if len(NotKept(before.GetKeepIds(), requested.GetKeepIds())) > 0 {
+	if len(UncoveredKeptIDs(before.GetKeepIds(), requested.GetKeepIds())) > 0 {
 		return nil // Removing only the ID would move its consumers to a consumer group that has no offsets.
 	}
 	topics := listener.Policy.GetVirtualTopics()

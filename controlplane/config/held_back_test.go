@@ -65,7 +65,7 @@ func summary(s *api.PolicySubscription) string {
 func (w *watched) checkSubscription(name, want string) {
 	w.t.Helper()
 	if got := summary(w.policy().GetSubscriptions()[name]); got != want {
-		w.t.Errorf("%s has %s, want %s; the errors are:\n%v", name, got, want, w.latest.Load().Faults)
+		w.t.Errorf("%s has %s, want %s; the errors are:\n%v", name, got, want, w.latest.Load().Errors)
 	}
 	_, err := policy.Compile(w.policy())
 	testbed.Must(w.t, err)

@@ -49,7 +49,7 @@ func (l *loader) readListenerKeyPair(listener *Listener, at *location) {
 		return
 	}
 	rejected := whyRejected(pair) != ""
-	listener.CertificateFaulty = rejected || whySomeReject(pair) != ""
+	listener.HasBadCertificate = rejected || whySomeReject(pair) != ""
 	if rejected && listener.Policy.GetUnusable() == "" {
 		listener.Policy.Unusable = CertificateRefused
 	}
@@ -191,7 +191,7 @@ func whyNotCovered(listener *Listener, leaf *x509.Certificate) string {
 		})
 		if !covered {
 			return fmt.Sprintf("clients are told to dial %s and will refuse this certificate, whose names are %q; issue one that covers it",
-				policy.OnPath(listener.BrokerHost(), path), names)
+				policy.ExpandHost(listener.BrokerHost(), path), names)
 		}
 	}
 	return ""

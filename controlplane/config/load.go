@@ -27,16 +27,16 @@ func LoadToRender(path, group string) (*Config, error) {
 	})
 }
 
-// Outline is [Load] for a file whose secrets may not exist yet. It reads none of them, so its policies accept none of the file's
+// LoadWithoutSecrets is [Load] for a file whose secrets may not exist yet. It reads none of them, so its policies accept none of the file's
 // passwords, and its listeners have no Certificate. A local schema's file may be missing too.
-func Outline(path string) (*Config, error) {
+func LoadWithoutSecrets(path string) (*Config, error) {
 	return load(path, func(*loader) {})
 }
 
-// Former loads an older version of the file at successor, only to compare the two. It reads no secrets. It ignores errors inside
+// LoadForComparison loads an older version of the file at successor, only to compare the two. It reads no secrets. It ignores errors inside
 // subscriptions, since the file may have been served with them, so its policies must not be served. Relative paths are resolved
 // from successor's folder, since the older file is often a copy that is kept elsewhere.
-func Former(path, successor string) (*Config, error) {
+func LoadForComparison(path, successor string) (*Config, error) {
 	l, err := parseAndValidate(readFile, path, filepath.Dir(successor))
 	if err != nil {
 		return nil, err

@@ -9,8 +9,8 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// NotKept returns the entries of one keepIds list that the other list does not fully cover.
-func NotKept(entries, others []string) []string {
+// UncoveredKeptIDs returns the entries of one keepIds list that the other list does not fully cover.
+func UncoveredKeptIDs(entries, others []string) []string {
 	kept := setOf(slices.DeleteFunc(slices.Clone(others), func(id string) bool { return !isValidKeptID(id) }))
 	return slices.DeleteFunc(slices.Clone(entries), func(id string) bool {
 		return slices.ContainsFunc(coveringEntries(id), func(wide string) bool { return kept[wide] })

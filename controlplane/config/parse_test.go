@@ -98,7 +98,7 @@ func FuzzAFileLoadsOrIsRejectedWithALine(f *testing.F) {
 	scratch := folder(f.TempDir())
 	f.Fuzz(func(t *testing.T, text string) {
 		// This load reads no secret, so the fuzzer cannot name a file to open.
-		loaded, err := config.Outline(scratch.write(t, "headgate.yaml", text))
+		loaded, err := config.LoadWithoutSecrets(scratch.write(t, "headgate.yaml", text))
 		if err == nil {
 			for _, group := range loaded.Groups {
 				for _, listener := range group.Listeners {

@@ -83,7 +83,7 @@ func (r *reloader) read(l *loader) {
 
 func (r *reloader) commit(l *loader, invalid map[string]bool) (loaded *Config) {
 	loaded, r.previous = l.finish(invalid)
-	loaded.Faults = slices.Concat(l.errors.sorted(l.path), l.recovery.tolerated.sorted(l.path), l.recovery.outcomes.sorted(l.path))
+	loaded.Errors = slices.Concat(l.errors.sorted(l.path), l.recovery.tolerated.sorted(l.path), l.recovery.outcomes.sorted(l.path))
 	return loaded
 }
 
@@ -132,6 +132,6 @@ func (c *Config) equivalentTo(other *Config) bool {
 	samePolicies := func(a, b *Group) bool {
 		return slices.EqualFunc(a.Policies(), b.Policies(), func(a, b *api.Policy) bool { return proto.Equal(a, b) })
 	}
-	return slices.Equal(c.Faults, other.Faults) && maps.Equal(c.secrets.values, other.secrets.values) &&
+	return slices.Equal(c.Errors, other.Errors) && maps.Equal(c.secrets.values, other.secrets.values) &&
 		slices.EqualFunc(c.Groups, other.Groups, samePolicies)
 }

@@ -144,7 +144,7 @@ func TestATruncatedSaveInPlaceAppliesOnlyIfItDoesNotWidenAccess(t *testing.T) {
 			active := reloader{path: filepath.Join(folder, "headgate.yaml"), files: follow.New(), readSecrets: (*loader).readAllSecrets}
 			defer active.files.Close()
 			previous, err := active.load()
-			if err != nil || len(previous.Faults) > 0 {
+			if err != nil || len(previous.Errors) > 0 {
 				t.Fatal(err, previous)
 			}
 			addedAccessOf := func(present *Config) string {

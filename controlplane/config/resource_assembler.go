@@ -53,7 +53,7 @@ func (a *Assembler) Assemble(resources []*Resource, secrets SecretReader) (*Conf
 		return nil, nil, err
 	}
 	a.remember(s.resources, results, final)
-	loaded.Faults = append(loaded.Faults, rejectionProblems(s.resources, results)...)
+	loaded.Errors = append(loaded.Errors, rejectionProblems(s.resources, results)...)
 	return loaded, results, nil
 }
 
@@ -89,7 +89,7 @@ func (a *Assembler) finish(latest *attempt) (*Config, error) {
 	}
 	var loaded *Config
 	loaded, a.previous = latest.finish(invalid)
-	loaded.Faults = append(latest.problems(latest.errorsOf), latest.problems(latest.byResource(latest.recovery.outcomes))...)
+	loaded.Errors = append(latest.problems(latest.errorsOf), latest.problems(latest.byResource(latest.recovery.outcomes))...)
 	loaded.Warnings = latest.problems(latest.warningsOf)
 	return loaded, nil
 }

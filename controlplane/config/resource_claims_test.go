@@ -38,8 +38,8 @@ func TestATeamGetsNothingThatItWasNotGiven(t *testing.T) {
 			s.apply(c.kind, c.path, c.spec)
 			s.admits("acme: acme")
 			s.reports(c.path, c.wantText)
-			if refused := s.results[c.path].Reason != ""; strings.Contains(s.loaded.Faults.Error(), c.path) != refused {
-				t.Errorf("the operator is told %q", s.loaded.Faults)
+			if refused := s.results[c.path].Reason != ""; strings.Contains(s.loaded.Errors.Error(), c.path) != refused {
+				t.Errorf("the operator is told %q", s.loaded.Errors)
 			}
 			if topics := s.policy().GetVirtualTopics(); len(topics) != 1 {
 				t.Errorf("the topics are %v", topics)
@@ -63,8 +63,8 @@ func TestWhatATeamCanMakeALoadDoIsBounded(t *testing.T) {
 	s.apply(kinds.Subscription, "team-b/app", "consume: [orders], allowFrom: ["+strings.Repeat("nowhere, ", 900)+"]")
 	s.admits("acme: acme", "team-a_app:")
 	s.reports("team-a/app", "more than the 512 bytes", "team-b/app", "Invalid spec.allowFrom[0]")
-	if len(s.loaded.Faults) != 10 {
-		t.Errorf("the operator is told of %d errors", len(s.loaded.Faults))
+	if len(s.loaded.Errors) != 10 {
+		t.Errorf("the operator is told of %d errors", len(s.loaded.Errors))
 	}
 }
 

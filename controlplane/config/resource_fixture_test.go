@@ -100,7 +100,7 @@ func (s *fakeAPIServer) load() {
 	if !reflect.DeepEqual(results, others) {
 		s.t.Errorf("one control plane says\n%+v\nand another\n%+v", results, others)
 	}
-	if printed := fmt.Sprint(results, loaded.Faults); strings.Contains(printed, password) {
+	if printed := fmt.Sprint(results, loaded.Errors); strings.Contains(printed, password) {
 		s.t.Errorf("the password is in %s", printed)
 	}
 }

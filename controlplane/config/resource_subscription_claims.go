@@ -91,7 +91,7 @@ func (c *claimResolver) claimIDs(res *resourceState, spec *api.Subscription) {
 			case res.isTeam && i >= maxTeamClaims:
 				c.deny(res, NotAllowed, at, "a team's Subscription may keep %d ids; use a prefix", maxTeamClaims)
 			case !isValidKeptID(id): // The loader reports the error.
-			case res.isTeam && len(NotKept([]string{id}, allowed)) > 0:
+			case res.isTeam && len(UncoveredKeptIDs([]string{id}, allowed)) > 0:
 				c.deny(res, NotAllowed, at, "the allowedKeepIds of KafkaCluster %q do not give namespace %s %q", cluster, res.Namespace, id)
 			default:
 				c.add(claim{res, fmt.Sprintf("id %q on %s", id, cluster), func() bool { return c.ids[cluster].tryTake(id, res) }, func() {

@@ -155,8 +155,8 @@ func TestABadResourceFallsBackAndBlocksNoRevocation(t *testing.T) {
 			s.apply(kinds.Subscription, "team-a/app", credentialsFor("app")+", consume: [orders]")
 			s.admits("acme: acme", "team-a_app: app")
 			s.reports(c.path, c.wantText)
-			if !strings.Contains(s.loaded.Faults.Error(), c.kind.Name+" "+c.path+": spec") {
-				t.Errorf("the operator is told %v", s.loaded.Faults)
+			if !strings.Contains(s.loaded.Errors.Error(), c.kind.Name+" "+c.path+": spec") {
+				t.Errorf("the operator is told %v", s.loaded.Errors)
 			}
 			s.restart()
 			s.delete("home/acme")
@@ -270,7 +270,7 @@ func TestABadSubscriptionIsHeldBackAsInAFile(t *testing.T) {
 	s.load()
 	s.apply(kinds.Subscription, "home/acme", credentialsFor("kept", "added")+", consume: [orders], keepIds: [hg.x]")
 	s.admits("acme: kept")
-	if message := s.loaded.Faults.Error(); !strings.HasPrefix(message, "Subscription home/acme: subscriptions.acme.keepIds[0]: ") {
+	if message := s.loaded.Errors.Error(); !strings.HasPrefix(message, "Subscription home/acme: subscriptions.acme.keepIds[0]: ") {
 		t.Errorf("the error is %s", message)
 	}
 	delete(s.secrets, "home/password")

@@ -15,14 +15,14 @@ import (
 
 const defaultSchemaFolder = "schemas"
 
-// Sides is a virtual topic from either the file or a policy.
-type Sides interface {
+// TopicControls is a virtual topic from either the file or a policy.
+type TopicControls interface {
 	GetProduce() *api.ProduceControls
 	GetConsume() *api.ConsumeControls
 }
 
 // Schemas yields a virtual topic's produce schema and its consume schema, where it has them.
-func Schemas(topic Sides) iter.Seq2[policy.Access, *api.Schema] {
+func Schemas(topic TopicControls) iter.Seq2[policy.Access, *api.Schema] {
 	return func(yield func(policy.Access, *api.Schema) bool) {
 		if spec := topic.GetProduce().GetSchema(); spec != nil && !yield(policy.Produce, spec) {
 			return
@@ -128,7 +128,7 @@ func (l *loader) attachRegistries() {
 }
 
 // readSchemaSecrets reads the secrets of these registries and virtual topics, and reports the errors in their local schemas.
-func readSchemaSecrets[T Sides](l *loader, registries map[string]*api.Registry, topics map[string]T) {
+func readSchemaSecrets[T TopicControls](l *loader, registries map[string]*api.Registry, topics map[string]T) {
 	for name, spec := range registries {
 		at := l.root.field("registries", name)
 		l.readCredential(spec.GetApiKey(), at.field("apiKey"))

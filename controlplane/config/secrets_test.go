@@ -120,7 +120,7 @@ func TestRelativePathsStartAtTheFilesFolder(t *testing.T) {
 }
 
 func TestALoadWithoutSecretsAcceptsNoPassword(t *testing.T) {
-	loaded, err := config.Outline(folder(t.TempDir()).write(t, "headgate.yaml", edited(t, bindLine, bindLine+inListener+gatewayTLS)))
+	loaded, err := config.LoadWithoutSecrets(folder(t.TempDir()).write(t, "headgate.yaml", edited(t, bindLine, bindLine+inListener+gatewayTLS)))
 	testbed.Must(t, err)
 	if v := verifierOf(t, loaded); v.Accepts(password) || v.Accepts("") {
 		t.Error("the outline accepts a password")

@@ -23,7 +23,7 @@ func (l *loader) layerSecurity() {
 			if cmp.Or(listener.Security, group.Security) == nil {
 				continue
 			}
-			listener.Policy.Security = policy.Layer(group.Security, listener.Security)
+			listener.Policy.Security = policy.MergeSecurity(group.Security, listener.Security)
 			if warning := policy.LockoutWarning(listener.Policy.GetSecurity()); warning != "" {
 				l.warnf(l.lockoutLocation(group, listener), "%s", warning)
 			}

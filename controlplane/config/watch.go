@@ -179,7 +179,7 @@ func (w *Watcher) updateStatus(loaded time.Time, rejections []string) {
 		add("keeping the last good configuration", reason)
 	}
 	logged = 0
-	for _, problem := range w.active.Faults {
+	for _, problem := range w.active.Errors {
 		if strings.HasPrefix(problem.Setting, "subscriptions.") {
 			add("holding back a subscription, in whole or in part", problem.String())
 		} else {

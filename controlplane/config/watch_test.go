@@ -235,7 +235,7 @@ func BenchmarkReload(b *testing.B) {
 				loads := make(chan *config.Config, 1)
 				_, err := config.Watch(ctx, f.write(b, "headgate.yaml", text), slog.New(slog.DiscardHandler), func(c *config.Config) { loads <- c })
 				testbed.Must(b, err)
-				if errs := (<-loads).Faults; len(errs) > 0 {
+				if errs := (<-loads).Errors; len(errs) > 0 {
 					b.Fatal(errs)
 				}
 				b.ReportAllocs()

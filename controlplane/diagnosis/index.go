@@ -43,7 +43,7 @@ func NewIndex(loaded *config.Config) *Index {
 		}
 	}
 	delete(x.owners, "")
-	for _, problem := range x.config.Faults {
+	for _, problem := range x.config.Errors {
 		if rest, ok := strings.CutPrefix(problem.Setting, "subscriptions."); ok {
 			name, _, _ := strings.Cut(rest, ".")
 			x.configErrors[name] = append(x.configErrors[name], problem.String())

@@ -10,10 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/admission"
-
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/controlplane/config"
+	"github.com/headgate/headgate/filter/admission"
 	"github.com/headgate/headgate/gateway"
 	"github.com/headgate/headgate/internal/certs"
 	"github.com/headgate/headgate/internal/controlplaneconn"

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/ledgerproto"
-
 	"github.com/headgate/headgate/internal/testbed"
 )
 

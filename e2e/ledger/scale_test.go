@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/ledgerproto"
-
 	"github.com/headgate/headgate/filter/limit/limittest"
 	"github.com/headgate/headgate/internal/testbed"
 )

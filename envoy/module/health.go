@@ -8,7 +8,6 @@ import (
 
 	"github.com/headgate/headgate/filter/admission"
 	"github.com/headgate/headgate/filter/clientip"
-
 	"github.com/headgate/headgate/policy"
 	"github.com/headgate/headgate/policy/placement"
 )

@@ -5,7 +5,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/budget"
-
 	"github.com/headgate/headgate/policy"
 )
 

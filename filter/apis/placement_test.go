@@ -29,7 +29,7 @@ func TestEveryAnswerWithAnAddressFollowsThePlacement(t *testing.T) {
 			}
 			r := newRelay(t)
 			r.Session = sessionUnder(t, spec)
-			r.Catalog = r.Catalog.Placed(view, true, nil)
+			r.Catalog = r.Catalog.WithPaths(view, true, nil)
 			response := sampleResponse(r.send(request))
 			hosts := slices.Compact(valuesOf[string](r.answer(response), "Host"))
 			if !slices.Equal(hosts, []string{"standby"}) {

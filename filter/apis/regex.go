@@ -47,7 +47,7 @@ func sourceRegex(regex string, subscription *policy.Subscription) (source string
 	}
 	t := translation{automaton: newAutomaton(parsed)}
 	t.WriteString(never + base64.RawURLEncoding.EncodeToString([]byte(regex)))
-	for grant := range subscription.Held(policy.Consume) {
+	for grant := range subscription.Granted(policy.Consume) {
 		t.add(grant)
 		if t.overLimit() {
 			return "", t.steps, errRegexTooWide
@@ -125,11 +125,11 @@ func (t *translation) add(grant policy.Grant) {
 
 // addPrefix writes stem, followed by whatever the regex still accepts from that position.
 func (t *translation) addPrefix(stem string, at position) {
-	if len(at.states) == 0 || stem == policy.InternalMark {
+	if len(at.states) == 0 || stem == policy.InternalPrefix {
 		return
 	}
 	following := alphabet
-	if strings.HasPrefix(policy.InternalMark, stem) { //nolint:gocritic // it is the stem that may grow into the mark
+	if strings.HasPrefix(policy.InternalPrefix, stem) { //nolint:gocritic // it is the stem that may grow into the mark
 		// RE2 cannot look ahead, so an underscore is followed by hand
 		following = strings.ReplaceAll(alphabet, "_", "")
 		t.addPrefix(stem+"_", t.advance(at, '_'))

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/budget"
-
 	"github.com/headgate/headgate/policy"
 )
 

@@ -6,9 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/headgate/headgate/filter/budget"
-
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/budget"
 	"github.com/headgate/headgate/filter/datapath"
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/limit"

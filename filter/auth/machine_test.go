@@ -6,9 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/clientip"
-
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/clientip"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/policy"

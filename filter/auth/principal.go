@@ -45,7 +45,7 @@ func (p *Principal) Recheck(c Conditions) error {
 	switch {
 	case current == nil:
 		return ErrCredentialRemoved
-	case !current.AllowsCertificate(c.Certificate), c.Policy.NeedsCertificate && !c.Certificate.Shown():
+	case !current.AllowsCertificate(c.Certificate), c.Policy.NeedsCertificate && !c.Certificate.Present():
 		return errWrongCertificate
 	case current.Expired(c.Now):
 		return ErrCredentialExpired

@@ -7,7 +7,6 @@ import (
 
 	"github.com/headgate/headgate/filter/clientip"
 	"github.com/headgate/headgate/filter/lockout"
-
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/policy"
 )

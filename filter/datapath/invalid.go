@@ -31,12 +31,12 @@ var verdicts = map[payload.Verdict]struct {
 	err          *kerr.Error
 	reason, text string
 }{
-	payload.Invalid:   {kerr.InvalidRecord, exchange.InvalidRecord, ""},
-	payload.Malformed: {kerr.InvalidRecord, exchange.InvalidRecord, "a partition's records must be one well-formed batch of message format 2"},
-	payload.Corrupt:   {kerr.CorruptMessage, exchange.InvalidRecord, "the batch fails its checksum"},
-	payload.TooLarge:  {kerr.MessageTooLarge, exchange.RecordsTooLarge, "the request's records are too large once uncompressed or encoded"},
-	payload.Waiting:   {retryLater, exchange.SchemaUnavailable, "the topic's schema is not available; nothing was written"},
-	payload.Bystander: {retryLater, "", "another batch of this request was refused; nothing was written"},
+	payload.Invalid:            {kerr.InvalidRecord, exchange.InvalidRecord, ""},
+	payload.Malformed:          {kerr.InvalidRecord, exchange.InvalidRecord, "a partition's records must be one well-formed batch of message format 2"},
+	payload.Corrupt:            {kerr.CorruptMessage, exchange.InvalidRecord, "the batch fails its checksum"},
+	payload.TooLarge:           {kerr.MessageTooLarge, exchange.RecordsTooLarge, "the request's records are too large once uncompressed or encoded"},
+	payload.Waiting:            {retryLater, exchange.SchemaUnavailable, "the topic's schema is not available; nothing was written"},
+	payload.RejectedWithOthers: {retryLater, "", "another batch of this request was refused; nothing was written"},
 }
 
 type producedPartition = kmsg.ProduceResponseTopicPartition
@@ -56,7 +56,7 @@ func (x *Transfer) RefuseTogether() {
 	})
 	for i := range parts {
 		if p := &parts[i]; x.refusedTogether && !isRefused(p) {
-			p.Verdict = payload.Bystander
+			p.Verdict = payload.RejectedWithOthers
 		}
 	}
 }
@@ -119,14 +119,14 @@ func wastedBytes(p *payload.Part, batch records.Batch) int {
 
 // firstError describes the first invalid record for the operator, and so holds nothing of the record.
 func firstError(p *payload.Part) string {
-	if len(p.Blamed) == 0 {
+	if len(p.RecordErrors) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("record %d: %v", p.Blamed[0].Index, p.Blamed[0].Err)
+	return fmt.Sprintf("record %d: %v", p.RecordErrors[0].Index, p.RecordErrors[0].Err)
 }
 
 func explain(answer *producedPartition, p *payload.Part, text string) {
-	for _, blame := range p.Blamed {
+	for _, blame := range p.RecordErrors {
 		why := avro.ForAuthor(blame.Err)
 		why = strings.ToValidUTF8(why[:min(len(why), maxExplanation)], "")
 		text = cmp.Or(text, fmt.Sprintf("record %d: %s", blame.Index, why))

@@ -105,7 +105,7 @@ func (x *Transfer) appendSharedWithoutTexts(dst []byte, r *wire.Reader) []byte {
 func (x *Transfer) appendAcquired(dst []byte, r *wire.Reader, part *payload.Part) []byte {
 	last := int64(math.MaxInt64)
 	if part != nil && part.Verdict != payload.Converted {
-		last = part.LeftFrom - 1
+		last = part.FirstUnsentOffset - 1
 	}
 	var entries []byte
 	var count int

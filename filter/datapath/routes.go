@@ -28,7 +28,7 @@ var sourceSeed = maphash.MakeSeed()
 func newRoute(t *policy.Topic, direction policy.Access, byID bool) *route {
 	r := &route{
 		Route:    exchange.Route{Topic: t, Direction: direction},
-		hasQuota: t.Virtual.Quota(direction).Limits(), converts: t.Virtual.Converts(direction), source: t.Source,
+		hasQuota: t.Virtual.Quota(direction).IsLimited(), converts: t.Virtual.Converts(direction), source: t.Source,
 	}
 	if byID {
 		r.source = string(t.SourceID[:])

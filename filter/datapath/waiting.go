@@ -31,7 +31,7 @@ func (x *Transfer) waitingIn(r *route) map[int32]bool {
 	if x.relay.waiting[r.Name] == nil {
 		return nil
 	}
-	if rules, converts := x.rulesOf(r); !converts || rules != nil && rules.Fault() == nil {
+	if rules, converts := x.rulesOf(r); !converts || rules != nil && rules.WaitError() == nil {
 		delete(x.relay.waiting, r.Name)
 	}
 	return x.relay.waiting[r.Name]

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/budget"
-
 	"github.com/headgate/headgate/payload"
 	"github.com/headgate/headgate/policy"
 )

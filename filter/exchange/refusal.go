@@ -50,5 +50,5 @@ func (x *Exchange) RefuseTopic(reason string, byID bool, nameOrID []byte) {
 	if byID {
 		asked = x.Catalog.NameOf(policy.TopicID(nameOrID))
 	}
-	x.Refuse(reason, x.Catalog.Published(byID, nameOrID), asked)
+	x.Refuse(reason, x.Catalog.PublishedName(byID, nameOrID), asked)
 }

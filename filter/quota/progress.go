@@ -26,8 +26,8 @@ func (c *Counter) completed() int64 { return c.settled + c.uncharged.Load() }
 type Progress struct {
 	// Messages and Bytes leave out the requests whose cost is not known yet.
 	Messages, Bytes int64
-	// Cost is the time that the quota takes to allow all that traffic, and Unpaid the part of that time which has yet to pass.
-	Cost, Unpaid time.Duration
+	// Cost is the time that the quota takes to allow all that traffic, and Debt the part of that time which has yet to pass.
+	Cost, Debt time.Duration
 	// Waiting says that a connection is throttled: its request waits at the gateway, or its client has been told to wait.
 	Waiting bool
 }
@@ -40,7 +40,7 @@ func (b *Bucket) Progress(now time.Time) Progress {
 	if clock := b.clock.Load(); clock != nil {
 		at := clock.read(now)
 		maps.DeleteFunc(b.waiting, func(_ *Throttle, until instant) bool { return until <= at })
-		progress.Unpaid = max(0, b.settledEmptyAt.sub(at))
+		progress.Debt = max(0, b.settledEmptyAt.sub(at))
 		progress.Waiting = len(b.waiting) > 0
 	}
 	return progress

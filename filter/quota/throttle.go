@@ -41,7 +41,7 @@ func (b *Bucket) NewThrottle() *Throttle { return &Throttle{bucket: b} }
 // Wait reserves tokens for a request, unless it has done so already, and returns how long to wait before calling it again.
 // Once that is zero, the request is admitted until Settle.
 func (t *Throttle) Wait(quota policy.Quota, size int, now time.Time) time.Duration {
-	if t.admitted || !quota.Limits() {
+	if t.admitted || !quota.IsLimited() {
 		return 0
 	}
 	b := t.bucket

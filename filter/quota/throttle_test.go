@@ -35,7 +35,7 @@ func TestARequestBeyondTheBurstThrottlesItsClientAndTheTimeCountsOnce(t *testing
 	if told, waits := throttle.ThrottleTime(start), throttle.Wait(thousandPerSecond, 1, start); told != debt || waits != debt {
 		t.Errorf("the client is told %v and its next request waits %v, want %v", told, waits, debt)
 	}
-	if got, want := b.Progress(start), (Progress{Messages: 1000, Cost: time.Second, Unpaid: debt, Waiting: true}); got != want {
+	if got, want := b.Progress(start), (Progress{Messages: 1000, Cost: time.Second, Debt: debt, Waiting: true}); got != want {
 		t.Errorf("the progress is %+v, want %+v", got, want)
 	}
 	if counted := time.Duration(b.Throttled.Load()); counted != debt {

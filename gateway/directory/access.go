@@ -30,8 +30,8 @@ func NewAccess(spec *api.Cluster, read secret.Reader) (*Access, error) {
 	a := &Access{Bootstrap: spec.GetBootstrap()}
 	secrets, oauth := secret.NewBundle("the cluster", read), spec.GetSasl().GetOauth()
 	region := msk.Region(spec.GetSasl().GetAws().GetRegion())
-	secrets.Note(a.Bootstrap, spec.GetSasl().GetMechanism(), spec.GetSasl().GetUsername())
-	secrets.Note(oauth.GetTokenUrl(), oauth.GetClientId(), oauth.GetScope(), oauth.GetAudience(), oauth.GetExtensions(), region)
+	secrets.AddSettings(a.Bootstrap, spec.GetSasl().GetMechanism(), spec.GetSasl().GetUsername())
+	secrets.AddSettings(oauth.GetTokenUrl(), oauth.GetClientId(), oauth.GetScope(), oauth.GetAudience(), oauth.GetExtensions(), region)
 	tlsConfig := secrets.TLS(spec.GetTls())
 	password := secrets.Read("sasl.password", spec.GetSasl().GetPassword())
 	clientSecret, providerCA := secrets.Read("sasl.oauth.clientSecret", oauth.GetClientSecret()), secrets.Read("sasl.oauth.ca", oauth.GetCa())

@@ -44,7 +44,7 @@ func readAuthorities(ref *api.Secret, read secret.Reader) (*authorities, error) 
 	if err != nil {
 		return nil, err
 	}
-	config, err := secret.Trusting(text)
+	config, err := secret.TLSConfig(text)
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ func NewAccess(group string, spec *api.Ledger, read secret.Reader) (*Access, err
 	}
 	a := &Access{group: group, username: spec.GetUsername(), addresses: spec.GetValkey(), expected: int(spec.GetExpectedGateways())}
 	secrets := secret.NewBundle("the ledger", read)
-	secrets.Note(group, a.username, a.addresses, a.expected, spec.GetPlaintext())
+	secrets.AddSettings(group, a.username, a.addresses, a.expected, spec.GetPlaintext())
 	a.password = secrets.Read("password", spec.GetPassword())
 	a.tls = secrets.TLS(policy.LedgerTLS(spec))
 	a.loopbackOnly = a.tls == nil && !spec.GetPlaintext()
@@ -42,7 +42,7 @@ func NewAccess(group string, spec *api.Ledger, read secret.Reader) (*Access, err
 
 // checkAddress checks an address that the ledger itself has named.
 func (a *Access) checkAddress(address string) error {
-	if a.loopbackOnly && policy.BeyondLoopback(address) {
+	if a.loopbackOnly && policy.IsRemote(address) {
 		return fmt.Errorf("its cluster has the group's keys at %s, beyond loopback; give the ledger tls, or plaintext: true", address)
 	}
 	return nil

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/headgate/headgate/filter/ledgerproto"
-
 	"github.com/headgate/headgate/internal/testbed"
 )
 

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/ledgerproto"
-
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/internal/safe"
 )

@@ -10,9 +10,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/headgate/headgate/filter/auth"
-
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/auth"
 	"github.com/headgate/headgate/internal/testbed"
 )
 

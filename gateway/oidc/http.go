@@ -22,7 +22,7 @@ const (
 
 // newTransport trusts the authorities in ca or, if that is empty, the system's.
 func newTransport(ca string) (http.RoundTripper, error) {
-	config, err := secret.Trusting(ca)
+	config, err := secret.TLSConfig(ca)
 	if err != nil {
 		return nil, err
 	}

@@ -9,10 +9,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/headgate/headgate/filter/auth"
-
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter"
+	"github.com/headgate/headgate/filter/auth"
 	"github.com/headgate/headgate/internal/testbed"
 )
 

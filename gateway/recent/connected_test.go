@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/admission"
-
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/policy"
 )

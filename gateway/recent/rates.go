@@ -6,11 +6,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/headgate/headgate/filter/quota"
-
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/quota"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -96,8 +95,8 @@ func (t *history) advance(bucket *quota.Bucket, step int, elapsed time.Duration,
 // waits, so counting it as it passes would give one spike and many zeros.
 func (t *history) allowedTraffic(to quota.Progress) (messages, bytes float64) {
 	allowed := 1.0
-	if due := t.progress.Unpaid + to.Cost - t.progress.Cost; to.Unpaid > 0 && due > 0 {
-		allowed = max(0, 1-float64(to.Unpaid)/float64(due))
+	if due := t.progress.Debt + to.Cost - t.progress.Cost; to.Debt > 0 && due > 0 {
+		allowed = max(0, 1-float64(to.Debt)/float64(due))
 	}
 	messages = allowed * max(0, float64(to.Messages)-t.shownMessages)
 	bytes = allowed * max(0, float64(to.Bytes)-t.shownBytes)

@@ -6,11 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/quota"
-
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/quota"
 	"github.com/headgate/headgate/policy"
 )
 

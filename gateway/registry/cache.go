@@ -150,7 +150,7 @@ func (m *schemaCache) view(asOf time.Time) *payload.View {
 	for id, found := range m.allSchemas {
 		version := &payload.Version{
 			ID: id, Subject: found.subject, SharedWith: sharedWith[id],
-			Plan: found.plan, Flaw: found.compileErr, WriteRule: found.writeRule, Deleted: !live[id], Purged: !listed[id],
+			Plan: found.plan, Err: found.compileErr, WriteRule: found.writeRule, Deleted: !live[id], Purged: !listed[id],
 		}
 		if before := m.last.ByID[id]; before != nil && *before == *version {
 			version = before

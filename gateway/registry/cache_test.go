@@ -118,7 +118,7 @@ func TestAnUnusableSchemaHasNoPlanAndDoesNotFailTheRefresh(t *testing.T) {
 				if v == nil || v.Plan != nil {
 					r.Fatalf("version %+v, want one with no plan", v)
 				}
-				r.wantError(v.Flaw, `version 1 of subject "s" cannot be used`)
+				r.wantError(v.Err, `version 1 of subject "s" cannot be used`)
 			})
 		})
 	}
@@ -130,7 +130,7 @@ func TestAReferenceThatCannotBeFetchedFailsTheRefresh(t *testing.T) {
 		id := r.register("top", record("Top", "Leaf"), sr.SchemaReference{Name: "Leaf", Subject: "leaf", Version: 1})
 		r.answer("GET /subjects/leaf", http.StatusForbidden, "")
 		s := r.openSubject("top")
-		r.wantError(s.Fault(), `subject "leaf"`)
+		r.wantError(s.Err(), `subject "leaf"`)
 		if s.View() != nil {
 			r.Fatal("a failed refresh made a view")
 		}
@@ -143,9 +143,9 @@ func TestAReferenceThatCannotBeFetchedFailsTheRefresh(t *testing.T) {
 func TestTheErrorNamesWhatTheRegistryLacks(t *testing.T) {
 	simulate(t, func(r *fixture) {
 		r.register("s", record("A", "int"))
-		r.wantError(r.openSubject("typo").Fault(), `subject "typo": the registry has no such subject`)
-		r.wantError(r.open(&api.Schema{Subject: "s", Version: "2"}, policy.Consume).Fault(), "lacks the version 2 of subject s")
-		r.wantError(r.open(&api.Schema{Id: 99}, policy.Consume).Fault(), "id 99")
+		r.wantError(r.openSubject("typo").Err(), `subject "typo": the registry has no such subject`)
+		r.wantError(r.open(&api.Schema{Subject: "s", Version: "2"}, policy.Consume).Err(), "lacks the version 2 of subject s")
+		r.wantError(r.open(&api.Schema{Id: 99}, policy.Consume).Err(), "id 99")
 	})
 }
 
@@ -153,7 +153,7 @@ func TestALocalSchemaIsRegisteredOnceAndOnlyByProducers(t *testing.T) {
 	simulate(t, func(r *fixture) {
 		spec := &api.Schema{Definition: record("demo.A", "int")}
 		reader := r.open(spec, policy.Consume)
-		r.wantError(reader.Fault(), `"demo.A"`)
+		r.wantError(reader.Err(), `"demo.A"`)
 		if r.called("POST") > 0 {
 			r.Fatal("a consuming side posted")
 		}
@@ -185,7 +185,7 @@ func TestAnIncompatibleLocalSchemaNamesItsSubject(t *testing.T) {
 		r.answer("POST /compatibility/subjects/s/", http.StatusOK, `{"is_compatible":false,"messages":["f changed its type"]}`)
 		spec := &api.Schema{Subject: "s", Definition: record("A", "string")}
 		const want = `incompatible with subject "s": the registry answers "f changed its type"`
-		r.wantError(r.open(spec, policy.Produce).Fault(), want)
+		r.wantError(r.open(spec, policy.Produce).Err(), want)
 		_, err := Inspect(r.Context(), r.access("hunter2"), spec, policy.Produce)
 		r.wantError(err, want)
 	})

@@ -133,8 +133,8 @@ func (r *fixture) answer(prefix string, status int, body string, headers ...stri
 func (r *fixture) wantNamed(s *Source, id int32) *payload.View {
 	r.Helper()
 	view := s.View()
-	if s.Fault() != nil || view == nil || view.Named.ID != id || view.Named.Plan == nil {
-		r.Fatalf("view %+v with error %v, want one that names id %d", view, s.Fault(), id)
+	if s.Err() != nil || view == nil || view.Named.ID != id || view.Named.Plan == nil {
+		r.Fatalf("view %+v with error %v, want one that names id %d", view, s.Err(), id)
 	}
 	return view
 }

@@ -58,7 +58,7 @@ func TestANewSecretLosesNothingEvenDuringAnOutage(t *testing.T) {
 		r.advance(time.Minute)
 		rotated := r.pool.Open(r.access("swordfish"), &api.Schema{Subject: "s"}, policy.Produce)
 		old.Close()
-		r.wantError(rotated.Fault(), "status 503")
+		r.wantError(rotated.Err(), "status 503")
 		if rotated.View() == nil {
 			r.Fatal("the view is lost")
 		}
@@ -173,7 +173,7 @@ func TestRetryAfterIsObeyedByEverySource(t *testing.T) {
 		r.answer("", http.StatusTooManyRequests, "", "Retry-After", "100")
 		s := r.openSubject("s")
 		r.fake.ClearInterceptors()
-		r.wantError(r.openSubject("other").Fault(), "status 429")
+		r.wantError(r.openSubject("other").Err(), "status 429")
 		r.advance(99 * time.Second)
 		if r.called("") != 1 || s.Refresh("acme", func() {}) {
 			r.Errorf("%d calls, or a refresh was accepted", r.called(""))
@@ -199,7 +199,7 @@ func TestASilentRegistryTimesOut(t *testing.T) {
 		r.fake.Intercept(func(_ http.ResponseWriter, request *http.Request) bool { <-request.Context().Done(); return true })
 		s := r.openSubject("s")
 		r.advance(callTimeout)
-		r.wantError(s.Fault(), "cannot be reached")
+		r.wantError(s.Err(), "cannot be reached")
 	})
 }
 
@@ -219,10 +219,10 @@ func TestUnexpectedResponsesAreErrorsThatContainNoSecret(t *testing.T) {
 		simulate(t, func(r *fixture) {
 			r.answer("", c.status, c.body, "Location", "https://elsewhere.test/")
 			s := r.openSubject("s")
-			r.wantError(s.Fault(), c.want)
+			r.wantError(s.Err(), c.want)
 			synctest.Wait()
 			for word := range strings.FieldsSeq(echo) {
-				if output := s.Fault().Error() + r.logged.String(); word != "Basic" && strings.Contains(output, word) {
+				if output := s.Err().Error() + r.logged.String(); word != "Basic" && strings.Contains(output, word) {
 					r.Errorf("%q is in: %s", word, output)
 				}
 			}

@@ -51,8 +51,8 @@ func newRefresher(r *registry, t target, log *slog.Logger) *refresher {
 // View is nil until a refresh has succeeded.
 func (f *refresher) View() *payload.View { return f.latest.Load().view }
 
-// Fault returns the error of the last refresh.
-func (f *refresher) Fault() error { return f.latest.Load().err }
+// Err returns the error of the last refresh.
+func (f *refresher) Err() error { return f.latest.Load().err }
 
 // Refresh requests a refresh that starts after this call, and reports whether done will be called. Only the request that
 // causes a refresh counts against its subscription's rate limit.
@@ -69,7 +69,7 @@ func (f *refresher) Refresh(subscription string, done func()) bool {
 // add puts the new source's credentials first, because they may fix an error. The caller holds the registry's mutex.
 func (f *refresher) add(s *Source) {
 	f.sources = slices.Insert(f.sources, 0, s)
-	if f.Fault() != nil {
+	if f.Err() != nil {
 		f.loop.Trigger()
 	}
 }

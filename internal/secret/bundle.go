@@ -25,8 +25,8 @@ func NewBundle(owner string, source Reader) *Bundle {
 	return &Bundle{owner: owner, source: source, digest: sha256.New()}
 }
 
-// Note adds settings that are not secret to the digest.
-func (b *Bundle) Note(settings ...any) { fmt.Fprintf(b.digest, "%#v", settings) }
+// AddSettings adds settings that are not secret to the digest.
+func (b *Bundle) AddSettings(settings ...any) { fmt.Fprintf(b.digest, "%#v", settings) }
 
 // Read returns the value of a secret, or "" if ref is nil. It records any error for [Bundle.Err].
 func (b *Bundle) Read(field string, ref *api.Secret) string {
@@ -37,13 +37,13 @@ func (b *Bundle) Read(field string, ref *api.Secret) string {
 	if err != nil {
 		b.fail(field, err)
 	}
-	b.Note(field, value)
+	b.AddSettings(field, value)
 	return value
 }
 
-// Trusting returns a client's TLS settings that trust the authorities in ca or, if that is empty, the system's. On an error,
+// TLSConfig returns a client's TLS settings that trust the authorities in ca or, if that is empty, the system's. On an error,
 // they trust none.
-func Trusting(ca string) (*tls.Config, error) {
+func TLSConfig(ca string) (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if ca == "" {
 		return config, nil
@@ -57,11 +57,11 @@ func Trusting(ca string) (*tls.Config, error) {
 
 // TLS builds a client's TLS settings, or returns nil if spec is nil.
 func (b *Bundle) TLS(spec *api.ClusterTls) *tls.Config {
-	b.Note(spec != nil)
+	b.AddSettings(spec != nil)
 	if spec == nil {
 		return nil
 	}
-	config, err := Trusting(b.Read("tls.ca", spec.GetCa()))
+	config, err := TLSConfig(b.Read("tls.ca", spec.GetCa()))
 	if err != nil {
 		b.fail("tls.ca", err)
 	}

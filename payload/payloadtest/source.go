@@ -39,7 +39,7 @@ type Source struct {
 // Register adds a version, which becomes the latest at the next refresh.
 func (s *Source) Register(id int32, text string) *payload.Version {
 	plan, err := payload.Compile(text)
-	version := &payload.Version{ID: id, Plan: plan, Flaw: err}
+	version := &payload.Version{ID: id, Plan: plan, Err: err}
 	if s.next.ByID == nil {
 		s.next.ByID, s.next.ByGUID = map[int32]*payload.Version{}, map[payload.GUID]*payload.Version{}
 	}
@@ -72,8 +72,8 @@ func (s *Source) ReadEnds(_ string, found func(payload.Partition, payload.End)) 
 // View implements [payload.Source].
 func (s *Source) View() *payload.View { return s.current }
 
-// Fault implements [payload.Source].
-func (s *Source) Fault() error { return s.Down }
+// Err implements [payload.Source].
+func (s *Source) Err() error { return s.Down }
 
 // Refresh implements [payload.Source].
 func (s *Source) Refresh(_ string, done func()) bool {

@@ -77,9 +77,9 @@ func (m *Map) canBeStandby(broker Broker) bool {
 // Local reports whether the broker is in the gateway's own zone.
 func (m *Map) Local(brokerID int32) bool { return m.Path(brokerID).Home == m.view.Own }
 
-// Displaces reports whether a connection from this gateway to the broker should move to a better path. With anyBroker, which is
+// ShouldMove reports whether a connection from this gateway to the broker should move to a better path. With anyBroker, which is
 // for a bootstrap connection, it should if it crosses zones while this zone has a reachable broker.
-func (m *Map) Displaces(brokerID int32, anyBroker bool) bool {
+func (m *Map) ShouldMove(brokerID int32, anyBroker bool) bool {
 	own := m.topology.Zone(m.view.Own)
 	switch {
 	case own == nil || m.view.Trust == CutOff:

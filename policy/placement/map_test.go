@@ -199,8 +199,8 @@ func TestADrainedZoneIsTheLastResort(t *testing.T) {
 	topology := threeZones()
 	topology.Zones[0].Drained = true
 	m := NewMap(topology, View{Own: "a"}, threeBrokers())
-	if m.Path(1).Zone == "a" || !m.Displaces(1, false) {
-		t.Errorf("the paths are %s, and its connections stay: %v", zonesOf(m), !m.Displaces(1, false))
+	if m.Path(1).Zone == "a" || !m.ShouldMove(1, false) {
+		t.Errorf("the paths are %s, and its connections stay: %v", zonesOf(m), !m.ShouldMove(1, false))
 	}
 	if m := NewMap(topology, View{Zones: map[string]State{"b": Down, "c": Down}}, threeBrokers()); zonesOf(m) != "aaa" {
 		t.Errorf("with the others down the paths are %s", zonesOf(m))

@@ -174,7 +174,7 @@ func (w *Watcher) load(ctx context.Context) error {
 				"give the control plane its Role there", n.name))
 		}
 	}
-	for _, problem := range loaded.Faults {
+	for _, problem := range loaded.Errors {
 		status.Problems = append(status.Problems, problem.String())
 	}
 	w.report(status)

@@ -39,9 +39,9 @@ func report(t *testing.T, old, next, group string) compare.Report {
 		return path
 	}
 	path := save(next)
-	after, err := config.Outline(path)
+	after, err := config.LoadWithoutSecrets(path)
 	testbed.Must(t, err)
-	before, err := config.Former(save(old), path)
+	before, err := config.LoadForComparison(save(old), path)
 	testbed.Must(t, err)
 	return compare.Configs(before, after, group)
 }

@@ -20,7 +20,7 @@ func TestAListenerIsSaidToDrainExactlyWhenEnvoyIsGivenAnother(t *testing.T) {
 	served := func(text string) (versions string) {
 		path := filepath.Join(t.TempDir(), "headgate.yaml")
 		testbed.Must(t, os.WriteFile(path, []byte(text), 0o600))
-		loaded, err := config.Outline(path)
+		loaded, err := config.LoadWithoutSecrets(path)
 		testbed.Must(t, err)
 		snapshot, err := xds.NewSnapshot(loaded.Groups[0], (*api.Secret).GetFile)
 		testbed.Must(t, err)

@@ -25,10 +25,10 @@ func (c *comparison) findLostOffsets() {
 			if successor != name {
 				c.losesOffsets("%s, whose clients become %s: groups stored as hg.%[1]s.ID would be looked up as hg.%[2]s.ID", name, successor)
 			}
-			for _, id := range config.NotKept(had[name].GetKeepIds(), has[successor].GetKeepIds()) {
+			for _, id := range config.UncoveredKeptIDs(had[name].GetKeepIds(), has[successor].GetKeepIds()) {
 				c.losesOffsets("%s, which stops keeping %q: groups stored as that would be looked up as %q", name, id, policy.IDPrefixOf(successor)+id)
 			}
-			for _, id := range config.NotKept(has[successor].GetKeepIds(), had[name].GetKeepIds()) {
+			for _, id := range config.UncoveredKeptIDs(has[successor].GetKeepIds(), had[name].GetKeepIds()) {
 				c.losesOffsets("%s, which starts keeping %q: groups stored as %q would be looked up with no prefix", name, id, policy.IDPrefixOf(name)+id)
 			}
 			for _, topic := range without(topics, without(topics, has[successor].GetConsume())) {

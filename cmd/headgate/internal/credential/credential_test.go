@@ -70,7 +70,7 @@ func TestKcatIsGivenTheMechanismThatOldOnesSpeak(t *testing.T) {
 }
 
 func TestClientSettingsFollowTheListener(t *testing.T) {
-	example, err := config.Outline("../../../../examples/full.yaml")
+	example, err := config.LoadWithoutSecrets("../../../../examples/full.yaml")
 	testbed.Must(t, err)
 	c := made(t, "acme")
 	for name, want := range map[string]struct {

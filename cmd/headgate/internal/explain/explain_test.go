@@ -18,7 +18,7 @@ import (
 var update = flag.Bool("update", false, "rewrite the golden file")
 
 func fullExample(t *testing.T) *config.Config {
-	loaded, err := config.Outline("../../../../examples/full.yaml")
+	loaded, err := config.LoadWithoutSecrets("../../../../examples/full.yaml")
 	testbed.Must(t, err)
 	return loaded
 }
@@ -43,7 +43,7 @@ func TestTheFullExampleIsExplainedAsInItsGoldenFile(t *testing.T) {
 }
 
 func TestADemandForAllAcksIsExplained(t *testing.T) {
-	loaded, err := config.Outline("../../../../examples/zones.yaml")
+	loaded, err := config.LoadWithoutSecrets("../../../../examples/zones.yaml")
 	testbed.Must(t, err)
 	var got strings.Builder
 	testbed.Must(t, explain.Groups(&got, loaded, nil))

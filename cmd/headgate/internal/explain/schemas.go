@@ -13,7 +13,7 @@ import (
 )
 
 // Records says what the gateway does to a virtual topic's records, a line for each step.
-func Records(topic config.Sides) (lines []string) {
+func Records(topic config.TopicControls) (lines []string) {
 	if spec := topic.GetProduce().GetSchema(); spec != nil {
 		lines = produced(spec)
 	}

@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/headgate/headgate/internal/release"
-
 	"github.com/headgate/headgate/internal/testbed"
 )
 
