@@ -1,7 +1,6 @@
 package filter
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"testing"
@@ -10,9 +9,18 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/records/recordstest"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
 )
+
+// oneRecord is a batch of an idempotent producer, under the id that the gateway would have given it.
+func oneRecord(s *socket) []byte {
+	b := recordstest.Of(make([]byte, 100))
+	b.Header.ProducerID = s.conn.session.Subscription.ProducerID(1)
+	b.Header.FirstTimestamp, b.Header.MaxTimestamp = s.now.UnixMilli(), s.now.UnixMilli()
+	return b.Encode("none")
+}
 
 // BenchmarkExchange relays a request and its answer through a connection, with a quota on each topic and no proxy.
 func BenchmarkExchange(b *testing.B) {
@@ -21,12 +29,12 @@ func BenchmarkExchange(b *testing.B) {
 			name := fmt.Sprintf("%dx%d/v%d", size.topics, size.partitions, version)
 			b.Run("produce/"+name, func(b *testing.B) {
 				s, topics := withMeteredTopics(b, size.topics)
-				request, response := wideProduce(version, topics, size.partitions)
+				request, response := wideProduce(version, topics, size.partitions, oneRecord(s))
 				replay(b, s, request, response)
 			})
 			b.Run("fetch/"+name, func(b *testing.B) {
 				s, topics := withMeteredTopics(b, size.topics)
-				request, response := wideFetch(version, topics, size.partitions)
+				request, response := wideFetch(version, topics, size.partitions, oneRecord(s))
 				replay(b, s, request, response)
 			})
 		}
@@ -46,17 +54,16 @@ func withMeteredTopics(b *testing.B, count int) (s *socket, topics []policy.Topi
 		}
 		subscription.Produce, subscription.Consume = append(subscription.Produce, t.Name), append(subscription.Consume, t.Name)
 	}
+	w.spec.Security = &api.Security{Request: &api.RequestSecurity{InspectOneIn: new(api.Default_RequestSecurity_InspectOneIn)}}
 	w.publish()
 	return w.linked(), topics
 }
 
-func wideProduce(version int16, topics []policy.Topic, partitions int) (kmsg.Request, kmsg.Response) {
+func wideProduce(version int16, topics []policy.Topic, partitions int, records []byte) (kmsg.Request, kmsg.Response) {
 	request, response := &kmsg.ProduceRequest{Version: version, Acks: -1}, &kmsg.ProduceResponse{Version: version}
 	for _, t := range topics {
 		asked, answered := kmsg.ProduceRequestTopic{Topic: t.Name, TopicID: t.ID}, kmsg.ProduceResponseTopic{Topic: t.Source, TopicID: t.SourceID}
 		for i := range int32(partitions) {
-			records := batch(170, 1)
-			copy(records[27:], bytes.Repeat([]byte{0xff}, 16)) // no timestamps, since old ones count as new log segments
 			written := kmsg.NewProduceResponseTopicPartition()
 			written.Partition = i
 			asked.Partitions = append(asked.Partitions, kmsg.ProduceRequestTopicPartition{Partition: i, Records: records})
@@ -68,7 +75,7 @@ func wideProduce(version int16, topics []policy.Topic, partitions int) (kmsg.Req
 	return request, response
 }
 
-func wideFetch(version int16, topics []policy.Topic, partitions int) (kmsg.Request, kmsg.Response) {
+func wideFetch(version int16, topics []policy.Topic, partitions int, records []byte) (kmsg.Request, kmsg.Response) {
 	request, response := fetch(), &kmsg.FetchResponse{Version: version}
 	wanted := request.Topics[0].Partitions[0]
 	request.Version, request.Topics = version, nil
@@ -76,7 +83,7 @@ func wideFetch(version int16, topics []policy.Topic, partitions int) (kmsg.Reque
 		asked, answered := kmsg.FetchRequestTopic{Topic: t.Name, TopicID: t.ID}, kmsg.FetchResponseTopic{Topic: t.Source, TopicID: t.SourceID}
 		for i := range int32(partitions) {
 			read := kmsg.NewFetchResponseTopicPartition()
-			wanted.Partition, read.Partition, read.RecordBatches = i, i, batch(170, 1)
+			wanted.Partition, read.Partition, read.RecordBatches = i, i, records
 			asked.Partitions, answered.Partitions = append(asked.Partitions, wanted), append(answered.Partitions, read)
 		}
 		request.Topics, response.Topics = append(request.Topics, asked), append(response.Topics, answered)

@@ -276,3 +276,23 @@ func TestOffsetsAreNotCommittedUnderAnothersProducerID(t *testing.T) {
 		t.Error("another's id passes")
 	}
 }
+
+func TestARememberedProducerLetsNoOtherPastTheBudget(t *testing.T) {
+	s := newWorld(t).restrict(&api.Security{Budget: &api.Budget{ProducerStates: new(int64(1))}}).linked()
+	refused := kerr.PolicyViolation.Code
+	for _, c := range []struct {
+		producers []int64 // by partition
+		want      []int16
+	}{
+		{[]int64{7}, []int16{0}}, {[]int64{7}, []int16{0}}, {[]int64{8}, []int16{refused}}, {[]int64{8}, []int16{refused}},
+		{[]int64{7, 7}, []int16{0, refused}},
+	} {
+		var batches [][]byte
+		for _, id := range c.producers {
+			batches = append(batches, byProducer(id, 0))
+		}
+		if _, codes := s.writeBatches(batches...); !slices.Equal(codes, c.want) {
+			t.Errorf("producers %v got %v, not %v", c.producers, codes, c.want)
+		}
+	}
+}

@@ -72,15 +72,18 @@ func submit[Input any](o *offloader, reason wait.Reason, input *Input, run func(
 	return t, w, nil
 }
 
-// inspect decompresses the batch that a Produce is waiting at. It returns no task if that is done already.
-func (o *offloader) inspect(e *entry) (*task[records.Inspection], waiting, error) {
-	if room := o.inlineRoom(); len(e.Inspection.Batch) <= room {
-		e.Inspection.Run(room)
-		o.countInline(max(e.Inspection.Expanded, leastInspected))
-		e.Inspected = !errors.Is(e.Inspection.Err, records.ErrTooLarge)
-		if e.Inspected {
-			return nil, waiting{}, nil
-		}
+// inspectInline decompresses a batch in the call itself, and reports false if that is more than the call has room for.
+func (o *offloader) inspectInline(inspection *records.Inspection) bool {
+	room := o.inlineRoom()
+	if len(inspection.Batch) > room {
+		return false
 	}
+	inspection.Run(room)
+	o.countInline(max(inspection.Expanded, leastInspected))
+	return !errors.Is(inspection.Err, records.ErrTooLarge)
+}
+
+// inspect has another goroutine decompress the batch that a Produce is waiting at.
+func (o *offloader) inspect(e *entry) (*task[records.Inspection], waiting, error) {
 	return submit(o, wait.Inspection, e.Inspection, func(inspection *records.Inspection) { inspection.Run(inspection.Limit) })
 }

@@ -58,7 +58,7 @@ func (c *Conn) relay(e *entry, previous wait.Reason) (waiting, error) {
 		return c.relay(e, wait.None)
 	case wait.Inspection:
 		c.request.inspection, w, err = c.offloader().inspect(e)
-		return w, err // with no wait, the next step tries the request again
+		return w, err
 	}
 	return waiting{Wait: step.Wait}, nil
 }

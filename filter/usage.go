@@ -8,6 +8,7 @@ import (
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/quota"
+	"github.com/headgate/headgate/filter/records"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -149,3 +150,7 @@ func (u *usage) ShouldInspect() bool {
 }
 
 func (u *usage) InspectAll() { u.account.InspectAll(u.conn.now) }
+
+func (u *usage) TryInspect(inspection *records.Inspection) bool {
+	return u.conn.offloader().inspectInline(inspection)
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/headgate/headgate/filter/datapath"
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/records"
 	"github.com/headgate/headgate/filter/wire/wiretest"
 	"github.com/headgate/headgate/policy"
 )
@@ -155,6 +156,7 @@ func (unlimited) NoteProducer(int64)                            {}
 func (unlimited) ProducerWait(bool) time.Duration               { return 0 }
 func (unlimited) MayUse(budget.IDKind, string) bool             { return true }
 func (unlimited) ShouldInspect() bool                           { return false }
+func (unlimited) TryInspect(*records.Inspection) bool           { return false }
 func (unlimited) InspectAll()                                   {}
 func (unlimited) LearnTransaction(string, int64)                {}
 func (unlimited) UseTransaction([]byte, int64) bool             { return true }

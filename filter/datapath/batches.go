@@ -34,6 +34,8 @@ type batchCheck struct {
 	// These describe the current batch. inBatch says that its header has been checked and its end has not been reached.
 	inBatch bool
 	target  topicPartition
+	// route is that of its topic, if the connection's cache has it. It serves only to remember what has been stored.
+	route *route
 	// framingAt is the offset of its codec's next block header.
 	framingAt, batchEnd int
 	size, blocks        int
@@ -126,7 +128,9 @@ func (x *Transfer) checkBatches(plan *wire.Plan) (wait.Wait, error) {
 	}
 	for i := range plan.Topics {
 		if t := &plan.Topics[i]; t.At >= c.next {
-			c.target.topic, c.next = budget.KeyOfBytes(plan.Name(t)), t.PartitionsAt
+			name := plan.Name(t)
+			c.target.topic, c.route = budget.KeyOfBytes(name), rules.resolver.cached[string(name)]
+			c.next = t.PartitionsAt
 		}
 		partitions := plan.Partitions(i)
 		for j := range partitions {

@@ -25,18 +25,12 @@ const (
 	freeBlocks, freeBlockBytes = 16, 1 << 10
 )
 
-var (
-	// producerStates last for Kafka's default producer.id.expiration.ms.
-	producerStates = budget.Owner{Lifetime: 24 * time.Hour}
-	// logSegments are counted for Kafka's default retention.
-	logSegments = budget.Owner{Lifetime: 7 * 24 * time.Hour}
-)
-
 // batchRules applies the rules to the batches of one plan, with the settings that all of them share.
 type batchRules struct {
 	*Transfer
 
 	plan                    *wire.Plan
+	resolver                resolver
 	maxRecords, maxExpanded int
 	// These are in milliseconds.
 	now, segmentSpan int64
@@ -45,7 +39,7 @@ type batchRules struct {
 func (x *Transfer) newBatchRules(plan *wire.Plan) batchRules {
 	security := &x.Catalog.Policy.Security
 	return batchRules{
-		Transfer: x, plan: plan,
+		Transfer: x, plan: plan, resolver: x.newResolver(policy.Produce, plan.ByID()),
 		maxRecords: x.Charges.Budget(policy.InFlightRecords).Own, maxExpanded: security.MaxExpanded,
 		now: x.Now.UnixMilli(), segmentSpan: security.SegmentSpan.Milliseconds(),
 	}
@@ -72,8 +66,9 @@ func (b *batchRules) checkHeader(header records.Batch, at int) (wait.Reason, err
 	// The records are read if the batch is a sample, or if nothing else can tell how far it expands.
 	c.inspecting = c.inspecting || c.framing.Bound > b.expansionLimit() || b.Limits.ShouldInspect()
 	if c.inspecting {
-		if !b.Inspected {
-			return b.startInspection(at), nil
+		reason := b.inspect(at)
+		if reason != wait.None {
+			return reason, nil
 		}
 		latest = b.finishInspection(header)
 	}
@@ -123,16 +118,21 @@ func (b *batchRules) setProducerID(header records.Batch, at int, id int64) {
 	b.plan.Overwrite(at, header) // the header may be a copy
 }
 
-// startInspection copies the current batch for the connection to decompress, once all of it is there.
-func (b *batchRules) startInspection(at int) wait.Reason {
-	if b.Inspection != nil {
+// inspect has the current batch decompressed once all of it is there, or says what that has to wait for.
+func (b *batchRules) inspect(at int) wait.Reason {
+	switch {
+	case b.Inspected:
+		return wait.None
+	case b.Inspection != nil:
 		return wait.Inspection
-	}
-	if b.plan.Arrived < b.check.batchEnd {
+	case b.plan.Arrived < b.check.batchEnd:
 		return wait.MoreData
 	}
 	b.Inspection = records.NewInspection(b.check.size, b.expansionLimit())
 	b.plan.CopyTo(b.Inspection.Batch, at)
+	if b.Limits.TryInspect(b.Inspection) {
+		return wait.None
+	}
 	return wait.Inspection
 }
 
@@ -193,25 +193,16 @@ func (b *batchRules) segmentOf(timestamp int64) (segment int64, counted bool) {
 	return timestamp / b.segmentSpan, true
 }
 
-// partitionItem identifies a segment or a producer that a broker keeps for a partition. It has no padding, and so hashes in one step.
-type partitionItem struct {
-	topic         budget.Key
-	partition, id int64
-}
-
-func (b *batchRules) item(id int64) budget.Item {
-	target := b.check.target
-	return budget.Item{Key: budget.KeyOf(partitionItem{target.topic, int64(target.partition), id}), Size: 1}
-}
-
 // tryStoreSegment counts the log segment that a batch with that timestamp may start, if the budget has room for it.
 func (b *batchRules) tryStoreSegment(latest int64) bool {
 	segment, counted := b.segmentOf(latest)
 	if !counted {
 		return true
 	}
-	added, ok := b.Charges.Store(policy.LogSegments, logSegments, b.item(segment))
-	b.Spend(exchange.Times(newSegment, added), 0)
+	added, ok := b.store(logSegments, segment)
+	if added > 0 {
+		b.Spend(exchange.Times(newSegment, added), 0)
+	}
 	return ok
 }
 
@@ -227,7 +218,7 @@ func (b *batchRules) tryStoreProducer(header records.Batch, at int) bool {
 		b.setProducerID(header, at, id)
 	}
 	b.Limits.NoteProducer(id)
-	_, ok := b.Charges.Store(policy.ProducerStates, producerStates, b.item(id))
+	_, ok := b.store(producerStates, id)
 	return ok
 }
 

@@ -21,6 +21,8 @@ type route struct {
 	sourceHash uint64
 	// offsets is set once a Fetch answer has been noted.
 	offsets *topicOffsets
+	// stored is by partition.
+	stored []storedItems
 }
 
 var sourceSeed = maphash.MakeSeed()
@@ -48,7 +50,8 @@ type routeCache struct{ table weak.Pointer[routeTable] }
 type routeTable struct {
 	catalog      *policy.Catalog
 	subscription *policy.Subscription
-	size         int
+	// These count the routes, and the entries of their stored.
+	size, storedPartitions int
 	// These are by direction.
 	byName, byID [2]map[string]*route
 }

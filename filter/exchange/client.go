@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/budget"
+
+	"github.com/headgate/headgate/filter/records"
 	"github.com/headgate/headgate/payload"
 	"github.com/headgate/headgate/policy"
 )
@@ -50,6 +52,8 @@ type Limits interface {
 	// ShouldInspect says whether to read the next batch's records. After InspectAll it says so of every batch, for a long time.
 	ShouldInspect() bool
 	InspectAll()
+	// TryInspect runs an inspection at once, and reports false if it is too large for that.
+	TryInspect(inspection *records.Inspection) bool
 	// LearnTransaction records the producer id that the coordinator has given to a transactional id. UseTransaction reports
 	// whether that is the id which a write has. Both take the transactional id as the broker stores it.
 	LearnTransaction(id string, producerID int64)
