@@ -150,7 +150,7 @@ func TestParallelGuessesWaitAsIfTheyCameOneAfterAnother(t *testing.T) {
 	}
 	guesses[1].await()
 	if len(guesses[3].toClient) > 0 {
-		t.Error("the right password jumped the line, so silence would mark the wrong ones")
+		t.Error("the right password was answered out of order, so silence would mark the wrong ones")
 	}
 	guesses[2].await()
 	if w.now.Sub(epoch) != 6*time.Second+auth.FailureDelay || guesses[3].outcome() != "in" {

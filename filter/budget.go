@@ -21,7 +21,7 @@ const (
 	ReservationTimeout = 30 * time.Second
 	// reservationRetry is how often it asks again, which lets the room of others expire or be revoked.
 	reservationRetry = 250 * time.Millisecond
-	// usualQueueing is a wait for room that is not reported: the request would have stood in the broker's own queue.
+	// usualQueueing is a wait for room that is not reported: the request could have waited as long in the broker's own queue.
 	usualQueueing = time.Second
 	// abandonedWork is how long a broker is taken to go on with a large request whose client has left.
 	abandonedWork = 2 * time.Second
@@ -32,7 +32,8 @@ func overBudget(r policy.Resource, what string) error {
 	return reason.Errorf(r.String(), "%s; the setting is %s, under security.budget and security.totalBudget", what, r.Setting())
 }
 
-// openCharges follows authentication. On a transparent listener, the connection has its broker by then.
+// openCharges starts to charge the connection to an account, once the client has authenticated. On a transparent listener,
+// it is already connected to its broker by then.
 func (c *Conn) openCharges(account *limit.Account) {
 	c.charges = c.gateway.Limits().Budgets.NewCharges(account.Name(), c.wake)
 	c.charges.Rules, c.charges.Now = c.rules(), c.now
@@ -100,7 +101,8 @@ func (c *Conn) chargeForDial() bool {
 	return owed == 0 && c.charges.Reserve(policy.BrokerConnections, 1)
 }
 
-// keepReservation leaves what is reserved for a request with the entry whose answer shows that the broker is done with it.
+// keepReservation stores a request's in-flight reservation in its entry, to be released with the answer. A write with acks=0
+// gets no answer, so its reservation goes to the next request that does.
 func (c *Conn) keepReservation(e *entry) {
 	l := &c.link
 	l.unanswered = l.unanswered.Add(c.charges.EndRequest(e.Outcome != exchange.Answered))
@@ -109,8 +111,9 @@ func (c *Conn) keepReservation(e *entry) {
 	}
 }
 
-// confirmWrites sends a request behind writes with acks=0, since nothing else would say when the broker has freed them.
-// It goes at once: none can be sent while the next write streams, which may have to wait for their room.
+// confirmWrites sends ApiVersions after writes with acks=0, because only an answer shows that the broker is done with them and
+// their reservation can be released. It must go before the next write starts: that write may have to wait for the same budget,
+// and nothing else can be sent while it streams.
 func (c *Conn) confirmWrites() {
 	l := &c.link
 	switch {

@@ -45,13 +45,13 @@ type Conn struct {
 	wake  func()
 	woken atomic.Bool
 
-	// These hold for the length of one call.
+	// These are valid only during one call from the proxy.
 	out       *Output
 	congested bool
-	inlined   int // bytes of records converted
+	inlined   int // bytes of records that were converted on the proxy's own thread
 
 	phase phase
-	// wait is why the next request is not being taken.
+	// wait is what the next request is waiting for.
 	wait           waiting
 	client, broker side
 	request        request
@@ -150,6 +150,7 @@ func (c *Conn) Wake(in Input, out *Output) {
 	c.finish(&in, nil)
 }
 
+// begin starts a call: it takes the time and the new bytes, and clears the output.
 func (c *Conn) begin(in *Input, out *Output, fromClient, fromBroker [][]byte) {
 	c.now, c.session.Now = in.Now, in.Now
 	c.out, c.congested, c.inlined = out, in.Congested, 0
@@ -172,7 +173,7 @@ func (c *Conn) changed() bool {
 // followChanges acts on deadlines, on a new policy, and on what other goroutines have done.
 func (c *Conn) followChanges() {
 	c.woken.Store(false)
-	c.nextDeadline = time.Time{} // the rest of this call names each deadline that still stands
+	c.nextDeadline = time.Time{} // the rest of this call sets each deadline that still applies, with wakeBy
 	// The waits come first, so that the catalog is at least as new as a refresh that one of them waited for.
 	c.wait.expire(c.now)
 	c.queue.wait.expire(c.now)

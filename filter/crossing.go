@@ -14,6 +14,7 @@ var errDisplaced = reason.Errorf("displaced", "the broker now has a better path,
 
 // crossing says which zones the link's traffic crosses. It stays empty without a placement.
 type crossing struct {
+	// broker is the id of the link's broker. It is set without a placement too.
 	broker int32
 	// paths is the map that flow and movesAt follow.
 	paths *placement.Map

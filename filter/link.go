@@ -133,7 +133,7 @@ func (c *Conn) sendSASLToBroker(session sasl.Session, message []byte) {
 	})
 }
 
-// ask sends a request of the gateway's own, which joins the queue like any other.
+// ask sends the broker a request of the gateway's own, which joins the queue like any other. answered gets the broker's answer.
 func ask[Response kmsg.Response](c *Conn, request kmsg.Request, answered func(Response) error) {
 	header := wire.RequestHeader{Key: request.Key(), Version: request.GetVersion(), CorrelationID: math.MaxInt32}
 	e := c.queue.newEntry(header)

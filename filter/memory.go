@@ -24,9 +24,9 @@ type memory struct {
 	// charges is nil until the client has authenticated.
 	charges *budget.Charges
 
-	// reserved is for the current request, and answers is what the gateway itself holds of answers.
+	// These fields count bytes. reserved is for the current request, and answers is what the gateway itself holds of answers.
 	reserved, answers int
-	// unsent is the most that the proxy can be holding for the client, which has not been seen to have read all since unsentSince.
+	// unsent is the most that the proxy can still be holding for the client. It has been above [budget.UnreservedBytes] since unsentSince.
 	unsent      int
 	unsentSince time.Time
 	// expected is set aside for the answer to a fetch, for a client that may be slow to read it.
@@ -37,7 +37,7 @@ type memory struct {
 
 func (m *memory) smallBuffers() bool { return m.prompt < promptRequests }
 
-// noteReading takes what the proxy knows of the client's reading.
+// noteReading lowers unsent if the client has read its answers, and goes back to small buffers if it is slow to.
 func (m *memory) noteReading(in *Input, fromBroker bool) {
 	switch {
 	case m.unsent <= budget.UnreservedBytes:
@@ -75,7 +75,7 @@ func (m *memory) reserveRequest(size int) bool {
 	return granted
 }
 
-// noteRequest follows a request that has been consumed. It sets memory aside for a fetch, so that when many come at once
+// noteRequest is called once a request has been consumed. It sets memory aside for a fetch, so that when many come at once
 // the later ones are made small before any is answered.
 func (m *memory) noteRequest(e *entry) {
 	m.reserved = 0

@@ -16,14 +16,15 @@ type Input struct {
 	Ended bool
 	// Congested says that the client is not reading what it has already been sent.
 	Congested bool
-	// Drained says that the proxy holds no more than SmallBuffer for the client. It answers WatchUnsent, except in BrokerBytes.
+	// Drained says that the proxy holds no more than SmallBuffer for the client. It is set only after
+	// [Actions.WatchUnsent] has asked for it, and never in BrokerBytes.
 	Drained bool
 	// Unread says that the proxy is not reading from the client, because the broker is not reading what it has been sent.
 	// Only Wake needs it.
 	Unread bool
 }
 
-// Output is what a call asks of the proxy. One serves any number of connections, and is valid until its next use.
+// Output is what a call asks of the proxy. Any number of connections can share one Output, which is valid until the next call.
 type Output struct {
 	Actions
 
@@ -32,7 +33,7 @@ type Output struct {
 	scratch             datapath.Scratch
 }
 
-// Actions are carried out in the order in which they stand.
+// Actions are carried out in the order of their fields.
 type Actions struct {
 	// Dial comes once, before the first byte for the broker.
 	Dial *Dial

@@ -11,7 +11,7 @@ import (
 const (
 	// MaxPipelined is how many requests may await their answers. A broker works on one at a time, so more gain nothing.
 	MaxPipelined = 128
-	// maxQueueWeight bounds the memory that those requests hold.
+	// maxQueueWeight bounds the memory that those requests hold. An entry's weight is an estimate of its bytes.
 	maxQueueWeight = 1 << 20
 	// maxSpareWeight is the heaviest entry that is kept for reuse.
 	maxSpareWeight = 4 << 10
@@ -34,13 +34,14 @@ type queue struct {
 	delayed *entry
 }
 
-// entry is one request.
+// entry is one request, from when its header is read until its answer has been delivered.
 type entry struct {
 	apis.Exchange
 	// own is set on the gateway's own requests, and consumes the answer.
 	own        func(size int) error
 	conversion conversion
-	// reserved is what the broker holds for it, and for the writes with acks=0 before it.
+	// reserved is the part of the in-flight budgets that is released with its answer. It is for this request,
+	// and for the writes with acks=0 before it.
 	reserved budget.InFlight
 
 	// These are for a trace.

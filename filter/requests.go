@@ -17,7 +17,7 @@ import (
 
 // request is the state of the request at the front of the client's bytes.
 type request struct {
-	// entry is set once its header has been read, unless the connection takes the request itself.
+	// entry is set once its header has been read, unless it is ApiVersions or SASL, which own.go handles.
 	entry *entry
 	// refreshed says that it has waited for the directory.
 	refreshed bool
@@ -59,7 +59,7 @@ func (c *Conn) betweenRequests() bool {
 	return c.wait.Reason == wait.MoreData && c.request.entry == nil && c.out.requests.Len() == 0 && !c.link.unanswered.NeedsReservation()
 }
 
-// takeRequest takes one step towards consuming the next request. Its last attempt waited for previous.
+// takeRequest takes one step towards consuming the next request. previous is what the last step waited for, if anything.
 func (c *Conn) takeRequest(previous wait.Reason) (waiting, error) {
 	switch previous {
 	case wait.Backoff, wait.CredentialCheck:
@@ -103,13 +103,14 @@ func (c *Conn) takeRequest(previous wait.Reason) (waiting, error) {
 	return c.relay(e, wait.None)
 }
 
-// endRequest follows a request that has been consumed.
+// endRequest prepares for the next request, once the current one has been consumed.
 func (c *Conn) endRequest() {
 	c.request = request{}
 	c.timeouts.lastRequest, c.timeouts.progressBy = c.now, time.Time{}
 }
 
-// awaitBytes reads on if there is memory for what the request will hold.
+// awaitBytes reserves memory for the rest of an incomplete request, and returns a wait for more data. If the budget
+// has no room, it returns a wait for memory instead, which stops the reading.
 func (c *Conn) awaitBytes() waiting {
 	requests := &c.out.requests
 	size := requests.Awaited()

@@ -25,7 +25,7 @@ func (e *endpoint) switchTo(server *admin.Server, address string, listener net.L
 	e.close()
 	e.address = address
 	if listener != nil {
-		server.Log.Info("serving the operator", listener.Addr().Network(), listener.Addr().String())
+		server.Log.Info("listening for admin requests", listener.Addr().Network(), listener.Addr().String())
 		e.stop = server.Serve(listener)
 	}
 }

@@ -82,7 +82,7 @@ func TestStatusSaysWhatKeepsTheFileFromBeingInForce(t *testing.T) {
 	}
 	s.wantOpen(client)
 	s.edit("absent/admin.sock", "admin.sock")
-	gateway.await(`serving the operator.*examples/admin\.sock`)
+	gateway.await(`listening for admin requests.*examples/admin\.sock`)
 	s.run("headgate clients --socket examples/admin.sock", exitOK, "dmz-1")
 	s.awaitCommand("headgate status --socket examples/admin.sock", exitOK, "one gateway's own status", "dmz-1", " current ")
 	s.run("headgate console --socket examples/admin.sock", exitFailed, "no console of its own")

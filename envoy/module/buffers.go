@@ -12,7 +12,7 @@ type buffers struct {
 	probing bool
 }
 
-// limitBuffers takes zero for the listener's own limit.
+// limitBuffers lowers the limit below the listener's. Zero restores the listener's.
 func (c *connection) limitBuffers(limit int) {
 	b := &c.buffers
 	if limit == 0 || b.configured > 0 && limit > b.configured {

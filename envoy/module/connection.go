@@ -22,7 +22,7 @@ type connection struct {
 	conn    *filter.Conn
 	waker   waker
 	buffers buffers
-	// digests are those of [filter.Dial].
+	// digests, if set, are those of the certificates that the broker may present. See [filter.Dial].
 	digests []string
 	// dialledAt is set from the dial until the broker's first bytes.
 	dialledAt time.Time

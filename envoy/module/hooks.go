@@ -59,6 +59,8 @@ func envoy_dynamic_module_on_network_filter_new_connection(_ C.handle, filter un
 	return statusStop // tcp_proxy starts with the first bytes that it is given
 }
 
+// Envoy names the directions from the client's socket: it reads the client's requests, and writes the broker's answers.
+
 //export envoy_dynamic_module_on_network_filter_read
 func envoy_dynamic_module_on_network_filter_read(_ C.handle, filter unsafe.Pointer, length C.size_t, ended C.bool) C.int {
 	return status(connectionOf(filter).receive(toBroker, int(length), bool(ended)))

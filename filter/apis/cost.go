@@ -8,6 +8,7 @@ import (
 	"github.com/headgate/headgate/filter/exchange"
 )
 
+// keyed marks the cost of an API for which the broker builds a hash table from keys that the client chooses.
 func keyed(c exchange.Cost) exchange.Cost {
 	c.HashesKeys = true
 	return c

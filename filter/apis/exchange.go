@@ -30,7 +30,7 @@ func (x *Exchange) Reset(header wire.RequestHeader) {
 	x.number, x.brokerVersion = 0, 0
 }
 
-// serial tells the request from all others, and is the same in each attempt at it.
+// serial is a random number that identifies the request. It is the same in each attempt at it.
 func (x *Exchange) serial() int64 {
 	if x.number == 0 {
 		x.number = rand.Int64()

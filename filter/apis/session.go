@@ -63,7 +63,7 @@ func (s *Session) TakeResponse(x *Exchange, size int, e *wire.Editor, c exchange
 	return x.step(x.handler.response(x, size, e))
 }
 
-// step turns a read past the bytes that have arrived into a wait for more.
+// step makes a Step of a handler's result. A read past the bytes that have arrived becomes a wait for more.
 func (x *Exchange) step(w wait.Wait, err error) (Step, error) {
 	if err != nil && errors.Is(err, wire.ErrShort) {
 		w, err = wait.For(wait.MoreData), nil

@@ -1,4 +1,5 @@
 // Package budget counts what each account costs the gateway and the brokers, and keeps that within the account's budget and the total.
+// An account is a subscription or, on a transparent listener, one of the broker's users. See limit.Account.
 //
 // A resource is of one of three kinds: a [RateLimit] for work, a [Capacity] for what is reserved for a time, and a [Storage] for state
 // that brokers keep. A connection uses them all through its [Charges]. An [IDTracker] limits an account's number of IDs.

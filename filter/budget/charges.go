@@ -50,7 +50,7 @@ func (f InFlight) Add(more InFlight) InFlight {
 	return InFlight{f.Bytes + more.Bytes, f.Records + more.Records}
 }
 
-// NeedsReservation reports whether so much needs a reservation.
+// NeedsReservation reports whether f is more than a connection may have in flight without a reservation.
 func (f InFlight) NeedsReservation() bool {
 	return f.Bytes > freeAllowance[policy.InFlightBytes] || f.Records > freeAllowance[policy.InFlightRecords]
 }
@@ -128,7 +128,8 @@ func (c *Charges) reservation(r policy.Resource) *Reservation {
 	return c.reservations[r]
 }
 
-// Reserve reports whether the connection holds so much of a capacity. If not, it is [Charges.Awaited].
+// Reserve asks for size of a capacity in all, and reports whether the connection has it. If not, the connection is queued
+// for it, and [Charges.Awaited] returns that capacity.
 func (c *Charges) Reserve(r policy.Resource, size int) bool {
 	granted := size <= freeAllowance[r] || c.reservation(r).Reserve(size, c.Budget(r), c.Now)
 	if !granted {

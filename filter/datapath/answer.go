@@ -149,7 +149,8 @@ func (x *Transfer) answerWhole(e *wire.Editor, head *answerHead, size int) (wait
 		return x.startConversion(plan), nil
 	}
 
-	// A fetch's throttle time leaves out the records of this answer, and a write's includes what it has wasted.
+	// The order matters. A fetch's throttle time is in the head, and is set before this answer's records are counted.
+	// A Produce's is in the tail, and is set after its failed partitions have been charged.
 	newHead := x.appendAnswerHead(e.Draft(), head, x.stream.topics, x.newBodySize(plan))
 	x.accountForAnswer(plan)
 	if plan.Message == wire.ProduceResponse {

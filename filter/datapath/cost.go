@@ -9,7 +9,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// A Produce or a fetch is under quotas alone, as far as it moves records. What it wastes is charged once that is known: a
+// Moving records is limited by quotas, and costs nothing from the budgets for work. Those are charged afterwards for waste: a
 // request that moves none, partitions that fail or repeat, bytes that are no records, and extreme expansion.
 
 // Cost is that of Produce, Fetch and ShareFetch.

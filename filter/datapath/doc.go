@@ -10,5 +10,7 @@
 // head. Such a frame streams: the same three steps run over each window of bytes that has arrived. What cannot be
 // removed from a streaming frame is blanked at its old size.
 //
+// A frame's head is what precedes its topics, its body is all the rest, and its tail is what follows the topics.
+//
 // To follow a Produce, read produce.go, producetopics.go, batches.go and answer.go.
 package datapath

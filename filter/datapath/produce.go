@@ -116,7 +116,7 @@ func (x *Transfer) produceWhole(e *wire.Editor, head *produceHead) (wait.Wait, e
 		return w, err
 	}
 	if x.needsConversion() {
-		if x.InDebt() { // for the batches' expansion
+		if x.InDebt() { // the check may have charged for the batches' expansion
 			return wait.For(wait.Budget), nil
 		}
 		return x.startConversion(plan), nil

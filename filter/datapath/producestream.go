@@ -13,7 +13,7 @@ import (
 const (
 	// windowEntries bounds a window of a Produce, and with it what is parsed again after each wait for a batch.
 	windowEntries = 256
-	// maxPaddingPart is the inverse of the share of a request that may be padding.
+	// At most 1/maxPaddingPart of a request may be padding.
 	maxPaddingPart = 32
 	// streamedEntrySize turns the size of a request that is still arriving into an estimate of its partitions.
 	streamedEntrySize = 4 << 10
@@ -44,8 +44,8 @@ func (x *Transfer) startStreaming(e *wire.Editor, head *produceHead) (wait.Wait,
 	}
 
 	growth, predictable := x.predictRequestGrowth(plan.Layout, head.topics, first, r)
-	// Without memory to spare, the request could occupy the broker's in-flight budget while it waits for the memory of
-	// requests that wait for that budget.
+	// Streaming while memory is short could deadlock: this request would hold the broker's in-flight budget and wait for memory,
+	// while the requests that hold the memory wait for that budget.
 	if !predictable || x.Charges.Pressure(policy.RequestMemory) == budget.HighPressure {
 		return wait.Wait{}, e.Need(x.Header.Size)
 	}

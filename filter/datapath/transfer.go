@@ -95,7 +95,7 @@ type Transfer struct {
 
 	// These are set for a Produce with acks=0, and for one that does not wait for all replicas.
 	unacknowledged, weakAcks bool
-	// refusedTogether says that the topics which need no converting are refused too.
+	// refusedTogether says that the topics which need no converting are refused too. See [Transfer.RefuseTogether].
 	refusedTogether bool
 	check           batchCheck
 	waste           waste
@@ -116,7 +116,7 @@ type stream struct {
 	// route is that of the topic which the last window ended in. refusing says that this topic of a request was refused.
 	route    *route
 	refusing bool
-	// These count the partition which the last committed window ended in.
+	// These are the route, the batches and the bytes so far of the partition in which the last committed window ended.
 	counted     *route
 	batches     wire.Batches
 	recordBytes int
@@ -179,7 +179,7 @@ func (x *Transfer) TopicNames() (names []string) {
 	return names
 }
 
-// EndRequest follows a request that may move records, once it has been consumed.
+// EndRequest completes the refusal, the trace and the charges of a Produce or a fetch that has been consumed.
 func (x *Transfer) EndRequest() {
 	if x.Refusal.Reason == "" && x.check.refusal != nil {
 		x.Refusal = x.describeBatchRefusal()

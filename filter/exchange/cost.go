@@ -42,7 +42,7 @@ type Declared struct {
 const (
 	BrokerByte        = 5 * time.Nanosecond
 	brokerAnswerEntry = 150 * time.Nanosecond
-	// A broker holds a request or an answer as it travels, and decoded, in which a string may take two bytes for each.
+	// brokerCopies is a broker's memory for each byte of a frame: one for the frame itself, and up to two for a decoded string.
 	brokerCopies = 3
 	// BrokerConnection is for a handshake and the gateway's authentication.
 	BrokerConnection = 500 * time.Microsecond
@@ -69,7 +69,7 @@ const (
 const MaxBudgetThrottle = time.Second
 
 // MaxRequestWork is the most of a broker's time that one request may take, since other clients wait behind it.
-// A subscription whose budget is above the default may take five seconds' worth of that.
+// A subscription whose budget is above the default may take five seconds' worth of its budget, if that is more.
 const MaxRequestWork = 500 * time.Millisecond
 
 var errTooMuchWork = fmt.Errorf("%w: the request would take more than %v of a broker's time", ErrLimit, MaxRequestWork)
@@ -115,7 +115,7 @@ func (c *Client) InDebt() bool {
 	return owed > 0
 }
 
-// BookDecoding books, once, the most that decoding the request can cost. Otherwise each new connection could have one
+// BookDecoding charges in advance, and only once, the most that decoding the request can cost. Otherwise each new connection could have one
 // request decoded for nothing.
 func (x *Exchange) BookDecoding() {
 	if !x.charged.begun && !x.Cost.MovesRecords {
@@ -124,7 +124,7 @@ func (x *Exchange) BookDecoding() {
 	x.charged.begun = true
 }
 
-// NoteDecoded corrects that booking. dropped counts the bytes that decoding has left no trace of.
+// NoteDecoded corrects that charge. dropped counts the bytes that decoding has discarded, such as repeated tagged fields.
 func (x *Exchange) NoteDecoded(entries, dropped int) {
 	work := Times(GatewayByte, x.Header.Size) + Times(DecodedEntry, entries) + Times(taggedByte, dropped)
 	switch {
@@ -152,7 +152,7 @@ func (x *Exchange) DeferCharge(work time.Duration) { x.charged.deferred += work 
 // ChargeDeferred charges for that work, once the request has been consumed.
 func (x *Exchange) ChargeDeferred() { x.Spend(0, x.charged.deferred) }
 
-// Admit is the last step before a request goes to the broker. It books the broker's work and reserves its memory.
+// Admit is the last step before a request goes to the broker. It charges for the broker's work in advance, and reserves its memory.
 func (x *Exchange) Admit(size, entries int) (wait.Wait, error) {
 	declared := &x.Attempt.Declared
 	if !x.charged.admitted && !x.Cost.MovesRecords {
@@ -185,7 +185,7 @@ func (x *Exchange) bookWork(size, entries int) error {
 	return nil
 }
 
-// ChargeAnswer charges for a broker's answer, less what was booked for it.
+// ChargeAnswer charges for a broker's answer, less what was charged for it in advance.
 func (x *Exchange) ChargeAnswer(size, entries int) {
 	size -= x.charged.expectedAnswer
 	entries -= x.charged.expectedAnswer / expectedEntrySize

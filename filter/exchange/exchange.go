@@ -75,7 +75,7 @@ func (t *Trace) NoteCode(code int16) {
 	}
 }
 
-// Conditions are what the connection knows that bears on one attempt at a request or an answer.
+// Conditions are the facts about the connection that a handler needs for one attempt at a request or an answer.
 type Conditions struct {
 	// BrokerReady says that requests can be sent on.
 	BrokerReady bool
@@ -106,7 +106,7 @@ func (a *Attempt) NoteUnknownID() { a.StaleDirectory, a.WantsRefresh = true, tru
 // NeedsRefresh reports whether the frame is to wait for the directory.
 func (a *Attempt) NeedsRefresh() bool { return a.WantsRefresh && a.MayRefresh }
 
-// Throttle returns a wait of that length for a quota, or no wait if the length is not positive.
+// Throttle returns a wait for a quota that ends after length, or no wait if length is not positive.
 func (x *Exchange) Throttle(length time.Duration) wait.Wait {
 	if length <= 0 {
 		return wait.Wait{}

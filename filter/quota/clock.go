@@ -24,7 +24,7 @@ type refillRate struct {
 var wholeRate = refillRate{share: 1, burst: Burst}
 
 // refillClock is the time by which a bucket refills. On a gateway that has a third of a quota it runs at a third of real
-// speed, so a change of share moves the turn of every waiting request at once. It is immutable.
+// speed, so a change of share moves the admission time of every waiting request at once. It is immutable.
 type refillClock struct {
 	refillRate
 	// The clock read start at the real time since.

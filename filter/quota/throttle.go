@@ -17,13 +17,14 @@ type Throttle struct {
 	bucket *Bucket
 	quota  policy.Quota
 
-	// hasReservation says that the current request has reserved tokens. Its turn is when all earlier reservations are covered.
+	// hasReservation says that the current request has reserved tokens, and admitted that admitAt has come.
 	hasReservation, admitted bool
 	// hasHistory says that a request has been settled. Until then, a reservation is a guess from other connections' requests.
 	hasHistory bool
 	// listed says that the bucket's waiting map may have this throttle.
 	listed bool
 
+	// admitAt is when the bucket will have refilled enough to cover all earlier reservations.
 	turn            instant
 	reserved        time.Duration
 	size            int
@@ -71,7 +72,8 @@ func (t *Throttle) Wait(quota policy.Quota, size int, now time.Time) time.Durati
 	return clock.retryAfter(t.turn.sub(at))
 }
 
-// guessedTooLow needs the bucket's mutex.
+// guessedTooLow reports whether the reservation for a connection's first request is under half of what the bucket's latest
+// request now suggests. The caller holds the bucket's mutex.
 func (t *Throttle) guessedTooLow(size int) bool {
 	return !t.hasHistory && t.bucket.last.estimate(size) > 2*t.reserved
 }
@@ -89,7 +91,7 @@ func (t *Throttle) reserve(size int, clock *refillClock, at instant) {
 	t.hasReservation = true
 }
 
-// Admitted reports whether the current request's turn has come, and it has not been settled yet.
+// Admitted reports whether Wait has admitted the current request, and it has not been settled yet.
 func (t *Throttle) Admitted() bool { return t.admitted }
 
 // FetchSize is how many bytes an admitted Fetch may ask for. A broker returns one batch however small that is.

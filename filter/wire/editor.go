@@ -5,33 +5,34 @@ import "slices"
 const (
 	// smallPiece is the size below which copying a piece next to its neighbour is cheaper than sending it alone.
 	smallPiece = 2 << 10
-	// largestKeptBuffer is the most working memory that an editor keeps from one turn to the next.
+	// largestKeptBuffer is the most working memory that an editor keeps from one call to the next.
 	largestKeptBuffer = 1 << 20
 	// roomAhead is how many times its own size an incomplete frame may reserve. Its full size is only the sender's claim.
 	roomAhead = 8
 )
 
-// Editor makes one direction's output from its input during one turn, which is one call from the proxy.
+// Editor makes one direction's output from its input during one call from the proxy, between Begin and Finish.
 // The input is the backlog followed by the chunks that have just arrived, and
 // it is consumed from the front: passed on, dropped or replaced.
 //
-// A proxy can hand its whole buffer on for free but must copy any part of it. So bytes that are passed or replaced by as
-// many stay where they are, until a later change of length or an unconsumed remainder makes pieces of them.
+// A proxy can forward its whole buffer at no cost, but must copy any part of it. So bytes that are passed on, or replaced
+// by the same number of bytes, stay in its buffer. They become pieces, which the proxy copies, only if a change of length or
+// an unconsumed remainder comes after them.
 //
-// One editor serves any number of connections in turn, and allocates nothing once warm.
+// One editor serves any number of connections, one at a time, and allocates nothing once its buffers have grown.
 type Editor struct {
 	backlog *Backlog
 	input   [][]byte
 	at      position // of the first unconsumed byte
 	unread  int
-	expect  int
+	expect  int // what Need has asked for
 
 	run       position // of the passed bytes that are not yet pieces
 	runLength int
 	pieces    [][]byte
 
 	inserted, spill, joined, draft []byte
-	retired                        []Freer // pieces may point into these until the next turn
+	retired                        []Freer // pieces may point into these until the next call
 }
 
 // Freer is memory that can be given back.
@@ -39,8 +40,8 @@ type Freer interface{ Free() }
 
 type position struct{ chunk, offset int }
 
-// Edit is what a turn sends in one direction: the pieces in order, then the last InPlace bytes of the chunks that arrived.
-// It is valid until the editor's next turn. Whatever else arrived has been used up.
+// Edit is what a call sends in one direction: the pieces in order, then the last InPlace bytes of the chunks that arrived.
+// It is valid until the editor's next Begin. Whatever else arrived has been used up.
 type Edit struct {
 	Pieces  [][]byte
 	InPlace int
@@ -55,7 +56,7 @@ func (e Edit) Len() int {
 	return size
 }
 
-// Begin starts a turn.
+// Begin starts a call.
 func (e *Editor) Begin(backlog *Backlog, arrived [][]byte) {
 	for i, memory := range e.retired {
 		memory.Free()
@@ -83,7 +84,7 @@ func reuse(b []byte) []byte {
 // Len counts the unconsumed bytes.
 func (e *Editor) Len() int { return e.unread }
 
-// Need returns ErrShort until n bytes are there, and has room made for them in a few steps.
+// Need returns ErrShort if fewer than n bytes have arrived. Finish then enlarges the backlog towards n, so that it is seldom copied.
 func (e *Editor) Need(n int) error {
 	if e.unread < n {
 		e.expect = n
@@ -92,7 +93,7 @@ func (e *Editor) Need(n int) error {
 	return nil
 }
 
-// Awaited is how many bytes the backlog will grow to if the turn ends now.
+// Awaited is how many bytes the backlog will grow to if the call ends now.
 func (e *Editor) Awaited() int { return max(e.unread, e.expect) }
 
 // MakeNoRoom cancels the reservation of memory that Need asked for.
@@ -114,7 +115,7 @@ func (e *Editor) initReader(r *Reader, limit int, flexible bool) {
 	r.Flexible, r.beyond, r.limit, r.spill = flexible, limit-len(r.chunk), limit, &e.spill
 }
 
-// FreeLater frees memory once what has been sent in this turn is no longer needed.
+// FreeLater frees memory once what has been sent in this call is no longer needed.
 func (e *Editor) FreeLater(memory Freer) { e.retired = append(e.retired, memory) }
 
 // Draft returns an empty slice to build the argument of the next Insert or Replace in.
@@ -198,7 +199,7 @@ func (e *Editor) cutRun(n int) {
 	}
 }
 
-// Finish ends the turn and moves what was not consumed to the backlog. With inPlace false, all output is pieces.
+// Finish ends the call and moves what was not consumed to the backlog. With inPlace false, all output is pieces.
 func (e *Editor) Finish(inPlace bool) Edit {
 	if e.run.chunk == 0 {
 		// Only the proxy's own buffer can go on in place.

@@ -78,7 +78,7 @@ func OpenResponse(e *Editor, size int, flexible bool) (body Reader, correlationI
 	return r, correlationID
 }
 
-// SetSize completes the start of a frame, of which following more bytes come after it.
+// SetSize writes the size field of a frame that consists of start and then following more bytes.
 func SetSize(start []byte, following int) []byte {
 	binary.BigEndian.PutUint32(start, uint32(len(start)-SizeBytes+following))
 	return start

@@ -22,7 +22,7 @@ const (
 )
 
 // Parser finds the topics and partitions of a message without decoding its records. It can stop anywhere and go on in a
-// later turn, and a copy of it marks a position to come back to.
+// later call, and a copy of it marks a position to come back to.
 type Parser struct {
 	Layout
 	// MaxEntries, unless zero, limits the topics and partitions of the frame together.

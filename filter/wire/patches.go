@@ -39,7 +39,7 @@ func (p *Patches) Replace(at, size int, b []byte) {
 	p.add(patch{at, size, from, len(p.text)}, len(b))
 }
 
-// Substitute is Replace with b itself, which must not change until the editor's next turn.
+// Substitute is Replace with b itself, which must not change until the editor's next Begin.
 func (p *Patches) Substitute(at, size int, b []byte) {
 	p.add(patch{at, size, len(p.borrowed), -1}, len(b))
 	p.borrowed = append(p.borrowed, b)

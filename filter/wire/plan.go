@@ -5,7 +5,8 @@ import (
 	"math"
 )
 
-// Plan says where the topics and partitions lie in one window of a frame. A [Parser] fills it, and changes no byte.
+// Plan says where the topics and partitions lie in one window of a frame, which is the part that one pass covers.
+// A [Parser] fills it, and changes no byte.
 // All its positions are offsets from the start of the frame. It is valid until the editor consumes anything.
 type Plan struct {
 	Layout

@@ -22,7 +22,7 @@ const (
 )
 
 // Reader decodes fields without consuming them. Its first error sticks, and later reads give zero values.
-// The slices that it returns are valid until the turn ends.
+// The slices that it returns are valid until the editor's Finish.
 type Reader struct {
 	// Flexible selects the compact encodings and tagged fields of KIP-482.
 	Flexible bool
