@@ -4,10 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/headgate/headgate/filter/budget"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/budget"
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
@@ -123,8 +122,8 @@ func peekAnswer(responses *wire.Editor, want int32) (int, error) {
 func (c *Conn) finishEntry(e *entry) {
 	c.events.reportRefusal(e, &e.Denial)
 	c.events.traceExchange(e)
-	if e == c.queue.meteredFetch {
-		c.queue.meteredFetch = nil
+	if e == c.queue.blockingFetch {
+		c.queue.blockingFetch = nil
 		c.usage.settle(policy.Consume)
 	}
 	if e.Fetches() {

@@ -6,12 +6,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/headgate/headgate/filter/admission"
-	"github.com/headgate/headgate/filter/budget"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/headgate/headgate/filter/admission"
 	"github.com/headgate/headgate/filter/auth"
+	"github.com/headgate/headgate/filter/budget"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/filter/wait"

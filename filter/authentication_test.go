@@ -7,13 +7,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/admission"
-	"github.com/headgate/headgate/filter/auth"
-	"github.com/headgate/headgate/filter/lockout"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/admission"
+	"github.com/headgate/headgate/filter/auth"
+	"github.com/headgate/headgate/filter/lockout"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -231,7 +230,7 @@ func TestOneConnectionTooManyGetsNoVerdictAndIsClosedAfterTheDelay(t *testing.T)
 		if wait := extra.await(); w.lastEvent(ClientFault).Reason != "connection_limit" || len(extra.toClient) > 0 || wait < 8*time.Second {
 			t.Errorf("%s: told %q after %v; events %+v", name, extra.toClient, wait, w.events)
 		}
-		first.turn(input{ClientEnded: true})
+		first.call(input{ClientEnded: true})
 		w.linked()
 	}
 }
@@ -253,7 +252,7 @@ func TestIdleSocketsCannotKeepOutAClientThatSharesTheirAddress(t *testing.T) {
 
 func TestAChurnerWaitsForTheCloseDelayAndNobodyElseDoes(t *testing.T) {
 	for name, leave := range map[string]func(*socket){
-		"closing":   func(s *socket) { s.turn(input{ClientEnded: true}) },
+		"closing":   func(s *socket) { s.call(input{ClientEnded: true}) },
 		"resetting": func(s *socket) { s.conn.Closed("", s.now); s.wakeAt = time.Time{} },
 	} {
 		w := newWorld(t)
@@ -277,7 +276,7 @@ func TestFiveHundredHealthyClientsThatStartTogetherAreNotSlowed(t *testing.T) {
 			bootstraps = append(bootstraps, w.connect(bootstrapPort).authenticate())
 		}
 		for _, s := range bootstraps {
-			s.turn(input{ClientEnded: true})
+			s.call(input{ClientEnded: true})
 		}
 	}
 	w.connect(firstPort).authenticate()
@@ -305,7 +304,7 @@ func TestMakingTheBrokerCloseIsChurnToo(t *testing.T) {
 	for range 33 {
 		s := w.linked()
 		s.send(produce(0, 100, "orders"))
-		s.turn(input{BrokerEnded: true})
+		s.call(input{BrokerEnded: true})
 	}
 	if wait := w.try("198.51.100.7", "acme", password).await(); wait < 8*time.Second {
 		t.Errorf("it waited %v", wait)

@@ -28,12 +28,12 @@ func BenchmarkExchange(b *testing.B) {
 		for _, version := range []int16{12, 13} { // by name and by id
 			name := fmt.Sprintf("%dx%d/v%d", size.topics, size.partitions, version)
 			b.Run("produce/"+name, func(b *testing.B) {
-				s, topics := withMeteredTopics(b, size.topics)
+				s, topics := withQuotaTopics(b, size.topics)
 				request, response := wideProduce(version, topics, size.partitions, oneRecord(s))
 				replay(b, s, request, response)
 			})
 			b.Run("fetch/"+name, func(b *testing.B) {
-				s, topics := withMeteredTopics(b, size.topics)
+				s, topics := withQuotaTopics(b, size.topics)
 				request, response := wideFetch(version, topics, size.partitions, oneRecord(s))
 				replay(b, s, request, response)
 			})
@@ -41,7 +41,7 @@ func BenchmarkExchange(b *testing.B) {
 	}
 }
 
-func withMeteredTopics(b *testing.B, count int) (s *socket, topics []policy.Topic) {
+func withQuotaTopics(b *testing.B, count int) (s *socket, topics []policy.Topic) {
 	w := newWorld(b)
 	subscription, quota := w.spec.GetSubscriptions()["acme"], &api.Quota{BytesPerSecond: new(int64(1 << 40))}
 	for i := range count {

@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/headgate/headgate/filter/budget"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/budget"
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/reason"
@@ -55,18 +54,18 @@ func (c *Conn) chargeTo(brokerID int32) {
 // awaitBudget has the current request wait until its charges are paid, or else until there is room for it.
 func (c *Conn) awaitBudget(e *entry) (waiting, error) {
 	if owed, rate := c.charges.Debt(); owed > 0 {
-		e.Throttled += owed
+		e.BudgetWait += owed
 		c.reportThrottled(rate, owed)
 		return waitUntil(wait.Budget, c.now.Add(owed)), nil
 	}
 	c.request.reservingSince = cmp.Or(c.request.reservingSince, c.now)
 	capacity, waited := c.charges.Awaited(), c.now.Sub(c.request.reservingSince)
 	if waited >= usualQueueing {
-		e.Throttled = max(e.Throttled, waited)
+		e.BudgetWait = max(e.BudgetWait, waited)
 		c.reportThrottled(capacity, waited)
 	}
 	if waited >= ReservationTimeout {
-		return waiting{}, &fault{Overloaded, overBudget(capacity, fmt.Sprintf("a request has found no room for %v", ReservationTimeout))}
+		return waiting{}, &serverError{Overloaded, overBudget(capacity, fmt.Sprintf("a request has found no room for %v", ReservationTimeout))}
 	}
 	c.wakeBy(c.now.Add(reservationRetry))
 	return waitFor(wait.Budget), nil
@@ -105,9 +104,9 @@ func (c *Conn) chargeForDial() bool {
 // gets no answer, so its reservation goes to the next request that does.
 func (c *Conn) keepReservation(e *entry) {
 	l := &c.link
-	l.unanswered = l.unanswered.Add(c.charges.EndRequest(e.Outcome != exchange.Answered))
+	l.reservedForAcksZero = l.reservedForAcksZero.Add(c.charges.EndRequest(e.Outcome != exchange.Answered))
 	if e.Outcome == exchange.Forwarded {
-		e.reserved, l.unanswered = l.unanswered, budget.InFlight{}
+		e.reserved, l.reservedForAcksZero = l.reservedForAcksZero, budget.InFlight{}
 	}
 }
 
@@ -117,12 +116,12 @@ func (c *Conn) keepReservation(e *entry) {
 func (c *Conn) confirmWrites() {
 	l := &c.link
 	switch {
-	case !l.unanswered.NeedsReservation() || c.session.Incoming() > 0 || l.state == linkAuthenticating:
+	case !l.reservedForAcksZero.NeedsReservation() || c.session.RequestBytesLeft() > 0 || l.state == linkAuthenticating:
 	case !l.ready(c.now):
 		c.authenticateToBroker()
 	default:
 		ask(c, &kmsg.ApiVersionsRequest{}, func(*kmsg.ApiVersionsResponse) error { return nil })
-		c.queue.tail.reserved, l.unanswered = l.unanswered, budget.InFlight{}
+		c.queue.tail.reserved, l.reservedForAcksZero = l.reservedForAcksZero, budget.InFlight{}
 	}
 }
 
@@ -135,9 +134,9 @@ func (c *Conn) noteAbandoned() {
 	}
 	var next time.Duration
 	for e := head.next; e != nil; e = e.next {
-		next = max(next, e.Waits)
+		next = max(next, e.MaxBrokerWait)
 	}
-	c.link.noticedAt = head.Started.Add(head.Waits + next)
+	c.link.noticedAt = head.Started.Add(head.MaxBrokerWait + next)
 	for e := head; e != nil; e = e.next {
 		if done := c.now.Add(abandonedWork); e.reserved.NeedsReservation() && done.After(c.link.noticedAt) {
 			c.link.noticedAt = done

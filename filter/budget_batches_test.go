@@ -92,8 +92,8 @@ func TestBatchesThatExpandTooFarAreRefusedAndTheirNeighboursStoredForAnySplit(t 
 		}
 		request := produceBatches(rapid.Int16Range(3, 13).Draw(t, "version"), batches...)
 		request.Topics[0].TopicID = ordersID
-		for _, turn := range wiretest.Split(t, s.frame(request)) {
-			s.turn(input{FromClient: turn})
+		for _, delivery := range wiretest.Split(t, s.frame(request)) {
+			s.call(input{FromClient: delivery})
 			s.pass(0)
 		}
 		sent, codes := s.outcomes(request)

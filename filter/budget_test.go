@@ -5,12 +5,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/budget"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/budget"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
 )
@@ -136,7 +135,7 @@ func TestARequestWhoseClientLeavesIsRefunded(t *testing.T) {
 	first, second := w.linked(), w.linked()
 	w.useUp(policy.BrokerWork)
 	first.send(&kmsg.DeleteGroupsRequest{Groups: make([]string, 7500)})
-	first.turn(input{ClientEnded: true})
+	first.call(input{ClientEnded: true})
 	second.send(heartbeat())
 	w.pass(20 * time.Millisecond)
 	second.brokerReads()

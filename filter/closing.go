@@ -4,12 +4,11 @@ import (
 	"errors"
 	"time"
 
-	"github.com/headgate/headgate/filter/admission"
-	"github.com/headgate/headgate/filter/budget"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/admission"
 	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/budget"
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/reason"
 )
@@ -44,7 +43,7 @@ func (c *Conn) end(kind EventKind, why error) {
 	}
 	clientsDoing := kind == ClientFault || errors.Is(why, errClientLeft)
 	shortLived := clientsDoing && c.isShortLived()
-	if clientsDoing || errors.Is(why, errBrokerLeft) && c.link.unconfirmed { // a bad write with acks=0 makes the broker close
+	if clientsDoing || errors.Is(why, errBrokerLeft) && c.link.sentAcksZero { // a bad write with acks=0 makes the broker close
 		c.countChurn()
 	}
 	if clientsDoing {
@@ -58,7 +57,7 @@ func (c *Conn) end(kind EventKind, why error) {
 // endFor is end for the error of a request, which is the client's fault unless it is a [fault].
 func (c *Conn) endFor(err error) {
 	kind := ClientFault
-	if f, found := errors.AsType[*fault](err); found {
+	if f, found := errors.AsType[*serverError](err); found {
 		kind = f.kind
 	}
 	c.end(kind, err)
@@ -100,7 +99,7 @@ func (c *Conn) startClosing(delayed bool) {
 		return
 	}
 	e, timeout := &c.ending, DrainTimeout
-	if c.client.ended && !c.link.unconfirmed {
+	if c.client.ended && !c.link.sentAcksZero {
 		timeout = leftTimeout
 	}
 	c.phase, c.wait, e.deadline = closing, waiting{}, c.now.Add(timeout)
@@ -111,7 +110,7 @@ func (c *Conn) startClosing(delayed bool) {
 		e.discard.takeOver(min(current.Header.Size, c.out.requests.Len()))
 	}
 	// A writer's next write would be discarded, so it must see the close before it sends one.
-	writer := c.link.unconfirmed || current != nil && current.Header.Key == kmsg.Produce.Int16()
+	writer := c.link.sentAcksZero || current != nil && current.Header.Key == kmsg.Produce.Int16()
 	if writer && !c.client.ended {
 		e.hurry()
 	}
@@ -151,7 +150,7 @@ func (c *Conn) dropWork() {
 	c.request.inspection.cancel()
 	c.noteAbandoned()
 	c.memory.answers, c.memory.expected = 0, 0
-	c.session.CutOff()
+	c.session.CountUnfinished()
 	c.usage.release()
 }
 
@@ -180,7 +179,7 @@ func (c *Conn) advanceClose() {
 
 	answered := c.queue.head == nil
 	// A close would discard writes that the broker has not read yet. It closes its own side when it has read them all.
-	writing := c.link.unconfirmed && !c.broker.ended && !late
+	writing := c.link.sentAcksZero && !c.broker.ended && !late
 	c.out.KeepOpen = c.closeDelayRuns()
 	if answered && !writing && !c.out.KeepOpen {
 		c.flush()
@@ -222,7 +221,7 @@ func (c *Conn) flush() {
 	c.phase, e.deadline, c.out.Close = flushing, c.now.Add(timeout), Flush
 	// With no SASL, franz-go takes an end of stream before its first answer for a listener that wants some, and gives up.
 	noSASL := c.looksAuthenticated() && c.principal.Mechanism == ""
-	if e.retriable && noSASL && !e.answered && !c.link.unconfirmed {
+	if e.retriable && noSASL && !e.answered && !c.link.sentAcksZero {
 		c.out.Close = Reset
 	}
 	c.wakeBy(e.deadline)
@@ -243,7 +242,7 @@ func (c *Conn) Closed(brokerFailure string, now time.Time) {
 	case c.phase >= closing:
 	case brokerFailure != "" && c.link.state == linkAuthenticating:
 		c.gateway.Refresh(nil)
-		c.events.report(BrokerFault, c.link.blame(errors.New(brokerFailure)))
+		c.events.report(BrokerFault, c.link.wrapError(errors.New(brokerFailure)))
 	case c.admitted != nil:
 		c.events.report(Ended, errSocketLost)
 		c.countChurn() // or a client could avoid the limit by resetting its connections

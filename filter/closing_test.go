@@ -5,11 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/admission"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/headgate/headgate/filter/admission"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -29,7 +28,7 @@ func TestAnswersOwedAreDeliveredBeforeTheGatewayCloses(t *testing.T) {
 func TestWritesOfAClientThatHasLeftStillReachTheBroker(t *testing.T) {
 	s := newWorld(t).connect(firstPort).authenticate()
 	s.send(produce(0, 100, "orders"), produce(0, 100, "orders"))
-	s.turn(input{ClientEnded: true})
+	s.call(input{ClientEnded: true})
 	s.brokerAnswers()
 	s.brokerReads()
 	s.brokerReads()
@@ -37,7 +36,7 @@ func TestWritesOfAClientThatHasLeftStillReachTheBroker(t *testing.T) {
 	if !s.brokerEnded {
 		t.Fatal("the broker was not told that nothing follows")
 	}
-	s.turn(input{BrokerEnded: true})
+	s.call(input{BrokerEnded: true})
 	s.pass(DrainTimeout)
 	s.expectOpen(false)
 }
@@ -57,7 +56,7 @@ func TestAWriteThatTheBrokerNeverAnsweredIsNeverAcknowledged(t *testing.T) {
 	request, id := s.brokerReads()
 	response := request.ResponseKind()
 	acknowledge(request, response)
-	s.turn(input{FromBroker: [][]byte{wire.ResponseFrame(id, response)}, BrokerEnded: true})
+	s.call(input{FromBroker: [][]byte{wire.ResponseFrame(id, response)}, BrokerEnded: true})
 	s.answerTo(request)
 	s.expectOpen(false)
 	if len(s.toClient) > 0 {
@@ -78,7 +77,7 @@ func TestNeitherASilentBrokerNorADeafClientKeepsAClosingConnection(t *testing.T)
 	s := newWorld(t).linked()
 	s.pass(admission.ShortLived)
 	s.send(heartbeat())
-	s.turn(input{ClientEnded: true})
+	s.call(input{ClientEnded: true})
 	s.pass(leftTimeout)
 	if s.closed != Flush {
 		t.Fatalf("close is %d", s.closed)
@@ -99,8 +98,8 @@ func TestAFaultIsAnsweredAndTheBrokerReleasedAtOnceAndTheClientsCloseIsDelayed(t
 		if !s.brokerEnded || !w.out.KeepOpen {
 			t.Fatalf("broker released: %t, client held: %t", s.brokerEnded, w.out.KeepOpen)
 		}
-		s.turn(input{ClientEnded: true})
-		s.turn(input{BrokerEnded: true})
+		s.call(input{ClientEnded: true})
+		s.call(input{BrokerEnded: true})
 		sockets = append(sockets, s)
 	}
 	w.pass(8*time.Second - 1)
@@ -127,7 +126,7 @@ func TestOnlyAShortLivedConnectionGetsTheCloseDelayWhenItsClientEndsIt(t *testin
 	w.pass(admission.ShortLived)
 	young, probe := w.linked(), w.connect(firstPort)
 	for _, s := range []*socket{old, young, probe} {
-		s.turn(input{ClientEnded: true})
+		s.call(input{ClientEnded: true})
 		s.expectOpen(s == young)
 	}
 }
@@ -259,7 +258,7 @@ func TestOnlyAClientWithNoSASLAndNoAnswerYetIsResetAndOnlyIfItShouldRetry(t *tes
 	faulty.write([]byte{0, 0, 0, 1, 0})
 	for s, want := range map[*socket]Close{fresh: Reset, withSASL: Flush, answered: Flush} {
 		s.send(heartbeat())
-		s.turn(input{BrokerEnded: true})
+		s.call(input{BrokerEnded: true})
 		if s.closed != want {
 			t.Errorf("closed as %d, want %d: %+v", s.closed, want, s.events)
 		}
@@ -275,7 +274,7 @@ func TestADrainWaitsForNoClientThatHasLeft(t *testing.T) {
 	shortLived, joining := w.connect(firstPort).authenticate(), w.linked()
 	joining.send(&kmsg.JoinGroupRequest{Version: 5, Group: "readers", SessionTimeoutMillis: 10000, RebalanceTimeoutMillis: 60000})
 	for _, s := range []*socket{shortLived, joining} {
-		s.turn(input{ClientEnded: true})
+		s.call(input{ClientEnded: true})
 		s.expectOpen(true)
 	}
 	w.draining = true

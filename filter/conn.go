@@ -187,7 +187,7 @@ func (c *Conn) followChanges() {
 func (c *Conn) finish(in *Input, fromBroker [][]byte) {
 	c.noteDebt()
 	c.followPaths()
-	c.watchClient(in.Unread)
+	c.watchClient(in.BrokerCongested)
 	c.watchBroker()
 	if c.phase >= closing {
 		c.advanceClose()

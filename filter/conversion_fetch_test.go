@@ -159,7 +159,7 @@ func TestAnswersThatAClientDoesNotReadCountAgainstItsMemory(t *testing.T) {
 		t.Fatal("another fetch went on")
 	}
 	slow.congested = false
-	slow.turn(input{})
+	slow.call(input{})
 	w.pass(memoryRetry)
 	other.brokerAnswers()
 	if w.held(policy.AnswerMemory) > 0 {

@@ -83,7 +83,7 @@ func TestAWorkerConvertsLittleInOneCallAndLeavesTheRestToOthers(t *testing.T) {
 		w := newWorld(t)
 		w.withSchema("avro")
 		s, request := w.linked(), produceBatches(9, c.batch)
-		s.turn(input{FromClient: [][]byte{bytes.Repeat(s.frame(request), c.requests)}})
+		s.call(input{FromClient: [][]byte{bytes.Repeat(s.frame(request), c.requests)}})
 		if got := s.conn.queue.length; got != c.inline {
 			t.Errorf("%s: the call itself sent %d", name, got)
 		}
@@ -109,7 +109,7 @@ func TestRecordsAreCheckedAgainIfTheirRulesChangeMeanwhile(t *testing.T) {
 	w := newWorld(t)
 	w.withSchema("avro")
 	s, request := w.linked(), produceBatches(9, batchOf(adaAvro, 5000))
-	s.turn(input{FromClient: [][]byte{s.frame(request)}})
+	s.call(input{FromClient: [][]byte{s.frame(request)}})
 	w.withSchema("json")
 	s.await()
 	if s.codeOf(request) != kerr.InvalidRecord.Code {

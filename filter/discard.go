@@ -3,10 +3,9 @@ package filter
 import (
 	"errors"
 
-	"github.com/headgate/headgate/filter/budget"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/budget"
 	"github.com/headgate/headgate/filter/wire"
 )
 
@@ -33,7 +32,7 @@ func (d *discard) requests(requests *wire.Editor, looksAuthenticated bool) (lost
 		if d.rest == 0 {
 			size, unacknowledged, err := peekRequest(requests)
 			if errors.Is(err, wire.ErrShort) && requests.Len() <= budget.UnreservedBytes {
-				requests.MakeNoRoom()
+				requests.CancelNeed()
 				break
 			}
 			lostWrites = lostWrites || unacknowledged

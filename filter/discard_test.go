@@ -75,7 +75,7 @@ func TestAWriterWithNoAcksSeesTheCloseWhileTheBrokerTakesItsLastWrites(t *testin
 		if !s.clientEnded || !s.brokerEnded {
 			t.Errorf("after %s, the client was told: %t, and the broker: %t", name, s.clientEnded, s.brokerEnded)
 		}
-		s.turn(input{BrokerEnded: true})
+		s.call(input{BrokerEnded: true})
 		s.expectOpen(false)
 	}
 }

@@ -1,14 +1,12 @@
 package filter
 
 import (
+	"math/rand/v2"
 	"time"
-
-	"github.com/headgate/headgate/filter/admission"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"math/rand/v2"
-
+	"github.com/headgate/headgate/filter/admission"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -74,10 +72,10 @@ func closeDelay(rules *policy.Security) time.Duration {
 	return rules.CloseDelay + rand.N(rules.CloseJitter+1)
 }
 
-// fault is an error that ends the connection, and is not the client's fault.
-type fault struct {
+// serverError is an error that ends the connection, and is not the client's fault.
+type serverError struct {
 	kind EventKind
 	error
 }
 
-func (f *fault) Unwrap() error { return f.error }
+func (f *serverError) Unwrap() error { return f.error }

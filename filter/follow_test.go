@@ -11,7 +11,7 @@ func TestAConnectionEndsWhenItsListenerLeadsToAClusterNotYetReached(t *testing.T
 	s.send(fetch())
 	w.cluster = nil
 	w.publish()
-	s.turn(input{})
+	s.call(input{})
 	s.expectOpen(false)
 	if err := w.lastEvent(Revoked).Err; !errors.Is(err, errOtherCluster) {
 		t.Errorf("got %v", err)
@@ -41,7 +41,7 @@ func TestAHalfSentRequestDoesNotOutlastTheRemovalOfAnAuthority(t *testing.T) {
 	s.write(s.frame(heartbeat())[:6])
 	w.spec.ClientAuthorities, w.draining = []string{"stays"}, true
 	w.publish()
-	s.turn(input{})
+	s.call(input{})
 	s.expectOpen(true)
 	w.pass(authorityGrace)
 	s.expectOpen(false)

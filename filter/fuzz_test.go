@@ -81,7 +81,7 @@ func (s *socket) feedFuzzInput(data []byte, cut int) {
 	allocated := allocatedBy(func() {
 		for _, part := range [][]byte{data[:cut], data[cut:], nil} {
 			if s.closed == StayOpen {
-				s.turn(input{FromClient: [][]byte{bytes.Clone(part)}, ClientEnded: part == nil})
+				s.call(input{FromClient: [][]byte{bytes.Clone(part)}, ClientEnded: part == nil})
 				s.pass(0)
 			}
 		}
@@ -93,7 +93,7 @@ func (s *socket) feedFuzzInput(data []byte, cut int) {
 	}
 }
 
-func FuzzNoInputAtAnyStageOfAnySignInOutlastsItsClientOrItsBudget(f *testing.F) {
+func FuzzNoInputAtAnyStageOfAuthenticationOutlastsItsClientOrItsBudget(f *testing.F) {
 	var seeds [][]byte
 	for _, message := range []string{"\x00acme\x00guess", "n,,n=acme,r=x", "n,,\x01auth=Bearer first\x01\x01", "n,,\x01auth=Bearer e30.eyJzdWIiOiJhIn0.\x01\x01"} {
 		seeds = append(seeds, append(wire.AppendInt32(nil, int32(len(message))), message...),
@@ -138,7 +138,7 @@ func TestAHugeCountAnywhereInAnyRequestIsNotBelieved(t *testing.T) {
 	}
 }
 
-func FuzzOnlyItsOwnNameSignsInACertificate(f *testing.F) {
+func FuzzOnlyItsOwnNameAuthenticatesACertificate(f *testing.F) {
 	const name = "spiffe://acme/orders"
 	f.Add(name, name+"/", name)
 	f.Add("", name, "\xff")

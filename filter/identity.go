@@ -5,12 +5,11 @@ import (
 	"net/netip"
 	"strings"
 
-	"github.com/headgate/headgate/filter/admission"
-	"github.com/headgate/headgate/filter/clientip"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/admission"
 	"github.com/headgate/headgate/filter/auth"
+	"github.com/headgate/headgate/filter/clientip"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
 )

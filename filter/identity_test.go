@@ -6,12 +6,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/auth"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/auth"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -257,7 +256,7 @@ func TestATokenWhoseProviderIsRenamedDuringItsCheckIsCheckedAgain(t *testing.T) 
 	s, renamed := w.connect(firstPort), w.tokens["first"]
 	call[*kmsg.SASLHandshakeResponse](s, handshake(1, policy.OAuthBearer))
 	request := &kmsg.SASLAuthenticateRequest{Version: 2, SASLAuthBytes: []byte("n,,\x01auth=Bearer first\x01\x01")}
-	s.turn(input{FromClient: [][]byte{s.frame(request)}})
+	s.call(input{FromClient: [][]byte{s.frame(request)}})
 
 	renamed.Holders = heldBy("app", policy.ProviderOf("renamed", w.spec.IdentityProviders[partners.Name]))
 	w.tokens["first"] = renamed
@@ -274,7 +273,7 @@ func TestABadTokenIsRefusedThoughThePolicyChangesDuringEveryCheck(t *testing.T) 
 	s, began := w.connect(firstPort), w.now
 	call[*kmsg.SASLHandshakeResponse](s, handshake(1, policy.OAuthBearer))
 	request := &kmsg.SASLAuthenticateRequest{Version: 2, SASLAuthBytes: []byte("n,,\x01auth=Bearer forged\x01\x01")}
-	s.turn(input{FromClient: [][]byte{s.frame(request)}})
+	s.call(input{FromClient: [][]byte{s.frame(request)}})
 
 	for len(w.jobs) > 0 {
 		if w.now.Sub(began) > auth.CheckTimeout {
@@ -284,7 +283,7 @@ func TestABadTokenIsRefusedThoughThePolicyChangesDuringEveryCheck(t *testing.T) 
 		w.jobs, w.now = nil, w.now.Add(time.Second)
 		w.publish()
 		check()
-		s.turn(input{})
+		s.call(input{})
 	}
 	s.await()
 	if receive[*kmsg.SASLAuthenticateResponse](s, request).ErrorCode == 0 || w.now.Sub(began) < auth.CheckTimeout {

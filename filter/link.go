@@ -8,12 +8,11 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/headgate/headgate/filter/budget"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl"
 
+	"github.com/headgate/headgate/filter/budget"
 	"github.com/headgate/headgate/filter/wait"
 	"github.com/headgate/headgate/filter/wire"
 )
@@ -35,9 +34,9 @@ type link struct {
 	address netip.AddrPort
 	// openBy is set until the first authentication is over, and reauthenticateAt when the broker limits how long one lasts.
 	openBy, reauthenticateAt time.Time
-	// unconfirmed says that writes with acks=0 have been sent, and unanswered is what is reserved for them.
-	unconfirmed bool
-	unanswered  budget.InFlight
+	// sentAcksZero says that writes with acks=0 have been sent, and reservedForAcksZero is their part of the in-flight budgets.
+	sentAcksZero        bool
+	reservedForAcksZero budget.InFlight
 	// noticedAt is when the broker will have noticed the connection's end.
 	noticedAt time.Time
 	crossing  crossing
@@ -71,7 +70,7 @@ func (l *link) opened(now time.Time, lifetime time.Duration) {
 	}
 }
 
-func (l *link) blame(err error) error { return fmt.Errorf("broker at %v: %w", l.address, err) }
+func (l *link) wrapError(err error) error { return fmt.Errorf("broker at %v: %w", l.address, err) }
 
 // openLink starts whatever stands between the link and being ready, and returns the wait for that.
 func (c *Conn) openLink() (waiting, error) {
@@ -164,5 +163,5 @@ func (c *Conn) watchBroker() {
 // failLink closes, which every client takes as a reason to try again.
 func (c *Conn) failLink(err error) {
 	c.gateway.Refresh(nil)
-	c.abandon(BrokerFault, c.link.blame(err))
+	c.abandon(BrokerFault, c.link.wrapError(err))
 }

@@ -139,7 +139,7 @@ func TestABrokersFaultIsExplainedToTheOperatorAndIsOnlyACloseToTheClient(t *test
 				r.(*kmsg.SASLAuthenticateResponse).ErrorCode = kerr.SaslAuthenticationFailed.Code
 			})
 		},
-		"closed the connection": func(s *socket) { s.turn(input{BrokerEnded: true}) },
+		"closed the connection": func(s *socket) { s.call(input{BrokerEnded: true}) },
 		"authenticate within":   func(s *socket) { s.pass(BrokerTimeout) },
 		"no request":            func(s *socket) { s.brokerWrites(wire.ResponseFrame(7, &kmsg.SASLHandshakeResponse{})) },
 	} {

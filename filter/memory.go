@@ -31,11 +31,11 @@ type memory struct {
 	unsentSince time.Time
 	// expected is set aside for the answer to a fetch, for a client that may be slow to read it.
 	expected int
-	// prompt counts the requests since the client last waited or was slow.
-	prompt int
+	// promptCount counts the requests since the client last waited or was slow.
+	promptCount int
 }
 
-func (m *memory) smallBuffers() bool { return m.prompt < promptRequests }
+func (m *memory) smallBuffers() bool { return m.promptCount < promptRequests }
 
 // noteReading lowers unsent if the client has read its answers, and goes back to small buffers if it is slow to.
 func (m *memory) noteReading(in *Input, fromBroker bool) {
@@ -45,7 +45,7 @@ func (m *memory) noteReading(in *Input, fromBroker bool) {
 		m.unsent, m.unsentSince = 0, time.Time{}
 		m.chargeAnswers()
 	case !fromBroker && m.now.Sub(m.unsentSince) >= slowAfter:
-		m.prompt = 0
+		m.promptCount = 0
 	}
 	if !in.Congested {
 		m.unsent = min(m.unsent, proxyBuffer)
@@ -79,9 +79,9 @@ func (m *memory) reserveRequest(size int) bool {
 // the later ones are made small before any is answered.
 func (m *memory) noteRequest(e *entry) {
 	m.reserved = 0
-	m.prompt++
-	if m.smallBuffers() && e.Asked > budget.UnreservedBytes && m.charges.MostlyFree(policy.AnswerMemory) {
-		m.expected = min(e.Asked, proxyBuffer)
+	m.promptCount++
+	if m.smallBuffers() && e.AskedBytes > budget.UnreservedBytes && m.charges.MostlyFree(policy.AnswerMemory) {
+		m.expected = min(e.AskedBytes, proxyBuffer)
 	}
 }
 
@@ -113,7 +113,7 @@ func (m *memory) chargeRequests(backlog int, waitingForMemory bool) {
 	unreserved := backlog - m.reserved
 	m.charges.Set(policy.WaitingRequests, unreserved)
 	if unreserved > budget.UnreservedBytes && (m.smallBuffers() || m.charges.Pressure(policy.WaitingRequests) >= budget.MediumPressure) {
-		m.prompt = 0
+		m.promptCount = 0
 	}
 }
 

@@ -33,11 +33,11 @@ func BenchmarkMetadataForTenThousandTopics(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		w.now = w.now.Add(BrokerTimeout) // so that the budgets are never in debt
-		s.call(input{Now: w.now, FromClient: [][]byte{request}})
-		s.call(input{Now: w.now, FromBroker: [][]byte{response}, Drained: true})
+		s.callConn(input{Now: w.now, FromClient: [][]byte{request}})
+		s.callConn(input{Now: w.now, FromBroker: [][]byte{response}, Drained: true})
 		if s.out.ToClient.Len() < topics {
 			b.Fatalf("the client got %d bytes", s.out.ToClient.Len())
 		}
-		s.call(input{Now: w.now, Drained: true})
+		s.callConn(input{Now: w.now, Drained: true})
 	}
 }

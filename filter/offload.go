@@ -20,7 +20,7 @@ const (
 	conversionTimeout = 30 * time.Second
 )
 
-var errNoConverter error = &fault{Overloaded, reason.Errorf("conversion", "the gateway has more records to convert than it can")}
+var errNoConverter error = &serverError{Overloaded, reason.Errorf("conversion", "the gateway has more records to convert than it can")}
 
 // offloader runs work on records: a little of it in the call itself, and the rest on other goroutines.
 type offloader struct {

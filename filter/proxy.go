@@ -19,9 +19,9 @@ type Input struct {
 	// Drained says that the proxy holds no more than SmallBuffer for the client. It is set only after
 	// [Actions.WatchUnsent] has asked for it, and never in BrokerBytes.
 	Drained bool
-	// Unread says that the proxy is not reading from the client, because the broker is not reading what it has been sent.
+	// BrokerCongested says that the proxy is not reading from the client, because the broker is not reading what it has been sent.
 	// Only Wake needs it.
-	Unread bool
+	BrokerCongested bool
 }
 
 // Output is what a call asks of the proxy. Any number of connections can share one Output, which is valid until the next call.

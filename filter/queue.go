@@ -28,8 +28,8 @@ type queue struct {
 	refreshed  bool
 	answerSize int
 
-	// meteredFetch is a fetch that is under a quota, or whose answer will be converted. The next fetch waits for it.
-	meteredFetch *entry
+	// blockingFetch is a fetch that is under a quota, or whose answer will be converted. The next fetch waits for it.
+	blockingFetch *entry
 	// delayed is a refused request that joins the queue after a [wait.RefusalDelay].
 	delayed *entry
 }

@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/headgate/headgate/filter/budget"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/budget"
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/filter/wait"
@@ -29,7 +28,7 @@ var (
 	errRefusedNoAcks = reason.Errorf("refused_acks_0", "a write with acks=0 was refused, which only a close can tell the client")
 )
 
-// relay has the session work on the current request, and starts whatever the request then has to wait for.
+// relay makes an attempt at the current request. If the request has to wait, relay starts the work that it waits for.
 func (c *Conn) relay(e *entry, previous wait.Reason) (waiting, error) {
 	w, err := c.prepare(e, previous)
 	if err != nil || w.Pending() {
@@ -63,7 +62,7 @@ func (c *Conn) relay(e *entry, previous wait.Reason) (waiting, error) {
 	return waiting{Wait: step.Wait}, nil
 }
 
-// prepare picks up the result of the previous wait, and returns what must still come before an attempt.
+// prepare picks up the result of the previous wait, and returns a wait if the request cannot be attempted yet.
 func (c *Conn) prepare(e *entry, previous wait.Reason) (waiting, error) {
 	switch previous {
 	case wait.Coordinator:
@@ -77,7 +76,7 @@ func (c *Conn) prepare(e *entry, previous wait.Reason) (waiting, error) {
 	if c.session.Catalog.Cluster == nil {
 		return c.refreshOrFail(errNoDirectory)
 	}
-	if c.queue.meteredFetch != nil && e.Fetches() {
+	if c.queue.blockingFetch != nil && e.Fetches() {
 		return waitFor(wait.PreviousFetch), nil
 	}
 	if c.link.state == linkUnchosen {
@@ -97,15 +96,16 @@ func (c *Conn) prepare(e *entry, previous wait.Reason) (waiting, error) {
 	return waiting{}, nil
 }
 
+// attempt gives the request to its API's handler, which either consumes it or returns a wait.
 func (c *Conn) attempt(e *entry) (apis.Step, error) {
 	conditions := exchange.Conditions{
 		BrokerReady: c.link.ready(c.now), SlowReader: c.memory.smallBuffers(),
 		MayRefresh: !c.request.refreshed && !c.now.Before(c.timeouts.refreshFrom),
 	}
 	if since := c.request.throttledSince; !since.IsZero() {
-		conditions.Throttled = c.now.Sub(since)
+		conditions.QuotaWait = c.now.Sub(since)
 	}
-	e.waitedForQuota = conditions.Throttled > 0
+	e.waitedForQuota = conditions.QuotaWait > 0
 	c.usage.attempt++
 	step, err := c.session.TakeRequest(&e.Exchange, &c.out.requests, conditions)
 	if step.StaleDirectory && c.request.refreshed {
@@ -117,14 +117,14 @@ func (c *Conn) attempt(e *entry) (apis.Step, error) {
 func requestError(header wire.RequestHeader, err error) error {
 	switch {
 	case errors.Is(err, exchange.ErrNoCoordinator):
-		return &fault{BrokerFault, reason.Wrap(exchange.CoordinatorUnavailable, err)}
+		return &serverError{BrokerFault, reason.Wrap(exchange.CoordinatorUnavailable, err)}
 	case errors.Is(err, apis.ErrNotOffered):
 		return notOffered(header)
 	}
 	return fmt.Errorf("%s: %w", describe(header), err)
 }
 
-// enqueue has a request that has been consumed await its answer.
+// enqueue finishes the accounting for a request that has been consumed, and adds it to the queue to await its answer.
 func (c *Conn) enqueue(e *entry, refusal *exchange.Refusal) waiting {
 	c.endRequest()
 	c.memory.noteRequest(e)
@@ -133,7 +133,7 @@ func (c *Conn) enqueue(e *entry, refusal *exchange.Refusal) waiting {
 		c.usage.produced()
 	}
 	if e.Fetches() && len(c.usage.admitted[policy.Consume]) > 0 || e.Converts() {
-		c.queue.meteredFetch = e
+		c.queue.blockingFetch = e
 	}
 	c.events.reportRefusal(e, refusal)
 
@@ -154,7 +154,7 @@ func (c *Conn) enqueue(e *entry, refusal *exchange.Refusal) waiting {
 
 // finishUnacknowledged ends a write with acks=0, which gets no answer.
 func (c *Conn) finishUnacknowledged(e *entry) {
-	c.link.unconfirmed = c.link.dialled()
+	c.link.sentAcksZero = c.link.dialled()
 	c.events.traceExchange(e)
 	if e.Refused() {
 		c.end(ClientFault, errRefusedNoAcks)

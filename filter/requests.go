@@ -56,7 +56,7 @@ func (c *Conn) setWait(w waiting) {
 
 // betweenRequests reports whether the connection has nothing to do until the client sends more.
 func (c *Conn) betweenRequests() bool {
-	return c.wait.Reason == wait.MoreData && c.request.entry == nil && c.out.requests.Len() == 0 && !c.link.unanswered.NeedsReservation()
+	return c.wait.Reason == wait.MoreData && c.request.entry == nil && c.out.requests.Len() == 0 && !c.link.reservedForAcksZero.NeedsReservation()
 }
 
 // takeRequest takes one step towards consuming the next request. previous is what the last step waited for, if anything.
@@ -120,7 +120,7 @@ func (c *Conn) awaitBytes() waiting {
 	if c.client.ended || c.memory.reserveRequest(size) {
 		return waitFor(wait.MoreData)
 	}
-	requests.MakeNoRoom()
+	requests.CancelNeed()
 	c.wakeBy(c.now.Add(reservationRetry))
 	if by := c.timeouts.progressBy; !by.IsZero() && ProgressTimeout-by.Sub(c.now) >= usualQueueing {
 		c.reportThrottled(policy.RequestMemory, usualQueueing)
@@ -133,7 +133,7 @@ func (c *Conn) missingBytes() int {
 	if c.wait.Reason != wait.MoreData {
 		return 0
 	}
-	return max(c.out.requests.Awaited(), c.session.Incoming()) - c.out.requests.Len()
+	return max(c.out.requests.Awaited(), c.session.RequestBytesLeft()) - c.out.requests.Len()
 }
 
 func describe(header wire.RequestHeader) string {

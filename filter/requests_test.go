@@ -6,12 +6,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/budget"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
+	"github.com/headgate/headgate/filter/budget"
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/filter/wire/wiretest"
@@ -30,15 +29,15 @@ func TestAnswersLeaveInTheOrderOfTheirRequestsHoweverTheBytesArrive(t *testing.T
 		for _, request := range requests {
 			stream = append(stream, s.frame(request)...)
 		}
-		for _, turn := range wiretest.Split(t, stream) {
-			s.turn(input{FromClient: turn})
+		for _, delivery := range wiretest.Split(t, stream) {
+			s.call(input{FromClient: delivery})
 		}
 		for len(s.toBroker) > 0 {
 			if request, id := s.brokerReads(); !silent(request) {
 				response := request.ResponseKind()
 				acknowledge(request, response)
-				for _, turn := range wiretest.Split(t, wire.ResponseFrame(id, response)) {
-					s.turn(input{FromBroker: turn})
+				for _, delivery := range wiretest.Split(t, wire.ResponseFrame(id, response)) {
+					s.call(input{FromBroker: delivery})
 				}
 			}
 		}
@@ -233,7 +232,7 @@ func TestTheSteadyPathAllocatesNothingAndLeavesRecordsInPlace(t *testing.T) {
 			if i%2 == 1 {
 				in, edit = input{Now: s.now, FromBroker: chunks}, &s.out.ToClient
 			}
-			s.call(in)
+			s.callConn(in)
 			if edit.InPlace != len(frame) {
 				t.Fatalf("frame %d: %d of %d bytes stayed in place", i, edit.InPlace, len(frame))
 			}
@@ -249,17 +248,17 @@ func FuzzAnyBytesEndInAnAnswerOrACloseAndLeakNothing(f *testing.F) {
 		f.Add(false, wire.RequestFrame(1, nil, request))
 		f.Add(true, wire.RequestFrame(1, nil, request))
 	}
-	f.Fuzz(func(t *testing.T, signedIn bool, data []byte) {
+	f.Fuzz(func(t *testing.T, authenticated bool, data []byte) {
 		w := newWorld(t)
 		s := w.connect(firstPort)
-		if signedIn {
+		if authenticated {
 			s = w.linked()
 		}
 		s.write(data)
-		s.turn(input{ClientEnded: true})
+		s.call(input{ClientEnded: true})
 		w.pass(time.Hour)
 		s.expectOpen(false)
-		if w.held(policy.RequestMemory) != 0 || !signedIn && s.dial != nil {
+		if w.held(policy.RequestMemory) != 0 || !authenticated && s.dial != nil {
 			t.Errorf("%d bytes reserved, dial %v", w.held(policy.RequestMemory), s.dial)
 		}
 	})

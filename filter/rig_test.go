@@ -9,16 +9,15 @@ import (
 	"sync"
 	"time"
 
-	"github.com/headgate/headgate/filter/auth"
-	"github.com/headgate/headgate/filter/budget"
-	"github.com/headgate/headgate/filter/clientip"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter/apis"
+	"github.com/headgate/headgate/filter/auth"
+	"github.com/headgate/headgate/filter/budget"
+	"github.com/headgate/headgate/filter/clientip"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/trace"
 	"github.com/headgate/headgate/filter/wire"
@@ -212,7 +211,7 @@ func (w *world) pass(length time.Duration) {
 		if next.wakeAt.After(w.now) {
 			w.now = next.wakeAt
 		}
-		next.turn(input{})
+		next.call(input{})
 	}
 }
 
@@ -255,21 +254,21 @@ func (w *world) connectAs(peer Peer, port uint16) *socket {
 	s.conn = NewConn(w, peer, func() { s.wakeAt = w.now }, w.now)
 	s.conn.Dialled.Port = port
 	w.sockets = append(w.sockets, s)
-	s.turn(input{})
+	s.call(input{})
 	return s
 }
 
 // input is what happens on a socket at one moment.
 type input struct {
-	Now                        time.Time
-	FromClient, FromBroker     [][]byte
-	ClientEnded, BrokerEnded   bool
-	Congested, Drained, Unread bool
+	Now                                 time.Time
+	FromClient, FromBroker              [][]byte
+	ClientEnded, BrokerEnded            bool
+	Congested, Drained, BrokerCongested bool
 }
 
-// call gives the connection what has happened on one of its sides, or else wakes it.
-func (s *socket) call(in input) {
-	proxy := Input{Now: in.Now, Congested: in.Congested, Drained: in.Drained, Unread: in.Unread}
+// callConn gives the connection what has happened on one of its sides, or else wakes it.
+func (s *socket) callConn(in input) {
+	proxy := Input{Now: in.Now, Congested: in.Congested, Drained: in.Drained, BrokerCongested: in.BrokerCongested}
 	switch {
 	case in.FromClient != nil || in.ClientEnded:
 		proxy.Bytes, proxy.Ended = in.FromClient, in.ClientEnded
@@ -282,11 +281,11 @@ func (s *socket) call(in input) {
 	}
 }
 
-func (s *socket) turn(in input) {
-	in.Now, in.Congested, in.Unread, s.wakeAt = s.now, s.congested, s.unread, time.Time{}
+func (s *socket) call(in input) {
+	in.Now, in.Congested, in.BrokerCongested, s.wakeAt = s.now, s.congested, s.unread, time.Time{}
 	in.Drained = !s.congested && !s.unreadAnswers && in.FromBroker == nil
 	out := &s.out
-	s.call(in)
+	s.callConn(in)
 	if out.Dial != nil {
 		s.dial = out.Dial
 	}
@@ -311,7 +310,7 @@ func apply(sent []byte, edit wire.Edit, arrived [][]byte) []byte {
 }
 
 func (s *socket) write(data []byte) {
-	s.turn(input{FromClient: [][]byte{bytes.Clone(data)}})
+	s.call(input{FromClient: [][]byte{bytes.Clone(data)}})
 	s.pass(0)
 }
 
@@ -381,7 +380,7 @@ func (s *socket) brokerReads() (kmsg.Request, int32) {
 }
 
 func (s *socket) brokerWrites(data []byte) {
-	s.turn(input{FromBroker: [][]byte{bytes.Clone(data)}})
+	s.call(input{FromBroker: [][]byte{bytes.Clone(data)}})
 	s.pass(0)
 }
 

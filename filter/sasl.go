@@ -4,12 +4,11 @@ import (
 	"bytes"
 	"time"
 
-	"github.com/headgate/headgate/filter/budget"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/filter/auth"
+	"github.com/headgate/headgate/filter/budget"
 	"github.com/headgate/headgate/filter/reason"
 	"github.com/headgate/headgate/filter/wire"
 )

@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/auth"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -17,6 +15,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/auth"
 	"github.com/headgate/headgate/filter/wire"
 	"github.com/headgate/headgate/policy"
 )
@@ -28,7 +27,7 @@ func mechanisms(username, password string) []sasl.Mechanism {
 }
 
 // converse authenticates as a client would. After a failure it leaves the last answer, if any, unread.
-func converse(t *testing.T, s *socket, version int16, mechanism sasl.Mechanism) (signedIn bool) {
+func converse(t *testing.T, s *socket, version int16, mechanism sasl.Mechanism) (authenticated bool) {
 	if offered := call[*kmsg.SASLHandshakeResponse](s, handshake(version, mechanism.Name())).SupportedMechanisms; !slices.Contains(offered, mechanism.Name()) {
 		t.Fatalf("the handshake lists %v", offered)
 	}

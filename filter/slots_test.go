@@ -6,11 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/admission"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/admission"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/policy"
 )

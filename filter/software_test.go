@@ -5,11 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/headgate/headgate/filter/admission"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/admission"
 )
 
 func namingLibrary(version int16) *kmsg.ApiVersionsRequest {

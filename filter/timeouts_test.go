@@ -37,8 +37,8 @@ func TestAClientThatReadsNothingIsClosedAfterTheIdleTimeout(t *testing.T) {
 	stuck, slow := w.linked(), w.linked()
 	for _, congested := range []bool{true, false, true} {
 		stuck.congested, slow.congested = true, congested
-		stuck.turn(input{})
-		slow.turn(input{})
+		stuck.call(input{})
+		slow.call(input{})
 		w.pass(IdleTimeout / 2)
 	}
 	stuck.expectOpen(false)

@@ -43,7 +43,7 @@ func TestATraceHasEachRequestsTopicsOutcomeAndTime(t *testing.T) {
 		*response.(*kmsg.FetchResponse) = *answer
 	})
 	s.send(produce(0, 100, "orders"), heartbeat())
-	s.turn(input{BrokerEnded: true})
+	s.call(input{BrokerEnded: true})
 
 	want := []string{
 		"test signed_in 0s",

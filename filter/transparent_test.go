@@ -59,7 +59,7 @@ func (s *socket) proveToBroker(username, password string) {
 	}
 	s.brokerDecides(&conversation)
 	if s.conn.link.state == linkRefused {
-		s.turn(input{BrokerEnded: true})
+		s.call(input{BrokerEnded: true})
 	}
 }
 

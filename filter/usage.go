@@ -12,7 +12,7 @@ import (
 	"github.com/headgate/headgate/policy"
 )
 
-// usage charges what one connection does to its subscription's account.
+// usage is one connection's [exchange.Limits]. It applies the quotas and the limits on ids of its subscription's account.
 type usage struct {
 	conn    *Conn
 	account *limit.Account
@@ -43,7 +43,7 @@ type topicThrottle struct {
 	partitions int
 }
 
-// throttle returns that of the route's virtual topic.
+// throttle returns the connection's throttle for the route's virtual topic.
 func (u *usage) throttle(r *exchange.Route) *topicThrottle {
 	t, cached := r.QuotaState.(*topicThrottle)
 	if !cached {
@@ -97,7 +97,9 @@ func (u *usage) AddPartitions(r *exchange.Route, more int) int {
 
 func (u *usage) Debt(r *exchange.Route) time.Duration { return u.throttle(r).ThrottleTime(u.conn.now) }
 
-func (u *usage) Carry(r *exchange.Route, messages, bytes int64) { u.throttle(r).Count(messages, bytes) }
+func (u *usage) CountTraffic(r *exchange.Route, messages, bytes int64) {
+	u.throttle(r).Count(messages, bytes)
+}
 
 // settle charges the quotas for what one direction's request has carried.
 func (u *usage) settle(direction policy.Access) {
@@ -123,7 +125,7 @@ func (u *usage) NoteProducer(id int64) {
 	}
 }
 
-// produced ends a Produce.
+// produced charges the quotas for a Produce that has been consumed.
 func (u *usage) produced() {
 	u.settle(policy.Produce)
 	u.knownProducer, u.newProducer = !u.newProducer, false

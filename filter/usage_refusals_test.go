@@ -93,7 +93,7 @@ func TestRefusedBytesAreReadNoFasterThanTheBudgetAllows(t *testing.T) {
 	s.write(wire.SetSize(frame, mebibytes<<20))
 	chunk := [][]byte{make([]byte, 1<<20)}
 	for range mebibytes {
-		for s.call(input{Now: s.now, FromClient: chunk}); s.out.Paused; s.call(input{Now: s.now}) {
+		for s.callConn(input{Now: s.now, FromClient: chunk}); s.out.Paused; s.callConn(input{Now: s.now}) {
 			s.now = s.out.WakeAt
 		}
 	}

@@ -123,7 +123,7 @@ func TestWritesWithNoAcksAreLimitedToTheRateAndAllArriveAfterTheClientHasLeft(t 
 	if early != 21 || !s.paused {
 		t.Fatalf("%d went in 10 s; paused: %t", early, s.paused)
 	}
-	s.turn(input{ClientEnded: true})
+	s.call(input{ClientEnded: true})
 	s.pass(100 * time.Second)
 	if early+framesIn(s) != 200 {
 		t.Error("writes were lost")
@@ -150,7 +150,7 @@ func TestANewConnectionInheritsTheDebt(t *testing.T) {
 func TestAThrottledWriteWhoseClientGaveUpIsNotWritten(t *testing.T) {
 	s := newWorld(t).limitRate(batchesASecond(1)).linked()
 	s.send(produce(0, 60*batchBytes, "orders"), produce(1, batchBytes, "orders"))
-	s.turn(input{ClientEnded: true})
+	s.call(input{ClientEnded: true})
 	s.pass(time.Hour)
 	if framesIn(s) != 1 {
 		t.Error("the client's retry would be a duplicate")
@@ -371,8 +371,8 @@ func TestWhatHasPassedOfAFrameIsChargedHoweverItsConnectionEnds(t *testing.T) {
 	half := func(frame []byte) []byte { return frame[:bytes.Index(frame, records)+60*batchBytes] }
 	for ending, end := range map[string]func(*socket){
 		"reset":      func(*socket) {},
-		"half-close": func(s *socket) { s.turn(input{ClientEnded: true}) },
-		"by broker":  func(s *socket) { s.turn(input{BrokerEnded: true}) },
+		"half-close": func(s *socket) { s.call(input{ClientEnded: true}) },
+		"by broker":  func(s *socket) { s.call(input{BrokerEnded: true}) },
 	} {
 		for direction, begin := range map[string]func(*socket){
 			"produce": func(s *socket) { s.write(half(s.frame(produceBatches(9, records)))) },

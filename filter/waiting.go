@@ -67,7 +67,7 @@ func (c *Conn) refreshOnce(timeout time.Duration) waiting {
 func (c *Conn) refreshOrFail(cause error) (waiting, error) {
 	w := c.refreshOnce(directoryTimeout)
 	if !w.Pending() {
-		return w, &fault{BrokerFault, cause}
+		return w, &serverError{BrokerFault, cause}
 	}
 	return w, nil
 }

@@ -8,14 +8,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/admission"
-	"github.com/headgate/headgate/filter/quota"
-
 	"github.com/twmb/franz-go/pkg/kfake"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter"
+	"github.com/headgate/headgate/filter/admission"
+	"github.com/headgate/headgate/filter/quota"
 	"github.com/headgate/headgate/internal/testbed"
 	"github.com/headgate/headgate/policy"
 )

@@ -6,13 +6,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/headgate/headgate/filter/auth"
-	"github.com/headgate/headgate/filter/clientip"
-
 	"github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter"
+	"github.com/headgate/headgate/filter/auth"
+	"github.com/headgate/headgate/filter/clientip"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/filter/trace"
 	"github.com/headgate/headgate/gateway/oidc"

@@ -10,13 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/admission"
-	"github.com/headgate/headgate/filter/clientip"
-
 	"google.golang.org/protobuf/proto"
 
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/admission"
+	"github.com/headgate/headgate/filter/clientip"
 	"github.com/headgate/headgate/internal/testbed"
 	"github.com/headgate/headgate/policy"
 )

@@ -6,12 +6,11 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/headgate/headgate/filter/admission"
-
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/headgate/headgate/admin"
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/admission"
 )
 
 // service carries out the operator's commands on one gateway.

@@ -5,10 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/txn"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/txn"
 	"github.com/headgate/headgate/gateway/directory"
 	"github.com/headgate/headgate/internal/testbed"
 )

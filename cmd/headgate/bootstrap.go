@@ -6,12 +6,11 @@ import (
 	"net/netip"
 	"os"
 
-	"github.com/headgate/headgate/internal/release"
-
 	"github.com/spf13/cobra"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/internal/certs"
+	"github.com/headgate/headgate/internal/release"
 	"github.com/headgate/headgate/policy"
 	"github.com/headgate/headgate/xds"
 )

@@ -3,10 +3,9 @@ package main
 import (
 	"fmt"
 
-	"github.com/headgate/headgate/internal/release"
-
 	"github.com/spf13/cobra"
 
+	"github.com/headgate/headgate/internal/release"
 	"github.com/headgate/headgate/xds"
 )
 

@@ -9,12 +9,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/admission"
-	"github.com/headgate/headgate/filter/lockout"
-
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/admission"
+	"github.com/headgate/headgate/filter/lockout"
 	"github.com/headgate/headgate/internal/testbed"
 	"github.com/headgate/headgate/policy"
 	"github.com/headgate/headgate/xds/adstest"

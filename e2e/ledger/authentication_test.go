@@ -10,10 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/ledgerproto"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/ledgerproto"
 	"github.com/headgate/headgate/internal/testbed"
 )
 

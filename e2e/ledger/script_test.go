@@ -12,12 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/ledgerproto"
-	"github.com/headgate/headgate/filter/lru"
-
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/headgate/headgate/filter/ledgerproto"
 	"github.com/headgate/headgate/filter/limit/limittest"
+	"github.com/headgate/headgate/filter/lru"
 	"github.com/headgate/headgate/internal/testbed"
 )
 

@@ -14,13 +14,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/ledgerproto"
-
 	"github.com/valkey-io/valkey-go"
-
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/ledgerproto"
 	"github.com/headgate/headgate/gateway/ledger"
 	"github.com/headgate/headgate/internal/secret"
 	"github.com/headgate/headgate/internal/testbed"

@@ -135,7 +135,7 @@ func (c *connection) wakeUp() {
 	if c.closed {
 		return
 	}
-	in := filter.Input{Now: time.Now(), Unread: !c.readsPaused && !c.flushing && !c.host.reading()}
+	in := filter.Input{Now: time.Now(), BrokerCongested: !c.readsPaused && !c.flushing && !c.host.reading()}
 	in.Drained = c.probeDrained()
 	in.Congested = c.congested
 	c.conn.Wake(in, &c.worker.out)

@@ -17,35 +17,35 @@ type waker struct {
 	due   time.Time
 }
 
-func (a *waker) wake() {
-	a.mutex.Lock()
-	defer a.mutex.Unlock()
-	if a.scheduler != 0 {
-		a.scheduler.commit()
+func (w *waker) wake() {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if w.scheduler != 0 {
+		w.scheduler.commit()
 	}
 }
 
 // wakeBy keeps an earlier deadline, because one needless wake costs less than resetting the timer on every request.
-func (a *waker) wakeBy(deadline, now time.Time) {
-	if deadline.IsZero() || a.due.After(now) && !a.due.After(deadline) {
+func (w *waker) wakeBy(deadline, now time.Time) {
+	if deadline.IsZero() || w.due.After(now) && !w.due.After(deadline) {
 		return
 	}
-	a.due = deadline
-	if a.timer == nil {
-		a.timer = safe.AfterFunc(deadline.Sub(now), a.wake)
+	w.due = deadline
+	if w.timer == nil {
+		w.timer = safe.AfterFunc(deadline.Sub(now), w.wake)
 	} else {
-		a.timer.Reset(deadline.Sub(now))
+		w.timer.Reset(deadline.Sub(now))
 	}
 }
 
-func (a *waker) stop() {
-	if a.timer != nil {
-		a.timer.Stop()
+func (w *waker) stop() {
+	if w.timer != nil {
+		w.timer.Stop()
 	}
-	a.mutex.Lock()
-	defer a.mutex.Unlock()
-	if a.scheduler != 0 {
-		a.scheduler.delete()
-		a.scheduler = 0
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if w.scheduler != 0 {
+		w.scheduler.delete()
+		w.scheduler = 0
 	}
 }

@@ -15,7 +15,7 @@ func TestNoWriteWithFewerAcksReachesATopicThatDemandsAll(t *testing.T) {
 	spec := newSpec(names, nil)
 	spec.GetVirtualTopics()["orders"].Produce.Acks, spec.GetVirtualTopics()["open"].Produce.Acks = "all", "all"
 	rapid.Check(t, func(t *rapid.T) {
-		r := &relay{Session: sessionUnder(t, spec), t: t, split: func(frame []byte) []wiretest.Turn { return wiretest.Split(t, frame) }}
+		r := &relay{Session: sessionUnder(t, spec), t: t, split: func(frame []byte) []wiretest.Delivery { return wiretest.Split(t, frame) }}
 		asked := rapid.SliceOfNDistinct(rapid.SampledFrom(names), 1, len(names), rapid.ID).Draw(t, "asked")
 		request := produceTo(rapid.Int16Range(table[kmsg.Produce].Versions.Min, table[kmsg.Produce].Versions.Max).Draw(t, "version"), 100, asked...)
 		request.Acks = rapid.SampledFrom([]int16{-1, 0, 1}).Draw(t, "acks")

@@ -104,7 +104,7 @@ func (x *Exchange) Summary() (topics []string, code int16, throttled bool) {
 		topics[i] = string([]rune(name[:min(len(name), policy.MaxTopicName)])) // a refused name may be any bytes
 	}
 	slices.Sort(topics)
-	return slices.Compact(topics), x.Trace.Code, x.Trace.Throttled || x.Throttled > 0
+	return slices.Compact(topics), x.Trace.Code, x.Trace.Throttled || x.BudgetWait > 0
 }
 
 // noteBrokerCodes reads a decoded answer before the gateway adds its own refusals to it.

@@ -25,7 +25,7 @@ type recordedLimits struct {
 
 func (l *recordedLimits) NoteProducer(id int64) { l.producers[id] = true }
 
-func (l *recordedLimits) Carry(r *exchange.Route, messages, bytes int64) {
+func (l *recordedLimits) CountTraffic(r *exchange.Route, messages, bytes int64) {
 	l.carried[r.Direction][0] += messages
 	l.carried[r.Direction][1] += bytes
 }
@@ -52,7 +52,7 @@ func TestEveryBatchAndProducerIsCountedOnceForAnySplit(t *testing.T) {
 		}
 
 		limits := &recordedLimits{producers: map[int64]bool{}}
-		r.Limits, r.split = limits, func(frame []byte) []wiretest.Turn { return wiretest.Split(t, frame) }
+		r.Limits, r.split = limits, func(frame []byte) []wiretest.Delivery { return wiretest.Split(t, frame) }
 		r.send(write)
 		r.send(read)
 		r.answer(answer)
@@ -69,8 +69,8 @@ func TestAWriteThatFailsHalfWayIsChargedForTheRecordsThatWentOn(t *testing.T) {
 	frame := wire.SetSize(append(frameOf(request), "past the end"...), 0)
 	r.Limits = limits
 	r.begin(frame)
-	expectError(t, r.resume(wiretest.Turn{frame[:arrived]}, wiretest.Turn{frame[arrived:]}), wire.ErrMalformed)
-	r.CutOff()
+	expectError(t, r.resume(wiretest.Delivery{frame[:arrived]}, wiretest.Delivery{frame[arrived:]}), wire.ErrMalformed)
+	r.CountUnfinished()
 	recordsAt := bytes.Index(frame, request.Topics[0].Partitions[0].Records)
 	expect(t, "the bytes produced", limits.carried[policy.Produce][1], int64(arrived-recordsAt))
 }

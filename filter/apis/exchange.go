@@ -14,9 +14,9 @@ import (
 type Exchange struct {
 	datapath.Transfer
 
-	session *Session
-	handler handler
-	number  int64
+	session      *Session
+	handler      handler
+	serialNumber int64
 
 	// These are for the answer to a request that was decoded.
 	brokerVersion int16
@@ -27,15 +27,15 @@ type Exchange struct {
 func (x *Exchange) Reset(header wire.RequestHeader) {
 	x.Transfer.Reset(header)
 	x.session, x.handler, x.finish = nil, nil, nil
-	x.number, x.brokerVersion = 0, 0
+	x.serialNumber, x.brokerVersion = 0, 0
 }
 
 // serial is a random number that identifies the request. It is the same in each attempt at it.
 func (x *Exchange) serial() int64 {
-	if x.number == 0 {
-		x.number = rand.Int64()
+	if x.serialNumber == 0 {
+		x.serialNumber = rand.Int64()
 	}
-	return x.number
+	return x.serialNumber
 }
 
 // These handlers leave their frames to package datapath.

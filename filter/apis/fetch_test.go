@@ -32,8 +32,8 @@ func fetched(version int16, recordBytes int, names ...string) *kmsg.FetchRespons
 	})}
 }
 
-func inTurnsOf(size int) func([]byte) []wiretest.Turn {
-	return func(frame []byte) []wiretest.Turn { return wiretest.Every(size, frame) }
+func inDeliveriesOf(size int) func([]byte) []wiretest.Delivery {
+	return func(frame []byte) []wiretest.Delivery { return wiretest.Every(size, frame) }
 }
 
 func TestFetchPassesPermittedTopicsAndRefusesTheRestForAnySplit(t *testing.T) {
@@ -150,7 +150,7 @@ func TestTheRackIsWithheldWhileAFollowerIsOutOfReach(t *testing.T) {
 func TestAStreamingAnswerEndsAtATopicThatWasNotAskedFor(t *testing.T) {
 	r := newRelay(t)
 	r.send(fetchFrom(13, "orders"))
-	r.split = inTurnsOf(100)
+	r.split = inDeliveriesOf(100)
 	expectError(t, r.tryAnswer(wire.ResponseFrame(correlationID, fetched(13, 1000, "theirs"))), datapath.ErrSizeMispredicted)
 	if len(r.toClient.Sent) > 30 {
 		t.Errorf("the client was sent more than the head: %q", r.toClient.Sent)
@@ -159,7 +159,7 @@ func TestAStreamingAnswerEndsAtATopicThatWasNotAskedFor(t *testing.T) {
 
 func TestASmallAnswerThatArrivesInPiecesGivesTheNewLeadersPublicAddress(t *testing.T) {
 	r := newRelay(t)
-	r.WholeAnswerSize, r.split = datapath.SmallAnswer, inTurnsOf(20)
+	r.WholeAnswerSize, r.split = datapath.SmallAnswer, inDeliveriesOf(20)
 	response := fetched(16, 100, "orders")
 	response.Brokers = []kmsg.FetchResponseBroker{{NodeID: 3, Host: realHost, Port: realPort}}
 	r.send(fetchFrom(16, "orders"))

@@ -20,7 +20,7 @@ func FuzzRequestsReachOnlyWhatIsGranted(f *testing.F) {
 		}
 	}
 	session := newSession(f, producible, consumable)
-	f.Fuzz(func(t *testing.T, key, version int16, turn uint8, body []byte) {
+	f.Fuzz(func(t *testing.T, key, version int16, delivery uint8, body []byte) {
 		if !Offers(nil, key, version) || table[key].handler == nil {
 			return
 		}
@@ -29,7 +29,7 @@ func FuzzRequestsReachOnlyWhatIsGranted(f *testing.F) {
 		frame := wire.SetSize(append(wire.RequestHeader{Key: key, Version: version}.AppendTo(nil, nil, request.IsFlexible()), body...), 0)
 		r := &relay{Session: new(*session), t: t}
 		r.begin(frame)
-		err := r.resume(wiretest.Every(8*int(turn)+1, frame)...)
+		err := r.resume(wiretest.Every(8*int(delivery)+1, frame)...)
 		if errors.Is(err, wire.ErrShort) {
 			t.Fatal("the session waits for more of a whole frame")
 		}
@@ -68,8 +68,8 @@ func FuzzDataPathAnswersEndWholeOrInAnError(f *testing.F) {
 		f.Add(uint8(i), uint8(1), fetched(request.GetVersion(), 20, "orders").AppendTo(nil))
 	}
 	session := newSession(f, producible, consumable)
-	f.Fuzz(func(t *testing.T, which, turn uint8, body []byte) {
-		r, request := &relay{Session: new(*session), t: t, split: inTurnsOf(8*int(turn) + 1)}, requests[int(which)%len(requests)]
+	f.Fuzz(func(t *testing.T, which, delivery uint8, body []byte) {
+		r, request := &relay{Session: new(*session), t: t, split: inDeliveriesOf(8*int(delivery) + 1)}, requests[int(which)%len(requests)]
 		r.send(request)
 		err := r.tryAnswer(wire.SetSize(append(wire.AppendResponseHeader(nil, correlationID, request.IsFlexible()), body...), 0))
 		if errors.Is(err, wire.ErrShort) {

@@ -3,11 +3,10 @@ package apis
 import (
 	"time"
 
-	"github.com/headgate/headgate/filter/budget"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/budget"
 	"github.com/headgate/headgate/policy"
 )
 
@@ -44,7 +43,7 @@ func joinGroup(x *Exchange, request *kmsg.JoinGroupRequest) plan[*kmsg.JoinGroup
 	if !x.mayUse(budget.ConsumerGroup, request.Group) || !x.mayStore(request.Group, members, joined) {
 		return refuse(kerr.GroupAuthorizationFailed)
 	}
-	x.Attempt.Declared.Written, x.Attempt.Declared.Waits = size, longestJoin
+	x.Attempt.Declared.Written, x.Attempt.Declared.MaxBrokerWait = size, longestJoin
 	x.touchMember(request.Group, joined.Key)
 	x.store(&request.Group)
 
@@ -78,7 +77,7 @@ func syncGroup(x *Exchange, request *kmsg.SyncGroupRequest) plan[*kmsg.SyncGroup
 			return answer(func(response *kmsg.SyncGroupResponse) { response.ErrorCode = kerr.InconsistentGroupProtocol.Code })
 		}
 	}
-	x.Attempt.Declared.Waits = longestJoin // for the leader
+	x.Attempt.Declared.MaxBrokerWait = longestJoin // for the leader
 	if len(request.GroupAssignment) > 0 {
 		x.Attempt.Declared.Written = x.Header.Size
 		assignment := budget.Item{Key: keyOf(assignmentItem, ""), Size: 2 * x.Header.Size}

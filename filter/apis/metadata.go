@@ -77,7 +77,7 @@ func (x *Exchange) expectPartitions(sources []kmsg.MetadataRequestTopic) {
 	for _, source := range sources {
 		x.Attempt.Declared.Answer += cluster.Partitions[*source.Topic] * partitionAnswer
 	}
-	x.Attempt.Declared.Work += exchange.Times(lookup.Entry, len(sources)) // which the client need not have listed
+	x.Attempt.Declared.Work += exchange.Times(lookupCost.Entry, len(sources)) // which the client need not have listed
 }
 
 func nameIn(name *string) string {

@@ -70,7 +70,7 @@ func (opaque) request(x *Exchange, e *wire.Editor) (wait.Wait, error) {
 	}
 	x.NoteUndecoded()
 	if x.Header.Key == kmsg.JoinGroup.Int16() || x.Header.Key == kmsg.SyncGroup.Int16() {
-		x.Attempt.Declared.Waits = longestJoin
+		x.Attempt.Declared.MaxBrokerWait = longestJoin
 	}
 	w, err := x.Admit(x.Header.Size, min(x.Header.Size/unreadEntrySize, exchange.MaxEntries))
 	if err != nil || w.Pending() {

@@ -38,7 +38,7 @@ func codeFor(name string, byID bool) int16 {
 func drawRelay(t *rapid.T, all []string) (r *relay, held, asked []string) {
 	held = rapid.SampledFrom([][]string{all, {"same-length", "open"}}).Draw(t, "held")
 	r = relayFor(t, held, held)
-	r.split = func(frame []byte) []wiretest.Turn { return wiretest.Split(t, frame) }
+	r.split = func(frame []byte) []wiretest.Delivery { return wiretest.Split(t, frame) }
 	names := slices.Concat(held, held, []string{"theirs", "nothing", "inbox", "prices"})
 	return r, held, rapid.SliceOfN(rapid.SampledFrom(names), 0, 4).Draw(t, "asked")
 }
@@ -150,8 +150,8 @@ func TestARefusedWriteIsDiscardedAsItArrives(t *testing.T) {
 	r, frame := newRelay(t), frameOf(produceTo(9, 1<<20, "theirs"))
 	r.brokerDown = true
 	r.begin(frame)
-	for _, turn := range wiretest.Every(16<<10, frame) {
-		_ = r.resume(turn)
+	for _, delivery := range wiretest.Every(16<<10, frame) {
+		_ = r.resume(delivery)
 		expect(t, "bytes held and sent", []int{r.toBroker.Backlog.Len(), len(r.toBroker.Sent)}, []int{0, 0})
 	}
 	expect(t, "errors", valuesOf[int16](r.answer(nil), "ErrorCode"), []int16{kerr.TopicAuthorizationFailed.Code})
@@ -160,10 +160,10 @@ func TestARefusedWriteIsDiscardedAsItArrives(t *testing.T) {
 func TestAWriteIsNeverFinishedIfANewPolicyChangesItsSizeHalfWay(t *testing.T) {
 	r, frame := relayFor(t, []string{"open"}, nil), frameOf(produceTo(9, 100, "open", "orders"))
 	r.begin(frame)
-	expectError(t, r.resume(wiretest.Turn{frame[:80]}), wire.ErrShort)
+	expectError(t, r.resume(wiretest.Delivery{frame[:80]}), wire.ErrShort)
 	wider := newSession(t, producible, nil)
 	r.Catalog, r.Subscription = wider.Catalog, wider.Subscription
-	expectError(t, r.resume(wiretest.Turn{frame[80:]}), datapath.ErrSizeMispredicted)
+	expectError(t, r.resume(wiretest.Delivery{frame[80:]}), datapath.ErrSizeMispredicted)
 	if _, err := r.forwarded(); err == nil {
 		t.Error("the broker got a whole request")
 	}
@@ -195,7 +195,7 @@ func TestAWideWriteIsAnsweredUnderItsOwnNamesInAnyOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		version := rapid.Int16Range(3, 13).Draw(t, "version")
 		r, request := newRelay(t), produceTo(version, 10, producible...)
-		r.split = inTurnsOf(rapid.IntRange(1000, 30_000).Draw(t, "turn"))
+		r.split = inDeliveriesOf(rapid.IntRange(1000, 30_000).Draw(t, "delivery"))
 		for i := range request.Topics {
 			request.Topics[i].Partitions = slices.Repeat(request.Topics[i].Partitions, rapid.IntRange(1, 400).Draw(t, "partitions"))
 		}

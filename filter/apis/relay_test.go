@@ -28,8 +28,8 @@ type relay struct {
 	t                  failer
 	x                  Exchange
 	toBroker, toClient wiretest.Pipe
-	// split cuts each frame into turns.
-	split func([]byte) []wiretest.Turn
+	// split cuts each frame into deliveries.
+	split func([]byte) []wiretest.Delivery
 
 	brokerDown, mayRefresh bool
 	// step is the result of the last attempt.
@@ -74,11 +74,11 @@ func frameOf(request kmsg.Request) []byte {
 	return wire.RequestFrame(correlationID, []byte("client"), request)
 }
 
-// feed gives step the turns until it stops asking for bytes.
-func feed(pipe *wiretest.Pipe, turns []wiretest.Turn, step func(*wire.Editor) error) error {
+// feed gives step the deliveries until it stops asking for bytes.
+func feed(pipe *wiretest.Pipe, deliveries []wiretest.Delivery, step func(*wire.Editor) error) error {
 	err := wire.ErrShort
-	for _, turn := range turns {
-		pipe.Turn(turn, func(e *wire.Editor) {
+	for _, delivery := range deliveries {
+		pipe.Deliver(delivery, func(e *wire.Editor) {
 			if errors.Is(err, wire.ErrShort) {
 				err = step(e)
 			}
@@ -94,8 +94,8 @@ func (r *relay) begin(frame []byte) {
 }
 
 // resume goes on with the current request.
-func (r *relay) resume(turns ...wiretest.Turn) error {
-	return feed(&r.toBroker, turns, func(e *wire.Editor) error { return r.takeRequest(e) })
+func (r *relay) resume(deliveries ...wiretest.Delivery) error {
+	return feed(&r.toBroker, deliveries, func(e *wire.Editor) error { return r.takeRequest(e) })
 }
 
 func (r *relay) try(request kmsg.Request) error {

@@ -51,7 +51,7 @@ func (s *Session) TakeRequest(x *Exchange, e *wire.Editor, c exchange.Conditions
 	x.session = s
 	x.Bind(&s.Client, &s.Relay)
 	x.Attempt = exchange.Attempt{Conditions: c}
-	step, err := x.step(x.takeRequest(e))
+	step, err := x.newStep(x.takeRequest(e))
 	step.Refusal = x.Refusal
 	return step, err
 }
@@ -60,11 +60,11 @@ func (s *Session) TakeRequest(x *Exchange, e *wire.Editor, c exchange.Conditions
 // After a wait it is called again.
 func (s *Session) TakeResponse(x *Exchange, size int, e *wire.Editor, c exchange.Conditions) (Step, error) {
 	x.Attempt = exchange.Attempt{Conditions: c}
-	return x.step(x.handler.response(x, size, e))
+	return x.newStep(x.handler.response(x, size, e))
 }
 
-// step makes a Step of a handler's result. A read past the bytes that have arrived becomes a wait for more.
-func (x *Exchange) step(w wait.Wait, err error) (Step, error) {
+// newStep makes a Step of a handler's result. A read past the bytes that have arrived becomes a wait for more.
+func (x *Exchange) newStep(w wait.Wait, err error) (Step, error) {
 	if err != nil && errors.Is(err, wire.ErrShort) {
 		w, err = wait.For(wait.MoreData), nil
 	}
@@ -77,7 +77,7 @@ func (x *Exchange) takeRequest(e *wire.Editor) (wait.Wait, error) {
 		if err := x.chooseHandler(); err != nil {
 			return wait.Wait{}, err
 		}
-		x.BookDecoding()
+		x.PrechargeDecoding()
 		if x.InDebt() {
 			return wait.For(wait.Budget), nil
 		}
@@ -105,7 +105,7 @@ func (x *Exchange) chooseHandler() error {
 		if x.handler == nil {
 			return ErrNotOffered
 		}
-		x.Cost = cmp.Or(table[h.Key].cost, fannedOut)
+		x.Cost = cmp.Or(table[h.Key].cost, fanOutCost)
 	case !Offers(x.Catalog.Cluster, h.Key, h.Version):
 		x.handler = withheldHandler{}
 	default:

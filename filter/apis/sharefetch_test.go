@@ -59,7 +59,7 @@ func TestAShareFetchIsAnsweredForItsSessionsTopicsAndNoOthers(t *testing.T) {
 func TestAShareFetchAnswerKeepsAllButTextsTagsAndRealNamesForAnySplit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		r, names := newRelay(t), rapid.SliceOfN(rapid.SampledFrom(consumable), 1, 3).Draw(t, "names")
-		r.split = func(frame []byte) []wiretest.Turn { return wiretest.Split(t, frame) }
+		r.split = func(frame []byte) []wiretest.Delivery { return wiretest.Split(t, frame) }
 		response := r.send(shareFetchOf(0, names...)).ResponseKind().(*kmsg.ShareFetchResponse)
 		wiretest.Draw(t, response, each(names, behind))
 		response.NodeEndpoints = []kmsg.ShareFetchResponseNodeEndpoint{{NodeID: 1, Host: realHost, Port: realPort}}
@@ -87,7 +87,7 @@ func TestAShareFetchAnswerKeepsAllButTextsTagsAndRealNamesForAnySplit(t *testing
 
 func TestAShareFetchAnswerIsNotCopied(t *testing.T) {
 	r := newRelay(t)
-	r.split = inTurnsOf(socketRead)
+	r.split = inDeliveriesOf(socketRead)
 	response := r.send(shareFetchOf(0, "orders")).ResponseKind().(*kmsg.ShareFetchResponse)
 	response.Topics = []kmsg.ShareFetchResponseTopic{{TopicID: behind("orders").ID, Partitions: []kmsg.ShareFetchResponseTopicPartition{{Records: wiretest.Records(bulk)}}}}
 	r.answer(response)

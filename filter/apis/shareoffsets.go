@@ -4,11 +4,10 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/headgate/headgate/filter/budget"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/budget"
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/policy"
 )
@@ -29,9 +28,9 @@ func describeShareGroupOffsets(x *Exchange, request *kmsg.DescribeShareGroupOffs
 		if listed[g.GroupID] {
 			return false
 		}
-		x.Attempt.Declared.Work += fannedOut.Request
+		x.Attempt.Declared.Work += fanOutCost.Request
 		if g.Topics == nil {
-			x.Attempt.Declared.Work += exchange.Times(fannedOut.Entry, shared)
+			x.Attempt.Declared.Work += exchange.Times(fanOutCost.Entry, shared)
 		}
 		var topics topicSplit[asked]
 		if g.Topics != nil {
@@ -74,7 +73,7 @@ func describeShareGroupOffsets(x *Exchange, request *kmsg.DescribeShareGroupOffs
 func (x *Exchange) declareMissingShares(count int) {
 	const work, waits = 5 * time.Millisecond, 40 * time.Second
 	if count > 0 {
-		x.Attempt.Declared.Work, x.Attempt.Declared.Waits = x.Attempt.Declared.Work+exchange.Times(work, count), waits
+		x.Attempt.Declared.Work, x.Attempt.Declared.MaxBrokerWait = x.Attempt.Declared.Work+exchange.Times(work, count), waits
 	}
 }
 
@@ -128,7 +127,7 @@ func deleteShareGroupOffsets(x *Exchange, request *kmsg.DeleteShareGroupOffsetsR
 	topics := splitByGrant(x, policy.Consume, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
 	request.Topics = topics.permitted
 	for _, t := range topics.routes {
-		x.Attempt.Declared.Work += exchange.Times(fannedOut.Entry, x.Catalog.Cluster.Partitions[t.Source])
+		x.Attempt.Declared.Work += exchange.Times(fanOutCost.Entry, x.Catalog.Cluster.Partitions[t.Source])
 	}
 	x.store(&request.GroupID)
 

@@ -23,7 +23,7 @@ func expectNoRecordsCopied(t *testing.T, pipe *wiretest.Pipe) {
 }
 
 func TestALargeWriteNeverGrowsByLessThanThirtyTwoBytesWhereItHasTaggedFields(t *testing.T) {
-	for name, split := range map[string]func([]byte) []wiretest.Turn{"whole": wiretest.Whole, "streaming": inTurnsOf(socketRead)} {
+	for name, split := range map[string]func([]byte) []wiretest.Delivery{"whole": wiretest.Whole, "streaming": inDeliveriesOf(socketRead)} {
 		for version, want := range map[int16]int{8: 10, 12: 64, 13: 0} {
 			r, request := newRelay(t), produceTo(version, bulk, "orders")
 			r.split = split
@@ -43,7 +43,7 @@ func TestRecordsAreNotCopiedWhereOnlyIdsOrAFramesHeadChange(t *testing.T) {
 		}
 		return []string{"orders"}
 	}
-	for name, split := range map[string]func([]byte) []wiretest.Turn{"whole": wiretest.Whole, "streaming": inTurnsOf(socketRead)} {
+	for name, split := range map[string]func([]byte) []wiretest.Delivery{"whole": wiretest.Whole, "streaming": inDeliveriesOf(socketRead)} {
 		t.Run(name, func(t *testing.T) {
 			atEachVersion(t, kmsg.Produce, func(t *testing.T, version int16) {
 				r, request := newRelay(t), produceTo(version, bulk, topicsAt(version)...)
@@ -65,8 +65,8 @@ func TestRecordsAreNotCopiedWhereOnlyIdsOrAFramesHeadChange(t *testing.T) {
 func TestAFetchAnswerUnderNamesOfOtherLengthsStreams(t *testing.T) {
 	r, frame := newRelay(t), wire.ResponseFrame(correlationID, fetched(12, bulk, bothWays...))
 	r.send(fetchFrom(12, bothWays...))
-	for _, turn := range wiretest.Every(socketRead, frame) {
-		_ = feed(&r.toClient, []wiretest.Turn{turn}, func(e *wire.Editor) error { return r.takeResponse(len(frame), e) })
+	for _, delivery := range wiretest.Every(socketRead, frame) {
+		_ = feed(&r.toClient, []wiretest.Delivery{delivery}, func(e *wire.Editor) error { return r.takeResponse(len(frame), e) })
 		if held := r.toClient.Backlog.Len(); held > 128 {
 			t.Fatalf("%d bytes are held", held)
 		}
@@ -79,8 +79,8 @@ func TestAFetchAnswerUnderNamesOfOtherLengthsStreams(t *testing.T) {
 func TestAWriteToSeveralTopicsUnderNamesOfOtherLengthsStreams(t *testing.T) {
 	r, frame := newRelay(t), frameOf(produceTo(9, bulk, bothWays...))
 	r.begin(frame)
-	for _, turn := range wiretest.Every(socketRead, frame) {
-		_ = r.resume(turn)
+	for _, delivery := range wiretest.Every(socketRead, frame) {
+		_ = r.resume(delivery)
 		if r.toBroker.Backlog.Len() > 128 {
 			t.Fatalf("%d bytes are held", r.toBroker.Backlog.Len())
 		}

@@ -3,11 +3,10 @@ package apis
 import (
 	"time"
 
-	"github.com/headgate/headgate/filter/budget"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/budget"
 	"github.com/headgate/headgate/filter/exchange"
 	"github.com/headgate/headgate/policy"
 )

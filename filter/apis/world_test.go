@@ -151,7 +151,7 @@ func (unlimited) Wait(*exchange.Route) time.Duration            { return 0 }
 func (unlimited) AddPartitions(_ *exchange.Route, more int) int { return more }
 func (unlimited) FetchSize(*exchange.Route) int                 { return datapath.MaxFetchBytes }
 func (unlimited) Debt(*exchange.Route) time.Duration            { return 0 }
-func (unlimited) Carry(*exchange.Route, int64, int64)           {}
+func (unlimited) CountTraffic(*exchange.Route, int64, int64)    {}
 func (unlimited) NoteProducer(int64)                            {}
 func (unlimited) ProducerWait(bool) time.Duration               { return 0 }
 func (unlimited) MayUse(budget.IDKind, string) bool             { return true }

@@ -72,7 +72,7 @@ func TestScramShowsAnyoneTheSameSaltWhetherOrNotTheUserExists(t *testing.T) {
 	}
 }
 
-func FuzzNoMessageSignsInWithoutThePassword(f *testing.F) {
+func FuzzNoMessageAuthenticatesWithoutThePassword(f *testing.F) {
 	f.Add([]byte("\x00acme\x00guess"), []byte{})
 	f.Add([]byte("n,,n=acme,r=x"), []byte("c=biws,r=x,p=AAAA"))
 	f.Add([]byte("p=tls-unique,a=,n=acme,r="), []byte("c=,r=,p="))

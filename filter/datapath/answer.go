@@ -155,8 +155,8 @@ func (x *Transfer) answerWhole(e *wire.Editor, head *answerHead, size int) (wait
 	x.accountForAnswer(plan)
 	if plan.Message == wire.ProduceResponse {
 		var field [4]byte
-		brokers := int32(binary.BigEndian.Uint32(plan.Bytes(plan.TailAt, len(field))))
-		plan.Overwrite(plan.TailAt, wire.AppendInt32(field[:0], x.throttleTime(brokers)))
+		fromBroker := int32(binary.BigEndian.Uint32(plan.Bytes(plan.TailAt, len(field))))
+		plan.Overwrite(plan.TailAt, wire.AppendInt32(field[:0], x.throttleTime(fromBroker)))
 	}
 	x.commitWhole(e, plan, newHead)
 	return wait.Wait{}, nil

@@ -74,7 +74,7 @@ func (x *Transfer) Fetch(e *wire.Editor) (wait.Wait, error) {
 	request.FetchSizes = x.limitFetch(request.FetchSizes, &limits)
 	bodySize := x.newBodySize(plan)
 	newHead := wire.SetSize(request.appendHead(e.Draft(), x.Header, x.stream.topics), bodySize)
-	w, err = x.admit(len(newHead)+bodySize, x.Partitions)
+	w, err = x.awaitBrokerAndBudgets(len(newHead)+bodySize, x.Partitions)
 	if err != nil || w.Pending() {
 		return w, err
 	}

@@ -124,7 +124,7 @@ func (x *Transfer) produceWhole(e *wire.Editor, head *produceHead) (wait.Wait, e
 
 	bodySize := x.newBodySize(plan)
 	newHead := x.appendProduceHead(e.Draft(), head, x.stream.topics, bodySize)
-	w, err = x.admit(len(newHead)+bodySize, x.Partitions)
+	w, err = x.awaitBrokerAndBudgets(len(newHead)+bodySize, x.Partitions)
 	if err != nil || w.Pending() {
 		return w, err
 	}

@@ -55,7 +55,7 @@ func (x *Transfer) startStreaming(e *wire.Editor, head *produceHead) (wait.Wait,
 	if delay := x.quotaWait(r); delay > 0 {
 		return x.Throttle(delay), nil
 	}
-	w, err := x.admit(x.Header.Size, min(x.Header.Size/streamedEntrySize, exchange.MaxEntries))
+	w, err := x.awaitBrokerAndBudgets(x.Header.Size, min(x.Header.Size/streamedEntrySize, exchange.MaxEntries))
 	if err != nil || w.Pending() {
 		return w, err
 	}

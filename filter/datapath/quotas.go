@@ -79,21 +79,21 @@ func milliseconds(count int32) time.Duration { return time.Duration(count) * tim
 // fetchDelay is how much longer a fetch whose topics are all throttled waits before it is answered with no records.
 func (x *Transfer) fetchDelay(limits *fetchLimits, maxWait int32) time.Duration {
 	timeout := min(max(milliseconds(maxWait), minFetchDelay), maxFetchDelay)
-	return min(limits.retryAfter, timeout-x.Attempt.Throttled)
+	return min(limits.retryAfter, timeout-x.Attempt.QuotaWait)
 }
 
 // limitFetch lowers what a fetch asks for to what its quotas and the memory for answers allow. The client waits no longer
 // in all than it chose to, nor past the time at which a topic that was left out may be fetched.
 func (x *Transfer) limitFetch(asked FetchSizes, limits *fetchLimits) FetchSizes {
 	maxWait := asked.MaxWait
-	if waited := x.Attempt.Throttled; waited > 0 {
+	if waited := x.Attempt.QuotaWait; waited > 0 {
 		maxWait = int32(max(0, milliseconds(maxWait)-waited).Milliseconds())
 	}
 	if limits.retryAfter > 0 {
 		maxWait = min(maxWait, int32(min(limits.retryAfter, maxFetchDelay).Milliseconds())+1)
 	}
 	maxWait = int32(min(int64(maxWait), x.Catalog.Policy.Security.MaxWait.Milliseconds()))
-	x.Attempt.Declared.Waits = milliseconds(maxWait)
+	x.Attempt.Declared.MaxBrokerWait = milliseconds(maxWait)
 
 	size := int32(limits.size)
 	if limits.converts {
@@ -102,12 +102,12 @@ func (x *Transfer) limitFetch(asked FetchSizes, limits *fetchLimits) FetchSizes 
 	if x.Attempt.SlowReader && x.Charges.Pressure(policy.AnswerMemory) >= budget.MediumPressure {
 		size = min(size, budget.UnreservedBytes)
 	}
-	x.Asked = int(min(asked.MaxBytes, size))
+	x.AskedBytes = int(min(asked.MaxBytes, size))
 	return FetchSizes{MaxWait: maxWait, MinBytes: min(asked.MinBytes, size), MaxBytes: min(asked.MaxBytes, size)}
 }
 
 // throttleTime is the time for which an answer tells the client to pause: the broker's, or the gateway's if that is longer.
-func (x *Transfer) throttleTime(brokers int32) int32 {
+func (x *Transfer) throttleTime(fromBroker int32) int32 {
 	var debt time.Duration
 	switch {
 	case !x.Fetches():
@@ -120,10 +120,10 @@ func (x *Transfer) throttleTime(brokers int32) int32 {
 		debt = x.fetchDebt(x.share.fetched)
 	}
 	own := int32(max(debt, x.BudgetThrottle()).Milliseconds())
-	if own > max(0, brokers) {
+	if own > max(0, fromBroker) {
 		return own
 	}
-	return brokers
+	return fromBroker
 }
 
 func (x *Transfer) debt(r *route) time.Duration {
@@ -169,7 +169,7 @@ func (x *Transfer) countRecords(plan *wire.Plan) {
 		} else {
 			x.countPlain(&total, plan, plan.Partitions(i), d.route)
 		}
-		x.carry(d.route, total)
+		x.countTraffic(d.route, total)
 	}
 }
 
@@ -202,16 +202,16 @@ func (s *stream) endPartition(total *traffic, direction policy.Access) {
 	s.recordBytes = 0
 }
 
-func (x *Transfer) carry(r *route, total traffic) {
+func (x *Transfer) countTraffic(r *route, total traffic) {
 	if total.bytes > 0 {
 		x.waste.movedRecords = true
-		x.Limits.Carry(&r.Route, total.messages, total.bytes)
+		x.Limits.CountTraffic(&r.Route, total.messages, total.bytes)
 	}
 }
 
-// CutOff reports what has passed of the partitions that a connection's end leaves unfinished. A client can read the
+// CountUnfinished reports what has passed of the partitions that a connection's end leaves unfinished. A client can read the
 // records that it has been sent, and the broker has had to take those that it sent.
-func (r *Relay) CutOff() {
+func (r *Relay) CountUnfinished() {
 	for _, x := range []*Transfer{r.request, r.answer} {
 		if x == nil || x.stream.recordBytes == 0 {
 			continue
@@ -219,6 +219,6 @@ func (r *Relay) CutOff() {
 		var total traffic
 		x.stream.batches.CountUnfinished()
 		x.stream.endPartition(&total, x.direction())
-		x.carry(x.stream.counted, total)
+		x.countTraffic(x.stream.counted, total)
 	}
 }

@@ -35,8 +35,8 @@ func (x *Transfer) answerLocally(e *wire.Editor, throttle time.Duration) {
 	x.answerRefusals(throttle)
 }
 
-// admit waits for a broker connection, and for the budgets that a request of that size and with so many partitions needs.
-func (x *Transfer) admit(size, partitions int) (wait.Wait, error) {
+// awaitBrokerAndBudgets waits for a broker connection, and for the budgets that a request of that size and with so many partitions needs.
+func (x *Transfer) awaitBrokerAndBudgets(size, partitions int) (wait.Wait, error) {
 	if !x.Attempt.BrokerReady {
 		return wait.For(wait.BrokerConnection), nil
 	}

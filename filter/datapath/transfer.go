@@ -79,8 +79,8 @@ type Transfer struct {
 	// Inspection is that of the batch which a Produce is waiting at. The connection runs it, and sets Inspected.
 	Inspection *records.Inspection
 	Inspected  bool
-	// Asked is how many bytes of records a fetch asks the broker for.
-	Asked int
+	// AskedBytes is how many bytes of records a fetch asks the broker for.
+	AskedBytes int
 	// Entries counts the request's topics and partitions, and Partitions those that go to the broker.
 	Entries, Partitions int
 
@@ -212,8 +212,8 @@ func (x *Transfer) Revoked() bool {
 	})
 }
 
-// Incoming is how much of a streaming request has yet to pass. It is zero if no request is streaming.
-func (r *Relay) Incoming() int {
+// RequestBytesLeft is how much of a streaming request has yet to pass. It is zero if no request is streaming.
+func (r *Relay) RequestBytesLeft() int {
 	if r.request == nil {
 		return 0
 	}

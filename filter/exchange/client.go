@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/headgate/headgate/filter/budget"
-
 	"github.com/headgate/headgate/filter/records"
 	"github.com/headgate/headgate/payload"
 	"github.com/headgate/headgate/policy"
@@ -42,8 +41,8 @@ type Limits interface {
 	AddPartitions(r *Route, more int) int
 	// Debt is how long the next request would wait.
 	Debt(r *Route) time.Duration
-	// Carry counts traffic that has passed.
-	Carry(r *Route, messages, bytes int64)
+	// CountTraffic counts traffic that has passed.
+	CountTraffic(r *Route, messages, bytes int64)
 
 	// NoteProducer counts a producer id.
 	NoteProducer(id int64)

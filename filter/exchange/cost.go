@@ -34,8 +34,8 @@ type Declared struct {
 	Memory int
 	// Timed says that the broker's work depends on the stored records, and so is charged by how long the answer takes.
 	Timed bool
-	// Waits is how long the broker may keep the request.
-	Waits time.Duration
+	// MaxBrokerWait is how long the broker may keep the request.
+	MaxBrokerWait time.Duration
 }
 
 // What any request costs a broker.
@@ -115,9 +115,9 @@ func (c *Client) InDebt() bool {
 	return owed > 0
 }
 
-// BookDecoding charges in advance, and only once, the most that decoding the request can cost. Otherwise each new connection could have one
+// PrechargeDecoding charges in advance, and only once, the most that decoding the request can cost. Otherwise each new connection could have one
 // request decoded for nothing.
-func (x *Exchange) BookDecoding() {
+func (x *Exchange) PrechargeDecoding() {
 	if !x.charged.begun && !x.Cost.MovesRecords {
 		x.Charges.Precharge(policy.GatewayWork, int(GatewayRequest+WorstDecoding(x.Header.Size)))
 	}
@@ -156,7 +156,7 @@ func (x *Exchange) ChargeDeferred() { x.Spend(0, x.charged.deferred) }
 func (x *Exchange) Admit(size, entries int) (wait.Wait, error) {
 	declared := &x.Attempt.Declared
 	if !x.charged.admitted && !x.Cost.MovesRecords {
-		if err := x.bookWork(size, entries); err != nil {
+		if err := x.prechargeWork(size, entries); err != nil {
 			return wait.Wait{}, err
 		}
 	}
@@ -167,11 +167,11 @@ func (x *Exchange) Admit(size, entries int) (wait.Wait, error) {
 	if x.InDebt() || !x.Charges.ReserveBytes(memory) {
 		return wait.For(wait.Budget), nil
 	}
-	x.charged.timed, x.Waits = declared.Timed, declared.Waits
+	x.charged.timed, x.MaxBrokerWait = declared.Timed, declared.MaxBrokerWait
 	return wait.Wait{}, nil
 }
 
-func (x *Exchange) bookWork(size, entries int) error {
+func (x *Exchange) prechargeWork(size, entries int) error {
 	declared := &x.Attempt.Declared
 	x.charged.admitted, x.charged.expectedAnswer = true, declared.Answer
 	work := x.Cost.Request + Times(x.Cost.Entry, entries) + Times(BrokerByte, size) + declared.Work
@@ -198,5 +198,5 @@ func (x *Exchange) ChargeAnswer(size, entries int) {
 // BudgetThrottle is how long the client should pause because of the budgets.
 func (x *Exchange) BudgetThrottle() time.Duration {
 	owed, _ := x.Charges.Debt()
-	return min(max(owed, x.Throttled), MaxBudgetThrottle)
+	return min(max(owed, x.BudgetWait), MaxBudgetThrottle)
 }

@@ -42,8 +42,8 @@ type Exchange struct {
 	// Refusal is set if the gateway refuses any part of the request, and Denial if the broker refuses the gateway's own user.
 	Refusal, Denial Refusal
 
-	// Throttled is how long the request has waited for budgets, and Waits how long the broker may keep it.
-	Throttled, Waits time.Duration
+	// BudgetWait is how long the request has waited for budgets, and MaxBrokerWait how long the broker may keep it.
+	BudgetWait, MaxBrokerWait time.Duration
 	// Started is when the broker could start on it: it had been sent, and those before it had been answered.
 	Started time.Time
 	// Decoding is the gateway's work on a request that may move records. It is charged only if that work was wasted.
@@ -83,8 +83,8 @@ type Conditions struct {
 	MayRefresh bool
 	// SlowReader says that the client may be slow to read its answers.
 	SlowReader bool
-	// Throttled is how long the request has waited for quotas.
-	Throttled time.Duration
+	// QuotaWait is how long the request has waited for quotas.
+	QuotaWait time.Duration
 }
 
 // Attempt is the state of one try at a request or an answer. A frame that has to wait is tried again with a new one.

@@ -25,7 +25,7 @@ type Throttle struct {
 	listed bool
 
 	// admitAt is when the bucket will have refilled enough to cover all earlier reservations.
-	turn            instant
+	admitAt         instant
 	reserved        time.Duration
 	size            int
 	messages, bytes int64
@@ -48,8 +48,8 @@ func (t *Throttle) Wait(quota policy.Quota, size int, now time.Time) time.Durati
 	b := t.bucket
 	if t.hasReservation && quota == t.quota {
 		clock := b.clock.Load()
-		if at := clock.read(now); at < t.turn {
-			return clock.retryAfter(t.turn.sub(at))
+		if at := clock.read(now); at < t.admitAt {
+			return clock.retryAfter(t.admitAt.sub(at))
 		}
 	}
 	b.mutex.Lock()
@@ -65,11 +65,11 @@ func (t *Throttle) Wait(quota policy.Quota, size int, now time.Time) time.Durati
 	at := clock.read(now)
 	if !t.hasReservation || t.guessedTooLow(size) {
 		t.reserve(size, clock, at)
-		t.countWait(clock.timeToRepay(t.turn.sub(at)), now)
-		t.noteWaiting(t.turn, at)
+		t.countWait(clock.timeToRepay(t.admitAt.sub(at)), now)
+		t.noteWaiting(t.admitAt, at)
 	}
-	t.admitted = at >= t.turn
-	return clock.retryAfter(t.turn.sub(at))
+	t.admitted = at >= t.admitAt
+	return clock.retryAfter(t.admitAt.sub(at))
 }
 
 // guessedTooLow reports whether the reservation for a connection's first request is under half of what the bucket's latest
@@ -86,7 +86,7 @@ func (t *Throttle) reserve(size int, clock *refillClock, at instant) {
 		estimate = cmp.Or(b.last.estimate(size), clock.refill(fetchAllowance))
 	}
 	t.reserved = b.take(estimate, t.reserved, clock, at)
-	t.turn = b.emptyAt.add(-t.reserved)
+	t.admitAt = b.emptyAt.add(-t.reserved)
 	t.size = size
 	t.hasReservation = true
 }
@@ -104,7 +104,7 @@ func (t *Throttle) FetchSize(now time.Time) int {
 	if t.lastBytes > 0 {
 		saved := clock.burst
 		if t.hasReservation {
-			saved = min(saved, max(0, clock.read(now).sub(t.turn)))
+			saved = min(saved, max(0, clock.read(now).sub(t.admitAt)))
 		}
 		return int(min(float64(t.lastBytes)*float64(allowance+saved)/float64(max(1, t.last.cost)), math.MaxInt32))
 	}

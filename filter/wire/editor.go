@@ -96,8 +96,8 @@ func (e *Editor) Need(n int) error {
 // Awaited is how many bytes the backlog will grow to if the call ends now.
 func (e *Editor) Awaited() int { return max(e.unread, e.expect) }
 
-// MakeNoRoom cancels the reservation of memory that Need asked for.
-func (e *Editor) MakeNoRoom() { e.expect = 0 }
+// CancelNeed cancels the reservation of memory that Need asked for.
+func (e *Editor) CancelNeed() { e.expect = 0 }
 
 // Reader looks at the next limit bytes, which need not have arrived.
 func (e *Editor) Reader(limit int, flexible bool) (r Reader) {

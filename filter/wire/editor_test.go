@@ -65,8 +65,8 @@ func TestEditsGiveTheSameOutputForAnySplit(t *testing.T) {
 		var pipe wiretest.Pipe
 		at, measured := 0, len(input)
 		var patches wire.Patches
-		for _, turn := range wiretest.Split(t, input) {
-			pipe.Turn(turn, func(e *wire.Editor) {
+		for _, delivery := range wiretest.Split(t, input) {
+			pipe.Deliver(delivery, func(e *wire.Editor) {
 				for ; len(changes) > 0 && e.Need(changes[0].size) == nil; changes = changes[1:] {
 					c := changes[0]
 					patches.Reset()
@@ -113,7 +113,7 @@ func TestOneEditorKeepsConnectionsApart(t *testing.T) {
 func TestBytesAfterTheLastChangeOfLengthStayInPlace(t *testing.T) {
 	for _, head := range []string{"same", "a longer one", ""} {
 		var pipe wiretest.Pipe
-		pipe.Turn(wiretest.Turn{wiretest.Records(4 + 1<<16)}, func(e *wire.Editor) {
+		pipe.Deliver(wiretest.Delivery{wiretest.Records(4 + 1<<16)}, func(e *wire.Editor) {
 			e.Replace(4, []byte(head))
 			e.Pass(1 << 16)
 		})
@@ -131,8 +131,8 @@ func TestAClaimedSizeReservesLittleMemoryUntilItsBytesArrive(t *testing.T) {
 	const claimed = 8 << 20
 	var pipe wiretest.Pipe
 	steps := map[int]bool{}
-	for _, turn := range wiretest.Every(4096, make([]byte, claimed-1)) {
-		pipe.Turn(turn, func(e *wire.Editor) {
+	for _, delivery := range wiretest.Every(4096, make([]byte, claimed-1)) {
+		pipe.Deliver(delivery, func(e *wire.Editor) {
 			if err := e.Need(claimed); !errors.Is(err, wire.ErrShort) || e.Awaited() != claimed {
 				t.Fatalf("Need gave %v and awaits %d bytes", err, e.Awaited())
 			}
@@ -147,11 +147,11 @@ func TestAClaimedSizeReservesLittleMemoryUntilItsBytesArrive(t *testing.T) {
 	}
 }
 
-func TestMakeNoRoomKeepsOnlyWhatHasArrived(t *testing.T) {
+func TestCancelNeedKeepsOnlyWhatHasArrived(t *testing.T) {
 	var pipe wiretest.Pipe
-	pipe.Turn(wiretest.Turn{make([]byte, 1024)}, func(e *wire.Editor) {
+	pipe.Deliver(wiretest.Delivery{make([]byte, 1024)}, func(e *wire.Editor) {
 		_ = e.Need(1 << 20)
-		e.MakeNoRoom()
+		e.CancelNeed()
 	})
 	if pipe.Backlog.Cap() != 1024 {
 		t.Errorf("1024 bytes reserve %d", pipe.Backlog.Cap())
@@ -183,7 +183,7 @@ func TestPatchesApplyInTheOrderOfTheirOffsetsAndSumToTheNewSize(t *testing.T) {
 		}
 		size := len(input) + patches.Growth()
 		var pipe wiretest.Pipe
-		pipe.Turn(slices.Concat(wiretest.Split(t, input)...), func(e *wire.Editor) { patches.Apply(e, 0, len(input)) })
+		pipe.Deliver(slices.Concat(wiretest.Split(t, input)...), func(e *wire.Editor) { patches.Apply(e, 0, len(input)) })
 		if !bytes.Equal(pipe.Sent, want) || size != len(want) {
 			t.Fatalf("sent %d bytes and predicted %d, which are not the %d wanted", len(pipe.Sent), size, len(want))
 		}

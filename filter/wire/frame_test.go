@@ -40,12 +40,12 @@ func TestRequestsAreFramedAsKmsgFramesThem(t *testing.T) {
 			}
 
 			var pipe wiretest.Pipe
-			for i, turn := range wiretest.Every(1, want) {
+			for i, delivery := range wiretest.Every(1, want) {
 				var decoded kmsg.SyncGroupRequest
 				var h wire.RequestHeader
 				var id []byte
 				var err error
-				pipe.Turn(turn, func(e *wire.Editor) { h, id, err = decodeRequest(e, &decoded) })
+				pipe.Deliver(delivery, func(e *wire.Editor) { h, id, err = decodeRequest(e, &decoded) })
 				if i < len(want)-1 {
 					if !errors.Is(err, wire.ErrShort) {
 						t.Fatalf("version %d, after %d bytes: %v", version, i+1, err)
@@ -62,7 +62,7 @@ func TestDecodedBytesOutliveTheProxysBuffer(t *testing.T) {
 	frame := wire.ResponseFrame(1, &kmsg.SyncGroupResponse{Version: 5, MemberAssignment: []byte("assignment")})
 	decoded := kmsg.SyncGroupResponse{Version: 5}
 	var err error
-	new(wiretest.Pipe).Turn(wiretest.Turn{frame}, func(e *wire.Editor) { err = wire.DecodeResponse(e, len(frame), &decoded) })
+	new(wiretest.Pipe).Deliver(wiretest.Delivery{frame}, func(e *wire.Editor) { err = wire.DecodeResponse(e, len(frame), &decoded) })
 	if err != nil || string(decoded.MemberAssignment) != "assignment" {
 		t.Errorf("got %q and error %v", decoded.MemberAssignment, err)
 	}
@@ -83,7 +83,7 @@ func TestBadFramesAreMalformed(t *testing.T) {
 		"a client id past the frame": "\x00\x00\x00\x0a\x00\x0c\x00\x00\x00\x00\x00\x01\x00\x05",
 		"no body":                    "\x00\x00\x00\x0a\x00\x0c\x00\x00\x00\x00\x00\x01\xff\xff",
 	} {
-		new(wiretest.Pipe).Turn(wiretest.Turn{[]byte(frame)}, func(e *wire.Editor) {
+		new(wiretest.Pipe).Deliver(wiretest.Delivery{[]byte(frame)}, func(e *wire.Editor) {
 			if _, _, err := decodeRequest(e, new(kmsg.HeartbeatRequest)); !errors.Is(err, wire.ErrMalformed) {
 				t.Errorf("%s: got %v", name, err)
 			}

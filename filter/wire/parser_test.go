@@ -104,12 +104,12 @@ type parsed struct {
 }
 
 // parse takes windows of at most so many entries, or with zero of any number.
-func parse(l wire.Layout, topics, size int, turns []wiretest.Turn, entries int) (p parsed, err error) {
+func parse(l wire.Layout, topics, size int, deliveries []wiretest.Delivery, entries int) (p parsed, err error) {
 	var pipe wiretest.Pipe
 	var plan wire.Plan
 	parser := wire.NewParser(l, topics, 0, size)
-	for _, turn := range turns {
-		pipe.Turn(turn, func(e *wire.Editor) {
+	for _, delivery := range deliveries {
+		pipe.Deliver(delivery, func(e *wire.Editor) {
 			for more := err == nil && !plan.Complete; more; more = err == nil && plan.Full {
 				err = parser.Parse(e, wire.Window{Front: parser.At(), End: size, MaxEntries: entries}, &plan)
 				p.note(&plan)

@@ -50,9 +50,9 @@ func TestPlainPartitionsParseAsTheStepsWouldEvenInADamagedFrame(t *testing.T) {
 			if rapid.Bool().Draw(t, "damaged") {
 				input[rapid.IntRange(0, len(input)-1).Draw(t, "at")] ^= 1 << rapid.IntRange(0, 7).Draw(t, "bit")
 			}
-			want, wantErr := parse(l, 2, len(input), []wiretest.Turn{slices.Collect(slices.Chunk(input, 1))}, 0)
-			for _, turns := range [][]wiretest.Turn{wiretest.Whole(input), wiretest.Split(t, input)} {
-				got, err := parse(l, 2, len(input), turns, rapid.IntRange(0, 5).Draw(t, "window"))
+			want, wantErr := parse(l, 2, len(input), []wiretest.Delivery{slices.Collect(slices.Chunk(input, 1))}, 0)
+			for _, deliveries := range [][]wiretest.Delivery{wiretest.Whole(input), wiretest.Split(t, input)} {
+				got, err := parse(l, 2, len(input), deliveries, rapid.IntRange(0, 5).Draw(t, "window"))
 				if !errors.Is(err, wantErr) || !reflect.DeepEqual(got, want) {
 					t.Fatalf("found %+v and %v, want %+v and %v", got, err, want, wantErr)
 				}

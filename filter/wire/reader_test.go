@@ -37,7 +37,7 @@ func TestTheReaderRefusesWhatNoFurtherBytesCouldMakeValid(t *testing.T) {
 		"tags of more than 1 MiB":  {true, wire.AppendUvarint([]byte{2, 0, 1, 0, 1}, 1<<20), tags},
 	} {
 		t.Run(name, func(t *testing.T) {
-			new(wiretest.Pipe).Turn(wiretest.Turn{c.input}, func(e *wire.Editor) {
+			new(wiretest.Pipe).Deliver(wiretest.Delivery{c.input}, func(e *wire.Editor) {
 				r := e.Reader(limit, c.flexible)
 				c.read(&r)
 				if !errors.Is(r.Err(), wire.ErrMalformed) {
@@ -105,7 +105,7 @@ func FuzzReaderSeesTheSameInChunks(f *testing.F) {
 		want := readAll(&together, steps)
 		// The next frame's bytes follow, and must stay out of reach.
 		chunks := slices.Collect(slices.Chunk(slices.Concat(input, []byte("next")), int(chunk)+1))
-		new(wiretest.Pipe).Turn(chunks, func(e *wire.Editor) {
+		new(wiretest.Pipe).Deliver(chunks, func(e *wire.Editor) {
 			r := e.Reader(len(input), flexible)
 			if got := readAll(&r, steps); got != want {
 				t.Errorf("in chunks:\n%s\ntogether:\n%s", got, want)

@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/headgate/headgate/filter/ledgerproto"
-
 	"github.com/valkey-io/valkey-go"
+
+	"github.com/headgate/headgate/filter/ledgerproto"
 )
 
 // layout is the version of the keys and of all that they hold. Gateways with different ones share nothing.

@@ -8,11 +8,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/headgate/headgate/filter/budget"
-
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/headgate/headgate/filter"
+	"github.com/headgate/headgate/filter/budget"
 	"github.com/headgate/headgate/filter/limit"
 	"github.com/headgate/headgate/gateway/ledger"
 	"github.com/headgate/headgate/internal/safe"

@@ -11,17 +11,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headgate/headgate/filter/admission"
-	"github.com/headgate/headgate/filter/budget"
-	"github.com/headgate/headgate/filter/clientip"
-	"github.com/headgate/headgate/filter/lockout"
-
 	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
 	"github.com/headgate/headgate/filter"
+	"github.com/headgate/headgate/filter/admission"
+	"github.com/headgate/headgate/filter/budget"
+	"github.com/headgate/headgate/filter/clientip"
 	"github.com/headgate/headgate/filter/limit"
+	"github.com/headgate/headgate/filter/lockout"
 	"github.com/headgate/headgate/gateway/ledger"
 	"github.com/headgate/headgate/internal/testbed"
 	"github.com/headgate/headgate/payload"

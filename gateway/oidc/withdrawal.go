@@ -3,10 +3,9 @@ package oidc
 import (
 	"crypto"
 
-	"github.com/headgate/headgate/filter/auth"
-
 	"github.com/go-jose/go-jose/v4"
 
+	"github.com/headgate/headgate/filter/auth"
 	"github.com/headgate/headgate/policy"
 )
 

@@ -6,11 +6,10 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/headgate/headgate/filter/admission"
-
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/headgate/headgate/api"
+	"github.com/headgate/headgate/filter/admission"
 	"github.com/headgate/headgate/filter/limit"
 )
 

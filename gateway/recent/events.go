@@ -9,12 +9,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/headgate/headgate/filter/admission"
-
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/headgate/headgate/api"
 	"github.com/headgate/headgate/filter"
+	"github.com/headgate/headgate/filter/admission"
 	"github.com/headgate/headgate/filter/exchange"
 )
 

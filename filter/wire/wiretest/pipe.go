@@ -18,8 +18,8 @@ func init() {
 	}
 }
 
-// Turn is the chunks that arrive together.
-type Turn = [][]byte
+// Delivery is the chunks that arrive together.
+type Delivery = [][]byte
 
 // Pipe is one direction of a connection.
 type Pipe struct {
@@ -30,11 +30,11 @@ type Pipe struct {
 	Copied int
 }
 
-// Turn lends edit a copy of the chunks and then overwrites it, as a proxy that reuses its buffers would.
-func (p *Pipe) Turn(turn Turn, edit func(*wire.Editor)) {
-	lent := make(Turn, len(turn))
-	for i := range turn {
-		lent[i] = bytes.Clone(turn[i])
+// Deliver lends edit a copy of the chunks and then overwrites it, as a proxy that reuses its buffers would.
+func (p *Pipe) Deliver(delivery Delivery, edit func(*wire.Editor)) {
+	lent := make(Delivery, len(delivery))
+	for i := range delivery {
+		lent[i] = bytes.Clone(delivery[i])
 	}
 	p.Editor.Begin(&p.Backlog, lent)
 	edit(&p.Editor)
@@ -51,31 +51,31 @@ func (p *Pipe) Turn(turn Turn, edit func(*wire.Editor)) {
 }
 
 // Whole delivers data at once.
-func Whole(data []byte) []Turn { return []Turn{{data}} }
+func Whole(data []byte) []Delivery { return []Delivery{{data}} }
 
-// Every delivers data in turns of size bytes.
-func Every(size int, data []byte) []Turn {
-	var turns []Turn
+// Every cuts data into deliveries of size bytes.
+func Every(size int, data []byte) []Delivery {
+	var deliveries []Delivery
 	for chunk := range slices.Chunk(data, size) {
-		turns = append(turns, Turn{chunk})
+		deliveries = append(deliveries, Delivery{chunk})
 	}
-	return turns
+	return deliveries
 }
 
-// Split delivers data in any turns of any chunks, empty ones among them.
-func Split(t *rapid.T, data []byte) []Turn {
+// Split cuts data into any deliveries of any chunks, empty ones among them.
+func Split(t *rapid.T, data []byte) []Delivery {
 	if len(data) > 0 && rapid.IntRange(0, 9).Draw(t, "byte by byte") == 9 {
 		return Every(1, data)
 	}
 	cuts := rapid.SliceOfN(rapid.IntRange(0, len(data)), 0, 12).Draw(t, "cuts")
 	slices.Sort(cuts)
-	turns, from := []Turn{nil}, 0
+	deliveries, from := []Delivery{nil}, 0
 	for _, to := range append(cuts, len(data)) {
-		if rapid.Bool().Draw(t, "new turn") {
-			turns = append(turns, nil)
+		if rapid.Bool().Draw(t, "new delivery") {
+			deliveries = append(deliveries, nil)
 		}
-		turns[len(turns)-1] = append(turns[len(turns)-1], data[from:to])
+		deliveries[len(deliveries)-1] = append(deliveries[len(deliveries)-1], data[from:to])
 		from = to
 	}
-	return turns
+	return deliveries
 }
