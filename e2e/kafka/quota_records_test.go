@@ -33,7 +33,7 @@ type backlog struct {
 
 func storeBacklog(t *testing.T) backlog {
 	t.Helper()
-	b := backlog{topic: "metered.backlog"}
+	b := backlog{topic: "limited.backlog"}
 	cluster.CreateTopic(t, b.topic, 1, 1)
 	leader := connectToLeader(t, b.topic)
 	values := make([][]byte, recordsPerBatch)

@@ -129,7 +129,7 @@ func startQuotaGateway(t *testing.T, cases []*quotaCase, backlog backlog) (boots
 	for _, c := range cases {
 		c.source = backlog.topic
 		if !c.consuming {
-			c.source = createTimedTopic(t, "metered."+c.name())
+			c.source = createTimedTopic(t, "limited."+c.name())
 		}
 		config.VirtualTopics[c.name()] = c.source
 		config.Subscriptions[c.name()] = testbed.Both(c.name())
