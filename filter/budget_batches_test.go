@@ -284,7 +284,10 @@ func TestARememberedProducerLetsNoOtherPastTheBudget(t *testing.T) {
 		producers []int64 // by partition
 		want      []int16
 	}{
-		{[]int64{7}, []int16{0}}, {[]int64{7}, []int16{0}}, {[]int64{8}, []int16{refused}}, {[]int64{8}, []int16{refused}},
+		{[]int64{7}, []int16{0}},
+		{[]int64{7}, []int16{0}},
+		{[]int64{8}, []int16{refused}},
+		{[]int64{8}, []int16{refused}},
 		{[]int64{7, 7}, []int16{0, refused}},
 	} {
 		var batches [][]byte

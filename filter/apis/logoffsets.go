@@ -5,12 +5,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/datapath"
 	"github.com/headgate/headgate/payload"
 	"github.com/headgate/headgate/policy"
 )
-
-// consumerID is the replica id of an ordinary client. Any other would see past the high watermark.
-const consumerID = -1
 
 // declareSearch declares the cost of finding an offset by time, for which a broker reads and expands one batch at a time.
 func (x *Exchange) declareSearch(timestamp int64) {
@@ -28,7 +26,7 @@ func listOffsets(x *Exchange, request *kmsg.ListOffsetsRequest) plan[*kmsg.ListO
 		answered = kmsg.ListOffsetsResponseTopic
 	)
 	topics := splitByGrant(x, policy.Describe, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
-	request.ReplicaID, request.Topics = consumerID, topics.permitted
+	request.ReplicaID, request.Topics = datapath.ConsumerReplicaID, topics.permitted
 	for _, t := range request.Topics {
 		for _, p := range t.Partitions {
 			x.declareSearch(p.Timestamp)
@@ -52,7 +50,7 @@ func offsetForLeaderEpoch(x *Exchange, request *kmsg.OffsetForLeaderEpochRequest
 		answered = kmsg.OffsetForLeaderEpochResponseTopic
 	)
 	topics := splitByGrant(x, policy.Describe, request.Topics, func(t *asked) topicField { return byName(&t.Topic) })
-	request.ReplicaID, request.Topics = consumerID, topics.permitted
+	request.ReplicaID, request.Topics = datapath.ConsumerReplicaID, topics.permitted
 
 	return forwardIf(topics.any(), func(response *kmsg.OffsetForLeaderEpochResponse) {
 		response.Topics = merge(topics, response.Topics, func(t *answered) topicField { return byName(&t.Topic) },

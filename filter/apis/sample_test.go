@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headgate/headgate/filter/datapath"
 	"github.com/headgate/headgate/filter/wire/wiretest"
 )
 
@@ -62,7 +63,7 @@ func (s sample) fill(name string, v reflect.Value, i int) {
 	case name == "Acks":
 		v.SetInt(-1)
 	case name == "ReplicaID" && v.Kind() == reflect.Int32:
-		v.SetInt(consumerID)
+		v.SetInt(datapath.ConsumerReplicaID)
 	case name == "UnknownTags":
 		v.Addr().Interface().(*kmsg.Tags).Set(wiretest.UnknownTag, []byte(wiretest.Secret))
 	case v.Kind() == reflect.String:

@@ -127,8 +127,11 @@ func sessionUnder(t failer, spec *api.Policy) *Session {
 		t.Fatalf("%v", err)
 	}
 	return &Session{
-		Relay: datapath.Relay{Scratch: new(datapath.Scratch)}, Client: exchange.Client{Catalog: policy.NewCatalog(p, newCluster()), Subscription: p.Credential("acme").Subscription,
-			Limits: unlimited{}, Charges: freeCharges()},
+		Relay: datapath.Relay{Scratch: new(datapath.Scratch)},
+		Client: exchange.Client{
+			Catalog: policy.NewCatalog(p, newCluster()), Subscription: p.Credential("acme").Subscription,
+			Limits: unlimited{}, Charges: freeCharges(),
+		},
 	}
 }
 

@@ -14,8 +14,8 @@ import (
 // without one. Clients are told that none was opened, and go on sending full requests.
 const noSessionID, noSessionEpoch = 0, -1
 
-// consumerReplicaID is the replica id of an ordinary client. Any other would see past the high watermark.
-const consumerReplicaID = -1
+// ConsumerReplicaID is the replica id of an ordinary client. Any other would see past the high watermark.
+const ConsumerReplicaID = -1
 
 // fetchRequest is what a Fetch holds beside its topics.
 type fetchRequest struct {
@@ -101,7 +101,7 @@ func (f *fetchRequest) readHead(e *wire.Editor, header wire.RequestHeader) (wire
 func (f *fetchRequest) appendHead(dst []byte, header wire.RequestHeader, topics int) []byte {
 	dst = header.AppendTo(dst, f.clientID, f.Flexible())
 	if f.hasReplicaID() {
-		dst = wire.AppendInt32(dst, consumerReplicaID)
+		dst = wire.AppendInt32(dst, ConsumerReplicaID)
 	}
 	dst = wire.AppendInt32(dst, f.MaxWait)
 	dst = wire.AppendInt32(dst, f.MinBytes)
