@@ -164,7 +164,9 @@ func (c *Conn) advanceClose() {
 	// A gateway that is stopping does not wait for a client that has left.
 	if e.urgency == ordinary && (lostWrites && !c.client.ended || c.client.ended && c.gateway.Draining()) {
 		e.hurry()
-		c.deliverAnswers()
+	}
+	if e.urgency != ordinary {
+		c.deliverAnswers() // to drop those that are no longer owed, since the close may have started in this call
 	}
 	late := c.overdue(e.deadline)
 	if c.phase == flushing {

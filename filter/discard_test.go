@@ -109,3 +109,13 @@ func TestAClientOverALimitIsToldThatItHasAuthenticatedOnlyWhereItWillNotWrite(t 
 		t.Errorf("%d were refused", refused)
 	}
 }
+
+func TestADrainDoesNotKeepAWriterWithNoAcksWaitingForItsLongPoll(t *testing.T) {
+	s := newWorld(t).linked()
+	s.send(produce(0, 100, "orders"), fetch())
+	s.draining = true
+	s.call(input{})
+	if !s.clientEnded {
+		t.Error("the client was not told of the close, so its next write would be lost")
+	}
+}
