@@ -42,9 +42,14 @@ func newestFirst(a, b event) int { return b.last.Compare(a.last) }
 func (e event) succeeded() bool            { return e.GetEvent() == eventAuthenticated }
 func (e event) isFresh(now time.Time) bool { return now.Sub(e.last) <= FreshFor }
 
-// deniedConnection reports whether the client was denied a connection. A later authentication then shows that the problem is over.
+// deniedConnection reports whether the client was denied a connection.
 func (e event) deniedConnection() bool {
 	return e.GetEvent() == eventAuthenticationFailed || e.GetEvent() == eventRevoked || e.GetReason() == "connection_limit"
+}
+
+// endsWithAuthentication reports whether a later authentication from the same host shows that the problem is over.
+func (e event) endsWithAuthentication() bool {
+	return e.deniedConnection() || e.GetReason() == "failed_sign_ins"
 }
 
 func (e event) level() Level {
@@ -84,7 +89,7 @@ func (s *Snapshot) eventFindings(e activity) (findings []Finding) {
 			continue
 		}
 		resolution := s.resolution(one, e)
-		if authenticated[host{one.GetUsername(), one.address}] && one.deniedConnection() {
+		if authenticated[host{one.GetUsername(), one.address}] && one.endsWithAuthentication() {
 			resolution = "A client has authenticated from there since."
 		}
 		causedLock := e.causedLock(one)
