@@ -53,17 +53,28 @@ func startGateway(t testbed.T, c *cluster, s setup, topics []topic) *proxy {
 		if err != nil {
 			return err
 		}
-		defer conn.Close()
+		defer conn.Reset() // an ordinary close would be delayed
 		metadata, err := testbed.Ask[*kmsg.MetadataResponse](conn, &kmsg.MetadataRequest{Version: 12, Topics: []kmsg.MetadataRequestTopic{}})
 		if err == nil {
 			p.leader = ports.Broker(metadata.Brokers[0].NodeID)
 		}
 		return err
 	})
+	testbed.Eventually(t, p.checkNoConnections)
 	if s.ledger {
 		testbed.Eventually(t, p.checkLedger)
 	}
 	return p
+}
+
+// checkNoConnections fails while a connection from the gateway's start is open. Envoy would count it when it spreads the
+// clients, and could put both on one worker. That costs less CPU for small requests, and tcp_proxy would not have that gain.
+func (p *proxy) checkNoConnections() error {
+	metrics, err := testbed.ReadMetrics(p.admin)
+	if open := metrics.Sum("headgate_open_connections", ""); err == nil && open > 0 {
+		return fmt.Errorf("the gateway has %v connections before the case has begun", open)
+	}
+	return err
 }
 
 // checkLedger fails if the gateway has lost its ledger, which would make it seem faster than it is.

@@ -1,7 +1,6 @@
 package filter
 
 import (
-	"math/rand/v2"
 	"time"
 
 	"github.com/headgate/headgate/filter/budget"
@@ -24,6 +23,7 @@ type usage struct {
 	admitted [2][]*quota.Throttle
 
 	transaction lastTransaction
+	sampler     sampler
 
 	lastProducer *int64
 	// newProducer says that the current request has brought a new producer id, and knownProducer that the last Produce did
@@ -148,7 +148,7 @@ func (u *usage) MayUse(kind budget.IDKind, id string) bool {
 
 func (u *usage) ShouldInspect() bool {
 	oneIn := u.conn.rules().InspectOneIn
-	return oneIn != policy.Unlimited && (rand.IntN(oneIn) == 0 || u.account.InspectsAll(u.conn.now))
+	return oneIn != policy.Unlimited && (u.sampler.next(oneIn) || u.account.InspectsAll(u.conn.now))
 }
 
 func (u *usage) InspectAll() { u.account.InspectAll(u.conn.now) }

@@ -77,6 +77,9 @@ func (c *Catalog) add(v *VirtualTopic, source string) {
 	if !ok {
 		return
 	}
+	// The two names share one allocation, so that a lookup by one brings the other into the processor's cache.
+	both := source + name
+	source, name = both[:len(source)], both[len(source):]
 	t := &Topic{Name: name, Source: source, SourceID: c.Cluster.Topics[source], Virtual: v, Indexed: true}
 	t.ID = t.PublicID(t.SourceID)
 	c.byName[topicKey{v, name}] = t

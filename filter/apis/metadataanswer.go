@@ -17,6 +17,17 @@ type metadataSelection struct {
 	refused []topicMetadata
 }
 
+// metadataBatch is how many topics are looked up together. A broker lists them in no order, so each lookup misses the
+// processor's cache, and in a short loop those misses overlap.
+const metadataBatch = 64
+
+// listedTopic is a source topic in an answer. If the client has asked for all topics, it has the virtual topics that lead
+// to it. A subscription may have a source under one name for each direction.
+type listedTopic struct {
+	metadataTopic
+	produced, consumed *policy.Topic
+}
+
 // metadataAnswer relays the answer to a Metadata request that the embedded handler has sent.
 // On a transparent listener the selection is nil, and topics pass as they are.
 type metadataAnswer struct {
@@ -33,11 +44,18 @@ func (m metadataAnswer) response(x *Exchange, size int, e *wire.Editor) (wait.Wa
 	answer, topics := r.readHead()
 	r.hidden = x.readdressBrokers(answer)
 
-	w := metadataWriter{version: x.Header.Version, topics: make([]byte, 0, size+size/8)}
-	var topic metadataTopic
-	for ; topics > 0 && r.Err() == nil; topics-- {
-		r.readTopic(&topic)
-		m.selection.relay(x, &topic, &w)
+	w := metadataWriter{version: x.Header.Version, topics: e.Draft()}
+	batch := make([]listedTopic, min(topics, metadataBatch))
+	for ; topics > 0 && r.Err() == nil; topics -= len(batch) {
+		batch = batch[:min(topics, len(batch))]
+		r.partitions = r.partitions[:0]
+		for i := range batch {
+			r.readTopic(&batch[i].metadataTopic)
+		}
+		m.selection.lookUp(x, batch)
+		for i := range batch {
+			m.selection.relay(x, &batch[i], &w)
+		}
 	}
 	r.readTail(answer)
 	if err := r.Err(); err != nil {
@@ -58,8 +76,29 @@ func (m metadataAnswer) response(x *Exchange, size int, e *wire.Editor) (wait.Wa
 	return wait.Wait{}, nil
 }
 
+// lookUp finds the virtual topics for a request for all topics.
+func (s *metadataSelection) lookUp(x *Exchange, batch []listedTopic) {
+	if s == nil || !s.all {
+		return
+	}
+	for i := range batch {
+		topic := &batch[i]
+		topic.produced, topic.consumed = nil, nil
+		if !unlisted(topic.code) {
+			topic.produced, topic.consumed = x.Catalog.BothBySource(x.Subscription, topic.name)
+		}
+	}
+	for i := range batch {
+		topic := &batch[i]
+		if topic.produced != nil && topic.consumed != nil && topic.produced.Name == topic.consumed.Name {
+			topic.consumed = nil
+		}
+	}
+}
+
 // relay writes a source topic under each name by which the client has asked for it.
-func (s *metadataSelection) relay(x *Exchange, source *metadataTopic, w *metadataWriter) {
+func (s *metadataSelection) relay(x *Exchange, listed *listedTopic, w *metadataWriter) {
+	source := &listed.metadataTopic
 	if source.code != 0 {
 		x.NoteBrokerCode(exchange.Subject{Topic: string(source.name), TopicID: source.id}, source.code)
 	}
@@ -67,7 +106,11 @@ func (s *metadataSelection) relay(x *Exchange, source *metadataTopic, w *metadat
 	case s == nil:
 		x.writeTopic(source, w)
 	case s.all:
-		x.listTopic(source, w)
+		for _, t := range [...]*policy.Topic{listed.produced, listed.consumed} {
+			if t != nil {
+				x.writeAs(t, *source, w)
+			}
+		}
 	default:
 		for _, t := range s.wanted.find(false, source.name) {
 			if s.byID && source.id != t.SourceID { // it has been deleted, and perhaps created again
@@ -77,20 +120,6 @@ func (s *metadataSelection) relay(x *Exchange, source *metadataTopic, w *metadat
 			}
 			x.writeAs(t, *source, w)
 		}
-	}
-}
-
-// listTopic is for a request for all topics. A subscription may have a source under one name for each direction.
-func (x *Exchange) listTopic(source *metadataTopic, w *metadataWriter) {
-	if unlisted(source.code) {
-		return
-	}
-	produced, consumed := x.Catalog.BothBySource(x.Subscription, source.name)
-	if produced != nil {
-		x.writeAs(produced, *source, w)
-	}
-	if consumed != nil && (produced == nil || produced.Name != consumed.Name) {
-		x.writeAs(consumed, *source, w)
 	}
 }
 

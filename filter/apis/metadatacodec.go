@@ -28,7 +28,7 @@ const (
 	metadataErrorCode                                  = 13
 )
 
-// metadataTopic is one topic of a Metadata answer. Its slices are valid until the next is read.
+// metadataTopic is one topic of a Metadata answer. Its partitions are valid until the reader's are emptied.
 type metadataTopic struct {
 	code int16
 	// name is nil if it is null.
@@ -101,11 +101,12 @@ func (r *metadataReader) readTopic(t *metadataTopic) {
 	}
 	count := r.Length()
 	t.entries = 1 + count
-	r.partitions = wire.AppendLength(r.partitions[:0], count, r.Flexible)
+	start := len(r.partitions)
+	r.partitions = wire.AppendLength(r.partitions, count, r.Flexible)
 	for ; count > 0 && r.Err() == nil; count-- {
 		t.entries += r.copyPartition()
 	}
-	t.partitions = r.partitions
+	t.partitions = r.partitions[start:]
 	if r.version >= metadataOperations {
 		t.operations = r.Int32()
 	}
@@ -197,7 +198,7 @@ func (w *metadataWriter) send(e *wire.Editor, correlationID int32, answer *kmsg.
 	noTopics := wire.AppendLength(nil, 0, answer.IsFlexible())
 	head := wire.AppendLength(slices.Clone(frame[:tailAt-len(noTopics)]), w.count, answer.IsFlexible())
 	e.Send(wire.SetSize(head, len(w.topics)+w.tailSize()))
-	e.Send(w.topics)
+	e.Insert(w.topics)
 	e.Send(frame[tailAt:])
 }
 

@@ -41,6 +41,17 @@ func (h Host) Dial(address string, config *tls.Config) (*Conn, error) {
 	return &Conn{Conn: conn}, conn.SetDeadline(time.Now().Add(Timeout))
 }
 
+// Reset closes the connection with a TCP reset.
+func (c *Conn) Reset() {
+	socket := c.Conn
+	if secure, isTLS := socket.(*tls.Conn); isTLS {
+		socket = secure.NetConn()
+	}
+	// Both fail only for a socket that is closed already.
+	_ = socket.(*net.TCPConn).SetLinger(0)
+	_ = socket.Close()
+}
+
 // DialAs connects without TLS, and authenticates with PLAIN and the user's correct password.
 func DialAs(address, username string) (*Conn, error) {
 	conn, err := Dial(address, nil)
