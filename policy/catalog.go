@@ -25,6 +25,8 @@ type Catalog struct {
 	byID map[TopicID][]*Topic
 	// sourceByID has the published sources, and on a transparent listener all the cluster's topics.
 	sourceByID map[TopicID]string
+	// anyBySourceID has one of the topics that lead to each published source.
+	anyBySourceID map[TopicID]*Topic
 }
 
 type topicKey struct {
@@ -37,6 +39,7 @@ func NewCatalog(p *Policy, cluster *Cluster) *Catalog {
 	c := &Catalog{
 		Policy: p, Cluster: cluster,
 		byName: map[topicKey]*Topic{}, bySource: map[topicKey]*Topic{}, byID: map[TopicID][]*Topic{}, sourceByID: map[TopicID]string{},
+		anyBySourceID: map[TopicID]*Topic{},
 	}
 	if cluster == nil {
 		return c
@@ -87,6 +90,7 @@ func (c *Catalog) add(v *VirtualTopic, source string) {
 	if t.ID != (TopicID{}) {
 		c.byID[t.ID] = append(c.byID[t.ID], t)
 		c.sourceByID[t.SourceID] = source
+		c.anyBySourceID[t.SourceID] = t
 	}
 }
 
@@ -160,25 +164,6 @@ func (c *Catalog) BySource(s *Subscription, direction Access, source string) *To
 		return nil
 	}
 	return c.ByName(s, direction, []byte(name))
-}
-
-// BothBySource is BySource for producing and for consuming. It allocates nothing for a source that the directory knows.
-func (c *Catalog) BothBySource(s *Subscription, source []byte) (produced, consumed *Topic) {
-	topicOf := func(v *VirtualTopic, direction Access) *Topic {
-		if v == nil {
-			return nil
-		}
-		if t := c.bySource[topicKey{v, string(source)}]; t != nil {
-			return t
-		}
-		return c.BySource(s, direction, string(source))
-	}
-	forProducing, forConsuming := find(&s.bySource, Produce, source), find(&s.bySource, Consume, source)
-	produced = topicOf(forProducing, Produce)
-	if forConsuming == forProducing {
-		return produced, produced
-	}
-	return produced, topicOf(forConsuming, Consume)
 }
 
 // BySourceID is BySource for a source known only by its id.

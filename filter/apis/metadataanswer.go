@@ -17,16 +17,8 @@ type metadataSelection struct {
 	refused []topicMetadata
 }
 
-// metadataBatch is how many topics are looked up together. A broker lists them in no order, so each lookup misses the
-// processor's cache, and in a short loop those misses overlap.
+// metadataBatch is how many topics are looked up together.
 const metadataBatch = 64
-
-// listedTopic is a source topic in an answer. If the client has asked for all topics, it has the virtual topics that lead
-// to it. A subscription may have a source under one name for each direction.
-type listedTopic struct {
-	metadataTopic
-	produced, consumed *policy.Topic
-}
 
 // metadataAnswer relays the answer to a Metadata request that the embedded handler has sent.
 // On a transparent listener the selection is nil, and topics pass as they are.
@@ -45,16 +37,20 @@ func (m metadataAnswer) response(x *Exchange, size int, e *wire.Editor) (wait.Wa
 	r.hidden = x.readdressBrokers(answer)
 
 	w := metadataWriter{version: x.Header.Version, topics: e.Draft()}
-	batch := make([]listedTopic, min(topics, metadataBatch))
+	batch := make([]metadataTopic, min(topics, metadataBatch))
+	sources := make([]policy.ListedSource, len(batch))
 	for ; topics > 0 && r.Err() == nil; topics -= len(batch) {
 		batch = batch[:min(topics, len(batch))]
 		r.partitions = r.partitions[:0]
 		for i := range batch {
-			r.readTopic(&batch[i].metadataTopic)
+			r.readTopic(&batch[i])
+			sources[i].Name, sources[i].ID = batch[i].name, batch[i].id
 		}
-		m.selection.lookUp(x, batch)
+		if m.selection != nil && m.selection.all {
+			x.Catalog.FindListed(x.Subscription, sources[:len(batch)])
+		}
 		for i := range batch {
-			m.selection.relay(x, &batch[i], &w)
+			m.selection.relay(x, &batch[i], &sources[i], &w)
 		}
 	}
 	r.readTail(answer)
@@ -76,29 +72,8 @@ func (m metadataAnswer) response(x *Exchange, size int, e *wire.Editor) (wait.Wa
 	return wait.Wait{}, nil
 }
 
-// lookUp finds the virtual topics for a request for all topics.
-func (s *metadataSelection) lookUp(x *Exchange, batch []listedTopic) {
-	if s == nil || !s.all {
-		return
-	}
-	for i := range batch {
-		topic := &batch[i]
-		topic.produced, topic.consumed = nil, nil
-		if !unlisted(topic.code) {
-			topic.produced, topic.consumed = x.Catalog.BothBySource(x.Subscription, topic.name)
-		}
-	}
-	for i := range batch {
-		topic := &batch[i]
-		if topic.produced != nil && topic.consumed != nil && topic.produced.Name == topic.consumed.Name {
-			topic.consumed = nil
-		}
-	}
-}
-
 // relay writes a source topic under each name by which the client has asked for it.
-func (s *metadataSelection) relay(x *Exchange, listed *listedTopic, w *metadataWriter) {
-	source := &listed.metadataTopic
+func (s *metadataSelection) relay(x *Exchange, source *metadataTopic, listed *policy.ListedSource, w *metadataWriter) {
 	if source.code != 0 {
 		x.NoteBrokerCode(exchange.Subject{Topic: string(source.name), TopicID: source.id}, source.code)
 	}
@@ -106,11 +81,7 @@ func (s *metadataSelection) relay(x *Exchange, listed *listedTopic, w *metadataW
 	case s == nil:
 		x.writeTopic(source, w)
 	case s.all:
-		for _, t := range [...]*policy.Topic{listed.produced, listed.consumed} {
-			if t != nil {
-				x.writeAs(t, *source, w)
-			}
-		}
+		x.writeListed(source, listed, w)
 	default:
 		for _, t := range s.wanted.find(false, source.name) {
 			if s.byID && source.id != t.SourceID { // it has been deleted, and perhaps created again
@@ -120,6 +91,19 @@ func (s *metadataSelection) relay(x *Exchange, listed *listedTopic, w *metadataW
 			}
 			x.writeAs(t, *source, w)
 		}
+	}
+}
+
+// writeListed is for a request for all topics. A subscription may have a source under one name for each direction.
+func (x *Exchange) writeListed(source *metadataTopic, listed *policy.ListedSource, w *metadataWriter) {
+	if unlisted(source.code) {
+		return
+	}
+	if listed.Produced != nil {
+		x.writeAs(listed.Produced, *source, w)
+	}
+	if listed.Consumed != nil && (listed.Produced == nil || listed.Produced.Name != listed.Consumed.Name) {
+		x.writeAs(listed.Consumed, *source, w)
 	}
 }
 
