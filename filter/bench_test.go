@@ -42,6 +42,7 @@ func BenchmarkExchange(b *testing.B) {
 }
 
 func withQuotaTopics(b *testing.B, count int) (s *socket, topics []policy.Topic) {
+	b.Helper()
 	w := newWorld(b)
 	subscription, quota := w.spec.GetSubscriptions()["acme"], &api.Quota{BytesPerSecond: new(int64(1 << 40))}
 	for i := range count {
@@ -92,6 +93,7 @@ func wideFetch(version int16, topics []policy.Topic, partitions int, records []b
 }
 
 func replay(b *testing.B, s *socket, request kmsg.Request, response kmsg.Response) {
+	b.Helper()
 	asked, answered := wire.RequestFrame(1, nil, request), wire.ResponseFrame(1, response)
 	fromClient, fromBroker := [][]byte{slices.Clone(asked)}, [][]byte{slices.Clone(answered)}
 	b.ReportAllocs()
