@@ -9,7 +9,7 @@ import (
 	"github.com/headgate/headgate/internal/testbed/hostile"
 )
 
-// The targets of a trial, beside [hostile.MostGrowth].
+// The targets of a trial, beside [hostile.MaxGrowth].
 const (
 	maxMedianLatency = 2.0
 	// maxFloodCores is the share of one core that a flood may take from a broker.

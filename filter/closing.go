@@ -54,7 +54,7 @@ func (c *Conn) end(kind EventKind, why error) {
 	c.startClosing((kind == ClientFault || shortLived) && !errors.Is(why, errRefusedNoAcks))
 }
 
-// endFor is end for the error of a request, which is the client's fault unless it is a [fault].
+// endFor is end for the error of a request, which is the client's fault unless it is a [serverError].
 func (c *Conn) endFor(err error) {
 	kind := ClientFault
 	if f, found := errors.AsType[*serverError](err); found {
