@@ -19,7 +19,7 @@ type waiting struct {
 }
 
 // waitFor is a wait after which the step is tried whenever something happens on the connection.
-func waitFor(reason wait.Reason) waiting { return waiting{Wait: wait.Wait{Reason: reason}} }
+func waitFor(reason wait.Reason) waiting { return waiting{Wait: wait.For(reason)} }
 
 // waitUntil is a wait during which the step is not tried.
 func waitUntil(reason wait.Reason, until time.Time) waiting {
